@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"path/filepath"
 
-	"github.com/reprobox/reprobox/internal/pyindex"
-	"github.com/reprobox/reprobox/internal/search"
+	"github.com/reprobox/reprobox/internal/ecosystem/pyindex"
+	"github.com/reprobox/reprobox/internal/strategy/search"
 )
 
 // typedPackage is --package, or else what the wheels of --versions or the first suspect are called.

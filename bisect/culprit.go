@@ -8,11 +8,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/reprobox/reprobox/internal/freeze"
-	"github.com/reprobox/reprobox/internal/host"
-	"github.com/reprobox/reprobox/internal/pyenv"
-	"github.com/reprobox/reprobox/internal/search"
-	"github.com/reprobox/reprobox/internal/site"
+	"github.com/reprobox/reprobox/internal/ecosystem/pep440"
+	"github.com/reprobox/reprobox/internal/ecosystem/pep508"
+	"github.com/reprobox/reprobox/internal/evidence/freeze"
+	"github.com/reprobox/reprobox/internal/machine/host"
+	"github.com/reprobox/reprobox/internal/machine/pyenv"
+	"github.com/reprobox/reprobox/internal/strategy/search"
 	"github.com/reprobox/reprobox/schemas"
 )
 
@@ -163,7 +164,7 @@ func (s *bisection) crossTest(found span) ([]string, error) {
 func (s *bisection) alone(found span, name string) (span, error) {
 	all, err := s.candidates(name)
 	position := func(o *outcome) int {
-		return slices.IndexFunc(all, func(c candidate) bool { return site.SameVersion(c.label, site.Public(o.run.Packages[name])) })
+		return slices.IndexFunc(all, func(c candidate) bool { return pep440.Same(c.label, pep440.Public(o.run.Packages[name])) })
 	}
 	good, bad := position(found.passing), position(found.failing)
 	if err != nil || good < 0 || bad < 0 || s.options.Versions != nil {
@@ -226,7 +227,7 @@ func (s *bisection) links(name, older, newer string) (links []string) {
 		links = append(links, p.ReleaseNotes)
 	}
 	home := repository.FindString(p.Repository)
-	if prefix, known := tagPrefixes[home[strings.LastIndexByte(home, '/')+1:]]; known && site.Pinnable(name, older) && site.Pinnable(name, newer) {
+	if prefix, known := tagPrefixes[home[strings.LastIndexByte(home, '/')+1:]]; known && pep508.Pinnable(name, older) && pep508.Pinnable(name, newer) {
 		return append(links, fmt.Sprintf("%s/compare/%s%s...%[2]s%[4]s", home, prefix, older, newer))
 	} else if home != "" {
 		return []string{cmp.Or(append(links, home+"/releases")...)}

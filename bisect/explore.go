@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/reprobox/reprobox/internal/envvars"
-	"github.com/reprobox/reprobox/internal/search"
-	"github.com/reprobox/reprobox/internal/site"
+	"github.com/reprobox/reprobox/internal/ecosystem/envvars"
+	"github.com/reprobox/reprobox/internal/ecosystem/pep440"
+	"github.com/reprobox/reprobox/internal/strategy/search"
 	"github.com/reprobox/reprobox/schemas"
 )
 
@@ -66,7 +66,7 @@ func (s *bisection) withoutBounds() error {
 				versions = append(versions, o.Version)
 			}
 		}
-		if versions = slices.Compact(slices.SortedFunc(slices.Values(versions), site.CompareVersions)); len(versions) > 1 {
+		if versions = slices.Compact(slices.SortedFunc(slices.Values(versions), pep440.Compare)); len(versions) > 1 {
 			tried = append(tried, fmt.Sprintf("%s %s to %s", name, versions[0], versions[len(versions)-1]))
 		}
 	}
@@ -127,7 +127,7 @@ func (e *explorer) walk(typed string, newer, dependency, otherPython bool) {
 	l := e.newLine(name, all, map[bool]int{true: len(all) - 1}[newer], captured, base)
 	for i, release := range l.releases {
 		refused := slices.ContainsFunc(e.bundle.Packages, func(p schemas.Package) bool {
-			return !site.Requirement{Specifier: p.Requires[name]}.Allows(release.label)
+			return !pep440.Allows(p.Requires[name], release.label)
 		})
 		l.releases[i].spare = release.spare || dependency && refused || otherPython && release.Supports(e.python)
 	}
@@ -234,7 +234,7 @@ func (s *bisection) blameNoVersion(finding string, l *line) error {
 			return err
 		}
 		whole := s.newLine(l.name, all, len(all)-1, 0, l.base)
-		if newest := whole.question(whole.usual(-1, whole.last())[0]); site.CompareVersions(newest.Version, l.releases[l.last()].label) > 0 {
+		if newest := whole.question(whole.usual(-1, whole.last())[0]); pep440.Compare(newest.Version, l.releases[l.last()].label) > 0 {
 			o, err := s.ask(newest)
 			if err != nil {
 				return err

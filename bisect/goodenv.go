@@ -6,10 +6,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/reprobox/reprobox/internal/freeze"
-	"github.com/reprobox/reprobox/internal/pyenv"
-	"github.com/reprobox/reprobox/internal/search"
-	"github.com/reprobox/reprobox/internal/site"
+	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
+	"github.com/reprobox/reprobox/internal/ecosystem/pep440"
+	"github.com/reprobox/reprobox/internal/ecosystem/pep508"
+	"github.com/reprobox/reprobox/internal/evidence/freeze"
+	"github.com/reprobox/reprobox/internal/machine/pyenv"
+	"github.com/reprobox/reprobox/internal/strategy/search"
 	"github.com/reprobox/reprobox/schemas"
 )
 
@@ -46,16 +48,16 @@ func (s *bisection) fromGoodEnv() error {
 	good := *s.options.GoodEnv
 	u := upgrade{s, setup{Pins: map[string]string{}}}
 	for name, version := range good.Packages {
-		if site.Pinnable(name, version) {
+		if pep508.Pinnable(name, version) {
 			u.good.Pins[name] = version
 		}
 	}
 	var changes []schemas.Change
 	for _, p := range s.bundle.Packages {
-		for _, name := range append([]string{p.Name}, site.Siblings(p.Name)...) {
-			if from := good.Packages[name]; site.Pinnable(name, from) && owner(s.bundle, p.Name) != "" {
-				if u.good.Pins[p.Name] = from; !site.SameVersion(site.Public(from), site.Public(p.Version)) {
-					changes = append(changes, schemas.Change{Name: p.Name, From: site.Public(from), To: site.Public(p.Version)})
+		for _, name := range append([]string{p.Name}, frameworks.Siblings(p.Name)...) {
+			if from := good.Packages[name]; pep508.Pinnable(name, from) && owner(s.bundle, p.Name) != "" {
+				if u.good.Pins[p.Name] = from; !pep440.Same(pep440.Public(from), pep440.Public(p.Version)) {
+					changes = append(changes, schemas.Change{Name: p.Name, From: pep440.Public(from), To: pep440.Public(p.Version)})
 				}
 				break
 			}

@@ -9,9 +9,9 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/reprobox/reprobox/internal/pyindex"
-	"github.com/reprobox/reprobox/internal/search"
-	"github.com/reprobox/reprobox/internal/site"
+	"github.com/reprobox/reprobox/internal/ecosystem/pep440"
+	"github.com/reprobox/reprobox/internal/ecosystem/pyindex"
+	"github.com/reprobox/reprobox/internal/strategy/search"
 	"github.com/reprobox/reprobox/schemas"
 )
 
@@ -43,7 +43,7 @@ func (l *line) question(at int) question {
 		q.Released = release.Uploaded.Format(time.DateOnly)
 	}
 	// With nothing replaced, a replay takes the reporter's very packages.
-	if release.requirement != l.name+"=="+release.label || !site.SameVersion(release.label, l.captured) {
+	if release.requirement != l.name+"=="+release.label || !pep440.Same(release.label, l.captured) {
 		q.setup = l.base.with(release.requirement)
 	}
 	if l.base.Pins != nil {

@@ -12,7 +12,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/reprobox/reprobox/internal/dirs"
+	"github.com/reprobox/reprobox/internal/base/dirs"
 	"github.com/reprobox/reprobox/schemas"
 )
 

@@ -9,12 +9,12 @@ import (
 	"slices"
 	"strings"
 
-	pep440 "github.com/aquasecurity/go-pep440-version"
-
 	"github.com/reprobox/reprobox/bundle"
-	"github.com/reprobox/reprobox/internal/pyenv"
-	"github.com/reprobox/reprobox/internal/pyindex"
-	"github.com/reprobox/reprobox/internal/site"
+	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
+	"github.com/reprobox/reprobox/internal/ecosystem/pep440"
+	"github.com/reprobox/reprobox/internal/ecosystem/pep508"
+	"github.com/reprobox/reprobox/internal/ecosystem/pyindex"
+	"github.com/reprobox/reprobox/internal/machine/pyenv"
 	"github.com/reprobox/reprobox/schemas"
 )
 
@@ -60,8 +60,8 @@ func (s *bisection) given(name string) (all []candidate, err error) {
 			all = append(all, listed[at])
 			continue
 		}
-		parsed, parseErr := pep440.Parse(site.Public(version))
-		if _, statErr := os.Stat(text); statErr != nil || parseErr != nil || owner != name && !slices.Contains(site.Siblings(name), owner) {
+		parsed, parseErr := pep440.Parse(pep440.Public(version))
+		if _, statErr := os.Stat(text); statErr != nil || parseErr != nil || owner != name && !slices.Contains(frameworks.Siblings(name), owner) {
 			return nil, fmt.Errorf("--versions: %w", cmp.Or(statErr, parseErr, fmt.Errorf("%s is not a wheel of %s", text, name)))
 		}
 		if slices.ContainsFunc(all, func(other candidate) bool { return other.label == version }) {
@@ -77,7 +77,7 @@ func (s *bisection) given(name string) (all []candidate, err error) {
 func (s *bisection) newLine(name string, all []candidate, from, bad int, base setup) *line {
 	l := &line{name: name, base: base, fix: from > bad}
 	if p := findPackage(s.bundle, name); p != nil && p.Use != "" && base.key() == (setup{}).key() {
-		l.captured = site.Public(p.Version)
+		l.captured = pep440.Public(p.Version)
 	}
 	for at := min(from, bad); at <= max(from, bad); at++ {
 		release, preview := all[at], all[at].Version.IsPreRelease()
@@ -133,20 +133,20 @@ func (s *bisection) pythonFor(releases []candidate, bad, need int) string {
 // subject returns the package that a typed name means, with its captured version. Where this platform
 // lacks the reporter's distribution, as Linux does tensorflow-macos, it is the sibling that takes its place.
 func (s *bisection) subject(typed string) (name, captured string, err error) {
-	name = site.Normalize(typed)
+	name = pep508.Normalize(typed)
 	if p := findPackage(s.bundle, typed); p != nil {
 		if p.Name != name {
 			s.note("The reporter's %s comes from %s, so that is the package bisected.", typed, p.Name)
 		}
-		name, captured = p.Name, site.Public(p.Version)
+		name, captured = p.Name, pep440.Public(p.Version)
 	}
-	if !site.Pinnable(name, "0") {
+	if !pep508.Pinnable(name, "0") {
 		return "", "", fmt.Errorf("--package %q is not a package's name", typed)
 	}
 	if releases, err := s.list(name); err != nil || s.options.Versions != nil || slices.ContainsFunc(releases, s.fitsPlatform) {
 		return name, captured, err
 	}
-	for _, sibling := range site.Siblings(name) {
+	for _, sibling := range frameworks.Siblings(name) {
 		if releases, err := s.list(sibling); err != nil || slices.ContainsFunc(releases, s.fitsPlatform) {
 			s.note("%s has no wheels for this machine, so %s is bisected in its place.", name, sibling)
 			return sibling, captured, err
@@ -163,10 +163,10 @@ func (s *bisection) fitsPlatform(release pyindex.Release) bool {
 // findPackage takes a distribution's name or, as people also type it, an import name.
 func findPackage(b *bundle.Bundle, name string) *schemas.Package {
 	tests := []func(schemas.Package) bool{
-		func(p schemas.Package) bool { return p.Name == site.Normalize(name) && p.Use != "" },
+		func(p schemas.Package) bool { return p.Name == pep508.Normalize(name) && p.Use != "" },
 		func(p schemas.Package) bool { return p.Use != "" && slices.Contains(p.Modules, name) },
 		func(p schemas.Package) bool { return p.Use != "" && slices.Contains(p.Modules, strings.ToLower(name)) },
-		func(p schemas.Package) bool { return p.Name == site.Normalize(name) },
+		func(p schemas.Package) bool { return p.Name == pep508.Normalize(name) },
 	}
 	for _, test := range tests {
 		if at := slices.IndexFunc(b.Packages, test); at >= 0 {
@@ -190,7 +190,7 @@ func suggest(b *bundle.Bundle) string {
 // captured release if that is in it, else the newest.
 func pick(releases []candidate, typed, captured string) (int, error) {
 	text := strings.TrimSuffix(strings.TrimSuffix(strings.TrimLeft(strings.TrimSpace(typed), "=vV"), ".*"), ".x")
-	wanted, err := pep440.Parse(site.Public(text))
+	wanted, err := pep440.Parse(pep440.Public(text))
 	if err != nil {
 		return 0, fmt.Errorf("cannot have the version %q", typed)
 	}
@@ -206,7 +206,7 @@ func pick(releases []candidate, typed, captured string) (int, error) {
 		}
 		rank := 2
 		switch {
-		case site.SameVersion(release.Version.String(), captured):
+		case pep440.Same(release.Version.String(), captured):
 			rank = 3
 		case release.Version.IsPreRelease():
 			rank = 0

@@ -10,8 +10,10 @@ import (
 	"strings"
 
 	"github.com/reprobox/reprobox/bundle"
-	"github.com/reprobox/reprobox/internal/pysource"
-	"github.com/reprobox/reprobox/internal/site"
+	"github.com/reprobox/reprobox/internal/ecosystem/pep440"
+	"github.com/reprobox/reprobox/internal/ecosystem/pep508"
+	"github.com/reprobox/reprobox/internal/ecosystem/pysource"
+	"github.com/reprobox/reprobox/internal/ecosystem/site"
 	"github.com/reprobox/reprobox/schemas"
 )
 
@@ -62,7 +64,7 @@ func suspects(b *bundle.Bundle) (near, far []string) {
 	if good := b.LastGood; good != nil {
 		// What has changed since the code last ran comes before all else.
 		all := slices.Concat(near, far)
-		same := func(name string) bool { return site.SameVersion(good.Packages[name], findPackage(b, name).Version) }
+		same := func(name string) bool { return pep440.Same(good.Packages[name], findPackage(b, name).Version) }
 		near = append(slices.DeleteFunc(slices.Clone(all), same), slices.DeleteFunc(near, func(name string) bool { return !same(name) })...)
 		far = slices.DeleteFunc(all, func(name string) bool { return slices.Contains(near, name) })
 	}
@@ -113,7 +115,7 @@ var moduleInMessage = regexp.MustCompile(`(?:from|module) '([\w.]+)'`)
 // owner returns the package that a name or a module belongs to, if it is one that the code used and an index may have.
 func owner(b *bundle.Bundle, name string) string {
 	for _, p := range b.Packages {
-		if (p.Name == name || site.Provides(p.Modules, name)) && p.Use != "" && p.BundledIn == "" && site.Pinnable(p.Name, p.Version) {
+		if (p.Name == name || site.Provides(p.Modules, name)) && p.Use != "" && p.BundledIn == "" && pep508.Pinnable(p.Name, p.Version) {
 			return p.Name
 		}
 	}
@@ -127,7 +129,7 @@ func pinner(b *bundle.Bundle, name string) string {
 		older := seriesBefore(findPackage(b, name).Version)
 		for _, p := range b.Packages {
 			specifier := p.Requires[name]
-			if capped.MatchString(specifier) && !(site.Requirement{Specifier: specifier}).Allows(older) && owner(b, p.Name) != "" && !seen[p.Name] {
+			if capped.MatchString(specifier) && !pep440.Allows(specifier, older) && owner(b, p.Name) != "" && !seen[p.Name] {
 				name = p.Name
 				break
 			}
@@ -140,7 +142,7 @@ var capped = regexp.MustCompile(`==|~=|<`)
 
 // seriesBefore returns a version at the very end of the previous minor series.
 func seriesBefore(version string) string {
-	first, second, _ := strings.Cut(site.Series(version, 2), ".")
+	first, second, _ := strings.Cut(pep440.Series(version, 2), ".")
 	major, _ := strconv.Atoi(first)
 	if minor, _ := strconv.Atoi(second); minor > 0 {
 		return fmt.Sprintf("%d.%d.999", major, minor-1)

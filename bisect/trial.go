@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/reprobox/reprobox/internal/host"
-	"github.com/reprobox/reprobox/internal/search"
+	"github.com/reprobox/reprobox/internal/machine/host"
+	"github.com/reprobox/reprobox/internal/strategy/search"
 	"github.com/reprobox/reprobox/schemas"
 )
 

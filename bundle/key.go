@@ -17,7 +17,7 @@ import (
 	"github.com/gofrs/flock"
 	"golang.org/x/crypto/ssh"
 
-	"github.com/reprobox/reprobox/internal/atomicfile"
+	"github.com/reprobox/reprobox/internal/base/atomicfile"
 	"github.com/reprobox/reprobox/schemas"
 )
 

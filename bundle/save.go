@@ -15,7 +15,7 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/klauspost/compress/gzip"
 
-	"github.com/reprobox/reprobox/internal/atomicfile"
+	"github.com/reprobox/reprobox/internal/base/atomicfile"
 )
 
 var layoutMarker = []byte(`{"imageLayoutVersion":"1.0.0"}`)

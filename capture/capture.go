@@ -17,9 +17,9 @@ import (
 	"time"
 
 	"github.com/reprobox/reprobox/bundle"
-	"github.com/reprobox/reprobox/internal/dirs"
-	"github.com/reprobox/reprobox/internal/journal"
-	"github.com/reprobox/reprobox/internal/trust"
+	"github.com/reprobox/reprobox/internal/base/dirs"
+	"github.com/reprobox/reprobox/internal/machine/journal"
+	"github.com/reprobox/reprobox/internal/sharing/trust"
 	"github.com/reprobox/reprobox/schemas"
 )
 

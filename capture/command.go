@@ -14,7 +14,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/reprobox/reprobox/internal/site"
+	"github.com/reprobox/reprobox/internal/ecosystem/site"
 	"github.com/reprobox/reprobox/schemas"
 )
 

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/reprobox/reprobox/internal/pysource"
-	"github.com/reprobox/reprobox/internal/textfile"
+	"github.com/reprobox/reprobox/internal/base/textfile"
+	"github.com/reprobox/reprobox/internal/ecosystem/pysource"
 	"github.com/reprobox/reprobox/schemas"
 )
 

@@ -9,8 +9,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/reprobox/reprobox/internal/dirs"
-	"github.com/reprobox/reprobox/internal/site"
+	"github.com/reprobox/reprobox/internal/base/dirs"
+	"github.com/reprobox/reprobox/internal/ecosystem/pep440"
+	"github.com/reprobox/reprobox/internal/ecosystem/pep508"
+	"github.com/reprobox/reprobox/internal/ecosystem/site"
 	"github.com/reprobox/reprobox/schemas"
 )
 
@@ -141,7 +143,7 @@ func unmet(dist *site.Dist, packages map[string]*schemas.Package) []schemas.Conf
 		if other == nil || slices.ContainsFunc(conflicts, func(c schemas.Conflict) bool { return c.Requires == other.Name }) {
 			continue
 		}
-		if !slices.ContainsFunc(dist.Requires, func(r site.Requirement) bool { return r.Name == other.Name && r.Allows(other.Version) }) {
+		if !slices.ContainsFunc(dist.Requires, func(r pep508.Requirement) bool { return r.Name == other.Name && r.Allows(other.Version) }) {
 			conflicts = append(conflicts, schemas.Conflict{Package: dist.Name, Requires: other.Name, Specifier: requirement.Specifier})
 		}
 	}
@@ -166,14 +168,14 @@ func correctVersion(p *schemas.Package, dist *site.Dist, code *userCode, cell in
 		}
 		// One cell may both install and import. The module's own version says which came first.
 		own := change.Versions[p.Modules[at]]
-		if imported = onDisk; site.SameVersion(own, before) {
+		if imported = onDisk; pep440.Same(own, before) {
 			imported = before
 		}
 		if change.Cell == 0 && replacedBeforeJournal(dist, own, code) {
 			imported = own
 		}
 	}
-	if p.Version = cmp.Or(imported, onDisk); !site.SameVersion(p.Version, onDisk) {
+	if p.Version = cmp.Or(imported, onDisk); !pep440.Same(p.Version, onDisk) {
 		p.Installed = onDisk
 	}
 }
@@ -194,7 +196,7 @@ func listedVersion(dist *site.Dist, listing []string) string {
 // release, so it also wants a cell that installs and metadata that is new.
 func replacedBeforeJournal(dist *site.Dist, own string, code *userCode) bool {
 	late := slices.ContainsFunc(code.session.Notes, func(n schemas.Note) bool { return n.Kind == schemas.NoteLate })
-	if !late || !code.words["install"] || !site.Pinnable(dist.Name, own) || strings.HasPrefix(dist.Version, site.Public(own)) {
+	if !late || !code.words["install"] || !pep508.Pinnable(dist.Name, own) || strings.HasPrefix(dist.Version, pep440.Public(own)) {
 		return false
 	}
 	info, err := os.Stat(dist.Metadata)

@@ -4,12 +4,12 @@ import (
 	"context"
 	"os"
 
-	"github.com/reprobox/reprobox/internal/dirs"
-	"github.com/reprobox/reprobox/internal/host"
-	"github.com/reprobox/reprobox/internal/journal"
-	"github.com/reprobox/reprobox/internal/lastgood"
-	"github.com/reprobox/reprobox/internal/launch"
-	"github.com/reprobox/reprobox/internal/site"
+	"github.com/reprobox/reprobox/internal/base/dirs"
+	"github.com/reprobox/reprobox/internal/ecosystem/site"
+	"github.com/reprobox/reprobox/internal/evidence/lastgood"
+	"github.com/reprobox/reprobox/internal/machine/host"
+	"github.com/reprobox/reprobox/internal/machine/journal"
+	"github.com/reprobox/reprobox/internal/machine/launch"
 )
 
 // Remember notes the environment in which a journal's cells ran, for the day when one of them fails.

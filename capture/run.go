@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/reprobox/reprobox/internal/launch"
-	"github.com/reprobox/reprobox/internal/pyenv"
+	"github.com/reprobox/reprobox/internal/machine/launch"
+	"github.com/reprobox/reprobox/internal/machine/pyenv"
 	"github.com/reprobox/reprobox/schemas"
 )
 

@@ -14,10 +14,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/reprobox/reprobox/internal/dirs"
-	"github.com/reprobox/reprobox/internal/journal"
-	"github.com/reprobox/reprobox/internal/launch"
-	"github.com/reprobox/reprobox/internal/pysource"
+	"github.com/reprobox/reprobox/internal/base/dirs"
+	"github.com/reprobox/reprobox/internal/ecosystem/pysource"
+	"github.com/reprobox/reprobox/internal/machine/journal"
+	"github.com/reprobox/reprobox/internal/machine/launch"
 	"github.com/reprobox/reprobox/schemas"
 )
 

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/reprobox/reprobox/internal/pyenv"
-	"github.com/reprobox/reprobox/internal/pyindex"
-	"github.com/reprobox/reprobox/internal/site"
+	"github.com/reprobox/reprobox/internal/ecosystem/pep440"
+	"github.com/reprobox/reprobox/internal/ecosystem/pyindex"
+	"github.com/reprobox/reprobox/internal/machine/pyenv"
 	"github.com/reprobox/reprobox/schemas"
 )
 
@@ -70,7 +70,7 @@ func (r *replayer) namedIn(text string, pins pyenv.Pins) []string {
 // ofTheirTime resolves the replaced packages as of their release, with those companions that existed
 // then. It names no time if the index has no dates.
 func (r *replayer) ofTheirTime(ctx context.Context, sources pyindex.Sources, pins pyenv.Pins, companions []string) (versions map[string]string, when string, err error) {
-	spec := pyenv.Spec{AllowBuild: r.options.AllowBuild}
+	spec := pyenv.Request{AllowBuild: r.options.AllowBuild}
 	for name := range r.plan.with {
 		releases, err := sources.Releases(ctx, name)
 		if err != nil {
@@ -104,7 +104,7 @@ func (r *replayer) keepInStep(ctx context.Context, sources pyindex.Sources, pins
 	for _, replaced := range slices.Sorted(maps.Keys(r.plan.with)) {
 		captured, version := r.plan.captured[replaced].Version, pins[replaced].Version
 		for _, name := range companions {
-			if !site.SameVersion(pins[name].Version, site.Public(captured)) {
+			if !pep440.Same(pins[name].Version, pep440.Public(captured)) {
 				continue
 			}
 			releases, err := sources.Releases(ctx, name)
@@ -121,7 +121,7 @@ func (r *replayer) keepInStep(ctx context.Context, sources pyindex.Sources, pins
 
 func position(releases []pyindex.Release, version string) int {
 	return slices.IndexFunc(releases, func(release pyindex.Release) bool {
-		return site.SameVersion(release.Version.String(), site.Public(version))
+		return pep440.Same(release.Version.String(), pep440.Public(version))
 	})
 }
 
@@ -142,7 +142,7 @@ func (r *replayer) stepBack(ctx context.Context, sources pyindex.Sources, pins p
 		for _, digits := range []int{2, 1} { // the later, and so the larger step, wins
 			for _, release := range releases[:max(0, position(releases, pin.Version))] {
 				version := release.Version.String()
-				if site.Series(version, digits) != site.Series(pin.Version, digits) && !release.Yanked &&
+				if pep440.Series(version, digits) != pep440.Series(pin.Version, digits) && !release.Yanked &&
 					!release.Version.IsPreRelease() && release.Supports(pyenv.Minor(r.python.Version)) {
 					older[name] = version
 				}

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/reprobox/reprobox/bundle"
-	"github.com/reprobox/reprobox/internal/sandbox"
+	"github.com/reprobox/reprobox/internal/machine/sandbox"
 	"github.com/reprobox/reprobox/schemas"
 )
 

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/reprobox/reprobox/internal/envvars"
-	"github.com/reprobox/reprobox/internal/host"
-	"github.com/reprobox/reprobox/internal/site"
+	"github.com/reprobox/reprobox/internal/ecosystem/envvars"
+	"github.com/reprobox/reprobox/internal/ecosystem/pep440"
+	"github.com/reprobox/reprobox/internal/machine/host"
 	"github.com/reprobox/reprobox/schemas"
 )
 
@@ -28,7 +28,7 @@ func (r *replayer) differences(here schemas.Fingerprint, installed map[string]st
 		captured[p.Name] = p
 		// A dependency that another release does not have is no news.
 		direct := p.Use == schemas.Imported && p.BundledIn == "" || p.Use == schemas.Loaded
-		if version := installed[p.Name]; (direct || p.Use != "" && version != "") && !site.SameVersion(p.Version, version) {
+		if version := installed[p.Name]; (direct || p.Use != "" && version != "") && !pep440.Same(p.Version, version) {
 			add("package", p.Name, p.Version, version)
 		}
 	}

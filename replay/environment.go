@@ -6,8 +6,9 @@ import (
 	"runtime"
 	"strings"
 
-	"github.com/reprobox/reprobox/internal/pyenv"
-	"github.com/reprobox/reprobox/internal/site"
+	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
+	"github.com/reprobox/reprobox/internal/ecosystem/pep508"
+	"github.com/reprobox/reprobox/internal/machine/pyenv"
 	"github.com/reprobox/reprobox/schemas"
 )
 
@@ -52,7 +53,7 @@ func (r *replayer) exactPins(p *plan) pyenv.Pins {
 }
 
 func (r *replayer) resolve(ctx context.Context, p *plan) (pyenv.Pins, error) {
-	return r.manager.Resolve(ctx, r.python, pyenv.Spec{
+	return r.manager.Resolve(ctx, r.python, pyenv.Request{
 		Requirements: p.requirements(), Preferred: p.preferred, Overrides: p.overrides(r.Conflicts), AllowBuild: r.options.AllowBuild,
 	})
 }
@@ -63,7 +64,7 @@ func (r *replayer) resolveWithLess(ctx context.Context, p *plan, first error) (p
 	dropped := false
 	for _, requirement := range p.requirements() {
 		err := r.available(ctx, requirement)
-		name := site.Normalize(strings.FieldsFunc(requirement, func(c rune) bool { return strings.ContainsRune("=<>!~@[; ", c) })[0])
+		name := pep508.Normalize(strings.FieldsFunc(requirement, func(c rune) bool { return strings.ContainsRune("=<>!~@[; ", c) })[0])
 		switch {
 		case err == nil:
 		case !pyenv.Unsolvable(err):
@@ -89,18 +90,18 @@ func (r *replayer) resolveWithLess(ctx context.Context, p *plan, first error) (p
 }
 
 func (r *replayer) available(ctx context.Context, requirement string) error {
-	_, err := r.manager.Resolve(ctx, r.python, pyenv.Spec{Requirements: []string{requirement}, NoDeps: true, AllowBuild: r.options.AllowBuild})
+	_, err := r.manager.Resolve(ctx, r.python, pyenv.Request{Requirements: []string{requirement}, NoDeps: true, AllowBuild: r.options.AllowBuild})
 	return err
 }
 
 // takeSibling replaces a distribution that this platform lacks, such as tensorflow-macos, by its sibling of the same release.
 func (r *replayer) takeSibling(ctx context.Context, name, requirement string) bool {
 	p := r.plan
-	parsed, _ := site.ParseRequirement(requirement)
+	parsed, _ := pep508.Parse(requirement)
 	if parsed.Specifier == "" && p.preferred[name] != "" {
 		parsed.Specifier = "==" + p.preferred[name]
 	}
-	for _, sibling := range site.Siblings(name) {
+	for _, sibling := range frameworks.Siblings(name) {
 		if !strings.Contains(sibling, "nightly") && r.available(ctx, sibling+parsed.Specifier) == nil {
 			delete(p.roots, name)
 			delete(p.with, name)

@@ -10,9 +10,9 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/reprobox/reprobox/internal/host"
-	"github.com/reprobox/reprobox/internal/site"
-	"github.com/reprobox/reprobox/internal/target"
+	"github.com/reprobox/reprobox/internal/ecosystem/pep508"
+	"github.com/reprobox/reprobox/internal/machine/host"
+	"github.com/reprobox/reprobox/internal/machine/target"
 	"github.com/reprobox/reprobox/schemas"
 )
 
@@ -82,7 +82,7 @@ func traits(runs []schemas.Replay, packages []schemas.Package) []trait {
 	}
 	for _, run := range runs {
 		for _, requirement := range run.With {
-			if parsed, ok := site.ParseRequirement(requirement); ok {
+			if parsed, ok := pep508.Parse(requirement); ok {
 				names[parsed.Name] = 0
 			}
 		}

@@ -11,8 +11,11 @@ import (
 	"strings"
 
 	"github.com/reprobox/reprobox/bundle"
-	"github.com/reprobox/reprobox/internal/pyindex"
-	"github.com/reprobox/reprobox/internal/site"
+	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
+	"github.com/reprobox/reprobox/internal/ecosystem/pep440"
+	"github.com/reprobox/reprobox/internal/ecosystem/pep508"
+	"github.com/reprobox/reprobox/internal/ecosystem/pyindex"
+	"github.com/reprobox/reprobox/internal/ecosystem/site"
 	"github.com/reprobox/reprobox/schemas"
 )
 
@@ -48,8 +51,8 @@ func newPlan(b *bundle.Bundle, options Options) (*plan, error) {
 	for _, each := range b.Packages {
 		switch {
 		case each.BundledIn != "" || each.Name == "reprobox":
-		case site.Pinnable(each.Name, each.Version):
-			p.captured[each.Name], p.preferred[each.Name] = each, site.Public(each.Version)
+		case pep508.Pinnable(each.Name, each.Version):
+			p.captured[each.Name], p.preferred[each.Name] = each, pep440.Public(each.Version)
 			if each.Use == schemas.Imported || each.Use == schemas.Loaded {
 				p.roots[each.Name] = true
 			}
@@ -68,7 +71,7 @@ func newPlan(b *bundle.Bundle, options Options) (*plan, error) {
 		if p.with[name] = requirement; latest.MatchString(text) {
 			delete(p.preferred, name)
 		}
-		for _, sibling := range site.Siblings(name) {
+		for _, sibling := range frameworks.Siblings(name) {
 			if p.roots[sibling] {
 				delete(p.roots, sibling)
 				p.notes = append(p.notes, fmt.Sprintf("%s takes the place of %s.", name, sibling))
@@ -77,11 +80,11 @@ func newPlan(b *bundle.Bundle, options Options) (*plan, error) {
 	}
 	p.held = map[string]string{}
 	for name, version := range options.Pins {
-		if !site.Pinnable(name, version) {
+		if !pep508.Pinnable(name, version) {
 			return nil, fmt.Errorf("%q %q is not a package's name and version", name, version)
 		}
 		if p.with[name] == "" {
-			p.held[name], p.preferred[name] = site.Public(version), site.Public(version)
+			p.held[name], p.preferred[name] = pep440.Public(version), pep440.Public(version)
 		}
 	}
 	if !options.Here {
@@ -106,7 +109,7 @@ func (p *plan) asked() []string {
 func (p *plan) noteOrigins() {
 	for _, name := range slices.Sorted(maps.Keys(p.roots)) {
 		each := p.captured[name]
-		if each.Version != site.Public(each.Version) {
+		if each.Version != pep440.Public(each.Version) {
 			p.notes = append(p.notes, fmt.Sprintf("The reporter's %s was the build %s. This run takes the index's own build.", name, each.Version))
 		}
 		if origin := each.Origin; origin != nil && p.with[name] == "" {
@@ -137,7 +140,7 @@ func parseWith(text string) (name, requirement string, err error) {
 		}
 		return name, name + " @ " + site.FileURL(file).String(), nil
 	}
-	parsed, ok := site.ParseRequirement(text)
+	parsed, ok := pep508.Parse(text)
 	if !ok || !parsed.Valid() || strings.ContainsAny(text, "\r\n") {
 		return "", "", fmt.Errorf("--with %q is neither a requirement, such as numpy==1.26.4, nor a wheel's file", text)
 	}

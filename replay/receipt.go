@@ -5,8 +5,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/reprobox/reprobox/internal/redact"
-	"github.com/reprobox/reprobox/internal/target"
+	"github.com/reprobox/reprobox/internal/machine/target"
+	"github.com/reprobox/reprobox/internal/privacy/redact"
 	"github.com/reprobox/reprobox/python"
 	"github.com/reprobox/reprobox/schemas"
 )

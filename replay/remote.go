@@ -13,8 +13,8 @@ import (
 	"sync"
 
 	"github.com/reprobox/reprobox/bundle"
-	"github.com/reprobox/reprobox/internal/redact"
-	"github.com/reprobox/reprobox/internal/target"
+	"github.com/reprobox/reprobox/internal/machine/target"
+	"github.com/reprobox/reprobox/internal/privacy/redact"
 	"github.com/reprobox/reprobox/python"
 	"github.com/reprobox/reprobox/schemas"
 )

@@ -13,11 +13,11 @@ import (
 	"time"
 
 	"github.com/reprobox/reprobox/bundle"
-	"github.com/reprobox/reprobox/internal/host"
-	"github.com/reprobox/reprobox/internal/pyenv"
-	"github.com/reprobox/reprobox/internal/sandbox"
-	"github.com/reprobox/reprobox/internal/target"
-	"github.com/reprobox/reprobox/internal/trust"
+	"github.com/reprobox/reprobox/internal/machine/host"
+	"github.com/reprobox/reprobox/internal/machine/pyenv"
+	"github.com/reprobox/reprobox/internal/machine/sandbox"
+	"github.com/reprobox/reprobox/internal/machine/target"
+	"github.com/reprobox/reprobox/internal/sharing/trust"
 	"github.com/reprobox/reprobox/schemas"
 )
 

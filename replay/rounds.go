@@ -7,8 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/reprobox/reprobox/internal/pyenv"
-	"github.com/reprobox/reprobox/internal/site"
+	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
+	"github.com/reprobox/reprobox/internal/ecosystem/pep508"
+	"github.com/reprobox/reprobox/internal/ecosystem/site"
+	"github.com/reprobox/reprobox/internal/machine/pyenv"
 	"github.com/reprobox/reprobox/schemas"
 )
 
@@ -100,10 +102,10 @@ func (r *replayer) providers(failure *schemas.Failure, installed map[string]stri
 	for _, p := range r.Packages {
 		direct := site.Provides(p.Modules, module)
 		inNamespace := slices.ContainsFunc(p.Modules, func(m string) bool { return strings.HasPrefix(m, module+".") })
-		if direct && (p.BundledIn != "" || installed[p.Name] != "" || slices.ContainsFunc(site.Siblings(p.Name), func(s string) bool { return installed[s] != "" })) {
+		if direct && (p.BundledIn != "" || installed[p.Name] != "" || slices.ContainsFunc(frameworks.Siblings(p.Name), func(s string) bool { return installed[s] != "" })) {
 			return nil
 		}
-		if (direct || inNamespace) && installed[p.Name] == "" && p.Name != "reprobox" && site.Pinnable(p.Name, p.Version) {
+		if (direct || inNamespace) && installed[p.Name] == "" && p.Name != "reprobox" && pep508.Pinnable(p.Name, p.Version) {
 			names = append(names, p.Name)
 		}
 	}

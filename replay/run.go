@@ -12,11 +12,11 @@ import (
 
 	"github.com/shirou/gopsutil/v4/mem"
 
-	"github.com/reprobox/reprobox/internal/envvars"
-	"github.com/reprobox/reprobox/internal/host"
-	"github.com/reprobox/reprobox/internal/launch"
-	"github.com/reprobox/reprobox/internal/sandbox"
-	"github.com/reprobox/reprobox/internal/site"
+	"github.com/reprobox/reprobox/internal/ecosystem/envvars"
+	"github.com/reprobox/reprobox/internal/ecosystem/site"
+	"github.com/reprobox/reprobox/internal/machine/host"
+	"github.com/reprobox/reprobox/internal/machine/launch"
+	"github.com/reprobox/reprobox/internal/machine/sandbox"
 	"github.com/reprobox/reprobox/schemas"
 )
 

@@ -11,8 +11,8 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/shirou/gopsutil/v4/disk"
 
-	"github.com/reprobox/reprobox/internal/journal"
-	"github.com/reprobox/reprobox/internal/launch"
+	"github.com/reprobox/reprobox/internal/machine/journal"
+	"github.com/reprobox/reprobox/internal/machine/launch"
 	"github.com/reprobox/reprobox/schemas"
 )
 

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/reprobox/reprobox/internal/envvars"
-	"github.com/reprobox/reprobox/internal/redact"
+	"github.com/reprobox/reprobox/internal/ecosystem/envvars"
+	"github.com/reprobox/reprobox/internal/privacy/redact"
 )
 
 // inherited is what a process needs of this machine in order to start and find its libraries.

@@ -10,9 +10,9 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"github.com/dustin/go-humanize"
 
-	"github.com/reprobox/reprobox/internal/launch"
-	"github.com/reprobox/reprobox/internal/redact"
-	"github.com/reprobox/reprobox/internal/sandbox"
+	"github.com/reprobox/reprobox/internal/machine/launch"
+	"github.com/reprobox/reprobox/internal/machine/sandbox"
+	"github.com/reprobox/reprobox/internal/privacy/redact"
 	"github.com/reprobox/reprobox/schemas"
 )
 

@@ -11,9 +11,9 @@ import (
 	"strings"
 
 	"github.com/reprobox/reprobox/bundle"
-	"github.com/reprobox/reprobox/internal/redact"
-	"github.com/reprobox/reprobox/internal/relocate"
-	"github.com/reprobox/reprobox/internal/site"
+	"github.com/reprobox/reprobox/internal/ecosystem/pep508"
+	"github.com/reprobox/reprobox/internal/privacy/redact"
+	"github.com/reprobox/reprobox/internal/privacy/relocate"
 	"github.com/reprobox/reprobox/schemas"
 )
 
@@ -101,7 +101,7 @@ func (w *workspace) fill(installed map[string]string) error {
 		}
 	}
 	for _, p := range w.bundle.Packages {
-		if p.BundledIn != "" && site.Pinnable(p.Name, p.Version) {
+		if p.BundledIn != "" && pep508.Pinnable(p.Name, p.Version) {
 			if err := w.standInFor(p, installed[p.Name] != ""); err != nil {
 				return err
 			}

@@ -9,10 +9,10 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/reprobox/reprobox/bundle"
-	"github.com/reprobox/reprobox/internal/export"
-	"github.com/reprobox/reprobox/internal/post"
-	"github.com/reprobox/reprobox/internal/report"
-	"github.com/reprobox/reprobox/internal/source"
+	"github.com/reprobox/reprobox/internal/present/export"
+	"github.com/reprobox/reprobox/internal/present/report"
+	"github.com/reprobox/reprobox/internal/sharing/post"
+	"github.com/reprobox/reprobox/internal/sharing/source"
 	"github.com/reprobox/reprobox/schemas"
 )
 

@@ -13,8 +13,8 @@ import (
 
 	"github.com/reprobox/reprobox/bundle"
 	"github.com/reprobox/reprobox/capture"
-	"github.com/reprobox/reprobox/internal/dirs"
-	"github.com/reprobox/reprobox/internal/report"
+	"github.com/reprobox/reprobox/internal/base/dirs"
+	"github.com/reprobox/reprobox/internal/present/report"
 	"github.com/reprobox/reprobox/replay"
 	"github.com/reprobox/reprobox/schemas"
 )

@@ -9,13 +9,13 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/reprobox/reprobox/bundle"
-	"github.com/reprobox/reprobox/internal/envvars"
-	"github.com/reprobox/reprobox/internal/freeze"
-	"github.com/reprobox/reprobox/internal/host"
-	"github.com/reprobox/reprobox/internal/pyenv"
-	"github.com/reprobox/reprobox/internal/report"
-	"github.com/reprobox/reprobox/internal/site"
-	"github.com/reprobox/reprobox/internal/textfile"
+	"github.com/reprobox/reprobox/internal/base/textfile"
+	"github.com/reprobox/reprobox/internal/ecosystem/envvars"
+	"github.com/reprobox/reprobox/internal/ecosystem/site"
+	"github.com/reprobox/reprobox/internal/evidence/freeze"
+	"github.com/reprobox/reprobox/internal/machine/host"
+	"github.com/reprobox/reprobox/internal/machine/pyenv"
+	"github.com/reprobox/reprobox/internal/present/report"
 	"github.com/reprobox/reprobox/schemas"
 )
 

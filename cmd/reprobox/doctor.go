@@ -3,8 +3,8 @@ package main
 import (
 	"github.com/urfave/cli/v2"
 
-	"github.com/reprobox/reprobox/internal/doctor"
-	"github.com/reprobox/reprobox/internal/report"
+	"github.com/reprobox/reprobox/internal/app/doctor"
+	"github.com/reprobox/reprobox/internal/present/report"
 )
 
 func doctorCommand(s streams) *cli.Command {

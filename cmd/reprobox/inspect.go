@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/urfave/cli/v2"
 
-	"github.com/reprobox/reprobox/internal/report"
+	"github.com/reprobox/reprobox/internal/present/report"
 )
 
 func inspectCommand(s streams) *cli.Command {

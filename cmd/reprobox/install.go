@@ -5,9 +5,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/reprobox/reprobox/internal/extension"
-	"github.com/reprobox/reprobox/internal/pyenv"
-	"github.com/reprobox/reprobox/internal/report"
+	"github.com/reprobox/reprobox/internal/app/extension"
+	"github.com/reprobox/reprobox/internal/machine/pyenv"
+	"github.com/reprobox/reprobox/internal/present/report"
 	"github.com/reprobox/reprobox/schemas"
 )
 

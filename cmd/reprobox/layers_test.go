@@ -11,8 +11,9 @@ const module = "github.com/reprobox/reprobox/"
 
 // layers run from the top, and the first prefix that fits places a package. It imports from its own layer and below.
 var layers = []string{
-	"cmd/", "bisect", "internal/shrink", "replay", "capture", "internal/source", "internal/post", "internal/export", "internal/trust",
-	"bundle/remote", "bundle", "internal/", "schemas", "python",
+	"cmd/", "internal/app/", "bisect", "internal/strategy/shrink", "replay", "internal/strategy/", "internal/trial", "capture",
+	"internal/present/", "internal/sharing/", "bundle/remote", "bundle",
+	"internal/evidence/", "internal/machine/", "internal/privacy/", "internal/ecosystem/", "internal/base/", "schemas", "python",
 }
 
 func layerOf(t *testing.T, name string) int {
@@ -31,9 +32,9 @@ func TestImportsPointDownward(t *testing.T) {
 		t.Fatal("listing the packages:", err)
 	}
 	forbidden := map[string][]string{
-		"bundle":          {"net", "net/http", "os/exec"},
-		"replay":          {module + "capture"},
-		"internal/search": {"os", "os/exec"},
+		"bundle":                   {"net", "net/http", "os/exec"},
+		"replay":                   {module + "capture"},
+		"internal/strategy/search": {"os", "os/exec"},
 	}
 	for line := range strings.Lines(string(out)) {
 		names := strings.Fields(line)

@@ -7,9 +7,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/reprobox/reprobox/internal/report"
-	"github.com/reprobox/reprobox/internal/source"
-	"github.com/reprobox/reprobox/internal/trust"
+	"github.com/reprobox/reprobox/internal/present/report"
+	"github.com/reprobox/reprobox/internal/sharing/source"
+	"github.com/reprobox/reprobox/internal/sharing/trust"
 )
 
 // openBundle opens and checks the command's one argument.

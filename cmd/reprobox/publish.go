@@ -9,11 +9,11 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/reprobox/reprobox/bundle"
-	"github.com/reprobox/reprobox/internal/host"
-	"github.com/reprobox/reprobox/internal/post"
-	"github.com/reprobox/reprobox/internal/report"
-	"github.com/reprobox/reprobox/internal/source"
-	"github.com/reprobox/reprobox/internal/trust"
+	"github.com/reprobox/reprobox/internal/machine/host"
+	"github.com/reprobox/reprobox/internal/present/report"
+	"github.com/reprobox/reprobox/internal/sharing/post"
+	"github.com/reprobox/reprobox/internal/sharing/source"
+	"github.com/reprobox/reprobox/internal/sharing/trust"
 	"github.com/reprobox/reprobox/replay"
 	"github.com/reprobox/reprobox/schemas"
 )

@@ -13,8 +13,8 @@ import (
 
 	"github.com/reprobox/reprobox/bisect"
 	"github.com/reprobox/reprobox/bundle"
-	"github.com/reprobox/reprobox/internal/report"
-	"github.com/reprobox/reprobox/internal/site"
+	"github.com/reprobox/reprobox/internal/ecosystem/pep508"
+	"github.com/reprobox/reprobox/internal/present/report"
 	"github.com/reprobox/reprobox/replay"
 	"github.com/reprobox/reprobox/schemas"
 )
@@ -81,7 +81,7 @@ func matrix(c *cli.Context, b *bundle.Bundle, base replay.Options) (cells []repl
 		// It is the package that the other alternatives name, or else the likeliest suspect.
 		names := bisect.Suspects(b)
 		for _, other := range each {
-			if parsed, ok := site.ParseRequirement(other); ok && other != "latest" {
+			if parsed, ok := pep508.Parse(other); ok && other != "latest" {
 				names = []string{parsed.Name}
 			}
 		}

@@ -13,9 +13,9 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/reprobox/reprobox/bundle"
-	"github.com/reprobox/reprobox/internal/report"
-	"github.com/reprobox/reprobox/internal/shrink"
-	"github.com/reprobox/reprobox/internal/trust"
+	"github.com/reprobox/reprobox/internal/present/report"
+	"github.com/reprobox/reprobox/internal/sharing/trust"
+	"github.com/reprobox/reprobox/internal/strategy/shrink"
 	"github.com/reprobox/reprobox/schemas"
 )
 

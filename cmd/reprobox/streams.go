@@ -18,7 +18,7 @@ import (
 	"github.com/vbauerster/mpb/v8/decor"
 	"golang.org/x/term"
 
-	"github.com/reprobox/reprobox/internal/report"
+	"github.com/reprobox/reprobox/internal/present/report"
 )
 
 // streams are the process's. Results go to out, and all else to err.

@@ -18,7 +18,7 @@ _STARTING_SECONDS = 60
 
 
 def home() -> str:
-    """Return the folder for state. internal/dirs makes the same choice."""
+    """Return the folder for state. internal/base/dirs makes the same choice."""
     if os.environ.get("REPROBOX_HOME"):
         return os.path.abspath(os.environ["REPROBOX_HOME"])
     usual = {"win32": os.environ.get("LOCALAPPDATA"), "darwin": "~/Library/Application Support"}

@@ -1,0 +1,173 @@
+// Package doctor tries what a replay needs of this machine, and names the fix for what is missing.
+package doctor
+
+import (
+	"context"
+	"fmt"
+	"net/url"
+	"os"
+	"os/exec"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/shirou/gopsutil/v4/disk"
+
+	"github.com/reprobox/reprobox/internal/base/dirs"
+	"github.com/reprobox/reprobox/internal/machine/host"
+	"github.com/reprobox/reprobox/internal/machine/pyenv"
+	"github.com/reprobox/reprobox/internal/machine/sandbox"
+	"github.com/reprobox/reprobox/schemas"
+)
+
+func ok(name, detail string) schemas.Finding {
+	return schemas.Finding{Name: name, Status: schemas.ProbeOK, Detail: detail}
+}
+
+func absent(name, detail, fix string) schemas.Finding {
+	return schemas.Finding{Name: name, Status: schemas.ProbeAbsent, Detail: detail, Fix: fix}
+}
+
+func failed(name string, err error, fix string) schemas.Finding {
+	return schemas.Finding{Name: name, Status: schemas.ProbeFailed, Detail: err.Error(), Fix: fix}
+}
+
+// Run makes every check.
+func Run(ctx context.Context) (schemas.Checkup, error) {
+	manager, err := pyenv.New(func(string) {})
+	if err != nil {
+		return schemas.Checkup{}, err
+	}
+	needed := []schemas.Finding{pythons(ctx, manager), uv(ctx, manager), index(ctx, manager), room()}
+	machine := host.Hardware(ctx)
+	return schemas.Checkup{
+		Ready:       !slices.ContainsFunc(needed, func(f schemas.Finding) bool { return f.Status != schemas.ProbeOK }),
+		Checks:      append(needed, isolation(), gpus(machine), ssh(ctx), slurm(ctx)),
+		Fingerprint: machine,
+	}, ctx.Err()
+}
+
+func says(ctx context.Context, program string, args ...string) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	out, err := exec.CommandContext(ctx, program, args...).CombinedOutput()
+	text := strings.Join(strings.Fields(string(out)), " ")
+	if err != nil {
+		return "", fmt.Errorf("%s: %w %s", program, err, text)
+	}
+	return text, nil
+}
+
+func pythons(ctx context.Context, manager *pyenv.Manager) schemas.Finding {
+	minors := pyenv.Installed()
+	if python, err := manager.FindPython(ctx, ""); err == nil && !slices.Contains(minors, pyenv.Minor(python.Version)) {
+		minors = append(minors, pyenv.Minor(python.Version))
+	}
+	if minors == nil {
+		return absent("Python", "none was found on PATH, in pyenv or in conda", "Install Python 3.8 or later.")
+	}
+	return ok("Python", strings.Join(minors, ", ")+"; uv fetches any other that a bundle needs, where it can reach GitHub")
+}
+
+func uv(ctx context.Context, manager *pyenv.Manager) schemas.Finding {
+	path, err := manager.UV(ctx)
+	var version string
+	if err == nil {
+		version, err = says(ctx, path, "--version")
+	}
+	if err != nil {
+		return failed("uv", err, "Run `pip install uv`, or name it in REPROBOX_UV.")
+	}
+	return ok("uv", version+", at "+path)
+}
+
+func index(ctx context.Context, manager *pyenv.Manager) schemas.Finding {
+	const fix = "Check the network, or name your mirror in UV_DEFAULT_INDEX or pip.conf. SSL_CERT_FILE adds a private certificate authority."
+	sources, err := manager.Sources(ctx)
+	if err != nil {
+		return failed("index", err, fix)
+	}
+	releases, err := sources.Releases(ctx, "six")
+	if err != nil {
+		return failed("index", err, fix)
+	}
+	var names []string
+	for _, each := range sources.Indexes {
+		if address, err := url.Parse(each); err == nil {
+			address.User, address.RawQuery = nil, ""
+			names = append(names, address.String())
+		}
+	}
+	detail := strings.Join(names, ", ") + " answers"
+	if len(releases) > 0 && releases[0].Uploaded.IsZero() {
+		detail += ", without upload dates, so old releases get their dependencies by trial"
+	}
+	return ok("index", detail)
+}
+
+func room() schemas.Finding {
+	const fix = "Free some room with `reprobox cache prune`, or move the cache with REPROBOX_CACHE."
+	cache, err := dirs.Cache()
+	if err == nil {
+		err = os.MkdirAll(cache, 0o755)
+	}
+	var usage *disk.UsageStat
+	if err == nil {
+		usage, err = disk.Usage(cache)
+	}
+	if err != nil {
+		return failed("cache", err, fix)
+	}
+	detail := humanize.Bytes(usage.Free) + " free in " + cache
+	if usage.Free < 2e9 { // one TensorFlow environment, while it is unpacked
+		return absent("cache", "only "+detail, fix)
+	}
+	return ok("cache", detail)
+}
+
+func isolation() schemas.Finding {
+	mechanism, err := sandbox.Best()
+	switch {
+	case err != nil:
+		return failed("isolation", err, "Unset REPROBOX_SANDBOX.")
+	case mechanism.Complete():
+		return ok("isolation", strings.TrimSuffix(mechanism.Name+"; "+mechanism.Lacks, "; "))
+	}
+	fix := "Install bubblewrap (`apt install bubblewrap`) and allow it user namespaces; on Ubuntu 24.04, that takes an AppArmor profile."
+	if runtime.GOOS != "linux" {
+		fix = "Replay strangers' bundles on a Linux machine, with --on ssh://HOST."
+	}
+	kind := map[string]string{sandbox.Landlock: "partial", sandbox.None: "none"}[mechanism.Name]
+	return absent("isolation", kind+", so only bundles of keys that you trust will run: "+mechanism.Lacks, fix)
+}
+
+func gpus(machine schemas.Fingerprint) schemas.Finding {
+	if probe := host.FailedGPUProbe(machine); probe != nil {
+		return schemas.Finding{Name: "GPU", Status: schemas.ProbeFailed, Detail: probe.Detail, Fix: "Install or repair the driver, and reboot if it was just upgraded."}
+	}
+	if len(machine.Devices) == 0 {
+		return absent("GPU", "none", "For a GPU's bugs, use --on ssh://HOST or --on slurm://PARTITION?gres=gpu:1.")
+	}
+	return ok("GPU", strings.TrimSuffix(host.Devices(machine)+", driver "+machine.Driver.NVIDIA+machine.Driver.AMD, ", driver "))
+}
+
+func ssh(ctx context.Context) schemas.Finding {
+	version, err := says(ctx, "ssh", "-V")
+	if err != nil {
+		return absent("ssh", "not on PATH", "For --on ssh://, install OpenSSH's client.")
+	}
+	return ok("ssh", version)
+}
+
+func slurm(ctx context.Context) schemas.Finding {
+	if _, err := exec.LookPath("srun"); err != nil {
+		return absent("Slurm", "srun is not on PATH", "For --on slurm://, run reprobox on the cluster's login node.")
+	}
+	partitions, err := says(ctx, "sinfo", "--noheader", "--format=%R (%G)")
+	if err != nil {
+		return failed("Slurm", err, "Load the cluster's Slurm module, or set SLURM_CONF.")
+	}
+	return ok("Slurm", "partitions "+strings.ReplaceAll(partitions, " ((null))", ""))
+}

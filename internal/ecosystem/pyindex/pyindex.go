@@ -1,0 +1,179 @@
+// Package pyindex lists a package's releases on the user's indexes, through the simple API.
+package pyindex
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/reprobox/reprobox/internal/ecosystem/pep440"
+	"github.com/reprobox/reprobox/internal/ecosystem/pep508"
+	"github.com/reprobox/reprobox/internal/ecosystem/site"
+)
+
+// Sources are the places that packages come from.
+type Sources struct {
+	// Indexes are in the order in which uv asks them. The first that has a package is its source.
+	Indexes []string
+	// FindLinks are folders and pages of files, which add to any index.
+	FindLinks []string
+	// CertFile holds the certificates to trust, if they are not the system's.
+	CertFile string
+}
+
+// Release is one version of a package.
+type Release struct {
+	Version pep440.Version
+	// Uploaded and LastUploaded are the times of its first and last file, or zero.
+	Uploaded, LastUploaded time.Time
+	Yanked                 bool
+	// Size is that of its largest file, or zero.
+	Size   int64
+	wheels []File
+}
+
+// Supports reports whether the release has a wheel for a Python, such as 3.10, on any platform.
+func (r Release) Supports(python string) bool {
+	minor, _ := strconv.Atoi(strings.TrimPrefix(python, "3."))
+	return slices.ContainsFunc(r.wheels, func(f File) bool {
+		parts := strings.Split(f.Filename, "-")
+		if len(parts) < 5 || !pep440.Allows(f.Python, python+".99") {
+			return false
+		}
+		return slices.ContainsFunc(strings.Split(parts[len(parts)-3], "."), func(tag string) bool {
+			built, _ := strconv.Atoi(tag[min(3, len(tag)):])
+			forward := strings.HasPrefix(tag, "py3") || strings.HasPrefix(tag, "cp3") && parts[len(parts)-2] == "abi3"
+			return forward && built <= minor || strings.HasPrefix(tag, "cp3") && built == minor
+		})
+	})
+}
+
+// RunsOn reports whether the release has a wheel for a system, as GOOS names it.
+func (r Release) RunsOn(system string) bool {
+	tag := map[string]string{"linux": "linux", "darwin": "macosx", "windows": "win"}[system]
+	return slices.ContainsFunc(r.wheels, func(f File) bool {
+		platform := f.Filename[strings.LastIndexByte(f.Filename, '-')+1:]
+		return platform == "any.whl" || strings.Contains(platform, tag)
+	})
+}
+
+var (
+	wheelName = regexp.MustCompile(`^([^-]+)-([^-]+)-.*\.whl$`)
+	sdistName = regexp.MustCompile(`^(.+)-([^-]+)\.(?:tar\.gz|tar\.bz2|zip)$`)
+)
+
+// SplitFileName returns the package and version in the name of a wheel or a source archive.
+func SplitFileName(file string) (name, version string, ok bool) {
+	parts := wheelName.FindStringSubmatch(file)
+	if parts == nil {
+		parts = sdistName.FindStringSubmatch(file)
+	}
+	if parts == nil {
+		return "", "", false
+	}
+	return pep508.Normalize(parts[1]), parts[2], true
+}
+
+// Releases returns a package's releases, oldest first. None is not an error; an index that does not answer is.
+func (s Sources) Releases(ctx context.Context, name string) ([]Release, error) {
+	client, err := newClient(s.CertFile)
+	if err != nil {
+		return nil, err
+	}
+	var files []File
+	var refused error
+	for _, index := range s.Indexes {
+		address, err := locate(index)
+		if err == nil {
+			files, err = list(ctx, client, address.JoinPath(name+"/"))
+		}
+		var status *statusError
+		// Indexes on object stores answer 403 for a package that they lack.
+		if errors.As(err, &status) && status.code == http.StatusForbidden {
+			refused = err
+		} else if err != nil {
+			return nil, err
+		}
+		if len(files) > 0 {
+			break
+		}
+	}
+	for _, links := range s.FindLinks {
+		address, err := locate(links)
+		if err != nil {
+			return nil, err
+		}
+		more, err := list(ctx, client, address)
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, more...)
+	}
+	if len(files) == 0 && refused != nil {
+		return nil, refused
+	}
+	return Group(name, files), nil
+}
+
+func locate(source string) (*url.URL, error) {
+	if !strings.Contains(source, "://") {
+		absolute, err := filepath.Abs(source)
+		return site.FileURL(absolute), err
+	}
+	address, err := url.Parse(source)
+	if err != nil { // its text would quote the address, password and all
+		return nil, errors.New("listing releases: an index's address is not a valid URL; percent-encode any login in it")
+	}
+	return address, nil
+}
+
+// trailingZeros is what 1.0.0 has more than 1, which is the same release.
+var trailingZeros = regexp.MustCompile(`^([\d!.]*?)(?:\.0)+(\.?[a-z]|$)`)
+
+// Group gathers the files of a package into its releases, oldest first.
+func Group(name string, files []File) []Release {
+	releases := map[string]Release{}
+	for _, f := range files {
+		owner, text, _ := SplitFileName(f.Filename)
+		// A build label (+cpu, +cu118) is the installer's choice within one release.
+		version, err := pep440.Parse(pep440.Public(text))
+		if owner != name || err != nil {
+			continue
+		}
+		yanked := f.Yanked != nil && f.Yanked != false
+		key := trailingZeros.ReplaceAllString(version.String(), "$1$2")
+		release, seen := releases[key]
+		if !seen {
+			release = Release{Version: version, Yanked: true}
+		}
+		release.Yanked, release.Size = release.Yanked && yanked, max(release.Size, f.Size)
+		if strings.HasSuffix(f.Filename, ".whl") {
+			release.wheels = append(release.wheels, f)
+		}
+		if uploaded, err := time.Parse(time.RFC3339, f.Uploaded); err == nil {
+			if release.Uploaded.IsZero() || uploaded.Before(release.Uploaded) {
+				release.Uploaded = uploaded
+			}
+			if uploaded.After(release.LastUploaded) {
+				release.LastUploaded = uploaded
+			}
+		}
+		releases[key] = release
+	}
+	return slices.SortedFunc(maps.Values(releases), func(a, b Release) int { return a.Version.Compare(b.Version) })
+}
+
+type statusError struct{ code int }
+
+func (e *statusError) Error() string {
+	return fmt.Sprintf("it answered %d %s", e.code, http.StatusText(e.code))
+}

@@ -1,0 +1,206 @@
+package diagnose
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/reprobox/reprobox/internal/machine/host"
+	"github.com/reprobox/reprobox/schemas"
+)
+
+var (
+	needsGPU = regexp.MustCompile(`No OpKernel was registered to support Op '(Cudnn|Nccl)|` +
+		`(?s:No OpKernel was registered.*Registered devices: \[[^\]]*\].*Registered kernels:\s+device='GPU')|` +
+		`(?s:(Cannot assign a device|Could not satisfy (explicit )?device specification).*(?i:gpu):\d)|(?i:gpu):\d.* unknown device|` +
+		`not compiled with CUDA enabled|Found no NVIDIA driver|No (CUDA|HIP) GPUs are available|no CUDA-capable device|` +
+		`deserialize object on a CUDA device|with arguments from the 'CUDA' backend|Cannot (access accelerator device|initialize CUDA)|` +
+		`Unknown backend:? '?(gpu|cuda)|Unable to initialize backend 'cuda'|CUDA_ERROR_NO_DEVICE|cudaErrorNoDevice`)
+	listsGPU  = regexp.MustCompile(`(Registered|available) devices( are)?:? \[[^\]]*\bGPU\b`)
+	oldDriver = regexp.MustCompile(`CUDA driver version is insufficient|NVIDIA driver on your system is too old|` +
+		`cudaErrorInsufficientDriver|CUDA_ERROR_UNSUPPORTED_PTX_VERSION|PTX was compiled with an unsupported toolchain`)
+	noKernelImage = regexp.MustCompile(`no kernel image is available|CUDA_ERROR_NO_BINARY_FOR_GPU|cudaErrorNoKernelImageForDevice|` +
+		`is not compatible with the current PyTorch installation`)
+	wrongLibrary = regexp.MustCompile(`Loaded runtime CuDNN library|cuDNN version incompatibility|CUDNN_STATUS_(SUBLIBRARY_)?VERSION_MISMATCH`)
+	aboutCUDA    = regexp.MustCompile(`(?i)cuda|cudnn|cublas|DNN library|convolution algorithm|\bGPU\b`)
+)
+
+// culprit returns the framework that the failure is about.
+func (f Facts) culprit() *schemas.Framework {
+	candidates := slices.DeleteFunc(slices.Clone(f.Fingerprint.Frameworks), func(w schemas.Framework) bool { return w.Name == "keras" })
+	if at := slices.IndexFunc(candidates, func(w schemas.Framework) bool { return f.touches(w.Name) }); at >= 0 {
+		return &candidates[at]
+	}
+	if len(candidates) > 0 {
+		return &candidates[0]
+	}
+	return nil
+}
+
+// sawGPU asks only the framework that failed, if that is known: another may well have the card.
+func (f Facts) sawGPU() bool {
+	if w := f.culprit(); w != nil && f.touches(w.Name) {
+		return host.SawGPU(schemas.Fingerprint{Frameworks: []schemas.Framework{*w}})
+	}
+	return host.SawGPU(f.Fingerprint)
+}
+
+func noGPU(f Facts) *schemas.Diagnosis {
+	evidence := lineWith(needsGPU, f.said())
+	// With a GPU in sight the same words mean a missing kernel, or a device number that is too high.
+	if evidence == "" || f.sawGPU() || listsGPU.MatchString(f.said()) {
+		return nil
+	}
+	var reasons, steps []string
+	because := func(reason, step string) { reasons, steps = append(reasons, reason), append(steps, step) }
+	machine := f.Fingerprint
+	cards := slices.DeleteFunc(slices.Clone(machine.Devices), func(d schemas.Device) bool { return d.Vendor != "nvidia" && d.Vendor != "amd" })
+	probe := host.FailedGPUProbe(machine)
+	switch {
+	case len(cards) > 0 && cards[0].Vendor == "nvidia" && machine.Driver.NVIDIA == "":
+		because("the NVIDIA driver is not loaded", "install the NVIDIA driver")
+	case probe != nil && len(cards) > 0 && !strings.Contains(probe.Detail, "not on PATH"):
+		because("the driver does not answer ("+probe.Detail+")", "repair the driver, or reboot if it was just upgraded")
+	case probe != nil && len(cards) == 0:
+		because("reprobox could not tell whether the machine has one ("+probe.Detail+")", "check the driver with nvidia-smi")
+	case len(cards) == 0:
+		because("this machine has no CUDA or ROCm device", "use a machine with a GPU")
+	}
+	if w := f.culprit(); w != nil && w.CUDABuild != nil && !*w.CUDABuild && w.Details["hip"] == "" && w.Details["rocm_build"] != "True" {
+		because(fmt.Sprintf("%s %s is a CPU-only build", w.Name, w.Version), "install a GPU build of "+w.Name)
+	}
+	if value, set := f.Environment["CUDA_VISIBLE_DEVICES"]; set && hidesAll(value, len(cards)) {
+		because(fmt.Sprintf("CUDA_VISIBLE_DEVICES=%q hides every GPU", value), "unset CUDA_VISIBLE_DEVICES")
+	}
+	if reasons == nil {
+		because("the framework did not find the "+cards[0].Name, "check that the CUDA and cuDNN libraries of its build are installed")
+	}
+	d := &schemas.Diagnosis{
+		ID: "no-gpu", Summary: "The code needs a GPU and had none: " + strings.Join(reasons, ", and ") + ".", Evidence: []string{evidence},
+		Next: "Use an op or a device that runs on the CPU, or " + strings.Join(steps, " and ") + ".",
+	}
+	if missing := lineWith(regexp.MustCompile(`Could not load dynamic library 'libcu|Cannot dlopen some GPU libraries`), f.Logs); missing != "" {
+		d.Evidence = append(d.Evidence, missing)
+	}
+	return d
+}
+
+// hidesAll follows CUDA, which stops reading the list at its first invalid entry.
+func hidesAll(value string, cards int) bool {
+	first, _, _ := strings.Cut(strings.TrimSpace(value), ",")
+	index, err := strconv.Atoi(first)
+	if err != nil {
+		return !strings.HasPrefix(first, "GPU-") && !strings.HasPrefix(first, "MIG-")
+	}
+	return index < 0 || cards > 0 && index >= cards
+}
+
+// firstDrivers holds the first driver of each major CUDA. Minor releases run on older drivers of their major.
+var firstDrivers = map[int]int{10: 410, 11: 450, 12: 525, 13: 580}
+
+func driverTooOld(f Facts) *schemas.Diagnosis {
+	driver, ok := numbers(f.Fingerprint.Driver.NVIDIA)
+	// With no driver at all, CUDA also calls it insufficient.
+	if !ok || !aboutCUDA.MatchString(f.said()) {
+		return nil
+	}
+	var evidence []string
+	if line := cmp.Or(lineWith(oldDriver, f.said()), lineWith(oldDriver, f.Logs)); line != "" {
+		evidence = append(evidence, line)
+	}
+	if w := f.culprit(); w != nil && !f.sawGPU() {
+		if built, ok := numbers(w.BuiltCUDA); ok && driver[0] < firstDrivers[built[0]] {
+			evidence = append(evidence, fmt.Sprintf("%s was built for CUDA %s, which needs driver %d or later", w.Name, w.BuiltCUDA, firstDrivers[built[0]]))
+		}
+	}
+	if evidence == nil {
+		return nil
+	}
+	return &schemas.Diagnosis{
+		ID: "old-driver", Summary: "The NVIDIA driver, " + f.Fingerprint.Driver.NVIDIA + ", is too old for this build's CUDA.",
+		Evidence: evidence, Next: "Upgrade the driver, or install a build for an older CUDA.",
+	}
+}
+
+var architecture = regexp.MustCompile(`^(sm|compute)_(\d+)(\d)[a-z]?$`)
+
+// hasCode follows CUDA's rule: machine code runs on its own major from its minor up, PTX on anything newer.
+func hasCode(builtFor []string, card []int) bool {
+	return slices.ContainsFunc(builtFor, func(target string) bool {
+		parts := architecture.FindStringSubmatch(target)
+		if parts == nil {
+			return true // a form that we cannot judge
+		}
+		major, _ := strconv.Atoi(parts[2])
+		minor, _ := strconv.Atoi(parts[3])
+		return major == card[0] && minor <= card[1] || parts[1] == "compute" && major < card[0]
+	})
+}
+
+func noCodeForCard(f Facts) *schemas.Diagnosis {
+	if !aboutCUDA.MatchString(f.said()) {
+		return nil
+	}
+	var evidence []string
+	if line := lineWith(noKernelImage, f.said()); line != "" {
+		evidence = append(evidence, line)
+	}
+	if w := f.culprit(); w != nil && len(w.BuiltFor) > 0 {
+		var lacking []string
+		for _, device := range f.Fingerprint.Devices {
+			if card, ok := numbers(device.Capability); ok && !hasCode(w.BuiltFor, card) {
+				lacking = append(lacking, fmt.Sprintf("the %s is %s, and %s %s has code for %s",
+					device.Name, device.Capability, w.Name, w.Version, strings.Join(w.BuiltFor, " ")))
+			}
+		}
+		// An old card that only drives the screen explains nothing by itself.
+		if evidence != nil || len(lacking) == len(f.Fingerprint.Devices) {
+			evidence = append(evidence, slices.Compact(lacking)...)
+		}
+	}
+	if len(evidence) == 0 {
+		return nil
+	}
+	return &schemas.Diagnosis{
+		ID: "unsupported-gpu", Summary: "This build has no code for the GPU's architecture.", Evidence: evidence,
+		Next: "Install a build that covers this card: a newer one for a new card, an older one for an old card.",
+	}
+}
+
+// unlike reports whether a loaded library cannot serve a build: another major, or for cuDNN an older minor.
+func unlike(loaded, built string, minorMatters bool) bool {
+	l, loadedOK := numbers(loaded)
+	b, builtOK := numbers(built)
+	return loadedOK && builtOK && (l[0] != b[0] || minorMatters && strings.Contains(loaded, ".") && l[1] < b[1])
+}
+
+func libraryMismatch(f Facts) *schemas.Diagnosis {
+	if !aboutCUDA.MatchString(f.said()) || outOfMemoryText.MatchString(f.said()) {
+		return nil
+	}
+	var evidence []string
+	if line := cmp.Or(lineWith(wrongLibrary, f.said()), lineWith(wrongLibrary, f.Logs)); line != "" {
+		evidence = append(evidence, line)
+	}
+	if w := f.culprit(); w != nil {
+		for _, part := range []struct{ name, title, built string }{{"cudnn", "cuDNN", w.BuiltCuDNN}, {"cuda", "CUDA", w.BuiltCUDA}} {
+			// Two frameworks in one process may each have loaded their own.
+			loaded := slices.DeleteFunc(slices.Clone(f.Fingerprint.Libraries), func(l schemas.Library) bool { return l.Name != part.name })
+			fits := func(l schemas.Library) bool { return !unlike(l.Version, part.built, part.name == "cudnn") }
+			if len(loaded) > 0 && !slices.ContainsFunc(loaded, fits) {
+				evidence = append(evidence, fmt.Sprintf("%s was built against %s %s, and %s was loaded from %s",
+					w.Name, part.title, part.built, loaded[0].Version, loaded[0].Path))
+			}
+		}
+	}
+	if evidence == nil {
+		return nil
+	}
+	return &schemas.Diagnosis{
+		ID: "cuda-mismatch", Summary: "The process loaded another cuDNN or CUDA than the framework was built against.", Evidence: evidence,
+		Next: "Install the versions of the build, and check LD_LIBRARY_PATH for a copy that hides them.",
+	}
+}

@@ -1,0 +1,102 @@
+// Package freeze reads lists of installed packages, and compares the environments that they describe.
+package freeze
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"net/url"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/reprobox/reprobox/internal/ecosystem/pep440"
+	"github.com/reprobox/reprobox/internal/ecosystem/pep508"
+	"github.com/reprobox/reprobox/internal/ecosystem/pyindex"
+	"github.com/reprobox/reprobox/internal/machine/host"
+	"github.com/reprobox/reprobox/schemas"
+)
+
+var (
+	// entry matches a line of pip freeze, pip list, conda list and conda's exports.
+	entry   = regexp.MustCompile(`^(?:- +)?(?:[\w-]+::)?([A-Za-z0-9][\w.-]*)(?:\[[\w,. -]*\])?(?:\s*===?\s*|=|\s+)v?(\d[\w.!+-]*)(?:$|[\s=;\\])`)
+	address = regexp.MustCompile(`^[A-Za-z0-9][\w.-]* @ (\S+)`)
+	// condaNames are those that an index spells otherwise.
+	condaNames = map[string]string{"pytorch": "torch", "matplotlib-base": "matplotlib", "py-xgboost": "xgboost", "pytables": "tables"}
+)
+
+// Parse reads the output of pip freeze, pip list, conda list or conda env export. A line that names no version is passed over.
+func Parse(text string) (schemas.LastGood, error) {
+	env := schemas.LastGood{Packages: map[string]string{}}
+	var listed []struct{ Name, Version string }
+	if json.Unmarshal([]byte(text), &listed) == nil {
+		text = ""
+		for _, each := range listed {
+			text += each.Name + "==" + each.Version + "\n"
+		}
+	}
+	for line := range strings.Lines(text) {
+		var name, version string
+		if parts := entry.FindStringSubmatch(strings.TrimSpace(line)); parts != nil {
+			name, version = pep508.Normalize(parts[1]), parts[2]
+		} else if parts := address.FindStringSubmatch(strings.TrimSpace(line)); parts != nil {
+			if link, err := url.Parse(parts[1]); err == nil {
+				name, version, _ = pyindex.SplitFileName(path.Base(link.Path))
+			}
+		}
+		if name == "python" {
+			env.Fingerprint.Python.Version = version
+		} else if pep508.Pinnable(name, version) {
+			env.Packages[cmp.Or(condaNames[name], name)] = version
+		}
+	}
+	if len(env.Packages) == 0 {
+		return env, errors.New("it names no package with its version, as the output of `pip freeze`, `pip list` or `conda list` would")
+	}
+	return env, nil
+}
+
+// Of returns the environment in which a bundle was captured.
+func Of(d schemas.Description) schemas.LastGood {
+	env := schemas.LastGood{Time: d.Created, Packages: map[string]string{}, Environment: d.Environment, Fingerprint: d.Fingerprint}
+	for _, p := range d.Packages {
+		env.Packages[p.Name] = p.Version
+	}
+	return env
+}
+
+// Changes lists what differs between two maps of versions or of variables.
+func Changes(kind string, from, to map[string]string) []schemas.Change {
+	list := []schemas.Change{}
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Collect(maps.Keys(from)), maps.Keys(to))))) {
+		if kind != "" && from[name] != to[name] || !pep440.Same(from[name], to[name]) {
+			list = append(list, schemas.Change{Kind: kind, Name: name, From: from[name], To: to[name]})
+		}
+	}
+	return list
+}
+
+// Surroundings lists the differences in hardware, system and variables, as far as both sides know them.
+func Surroundings(from, to schemas.LastGood) (list []schemas.Change) {
+	for _, fact := range host.Facts {
+		a, b := fact.Of(from.Fingerprint), fact.Of(to.Fingerprint)
+		probed := from.Fingerprint.OS.Family != "" && to.Fingerprint.OS.Family != ""
+		if a != b && (probed || fact.Name == "Python" && a != "" && b != "") {
+			list = append(list, schemas.Change{Kind: fact.Kind, Name: fact.Name, From: a, To: b})
+		}
+	}
+	if from.Environment != nil && to.Environment != nil {
+		quoted := func(vars map[string]string) map[string]string {
+			out := map[string]string{}
+			for name, value := range vars {
+				out[name] = cmp.Or(value, fmt.Sprintf("%q", value))
+			}
+			return out
+		}
+		list = append(list, Changes("environment", quoted(from.Environment), quoted(to.Environment))...)
+	}
+	return list
+}

@@ -1,0 +1,134 @@
+package host
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/reprobox/reprobox/internal/ecosystem/site"
+	"github.com/reprobox/reprobox/internal/machine/journal"
+	"github.com/reprobox/reprobox/internal/machine/launch"
+	"github.com/reprobox/reprobox/schemas"
+)
+
+// The name may carry the hash that a wheel's build adds, as in libcudart-9335f6a2.so.12.
+var computeLibrary = regexp.MustCompile(`^lib(cudart|cudnn|cuda|cublas|cufft|cusolver|cusparse|nccl|nvinfer|amdhip64|MIOpen|tpu|` +
+	`mkl_rt|(?:scipy_)?openblas\w*)(?:-[\w.-]+?)?\.so\.?([\d.]*)$`)
+
+var libraryNames = map[string]string{"cudart": "cuda", "cuda": "cuda driver", "nvinfer": "tensorrt", "amdhip64": "hip", "MIOpen": "miopen", "mkl_rt": "mkl"}
+
+// AddProcess adds to a fingerprint what a session's process was, and had loaded, at a cell's end.
+// A library is asked for its version in the given place, never in one that the session names.
+func AddProcess(ctx context.Context, f *schemas.Fingerprint, session *journal.Session, cell int, dists map[string]*site.Dist, place launch.Place) {
+	process := session.Process(cell)
+	f.Python, f.Frameworks, f.OS.Libc = session.Python, process.Frameworks, session.Libc
+	f.OS.Rosetta = session.Python.Machine == "x86_64" &&
+		slices.ContainsFunc(f.Devices, func(d schemas.Device) bool { return strings.HasPrefix(d.Name, "Apple M") })
+	f.Libraries, f.Probes = nil, slices.Clone(f.Probes)
+	for _, file := range process.Libraries {
+		parts := computeLibrary.FindStringSubmatch(filepath.Base(file))
+		if parts == nil {
+			continue
+		}
+		library := schemas.Library{Name: parts[1], Version: parts[2], Path: file}
+		if name, ok := libraryNames[library.Name]; ok {
+			library.Name = name
+		} else if strings.Contains(library.Name, "openblas") {
+			library.Name = "openblas"
+		}
+		if rel, ok := site.Relative(file); ok {
+			library.Path = rel
+		}
+		if owner := nvidiaOwner(dists, library.Path); owner != nil {
+			library.Version = owner.Version
+		} else if (library.Name == "cudnn" || library.Name == "cuda") && strings.Count(library.Version, ".") < 2 {
+			version, err := askVersion(ctx, place, file, library.Name)
+			f.Probes = append(f.Probes, outcome(library.Name+" version", err))
+			if err == nil {
+				library.Version = version
+			}
+		}
+		f.Libraries = append(f.Libraries, library)
+	}
+}
+
+func nvidiaOwner(dists map[string]*site.Dist, file string) *site.Dist {
+	for name, dist := range dists {
+		if strings.HasPrefix(name, "nvidia-") && slices.Contains(dist.Files, file) {
+			return dist
+		}
+	}
+	return nil
+}
+
+func askVersion(ctx context.Context, place launch.Place, file, name string) (string, error) {
+	var n int
+	place.Timeout = 5 * time.Second
+	if err := launch.Tool(ctx, place, "library_version", map[string]string{"name": name, "path": file}, &n); err != nil {
+		return "", fmt.Errorf("%s did not say its version: %w", filepath.Base(file), err)
+	}
+	switch {
+	case n <= 0:
+		return "", fmt.Errorf("%s did not say its version", filepath.Base(file))
+	case name == "cuda":
+		return fmt.Sprintf("%d.%d", n/1000, n%1000/10), nil
+	case n < 90000: // cuDNN 9 gave the minor version another digit
+		return fmt.Sprintf("%d.%d.%d", n/1000, n%1000/100, n%100), nil
+	}
+	return fmt.Sprintf("%d.%d.%d", n/10000, n%10000/100, n%100), nil
+}
+
+// SawGPU reports whether a framework in the process had found an accelerator.
+// TensorFlow lists an XLA_GPU even for a card that it cannot use.
+func SawGPU(f schemas.Fingerprint) bool {
+	return slices.ContainsFunc(f.Frameworks, func(framework schemas.Framework) bool {
+		return slices.ContainsFunc(framework.Devices, func(device string) bool {
+			return !strings.Contains(device, "CPU") && !strings.HasPrefix(device, "XLA_")
+		})
+	})
+}
+
+// Loaded returns the version of a library in the process, or "".
+func Loaded(f schemas.Fingerprint, name string) string {
+	for _, library := range f.Libraries {
+		if library.Name == name {
+			return library.Version
+		}
+	}
+	return ""
+}
+
+// Devices names a machine's accelerators, and does not take a failed probe for none.
+func Devices(f schemas.Fingerprint) string {
+	var names []string
+	for i, device := range f.Devices {
+		if slices.Index(f.Devices, device) != i {
+			continue
+		}
+		if n := len(f.Devices) - len(slices.DeleteFunc(slices.Clone(f.Devices), func(d schemas.Device) bool { return d == device })); n > 1 {
+			device.Name = fmt.Sprintf("%d × %s", n, device.Name)
+		}
+		names = append(names, device.Name)
+	}
+	if len(names) > 0 {
+		return strings.Join(names, ", ")
+	}
+	if probe := FailedGPUProbe(f); probe != nil {
+		return "unknown (" + probe.Detail + ")"
+	}
+	return "none"
+}
+
+// FailedGPUProbe returns the first look for accelerators that went wrong, or nil.
+func FailedGPUProbe(f schemas.Fingerprint) *schemas.Probe {
+	for _, probe := range f.Probes {
+		if probe.Status == schemas.ProbeFailed && slices.Contains([]string{"nvidia", "amd", "apple", "tpu"}, probe.Name) {
+			return &probe
+		}
+	}
+	return nil
+}

@@ -1,0 +1,78 @@
+package journal
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"github.com/reprobox/reprobox/internal/base/dirs"
+	"github.com/reprobox/reprobox/internal/ecosystem/site"
+	"github.com/reprobox/reprobox/schemas"
+)
+
+// Exit is how a process ended, as its parent saw it.
+type Exit struct {
+	Code   int    `json:"code"`
+	Signal string `json:"signal,omitempty"`
+}
+
+// LastFailure returns the last exception that can be the bug, or nil.
+func (s *Session) LastFailure() *schemas.Failure {
+	for _, cell := range slices.Backward(s.Cells) {
+		// A UsageError is IPython's word for a mistyped magic.
+		if failure := cell.Failure(); failure != nil && failure.Module+"."+failure.Type != "IPython.core.error.UsageError" {
+			return failure
+		}
+	}
+	return nil
+}
+
+// Failure returns the exception that ended the cell, or nil.
+func (c Cell) Failure() *schemas.Failure {
+	if c.End == nil || c.End.Failure == nil {
+		return nil
+	}
+	failure := *c.End.Failure
+	failure.Kind, failure.Cell = schemas.Exception, c.Number
+	return &failure
+}
+
+// Place rewrites a failure's file names so that they mean the same on any machine, and marks the
+// frames that are in the user's own files.
+func (s *Session) Place(failure *schemas.Failure, isLocal func(file string) bool) {
+	stacks := append([][]schemas.Frame{failure.Frames}, failure.Threads...)
+	for _, cause := range failure.Causes {
+		stacks = append(stacks, cause.Frames)
+	}
+	for _, frames := range stacks {
+		for i := range frames {
+			s.placeFrame(&frames[i], isLocal)
+		}
+	}
+}
+
+func (s *Session) placeFrame(frame *schemas.Frame, isLocal func(string) bool) {
+	if frame.Cell != 0 {
+		frame.File = fmt.Sprintf("<cell %d>", frame.Cell)
+		return
+	}
+	file := s.Absolute(frame.File)
+	if frame.Local = isLocal(file); !frame.Local {
+		frame.Statement = 0
+	}
+	if rel, ok := site.Relative(file); ok {
+		frame.File = rel
+	} else if rel, ok := dirs.Within(s.Stdlib, file); ok {
+		frame.File = rel
+	} else if rel, ok := dirs.Within(s.WorkDir, file); ok {
+		frame.File = rel
+	}
+}
+
+// Absolute resolves a path that is relative to the session's working folder.
+func (s *Session) Absolute(file string) string {
+	if filepath.IsAbs(file) {
+		return filepath.Clean(file)
+	}
+	return filepath.Join(s.WorkDir, file)
+}

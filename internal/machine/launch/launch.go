@@ -1,0 +1,192 @@
+// Package launch is the one place that starts a process in a Python environment.
+//
+// A Request and a Result are plain data. What an isolated run leaves on disk is a stranger's, so
+// it is read only after all of the run's processes have gone, and only if it is a plain file.
+package launch
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/reprobox/reprobox/internal/machine/journal"
+	"github.com/reprobox/reprobox/internal/machine/sandbox"
+	"github.com/reprobox/reprobox/schemas"
+)
+
+// Place is where, and within what limits, a process runs.
+type Place struct {
+	Python string `json:"python"`
+	// Flags are the interpreter's own.
+	Flags []string `json:"flags,omitempty"`
+	Dir   string   `json:"dir"`
+	Env   []string `json:"env"`
+	// Sandbox is nil for the user's own code.
+	Sandbox *sandbox.Policy `json:"sandbox,omitempty"`
+	// Timeout and MaxOutput end the process. Zero is no limit.
+	Timeout   time.Duration `json:"timeout,omitempty"`
+	MaxOutput uint64        `json:"max_output,omitempty"`
+}
+
+// Request says what to run.
+type Request struct {
+	Place
+	Program schemas.Program `json:"program"`
+	// Journal is an empty folder for the journal and the logs.
+	Journal string `json:"journal"`
+}
+
+// Result holds the facts of a run, and no verdict.
+type Result struct {
+	Exit journal.Exit `json:"exit"`
+	// Limit names the limit that ended the run: time, output, memory, processes or disk.
+	Limit string `json:"limit,omitempty"`
+	// Session is nil if the runner left no journal that can be read.
+	Session *journal.Session `json:"session"`
+	Stdout  string           `json:"stdout"`
+	Stderr  string           `json:"stderr"`
+}
+
+// Terminal connects a run to the person who started it. Any of its fields may be nil.
+type Terminal struct {
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+}
+
+const (
+	tailBytes    = 16 << 10
+	maxFileBytes = 256 << 20
+)
+
+// Run runs a program's cells with the embedded runner. An error is ours, never the program's.
+func Run(ctx context.Context, request Request, terminal Terminal) (*Result, error) {
+	result, err := request.start(ctx, request.Journal, "", request.Program, terminal)
+	if err != nil {
+		return nil, err
+	}
+	result.Session, err = journal.Read(request.Journal)
+	switch {
+	case err == nil && request.Sandbox != nil:
+		result.Session.Readable = append([]string{request.Sandbox.Writable}, request.Sandbox.ReadOnly...)
+	case err != nil && !errors.Is(err, fs.ErrNotExist):
+		if request.Sandbox == nil {
+			return nil, err
+		}
+		result.Stderr += "\nthe run spoiled its journal"
+	}
+	return result, nil
+}
+
+// Tool calls one of the functions in python/reprobox/_tools.py, in a process of its own.
+func Tool(ctx context.Context, place Place, name string, input, output any) error {
+	var parent string
+	if place.Sandbox != nil {
+		parent = place.Sandbox.Writable
+	}
+	folder, err := os.MkdirTemp(parent, "reprobox-tool-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(folder)
+	place.Dir = cmp.Or(place.Dir, folder)
+	result, err := place.start(ctx, folder, name, input, Terminal{})
+	if err != nil {
+		return err
+	}
+	data, err := os.ReadFile(filepath.Join(folder, "output.json"))
+	if err == nil {
+		return json.Unmarshal(data, output)
+	}
+	if result.Limit != "" {
+		return &ToolError{"it reached the limit on " + result.Limit}
+	}
+	said := strings.TrimSpace(result.Stderr)
+	return &ToolError{cmp.Or(result.Exit.Signal, said[strings.LastIndexByte(said, '\n')+1:], "it gave no answer")}
+}
+
+// ToolError means that a tool started, and failed in its environment.
+type ToolError struct{ Reason string }
+
+func (e *ToolError) Error() string { return e.Reason }
+
+// start runs run.py on a folder that holds its input, and will hold its logs.
+func (p Place) start(ctx context.Context, folder, tool string, input any, terminal Terminal) (*Result, error) {
+	runner, err := runnerScript(ctx, p.Python)
+	if err != nil {
+		return nil, err
+	}
+	encoded, err := json.Marshal(input)
+	if err != nil {
+		return nil, err
+	}
+	root, err := os.OpenRoot(folder)
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	if err := root.WriteFile("program.json", encoded, 0o600); err != nil {
+		return nil, err
+	}
+	limited, end := context.WithCancelCause(ctx)
+	defer end(nil)
+	if p.Timeout > 0 {
+		defer time.AfterFunc(p.Timeout, func() { end(errors.New("time")) }).Stop()
+	}
+	budget := &budget{limit: p.MaxOutput, spent: func() { end(errors.New("output")) }}
+	stdout, stderr := newLog(root, "stdout.log", terminal.Stdout, budget), newLog(root, "stderr.log", terminal.Stderr, budget)
+	command := sandbox.Command{
+		Args: slices.Concat([]string{p.Python, "-u"}, p.Flags, []string{runner, folder, tool}),
+		Dir:  p.Dir, Env: p.Env, Stdout: stdout, Stderr: stderr,
+	}
+	var exit sandbox.Exit
+	if p.Sandbox == nil {
+		exit, err = sandbox.RunBare(limited, command, terminal.Stdin)
+	} else {
+		policy := *p.Sandbox
+		policy.ReadOnly = append([]string{filepath.Dir(runner)}, policy.ReadOnly...)
+		exit, err = sandbox.Run(limited, policy, command)
+		keepPlainFiles(folder)
+	}
+	logErr := errors.Join(stdout.close(), stderr.close())
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	result := &Result{Exit: journal.Exit{Code: exit.Code, Signal: exit.Signal}, Limit: exit.Limit}
+	if limited.Err() != nil {
+		result.Limit = context.Cause(limited).Error()
+	}
+	result.Stdout, _ = journal.Tail(filepath.Join(folder, stdout.name), tailBytes)
+	result.Stderr, _ = journal.Tail(filepath.Join(folder, stderr.name), tailBytes)
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("running %s: %w %s", p.Python, err, strings.TrimSpace(result.Stderr))
+	case logErr != nil && result.Limit == "":
+		return nil, fmt.Errorf("keeping the run's output: %w", logErr)
+	}
+	return result, nil
+}
+
+// keepPlainFiles removes a link to one of the user's files, a pipe that would block its reader,
+// and a file too large to read, the folder's own name included.
+func keepPlainFiles(folder string) {
+	if info, err := os.Lstat(folder); err != nil || !info.IsDir() {
+		_ = os.Remove(folder)
+		return
+	}
+	_ = os.Chmod(folder, 0o700)
+	entries, _ := os.ReadDir(folder)
+	for _, entry := range entries {
+		if info, err := entry.Info(); err != nil || !info.Mode().IsRegular() || info.Size() > maxFileBytes {
+			_ = os.Remove(filepath.Join(folder, entry.Name()))
+		}
+	}
+}

@@ -1,0 +1,69 @@
+package launch
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"sync"
+
+	"github.com/reprobox/reprobox/internal/base/dirs"
+	"github.com/reprobox/reprobox/python"
+)
+
+var runnerHash = sync.OnceValue(func() string {
+	hash := sha256.New()
+	_ = fs.WalkDir(python.Files, ".", func(name string, _ fs.DirEntry, _ error) error {
+		data, _ := python.Files.ReadFile(name) // a folder has no content
+		fmt.Fprintf(hash, "%s\x00%s\x00", name, data)
+		return nil
+	})
+	return fmt.Sprintf("%.8x", hash.Sum(nil))
+})
+
+// runnerScript returns the path of this binary's runner. It lives in the cache, under its own hash.
+func runnerScript(ctx context.Context, interpreter string) (string, error) {
+	cache, err := dirs.Cache()
+	if err != nil {
+		return "", err
+	}
+	dir := filepath.Join(cache, "runner", runnerHash())
+	script := filepath.Join(dir, "run.py")
+	if _, err := os.Stat(script); err != nil {
+		err = unpack(dir)
+		if _, statErr := os.Stat(script); statErr != nil { // a quicker process may have made it
+			return "", fmt.Errorf("unpacking the runner: %w (REPROBOX_CACHE moves its folder)", err)
+		}
+	}
+	// An isolated run cannot write bytecode. With -I -S the interpreter runs nothing of its environment's.
+	base, _ := filepath.EvalSymlinks(interpreter)
+	if marker := filepath.Join(dir, fmt.Sprintf("compiled-%.8x", sha256.Sum256([]byte(base)))); base != "" && missing(marker) {
+		if exec.CommandContext(ctx, base, "-I", "-S", "-m", "compileall", "-q", dir).Run() == nil {
+			_ = os.WriteFile(marker, nil, 0o644)
+		}
+	}
+	return script, nil
+}
+
+func missing(name string) bool {
+	_, err := os.Stat(name)
+	return err != nil
+}
+
+func unpack(dir string) error {
+	if err := os.MkdirAll(filepath.Dir(dir), 0o755); err != nil {
+		return err
+	}
+	sibling, err := os.MkdirTemp(filepath.Dir(dir), ".new-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(sibling)
+	if err := os.CopyFS(sibling, python.Files); err != nil {
+		return err
+	}
+	return os.Rename(sibling, dir)
+}

@@ -1,0 +1,155 @@
+package pyenv
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/reprobox/reprobox/internal/base/atomicfile"
+	"github.com/reprobox/reprobox/schemas"
+)
+
+const defaultLimit = 30_000_000_000
+
+// lock keeps other processes out of a folder of the cache, and share keeps only pruning out.
+func lock(ctx context.Context, dir string) (func(), error) {
+	return acquire(ctx, dir, (*flock.Flock).TryLockContext)
+}
+
+func share(ctx context.Context, dir string) (func(), error) {
+	return acquire(ctx, dir, (*flock.Flock).TryRLockContext)
+}
+
+func acquire(ctx context.Context, dir string, take func(*flock.Flock, context.Context, time.Duration) (bool, error)) (func(), error) {
+	file := flock.New(dir + ".lock")
+	err := os.MkdirAll(filepath.Dir(dir), 0o755)
+	if err == nil {
+		_, err = take(file, ctx, 50*time.Millisecond)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("using the cache: %w (REPROBOX_CACHE moves its folder)", err)
+	}
+	return func() { _ = file.Close() }, nil
+}
+
+// removeIdle removes a folder of the cache, unless a process is using it.
+func removeIdle(dir string) (bool, error) {
+	file := flock.New(dir + ".lock")
+	defer file.Close()
+	if free, err := file.TryLock(); err != nil || !free {
+		return false, err
+	}
+	_ = os.Remove(filepath.Join(dir, pinsFile)) // first, so that a kill leaves nothing that looks complete
+	return true, os.RemoveAll(dir)
+}
+
+func (m *Manager) limitFile() string { return filepath.Join(m.cache, "limit") }
+
+// SetLimit sets the size that the cache is pruned to.
+func (m *Manager) SetLimit(bytes uint64) error {
+	return errors.Join(os.MkdirAll(m.cache, 0o755), atomicfile.WriteBytes(m.limitFile(), 0o644, fmt.Appendln(nil, bytes)))
+}
+
+// usage is the cache's content. Environments are hard links into uv's downloads, so a file counts
+// once, and its room comes back when its last owner goes.
+type usage struct {
+	schemas.Cache
+	files  map[string][]fileID
+	owners map[fileID]int
+	sizes  map[fileID]uint64
+}
+
+func (u *usage) add(dir string) (bytes uint64) {
+	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.Type().IsRegular() {
+			return nil //nolint:nilerr // another process may be removing it
+		}
+		if info, err := entry.Info(); err == nil {
+			id := identify(path, info)
+			if u.owners[id]++; u.owners[id] == 1 {
+				u.sizes[id] = uint64(info.Size())
+				u.Bytes += u.sizes[id]
+			}
+			u.files[dir], bytes = append(u.files[dir], id), bytes+u.sizes[id]
+		}
+		return nil
+	})
+	return bytes
+}
+
+func (u *usage) remove(dir string) (bool, error) {
+	removed, err := removeIdle(dir)
+	if removed && err == nil {
+		for _, id := range u.files[dir] {
+			if u.owners[id]--; u.owners[id] == 0 {
+				u.Bytes, u.FreedBytes = u.Bytes-u.sizes[id], u.FreedBytes+u.sizes[id]
+			}
+		}
+	}
+	return removed, err
+}
+
+func (m *Manager) usage() *usage {
+	u := &usage{files: map[string][]fileID{}, owners: map[fileID]int{}, sizes: map[fileID]uint64{}}
+	u.Cache = schemas.Cache{Path: m.cache, LimitBytes: defaultLimit, Environments: []schemas.CachedEnvironment{}}
+	text, _ := os.ReadFile(m.limitFile())
+	if limit, err := strconv.ParseUint(strings.TrimSpace(string(text)), 10, 64); err == nil {
+		u.LimitBytes = limit
+	}
+	u.add(filepath.Join(m.cache, "uv"))
+	entries, _ := os.ReadDir(filepath.Join(m.cache, "envs"))
+	for _, entry := range entries {
+		if dir := filepath.Join(m.cache, "envs", entry.Name()); entry.IsDir() {
+			pins, _ := os.ReadFile(filepath.Join(dir, pinsFile))
+			env := schemas.CachedEnvironment{Path: dir, Bytes: u.add(dir), Packages: parsePins(string(pins)).Versions()}
+			if info, err := os.Stat(filepath.Join(dir, pinsFile)); err == nil {
+				env.Used = info.ModTime().UTC().Truncate(time.Millisecond)
+			}
+			u.Environments = append(u.Environments, env)
+		}
+	}
+	slices.SortFunc(u.Environments, func(a, b schemas.CachedEnvironment) int { return a.Used.Compare(b.Used) })
+	return u
+}
+
+// Usage describes the cache.
+func (m *Manager) Usage() schemas.Cache { return m.usage().Cache }
+
+// Prune shrinks the cache to a size, or to its limit if that is nil: first the downloads, which
+// environments do not need, then the environments used longest ago. What is in use stays.
+func (m *Manager) Prune(size *uint64) (schemas.Cache, error) {
+	u := m.usage()
+	if size == nil {
+		size = &u.LimitBytes
+	}
+	var errs []error
+	if u.Bytes > *size {
+		_, err := u.remove(filepath.Join(m.cache, "uv"))
+		errs = append(errs, err)
+	}
+	u.Environments = slices.DeleteFunc(u.Environments, func(env schemas.CachedEnvironment) bool {
+		if u.Bytes <= *size && !env.Used.IsZero() && *size > 0 {
+			return false
+		}
+		removed, err := u.remove(env.Path)
+		errs = append(errs, err)
+		return removed
+	})
+	return u.Cache, errors.Join(errs...)
+}
+
+// Trim prunes the cache to its limit, if this Manager has added to it since the last time.
+func (m *Manager) Trim() {
+	if m.built.Swap(false) {
+		_, _ = m.Prune(nil) // `reprobox cache prune` would say what is wrong
+	}
+}

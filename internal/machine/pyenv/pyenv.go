@@ -1,0 +1,157 @@
+// Package pyenv finds Pythons, and has uv resolve and build environments for them in the cache.
+package pyenv
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/reprobox/reprobox/internal/base/dirs"
+	"github.com/reprobox/reprobox/internal/ecosystem/pyindex"
+)
+
+// Manager drives uv. It finds uv and the user's index on first need, and is safe for concurrent use.
+type Manager struct {
+	*shared
+	progress func(string)
+}
+
+type shared struct {
+	cache string
+	// Fallback holds the indexes to use if this machine's settings name none.
+	Fallback []string
+	// pythons maps requests to the interpreters found for them, and anyPython is the last one's path.
+	pythons   sync.Map
+	anyPython atomic.Value
+	built     atomic.Bool
+
+	choosing sync.Mutex
+	uvPath   string
+	// env is what uv needs beyond the process's own environment.
+	env     []string
+	sources pyindex.Sources
+}
+
+// New returns a Manager that reports slow steps to progress.
+func New(progress func(string)) (*Manager, error) {
+	cache, err := dirs.Cache()
+	return &Manager{&shared{cache: cache}, progress}, err
+}
+
+// Reporting returns the same Manager with another listener.
+func (m *Manager) Reporting(progress func(string)) *Manager { return &Manager{m.shared, progress} }
+
+// UV returns the path of uv.
+func (m *Manager) UV(ctx context.Context) (string, error) {
+	_, err := m.Sources(ctx)
+	return m.uvPath, err
+}
+
+// UnsolvableError means that the index answered, and has no set of packages that will do.
+// Any other error from a Manager is the network's, the disk's or ours.
+type UnsolvableError struct{ Reason string }
+
+func (e *UnsolvableError) Error() string { return e.Reason }
+
+// Unsolvable reports whether err is an UnsolvableError.
+func Unsolvable(err error) bool {
+	var unsolvable *UnsolvableError
+	return errors.As(err, &unsolvable)
+}
+
+var (
+	noSolution = regexp.MustCompile(`No solution found|Failed to build|is incompatible with|` +
+		`not compatible with the current|Requirements contain conflicting URLs`)
+	// uv reports an index that refuses us, or is switched off, as one without the package.
+	unreachable = regexp.MustCompile(`could not be queried|\b40[13] (Unauthorized|Forbidden)|network was disabled|Failed to (fetch|download)`)
+	uvLabels    = regexp.MustCompile(`(?m)^\s*(error:|cause:|Caused by:|×|[╰├]─▶|│)|^(warning:|Using |Resolved ).*$`)
+)
+
+// uv runs uv with the user's index, and returns what it printed.
+func (m *Manager) uv(ctx context.Context, stdin string, args ...string) (string, error) {
+	if _, err := m.Sources(ctx); err != nil {
+		return "", err
+	}
+	return m.run(ctx, append(os.Environ(), m.env...), stdin, args...)
+}
+
+func (m *Manager) run(ctx context.Context, env []string, stdin string, args ...string) (string, error) {
+	cmd := exec.CommandContext(ctx, m.uvPath, append([]string{"--color=never", "--no-progress"}, args...)...)
+	var stdout, stderr bytes.Buffer
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(stdin), &stdout, &stderr
+	cmd.Env = slices.Concat(env, []string{"UV_NO_WRAP=1"})
+	// Environments are hard links into uv's cache, so by default it is not the user's own.
+	if os.Getenv("UV_CACHE_DIR") == "" {
+		cmd.Env = append(cmd.Env, "UV_CACHE_DIR="+filepath.Join(m.cache, "uv"))
+	}
+	err := cmd.Run()
+	if ctx.Err() != nil {
+		return "", ctx.Err()
+	}
+	if err == nil {
+		return stdout.String(), nil
+	}
+	said := strings.Join(strings.Fields(uvLabels.ReplaceAllString(stderr.String(), "")), " ")
+	if noSolution.MatchString(said) && !unreachable.MatchString(said) {
+		return "", &UnsolvableError{strings.TrimPrefix(said, "No solution found when resolving dependencies ")}
+	}
+	return "", fmt.Errorf("uv %s: %w: %s", args[0], err, said)
+}
+
+// findUV looks beside this program, where its wheel puts uv, then on PATH. A program from
+// `go install` comes without uv, so the last resort is to have pip put one in the cache.
+func (m *Manager) findUV(ctx context.Context) (string, error) {
+	if named := os.Getenv("REPROBOX_UV"); named != "" {
+		return exec.LookPath(named)
+	}
+	self, _ := os.Executable()
+	tool := filepath.Join(m.cache, "uv-tool")
+	fetched := filepath.Join(tool, "bin", "uv")
+	for _, candidate := range []string{filepath.Join(filepath.Dir(self), "uv"), "uv", fetched} {
+		if path, err := exec.LookPath(candidate); err == nil {
+			return path, nil
+		}
+	}
+	const advice = "install it with `pip install uv`, or name it in REPROBOX_UV"
+	python, err := DefaultPython()
+	if err != nil {
+		return "", errors.New("uv was not found; " + advice)
+	}
+	unlock, err := lock(ctx, tool)
+	if err != nil {
+		return "", err
+	}
+	defer unlock()
+	if path, err := exec.LookPath(fetched); err == nil {
+		return path, nil
+	}
+	m.progress("fetching uv")
+	pip := exec.CommandContext(ctx, python, "-m", "pip", "install", "--quiet", "--upgrade", "--only-binary=:all:", "--target", tool, "uv")
+	if said, err := pip.CombinedOutput(); err != nil {
+		return "", fmt.Errorf("uv was not found, and pip could not fetch it (%s); %s", lastLine(string(said)), advice)
+	}
+	return exec.LookPath(fetched)
+}
+
+func lastLine(text string) string {
+	text = strings.TrimSpace(text)
+	return text[strings.LastIndexByte(text, '\n')+1:]
+}
+
+// pythonIn returns the interpreter of a virtual environment.
+func pythonIn(env string) string {
+	if runtime.GOOS == "windows" {
+		return filepath.Join(env, "Scripts", "python.exe")
+	}
+	return filepath.Join(env, "bin", "python")
+}

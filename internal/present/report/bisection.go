@@ -1,0 +1,109 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/reprobox/reprobox/internal/ecosystem/pep440"
+	"github.com/reprobox/reprobox/schemas"
+)
+
+// Trial is one line of a bisection's progress.
+func Trial(t schemas.Trial) string {
+	line := fmt.Sprintf("%s: %s (%.1f s)", OneLine(join(" ", t.Package, t.Version, t.Change)), toneStyles[verdictTones[t.Verdict]].Render(verdict(t.Verdict, t.Match)), t.Seconds)
+	if t.Confirmation {
+		line += ", run again to confirm"
+	}
+	if t.Runs > 1 {
+		line += ", " + count(t.Runs, "run")
+	}
+	if t.Resumed {
+		line += ", from the interrupted run"
+	}
+	return line
+}
+
+// releases returns the package's trials in the order of its versions, each once.
+func releases(b *schemas.Bisection) []schemas.Trial {
+	trials := slices.DeleteFunc(slices.Clone(b.Trials), func(t schemas.Trial) bool { return t.Confirmation && b.Outcome != schemas.Inconsistent })
+	slices.SortStableFunc(trials, func(x, y schemas.Trial) int { return pep440.Compare(x.Version, y.Version) })
+	return slices.CompactFunc(trials, func(x, y schemas.Trial) bool { return x.Version == y.Version && x.Verdict == y.Verdict })
+}
+
+func remark(b *schemas.Bisection, t schemas.Trial) string {
+	text := map[string]string{b.Reworded: "captured words", b.LastGood: "last good", b.FirstBad: "first bad", b.LastBad: "last bad", b.FirstFixed: "first fixed"}[t.Version]
+	if t.Verdict == schemas.Different || t.Verdict == schemas.Inconclusive {
+		text = "skipped: " + shorten(t.Reason, 160)
+	}
+	return join(", ", map[bool]string{true: "yanked"}[t.Yanked], text)
+}
+
+func releaseRows(b *schemas.Bisection) (rows [][]string) {
+	for _, t := range releases(b) {
+		rows = append(rows, []string{t.Version, t.Released, verdict(t.Verdict, t.Match), remark(b, t)})
+	}
+	return rows
+}
+
+func changeRows(changes []schemas.Change) (rows [][]string) {
+	for _, change := range changes {
+		rows = append(rows, []string{change.Name, shorten(cmp.Or(change.From, "none"), 48) + " → " + shorten(cmp.Or(change.To, "none"), 48)})
+	}
+	return rows
+}
+
+// otherTrials puts those of one package and verdict on one line.
+func otherTrials(b *schemas.Bisection) (lines []string) {
+	var keys [][3]string
+	versions := map[[3]string][]string{}
+	for _, t := range b.OtherTrials {
+		key := [3]string{t.Package, t.Change, string(t.Verdict)}
+		if t.Confirmation || t.Change == "as captured" || slices.Contains(versions[key], t.Version) {
+			continue
+		} else if versions[key] == nil {
+			keys = append(keys, key)
+		}
+		versions[key] = append(versions[key], t.Version)
+	}
+	for _, key := range keys {
+		lines = append(lines, OneLine(join(" ", key[0], strings.Join(versions[key], ", "), key[1])+": "+key[2]))
+	}
+	return lines
+}
+
+// Bisection shows the outcome, then the releases tried, in their order, and the command that repeats it.
+func Bisection(b *schemas.Bisection, command string) Page {
+	headline, rest, more := strings.Cut(b.Reason, ". ")
+	p := Page{Title: b.Outcome + ": " + headline, Tone: Unsure}
+	if more {
+		p.Title, p.Lead = p.Title+".", []string{rest}
+	}
+	if b.Outcome == schemas.Found {
+		p.Tone = Plain
+	}
+	p.add("Releases", table(releaseRows(b))...)
+	p.add("Also changed", first(table(changeRows(b.AlsoChanged)), 20)...)
+	p.add("Differences", first(table(changeRows(b.Differences)), 20)...)
+	p.add("Also tried", first(otherTrials(b), 20)...)
+	p.add("Stand-ins", labelled("synthetic data for", strings.Join(first(b.StandIns, 10), ", ")))
+	p.add("Read", b.Links...)
+	for _, note := range b.Notes {
+		p.add("Note", note)
+	}
+	if b.Isolation != nil {
+		p.add("Isolation", isolation(*b.Isolation))
+	}
+	p.Footer = "To repeat it: " + command
+	return p
+}
+
+// Diff shows what differs between two environments.
+func Diff(d schemas.Diff) Page {
+	p := Page{Title: count(len(d.Changes), "difference") + " from " + d.From + " to " + d.To}
+	for _, kind := range [][2]string{{"hardware", "Hardware"}, {"system", "System"}, {"environment", "Variables"}, {"", "Packages"}} {
+		p.add(kind[1], table(changeRows(slices.DeleteFunc(slices.Clone(d.Changes), func(c schemas.Change) bool { return c.Kind != kind[0] })))...)
+	}
+	return p
+}

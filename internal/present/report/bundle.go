@@ -1,0 +1,243 @@
+package report
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/reprobox/reprobox/internal/ecosystem/pep440"
+	"github.com/reprobox/reprobox/internal/machine/host"
+	"github.com/reprobox/reprobox/schemas"
+)
+
+// Captured tells a reporter what has just gone into a bundle. name is how to type its path,
+// and again spells the same capture with more flags.
+func Captured(c *schemas.Captured, name string, again func(flags ...string) string) Page {
+	p := Page{Title: "Captured " + what(c.Failure) + " " + where(c.Inspection), Lead: brief(c.Failure)}
+	addDiagnosis(&p, c.Diagnosis)
+	p.add("Bundle", fmt.Sprintf("%s (%s), signed", name, humanize.Bytes(uint64(c.Size))))
+	p.add("Inside", join(", ", count(len(c.Cells), "cell"), "the traceback", "the shapes of "+count(len(c.Variables), "variable"),
+		count(len(c.Packages), "package version"), "the machine's fingerprint"))
+	p.add("Files", first(files(c.Files), 8)...)
+	p.add("Running on", runningOn(c.Description))
+	addLogs(&p, c.Logs, 3)
+	p.add("Masked", masked(c.Masked))
+	if lines := standIns(c.StandIns); lines != nil {
+		p.add("Stand-ins", append(first(lines, 6), "The bundle has their shapes, column names and ranges, and none of their rows or strings.")...)
+	}
+	if len(c.LeftOut) > 0 && (c.Check == nil || c.Check.Verdict == "" || c.Check.Verdict == schemas.Inconclusive) {
+		var flags []string
+		for _, file := range c.LeftOut[:min(5, len(c.LeftOut))] {
+			flags = append(flags, "--include", file)
+		}
+		p.add("Left out", "The code names "+strings.Join(first(c.LeftOut, 5), ", ")+", which a replay may need.",
+			"If that can be shared, run "+again(flags...))
+	}
+	switch check := c.Check; {
+	case check == nil:
+	case check.Verdict == "":
+		p.add("Check", checked(check), "To replay the bundle all the same, run "+again("--check"))
+	case len(check.Needs) > 0:
+		p.add("Check", checked(check), "If that can be shared, run "+again(check.Real...))
+	default:
+		p.add("Check", checked(check))
+	}
+	p.add("Last worked", lastWorked(c.Description))
+	addNotes(&p, c.Notes)
+	p.Footer = "Attach the bundle to your issue. To make it fail again: reprobox replay " + Quote(name)
+	return p
+}
+
+// Inspection shows all that is in a bundle.
+func Inspection(in schemas.Inspection) Page {
+	title := what(in.Failure) + " " + where(in)
+	p := Page{Title: strings.ToUpper(title[:1]) + title[1:], Lead: brief(in.Failure)}
+	addDiagnosis(&p, in.Diagnosis)
+	p.add("Traceback", traceback(in.Failure)...)
+	p.add("Code", code(in.Cells)...)
+	p.add("Variables", variables(in.Variables)...)
+	addPackages(&p, in.Description)
+	addMachine(&p, in.Fingerprint)
+	var vars []string
+	for _, name := range slices.Sorted(maps.Keys(in.Environment)) {
+		vars = append(vars, name+"="+in.Environment[name])
+	}
+	p.add("Environment", vars...)
+	p.add("Files", first(files(in.Files), 50)...)
+	p.add("Stand-ins", first(standIns(in.StandIns), 20)...)
+	p.add("Left out", first(in.LeftOut, 10)...)
+	p.add("Check", checked(in.Check))
+	p.add("Last worked", lastWorked(in.Description))
+	addLogs(&p, in.Logs, 10)
+	p.add("Masked", masked(in.Masked))
+	addNotes(&p, in.Notes)
+	p.add("Bundle", in.Digest, "made "+in.Created.Format("2006-01-02 15:04 MST")+" by "+in.Tool+labelled(", shrunk from", in.Parent))
+	for _, each := range in.Signers {
+		p.add("Signed by", signer(each, false))
+	}
+	p.add("Receipts", table(receiptGrid(in))...)
+	return p
+}
+
+func code(cells []schemas.Cell) (lines []string) {
+	for _, cell := range cells {
+		lines = append(lines, fmt.Sprintf("# %%%% %d (%s)", cell.Number, cell.Outcome), strings.TrimRight(cell.Code, "\n"))
+	}
+	return lines
+}
+
+func standIns(list []schemas.StandIn) []string {
+	var rows [][]string
+	for _, each := range list {
+		name := each.Name
+		if each.Kind != schemas.FileStandIn {
+			name += fmt.Sprintf(" (cell %d, line %d)", each.Cell, each.Line)
+		}
+		if each.Kind != schemas.KeptValue {
+			rows = append(rows, []string{shorten(name, 60), shorten(each.Summary, 100)})
+		}
+	}
+	return table(rows)
+}
+
+func runningOn(d schemas.Description) string {
+	return join(", ", "Python "+d.Fingerprint.Python.Version, strings.Join(used(d.Packages, schemas.Imported), ", "), "GPU: "+host.Devices(d.Fingerprint))
+}
+
+func lastWorked(d schemas.Description) string {
+	if d.LastGood == nil {
+		return ""
+	}
+	var changed []string
+	for _, p := range d.Packages {
+		if from := d.LastGood.Packages[p.Name]; p.Use != "" && from != "" && !pep440.Same(from, p.Version) {
+			changed = append(changed, p.Name+" "+from)
+		}
+	}
+	return join(", ", d.LastGood.Time.Format("2006-01-02"), labelled("with", strings.Join(first(changed, 4), ", "))) + "; `reprobox diff` shows what has changed"
+}
+
+func checked(check *schemas.Check) string {
+	switch {
+	case check == nil:
+		return ""
+	case check.Verdict == "":
+		return "not run. " + check.Reason
+	case check.Verdict == schemas.Reproduced:
+		return "reproduced, in a fresh process and an empty folder"
+	case len(check.Needs) > 0:
+		return fmt.Sprintf("NOT reproduced (%s): the failure needs the real values of %s.", check.Verdict, strings.Join(check.Needs, " and "))
+	}
+	return fmt.Sprintf("NOT reproduced in a fresh process (%s). %s", check.Verdict, check.Reason)
+}
+
+func files(list []schemas.File) []string {
+	var rows [][]string
+	for _, file := range list {
+		if file.Kind != schemas.LogFile {
+			rows = append(rows, []string{file.Path, humanize.Bytes(uint64(file.Size)), file.Kind})
+		}
+	}
+	return table(rows)
+}
+
+func addLogs(p *Page, logs []schemas.Log, n int) {
+	for _, log := range logs {
+		total := strings.Count(strings.TrimSpace(log.Text), "\n") + 1
+		head := log.Name + ", " + count(total, "line")
+		if total > n {
+			head += ", ending"
+		}
+		row := Row{Label: "Log", Lines: []string{head + ":"}}
+		for _, line := range last(log.Text, n) {
+			row.Lines = append(row.Lines, "  "+line)
+		}
+		if total > n {
+			row.Whole = log.Text
+		}
+		p.Rows = append(p.Rows, row)
+	}
+}
+
+func masked(list []schemas.Masked) string {
+	var parts []string
+	for _, m := range list {
+		parts = append(parts, fmt.Sprintf("%s (%d)", m.What, m.Count))
+	}
+	if parts == nil {
+		return "nothing that looks like a secret was found"
+	}
+	return strings.Join(parts, ", ")
+}
+
+func addNotes(p *Page, notes []schemas.Note) {
+	for _, note := range notes {
+		p.add("Note", note.Text)
+	}
+}
+
+func used(packages []schemas.Package, use string) []string {
+	var names []string
+	for _, each := range packages {
+		if each.Use == use {
+			names = append(names, each.Name+" "+each.Version)
+		}
+	}
+	return names
+}
+
+func addPackages(p *Page, d schemas.Description) {
+	lines := []string{join("; ", labelled("imported:", strings.Join(used(d.Packages, schemas.Imported), ", ")),
+		labelled("also loaded:", strings.Join(used(d.Packages, schemas.Loaded), ", ")))}
+	for _, each := range d.Packages {
+		if each.Use != "" && each.Origin != nil {
+			lines = append(lines, fmt.Sprintf("%s is from %s (%s)", each.Name, join(" at ", each.Origin.URL, each.Origin.Commit), each.Origin.Kind))
+		}
+	}
+	for _, conflict := range d.Conflicts {
+		lines = append(lines, fmt.Sprintf("conflict: %s wants %s%s", conflict.Package, conflict.Requires, conflict.Specifier))
+	}
+	p.add("Packages", join("\n", append(lines, fmt.Sprintf("%d in all; --json lists them", len(d.Packages)))...))
+}
+
+func addMachine(p *Page, f schemas.Fingerprint) {
+	system := join(", ", f.OS.Name, f.OS.Arch, labelled("kernel", f.OS.Kernel), f.OS.Libc, labelled("in", f.Container))
+	if f.Image != nil {
+		system += ", " + join(" ", f.Image.Service, "image", f.Image.Version, f.Image.Built)
+	}
+	if f.OS.Rosetta {
+		system += ", under Rosetta"
+	}
+	lines := []string{
+		system,
+		join(", ", f.CPU.Model, count(f.CPU.Cores, "core"), humanize.IBytes(f.MemoryBytes)),
+		join(", ", "GPU: "+host.Devices(f), labelled("NVIDIA driver", f.Driver.NVIDIA), labelled("up to CUDA", f.Driver.CUDA), labelled("AMD driver", f.Driver.AMD)),
+		"Python " + f.Python.Version,
+	}
+	var libraries, tools []string
+	for _, library := range f.Libraries {
+		if library.Version != "" {
+			libraries = append(libraries, library.Name+" "+library.Version)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(f.Tools)) {
+		tools = append(tools, name+" "+f.Tools[name])
+	}
+	lines = append(lines, labelled("loaded:", strings.Join(libraries, ", ")), labelled("tools:", strings.Join(tools, ", ")))
+	for _, w := range f.Frameworks {
+		build := join(", ", labelled("built against CUDA", w.BuiltCUDA), labelled("cuDNN", w.BuiltCuDNN))
+		if w.CUDABuild != nil && !*w.CUDABuild {
+			build = "built without CUDA"
+		}
+		lines = append(lines, join(", ", w.Name+" "+w.Version, build, labelled("saw", strings.Join(w.Devices, " "))))
+	}
+	for _, probe := range f.Probes {
+		if probe.Status == schemas.ProbeFailed {
+			lines = append(lines, "the "+probe.Name+" probe failed: "+probe.Detail)
+		}
+	}
+	p.add("Machine", join("\n", lines...))
+}

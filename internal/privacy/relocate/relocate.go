@@ -1,0 +1,71 @@
+// Package relocate moves the reporter's absolute paths in code below a folder that stands for their /.
+package relocate
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/reprobox/reprobox/internal/privacy/redact"
+	"github.com/reprobox/reprobox/schemas"
+)
+
+// Mover knows which of the reporter's folders have a place below the root.
+type Mover struct{ moved *regexp.Regexp }
+
+var (
+	systemFolder = regexp.MustCompile(`^/(usr(/\w+)?|etc|var|opt|dev|proc|sys|home|tmp)$`)
+	settingsFile = regexp.MustCompile(`\.(py|ya?ml|json|toml|ini|cfg|conf|gin|env|sh)$`)
+)
+
+// MayNamePaths reports whether a bundle's file is code or settings, rather than data to leave as it is.
+func MayNamePaths(file schemas.File) bool {
+	return file.Kind == schemas.ModuleFile || file.Kind == schemas.DataFile && settingsFile.MatchString(file.Path) && file.Size < 1<<20
+}
+
+// New returns the Mover for a bundle's home folder, working folder, files and stand-ins, and for /tmp if asked.
+func New(d schemas.Description, moveTemp bool) Mover {
+	folders := []string{redact.Home, d.WorkDir}
+	if moveTemp {
+		folders = append(folders, "/tmp")
+	}
+	var paths []string
+	for _, file := range d.Files {
+		paths = append(paths, file.Path)
+	}
+	for _, standIn := range d.StandIns {
+		paths = append(paths, standIn.Name)
+	}
+	for _, name := range slices.DeleteFunc(paths, func(name string) bool { return !path.IsAbs(name) }) {
+		folders = append(folders, path.Clean(name))
+		// Code often joins a name to one of the folders above it.
+		for folder := path.Dir(name); folder != "/" && !systemFolder.MatchString(folder); folder = path.Dir(folder) {
+			folders = append(folders, folder)
+		}
+	}
+	slices.Sort(folders)
+	var tops []string
+	for _, folder := range slices.Compact(folders) {
+		if folder != "/" && !slices.ContainsFunc(tops, func(top string) bool { return strings.HasPrefix(folder, top+"/") }) {
+			tops = append(tops, folder)
+		}
+	}
+	for i, top := range tops {
+		tops[i] = regexp.QuoteMeta(strings.ToValidUTF8(top, ""))
+	}
+	return Mover{regexp.MustCompile(`(?:` + strings.Join(tops, "|") + `)(?:[^\pL\pN_.-]|$)`)}
+}
+
+// Move puts root before each such path in a text.
+func (m Mover) Move(text, root string) string {
+	var out strings.Builder
+	done := 0
+	for _, at := range m.moved.FindAllStringIndex(text, -1) {
+		if redact.StartsPath(text, at[0]) {
+			out.WriteString(text[done:at[0]] + root)
+			done = at[0]
+		}
+	}
+	return out.String() + text[done:]
+}

@@ -1,0 +1,78 @@
+package post
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/reprobox/reprobox/internal/sharing/tracker"
+)
+
+// mark is a post's last line, which says what the post is about and what stands right above the line.
+// It has only letters, digits and spaces, which every markup and every conversion leaves alone.
+type mark struct {
+	digest, key, delivery string
+	// draft marks a new issue's first text, which lacks its address and any upload.
+	draft bool
+}
+
+var markPattern = regexp.MustCompile(`^reprobox v1 sha256 ([0-9a-f]+) key (\w+) via ([a-z]+)( draft)?$`)
+
+// keyOf returns a request's key as a mark holds it.
+func keyOf(key string) string {
+	switch {
+	case key == "":
+		return "none"
+	case key == "none" || len(key) > 64 || strings.ContainsFunc(key, func(r rune) bool { return !isAlphanumeric(r) }):
+		return fmt.Sprintf("%x", sha256.Sum256([]byte(key)))
+	}
+	return key
+}
+
+// line hides the mark in Markdown. Jira has no way to.
+func (m mark) line(markup string) string {
+	line := fmt.Sprintf("reprobox v1 sha256 %s key %s via %s", strings.TrimPrefix(m.digest, "sha256:"), m.key, m.delivery)
+	if m.draft {
+		line += " draft"
+	}
+	if markup == tracker.JiraMarkup {
+		return line
+	}
+	return "<!-- " + line + " -->"
+}
+
+func parseMark(markup, line string) (mark, bool) {
+	line = strings.TrimRight(line, " \t")
+	match := markPattern.FindStringSubmatch(strings.TrimSuffix(strings.TrimPrefix(line, "<!-- "), " -->"))
+	if match == nil || len(match[1]) != 2*sha256.Size {
+		return mark{}, false
+	}
+	found := mark{digest: "sha256:" + match[1], key: match[2], delivery: match[3], draft: match[4] != ""}
+	return found, found.line(markup) == line
+}
+
+// split finds a post's mark, and returns the text above and below it. The last line counts, since
+// nothing in a report can come after the real mark. If someone has added text, the last mark
+// outside all code counts.
+func split(markup, body string) (found mark, above, below string, ok bool) {
+	body = strings.TrimRight(normalize(body), " \t\n")
+	if !strings.Contains(body, "reprobox v1 ") {
+		return mark{}, body, "", false
+	}
+	lines, outside := strings.Split(body, "\n"), strings.Split(prose(markup, body), "\n")
+	for i, line := range slices.Backward(lines) {
+		if i == len(lines)-1 || line == outside[i] {
+			if found, ok := parseMark(markup, line); ok {
+				return found, strings.Join(lines[:i], "\n"), strings.Join(lines[i+1:], "\n"), true
+			}
+		}
+	}
+	return mark{}, body, "", false
+}
+
+// normalize undoes the line ends that editing in a browser brings.
+func normalize(text string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
+}

@@ -1,0 +1,124 @@
+package post
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/reprobox/reprobox/bundle/remote"
+	"github.com/reprobox/reprobox/internal/sharing/tracker"
+)
+
+// Send carries out the plan. After an error, preparing and sending the same request again is safe.
+func (p *Plan) Send(ctx context.Context) (*Result, error) {
+	if p.Blocked != nil {
+		return nil, p.Blocked
+	}
+	// The user may have taken a while to agree, and another run may have posted meanwhile.
+	if p.Posted == "" {
+		if err := p.read(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if earlier, found, ok := p.find(p.Delivery); ok {
+		return p.result(earlier.URL, found.delivery, true), nil
+	}
+	if p.Delivery == Registry {
+		if err := p.push(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if !p.client.IsIssue() {
+		if err := p.open(ctx); err != nil {
+			return nil, err
+		}
+	}
+	result, err := p.finish(ctx)
+	if err != nil && p.request.New {
+		return nil, fmt.Errorf("%w; the issue is open, and the same command will finish it", err)
+	}
+	return result, err
+}
+
+// open creates the issue with a draft: its address is not known yet, and an upload needs an issue to go on.
+func (p *Plan) open(ctx context.Context) error {
+	delivery := p.Delivery
+	if delivery == Upload {
+		delivery = None
+	}
+	body, err := p.compose(delivery, tracker.Attachment{})
+	if err != nil {
+		return err
+	}
+	issue, err := p.client.Create(ctx, p.Title, body, func(post tracker.Post) bool { _, ours := p.markOf(post); return ours })
+	if err != nil {
+		return err
+	}
+	issue.Body = body
+	p.client, p.posts = p.client.At(issue), []tracker.Post{issue}
+	return nil
+}
+
+func (p *Plan) finish(ctx context.Context) (*Result, error) {
+	delivery, attachment := p.Delivery, tracker.Attachment{}
+	if delivery == Upload {
+		var err error
+		if attachment, err = p.upload(ctx); tracker.Refused(err) {
+			delivery, err = p.Fallback, nil
+			if earlier, found, ok := p.find(delivery); ok {
+				return p.result(earlier.URL, found.delivery, true), nil
+			}
+			if delivery == Registry {
+				err = p.push(ctx)
+			}
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	body, err := p.compose(delivery, attachment)
+	if err != nil {
+		return nil, err
+	}
+	if found, ours := p.markOf(p.posts[0]); ours && found.draft && p.request.New {
+		// Where reporters may not edit their issues, as is common in Jira, a comment does it.
+		if err := p.client.Edit(ctx, body); err == nil {
+			return p.result(p.client.Address, delivery, false), nil
+		} else if !tracker.Refused(err) {
+			return nil, err
+		}
+	}
+	comment, err := p.client.Comment(ctx, body, func(post tracker.Post) bool {
+		found, ours := p.markOf(post)
+		return ours && !found.draft && found.delivery == delivery
+	})
+	if err != nil {
+		return nil, err
+	}
+	return p.result(comment.URL, delivery, false), nil
+}
+
+func (p *Plan) push(ctx context.Context) error {
+	ref := p.request.Registry
+	// Under latest, the next bundle would take this one's only tag, and registries clear out what has none.
+	if repository, _, _ := strings.Cut(p.Reference, "@"); repository == strings.TrimPrefix(ref, "oci://") {
+		ref += ":bundle-" + strings.TrimPrefix(p.request.Bundle.Digest, "sha256:")[:12]
+	}
+	_, err := remote.Push(ctx, p.request.Bundle, ref)
+	return err
+}
+
+func (p *Plan) result(url, delivery string, already bool) *Result {
+	result := &Result{URL: url, Issue: p.client.Address, Delivery: delivery, Already: already}
+	if delivery != Manual {
+		return result
+	}
+	const registry = "run this again with --registry HOST/REPOSITORY"
+	if file := p.request.FileName; p.room.ByHand {
+		result.Instructions = fmt.Sprintf("The bundle is not attached yet. Open %s, drag %s into a new comment and post it. Or %s.", url, file, registry)
+	} else {
+		result.Instructions = fmt.Sprintf("The bundle is not attached yet, as the tracker does not take it. Put %s where an https link leads "+
+			"straight to it, with the same name, and post that link in a comment on %s. Or %s.", file, url, registry)
+	}
+	return result
+}

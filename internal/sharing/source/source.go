@@ -1,0 +1,130 @@
+// Package source opens a bundle by any of its names: a file, a layout folder, an https link, a
+// registry reference or an issue's address.
+//
+// A name that exists on disk is never looked for elsewhere. Every bundle goes through bundle.Open,
+// whose errors stay recognisable, and no download outlives the call.
+package source
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/url"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/reprobox/reprobox/bundle"
+	"github.com/reprobox/reprobox/bundle/remote"
+	"github.com/reprobox/reprobox/internal/sharing/post"
+	"github.com/reprobox/reprobox/internal/sharing/tracker"
+	"github.com/reprobox/reprobox/schemas"
+)
+
+// The kinds of name.
+const (
+	File     = "file"
+	Link     = "link"
+	Registry = "registry"
+	Issue    = "issue"
+)
+
+// Source is a checked bundle and where it came from. Close it to free its copy on disk.
+type Source struct {
+	*bundle.Bundle
+	Kind string
+	// Address is the name that was given; for an issue, in its usual form.
+	Address string
+	// FileName has no folder and ends in bundle.Suffix, so it is safe to save under.
+	FileName string
+	// Skipped says what else in an issue looked like a bundle, and why it could not be used.
+	Skipped []string
+}
+
+// Candidate is one of an issue's bundles. Its text is a stranger's.
+type Candidate struct {
+	Digest, FileName, Author string
+	// URL is that of the post. Given to Open, it selects that post's bundle.
+	URL string
+}
+
+// Open fetches and checks a bundle. If an issue has several, choose gets them, oldest first, and
+// returns the index of one. With a nil choose that is an error, which lists them.
+func Open(ctx context.Context, name string, choose func([]Candidate) (int, error)) (*Source, error) {
+	source := &Source{Kind: kindOf(name), Address: name}
+	var base string
+	var err error
+	switch source.Kind {
+	case Issue:
+		return openIssue(ctx, name, choose)
+	case File:
+		base = filepath.Base(name)
+		source.Bundle, err = bundle.Open(name)
+	case Registry:
+		repository, _ := remote.Repository(name)
+		base = path.Base(repository)
+		source.Bundle, err = remote.Pull(ctx, name)
+	case Link:
+		link, parseErr := url.Parse(name)
+		if parseErr != nil {
+			return nil, fmt.Errorf("reading the link: %w", parseErr)
+		}
+		base = path.Base(link.Path)
+		source.Bundle, err = receive(label(name), func() (io.ReadCloser, error) { return tracker.Download(ctx, name) })
+	}
+	if err != nil {
+		return nil, err
+	}
+	source.FileName = post.FileName(base)
+	return source, nil
+}
+
+// Keep saves the bundle in the current folder, under a name of its own. A file that is there
+// already is replaced only if it is this bundle with no receipt that this copy lacks.
+func (s *Source) Keep() (string, error) {
+	name := s.FileName
+	for n := 2; !s.supersedes(name); n++ {
+		name = fmt.Sprintf("%s-%d%s", strings.TrimSuffix(s.FileName, bundle.Suffix), n, bundle.Suffix)
+	}
+	return name, s.Save(name)
+}
+
+func (s *Source) supersedes(name string) bool {
+	if _, err := os.Lstat(name); err != nil {
+		return true
+	}
+	other, err := bundle.Open(name)
+	if err != nil {
+		return false
+	}
+	defer other.Close()
+	return other.Digest == s.Digest && !slices.ContainsFunc(other.Receipts, func(theirs schemas.SignedReceipt) bool {
+		return !slices.ContainsFunc(s.Receipts, func(ours schemas.SignedReceipt) bool { return ours.Signer.Signature == theirs.Signer.Signature })
+	})
+}
+
+func kindOf(name string) string {
+	if _, err := os.Lstat(name); err == nil {
+		return File
+	}
+	scheme, _, _ := strings.Cut(strings.ToLower(name), "://")
+	switch web := strings.Contains(name, "://") && (scheme == "https" || scheme == "http"); {
+	case web && tracker.IsIssue(name):
+		return Issue
+	case web:
+		return Link
+	case strings.HasPrefix(name, "oci://"):
+		return Registry
+	}
+	// A name that could be a mistyped path is one: a typing error must not become a request.
+	folder, _, _ := strings.Cut(name, "/")
+	if _, err := os.Lstat(folder); err == nil || post.IsArchive(name) || strings.HasSuffix(name, ".tar") {
+		return File
+	}
+	if _, err := remote.Repository(name); err != nil {
+		return File
+	}
+	return Registry
+}

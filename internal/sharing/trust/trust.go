@@ -1,0 +1,98 @@
+// Package trust keeps the list of signers whose bundles the user runs without full isolation.
+package trust
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/gofrs/flock"
+
+	"github.com/reprobox/reprobox/bundle"
+	"github.com/reprobox/reprobox/internal/base/atomicfile"
+	"github.com/reprobox/reprobox/internal/base/dirs"
+	"github.com/reprobox/reprobox/schemas"
+)
+
+// You is the name of the user's own key.
+const You = "you"
+
+// OwnKey returns the user's signing key, making it on first use.
+func OwnKey() (*bundle.Key, error) {
+	home, err := dirs.Home()
+	if err != nil {
+		return nil, err
+	}
+	return bundle.LoadKey(home)
+}
+
+func listFile() (string, error) {
+	home, err := dirs.Home()
+	return filepath.Join(home, "trusted-keys.json"), err
+}
+
+// List maps the IDs of the trusted keys to the user's names for them.
+func List() (map[string]string, error) {
+	keys := map[string]string{}
+	file, err := listFile()
+	if err != nil {
+		return keys, nil //nolint:nilerr // with no home there is no list
+	}
+	data, err := os.ReadFile(file)
+	if err == nil {
+		err = json.Unmarshal(data, &keys)
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("reading the trusted keys in %s: %w", file, err)
+	}
+	return keys, nil
+}
+
+// Change edits the list.
+func Change(edit func(keys map[string]string) error) error {
+	file, err := listFile()
+	if err == nil {
+		err = os.MkdirAll(filepath.Dir(file), 0o700)
+	}
+	if err != nil {
+		return err
+	}
+	lock := flock.New(file + ".lock")
+	if err := lock.Lock(); err != nil {
+		return err
+	}
+	defer lock.Close()
+	keys, err := List()
+	if err == nil {
+		err = edit(keys)
+	}
+	if err != nil {
+		return err
+	}
+	data, _ := json.MarshalIndent(keys, "", "  ") // a map of strings always encodes
+	return atomicfile.WriteBytes(file, 0o600, data)
+}
+
+// Mark names the trusted among a bundle's signers and its receipts', and reports whether the bundle has one.
+func Mark(in *schemas.Inspection) (bool, error) {
+	keys, err := List()
+	if err != nil {
+		return false, err
+	}
+	// A user with no key, or no home to keep one in, has signed nothing.
+	if own, err := OwnKey(); err == nil {
+		keys[own.Describe().ID] = You
+	}
+	trusted := false
+	for i := range in.Signers {
+		in.Signers[i].Trusted = keys[in.Signers[i].ID]
+		trusted = trusted || in.Signers[i].Trusted != ""
+	}
+	for i := range in.Receipts {
+		in.Receipts[i].Signer.Trusted = keys[in.Receipts[i].Signer.ID]
+	}
+	return trusted, nil
+}
