@@ -9,8 +9,8 @@ import (
 	"unicode"
 
 	ahocorasick "github.com/BobuSumisu/aho-corasick"
-	"github.com/pelletier/go-toml/v2"
-	gitleaks "github.com/zricethezav/gitleaks/v8/config"
+
+	"github.com/reprobox/reprobox/internal/privacy/redact/gitleaks"
 )
 
 // A rule finds secrets of one form. Its pattern is tried only near one of its keywords, and is
@@ -18,7 +18,6 @@ import (
 type rule struct {
 	ID          string
 	Regex       string
-	Path        string
 	SecretGroup int
 	Entropy     float64
 	Keywords    []string
@@ -58,29 +57,37 @@ type ruleSet struct {
 	rules [][]*rule
 }
 
-var allRules = sync.OnceValue(func() ruleSet {
-	var maintained struct{ Rules []rule }
-	if err := toml.Unmarshal([]byte(gitleaks.DefaultConfig), &maintained); err != nil {
-		panic(err)
-	}
-	var set ruleSet
-	var keywords []string
-	for _, r := range slices.Concat(maintained.Rules, ownRules) {
-		if r.Regex == "" || r.Path != "" {
+// maintainedRules returns those of gitleaks' rules that apply to any text.
+func maintainedRules() []rule {
+	var rules []rule
+	for _, each := range gitleaks.Rules() {
+		if each.Regex == "" || each.Path != "" {
 			continue
 		}
+		r := rule{ID: each.ID, Regex: each.Regex, SecretGroup: each.SecretGroup, Entropy: each.Entropy, Keywords: each.Keywords}
 		// In ML code, "key" and "token" mostly name things that are no secret.
 		if r.ID == "generic-api-key" {
 			r.accept = func(secret string) bool {
 				return len(secret) >= 20 && isRandom(secret) && len(strings.FieldsFunc(secret, isSeparator)) <= 2
 			}
 		}
+		rules = append(rules, r)
+	}
+	return rules
+}
+
+var allRules = sync.OnceValue(func() ruleSet {
+	var set ruleSet
+	var keywords []string
+	for _, r := range slices.Concat(maintainedRules(), ownRules) {
 		r.pattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(r.Regex) })
 		for _, keyword := range r.Keywords {
-			at := slices.Index(keywords, strings.ToLower(keyword))
-			if at < 0 {
-				at, keywords, set.rules = len(keywords), append(keywords, strings.ToLower(keyword)), append(set.rules, nil)
+			keyword = strings.ToLower(keyword)
+			if !slices.Contains(keywords, keyword) {
+				keywords = append(keywords, keyword)
+				set.rules = append(set.rules, nil)
 			}
+			at := slices.Index(keywords, keyword)
 			set.rules[at] = append(set.rules[at], &r)
 		}
 	}
@@ -113,8 +120,9 @@ func scan(text string) []span {
 			if int(end) < searched[r] {
 				continue
 			}
-			from, to, whole := surroundings(text, int(end-length+1), r.ID == "private-key")
-			if searched[r] = int(end); whole {
+			from, to, whole := r.surroundings(text, int(end-length+1))
+			searched[r] = int(end)
+			if whole {
 				searched[r] = to
 			}
 			spans = append(spans, r.find(text[from:to], from)...)
@@ -126,10 +134,10 @@ func scan(text string) []span {
 
 // surroundings returns the part of a line that a secret near a keyword can be in, and whether
 // that reaches the line's end.
-func surroundings(text string, at int, manyLines bool) (from, to int, whole bool) {
+func (r *rule) surroundings(text string, at int) (from, to int, whole bool) {
 	from, to = max(0, at-200), min(len(text), at+2048)
 	from += strings.LastIndexByte(text[from:at], '\n') + 1
-	if manyLines {
+	if r.ID == "private-key" { // the one secret that spans lines
 		return from, min(len(text), at+16<<10), false
 	}
 	if end := strings.IndexByte(text[at:to], '\n'); end >= 0 {
