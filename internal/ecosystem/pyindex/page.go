@@ -21,6 +21,7 @@ import (
 	"github.com/jdx/go-netrc"
 	"golang.org/x/net/html"
 
+	"github.com/reprobox/reprobox/internal/base/retry"
 	"github.com/reprobox/reprobox/internal/ecosystem/site"
 )
 
@@ -54,20 +55,26 @@ func list(ctx context.Context, client *http.Client, address *url.URL) ([]File, e
 	if address.Scheme == "file" {
 		return listLocal(site.LocalPath(address))
 	}
-	for attempt := 1; ; attempt++ {
-		files, err := fetch(ctx, client, address)
-		if err == nil {
-			return files, nil
+	var files []File
+	err := retry.Do(ctx, retry.Limits{Attempts: attempts}, func(attempt int) (err error) {
+		files, err = fetch(ctx, client, address)
+		if err != nil && mayPass(err) {
+			return &retry.Temporary{Err: err, Wait: time.Duration(attempt) * 300 * time.Millisecond}
 		}
-		var status *statusError
-		final := errors.As(err, &status) && status.code < 500 && status.code != http.StatusTooManyRequests
-		if final || attempt == attempts || ctx.Err() != nil {
-			shown := *address
-			shown.User, shown.RawQuery = nil, ""
-			return nil, fmt.Errorf("listing releases at %s: %w", &shown, err)
-		}
-		time.Sleep(time.Duration(attempt) * 300 * time.Millisecond)
+		return err
+	})
+	if err != nil {
+		shown := *address
+		shown.User, shown.RawQuery = nil, ""
+		return nil, fmt.Errorf("listing releases at %s: %w", &shown, err)
 	}
+	return files, nil
+}
+
+// mayPass tells an outage or a rate limit from the index's refusal.
+func mayPass(err error) bool {
+	status, answered := errors.AsType[*statusError](err)
+	return !answered || status.code >= 500 || status.code == http.StatusTooManyRequests
 }
 
 func fetch(ctx context.Context, client *http.Client, address *url.URL) ([]File, error) {

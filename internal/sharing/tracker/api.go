@@ -183,7 +183,8 @@ func nextPage(at *url.URL, header http.Header) *url.URL {
 		// Behind a proxy, a tracker may know itself by another name.
 		if origin(next) != origin(at) {
 			here := *at
-			here.RawQuery, next = next.RawQuery, &here
+			here.RawQuery = next.RawQuery
+			return &here
 		}
 		return next
 	}

@@ -37,16 +37,18 @@ func (c *Client) Download(ctx context.Context, link string) (io.ReadCloser, erro
 		routes = []route{{url: link}}
 	}
 	var first error
-	for i, route := range routes {
+	for _, route := range routes {
 		token := route.token != nil && c.api.token.header != "" && route.token(ctx)
-		if route.token != nil && !token && (i > 0 || len(routes) > 1) {
+		// A route that is meant for the token is tried without it only if there is no other.
+		if route.token != nil && !token && len(routes) > 1 {
 			continue
 		}
-		content, err := c.api.download(ctx, route.url, route.token == nil)
+		content, err := c.api.download(ctx, request{url: route.url, anonymous: route.token == nil})
 		if err == nil {
 			return content, nil
 		}
-		if first = cmp.Or(first, err); !Refused(err) && !hasStatus(err, http.StatusUnauthorized) && !errors.Is(err, ErrWebPage) {
+		first = cmp.Or(first, err)
+		if !Refused(err) && !hasStatus(err, http.StatusUnauthorized) && !errors.Is(err, ErrWebPage) {
 			return nil, err
 		}
 	}
@@ -66,11 +68,12 @@ func Download(ctx context.Context, link string) (io.ReadCloser, error) {
 	if err != nil {
 		return nil, err
 	}
-	return (&api{site: site}).download(ctx, link, true)
+	return (&api{site: site}).download(ctx, request{url: link, anonymous: true})
 }
 
-func (a *api) download(ctx context.Context, link string, anonymous bool) (io.ReadCloser, error) {
-	response, err := a.send(ctx, request{method: http.MethodGet, url: link, stream: true, anonymous: anonymous})
+func (a *api) download(ctx context.Context, r request) (io.ReadCloser, error) {
+	r.method, r.stream = http.MethodGet, true
+	response, err := a.send(ctx, r)
 	if err != nil {
 		return nil, err
 	}

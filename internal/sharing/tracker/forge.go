@@ -83,7 +83,8 @@ func (f *forge) list(ctx context.Context, query url.Values, byUser string) ([]Po
 	if err != nil {
 		return nil, err
 	}
-	if query.Set("state", "all"); user != "" {
+	query.Set("state", "all")
+	if user != "" {
 		query.Set(byUser, user)
 	}
 	issues, err := pages[forgePost](ctx, f.api, f.repository()+"/issues?"+query.Encode(), recentIssues)

@@ -22,7 +22,7 @@ func (g *gitea) accepts(ctx context.Context, issue string, file File) (Room, err
 		MiB     int64  `json:"max_size"`
 	}
 	if err := g.api.get(ctx, "/settings/attachment", &settings); err != nil {
-		return unknown(err)
+		return worthTrying(err)
 	}
 	allows := func(kind string) bool {
 		// The server judges a media type by the content, so only a list of endings can rule the file out.
@@ -33,7 +33,7 @@ func (g *gitea) accepts(ctx context.Context, issue string, file File) (Room, err
 		return Room{}, nil
 	}
 	try := func(err error) (Room, error) {
-		room, err := unknown(err)
+		room, err := worthTrying(err)
 		room.ByHand = true
 		return room, err
 	}

@@ -158,7 +158,7 @@ func (j *jira) accepts(ctx context.Context, _ string, file File) (Room, error) {
 		UploadLimit int64
 	}
 	if err := j.api.get(ctx, "/attachment/meta", &settings); err != nil {
-		return unknown(err)
+		return worthTrying(err)
 	}
 	return Room{ByAPI: settings.Enabled && file.Size <= settings.UploadLimit}, nil
 }

@@ -3,11 +3,8 @@ package tracker
 import (
 	"context"
 	"crypto/tls"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"maps"
 	"net"
 	"net/http"
 	"net/url"
@@ -15,100 +12,85 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unicode"
+
+	"github.com/reprobox/reprobox/internal/base/retry"
 )
 
-const (
-	maxAttempts = 5
-	// maxWait bounds all the waiting for one request.
-	maxWait = 3 * time.Minute
-)
+// limits hold for each request.
+var limits = retry.Limits{Attempts: 5, TotalWait: 3 * time.Minute}
 
 // errLanded ends a write whose answer was lost, and which reading has found.
 var errLanded = errors.New("the write has landed")
 
-// sleep is a variable so that tests see the waits and do not sit through them.
-var sleep = func(ctx context.Context, wait time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case <-time.After(wait):
-		return nil
-	}
-}
-
-// statusError is an answer that is not a success.
-type statusError struct {
-	status       int
-	text, advice string
-	limited      bool
-}
-
-func (e *statusError) Error() string {
-	text := strings.TrimSpace(fmt.Sprintf("%d %s", e.status, http.StatusText(e.status)))
-	if e.text != "" {
-		text += ": " + e.text
-	}
-	if e.advice != "" {
-		text += "; " + e.advice
-	}
-	return text
-}
-
-// Refused reports whether the tracker turned a request down for good: it is not allowed, too
-// large or of the wrong kind. A bad token, a rate limit and an outage are not refusals.
-func Refused(err error) bool { return hasStatus(err, 400, 403, 404, 405, 413, 415, 422) }
-
-func hasStatus(err error, statuses ...int) bool {
-	answer, ok := errors.AsType[*statusError](err)
-	return ok && !answer.limited && slices.Contains(statuses, answer.status)
-}
-
 // send makes a request until it succeeds, fails for good or has used up its attempts.
 func (a *api) send(ctx context.Context, r request) (*http.Response, error) {
-	var waited time.Duration
-	for attempt := 1; ; attempt++ {
-		wait, unsure := time.Second<<(attempt-1), true
-		response, err := a.attempt(ctx, r)
+	var response *http.Response
+	err := retry.Do(ctx, limits, func(attempt int) (err error) {
+		backoff := time.Second << (attempt - 1)
+		response, err = a.attempt(ctx, r) //nolint:bodyclose // judge closes a failure's body, and the caller a success's
 		if err != nil {
-			// The address of a download may hold a signature.
-			if wrapper, ok := errors.AsType[*url.Error](err); ok {
-				err = wrapper.Err
-			}
-			if ctx.Err() != nil || !mayPass(err) {
-				return nil, err
-			}
-		} else {
-			passing := slices.Contains([]int{408, 500, 502, 503, 504}, response.StatusCode)
-			if response.StatusCode < 300 || r.probe && !passing && response.StatusCode != http.StatusTooManyRequests {
-				return response, nil
-			}
-			answer := a.explain(r, response)
-			if !answer.limited && !passing {
-				return nil, answer
-			}
-			err, unsure, wait = answer, passing, retryAfter(response.Header, answer, wait)
+			return r.unanswered(ctx, err, backoff)
 		}
-		last := attempt == maxAttempts || wait > maxWait-waited
-		if !last {
-			if err := sleep(ctx, wait); err != nil {
-				return nil, err
-			}
-			waited += wait
+		return a.judge(r, response, backoff)
+	})
+	if spent, ok := errors.AsType[*retry.Exhausted](err); ok {
+		if spent.Attempts < limits.Attempts {
+			return nil, fmt.Errorf("%w; try again in %s", spent.Err, spent.Wait.Round(time.Second))
 		}
-		if unsure && r.landed != nil {
-			if landed, checkErr := r.landed(); checkErr != nil {
-				return nil, fmt.Errorf("%s; it may have arrived all the same, so it was not repeated (%w)", err.Error(), unclassified{checkErr})
-			} else if landed {
-				return nil, errLanded
-			}
-		}
-		if last && attempt < maxAttempts {
-			return nil, fmt.Errorf("%w; try again in %s", err, wait.Round(time.Second))
-		} else if last {
-			return nil, fmt.Errorf("%w (tried %d times)", err, attempt)
-		}
+		return nil, fmt.Errorf("%w (tried %d times)", spent.Err, spent.Attempts)
 	}
+	if err != nil {
+		return nil, err
+	}
+	return response, nil
+}
+
+// unanswered returns the error of an attempt that got no answer.
+func (r request) unanswered(ctx context.Context, err error, backoff time.Duration) error {
+	// The address of a download may hold a signature.
+	if wrapper, ok := errors.AsType[*url.Error](err); ok {
+		err = wrapper.Err
+	}
+	if ctx.Err() != nil || !mayPass(err) {
+		return err
+	}
+	return r.mayHaveLanded(err, backoff)
+}
+
+// judge returns the error of an attempt that got an answer, or nil if the caller is to have that answer.
+func (a *api) judge(r request, response *http.Response, backoff time.Duration) error {
+	outage := slices.Contains([]int{408, 500, 502, 503, 504}, response.StatusCode)
+	if response.StatusCode < 300 || r.probe && !outage && response.StatusCode != http.StatusTooManyRequests {
+		return nil
+	}
+	answer := a.explain(r, response)
+	wait := retryAfter(response.Header, answer, backoff)
+	switch {
+	case outage:
+		return r.mayHaveLanded(answer, wait)
+	case answer.limited:
+		return &retry.Temporary{Err: answer, Wait: wait}
+	}
+	return answer
+}
+
+// mayHaveLanded marks a failure as temporary, and has a write repeated only once reading shows that it took no effect.
+func (r request) mayHaveLanded(failure error, wait time.Duration) error {
+	temporary := &retry.Temporary{Err: failure, Wait: wait}
+	if r.landed == nil {
+		return temporary
+	}
+	temporary.Check = func() error {
+		landed, err := r.landed()
+		switch {
+		case err != nil:
+			return fmt.Errorf("%s; it may have arrived all the same, so it was not repeated (%w)", failure.Error(), unclassified{err})
+		case landed:
+			return errLanded
+		}
+		return nil
+	}
+	return temporary
 }
 
 // unclassified keeps a failed check from passing for the tracker's refusal of the write.
@@ -144,51 +126,4 @@ func retryAfter(header http.Header, answer *statusError, otherwise time.Duration
 		return time.Minute * (otherwise / time.Second)
 	}
 	return otherwise
-}
-
-func (a *api) explain(r request, response *http.Response) *statusError {
-	defer response.Body.Close()
-	answer := &statusError{status: response.StatusCode, text: messageOf(response.Body)}
-	answer.limited = answer.status == http.StatusTooManyRequests || answer.status == http.StatusForbidden &&
-		(response.Header.Get("Retry-After") != "" || response.Header.Get("X-RateLimit-Remaining") == "0" || strings.Contains(answer.text, "rate limit"))
-	denied := slices.Contains([]int{401, 403, 404}, answer.status)
-	switch {
-	case r.anonymous || a.token.advice == "":
-	case a.token.header == "" && answer.limited:
-		answer.advice = "a token raises the limit: " + a.token.advice
-	case a.token.header == "" && denied:
-		answer.advice = "if it is private, " + a.token.advice
-	case answer.status == http.StatusUnauthorized:
-		answer.advice = "the token from " + a.token.from + " was not accepted: " + a.token.advice
-	case denied && !answer.limited:
-		answer.advice = "check that the token from " + a.token.from + " has access"
-	}
-	return answer
-}
-
-// messageOf returns what a tracker's error says, as one short and printable line.
-func messageOf(body io.Reader) string {
-	var document map[string]any
-	_ = json.NewDecoder(body).Decode(&document)
-	var words []string
-	var collect func(key string, value any)
-	collect = func(key string, value any) {
-		switch value := value.(type) {
-		case string:
-			words = append(words, strings.TrimPrefix(key+": "+value, ": "))
-		case []any:
-			for _, item := range value {
-				collect(key, item)
-			}
-		case map[string]any:
-			for _, key := range slices.Sorted(maps.Keys(value)) {
-				collect(key, value[key])
-			}
-		}
-	}
-	for _, key := range []string{"message", "error", "error_description", "errorMessages", "errors"} {
-		collect("", document[key])
-	}
-	text := []rune(strings.Join(strings.FieldsFunc(strings.Join(words, ", "), func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }), " "))
-	return string(text[:min(len(text), 400)])
 }

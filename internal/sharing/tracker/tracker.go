@@ -65,8 +65,8 @@ type Room struct {
 	ByHand bool
 }
 
-// unknown is the room where a tracker would not answer a question about uploads: trying will tell.
-func unknown(err error) (Room, error) {
+// worthTrying is the room where a tracker would not answer a question about uploads. Any other error is passed on.
+func worthTrying(err error) (Room, error) {
 	if err == nil || Refused(err) || hasStatus(err, http.StatusUnauthorized) {
 		return Room{ByAPI: true}, nil
 	}
