@@ -10,7 +10,7 @@ import (
 // Files holds run.py, which starts the runner, and the reprobox folder. The globs keep the
 // files whose names start with an underscore, and leave out __pycache__.
 //
-//go:embed run.py reprobox/*.py reprobox/*.json reprobox/py.typed
+//go:embed run.py reprobox/*.py reprobox/*/*.py reprobox/*.json reprobox/py.typed
 var Files embed.FS
 
 // Version returns reprobox's version, which is written once, in the Python package.

@@ -13,7 +13,7 @@ if __name__ == "__main__":
     if tool:
         from reprobox import _tools
     else:
-        from reprobox import _runner
+        from reprobox._running import _runner
     sys.path[:] = [entry for entry in sys.path if os.path.realpath(entry) != here]
     if tool:
         _tools.main(folder, tool)

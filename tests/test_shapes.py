@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 import scipy.sparse
 
-from reprobox._shapes import describe_all
+from reprobox._describing._shapes import describe_all
 
 
 def describe(value, words=()):

@@ -9,7 +9,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, Iterable
 
 if TYPE_CHECKING:
-    from ._block import Capture, Path
+    from ._watching._block import Capture, Path
 
 __version__ = "0.1.0"
 __all__ = ["capture", "load_ipython_extension", "unload_ipython_extension"]
@@ -30,7 +30,7 @@ def capture(
     source, as in PL/Python, pass `source`: the code that holds the block, or the code that it runs.
     Afterwards the manager's `path` is the bundle's file, or None.
     """
-    from ._block import Capture
+    from ._watching._block import Capture
 
     flags = {"--outputs": outputs, "--mask-data": mask_data, "--check": check, "--no-check": check is False}
     return Capture(output, source, include, [flag for flag, given in flags.items() if given])
@@ -38,13 +38,13 @@ def capture(
 
 def load_ipython_extension(shell: Any) -> None:
     """Start the journal and register the magics. IPython calls this."""
-    from . import _extension
+    from ._watching import _extension
 
     _extension.load(shell)
 
 
 def unload_ipython_extension(shell: Any) -> None:
     """Stop the journal and give the streams back. IPython calls this."""
-    from . import _extension
+    from ._watching import _extension
 
     _extension.unload(shell)

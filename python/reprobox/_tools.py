@@ -42,13 +42,13 @@ def devices(name: str) -> list[str]:
 
 
 def profile_files(job: dict[str, Any]) -> dict[str, Any]:
-    from . import _profile_files
+    from ._describing import _profile_files
 
     return _profile_files.describe(job)
 
 
 def write_stand_ins(files: list[dict[str, Any]]) -> None:
-    from ._synth_files import stand_in_file
+    from ._making._synth_files import stand_in_file
 
     for file in files:
         stand_in_file(file["path"], file["recipe"])

@@ -8,7 +8,7 @@ import (
 	"runtime"
 )
 
-// Home returns the folder for keys and journals. python/reprobox/_store.py makes the same choice.
+// Home returns the folder for keys and journals. python/reprobox/_watching/_store.py makes the same choice.
 func Home() (string, error) {
 	if dir := os.Getenv("REPROBOX_HOME"); dir != "" {
 		return filepath.Abs(dir)

@@ -32,7 +32,7 @@ var (
 	threadLine = regexp.MustCompile(`^(Current thread|Thread|Stack) .*most recent call first`)
 	frameLine  = regexp.MustCompile(`^  File "(.*)", line (\d+|\?+) in (.*)$`)
 	escaped    = regexp.MustCompile(`\\(x[0-9a-f]{2}|u[0-9a-f]{4}|U[0-9a-f]{8})`)
-	machinery  = regexp.MustCompile(`[/\\](reprobox[/\\]_\w+|IPython[/\\]core[/\\].*|runpy)\.py$|^<frozen (importlib|runpy)`)
+	machinery  = regexp.MustCompile(`[/\\](reprobox([/\\]_\w+){1,2}|IPython[/\\]core[/\\].*|runpy)\.py$|^<frozen (importlib|runpy)`)
 
 	// fatalLine matches the last words of glog and abseil, C++, assert(), glibc, Rust, LLVM, OpenMP and Python.
 	fatalLine = regexp.MustCompile(`(^|: )F [\w./-]+:\d+\]|^\[?F\d{3,4} |Check failed|what\(\): |^terminate called|^libc\+\+abi|` +

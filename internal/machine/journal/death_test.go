@@ -111,6 +111,10 @@ func TestStacks(t *testing.T) {
 			"only our own thread is left out", thread("/env/t.py 1 wait", "/env/reprobox/_watcher.py 1 watch") + thread("/env/file_watcher.py 1 poll") + thread(top),
 			[]string{"2:<module>:work()", "0:poll:"},
 		},
+		{
+			"our subpackages are left out", thread("/env/t.py 1 wait", "/env/reprobox/_watching/_watcher.py 1 watch") + thread("/env/reprobox/_running/_shell.py 1 system", top),
+			[]string{"2:<module>:work()"},
+		},
 		{"no cell", thread("/env/t.py 1 run") + thread("/env/main.py ??? main"), []string{"0:main:", "0:run:"}},
 		{"cut short", thread(top) + `  File "/env/t`, []string{"2:<module>:work()"}},
 	} {

@@ -9,7 +9,7 @@ import (
 )
 
 // Abandoned reports whether a journal is a kernel's, and that kernel has gone.
-// python/reprobox/_store.py holds the lock for as long as its process lives.
+// python/reprobox/_watching/_store.py holds the lock for as long as its process lives.
 func Abandoned(dir string) bool {
 	lock := flock.New(filepath.Join(dir, "lock"), flock.SetFlag(os.O_RDWR))
 	defer lock.Close()

@@ -20,7 +20,7 @@ var (
 func helpers(code string) string {
 	var names []string
 	functions := map[string]string{}
-	for _, file := range []string{"_standalone.py", "_random.py", "_synth.py", "_synth_files.py"} {
+	for _, file := range []string{"_running/_standalone.py", "_making/_random.py", "_making/_synth.py", "_making/_synth_files.py"} {
 		source, _ := python.Files.ReadFile("reprobox/" + file)
 		lines := strings.SplitAfter(string(source), "\n")
 		for _, statement := range pysource.Statements(string(source)) {

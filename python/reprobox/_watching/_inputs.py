@@ -134,7 +134,7 @@ class Inputs:
         defines = isinstance(node, (ast.Import, ast.ImportFrom, ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef))
         if defines or self._recorded >= _MAX_STATEMENTS or not (files or self._network or self._reads(words, 2)):
             return
-        from . import _profile
+        from .._describing import _profile
 
         self._profiler = self._profiler or _profile.Profiler((), _SAMPLE)
         self._profiler.literals = self._literals

@@ -1,4 +1,7 @@
-"""Write seeded synthetic files from the recipes of _profile_files.py. As in _synth.py, each function stands alone."""
+"""Write seeded synthetic files from the recipes of _describing/_profile_files.py.
+
+As in _synth.py, each function stands alone.
+"""
 
 from __future__ import annotations
 

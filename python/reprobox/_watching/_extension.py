@@ -87,7 +87,7 @@ class Extension:
 
     def _exit(self) -> None:
         if self._recorder is not None and os.getpid() == self._pid and self._recorder.journal.cell > 1:
-            from . import _binary
+            from .. import _binary
 
             _binary.remember(self._recorder.slot.folder)
         self._stop()
@@ -126,7 +126,7 @@ class Extension:
             self._bundle(self._shell.var_expand(marked[1]), this_kernel=True)
 
     def _bundle(self, line: str, this_kernel: bool = False) -> None:
-        from . import _binary
+        from .. import _binary
 
         recorder = self._recorder
         if recorder is None:
@@ -141,7 +141,7 @@ class Extension:
                 recorder.journal.observe(thorough=True)
                 kept = re.findall(r"(?:^|\n)--?keep[=\n](.*)", "\n".join(flags))
                 if kept:
-                    from . import _keep
+                    from .._describing import _keep
 
                     _keep.save(kept, self._shell.user_ns, recorder.slot.folder)
                 flags = ["--journal", recorder.slot.folder, *flags]
@@ -159,7 +159,7 @@ class Extension:
 
 
 def _post(arguments: list[str]) -> None:
-    from . import _binary
+    from .. import _binary
 
     try:
         agreed = input("Post it? [y/N] ").strip().lower() in ("y", "yes")

@@ -22,7 +22,7 @@ class Supply:
 
     def after(self, stand_ins: list[dict[str, Any]], error: Exception | None) -> bool:
         """Bind what a statement's stand-ins hold, and tell whether that makes up for its error."""
-        from ._synth import stand_in
+        from .._making._synth import stand_in
 
         recipes = [each["recipe"] for each in stand_ins]
         kept = {each["name"] for each in stand_ins if each["kind"] == "kept"}

@@ -12,36 +12,18 @@ import sys
 from importlib.machinery import ModuleSpec
 from typing import Any
 
-from . import _random, _streams
+from .._making import _random
+from .._watching import _run, _streams
+from .._watching._journal import Journal, is_failure
+from .._watching._watcher import Watcher
 from ._interpreter import SHELL_NAME, Interpreter
-from ._journal import Journal, is_failure
 from ._shell import Shell
 from ._supply import Supply
 from ._translate import translate
-from ._watcher import Watcher
-
-
-class Run:
-    """The run that this process is, as a `with reprobox.capture():` in its code needs to know it."""
-
-    def __init__(self, journal: Journal, replays_block: bool) -> None:
-        self._journal = journal
-        self._replays_block = replays_block
-
-    def block_failed(self, error: BaseException | None) -> None:
-        """End the replay of a block at its failure, which the code around it might swallow."""
-        if self._replays_block:
-            self._journal.end(error)
-            self._journal.write("done")
-            os._exit(0)
-
-
-current: Run | None = None
 
 
 def main(folder: str) -> None:
     """Run the program.json in a journal's folder."""
-    global current  # noqa: PLW0603
     with open(os.path.join(folder, "program.json"), encoding="utf-8") as file:
         program = json.load(file)
     cells, source, capturing = program["cells"], program["source"], program["capturing"]
@@ -56,7 +38,7 @@ def main(folder: str) -> None:
         interpreter.namespace.update(__file__=os.path.abspath(source["name"]), __spec__=ModuleSpec("__main__", None))
     journal = Journal(folder, source, interpreter.namespace if capturing else None)
     journal.catch_faults(program.get("hang_seconds", 0))
-    current = Run(journal, replays_block=source["kind"] == "block")
+    _run.current = _run.Run(journal, replays_block=source["kind"] == "block")
     shell = Shell(interpreter, journal)
     vars(builtins)[SHELL_NAME] = shell
     if source["kind"] in ("kernel", "notebook", "cells"):  # a script may ask whether it is in a notebook
@@ -81,7 +63,7 @@ def main(folder: str) -> None:
         if _run_cell(cell, interpreter, journal) and not cell.get("may_fail"):
             break
     if program.get("keep"):
-        from . import _keep
+        from .._describing import _keep
 
         _keep.save(program["keep"], interpreter.namespace, folder)
     journal.write("done")

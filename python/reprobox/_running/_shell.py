@@ -12,9 +12,9 @@ import sys
 import types
 from typing import Any, Callable
 
-from . import _failure
+from .._watching import _failure
+from .._watching._journal import Journal
 from ._interpreter import Interpreter
-from ._journal import Journal
 from ._translate import translate
 
 # These only show something, or set up the notebook's front end.

@@ -11,7 +11,7 @@ from typing import Any
 
 from . import _frameworks
 
-with open(os.path.join(os.path.dirname(__file__), "environment.json"), encoding="utf-8") as _file:
+with open(os.path.join(os.path.dirname(__file__), os.pardir, "environment.json"), encoding="utf-8") as _file:
     _RULES = json.load(_file)
 # Secret values go to the private journal only so that the bundle can be cleared of them.
 _RECORDED = (re.compile(_RULES["allowed"]), re.compile(_RULES["secret"]))

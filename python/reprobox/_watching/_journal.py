@@ -14,7 +14,9 @@ import threading
 import time
 from typing import Any, Iterable, Mapping, NoReturn
 
-from . import _failure, _inputs, _process, _random, _shapes
+from .._describing import _shapes
+from .._making import _random
+from . import _failure, _inputs, _process
 
 VERSION = 1
 # Past the first size the journal leaves out shapes; at the second it stops.

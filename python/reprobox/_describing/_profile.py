@@ -1,4 +1,4 @@
-"""Describe data by recipes for synthetic data like it. docs/format.md defines them, and _synth.py follows them.
+"""Describe data by recipes for synthetic data like it. docs/format.md defines them, and _making follows them.
 
 A recipe holds counts, shapes, field names and ranges. It holds a string of the data only if the code spells it too.
 """

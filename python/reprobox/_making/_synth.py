@@ -1,4 +1,4 @@
-"""Make seeded synthetic values from the recipes of _profile.py.
+"""Make seeded synthetic values from the recipes of _describing/_profile.py.
 
 `reprobox export` copies the functions that a bundle needs into a script, so each stands on its own
 and imports what it uses.

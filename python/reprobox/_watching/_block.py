@@ -11,7 +11,8 @@ import tempfile
 from types import FrameType, TracebackType
 from typing import Any, Iterable, Union
 
-from . import _binary, _excerpt, _runner, _streams
+from .. import _binary
+from . import _excerpt, _run, _streams
 from ._journal import Journal, is_failure
 from ._store import Slot
 
@@ -35,7 +36,7 @@ class Capture:
         self._cleanup = contextlib.ExitStack()
 
     def __enter__(self) -> Capture:
-        if _runner.current is None:
+        if _run.current is None:
             try:
                 self._start(sys._getframe(1))
             except Exception as error:
@@ -46,8 +47,8 @@ class Capture:
 
     def __exit__(self, kind: Any, error: BaseException | None, traceback: TracebackType | None) -> None:
         failed = error is not None and is_failure(error) and not isinstance(error, KeyboardInterrupt)
-        if _runner.current is not None and failed:
-            _runner.current.block_failed(error)
+        if _run.current is not None and failed:
+            _run.current.block_failed(error)
         with self._cleanup:
             if self._journal is not None and error is not None and failed:
                 try:

@@ -10,7 +10,7 @@ import traceback
 from types import FrameType
 from typing import Any, Container, Dict, Iterator
 
-from . import _shapes
+from .._describing import _shapes
 
 Record = Dict[str, Any]
 

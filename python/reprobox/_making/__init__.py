@@ -1,0 +1,1 @@
+"""Make synthetic data from recipes, and set the random generators. `reprobox export` copies from these modules."""

@@ -1,0 +1,1 @@
+"""Run cells without IPython, for capture, for replay and in exported scripts."""
