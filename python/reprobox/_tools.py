@@ -41,6 +41,17 @@ def devices(name: str) -> list[str]:
     return ["CPU:0"] + [f"GPU:{i}" for i in range(count)]
 
 
+def outlines(sources: list[str]) -> list[dict[str, Any]]:
+    """Read sources, which come in base64 since a module need not be UTF-8."""
+    import binascii
+    import warnings
+
+    from ._reading._outline import outline
+
+    warnings.simplefilter("ignore")  # the parser has one for each odd escape
+    return [outline(binascii.a2b_base64(source)) for source in sources]
+
+
 def profile_files(job: dict[str, Any]) -> dict[str, Any]:
     from ._describing import _profile_files
 

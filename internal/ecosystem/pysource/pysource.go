@@ -1,74 +1,96 @@
-// Package pysource finds imports, words and strings in Python code. It goes by patterns rather
-// than a parser, so it also reads code that does not compile.
+// Package pysource holds what Python's own parser says about a source, as plain data.
+// internal/machine/pyreader has a Python fill it in.
 package pysource
 
-import (
-	"regexp"
-	"strings"
-)
+import "regexp"
 
-var (
-	importLine = regexp.MustCompile(`(?m)(?:^\x{feff}?|[;:])[ \t]*(?:import[ \t]+([\pL\pN_., \t]+)|` +
-		`from[ \t]+([\pL\pN_.]+)[ \t]+import[ \t]*(\([^)]*\)|[\pL\pN_, \t]*))`)
-	text      = regexp.MustCompile(`(?s)#[^\n]*|'''(?:\\.|[^\\])*?'''|"""(?:\\.|[^\\])*?"""|'(?:\\.|[^\\'\n])*'|"(?:\\.|[^\\"\n])*"`)
-	word      = regexp.MustCompile(`[\pL_][\pL\pN_]*`)
-	continued = strings.NewReplacer("\\\r\n", " ", "\\\n", " ")
-	// The body of a cell magic is a string in the translated code.
-	magicBody = regexp.MustCompile(`run_(?:cell|line)_magic\('(?:time|timeit|capture|prun)', .*`)
-)
-
-// TextSpans returns where the strings and comments are.
-func TextSpans(code string) [][]int { return text.FindAllStringIndex(code, -1) }
-
-// WithoutText returns the code with its strings and comments taken out.
-func WithoutText(code string) string { return text.ReplaceAllString(code, " ") }
-
-// Words returns all that could be a name, in strings and comments too.
-func Words(code string) []string { return word.FindAllString(code, -1) }
-
-// Strings returns the content of each string literal, with its escapes as they are.
-func Strings(code string) []string {
-	var found []string
-	for _, literal := range text.FindAllString(code, -1) {
-		if literal[0] != '#' {
-			width := QuoteWidth(literal)
-			found = append(found, literal[width:len(literal)-width])
-		}
-	}
-	return found
+// Outline describes a cell's code or a module. Lines end at \n and count from 1, and offsets count bytes.
+//
+// Code that did not parse has no Statements, Magics or Timed, and the rest is as far as can be told.
+// An Outline with Code alone stands for code that no Python has read.
+type Outline struct {
+	// Code is the source itself.
+	Code   string `json:"code"`
+	Parsed bool   `json:"parsed"`
+	// Statements are those at every depth, each before those inside it.
+	Statements []Statement `json:"statements"`
+	// Live says of each line, from index 0, whether it has code or is part of a string. The others
+	// are blank or only a comment.
+	Live []bool `json:"live"`
+	// InString says of each line whether it starts inside a string, so that its indentation is content.
+	InString []bool `json:"in_string"`
+	// Strings are the insides of the string literals. The fields of an f-string are inside it.
+	Strings []Span `json:"strings"`
+	// Comments start after their # and end before the line's end.
+	Comments []Span `json:"comments"`
+	// Names are the identifiers and the keywords outside strings and comments, sorted.
+	Names []string `json:"names"`
+	// Imports are the dotted names that the code may load, also in the body of a magic such as %%time.
+	// For `from a import b` they are a and a.b, and for runpy.run_module("a") it is a.__main__.
+	// A relative import keeps its leading dots.
+	Imports []string `json:"imports"`
+	Magics  []Magic  `json:"magics"`
+	// Awaits is set by await, async for and async with.
+	Awaits bool `json:"awaits"`
+	// ReadsLastResult is set if the code reads `_`.
+	ReadsLastResult bool `json:"reads_last_result"`
+	// Timed is the body of a %%time cell, if the code is that cell as translated and the body has no magics.
+	Timed *Outline `json:"timed"`
 }
 
-// QuoteWidth returns how many quotes open a string literal, and close it.
-func QuoteWidth(literal string) int {
-	if strings.HasPrefix(literal, `"""`) || strings.HasPrefix(literal, "'''") {
-		return 3
-	}
-	return 1
+// Statement is one that can be deleted by whole lines. So `a; b` is one, and `if a: b` has none inside it.
+type Statement struct {
+	// First and Last take in its decorators, its body and all its branches.
+	First int `json:"first"`
+	Last  int `json:"last"`
+	// Line is the one that Python knows it by, which is past its decorators.
+	Line int `json:"line"`
+	// Indent is the number of spaces and tabs before it.
+	Indent int `json:"indent"`
+	// Block is the same for the statements of one body, else or except. It is 0 at the top level.
+	Block int `json:"block"`
+	// Pass is set for a bare `pass`.
+	Pass bool `json:"pass"`
 }
 
-// Imports returns the dotted names that the code's import statements may load. For
-// `from a import b` those are a and a.b. A relative import keeps its leading dots.
-func Imports(code string) []string {
-	statements := WithoutText(code)
-	for _, call := range magicBody.FindAllString(code, -1) {
-		for _, body := range Strings(call) {
-			statements += "\n" + strings.ReplaceAll(body, `\n`, "\n")
-		}
-	}
-	var names []string
-	for _, parts := range importLine.FindAllStringSubmatch(continued.Replace(statements), -1) {
-		prefix := parts[2]
-		if prefix != "" {
-			names = append(names, prefix)
-			if !strings.HasSuffix(prefix, ".") {
-				prefix += "."
-			}
-		}
-		for item := range strings.SplitSeq(parts[1]+strings.Trim(parts[3], "()"), ",") {
-			if fields := strings.Fields(item); len(fields) > 0 {
-				names = append(names, prefix+fields[0])
-			}
-		}
-	}
-	return names
+// Span is the bytes from Start up to End.
+type Span struct {
+	Start int `json:"start"`
+	End   int `json:"end"`
 }
+
+// Magic is the call that stands for a magic or a shell escape in a translated cell.
+type Magic struct {
+	Span
+	// Method is run_line_magic, run_cell_magic, system or getoutput.
+	Method string `json:"method"`
+	// Args are a magic's name, line and body, or a command. There is at least one.
+	Args []string `json:"args"`
+	// Alone is set if the call is a whole statement.
+	Alone bool `json:"alone"`
+}
+
+// Unread returns the outlines of sources that no Python has read.
+func Unread(sources ...string) []Outline {
+	outlines := make([]Outline, len(sources))
+	for i, source := range sources {
+		outlines[i].Code = source
+	}
+	return outlines
+}
+
+// Text returns a span of the code.
+func (o Outline) Text(span Span) string { return o.Code[span.Start:span.End] }
+
+// Untimed returns the body of a %%time cell that is plain Python, or else the outline as it is.
+func (o Outline) Untimed() Outline {
+	if o.Timed != nil {
+		return *o.Timed
+	}
+	return o
+}
+
+var word = regexp.MustCompile(`[\pL_][\pL\pN_]*`)
+
+// Words returns all that could be a name in any text.
+func Words(text string) []string { return word.FindAllString(text, -1) }

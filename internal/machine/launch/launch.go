@@ -69,7 +69,11 @@ const (
 
 // Run runs a program's cells with the embedded runner. An error is ours, never the program's.
 func Run(ctx context.Context, request Request, terminal Terminal) (*Result, error) {
-	result, err := request.start(ctx, request.Journal, "", request.Program, terminal)
+	runner, err := runnerScript(ctx, request.Python)
+	if err != nil {
+		return nil, err
+	}
+	result, err := request.start(ctx, job{runner: runner, folder: request.Journal, input: request.Program}, terminal)
 	if err != nil {
 		return nil, err
 	}
@@ -98,7 +102,16 @@ func Tool(ctx context.Context, place Place, name string, input, output any) erro
 	}
 	defer os.RemoveAll(folder)
 	place.Dir = cmp.Or(place.Dir, folder)
-	result, err := place.start(ctx, folder, name, input, Terminal{})
+	runner, err := runnerScript(ctx, place.Python)
+	if err != nil && place.Sandbox == nil {
+		// Capture and export read code through a tool, and must work for a user who has no cache.
+		runner = filepath.Join(folder, "runner", "run.py")
+		err = unpack(filepath.Dir(runner))
+	}
+	if err != nil {
+		return err
+	}
+	result, err := place.start(ctx, job{runner: runner, folder: folder, tool: name, input: input}, Terminal{})
 	if err != nil {
 		return err
 	}
@@ -107,24 +120,33 @@ func Tool(ctx context.Context, place Place, name string, input, output any) erro
 		return json.Unmarshal(data, output)
 	}
 	if result.Limit != "" {
-		return &ToolError{"it reached the limit on " + result.Limit}
+		return &ToolError{Reason: "it reached the limit on " + result.Limit, AtLimit: true}
 	}
 	said := strings.TrimSpace(result.Stderr)
-	return &ToolError{cmp.Or(result.Exit.Signal, said[strings.LastIndexByte(said, '\n')+1:], "it gave no answer")}
+	return &ToolError{Reason: cmp.Or(result.Exit.Signal, said[strings.LastIndexByte(said, '\n')+1:], "it gave no answer")}
 }
 
 // ToolError means that a tool started, and failed in its environment.
-type ToolError struct{ Reason string }
+type ToolError struct {
+	Reason string
+	// AtLimit is set if one of its place's limits ended it.
+	AtLimit bool
+}
 
 func (e *ToolError) Error() string { return e.Reason }
 
-// start runs run.py on a folder that holds its input, and will hold its logs.
-func (p Place) start(ctx context.Context, folder, tool string, input any, terminal Terminal) (*Result, error) {
-	runner, err := runnerScript(ctx, p.Python)
-	if err != nil {
-		return nil, err
-	}
-	encoded, err := json.Marshal(input)
+// job is one start of run.py.
+type job struct {
+	// runner is the path of run.py, and folder will hold its input and its logs.
+	runner, folder string
+	// tool is empty for a run of cells.
+	tool  string
+	input any
+}
+
+func (p Place) start(ctx context.Context, j job, terminal Terminal) (*Result, error) {
+	runner, folder := j.runner, j.folder
+	encoded, err := json.Marshal(j.input)
 	if err != nil {
 		return nil, err
 	}
@@ -144,7 +166,7 @@ func (p Place) start(ctx context.Context, folder, tool string, input any, termin
 	budget := &budget{limit: p.MaxOutput, spent: func() { end(errors.New("output")) }}
 	stdout, stderr := newLog(root, "stdout.log", terminal.Stdout, budget), newLog(root, "stderr.log", terminal.Stderr, budget)
 	command := sandbox.Command{
-		Args: slices.Concat([]string{p.Python, "-u"}, p.Flags, []string{runner, folder, tool}),
+		Args: slices.Concat([]string{p.Python, "-u"}, p.Flags, []string{runner, folder, j.tool}),
 		Dir:  p.Dir, Env: p.Env, Stdout: stdout, Stderr: stderr,
 	}
 	var exit sandbox.Exit
