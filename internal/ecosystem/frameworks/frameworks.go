@@ -2,12 +2,30 @@
 // code treats every package alike.
 package frameworks
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
 
 // Package is what is known of one project, which an index may have under several names.
 type Package struct {
 	// Names are its distributions, the most usual first. They install the same files, so one must replace another.
 	Names []string
+	// Prefix, if it is set, makes this the entry of every distribution whose name starts so.
+	Prefix string
+	// Conda is the name that conda has for the first of Names, if that differs.
+	Conda string
+	// Platform is the sys.platform of the only system that an index has it for, if there is just one.
+	Platform string
+	// Platforms is the same for single ones of Names.
+	Platforms map[string]string
+	// Elsewhere maps a distribution of one platform to the one that takes its place on the others.
+	Elsewhere map[string]string
+	// Kernel means that it runs the notebook, rather than the notebook's cells.
+	Kernel bool
+	// WrapsLibrary means that its version is that of the native library that it ships.
+	WrapsLibrary bool
 	// Nightlies maps a distribution to the one that has its nightly builds.
 	Nightlies map[string]string
 	// Alias is the name that code customarily imports it as.
@@ -30,10 +48,12 @@ var table = []Package{
 			"tensorflow-cpu-aws", "tensorflow-rocm", "tf-nightly", "tf-nightly-cpu",
 		},
 		Nightlies: map[string]string{"tensorflow": "tf-nightly", "tensorflow-cpu": "tf-nightly-cpu"},
+		Platforms: map[string]string{"tensorflow-macos": "darwin", "tensorflow-intel": "win32"},
+		Elsewhere: map[string]string{"tensorflow-macos": "tensorflow"},
 		Alias:     "tf", ListsDevices: true, Tags: &Tags{"tensorflow", "v"},
 	},
 	{Names: []string{"keras", "keras-nightly"}, Nightlies: map[string]string{"keras": "keras-nightly"}, Influential: true, Tags: &Tags{"keras", "v"}},
-	{Names: []string{"torch"}, Influential: true, ListsDevices: true, Tags: &Tags{"pytorch", "v"}},
+	{Names: []string{"torch"}, Conda: "pytorch", Influential: true, ListsDevices: true, Tags: &Tags{"pytorch", "v"}},
 	{Names: []string{"torchvision"}, Tags: &Tags{"vision", "v"}},
 	{Names: []string{"jax"}, Influential: true, ListsDevices: true, Tags: &Tags{"jax", "jax-v"}},
 	{Names: []string{"jaxlib"}, Influential: true},
@@ -41,11 +61,11 @@ var table = []Package{
 	{Names: []string{"pandas"}, Alias: "pd", Influential: true, Tags: &Tags{"pandas", "v"}},
 	{Names: []string{"scipy"}, Influential: true, Tags: &Tags{"scipy", "v"}},
 	{Names: []string{"scikit-learn"}, Influential: true, Tags: &Tags{"scikit-learn", ""}},
-	{Names: []string{"xgboost", "xgboost-cpu"}, Tags: &Tags{"xgboost", "v"}},
+	{Names: []string{"xgboost", "xgboost-cpu"}, Conda: "py-xgboost", Tags: &Tags{"xgboost", "v"}},
 	{Names: []string{"transformers"}, Tags: &Tags{"transformers", "v"}},
 	{Names: []string{"tokenizers"}, Influential: true},
 	{Names: []string{"huggingface-hub"}, Influential: true},
-	{Names: []string{"matplotlib"}, Influential: true, Tags: &Tags{"matplotlib", "v"}},
+	{Names: []string{"matplotlib"}, Conda: "matplotlib-base", Influential: true, Tags: &Tags{"matplotlib", "v"}},
 	{Names: []string{"networkx"}, Tags: &Tags{"networkx", "networkx-"}},
 	{Names: []string{"h5py"}, Influential: true, Tags: &Tags{"h5py", ""}},
 	{Names: []string{"pillow"}, Influential: true, Tags: &Tags{"Pillow", ""}},
@@ -58,11 +78,29 @@ var table = []Package{
 	{Names: []string{"pydantic"}, Influential: true},
 	{Names: []string{"setuptools"}, Influential: true},
 	{Names: []string{"sqlalchemy"}, Influential: true},
+	{Names: []string{"tables"}, Conda: "pytables"},
+
+	{Prefix: "nvidia-", Platform: "linux", WrapsLibrary: true},
+	{Names: []string{"triton"}, Platform: "linux"},
+	{Names: []string{"cuda-toolkit"}, Platform: "linux"},
+	{Names: []string{"cuda-bindings"}, Platform: "linux"},
+	{Names: []string{"tensorflow-metal"}, Platform: "darwin"},
+	{Names: []string{"appnope"}, Platform: "darwin"},
+	{Prefix: "pyobjc", Platform: "darwin"},
+	{Prefix: "pywin32", Platform: "win32"},
+
+	{Names: []string{"ipykernel"}, Kernel: true},
+	{Names: []string{"ipython"}, Kernel: true},
+	{Names: []string{"jupyter-client"}, Kernel: true},
+	{Names: []string{"google-colab"}, Kernel: true},
+	{Names: []string{"debugpy"}, Kernel: true},
 }
 
 // Of returns what is known of a distribution, which for most is nothing.
 func Of(name string) Package {
-	return find(func(p Package) bool { return slices.Contains(p.Names, name) })
+	return find(func(p Package) bool {
+		return slices.Contains(p.Names, name) || p.Prefix != "" && strings.HasPrefix(name, p.Prefix)
+	})
 }
 
 func find(is func(Package) bool) Package {
@@ -77,14 +115,38 @@ func Siblings(name string) []string {
 	return slices.DeleteFunc(slices.Clone(Of(name).Names), func(other string) bool { return other == name })
 }
 
-// IsNightly reports whether a distribution holds another's nightly builds.
-func IsNightly(name string) bool {
-	for _, nightly := range Of(name).Nightlies {
-		if nightly == name {
-			return true
+// IsNightly reports whether a distribution holds another's nightly builds. It goes by the name,
+// since there are more of those than the table needs to list.
+func IsNightly(name string) bool { return slices.Contains(strings.Split(name, "-"), "nightly") }
+
+// Released returns the names that a distribution's releases go by: its own and its siblings', less the nightly ones.
+func Released(name string) []string {
+	return slices.DeleteFunc(append([]string{name}, Siblings(name)...), IsNightly)
+}
+
+// FromConda returns an index's name for what conda calls so, which for most is the same.
+func FromConda(name string) string {
+	if p := find(func(p Package) bool { return p.Conda != "" && p.Conda == name }); p.Names != nil {
+		return p.Names[0]
+	}
+	return name
+}
+
+// PlatformOf returns the sys.platform of the only system that an index has a distribution for, or "".
+func PlatformOf(name string) string {
+	p := Of(name)
+	return cmp.Or(p.Platforms[name], p.Platform)
+}
+
+// Kernels returns the distributions that run a notebook.
+func Kernels() []string {
+	var names []string
+	for _, p := range table {
+		if p.Kernel {
+			names = append(names, p.Names...)
 		}
 	}
-	return false
+	return names
 }
 
 // Unalias returns the module that a customary alias such as np stands for, and any other word as it is.

@@ -11,6 +11,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"github.com/hashicorp/go-version"
 
+	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
 	"github.com/reprobox/reprobox/internal/ecosystem/site"
 	"github.com/reprobox/reprobox/schemas"
 )
@@ -160,7 +161,7 @@ func numpyABI(f Facts) *schemas.Diagnosis {
 }
 
 func kerasOutOfStep(f Facts) *schemas.Diagnosis {
-	tensorflow := f.used("tensorflow", "tensorflow-cpu", "tensorflow-gpu", "tensorflow-macos")
+	tensorflow := f.used(frameworks.Released("tensorflow")...)
 	otherBackend := slices.ContainsFunc(f.Fingerprint.Frameworks, func(w schemas.Framework) bool {
 		return w.Name == "keras" && w.Details["backend"] != "" && w.Details["backend"] != "tensorflow"
 	})
@@ -217,7 +218,7 @@ func metalCheck(f Facts) *schemas.Diagnosis {
 	// TensorFlow loads the plugin by itself, so being installed is being in use.
 	at := slices.IndexFunc(f.Packages, func(p schemas.Package) bool { return p.Name == "tensorflow-metal" })
 	if at < 0 || f.Failure.Kind != schemas.Death || !fatalCheck.MatchString(f.Failure.Message) ||
-		f.used("tensorflow", "tensorflow-macos") == nil || f.Fingerprint.OS.Family != "darwin" {
+		f.used(frameworks.Released("tensorflow")...) == nil || f.Fingerprint.OS.Family != "darwin" {
 		return nil
 	}
 	return &schemas.Diagnosis{

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
 	"github.com/reprobox/reprobox/internal/ecosystem/pep440"
 	"github.com/reprobox/reprobox/internal/ecosystem/pep508"
 	"github.com/reprobox/reprobox/internal/ecosystem/pyindex"
@@ -24,8 +25,6 @@ var (
 	// entry matches a line of pip freeze, pip list, conda list and conda's exports.
 	entry   = regexp.MustCompile(`^(?:- +)?(?:[\w-]+::)?([A-Za-z0-9][\w.-]*)(?:\[[\w,. -]*\])?(?:\s*===?\s*|=|\s+)v?(\d[\w.!+-]*)(?:$|[\s=;\\])`)
 	address = regexp.MustCompile(`^[A-Za-z0-9][\w.-]* @ (\S+)`)
-	// condaNames are those that an index spells otherwise.
-	condaNames = map[string]string{"pytorch": "torch", "matplotlib-base": "matplotlib", "py-xgboost": "xgboost", "pytables": "tables"}
 )
 
 // Parse reads the output of pip freeze, pip list, conda list or conda env export. A line that names no version is passed over.
@@ -50,7 +49,7 @@ func Parse(text string) (schemas.LastGood, error) {
 		if name == "python" {
 			env.Fingerprint.Python.Version = version
 		} else if pep508.Pinnable(name, version) {
-			env.Packages[cmp.Or(condaNames[name], name)] = version
+			env.Packages[frameworks.FromConda(name)] = version
 		}
 	}
 	if len(env.Packages) == 0 {

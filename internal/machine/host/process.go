@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
 	"github.com/reprobox/reprobox/internal/ecosystem/site"
 	"github.com/reprobox/reprobox/internal/machine/journal"
 	"github.com/reprobox/reprobox/internal/machine/launch"
@@ -43,7 +44,7 @@ func AddProcess(ctx context.Context, f *schemas.Fingerprint, session *journal.Se
 		if rel, ok := site.Relative(file); ok {
 			library.Path = rel
 		}
-		if owner := nvidiaOwner(dists, library.Path); owner != nil {
+		if owner := wrapperOf(dists, library.Path); owner != nil {
 			library.Version = owner.Version
 		} else if (library.Name == "cudnn" || library.Name == "cuda") && strings.Count(library.Version, ".") < 2 {
 			version, err := askVersion(ctx, place, file, library.Name)
@@ -56,9 +57,10 @@ func AddProcess(ctx context.Context, f *schemas.Fingerprint, session *journal.Se
 	}
 }
 
-func nvidiaOwner(dists map[string]*site.Dist, file string) *site.Dist {
+// wrapperOf returns the distribution that ships a library under the library's own version, or nil.
+func wrapperOf(dists map[string]*site.Dist, file string) *site.Dist {
 	for name, dist := range dists {
-		if strings.HasPrefix(name, "nvidia-") && slices.Contains(dist.Files, file) {
+		if frameworks.Of(name).WrapsLibrary && slices.Contains(dist.Files, file) {
 			return dist
 		}
 	}

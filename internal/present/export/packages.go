@@ -7,20 +7,14 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
 	"github.com/reprobox/reprobox/internal/ecosystem/pep440"
 	"github.com/reprobox/reprobox/internal/ecosystem/pep508"
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// platforms are for distributions that an index has for one system only.
-var platforms = []struct {
-	name   *regexp.Regexp
-	marker string
-}{
-	{regexp.MustCompile(`^(nvidia-.*|triton|cuda-(toolkit|bindings))$`), `sys_platform == 'linux'`},
-	{regexp.MustCompile(`^(tensorflow-(macos|metal)|appnope|pyobjc.*)$`), `sys_platform == 'darwin'`},
-	{regexp.MustCompile(`^(tensorflow-intel|pywin32.*)$`), `sys_platform == 'win32'`},
-}
+// everyUse is that of all the packages that the code needs.
+var everyUse = []string{schemas.Imported, schemas.Loaded, schemas.Dependency}
 
 // pins returns requirements for the packages of the given uses, as any index would have them.
 func pins(d schemas.Description, uses ...string) (lines []string) {
@@ -28,14 +22,14 @@ func pins(d schemas.Description, uses ...string) (lines []string) {
 		if !slices.Contains(uses, p.Use) || p.BundledIn != "" || p.Name == "reprobox" || !pep508.Pinnable(p.Name, p.Version) {
 			continue
 		}
-		line := p.Name + "==" + pep440.Public(p.Version)
-		for _, platform := range platforms {
-			if platform.name.MatchString(p.Name) {
-				line += "; " + platform.marker
-			}
+		version, platform := pep440.Public(p.Version), frameworks.PlatformOf(p.Name)
+		if platform == "" {
+			lines = append(lines, p.Name+"=="+version)
+			continue
 		}
-		if lines = append(lines, line); p.Name == "tensorflow-macos" {
-			lines = append(lines, "tensorflow=="+pep440.Public(p.Version)+"; sys_platform != 'darwin'")
+		lines = append(lines, fmt.Sprintf("%s==%s; sys_platform == '%s'", p.Name, version, platform))
+		if other := frameworks.Of(p.Name).Elsewhere[p.Name]; other != "" {
+			lines = append(lines, fmt.Sprintf("%s==%s; sys_platform != '%s'", other, version, platform))
 		}
 	}
 	return lines
@@ -54,35 +48,42 @@ func Requirements(d schemas.Description) string {
 			text += comment(fmt.Sprintf("The reporter's %s was the build %s.", p.Name, p.Version))
 		}
 	}
-	return text + strings.Join(append(pins(d, schemas.Imported, schemas.Loaded, schemas.Dependency), ""), "\n")
+	return text + strings.Join(append(pins(d, everyUse...), ""), "\n")
 }
 
 // metadata returns the PEP 723 block. Dependencies are constraints, so that each platform takes those it needs.
 func metadata(d schemas.Description, extra []string) string {
-	list := func(name string, lines []string) string {
-		for i := range lines {
-			lines[i] = strconv.Quote(lines[i])
-		}
-		text := "# " + name + " = ["
-		for chunk := range slices.Chunk(lines, 4) {
-			text += "\n#   " + strings.Join(chunk, ", ") + ","
-		}
-		return text + "\n# ]\n"
-	}
 	text := "# /// script\n"
 	if version := minor.FindString(d.Fingerprint.Python.Version); version != "" {
 		text += fmt.Sprintf("# requires-python = \"==%s.*\"\n", version)
 	}
-	text += list("dependencies", append(pins(d, schemas.Imported, schemas.Loaded), extra...)) + "# [tool.uv]\n"
-	wheels, broken := d, d
+	text += metadataList("dependencies", append(pins(d, schemas.Imported, schemas.Loaded), extra...))
+
+	var wheels, conflicting schemas.Description
 	// conda's packages require other things than the wheels do.
 	wheels.Packages = slices.DeleteFunc(slices.Clone(d.Packages), func(p schemas.Package) bool { return p.Installer == "conda" })
-	text += list("constraint-dependencies", pins(wheels, schemas.Dependency))
-	broken.Packages = slices.DeleteFunc(slices.Clone(d.Packages), func(p schemas.Package) bool {
+	conflicting.Packages = slices.DeleteFunc(slices.Clone(d.Packages), func(p schemas.Package) bool {
 		return !slices.ContainsFunc(d.Conflicts, func(c schemas.Conflict) bool { return c.Requires == p.Name })
 	})
-	if lines := pins(broken, schemas.Imported, schemas.Loaded, schemas.Dependency); lines != nil {
-		text += list("override-dependencies", lines)
+	constraints, overrides := pins(wheels, schemas.Dependency), pins(conflicting, everyUse...)
+	if len(constraints) > 0 || len(overrides) > 0 {
+		text += "# [tool.uv]\n" + metadataList("constraint-dependencies", constraints)
 	}
-	return strings.TrimSuffix(text, "# [tool.uv]\n# constraint-dependencies = [\n# ]\n") + "# ///\n"
+	if len(overrides) > 0 {
+		text += metadataList("override-dependencies", overrides)
+	}
+	return text + "# ///\n"
+}
+
+// metadataList returns a TOML array of requirements, as comment lines.
+func metadataList(key string, requirements []string) string {
+	var quoted []string
+	for _, requirement := range requirements {
+		quoted = append(quoted, strconv.Quote(requirement))
+	}
+	text := "# " + key + " = ["
+	for chunk := range slices.Chunk(quoted, 4) {
+		text += "\n#   " + strings.Join(chunk, ", ") + ","
+	}
+	return text + "\n# ]\n"
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
 	"github.com/reprobox/reprobox/internal/machine/host"
 	"github.com/reprobox/reprobox/schemas"
 )
@@ -193,7 +194,7 @@ func (s Subject) tensorflowFields() [][2]string {
 			if version = p.Name + " " + p.Version; p.Origin != nil {
 				source = "source"
 			}
-			if strings.Contains(p.Name, "nightly") {
+			if frameworks.IsNightly(p.Name) {
 				nightly = "Yes"
 			}
 		}
