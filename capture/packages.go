@@ -3,25 +3,21 @@ package capture
 import (
 	"cmp"
 	"maps"
-	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/reprobox/reprobox/internal/base/dirs"
-	"github.com/reprobox/reprobox/internal/ecosystem/pep440"
+	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
 	"github.com/reprobox/reprobox/internal/ecosystem/pep508"
 	"github.com/reprobox/reprobox/internal/ecosystem/site"
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// kernelPackages run the notebook rather than its cells.
-var kernelPackages = []string{"ipykernel", "ipython", "jupyter-client", "google-colab", "debugpy"}
-
 // freeze lists every package, with the use that the code made of it.
-// extra names modules that a replay needs besides.
-func freeze(code *userCode, cell int, dists map[string]*site.Dist, extra []string) ([]schemas.Package, []schemas.Conflict) {
+// replayModules are those that a replay needs besides the code's own.
+func freeze(code *userCode, cell int, dists map[string]*site.Dist, replayModules []string) ([]schemas.Package, []schemas.Conflict) {
 	packages := map[string]*schemas.Package{}
 	for name, dist := range dists {
 		p := &schemas.Package{Name: name, Version: dist.Version, Modules: dist.Modules, Installer: dist.Installer, Origin: dist.Origin}
@@ -32,50 +28,74 @@ func freeze(code *userCode, cell int, dists map[string]*site.Dist, extra []strin
 		packages[name] = p
 	}
 
-	var roots []string
-	for name, p := range packages {
-		if name != "reprobox" && isImported(p, code) {
-			p.Use, roots = schemas.Imported, append(roots, name)
-		}
-	}
-	needed := site.Closure(dists, roots...)
-	loaded := loadedPackages(code, dists)
-	for _, name := range slices.Sorted(maps.Keys(dists)) {
-		if slices.ContainsFunc(extra, func(module string) bool { return site.Provides(dists[name].Modules, module) }) {
-			loaded = append(loaded, name)
-		}
-	}
-	// Widest first, so that a package which another of them requires is left to follow that one.
-	slices.SortStableFunc(loaded, func(a, b string) int { return len(site.Closure(dists, b)) - len(site.Closure(dists, a)) })
-	for _, name := range loaded {
-		if !needed[name] {
-			packages[name].Use = schemas.Loaded
-			maps.Copy(needed, site.Closure(dists, name))
-		}
-	}
+	graph := site.Graph{Dists: dists, Environment: pep508.EnvironmentOf(code.session.Python, runtime.GOOS)}
+	needed := markRoots(packages, graph, code, replayModules)
 
 	list := []schemas.Package{}
 	var conflicts []schemas.Conflict
 	for _, name := range slices.Sorted(maps.Keys(packages)) {
-		if needed[name] {
-			packages[name].Use = cmp.Or(packages[name].Use, schemas.Dependency)
-			packages[name].Requires = requires(dists[name], packages)
-			packages[name].ReleaseNotes, packages[name].Repository = dists[name].ReleaseNotes, dists[name].Repository
-			conflicts = append(conflicts, unmet(dists[name], packages)...)
+		p := packages[name]
+		if needed.Has(name) {
+			p.Use = cmp.Or(p.Use, schemas.Dependency)
+			p.Requires = requires(needed[name], packages)
+			p.ReleaseNotes, p.Repository = dists[name].ReleaseNotes, dists[name].Repository
+			conflicts = append(conflicts, unmet(name, needed[name], packages)...)
 		}
-		list = append(list, *packages[name])
+		list = append(list, *p)
 	}
 	return list, conflicts
 }
 
-// requires keeps, of several lines for one package, the one that the installed version meets.
-func requires(dist *site.Dist, packages map[string]*schemas.Package) map[string]string {
-	specifiers := map[string]string{}
-	for _, requirement := range dist.Requires {
-		_, seen := specifiers[requirement.Name]
-		if other := packages[requirement.Name]; other != nil && (!seen || requirement.Allows(other.Version)) {
-			specifiers[requirement.Name] = requirement.Specifier
+// markRoots sets the use of the imported and the loaded packages, and returns them with all that they require.
+func markRoots(packages map[string]*schemas.Package, graph site.Graph, code *userCode, replayModules []string) site.Closure {
+	var roots []string
+	for name, p := range packages {
+		if name != "reprobox" && isImported(p, code) {
+			p.Use = schemas.Imported
+			roots = append(roots, name)
 		}
+	}
+	loaded := loadedPackages(code, graph)
+	for _, name := range slices.Sorted(maps.Keys(graph.Dists)) {
+		if slices.ContainsFunc(replayModules, func(module string) bool { return site.Provides(graph.Dists[name].Modules, module) }) {
+			loaded = append(loaded, name)
+		}
+	}
+	// Widest first, so that a package which another of them requires is left to follow that one.
+	width := map[string]int{}
+	for _, name := range loaded {
+		width[name] = len(graph.Closure(name))
+	}
+	slices.SortStableFunc(loaded, func(a, b string) int { return width[b] - width[a] })
+	needed := graph.Closure(roots...)
+	for _, name := range loaded {
+		if !needed.Has(name) {
+			packages[name].Use = schemas.Loaded
+			roots = append(roots, name)
+			needed = graph.Closure(roots...)
+		}
+	}
+	return needed
+}
+
+// requires maps the installed packages that some requirements name to all of their specifiers.
+func requires(requirements []pep508.Requirement, packages map[string]*schemas.Package) map[string]string {
+	clauses := map[string][]string{}
+	for _, requirement := range requirements {
+		if packages[requirement.Name] == nil {
+			continue
+		}
+		known := clauses[requirement.Name]
+		for clause := range strings.SplitSeq(requirement.Specifier, ",") {
+			if clause != "" && !slices.Contains(known, clause) {
+				known = append(known, clause)
+			}
+		}
+		clauses[requirement.Name] = known
+	}
+	specifiers := map[string]string{}
+	for name, list := range clauses {
+		specifiers[name] = strings.Join(list, ",")
 	}
 	return specifiers
 }
@@ -108,97 +128,43 @@ func describeEditable(p *schemas.Package, dir string, code *userCode) {
 }
 
 // loadedPackages returns the owners of the modules and native libraries in the process, less the kernel's.
-func loadedPackages(code *userCode, dists map[string]*site.Dist) []string {
+func loadedPackages(code *userCode, graph site.Graph) []string {
 	files := map[string]bool{}
 	for _, file := range slices.Concat(slices.Collect(maps.Values(code.process.Modules)), code.process.Libraries) {
 		// By the path below site-packages, since the list of libraries has links resolved.
 		rel, _ := site.Relative(file)
 		files[rel] = !strings.HasPrefix(rel, "_distutils_hack/") // setuptools loads this into every process
 	}
-	kernel := map[string]bool{}
+	var kernel site.Closure
 	if kind := code.session.Source.Kind; kind == schemas.SourceKernel || kind == schemas.SourceBlock {
-		kernel = site.Closure(dists, kernelPackages...)
+		kernel = graph.Closure(frameworks.Kernels()...)
 	}
 	var names []string
-	for _, name := range slices.Sorted(maps.Keys(dists)) {
-		dist := dists[name]
+	for _, name := range slices.Sorted(maps.Keys(graph.Dists)) {
+		dist := graph.Dists[name]
 		owns := slices.ContainsFunc(dist.Files, func(file string) bool {
 			return files[file] || files[filepath.ToSlash(dist.Dir)+"/"+file]
 		})
 		unlisted := dist.Files == nil && slices.ContainsFunc(dist.Modules, func(module string) bool { return code.process.Modules[module] != "" })
 		// A widget or an extension would bring IPython along.
-		if (owns || unlisted) && name != "reprobox" && dist.SourceDir() == "" && !kernel[name] && !site.Closure(dists, name)["ipython"] {
+		if (owns || unlisted) && name != "reprobox" && dist.SourceDir() == "" && !kernel.Has(name) && !graph.Closure(name).Has("ipython") {
 			names = append(names, name)
 		}
 	}
 	return names
 }
 
-// unmet finds the requirements that pip let stand broken. Markers are not evaluated, so a
-// requirement counts only if no line for that package allows the installed version.
-func unmet(dist *site.Dist, packages map[string]*schemas.Package) []schemas.Conflict {
+// unmet finds the requirements of a package that pip let stand broken, one for each other package.
+func unmet(name string, requirements []pep508.Requirement, packages map[string]*schemas.Package) []schemas.Conflict {
 	var conflicts []schemas.Conflict
-	for _, requirement := range dist.Requires {
+	for _, requirement := range requirements {
 		other := packages[requirement.Name]
-		if other == nil || slices.ContainsFunc(conflicts, func(c schemas.Conflict) bool { return c.Requires == other.Name }) {
+		if other == nil || requirement.Allows(other.Version) {
 			continue
 		}
-		if !slices.ContainsFunc(dist.Requires, func(r pep508.Requirement) bool { return r.Name == other.Name && r.Allows(other.Version) }) {
-			conflicts = append(conflicts, schemas.Conflict{Package: dist.Name, Requires: other.Name, Specifier: requirement.Specifier})
+		if !slices.ContainsFunc(conflicts, func(c schemas.Conflict) bool { return c.Requires == other.Name }) {
+			conflicts = append(conflicts, schemas.Conflict{Package: name, Requires: other.Name, Specifier: requirement.Specifier})
 		}
 	}
 	return conflicts
-}
-
-// correctVersion goes back from what is on disk now to what was there at the failure, and to what
-// the process had imported before a `%pip install` replaced it.
-func correctVersion(p *schemas.Package, dist *site.Dist, code *userCode, cell int) {
-	onDisk, imported := dist.Version, ""
-	for _, change := range code.session.Changes {
-		if change.Cell > cell {
-			break
-		}
-		before := onDisk
-		if change.Installed != nil {
-			onDisk = listedVersion(dist, change.Installed)
-		}
-		at := slices.IndexFunc(p.Modules, func(module string) bool { return change.Modules[module] != "" })
-		if imported != "" || at < 0 {
-			continue
-		}
-		// One cell may both install and import. The module's own version says which came first.
-		own := change.Versions[p.Modules[at]]
-		if imported = onDisk; pep440.Same(own, before) {
-			imported = before
-		}
-		if change.Cell == 0 && replacedBeforeJournal(dist, own, code) {
-			imported = own
-		}
-	}
-	if p.Version = cmp.Or(imported, onDisk); !pep440.Same(p.Version, onDisk) {
-		p.Installed = onDisk
-	}
-}
-
-func listedVersion(dist *site.Dist, listing []string) string {
-	if slices.Contains(listing, filepath.Base(dist.Metadata)) {
-		return dist.Version
-	}
-	for _, folder := range listing {
-		if name, version := site.SplitMetadataName(folder); name == dist.Name && version != "" {
-			return version
-		}
-	}
-	return dist.Version
-}
-
-// replacedBeforeJournal has only __version__ to go by, which many packages let differ from their
-// release, so it also wants a cell that installs and metadata that is new.
-func replacedBeforeJournal(dist *site.Dist, own string, code *userCode) bool {
-	late := slices.ContainsFunc(code.session.Notes, func(n schemas.Note) bool { return n.Kind == schemas.NoteLate })
-	if !late || !code.words["install"] || !pep508.Pinnable(dist.Name, own) || strings.HasPrefix(dist.Version, pep440.Public(own)) {
-		return false
-	}
-	info, err := os.Stat(dist.Metadata)
-	return err == nil && time.Since(info.ModTime()) < 24*time.Hour
 }

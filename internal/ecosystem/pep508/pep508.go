@@ -1,4 +1,5 @@
-// Package pep508 reads the names of Python packages, and requirements on them.
+// Package pep508 reads the names of Python packages and requirements on them, and evaluates the
+// requirements' markers. It also takes the older spellings that installed packages still have.
 package pep508
 
 import (
@@ -10,29 +11,33 @@ import (
 	"github.com/reprobox/reprobox/internal/ecosystem/pep440"
 )
 
-// Requirement is a dependency by name, such as numpy[extra]>=1.22; python_version<"3.11".
+// Requirement is a dependency, such as jax[cuda12]>=0.4; python_version<"3.11".
 type Requirement struct {
-	Name, Extras, Specifier, Marker string
+	// Name and Extras are normalized.
+	Name   string
+	Extras []string
+	// Specifier has no spaces or parentheses. A requirement has it, or a URL, or neither.
+	Specifier, URL string
+	Marker         Marker
 }
 
 var (
-	separators  = regexp.MustCompile(`[-_.]+`)
-	requirement = regexp.MustCompile(`^\s*([A-Za-z0-9][\w.-]*)\s*(\[[\w\s,.-]*\])?\s*\(?\s*([<>=!~][\w\s<>=!~.,*+-]*)?\)?\s*(?:;(.*))?$`)
-	validName   = regexp.MustCompile(`^[a-z0-9]([a-z0-9-]*[a-z0-9])?$`)
+	separators = regexp.MustCompile(`[-_.]+`)
+	validName  = regexp.MustCompile(`^[a-z0-9]([a-z0-9-]*[a-z0-9])?$`)
 )
 
-// Normalize returns the form in which package names are compared.
+// Normalize returns the form in which the names of packages and of extras are compared.
 func Normalize(name string) string {
 	return strings.ToLower(separators.ReplaceAllString(strings.TrimSpace(name), "-"))
 }
 
-// Parse splits a requirement. One that names an address is not ok.
+// Parse reads a requirement that an index can meet. One that names a URL is not ok.
 func Parse(text string) (Requirement, bool) {
-	parts := requirement.FindStringSubmatch(strings.TrimSpace(text))
-	if parts == nil {
+	requirement, err := Read(text)
+	if err != nil || requirement.URL != "" {
 		return Requirement{}, false
 	}
-	return Requirement{Normalize(parts[1]), parts[2], strings.Join(strings.Fields(parts[3]), ""), parts[4]}, true
+	return requirement, true
 }
 
 // Allows reports whether a version meets the requirement. What cannot be parsed is allowed.
@@ -40,21 +45,18 @@ func (r Requirement) Allows(version string) bool {
 	return pep440.Allows(r.Specifier, version)
 }
 
-// Pinnable reports whether name==version is all that it seems. A bundle's text reaches uv only so.
+// Valid reports whether the specifier is one that installers take. The grammar admits more, such as >=one.
+func (r Requirement) Valid() bool {
+	if r.Specifier == "" {
+		return true
+	}
+	_, err := library.NewSpecifiers(r.Specifier)
+	return err == nil && checkSpecifier(r.Specifier) == nil
+}
+
+// Pinnable reports whether name==version is a pin and nothing more, such as an option or a second
+// line. A name and a version from a bundle must pass this before they reach uv.
 func Pinnable(name, version string) bool {
 	_, err := pep440.Parse(version)
 	return err == nil && validName.MatchString(name) && !strings.ContainsAny(version, " \t\r\n")
 }
-
-// Valid reports whether the specifier is one that installers take.
-func (r Requirement) Valid() bool {
-	for clause := range strings.SplitSeq(r.Specifier, ",") {
-		if r.Specifier != "" && !operator.MatchString(clause) {
-			return false
-		}
-	}
-	_, err := library.NewSpecifiers(r.Specifier)
-	return r.Specifier == "" || err == nil
-}
-
-var operator = regexp.MustCompile(`^([<>]|[=!~]=)`)

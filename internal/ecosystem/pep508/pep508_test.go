@@ -3,16 +3,16 @@ package pep508
 import "testing"
 
 func TestParse(t *testing.T) {
-	for text, want := range map[string]Requirement{
-		"Typing_Extensions":                {Name: "typing-extensions"},
-		"numpy (>= 1.22, < 2)":             {Name: "numpy", Specifier: ">=1.22,<2"},
-		`jax[cuda12]==0.4.*;os_name!="nt"`: {"jax", "[cuda12]", "==0.4.*", `os_name!="nt"`},
-		"torch==2.1.0+cu118":               {Name: "torch", Specifier: "==2.1.0+cu118"},
-		"a @ https://example.com/a.whl":    {},
-		"--index-url=x":                    {},
-		"":                                 {},
+	for text, want := range map[string]string{
+		"Typing_Extensions":                "typing-extensions",
+		"numpy (>= 1.22, < 2)":             "numpy>=1.22,<2",
+		`jax[cuda12]==0.4.*;os_name!="nt"`: `jax[cuda12]==0.4.* ; os_name!="nt"`,
+		"torch==2.1.0+cu118":               "torch==2.1.0+cu118",
+		"a @ https://example.com/a.whl":    "",
+		"--index-url=x":                    "",
+		"":                                 "",
 	} {
-		if got, ok := Parse(text); got != want || ok != (want.Name != "") {
+		if got, ok := Parse(text); spell(got) != want || ok != (want != "") {
 			t.Errorf("Parse(%q) = %+v, %t", text, got, ok)
 		}
 	}

@@ -62,7 +62,7 @@ func TestRead(t *testing.T) {
 		{"build label", files{info + "METADATA": metadata("My.Pkg", "2.1.0+cu118")}, "2.1.0+cu118  [my_pkg] []"},
 		{
 			"requirements after a long licence", files{info + "METADATA": metadata("my-pkg", "1.0", "License: one\n        \n        two",
-				"Requires-Dist: NumPy (>=1.22)", `Requires-Dist: pytest; extra == "test"`, `Requires-Dist: tzdata; python_version < "3.9"`, "\nRequires-Dist: prose")},
+				"Requires-Dist: NumPy (>=1.22)", `Requires-Dist: pytest; extra == "test"`, `Requires-Dist: tzdata; python_version < "3.12"`, "\nRequires-Dist: prose")},
 			"1.0  [my_pkg] [numpy tzdata]",
 		},
 		{
@@ -79,12 +79,14 @@ func TestRead(t *testing.T) {
 		{"pip's leftover", files{"~y_pkg-0.9.dist-info/METADATA": metadata("my-pkg", "0.9")}, "not installed"},
 	} {
 		got := "not installed"
-		if d := Read([]string{install(t, c.files)})["my-pkg"]; d != nil {
+		dists := Read([]string{install(t, c.files)})
+		if d := dists["my-pkg"]; d != nil {
 			var requires []string
-			for _, r := range d.Requires {
+			for _, r := range graphOf(dists).Closure("my-pkg")["my-pkg"] {
 				requires = append(requires, r.Name)
 			}
-			if got = fmt.Sprintf("%s %s %s %s", d.Version, d.Installer, d.Modules, requires); d.Origin != nil {
+			got = fmt.Sprintf("%s %s %s %s", d.Version, d.Installer, d.Modules, requires)
+			if d.Origin != nil {
 				got += fmt.Sprint(" ", *d.Origin)
 			}
 		}
@@ -111,7 +113,7 @@ func TestSysPath(t *testing.T) {
 	if got := dists["b"].SourceDir(); got != project || dists["a"].SourceDir() != "" {
 		t.Errorf("sources are in %q and %q, want only %q", got, dists["a"].SourceDir(), project)
 	}
-	if got := slices.Sorted(maps.Keys(Closure(dists, "a"))); !slices.Equal(got, []string{"a", "b"}) {
+	if got := slices.Sorted(maps.Keys(graphOf(dists).Closure("a"))); !slices.Equal(got, []string{"a", "b"}) {
 		t.Errorf("the closure of a cycle is %v", got)
 	}
 	if script, plugin := dists["a"].Script("a-main"), dists["a"].Script("plugin"); script != "a.bin:main" || plugin != "" {
