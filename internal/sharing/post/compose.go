@@ -51,18 +51,18 @@ func (p *Plan) fitsInline() bool {
 
 // tail is what follows the report. Read takes it apart from the end.
 func (p *Plan) tail(delivery string, upload tracker.Attachment) string {
-	jira, size := p.client.Markup == tracker.JiraMarkup, humanize.Bytes(uint64(p.Size))
+	inJira, size := p.client.Markup == tracker.JiraMarkup, humanize.Bytes(uint64(p.Size))
 	name, block := "`"+p.FileName+"`", func(text string) string { return "\n\n```text\n" + text + "\n```" }
-	if jira {
+	if inJira {
 		name, block = "{{"+p.FileName+"}}", func(text string) string { return "\n{noformat}\n" + text + "\n{noformat}" }
 	}
 	var text string
 	switch {
-	case delivery == Upload && jira:
+	case delivery == Upload && inJira:
 		text = fmt.Sprintf("The bundle (%s): [^%s]", size, upload.Name)
 	case delivery == Upload:
 		text = fmt.Sprintf("The bundle (%s): [%s](%s)", size, upload.Name, upload.URL)
-	case delivery == Inline && jira:
+	case delivery == Inline && inJira:
 		text = fmt.Sprintf("The bundle, %s (%s), as base64:%s", name, size, block(fold(p.file.data)))
 	case delivery == Inline:
 		text = fmt.Sprintf("<details><summary>The bundle, <code>%s</code> (%s), as base64</summary>%s\n\n</details>", p.FileName, size, block(fold(p.file.data)))
@@ -101,7 +101,8 @@ func cut(text string, limit int) string {
 	}
 	n := 0
 	for at, r := range text {
-		if n += utf16.RuneLen(r); n >= limit {
+		n += utf16.RuneLen(r)
+		if n >= limit {
 			return text[:at] + "…"
 		}
 	}

@@ -24,7 +24,8 @@ type encoded struct {
 }
 
 func (e *encoded) Write(p []byte) (int, error) {
-	if e.size += int64(len(p)); e.size <= int64(e.room) {
+	e.size += int64(len(p))
+	if e.size <= int64(e.room) {
 		e.data = append(e.data, p...)
 	} else {
 		e.data = nil

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/reprobox/reprobox/internal/base/textfile"
 	"github.com/reprobox/reprobox/internal/sharing/tracker"
 )
 
@@ -53,26 +54,31 @@ func parseMark(markup, line string) (mark, bool) {
 	return found, found.line(markup) == line
 }
 
-// split finds a post's mark, and returns the text above and below it. The last line counts, since
-// nothing in a report can come after the real mark. If someone has added text, the last mark
-// outside all code counts.
-func split(markup, body string) (found mark, above, below string, ok bool) {
-	body = strings.TrimRight(normalize(body), " \t\n")
-	if !strings.Contains(body, "reprobox v1 ") {
-		return mark{}, body, "", false
-	}
-	lines, outside := strings.Split(body, "\n"), strings.Split(prose(markup, body), "\n")
-	for i, line := range slices.Backward(lines) {
-		if i == len(lines)-1 || line == outside[i] {
-			if found, ok := parseMark(markup, line); ok {
-				return found, strings.Join(lines[:i], "\n"), strings.Join(lines[i+1:], "\n"), true
-			}
-		}
-	}
-	return mark{}, body, "", false
+// markedPost is a post's mark, and the text above and below it.
+type markedPost struct {
+	mark
+	above, below string
 }
 
-// normalize undoes the line ends that editing in a browser brings.
+// split finds a post's mark. The last line counts, since nothing in a report can come after the
+// real mark. If someone has added text, the last mark in the prose counts.
+func split(markup, body string) (markedPost, bool) {
+	body = normalize(body)
+	if !strings.Contains(body, "reprobox v1 ") {
+		return markedPost{}, false
+	}
+	lines, prose := strings.Split(body, "\n"), strings.Split(syntaxOf(markup).prose(body), "\n")
+	for i, line := range slices.Backward(lines) {
+		found, isMark := parseMark(markup, line)
+		inProse := strings.TrimSpace(prose[i]) != ""
+		if isMark && (inProse || i == len(lines)-1) {
+			return markedPost{mark: found, above: strings.Join(lines[:i], "\n"), below: strings.Join(lines[i+1:], "\n")}, true
+		}
+	}
+	return markedPost{}, false
+}
+
+// normalize undoes the line ends and the trailing space that editing in a browser brings.
 func normalize(text string) string {
-	return strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
+	return strings.TrimRight(textfile.LineEnds.Replace(text), " \t\n")
 }

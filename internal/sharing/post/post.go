@@ -96,7 +96,8 @@ type Result struct {
 func Prepare(ctx context.Context, request Request) (*Plan, error) {
 	p := &Plan{request: request, FileName: FileName(filepath.Base(request.FileName)), Delivery: None}
 	if request.New {
-		if p.Title = cut(strings.Join(strings.Fields(request.Title), " "), maxTitle); p.Title == "" {
+		p.Title = cut(strings.Join(strings.Fields(request.Title), " "), maxTitle)
+		if p.Title == "" {
 			return nil, errors.New("a new issue needs a title")
 		}
 	}
@@ -140,7 +141,7 @@ func (p *Plan) read(ctx context.Context) (err error) {
 		return fmt.Errorf("%s is a project; give an issue's address, or --new to open one", p.client.Address)
 	case p.request.New:
 		issues, err := p.client.Recent(ctx)
-		at := slices.IndexFunc(issues, func(issue tracker.Post) bool { _, ours := p.markOf(issue); return ours })
+		at := slices.IndexFunc(issues, p.isOurs)
 		if err != nil || at < 0 {
 			return err
 		}
@@ -154,7 +155,8 @@ func (p *Plan) chooseDelivery(ctx context.Context) (err error) {
 	if p.file, err = encode(p.request.Bundle, p.client.Limit); err != nil {
 		return err
 	}
-	switch p.Size = p.file.size; {
+	p.Size = p.file.size
+	switch {
 	case p.fitsInline():
 		p.Delivery = Inline
 	case p.Reference != "":
@@ -162,7 +164,8 @@ func (p *Plan) chooseDelivery(ctx context.Context) (err error) {
 	default:
 		p.Delivery = Manual
 	}
-	if p.room, err = p.client.Accepts(ctx, tracker.File{Name: p.FileName, Size: p.Size}); p.room.ByAPI {
+	p.room, err = p.client.Accepts(ctx, tracker.File{Name: p.FileName, Size: p.Size})
+	if p.room.ByAPI {
 		p.Delivery, p.Fallback = Upload, p.Delivery
 	}
 	return err
@@ -170,8 +173,13 @@ func (p *Plan) chooseDelivery(ctx context.Context) (err error) {
 
 // markOf returns a post's mark, and whether it has this request's bundle and key.
 func (p *Plan) markOf(post tracker.Post) (mark, bool) {
-	found, _, _, ok := split(p.client.Markup, post.Body)
-	return found, ok && found.digest == p.request.Bundle.Digest && found.key == keyOf(p.request.Key)
+	found, ok := split(p.client.Markup, post.Body)
+	return found.mark, ok && found.digest == p.request.Bundle.Digest && found.key == keyOf(p.request.Key)
+}
+
+func (p *Plan) isOurs(post tracker.Post) bool {
+	_, ours := p.markOf(post)
+	return ours
 }
 
 // find returns the finished post that makes one with this delivery needless. One that came

@@ -1,14 +1,12 @@
 package post
 
 import (
-	"cmp"
 	"net/url"
 	"path"
 	"regexp"
 	"strings"
 
 	"github.com/reprobox/reprobox/bundle/remote"
-	"github.com/reprobox/reprobox/internal/sharing/tracker"
 )
 
 // Pointer leads to what may be a bundle. Beside FileName, one field is set, or none if the post
@@ -35,59 +33,50 @@ type Reading struct {
 }
 
 var (
-	// Each of these is anchored at the mark, and can hold nothing that would open another like it.
-	markdownBlock  = regexp.MustCompile("([^\n]*)\n+```text\n([^`]*)\n```\\s*(?:</details>\\s*)?\\z")
-	jiraBlockAtEnd = regexp.MustCompile(`([^\n]*)\n+\{noformat[^{}]*\}([^{}]*)\{noformat\}\s*\z`)
-	markdownUpload = regexp.MustCompile(`\[([^\[\]\n]+)\]\(([^\s()]+)\)\s*\z`)
-	jiraUpload     = regexp.MustCompile(`\[\^([^\[\]\n]+)\]\s*\z`)
-	bundleName     = regexp.MustCompile(`[\w.-]+\.reprobox\.tar\.gz`)
-
-	anyLink      = regexp.MustCompile(`\[([^\[\]\n]*)\]\(<?([^\s()<>]+)[^()\n]*\)|(https?://[^\s<>"'|\[\]()]+)`)
+	bundleName   = regexp.MustCompile(`[\w.-]+\.reprobox\.tar\.gz`)
 	anyReference = regexp.MustCompile(`(?:oci://|reprobox (?:replay|pull|bisect|inspect) +(?:oci://)?)([\w.:-]+/[\w./:@-]*\w)`)
 	namedDigest  = regexp.MustCompile(`(?im)(?:bundle|digest)[^\n@]*?(sha256:[0-9a-f]+)`)
 )
 
 // Read returns what a post's text says about bundles.
 func Read(markup, body string) Reading {
-	found, above, below, marked := split(markup, body)
+	in := syntaxOf(markup)
+	post, marked := split(markup, body)
 	if !marked {
-		return readPasted(markup, above)
+		return readPasted(in, normalize(body))
 	}
-	reading := Reading{Digests: []string{found.digest}, Promised: found.delivery == Manual, Delivered: delivered(markup, found.delivery, above)}
-	reading.Others = links(markup, prose(markup, below))
+	reading := Reading{Digests: []string{post.digest}, Promised: post.delivery == Manual, Delivered: delivered(in, post)}
 	if reading.Promised {
 		// A file that is dragged into the post lands wherever the cursor was.
-		reading.Others = append(links(markup, prose(markup, above)), reading.Others...)
+		reading.Others = archives(in.links(post.above))
 	}
+	reading.Others = append(reading.Others, archives(in.links(post.below))...)
 	return reading
 }
 
-func delivered(markup, delivery, above string) *Pointer {
-	block, upload := markdownBlock, markdownUpload
-	if markup == tracker.JiraMarkup {
-		block, upload = jiraBlockAtEnd, jiraUpload
-	}
-	switch delivery {
+// delivered returns what stands right above the mark, if that is what the mark says it is.
+func delivered(in syntax, post markedPost) *Pointer {
+	switch post.delivery {
 	case Upload:
-		if match := upload.FindStringSubmatch(above); match != nil {
-			return &Pointer{FileName: match[1], Link: strings.Join(match[2:], "")}
+		if upload, found := in.finalLink(post.above); found {
+			return &Pointer{FileName: upload.label, Link: upload.target}
 		}
 	case Inline:
-		if match := block.FindStringSubmatch(above); match != nil {
-			return &Pointer{FileName: bundleName.FindString(match[1]), Base64: strings.Join(strings.Fields(match[2]), "")}
+		if caption, content, found := in.finalBlock(post.above); found {
+			return &Pointer{FileName: bundleName.FindString(caption), Base64: strings.Join(strings.Fields(content), "")}
 		}
 	case Registry:
-		if match := block.FindStringSubmatch(above); match != nil {
-			return &Pointer{FileName: bundleName.FindString(match[1]), Reference: strings.TrimSpace(match[2])}
+		if caption, content, found := in.finalBlock(post.above); found {
+			return &Pointer{FileName: bundleName.FindString(caption), Reference: strings.TrimSpace(content)}
 		}
 	}
 	return nil
 }
 
 // readPasted reads a post that a person wrote, which may hold an exported report.
-func readPasted(markup, body string) Reading {
-	text := prose(markup, body)
-	reading := Reading{Others: links(markup, text)}
+func readPasted(in syntax, body string) Reading {
+	text := in.prose(body)
+	reading := Reading{Others: archives(in.links(body))}
 	if strings.Contains(body, "reprobox replay") {
 		for _, match := range namedDigest.FindAllStringSubmatch(text, -1) {
 			if len(match[1]) == len("sha256:")+64 {
@@ -103,19 +92,18 @@ func readPasted(markup, body string) Reading {
 	return reading
 }
 
-// links returns the links to archives in some prose.
-func links(markup, text string) []Pointer {
+// archives returns the links that may lead to a bundle.
+func archives(links []link) []Pointer {
 	var found []Pointer
-	for _, match := range anyLink.FindAllStringSubmatch(withoutSpans(markup, text), -1) {
-		link := cmp.Or(match[2], strings.TrimRight(match[3], ".,;:!?*_"))
-		target, err := url.Parse(link)
-		if err != nil {
+	for _, each := range links {
+		target, err := url.Parse(each.target)
+		if err != nil || each.target == "" {
 			continue
 		}
-		// Gitea's links have no name in them, so the text of the link counts too.
-		for _, name := range []string{path.Base(target.Path), match[1]} {
+		// Gitea's links have no name in them, so the label counts too.
+		for _, name := range []string{path.Base(target.Path), each.label} {
 			if IsArchive(name) {
-				found = append(found, Pointer{FileName: name, Link: link})
+				found = append(found, Pointer{FileName: name, Link: each.target})
 				break
 			}
 		}

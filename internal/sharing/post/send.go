@@ -21,7 +21,7 @@ func (p *Plan) Send(ctx context.Context) (*Result, error) {
 		}
 	}
 	if earlier, found, ok := p.find(p.Delivery); ok {
-		return p.result(earlier.URL, found.delivery, true), nil
+		return p.already(earlier, found), nil
 	}
 	if p.Delivery == Registry {
 		if err := p.push(ctx); err != nil {
@@ -50,7 +50,7 @@ func (p *Plan) open(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	issue, err := p.client.Create(ctx, p.Title, body, func(post tracker.Post) bool { _, ours := p.markOf(post); return ours })
+	issue, err := p.client.Create(ctx, p.Title, body, p.isOurs)
 	if err != nil {
 		return err
 	}
@@ -63,10 +63,11 @@ func (p *Plan) finish(ctx context.Context) (*Result, error) {
 	delivery, attachment := p.Delivery, tracker.Attachment{}
 	if delivery == Upload {
 		var err error
-		if attachment, err = p.upload(ctx); tracker.Refused(err) {
+		attachment, err = p.upload(ctx)
+		if tracker.Refused(err) {
 			delivery, err = p.Fallback, nil
 			if earlier, found, ok := p.find(delivery); ok {
-				return p.result(earlier.URL, found.delivery, true), nil
+				return p.already(earlier, found), nil
 			}
 			if delivery == Registry {
 				err = p.push(ctx)
@@ -83,7 +84,7 @@ func (p *Plan) finish(ctx context.Context) (*Result, error) {
 	if found, ours := p.markOf(p.posts[0]); ours && found.draft && p.request.New {
 		// Where reporters may not edit their issues, as is common in Jira, a comment does it.
 		if err := p.client.Edit(ctx, body); err == nil {
-			return p.result(p.client.Address, delivery, false), nil
+			return p.result(p.client.Address, delivery), nil
 		} else if !tracker.Refused(err) {
 			return nil, err
 		}
@@ -95,7 +96,7 @@ func (p *Plan) finish(ctx context.Context) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	return p.result(comment.URL, delivery, false), nil
+	return p.result(comment.URL, delivery), nil
 }
 
 func (p *Plan) push(ctx context.Context) error {
@@ -108,8 +109,15 @@ func (p *Plan) push(ctx context.Context) error {
 	return err
 }
 
-func (p *Plan) result(url, delivery string, already bool) *Result {
-	result := &Result{URL: url, Issue: p.client.Address, Delivery: delivery, Already: already}
+// already is the result where an earlier post makes this one needless.
+func (p *Plan) already(earlier tracker.Post, its mark) *Result {
+	result := p.result(earlier.URL, its.delivery)
+	result.Already = true
+	return result
+}
+
+func (p *Plan) result(url, delivery string) *Result {
+	result := &Result{URL: url, Issue: p.client.Address, Delivery: delivery}
 	if delivery != Manual {
 		return result
 	}
