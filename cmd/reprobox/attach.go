@@ -2,17 +2,13 @@ package main
 
 import (
 	"errors"
-	"fmt"
 	"strings"
 
 	"charm.land/lipgloss/v2"
 	"github.com/urfave/cli/v2"
 
-	"github.com/reprobox/reprobox/bundle"
-	"github.com/reprobox/reprobox/internal/present/export"
+	"github.com/reprobox/reprobox/internal/app/publish"
 	"github.com/reprobox/reprobox/internal/present/report"
-	"github.com/reprobox/reprobox/internal/sharing/post"
-	"github.com/reprobox/reprobox/internal/sharing/source"
 	"github.com/reprobox/reprobox/schemas"
 )
 
@@ -38,11 +34,7 @@ GITLAB_TOKEN, JIRA_API_TOKEN or GITEA_TOKEN, or from gh, glab or tea.
 				return err
 			}
 			defer b.Close()
-			name := b.FileName
-			if b.Kind == source.File {
-				name = b.Address
-			}
-			result, err := s.attach(c, b.Bundle, name, args[1], c.Bool("dry-run"))
+			result, err := publish.Attach(c.Context, b.Bundle, s.attachOptions(c, b.LocalName(), args[1]))
 			if err != nil {
 				return err
 			}
@@ -68,59 +60,32 @@ func postFlags() []cli.Flag {
 	}
 }
 
-// subject is a bundle as a report has it. One with too much data for a script has its cells instead.
-func subject(b *bundle.Bundle, address string) report.Subject {
-	script, _ := export.Script(b)
-	return report.Subject{Inspection: b.Inspection, Script: script, Address: address}
+// attachOptions reads attachFlags and postFlags.
+func (s streams) attachOptions(c *cli.Context, fileName, address string) publish.AttachOptions {
+	return publish.AttachOptions{
+		Sending: s.sending(c), Address: address, FileName: fileName,
+		New: c.Bool("new"), Title: optional(c, "title"), Form: c.String("form"),
+	}
 }
 
-func (s streams) attach(c *cli.Context, b *bundle.Bundle, name, address string, dryRun bool) (schemas.Post, error) {
-	about := subject(b, "")
-	if _, err := report.Whole(about, c.String("form")); err != nil {
-		return schemas.Post{}, err
+// sending reads postFlags.
+func (s streams) sending(c *cli.Context) publish.Sending {
+	sending := publish.Sending{Registry: c.String("registry"), DryRun: c.Bool("dry-run"), Confirm: s.confirm}
+	if c.Bool("yes") {
+		sending.Confirm = func(schemas.Post) error { return nil }
 	}
-	request := post.Request{Address: address, New: c.Bool("new"), Title: c.String("title"), Bundle: b, FileName: name}
-	if !c.IsSet("title") {
-		request.Title = report.Title(b.Inspection)
-	}
-	request.Render = func(markup string, limit int, address string) string {
-		about.Address = address
-		document, _ := report.Whole(about, c.String("form"))
-		return document.Markup(markup, limit)
-	}
-	result, err := s.post(c, request, dryRun)
-	if err != nil {
-		err = fmt.Errorf("%w\nThe bundle is still in %s, and `reprobox export` writes its report", err, name)
-	}
-	return result, err
+	return sending
 }
 
-// post shows a request, asks, and sends it.
-func (s streams) post(c *cli.Context, request post.Request, dryRun bool) (schemas.Post, error) {
-	request.Registry = c.String("registry")
-	plan, err := post.Prepare(c.Context, request)
-	if err != nil {
-		return schemas.Post{}, err
-	}
-	planned := schemas.Post{Status: "planned", Tracker: plan.Tracker, Issue: plan.Address, Delivery: plan.Delivery, Title: plan.Title, Body: plan.Body}
+// confirm shows a post, and asks whether to send it.
+func (s streams) confirm(planned schemas.Post) error {
+	_, _ = lipgloss.Fprint(s.err, report.Post(planned).Text())
+	answer, asked := s.ask("Post it? [y/N] ")
 	switch {
-	case plan.Posted != "":
-	case dryRun:
-		return planned, nil
-	case plan.Blocked != nil:
-		return planned, plan.Blocked
-	case !c.Bool("yes"):
-		_, _ = lipgloss.Fprint(s.err, report.Post(planned).Text())
-		if answer, asked := s.ask("Post it? [y/N] "); !asked {
-			return planned, errors.New("nothing was posted, since there is no terminal to ask at; --yes posts it")
-		} else if answer = strings.ToLower(answer); answer != "y" && answer != "yes" {
-			return planned, errors.New("nothing was posted")
-		}
+	case !asked:
+		return errors.New("nothing was posted, since there is no terminal to ask at; --yes posts it")
+	case !strings.EqualFold(answer, "y") && !strings.EqualFold(answer, "yes"):
+		return errors.New("nothing was posted")
 	}
-	sent, err := plan.Send(c.Context)
-	if err != nil {
-		return planned, err
-	}
-	status := map[bool]string{true: "already", false: "posted"}[sent.Already]
-	return schemas.Post{Status: status, Tracker: plan.Tracker, Issue: sent.Issue, URL: sent.URL, Delivery: sent.Delivery, Instructions: sent.Instructions}, nil
+	return nil
 }

@@ -35,22 +35,22 @@ Environments that a running reprobox uses are never removed.
 
 func cache(args []string) (schemas.Cache, error) {
 	manager, err := pyenv.New(func(string) {})
-	var bytes uint64
-	if err == nil && len(args) == 2 {
-		bytes, err = size(args[0], args[1])
+	if err != nil {
+		return schemas.Cache{}, err
+	}
+	var bytes uint64 // a prune with no size empties the cache
+	if len(args) == 2 {
+		if bytes, err = size(args[0], args[1]); err != nil {
+			return schemas.Cache{}, err
+		}
 	}
 	switch {
-	case err != nil:
-		return schemas.Cache{}, err
 	case len(args) == 0 || slices.Equal(args, []string{"show"}):
 		return manager.Usage(), nil
 	case len(args) <= 2 && args[0] == "prune":
 		return manager.Prune(&bytes)
 	case len(args) == 2 && args[0] == "limit":
-		if err := manager.SetLimit(bytes); err != nil {
-			return schemas.Cache{}, err
-		}
-		return manager.Prune(nil)
+		return manager.Limit(bytes)
 	}
 	return schemas.Cache{}, errors.New("usage: reprobox cache [show | prune [SIZE] | limit SIZE]")
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/urfave/cli/v2"
 )
 
-// Both shells ask the program itself, and complete file names where it has nothing to offer.
+// bashCompletion serves zsh too. It asks the program itself, and completes file names where that has nothing to offer.
 const bashCompletion = `_reprobox() {
   local word=${COMP_WORDS[COMP_CWORD]} asked=()
   if [ "$COMP_CWORD" -gt 1 ]; then
@@ -34,16 +34,24 @@ func completionCommand(s streams) *cli.Command {
 			if err != nil {
 				return err
 			}
-			script := map[string]string{"bash": bashCompletion, "zsh": "autoload -U +X bashcompinit && bashcompinit\n" + bashCompletion}[args[0]]
-			if args[0] == "fish" {
-				script, err = c.App.ToFishCompletion()
-			} else if script == "" {
-				err = fmt.Errorf("there is completion for bash, zsh and fish, and none for %s", args[0])
+			script, err := completionScript(c.App, args[0])
+			if err != nil {
+				return err
 			}
-			if err == nil {
-				_, err = io.WriteString(s.out, script)
-			}
+			_, err = io.WriteString(s.out, script)
 			return err
 		},
 	}
+}
+
+func completionScript(app *cli.App, shell string) (string, error) {
+	switch shell {
+	case "bash":
+		return bashCompletion, nil
+	case "zsh":
+		return "autoload -U +X bashcompinit && bashcompinit\n" + bashCompletion, nil
+	case "fish":
+		return app.ToFishCompletion()
+	}
+	return "", fmt.Errorf("there is completion for bash, zsh and fish, and none for %s", shell)
 }

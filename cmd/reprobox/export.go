@@ -2,18 +2,13 @@ package main
 
 import (
 	"errors"
-	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 
 	"github.com/urfave/cli/v2"
-	"golang.org/x/term"
 
+	"github.com/reprobox/reprobox/internal/app/render"
 	"github.com/reprobox/reprobox/internal/base/atomicfile"
-	"github.com/reprobox/reprobox/internal/present/export"
 	"github.com/reprobox/reprobox/internal/present/report"
-	"github.com/reprobox/reprobox/internal/sharing/source"
 	"github.com/reprobox/reprobox/schemas"
 )
 
@@ -38,53 +33,34 @@ func exportCommand(s streams) *cli.Command {
 				return err
 			}
 			defer b.Close()
-			result := schemas.Export{Format: c.String("format"), Path: c.String("output")}
-			text, err := exported(c, b)
-			if err == nil && result.Path != "" {
-				err = atomicfile.WriteBytes(result.Path, 0o644, []byte(text))
-			} else {
-				result.Text = text
+			options := render.Options{Format: c.String("format"), Form: c.String("form")}
+			if c.IsSet("form") && !render.IsReport(options.Format) {
+				return errors.New("--form lays out a report, so it goes with --format markdown or html")
 			}
+			text, err := render.Bundle(b, options)
 			if err != nil {
 				return err
-			} else if c.Bool("json") {
-				return s.json(result)
 			}
-			if file, ok := s.out.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
-				result.Text = report.Clean(result.Text)
-			}
-			_, err = io.WriteString(s.out, result.Text)
-			return err
+			return s.writeExport(c, text)
 		},
 	}
 }
 
-func exported(c *cli.Context, b *source.Source) (string, error) {
-	format := c.String("format")
-	if c.IsSet("form") && format != "markdown" && format != "html" {
-		return "", errors.New("--form lays out a report, so it goes with --format markdown or html")
+func (s streams) writeExport(c *cli.Context, text string) error {
+	result := schemas.Export{Format: c.String("format"), Path: c.String("output")}
+	if result.Path == "" {
+		result.Text = text
+	} else if err := atomicfile.WriteBytes(result.Path, 0o644, []byte(text)); err != nil {
+		return err
 	}
-	switch format {
-	case "markdown", "html":
-		address := b.Address
-		if b.Kind == source.File {
-			address = filepath.Base(address)
-		}
-		document, err := report.Whole(subject(b.Bundle, address), c.String("form"))
-		if err != nil || format == "markdown" {
-			return document.Markup(format, 0), err
-		}
-		return document.HTML()
-	case "script":
-		return export.Script(b.Bundle)
-	case "ipynb":
-		return export.Notebook(b.Bundle)
-	case "pytest":
-		return export.Pytest(b.Bundle)
-	case "requirements":
-		return export.Requirements(b.Description), nil
+	if c.Bool("json") {
+		return s.json(result)
 	}
-	return "", fmt.Errorf("--format %s is none of markdown, html, script, ipynb, pytest and requirements", format)
+	if isTerminal(s.out) {
+		result.Text = report.Clean(result.Text)
+	}
+	_, err := io.WriteString(s.out, result.Text)
+	return err
 }
 
 func formFlag() cli.Flag {

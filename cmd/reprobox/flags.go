@@ -24,7 +24,8 @@ func flagsFirst(app *cli.App, args []string) []string {
 	for i := at + 1; i < len(args); i++ {
 		switch arg := args[i]; {
 		case arg == "--":
-			rest, i = append(rest, args[i:]...), len(args)
+			rest = append(rest, args[i:]...)
+			i = len(args)
 		case len(arg) < 2 || arg[0] != '-':
 			rest = append(rest, arg)
 		case !takesValue(command, strings.TrimLeft(arg, "-")):
@@ -32,7 +33,8 @@ func flagsFirst(app *cli.App, args []string) []string {
 		case i+1 == len(args):
 			return slices.Concat([]string{args[0], args[at]}, flags, []string{arg}) // for the parser to refuse
 		default:
-			flags, i = append(flags, arg, args[i+1]), i+1
+			flags = append(flags, arg, args[i+1])
+			i++
 		}
 	}
 	if slices.Contains(flags, "--help") || slices.Contains(flags, "-h") {
@@ -54,6 +56,14 @@ func switchFlag(name, usage string) cli.Flag {
 
 func listFlag(name, usage string) cli.Flag {
 	return &cli.StringSliceFlag{Name: name, Usage: usage + " (repeatable)", KeepSpace: true}
+}
+
+// optional returns a flag's value, or nil if it was not given. An empty value counts as given.
+func optional(c *cli.Context, name string) *string {
+	if !c.IsSet(name) {
+		return nil
+	}
+	return new(c.String(name))
 }
 
 // size reads an amount of bytes, which is zero if it is not given.
@@ -81,7 +91,7 @@ func duration(c *cli.Context, name string) (time.Duration, error) {
 	return limit, nil
 }
 
-// typedFlags spells the flags that were given, but for some.
+// typedFlags spells the flags that were given, except the named ones.
 func typedFlags(c *cli.Context, except ...string) (args []string) {
 	for _, flag := range c.Command.Flags {
 		name := flag.Names()[0]

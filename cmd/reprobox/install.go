@@ -5,10 +5,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/reprobox/reprobox/internal/app/extension"
-	"github.com/reprobox/reprobox/internal/machine/pyenv"
+	"github.com/reprobox/reprobox/internal/app/setup"
 	"github.com/reprobox/reprobox/internal/present/report"
-	"github.com/reprobox/reprobox/schemas"
 )
 
 func installCommand(s streams) *cli.Command {
@@ -25,42 +23,23 @@ func installCommand(s streams) *cli.Command {
 			switchFlag("no-autoload", "undo --autoload"),
 		},
 		Action: func(c *cli.Context) error {
-			result, err := install(c)
+			if _, err := arguments(c, 0); err != nil {
+				return err
+			}
+			options := setup.Options{Python: c.String("python")}
+			switch {
+			case c.Bool("autoload") && c.Bool("no-autoload"):
+				return errors.New("give --autoload or --no-autoload, not both")
+			case c.Bool("autoload"):
+				options.Autoload = setup.AddAutoload
+			case c.Bool("no-autoload"):
+				options.Autoload = setup.RemoveAutoload
+			}
+			result, err := setup.Install(c.Context, options)
 			if err != nil {
 				return err
 			}
-			page := report.Page{Title: "The extension is installed for " + result.Python, Lead: []string{"in " + result.Package}}
-			page.Footer = "In a notebook, run %load_ext reprobox, and %reprobox after a failure."
-			if result.Autoload != "" {
-				page.Footer = "New kernels start the journal by themselves, through " + result.Autoload + ". After a failure, run %reprobox."
-			}
-			return s.show(c, result, page)
+			return s.show(c, result, report.Installation(result))
 		},
 	}
-}
-
-func install(c *cli.Context) (result schemas.Installation, err error) {
-	if _, err := arguments(c, 0); err != nil {
-		return result, err
-	}
-	if c.Bool("autoload") && c.Bool("no-autoload") {
-		return result, errors.New("give --autoload or --no-autoload, not both")
-	}
-	manager, err := pyenv.New(func(string) {})
-	if err != nil {
-		return result, err
-	}
-	python, err := manager.FindPython(c.Context, c.String("python"))
-	if err != nil {
-		return result, err
-	}
-	result.Python = python.Executable
-	switch result.Package, err = extension.Install(python); {
-	case err != nil:
-	case c.Bool("autoload"):
-		result.Autoload, err = extension.Autoload()
-	case c.Bool("no-autoload"):
-		err = extension.NoAutoload()
-	}
-	return result, err
 }

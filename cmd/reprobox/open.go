@@ -2,14 +2,11 @@ package main
 
 import (
 	"fmt"
-	"strconv"
-	"strings"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/reprobox/reprobox/internal/present/report"
 	"github.com/reprobox/reprobox/internal/sharing/source"
-	"github.com/reprobox/reprobox/internal/sharing/trust"
 )
 
 // openBundle opens and checks the command's one argument.
@@ -30,11 +27,12 @@ func (s streams) open(c *cli.Context, name string) (*source.Source, error) {
 	for _, skipped := range b.Skipped {
 		s.say("passed over: " + report.OneLine(skipped))
 	}
-	if _, err := trust.Mark(&b.Inspection); err != nil {
-		_ = b.Close()
-		return nil, err
-	}
 	return b, nil
+}
+
+// opener is open, for a package that finds out by itself which bundles it needs.
+func (s streams) opener(c *cli.Context) source.Opener {
+	return func(name string) (*source.Source, error) { return s.open(c, name) }
 }
 
 // choose asks which of an issue's bundles is meant, unless --pick says.
@@ -50,10 +48,8 @@ func (s streams) choose(c *cli.Context, candidates []source.Candidate) (int, err
 			return 0, fmt.Errorf("%s\nchoose one with --pick NUMBER", list)
 		}
 	}
-	for i, each := range candidates {
-		if answer == strconv.Itoa(i+1) || len(answer) >= 8 && strings.HasPrefix(strings.TrimPrefix(each.Digest, "sha256:"), strings.TrimPrefix(answer, "sha256:")) {
-			return i, nil
-		}
+	if at, found := source.Pick(candidates, answer); found {
+		return at, nil
 	}
 	return 0, fmt.Errorf("%q is none of them; %s", answer, list)
 }

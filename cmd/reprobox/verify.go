@@ -1,16 +1,10 @@
 package main
 
 import (
-	"errors"
-	"fmt"
-	"slices"
-	"strings"
-
 	"github.com/urfave/cli/v2"
 
-	"github.com/reprobox/reprobox/bundle"
+	"github.com/reprobox/reprobox/internal/app/signers"
 	"github.com/reprobox/reprobox/internal/present/report"
-	"github.com/reprobox/reprobox/schemas"
 )
 
 func verifyCommand(s streams) *cli.Command {
@@ -29,7 +23,13 @@ Exits 0 if it is verified, and 1 if it is damaged, unsigned or another signer's.
 			&cli.StringFlag{Name: "signer", Usage: "require the signature of an SSH key that `github:USER` has published"},
 		},
 		Action: func(c *cli.Context) error {
-			result, err := s.verify(c)
+			args, err := arguments(c, 1)
+			if err != nil {
+				return err
+			}
+			result, err := signers.Verify(c.Context, signers.VerifyOptions{
+				Bundle: args[0], Open: s.opener(c), Key: optional(c, "key"), Signer: optional(c, "signer"),
+			})
 			if err != nil {
 				return err
 			}
@@ -39,44 +39,4 @@ Exits 0 if it is verified, and 1 if it is damaged, unsigned or another signer's.
 			return exitNo
 		},
 	}
-}
-
-func (s streams) verify(c *cli.Context) (schemas.Verification, error) {
-	result := schemas.Verification{Signers: []schemas.Signer{}}
-	if c.IsSet("signer") && !strings.HasPrefix(c.String("signer"), "github:") {
-		return result, fmt.Errorf("--signer %s is not github:USER", c.String("signer"))
-	}
-	wanted := map[string][]string{}
-	for _, flag := range []string{"key", "signer"} {
-		if c.IsSet(flag) {
-			ids, err := keyIDs(c, c.String(flag))
-			if wanted[c.String(flag)] = ids; err != nil {
-				return result, fmt.Errorf("--%s %s: %w", flag, c.String(flag), err)
-			}
-		}
-	}
-	b, err := s.openBundle(c)
-	if err == nil {
-		defer b.Close()
-		err = b.CheckData()
-	}
-	if errors.Is(err, bundle.ErrDamaged) || errors.Is(err, bundle.ErrUnsigned) {
-		result.Intact, result.Reason = errors.Is(err, bundle.ErrUnsigned), err.Error()
-		return result, nil
-	} else if err != nil {
-		return result, err
-	}
-	result.Intact, result.Verified, result.Digest, result.Signers = true, true, b.Digest, b.Signers
-	result.Reason = "The bundle is intact. Its signer is not one that you trust: anyone can make a key."
-	if at := slices.IndexFunc(b.Signers, func(signer schemas.Signer) bool { return signer.Trusted != "" }); at >= 0 {
-		result.Trusted, result.Reason = true, "The bundle is intact, and signed by a key that you trust: "+b.Signers[at].Trusted+"."
-	}
-	for name, ids := range wanted {
-		if !slices.ContainsFunc(b.Signers, func(signer schemas.Signer) bool { return slices.Contains(ids, signer.ID) }) {
-			result.Verified, result.Trusted, result.Reason = false, false, "The bundle is intact, but not signed by "+name+"."
-			return result, nil
-		}
-		result.Trusted, result.Reason = true, "The bundle is intact, and signed by "+name+"."
-	}
-	return result, nil
 }

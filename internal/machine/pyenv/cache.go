@@ -59,6 +59,14 @@ func (m *Manager) SetLimit(bytes uint64) error {
 	return errors.Join(os.MkdirAll(m.cache, 0o755), atomicfile.WriteBytes(m.limitFile(), 0o644, fmt.Appendln(nil, bytes)))
 }
 
+// Limit sets the cache's limit, and prunes it to that at once.
+func (m *Manager) Limit(bytes uint64) (schemas.Cache, error) {
+	if err := m.SetLimit(bytes); err != nil {
+		return schemas.Cache{}, err
+	}
+	return m.Prune(nil)
+}
+
 // usage is the cache's content. Environments are hard links into uv's downloads, so a file counts
 // once, and its room comes back when its last owner goes.
 type usage struct {

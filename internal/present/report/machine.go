@@ -23,6 +23,16 @@ func Checkup(c schemas.Checkup) Page {
 	return p
 }
 
+// Installation shows where the extension went, and how to use it.
+func Installation(i schemas.Installation) Page {
+	p := Page{Title: "The extension is installed for " + i.Python, Lead: []string{"in " + i.Package}}
+	p.Footer = "In a notebook, run %load_ext reprobox, and %reprobox after a failure."
+	if i.Autoload != "" {
+		p.Footer = "New kernels start the journal by themselves, through " + i.Autoload + ". After a failure, run %reprobox."
+	}
+	return p
+}
+
 // Cache shows the cache's size, and its environments from the one used last.
 func Cache(c schemas.Cache) Page {
 	p := Page{Title: fmt.Sprintf("The cache holds %s of its %s", humanize.Bytes(c.Bytes), humanize.Bytes(c.LimitBytes)), Lead: []string{"in " + c.Path}}

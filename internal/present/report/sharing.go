@@ -7,6 +7,13 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
+// The statuses of a schemas.Post.
+const (
+	Planned       = "planned"
+	Posted        = "posted"
+	AlreadyPosted = "already"
+)
+
 var (
 	deliveries = map[string]string{
 		"upload": "goes as an attachment", "inline": "goes folded inside the post", "registry": "goes to the registry, and the post names it",
@@ -17,8 +24,11 @@ var (
 
 // Post shows what would be sent, or what was.
 func Post(p schemas.Post) Page {
-	if p.Status != "planned" {
-		title := map[string]string{"posted": "Posted ", "already": "It was posted before, at "}[p.Status] + p.URL
+	if p.Status != Planned {
+		title := "Posted " + p.URL
+		if p.Status == AlreadyPosted {
+			title = "It was posted before, at " + p.URL
+		}
 		return Page{Title: title, Footer: cmp.Or(p.Instructions, "Anyone who can read it can run: reprobox replay "+Quote(p.Issue))}
 	}
 	page := Page{Title: "This would go to " + p.Issue, Footer: "The bundle " + deliveries[p.Delivery] + "."}

@@ -58,7 +58,8 @@ func collect(markup string, posts []tracker.Post) (copies []*copyOf, promises []
 	}
 	add := func(found copyOf) {
 		if key := found.Link + found.Reference; !taken[key] {
-			taken[key], copies = true, append(copies, &found)
+			taken[key] = true
+			copies = append(copies, &found)
 		}
 	}
 	for i, p := range posts {
@@ -124,7 +125,8 @@ func (c *copyOf) open(ctx context.Context, client *tracker.Client) error {
 		c.err = fmt.Errorf("%s is no longer attached", c)
 	}
 	if c.err == nil {
-		if c.digest = cmp.Or(c.digest, c.opened.Digest); c.digest != c.opened.Digest {
+		c.digest = cmp.Or(c.digest, c.opened.Digest)
+		if c.digest != c.opened.Digest {
 			c.mismatch(c.digest, c.url)
 		}
 	}

@@ -78,7 +78,7 @@ func (s *search) identify(ctx context.Context) error {
 			others = append(others, c)
 		}
 	}
-	// Any .gz on another site is a long shot, and worth a request only if the issue has nothing better.
+	// A .gz on another site is seldom a bundle, so it is fetched only if the issue has no other.
 	for _, group := range [][]*copyOf{likely, others} {
 		if len(group) > maxUnknown {
 			return fmt.Errorf("%s links to %d archives, and the limit is %d; give the bundle's own link", s.client.Address, len(group), maxUnknown)

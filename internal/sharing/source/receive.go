@@ -21,8 +21,7 @@ import (
 	"github.com/reprobox/reprobox/internal/sharing/tracker"
 )
 
-// maxDownloadBytes is a variable so that a test can reach it.
-var maxDownloadBytes int64 = 8 << 30
+const maxDownloadBytes int64 = 8 << 30
 
 var errOtherFile = fmt.Errorf("%w: it does not start as a reprobox bundle does", bundle.ErrDamaged)
 

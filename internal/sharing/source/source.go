@@ -14,12 +14,14 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/reprobox/reprobox/bundle"
 	"github.com/reprobox/reprobox/bundle/remote"
 	"github.com/reprobox/reprobox/internal/sharing/post"
 	"github.com/reprobox/reprobox/internal/sharing/tracker"
+	"github.com/reprobox/reprobox/internal/sharing/trust"
 	"github.com/reprobox/reprobox/schemas"
 )
 
@@ -50,9 +52,40 @@ type Candidate struct {
 	URL string
 }
 
-// Open fetches and checks a bundle. If an issue has several, choose gets them, oldest first, and
-// returns the index of one. With a nil choose that is an error, which lists them.
+// minDigestPrefix keeps a short number from being taken for the start of a digest.
+const minDigestPrefix = 8
+
+// Pick returns the index of the candidate that an answer names, by its number from 1 or by the start of its digest.
+func Pick(candidates []Candidate, answer string) (int, bool) {
+	prefix := strings.TrimPrefix(answer, "sha256:")
+	for i, each := range candidates {
+		byDigest := len(answer) >= minDigestPrefix && strings.HasPrefix(strings.TrimPrefix(each.Digest, "sha256:"), prefix)
+		if byDigest || answer == strconv.Itoa(i+1) {
+			return i, true
+		}
+	}
+	return 0, false
+}
+
+// Opener is Open with its context and its way to choose, for code that is given a bundle's name.
+type Opener func(name string) (*Source, error)
+
+// Open fetches and checks a bundle, and marks those of its signers that the user trusts. If an
+// issue has several, choose gets them, oldest first, and returns the index of one. With a nil
+// choose that is an error, which lists them.
 func Open(ctx context.Context, name string, choose func([]Candidate) (int, error)) (*Source, error) {
+	source, err := fetch(ctx, name, choose)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := trust.Mark(&source.Inspection); err != nil {
+		_ = source.Close()
+		return nil, err
+	}
+	return source, nil
+}
+
+func fetch(ctx context.Context, name string, choose func([]Candidate) (int, error)) (*Source, error) {
 	source := &Source{Kind: kindOf(name), Address: name}
 	var base string
 	var err error
@@ -81,6 +114,14 @@ func Open(ctx context.Context, name string, choose func([]Candidate) (int, error
 	return source, nil
 }
 
+// LocalName is what the user would call the bundle's file: its path if it has one.
+func (s *Source) LocalName() string {
+	if s.Kind == File {
+		return s.Address
+	}
+	return s.FileName
+}
+
 // Keep saves the bundle in the current folder, under a name of its own. A file that is there
 // already is replaced only if it is this bundle with no receipt that this copy lacks.
 func (s *Source) Keep() (string, error) {
@@ -91,6 +132,7 @@ func (s *Source) Keep() (string, error) {
 	return name, s.Save(name)
 }
 
+// supersedes reports whether saving under a name would lose nothing.
 func (s *Source) supersedes(name string) bool {
 	if _, err := os.Lstat(name); err != nil {
 		return true
@@ -110,7 +152,8 @@ func kindOf(name string) string {
 		return File
 	}
 	scheme, _, _ := strings.Cut(strings.ToLower(name), "://")
-	switch web := strings.Contains(name, "://") && (scheme == "https" || scheme == "http"); {
+	web := strings.Contains(name, "://") && (scheme == "https" || scheme == "http")
+	switch {
 	case web && tracker.IsIssue(name):
 		return Issue
 	case web:

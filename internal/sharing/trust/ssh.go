@@ -17,8 +17,9 @@ import (
 // SigningKey is OwnKey, with an SSH key to sign beside it if the argument or REPROBOX_SSH_KEY names
 // one: a private key's file, the .pub file of a key in the agent, or "agent" for its first key.
 func SigningKey(sshKey string) (*bundle.Key, error) {
+	sshKey = cmp.Or(sshKey, os.Getenv("REPROBOX_SSH_KEY"))
 	key, err := OwnKey()
-	if sshKey = cmp.Or(sshKey, os.Getenv("REPROBOX_SSH_KEY")); err != nil || sshKey == "" {
+	if err != nil || sshKey == "" {
 		return key, err
 	}
 	if key.SSH, err = sshSigner(sshKey); err != nil {
@@ -40,7 +41,7 @@ func sshSigner(name string) (ssh.Signer, error) {
 	}
 	signer, err := ssh.ParsePrivateKey(data)
 	// A notebook has no way to ask for a passphrase.
-	if locked := (*ssh.PassphraseMissingError)(nil); errors.As(err, &locked) && locked.PublicKey != nil {
+	if locked, ok := errors.AsType[*ssh.PassphraseMissingError](err); ok && locked.PublicKey != nil {
 		return fromAgent(locked.PublicKey)
 	}
 	return signer, err

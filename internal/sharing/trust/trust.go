@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 
@@ -51,8 +52,41 @@ func List() (map[string]string, error) {
 	return keys, nil
 }
 
-// Change edits the list.
-func Change(edit func(keys map[string]string) error) error {
+// Describe returns the user's own key, with the list.
+func Describe() (schemas.Key, error) {
+	key, err := OwnKey()
+	if err != nil {
+		return schemas.Key{}, err
+	}
+	described := key.Describe()
+	described.Trusted, err = List()
+	return described, err
+}
+
+// Add trusts some keys, under one name.
+func Add(name string, ids []string) error {
+	return change(func(keys map[string]string) error {
+		for _, id := range ids {
+			keys[id] = name
+		}
+		return nil
+	})
+}
+
+// Remove ends the trust in the key with an ID, or in all keys of a name.
+func Remove(idOrName string) error {
+	return change(func(keys map[string]string) error {
+		before := len(keys)
+		maps.DeleteFunc(keys, func(id, name string) bool { return id == idOrName || name == idOrName })
+		if len(keys) == before {
+			return fmt.Errorf("no trusted key is called %s; `reprobox key list` shows them", idOrName)
+		}
+		return nil
+	})
+}
+
+// change edits the list, under a lock that keeps other processes' edits.
+func change(edit func(keys map[string]string) error) error {
 	file, err := listFile()
 	if err == nil {
 		err = os.MkdirAll(filepath.Dir(file), 0o700)

@@ -1,0 +1,89 @@
+// Package publish posts a bundle's report or a result on an issue, and records a result in its bundle.
+// Nothing is sent before the caller has agreed to the very text.
+package publish
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/reprobox/reprobox/bundle"
+	"github.com/reprobox/reprobox/internal/app/render"
+	"github.com/reprobox/reprobox/internal/present/report"
+	"github.com/reprobox/reprobox/internal/sharing/post"
+	"github.com/reprobox/reprobox/schemas"
+)
+
+// Sending holds the choices that every post has.
+type Sending struct {
+	// Registry is a reference to push the bundle to if the tracker cannot take it.
+	Registry string
+	// DryRun only plans the post.
+	DryRun bool
+	// Confirm is shown the planned post, and stops it with an error. Only a dry run may leave it nil.
+	Confirm func(planned schemas.Post) error
+}
+
+// AttachOptions say where a bundle's report goes, and how it looks.
+type AttachOptions struct {
+	Sending
+	// Address is an issue's, or with New a project's.
+	Address string
+	New     bool
+	// Title is a new issue's. If it is nil, the failure is.
+	Title *string
+	// Form names the project whose bug form the report follows, if any.
+	Form string
+	// FileName is where the user has the bundle.
+	FileName string
+}
+
+// Attach posts a bundle with its report.
+func Attach(ctx context.Context, b *bundle.Bundle, options AttachOptions) (schemas.Post, error) {
+	about := render.Subject(b)
+	if _, err := report.Whole(about, options.Form); err != nil {
+		return schemas.Post{}, err
+	}
+	request := post.Request{Address: options.Address, New: options.New, Title: report.Title(b.Inspection), Bundle: b, FileName: options.FileName}
+	if options.Title != nil {
+		request.Title = *options.Title
+	}
+	request.Render = func(markup string, limit int, address string) string {
+		about.Address = address
+		document, _ := report.Whole(about, options.Form) // only the form can be wrong, and it has passed
+		return document.Markup(markup, limit)
+	}
+	result, err := options.send(ctx, request)
+	if err != nil {
+		return result, fmt.Errorf("%w\nThe bundle is still in %s, and `reprobox export` writes its report", err, options.FileName)
+	}
+	return result, nil
+}
+
+func (s Sending) send(ctx context.Context, request post.Request) (schemas.Post, error) {
+	request.Registry = s.Registry
+	plan, err := post.Prepare(ctx, request)
+	if err != nil {
+		return schemas.Post{}, err
+	}
+	planned := schemas.Post{Status: report.Planned, Tracker: plan.Tracker, Issue: plan.Address, Delivery: plan.Delivery, Title: plan.Title, Body: plan.Body}
+	switch {
+	case plan.Posted != "": // there is nothing to agree to, as Send will only say where the post is
+	case s.DryRun:
+		return planned, nil
+	case plan.Blocked != nil:
+		return planned, plan.Blocked
+	default:
+		if err := s.Confirm(planned); err != nil {
+			return planned, err
+		}
+	}
+	sent, err := plan.Send(ctx)
+	if err != nil {
+		return planned, err
+	}
+	result := schemas.Post{Status: report.Posted, Tracker: plan.Tracker, Issue: sent.Issue, URL: sent.URL, Delivery: sent.Delivery, Instructions: sent.Instructions}
+	if sent.Already {
+		result.Status = report.AlreadyPosted
+	}
+	return result, nil
+}

@@ -1,0 +1,98 @@
+package publish
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/reprobox/reprobox/bundle"
+	"github.com/reprobox/reprobox/internal/machine/host"
+	"github.com/reprobox/reprobox/internal/present/report"
+	"github.com/reprobox/reprobox/internal/sharing/post"
+	"github.com/reprobox/reprobox/internal/sharing/source"
+	"github.com/reprobox/reprobox/internal/sharing/trust"
+	"github.com/reprobox/reprobox/schemas"
+)
+
+// ResultOptions say what to do with the result of a replay or a bisection.
+type ResultOptions struct {
+	Sending
+	// Record adds it to the bundle, signed. Comment posts it, and with Record the bundle too.
+	Record, Comment bool
+	// Issue is where to comment. By default it is the one that the bundle came from.
+	Issue string
+	// Recorded, if it is set, is told which file has the receipt, before anything is posted.
+	Recorded func(file string)
+}
+
+// Check refuses a comment with nowhere to go. It is for use before a long run.
+func (o ResultOptions) Check(b *source.Source) error {
+	if o.Comment && b.Kind != source.Issue && o.Issue == "" {
+		return errors.New("--comment needs an issue: give its address as the bundle, or with --issue")
+	}
+	return nil
+}
+
+// Result records a receipt and comments with it, as asked. The post is nil without Comment.
+func Result(ctx context.Context, b *source.Source, receipt schemas.Receipt, options ResultOptions) (*schemas.Post, error) {
+	key, err := trust.OwnKey()
+	if err != nil {
+		return nil, err
+	}
+	file := b.Address
+	if options.Record {
+		if file, err = record(b, receipt, key); err != nil {
+			return nil, fmt.Errorf("recording the result: %w", err)
+		}
+		if options.Recorded != nil {
+			options.Recorded(file)
+		}
+	}
+	if !options.Comment {
+		return nil, nil
+	}
+	posted, err := options.send(ctx, post.Request{
+		Address: cmp.Or(options.Issue, b.Address), Bundle: b.Bundle, FileName: file, SkipBundle: !options.Record,
+		Key: key.Describe().ID + gist(receipt),
+		Render: func(markup string, limit int, address string) string {
+			return report.Result(report.Subject{Inspection: b.Inspection, Address: address}, receipt).Markup(markup, limit)
+		},
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &posted, nil
+}
+
+// record adds a receipt to the open bundle and to its file, which it returns. A bundle from elsewhere is saved first.
+func record(b *source.Source, receipt schemas.Receipt, key *bundle.Key) (file string, err error) {
+	file = b.Address
+	if b.Kind != source.File {
+		if file, err = b.Keep(); err != nil {
+			return "", err
+		}
+	}
+	return file, errors.Join(bundle.Record(file, receipt, key), b.AddReceipt(receipt, key))
+}
+
+// gist is the part of a result that tells it from another: the answer and the machine, but no times.
+// Posts carry its hash, so a change in its spelling would have every result posted once more.
+func gist(receipt schemas.Receipt) string {
+	var text string
+	if b := receipt.Bisection; b != nil {
+		text = fmt.Sprint(b.Outcome, b.Boundary, b.Culprit, b.PassesWith) + machineGist(b.Fingerprint)
+	}
+	for _, run := range receipt.Runs {
+		text += fmt.Sprint(run.Verdict, run.Device, run.Packages, run.Differences) + machineGist(run.Fingerprint)
+	}
+	return text
+}
+
+func machineGist(f *schemas.Fingerprint) string {
+	var text string
+	for _, fact := range host.Facts {
+		text += fact.Of(*cmp.Or(f, &schemas.Fingerprint{})) + "\n"
+	}
+	return text
+}

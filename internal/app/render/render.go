@@ -1,0 +1,62 @@
+// Package render turns a bundle into one of the formats that need no reprobox.
+package render
+
+import (
+	"fmt"
+	"path/filepath"
+
+	"github.com/reprobox/reprobox/bundle"
+	"github.com/reprobox/reprobox/internal/present/export"
+	"github.com/reprobox/reprobox/internal/present/report"
+	"github.com/reprobox/reprobox/internal/sharing/source"
+)
+
+// Options say what to write.
+type Options struct {
+	// Format is markdown, html, script, ipynb, pytest or requirements.
+	Format string
+	// Form names the project whose bug form a report follows, if any.
+	Form string
+}
+
+// IsReport reports whether a format is one that a Form can lay out.
+func IsReport(format string) bool { return format == "markdown" || format == "html" }
+
+// Bundle returns a bundle in a format.
+func Bundle(b *source.Source, options Options) (string, error) {
+	switch options.Format {
+	case "markdown", "html":
+		return wholeReport(b, options)
+	case "script":
+		return export.Script(b.Bundle)
+	case "ipynb":
+		return export.Notebook(b.Bundle)
+	case "pytest":
+		return export.Pytest(b.Bundle)
+	case "requirements":
+		return export.Requirements(b.Description), nil
+	}
+	return "", fmt.Errorf("--format %s is none of markdown, html, script, ipynb, pytest and requirements", options.Format)
+}
+
+func wholeReport(b *source.Source, options Options) (string, error) {
+	about := Subject(b.Bundle)
+	about.Address = b.Address
+	if b.Kind == source.File {
+		about.Address = filepath.Base(b.Address) // the folder is private, and of no use to a reader
+	}
+	document, err := report.Whole(about, options.Form)
+	if err != nil {
+		return "", err
+	}
+	if options.Format == "html" {
+		return document.HTML()
+	}
+	return document.Markup(options.Format, 0), nil
+}
+
+// Subject is a bundle as a report has it, with no address yet.
+func Subject(b *bundle.Bundle) report.Subject {
+	script, _ := export.Script(b) // with too much data for a script, the report shows the cells
+	return report.Subject{Inspection: b.Inspection, Script: script}
+}

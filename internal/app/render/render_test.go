@@ -1,0 +1,37 @@
+package render
+
+import (
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/reprobox/reprobox/internal/app/apptest"
+)
+
+func TestBundle(t *testing.T) {
+	apptest.NewUser(t)
+	file, err := filepath.Abs(apptest.Bug)
+	if err != nil {
+		t.Fatal(err)
+	}
+	b := apptest.Open(t, file)
+	for options, want := range map[Options]string{
+		{Format: "markdown"}:                  "reprobox replay " + apptest.Bug,
+		{Format: "markdown", Form: "pytorch"}: "### Versions",
+		{Format: "html"}:                      "<title>ValueError: no good</title>",
+		{Format: "script"}:                    "# /// script",
+		{Format: "ipynb"}:                     `"nbformat"`,
+		{Format: "pytest"}:                    "def test_",
+		{Format: "requirements"}:              "\ntoy==2.0\n",
+		{Format: "pdf"}:                       "--format pdf is none of",
+		{Format: "html", Form: "keras"}:       "--form keras is none of",
+	} {
+		got, err := Bundle(b, options)
+		if err != nil {
+			got = err.Error()
+		}
+		if !strings.Contains(got, want) || strings.Contains(got, filepath.Dir(file)) {
+			t.Errorf("%+v lacks %q, or names the user's folder:\n%s", options, want, got)
+		}
+	}
+}

@@ -1,0 +1,83 @@
+// Package signers decides whose signature a bundle must have, and whose keys the user comes to trust.
+package signers
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/reprobox/reprobox/bundle"
+	"github.com/reprobox/reprobox/internal/base/textfile"
+	"github.com/reprobox/reprobox/internal/sharing/source"
+	"github.com/reprobox/reprobox/internal/sharing/trust"
+)
+
+const maxKeyBytes = 1 << 16
+
+// isPerson tells github:USER from the name of a file or a bundle.
+func isPerson(name string) bool { return strings.HasPrefix(name, "github:") }
+
+// keyIDs returns the IDs of the key in a file, or of those that a person has published.
+func keyIDs(ctx context.Context, name string) ([]string, error) {
+	keys, err := publicKeys(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	var ids []string
+	for _, key := range keys {
+		id, err := bundle.KeyID([]byte(key))
+		if err != nil {
+			return nil, err
+		}
+		ids = append(ids, id)
+	}
+	return ids, nil
+}
+
+func publicKeys(ctx context.Context, name string) ([]string, error) {
+	if isPerson(name) {
+		return source.PublishedKeys(ctx, name)
+	}
+	if info, err := os.Stat(name); err == nil && info.Size() > maxKeyBytes {
+		return nil, errors.New("it is too large for a public key")
+	}
+	key, err := textfile.Read(name)
+	return []string{key}, err
+}
+
+// TrustOptions say whom to trust.
+type TrustOptions struct {
+	// Signer is a public key's file, github:USER, or a bundle with one signer.
+	Signer string
+	// Name is what to call the keys. By default it is Signer.
+	Name string
+	Open source.Opener
+}
+
+// Trust adds a signer's keys to those that the user trusts.
+func Trust(ctx context.Context, options TrustOptions) error {
+	ids, err := keyIDs(ctx, options.Signer)
+	if err != nil && !isPerson(options.Signer) {
+		ids, err = onlySigner(options.Open, options.Signer)
+	}
+	if err != nil {
+		return err
+	}
+	return trust.Add(cmp.Or(options.Name, options.Signer), ids)
+}
+
+func onlySigner(open source.Opener, name string) ([]string, error) {
+	b, err := open(name)
+	if err != nil {
+		return nil, fmt.Errorf("%s is neither a public key nor a bundle: %w", name, err)
+	}
+	defer b.Close()
+	// Anyone can add their signature to a bundle, so trusting all of them could trust a stranger.
+	if len(b.Signers) > 1 {
+		return nil, fmt.Errorf("%s has %d signers; save the one you mean from `reprobox verify --json`, and trust that file", name, len(b.Signers))
+	}
+	return []string{b.Signers[0].ID}, nil
+}
