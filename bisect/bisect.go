@@ -5,17 +5,16 @@
 package bisect
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"slices"
-	"strings"
+	"path/filepath"
 
 	"github.com/reprobox/reprobox/bundle"
+	"github.com/reprobox/reprobox/internal/base/dirs"
 	"github.com/reprobox/reprobox/internal/ecosystem/pyindex"
-	"github.com/reprobox/reprobox/internal/machine/pyenv"
-	"github.com/reprobox/reprobox/internal/machine/target"
+	"github.com/reprobox/reprobox/internal/trial"
+	"github.com/reprobox/reprobox/internal/trial/lab"
+	"github.com/reprobox/reprobox/internal/trial/runner/dispatch"
 	"github.com/reprobox/reprobox/replay"
 	"github.com/reprobox/reprobox/schemas"
 )
@@ -48,139 +47,73 @@ type Options struct {
 	Finished func(schemas.Trial)
 }
 
-type bisection struct {
-	schemas.Bisection
-	ctx     context.Context
-	bundle  *bundle.Bundle
-	options Options
-	lab     *lab
-	sources pyindex.Sources
-	listed  map[string][]pyindex.Release
-	// python is the minor version that trials run on unless their setup names another.
-	python string
-	// asked holds each question's outcome, in order.
-	asked []*outcome
-	// end is the bad end's setup, and endRun its run that failed.
-	end    setup
-	endRun *schemas.Replay
-	// streak is how many runs must pass for a trial to.
-	streak int
-	// left is about how many trials are to come.
-	left int
-}
-
 // Run bisects. An error means that it could not go on, and is no finding about any release. The
 // same call then resumes from the trials that had ended.
 func Run(ctx context.Context, b *bundle.Bundle, options Options) (*schemas.Bisection, error) {
-	switch bounded := options.Good != "" || options.Bad != "" || options.Versions != nil || options.FindFix; {
-	case options.Replay.Here:
-		return nil, errors.New("bisect installs each release, so it cannot use an environment as it is")
-	case options.GoodEnv != nil && (bounded || options.Package != ""):
-		return nil, errors.New("--good-env picks the package and its bounds itself; give it alone")
+	if err := options.validate(); err != nil {
+		return nil, err
 	}
-	far, err := target.Parse(options.Replay.On)
+	home, err := dirs.Home()
 	if err != nil {
 		return nil, err
 	}
-	manager, err := pyenv.New(func(string) {})
+	record, err := lab.OpenRecord(filepath.Join(home, "bisections"), options.search(b.Digest))
 	if err != nil {
 		return nil, err
 	}
-	s := &bisection{ctx: ctx, bundle: b, options: options, streak: 1, listed: map[string][]pyindex.Release{}}
-	s.Bisection = schemas.Bisection{Digest: b.Digest, Boundary: schemas.Boundary{Untested: []string{}}, AlsoChanged: []schemas.Change{}, Trials: []schemas.Trial{}}
-	if s.python = pyenv.Minor(b.Fingerprint.Python.Version); pyenv.IsVersion(options.Replay.Python) {
-		s.python = pyenv.Minor(options.Replay.Python)
-	} else if options.Replay.Python != "" && far == nil {
-		python, err := manager.FindPython(ctx, options.Replay.Python)
-		if err != nil {
-			return nil, err
-		}
-		s.python = pyenv.Minor(python.Version)
-	}
-	if s.sources, err = manager.Sources(ctx); err != nil {
-		return nil, err
-	}
-	record, err := openRecord(b.Digest, options)
+	runner, err := dispatch.New(b)
 	if err != nil {
 		return nil, err
 	}
-	session, err := replay.NewSession(b)
-	if err != nil {
-		return nil, err
-	}
-	defer session.Close()
-	if s.lab = newLab(ctx, session, options.Replay, record); far != nil && far.Batch {
-		s.lab.allow(cmp.Or(options.Jobs, 3)) // each job has cards of its own
-	}
-	err = s.investigate()
-	if s.lab.close(); err != nil {
-		return nil, err
-	}
-	record.finish()
-	s.listTrials()
-	return &s.Bisection, nil
+	defer runner.Close()
+	return run(ctx, &b.Inspection, options, runner, record)
 }
 
-// investigate searches, and searches again with repeated runs if the failure turns out to come and go.
-func (s *bisection) investigate() error {
-	search, blank := s.withoutBounds, s.Bisection
-	if s.options.GoodEnv != nil {
-		search = s.fromGoodEnv
-	} else if s.options.Good != "" || s.options.Versions != nil {
-		search = s.betweenBounds
+// world is all that a bisection reaches beyond the bundle: the machine that runs its trials, and an index.
+type world interface {
+	trial.Runner
+	Releases(ctx context.Context, name string) ([]pyindex.Release, error)
+}
+
+// run is Run in any world. The record may be nil.
+func run(ctx context.Context, b *schemas.Inspection, options Options, w world, record *lab.Record) (*schemas.Bisection, error) {
+	code, base := trial.CodeOf(b), options.Replay.Spec()
+	machine, err := w.Machine(ctx, base)
+	if err != nil {
+		return nil, err
 	}
-	var stop conclusion
-	var wavers wavering
-	err := search()
-	if errors.As(err, &wavers) {
-		blank.Package = s.Package
-		s.Bisection = blank
-		if err = s.measureRate(wavers); err == nil {
-			err = search()
-		}
+	trials := lab.New(w, lab.Options{Jobs: options.Jobs, Record: record, Progress: options.Replay.Progress})
+	inv := &investigation{
+		code: code, options: options, base: base,
+		catalog:  newCatalog(w, code, options, machine),
+		examiner: &examiner{lab: trials, confirmations: options.Confirm, listener: listener{options}, streak: 1},
 	}
+	found, err := inv.run(ctx)
+	trials.Close()
+	if err != nil {
+		record.Keep()
+		return nil, err
+	}
+	record.Finish()
+	return wording{digest: b.Digest, code: code, options: options}.result(found), nil
+}
+
+func (o Options) validate() error {
+	bounded := o.Good != "" || o.Bad != "" || o.Versions != nil || o.FindFix
 	switch {
-	case errors.As(err, &wavers):
-		s.Boundary = schemas.Boundary{Package: s.Package, Untested: []string{}}
-		s.conclude(schemas.Inconsistent, "%s, so the failure comes and goes too unevenly to bisect.", wavers)
-	case errors.As(err, &stop):
-		s.conclude(schemas.Inconsistent, "%s", stop)
-	default:
-		return err
+	case o.Replay.Here:
+		return errors.New("bisect installs each release, so it cannot use an environment as it is")
+	case o.GoodEnv != nil && (bounded || o.Package != ""):
+		return errors.New("--good-env picks the package and its bounds itself; give it alone")
 	}
-	return nil
+	return o.Replay.Spec().Validate()
 }
 
-// conclusion ends a bisection that has no ground to stand on.
-type conclusion string
-
-func (c conclusion) Error() string { return string(c) }
-
-func (s *bisection) conclude(outcome, format string, args ...any) {
-	s.Outcome, s.Reason = outcome, fmt.Sprintf(format, args...)
+// search names the bisection that these options ask for, so that it has a record of its own.
+func (o Options) search(digest string) lab.Search {
+	question := []any{o.Package, o.Good, o.Bad, o.FindFix, o.Pre, o.Versions, o.GoodEnv != nil}
+	if o.GoodEnv != nil {
+		question = append(question, o.GoodEnv.Packages)
+	}
+	return lab.Search{Digest: digest, Base: o.Replay.Spec(), Wheels: o.Versions, Question: question}
 }
-
-func (s *bisection) note(format string, args ...any) {
-	if note := fmt.Sprintf(format, args...); !slices.Contains(s.Notes, note) {
-		s.Notes = append(s.Notes, note)
-	}
-}
-
-func (s *bisection) listTrials() {
-	for _, each := range s.asked {
-		if each.Package == s.Package && each.Change == "" && each.Version != "" {
-			s.Trials = append(s.Trials, each.Trial)
-		} else {
-			s.OtherTrials = append(s.OtherTrials, each.Trial)
-		}
-	}
-	if run := s.endRun; run != nil {
-		s.Machine, s.Fingerprint, s.Isolation, s.StandIns = run.Machine, run.Fingerprint, &run.Isolation, run.StandIns
-	}
-	if s.Confidence > 0 && s.Outcome != schemas.Inconsistent {
-		s.Reason += fmt.Sprintf(" The failure comes in about %.0f%% of runs, so each pass took %d in a row, which gives %.1f%% confidence in it.",
-			100*s.FailureRate, s.streak, 100*s.Confidence)
-	}
-}
-
-func list(words []string) string { return strings.Join(words, ", ") }

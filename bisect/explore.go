@@ -1,267 +1,266 @@
 package bisect
 
 import (
+	"context"
 	"errors"
-	"fmt"
-	"maps"
 	"slices"
-	"strings"
 
-	"github.com/reprobox/reprobox/internal/ecosystem/envvars"
 	"github.com/reprobox/reprobox/internal/ecosystem/pep440"
-	"github.com/reprobox/reprobox/internal/strategy/search"
+	"github.com/reprobox/reprobox/internal/trial/axis"
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// A framework has dozens of dependencies, and each costs a few trials.
 const (
+	// A framework has dozens of dependencies, and each costs a few trials.
 	maxNear = 5
 	maxFar  = 8
+	// The factors by which a walk's steps grow.
+	suspectStride    = 2
+	dependencyStride = 4
 )
 
-// withoutBounds looks for a release that passes: of each suspect in turn, going back, and then going on.
-func (s *bisection) withoutBounds() error {
-	near, far := suspects(s.bundle)
-	chosen := s.options.Package != "" || s.options.Bad != "" || s.options.FindFix
-	if chosen {
-		near, far = []string{s.typedPackage()}, nil
-	} else if err := s.askBadEnd(question{Trial: schemas.Trial{Change: "as captured"}}); err != nil {
-		return err
-	}
+// walk is one attempt to find a release of a package that passes.
+type walk struct {
+	name string
+	way  way
+}
+
+type way int
+
+const (
+	// back goes to older releases.
+	back way = iota
+	// backAsDependency does so in longer steps, and within what the packages that require it allow.
+	backAsDependency
+	// backOnOtherPython goes to those older releases that only another Python has wheels of.
+	backOnOtherPython
+	// forward goes to newer releases, for the fix.
+	forward
+)
+
+// itinerary is the walks of a search with no bounds. The circumstances are tried after the early ones.
+type itinerary struct {
+	early, late []walk
+	untried     []string
+}
+
+func newItinerary(s suspects) itinerary {
+	var plan itinerary
+	near, far := s.near, s.far
 	if len(near) > maxNear {
 		near, far = near[:maxNear], slices.Concat(near[maxNear:], far)
 	}
 	if len(far) > maxFar {
-		defer func(rest []string) {
-			if s.Outcome == schemas.NotAVersionBug && s.PassesWith == nil {
-				s.note("These were not tried, and --package tries one: %s.", list(rest))
-			}
-		}(far[maxFar:])
-		far = far[:maxFar]
+		far, plan.untried = far[:maxFar], far[maxFar:]
 	}
-	e := explorer{bisection: s, chosen: chosen}
-	if s.options.FindFix {
-		e.walk(near[0], true, false, false)
-	} else {
-		for _, name := range near {
-			e.walk(name, false, false, false)
-		}
-		e.tryCircumstances()
-		for _, name := range far {
-			e.walk(name, false, true, false)
-		}
-		for _, name := range near[:min(1, len(near))] {
-			e.walk(name, false, false, true)
-			e.walk(name, true, false, false)
-		}
+	for _, name := range near {
+		plan.early = append(plan.early, walk{name, back})
 	}
-	if e.err != nil || s.Outcome != "" {
-		return e.err
+	for _, name := range far {
+		plan.late = append(plan.late, walk{name, backAsDependency})
 	}
-	var tried []string
-	for _, name := range e.walked {
-		var versions []string
-		for _, o := range s.asked {
-			if o.Package == name && o.Change == "" && o.answer == search.Bad {
-				versions = append(versions, o.Version)
-			}
-		}
-		if versions = slices.Compact(slices.SortedFunc(slices.Values(versions), pep440.Compare)); len(versions) > 1 {
-			tried = append(tried, fmt.Sprintf("%s %s to %s", name, versions[0], versions[len(versions)-1]))
-		}
+	if len(near) > 0 {
+		plan.late = append(plan.late, walk{near[0], backOnOtherPython}, walk{near[0], forward})
 	}
-	switch {
-	case tried == nil && len(e.walked) > 0 && s.PassesWith == nil:
-		s.conclude(schemas.Inconsistent, "No other release of %s gave an answer, so a version can be neither blamed nor cleared.", list(e.walked))
-		return nil
-	case e.unusable != "" && s.PassesWith == nil && len(s.bundle.Diagnosis) == 0:
-		s.conclude(schemas.Inconsistent, "No older release of %s could be run, so a version can be neither blamed nor cleared. "+
-			"Give what they need with --with or --python. It also fails on: %s.", e.unusable, list(tried))
-		return nil
-	case tried == nil:
-		return s.blameNoVersion("There is no other release to try.", e.first)
-	}
-	return s.blameNoVersion("It fails on every release tried: "+list(tried)+".", e.first)
+	return plan
 }
 
-// explorer takes steps until one of them ends the search or fails.
-type explorer struct {
-	*bisection
+// exploration is a search with no bounds, and what its fruitless walks have shown.
+type exploration struct {
+	*investigation
+	// chosen means that the user's flags have settled which package is meant.
 	chosen bool
-	err    error
-	first  *line
+	// first is the axis of the first walk, and walked the packages that had other releases to try.
+	first  *axis.Releases
 	walked []string
-	// unusable names the first suspect, if it has older releases and none of them could be run.
-	unusable string
+	// nothingOlderRan means that the first walk tried older releases, and none of them could be run.
+	nothingOlderRan bool
 }
 
-func (e *explorer) over() bool { return e.err != nil || e.Outcome != "" || e.PassesWith != nil }
-
-func (e *explorer) tryCircumstances() {
-	if !e.over() {
-		e.err = e.probe()
+// explore looks for a release that passes: of each suspect in turn, going back, and then going on.
+func (inv *investigation) explore(ctx context.Context) (conclusion, error) {
+	e := &exploration{investigation: inv, chosen: inv.options.Package != "" || inv.options.Bad != "" || inv.options.FindFix}
+	if !e.chosen {
+		if stop, err := inv.establish(ctx, inv.asCaptured()); stop != nil || err != nil {
+			return stop, err
+		}
+		return e.follow(ctx, newItinerary(findSuspects(inv.code)))
 	}
-}
-
-// walk steps through one package's releases. A dependency takes longer steps, within what its dependents allow.
-func (e *explorer) walk(typed string, newer, dependency, otherPython bool) {
-	// No release brings a GPU.
-	needsGPU := slices.ContainsFunc(e.bundle.Diagnosis, func(d schemas.Diagnosis) bool { return d.ID == "no-gpu" })
-	if e.over() || needsGPU && e.first != nil {
-		return
-	}
-	name, all, captured, err := e.releasesOf(typed)
-	if e.err = err; errors.As(err, new(unlisted)) && !e.chosen {
-		e.err = nil
-		e.note("%s was not tried: the index lacks the reporter's release.", typed)
-	}
+	name, err := inv.chosenPackage()
 	if err != nil {
-		return
+		return nil, err
 	}
-	var base setup
-	if otherPython {
-		if base.Python = e.pythonFor(all[:captured+1], captured, -1); base.Python == "" {
-			return
+	if !inv.options.FindFix {
+		return e.follow(ctx, newItinerary(suspects{near: []string{name}}))
+	}
+	if found, err := e.walk(ctx, walk{name, forward}); found != nil || err != nil {
+		return found, err
+	}
+	return e.giveUp(ctx, nil)
+}
+
+func (e *exploration) follow(ctx context.Context, plan itinerary) (conclusion, error) {
+	if found, err := e.walkAll(ctx, plan.early); found != nil || err != nil {
+		return found, err
+	}
+	passing, err := e.tryCircumstances(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if passing != nil {
+		return e.blameNoVersion(ctx, e.ground(), e.first)
+	}
+	if found, err := e.walkAll(ctx, plan.late); found != nil || err != nil {
+		return found, err
+	}
+	return e.giveUp(ctx, plan.untried)
+}
+
+func (e *exploration) walkAll(ctx context.Context, walks []walk) (conclusion, error) {
+	for _, each := range walks {
+		// No release brings a GPU, so one walk is enough to show that the versions are not to blame.
+		if e.first != nil && e.code.Diagnosed("no-gpu") {
+			break
+		}
+		if found, err := e.walk(ctx, each); found != nil || err != nil {
+			return found, err
 		}
 	}
-	l := e.newLine(name, all, map[bool]int{true: len(all) - 1}[newer], captured, base)
-	for i, release := range l.releases {
-		refused := slices.ContainsFunc(e.bundle.Packages, func(p schemas.Package) bool {
-			return !pep440.Allows(p.Requires[name], release.label)
-		})
-		l.releases[i].spare = release.spare || dependency && refused || otherPython && release.Supports(e.python)
+	return nil, nil
+}
+
+// walk returns a conclusion if it ends the search.
+func (e *exploration) walk(ctx context.Context, w walk) (conclusion, error) {
+	h, remarks, err := e.catalog.history(ctx, w.name)
+	e.remark(remarks...)
+	if errors.As(err, new(unlisted)) && !e.chosen {
+		e.remark(notOnIndex{w.name})
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	releases := e.route(h, w.way)
+	if releases == nil {
+		return nil, nil
 	}
 	if e.first == nil {
-		e.first, e.Package = l, name
+		e.first, e.focus = releases, h.name
 	}
-	if len(l.usual(-1, l.last())) < 2 && !e.chosen {
-		return
+	if len(releases.Usual(axis.None, releases.End())) < 2 && !e.chosen {
+		return nil, nil
 	}
-	if e.plan(l, false); !slices.Contains(e.walked, name) {
-		e.walked = append(e.walked, name)
+	e.examiner.planReaching(releases.Axis)
+	if !slices.Contains(e.walked, h.name) {
+		e.walked = append(e.walked, h.name)
 	}
-	if e.endRun == nil || len(e.asked) == 0 {
-		e.err = e.askBadEnd(l.question(l.last()))
-	} else if end, err := e.ask(l.question(l.last())); err != nil || end.answer != search.Bad {
-		e.err = err
-		return
+
+	end := questionAt(releases.Axis, releases.End())
+	if e.examiner.badEnd == nil {
+		if stop, err := e.establish(ctx, end); stop != nil || err != nil {
+			return stop, err
+		}
+	} else if start, err := e.examiner.ask(ctx, end); err != nil || !start.bad() {
+		return nil, err
 	}
-	if e.err != nil {
-		return
+	within, err := e.stepAway(ctx, releases, w.way)
+	if err != nil || within.good == axis.None {
+		return nil, err
 	}
-	before := len(e.asked)
-	good, bad, err := e.reach(l, map[bool]int{true: 4, false: 2}[dependency])
-	ran := func(o *outcome) bool { return o.Verdict != schemas.Inconclusive }
-	if tried := e.asked[before:]; l == e.first && !newer && len(tried) > 0 && !slices.ContainsFunc(tried, ran) {
-		e.unusable = name
+	if w.way == backOnOtherPython {
+		return e.settleOnOtherPython(ctx, h, releases, within)
 	}
-	if e.err = err; err != nil || good < 0 {
-		return
+	if w.way == forward && !e.options.FindFix {
+		e.remark(fixInstead{})
 	}
-	if otherPython {
-		e.note("The releases that pass have no wheels for Python %s, so they were searched on %s.", e.python, base.Python)
-		l = e.newLine(name, all, 0, slices.IndexFunc(all, func(c candidate) bool { return c.label == l.releases[l.last()].label }), base)
-	}
-	if newer && !e.options.FindFix {
-		e.note("No older release passed, so this is where the failure was fixed.")
-	}
-	if e.err = e.settle(l, good, bad); e.err == nil && otherPython && e.Outcome == schemas.Found && e.Package == name {
-		e.err = e.addFix(e.newLine(name, all, len(all)-1, captured, setup{}))
-	}
+	return e.settle(ctx, releases, within)
 }
 
-// addFix adds where the failure ends to where it starts, for a reporter whose Python cannot go back that far.
-func (e *explorer) addFix(l *line) error {
-	good, bad, err := e.reach(l, 2)
-	if err != nil || good < 0 {
-		return err
-	}
-	found, err := e.locate(l, good, bad)
-	if err != nil {
-		return err
-	}
-	if fix := found.boundary(); len(fix.Untested) == 0 {
-		e.LastBad, e.FirstFixed = fix.LastBad, fix.FirstFixed
-	}
-	e.Reason += " " + found.sentence()
-	return nil
-}
-
-// probe tries the bad end on the CPU, and with each recorded variable unset or flipped.
-func (s *bisection) probe() error {
-	var questions []question
-	try := func(change string, alter func(*setup)) {
-		q := question{schemas.Trial{Change: change}, s.end}
-		alter(&q.setup)
-		questions = append(questions, q)
-	}
-	if usedGPU(s.endRun) {
-		try("on the CPU", func(s *setup) { s.Device = "cpu" })
-	}
-	for _, name := range slices.Sorted(maps.Keys(s.bundle.Environment)) {
-		value := s.bundle.Environment[name]
-		if _, given := envvars.Map(s.options.Replay.Env)[name]; given || !envvars.Allowed(name) || envvars.OfMachine(name, value) {
-			continue
+// route lays out the releases of a walk. It returns nil if there is no such way.
+func (e *exploration) route(h history, way way) *axis.Releases {
+	switch way {
+	case forward:
+		return e.layOut(h, h.newest(), e.base)
+	case backAsDependency:
+		return spare(e.layOut(h, 0, e.base), func(release axis.Release) bool {
+			return slices.ContainsFunc(e.code.Packages, func(p schemas.Package) bool { return !pep440.Allows(p.Requires[h.name], release.Label) })
+		})
+	case backOnOtherPython:
+		python := e.catalog.pythonReachingBack(h)
+		if python == "" {
+			return nil
 		}
-		try("with "+name+" unset", func(s *setup) { s.Unset = []string{name} })
-		if flipped := map[string]string{"0": "1", "1": "0"}[value]; flipped != "" {
-			try("with "+name+"="+flipped, func(s *setup) { s.Env = []string{name + "=" + flipped} })
-		}
-	}
-	s.PassesWith, s.left = nil, len(questions)
-	for _, q := range questions {
-		o, err := s.ask(q)
-		if err == nil && o.answer == search.Good && !slices.ContainsFunc(s.asked, func(c *outcome) bool { return c.Confirmation && c.Change == q.Change }) {
-			err = s.confirm(o)
-		}
-		if err != nil {
-			return err
-		} else if o.answer == search.Good {
-			s.PassesWith = append(s.PassesWith, q.Change)
-		}
-	}
-	return nil
-}
-
-// blameNoVersion ends a search in which nothing passed, with what else it can learn.
-func (s *bisection) blameNoVersion(finding string, l *line) error {
-	if err := s.probe(); err != nil {
-		return err
-	}
-	if l != nil && s.options.Versions == nil {
-		all, err := s.candidates(l.name)
-		if err != nil {
-			return err
-		}
-		whole := s.newLine(l.name, all, len(all)-1, 0, l.base)
-		if newest := whole.question(whole.usual(-1, whole.last())[0]); pep440.Compare(newest.Version, l.releases[l.last()].label) > 0 {
-			o, err := s.ask(newest)
-			if err != nil {
-				return err
-			}
-			if o.answer == search.Good {
-				s.PassesWith = append(s.PassesWith, "with the newest release, "+o.String()+", so --find-fix finds the fix")
-			} else {
-				s.note("The newest release, %s, is %s.", o, o.Verdict)
-			}
-		}
-	}
-	switch {
-	case s.PassesWith != nil:
-		s.conclude(schemas.NotAVersionBug, "%s It passes %s.", finding, strings.Join(s.PassesWith, ", and "))
-	case len(s.endRun.StandIns) > 0:
-		for _, standIn := range s.bundle.StandIns {
-			if slices.Contains(s.endRun.StandIns, standIn.Name) {
-				s.Needs = append(s.Needs, standIn.Real...)
-			}
-		}
-		s.conclude(schemas.Inconsistent, "%s But %s was synthetic, and may fail where the real data would not. Ask the reporter to capture again with %s.",
-			finding, list(s.endRun.StandIns), strings.Join(s.Needs, " "))
+		return spare(e.layOut(h, 0, e.onPython(python)), func(release axis.Release) bool { return release.Supports(e.catalog.python) })
 	default:
-		s.conclude(schemas.NotAVersionBug, "%s", finding)
-		for _, d := range s.bundle.Diagnosis {
-			s.Reason += " " + d.Summary + " [" + d.ID + "]"
+		return e.layOut(h, 0, e.base)
+	}
+}
+
+// spare marks more of an axis's points as spare, and returns it.
+func spare(releases *axis.Releases, is func(axis.Release) bool) *axis.Releases {
+	for at, release := range releases.List {
+		if is(release) {
+			releases.Points[at].Spare = true
 		}
 	}
-	return nil
+	return releases
+}
+
+func (e *exploration) stepAway(ctx context.Context, releases *axis.Releases, way way) (bracket, error) {
+	stride := suspectStride
+	if way == backAsDependency {
+		stride = dependencyStride
+	}
+	before := len(e.examiner.answers)
+	within, err := e.examiner.reach(ctx, releases.Axis, stride)
+	if releases == e.first && way != forward {
+		tried := e.examiner.answers[before:]
+		ran := func(a *answer) bool { return a.run.Verdict != schemas.Inconclusive }
+		e.nothingOlderRan = len(tried) > 0 && !slices.ContainsFunc(tried, ran)
+	}
+	return within, err
+}
+
+// settleOnOtherPython finds where the failure starts. The reporter cannot go back that far, so it also looks for where it ends.
+func (e *exploration) settleOnOtherPython(ctx context.Context, h history, walked *axis.Releases, within bracket) (conclusion, error) {
+	e.remark(otherPython{why: passingReleasesNeedIt, usual: e.catalog.python, other: walked.Base.Environment.Python})
+	// The releases that the walk passed over, since the usual Python has them, may hold the boundary.
+	found, err := e.settle(ctx, e.layOut(h, 0, walked.Base), within)
+	if err != nil || !found.sharp() || found.releases.Name != h.name {
+		return found, err
+	}
+	newer := e.layOut(h, h.newest(), e.base)
+	within, err = e.examiner.reach(ctx, newer.Axis, suspectStride)
+	if err != nil || within.good == axis.None {
+		return found, err
+	}
+	fix, err := e.examiner.locate(ctx, newer.Axis, within)
+	found.fix = &boundary{newer, fix}
+	return found, err
+}
+
+// giveUp ends a search in which nothing has passed. Versions are cleared only if other releases were seen to fail.
+func (e *exploration) giveUp(ctx context.Context, untried []string) (conclusion, error) {
+	why := e.ground()
+	if why.failing == nil && len(e.walked) > 0 {
+		return noAnswers{e.walked}, nil
+	}
+	if e.nothingOlderRan && len(e.code.Diagnosis) == 0 {
+		return nothingOlderRuns{name: e.first.Name, failing: why.failing}, nil
+	}
+	cleared, err := e.blameNoVersion(ctx, why, e.first)
+	cleared.untried = untried
+	return cleared, err
+}
+
+func (e *exploration) ground() ground {
+	var spans []failingSpan
+	for _, name := range e.walked {
+		if versions := e.examiner.failingVersions(name); len(versions) > 1 {
+			spans = append(spans, failingSpan{name: name, oldest: slices.MinFunc(versions, pep440.Compare), newest: slices.MaxFunc(versions, pep440.Compare)})
+		}
+	}
+	if spans == nil {
+		return ground{kind: noOtherRelease}
+	}
+	return ground{kind: allReleasesFail, failing: spans}
 }

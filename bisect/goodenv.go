@@ -1,158 +1,161 @@
 package bisect
 
 import (
-	"fmt"
+	"context"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
 	"github.com/reprobox/reprobox/internal/ecosystem/pep440"
 	"github.com/reprobox/reprobox/internal/ecosystem/pep508"
-	"github.com/reprobox/reprobox/internal/evidence/freeze"
 	"github.com/reprobox/reprobox/internal/machine/pyenv"
 	"github.com/reprobox/reprobox/internal/strategy/search"
+	"github.com/reprobox/reprobox/internal/trial/axis"
 	"github.com/reprobox/reprobox/schemas"
 )
 
 // upgrade is the way from a good environment to the reporter's.
 type upgrade struct {
-	*bisection
-	// good holds every package at its version in the good environment.
-	good setup
-}
-
-// with returns the good environment with some of the changes made.
-func (u upgrade) with(changes []schemas.Change) question {
-	q := question{setup: u.good}
-	q.setup.Pins = maps.Clone(u.good.Pins)
-	var names []string
-	for _, change := range changes {
-		q.setup.Pins[change.Name], names = change.To, append(names, change.Name+" "+change.To)
-	}
-	if q.Change = "in the good environment"; len(names) > 3 {
-		q.Change += fmt.Sprintf(", with %s and %d more", list(names[:2]), len(names)-2)
-	} else if names != nil {
-		q.Change += ", with " + list(names)
-	}
-	return q
-}
-
-func (u upgrade) breaks(changes []schemas.Change) (bool, error) {
-	o, err := u.ask(u.with(changes))
-	return err == nil && o.answer == search.Bad, err
+	*investigation
+	// pins holds every package at its version in the good environment.
+	pins map[string]string
+	// changes are those of the packages that the code uses, the likeliest cause first.
+	changes []schemas.Change
+	// python is the good environment's own, if it does not run on the usual one.
+	python string
 }
 
 // fromGoodEnv finds the smallest set of changes that breaks the good environment, then its release, and so on with the rest.
-func (s *bisection) fromGoodEnv() error {
-	good := *s.options.GoodEnv
-	u := upgrade{s, setup{Pins: map[string]string{}}}
-	for name, version := range good.Packages {
-		if pep508.Pinnable(name, version) {
-			u.good.Pins[name] = version
-		}
+func (inv *investigation) fromGoodEnv(ctx context.Context) (conclusion, error) {
+	u := newUpgrade(inv)
+	const endsAndConfirmations = 6
+	inv.examiner.left = endsAndConfirmations + 2*len(u.changes)
+	inv.examiner.listener.plannedUpgrade(len(u.changes), inv.examiner.left)
+	if stop, err := inv.establish(ctx, inv.asCaptured(), u.with(nil).Spec); stop != nil || err != nil {
+		return stop, err
 	}
-	var changes []schemas.Change
-	for _, p := range s.bundle.Packages {
-		for _, name := range append([]string{p.Name}, frameworks.Siblings(p.Name)...) {
-			if from := good.Packages[name]; pep508.Pinnable(name, from) && owner(s.bundle, p.Name) != "" {
-				if u.good.Pins[p.Name] = from; !pep440.Same(pep440.Public(from), pep440.Public(p.Version)) {
-					changes = append(changes, schemas.Change{Name: p.Name, From: pep440.Public(from), To: pep440.Public(p.Version)})
-				}
-				break
-			}
-		}
+	if len(u.changes) == 0 {
+		return inv.blameNoVersion(ctx, ground{kind: goodEnvIsSame}, nil)
 	}
-	// Fewest drops from the end, so the likeliest stay longest.
-	pointed := slices.Concat(pointedAt(s.bundle), Suspects(s.bundle))
-	slices.SortStableFunc(changes, func(a, b schemas.Change) int {
-		return slices.Index(append(pointed, a.Name), a.Name) - slices.Index(append(pointed, b.Name), b.Name)
-	})
-	s.Differences = freeze.Surroundings(good, freeze.Of(s.bundle.Description))
-	if s.left = 6 + 2*len(changes); s.options.Planned != nil {
-		s.options.Planned(fmt.Sprintf("%d of the packages that the code uses have changed, which takes up to about %d trials.", len(changes), s.left))
-	}
-	if err := s.askBadEnd(question{Trial: schemas.Trial{Change: "as captured"}}, u.good); err != nil {
-		return err
-	}
-	if len(changes) == 0 {
-		return s.blameNoVersion("The packages that the code uses are the same in the good environment."+s.elsewhere(), nil)
-	}
-	base, err := u.ask(u.with(nil))
-	if python := pyenv.Minor(good.Fingerprint.Python.Version); err == nil && base.answer == search.Skip && pyenv.IsVersion(python) && python != s.python && s.options.Replay.Python == "" {
-		u.good.Python = python
-		s.note("The good environment does not run on Python %s, so it was searched on its own, %s.", s.python, python)
-		base, err = u.ask(u.with(nil))
-	}
+	start, err := u.askGoodEnv(ctx)
 	switch {
 	case err != nil:
-		return err
-	case base.answer == search.Bad:
-		return s.blameNoVersion("The good environment's packages fail in the same way."+s.elsewhere(), nil)
-	case base.answer == search.Skip:
-		return conclusion("The good environment gives no answer here. " + base.Reason)
+		return nil, err
+	case start.bad():
+		return inv.blameNoVersion(ctx, ground{kind: goodEnvFails}, nil)
+	case !start.good():
+		return goodEnvUnusable{start}, nil
 	}
-	for {
-		if broken, err := u.breaks(changes); err != nil || !broken && s.Outcome != "" {
-			return err
-		} else if !broken {
-			return conclusion("The good environment with all of the reporter's versions does not fail, so the cause is in another package or in Python.")
+	return u.findBreaks(ctx)
+}
+
+func newUpgrade(inv *investigation) *upgrade {
+	u := &upgrade{investigation: inv, pins: map[string]string{}}
+	good := inv.options.GoodEnv.Packages
+	for name, version := range good {
+		if pep508.Pinnable(name, version) {
+			u.pins[name] = version
 		}
-		needed, err := search.Fewest(changes, u.breaks)
-		if err == nil {
-			err = u.findRelease(needed)
+	}
+	for _, p := range inv.code.Packages {
+		names := append([]string{p.Name}, frameworks.Siblings(p.Name)...)
+		at := slices.IndexFunc(names, func(name string) bool { return pep508.Pinnable(name, good[name]) })
+		if at < 0 || owner(inv.code, p.Name) == "" {
+			continue
 		}
+		u.pins[p.Name] = good[names[at]]
+		if from, to := pep440.Public(u.pins[p.Name]), pep440.Public(p.Version); !pep440.Same(from, to) {
+			u.changes = append(u.changes, schemas.Change{Name: p.Name, From: from, To: to})
+		}
+	}
+	// search.Fewest drops from the end, so the likeliest stay longest.
+	likely := slices.Concat(pointedAt(inv.code), findSuspects(inv.code).all())
+	rank := func(change schemas.Change) int {
+		if at := slices.Index(likely, change.Name); at >= 0 {
+			return at
+		}
+		return len(likely)
+	}
+	slices.SortStableFunc(u.changes, func(a, b schemas.Change) int { return rank(a) - rank(b) })
+	return u
+}
+
+// with is the question of the good environment with some of the changes made.
+func (u *upgrade) with(changes []schemas.Change) question {
+	pins := maps.Clone(u.pins)
+	for _, change := range changes {
+		pins[change.Name] = change.To
+	}
+	return question{role: upgraded, Point: axis.Point{Spec: u.pinned(u.onPython(u.python), pins)}, changes: changes}
+}
+
+// askGoodEnv runs the good environment, and moves to its own Python if it gives no answer on the usual one.
+func (u *upgrade) askGoodEnv(ctx context.Context) (*answer, error) {
+	start, err := u.examiner.ask(ctx, u.with(nil))
+	if err != nil || start.reading() != search.Skip {
+		return start, err
+	}
+	own := pyenv.Minor(u.options.GoodEnv.Fingerprint.Python.Version)
+	if !pyenv.IsVersion(own) || own == u.catalog.python || u.options.Replay.Python != "" {
+		return start, nil
+	}
+	u.python = own
+	u.remark(otherPython{why: goodEnvNeedsIt, usual: u.catalog.python, other: own})
+	return u.examiner.ask(ctx, u.with(nil))
+}
+
+func (u *upgrade) findBreaks(ctx context.Context) (conclusion, error) {
+	breaks := func(changes []schemas.Change) (bool, error) {
+		a, err := u.examiner.ask(ctx, u.with(changes))
+		return err == nil && a.bad(), err
+	}
+	var found brokenUpgrade
+	// Each round takes away the changes that it has blamed, and with none the environment passes.
+	for rest := u.changes; ; {
+		broken, err := breaks(rest)
+		switch {
+		case err != nil:
+			return nil, err
+		case !broken && found.breaks == nil:
+			return upgradeHarmless{}, nil
+		case !broken:
+			return found, nil
+		}
+		needed, err := search.Fewest(rest, breaks)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		changes = slices.DeleteFunc(slices.Clone(changes), func(c schemas.Change) bool { return slices.Contains(needed, c) })
+		at, err := u.findRelease(ctx, needed[0], needed[1:])
+		if err != nil {
+			return nil, err
+		}
+		if at == nil {
+			found.unlisted = &needed[0]
+			return found, nil
+		}
+		found.breaks = append(found.breaks, breakage{boundary: *at, together: needed[1:]})
+		u.focus = found.breaks[0].releases.Name
+		rest = slices.DeleteFunc(slices.Clone(rest), func(change schemas.Change) bool { return slices.Contains(needed, change) })
 	}
 }
 
-// findRelease bisects the first of some changes, with the others made.
-func (u upgrade) findRelease(needed []schemas.Change) error {
-	change := needed[0]
-	all, err := u.candidates(change.Name)
+// findRelease bisects one change, with some others made. It returns nil if the index lacks either of its versions.
+func (u *upgrade) findRelease(ctx context.Context, change schemas.Change, others []schemas.Change) (*boundary, error) {
+	all, err := u.catalog.releases(ctx, change.Name)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	good, goodErr := pick(all, inFull(change.From), "")
 	bad, badErr := pick(all, inFull(change.To), "")
 	if goodErr != nil || badErr != nil {
-		return conclusion(fmt.Sprintf("%s going from %s to %s breaks it, and the index does not list both.", change.Name, change.From, change.To))
+		return nil, nil //nolint:nilerr // that is a finding
 	}
-	l := u.newLine(change.Name, all, good, bad, u.with(needed[1:]).setup)
-	u.plan(l, true)
-	from := 0
-	if first, err := u.ask(l.question(0)); err != nil {
-		return err
-	} else if first.answer != search.Good {
-		from = -1
-	}
-	found, err := u.locate(l, from, l.last())
+	releases := u.layOut(history{name: change.Name, releases: all, badEnd: bad}, good, u.with(others).Spec)
+	u.examiner.planNarrowing(releases.Axis)
+	first, err := u.examiner.ask(ctx, questionAt(releases.Axis, 0))
 	if err != nil {
-		return err
+		return nil, err
 	}
-	sentence, boundary := found.sentence(), found.boundary()
-	if boundary.Together = needed[1:]; len(needed) > 1 {
-		sentence += " That takes " + strings.TrimPrefix(u.with(needed[1:]).Change, "in the good environment, with ") + " as well."
-	}
-	if u.Outcome != "" {
-		u.Independent, u.Reason = append(u.Independent, boundary), u.Reason+" Independently, "+sentence
-		return nil
-	}
-	u.report(found)
-	u.Boundary, u.Reason, u.Culprit = boundary, sentence, change.Name
-	return nil
-}
-
-func (s *bisection) elsewhere() string {
-	var parts []string
-	for _, change := range s.Differences {
-		parts = append(parts, change.Name)
-	}
-	if parts == nil {
-		return ""
-	}
-	return " What else differs: " + list(parts) + "."
+	found, err := u.examiner.locate(ctx, releases.Axis, wholeAxis(releases.Axis, first))
+	return &boundary{releases, found}, err
 }

@@ -1,7 +1,6 @@
 package bisect
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"regexp"
@@ -10,111 +9,143 @@ import (
 	"strings"
 
 	"github.com/reprobox/reprobox/bundle"
+	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
 	"github.com/reprobox/reprobox/internal/ecosystem/pep440"
 	"github.com/reprobox/reprobox/internal/ecosystem/pep508"
 	"github.com/reprobox/reprobox/internal/ecosystem/pysource"
 	"github.com/reprobox/reprobox/internal/ecosystem/site"
+	"github.com/reprobox/reprobox/internal/trial"
 	"github.com/reprobox/reprobox/schemas"
 )
 
 // Suspects returns the packages that may have brought a bundle's failure, the likeliest first.
 func Suspects(b *bundle.Bundle) []string {
-	near, far := suspects(b)
-	return append(near, far...)
+	return findSuspects(trial.CodeOf(&b.Inspection)).all()
 }
 
 // suspects parts the packages that the failure or the code points at from their dependencies.
-func suspects(b *bundle.Bundle) (near, far []string) {
+type suspects struct{ near, far []string }
+
+func (s suspects) all() []string { return slices.Concat(s.near, s.far) }
+
+func findSuspects(code *trial.Code) suspects {
+	var s suspects
 	add := func(list *[]string, name string) {
-		if name = pinner(b, name); name != "" && !slices.Contains(near, name) && !slices.Contains(far, name) {
-			*list = append(*list, name)
+		suspect := pinner(code, name)
+		if suspect != "" && !slices.Contains(s.near, suspect) && !slices.Contains(s.far, suspect) {
+			*list = append(*list, suspect)
 		}
 	}
-	for _, name := range pointedAt(b) {
-		add(&near, name)
+	for _, name := range pointedAt(code) {
+		add(&s.near, name)
 	}
-	for _, p := range b.Packages {
+	for _, p := range code.Packages {
 		if p.Use == schemas.Imported {
-			add(&near, owner(b, p.Name))
+			add(&s.near, owner(code, p.Name))
 		}
 	}
-	// Breadth first, with those ahead that compute, or that the failure names.
-	for queue := slices.Clone(near); len(queue) > 0; queue = queue[1:] {
-		before := len(far)
-		for _, name := range slices.Sorted(maps.Keys(findPackage(b, queue[0]).Requires)) {
-			add(&far, owner(b, name))
+	// Breadth first: the list grows as it is read.
+	for i := 0; i < len(s.near)+len(s.far); i++ {
+		for _, name := range slices.Sorted(maps.Keys(findPackage(code, s.all()[i]).Requires)) {
+			add(&s.far, owner(code, name))
 		}
-		queue = append(queue, far[before:]...)
 	}
-	for _, p := range b.Packages {
+	for _, p := range code.Packages {
 		if p.Use == schemas.Loaded {
-			add(&far, owner(b, p.Name))
+			add(&s.far, owner(code, p.Name))
 		}
 	}
-	said := b.Failure.Message
-	for _, frame := range b.Failure.Frames {
+	sortDependencies(code, s.far)
+	if code.LastGood != nil {
+		return changedFirst(code, s)
+	}
+	return s
+}
+
+// sortDependencies puts first those that the failure names, and then those that often break others.
+func sortDependencies(code *trial.Code, names []string) {
+	const (
+		named = iota
+		influential
+		other
+	)
+	said := code.Failure.Message
+	for _, frame := range code.Failure.Frames {
 		said += " " + frame.Code
 	}
 	words := pysource.Words(said)
 	rank := func(name string) int {
-		named := slices.ContainsFunc(findPackage(b, name).Modules, func(module string) bool { return slices.Contains(words, module) })
-		return slices.Index([]bool{named, computes.MatchString(name), true}, true)
+		switch {
+		case slices.ContainsFunc(findPackage(code, name).Modules, func(module string) bool { return slices.Contains(words, module) }):
+			return named
+		case frameworks.Of(name).Influential:
+			return influential
+		}
+		return other
 	}
-	slices.SortStableFunc(far, func(a, b string) int { return rank(a) - rank(b) })
-	if good := b.LastGood; good != nil {
-		// What has changed since the code last ran comes before all else.
-		all := slices.Concat(near, far)
-		same := func(name string) bool { return pep440.Same(good.Packages[name], findPackage(b, name).Version) }
-		near = append(slices.DeleteFunc(slices.Clone(all), same), slices.DeleteFunc(near, func(name string) bool { return !same(name) })...)
-		far = slices.DeleteFunc(all, func(name string) bool { return slices.Contains(near, name) })
-	}
-	return near, far
+	slices.SortStableFunc(names, func(a, b string) int { return rank(a) - rank(b) })
 }
 
-var computes = regexp.MustCompile(`^(numpy|scipy|pandas|keras|protobuf|h5py|pyarrow|pillow|ml-dtypes|jax|jaxlib|torch|numba|scikit-learn|` +
-	`tokenizers|huggingface-hub|sqlalchemy|pydantic|matplotlib|setuptools)$`)
-
-// pointedAt returns the packages in the traceback, of a failed import, and of the failing statement's objects.
-func pointedAt(b *bundle.Bundle) (names []string) {
-	frames, statement := b.Failure.Frames, ""
-	for _, cause := range b.Failure.Causes {
-		frames = slices.Concat(cause.Frames, frames)
-	}
-	for _, frame := range slices.Backward(frames) {
-		if frame.Cell != 0 || frame.Local {
-			statement += " " + frame.Code
-		} else {
-			names = append(names, owner(b, strings.ReplaceAll(strings.TrimSuffix(frame.File, ".py"), "/", ".")))
+// changedFirst puts before all else what has changed since the code last ran.
+func changedFirst(code *trial.Code, s suspects) suspects {
+	var changed []string
+	var same suspects
+	for _, name := range s.all() {
+		switch {
+		case !pep440.Same(code.LastGood.Packages[name], findPackage(code, name).Version):
+			changed = append(changed, name)
+		case slices.Contains(s.near, name):
+			same.near = append(same.near, name)
+		default:
+			same.far = append(same.far, name)
 		}
 	}
-	// A helper's frames, such as a decorator's, stand between those of the libraries that matter.
-	slices.SortStableFunc(names, func(x, y string) int {
-		minor := func(name string) bool {
-			return name == "" || findPackage(b, name).Use != schemas.Imported && !computes.MatchString(name)
-		}
-		return slices.Index([]bool{false, true}, minor(x)) - slices.Index([]bool{false, true}, minor(y))
-	})
-	names = append(names, owner(b, b.Failure.MissingModule))
-	for _, parts := range moduleInMessage.FindAllStringSubmatch(b.Failure.Message, -1) {
-		names = append(names, owner(b, parts[1]))
-	}
-	words := pysource.Words(statement)
-	for _, variable := range b.Variables {
-		if library, _, qualified := strings.Cut(variable.Type, "."); qualified && slices.Contains(words, variable.Name) {
-			names = append(names, owner(b, library))
-		}
-	}
-	for _, word := range words {
-		names = append(names, owner(b, cmp.Or(map[string]string{"np": "numpy", "pd": "pandas", "tf": "tensorflow"}[word], word)))
-	}
-	return slices.DeleteFunc(names, func(name string) bool { return name == "" })
+	return suspects{near: append(changed, same.near...), far: same.far}
 }
 
 var moduleInMessage = regexp.MustCompile(`(?:from|module) '([\w.]+)'`)
 
+// pointedAt returns the packages in the traceback, of a failed import, and of the failing statement's objects.
+func pointedAt(code *trial.Code) []string {
+	frames := code.Failure.Frames
+	for _, cause := range code.Failure.Causes {
+		frames = slices.Concat(cause.Frames, frames)
+	}
+	// A helper's frames, such as a decorator's, stand between those of the libraries that matter.
+	var libraries, helpers []string
+	var statement string
+	for _, frame := range slices.Backward(frames) {
+		if trial.IsUsers(frame) {
+			statement += " " + frame.Code
+			continue
+		}
+		switch name := owner(code, strings.ReplaceAll(strings.TrimSuffix(frame.File, ".py"), "/", ".")); {
+		case name == "":
+		case findPackage(code, name).Use == schemas.Imported || frameworks.Of(name).Influential:
+			libraries = append(libraries, name)
+		default:
+			helpers = append(helpers, name)
+		}
+	}
+	names := slices.Concat(libraries, helpers, []string{owner(code, code.Failure.MissingModule)})
+	for _, parts := range moduleInMessage.FindAllStringSubmatch(code.Failure.Message, -1) {
+		names = append(names, owner(code, parts[1]))
+	}
+	words := pysource.Words(statement)
+	for _, variable := range code.Variables {
+		if library, _, qualified := strings.Cut(variable.Type, "."); qualified && slices.Contains(words, variable.Name) {
+			names = append(names, owner(code, library))
+		}
+	}
+	for _, word := range words {
+		names = append(names, owner(code, frameworks.Unalias(word)))
+	}
+	return slices.DeleteFunc(names, func(name string) bool { return name == "" })
+}
+
 // owner returns the package that a name or a module belongs to, if it is one that the code used and an index may have.
-func owner(b *bundle.Bundle, name string) string {
-	for _, p := range b.Packages {
+func owner(code *trial.Code, name string) string {
+	for _, p := range code.Packages {
 		if (p.Name == name || site.Provides(p.Modules, name)) && p.Use != "" && p.BundledIn == "" && pep508.Pinnable(p.Name, p.Version) {
 			return p.Name
 		}
@@ -122,23 +153,27 @@ func owner(b *bundle.Bundle, name string) string {
 	return ""
 }
 
-// pinner returns the package that keeps a suspect within its series, as TensorFlow does Keras, or else the suspect.
-func pinner(b *bundle.Bundle, name string) string {
-	for seen := map[string]bool{"": true}; !seen[name]; {
-		seen[name] = true
-		older := seriesBefore(findPackage(b, name).Version)
-		for _, p := range b.Packages {
-			specifier := p.Requires[name]
-			if capped.MatchString(specifier) && !pep440.Allows(specifier, older) && owner(b, p.Name) != "" && !seen[p.Name] {
-				name = p.Name
-				break
-			}
-		}
-	}
-	return name
-}
-
 var capped = regexp.MustCompile(`==|~=|<`)
+
+// pinner returns the package that keeps a suspect within its series, as TensorFlow does Keras, or else the suspect.
+func pinner(code *trial.Code, name string) string {
+	if name == "" {
+		return ""
+	}
+	chain := []string{name}
+	for {
+		older := seriesBefore(findPackage(code, name).Version)
+		at := slices.IndexFunc(code.Packages, func(p schemas.Package) bool {
+			specifier := p.Requires[name]
+			return capped.MatchString(specifier) && !pep440.Allows(specifier, older) && owner(code, p.Name) != "" && !slices.Contains(chain, p.Name)
+		})
+		if at < 0 {
+			return name
+		}
+		name = code.Packages[at].Name
+		chain = append(chain, name)
+	}
+}
 
 // seriesBefore returns a version at the very end of the previous minor series.
 func seriesBefore(version string) string {
@@ -148,4 +183,21 @@ func seriesBefore(version string) string {
 		return fmt.Sprintf("%d.%d.999", major, minor-1)
 	}
 	return fmt.Sprintf("%d.999", max(0, major-1))
+}
+
+// findPackage takes a distribution's name or, as people also type it, an import name.
+func findPackage(code *trial.Code, typed string) *schemas.Package {
+	name := pep508.Normalize(typed)
+	tests := []func(schemas.Package) bool{
+		func(p schemas.Package) bool { return p.Use != "" && p.Name == name },
+		func(p schemas.Package) bool { return p.Use != "" && slices.Contains(p.Modules, typed) },
+		func(p schemas.Package) bool { return p.Use != "" && slices.Contains(p.Modules, strings.ToLower(typed)) },
+		func(p schemas.Package) bool { return p.Name == name },
+	}
+	for _, test := range tests {
+		if at := slices.IndexFunc(code.Packages, test); at >= 0 {
+			return &code.Packages[at]
+		}
+	}
+	return nil
 }

@@ -2,11 +2,11 @@ package replay
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/reprobox/reprobox/bundle"
 	"github.com/reprobox/reprobox/internal/machine/sandbox"
+	"github.com/reprobox/reprobox/internal/trial"
 	"github.com/reprobox/reprobox/schemas"
 )
 
@@ -18,10 +18,8 @@ func Check(ctx context.Context, b *bundle.Bundle, python string, always bool) (*
 	if always {
 		return Run(ctx, b, options)
 	}
-	seconds := b.Failure.HangSeconds
-	for _, cell := range b.Cells {
-		seconds += cell.Seconds
-	}
+	code := trial.CodeOf(&b.Inspection)
+	seconds := b.Failure.HangSeconds + code.Seconds()
 	mechanism, err := sandbox.Best()
 	switch {
 	case err != nil:
@@ -30,7 +28,7 @@ func Check(ctx context.Context, b *bundle.Bundle, python string, always bool) (*
 		return &schemas.Replay{Reason: "The cells cannot be isolated here, and running them again may have side effects."}, nil
 	case seconds >= 60:
 		return &schemas.Replay{Reason: "The cells took over a minute."}, nil
-	case b.Failure.Type == schemas.Killed || slices.ContainsFunc(b.Diagnosis, func(d schemas.Diagnosis) bool { return d.ID == "out-of-memory" }):
+	case b.Failure.Type == schemas.Killed || code.Diagnosed("out-of-memory"):
 		return &schemas.Replay{Reason: "The cells may take all of this machine's memory again."}, nil
 	}
 	// A cell that died, or that ran before the journal, has no time on record.

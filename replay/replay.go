@@ -6,18 +6,16 @@ package replay
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"slices"
-	"sync"
+	"io"
 	"time"
 
 	"github.com/reprobox/reprobox/bundle"
-	"github.com/reprobox/reprobox/internal/machine/host"
-	"github.com/reprobox/reprobox/internal/machine/pyenv"
-	"github.com/reprobox/reprobox/internal/machine/sandbox"
-	"github.com/reprobox/reprobox/internal/machine/target"
-	"github.com/reprobox/reprobox/internal/sharing/trust"
+	"github.com/reprobox/reprobox/internal/strategy/matrix"
+	"github.com/reprobox/reprobox/internal/trial"
+	"github.com/reprobox/reprobox/internal/trial/lab"
+	"github.com/reprobox/reprobox/internal/trial/runner/dispatch"
+	"github.com/reprobox/reprobox/internal/trial/runner/local"
+	"github.com/reprobox/reprobox/internal/trial/runner/remote"
 	"github.com/reprobox/reprobox/schemas"
 )
 
@@ -55,8 +53,20 @@ type Options struct {
 	Progress func(step string) `json:"-"`
 }
 
+// Spec returns the options in the form that reprobox's own packages pass around. Other programs have no use for it.
+func (o Options) Spec() trial.Spec {
+	return trial.Spec{
+		Environment: trial.Environment{Python: o.Python, AsInstalled: o.Here, With: o.With, Pins: o.Pins, AllowBuild: o.AllowBuild},
+		Variables:   trial.Variables{Set: o.Env, Unset: o.Unset},
+		Limits: trial.Limits{
+			NoSandbox: o.NoSandbox, AllowNetwork: o.AllowNetwork, Trusted: o.Trusted, Timeout: o.Timeout, MaxMemory: o.MaxMemory, MaxOutput: o.MaxOutput,
+		},
+		On: o.On, Device: o.Device,
+	}
+}
+
 // ErrUntrusted means that a stranger's bundle was not run, because this machine cannot isolate it fully.
-var ErrUntrusted = errors.New("this machine cannot fully isolate a stranger's code")
+var ErrUntrusted = local.ErrUntrusted
 
 // Run replays a bundle.
 func Run(ctx context.Context, b *bundle.Bundle, options Options) (*schemas.Replay, error) {
@@ -71,143 +81,50 @@ func Run(ctx context.Context, b *bundle.Bundle, options Options) (*schemas.Repla
 // Session replays one bundle many times, keeping what it learns of the machine and its connections
 // to others. It is safe for concurrent use.
 type Session struct {
-	bundle  *bundle.Bundle
-	manager *pyenv.Manager
-	machine func() schemas.Fingerprint
-	remote  remote
+	bundle *bundle.Bundle
+	runner *dispatch.Runner
 }
 
 // NewSession starts a session. The bundle must stay open until the session is closed.
 func NewSession(b *bundle.Bundle) (*Session, error) {
-	manager, err := pyenv.New(func(string) {})
-	machine := sync.OnceValue(func() schemas.Fingerprint { return host.Hardware(context.Background()) })
-	return &Session{bundle: b, manager: manager, machine: machine}, err
+	runner, err := dispatch.New(b)
+	if err != nil {
+		return nil, err
+	}
+	return &Session{bundle: b, runner: runner}, nil
 }
 
 // Close ends the connections, and prunes the cache to its limit.
-func (s *Session) Close() {
-	s.remote.close()
-	s.manager.Trim()
-}
-
-// replayer holds what the runs of one replay share.
-type replayer struct {
-	*bundle.Bundle
-	options   Options
-	plan      *plan
-	manager   *pyenv.Manager
-	python    *pyenv.Interpreter
-	machine   func() schemas.Fingerprint
-	mechanism sandbox.Mechanism
-}
-
-func (s *Session) replayer(options Options) (*replayer, *target.Target, error) {
-	if options.Progress == nil {
-		options.Progress = func(string) {}
-	}
-	if !slices.Contains([]string{"", "cpu", "gpu"}, options.Device) {
-		return nil, nil, fmt.Errorf("--device is cpu or gpu, not %q", options.Device)
-	}
-	far, err := target.Parse(options.On)
-	if err != nil {
-		return nil, nil, err
-	}
-	r := &replayer{Bundle: s.bundle, options: options, manager: s.manager.Reporting(options.Progress), machine: s.machine}
-	r.mechanism.Name = sandbox.None
-	r.plan, err = newPlan(s.bundle, options)
-	return r, far, err
-}
+func (s *Session) Close() { s.runner.Close() }
 
 // Run replays the bundle once.
 func (s *Session) Run(ctx context.Context, options Options) (*schemas.Replay, error) {
-	started := time.Now()
-	r, far, err := s.replayer(options)
-	if err != nil {
-		return nil, err
-	}
-	asked := r.plan.asked()
-	var result *schemas.Replay
-	if far != nil {
-		result, err = s.remote.run(ctx, r, far)
-	} else {
-		result, err = r.runHere(ctx)
-	}
-	if err != nil {
-		return nil, err
-	}
-	result.With = asked
-	if result.Device = options.Device; result.Device == "" && result.Fingerprint != nil {
-		result.Device = map[bool]string{true: "gpu", false: "cpu"}[host.SawGPU(*result.Fingerprint)]
-	}
-	result.Seconds = time.Since(started).Round(time.Millisecond).Seconds()
-	return result, nil
+	return s.runner.Run(ctx, options.Spec(), options.Progress)
 }
 
 // RunVariant replays, on this machine, a bundle that was made from the session's. It is trusted as
 // far as that one is, whoever has signed it.
 func (s *Session) RunVariant(ctx context.Context, variant *bundle.Bundle, options Options) (*schemas.Replay, error) {
-	unsigned := *variant
-	unsigned.Signers, options.On = s.bundle.Signers, ""
-	return (&Session{bundle: &unsigned, manager: s.manager, machine: s.machine}).Run(ctx, options)
+	inherited := *variant
+	inherited.Signers, options.On = s.bundle.Signers, ""
+	return Run(ctx, &inherited, options)
 }
 
-// Prepare builds the environment that a replay with these options would need on this machine, and runs nothing.
+// Prepare builds the environment that a replay with these options would need, on the machine that it would run on, and runs nothing.
 func (s *Session) Prepare(ctx context.Context, options Options) error {
-	r, far, err := s.replayer(options)
-	if err != nil || far != nil || options.Here {
-		return err
-	}
-	if r.python, err = r.manager.PythonFor(ctx, options.Python, r.Fingerprint.Python.Version); err != nil {
-		return err
-	}
-	env, err := r.environment(ctx)
-	if err == nil {
-		env.Close()
-	}
-	return err
+	return s.runner.Prepare(ctx, options.Spec())
 }
 
-func (r *replayer) runHere(ctx context.Context) (*schemas.Replay, error) {
-	go r.machine()
-	if err := r.isolate(); err != nil {
-		return nil, err
+// Matrix replays the bundle once for each set of options. Runs on one machine take turns, and
+// Slurm's jobs go out side by side. With several runs the result lists them, and has the fields of
+// the one that says most. A run that meets an error is inconclusive, unless all of them do.
+func (s *Session) Matrix(ctx context.Context, cells []Options) (*schemas.Replay, error) {
+	var tasks []lab.Task
+	for _, options := range cells {
+		tasks = append(tasks, lab.Task{Spec: options.Spec(), Progress: options.Progress})
 	}
-	result, err := r.replay(ctx)
-	if errors.Is(err, pyenv.ErrNoPython) || pyenv.Unsolvable(err) {
-		result, err = r.result(schemas.Inconclusive, "The environment could not be set up: "+err.Error()), nil
-	}
-	if err != nil {
-		return nil, err
-	}
-	result.Notes = append(r.plan.notes, result.Notes...)
-	return result, nil
+	return matrix.Run(ctx, &s.bundle.Inspection, s.runner, tasks)
 }
 
-// isolate picks the mechanism, and refuses a stranger's bundle if that is not enough.
-func (r *replayer) isolate() (err error) {
-	if r.options.NoSandbox {
-		return nil
-	}
-	if r.mechanism, err = sandbox.Best(); err != nil || r.mechanism.Complete() {
-		return err
-	}
-	if trusted, err := r.trusted(); trusted || err != nil {
-		return err
-	}
-	return fmt.Errorf("%w: %s. Nothing was run. Read the code with `reprobox inspect`, then trust its signer with "+
-		"`reprobox key trust BUNDLE`, or give --no-sandbox", ErrUntrusted, r.mechanism.Lacks)
-}
-
-func (r *replayer) trusted() (bool, error) {
-	if r.options.Trusted {
-		return true, nil
-	}
-	return trust.Mark(&schemas.Inspection{Signers: slices.Clone(r.Signers)})
-}
-
-func (r *replayer) result(verdict schemas.Verdict, reason string) *schemas.Replay {
-	policy := sandbox.Policy{Mechanism: r.mechanism, Network: r.options.AllowNetwork}
-	return &schemas.Replay{
-		Verdict: verdict, Reason: reason, Digest: r.Digest, Machine: target.Local, Differences: []schemas.Difference{}, Isolation: policy.Isolation(),
-	}
-}
+// Serve is the other machine's side of Options.On. It answers on out the requests that come on in.
+func Serve(ctx context.Context, in io.Reader, out io.Writer) error { return remote.Serve(ctx, in, out) }

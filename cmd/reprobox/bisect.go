@@ -36,9 +36,9 @@ Exits 0 if it finds the release, and 1 for any other outcome.
 			switchFlag("pre", "try release candidates and nightlies too"),
 			listFlag("versions", "try only the versions or wheels in `LIST`, with commas between"),
 			&cli.StringFlag{Name: "good-env", Usage: "start from the freeze or bundle in `FILE`, or from last, the bundle's last good environment"},
-			&cli.IntFlag{Name: "jobs", Usage: "run `N` trials at once", DefaultText: "1, or 3 on Slurm"},
+			jobsFlag(),
 			&cli.IntFlag{Name: "confirm", Usage: "run both sides of the boundary `N` more times", DefaultText: "1, or up to 5 if that is quick"},
-			&cli.StringFlag{Name: "on", Usage: "run the trials on `TARGET`: ssh://[USER@]HOST[:PORT] or slurm://[PARTITION][?gres=gpu:1]"},
+			targetFlag(),
 			&cli.StringFlag{Name: "device", Usage: "run on `DEVICE`: cpu with the GPUs hidden, or gpu and nothing else"},
 		}, runFlags(), resultFlags()),
 		Action: func(c *cli.Context) error {
@@ -64,7 +64,8 @@ Exits 0 if it finds the release, and 1 for any other outcome.
 			}
 			options.Finished = func(trial schemas.Trial) { progress.keep(report.Trial(trial)) }
 			result, err := bisect.Run(c.Context, b.Bundle, options)
-			if progress.stop(); err != nil {
+			progress.stop()
+			if err != nil {
 				return err
 			}
 			given := typedFlags(c, resultFlagNames...)
@@ -100,4 +101,12 @@ func bisectOptions(c *cli.Context) (bisect.Options, error) {
 		return options, errors.New("--versions needs at least two, such as 2.11.1,2.12.0,2.13.0")
 	}
 	return options, err
+}
+
+func jobsFlag() cli.Flag {
+	return &cli.IntFlag{Name: "jobs", Usage: "run `N` trials at once", DefaultText: "1, or 3 on Slurm"}
+}
+
+func targetFlag() cli.Flag {
+	return &cli.StringFlag{Name: "on", Usage: "run the trials on `TARGET`: ssh://[USER@]HOST[:PORT] or slurm://[PARTITION][?gres=gpu:1]"}
 }

@@ -13,8 +13,10 @@ import (
 
 	"github.com/reprobox/reprobox/bisect"
 	"github.com/reprobox/reprobox/bundle"
-	"github.com/reprobox/reprobox/internal/ecosystem/pep508"
 	"github.com/reprobox/reprobox/internal/present/report"
+	"github.com/reprobox/reprobox/internal/strategy/matrix"
+	"github.com/reprobox/reprobox/internal/trial/lab"
+	"github.com/reprobox/reprobox/internal/trial/runner/dispatch"
 	"github.com/reprobox/reprobox/replay"
 	"github.com/reprobox/reprobox/schemas"
 )
@@ -50,59 +52,45 @@ Exits 0 for passed, 1 for reproduced, and 125 for different or inconclusive.
 				return err
 			}
 			defer b.Close()
-			session, err := replay.NewSession(b.Bundle)
-			if err != nil {
-				return err
-			}
-			defer session.Close()
 			progress := s.progress()
-			options.Progress = progress.doing
-			cells, err := matrix(c, b.Bundle, options)
-			var result *schemas.Replay
-			if err == nil {
-				result, err = session.Matrix(c.Context, cells)
-			}
-			if progress.stop(); err != nil {
+			result, err := replayAll(c, b.Bundle, lab.Task{Spec: options.Spec(), Progress: progress.doing})
+			progress.stop()
+			if err != nil {
 				return err
 			}
 			if err := errors.Join(s.show(c, result, report.Replay(result, b.Packages)), s.publish(c, b, result, nil)); err != nil {
 				return err
 			}
-			return map[schemas.Verdict]error{schemas.Reproduced: exitNo, schemas.Different: exitCannotTell, schemas.Inconclusive: exitCannotTell}[result.Verdict]
+			return exitOf(result.Verdict)
 		},
 	}
 }
 
-// matrix returns the options of every combination of --on, --each and --device.
-func matrix(c *cli.Context, b *bundle.Bundle, base replay.Options) (cells []replay.Options, err error) {
-	orOne := func(list []string) []string { return append(list, make([]string, max(0, 1-len(list)))...) }
-	each := c.StringSlice("each")
-	if at := slices.Index(each, "latest"); at >= 0 {
-		// It is the package that the other alternatives name, or else the likeliest suspect.
-		names := bisect.Suspects(b)
-		for _, other := range each {
-			if parsed, ok := pep508.Parse(other); ok && other != "latest" {
-				names = []string{parsed.Name}
-			}
-		}
-		if len(names) == 0 {
-			return nil, errors.New("--each latest: the code uses no package; name one, as in --each numpy==latest")
-		}
-		each[at] = names[0] + "==latest"
+// replayAll runs every combination of --on, --each and --device.
+func replayAll(c *cli.Context, b *bundle.Bundle, base lab.Task) (*schemas.Replay, error) {
+	tasks, err := matrix.Combine(base, matrix.Choices{
+		On: c.StringSlice("on"), Devices: strings.Split(strings.Join(c.StringSlice("device"), ","), ","),
+		Each: c.StringSlice("each"), Suspects: func() []string { return bisect.Suspects(b) },
+	})
+	if err != nil {
+		return nil, err
 	}
-	for _, on := range orOne(c.StringSlice("on")) {
-		for _, requirement := range orOne(each) {
-			for _, device := range strings.Split(strings.Join(c.StringSlice("device"), ","), ",") {
-				cell := base
-				cell.On, cell.Device = on, strings.ToLower(strings.TrimSpace(device))
-				if requirement != "" {
-					cell.With = append(slices.Clone(base.With), requirement)
-				}
-				cells = append(cells, cell)
-			}
-		}
+	runner, err := dispatch.New(b)
+	if err != nil {
+		return nil, err
 	}
-	return cells, nil
+	defer runner.Close()
+	return matrix.Run(c.Context, &b.Inspection, runner, tasks)
+}
+
+func exitOf(verdict schemas.Verdict) error {
+	switch verdict {
+	case schemas.Passed:
+		return nil
+	case schemas.Reproduced:
+		return exitNo
+	}
+	return exitCannotTell
 }
 
 // runFlags are those of every command that runs a bundle's code.

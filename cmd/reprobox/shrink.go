@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/urfave/cli/v2"
 
@@ -25,18 +24,23 @@ func shrinkCommand(s streams) *cli.Command {
 		Usage:     "cut a bundle to the fewest cells, statements and packages that fail in the same way",
 		ArgsUsage: "BUNDLE",
 		Description: `Replays after each deletion. The result is a new bundle, signed by you, that names its parent.
+After an interruption or at the time limit, the same command resumes.
 
   reprobox shrink bug.reprobox.tar.gz -o small.reprobox.tar.gz
-  reprobox shrink bug.reprobox.tar.gz --good pandas==1.5.3 --time-limit 30m`,
+  reprobox shrink bug.reprobox.tar.gz --good pandas==1.5.3 --time-limit 30m
+  reprobox shrink bug.reprobox.tar.gz --on ssh://gpu-box --jobs 4`,
 		Flags: slices.Concat([]cli.Flag{
 			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "write the new bundle to `FILE` (default: NAME-small.reprobox.tar.gz)"},
 			listFlag("good", "keep it a regression: the result must still pass with the requirement `REQ`"),
 			&cli.StringFlag{Name: "time-limit", Usage: "stop after `TIME`, with the smallest so far (default: 10m)"},
+			jobsFlag(),
+			targetFlag(),
 			switchFlag("here", "use the environment of --python as it is, and install nothing"),
 			sshKeyFlag(),
 		}, runFlags()),
 		Action: func(c *cli.Context) error {
 			each, optionsErr := runOptions(c)
+			each.On = c.String("on")
 			limit, limitErr := duration(c, "time-limit")
 			key, keyErr := trust.SigningKey(c.String("ssh-key"))
 			_, folderErr := os.Stat(filepath.Dir(c.String("output")))
@@ -52,10 +56,11 @@ func shrinkCommand(s streams) *cli.Command {
 			progress.doing("replaying the bundle as it is")
 			result, err := shrink.Run(c.Context, b.Bundle, shrink.Options{
 				Output: cmp.Or(c.String("output"), strings.TrimSuffix(b.FileName, bundle.Suffix)+"-small"+bundle.Suffix),
-				Good:   c.StringSlice("good"), Limit: cmp.Or(limit, 10*time.Minute), Replay: each, Key: key,
+				Good:   c.StringSlice("good"), Base: each.Spec(), Limit: limit, Jobs: c.Int("jobs"), Key: key,
 				Progress: func(now schemas.Extent) { progress.doing(fmt.Sprint("down to ", report.Extent(now))) },
 			})
-			if progress.stop(); err != nil {
+			progress.stop()
+			if err != nil {
 				return err
 			}
 			return s.show(c, result, report.Shrinking(result))

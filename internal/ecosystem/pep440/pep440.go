@@ -11,27 +11,19 @@ import (
 // Version is a parsed version.
 type Version = library.Version
 
-// A search compares the same few hundred versions and specifiers many times, and parsing is most of the cost.
-var (
-	versions   memo[Version]
-	specifiers memo[library.Specifiers]
-)
+// A search asks about the same few hundred versions many times, and the library takes tens of microseconds for each answer.
+var allowed, equal memo
 
-// Parse reads a version.
-func Parse(text string) (Version, error) { return versions.get(text, library.Parse) }
+// Parse reads a version. Comparing writes to it, so each goroutine needs its own.
+func Parse(text string) (Version, error) { return library.Parse(text) }
 
 // Allows reports whether a version meets a specifier such as >=1.22,<2. What cannot be parsed is allowed.
 func Allows(specifier, version string) bool {
-	if specifier == "" {
-		return true
-	}
-	clauses, specifierErr := specifiers.get(specifier, parseSpecifier)
-	parsed, versionErr := Parse(version)
-	return specifierErr != nil || versionErr != nil || clauses.Check(parsed)
-}
-
-func parseSpecifier(text string) (library.Specifiers, error) {
-	return library.NewSpecifiers(text, library.WithPreRelease(true))
+	return specifier == "" || allowed.get(specifier, version, func() bool {
+		clauses, specifierErr := library.NewSpecifiers(specifier, library.WithPreRelease(true))
+		candidate, versionErr := Parse(version)
+		return specifierErr != nil || versionErr != nil || clauses.Check(candidate)
+	})
 }
 
 // Public drops a build label such as +cu118, which only its maker's own index has.
@@ -42,12 +34,11 @@ func Public(version string) string {
 
 // Same reports whether two versions are equal, so that 1.0 is 1.0.0.
 func Same(a, b string) bool {
-	if a == b {
-		return true
-	}
-	first, firstErr := Parse(a)
-	second, secondErr := Parse(b)
-	return firstErr == nil && secondErr == nil && first.Equal(second)
+	return a == b || equal.get(a, b, func() bool {
+		first, firstErr := Parse(a)
+		second, secondErr := Parse(b)
+		return firstErr == nil && secondErr == nil && first.Equal(second)
+	})
 }
 
 // Compare orders versions. What cannot be parsed has no order.
@@ -66,16 +57,15 @@ func Series(version string, digits int) string {
 	return strings.Join(parts[:min(digits, len(parts))], ".")
 }
 
-// memo remembers what each text has parsed to.
-type memo[T any] struct{ parsed sync.Map }
+// memo remembers the answers to a question about two texts.
+type memo struct{ known sync.Map }
 
-func (m *memo[T]) get(text string, parse func(string) (T, error)) (T, error) {
-	if known, ok := m.parsed.Load(text); ok {
-		return known.(T), nil
+func (m *memo) get(a, b string, compute func() bool) bool {
+	key := [2]string{a, b}
+	if answer, ok := m.known.Load(key); ok {
+		return answer.(bool)
 	}
-	value, err := parse(text)
-	if err == nil {
-		m.parsed.Store(text, value)
-	}
-	return value, err
+	answer := compute()
+	m.known.Store(key, answer)
+	return answer
 }

@@ -57,12 +57,22 @@ func (r Release) Supports(python string) bool {
 	})
 }
 
-// RunsOn reports whether the release has a wheel for a system, as GOOS names it.
-func (r Release) RunsOn(system string) bool {
-	tag := map[string]string{"linux": "linux", "darwin": "macosx", "windows": "win"}[system]
+// What a wheel's platform tag calls the systems and the architectures that Go names.
+var (
+	systemTags = map[string]string{"linux": "linux", "darwin": "macosx", "windows": "win"}
+	archTags   = map[string][]string{
+		"amd64": {"x86_64", "amd64", "intel", "universal"},
+		"arm64": {"aarch64", "arm64", "universal2"},
+	}
+)
+
+// RunsOn reports whether the release has a wheel for a system and an architecture, as Go names them.
+func (r Release) RunsOn(system, arch string) bool {
 	return slices.ContainsFunc(r.wheels, func(f File) bool {
 		platform := f.Filename[strings.LastIndexByte(f.Filename, '-')+1:]
-		return platform == "any.whl" || strings.Contains(platform, tag)
+		inPlatform := func(tag string) bool { return strings.Contains(platform, tag) }
+		fitsArch := archTags[arch] == nil || slices.ContainsFunc(archTags[arch], inPlatform)
+		return platform == "any.whl" || inPlatform(systemTags[system]) && fitsArch
 	})
 }
 

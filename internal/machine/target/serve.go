@@ -30,16 +30,19 @@ type sentFile struct {
 	Size int64  `json:"size"`
 }
 
-// Handler answers one request, whose files are in dir, with any number of messages.
-type Handler func(ctx context.Context, request json.RawMessage, dir string, say func(message any))
+// Handler is given each request in turn, with the folder that holds all files sent so far. It returns
+// the work that answers the request, or nil. That work may say any number of messages.
+type Handler func(ctx context.Context, request json.RawMessage, dir string) (work func(say func(message any)))
 
-// Serve is the far side. It handles requests one at a time, until its input ends or goes silent.
+// Serve is the far side. It handles requests side by side, until its input ends or goes silent.
 func Serve(ctx context.Context, in io.Reader, out io.Writer, handle Handler) error {
 	dir, err := os.MkdirTemp("", "reprobox-serve-")
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(dir)
+	var working sync.WaitGroup
+	defer working.Wait()
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
 	silence := time.AfterFunc(patience, func() { end(errors.New("the connection went silent")) })
@@ -50,7 +53,7 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, handle Handler) err
 	say := func(message any) {
 		saying.Lock()
 		defer saying.Unlock()
-		// What a cancelled job saw of its own end is no result.
+		// Work that is being cancelled may have taken the signal for the code's failure, so it says nothing more.
 		if line, err := json.Marshal(message); err == nil && ctx.Err() == nil {
 			fmt.Fprintf(out, "\n%s%s\n", marker, line)
 		}
@@ -58,7 +61,9 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, handle Handler) err
 	for {
 		select {
 		case request := <-requests:
-			handle(ctx, request, dir, say)
+			if work := handle(ctx, request, dir); work != nil {
+				working.Go(func() { work(say) })
+			}
 		case <-ctx.Done():
 			if err := context.Cause(ctx); err != io.EOF { //nolint:errorlint // the bare end of input is the good one
 				return err
@@ -92,15 +97,27 @@ func readRequests(in *bufio.Reader, dir string, requests chan<- json.RawMessage)
 			return fmt.Errorf("reading a request: %w", err)
 		}
 		for _, each := range sent.Files {
-			file, err := os.Create(filepath.Join(dir, filepath.Base(each.Name)))
-			if err != nil {
-				return err
-			}
-			_, err = io.CopyN(file, in, each.Size)
-			if err := errors.Join(err, file.Close()); err != nil {
+			if err := receive(in, dir, each); err != nil {
 				return fmt.Errorf("receiving %s: %w", each.Name, err)
 			}
 		}
 		requests <- sent.Request
 	}
+}
+
+func receive(in io.Reader, dir string, sent sentFile) error {
+	name, err := filepath.Localize(sent.Name)
+	if err != nil {
+		return err
+	}
+	name = filepath.Join(dir, name)
+	if err := os.MkdirAll(filepath.Dir(name), 0o700); err != nil {
+		return err
+	}
+	file, err := os.Create(name)
+	if err != nil {
+		return err
+	}
+	_, err = io.CopyN(file, in, sent.Size)
+	return errors.Join(err, file.Close())
 }

@@ -30,7 +30,7 @@ var (
 
 // Parse reads an --on address. It returns nil for this machine.
 func Parse(address string) (*Target, error) {
-	if address == "" || address == Local || address == "here" {
+	if IsLocal(address) {
 		return nil, nil
 	}
 	bad := fmt.Errorf("--on %s is none of local, ssh://[USER@]HOST[:PORT] and slurm://[PARTITION][?FLAG=VALUE&…]", address)
@@ -75,3 +75,12 @@ func Kind(address string) string {
 	scheme, _, _ := strings.Cut(address, "://")
 	return scheme
 }
+
+// IsBatch reports whether an address is one where each run is a job of its own, with cards of its own.
+func IsBatch(address string) bool {
+	parsed, _ := Parse(address)
+	return parsed != nil && parsed.Batch
+}
+
+// IsLocal reports whether an address means this machine.
+func IsLocal(address string) bool { return address == "" || address == Local || address == "here" }

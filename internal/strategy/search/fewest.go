@@ -1,26 +1,56 @@
 package search
 
-import "slices"
+import (
+	"iter"
+	"slices"
+)
 
 // Fewest returns a subset of the items that is enough, from which no single one can go. The whole
 // is taken to be enough. After an error it returns the smallest such subset that it had seen.
 func Fewest[T any](items []T, enough func(kept []T) (bool, error)) ([]T, error) {
-	for size := len(items); size > 0; {
-		before := len(items)
-		// From the end, since what comes later leans on what came before.
-		for end := len(items); end > 0; end -= size {
-			kept := slices.Delete(slices.Clone(items), max(0, end-size), end)
-			if ok, err := enough(kept); err != nil {
-				return items, err
-			} else if ok {
-				items = kept
+	return FewestAhead(items, func(kept []T, _ iter.Seq[[]T]) (bool, error) { return enough(kept) })
+}
+
+// FewestAhead is Fewest for a caller that can work ahead. next yields the subsets that will be
+// asked about after this one, for as long as none is enough.
+func FewestAhead[T any](items []T, enough func(kept []T, next iter.Seq[[]T]) (bool, error)) ([]T, error) {
+	for at := (cut{size: len(items), end: len(items), before: len(items)}); at.size > 0; at = at.next(len(items)) {
+		next := func(yield func([]T) bool) {
+			for then := at.next(len(items)); then.size > 0 && yield(without(items, then)); {
+				then = then.next(len(items))
 			}
 		}
-		if size > 1 {
-			size = (min(size, len(items)) + 1) / 2
-		} else if len(items) == before {
-			break
+		kept := without(items, at)
+		ok, err := enough(kept, next)
+		if err != nil {
+			return items, err
+		}
+		if ok {
+			items = kept
 		}
 	}
 	return items, nil
+}
+
+// cut is a stretch of items to leave out. A pass moves it from the end to the start, since what
+// comes later leans on what came before. Its size is zero when the search is over.
+type cut struct {
+	size, end int
+	// before is how many items there were as the pass began.
+	before int
+}
+
+func without[T any](items []T, c cut) []T {
+	return slices.Delete(slices.Clone(items), max(0, c.end-c.size), c.end)
+}
+
+// next returns the following cut, given how many items are left.
+func (c cut) next(left int) cut {
+	switch {
+	case c.end > c.size:
+		return cut{size: c.size, end: c.end - c.size, before: c.before}
+	case left == 0 || c.size == 1 && left == c.before:
+		return cut{}
+	}
+	return cut{size: (min(c.size, left) + 1) / 2, end: left, before: left}
 }

@@ -1,6 +1,7 @@
 package search
 
 import (
+	"iter"
 	"math/bits"
 	"math/rand/v2"
 	"slices"
@@ -15,7 +16,10 @@ func sequence(t *rapid.T, skips bool) (answers []Answer, boundary int) {
 	boundary = rapid.IntRange(1, len(answers)-1).Draw(t, "boundary")
 	for i := range answers {
 		if inner := i > 0 && i < len(answers)-1; !skips || !inner || rapid.Bool().Draw(t, "usable") {
-			answers[i] = map[bool]Answer{true: Good, false: Bad}[i < boundary]
+			answers[i] = Bad
+			if i < boundary {
+				answers[i] = Good
+			}
 		}
 	}
 	return answers, boundary
@@ -122,6 +126,24 @@ func TestFewestKeepsJustWhatIsNeeded(t *testing.T) {
 		})
 		if !slices.Equal(got, needed) {
 			t.Fatalf("got %v, want %v", got, needed)
+		}
+	})
+}
+
+func TestFewestAnnouncesWhatItAsksAfterARefusal(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		var announced [][]int
+		refused := false
+		items := rapid.SliceOfDistinct(rapid.Int(), rapid.ID).Draw(t, "items")
+		_, _ = FewestAhead(items, func(kept []int, next iter.Seq[[]int]) (bool, error) {
+			if refused && (len(announced) == 0 || !slices.Equal(announced[0], kept)) {
+				t.Fatalf("%v was asked, and %v announced", kept, announced)
+			}
+			announced, refused = slices.Collect(next), rapid.Bool().Draw(t, "refused")
+			return !refused, nil
+		})
+		if refused && len(announced) > 0 {
+			t.Fatalf("%v were announced and never asked", announced)
 		}
 	})
 }

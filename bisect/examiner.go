@@ -1,0 +1,178 @@
+package bisect
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/reprobox/reprobox/internal/strategy/search"
+	"github.com/reprobox/reprobox/internal/trial"
+	"github.com/reprobox/reprobox/internal/trial/lab"
+	"github.com/reprobox/reprobox/internal/trial/runner"
+	"github.com/reprobox/reprobox/schemas"
+)
+
+const (
+	// The bad end gets this many runs to show a failure that comes and goes, and as many again to give its rate.
+	rateRuns = 12
+	// A bad end that passes is not repeated for longer than this.
+	patienceSeconds = 120
+	// A quick confirmation is repeated for about this long, and no more than quickRuns times.
+	quickSeconds = 1.0
+	quickRuns    = 5
+)
+
+// examiner puts questions to the lab, and decides how many runs make an answer.
+type examiner struct {
+	lab      *lab.Lab
+	listener listener
+	// confirmations is how often a boundary's sides are run again. Zero leaves that to their speed.
+	confirmations int
+	// streak is how many runs must pass in a row for an answer to be good.
+	streak int
+	// needsGPU is set once the bad end has been seen to use one.
+	needsGPU bool
+
+	answers []*answer
+	// badEnd is the answer that showed the failure first.
+	badEnd *answer
+	// left is about how many trials are to come.
+	left int
+}
+
+// wavering is the error that ends a search in which two runs of one spec have disagreed.
+type wavering struct {
+	first *answer
+	// again is the confirmation that differed. It is nil if first is the bad end, which passed before it failed.
+	again *answer
+}
+
+func (*wavering) Error() string { return "two runs of one trial disagree" }
+
+// failureRate is how often the bad end failed. streak is zero if a search cannot work with that.
+type failureRate struct {
+	failed, runs int
+	streak       int
+	confidence   float64
+}
+
+// demanding returns an examiner that starts afresh, and takes only that many passes in a row for good.
+func (e *examiner) demanding(streak int) *examiner {
+	return &examiner{lab: e.lab, listener: e.listener, confirmations: e.confirmations, streak: streak, needsGPU: e.needsGPU}
+}
+
+// ask returns a question's answer, and runs it unless its spec has been run before.
+func (e *examiner) ask(ctx context.Context, q question, ahead ...trial.Spec) (*answer, error) {
+	key := q.Spec.Key()
+	var sameSpec *answer
+	for _, earlier := range e.answers {
+		if earlier.key != key {
+			continue
+		}
+		if earlier.role == q.role && earlier.name == q.name && earlier.Label == q.Label {
+			return earlier, nil
+		}
+		if sameSpec == nil {
+			sameSpec = earlier
+		}
+	}
+	// One spec can answer several questions: the captured environment is the bad end of every suspect.
+	if sameSpec != nil {
+		shared := *sameSpec
+		shared.question = q
+		e.answers = append(e.answers, &shared)
+		return &shared, nil
+	}
+	return e.examine(ctx, &answer{question: q}, 0, ahead, func(a *answer) bool { return a.good() && a.runs < e.streak })
+}
+
+// askBadEnd gives a failure that comes and goes several runs in which to show.
+func (e *examiner) askBadEnd(ctx context.Context, q question, ahead []trial.Spec) (*answer, error) {
+	end, err := e.examine(ctx, &answer{question: q}, 0, ahead, func(a *answer) bool {
+		return a.good() && a.runs < max(e.streak, rateRuns) && a.seconds < patienceSeconds
+	})
+	if err != nil || !end.bad() {
+		return end, err
+	}
+	e.badEnd, e.needsGPU = end, runner.UsedGPU(end.run)
+	if end.runs > 1 && e.streak == 1 {
+		return nil, &wavering{first: end}
+	}
+	return end, nil
+}
+
+// confirm runs an answer's spec again. A failure that comes and goes would otherwise end at some release all the same.
+func (e *examiner) confirm(ctx context.Context, first *answer) error {
+	again, err := e.examine(ctx, &answer{question: first.question, confirmation: true}, first.runs, nil, func(a *answer) bool {
+		if e.streak > 1 {
+			return a.good() && a.runs < e.streak
+		}
+		quick := e.confirmations == 0 && a.runs < quickRuns && a.seconds+a.run.Seconds < quickSeconds
+		return a.run.Verdict == first.run.Verdict && (quick || a.runs < e.confirmations)
+	})
+	if err != nil {
+		return err
+	}
+	if again.run.Verdict != first.run.Verdict {
+		return &wavering{first: first, again: again}
+	}
+	first.confirmed = true
+	return nil
+}
+
+// measureRate counts how often the bad end fails, and from that how many passes make a good release.
+func (e *examiner) measureRate(ctx context.Context, focus string) (failureRate, error) {
+	q := question{role: counted, name: focus}
+	q.Spec = e.badEnd.Spec
+	var rate failureRate
+	_, err := e.examine(ctx, &answer{question: q}, 0, nil, func(a *answer) bool {
+		rate.runs++
+		if a.bad() {
+			rate.failed++
+		}
+		return rate.runs < 2*rateRuns
+	})
+	if rate.failed >= 2 && rate.failed < rate.runs {
+		rate.streak, rate.confidence = search.CleanRuns(rate.failed, rate.runs)
+	}
+	return rate, err
+}
+
+// examine fills in an answer, with runs for as long as `again` wants more. It passes over the spec's first `seen` runs.
+func (e *examiner) examine(ctx context.Context, a *answer, seen int, ahead []trial.Spec, again func(*answer) bool) (*answer, error) {
+	e.left = max(0, e.left-1)
+	e.listener.started(a.question, e.left)
+	err := e.lab.Repeat(ctx, a.Spec, seen, ahead, func(result lab.Result) bool {
+		a.run, a.resumed = e.heldToGPU(a.Spec, result.Replay), result.Resumed
+		a.runs++
+		a.seconds += result.Seconds
+		return again(a)
+	})
+	if err != nil {
+		return nil, fmt.Errorf("trying %s: %w", title(a.question), err)
+	}
+	a.key = a.Spec.Key()
+	e.answers = append(e.answers, a)
+	e.listener.finished(a)
+	return a, nil
+}
+
+// heldToGPU discounts a run that has lost the GPU, since frameworks fall back to the CPU in silence.
+func (e *examiner) heldToGPU(spec trial.Spec, run *schemas.Replay) *schemas.Replay {
+	if !e.needsGPU || run.Fingerprint == nil || runner.UsedGPU(run) || spec.Device == trial.CPU {
+		return run
+	}
+	discounted := *run
+	return runner.Overrule(&discounted, lostGPU)
+}
+
+// failingVersions returns the labels of the points on an axis that were seen to fail.
+func (e *examiner) failingVersions(name string) []string {
+	var labels []string
+	for _, a := range e.answers {
+		if a.role == onAxis && a.name == name && a.bad() && !slices.Contains(labels, a.Label) {
+			labels = append(labels, a.Label)
+		}
+	}
+	return labels
+}

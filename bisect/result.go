@@ -1,0 +1,265 @@
+package bisect
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
+	"github.com/reprobox/reprobox/internal/ecosystem/pep508"
+	"github.com/reprobox/reprobox/internal/evidence/freeze"
+	"github.com/reprobox/reprobox/internal/machine/host"
+	"github.com/reprobox/reprobox/internal/trial"
+	"github.com/reprobox/reprobox/schemas"
+)
+
+// wording turns findings into the result. This file fills in its fields, and sentences.go has its words.
+type wording struct {
+	digest  string
+	code    *trial.Code
+	options Options
+}
+
+func (w wording) result(found findings) *schemas.Bisection {
+	r := &schemas.Bisection{
+		Digest: w.digest, Outcome: schemas.Inconsistent, Boundary: schemas.Boundary{Package: found.focus, Untested: []string{}},
+		AlsoChanged: []schemas.Change{}, Trials: []schemas.Trial{}, Differences: found.surroundings,
+	}
+	for _, each := range found.remarks {
+		addNotes(r, remarkSentence(each))
+	}
+	if end := found.badEnd; end != nil {
+		r.Machine, r.Fingerprint, r.Isolation, r.StandIns = end.run.Machine, end.run.Fingerprint, &end.run.Isolation, end.run.StandIns
+	}
+	switch c := found.conclusion.(type) {
+	case located:
+		w.addLocated(r, c)
+	case brokenUpgrade:
+		w.addUpgrade(r, c)
+	case noVersion:
+		w.addNoVersion(r, c)
+	case noFailure:
+		r.Reason, r.StandIns = openSentence(c), c.badEnd.run.StandIns
+		if w.code.Check != nil {
+			r.Needs = w.code.Check.Real
+		}
+	default:
+		r.Reason = openSentence(c)
+	}
+	if rate := found.rate; rate.runs > 0 {
+		r.FailureRate, r.Confidence = rate.share(), rate.confidence
+		if r.Outcome != schemas.Inconsistent {
+			r.Reason += " " + rateSentence(rate)
+		}
+	}
+	for _, a := range found.answers {
+		if a.role == onAxis && a.name == r.Package {
+			r.Trials = append(r.Trials, trialOf(a))
+		} else {
+			r.OtherTrials = append(r.OtherTrials, trialOf(a))
+		}
+	}
+	return r
+}
+
+func (r failureRate) share() float64 { return float64(r.failed) / float64(r.runs) }
+
+func addNotes(r *schemas.Bisection, notes ...string) {
+	for _, note := range notes {
+		if !slices.Contains(r.Notes, note) {
+			r.Notes = append(r.Notes, note)
+		}
+	}
+}
+
+func trialOf(a *answer) schemas.Trial {
+	t := schemas.Trial{
+		Package: a.name, Version: a.Label, Change: alteration(a.question), Yanked: a.Yanked,
+		Verdict: a.run.Verdict, Reason: a.run.Reason, Match: a.run.Match,
+		Seconds: math.Round(a.seconds*1000) / 1000, Confirmation: a.confirmation, Resumed: a.resumed,
+	}
+	if a.runs > 1 {
+		t.Runs = a.runs
+	}
+	if !a.Released.IsZero() {
+		t.Released = a.Released.Format(time.DateOnly)
+	}
+	if f := a.run.Fingerprint; f != nil {
+		t.CUDA, t.CuDNN = host.Loaded(*f, "cuda"), host.Loaded(*f, "cudnn")
+	}
+	return t
+}
+
+func (w wording) addLocated(r *schemas.Bisection, found located) {
+	w.addBoundary(r, found.boundary)
+	r.Reason, r.Culprit, r.Reworded = locatedSentence(found), strings.Join(found.culprits, " and "), found.rewordedUntil
+	if found.passing != nil && w.options.Versions == nil {
+		r.Repeat = w.repeatFlags(found.boundary)
+	}
+	if found.failing.reworded() {
+		addNotes(r, rewordingNote(found))
+	}
+	if fix := found.fix; fix != nil && fix.sharp() {
+		r.LastBad, r.FirstFixed = fix.failing.Label, fix.passing.Label
+	}
+}
+
+func (w wording) addUpgrade(r *schemas.Bisection, found brokenUpgrade) {
+	for i, each := range found.breaks {
+		fields := boundaryFields(each.boundary)
+		fields.Together = each.together
+		if i == 0 {
+			w.addBoundary(r, each.boundary)
+			r.Boundary, r.Culprit = fields, fields.Package
+		} else {
+			r.Independent = append(r.Independent, fields)
+		}
+	}
+	r.Reason = upgradeSentence(found)
+	if found.unlisted != nil {
+		r.Outcome = schemas.Inconsistent
+	}
+}
+
+func (w wording) addNoVersion(r *schemas.Bisection, found noVersion) {
+	r.Outcome, r.Reason = schemas.NotAVersionBug, groundSentence(found.ground, r.Differences)
+	for _, a := range found.passing {
+		r.PassesWith = append(r.PassesWith, alteration(a.question))
+	}
+	if newest := found.newest; newest != nil && newest.good() {
+		r.PassesWith = append(r.PassesWith, withNewest(newest))
+	} else if newest != nil {
+		addNotes(r, newestNote(newest))
+	}
+	switch {
+	case r.PassesWith != nil:
+		r.Reason += " " + passesSentence(r.PassesWith)
+	case len(r.StandIns) > 0:
+		// Synthetic data may fail on every release for a reason of its own, so nothing is cleared.
+		for _, standIn := range w.code.StandIns {
+			if slices.Contains(r.StandIns, standIn.Name) {
+				r.Needs = append(r.Needs, standIn.Real...)
+			}
+		}
+		r.Outcome = schemas.Inconsistent
+		r.Reason += " " + standInSentence(r.StandIns, r.Needs)
+	default:
+		r.Reason += diagnosisSentences(w.code.Diagnosis)
+		if found.untried != nil {
+			addNotes(r, untriedNote(found.untried))
+		}
+	}
+}
+
+// addBoundary makes a boundary the result's own.
+func (w wording) addBoundary(r *schemas.Bisection, b boundary) {
+	r.Outcome, r.Boundary = schemas.Range, boundaryFields(b)
+	if b.sharp() {
+		r.Outcome = schemas.Found
+	}
+	if b.passing == nil {
+		return
+	}
+	older, newer := b.passing, b.failing
+	if b.releases.NewestFirst {
+		older, newer = newer, older
+	}
+	changes := freeze.Changes("", packagesAndLibraries(older.run), packagesAndLibraries(newer.run))
+	r.AlsoChanged = slices.DeleteFunc(changes, func(c schemas.Change) bool { return c.Name == b.releases.Name })
+	addNotes(r, slices.Concat(older.run.Notes, newer.run.Notes)...)
+	r.Links = w.links(b.releases.Name, older.Label, newer.Label)
+}
+
+func boundaryFields(b boundary) schemas.Boundary {
+	var passing string
+	if b.passing != nil {
+		passing = b.passing.Label
+	}
+	fields := schemas.Boundary{Package: b.releases.Name, Untested: b.untested()}
+	if b.releases.NewestFirst {
+		fields.LastBad, fields.FirstFixed = b.failing.Label, passing
+	} else {
+		fields.LastGood, fields.FirstBad = passing, b.failing.Label
+	}
+	return fields
+}
+
+func packagesAndLibraries(run *schemas.Replay) map[string]string {
+	all := map[string]string{}
+	maps.Copy(all, run.Packages)
+	if f := run.Fingerprint; f != nil {
+		all["CUDA (loaded)"], all["cuDNN (loaded)"] = host.Loaded(*f, "cuda"), host.Loaded(*f, "cudnn")
+	}
+	return all
+}
+
+// repeatFlags go straight to a boundary, beside the flags that the user gave.
+func (w wording) repeatFlags(b boundary) []string {
+	flags := []string{"--package", b.releases.Name, "--good", inFull(b.passing.Label), "--bad", inFull(b.failing.Label)}
+	env := b.releases.Base.Environment
+	for _, requirement := range env.With[len(w.options.Replay.With):] {
+		flags = append(flags, "--with", requirement)
+	}
+	if env.Python != w.options.Replay.Python {
+		flags = append(flags, "--python", env.Python)
+	}
+	return flags
+}
+
+var repository = regexp.MustCompile(`^https://github\.com/[\w.-]+/([\w-]+)`)
+
+// links leads to the release notes and to the changes in the source, as far as the package's metadata says where they are.
+func (w wording) links(name, older, newer string) []string {
+	p := findPackage(w.code, name)
+	if p == nil {
+		return nil
+	}
+	var links []string
+	if strings.HasPrefix(p.ReleaseNotes, "https://") && !strings.ContainsAny(p.ReleaseNotes, " \t\r\n") {
+		links = append(links, p.ReleaseNotes)
+	}
+	parts := repository.FindStringSubmatch(p.Repository)
+	if parts == nil {
+		return links
+	}
+	home := parts[0]
+	if prefix, known := frameworks.TagPrefix(parts[1]); known && pep508.Pinnable(name, older) && pep508.Pinnable(name, newer) {
+		return append(links, fmt.Sprintf("%s/compare/%s...%s", home, prefix+older, prefix+newer))
+	}
+	if links == nil {
+		return []string{home + "/releases"}
+	}
+	return links
+}
+
+// listener passes the course of a bisection to the functions of its options.
+type listener struct{ options Options }
+
+func (l listener) planned(e estimate) {
+	if l.options.Planned != nil {
+		l.options.Planned(estimateSentence(e))
+	}
+}
+
+func (l listener) plannedUpgrade(changes, trials int) {
+	if l.options.Planned != nil {
+		l.options.Planned(upgradeEstimateSentence(changes, trials))
+	}
+}
+
+func (l listener) started(q question, left int) {
+	if l.options.Started != nil {
+		name, version := startedWords(q)
+		l.options.Started(name, version, left)
+	}
+}
+
+func (l listener) finished(a *answer) {
+	if l.options.Finished != nil {
+		l.options.Finished(trialOf(a))
+	}
+}

@@ -1,0 +1,120 @@
+package bisect
+
+import (
+	"encoding/json"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/reprobox/reprobox/internal/trial/runner/simulated"
+	"github.com/reprobox/reprobox/schemas"
+)
+
+var update = flag.Bool("update", false, "write each transcript in testdata again; read the difference before you commit it")
+
+const prompt = "\n$ bisect "
+
+// Each file in testdata is a world, then any number of bisections in it: a line of options as JSON, and all that came of them.
+func TestTranscripts(t *testing.T) {
+	files, _ := filepath.Glob("testdata/*.txt")
+	if len(files) == 0 {
+		t.Fatal("testdata has no transcripts")
+	}
+	for _, file := range files {
+		t.Run(filepath.Base(file), func(t *testing.T) {
+			want, err := os.ReadFile(file)
+			if err != nil {
+				t.Fatal(err)
+			}
+			parts := strings.Split(string(want), prompt)
+			got := parts[0]
+			for _, part := range parts[1:] {
+				options, _, _ := strings.Cut(part, "\n")
+				got += prompt + options + "\n" + transcript(t, parts[0], options)
+			}
+			if *update {
+				if err := os.WriteFile(file, []byte(got), 0o644); err != nil {
+					t.Fatal(err)
+				}
+			} else if got != string(want) || len(parts) < 2 {
+				t.Errorf("got:\n%s\nwant:\n%s", got, want)
+			}
+		})
+	}
+}
+
+func parseWorld(t *testing.T, text string) *simulated.World {
+	t.Helper()
+	w, err := simulated.Parse(text)
+	if err != nil {
+		t.Fatalf("%v, in:\n%s", err, text)
+	}
+	return w
+}
+
+func parseOptions(t *testing.T, text string) (options Options) {
+	t.Helper()
+	decoder := json.NewDecoder(strings.NewReader(text))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(&options); err != nil {
+		t.Fatalf("%s: %v", text, err)
+	}
+	return options
+}
+
+func transcript(t *testing.T, world, flags string) string {
+	t.Helper()
+	w, options := parseWorld(t, world), parseOptions(t, flags)
+	var out strings.Builder
+	options.Planned = func(estimate string) { fmt.Fprintln(&out, estimate) }
+	options.Finished = func(trial schemas.Trial) { fmt.Fprintln(&out, "  "+trialLine(trial)) }
+	if err := options.validate(); err != nil {
+		return "error: " + err.Error() + "\n"
+	}
+	result, err := run(t.Context(), &w.Bundle, options, w, nil)
+	if err != nil {
+		return out.String() + "error: " + err.Error() + "\n"
+	}
+	return out.String() + summary(result)
+}
+
+func trialLine(trial schemas.Trial) string {
+	line := strings.Join(strings.Fields(trial.Package+" "+trial.Version+" "+trial.Change), " ") + ": " + string(trial.Verdict)
+	if trial.Confirmation {
+		line += " again"
+	}
+	if trial.Runs > 0 {
+		line += fmt.Sprintf(", in %d runs", trial.Runs)
+	}
+	if trial.Yanked {
+		line += ", yanked"
+	}
+	if trial.Verdict == schemas.Inconclusive || trial.Verdict == schemas.Different {
+		line += " (" + trial.Reason + ")"
+	}
+	return line
+}
+
+// summary has the result's sentences, and all of its other fields that are set, but those of the machine.
+func summary(result *schemas.Bisection) string {
+	text := result.Outcome + ": " + result.Reason + "\n"
+	for _, note := range result.Notes {
+		text += "note: " + note + "\n"
+	}
+	encoded, _ := json.Marshal(result)
+	var fields map[string]json.RawMessage
+	_ = json.Unmarshal(encoded, &fields)
+	for name, value := range fields {
+		if string(value) == "[]" || string(value) == `""` {
+			delete(fields, name)
+		}
+	}
+	for _, name := range []string{"outcome", "reason", "notes", "trials", "other_trials", "digest", "machine", "fingerprint", "isolation"} {
+		delete(fields, name)
+	}
+	encoded, _ = json.Marshal(fields)
+	return text + fmt.Sprintf("%s, after %d trials and %d others\n", encoded, len(result.Trials), len(result.OtherTrials))
+}

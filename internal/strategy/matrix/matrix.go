@@ -1,0 +1,105 @@
+// Package matrix runs a bundle in several ways, and finds what separates the runs that fail from those that pass.
+package matrix
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/reprobox/reprobox/internal/ecosystem/pep508"
+	"github.com/reprobox/reprobox/internal/trial"
+	"github.com/reprobox/reprobox/internal/trial/lab"
+	"github.com/reprobox/reprobox/internal/trial/runner"
+	"github.com/reprobox/reprobox/schemas"
+)
+
+// Choices are the alternatives to combine. An empty list leaves the base as it is.
+type Choices struct {
+	On, Devices []string
+	// Each holds requirements. The word latest means the newest release of the package that the
+	// others name, or else of the first of Suspects.
+	Each     []string
+	Suspects func() []string
+}
+
+// Combine returns a task for every combination of the choices.
+func Combine(base lab.Task, choices Choices) ([]lab.Task, error) {
+	requirements, err := choices.requirements()
+	if err != nil {
+		return nil, err
+	}
+	var tasks []lab.Task
+	for _, on := range orNothing(choices.On) {
+		for _, requirement := range orNothing(requirements) {
+			for _, device := range orNothing(choices.Devices) {
+				task := base
+				if requirement != "" {
+					task.Spec = base.Spec.With(requirement)
+				}
+				task.Spec.On, task.Spec.Device = on, strings.ToLower(strings.TrimSpace(device))
+				tasks = append(tasks, task)
+			}
+		}
+	}
+	return tasks, nil
+}
+
+func orNothing(alternatives []string) []string {
+	if len(alternatives) == 0 {
+		return []string{""}
+	}
+	return alternatives
+}
+
+func (c Choices) requirements() ([]string, error) {
+	const latest = "latest"
+	at := slices.Index(c.Each, latest)
+	if at < 0 {
+		return c.Each, nil
+	}
+	names := c.Suspects()
+	for _, other := range c.Each {
+		if parsed, ok := pep508.Parse(other); ok && other != latest {
+			names = []string{parsed.Name}
+		}
+	}
+	if len(names) == 0 {
+		return nil, errors.New("--each latest: the code uses no package; name one, as in --each numpy==latest")
+	}
+	each := slices.Clone(c.Each)
+	each[at] = names[0] + "==" + latest
+	return each, nil
+}
+
+// Run runs each task once. With several, the result lists them, and has the fields of the one that
+// says most. A run that meets an error is inconclusive, unless all of them do.
+func Run(ctx context.Context, b *schemas.Inspection, trials trial.Runner, tasks []lab.Task) (*schemas.Replay, error) {
+	if len(tasks) == 0 {
+		return nil, errors.New("the matrix has no runs")
+	}
+	for _, task := range tasks {
+		if err := task.Spec.Validate(); err != nil {
+			return nil, err
+		}
+	}
+	l := lab.New(trials, lab.Options{})
+	defer l.Close()
+	results, errs := l.RunAll(ctx, tasks)
+	switch {
+	case ctx.Err() != nil:
+		return nil, ctx.Err()
+	case !slices.Contains(errs, nil):
+		return nil, errs[0]
+	case len(tasks) == 1:
+		return results[0], nil
+	}
+	var runs []schemas.Replay
+	for i, run := range results {
+		if errs[i] != nil {
+			run = runner.Undecided(b.Digest, tasks[i].Spec, "It could not run: "+errs[i].Error())
+		}
+		runs = append(runs, *run)
+	}
+	return result(runs, compare(runs, b.Packages)), nil
+}

@@ -1,0 +1,82 @@
+// Package builder turns a spec's environment into an installation, and mends an environment that
+// a run has shown not to work.
+package builder
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
+	"github.com/reprobox/reprobox/internal/ecosystem/pep508"
+	"github.com/reprobox/reprobox/internal/ecosystem/site"
+	"github.com/reprobox/reprobox/internal/machine/pyenv"
+	"github.com/reprobox/reprobox/internal/trial"
+	"github.com/reprobox/reprobox/schemas"
+)
+
+// Builder is one way to get an environment for a trial's code.
+type Builder interface {
+	// Build returns a trial.UnbuildableError if no installation fits the spec. The caller closes the installation.
+	Build(ctx context.Context, spec trial.Spec) (*Installation, error)
+	// Mend looks at a run that failed unlike the captured one, and says whether the installation is at fault.
+	Mend(ctx context.Context, in *Installation, run *schemas.Replay) (Repair, error)
+}
+
+// Repair is what to do about a failed run. The zero Repair means that the failure is the code's own.
+type Repair struct {
+	// Next is a spec that may get past the failure. Repairs come to an end: no chain of them is endless.
+	Next *trial.Spec
+	// Fault says what is wrong with an installation that cannot be mended.
+	Fault string
+}
+
+// Installation is an environment to run in.
+type Installation struct {
+	// Spec is the one that was asked for, with what building it had to mend.
+	Spec trial.Spec
+	// Notes say how it differs from the reporter's in ways that versions do not show.
+	Notes []string
+	// Python is the interpreter that it is made from, and Executable the program that starts it.
+	Python     *pyenv.Interpreter
+	Executable string
+	Packages   pyenv.Pins
+	// Path is where its packages are, and Folders all that a run in it must read.
+	Path, Folders []string
+	// Variables are those that Python needs in order to find it.
+	Variables map[string]string
+	// Cached is set for an environment in reprobox's cache.
+	Cached *pyenv.Env
+}
+
+// Close lets the cache prune the installation.
+func (in *Installation) Close() {
+	if in.Cached != nil {
+		in.Cached.Close()
+	}
+}
+
+// missingPackages returns the reporter's packages that have a module which a run could not import,
+// if the run had none of them.
+func missingPackages(code *trial.Code, run *schemas.Replay) []string {
+	module := run.Failure.MissingModule
+	for _, cause := range run.Failure.Causes { // libraries reword the ImportError of an optional dependency
+		if name, ok := strings.CutPrefix(cause.Message, "No module named "); ok {
+			module = cmp.Or(module, strings.Trim(name, "'"))
+		}
+	}
+	installed := func(name string) bool { return run.Packages[name] != "" }
+	var names []string
+	for _, p := range code.Packages {
+		provides := site.Provides(p.Modules, module)
+		if provides && (p.BundledIn != "" || installed(p.Name) || slices.ContainsFunc(frameworks.Siblings(p.Name), installed)) {
+			return nil
+		}
+		inNamespace := slices.ContainsFunc(p.Modules, func(m string) bool { return strings.HasPrefix(m, module+".") })
+		if (provides || inNamespace) && !installed(p.Name) && p.Name != "reprobox" && pep508.Pinnable(p.Name, p.Version) {
+			names = append(names, p.Name)
+		}
+	}
+	return names
+}

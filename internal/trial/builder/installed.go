@@ -1,0 +1,63 @@
+package builder
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/reprobox/reprobox/internal/ecosystem/site"
+	"github.com/reprobox/reprobox/internal/machine/pyenv"
+	"github.com/reprobox/reprobox/internal/trial"
+	"github.com/reprobox/reprobox/schemas"
+)
+
+// AsInstalled takes the user's own environment as it is.
+type AsInstalled struct {
+	Code    *trial.Code
+	Manager *pyenv.Manager
+}
+
+// Build finds the spec's Python, and reads what it has.
+func (b AsInstalled) Build(ctx context.Context, spec trial.Spec) (*Installation, error) {
+	notes := unpinnableNotes(b.Code)
+	python, err := b.Manager.FindPython(ctx, spec.Environment.Python)
+	if err != nil {
+		return nil, classify(err, notes)
+	}
+	in := &Installation{
+		Spec: spec, Notes: notes, Python: python, Executable: python.Executable, Packages: pyenv.Pins{},
+		Path: python.Path, Folders: python.Folders(),
+		Variables: map[string]string{"PYTHONUSERBASE": python.UserBase, "PYTHONPATH": absolutePythonPath()},
+	}
+	if python.UserSite == "" {
+		in.Variables["PYTHONNOUSERSITE"] = "1"
+	}
+	for name, dist := range site.Read(python.Path) {
+		in.Packages[name] = pyenv.Pin{Version: dist.Version}
+		if dir := dist.SourceDir(); dir != "" {
+			in.Folders = append(in.Folders, dir)
+		}
+	}
+	return in, nil
+}
+
+// absolutePythonPath returns the user's PYTHONPATH as a run needs it, which has another working folder.
+func absolutePythonPath() string {
+	var folders []string
+	for _, folder := range filepath.SplitList(os.Getenv("PYTHONPATH")) {
+		absolute, _ := filepath.Abs(folder)
+		folders = append(folders, absolute)
+	}
+	return strings.Join(folders, string(os.PathListSeparator))
+}
+
+// Mend can only say what the environment lacks.
+func (b AsInstalled) Mend(_ context.Context, in *Installation, run *schemas.Replay) (Repair, error) {
+	missing := missingPackages(b.Code, run)
+	if missing == nil {
+		return Repair{}, nil
+	}
+	return Repair{Fault: fmt.Sprintf("The environment of %s lacks %s. Install it, or leave out --here.", in.Executable, strings.Join(missing, " and "))}, nil
+}

@@ -1,0 +1,48 @@
+package builder
+
+import (
+	"context"
+	"errors"
+
+	"github.com/reprobox/reprobox/internal/ecosystem/pyindex"
+	"github.com/reprobox/reprobox/internal/machine/pyenv"
+	"github.com/reprobox/reprobox/internal/trial"
+)
+
+// Installer has a machine's Pythons and an index's wheels. Its errors are pyenv's.
+type Installer interface {
+	PythonFor(ctx context.Context, request, captured string) (*pyenv.Interpreter, error)
+	Releases(ctx context.Context, name string) ([]pyindex.Release, error)
+	Resolve(ctx context.Context, python *pyenv.Interpreter, request pyenv.Request) (pyenv.Pins, error)
+	// Install returns an installation of exactly these packages.
+	Install(ctx context.Context, python *pyenv.Interpreter, pins pyenv.Pins, allowBuild bool) (*Installation, error)
+}
+
+// UV is the Installer that has uv build environments in the cache.
+type UV struct{ *pyenv.Manager }
+
+// Releases lists a package's releases on the user's indexes.
+func (uv UV) Releases(ctx context.Context, name string) ([]pyindex.Release, error) {
+	sources, err := uv.Sources(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return sources.Releases(ctx, name)
+}
+
+// Install takes the environment from the cache, where it is there.
+func (uv UV) Install(ctx context.Context, python *pyenv.Interpreter, pins pyenv.Pins, allowBuild bool) (*Installation, error) {
+	env, err := uv.Build(ctx, python, pins, allowBuild)
+	if err != nil {
+		return nil, err
+	}
+	return &Installation{Python: python, Executable: env.Python, Packages: pins, Path: []string{env.Site()}, Folders: env.Folders(), Cached: env}, nil
+}
+
+// classify turns the lack of a Python or of packages into an UnbuildableError, and leaves other errors as they are.
+func classify(err error, notes []string) error {
+	if errors.Is(err, pyenv.ErrNoPython) || pyenv.Unsolvable(err) {
+		return &trial.UnbuildableError{Reason: err.Error(), Notes: notes}
+	}
+	return err
+}

@@ -1,0 +1,75 @@
+package builder
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/reprobox/reprobox/internal/ecosystem/pep440"
+	"github.com/reprobox/reprobox/internal/ecosystem/pep508"
+	"github.com/reprobox/reprobox/internal/trial"
+	"github.com/reprobox/reprobox/schemas"
+)
+
+// notes say how the planned environment differs from the reporter's in ways that versions do not show.
+func (p *plan) notes() []string {
+	notes := unpinnableNotes(p.code)
+	for _, swap := range p.displaced {
+		notes = append(notes, fmt.Sprintf("%s takes the place of %s.", swap.Sibling, swap.Name))
+	}
+	for _, each := range p.code.Packages {
+		_, planned := p.captured[each.Name]
+		displaced := slices.ContainsFunc(p.displaced, func(swap trial.Swap) bool { return swap.Name == each.Name })
+		if planned && !displaced && (each.Use == schemas.Imported || each.Use == schemas.Loaded) {
+			notes = append(notes, p.originNotes(each)...)
+		}
+	}
+	return append(notes, mendingNotes(p.env.Mended)...)
+}
+
+func unpinnableNotes(code *trial.Code) []string {
+	var notes []string
+	for _, each := range code.Packages {
+		if fromIndex(each) && each.Use != "" && !pep508.Pinnable(each.Name, each.Version) {
+			notes = append(notes, fmt.Sprintf("%q %q is left out: that is not a package's name and version.", each.Name, each.Version))
+		}
+	}
+	return notes
+}
+
+func (p *plan) originNotes(captured schemas.Package) []string {
+	var notes []string
+	if captured.Version != pep440.Public(captured.Version) {
+		notes = append(notes, fmt.Sprintf("The reporter's %s was the build %s. This run takes the index's own build.", captured.Name, captured.Version))
+	}
+	if origin := captured.Origin; origin != nil && !p.isReplaced(captured.Name) {
+		from := origin.URL
+		if origin.Commit != "" {
+			from += " at " + origin.Commit
+		}
+		notes = append(notes, fmt.Sprintf("The reporter installed %s from %s. The index's release of the same number may differ.", captured.Name, from))
+	}
+	return notes
+}
+
+func mendingNotes(mended trial.Mending) []string {
+	var notes []string
+	for _, name := range mended.LeftOut {
+		notes = append(notes, name+" was loaded at capture and is left out: the index has no wheel of it.")
+	}
+	for _, swap := range mended.Swapped {
+		notes = append(notes, fmt.Sprintf("%s has no wheel for this machine, so %s takes its place.", swap.Name, swap.Sibling))
+	}
+	if mended.Moved == nil {
+		return notes
+	}
+	which := "older dependencies"
+	if !mended.AsOf.IsZero() {
+		which = "the dependencies of " + mended.AsOf.Format("January 2006")
+	}
+	var moved []string
+	for _, name := range mended.Moved {
+		moved = append(moved, name+" "+mended.Older[name])
+	}
+	return append(notes, fmt.Sprintf("An import failed beside the captured packages, so this run prefers %s: %s.", which, strings.Join(moved, ", ")))
+}

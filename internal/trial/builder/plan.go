@@ -1,0 +1,175 @@
+package builder
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
+	"github.com/reprobox/reprobox/internal/ecosystem/pep440"
+	"github.com/reprobox/reprobox/internal/ecosystem/pep508"
+	"github.com/reprobox/reprobox/internal/machine/pyenv"
+	"github.com/reprobox/reprobox/internal/trial"
+	"github.com/reprobox/reprobox/schemas"
+)
+
+// plan is what an environment is to hold. It follows from the code and the spec alone, and never changes.
+type plan struct {
+	code *trial.Code
+	env  trial.Environment
+	// captured holds the freeze, less what is not safe to hand to an installer or is in the bundle itself.
+	captured map[string]schemas.Package
+	// roots are asked for by name. The rest comes as their dependencies.
+	roots map[string]bool
+	// replaced maps the packages that the spec replaces to their requirements.
+	replaced map[string]string
+	// displaced are the roots whose sibling the spec asks for.
+	displaced []trial.Swap
+	// held maps packages to versions that no requirement may move.
+	held map[string]string
+	// preferred holds the versions to keep where requirements allow.
+	preferred map[string]string
+}
+
+func newPlan(code *trial.Code, env trial.Environment) (*plan, error) {
+	replacements, err := env.Replacements()
+	if err != nil {
+		return nil, err
+	}
+	p := &plan{
+		code: code, env: env, captured: map[string]schemas.Package{}, roots: map[string]bool{},
+		replaced: map[string]string{}, held: map[string]string{}, preferred: map[string]string{},
+	}
+	for _, each := range code.Packages {
+		if fromIndex(each) && pep508.Pinnable(each.Name, each.Version) {
+			p.keep(each)
+		}
+	}
+	for _, each := range replacements {
+		p.replace(each)
+	}
+	for name, version := range env.Pins {
+		if !p.isReplaced(name) {
+			p.held[name], p.preferred[name] = pep440.Public(version), pep440.Public(version)
+		}
+	}
+	p.apply(env.Mended)
+	return p, nil
+}
+
+func fromIndex(p schemas.Package) bool { return p.BundledIn == "" && p.Name != "reprobox" }
+
+func (p *plan) keep(captured schemas.Package) {
+	p.captured[captured.Name], p.preferred[captured.Name] = captured, pep440.Public(captured.Version)
+	if captured.Use == schemas.Imported || captured.Use == schemas.Loaded {
+		p.roots[captured.Name] = true
+	}
+}
+
+func (p *plan) replace(with trial.Replacement) {
+	p.replaced[with.Name] = with.Requirement
+	if with.Latest {
+		delete(p.preferred, with.Name)
+	}
+	for _, other := range frameworks.Siblings(with.Name) {
+		if p.roots[other] {
+			delete(p.roots, other)
+			p.displaced = append(p.displaced, trial.Swap{Name: other, Sibling: with.Name})
+		}
+	}
+}
+
+func (p *plan) apply(mended trial.Mending) {
+	for _, name := range mended.Added {
+		p.roots[name] = true
+	}
+	for _, name := range mended.LeftOut {
+		delete(p.roots, name)
+	}
+	for _, swap := range mended.Swapped {
+		delete(p.roots, swap.Name)
+		delete(p.replaced, swap.Name)
+		p.replaced[swap.Sibling] = swap.Sibling + swap.Specifier
+	}
+	maps.Copy(p.preferred, mended.Older)
+}
+
+func (p *plan) isReplaced(name string) bool { return p.replaced[name] != "" }
+
+// departs reports whether the environment is meant to differ from the reporter's.
+func (p *plan) departs() bool { return len(p.replaced)+len(p.held) > 0 }
+
+// root is a package that is asked for by name.
+type root struct{ name, requirement string }
+
+// wanted lists the replaced packages, then the roots. With nothing replaced, what the code imports
+// must be the captured release, or a pass would say nothing about the report.
+func (p *plan) wanted() []root {
+	var list []root
+	for _, name := range slices.Sorted(maps.Keys(p.replaced)) {
+		list = append(list, root{name, p.replaced[name]})
+	}
+	for _, name := range slices.Sorted(maps.Keys(p.roots)) {
+		if !p.departs() && p.captured[name].Use == schemas.Imported {
+			list = append(list, root{name, name + "==" + p.preferred[name]})
+		} else if !p.isReplaced(name) {
+			list = append(list, root{name, name})
+		}
+	}
+	return list
+}
+
+func (p *plan) request() pyenv.Request {
+	request := pyenv.Request{Preferred: p.preferred, Overrides: p.overrides(), AllowBuild: p.env.AllowBuild}
+	for _, each := range p.wanted() {
+		request.Requirements = append(request.Requirements, each.requirement)
+	}
+	return request
+}
+
+// overrides holds the held packages. It also keeps broken the requirements that the reporter's
+// packages had broken, since meeting one would move a package that may be the bug.
+func (p *plan) overrides() []string {
+	var list []string
+	for name, version := range p.held {
+		list = append(list, name+"=="+version)
+	}
+	if len(p.held) > 0 { // a held package's requirements must not rule out a replaced one
+		list = slices.AppendSeq(list, maps.Values(p.replaced))
+	}
+	for _, conflict := range p.code.Conflicts {
+		name := conflict.Requires
+		_, known := p.captured[name]
+		switch {
+		case !known || p.isReplaced(conflict.Package):
+		case p.isReplaced(name):
+			list = append(list, p.replaced[name])
+		case p.env.Mended.StepsBack == 0:
+			list = append(list, name+"=="+p.preferred[name])
+		}
+	}
+	slices.Sort(list)
+	return slices.Compact(list)
+}
+
+// exactPins returns the reporter's very packages, conflicts and all, where those are what is asked
+// for, and otherwise nil. On another platform or Python the dependencies differ, and must be resolved.
+func (p *plan) exactPins(platform trial.Platform, python string) pyenv.Pins {
+	reporter := p.code.Fingerprint
+	samePlatform := reporter.OS.Family == platform.OS && reporter.OS.Arch == platform.Arch
+	samePython := pyenv.Minor(reporter.Python.Version) == pyenv.Minor(python)
+	if p.departs() || len(p.env.Mended.Added) > 0 || !samePlatform || !samePython {
+		return nil
+	}
+	pins := pyenv.Pins{}
+	for name, each := range p.captured {
+		if each.Use == "" {
+			continue
+		}
+		// conda builds against its own libraries, so its packages require other things than the wheels do.
+		if each.Installer == "conda" {
+			return nil
+		}
+		pins[name] = pyenv.Pin{Version: each.Version}
+	}
+	return pins
+}

@@ -1,0 +1,173 @@
+package builder
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
+	"github.com/reprobox/reprobox/internal/ecosystem/pep508"
+	"github.com/reprobox/reprobox/internal/machine/pyenv"
+	"github.com/reprobox/reprobox/internal/trial"
+	"github.com/reprobox/reprobox/internal/trial/oracle"
+	"github.com/reprobox/reprobox/schemas"
+)
+
+// Wheels builds environments from an index. Packages stay at their captured versions unless the
+// spec or a requirement moves them.
+type Wheels struct {
+	Code      *trial.Code
+	Installer Installer
+	// Platform is that of the machine which the environment is for.
+	Platform trial.Platform
+	Progress trial.Progress
+}
+
+// Build installs the spec's environment.
+func (b Wheels) Build(ctx context.Context, spec trial.Spec) (*Installation, error) {
+	p, err := newPlan(b.Code, spec.Environment)
+	if err != nil {
+		return nil, err
+	}
+	in, p, err := b.install(ctx, p)
+	if err != nil {
+		return nil, classify(err, p.notes())
+	}
+	spec.Environment = p.env
+	in.Spec, in.Notes = spec, p.notes()
+	return in, nil
+}
+
+// install also returns the plan that it came to, with an error too.
+func (b Wheels) install(ctx context.Context, p *plan) (*Installation, *plan, error) {
+	python, err := b.Installer.PythonFor(ctx, p.env.Python, b.Code.Fingerprint.Python.Version)
+	if err != nil {
+		return nil, p, err
+	}
+	if pins := p.exactPins(b.Platform, python.Version); pins != nil {
+		in, err := b.Installer.Install(ctx, python, pins, p.env.AllowBuild)
+		if !pyenv.Unsolvable(err) {
+			return in, p, err
+		}
+	}
+	b.Progress.Say("resolving packages")
+	pins, err := b.Installer.Resolve(ctx, python, p.request())
+	if pyenv.Unsolvable(err) {
+		lesser, lesserErr := b.withoutUnavailable(ctx, python, p)
+		if lesserErr != nil {
+			return nil, p, lesserErr
+		}
+		if lesser != nil {
+			p = lesser
+			pins, err = b.Installer.Resolve(ctx, python, p.request())
+		}
+	}
+	if err != nil {
+		return nil, p, err
+	}
+	in, err := b.Installer.Install(ctx, python, pins, p.env.AllowBuild)
+	return in, p, err
+}
+
+// withoutUnavailable plans around the packages that the index lacks, and returns nil if it lacks none.
+// One that was merely loaded, such as a cloud's own, is left out. What the code imports needs a sibling.
+func (b Wheels) withoutUnavailable(ctx context.Context, python *pyenv.Interpreter, p *plan) (*plan, error) {
+	env, lacking := p.env, false
+	for _, each := range p.wanted() {
+		available, err := b.available(ctx, python, p, each.requirement)
+		if err != nil {
+			return nil, err
+		}
+		if available {
+			continue
+		}
+		lacking = true
+		if !p.isReplaced(each.name) && p.captured[each.name].Use == schemas.Loaded {
+			env.Mended.LeftOut = append(slices.Clone(env.Mended.LeftOut), each.name)
+			continue
+		}
+		swap, err := b.findSibling(ctx, python, p, each)
+		if err != nil {
+			return nil, err
+		}
+		env.Mended.Swapped = append(slices.Clone(env.Mended.Swapped), swap)
+	}
+	if !lacking {
+		return nil, nil
+	}
+	return newPlan(b.Code, env)
+}
+
+func (b Wheels) available(ctx context.Context, python *pyenv.Interpreter, p *plan, requirement string) (bool, error) {
+	_, err := b.Installer.Resolve(ctx, python, pyenv.Request{Requirements: []string{requirement}, NoDeps: true, AllowBuild: p.env.AllowBuild})
+	if pyenv.Unsolvable(err) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// findSibling replaces a distribution that this platform lacks, such as tensorflow-macos, by its sibling of the same release.
+func (b Wheels) findSibling(ctx context.Context, python *pyenv.Interpreter, p *plan, lacking root) (trial.Swap, error) {
+	parsed, _ := pep508.Parse(lacking.requirement) // a wheel's address has no specifier
+	specifier := parsed.Specifier
+	if specifier == "" && p.preferred[lacking.name] != "" {
+		specifier = "==" + p.preferred[lacking.name]
+	}
+	for _, sibling := range slices.DeleteFunc(frameworks.Siblings(lacking.name), frameworks.IsNightly) {
+		available, err := b.available(ctx, python, p, sibling+specifier)
+		if available || err != nil {
+			return trial.Swap{Name: lacking.name, Sibling: sibling, Specifier: specifier}, err
+		}
+	}
+	hint := fmt.Sprintf("Give another release or a wheel with --with %s==VERSION, or use --here.", lacking.name)
+	if p.isReplaced(lacking.name) {
+		hint = "Try another Python with --python, or --allow-build."
+	}
+	reason := fmt.Sprintf("no wheel of %s fits Python %s here. %s", lacking.requirement, pyenv.Minor(python.Version), hint)
+	return trial.Swap{}, &pyenv.UnsolvableError{Reason: reason}
+}
+
+// Mend adds a package that the run lacked or, where an import broke, moves the dependencies back in time.
+// Each package is added once and the steps back are counted, so the repairs come to an end.
+func (b Wheels) Mend(ctx context.Context, in *Installation, run *schemas.Replay) (Repair, error) {
+	spec := in.Spec
+	p, err := newPlan(b.Code, spec.Environment)
+	if err != nil {
+		return Repair{}, err
+	}
+	mended := &spec.Environment.Mended
+	missing := missingPackages(b.Code, run)
+	unasked := slices.DeleteFunc(slices.Clone(missing), func(name string) bool {
+		return p.roots[name] || p.isReplaced(name) || slices.Contains(mended.Added, name) || slices.Contains(mended.LeftOut, name)
+	})
+	if len(unasked) > 0 {
+		mended.Added = slices.Concat(mended.Added, unasked)
+		return Repair{Next: &spec}, nil
+	}
+	if missing == nil && (!p.departs() || !brokenImport(&b.Code.Failure, run)) {
+		return Repair{}, nil
+	}
+	older, err := backdating{installer: b.Installer, plan: p, in: in, failure: run.Failure}.step(ctx)
+	if err != nil {
+		return Repair{}, err
+	}
+	if older == nil {
+		return Repair{Fault: "The environment does not work: an import fails with " + oracle.Headline(run.Failure)}, nil
+	}
+	*mended = *older
+	return Repair{Next: &spec}, nil
+}
+
+// brokenImport reports whether a run failed inside a library's import, unlike the captured run.
+func brokenImport(captured *schemas.Failure, run *schemas.Replay) bool {
+	inImport := func(failure *schemas.Failure) bool {
+		return slices.ContainsFunc(failure.Frames, func(f schemas.Frame) bool { return !trial.IsUsers(f) && f.Function == "<module>" })
+	}
+	switch run.Verdict {
+	case schemas.Different:
+		return inImport(run.Failure)
+	case schemas.Reproduced:
+		return inImport(run.Failure) && !inImport(captured)
+	}
+	return false
+}

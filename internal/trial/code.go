@@ -1,0 +1,45 @@
+package trial
+
+import (
+	"slices"
+
+	"github.com/reprobox/reprobox/schemas"
+)
+
+// Code is what a trial runs, and the failure that the run is compared with. Other code than the
+// bundle's is made from it by editing and leaving out, so its files come from the bundle, and it is
+// trusted as far as the bundle is.
+type Code struct {
+	// Description's Files are those of the bundle's files that the run has.
+	schemas.Description
+	Cells []schemas.Cell
+	// Modules maps the paths of the local modules that differ from the bundle's to their content.
+	Modules map[string][]byte `json:",omitempty"`
+}
+
+// CodeOf returns a bundle's own code.
+func CodeOf(b *schemas.Inspection) *Code {
+	return &Code{Description: b.Description, Cells: b.Cells}
+}
+
+// HasNote reports whether capture left a note of a kind.
+func (c *Code) HasNote(kind string) bool {
+	return slices.ContainsFunc(c.Notes, func(note schemas.Note) bool { return note.Kind == kind })
+}
+
+// Diagnosed reports whether capture made a diagnosis.
+func (c *Code) Diagnosed(id string) bool {
+	return slices.ContainsFunc(c.Diagnosis, func(d schemas.Diagnosis) bool { return d.ID == id })
+}
+
+// Seconds is how long the cells took the reporter, as far as that was recorded.
+func (c *Code) Seconds() float64 {
+	var seconds float64
+	for _, cell := range c.Cells {
+		seconds += cell.Seconds
+	}
+	return seconds
+}
+
+// IsUsers reports whether a frame is in a cell or a local module, rather than in a library.
+func IsUsers(frame schemas.Frame) bool { return frame.Cell != 0 || frame.Local }

@@ -1,0 +1,136 @@
+package trial
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/reprobox/reprobox/internal/ecosystem/pep508"
+	"github.com/reprobox/reprobox/internal/ecosystem/pyindex"
+	"github.com/reprobox/reprobox/internal/ecosystem/site"
+)
+
+// Environment is what to build, as changes to the reporter's Python and packages.
+type Environment struct {
+	// Python is a program or a version. It is empty for the captured minor version.
+	Python string `json:",omitempty"`
+	// AsInstalled takes that Python's packages as they are, and installs nothing.
+	AsInstalled bool `json:",omitempty"`
+	// With holds requirements and paths of wheels, which replace the captured versions.
+	With []string `json:",omitempty"`
+	// Pins holds packages at versions, whatever other packages require of them.
+	Pins map[string]string `json:",omitempty"`
+	// AllowBuild admits packages that have no wheel.
+	AllowBuild bool    `json:",omitempty"`
+	Mended     Mending `json:",omitzero"`
+}
+
+// Mending is what a builder has changed to make an environment work. Strategies leave it empty.
+type Mending struct {
+	// Added are packages of the reporter's freeze that a run turned out to need.
+	Added []string
+	// LeftOut are packages that were merely loaded at capture, and that the index lacks.
+	LeftOut []string
+	// Swapped are packages that have no wheel for the machine.
+	Swapped []Swap
+	// Older holds the versions to prefer to the captured ones, and StepsBack counts the attempts at them.
+	Older     map[string]string
+	StepsBack int
+	// Moved names the packages that the last step moved. AsOf is the day that it went back to, if it went by dates.
+	Moved []string
+	AsOf  time.Time
+}
+
+// Swap puts a sibling distribution, of the same release, in a package's place.
+type Swap struct{ Name, Sibling, Specifier string }
+
+// Replacement is one entry of With.
+type Replacement struct {
+	Name string
+	// Requirement is as an installer takes it. For a wheel's file it holds that file's address.
+	Requirement string
+	// Latest means the newest release that fits, rather than the captured one.
+	Latest bool
+}
+
+// Replacements reads With.
+func (e Environment) Replacements() ([]Replacement, error) {
+	var list []Replacement
+	for _, text := range e.With {
+		each, err := parseReplacement(text)
+		if err != nil {
+			return nil, err
+		}
+		if at := slices.IndexFunc(list, func(other Replacement) bool { return other.Name == each.Name }); at >= 0 {
+			return nil, fmt.Errorf("--with names %s twice: %s and %s", each.Name, list[at].Requirement, text)
+		}
+		list = append(list, each)
+	}
+	return list, nil
+}
+
+// Asked lists the replacements by name, with no path of this machine in them.
+func (e Environment) Asked() []string {
+	replacements, _ := e.Replacements() // Validate reports a mistake
+	slices.SortFunc(replacements, func(a, b Replacement) int { return strings.Compare(a.Name, b.Name) })
+	var list []string
+	for _, each := range replacements {
+		requirement, _, _ := strings.Cut(each.Requirement, " @ ")
+		list = append(list, requirement)
+	}
+	return list
+}
+
+func (e Environment) validate() error {
+	if _, err := e.Replacements(); err != nil {
+		return err
+	}
+	for name, version := range e.Pins {
+		if !pep508.Pinnable(name, version) {
+			return fmt.Errorf("%q %q is not a package's name and version", name, version)
+		}
+	}
+	return nil
+}
+
+// IsWheelFile reports whether an entry of With names a file on this machine.
+func IsWheelFile(text string) bool {
+	return strings.HasSuffix(text, ".whl") && !strings.Contains(text, "://")
+}
+
+var latest = regexp.MustCompile(`^\s*([\w.-]+)\s*(?:==|@)\s*latest$`)
+
+func parseReplacement(text string) (Replacement, error) {
+	if IsWheelFile(text) {
+		return wheelReplacement(text)
+	}
+	replacement := Replacement{Requirement: text}
+	if parts := latest.FindStringSubmatch(text); parts != nil {
+		replacement.Requirement, replacement.Latest = parts[1], true
+	}
+	parsed, ok := pep508.Parse(replacement.Requirement)
+	if !ok || !parsed.Valid() || strings.ContainsAny(replacement.Requirement, "\r\n") {
+		return Replacement{}, fmt.Errorf("--with %q is neither a requirement, such as numpy==1.26.4, nor a wheel's file", text)
+	}
+	replacement.Name = parsed.Name
+	return replacement, nil
+}
+
+func wheelReplacement(path string) (Replacement, error) {
+	file, err := filepath.Abs(path)
+	if err == nil {
+		_, err = os.Stat(file)
+	}
+	if err != nil {
+		return Replacement{}, fmt.Errorf("--with: %w", err)
+	}
+	name, _, ok := pyindex.SplitFileName(filepath.Base(file))
+	if !ok {
+		return Replacement{}, fmt.Errorf("--with %s: a wheel's name has the form NAME-VERSION-PYTHON-ABI-PLATFORM.whl", path)
+	}
+	return Replacement{Name: name, Requirement: name + " @ " + site.FileURL(file).String()}, nil
+}

@@ -1,0 +1,42 @@
+package lab
+
+import (
+	"context"
+
+	"github.com/reprobox/reprobox/schemas"
+)
+
+// job is a run, or the building of an environment, that may still be going.
+type job struct {
+	cancel context.CancelFunc
+	// done is closed once err and result.Replay are set.
+	done   chan struct{}
+	result Result
+	err    error
+}
+
+func (l *Lab) spawn(ctx context.Context, work func(context.Context) (*schemas.Replay, error)) *job {
+	ctx, cancel := context.WithCancel(ctx)
+	j := &job{cancel: cancel, done: make(chan struct{})}
+	l.working.Go(func() {
+		defer close(j.done)
+		defer cancel()
+		j.result.Replay, j.err = work(ctx)
+	})
+	return j
+}
+
+func finishedJob(result Result) *job {
+	j := &job{cancel: func() {}, done: make(chan struct{}), result: result}
+	close(j.done)
+	return j
+}
+
+func (j *job) finished() bool {
+	select {
+	case <-j.done:
+		return true
+	default:
+		return false
+	}
+}

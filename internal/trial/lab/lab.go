@@ -1,0 +1,213 @@
+// Package lab stands between a strategy and its runner. It runs each spec once however often it is
+// asked, repeats it when told to, works ahead on what may be asked next, and resumes from a record.
+package lab
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/reprobox/reprobox/internal/machine/target"
+	"github.com/reprobox/reprobox/internal/trial"
+	"github.com/reprobox/reprobox/internal/trial/runner"
+	"github.com/reprobox/reprobox/schemas"
+)
+
+const (
+	// batchJobs is how many jobs go to a cluster at once, unless the user says otherwise.
+	batchJobs = 3
+	maxJobs   = 64
+)
+
+// Options say how a lab works. All may be left out.
+type Options struct {
+	// Jobs is how many trials may run at once. By default that is one, or three on a cluster.
+	Jobs int
+	// Record keeps each result, and supplies those of an interrupted run.
+	Record *Record
+	// Progress is told of the steps of the trial that is being waited for.
+	Progress trial.Progress
+}
+
+// Lab runs the trials of one strategy. Its methods are for one goroutine.
+type Lab struct {
+	runner  trial.Runner
+	options Options
+	runs    map[runID]*job
+	builds  map[trial.Key]*job
+	// sideBySide is set once a run has shown that trials would not share a GPU.
+	sideBySide bool
+	working    sync.WaitGroup
+}
+
+// runID names a spec's first run, or one of its repeats.
+type runID struct {
+	spec   trial.Key
+	repeat int
+}
+
+// Result is one run. Others may be given the same one, so it is not to be changed.
+type Result struct {
+	*schemas.Replay
+	// Resumed means that it comes from the record.
+	Resumed bool
+}
+
+// New returns a Lab, which must be closed.
+func New(runner trial.Runner, options Options) *Lab {
+	return &Lab{runner: runner, options: options, runs: map[runID]*job{}, builds: map[trial.Key]*job{}}
+}
+
+// Close ends the work that is still going, and waits for it.
+func (l *Lab) Close() {
+	l.abandonAllBut(nil)
+	l.working.Wait()
+}
+
+// Calibrate takes a run that stands for those to come. Until then, and if that run used a GPU,
+// trials on one machine take turns. It reports false if that keeps the user's Jobs from being met.
+func (l *Lab) Calibrate(spec trial.Spec, typical *schemas.Replay) bool {
+	l.sideBySide = !runner.UsedGPU(typical)
+	return l.Jobs(spec) >= min(l.options.Jobs, maxJobs)
+}
+
+// Jobs returns how many trials like this one may run at once.
+func (l *Lab) Jobs(spec trial.Spec) int {
+	batch := target.IsBatch(spec.On) // each job has cards of its own
+	switch {
+	case batch && l.options.Jobs == 0:
+		return batchJobs
+	case batch || l.sideBySide:
+		return min(max(1, l.options.Jobs), maxJobs)
+	}
+	return 1
+}
+
+// Run returns a spec's first run. ahead holds the specs that may be asked for next, the likeliest first.
+func (l *Lab) Run(ctx context.Context, spec trial.Spec, ahead ...trial.Spec) (Result, error) {
+	return l.run(ctx, spec, 0, ahead)
+}
+
+// Repeat hands a spec's runs to a function, one after another, for as long as that wants more. It
+// passes over the first `seen` of them, so that a second look is new evidence.
+func (l *Lab) Repeat(ctx context.Context, spec trial.Spec, seen int, ahead []trial.Spec, take func(Result) (more bool)) error {
+	for repeat := seen; ; repeat++ {
+		result, err := l.run(ctx, spec, repeat, ahead)
+		if err != nil || !take(result) {
+			return err
+		}
+	}
+}
+
+// Buildable reports whether there is an environment for a spec, and builds it.
+func (l *Lab) Buildable(ctx context.Context, spec trial.Spec) (bool, error) {
+	err := l.runner.Prepare(ctx, spec)
+	if trial.Unbuildable(err) {
+		return false, nil
+	}
+	return err == nil, l.explain(err)
+}
+
+func (l *Lab) run(ctx context.Context, spec trial.Spec, repeat int, ahead []trial.Spec) (Result, error) {
+	id := runID{spec.Key(), repeat}
+	wanted := []trial.Key{id.spec}
+	for _, next := range ahead {
+		wanted = append(wanted, next.Key())
+	}
+	l.abandonAllBut(wanted)
+
+	if l.runs[id] == nil {
+		// Runs that were started ahead may hold every place, and the one that is asked for comes first.
+		if l.running() >= l.Jobs(spec) {
+			l.abandonAllBut(wanted[:1])
+		}
+		l.runs[id] = l.start(ctx, spec, repeat, l.options.Progress)
+	}
+	asked := l.runs[id]
+	if !asked.result.Resumed {
+		for i, next := range ahead {
+			l.workAhead(ctx, next, wanted[i+1])
+		}
+	}
+	<-asked.done
+	if asked.err != nil {
+		return Result{}, l.explain(asked.err)
+	}
+	if asked.result.Resumed {
+		return asked.result, l.options.Record.add(spec, repeat, asked.result.Replay)
+	}
+	return asked.result, nil
+}
+
+func (l *Lab) explain(err error) error {
+	if err == nil || l.options.Record == nil {
+		return err
+	}
+	return fmt.Errorf("%w\nThe trials so far are kept, and the same command goes on from them", err)
+}
+
+// workAhead runs a spec if there is room, and otherwise builds its environment.
+func (l *Lab) workAhead(ctx context.Context, spec trial.Spec, key trial.Key) {
+	switch id := (runID{key, 0}); {
+	case l.runs[id] != nil || l.options.Record.find(spec, 0) != nil:
+	case l.running() < l.Jobs(spec):
+		l.runs[id] = l.start(ctx, spec, 0, nil)
+	case target.IsBatch(spec.On): // a download there would be one more job
+	case l.builds[key] == nil:
+		l.builds[key] = l.spawn(ctx, func(ctx context.Context) (*schemas.Replay, error) {
+			return nil, l.runner.Prepare(ctx, spec) // a trial meets any error again, and reports it
+		})
+	}
+}
+
+// start begins a run, or takes it from the record.
+func (l *Lab) start(ctx context.Context, spec trial.Spec, repeat int, progress trial.Progress) *job {
+	if earlier := l.options.Record.find(spec, repeat); earlier != nil {
+		return finishedJob(Result{Replay: earlier, Resumed: true})
+	}
+	return l.spawn(ctx, func(ctx context.Context) (*schemas.Replay, error) {
+		run, err := l.runner.Run(ctx, spec, progress)
+		if err != nil {
+			return nil, err
+		}
+		if run.Lost {
+			return nil, errors.New(run.Reason)
+		}
+		return run, l.options.Record.add(spec, repeat, run)
+	})
+}
+
+func (l *Lab) running() int {
+	count := 0
+	for _, each := range l.runs {
+		if !each.finished() {
+			count++
+		}
+	}
+	return count
+}
+
+// abandonAllBut ends the unfinished work on other specs. A run that has left no result is forgotten,
+// so that asking for it starts it anew.
+func (l *Lab) abandonAllBut(wanted []trial.Key) {
+	for key, each := range l.builds {
+		if !each.finished() && !slices.Contains(wanted, key) {
+			each.cancel()
+			delete(l.builds, key)
+		}
+	}
+	var ending []*job
+	for id, each := range l.runs {
+		if !each.finished() && !slices.Contains(wanted, id.spec) {
+			each.cancel()
+			ending = append(ending, each)
+		}
+	}
+	for _, each := range ending {
+		<-each.done // its place is free only once its process has gone
+	}
+	maps.DeleteFunc(l.runs, func(_ runID, each *job) bool { return each.finished() && each.err != nil })
+}

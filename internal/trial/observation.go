@@ -1,0 +1,51 @@
+package trial
+
+import (
+	"time"
+
+	"github.com/reprobox/reprobox/schemas"
+)
+
+// Observation is what happened in one run. It holds no verdict, and no path of the run's scratch folder.
+type Observation struct {
+	// NoData says why the code was not started: its stand-ins could not be made.
+	NoData string
+	// Processes has a record for each process that began to run code, the one of the cells first.
+	Processes []Process
+	// Limit names the limit that ended the run: time, output, memory, processes or disk.
+	Limit string
+	// Allowed holds the limits as they were applied.
+	Allowed Allowance
+	// Isolated is false if nothing was closed to the code.
+	Isolated bool
+	// StandIns name the inputs for which the run had synthetic data.
+	StandIns []string
+	// Variables are the environment variables that the run started with.
+	Variables map[string]string
+	// Fingerprint is nil if Python did not start.
+	Fingerprint *schemas.Fingerprint
+	// IdleGPU names a framework that found a GPU when asked after the run, and had not looked for one in it.
+	IdleGPU string
+	// Output is the end of what the run printed, and LastError the last line of its error stream.
+	Output, LastError string
+	Seconds           float64
+}
+
+// Allowance is how much a run could use.
+type Allowance struct {
+	Time           time.Duration
+	Memory, Output uint64
+}
+
+// Process is how one process ended.
+type Process struct {
+	// Cell is the number of the last cell that began. Outcome is that cell's, or empty if it did not end.
+	Cell    int
+	Outcome string
+	// Done means that the process came to the end of its work, be that an exception.
+	Done bool
+	// Exception is the one that ended the last cell. Death is the crash or the hang that ended the process.
+	Exception, Death *schemas.Failure
+	// Notes say what could not be run as it was written.
+	Notes []schemas.Note
+}

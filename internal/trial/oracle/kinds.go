@@ -1,0 +1,73 @@
+package oracle
+
+import (
+	"github.com/reprobox/reprobox/internal/trial"
+	"github.com/reprobox/reprobox/schemas"
+)
+
+// exception is the oracle of a cell that raised.
+type exception struct{ code *trial.Code }
+
+// Failure passes over a crash as Python shuts down, since the cells have run by then.
+func (exception) Failure(seen *trial.Observation) *schemas.Failure {
+	process := seen.Processes[0]
+	if process.Death != nil && !process.Done {
+		return process.Death
+	}
+	return process.Exception
+}
+
+func (exception) Awaits(*trial.Observation) bool { return false }
+
+func (o exception) Judge(seen *trial.Observation) Judgement {
+	return compare(o.code, seen, o.Failure(seen), matchException)
+}
+
+// death is the oracle of a process that crashed or was killed.
+type death struct {
+	code *trial.Code
+	// memoryLimited means that the user chose the limit on memory, which then says nothing about the code.
+	memoryLimited bool
+}
+
+func (o death) Failure(seen *trial.Observation) *schemas.Failure {
+	if o.Awaits(seen) {
+		return seen.Processes[0].Death
+	}
+	return failureOrLateDeath(seen)
+}
+
+func (o death) Awaits(seen *trial.Observation) bool {
+	return seen.Limit == "memory" && !o.memoryLimited && o.code.Diagnosed("out-of-memory") && seen.Processes[0].Cell == o.code.Failure.Cell
+}
+
+func (o death) Judge(seen *trial.Observation) Judgement {
+	if o.Awaits(seen) {
+		return Judgement{
+			Verdict: schemas.Reproduced, Match: schemas.Weak, Failure: o.Failure(seen),
+			Reason: "Weak match: the reporter's process ran out of memory in this cell, and here it took all that is free.",
+		}
+	}
+	return compare(o.code, seen, o.Failure(seen), matchDeath)
+}
+
+// hang is the oracle of a process that ran into its time limit.
+type hang struct{ code *trial.Code }
+
+func (hang) Failure(seen *trial.Observation) *schemas.Failure { return failureOrLateDeath(seen) }
+
+// Awaits is false, because a process that hangs ends itself, with its stacks, before the limit on time does.
+func (hang) Awaits(*trial.Observation) bool { return false }
+
+func (o hang) Judge(seen *trial.Observation) Judgement {
+	return compare(o.code, seen, o.Failure(seen), matchHang)
+}
+
+// failureOrLateDeath also counts a death as Python shuts down, which may be the captured one.
+func failureOrLateDeath(seen *trial.Observation) *schemas.Failure {
+	failure := exception{}.Failure(seen)
+	if failure == nil && seen.Limit == "" {
+		return seen.Processes[0].Death
+	}
+	return failure
+}

@@ -1,0 +1,71 @@
+package oracle
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/reprobox/reprobox/schemas"
+)
+
+// Headline is a failure in one line.
+func Headline(failure *schemas.Failure) string {
+	first, _, _ := strings.Cut(strings.TrimSpace(ansi.Strip(failure.Message)), "\n")
+	return strings.TrimSuffix(failure.Type+": "+ansi.Truncate(first, 200, "…"), ": ")
+}
+
+// sameMessage reports whether two messages differ only in what changes from run to run.
+func sameMessage(a, b string) bool { return a == b || normalize(a) == normalize(b) }
+
+// noise is what changes between two runs of one failure, in the order in which it is taken out.
+var noise = []struct {
+	pattern *regexp.Regexp
+	with    string
+}{
+	// TensorFlow quotes the stack that defined a node, which in a kernel starts with the kernel's own frames.
+	{regexp.MustCompile(`(?m)^\s*File "[^"\n]*", line \d+, in .*\n(?: {4,}\S.*\n)?`), ""},
+	{regexp.MustCompile(`^(?:\d{4}-\d\d-\d\d |[IWEF]\d{4} )\d\d:\d\d:[\d.]+:?(?: +\d+)?`), ""},
+	{regexp.MustCompile(`\b0x[0-9a-fA-F]{5,}\b`), "ADDRESS"},
+	{regexp.MustCompile(`(?:[A-Za-z]:)?(?:[\\/]+[\w.+@~-]+){2,}[\\/]?(?::\d+)?|<(?:cell |ipython-input-)[\w-]+>`), "PATH"},
+	{regexp.MustCompile(`\b(tmp)[a-z0-9_]{8}\b`), "$1"},
+	{regexp.MustCompile(`(?i)\b(pid|process|thread|port)([ =:(s)]*)\d+`), "$1$2"},
+	{regexp.MustCompile(`([A-Za-z])(?:_\d+)+\b`), "$1"},
+	{regexp.MustCompile(`\s+`), " "},
+}
+
+// unordered matches a set, or a list of name=value attributes.
+var unordered = regexp.MustCompile(`\{[^{}]*,[^{}]*\}|\[\w+=(?:[^\[\]]|\[[^\[\]]*\])*\]`)
+
+func normalize(message string) string {
+	message = ansi.Strip(message)
+	for _, n := range noise {
+		message = n.pattern.ReplaceAllString(message, n.with)
+	}
+	return strings.TrimSpace(unordered.ReplaceAllStringFunc(message, func(list string) string {
+		items := strings.Split(list[1:len(list)-1], ", ")
+		slices.Sort(items)
+		return "[" + strings.Join(items, ", ") + "]"
+	}))
+}
+
+var (
+	numbers = regexp.MustCompile(`(?i)[-+]?(\b(nan|inf)\b|\d[\d.]*(e[-+]?\d+)?)([\s,.]+[-+]?\d[\d.]*(e[-+]?\d+)?)*`)
+	// madeUp matches a stand-in's words, of which the short ones are known only by their quotes.
+	madeUp = regexp.MustCompile(`(zq[a-z]*[\s,'"]*)+|['"][a-y][a-z]{0,3}['"]`)
+)
+
+// agreeValuesAside reports whether two messages are one, but for the numbers and words of the data that they quote.
+func agreeValuesAside(captured, got string) bool {
+	captured, got = numbers.ReplaceAllString(normalize(captured), "0"), numbers.ReplaceAllString(normalize(got), "0")
+	fits := func(template, text string) bool {
+		parts := madeUp.Split(template, 200)
+		for i := range parts {
+			parts[i] = regexp.QuoteMeta(strings.ToValidUTF8(parts[i], ""))
+		}
+		pattern, err := regexp.Compile(`(?s)^` + strings.Join(parts, ".*") + `$`)
+		return err == nil && pattern.MatchString(text)
+	}
+	return captured == got || fits(got, captured) || fits(captured, got)
+}

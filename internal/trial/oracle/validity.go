@@ -1,0 +1,126 @@
+package oracle
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/reprobox/reprobox/internal/machine/host"
+	"github.com/reprobox/reprobox/internal/trial"
+	"github.com/reprobox/reprobox/schemas"
+)
+
+// cutShort says why a run reached neither a failure nor the end of the code. It returns "" if it did.
+func cutShort(oracle Oracle, code *trial.Code, seen *trial.Observation) string {
+	lastError := cmp.Or(seen.LastError, "it printed nothing")
+	switch {
+	case seen.NoData != "":
+		return seen.NoData
+	case len(seen.Processes) == 0 && seen.Limit != "":
+		return atLimit(seen, 1)
+	case len(seen.Processes) == 0:
+		return "The runner did not start: " + lastError
+	}
+	process := seen.Processes[0]
+	skipped := slices.ContainsFunc(process.Notes, func(note schemas.Note) bool {
+		return note.Kind == schemas.NoteUnsupported && note.Cell == len(code.Cells)
+	})
+	switch {
+	case oracle.Awaits(seen):
+		return ""
+	case seen.Limit != "" && !process.Done:
+		return atLimit(seen, process.Cell)
+	case oracle.Failure(seen) != nil:
+		return ""
+	case !process.Done || process.Cell != len(code.Cells) || process.Outcome == "":
+		return fmt.Sprintf("The runner stopped after cell %d of %d: %s", process.Cell, len(code.Cells), lastError)
+	case process.Outcome != schemas.CellOK:
+		return fmt.Sprintf("Cell %d was interrupted.", process.Cell)
+	case skipped:
+		return "The failing cell has a magic that reprobox cannot run, so its passing says nothing."
+	}
+	return ""
+}
+
+func atLimit(seen *trial.Observation, cell int) string {
+	switch seen.Limit {
+	case "time":
+		return fmt.Sprintf("Cell %d was still running after %s. --timeout allows more.", cell, seen.Allowed.Time)
+	case "output":
+		return fmt.Sprintf("Cell %d reached the limit of %s of output. --max-output allows more.", cell, humanize.IBytes(seen.Allowed.Output))
+	case "memory":
+		return fmt.Sprintf("Cell %d reached the limit of %s of memory. --max-memory allows more.", cell, humanize.IBytes(seen.Allowed.Memory))
+	case "processes":
+		return fmt.Sprintf("Cell %d started more processes than a replay may.", cell)
+	}
+	return fmt.Sprintf("Cell %d was stopped because the disk was nearly full.", cell)
+}
+
+// unfair says why a run that came to an end tells nothing about the code. It returns "" for a fair run.
+func unfair(spec trial.Spec, code *trial.Code, seen *trial.Observation, failure *schemas.Failure) string {
+	here := *seen.Fingerprint
+	// Frameworks fall back to the CPU in silence, so a run is held to its device.
+	if spec.Device == trial.CPU && host.SawGPU(here) {
+		return "The framework used a GPU that reprobox cannot hide, so this was no run on the CPU."
+	}
+	if failure != nil {
+		if reason := hindrance(spec, &code.Failure, seen, failure); reason != "" {
+			return reason
+		}
+	}
+	if spec.Device == trial.GPU && !hadGPU(here) {
+		return "A GPU was asked for, and the framework saw none. This machine's GPUs: " + host.Devices(here) + "."
+	}
+	return ""
+}
+
+func hadGPU(here schemas.Fingerprint) bool {
+	// CuPy and the like keep no list to read, but load the driver when they use a card.
+	loadedDriver := len(here.Frameworks) == 0 && len(here.Devices) > 0 && host.Loaded(here, "cuda driver") != ""
+	return loadedDriver || host.SawGPU(here)
+}
+
+var (
+	// noNetwork and noAccess are what a program says when the isolation is in its way.
+	noNetwork = regexp.MustCompile(`Temporary failure in name resolution|Name or service not known|Network is unreachable|NameResolutionError`)
+	noAccess  = regexp.MustCompile(`Read-only file system|\[Errno 13\] Permission denied`)
+	// machineTrouble is a failure that says nothing about the code, unless it is the captured one.
+	machineTrouble = regexp.MustCompile(`No space left on device|Disk quota exceeded|Temporary failure in name resolution|` +
+		`Name or service not known|Network is unreachable|^(SIGKILL|SIGTERM|SIGINT|SIGHUP|KeyboardInterrupt|_?(Array)?MemoryError):`)
+)
+
+// hindrance says how the isolation or the machine brought a failure about, if it did.
+func hindrance(spec trial.Spec, captured *schemas.Failure, seen *trial.Observation, got *schemas.Failure) string {
+	onlyHere := func(words *regexp.Regexp) bool {
+		return seen.Isolated && words.MatchString(withCauses(got)) && !words.MatchString(withCauses(captured))
+	}
+	switch {
+	case !spec.Limits.AllowNetwork && onlyHere(noNetwork):
+		return fmt.Sprintf("Cell %d needs the network, which --allow-network opens: %s", got.Cell, Headline(got))
+	case onlyHere(noAccess):
+		return fmt.Sprintf("The isolation kept cell %d from a file outside its folder: %s", got.Cell, Headline(got))
+	case isMachineTrouble(got) && !sameTrouble(captured, got):
+		return fmt.Sprintf("This machine, not the code, stopped cell %d: %s", got.Cell, Headline(got))
+	}
+	return ""
+}
+
+func isMachineTrouble(failure *schemas.Failure) bool {
+	return machineTrouble.MatchString(failure.Type + ": " + failure.Message)
+}
+
+func sameTrouble(captured, got *schemas.Failure) bool {
+	killedAgain := captured.Type == schemas.Killed && got.Kind == schemas.Death && got.Cell == captured.Cell
+	return killedAgain || isMachineTrouble(captured) && captured.Type == got.Type
+}
+
+func withCauses(failure *schemas.Failure) string {
+	text := failure.Type + ": " + failure.Message
+	for _, cause := range failure.Causes {
+		text += "\n" + cause.Message
+	}
+	return text
+}

@@ -1,0 +1,55 @@
+package trial
+
+import (
+	"context"
+	"errors"
+
+	"github.com/reprobox/reprobox/schemas"
+)
+
+// Runner runs the trials of one bundle. It is safe for concurrent use.
+type Runner interface {
+	// Run builds, runs and judges a spec. An error is the network's, the disk's or reprobox's, and says nothing about the code.
+	Run(ctx context.Context, spec Spec, progress Progress) (*schemas.Replay, error)
+	// Prepare builds a spec's environment, and runs nothing. It returns an UnbuildableError if there can be none.
+	Prepare(ctx context.Context, spec Spec) error
+	// Machine describes the machine that a spec would run on.
+	Machine(ctx context.Context, spec Spec) (Machine, error)
+}
+
+// Progress is told of each slow step. It may be nil.
+type Progress func(step string)
+
+// Say reports a step.
+func (p Progress) Say(step string) {
+	if p != nil {
+		p(step)
+	}
+}
+
+// Platform is an operating system and an architecture, as Go names them.
+type Platform struct{ OS, Arch string }
+
+// Machine is what a strategy plans with.
+type Machine struct {
+	Platform
+	// Pythons are the minor versions that are installed.
+	Pythons []string
+	// Python is the minor version of the program that the spec names as its Python, if it names one.
+	Python string
+}
+
+// UnbuildableError means that the index and the machine have no Python or no set of packages that will do.
+type UnbuildableError struct {
+	Reason string
+	// Notes say how the environment would have differed from the reporter's.
+	Notes []string
+}
+
+func (e *UnbuildableError) Error() string { return e.Reason }
+
+// Unbuildable reports whether err is an UnbuildableError.
+func Unbuildable(err error) bool {
+	_, is := errors.AsType[*UnbuildableError](err)
+	return is
+}

@@ -1,0 +1,107 @@
+// Package dispatch sends each trial to the runner of the machine that its spec names.
+package dispatch
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/reprobox/reprobox/bundle"
+	"github.com/reprobox/reprobox/internal/ecosystem/pyindex"
+	"github.com/reprobox/reprobox/internal/machine/pyenv"
+	"github.com/reprobox/reprobox/internal/machine/target"
+	"github.com/reprobox/reprobox/internal/trial"
+	"github.com/reprobox/reprobox/internal/trial/builder"
+	"github.com/reprobox/reprobox/internal/trial/runner/local"
+	"github.com/reprobox/reprobox/internal/trial/runner/remote"
+	"github.com/reprobox/reprobox/schemas"
+)
+
+// Runner is the trial.Runner of all machines. It refuses a spec that is not valid.
+type Runner struct {
+	bundle  *bundle.Bundle
+	manager *pyenv.Manager
+	local   *local.Runner
+
+	mutex   sync.Mutex
+	remotes map[string]*remote.Runner
+}
+
+// New returns a Runner for a bundle, which must stay open until the Runner is closed.
+func New(b *bundle.Bundle) (*Runner, error) {
+	manager, err := pyenv.New(func(string) {})
+	if err != nil {
+		return nil, err
+	}
+	return &Runner{bundle: b, manager: manager, local: local.New(b, manager), remotes: map[string]*remote.Runner{}}, nil
+}
+
+// Close ends the connections, and prunes the cache to its limit.
+func (r *Runner) Close() {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	for _, each := range r.remotes {
+		each.Close()
+	}
+	r.manager.Trim()
+}
+
+// Run runs a spec. The result's time includes reaching its machine.
+func (r *Runner) Run(ctx context.Context, spec trial.Spec, progress trial.Progress) (*schemas.Replay, error) {
+	started := time.Now()
+	runner, err := r.runnerOf(spec)
+	if err != nil {
+		return nil, err
+	}
+	if target.IsLocal(spec.On) {
+		spec.On = ""
+	}
+	run, err := runner.Run(ctx, spec, progress)
+	if err != nil {
+		return nil, err
+	}
+	run.Seconds = time.Since(started).Round(time.Millisecond).Seconds()
+	return run, nil
+}
+
+// Prepare builds a spec's environment on its machine.
+func (r *Runner) Prepare(ctx context.Context, spec trial.Spec) error {
+	runner, err := r.runnerOf(spec)
+	if err != nil {
+		return err
+	}
+	return runner.Prepare(ctx, spec)
+}
+
+// Machine describes a spec's machine.
+func (r *Runner) Machine(ctx context.Context, spec trial.Spec) (trial.Machine, error) {
+	runner, err := r.runnerOf(spec)
+	if err != nil {
+		return trial.Machine{}, err
+	}
+	return runner.Machine(ctx, spec)
+}
+
+// Releases lists a package's releases on this user's indexes, which another machine takes too unless it has its own.
+func (r *Runner) Releases(ctx context.Context, name string) ([]pyindex.Release, error) {
+	return builder.UV{Manager: r.manager}.Releases(ctx, name)
+}
+
+func (r *Runner) runnerOf(spec trial.Spec) (trial.Runner, error) {
+	if err := spec.Validate(); err != nil {
+		return nil, err
+	}
+	far, err := target.Parse(spec.On)
+	if err != nil {
+		return nil, err
+	}
+	if far == nil {
+		return r.local, nil
+	}
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	if r.remotes[far.Address] == nil {
+		r.remotes[far.Address] = remote.New(far, r.bundle, r.manager)
+	}
+	return r.remotes[far.Address], nil
+}

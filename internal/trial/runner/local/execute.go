@@ -1,0 +1,179 @@
+package local
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/shirou/gopsutil/v4/mem"
+
+	"github.com/reprobox/reprobox/bundle"
+	"github.com/reprobox/reprobox/internal/ecosystem/envvars"
+	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
+	"github.com/reprobox/reprobox/internal/ecosystem/site"
+	"github.com/reprobox/reprobox/internal/machine/host"
+	"github.com/reprobox/reprobox/internal/machine/journal"
+	"github.com/reprobox/reprobox/internal/machine/launch"
+	"github.com/reprobox/reprobox/internal/machine/sandbox"
+	"github.com/reprobox/reprobox/internal/privacy/redact"
+	"github.com/reprobox/reprobox/internal/trial"
+	"github.com/reprobox/reprobox/internal/trial/builder"
+	"github.com/reprobox/reprobox/schemas"
+)
+
+const (
+	// maxSeconds bounds the time that a bundle can ask for.
+	maxSeconds     = 6 * 3600
+	defaultTimeout = 10 * time.Minute
+	defaultOutput  = 256 << 20
+)
+
+// executor runs one trial's code, and observes it.
+type executor struct {
+	bundle *bundle.Bundle
+	code   *trial.Code
+	// policy lacks the folders, which each run has its own of.
+	policy   sandbox.Policy
+	hardware func() schemas.Fingerprint
+	progress trial.Progress
+}
+
+func (e executor) execute(ctx context.Context, in *builder.Installation) (*trial.Observation, error) {
+	if in.Cached != nil {
+		if err := in.Cached.Compile(ctx, e.policy.Mechanism); err != nil {
+			return nil, err
+		}
+	}
+	space, err := newWorkspace(e.bundle, e.code, in.Packages.Versions(), e.policy.Mechanism)
+	if err != nil {
+		return nil, err
+	}
+	defer space.remove()
+	request := e.request(space, in)
+	seen := &trial.Observation{
+		Allowed:  trial.Allowance{Time: request.Timeout, Memory: request.Sandbox.MaxMemory, Output: request.MaxOutput},
+		Isolated: e.policy.Mechanism.Name != sandbox.None, Variables: envvars.Map(request.Env),
+	}
+	seen.NoData, err = e.writeStandIns(ctx, space, request.Place)
+	if err != nil || seen.NoData != "" {
+		return seen, err
+	}
+
+	e.progress.Say("running the code")
+	started := time.Now()
+	ran, err := launch.Run(ctx, request, launch.Terminal{})
+	if err != nil {
+		return nil, err
+	}
+	seen.Seconds = time.Since(started).Round(time.Millisecond).Seconds()
+	seen.Limit, seen.Output, seen.LastError = ran.Limit, space.restore(ran.Stdout+ran.Stderr), lastLine(ran.Stderr)
+	if ran.Session == nil {
+		return seen, nil
+	}
+	if len(ran.Session.Cells) > 0 {
+		seen.Processes, seen.StandIns = []trial.Process{describeProcess(ran, space)}, standInsUsed(e.code, ran.Session)
+	}
+	if in.Cached != nil {
+		in.Cached.Imported(ran.Session.Process(len(ran.Session.Cells)).Modules)
+	}
+	seen.Fingerprint = e.fingerprint(ctx, ran.Session, in, request.Place)
+	if in.Spec.Device == trial.GPU {
+		seen.IdleGPU, err = lookForGPU(ctx, seen.Fingerprint, request.Place)
+	}
+	return seen, err
+}
+
+func (e executor) request(space *workspace, in *builder.Installation) launch.Request {
+	limits, policy := in.Spec.Limits, e.policy
+	policy.ReadOnly, policy.Writable, policy.Temp = slices.Clone(in.Folders), space.box, space.temp
+	if memory, err := mem.VirtualMemory(); err == nil && policy.MaxMemory == 0 {
+		policy.MaxMemory = memory.Available / 10 * 8
+	}
+	// A cluster's CUDA is wherever its modules say. Only the replayer's own variables open a folder.
+	for name, value := range envvars.Map(slices.Concat(os.Environ(), in.Spec.Variables.Set)) {
+		if libraryFolders.MatchString(name) {
+			policy.ReadOnly = append(policy.ReadOnly, filepath.SplitList(value)...)
+		}
+	}
+	tenTimes := time.Duration(min(10*e.code.Seconds(), maxSeconds)) * time.Second
+	request := launch.Request{
+		Program: space.program(), Journal: space.journal,
+		Place: launch.Place{
+			Python: in.Executable, Dir: space.place("."), Env: variables(e.code, space, in), Sandbox: &policy,
+			Timeout: cmp.Or(limits.Timeout, max(defaultTimeout, tenTimes)), MaxOutput: cmp.Or(limits.MaxOutput, defaultOutput),
+		},
+	}
+	if e.code.Failure.Kind == schemas.Hang {
+		// The process ends itself first, so that it can write its stacks.
+		request.Program.HangSeconds = cmp.Or(limits.Timeout.Seconds(), min(e.code.Failure.HangSeconds, maxSeconds))
+		request.Timeout = time.Duration(request.Program.HangSeconds*float64(time.Second)) + 10*time.Second
+	}
+	return request
+}
+
+// describeProcess reads a journal that has at least one cell.
+func describeProcess(ran *launch.Result, space *workspace) trial.Process {
+	session := ran.Session
+	last := session.Cells[len(session.Cells)-1]
+	process := trial.Process{Cell: last.Number, Done: session.Done, Exception: last.Failure(), Death: session.Death(&ran.Exit)}
+	if last.End != nil {
+		process.Outcome = last.End.Outcome
+	}
+	for _, failure := range []*schemas.Failure{process.Exception, process.Death} {
+		if failure != nil {
+			session.Place(failure, space.isModule)
+			redact.Strings(failure, space.restore)
+		}
+	}
+	for _, note := range session.Notes {
+		if note.Kind != schemas.NoteStandIn {
+			note.Text = space.restore(note.Text)
+			process.Notes = append(process.Notes, note)
+		}
+	}
+	return process
+}
+
+// fingerprint describes the machine, and what the run had loaded.
+func (e executor) fingerprint(ctx context.Context, session *journal.Session, in *builder.Installation, place launch.Place) *schemas.Fingerprint {
+	here, cell := e.hardware(), len(session.Cells)
+	// Reading every package's metadata is worth it only for the versions of NVIDIA's wheels.
+	var dists map[string]*site.Dist
+	if slices.ContainsFunc(session.Process(cell).Libraries, func(library string) bool { return strings.Contains(library, "nvidia") }) {
+		dists = site.Read(in.Path)
+	}
+	host.AddProcess(ctx, &here, session, cell, dists, place)
+	return &here
+}
+
+// lookForGPU has the frameworks list their devices, where the code did not make them. It adds those
+// to the fingerprint, and returns the name of a framework that found a GPU only now.
+func lookForGPU(ctx context.Context, here *schemas.Fingerprint, place launch.Place) (string, error) {
+	if host.SawGPU(*here) {
+		return "", nil
+	}
+	place.Timeout = 2 * time.Minute
+	for i, framework := range here.Frameworks {
+		if framework.Devices != nil || !frameworks.Of(framework.Name).ListsDevices {
+			continue
+		}
+		err := launch.Tool(ctx, place, "devices", framework.Name, &here.Frameworks[i].Devices)
+		if err != nil && !errors.As(err, new(*launch.ToolError)) {
+			return "", err
+		}
+		if host.SawGPU(*here) {
+			return framework.Name, nil
+		}
+	}
+	return "", nil
+}
+
+func lastLine(text string) string {
+	text = strings.TrimSpace(text)
+	return text[strings.LastIndexByte(text, '\n')+1:]
+}

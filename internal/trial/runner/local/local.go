@@ -1,0 +1,121 @@
+// Package local runs trials on this machine, each isolated and in a fresh folder.
+package local
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+	"sync"
+
+	"github.com/reprobox/reprobox/bundle"
+	"github.com/reprobox/reprobox/internal/machine/host"
+	"github.com/reprobox/reprobox/internal/machine/pyenv"
+	"github.com/reprobox/reprobox/internal/machine/sandbox"
+	"github.com/reprobox/reprobox/internal/sharing/trust"
+	"github.com/reprobox/reprobox/internal/trial"
+	"github.com/reprobox/reprobox/internal/trial/builder"
+	"github.com/reprobox/reprobox/internal/trial/runner"
+	"github.com/reprobox/reprobox/schemas"
+)
+
+// ErrUntrusted means that a stranger's bundle was not run, because this machine cannot isolate it fully.
+var ErrUntrusted = errors.New("this machine cannot fully isolate a stranger's code")
+
+var platform = trial.Platform{OS: runtime.GOOS, Arch: runtime.GOARCH}
+
+// Runner is the trial.Runner of this machine.
+type Runner struct {
+	bundle  *bundle.Bundle
+	manager *pyenv.Manager
+	// hardware probes the machine once.
+	hardware func() schemas.Fingerprint
+}
+
+// New returns a Runner for a bundle, which must stay open while it is used.
+func New(b *bundle.Bundle, manager *pyenv.Manager) *Runner {
+	return &Runner{bundle: b, manager: manager, hardware: sync.OnceValue(func() schemas.Fingerprint { return host.Hardware(context.Background()) })}
+}
+
+// Run builds, runs and judges a spec.
+func (r *Runner) Run(ctx context.Context, spec trial.Spec, progress trial.Progress) (*schemas.Replay, error) {
+	go r.hardware() // the probes run while the environment is built
+	mechanism, err := r.isolation(spec)
+	if err != nil {
+		return nil, err
+	}
+	code := r.code(spec)
+	policy := sandbox.Policy{Mechanism: mechanism, Network: spec.Limits.AllowNetwork, GPUs: spec.Device != trial.CPU, MaxMemory: spec.Limits.MaxMemory}
+	stages := runner.Stages{
+		Digest: r.bundle.Digest, Code: code, Builder: r.builder(spec, progress), Isolation: policy.Isolation(),
+		Execute: executor{bundle: r.bundle, code: code, policy: policy, hardware: r.hardware, progress: progress}.execute,
+	}
+	return stages.Run(ctx, spec)
+}
+
+// Prepare puts a spec's environment in the cache.
+func (r *Runner) Prepare(ctx context.Context, spec trial.Spec) error {
+	if spec.Environment.AsInstalled {
+		return nil
+	}
+	in, err := r.builder(spec, nil).Build(ctx, spec)
+	if err != nil {
+		return err
+	}
+	in.Close()
+	return nil
+}
+
+// Machine describes this machine.
+func (r *Runner) Machine(ctx context.Context, spec trial.Spec) (trial.Machine, error) {
+	machine := trial.Machine{Platform: platform, Pythons: pyenv.Installed()}
+	if program := spec.Environment.Python; program != "" && !pyenv.IsVersion(program) {
+		python, err := r.manager.FindPython(ctx, program)
+		if err != nil {
+			return machine, err
+		}
+		machine.Python = pyenv.Minor(python.Version)
+	}
+	return machine, nil
+}
+
+func (r *Runner) code(spec trial.Spec) *trial.Code {
+	if spec.Code != nil {
+		return spec.Code
+	}
+	return trial.CodeOf(&r.bundle.Inspection)
+}
+
+func (r *Runner) builder(spec trial.Spec, progress trial.Progress) builder.Builder {
+	manager := r.manager.Reporting(progress.Say)
+	if spec.Environment.AsInstalled {
+		return builder.AsInstalled{Code: r.code(spec), Manager: manager}
+	}
+	return builder.Wheels{Code: r.code(spec), Installer: builder.UV{Manager: manager}, Platform: platform, Progress: progress}
+}
+
+// isolation picks the mechanism, and refuses a stranger's bundle if that is not enough.
+func (r *Runner) isolation(spec trial.Spec) (sandbox.Mechanism, error) {
+	if spec.Limits.NoSandbox {
+		return sandbox.Mechanism{Name: sandbox.None}, nil
+	}
+	mechanism, err := sandbox.Best()
+	if err != nil || mechanism.Complete() {
+		return mechanism, err
+	}
+	trusted, err := Trusted(r.bundle, spec)
+	if err != nil || trusted {
+		return mechanism, err
+	}
+	return mechanism, fmt.Errorf("%w: %s. Nothing was run. Read the code with `reprobox inspect`, then trust its signer with "+
+		"`reprobox key trust BUNDLE`, or give --no-sandbox", ErrUntrusted, mechanism.Lacks)
+}
+
+// Trusted reports whether the spec, or the user's list of keys, vouches for a bundle.
+func Trusted(b *bundle.Bundle, spec trial.Spec) (bool, error) {
+	if spec.Limits.Trusted {
+		return true, nil
+	}
+	return trust.Mark(&schemas.Inspection{Signers: slices.Clone(b.Signers)})
+}

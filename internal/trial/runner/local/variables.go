@@ -1,0 +1,69 @@
+package local
+
+import (
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/reprobox/reprobox/internal/ecosystem/envvars"
+	"github.com/reprobox/reprobox/internal/privacy/redact"
+	"github.com/reprobox/reprobox/internal/trial"
+	"github.com/reprobox/reprobox/internal/trial/builder"
+)
+
+// inherited is what a process needs of this machine in order to start and find its libraries.
+var inherited = regexp.MustCompile(`(?i)^(PATH|LANG|LC_\w+|(DY)?LD_LIBRARY_PATH|SSL_CERT_(FILE|DIR)|(REQUESTS|CURL)_CA_BUNDLE|` +
+	`SYSTEMROOT|SYSTEMDRIVE|WINDIR|COMSPEC|PATHEXT|PROCESSOR_\w+|NUMBER_OF_PROCESSORS)$`)
+
+// libraryFolders name the variables that say where this machine's compute libraries are.
+var libraryFolders = regexp.MustCompile(`^(LD_LIBRARY_PATH|(CUDA|CUDNN|ROCM|HIP)_(HOME|PATH|ROOT|DIR))$`)
+
+// variables returns a run's environment variables: the reporter's settings, this machine's paths and
+// devices, and nothing else of the replayer's.
+func variables(code *trial.Code, space *workspace, in *builder.Installation) []string {
+	vars := map[string]string{}
+	for name, value := range envvars.Map(os.Environ()) {
+		if inherited.MatchString(name) || envvars.Allowed(name) && envvars.OfMachine(name, value) {
+			vars[canonical(name)] = value
+		}
+	}
+	// A stranger wrote the bundle, so its variables pass the allow-list again.
+	for name, value := range code.Environment {
+		if envvars.Allowed(name) && !envvars.OfMachine(name, value) && !strings.ContainsRune(value, 0) {
+			vars[name] = value
+		}
+	}
+	for name, value := range code.MaskedEnvironment {
+		if envvars.Secret(name) && plainWord.MatchString(name) && plainWord.MatchString(value) {
+			vars[name] = value
+		}
+	}
+	home, temporary := space.place(redact.Home), space.place("/tmp")
+	maps.Copy(vars, map[string]string{
+		"HOME": home, "USERPROFILE": home, "USER": "user", "LOGNAME": "user", "TMPDIR": temporary, "TEMP": temporary, "TMP": temporary,
+		"PATH":       filepath.Dir(in.Executable) + string(os.PathListSeparator) + vars["PATH"],
+		"MPLBACKEND": "Agg", "PYTHONIOENCODING": "utf-8:backslashreplace",
+	})
+	maps.Copy(vars, in.Variables)
+	if in.Spec.Device == trial.CPU {
+		maps.Copy(vars, map[string]string{"CUDA_VISIBLE_DEVICES": "-1", "HIP_VISIBLE_DEVICES": "-1", "JAX_PLATFORMS": "cpu"})
+	}
+	// Environments are hard links that others share, and bytecode from a run is not to be trusted.
+	vars["PYTHONDONTWRITEBYTECODE"] = "1"
+	maps.DeleteFunc(vars, func(name, _ string) bool { return slices.Contains(in.Spec.Variables.Unset, name) })
+	maps.Copy(vars, envvars.Map(in.Spec.Variables.Set))
+	return envvars.List(vars)
+}
+
+var plainWord = regexp.MustCompile(`^[\w-]+$`)
+
+// canonical spells Windows' Path as everyone else does.
+func canonical(name string) string {
+	if strings.EqualFold(name, "PATH") {
+		return "PATH"
+	}
+	return name
+}

@@ -1,0 +1,220 @@
+package local
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/reprobox/reprobox/bundle"
+	"github.com/reprobox/reprobox/internal/ecosystem/pep508"
+	"github.com/reprobox/reprobox/internal/machine/sandbox"
+	"github.com/reprobox/reprobox/internal/privacy/redact"
+	"github.com/reprobox/reprobox/internal/privacy/relocate"
+	"github.com/reprobox/reprobox/internal/trial"
+	"github.com/reprobox/reprobox/schemas"
+)
+
+// workspace is one run's scratch folder. Its root stands for the reporter's /, so that the
+// bundle's files keep their places, and the absolute paths in the code are moved below it.
+type workspace struct {
+	code *trial.Code
+	// dir holds box, which the run may write, and temp, which is its /tmp. box holds root and journal.
+	dir, box, temp, root, journal string
+	mover                         relocate.Mover
+}
+
+func newWorkspace(b *bundle.Bundle, code *trial.Code, installed map[string]string, mechanism sandbox.Mechanism) (*workspace, error) {
+	dir, err := os.MkdirTemp("", "reprobox-run-")
+	if err != nil {
+		return nil, err
+	}
+	// Python will know its folder by the real path.
+	if resolved, err := filepath.EvalSymlinks(dir); err == nil {
+		dir = resolved
+	}
+	w := &workspace{code: code, dir: dir, box: filepath.Join(dir, "box"), temp: filepath.Join(dir, "tmp")}
+	w.root, w.journal = filepath.Join(w.box, "root"), filepath.Join(w.box, "journal")
+	// Under bubblewrap the run has a /tmp of its own. Landlock can only refuse it the machine's.
+	moveTemp := mechanism.Name == sandbox.Landlock
+	w.mover = relocate.New(code.Description, moveTemp)
+	if err := w.fill(b, installed); err != nil {
+		_ = os.RemoveAll(dir)
+		return nil, fmt.Errorf("unpacking the bundle: %w", err)
+	}
+	return w, nil
+}
+
+// remove deletes the scratch folder, also where the run has taken away its own permissions.
+func (w *workspace) remove() {
+	if os.RemoveAll(w.dir) == nil {
+		return
+	}
+	_ = filepath.WalkDir(w.dir, func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			_ = os.Chmod(name, 0o700)
+		}
+		return nil
+	})
+	_ = os.RemoveAll(w.dir)
+}
+
+// absolute returns a path of the bundle's as it was on the reporter's machine. It cannot climb above /.
+func (w *workspace) absolute(name string) string {
+	if path.IsAbs(name) {
+		return path.Clean(name)
+	}
+	return path.Join(w.code.WorkDir, name)
+}
+
+// place returns where a path of the bundle's is in this run.
+func (w *workspace) place(name string) string {
+	local, err := filepath.Localize(strings.TrimPrefix(w.absolute(name), "/"))
+	if err != nil { // the root itself, or a name that this system cannot have
+		return w.root
+	}
+	return filepath.Join(w.root, local)
+}
+
+// relocate moves the reporter's absolute paths in a text below the root.
+func (w *workspace) relocate(text string) string { return w.mover.Move(text, filepath.ToSlash(w.root)) }
+
+// restore undoes relocate, in what a run has said.
+func (w *workspace) restore(text string) string {
+	return strings.NewReplacer(filepath.ToSlash(w.root), "", w.root, "").Replace(text)
+}
+
+func (w *workspace) fill(b *bundle.Bundle, installed map[string]string) error {
+	if err := w.extract(b); err != nil {
+		return err
+	}
+	for _, folder := range []string{w.journal, w.temp, w.place("."), w.place(redact.Home), w.place("/tmp")} {
+		if err := os.MkdirAll(folder, 0o700); err != nil {
+			return err
+		}
+	}
+	for _, file := range w.code.Files {
+		if relocate.MayNamePaths(file) {
+			if err := w.relocateFile(w.place(file.Path)); err != nil {
+				return err
+			}
+		}
+	}
+	for _, p := range w.code.Packages {
+		if p.BundledIn != "" && pep508.Pinnable(p.Name, p.Version) {
+			settle := w.declarePackage
+			if installed[p.Name] != "" {
+				settle = w.removePackage
+			}
+			if err := settle(p); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// extract lays out the code's files: the bundle's, less those that it leaves out, and with its own modules.
+func (w *workspace) extract(b *bundle.Bundle) error {
+	if err := os.MkdirAll(w.root, 0o700); err != nil {
+		return err
+	}
+	if err := b.Extract(w.root); err != nil {
+		return err
+	}
+	kept := map[string]bool{}
+	for _, file := range w.code.Files {
+		kept[file.Path] = kept[file.Path] || file.Kind != schemas.LogFile
+	}
+	for _, file := range b.Files {
+		var err error
+		switch content, edited := w.code.Modules[file.Path]; {
+		case file.Kind == schemas.LogFile:
+		case !kept[file.Path]:
+			err = w.removeFile(w.place(file.Path))
+		case edited:
+			err = os.WriteFile(w.place(file.Path), content, 0o644)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// removeFile also removes the folders that only this file was in. A bundle without it would not
+// have them, and Python imports an empty folder.
+func (w *workspace) removeFile(name string) error {
+	if err := os.Remove(name); err != nil {
+		return err
+	}
+	for folder := filepath.Dir(name); folder != w.root && os.Remove(folder) == nil; {
+		folder = filepath.Dir(folder)
+	}
+	return nil
+}
+
+func (w *workspace) relocateFile(name string) error {
+	data, err := os.ReadFile(name)
+	if err != nil {
+		return err
+	}
+	if moved := w.relocate(string(data)); moved != string(data) {
+		return os.WriteFile(name, []byte(moved), 0o644)
+	}
+	return nil
+}
+
+// removePackage takes away an editable install's bundled modules. The environment has its own,
+// which is then the one under test.
+func (w *workspace) removePackage(p schemas.Package) error {
+	var errs []error
+	for _, module := range p.Modules {
+		if name := w.place(path.Join(p.BundledIn, module)); name != w.root {
+			errs = append(errs, os.RemoveAll(name), os.RemoveAll(name+".py"))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// declarePackage gives an editable install's bundled modules the metadata of an installed package.
+func (w *workspace) declarePackage(p schemas.Package) error {
+	metadata := w.place(path.Join(p.BundledIn, strings.ReplaceAll(p.Name, "-", "_")+"-"+p.Version+".dist-info"))
+	if err := os.MkdirAll(metadata, 0o755); err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(metadata, "METADATA"), fmt.Appendf(nil, "Metadata-Version: 2.1\nName: %s\nVersion: %s\n", p.Name, p.Version), 0o644)
+}
+
+func (w *workspace) isModule(file string) bool {
+	return slices.ContainsFunc(w.code.Files, func(f schemas.File) bool { return f.Kind == schemas.ModuleFile && w.place(f.Path) == file })
+}
+
+func (w *workspace) program() schemas.Program {
+	program := schemas.Program{Source: w.code.Source}
+	for _, folder := range w.code.ImportPaths {
+		program.ImportPaths = append(program.ImportPaths, w.place(folder))
+	}
+	for i, cell := range w.code.Cells {
+		program.Cells = append(program.Cells, schemas.ProgramCell{
+			Source: cell.Source, Code: w.relocate(cell.Code), Prompt: cell.Prompt,
+			MayFail: cell.Outcome != schemas.CellOK && i < len(w.code.Cells)-1, Skip: cell.Outcome == schemas.CellInterrupted,
+		})
+	}
+	// A stranger wrote these cell numbers, so they may be out of range.
+	for _, standIn := range w.code.StandIns {
+		if at := standIn.Cell - 1; at >= 0 && at < len(program.Cells) {
+			program.Cells[at].StandIns = append(program.Cells[at].StandIns, standIn)
+		}
+	}
+	for _, state := range w.code.Random {
+		if at := state.Cell - 1; at >= 0 && at < len(program.Cells) {
+			program.Cells[at].Random = append(program.Cells[at].Random, state)
+		}
+	}
+	return program
+}

@@ -1,0 +1,45 @@
+package remote
+
+import (
+	"github.com/reprobox/reprobox/internal/trial"
+	"github.com/reprobox/reprobox/python"
+	"github.com/reprobox/reprobox/schemas"
+)
+
+// version must be the same on both sides, since the messages are not a format that lasts. Its last
+// number changes with their shape, so that no side runs a spec that it has read only in part.
+var version = python.Version() + " (protocol 2)"
+
+// The things that a request can ask for.
+const (
+	askRun     = "run"
+	askPrepare = "prepare"
+	askMachine = "machine"
+	// askCancel ends the earlier request that has the same ID.
+	askCancel = "cancel"
+)
+
+// sentBundle is the name under which the bundle goes with a connection's first request.
+const sentBundle = "bundle"
+
+// request is a message to the other machine.
+type request struct {
+	Version string
+	ID      int
+	Ask     string
+	// Spec names its wheels as they were sent.
+	Spec trial.Spec
+	// Indexes are the sender's, for a machine whose own settings name none.
+	Indexes []string
+}
+
+// answer is a message from the other machine. Any but the last for its request has only Progress.
+type answer struct {
+	ID       int
+	Progress string `json:",omitempty"`
+
+	Error       string                  `json:",omitempty"`
+	Unbuildable *trial.UnbuildableError `json:",omitempty"`
+	Result      *schemas.Replay         `json:",omitempty"`
+	Machine     trial.Machine           `json:",omitzero"`
+}

@@ -1,0 +1,203 @@
+// Package remote runs trials on another machine, through ssh or Slurm.
+//
+// A whole trial goes there, since its environment must be built for that machine's Python and
+// cards. There it takes the same way as here, isolation included.
+package remote
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/reprobox/reprobox/bundle"
+	"github.com/reprobox/reprobox/internal/machine/pyenv"
+	"github.com/reprobox/reprobox/internal/machine/target"
+	"github.com/reprobox/reprobox/internal/trial"
+	"github.com/reprobox/reprobox/internal/trial/runner"
+	"github.com/reprobox/reprobox/internal/trial/runner/local"
+	"github.com/reprobox/reprobox/schemas"
+)
+
+// Runner is the trial.Runner of one other machine. Over ssh, all requests share one login. On
+// Slurm, each is a job of its own.
+type Runner struct {
+	target  *target.Target
+	bundle  *bundle.Bundle
+	manager *pyenv.Manager
+
+	saving sync.Mutex
+	// file is the bundle, once it has been saved for sending.
+	file string
+
+	// turn is held by whoever reads or replaces shared. It is a channel so that waiting for it can be cancelled.
+	turn   chan struct{}
+	shared *link
+}
+
+// New returns a Runner that connects on first need. manager has this machine's uv and indexes.
+func New(far *target.Target, b *bundle.Bundle, manager *pyenv.Manager) *Runner {
+	return &Runner{target: far, bundle: b, manager: manager, turn: make(chan struct{}, 1)}
+}
+
+// Close ends the connection, and with it any work on the other machine.
+func (r *Runner) Close() {
+	r.turn <- struct{}{}
+	defer func() { <-r.turn }()
+	if r.shared != nil {
+		_ = r.shared.conn.Close()
+	}
+	_ = os.Remove(r.file)
+}
+
+// Run runs a spec there. If the machine gives no answer, the result is inconclusive and marked as lost.
+func (r *Runner) Run(ctx context.Context, spec trial.Spec, progress trial.Progress) (*schemas.Replay, error) {
+	last, err := r.ask(ctx, askRun, spec, progress)
+	if errors.As(err, new(lostError)) {
+		run := runner.Undecided(r.bundle.Digest, spec, err.Error())
+		run.Lost = true
+		return run, nil
+	} else if err != nil {
+		return nil, err
+	}
+	if last.Result == nil {
+		return nil, fmt.Errorf("on %s: its answer holds no result", r.target.Address)
+	}
+	last.Result.Machine = r.target.Address
+	return last.Result, nil
+}
+
+// Prepare puts a spec's environment in that machine's cache.
+func (r *Runner) Prepare(ctx context.Context, spec trial.Spec) error {
+	_, err := r.ask(ctx, askPrepare, spec, nil)
+	return err
+}
+
+// Machine asks the other machine what it is and has.
+func (r *Runner) Machine(ctx context.Context, spec trial.Spec) (trial.Machine, error) {
+	last, err := r.ask(ctx, askMachine, spec, nil)
+	return last.Machine, err
+}
+
+// lostError means that the connection could not be made, or ended before the answer.
+type lostError struct {
+	address string
+	cause   error
+}
+
+func (e lostError) Error() string {
+	return fmt.Sprintf("There is no result from %s: %v", e.address, e.cause)
+}
+
+// ask sends a request, and returns the last answer to it.
+func (r *Runner) ask(ctx context.Context, what string, spec trial.Spec, progress trial.Progress) (answer, error) {
+	sent, err := r.request(ctx, what, spec)
+	if err != nil {
+		return answer{}, err
+	}
+	file, err := r.savedBundle()
+	if err != nil {
+		return answer{}, err
+	}
+	exchange := r.overSharedLink
+	if r.target.Batch {
+		exchange = r.asJob
+	}
+	last, err := exchange(ctx, file, sent, progress)
+	switch {
+	case ctx.Err() != nil:
+		return answer{}, ctx.Err()
+	case err != nil:
+		return answer{}, lostError{r.target.Address, err}
+	case last.Unbuildable != nil:
+		return answer{}, last.Unbuildable
+	case last.Error != "":
+		return answer{}, fmt.Errorf("on %s: %s", r.target.Address, last.Error)
+	}
+	return last, nil
+}
+
+func (r *Runner) request(ctx context.Context, what string, spec trial.Spec) (request, error) {
+	// The list of trusted keys is this user's, so the other machine is told the outcome.
+	trusted, err := local.Trusted(r.bundle, spec)
+	if err != nil {
+		return request{}, err
+	}
+	spec.On, spec.Limits.Trusted = "", trusted
+	sent := request{Version: version, Ask: what, Spec: spec}
+	if sources, err := r.manager.Sources(ctx); err == nil {
+		sent.Indexes = slices.DeleteFunc(slices.Clone(sources.Indexes), func(index string) bool { return !strings.HasPrefix(index, "http") })
+	}
+	return sent, nil
+}
+
+func (r *Runner) savedBundle() (string, error) {
+	r.saving.Lock()
+	defer r.saving.Unlock()
+	if r.file != "" {
+		return r.file, nil
+	}
+	file, err := os.CreateTemp("", "reprobox-send-")
+	if err != nil {
+		return "", err
+	}
+	if err := errors.Join(r.bundle.Encode(file), file.Close()); err != nil {
+		return "", errors.Join(err, os.Remove(file.Name()))
+	}
+	r.file = file.Name()
+	return r.file, nil
+}
+
+func (r *Runner) dial(ctx context.Context, bundleFile string, progress trial.Progress) (*link, error) {
+	progress.Say("waiting for " + r.target.Address)
+	uv, _ := r.manager.UV(ctx) // the other machine can fetch its own
+	conn, err := r.target.Dial(ctx, uv, progress.Say)
+	if err != nil {
+		return nil, err
+	}
+	return newLink(conn, r.target.Address, bundleFile), nil
+}
+
+func (r *Runner) overSharedLink(ctx context.Context, bundleFile string, sent request, progress trial.Progress) (answer, error) {
+	l, err := r.sharedLink(ctx, bundleFile, progress)
+	if err != nil {
+		return answer{}, err
+	}
+	return l.exchange(ctx, sent, progress)
+}
+
+// sharedLink logs in, unless the last login still stands.
+func (r *Runner) sharedLink(ctx context.Context, bundleFile string, progress trial.Progress) (*link, error) {
+	select {
+	case r.turn <- struct{}{}:
+		defer func() { <-r.turn }()
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	if r.shared == nil || r.shared.hasEnded() {
+		l, err := r.dial(ctx, bundleFile, progress)
+		if err != nil {
+			return nil, err
+		}
+		r.shared = l
+	}
+	return r.shared, nil
+}
+
+func (r *Runner) asJob(ctx context.Context, bundleFile string, sent request, progress trial.Progress) (answer, error) {
+	l, err := r.dial(ctx, bundleFile, progress)
+	if err != nil {
+		return answer{}, err
+	}
+	last, err := l.exchange(ctx, sent, progress)
+	ended := l.conn.Close()
+	// A job that was cancelled as it ran may have taken the signal for the code's failure.
+	died := last.Result != nil && last.Result.Failure != nil && last.Result.Failure.Kind == schemas.Death
+	if died && ended != nil {
+		return answer{}, fmt.Errorf("the job was cancelled: %w", ended)
+	}
+	return last, err
+}

@@ -1,0 +1,172 @@
+// Package runner takes a spec through the stages of a trial: build, run, judge. The packages below
+// it supply those stages for each kind of place: this machine, another one, and a simulated one.
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/reprobox/reprobox/internal/machine/host"
+	"github.com/reprobox/reprobox/internal/machine/sandbox"
+	"github.com/reprobox/reprobox/internal/machine/target"
+	"github.com/reprobox/reprobox/internal/privacy/redact"
+	"github.com/reprobox/reprobox/internal/trial"
+	"github.com/reprobox/reprobox/internal/trial/builder"
+	"github.com/reprobox/reprobox/internal/trial/oracle"
+	"github.com/reprobox/reprobox/schemas"
+)
+
+// Stages are the parts of one trial.
+type Stages struct {
+	// Digest is that of the bundle which Code is, or was made from.
+	Digest  string
+	Code    *trial.Code
+	Builder builder.Builder
+	// Execute runs the code once, in an installation.
+	Execute func(ctx context.Context, in *builder.Installation) (*trial.Observation, error)
+	// Isolation is what Execute closes to the code.
+	Isolation schemas.Isolation
+}
+
+// Run runs a spec, and runs it again for as long as its failure is the environment's and can be mended.
+func (s Stages) Run(ctx context.Context, spec trial.Spec) (*schemas.Replay, error) {
+	if s.Code.HasNote(schemas.NoteNoSource) {
+		return s.undecided(spec, "The bundle does not hold the code that failed. Ask the reporter to pass source= to reprobox.capture()."), nil
+	}
+	var previous *schemas.Replay
+	for {
+		in, err := s.Builder.Build(ctx, spec)
+		if unbuildable, is := errors.AsType[*trial.UnbuildableError](err); is {
+			return s.unbuilt(spec, unbuildable, previous), nil
+		} else if err != nil {
+			return nil, err
+		}
+		seen, err := s.Execute(ctx, in)
+		in.Close()
+		if err != nil {
+			return nil, err
+		}
+		run := s.judge(in, seen)
+		if run.Failure == nil || run.Match == schemas.Exact {
+			return run, nil
+		}
+		repair, err := s.Builder.Mend(ctx, in, run)
+		switch {
+		case err != nil:
+			return nil, err
+		case repair.Fault != "":
+			return Overrule(run, repair.Fault), nil
+		case repair.Next == nil:
+			return run, nil
+		}
+		spec, previous = *repair.Next, run
+	}
+}
+
+// Undecided returns the result of a trial in which nothing ran.
+func Undecided(digest string, spec trial.Spec, reason string) *schemas.Replay {
+	nothing := sandbox.Policy{Mechanism: sandbox.Mechanism{Name: sandbox.None}}
+	run := &schemas.Replay{
+		Verdict: schemas.Inconclusive, Reason: reason, Digest: digest, Differences: []schemas.Difference{}, Isolation: nothing.Isolation(),
+		Machine: spec.On, Device: spec.Device, With: spec.Environment.Asked(),
+	}
+	if run.Machine == "" {
+		run.Machine = target.Local
+	}
+	return run
+}
+
+// Overrule makes a run inconclusive, whatever it was judged to be, and returns it.
+func Overrule(run *schemas.Replay, reason string) *schemas.Replay {
+	run.Verdict, run.Reason, run.Match, run.Reworded = schemas.Inconclusive, reason, "", false
+	return run
+}
+
+func (s Stages) undecided(spec trial.Spec, reason string) *schemas.Replay {
+	run := Undecided(s.Digest, spec, reason)
+	run.Isolation = s.Isolation
+	return run
+}
+
+// unbuilt is the result where there is no environment. previous is the run that led to this spec, or nil.
+func (s Stages) unbuilt(spec trial.Spec, why *trial.UnbuildableError, previous *schemas.Replay) *schemas.Replay {
+	if previous != nil {
+		return Overrule(previous, previous.Reason+" Setting up another environment failed: "+why.Reason)
+	}
+	run := s.undecided(spec, "The environment could not be set up: "+why.Reason)
+	run.Notes = why.Notes
+	return run
+}
+
+// judge makes a result of an observation.
+func (s Stages) judge(in *builder.Installation, seen *trial.Observation) *schemas.Replay {
+	j := oracle.Judge(in.Spec, s.Code, seen)
+	run := s.undecided(in.Spec, j.Reason)
+	run.Verdict, run.Match, run.Reworded, run.Failure = j.Verdict, j.Match, j.Reworded, j.Failure
+	run.Packages, run.StandIns, run.Output, run.RunSeconds = in.Packages.Versions(), seen.StandIns, seen.Output, seen.Seconds
+	run.Notes = slices.Clone(in.Notes)
+	for _, process := range seen.Processes {
+		for _, note := range process.Notes {
+			run.Notes = append(run.Notes, fmt.Sprintf("Cell %d: %s.", note.Cell, note.Text))
+		}
+	}
+	if seen.Fingerprint == nil {
+		return run
+	}
+	run.Fingerprint, run.Differences = seen.Fingerprint, differences(in.Spec, s.Code, run.Packages, seen)
+	if run.Device == "" {
+		run.Device = trial.CPU
+		if UsedGPU(run) {
+			run.Device = trial.GPU
+		}
+	}
+	if run.Verdict == schemas.Passed {
+		s.qualifyPass(run, seen)
+	}
+	if run.Verdict == schemas.Passed || run.Verdict == schemas.Different {
+		s.askForData(run)
+	}
+	return run
+}
+
+// UsedGPU reports whether a run's framework had found a GPU.
+func UsedGPU(run *schemas.Replay) bool {
+	return run.Fingerprint != nil && host.SawGPU(*run.Fingerprint)
+}
+
+// qualifyPass puts unlike hardware first, since such a pass says little about the reporter's machine.
+func (s Stages) qualifyPass(run *schemas.Replay, seen *trial.Observation) {
+	if seen.IdleGPU != "" {
+		run.Notes = append(run.Notes, seen.IdleGPU+" can see a GPU here, but the code did not use it.")
+	}
+	var unlike []string
+	for _, d := range run.Differences {
+		if d.Kind == "hardware" {
+			unlike = append(unlike, fmt.Sprintf("%s: %s here, %s there", d.Name, d.Here, d.Captured))
+		}
+	}
+	if unlike == nil && host.SawGPU(s.Code.Fingerprint) && !UsedGPU(run) {
+		unlike = []string{"the framework saw no GPU here"}
+	}
+	if unlike != nil {
+		run.Reason = fmt.Sprintf("On hardware unlike the reporter's (%s), the code that failed ran to its end.", strings.Join(unlike, "; "))
+	}
+}
+
+// askForData adds to a run that missed the failure what the reporter's own check had found.
+func (s Stages) askForData(run *schemas.Replay) {
+	if check := s.Code.Check; check != nil && len(check.Needs) > 0 {
+		run.Reason = fmt.Sprintf("Without the real %s the failure did not show on the reporter's machine either; ask for a capture with %s. %s",
+			strings.Join(check.Needs, " and "), strings.Join(check.Real, " "), run.Reason)
+	}
+}
+
+// Mask replaces what is private in the parts of a result that quote the machine or the code.
+func Mask(run *schemas.Replay, masker *redact.Masker) {
+	for _, part := range []any{&run.Reason, run.Failure, &run.Differences, run.Fingerprint, &run.Notes, &run.Output} {
+		redact.Strings(part, masker.Text)
+	}
+}

@@ -1,0 +1,170 @@
+package simulated
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
+	"github.com/reprobox/reprobox/internal/ecosystem/pep508"
+	"github.com/reprobox/reprobox/schemas"
+)
+
+// process is the state that the code runs in.
+type process struct {
+	packages  map[string]*release
+	python    string
+	variables map[string]string
+	gpu       bool
+	// earlierRuns counts the runs that were just like this one. It is negative for the reporter's, which did fail.
+	earlierRuns int
+}
+
+type bug struct {
+	conditions []func(process) bool
+	// in is the package that raises it, or "" for the first that the code imports.
+	in            string
+	kind, message string
+}
+
+var usualBug = bug{kind: "ValueError", message: "cannot fit"}
+
+func (w *World) addBug(words []string) error {
+	b := usualBug
+	if at := slices.Index(words, "raises"); at >= 0 {
+		b.kind, b.message, _ = strings.Cut(strings.Join(words[at+1:], " "), ": ")
+		words = words[:at]
+	}
+	if at := slices.Index(words, "in"); at >= 0 {
+		b.in, words = words[len(words)-1], words[:at]
+	}
+	for _, word := range words {
+		condition, err := parseCondition(word)
+		if err != nil {
+			return err
+		}
+		b.conditions = append(b.conditions, condition)
+	}
+	w.bugs = append(w.bugs, b)
+	return nil
+}
+
+func parseCondition(word string) (func(process) bool, error) {
+	if word == "gpu" {
+		return func(p process) bool { return p.gpu }, nil
+	}
+	if pattern, ok := strings.CutPrefix(word, "runs:"); ok {
+		return func(p process) bool { return p.earlierRuns < 0 || pattern[p.earlierRuns%len(pattern)] == '1' }, nil
+	}
+	if wanted, ok := pep508.Parse(word); ok && wanted.Valid() {
+		if wanted.Name == "python" {
+			return func(p process) bool { return wanted.Allows(p.python) }, nil
+		}
+		return func(p process) bool {
+			r := p.provider(wanted.Name)
+			return r != nil && wanted.Allows(r.version)
+		}, nil
+	}
+	if name, value, ok := strings.Cut(word, "="); ok {
+		return func(p process) bool { return p.variables[name] == value }, nil
+	}
+	return nil, errors.New(word + " is no condition")
+}
+
+// provider returns the installed release of a package or of its sibling, or nil.
+func (p process) provider(name string) *release {
+	if r := p.packages[name]; r != nil {
+		return r
+	}
+	for _, sibling := range frameworks.Siblings(name) {
+		if r := p.packages[sibling]; r != nil {
+			return r
+		}
+	}
+	return nil
+}
+
+// The code is one cell, which imports its packages on one line and uses them on the next.
+const (
+	importLine = 1
+	callLine   = 2
+)
+
+// failure runs the code, and returns nil if it passes.
+func (w *World) failure(p process) *schemas.Failure {
+	imported := map[string]bool{}
+	for _, wanted := range w.imports {
+		if failure := w.importPackage(p, wanted, imported); failure != nil {
+			failure.Frames = slices.Insert(failure.Frames, 0, cellFrame(importLine, "import "+w.module(wanted.Name)))
+			return failure
+		}
+	}
+	for _, b := range w.bugs {
+		if !slices.ContainsFunc(b.conditions, func(holds func(process) bool) bool { return !holds(p) }) {
+			return w.raise(b)
+		}
+	}
+	return nil
+}
+
+// importPackage imports a package and all that it requires and needs.
+func (w *World) importPackage(p process, wanted pep508.Requirement, imported map[string]bool) *schemas.Failure {
+	r := p.provider(wanted.Name)
+	if r == nil {
+		failure := exception("ModuleNotFoundError", fmt.Sprintf("No module named '%s'", w.module(wanted.Name)))
+		failure.MissingModule = w.module(wanted.Name)
+		return failure
+	}
+	if imported[r.name] {
+		return nil
+	}
+	imported[r.name] = true
+	failure := w.runModule(p, r, imported)
+	if failure != nil {
+		failure.Frames = slices.Insert(failure.Frames, 0, schemas.Frame{File: r.module + "/__init__.py", Function: "<module>"})
+	}
+	return failure
+}
+
+func (w *World) runModule(p process, r *release, imported map[string]bool) *schemas.Failure {
+	if r.broken {
+		return exception("SyntaxError", "invalid syntax")
+	}
+	for _, other := range slices.Concat(r.requires, r.needs) {
+		if failure := w.importPackage(p, other, imported); failure != nil {
+			return failure
+		}
+	}
+	for _, other := range r.needs {
+		if !other.Allows(p.provider(other.Name).version) {
+			return exception("ImportError", fmt.Sprintf("cannot import name 'part' from '%s'", w.module(other.Name)))
+		}
+	}
+	return nil
+}
+
+func (w *World) raise(b bug) *schemas.Failure {
+	failure := exception(b.kind, b.message)
+	first := w.module(w.imports[0].Name)
+	failure.Frames = []schemas.Frame{cellFrame(callLine, first+".fit()"), {File: first + "/__init__.py", Function: "fit"}}
+	if b.in != "" {
+		failure.Frames = append(failure.Frames, schemas.Frame{File: w.module(b.in) + "/__init__.py", Function: "check"})
+	}
+	return failure
+}
+
+func (w *World) module(name string) string {
+	if releases := w.packages[name]; releases != nil {
+		return releases[0].module
+	}
+	return name
+}
+
+func exception(kind, message string) *schemas.Failure {
+	return &schemas.Failure{Kind: schemas.Exception, Type: kind, Message: message, Cell: 1}
+}
+
+func cellFrame(line int, code string) schemas.Frame {
+	return schemas.Frame{File: "<cell 1>", Cell: 1, Line: line, Statement: line, Function: "<module>", Code: code}
+}

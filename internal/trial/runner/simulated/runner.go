@@ -1,0 +1,78 @@
+package simulated
+
+import (
+	"context"
+	"fmt"
+	"maps"
+
+	"github.com/reprobox/reprobox/internal/ecosystem/envvars"
+	"github.com/reprobox/reprobox/internal/trial"
+	"github.com/reprobox/reprobox/internal/trial/builder"
+	"github.com/reprobox/reprobox/internal/trial/runner"
+	"github.com/reprobox/reprobox/schemas"
+)
+
+// Run builds, runs and judges a spec.
+func (w *World) Run(ctx context.Context, spec trial.Spec, _ trial.Progress) (*schemas.Replay, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	code := trial.CodeOf(&w.Bundle)
+	run, err := runner.Stages{Digest: w.Bundle.Digest, Code: code, Builder: w.builder(code), Execute: w.execute}.Run(ctx, spec)
+	if err != nil {
+		return nil, err
+	}
+	run.Seconds = w.seconds
+	return run, nil
+}
+
+// Prepare resolves a spec's environment.
+func (w *World) Prepare(ctx context.Context, spec trial.Spec) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	_, err := w.builder(trial.CodeOf(&w.Bundle)).Build(ctx, spec)
+	return err
+}
+
+// Machine describes the world's one machine.
+func (w *World) Machine(context.Context, trial.Spec) (trial.Machine, error) {
+	return trial.Machine{Platform: w.platform, Pythons: w.pythons}, nil
+}
+
+func (w *World) builder(code *trial.Code) builder.Builder {
+	return builder.Wheels{Code: code, Installer: installer{w}, Platform: w.platform}
+}
+
+func (w *World) execute(_ context.Context, in *builder.Installation) (*trial.Observation, error) {
+	p := process{packages: map[string]*release{}, python: in.Python.Version, variables: maps.Clone(w.Bundle.Environment)}
+	p.gpu = w.gpu && in.Spec.Device != trial.CPU
+	for name, pin := range in.Packages {
+		p.packages[name] = w.find(name, pin.Version)
+		p.gpu = p.gpu && !p.packages[name].cpuOnly
+	}
+	for _, name := range in.Spec.Variables.Unset {
+		delete(p.variables, name)
+	}
+	maps.Copy(p.variables, envvars.Map(in.Spec.Variables.Set))
+	p.earlierRuns = w.count(fmt.Sprint(in.Packages, p.python, p.variables, p.gpu))
+
+	ended := trial.Process{Cell: 1, Outcome: schemas.CellOK, Done: true, Exception: w.failure(p)}
+	if ended.Exception != nil {
+		ended.Outcome = schemas.CellFailed
+	}
+	fingerprint := w.fingerprint(p)
+	seen := &trial.Observation{Processes: []trial.Process{ended}, Variables: p.variables, Fingerprint: &fingerprint, Seconds: w.seconds}
+	for _, standIn := range w.Bundle.StandIns {
+		seen.StandIns = append(seen.StandIns, standIn.Name)
+	}
+	return seen, nil
+}
+
+// count returns how often a state has been run before.
+func (w *World) count(state string) int {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	w.runs[state]++
+	return w.runs[state] - 1
+}

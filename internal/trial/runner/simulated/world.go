@@ -1,0 +1,211 @@
+// Package simulated is a runner for tests: a world of packages, Pythons and bugs that exists only
+// in memory. It takes the place of the index, the installer and the Python process. All between
+// them is the real thing: the plan, its mending, and the oracle.
+//
+// A world is a few lines of text. RELEASES is a name, with a specifier if not all are meant.
+//
+//	package NAME VERSION...   a package's releases, a month apart
+//	RELEASES requires REQ...  what they declare; {v} stands for the release's own version
+//	RELEASES needs REQ...     what they import without declaring it
+//	RELEASES broken           they cannot be imported
+//	RELEASES yanked
+//	RELEASES python SPECIFIER the Pythons that they run on
+//	RELEASES wheel TAG        their wheel's platform, or none
+//	RELEASES dated DATE       the day of their upload, or never for an index that does not say
+//	RELEASES cpu-only         they do not find the GPU
+//	RELEASES module NAME      the name that they are imported by
+//
+//	imports PIN...            the reporter's packages that the code imports
+//	loads PIN...              those that were merely loaded
+//	beside PIN...             the other ones; a dependency that is not named is at its newest
+//	variable NAME=VALUE       a captured environment variable
+//	diagnosis ID              what capture made of the failure
+//	stand-in NAME             an input that the runs have synthetic data for
+//
+//	pythons MINOR...          those on the machine, the reporter's first (3.11)
+//	machine OS ARCH           the machine's platform (linux amd64)
+//	gpu                       the machine and the reporter have one
+//	seconds N                 how long a run takes (2)
+//
+//	bug CONDITION... [in PACKAGE] [raises TYPE: MESSAGE]
+//
+// A condition is a requirement, python with a specifier, NAME=VALUE, gpu, or a pattern such as
+// runs:001 for a bug that shows in every third run. Of several bugs, the first that applies is
+// raised. The captured failure is the one that the reporter's packages give.
+package simulated
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/reprobox/reprobox/internal/ecosystem/pep440"
+	"github.com/reprobox/reprobox/internal/ecosystem/pep508"
+	"github.com/reprobox/reprobox/internal/trial"
+	"github.com/reprobox/reprobox/schemas"
+)
+
+// World is a trial.Runner, an index, and the bundle that was captured in it.
+type World struct {
+	// Bundle is as the reporter would have sent it. A test may change it before the first run.
+	Bundle schemas.Inspection
+
+	packages map[string][]*release
+	bugs     []bug
+	pythons  []string
+	platform trial.Platform
+	gpu      bool
+	seconds  float64
+
+	imports, loads, beside []pep508.Requirement
+
+	mutex sync.Mutex
+	// runs counts how often each environment has been run.
+	runs map[string]int
+}
+
+type release struct {
+	name, version, module string
+	requires, needs       []pep508.Requirement
+	python, wheel         string
+	// uploaded is zero if the index does not say.
+	uploaded                time.Time
+	broken, yanked, cpuOnly bool
+}
+
+// Parse reads a world.
+func Parse(text string) (*World, error) {
+	w := &World{
+		packages: map[string][]*release{}, pythons: []string{"3.11"}, platform: trial.Platform{OS: "linux", Arch: "amd64"},
+		seconds: 2, runs: map[string]int{},
+	}
+	w.Bundle.Environment = map[string]string{}
+	for line := range strings.Lines(text) {
+		statement, _, _ := strings.Cut(line, "#")
+		if words := strings.Fields(statement); len(words) > 0 {
+			if err := w.read(words[0], words[1:]); err != nil {
+				return nil, fmt.Errorf("%q: %w", strings.TrimSpace(line), err)
+			}
+		}
+	}
+	return w, w.capture()
+}
+
+func (w *World) read(keyword string, args []string) (err error) {
+	if keyword == "gpu" {
+		w.gpu = true
+		return nil
+	}
+	if len(args) == 0 {
+		return fmt.Errorf("%s says nothing by itself", keyword)
+	}
+	switch keyword {
+	case "package":
+		w.addPackage(args[0], args[1:])
+	case "imports":
+		w.imports, err = parseRequirements(args, "")
+	case "loads":
+		w.loads, err = parseRequirements(args, "")
+	case "beside":
+		w.beside, err = parseRequirements(args, "")
+	case "variable":
+		name, value, _ := strings.Cut(args[0], "=")
+		w.Bundle.Environment[name] = value
+	case "diagnosis":
+		w.Bundle.Diagnosis = append(w.Bundle.Diagnosis, schemas.Diagnosis{ID: args[0], Summary: "It was diagnosed."})
+	case "stand-in":
+		w.Bundle.StandIns = append(w.Bundle.StandIns, schemas.StandIn{Kind: schemas.FileStandIn, Name: args[0], Real: []string{"--include", args[0]}})
+	case "pythons":
+		w.pythons = args
+	case "machine":
+		w.platform = trial.Platform{OS: args[0], Arch: args[len(args)-1]}
+	case "seconds":
+		w.seconds, err = strconv.ParseFloat(args[0], 64)
+	case "bug":
+		err = w.addBug(args)
+	default:
+		err = w.describe(keyword, args[0], args[1:])
+	}
+	return err
+}
+
+func (w *World) addPackage(name string, versions []string) {
+	for month, version := range versions {
+		w.packages[name] = append(w.packages[name], &release{
+			name: name, version: version, module: strings.ReplaceAll(name, "-", "_"), wheel: "any",
+			uploaded: time.Date(2020, time.Month(1+month), 1, 12, 0, 0, 0, time.UTC),
+		})
+	}
+}
+
+// describe gives some releases a trait.
+func (w *World) describe(which, trait string, args []string) error {
+	wanted, ok := pep508.Parse(which)
+	releases := slices.DeleteFunc(slices.Clone(w.packages[wanted.Name]), func(r *release) bool { return !wanted.Allows(r.version) })
+	if !ok || len(releases) == 0 {
+		return fmt.Errorf("there is no release %s", which)
+	}
+	for _, r := range releases {
+		if err := r.set(trait, args); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *release) set(trait string, args []string) (err error) {
+	var more []pep508.Requirement
+	switch value := strings.Join(args, ""); trait {
+	case "requires":
+		more, err = parseRequirements(args, r.version)
+		r.requires = append(r.requires, more...)
+	case "needs":
+		more, err = parseRequirements(args, r.version)
+		r.needs = append(r.needs, more...)
+	case "broken":
+		r.broken = true
+	case "yanked":
+		r.yanked = true
+	case "cpu-only":
+		r.cpuOnly = true
+	case "python":
+		r.python = value
+	case "wheel":
+		r.wheel = value
+	case "module":
+		r.module = value
+	case "dated":
+		r.uploaded = time.Time{}
+		if value != "never" {
+			r.uploaded, err = time.Parse(time.DateOnly, value)
+		}
+	default:
+		err = fmt.Errorf("releases have no trait %q", trait)
+	}
+	return err
+}
+
+func parseRequirements(texts []string, version string) ([]pep508.Requirement, error) {
+	var all []pep508.Requirement
+	for _, text := range texts {
+		requirement, ok := pep508.Parse(strings.ReplaceAll(text, "{v}", version))
+		if !ok {
+			return nil, fmt.Errorf("%q is no requirement", text)
+		}
+		all = append(all, requirement)
+	}
+	return all, nil
+}
+
+// find returns a release, or nil.
+func (w *World) find(name, version string) *release {
+	for _, r := range w.packages[name] {
+		if pep440.Same(r.version, version) {
+			return r
+		}
+	}
+	return nil
+}

@@ -1,0 +1,99 @@
+// Package trial holds the plain data that the core is built around. A trial is one run of a
+// bundle's code, with some changes: a Spec says which, an Observation says what happened, and a
+// Runner takes the one to a verdict. docs/architecture.md defines the words.
+package trial
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/reprobox/reprobox/internal/machine/target"
+)
+
+// Spec is a trial that has not run. The zero Spec is the bundle as it was captured, on this machine.
+//
+// Copies share their slices and maps, so a change replaces one and never writes into it.
+type Spec struct {
+	Environment Environment `json:",omitzero"`
+	// Code is nil for the bundle's own.
+	Code      *Code     `json:",omitempty"`
+	Variables Variables `json:",omitzero"`
+	Limits    Limits    `json:",omitzero"`
+	// On is an --on address. It is empty for this machine.
+	On string `json:",omitempty"`
+	// Device is CPU to hide the GPUs, GPU to require one, or empty.
+	Device string `json:",omitempty"`
+}
+
+// The devices.
+const (
+	CPU = "cpu"
+	GPU = "gpu"
+)
+
+// Variables are the changes to the captured environment variables.
+type Variables struct {
+	// Set holds NAME=value entries.
+	Set   []string `json:",omitempty"`
+	Unset []string `json:",omitempty"`
+}
+
+// Limits say what the code may reach and use. A zero amount means the default.
+type Limits struct {
+	NoSandbox, AllowNetwork bool
+	// Trusted vouches for the bundle's signer, so that partial isolation will do.
+	Trusted              bool
+	Timeout              time.Duration
+	MaxMemory, MaxOutput uint64
+}
+
+// Key is equal for two specs if they ask for the same trial.
+type Key [sha256.Size]byte
+
+// Key returns the spec's key.
+func (s Spec) Key() Key {
+	encoded, _ := json.Marshal(s) // plain data always encodes
+	return sha256.Sum256(encoded)
+}
+
+// With returns the spec with one more package replaced.
+func (s Spec) With(requirement string) Spec {
+	s.Environment.With = append(slices.Clone(s.Environment.With), requirement)
+	return s
+}
+
+// WithVariable returns the spec with a variable set.
+func (s Spec) WithVariable(name, value string) Spec {
+	s.Variables.Set = append(slices.Clone(s.Variables.Set), name+"="+value)
+	return s
+}
+
+// WithoutVariable returns the spec with a captured variable left out.
+func (s Spec) WithoutVariable(name string) Spec {
+	s.Variables.Unset = append(slices.Clone(s.Variables.Unset), name)
+	return s
+}
+
+// Validate names the first mistake in a spec, in the words of the flags that it came from.
+func (s Spec) Validate() error {
+	if s.Device != "" && s.Device != CPU && s.Device != GPU {
+		return fmt.Errorf("--device is cpu or gpu, not %q", s.Device)
+	}
+	if _, err := target.Parse(s.On); err != nil {
+		return err
+	}
+	if s.Environment.AsInstalled && len(s.Environment.With)+len(s.Environment.Pins) > 0 {
+		return errors.New("--with installs packages and --here installs nothing; use one or the other")
+	}
+	for _, entry := range s.Variables.Set {
+		if name, _, ok := strings.Cut(entry, "="); !ok || name == "" {
+			return fmt.Errorf("--env %s is not NAME=VALUE", entry)
+		}
+	}
+	return s.Environment.validate()
+}
