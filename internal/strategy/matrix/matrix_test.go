@@ -1,0 +1,53 @@
+package matrix
+
+import (
+	"testing"
+
+	"github.com/reprobox/reprobox/internal/trial/lab"
+	"github.com/reprobox/reprobox/internal/trial/runner/simulated"
+)
+
+const packages = `
+gpu
+package toy 0.9 1.0 2.0 3.0
+toy==0.9 broken
+imports toy==2.0
+`
+
+func TestWhatSeparatesTheRuns(t *testing.T) {
+	both := []string{"cpu", " GPU"}
+	for _, c := range []struct {
+		bug           string
+		each, devices []string
+		want          string
+	}{
+		{"toy>=2", []string{"toy==1.0", "toy==2.0", "latest"}, nil, "reproduced: It fails with toy 2.0 or toy 3.0, and passes with toy 1.0."},
+		{"toy==2", []string{"", "latest"}, nil, "reproduced: It fails with toy 2.0, and passes with toy 3.0."},
+		{"gpu", []string{"toy==1.0", "toy==2.0"}, both, "reproduced: It fails with the GPU, and passes with the CPU."},
+		{"gpu toy>=2", []string{"toy==1.0", "toy==2.0"}, both, "reproduced: It fails only with the GPU together with toy 2.0."},
+		{"toy", nil, both, "reproduced: It fails in every run that gave an answer, so nothing tried here makes a difference."},
+		{"toy>=2", []string{"toy==0.9", "toy==1.0"}, nil, "inconclusive: It passes in every run that gave an answer; 1 of the 2 runs gave no answer."},
+		{"toy>=2", []string{"toy==0.9"}, both, "inconclusive: No run gave an answer."},
+		{
+			"runs:10", []string{"toy==2.0", "toy==2.0"}, nil,
+			"reproduced: Nothing that reprobox records separates the failing runs from the passing ones, so the failure may come and go.",
+		},
+		{"toy>=2", nil, nil, "reproduced: The same statement fails with ValueError: cannot fit"},
+	} {
+		w, err := simulated.Parse(packages + "bug " + c.bug)
+		if err != nil {
+			t.Fatal(err)
+		}
+		tasks, err := Combine(lab.Task{}, Choices{Each: c.each, Devices: c.devices, Suspects: func() []string { return []string{"toy"} }})
+		if err != nil {
+			t.Fatal(err)
+		}
+		result, err := Run(t.Context(), &w.Bundle, w, tasks)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := string(result.Verdict) + ": " + result.Reason; got != c.want {
+			t.Errorf("bug %s with %q:\ngot  %s\nwant %s", c.bug, c.each, got, c.want)
+		}
+	}
+}

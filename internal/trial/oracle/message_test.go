@@ -1,0 +1,37 @@
+package oracle
+
+import "testing"
+
+func TestWhatChangesFromRunToRunIsNoDifference(t *testing.T) {
+	for _, pair := range [][2]string{
+		{"<Model at 0x7f3a2b1c9d60> in /home/user/a/b.py:3", "<Model at 0x55d0c0ffee00> in /srv/env/c.py:9"},
+		{"\x1b[1mlayer dense_1\x1b[0m", "layer dense_12"},
+		{`attrs: [seed=0, T=DT_FLOAT, mode="gru"]`, `attrs: [mode="gru", seed=0, T=DT_FLOAT]`},
+	} {
+		if normalize(pair[0]) != normalize(pair[1]) {
+			t.Errorf("%q is not %q", normalize(pair[0]), normalize(pair[1]))
+		}
+	}
+	if normalize("shape (3, 4)") == normalize("shape (4, 3)") {
+		t.Error("two shapes are one")
+	}
+}
+
+func TestMessagesAgreeValuesAside(t *testing.T) {
+	for _, each := range []struct {
+		captured, got string
+		agree         bool
+	}{
+		{"totals lose yield: 4739 of 4795 kg", "totals lose yield: 5012.5 of 5090 kg", true},
+		{"could not convert string to float: 'sensor offline'", "could not convert string to float: 'zqbza zqc'", true},
+		{"Could not convert SkuaPuffin to numeric", "Could not convert zqbzazqbzb to numeric", true},
+		{"Label value of 2. Label values: 0 1 2 2", "Label value of 2. Label values: 2 0", true},
+		{"Input X contains NaN.", "Input X contains infinity.", false},
+		{"Input X contains NaN.", "Found array with 0 sample(s)", false},
+		{"'price'", "'units'", false},
+	} {
+		if agreeValuesAside(each.captured, each.got) != each.agree {
+			t.Errorf("%q and %q: want %v", each.captured, each.got, each.agree)
+		}
+	}
+}

@@ -1,0 +1,168 @@
+package remote
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/reprobox/reprobox/internal/trial"
+	"github.com/reprobox/reprobox/schemas"
+)
+
+// wire is a connection to a server in this process.
+type wire struct {
+	t       *testing.T
+	server  *server
+	dir     string
+	answers chan []byte
+	closed  chan struct{}
+	close   func()
+
+	mutex sync.Mutex
+	files []string
+}
+
+func connect(t *testing.T, far trial.Runner) (*link, *wire) {
+	w := &wire{t: t, dir: t.TempDir(), answers: make(chan []byte, 16), closed: make(chan struct{})}
+	w.close = sync.OnceFunc(func() { close(w.closed) })
+	w.server = &server{start: func(string, []string) (trial.Runner, error) { return far, nil }}
+	t.Cleanup(w.close)
+	return newLink(w, "ssh://far", writeFile(t, "bundle", "")), w
+}
+
+func writeFile(t *testing.T, name, content string) string {
+	path := filepath.Join(t.TempDir(), name)
+	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+func (w *wire) Send(message any, files map[string]string) error {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	for name, path := range files {
+		w.files = append(w.files, name)
+		there := filepath.Join(w.dir, name)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(there), 0o700), os.Link(path, there)); err != nil {
+			return err
+		}
+	}
+	encoded, _ := json.Marshal(message)
+	if work := w.server.handle(w.t.Context(), encoded, w.dir); work != nil {
+		go work(func(said any) {
+			line, _ := json.Marshal(said)
+			w.answers <- line
+		})
+	}
+	return nil
+}
+
+func (w *wire) Receive(message any) error {
+	select {
+	case line := <-w.answers:
+		return json.Unmarshal(line, message)
+	case <-w.closed:
+		return io.EOF
+	}
+}
+
+func (w *wire) Close() error {
+	w.close()
+	return nil
+}
+
+// farSide answers a run with its wheel's content. Its Prepare finds a conflict, or for "slow" waits to be cancelled.
+type farSide struct{ waiting, cancelled chan struct{} }
+
+func newFarSide() farSide { return farSide{make(chan struct{}), make(chan struct{})} }
+
+func (farSide) Run(_ context.Context, spec trial.Spec, progress trial.Progress) (*schemas.Replay, error) {
+	progress.Say("running the code")
+	content, err := os.ReadFile(spec.Environment.With[0])
+	return &schemas.Replay{Reason: string(content)}, err
+}
+
+func (f farSide) Prepare(ctx context.Context, spec trial.Spec) error {
+	if spec.Environment.With[0] != "slow" {
+		return &trial.UnbuildableError{Reason: "conflict"}
+	}
+	close(f.waiting)
+	<-ctx.Done()
+	close(f.cancelled)
+	return ctx.Err()
+}
+
+func (farSide) Machine(context.Context, trial.Spec) (trial.Machine, error) {
+	return trial.Machine{Platform: trial.Platform{OS: "linux", Arch: "arm64"}}, nil
+}
+
+func ask(ctx context.Context, l *link, what, with string) (answer, error) {
+	return l.exchange(ctx, request{Version: version, Ask: what, Spec: trial.Spec{}.With(with)}, nil)
+}
+
+func TestCancellingOneRequestLeavesTheOthers(t *testing.T) {
+	far := newFarSide()
+	l, _ := connect(t, far)
+	ctx, cancel := context.WithCancel(t.Context())
+	go func() { _, _ = ask(ctx, l, askPrepare, "slow") }()
+	<-far.waiting
+	if last, err := ask(t.Context(), l, askMachine, "x"); err != nil || last.Machine.Arch != "arm64" {
+		t.Errorf("beside a slow request: %+v, %v", last, err)
+	}
+	cancel()
+	<-far.cancelled
+	if last, err := ask(t.Context(), l, askPrepare, "x"); err != nil || last.Unbuildable == nil {
+		t.Errorf("after its cancellation: %+v, %v", last, err)
+	}
+}
+
+func TestEachFileGoesOnceAndWheelsOfOneNameStayApart(t *testing.T) {
+	l, w := connect(t, newFarSide())
+	const name = "toy-1.0-py3-none-any.whl"
+	wheels := map[string]string{"before": writeFile(t, name, "before"), "after": writeFile(t, name, "after")}
+	for _, want := range []string{"before", "after", "before"} {
+		var steps []string
+		sent := request{Version: version, Ask: askRun, Spec: trial.Spec{}.With(wheels[want])}
+		last, err := l.exchange(t.Context(), sent, func(step string) { steps = append(steps, step) })
+		if err != nil || last.Result.Reason != want || strings.Join(steps, "") != "running the code on ssh://far" {
+			t.Errorf("%s: %+v after %q, %v", want, last.Result, steps, err)
+		}
+	}
+	if len(w.files) != 3 {
+		t.Errorf("sent %v", w.files)
+	}
+}
+
+func TestALostConnectionEndsWhatWaits(t *testing.T) {
+	far := newFarSide()
+	l, w := connect(t, far)
+	go func() {
+		<-far.waiting
+		w.close()
+	}()
+	if _, err := ask(t.Context(), l, askPrepare, "slow"); !errors.Is(err, io.EOF) || !l.hasEnded() {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestTwoVersionsRefuseEachOther(t *testing.T) {
+	far := newFarSide()
+	l, w := connect(t, far)
+	if last, _ := l.exchange(t.Context(), request{Version: "0.1.0"}, nil); !strings.Contains(last.Error, "install the same there") {
+		t.Errorf("an older request got %+v", last)
+	}
+	go func() {
+		<-far.waiting
+		w.answers <- []byte(`{"Progress": "", "Error": "its reprobox is 0.1.0", "Result": null}`)
+	}()
+	if last, _ := ask(t.Context(), l, askPrepare, "slow"); last.Error != "its reprobox is 0.1.0" {
+		t.Errorf("an older refusal gave %+v", last)
+	}
+}
