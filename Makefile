@@ -1,6 +1,7 @@
 # Needs Go, Python 3 and make. Everything else goes into build/.
 PYTHON ?= python3
 FUZZTIME ?= 1m
+RELEASED := e4bafe2
 VENV := $(CURDIR)/build/venv
 export PATH := $(CURDIR)/bin:$(VENV)/bin:$(CURDIR)/build/tools/bin:$(PATH)
 export CGO_ENABLED := 0
@@ -8,7 +9,7 @@ export CGO_ENABLED := 0
 DEMO := REPROBOX_HOME=$(CURDIR)/build/demo/home REPROBOX_CACHE=$(CURDIR)/build/demo/cache
 PYTHON_310 = python=$$($(VENV)/bin/python tools/find_python.py 3.10) &&
 
-.PHONY: build test test-slow lint cross schemas fuzz dist cases demo demo-numpy demo-pandas demo-tensorflow clean
+.PHONY: build test test-race test-slow apidiff lint cross schemas fuzz dist cases demo demo-numpy demo-pandas demo-tensorflow clean
 
 build:
 	go build -o bin/reprobox ./cmd/reprobox
@@ -25,6 +26,14 @@ build/%.installed: pyproject.toml | $(VENV)/bin/uv
 test: build build/test.installed
 	go test ./...
 	$(VENV)/bin/pytest -q -n 2
+
+# The race detector needs cgo, and so a C compiler.
+test-race:
+	CGO_ENABLED=1 go test -race ./...
+
+# Holds the exported Go API to that of the last release.
+apidiff:
+	@sh tools/apidiff.sh $(RELEASED)
 
 # Real TensorFlow, torch, JAX, OpenNMT-tf, PostgreSQL and JupyterLab: see CONTRIBUTING.md.
 test-slow: build build/slow.installed

@@ -26,14 +26,14 @@ def serving(command, **options):
 
 
 @contextlib.contextmanager
-def sshd(folder):
+def sshd(folder, path="/usr/bin:/bin"):
     """Yields the variables under which `ssh far` logs in. The far side has neither reprobox nor uv."""
     for key in ("host", "client"):
         subprocess.run([program("ssh-keygen"), "-q", "-t", "ed25519", "-N", "", "-f", folder / key], check=True)
     if os.getuid() == 0:
         os.makedirs("/run/sshd", exist_ok=True)
     port = free_port()
-    far = f"PATH=/usr/bin:/bin REPROBOX_HOME={folder}/state REPROBOX_CACHE={folder}/cache"
+    far = f"PATH={path} REPROBOX_HOME={folder}/state REPROBOX_CACHE={folder}/cache"
     (folder / "sshd_config").write_text(
         f"ListenAddress 127.0.0.1:{port}\nHostKey {folder}/host\nAuthorizedKeysFile {folder}/client.pub\n"
         f"StrictModes no\nUsePAM no\nPidFile none\nSetEnv {far}\n"
@@ -45,7 +45,8 @@ def sshd(folder):
     # ssh finds ~/.ssh by the password file, so the test's config needs a wrapper.
     wrapper = folder / "bin" / "ssh"
     wrapper.parent.mkdir()
-    wrapper.write_text(f'#!/bin/sh\necho $$ > {folder}/client.pid\nexec {program("ssh")} -F {folder}/config "$@"\n')
+    logs = f"echo $$ > {folder}/client.pid\necho $$ >> {folder}/logins"
+    wrapper.write_text(f'#!/bin/sh\n{logs}\nexec {program("ssh")} -F {folder}/config "$@"\n')
     wrapper.chmod(0o755)
     with serving([program("sshd"), "-D", "-f", folder / "sshd_config"]):
         until(lambda: listening(port), "sshd listens")

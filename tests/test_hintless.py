@@ -153,6 +153,16 @@ def test_ctrl_c_keeps_the_trials(box, capture):
     assert sum(trial.get("resumed", False) for trial in bisect(box, "found")["trials"]) >= 2
 
 
+def test_ending_one_bisection_leaves_anothers_trials(box, capture):
+    capture("solver", "import solver, time\ntime.sleep(0.3)\n1 / solver.solve()")
+    with box.start("bisect", "bug.tgz") as bisecting:
+        until(lambda: "solver 1.10" in bisecting.stderr.readline(), "a trial has ended")
+        bisecting.send_signal(signal.SIGINT)
+    bisect(box, "found", "--good", "1.4", "--bad", "1.5")
+    resumed = [trial["version"] for trial in bisect(box, "found")["trials"] if trial.get("resumed")]
+    assert resumed[:2] == ["1.11", "1.10"]
+
+
 FREEZES = {
     "freeze": "# last week\nSolver==1.2\nmodel==1.0\nunused==1.0\n-e git+https://example.org/x#egg=x\n",
     "list": "Package Version\n------- -------\nmodel   1.0\nsolver  1.2\n",

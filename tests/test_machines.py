@@ -4,12 +4,15 @@ import json
 import os
 import signal
 import subprocess
+import sys
 import uuid
 
 import pytest
 
+import find_python
 import machines
-from support import entries, every_byte, repack, running, until
+from index import FAILS, WORKS, wheel
+from support import entries, every_byte, need, repack, running, until
 
 PYTHON = ("--python", "/usr/bin/python3")
 
@@ -54,6 +57,68 @@ def test_replay_and_bisect(box, toy, target):
     assert result["isolation"]["mechanism"] != "none"
     found = box.json("bisect", "bug.tgz", "--package", "toy", "--good", "2.9.1", "--on", target, *PYTHON)
     assert (found["first_bad"], found["machine"]) == ("2.10.0", target)
+
+
+def test_shrink(box, target):
+    box.write("helper.py", "def unused():\n    return 1\n\n\ndef half(n):\n    return 1 / n\n")
+    box.write("extra.py", "x = 1\n")
+    box.capture("import extra, os", "import helper", "helper.half(0)")
+    result = box.json("shrink", "bug.tgz", "-o", "small.tgz", "--on", target, "--jobs", "2", *PYTHON)
+    assert result["after"] == {"cells": 2, "lines": 4, "packages": 0}
+    assert [file["path"] for file in box.json("inspect", "small.tgz")["files"]] == ["helper.py"]
+    box.replay_here(bundle="small.tgz")
+
+
+def test_shrink_needs_the_machine_that_it_is_given(box, cluster):
+    box.env.update(cluster)
+    box.capture("1 / 0")
+    refused = box.run("shrink", "bug.tgz", "--on", "slurm://debug?gres=gpu:1", status=2)
+    assert "There is no result from slurm://" in refused.stderr
+
+
+def test_bisect_plans_with_the_other_machines_pythons(box, index, environment, tmp_path):
+    older = need(find_python.find("3.10"), "Python 3.10")
+    need(sys.version_info >= (3, 11), "Python 3.11 or later, to run the tests,")
+    box.capture("import aged\naged.fit()", python=environment("aged==3.0", index=index))
+    (tmp_path / "far").mkdir()
+    there = [os.path.dirname(older), os.path.dirname(os.path.realpath(sys.executable)), "/usr/bin", "/bin"]
+    with machines.sshd(tmp_path / "far", ":".join(there)):
+        here = {"PATH": f"{tmp_path}/far/bin:/usr/bin:/bin", "REPROBOX_UV": machines.program("uv")}
+        here.update(dict.fromkeys(["HOME", "PYENV_ROOT", "MAMBA_ROOT_PREFIX", "CONDA_PREFIX"], str(tmp_path)))
+        result = box.json("bisect", "bug.tgz", "--on", "ssh://far", env=here)
+    assert (result["last_good"], result["first_bad"]) == ("1.0", "2.0")
+
+
+def test_bisect_fetches_ahead_there_over_one_login(box, index, environment, tmp_path):
+    waits = "import os, time, toy\ntime.sleep(float(os.environ.get('WAIT', 0)))\ntoy.fit()"
+    box.capture(waits, python=environment("toy==3.0.0", "unused", index=index))
+    folder = tmp_path / "far"
+    folder.mkdir()
+
+    def built():
+        return {pins.read_text().strip() for pins in folder.glob("cache/envs/*/reprobox-pins.txt")}
+
+    with machines.sshd(folder) as env:
+        box.env.update(env)
+        flags = ["--good", "2.8.0", "--on", "ssh://far", "--env", "WAIT=90", *PYTHON]
+        with box.start("bisect", "bug.tgz", *flags) as bisecting:
+            try:
+                until(lambda: len(built()) == 3, "the good end and the middle are built while the bad end runs")
+            finally:
+                bisecting.send_signal(signal.SIGINT)
+    assert built() > {"toy==3.0.0", "toy==2.8.0"}
+    assert len((folder / "logins").read_text().split()) == 1
+
+
+def test_two_wheels_of_one_name_go_there_apart(box, far, toy):
+    box.env.update(far[1])
+    flags = []
+    for build, code in (("before", WORKS), ("after", FAILS)):
+        name, data = wheel("toy", "4.0", {"toy/__init__.py": code})
+        box.write(f"{build}/{name}", "").write_bytes(data)
+        flags += ["--versions", f"{build}/{name}"]
+    result = box.json("bisect", "bug.tgz", *flags, "--on", "ssh://far", "--jobs", "2", *PYTHON)
+    assert (result["last_good"], result["first_bad"]) == ("4.0", f"4.0 (after/{name})")
 
 
 def test_cancelling_here_ends_the_run_there(box, target, sleeper):

@@ -1,10 +1,11 @@
 """Shrinking, and the ways in which an earlier cell can matter without a use of its names."""
 
+import signal
 import sys
 
 import pytest
 
-from support import by_name
+from support import by_name, until
 
 # Each ends in a cell that fails only if all before it have run.
 PATTERNS = {
@@ -97,3 +98,41 @@ def test_the_time_limit_leaves_a_bundle_that_fails(box):
     box.capture("a = 1", "b = 2", "1 / 0")
     assert not shrink(box, "--time-limit", "1ms")["complete"]
     box.replay("reproduced", bundle="small.tgz")
+
+
+def test_jobs_give_the_same_result(box):
+    cells = ["a = 1\nb = 2", "c = 3", "def f():\n    d = 4\n    e = 5", "f()\ng = b - 2", "assert not f() and g"]
+    box.capture(*cells)
+    alone, together = (shrink(box, "--here", "--python", sys.executable, "--jobs", jobs) for jobs in ("1", "3"))
+    assert [cell["code"] for cell in alone["cells"]] == [
+        "b = 2\n",
+        "def f():\n    pass\n",
+        "g = b - 2\n",
+        f"{cells[-1]}\n",
+    ]
+    assert (together["cells"], together["trials"]) == (alone["cells"], alone["trials"])
+
+
+def test_an_interrupted_search_resumes(box, tmp_path):
+    count = "__import__('os').system('echo >> ${COUNT:-/dev/null}; sleep 0.1')"
+    box.capture(*(f"v{i} = {i}" for i in range(8)), f"{count} or v1 / (v6 - 2 * v3)")
+    runs, records = tmp_path / "runs", tmp_path / "state" / "shrinks"
+    flags = ["--here", "--python", sys.executable, "--no-sandbox", "--env", f"COUNT={runs}"]
+    whole = shrink(box, *flags)
+    total = len(runs.read_text())
+    runs.write_text("")
+    with box.start("shrink", "bug.tgz", "-o", "small.tgz", *flags) as shrinking:
+        until(lambda: len(runs.read_text()) > 6, "some trials have ended")
+        shrinking.send_signal(signal.SIGINT)
+        assert shrinking.wait(30) == 130
+    assert shrink(box, *flags)["cells"] == whole["cells"]
+    # Only the parent's own run, and the one that was cut off, are made twice.
+    assert len(runs.read_text()) <= total + 2
+    assert not any(records.glob("*"))
+
+
+def test_a_deleted_file_leaves_no_folder_to_import(box):
+    box.write("tools/__init__.py", "")
+    box.capture("import tools\n1 / len(tools.__name__[:0])")
+    shrink(box, "--here", "--python", sys.executable)
+    box.replay_here(bundle="small.tgz")
