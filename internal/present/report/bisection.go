@@ -10,6 +10,9 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
+// asCaptured is the Change of the trial that changes nothing. Signed receipts have no other sign of that trial.
+const asCaptured = "as captured"
+
 // Trial is one line of a bisection's progress.
 func Trial(t schemas.Trial) string {
 	line := fmt.Sprintf("%s: %s (%.1f s)", OneLine(join(" ", t.Package, t.Version, t.Change)), toneStyles[verdictTones[t.Verdict]].Render(verdict(t.Verdict, t.Match)), t.Seconds)
@@ -32,12 +35,27 @@ func releases(b *schemas.Bisection) []schemas.Trial {
 	return slices.CompactFunc(trials, func(x, y schemas.Trial) bool { return x.Version == y.Version && x.Verdict == y.Verdict })
 }
 
+// remark says what a release is to the bisection, if anything.
 func remark(b *schemas.Bisection, t schemas.Trial) string {
-	text := map[string]string{b.Reworded: "captured words", b.LastGood: "last good", b.FirstBad: "first bad", b.LastBad: "last bad", b.FirstFixed: "first fixed"}[t.Version]
-	if t.Verdict == schemas.Different || t.Verdict == schemas.Inconclusive {
+	var text string
+	switch {
+	case t.Verdict == schemas.Different || t.Verdict == schemas.Inconclusive:
 		text = "skipped: " + shorten(t.Reason, 160)
+	case t.Version == b.FirstFixed:
+		text = "first fixed"
+	case t.Version == b.LastBad:
+		text = "last bad"
+	case t.Version == b.FirstBad:
+		text = "first bad"
+	case t.Version == b.LastGood:
+		text = "last good"
+	case t.Version == b.Reworded:
+		text = "captured words"
 	}
-	return join(", ", map[bool]string{true: "yanked"}[t.Yanked], text)
+	if t.Yanked {
+		return join(", ", "yanked", text)
+	}
+	return text
 }
 
 func releaseRows(b *schemas.Bisection) (rows [][]string) {
@@ -56,19 +74,24 @@ func changeRows(changes []schemas.Change) (rows [][]string) {
 
 // otherTrials puts those of one package and verdict on one line.
 func otherTrials(b *schemas.Bisection) (lines []string) {
-	var keys [][3]string
-	versions := map[[3]string][]string{}
-	for _, t := range b.OtherTrials {
-		key := [3]string{t.Package, t.Change, string(t.Verdict)}
-		if t.Confirmation || t.Change == "as captured" || slices.Contains(versions[key], t.Version) {
-			continue
-		} else if versions[key] == nil {
-			keys = append(keys, key)
-		}
-		versions[key] = append(versions[key], t.Version)
+	type group struct {
+		pkg, change string
+		verdict     schemas.Verdict
 	}
-	for _, key := range keys {
-		lines = append(lines, OneLine(join(" ", key[0], strings.Join(versions[key], ", "), key[1])+": "+key[2]))
+	var groups []group
+	versions := map[group][]string{}
+	for _, t := range b.OtherTrials {
+		g := group{pkg: t.Package, change: t.Change, verdict: t.Verdict}
+		if t.Confirmation || t.Change == asCaptured || slices.Contains(versions[g], t.Version) {
+			continue
+		}
+		if versions[g] == nil {
+			groups = append(groups, g)
+		}
+		versions[g] = append(versions[g], t.Version)
+	}
+	for _, g := range groups {
+		lines = append(lines, OneLine(join(" ", g.pkg, strings.Join(versions[g], ", "), g.change)+": "+string(g.verdict)))
 	}
 	return lines
 }
@@ -102,8 +125,9 @@ func Bisection(b *schemas.Bisection, command string) Page {
 // Diff shows what differs between two environments.
 func Diff(d schemas.Diff) Page {
 	p := Page{Title: count(len(d.Changes), "difference") + " from " + d.From + " to " + d.To}
-	for _, kind := range [][2]string{{"hardware", "Hardware"}, {"system", "System"}, {"environment", "Variables"}, {"", "Packages"}} {
-		p.add(kind[1], table(changeRows(slices.DeleteFunc(slices.Clone(d.Changes), func(c schemas.Change) bool { return c.Kind != kind[0] })))...)
+	for _, kind := range []struct{ name, label string }{{"hardware", "Hardware"}, {"system", "System"}, {"environment", "Variables"}, {"", "Packages"}} {
+		changes := slices.DeleteFunc(slices.Clone(d.Changes), func(c schemas.Change) bool { return c.Kind != kind.name })
+		p.add(kind.label, table(changeRows(changes))...)
 	}
 	return p
 }

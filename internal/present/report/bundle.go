@@ -60,7 +60,7 @@ func Inspection(in schemas.Inspection) Page {
 	p.add("Code", code(in.Cells)...)
 	p.add("Variables", variables(in.Variables)...)
 	addPackages(&p, in.Description)
-	addMachine(&p, in.Fingerprint)
+	p.add("Machine", describeMachine(in.Fingerprint))
 	var vars []string
 	for _, name := range slices.Sorted(maps.Keys(in.Environment)) {
 		vars = append(vars, name+"="+in.Environment[name])
@@ -76,9 +76,9 @@ func Inspection(in schemas.Inspection) Page {
 	addNotes(&p, in.Notes)
 	p.add("Bundle", in.Digest, "made "+in.Created.Format("2006-01-02 15:04 MST")+" by "+in.Tool+labelled(", shrunk from", in.Parent))
 	for _, each := range in.Signers {
-		p.add("Signed by", signer(each, false))
+		p.add("Signed by", signer(each))
 	}
-	p.add("Receipts", table(receiptGrid(in))...)
+	p.add("Receipts", table(receiptGrid(in).Table)...)
 	return p
 }
 
@@ -201,43 +201,4 @@ func addPackages(p *Page, d schemas.Description) {
 		lines = append(lines, fmt.Sprintf("conflict: %s wants %s%s", conflict.Package, conflict.Requires, conflict.Specifier))
 	}
 	p.add("Packages", join("\n", append(lines, fmt.Sprintf("%d in all; --json lists them", len(d.Packages)))...))
-}
-
-func addMachine(p *Page, f schemas.Fingerprint) {
-	system := join(", ", f.OS.Name, f.OS.Arch, labelled("kernel", f.OS.Kernel), f.OS.Libc, labelled("in", f.Container))
-	if f.Image != nil {
-		system += ", " + join(" ", f.Image.Service, "image", f.Image.Version, f.Image.Built)
-	}
-	if f.OS.Rosetta {
-		system += ", under Rosetta"
-	}
-	lines := []string{
-		system,
-		join(", ", f.CPU.Model, count(f.CPU.Cores, "core"), humanize.IBytes(f.MemoryBytes)),
-		join(", ", "GPU: "+host.Devices(f), labelled("NVIDIA driver", f.Driver.NVIDIA), labelled("up to CUDA", f.Driver.CUDA), labelled("AMD driver", f.Driver.AMD)),
-		"Python " + f.Python.Version,
-	}
-	var libraries, tools []string
-	for _, library := range f.Libraries {
-		if library.Version != "" {
-			libraries = append(libraries, library.Name+" "+library.Version)
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(f.Tools)) {
-		tools = append(tools, name+" "+f.Tools[name])
-	}
-	lines = append(lines, labelled("loaded:", strings.Join(libraries, ", ")), labelled("tools:", strings.Join(tools, ", ")))
-	for _, w := range f.Frameworks {
-		build := join(", ", labelled("built against CUDA", w.BuiltCUDA), labelled("cuDNN", w.BuiltCuDNN))
-		if w.CUDABuild != nil && !*w.CUDABuild {
-			build = "built without CUDA"
-		}
-		lines = append(lines, join(", ", w.Name+" "+w.Version, build, labelled("saw", strings.Join(w.Devices, " "))))
-	}
-	for _, probe := range f.Probes {
-		if probe.Status == schemas.ProbeFailed {
-			lines = append(lines, "the "+probe.Name+" probe failed: "+probe.Detail)
-		}
-	}
-	p.add("Machine", join("\n", lines...))
 }

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
-	"github.com/reprobox/reprobox/internal/machine/host"
 	"github.com/reprobox/reprobox/schemas"
 )
 
@@ -25,14 +23,21 @@ type Block struct {
 	Code, Language       string
 	// Table's first row is its head.
 	Table [][]string
+	// Verdicts are those of the rows below the head, in a Table of runs.
+	Verdicts []schemas.Verdict
 	// Releases is the same as Table, for a markup that can draw it.
 	Releases []Release
-	// Folded blocks are the long ones. A Whole one is of no use in part, and of a Tail the end matters.
-	Folded, Whole, Tail bool
+	// Folded hides the block until the reader opens it.
+	Folded bool
+	// Code that is too long loses its end, or with Tail its start. With Whole it is left out instead.
+	Whole, Tail bool
 }
 
-// Release is a stop on a bisection's line.
-type Release struct{ Version, Verdict, Date, Remark string }
+// Release is one that a bisection tried.
+type Release struct {
+	Version, Date, Remark string
+	Verdict               schemas.Verdict
+}
 
 // Subject is what a report is about.
 type Subject struct {
@@ -46,7 +51,7 @@ type Subject struct {
 // Title sums a failure up for an issue's list.
 func Title(in schemas.Inspection) string {
 	title := what(in.Failure)
-	if lines := brief(schemas.Failure{Message: in.Failure.Message}); len(lines) > 0 {
+	if lines := messageLines(in.Failure); len(lines) > 0 {
 		title += ": " + lines[0]
 	}
 	return shorten(title, 120)
@@ -90,10 +95,9 @@ func (s Subject) shapes() Block {
 	return Block{Label: "Shapes", Code: strings.Join(variables(s.Variables), "\n"), Folded: true}
 }
 
-func (s Subject) machine(folded bool) []Block {
-	var p Page
-	addMachine(&p, s.Fingerprint)
-	lines := p.Rows[0].Lines
+// machine describes the reporter's machine and packages, folded.
+func (s Subject) machine() []Block {
+	lines := []string{describeMachine(s.Fingerprint)}
 	for _, name := range slices.Sorted(maps.Keys(s.Environment)) {
 		lines = append(lines, name+"="+s.Environment[name])
 	}
@@ -104,9 +108,16 @@ func (s Subject) machine(folded bool) []Block {
 		}
 	}
 	return []Block{
-		{Label: "Machine", Code: strings.Join(lines, "\n"), Folded: folded},
+		{Label: "Machine", Code: strings.Join(lines, "\n"), Folded: true},
 		{Label: fmt.Sprintf("Packages that the code needs (%d of %d)", len(packages), len(s.Packages)), Code: strings.Join(packages, "\n"), Folded: true},
 	}
+}
+
+// openMachine is machine with the fingerprint unfolded, for a form that has a heading for it.
+func (s Subject) openMachine() []Block {
+	blocks := s.machine()
+	blocks[0].Folded = false
+	return blocks
 }
 
 // findings are the receipts, and the newest bisection among them.
@@ -117,17 +128,21 @@ func (s Subject) findings() (blocks []Block) {
 			break
 		}
 	}
-	// Whom the writer trusts is nothing to the reader.
+	// The writer's names for the keys that they trust are private.
 	s.Receipts = slices.Clone(s.Receipts)
 	for i := range s.Receipts {
 		s.Receipts[i].Signer.Trusted = ""
 	}
-	return append(blocks, Block{Label: "Signed results", Table: receiptGrid(s.Inspection)})
+	grid := receiptGrid(s.Inspection)
+	grid.Label = "Signed results"
+	return append(blocks, grid)
 }
 
 func (s Subject) replay() []Block {
-	return []Block{{Label: "To replay it", Code: "reprobox replay " + Quote(s.Address), Language: "sh", Whole: true}, {Label: "Bundle", Code: s.Digest, Whole: true}}
+	return []Block{{Label: "To replay it", Code: "reprobox replay " + Quote(s.Address), Language: "sh", Whole: true}, s.digest()}
 }
+
+func (s Subject) digest() Block { return Block{Label: "Bundle", Code: s.Digest, Whole: true} }
 
 func bisected(b *schemas.Bisection) []Block {
 	line := Block{}
@@ -135,7 +150,7 @@ func bisected(b *schemas.Bisection) []Block {
 		line.Table = append([][]string{{b.Package, "released", "verdict", ""}}, rows...)
 	}
 	for _, t := range releases(b) {
-		line.Releases = append(line.Releases, Release{t.Version, string(t.Verdict), t.Released, shorten(remark(b, t), 40)})
+		line.Releases = append(line.Releases, Release{Version: t.Version, Date: t.Released, Remark: shorten(remark(b, t), 40), Verdict: t.Verdict})
 	}
 	details := slices.Concat(table(changeRows(slices.Concat(b.AlsoChanged, b.Differences))), otherTrials(b), b.Notes, b.Links)
 	return []Block{
@@ -152,68 +167,13 @@ func Result(s Subject, receipt schemas.Receipt) Document {
 		if b.Repeat != nil {
 			blocks = append(blocks, Block{Label: "To repeat it", Code: Command(append([]string{"reprobox", "bisect", s.Address}, b.Repeat...)...), Language: "sh", Whole: true})
 		}
-		return Document{Blocks: append(blocks, s.replay()[1])}
+		return Document{Blocks: append(blocks, s.digest())}
 	}
-	blocks := []Block{{Label: "Replay", Text: cmp.Or(receipt.Summary, string(receipt.Runs[0].Verdict)+". "+receipt.Runs[0].Reason)}, {Table: append([][]string{gridHead}, grid(receipt.Runs, s.Packages)...)}}
+	blocks := []Block{{Label: "Replay", Text: cmp.Or(receipt.Summary, string(receipt.Runs[0].Verdict)+". "+receipt.Runs[0].Reason)}, runGrid(receipt.Runs, s.Packages)}
 	for i := range receipt.Runs {
 		blocks = append(blocks, Block{Label: fmt.Sprint("Run ", i+1), Code: Replay(&receipt.Runs[i], s.Packages).Text(), Folded: true})
 	}
 	return Document{Blocks: append(blocks, s.replay()...)}
-}
-
-// Whole is the report of a bundle, under the headings of a project's bug form if one is named.
-func Whole(s Subject, form string) (Document, error) {
-	one := func(block Block) []Block { return []Block{block} }
-	heading := func(text string) []Block { return one(Block{Heading: text}) }
-	story := slices.Concat(s.failure(), s.findings(), s.replay())
-	all := slices.Concat(story, one(s.script()), s.logs(), one(s.shapes()))
-	d := Document{Title: Title(s.Inspection)}
-	switch form {
-	case "":
-		d.Blocks = slices.Concat(all, s.machine(true))
-	case "pytorch":
-		d.Blocks = slices.Concat(heading("🐛 Describe the bug"), all, heading("Versions"), s.machine(false))
-	case "jax":
-		d.Blocks = slices.Concat(heading("Description"), all, heading("System info (python version, jaxlib version, accelerator, etc.)"), s.machine(false))
-	case "tensorflow":
-		for _, field := range s.tensorflowFields() {
-			d.Blocks = append(d.Blocks, Block{Heading: field[0]}, Block{Code: cmp.Or(field[1], "none")})
-		}
-		d.Blocks = slices.Concat(d.Blocks, heading("Current behavior?"), story, heading("Standalone code to reproduce the issue"), one(s.script()),
-			heading("Relevant log output"), s.logs(), one(s.shapes()), s.machine(true))
-	default:
-		return d, fmt.Errorf("--form %s is none of tensorflow, pytorch and jax", form)
-	}
-	return d, nil
-}
-
-func (s Subject) tensorflowFields() [][2]string {
-	f, version, source, nightly := s.Fingerprint, "", "binary", "No"
-	for _, p := range s.Packages {
-		if p.Use != "" && slices.Contains(p.Modules, "tensorflow") {
-			if version = p.Name + " " + p.Version; p.Origin != nil {
-				source = "source"
-			}
-			if frameworks.IsNightly(p.Name) {
-				nightly = "Yes"
-			}
-		}
-	}
-	var built string
-	for _, framework := range f.Frameworks {
-		if framework.Name == "tensorflow" {
-			version = join(", ", version, framework.Details["git_version"])
-			built = labelled("built against", join("/", framework.BuiltCUDA, framework.BuiltCuDNN))
-		}
-	}
-	return [][2]string{
-		{"Issue type", "Bug"}, {"Have you reproduced the bug with TensorFlow Nightly?", nightly}, {"Source", source},
-		{"TensorFlow version", version}, {"Custom code", "Yes"}, {"OS platform and distribution", join(" ", f.OS.Name, f.OS.Arch)},
-		{"Mobile device", ""}, {"Python version", f.Python.Version}, {"Bazel version", f.Tools["bazel"]},
-		{"GCC/compiler version", join(", ", labelled("gcc", f.Tools["gcc"]), labelled("clang", f.Tools["clang"]))},
-		{"CUDA/cuDNN version", join("; ", labelled("loaded", join("/", host.Loaded(f, "cuda"), host.Loaded(f, "cudnn"))), built, labelled("driver", f.Driver.NVIDIA))},
-		{"GPU model and memory", host.Devices(f)},
-	}
 }
 
 func (b Block) empty() bool {

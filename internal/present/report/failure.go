@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -35,20 +34,29 @@ func what(failure schemas.Failure) string {
 
 // brief returns a failure's message and the user's line that led to it.
 func brief(failure schemas.Failure) []string {
+	return append(messageLines(failure), userLine(failure)...)
+}
+
+// messageLines returns the start of a failure's message.
+func messageLines(failure schemas.Failure) []string {
 	var lines []string
 	for line := range strings.Lines(Clean(failure.Message)) {
-		// TensorFlow puts the kernel's whole stack before the point.
+		// TensorFlow starts its messages with the whole Python stack, which is left out.
 		if text := strings.TrimSpace(line); text != "" && !strings.HasPrefix(text, `File "`) && !strings.HasPrefix(line, "    ") {
 			lines = append(lines, shorten(text, 240))
 		}
 	}
-	lines = first(lines, 6)
+	return first(lines, 6)
+}
+
+// userLine returns the innermost line of the user's own code in a failure's traceback, or no line.
+func userLine(failure schemas.Failure) []string {
 	for _, frame := range slices.Backward(failure.Frames) {
 		if (frame.Cell != 0 || frame.Local) && frame.Code != "" {
-			return append(lines, "at "+place(frame)+": "+shorten(frame.Code, 160))
+			return []string{"at " + place(frame) + ": " + shorten(frame.Code, 160)}
 		}
 	}
-	return lines
+	return nil
 }
 
 func place(frame schemas.Frame) string {
@@ -80,7 +88,7 @@ func traceback(failure schemas.Failure) []string {
 		lines = append(append(lines, stack(cause.Frames)...), join(": ", cause.Type, cause.Message), links[cause.Relation])
 	}
 	lines = append(append(lines, stack(failure.Frames)...), join(": ", failure.Type, failure.Message))
-	// In a kernel's death, the other threads are the kernel's own.
+	// At a death, threads with none of the user's code are the kernel's own, and are left out.
 	for _, thread := range failure.Threads {
 		if failure.Kind == schemas.Hang || slices.ContainsFunc(thread, func(f schemas.Frame) bool { return f.Cell != 0 || f.Local }) {
 			lines = append(append(lines, "another thread:"), stack(thread)...)
@@ -97,40 +105,4 @@ func addDiagnosis(p *Page, diagnoses []schemas.Diagnosis) {
 		}
 		p.add("Likely cause", append(lines, "Next: "+d.Next)...)
 	}
-}
-
-func describeVariable(v schemas.Variable) string {
-	var dims, items []string
-	for _, dim := range v.Shape {
-		if dim == nil {
-			dims = append(dims, "?")
-		} else {
-			dims = append(dims, fmt.Sprint(*dim))
-		}
-	}
-	for _, item := range v.Items {
-		items = append(items, describeVariable(item))
-	}
-	text := v.Type
-	if v.Shape != nil {
-		text += " (" + strings.Join(dims, ", ") + ")"
-	}
-	return join(" ", text, v.Dtype, labelled("on", v.Device), labelled("of", strings.Join(slices.Compact(items), "; ")))
-}
-
-func variables(list []schemas.Variable) []string {
-	list = slices.Clone(list)
-	// Arrays first: they are what a maintainer looks for.
-	rank := func(v schemas.Variable) int {
-		if v.Dtype != "" || v.Items != nil {
-			return 0
-		}
-		return 1
-	}
-	slices.SortStableFunc(list, func(a, b schemas.Variable) int { return cmp.Compare(rank(a), rank(b)) })
-	var rows [][]string
-	for _, v := range list {
-		rows = append(rows, []string{shorten(v.Name+labelled(" in", v.Frame), 48), shorten(describeVariable(v), 140)})
-	}
-	return first(table(rows), 30)
 }

@@ -7,7 +7,6 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -61,10 +60,27 @@ func CapturedHTML(page Page, c *schemas.Captured, name string) (string, error) {
 var pageSource string
 
 var wholePage = template.Must(template.New("").Funcs(template.FuncMap{
-	"clean": Clean,
-	"line":  OneLine,
-	"tone":  regexp.MustCompile(`^(passed|reproduced)\b`).FindString,
+	"clean":     Clean,
+	"line":      OneLine,
+	"class":     verdictClass,
+	"cellClass": cellClass,
 }).Parse(pageSource))
+
+// verdictClass returns the CSS class that colours a verdict, if it has one.
+func verdictClass(v schemas.Verdict) string {
+	if v == schemas.Passed || v == schemas.Reproduced {
+		return string(v)
+	}
+	return ""
+}
+
+// cellClass returns the CSS class of a cell below a table's head, which is row 0.
+func cellClass(b Block, row, column int) string {
+	if column != verdictColumn || row > len(b.Verdicts) {
+		return ""
+	}
+	return verdictClass(b.Verdicts[row-1])
+}
 
 // HTML returns the document as one page that loads nothing and runs nothing.
 func (d Document) HTML() (string, error) {

@@ -41,8 +41,8 @@ func Cache(c schemas.Cache) Page {
 	}
 	var rows [][]string
 	for _, env := range slices.Backward(c.Environments) {
-		// An environment is known by what few of the others have.
-		rarity := func(name string) (n int) {
+		// An environment is shown by the packages that the fewest others share.
+		sharers := func(name string) (n int) {
 			for _, other := range c.Environments {
 				if other.Packages[name] == env.Packages[name] {
 					n++
@@ -51,7 +51,7 @@ func Cache(c schemas.Cache) Page {
 			return n
 		}
 		names := slices.Sorted(maps.Keys(env.Packages))
-		slices.SortStableFunc(names, func(a, b string) int { return rarity(a) - rarity(b) })
+		slices.SortStableFunc(names, func(a, b string) int { return sharers(a) - sharers(b) })
 		for i, name := range names {
 			names[i] += " " + env.Packages[name]
 		}

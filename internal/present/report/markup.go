@@ -36,7 +36,8 @@ func markdownBlock(b Block) (out string) {
 			for _, cell := range row {
 				out += "| " + markdownText(cell) + " "
 			}
-			if out += "|\n"; i == 0 {
+			out += "|\n"
+			if i == 0 {
 				out += strings.Repeat("|---", len(row)) + "|\n"
 			}
 		}
@@ -46,14 +47,16 @@ func markdownBlock(b Block) (out string) {
 			fence = strings.Repeat("`", max(len(fence), len(run)+1))
 		}
 		out = fence + b.Language + "\n" + code + "\n" + fence
-		// GitLab has run a /command at the start of a line, where it misread the fences. Markdown takes the indent off again.
+		// GitLab can misread fences and run a line that starts with / as a command. An indent prevents that, and does not show.
 		if strings.Contains("\n"+code, "\n/") {
 			out = " " + strings.ReplaceAll(out, "\n", "\n ")
 		}
 	}
-	if out = strings.TrimRight(out, "\n"); b.Folded {
+	out = strings.TrimRight(out, "\n")
+	if b.Folded {
 		return "<details><summary>" + b.Label + "</summary>\n\n" + out + "\n\n</details>"
-	} else if b.Label != "" {
+	}
+	if b.Label != "" {
 		return "**" + b.Label + ":**\n\n" + out
 	}
 	return out
@@ -75,7 +78,10 @@ func jiraBlock(b Block) (out string) {
 		return out + " " + jiraText(b.Text)
 	case b.Table != nil:
 		for i, row := range b.Table {
-			bar := map[bool]string{true: "||", false: "|"}[i == 0]
+			bar := "|"
+			if i == 0 {
+				bar = "||"
+			}
 			out += "\n" + bar
 			for _, cell := range row {
 				out += " " + jiraText(cell) + " " + bar
@@ -89,13 +95,18 @@ func jiraBlock(b Block) (out string) {
 // Markup writes the document in "markdown" or "jira". If there is a limit on its characters, its
 // longest parts are cut, at a line's end, until it fits, and it says so.
 func (d Document) Markup(markup string, limit int) string {
-	write := map[bool]func(Block) string{true: jiraBlock, false: markdownBlock}[markup == "jira"]
+	write := markdownBlock
+	if markup == "jira" {
+		write = jiraBlock
+	}
+	// room is what each block may take. It starts out as no limit.
 	for room := 1 << 30; ; room = min(room, limit) * 3 / 4 {
 		var parts []string
 		var anyCut bool
 		for _, block := range d.Blocks {
 			block, cut := block.within(room)
-			if anyCut = anyCut || cut; !block.empty() {
+			anyCut = anyCut || cut
+			if !block.empty() {
 				parts = append(parts, write(block))
 			}
 		}
@@ -108,6 +119,7 @@ func (d Document) Markup(markup string, limit int) string {
 	}
 }
 
+// within returns the block cut to about room bytes, and whether it had to be cut.
 func (b Block) within(room int) (_ Block, cut bool) {
 	room = max(room, 200) // a command or a digest always stays
 	switch {
@@ -122,7 +134,8 @@ func (b Block) within(room int) (_ Block, cut bool) {
 		b.Code, cut = b.Code[:max(strings.LastIndexByte(b.Code[:room], '\n'), room/2)]+"\n[cut]", true
 	}
 	for i, used := 0, 0; i < len(b.Table); i++ {
-		if used += len(strings.Join(b.Table[i], "")); used > room && i > 0 {
+		used += len(strings.Join(b.Table[i], ""))
+		if used > room && i > 0 {
 			b.Table, cut = slices.Clone(b.Table[:i]), true
 		}
 	}

@@ -13,26 +13,13 @@ import (
 
 var gridHead = []string{"machine", "device", "driver", "versions", "verdict"}
 
-// grid returns a row for each run. Of the packages it shows those that the code imports or a run replaced.
-func grid(runs []schemas.Replay, packages []schemas.Package) [][]string {
-	shown := map[string]bool{}
-	for _, p := range packages {
-		if p.Use == schemas.Imported {
-			shown[p.Name] = false
-		}
-	}
-	for _, run := range runs {
-		for _, requirement := range run.With {
-			if parsed, ok := pep508.Parse(requirement); ok {
-				shown[parsed.Name] = true
-			}
-		}
-	}
-	names := slices.Sorted(maps.Keys(shown))
-	slices.SortStableFunc(names, func(a, b string) int {
-		return map[[2]bool]int{{true, false}: -1, {false, true}: 1}[[2]bool{shown[a], shown[b]}]
-	})
-	var rows [][]string
+// verdictColumn is the place of the verdict in gridHead.
+const verdictColumn = 4
+
+// runGrid returns a table with a row for each run.
+func runGrid(runs []schemas.Replay, packages []schemas.Package) Block {
+	grid := Block{Table: [][]string{slices.Clone(gridHead)}}
+	names := shownPackages(runs, packages)
 	for _, run := range runs {
 		var versions []string
 		for _, name := range names {
@@ -44,9 +31,28 @@ func grid(runs []schemas.Replay, packages []schemas.Package) [][]string {
 			versions = run.With
 		}
 		row := machineCells(run.Machine, run.Device, run.Fingerprint)
-		rows = append(rows, append(row, cmp.Or(strings.Join(versions, ", "), "-"), verdict(run.Verdict, run.Match)))
+		grid.Table = append(grid.Table, append(row, cmp.Or(strings.Join(versions, ", "), "-"), verdict(run.Verdict, run.Match)))
+		grid.Verdicts = append(grid.Verdicts, run.Verdict)
 	}
-	return rows
+	return grid
+}
+
+// shownPackages returns the packages that a run replaced, and then the others that the code imports.
+func shownPackages(runs []schemas.Replay, packages []schemas.Package) []string {
+	replaced, imported := map[string]bool{}, map[string]bool{}
+	for _, run := range runs {
+		for _, requirement := range run.With {
+			if parsed, ok := pep508.Parse(requirement); ok {
+				replaced[parsed.Name] = true
+			}
+		}
+	}
+	for _, p := range packages {
+		if p.Use == schemas.Imported && !replaced[p.Name] {
+			imported[p.Name] = true
+		}
+	}
+	return slices.Concat(slices.Sorted(maps.Keys(replaced)), slices.Sorted(maps.Keys(imported)))
 }
 
 func machineCells(machine, device string, f *schemas.Fingerprint) []string {
@@ -55,7 +61,10 @@ func machineCells(machine, device string, f *schemas.Fingerprint) []string {
 	}
 	name := shorten(f.CPU.Model, 32)
 	if device == "" {
-		device = map[bool]string{true: "gpu", false: "cpu"}[host.SawGPU(*f)]
+		device = "cpu"
+		if host.SawGPU(*f) {
+			device = "gpu"
+		}
 	}
 	if device == "gpu" {
 		name = host.Devices(*f)
@@ -63,34 +72,27 @@ func machineCells(machine, device string, f *schemas.Fingerprint) []string {
 	return []string{machine + " (" + f.OS.Family + "/" + f.OS.Arch + ")", join(": ", device, name), cmp.Or(f.Driver.NVIDIA, f.Driver.AMD, "-")}
 }
 
-// receiptGrid is the same table for all of a bundle's receipts, with their signers.
-func receiptGrid(in schemas.Inspection) [][]string {
-	rows := [][]string{slices.Concat(gridHead, []string{"signed by", "on"})}
+// receiptGrid is one such table for all of a bundle's receipts, with their signers. With no receipts it has no Table.
+func receiptGrid(in schemas.Inspection) Block {
+	var grid Block
 	for _, receipt := range in.Receipts {
-		own := grid(receipt.Runs, in.Packages)
+		own := runGrid(receipt.Runs, in.Packages)
+		rows := own.Table[1:]
+		grid.Verdicts = append(grid.Verdicts, own.Verdicts...)
 		if b := receipt.Bisection; b != nil {
-			own = append(own, append(machineCells(b.Machine, "", b.Fingerprint), boundary(b), "bisect: "+b.Outcome))
+			rows = append(rows, append(machineCells(b.Machine, "", b.Fingerprint), boundary(b), "bisect: "+b.Outcome))
+			grid.Verdicts = append(grid.Verdicts, "")
 		}
-		for _, row := range own {
-			rows = append(rows, append(row, signer(receipt.Signer, true), receipt.Created.Format("2006-01-02")))
+		for _, row := range rows {
+			grid.Table = append(grid.Table, append(row, shortSigner(receipt.Signer), receipt.Created.Format("2006-01-02")))
 		}
 	}
-	if len(rows) == 1 {
-		return nil
+	if grid.Table != nil {
+		grid.Table = slices.Insert(grid.Table, 0, slices.Concat(gridHead, []string{"signed by", "on"}))
 	}
-	return rows
+	return grid
 }
 
 func boundary(b *schemas.Bisection) string {
 	return cmp.Or(join(" ", b.Package, join(" → ", cmp.Or(b.LastGood, b.LastBad), cmp.Or(b.FirstBad, b.FirstFixed))), "-")
-}
-
-func signer(s schemas.Signer, short bool) string {
-	if short && len(s.ID) > 19 {
-		s.ID = s.ID[:19]
-	}
-	if s.Trusted != "" {
-		return s.ID + " (" + s.Trusted + ")"
-	}
-	return s.ID
 }

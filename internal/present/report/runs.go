@@ -17,7 +17,7 @@ var verdictTones = map[schemas.Verdict]Tone{
 func Replay(r *schemas.Replay, packages []schemas.Package) Page {
 	p := Page{Title: verdict(r.Verdict, r.Match), Tone: verdictTones[r.Verdict], Lead: []string{r.Reason}}
 	if r.Runs != nil {
-		p.add("Runs", table(append([][]string{gridHead}, grid(r.Runs, packages)...))...)
+		p.add("Runs", table(runGrid(r.Runs, packages).Table)...)
 		for i, run := range r.Runs {
 			if run.Verdict == schemas.Different || run.Verdict == schemas.Inconclusive {
 				p.add(fmt.Sprint("Run ", i+1), run.Reason)
@@ -27,9 +27,7 @@ func Replay(r *schemas.Replay, packages []schemas.Package) Page {
 		return p
 	}
 	if r.Failure != nil && r.Match == schemas.Exact {
-		if lines := brief(*r.Failure); len(lines) > 0 && strings.HasPrefix(lines[len(lines)-1], "at ") {
-			p.Lead = append(p.Lead, lines[len(lines)-1])
-		}
+		p.Lead = append(p.Lead, userLine(*r.Failure)...)
 	} else if r.Failure != nil {
 		p.add("Traceback", last(strings.Join(traceback(*r.Failure), "\n"), 24)...)
 	}
@@ -49,20 +47,20 @@ func Replay(r *schemas.Replay, packages []schemas.Package) Page {
 	return p
 }
 
-// addConditions says, once each, what the runs had for data and what kept them from their machines.
+// addConditions adds the runs' stand-ins, notes and isolation. What several runs share is said once.
 func addConditions(p *Page, runs ...schemas.Replay) {
+	addOnce := func(label, text string) {
+		if !slices.ContainsFunc(p.Rows, func(row Row) bool { return row.Lines[0] == text }) {
+			p.add(label, text)
+		}
+	}
 	for _, run := range runs {
-		rows := [][2]string{{"Stand-ins", labelled("synthetic data for", strings.Join(first(run.StandIns, 10), ", "))}}
+		addOnce("Stand-ins", labelled("synthetic data for", strings.Join(first(run.StandIns, 10), ", ")))
 		for _, note := range run.Notes {
-			rows = append(rows, [2]string{"Note", note})
+			addOnce("Note", note)
 		}
 		if run.Packages != nil {
-			rows = append(rows, [2]string{"Isolation", isolation(run.Isolation)})
-		}
-		for _, row := range rows {
-			if !slices.ContainsFunc(p.Rows, func(other Row) bool { return other.Lines[0] == row[1] }) {
-				p.add(row[0], row[1])
-			}
+			addOnce("Isolation", isolation(run.Isolation))
 		}
 	}
 }

@@ -26,7 +26,20 @@ func Verification(v schemas.Verification) Page {
 	}
 	p.add("Digest", v.Digest)
 	for _, each := range v.Signers {
-		p.add("Signed by", signer(each, false))
+		p.add("Signed by", signer(each))
 	}
 	return p
+}
+
+func signer(s schemas.Signer) string {
+	if s.Trusted != "" {
+		return s.ID + " (" + s.Trusted + ")"
+	}
+	return s.ID
+}
+
+// shortSigner is signer for a table, with the ID cut to "sha256:" and 12 digits.
+func shortSigner(s schemas.Signer) string {
+	s.ID = s.ID[:min(len(s.ID), 19)]
+	return signer(s)
 }
