@@ -150,7 +150,11 @@ func gpus(machine schemas.Fingerprint) schemas.Finding {
 	if len(machine.Devices) == 0 {
 		return absent("GPU", "none", "For a GPU's bugs, use --on ssh://HOST or --on slurm://PARTITION?gres=gpu:1.")
 	}
-	return ok("GPU", strings.TrimSuffix(host.Devices(machine)+", driver "+machine.Driver.NVIDIA+machine.Driver.AMD, ", driver "))
+	detail := host.Devices(machine)
+	if driver := machine.Driver.NVIDIA + machine.Driver.AMD; driver != "" {
+		detail += ", driver " + driver
+	}
+	return ok("GPU", detail)
 }
 
 func ssh(ctx context.Context) schemas.Finding {

@@ -52,7 +52,8 @@ func (d *Dist) read() {
 			d.Files = append(d.Files, file)
 		}
 	}
-	if d.Modules = importNames(d.Files); len(d.Modules) == 0 {
+	d.Modules = importNames(d.Files)
+	if len(d.Modules) == 0 {
 		d.Modules = strings.Fields(d.text("top_level.txt"))
 	}
 	if len(d.Modules) == 0 && d.Files == nil {

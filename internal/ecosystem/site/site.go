@@ -57,7 +57,10 @@ func Read(sysPath []string) map[string]*Dist {
 			dist := &Dist{Dir: dir, Metadata: filepath.Join(dir, entry.Name())}
 			found = append(found, dist)
 			slots <- struct{}{}
-			readers.Go(func() { dist.read(); <-slots })
+			readers.Go(func() {
+				dist.read()
+				<-slots
+			})
 		}
 	}
 	readers.Wait()

@@ -3,7 +3,6 @@
 package diagnose
 
 import (
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -11,8 +10,6 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"github.com/hashicorp/go-version"
 
-	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
-	"github.com/reprobox/reprobox/internal/ecosystem/site"
 	"github.com/reprobox/reprobox/schemas"
 )
 
@@ -71,6 +68,7 @@ func numbers(text string) ([]int, bool) {
 
 var leadingNumbers = regexp.MustCompile(`^\d+(\.\d+){0,2}`)
 
+// used returns the first package of some names that the code needs, or nil.
 func (f Facts) used(names ...string) *schemas.Package {
 	for _, p := range f.Packages {
 		if p.Use != "" && slices.Contains(names, p.Name) {
@@ -92,138 +90,4 @@ func (f Facts) touches(modules ...string) bool {
 			return strings.HasPrefix(frame.File, top+"/") || frame.File == top+".py"
 		})
 	})
-}
-
-var outOfMemoryText = regexp.MustCompile(`(?i:out of memory)|OutOfMemoryError|OOM when allocating|(?m:^_?(Array)?MemoryError:)|` +
-	`can't allocate memory|Cannot allocate memory|std::bad_alloc|_STATUS_ALLOC_FAILED|(?m:^ResourceExhaustedError:).*(?i:alloc)`)
-
-var onGPU = regexp.MustCompile(`\b(CUDA|CUBLAS|CUDNN|GPU|HIP|MPS)`)
-
-func outOfMemory(f Facts) *schemas.Diagnosis {
-	evidence := lineWith(outOfMemoryText, f.said())
-	if evidence == "" && f.OOMKilled {
-		evidence = "the out-of-memory killer has struck in the process's control group since it started"
-	}
-	if evidence == "" {
-		return nil
-	}
-	where, size := "main memory", f.Fingerprint.MemoryBytes
-	// XLA says RESOURCE_EXHAUSTED on any device. The other words hold even if no probe found the card.
-	devices := f.Fingerprint.Devices
-	if onGPU.MatchString(f.said()) || len(devices) > 0 && strings.Contains(f.said(), "RESOURCE_EXHAUSTED") {
-		where, size = "the GPU's memory", 0
-		if len(devices) > 0 {
-			size = devices[0].MemoryBytes
-		}
-	}
-	d := &schemas.Diagnosis{
-		ID: "out-of-memory", Summary: "The code ran out of " + where + ".", Evidence: []string{evidence},
-		Next: "Use smaller batches or arrays, and check the shapes for one that is larger than you meant.",
-	}
-	if size > 0 {
-		d.Evidence = append(d.Evidence, fmt.Sprintf("%s is %.1f GiB", where, float64(size)/(1<<30)))
-	}
-	return d
-}
-
-var (
-	abiText = regexp.MustCompile(`numpy\.\w+ size changed|compiled using NumPy 1\.x|_ARRAY_API not found|` +
-		`numpy\._?core\.\w+ failed to import|compiled against (API|ABI) version`)
-	abiConsequence = regexp.MustCompile(`Numpy is not available|(?m)^(ImportError|SystemError)|Unable to convert function return value`)
-)
-
-func numpyABI(f Facts) *schemas.Diagnosis {
-	evidence := lineWith(abiText, f.said())
-	if evidence == "" && abiConsequence.MatchString(f.said()) {
-		evidence = lineWith(abiText, f.Logs)
-	}
-	numpy := f.used("numpy")
-	if evidence == "" || numpy == nil {
-		return nil
-	}
-	culprit := "A compiled package"
-	for _, frame := range slices.Backward(f.Failure.Frames) {
-		top, _, _ := strings.Cut(frame.File, "/")
-		at := slices.IndexFunc(f.Packages, func(p schemas.Package) bool { return p.Name != "numpy" && site.Provides(p.Modules, top) })
-		if at >= 0 {
-			culprit = f.Packages[at].Name + " " + f.Packages[at].Version
-			break
-		}
-	}
-	next := "Upgrade numpy, then restart Python."
-	if v, ok := numbers(numpy.Version); ok && v[0] >= 2 {
-		next = `Upgrade that package, or install "numpy<2", then restart Python.`
-	}
-	return &schemas.Diagnosis{
-		ID: "numpy-abi", Summary: fmt.Sprintf("%s was built for another numpy than the installed %s.", culprit, numpy.Version),
-		Evidence: []string{evidence}, Next: next,
-	}
-}
-
-func kerasOutOfStep(f Facts) *schemas.Diagnosis {
-	tensorflow := f.used(frameworks.Released("tensorflow")...)
-	otherBackend := slices.ContainsFunc(f.Fingerprint.Frameworks, func(w schemas.Framework) bool {
-		return w.Name == "keras" && w.Details["backend"] != "" && w.Details["backend"] != "tensorflow"
-	})
-	if tensorflow == nil || !f.touches("keras", "tf_keras") {
-		return nil
-	}
-	tf, tfOK := numbers(tensorflow.Version)
-	for _, name := range []string{"keras", "tf-keras"} {
-		keras := f.used(name)
-		if keras == nil || name == "keras" && otherBackend {
-			continue
-		}
-		k, ok := numbers(keras.Version)
-		// Keras is a package of its own from TensorFlow 2.6, in step until 2.15, and Keras 3 from 2.16.
-		if !ok || !tfOK || tf[0] != 2 || tf[1] < 6 {
-			continue
-		}
-		wanted := fmt.Sprintf("%s==2.%d.*", name, tf[1])
-		inStep := k[0] == 2 && k[1] == tf[1]
-		if name == "keras" && tf[1] >= 16 {
-			wanted, inStep = "keras>=3", k[0] >= 3
-		}
-		if !inStep {
-			return &schemas.Diagnosis{
-				ID: "keras-mismatch", Summary: fmt.Sprintf("%s %s is out of step with TensorFlow %s.", name, keras.Version, tensorflow.Version),
-				Evidence: []string{fmt.Sprintf("TensorFlow 2.%d goes with %s", tf[1], wanted)},
-				Next:     fmt.Sprintf(`Install "%s", then restart Python.`, wanted),
-			}
-		}
-	}
-	return nil
-}
-
-func staleImport(f Facts) *schemas.Diagnosis {
-	var names, evidence []string
-	for _, p := range f.Packages {
-		if p.Installed != "" && (p.Use == schemas.Imported || f.touches(p.Modules...)) {
-			names = append(names, p.Name)
-			evidence = append(evidence, fmt.Sprintf("%s %s was imported, and %s is now on disk", p.Name, p.Version, p.Installed))
-		}
-	}
-	if names == nil {
-		return nil
-	}
-	return &schemas.Diagnosis{
-		ID: "stale-import", Summary: strings.Join(names, ", ") + " changed on disk after being imported, so the process may mix two versions.",
-		Evidence: evidence, Next: "Restart the kernel and run the cells again.",
-	}
-}
-
-var fatalCheck = regexp.MustCompile(`Check failed|^F |failed assertion|Non-OK-status`)
-
-func metalCheck(f Facts) *schemas.Diagnosis {
-	// TensorFlow loads the plugin by itself, so being installed is being in use.
-	at := slices.IndexFunc(f.Packages, func(p schemas.Package) bool { return p.Name == "tensorflow-metal" })
-	if at < 0 || f.Failure.Kind != schemas.Death || !fatalCheck.MatchString(f.Failure.Message) ||
-		f.used(frameworks.Released("tensorflow")...) == nil || f.Fingerprint.OS.Family != "darwin" {
-		return nil
-	}
-	return &schemas.Diagnosis{
-		ID: "metal-check", Summary: "A fatal check failed in TensorFlow with Apple's Metal plugin installed.",
-		Evidence: []string{f.Failure.Message, "tensorflow-metal " + f.Packages[at].Version},
-		Next:     `Run tf.config.set_visible_devices([], "GPU") first. If it then passes, the fault is the plugin's: report it to Apple.`,
-	}
 }

@@ -28,8 +28,8 @@ var (
 	aboutCUDA    = regexp.MustCompile(`(?i)cuda|cudnn|cublas|DNN library|convolution algorithm|\bGPU\b`)
 )
 
-// culprit returns the framework that the failure is about.
-func (f Facts) culprit() *schemas.Framework {
+// failingFramework returns the framework that the failure is about.
+func (f Facts) failingFramework() *schemas.Framework {
 	candidates := slices.DeleteFunc(slices.Clone(f.Fingerprint.Frameworks), func(w schemas.Framework) bool { return w.Name == "keras" })
 	if at := slices.IndexFunc(candidates, func(w schemas.Framework) bool { return f.touches(w.Name) }); at >= 0 {
 		return &candidates[at]
@@ -42,7 +42,7 @@ func (f Facts) culprit() *schemas.Framework {
 
 // sawGPU asks only the framework that failed, if that is known: another may well have the card.
 func (f Facts) sawGPU() bool {
-	if w := f.culprit(); w != nil && f.touches(w.Name) {
+	if w := f.failingFramework(); w != nil && f.touches(w.Name) {
 		return host.SawGPU(schemas.Fingerprint{Frameworks: []schemas.Framework{*w}})
 	}
 	return host.SawGPU(f.Fingerprint)
@@ -62,14 +62,14 @@ func noGPU(f Facts) *schemas.Diagnosis {
 	switch {
 	case len(cards) > 0 && cards[0].Vendor == "nvidia" && machine.Driver.NVIDIA == "":
 		because("the NVIDIA driver is not loaded", "install the NVIDIA driver")
-	case probe != nil && len(cards) > 0 && !strings.Contains(probe.Detail, "not on PATH"):
+	case probe != nil && len(cards) > 0 && !host.OnlyLacksTool(*probe):
 		because("the driver does not answer ("+probe.Detail+")", "repair the driver, or reboot if it was just upgraded")
 	case probe != nil && len(cards) == 0:
 		because("reprobox could not tell whether the machine has one ("+probe.Detail+")", "check the driver with nvidia-smi")
 	case len(cards) == 0:
 		because("this machine has no CUDA or ROCm device", "use a machine with a GPU")
 	}
-	if w := f.culprit(); w != nil && w.CUDABuild != nil && !*w.CUDABuild && w.Details["hip"] == "" && w.Details["rocm_build"] != "True" {
+	if w := f.failingFramework(); w != nil && w.CUDABuild != nil && !*w.CUDABuild && w.Details["hip"] == "" && w.Details["rocm_build"] != "True" {
 		because(fmt.Sprintf("%s %s is a CPU-only build", w.Name, w.Version), "install a GPU build of "+w.Name)
 	}
 	if value, set := f.Environment["CUDA_VISIBLE_DEVICES"]; set && hidesAll(value, len(cards)) {
@@ -111,7 +111,7 @@ func driverTooOld(f Facts) *schemas.Diagnosis {
 	if line := cmp.Or(lineWith(oldDriver, f.said()), lineWith(oldDriver, f.Logs)); line != "" {
 		evidence = append(evidence, line)
 	}
-	if w := f.culprit(); w != nil && !f.sawGPU() {
+	if w := f.failingFramework(); w != nil && !f.sawGPU() {
 		if built, ok := numbers(w.BuiltCUDA); ok && driver[0] < firstDrivers[built[0]] {
 			evidence = append(evidence, fmt.Sprintf("%s was built for CUDA %s, which needs driver %d or later", w.Name, w.BuiltCUDA, firstDrivers[built[0]]))
 		}
@@ -148,7 +148,7 @@ func noCodeForCard(f Facts) *schemas.Diagnosis {
 	if line := lineWith(noKernelImage, f.said()); line != "" {
 		evidence = append(evidence, line)
 	}
-	if w := f.culprit(); w != nil && len(w.BuiltFor) > 0 {
+	if w := f.failingFramework(); w != nil && len(w.BuiltFor) > 0 {
 		var lacking []string
 		for _, device := range f.Fingerprint.Devices {
 			if card, ok := numbers(device.Capability); ok && !hasCode(w.BuiltFor, card) {
@@ -170,11 +170,18 @@ func noCodeForCard(f Facts) *schemas.Diagnosis {
 	}
 }
 
-// unlike reports whether a loaded library cannot serve a build: another major, or for cuDNN an older minor.
-func unlike(loaded, built string, minorMatters bool) bool {
+// otherMajor reports whether a loaded library is of another major version than a build wants.
+func otherMajor(loaded, built string) bool {
 	l, loadedOK := numbers(loaded)
 	b, builtOK := numbers(built)
-	return loadedOK && builtOK && (l[0] != b[0] || minorMatters && strings.Contains(loaded, ".") && l[1] < b[1])
+	return loadedOK && builtOK && l[0] != b[0]
+}
+
+// otherMajorOrOlder also refuses an older minor version, as cuDNN does. A bare major says nothing about the minor.
+func otherMajorOrOlder(loaded, built string) bool {
+	l, loadedOK := numbers(loaded)
+	b, builtOK := numbers(built)
+	return loadedOK && builtOK && (l[0] != b[0] || strings.Contains(loaded, ".") && l[1] < b[1])
 }
 
 func libraryMismatch(f Facts) *schemas.Diagnosis {
@@ -185,11 +192,14 @@ func libraryMismatch(f Facts) *schemas.Diagnosis {
 	if line := cmp.Or(lineWith(wrongLibrary, f.said()), lineWith(wrongLibrary, f.Logs)); line != "" {
 		evidence = append(evidence, line)
 	}
-	if w := f.culprit(); w != nil {
-		for _, part := range []struct{ name, title, built string }{{"cudnn", "cuDNN", w.BuiltCuDNN}, {"cuda", "CUDA", w.BuiltCUDA}} {
+	if w := f.failingFramework(); w != nil {
+		for _, part := range []struct {
+			name, title, built string
+			unfit              func(loaded, built string) bool
+		}{{"cudnn", "cuDNN", w.BuiltCuDNN, otherMajorOrOlder}, {"cuda", "CUDA", w.BuiltCUDA, otherMajor}} {
 			// Two frameworks in one process may each have loaded their own.
 			loaded := slices.DeleteFunc(slices.Clone(f.Fingerprint.Libraries), func(l schemas.Library) bool { return l.Name != part.name })
-			fits := func(l schemas.Library) bool { return !unlike(l.Version, part.built, part.name == "cudnn") }
+			fits := func(l schemas.Library) bool { return !part.unfit(l.Version, part.built) }
 			if len(loaded) > 0 && !slices.ContainsFunc(loaded, fits) {
 				evidence = append(evidence, fmt.Sprintf("%s was built against %s %s, and %s was loaded from %s",
 					w.Name, part.title, part.built, loaded[0].Version, loaded[0].Path))

@@ -2,22 +2,16 @@
 package freeze
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
-	"fmt"
-	"maps"
 	"net/url"
 	"path"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
-	"github.com/reprobox/reprobox/internal/ecosystem/pep440"
 	"github.com/reprobox/reprobox/internal/ecosystem/pep508"
 	"github.com/reprobox/reprobox/internal/ecosystem/pyindex"
-	"github.com/reprobox/reprobox/internal/machine/host"
 	"github.com/reprobox/reprobox/schemas"
 )
 
@@ -65,37 +59,4 @@ func Of(d schemas.Description) schemas.LastGood {
 		env.Packages[p.Name] = p.Version
 	}
 	return env
-}
-
-// Changes lists what differs between two maps of versions or of variables.
-func Changes(kind string, from, to map[string]string) []schemas.Change {
-	list := []schemas.Change{}
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Collect(maps.Keys(from)), maps.Keys(to))))) {
-		if kind != "" && from[name] != to[name] || !pep440.Same(from[name], to[name]) {
-			list = append(list, schemas.Change{Kind: kind, Name: name, From: from[name], To: to[name]})
-		}
-	}
-	return list
-}
-
-// Surroundings lists the differences in hardware, system and variables, as far as both sides know them.
-func Surroundings(from, to schemas.LastGood) (list []schemas.Change) {
-	for _, fact := range host.Facts {
-		a, b := fact.Of(from.Fingerprint), fact.Of(to.Fingerprint)
-		probed := from.Fingerprint.OS.Family != "" && to.Fingerprint.OS.Family != ""
-		if a != b && (probed || fact.Name == "Python" && a != "" && b != "") {
-			list = append(list, schemas.Change{Kind: fact.Kind, Name: fact.Name, From: a, To: b})
-		}
-	}
-	if from.Environment != nil && to.Environment != nil {
-		quoted := func(vars map[string]string) map[string]string {
-			out := map[string]string{}
-			for name, value := range vars {
-				out[name] = cmp.Or(value, fmt.Sprintf("%q", value))
-			}
-			return out
-		}
-		list = append(list, Changes("environment", quoted(from.Environment), quoted(to.Environment))...)
-	}
-	return list
 }

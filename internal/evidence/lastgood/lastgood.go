@@ -33,7 +33,9 @@ func hash(text string) string {
 // describe goes by the journal alone, since the packages on disk may have changed since.
 func describe(session *journal.Session) schemas.GoodRun {
 	run := schemas.GoodRun{Clean: true, Cells: []string{}}
-	run.Time, run.Packages, run.Environment = time.Unix(int64(session.Time), 0).UTC(), map[string]string{}, maps.Clone(session.Environment)
+	run.Time = time.Unix(int64(session.Time), 0).UTC()
+	run.Packages = map[string]string{}
+	run.Environment = maps.Clone(session.Environment)
 	run.Fingerprint = schemas.Fingerprint{Python: session.Python, Devices: []schemas.Device{}, Probes: []schemas.Probe{}}
 	maps.DeleteFunc(run.Environment, func(name, _ string) bool { return !envvars.Allowed(name) })
 	for _, change := range session.Changes {
@@ -47,7 +49,7 @@ func describe(session *journal.Session) schemas.GoodRun {
 		}
 	}
 	for _, cell := range session.Cells {
-		if ok := cell.End != nil && cell.End.Outcome == schemas.CellOK; !ok {
+		if cell.End == nil || cell.End.Outcome != schemas.CellOK {
 			run.Clean = false
 		} else if !strings.Contains(cell.Source, "reprobox") || strings.HasPrefix(cell.Source, "%%") {
 			run.Cells = append(run.Cells, hash(cell.Code))
@@ -59,8 +61,13 @@ func describe(session *journal.Session) schemas.GoodRun {
 
 func read(name string) (runs []schemas.GoodRun) {
 	data, _ := os.ReadFile(name)
-	_ = json.Unmarshal(data, &runs) // a record is a help, and one that cannot be read is none
+	_ = json.Unmarshal(data, &runs) // an unreadable record counts as none
 	return runs
+}
+
+func sameEnvironment(a, b schemas.GoodRun) bool {
+	return maps.Equal(a.Packages, b.Packages) && maps.Equal(a.Environment, b.Environment) &&
+		a.Fingerprint.Driver == b.Fingerprint.Driver && a.Fingerprint.Python == b.Fingerprint.Python
 }
 
 // Remember records a session that is ending, on a machine.
@@ -71,14 +78,15 @@ func Remember(home string, session *journal.Session, machine schemas.Fingerprint
 	}
 	run.Fingerprint = machine
 	// One environment has one record, so that a week of failing runs does not push out the good one.
-	runs := slices.DeleteFunc(read(name), func(other schemas.GoodRun) bool {
-		same := maps.Equal(other.Packages, run.Packages) && maps.Equal(other.Environment, run.Environment) &&
-			other.Fingerprint.Driver == machine.Driver && other.Fingerprint.Python == machine.Python
-		if same {
-			run.Cells, run.Clean = slices.Compact(slices.Sorted(slices.Values(append(run.Cells, other.Cells...)))), run.Clean || other.Clean
+	var runs []schemas.GoodRun
+	for _, other := range read(name) {
+		if !sameEnvironment(other, run) {
+			runs = append(runs, other)
+			continue
 		}
-		return same
-	})
+		run.Cells = slices.Compact(slices.Sorted(slices.Values(append(run.Cells, other.Cells...))))
+		run.Clean = run.Clean || other.Clean
+	}
 	data, err := json.Marshal(append([]schemas.GoodRun{run}, runs[:min(len(runs), kept-1)]...))
 	if err == nil {
 		err = os.MkdirAll(filepath.Dir(name), 0o700)

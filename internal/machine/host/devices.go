@@ -23,6 +23,8 @@ var (
 	driverCUDA = regexp.MustCompile(`CUDA (?:UMD )?Version\s*: (\d+\.\d+)`)
 )
 
+var errNoNvidiaSMI = errors.New("nvidia-smi is not on PATH")
+
 type pciDevice struct{ id, class string }
 
 func (m machine) pci(vendor string) []pciDevice {
@@ -66,7 +68,7 @@ func nvidia(ctx context.Context, m machine, f *schemas.Fingerprint) ([]schemas.D
 	case len(devices) == 0 && strings.Contains(err.Error(), "No devices were found"):
 		return nil, errAbsent
 	case errors.Is(err, errAbsent) && (len(devices) > 0 || f.Driver.NVIDIA != ""):
-		return devices, errors.New("nvidia-smi is not on PATH")
+		return devices, errNoNvidiaSMI
 	}
 	return devices, err
 }
@@ -108,18 +110,6 @@ func (m machine) nvidiaCards() []schemas.Device {
 		}
 	}
 	return devices
-}
-
-func (m machine) systemCuDNN() string {
-	var versions []string
-	for _, folder := range []string{"usr/lib/*-linux-gnu", "usr/lib64", "usr/local/cuda/lib64"} {
-		files, _ := fs.Glob(m.files, folder+"/libcudnn.so.*.*")
-		for _, file := range files {
-			versions = append(versions, dotted.FindString(path.Base(file)))
-		}
-	}
-	slices.Sort(versions)
-	return strings.Join(slices.Compact(versions), ", ")
 }
 
 func amd(ctx context.Context, m machine, f *schemas.Fingerprint) ([]schemas.Device, error) {

@@ -1,30 +1,97 @@
 package host
 
 import (
+	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// Facts are the ways in which two machines are compared.
-var Facts = []struct {
+// Fact is one way in which two machines are compared.
+type Fact struct {
 	Kind, Name string
 	Of         func(schemas.Fingerprint) string
-}{
-	{"hardware", "GPU", Devices},
-	{"hardware", "CPU", func(f schemas.Fingerprint) string { return f.CPU.Model }},
-	{"hardware", "architecture", func(f schemas.Fingerprint) string { return f.OS.Arch }},
-	{"system", "OS", func(f schemas.Fingerprint) string { return f.OS.Name }},
-	{"system", "libc", func(f schemas.Fingerprint) string { return f.OS.Libc }},
-	{"system", "Python", func(f schemas.Fingerprint) string { return f.Python.Version }},
-	{"system", "NVIDIA driver", func(f schemas.Fingerprint) string { return f.Driver.NVIDIA }},
-	{"system", "AMD driver", func(f schemas.Fingerprint) string { return f.Driver.AMD }},
-	{"system", "CUDA", func(f schemas.Fingerprint) string { return Loaded(f, "cuda") }},
-	{"system", "cuDNN", func(f schemas.Fingerprint) string { return Loaded(f, "cudnn") }},
-	{"system", "image", func(f schemas.Fingerprint) string {
-		if f.Image == nil {
-			return ""
-		}
-		return strings.TrimSpace(f.Image.Service + " " + f.Image.Version)
-	}},
+	// Unprobed means that it can be known of a machine that was never probed, from a list of packages or a journal.
+	Unprobed bool
 }
+
+// Facts are in the order in which they are shown.
+var Facts = []Fact{
+	{Kind: "hardware", Name: "GPU", Of: Devices},
+	{Kind: "hardware", Name: "CPU", Of: func(f schemas.Fingerprint) string { return f.CPU.Model }},
+	{Kind: "hardware", Name: "architecture", Of: func(f schemas.Fingerprint) string { return f.OS.Arch }},
+	{Kind: "system", Name: "OS", Of: func(f schemas.Fingerprint) string { return f.OS.Name }},
+	{Kind: "system", Name: "libc", Of: func(f schemas.Fingerprint) string { return f.OS.Libc }},
+	{Kind: "system", Name: "Python", Of: func(f schemas.Fingerprint) string { return f.Python.Version }, Unprobed: true},
+	{Kind: "system", Name: "NVIDIA driver", Of: func(f schemas.Fingerprint) string { return f.Driver.NVIDIA }},
+	{Kind: "system", Name: "AMD driver", Of: func(f schemas.Fingerprint) string { return f.Driver.AMD }},
+	{Kind: "system", Name: "CUDA", Of: func(f schemas.Fingerprint) string { return Loaded(f, "cuda") }},
+	{Kind: "system", Name: "cuDNN", Of: func(f schemas.Fingerprint) string { return Loaded(f, "cudnn") }},
+	{Kind: "system", Name: "image", Of: imageName},
+}
+
+func imageName(f schemas.Fingerprint) string {
+	if f.Image == nil {
+		return ""
+	}
+	return strings.TrimSpace(f.Image.Service + " " + f.Image.Version)
+}
+
+// SawGPU reports whether a framework in the process had found an accelerator.
+// TensorFlow lists an XLA_GPU even for a card that it cannot use.
+func SawGPU(f schemas.Fingerprint) bool {
+	return slices.ContainsFunc(f.Frameworks, func(framework schemas.Framework) bool {
+		return slices.ContainsFunc(framework.Devices, func(device string) bool {
+			return !strings.Contains(device, "CPU") && !strings.HasPrefix(device, "XLA_")
+		})
+	})
+}
+
+// Loaded returns the version of a library in the process, or "".
+func Loaded(f schemas.Fingerprint, name string) string {
+	for _, library := range f.Libraries {
+		if library.Name == name {
+			return library.Version
+		}
+	}
+	return ""
+}
+
+// Devices names a machine's accelerators, and does not take a failed probe for none.
+func Devices(f schemas.Fingerprint) string {
+	var names []string
+	counts := map[schemas.Device]int{}
+	for _, device := range f.Devices {
+		counts[device]++
+	}
+	for i, device := range f.Devices {
+		switch {
+		case slices.Index(f.Devices, device) != i: // named already
+		case counts[device] > 1:
+			names = append(names, fmt.Sprintf("%d × %s", counts[device], device.Name))
+		default:
+			names = append(names, device.Name)
+		}
+	}
+	if len(names) > 0 {
+		return strings.Join(names, ", ")
+	}
+	if probe := FailedGPUProbe(f); probe != nil {
+		return "unknown (" + probe.Detail + ")"
+	}
+	return "none"
+}
+
+// FailedGPUProbe returns the first look for accelerators that went wrong, or nil.
+func FailedGPUProbe(f schemas.Fingerprint) *schemas.Probe {
+	for _, probe := range f.Probes {
+		if probe.Status == schemas.ProbeFailed && slices.Contains([]string{"nvidia", "amd", "apple", "tpu"}, probe.Name) {
+			return &probe
+		}
+	}
+	return nil
+}
+
+// OnlyLacksTool reports whether a GPU probe failed for want of nvidia-smi, which says nothing against the driver.
+func OnlyLacksTool(probe schemas.Probe) bool { return probe.Detail == errNoNvidiaSMI.Error() }

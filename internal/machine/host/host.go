@@ -11,16 +11,9 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
-	"regexp"
 	"runtime"
-	"slices"
 	"strings"
-	"sync"
 	"time"
-
-	"github.com/shirou/gopsutil/v4/cpu"
-	hostinfo "github.com/shirou/gopsutil/v4/host"
-	"github.com/shirou/gopsutil/v4/mem"
 
 	"github.com/reprobox/reprobox/schemas"
 )
@@ -159,100 +152,4 @@ func field(text, key string) string {
 		}
 	}
 	return ""
-}
-
-func system(ctx context.Context, m machine, f *schemas.Fingerprint) ([]schemas.Device, error) {
-	f.OS = schemas.OS{Family: m.goos, Arch: runtime.GOARCH, Name: field(m.text("etc/os-release"), "PRETTY_NAME")}
-	var nameErr, kernelErr error
-	if f.OS.Name == "" {
-		var platform, release string
-		platform, _, release, nameErr = hostinfo.PlatformInformationWithContext(ctx)
-		f.OS.Name = strings.TrimSpace(strings.Replace(platform, "darwin", "macOS", 1) + " " + release)
-	}
-	if f.OS.Kernel = m.text("proc/sys/kernel/osrelease"); f.OS.Kernel == "" {
-		f.OS.Kernel, kernelErr = hostinfo.KernelVersionWithContext(ctx)
-	}
-	f.OS.WSL = strings.Contains(strings.ToLower(f.OS.Kernel), "microsoft")
-	return nil, errors.Join(nameErr, kernelErr)
-}
-
-func processor(ctx context.Context, _ machine, f *schemas.Fingerprint) ([]schemas.Device, error) {
-	f.CPU.Cores = runtime.NumCPU()
-	infos, cpuErr := cpu.InfoWithContext(ctx)
-	if len(infos) > 0 {
-		f.CPU.Model, f.CPU.Vendor, f.CPU.Flags = infos[0].ModelName, infos[0].VendorID, infos[0].Flags
-	}
-	memory, memoryErr := mem.VirtualMemoryWithContext(ctx)
-	if memory != nil {
-		f.MemoryBytes = memory.Total
-	}
-	return nil, errors.Join(cpuErr, memoryErr)
-}
-
-func image(_ context.Context, m machine, f *schemas.Fingerprint) ([]schemas.Device, error) {
-	groups := m.text("proc/1/cgroup")
-	switch {
-	case m.getenv("KUBERNETES_SERVICE_HOST") != "" || strings.Contains(groups, "kubepods"):
-		f.Container = "kubernetes"
-	case m.exists(".dockerenv") || strings.Contains(groups, "docker"):
-		f.Container = "docker"
-	case m.exists("run/.containerenv"):
-		f.Container = "podman"
-	case m.exists(".singularity.d"):
-		f.Container = "apptainer"
-	}
-	// Kaggle's image is built on Colab's, and has its variables too.
-	if m.getenv("KAGGLE_KERNEL_RUN_TYPE") != "" {
-		f.Image = &schemas.Image{Service: "kaggle", Version: m.text("etc/git_commit"), Built: m.text("etc/build_date")}
-	} else if tag := m.getenv("COLAB_RELEASE_TAG"); tag != "" {
-		f.Image = &schemas.Image{Service: "colab", Version: tag}
-	}
-	if f.Container == "" && f.Image == nil {
-		return nil, errAbsent
-	}
-	return nil, nil
-}
-
-// packager is the remark in "gcc (crosstool-NG 1.24.0) 9.3.0", whose version is not the tool's.
-var packager = regexp.MustCompile(`\(.*?\)`)
-
-func tools(ctx context.Context, m machine, f *schemas.Fingerprint) ([]schemas.Device, error) {
-	// Without Apple's command line tools, asking for gcc opens a dialog that offers to install them.
-	if m.goos == "darwin" {
-		if _, err := m.run(ctx, "xcode-select", "-p"); err != nil {
-			return nil, errAbsent
-		}
-	}
-	names := []string{"gcc", "clang", "cmake", "nvcc", "hipcc", "bazel"}
-	versions, errs := make([]string, len(names)), make([]error, len(names))
-	var group sync.WaitGroup
-	for i, name := range names {
-		if name != "bazel" || !isBazelisk() {
-			group.Go(func() { versions[i], errs[i] = m.run(ctx, name, "--version") })
-		}
-	}
-	f.Tools = map[string]string{}
-	if version := m.systemCuDNN(); version != "" {
-		f.Tools["system cudnn"] = version
-	}
-	group.Wait()
-	for i, name := range names {
-		if _, release, ok := strings.Cut(versions[i], "release "); ok && name == "nvcc" {
-			versions[i] = release
-		}
-		if version := dotted.FindString(packager.ReplaceAllString(versions[i], "")); version != "" {
-			f.Tools[name] = version
-		}
-	}
-	return nil, errors.Join(slices.DeleteFunc(errs, func(err error) bool { return errors.Is(err, errAbsent) })...)
-}
-
-// isBazelisk finds the launcher that would download a Bazel in order to say its version.
-func isBazelisk() bool {
-	path, err := exec.LookPath("bazel")
-	if err != nil {
-		return false
-	}
-	info, err := os.Stat(path)
-	return err != nil || info.Size() < 20<<20 // Bazel itself carries a JDK
 }

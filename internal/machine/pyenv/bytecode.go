@@ -19,7 +19,7 @@ import (
 // A run cannot write bytecode, and must not: the next run would trust it. So a run only leaves a
 // list of the modules that it imported, and the next one has the compiler go through that first.
 // Compiling a whole framework would take longer than a bisection's runs in it.
-const wishList = "reprobox-uncompiled.json"
+const uncompiledList = "reprobox-uncompiled.json"
 
 // Imported notes which of a run's modules are the environment's and have no bytecode yet.
 func (e *Env) Imported(modules map[string]string) {
@@ -33,19 +33,19 @@ func (e *Env) Imported(modules map[string]string) {
 			}
 		}
 	}
-	if slices.Sort(files); len(files) > 0 {
+	if len(files) > 0 {
+		slices.Sort(files)
 		data, _ := json.Marshal(files)
-		_ = atomicfile.WriteBytes(filepath.Join(e.Dir, wishList), 0o644, data) // it only saves time
+		_ = atomicfile.WriteBytes(filepath.Join(e.Dir, uncompiledList), 0o644, data) // it only saves time
 	}
 }
 
 // Compile writes the bytecode that earlier runs lacked. The base interpreter does it, isolated
 // and without site, so no code of the packages runs, their .pth files included.
 func (e *Env) Compile(ctx context.Context, mechanism sandbox.Mechanism) error {
-	var files []string
-	list := filepath.Join(e.Dir, wishList)
-	if data, err := os.ReadFile(list); err != nil || json.Unmarshal(data, &files) != nil || os.Remove(list) != nil {
-		return nil //nolint:nilerr // there is nothing to do, or another process is doing it
+	files, claimed := e.claimUncompiled()
+	if !claimed {
+		return nil
 	}
 	err := launch.Tool(ctx, launch.Place{
 		Python: e.base.Executable, Flags: []string{"-I", "-S"}, Env: []string{"SYSTEMROOT=" + os.Getenv("SYSTEMROOT")}, Timeout: 5 * time.Minute,
@@ -55,4 +55,14 @@ func (e *Env) Compile(ctx context.Context, mechanism sandbox.Mechanism) error {
 		return nil // Python compiles what is left as it imports it
 	}
 	return err
+}
+
+// claimUncompiled takes the list of files to compile. Of several processes, the one that removes it has it.
+func (e *Env) claimUncompiled() (files []string, claimed bool) {
+	list := filepath.Join(e.Dir, uncompiledList)
+	data, err := os.ReadFile(list)
+	if err != nil || json.Unmarshal(data, &files) != nil {
+		return nil, false
+	}
+	return files, os.Remove(list) == nil
 }

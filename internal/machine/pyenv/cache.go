@@ -1,7 +1,6 @@
 package pyenv
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -12,45 +11,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gofrs/flock"
-
 	"github.com/reprobox/reprobox/internal/base/atomicfile"
 	"github.com/reprobox/reprobox/schemas"
 )
 
 const defaultLimit = 30_000_000_000
-
-// lock keeps other processes out of a folder of the cache, and share keeps only pruning out.
-func lock(ctx context.Context, dir string) (func(), error) {
-	return acquire(ctx, dir, (*flock.Flock).TryLockContext)
-}
-
-func share(ctx context.Context, dir string) (func(), error) {
-	return acquire(ctx, dir, (*flock.Flock).TryRLockContext)
-}
-
-func acquire(ctx context.Context, dir string, take func(*flock.Flock, context.Context, time.Duration) (bool, error)) (func(), error) {
-	file := flock.New(dir + ".lock")
-	err := os.MkdirAll(filepath.Dir(dir), 0o755)
-	if err == nil {
-		_, err = take(file, ctx, 50*time.Millisecond)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("using the cache: %w (REPROBOX_CACHE moves its folder)", err)
-	}
-	return func() { _ = file.Close() }, nil
-}
-
-// removeIdle removes a folder of the cache, unless a process is using it.
-func removeIdle(dir string) (bool, error) {
-	file := flock.New(dir + ".lock")
-	defer file.Close()
-	if free, err := file.TryLock(); err != nil || !free {
-		return false, err
-	}
-	_ = os.Remove(filepath.Join(dir, pinsFile)) // first, so that a kill leaves nothing that looks complete
-	return true, os.RemoveAll(dir)
-}
 
 func (m *Manager) limitFile() string { return filepath.Join(m.cache, "limit") }
 
@@ -83,11 +48,13 @@ func (u *usage) add(dir string) (bytes uint64) {
 		}
 		if info, err := entry.Info(); err == nil {
 			id := identify(path, info)
-			if u.owners[id]++; u.owners[id] == 1 {
+			u.owners[id]++
+			if u.owners[id] == 1 {
 				u.sizes[id] = uint64(info.Size())
 				u.Bytes += u.sizes[id]
 			}
-			u.files[dir], bytes = append(u.files[dir], id), bytes+u.sizes[id]
+			u.files[dir] = append(u.files[dir], id)
+			bytes += u.sizes[id]
 		}
 		return nil
 	})
@@ -98,8 +65,10 @@ func (u *usage) remove(dir string) (bool, error) {
 	removed, err := removeIdle(dir)
 	if removed && err == nil {
 		for _, id := range u.files[dir] {
-			if u.owners[id]--; u.owners[id] == 0 {
-				u.Bytes, u.FreedBytes = u.Bytes-u.sizes[id], u.FreedBytes+u.sizes[id]
+			u.owners[id]--
+			if u.owners[id] == 0 {
+				u.Bytes -= u.sizes[id]
+				u.FreedBytes += u.sizes[id]
 			}
 		}
 	}
@@ -144,14 +113,19 @@ func (m *Manager) Prune(size *uint64) (schemas.Cache, error) {
 		_, err := u.remove(filepath.Join(m.cache, "uv"))
 		errs = append(errs, err)
 	}
-	u.Environments = slices.DeleteFunc(u.Environments, func(env schemas.CachedEnvironment) bool {
-		if u.Bytes <= *size && !env.Used.IsZero() && *size > 0 {
-			return false
+	kept := []schemas.CachedEnvironment{}
+	for _, env := range u.Environments {
+		unfinished := env.Used.IsZero()
+		if u.Bytes > *size || *size == 0 || unfinished {
+			removed, err := u.remove(env.Path)
+			errs = append(errs, err)
+			if removed {
+				continue
+			}
 		}
-		removed, err := u.remove(env.Path)
-		errs = append(errs, err)
-		return removed
-	})
+		kept = append(kept, env)
+	}
+	u.Environments = kept
 	return u.Cache, errors.Join(errs...)
 }
 

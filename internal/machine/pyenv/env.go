@@ -8,7 +8,6 @@ import (
 	"maps"
 	"net/url"
 	"os"
-	"path"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -18,113 +17,8 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/reprobox/reprobox/internal/base/atomicfile"
-	"github.com/reprobox/reprobox/internal/ecosystem/pep508"
-	"github.com/reprobox/reprobox/internal/ecosystem/pyindex"
 	"github.com/reprobox/reprobox/internal/ecosystem/site"
 )
-
-// Pin is one package of an environment.
-type Pin struct {
-	Version string
-	// URL is set for a wheel that the user named.
-	URL string
-}
-
-// Pins maps names to packages. It is a whole environment: nothing else is installed.
-type Pins map[string]Pin
-
-// Request is what to resolve.
-type Request struct {
-	Requirements []string
-	// Preferred versions are kept unless a requirement moves them.
-	Preferred map[string]string
-	// Overrides replace every other requirement on their packages.
-	Overrides []string
-	// Before, unless it is zero, hides the files uploaded since.
-	Before time.Time
-	NoDeps bool
-	// AllowBuild admits source distributions, whose builds run their code.
-	AllowBuild bool
-}
-
-// Resolve picks a version of every package that a request needs.
-func (m *Manager) Resolve(ctx context.Context, python *Interpreter, request Request) (Pins, error) {
-	dir, err := os.MkdirTemp("", "reprobox-resolve-")
-	if err != nil {
-		return nil, err
-	}
-	defer os.RemoveAll(dir)
-	unshare, err := share(ctx, filepath.Join(m.cache, "uv"))
-	if err != nil {
-		return nil, err
-	}
-	defer unshare()
-	preferred := Pins{}
-	for name, version := range request.Preferred {
-		preferred[name] = Pin{Version: version}
-	}
-	// uv takes the pins in an existing output file as preferences.
-	output, overrides := filepath.Join(dir, "pins.txt"), filepath.Join(dir, "overrides.txt")
-	for name, lines := range map[string][]string{output: preferred.lines(), overrides: request.Overrides} {
-		if err := os.WriteFile(name, []byte(strings.Join(lines, "\n")), 0o600); err != nil {
-			return nil, err
-		}
-	}
-	args := []string{"pip", "compile", "-", "--python", python.Executable, "--output-file", output, "--no-header", "--no-annotate"}
-	if len(request.Overrides) > 0 {
-		args = append(args, "--overrides", site.FileURL(overrides).String()) // uv splits a plain path at spaces
-	}
-	if !request.Before.IsZero() {
-		args = append(args, "--exclude-newer", request.Before.UTC().Format(time.RFC3339))
-	}
-	if request.NoDeps {
-		args = append(args, "--no-deps")
-	}
-	if !request.AllowBuild {
-		args = append(args, "--only-binary", ":all:")
-	}
-	out, err := m.uv(ctx, strings.Join(request.Requirements, "\n"), args...)
-	if err != nil {
-		return nil, err
-	}
-	return parsePins(out), nil
-}
-
-func parsePins(text string) Pins {
-	pins := Pins{}
-	for line := range strings.Lines(text) {
-		line, _, _ = strings.Cut(strings.TrimSpace(line), " ;")
-		if name, address, ok := strings.Cut(line, " @ "); ok {
-			file, _ := url.PathUnescape(path.Base(address))
-			_, version, _ := pyindex.SplitFileName(file)
-			pins[name] = Pin{Version: version, URL: address}
-		} else if requirement, ok := pep508.Parse(line); ok {
-			pins[requirement.Name] = Pin{Version: strings.TrimLeft(requirement.Specifier, "=")}
-		}
-	}
-	return pins
-}
-
-func (p Pins) lines() []string {
-	var lines []string
-	for _, name := range slices.Sorted(maps.Keys(p)) {
-		if p[name].URL != "" {
-			lines = append(lines, name+" @ "+p[name].URL)
-		} else {
-			lines = append(lines, name+"=="+p[name].Version)
-		}
-	}
-	return lines
-}
-
-// Versions maps the packages' names to their versions.
-func (p Pins) Versions() map[string]string {
-	versions := map[string]string{}
-	for name, pin := range p {
-		versions[name] = pin.Version
-	}
-	return versions
-}
 
 // Env is an environment in the cache. Until it is closed, no process prunes it.
 type Env struct {
@@ -188,6 +82,7 @@ func (m *Manager) install(ctx context.Context, env *Env, allowBuild bool) error 
 	}
 	defer unlock()
 	complete := filepath.Join(dir, pinsFile)
+	// Noting the use succeeds only if the environment is complete.
 	if os.Chtimes(complete, time.Time{}, time.Now()) == nil {
 		return nil
 	}
@@ -199,7 +94,8 @@ func (m *Manager) install(ctx context.Context, env *Env, allowBuild bool) error 
 	m.built.Store(true)
 	m.progress(fmt.Sprintf("installing %s on Python %s", english.Plural(len(pins), "package", ""), python.Version))
 	requirements := strings.Join(pins.lines(), "\n") + "\n"
-	if err = os.RemoveAll(dir); err == nil {
+	err = os.RemoveAll(dir)
+	if err == nil {
 		_, err = m.uv(ctx, "", "venv", "--no-project", "--python", python.Executable, dir)
 	}
 	if err == nil && len(pins) > 0 {

@@ -43,7 +43,8 @@ func (i *Interpreter) Folders() []string {
 	for link, hops := i.Executable, 0; link != "" && hops < 16; hops++ {
 		folder := filepath.Dir(link)
 		folders = append(folders, folder)
-		if link, _ = os.Readlink(link); link != "" && !filepath.IsAbs(link) {
+		link, _ = os.Readlink(link) // "" once it is the program itself
+		if link != "" && !filepath.IsAbs(link) {
 			link = filepath.Join(folder, link)
 		}
 	}
@@ -114,30 +115,36 @@ func (m *Manager) FindPython(ctx context.Context, request string) (python *Inter
 	if found, ok := m.pythons.Load(request); ok {
 		return found.(*Interpreter), nil
 	}
-	key := request
 	switch {
 	case IsVersion(request):
 		python, err = m.findVersion(ctx, request)
 	case request == "":
-		if request, err = DefaultPython(); err != nil {
-			return nil, err
-		}
-		fallthrough
+		python, err = describeDefault(ctx)
 	default:
 		python, err = Describe(ctx, request)
 	}
-	if err == nil {
-		m.anyPython.Store(python.Executable)
-		m.pythons.Store(key, python)
+	if err != nil {
+		return nil, err
 	}
-	return python, err
+	m.anyPython.Store(python.Executable)
+	m.pythons.Store(request, python)
+	return python, nil
+}
+
+func describeDefault(ctx context.Context) (*Interpreter, error) {
+	program, err := DefaultPython()
+	if err != nil {
+		return nil, err
+	}
+	return Describe(ctx, program)
 }
 
 // PythonFor returns the interpreter for a --python value or, with none, for a bundle's version.
-// The bundle's word is taken as a version only, never as a program to start.
+// What the bundle says is taken as a version only, never as a program to start.
 func (m *Manager) PythonFor(ctx context.Context, request, captured string) (*Interpreter, error) {
 	if request == "" {
-		if request = Minor(captured); !IsVersion(request) {
+		request = Minor(captured)
+		if !IsVersion(request) {
 			return nil, fmt.Errorf("the bundle's Python, %q, is not a version; choose one with --python", captured)
 		}
 	}
@@ -179,68 +186,6 @@ func (m *Manager) findVersion(ctx context.Context, wanted string) (*Interpreter,
 	}
 	return nil, fmt.Errorf("%w: install Python %[2]s (`pyenv install %[2]s` or `conda create -n py%[2]s python=%[2]s`), "+
 		"or choose another with --python. It is not on this machine, and uv could not fetch it (%[3]v)", ErrNoPython, wanted, err)
-}
-
-// Installed lists the minor versions that are on this machine, newest first, without starting any.
-func Installed() []string {
-	var minors []string
-	for minor := 20; minor >= 8; minor-- {
-		name := fmt.Sprint("3.", minor)
-		if slices.ContainsFunc(installedPythons(name), func(program string) bool { return strings.HasSuffix(program, name) }) {
-			minors = append(minors, name)
-		}
-	}
-	return minors
-}
-
-// installedPythons lists the programs that may be of a minor version, likeliest first.
-func installedPythons(minor string) []string {
-	home, _ := os.UserHomeDir()
-	pyenvRoots := []string{os.Getenv("PYENV_ROOT"), filepath.Join(home, ".pyenv"), filepath.Join(home, ".pyenv", "pyenv-win")}
-	var programs []string
-	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
-		// A shim exists for every version and fails for the inactive ones. Look behind it.
-		if filepath.Base(dir) == "shims" {
-			pyenvRoots = append(pyenvRoots, filepath.Dir(dir))
-		} else if filepath.IsAbs(dir) {
-			programs = append(programs, filepath.Join(dir, "python"+minor))
-		}
-	}
-	prefixes := slices.Concat(subfolders(pyenvRoots, "versions"), subfolders(pyenvRoots, "installs/python"))
-	slices.SortStableFunc(prefixes, func(a, b string) int { return compareVersions(filepath.Base(b), filepath.Base(a)) })
-
-	condaRoots := []string{os.Getenv("CONDA_PREFIX"), os.Getenv("MAMBA_ROOT_PREFIX"), "/opt/conda"}
-	if conda := os.Getenv("CONDA_EXE"); conda != "" {
-		condaRoots = append(condaRoots, filepath.Dir(filepath.Dir(conda)))
-	}
-	for _, name := range []string{".conda", "miniconda3", "anaconda3", "miniforge3", "mambaforge", "micromamba", ".local/share/mamba"} {
-		condaRoots = append(condaRoots, filepath.Join(home, name))
-	}
-	listed, _ := os.ReadFile(filepath.Join(home, ".conda", "environments.txt")) // conda may never have run
-	prefixes = slices.Concat(prefixes, condaRoots, subfolders(condaRoots, "envs"), strings.Split(string(listed), "\n"))
-	for _, prefix := range prefixes {
-		if prefix = strings.TrimSpace(prefix); prefix != "" {
-			programs = append(programs, filepath.Join(prefix, "bin", "python"+minor), filepath.Join(prefix, "python.exe"))
-		}
-	}
-	return slices.DeleteFunc(programs, func(program string) bool {
-		_, err := exec.LookPath(program)
-		return err != nil
-	})
-}
-
-func subfolders(roots []string, name string) []string {
-	var found []string
-	for _, root := range roots {
-		entries, err := os.ReadDir(filepath.Join(root, name))
-		if root == "" || err != nil {
-			continue
-		}
-		for _, entry := range entries {
-			found = append(found, filepath.Join(root, name, entry.Name()))
-		}
-	}
-	return found
 }
 
 // compareVersions puts what is no version before all that is.

@@ -43,7 +43,8 @@ func (m *Manager) chooseSources(ctx context.Context) error {
 		pip["index-url"], pip["extra-index-url"] = m.Fallback[last], strings.Join(m.Fallback[:last], " ")
 	}
 	vars := map[string]string{}
-	if links := slices.DeleteFunc(strings.Fields(pip["find-links"]), isMissingFolder); len(own.FindLinks) == 0 {
+	if len(own.FindLinks) == 0 {
+		links := slices.DeleteFunc(strings.Fields(pip["find-links"]), isMissingFolder)
 		vars["UV_FIND_LINKS"] = strings.Join(links, ",")
 	}
 	if pip["index-url"] != "" || pip["extra-index-url"] != "" {
@@ -70,7 +71,8 @@ func (m *Manager) chooseSources(ctx context.Context) error {
 			return err
 		}
 	}
-	if m.sources.CertFile = os.Getenv("SSL_CERT_FILE"); m.sources.CertFile == "" && pip["cert"] != "" {
+	m.sources.CertFile = os.Getenv("SSL_CERT_FILE")
+	if m.sources.CertFile == "" && pip["cert"] != "" {
 		m.sources.CertFile = pip["cert"]
 		m.env = append(m.env, "SSL_CERT_FILE="+pip["cert"])
 	}
@@ -116,7 +118,8 @@ func pipSettings() map[string]string {
 	if env := os.Getenv("VIRTUAL_ENV"); env != "" {
 		files = append(files, filepath.Join(env, "pip.conf"), filepath.Join(env, "pip.ini"))
 	}
-	if files = append(files, os.Getenv("PIP_CONFIG_FILE")); os.Getenv("PIP_CONFIG_FILE") == os.DevNull {
+	files = append(files, os.Getenv("PIP_CONFIG_FILE"))
+	if os.Getenv("PIP_CONFIG_FILE") == os.DevNull { // pip's way to read no file at all
 		files = nil
 	}
 	settings := map[string]string{}

@@ -1,0 +1,52 @@
+package freeze
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/reprobox/reprobox/internal/ecosystem/pep440"
+	"github.com/reprobox/reprobox/internal/machine/host"
+	"github.com/reprobox/reprobox/schemas"
+)
+
+// Changes lists what differs between two maps: of versions if kind is empty, and otherwise of plain text.
+func Changes(kind string, from, to map[string]string) []schemas.Change {
+	same := pep440.Same
+	if kind != "" {
+		same = func(a, b string) bool { return a == b }
+	}
+	names := slices.AppendSeq(slices.Collect(maps.Keys(from)), maps.Keys(to))
+	slices.Sort(names)
+	list := []schemas.Change{}
+	for _, name := range slices.Compact(names) {
+		if !same(from[name], to[name]) {
+			list = append(list, schemas.Change{Kind: kind, Name: name, From: from[name], To: to[name]})
+		}
+	}
+	return list
+}
+
+// Surroundings lists the differences in hardware, system and variables, as far as both sides know them.
+func Surroundings(from, to schemas.LastGood) (list []schemas.Change) {
+	for _, fact := range host.Facts {
+		a, b := fact.Of(from.Fingerprint), fact.Of(to.Fingerprint)
+		probed := from.Fingerprint.OS.Family != "" && to.Fingerprint.OS.Family != ""
+		if a != b && (probed || fact.Unprobed && a != "" && b != "") {
+			list = append(list, schemas.Change{Kind: fact.Kind, Name: fact.Name, From: a, To: b})
+		}
+	}
+	if from.Environment != nil && to.Environment != nil {
+		list = append(list, Changes("environment", quoteEmpty(from.Environment), quoteEmpty(to.Environment))...)
+	}
+	return list
+}
+
+// quoteEmpty keeps a variable that is set and empty apart from one that is not set.
+func quoteEmpty(vars map[string]string) map[string]string {
+	quoted := map[string]string{}
+	for name, value := range vars {
+		quoted[name] = cmp.Or(value, `""`)
+	}
+	return quoted
+}

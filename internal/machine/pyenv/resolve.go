@@ -1,0 +1,68 @@
+package pyenv
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/reprobox/reprobox/internal/ecosystem/site"
+)
+
+// Request is what to resolve.
+type Request struct {
+	Requirements []string
+	// Preferred versions are kept unless a requirement moves them.
+	Preferred map[string]string
+	// Overrides replace every other requirement on their packages.
+	Overrides []string
+	// Before, unless it is zero, hides the files uploaded since.
+	Before time.Time
+	NoDeps bool
+	// AllowBuild admits source distributions, whose builds run their code.
+	AllowBuild bool
+}
+
+// Resolve picks a version of every package that a request needs.
+func (m *Manager) Resolve(ctx context.Context, python *Interpreter, request Request) (Pins, error) {
+	dir, err := os.MkdirTemp("", "reprobox-resolve-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(dir)
+	unshare, err := share(ctx, filepath.Join(m.cache, "uv"))
+	if err != nil {
+		return nil, err
+	}
+	defer unshare()
+	preferred := Pins{}
+	for name, version := range request.Preferred {
+		preferred[name] = Pin{Version: version}
+	}
+	// uv takes the pins in an existing output file as preferences.
+	output, overrides := filepath.Join(dir, "pins.txt"), filepath.Join(dir, "overrides.txt")
+	for name, lines := range map[string][]string{output: preferred.lines(), overrides: request.Overrides} {
+		if err := os.WriteFile(name, []byte(strings.Join(lines, "\n")), 0o600); err != nil {
+			return nil, err
+		}
+	}
+	args := []string{"pip", "compile", "-", "--python", python.Executable, "--output-file", output, "--no-header", "--no-annotate"}
+	if len(request.Overrides) > 0 {
+		args = append(args, "--overrides", site.FileURL(overrides).String()) // uv splits a plain path at spaces
+	}
+	if !request.Before.IsZero() {
+		args = append(args, "--exclude-newer", request.Before.UTC().Format(time.RFC3339))
+	}
+	if request.NoDeps {
+		args = append(args, "--no-deps")
+	}
+	if !request.AllowBuild {
+		args = append(args, "--only-binary", ":all:")
+	}
+	out, err := m.uv(ctx, strings.Join(request.Requirements, "\n"), args...)
+	if err != nil {
+		return nil, err
+	}
+	return parsePins(out), nil
+}
