@@ -1,26 +1,13 @@
 // Package envvars decides which environment variables go into a bundle and into a replay.
-// The patterns are in python/reprobox/environment.json, which the journal reads too.
+// The patterns are in python/reprobox/lists.json, which the journal reads too.
 package envvars
 
 import (
-	"encoding/json"
 	"regexp"
 	"strings"
 
 	"github.com/reprobox/reprobox/python"
 )
-
-var rules struct{ Allowed, Denied, Secret *regexp.Regexp }
-
-func init() {
-	data, err := python.Files.ReadFile("reprobox/environment.json")
-	if err == nil {
-		err = json.Unmarshal(data, &rules)
-	}
-	if err != nil {
-		panic(err)
-	}
-}
 
 var (
 	wellFormed = regexp.MustCompile(`^\w+$`)
@@ -29,11 +16,12 @@ var (
 )
 
 // Secret reports whether a variable's name suggests that its value is a secret.
-func Secret(name string) bool { return rules.Secret.MatchString(name) }
+func Secret(name string) bool { return python.Lists().SecretVariable.MatchString(name) }
 
 // Allowed reports whether a variable may be recorded in a bundle.
 func Allowed(name string) bool {
-	return wellFormed.MatchString(name) && rules.Allowed.MatchString(name) && !rules.Denied.MatchString(name) && !Secret(name)
+	lists := python.Lists()
+	return wellFormed.MatchString(name) && lists.AllowedVariable.MatchString(name) && !lists.DeniedVariable.MatchString(name) && !Secret(name)
 }
 
 // OfMachine reports whether an allowed variable describes its machine rather than the run: a

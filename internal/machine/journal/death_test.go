@@ -79,8 +79,12 @@ func TestFatalWords(t *testing.T) {
 		{"2024-01-08 10:00:00.123456: W a/b.cc:7] a non-fatal error\n", true, ""},
 		{" 10%|#  | 1/10", true, ""},
 	} {
-		if got := fatalWords(c.stderr, c.onPurpose); got != c.want {
-			t.Errorf("fatalWords(%q, %t) = %q, want %q", c.stderr, c.onPurpose, got, c.want)
+		pick := wordsBeforeCrash
+		if c.onPurpose {
+			pick = wordsBeforeExit
+		}
+		if got := pick(c.stderr); got != c.want {
+			t.Errorf("%q, on purpose %t: got %q, want %q", c.stderr, c.onPurpose, got, c.want)
 		}
 	}
 }
@@ -115,6 +119,15 @@ func TestStacks(t *testing.T) {
 			"our subpackages are left out", thread("/env/t.py 1 wait", "/env/reprobox/_watching/_watcher.py 1 watch") + thread("/env/reprobox/_running/_shell.py 1 system", top),
 			[]string{"2:<module>:work()"},
 		},
+		{
+			"the machinery of an exception's traceback", thread("/env/ipykernel/comm/comm.py 1 send", "/env/codeop.py 1 compile", "/env/importlib/_bootstrap_external.py 1 load", top),
+			[]string{"2:<module>:work()"},
+		},
+		{
+			"names like the machinery's", thread("/envs/ipykernel/lib/python3.11/os.py 1 a", "/tmp/ipykernel_7/1.py 1 b", "/src/reprobox/train.py 1 c", top),
+			[]string{"2:<module>:work() 0:c: 0:b: 0:a:"},
+		},
+		{"the kernel's own thread", thread("/env/ipykernel/heartbeat.py 1 beat") + thread(top), []string{"2:<module>:work()", "0:beat:"}},
 		{"no cell", thread("/env/t.py 1 run") + thread("/env/main.py ??? main"), []string{"0:main:", "0:run:"}},
 		{"cut short", thread(top) + `  File "/env/t`, []string{"2:<module>:work()"}},
 	} {

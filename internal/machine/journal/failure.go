@@ -57,7 +57,8 @@ func (s *Session) placeFrame(frame *schemas.Frame, isLocal func(string) bool) {
 		return
 	}
 	file := s.Absolute(frame.File)
-	if frame.Local = isLocal(file); !frame.Local {
+	frame.Local = isLocal(file)
+	if !frame.Local {
 		frame.Statement = 0
 	}
 	if rel, ok := site.Relative(file); ok {

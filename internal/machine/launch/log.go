@@ -1,11 +1,14 @@
 package launch
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"os"
 	"sync/atomic"
 )
+
+const maxLogBytes = 4 << 20
 
 // budget counts a run's output on both streams.
 type budget struct {
@@ -37,17 +40,23 @@ func (l *logFile) create() {
 	l.file, l.err = l.folder.OpenFile(l.name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 }
 
+func (l *logFile) rotate() {
+	l.err = errors.Join(l.file.Close(), l.folder.Rename(l.name, l.name+".1"))
+	if l.err == nil {
+		l.create()
+	}
+}
+
 func (l *logFile) Write(p []byte) (int, error) {
 	if l.echo != nil {
 		_, _ = l.echo.Write(p) // a closed terminal is no reason to lose the failure
 	}
-	if l.budget.used.Add(uint64(len(p))) > l.budget.limit && l.budget.limit > 0 {
+	used := l.budget.used.Add(uint64(len(p)))
+	if l.budget.limit > 0 && used > l.budget.limit {
 		l.budget.spent()
 	}
-	if l.err == nil && l.size > 4<<20 {
-		if l.err = errors.Join(l.file.Close(), l.folder.Rename(l.name, l.name+".1")); l.err == nil {
-			l.create()
-		}
+	if l.err == nil && l.size > maxLogBytes {
+		l.rotate()
 	}
 	if l.err == nil {
 		_, l.err = l.file.Write(p)
@@ -57,8 +66,6 @@ func (l *logFile) Write(p []byte) (int, error) {
 }
 
 func (l *logFile) close() error {
-	if err := l.file.Close(); l.err == nil {
-		return err
-	}
-	return l.err
+	closeErr := l.file.Close()
+	return cmp.Or(l.err, closeErr)
 }

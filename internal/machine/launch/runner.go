@@ -38,19 +38,25 @@ func runnerScript(ctx context.Context, interpreter string) (string, error) {
 			return "", fmt.Errorf("unpacking the runner: %w (REPROBOX_CACHE moves its folder)", err)
 		}
 	}
-	// An isolated run cannot write bytecode. With -I -S the interpreter runs nothing of its environment's.
-	base, _ := filepath.EvalSymlinks(interpreter)
-	if marker := filepath.Join(dir, fmt.Sprintf("compiled-%.8x", sha256.Sum256([]byte(base)))); base != "" && missing(marker) {
-		if exec.CommandContext(ctx, base, "-I", "-S", "-m", "compileall", "-q", dir).Run() == nil {
-			_ = os.WriteFile(marker, nil, 0o644)
-		}
-	}
+	compile(ctx, interpreter, dir)
 	return script, nil
 }
 
-func missing(name string) bool {
-	_, err := os.Stat(name)
-	return err != nil
+// compile writes the runner's bytecode once for each interpreter, since an isolated run cannot.
+// A failure costs only time.
+func compile(ctx context.Context, interpreter, dir string) {
+	base, err := filepath.EvalSymlinks(interpreter)
+	if err != nil {
+		return
+	}
+	marker := filepath.Join(dir, fmt.Sprintf("compiled-%.8x", sha256.Sum256([]byte(base))))
+	if _, err := os.Stat(marker); err == nil {
+		return
+	}
+	// With -I -S the interpreter runs nothing of its environment's.
+	if err := exec.CommandContext(ctx, base, "-I", "-S", "-m", "compileall", "-q", dir).Run(); err == nil {
+		_ = os.WriteFile(marker, nil, 0o644)
+	}
 }
 
 func unpack(dir string) error {

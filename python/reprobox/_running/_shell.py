@@ -12,26 +12,12 @@ import sys
 import types
 from typing import Any, Callable
 
-from .._watching import _failure
+from .. import _lists
 from .._watching._journal import Journal
 from ._interpreter import Interpreter
 from ._translate import translate
 
-# These only show something, or set up the notebook's front end.
-_COSMETIC = frozenset(
-    """
-    aimport autoreload autosave clear colors config debug dirs history html javascript js latex load_ext lsmagic
-    magic markdown matplotlib page pdb pdef pdoc pinfo pinfo2 pprint precision psearch psource pycat reload_ext
-    reprobox svg tb tensorboard unload_ext watermark who whos xmode HTML
-    """.split()
-)
-_INSTALLERS = frozenset(["pip", "conda", "mamba", "micromamba", "uv"])
 _ALIASES = frozenset(["cat", "cp", "ls", "mkdir", "mv", "rm", "rmdir"])
-_INSTALLS = re.compile(
-    r"""(?:^|[;&|(]|\s-m|\bsudo)\s*(?:\w+=\S*\s+)*(?:\S*/)?
-    (?:pip[\d.]*|uv\s+(?:pip|add|sync)|conda|mamba|micromamba|apt|apt-get|reprobox)(?:\s|$)""",
-    re.VERBOSE,
-)
 _FIELD = re.compile(r"\$\$|\{\{|\}\}|\$([^\W\d][\w.]*)|\{([^{}]+)\}")
 # The options of %time, %timeit and %prun that stand before the statement.
 _TIMING_OPTIONS = re.compile(r"\s*(?:(?:--no-raise-error|-[nrplsTD]\s*\S+|-[qotc]+)(?:\s+|$))*")
@@ -109,13 +95,13 @@ class Shell:
         return self._skip("%%", name, line)
 
     def _skip(self, mark: str, name: str, line: str) -> None:
-        if name in _INSTALLERS:
+        if name in _lists.INSTALLER_MAGICS:
             self._journal.note("not-run", f"{mark}{name} {line} was not run: reprobox installs nothing for a cell")
-        elif name not in _COSMETIC:
+        elif name not in _lists.COSMETIC_MAGICS:
             self._journal.note("unsupported", f"{mark}{name} was not run: it needs IPython")
 
     def _installs(self, command: str) -> bool:
-        if _INSTALLS.search(command) is None:
+        if re.search(_lists.INSTALL_COMMAND, command) is None:
             return False
         self._journal.note("not-run", f"!{command.strip()} was not run: reprobox installs nothing for a cell")
         return True
@@ -132,7 +118,7 @@ class Shell:
 
     def _timed(self, name: str, body: str, local: Any) -> Any:
         if name == "time":
-            return self._interpreter.run_body(translate(body), _failure.TIMED[0], local)
+            return self._interpreter.run_body(translate(body), _lists.TIMED_FILES[0], local)
         # One pass is enough to fail. What %timeit assigns does not reach the notebook.
         self._interpreter.run_body(translate(body), f"<magic-{name}>", dict(local) if name == "timeit" else local)
         return None

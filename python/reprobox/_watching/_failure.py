@@ -10,13 +10,11 @@ import traceback
 from types import FrameType
 from typing import Any, Container, Dict, Iterator
 
+from .. import _lists
 from .._describing import _shapes
 
 Record = Dict[str, Any]
 
-# IPython gives every body of %time and %%time one of these names.
-TIMED = ("<timed exec>", "<timed eval>")
-_MACHINERY = ("reprobox.", "IPython.core.", "ipykernel.", "runpy.", "importlib._bootstrap", "codeop.")
 _MAX_CAUSES = 20
 _MAX_FRAMES_WITH_SHAPES = 60
 
@@ -101,8 +99,15 @@ def _walk(error: BaseException, sources: Sources) -> Iterator[tuple[FrameType, i
             each for each in traceback.walk_stack(frames[0][0]) if sources.find(each[0].f_code.co_filename)[0]
         ][::-1]
     for frame, line in frames:
-        if frame is not sources.hidden and not f"{frame.f_globals.get('__name__')}.".startswith(_MACHINERY):
+        if frame is not sources.hidden and not _is_machinery(frame):
             yield frame, line or 0
+
+
+def _is_machinery(frame: FrameType) -> bool:
+    module = str(frame.f_globals.get("__name__"))
+    if "__path__" in frame.f_globals:
+        module += ".__init__"
+    return f"{module}.".startswith(_lists.MACHINERY)
 
 
 def _frame(filename: str, line: int, function: str, sources: Sources) -> Record:

@@ -14,6 +14,7 @@ import threading
 import time
 from typing import Any, Iterable, Mapping, NoReturn
 
+from .. import _lists
 from .._describing import _shapes
 from .._making import _random
 from . import _failure, _inputs, _process
@@ -134,7 +135,7 @@ class Journal:
         self.running = True
         self.sources.add(filename, self.cell, code)
         timed = _TIMED_BODY.match(source)
-        for name in _failure.TIMED:
+        for name in _lists.TIMED_FILES:
             self.sources.add(name, self.cell, timed[1] if timed else "")
         mentioned = dict.fromkeys([*_WORD.findall(source), *words])
         self._mentioned = list(mentioned)

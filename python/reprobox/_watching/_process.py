@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 import contextlib
-import json
 import os
 import re
 import sys
 from typing import Any
 
+from .. import _lists
 from . import _frameworks
 
-with open(os.path.join(os.path.dirname(__file__), os.pardir, "environment.json"), encoding="utf-8") as _file:
-    _RULES = json.load(_file)
 # Secret values go to the private journal only so that the bundle can be cleared of them.
-_RECORDED = (re.compile(_RULES["allowed"]), re.compile(_RULES["secret"]))
+_RECORDED = (re.compile(_lists.ALLOWED_VARIABLE), re.compile(_lists.SECRET_VARIABLE))
 _LIBRARY = re.compile(rb" (/[^\n]*\.so[.\d]*)(?: \(deleted\))?$", re.MULTILINE)
 
 

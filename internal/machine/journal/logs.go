@@ -1,0 +1,47 @@
+package journal
+
+import (
+	"bytes"
+	"io"
+	"os"
+)
+
+// Tail returns at most the last limit bytes of a log, from a line's start, and whether that is not
+// all of it. A full log's end moves to NAME.1, so that file comes first.
+func Tail(name string, limit int64) (text string, cut bool) {
+	older, _ := readEnd(name+".1", 0, limit)
+	data, cut := readEnd(name, 0, limit)
+	if len(older) > 0 && !cut {
+		data, cut = append(older, data...), true
+		data = data[max(0, int64(len(data))-limit):]
+	}
+	if _, rest, ok := bytes.Cut(data, []byte("\n")); cut && ok && len(rest) > 0 {
+		data = rest
+	}
+	return string(data), cut
+}
+
+func lastWords(name string, offset int64) string {
+	const limit = 64 << 10
+	if _, err := os.Stat(name + ".1"); err == nil { // offsets mean nothing once the log has started again
+		text, _ := Tail(name, limit)
+		return text
+	}
+	data, _ := readEnd(name, offset, limit)
+	return string(data)
+}
+
+func readEnd(name string, offset, limit int64) (data []byte, cut bool) {
+	file, err := os.Open(name)
+	if err != nil {
+		return nil, false
+	}
+	defer file.Close()
+	size, _ := file.Seek(0, io.SeekEnd)
+	if offset > size { // a child's `> /dev/stderr` emptied it
+		offset = 0
+	}
+	start := max(offset, size-limit)
+	data, _ = io.ReadAll(io.NewSectionReader(file, start, limit))
+	return data, start > offset
+}

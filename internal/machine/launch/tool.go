@@ -1,0 +1,55 @@
+package launch
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// Tool calls one of the functions in python/reprobox/_tools.py, in a process of its own.
+func Tool(ctx context.Context, place Place, name string, input, output any) error {
+	var parent string
+	if place.Sandbox != nil {
+		parent = place.Sandbox.Writable
+	}
+	folder, err := os.MkdirTemp(parent, "reprobox-tool-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(folder)
+	place.Dir = cmp.Or(place.Dir, folder)
+	runner, err := runnerScript(ctx, place.Python)
+	if err != nil && place.Sandbox == nil {
+		// Capture and export read code through a tool, and must work for a user who has no cache.
+		runner = filepath.Join(folder, "runner", "run.py")
+		err = unpack(filepath.Dir(runner))
+	}
+	if err != nil {
+		return err
+	}
+	result, err := place.start(ctx, job{runner: runner, folder: folder, tool: name, input: input}, Terminal{})
+	if err != nil {
+		return err
+	}
+	data, err := os.ReadFile(filepath.Join(folder, "output.json"))
+	if err == nil {
+		return json.Unmarshal(data, output)
+	}
+	if result.Limit != "" {
+		return &ToolError{Reason: "it reached the limit on " + result.Limit, AtLimit: true}
+	}
+	said := strings.TrimSpace(result.Stderr)
+	return &ToolError{Reason: cmp.Or(result.Exit.Signal, said[strings.LastIndexByte(said, '\n')+1:], "it gave no answer")}
+}
+
+// ToolError means that a tool started, and failed in its environment.
+type ToolError struct {
+	Reason string
+	// AtLimit is set if one of its place's limits ended it.
+	AtLimit bool
+}
+
+func (e *ToolError) Error() string { return e.Reason }

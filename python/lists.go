@@ -1,0 +1,40 @@
+package python
+
+import (
+	"encoding/json"
+	"regexp"
+	"sync"
+)
+
+// SharedLists is reprobox/lists.json, which the Python package reads too. Its patterns must mean
+// the same to Go's regexp and to Python's re.
+type SharedLists struct {
+	// A bundle may record an environment variable whose name is allowed, and is neither denied nor secret.
+	AllowedVariable *regexp.Regexp `json:"allowed_variable"`
+	DeniedVariable  *regexp.Regexp `json:"denied_variable"`
+	SecretVariable  *regexp.Regexp `json:"secret_variable"`
+	// CosmeticMagics only show something, or set up the notebook's front end.
+	CosmeticMagics []string `json:"cosmetic_magics"`
+	// InstallerMagics, and shell commands that match InstallCommand, would change the environment.
+	InstallerMagics []string       `json:"installer_magics"`
+	InstallCommand  *regexp.Regexp `json:"install_command"`
+	// Machinery is the modules that run a cell, whose frames a failure leaves out. Each is the start
+	// of a module's dotted name with a dot appended, where a package's own file is its __init__.
+	Machinery []string `json:"machinery"`
+	// TimedFiles are the file names that IPython gives every body of %time and %%time.
+	TimedFiles []string `json:"timed_files"`
+}
+
+// Lists returns the lists that both languages need.
+func Lists() SharedLists { return lists() }
+
+var lists = sync.OnceValue(func() (lists SharedLists) {
+	data, err := Files.ReadFile("reprobox/lists.json")
+	if err == nil {
+		err = json.Unmarshal(data, &lists)
+	}
+	if err != nil {
+		panic(err)
+	}
+	return lists
+})

@@ -1,0 +1,17 @@
+"""The lists that the Go program needs too. python/lists.go says what each one means."""
+
+from __future__ import annotations
+
+import json
+import os
+
+with open(os.path.join(os.path.dirname(__file__), "lists.json"), encoding="utf-8") as _file:
+    _LISTS = json.load(_file)
+
+ALLOWED_VARIABLE: str = _LISTS["allowed_variable"]
+SECRET_VARIABLE: str = _LISTS["secret_variable"]
+COSMETIC_MAGICS: frozenset[str] = frozenset(_LISTS["cosmetic_magics"])
+INSTALLER_MAGICS: frozenset[str] = frozenset(_LISTS["installer_magics"])
+INSTALL_COMMAND: str = _LISTS["install_command"]
+MACHINERY: tuple[str, ...] = tuple(_LISTS["machinery"])
+TIMED_FILES: tuple[str, ...] = tuple(_LISTS["timed_files"])
