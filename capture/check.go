@@ -47,46 +47,74 @@ func (c checker) check(ctx context.Context) *schemas.Check {
 		return &schemas.Check{Reason: "It could not run: " + err.Error()}
 	}
 	check := &schemas.Check{Verdict: run.Verdict, Reason: run.Reason}
-	// What an isolated run did without says more about the data than it need.
-	if d := &c.contents.Description; run.Verdict == schemas.Reproduced && run.Isolation.Mechanism != "none" && !slices.ContainsFunc(d.StandIns, isKept) {
-		d.StandIns = slices.DeleteFunc(d.StandIns, func(standIn schemas.StandIn) bool {
-			return standIn.Kind == schemas.StatementStandIn && !slices.Contains(run.StandIns, standIn.Name)
-		})
-	}
-	if run.Verdict != schemas.Passed && run.Verdict != schemas.Different {
-		return check
-	}
-	var files, covered []string
-	for _, standIn := range c.inputs.standIns {
-		if standIn.Kind == schemas.FileStandIn {
-			if files = append(files, standIn.Name); c.inputs.covered[standIn.Name] {
-				covered = append(covered, standIn.Name)
-			}
+	switch run.Verdict {
+	case schemas.Reproduced:
+		c.dropUnusedStandIns(run)
+	case schemas.Passed, schemas.Different:
+		if mended := c.dropCoveredFiles(ctx); mended {
+			return &schemas.Check{Verdict: schemas.Reproduced, Reason: "The same statement fails in the same way."}
 		}
-	}
-	// A reader's odd options can defeat a synthetic file. Without it, the statement's result stands in.
-	if lesser := c.without(covered); covered != nil && c.reproduces(ctx, lesser) {
-		for _, file := range covered {
-			lesser.Description.LeftOut = append(lesser.Description.LeftOut, c.place(file))
-		}
-		*c.contents = lesser
-		return &schemas.Check{Verdict: schemas.Reproduced, Reason: "The same statement fails in the same way."}
-	}
-	if needed := c.neededFiles(ctx, slices.Concat(files, c.inputs.leftOut)); needed != nil {
-		for _, file := range needed {
-			check.Needs, check.Real = append(check.Needs, c.place(file)), append(check.Real, "--include", c.place(file))
-		}
-		return check
-	}
-	for _, standIn := range c.contents.Description.StandIns {
-		if standIn.Kind == schemas.StatementStandIn && slices.Contains(run.StandIns, standIn.Name) && !slices.Contains(check.Needs, standIn.Name) && len(standIn.Real) > 0 {
-			check.Needs, check.Real = append(check.Needs, standIn.Name), append(check.Real, standIn.Real...)
-		}
+		check.Needs, check.Real = c.needs(ctx, run)
 	}
 	return check
 }
 
-func isKept(standIn schemas.StandIn) bool { return standIn.Kind == schemas.KeptValue }
+// dropUnusedStandIns drops the statements' stand-ins that the check did not use: each reveals
+// something about the data. A run that could reach the real data does not show what is unused.
+func (c checker) dropUnusedStandIns(run *schemas.Replay) {
+	d := &c.contents.Description
+	isKept := func(standIn schemas.StandIn) bool { return standIn.Kind == schemas.KeptValue }
+	if run.Isolation.Mechanism == "none" || slices.ContainsFunc(d.StandIns, isKept) {
+		return
+	}
+	d.StandIns = slices.DeleteFunc(d.StandIns, func(standIn schemas.StandIn) bool {
+		return standIn.Kind == schemas.StatementStandIn && !slices.Contains(run.StandIns, standIn.Name)
+	})
+}
+
+// syntheticFiles returns this machine's paths of the files that have a stand-in.
+func (c checker) syntheticFiles() (files []string) {
+	for _, standIn := range c.inputs.standIns {
+		if standIn.Kind == schemas.FileStandIn {
+			files = append(files, standIn.Name)
+		}
+	}
+	return files
+}
+
+// dropCoveredFiles drops the synthetic files whose statements have stand-ins of their own, if the
+// failure then comes back, and reports whether it did. A reader's odd options can defeat a synthetic file.
+func (c checker) dropCoveredFiles(ctx context.Context) bool {
+	covered := slices.DeleteFunc(c.syntheticFiles(), func(file string) bool { return !c.inputs.covered[file] })
+	lesser := c.without(covered)
+	if len(covered) == 0 || !c.reproduces(ctx, lesser) {
+		return false
+	}
+	for _, file := range covered {
+		lesser.Description.LeftOut = append(lesser.Description.LeftOut, c.place(file))
+	}
+	*c.contents = lesser
+	return true
+}
+
+// needs names the real inputs that the failure needs, and the flags that would put them in.
+func (c checker) needs(ctx context.Context, run *schemas.Replay) (names, flags []string) {
+	for _, file := range c.neededFiles(ctx, slices.Concat(c.syntheticFiles(), c.inputs.leftOut)) {
+		names = append(names, c.place(file))
+		flags = append(flags, "--include", c.place(file))
+	}
+	if names != nil {
+		return names, flags
+	}
+	for _, standIn := range c.contents.Description.StandIns {
+		used := standIn.Kind == schemas.StatementStandIn && slices.Contains(run.StandIns, standIn.Name)
+		if used && len(standIn.Real) > 0 && !slices.Contains(names, standIn.Name) {
+			names = append(names, standIn.Name)
+			flags = append(flags, standIn.Real...)
+		}
+	}
+	return names, flags
+}
 
 // neededFiles returns the fewest real files with which the failure comes back, or nil if they do not bring it back.
 func (c checker) neededFiles(ctx context.Context, paths []string) []string {

@@ -68,8 +68,7 @@ func pythonProgram(args []string) (program schemas.Program, env []string, err er
 		}
 		switch {
 		case option == "-m" && value != "":
-			return generated("runpy", append([]string{value}, args...),
-				fmt.Sprintf("runpy.run_module(%s, run_name=\"__main__\", alter_sys=True)", strconv.Quote(value))), env, nil
+			return moduleProgram(value, args), env, nil
 		case option == "-c":
 			return generated("", append([]string{"-c"}, args...), value), env, nil
 		case option == "-W":
@@ -94,17 +93,27 @@ func pythonProgram(args []string) (program schemas.Program, env []string, err er
 	return scriptProgram(args[0], args), env, nil
 }
 
+// sameAs maps Python's options to the variables that mean the same.
 var sameAs = map[string]string{
 	"-u": "PYTHONUNBUFFERED=1", "-B": "PYTHONDONTWRITEBYTECODE=1", "-s": "PYTHONNOUSERSITE=1", "-O": "PYTHONOPTIMIZE=1",
 	"-Xdev": "PYTHONDEVMODE=1", "-Xutf8": "PYTHONUTF8=1", "-Xfaulthandler": "PYTHONFAULTHANDLER=1",
 }
 
 func scriptProgram(script string, argv []string) schemas.Program {
-	return generated("os, runpy", argv, fmt.Sprintf("script = os.path.abspath(%s)\n", strconv.Quote(script))+
+	program := generated("os, runpy", argv, fmt.Sprintf("script = os.path.abspath(%s)\n", strconv.Quote(script))+
 		"sys.path[0] = os.path.dirname(script)\nrunpy.run_path(script, run_name=\"__main__\")")
+	program.Main = &schemas.Main{Script: script}
+	return program
 }
 
-// generated makes the cell that stands for a command. Go's quoting is Python's too.
+func moduleProgram(module string, args []string) schemas.Program {
+	program := generated("runpy", append([]string{module}, args...),
+		fmt.Sprintf("runpy.run_module(%s, run_name=\"__main__\", alter_sys=True)", strconv.Quote(module)))
+	program.Main = &schemas.Main{Module: module}
+	return program
+}
+
+// generated makes the cell that stands for a command. Python reads Go's quoted strings as Go does.
 func generated(imports string, argv []string, body string) schemas.Program {
 	quoted := make([]string, len(argv))
 	for i, arg := range argv {
@@ -139,7 +148,8 @@ func consoleScript(ctx context.Context, command, env []string, options Options) 
 		if module, function, ok := strings.Cut(dist.Script(name), ":"); ok {
 			first, _, _ := strings.Cut(function, ".")
 			body := fmt.Sprintf("del sys.path[0]\nfrom %s import %s\nsys.exit(%s())", module, first, function)
-			program, isPython = generated("", append([]string{name}, command[1:]...), body), true
+			program = generated("", append([]string{name}, command[1:]...), body)
+			isPython = true
 		}
 	}
 	if !isPython {

@@ -1,6 +1,7 @@
 package capture
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -24,10 +25,10 @@ func newMasker(code *userCode, contents bundle.Contents) *redact.Masker {
 		masker.LearnEnvironment(change.Environment)
 	}
 	for _, cell := range contents.Cells {
-		masker.LearnCode(cell.Code)
+		masker.LearnCode(code.outlines.of(cell.Code))
 	}
 	for _, source := range code.sources {
-		masker.LearnCode(source)
+		masker.LearnCode(code.outlines.of(source))
 	}
 	for _, log := range contents.Files {
 		masker.Learn(string(log.Data))
@@ -36,93 +37,158 @@ func newMasker(code *userCode, contents bundle.Contents) *redact.Masker {
 	return masker
 }
 
-// mask replaces what is private throughout the contents, and adds the modules and the included files.
-func mask(contents *bundle.Contents, masker *redact.Masker, code *userCode, included []string, kept map[string]string, scratch string) error {
-	d := &contents.Description
-	for _, name := range included {
-		// A large file is data rather than settings, and is searched once, as it is copied.
-		if info, err := os.Stat(name); err == nil && info.Size() < 1<<20 {
-			if _, err := rewrite(io.Discard, name, func(text string) string { masker.Learn(text); return "" }); err != nil {
-				return err
-			}
-		}
+// masking replaces what is private throughout one bundle's contents.
+type masking struct {
+	*redact.Masker
+	code *userCode
+	// scratch is a folder for the masked copies of files.
+	scratch string
+}
+
+// place returns a path of this machine's as the bundle has it.
+func (m masking) place(name string) string { return portable(m.code.session.WorkDir, name, m.Data) }
+
+// mask masks the contents, and adds the modules, the included files and the kept values.
+func (m masking) mask(ctx context.Context, contents *bundle.Contents, included []string, kept map[string]string) error {
+	if err := m.learnFiles(included); err != nil {
+		return err
+	}
+	if err := m.outlineFiles(ctx, included); err != nil {
+		return fmt.Errorf("--include: %w", err)
 	}
 	for i := range contents.Cells {
 		cell := &contents.Cells[i]
-		cell.Code = masker.Code(cell.Code)
-		masker.Quietly(func() { cell.Source = masker.Text(cell.Source) })
+		cell.Code = m.source(cell.Code)
+		m.Quietly(func() { cell.Source = m.Text(cell.Source) })
 	}
 	for i := range contents.Files {
 		log := &contents.Files[i]
-		log.Path, log.Data = masker.Data(log.Path), []byte(masker.Text(string(log.Data)))
+		log.Path, log.Data = m.Data(log.Path), []byte(m.Text(string(log.Data)))
 	}
-	workDir := d.WorkDir
-	place := func(name string) string { return portable(workDir, name, masker.Data) }
-	for _, name := range slices.Sorted(maps.Keys(code.sources)) {
-		file := schemas.File{Path: place(name), Kind: schemas.ModuleFile}
-		contents.Files = append(contents.Files, bundle.File{File: file, Data: []byte(masker.Code(code.sources[name]))})
+	files, err := m.files(included, kept)
+	if err != nil {
+		return err
 	}
-	for i, name := range included {
-		file, err := maskedCopy(masker, name, filepath.Join(scratch, fmt.Sprint(i)))
-		if err != nil {
-			return fmt.Errorf("--include: %w", err)
-		}
-		file.Path = place(name)
-		contents.Files = append(contents.Files, file)
-	}
-
-	for _, path := range slices.Sorted(maps.Keys(kept)) {
-		file, err := maskedCopy(masker, kept[path], filepath.Join(scratch, "kept-"+filepath.Base(path)))
-		if err != nil {
-			return fmt.Errorf("--keep: %w", err)
-		}
-		file.Path = path
-		contents.Files = append(contents.Files, file)
-	}
-	for i := range d.StandIns {
-		standIn := &d.StandIns[i]
-		if standIn.Kind == schemas.FileStandIn {
-			standIn.Name = place(standIn.Name)
-			standIn.Real = []string{"--include", standIn.Name}
-		}
-		// A recipe repeats the code's literals, which must come out as they do in the code.
-		masker.Quietly(func() {
-			standIn.Recipe = editRecipe(standIn.Recipe, func(_, text string) string { return masker.Data(text) })
-		})
-	}
-
-	d.WorkDir = portableAbsolute(workDir, masker.Data)
-	redact.Strings(&d.ImportPaths, place)
-	redact.Strings(&d.LeftOut, place)
-	for i := range d.Packages {
-		if p := &d.Packages[i]; p.BundledIn != "" {
-			p.BundledIn = place(p.BundledIn)
-		}
-		redact.Strings(d.Packages[i].Origin, masker.Text)
-	}
-	for _, part := range []any{&d.Source, &d.Failure, &d.Variables, &d.Environment, &d.Diagnosis, &d.Notes, &d.Fingerprint.Libraries, &d.Fingerprint.Probes} {
-		redact.Strings(part, masker.Text)
-	}
-	if good := d.LastGood; good != nil {
-		for _, part := range []any{&good.Environment, &good.Fingerprint.Libraries, &good.Fingerprint.Probes} {
-			redact.Strings(part, masker.Text)
-		}
-	}
-	// Code that reads os.environ["HF_TOKEN"] must get past that line on replay.
-	for name, value := range code.session.Environment {
-		if envvars.Secret(name) && code.words[name] {
-			if d.MaskedEnvironment == nil {
-				d.MaskedEnvironment = map[string]string{}
-			}
-			d.MaskedEnvironment[name] = masker.StandIn(strings.TrimSpace(value))
-		}
-	}
-	d.Masked = masker.Masked()
+	contents.Files = append(contents.Files, files...)
+	d := &contents.Description
+	d.Notes = append(d.Notes, m.code.outlines.notes()...)
+	m.standIns(d.StandIns)
+	m.description(d)
 	return nil
 }
 
+func (m masking) source(code string) string { return m.Code(m.code.outlines.of(code)) }
+
+func (m masking) learnFiles(included []string) error {
+	learn := func(text string) string {
+		m.Learn(text)
+		return ""
+	}
+	for _, name := range included {
+		// A large file is data rather than settings, and is searched once, as it is copied.
+		if info, err := os.Stat(name); err != nil || info.Size() >= 1<<20 {
+			continue
+		}
+		if _, err := rewrite(io.Discard, name, learn); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// outlineFiles reads, in one batch, the included Python files that have anything to mask.
+func (m masking) outlineFiles(ctx context.Context, included []string) error {
+	var sources []string
+	collect := func(text string) string {
+		if m.MayChange(text) {
+			sources = append(sources, text)
+		}
+		return ""
+	}
+	for _, name := range included {
+		if filepath.Ext(name) != ".py" {
+			continue
+		}
+		if _, err := rewrite(io.Discard, name, collect); err != nil {
+			return err
+		}
+	}
+	m.code.outlines.read(ctx, sources)
+	return nil
+}
+
+// files returns the masked modules, included files and kept values.
+func (m masking) files(included []string, kept map[string]string) ([]bundle.File, error) {
+	var files []bundle.File
+	for _, name := range slices.Sorted(maps.Keys(m.code.sources)) {
+		file := schemas.File{Path: m.place(name), Kind: schemas.ModuleFile}
+		files = append(files, bundle.File{File: file, Data: []byte(m.source(m.code.sources[name]))})
+	}
+	for i, name := range included {
+		file, err := m.maskedCopy(name, filepath.Join(m.scratch, fmt.Sprint(i)))
+		if err != nil {
+			return nil, fmt.Errorf("--include: %w", err)
+		}
+		file.Path = m.place(name)
+		files = append(files, file)
+	}
+	for _, path := range slices.Sorted(maps.Keys(kept)) {
+		file, err := m.maskedCopy(kept[path], filepath.Join(m.scratch, "kept-"+filepath.Base(path)))
+		if err != nil {
+			return nil, fmt.Errorf("--keep: %w", err)
+		}
+		file.Path = path
+		files = append(files, file)
+	}
+	return files, nil
+}
+
+func (m masking) standIns(standIns []schemas.StandIn) {
+	for i := range standIns {
+		standIn := &standIns[i]
+		if standIn.Kind == schemas.FileStandIn {
+			standIn.Name = m.place(standIn.Name)
+			standIn.Real = []string{"--include", standIn.Name}
+		}
+		// A recipe repeats the code's literals, which must come out as they do in the code.
+		m.Quietly(func() {
+			standIn.Recipe = editRecipe(standIn.Recipe, func(_, text string) string { return m.Data(text) })
+		})
+	}
+}
+
+func (m masking) description(d *schemas.Description) {
+	d.WorkDir = portableAbsolute(d.WorkDir, m.Data)
+	redact.Strings(&d.ImportPaths, m.place)
+	redact.Strings(&d.LeftOut, m.place)
+	for i := range d.Packages {
+		if p := &d.Packages[i]; p.BundledIn != "" {
+			p.BundledIn = m.place(p.BundledIn)
+		}
+		redact.Strings(d.Packages[i].Origin, m.Text)
+	}
+	for _, part := range []any{&d.Source, &d.Failure, &d.Variables, &d.Environment, &d.Diagnosis, &d.Notes, &d.Fingerprint.Libraries, &d.Fingerprint.Probes} {
+		redact.Strings(part, m.Text)
+	}
+	if good := d.LastGood; good != nil {
+		for _, part := range []any{&good.Environment, &good.Fingerprint.Libraries, &good.Fingerprint.Probes} {
+			redact.Strings(part, m.Text)
+		}
+	}
+	// Code that reads os.environ["HF_TOKEN"] must get past that line on replay.
+	for name, value := range m.code.session.Environment {
+		if envvars.Secret(name) && m.code.words[name] {
+			if d.MaskedEnvironment == nil {
+				d.MaskedEnvironment = map[string]string{}
+			}
+			d.MaskedEnvironment[name] = m.Placeholder(strings.TrimSpace(value))
+		}
+	}
+	d.Masked = m.Masked()
+}
+
 // maskedCopy returns a text file's masked copy, or any other file as it is.
-func maskedCopy(masker *redact.Masker, name, copyName string) (bundle.File, error) {
+func (m masking) maskedCopy(name, copyName string) (bundle.File, error) {
 	info, err := os.Stat(name)
 	if err != nil {
 		return bundle.File{}, err
@@ -132,9 +198,9 @@ func maskedCopy(masker *redact.Masker, name, copyName string) (bundle.File, erro
 	if err != nil {
 		return file, err
 	}
-	maskText := masker.Data
+	maskText := m.Data
 	if filepath.Ext(name) == ".py" {
-		maskText = masker.Code
+		maskText = m.source
 	}
 	isText, err := rewrite(out, name, maskText)
 	if isText {

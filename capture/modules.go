@@ -1,12 +1,11 @@
 package capture
 
 import (
+	"context"
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/reprobox/reprobox/internal/base/dirs"
@@ -18,11 +17,13 @@ import (
 
 // userCode is the cells and the local modules that they lead to.
 type userCode struct {
-	session *journal.Session
-	process schemas.JournalProcess
-	// libraries are the folders that hold installed packages, and compiled the editable installs
-	// that have native code, which no bundle can stand in for.
-	libraries, compiled []string
+	session  *journal.Session
+	process  schemas.JournalProcess
+	outlines *outlines
+	// libraries are the folders that hold installed packages.
+	libraries []string
+	// compiled are the folders of editable installs with native code, which a bundle cannot carry.
+	compiled []string
 
 	// sources maps each local module's file to its text.
 	sources map[string]string
@@ -32,49 +33,77 @@ type userCode struct {
 	imports map[string]bool
 	// strings are the code's literals, and the words of its magics.
 	strings []string
+	// unread is the code whose imports and strings are still to be noted.
+	unread []piece
 }
 
-var scriptPath = regexp.MustCompile(`(?m)^script = os\.path\.abspath\((".*"|'.*')\)$`)
+// piece is a cell's or a module's code, and the package that its relative imports start from.
+type piece struct{ code, parent string }
 
 // findUserCode follows the cells to the local modules that they loaded, and to those that they
 // would have: a run that gets past the failure needs these too.
-func findUserCode(session *journal.Session, cell int, dists map[string]*site.Dist) *userCode {
+func findUserCode(ctx context.Context, session *journal.Session, cell int, dists map[string]*site.Dist) *userCode {
 	u := &userCode{
-		session: session, process: session.Process(cell), libraries: []string{session.Stdlib},
+		session: session, process: session.Process(cell), outlines: newOutlines(session), libraries: []string{session.Stdlib},
 		sources: map[string]string{}, roots: map[string]string{}, words: map[string]bool{}, imports: map[string]bool{},
 	}
+	u.findLibraries(dists)
+	for _, each := range session.Cells[:cell] {
+		u.enqueue(piece{code: each.Code})
+	}
+	if main := session.Main; main != nil && main.Script != "" {
+		u.addScript(session.Absolute(main.Script))
+	} else if main != nil {
+		u.imports[main.Module+".__main__"] = true
+	}
+	u.follow(ctx)
+	// The journal of an older block has no Main. A name shows that the block was in a script or a module.
+	if session.Main == nil && session.Source.Kind == schemas.SourceBlock && session.Source.Name != "" {
+		u.add(u.process.Modules["__main__"], "")
+		u.follow(ctx)
+	}
+	return u
+}
+
+func (u *userCode) findLibraries(dists map[string]*site.Dist) {
 	for _, dist := range dists {
-		if dir := dist.SourceDir(); dir != "" && u.loadedNativeCode(dir) {
+		dir := dist.SourceDir()
+		_, inSite := site.Relative(dist.Dir)
+		switch {
+		case dir != "" && u.loadedNativeCode(dir):
 			u.compiled = append(u.compiled, dir)
-		} else if _, inSite := site.Relative(dist.Dir); dir == "" && !inSite { // pip install --target
+		case dir == "" && !inSite: // pip install --target
 			for _, module := range dist.Modules {
 				top, _, _ := strings.Cut(module, ".")
 				u.libraries = append(u.libraries, filepath.Join(dist.Dir, top), filepath.Join(dist.Dir, top+".py"))
 			}
 		}
 	}
-	for _, each := range session.Cells[:cell] {
-		u.read(each.Code, "")
-		if parts := scriptPath.FindStringSubmatch(each.Code); parts != nil {
-			if script, err := strconv.Unquote(`"` + parts[1][1:len(parts[1])-1] + `"`); err == nil {
-				u.process.Path = slices.Insert(u.process.Path, 0, filepath.Dir(session.Absolute(script)))
-				u.add(session.Absolute(script), "")
-			}
+}
+
+func (u *userCode) addScript(file string) {
+	u.process.Path = slices.Insert(u.process.Path, 0, filepath.Dir(file))
+	u.add(file, "")
+}
+
+// follow adds all that the unread code leads to. Each round starts one Python. The loaded modules
+// are found without it, so only modules that were never loaded take another round.
+func (u *userCode) follow(ctx context.Context) {
+	for len(u.unread) > 0 {
+		for found := -1; found != len(u.sources); {
+			found = len(u.sources)
+			u.addLoaded()
 		}
-	}
-	for found := -1; found != len(u.sources); {
-		found = len(u.sources)
-		u.addLoaded()
+		u.readUnread(ctx)
 		for _, name := range slices.Sorted(maps.Keys(u.imports)) {
 			u.addImport(name)
 		}
 		for _, literal := range u.strings {
 			if strings.HasSuffix(literal, ".py") { // %run, exec or a subprocess
-				u.add(session.Absolute(literal), "")
+				u.add(u.session.Absolute(literal), "")
 			}
 		}
 	}
-	return u
 }
 
 func (u *userCode) loadedNativeCode(dir string) bool {
@@ -85,13 +114,6 @@ func (u *userCode) loadedNativeCode(dir string) bool {
 		}
 	}
 	return false
-}
-
-func under(folders []string, file string) bool {
-	return slices.ContainsFunc(folders, func(folder string) bool {
-		_, inside := dirs.Within(folder, file)
-		return inside
-	})
 }
 
 func (u *userCode) isLibrary(file string) bool {
@@ -107,7 +129,9 @@ func (u *userCode) addLoaded() {
 		if top == "reprobox" || strings.HasPrefix(top, "__") || filepath.Ext(file) != ".py" || u.isLibrary(file) {
 			continue
 		}
-		if rel, inside := dirs.Within(u.session.WorkDir, file); u.words[top] || inside && ownFolder && !strings.Contains("/"+rel, "/.") {
+		rel, inside := dirs.Within(u.session.WorkDir, file)
+		inProject := inside && ownFolder && !strings.Contains("/"+rel, "/.")
+		if inProject || u.words[top] {
 			u.add(file, name)
 		}
 	}
@@ -127,7 +151,13 @@ func (u *userCode) addImport(name string) {
 		for depth := 1; depth <= len(parts) && !u.isLibrary(root); depth++ {
 			base := filepath.Join(root, filepath.Join(parts[:depth]...))
 			module := strings.Join(parts[:depth], ".")
-			found = u.add(filepath.Join(base, "__init__.py"), module) || u.add(base+".py", module) || found
+			for _, file := range []string{filepath.Join(base, "__init__.py"), base + ".py"} {
+				u.add(file, module)
+				if u.has(file) {
+					found = true
+					break
+				}
+			}
 		}
 		if found {
 			return
@@ -135,58 +165,82 @@ func (u *userCode) addImport(name string) {
 	}
 }
 
-// add takes a file in, as the named module or as a script, and reports whether it is local.
-func (u *userCode) add(file, module string) bool {
-	if _, ok := u.sources[file]; !ok {
+// has reports whether a file is one of the local modules.
+func (u *userCode) has(file string) bool {
+	_, ok := u.sources[file]
+	return ok
+}
+
+// add takes a file in if it is local, as the named module or as a script.
+func (u *userCode) add(file, module string) {
+	if !u.has(file) {
 		if u.isLibrary(file) || !isFile(file) {
-			return false
+			return
 		}
 		data, err := os.ReadFile(file)
 		if err != nil {
-			return false
+			return
 		}
 		u.sources[file] = string(data)
 		parent := module
 		if filepath.Base(file) != "__init__.py" {
 			parent = module[:max(0, strings.LastIndexByte(module, '.'))]
 		}
-		u.read(string(data), parent)
+		u.enqueue(piece{code: string(data), parent: parent})
 	}
 	stem := strings.TrimSuffix(strings.TrimSuffix(file, ".py"), string(filepath.Separator)+"__init__")
 	if root, ok := strings.CutSuffix(stem, string(filepath.Separator)+filepath.Join(strings.Split(module, ".")...)); ok && module != "" {
 		top, _, _ := strings.Cut(module, ".")
 		u.roots[top] = filepath.Clean(root + string(filepath.Separator))
 	}
-	return true
 }
 
-var runModule = regexp.MustCompile(`run_module\(["']([\w.]+)["']`)
-
-// read notes what a piece of code names. parent is the package that its relative imports start from.
-func (u *userCode) read(code, parent string) {
-	for _, word := range pysource.Words(code) {
+// enqueue notes the words of a piece of code, and keeps the rest for the next round.
+func (u *userCode) enqueue(p piece) {
+	for _, word := range pysource.Words(p.code) {
 		u.words[word] = true
 	}
-	for _, literal := range pysource.Strings(code) {
-		u.strings = append(u.strings, literal)
-		if words := strings.Fields(literal); len(words) > 1 && strings.Contains(code, "get_ipython()") {
-			u.strings = append(u.strings, words...)
-		}
+	u.unread = append(u.unread, p)
+}
+
+// readUnread notes the strings and the imports of the unread code.
+func (u *userCode) readUnread(ctx context.Context) {
+	var sources []string
+	for _, p := range u.unread {
+		sources = append(sources, p.code)
 	}
-	for _, parts := range runModule.FindAllStringSubmatch(code, -1) {
-		u.imports[parts[1]+".__main__"] = true
-	}
-	for _, name := range pysource.Imports(code) {
-		if rest := strings.TrimLeft(name, "."); rest != name {
-			packages := strings.Split(parent, ".")
-			kept := len(packages) - (len(name) - len(rest) - 1)
-			if parent == "" || kept < 1 {
-				continue
+	u.outlines.read(ctx, sources)
+	for _, p := range u.unread {
+		outline := u.outlines.of(p.code)
+		hasMagics := slices.Contains(outline.Names, "get_ipython")
+		for _, span := range outline.Strings {
+			literal := outline.Text(span)
+			u.strings = append(u.strings, literal)
+			if words := strings.Fields(literal); len(words) > 1 && hasMagics {
+				u.strings = append(u.strings, words...)
 			}
-			name = strings.TrimSuffix(strings.Join(packages[:kept], ".")+"."+rest, ".")
 		}
-		u.imports[name] = true
+		for _, name := range outline.Imports {
+			if absolute, ok := resolveImport(name, p.parent); ok {
+				u.imports[absolute] = true
+			}
+		}
 	}
+	u.unread = nil
+}
+
+// resolveImport makes a relative import absolute. It reports false for one that leaves its top package.
+func resolveImport(name, parent string) (string, bool) {
+	rest := strings.TrimLeft(name, ".")
+	if rest == name {
+		return name, true
+	}
+	packages := strings.Split(parent, ".")
+	levelsUp := len(name) - len(rest) - 1
+	if parent == "" || levelsUp >= len(packages) {
+		return "", false
+	}
+	return strings.TrimSuffix(strings.Join(packages[:len(packages)-levelsUp], ".")+"."+rest, "."), true
 }
 
 // importPaths returns the folders that replay must put on sys.path, in their order there.

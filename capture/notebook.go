@@ -1,6 +1,7 @@
 package capture
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"path/filepath"
@@ -10,18 +11,19 @@ import (
 	"unicode/utf8"
 
 	"github.com/reprobox/reprobox/internal/base/textfile"
-	"github.com/reprobox/reprobox/internal/ecosystem/pysource"
+	"github.com/reprobox/reprobox/internal/machine/pyenv"
+	"github.com/reprobox/reprobox/internal/machine/pyreader"
 	"github.com/reprobox/reprobox/schemas"
 )
 
 var (
-	cellMarker = regexp.MustCompile(`^# ?%%(\s|$)`)
+	// cellMarker matches a comment's text after its #.
+	cellMarker = regexp.MustCompile(`^ ?%%(\s|$)`)
 	proseCell  = regexp.MustCompile(`\[(markdown|md|raw)\]`)
-	onlyNotes  = regexp.MustCompile(`^(\s|#.*)*$`)
 )
 
 // readCells returns a file's cells, or nil for a script, which has none.
-func readCells(path string) (*schemas.Program, error) {
+func readCells(ctx context.Context, path string, python func() (*pyenv.Interpreter, error)) (*schemas.Program, error) {
 	text, err := textfile.Read(path)
 	if err != nil {
 		return nil, err
@@ -31,8 +33,9 @@ func readCells(path string) (*schemas.Program, error) {
 	switch name := strings.ToLower(filepath.Base(path)); {
 	case strings.HasSuffix(name, ".py"):
 		program.Source.Kind = schemas.SourceCells
-		if program.Cells = splitCells(text); program.Cells == nil {
-			return nil, nil
+		program.Cells, err = splitCells(ctx, text, python)
+		if err != nil || program.Cells == nil {
+			return nil, err
 		}
 	case strings.Contains(name, ".ipynb") || strings.HasSuffix(name, ".json"):
 		program.Source.Kind, program.Source.EventLoop = schemas.SourceNotebook, true
@@ -45,14 +48,36 @@ func readCells(path string) (*schemas.Program, error) {
 	if !utf8.ValidString(text) {
 		return nil, fmt.Errorf("%s is not UTF-8 text; save it as UTF-8", path)
 	}
-	program.Cells = slices.DeleteFunc(program.Cells, func(c schemas.ProgramCell) bool { return onlyNotes.MatchString(c.Source) })
+	program.Cells = slices.DeleteFunc(program.Cells, func(c schemas.ProgramCell) bool { return onlyComments(c.Source) })
 	if len(program.Cells) == 0 {
 		return nil, fmt.Errorf("%w: %s has no code", ErrNoFailure, path)
 	}
 	return program, nil
 }
 
-func splitCells(text string) []schemas.ProgramCell {
+func onlyComments(source string) bool {
+	for line := range strings.Lines(source) {
+		if line = strings.TrimSpace(line); line != "" && !strings.HasPrefix(line, "#") {
+			return false
+		}
+	}
+	return true
+}
+
+// splitCells cuts a text at its `# %%` comments, and returns nil if it has none. Python says where
+// the comments are, so that a "# %%" inside a string is left alone.
+func splitCells(ctx context.Context, text string, python func() (*pyenv.Interpreter, error)) ([]schemas.ProgramCell, error) {
+	if !strings.Contains(text, "%%") {
+		return nil, nil
+	}
+	interpreter, err := python()
+	if err != nil {
+		return nil, err
+	}
+	read, err := pyreader.Preferring(interpreter.Executable, interpreter.Version).Read(ctx, text)
+	if err != nil {
+		return nil, err
+	}
 	var cells []schemas.ProgramCell
 	start, prose := 0, false
 	add := func(end int) {
@@ -60,17 +85,17 @@ func splitCells(text string) []schemas.ProgramCell {
 			cells = append(cells, schemas.ProgramCell{Source: strings.Trim(text[start:end], "\n")})
 		}
 	}
-	// Going by comments leaves alone a "# %%" inside a string.
-	for _, at := range pysource.TextSpans(text) {
-		if comment := text[at[0]:at[1]]; cellMarker.MatchString(comment) && (at[0] == 0 || text[at[0]-1] == '\n') {
-			add(at[0])
-			start, prose = at[1], proseCell.MatchString(comment)
+	for _, span := range read[0].Comments {
+		hash, comment := span.Start-1, read[0].Text(span)
+		if cellMarker.MatchString(comment) && (hash == 0 || text[hash-1] == '\n') {
+			add(hash)
+			start, prose = span.End, proseCell.MatchString(comment)
 		}
 	}
 	if start > 0 {
 		add(len(text))
 	}
-	return cells
+	return cells, nil
 }
 
 // multiline is a notebook's text, which is a string or a list of lines.

@@ -31,9 +31,9 @@ func (r *request) pack(ctx context.Context, dir string, session *journal.Session
 		return nil, err
 	}
 	dists := site.Read(session.Process(failure.Cell).Path)
-	code := findUserCode(session, failure.Cell, dists)
-	session.Place(failure, func(file string) bool { _, ok := code.sources[file]; return ok })
-	included = slices.DeleteFunc(included, func(file string) bool { _, ok := code.sources[file]; return ok })
+	code := findUserCode(ctx, session, failure.Cell, dists)
+	session.Place(failure, code.has)
+	included = slices.DeleteFunc(included, code.has)
 
 	contents := bundle.Contents{Cells: cells(session, failure), Files: r.readLogs(dir, session)}
 	d := &contents.Description
@@ -47,14 +47,17 @@ func (r *request) pack(ctx context.Context, dir string, session *journal.Session
 	for _, log := range contents.Files {
 		logs += string(log.Data)
 	}
-	in, err := findInputs(ctx, code, d, slices.Sorted(slices.Values(slices.AppendSeq(slices.Clone(included), maps.Keys(code.sources)))), logs)
-	if err == nil {
-		err = in.keep(r.Keep, dir)
-	}
+	inside := slices.AppendSeq(slices.Clone(included), maps.Keys(code.sources))
+	slices.Sort(inside)
+	in, err := findInputs(ctx, code, d, inside, logs)
 	if err != nil {
 		return nil, err
 	}
-	d.StandIns, d.LeftOut, d.Notes = slices.Clone(in.standIns), slices.Clone(in.leftOut), append(d.Notes, in.notes...)
+	if err := in.keep(r.Keep, dir); err != nil {
+		return nil, err
+	}
+	d.StandIns, d.LeftOut = slices.Clone(in.standIns), slices.Clone(in.leftOut)
+	d.Notes = append(d.Notes, in.notes...)
 	d.Packages, d.Conflicts = freeze(code, failure.Cell, dists, in.modules)
 	for name, value := range session.Environment {
 		if envvars.Allowed(name) {
@@ -68,25 +71,29 @@ func (r *request) pack(ctx context.Context, dir string, session *journal.Session
 	d.Fingerprint = <-fingerprint
 	host.AddProcess(ctx, &d.Fingerprint, session, failure.Cell, dists, launch.Place{Python: session.Executable, Env: os.Environ()})
 	d.Diagnosis = diagnose.Run(diagnose.Facts{Description: d, Environment: code.process.Environment, OOMKilled: oomKilled(session, failure), Logs: logs})
-	hideQuotes(&contents, in.quotes, r.MaskData)
+	r.hideQuotes(&contents, in.quotes)
 
 	scratch, err := os.MkdirTemp("", "reprobox-masked-")
 	if err != nil {
 		return nil, err
 	}
 	defer os.RemoveAll(scratch)
-	if err := mask(&contents, masker, code, included, in.kept, scratch); err != nil {
+	masking := masking{Masker: masker, code: code, scratch: scratch}
+	if err := masking.mask(ctx, &contents, included, in.kept); err != nil {
 		return nil, err
 	}
 	if r.Check != nil {
-		place := func(name string) string { return portable(session.WorkDir, name, masker.Data) }
-		d.Check = checker{r, &contents, in, session.Executable, place}.check(ctx)
+		d.Check = checker{request: r, contents: &contents, inputs: in, python: session.Executable, place: masking.place}.check(ctx)
 		d.Check.Reason = masker.Text(d.Check.Reason)
 	}
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	path := r.outputPath(*d)
+	return r.write(contents)
+}
+
+func (r *request) write(contents bundle.Contents) (*schemas.Captured, error) {
+	path := r.outputPath(contents.Description)
 	inspection, err := bundle.Write(path, contents, r.key)
 	if err != nil {
 		return nil, err
@@ -121,7 +128,7 @@ func notes(session *journal.Session, failure *schemas.Failure) []schemas.Note {
 
 var oomCount = regexp.MustCompile(`oom_kill (\d+)`)
 
-// oomKilled is the one way to tell the out-of-memory killer from a forced restart.
+// oomKilled reads the control group's counter, since nothing else tells the out-of-memory killer from a forced restart.
 func oomKilled(session *journal.Session, failure *schemas.Failure) bool {
 	if session.OOMKills == nil || failure.Type != schemas.Killed && failure.Type != "SIGKILL" {
 		return false

@@ -13,59 +13,79 @@ import (
 
 // hideQuotes takes the data's strings out of column names, where a pivot puts them. In the failure's
 // message and the logs they may be the very clue, so there it points them out, unless told to mask.
-func hideQuotes(contents *bundle.Contents, quotes []string, maskAll bool) {
+func (r *request) hideQuotes(contents *bundle.Contents, quotes []string) {
 	if len(quotes) == 0 {
 		return
 	}
+	hide, d := quoteHider(quotes), &contents.Description
+	hideInColumns(d.Variables, hide)
+	hideInRecipes(d.StandIns, hide)
+	places := strings.Join(placesOfQuotes(contents, hide), " and ")
+	if places == "" {
+		return
+	}
+	if !r.MaskData {
+		d.Notes = append(d.Notes, schemas.Note{Kind: schemas.NoteQuotesData, Text: "Strings of the data are quoted in " + places + ". Capturing with --mask-data hides them."})
+		return
+	}
+	for i, log := range contents.Files {
+		contents.Files[i].Data = []byte(hide(string(log.Data)))
+	}
+	d.Failure.Message = hide(d.Failure.Message)
+	for i := range d.Failure.Causes {
+		d.Failure.Causes[i].Message = hide(d.Failure.Causes[i].Message)
+	}
+	redact.Strings(&d.Diagnosis, hide)
+	d.Notes = append(d.Notes, schemas.Note{Kind: schemas.NoteMaskedData, Text: "Strings of the data are masked in " + places + "."})
+}
+
+// quoteHider returns a function that replaces each of the quotes by a word of its own.
+func quoteHider(quotes []string) func(string) string {
 	slices.SortFunc(quotes, func(a, b string) int { return len(b) - len(a) })
 	var pairs []string
 	for i, quote := range slices.Compact(quotes) {
-		// It reads as a stand-in's word does, so that the two messages still agree.
+		// Synthetic strings have this form too, so the captured message still matches a replay's.
 		word := "zq" + strings.Map(func(digit rune) rune { return digit - '0' + 'a' }, fmt.Sprint(i))
 		escaped, _ := json.Marshal(quote)
 		pairs = append(pairs, quote, word, strings.Trim(string(escaped), `"`), word)
 	}
-	hide, d := strings.NewReplacer(pairs...).Replace, &contents.Description
-	var columns func([]schemas.Variable)
-	columns = func(variables []schemas.Variable) {
-		for _, variable := range variables {
-			for i := range variable.Columns {
-				variable.Columns[i].Name = hide(variable.Columns[i].Name)
-			}
-			columns(variable.Items)
+	return strings.NewReplacer(pairs...).Replace
+}
+
+func hideInColumns(variables []schemas.Variable, hide func(string) string) {
+	for _, variable := range variables {
+		for i := range variable.Columns {
+			variable.Columns[i].Name = hide(variable.Columns[i].Name)
 		}
+		hideInColumns(variable.Items, hide)
 	}
-	columns(d.Variables)
-	for i, standIn := range d.StandIns {
+}
+
+func hideInRecipes(standIns []schemas.StandIn, hide func(string) string) {
+	hideName := func(key, text string) string {
+		if key == "name" {
+			return hide(text)
+		}
+		return text
+	}
+	for i, standIn := range standIns {
 		if standIn.Kind == schemas.StatementStandIn {
-			d.StandIns[i].Recipe = editRecipe(standIn.Recipe, func(key, text string) string {
-				return map[bool]string{true: hide(text), false: text}[key == "name"]
-			})
+			standIns[i].Recipe = editRecipe(standIn.Recipe, hideName)
 		}
 	}
-	var places []string
-	if said := messages(d.Failure); hide(said) != said {
+}
+
+// placesOfQuotes names the texts that hiding would change.
+func placesOfQuotes(contents *bundle.Contents, hide func(string) string) (places []string) {
+	if said := messages(contents.Description.Failure); hide(said) != said {
 		places = append(places, "the failure's message")
 	}
-	for i, log := range contents.Files {
-		if hidden := hide(string(log.Data)); hidden != string(log.Data) {
-			if places = append(places, log.Path); maskAll {
-				contents.Files[i].Data = []byte(hidden)
-			}
+	for _, log := range contents.Files {
+		if text := string(log.Data); hide(text) != text {
+			places = append(places, log.Path)
 		}
 	}
-	switch {
-	case places == nil:
-	case maskAll:
-		d.Failure.Message = hide(d.Failure.Message)
-		for i := range d.Failure.Causes {
-			d.Failure.Causes[i].Message = hide(d.Failure.Causes[i].Message)
-		}
-		redact.Strings(&d.Diagnosis, hide)
-		d.Notes = append(d.Notes, schemas.Note{Kind: schemas.NoteMaskedData, Text: "Strings of the data are masked in " + strings.Join(places, " and ") + "."})
-	default:
-		d.Notes = append(d.Notes, schemas.Note{Kind: schemas.NoteQuotesData, Text: "Strings of the data are quoted in " + strings.Join(places, " and ") + ". Capturing with --mask-data hides them."})
-	}
+	return places
 }
 
 // editRecipe replaces each string in a recipe, given the key that it stands under.

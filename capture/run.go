@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/reprobox/reprobox/internal/machine/launch"
@@ -18,11 +19,12 @@ import (
 // File runs a notebook or a `# %%` file from its own folder, top to bottom, and bundles the first
 // failure. A .py file without cells runs as `python FILE` would.
 func File(ctx context.Context, path string, options Options) (*schemas.Captured, error) {
-	program, err := readCells(path)
+	find := sync.OnceValues(func() (*pyenv.Interpreter, error) { return findPython(ctx, options.Python) })
+	program, err := readCells(ctx, path, find)
 	if err != nil {
 		return nil, err
 	}
-	python, err := findPython(ctx, options.Python)
+	python, err := find()
 	if err != nil {
 		return nil, err
 	}
@@ -82,7 +84,8 @@ func run(ctx context.Context, python *pyenv.Interpreter, dir string, env []strin
 		failure = cmp.Or(session.Cells[last].Failure(), failure)
 	}
 	// A script may end itself with os._exit(0).
-	if failure == nil || failure.Type == "Exit" && result.Exit.Code == 0 && program.Source.Kind == schemas.SourceCommand {
+	endedWell := result.Exit.Code == 0 && program.Source.Kind == schemas.SourceCommand
+	if failure == nil || failure.Type == "Exit" && endedWell {
 		_ = Remember(ctx, folder) // it only helps a later bisection
 		return nil, fmt.Errorf("%w in %s, so there is no bundle", ErrNoFailure, program.Source.Name)
 	}

@@ -33,6 +33,16 @@ type JournalStart struct {
 	OOMKills *OOMKills `json:"oom_kills,omitempty"`
 	// Environment holds the allow-listed variables, and the secret-looking ones for masking.
 	Environment map[string]string `json:"environment"`
+	// Main is what the cell starts, where that stands for a script or a module. Older journals lack it.
+	Main *Main `json:"main,omitempty"`
+}
+
+// Main is the code that runs as __main__. Exactly one field is set.
+type Main struct {
+	// Script is a file's path, which may be relative to the working folder.
+	Script string `json:"script,omitempty"`
+	// Module is the name after `python -m`.
+	Module string `json:"module,omitempty"`
 }
 
 // JournalCell is written before a cell runs.
@@ -110,6 +120,8 @@ type Program struct {
 	HangSeconds float64 `json:"hang_seconds,omitempty"`
 	// Keep names the variables to save beside the journal at the end.
 	Keep []string `json:"keep,omitempty"`
+	// Main goes into the journal's first line.
+	Main *Main `json:"main,omitempty"`
 }
 
 // ProgramCell is a cell to run.

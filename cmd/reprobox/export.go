@@ -37,7 +37,7 @@ func exportCommand(s streams) *cli.Command {
 			if c.IsSet("form") && !render.IsReport(options.Format) {
 				return errors.New("--form lays out a report, so it goes with --format markdown or html")
 			}
-			text, err := render.Bundle(b, options)
+			text, err := render.Bundle(c.Context, b, options)
 			if err != nil {
 				return err
 			}

@@ -44,10 +44,12 @@ def devices(name: str) -> list[str]:
 def outlines(sources: list[str]) -> list[dict[str, Any]]:
     """Read sources, which come in base64 since a module need not be UTF-8."""
     import binascii
+    import gc
     import warnings
 
     from ._reading._outline import outline
 
+    gc.disable()  # trees have no cycles, and searching them for some is slow
     warnings.simplefilter("ignore")  # the parser has one for each odd escape
     return [outline(binascii.a2b_base64(source)) for source in sources]
 

@@ -39,7 +39,7 @@ type AttachOptions struct {
 
 // Attach posts a bundle with its report.
 func Attach(ctx context.Context, b *bundle.Bundle, options AttachOptions) (schemas.Post, error) {
-	about := render.Subject(b)
+	about := render.Subject(ctx, b)
 	if _, err := report.Whole(about, options.Form); err != nil {
 		return schemas.Post{}, err
 	}

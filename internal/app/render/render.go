@@ -2,6 +2,7 @@
 package render
 
 import (
+	"context"
 	"fmt"
 	"path/filepath"
 
@@ -23,24 +24,24 @@ type Options struct {
 func IsReport(format string) bool { return format == "markdown" || format == "html" }
 
 // Bundle returns a bundle in a format.
-func Bundle(b *source.Source, options Options) (string, error) {
+func Bundle(ctx context.Context, b *source.Source, options Options) (string, error) {
 	switch options.Format {
 	case "markdown", "html":
-		return wholeReport(b, options)
+		return wholeReport(ctx, b, options)
 	case "script":
-		return export.Script(b.Bundle)
+		return export.Script(ctx, b.Bundle)
 	case "ipynb":
-		return export.Notebook(b.Bundle)
+		return export.Notebook(ctx, b.Bundle)
 	case "pytest":
-		return export.Pytest(b.Bundle)
+		return export.Pytest(ctx, b.Bundle)
 	case "requirements":
 		return export.Requirements(b.Description), nil
 	}
 	return "", fmt.Errorf("--format %s is none of markdown, html, script, ipynb, pytest and requirements", options.Format)
 }
 
-func wholeReport(b *source.Source, options Options) (string, error) {
-	about := Subject(b.Bundle)
+func wholeReport(ctx context.Context, b *source.Source, options Options) (string, error) {
+	about := Subject(ctx, b.Bundle)
 	about.Address = b.Address
 	if b.Kind == source.File {
 		about.Address = filepath.Base(b.Address) // the folder is private, and of no use to a reader
@@ -56,7 +57,7 @@ func wholeReport(b *source.Source, options Options) (string, error) {
 }
 
 // Subject is a bundle as a report has it, with no address yet.
-func Subject(b *bundle.Bundle) report.Subject {
-	script, _ := export.Script(b) // with too much data for a script, the report shows the cells
+func Subject(ctx context.Context, b *bundle.Bundle) report.Subject {
+	script, _ := export.Script(ctx, b) // with too much data for a script, the report shows the cells
 	return report.Subject{Inspection: b.Inspection, Script: script}
 }

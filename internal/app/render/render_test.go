@@ -26,7 +26,7 @@ func TestBundle(t *testing.T) {
 		{Format: "pdf"}:                       "--format pdf is none of",
 		{Format: "html", Form: "keras"}:       "--form keras is none of",
 	} {
-		got, err := Bundle(b, options)
+		got, err := Bundle(t.Context(), b, options)
 		if err != nil {
 			got = err.Error()
 		}

@@ -68,7 +68,7 @@ const (
 
 // Run runs a program's cells with the embedded runner. An error is ours, never the program's.
 func Run(ctx context.Context, request Request, terminal Terminal) (*Result, error) {
-	runner, err := runnerScript(ctx, request.Python)
+	runner, err := runnerScript()
 	if err != nil {
 		return nil, err
 	}
@@ -100,6 +100,9 @@ type job struct {
 
 func (p Place) start(ctx context.Context, j job, terminal Terminal) (*Result, error) {
 	runner, folder := j.runner, j.folder
+	if p.Sandbox != nil || j.tool == "" { // any other tool writes the bytecode of the few modules that it needs
+		compile(ctx, p.Python, runner)
+	}
 	encoded, err := json.Marshal(j.input)
 	if err != nil {
 		return nil, err

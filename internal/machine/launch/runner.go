@@ -25,7 +25,7 @@ var runnerHash = sync.OnceValue(func() string {
 })
 
 // runnerScript returns the path of this binary's runner. It lives in the cache, under its own hash.
-func runnerScript(ctx context.Context, interpreter string) (string, error) {
+func runnerScript() (string, error) {
 	cache, err := dirs.Cache()
 	if err != nil {
 		return "", err
@@ -38,13 +38,13 @@ func runnerScript(ctx context.Context, interpreter string) (string, error) {
 			return "", fmt.Errorf("unpacking the runner: %w (REPROBOX_CACHE moves its folder)", err)
 		}
 	}
-	compile(ctx, interpreter, dir)
 	return script, nil
 }
 
 // compile writes the runner's bytecode once for each interpreter, since an isolated run cannot.
 // A failure costs only time.
-func compile(ctx context.Context, interpreter, dir string) {
+func compile(ctx context.Context, interpreter, runner string) {
+	dir := filepath.Dir(runner)
 	base, err := filepath.EvalSymlinks(interpreter)
 	if err != nil {
 		return

@@ -21,7 +21,7 @@ func Tool(ctx context.Context, place Place, name string, input, output any) erro
 	}
 	defer os.RemoveAll(folder)
 	place.Dir = cmp.Or(place.Dir, folder)
-	runner, err := runnerScript(ctx, place.Python)
+	runner, err := runnerScript()
 	if err != nil && place.Sandbox == nil {
 		// Capture and export read code through a tool, and must work for a user who has no cache.
 		runner = filepath.Join(folder, "runner", "run.py")

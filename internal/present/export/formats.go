@@ -1,6 +1,7 @@
 package export
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -10,8 +11,8 @@ import (
 )
 
 // Notebook returns the cells in the order in which they ran, after two that install and set the scene.
-func Notebook(b *bundle.Bundle) (string, error) {
-	p, err := newProgram(b)
+func Notebook(ctx context.Context, b *bundle.Bundle) (string, error) {
+	p, err := newProgram(ctx, b)
 	if err != nil {
 		return "", err
 	}
@@ -22,8 +23,12 @@ func Notebook(b *bundle.Bundle) (string, error) {
 			"source": strings.SplitAfter(strings.TrimRight(source, "\n"), "\n"),
 		}
 	}
-	for _, each := range b.Cells {
-		source := p.code(each)
+	for i, each := range b.Cells {
+		edited := p.edit(each, p.outlines[i])
+		source := edited.code
+		if edited.expression != "" {
+			source = "repro." + p.call("run_cell", edited.expression, "globals()")
+		}
 		// A cell that needed no change reads better with its magics as they were typed.
 		if source == strings.TrimSpace(each.Code)+"\n" && !strings.Contains(each.Source, "%reprobox") {
 			source = each.Source
@@ -52,8 +57,8 @@ func Notebook(b *bundle.Bundle) (string, error) {
 
 // Pytest returns a test that fails for as long as the bug exists, in the environment that runs it.
 // The script has a process of its own, since the bug may be an abort.
-func Pytest(b *bundle.Bundle) (string, error) {
-	script, err := Script(b)
+func Pytest(ctx context.Context, b *bundle.Bundle) (string, error) {
+	script, err := Script(ctx, b)
 	if err != nil {
 		return "", err
 	}

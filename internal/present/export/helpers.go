@@ -1,55 +1,83 @@
 package export
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/reprobox/reprobox/internal/ecosystem/pysource"
 	"github.com/reprobox/reprobox/python"
 )
 
-var (
-	definition = regexp.MustCompile(`^def (\w+)`)
-	// A recipe's type or format names the function that follows it.
-	dispatched = regexp.MustCompile(`"(?:type|format)": "(\w+)"`)
-	called     = regexp.MustCompile(`(?:^|[^.\w])(\w+)\(`)
-)
+// helperFiles hold the Python package's functions that stand on their own.
+var helperFiles = []string{"_running/_standalone.py", "_making/_random.py", "_making/_synth.py", "_making/_synth_files.py"}
 
-// helpers returns those of the Python package's free-standing functions that a piece of code leads to.
-func helpers(code string) string {
-	var names []string
-	functions := map[string]string{}
-	for _, file := range []string{"_running/_standalone.py", "_making/_random.py", "_making/_synth.py", "_making/_synth_files.py"} {
-		source, _ := python.Files.ReadFile("reprobox/" + file)
-		lines := strings.SplitAfter(string(source), "\n")
-		for _, statement := range pysource.Statements(string(source)) {
-			if name := definition.FindStringSubmatch(lines[statement.First-1]); name != nil {
-				names, functions[name[1]] = append(names, name[1]), strings.Join(lines[statement.First-1:statement.Last], "")
+// helper is one of those functions.
+type helper struct{ name, source string }
+
+// allHelpers cuts the helpers out of their files. An export needs no Python, so this goes by the
+// files' formatting, in which two blank lines part the functions. A test holds it to Python's parser.
+func allHelpers() (helpers []helper) {
+	for _, file := range helperFiles {
+		source, _ := python.Files.ReadFile("reprobox/" + file) // embedded, so it is there
+		for part := range strings.SplitSeq(strings.TrimSpace(string(source)), "\n\n\n") {
+			if definition, ok := strings.CutPrefix(part, "def "); ok {
+				name, _, _ := strings.Cut(definition, "(")
+				helpers = append(helpers, helper{name: name, source: part + "\n"})
 			}
 		}
 	}
-	needed := map[string]bool{}
-	var visit func(code string)
-	visit = func(code string) {
-		var words []string
-		for _, parts := range called.FindAllStringSubmatch(strings.ReplaceAll(code, "(", "( "), -1) {
-			words = append(words, parts[1])
-		}
-		for _, parts := range dispatched.FindAllStringSubmatch(code, -1) {
-			words = append(words, "make_"+parts[1], "write_"+parts[1])
-		}
-		for _, word := range words {
-			if !needed[word] && functions[word] != "" {
-				needed[word] = true
-				visit(functions[word])
+	return helpers
+}
+
+// needs reports whether a helper calls another, or holds a recipe that the other follows.
+func (h helper) needs(other helper) bool {
+	if kind, ok := strings.CutPrefix(other.name, "make_"); ok && strings.Contains(h.source, `"type": "`+kind+`"`) {
+		return true
+	}
+	return slices.ContainsFunc([]string{" ", "(", "[", "{", "*", "="}, func(before string) bool {
+		return strings.Contains(h.source, before+other.name+"(")
+	})
+}
+
+// helperSource returns the named helpers and all that they need, in the order of their files.
+func helperSource(names []string) string {
+	all, needed := allHelpers(), map[string]bool{}
+	var visit func(helper)
+	visit = func(h helper) {
+		needed[h.name] = true
+		for _, other := range all {
+			if !needed[other.name] && h.needs(other) {
+				visit(other)
 			}
 		}
 	}
-	visit(code)
-	var out []string
-	for _, name := range slices.DeleteFunc(names, func(name string) bool { return !needed[name] }) {
-		out = append(out, functions[name])
+	for _, h := range all {
+		if slices.Contains(names, h.name) {
+			visit(h)
+		}
 	}
-	return strings.Join(out, "\n\n")
+	var sources []string
+	for _, h := range all {
+		if needed[h.name] {
+			sources = append(sources, h.source)
+		}
+	}
+	return strings.Join(sources, "\n\n")
+}
+
+// recipeHelpers names the functions that a decoded recipe may lead to: each type and format in it has one.
+func recipeHelpers(recipe any) (names []string) {
+	switch recipe := recipe.(type) {
+	case []any:
+		for _, item := range recipe {
+			names = append(names, recipeHelpers(item)...)
+		}
+	case map[string]any:
+		for key, value := range recipe {
+			if kind, ok := value.(string); ok && (key == "type" || key == "format") {
+				names = append(names, "make_"+kind, "write_"+kind)
+			}
+			names = append(names, recipeHelpers(value)...)
+		}
+	}
+	return names
 }

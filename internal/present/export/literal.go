@@ -1,6 +1,7 @@
 package export
 
 import (
+	"cmp"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
@@ -12,7 +13,9 @@ import (
 	"unicode/utf8"
 )
 
-// pyText spells a text as Python, as it is where that is safe. Go's escapes are Python's too.
+const indentation = "    "
+
+// pyText spells a text as a Python string: a raw one where that is safe, else with Go's escapes, which Python reads alike.
 func pyText(text string) string {
 	odd := strings.ContainsFunc(text, func(r rune) bool { return r != '\n' && r != '\t' && !unicode.IsPrint(r) })
 	for _, quotes := range []string{`"""`, "'''"} {
@@ -47,20 +50,20 @@ func pyValue(value any, indent string) string {
 	case nil:
 		return "None"
 	case bool:
-		return map[bool]string{true: "True", false: "False"}[value]
+		if value {
+			return "True"
+		}
+		return "False"
 	case string:
 		return strconv.Quote(value)
 	case []any:
 		for _, item := range value {
-			items = append(items, pyValue(item, indent+"    "))
+			items = append(items, pyValue(item, indent+indentation))
 		}
 	case map[string]any:
 		brackets = "{}"
-		leading := []string{"count", "type", "name", "format"}
-		for _, key := range slices.SortedFunc(maps.Keys(value), func(a, b string) int {
-			return 2*(slices.Index(leading, b)-slices.Index(leading, a)) + strings.Compare(a, b)
-		}) {
-			items = append(items, strconv.Quote(key)+": "+pyValue(value[key], indent+"    "))
+		for _, key := range slices.SortedFunc(maps.Keys(value), compareKeys) {
+			items = append(items, strconv.Quote(key)+": "+pyValue(value[key], indent+indentation))
 		}
 	default:
 		return fmt.Sprint(value)
@@ -68,7 +71,28 @@ func pyValue(value any, indent string) string {
 	if line := strings.Join(items, ", "); len(indent+line) <= 110 && !strings.Contains(line, "\n") {
 		return brackets[:1] + line + brackets[1:]
 	}
-	return brackets[:1] + "\n" + indent + "    " + strings.Join(items, ",\n"+indent+"    ") + ",\n" + indent + brackets[1:]
+	return brackets[:1] + "\n" + indent + indentation + strings.Join(items, ",\n"+indent+indentation) + ",\n" + indent + brackets[1:]
+}
+
+// compareKeys puts first the keys that say what a recipe is, and the rest in alphabetical order.
+func compareKeys(a, b string) int {
+	rank := func(key string) int {
+		leading := []string{"format", "name", "type", "count"}
+		if at := slices.Index(leading, key); at >= 0 {
+			return at
+		}
+		return len(leading)
+	}
+	return cmp.Or(rank(a)-rank(b), strings.Compare(a, b))
+}
+
+// pyTextsByLine spells a dictionary from line numbers to texts.
+func pyTextsByLine(texts map[int]string) string {
+	var items []string
+	for _, line := range slices.Sorted(maps.Keys(texts)) {
+		items = append(items, fmt.Sprintf("%d: %s", line, pyText(texts[line])))
+	}
+	return "{" + strings.Join(items, ", ") + "}"
 }
 
 // comment keeps a stranger's text on its one line.

@@ -69,7 +69,7 @@ func TestStreamMasksAcrossChunks(t *testing.T) {
 			var out strings.Builder
 			_, err := Stream(&out, strings.NewReader(before+c.secret+c.separator+"end"), New(Identity{}).Data)
 			rest, _ := strings.CutPrefix(out.String(), before)
-			if want := New(Identity{}).StandIn(c.secret) + c.separator + "end"; err != nil || rest != want {
+			if want := New(Identity{}).Placeholder(c.secret) + c.separator + "end"; err != nil || rest != want {
 				t.Errorf("between %q at %d: got %.80q, %v; want %.80q", c.separator, edge, rest, err, want)
 			}
 		}

@@ -1,6 +1,6 @@
 // Package redact masks secrets, home folders and names.
 //
-// A secret gets the same stand-in wherever it appears, of the same length, so that masked code
+// A secret gets the same placeholder wherever it appears, of the same length, so that masked code
 // still finds its masked dictionary keys and files, and still fails as it did.
 package redact
 
@@ -12,11 +12,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/reprobox/reprobox/internal/ecosystem/envvars"
-	"github.com/reprobox/reprobox/internal/ecosystem/pysource"
 	"github.com/reprobox/reprobox/schemas"
 )
 
@@ -85,14 +82,6 @@ func (m *Masker) LearnEnvironment(vars map[string]string) {
 // Learn remembers the secrets in a text.
 func (m *Masker) Learn(text string) { m.remember(text, scan(text)) }
 
-// LearnCode remembers the secrets in Python code.
-func (m *Masker) LearnCode(code string) {
-	m.remember(code, inText(code, scan(code)))
-	// A user's name that is also a module's or a variable's cannot change without breaking the code.
-	names := pysource.Words(pysource.WithoutText(code))
-	m.users = slices.DeleteFunc(m.users, func(user string) bool { return slices.Contains(names, user) })
-}
-
 func (m *Masker) remember(text string, spans []span) {
 	for _, s := range spans {
 		// A password such as "test" is masked where it was found, not in every train_test_split.
@@ -104,30 +93,11 @@ func (m *Masker) remember(text string, spans []span) {
 
 // Text masks prose: a log, a message or a cell as it was typed.
 func (m *Masker) Text(text string) string {
-	return m.replace(text, slices.Concat(m.find(text, true), words(text, m.host, "host name")))
+	return m.replace(text, m.findAsProse(text))
 }
 
 // Data masks what the code reads: a path, or a part of a file.
 func (m *Masker) Data(text string) string { return m.replace(text, m.findInPieces(text)) }
-
-// findInPieces searches the pieces of a long text side by side.
-func (m *Masker) findInPieces(text string) []span {
-	if len(text) <= pieceBytes {
-		return m.find(text, false)
-	}
-	cut := cutPoint(text[:pieceBytes])
-	first := make(chan []span, 1)
-	go func() { first <- m.find(text[:cut], false) }()
-	rest := m.findInPieces(text[cut:])
-	for i := range rest {
-		rest[i].start += cut
-		rest[i].end += cut
-	}
-	return append(<-first, rest...)
-}
-
-// Code masks Python code. Only its strings and comments change.
-func (m *Masker) Code(code string) string { return m.replace(code, inText(code, m.find(code, false))) }
 
 // Masked says what has been replaced so far.
 func (m *Masker) Masked() []schemas.Masked {
@@ -145,104 +115,6 @@ func (m *Masker) Quietly(mask func()) {
 	for what := range counts {
 		m.counts[what] = counts[what]
 	}
-}
-
-func (m *Masker) find(text string, prose bool) []span {
-	var spans []span
-	for secret, what := range m.known {
-		if !plainWord.MatchString(secret) {
-			spans = append(spans, occurrences(text, secret, what)...)
-		} else if prose {
-			spans = append(spans, words(text, secret, what)...)
-		}
-	}
-	spans = append(spans, scan(text)...)
-	spans = append(spans, m.findHomes(text)...)
-	for _, user := range m.users {
-		for _, s := range words(text, user, userName) {
-			// A short name is a word too, so it is masked only as a part of a path or an address.
-			placed := strings.HasSuffix(text[:s.start], "/") || strings.HasSuffix(text[:s.start], "-of-") || strings.HasPrefix(text[s.end:], "@")
-			if len(user) >= 5 || placed {
-				spans = append(spans, s)
-			}
-		}
-	}
-	return spans
-}
-
-const (
-	homeFolder = "home folder"
-	userName   = "user name"
-)
-
-func (m *Masker) findHomes(text string) []span {
-	if !strings.Contains(text, "/home") && !strings.Contains(text, "Users") && (m.home == "" || !strings.Contains(text, m.home)) {
-		return nil
-	}
-	var spans []span
-	for _, at := range m.homes.FindAllStringIndex(text, -1) {
-		found := strings.TrimRight(text[at[0]:at[1]], ".")
-		longer := strings.HasPrefix(found, m.home) && found != m.home && !strings.HasPrefix(found, "/home/") && !strings.Contains(found, "Users")
-		if StartsPath(text, at[0]) && found != Home && !longer {
-			spans = append(spans, span{at[0], at[0] + len(found), homeFolder})
-		}
-	}
-	return spans
-}
-
-// StartsPath reports whether an absolute path can start at a place in a text.
-func StartsPath(text string, at int) bool {
-	before := text[:at]
-	previous, _ := utf8.DecodeLastRuneInString(before)
-	return at == 0 || strings.ContainsRune("'\"`=:;,<>|\ufeff", previous) || unicode.In(previous, unicode.White_Space, unicode.Pi, unicode.Ps) ||
-		strings.HasSuffix(before, "://") || strings.HasSuffix(before, ":///") || strings.HasSuffix(before, `\n`) || colourCode.MatchString(before[max(0, at-16):])
-}
-
-var colourCode = regexp.MustCompile(`\x1b\[[\d;]*m$`)
-
-func occurrences(text, value, what string) []span {
-	var spans []span
-	for at := 0; value != ""; at += len(value) {
-		next := strings.Index(text[at:], value)
-		if next < 0 {
-			break
-		}
-		at += next
-		spans = append(spans, span{at, at + len(value), what})
-	}
-	return spans
-}
-
-func words(text, word, what string) []span {
-	inWord := func(at int) bool {
-		if at < 0 || at >= len(text) {
-			return false
-		}
-		c := text[at] | 0x20
-		return 'a' <= c && c <= 'z' || '0' <= text[at] && text[at] <= '9' || text[at] == '_'
-	}
-	return slices.DeleteFunc(occurrences(text, word, what), func(s span) bool { return inWord(s.start-1) || inWord(s.end) })
-}
-
-// inText cuts spans down to the insides of the code's strings and comments.
-func inText(code string, spans []span) []span {
-	if len(spans) == 0 {
-		return nil
-	}
-	var kept []span
-	for _, text := range pysource.TextSpans(code) {
-		start, end := text[0]+1, text[1]
-		if code[text[0]] != '#' {
-			width := pysource.QuoteWidth(code[text[0]:end])
-			start, end = text[0]+width, end-width
-		}
-		for _, s := range spans {
-			if s.start < end && s.end > start {
-				kept = append(kept, span{max(s.start, start), min(s.end, end), s.what})
-			}
-		}
-	}
-	return kept
 }
 
 func (m *Masker) replace(text string, spans []span) string {
@@ -263,10 +135,10 @@ func (m *Masker) replace(text string, spans []span) string {
 			out.WriteString(Home)
 		case userName:
 			out.WriteString("user")
-		case "host name":
+		case hostName:
 			out.WriteString("host")
 		default:
-			out.WriteString(m.StandIn(text[s.start:s.end]))
+			out.WriteString(m.Placeholder(text[s.start:s.end]))
 		}
 		m.counts[s.what]++
 		done = s.end
@@ -276,8 +148,8 @@ func (m *Masker) replace(text string, spans []span) string {
 
 var layout = regexp.MustCompile(`^(\r?\n|\\[nr\n])`)
 
-// StandIn returns what replaces a secret. It keeps the length, the line breaks and the public prefix.
-func (m *Masker) StandIn(secret string) string {
+// Placeholder returns what replaces a secret. It keeps the length, the line breaks and the public prefix.
+func (m *Masker) Placeholder(secret string) string {
 	if m.numbers[secret] == 0 {
 		m.numbers[secret] = len(m.numbers) + 1
 	}

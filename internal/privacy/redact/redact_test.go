@@ -1,11 +1,16 @@
 package redact
 
 import (
+	"errors"
 	"math/rand/v2"
+	"os"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/reprobox/reprobox/internal/base/dirs/dirstest"
+	"github.com/reprobox/reprobox/internal/ecosystem/pysource"
+	"github.com/reprobox/reprobox/internal/machine/pyreader"
 	"github.com/reprobox/reprobox/schemas"
 )
 
@@ -23,6 +28,22 @@ func fake(alphabet string, length int) string {
 		secret[i] = alphabet[random.IntN(len(alphabet))]
 	}
 	return string(secret)
+}
+
+func TestMain(m *testing.M) { dirstest.Run(m) }
+
+var reader = pyreader.New("")
+
+func read(t *testing.T, code string) pysource.Outline {
+	t.Helper()
+	outlines, err := reader.Read(t.Context(), code)
+	if errors.Is(err, pyreader.ErrNoPython) && os.Getenv("CI") == "" {
+		t.Skip(err)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return outlines[0]
 }
 
 func pemKey(lineBreak string) string {
@@ -60,9 +81,9 @@ func TestSecretsAreMasked(t *testing.T) {
 	} {
 		before, after, _ := strings.Cut(c.form, "§")
 		got := New(Identity{}).Text(before + c.secret + after)
-		standIn, starts := strings.CutPrefix(got, before)
-		standIn, ends := strings.CutSuffix(standIn, after)
-		if !starts || !ends || len(standIn) != len(c.secret) || strings.Trim(standIn, "MASKED1x") != "" {
+		placeholder, starts := strings.CutPrefix(got, before)
+		placeholder, ends := strings.CutSuffix(placeholder, after)
+		if !starts || !ends || len(placeholder) != len(c.secret) || strings.Trim(placeholder, "MASKED1x") != "" {
 			t.Errorf("%q with %q became %q", c.form, c.secret, got)
 		}
 	}
@@ -84,8 +105,9 @@ func TestOrdinaryCodeIsUntouched(t *testing.T) {
 		`get("https://example.com/home/index.html?page=2")  # Basic preprocessing`,
 		`open("/rootfs/data/home/x.csv"); open("/home/user/x.csv")`,
 	} {
-		m.LearnCode(code)
-		if asCode, asText := m.Code(code), m.Text(code); asCode != code || asText != code {
+		outline := read(t, code)
+		m.LearnCode(outline)
+		if asCode, asText := m.Code(outline), m.Text(code); asCode != code || asText != code {
 			t.Errorf("%s\nbecame\n%s\n%s", code, asCode, asText)
 		}
 	}
@@ -132,12 +154,13 @@ func TestEnvironmentValues(t *testing.T) {
 	}
 }
 
-func TestOneStandInEverywhere(t *testing.T) {
+func TestOnePlaceholderEverywhere(t *testing.T) {
 	first, second := fake(base62, 12), fake(hex, 12)
 	code := "a(password='" + first + "'); b(password='" + second + "'); d['" + first + "']"
 	m := New(Identity{})
-	m.LearnCode(code)
-	got := []string{m.Text("KeyError: " + first), m.Code(code), m.Data("x," + second)}
+	outline := read(t, code)
+	m.LearnCode(outline)
+	got := []string{m.Text("KeyError: " + first), m.Code(outline), m.Data("x," + second)}
 	m.Quietly(func() { m.Text(code) })
 	want := []string{"KeyError: MASKED1xxxxx", "a(password='MASKED1xxxxx'); b(password='MASKED2xxxxx'); d['MASKED1xxxxx']", "x,MASKED2xxxxx"}
 	if !slices.Equal(got, want) {
@@ -157,9 +180,25 @@ func TestMaskedCodeStillRuns(t *testing.T) {
 		"pin = int(dict(password='" + hex[2:10] + "')['pin'])": "pin = int(dict(password='11111111')['pin'])",
 	} {
 		m := New(Identity{Users: []string{"account7"}})
-		m.LearnCode(code)
-		if got := m.Code(code); got != want {
+		outline := read(t, code)
+		m.LearnCode(outline)
+		if got := m.Code(outline); got != want {
 			t.Errorf("%q became %q, want %q", code, got, want)
+		}
+	}
+}
+
+func TestCodeThatDidNotParseIsMaskedThroughout(t *testing.T) {
+	token := "ghp_" + fake(base62, 36)
+	for _, form := range []string{"login('§", "x = 'it's § and it's'", `"""§`, "§ = (", "def f(:\n  # §", "\x00'§'"} {
+		code := strings.ReplaceAll(form, "§", token+" account7")
+		for _, outline := range []pysource.Outline{read(t, code), {Code: code}} {
+			m := New(Identity{Users: []string{"account7"}})
+			m.LearnCode(outline)
+			want := strings.ReplaceAll(form, "§", m.Placeholder(token)+" user")
+			if got := m.Code(outline); got != want {
+				t.Errorf("%q became %q, want %q", code, got, want)
+			}
 		}
 	}
 }
@@ -167,7 +206,7 @@ func TestMaskedCodeStillRuns(t *testing.T) {
 func TestPrivateKeyKeepsItsLines(t *testing.T) {
 	for _, lineBreak := range []string{"\n", "\r\n", `\n`} {
 		code := `key = """` + pemKey(lineBreak) + `"""`
-		got := New(Identity{}).Code(code)
+		got := New(Identity{}).Code(read(t, code))
 		if strings.Contains(got, fake(base62, 64)[:8]) || strings.Count(got, lineBreak) != 9 || !strings.HasSuffix(got, `"""`) {
 			t.Errorf("with %q between lines, got %s", lineBreak, got)
 		}

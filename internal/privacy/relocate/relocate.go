@@ -24,7 +24,7 @@ func MayNamePaths(file schemas.File) bool {
 	return file.Kind == schemas.ModuleFile || file.Kind == schemas.DataFile && settingsFile.MatchString(file.Path) && file.Size < 1<<20
 }
 
-// New returns the Mover for a bundle's home folder, working folder, files and stand-ins, and for /tmp if asked.
+// New returns the Mover for a bundle's home folder, working folder, files and stand-ins. With moveTemp it moves /tmp too.
 func New(d schemas.Description, moveTemp bool) Mover {
 	folders := []string{redact.Home, d.WorkDir}
 	if moveTemp {

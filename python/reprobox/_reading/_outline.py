@@ -14,6 +14,11 @@ from ._tokens import Token
 _RUNS_PYTHON = ("time", "timeit", "capture", "prun")
 # In code that does not parse, a fragment that starts with one of these names may parse by itself.
 _STARTS_FRAGMENT = ("import", "from", "get_ipython", "run_module")
+# Leaving the other nodes out saves time on a large module.
+_TELLING_NODES = {
+    ast.Import, ast.ImportFrom, ast.Call, ast.Expr, ast.JoinedStr, ast.Name,
+    ast.Await, ast.AsyncFor, ast.AsyncWith, ast.comprehension,
+}  # fmt: skip
 _MAX_FRAGMENT_TOKENS = 200
 _MAX_NESTED_MAGICS = 8
 
@@ -24,7 +29,7 @@ def outline(data: bytes, depth: int = 0) -> dict[str, Any]:
     tokens = _tokens.split(source)
     tree = _parse(source.text(source.start, len(data)))
     trees = [tree] if tree else _fragments(source, tokens)
-    nodes = [node for each in trees for node in _walk(each)]
+    nodes = [node for each in trees for node in _walk(each) if type(node) in _TELLING_NODES]
     in_string = _in_string(source, tokens)
     found: dict[str, Any] = {
         "parsed": tree is not None,
@@ -66,7 +71,8 @@ def _walk(tree: ast.AST) -> Iterator[ast.AST]:
     while waiting:
         node = waiting.pop()
         yield node
-        waiting += reversed(list(ast.iter_child_nodes(node)))
+        if type(node) not in (ast.Name, ast.Constant):
+            waiting += reversed(list(ast.iter_child_nodes(node)))
 
 
 def _fragments(source: Source, tokens: list[Token]) -> list[ast.Module]:

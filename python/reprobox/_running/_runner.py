@@ -36,7 +36,7 @@ def main(folder: str) -> None:
     if source["kind"] == "cells":
         # Without a spec, each process that multiprocessing spawns would run the whole file again.
         interpreter.namespace.update(__file__=os.path.abspath(source["name"]), __spec__=ModuleSpec("__main__", None))
-    journal = Journal(folder, source, interpreter.namespace if capturing else None)
+    journal = Journal(folder, source, interpreter.namespace if capturing else None, program.get("main"))
     journal.catch_faults(program.get("hang_seconds", 0))
     _run.current = _run.Run(journal, replays_block=source["kind"] == "block")
     shell = Shell(interpreter, journal)

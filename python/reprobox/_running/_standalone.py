@@ -13,8 +13,8 @@ def write_file(path: str, content: bytes) -> None:
         file.write(content)
 
 
-def run_cell(code: str, namespace: dict[str, Any], may_fail: bool = False) -> None:
-    """Run a cell that awaits, that sets `_`, or that failed for the reporter too."""
+def run_cell(code: Any, namespace: dict[str, Any], may_fail: bool = False) -> None:
+    """Run a cell, or its tree, that awaits, that sets `_`, or that failed for the reporter too."""
     import ast
     import asyncio
     import inspect
@@ -36,3 +36,56 @@ def run_cell(code: str, namespace: dict[str, Any], may_fail: bool = False) -> No
         if not may_fail:
             raise
         traceback.print_exc()
+
+
+def without_magics(code: str, skipped: list[str], install_command: str) -> Any:
+    """Return a cell's tree, less the magics that a script has no use for, or the cell if it does not parse."""
+    import ast
+    import contextlib
+    import re
+
+    def call_of_shell(node: Any) -> list[Any]:
+        function: Any = getattr(node, "func", None)
+        receiver = getattr(getattr(function, "value", None), "func", None)
+        if getattr(receiver, "id", "") != "get_ipython" or not getattr(node, "args", ()):
+            return ["", ""]
+        return [function.attr, *(str(getattr(argument, "value", "")) for argument in node.args)]
+
+    class Skipper(ast.NodeTransformer):
+        def visit_Call(self, node: ast.Call) -> ast.AST:
+            method, first = call_of_shell(node)[:2]
+            if method in ("system", "getoutput") and re.search(install_command, first):
+                return ast.copy_location(
+                    ast.List([], ast.Load()) if method == "getoutput" else ast.Constant(None), node
+                )
+            if method.endswith("_magic") and first in skipped:
+                return ast.copy_location(ast.Constant(None), node)
+            return self.generic_visit(node)
+
+    try:
+        tree = ast.parse(code)
+    except SyntaxError:
+        return code
+    call = call_of_shell(getattr(tree.body[0], "value", None)) if len(tree.body) == 1 else []
+    if call[:-1] == ["run_cell_magic", "time", ""]:  # IPython's %%time would swallow the failure
+        with contextlib.suppress(SyntaxError):
+            body = ast.parse(call[-1]).body or [ast.Pass()]
+            tree.body = [ast.copy_location(ast.If(ast.Constant(True), body, []), tree.body[0])]
+    return Skipper().visit(tree)
+
+
+def with_stand_ins(code: Any, instead: dict[int, str], after: dict[int, str]) -> Any:
+    """Return a cell's tree with code to run if the statement at a line fails, and code to run after it."""
+    import ast
+
+    tree = ast.parse(code)
+    statements, tree.body = tree.body, []
+    for statement in statements:
+        if statement.lineno in instead:
+            guard: Any = ast.parse("try: pass\nexcept Exception: pass").body[0]
+            guard.body, guard.handlers[0].body = [statement], ast.parse(instead[statement.lineno]).body
+            tree.body.append(guard)
+        else:
+            tree.body.append(statement)
+        tree.body += ast.parse(after.get(statement.lineno, "")).body
+    return tree

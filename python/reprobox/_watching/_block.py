@@ -59,9 +59,9 @@ class Capture:
     def _start(self, frame: FrameType) -> None:
         slot = Slot([])
         self._cleanup.callback(slot.remove)
-        script = _excerpt.main_script() if self._source is None and os.path.isfile(frame.f_code.co_filename) else None
-        name = os.path.basename(sys.argv[0]) if script else ""
-        journal = self._journal = Journal(slot.folder, {"kind": "block", "name": name}, frame.f_locals)
+        main = _excerpt.find_main() if self._source is None and os.path.isfile(frame.f_code.co_filename) else None
+        name = os.path.basename(sys.argv[0]) if main else ""
+        journal = self._journal = Journal(slot.folder, {"kind": "block", "name": name}, frame.f_locals, main)
         self._cleanup.callback(journal.close)
         # Descriptor 2 is left alone: in a database, it is the server's log.
         for stream, log_name in ((sys.stderr, "python-stderr.log"), (sys.stdout, "stdout.log")):
@@ -77,8 +77,9 @@ class Capture:
             journal.catch_faults()
         journal.observe()
         journal.watch_inputs()
-        if script:
-            journal.begin(script, script, "<cell 1>", words=frame.f_code.co_names + frame.f_code.co_varnames)
+        if main:
+            cell = _excerpt.starting_cell(main)
+            journal.begin(cell, cell, "<cell 1>", words=frame.f_code.co_names + frame.f_code.co_varnames)
             return
         source = self._source or "".join(linecache.getlines(frame.f_code.co_filename))
         excerpt = self._excerpt = _excerpt.Excerpt(source, frame)

@@ -13,17 +13,24 @@ from types import FrameType
 from ._failure import Sources
 
 
-def main_script() -> str | None:
-    """Return a cell that starts this program again, if it is a script or a module."""
+def find_main() -> dict[str, str] | None:
+    """Name the script or the module that this program is, if it is one."""
     main = vars(sys.modules["__main__"])
     if not os.path.isfile(main.get("__file__") or "") or "get_ipython" in main:
         return None
-    start = f"import os, runpy, sys\nsys.argv = {sys.argv!r}\n"
     module = getattr(main.get("__spec__"), "name", "__main__")
     if module != "__main__":
-        return f"{start}runpy.run_module({module!r}, run_name='__main__', alter_sys=True)\n"
+        return {"module": module}
+    return {"script": os.path.abspath(main["__file__"])}
+
+
+def starting_cell(main: dict[str, str]) -> str:
+    """Return a cell that starts this program again."""
+    start = f"import os, runpy, sys\nsys.argv = {sys.argv!r}\n"
+    if "module" in main:
+        return f"{start}runpy.run_module({main['module']!r}, run_name='__main__', alter_sys=True)\n"
     return (
-        f"{start}script = os.path.abspath({os.path.abspath(main['__file__'])!r})\n"
+        f"{start}script = os.path.abspath({main['script']!r})\n"
         "sys.path[0] = os.path.dirname(script)\nrunpy.run_path(script, run_name='__main__')\n"
     )
 

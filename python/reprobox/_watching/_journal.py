@@ -46,8 +46,17 @@ def is_failure(error: BaseException | None) -> bool:
 class Journal:
     """The record of one process's cells."""
 
-    def __init__(self, folder: str, source: Mapping[str, Any], namespace: Mapping[str, Any] | None) -> None:
-        """Start a journal. Without a namespace it records how cells end, but no shapes."""
+    def __init__(
+        self,
+        folder: str,
+        source: Mapping[str, Any],
+        namespace: Mapping[str, Any] | None,
+        main: Mapping[str, str] | None = None,
+    ) -> None:
+        """Start a journal. Without a namespace it records how cells end, but no shapes.
+
+        `main` names the script or the module that the only cell starts, if there is one.
+        """
         self.folder = folder
         self.sources = _failure.Sources()
         self.cell = 0
@@ -64,7 +73,10 @@ class Journal:
         self._fault_fd: int | None = None
         self._real_exit = os._exit
         self._fd = open_private(folder, "journal.jsonl")
-        self.write("start", version=VERSION, time=time.time(), source=dict(source), **_process.at_start())
+        facts = _process.at_start()
+        if main:
+            facts["main"] = dict(main)
+        self.write("start", version=VERSION, time=time.time(), source=dict(source), **facts)
         self._inputs: _inputs.Inputs | None = None
 
     def watch_inputs(self) -> None:
