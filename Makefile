@@ -56,7 +56,8 @@ bench-%: build build/test.installed
 	@PYTHONPATH=tests $(VENV)/bin/python tools/bench_$*.py
 
 fuzz:
-	for package in ./bundle ./internal/machine/journal ./internal/evidence/freeze; do go test $$package -run - -fuzz Fuzz -fuzztime $(FUZZTIME) || exit 1; done
+	for package in ./bundle ./internal/machine/journal ./internal/evidence/freeze ./internal/ecosystem/pep508 ./internal/sharing/post; do \
+		go test $$package -run - -fuzz Fuzz -fuzztime $(FUZZTIME) || exit 1; done
 
 # A wheel and a bare program for each platform. A program that stands beside reprobox under such a name goes to --on hosts of that platform.
 dist: | $(VENV)/bin/uv

@@ -25,7 +25,8 @@ func ExampleRun() {
 		log.Fatal(err)
 	}
 	result, err := bisect.Run(context.Background(), b, bisect.Options{Package: "tensorflow-cpu", Good: "2.11", Bad: "2.13"})
-	if _ = b.Close(); err != nil {
+	_ = b.Close()
+	if err != nil {
 		log.Fatal(err)
 	}
 	fmt.Println(result.Outcome, result.FirstBad, result.Culprit)

@@ -73,7 +73,8 @@ func (b *Bundle) readLogs() error {
 	b.Logs = []schemas.Log{}
 	var total int64
 	return b.walkFiles(schemas.LogFile, func(file schemas.File, _ *tar.Header, content io.Reader) error {
-		if total += file.Size; total > maxDocumentBytes {
+		total += file.Size
+		if total > maxDocumentBytes {
 			return damaged("its logs hold more than %d bytes", maxDocumentBytes)
 		}
 		text, err := io.ReadAll(content)
@@ -103,7 +104,8 @@ func (b *Bundle) walkFiles(kind string, visit func(schemas.File, *tar.Header, io
 		case !ok || header.Size != file.Size:
 			return damaged("its entry %q is not one that its description lists, or comes twice", header.Name)
 		}
-		if delete(expected, header.Name); visit == nil {
+		delete(expected, header.Name)
+		if visit == nil {
 			return nil
 		}
 		return visit(file, header, content)

@@ -189,7 +189,8 @@ func FuzzOpen(f *testing.F) {
 			return
 		}
 		defer b.Close()
-		if _ = b.Extract(root); len(must(os.ReadDir(dir))) != 2 || len(b.Signers) == 0 {
+		_ = b.Extract(root)
+		if len(must(os.ReadDir(dir))) != 2 || len(b.Signers) == 0 {
 			t.Fatal("it wrote outside its folder, or has no signer")
 		}
 	})

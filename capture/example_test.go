@@ -3,7 +3,6 @@ package capture_test
 import (
 	"context"
 	"fmt"
-	"log"
 	"os"
 
 	"github.com/reprobox/reprobox/capture"
@@ -11,9 +10,11 @@ import (
 
 func ExampleCommand() {
 	folder, _ := os.MkdirTemp("", "")
+	defer os.RemoveAll(folder)
 	captured, err := capture.Command(context.Background(), []string{"python3", "-c", "int('seven')"}, capture.Options{Output: folder})
-	if os.RemoveAll(folder); err != nil {
-		log.Fatal(err)
+	if err != nil {
+		fmt.Println(err)
+		return
 	}
 	fmt.Println(captured.Failure.Message)
 	// Output: invalid literal for int() with base 10: 'seven'

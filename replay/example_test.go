@@ -15,7 +15,8 @@ func ExampleRun() {
 		log.Fatal(err)
 	}
 	result, err := replay.Run(context.Background(), b, replay.Options{Here: true, Trusted: true})
-	if _ = b.Close(); err != nil {
+	_ = b.Close()
+	if err != nil {
 		log.Fatal(err)
 	}
 	fmt.Println(result.Verdict, result.Failure.Type)

@@ -53,7 +53,8 @@ func (a allPages) RoundTrip(request *http.Request) (*http.Response, error) {
 		if err := errors.Join(err, response.Body.Close()); err != nil || response.StatusCode != http.StatusOK {
 			return nil, errors.Join(fmt.Errorf("page %d of the referrers cannot be read (%s)", pages, response.Status), err)
 		}
-		if all.Manifests = append(all.Manifests, page.Manifests...); max(pages, len(all.Manifests)) > maxReferrers {
+		all.Manifests = append(all.Manifests, page.Manifests...)
+		if max(pages, len(all.Manifests)) > maxReferrers {
 			return nil, errTooManyReferrers
 		}
 		link, relation, _ := strings.Cut(response.Header.Get("Link"), ">")

@@ -34,6 +34,7 @@ func TestImportsPointDownward(t *testing.T) {
 	forbidden := map[string][]string{
 		"bundle":                   {"net", "net/http", "os/exec"},
 		"replay":                   {module + "capture"},
+		"internal/trial/oracle":    {"os", "os/exec", "net"},
 		"internal/strategy/search": {"os", "os/exec"},
 	}
 	for line := range strings.Lines(string(out)) {

@@ -37,7 +37,8 @@ func check(t *testing.T, examples []example) {
 			found := Run(facts)
 			var ids []string
 			for _, d := range found {
-				if ids = append(ids, d.ID); len(d.Evidence) == 0 || d.Next == "" {
+				ids = append(ids, d.ID)
+				if len(d.Evidence) == 0 || d.Next == "" {
 					t.Errorf("%s lacks evidence or a next step: %+v", d.ID, d)
 				}
 			}

@@ -22,7 +22,8 @@ func TestStrings(t *testing.T) {
 		}
 	}
 	got := document("text")
-	if Strings(&got, strings.ToUpper); !reflect.DeepEqual(got, document("TEXT")) {
+	Strings(&got, strings.ToUpper)
+	if !reflect.DeepEqual(got, document("TEXT")) {
 		t.Errorf("got %+v", got)
 	}
 }

@@ -86,7 +86,8 @@ func TestTheStatedConfidenceIsKept(t *testing.T) {
 			}
 			if failed >= 2 {
 				streak, confidence := CleanRuns(failed, 24)
-				if stated += 1 - confidence; !slices.ContainsFunc(make([]int, streak), func(int) bool { return random.Float64() < rate }) {
+				stated += 1 - confidence
+				if !slices.ContainsFunc(make([]int, streak), func(int) bool { return random.Float64() < rate }) {
 					misled++
 				}
 			}
