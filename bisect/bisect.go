@@ -5,6 +5,7 @@
 package bisect
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"path/filepath"
@@ -35,7 +36,7 @@ type Options struct {
 	GoodEnv *schemas.LastGood
 	// Jobs is how many trials may run at once. By default that is one, or three on Slurm.
 	Jobs int
-	// Confirm is how often the boundary's two sides are run again. By default that is once, and up to five times if it is quick.
+	// Confirm is how often the boundary's two sides are run again. By default that is five times, and ten after any sign of chance.
 	Confirm int
 	// Replay applies to every trial. Its With holds other packages at other versions.
 	Replay replay.Options
@@ -78,15 +79,16 @@ type world interface {
 // run is Run in any world. The record may be nil.
 func run(ctx context.Context, b *schemas.Inspection, options Options, w world, record *lab.Record) (*schemas.Bisection, error) {
 	code, base := trial.CodeOf(b), options.Replay.Spec()
+	base.Controlled = true
 	machine, err := w.Machine(ctx, base)
 	if err != nil {
 		return nil, err
 	}
-	trials := lab.New(w, lab.Options{Jobs: options.Jobs, Record: record, Progress: options.Replay.Progress})
+	trials := lab.New(w, lab.Options{Jobs: options.Jobs, Record: record, Progress: trial.Progress{Step: options.Replay.Progress, Output: options.Replay.Output}})
 	inv := &investigation{
 		code: code, options: options, base: base,
 		catalog:  newCatalog(w, code, options, machine),
-		examiner: &examiner{lab: trials, confirmations: options.Confirm, listener: listener{options}, streak: 1},
+		examiner: &examiner{lab: trials, confirmations: cmp.Or(options.Confirm, confirmationsFor(code)), listener: listener{options}, streak: 1},
 	}
 	found, err := inv.run(ctx)
 	trials.Close()
@@ -96,6 +98,14 @@ func run(ctx context.Context, b *schemas.Inspection, options Options, w world, r
 	}
 	record.Finish()
 	return wording{digest: b.Digest, code: code, options: options}.result(found), nil
+}
+
+// confirmationsFor is wary of a failure that the reporter's own check did not always see.
+func confirmationsFor(code *trial.Code) int {
+	if code.HasNote(schemas.NoteVaries) || code.Check != nil && code.Check.Verdict == schemas.Passed {
+		return waryConfirmations
+	}
+	return usualConfirmations
 }
 
 func (o Options) validate() error {

@@ -50,15 +50,26 @@ func (inv *investigation) tryCircumstances(ctx context.Context) ([]*answer, erro
 		if err != nil {
 			return nil, err
 		}
-		if !a.good() {
-			continue
+		if a.good() {
+			passing = append(passing, a)
 		}
+	}
+	reseeded, err := inv.trySeeds(ctx, inv.examiner.badEnd, (*answer).good)
+	if err != nil {
+		return nil, err
+	}
+	if reseeded != nil {
+		passing = append(passing, reseeded)
+	}
+	if passing == nil {
+		return nil, nil
+	}
+	for _, a := range append(slices.Clone(passing), inv.examiner.badEnd) {
 		if !a.confirmed {
 			if err := inv.examiner.confirm(ctx, a); err != nil {
 				return nil, err
 			}
 		}
-		passing = append(passing, a)
 	}
 	return passing, nil
 }
@@ -80,7 +91,7 @@ func (inv *investigation) circumstances() []question {
 	given := envvars.Map(inv.base.Variables.Set)
 	for _, name := range slices.Sorted(maps.Keys(inv.code.Environment)) {
 		value := inv.code.Environment[name]
-		if _, isGiven := given[name]; isGiven || !envvars.Allowed(name) || envvars.OfMachine(name, value) {
+		if _, isGiven := given[name]; isGiven || !envvars.Allowed(name) || envvars.OfMachine(name, value) || envvars.UsualLocale(name, value) {
 			continue
 		}
 		add(variableUnset, end.Spec.WithoutVariable(name), schemas.Change{Name: name, From: value})

@@ -3,6 +3,7 @@ package bisect
 import (
 	"context"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/reprobox/reprobox/internal/strategy/search"
@@ -17,16 +18,18 @@ const (
 	rateRuns = 12
 	// A bad end that passes is not repeated for longer than this.
 	patienceSeconds = 120
-	// A quick confirmation is repeated for about this long, and no more than quickRuns times.
-	quickSeconds = 1.0
-	quickRuns    = 5
+	// Each side of a boundary is run so many more times. Whatever the rate of a failure that comes by
+	// chance, n passes and n failures in a row have a chance of 1 in 4ⁿ at most.
+	usualConfirmations = 5
+	// A failure that has shown any sign of coming and going takes more.
+	waryConfirmations = 10
 )
 
 // examiner puts questions to the lab, and decides how many runs make an answer.
 type examiner struct {
 	lab      *lab.Lab
 	listener listener
-	// confirmations is how often a boundary's sides are run again. Zero leaves that to their speed.
+	// confirmations is how often a boundary's sides are run again.
 	confirmations int
 	// streak is how many runs must pass in a row for an answer to be good.
 	streak int
@@ -60,6 +63,9 @@ type failureRate struct {
 func (e *examiner) demanding(streak int) *examiner {
 	return &examiner{lab: e.lab, listener: e.listener, confirmations: e.confirmations, streak: streak, needsGPU: e.needsGPU}
 }
+
+// confidence is the least chance that a confirmed boundary is no accident, for a failure that has never wavered.
+func (e *examiner) confidence() float64 { return 1 - math.Pow(4, -float64(e.confirmations)) }
 
 // ask returns a question's answer, and runs it unless its spec has been run before.
 func (e *examiner) ask(ctx context.Context, q question, ahead ...trial.Spec) (*answer, error) {
@@ -107,8 +113,7 @@ func (e *examiner) confirm(ctx context.Context, first *answer) error {
 		if e.streak > 1 {
 			return a.good() && a.runs < e.streak
 		}
-		quick := e.confirmations == 0 && a.runs < quickRuns && a.seconds+a.run.Seconds < quickSeconds
-		return a.run.Verdict == first.run.Verdict && (quick || a.runs < e.confirmations)
+		return a.run.Verdict == first.run.Verdict && a.runs < e.confirmations
 	})
 	if err != nil {
 		return err

@@ -11,6 +11,10 @@ type findings struct {
 	answers []*answer
 	badEnd  *answer
 	rate    failureRate
+	// confidence is that in a confirmed boundary, where no rate was measured.
+	confidence float64
+	// seed is the trials' hash seed, unless the reporter or the user chose it.
+	seed string
 	// surroundings are the differences, packages aside, between a good environment and the reporter's.
 	surroundings []schemas.Change
 	remarks      []remark
@@ -122,6 +126,8 @@ type (
 		why          pythonReason
 		usual, other string
 	}
+	// otherSeed means that the bad end failed only with this hash seed, which all trials then had.
+	otherSeed struct{ seed string }
 	// fixInstead means that no older release passed, and a newer one did.
 	fixInstead struct{}
 	// tookTurns means that trials could not run side by side, since they would have shared a GPU.
@@ -151,6 +157,7 @@ func (importName) isRemark()      {}
 func (siblingBisected) isRemark() {}
 func (notOnIndex) isRemark()      {}
 func (otherPython) isRemark()     {}
+func (otherSeed) isRemark()       {}
 func (fixInstead) isRemark()      {}
 func (tookTurns) isRemark()       {}
 func (culpritBisected) isRemark() {}

@@ -1,6 +1,7 @@
 package bisect
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -22,12 +23,20 @@ type investigation struct {
 	// focus is the package under search, if there is one yet.
 	focus   string
 	remarks []remark
+	// reseeded means that the base has another hash seed than the bundle.
+	reseeded bool
 }
 
 // run searches, and searches again with repeated runs if the failure turns out to come and go.
 func (inv *investigation) run(ctx context.Context) (findings, error) {
 	var rate failureRate
 	outcome, err := inv.search(ctx)
+	if other, is := errors.AsType[*reseeding](err); is {
+		inv.base, inv.remarks, inv.reseeded = inv.base.WithVariable(seedVariable, other.seed), nil, true
+		inv.examiner = inv.examiner.demanding(1)
+		inv.examiner.confirmations = cmp.Or(inv.options.Confirm, waryConfirmations)
+		outcome, err = inv.search(ctx)
+	}
 	if wavered, is := errors.AsType[*wavering](err); is {
 		inv.remarks = nil
 		if rate, err = inv.examiner.measureRate(ctx, inv.focus); err != nil {
@@ -47,6 +56,10 @@ func (inv *investigation) run(ctx context.Context) (findings, error) {
 		return findings{}, err
 	}
 	found := findings{conclusion: outcome, focus: inv.focus, answers: inv.examiner.answers, badEnd: inv.examiner.badEnd, rate: rate, remarks: inv.remarks}
+	found.confidence, found.seed = inv.examiner.confidence(), inv.seed()
+	if inv.reseeded {
+		found.remarks = append(found.remarks, otherSeed{found.seed})
+	}
 	if good := inv.options.GoodEnv; good != nil {
 		found.surroundings = freeze.Surroundings(*good, freeze.Of(inv.code.Description))
 	}
@@ -70,6 +83,15 @@ func (inv *investigation) establish(ctx context.Context, badEnd question, ahead 
 	end, err := inv.examiner.askBadEnd(ctx, badEnd, ahead)
 	if err != nil {
 		return nil, err
+	}
+	if end.good() && !inv.reseeded && inv.examiner.streak == 1 {
+		failing, err := inv.trySeeds(ctx, end, (*answer).bad)
+		if err != nil {
+			return nil, err
+		}
+		if failing != nil {
+			return nil, &reseeding{seed: failing.changes[0].To}
+		}
 	}
 	if !end.bad() {
 		return noFailure{end}, nil

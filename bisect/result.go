@@ -42,6 +42,9 @@ func (w wording) result(found findings) *schemas.Bisection {
 		w.addUpgrade(r, c)
 	case noVersion:
 		w.addNoVersion(r, c)
+		if slices.ContainsFunc(c.passing, changesSeed) && found.seed != "" {
+			r.Reason += " " + seedSentence(found.seed)
+		}
 	case noFailure:
 		r.Reason, r.StandIns = openSentence(c), c.badEnd.run.StandIns
 		if w.code.Check != nil {
@@ -49,6 +52,9 @@ func (w wording) result(found findings) *schemas.Bisection {
 		}
 	default:
 		r.Reason = openSentence(c)
+	}
+	if r.Outcome == schemas.Found || r.Outcome == schemas.Range && r.LastGood+r.FirstFixed != "" {
+		r.Confidence = found.confidence
 	}
 	if rate := found.rate; rate.runs > 0 {
 		r.FailureRate, r.Confidence = rate.share(), rate.confidence
@@ -65,6 +71,8 @@ func (w wording) result(found findings) *schemas.Bisection {
 	}
 	return r
 }
+
+func changesSeed(a *answer) bool { return len(a.changes) == 1 && a.changes[0].Name == seedVariable }
 
 func (r failureRate) share() float64 { return float64(r.failed) / float64(r.runs) }
 
@@ -203,6 +211,9 @@ func (w wording) repeatFlags(b boundary) []string {
 	env := b.releases.Base.Environment
 	for _, requirement := range env.With[len(w.options.Replay.With):] {
 		flags = append(flags, "--with", requirement)
+	}
+	for _, entry := range b.releases.Base.Variables.Set[len(w.options.Replay.Env):] {
+		flags = append(flags, "--env", entry)
 	}
 	if env.Python != w.options.Replay.Python {
 		flags = append(flags, "--python", env.Python)

@@ -180,6 +180,10 @@ func passesSentence(circumstances []string) string {
 	return "It passes " + strings.Join(circumstances, ", and ") + "."
 }
 
+func seedSentence(failing string) string {
+	return fmt.Sprintf("The hash seed decides it, as the order of a set does: it fails with %s=%s.", seedVariable, failing)
+}
+
 func standInSentence(standIns, flags []string) string {
 	return fmt.Sprintf("But %s was synthetic, and may fail where the real data would not. Ask the reporter to capture again with %s.",
 		list(standIns), strings.Join(flags, " "))
@@ -242,6 +246,8 @@ func remarkSentence(said remark) string {
 		return r.name + " was not tried: the index lacks the reporter's release."
 	case otherPython:
 		return pythonSentence(r)
+	case otherSeed:
+		return fmt.Sprintf("The failure did not show with the bundle's hash seed, so the trials had %s=%s.", seedVariable, r.seed)
 	case fixInstead:
 		return "No older release passed, so this is where the failure was fixed."
 	case tookTurns:

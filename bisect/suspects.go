@@ -107,9 +107,10 @@ var moduleInMessage = regexp.MustCompile(`(?:from|module) '([\w.]+)'`)
 
 // pointedAt returns the packages in the traceback, of a failed import, and of the failing statement's objects.
 func pointedAt(code *trial.Code) []string {
-	frames := code.Failure.Frames
+	callers, frames := splitAtUser(code.Failure.Frames)
 	for _, cause := range code.Failure.Causes {
-		frames = slices.Concat(cause.Frames, frames)
+		above, rest := splitAtUser(cause.Frames)
+		callers, frames = slices.Concat(above, callers), slices.Concat(rest, frames)
 	}
 	// A helper's frames, such as a decorator's, stand between those of the libraries that matter.
 	var libraries, helpers []string
@@ -119,7 +120,7 @@ func pointedAt(code *trial.Code) []string {
 			statement += " " + frame.Code
 			continue
 		}
-		switch name := owner(code, strings.ReplaceAll(strings.TrimSuffix(frame.File, ".py"), "/", ".")); {
+		switch name := ownerOfFrame(code, frame); {
 		case name == "":
 		case findPackage(code, name).Use == schemas.Imported || frameworks.Of(name).Influential:
 			libraries = append(libraries, name)
@@ -140,7 +141,26 @@ func pointedAt(code *trial.Code) []string {
 	for _, word := range words {
 		names = append(names, owner(code, frameworks.Unalias(word)))
 	}
+	for _, frame := range slices.Backward(callers) {
+		names = append(names, ownerOfFrame(code, frame))
+	}
 	return slices.DeleteFunc(names, func(name string) bool { return name == "" })
+}
+
+// splitAtUser takes out of a stack the libraries' frames that only lead to the user's code, as Hydra's and pytest's do.
+func splitAtUser(stack []schemas.Frame) (callers, rest []schemas.Frame) {
+	for i, frame := range stack {
+		if !trial.IsUsers(frame) && slices.ContainsFunc(stack[i:], trial.IsUsers) {
+			callers = append(callers, frame)
+		} else {
+			rest = append(rest, frame)
+		}
+	}
+	return callers, rest
+}
+
+func ownerOfFrame(code *trial.Code, frame schemas.Frame) string {
+	return owner(code, strings.ReplaceAll(strings.TrimSuffix(frame.File, ".py"), "/", "."))
 }
 
 // owner returns the package that a name or a module belongs to, if it is one that the code used and an index may have.

@@ -15,6 +15,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/types"
 	"github.com/klauspost/compress/zstd"
 
+	"github.com/reprobox/reprobox/internal/ecosystem/envvars"
 	"github.com/reprobox/reprobox/schemas"
 )
 
@@ -61,7 +62,7 @@ func New(contents Contents, key *Key) (*Bundle, error) {
 
 func pack(blobs *store, contents Contents, key *Key) (_ *Bundle, err error) {
 	description := contents.Description
-	description.Format, description.Files = schemas.Format, []schemas.File{}
+	description.Format, description.Files = formatOf(description), []schemas.File{}
 	manifest := v1.Manifest{
 		SchemaVersion: 2,
 		MediaType:     types.OCIManifestSchema1,
@@ -102,6 +103,21 @@ func pack(blobs *store, contents Contents, key *Key) (_ *Bundle, err error) {
 		return nil, fmt.Errorf("the bundle would be %w", err)
 	}
 	return written, nil
+}
+
+// formatOf returns the oldest format whose readers judge a bundle rightly. A reader of format 1 looks
+// at the cells' own process alone, and drops the locale's and the launchers' variables.
+func formatOf(d schemas.Description) int {
+	failure := d.Failure
+	if len(failure.Wrappers) > 0 || failure.LastError != nil || failure.Test != "" || failure.Ignored {
+		return schemas.NewestFormat
+	}
+	for name, value := range d.Environment {
+		if envvars.OfLauncher(name) || envvars.OfLocale(name) && !envvars.UsualLocale(name, value) {
+			return schemas.NewestFormat
+		}
+	}
+	return schemas.Format
 }
 
 func writeLayer(w io.Writer, kind string, cells []schemas.Cell, files []File, description *schemas.Description) error {

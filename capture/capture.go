@@ -5,7 +5,6 @@
 package capture
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -53,17 +52,19 @@ type Options struct {
 }
 
 // Journal bundles the last failure in a journal's folder: the death of its process if that has
-// died, else its last exception.
+// died, else its last exception, or that of a process which a later cell started.
 func Journal(ctx context.Context, dir string, options Options) (*schemas.Captured, error) {
 	session, err := journal.Read(dir)
 	if err != nil {
 		return nil, err
 	}
-	failure := session.LastFailure()
+	found := lastFailure(session)
 	if journal.Abandoned(dir) {
-		failure = cmp.Or(session.Death(nil), failure)
+		if death := session.Death(nil); death != nil {
+			found = session.Innermost(death, nil)
+		}
 	}
-	if failure == nil {
+	if found.Failure == nil {
 		hint := "in this kernel; run the failing cell again, then %reprobox"
 		if home, err := dirs.Home(); err == nil && journal.LastDead(home) != "" {
 			hint += ". For the last kernel that died, of any notebook, use %reprobox --last"
@@ -74,7 +75,7 @@ func Journal(ctx context.Context, dir string, options Options) (*schemas.Capture
 	if err != nil {
 		return nil, err
 	}
-	return request.pack(ctx, dir, session, failure)
+	return request.pack(ctx, session, found)
 }
 
 // Last bundles the kernel that died last.

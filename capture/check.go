@@ -5,6 +5,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/reprobox/reprobox/bundle"
 	"github.com/reprobox/reprobox/schemas"
@@ -14,6 +15,12 @@ import (
 const (
 	maxTriedBytes  = 1 << 30
 	maxTriedInputs = 6
+)
+
+// A failure that did not come back gets so many more runs, as far as they fit in the time.
+const (
+	maxOtherSeeds  = 7
+	otherSeedsTime = 10 * time.Second
 )
 
 // checker replays a bundle that is about to be written.
@@ -54,9 +61,32 @@ func (c checker) check(ctx context.Context) *schemas.Check {
 		if mended := c.dropCoveredFiles(ctx); mended {
 			return &schemas.Check{Verdict: schemas.Reproduced, Reason: "The same statement fails in the same way."}
 		}
-		check.Needs, check.Real = c.needs(ctx, run)
+		check.Needs, check.Real = c.neededReal(ctx)
+		if check.Needs == nil && c.findSeed(ctx, run) {
+			return &schemas.Check{Verdict: schemas.Reproduced, Reason: "The same statement fails in the same way, though not in every run."}
+		}
+		if check.Needs == nil {
+			check.Needs, check.Real = c.usedStandIns(run)
+		}
 	}
 	return check
+}
+
+// findSeed runs the bundle with other hash seeds, records one with which the failure comes back, and
+// reports whether there is one. The seed may be the cause, or chance may: a bisection tells which.
+func (c checker) findSeed(ctx context.Context, missed *schemas.Replay) bool {
+	deadline := time.Now().Add(otherSeedsTime - time.Duration(missed.RunSeconds*float64(time.Second)))
+	for seed := schemas.DefaultHashSeed + 1; seed <= schemas.DefaultHashSeed+maxOtherSeeds && time.Now().Before(deadline); seed++ {
+		other := *c.contents
+		other.Description.HashSeed = seed
+		if c.reproduces(ctx, other) {
+			d := &c.contents.Description
+			d.HashSeed = seed
+			d.Notes = append(d.Notes, schemas.Note{Kind: schemas.NoteVaries, Text: "The failure did not show in every run on the reporter's machine."})
+			return true
+		}
+	}
+	return false
 }
 
 // dropUnusedStandIns drops the statements' stand-ins that the check did not use: each reveals
@@ -97,15 +127,17 @@ func (c checker) dropCoveredFiles(ctx context.Context) bool {
 	return true
 }
 
-// needs names the real inputs that the failure needs, and the flags that would put them in.
-func (c checker) needs(ctx context.Context, run *schemas.Replay) (names, flags []string) {
+// neededReal names the real files that the failure needs, and the flags that would put them in.
+func (c checker) neededReal(ctx context.Context) (names, flags []string) {
 	for _, file := range c.neededFiles(ctx, slices.Concat(c.syntheticFiles(), c.inputs.leftOut)) {
 		names = append(names, c.place(file))
 		flags = append(flags, "--include", c.place(file))
 	}
-	if names != nil {
-		return names, flags
-	}
+	return names, flags
+}
+
+// usedStandIns names the variables that a run had made up, and the flags that would put their values in.
+func (c checker) usedStandIns(run *schemas.Replay) (names, flags []string) {
 	for _, standIn := range c.contents.Description.StandIns {
 		used := standIn.Kind == schemas.StatementStandIn && slices.Contains(run.StandIns, standIn.Name)
 		if used && len(standIn.Real) > 0 && !slices.Contains(names, standIn.Name) {

@@ -14,6 +14,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
 	"github.com/reprobox/reprobox/internal/ecosystem/site"
 	"github.com/reprobox/reprobox/schemas"
 )
@@ -23,8 +24,8 @@ var (
 	assignment = regexp.MustCompile(`^\w+=`)
 )
 
-// Command runs `python SCRIPT`, `python -m MODULE`, `python -c CODE` or a console script, and
-// bundles its failure. The command becomes one cell, so a bundle of it is like any other.
+// Command runs Python, a console script or any other program, and bundles its failure. The command
+// becomes one cell, so a bundle of it is like any other.
 func Command(ctx context.Context, command []string, options Options) (*schemas.Captured, error) {
 	var env []string
 	for len(command) > 0 && (command[0] == "env" || assignment.MatchString(command[0])) {
@@ -113,13 +114,34 @@ func moduleProgram(module string, args []string) schemas.Program {
 	return program
 }
 
-// generated makes the cell that stands for a command. Python reads Go's quoted strings as Go does.
-func generated(imports string, argv []string, body string) schemas.Program {
-	quoted := make([]string, len(argv))
-	for i, arg := range argv {
-		quoted[i] = strconv.Quote(arg)
+const shellCellStart = "import subprocess\nsubprocess.run("
+
+// shellProgram stands for a command that is no Python itself, and may start some.
+func shellProgram(command []string) schemas.Program {
+	// The replayer's copy of an installed program is on the PATH, and not where the reporter's was.
+	if name := filepath.Base(command[0]); slices.Contains(frameworks.EnvironmentManagers, name) {
+		command = slices.Concat([]string{name}, command[1:])
 	}
-	code := fmt.Sprintf("import %s\nsys.argv = [%s]\n%s\n", strings.TrimPrefix(imports+", sys", ", "), strings.Join(quoted, ", "), body)
+	return commandCell(shellCellStart + pythonList(command) + ", check=True)\n")
+}
+
+func isShellCell(code string) bool { return strings.HasPrefix(code, shellCellStart) }
+
+// generated makes the cell that stands for a command which runs in Python's own process.
+func generated(imports string, argv []string, body string) schemas.Program {
+	return commandCell(fmt.Sprintf("import %s\nsys.argv = %s\n%s\n", strings.TrimPrefix(imports+", sys", ", "), pythonList(argv), body))
+}
+
+// pythonList spells a list of strings. Python reads Go's quoted strings as Go does.
+func pythonList(words []string) string {
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		quoted[i] = strconv.Quote(word)
+	}
+	return "[" + strings.Join(quoted, ", ") + "]"
+}
+
+func commandCell(code string) schemas.Program {
 	return schemas.Program{Source: schemas.Source{Kind: schemas.SourceCommand}, Cells: []schemas.ProgramCell{{Source: code, Code: code}}}
 }
 
@@ -152,8 +174,8 @@ func consoleScript(ctx context.Context, command, env []string, options Options) 
 			isPython = true
 		}
 	}
-	if !isPython {
-		return nil, fmt.Errorf("%s is not a Python program; put `reprobox capture --` right before the python command that it starts", command[0])
+	if !isPython || slices.Contains(frameworks.EnvironmentManagers, name) {
+		program = shellProgram(command)
 	}
 	program.Source.Name = commandLine(name, command[1:])
 	return run(ctx, python, ".", env, program, options)
@@ -161,13 +183,7 @@ func consoleScript(ctx context.Context, command, env []string, options Options) 
 
 // shebang returns the Python that a script's first line names.
 func shebang(path string) (string, bool) {
-	file, err := os.Open(path)
-	if err != nil {
-		return "", false
-	}
-	defer file.Close()
-	line, _, _ := bufio.NewReader(file).ReadLine()
-	if rest, ok := strings.CutPrefix(string(line), "#!"); ok {
+	if rest, ok := strings.CutPrefix(firstLine(path), "#!"); ok {
 		for _, word := range strings.Fields(rest) {
 			if pythonName.MatchString(filepath.Base(word)) {
 				return word, true
@@ -175,6 +191,16 @@ func shebang(path string) (string, bool) {
 		}
 	}
 	return "", false
+}
+
+func firstLine(path string) string {
+	file, err := os.Open(path)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	line, _, _ := bufio.NewReader(file).ReadLine()
+	return string(line)
 }
 
 func commandLine(name string, args []string) string {

@@ -1,6 +1,7 @@
 package capture
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -53,6 +54,9 @@ func (m masking) mask(ctx context.Context, contents *bundle.Contents, included [
 	if err := m.learnFiles(included); err != nil {
 		return err
 	}
+	if err := m.learnProject(); err != nil {
+		return err
+	}
 	if err := m.outlineFiles(ctx, included); err != nil {
 		return fmt.Errorf("--include: %w", err)
 	}
@@ -96,6 +100,19 @@ func (m masking) learnFiles(included []string) error {
 	return nil
 }
 
+func (m masking) learnProject() error {
+	learn := func(text string) string {
+		m.LearnSettings(text)
+		return ""
+	}
+	for _, file := range m.code.project {
+		if _, err := rewrite(io.Discard, file.source, learn); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // outlineFiles reads, in one batch, the included Python files that have anything to mask.
 func (m masking) outlineFiles(ctx context.Context, included []string) error {
 	var sources []string
@@ -117,12 +134,25 @@ func (m masking) outlineFiles(ctx context.Context, included []string) error {
 	return nil
 }
 
-// files returns the masked modules, included files and kept values.
+// files returns the masked modules, scripts, configuration files, included files and kept values.
 func (m masking) files(included []string, kept map[string]string) ([]bundle.File, error) {
 	var files []bundle.File
 	for _, name := range slices.Sorted(maps.Keys(m.code.sources)) {
 		file := schemas.File{Path: m.place(name), Kind: schemas.ModuleFile}
-		files = append(files, bundle.File{File: file, Data: []byte(m.source(m.code.sources[name]))})
+		source := m.code.sources[name]
+		files = append(files, bundle.File{File: file, Data: []byte(m.source(source)), Executable: strings.HasPrefix(source, "#!")})
+	}
+	for _, name := range slices.Sorted(maps.Keys(m.code.project)) {
+		each := m.code.project[name]
+		var masked bytes.Buffer
+		isText, err := rewrite(&masked, each.source, m.Settings)
+		if err != nil {
+			return nil, err
+		}
+		if isText && !m.code.has(name) {
+			file := schemas.File{Path: m.place(name), Kind: schemas.ModuleFile, Role: each.role}
+			files = append(files, bundle.File{File: file, Data: masked.Bytes(), Executable: each.executable})
+		}
 	}
 	for i, name := range included {
 		file, err := m.maskedCopy(name, filepath.Join(m.scratch, fmt.Sprint(i)))
@@ -161,6 +191,10 @@ func (m masking) description(d *schemas.Description) {
 	d.WorkDir = portableAbsolute(d.WorkDir, m.Data)
 	redact.Strings(&d.ImportPaths, m.place)
 	redact.Strings(&d.LeftOut, m.place)
+	if m.code.startsProcesses() && m.code.session.Prefix != "" {
+		d.Shell = &schemas.Shell{Prefix: m.code.session.Prefix, Blank: slices.Sorted(maps.Keys(m.code.blank))}
+		redact.Strings(d.Shell, m.place)
+	}
 	for i := range d.Packages {
 		if p := &d.Packages[i]; p.BundledIn != "" {
 			p.BundledIn = m.place(p.BundledIn)

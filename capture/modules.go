@@ -1,6 +1,7 @@
 package capture
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"os"
@@ -15,10 +16,13 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// userCode is the cells and the local modules that they lead to.
+// userCode is the cells, and the local modules, scripts and configuration files that they lead to.
 type userCode struct {
 	session  *journal.Session
 	process  schemas.JournalProcess
+	children []*journal.Child
+	reads    *reads
+	others   otherTests
 	outlines *outlines
 	// libraries are the folders that hold installed packages.
 	libraries []string
@@ -27,6 +31,9 @@ type userCode struct {
 
 	// sources maps each local module's file to its text.
 	sources map[string]string
+	// project has the scripts and the configuration files. blank has the files that a script sources and a bundle must not hold.
+	project map[string]projectFile
+	blank   map[string]bool
 	// roots maps each local top-level module to the folder that it is imported from.
 	roots   map[string]string
 	words   map[string]bool
@@ -42,10 +49,12 @@ type piece struct{ code, parent string }
 
 // findUserCode follows the cells to the local modules that they loaded, and to those that they
 // would have: a run that gets past the failure needs these too.
-func findUserCode(ctx context.Context, session *journal.Session, cell int, dists map[string]*site.Dist) *userCode {
+func findUserCode(ctx context.Context, session *journal.Session, cell int, dists map[string]*site.Dist, others otherTests) *userCode {
 	u := &userCode{
 		session: session, process: session.Process(cell), outlines: newOutlines(session), libraries: []string{session.Stdlib},
 		sources: map[string]string{}, roots: map[string]string{}, words: map[string]bool{}, imports: map[string]bool{},
+		children: session.ChildrenUntil(cell), reads: findReads(session, cell, others), others: others,
+		project: map[string]projectFile{}, blank: map[string]bool{},
 	}
 	u.findLibraries(dists)
 	for _, each := range session.Cells[:cell] {
@@ -56,16 +65,58 @@ func findUserCode(ctx context.Context, session *journal.Session, cell int, dists
 	} else if main != nil {
 		u.imports[main.Module+".__main__"] = true
 	}
+	u.addChildren()
 	u.follow(ctx)
 	// The journal of an older block has no Main. A name shows that the block was in a script or a module.
 	if session.Main == nil && session.Source.Kind == schemas.SourceBlock && session.Source.Name != "" {
 		u.add(u.process.Modules["__main__"], "")
 		u.follow(ctx)
 	}
+	for found := -1; found != len(u.project); {
+		found = len(u.project)
+		u.addScripts()
+		u.addConfigs()
+		u.addNamed()
+		u.follow(ctx)
+	}
 	return u
 }
 
+// addChildren notes what the command lines of other processes name, and adds the local files that any process ran.
+func (u *userCode) addChildren() {
+	for _, child := range u.children {
+		for _, word := range child.Command() {
+			for _, name := range resolveWord(beforePath.ReplaceAllString(word, ""), []string{child.WorkDir}) {
+				if slices.Contains(u.reads.ran, name) {
+					u.add(name, "")
+				} else if u.others.own == "" && !under([]string{child.Prefix, child.Executable}, name) {
+					u.strings = append(u.strings, name)
+				}
+			}
+		}
+	}
+	for _, file := range u.reads.ran {
+		if filepath.Ext(file) == ".py" && u.inProject(file) || filepath.Base(file) == "conftest.py" {
+			u.add(file, "")
+		}
+	}
+}
+
 func (u *userCode) findLibraries(dists map[string]*site.Dist) {
+	environments := []*journal.Session{u.session}
+	for _, child := range u.children {
+		environments = append(environments, child.Session)
+	}
+	for _, each := range environments {
+		if each.Prefix == "" {
+			continue
+		}
+		u.libraries = append(u.libraries, each.Stdlib)
+		if each.Prefix != u.session.WorkDir { // else its bin may hold the project's scripts too
+			u.libraries = append(u.libraries, filepath.Join(each.Prefix, "bin"))
+		}
+	}
+	u.libraries = slices.Compact(slices.Sorted(slices.Values(u.libraries)))
 	for _, dist := range dists {
 		dir := dist.SourceDir()
 		_, inSite := site.Relative(dist.Dir)
@@ -95,13 +146,18 @@ func (u *userCode) follow(ctx context.Context) {
 			u.addLoaded()
 		}
 		u.readUnread(ctx)
-		for _, name := range slices.Sorted(maps.Keys(u.imports)) {
-			u.addImport(name)
-		}
-		for _, literal := range u.strings {
-			if strings.HasSuffix(literal, ".py") { // %run, exec or a subprocess
-				u.add(u.session.Absolute(literal), "")
-			}
+		u.addNamed()
+	}
+}
+
+// addNamed adds the modules that the code imports, and the Python files that it names.
+func (u *userCode) addNamed() {
+	for _, name := range slices.Sorted(maps.Keys(u.imports)) {
+		u.addImport(name)
+	}
+	for _, literal := range u.strings {
+		if file := fileOfTest(literal); strings.HasSuffix(file, ".py") { // %run, exec, a subprocess or pytest
+			u.add(u.session.Absolute(file), "")
 		}
 	}
 }
@@ -121,17 +177,25 @@ func (u *userCode) isLibrary(file string) bool {
 	return inSite || under(u.libraries, file) || under(u.compiled, file)
 }
 
-func (u *userCode) addLoaded() {
-	// Frameworks generate modules in temporary and cache folders, so the rest must be named by the code.
+// inProject reports whether a file is in the working folder, and that is a project's own.
+func (u *userCode) inProject(file string) bool {
 	ownFolder := filepath.Dir(u.session.WorkDir) != u.session.WorkDir && u.session.WorkDir != os.TempDir()
+	rel, inside := dirs.Within(u.session.WorkDir, file)
+	return inside && ownFolder && !strings.Contains("/"+rel, "/.")
+}
+
+func (u *userCode) addLoaded() {
 	for name, file := range u.process.Modules {
 		top, _, _ := strings.Cut(name, ".")
 		if top == "reprobox" || strings.HasPrefix(top, "__") || filepath.Ext(file) != ".py" || u.isLibrary(file) {
 			continue
 		}
-		rel, inside := dirs.Within(u.session.WorkDir, file)
-		inProject := inside && ownFolder && !strings.Contains("/"+rel, "/.")
-		if inProject || u.words[top] {
+		// Frameworks generate modules in temporary and cache folders, so those outside the project must be named by the code.
+		wanted := u.inProject(file) || u.words[top]
+		if u.others.hasFile(file) {
+			wanted = u.words[strings.TrimSuffix(filepath.Base(file), ".py")]
+		}
+		if wanted {
 			u.add(file, name)
 		}
 	}
@@ -177,14 +241,14 @@ func (u *userCode) add(file, module string) {
 		if u.isLibrary(file) || !isFile(file) {
 			return
 		}
-		data, err := os.ReadFile(file)
+		data, err := os.ReadFile(u.reads.asRead(file))
 		if err != nil {
 			return
 		}
 		u.sources[file] = string(data)
-		parent := module
+		parent := cmp.Or(module, u.loadedAs(file))
 		if filepath.Base(file) != "__init__.py" {
-			parent = module[:max(0, strings.LastIndexByte(module, '.'))]
+			parent = parent[:max(0, strings.LastIndexByte(parent, '.'))]
 		}
 		u.enqueue(piece{code: string(data), parent: parent})
 	}
@@ -195,12 +259,26 @@ func (u *userCode) add(file, module string) {
 	}
 }
 
+// loadedAs returns the name of the module that was loaded from a file, or "".
+func (u *userCode) loadedAs(file string) (module string) {
+	for name, loaded := range u.process.Modules {
+		if loaded == file && !strings.HasPrefix(name, "__") {
+			module = max(module, name)
+		}
+	}
+	return module
+}
+
 // enqueue notes the words of a piece of code, and keeps the rest for the next round.
 func (u *userCode) enqueue(p piece) {
-	for _, word := range pysource.Words(p.code) {
+	u.noteWords(p.code)
+	u.unread = append(u.unread, p)
+}
+
+func (u *userCode) noteWords(text string) {
+	for _, word := range pysource.Words(text) {
 		u.words[word] = true
 	}
-	u.unread = append(u.unread, p)
 }
 
 // readUnread notes the strings and the imports of the unread code.

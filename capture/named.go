@@ -21,7 +21,7 @@ var (
 )
 
 // namedPaths finds the files and folders that the code names or opened, that it did not make, and that the bundle lacks.
-func namedPaths(code *userCode, cell int, inside []string) []string {
+func namedPaths(code *userCode, inside []string) []string {
 	session, paths := code.session, map[string]bool{}
 	for _, literal := range code.strings {
 		literal = strings.ReplaceAll(beforePath.ReplaceAllString(literal, ""), `\\`, `\`)
@@ -38,11 +38,9 @@ func namedPaths(code *userCode, cell int, inside []string) []string {
 		}
 	}
 	byFolder := map[string][]string{}
-	for _, each := range session.Cells[:cell] {
-		for _, file := range each.Opened() {
-			if isData(code, file) {
-				byFolder[filepath.Dir(file)] = append(byFolder[filepath.Dir(file)], file)
-			}
+	for _, file := range code.reads.opened {
+		if isData(code, file) {
+			byFolder[filepath.Dir(file)] = append(byFolder[filepath.Dir(file)], file)
 		}
 	}
 	for folder, files := range byFolder {
@@ -55,12 +53,12 @@ func namedPaths(code *userCode, cell int, inside []string) []string {
 	}
 	var found []string
 	for _, name := range slices.Sorted(maps.Keys(paths)) {
-		info, err := os.Stat(name)
-		if err != nil || code.isLibrary(name) || slices.Contains(inside, name) || under([]string{name}, session.WorkDir) || under(found, name) {
+		info, err := os.Stat(code.reads.asRead(name))
+		if err != nil || code.isLibrary(name) || code.blank[name] || slices.Contains(inside, name) || under([]string{name}, session.WorkDir) || under(found, name) {
 			continue
 		}
 		// A folder's time changes with its entries, so the code's own output folder looks new either way.
-		made := wasMade(session, name) && (!info.IsDir() || slices.ContainsFunc(makesDirs, func(word string) bool { return code.words[word] }))
+		made := code.reads.made(name) && (!info.IsDir() || slices.ContainsFunc(makesDirs, func(word string) bool { return code.words[word] }))
 		if !made && (!info.IsDir() || !holdsOnly(name, inside)) {
 			found = append(found, name)
 		}
@@ -74,7 +72,7 @@ func isData(code *userCode, file string) bool {
 	rel, inside := dirs.Within(code.session.WorkDir, file)
 	named := slices.ContainsFunc(pysource.Words(filepath.Base(filepath.Dir(file))+" "+strings.TrimSuffix(filepath.Base(file), filepath.Ext(file))),
 		func(word string) bool { return code.words[word] })
-	return (inside || named) && !hidden.MatchString(rel) && isFile(file)
+	return (inside || named) && !hidden.MatchString(rel) && isFile(code.reads.asRead(file))
 }
 
 var hidden = regexp.MustCompile(`(^|/)\.[^./]`)

@@ -11,7 +11,6 @@ import (
 
 	"github.com/reprobox/reprobox/bundle"
 	"github.com/reprobox/reprobox/internal/base/dirs"
-	"github.com/reprobox/reprobox/internal/ecosystem/envvars"
 	"github.com/reprobox/reprobox/internal/ecosystem/site"
 	"github.com/reprobox/reprobox/internal/evidence/diagnose"
 	"github.com/reprobox/reprobox/internal/evidence/lastgood"
@@ -23,7 +22,11 @@ import (
 )
 
 // pack writes the bundle of one failure in a session. Cells that ran after it stay out.
-func (r *request) pack(ctx context.Context, dir string, session *journal.Session, failure *schemas.Failure) (*schemas.Captured, error) {
+func (r *request) pack(ctx context.Context, session *journal.Session, found journal.Innermost) (*schemas.Captured, error) {
+	session, failure := whereItFailed(session, found), found.Failure
+	if !needsLastError(failure) {
+		failure.LastError = nil
+	}
 	fingerprint := make(chan schemas.Fingerprint, 1)
 	go func() { fingerprint <- host.Whole(ctx) }()
 	included, err := includedFiles(r.included)
@@ -31,39 +34,41 @@ func (r *request) pack(ctx context.Context, dir string, session *journal.Session
 		return nil, err
 	}
 	dists := site.Read(session.Process(failure.Cell).Path)
-	code := findUserCode(ctx, session, failure.Cell, dists)
+	code := findUserCode(ctx, session, failure.Cell, dists, findOtherTests(session, r.test))
 	session.Place(failure, code.has)
-	included = slices.DeleteFunc(included, code.has)
+	included = slices.DeleteFunc(included, func(file string) bool { return code.has(file) || code.project[file].role != "" })
 
-	contents := bundle.Contents{Cells: cells(session, failure), Files: r.readLogs(dir, session)}
+	contents := bundle.Contents{Cells: cells(session, failure), Files: r.readLogs(session.Dir, session)}
+	if r.test != "" {
+		contents.Cells[0].Seconds = session.TestSeconds(r.test)
+	}
 	d := &contents.Description
 	*d = schemas.Description{
 		Created: time.Now().UTC().Truncate(time.Second), Tool: "reprobox " + python.Version(),
-		Source: session.Source, WorkDir: session.WorkDir, Failure: *failure, Variables: session.Variables(failure.Cell),
-		Environment: map[string]string{}, ImportPaths: code.importPaths(), Notes: notes(session, failure),
+		Source: session.Source, WorkDir: session.WorkDir, Failure: *failure, Variables: append(session.Variables(failure.Cell), found.Variables...),
+		ImportPaths: code.importPaths(), Notes: notes(session, failure),
 		Random: slices.DeleteFunc(session.Random, func(state schemas.RandomState) bool { return state.Cell > failure.Cell }),
+	}
+	d.Environment, d.UnrecordedVariables = recordVariables(code)
+	if found.Child.Interpreter() == nil { // any other has drawn its own
+		d.HashSeed = session.HashSeed
 	}
 	var logs string
 	for _, log := range contents.Files {
 		logs += string(log.Data)
 	}
-	inside := slices.AppendSeq(slices.Clone(included), maps.Keys(code.sources))
+	inside := slices.Concat(included, slices.Collect(maps.Keys(code.sources)), slices.Collect(maps.Keys(code.project)))
 	slices.Sort(inside)
 	in, err := findInputs(ctx, code, d, inside, logs)
 	if err != nil {
 		return nil, err
 	}
-	if err := in.keep(r.Keep, dir); err != nil {
+	if err := in.keep(r.Keep, session.Dir); err != nil {
 		return nil, err
 	}
 	d.StandIns, d.LeftOut = slices.Clone(in.standIns), slices.Clone(in.leftOut)
 	d.Notes = append(d.Notes, in.notes...)
 	d.Packages, d.Conflicts = freeze(code, failure.Cell, dists, in.modules)
-	for name, value := range session.Environment {
-		if envvars.Allowed(name) {
-			d.Environment[name] = value
-		}
-	}
 	if home, err := dirs.Home(); err == nil {
 		d.LastGood = lastgood.Find(home, session, failure.Cell)
 	}
@@ -123,7 +128,7 @@ func notes(session *journal.Session, failure *schemas.Failure) []schemas.Note {
 	if failure.Kind != schemas.Exception && session.Cells[failure.Cell-1].End != nil {
 		list = append(list, schemas.Note{Kind: "idle", Text: "The process died after its last cell had ended, so a replay may end before it does."})
 	}
-	return list
+	return append(list, noteIgnored(session, failure)...)
 }
 
 var oomCount = regexp.MustCompile(`oom_kill (\d+)`)

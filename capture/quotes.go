@@ -35,6 +35,10 @@ func (r *request) hideQuotes(contents *bundle.Contents, quotes []string) {
 	for i := range d.Failure.Causes {
 		d.Failure.Causes[i].Message = hide(d.Failure.Causes[i].Message)
 	}
+	for i := range d.Failure.Wrappers {
+		d.Failure.Wrappers[i].Message = hide(d.Failure.Wrappers[i].Message)
+	}
+	redact.Strings(d.Failure.LastError, hide)
 	redact.Strings(&d.Diagnosis, hide)
 	d.Notes = append(d.Notes, schemas.Note{Kind: schemas.NoteMaskedData, Text: "Strings of the data are masked in " + places + "."})
 }

@@ -21,6 +21,8 @@ type request struct {
 	key *bundle.Key
 	// included holds absolute paths.
 	included []string
+	// test is the id of the one test that is bundled out of a pytest session, or empty.
+	test string
 }
 
 func prepare(options Options, workDir string) (*request, error) {
@@ -90,7 +92,13 @@ func (r *request) outputPath(description schemas.Description) string {
 	if description.Source.Kind == schemas.SourceCommand {
 		name = ""
 	}
-	stem := strings.Trim(unsafeInName.ReplaceAllString(strings.TrimSuffix(name, filepath.Ext(name)), "-"), "-.")
+	name = strings.TrimSuffix(name, filepath.Ext(name))
+	if r.test != "" {
+		const maxLength = 100
+		name = strings.Replace(r.test[strings.LastIndexByte(fileOfTest(r.test), '/')+1:], ".py", "", 1)
+		name = strings.ToValidUTF8(name[:min(len(name), maxLength)], "")
+	}
+	stem := strings.Trim(unsafeInName.ReplaceAllString(name, "-"), "-.")
 	stem = filepath.Join(r.Output, cmp.Or(stem, unsafeInName.ReplaceAllString(description.Failure.Type, "")))
 	path := stem + bundle.Suffix
 	for n := 2; isFile(path); n++ {

@@ -5,12 +5,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/reprobox/reprobox/internal/ecosystem/envvars"
+	"github.com/reprobox/reprobox/internal/machine/journal"
 	"github.com/reprobox/reprobox/internal/machine/launch"
 	"github.com/reprobox/reprobox/internal/machine/pyenv"
 	"github.com/reprobox/reprobox/schemas"
@@ -63,6 +67,11 @@ func run(ctx context.Context, python *pyenv.Interpreter, dir string, env []strin
 		return nil, errors.New("--keep is for a notebook's variables; for a script or a command, --include the data's file")
 	}
 	program.Capturing, program.HangSeconds, program.Keep = true, options.Timeout.Seconds(), options.Keep
+	if envvars.Map(append(os.Environ(), env...))["PYTHONHASHSEED"] == "" {
+		// Python would draw one too, and tell nobody.
+		program.HashSeed = 1 + rand.IntN(math.MaxInt32-1)
+		env = append(env, fmt.Sprint("PYTHONHASHSEED=", program.HashSeed))
+	}
 	launched := launch.Request{Place: launch.Place{Python: python.Executable, Dir: dir, Env: append(os.Environ(), env...)}, Program: program, Journal: folder}
 	if program.Source.Kind != schemas.SourceCommand {
 		// As in a kernel, a plot opens no window and `!python` is the cells' own.
@@ -79,6 +88,20 @@ func run(ctx context.Context, python *pyenv.Interpreter, dir string, env []strin
 	if session == nil || len(session.Cells) == 0 {
 		return nil, fmt.Errorf("%s could not start the cells: %s", python.Executable, strings.TrimSpace(result.Stderr))
 	}
+	found := failureOfRun(result, program)
+	if found.Failure == nil {
+		_ = Remember(ctx, folder) // it only helps a later bisection
+		return nil, fmt.Errorf("%w in %s, so there is no bundle", ErrNoFailure, program.Source.Name)
+	}
+	if found.Kind == schemas.Hang {
+		found.HangSeconds = program.HangSeconds
+	}
+	return request.pack(ctx, session, found)
+}
+
+// failureOfRun returns the failure that ended a run or, where none did, the first that it went past.
+func failureOfRun(result *launch.Result, program schemas.Program) journal.Innermost {
+	session := result.Session
 	failure := session.Death(&result.Exit)
 	if last := len(session.Cells) - 1; !program.Cells[min(last, len(program.Cells)-1)].MayFail {
 		failure = cmp.Or(session.Cells[last].Failure(), failure)
@@ -86,11 +109,7 @@ func run(ctx context.Context, python *pyenv.Interpreter, dir string, env []strin
 	// A script may end itself with os._exit(0).
 	endedWell := result.Exit.Code == 0 && program.Source.Kind == schemas.SourceCommand
 	if failure == nil || failure.Type == "Exit" && endedWell {
-		_ = Remember(ctx, folder) // it only helps a later bisection
-		return nil, fmt.Errorf("%w in %s, so there is no bundle", ErrNoFailure, program.Source.Name)
+		return firstIgnored(session, len(session.Cells)+1)
 	}
-	if failure.Kind == schemas.Hang {
-		failure.HangSeconds = program.HangSeconds
-	}
-	return request.pack(ctx, folder, session, failure)
+	return session.Innermost(failure, nil)
 }

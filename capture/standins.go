@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/reprobox/reprobox/internal/machine/journal"
 	"github.com/reprobox/reprobox/internal/machine/launch"
 	"github.com/reprobox/reprobox/schemas"
 )
@@ -34,7 +33,7 @@ type inputs struct {
 func findInputs(ctx context.Context, code *userCode, d *schemas.Description, inside []string, logs string) (*inputs, error) {
 	in, session := &inputs{covered: map[string]bool{}}, code.session
 	outside := func(file string) bool {
-		return !slices.Contains(inside, file) && !wasMade(session, file) && !code.isLibrary(file)
+		return !slices.Contains(inside, file) && !code.reads.made(file) && !code.isLibrary(file)
 	}
 	for _, each := range session.Statements {
 		needed := each.Network || len(each.Files) == 0 || slices.ContainsFunc(each.Files, outside)
@@ -56,7 +55,7 @@ func findInputs(ctx context.Context, code *userCode, d *schemas.Description, ins
 	if end := session.Cells[d.Failure.Cell-1].End; end != nil {
 		in.quotes = end.Quotes
 	}
-	in.leftOut = namedPaths(code, d.Failure.Cell, inside)
+	in.leftOut = namedPaths(code, inside)
 	if len(in.leftOut) == 0 {
 		return in, nil
 	}
@@ -68,7 +67,7 @@ func (in *inputs) describeFiles(ctx context.Context, code *userCode, d *schemas.
 	session := code.session
 	said, _ := json.Marshal([]any{d.Variables, in.standIns})
 	job := map[string]any{
-		"paths": in.leftOut, "inside": append([]string{}, inside...), "made": cellTimes(session),
+		"paths": in.leftOut, "inside": append([]string{}, inside...), "made": code.reads.cellTimes, "copies": code.reads.copies,
 		"literals": slices.Concat(code.strings, []string{""}), "texts": []string{messages(d.Failure), logs, string(said)},
 	}
 	var answer struct {
@@ -107,29 +106,11 @@ func messages(failure schemas.Failure) string {
 	for _, cause := range failure.Causes {
 		text += "\n" + cause.Message
 	}
-	return text
-}
-
-// cellTimes returns the spans in which cells ran, a little widened, since a file's time is coarser than Python's clock.
-func cellTimes(session *journal.Session) [][2]float64 {
-	spans := [][2]float64{}
-	for _, cell := range session.Cells {
-		end := float64(time.Now().Unix() + 1)
-		if cell.End != nil {
-			end = cell.Time + cell.End.Seconds + 0.005
-		}
-		if cell.Time > 0 {
-			spans = append(spans, [2]float64{cell.Time - 0.011, end})
-		}
+	for _, wrapper := range failure.Wrappers {
+		text += "\n" + wrapper.Message
 	}
-	return spans
-}
-
-// wasMade reports whether a cell wrote a file, as it will again on replay.
-func wasMade(session *journal.Session, file string) bool {
-	info, err := os.Stat(file)
-	return err == nil && slices.ContainsFunc(cellTimes(session), func(span [2]float64) bool {
-		changed := float64(info.ModTime().UnixNano()) / 1e9
-		return span[0] <= changed && changed <= span[1]
-	})
+	if failure.LastError != nil {
+		text += "\n" + *failure.LastError
+	}
+	return text
 }

@@ -9,15 +9,22 @@ import (
 // SharedLists is reprobox/lists.json, which the Python package reads too. Its patterns must mean
 // the same to Go's regexp and to Python's re.
 type SharedLists struct {
-	// A bundle may record an environment variable whose name is allowed, and is neither denied nor secret.
-	AllowedVariable *regexp.Regexp `json:"allowed_variable"`
-	DeniedVariable  *regexp.Regexp `json:"denied_variable"`
-	SecretVariable  *regexp.Regexp `json:"secret_variable"`
+	// A bundle may record an environment variable whose name is allowed, or is the locale's or a
+	// launcher's, and is neither denied nor secret.
+	AllowedVariable  *regexp.Regexp `json:"allowed_variable"`
+	LocaleVariable   *regexp.Regexp `json:"locale_variable"`
+	LauncherVariable *regexp.Regexp `json:"launcher_variable"`
+	DeniedVariable   *regexp.Regexp `json:"denied_variable"`
+	SecretVariable   *regexp.Regexp `json:"secret_variable"`
 	// CosmeticMagics only show something, or set up the notebook's front end.
 	CosmeticMagics []string `json:"cosmetic_magics"`
 	// InstallerMagics, and shell commands that match InstallCommand, would change the environment.
 	InstallerMagics []string       `json:"installer_magics"`
 	InstallCommand  *regexp.Regexp `json:"install_command"`
+	// A file whose name matches ConfigFile is part of the code, up to ConfigBytes, unless the name matches CredentialFile.
+	ConfigFile     *regexp.Regexp `json:"config_file"`
+	ConfigBytes    int64          `json:"config_bytes"`
+	CredentialFile *regexp.Regexp `json:"credential_file"`
 	// Machinery is the modules that run a cell, whose frames a failure leaves out. Each is the start
 	// of a module's dotted name with a dot appended, where a package's own file is its __init__.
 	Machinery []string `json:"machinery"`

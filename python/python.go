@@ -7,11 +7,21 @@ import (
 	"regexp"
 )
 
-// Files holds run.py, which starts the runner, and the reprobox folder. The globs keep the
+// Files holds run.py, which starts the runner, the PathFile and the reprobox folder. The globs keep the
 // files whose names start with an underscore, and leave out __pycache__.
 //
-//go:embed run.py reprobox/*.py reprobox/*/*.py reprobox/*.json reprobox/py.typed
+//go:embed run.py reprobox.pth reprobox/*.py reprobox/*/*.py reprobox/*.json reprobox/py.typed
 var Files embed.FS
+
+// PathFile belongs in site-packages. It leads a watched process to its journal's folder where a
+// script has replaced PYTHONPATH, and does nothing in any other process.
+const PathFile = "reprobox.pth"
+
+// PathFileText returns the PathFile's content.
+func PathFileText() []byte {
+	text, _ := Files.ReadFile(PathFile) // embedded, so it is there
+	return text
+}
 
 // Version returns reprobox's version, which is written once, in the Python package.
 func Version() string {

@@ -51,6 +51,8 @@ type Options struct {
 
 	// Progress is told of each slow step. It may be nil.
 	Progress func(step string) `json:"-"`
+	// Output is given each line that the code prints, as it comes and from several goroutines. It may be nil.
+	Output func(line string) `json:"-"`
 }
 
 // Spec returns the options in the form that reprobox's own packages pass around. Other programs have no use for it.
@@ -99,7 +101,7 @@ func (s *Session) Close() { s.runner.Close() }
 
 // Run replays the bundle once.
 func (s *Session) Run(ctx context.Context, options Options) (*schemas.Replay, error) {
-	return s.runner.Run(ctx, options.Spec(), options.Progress)
+	return s.runner.Run(ctx, options.Spec(), trial.Progress{Step: options.Progress, Output: options.Output})
 }
 
 // RunVariant replays, on this machine, a bundle that was made from the session's. It is trusted as
@@ -121,7 +123,7 @@ func (s *Session) Prepare(ctx context.Context, options Options) error {
 func (s *Session) Matrix(ctx context.Context, cells []Options) (*schemas.Replay, error) {
 	var tasks []lab.Task
 	for _, options := range cells {
-		tasks = append(tasks, lab.Task{Spec: options.Spec(), Progress: options.Progress})
+		tasks = append(tasks, lab.Task{Spec: options.Spec(), Progress: trial.Progress{Step: options.Progress, Output: options.Output}})
 	}
 	return matrix.Run(ctx, &s.bundle.Inspection, s.runner, tasks)
 }

@@ -31,7 +31,7 @@ type Bisection struct {
 	StandIns []string `json:"stand_ins,omitempty"`
 	// Needs holds the flags of `capture` for the real inputs, where stand-ins left the question open.
 	Needs []string `json:"needs,omitempty"`
-	// FailureRate and Confidence are for a failure that comes and goes.
+	// FailureRate is set for a failure that comes and goes. Confidence is the least chance that the runs at the boundary are no accident.
 	FailureRate float64 `json:"failure_rate,omitempty"`
 	Confidence  float64 `json:"confidence,omitempty"`
 	// Trials are those of Package's releases, in the order in which they ran. OtherTrials are the rest.

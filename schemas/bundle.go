@@ -2,8 +2,12 @@ package schemas
 
 import "time"
 
-// Format is the version of the bundle format that this release writes, and the newest it reads.
-const Format = 1
+// Format is the version of the bundle format that every release reads. A bundle has it unless a
+// reader of that version would misjudge it. NewestFormat is the newest that this release reads.
+const (
+	Format       = 1
+	NewestFormat = 2
+)
 
 // Description is a bundle's config: what failed, where and on what.
 type Description struct {
@@ -24,8 +28,13 @@ type Description struct {
 	Environment map[string]string `json:"environment"`
 	// MaskedEnvironment holds stand-ins for the secret variables that the code names.
 	MaskedEnvironment map[string]string `json:"masked_environment,omitempty"`
-	Fingerprint       Fingerprint       `json:"fingerprint"`
-	Files             []File            `json:"files"`
+	// UnrecordedVariables names the other variables that the code spells and the reporter had set.
+	UnrecordedVariables []string `json:"unrecorded_variables,omitempty"`
+	// HashSeed is a PYTHONHASHSEED with which the failure showed, where the reporter had set none.
+	HashSeed    int         `json:"hash_seed,omitempty"`
+	Shell       *Shell      `json:"shell,omitempty"`
+	Fingerprint Fingerprint `json:"fingerprint"`
+	Files       []File      `json:"files"`
 	// ImportPaths are the folders that the local modules were imported from.
 	ImportPaths []string `json:"import_paths,omitempty"`
 	// LeftOut lists files that the code names and the bundle does not hold.
@@ -40,6 +49,17 @@ type Description struct {
 	Diagnosis []Diagnosis `json:"diagnosis"`
 	Masked    []Masked    `json:"masked,omitempty"`
 	Notes     []Note      `json:"notes,omitempty"`
+}
+
+// DefaultHashSeed is that of a replay whose bundle names none.
+const DefaultHashSeed = 1
+
+// Shell says how the code's shell commands found their Python. A replay leads them to its own.
+type Shell struct {
+	// Prefix is the folder of the reporter's environment, as a File has its path.
+	Prefix string `json:"prefix,omitempty"`
+	// Blank lists files that a script sources and a bundle never holds, such as .env. A replay has them empty.
+	Blank []string `json:"blank,omitempty"`
 }
 
 // Source says where the cells came from.
@@ -82,7 +102,7 @@ const (
 	CellUnknown     = "unknown"
 )
 
-// Failure is an exception, the death of the process, or a hang.
+// Failure is an exception, the death of a process, or a hang.
 type Failure struct {
 	Kind string `json:"kind,omitempty" jsonschema:"enum=exception,enum=death,enum=hang"`
 	// Type is the exception's class, the signal's name, Exit, Killed or Timeout.
@@ -101,6 +121,40 @@ type Failure struct {
 	MissingModule string    `json:"missing_module,omitempty"`
 	// HangSeconds is the time limit that a hang ran into.
 	HangSeconds float64 `json:"hang_seconds,omitempty"`
+
+	// Process is the command line of the process that failed, unless that is the one of the cells.
+	Process string `json:"process,omitempty"`
+	// Rank is that process's in a distributed job, and Test the id of the pytest test that failed.
+	Rank *int   `json:"rank,omitempty"`
+	Test string `json:"test,omitempty"`
+	// Wrappers are the failures that only passed this one on, such as a launcher's, nearest first.
+	Wrappers []Failure `json:"wrappers,omitempty"`
+	// Caught means that the program handled the exception, and exited with a failure a little later.
+	Caught bool `json:"caught,omitempty"`
+	// Ignored means that the cell or the script went on after this process had failed, and ended well.
+	Ignored bool `json:"ignored,omitempty"`
+	// LastError is the end of the error output, where this or a wrapper is an exit status. It may be empty.
+	LastError *string `json:"last_error,omitempty"`
+}
+
+// Stacks returns every list of frames in the failure: its own, its threads', its causes' and its wrappers'.
+func (f *Failure) Stacks() [][]Frame {
+	stacks := append([][]Frame{f.Frames}, f.Threads...)
+	for _, cause := range f.Causes {
+		stacks = append(stacks, cause.Frames)
+	}
+	for _, wrapper := range f.Wrappers {
+		stacks = append(stacks, wrapper.Stacks()...)
+	}
+	return stacks
+}
+
+// Outermost returns the failure as the cell saw it.
+func (f *Failure) Outermost() *Failure {
+	if len(f.Wrappers) == 0 {
+		return f
+	}
+	return &f.Wrappers[len(f.Wrappers)-1]
 }
 
 // The kinds of Failure.
@@ -215,7 +269,18 @@ type File struct {
 	Path string `json:"path"`
 	Kind string `json:"kind" jsonschema:"enum=module,enum=data,enum=log"`
 	Size int64  `json:"size"`
+	// Role is set for a file of the code layer that is no Python module.
+	Role string `json:"role,omitempty" jsonschema:"enum=config,enum=script"`
 }
+
+// IsPython reports whether a file is one of the local modules.
+func (f File) IsPython() bool { return f.Kind == ModuleFile && f.Role == "" }
+
+// The roles of a File.
+const (
+	ConfigRole = "config"
+	ScriptRole = "script"
+)
 
 // The kinds of File.
 const (
@@ -255,6 +320,12 @@ const (
 	NoteNoSource = "no-source"
 	// NoteStandIn is the runner's, on a statement whose result it made up.
 	NoteStandIn = "stand-in"
+	// NoteSkipped is the runner's, on a failing statement that it went past. NoteNotCalled is on one in
+	// a function that nothing called.
+	NoteSkipped   = "skipped"
+	NoteNotCalled = "not-called"
+	// NoteVaries means that the failure came and went in the reporter's own check.
+	NoteVaries = "varies"
 	// NoteQuotesData means that the failure's message or a log holds strings of the data, and NoteMaskedData that it did.
 	NoteQuotesData = "quotes-data"
 	NoteMaskedData = "masked-data"

@@ -51,6 +51,8 @@ type Python struct {
 	Build   string `json:"build,omitempty"`
 	Machine string `json:"machine,omitempty"`
 	Bits    int    `json:"bits,omitempty"`
+	// Encoding is the one that open() takes by default.
+	Encoding string `json:"encoding,omitempty"`
 }
 
 // Device is an accelerator.

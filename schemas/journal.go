@@ -14,6 +14,12 @@ type JournalEvent struct {
 	Note      *Note             `json:"note,omitempty"`
 	Statement *JournalStatement `json:"statement,omitempty"`
 	Random    *RandomState      `json:"random,omitempty"`
+	Read      *JournalRead      `json:"read,omitempty"`
+	Test      *JournalTest      `json:"test,omitempty"`
+	// Relayed is an exception that a child put into words, as workers do to send one to their parent.
+	Relayed *JournalRaised `json:"relayed,omitempty"`
+	// Exit is a child's last line.
+	Exit *JournalExit `json:"exit,omitempty"`
 	// Done is the runner's last line.
 	Done *struct{} `json:"done,omitempty"`
 }
@@ -35,6 +41,76 @@ type JournalStart struct {
 	Environment map[string]string `json:"environment"`
 	// Main is what the cell starts, where that stands for a script or a module. Older journals lack it.
 	Main *Main `json:"main,omitempty"`
+	// Prefix is sys.prefix.
+	Prefix string `json:"prefix,omitempty"`
+	// VariableNames names all environment variables.
+	VariableNames []string `json:"variable_names,omitempty"`
+	// HashSeed is the PYTHONHASHSEED that reprobox chose, if it chose one.
+	HashSeed int `json:"hash_seed,omitempty"`
+	// Child is set in the journal of a process that the cells started, which has no cells.
+	Child *JournalChild `json:"child,omitempty"`
+}
+
+// JournalChild places a process among the others.
+type JournalChild struct {
+	// Parent is the name of the journal of the nearest process above it, or "" for the cells' own.
+	Parent string `json:"parent"`
+	// Command is its command line, and Forked means that it is a copy of its parent.
+	Command []string `json:"command"`
+	Forked  bool     `json:"forked,omitempty"`
+	Rank    *int     `json:"rank,omitempty"`
+}
+
+// JournalRaised is an exception, and what is known around it.
+type JournalRaised struct {
+	Time           float64    `json:"time"`
+	Failure        Failure    `json:"failure"`
+	FrameVariables []Variable `json:"frame_variables,omitempty"`
+	// ChecksStatus means that the user's code raised it right after looking at a process's exit status.
+	ChecksStatus bool `json:"checks_status,omitempty"`
+	// ErrorOutput is the end of another process's error output, where the exception carries that.
+	ErrorOutput string `json:"error_output,omitempty"`
+}
+
+// JournalExit is how a child ended. With neither of its exceptions, nothing is known against it.
+type JournalExit struct {
+	Time float64 `json:"time"`
+	// Raised ended the process.
+	Raised *JournalRaised `json:"raised,omitempty"`
+	// Caught is one that it had handled just before.
+	Caught *JournalRaised `json:"caught,omitempty"`
+}
+
+// JournalTest is written as a pytest test starts, and as it ends.
+type JournalTest struct {
+	Time    float64        `json:"time"`
+	ID      string         `json:"id"`
+	Outcome string         `json:"outcome" jsonschema:"enum=running,enum=passed,enum=failed,enum=skipped"`
+	Raised  *JournalRaised `json:"raised,omitempty"`
+	// Collecting means that ID is a file or a class, whose tests were being gathered.
+	Collecting bool `json:"collecting,omitempty"`
+}
+
+// The outcomes of a JournalTest.
+const (
+	TestRunning = "running"
+	TestPassed  = "passed"
+	TestFailed  = "failed"
+	TestSkipped = "skipped"
+)
+
+// JournalRead is a file that a process read through Python, or ran. Native readers leave no trace here.
+type JournalRead struct {
+	Time float64 `json:"time"`
+	Path string  `json:"path"`
+	// Modified is the file's own time as it was read.
+	Modified float64 `json:"modified"`
+	// Ran means that it was run as Python.
+	Ran bool `json:"ran,omitempty"`
+	// Copy names a file beside the journal that has the content as it was then.
+	Copy string `json:"copy,omitempty"`
+	// Test is the id of the test whose own body read it.
+	Test string `json:"test,omitempty"`
 }
 
 // Main is the code that runs as __main__. Exactly one field is set.
@@ -67,7 +143,11 @@ type JournalEnd struct {
 	Seconds        float64    `json:"seconds,omitempty"`
 	Failure        *Failure   `json:"failure,omitempty"`
 	FrameVariables []Variable `json:"frame_variables,omitempty"`
-	// Opened are files that the cell read through Python. Native readers leave no trace here.
+	// ChecksStatus and ErrorOutput are as JournalRaised has them, and Caught as JournalExit has it.
+	ChecksStatus bool           `json:"checks_status,omitempty"`
+	ErrorOutput  string         `json:"error_output,omitempty"`
+	Caught       *JournalRaised `json:"caught,omitempty"`
+	// Opened are files that the cell read, in a journal that has no JournalRead.
 	Opened []string `json:"opened,omitempty"`
 	// Quotes are strings of the data that the failure, the logs or a column's name hold.
 	Quotes []string `json:"quotes,omitempty"`
@@ -120,8 +200,15 @@ type Program struct {
 	HangSeconds float64 `json:"hang_seconds,omitempty"`
 	// Keep names the variables to save beside the journal at the end.
 	Keep []string `json:"keep,omitempty"`
-	// Main goes into the journal's first line.
-	Main *Main `json:"main,omitempty"`
+	// Main and HashSeed go into the journal's first line.
+	Main     *Main `json:"main,omitempty"`
+	HashSeed int   `json:"hash_seed,omitempty"`
+	// Watched are the user's frames of the captured failure. The runner notes if their statements do not run.
+	Watched []Frame `json:"watched,omitempty"`
+	// Changed names the variables that the replayer has set. Code that spells one may take another way.
+	Changed []string `json:"changed,omitempty"`
+	// Test is the captured test, which other files' errors must not keep from running.
+	Test string `json:"test,omitempty"`
 }
 
 // ProgramCell is a cell to run.

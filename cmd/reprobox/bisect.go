@@ -37,9 +37,10 @@ Exits 0 if it finds the release, and 1 for any other outcome.
 			listFlag("versions", "try only the versions or wheels in `LIST`, with commas between"),
 			&cli.StringFlag{Name: "good-env", Usage: "start from the freeze or bundle in `FILE`, or from last, the bundle's last good environment"},
 			jobsFlag(),
-			&cli.IntFlag{Name: "confirm", Usage: "run both sides of the boundary `N` more times", DefaultText: "1, or up to 5 if that is quick"},
+			&cli.IntFlag{Name: "confirm", Usage: "run both sides of the boundary `N` more times", DefaultText: "5, or 10 after any sign of chance"},
 			targetFlag(),
 			&cli.StringFlag{Name: "device", Usage: "run on `DEVICE`: cpu with the GPUs hidden, or gpu and nothing else"},
+			verboseFlag(),
 		}, runFlags(), resultFlags()),
 		Action: func(c *cli.Context) error {
 			options, err := bisectOptions(c)
@@ -57,7 +58,7 @@ Exits 0 if it finds the release, and 1 for any other outcome.
 				}
 			}
 			progress := s.progress()
-			options.Replay.Progress = progress.doing
+			options.Replay.Progress, options.Replay.Output = progress.doing, progress.output(c)
 			options.Planned = func(estimate string) { progress.keep(report.OneLine(estimate)) }
 			options.Started = func(name, version string, left int) {
 				progress.about(report.OneLine(fmt.Sprintf("%s %s (about %d more after it)", name, version, left)))

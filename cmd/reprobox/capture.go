@@ -24,6 +24,7 @@ The %reprobox magic takes the same flags. Exits 0 with a bundle, and 1 if nothin
 
   reprobox capture analysis.ipynb --include data/plots.csv
   reprobox capture --timeout 10m -- python train.py --epochs 2
+  reprobox capture -- make train
   reprobox capture --last`,
 		Flags: slices.Concat([]cli.Flag{
 			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "write the bundle to `FILE` (default: NAME.reprobox.tar.gz)"},
@@ -40,6 +41,7 @@ The %reprobox magic takes the same flags. Exits 0 with a bundle, and 1 if nothin
 			&cli.StringFlag{Name: "timeout", Usage: "take a run longer than `TIME`, such as 90s, for a hang"},
 			// The Python package's way in.
 			&cli.StringFlag{Name: "journal", Hidden: true},
+			&cli.StringFlag{Name: "test", Hidden: true},
 			&cli.BoolFlag{Name: "display", Hidden: true},
 			&cli.StringFlag{Name: "attach", Usage: "post the bundle on `ISSUE_URL`, after showing what goes and asking"},
 		}, attachFlags(), postFlags()),
@@ -89,6 +91,8 @@ func (s streams) capture(c *cli.Context) (*schemas.Captured, error) {
 	}
 	args := c.Args().Slice()
 	switch {
+	case c.IsSet("test") && slices.Index(args, "--") == 0:
+		return capture.Test(c.Context, c.String("journal"), c.String("test"), args[1:], options)
 	case c.IsSet("journal") || c.Bool("last"):
 		if len(args) > 0 {
 			return nil, errors.New("a kernel's failure is bundled with flags only; did you mean -o " + args[0] + "?")

@@ -15,6 +15,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/reprobox/reprobox/internal/machine/journal"
 	"github.com/reprobox/reprobox/internal/present/report"
 	"github.com/reprobox/reprobox/python"
 )
@@ -32,7 +33,10 @@ const (
 	exitInterrupted status = 130
 )
 
-func main() { os.Exit(run(os.Args, streams{os.Stdin, os.Stdout, os.Stderr})) }
+func main() {
+	journal.Unwatch()
+	os.Exit(run(os.Args, streams{os.Stdin, os.Stdout, os.Stderr}))
+}
 
 func run(args []string, s streams) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"charm.land/lipgloss/v2"
+	"github.com/urfave/cli/v2"
 	"github.com/vbauerster/mpb/v8"
 	"github.com/vbauerster/mpb/v8/decor"
 
@@ -66,6 +67,21 @@ func (p *progress) keep(line string) {
 		line = report.Clean(line)
 	}
 	fmt.Fprintln(p.container, line)
+}
+
+func verboseFlag() cli.Flag { return switchFlag("verbose", "show what the code prints, as it comes") }
+
+// output returns the function that shows a line of the code's, or nil without --verbose.
+func (p *progress) output(c *cli.Context) func(line string) {
+	if !c.Bool("verbose") {
+		return nil
+	}
+	var writing sync.Mutex
+	return func(line string) {
+		writing.Lock()
+		defer writing.Unlock()
+		p.keep("| " + report.Clean(line))
+	}
 }
 
 func (p *progress) stop() {

@@ -15,6 +15,7 @@ import (
 	"github.com/reprobox/reprobox/bundle"
 	"github.com/reprobox/reprobox/internal/present/report"
 	"github.com/reprobox/reprobox/internal/strategy/matrix"
+	"github.com/reprobox/reprobox/internal/trial"
 	"github.com/reprobox/reprobox/internal/trial/lab"
 	"github.com/reprobox/reprobox/internal/trial/runner/dispatch"
 	"github.com/reprobox/reprobox/replay"
@@ -40,6 +41,7 @@ Exits 0 for passed, 1 for reproduced, and 125 for different or inconclusive.
 			listFlag("device", "run on `DEVICE`: cpu with the GPUs hidden, or gpu and nothing else"),
 			listFlag("each", "add a run with the requirement `REQ`, or with latest, the newest release"),
 			switchFlag("here", "use the environment of --python as it is, and install nothing"),
+			verboseFlag(),
 			switchFlag("git-bisect", "exit 128 on an error, which stops git bisect run and blames no commit"),
 		}, resultFlags()),
 		Action: func(c *cli.Context) error {
@@ -53,7 +55,7 @@ Exits 0 for passed, 1 for reproduced, and 125 for different or inconclusive.
 			}
 			defer b.Close()
 			progress := s.progress()
-			result, err := replayAll(c, b.Bundle, lab.Task{Spec: options.Spec(), Progress: progress.doing})
+			result, err := replayAll(c, b.Bundle, lab.Task{Spec: options.Spec(), Progress: trial.Progress{Step: progress.doing, Output: progress.output(c)}})
 			progress.stop()
 			if err != nil {
 				return err

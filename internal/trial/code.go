@@ -1,8 +1,10 @@
 package trial
 
 import (
+	"cmp"
 	"slices"
 
+	"github.com/reprobox/reprobox/internal/machine/journal"
 	"github.com/reprobox/reprobox/schemas"
 )
 
@@ -19,8 +21,18 @@ type Code struct {
 
 // CodeOf returns a bundle's own code.
 func CodeOf(b *schemas.Inspection) *Code {
-	return &Code{Description: b.Description, Cells: b.Cells}
+	code, stderr := &Code{Description: b.Description, Cells: b.Cells}, ""
+	for _, log := range b.Logs {
+		if log.Name == "stderr.log" || log.Name == "native-stderr.log" {
+			stderr = log.Text
+		}
+	}
+	code.Failure = journal.Deepen(code.Failure, stderr)
+	return code
 }
+
+// Seed returns the hash seed of every run in which no variable sets one.
+func (c *Code) Seed() int { return cmp.Or(max(c.HashSeed, 0), schemas.DefaultHashSeed) }
 
 // HasNote reports whether capture left a note of a kind.
 func (c *Code) HasNote(kind string) bool {

@@ -10,7 +10,7 @@ import (
 type Observation struct {
 	// NoData says why the code was not started: its stand-ins could not be made.
 	NoData string
-	// Processes has a record for each process that began to run code, the one of the cells first.
+	// Processes is empty if no cell began, and else has the process of the cells, which speaks for those that it started.
 	Processes []Process
 	// Limit names the limit that ended the run: time, output, memory, processes or disk.
 	Limit string
@@ -18,6 +18,8 @@ type Observation struct {
 	Allowed Allowance
 	// Isolated is false if nothing was closed to the code.
 	Isolated bool
+	// NoLoopback means that the run's processes could not connect to each other's ports.
+	NoLoopback bool
 	// StandIns name the inputs for which the run had synthetic data.
 	StandIns []string
 	// Variables are the environment variables that the run started with.
@@ -44,8 +46,15 @@ type Process struct {
 	Outcome string
 	// Done means that the process came to the end of its work, be that an exception.
 	Done bool
-	// Exception is the one that ended the last cell. Death is the crash or the hang that ended the process.
+	// Exception is what lies at the bottom of the one that ended the last cell, and may be a child's
+	// death. Death is the crash or the hang that ended the process.
 	Exception, Death *schemas.Failure
+	// Ignored is the failure of a child or a test that the last cell went past.
+	Ignored *schemas.Failure
+	// Tests maps the id of each test that the last cell began to its outcome.
+	Tests map[string]string
+	// Stray is the Python that ran the captured failure's command, if that is not the trial's.
+	Stray string
 	// Notes say what could not be run as it was written.
 	Notes []schemas.Note
 }

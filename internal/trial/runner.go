@@ -17,13 +17,18 @@ type Runner interface {
 	Machine(ctx context.Context, spec Spec) (Machine, error)
 }
 
-// Progress is told of each slow step. It may be nil.
-type Progress func(step string)
+// Progress follows a trial as it runs. Either field may be nil.
+type Progress struct {
+	// Step is told of each slow step.
+	Step func(step string)
+	// Output is given each line that the code prints, from several goroutines.
+	Output func(line string)
+}
 
 // Say reports a step.
 func (p Progress) Say(step string) {
-	if p != nil {
-		p(step)
+	if p.Step != nil {
+		p.Step(step)
 	}
 }
 

@@ -28,6 +28,9 @@ type Spec struct {
 	On string `json:",omitempty"`
 	// Device is CPU to hide the GPUs, GPU to require one, or empty.
 	Device string `json:",omitempty"`
+	// Controlled means that the caller sees the failure here for itself, and compares this trial with
+	// that one. What the reporter's machine had, or failed to show, is then no reason for doubt.
+	Controlled bool `json:",omitempty"`
 }
 
 // The devices.

@@ -1,7 +1,9 @@
 """Bundle a failing notebook cell so that someone else can make it fail.
 
 In a notebook, run ``%load_ext reprobox``, and ``%reprobox`` after a failure.
-Anywhere else, put the code in ``with reprobox.capture():``.
+Under pytest, give ``--reprobox``. Anywhere else, put the code in ``with reprobox.capture():``.
+
+PYTEST_DONT_REWRITE: the package is a plugin, and may be loaded before pytest is.
 """
 
 from __future__ import annotations
@@ -48,3 +50,18 @@ def unload_ipython_extension(shell: Any) -> None:
     from ._watching import _extension
 
     _extension.unload(shell)
+
+
+def pytest_addoption(parser: Any, pluginmanager: Any) -> None:
+    """Add `--reprobox`, and the hooks behind it. pytest calls this."""
+    from ._testing import _bundles, _outcomes
+
+    parser.getgroup("reprobox").addoption(
+        _bundles.OPTION,
+        nargs="?",
+        const=".",
+        metavar="FOLDER",
+        help="write a bundle for each failed test, here or with --reprobox=FOLDER there",
+    )
+    pluginmanager.register(_outcomes.Outcomes(), "reprobox-outcomes")
+    pluginmanager.register(_bundles.Bundles(), "reprobox-bundles")

@@ -9,9 +9,14 @@ with open(os.path.join(os.path.dirname(__file__), "lists.json"), encoding="utf-8
     _LISTS = json.load(_file)
 
 ALLOWED_VARIABLE: str = _LISTS["allowed_variable"]
+LOCALE_VARIABLE: str = _LISTS["locale_variable"]
+LAUNCHER_VARIABLE: str = _LISTS["launcher_variable"]
 SECRET_VARIABLE: str = _LISTS["secret_variable"]
 COSMETIC_MAGICS: frozenset[str] = frozenset(_LISTS["cosmetic_magics"])
 INSTALLER_MAGICS: frozenset[str] = frozenset(_LISTS["installer_magics"])
 INSTALL_COMMAND: str = _LISTS["install_command"]
+CONFIG_FILE: str = _LISTS["config_file"]
+CONFIG_BYTES: int = _LISTS["config_bytes"]
+CREDENTIAL_FILE: str = _LISTS["credential_file"]
 MACHINERY: tuple[str, ...] = tuple(_LISTS["machinery"])
 TIMED_FILES: tuple[str, ...] = tuple(_LISTS["timed_files"])

@@ -67,6 +67,17 @@ def write_stand_ins(files: list[dict[str, Any]]) -> None:
         stand_in_file(file["path"], file["recipe"])
 
 
+def _remove_if_cut(bytecode: str) -> None:
+    """On a full disk, Python writes a part of a file and says nothing."""
+    import marshal
+
+    try:
+        with open(bytecode, "rb") as file:
+            marshal.loads(file.read()[16:])
+    except (EOFError, ValueError):
+        os.remove(bytecode)
+
+
 def compile_files(files: list[str]) -> None:
     """Write bytecode for source files, which runs none of them."""
     import py_compile
@@ -75,7 +86,7 @@ def compile_files(files: list[str]) -> None:
     share = next((n for n in range(1, shares) if os.fork() == 0), 0)
     for file in files[share::shares]:
         with contextlib.suppress(Exception):
-            py_compile.compile(file, doraise=True)
+            _remove_if_cut(str(py_compile.compile(file, doraise=True)))
     if share:
         os._exit(0)
     for _ in range(1, shares):

@@ -20,14 +20,56 @@ import (
 // Install makes `import reprobox` work in an interpreter, and returns the package's folder.
 // A copy that pip installed is left to pip.
 func Install(interpreter *pyenv.Interpreter) (string, error) {
-	if dist := site.Read(interpreter.Path)["reprobox"]; dist != nil {
+	if dist := site.Read(interpreter.Path)["reprobox"]; dist != nil && !isOwnCopy(dist.Dir) {
 		return filepath.Join(dist.Dir, "reprobox"), nil
 	}
 	dir, err := copyTo(interpreter.Site)
 	if errors.Is(err, fs.ErrPermission) && interpreter.UserSite != "" {
-		return copyTo(interpreter.UserSite)
+		dir, err = copyTo(interpreter.UserSite)
 	}
-	return dir, err
+	if err != nil {
+		return "", err
+	}
+	return dir, declare(filepath.Dir(dir))
+}
+
+// isOwnCopy tells Install's copy from pip's, which has no need to be told where the program is.
+func isOwnCopy(parent string) bool {
+	_, err := os.Stat(filepath.Join(parent, "reprobox", "binary.txt"))
+	return err == nil
+}
+
+// declare gives a copy the metadata by which pytest finds its plugin, and pip can replace it.
+func declare(parent string) error {
+	entries, _ := os.ReadDir(parent)
+	for _, entry := range entries {
+		if earlier, _ := filepath.Match("reprobox-*.dist-info", entry.Name()); earlier {
+			if err := os.RemoveAll(filepath.Join(parent, entry.Name())); err != nil {
+				return err
+			}
+		}
+	}
+	folder := "reprobox-" + python.Version() + ".dist-info"
+	files := map[string]string{
+		"METADATA":         "Metadata-Version: 2.1\nName: reprobox\nVersion: " + python.Version() + "\n",
+		"entry_points.txt": "[pytest11]\nreprobox = reprobox\n",
+		"RECORD":           "reprobox/binary.txt,,\n" + folder + "/METADATA,,\n" + folder + "/entry_points.txt,,\n" + folder + "/RECORD,,\n",
+	}
+	_ = fs.WalkDir(python.Files, ".", func(name string, entry fs.DirEntry, _ error) error {
+		if !entry.IsDir() && name != "run.py" {
+			files["RECORD"] += name + ",,\n"
+		}
+		return nil
+	})
+	if err := os.Mkdir(filepath.Join(parent, folder), 0o755); err != nil {
+		return err
+	}
+	for name, text := range files {
+		if err := os.WriteFile(filepath.Join(parent, folder, name), []byte(text), 0o644); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func copyTo(parent string) (string, error) {
@@ -53,7 +95,7 @@ func copyTo(parent string) (string, error) {
 	if err := os.Rename(dir, filepath.Join(sibling, "old")); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return "", err
 	}
-	return dir, os.Rename(fresh, dir)
+	return dir, errors.Join(os.Rename(fresh, dir), os.Rename(filepath.Join(sibling, python.PathFile), filepath.Join(parent, python.PathFile)))
 }
 
 // All of a user's kernels run this file, whatever their environment, so it brings its own copy.

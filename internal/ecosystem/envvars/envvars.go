@@ -21,7 +21,21 @@ func Secret(name string) bool { return python.Lists().SecretVariable.MatchString
 // Allowed reports whether a variable may be recorded in a bundle.
 func Allowed(name string) bool {
 	lists := python.Lists()
-	return wellFormed.MatchString(name) && lists.AllowedVariable.MatchString(name) && !lists.DeniedVariable.MatchString(name) && !Secret(name)
+	listed := lists.AllowedVariable.MatchString(name) || OfLocale(name) || OfLauncher(name)
+	return wellFormed.MatchString(name) && listed && !lists.DeniedVariable.MatchString(name) && !Secret(name)
+}
+
+// OfLocale reports whether a variable chooses the locale or the encoding.
+func OfLocale(name string) bool { return python.Lists().LocaleVariable.MatchString(name) }
+
+// OfLauncher reports whether a variable places a process in a distributed job.
+func OfLauncher(name string) bool { return python.Lists().LauncherVariable.MatchString(name) }
+
+var usualLocale = regexp.MustCompile(`(?i)^(C|en_US)\.UTF-?8$`)
+
+// UsualLocale reports whether a variable only asks for what most machines have: English, in UTF-8.
+func UsualLocale(name, value string) bool {
+	return OfLocale(name) && (value == "" || usualLocale.MatchString(value))
 }
 
 // OfMachine reports whether an allowed variable describes its machine rather than the run: a

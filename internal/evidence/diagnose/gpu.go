@@ -8,17 +8,12 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
 	"github.com/reprobox/reprobox/internal/machine/host"
 	"github.com/reprobox/reprobox/schemas"
 )
 
 var (
-	needsGPU = regexp.MustCompile(`No OpKernel was registered to support Op '(Cudnn|Nccl)|` +
-		`(?s:No OpKernel was registered.*Registered devices: \[[^\]]*\].*Registered kernels:\s+device='GPU')|` +
-		`(?s:(Cannot assign a device|Could not satisfy (explicit )?device specification).*(?i:gpu):\d)|(?i:gpu):\d.* unknown device|` +
-		`not compiled with CUDA enabled|Found no NVIDIA driver|No (CUDA|HIP) GPUs are available|no CUDA-capable device|` +
-		`deserialize object on a CUDA device|with arguments from the 'CUDA' backend|Cannot (access accelerator device|initialize CUDA)|` +
-		`Unknown backend:? '?(gpu|cuda)|Unable to initialize backend 'cuda'|CUDA_ERROR_NO_DEVICE|cudaErrorNoDevice`)
 	listsGPU  = regexp.MustCompile(`(Registered|available) devices( are)?:? \[[^\]]*\bGPU\b`)
 	oldDriver = regexp.MustCompile(`CUDA driver version is insufficient|NVIDIA driver on your system is too old|` +
 		`cudaErrorInsufficientDriver|CUDA_ERROR_UNSUPPORTED_PTX_VERSION|PTX was compiled with an unsupported toolchain`)
@@ -49,7 +44,7 @@ func (f Facts) sawGPU() bool {
 }
 
 func noGPU(f Facts) *schemas.Diagnosis {
-	evidence := lineWith(needsGPU, f.said())
+	evidence := lineWith(frameworks.NeedsGPU, f.said())
 	// With a GPU in sight the same words mean a missing kernel, or a device number that is too high.
 	if evidence == "" || f.sawGPU() || listsGPU.MatchString(f.said()) {
 		return nil

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/reprobox/reprobox/internal/ecosystem/envvars"
 	"github.com/reprobox/reprobox/internal/ecosystem/pep440"
 	"github.com/reprobox/reprobox/internal/machine/host"
 	"github.com/reprobox/reprobox/schemas"
@@ -46,7 +47,9 @@ func Surroundings(from, to schemas.LastGood) (list []schemas.Change) {
 func quoteEmpty(vars map[string]string) map[string]string {
 	quoted := map[string]string{}
 	for name, value := range vars {
-		quoted[name] = cmp.Or(value, `""`)
+		if !envvars.UsualLocale(name, value) { // older records have no locale
+			quoted[name] = cmp.Or(value, `""`)
+		}
 	}
 	return quoted
 }

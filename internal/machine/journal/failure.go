@@ -40,11 +40,7 @@ func (c Cell) Failure() *schemas.Failure {
 // Place rewrites a failure's file names so that they mean the same on any machine, and marks the
 // frames that are in the user's own files.
 func (s *Session) Place(failure *schemas.Failure, isLocal func(file string) bool) {
-	stacks := append([][]schemas.Frame{failure.Frames}, failure.Threads...)
-	for _, cause := range failure.Causes {
-		stacks = append(stacks, cause.Frames)
-	}
-	for _, frames := range stacks {
+	for _, frames := range failure.Stacks() {
 		for i := range frames {
 			s.placeFrame(&frames[i], isLocal)
 		}

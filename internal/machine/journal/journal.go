@@ -18,12 +18,21 @@ import (
 // Session is all that a journal says.
 type Session struct {
 	schemas.JournalStart
+	// Dir is the journal's folder.
+	Dir   string
 	Cells []Cell
 	// Changes are the process's, in order.
 	Changes    []Change
 	Notes      []schemas.Note
 	Statements []Statement
 	Random     []schemas.RandomState
+	Reads      []schemas.JournalRead
+	Tests      []schemas.JournalTest
+	// Children are the processes that the cells started, in order.
+	Children []*Child
+	// Relayed and Exit are a child's. Exit is nil if it was killed, or still runs.
+	Relayed []schemas.JournalRaised
+	Exit    *schemas.JournalExit
 	// Done is set if the runner came to its end.
 	Done bool
 	// Fault is what faulthandler wrote.
@@ -72,7 +81,7 @@ func Read(dir string) (*Session, error) {
 		return nil, fmt.Errorf("reading the journal in %s: %w", dir, err)
 	}
 	fault, _ := os.ReadFile(filepath.Join(dir, "fault.log")) // a context manager's journal has none
-	s.Fault = string(fault)
+	s.Dir, s.Fault, s.Children = dir, string(fault), readChildren(dir)
 	if len(s.Cells) > 0 {
 		s.LastWords = lastWords(filepath.Join(dir, "stderr.log"), s.Cells[len(s.Cells)-1].StderrOffset)
 	}
@@ -136,13 +145,22 @@ func (s *Session) apply(event schemas.JournalEvent) error {
 			event.Random.Cell++
 		}
 		s.Random = append(s.Random, *event.Random)
+	case event.Read != nil:
+		s.Reads = append(s.Reads, *event.Read)
+	case event.Test != nil:
+		s.Tests = append(s.Tests, *event.Test)
+	case event.Relayed != nil:
+		s.Relayed = append(s.Relayed, *event.Relayed)
+	case event.Exit != nil:
+		s.Exit = event.Exit
 	case event.Done != nil:
 		s.Done = true
 	}
 	return nil
 }
 
-// Process returns the process as it was when a cell ended. Path has every entry that it ever had.
+// Process returns the process as it was when a cell ended, with what its children had loaded. Path
+// has every entry that it ever had.
 func (s *Session) Process(cell int) schemas.JournalProcess {
 	process := schemas.JournalProcess{Modules: map[string]string{}, Versions: map[string]string{}, Environment: s.Environment}
 	for _, change := range s.Changes {
@@ -161,6 +179,7 @@ func (s *Session) Process(cell int) schemas.JournalProcess {
 			process.Frameworks = change.Frameworks
 		}
 	}
+	s.addChildren(&process, cell)
 	return process
 }
 

@@ -21,13 +21,26 @@ func Tail(name string, limit int64) (text string, cut bool) {
 	return string(data), cut
 }
 
+const maxLastWords = 64 << 10
+
 func lastWords(name string, offset int64) string {
-	const limit = 64 << 10
 	if _, err := os.Stat(name + ".1"); err == nil { // offsets mean nothing once the log has started again
-		text, _ := Tail(name, limit)
+		text, _ := Tail(name, maxLastWords)
 		return text
 	}
-	data, _ := readEnd(name, offset, limit)
+	data, _ := readEnd(name, offset, maxLastWords)
+	return string(data)
+}
+
+// readBetween returns the end of a stretch of a file.
+func readBetween(name string, from, to int64) string {
+	file, err := os.Open(name)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	from = max(from, to-maxLastWords)
+	data, _ := io.ReadAll(io.NewSectionReader(file, from, max(0, to-from)))
 	return string(data)
 }
 

@@ -109,11 +109,15 @@ func (s *Session) frame(parts []string, cells map[string]Cell) schemas.Frame {
 		data, _ := os.ReadFile(file)
 		source = string(data)
 	}
-	if lines := strings.Split(source, "\n"); frame.Line > 0 && frame.Line <= len(lines) {
-		frame.Code = strings.TrimSpace(lines[frame.Line-1])
-	}
-	frame.Statement = frame.Line
+	frame.Code, frame.Statement = lineOf(source, frame.Line), frame.Line
 	return frame
+}
+
+func lineOf(source string, number int) string {
+	if lines := strings.Split(source, "\n"); number > 0 && number <= len(lines) {
+		return strings.TrimSpace(lines[number-1])
+	}
+	return ""
 }
 
 // mayQuote keeps a forged stack from showing a line of a file that the run could not read.

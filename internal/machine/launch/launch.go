@@ -151,6 +151,9 @@ func (p Place) start(ctx context.Context, j job, terminal Terminal) (*Result, er
 	case logErr != nil && result.Limit == "":
 		return nil, fmt.Errorf("keeping the run's output: %w", logErr)
 	}
+	if err := checkRunner(runner, result); err != nil {
+		return nil, err
+	}
 	return result, nil
 }
 

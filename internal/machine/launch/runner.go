@@ -3,11 +3,14 @@ package launch
 import (
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
+	"strings"
 	"sync"
 
 	"github.com/reprobox/reprobox/internal/base/dirs"
@@ -39,6 +42,22 @@ func runnerScript() (string, error) {
 		}
 	}
 	return script, nil
+}
+
+// CutBytecode matches what Python says of a .pyc file that a full disk has cut short.
+var CutBytecode = regexp.MustCompile(`marshal data too short|bad marshal data|EOF read where (object|not) expected`)
+
+// checkRunner returns an error if the runner was deleted during a run, or is damaged. The next run unpacks it again.
+func checkRunner(runner string, result *Result) error {
+	dir := filepath.Dir(runner)
+	_, err := os.Stat(runner)
+	if err == nil && result.Exit.Code != 0 && strings.Contains(result.Stderr, dir) && CutBytecode.MatchString(result.Stderr) {
+		err = errors.Join(errors.New("some of its bytecode is cut short"), os.RemoveAll(dir))
+	}
+	if err != nil {
+		return fmt.Errorf("the cache's runner was deleted or damaged (%w), so the run says nothing. The next one unpacks it again", err)
+	}
+	return nil
 }
 
 // compile writes the runner's bytecode once for each interpreter, since an isolated run cannot.

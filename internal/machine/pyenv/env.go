@@ -18,6 +18,7 @@ import (
 
 	"github.com/reprobox/reprobox/internal/base/atomicfile"
 	"github.com/reprobox/reprobox/internal/ecosystem/site"
+	reprobox "github.com/reprobox/reprobox/python"
 )
 
 // Env is an environment in the cache. Until it is closed, no process prunes it.
@@ -25,6 +26,7 @@ type Env struct {
 	Dir, Python string
 	Pins        Pins
 	base        *Interpreter
+	manager     *Manager
 	release     func()
 }
 
@@ -46,6 +48,9 @@ func (e *Env) Site() string {
 	return filepath.Join(e.Dir, "lib", "python"+Minor(e.base.Version), "site-packages")
 }
 
+// layout changes with what reprobox itself puts in an environment.
+const layout = 2
+
 // pinsFile marks a complete environment. Its time is that of the last use.
 const pinsFile = "reprobox-pins.txt"
 
@@ -63,7 +68,7 @@ func (m *Manager) Build(ctx context.Context, python *Interpreter, pins Pins, all
 		return nil, err
 	}
 	dir := filepath.Join(m.cache, "envs", key)
-	env := &Env{Dir: dir, Python: pythonIn(dir), Pins: pins, base: &base}
+	env := &Env{Dir: dir, Python: pythonIn(dir), Pins: pins, base: &base, manager: m}
 	if env.release, err = share(ctx, dir); err != nil {
 		return nil, err
 	}
@@ -75,7 +80,7 @@ func (m *Manager) Build(ctx context.Context, python *Interpreter, pins Pins, all
 }
 
 func (m *Manager) install(ctx context.Context, env *Env, allowBuild bool) error {
-	dir, pins, python := env.Dir, env.Pins, env.base
+	dir, pins, base := env.Dir, env.Pins, env.base
 	unlock, err := lock(ctx, dir+".build")
 	if err != nil {
 		return err
@@ -83,7 +88,7 @@ func (m *Manager) install(ctx context.Context, env *Env, allowBuild bool) error 
 	defer unlock()
 	complete := filepath.Join(dir, pinsFile)
 	// Noting the use succeeds only if the environment is complete.
-	if os.Chtimes(complete, time.Time{}, time.Now()) == nil {
+	if os.Chtimes(complete, time.Time{}, time.Now()) == nil && env.compareInstalled() == nil {
 		return nil
 	}
 	unshare, err := share(ctx, filepath.Join(m.cache, "uv"))
@@ -92,11 +97,11 @@ func (m *Manager) install(ctx context.Context, env *Env, allowBuild bool) error 
 	}
 	defer unshare()
 	m.built.Store(true)
-	m.progress(fmt.Sprintf("installing %s on Python %s", english.Plural(len(pins), "package", ""), python.Version))
+	m.progress(fmt.Sprintf("installing %s on Python %s", english.Plural(len(pins), "package", ""), base.Version))
 	requirements := strings.Join(pins.lines(), "\n") + "\n"
 	err = os.RemoveAll(dir)
 	if err == nil {
-		_, err = m.uv(ctx, "", "venv", "--no-project", "--python", python.Executable, dir)
+		_, err = m.uv(ctx, "", "venv", "--no-project", "--python", base.Executable, dir)
 	}
 	if err == nil && len(pins) > 0 {
 		// Compiling bytecode would start the environment's Python, and with it every wheel's .pth file.
@@ -107,12 +112,25 @@ func (m *Manager) install(ctx context.Context, env *Env, allowBuild bool) error 
 		_, err = m.uv(ctx, requirements, args...)
 	}
 	if err == nil {
+		err = env.checkInstalled()
+	}
+	if err == nil {
+		err = os.WriteFile(filepath.Join(env.Site(), reprobox.PathFile), reprobox.PathFileText(), 0o644)
+	}
+	if err == nil {
 		err = atomicfile.WriteBytes(complete, 0o644, []byte(requirements))
 	}
 	if err != nil {
 		_ = os.RemoveAll(dir)
 	}
 	return err
+}
+
+func (e *Env) checkInstalled() error {
+	if err := e.compareInstalled(); err != nil {
+		return fmt.Errorf("uv built another environment than the planned one: %w; %s", err, overridden)
+	}
+	return nil
 }
 
 // key names an environment by all that decides its content.
@@ -122,7 +140,7 @@ func (m *Manager) key(ctx context.Context, python *Interpreter, pins Pins) (stri
 		return "", err
 	}
 	hash := sha256.New()
-	fmt.Fprintln(hash, python.Executable, python.Version, sources.Indexes, sources.FindLinks, pins.lines())
+	fmt.Fprintln(hash, python.Executable, python.Version, sources.Indexes, sources.FindLinks, pins.lines(), layout)
 	for _, name := range slices.Sorted(maps.Keys(pins)) {
 		// A maintainer rebuilds a wheel under the same name.
 		if address, err := url.Parse(pins[name].URL); err == nil && address.Scheme == "file" {

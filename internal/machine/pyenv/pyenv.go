@@ -82,8 +82,25 @@ func (m *Manager) uv(ctx context.Context, stdin string, args ...string) (string,
 	if _, err := m.Sources(ctx); err != nil {
 		return "", err
 	}
-	return m.run(ctx, append(os.Environ(), m.env...), stdin, args...)
+	return m.runNeutral(ctx, append(os.Environ(), m.env...), stdin, args...)
 }
+
+// runNeutral keeps from uv the overrides and the constraints of the project in which reprobox was started.
+func (m *Manager) runNeutral(ctx context.Context, env []string, stdin string, args ...string) (string, error) {
+	// uv looks for settings from its project's folder upwards, and stops at the first.
+	project := filepath.Join(m.cache, "no-project")
+	err := os.MkdirAll(project, 0o755)
+	if err == nil {
+		err = os.WriteFile(filepath.Join(project, "uv.toml"), nil, 0o644)
+	}
+	if err != nil {
+		return "", fmt.Errorf("using the cache: %w (REPROBOX_CACHE moves its folder)", err)
+	}
+	env = slices.DeleteFunc(slices.Clone(env), changesVersions.MatchString)
+	return m.run(ctx, env, stdin, append(slices.Clone(args), "--project", project)...)
+}
+
+var changesVersions = regexp.MustCompile(`^UV_(OVERRIDE|CONSTRAINT|EXCLUDE|RESOLUTION|PROJECT)=`)
 
 func (m *Manager) run(ctx context.Context, env []string, stdin string, args ...string) (string, error) {
 	cmd := exec.CommandContext(ctx, m.uvPath, append([]string{"--color=never", "--no-progress"}, args...)...)

@@ -51,7 +51,7 @@ func (i *Interpreter) Folders() []string {
 	return folders
 }
 
-// ErrNoPython means that no interpreter of the wanted version could be found or fetched.
+// ErrNoPython means that no interpreter of the wanted version is installed or can be fetched. A download that fails is another error.
 var ErrNoPython = errors.New("no such Python")
 
 const oldestPython = "3.8"
@@ -184,9 +184,16 @@ func (m *Manager) findVersion(ctx context.Context, wanted string) (*Interpreter,
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
-	return nil, fmt.Errorf("%w: install Python %[2]s (`pyenv install %[2]s` or `conda create -n py%[2]s python=%[2]s`), "+
-		"or choose another with --python. It is not on this machine, and uv could not fetch it (%[3]v)", ErrNoPython, wanted, err)
+	advice := fmt.Sprintf("install Python %[1]s (`pyenv install %[1]s` or `conda create -n py%[1]s python=%[1]s`), "+
+		"or choose another with --python. It is not on this machine, and uv could not fetch it (%[2]v)", wanted, err)
+	if err != nil && !noDownload.MatchString(err.Error()) {
+		return nil, errors.New("the download of Python failed: try again, or " + advice)
+	}
+	return nil, fmt.Errorf("%w: %s", ErrNoPython, advice)
 }
+
+// noDownload matches uv's words for a Python that it does not have or may not fetch, which trying again would not change.
+var noDownload = regexp.MustCompile(`No download found|downloads are not allowed|Invalid version request|not a valid Python download`)
 
 // compareVersions puts what is no version before all that is.
 func compareVersions(a, b string) int {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"time"
 
@@ -62,7 +63,19 @@ func (m *Manager) Resolve(ctx context.Context, python *Interpreter, request Requ
 	}
 	out, err := m.uv(ctx, strings.Join(request.Requirements, "\n"), args...)
 	if err != nil {
-		return nil, err
+		return nil, withBuildAdvice(err)
 	}
-	return parsePins(out), nil
+	pins := parsePins(out)
+	return pins, checkResolved(pins, request)
+}
+
+var sourceOnly = regexp.MustCompile("Wheels are required for `([\\w.-]+)`")
+
+// withBuildAdvice replaces uv's long account of a dependency that has no wheel.
+func withBuildAdvice(err error) error {
+	parts := sourceOnly.FindStringSubmatch(err.Error())
+	if parts == nil || !Unsolvable(err) {
+		return err
+	}
+	return &UnsolvableError{Reason: parts[1] + " has no wheel that fits. --allow-build builds it from its source, which runs its code with no isolation."}
 }

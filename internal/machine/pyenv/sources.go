@@ -33,7 +33,7 @@ func (m *Manager) Sources(ctx context.Context) (pyindex.Sources, error) {
 }
 
 func (m *Manager) chooseSources(ctx context.Context) error {
-	own, err := m.askSources(ctx, os.Environ())
+	own, err := m.askSources(ctx, m.run, os.Environ())
 	if err != nil {
 		return err
 	}
@@ -42,7 +42,10 @@ func (m *Manager) chooseSources(ctx context.Context) error {
 	if last := len(m.Fallback) - 1; last >= 0 && pip["index-url"] == "" && pip["extra-index-url"] == "" {
 		pip["index-url"], pip["extra-index-url"] = m.Fallback[last], strings.Join(m.Fallback[:last], " ")
 	}
-	vars := map[string]string{}
+	vars, err := m.projectSources(ctx, own)
+	if err != nil {
+		return err
+	}
 	if len(own.FindLinks) == 0 {
 		links := slices.DeleteFunc(strings.Fields(pip["find-links"]), isMissingFolder)
 		vars["UV_FIND_LINKS"] = strings.Join(links, ",")
@@ -50,7 +53,7 @@ func (m *Manager) chooseSources(ctx context.Context) error {
 	if pip["index-url"] != "" || pip["extra-index-url"] != "" {
 		// uv's built-in index is whatever it names when it has no settings.
 		bare := slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "UV_") })
-		builtIn, err := m.askSources(ctx, append(bare, "UV_NO_CONFIG=1"))
+		builtIn, err := m.askSources(ctx, m.run, append(bare, "UV_NO_CONFIG=1"))
 		if err != nil {
 			return err
 		}
@@ -67,7 +70,7 @@ func (m *Manager) chooseSources(ctx context.Context) error {
 		}
 	}
 	if len(m.env) > 0 {
-		if m.sources, err = m.askSources(ctx, append(os.Environ(), m.env...)); err != nil {
+		if m.sources, err = m.askSources(ctx, m.runNeutral, append(os.Environ(), m.env...)); err != nil {
 			return err
 		}
 	}
@@ -79,12 +82,29 @@ func (m *Manager) chooseSources(ctx context.Context) error {
 	return nil
 }
 
-func (m *Manager) askSources(ctx context.Context, env []string) (pyindex.Sources, error) {
+// projectSources returns the variables that stand for the indexes of the current folder's project,
+// whose other settings uv is not shown.
+func (m *Manager) projectSources(ctx context.Context, own pyindex.Sources) (map[string]string, error) {
+	vars := map[string]string{}
+	neutral, err := m.askSources(ctx, m.runNeutral, os.Environ())
+	if last := len(own.Indexes) - 1; last >= 0 && !slices.Equal(own.Indexes, neutral.Indexes) {
+		vars["UV_DEFAULT_INDEX"], vars["UV_INDEX"] = own.Indexes[last], strings.Join(own.Indexes[:last], " ")
+	}
+	if !slices.Equal(own.FindLinks, neutral.FindLinks) {
+		vars["UV_FIND_LINKS"] = strings.Join(own.FindLinks, ",")
+	}
+	return vars, err
+}
+
+// runFunction is Manager.run or Manager.runNeutral.
+type runFunction func(ctx context.Context, env []string, stdin string, args ...string) (string, error)
+
+func (m *Manager) askSources(ctx context.Context, run runFunction, env []string) (pyindex.Sources, error) {
 	args := []string{"pip", "compile", "-", "--quiet", "--no-header", "--emit-index-url", "--emit-find-links"}
 	if python, ok := m.anyPython.Load().(string); ok { // uv's own search goes through version managers' shims, which is slow
 		args = append(args, "--python", python)
 	}
-	out, err := m.run(ctx, env, "", args...)
+	out, err := run(ctx, env, "", args...)
 	var sources pyindex.Sources
 	var fallback []string
 	for line := range strings.Lines(out) {

@@ -17,6 +17,9 @@ func confine() {
 	runtime.LockOSThread() // capabilities and the filter are a thread's
 	var o order
 	err := json.Unmarshal([]byte(os.Getenv(orderName)), &o)
+	if err == nil && o.Policy.ownsNetwork() {
+		err = raiseLoopback()
+	}
 	for _, step := range []func(Policy) error{restrictPaths, dropCapabilities, filterCalls} {
 		if err == nil {
 			err = step(o.Policy)
@@ -93,12 +96,19 @@ func filterCalls(p Policy) error {
 			program = append(program, bpf.JumpIf{Cond: bpf.JumpEqual, Val: call, SkipFalse: 1}, fail(errno))
 		}
 	}
-	if !p.Network { // data loaders need local sockets
-		program = append(program,
-			bpf.JumpIf{Cond: bpf.JumpEqual, Val: unix.SYS_SOCKET, SkipFalse: 3}, bpf.LoadAbsolute{Off: firstArgument, Size: 4},
-			bpf.JumpIf{Cond: bpf.JumpEqual, Val: unix.AF_UNIX, SkipTrue: 1}, fail(unix.ENETUNREACH))
+	allow := bpf.RetConstant{Val: unix.SECCOMP_RET_ALLOW}
+	if !p.Network {
+		families := []uint32{unix.AF_UNIX} // data loaders need local sockets
+		if p.ownsNetwork() {
+			families = append(families, unix.AF_INET, unix.AF_INET6, unix.AF_NETLINK)
+		}
+		program = append(program, bpf.JumpIf{Cond: bpf.JumpEqual, Val: unix.SYS_SOCKET, SkipTrue: 1}, allow, bpf.LoadAbsolute{Off: firstArgument, Size: 4})
+		for _, family := range families {
+			program = append(program, bpf.JumpIf{Cond: bpf.JumpEqual, Val: family, SkipFalse: 1}, allow)
+		}
+		program = append(program, fail(unix.ENETUNREACH))
 	}
-	raw, err := bpf.Assemble(append(program, bpf.RetConstant{Val: unix.SECCOMP_RET_ALLOW}))
+	raw, err := bpf.Assemble(append(program, allow))
 	if err != nil {
 		return err
 	}

@@ -20,6 +20,7 @@ import (
 const (
 	superviseStage = "reprobox-sandbox-supervise"
 	confineStage   = "reprobox-sandbox-confine"
+	loopbackStage  = "reprobox-sandbox-loopback"
 )
 
 func init() {
@@ -28,6 +29,11 @@ func init() {
 		supervise()
 	case len(os.Args) == 2 && os.Args[1] == confineStage:
 		confine()
+	case len(os.Args) == 2 && os.Args[1] == loopbackStage:
+		if raiseLoopback() != nil {
+			os.Exit(1)
+		}
+		os.Exit(0)
 	}
 }
 
@@ -65,7 +71,7 @@ func probe(wanted string) Mechanism {
 	case abi < 9:
 		lacks += fmt.Sprintf(", and the kernel's Landlock is version %d, where 9 is needed", abi)
 	}
-	return Mechanism{Name: Landlock, ABI: abi, Lacks: lacks}
+	return Mechanism{Name: Landlock, ABI: abi, Lacks: lacks, OwnNetwork: canOwnNetwork()}
 }
 
 func (p Policy) bubblewrap(self string) []string {

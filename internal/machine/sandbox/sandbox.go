@@ -30,6 +30,8 @@ type Mechanism struct {
 	ABI int `json:"abi,omitempty"`
 	// Lacks says why nothing better was chosen.
 	Lacks string `json:"lacks,omitempty"`
+	// OwnNetwork means that a program under Landlock can be given a loopback of its own.
+	OwnNetwork bool `json:"own_network,omitempty"`
 }
 
 // Best returns the best mechanism here, or the one that REPROBOX_SANDBOX asks for.
@@ -61,6 +63,11 @@ type Policy struct {
 	GPUs     bool   `json:"gpus,omitempty"`
 	// MaxMemory is for the program and its children together. Zero is no limit.
 	MaxMemory uint64 `json:"max_memory,omitempty"`
+}
+
+// Loopback reports whether a program's processes can connect to each other's ports.
+func (p Policy) Loopback() bool {
+	return p.Network || p.Mechanism.Name != Landlock || p.Mechanism.OwnNetwork
 }
 
 // Isolation says what the policy does and does not close to a program.

@@ -65,7 +65,10 @@ func superviseOrder() (Exit, error) {
 }
 
 func start(o order) (int, error) {
-	args, env := o.Command.Args, o.Command.Env
+	args, env, attributes := o.Command.Args, o.Command.Env, &syscall.SysProcAttr{Setpgid: true}
+	if o.Policy.ownsNetwork() {
+		attributes = inOwnNetwork(attributes)
+	}
 	if o.Policy.Mechanism.Name != None {
 		// Kerberos tickets and the like hang on the session's keyring. A kernel may have none.
 		_, _ = unix.KeyctlInt(unix.KEYCTL_JOIN_SESSION_KEYRING, 0, 0, 0, 0)
@@ -82,7 +85,7 @@ func start(o order) (int, error) {
 		return 0, err
 	}
 	process, err := os.StartProcess(args[0], args, &os.ProcAttr{
-		Dir: o.Command.Dir, Env: env, Files: []*os.File{null, os.Stdout, os.Stderr}, Sys: &syscall.SysProcAttr{Setpgid: true},
+		Dir: o.Command.Dir, Env: env, Files: []*os.File{null, os.Stdout, os.Stderr}, Sys: attributes,
 	})
 	if err != nil {
 		return 0, err

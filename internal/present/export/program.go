@@ -114,7 +114,7 @@ func (p *program) setVariables() {
 	vars := maps.Clone(p.MaskedEnvironment)
 	maps.DeleteFunc(vars, func(name, _ string) bool { return !envvars.Secret(name) })
 	for _, name := range slices.Sorted(maps.Keys(p.Environment)) {
-		if value := p.Environment[name]; envvars.Allowed(name) && !envvars.OfMachine(name, value) {
+		if value := p.Environment[name]; envvars.Allowed(name) && !envvars.OfMachine(name, value) && !envvars.UsualLocale(name, value) {
 			p.say("os.environ[%q] = %q", name, value)
 		}
 	}
@@ -138,6 +138,9 @@ func (p *program) setFiles(files []bundle.File) error {
 			data = []byte(p.mover.Move(string(data), p.root))
 		}
 		p.say("%s", p.call("write_file", p.place(file.Path), pyBytes(data)))
+		if file.Executable && file.Kind == schemas.ModuleFile {
+			p.say("os.chmod(%s, 0o755)", p.place(file.Path))
+		}
 		atHome = atHome || strings.HasPrefix(file.Path, redact.Home)
 	}
 	for _, standIn := range p.StandIns {

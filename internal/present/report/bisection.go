@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -107,6 +108,9 @@ func Bisection(b *schemas.Bisection, command string) Page {
 		p.Tone = Plain
 	}
 	p.add("Releases", table(releaseRows(b))...)
+	if b.Confidence > 0 && b.FailureRate == 0 {
+		p.add("Chance", fmt.Sprintf("ruled out with %.1f%% confidence, by running both sides again", math.Floor(b.Confidence*1000)/10))
+	}
 	p.add("Also changed", first(table(changeRows(b.AlsoChanged)), 20)...)
 	p.add("Differences", first(table(changeRows(b.Differences)), 20)...)
 	p.add("Also tried", first(otherTrials(b), 20)...)

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -25,6 +26,7 @@ func Captured(c *schemas.Captured, name string, again func(flags ...string) stri
 	p.add("Running on", runningOn(c.Description))
 	addLogs(&p, c.Logs, 3)
 	p.add("Masked", masked(c.Masked))
+	p.add("Not recorded", unrecorded(c.Description))
 	if lines := standIns(c.StandIns); lines != nil {
 		p.add("Stand-ins", append(first(lines, 6), "The bundle has their shapes, column names and ranges, and none of their rows or strings.")...)
 	}
@@ -66,6 +68,7 @@ func Inspection(in schemas.Inspection) Page {
 		vars = append(vars, name+"="+in.Environment[name])
 	}
 	p.add("Environment", vars...)
+	p.add("Not recorded", unrecorded(in.Description))
 	p.add("Files", first(files(in.Files), 50)...)
 	p.add("Stand-ins", first(standIns(in.StandIns), 20)...)
 	p.add("Left out", first(in.LeftOut, 10)...)
@@ -80,6 +83,13 @@ func Inspection(in schemas.Inspection) Page {
 	}
 	p.add("Receipts", table(receiptGrid(in).Table)...)
 	return p
+}
+
+func unrecorded(d schemas.Description) string {
+	if len(d.UnrecordedVariables) == 0 {
+		return ""
+	}
+	return "the values of " + strings.Join(first(d.UnrecordedVariables, 10), ", ") + ", which the code names. A replay takes them with --env."
 }
 
 func code(cells []schemas.Cell) (lines []string) {
@@ -138,7 +148,7 @@ func files(list []schemas.File) []string {
 	var rows [][]string
 	for _, file := range list {
 		if file.Kind != schemas.LogFile {
-			rows = append(rows, []string{file.Path, humanize.Bytes(uint64(file.Size)), file.Kind})
+			rows = append(rows, []string{file.Path, humanize.Bytes(uint64(file.Size)), cmp.Or(file.Role, file.Kind)})
 		}
 	}
 	return table(rows)

@@ -34,7 +34,35 @@ func what(failure schemas.Failure) string {
 
 // brief returns a failure's message and the user's line that led to it.
 func brief(failure schemas.Failure) []string {
-	return append(messageLines(failure), userLine(failure)...)
+	lines := messageLines(failure)
+	if failure.LastError != nil && *failure.LastError != "" && !failure.Caught {
+		lines = append(lines, "after printing: "+shorten(OneLine(*failure.LastError), 240))
+	}
+	return slices.Concat(lines, userLine(failure), whose(failure))
+}
+
+// whose says in which test or process a failure was, and what became of it. It has no line for a cell's own.
+func whose(failure schemas.Failure) []string {
+	var rank, fate string
+	if failure.Rank != nil {
+		rank = fmt.Sprint("rank ", *failure.Rank)
+	}
+	switch {
+	case failure.Ignored:
+		fate = "the code went on without it"
+	case failure.Caught:
+		fate = "the program caught it, and then ended with " + failure.Outermost().Type
+	case len(failure.Wrappers) > 0 && failure.Test == "":
+		fate = "it came out as " + failure.Outermost().Type
+	}
+	place := join(" of ", rank, shorten(failure.Process, 100))
+	if failure.Test != "" {
+		place = "the test " + shorten(failure.Test, 160)
+	}
+	if line := join("; ", labelled("in", place), fate); line != "" {
+		return []string{line}
+	}
+	return nil
 }
 
 // messageLines returns the start of a failure's message.
@@ -88,6 +116,12 @@ func traceback(failure schemas.Failure) []string {
 		lines = append(append(lines, stack(cause.Frames)...), join(": ", cause.Type, cause.Message), links[cause.Relation])
 	}
 	lines = append(append(lines, stack(failure.Frames)...), join(": ", failure.Type, failure.Message))
+	for _, wrapper := range failure.Wrappers {
+		frames := slices.DeleteFunc(slices.Clone(wrapper.Frames), func(f schemas.Frame) bool { return f.Cell == 0 && !f.Local })
+		first, _, _ := strings.Cut(strings.TrimSpace(wrapper.Message), "\n")
+		lines = append(lines, "which was passed on"+labelled(" by", OneLine(wrapper.Process))+" as:")
+		lines = append(append(lines, stack(frames)...), join(": ", wrapper.Type, strings.Trim(first, "=")))
+	}
 	// At a death, threads with none of the user's code are the kernel's own, and are left out.
 	for _, thread := range failure.Threads {
 		if failure.Kind == schemas.Hang || slices.ContainsFunc(thread, func(f schemas.Frame) bool { return f.Cell != 0 || f.Local }) {

@@ -27,7 +27,7 @@ func Replay(r *schemas.Replay, packages []schemas.Package) Page {
 		return p
 	}
 	if r.Failure != nil && r.Match == schemas.Exact {
-		p.Lead = append(p.Lead, userLine(*r.Failure)...)
+		p.Lead = append(p.Lead, slices.Concat(userLine(*r.Failure), whose(*r.Failure))...)
 	} else if r.Failure != nil {
 		p.add("Traceback", last(strings.Join(traceback(*r.Failure), "\n"), 24)...)
 	}

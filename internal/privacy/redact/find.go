@@ -67,7 +67,7 @@ func StartsPath(text string, at int) bool {
 	before := text[:at]
 	previous, _ := utf8.DecodeLastRuneInString(before)
 	return at == 0 || strings.ContainsRune("'\"`=:;,<>|\ufeff", previous) || unicode.In(previous, unicode.White_Space, unicode.Pi, unicode.Ps) ||
-		strings.HasSuffix(before, "://") || strings.HasSuffix(before, ":///") || strings.HasSuffix(before, `\n`) || colourCode.MatchString(before[max(0, at-16):])
+		strings.HasSuffix(before, "#!") || strings.HasSuffix(before, "://") || strings.HasSuffix(before, ":///") || strings.HasSuffix(before, `\n`) || colourCode.MatchString(before[max(0, at-16):])
 }
 
 var colourCode = regexp.MustCompile(`\x1b\[[\d;]*m$`)

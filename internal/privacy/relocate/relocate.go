@@ -24,9 +24,22 @@ func MayNamePaths(file schemas.File) bool {
 	return file.Kind == schemas.ModuleFile || file.Kind == schemas.DataFile && settingsFile.MatchString(file.Path) && file.Size < 1<<20
 }
 
+// Pythons returns the paths by which shell commands may have named the reporter's environment.
+func Pythons(d schemas.Description) []string {
+	if d.Shell == nil || !path.IsAbs(d.Shell.Prefix) {
+		return nil
+	}
+	prefix := path.Clean(d.Shell.Prefix)
+	if prefix != "/" && !systemFolder.MatchString(prefix) {
+		return []string{prefix}
+	}
+	return []string{path.Join(prefix, "bin/python"), path.Join(prefix, "bin/python3")}
+}
+
 // New returns the Mover for a bundle's home folder, working folder, files and stand-ins. With moveTemp it moves /tmp too.
-func New(d schemas.Description, moveTemp bool) Mover {
-	folders := []string{redact.Home, d.WorkDir}
+// It also moves any other paths that are given.
+func New(d schemas.Description, moveTemp bool, others ...string) Mover {
+	folders := append([]string{redact.Home, d.WorkDir}, others...)
 	if moveTemp {
 		folders = append(folders, "/tmp")
 	}

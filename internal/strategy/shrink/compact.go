@@ -41,6 +41,9 @@ func compact(code *trial.Code, o outlines) *trial.Code {
 	for i, cause := range failure.Causes {
 		failure.Causes[i].Frames = m.frames(cause.Frames)
 	}
+	for i, wrapper := range failure.Wrappers {
+		failure.Wrappers[i].Cell, failure.Wrappers[i].Frames = len(cells), m.frames(wrapper.Frames)
+	}
 	for i, standIn := range edited.StandIns {
 		if number, known := m.cells[standIn.Cell]; known {
 			edited.StandIns[i].Cell, edited.StandIns[i].Line = number, o.liveUpTo(text{cell: standIn.Cell}, standIn.Line)

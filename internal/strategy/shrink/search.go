@@ -163,7 +163,7 @@ func (s *shrinker) deleteStatements(ctx context.Context) error {
 }
 
 func (s statement) holdsFailure(code *trial.Code) bool {
-	return slices.ContainsFunc(code.Failure.Frames, func(frame schemas.Frame) bool {
+	return slices.ContainsFunc(slices.Concat(code.Failure.Frames, code.Failure.Outermost().Frames), func(frame schemas.Frame) bool {
 		return s.text.holds(frame) && s.First <= frame.Line && frame.Line <= s.Last
 	})
 }

@@ -54,6 +54,8 @@ func Run(ctx context.Context, b *bundle.Bundle, options Options) (*schemas.Shrin
 		return nil, err
 	}
 	s := &shrinker{python: pyreader.New(b.Fingerprint.Python.Version), deadline: started.Add(cmp.Or(options.Limit, defaultLimit)), progress: options.Progress}
+	parent.Description.Failure = trial.CodeOf(&b.Inspection).Failure
+	options.Base.Controlled = true
 	if s.best, s.outlines, err = layOut(ctx, s.python, parent); err != nil {
 		return nil, err
 	}
@@ -65,7 +67,7 @@ func Run(ctx context.Context, b *bundle.Bundle, options Options) (*schemas.Shrin
 	}
 	defer runner.Close()
 	// The parent's own runs are never taken from a record: they show that the machine is still as it was.
-	first, err := runner.Run(ctx, options.Base, nil)
+	first, err := runner.Run(ctx, options.Base, trial.Progress{})
 	if err != nil {
 		return nil, err
 	}
@@ -101,7 +103,7 @@ func Run(ctx context.Context, b *bundle.Bundle, options Options) (*schemas.Shrin
 func layOut(ctx context.Context, python reader, parent bundle.Contents) (*trial.Code, outlines, error) {
 	code := &trial.Code{Description: parent.Description, Cells: slices.Clone(parent.Cells), Modules: map[string][]byte{}}
 	for _, file := range parent.Files {
-		if file.Kind != schemas.ModuleFile {
+		if !file.IsPython() {
 			continue
 		}
 		data, err := os.ReadFile(file.Source)
@@ -147,7 +149,7 @@ func (s *shrinker) aimAt(ctx context.Context, runner trial.Runner, first *schema
 	}
 	passing := s.failing
 	passing.Environment.With = options.Good
-	good, err := runner.Run(ctx, passing, nil)
+	good, err := runner.Run(ctx, passing, trial.Progress{})
 	if err != nil {
 		return err
 	}
@@ -167,7 +169,7 @@ func contents(code *trial.Code, parent bundle.Contents, digest string) bundle.Co
 		if file.Kind != schemas.LogFile && !slices.Contains(code.Files, file.File) {
 			continue
 		}
-		if file.Kind == schemas.ModuleFile {
+		if file.IsPython() {
 			file.Source, file.Data = "", code.Modules[file.Path]
 		}
 		c.Files = append(c.Files, file)

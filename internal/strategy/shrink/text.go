@@ -24,7 +24,7 @@ func texts(code *trial.Code) []text {
 		all = append(all, text{cell: i + 1})
 	}
 	for _, file := range code.Files {
-		if file.Kind == schemas.ModuleFile {
+		if file.IsPython() {
 			all = append(all, text{module: file.Path})
 		}
 	}
@@ -61,6 +61,7 @@ func editable(code *trial.Code) *trial.Code {
 	c.Cells, c.Modules, c.Files = slices.Clone(c.Cells), maps.Clone(c.Modules), slices.Clone(c.Files)
 	c.StandIns, c.Packages, c.Random = slices.Clone(c.StandIns), slices.Clone(c.Packages), slices.Clone(c.Random)
 	c.Variables, c.Notes, c.Failure.Causes = slices.Clone(c.Variables), slices.Clone(c.Notes), slices.Clone(c.Failure.Causes)
+	c.Failure.Wrappers = slices.Clone(c.Failure.Wrappers)
 	return &c
 }
 

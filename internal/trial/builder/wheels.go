@@ -130,6 +130,11 @@ func (b Wheels) findSibling(ctx context.Context, python *pyenv.Interpreter, p *p
 // Mend adds a package that the run lacked or, where an import broke, moves the dependencies back in time.
 // Each package is added once and the steps back are counted, so the repairs come to an end.
 func (b Wheels) Mend(ctx context.Context, in *Installation, run *schemas.Replay) (Repair, error) {
+	if in.Cached != nil {
+		if err := in.Cached.Audit(ctx); err != nil {
+			return Repair{}, err
+		}
+	}
 	spec := in.Spec
 	p, err := newPlan(b.Code, spec.Environment)
 	if err != nil {
@@ -163,10 +168,11 @@ func brokenImport(captured *schemas.Failure, run *schemas.Replay) bool {
 	inImport := func(failure *schemas.Failure) bool {
 		return slices.ContainsFunc(failure.Frames, func(f schemas.Frame) bool { return !trial.IsUsers(f) && f.Function == "<module>" })
 	}
-	switch run.Verdict {
-	case schemas.Different:
+	uncollected := run.Verdict == schemas.Inconclusive && captured.Test != ""
+	switch {
+	case run.Verdict == schemas.Different || uncollected:
 		return inImport(run.Failure)
-	case schemas.Reproduced:
+	case run.Verdict == schemas.Reproduced:
 		return inImport(run.Failure) && !inImport(captured)
 	}
 	return false

@@ -37,7 +37,7 @@ func TestWhatARunGets(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		run, err := w.Run(t.Context(), trial.Spec{Environment: trial.Environment{With: strings.Fields(c.with)}}, nil)
+		run, err := w.Run(t.Context(), trial.Spec{Environment: trial.Environment{With: strings.Fields(c.with)}}, trial.Progress{})
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -154,7 +154,7 @@ func (l *Lab) workAhead(ctx context.Context, spec trial.Spec, key trial.Key) {
 	switch id := (runID{key, 0}); {
 	case l.runs[id] != nil || l.options.Record.find(spec, 0) != nil:
 	case l.running() < l.Jobs(spec):
-		l.runs[id] = l.start(ctx, spec, 0, nil)
+		l.runs[id] = l.start(ctx, spec, 0, trial.Progress{})
 	case target.IsBatch(spec.On): // a download there would be one more job
 	case l.builds[key] == nil:
 		l.builds[key] = l.spawn(ctx, func(ctx context.Context) (*schemas.Replay, error) {

@@ -9,12 +9,17 @@ import (
 type exception struct{ code *trial.Code }
 
 // Failure passes over a crash as Python shuts down, since the cells have run by then.
-func (exception) Failure(seen *trial.Observation) *schemas.Failure {
-	process := seen.Processes[0]
-	if process.Death != nil && !process.Done {
+func (o exception) Failure(seen *trial.Observation) *schemas.Failure {
+	process, captured := seen.Processes[0], o.code.Failure
+	switch {
+	case process.Death != nil && !process.Done:
 		return process.Death
+	case process.Exception != nil:
+		return process.Exception
+	case process.Ignored != nil && (captured.Ignored || captured.Process != "" && captured.Type == process.Ignored.Type):
+		return process.Ignored
 	}
-	return process.Exception
+	return nil
 }
 
 func (exception) Awaits(*trial.Observation) bool { return false }
@@ -34,7 +39,7 @@ func (o death) Failure(seen *trial.Observation) *schemas.Failure {
 	if o.Awaits(seen) {
 		return seen.Processes[0].Death
 	}
-	return failureOrLateDeath(seen)
+	return failureOrLateDeath(o.code, seen)
 }
 
 func (o death) Awaits(seen *trial.Observation) bool {
@@ -54,7 +59,9 @@ func (o death) Judge(seen *trial.Observation) Judgement {
 // hang is the oracle of a process that ran into its time limit.
 type hang struct{ code *trial.Code }
 
-func (hang) Failure(seen *trial.Observation) *schemas.Failure { return failureOrLateDeath(seen) }
+func (o hang) Failure(seen *trial.Observation) *schemas.Failure {
+	return failureOrLateDeath(o.code, seen)
+}
 
 // Awaits is false, because a process that hangs ends itself, with its stacks, before the limit on time does.
 func (hang) Awaits(*trial.Observation) bool { return false }
@@ -64,8 +71,8 @@ func (o hang) Judge(seen *trial.Observation) Judgement {
 }
 
 // failureOrLateDeath also counts a death as Python shuts down, which may be the captured one.
-func failureOrLateDeath(seen *trial.Observation) *schemas.Failure {
-	failure := exception{}.Failure(seen)
+func failureOrLateDeath(code *trial.Code, seen *trial.Observation) *schemas.Failure {
+	failure := exception{code}.Failure(seen)
 	if failure == nil && seen.Limit == "" {
 		return seen.Processes[0].Death
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
 	"github.com/reprobox/reprobox/internal/trial"
 	"github.com/reprobox/reprobox/schemas"
 )
@@ -15,13 +16,44 @@ const noMatch = ""
 
 // matchException compares two exceptions from the same statement.
 func matchException(captured, got *schemas.Failure) string {
+	same, roots := sameMessage(captured.Message, got.Message), matchRoots(captured, got)
+	carries := frameworks.Carries(captured.Type)
+	hasRoots := len(captured.Causes) > 0 && len(got.Causes) > 0
 	switch {
-	case captured.Type != got.Type:
+	case captured.Type != got.Type || roots == noMatch:
 		return noMatch
-	case sameMessage(captured.Message, got.Message) || sameRaiser(captured, got):
+	case carries && hasRoots:
+		return roots
+	case carries && !same:
+		return noMatch
+	case same || sameRaiser(captured, got):
+		return roots
+	}
+	return schemas.Weak
+}
+
+// matchRoots compares the exceptions that two chains of causes start from. A release may add a chain, or drop it.
+func matchRoots(captured, got *schemas.Failure) string {
+	if len(captured.Causes) == 0 || len(got.Causes) == 0 {
+		return schemas.Exact
+	}
+	a, b := root(captured), root(got)
+	switch {
+	case a.Type != b.Type:
+		return noMatch
+	case sameMessage(a.Message, b.Message) || sameRaiser(a, b):
 		return schemas.Exact
 	}
 	return schemas.Weak
+}
+
+// root returns the exception that a failure's chain of causes starts from, which may be the failure itself.
+func root(failure *schemas.Failure) *schemas.Failure {
+	if len(failure.Causes) == 0 {
+		return failure
+	}
+	cause := failure.Causes[len(failure.Causes)-1]
+	return &schemas.Failure{Type: cause.Type, Message: cause.Message, Frames: cause.Frames}
 }
 
 // matchDeath compares two deaths in the same statement.
@@ -63,6 +95,9 @@ func innermost(frames []schemas.Frame) schemas.Frame {
 // because releases differ in which of the user's callbacks they show.
 func sameStatement(captured, got *schemas.Failure, source schemas.Source) bool {
 	a, b := usersFrames(captured, source), usersFrames(got, source)
+	if captured.Kind == schemas.Exception && reachesUsersCode(a, source) != reachesUsersCode(b, source) {
+		return false
+	}
 	for i := range min(len(a), len(b)) {
 		if a[i].Cell != b[i].Cell || path.Base(a[i].File) != path.Base(b[i].File) {
 			return false
@@ -77,8 +112,17 @@ func sameStatement(captured, got *schemas.Failure, source schemas.Source) bool {
 	return true
 }
 
+// reachesUsersCode reports whether frames have one of the user's own. A command's cell is reprobox's.
+func reachesUsersCode(frames []schemas.Frame, source schemas.Source) bool {
+	return slices.ContainsFunc(frames, func(f schemas.Frame) bool { return f.Local || source.Kind != schemas.SourceCommand })
+}
+
 func usersFrames(failure *schemas.Failure, source schemas.Source) []schemas.Frame {
 	frames := slices.DeleteFunc(slices.Clone(failure.Frames), func(f schemas.Frame) bool { return !trial.IsUsers(f) })
+	// A test is the same in a worker of its own as below the cell that started pytest.
+	if failure.Test != "" && source.Kind == schemas.SourceCommand {
+		frames = slices.DeleteFunc(frames, func(f schemas.Frame) bool { return f.Cell != 0 })
+	}
 	// A `with` block in a script is replayed through a cell that the captured run did not have.
 	if source.Kind == schemas.SourceBlock && len(frames) > 1 && frames[0].Cell != 0 && frames[1].Local {
 		return frames[1:]

@@ -16,6 +16,14 @@ func Headline(failure *schemas.Failure) string {
 	return strings.TrimSuffix(failure.Type+": "+ansi.Truncate(first, 200, "…"), ": ")
 }
 
+// describe is Headline and, after a bare status, the last error output.
+func describe(failure *schemas.Failure) string {
+	if last := lastError(failure); isStatus(failure) && last != "" {
+		return Headline(failure) + ", after printing: " + ansi.Truncate(strings.ReplaceAll(last, "\n", " "), 200, "…")
+	}
+	return Headline(failure)
+}
+
 // sameMessage reports whether two messages differ only in what changes from run to run.
 func sameMessage(a, b string) bool { return a == b || normalize(a) == normalize(b) }
 

@@ -29,7 +29,7 @@ type Oracle interface {
 	Failure(seen *trial.Observation) *schemas.Failure
 	// Awaits reports whether the limit that ended a run is the very failure, and so leaves the run valid.
 	Awaits(seen *trial.Observation) bool
-	// Judge gives a valid run its verdict.
+	// Judge gives its verdict to a valid run that has a failure.
 	Judge(seen *trial.Observation) Judgement
 }
 
@@ -54,62 +54,85 @@ func Judge(spec trial.Spec, code *trial.Code, seen *trial.Observation) Judgement
 	if reason := unfair(spec, code, seen, failure); reason != "" {
 		return Judgement{Verdict: schemas.Inconclusive, Reason: reason, Failure: failure}
 	}
-	return oracle.Judge(seen)
+	passed := Judgement{Verdict: schemas.Passed, Reason: "The code that failed ran to its end."}
+	if test := code.Failure.Test; test != "" && (failure == nil || failure.Test != test) {
+		if reason := doubtTest(test, seen, failure); reason != "" {
+			return Judgement{Verdict: schemas.Inconclusive, Reason: reason, Failure: failure}
+		}
+		failure, passed.Reason = nil, "The test "+test+" passes."
+	}
+	if failure != nil || oracle.Awaits(seen) {
+		return oracle.Judge(seen)
+	}
+	if reason := doubtPass(spec, code, seen); reason != "" {
+		return Judgement{Verdict: schemas.Inconclusive, Reason: reason}
+	}
+	return passed
 }
 
 // matcher says how well a failure agrees with the captured one, given that both are of one kind and in one statement.
 type matcher func(captured, got *schemas.Failure) string
 
-// compare judges a run by its failure, which is nil if it passed.
+// compare judges a run by its failure.
 func compare(code *trial.Code, seen *trial.Observation, got *schemas.Failure, match matcher) Judgement {
-	if got == nil {
-		return Judgement{Verdict: schemas.Passed, Reason: "The code that failed ran to its end."}
-	}
 	captured, j := &code.Failure, Judgement{Verdict: schemas.Reproduced, Failure: got}
-	if captured.Cell == got.Cell && captured.Kind == got.Kind && sameStatement(captured, got, code.Source) {
-		j.Match = match(captured, got)
+	if samePlace(captured, got, code.Source) {
+		j.Match = matchInnermost(captured, got, code.Source, match)
 	}
-	j.Reworded = j.Match != noMatch && captured.Type == got.Type && !sameMessage(captured.Message, got.Message)
+	j.Reworded = j.Match != noMatch && captured.Type == got.Type && !isStatus(got) && !sameMessage(captured.Message, got.Message)
+	otherName := j.Match != noMatch && captured.Type == got.Type && !sameMissingName(captured, got)
 
 	// Made-up data puts other values in a message. It can also fail on the same statement for another reason.
 	synthetic := len(seen.StandIns) > 0
 	if j.Reworded && (synthetic || code.HasNote(schemas.NoteMaskedData)) {
 		if agreeValuesAside(captured.Message, got.Message) {
-			j.Match, j.Reworded = schemas.Exact, false
+			j.Match, j.Reworded, otherName = schemas.Exact, false, otherName && captured.Type != "KeyError"
 		} else if synthetic {
 			j.Match, j.Reworded = noMatch, false
 		}
+	}
+	if otherName {
+		j.Match, j.Reworded = noMatch, false
 	}
 
 	switch {
 	case j.Match == schemas.Exact:
 		j.Reason = "The same statement fails with " + Headline(got)
+	case j.Match == schemas.Weak && isStatus(got):
+		j.Reason = "Weak match: no exception was seen, but the status and the last error output agree: " + describe(got)
 	case j.Match == schemas.Weak:
 		j.Reason = "Weak match: the same statement fails, but in other words, with " + Headline(got)
 	case got.Kind == schemas.Hang:
 		j.Verdict = schemas.Inconclusive
 		j.Reason = fmt.Sprintf("Cell %d was still running at the time limit, elsewhere than the captured hang. --timeout allows more.", got.Cell)
+	case tellsNothing(captured, got, code.Source):
+		j.Verdict = schemas.Inconclusive
+		j.Reason = "The code ends with " + describe(got) + ", and nothing shows whether that is for the captured reason. --verbose shows its output."
 	default:
-		j.Verdict, j.Reason = schemas.Different, difference(code, got)
+		j.Verdict, j.Reason = schemas.Different, difference(code, got, synthetic)
 	}
 	return j
 }
 
 // difference says how a failure differs from the captured one.
-func difference(code *trial.Code, got *schemas.Failure) string {
+func difference(code *trial.Code, got *schemas.Failure, synthetic bool) string {
 	var reason string
 	switch captured := &code.Failure; {
 	case got.Cell != captured.Cell:
-		reason = fmt.Sprintf("Cell %d fails, before the captured failure in cell %d, with %s", got.Cell, captured.Cell, Headline(got))
-	case !sameStatement(captured, got, code.Source):
+		reason = fmt.Sprintf("Cell %d fails, before the captured failure in cell %d, with %s", got.Cell, captured.Cell, describe(got))
+	case isStatus(got):
+		reason = "The code fails for another reason, with " + describe(got)
+	case !samePlace(captured, got, code.Source) || !sameStatement(captured, got, code.Source):
 		reason = "Another statement fails, with " + Headline(got)
-	case got.Type == captured.Type:
+	case got.Type == captured.Type && synthetic:
 		reason = "On stand-in data the same statement fails in other words, and so perhaps for another reason: " + Headline(got)
+	case got.Type == captured.Type:
+		reason = "The same statement fails for another reason: " + Headline(root(got))
 	default:
 		reason = fmt.Sprintf("The same statement fails, not with %s but with %s", captured.Type, Headline(got))
 	}
 	for _, file := range code.LeftOut {
-		if strings.Contains(got.Message, file) {
+		if strings.Contains(got.Message+lastError(got), file) {
 			return fmt.Sprintf("%s. The bundle lacks %s: ask the reporter to capture again with --include.", reason, file)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
 	"github.com/reprobox/reprobox/internal/machine/host"
 	"github.com/reprobox/reprobox/internal/trial"
 	"github.com/reprobox/reprobox/schemas"
@@ -66,6 +67,10 @@ func unfair(spec trial.Spec, code *trial.Code, seen *trial.Observation, failure 
 	if spec.Device == trial.CPU && host.SawGPU(here) {
 		return "The framework used a GPU that reprobox cannot hide, so this was no run on the CPU."
 	}
+	if stray := seen.Processes[0].Stray; stray != "" {
+		return fmt.Sprintf("The command that failed for the reporter ran with %s here, and not in the environment of the replay. "+
+			"Ask for a capture in which it takes its Python from the PATH.", stray)
+	}
 	if failure != nil {
 		if reason := hindrance(spec, &code.Failure, seen, failure); reason != "" {
 			return reason
@@ -86,6 +91,8 @@ func hadGPU(here schemas.Fingerprint) bool {
 var (
 	// noNetwork and noAccess are what a program says when the isolation is in its way.
 	noNetwork = regexp.MustCompile(`Temporary failure in name resolution|Name or service not known|Network is unreachable|NameResolutionError`)
+	refused   = regexp.MustCompile(`Connection refused|ConnectionRefusedError|Cannot assign requested address`)
+	noLocale  = regexp.MustCompile(`unsupported locale setting`)
 	noAccess  = regexp.MustCompile(`Read-only file system|\[Errno 13\] Permission denied`)
 	// machineTrouble is a failure that says nothing about the code, unless it is the captured one.
 	machineTrouble = regexp.MustCompile(`No space left on device|Disk quota exceeded|Temporary failure in name resolution|` +
@@ -94,18 +101,37 @@ var (
 
 // hindrance says how the isolation or the machine brought a failure about, if it did.
 func hindrance(spec trial.Spec, captured *schemas.Failure, seen *trial.Observation, got *schemas.Failure) string {
-	onlyHere := func(words *regexp.Regexp) bool {
-		return seen.Isolated && words.MatchString(withCauses(got)) && !words.MatchString(withCauses(captured))
+	words := withCauses(got) + "\n" + lastErrorOfStatus(got)
+	onlyHere := func(pattern *regexp.Regexp) bool {
+		return pattern.MatchString(words) && !pattern.MatchString(withCauses(captured)+"\n"+lastError(captured))
 	}
+	// With the network closed a connection fails whatever the code does, so it is no evidence even if the reporter's did too.
+	cutOff := seen.Isolated && !spec.Limits.AllowNetwork && (noNetwork.MatchString(words) || refused.MatchString(words))
 	switch {
-	case !spec.Limits.AllowNetwork && onlyHere(noNetwork):
-		return fmt.Sprintf("Cell %d needs the network, which --allow-network opens: %s", got.Cell, Headline(got))
-	case onlyHere(noAccess):
+	case cutOff && seen.NoLoopback:
+		return fmt.Sprintf("Cell %d needs the network: %s. %s", got.Cell, describe(got), NoLoopback)
+	case cutOff:
+		return fmt.Sprintf("Cell %d needs the network, which --allow-network opens: %s", got.Cell, describe(got))
+	case onlyHere(frameworks.NeedsGPU):
+		return fmt.Sprintf("Cell %d needs a GPU, so replay on a machine with one, with --on: %s", got.Cell, Headline(got))
+	case onlyHere(noLocale):
+		return fmt.Sprintf("Cell %d needs a locale that this machine lacks. Install the reporter's, or set another with --env LC_ALL=C.UTF-8.", got.Cell)
+	case seen.Isolated && onlyHere(noAccess):
 		return fmt.Sprintf("The isolation kept cell %d from a file outside its folder: %s", got.Cell, Headline(got))
 	case isMachineTrouble(got) && !sameTrouble(captured, got):
 		return fmt.Sprintf("This machine, not the code, stopped cell %d: %s", got.Cell, Headline(got))
 	}
 	return ""
+}
+
+// NoLoopback says why processes cannot reach each other, and what to do.
+const NoLoopback = "The isolation has no loopback on this machine, which allows no private network. --allow-network opens the machine's own."
+
+func lastErrorOfStatus(failure *schemas.Failure) string {
+	if !isStatus(failure) {
+		return ""
+	}
+	return lastError(failure)
 }
 
 func isMachineTrouble(failure *schemas.Failure) bool {

@@ -41,7 +41,11 @@ func differences(spec trial.Spec, code *trial.Code, installed map[string]string,
 	names := slices.AppendSeq(slices.Collect(maps.Keys(seen.Variables)), maps.Keys(code.Environment))
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
-		if _, explicit := given[name]; envvars.Allowed(name) || explicit && !envvars.Secret(name) {
+		_, explicit := given[name]
+		_, captured := code.Environment[name]
+		// Every run has a locale and a hash seed, whether or not the bundle names them.
+		supplied := !captured && (envvars.OfLocale(name) || name == "PYTHONHASHSEED")
+		if envvars.Allowed(name) && !supplied || explicit && !envvars.Secret(name) {
 			add("environment", name, quoteEmpty(code.Environment, name), quoteEmpty(seen.Variables, name))
 		}
 	}

@@ -29,12 +29,17 @@ type Stages struct {
 	Execute func(ctx context.Context, in *builder.Installation) (*trial.Observation, error)
 	// Isolation is what Execute closes to the code.
 	Isolation schemas.Isolation
+	// NoLoopback means that Execute leaves processes no way to connect to each other.
+	NoLoopback bool
 }
 
 // Run runs a spec, and runs it again for as long as its failure is the environment's and can be mended.
 func (s Stages) Run(ctx context.Context, spec trial.Spec) (*schemas.Replay, error) {
 	if s.Code.HasNote(schemas.NoteNoSource) {
 		return s.undecided(spec, "The bundle does not hold the code that failed. Ask the reporter to pass source= to reprobox.capture()."), nil
+	}
+	if s.NoLoopback && s.Code.Failure.Rank != nil {
+		return s.undecided(spec, "The bundle is of a distributed job, whose processes connect to each other. "+oracle.NoLoopback), nil
 	}
 	var previous *schemas.Replay
 	for {
@@ -110,7 +115,10 @@ func (s Stages) judge(in *builder.Installation, seen *trial.Observation) *schema
 	run.Notes = slices.Clone(in.Notes)
 	for _, process := range seen.Processes {
 		for _, note := range process.Notes {
-			run.Notes = append(run.Notes, fmt.Sprintf("Cell %d: %s.", note.Cell, note.Text))
+			// A run that fails has of course not gone on, and one that skipped the statement has that for its reason.
+			if note.Kind != schemas.NoteSkipped && (note.Kind != schemas.NoteNotCalled || run.Verdict == schemas.Passed) {
+				run.Notes = append(run.Notes, fmt.Sprintf("Cell %d: %s.", note.Cell, note.Text))
+			}
 		}
 	}
 	if seen.Fingerprint == nil {
@@ -128,6 +136,9 @@ func (s Stages) judge(in *builder.Installation, seen *trial.Observation) *schema
 	}
 	if run.Verdict == schemas.Passed || run.Verdict == schemas.Different {
 		s.askForData(run)
+	}
+	if run.Verdict != schemas.Reproduced {
+		s.noteUnrecorded(run, seen)
 	}
 	return run
 }
@@ -156,11 +167,18 @@ func (s Stages) qualifyPass(run *schemas.Replay, seen *trial.Observation) {
 	}
 }
 
+// noteUnrecorded names the reporter's variables that the run lacked.
+func (s Stages) noteUnrecorded(run *schemas.Replay, seen *trial.Observation) {
+	lacking := slices.DeleteFunc(slices.Clone(s.Code.UnrecordedVariables), func(name string) bool { return seen.Variables[name] != "" })
+	if len(lacking) > 0 {
+		run.Notes = append(run.Notes, "The reporter had set "+strings.Join(lacking, ", ")+", which the code names and the bundle does not hold. Ask for each value, and give it with --env.")
+	}
+}
+
 // askForData adds to a run that missed the failure what the reporter's own check had found.
 func (s Stages) askForData(run *schemas.Replay) {
 	if check := s.Code.Check; check != nil && len(check.Needs) > 0 {
-		run.Reason = fmt.Sprintf("Without the real %s the failure did not show on the reporter's machine either; ask for a capture with %s. %s",
-			strings.Join(check.Needs, " and "), strings.Join(check.Real, " "), run.Reason)
+		run.Reason = oracle.AskForData(check) + " " + run.Reason
 	}
 }
 

@@ -32,7 +32,7 @@ _IMAGES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp")
 
 def describe(job: dict[str, Any]) -> dict[str, Any]:
     """Describe those of a job's paths that have a known format, and find their strings in its texts."""
-    files = Files(job["literals"], job["made"], job["inside"])
+    files = Files(job["literals"], job["made"], job["inside"], job["copies"])
     found = []
     for path in job["paths"]:
         recipe = files.any(path)
@@ -51,12 +51,15 @@ def describe(job: dict[str, Any]) -> dict[str, Any]:
 
 
 class Files:
-    def __init__(self, literals: list[str], made: list[list[float]], inside: list[str]) -> None:
-        """`made` holds the spans of time in which cells ran, and `inside` the files that the bundle has."""
+    def __init__(self, literals: list[str], made: list[list[float]], inside: list[str], copies: dict[str, str]) -> None:
+        """`made` holds the spans of time in which cells ran, and `inside` the files that the bundle has.
+
+        `copies` has the files that the code wrote over, as they were when it read them.
+        """
         self.profiler = Profiler(literals, _LIMIT)
         self.modules: set[str] = set()
         self._words = {word.lower() for literal in literals for word in (literal, *re.findall(r"\w+", literal))}
-        self._made, self._inside = made, set(inside)
+        self._made, self._inside, self._copies = made, set(inside), copies
         self._deadline = time.monotonic() + _SECONDS
         readers: dict[str, Callable[[str], Part]] = {
             ".csv .tsv .txt .dat .data": self._table,
@@ -73,7 +76,7 @@ class Files:
         read = self._folder if os.path.isdir(path) else self._readers.get(_ending(path).lower().replace(".gz", ""))
         if read is not None and time.monotonic() < self._deadline:
             with contextlib.suppress(Exception):  # the file is then left out, and the reporter is told
-                return read(path)
+                return read(self._copies.get(path, path))
         return None
 
     def _lines(self, path: str) -> tuple[list[str], int, Part]:
@@ -302,7 +305,7 @@ class Files:
             return False
         if entry.is_dir():
             return not os.path.exists(os.path.join(entry.path, "pyvenv.cfg")) and entry.path.count(os.sep) < 30
-        return not any(start <= entry.stat().st_mtime <= end for start, end in self._made)
+        return entry.path in self._copies or not any(start <= entry.stat().st_mtime <= end for start, end in self._made)
 
 
 def _ending(name: str) -> str:

@@ -9,13 +9,15 @@ import builtins
 import json
 import os
 import sys
+import time
 from importlib.machinery import ModuleSpec
 from typing import Any
 
 from .._making import _random
-from .._watching import _run, _streams
+from .._watching import _run, _streams, _witness
 from .._watching._journal import Journal, is_failure
 from .._watching._watcher import Watcher
+from . import _reached
 from ._interpreter import SHELL_NAME, Interpreter
 from ._shell import Shell
 from ._supply import Supply
@@ -27,6 +29,8 @@ def main(folder: str) -> None:
     with open(os.path.join(folder, "program.json"), encoding="utf-8") as file:
         program = json.load(file)
     cells, source, capturing = program["cells"], program["source"], program["capturing"]
+    if program.get("hash_seed"):  # reprobox chose it, and the code must not take it for the user's
+        del os.environ["PYTHONHASHSEED"]
     sys.argv = [source.get("name", "")]
     sys.path[:0] = ["", *program.get("import_paths", ())]
 
@@ -36,9 +40,17 @@ def main(folder: str) -> None:
     if source["kind"] == "cells":
         # Without a spec, each process that multiprocessing spawns would run the whole file again.
         interpreter.namespace.update(__file__=os.path.abspath(source["name"]), __spec__=ModuleSpec("__main__", None))
-    journal = Journal(folder, source, interpreter.namespace if capturing else None, program.get("main"))
+    namespace = interpreter.namespace if capturing else None
+    journal = Journal(folder, source, namespace, program.get("main"), program.get("hash_seed", 0))
     journal.catch_faults(program.get("hang_seconds", 0))
-    _run.current = _run.Run(journal, replays_block=source["kind"] == "block")
+    _run.current = _run.Run(journal if source["kind"] == "block" else None)
+    codes = [cell.get("code", "") for cell in cells]
+    targets = _reached.find_targets(program.get("watched", ()), codes, program.get("changed", ()))
+    # A cell that ends well has run its top-level statements, so those need no tracing.
+    in_plain_sight = len(targets) == 1 and targets[0]["top"] and targets[0]["cell"] == len(cells)
+    traced = [] if in_plain_sight else targets
+    _watch_others(journal, program, traced)
+    caught = journal.witness.watch_handlers()
     shell = Shell(interpreter, journal)
     vars(builtins)[SHELL_NAME] = shell
     if source["kind"] in ("kernel", "notebook", "cells"):  # a script may ask whether it is in a notebook
@@ -54,19 +66,45 @@ def main(folder: str) -> None:
 
     def after(line: int, error: Exception | None) -> bool:
         stand_ins = [each for each in cells[journal.cell - 1].get("stand_ins", ()) if each["line"] == line]
-        return bool(stand_ins) and supply.after(stand_ins, error)
+        goes_on = bool(stand_ins) and supply.after(stand_ins, error)
+        failed_here = (each["cell"] == journal.cell and each["first"] == line for each in targets)
+        if goes_on and error is not None and journal.cell == len(cells) and any(failed_here):
+            journal.note("skipped", f"line {line}, which failed for the reporter, could not reach its data")
+        return goes_on
 
     interpreter.after = after
     for cell in cells:
         for state in cell.get("random", ()):
             _random.restore_random(state["generator"], int(state["seed"]), state.get("state", ""))
+        if cell is cells[-1]:
+            _reached.resume()
         if _run_cell(cell, interpreter, journal) and not cell.get("may_fail"):
             break
+    _reached.end()
+    missed = _reached.missed(folder, traced)
+    if missed:
+        journal.note(*missed)
+    caught.close()
     if program.get("keep"):
         from .._describing import _keep
 
         _keep.save(program["keep"], interpreter.namespace, folder)
     journal.write("done")
+
+
+def _watch_others(journal: Journal, program: dict[str, Any], traced: list[_reached.Target]) -> None:
+    """Watch the processes, the threads and the tests that the cells start."""
+    hang_seconds = program.get("hang_seconds")
+    journal.watch_children(
+        under_runner=True,
+        replaying=not program["capturing"],
+        deadline=hang_seconds and time.time() + hang_seconds,
+        import_paths=program.get("import_paths", []),
+        test=program.get("test"),
+        watched=traced,
+    )
+    _witness.join_pytest()
+    _reached.watch(journal.folder, traced, this_thread=False)
 
 
 def _run_cell(cell: dict[str, Any], interpreter: Interpreter, journal: Journal) -> bool:

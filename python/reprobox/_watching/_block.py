@@ -76,6 +76,7 @@ class Capture:
             self._cleanup.callback(faulthandler.disable)
             journal.catch_faults()
         journal.observe()
+        journal.watch_children()
         journal.watch_inputs()
         if main:
             cell = _excerpt.starting_cell(main)

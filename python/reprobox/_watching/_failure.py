@@ -5,7 +5,9 @@ from __future__ import annotations
 import ast
 import functools
 import linecache
+import os
 import re
+import time
 import traceback
 from types import FrameType
 from typing import Any, Container, Dict, Iterator
@@ -17,14 +19,21 @@ Record = Dict[str, Any]
 
 _MAX_CAUSES = 20
 _MAX_FRAMES_WITH_SHAPES = 60
+_LIBRARY_FOLDER = re.compile(r"[/\\](site|dist)-packages[/\\]")
+_STDLIB = os.path.join(os.path.dirname(os.__file__), "")
+_STATUS_WORD = re.compile(r"returncode|exit_?code|os\.system\(|\.call\(|\.wait\(|getstatusoutput")
+# How many lines above a raise the look at a status may be.
+_STATUS_LINES = 6
 
 
 class Sources:
-    """Knows which cell each temporary file name stands for."""
+    """Knows which cell each temporary file name stands for, and what the user's files held as they ran."""
 
     def __init__(self) -> None:
         #: A frame to leave out of tracebacks.
         self.hidden: FrameType | None = None
+        #: The text of each file that has run, which may have been edited since.
+        self.files: dict[str, str] = {}
         self._cells: dict[str, tuple[int, str, int]] = {}
 
     def add(self, filename: str, cell: int, code: str, offset: int = 0) -> None:
@@ -35,13 +44,59 @@ class Sources:
         """Return the cell's number, code and offset. The number is 0 for a file that is no cell."""
         return self._cells.get(stable_name(filename), (0, "", 0))
 
+    def text(self, filename: str) -> str:
+        cell, code, _ = self.find(filename)
+        return code if cell else self.files.get(filename) or "".join(linecache.getlines(filename))
+
+    def is_users(self, filename: str) -> bool:
+        return self.find(filename)[0] != 0 or not (filename.startswith("<") or is_library(filename))
+
+
+def is_library(filename: str) -> bool:
+    return filename.startswith(_STDLIB) or _LIBRARY_FOLDER.search(filename) is not None
+
 
 def stable_name(filename: str) -> str:
     """Drop the prompt number, which IPython's releases count differently, from a cell's file name."""
     return re.sub(r"^<ipython-input-\d+-", "<ipython-input-", filename)
 
 
-def describe(error: BaseException, sources: Sources) -> Record:
+def raised(error: BaseException, sources: Sources, words: Container[str] | None) -> Record:
+    """Return the journal's record of an exception. Without the words of the code it has no shapes."""
+    record: Record = {"time": time.time(), "failure": _describe(error, sources)}
+    if words is not None:
+        record["frame_variables"] = _frame_shapes(error, sources, words)
+    if _checks_status(error, sources):
+        record["checks_status"] = True
+    for link in _chain(error):
+        output = vars(link).get("stderr") if type(link).__name__ == "CalledProcessError" else None
+        if isinstance(output, (str, bytes)):
+            tail = output[-(16 << 10) :]
+            record["error_output"] = tail if isinstance(tail, str) else tail.decode("utf-8", "replace")
+    return record
+
+
+def passes_through_users_code(error: BaseException, sources: Sources) -> bool:
+    frames = (frame for link in _chain(error) for frame, _ in _walk(link, sources))
+    return any(sources.is_users(frame.f_code.co_filename) for frame in frames)
+
+
+def _chain(error: BaseException) -> list[BaseException]:
+    return [error] + [cause for _, cause in _causes(error)]
+
+
+def _checks_status(error: BaseException, sources: Sources) -> bool:
+    """Tell whether the user's code raised this itself, just below a look at a process's exit status."""
+    for frame, line in list(_walk(error, sources))[-1:]:
+        filename = frame.f_code.co_filename
+        end = line - sources.find(filename)[2]
+        lines = sources.text(filename).split("\n")[max(0, end - _STATUS_LINES) : end]
+        if lines and sources.is_users(filename) and re.search(r"\b(raise|assert)\b", lines[-1]):
+            return _STATUS_WORD.search("\n".join(lines)) is not None
+    return False
+
+
+def _describe(error: BaseException, sources: Sources) -> Record:
     """Describe an exception and all that led to it."""
     record = _one(error, sources)
     causes = [dict(_one(cause, sources), relation=relation) for relation, cause in _causes(error)]
@@ -52,17 +107,16 @@ def describe(error: BaseException, sources: Sources) -> Record:
     return record
 
 
-def frame_shapes(error: BaseException, sources: Sources, words: Container[str]) -> list[_shapes.Shape]:
+def _frame_shapes(error: BaseException, sources: Sources, words: Container[str]) -> list[_shapes.Shape]:
     """Describe the locals of the user's functions, and the arrays in libraries' functions."""
-    chain = [error] + [cause for _, cause in _causes(error)]
-    frames = dict.fromkeys(frame for link in reversed(chain) for frame, _ in _walk(link, sources))
+    frames = dict.fromkeys(frame for link in reversed(_chain(error)) for frame, _ in _walk(link, sources))
     shapes = []
     for frame in list(frames)[-_MAX_FRAMES_WITH_SHAPES:]:
         code = frame.f_code
         in_cell = sources.find(code.co_filename)[0] != 0
         if in_cell and code.co_name.startswith(("<module>", "<cell line")):
             continue
-        own = in_cell or not re.search(r"[/\\](site|dist)-packages[/\\]|[/\\]lib[/\\]python3", code.co_filename)
+        own = not is_library(code.co_filename)
         values = dict(frame.f_locals)
         for shape in _shapes.describe_all(values, [name for name in values if type(name) is str], words):
             if own or _shapes.holds_array(shape):
@@ -111,10 +165,9 @@ def _is_machinery(frame: FrameType) -> bool:
 
 
 def _frame(filename: str, line: int, function: str, sources: Sources) -> Record:
-    cell, source, offset = sources.find(filename)
+    cell, _, offset = sources.find(filename)
     line -= offset
-    if not cell:
-        source = "".join(linecache.getlines(filename))
+    source = sources.text(filename)
     lines = source.split("\n")
     code = lines[line - 1].strip() if 0 < line <= len(lines) else ""
     # Some IPythons run each top-level statement under a name of its own.

@@ -85,12 +85,11 @@ def _torch(view: View) -> None:
         cudnn_deterministic=torch.backends.cudnn.deterministic,
         default_dtype=torch.get_default_dtype(),
     )
-    # These two return constants of the build. Their public counterparts ask the driver first.
-    if hasattr(torch._C, "_cuda_getArchFlags"):
-        view["built_for"] = (torch._C._cuda_getArchFlags() or "").split()
-    if hasattr(torch._C, "_cudnn"):
+    if hasattr(torch._C, "_cudnn"):  # a constant of the build, whose public counterpart asks the driver first
         view["built_cudnn"] = ".".join(map(str, torch._C._cudnn.getCompileVersion()))
     if torch.cuda.is_initialized():
+        # Asked any sooner, this would keep forked workers from using CUDA.
+        view["built_for"] = (torch._C._cuda_getArchFlags() or "").split()
         view["devices"] = ["CPU:0"] + [f"GPU:{i}" for i in range(torch.cuda.device_count())]
     view["details"].update(xnnpack=torch._C._is_xnnpack_enabled(), mps_built=torch.backends.mps.is_built())
     view["details"]["xpu_build"] = peek(torch._C, "_has_xpu")

@@ -10,7 +10,6 @@ import ast
 import contextlib
 import os
 import re
-import sys
 import types
 from typing import Any, Callable, Mapping
 
@@ -19,10 +18,6 @@ _READER = re.compile(
     r"read_(sql\w*|parquet|feather|hdf|orc|gbq|table|file)|connect|create_engine|File|imread|TFRecordDataset|"
     r"load_data(set)?|load_model|get_file|fetch_\w+|download\w*|from_pretrained|scan_\w+|\w+_from_directory"
 )
-_NOT_DATA = re.compile(r"\.(pyc?|so[.\d]*|pth|log|lock)$|-packages[/\\]|[/\\]lib[/\\]python3|^/(proc|sys|dev|etc|usr)/")
-_INSTALLED = tuple(
-    os.path.join(root, part, "") for root in {sys.prefix, sys.base_prefix} for part in ("lib", "share", "ssl")
-)
 _LITERAL = re.compile(r""""([^"\n]{1,200})"|'([^'\n]{1,200})'""")
 _WORD = re.compile(r"[^\W\d]\w*")
 _CODE = (types.ModuleType, type, types.FunctionType, types.BuiltinFunctionType)
@@ -30,47 +25,25 @@ _MAX_FILES = 200
 _MAX_STATEMENTS = 500
 _SAMPLE = 20_000
 
-_current: Inputs | None = None
-_hooked = False
-
-
-def _audit(event: str, args: tuple[Any, ...]) -> None:
-    if event in ("open", "socket.connect", "sqlite3.connect") and _current is not None:
-        with contextlib.suppress(Exception):  # it would be raised in the user's code
-            _current.heard(event, args)
-
 
 class Inputs:
     """Follows one journal's cells, statement by statement."""
 
-    def __init__(self, namespace: Mapping[str, Any], write: Callable[..., None], folder: str) -> None:
-        global _current, _hooked  # noqa: PLW0603
-        self._namespace, self._write, self._folder = namespace, write, folder + os.sep
-        if os.path.basename(os.path.dirname(folder)) == "journals":  # a new kernel reads the other journals too
-            self._folder = os.path.dirname(folder) + os.sep
+    def __init__(self, namespace: Mapping[str, Any], write: Callable[..., None]) -> None:
+        self._namespace, self._write = namespace, write
         self._profiler: Any = None
         self._literals: set[str] = set()
         # Names that hold a connection or the like: what is got through them is from outside too.
         self._handles: set[str] = set()
         self._recorded = 0
         self.begin("", [])
-        _current = self
-        if not _hooked:  # an audit hook cannot be removed
-            _hooked = True
-            sys.addaudithook(_audit)
 
-    def close(self) -> None:
-        global _current  # noqa: PLW0603
-        _current = None
+    def connects(self) -> None:
+        self._network = True
 
-    def heard(self, event: str, args: tuple[Any, ...]) -> None:
-        if event == "socket.connect":
-            self._network = True
-        elif not isinstance(args[0], int) and len(self._files) < _MAX_FILES:
-            path = os.path.abspath(os.fsdecode(args[0]))
-            reads = event != "open" or not args[2] & (os.O_WRONLY | os.O_CREAT)
-            if reads and not _NOT_DATA.search(path) and not path.startswith((self._folder, *_INSTALLED)):
-                self._files[path] = None
+    def opens(self, path: str) -> None:
+        if len(self._files) < _MAX_FILES:
+            self._files[path] = None
 
     def begin(self, code: str, names: list[str]) -> None:
         """Start on a cell, which mentions the names."""
@@ -79,7 +52,6 @@ class Inputs:
         self._position = -1
         self._tree: list[ast.stmt] | None = None
         self._suspect = self._reads(names, 2)
-        self._opened: dict[str, None] = {}
         self._reset()
 
     def next_statement(self) -> None:
@@ -88,15 +60,13 @@ class Inputs:
             with contextlib.suppress(Exception):  # a statement then has no stand-in, and the check says so
                 self._record()
         self._position += 1
-        self._opened.update(self._files)
         self._reset()
 
-    def end(self, error: BaseException | None) -> list[str]:
-        """Close the cell, and return the files that it opened for reading."""
+    def end(self, error: BaseException | None) -> None:
+        """Close the cell."""
         if error is None:
             self.next_statement()
         self._position = -1
-        return [*self._opened, *self._files][:_MAX_FILES]
 
     def quoted_in(self, text: str) -> list[str]:
         return list(self._profiler.quoted_in(text)) if self._profiler else []

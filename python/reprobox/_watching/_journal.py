@@ -12,14 +12,14 @@ import os
 import re
 import threading
 import time
-from typing import Any, Iterable, Mapping, NoReturn
+from typing import Any, Callable, Iterable, Mapping, NoReturn
 
 from .. import _lists
 from .._describing import _shapes
 from .._making import _random
-from . import _failure, _inputs, _process
+from . import _children, _failure, _files, _inputs, _process
+from ._witness import Witness
 
-VERSION = 1
 # Past the first size the journal leaves out shapes; at the second it stops.
 _LEAN_BYTES = 32 << 20
 _MAX_BYTES = 64 << 20
@@ -30,12 +30,6 @@ _WORD = re.compile(r"[^\W\d]\w*")
 
 class JournalFull(Exception):
     """The session has outgrown the journal."""
-
-
-def open_private(folder: str, name: str) -> int:
-    """Open one of a journal's files for appending."""
-    flags = os.O_RDWR | os.O_CREAT | os.O_APPEND | getattr(os, "O_BINARY", 0)
-    return os.open(os.path.join(folder, name), flags, 0o600)
 
 
 def is_failure(error: BaseException | None) -> bool:
@@ -52,6 +46,7 @@ class Journal:
         source: Mapping[str, Any],
         namespace: Mapping[str, Any] | None,
         main: Mapping[str, str] | None = None,
+        hash_seed: int = 0,
     ) -> None:
         """Start a journal. Without a namespace it records how cells end, but no shapes.
 
@@ -65,23 +60,34 @@ class Journal:
         self._words: dict[str, None] = {}
         self._mentioned: list[str] = []
         self._known: dict[str, _shapes.Shape] = {}
-        self._observer = _process.Observer()
+        self.witness = Witness(folder, self.write, self.sources)
+        self.witness.words = None if namespace is None else self._words
+        self._observer = self.witness.observer
+        self._unwatch: Callable[[], None] = lambda: None
         self._observing = threading.Lock()
         self._started = 0.0
         self._size = 0
         self._pid = os.getpid()
         self._fault_fd: int | None = None
         self._real_exit = os._exit
-        self._fd = open_private(folder, "journal.jsonl")
+        self._fd = _files.open_private(folder, "journal.jsonl")
         facts = _process.at_start()
         if main:
             facts["main"] = dict(main)
-        self.write("start", version=VERSION, time=time.time(), source=dict(source), **facts)
+        if hash_seed:
+            facts["hash_seed"] = hash_seed
+        self.write("start", version=_files.VERSION, time=time.time(), source=dict(source), **facts)
         self._inputs: _inputs.Inputs | None = None
+
+    def watch_children(self, **settings: Any) -> None:
+        """From here on, have each Python process that this one starts keep a journal too."""
+        self._unwatch = _children.watch(self.witness, capturing=self._namespace is not None, **settings)
 
     def watch_inputs(self) -> None:
         """From here on, record what the cells read from outside and what they would draw at random."""
-        self._inputs = _inputs.Inputs(self._namespace or {}, self.write, self.folder)
+        self._inputs = _inputs.Inputs({} if self._namespace is None else self._namespace, self.write)
+        self.witness.watch_reads().listener = self._inputs.opens
+        self.witness.connects = self._inputs.connects
         _random.record(self.write)
 
     def next_statement(self) -> None:
@@ -91,7 +97,7 @@ class Journal:
 
     def catch_faults(self, hang_seconds: float = 0) -> None:
         """Have Python's stacks written on a fatal signal, and end the process with them if it hangs."""
-        fd = self._fault_fd = open_private(self.folder, "fault.log")
+        fd = self._fault_fd = _files.open_private(self.folder, "fault.log")
         faulthandler.enable(fd, all_threads=True)
         if hang_seconds:
             faulthandler.dump_traceback_later(hang_seconds, file=fd, exit=True)
@@ -105,20 +111,12 @@ class Journal:
             self._real_exit(status)
 
         os._exit = _exit
-        if hasattr(os, "register_at_fork"):
-            os.register_at_fork(after_in_child=self._leave_faults)
-
-    def _leave_faults(self) -> None:
-        """Keep a worker's crash from being taken for this process's."""
-        if self._fault_fd is not None:
-            faulthandler.enable(2)
 
     def close(self) -> None:
         fd, self._fd = self._fd, -1  # an import may yet try to write
         os.close(fd)
         self.running = False
-        if self._inputs is not None:
-            self._inputs.close()
+        self._unwatch()
         if self._fault_fd is not None:
             os._exit = self._real_exit
             os.close(self._fault_fd)
@@ -128,12 +126,11 @@ class Journal:
         """Append one event in one write, which outlives the process without an fsync."""
         if os.getpid() != self._pid:  # a forked worker shares the descriptor, not the session
             return
-        line = json.dumps({event: fields}, separators=(",", ":")).encode() + b"\n"
+        line = _files.event_line(event, fields)
         self._size += len(line)
         if self._size > _MAX_BYTES:
             raise JournalFull(f"it has reached its limit of {_MAX_BYTES >> 20} MiB")
-        while line:
-            line = line[os.write(self._fd, line) :]
+        _files.write_all(self._fd, line)
 
     def note(self, kind: str, text: str) -> None:
         """Record something that the reader of a result should know about the current cell."""
@@ -165,15 +162,18 @@ class Journal:
         )
         if self._inputs is not None:
             self._inputs.begin(code, self._mentioned)
+        if self.witness.reads is not None:
+            self.witness.reads.begin()
+        if self.witness.caught is not None:
+            self.witness.caught.forget()
         self._started = time.monotonic()
 
     def end(self, error: BaseException | None) -> None:
         """Record how the running cell ended, and what it changed."""
         seconds = time.monotonic() - self._started
-        fields: dict[str, Any] = {
-            "seconds": round(seconds, 4),
-            "opened": self._inputs.end(error) if self._inputs else [],
-        }
+        fields: dict[str, Any] = {"seconds": round(seconds, 4)}
+        if self._inputs is not None:
+            self._inputs.end(error)
         self.observe(thorough=error is not None or seconds > 0.2)
         if error is None or not is_failure(error):
             self.end_as("ok", **fields, **self._changed(self._mentioned))
@@ -182,9 +182,13 @@ class Journal:
         else:
             # Functions write globals that the cell does not name, so look at every name so far.
             fields.update(self._changed([*self._mentioned, *reversed(list(self._words))]))
-            if self._namespace is not None and self._size < _LEAN_BYTES:
-                fields["frame_variables"] = _failure.frame_shapes(error, self.sources, self._words)
-            fields["failure"] = _failure.describe(error, self.sources)
+            if self._size >= _LEAN_BYTES:
+                self.witness.words = None
+            fields.update(self.witness.describe(error))
+            del fields["time"]
+            caught = self.witness.caught and isinstance(error, SystemExit) and self.witness.caught.reason_for(error)
+            if caught:
+                fields["caught"] = caught
             self.end_as("failed", **fields, quotes=self._quotes(fields))
 
     def _quotes(self, fields: dict[str, Any]) -> list[str]:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import codecs
 import contextlib
+import locale
 import os
 import re
 import sys
@@ -12,7 +14,10 @@ from .. import _lists
 from . import _frameworks
 
 # Secret values go to the private journal only so that the bundle can be cleared of them.
-_RECORDED = (re.compile(_lists.ALLOWED_VARIABLE), re.compile(_lists.SECRET_VARIABLE))
+_RECORDED = (
+    re.compile("|".join([_lists.ALLOWED_VARIABLE, _lists.LOCALE_VARIABLE, _lists.LAUNCHER_VARIABLE])),
+    re.compile(_lists.SECRET_VARIABLE),
+)
 _LIBRARY = re.compile(rb" (/[^\n]*\.so[.\d]*)(?: \(deleted\))?$", re.MULTILINE)
 
 
@@ -22,7 +27,9 @@ def at_start() -> dict[str, Any]:
         "work_dir": os.getcwd(),
         "executable": sys.executable or "",
         "stdlib": os.path.dirname(os.__file__),
+        "prefix": sys.prefix,
         "environment": environment(),
+        "variable_names": sorted(os.environ),
         "python": {
             "version": "{}.{}.{}".format(*sys.version_info),
             "implementation": sys.implementation.name,
@@ -31,6 +38,8 @@ def at_start() -> dict[str, Any]:
             "bits": sys.maxsize.bit_length() + 1,
         },
     }
+    with contextlib.suppress(LookupError):
+        facts["python"]["encoding"] = codecs.lookup(locale.getpreferredencoding(False)).name
     with contextlib.suppress(AttributeError, OSError, ValueError):  # only glibc answers
         facts["libc"] = os.confstr("CS_GNU_LIBC_VERSION") or ""
     for file in _oom_counters():

@@ -55,6 +55,7 @@ class Recorder:
             stack.callback(self._untap)
             if running is not None:
                 self._begin(running.info, running.execution_count or 0)
+            self.journal.watch_children()
             self.journal.watch_inputs()
             self.close = stack.pop_all().close
 

@@ -10,7 +10,7 @@ import sys
 import tempfile
 import time
 
-from ._journal import open_private
+from ._files import open_private
 
 _KEPT_JOURNALS = 20
 _KEPT_SECONDS = 14 * 24 * 3600

@@ -8,7 +8,7 @@ import sys
 import threading
 from typing import Any, Callable
 
-from ._journal import open_private
+from ._files import open_private
 
 _MAX_BYTES = 4 << 20
 _KEPT_BYTES = 256 << 10

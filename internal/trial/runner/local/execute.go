@@ -44,6 +44,14 @@ type executor struct {
 }
 
 func (e executor) execute(ctx context.Context, in *builder.Installation) (*trial.Observation, error) {
+	seen, err := e.observe(ctx, in)
+	if err != nil {
+		return nil, err
+	}
+	return seen, e.checkInstallation(in, seen)
+}
+
+func (e executor) observe(ctx context.Context, in *builder.Installation) (*trial.Observation, error) {
 	if in.Cached != nil {
 		if err := in.Cached.Compile(ctx, e.policy.Mechanism); err != nil {
 			return nil, err
@@ -54,10 +62,13 @@ func (e executor) execute(ctx context.Context, in *builder.Installation) (*trial
 		return nil, err
 	}
 	defer space.remove()
+	if err := space.prepareShell(in.Executable); err != nil {
+		return nil, err
+	}
 	request := e.request(space, in)
 	seen := &trial.Observation{
 		Allowed:  trial.Allowance{Time: request.Timeout, Memory: request.Sandbox.MaxMemory, Output: request.MaxOutput},
-		Isolated: e.policy.Mechanism.Name != sandbox.None, Variables: envvars.Map(request.Env),
+		Isolated: e.policy.Mechanism.Name != sandbox.None, NoLoopback: !e.policy.Loopback(), Variables: envvars.Map(request.Env),
 	}
 	seen.NoData, err = e.writeStandIns(ctx, space, request.Place)
 	if err != nil || seen.NoData != "" {
@@ -66,7 +77,9 @@ func (e executor) execute(ctx context.Context, in *builder.Installation) (*trial
 
 	e.progress.Say("running the code")
 	started := time.Now()
-	ran, err := launch.Run(ctx, request, launch.Terminal{})
+	terminal, ended := e.terminal(space)
+	ran, err := launch.Run(ctx, request, terminal)
+	ended()
 	if err != nil {
 		return nil, err
 	}
@@ -102,7 +115,7 @@ func (e executor) request(space *workspace, in *builder.Installation) launch.Req
 	}
 	tenTimes := time.Duration(min(10*e.code.Seconds(), maxSeconds)) * time.Second
 	request := launch.Request{
-		Program: space.program(), Journal: space.journal,
+		Program: space.program(in.Spec.Variables), Journal: space.journal,
 		Place: launch.Place{
 			Python: in.Executable, Dir: space.place("."), Env: variables(e.code, space, in), Sandbox: &policy,
 			Timeout: cmp.Or(limits.Timeout, max(defaultTimeout, tenTimes)), MaxOutput: cmp.Or(limits.MaxOutput, defaultOutput),
@@ -120,11 +133,24 @@ func (e executor) request(space *workspace, in *builder.Installation) launch.Req
 func describeProcess(ran *launch.Result, space *workspace) trial.Process {
 	session := ran.Session
 	last := session.Cells[len(session.Cells)-1]
-	process := trial.Process{Cell: last.Number, Done: session.Done, Exception: last.Failure(), Death: session.Death(&ran.Exit)}
+	captured := &space.code.Failure
+	innermost := func(failure *schemas.Failure) *schemas.Failure {
+		if failure == nil {
+			return nil
+		}
+		return session.Innermost(failure, captured).Failure
+	}
+	process := trial.Process{
+		Cell: last.Number, Done: session.Done, Exception: innermost(last.Failure()), Death: innermost(session.Death(&ran.Exit)),
+		Ignored: session.Ignored(last.Number, captured).Failure, Tests: map[string]string{}, Stray: session.Stray(captured.Process),
+	}
+	for id, outcome := range session.TestOutcomes(last.Number) {
+		process.Tests[space.restore(id)] = outcome
+	}
 	if last.End != nil {
 		process.Outcome = last.End.Outcome
 	}
-	for _, failure := range []*schemas.Failure{process.Exception, process.Death} {
+	for _, failure := range []*schemas.Failure{process.Exception, process.Death, process.Ignored} {
 		if failure != nil {
 			session.Place(failure, space.isModule)
 			redact.Strings(failure, space.restore)

@@ -45,10 +45,13 @@ func (r *Runner) Run(ctx context.Context, spec trial.Spec, progress trial.Progre
 	if err != nil {
 		return nil, err
 	}
+	if err := checkRoom(); err != nil {
+		return nil, err
+	}
 	code := r.code(spec)
 	policy := sandbox.Policy{Mechanism: mechanism, Network: spec.Limits.AllowNetwork, GPUs: spec.Device != trial.CPU, MaxMemory: spec.Limits.MaxMemory}
 	stages := runner.Stages{
-		Digest: r.bundle.Digest, Code: code, Builder: r.builder(spec, progress), Isolation: policy.Isolation(),
+		Digest: r.bundle.Digest, Code: code, Builder: r.builder(spec, progress), Isolation: policy.Isolation(), NoLoopback: !policy.Loopback(),
 		Execute: executor{bundle: r.bundle, code: code, policy: policy, hardware: r.hardware, progress: progress}.execute,
 	}
 	return stages.Run(ctx, spec)
@@ -59,7 +62,7 @@ func (r *Runner) Prepare(ctx context.Context, spec trial.Spec) error {
 	if spec.Environment.AsInstalled {
 		return nil
 	}
-	in, err := r.builder(spec, nil).Build(ctx, spec)
+	in, err := r.builder(spec, trial.Progress{}).Build(ctx, spec)
 	if err != nil {
 		return err
 	}

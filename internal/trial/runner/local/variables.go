@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/reprobox/reprobox/internal/ecosystem/envvars"
@@ -30,6 +31,13 @@ func variables(code *trial.Code, space *workspace, in *builder.Installation) []s
 			vars[canonical(name)] = value
 		}
 	}
+	if slices.ContainsFunc(slices.Collect(maps.Keys(code.Environment)), envvars.OfLocale) {
+		maps.DeleteFunc(vars, func(name, _ string) bool { return envvars.OfLocale(name) })
+	}
+	// Whatever the code prints must get out, unless the reporter's encoding may be the bug.
+	if !hasUnusualLocale(code.Environment) {
+		vars["PYTHONIOENCODING"] = "utf-8:backslashreplace"
+	}
 	// A stranger wrote the bundle, so its variables pass the allow-list again.
 	for name, value := range code.Environment {
 		if envvars.Allowed(name) && !envvars.OfMachine(name, value) && !strings.ContainsRune(value, 0) {
@@ -45,8 +53,14 @@ func variables(code *trial.Code, space *workspace, in *builder.Installation) []s
 	maps.Copy(vars, map[string]string{
 		"HOME": home, "USERPROFILE": home, "USER": "user", "LOGNAME": "user", "TMPDIR": temporary, "TEMP": temporary, "TMP": temporary,
 		"PATH":       filepath.Dir(in.Executable) + string(os.PathListSeparator) + vars["PATH"],
-		"MPLBACKEND": "Agg", "PYTHONIOENCODING": "utf-8:backslashreplace",
+		"MPLBACKEND": "Agg",
 	})
+	if space.hasShell() {
+		vars["PATH"] = space.programs() + string(os.PathListSeparator) + vars["PATH"]
+	}
+	if vars["MASTER_PORT"] != "" { // the reporter's address names their machine, and is not recorded
+		vars["MASTER_ADDR"] = "127.0.0.1"
+	}
 	maps.Copy(vars, in.Variables)
 	if in.Spec.Device == trial.CPU {
 		maps.Copy(vars, map[string]string{"CUDA_VISIBLE_DEVICES": "-1", "HIP_VISIBLE_DEVICES": "-1", "JAX_PLATFORMS": "cpu"})
@@ -55,7 +69,19 @@ func variables(code *trial.Code, space *workspace, in *builder.Installation) []s
 	vars["PYTHONDONTWRITEBYTECODE"] = "1"
 	maps.DeleteFunc(vars, func(name, _ string) bool { return slices.Contains(in.Spec.Variables.Unset, name) })
 	maps.Copy(vars, envvars.Map(in.Spec.Variables.Set))
+	if vars["PYTHONHASHSEED"] == "" {
+		vars["PYTHONHASHSEED"] = strconv.Itoa(code.Seed())
+	}
 	return envvars.List(vars)
+}
+
+func hasUnusualLocale(vars map[string]string) bool {
+	for name, value := range vars {
+		if envvars.OfLocale(name) && !envvars.UsualLocale(name, value) {
+			return true
+		}
+	}
+	return false
 }
 
 var plainWord = regexp.MustCompile(`^[\w-]+$`)

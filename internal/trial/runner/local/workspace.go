@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -11,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/reprobox/reprobox/bundle"
+	"github.com/reprobox/reprobox/internal/ecosystem/envvars"
 	"github.com/reprobox/reprobox/internal/ecosystem/pep508"
 	"github.com/reprobox/reprobox/internal/machine/sandbox"
 	"github.com/reprobox/reprobox/internal/privacy/redact"
@@ -41,7 +43,7 @@ func newWorkspace(b *bundle.Bundle, code *trial.Code, installed map[string]strin
 	w.root, w.journal = filepath.Join(w.box, "root"), filepath.Join(w.box, "journal")
 	// Under bubblewrap the run has a /tmp of its own. Landlock can only refuse it the machine's.
 	moveTemp := mechanism.Name == sandbox.Landlock
-	w.mover = relocate.New(code.Description, moveTemp)
+	w.mover = relocate.New(code.Description, moveTemp, relocate.Pythons(code.Description)...)
 	if err := w.fill(b, installed); err != nil {
 		_ = os.RemoveAll(dir)
 		return nil, fmt.Errorf("unpacking the bundle: %w", err)
@@ -194,8 +196,22 @@ func (w *workspace) isModule(file string) bool {
 	return slices.ContainsFunc(w.code.Files, func(f schemas.File) bool { return f.Kind == schemas.ModuleFile && w.place(f.Path) == file })
 }
 
-func (w *workspace) program() schemas.Program {
-	program := schemas.Program{Source: w.code.Source}
+// watched returns the user's frames of the captured failure, as this run will have them. A hang is caught at any of its lines.
+func (w *workspace) watched() (frames []schemas.Frame) {
+	for _, frame := range w.code.Failure.Frames {
+		if trial.IsUsers(frame) && w.code.Failure.Kind != schemas.Hang {
+			frame.File, frame.Code = w.place(frame.File), w.relocate(frame.Code)
+			frames = append(frames, frame)
+		}
+	}
+	return frames
+}
+
+func (w *workspace) program(changed trial.Variables) schemas.Program {
+	program := schemas.Program{
+		Source: w.code.Source, Watched: w.watched(), Test: w.code.Failure.Test,
+		Changed: slices.AppendSeq(slices.Clone(changed.Unset), maps.Keys(envvars.Map(changed.Set))),
+	}
 	for _, folder := range w.code.ImportPaths {
 		program.ImportPaths = append(program.ImportPaths, w.place(folder))
 	}

@@ -92,6 +92,12 @@ func (l *link) deliver(said answer) {
 			waiting.progress.Say(said.Progress + " on " + l.address)
 			continue
 		}
+		if said.Output != nil {
+			if waiting.progress.Output != nil {
+				waiting.progress.Output(*said.Output)
+			}
+			continue
+		}
 		waiting.last <- said
 		delete(l.open, id)
 	}
@@ -99,6 +105,7 @@ func (l *link) deliver(said answer) {
 
 // exchange sends a request and waits for its last answer. Cancelling ends that request alone.
 func (l *link) exchange(ctx context.Context, sent request, progress trial.Progress) (answer, error) {
+	sent.Output = progress.Output != nil
 	waiting := &call{progress: progress, last: make(chan answer, 1)}
 	sent.ID = l.register(waiting)
 	defer l.forget(sent.ID)

@@ -104,7 +104,7 @@ func (farSide) Machine(context.Context, trial.Spec) (trial.Machine, error) {
 }
 
 func ask(ctx context.Context, l *link, what, with string) (answer, error) {
-	return l.exchange(ctx, request{Version: version, Ask: what, Spec: trial.Spec{}.With(with)}, nil)
+	return l.exchange(ctx, request{Version: version, Ask: what, Spec: trial.Spec{}.With(with)}, trial.Progress{})
 }
 
 func TestCancellingOneRequestLeavesTheOthers(t *testing.T) {
@@ -130,7 +130,7 @@ func TestEachFileGoesOnceAndWheelsOfOneNameStayApart(t *testing.T) {
 	for _, want := range []string{"before", "after", "before"} {
 		var steps []string
 		sent := request{Version: version, Ask: askRun, Spec: trial.Spec{}.With(wheels[want])}
-		last, err := l.exchange(t.Context(), sent, func(step string) { steps = append(steps, step) })
+		last, err := l.exchange(t.Context(), sent, trial.Progress{Step: func(step string) { steps = append(steps, step) }})
 		if err != nil || last.Result.Reason != want || strings.Join(steps, "") != "running the code on ssh://far" {
 			t.Errorf("%s: %+v after %q, %v", want, last.Result, steps, err)
 		}
@@ -155,7 +155,7 @@ func TestALostConnectionEndsWhatWaits(t *testing.T) {
 func TestTwoVersionsRefuseEachOther(t *testing.T) {
 	far := newFarSide()
 	l, w := connect(t, far)
-	if last, _ := l.exchange(t.Context(), request{Version: "0.1.0"}, nil); !strings.Contains(last.Error, "install the same there") {
+	if last, _ := l.exchange(t.Context(), request{Version: "0.1.0"}, trial.Progress{}); !strings.Contains(last.Error, "install the same there") {
 		t.Errorf("an older request got %+v", last)
 	}
 	go func() {

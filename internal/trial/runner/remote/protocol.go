@@ -8,7 +8,7 @@ import (
 
 // version must be the same on both sides, since the messages are not a format that lasts. Its last
 // number changes with their shape, so that no side runs a spec that it has read only in part.
-var version = python.Version() + " (protocol 2)"
+var version = python.Version() + " (protocol 3)"
 
 // The things that a request can ask for.
 const (
@@ -31,12 +31,15 @@ type request struct {
 	Spec trial.Spec
 	// Indexes are the sender's, for a machine whose own settings name none.
 	Indexes []string
+	// Output asks for the lines that the code prints.
+	Output bool
 }
 
-// answer is a message from the other machine. Any but the last for its request has only Progress.
+// answer is a message from the other machine. Any but the last for its request has only Progress or Output.
 type answer struct {
 	ID       int
-	Progress string `json:",omitempty"`
+	Progress string  `json:",omitempty"`
+	Output   *string `json:",omitempty"`
 
 	Error       string                  `json:",omitempty"`
 	Unbuildable *trial.UnbuildableError `json:",omitempty"`

@@ -72,13 +72,13 @@ func (r *Runner) Run(ctx context.Context, spec trial.Spec, progress trial.Progre
 
 // Prepare puts a spec's environment in that machine's cache.
 func (r *Runner) Prepare(ctx context.Context, spec trial.Spec) error {
-	_, err := r.ask(ctx, askPrepare, spec, nil)
+	_, err := r.ask(ctx, askPrepare, spec, trial.Progress{})
 	return err
 }
 
 // Machine asks the other machine what it is and has.
 func (r *Runner) Machine(ctx context.Context, spec trial.Spec) (trial.Machine, error) {
-	last, err := r.ask(ctx, askMachine, spec, nil)
+	last, err := r.ask(ctx, askMachine, spec, trial.Progress{})
 	return last.Machine, err
 }
 

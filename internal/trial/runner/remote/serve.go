@@ -66,7 +66,11 @@ func (s *server) handle(ctx context.Context, message json.RawMessage, dir string
 	return func(say func(any)) {
 		defer s.cancels.Delete(sent.ID)
 		defer cancel()
-		say(s.answer(ctx, sent, func(step string) { say(answer{ID: sent.ID, Progress: step}) }))
+		progress := trial.Progress{Step: func(step string) { say(answer{ID: sent.ID, Progress: step}) }}
+		if sent.Output {
+			progress.Output = func(line string) { say(answer{ID: sent.ID, Output: &line}) }
+		}
+		say(s.answer(ctx, sent, progress))
 	}
 }
 

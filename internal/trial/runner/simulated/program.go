@@ -1,9 +1,12 @@
 package simulated
 
 import (
+	"crypto/sha256"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
@@ -19,6 +22,9 @@ type process struct {
 	gpu       bool
 	// earlierRuns counts the runs that were just like this one. It is negative for the reporter's, which did fail.
 	earlierRuns int
+	// state spells all of the above but earlierRuns, and seed is the hash seed.
+	state string
+	seed  int
 }
 
 type bug struct {
@@ -56,6 +62,17 @@ func parseCondition(word string) (func(process) bool, error) {
 	}
 	if pattern, ok := strings.CutPrefix(word, "runs:"); ok {
 		return func(p process) bool { return p.earlierRuns < 0 || pattern[p.earlierRuns%len(pattern)] == '1' }, nil
+	}
+	if pattern, ok := strings.CutPrefix(word, "seeds:"); ok {
+		return func(p process) bool { return p.earlierRuns < 0 || pattern[p.seed%len(pattern)] == '1' }, nil
+	}
+	if text, ok := strings.CutPrefix(word, "chance:"); ok {
+		share, _, _ := strings.Cut(text, "/")
+		rate, err := strconv.ParseFloat(share, 64)
+		return func(p process) bool {
+			draw := sha256.Sum256(fmt.Append(nil, text, p.state, p.earlierRuns))
+			return p.earlierRuns < 0 || float64(binary.BigEndian.Uint32(draw[:]))/(1<<32) < rate
+		}, err
 	}
 	if wanted, ok := pep508.Parse(word); ok && wanted.Valid() {
 		if wanted.Name == "python" {

@@ -1,9 +1,11 @@
 package simulated
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
+	"strconv"
 
 	"github.com/reprobox/reprobox/internal/ecosystem/envvars"
 	"github.com/reprobox/reprobox/internal/trial"
@@ -55,7 +57,9 @@ func (w *World) execute(_ context.Context, in *builder.Installation) (*trial.Obs
 		delete(p.variables, name)
 	}
 	maps.Copy(p.variables, envvars.Map(in.Spec.Variables.Set))
-	p.earlierRuns = w.count(fmt.Sprint(in.Packages, p.python, p.variables, p.gpu))
+	p.seed, _ = strconv.Atoi(cmp.Or(p.variables["PYTHONHASHSEED"], strconv.Itoa(schemas.DefaultHashSeed)))
+	p.state = fmt.Sprint(in.Packages, p.python, p.variables, p.gpu)
+	p.earlierRuns = w.count(p.state)
 
 	ended := trial.Process{Cell: 1, Outcome: schemas.CellOK, Done: true, Exception: w.failure(p)}
 	if ended.Exception != nil {

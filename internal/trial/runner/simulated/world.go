@@ -30,7 +30,8 @@
 //	bug CONDITION... [in PACKAGE] [raises TYPE: MESSAGE]
 //
 // A condition is a requirement, python with a specifier, NAME=VALUE, gpu, or a pattern such as
-// runs:001 for a bug that shows in every third run. Of several bugs, the first that applies is
+// runs:001 for a bug that shows in every third run. seeds:001 is one that shows with every third hash
+// seed, and chance:0.3/DICE one that shows in 30% of runs, with draws that depend on DICE. Of several bugs, the first that applies is
 // raised. The captured failure is the one that the reporter's packages give.
 package simulated
 

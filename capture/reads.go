@@ -1,0 +1,71 @@
+package capture
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/reprobox/reprobox/internal/machine/journal"
+)
+
+// reads is what the processes had read and run by the time of the failure.
+type reads struct {
+	// opened are the files that were read, and ran those that were run as Python.
+	opened, ran []string
+	// copies maps a file to the journal's copy of it: as it last ran, or as it was before the cells changed it.
+	copies map[string]string
+	// cellTimes are the spans in which cells ran, a little widened, since a file's time is coarser than Python's clock.
+	cellTimes [][2]float64
+}
+
+func findReads(session *journal.Session, cell int, others otherTests) *reads {
+	r := &reads{copies: map[string]string{}, cellTimes: cellTimes(session)}
+	for _, each := range session.Cells[:cell] {
+		r.opened = append(r.opened, each.Opened()...)
+	}
+	for _, read := range slices.DeleteFunc(session.ReadsUntil(cell), others.made) {
+		if read.Ran {
+			r.ran = append(r.ran, read.Path)
+		} else {
+			r.opened = append(r.opened, read.Path)
+		}
+		if read.Copy != "" && (read.Ran || !r.inCell(read.Modified)) {
+			r.copies[read.Path] = filepath.Join(session.Dir, filepath.Base(read.Copy))
+		}
+	}
+	r.opened, r.ran = slices.Compact(slices.Sorted(slices.Values(r.opened))), slices.Compact(slices.Sorted(slices.Values(r.ran)))
+	return r
+}
+
+func cellTimes(session *journal.Session) [][2]float64 {
+	spans := [][2]float64{}
+	for _, cell := range session.Cells {
+		end := float64(time.Now().Unix() + 1)
+		if cell.End != nil {
+			end = cell.Time + cell.End.Seconds + 0.005
+		}
+		if cell.Time > 0 {
+			spans = append(spans, [2]float64{cell.Time - 0.011, end})
+		}
+	}
+	return spans
+}
+
+func (r *reads) inCell(time float64) bool {
+	return slices.ContainsFunc(r.cellTimes, func(span [2]float64) bool { return span[0] <= time && time <= span[1] })
+}
+
+// made reports whether a cell wrote a file, as it will again on replay, without having read it before.
+func (r *reads) made(file string) bool {
+	info, err := os.Stat(file)
+	return err == nil && r.copies[file] == "" && r.inCell(float64(info.ModTime().UnixNano())/1e9)
+}
+
+// asRead returns where a file's content is, as the code saw it.
+func (r *reads) asRead(file string) string {
+	if copied := r.copies[file]; isFile(copied) {
+		return copied
+	}
+	return file
+}

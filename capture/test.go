@@ -1,0 +1,70 @@
+package capture
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/reprobox/reprobox/internal/machine/journal"
+	"github.com/reprobox/reprobox/schemas"
+)
+
+// Test bundles one failed test in the journal of a pytest session. The arguments are those with which pytest runs it alone.
+func Test(ctx context.Context, dir, id string, args []string, options Options) (*schemas.Captured, error) {
+	session, err := journal.Read(dir)
+	if err != nil {
+		return nil, err
+	}
+	var found journal.Innermost
+	if len(session.Cells) == 1 {
+		found = session.Ignored(1, &schemas.Failure{Test: id})
+	}
+	if found.Failure == nil || found.Test != id {
+		return nil, fmt.Errorf("%w in the journal under the name %s", ErrNoFailure, id)
+	}
+	found.Ignored = false
+	alone := moduleProgram("pytest", args).Cells[0]
+	session.Cells[0].Source, session.Cells[0].Code, session.Source.Name = alone.Source, alone.Code, commandLine("pytest", args)
+	request, err := prepare(options, session.WorkDir)
+	if err != nil {
+		return nil, err
+	}
+	request.test = id
+	return request.pack(ctx, session, found)
+}
+
+// otherTests tells what a pytest session loaded and read for other tests than the bundled one.
+type otherTests struct {
+	// own is empty where the bundle is of the whole session.
+	own   string
+	files []string
+}
+
+func findOtherTests(session *journal.Session, own string) otherTests {
+	others := otherTests{own: own}
+	if own == "" {
+		return others
+	}
+	for id := range session.TestOutcomes(1) {
+		if file := fileOfTest(id); file != fileOfTest(own) && filepath.Base(file) != "conftest.py" && filepath.Base(file) != "__init__.py" {
+			others.files = append(others.files, file)
+		}
+	}
+	others.files = slices.Compact(slices.Sorted(slices.Values(others.files)))
+	return others
+}
+
+func fileOfTest(id string) string {
+	file, _, _ := strings.Cut(id, "::")
+	return file
+}
+
+func (o otherTests) hasFile(name string) bool {
+	return slices.ContainsFunc(o.files, func(file string) bool { return strings.HasSuffix(filepath.ToSlash(name), "/"+file) })
+}
+
+func (o otherTests) made(read schemas.JournalRead) bool {
+	return o.own != "" && read.Test != "" && read.Test != o.own && !read.Ran || read.Ran && o.hasFile(read.Path)
+}

@@ -1,0 +1,57 @@
+package frameworks
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// This file has the words in which Python and its libraries report particular failures.
+
+// statusTypes are the exceptions that say only that a process has failed.
+var statusTypes = []string{
+	"SystemExit", "CalledProcessError", "ChildFailedError", "ProcessExitedException", "BrokenProcessPool", "TerminatedWorkerError",
+	"WorkerLostError", "UnexpectedExit",
+}
+
+var deadWorker = regexp.MustCompile(`^DataLoader worker \(pid.*\) (is killed|exited unexpectedly)`)
+
+// ReportsStatus reports whether an exception says that a process has failed, and not why.
+func ReportsStatus(exception, message string) bool {
+	return slices.Contains(statusTypes, exception) || exception == "RuntimeError" && deadWorker.MatchString(message)
+}
+
+// EndsProgram reports whether an exception only ends a program, so that the one which was being handled is the failure.
+func EndsProgram(exception string) bool {
+	return slices.Contains([]string{"SystemExit", "ConftestImportFailure"}, exception)
+}
+
+// carrierTypes are the exceptions that stand for whatever went wrong below them.
+var carrierTypes = []string{
+	"URLError", "ConnectionError", "MaxRetryError", "RetryError", "ExceptionGroup", "BaseExceptionGroup", "InstantiationException",
+	"ProcessRaisedException",
+}
+
+// Carries reports whether an exception's type says nothing of what went wrong, which its cause or its message has.
+func Carries(exception string) bool { return slices.Contains(carrierTypes, exception) }
+
+// RunsTests reports whether a file below site-packages is a part of the test runner.
+func RunsTests(file string) bool {
+	top, _, _ := strings.Cut(file, "/")
+	return slices.Contains([]string{"_pytest", "pluggy", "xdist"}, top)
+}
+
+var (
+	// LauncherLine matches what make, shells and torchrun print whatever their command failed of.
+	LauncherLine = regexp.MustCompile(`^g?make(\[\d+\])?: |^error: Recipe |^ERROR conda\.|^srun: error: |torch[./]distributed[./](elastic|run)`)
+	// NeedsGPU matches the words in which a framework says that it has no GPU.
+	NeedsGPU = regexp.MustCompile(`No OpKernel was registered to support Op '(Cudnn|Nccl)|` +
+		`(?s:No OpKernel was registered.*Registered devices: \[[^\]]*\].*Registered kernels:\s+device='GPU')|` +
+		`(?s:(Cannot assign a device|Could not satisfy (explicit )?device specification).*(?i:gpu):\d)|(?i:gpu):\d.* unknown device|` +
+		`not compiled with CUDA enabled|Found no NVIDIA driver|No (CUDA|HIP) GPUs are available|no CUDA-capable device|` +
+		`deserialize object on a CUDA device|with arguments from the 'CUDA' backend|Cannot (access accelerator device|initialize CUDA)|` +
+		`Unknown backend:? '?(gpu|cuda)|Unable to initialize backend 'cuda'|CUDA_ERROR_NO_DEVICE|cudaErrorNoDevice`)
+)
+
+// EnvironmentManagers are the programs whose `run` starts a command in an environment of their own.
+var EnvironmentManagers = []string{"uv", "poetry", "pdm", "hatch", "pipenv", "pixi", "conda", "mamba", "micromamba"}

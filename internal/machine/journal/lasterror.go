@@ -1,0 +1,61 @@
+package journal
+
+import (
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
+)
+
+// errorOutput returns the end of what a cell's processes wrote to descriptor 2.
+func (s *Session) errorOutput(cell int) string {
+	text := s.LastWords
+	if cell < len(s.Cells) {
+		from, to := s.Cells[cell-1].StderrOffset, s.Cells[cell].StderrOffset
+		text = readBetween(filepath.Join(s.Dir, "stderr.log"), from, to)
+	}
+	// A kernel's %%bash passes its script's error output through sys.stderr.
+	if text == "" && strings.Contains(s.Cells[cell-1].Code, "run_cell_magic(") {
+		text, _ = Tail(filepath.Join(s.Dir, "python-stderr.log"), maxLastWords)
+	}
+	return text
+}
+
+var exceptionLine = regexp.MustCompile(`^(?:\[\w+\]:? *)?(?:\w+\.)*(\w*(?:Error|Exception|Exit))(?::|$)`)
+
+// LastError picks from error output what tells one failure from another: the last line that is not
+// a launcher's and, if that is no exception's, the exception shortly before it.
+func LastError(stderr string) string {
+	const (
+		linesBack = 25
+		width     = 500
+	)
+	lines := plainLines(stderr)
+	// A launcher's own traceback comes after that of its process, and says nothing new.
+	for at := len(lines) - 1; at >= 0; at-- {
+		if parts := exceptionLine.FindStringSubmatch(lines[at]); parts != nil {
+			if !frameworks.ReportsStatus(parts[1], "") {
+				break
+			}
+			lines = lines[:at]
+		}
+	}
+	lines = slices.DeleteFunc(lines, func(line string) bool {
+		noise := !strings.ContainsFunc(line, unicode.IsLetter) || strings.HasPrefix(line, "Traceback (") || strings.HasPrefix(line, "  ")
+		return noise || frameworks.LauncherLine.MatchString(line)
+	})
+	if len(lines) == 0 {
+		return ""
+	}
+	last := ansi.Truncate(strings.TrimSpace(lines[len(lines)-1]), width, "")
+	exception := ansi.Truncate(lastMatch(lines[max(0, len(lines)-linesBack):], exceptionLine.MatchString), width, "")
+	if exception == "" || exception == last {
+		return last
+	}
+	return exception + "\n" + last
+}

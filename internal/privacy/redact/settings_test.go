@@ -1,0 +1,31 @@
+package redact
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestSettingsMasksWhatStandsUnderASecretsName(t *testing.T) {
+	for _, text := range []string{
+		"password: sunflower", "db: {user: ann, password: sunflower}", "password: sunflower in june # old", `api_key = "sunflower"`,
+		"export HF_TOKEN=sunflower", "PASSWORD=sunflower python train.py", "train --db-password sunflower", "SECRET := sunflower", "token: 'sunflower'",
+	} {
+		if got := New(Identity{}).Settings(text); strings.Contains(got, "sunflower") || strings.Contains(got, "june") || len(got) != len(text) {
+			t.Errorf("%q became %q", text, got)
+		}
+	}
+	if got := New(Identity{}).Settings("PASSWORD=sunflower python train.py"); !strings.HasSuffix(got, " python train.py") {
+		t.Errorf("the command became %q", got)
+	}
+}
+
+func TestSettingsLeavesWhatIsNoSecret(t *testing.T) {
+	for _, text := range []string{
+		"eos_token: stop", "max_tokens: 100", "password: ${oc.env:DB_PASSWORD}", `TOKEN="$1"`, "password: null", "secret: ???", "token:\n  size: 3",
+		"use_auth_token: true", "train --token --fast",
+	} {
+		if got := New(Identity{}).Settings(text); got != text {
+			t.Errorf("%q became %q", text, got)
+		}
+	}
+}

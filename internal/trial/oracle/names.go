@@ -1,0 +1,57 @@
+package oracle
+
+import (
+	"regexp"
+
+	"github.com/reprobox/reprobox/schemas"
+)
+
+var (
+	// missingPatterns find the name that an error is about. Of a module or a file, that is the last part.
+	missingPatterns = []*regexp.Regexp{
+		regexp.MustCompile(`No module named '(?:\w+\.)*(\w+)'`),
+		regexp.MustCompile(`(?:cannot import name|has no attribute|unexpected keyword argument) '(\w+)'`),
+		regexp.MustCompile(`name '(\w+)' is not defined`),
+		regexp.MustCompile(`No such file or directory: b?'(?:[^']*[/\\])?([^'/\\]+)'`),
+		regexp.MustCompile(`^KeyError: (?:(-?\d+)$|[^']*'([^'\s]+)')`),
+	}
+	// madeUpName matches a name that is another in every run.
+	madeUpName = regexp.MustCompile(`tmp\w{8}|[0-9a-f]{8}|\d{5}|\d\d[-:]\d\d[-:]\d\d`)
+)
+
+// sameMissingName reports whether two failures can be about the same missing module, attribute, key or file.
+func sameMissingName(captured, got *schemas.Failure) bool {
+	if !namesAgree(said(captured), said(got)) {
+		return false
+	}
+	return len(captured.Causes) == 0 || len(got.Causes) == 0 || namesAgree(said(root(captured)), said(root(got)))
+}
+
+func said(failure *schemas.Failure) string { return failure.Type + ": " + failure.Message }
+
+// namesAgree reports whether two texts miss the same name. Releases word the same lack differently,
+// so where only one text has a known form, the other need only spell the name.
+func namesAgree(a, b string) bool {
+	inA, inB := missingName(a), missingName(b)
+	if inA != "" && inB != "" {
+		return inA == inB
+	}
+	return spells(b, inA) && spells(a, inB)
+}
+
+func missingName(text string) string {
+	for _, pattern := range missingPatterns {
+		parts := pattern.FindStringSubmatch(text)
+		for i := 1; i < len(parts); i++ {
+			if parts[i] != "" && !madeUpName.MatchString(parts[i]) {
+				return parts[i]
+			}
+		}
+	}
+	return ""
+}
+
+func spells(text, name string) bool {
+	word, err := regexp.Compile(`(^|\W)` + regexp.QuoteMeta(name) + `(\W|$)`)
+	return name == "" || err == nil && word.MatchString(text)
+}

@@ -1,0 +1,121 @@
+package oracle
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
+	"github.com/reprobox/reprobox/schemas"
+)
+
+// This file compares failures that other processes or handlers have passed on, and exit statuses.
+
+// isStatus reports whether a failure says only that some process has failed.
+func isStatus(failure *schemas.Failure) bool {
+	return failure.Kind == schemas.Exception && frameworks.ReportsStatus(failure.Type, failure.Message) && !exitsWithWords(failure)
+}
+
+var number = regexp.MustCompile(`^(-?\d+|True|(Exit|<Exit).*)$`)
+
+// exitsWithWords reports whether a failure is sys.exit("why"), whose text says as much as an exception's.
+func exitsWithWords(failure *schemas.Failure) bool {
+	return failure.Type == "SystemExit" && failure.Message != "" && !number.MatchString(failure.Message)
+}
+
+// samePlace reports whether two failures came out of the same test, or the same statement of the same cell.
+func samePlace(captured, got *schemas.Failure, source schemas.Source) bool {
+	switch {
+	case captured.Cell != got.Cell:
+		return false
+	case captured.Test != "":
+		return captured.Test == got.Test
+	case captured.Ignored || got.Ignored || len(captured.Wrappers) == 0 || len(got.Wrappers) == 0:
+		return true
+	}
+	return sameStatement(captured.Outermost(), got.Outermost(), source)
+}
+
+// matchInnermost compares two failures from the same place.
+func matchInnermost(captured, got *schemas.Failure, source schemas.Source, match matcher) string {
+	switch {
+	case isStatus(captured) && isStatus(got):
+		return matchStatus(captured, got, source)
+	case exitsWithWords(captured) && !sameMessage(captured.Message, got.Message):
+		return noMatch
+	case captured.Caught && got.Caught && !sameLastError(captured, got) && (!endsInItself(captured) || !endsInItself(got)):
+		return noMatch // the program gave up for another reason than the exception that it had handled
+	case captured.Kind == got.Kind && sameStatement(captured, got, source):
+		if strength := match(captured, got); strength != noMatch {
+			return strength
+		}
+	}
+	if passesOn(captured, got, source) || passesOn(got, captured, source) {
+		return schemas.Weak
+	}
+	return noMatch
+}
+
+// passesOn reports whether a failure that nobody looked behind is one of another's wrappers, and quotes that other.
+func passesOn(outer, inner *schemas.Failure, source schemas.Source) bool {
+	wraps := slices.ContainsFunc(inner.Wrappers, func(wrapper schemas.Failure) bool {
+		return wrapper.Type == outer.Type && sameStatement(&wrapper, outer, source)
+	})
+	first, _, _ := strings.Cut(inner.Message, "\n")
+	return wraps && strings.Contains(normalize(withCauses(outer)+"\n"+lastError(outer)), normalize(inner.Type+": "+first))
+}
+
+var statusInMessage = regexp.MustCompile(`^-?\d+$|exit ?(?:status|code) *:? *-?\d+|SIG[A-Z]+`)
+
+// matchStatus compares two exit statuses, behind which nothing was seen.
+func matchStatus(captured, got *schemas.Failure, source schemas.Source) string {
+	same := captured.Type == got.Type && statusInMessage.FindString(captured.Message) == statusInMessage.FindString(got.Message)
+	if !same || !sameStatement(captured, got, source) {
+		return noMatch
+	}
+	// What a kernel prints through sys.stderr is not in its error output, as it is in a replay's.
+	if lastError(captured) == "" && spellsStatus(captured) || lastError(captured) != "" && sameLastError(captured, got) {
+		return schemas.Weak
+	}
+	return noMatch
+}
+
+var literalExit = regexp.MustCompile(`([eE]xit|quit)\(-?\d+\)`)
+
+// spellsStatus reports whether the user's own statement has the status in it, and so stands for one way to fail.
+func spellsStatus(failure *schemas.Failure) bool {
+	last := innermost(failure.Frames)
+	return (last.Cell != 0 || last.Local) && literalExit.MatchString(last.Code)
+}
+
+func lastError(failure *schemas.Failure) string {
+	if failure.LastError == nil {
+		return ""
+	}
+	return *failure.LastError
+}
+
+// measured matches the times, dates and fractions that a program prints.
+var measured = regexp.MustCompile(`\d+([.:,-]\d+)+`)
+
+func sameLastError(captured, got *schemas.Failure) bool {
+	a, b := lastError(captured), lastError(got)
+	return sameMessage(measured.ReplaceAllString(a, "0"), measured.ReplaceAllString(b, "0")) && namesAgree(a, b)
+}
+
+// endsInItself reports whether the last error output has an exception's own message.
+func endsInItself(failure *schemas.Failure) bool {
+	first, _, _ := strings.Cut(failure.Message, "\n")
+	return first != "" && strings.Contains(lastError(failure), first)
+}
+
+// tellsNothing reports whether a run's failure is a bare status that neither agrees with the captured failure nor differs from it.
+func tellsNothing(captured, got *schemas.Failure, source schemas.Source) bool {
+	if !isStatus(got) || !samePlace(captured, got, source) {
+		return false
+	}
+	if isStatus(captured) {
+		return captured.Type == got.Type && sameMessage(captured.Message, got.Message) && lastError(captured) == "" && lastError(got) == ""
+	}
+	return captured.Caught && sameLastError(captured, got)
+}

@@ -1,0 +1,51 @@
+package local
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/dustin/go-humanize"
+	"github.com/shirou/gopsutil/v4/disk"
+
+	"github.com/reprobox/reprobox/internal/base/dirs"
+	"github.com/reprobox/reprobox/internal/machine/launch"
+	"github.com/reprobox/reprobox/internal/trial"
+	"github.com/reprobox/reprobox/internal/trial/builder"
+)
+
+// This file has the troubles of this machine's that would otherwise be taken for the code's.
+
+// With less room than this, files are cut short without a word: Python does not check its writes of bytecode.
+const minFreeBytes = 2 << 20
+
+func checkRoom() error {
+	cache, err := dirs.Cache()
+	if err != nil {
+		return err
+	}
+	for _, place := range [][2]string{{cache, "REPROBOX_CACHE"}, {os.TempDir(), "TMPDIR"}} {
+		folder, variable := place[0], place[1]
+		if usage, err := disk.Usage(folder); err == nil && usage.Total > 0 && usage.Free < minFreeBytes {
+			return fmt.Errorf("the disk of %s is full, with %s free; make room, or move the folder with %s", folder, humanize.IBytes(usage.Free), variable)
+		}
+	}
+	return nil
+}
+
+// checkInstallation returns an error if the cache was damaged before a run, or during it.
+func (e executor) checkInstallation(in *builder.Installation, seen *trial.Observation) error {
+	if in.Cached == nil {
+		return nil
+	}
+	said := seen.Output
+	for _, process := range seen.Processes {
+		if process.Exception != nil {
+			said += process.Exception.Message
+		}
+	}
+	if launch.CutBytecode.MatchString(said) && !launch.CutBytecode.MatchString(e.code.Failure.Message) {
+		return in.Cached.Discard(errors.New("some of its bytecode is cut short"))
+	}
+	return in.Cached.Intact()
+}

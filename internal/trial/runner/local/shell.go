@@ -1,0 +1,79 @@
+package local
+
+import (
+	_ "embed"
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
+	"github.com/reprobox/reprobox/internal/machine/pyenv"
+)
+
+// This file leads the code's shell commands to the trial's Python, however they found the reporter's.
+
+//go:embed manager.sh
+var managerScript string
+
+const (
+	doNothing = "#!/bin/sh\n"
+	// A folder with more programs than this is a system's, and not an environment's.
+	maxPrograms = 300
+)
+
+func (w *workspace) hasShell() bool { return w.code.Shell != nil && runtime.GOOS != "windows" }
+
+// programs is the folder that comes first on the run's PATH.
+func (w *workspace) programs() string { return filepath.Join(w.box, "bin") }
+
+func (w *workspace) prepareShell(python string) error {
+	if !w.hasShell() {
+		return nil
+	}
+	reporters := w.place(path.Join(w.code.Shell.Prefix, "bin"))
+	scripts := map[string]string{filepath.Join(w.programs(), "pip"): doNothing, filepath.Join(w.programs(), "pip3"): doNothing}
+	for _, name := range frameworks.EnvironmentManagers {
+		scripts[filepath.Join(w.programs(), name)] = managerScript
+	}
+	if entries, _ := os.ReadDir(filepath.Dir(python)); len(entries) <= maxPrograms {
+		for _, entry := range entries {
+			scripts[filepath.Join(reporters, entry.Name())] = starting(filepath.Join(filepath.Dir(python), entry.Name()))
+		}
+	}
+	for _, name := range []string{"python", "python3", "python" + pyenv.Minor(w.code.Fingerprint.Python.Version)} {
+		scripts[filepath.Join(w.programs(), filepath.Base(name))] = starting(python)
+		scripts[filepath.Join(reporters, filepath.Base(name))] = starting(python)
+	}
+	for _, name := range []string{"activate", "pip", "pip3"} {
+		scripts[filepath.Join(reporters, name)] = doNothing
+	}
+	for _, name := range w.code.Shell.Blank {
+		scripts[w.place(name)] = ""
+	}
+	for name, text := range scripts {
+		if err := writeNew(name, text); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// starting returns a script that starts a program. A link would not do, since Python finds its environment by its own path.
+func starting(program string) string {
+	return "#!/bin/sh\nexec '" + strings.ReplaceAll(program, "'", `'\''`) + `' "$@"` + "\n"
+}
+
+// writeNew leaves a file of the bundle's as it is.
+func writeNew(name, text string) error {
+	if _, err := os.Stat(name); !errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err := os.MkdirAll(filepath.Dir(name), 0o700); err != nil {
+		return err
+	}
+	return os.WriteFile(name, []byte(text), 0o700)
+}

@@ -1,0 +1,91 @@
+"""Journal how each test ends, in any watched process that runs pytest."""
+
+from __future__ import annotations
+
+import contextlib
+import faulthandler
+import time
+from typing import Any, Generator
+
+import pytest
+
+from .._watching import _child, _witness
+
+Wrapper = Generator[None, Any, None]
+
+
+class Outcomes:
+    """Its hooks only listen, and never raise into pytest."""
+
+    def __init__(self) -> None:
+        # A test that has failed or been skipped keeps that outcome through its teardown.
+        self._settled = ""
+
+    def pytest_configure(self, config: Any) -> None:
+        if _witness.current is not None and _witness.current.settings.get("test"):
+            config.option.continue_on_collection_errors = True
+
+    def pytest_sessionstart(self, session: Any) -> None:
+        # pytest has pointed faulthandler at stderr, where nothing says whose stacks they are.
+        fd = _child.fault_fd()
+        if fd is not None and hasattr(session.config, "workerinput"):
+            faulthandler.enable(fd, all_threads=True)
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_load_initial_conftests(self) -> Wrapper:
+        outcome = yield
+        if not outcome.excinfo:
+            _write("conftest.py", "passed", collecting=True)
+        elif type(outcome.excinfo[1]).__name__ == "ConftestImportFailure":
+            _write("conftest.py", "failed", outcome.excinfo[1], collecting=True)
+
+    def pytest_collectreport(self, report: Any) -> None:
+        if report.nodeid and not report.failed:
+            _write(report.nodeid, report.outcome, collecting=True)
+
+    def pytest_exception_interact(self, node: Any, call: Any) -> None:
+        if call.when == "collect":
+            error = call.excinfo.value
+            # pytest rewords an error in a test file's import.
+            wrapped = type(error).__name__ in ("CollectError", "ConftestImportFailure") and error.__cause__
+            _write(node.nodeid, "failed", wrapped or error, collecting=True)
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_protocol(self, item: Any) -> Wrapper:
+        self._settled = ""
+        if _witness.current is not None and _witness.current.reads is not None:
+            _witness.current.reads.begin()
+        _write(item.nodeid, "running")
+        yield
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_call(self, item: Any) -> Wrapper:
+        reads = _witness.current and _witness.current.reads
+        if reads:
+            reads.test = item.nodeid
+        yield
+        if reads:
+            reads.test = ""
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(self, item: Any, call: Any) -> Wrapper:
+        outcome = yield
+        if outcome.excinfo or self._settled == item.nodeid:
+            return
+        report = outcome.get_result()
+        if report.passed and report.when != "teardown":
+            return
+        self._settled = item.nodeid
+        error = call.excinfo.value if call.excinfo else AssertionError(str(report.longrepr))
+        _write(item.nodeid, report.outcome, error if report.failed else None)
+
+
+def _write(test: str, outcome: str, error: BaseException | None = None, collecting: bool = False) -> None:
+    witness = _witness.current
+    if witness is None:
+        return
+    with contextlib.suppress(Exception):
+        fields: dict[str, Any] = {"collecting": True} if collecting else {}
+        if error is not None:
+            fields["raised"] = witness.describe(error)
+        witness.write("test", time=time.time(), id=test, outcome=outcome, **fields)

@@ -1,0 +1,131 @@
+"""Notice the exceptions that a program handles, since one of them may be why it then exits.
+
+Tracing every raise would slow the code. A program that gives up says why, though, and whatever it
+prints or logs inside an `except` block shows the exception that is being handled.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import sys
+import time
+import traceback
+from typing import Any, Callable
+
+from .._making._random import after_import
+from . import _failure, _streams
+
+# An exception is no longer a reason to exit once so many other lines have followed it.
+_RECENT_LINES = 8
+# Describing exceptions may take this long, and this share of the process's time besides.
+_FREE_SECONDS = 0.5
+_SHARE = 0.02
+
+
+class Caught:
+    """The last exception that one process handled and spoke of."""
+
+    def __init__(self, sources: _failure.Sources, describe: Callable[[BaseException], _failure.Record]) -> None:
+        #: Told of each exception whose traceback is put into words.
+        self.relay: Callable[[_failure.Record], None] | None = None
+        self._sources, self._describe = sources, describe
+        # The exception itself is not kept, since its frames may hold a GPU's memory.
+        self._last: _failure.Record | None = None
+        self._last_id = (0, 0)
+        self._lines_since = 0
+        self._busy = False
+        self._started, self._spent = time.monotonic(), 0.0
+        streams = [stream for stream in (sys.stdout, sys.stderr) if hasattr(stream, "__dict__")]
+        self._untaps = [_streams.tap(stream, "write", self._wrote) for stream in streams]
+        self._tap_tracebacks()
+        after_import("logging", self._tap_logging)
+
+    def forget(self) -> None:
+        self._last, self._last_id = None, (0, 0)
+
+    def close(self) -> None:
+        """Give the streams back, since Python writes to them as it takes its modules apart."""
+        while self._untaps:
+            self._untaps.pop()()
+
+    def reason_for(self, stop: BaseException | None) -> _failure.Record | None:
+        """Return the exception that led to an exit, if one is known. `stop` is the SystemExit, if that was seen."""
+        if self._last is not None and self._lines_since <= _RECENT_LINES:
+            return self._last
+        # Code may also keep the exception in a variable, and look at it after the handler.
+        for frame, _ in traceback.walk_tb(stop.__traceback__ if stop else None):
+            if self._sources.is_users(frame.f_code.co_filename):
+                for value in list(frame.f_locals.values()):
+                    if issubclass(type(value), Exception) and self._may_be_reason(value):
+                        return self._describe(value)
+        return None
+
+    def _may_be_reason(self, error: BaseException) -> bool:
+        # Code carries on without an optional package, and often says so.
+        optional = isinstance(error, ImportError) and not any(
+            frame.f_code.co_name != "<module>" and self._sources.is_users(frame.f_code.co_filename)
+            for frame, _ in traceback.walk_tb(error.__traceback__)
+        )
+        return not optional and _failure.passes_through_users_code(error, self._sources)
+
+    def _wrote(self, text: str) -> None:
+        handled = sys.exc_info()[1]
+        if handled is not None:
+            self._saw(handled, in_words=False)
+        elif self._last is not None:
+            failure = self._last["failure"]
+            again = (failure["message"].partition("\n")[0] or failure["type"]) in text
+            self._lines_since = 0 if again else self._lines_since + text.count("\n")
+
+    def _saw(self, error: BaseException | None, in_words: bool) -> None:
+        if self._busy or not isinstance(error, Exception):
+            return
+        relays = in_words and self.relay is not None
+        identity = (id(error), id(error.__traceback__))
+        if identity == self._last_id and not relays:
+            self._lines_since = 0
+            return
+        started = time.monotonic()
+        if self._spent > _FREE_SECONDS + _SHARE * (started - self._started):
+            self.forget()
+            return
+        self._busy = True
+        try:
+            self._record(error, identity, relays)
+        finally:
+            self._busy = False
+            self._spent += time.monotonic() - started
+
+    def _record(self, error: BaseException, identity: tuple[int, int], relays: bool) -> None:
+        may_be_reason = self._may_be_reason(error)
+        if not (may_be_reason or relays):
+            return
+        record = self._describe(error)
+        if may_be_reason:
+            self._last, self._last_id, self._lines_since = record, identity, 0
+        if relays and self.relay is not None:
+            self.relay(record)
+
+    def _tap_tracebacks(self) -> None:
+        """Every function of `traceback` that words an exception goes through this constructor."""
+        original: Any = traceback.TracebackException.__init__
+
+        @functools.wraps(original)
+        def tapped(described: Any, *args: Any, **kwargs: Any) -> None:
+            if len(args) > 1 and kwargs.get("_seen") is None:  # causes come with `_seen`
+                with contextlib.suppress(Exception):
+                    self._saw(args[1], in_words=True)
+            original(described, *args, **kwargs)
+
+        traceback.TracebackException.__init__ = tapped  # type: ignore[method-assign,assignment]
+
+    def _tap_logging(self, logging: Any, _new: bool) -> None:
+        factory = logging.getLogRecordFactory()
+
+        def make(*args: Any, **kwargs: Any) -> Any:
+            with contextlib.suppress(Exception):
+                self._saw(sys.exc_info()[1], in_words=False)
+            return factory(*args, **kwargs)
+
+        logging.setLogRecordFactory(make)

@@ -1,0 +1,149 @@
+"""Journal the files that a process reads and runs, and copy those that may not stay as they were."""
+
+from __future__ import annotations
+
+import contextlib
+import io
+import os
+import re
+import stat
+import sys
+import time
+import tokenize
+import zlib
+from typing import Any, Callable
+
+from .. import _lists
+from . import _failure, _files
+
+EVENTS = frozenset(["open", "exec", "sqlite3.connect", "os.rename", "os.remove"])
+
+_NOT_DATA = re.compile(
+    r"\.(pyc?|so[.\d]*|log|lock)$|-packages[/\\]|[/\\]lib[/\\]python3|^/(proc|sys|dev|etc|usr(?!/src))/"
+)
+_INSTALLED = tuple(
+    os.path.join(root, part, "") for root in {sys.prefix, sys.base_prefix} for part in ("lib", "share", "ssl")
+)
+_OWN_PACKAGE = os.path.join(os.path.dirname(os.path.dirname(__file__)), "")
+_CONFIG, _CREDENTIAL = re.compile(_lists.CONFIG_FILE), re.compile(_lists.CREDENTIAL_FILE)
+_WRITES = os.O_WRONLY | os.O_RDWR | os.O_TRUNC
+# So many data files are journalled for each cell or test, and so many files in all.
+_ROOM = 200
+_MAX_FILES = 20_000
+_MAX_COPIED_BYTES = 128 << 20
+_MAX_COPY_BYTES = 32 << 20
+
+
+class Reads:
+    """One process's reading. Its methods run inside the user's calls, so their caller catches."""
+
+    def __init__(self, folder: str, write: Callable[..., None], sources: _failure.Sources) -> None:
+        self.write = write
+        #: The id of the test whose body is running.
+        self.test = ""
+        #: Told of each data file, every time that it is read.
+        self.listener: Callable[[str], None] = lambda _path: None
+        self._folder, self._sources = folder, sources
+        # A new kernel reads the other journals too.
+        parent = os.path.dirname(folder)
+        self._private = os.path.join(parent if os.path.basename(parent) == "journals" else folder, "")
+        self._modified: dict[str, float] = {}
+        self._ran: dict[str, float] = {}
+        self._written: set[str] = set()
+        self._fresh: set[str] = set()
+        self._copied = self._count = 0
+        self._copying = ""
+
+    def begin(self) -> None:
+        """Start on a cell or a test, which has its own list of files."""
+        self._fresh = set()
+        # IPython may patch an edited module's functions without running the module again.
+        if "IPython.extensions.autoreload" in sys.modules:
+            for filename in list(self._ran):
+                with contextlib.suppress(OSError):
+                    self._runs(filename)
+
+    def heard(self, event: str, args: tuple[Any, ...]) -> None:
+        if event == "exec":
+            self._runs(args[0].co_filename)
+        elif isinstance(args[0], int):
+            return
+        elif event == "open":
+            flags = args[2]
+            if not flags & (os.O_WRONLY | os.O_CREAT):
+                self._reads(_absolute(args[0]))
+            if flags & _WRITES:
+                self._changes(_absolute(args[0]))
+        elif event == "sqlite3.connect":
+            self._reads(_absolute(args[0]))
+        else:
+            self._changes(_absolute(args[0]))
+            if event == "os.rename":
+                self._changes(_absolute(args[1]))
+
+    def _runs(self, filename: str) -> None:
+        if filename.startswith(("<", _OWN_PACKAGE, self._private)) or _failure.is_library(filename):
+            return
+        path = _absolute(filename)
+        modified = os.stat(path).st_mtime
+        if self._ran.get(filename) != modified and self._count < _MAX_FILES:
+            self._ran[filename] = modified
+            data = self._journal(path, modified, _MAX_COPY_BYTES, ran=True)
+            encoding, _ = tokenize.detect_encoding(io.BytesIO(data).readline)
+            self._sources.files[filename] = io.TextIOWrapper(io.BytesIO(data), encoding).read()
+
+    def _reads(self, path: str) -> None:
+        if path == self._copying or _NOT_DATA.search(path) or path.startswith((self._private, *_INSTALLED)):
+            return
+        self.listener(path)
+        is_config = _CONFIG.search(path) is not None
+        if self._count >= _MAX_FILES or (len(self._fresh) >= _ROOM and not is_config):
+            return
+        info = os.stat(path)
+        if stat.S_ISREG(info.st_mode) and not (path in self._fresh and self._modified[path] == info.st_mtime):
+            self._modified[path] = info.st_mtime
+            self._fresh.add(path)
+            self._journal(path, info.st_mtime, _lists.CONFIG_BYTES if is_config else 0)
+
+    def _changes(self, path: str) -> None:
+        """Copy a file that has been read, before it is first written over."""
+        if path in self._modified and path not in self._written:
+            self._written.add(path)
+            if os.stat(path).st_mtime == self._modified[path]:
+                self._journal(path, self._modified[path], _MAX_COPY_BYTES)
+
+    def _journal(self, path: str, modified: float, limit: int, ran: bool = False) -> bytes:
+        """Journal a file, with a copy if it is no larger than the limit. Return what was copied."""
+        fields: dict[str, Any] = {"time": time.time(), "path": path, "modified": modified}
+        fields.update((key, value) for key, value in (("ran", ran), ("test", self.test)) if value)
+        data = b""
+        is_credential = not ran and _CREDENTIAL.search(os.path.basename(path)) is not None
+        with contextlib.suppress(OSError):
+            if limit and not is_credential and os.path.getsize(path) <= min(limit, _MAX_COPIED_BYTES - self._copied):
+                data = self._read(path)
+                fields["copy"] = self._keep(data, os.path.basename(path))
+        self._count += 1
+        self.write("read", **fields)
+        return data
+
+    def _read(self, path: str) -> bytes:
+        self._copying = path
+        try:
+            with open(path, "rb") as file:
+                return file.read()
+        finally:
+            self._copying = ""
+
+    def _keep(self, data: bytes, basename: str) -> str:
+        """Put a copy beside the journal, whole or not at all. Its name keeps the ending, which says its format."""
+        name = f"copy-{zlib.crc32(data):08x}-{len(data)}-{basename[-60:]}"
+        if not os.path.exists(os.path.join(self._folder, name)):
+            draft = f"draft-{os.getpid()}-{time.time_ns()}"
+            _files.append(self._folder, draft, data)
+            os.replace(os.path.join(self._folder, draft), os.path.join(self._folder, name))
+            self._copied += len(data)
+        return name
+
+
+def _absolute(path: Any) -> str:
+    return os.path.abspath(os.fsdecode(path))

@@ -1,0 +1,89 @@
+"""What every watched process has, whether it runs the cells or was started by them.
+
+Audit hooks and pytest's plugins are the whole process's, so they report to `current`.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import sys
+from typing import Any, Callable, Container
+
+from .._making._random import after_import
+from . import _failure, _process, _reads
+from ._caught import Caught
+
+_HEARD = _reads.EVENTS | {"socket.connect", "sys.excepthook"}
+
+
+class Witness:
+    """Hears one process, and writes to its journal."""
+
+    def __init__(self, folder: str, write: Callable[..., None], sources: _failure.Sources) -> None:
+        self.folder, self.write, self.sources = folder, write, sources
+        self.observer = _process.Observer()
+        #: What the children are told, as `_children.watch` has it.
+        self.settings: dict[str, Any] = {}
+        #: The words of the user's code. None means that no shapes are wanted.
+        self.words: Container[str] | None = None
+        self.reads: _reads.Reads | None = None
+        self.caught: Caught | None = None
+        #: Told of each connection, and of an exception that nothing caught.
+        self.connects: Callable[[], None] = lambda: None
+        self.uncaught: Callable[[BaseException], None] = lambda _error: None
+
+    def describe(self, error: BaseException) -> _failure.Record:
+        return _failure.raised(error, self.sources, self.words)
+
+    def watch_reads(self) -> _reads.Reads:
+        self.reads = _reads.Reads(self.folder, self._write, self.sources)
+        listen()
+        return self.reads
+
+    def _write(self, event: str, **fields: Any) -> None:
+        """A forked child replaces `write`, so it is looked up each time."""
+        self.write(event, **fields)
+
+    def watch_handlers(self) -> Caught:
+        self.caught = Caught(self.sources, self.describe)
+        return self.caught
+
+
+current: Witness | None = None
+_listening = False
+
+
+def become(witness: Witness | None) -> Witness | None:
+    """Make a witness the current one, and return the one that was."""
+    global current
+    previous, current = current, witness
+    return previous
+
+
+def listen() -> None:
+    global _listening  # noqa: PLW0603
+    if not _listening:  # an audit hook cannot be removed
+        _listening = True
+        sys.addaudithook(_audit)
+
+
+def _audit(event: str, args: tuple[Any, ...]) -> None:
+    if event not in _HEARD or current is None:
+        return
+    with contextlib.suppress(Exception):  # it would be raised in the user's code
+        if event == "socket.connect":
+            current.connects()
+        elif event == "sys.excepthook":
+            current.uncaught(args[2].with_traceback(args[3]))
+        elif current.reads is not None:
+            current.reads.heard(event, args)
+
+
+def join_pytest() -> None:
+    """Have pytest load this package as a plugin, if this process ever runs it, installed or not."""
+
+    def add(config: Any, _new: bool) -> None:
+        with contextlib.suppress(AttributeError, TypeError):
+            config.default_plugins += ("reprobox",)
+
+    after_import("_pytest.config", add)
