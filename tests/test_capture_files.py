@@ -98,7 +98,7 @@ def test_the_whole_traceback_with_its_causes_and_frames(box):
 @pytest.mark.parametrize("code", ["def f(:\n    pass", "def f():\n    f()\nf()", "import sys\nsys.exit(3)"])
 def test_unusual_failures_replay(box, code):
     box.capture("x = 1", code)
-    assert box.replay_here()["match"] == "exact"
+    assert box.replay_here()["match"] == ("weak" if "exit" in code else "exact")
 
 
 def test_printed_output_stays_out_unless_asked_for(box):

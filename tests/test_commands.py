@@ -96,7 +96,8 @@ def test_a_script_with_workers(box, method):
 
 def test_commands_that_give_no_bundle(box):
     assert box.run("capture", "--", sys.executable, "-c", "print(input())", input="in\n", status=1).stdout == "in\n"
-    assert "not a Python program" in box.run("capture", "--", "ls", status=2).stderr
+    assert box.run("capture", "--", "echo", "hello", status=1).stdout == "hello\n"
+    assert "no-such-program" in box.run("capture", "--", "no-such-program", status=2).stderr
     assert "nope.py" in box.run("capture", "--", sys.executable, "nope.py", status=2).stderr
 
 

@@ -93,6 +93,42 @@ def test_torch_without_a_gpu(box, environment):
     assert box.replay("reproduced")["differences"] == []
 
 
+def test_torchrun_and_a_data_loader(box, environment):
+    python = environment("torch", "pyyaml")
+    torchrun = [Path(python).with_name("torchrun"), "--nproc_per_node", "2"]
+    box.write("job.yaml", "failing_rank: 1\n")
+    box.write(
+        "job.py",
+        "import torch, torch.distributed as dist, yaml\njob = yaml.safe_load(open('job.yaml'))\n"
+        "dist.init_process_group('gloo')\nweights = torch.ones(2, 3)\n"
+        "if dist.get_rank() == job['failing_rank']:\n    weights @ weights\ndist.barrier()\n",
+    )
+    bundle = box.json("capture", "-o", "bug.tgz", "--", *torchrun, "job.py")
+    failure = bundle["failure"]
+    assert (failure["type"], failure["rank"], failure["wrappers"][-1]["type"]) == (
+        "RuntimeError",
+        1,
+        "ChildFailedError",
+    )
+    assert by_name(bundle["variables"])["weights"]["shape"] == [2, 3]
+    for mechanism in ("bubblewrap", "landlock"):
+        result = box.replay_here(python=python, env={"REPROBOX_SANDBOX": mechanism})
+        assert (result["match"], result["failure"]["rank"]) == ("exact", 1)
+    box.replay("reproduced")
+
+    bundle = box.capture(
+        "import torch\nclass Rows(torch.utils.data.Dataset):\n    def __len__(self):\n        return 4\n"
+        "    def __getitem__(self, i):\n        row = torch.ones(5)\n        return row.view(2, 2)",
+        "list(torch.utils.data.DataLoader(Rows(), num_workers=2))",
+        python=python,
+    )
+    assert (bundle["failure"]["frames"][-1]["function"], by_name(bundle["variables"])["row"]["shape"]) == (
+        "__getitem__",
+        [5],
+    )
+    assert bundle["check"]["verdict"] == "reproduced"
+
+
 def test_jax(box, environment):
     bundle = box.capture(
         "import jax, jax.numpy as jnp\nparams = {'w': jnp.ones((3, 2))}",

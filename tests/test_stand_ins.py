@@ -174,7 +174,7 @@ def test_the_check_names_the_one_input_whose_values_matter(box, data):
     box.write("notebook.py", "".join(f"# %%\n{cell}\n" for cell in cells))
     said = box.run("capture", "notebook.py", "-o", "bug.tgz", "--python", sys.executable).stdout
     assert "needs the real values of code.txt" in said
-    assert "ask for a capture with --include code.txt" in box.replay_here("passed")["reason"]
+    assert "ask for a capture with --include code.txt" in box.replay_here("inconclusive")["reason"]
     command = said.partition("run reprobox ")[2].partition("\n")[0]
     assert "reproduced, in a fresh" in box.run(*command.split()).stdout
 

@@ -20,7 +20,7 @@ import (
 // Install makes `import reprobox` work in an interpreter, and returns the package's folder.
 // A copy that pip installed is left to pip.
 func Install(interpreter *pyenv.Interpreter) (string, error) {
-	if dist := site.Read(interpreter.Path)["reprobox"]; dist != nil && !isOwnCopy(dist.Dir) {
+	if dist := site.Read(interpreter.Path)["reprobox"]; dist != nil {
 		return filepath.Join(dist.Dir, "reprobox"), nil
 	}
 	dir, err := copyTo(interpreter.Site)
@@ -31,12 +31,6 @@ func Install(interpreter *pyenv.Interpreter) (string, error) {
 		return "", err
 	}
 	return dir, declare(filepath.Dir(dir))
-}
-
-// isOwnCopy tells Install's copy from pip's, which has no need to be told where the program is.
-func isOwnCopy(parent string) bool {
-	_, err := os.Stat(filepath.Join(parent, "reprobox", "binary.txt"))
-	return err == nil
 }
 
 // declare gives a copy the metadata by which pytest finds its plugin, and pip can replace it.
@@ -52,8 +46,12 @@ func declare(parent string) error {
 	folder := "reprobox-" + python.Version() + ".dist-info"
 	files := map[string]string{
 		"METADATA":         "Metadata-Version: 2.1\nName: reprobox\nVersion: " + python.Version() + "\n",
+		"INSTALLER":        site.OwnInstaller,
 		"entry_points.txt": "[pytest11]\nreprobox = reprobox\n",
-		"RECORD":           "reprobox/binary.txt,,\n" + folder + "/METADATA,,\n" + folder + "/entry_points.txt,,\n" + folder + "/RECORD,,\n",
+		"RECORD":           "reprobox/binary.txt,,\n",
+	}
+	for name := range files {
+		files["RECORD"] += folder + "/" + name + ",,\n"
 	}
 	_ = fs.WalkDir(python.Files, ".", func(name string, entry fs.DirEntry, _ error) error {
 		if !entry.IsDir() && name != "run.py" {

@@ -43,6 +43,9 @@ func Relative(file string) (string, bool) {
 	return filepath.ToSlash(file[len(prefix):]), prefix != ""
 }
 
+// OwnInstaller marks the copy of reprobox that `install-extension` has made, which is no package of the user's.
+const OwnInstaller = "reprobox"
+
 // Read returns the distributions on a sys.path by name. As for an import, the first one wins.
 func Read(sysPath []string) map[string]*Dist {
 	var found []*Dist
@@ -68,7 +71,8 @@ func Read(sysPath []string) map[string]*Dist {
 	for _, dist := range found {
 		// pip leaves ~umpy-1.0.dist-info behind when it cannot finish an uninstall.
 		leftover := strings.HasPrefix(filepath.Base(dist.Metadata), "~")
-		if dist.Name != "" && dist.Version != "" && !leftover && dists[dist.Name] == nil {
+		ownCopy := dist.Name == "reprobox" && dist.text("INSTALLER") == OwnInstaller
+		if dist.Name != "" && dist.Version != "" && !leftover && !ownCopy && dists[dist.Name] == nil {
 			dists[dist.Name] = dist
 		}
 	}

@@ -36,7 +36,7 @@ def main(folder: str) -> None:
 
     # Jupyter runs every cell inside an event loop, which only code that uses asyncio can tell.
     in_loop = source.get("event_loop", False) and any("asyncio" in cell["source"] for cell in cells)
-    interpreter = Interpreter(echo=capturing, running_loop=in_loop)
+    interpreter = Interpreter(echo=capturing and source["kind"] != "command", running_loop=in_loop)
     if source["kind"] == "cells":
         # Without a spec, each process that multiprocessing spawns would run the whole file again.
         interpreter.namespace.update(__file__=os.path.abspath(source["name"]), __spec__=ModuleSpec("__main__", None))

@@ -99,8 +99,6 @@ class Bundles:
         if not brief:
             return _binary.run(["capture", *flags, "--", *self._alone(test, config)])
         said = _binary.run(["capture", "--json", *flags, "--", *self._alone(test, config)])
-        if not said.startswith("{") or "path" not in json.loads(said):
-            return said
         captured = json.loads(said)
         return f"{os.path.relpath(captured['path'])} (check: {captured.get('check', {}).get('verdict') or 'not run'})"
 
