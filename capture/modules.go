@@ -66,6 +66,7 @@ func findUserCode(ctx context.Context, session *journal.Session, cell int, dists
 		u.imports[main.Module+".__main__"] = true
 	}
 	u.addChildren()
+	u.addTestFiles(cell)
 	u.follow(ctx)
 	// The journal of an older block has no Main. A name shows that the block was in a script or a module.
 	if session.Main == nil && session.Source.Kind == schemas.SourceBlock && session.Source.Name != "" {

@@ -87,10 +87,14 @@ func (in *inputs) describeFiles(ctx context.Context, code *userCode, d *schemas.
 		in.notes = append(in.notes, schemas.Note{Kind: "stand-ins", Text: "The files that the code reads could not be described: " + err.Error()})
 	}
 	for _, each := range answer.Found {
+		in.leftOut = slices.DeleteFunc(in.leftOut, func(path string) bool { return path == each.Path })
+		holdsCode := slices.ContainsFunc(inside, func(file string) bool { return under([]string{each.Path}, file) })
+		if holdsCode && each.Bytes == 0 { // the folder will be there, and has no data to make up
+			continue
+		}
 		each.Kind, each.Name, each.Real = schemas.FileStandIn, each.Path, []string{"--include", each.Path}
 		in.standIns = append(in.standIns, each.StandIn)
 		in.modules = append(in.modules, each.Modules...)
-		in.leftOut = slices.DeleteFunc(in.leftOut, func(path string) bool { return path == each.Path })
 	}
 	in.quotes = slices.Concat(append(answer.Quotes, in.quotes)...)
 	return nil

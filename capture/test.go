@@ -3,6 +3,8 @@ package capture
 import (
 	"context"
 	"fmt"
+	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -33,6 +35,23 @@ func Test(ctx context.Context, dir, id string, args []string, options Options) (
 	}
 	request.test = id
 	return request.pack(ctx, session, found)
+}
+
+// addTestFiles adds the files that pytest gathered tests from and that are no Python, such as a
+// README with doctests. It would stop at a missing one that its arguments name.
+func (u *userCode) addTestFiles(cell int) {
+	files := map[string]bool{}
+	for id := range u.session.TestOutcomes(cell) {
+		if file := fileOfTest(id); filepath.Ext(file) != ".py" && filepath.Ext(file) != ".ipynb" { // a notebook has outputs
+			files["/"+file] = true
+		}
+	}
+	for _, name := range u.reads.opened {
+		gathered := slices.ContainsFunc(slices.Collect(maps.Keys(files)), func(file string) bool { return strings.HasSuffix(filepath.ToSlash(name), file) })
+		if info, err := os.Stat(name); gathered && err == nil && info.Size() <= maxScriptBytes && u.mayHold(name, true) && !u.others.hasFile(name) {
+			u.project[name] = projectFile{role: schemas.ScriptRole, source: name}
+		}
+	}
 }
 
 // otherTests tells what a pytest session loaded and read for other tests than the bundled one.

@@ -14,7 +14,7 @@ import (
 // capture.Options.Check once `always` is fixed. Unless always, it declines, with a result that has a
 // reason and no verdict, where running the cells again would be slow or could do harm.
 func Check(ctx context.Context, b *bundle.Bundle, python string, always bool) (*schemas.Replay, error) {
-	options := Options{Here: true, Python: python, Trusted: true}
+	options := Options{Here: true, Python: python, Trusted: true, checking: true}
 	if always {
 		return Run(ctx, b, options)
 	}

@@ -53,12 +53,15 @@ type Options struct {
 	Progress func(step string) `json:"-"`
 	// Output is given each line that the code prints, as it comes and from several goroutines. It may be nil.
 	Output func(line string) `json:"-"`
+
+	// checking means that the environment is the reporter's own, whose editable installs the bundle must stand in for.
+	checking bool
 }
 
 // Spec returns the options in the form that reprobox's own packages pass around. Other programs have no use for it.
 func (o Options) Spec() trial.Spec {
 	return trial.Spec{
-		Environment: trial.Environment{Python: o.Python, AsInstalled: o.Here, With: o.With, Pins: o.Pins, AllowBuild: o.AllowBuild},
+		Environment: trial.Environment{Python: o.Python, AsInstalled: o.Here, KeepBundled: o.checking, With: o.With, Pins: o.Pins, AllowBuild: o.AllowBuild},
 		Variables:   trial.Variables{Set: o.Env, Unset: o.Unset},
 		Limits: trial.Limits{
 			NoSandbox: o.NoSandbox, AllowNetwork: o.AllowNetwork, Trusted: o.Trusted, Timeout: o.Timeout, MaxMemory: o.MaxMemory, MaxOutput: o.MaxOutput,

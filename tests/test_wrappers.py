@@ -248,3 +248,18 @@ def test_a_child_that_the_program_deals_with_is_no_failure(box):
     box.write("ok.py", "import subprocess, sys\nsubprocess.run([sys.executable, '-c', '1 / 0'])\n")
     for command in (["python", "ok.py"], ["sh", "-c", "python ok.py"]):
         assert "nothing failed" in box.run("capture", "--", *command, env=on_path(sys.executable), status=1).stderr
+
+
+def test_tests_inside_an_editable_package(box, environment, tmp_path):
+    box.write("pyproject.toml", '[project]\nname = "shapes"\nversion = "1.0"\n')
+    box.write("README.txt", ">>> 1 + 1\n2\n")
+    package = box.write("shapes/__init__.py", "def area():\n    return 5\n")
+    box.write("shapes/tests/__init__.py", "")
+    box.write("shapes/tests/test_area.py", "from shapes import area\ndef test_area():\n    assert area() == 6\n")
+    python = environment("pytest", "--editable", str(box.folder))
+    bundle = capture(box, python, "pytest", "README.txt", "shapes")
+    assert (roles(bundle)["README.txt"], bundle["check"]["verdict"]) == ("script", "reproduced")
+    assert "stand_ins" not in bundle
+    box.replay_here(python=python)
+    package.write_text("def area():\n    return 6\n")
+    box.replay_here("passed", python=python)

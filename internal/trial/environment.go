@@ -20,6 +20,8 @@ type Environment struct {
 	Python string `json:",omitempty"`
 	// AsInstalled takes that Python's packages as they are, and installs nothing.
 	AsInstalled bool `json:",omitempty"`
+	// KeepBundled runs the bundle's copy of an editable install, though that Python has the package too.
+	KeepBundled bool `json:",omitempty"`
 	// With holds requirements and paths of wheels, which replace the captured versions.
 	With []string `json:",omitempty"`
 	// Pins holds packages at versions, whatever other packages require of them.

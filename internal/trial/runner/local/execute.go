@@ -57,7 +57,7 @@ func (e executor) observe(ctx context.Context, in *builder.Installation) (*trial
 			return nil, err
 		}
 	}
-	space, err := newWorkspace(e.bundle, e.code, in.Packages.Versions(), e.policy.Mechanism)
+	space, err := newWorkspace(e.bundle, e.code, in, e.policy.Mechanism)
 	if err != nil {
 		return nil, err
 	}

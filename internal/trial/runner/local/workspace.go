@@ -1,7 +1,6 @@
 package local
 
 import (
-	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -13,11 +12,11 @@ import (
 
 	"github.com/reprobox/reprobox/bundle"
 	"github.com/reprobox/reprobox/internal/ecosystem/envvars"
-	"github.com/reprobox/reprobox/internal/ecosystem/pep508"
 	"github.com/reprobox/reprobox/internal/machine/sandbox"
 	"github.com/reprobox/reprobox/internal/privacy/redact"
 	"github.com/reprobox/reprobox/internal/privacy/relocate"
 	"github.com/reprobox/reprobox/internal/trial"
+	"github.com/reprobox/reprobox/internal/trial/builder"
 	"github.com/reprobox/reprobox/schemas"
 )
 
@@ -30,7 +29,7 @@ type workspace struct {
 	mover                         relocate.Mover
 }
 
-func newWorkspace(b *bundle.Bundle, code *trial.Code, installed map[string]string, mechanism sandbox.Mechanism) (*workspace, error) {
+func newWorkspace(b *bundle.Bundle, code *trial.Code, in *builder.Installation, mechanism sandbox.Mechanism) (*workspace, error) {
 	dir, err := os.MkdirTemp("", "reprobox-run-")
 	if err != nil {
 		return nil, err
@@ -44,7 +43,7 @@ func newWorkspace(b *bundle.Bundle, code *trial.Code, installed map[string]strin
 	// Under bubblewrap the run has a /tmp of its own. Landlock can only refuse it the machine's.
 	moveTemp := mechanism.Name == sandbox.Landlock
 	w.mover = relocate.New(code.Description, moveTemp, relocate.Pythons(code.Description)...)
-	if err := w.fill(b, installed); err != nil {
+	if err := w.fill(b, in); err != nil {
 		_ = os.RemoveAll(dir)
 		return nil, fmt.Errorf("unpacking the bundle: %w", err)
 	}
@@ -90,7 +89,7 @@ func (w *workspace) restore(text string) string {
 	return strings.NewReplacer(filepath.ToSlash(w.root), "", w.root, "").Replace(text)
 }
 
-func (w *workspace) fill(b *bundle.Bundle, installed map[string]string) error {
+func (w *workspace) fill(b *bundle.Bundle, in *builder.Installation) error {
 	if err := w.extract(b); err != nil {
 		return err
 	}
@@ -106,18 +105,7 @@ func (w *workspace) fill(b *bundle.Bundle, installed map[string]string) error {
 			}
 		}
 	}
-	for _, p := range w.code.Packages {
-		if p.BundledIn != "" && pep508.Pinnable(p.Name, p.Version) {
-			settle := w.declarePackage
-			if installed[p.Name] != "" {
-				settle = w.removePackage
-			}
-			if err := settle(p); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
+	return w.settlePackages(in)
 }
 
 // extract lays out the code's files: the bundle's, less those that it leaves out, and with its own modules.
@@ -169,27 +157,6 @@ func (w *workspace) relocateFile(name string) error {
 		return os.WriteFile(name, []byte(moved), 0o644)
 	}
 	return nil
-}
-
-// removePackage takes away an editable install's bundled modules. The environment has its own,
-// which is then the one under test.
-func (w *workspace) removePackage(p schemas.Package) error {
-	var errs []error
-	for _, module := range p.Modules {
-		if name := w.place(path.Join(p.BundledIn, module)); name != w.root {
-			errs = append(errs, os.RemoveAll(name), os.RemoveAll(name+".py"))
-		}
-	}
-	return errors.Join(errs...)
-}
-
-// declarePackage gives an editable install's bundled modules the metadata of an installed package.
-func (w *workspace) declarePackage(p schemas.Package) error {
-	metadata := w.place(path.Join(p.BundledIn, strings.ReplaceAll(p.Name, "-", "_")+"-"+p.Version+".dist-info"))
-	if err := os.MkdirAll(metadata, 0o755); err != nil {
-		return err
-	}
-	return os.WriteFile(filepath.Join(metadata, "METADATA"), fmt.Appendf(nil, "Metadata-Version: 2.1\nName: %s\nVersion: %s\n", p.Name, p.Version), 0o644)
 }
 
 func (w *workspace) isModule(file string) bool {
