@@ -168,6 +168,9 @@ func consoleScript(ctx context.Context, command, env []string, options Options) 
 	isPython = isPython || filepath.Ext(path) == ".py"
 	for _, dist := range site.Read(python.Path) {
 		if module, function, ok := strings.Cut(dist.Script(name), ":"); ok {
+			if top, _, _ := strings.Cut(module, "."); frameworks.RunsTests(top) { // its own entry point changes between releases
+				module, function = "pytest", "main"
+			}
 			first, _, _ := strings.Cut(function, ".")
 			body := fmt.Sprintf("del sys.path[0]\nfrom %s import %s\nsys.exit(%s())", module, first, function)
 			program = generated("", append([]string{name}, command[1:]...), body)

@@ -1,7 +1,6 @@
 package capture
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"os"
@@ -31,6 +30,8 @@ type userCode struct {
 
 	// sources maps each local module's file to its text.
 	sources map[string]string
+	// parents maps each to its package, where that is known.
+	parents map[string]string
 	// project has the scripts and the configuration files. blank has the files that a script sources and a bundle must not hold.
 	project map[string]projectFile
 	blank   map[string]bool
@@ -54,7 +55,7 @@ func findUserCode(ctx context.Context, session *journal.Session, cell int, dists
 		session: session, process: session.Process(cell), outlines: newOutlines(session), libraries: []string{session.Stdlib},
 		sources: map[string]string{}, roots: map[string]string{}, words: map[string]bool{}, imports: map[string]bool{},
 		children: session.ChildrenUntil(cell), reads: findReads(session, cell, others), others: others,
-		project: map[string]projectFile{}, blank: map[string]bool{},
+		project: map[string]projectFile{}, blank: map[string]bool{}, parents: map[string]string{},
 	}
 	u.findLibraries(dists)
 	for _, each := range session.Cells[:cell] {
@@ -238,7 +239,8 @@ func (u *userCode) has(file string) bool {
 
 // add takes a file in if it is local, as the named module or as a script.
 func (u *userCode) add(file, module string) {
-	if !u.has(file) {
+	isNew := !u.has(file)
+	if isNew {
 		if u.isLibrary(file) || !isFile(file) {
 			return
 		}
@@ -247,27 +249,21 @@ func (u *userCode) add(file, module string) {
 			return
 		}
 		u.sources[file] = string(data)
-		parent := cmp.Or(module, u.loadedAs(file))
-		if filepath.Base(file) != "__init__.py" {
-			parent = parent[:max(0, strings.LastIndexByte(parent, '.'))]
-		}
-		u.enqueue(piece{code: string(data), parent: parent})
+	}
+	parent := module
+	if filepath.Base(file) != "__init__.py" {
+		parent = module[:max(0, strings.LastIndexByte(module, '.'))]
+	}
+	// A file may be known by its path before it is by its name, which its relative imports start from.
+	if isNew || parent != "" && u.parents[file] == "" {
+		u.parents[file] = parent
+		u.enqueue(piece{code: u.sources[file], parent: parent})
 	}
 	stem := strings.TrimSuffix(strings.TrimSuffix(file, ".py"), string(filepath.Separator)+"__init__")
 	if root, ok := strings.CutSuffix(stem, string(filepath.Separator)+filepath.Join(strings.Split(module, ".")...)); ok && module != "" {
 		top, _, _ := strings.Cut(module, ".")
 		u.roots[top] = filepath.Clean(root + string(filepath.Separator))
 	}
-}
-
-// loadedAs returns the name of the module that was loaded from a file, or "".
-func (u *userCode) loadedAs(file string) (module string) {
-	for name, loaded := range u.process.Modules {
-		if loaded == file && !strings.HasPrefix(name, "__") {
-			module = max(module, name)
-		}
-	}
-	return module
 }
 
 // enqueue notes the words of a piece of code, and keeps the rest for the next round.

@@ -70,6 +70,7 @@ def test_pytest(box, jinja_project, flags):
     if not flags:
         found = box.json("bisect", "bug.tgz", "--confirm", "1")
         assert (found["outcome"], found["package"], found["first_bad"]) == ("found", "jinja2", "3.1.0")
+        box.replay("reproduced", "--with", "pytest==7.4.4")
 
 
 @pytest.mark.parametrize("flags", [[], ["-n", "2"]], ids=["alone", "xdist"])
@@ -263,3 +264,12 @@ def test_tests_inside_an_editable_package(box, environment, tmp_path):
     box.replay_here(python=python)
     package.write_text("def area():\n    return 6\n")
     box.replay_here("passed", python=python)
+
+
+def test_what_a_package_imports_after_the_line_that_failed(box, toy_python):
+    box.write("pack/__init__.py", "from .early import *\nfrom .late import *\n")
+    box.write("pack/early.py", "import toy\ntoy.fit()\n")
+    box.write("pack/late.py", "")
+    box.write("train.py", "import pack\n")
+    assert "pack/late.py" in roles(capture(box, toy_python, "sh", "-c", "python train.py"))
+    box.replay("passed", "--with", "toy==2.9.1")
