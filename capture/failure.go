@@ -73,5 +73,10 @@ func whereItFailed(session *journal.Session, found journal.Innermost) *journal.S
 
 // needsLastError reports whether a failure cannot be told from others without the end of the error output.
 func needsLastError(failure *schemas.Failure) bool {
-	return failure.Caught || frameworks.ReportsStatus(failure.Type, failure.Message)
+	if failure.Caught || frameworks.ReportsStatus(failure.Type, failure.Message) {
+		return true
+	}
+	// A script that printed more after its Python had failed may have ended for that other reason.
+	underScript := failure.Kind == schemas.Exception && failure.Rank == nil && failure.Test == "" && failure.Outermost().Type == "CalledProcessError"
+	return underScript && failure.LastError != nil && *failure.LastError != "" && !journal.EndsIn(*failure.LastError, failure.Message)
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/reprobox/reprobox/bundle"
 	"github.com/reprobox/reprobox/internal/ecosystem/envvars"
 	"github.com/reprobox/reprobox/internal/privacy/redact"
+	"github.com/reprobox/reprobox/python"
 	"github.com/reprobox/reprobox/schemas"
 )
 
@@ -110,6 +111,12 @@ func (m masking) learnProject() error {
 			return err
 		}
 	}
+	// These stay out, but a message or a log may quote what the code read in them.
+	for _, name := range m.code.reads.opened {
+		if info, err := os.Stat(name); err == nil && info.Size() <= python.Lists().ConfigBytes && python.Lists().CredentialFile.MatchString(filepath.Base(name)) {
+			_, _ = rewrite(io.Discard, name, learn)
+		}
+	}
 	return nil
 }
 
@@ -193,6 +200,7 @@ func (m masking) description(d *schemas.Description) {
 	redact.Strings(&d.LeftOut, m.place)
 	if m.code.startsProcesses() && m.code.session.Prefix != "" {
 		d.Shell = &schemas.Shell{Prefix: m.code.session.Prefix, Blank: slices.Sorted(maps.Keys(m.code.blank))}
+		d.Shell.Folders = slices.Compact(slices.Sorted(slices.Values(m.code.outputFolders)))
 		redact.Strings(d.Shell, m.place)
 	}
 	for i := range d.Packages {

@@ -35,6 +35,8 @@ type userCode struct {
 	// project has the scripts and the configuration files. blank has the files that a script sources and a bundle must not hold.
 	project map[string]projectFile
 	blank   map[string]bool
+	// outputFolders are those that a script writes into, and does not make.
+	outputFolders []string
 	// roots maps each local top-level module to the folder that it is imported from.
 	roots   map[string]string
 	words   map[string]bool

@@ -24,6 +24,8 @@ var (
 	shellComment = regexp.MustCompile(`(?m)(^|\s)#.*$`)
 	// unknownStart matches a path up to the end of its last part that only the shell can fill in.
 	unknownStart = regexp.MustCompile(`^.*\$[^/]*/`)
+	quotedWords  = regexp.MustCompile(`"([^"\n]*)"|'([^'\n]*)'`)
+	redirection  = regexp.MustCompile(`(?:>|\btee(?: -a)?) *"?([^\s"';&|]+)/[^\s/]*`)
 	substitution = regexp.MustCompile(`\)"?/`)
 )
 
@@ -43,15 +45,22 @@ func (u *userCode) startsProcesses() bool {
 // shellWords cuts a text into what may be names of files.
 func shellWords(text string) []string {
 	text = substitution.ReplaceAllString(shellComment.ReplaceAllString(text, ""), ") $$_/")
-	return strings.FieldsFunc(strings.NewReplacer(`"`, "", `'`, "", `\n`, " ").Replace(text), func(r rune) bool {
+	var quoted []string
+	for _, parts := range quotedWords.FindAllStringSubmatch(text, -1) {
+		if word := parts[1] + parts[2]; strings.Contains(word, " ") {
+			quoted = append(quoted, word)
+		}
+	}
+	words := strings.FieldsFunc(strings.NewReplacer(`"`, "", `'`, "", `\n`, " ").Replace(text), func(r rune) bool {
 		return strings.ContainsRune(" \t\r\n;&|<>()`=,:[]", r)
 	})
+	return append(words, quoted...)
 }
 
 // addScripts adds the scripts that the code's strings name, and those that these name.
 func (u *userCode) addScripts() {
 	if u.startsProcesses() {
-		u.addScriptsIn(shellWords(strings.Join(u.strings, "\n")), u.folders())
+		u.addScriptsIn(append(shellWords(strings.Join(u.strings, "\n")), u.strings...), u.folders())
 	}
 }
 
@@ -130,6 +139,13 @@ func (u *userCode) addShellScript(file string, sourced bool, folders []string) {
 	words, folders := shellWords(string(text)), append(slices.Clone(folders), filepath.Dir(file))
 	u.addScriptsIn(words, folders)
 	u.noteNames(string(text), folders)
+	for _, parts := range redirection.FindAllStringSubmatch(string(text), -1) {
+		for _, folder := range resolveWord(parts[1], folders) {
+			if u.inProject(folder) && folder != u.session.WorkDir {
+				u.outputFolders = append(u.outputFolders, folder)
+			}
+		}
+	}
 }
 
 // mayHold reports whether a file can be the project's own, rather than the machine's, an

@@ -60,6 +60,8 @@ type Shell struct {
 	Prefix string `json:"prefix,omitempty"`
 	// Blank lists files that a script sources and a bundle never holds, such as .env. A replay has them empty.
 	Blank []string `json:"blank,omitempty"`
+	// Folders lists those that a script writes into. A replay has them, empty.
+	Folders []string `json:"folders,omitempty"`
 }
 
 // Source says where the cells came from.

@@ -87,6 +87,13 @@ def test_pytest_writes_a_bundle_for_each_failed_test(box, jinja_project, flags):
     assert "1 failed in" in box.replay_here(python=jinja_project, bundle=f"out/{names[1]}")["output"]
 
 
+def test_pytest_from_a_folder_below_its_settings(box, jinja_project):
+    env = {name: value for name, value in {**os.environ, **box.env}.items() if not name.startswith("PYTEST_")}
+    command = [jinja_project, "-m", "pytest", "--reprobox", "test_sums.py"]
+    done = subprocess.run(command, cwd=box.folder / "tests", env=env, capture_output=True, text=True, check=False)
+    assert "reproduced, in a fresh process" in done.stdout
+
+
 def test_a_test_that_does_not_run_is_no_evidence(box, index, environment, tmp_path):
     index.add("suite", "1.0")
     index.add("suite", "2.0", f"{WORKS}\nSKIP = True")
@@ -273,3 +280,29 @@ def test_what_a_package_imports_after_the_line_that_failed(box, toy_python):
     box.write("train.py", "import pack\n")
     assert "pack/late.py" in roles(capture(box, toy_python, "sh", "-c", "python train.py"))
     box.replay("passed", "--with", "toy==2.9.1")
+
+
+def test_a_probe_that_fails_is_not_the_bug(box):
+    box.write(
+        "train.py",
+        "import subprocess, sys\nfound = subprocess.run([sys.executable, '-c', 'import cupy']).returncode == 0\n"
+        "if len(sys.argv) == 1:\n    raise RuntimeError('wrong sum')\n"
+        "if not found:\n    raise RuntimeError('no cupy')\n",
+    )
+    assert capture(box, sys.executable, "python", "train.py")["failure"]["message"] == "wrong sum"
+    assert capture(box, sys.executable, "python", "train.py", "gpu")["failure"]["type"] == "ModuleNotFoundError"
+    script = "python -c 'import cupy'; python -c 'print(5)' | grep -q 4"
+    assert capture(box, sys.executable, "sh", "-c", script)["failure"]["type"] == "CalledProcessError"
+
+
+def test_a_sweep_that_goes_on_after_one_failure(box):
+    box.write("step.py", "import sys\n1 / int(sys.argv[1])\n")
+    box.write("my scripts/sweep.sh", "for n in 1 0 2; do python step.py $n > logs/$n.txt; done\n")
+    (box.folder / "logs").mkdir()
+    bundle = capture(box, sys.executable, "sh", "my scripts/sweep.sh")
+    assert (bundle["failure"]["process"], bundle["check"]["verdict"]) == ("python step.py 0", "reproduced")
+
+
+def test_code_that_joins_every_thread(box):
+    box.write("a.py", "import threading\nfor each in threading.enumerate()[1:]:\n    each.join()\n1 / 0\n")
+    assert capture(box, sys.executable, "python", "a.py")["failure"]["type"] == "ZeroDivisionError"

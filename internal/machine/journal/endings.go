@@ -19,13 +19,25 @@ func (d descent) failedChild(outer link) (link, bool) {
 	if len(failed) == 0 {
 		return d.vanishedChild(outer)
 	}
-	last := failed[len(failed)-1]
-	if d.outlived(last) && (outer.Failure.Type == "" || !quotes(cmp.Or(outer.ErrorOutput, LastError(d.stderr)), last.Failure)) {
+	last, ignored := failed[len(failed)-1], outer.Failure.Type == ""
+	if ignored {
+		// No status says which one counts. One that was hidden, and followed by a success, was a probe.
+		failed = slices.DeleteFunc(failed, func(l link) bool { return !d.isLike(l) && d.outlived(l) && !quotes(d.stderr, l.Failure) })
+		if like := slices.IndexFunc(failed, d.isLike); like >= 0 {
+			return failed[like], true
+		}
+		if len(failed) == 0 {
+			return link{}, false
+		}
+		last = failed[len(failed)-1]
+	} else if d.outlived(last) {
 		return link{}, false
 	}
 	peers := slices.DeleteFunc(failed, func(l link) bool { return l.Time < last.process.Time })
-	return prefer(peers, func(l link) bool { return d.follow(l).Type == d.like.Type })
+	return prefer(peers, d.isLike)
 }
+
+func (d descent) isLike(l link) bool { return d.like.Type != "" && d.follow(l).Type == d.like.Type }
 
 // failedChildren returns the failures below a process that no other one there stands above, in order.
 func (d descent) failedChildren(outer link) []link {

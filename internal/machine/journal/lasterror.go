@@ -59,3 +59,10 @@ func LastError(stderr string) string {
 	}
 	return exception + "\n" + last
 }
+
+// EndsIn reports whether the very last line of a LastError is an exception's own message.
+func EndsIn(lastError, message string) bool {
+	first, _, _ := strings.Cut(message, "\n")
+	last := lastError[strings.LastIndexByte(lastError, '\n')+1:]
+	return first != "" && strings.Contains(last, first) || last != "" && strings.Contains(message, last) || exceptionLine.MatchString(last)
+}

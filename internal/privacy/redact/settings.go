@@ -7,37 +7,80 @@ import (
 )
 
 // In a configuration file or a shell script, whatever stands under a secret's name is one, quoted or
-// not. A tokenizer's eos_token is not, so a token counts only alone or after a service's word.
-const secretName = `(?i)(?:passw(?:or)?d|passphrase|secret|(?:secret|api|access|private|account)[_-]?key|` +
-	`(?:\b|(?:\b|_)(?:auth|access|api|hf|hub|bot|refresh|session|github|gh|wandb|slack|mlflow)[_-]?)token)`
+// not. A tokenizer's eos_token and a sort_key are not, so those words count only after a service's.
+const (
+	service    = `(?:\b|_)(?:secret|private|account|auth|access|api|hf|hub|bot|refresh|session|github|gh|wandb|slack|mlflow|comet|neptune|openai|aws)`
+	secretName = `(?i)(?:passw(?:or)?ds?|passphrase|secrets?|credentials|(?:\b|_)(?:pass|pwd)|\btokens?|apikey|` + service + `[_ -]?(?:key|token)s?)`
+)
 
-var settingPatterns = []*regexp.Regexp{
+// valuePatterns have a secret in their last group that matches.
+var valuePatterns = []*regexp.Regexp{
 	regexp.MustCompile(secretName + `["']?[ \t]*[:=][ \t]*(?:"([^"\n]+)"|'([^'\n]+)')`),
 	// After a space the value is the rest of the line, as YAML and INI have it. A shell's ends at the next one.
-	regexp.MustCompile(secretName + `(?::| +[:?]?=)[ \t]+([^\s"'#](?:[^\s,}]| [^\s#,}])*)`),
+	regexp.MustCompile(secretName + `(?::| +[:?]?=)[ \t]+([^\s"'#\[{|>](?:[^\s,}]| [^\s#,}])*)`),
 	regexp.MustCompile(secretName + `=([^\s"';&]+)`),
 	regexp.MustCompile(`--[\w-]*?` + secretName + ` +["']?([^\s"';&\\-][^\s"';&]*)`),
+	regexp.MustCompile(secretName + `:?[-=]([^\s"'}]+)\}`),                     // a shell's ${NAME:-default}
+	regexp.MustCompile(secretName + `["']?\r?\n[ \t]*value: +["']?([^\s"']+)`), // a list of names and values
 }
 
-var noValues = []string{"null", "none", "true", "false", "yes", "no", "~", "???", "|", ">"}
+// blockPatterns have, in their last group that matches, several values that are all secret.
+var blockPatterns = []*regexp.Regexp{
+	regexp.MustCompile(secretName + `["']?[ \t]*[:=][ \t]*(?s:"""(.*?)"""|'''(.*?)'''|\[(.*?)\]|\{(.*?)\})`),
+	regexp.MustCompile(`(?m)^\[[\w.]*?` + secretName + `\]\r?\n((?:[^\[\n].*\n?|\n)*)`),
+}
+
+var (
+	opensBlock = regexp.MustCompile(`(?m)^([ \t]*)(?:- )?[\w.-]*?` + secretName + `:[ \t]*(?:[|>][-+]?)?[ \t]*\r?\n`)
+	// inBlock matches a value, after its key if it has one.
+	inBlock  = regexp.MustCompile(`(?:[\w.-]+(?::(?:[ \t]+|\r?\n)| *= +))?([^\s"',]*)`)
+	noSecret = regexp.MustCompile(`(?i)^(null|none|true|false|yes|no|~|\?\?\?|-|\d{0,3}|[$#].*)$`)
+)
 
 func scanSettings(text string) []span {
 	var spans []span
-	for _, pattern := range settingPatterns {
-		for _, match := range pattern.FindAllStringSubmatchIndex(text, -1) {
-			start, end := slices.Max(match[2:]), slices.Max(match[2:])
-			for group := 2; group < len(match); group += 2 {
-				if match[group] >= 0 {
-					start = match[group]
-				}
-			}
-			value := text[start:end]
-			if isLiteral(value) && !strings.HasPrefix(value, "$") && !slices.Contains(noValues, strings.ToLower(value)) {
-				spans = append(spans, span{start, end, "password"})
-			}
+	add := func(start, end int) {
+		if value := text[start:end]; isLiteral(value) && !noSecret.MatchString(value) {
+			spans = append(spans, span{start, end, "password"})
 		}
 	}
+	addBlock := func(start, end int) {
+		for _, match := range inBlock.FindAllStringSubmatchIndex(text[start:end], -1) {
+			add(start+match[2], start+match[3])
+		}
+	}
+	for _, pattern := range valuePatterns {
+		eachLastGroup(pattern, text, add)
+	}
+	for _, pattern := range blockPatterns {
+		eachLastGroup(pattern, text, addBlock)
+	}
+	for _, match := range opensBlock.FindAllStringSubmatchIndex(text, -1) {
+		addBlock(match[1], match[1]+blockLength(text[match[1]:], text[match[2]:match[3]]))
+	}
 	return spans
+}
+
+func eachLastGroup(pattern *regexp.Regexp, text string, visit func(start, end int)) {
+	for _, match := range pattern.FindAllStringSubmatchIndex(text, -1) {
+		last := len(match) - 2
+		for match[last] < 0 {
+			last -= 2
+		}
+		visit(match[last], match[last+1])
+	}
+}
+
+// blockLength returns how much of a YAML text belongs to the key above it, which has some indentation.
+func blockLength(text, indentation string) (length int) {
+	for line := range strings.Lines(text) {
+		rest, below := strings.CutPrefix(line, indentation)
+		if strings.TrimSpace(line) != "" && (!below || !strings.ContainsAny(rest[:1], " \t-")) {
+			break
+		}
+		length += len(line)
+	}
+	return length
 }
 
 // LearnSettings remembers the secrets in a configuration file or a shell script.

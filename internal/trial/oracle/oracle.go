@@ -96,6 +96,9 @@ func compare(code *trial.Code, seen *trial.Observation, got *schemas.Failure, ma
 	}
 
 	switch {
+	case j.Match != noMatch && got.Ignored && !captured.Ignored:
+		j.Verdict, j.Match, j.Reworded = schemas.Inconclusive, noMatch, false
+		j.Reason = "The same process fails, but here the code goes on and ends well. --verbose shows its output. It fails with " + Headline(got)
 	case j.Match == schemas.Exact:
 		j.Reason = "The same statement fails with " + Headline(got)
 	case j.Match == schemas.Weak && isStatus(got):

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
+	"github.com/reprobox/reprobox/internal/machine/journal"
 	"github.com/reprobox/reprobox/schemas"
 )
 
@@ -43,8 +44,8 @@ func matchInnermost(captured, got *schemas.Failure, source schemas.Source, match
 		return matchStatus(captured, got, source)
 	case exitsWithWords(captured) && !sameMessage(captured.Message, got.Message):
 		return noMatch
-	case captured.Caught && got.Caught && !sameLastError(captured, got) && (!endsInItself(captured) || !endsInItself(got)):
-		return noMatch // the program gave up for another reason than the exception that it had handled
+	case endsOtherwise(captured, got):
+		return noMatch
 	case captured.Kind == got.Kind && sameStatement(captured, got, source):
 		if strength := match(captured, got); strength != noMatch {
 			return strength
@@ -103,10 +104,13 @@ func sameLastError(captured, got *schemas.Failure) bool {
 	return sameMessage(measured.ReplaceAllString(a, "0"), measured.ReplaceAllString(b, "0")) && namesAgree(a, b)
 }
 
-// endsInItself reports whether the last error output has an exception's own message.
-func endsInItself(failure *schemas.Failure) bool {
-	first, _, _ := strings.Cut(failure.Message, "\n")
-	return first != "" && strings.Contains(lastError(failure), first)
+// endsOtherwise reports whether two programs that went on after an exception then gave up in other
+// words, and so perhaps for other reasons.
+func endsOtherwise(captured, got *schemas.Failure) bool {
+	if captured.LastError == nil || got.LastError == nil || isStatus(captured) || isStatus(got) || sameLastError(captured, got) {
+		return false
+	}
+	return !journal.EndsIn(*captured.LastError, captured.Message) || !journal.EndsIn(*got.LastError, got.Message)
 }
 
 // tellsNothing reports whether a run's failure is a bare status that neither agrees with the captured failure nor differs from it.

@@ -69,6 +69,8 @@ def _path_to(tree: ast.AST, line: int) -> list[Any]:
     path: list[Any] = [tree]
     for node in ast.walk(tree):
         if isinstance(node, (ast.stmt, ast.ExceptHandler)) and _first_line(node) <= line <= (node.end_lineno or 0):
+            if not hasattr(path[-1], "body") and not hasattr(path[-1], "cases"):  # `a; b` are side by side
+                path.pop()
             path.append(node)
     if len(path) == 1:
         raise IndexError(line)

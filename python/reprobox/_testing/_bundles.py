@@ -109,4 +109,9 @@ class Bundles:
             if path in arguments:  # the last one, since an option's value may be the same word
                 arguments.remove(path)
         in_one_process = ["-n", "0"] if getattr(config.option, "numprocesses", None) else []
-        return [*reversed(arguments), *in_one_process, config.cwd_relative_nodeid(test)]
+        file, separator, rest = test.partition("::")
+        from_here = os.path.relpath(
+            os.path.join(str(getattr(config, "rootpath", None) or config.rootdir), file),
+            str(config.invocation_params.dir),
+        )
+        return [*reversed(arguments), *in_one_process, from_here + separator + rest]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import contextlib
 import functools
 import linecache
 import os
@@ -86,14 +87,30 @@ def _chain(error: BaseException) -> list[BaseException]:
 
 
 def _checks_status(error: BaseException, sources: Sources) -> bool:
-    """Tell whether the user's code raised this itself, just below a look at a process's exit status."""
+    """Tell whether the user's code raised this itself, on a condition that is a process's exit status."""
     for frame, line in list(_walk(error, sources))[-1:]:
         filename = frame.f_code.co_filename
-        end = line - sources.find(filename)[2]
-        lines = sources.text(filename).split("\n")[max(0, end - _STATUS_LINES) : end]
-        if lines and sources.is_users(filename) and re.search(r"\b(raise|assert)\b", lines[-1]):
-            return _STATUS_WORD.search("\n".join(lines)) is not None
+        text, end = sources.text(filename), line - sources.find(filename)[2]
+        lines = text.split("\n")[max(0, end - _STATUS_LINES) : end]
+        if not sources.is_users(filename) or not _STATUS_WORD.search("\n".join(lines)):
+            return False
+        condition = _condition(text, end)
+        assigned = [each.partition("=")[0] for each in lines if _STATUS_WORD.search(each.partition("=")[2])]
+        names = set(re.findall(r"\w+", " ".join(each for each in assigned if "(" not in each and "assert" not in each)))
+        return bool(_STATUS_WORD.search(condition) or names & set(re.findall(r"\w+", condition)))
     return False
+
+
+def _condition(text: str, line: int) -> str:
+    """Return the test of the assert at a line, or of the `if` right above its raise. It may be empty."""
+    with contextlib.suppress(SyntaxError, ValueError, RecursionError):
+        for node in ast.walk(ast.parse(text)):
+            if isinstance(node, (ast.Assert, ast.If)):
+                branches = [*node.body, *node.orelse] if isinstance(node, ast.If) else [node]
+                raising = [each for each in branches if isinstance(each, ast.Raise) or each is node]
+                if any(each.lineno <= line <= (each.end_lineno or 0) for each in raising):
+                    return ast.get_source_segment(text, node.test) or ""
+    return ""
 
 
 def _describe(error: BaseException, sources: Sources) -> Record:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import _thread
 import contextlib
 import threading
 from typing import Callable
@@ -15,12 +16,13 @@ class Watcher:
     def __init__(self, *tasks: Callable[[], None]) -> None:
         self._tasks = tasks
         self._stopped = threading.Event()
-        self._thread = threading.Thread(target=self._run, name="reprobox", daemon=True)
-        self._thread.start()
+        self._ended = threading.Event()
+        # `threading` does not list this thread, so code that joins all the others does not wait for it.
+        _thread.start_new_thread(self._run, ())
 
     def stop(self) -> None:
         self._stopped.set()
-        self._thread.join(1)
+        self._ended.wait(1)
 
     def _run(self) -> None:
         while not self._stopped.wait(_INTERVAL):
@@ -28,3 +30,4 @@ class Watcher:
                 # A lasting fault comes up again at the end of the cell, where it can be reported.
                 with contextlib.suppress(Exception):
                     task()
+        self._ended.set()

@@ -54,6 +54,9 @@ func (w *workspace) prepareShell(python string) error {
 	for _, name := range w.code.Shell.Blank {
 		scripts[w.place(name)] = ""
 	}
+	for _, name := range w.code.Shell.Folders {
+		_ = os.MkdirAll(w.place(name), 0o700) // a file of the bundle's may have the name
+	}
 	for name, text := range scripts {
 		if err := writeNew(name, text); err != nil {
 			return err
