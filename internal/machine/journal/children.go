@@ -55,7 +55,7 @@ func readChildren(dir string) []*Child {
 		child := readChild(dir, strings.TrimSuffix(entry.Name(), ".jsonl"), &room)
 		if child != nil {
 			// The names sort by time, so a parent is known by now, and no process is its own ancestor.
-			child.parent = byName[child.JournalStart.Child.Parent]
+			child.parent = byName[child.Child.Parent]
 			children, byName[child.Name] = append(children, child), child
 		}
 	}
@@ -71,7 +71,7 @@ func readChild(dir, name string, room *int64) *Child {
 	limited := &io.LimitedReader{R: file, N: *room}
 	session, err := parse(limited)
 	*room = limited.N
-	if err != nil || session.JournalStart.Child == nil {
+	if err != nil || session.Child == nil {
 		return nil
 	}
 	child := &Child{Session: session, Name: name}
@@ -84,10 +84,10 @@ func readChild(dir, name string, room *int64) *Child {
 }
 
 // Forked reports whether the process is a copy of its parent, rather than a new interpreter.
-func (c *Child) Forked() bool { return c.JournalStart.Child.Forked }
+func (c *Child) Forked() bool { return c.Child.Forked }
 
 // Command returns the command line of a new interpreter, and nil for a copy.
-func (c *Child) Command() []string { return c.JournalStart.Child.Command }
+func (c *Child) Command() []string { return c.Child.Command }
 
 // Interpreter returns the process that this one is a copy of, or itself. It is nil for a copy of the process of the cells.
 func (c *Child) Interpreter() *Child {

@@ -129,7 +129,7 @@ func (d descent) failureOf(l link) schemas.Failure {
 		failure.Causes[i].Frames = d.ownFrames(cause.Frames, l.process)
 	}
 	if l.process != nil {
-		failure.Process, failure.Rank = l.process.describe(), l.process.JournalStart.Child.Rank
+		failure.Process, failure.Rank = l.process.describe(), l.process.Child.Rank
 	}
 	if failure.Test != "" {
 		failure.Frames = slices.DeleteFunc(failure.Frames, func(frame schemas.Frame) bool {

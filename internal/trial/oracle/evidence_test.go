@@ -38,8 +38,8 @@ func launcher(lastError string) *schemas.Failure {
 	return f
 }
 
-func caught(message, lastError string) *schemas.Failure {
-	f := raised("ValueError", message, call, check)
+func caught(lastError string) *schemas.Failure {
+	f := raised("ValueError", "x", call, check)
 	f.Caught, f.LastError, f.Wrappers = true, &lastError, []schemas.Failure{*raised("SystemExit", "1", inCell(3, "sys.exit(main())"))}
 	return f
 }
@@ -90,8 +90,8 @@ func TestEveryVerdictNeedsEvidence(t *testing.T) {
 		{"a silent status", both(status("1", exit, ""), status("1", exit, "")), schemas.Inconclusive, "nothing shows"},
 		{"a status that the statement spells", both(status("3", "sys.exit(3)", ""), status("3", "sys.exit(3)", "")), schemas.Reproduced, "Weak"},
 		{"an exit with other words", both(status("no data", exit, ""), status("no model", exit, "")), schemas.Different, ""},
-		{"a handled exception", both(caught("x", "failed: x"), caught("x", "failed: x")), schemas.Reproduced, ""},
-		{"an exit for another reason after it", both(caught("x", "failed: x"), caught("x", "no GPU left")), schemas.Different, ""},
+		{"a handled exception", both(caught("failed: x"), caught("failed: x")), schemas.Reproduced, ""},
+		{"an exit for another reason after it", both(caught("failed: x"), caught("no GPU left")), schemas.Different, ""},
 
 		{"one root cause", both(causedBy("URLError", "a", ssl), causedBy("URLError", "b", ssl)), schemas.Reproduced, ""},
 		{"another root cause", both(causedBy("RuntimeError", "failed", ssl), causedBy("RuntimeError", "failed", raised("KeyError", "1"))), schemas.Different, "KeyError"},
