@@ -20,24 +20,28 @@ var valuePatterns = []*regexp.Regexp{
 	regexp.MustCompile(secretName + `(?::| +[:?]?=)[ \t]+([^\s"'#\[{|>](?:[^\s,}]| [^\s#,}])*)`),
 	regexp.MustCompile(secretName + `=([^\s"';&]+)`),
 	regexp.MustCompile(`--[\w-]*?` + secretName + ` +["']?([^\s"';&\\-][^\s"';&]*)`),
-	regexp.MustCompile(secretName + `:?[-=]([^\s"'}]+)\}`),                     // a shell's ${NAME:-default}
-	regexp.MustCompile(secretName + `["']?\r?\n[ \t]*value: +["']?([^\s"']+)`), // a list of names and values
+	regexp.MustCompile(secretName + `:?[-=]([^\s"'}]+)\}`),                    // a shell's ${NAME:-default}
+	regexp.MustCompile(secretName + `["']? *\n[ \t]*value: +["']?([^\s"']+)`), // a list of names and values
 }
 
 // blockPatterns have, in their last group that matches, several values that are all secret.
 var blockPatterns = []*regexp.Regexp{
 	regexp.MustCompile(secretName + `["']?[ \t]*[:=][ \t]*(?s:"""(.*?)"""|'''(.*?)'''|\[(.*?)\]|\{(.*?)\})`),
-	regexp.MustCompile(`(?m)^\[[\w.]*?` + secretName + `\]\r?\n((?:[^\[\n].*\n?|\n)*)`),
+	regexp.MustCompile(`(?m)^\[[\w.]*?` + secretName + `\] *\n((?:[^\[\n].*\n?|\n)*)`),
 }
 
 var (
-	opensBlock = regexp.MustCompile(`(?m)^([ \t]*)(?:- )?[\w.-]*?` + secretName + `:[ \t]*(?:[|>][-+]?)?[ \t]*\r?\n`)
+	opensBlock = regexp.MustCompile(`(?m)^([ \t]*)(?:- )?[\w.-]*?` + secretName + `:[ \t]*(?:[|>][-+]?)?[ \t]*\n`)
 	// inBlock matches a value, after its key if it has one.
-	inBlock  = regexp.MustCompile(`(?:[\w.-]+(?::(?:[ \t]+|\r?\n)| *= +))?([^\s"',]*)`)
+	inBlock  = regexp.MustCompile(`(?:[\w.-]+(?::(?:[ \t]+|\n)| *= +))?([^\s"',]*)`)
 	noSecret = regexp.MustCompile(`(?i)^(null|none|true|false|yes|no|~|\?\?\?|-|\d{0,3}|[$#].*)$`)
 )
 
+// plainLineEnds keeps every character in its place.
+var plainLineEnds = strings.NewReplacer("\r\n", " \n", "\r", "\n")
+
 func scanSettings(text string) []span {
+	text = plainLineEnds.Replace(text)
 	var spans []span
 	add := func(start, end int) {
 		if value := text[start:end]; isLiteral(value) && !noSecret.MatchString(value) {

@@ -10,6 +10,7 @@ func TestSettingsMasksWhatStandsUnderASecretsName(t *testing.T) {
 		"password: sunflower", "db: {user: ann, password: sunflower}", "password: sunflower in june # old", `api_key = "sunflower"`,
 		"export HF_TOKEN=sunflower", "PASSWORD=sunflower python train.py", "train --db-password sunflower", "SECRET := sunflower", "token: 'sunflower'",
 		"secret: |\n  sunflower\n  june\n", "db_password:\n  sunflower\n", "api_keys:\n- sunflower\n- june\n", "- name: DB_PASSWORD\n  value: sunflower",
+		"secret: |\r  sunflower\r", "secret: |\r\n  sunflower\r\n", "[password]\r\ndb = sunflower\r\n",
 		"pass: sunflower", "wandb_key: sunflower", "password = \"\"\"\nsunflower\n\"\"\"", `tokens = ["sunflower", "june"]`, "[password]\ndb = \"sunflower\"\n",
 		"db_pass = sunflower", "secret key = sunflower", `: ${API_SECRET:=sunflower}`, `TOKEN="${TOKEN:-sunflower}"`,
 	} {
