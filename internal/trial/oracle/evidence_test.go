@@ -95,6 +95,16 @@ func TestEveryVerdictNeedsEvidence(t *testing.T) {
 
 		{"one root cause", both(causedBy("URLError", "a", ssl), causedBy("URLError", "b", ssl)), schemas.Reproduced, ""},
 		{"another root cause", both(causedBy("RuntimeError", "failed", ssl), causedBy("RuntimeError", "failed", raised("KeyError", "1"))), schemas.Different, "KeyError"},
+		{
+			"a release that wraps the old exception",
+			both(causedBy("TypeError", "agg failed", raised("TypeError", "no number")), causedBy("TypeError", "no number", raised("ValueError", "malformed"))),
+			schemas.Reproduced, "Weak",
+		},
+		{
+			"one wrapper around two roots",
+			both(causedBy("TypeError", "failed", raised("TypeError", "no number")), causedBy("TypeError", "failed", raised("ValueError", "malformed"))),
+			schemas.Different, "",
+		},
 		{"a carrier alone", named("URLError", "bad certificate", "timed out"), schemas.Different, ""},
 
 		{"another module", named("ModuleNotFoundError", "No module named 'distutils'", "No module named 'six'"), schemas.Different, "'six'"},

@@ -39,12 +39,22 @@ func matchRoots(captured, got *schemas.Failure) string {
 	}
 	a, b := root(captured), root(got)
 	switch {
+	case a.Type != b.Type && (inChain(got, captured) || inChain(captured, got)):
+		return schemas.Weak
 	case a.Type != b.Type:
 		return noMatch
 	case sameMessage(a.Message, b.Message) || sameRaiser(a, b):
 		return schemas.Exact
 	}
 	return schemas.Weak
+}
+
+// inChain reports whether a failure's root has its like further up another's chain. A release may
+// wrap the old exception in a new one, and drop the attempts that had led to it.
+func inChain(failure, other *schemas.Failure) bool {
+	kind := root(failure).Type
+	wrapped := other.Type == kind && !sameMessage(failure.Message, other.Message)
+	return wrapped || slices.ContainsFunc(other.Causes, func(cause schemas.Cause) bool { return cause.Type == kind })
 }
 
 // root returns the exception that a failure's chain of causes starts from, which may be the failure itself.
