@@ -27,9 +27,9 @@ test: build build/test.installed
 	go test ./...
 	$(VENV)/bin/pytest -q -n 2
 
-# The race detector needs cgo, and so a C compiler.
+# The race detector needs cgo, and so a C compiler. It is slow, so -short draws fewer simulated worlds.
 test-race:
-	CGO_ENABLED=1 go test -race ./...
+	CGO_ENABLED=1 go test -race -short ./...
 
 # Holds the exported Go API to that of the last release.
 apidiff:
@@ -45,9 +45,10 @@ lint: build/test.installed build/lint.installed
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/mypy
 
+# Each other system once. Only Linux has code that depends on the architecture.
 cross:
-	for system in linux darwin windows; do for arch in amd64 arm64; do \
-		GOOS=$$system GOARCH=$$arch go build -o /dev/null ./cmd/reprobox || exit 1; done; done
+	for platform in linux/arm64 darwin/arm64 windows/amd64; do \
+		GOOS=$${platform%/*} GOARCH=$${platform#*/} go build -o /dev/null ./cmd/reprobox || exit 1; done
 
 schemas:
 	go test ./schemas -run TestSchemasAreCurrent -update

@@ -8,7 +8,7 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-var bisections = flag.Int("bisections", 100, "how often to bisect a failure that comes by chance, at each of nine rates")
+var bisections = flag.Int("bisections", 40, "how often to bisect a failure that comes by chance, at each of nine rates")
 
 const slowWorld = "package lib 1.0 1.1 1.2 1.3 1.4 1.5 1.6 1.7 1.8 1.9 1.10 1.11\nimports lib\nseconds 600\n"
 

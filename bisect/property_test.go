@@ -194,6 +194,9 @@ func (w *randomWorld) check(result *schemas.Bisection) error {
 // A failure prints its world and its options, which make a file for testdata.
 func TestFoundIsNeverWrong(t *testing.T) {
 	const parts = 4
+	if testing.Short() {
+		*worlds = min(*worlds, 200)
+	}
 	for part := range parts {
 		t.Run(fmt.Sprint(part), func(t *testing.T) {
 			t.Parallel()

@@ -20,7 +20,7 @@ const (
 // A failure that did not come back gets so many more runs, as far as they fit in the time.
 const (
 	maxOtherSeeds  = 7
-	otherSeedsTime = 10 * time.Second
+	otherSeedsTime = 4 * time.Second
 )
 
 // checker replays a bundle that is about to be written.

@@ -73,6 +73,7 @@ def main() -> None:
             os.environ.update(REPROBOX_HOME=f"{folder}/state", REPROBOX_CACHE=f"{folder}/first")
             bundle = cases.capture(name, *cases.included(name))
             command = ["reprobox", "bisect", "--json", bundle, "--package", case["package"], *case["bounds"]]
+            command += ["--confirm", "1"]
             run(*command)  # so that no way is the first to ask a mirror for a file
             shutil.rmtree(scratch / "first")
             os.environ["REPROBOX_CACHE"] = f"{folder}/cache"
