@@ -5,6 +5,8 @@ RELEASED := e4bafe2
 VENV := $(CURDIR)/build/venv
 export PATH := $(CURDIR)/bin:$(VENV)/bin:$(CURDIR)/build/tools/bin:$(PATH)
 export CGO_ENABLED := 0
+# The wheel is built with -trimpath, so with it here all builds share one cache.
+export GOFLAGS += -trimpath
 
 DEMO := REPROBOX_HOME=$(CURDIR)/build/demo/home REPROBOX_CACHE=$(CURDIR)/build/demo/cache
 PYTHON_310 = python=$$($(VENV)/bin/python tools/find_python.py 3.10) &&

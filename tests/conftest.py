@@ -14,6 +14,9 @@ from index import Index, publish_toys
 from run_notebook import Kernel
 from support import ROOT, need, uv
 
+# Many images set this. Each of a thousand processes would then compile pandas or IPython anew.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
 BINARY = str(ROOT / "bin" / "reprobox")
 SCHEMAS = {
     "capture": "capture",

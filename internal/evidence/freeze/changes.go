@@ -21,7 +21,8 @@ func Changes(kind string, from, to map[string]string) []schemas.Change {
 	slices.Sort(names)
 	list := []schemas.Change{}
 	for _, name := range slices.Compact(names) {
-		if !same(from[name], to[name]) {
+		isOurs := kind == "" && name == "reprobox" // it runs none of the code, and only some freezes list it
+		if !same(from[name], to[name]) && !isOurs {
 			list = append(list, schemas.Change{Kind: kind, Name: name, From: from[name], To: to[name]})
 		}
 	}
