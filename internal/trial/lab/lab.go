@@ -121,7 +121,7 @@ func (l *Lab) run(ctx context.Context, spec trial.Spec, repeat int, ahead []tria
 
 	if l.runs[id] == nil {
 		// Runs that were started ahead may hold every place, and the one that is asked for comes first.
-		if l.running() >= l.Jobs(spec) {
+		if l.running(nil) >= l.Jobs(spec) {
 			l.abandonAllBut(wanted[:1])
 		}
 		l.runs[id] = l.start(ctx, spec, repeat, l.options.Progress)
@@ -129,7 +129,7 @@ func (l *Lab) run(ctx context.Context, spec trial.Spec, repeat int, ahead []tria
 	asked := l.runs[id]
 	if !asked.result.Resumed {
 		for i, next := range ahead {
-			l.workAhead(ctx, next, wanted[i+1])
+			l.workAhead(ctx, asked, next, wanted[i+1])
 		}
 	}
 	<-asked.done
@@ -150,10 +150,10 @@ func (l *Lab) explain(err error) error {
 }
 
 // workAhead runs a spec if there is room, and otherwise builds its environment.
-func (l *Lab) workAhead(ctx context.Context, spec trial.Spec, key trial.Key) {
+func (l *Lab) workAhead(ctx context.Context, asked *job, spec trial.Spec, key trial.Key) {
 	switch id := (runID{key, 0}); {
 	case l.runs[id] != nil || l.options.Record.find(spec, 0) != nil:
-	case l.running() < l.Jobs(spec):
+	case l.running(asked) < l.Jobs(spec):
 		l.runs[id] = l.start(ctx, spec, 0, trial.Progress{})
 	case target.IsBatch(spec.On): // a download there would be one more job
 	case l.builds[key] == nil:
@@ -180,10 +180,12 @@ func (l *Lab) start(ctx context.Context, spec trial.Spec, repeat int, progress t
 	})
 }
 
-func (l *Lab) running() int {
+// running counts the places that are taken. The run that is asked for keeps its own, however soon it
+// ends, so that which trials run does not depend on their speed.
+func (l *Lab) running(asked *job) int {
 	count := 0
 	for _, each := range l.runs {
-		if !each.finished() {
+		if each == asked || !each.finished() {
 			count++
 		}
 	}
