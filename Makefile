@@ -11,7 +11,7 @@ export GOFLAGS += -trimpath
 DEMO := REPROBOX_HOME=$(CURDIR)/build/demo/home REPROBOX_CACHE=$(CURDIR)/build/demo/cache
 PYTHON_310 = python=$$($(VENV)/bin/python tools/find_python.py 3.10) &&
 
-.PHONY: build test test-race test-slow apidiff lint cross schemas fuzz dist cases demo demo-numpy demo-pandas demo-tensorflow clean
+.PHONY: build test test-all test-race test-slow apidiff lint cross schemas fuzz dist cases demo demo-numpy demo-pandas demo-tensorflow clean
 
 build:
 	go build -o bin/reprobox ./cmd/reprobox
@@ -27,7 +27,11 @@ build/%.installed: pyproject.toml | $(VENV)/bin/uv
 
 test: build build/test.installed
 	go test ./...
-	$(VENV)/bin/pytest -q -n 2
+	$(VENV)/bin/pytest -q -n 3 -m 'not slow and not thorough'
+
+test-all: build build/test.installed
+	go test ./...
+	$(VENV)/bin/pytest -q -n 3
 
 # The race detector needs cgo, and so a C compiler. It is slow, so -short draws fewer simulated worlds.
 test-race:
@@ -47,10 +51,11 @@ lint: build/test.installed build/lint.installed
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/mypy
 
-# Each other system once. Only Linux has code that depends on the architecture.
+# Each other system once. Only the sandbox depends on the architecture. Nothing is run, so nothing is optimised.
 cross:
-	for platform in linux/arm64 darwin/arm64 windows/amd64; do \
-		GOOS=$${platform%/*} GOARCH=$${platform#*/} go build -o /dev/null ./cmd/reprobox || exit 1; done
+	GOOS=linux GOARCH=arm64 go build -gcflags='all=-N -l' ./internal/machine/sandbox
+	GOOS=darwin GOARCH=arm64 go build -gcflags='all=-N -l' -o /dev/null ./cmd/reprobox
+	GOOS=windows GOARCH=amd64 go build -gcflags='all=-N -l' -o /dev/null ./cmd/reprobox
 
 schemas:
 	go test ./schemas -run TestSchemasAreCurrent -update

@@ -13,6 +13,7 @@ import find_python
 from index import Index, publish_toys
 from run_notebook import Kernel
 from support import ROOT, need, uv
+from thorough import THOROUGH
 
 # Many images set this. Each of a thousand processes would then compile pandas or IPython anew.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
@@ -40,6 +41,13 @@ KERNELS = {
     "middle": (["3.10"], ["ipython==8.*", "ipykernel==6.*"]),
     "newest": ([f"3.{minor}" for minor in range(15, 11, -1)], ["ipykernel"]),
 }
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if THOROUGH.search(item.nodeid):
+            item.add_marker("thorough")
 
 
 def validate(name, document):

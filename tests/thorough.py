@@ -1,0 +1,23 @@
+"""The tests that `make test` leaves to `make test-all`, so that it ends in a quarter of an hour on two cores.
+
+Each repeats, with real processes or another library, what a Go test or a sibling case shows.
+"""
+
+import re
+
+_PATTERNS = r"""
+    \[middle
+    test_a_death_is_bundled_and_replays\[oldest-(?!SIGABRT) | test_the_cell_magic\[oldest-(?!.*%%time)
+    test_a_package_replaced_after_its_import\[False | test_install\[(folder|git)
+    test_a_notebook_fails_the_same_with_its_files_gone\[(sklearn|pandas_(?!nan_to_int))
+    test_a_stand_in_keeps_what_code_can_depend_on\[(large|sparse|ragged|columns|series)
+    test_keep_puts_a_real_value_in.*(json|npy)\] | test_quoted_data_is_pointed_out_and_can_be_masked
+    test_no_marked_value_comes_out_unannounced\[(?!0\])
+    test_hintless.py::(?!test_(needs_no.*1|it_worked.*False|with_stand_ins|a_variable|from_a_good.*.freeze.$|the_cache))
+    test_numpy_ragged_array_on_real_releases | test_an_index_that_fails_midway.*(slow|gone)
+    test_a_pattern_replays_before_and_after_and_as_a_script\[(?!magics|await|hidden) | test_sixty_cells | test_jobs_give
+    test_(replay_and_bisect|shrink)\[slurm | test_bisect_plans_with_the_other_machines_pythons
+    test_a_long_report_is_cut_and_says_so\[(?!GitHub) | test_from_the_kernel_to_the_comment\[False
+    test_a_companion_that_an_old_release_does_not_declare_moves_too\[False | test_what_the_code_cannot_reach\[root
+"""
+THOROUGH = re.compile("|".join(_PATTERNS.strip().splitlines()), re.VERBOSE)
