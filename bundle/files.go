@@ -47,6 +47,17 @@ func (b *Bundle) Extract(dir string) error {
 // Open has checked its digest, and Extract checks the rest as it goes.
 func (b *Bundle) CheckData() error { return b.walkFiles(schemas.DataFile, nil) }
 
+// EachFile visits the modules, the included data and the logs.
+func (b *Bundle) EachFile(visit func(file schemas.File, content io.Reader) error) error {
+	for _, layer := range layers {
+		err := b.walkFiles(layer.kind, func(file schemas.File, _ *tar.Header, content io.Reader) error { return visit(file, content) })
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // Unpack is Extract that also returns what the bundle was made of, for making another from it.
 func (b *Bundle) Unpack(dir string) (Contents, error) {
 	contents := Contents{Description: b.Description, Cells: b.Cells}

@@ -33,11 +33,19 @@ type Key struct {
 
 // LoadKey reads the signing key in a state folder, making one if there is none.
 func LoadKey(home string) (*Key, error) {
-	path := filepath.Join(home, "signing-key.pem")
-	data, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		data, err = createKey(path)
+	key, err := ReadKey(home)
+	if !errors.Is(err, fs.ErrNotExist) {
+		return key, err
 	}
+	return loadKey(home, createKey)
+}
+
+// ReadKey is LoadKey that makes nothing. Its error is fs.ErrNotExist if there is no key.
+func ReadKey(home string) (*Key, error) { return loadKey(home, os.ReadFile) }
+
+func loadKey(home string, read func(path string) ([]byte, error)) (*Key, error) {
+	path := filepath.Join(home, "signing-key.pem")
+	data, err := read(path)
 	if err != nil {
 		return nil, fmt.Errorf("getting the signing key: %w (REPROBOX_HOME moves its folder)", err)
 	}

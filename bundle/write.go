@@ -62,7 +62,7 @@ func New(contents Contents, key *Key) (*Bundle, error) {
 
 func pack(blobs *store, contents Contents, key *Key) (_ *Bundle, err error) {
 	description := contents.Description
-	description.Format, description.Files = formatOf(description), []schemas.File{}
+	description.Format, description.Files = formatOf(description, key), []schemas.File{}
 	manifest := v1.Manifest{
 		SchemaVersion: 2,
 		MediaType:     types.OCIManifestSchema1,
@@ -106,8 +106,12 @@ func pack(blobs *store, contents Contents, key *Key) (_ *Bundle, err error) {
 }
 
 // formatOf returns the oldest format whose readers judge a bundle rightly. A reader of format 1 looks
-// at the cells' own process alone, and drops the locale's and the launchers' variables.
-func formatOf(d schemas.Description) int {
+// at the cells' own process alone, and drops the locale's and the launchers' variables. It would also
+// trust a shrunk copy of a stranger's code.
+func formatOf(d schemas.Description, key *Key) int {
+	if slices.ContainsFunc(d.Authors, func(signers []string) bool { return !slices.Contains(signers, key.public.id()) }) {
+		return schemas.NewestFormat
+	}
 	failure := d.Failure
 	if len(failure.Wrappers) > 0 || failure.LastError != nil || failure.Test != "" || failure.Ignored {
 		return schemas.NewestFormat

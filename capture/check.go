@@ -2,19 +2,13 @@ package capture
 
 import (
 	"context"
-	"os"
+	"errors"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/reprobox/reprobox/bundle"
+	"github.com/reprobox/reprobox/internal/privacy/redact"
 	"github.com/reprobox/reprobox/schemas"
-)
-
-// Finding out which real input the failure needs copies that input, so there is a limit.
-const (
-	maxTriedBytes  = 1 << 30
-	maxTriedInputs = 6
 )
 
 // A failure that did not come back gets so many more runs, as far as they fit in the time.
@@ -29,6 +23,9 @@ type checker struct {
 	contents *bundle.Contents
 	inputs   *inputs
 	python   string
+	// journal is its folder.
+	journal string
+	masker  *redact.Masker
 	// place returns a path of this machine's as the bundle has it.
 	place func(string) string
 }
@@ -50,24 +47,24 @@ func (c checker) reproduces(ctx context.Context, contents bundle.Contents) bool 
 // check returns what to record. Trouble with the check is never a reason to lose the bundle.
 func (c checker) check(ctx context.Context) *schemas.Check {
 	run, err := c.replay(ctx, *c.contents)
-	if err != nil {
+	switch {
+	case errors.Is(err, context.Canceled):
+		return &schemas.Check{Reason: "It was interrupted."}
+	case err != nil:
 		return &schemas.Check{Reason: "It could not run: " + err.Error()}
 	}
 	check := &schemas.Check{Verdict: run.Verdict, Reason: run.Reason}
-	switch run.Verdict {
-	case schemas.Reproduced:
+	switch lacking := c.explain(run); {
+	case run.Verdict == schemas.Reproduced:
 		c.dropUnusedStandIns(run)
-	case schemas.Passed, schemas.Different:
-		if mended := c.dropCoveredFiles(ctx); mended {
-			return &schemas.Check{Verdict: schemas.Reproduced, Reason: "The same statement fails in the same way."}
-		}
-		check.Needs, check.Real = c.neededReal(ctx)
-		if check.Needs == nil && c.findSeed(ctx, run) {
-			return &schemas.Check{Verdict: schemas.Reproduced, Reason: "The same statement fails in the same way, though not in every run."}
-		}
-		if check.Needs == nil {
-			check.Needs, check.Real = c.usedStandIns(run)
-		}
+	case lacking != "":
+		check.Reason = lacking
+	case run.Verdict == "" || run.Verdict == schemas.Inconclusive && run.Failure == nil:
+	case c.dropCoveredFiles(ctx):
+		return &schemas.Check{Verdict: schemas.Reproduced, Reason: "The same statement fails in the same way."}
+	case c.advise(ctx, check, run) || run.Verdict == schemas.Inconclusive:
+	case c.findSeed(ctx, run):
+		return &schemas.Check{Verdict: schemas.Reproduced, Reason: "The same statement fails in the same way, though not in every run."}
 	}
 	return check
 }
@@ -116,80 +113,21 @@ func (c checker) syntheticFiles() (files []string) {
 // failure then comes back, and reports whether it did. A reader's odd options can defeat a synthetic file.
 func (c checker) dropCoveredFiles(ctx context.Context) bool {
 	covered := slices.DeleteFunc(c.syntheticFiles(), func(file string) bool { return !c.inputs.covered[file] })
+	redact.Strings(&covered, c.place)
 	lesser := c.without(covered)
 	if len(covered) == 0 || !c.reproduces(ctx, lesser) {
 		return false
 	}
-	for _, file := range covered {
-		lesser.Description.LeftOut = append(lesser.Description.LeftOut, c.place(file))
-	}
+	lesser.Description.LeftOut = slices.Concat(lesser.Description.LeftOut, covered)
 	*c.contents = lesser
 	return true
 }
 
-// neededReal names the real files that the failure needs, and the flags that would put them in.
-func (c checker) neededReal(ctx context.Context) (names, flags []string) {
-	for _, file := range c.neededFiles(ctx, slices.Concat(c.syntheticFiles(), c.inputs.leftOut)) {
-		names = append(names, c.place(file))
-		flags = append(flags, "--include", c.place(file))
-	}
-	return names, flags
-}
-
-// usedStandIns names the variables that a run had made up, and the flags that would put their values in.
-func (c checker) usedStandIns(run *schemas.Replay) (names, flags []string) {
-	for _, standIn := range c.contents.Description.StandIns {
-		used := standIn.Kind == schemas.StatementStandIn && slices.Contains(run.StandIns, standIn.Name)
-		if used && len(standIn.Real) > 0 && !slices.Contains(names, standIn.Name) {
-			names = append(names, standIn.Name)
-			flags = append(flags, standIn.Real...)
-		}
-	}
-	return names, flags
-}
-
-// neededFiles returns the fewest real files with which the failure comes back, or nil if they do not bring it back.
-func (c checker) neededFiles(ctx context.Context, paths []string) []string {
-	var total int64
-	all, _ := includedFiles(paths)
-	for _, file := range all {
-		if info, err := os.Stat(file); err == nil {
-			total += info.Size()
-		}
-	}
-	if total > maxTriedBytes {
-		return paths
-	}
-	if len(paths) == 0 || !c.reproduces(ctx, c.withReal(paths)) {
-		return nil
-	}
-	for _, path := range slices.Clone(paths[:min(len(paths), maxTriedInputs)]) {
-		fewer := slices.DeleteFunc(slices.Clone(paths), func(other string) bool { return other == path })
-		if len(fewer) > 0 && c.reproduces(ctx, c.withReal(fewer)) {
-			paths = fewer
-		}
-	}
-	return paths
-}
-
-func (c checker) without(paths []string) bundle.Contents {
+// without returns the contents less the stand-ins of some files, which are named as the bundle has them.
+func (c checker) without(names []string) bundle.Contents {
 	contents := *c.contents
 	contents.Description.StandIns = slices.DeleteFunc(slices.Clone(contents.Description.StandIns), func(standIn schemas.StandIn) bool {
-		return standIn.Kind == schemas.FileStandIn && slices.ContainsFunc(paths, func(path string) bool { return c.place(path) == standIn.Name })
+		return standIn.Kind == schemas.FileStandIn && slices.Contains(names, standIn.Name)
 	})
-	return contents
-}
-
-// withReal returns contents that hold the real files, for a trial that never leaves this machine.
-func (c checker) withReal(paths []string) bundle.Contents {
-	contents := c.without(paths)
-	contents.Files = slices.Clone(contents.Files)
-	files, _ := includedFiles(paths)
-	for _, file := range files {
-		path := c.place(file)
-		if !slices.ContainsFunc(c.contents.Files, func(other bundle.File) bool { return strings.EqualFold(other.Path, path) }) {
-			contents.Files = append(contents.Files, bundle.File{File: schemas.File{Path: path, Kind: schemas.DataFile}, Source: file})
-		}
-	}
 	return contents
 }

@@ -26,7 +26,7 @@ var toolSettings = []string{"pyproject.toml", "pytest.ini", "setup.cfg", "tox.in
 func (u *userCode) addConfigs() {
 	byFolder := map[string][]string{}
 	for _, file := range u.reads.opened {
-		if python.Lists().ConfigFile.MatchString(file) && (isData(u, file) || u.isToolSettings(file)) {
+		if python.Lists().IsConfig(file) && (isData(u, file) || u.isToolSettings(file)) {
 			byFolder[filepath.Dir(file)] = append(byFolder[filepath.Dir(file)], file)
 		}
 	}
@@ -68,7 +68,7 @@ func configsBelow(folder string) (files []string) {
 	_ = filepath.WalkDir(folder, func(name string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil || entry.IsDir():
-		case python.Lists().ConfigFile.MatchString(name):
+		case python.Lists().IsConfig(name):
 			files = append(files, name)
 		default:
 			others++
@@ -85,7 +85,7 @@ func configsBelow(folder string) (files []string) {
 }
 
 func (u *userCode) addConfig(file string) {
-	if _, known := u.project[file]; known || !python.Lists().ConfigFile.MatchString(file) || !u.mayHold(file, false) || u.reads.made(file) {
+	if _, known := u.project[file]; known || !python.Lists().IsConfig(file) || !u.mayHold(file, false) || u.reads.made(file) {
 		return
 	}
 	source := u.reads.asRead(file)

@@ -27,10 +27,15 @@ func ignoredIn(session *journal.Session, cell int) journal.Innermost {
 	return session.Ignored(cell, nil)
 }
 
-// lastFailure returns a kernel's newest failure, be that one that no cell raised.
+// lastFailure returns a kernel's newest failure, be that one that no cell raised. A stopped cell is
+// a hang if it is the last that ran, or if nothing else has failed: users stop cells for other reasons too.
 func lastFailure(session *journal.Session) journal.Innermost {
-	raised := session.LastFailure()
+	raised, isLast := session.LastFailure(), true
 	for cell := len(session.Cells); cell > 0; cell-- {
+		if hang := session.Hang(cell); hang != nil && (isLast || raised == nil) {
+			return journal.Innermost{Failure: hang}
+		}
+		isLast = isLast && isOurs(session.Cells[cell-1])
 		if raised != nil && raised.Cell == cell {
 			return session.Innermost(raised, nil)
 		}

@@ -10,34 +10,52 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// keep adds the variables that the Python package has saved beside the journal.
-func (in *inputs) keep(names []string, dir string) error {
+// keptValue is a variable's real value, which the Python package has saved beside the journal.
+type keptValue struct {
+	standIn schemas.StandIn
+	// path is its file's in a bundle, and source on this machine.
+	path, source string
+	// modules are what reading it imports.
+	modules []string
+}
+
+func readKept(folder, name string) (*keptValue, error) {
 	var saved map[string]struct {
 		Cell, Line  int
 		File, Error string
 		Part        map[string]any
 		Modules     []string
 	}
-	if data, err := os.ReadFile(filepath.Join(dir, "keep", "kept.json")); err == nil {
+	if data, err := os.ReadFile(filepath.Join(folder, "kept.json")); err == nil {
 		_ = json.Unmarshal(data, &saved) // a name that is missing gets its error below
 	}
+	each, ok := saved[name]
+	if !ok {
+		return nil, errors.New("--keep needs the variables of a live notebook, and these have gone; use --include for the data's file")
+	}
+	if each.Error != "" {
+		return nil, fmt.Errorf("--keep %s: %s", name, each.Error)
+	}
+	path := "reprobox-kept/" + each.File
+	each.Part["type"], each.Part["count"], each.Part["file"] = "kept", 1, path
+	recipe, _ := json.Marshal(map[string]any{"values": map[string]any{name: []any{each.Part}}})
+	standIn := schemas.StandIn{
+		Kind: schemas.KeptValue, Name: name, Cell: each.Cell, Line: each.Line, Summary: "its real value, in " + path, Real: []string{}, Recipe: recipe,
+	}
+	return &keptValue{standIn: standIn, path: path, source: filepath.Join(folder, each.File), modules: each.Modules}, nil
+}
+
+// keep adds the variables that --keep names.
+func (in *inputs) keep(names []string, journal string) error {
 	in.kept = map[string]string{}
 	for _, name := range names {
-		each, ok := saved[name]
-		if !ok {
-			return errors.New("--keep needs the variables of a live notebook, and these have gone; use --include for the data's file")
+		value, err := readKept(filepath.Join(journal, "keep"), name)
+		if err != nil {
+			return err
 		}
-		if each.Error != "" {
-			return fmt.Errorf("--keep %s: %s", name, each.Error)
-		}
-		path := "reprobox-kept/" + each.File
-		each.Part["type"], each.Part["count"], each.Part["file"] = "kept", 1, path
-		recipe, _ := json.Marshal(map[string]any{"values": map[string]any{name: []any{each.Part}}})
-		in.kept[path] = filepath.Join(dir, "keep", each.File)
-		in.modules = append(in.modules, each.Modules...)
-		in.standIns = append(in.standIns, schemas.StandIn{
-			Kind: schemas.KeptValue, Name: name, Cell: each.Cell, Line: each.Line, Summary: "its real value, in " + path, Real: []string{}, Recipe: recipe,
-		})
+		in.kept[value.path] = value.source
+		in.modules = append(in.modules, value.modules...)
+		in.standIns = append(in.standIns, value.standIn)
 	}
 	return nil
 }

@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/charmbracelet/x/ansi"
+
 	"github.com/reprobox/reprobox/bundle"
 	"github.com/reprobox/reprobox/internal/machine/journal"
 	"github.com/reprobox/reprobox/schemas"
@@ -40,6 +42,7 @@ func (r *request) readLogs(dir string, session *journal.Session) []bundle.File {
 		if cut {
 			text = "[earlier lines are left out]\n" + text
 		}
+		text = ansi.Strip(text) // a colour in the middle of a secret would hide it from masking
 		if strings.Contains(text, "\r") {
 			text = overdrawn.ReplaceAllString(text, "$1")
 		}

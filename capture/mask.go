@@ -13,8 +13,9 @@ import (
 	"strings"
 
 	"github.com/reprobox/reprobox/bundle"
-	"github.com/reprobox/reprobox/internal/ecosystem/envvars"
+	"github.com/reprobox/reprobox/internal/ecosystem/pysource"
 	"github.com/reprobox/reprobox/internal/privacy/redact"
+	"github.com/reprobox/reprobox/internal/sharing/outgoing"
 	"github.com/reprobox/reprobox/python"
 	"github.com/reprobox/reprobox/schemas"
 )
@@ -26,16 +27,24 @@ func newMasker(code *userCode, contents bundle.Contents) *redact.Masker {
 	for _, change := range code.session.Changes {
 		masker.LearnEnvironment(change.Environment)
 	}
+	masker.LearnPublic(outgoing.PublicWords(contents.Description))
+	var sources []pysource.Outline
 	for _, cell := range contents.Cells {
-		masker.LearnCode(code.outlines.of(cell.Code))
+		sources = append(sources, code.outlines.of(cell.Code))
 	}
-	for _, source := range code.sources {
-		masker.LearnCode(code.outlines.of(source))
+	for _, name := range slices.Sorted(maps.Keys(code.sources)) {
+		sources = append(sources, code.outlines.of(code.sources[name]))
+	}
+	masker.LearnCode(sources...)
+	for _, cell := range contents.Cells {
+		if cell.Source+"\n" != cell.Code { // a magic's line is no string
+			masker.Learn(cell.Source)
+		}
 	}
 	for _, log := range contents.Files {
 		masker.Learn(string(log.Data))
 	}
-	masker.Learn(contents.Description.Failure.Message)
+	redact.Each(&contents.Description, masker.Learn)
 	return masker
 }
 
@@ -77,7 +86,6 @@ func (m masking) mask(ctx context.Context, contents *bundle.Contents, included [
 	contents.Files = append(contents.Files, files...)
 	d := &contents.Description
 	d.Notes = append(d.Notes, m.code.outlines.notes()...)
-	m.standIns(d.StandIns)
 	m.description(d)
 	return nil
 }
@@ -113,14 +121,14 @@ func (m masking) learnProject() error {
 	}
 	// These stay out, but a message or a log may quote what the code read in them.
 	for _, name := range m.code.reads.opened {
-		if info, err := os.Stat(name); err == nil && info.Size() <= python.Lists().ConfigBytes && python.Lists().CredentialFile.MatchString(filepath.Base(name)) {
+		if info, err := os.Stat(name); err == nil && info.Size() <= python.Lists().ConfigBytes && isCredentials(name) {
 			_, _ = rewrite(io.Discard, name, learn)
 		}
 	}
 	return nil
 }
 
-// outlineFiles reads, in one batch, the included Python files that have anything to mask.
+// outlineFiles reads, in one batch, the included Python files that may have something to mask, and learns from them.
 func (m masking) outlineFiles(ctx context.Context, included []string) error {
 	var sources []string
 	collect := func(text string) string {
@@ -138,6 +146,11 @@ func (m masking) outlineFiles(ctx context.Context, included []string) error {
 		}
 	}
 	m.code.outlines.read(ctx, sources)
+	var outlines []pysource.Outline
+	for _, source := range sources {
+		outlines = append(outlines, m.code.outlines.of(source))
+	}
+	m.LearnCode(outlines...)
 	return nil
 }
 
@@ -180,21 +193,17 @@ func (m masking) files(included []string, kept map[string]string) ([]bundle.File
 	return files, nil
 }
 
-func (m masking) standIns(standIns []schemas.StandIn) {
-	for i := range standIns {
-		standIn := &standIns[i]
-		if standIn.Kind == schemas.FileStandIn {
-			standIn.Name = m.place(standIn.Name)
-			standIn.Real = []string{"--include", standIn.Name}
-		}
-		// A recipe repeats the code's literals, which must come out as they do in the code.
-		m.Quietly(func() {
-			standIn.Recipe = editRecipe(standIn.Recipe, func(_, text string) string { return m.Data(text) })
-		})
-	}
-}
-
 func (m masking) description(d *schemas.Description) {
+	for i := range d.StandIns {
+		if standIn := &d.StandIns[i]; standIn.Kind == schemas.FileStandIn {
+			if !isCredentials(standIn.Name) {
+				standIn.Real = []string{"--include", m.place(standIn.Name)}
+			}
+			m.Quietly(func() { standIn.Name = m.place(standIn.Name) })
+		}
+	}
+	// A recipe repeats the code's literals, whose replacements have been counted.
+	m.Quietly(func() { m.Document(&d.StandIns) })
 	d.WorkDir = portableAbsolute(d.WorkDir, m.Data)
 	redact.Strings(&d.ImportPaths, m.place)
 	redact.Strings(&d.LeftOut, m.place)
@@ -207,24 +216,14 @@ func (m masking) description(d *schemas.Description) {
 		if p := &d.Packages[i]; p.BundledIn != "" {
 			p.BundledIn = m.place(p.BundledIn)
 		}
-		redact.Strings(d.Packages[i].Origin, m.Text)
 	}
-	for _, part := range []any{&d.Source, &d.Failure, &d.Variables, &d.Environment, &d.Diagnosis, &d.Notes, &d.Fingerprint.Libraries, &d.Fingerprint.Probes} {
-		redact.Strings(part, m.Text)
-	}
-	if good := d.LastGood; good != nil {
-		for _, part := range []any{&good.Environment, &good.Fingerprint.Libraries, &good.Fingerprint.Probes} {
-			redact.Strings(part, m.Text)
-		}
-	}
+	m.Document(d)
 	// Code that reads os.environ["HF_TOKEN"] must get past that line on replay.
-	for name, value := range m.code.session.Environment {
-		if envvars.Secret(name) && m.code.words[name] {
-			if d.MaskedEnvironment == nil {
-				d.MaskedEnvironment = map[string]string{}
-			}
-			d.MaskedEnvironment[name] = m.Placeholder(strings.TrimSpace(value))
+	for name, value := range m.code.secretVariables() {
+		if d.MaskedEnvironment == nil {
+			d.MaskedEnvironment = map[string]string{}
 		}
+		d.MaskedEnvironment[name] = m.Placeholder(strings.TrimSpace(value))
 	}
 	d.Masked = m.Masked()
 }

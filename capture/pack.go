@@ -2,6 +2,7 @@ package capture
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"os"
 	"regexp"
@@ -15,8 +16,10 @@ import (
 	"github.com/reprobox/reprobox/internal/evidence/diagnose"
 	"github.com/reprobox/reprobox/internal/evidence/lastgood"
 	"github.com/reprobox/reprobox/internal/machine/host"
+	"github.com/reprobox/reprobox/internal/machine/janitor"
 	"github.com/reprobox/reprobox/internal/machine/journal"
 	"github.com/reprobox/reprobox/internal/machine/launch"
+	"github.com/reprobox/reprobox/internal/sharing/outgoing"
 	"github.com/reprobox/reprobox/python"
 	"github.com/reprobox/reprobox/schemas"
 )
@@ -59,7 +62,12 @@ func (r *request) pack(ctx context.Context, session *journal.Session, found jour
 	}
 	inside := slices.Concat(included, slices.Collect(maps.Keys(code.sources)), slices.Collect(maps.Keys(code.project)))
 	slices.Sort(inside)
-	in, err := findInputs(ctx, code, d, inside, logs)
+	scratch, err := os.MkdirTemp("", "reprobox-masked-")
+	if err != nil {
+		return nil, err
+	}
+	defer janitor.Start(scratch).Close()
+	in, err := findInputs(ctx, code, d, inside, scratch)
 	if err != nil {
 		return nil, err
 	}
@@ -72,27 +80,43 @@ func (r *request) pack(ctx context.Context, session *journal.Session, found jour
 	if home, err := dirs.Home(); err == nil {
 		d.LastGood = lastgood.Find(home, session, failure.Cell)
 	}
-	masker := newMasker(code, contents)
 	d.Fingerprint = <-fingerprint
 	host.AddProcess(ctx, &d.Fingerprint, session, failure.Cell, dists, launch.Place{Python: session.Executable, Env: os.Environ()})
 	d.Diagnosis = diagnose.Run(diagnose.Facts{Description: d, Environment: code.process.Environment, OOMKilled: oomKilled(session, failure), Logs: logs})
-	r.hideQuotes(&contents, in.quotes)
+	return r.finish(ctx, contents, code, in, included)
+}
 
-	scratch, err := os.MkdirTemp("", "reprobox-masked-")
-	if err != nil {
-		return nil, err
+// finish takes what is private out of the contents, checks them and writes them.
+func (r *request) finish(ctx context.Context, contents bundle.Contents, code *userCode, in *inputs, included []string) (*schemas.Captured, error) {
+	d := &contents.Description
+	own := newVocabulary(code, contents.Cells, in.headers)
+	own.hideInVariables(d.Variables)
+	for i, standIn := range d.StandIns {
+		if standIn.Kind == schemas.StatementStandIn {
+			d.StandIns[i].Recipe = own.hideInRecipe(standIn.Recipe)
+		}
 	}
-	defer os.RemoveAll(scratch)
-	masking := masking{Masker: masker, code: code, scratch: scratch}
+	masker := newMasker(code, contents)
+	masking := masking{Masker: masker, code: code, scratch: in.scratch}
 	if err := masking.mask(ctx, &contents, included, in.kept); err != nil {
 		return nil, err
 	}
-	if r.Check != nil {
-		d.Check = checker{request: r, contents: &contents, inputs: in, python: session.Executable, place: masking.place}.check(ctx)
-		d.Check.Reason = masker.Text(d.Check.Reason)
+	hide := r.hideQuotes(ctx, &contents, code, in, own)
+	if err := outgoing.Check(masker, contents); err != nil {
+		return nil, fmt.Errorf("no bundle was written: %w. Take it out of there, and capture again", err)
 	}
 	if err := ctx.Err(); err != nil {
 		return nil, err
+	}
+	// From here on an interruption ends the check, and the bundle is written all the same.
+	if r.Check != nil {
+		session := code.session
+		d.Check = checker{request: r, contents: &contents, inputs: in, python: session.Executable, journal: session.Dir, masker: masker, place: masking.place}.check(ctx)
+		masker.Document(d.Check)
+		d.Check.Reason = hide(d.Check.Reason)
+		if err := outgoing.Check(masker, bundle.Contents{Description: *d}); err != nil {
+			return nil, fmt.Errorf("no bundle was written: %w. Capture again with --no-check", err)
+		}
 	}
 	return r.write(contents)
 }
@@ -125,10 +149,14 @@ func cells(session *journal.Session, failure *schemas.Failure) []schemas.Cell {
 
 func notes(session *journal.Session, failure *schemas.Failure) []schemas.Note {
 	list := slices.DeleteFunc(slices.Clone(session.Notes), func(n schemas.Note) bool { return n.Cell > failure.Cell })
-	if failure.Kind != schemas.Exception && session.Cells[failure.Cell-1].End != nil {
+	if failure.Kind == schemas.Death && session.Cells[failure.Cell-1].End != nil {
 		list = append(list, schemas.Note{Kind: "idle", Text: "The process died after its last cell had ended, so a replay may end before it does."})
 	}
-	return append(list, noteIgnored(session, failure)...)
+	if end := session.Cells[failure.Cell-1].End; end != nil && end.Stopped != nil {
+		text := fmt.Sprintf("The cell was stopped after %.0f s. A replay takes it for a hang if it is still running there at the time limit.", end.Seconds)
+		list = append(list, schemas.Note{Kind: "stopped", Cell: failure.Cell, Text: text})
+	}
+	return slices.Concat(list, noteIgnored(session, failure), noteGone(session, failure.Cell))
 }
 
 var oomCount = regexp.MustCompile(`oom_kill (\d+)`)

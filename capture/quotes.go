@@ -1,87 +1,42 @@
 package capture
 
 import (
-	"encoding/json"
-	"fmt"
+	"context"
+	"maps"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/reprobox/reprobox/bundle"
-	"github.com/reprobox/reprobox/internal/privacy/redact"
+	"github.com/reprobox/reprobox/internal/privacy/quotes"
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// hideQuotes takes the data's strings out of column names, where a pivot puts them. In the failure's
-// message and the logs they may be the very clue, so there it points them out, unless told to mask.
-func (r *request) hideQuotes(contents *bundle.Contents, quotes []string) {
-	if len(quotes) == 0 {
-		return
-	}
-	hide, d := quoteHider(quotes), &contents.Description
-	hideInColumns(d.Variables, hide)
-	hideInRecipes(d.StandIns, hide)
-	places := strings.Join(placesOfQuotes(contents, hide), " and ")
-	if places == "" {
-		return
-	}
-	if !r.MaskData {
-		d.Notes = append(d.Notes, schemas.Note{Kind: schemas.NoteQuotesData, Text: "Strings of the data are quoted in " + places + ". Capturing with --mask-data hides them."})
-		return
-	}
-	for i, log := range contents.Files {
-		contents.Files[i].Data = []byte(hide(string(log.Data)))
-	}
-	d.Failure.Message = hide(d.Failure.Message)
-	for i := range d.Failure.Causes {
-		d.Failure.Causes[i].Message = hide(d.Failure.Causes[i].Message)
-	}
-	for i := range d.Failure.Wrappers {
-		d.Failure.Wrappers[i].Message = hide(d.Failure.Wrappers[i].Message)
-	}
-	redact.Strings(d.Failure.LastError, hide)
-	redact.Strings(&d.Diagnosis, hide)
-	d.Notes = append(d.Notes, schemas.Note{Kind: schemas.NoteMaskedData, Text: "Strings of the data are masked in " + places + "."})
-}
+// This file deals with the data that a message or a log quotes. That may be the very clue, so it is
+// pointed out, and hidden only if that is asked for.
 
-// quoteHider returns a function that replaces each of the quotes by a word of its own.
-func quoteHider(quotes []string) func(string) string {
-	slices.SortFunc(quotes, func(a, b string) int { return len(b) - len(a) })
-	var pairs []string
-	for i, quote := range slices.Compact(quotes) {
-		// Synthetic strings have this form too, so the captured message still matches a replay's.
-		word := "zq" + strings.Map(func(digit rune) rune { return digit - '0' + 'a' }, fmt.Sprint(i))
-		escaped, _ := json.Marshal(quote)
-		pairs = append(pairs, quote, word, strings.Trim(string(escaped), `"`), word)
-	}
-	return strings.NewReplacer(pairs...).Replace
-}
+const (
+	// searchTime bounds the reading of the data, unless it is to be masked.
+	searchTime      = 3 * time.Second
+	maxLibraryBytes = 64 << 20
+)
 
-func hideInColumns(variables []schemas.Variable, hide func(string) string) {
-	for _, variable := range variables {
-		for i := range variable.Columns {
-			variable.Columns[i].Name = hide(variable.Columns[i].Name)
-		}
-		hideInColumns(variable.Items, hide)
+// hideQuotes returns the function that hides the data in a text, which changes nothing without MaskData.
+func (r *request) hideQuotes(ctx context.Context, contents *bundle.Contents, code *userCode, in *inputs, own *vocabulary) func(string) string {
+	d, unchanged := &contents.Description, func(text string) string { return text }
+	said := messages(&d.Failure)
+	var texts []string
+	for _, message := range said {
+		texts = append(texts, *message)
 	}
-}
-
-func hideInRecipes(standIns []schemas.StandIn, hide func(string) string) {
-	hideName := func(key, text string) string {
-		if key == "name" {
-			return hide(text)
-		}
-		return text
+	for _, log := range contents.Files {
+		texts = append(texts, string(log.Data))
 	}
-	for i, standIn := range standIns {
-		if standIn.Kind == schemas.StatementStandIn {
-			standIns[i].Recipe = editRecipe(standIn.Recipe, hideName)
-		}
-	}
-}
-
-// placesOfQuotes names the texts that hiding would change.
-func placesOfQuotes(contents *bundle.Contents, hide func(string) string) (places []string) {
-	if said := messages(contents.Description.Failure); hide(said) != said {
+	hide := quotes.Hider(r.quotedWords(ctx, quotes.Find(own.has, texts...), code, in, own))
+	var places []string
+	if slices.ContainsFunc(said, func(message *string) bool { return hide(*message) != *message }) {
 		places = append(places, "the failure's message")
 	}
 	for _, log := range contents.Files {
@@ -89,31 +44,63 @@ func placesOfQuotes(contents *bundle.Contents, hide func(string) string) (places
 			places = append(places, log.Path)
 		}
 	}
-	return places
+	where := strings.Join(places, " and ")
+	if where == "" {
+		return unchanged
+	}
+	if !r.MaskData {
+		d.Notes = append(d.Notes, schemas.Note{Kind: schemas.NoteQuotesData, Text: "Strings of the data are quoted in " + where + ". Capturing with --mask-data hides them."})
+		return unchanged
+	}
+	for i, log := range contents.Files {
+		contents.Files[i].Data = []byte(hide(string(log.Data)))
+	}
+	for _, message := range said {
+		*message = hide(*message)
+	}
+	for _, diagnosis := range d.Diagnosis {
+		for i := range diagnosis.Evidence {
+			diagnosis.Evidence[i] = hide(diagnosis.Evidence[i])
+		}
+	}
+	d.Notes = append(d.Notes, schemas.Note{Kind: schemas.NoteMaskedData, Text: "Strings of the data are masked in " + where + "."})
+	return hide
 }
 
-// editRecipe replaces each string in a recipe, given the key that it stands under.
-func editRecipe(recipe json.RawMessage, edit func(key, text string) string) json.RawMessage {
-	var walk func(key string, value any) any
-	walk = func(key string, value any) any {
-		switch value := value.(type) {
-		case string:
-			return edit(key, value)
-		case []any:
-			for i := range value {
-				value[i] = walk(key, value[i])
-			}
-		case map[string]any:
-			for name := range value {
-				value[name] = walk(name, value[name])
-			}
-		}
-		return value
+// quotedWords returns the suspects that are in the data. With MaskData, so is any that is in no text of the program's.
+func (r *request) quotedWords(ctx context.Context, suspects *quotes.Suspects, code *userCode, in *inputs, own *vocabulary) []string {
+	// The names that are hidden elsewhere are data too.
+	known := filepath.Join(in.scratch, "known.txt")
+	_ = os.WriteFile(known, []byte(strings.Join(slices.Concat(in.quotes, slices.Collect(maps.Keys(own.aliases))), "\n")), 0o600)
+	data := slices.Concat([]string{known}, in.strings, in.files)
+	if r.MaskData {
+		return append(suspects.In(ctx, data), suspects.Unexplained(ctx, programFiles(code))...)
 	}
-	var value any
-	decoder := json.NewDecoder(strings.NewReader(string(recipe)))
-	decoder.UseNumber()
-	_ = decoder.Decode(&value) // it has been read as JSON once already
-	edited, _ := json.Marshal(walk("", value))
-	return edited
+	limited, cancel := context.WithTimeout(ctx, searchTime)
+	defer cancel()
+	return suspects.In(limited, data)
+}
+
+// programFiles returns those from which the words of a message can come: the interpreter's, the libraries' and the modules'.
+func programFiles(code *userCode) []string {
+	files := slices.Concat([]string{code.session.Executable}, code.process.Libraries, slices.Collect(maps.Values(code.process.Modules)))
+	return slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(files))), func(file string) bool {
+		info, err := os.Stat(file)
+		return err != nil || info.Size() > maxLibraryBytes
+	})
+}
+
+// messages returns all that a failure says in words.
+func messages(failure *schemas.Failure) []*string {
+	list := []*string{&failure.Message}
+	for i := range failure.Causes {
+		list = append(list, &failure.Causes[i].Message)
+	}
+	for i := range failure.Wrappers {
+		list = append(list, messages(&failure.Wrappers[i])...)
+	}
+	if failure.LastError != nil {
+		list = append(list, failure.LastError)
+	}
+	return list
 }

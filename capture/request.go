@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/reprobox/reprobox/bundle"
+	"github.com/reprobox/reprobox/internal/sharing/outgoing"
 	"github.com/reprobox/reprobox/internal/sharing/trust"
 	"github.com/reprobox/reprobox/schemas"
 )
@@ -49,6 +50,9 @@ func prepare(options Options, workDir string) (*request, error) {
 	r.Output = untilde(r.Output)
 	if folder := filepath.Dir(r.Output); !isDir(folder) {
 		return nil, fmt.Errorf("cannot write %s: there is no folder %s", options.Output, folder)
+	}
+	if err := outgoing.MayReplace(r.Output); err != nil {
+		return nil, err
 	}
 	var err error
 	r.key, err = trust.SigningKey(untilde(options.SSHKey))

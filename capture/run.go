@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/reprobox/reprobox/internal/ecosystem/envvars"
+	"github.com/reprobox/reprobox/internal/machine/janitor"
 	"github.com/reprobox/reprobox/internal/machine/journal"
 	"github.com/reprobox/reprobox/internal/machine/launch"
 	"github.com/reprobox/reprobox/internal/machine/pyenv"
@@ -61,12 +62,14 @@ func run(ctx context.Context, python *pyenv.Interpreter, dir string, env []strin
 	if err != nil {
 		return nil, err
 	}
-	defer os.RemoveAll(folder)
+	guard := janitor.Start(folder)
+	defer guard.Close()
 
 	if len(options.Keep) > 0 && program.Source.Kind == schemas.SourceCommand {
 		return nil, errors.New("--keep is for a notebook's variables; for a script or a command, --include the data's file")
 	}
 	program.Capturing, program.HangSeconds, program.Keep = true, options.Timeout.Seconds(), options.Keep
+	program.Checks = options.Check != nil
 	if envvars.Map(append(os.Environ(), env...))["PYTHONHASHSEED"] == "" {
 		// Python would draw one too, and tell nobody.
 		program.HashSeed = 1 + rand.IntN(math.MaxInt32-1)
@@ -80,7 +83,9 @@ func run(ctx context.Context, python *pyenv.Interpreter, dir string, env []strin
 	if options.Timeout > 0 {
 		launched.Timeout = options.Timeout + 10*time.Second // the runner ends itself first, with its stacks
 	}
-	result, err := launch.Run(ctx, launched, launch.Terminal{Stdin: options.Stdin, Stdout: options.Stdout, Stderr: options.Stderr})
+	result, err := launch.Run(ctx, launched, launch.Terminal{
+		Stdin: options.Stdin, Stdout: options.Stdout, Stderr: options.Stderr, Follow: guard.Follow, Direct: program.Source.Kind == schemas.SourceCommand,
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/reprobox/reprobox/internal/base/dirs"
-	"github.com/reprobox/reprobox/python"
 	"github.com/reprobox/reprobox/schemas"
 )
 
@@ -156,7 +155,7 @@ func (u *userCode) mayHold(file string, insideOnly bool) bool {
 		rel = filepath.ToSlash(file)
 	}
 	foreign := !inside && (insideOnly || systemPath.MatchString(rel))
-	secret := hidden.MatchString(rel) || python.Lists().CredentialFile.MatchString(filepath.Base(file))
+	secret := hidden.MatchString(rel) || isCredentials(file)
 	return !foreign && !secret && !u.isLibrary(file)
 }
 

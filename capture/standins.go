@@ -3,13 +3,15 @@ package capture
 import (
 	"cmp"
 	"context"
-	"encoding/json"
+	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/reprobox/reprobox/internal/machine/launch"
+	"github.com/reprobox/reprobox/python"
 	"github.com/reprobox/reprobox/schemas"
 )
 
@@ -20,8 +22,14 @@ type inputs struct {
 	leftOut []string
 	// modules are what making the stand-ins imports.
 	modules []string
-	// quotes are the strings of the data that the bundle's texts have taken up.
-	quotes []string
+	// headers are the names of columns that are a table's own.
+	headers []string
+	// The data is in files, and strings are files of what Python has seen in it. An older journal has quotes instead.
+	files, strings, quotes []string
+	// sources maps a variable to the files that its statement read.
+	sources map[string][]string
+	// scratch is a folder that goes when the bundle has been made.
+	scratch string
 	// covered are the files that a statement with a stand-in of its own read.
 	covered map[string]bool
 	// kept maps paths in the bundle to the files of --keep.
@@ -30,21 +38,26 @@ type inputs struct {
 }
 
 // findInputs makes stand-ins for what the cells up to the failure read, less the files inside the bundle.
-func findInputs(ctx context.Context, code *userCode, d *schemas.Description, inside []string, logs string) (*inputs, error) {
-	in, session := &inputs{covered: map[string]bool{}}, code.session
+func findInputs(ctx context.Context, code *userCode, d *schemas.Description, inside []string, scratch string) (*inputs, error) {
+	session := code.session
+	in := &inputs{covered: map[string]bool{}, sources: map[string][]string{}, scratch: scratch, strings: []string{filepath.Join(session.Dir, "strings.txt")}}
 	outside := func(file string) bool {
 		return !slices.Contains(inside, file) && !code.reads.made(file) && !code.isLibrary(file)
 	}
 	for _, each := range session.Statements {
+		in.headers, in.files = append(in.headers, each.Headers...), append(in.files, each.Files...)
 		needed := each.Network || len(each.Files) == 0 || slices.ContainsFunc(each.Files, outside)
-		if each.Cell <= d.Failure.Cell && needed {
+		if each.Cell <= d.Failure.Cell && needed && !each.Unfinished {
 			standIn := schemas.StandIn{
 				Kind: schemas.StatementStandIn, Cell: each.Cell, Line: each.Line, Bytes: each.Bytes, Recipe: each.Recipe, Real: []string{},
 				Name:    cmp.Or(strings.Join(each.Names, ", "), strings.Join(each.Handles, ", "), "a statement"),
 				Summary: cmp.Or(each.Summary, "skipped if it cannot reach its data"),
 			}
 			for _, name := range each.Names {
-				standIn.Real = append(standIn.Real, "--keep", name)
+				in.sources[name] = append(in.sources[name], each.Files...)
+				if !slices.ContainsFunc(each.Files, isCredentials) {
+					standIn.Real = append(standIn.Real, "--keep", name)
+				}
 			}
 			in.standIns = append(in.standIns, standIn)
 			for _, file := range each.Files {
@@ -56,19 +69,43 @@ func findInputs(ctx context.Context, code *userCode, d *schemas.Description, ins
 		in.quotes = end.Quotes
 	}
 	in.leftOut = namedPaths(code, inside)
+	in.findFiles(code, inside)
 	if len(in.leftOut) == 0 {
 		return in, nil
 	}
-	return in, in.describeFiles(ctx, code, d, inside, logs)
+	return in, in.describeFiles(ctx, code, inside)
+}
+
+// findFiles lists the files whose content stays at home, the ones that were read first.
+func (in *inputs) findFiles(code *userCode, inside []string) {
+	named, _ := includedFiles(in.leftOut) // without them, fewer quotes are found
+	read := slices.DeleteFunc(slices.Clone(code.reads.opened), func(file string) bool { return !isData(code, file) })
+	listed := map[string]bool{}
+	for _, file := range inside {
+		listed[file] = true
+	}
+	candidates := slices.Concat(in.files, read, named)
+	in.files = nil
+	for _, file := range candidates {
+		if !listed[file] && !code.isLibrary(file) {
+			listed[file] = true
+			in.files = append(in.files, code.reads.asRead(file))
+		}
+	}
+}
+
+func isCredentials(file string) bool {
+	return python.Lists().CredentialFile.MatchString(filepath.Base(file))
 }
 
 // describeFiles has Python make recipes for the files that are left out. Those that get one are then stand-ins.
-func (in *inputs) describeFiles(ctx context.Context, code *userCode, d *schemas.Description, inside []string, logs string) error {
+func (in *inputs) describeFiles(ctx context.Context, code *userCode, inside []string) error {
 	session := code.session
-	said, _ := json.Marshal([]any{d.Variables, in.standIns})
+	seen := filepath.Join(in.scratch, "strings.txt")
+	in.strings = append(in.strings, seen)
 	job := map[string]any{
 		"paths": in.leftOut, "inside": append([]string{}, inside...), "made": code.reads.cellTimes, "copies": code.reads.copies,
-		"literals": slices.Concat(code.strings, []string{""}), "texts": []string{messages(d.Failure), logs, string(said)},
+		"literals": slices.Concat(code.strings, []string{""}), "words": append(slices.Collect(maps.Keys(code.words)), ""), "strings": seen,
 	}
 	var answer struct {
 		Found []struct {
@@ -76,7 +113,7 @@ func (in *inputs) describeFiles(ctx context.Context, code *userCode, d *schemas.
 			Path    string
 			Modules []string
 		}
-		Quotes [][]string
+		Headers []string
 	}
 	place := launch.Place{Python: session.Executable, Env: append(os.Environ(), "PYTHONPATH="+libraryPath(code)), Timeout: 2 * time.Minute}
 	err := launch.Tool(ctx, place, "profile_files", job, &answer)
@@ -92,29 +129,15 @@ func (in *inputs) describeFiles(ctx context.Context, code *userCode, d *schemas.
 		if holdsCode && each.Bytes == 0 { // the folder will be there, and has no data to make up
 			continue
 		}
-		each.Kind, each.Name, each.Real = schemas.FileStandIn, each.Path, []string{"--include", each.Path}
+		each.Kind, each.Name, each.Real = schemas.FileStandIn, each.Path, []string{}
 		in.standIns = append(in.standIns, each.StandIn)
 		in.modules = append(in.modules, each.Modules...)
 	}
-	in.quotes = slices.Concat(append(answer.Quotes, in.quotes)...)
+	in.headers = append(in.headers, answer.Headers...)
 	return nil
 }
 
 // libraryPath lets a tool import what the process could, and none of the user's own modules.
 func libraryPath(code *userCode) string {
 	return strings.Join(slices.DeleteFunc(slices.Clone(code.process.Path), func(dir string) bool { return !code.isLibrary(dir) }), string(os.PathListSeparator))
-}
-
-func messages(failure schemas.Failure) string {
-	text := failure.Message
-	for _, cause := range failure.Causes {
-		text += "\n" + cause.Message
-	}
-	for _, wrapper := range failure.Wrappers {
-		text += "\n" + wrapper.Message
-	}
-	if failure.LastError != nil {
-		text += "\n" + *failure.LastError
-	}
-	return text
 }

@@ -1,9 +1,13 @@
 package capture
 
 import (
+	"maps"
+	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 
+	"github.com/reprobox/reprobox/internal/base/textfile"
 	"github.com/reprobox/reprobox/internal/ecosystem/envvars"
 )
 
@@ -18,11 +22,38 @@ func recordVariables(code *userCode) (recorded map[string]string, unrecorded []s
 			recorded[name] = value
 		}
 	}
-	for _, name := range code.session.VariableNames {
+	for _, name := range slices.Concat(code.session.VariableNames, code.dotenvNames()) {
 		if code.words[name] && !envvars.Allowed(name) && !envvars.Secret(name) && !providedVariable.MatchString(name) {
 			unrecorded = append(unrecorded, name)
 		}
 	}
-	slices.Sort(unrecorded)
-	return recorded, unrecorded
+	return recorded, slices.Compact(slices.Sorted(slices.Values(unrecorded)))
+}
+
+var dotenvName = regexp.MustCompile(`(?m)^\x{feff}?[ \t]*(?:export +)?(\w+) *=`)
+
+// dotenvNames returns the variables that are set by the .env files which the code has read.
+func (u *userCode) dotenvNames() (names []string) {
+	for _, file := range u.reads.opened {
+		if strings.Contains(filepath.Base(file), ".env") && isCredentials(file) {
+			text, _ := textfile.Read(file)
+			for _, parts := range dotenvName.FindAllStringSubmatch(text, -1) {
+				names = append(names, parts[1])
+			}
+		}
+	}
+	return names
+}
+
+// secretVariables returns the secret variables that the code spells, and that were set outside it.
+func (u *userCode) secretVariables() map[string]string {
+	vars := map[string]string{}
+	for _, name := range u.dotenvNames() {
+		if value, isSet := u.process.Environment[name]; isSet {
+			vars[name] = value
+		}
+	}
+	maps.Copy(vars, u.session.Environment)
+	maps.DeleteFunc(vars, func(name, _ string) bool { return !envvars.Secret(name) || !u.words[name] })
+	return vars
 }

@@ -2,7 +2,10 @@ package python
 
 import (
 	"encoding/json"
+	"path"
 	"regexp"
+	"slices"
+	"strings"
 	"sync"
 )
 
@@ -16,13 +19,15 @@ type SharedLists struct {
 	LauncherVariable *regexp.Regexp `json:"launcher_variable"`
 	DeniedVariable   *regexp.Regexp `json:"denied_variable"`
 	SecretVariable   *regexp.Regexp `json:"secret_variable"`
+	// RunMagics are run by a replay and by an export. Both skip every other.
+	RunMagics []string `json:"run_magics"`
 	// CosmeticMagics only show something, or set up the notebook's front end.
 	CosmeticMagics []string `json:"cosmetic_magics"`
 	// InstallerMagics, and shell commands that match InstallCommand, would change the environment.
 	InstallerMagics []string       `json:"installer_magics"`
 	InstallCommand  *regexp.Regexp `json:"install_command"`
-	// A file whose name matches ConfigFile is part of the code, up to ConfigBytes, unless the name matches CredentialFile.
-	ConfigFile     *regexp.Regexp `json:"config_file"`
+	// A file whose name has one of ConfigEndings is part of the code, up to ConfigBytes, unless the name matches CredentialFile.
+	ConfigEndings  []string       `json:"config_endings"`
 	ConfigBytes    int64          `json:"config_bytes"`
 	CredentialFile *regexp.Regexp `json:"credential_file"`
 	// Machinery is the modules that run a cell, whose frames a failure leaves out. Each is the start
@@ -30,6 +35,11 @@ type SharedLists struct {
 	Machinery []string `json:"machinery"`
 	// TimedFiles are the file names that IPython gives every body of %time and %%time.
 	TimedFiles []string `json:"timed_files"`
+}
+
+// IsConfig reports whether a file is named like a configuration file.
+func (l SharedLists) IsConfig(name string) bool {
+	return slices.Contains(l.ConfigEndings, strings.ToLower(path.Ext(name)))
 }
 
 // Lists returns the lists that both languages need.

@@ -28,8 +28,10 @@ func Check(ctx context.Context, b *bundle.Bundle, python string, always bool) (*
 		return &schemas.Replay{Reason: "The cells cannot be isolated here, and running them again may have side effects."}, nil
 	case seconds >= 60:
 		return &schemas.Replay{Reason: "The cells took over a minute."}, nil
-	case b.Failure.Type == schemas.Killed || code.Diagnosed("out-of-memory"):
+	case code.Diagnosed("out-of-memory"):
 		return &schemas.Replay{Reason: "The cells may take all of this machine's memory again."}, nil
+	case b.Failure.Type == schemas.Killed:
+		return &schemas.Replay{Reason: "Nothing shows what ended the process, so running the cells again may do harm."}, nil
 	}
 	// A cell that died, or that ran before the journal, has no time on record.
 	if b.Failure.Kind != schemas.Hang {

@@ -14,16 +14,16 @@ type Description struct {
 	Format  int       `json:"format"`
 	Created time.Time `json:"created"`
 	// Tool is the release of reprobox that made the bundle.
-	Tool   string `json:"tool"`
+	Tool   string `json:"tool" mask:"safe"`
 	Source Source `json:"source"`
 	// WorkDir is the masked working folder, as an absolute path with forward slashes.
-	WorkDir   string     `json:"work_dir"`
+	WorkDir   string     `json:"work_dir" mask:"data"`
 	Failure   Failure    `json:"failure"`
 	Variables []Variable `json:"variables"`
 	// Packages is the whole freeze, sorted by name.
 	Packages []Package `json:"packages"`
 	// Conflicts are the requirements that the reporter's packages did not meet.
-	Conflicts []Conflict `json:"conflicts,omitempty"`
+	Conflicts []Conflict `json:"conflicts,omitempty" mask:"safe"`
 	// Environment holds the allow-listed variables as they were before the first cell.
 	Environment map[string]string `json:"environment"`
 	// MaskedEnvironment holds stand-ins for the secret variables that the code names.
@@ -32,22 +32,24 @@ type Description struct {
 	UnrecordedVariables []string `json:"unrecorded_variables,omitempty"`
 	// HashSeed is a PYTHONHASHSEED with which the failure showed, where the reporter had set none.
 	HashSeed    int         `json:"hash_seed,omitempty"`
-	Shell       *Shell      `json:"shell,omitempty"`
+	Shell       *Shell      `json:"shell,omitempty" mask:"data"`
 	Fingerprint Fingerprint `json:"fingerprint"`
-	Files       []File      `json:"files"`
+	Files       []File      `json:"files" mask:"data"`
 	// ImportPaths are the folders that the local modules were imported from.
-	ImportPaths []string `json:"import_paths,omitempty"`
+	ImportPaths []string `json:"import_paths,omitempty" mask:"data"`
 	// LeftOut lists files that the code names and the bundle does not hold.
-	LeftOut []string `json:"left_out,omitempty"`
+	LeftOut []string `json:"left_out,omitempty" mask:"data"`
 	// StandIns are for the inputs that stayed with the reporter.
 	StandIns []StandIn     `json:"stand_ins,omitempty"`
-	Random   []RandomState `json:"random,omitempty"`
+	Random   []RandomState `json:"random,omitempty" mask:"safe"`
 	Check    *Check        `json:"check,omitempty"`
 	LastGood *LastGood     `json:"last_good,omitempty"`
 	// Parent is the digest of the bundle that this one was shrunk from.
-	Parent    string      `json:"parent,omitempty"`
+	Parent string `json:"parent,omitempty" mask:"safe"`
+	// Authors has the IDs of the signers of each bundle that this one descends from, the original first.
+	Authors   [][]string  `json:"authors,omitempty" mask:"safe"`
 	Diagnosis []Diagnosis `json:"diagnosis"`
-	Masked    []Masked    `json:"masked,omitempty"`
+	Masked    []Masked    `json:"masked,omitempty" mask:"safe"`
 	Notes     []Note      `json:"notes,omitempty"`
 }
 
@@ -220,23 +222,23 @@ type Column struct {
 // Package is one distribution of the freeze.
 type Package struct {
 	// Name is normalised: lower case, with hyphens.
-	Name string `json:"name"`
+	Name string `json:"name" mask:"safe"`
 	// Version is the one that the process had loaded.
-	Version string `json:"version"`
+	Version string `json:"version" mask:"safe"`
 	// Installed is the version on disk, if it changed after the import.
-	Installed string `json:"installed,omitempty"`
+	Installed string `json:"installed,omitempty" mask:"safe"`
 	// Use is empty for a package that the code had no need of.
 	Use string `json:"use,omitempty" jsonschema:"enum=imported,enum=loaded,enum=dependency"`
 	// Modules are the import names that it provides.
-	Modules []string `json:"modules,omitempty"`
+	Modules []string `json:"modules,omitempty" mask:"safe"`
 	// Requires maps the packages that it depends on to its specifiers for them. Only a package with a Use has it.
-	Requires map[string]string `json:"requires,omitempty"`
+	Requires map[string]string `json:"requires,omitempty" mask:"safe"`
 	// ReleaseNotes and Repository are links from the metadata of a package with a Use.
 	ReleaseNotes string `json:"release_notes,omitempty"`
 	Repository   string `json:"repository,omitempty"`
 	Installer    string `json:"installer,omitempty"`
 	// BundledIn is the import path that holds an editable install's modules, if the bundle has them.
-	BundledIn string `json:"bundled_in,omitempty"`
+	BundledIn string `json:"bundled_in,omitempty" mask:"data"`
 	// Origin is set for a package that came from no index.
 	Origin *Origin `json:"origin,omitempty"`
 }
@@ -293,7 +295,7 @@ const (
 
 // Diagnosis is a likely cause of the failure.
 type Diagnosis struct {
-	ID       string   `json:"id"`
+	ID       string   `json:"id" mask:"safe"`
 	Summary  string   `json:"summary"`
 	Evidence []string `json:"evidence"`
 	Next     string   `json:"next"`
@@ -307,7 +309,7 @@ type Masked struct {
 
 // Note is something that capture or the runner could not do or know.
 type Note struct {
-	Kind string `json:"kind"`
+	Kind string `json:"kind" mask:"safe"`
 	Cell int    `json:"cell,omitempty"`
 	Text string `json:"text"`
 }

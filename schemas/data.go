@@ -9,7 +9,7 @@ import (
 type StandIn struct {
 	Kind string `json:"kind" jsonschema:"enum=file,enum=statement,enum=kept"`
 	// Name is a file's or a folder's path, as a File has it, or the variables that a statement sets.
-	Name string `json:"name"`
+	Name string `json:"name" mask:"data"`
 	// Cell and Line place a statement.
 	Cell int `json:"cell,omitempty"`
 	Line int `json:"line,omitempty"`
@@ -17,8 +17,8 @@ type StandIn struct {
 	Summary string `json:"summary"`
 	// Bytes is about how much memory the data takes.
 	Bytes uint64 `json:"bytes"`
-	// Real holds the flags of `capture` that would put the real input in the bundle.
-	Real []string `json:"real"`
+	// Real holds the flags of `capture` that would put the real input in the bundle, unless that is a file of credentials.
+	Real []string `json:"real" mask:"data"`
 	// Recipe is for the runner's generator. docs/format.md defines it.
 	Recipe json.RawMessage `json:"recipe"`
 }
@@ -46,16 +46,16 @@ type Check struct {
 	Verdict Verdict `json:"verdict,omitempty" jsonschema:"enum=reproduced,enum=passed,enum=different,enum=inconclusive"`
 	Reason  string  `json:"reason"`
 	// Needs names the stand-ins whose real values the failure depends on.
-	Needs []string `json:"needs,omitempty"`
-	// Real holds the flags of `capture` that would put those in the bundle.
-	Real []string `json:"real,omitempty"`
+	Needs []string `json:"needs,omitempty" mask:"data"`
+	// Real holds the flags of `capture` with which the failure came back. Without Needs, a stand-in was unsound.
+	Real []string `json:"real,omitempty" mask:"data"`
 }
 
 // LastGood is the last environment in which the reporter's notebook ran cleanly.
 type LastGood struct {
 	Time time.Time `json:"time"`
 	// Packages maps the whole freeze's names to their versions.
-	Packages    map[string]string `json:"packages"`
+	Packages    map[string]string `json:"packages" mask:"safe"`
 	Environment map[string]string `json:"environment"`
 	Fingerprint Fingerprint       `json:"fingerprint"`
 }

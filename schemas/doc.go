@@ -3,4 +3,6 @@
 //
 // The JSON Schemas beside this file are generated from these types by `make schemas`. A field is
 // never removed or given another meaning, and readers ignore fields that they do not know.
+//
+// Every string is masked before it goes out, unless its field has the tag `mask:"safe"`.
 package schemas

@@ -25,8 +25,8 @@ type Fingerprint struct {
 // OS is the operating system.
 type OS struct {
 	// Family is linux, darwin or windows.
-	Family string `json:"family"`
-	Arch   string `json:"arch"`
+	Family string `json:"family" mask:"safe"`
+	Arch   string `json:"arch" mask:"safe"`
 	Name   string `json:"name,omitempty"`
 	Kernel string `json:"kernel,omitempty"`
 	Libc   string `json:"libc,omitempty"`
@@ -40,19 +40,19 @@ type CPU struct {
 	Model  string   `json:"model,omitempty"`
 	Vendor string   `json:"vendor,omitempty"`
 	Cores  int      `json:"cores,omitempty"`
-	Flags  []string `json:"flags,omitempty"`
+	Flags  []string `json:"flags,omitempty" mask:"safe"`
 }
 
 // Python is the interpreter.
 type Python struct {
-	Version        string `json:"version"`
-	Implementation string `json:"implementation,omitempty"`
+	Version        string `json:"version" mask:"safe"`
+	Implementation string `json:"implementation,omitempty" mask:"safe"`
 	// Build is sys.version, with the compiler.
 	Build   string `json:"build,omitempty"`
-	Machine string `json:"machine,omitempty"`
+	Machine string `json:"machine,omitempty" mask:"safe"`
 	Bits    int    `json:"bits,omitempty"`
 	// Encoding is the one that open() takes by default.
-	Encoding string `json:"encoding,omitempty"`
+	Encoding string `json:"encoding,omitempty" mask:"safe"`
 }
 
 // Device is an accelerator.
@@ -75,14 +75,14 @@ type Driver struct {
 // Library is a native library in the process.
 type Library struct {
 	// Name is cuda (the runtime), cudnn, cublas, nccl and so on.
-	Name    string `json:"name"`
+	Name    string `json:"name" mask:"safe"`
 	Version string `json:"version,omitempty"`
 	Path    string `json:"path"`
 }
 
 // Framework is a loaded framework's own view of itself.
 type Framework struct {
-	Name       string `json:"name"`
+	Name       string `json:"name" mask:"safe"`
 	Version    string `json:"version"`
 	CUDABuild  *bool  `json:"cuda_build,omitempty"`
 	BuiltCUDA  string `json:"built_cuda,omitempty"`
@@ -103,7 +103,7 @@ type Image struct {
 
 // Probe says how one look at the machine went.
 type Probe struct {
-	Name   string `json:"name"`
+	Name   string `json:"name" mask:"safe"`
 	Status string `json:"status" jsonschema:"enum=ok,enum=absent,enum=failed"`
 	Detail string `json:"detail,omitempty"`
 }

@@ -16,6 +16,7 @@ type JournalEvent struct {
 	Random    *RandomState      `json:"random,omitempty"`
 	Read      *JournalRead      `json:"read,omitempty"`
 	Test      *JournalTest      `json:"test,omitempty"`
+	Notebook  *JournalNotebook  `json:"notebook,omitempty"`
 	// Relayed is an exception that a child put into words, as workers do to send one to their parent.
 	Relayed *JournalRaised `json:"relayed,omitempty"`
 	// Exit is a child's last line.
@@ -49,6 +50,12 @@ type JournalStart struct {
 	HashSeed int `json:"hash_seed,omitempty"`
 	// Child is set in the journal of a process that the cells started, which has no cells.
 	Child *JournalChild `json:"child,omitempty"`
+}
+
+// JournalNotebook is a kernel's notebook, as its front end has named it.
+type JournalNotebook struct {
+	// Path is empty if there is none, or none is known yet.
+	Path string `json:"path"`
 }
 
 // JournalChild places a process among the others.
@@ -133,6 +140,9 @@ type JournalCell struct {
 	StderrOffset int64 `json:"stderr_offset"`
 	// Time is in seconds since 1970.
 	Time float64 `json:"time,omitempty"`
+	// ID is the front end's for the cell, and Deleted has those of the cells deleted since the last one ran.
+	ID      string   `json:"id,omitempty"`
+	Deleted []string `json:"deleted,omitempty"`
 	JournalShapes
 }
 
@@ -143,20 +153,28 @@ type JournalEnd struct {
 	Seconds        float64    `json:"seconds,omitempty"`
 	Failure        *Failure   `json:"failure,omitempty"`
 	FrameVariables []Variable `json:"frame_variables,omitempty"`
+	// Stopped is the KeyboardInterrupt of an interrupted cell.
+	Stopped *Failure `json:"stopped,omitempty"`
 	// ChecksStatus and ErrorOutput are as JournalRaised has them, and Caught as JournalExit has it.
 	ChecksStatus bool           `json:"checks_status,omitempty"`
 	ErrorOutput  string         `json:"error_output,omitempty"`
 	Caught       *JournalRaised `json:"caught,omitempty"`
 	// Opened are files that the cell read, in a journal that has no JournalRead.
 	Opened []string `json:"opened,omitempty"`
-	// Quotes are strings of the data that the failure, the logs or a column's name hold.
+	// Quotes are strings of the data that the failure, the logs or a column's name hold, in a journal with no strings.txt.
 	Quotes []string `json:"quotes,omitempty"`
 	JournalShapes
 }
 
 // JournalStatement describes the results of a top-level statement that brought data in from outside.
 type JournalStatement struct {
-	Line int `json:"line"`
+	// ID counts statements from 1. A later line with the same ID has a more thorough recipe.
+	ID int `json:"id,omitempty"`
+	// Unfinished means that the recipe lacks some of the Names, which would have taken too long.
+	Unfinished bool `json:"unfinished,omitempty"`
+	// Headers are the names of columns that came from a table's source, and not from its values.
+	Headers []string `json:"headers,omitempty"`
+	Line    int      `json:"line"`
 	// Names hold data, and Handles what has no recipe, such as a connection.
 	Names   []string `json:"names"`
 	Handles []string `json:"handles"`
@@ -200,6 +218,8 @@ type Program struct {
 	HangSeconds float64 `json:"hang_seconds,omitempty"`
 	// Keep names the variables to save beside the journal at the end.
 	Keep []string `json:"keep,omitempty"`
+	// Checks means that the bundle will be checked, which may try the real values of variables.
+	Checks bool `json:"checks,omitempty"`
 	// Main and HashSeed go into the journal's first line.
 	Main     *Main `json:"main,omitempty"`
 	HashSeed int   `json:"hash_seed,omitempty"`

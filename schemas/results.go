@@ -9,12 +9,14 @@ type Inspection struct {
 	Signers []Signer `json:"signers"`
 	Cells   []Cell   `json:"cells"`
 	Logs    []Log    `json:"logs"`
+	// Texts are the modules, and the included files that are short texts. Only `inspect` has them.
+	Texts []Log `json:"texts,omitempty"`
 	// Receipts are the recorded replays and bisections, oldest first.
 	Receipts []SignedReceipt `json:"receipts"`
 	Description
 }
 
-// Log is the text of one of a bundle's logs.
+// Log is the text of one of a bundle's logs or files.
 type Log struct {
 	Name string `json:"name"`
 	Text string `json:"text"`

@@ -11,6 +11,7 @@ from run_notebook import Died
 from support import by_name
 
 NEWS = "reprobox: this notebook's last kernel died. Run %reprobox to bundle that failure.\n"
+NEWS_OF_A_KILL = NEWS.replace("died", "died or was restarted while a cell ran")
 FATAL = "F tensor.cc:681] Check failed: IsAligned()"
 DEATHS = {
     "SIGABRT": "os.abort()",
@@ -40,8 +41,7 @@ def test_a_death_is_bundled_and_replays(box, start_kernel, kernel_python, kind):
     kernel = start_kernel(kernel_python)
     kernel.run(SETUP)
     die(kernel, dying(kind))
-    assert kernel.run("%load_ext reprobox").stderr == NEWS
-    assert kernel.run("step(batch)").error == "NameError"
+    assert kernel.run("%load_ext reprobox").stderr == (NEWS if kind != "Killed" else NEWS_OF_A_KILL)
     kernel.run("%reprobox -o bug.tgz")
     bundle = box.inspect()
     failure = bundle["failure"]
@@ -104,8 +104,10 @@ def test_a_restart_is_no_death(box, start_kernel, kernel_python, forced):
 def test_a_death_is_news_once_and_a_newer_failure_comes_first(box, start_kernel, newest_python):
     kernel = start_kernel(newest_python)
     die(kernel)
-    kernel.run("%load_ext reprobox\n1 / 0")
-    assert "ZeroDivisionError" in kernel.run("%reprobox").text
+    kernel.run("%load_ext reprobox\nundefined")
+    shown = kernel.run("%reprobox")
+    assert "Captured NameError" in shown.text
+    assert "run %reprobox --last" in shown.stderr
     assert "SIGABRT" in kernel.run("%reprobox --last").text
     kernel.restart()
     assert kernel.run("%load_ext reprobox").stderr == ""

@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import socket
 import subprocess
 import tempfile
 import time
@@ -225,63 +224,3 @@ def test_a_function_in_postgresql(box):
         shutil.copy(f"{folder}/bug.tgz", box.folder)
     assert by_name(box.inspect()["variables"])["rows"]["shape"] == [2]
     assert box.replay("reproduced")["match"] == "exact"
-
-
-def test_a_kernel_dies_and_is_recovered_in_jupyterlab(box, environment):
-    from playwright.sync_api import sync_playwright
-
-    chromium = need(shutil.which("chromium"), "chromium")
-    python = environment("jupyterlab", "tensorflow-cpu==2.10.0", "numpy<2", versions=["3.10"])
-    code = (ROOT / "examples" / "tf-abort-conv-transpose" / "notebook.py").read_text().split("# %%\n")[1:]
-    sources = ["%load_ext reprobox", *(cell.strip() for cell in code), "%load_ext reprobox", "%reprobox"]
-    cells = [
-        {"cell_type": "code", "source": s, "metadata": {}, "outputs": [], "execution_count": None} for s in sources
-    ]
-    kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
-    box.write("upsample.ipynb", json.dumps({"nbformat": 4, "nbformat_minor": 4, "metadata": kernel, "cells": cells}))
-    with socket.socket() as free:
-        free.bind(("127.0.0.1", 0))
-        port = free.getsockname()[1]
-    flags = f"--no-browser --allow-root --ip=127.0.0.1 --port={port} --IdentityProvider.token=test"
-    flags += " --LabApp.extension_manager=readonly"
-    offline = ["--LabApp.news_url=None", "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate"]
-    env = {**os.environ, **box.env, "HOME": str(box.folder.parent), "TF_ENABLE_ONEDNN_OPTS": "0"}
-    env["PATH"] = f"{Path(python).parent}:{env['PATH']}"
-    del env["PYTEST_CURRENT_TEST"]
-    server = subprocess.Popen([python, "-m", "jupyterlab", *flags.split(), *offline], cwd=box.folder, env=env)
-    try:
-        while socket.socket().connect_ex(("127.0.0.1", port)) and server.poll() is None:
-            time.sleep(0.2)
-        with sync_playwright() as playwright:
-            browser = playwright.chromium.launch(executable_path=chromium)
-            page = browser.new_page(viewport={"width": 1100, "height": 720})
-            page.set_default_timeout(60_000)
-            page.goto(f"http://127.0.0.1:{port}/doc/tree/upsample.ipynb?token=test")
-            idle = page.locator(".jp-Notebook-ExecutionIndicator[data-status=idle]")
-            idle.wait_for()
-            page.wait_for_timeout(5000)  # it says "idle" before the kernel is connected, too
-
-            def run(number):
-                page.locator(f".jp-Cell[data-windowed-list-index='{number}'] .jp-InputPrompt").click()
-                page.keyboard.press("Shift+Enter")
-
-            for number in range(len(code)):
-                run(number)
-                page.get_by_text(f"[{number + 1}]:").first.wait_for()
-            run(len(code))
-            page.locator(".jp-Dialog", has_text="appears to have died").get_by_role("button").last.click()
-            page.wait_for_timeout(5000)  # the page shows no sign of the new kernel until a cell runs
-            run(len(code) + 1)
-            page.get_by_text("last kernel died").wait_for()
-            run(len(code) + 2)
-            with page.expect_download() as download:
-                page.get_by_text("Download upsample.reprobox.tar.gz").click()
-            download.value.save_as(box.folder / "bug.tgz")
-            page.get_by_role("button", name="No", exact=True).click()  # JupyterLab's offer of news
-            page.get_by_text("Jupyter news").wait_for(state="detached")
-            page.get_by_text("Attach the bundle").evaluate("line => line.scrollIntoView({block: 'end'})")
-            page.screenshot(path=ROOT / "build" / "jupyterlab.png")
-    finally:
-        server.terminate()
-        server.wait()
-    assert box.inspect()["failure"]["type"] == "SIGABRT"

@@ -163,6 +163,39 @@ def test_partial_isolation_runs_only_trusted_bundles(box, tmp_path, partial):
     box.run(*replay, status=2)
 
 
+def test_a_shrunk_copy_is_no_more_trusted_than_its_parent(box, tmp_path):
+    box.capture("x = 1", "1 / 0", flags=["--no-check"])
+    here = ["--here", "--python", sys.executable]
+    box.run("shrink", "bug.tgz", "-o", "own.tgz", *here)
+    assert box.json("verify", "own.tgz")["trusted"]
+
+    box.env.update(REPROBOX_HOME=str(tmp_path / "maintainer"), REPROBOX_SANDBOX="none")
+    for command in ("inspect", "verify", "export"):
+        box.run(command, "bug.tgz")
+    assert not (tmp_path / "maintainer").exists()
+    box.run("shrink", "bug.tgz", "-o", "small.tgz", "--no-sandbox", *here)
+    box.run("shrink", "small.tgz", "-o", "smaller.tgz", "--no-sandbox", *here)
+    for copy in ("small.tgz", "smaller.tgz"):
+        assert "Nothing was run" in box.run("replay", copy, *here, status=2).stderr
+        assert not box.json("verify", copy)["trusted"]
+        assert box.json("inspect", copy)["format"] == 2
+    box.run("key", "trust", "bug.tgz")
+    box.run("replay", "smaller.tgz", *here, status=1)
+
+
+def test_shared_memory_is_limited_or_said_not_to_be(box, mechanism):
+    name = f"/dev/shm/{uuid.uuid4()}"
+    fill = f"with open({name!r}, 'wb') as file:\n    os.remove({name!r})\n"
+    box.capture(
+        ON_REPLAY + fill + "    for _ in range(150): file.write(bytes(1 << 20))\n    __import__('time').sleep(2)"
+    )
+    flags = ["--here", "--python", sys.executable, "--env", "TRY=1", "--max-memory", "100MiB"]
+    if mechanism == "bubblewrap":
+        box.run("replay", "bug.tgz", *flags, status=125)
+    else:
+        assert "/dev/shm, which is unlimited" in box.run("replay", "bug.tgz", *flags).stdout
+
+
 def test_output_cannot_drive_the_terminal(box):
     box.capture(ON_REPLAY + "print('\\x1b]0;title\\x07\\x9b2J')\nraise KeyboardInterrupt('\\x1b[2J')")
     for flags in ([], ["--json"]):

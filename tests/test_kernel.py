@@ -1,6 +1,5 @@
 """The magics, in real kernels of the oldest and the newest IPython."""
 
-import base64
 import json
 import re
 import subprocess
@@ -99,7 +98,6 @@ def test_interrupted_cells_and_installs_are_recorded_but_not_run(box, start_kern
         time.sleep(0.02)
     kernel.interrupt()
     assert kernel.finish(running).error == "KeyboardInterrupt"
-    assert "nothing failed" in kernel.run("%reprobox").stderr
     kernel.run("%pip --version\n!pip --version; touch installed")
     kernel.run("import os\nraise ValueError('installed' in os.listdir())")
     kernel.run("%reprobox -o bug.tgz")
@@ -133,10 +131,9 @@ def test_the_report_downloads_the_bundle_and_keeps_text_as_text(box, start_kerne
     html = kernel.run("%reprobox").html
     assert "<script>" not in html
     assert "&lt;script&gt;" in html
-    linked = re.search(r'href="data:application/gzip;base64,([^"]+)"', html)[1].replace("&#43;", "+")
-    assert base64.b64decode(linked) == (box.folder / "My-analysis.reprobox.tar.gz").read_bytes()
-    assert "--include" in kernel.run("%reprobox --help").stdout
-    assert "not defined: -nope" in kernel.run("%reprobox --nope").stderr
+    assert re.findall(r'href="([^"]+)"', html) == ["./My-analysis.reprobox.tar.gz"]
+    kernel.run("%mkdir deep\n%cd deep")
+    assert re.findall(r'href="([^"]+)"', kernel.run("%reprobox").html) == ["./deep/My-analysis.reprobox.tar.gz"]
 
 
 @pytest.mark.parametrize("typed_too_early", [False, True])

@@ -61,6 +61,26 @@ def test_an_export_skips_what_the_runner_skips(box, run_script):
     assert "get_ipython" not in box.run("export", "bug.tgz", "--format", "script").stdout
 
 
+def test_an_export_runs_no_installer_that_a_replay_skips(box, tmp_path):
+    for name in ("sudo", "apt", "mamba", "pip", "python"):
+        box.write(f"programs/{name}", f"#!/bin/sh\necho {name} >> {tmp_path}/installed").chmod(0o755)
+    cells = [
+        "!sudo apt install x\n!python -m pip install x\n%mamba install x\n%sql select 1",
+        "%%bash\necho kept > kept.txt\nsudo apt install \\\n  x",
+        "import subprocess, sys\ntool = 'pip'\n!{tool} install x",
+        "subprocess.check_call([sys.executable, '-m', 'pip', 'install', '--no-index', 'absent'])",
+        "raise ValueError(open('kept.txt').read())",
+    ]
+    box.capture(*cells[:3], cells[4], flags=["--no-check"])
+    box.write(
+        "bug.py", box.run("export", "bug.tgz", "--format", "script").stdout.replace("raise V", cells[3] + "\nraise V")
+    )
+    env = {**os.environ, "PATH": f"{box.folder}/programs:{os.environ['PATH']}"}
+    done = subprocess.run([sys.executable, box.folder / "bug.py"], env=env, capture_output=True, text=True, check=False)
+    assert done.stderr.strip().endswith("ValueError: kept")
+    assert not (tmp_path / "installed").exists()
+
+
 def test_a_report_needs_no_python(box, no_python):
     box.capture("raise ValueError('no parser')")
     for form in ("markdown", "ipynb", "pytest"):
@@ -75,13 +95,13 @@ def test_code_that_does_not_compile_is_masked_and_followed(box, run_script):
     assert run_script().splitlines()[-1].startswith("SyntaxError")
 
 
-def test_modules_in_other_encodings_are_masked_in_their_strings_only(box):
+def test_modules_in_other_encodings_are_masked_and_still_run(box):
     code = f"# coding: shift_jis\r\n{TOKEN} = '表', '{TOKEN}'\r\n"
     (box.folder / "loaded.py").write_bytes(code.encode("shift_jis"))
     (box.folder / "included.py").write_text(code.replace("shift_jis", "utf-16"), encoding="utf-16")
     box.capture("import loaded\nraise ValueError", flags=["--include", "included.py"])
     content = every_byte(box.folder / "bug.tgz")
-    assert [content.count(TOKEN.encode(encoding)) for encoding in ("ascii", "utf-16-le")] == [1, 1]
+    assert [content.count(TOKEN.encode(encoding)) for encoding in ("ascii", "utf-16-le")] == [0, 0]
     box.replay_here()
 
 

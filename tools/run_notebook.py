@@ -76,6 +76,13 @@ class Kernel:
         self._client.input(reply)
         return self.finish(request)
 
+    def next_display(self, request: str) -> str:
+        """Wait for a running cell to display something, and return its text."""
+        while True:
+            message = self._client.get_iopub_msg(timeout=60)
+            if message["parent_header"].get("msg_id") == request and message["msg_type"] == "display_data":
+                return str(message["content"]["data"]["text/plain"])
+
     def finish(self, request: str) -> Output:
         output = Output()
         while True:

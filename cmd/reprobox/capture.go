@@ -26,25 +26,7 @@ The %reprobox magic takes the same flags. Exits 0 with a bundle, and 1 if nothin
   reprobox capture --timeout 10m -- python train.py --epochs 2
   reprobox capture -- make train
   reprobox capture --last`,
-		Flags: slices.Concat([]cli.Flag{
-			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "write the bundle to `FILE` (default: NAME.reprobox.tar.gz)"},
-			listFlag("include", "put the file or folder `PATH` in the bundle"),
-			listFlag("keep", "put the real value of the variable `NAME` in the bundle, as npy, Arrow or JSON"),
-			switchFlag("mask-data", "hide the strings of your data that the failure's message or a log quotes"),
-			switchFlag("check", "replay the bundle before writing it (default: if the cells took under a minute and can be isolated)"),
-			switchFlag("no-check", "do not replay it"),
-			listFlag("log", "add the end of another log `FILE`, such as the Jupyter server's"),
-			switchFlag("outputs", "add what the cells printed and displayed, which may hold your data"),
-			switchFlag("last", "bundle the kernel that died last"),
-			sshKeyFlag(),
-			&cli.StringFlag{Name: "python", Usage: "run the code with `EXE` (default: the python on PATH)"},
-			&cli.StringFlag{Name: "timeout", Usage: "take a run longer than `TIME`, such as 90s, for a hang"},
-			// The Python package's way in.
-			&cli.StringFlag{Name: "journal", Hidden: true},
-			&cli.StringFlag{Name: "test", Hidden: true},
-			&cli.BoolFlag{Name: "display", Hidden: true},
-			&cli.StringFlag{Name: "attach", Usage: "post the bundle on `ISSUE_URL`, after showing what goes and asking"},
-		}, attachFlags(), postFlags()),
+		Flags: captureFlags(),
 		Action: func(c *cli.Context) error {
 			captured, err := s.capture(c)
 			if errors.Is(err, capture.ErrNoFailure) {
@@ -62,6 +44,29 @@ The %reprobox magic takes the same flags. Exits 0 with a bundle, and 1 if nothin
 	}
 }
 
+func captureFlags() []cli.Flag {
+	return slices.Concat([]cli.Flag{
+		&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "write the bundle to `FILE` (default: NAME.reprobox.tar.gz)"},
+		listFlag("include", "put the file or folder `PATH` in the bundle"),
+		listFlag("keep", "put the real value of the variable `NAME` in the bundle, as npy, Arrow or JSON"),
+		switchFlag("mask-data", "hide the strings of your data that the failure's message or a log quotes"),
+		switchFlag("check", "replay the bundle before writing it (default: if the cells took under a minute and can be isolated)"),
+		switchFlag("no-check", "do not replay it"),
+		listFlag("log", "add the end of another log `FILE`, such as the Jupyter server's"),
+		switchFlag("outputs", "add what the cells printed and displayed, which may hold your data"),
+		switchFlag("last", "bundle the kernel that died last"),
+		sshKeyFlag(),
+		&cli.StringFlag{Name: "python", Usage: "run the code with `EXE` (default: the python on PATH)"},
+		&cli.StringFlag{Name: "timeout", Usage: "take a run longer than `TIME`, such as 90s, for a hang"},
+		// The Python package's way in.
+		&cli.StringFlag{Name: "journal", Hidden: true},
+		&cli.StringFlag{Name: "test", Hidden: true},
+		&cli.BoolFlag{Name: "display", Hidden: true},
+		&cli.StringFlag{Name: "link-from", Hidden: true},
+		&cli.StringFlag{Name: "attach", Usage: "post the bundle on `ISSUE_URL`, after showing what goes and asking"},
+	}, attachFlags(), postFlags())
+}
+
 func (s streams) captureOptions(c *cli.Context) (capture.Options, error) {
 	limit, err := duration(c, "timeout")
 	if err != nil {
@@ -76,8 +81,13 @@ func (s streams) captureOptions(c *cli.Context) (capture.Options, error) {
 		Python: c.String("python"), Timeout: limit, Stdout: s.err, Stderr: s.err,
 	}
 	if !c.Bool("no-check") {
-		options.Check = func(ctx context.Context, b *bundle.Bundle, python string) (*schemas.Replay, error) {
-			return replay.Check(ctx, b, python, c.Bool("check"))
+		options.Check = func(_ context.Context, b *bundle.Bundle, python string) (*schemas.Replay, error) {
+			if isTerminal(s.err) {
+				progress := s.progress()
+				defer progress.stop()
+				progress.doing("replaying the bundle as a check, which Ctrl-C skips")
+			}
+			return replay.Check(c.Context, b, python, c.Bool("check"))
 		}
 	}
 	return options, nil
@@ -95,12 +105,16 @@ func (s streams) capture(c *cli.Context) (*schemas.Captured, error) {
 		return capture.Test(c.Context, c.String("journal"), c.String("test"), args[1:], options)
 	case c.IsSet("journal") || c.Bool("last"):
 		if len(args) > 0 {
-			return nil, errors.New("a kernel's failure is bundled with flags only; did you mean -o " + args[0] + "?")
+			return nil, strayArgument(args[0])
+		}
+		ctx := c.Context
+		if c.Bool("display") { // a notebook's interrupt skips the check, whenever it comes
+			ctx = context.WithoutCancel(ctx)
 		}
 		if c.Bool("last") {
-			return capture.Last(c.Context, options)
+			return capture.Last(ctx, options)
 		}
-		return capture.Journal(c.Context, c.String("journal"), options)
+		return capture.Journal(ctx, c.String("journal"), options)
 	case slices.Index(args, "--") == 0:
 		options.Stdin = s.in
 		if !c.Bool("json") {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -38,7 +39,11 @@ func (s streams) showCaptured(c *cli.Context, captured *schemas.Captured) error 
 
 // showInNotebook hands the magic what to display. A notebook does its own asking, so without --yes the post is only planned.
 func (s streams) showInNotebook(c *cli.Context, captured *schemas.Captured, page report.Page, options publish.AttachOptions) error {
-	html, err := report.CapturedHTML(page, captured, options.FileName)
+	link, err := filepath.Rel(realPath(cmp.Or(c.String("link-from"), ".")), realPath(captured.Path))
+	if err != nil { // it is on another drive
+		link = ""
+	}
+	html, err := report.CapturedHTML(page, captured, link)
 	if err != nil {
 		return err
 	}
@@ -91,12 +96,18 @@ func again(c *cli.Context, source schemas.Source) func(flags ...string) string {
 		if source.Kind == schemas.SourceBlock {
 			return "reprobox.capture(), with the arguments for " + report.Command(flags...)
 		}
-		given := typedFlags(c, "journal", "display", "json")
+		given := typedFlags(c, "journal", "display", "link-from", "json")
 		if c.Bool("display") {
 			return "%reprobox " + report.Command(append(given, flags...)...)
 		}
 		return report.Command(slices.Concat([]string{"reprobox", "capture"}, given, flags, c.Args().Slice())...)
 	}
+}
+
+func realPath(path string) string {
+	resolved, _ := filepath.EvalSymlinks(path)
+	absolute, _ := filepath.Abs(cmp.Or(resolved, path))
+	return absolute
 }
 
 // typedPath returns a path as one would type it from here.

@@ -13,6 +13,7 @@ import (
 
 	"github.com/reprobox/reprobox/bundle"
 	"github.com/reprobox/reprobox/internal/present/report"
+	"github.com/reprobox/reprobox/internal/sharing/outgoing"
 	"github.com/reprobox/reprobox/internal/sharing/trust"
 	"github.com/reprobox/reprobox/internal/strategy/shrink"
 	"github.com/reprobox/reprobox/schemas"
@@ -44,7 +45,7 @@ After an interruption or at the time limit, the same command resumes.
 			limit, limitErr := duration(c, "time-limit")
 			key, keyErr := trust.SigningKey(c.String("ssh-key"))
 			_, folderErr := os.Stat(filepath.Dir(c.String("output")))
-			if err := errors.Join(optionsErr, limitErr, keyErr, folderErr); err != nil {
+			if err := errors.Join(optionsErr, limitErr, keyErr, folderErr, outgoing.MayReplace(c.String("output"))); err != nil {
 				return err
 			}
 			b, err := s.openBundle(c)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/reprobox/reprobox/bundle/remote"
 	"github.com/reprobox/reprobox/internal/present/report"
+	"github.com/reprobox/reprobox/internal/sharing/outgoing"
 	"github.com/reprobox/reprobox/schemas"
 )
 
@@ -48,6 +49,9 @@ func pullCommand(s streams) *cli.Command {
   reprobox pull https://github.com/OWNER/REPOSITORY/issues/7 -o bug.reprobox.tar.gz`,
 		Flags: []cli.Flag{&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "save it as `FILE` (default: NAME.reprobox.tar.gz)"}},
 		Action: func(c *cli.Context) error {
+			if err := outgoing.MayReplace(c.String("output")); err != nil {
+				return err
+			}
 			b, err := s.openBundle(c)
 			if err != nil {
 				return err

@@ -9,6 +9,7 @@ import (
 	"github.com/reprobox/reprobox/bundle"
 	"github.com/reprobox/reprobox/internal/app/render"
 	"github.com/reprobox/reprobox/internal/present/report"
+	"github.com/reprobox/reprobox/internal/sharing/outgoing"
 	"github.com/reprobox/reprobox/internal/sharing/post"
 	"github.com/reprobox/reprobox/schemas"
 )
@@ -43,6 +44,9 @@ func Attach(ctx context.Context, b *bundle.Bundle, options AttachOptions) (schem
 	if _, err := report.Whole(about, options.Form); err != nil {
 		return schemas.Post{}, err
 	}
+	if err := outgoing.CheckBundle(b); err != nil {
+		return schemas.Post{}, fmt.Errorf("nothing was posted: %w; capture the failure again", err)
+	}
 	request := post.Request{Address: options.Address, New: options.New, Title: report.Title(b.Inspection), Bundle: b, FileName: options.FileName}
 	if options.Title != nil {
 		request.Title = *options.Title
@@ -64,6 +68,9 @@ func (s Sending) send(ctx context.Context, request post.Request) (schemas.Post, 
 	plan, err := post.Prepare(ctx, request)
 	if err != nil {
 		return schemas.Post{}, err
+	}
+	if err := outgoing.MaskerFor(request.Bundle).Check("the post", plan.Title+"\n"+plan.Body); err != nil {
+		return schemas.Post{}, fmt.Errorf("nothing was posted: %w", err)
 	}
 	planned := schemas.Post{Status: report.Planned, Tracker: plan.Tracker, Issue: plan.Address, Delivery: plan.Delivery, Title: plan.Title, Body: plan.Body}
 	switch {

@@ -2,14 +2,21 @@
 package render
 
 import (
+	"bytes"
 	"context"
 	"fmt"
+	"io"
 	"path/filepath"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/reprobox/reprobox/bundle"
 	"github.com/reprobox/reprobox/internal/present/export"
 	"github.com/reprobox/reprobox/internal/present/report"
 	"github.com/reprobox/reprobox/internal/sharing/source"
+	"github.com/reprobox/reprobox/schemas"
 )
 
 // Options say what to write.
@@ -60,4 +67,21 @@ func wholeReport(ctx context.Context, b *source.Source, options Options) (string
 func Subject(ctx context.Context, b *bundle.Bundle) report.Subject {
 	script, _ := export.Script(ctx, b) // with too much data for a script, the report shows the cells
 	return report.Subject{Inspection: b.Inspection, Script: script}
+}
+
+// Texts returns a bundle's modules, and those of its included files that are short texts.
+func Texts(b *bundle.Bundle) (texts []schemas.Log, err error) {
+	const maxTextBytes, maxTotalBytes = 1 << 20, 64 << 20
+	total := 0
+	err = b.EachFile(func(file schemas.File, content io.Reader) error {
+		if file.Kind == schemas.LogFile || file.Size > maxTextBytes || total > maxTotalBytes {
+			return nil
+		}
+		data, err := io.ReadAll(transform.NewReader(content, unicode.BOMOverride(encoding.Nop.NewDecoder())))
+		if bytes.IndexByte(data, 0) < 0 {
+			texts, total = append(texts, schemas.Log{Name: file.Path, Text: string(data)}), total+len(data)
+		}
+		return err
+	})
+	return texts, err
 }

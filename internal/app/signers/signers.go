@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/reprobox/reprobox/bundle"
@@ -78,6 +79,9 @@ func onlySigner(open source.Opener, name string) ([]string, error) {
 	// Anyone can add their signature to a bundle, so trusting all of them could trust a stranger.
 	if len(b.Signers) > 1 {
 		return nil, fmt.Errorf("%s has %d signers; save the one you mean from `reprobox verify --json`, and trust that file", name, len(b.Signers))
+	}
+	if slices.ContainsFunc(trust.Authors(b.Description), func(ids []string) bool { return !slices.Contains(ids, b.Signers[0].ID) }) {
+		return nil, fmt.Errorf("%s is shrunk from a bundle that someone else may have signed, so trusting its signer is not enough; trust that bundle, and this signer's key file", name)
 	}
 	return []string{b.Signers[0].ID}, nil
 }

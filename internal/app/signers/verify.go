@@ -84,6 +84,8 @@ func judge(in schemas.Inspection, wanted []required) schemas.Verification {
 		result.Trusted, result.Reason = true, "The bundle is intact, and signed by "+wanted[len(wanted)-1].name+"."
 	case trusted >= 0:
 		result.Trusted, result.Reason = true, "The bundle is intact, and signed by a key that you trust: "+in.Signers[trusted].Trusted+"."
+	case in.Parent != "":
+		result.Reason = "The bundle is intact. It is shrunk from another, and you do not trust the signers of both."
 	default:
 		result.Reason = "The bundle is intact. Its signer is not one that you trust: anyone can make a key."
 	}

@@ -25,6 +25,12 @@ type Outline struct {
 	Comments []Span `json:"comments"`
 	// Names are the identifiers and the keywords outside strings and comments, sorted.
 	Names []string `json:"names"`
+	// Unbound are those of the Names that the code only reads, less the built-in ones, sorted.
+	Unbound []string `json:"unbound"`
+	// Keys are the strings that are keys of dictionaries, or subscripts.
+	Keys []string `json:"keys"`
+	// Bindings include those in the body of a magic such as %%time.
+	Bindings []Binding `json:"bindings"`
 	// Imports are the dotted names that the code may load, also in the body of a magic such as %%time.
 	// For `from a import b` they are a and a.b, and for runpy.run_module("a") it is a.__main__.
 	// A relative import keeps its leading dots.
@@ -51,6 +57,19 @@ type Statement struct {
 	Block int `json:"block"`
 	// Pass is set for a bare `pass`.
 	Pass bool `json:"pass"`
+}
+
+// Binding is a literal to which the code gives a name: by an assignment, a keyword, a default, a
+// dictionary's key, a comparison, a command's flag or its place in a login.
+type Binding struct {
+	Name string `json:"name"`
+	// Text is the literal as it is spelled, without quotes, and Before the end of its line up to there.
+	Text   string `json:"text"`
+	Before string `json:"before"`
+	// Value is a string's, with its escapes resolved.
+	Value string `json:"value"`
+	// Bare means that Text is a name. It may be a string whose quotes were forgotten.
+	Bare bool `json:"bare"`
 }
 
 // Span is the bytes from Start up to End.

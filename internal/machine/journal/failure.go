@@ -2,6 +2,7 @@ package journal
 
 import (
 	"fmt"
+	"math"
 	"path/filepath"
 	"slices"
 
@@ -35,6 +36,25 @@ func (c Cell) Failure() *schemas.Failure {
 	failure := *c.End.Failure
 	failure.Kind, failure.Cell = schemas.Exception, c.Number
 	return &failure
+}
+
+// Hang returns the hang of a cell that the user had to stop, or nil. Its time limit is what the user
+// waited, and enough for the cells before it to run from a cold start.
+func (s *Session) Hang(cell int) *schemas.Failure {
+	const startSeconds = 3
+	end := s.Cells[cell-1].End
+	if end == nil || end.Stopped == nil {
+		return nil
+	}
+	seconds := end.Seconds + startSeconds
+	for _, earlier := range s.Cells[:cell-1] {
+		if earlier.End != nil && earlier.End.Outcome != schemas.CellInterrupted {
+			seconds += 2 * earlier.End.Seconds
+		}
+	}
+	return &schemas.Failure{
+		Kind: schemas.Hang, Type: "Timeout", Message: "still running at the time limit", Cell: cell, Frames: end.Stopped.Frames, HangSeconds: math.Ceil(seconds),
+	}
 }
 
 // Place rewrites a failure's file names so that they mean the same on any machine, and marks the

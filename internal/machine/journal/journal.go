@@ -19,8 +19,10 @@ import (
 type Session struct {
 	schemas.JournalStart
 	// Dir is the journal's folder.
-	Dir   string
-	Cells []Cell
+	Dir string
+	// Notebook is the path of a kernel's notebook, or empty.
+	Notebook string
+	Cells    []Cell
 	// Changes are the process's, in order.
 	Changes    []Change
 	Notes      []schemas.Note
@@ -137,7 +139,9 @@ func (s *Session) apply(event schemas.JournalEvent) error {
 	case event.Note != nil:
 		s.Notes = append(s.Notes, *event.Note)
 	case event.Statement != nil:
-		s.Statements = append(s.Statements, Statement{*event.Statement, len(s.Cells)})
+		s.addStatement(*event.Statement)
+	case event.Notebook != nil && event.Notebook.Path != "":
+		s.Notebook, s.Source.Name = event.Notebook.Path, filepath.Base(event.Notebook.Path)
 	case event.Random != nil:
 		// A state that is recorded between two cells belongs to the later one.
 		event.Random.Cell = len(s.Cells)
@@ -157,6 +161,15 @@ func (s *Session) apply(event schemas.JournalEvent) error {
 		s.Done = true
 	}
 	return nil
+}
+
+func (s *Session) addStatement(statement schemas.JournalStatement) {
+	at := slices.IndexFunc(s.Statements, func(other Statement) bool { return statement.ID != 0 && other.ID == statement.ID })
+	if at >= 0 {
+		s.Statements[at].JournalStatement = statement
+		return
+	}
+	s.Statements = append(s.Statements, Statement{JournalStatement: statement, Cell: len(s.Cells)})
 }
 
 // Process returns the process as it was when a cell ended, with what its children had loaded. Path

@@ -59,6 +59,10 @@ type Result struct {
 type Terminal struct {
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
+	// Follow is as sandbox.Command has it.
+	Follow func(pid int)
+	// Direct means that the user's own code is to see a terminal where Stdout or Stderr is one.
+	Direct bool
 }
 
 const (
@@ -124,11 +128,11 @@ func (p Place) start(ctx context.Context, j job, terminal Terminal) (*Result, er
 	stdout, stderr := newLog(root, "stdout.log", terminal.Stdout, budget), newLog(root, "stderr.log", terminal.Stderr, budget)
 	command := sandbox.Command{
 		Args: slices.Concat([]string{p.Python, "-u"}, p.Flags, []string{runner, folder, j.tool}),
-		Dir:  p.Dir, Env: p.Env, Stdout: stdout, Stderr: stderr,
+		Dir:  p.Dir, Env: p.Env, Stdout: stdout, Stderr: stderr, Follow: terminal.Follow,
 	}
 	var exit sandbox.Exit
 	if p.Sandbox == nil {
-		exit, err = sandbox.RunBare(limited, command, terminal.Stdin)
+		exit, err = terminal.runBare(limited, command)
 	} else {
 		policy := *p.Sandbox
 		policy.ReadOnly = append([]string{filepath.Dir(runner)}, policy.ReadOnly...)

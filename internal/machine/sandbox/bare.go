@@ -20,7 +20,14 @@ func RunBare(ctx context.Context, command Command, stdin io.Reader) (Exit, error
 	if file, ok := stdin.(*os.File); !ok || !term.IsTerminal(int(file.Fd())) {
 		defer ownGroup(cmd)()
 	}
-	if err := cmd.Run(); cmd.ProcessState == nil {
+	if err := cmd.Start(); err != nil {
+		return Exit{}, err
+	}
+	if command.Follow != nil {
+		command.Follow(cmd.Process.Pid)
+		defer command.Follow(0)
+	}
+	if err := cmd.Wait(); cmd.ProcessState == nil {
 		return Exit{}, err
 	}
 	return Exit{Code: cmd.ProcessState.ExitCode(), Signal: signalName(cmd.ProcessState)}, nil

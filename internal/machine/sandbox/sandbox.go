@@ -94,6 +94,9 @@ func (p Policy) Isolation() schemas.Isolation {
 			isolation.NotIsolated = append(isolation.NotIsolated, part.name)
 		}
 	}
+	if locked && p.MaxMemory > 0 {
+		isolation.NotIsolated = append(isolation.NotIsolated, "the size of files in /dev/shm, which is unlimited")
+	}
 	return isolation
 }
 
@@ -104,6 +107,8 @@ type Command struct {
 	Env    []string  `json:"env"`
 	Stdout io.Writer `json:"-"`
 	Stderr io.Writer `json:"-"`
+	// Follow, for RunBare, is told the process's id, and zero once that has ended. It may be nil.
+	Follow func(pid int) `json:"-"`
 }
 
 // Exit is how a program ended.

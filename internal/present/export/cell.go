@@ -77,8 +77,8 @@ func putUnderTry(lines []string, statement pysource.Statement, inString []bool) 
 func (p *program) editAtRunTime(cell pysource.Outline, standIns []schemas.StandIn) string {
 	expression := pyText(p.mover.Move(cell.Code, p.root))
 	if mayHaveMagics(cell) {
-		skipped := fmt.Sprintf("%q.split()", strings.Join(skippedMagics(), " "))
-		expression = "repro." + p.call("without_magics", expression, skipped, strconv.Quote(python.Lists().InstallCommand.String()))
+		run := fmt.Sprintf("%q.split()", strings.Join(python.Lists().RunMagics, " "))
+		expression = "repro." + p.call("without_magics", expression, run, strconv.Quote(python.Lists().InstallCommand.String()))
 	}
 	if len(standIns) == 0 {
 		return expression

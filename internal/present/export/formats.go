@@ -17,6 +17,7 @@ func Notebook(ctx context.Context, b *bundle.Bundle) (string, error) {
 		return "", err
 	}
 	var cells []map[string]any
+	var all string
 	cell := func(source string, tags ...string) map[string]any {
 		return map[string]any{
 			"cell_type": "code", "execution_count": nil, "outputs": []any{}, "metadata": map[string]any{"tags": append([]string{}, tags...)},
@@ -33,6 +34,7 @@ func Notebook(ctx context.Context, b *bundle.Bundle) (string, error) {
 		if source == strings.TrimSpace(each.Code)+"\n" && !strings.Contains(each.Source, "%reprobox") {
 			source = each.Source
 		}
+		all += source + "\n"
 		if seeds := p.seeds(each); seeds != "" {
 			cells = append(cells, cell(seeds))
 		}
@@ -44,12 +46,13 @@ func Notebook(ctx context.Context, b *bundle.Bundle) (string, error) {
 			cells = append(cells, cell(source))
 		}
 	}
+	guard := p.installGuard(all)
 	install := heading(b)
 	if lines := pins(b.Description, schemas.Imported, schemas.Loaded, schemas.Dependency); lines != nil {
 		install += `%pip install --quiet "` + strings.Join(lines, `" "`) + `"`
 	}
 	data, err := json.MarshalIndent(map[string]any{
-		"nbformat": 4, "nbformat_minor": 4, "cells": append([]map[string]any{cell(install), cell(p.setting())}, cells...),
+		"nbformat": 4, "nbformat_minor": 4, "cells": append([]map[string]any{cell(install), cell(p.setting() + guard)}, cells...),
 		"metadata": map[string]any{"kernelspec": map[string]string{"name": "python3", "display_name": "Python 3", "language": "python"}},
 	}, "", " ")
 	return string(data) + "\n", err

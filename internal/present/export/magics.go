@@ -4,16 +4,12 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/reprobox/reprobox/internal/ecosystem/pysource"
 	"github.com/reprobox/reprobox/python"
 )
-
-// skippedMagics are those that the runner skips as harmless.
-func skippedMagics() []string {
-	return slices.Concat(python.Lists().CosmeticMagics, python.Lists().InstallerMagics)
-}
 
 func mayHaveMagics(code pysource.Outline) bool { return strings.Contains(code.Code, "get_ipython()") }
 
@@ -31,10 +27,10 @@ func withoutMagics(code pysource.Outline) string {
 	return out.String() + code.Code[done:]
 }
 
-// plainPython returns what does a magic's work in a script, and reports false if only IPython can.
+// plainPython returns what does a magic's work in a script, and reports false if it is to stay as it is.
 func plainPython(magic pysource.Magic) (string, bool) {
 	first := magic.Args[0]
-	skipped := slices.Contains(skippedMagics(), first)
+	skipped := !slices.Contains(python.Lists().RunMagics, first)
 	if magic.Method == "system" || magic.Method == "getoutput" {
 		skipped = python.Lists().InstallCommand.MatchString(first)
 	}
@@ -47,8 +43,35 @@ func plainPython(magic pysource.Magic) (string, bool) {
 		return "None", true
 	case magic.Method == "run_line_magic" && magic.Alone && len(magic.Args) == 2 && (first == "env" || first == "set_env"):
 		return setVariable(magic.Args[1])
+	case magic.Method == "run_cell_magic" && len(magic.Args) == 3 && slices.Contains([]string{"bash", "sh", "shell", "script"}, first):
+		body := withoutInstalls(magic.Args[2])
+		return fmt.Sprintf("get_ipython().run_cell_magic(%q, %q, %q)", first, magic.Args[1], body), body != magic.Args[2]
 	}
 	return "", false
+}
+
+// withoutInstalls returns a shell script in which each line that installs does nothing.
+func withoutInstalls(script string) string {
+	lines := strings.Split(strings.ReplaceAll(script, "\\\n", " "), "\n")
+	if !slices.ContainsFunc(lines, python.Lists().InstallCommand.MatchString) {
+		return script
+	}
+	for i, line := range lines {
+		if python.Lists().InstallCommand.MatchString(line) {
+			lines[i] = ":"
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
+var startsInstaller = regexp.MustCompile(`subprocess|os\.system|get_ipython\(\)|(?m:^\s*!)`)
+
+// installGuard returns the call that skips installers as the code runs, if the code that is left may start one.
+func (p *program) installGuard(code string) string {
+	if !strings.Contains(code, "install") || !startsInstaller.MatchString(code) {
+		return ""
+	}
+	return "repro." + p.call("skip_installs", strconv.Quote(python.Lists().InstallCommand.String())) + "\n"
 }
 
 // plainSetting matches the line of an %env that has nothing to expand or to escape.

@@ -25,6 +25,7 @@ func Script(ctx context.Context, b *bundle.Bundle) (string, error) {
 			cells += fmt.Sprintf("\n# %%%% cell %d\n%s", cell.Number, code)
 		}
 	}
+	cells = p.installGuard(cells) + cells
 	var extra []string
 	if strings.Contains(cells, "get_ipython()") {
 		// Later releases need a typing_extensions that some frameworks hold back.

@@ -28,32 +28,34 @@ func Captured(c *schemas.Captured, name string, again func(flags ...string) stri
 	p.add("Masked", masked(c.Masked))
 	p.add("Not recorded", unrecorded(c.Description))
 	if lines := standIns(c.StandIns); lines != nil {
-		p.add("Stand-ins", append(first(lines, 6), "The bundle has their shapes, column names and ranges, and none of their rows or strings.")...)
+		p.add("Stand-ins", append(first(lines, 6), "A stand-in has shapes, column names and ranges, and no row of your data.")...)
 	}
+	p.add("Columns", strings.Join(first(columnNames(c.Description), 16), ", "))
 	if len(c.LeftOut) > 0 && (c.Check == nil || c.Check.Verdict == "" || c.Check.Verdict == schemas.Inconclusive) {
-		var flags []string
-		for _, file := range c.LeftOut[:min(5, len(c.LeftOut))] {
-			flags = append(flags, "--include", file)
-		}
-		p.add("Left out", "The code names "+strings.Join(first(c.LeftOut, 5), ", ")+", which a replay may need.",
-			"If that can be shared, run "+again(flags...))
+		p.add("Left out", "The code names "+strings.Join(first(c.LeftOut, 5), ", ")+", which a replay may need.")
 	}
+	p.Footer = "Attach the bundle to your issue. To make it fail again: reprobox replay " + Quote(name)
 	switch check := c.Check; {
 	case check == nil:
 	case check.Verdict == "":
-		p.add("Check", checked(check), "To replay the bundle all the same, run "+again("--check"))
-	case len(check.Needs) > 0:
-		p.add("Check", checked(check), "If that can be shared, run "+again(check.Real...))
+		p.add("Check", checked(c.Description), "To replay the bundle all the same, run "+again("--check"))
+	case len(check.Real) > 0:
+		p.add("Check", checked(c.Description), "If that can be shared, run "+again(check.Real...))
 	default:
-		p.add("Check", checked(check))
+		p.add("Check", checked(c.Description))
+	}
+	if c.Check != nil && c.Check.Verdict != "" && c.Check.Verdict != schemas.Reproduced {
+		p.Footer = "As it is, the bundle shows the failure and your machine, but did not fail again. The check's line says what is known."
 	}
 	p.add("Last worked", lastWorked(c.Description))
 	addNotes(&p, c.Notes)
-	p.Footer = "Attach the bundle to your issue. To make it fail again: reprobox replay " + Quote(name)
+	p.Footer += "\nTo read every string in it: reprobox inspect " + Quote(name)
 	return p
 }
 
-// Inspection shows all that is in a bundle.
+const summaryLogLines = 10
+
+// Inspection sums a bundle up.
 func Inspection(in schemas.Inspection) Page {
 	title := what(in.Failure) + " " + where(in)
 	p := Page{Title: strings.ToUpper(title[:1]) + title[1:], Lead: brief(in.Failure)}
@@ -72,14 +74,17 @@ func Inspection(in schemas.Inspection) Page {
 	p.add("Files", first(files(in.Files), 50)...)
 	p.add("Stand-ins", first(standIns(in.StandIns), 20)...)
 	p.add("Left out", first(in.LeftOut, 10)...)
-	p.add("Check", checked(in.Check))
+	p.add("Check", checked(in.Description))
 	p.add("Last worked", lastWorked(in.Description))
-	addLogs(&p, in.Logs, 10)
+	addLogs(&p, in.Logs, summaryLogLines)
 	p.add("Masked", masked(in.Masked))
 	addNotes(&p, in.Notes)
 	p.add("Bundle", in.Digest, "made "+in.Created.Format("2006-01-02 15:04 MST")+" by "+in.Tool+labelled(", shrunk from", in.Parent))
 	for _, each := range in.Signers {
 		p.add("Signed by", signer(each))
+	}
+	for _, signers := range in.Authors {
+		p.add("Code from", strings.Join(signers, ", "))
 	}
 	p.add("Receipts", table(receiptGrid(in).Table)...)
 	return p
@@ -130,7 +135,8 @@ func lastWorked(d schemas.Description) string {
 	return join(", ", d.LastGood.Time.Format("2006-01-02"), labelled("with", strings.Join(first(changed, 4), ", "))) + "; `reprobox diff` shows what has changed"
 }
 
-func checked(check *schemas.Check) string {
+func checked(d schemas.Description) string {
+	check := d.Check
 	switch {
 	case check == nil:
 		return ""
@@ -138,6 +144,8 @@ func checked(check *schemas.Check) string {
 		return "not run. " + check.Reason
 	case check.Verdict == schemas.Reproduced:
 		return "reproduced, in a fresh process and an empty folder"
+	case len(check.Needs) > 0 && !slices.ContainsFunc(check.Needs, func(name string) bool { return !slices.Contains(d.LeftOut, name) }):
+		return fmt.Sprintf("NOT reproduced (%s): the failure needs %s, for which there is no stand-in.", check.Verdict, strings.Join(check.Needs, " and "))
 	case len(check.Needs) > 0:
 		return fmt.Sprintf("NOT reproduced (%s): the failure needs the real values of %s.", check.Verdict, strings.Join(check.Needs, " and "))
 	}

@@ -27,6 +27,8 @@ type Block struct {
 	Verdicts []schemas.Verdict
 	// Releases is the same as Table, for a markup that can draw it.
 	Releases []Release
+	// Links are the addresses in Code, one a line, for a markup that can link to them.
+	Links []string
 	// Folded hides the block until the reader opens it.
 	Folded bool
 	// Code that is too long loses its end, or with Tail its start. With Whole it is left out instead.
@@ -70,16 +72,25 @@ func (s Subject) failure() []Block {
 	}
 	return append(blocks,
 		Block{Label: "Running on", Text: runningOn(s.Description)},
-		Block{Label: "Reporter's check", Text: cmp.Or(checked(s.Check), "not run")},
+		Block{Label: "Reporter's check", Text: cmp.Or(checked(s.Description), "not run")},
 		Block{Label: "Synthetic data", Text: strings.Join(first(synthetic, 8), ", ")},
 		Block{Label: "Last worked", Text: strings.ReplaceAll(lastWorked(s.Description), "`", "")})
 }
 
-func (s Subject) script() Block {
-	if s.Script == "" {
-		return Block{Label: "The cells", Code: strings.Join(code(s.Cells), "\n"), Language: "python", Folded: true}
+// ownCode is the reporter's code alone, which a script has only after all that sets the scene.
+func (s Subject) ownCode() Block {
+	var cells []string
+	for _, cell := range s.Cells {
+		if source := strings.TrimSpace(cell.Source); source != "%load_ext reprobox" {
+			cells = append(cells, source)
+		}
 	}
-	return Block{Label: "Standalone script, for uv run", Code: s.Script, Language: "python", Folded: strings.Count(s.Script, "\n") > 50, Whole: true}
+	code := strings.Join(cells, "\n\n")
+	return Block{Label: "The code", Code: code, Language: "python", Folded: strings.Count(code, "\n") > 50, Tail: true}
+}
+
+func (s Subject) script() Block {
+	return Block{Label: "Standalone script, for uv run", Code: s.Script, Language: "python", Folded: true, Whole: true}
 }
 
 func (s Subject) logs() []Block {
@@ -152,10 +163,11 @@ func bisected(b *schemas.Bisection) []Block {
 	for _, t := range releases(b) {
 		line.Releases = append(line.Releases, Release{Version: t.Version, Date: t.Released, Remark: shorten(remark(b, t), 40), Verdict: t.Verdict})
 	}
-	details := slices.Concat(table(changeRows(slices.Concat(b.AlsoChanged, b.Differences))), otherTrials(b), b.Notes, b.Links)
+	details := slices.Concat(table(changeRows(slices.Concat(b.AlsoChanged, b.Differences))), otherTrials(b), b.Notes)
 	return []Block{
 		{Label: "Bisect", Text: b.Outcome + ": " + b.Reason}, line,
 		{Label: "Synthetic data", Text: strings.Join(first(b.StandIns, 8), ", ")},
+		{Label: "Read", Code: strings.Join(b.Links, "\n"), Links: b.Links},
 		{Label: "What else changed, and what else was tried", Code: strings.Join(details, "\n"), Folded: true},
 	}
 }

@@ -27,6 +27,9 @@ func what(failure schemas.Failure) string {
 	case schemas.Hang:
 		return fmt.Sprintf("a hang (over %g s)", failure.HangSeconds)
 	case schemas.Death:
+		if failure.Type == schemas.Killed {
+			return "a process that died or was restarted"
+		}
 		return "a dead process (" + failure.Type + ")"
 	}
 	return failure.Type

@@ -2,19 +2,15 @@ package report
 
 import (
 	_ "embed"
-	"encoding/base64"
 	"html/template"
 	"net/url"
-	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/reprobox/reprobox/schemas"
 )
-
-// A link that holds the file works in any front end, but is saved with the notebook.
-const maxEmbeddedBytes = 1 << 20
 
 // Notebook front ends drop style sheets and scripts, and have themes of their own.
 var notebookPage = template.Must(template.New("").Funcs(template.FuncMap{
@@ -30,31 +26,31 @@ var notebookPage = template.Must(template.New("").Funcs(template.FuncMap{
 {{- end}}
 <div style="margin-top:8px">
 {{- if .Link}}<a href="{{.Link}}" download="{{.File}}" target="_blank" style="font-weight:bold">Download {{.File}}</a>
-{{- else}}To download it: <code>from google.colab import files; files.download({{printf "%q" .Path}})</code>{{end}}</div>
-<div>{{clean .Footer}}</div>
+{{- else if .InColab}}To download it again: <code>from google.colab import files; files.download({{printf "%q" .Path}})</code>
+{{- else}}It is in <code>{{.Path}}</code>{{end}}</div>
+<div style="white-space:pre-wrap;overflow-wrap:anywhere">{{clean .Footer}}</div>
 </div>
 `))
 
-// CapturedHTML is Captured for a notebook, with a link that downloads the bundle.
-func CapturedHTML(page Page, c *schemas.Captured, name string) (string, error) {
+// CapturedHTML is Captured for a notebook. The card is saved with the notebook, so it holds no copy of
+// the bundle. It links to the file by its path from the notebook's folder, which may be empty.
+func CapturedHTML(page Page, c *schemas.Captured, link string) (string, error) {
 	view := struct {
 		Page
 		File, Path string
+		InColab    bool
 		Link       template.URL
 	}{Page: page, File: filepath.Base(c.Path), Path: c.Path}
-	if c.Size <= maxEmbeddedBytes {
-		data, err := os.ReadFile(c.Path)
-		if err != nil {
-			return "", err
-		}
-		view.Link = template.URL("data:application/gzip;base64," + base64.StdEncoding.EncodeToString(data))
-	} else if image := c.Fingerprint.Image; image == nil || image.Service != "colab" { // Colab serves no files by link
-		view.Link = template.URL((&url.URL{Path: "./" + filepath.ToSlash(name)}).EscapedPath())
+	view.InColab = c.Fingerprint.Image != nil && c.Fingerprint.Image.Service == "colab"
+	if !view.InColab && link != "" {
+		view.Link = template.URL((&url.URL{Path: "./" + filepath.ToSlash(link)}).EscapedPath())
 	}
 	var out strings.Builder
 	err := notebookPage.Execute(&out, view)
 	return out.String(), err
 }
+
+var webAddress = regexp.MustCompile(`^https?://\S+$`)
 
 //go:embed page.html
 var pageSource string
@@ -64,6 +60,7 @@ var wholePage = template.Must(template.New("").Funcs(template.FuncMap{
 	"line":      OneLine,
 	"class":     verdictClass,
 	"cellClass": cellClass,
+	"isLink":    webAddress.MatchString,
 }).Parse(pageSource))
 
 // verdictClass returns the CSS class that colours a verdict, if it has one.

@@ -1,110 +1,112 @@
 package redact
 
 import (
-	"bufio"
 	"bytes"
-	"errors"
-	"io"
+	"encoding/json"
+	"maps"
 	"reflect"
+	"slices"
 	"strings"
-
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 )
 
-const (
-	chunkBytes = 4 << 20
-	pieceBytes = 512 << 10
-	// tailBytes is how far from the end of a chunk or a piece it may be cut.
-	tailBytes = 16 << 10
-)
+// Document masks every string that a pointer leads to, in keys and in raw JSON too. A field says
+// otherwise with a tag: `mask:"safe"` if it never holds the user's text, and `mask:"data"` if the
+// code reads it, as it does a path.
+func (m *Masker) Document(pointer any) {
+	walker{text: m.Text, data: m.Data}.walk(reflect.ValueOf(pointer))
+}
 
-// Strings replaces every string that a pointer leads to, map keys aside.
-func Strings(pointer any, replace func(string) string) { walk(reflect.ValueOf(pointer), replace) }
+// Strings replaces every string that Document would mask.
+func Strings(pointer any, replace func(string) string) {
+	walker{text: replace, data: replace}.walk(reflect.ValueOf(pointer))
+}
 
-func walk(v reflect.Value, replace func(string) string) {
+// Each visits every string that a pointer leads to, in the fields that are safe too.
+func Each(pointer any, visit func(string)) {
+	see := func(text string) string {
+		visit(text)
+		return text
+	}
+	walker{text: see, data: see, onlyLooks: true}.walk(reflect.ValueOf(pointer))
+}
+
+type walker struct {
+	text, data func(string) string
+	onlyLooks  bool
+}
+
+func (w walker) walk(v reflect.Value) {
 	switch v.Kind() { //nolint:exhaustive // the other kinds hold no text
 	case reflect.String:
-		v.SetString(replace(v.String()))
+		v.SetString(w.text(v.String()))
 	case reflect.Pointer:
-		walk(v.Elem(), replace)
+		w.walk(v.Elem())
 	case reflect.Slice:
+		if raw, ok := v.Interface().(json.RawMessage); ok && raw != nil {
+			if edited := EditJSON(raw, func(_, text string) string { return w.data(text) }); !w.onlyLooks {
+				v.SetBytes(edited)
+			}
+			return
+		}
 		for i := range v.Len() {
-			walk(v.Index(i), replace)
+			w.walk(v.Index(i))
 		}
 	case reflect.Struct:
 		for i := range v.NumField() {
-			// An enumeration is ours, not the user's, even if a password is spelled like it.
-			if field := v.Type().Field(i); field.IsExported() && !strings.Contains(field.Tag.Get("jsonschema"), "enum=") {
-				walk(v.Field(i), replace)
-			}
+			w.walkField(v.Type().Field(i), v.Field(i))
 		}
 	case reflect.Map:
-		for _, key := range v.MapKeys() {
-			v.SetMapIndex(key, reflect.ValueOf(replace(v.MapIndex(key).String())))
+		keys := v.MapKeys()
+		slices.SortFunc(keys, func(a, b reflect.Value) int { return strings.Compare(a.String(), b.String()) })
+		for _, key := range keys {
+			value := reflect.New(v.Type().Elem()).Elem()
+			value.Set(v.MapIndex(key))
+			w.walk(value)
+			v.SetMapIndex(key, reflect.Value{})
+			v.SetMapIndex(reflect.ValueOf(w.data(key.String())), value)
 		}
 	}
 }
 
-// Stream passes a text file through a function, some lines at a time, and writes the result in the
-// file's own encoding. It reports false, having written nothing, for a file that is not text.
-func Stream(w io.Writer, r io.Reader, each func(string) string) (isText bool, err error) {
-	in := bufio.NewReader(r)
-	start, _ := in.Peek(4096)
-	for mark, order := range map[string]unicode.Endianness{"\xff\xfe": unicode.LittleEndian, "\xfe\xff": unicode.BigEndian} {
-		if bytes.HasPrefix(start, []byte(mark)) {
-			utf16 := unicode.UTF16(order, unicode.IgnoreBOM)
-			// Raw numbers can start with the same two bytes, and decoding would change them.
-			if !decodesToText(utf16, start) {
-				return false, nil
+func (w walker) walkField(field reflect.StructField, v reflect.Value) {
+	// An enumeration is ours, not the user's, even if a password is spelled like it.
+	isEnumeration := strings.Contains(field.Tag.Get("jsonschema"), "enum=")
+	switch tag := field.Tag.Get("mask"); {
+	case !field.IsExported():
+	case w.onlyLooks:
+		w.walk(v)
+	case isEnumeration || tag == "safe":
+	case tag == "data":
+		walker{text: w.data, data: w.data}.walk(v)
+	default:
+		w.walk(v)
+	}
+}
+
+// EditJSON replaces each string in a JSON document, given the key that it stands under. A key stands under "".
+func EditJSON(document json.RawMessage, edit func(key, text string) string) json.RawMessage {
+	var walk func(key string, value any) any
+	walk = func(key string, value any) any {
+		switch value := value.(type) {
+		case string:
+			return edit(key, value)
+		case []any:
+			for i := range value {
+				value[i] = walk(key, value[i])
 			}
-			encoded := transform.NewWriter(w, utf16.NewEncoder())
-			err := copyLines(encoded, transform.NewReader(in, utf16.NewDecoder()), each)
-			return true, errors.Join(err, encoded.Close())
+		case map[string]any:
+			edited := map[string]any{}
+			for _, name := range slices.Sorted(maps.Keys(value)) {
+				edited[edit("", name)] = walk(name, value[name])
+			}
+			return edited
 		}
+		return value
 	}
-	if bytes.IndexByte(start, 0) >= 0 {
-		return false, nil
-	}
-	return true, copyLines(w, in, each)
-}
-
-// decodesToText judges a file's start, which may end inside a character.
-func decodesToText(e encoding.Encoding, start []byte) bool {
-	text, err := e.NewDecoder().Bytes(start)
-	return err == nil && !bytes.ContainsAny(bytes.TrimSuffix(text, []byte("\ufffd")), "\x00\ufffd")
-}
-
-func copyLines(w io.Writer, r io.Reader, each func(string) string) error {
-	var pending bytes.Buffer
-	for {
-		_, err := io.CopyN(&pending, r, chunkBytes)
-		last := errors.Is(err, io.EOF)
-		if err != nil && !last {
-			return err
-		}
-		text := pending.String()
-		if !last {
-			text = text[:cutPoint(text)]
-		}
-		pending.Next(len(text))
-		if _, err := io.WriteString(w, each(text)); err != nil || last {
-			return err
-		}
-	}
-}
-
-// cutPoint finds a place near a chunk's end that no secret lies across.
-func cutPoint(chunk string) int {
-	tail := len(chunk) - tailBytes
-	if at := strings.LastIndex(chunk[tail:], "-----BEGIN"); at >= 0 {
-		return tail + at
-	}
-	for _, separators := range []string{"\n\r", ",;|\t", " ", `"'<>[]{}`} {
-		if at := strings.LastIndexAny(chunk[tail:], separators); at >= 0 {
-			return tail + at + 1
-		}
-	}
-	return len(chunk)
+	var value any
+	decoder := json.NewDecoder(bytes.NewReader(document))
+	decoder.UseNumber()
+	_ = decoder.Decode(&value) // it has been read as JSON once already
+	edited, _ := json.Marshal(walk("", value))
+	return edited
 }

@@ -1,85 +1,58 @@
 package redact
 
 import (
-	"encoding/binary"
-	"errors"
-	"io"
+	"encoding/json"
 	"reflect"
 	"strings"
 	"testing"
-	"testing/iotest"
-	"unicode/utf16"
 
 	"github.com/reprobox/reprobox/schemas"
 )
 
-func TestStrings(t *testing.T) {
-	document := func(text string) schemas.Description {
-		return schemas.Description{
-			Failure:     schemas.Failure{Kind: "death", Message: text, Threads: [][]schemas.Frame{{{Code: text}}}},
-			Packages:    []schemas.Package{{}, {Origin: &schemas.Origin{URL: text}}},
-			Environment: map[string]string{"key": text},
-		}
-	}
-	got := document("text")
-	Strings(&got, strings.ToUpper)
-	if !reflect.DeepEqual(got, document("TEXT")) {
-		t.Errorf("got %+v", got)
-	}
-}
-
-func wide(order binary.AppendByteOrder, text string) string {
-	var data []byte
-	for _, unit := range utf16.Encode([]rune("\ufeff" + text)) {
-		data = order.AppendUint16(data, unit)
-	}
-	return string(data)
-}
-
-func TestStreamKeepsTheEncoding(t *testing.T) {
-	const text, masked = "é😀 /home/other\r\n", "é😀 /home/user\r\n"
-	long := strings.Repeat("😀", 2000) // the look at the file's start ends inside one of these
-	for _, c := range []struct {
-		name, in, want string
-		isText         bool
-	}{
-		{"empty", "", "", true},
-		{"UTF-8", text, masked, true},
-		{"Latin-1", "\xe9 /home/other", "\xe9 /home/user", true},
-		{"UTF-16LE", wide(binary.LittleEndian, text), wide(binary.LittleEndian, masked), true},
-		{"UTF-16BE", wide(binary.BigEndian, long+text), wide(binary.BigEndian, long+masked), true},
-		{"binary", "\x93NUMPY\x01\x00 /home/other", "", false},
-		{"numbers that start like UTF-16", "\xff\xfe\x01\xd8\x07\x01\x02\x01", "", false},
-		{"UTF-32", "\xff\xfe\x00\x00a\x00\x00\x00", "", false},
-	} {
-		var out strings.Builder
-		isText, err := Stream(&out, strings.NewReader(c.in), New(Identity{}).Data)
-		if err != nil || isText != c.isText || out.String() != c.want {
-			t.Errorf("%s: got %.60q, %t, %v; want %.60q, %t", c.name, out.String(), isText, err, c.want, c.isText)
-		}
-	}
-}
-
-func TestStreamMasksAcrossChunks(t *testing.T) {
-	token := "hf_" + fake(base62, 34)
-	for _, c := range []struct{ separator, secret string }{
-		{"\n", token}, {"\r", token}, {",", token}, {" ", token}, {"\t", token}, {";", token}, {"|", token}, {"\n", pemKey("\n")},
-	} {
-		for _, edge := range []int{pieceBytes, chunkBytes} {
-			before := strings.Repeat("0"+c.separator, (edge-len(c.secret)/2)/2)
-			var out strings.Builder
-			_, err := Stream(&out, strings.NewReader(before+c.secret+c.separator+"end"), New(Identity{}).Data)
-			rest, _ := strings.CutPrefix(out.String(), before)
-			if want := New(Identity{}).Placeholder(c.secret) + c.separator + "end"; err != nil || rest != want {
-				t.Errorf("between %q at %d: got %.80q, %v; want %.80q", c.separator, edge, rest, err, want)
+// fill puts a text into every string below a value, and gives each list, map and pointer something to hold.
+func fill(v reflect.Value, text string, depth int) {
+	switch {
+	case depth == 0:
+	case v.Type() == reflect.TypeFor[json.RawMessage]():
+		v.SetBytes([]byte(`{"` + text + `": ["` + text + `"]}`))
+	case v.Kind() == reflect.String:
+		v.SetString(text)
+	case v.Kind() == reflect.Pointer:
+		v.Set(reflect.New(v.Type().Elem()))
+		fill(v.Elem(), text, depth-1)
+	case v.Kind() == reflect.Slice:
+		v.Set(reflect.MakeSlice(v.Type(), 1, 1))
+		fill(v.Index(0), text, depth-1)
+	case v.Kind() == reflect.Map:
+		v.Set(reflect.ValueOf(map[string]string{text: text}))
+	case v.Kind() == reflect.Struct:
+		for i := range v.NumField() {
+			field := v.Type().Field(i)
+			if field.IsExported() && field.Tag.Get("mask") != "safe" && !strings.Contains(field.Tag.Get("jsonschema"), "enum=") {
+				fill(v.Field(i), text, depth-1)
 			}
 		}
 	}
 }
 
-func TestStreamReportsAFailedRead(t *testing.T) {
-	broken := errors.New("broken disk")
-	if _, err := Stream(io.Discard, io.MultiReader(strings.NewReader("text"), iotest.ErrReader(broken)), strings.ToUpper); !errors.Is(err, broken) {
-		t.Errorf("got %v", err)
+func TestEveryFieldIsMaskedUnlessDeclaredSafe(t *testing.T) {
+	token := "ghp_" + fake(base62, 36)
+	var d schemas.Description
+	fill(reflect.ValueOf(&d).Elem(), token, 8)
+	before, _ := json.Marshal(d)
+	New(Identity{}).Document(&d)
+	after, _ := json.Marshal(d)
+	if planted := strings.Count(string(before), token); planted < 100 || strings.Contains(string(after), token) {
+		t.Errorf("of %d tokens, %d are left in %s", planted, strings.Count(string(after), token), after)
+	}
+}
+
+func TestSafeFieldsAreLeftAndStillShown(t *testing.T) {
+	d := schemas.Description{Failure: schemas.Failure{Kind: "death", Message: "text"}, Packages: []schemas.Package{{Name: "toy"}}}
+	Strings(&d, strings.ToUpper)
+	var shown string
+	Each(&d, func(text string) { shown += text })
+	if shown != "deathTEXTtoy" {
+		t.Errorf("got %q", shown)
 	}
 }

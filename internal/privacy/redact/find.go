@@ -1,6 +1,7 @@
 package redact
 
 import (
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -8,32 +9,44 @@ import (
 	"unicode/utf8"
 )
 
-// findAsProse finds what findAsData does, the host's name, and the secrets that are plain words.
-func (m *Masker) findAsProse(text string) []span {
-	var spans []span
-	for secret, what := range m.known {
-		if plainWord.MatchString(secret) {
-			spans = append(spans, words(text, secret, what)...)
-		}
-	}
-	return slices.Concat(spans, m.findAsData(text), words(text, m.host, hostName))
+// span is a stretch of text to replace.
+type span struct {
+	start, end int
+	what       string
+	// sure means that it is a secret wherever it stands, also outside the strings of code.
+	sure bool
 }
 
-// findAsData passes over a secret that is a plain word, which may be a label in the data.
+// findAsProse finds what findInCode does, and the host's name.
+func (m *Masker) findAsProse(text string) []span {
+	return append(m.findInCode(text), words(text, m.host, hostName)...)
+}
+
+// findInCode finds what findAsData does, and the secrets that are plain words.
+func (m *Masker) findInCode(text string) []span {
+	return slices.Concat(m.findKnown(text, asWord), m.findPhrases(text), m.scan(text), m.findHomes(text), m.findUsers(text))
+}
+
 func (m *Masker) findAsData(text string) []span {
+	return slices.Concat(m.findKnown(text, everywhere), m.scan(text), m.findHomes(text), m.findUsers(text))
+}
+
+// scan returns what the rules find, less the code's own variables, as in connect(password=db_pw2).
+func (m *Masker) scan(text string) []span {
+	return slices.DeleteFunc(scan(text, allRules()), func(s span) bool {
+		unquoted := s.start > 0 && !strings.ContainsAny(text[s.start-1:s.start], `"'`)
+		return !s.sure && unquoted && strings.HasSuffix(strings.TrimRight(text[:s.start], " "), "=") && m.names[text[s.start:s.end]]
+	})
+}
+
+func (m *Masker) findUsers(text string) []span {
 	var spans []span
-	for secret, what := range m.known {
-		if !plainWord.MatchString(secret) {
-			spans = append(spans, occurrences(text, secret, what)...)
-		}
-	}
-	spans = append(spans, scan(text)...)
-	spans = append(spans, m.findHomes(text)...)
 	for _, user := range m.users {
+		// A short name is a word too, as is one that the code has for a key. They are masked only in a path or an address.
+		isWord := len(user) < 5 || m.options[user]
 		for _, s := range words(text, user, userName) {
-			// A short name is a word too, so it is masked only as a part of a path or an address.
 			placed := strings.HasSuffix(text[:s.start], "/") || strings.HasSuffix(text[:s.start], "-of-") || strings.HasPrefix(text[s.end:], "@")
-			if len(user) >= 5 || placed {
+			if placed || !isWord {
 				spans = append(spans, s)
 			}
 		}
@@ -55,11 +68,20 @@ func (m *Masker) findHomes(text string) []span {
 	for _, at := range m.homes.FindAllStringIndex(text, -1) {
 		found := strings.TrimRight(text[at[0]:at[1]], ".")
 		longer := strings.HasPrefix(found, m.home) && found != m.home && !strings.HasPrefix(found, "/home/") && !strings.Contains(found, "Users")
-		if StartsPath(text, at[0]) && found != Home && !longer {
-			spans = append(spans, span{at[0], at[0] + len(found), homeFolder})
+		if StartsPath(text, at[0]) && found != Home && !longer && m.isHome(found) {
+			spans = append(spans, span{start: at[0], end: at[0] + len(found), what: homeFolder})
 		}
 	}
 	return spans
+}
+
+// route matches the pages and the actions of a web application, which stand where a person's name would.
+var route = regexp.MustCompile(`(?i)\.(html?|php|aspx?|jsp|css|js|json|xml|png|ico|txt|md)$|^(\d+|index|list|all|new|create|edit|update|delete|` +
+	`search|login|logout|profile|me|about|page|static|api|dashboard|feed|details|settings|shared|public)$`)
+
+// isHome tells a person's folder from a route such as /home/index.html.
+func (m *Masker) isHome(found string) bool {
+	return found == m.home || !route.MatchString(path.Base(found))
 }
 
 // StartsPath reports whether an absolute path can start at a place in a text.
@@ -80,31 +102,32 @@ func occurrences(text, value, what string) []span {
 			break
 		}
 		at += next
-		spans = append(spans, span{at, at + len(value), what})
+		spans = append(spans, span{start: at, end: at + len(value), what: what})
 	}
 	return spans
 }
 
 func words(text, word, what string) []span {
-	inWord := func(at int) bool {
-		if at < 0 || at >= len(text) {
-			return false
-		}
-		c := text[at] | 0x20
-		return 'a' <= c && c <= 'z' || '0' <= text[at] && text[at] <= '9' || text[at] == '_'
-	}
-	return slices.DeleteFunc(occurrences(text, word, what), func(s span) bool { return inWord(s.start-1) || inWord(s.end) })
+	return slices.DeleteFunc(occurrences(text, word, what), func(s span) bool { return inWord(text, s.start-1) || inWord(text, s.end) })
 }
 
-// findInPieces searches the pieces of a long text side by side.
-func (m *Masker) findInPieces(text string) []span {
+func inWord(text string, at int) bool {
+	if at < 0 || at >= len(text) {
+		return false
+	}
+	c := text[at] | 0x20
+	return 'a' <= c && c <= 'z' || '0' <= text[at] && text[at] <= '9' || text[at] == '_'
+}
+
+// inPieces searches the pieces of a long text side by side.
+func inPieces(text string, find func(string) []span) []span {
 	if len(text) <= pieceBytes {
-		return m.findAsData(text)
+		return find(text)
 	}
 	cut := cutPoint(text[:pieceBytes])
 	first := make(chan []span, 1)
-	go func() { first <- m.findAsData(text[:cut]) }()
-	rest := m.findInPieces(text[cut:])
+	go func() { first <- find(text[:cut]) }()
+	rest := inPieces(text[cut:], find)
 	for i := range rest {
 		rest[i].start += cut
 		rest[i].end += cut

@@ -8,12 +8,10 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/reprobox/reprobox/internal/ecosystem/envvars"
 	"github.com/reprobox/reprobox/schemas"
 )
 
@@ -33,17 +31,19 @@ type Masker struct {
 	home    string
 	host    string
 	users   []string
-	known   map[string]string
-	numbers map[string]int
-	counts  map[string]int
+	known   map[string]secret
+	phrases map[phrase]bool
+	// names are the code's identifiers, and options its keys and the like. A change to either changes what it does.
+	names, options map[string]bool
+	numbers        map[string]int
+	counts         map[string]int
 }
 
 var (
 	// commonNames are accounts that identify nobody, and people's names that libraries use as options.
 	commonNames = strings.Fields(`root user admin ubuntu debian jovyan runner colab kaggle vscode python jupyter postgres nobody
-		test guest data main model train docker conda linux localhost default system ec2-user sagemaker-user
+		test guest data main model train docker conda linux localhost default system ec2-user sagemaker-user nvidia
 		adam xavier glorot kaiming newton pearson kendall pascal turing ampere volta tesla hopper huber fisher nesterov`)
-	plainWord  = regexp.MustCompile(`^([A-Za-z]?[a-z]{1,11}|\d{1,7})$`)
 	keptPrefix = regexp.MustCompile(`^(?:gh[pousr]_|github_pat_|glpat-|hf_|sk-|xox[a-z]-|AKIA|ASIA|AIza)`)
 )
 
@@ -53,7 +53,10 @@ func New(id Identity) *Masker {
 	if home := strings.TrimRight(id.Home, `/\`); len(home) > 3 && home != "/tmp" {
 		homes = strings.ReplaceAll(regexp.QuoteMeta(home), `\\`, `[\\/]+`) + `(?:[\pL\pN_.-]*)|` + homes
 	}
-	m := &Masker{homes: regexp.MustCompile(homes), known: map[string]string{}, numbers: map[string]int{}, counts: map[string]int{}}
+	m := &Masker{
+		homes: regexp.MustCompile(homes), known: map[string]secret{}, phrases: map[phrase]bool{},
+		names: map[string]bool{}, options: map[string]bool{}, numbers: map[string]int{}, counts: map[string]int{},
+	}
 	m.home = strings.TrimRight(id.Home, `/\`)
 	for _, user := range id.Users {
 		if len(user) >= 3 && !slices.Contains(commonNames, strings.ToLower(user)) && !slices.Contains(m.users, user) {
@@ -66,38 +69,13 @@ func New(id Identity) *Masker {
 	return m
 }
 
-// LearnEnvironment takes the values of secret-looking variables for secrets.
-func (m *Masker) LearnEnvironment(vars map[string]string) {
-	for name, value := range vars {
-		if _, err := os.Lstat(value); err == nil && strings.ContainsAny(value, `/\`) { // it says where a secret is
-			continue
-		}
-		value = strings.TrimSpace(value)
-		if envvars.Secret(name) && len(value) >= 6 && !slices.Contains([]string{"enabled", "disabled", "default"}, strings.ToLower(value)) {
-			m.known[value] = "value of " + name
-		}
-	}
-}
-
-// Learn remembers the secrets in a text.
-func (m *Masker) Learn(text string) { m.remember(text, scan(text)) }
-
-func (m *Masker) remember(text string, spans []span) {
-	for _, s := range spans {
-		// A password such as "test" is masked where it was found, not in every train_test_split.
-		if secret := text[s.start:s.end]; len(secret) >= 6 && !plainWord.MatchString(secret) && m.known[secret] == "" {
-			m.known[secret] = s.what
-		}
-	}
-}
-
 // Text masks prose: a log, a message or a cell as it was typed.
 func (m *Masker) Text(text string) string {
 	return m.replace(text, m.findAsProse(text))
 }
 
 // Data masks what the code reads: a path, or a part of a file.
-func (m *Masker) Data(text string) string { return m.replace(text, m.findInPieces(text)) }
+func (m *Masker) Data(text string) string { return m.replace(text, inPieces(text, m.findAsData)) }
 
 // Masked says what has been replaced so far.
 func (m *Masker) Masked() []schemas.Masked {
@@ -121,7 +99,7 @@ func (m *Masker) replace(text string, spans []span) string {
 	if len(spans) == 0 {
 		return text
 	}
-	slices.SortStableFunc(spans, func(a, b span) int { return cmp.Or(a.start-b.start, b.end-a.end) })
+	slices.SortStableFunc(spans, func(a, b span) int { return cmp.Or(a.start-b.start, b.end-a.end, strings.Compare(a.what, b.what)) })
 	var out strings.Builder
 	done := 0
 	for _, s := range spans {
@@ -146,7 +124,12 @@ func (m *Masker) replace(text string, spans []span) string {
 	return out.String() + text[done:]
 }
 
-var layout = regexp.MustCompile(`^(\r?\n|\\[nr\n])`)
+var (
+	layout      = regexp.MustCompile(`^(\r?\n|\\[nr\n])`)
+	placeholder = regexp.MustCompile(`MASKED\d+(x|$)|^(A?S?K?E)?D\d+$|^1+$`)
+)
+
+func isPlaceholder(text string) bool { return placeholder.MatchString(text) }
 
 // Placeholder returns what replaces a secret. It keeps the length, the line breaks and the public prefix.
 func (m *Masker) Placeholder(secret string) string {

@@ -36,14 +36,19 @@ var reader = pyreader.New("")
 
 func read(t *testing.T, code string) pysource.Outline {
 	t.Helper()
-	outlines, err := reader.Read(t.Context(), code)
+	return readAll(t, code)[0]
+}
+
+func readAll(t *testing.T, codes ...string) []pysource.Outline {
+	t.Helper()
+	outlines, err := reader.Read(t.Context(), codes...)
 	if errors.Is(err, pyreader.ErrNoPython) && os.Getenv("CI") == "" {
 		t.Skip(err)
 	}
 	if err != nil {
 		t.Fatal(err)
 	}
-	return outlines[0]
+	return outlines
 }
 
 func pemKey(lineBreak string) string {

@@ -22,12 +22,18 @@ type rule struct {
 	Entropy     float64
 	Keywords    []string
 	accept      func(secret string) bool
-	pattern     func() *regexp.Regexp
+	// byForm means that the secret is known by its own form, and not by the name before it.
+	byForm bool
+	// claim is the least that the name before the secret must have.
+	claim   claim
+	pattern func() *regexp.Regexp
 }
 
 // ownRules cover what a scanner of repositories leaves to its generic rule or does not look for.
 var ownRules = []rule{
 	{ID: "password in an address", Keywords: []string{"://"}, Regex: `\w://[^\s/:@'"]*:([^\s/'"]+)@[\w\[]`, accept: isLiteral},
+	// With a slash in it, what starts like a port is a path instead.
+	{ID: "password in an address", Keywords: []string{"://"}, Regex: `\w://[\w.%+-]*:(\d*[^\s\d/'"@:][^\s'"@:]*/[^\s'"@:]*)@[\w\[]`, accept: isLiteral},
 	{ID: "token in an address", Keywords: []string{"://"}, Regex: `\w://([\w-]{16,})(?::[\w-]*)?@`, accept: isRandom},
 	{
 		ID: "token in an address", Keywords: []string{"token=", "key=", "sig=", "signature=", "credential=", "secret=", "password=", "auth="},
@@ -35,8 +41,8 @@ var ownRules = []rule{
 	},
 	{ID: "authorization header", Keywords: []string{"bearer ", "basic "}, Regex: `\b(?:[Bb]earer|Basic) ([\w.~+/-]{12,}=*)`, accept: isRandom},
 	{
-		ID: "password", Keywords: []string{"passw", "passphrase", "secret", "api_key", "apikey", "api-key", "access_key"}, accept: isLiteral,
-		Regex: `(?i)(?:passw(?:or)?d|passphrase|secret|secret_key|api[_-]?key|access_key)\\?["']?\]?\s*[:=]\s*\\?["']([^"'\s\\]{4,})\\?["']`,
+		ID: "password", Keywords: []string{"pass", "pwd", "secret", "api_key", "apikey", "api-key", "access_key"}, accept: isValue, claim: strongClaim,
+		Regex: `(?i)(?:pass(?:w(?:or)?d|phrase)?|pwd|secret|secret_key|api[_-]?key|access_key)\\?["']?\]?\s*[:=]\s*\\?["']([^"'\s\\]{4,})\\?["']`,
 	},
 	{
 		// Unquoted, in a shell line, a .env or YAML file, or a command's arguments.
@@ -44,11 +50,26 @@ var ownRules = []rule{
 		Regex: `(?m)(?:\b[A-Z_]*(?:PASSWORD|PASSWD|SECRET|API_KEY|ACCESS_KEY|TOKEN)=|^\s*\w*(?:password|secret|api_key): +|\bpassword=|` +
 			`--[\w-]*(?:password|secret|api-key|token)(?:[= ]|", "))([\w@#%^*!+/=-]{6,})(?:[\s"'\\;]|$)`,
 	},
-	{ID: "token", Keywords: []string{"token"}, Regex: `(?i)token\\?["']?\]?\s*[:=]\s*\\?["']([\w.+/=-]{12,})\\?["']`, accept: isRandom},
+	{
+		// A connection string's field, a shell's variable or a command's flag. Here a plain word is a password too.
+		ID: "password", Keywords: []string{"pass", "pwd", "secret", "accountkey", "accesskey"}, accept: isPassword,
+		Regex: `(?:;\s*(?i:pwd|password|accountkey|sharedaccesskey)\s*=\s*(?:\{([^}]+)\}|([^;'"\s]+))|\b(?i:pwd|password)=([^;'"\s()]+);|` +
+			`(?:\b[A-Z_]*(?:PASSWORD|PASSWD|_PWD|_PASS|SECRET)=|\w=[^\s,]+ password=|--[\w-]*(?:password|passwd|passphrase|secret|pwd)(?:[= ]|["'], ["']))` +
+			`([^\s'"\\;,()-][^\s'"\\;,()]*)(?:[\s'"\\;]|$))`,
+	},
+	{
+		ID: "password", Keywords: []string{"password", "identified by"}, accept: isValue,
+		Regex: `(?:--[\w-]*password[= ]|\bPASSWORD[= ] ?|(?i:\bwith password |\bidentified by ))(?:\\?'([^'\\]+)\\?'|\\?"([^"\\]+)\\?")`,
+	},
+	{
+		ID: "password", Keywords: []string{"mysql", "sshpass", "curl", "docker login", "redis-cli"}, accept: isPassword,
+		Regex: `(?:\bmysql\w* (?:.* )?-p|\b(?:sshpass|docker login) (?:.*? )??-p ?|\bredis-cli (?:.* )?-a |\bcurl (?:.* )?(?:-u|--user) ["']?[\w.@-]+:)["']?([^\s'"\\]+)`,
+	},
+	{ID: "token", Keywords: []string{"token"}, Regex: `(?i)token\\?["']?\]?\s*[:=]\s*\\?["']([\w.+/=-]{12,})\\?["']`, accept: isMachineMade},
 	{ID: "GPU UUID", Keywords: []string{"gpu-", "mig-"}, Regex: `\b(?:GPU|MIG)-([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})`},
 	// gitleaks has letters only, and an exact length, for these.
-	{ID: "huggingface-access-token", Keywords: []string{"hf_"}, Regex: `\bhf_[A-Za-z0-9]{30,}\b`},
-	{ID: "api-key", Keywords: []string{"sk-"}, Regex: `\bsk-[\w-]{32,}`, accept: isRandom},
+	{ID: "huggingface-access-token", Keywords: []string{"hf_"}, Regex: `\bhf_[A-Za-z0-9]{30,}\b`, byForm: true},
+	{ID: "api-key", Keywords: []string{"sk-"}, Regex: `\bsk-[\w-]{32,}`, accept: isMachineMade, byForm: true},
 }
 
 type ruleSet struct {
@@ -56,6 +77,9 @@ type ruleSet struct {
 	// rules holds the rules of each keyword, in the trie's order.
 	rules [][]*rule
 }
+
+// nameAndOperator is in each of gitleaks' patterns that looks for a value under a name.
+const nameAndOperator = `(?:=|>|:{1,3}=`
 
 // maintainedRules returns those of gitleaks' rules that apply to any text.
 func maintainedRules() []rule {
@@ -65,8 +89,9 @@ func maintainedRules() []rule {
 			continue
 		}
 		r := rule{ID: each.ID, Regex: each.Regex, SecretGroup: each.SecretGroup, Entropy: each.Entropy, Keywords: each.Keywords}
-		// In ML code, "key" and "token" mostly name things that are no secret.
+		r.byForm = !strings.Contains(r.Regex, nameAndOperator) && !strings.HasPrefix(r.ID, "curl-")
 		if r.ID == "generic-api-key" {
+			r.claim = weakClaim
 			r.accept = func(secret string) bool {
 				return len(secret) >= 20 && isRandom(secret) && len(strings.FieldsFunc(secret, isSeparator)) <= 2
 			}
@@ -76,11 +101,24 @@ func maintainedRules() []rule {
 	return rules
 }
 
-var allRules = sync.OnceValue(func() ruleSet {
+var (
+	everyRule = sync.OnceValue(func() []rule {
+		rules := slices.Concat(maintainedRules(), ownRules)
+		for i, r := range rules {
+			rules[i].pattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(r.Regex) })
+		}
+		return rules
+	})
+	allRules  = sync.OnceValue(func() ruleSet { return newRuleSet(everyRule()) })
+	formRules = sync.OnceValue(func() ruleSet {
+		return newRuleSet(slices.DeleteFunc(slices.Clone(everyRule()), func(r rule) bool { return !r.byForm }))
+	})
+)
+
+func newRuleSet(rules []rule) ruleSet {
 	var set ruleSet
 	var keywords []string
-	for _, r := range slices.Concat(maintainedRules(), ownRules) {
-		r.pattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(r.Regex) })
+	for _, r := range rules {
 		for _, keyword := range r.Keywords {
 			keyword = strings.ToLower(keyword)
 			if !slices.Contains(keywords, keyword) {
@@ -93,16 +131,10 @@ var allRules = sync.OnceValue(func() ruleSet {
 	}
 	set.keywords = ahocorasick.NewTrieBuilder().AddStrings(keywords).Build()
 	return set
-})
-
-// span is a stretch of text to replace.
-type span struct {
-	start, end int
-	what       string
 }
 
 // scan returns the secrets that the rules find.
-func scan(text string) []span {
+func scan(text string, set ruleSet) []span {
 	if len(text) < 8 {
 		return nil
 	}
@@ -112,7 +144,6 @@ func scan(text string) []span {
 			lower[i] = c + 'a' - 'A'
 		}
 	}
-	set := allRules()
 	var spans []span
 	searched := map[*rule]int{}
 	set.keywords.Walk(lower, func(end, length, keyword int64) bool {
@@ -157,11 +188,16 @@ func (r *rule) find(text string, offset int) []span {
 			}
 		}
 		start, end := match[2*group], match[2*group+1]
-		if start >= 0 && entropy(text[start:end]) >= r.Entropy && (r.accept == nil || r.accept(text[start:end])) {
-			spans = append(spans, span{offset + start, offset + end, r.ID})
+		if start >= 0 && r.accepts(text[:start], text[start:end]) {
+			spans = append(spans, span{start: offset + start, end: offset + end, what: r.ID, sure: r.byForm})
 		}
 	}
 	return spans
+}
+
+func (r *rule) accepts(before, secret string) bool {
+	return entropy(secret) >= r.Entropy && (r.accept == nil || r.accept(secret)) && !isPlaceholder(secret) &&
+		(r.claim == noClaim || claimBefore(before) >= r.claim)
 }
 
 func entropy(text string) float64 {
@@ -183,6 +219,27 @@ var reference = regexp.MustCompile(`^(\$\{?\w+\}?|.*\{.*\}.*|%s|%\(\w+\)s|<.*>|\
 
 // isLiteral tells a value from a place for one, such as {password} or $PASSWORD.
 func isLiteral(secret string) bool { return !reference.MatchString(secret) }
+
+// isValue passes over what code has under a secret's name that is none: a place for one, a dtype or a path.
+func isValue(secret string) bool {
+	return isLiteral(secret) && !typeWord.MatchString(secret) && !isPath.MatchString(secret)
+}
+
+// isPassword is isValue where there are no quotes, so that it may be prose or a usage line.
+func isPassword(secret string) bool {
+	return len(secret) >= 4 && isValue(secret) && !noSecret.MatchString(secret) && !plainName(secret)
+}
+
+func plainName(word string) bool {
+	return !strings.ContainsAny(word, "0123456789") && claimOf(word) != noClaim
+}
+
+var joinedWord = regexp.MustCompile(`^([A-Z]?[a-z]+|[A-Z]{1,5})?\d{0,4}[A-Za-z]?$`)
+
+// isMachineMade is isRandom, less what is only words and small numbers, joined.
+func isMachineMade(secret string) bool {
+	return isRandom(secret) && slices.ContainsFunc(strings.FieldsFunc(secret, isSeparator), func(part string) bool { return !joinedWord.MatchString(part) })
+}
 
 // isRandom tells what a machine made from words that a person joined.
 func isRandom(secret string) bool {

@@ -9,8 +9,9 @@ import (
 // In a configuration file or a shell script, whatever stands under a secret's name is one, quoted or
 // not. A tokenizer's eos_token and a sort_key are not, so those words count only after a service's.
 const (
-	service    = `(?:\b|_)(?:secret|private|account|auth|access|api|hf|hub|bot|refresh|session|github|gh|wandb|slack|mlflow|comet|neptune|openai|aws)`
-	secretName = `(?i)(?:passw(?:or)?ds?|passphrase|secrets?|credentials|(?:\b|_)(?:pass|pwd)|\btokens?|apikey|` + service + `[_ -]?(?:key|token)s?)`
+	services   = `secret|private|account|auth|access|api|hf|hub|bot|refresh|session|github|gh|wandb|slack|mlflow|comet|neptune|openai|aws`
+	service    = `(?:\b|_)(?:` + services + `)`
+	secretName = `(?i)(?:passw(?:or)?ds?|passphrase|secrets?|credentials|(?:\b|_)(?:pass|pwd?)|\btokens?|apikey|` + service + `[_ -]?(?:key|token)s?)`
 )
 
 // valuePatterns have a secret in their last group that matches.
@@ -45,7 +46,7 @@ func scanSettings(text string) []span {
 	var spans []span
 	add := func(start, end int) {
 		if value := text[start:end]; isLiteral(value) && !noSecret.MatchString(value) {
-			spans = append(spans, span{start, end, "password"})
+			spans = append(spans, span{start: start, end: end, what: "password"})
 		}
 	}
 	addBlock := func(start, end int) {
@@ -89,10 +90,10 @@ func blockLength(text, indentation string) (length int) {
 
 // LearnSettings remembers the secrets in a configuration file or a shell script.
 func (m *Masker) LearnSettings(text string) {
-	m.remember(text, slices.Concat(scan(text), scanSettings(text)))
+	m.remember(text, slices.Concat(m.scan(text), scanSettings(text)))
 }
 
 // Settings masks a configuration file or a shell script.
 func (m *Masker) Settings(text string) string {
-	return m.replace(text, slices.Concat(m.findAsData(text), scanSettings(text)))
+	return m.replace(text, slices.Concat(m.findInCode(text), scanSettings(text)))
 }

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/gofrs/flock"
 
@@ -111,22 +112,38 @@ func change(edit func(keys map[string]string) error) error {
 }
 
 // Mark names the trusted among a bundle's signers and its receipts', and reports whether the bundle has one.
+// Trust follows the code: whoever has only shrunk a stranger's bundle does not count as its trusted signer.
 func Mark(in *schemas.Inspection) (bool, error) {
 	keys, err := List()
 	if err != nil {
 		return false, err
 	}
 	// A user with no key, or no home to keep one in, has signed nothing.
-	if own, err := OwnKey(); err == nil {
-		keys[own.Describe().ID] = You
+	if home, err := dirs.Home(); err == nil {
+		if own, err := bundle.ReadKey(home); err == nil {
+			keys[own.Describe().ID] = You
+		}
+	}
+	for i := range in.Receipts {
+		in.Receipts[i].Signer.Trusted = keys[in.Receipts[i].Signer.ID]
+	}
+	for _, signers := range Authors(in.Description) {
+		if !slices.ContainsFunc(signers, func(id string) bool { return keys[id] != "" }) {
+			keys = nil
+		}
 	}
 	trusted := false
 	for i := range in.Signers {
 		in.Signers[i].Trusted = keys[in.Signers[i].ID]
 		trusted = trusted || in.Signers[i].Trusted != ""
 	}
-	for i := range in.Receipts {
-		in.Receipts[i].Signer.Trusted = keys[in.Receipts[i].Signer.ID]
-	}
 	return trusted, nil
+}
+
+// Authors returns the signers of each bundle that one descends from. Those of a parent that is only named are unknown.
+func Authors(d schemas.Description) [][]string {
+	if d.Parent != "" && len(d.Authors) == 0 {
+		return [][]string{{}}
+	}
+	return d.Authors
 }

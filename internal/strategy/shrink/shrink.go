@@ -16,6 +16,8 @@ import (
 	"github.com/reprobox/reprobox/bundle"
 	"github.com/reprobox/reprobox/internal/base/dirs"
 	"github.com/reprobox/reprobox/internal/machine/pyreader"
+	"github.com/reprobox/reprobox/internal/sharing/outgoing"
+	"github.com/reprobox/reprobox/internal/sharing/trust"
 	"github.com/reprobox/reprobox/internal/trial"
 	"github.com/reprobox/reprobox/internal/trial/lab"
 	"github.com/reprobox/reprobox/internal/trial/runner/dispatch"
@@ -87,7 +89,14 @@ func Run(ctx context.Context, b *bundle.Bundle, options Options) (*schemas.Shrin
 		return nil, err
 	}
 
-	written, err := bundle.Write(options.Output, contents(s.best, parent, b.Digest), options.Key)
+	small, masker := contents(s.best, parent, b), outgoing.MaskerFor(b)
+	if first.Reworded { // the words are this machine's
+		small.Description.Failure.Message = masker.Text(small.Description.Failure.Message)
+	}
+	if err := outgoing.Check(masker, small); err != nil {
+		return nil, err
+	}
+	written, err := bundle.Write(options.Output, small, options.Key)
 	if err != nil {
 		return nil, err
 	}
@@ -161,9 +170,14 @@ func (s *shrinker) aimAt(ctx context.Context, runner trial.Runner, first *schema
 }
 
 // contents is what a bundle of some code holds. The files that are not its modules come from its parent.
-func contents(code *trial.Code, parent bundle.Contents, digest string) bundle.Contents {
+func contents(code *trial.Code, parent bundle.Contents, b *bundle.Bundle) bundle.Contents {
 	c := bundle.Contents{Description: code.Description, Cells: code.Cells}
-	c.Description.Parent, c.Description.Created = digest, time.Now().UTC().Truncate(time.Second)
+	c.Description.Parent, c.Description.Created = b.Digest, time.Now().UTC().Truncate(time.Second)
+	var signers []string
+	for _, signer := range b.Signers {
+		signers = append(signers, signer.ID)
+	}
+	c.Description.Authors = append(slices.Clone(trust.Authors(b.Description)), signers)
 	c.Description.Check = &schemas.Check{Verdict: schemas.Reproduced, Reason: "It was replayed as it was shrunk."}
 	for _, file := range parent.Files {
 		if file.Kind != schemas.LogFile && !slices.Contains(code.Files, file.File) {

@@ -9,12 +9,12 @@ import os
 import shutil
 from typing import Any, Iterator, Mapping
 
-from . import _profile, _profile_arrays
+from . import _plain, _profile_arrays
 
 
-def save(names: list[str], namespace: Mapping[str, Any], folder: str) -> None:
-    """Write keep/NAME.* and keep/kept.json, which holds for each name its place and recipe, or the error."""
-    target = os.path.join(folder, "keep")
+def save(names: list[str], namespace: Mapping[str, Any], folder: str, into: str = "keep") -> None:
+    """Write INTO/NAME.* and INTO/kept.json, which holds for each name its place and recipe, or the error."""
+    target = os.path.join(folder, into)
     shutil.rmtree(target, ignore_errors=True)
     os.mkdir(target, 0o700)
     kept: dict[str, Any] = {}
@@ -30,13 +30,13 @@ def save(names: list[str], namespace: Mapping[str, Any], folder: str) -> None:
 
 
 def _write(value: Any, stem: str) -> dict[str, Any]:
-    kind = _profile.kind_of(type(value))
+    kind = _plain.kind_of(type(value))
     if kind == "array":
         part, file, modules = _profile_arrays.traits(value), stem + ".npy", ["numpy"]
-        _profile.loaded("numpy").save(file, _profile_arrays.to_numpy(value), allow_pickle=False)
+        _plain.loaded("numpy").save(file, _profile_arrays.to_numpy(value), allow_pickle=False)
     elif kind == "sparse":
         part, file, modules = {}, stem + ".npz", ["scipy"]
-        _profile.loaded("scipy.sparse").save_npz(file, value)
+        _plain.loaded("scipy.sparse").save_npz(file, value)
     elif kind in ("frame", "series"):
         part, file, modules = _write_table(value, kind == "series", stem)
     else:
@@ -59,8 +59,8 @@ def _refuse(value: Any) -> Any:
 
 def _write_table(value: Any, is_series: bool, stem: str) -> tuple[dict[str, Any], str, list[str]]:
     frame = value.to_frame() if is_series else value
-    plain_index = frame.index.equals(_profile.loaded("pandas").RangeIndex(len(frame))) and frame.index.name is None
-    names = [_profile_arrays.label(name) for name in ([value.name] if is_series else frame.columns)]
+    plain_index = frame.index.equals(_plain.loaded("pandas").RangeIndex(len(frame))) and frame.index.name is None
+    names = [_plain.label(name) for name in ([value.name] if is_series else frame.columns)]
     part = {"series": is_series, "names": names, "index": [] if plain_index else list(frame.index.names)}
     # Both formats want columns with distinct names that are strings.
     frame = frame.set_axis([f"c{i}" for i in range(len(names))], axis=1)

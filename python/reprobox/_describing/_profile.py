@@ -1,17 +1,22 @@
 """Describe data by recipes for synthetic data like it. docs/format.md defines them, and _making follows them.
 
 A recipe holds counts, shapes, field names and ranges. It holds a string of the data only if the code spells it too.
+The names of a table's columns are as they were found: capture/names.go decides which of them a bundle may hold.
 """
 
 from __future__ import annotations
 
 import collections
-import datetime
 import math
 import os
+import random
 import re
-import sys
-from typing import Any, Dict, Iterable, List, Sequence
+import time
+from typing import Any, Container, Dict, Iterable, List, Sequence
+
+from .._making import _synth
+from . import _headers, _plain
+from ._plain import spread
 
 Part = Dict[str, Any]
 Parts = List[Part]
@@ -21,23 +26,17 @@ MIN_FOR_RANGE = 20
 # Readers give these spellings a meaning, so they are syntax rather than data.
 _SPELLINGS = frozenset("|#n/a|-|-inf|.|<na>|?|false|inf|n/a|na|nan|nat|none|null|true".split("|"))
 _EXTENSION = re.compile(r"\.(jpe?g|png|bmp|gif|tiff?|webp|np[yz]|csv|txt|json|parquet|wav|h5|pt)$", re.IGNORECASE)
-_KINDS = {
-    "bool": "bool", "bool_": "bool", "int": "int", "integer": "int", "float": "float", "floating": "float",
-    "Decimal": "decimal", "str": "text", "bytes": "bytes", "NoneType": "none", "NAType": "na", "NaTType": "nat",
-    "datetime": "datetime", "date": "date", "timedelta": "timedelta", "dict": "dict", "list": "list", "tuple": "tuple",
-    "set": "set", "DataFrame": "frame", "Series": "series", "ndarray": "array", "Tensor": "array",
-    "EagerTensor": "array", "ResourceVariable": "array", "ArrayImpl": "array", "DeviceArray": "array",
-    "RaggedTensor": "ragged", "spmatrix": "sparse", "sparray": "sparse",
-}  # fmt: skip
-_HOMES = ("builtins", "datetime", "decimal", "numpy", "pandas", "scipy", "torch", "tensorflow", "jax", "jaxlib")
-_EPOCH = datetime.datetime(1970, 1, 1)
 _MAX_DEPTH = 12
+_MAX_FIELDS = 200
+_MAX_PLACES = 64
+_MAX_STRINGS = 2_000_000
+_MAX_QUICK_STRINGS = 20_000
+# Whole numbers from here on are mostly those of accounts, cards and telephones.
+_IDENTIFYING = 10**8
 
 
-def kind_of(kind: type) -> str:
-    """Name the way in which values of a type are described, which is "opaque" if there is none."""
-    known = (base for base in kind.__mro__ if str(base.__module__).partition(".")[0] in _HOMES)
-    return next((_KINDS[base.__name__] for base in known if base.__name__ in _KINDS), "opaque")
+class TooSlow(Exception):
+    """A quick description has run out of time."""
 
 
 def scaled(parts: Parts, total: int) -> Parts:
@@ -53,63 +52,88 @@ def scaled(parts: Parts, total: int) -> Parts:
     return parts
 
 
-def spread(total: int, count: int) -> list[int]:
-    """Choose about `count` places in order. An even stride could keep step with a pattern in the data."""
-    step = total // count + 1
-    return [min(total - 1, at + (at * 2654435761 >> 16) % step) for at in range(0, total, step)]
-
-
 class Profiler:
     """Describes the inputs of one piece of code, so that their keys still join."""
 
-    def __init__(self, literals: Iterable[str], limit: int) -> None:
-        """Look at no more than about `limit` objects in a column."""
-        self.literals = set(literals)
+    def __init__(self, literals: Iterable[str], words: Container[str], limit: int) -> None:
+        """Look at no more than about `limit` objects in a column. The literals and the words are the code's."""
+        self.literals, self.words = set(literals), words
         self.limit = limit
+        #: The thread's time at which to give up. With one, the description is quick, and samples everything.
+        self.deadline: float | None = None
         #: Strings that were seen in the data and are in no recipe.
         self.strings: set[str] = set()
+        #: The names of fields that are in a recipe because they are a table's own.
+        self.headers: set[str] = set()
+        self.pools = 0
         self._keys: collections.deque[tuple[Part, set[Any]]] = collections.deque(maxlen=64)
-        self._pools = 0
-        self._depth = 0
+        self._above: list[str] = []
 
-    def quoted_in(self, text: str) -> list[str]:
-        """Return the data's strings that a message or a log holds."""
-        words = set(re.findall(r"\w+", text))
-        anywhere = len(text) * len(self.strings) < 2e9  # also inside a longer word, where that is quick
-        likely = (s for s in self.strings if anywhere or re.split(r"\W", s, maxsplit=1)[0] in words)
-        return sorted(s for s in likely if len(s) >= 4 and s in text)
+    @property
+    def is_quick(self) -> bool:
+        return self.deadline is not None
+
+    def check_time(self) -> None:
+        if self.deadline is not None and time.thread_time() > self.deadline:
+            raise TooSlow
+
+    def saw(self, strings: Iterable[str]) -> None:
+        if self.is_quick and len(self.strings) < _MAX_QUICK_STRINGS:
+            self.strings.update(each[:200] for each in strings)
+        elif not self.is_quick and len(self.strings) < _MAX_STRINGS:
+            self.strings.update(strings)
+
+    def write_strings(self, path: str) -> None:
+        """Write the strings that were seen, for capture to find out whether a message quotes one."""
+        descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)
+        with open(descriptor, "w", encoding="utf-8", errors="replace") as file:
+            file.writelines(f"{each}\n" for each in self.strings)
 
     def parts(self, values: Sequence[Any]) -> Parts:
         """Describe values of any types: a column, a list's items, or a single value in a list."""
+        self.check_time()
         by_type = collections.defaultdict(list)
         for value in values if len(values) <= self.limit else map(values.__getitem__, spread(len(values), self.limit)):
             by_type[type(value)].append(value)
         groups: dict[str, list[Any]] = collections.defaultdict(list)
         for kind, group in by_type.items():
-            groups[kind_of(kind) if self._depth < _MAX_DEPTH else "opaque"] += group
-        self._depth += 1
-        try:
-            return scaled([part for kind, group in groups.items() for part in self._group(kind, group)], len(values))
-        finally:
-            self._depth -= 1
+            groups[_plain.kind_of(kind) if len(self._above) < _MAX_DEPTH else "opaque"] += group
+        parts = []
+        for name, group in groups.items():
+            self._above.append(name)
+            try:
+                parts += self._group(name, group)
+            finally:
+                self._above.pop()
+        return scaled(parts, len(values))
 
     def _group(self, kind: str, values: list[Any]) -> Parts:
         if kind in ("none", "na", "nat", "opaque"):
             return [{"type": kind, "count": len(values)}]
         if kind in ("bool", "int", "float", "decimal"):
-            return self.numbers(kind, list(map(float if kind in ("float", "decimal") else int, values)))
+            return self.numbers(kind, _plain.numbers(values, "__int__" if kind in ("bool", "int") else "__float__"))
         if kind in ("datetime", "date", "timedelta"):
-            return self.numbers(kind, [seconds(value) for value in values])
+            return self.numbers(kind, [_plain.seconds(value) for value in values])
         if kind in ("text", "bytes"):
-            texts = [value.decode("latin-1") if kind == "bytes" else str(value) for value in values]
-            return [dict(part, type="bytes", text=part) if kind == "bytes" else part for part in self.text(texts)]
+            parts = self.text(self._texts(values))
+            return [dict(part, type="bytes", text=part) if kind == "bytes" else part for part in parts]
         if kind in ("list", "tuple", "set"):
-            return [self._lists(kind, [list(value) for value in values])]
+            return [self._lists(kind, values)]
         if kind == "dict":
             return [self._dicts(values)]
         from . import _profile_arrays
 
-        return _profile_arrays.describe(self, kind, values)
+        return _profile_arrays.describe(self, kind, [_plain.of_library(value) for value in values])
+
+    def _texts(self, values: list[Any]) -> list[str]:
+        """Long texts cost by their length, so a quick description reads fewer of them."""
+        texts, room = [], 200 * self.limit if self.is_quick else math.inf
+        for value in values:
+            texts.append(_plain.text(value))
+            room -= len(texts[-1])
+            if room < 0:
+                break
+        return texts
 
     def numbers(self, kind: str, values: list[Any]) -> Parts:
         finite = [value for value in values if math.isfinite(value)] if kind in ("float", "decimal") else values
@@ -126,7 +150,7 @@ class Profiler:
         """Describe finite numbers. `counts` is empty where there are too many different ones to count."""
         part: Part = {"type": kind, "count": count}
         if count >= MIN_FOR_RANGE:
-            part.update(min=low, max=high)
+            part["min"], part["max"] = _blurred(kind, low, high)
         whole = bool(counts) and all(value == int(value) for value in counts)
         if whole or 0 < len(counts) <= count // 2:
             part.update(distinct=len(counts), rarest=min(counts.values()))
@@ -160,8 +184,7 @@ class Profiler:
         parts: Parts = [{"type": "constant", "count": counts.pop(value), "value": value} for value in spelled]
         if not counts:
             return parts
-        if len(self.strings) < 4 * self.limit:
-            self.strings.update(counts)
+        self.saw(counts)
         part: Part = {"type": "text", "count": sum(counts.values()), "distinct": len(counts)}
         part["rarest"] = min(counts.values())
         start = os.path.commonprefix(list(counts))  # noqa: RUF071 (these are texts, not paths)
@@ -176,41 +199,76 @@ class Profiler:
             part.update(style=other["style"], first=other["first"] + other["distinct"] - shared)
         else:
             lengths, spaces = list(map(len, stems)), [stem.count(" ") for stem in stems]
-            self._pools += 1
-            style = {"pool": self._pools, "length": [min(lengths), max(lengths)], "spaces": [min(spaces), max(spaces)]}
+            self.pools += 1
+            style = {"pool": self.pools, "length": [min(lengths), max(lengths)], "spaces": [min(spaces), max(spaces)]}
             part.update(style=style, first=0)
         part.update({name: value for name, value in (("prefix", prefix), ("suffix", suffix)) if value})
         return [*parts, part]
 
-    def _lists(self, kind: str, values: list[list[Any]]) -> Part:
-        lengths = collections.Counter(map(len, values))
+    def _items(self, kind: str, values: list[Any]) -> tuple[list[int], list[list[Any]]]:
+        """Return the containers' lengths, and of each one's items its share of the limit."""
+        lengths = [_plain.length(kind, value) for value in values]
+        share = self.limit / max(1, sum(lengths))
+        least = _MAX_FIELDS if kind == "dict" else _MAX_PLACES
+        taken = []
+        for value, length in zip(values, lengths):
+            self.check_time()
+            taken.append(_plain.items(kind, value, length if length <= least else math.ceil(length * share)))
+        return lengths, taken
+
+    def _lists(self, kind: str, values: list[Any]) -> Part:
+        lengths, taken = self._items(kind, values)
+        counted = collections.Counter(lengths)
         part: Part = {"type": kind, "count": len(values)}
         # A tuple's places, and those of a table's rows, each have a meaning.
-        if len(lengths) == 1 and len(values[0]) <= 64 and (kind == "tuple" or len(values) >= MIN_FOR_RANGE):
-            return dict(part, places=[self.parts(column) for column in zip(*values)])
-        items = [item for value in values for item in value]
-        return dict(part, lengths=sorted(lengths.items()), items=self.parts(items))
+        if len(counted) == 1 and lengths[0] <= _MAX_PLACES and (kind == "tuple" or len(values) >= MIN_FOR_RANGE):
+            return dict(part, places=[self.parts(column) for column in zip(*taken)])
+        items = scaled(self.parts([item for each in taken for item in each]), sum(lengths))
+        return dict(part, lengths=sorted(counted.items()), items=items)
 
-    def _dicts(self, values: list[dict[Any, Any]]) -> Part:
-        uses = collections.Counter(key for value in values for key in value)
-        # A key is a field's name if the code spells it or most records have it. Otherwise it is data.
-        shared = max(3, len(values) / 2) if len(uses) <= 200 else math.inf
-        names = [key for key, n in uses.items() if type(key) is str and (key in self.literals or n >= shared)]
+    def _dicts(self, values: list[Any]) -> Part:
+        lengths, taken = self._items("dict", values)
+        records = [{key: item for key, item in pairs if type(key) is str} for pairs in taken]
+        names = self._field_names(records)
         part: Part = {"type": "dict", "count": len(values)}
-        part["fields"] = [[name, self.parts([value[name] for value in values if name in value])] for name in names]
-        rest = [[pair for pair in value.items() if pair[0] not in names] for value in values]
+        part["fields"] = [
+            [name, self.parts([record[key] for record in records if key in record])] for key, name in names.items()
+        ]
+        rest = [[pair for pair in pairs if type(pair[0]) is not str or pair[0] not in names] for pairs in taken]
         pairs = [pair for each in rest for pair in each]
         if pairs:
-            part["lengths"] = sorted(collections.Counter(map(len, rest)).items())
-            part.update(keys=self.parts([key for key, _ in pairs]), items=self.parts([item for _, item in pairs]))
+            lengths = [length - len(all_) + len(others) for length, all_, others in zip(lengths, taken, rest)]
+            part["lengths"] = sorted(collections.Counter(lengths).items())
+            part["keys"] = scaled(self.parts([key for key, _ in pairs]), sum(lengths))
+            part["items"] = scaled(self.parts([item for _, item in pairs]), sum(lengths))
         return part
 
+    def _field_names(self, records: list[dict[str, Any]]) -> dict[str, str]:
+        """Map the keys that are fields to the names to store, which are made up for keys that may be data."""
+        uses = collections.Counter(key for record in records for key in record)
+        often = max(3, len(records) / 2) if len(uses) <= _MAX_FIELDS else math.inf
+        is_small = len(uses) <= _MAX_FIELDS  # a vocabulary has every word of the code among its keys
+        names = {key: key for key in uses if key in self.literals or (is_small and key in self.words)}
+        shared = [key for key, count in uses.items() if count >= often and key not in names]
+        if not shared:
+            return names
+        kinds = [_plain.kind_of(type(item)) for item in records[0].values()]
+        if self._above[:-1] in ([], ["list"]) and _headers.of_records(shared, kinds):
+            self.headers.update(shared)
+            names.update(zip(shared, shared))
+        else:
+            made_up = dict.fromkeys(_synth.make(self.text(shared), random.Random(0)))
+            names.update(zip(shared, sorted(made_up)))
+        return {key: names[key] for key in uses if key in names}
 
-def seconds(value: Any) -> int:
-    """Turn a time into whole seconds since 1970, as its own clock reads."""
-    if isinstance(value, datetime.timedelta):
-        return int(value.total_seconds())
-    return int((datetime.datetime(*value.timetuple()[:6]) - _EPOCH).total_seconds())
+
+def _blurred(kind: str, low: float, high: float) -> tuple[float, float]:
+    """Widen a range whose ends are long whole numbers to their first digits, within the same size of integer."""
+    if kind not in ("int", "float", "decimal") or not _IDENTIFYING <= high < 1 << 64 or high != int(high):
+        return low, high
+    unit = 10 ** (len(str(int(high))) - 3)
+    top = min((int(high) // unit + 1) * unit, (1 << int(high).bit_length()) - 1)
+    return type(low)(low // unit * unit if low >= _IDENTIFYING else low), type(high)(top)
 
 
 def summary(parts: Parts) -> str:
@@ -231,8 +289,3 @@ def size(recipe: Any) -> int:
     if isinstance(recipe, dict):
         return int(recipe.get("bytes") or 32 * recipe.get("count", 0) + size(list(recipe.values())))
     return sum(map(size, recipe)) if isinstance(recipe, (list, tuple)) else 0
-
-
-def loaded(name: str) -> Any:
-    """Return a library that a value in hand came from."""
-    return sys.modules[name]

@@ -6,18 +6,23 @@ import collections
 import math
 from typing import Any
 
-from ._profile import MIN_FOR_RANGE, Part, Parts, Profiler, loaded, scaled, spread
+from ._later import owns_memory
+from ._plain import dtype_name, home, label, loaded, spread
+from ._profile import MIN_FOR_RANGE, Part, Parts, Profiler, TooSlow, scaled
 
 _FEW_COLUMNS = 32
 # Up to this many numbers, the range and the count of NaN are exact.
 _EXACT = 1 << 25
+_QUICKLY_EXACT = 1 << 16
+# A quick description reads no larger array that may first have to be copied, or fetched from a disk.
+_QUICKLY_READ = 1 << 18
 
 
 def describe(profiler: Profiler, kind: str, values: list[Any]) -> Parts:
     if kind == "array":
         groups = collections.defaultdict(list)
         for value in values:
-            groups[type(value), str(value.dtype)].append(value)
+            groups[type(value), value.dtype].append(value)
         return [_arrays(profiler, group) for group in groups.values()]
     one = {"frame": _frame, "series": _series, "sparse": _sparse, "ragged": _ragged}[kind]
     return scaled([dict(one(profiler, value), type=kind, count=1) for value in values[:50]], len(values))
@@ -27,8 +32,7 @@ def traits(value: Any) -> Part:
     """Describe all of an array but its shape and its values."""
     homes = [str(base.__module__).partition(".")[0].replace("jaxlib", "jax") for base in type(value).__mro__]
     library = next(home for home in homes if home in ("numpy", "torch", "tensorflow", "jax"))
-    dtype = value.dtype.name if library == "tensorflow" else str(value.dtype).replace("torch.", "")
-    part: Part = {"library": library, "dtype": dtype}
+    part: Part = {"library": library, "dtype": dtype_name(value.dtype) if library != "numpy" else str(value.dtype)}
     if library == "numpy":
         if value.dtype.names:
             part["dtype"] = [[name, value.dtype[name].str] for name in value.dtype.names]
@@ -57,27 +61,45 @@ def _arrays(profiler: Profiler, values: list[Any]) -> Part:
     part["shapes"] = list(collections.Counter(tuple(map(int, value.shape)) for value in values).items())
     total = sum(math.prod(shape) * n for shape, n in part["shapes"])
     part["bytes"] = 3 * total * getattr(values[0].dtype, "itemsize", 4)
-    # After a failed assertion on a GPU, reading a tensor raises. It would also wait for the device.
-    if not part.get("device", "cpu").startswith("cpu") or getattr(values[0], "is_sparse", False):
+    profiler.check_time()
+    if not _may_read(profiler, part, values[0]):
         return dict(part, items=[{"type": "float" if "float" in part["dtype"] else "int", "count": total}])
     np, first = loaded("numpy"), to_numpy(values[0])
     if first.dtype.names:
         part["places"] = [flat(profiler, first[name]) for name in first.dtype.names]
     elif len(values) == 1 and first.ndim == 2 and first.shape[1] <= _FEW_COLUMNS and len(first) >= MIN_FOR_RANGE:
-        part["places"] = [flat(profiler, column) for column in first.T]
+        rows = first if first.size <= _EXACT else first[spread(len(first), profiler.limit)]
+        part["places"] = [scaled(flat(profiler, column), len(first)) for column in rows.T]
     elif len(values) == 1:
         part["items"] = flat(profiler, first)
     else:
-        some = values[:: total // (64 * profiler.limit) + 1]
-        part["items"] = scaled(flat(profiler, np.concatenate([to_numpy(value).ravel() for value in some])), total)
+        room, pieces = 64 * profiler.limit, []
+        for value in values[:: total // room + 1]:
+            profiler.check_time()
+            if _may_read(profiler, part, value):
+                pieces.append(to_numpy(value).flat[:room])
+        part["items"] = scaled(flat(profiler, np.concatenate(pieces)), total)
     return part
+
+
+def _may_read(profiler: Profiler, part: Part, value: Any) -> bool:
+    # After a failed assertion on a GPU, reading a tensor raises. It would also wait for the device.
+    if not part.get("device", "cpu").startswith("cpu") or getattr(value, "is_sparse", False):
+        return False
+    if not profiler.is_quick or math.prod(value.shape) <= _QUICKLY_READ:
+        return True
+    if part["library"] == "numpy" and not owns_memory(value) and value.dtype.kind not in "biuf":
+        raise TooSlow
+    return part["library"] == "numpy" and owns_memory(value)
 
 
 def flat(profiler: Profiler, array: Any) -> Parts:
     """Describe the elements of a numpy array."""
+    profiler.check_time()
     np, total = loaded("numpy"), int(array.size)
+    exact = _QUICKLY_EXACT if profiler.is_quick else _EXACT
     numeric = array.dtype.kind in "biufc" or "bfloat" in str(array.dtype)
-    whole = total <= (_EXACT if numeric else profiler.limit)
+    whole = total <= (exact if numeric else profiler.limit)
     values = array.ravel("K") if whole else array.flat[spread(total, profiler.limit)]
     if array.dtype.kind in "Mm":
         values = values.astype(f"{array.dtype.kind}8[s]")
@@ -94,68 +116,86 @@ def flat(profiler: Profiler, array: Any) -> Parts:
     if len(values):
         # Sorting to count is slow, and a glance tells measurements from categories.
         glance = values[spread(len(values), 1000)]
-        few = len(np.unique(glance)) <= len(glance) // 2
+        few = len(_counts(glance)) <= len(glance) // 2
         countable = few or (len(values) <= profiler.limit and (kind != "float" or (glance == np.floor(glance)).all()))
         sample = values if len(values) <= 8 * profiler.limit else values[spread(len(values), profiler.limit)]
-        counts = dict(zip(*(each.tolist() for each in np.unique(sample, return_counts=True)))) if countable else {}
+        counts = _counts(sample) if countable else {}
         number = float if kind == "float" else int
         parts.append(profiler.number_part(kind, len(values), number(values.min()), number(values.max()), counts))
-        if not counts and kind == "int" and len(np.unique(sample)) == len(sample):
+        if not counts and kind == "int" and len(_counts(sample)) == len(sample):
             parts[-1].update(whole=True, distinct=len(values))
         if len(counts) not in (1, 2) and (glance[1:] >= glance[:-1]).all() and (values[1:] >= values[:-1]).all():
             parts[-1]["sorted"] = True
     return scaled(parts, total)
 
 
-def label(name: Any) -> Any:
-    name = name.item() if hasattr(name, "item") else name
-    if isinstance(name, tuple):
-        return [label(each) for each in name]
-    return name if name is None or type(name) in (str, int) else str(name)
+def _counts(values: Any) -> dict[Any, int]:
+    """Count each number. numpy.unique() would import more of numpy."""
+    np = loaded("numpy")
+    ordered = np.sort(values)
+    starts = np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1]]))
+    return dict(zip(ordered[starts].tolist(), np.diff(starts, append=len(ordered)).tolist()))
 
 
-def _column(profiler: Profiler, values: Any) -> Part:
-    """Describe a Series or one level of an index."""
+def _some_rows(profiler: Profiler, values: Any) -> Any:
+    """Return a Series or an index, or for a quick description a sample of it."""
+    is_long = profiler.is_quick and len(values) > profiler.limit
+    return values.take(spread(len(values), profiler.limit)) if is_long else values
+
+
+def _column(profiler: Profiler, values: Any, rows: int) -> Part:
+    """Describe a Series or one level of an index, which may be a sample of so many rows."""
     dtype = values.dtype
-    column: Part = {"name": label(values.name), "dtype": str(dtype)}
+    column: Part = {"name": label(values.name), "dtype": dtype_name(dtype)}
+    if not home(type(dtype)):  # its array is someone's own code
+        return dict(column, items=[{"type": "opaque", "count": rows}])
     if isinstance(dtype, loaded("numpy").dtype) and dtype.kind in "biuf":
-        return dict(column, items=flat(profiler, values.to_numpy()))
-    if str(dtype) == "category":
+        return dict(column, items=scaled(flat(profiler, values.to_numpy()), rows))
+    if column["dtype"] == "category":
         column.update(ordered=bool(dtype.ordered), categories=len(dtype.categories))
+    values = _some_rows(profiler, values)
     absent = loaded("numpy").asarray(values.isna())
-    column["items"] = []
-    for chosen in (values[absent], values[~absent]) if absent.any() else (values,):
-        sample = chosen.array[spread(len(chosen), profiler.limit)] if len(chosen) > profiler.limit else chosen.array
-        column["items"] += scaled(profiler.parts(list(sample.astype(object))), len(chosen))
-    return column
+    items = []
+    for chosen in (values.array[absent], values.array[~absent]) if absent.any() else (values.array,):
+        sample = chosen[spread(len(chosen), profiler.limit)] if len(chosen) > profiler.limit else chosen
+        items += scaled(profiler.parts(list(sample.astype(object))), len(chosen))
+        if len(sample) < len(chosen) and dtype.kind in "OU":
+            profiler.saw(each for each in chosen.astype(object) if type(each) is str)
+    return dict(column, items=scaled(items, rows))
 
 
 def _indexed(profiler: Profiler, value: Any) -> Part:
-    index = value.index
+    index, rows = value.index, len(value.index)
     if type(index).__name__ == "RangeIndex":
-        return {"rows": len(index), "index": []}
-    levels = [_column(profiler, index.get_level_values(level)) for level in range(index.nlevels)]
-    return {"rows": len(index), "index": levels, "freq": getattr(index, "freqstr", None)}
+        return {"rows": rows, "index": []}
+    sample = _some_rows(profiler, index)
+    levels = [_column(profiler, sample.get_level_values(level), rows) for level in range(index.nlevels)]
+    return {"rows": rows, "index": levels, "freq": getattr(index, "freqstr", None)}
 
 
 def _series(profiler: Profiler, series: Any) -> Part:
-    return dict(_indexed(profiler, series), columns=[_column(profiler, series)])
+    return dict(_indexed(profiler, series), columns=[_column(profiler, series, len(series))])
 
 
 def _frame(profiler: Profiler, frame: Any) -> Part:
-    # A wide table is looked at in fewer rows.
-    sample = frame.iloc[:: frame.size // _EXACT + 1]
-    columns = [_column(profiler, column) for _, column in sample.items()]
-    for column in columns:
-        scaled(column["items"], len(frame))
+    if profiler.is_quick and frame.shape[1] > profiler.limit:
+        raise TooSlow
+    # A wide table is looked at in fewer rows. The slice also keeps pandas from caching columns in the user's table.
+    sample = frame.iloc[:: 1 if profiler.is_quick else frame.size // _EXACT + 1]
+    columns = [_column(profiler, column, len(frame)) for _, column in sample.items()]
     return dict(_indexed(profiler, frame), columns=columns)
 
 
 def _sparse(profiler: Profiler, matrix: Any) -> Part:
-    data = matrix.data if matrix.format in ("csr", "csc", "coo") else matrix.tocoo().data
+    has_data = matrix.format in ("csr", "csc", "coo")
+    if profiler.is_quick and not has_data:
+        raise TooSlow
+    data = matrix.data if has_data else matrix.tocoo().data
     part = {"class": type(matrix).__name__, "dtype": str(matrix.dtype), "shapes": [[list(map(int, matrix.shape)), 1]]}
     return dict(part, items=flat(profiler, data), bytes=64 * len(data))
 
 
 def _ragged(profiler: Profiler, tensor: Any) -> Part:
+    if profiler.is_quick:
+        raise TooSlow
     return {"dtype": tensor.dtype.name, "rank": tensor.ragged_rank, "items": profiler.parts([tensor.to_list()])}

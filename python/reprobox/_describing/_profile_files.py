@@ -15,13 +15,15 @@ import sqlite3
 import time
 from typing import Any, Callable
 
-from . import _profile_arrays
-from ._profile import Part, Parts, Profiler, scaled, seconds, size, summary
+from .._making._synth import letters
+from . import _headers, _profile_arrays
+from ._headers import NUMBER as _NUMBER
+from ._plain import seconds
+from ._profile import Part, Parts, Profiler, scaled, size, summary
 
 _LIMIT = 500_000
 _TEXT_BYTES = 32 << 20
 _SECONDS = 30
-_NUMBER = re.compile(r" *[-+]?(?:\d+(?P<point>[.,]\d*)?|(?P<bare>\.\d+))(?P<power>[eE][-+]?\d{1,2})? *")
 _DATES = [
     day + clock
     for day in ("%Y-%m-%d", "%Y/%m/%d", "%m/%d/%Y", "%d/%m/%Y", "%d.%m.%Y", "%d-%m-%Y", "%d %b %Y", "%Y-%m")
@@ -31,8 +33,8 @@ _IMAGES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp")
 
 
 def describe(job: dict[str, Any]) -> dict[str, Any]:
-    """Describe those of a job's paths that have a known format, and find their strings in its texts."""
-    files = Files(job["literals"], job["made"], job["inside"], job["copies"])
+    """Describe those of a job's paths that have a known format, and write the strings that were seen to a file."""
+    files = Files(job["literals"], job["words"], job["made"], job["inside"], job["copies"])
     found = []
     for path in job["paths"]:
         recipe = files.any(path)
@@ -47,16 +49,20 @@ def describe(job: dict[str, Any]) -> dict[str, Any]:
                     "modules": modules,
                 }
             )
-    return {"found": found, "quotes": [files.profiler.quoted_in(text) for text in job["texts"]]}
+    files.profiler.write_strings(job["strings"])
+    return {"found": found, "headers": sorted(files.profiler.headers)}
 
 
 class Files:
-    def __init__(self, literals: list[str], made: list[list[float]], inside: list[str], copies: dict[str, str]) -> None:
+    def __init__(
+        self, literals: list[str], words: list[str], made: list[list[float]], inside: list[str], copies: dict[str, str]
+    ) -> None:
         """`made` holds the spans of time in which cells ran, and `inside` the files that the bundle has.
 
         `copies` has the files that the code wrote over, as they were when it read them.
         """
-        self.profiler = Profiler(literals, _LIMIT)
+        self.profiler = Profiler(literals, set(words), _LIMIT)
+        self._spelled = {_headers.simplified(each) for each in (*literals, *words)} - {""}
         self.modules: set[str] = set()
         self._words = {word.lower() for literal in literals for word in (literal, *re.findall(r"\w+", literal))}
         self._made, self._inside, self._copies = made, set(inside), copies
@@ -115,25 +121,23 @@ class Files:
         recipe["preamble"] = ["#" if row[:1] and row[0].startswith("#") else "zq" * bool(row) for row in rows[:skipped]]
         blank = sum(not row for row in rows[skipped:])
         rows = [row for row in rows[skipped:] if row]
-        recipe["header"] = rows.pop(0) if self._is_header(rows) else None
+        recipe["header"] = self._header(rows)
         recipe["rows"] = total - skipped - blank - bool(recipe["header"])
         recipe["odd_widths"] = sorted(collections.Counter(len(row) for row in rows if len(row) != width).items())
         columns = itertools.islice(itertools.zip_longest(*rows, fillvalue=""), width)
         recipe["columns"] = [scaled(self._cells(column), recipe["rows"]) for column in columns]
         return dict(recipe, summary=f"{recipe['rows']} rows, {width} columns")
 
-    def _is_header(self, rows: list[list[str]]) -> bool:
-        """A first row that is wrongly taken for a header would be stored, so this wants evidence."""
-        first, rest = rows[0], rows[1:200]
-        if [name for name in first if name] == [str(i) for i in range(len(first) - (first[0] == ""))]:
-            return len(first) > 2
-        columns = list(zip(first, zip(*rest)))
-        names = [(name, column) for name, column in columns if name and not _NUMBER.fullmatch(name)]
-        if any(name in column for name, column in names):
-            return False
-        over_numbers = any(sum(map(bool, map(_NUMBER.fullmatch, column))) * 2 > len(column) for _, column in names)
-        spelled = any(name.strip().lower() in self._words for name, _ in names)
-        return spelled or (over_numbers and len(names) == sum(map(bool, first)))
+    def _header(self, rows: list[list[str]]) -> list[str] | None:
+        """Take the header off a table's rows, and return it with made-up cells in place of those that may be data."""
+        header = _headers.of_rows(rows, self._spelled)
+        if header is None:
+            return None
+        first = rows.pop(0)
+        self.profiler.headers.update(name for name in header if name)
+        self.profiler.saw(cell for cell, name in zip(first, header) if name is None)
+        made_up = [str(i) if _NUMBER.fullmatch(cell) else f"zqh{letters(i)}" for i, cell in enumerate(first)]
+        return [other if name is None else name for name, other in zip(header, made_up)]
 
     def _cells(self, cells: Any) -> Parts:
         """Describe a column of text by what a reader would make of it."""
@@ -186,13 +190,20 @@ class Files:
         """Map the names inside a file or a folder to those to store: a name that the code lacks may be data."""
         kept = {}
         for i, name in enumerate(sorted(names)):
-            stem = name[: len(name) - len(_ending(name))]
+            ending = self._known_ending(name)
+            stem = name[: len(name) - len(ending)]
             numbered = re.fullmatch(r"(\D*)(\d*)", stem.lower())
             counted = numbered and numbered[2] and int(numbered[2]) <= len(names)
             series = counted and numbered and any(numbered[1] in word for word in ("arr_", *self._words))
-            kept[name] = name if series or {stem.lower(), name.lower()} & self._words else f"zq{i:03}{_ending(name)}"
-        self.profiler.strings.update(name for name in kept if kept[name] != name)
+            kept[name] = name if series or {stem.lower(), name.lower()} & self._words else f"zq{i:03}{ending}"
+        self.profiler.saw(name for name in kept if kept[name] != name)
         return kept
+
+    def _known_ending(self, name: str) -> str:
+        """What follows a dot may be the rest of a person's name."""
+        ending = _ending(name)
+        plain = ending.lower().replace(".gz", "")
+        return ending if plain in self._readers or plain[1:] in self._words else ""
 
     def _arrow(self, path: str) -> Part:
         from pyarrow import feather, parquet
@@ -210,8 +221,11 @@ class Files:
                 values = column.drop_null()
                 sample = values.take(list(range(0, len(values), len(values) // _LIMIT + 1))) if len(values) else values
                 parts = scaled(self.profiler.parts(sample.to_pylist()), len(values))
+                if len(sample) < len(values) and "string" in str(field.type):
+                    self.profiler.saw(each for each in values.unique().to_pylist() if type(each) is str)
             nulls = [{"type": "none", "count": column.null_count}] if column.null_count else []
-            columns.append({"name": field.name, "dtype": str(field.type), "items": parts + nulls})
+            columns.append({"name": field.name, "dtype": _arrow_type(field), "items": parts + nulls})
+        self.profiler.headers.update(table.schema.names)
         # pandas' own record says which columns are the index. Its other entries may hold anything.
         pandas = {key: value for key, value in (table.schema.pandas_metadata or {}).items() if "column" in key}
         recipe = {"format": "arrow", "parquet": is_parquet, "columns": columns, "pandas": pandas}
@@ -256,6 +270,7 @@ class Files:
                     parts += self.profiler.parts([row[i] for row in rows if type(row[i]) is not str])
                     columns.append({"name": column, "dtype": declared, "items": scaled(parts, total)})
                 tables.append([name, columns])
+                self.profiler.headers.update(column["name"] for column in columns)
         return {"format": "sqlite", "tables": tables, "summary": f"{len(tables)} tables"}
 
     def _image(self, path: str) -> Part:
@@ -311,6 +326,11 @@ class Files:
 def _ending(name: str) -> str:
     found = re.search(r"\.[A-Za-z][A-Za-z0-9]{0,6}(\.gz)?$", name)
     return found[0] if found else ""
+
+
+def _arrow_type(field: Any) -> str:
+    """A struct's fields are keys, which may be data."""
+    return "struct<>" if "struct<" in str(field.type) else str(field.type)
 
 
 def _plain(recipe: Part, *more: str) -> Part:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import contextlib
 import itertools
-import sys
 import types
 from typing import Any, Container, Dict, Iterable, Mapping
+
+from . import _plain
 
 Shape = Dict[str, Any]
 
@@ -47,7 +48,7 @@ def _describe(name: str, value: Any, words: Container[str], depth: int) -> Shape
     # A deleted buffer or a nested tensor raises here. What was read until then still stands.
     with contextlib.suppress(Exception):
         if any(_library(base) in _LIBRARIES for base in kind.__mro__):
-            with _no_torch_overrides(kind):
+            with _plain.without_overrides(kind):
                 _add_array(shape, value)
             spec = None if "shape" in shape else _attribute(value, "element_spec")
             if spec is not None:
@@ -60,11 +61,6 @@ def _describe(name: str, value: Any, words: Container[str], depth: int) -> Shape
 
 def _library(kind: type) -> str:
     return str(kind.__module__).partition(".")[0]
-
-
-def _no_torch_overrides(kind: type) -> Any:
-    torch = sys.modules.get("torch") if any(_library(base) == "torch" for base in kind.__mro__) else None
-    return torch._C.DisableTorchFunction() if torch else contextlib.nullcontext()
 
 
 def _attribute(value: Any, name: str) -> Any:
@@ -87,20 +83,34 @@ def _add_array(shape: Shape, value: Any) -> None:
         shape["shape"] = [_dimension(dim) for dim in dims]
     columns = _attribute(value, "columns")
     if columns is not None:
-        dtypes = _attribute(value, "dtypes").values
-        names = {dtype: str(dtype) for dtype in set(dtypes)}
-        distinct = set(names.values())
-        shape["dtype"] = distinct.pop() if len(distinct) == 1 else "mixed"
-        pairs = zip(columns[:_MAX_COLUMNS], dtypes)
-        shape["columns"] = [{"name": str(column), "dtype": names[dtype]} for column, dtype in pairs]
+        _add_columns(shape, _plain.of_library(value), columns)
         return
     dtype = _attribute(value, "dtype")
     if dtype is not None:
-        name = dtype.name if _library(type(dtype)) == "tensorflow" else str(dtype)
-        shape["dtype"] = name.replace("torch.", "")
+        shape["dtype"] = _plain.dtype_name(dtype)
     device = _attribute(value, "device")
     if device and not callable(device) and _library(type(value)) != "numpy":
         shape["device"] = str(device).rpartition("/device:")[2]
+
+
+def _add_columns(shape: Shape, frame: Any, columns: Any) -> None:
+    dtypes = (frame if len(columns) <= _MAX_COLUMNS else frame.iloc[:0, :_MAX_COLUMNS]).dtypes.tolist()
+    # The hash of a categorical dtype is that of all its categories.
+    names = {key: _plain.dtype_name(dtype) for key, dtype in {id(dtype): dtype for dtype in dtypes}.items()}
+    labels = columns[:_MAX_COLUMNS].tolist() if len(columns) > _MAX_COLUMNS else columns.tolist()
+    shape["columns"] = [
+        {"name": label if type(label) is str else _label_text(label), "dtype": names[id(dtype)]}
+        for label, dtype in zip(labels, dtypes)
+    ]
+    distinct = set(names.values())
+    if len(columns) > _MAX_COLUMNS:
+        distinct.update(_plain.dtype_name(block.dtype) for block in frame._mgr.blocks[:_MAX_COLUMNS])
+    shape["dtype"] = distinct.pop() if len(distinct) == 1 else "mixed"
+
+
+def _label_text(label: Any) -> str:
+    plain = _plain.label(label)
+    return str(tuple(plain) if type(plain) is list else plain)
 
 
 def _dimension(dim: Any) -> int | None:

@@ -6,7 +6,7 @@ import ast
 import re
 from typing import Any, Iterator
 
-from . import _statements, _tokens, _uses
+from . import _bindings, _statements, _tokens, _uses
 from ._source import Source
 from ._tokens import Token
 
@@ -29,7 +29,8 @@ def outline(data: bytes, depth: int = 0) -> dict[str, Any]:
     tokens = _tokens.split(source)
     tree = _parse(source.text(source.start, len(data)))
     trees = [tree] if tree else _fragments(source, tokens)
-    nodes = [node for each in trees for node in _walk(each) if type(node) in _TELLING_NODES]
+    all_nodes = [node for each in trees for node in _walk(each)]
+    nodes = [node for node in all_nodes if type(node) in _TELLING_NODES]
     in_string = _in_string(source, tokens)
     found: dict[str, Any] = {
         "parsed": tree is not None,
@@ -41,13 +42,17 @@ def outline(data: bytes, depth: int = 0) -> dict[str, Any]:
         "imports": list(_uses.imports(nodes)),
         "awaits": _uses.awaits(nodes),
         "reads_last_result": _uses.reads_last_result(nodes),
+        "bindings": _bindings.describe(all_nodes, source, tokens) if tree else _bindings_by_line(source),
     }
     if tree:
         found["statements"] = _statements.describe(tree, source, tokens)
         found["magics"] = _magics(source, nodes)
+        found["unbound"], found["keys"] = _bindings.unbound(all_nodes), _bindings.keys(all_nodes)
     if depth < _MAX_NESTED_MAGICS:
         for body in _python_in_magics(nodes):
-            found["imports"] += outline(_encode(body), depth + 1)["imports"]
+            inner = outline(_encode(body), depth + 1)
+            found["imports"] += inner["imports"]
+            found["bindings"] += inner["bindings"]
         timed = _timed_body(tree) if tree else None
         if timed is not None:
             found["timed"] = dict(outline(_encode(timed), depth + 1), code=timed)
@@ -73,6 +78,21 @@ def _walk(tree: ast.AST) -> Iterator[ast.AST]:
         yield node
         if type(node) not in (ast.Name, ast.Constant):
             waiting += reversed(list(ast.iter_child_nodes(node)))
+
+
+def _bindings_by_line(source: Source) -> list[dict[str, Any]]:
+    """Find the bindings in those lines of broken code that parse by themselves, or as a call's arguments."""
+    found = []
+    for line in source.text(source.start, len(source.data)).splitlines():
+        text = line.strip()
+        forms = (text, f"{text} pass", f"f(\n{text}\n)", f"{{\n{text}\n}}") if "'" in text or '"' in text else ()
+        for form in forms:
+            tree = _parse(form)
+            if tree:
+                alone = Source(_encode(form))
+                found += _bindings.describe(list(_walk(tree)), alone, _tokens.split(alone))
+                break
+    return found
 
 
 def _fragments(source: Source, tokens: list[Token]) -> list[ast.Module]:

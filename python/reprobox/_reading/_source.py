@@ -34,8 +34,12 @@ class Source:
         return self.data[start:end].decode(self.encoding, "surrogateescape")
 
     def offset(self, row: int, column: int) -> int:
-        """Return the offset of a node's position. It is exact in UTF-8, and in any encoding up to an indentation."""
-        return self._row_starts[row - 1] + column
+        """Return the offset of a node's position, whose column counts bytes of UTF-8."""
+        start = self._row_starts[row - 1]
+        if self.encoding == "utf-8":
+            return start + column
+        line = self.data[start : start + 2 * column].decode(self.encoding, "ignore")
+        return start + len(line.encode()[:column].decode("utf-8", "ignore").encode(self.encoding))
 
     def line(self, offset: int) -> int:
         """Return the number of the line that holds an offset, from 1."""

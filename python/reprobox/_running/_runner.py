@@ -85,10 +85,8 @@ def main(folder: str) -> None:
     if missed:
         journal.note(*missed)
     caught.close()
-    if program.get("keep"):
-        from .._describing import _keep
-
-        _keep.save(program["keep"], interpreter.namespace, folder)
+    if capturing:
+        journal.prepare_bundle(program.get("keep", ()), checks=program.get("checks", False))
     journal.write("done")
 
 

@@ -70,6 +70,8 @@ class Shell:
     def run_line_magic(self, name: str, line: str) -> Any:
         """Run `%name line`."""
         caller = sys._getframe(1)
+        if name not in _lists.RUN_MAGICS:
+            return self._skip("%", name, line)
         if name in ("time", "timeit", "prun"):
             return self._timed(name, _TIMING_OPTIONS.sub("", line, count=1), caller.f_locals)
         if name in self._line_magics:
@@ -80,6 +82,8 @@ class Shell:
 
     def run_cell_magic(self, name: str, line: str, body: str) -> Any:
         """Run `%%name line` over a body."""
+        if name not in _lists.RUN_MAGICS:
+            return self._skip("%%", name, line)
         if name in ("time", "timeit", "prun"):
             return self._timed(name, _TIMING_OPTIONS.sub("", line, count=1) + "\n" + body, self.user_ns)
         words = shlex.split(self._expand(line, sys._getframe(1)))

@@ -38,7 +38,7 @@ def run_cell(code: Any, namespace: dict[str, Any], may_fail: bool = False) -> No
         traceback.print_exc()
 
 
-def without_magics(code: str, skipped: list[str], install_command: str) -> Any:
+def without_magics(code: str, run_magics: list[str], install_command: str) -> Any:
     """Return a cell's tree, less the magics that a script has no use for, or the cell if it does not parse."""
     import ast
     import contextlib
@@ -58,7 +58,7 @@ def without_magics(code: str, skipped: list[str], install_command: str) -> Any:
                 return ast.copy_location(
                     ast.List([], ast.Load()) if method == "getoutput" else ast.Constant(None), node
                 )
-            if method.endswith("_magic") and first in skipped:
+            if method.endswith("_magic") and first not in run_magics:
                 return ast.copy_location(ast.Constant(None), node)
             return self.generic_visit(node)
 
@@ -72,6 +72,31 @@ def without_magics(code: str, skipped: list[str], install_command: str) -> Any:
             body = ast.parse(call[-1]).body or [ast.Pass()]
             tree.body = [ast.copy_location(ast.If(ast.Constant(True), body, []), tree.body[0])]
     return Skipper().visit(tree)
+
+
+def skip_installs(install_command: str) -> None:
+    """Skip the installers whose command lines the code makes as it runs, as a replay does."""
+    import os
+    import re
+    import subprocess
+    import sys
+
+    def installs(command: Any) -> bool:
+        words = command if isinstance(command, (list, tuple)) else [command]
+        return re.search(install_command, " ".join(map(str, words))) is not None
+
+    def start(process: Any, args: Any, *rest: Any, **options: Any) -> None:
+        if installs(args):
+            args, options["shell"] = [sys.executable, "-c", ""], False
+        real_start(process, args, *rest, **options)
+
+    real_start, real_system = subprocess.Popen.__init__, os.system
+    subprocess.Popen.__init__ = start  # type: ignore[method-assign,assignment]
+    os.system = lambda command: 0 if installs(command) else real_system(command)
+    shell = "IPython" in sys.modules and sys.modules["IPython"].get_ipython()
+    if shell:
+        run = shell.system
+        shell.system = lambda line: None if installs(shell.var_expand(line, 1)) else run(line)
 
 
 def with_stand_ins(code: Any, instead: dict[int, str], after: dict[int, str]) -> Any:

@@ -92,6 +92,7 @@ class Capture:
         if self._excerpt is not None:
             self._excerpt.register(journal.sources, error)
         journal.end(error)
+        journal.prepare_bundle(checks=False)
         # An embedded interpreter's working folder is its host's, such as a database's data folder.
         output = self._output or (os.curdir if self._excerpt is None else tempfile.gettempdir())
         shown = _binary.capture(["--journal", journal.folder, f"--output={os.fspath(output)}", *self._flags])

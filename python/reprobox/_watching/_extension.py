@@ -5,11 +5,13 @@ from __future__ import annotations
 import atexit
 import os
 import re
-import shlex
 import sys
 from types import FrameType
 from typing import Any
 
+from .. import _binary
+from . import _magic, _store
+from ._magic import say as _say
 from ._recorder import Recorder
 
 _CELL_MAGIC = re.compile(r"\s*%%reprobox(?![^\s])([^\n]*)")
@@ -35,10 +37,11 @@ class Extension:
         self._pid = os.getpid()
         self._recorder: Recorder | None = None
         self._news = ""
+        self._may_run: dict[str, bool] = {}
         self.dead = dead
         shell.events.register("pre_run_cell", self._before_cell)
         shell.events.register("post_run_cell", self._after_cell)
-        shell.input_transformers_cleanup.append(_drop_cell_magic)
+        shell.input_transformers_cleanup.append(self._transform)
         shell.register_magic_function(self.magic, "line_cell", "reprobox")
         atexit.register(self._exit)
         self._start()
@@ -48,7 +51,7 @@ class Extension:
     def remove(self) -> None:
         self._shell.events.unregister("pre_run_cell", self._before_cell)
         self._shell.events.unregister("post_run_cell", self._after_cell)
-        self._shell.input_transformers_cleanup.remove(_drop_cell_magic)
+        self._shell.input_transformers_cleanup.remove(self._transform)
         for table in self._shell.magics_manager.magics.values():
             table.pop("reprobox", None)
         atexit.unregister(self._exit)
@@ -57,7 +60,7 @@ class Extension:
     def magic(self, line: str, cell: str | None = None) -> None:
         """Bundle a failure, for someone else to replay.
 
-        %reprobox [flags]     bundle the last failure; after a kernel's death, that one
+        %reprobox [flags]     bundle the newest failure, stopped cell or dead kernel
         %%reprobox [flags]    run this cell, and bundle it if it fails
 
         The flags are those of `reprobox capture`, such as `-o FILE` and `--include PATH`.
@@ -66,6 +69,14 @@ class Extension:
         if cell is not None:  # under another cell magic; at the top of a cell, the hooks handle it
             _say("%%reprobox must be the first line of its cell, so this one runs without it.")
             self._shell.ex(self._shell.transform_cell(cell))
+            return
+        try:
+            help_text = _magic.help_for(line)
+        except (_binary.CaptureError, OSError) as error:
+            _say(str(error))
+            return
+        if help_text:
+            print(help_text, end="")
             return
         if self._recorder is None:
             self._start()
@@ -76,19 +87,20 @@ class Extension:
         running = _running_cells()
         try:
             self._recorder = Recorder(self._shell, running[-1].f_locals["result"] if running else None)
-            dead = self._recorder.slot.succeed()
+            self._look_for_death(self._recorder)
         except Exception as error:
             self._stop()
             self._news = f"the journal could not start ({error}). Cells run as usual. REPROBOX_HOME moves its folder."
-            return
+
+    def _look_for_death(self, recorder: Recorder) -> None:
+        dead = recorder.slot.succeed(recorder.notebook.owns)
         if dead:
             self.dead = dead
-            self._news = "this notebook's last kernel died. Run %reprobox to bundle that failure."
+            fate = "died" if _store.has_faulted(dead) else "died or was restarted while a cell ran"
+            self._news = f"this notebook's last kernel {fate}. Run %reprobox to bundle that failure."
 
     def _exit(self) -> None:
         if self._recorder is not None and os.getpid() == self._pid and self._recorder.journal.cell > 1:
-            from .. import _binary
-
             _binary.remember(self._recorder.slot.folder)
         self._stop()
 
@@ -107,15 +119,18 @@ class Extension:
         _say(f"the journal has stopped ({error}). Cells run as usual, and %reprobox will use IPython's history.")
 
     def _before_cell(self, info: Any) -> None:
-        if info.store_history:
-            self._tell_news()
         try:
+            if self._recorder is not None and self._recorder.follow_notebook():
+                self._look_for_death(self._recorder)
+            if info.store_history:
+                self._tell_news()
             if self._recorder is not None:
                 self._recorder.before_cell(info, nested=len(_running_cells()) > 1)
         except Exception as error:
             self._give_up(error)
 
     def _after_cell(self, result: Any) -> None:
+        self._may_run.clear()
         try:
             failed = self._recorder is not None and self._recorder.after_cell(result)
         except Exception as error:
@@ -123,63 +138,53 @@ class Extension:
             return
         marked = _CELL_MAGIC.match(result.info.raw_cell) if failed else None
         if marked:
-            self._bundle(self._shell.var_expand(marked[1]), this_kernel=True)
+            self._bundle(self._shell.var_expand(marked[1]))
 
-    def _bundle(self, line: str, this_kernel: bool = False) -> None:
-        from .. import _binary
-
+    def _bundle(self, line: str) -> None:
         recorder = self._recorder
         if recorder is None:
             return
         try:
-            flags = _split(line)
-            # After a restart, a NameError comes of the lost variables and is not the bug.
-            newer = this_kernel or recorder.last_failure not in ("", "NameError")
-            if self.dead and ("--last" in flags or not newer):
+            flags = _magic.split(line)
+            if self.dead and ("--last" in flags or not recorder.has_failed):
                 flags = ["--journal", self.dead, *(flag for flag in flags if flag != "--last")]
             elif "--last" not in flags:
-                recorder.journal.observe(thorough=True)
                 kept = re.findall(r"(?:^|\n)--?keep[=\n](.*)", "\n".join(flags))
-                if kept:
-                    from .._describing import _keep
-
-                    _keep.save(kept, self._shell.user_ns, recorder.slot.folder)
+                recorder.journal.prepare_bundle(kept, checks="--no-check" not in flags)
                 flags = ["--journal", recorder.slot.folder, *flags]
-            shown = _binary.capture(flags)
+            _magic.capture(self._shell, flags, recorder.notebook.folder)
+            if self.dead and self.dead not in flags:
+                _say("that is the newest failure. For the kernel that died before it, run %reprobox --last")
+        except KeyboardInterrupt:
+            _say("interrupted")
         except Exception as error:
             _say(str(error))
-            return
-        if "html" in shown and hasattr(self._shell, "kernel"):
-            self._shell.display_pub.publish({"text/plain": shown["text"], "text/html": shown["html"]})
-        else:
-            print(shown["text"], end="")
-        print(shown.get("after", ""), end="", flush=True)
-        if "confirm" in shown:
-            _post(shown["confirm"])
+        finally:
+            recorder.journal.forget_data()
+
+    def _transform(self, lines: list[str]) -> list[str]:
+        """Remove the %%reprobox line, so that its cell runs, awaits and fails exactly as any other."""
+        marked = _CELL_MAGIC.match(lines[0]) if lines else None
+        if not marked:
+            return lines
+        if marked[1] not in self._may_run:  # IPython transforms a cell several times
+            self._may_run[marked[1]] = _may_run(self._shell.var_expand(marked[1]))
+        if not self._may_run[marked[1]]:  # the line magic says why
+            return [f"get_ipython().run_line_magic('reprobox', {marked[1]!r})\n"]
+        start = next((i for i, line in enumerate(lines) if i and line.strip()), len(lines))
+        return lines[start:] or ["\n"]
 
 
-def _post(arguments: list[str]) -> None:
-    from .. import _binary
-
+def _may_run(line: str) -> bool:
+    """Tell whether a cell magic's line is in order. Without the program, the cell still runs."""
     try:
-        agreed = input("Post it? [y/N] ").strip().lower() in ("y", "yes")
-    except Exception:  # a front end that cannot ask
-        agreed = False
+        _binary.find()
+    except _binary.CaptureError:
+        return True
     try:
-        print(_binary.run(arguments) if agreed else "Nothing was posted. --yes posts without asking.")
-    except Exception as error:
-        _say(str(error))
-
-
-def _say(text: str) -> None:
-    print(f"reprobox: {text}", file=sys.stderr)
-
-
-def _split(line: str) -> list[str]:
-    lexer = shlex.shlex(line, posix=True)
-    lexer.whitespace_split = True
-    lexer.escape = "" if os.name == "nt" else "\\"
-    return list(lexer)
+        return not _magic.help_for(line)
+    except (_binary.CaptureError, OSError):
+        return False
 
 
 def _running_cells() -> list[FrameType]:
@@ -191,11 +196,3 @@ def _running_cells() -> list[FrameType]:
             frames.append(frame)
         frame = frame.f_back
     return frames
-
-
-def _drop_cell_magic(lines: list[str]) -> list[str]:
-    """Remove the %%reprobox line, so that its cell runs, awaits and fails exactly as any other."""
-    if not lines or not _CELL_MAGIC.match(lines[0]):
-        return lines
-    start = next((i for i, line in enumerate(lines) if i and line.strip()), len(lines))
-    return lines[start:] or ["\n"]

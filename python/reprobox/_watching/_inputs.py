@@ -10,8 +10,12 @@ import ast
 import contextlib
 import os
 import re
+import time
 import types
-from typing import Any, Callable, Mapping
+from typing import Any, Callable, Container, Mapping
+
+from .._describing import _plain
+from .._describing._results import Results
 
 # Native readers raise no audit event, so their names count as evidence too.
 _READER = re.compile(
@@ -23,32 +27,31 @@ _WORD = re.compile(r"[^\W\d]\w*")
 _CODE = (types.ModuleType, type, types.FunctionType, types.BuiltinFunctionType)
 _MAX_FILES = 200
 _MAX_STATEMENTS = 500
-_SAMPLE = 20_000
 
 
 class Inputs:
     """Follows one journal's cells, statement by statement."""
 
-    def __init__(self, namespace: Mapping[str, Any], write: Callable[..., None]) -> None:
-        self._namespace, self._write = namespace, write
-        self._profiler: Any = None
-        self._literals: set[str] = set()
+    def __init__(self, namespace: Mapping[str, Any], words: Container[str], write: Callable[..., None]) -> None:
+        self._namespace = namespace
+        self.results = Results(namespace, words, write)
         # Names that hold a connection or the like: what is got through them is from outside too.
         self._handles: set[str] = set()
-        self._recorded = 0
         self.begin("", [])
 
     def connects(self) -> None:
         self._network = True
 
-    def opens(self, path: str) -> None:
+    def opens(self, path: str) -> bool:
+        """Note a file that the statement reads, and tell whether there is room for more."""
         if len(self._files) < _MAX_FILES:
             self._files[path] = None
+        return len(self._files) < _MAX_FILES
 
     def begin(self, code: str, names: list[str]) -> None:
         """Start on a cell, which mentions the names."""
         self._code, self._names = code, names
-        self._literals.update(double or single for double, single in _LITERAL.findall(code))
+        self.results.literals.update(double or single for double, single in _LITERAL.findall(code))
         self._position = -1
         self._tree: list[ast.stmt] | None = None
         self._suspect = self._reads(names, 2)
@@ -68,13 +71,11 @@ class Inputs:
             self.next_statement()
         self._position = -1
 
-    def quoted_in(self, text: str) -> list[str]:
-        return list(self._profiler.quoted_in(text)) if self._profiler else []
-
     def _reset(self) -> None:
         self._network = False
         self._files: dict[str, None] = {}
         self._before = self._states()
+        self._started = time.monotonic()
 
     def _states(self) -> dict[str, tuple[int, int]]:
         values = ((name, self._namespace[name]) for name in self._names if name in self._namespace)
@@ -102,32 +103,19 @@ class Inputs:
         words = _WORD.findall(text if "get_ipython()" in text else _LITERAL.sub("", text))
         files = [path for path in self._files if os.path.isfile(path) and f"{os.sep}." not in path]
         defines = isinstance(node, (ast.Import, ast.ImportFrom, ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef))
-        if defines or self._recorded >= _MAX_STATEMENTS or not (files or self._network or self._reads(words, 2)):
+        if defines or len(self.results) >= _MAX_STATEMENTS or not (files or self._network or self._reads(words, 2)):
             return
-        from .._describing import _profile
-
-        self._profiler = self._profiler or _profile.Profiler((), _SAMPLE)
-        self._profiler.literals = self._literals
         changed = [name for name, state in self._states().items() if self._before.get(name) != state]
-        values, summaries, handles = {}, [], []
-        for name in changed:
-            value = self._namespace[name]
-            if _profile.kind_of(type(value)) != "opaque":
-                values[name] = self._profiler.parts([value])
-                summaries.append(_profile.summary(values[name]))
-            elif not issubclass(type(value), _CODE):
-                handles.append(name)
+        kinds = {name: type(self._namespace[name]) for name in changed}
+        names = [name for name in changed if _plain.kind_of(kinds[name]) != "opaque"]
+        handles = [name for name in changed if name not in names and not issubclass(kinds[name], _CODE)]
         through = sorted(self._handles.intersection(words))
         self._handles = self._handles.difference(changed).union(handles)
-        self._recorded += 1
-        self._write(
-            "statement",
-            line=node.lineno,
-            names=list(values),
-            handles=handles,
-            summary="; ".join(summaries),
-            bytes=_profile.size(values),
-            files=files,
-            network=self._network,
-            recipe={"values": values, "handles": handles, "through": through},
-        )
+        facts = {"line": node.lineno, "names": names, "handles": handles, "files": files, "network": self._network}
+        self.results.add(facts, through, _reader_of(node), time.monotonic() - self._started)
+
+
+def _reader_of(statement: ast.stmt) -> str:
+    """Name the function whose result a statement assigns as it is."""
+    value = statement.value if isinstance(statement, (ast.Assign, ast.AnnAssign)) else None
+    return str(getattr(value.func, "attr", getattr(value.func, "id", ""))) if isinstance(value, ast.Call) else ""

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import contextlib
 import faulthandler
-import json
 import os
 import re
 import threading
@@ -85,7 +84,7 @@ class Journal:
 
     def watch_inputs(self) -> None:
         """From here on, record what the cells read from outside and what they would draw at random."""
-        self._inputs = _inputs.Inputs({} if self._namespace is None else self._namespace, self.write)
+        self._inputs = _inputs.Inputs({} if self._namespace is None else self._namespace, self._words, self.write)
         self.witness.watch_reads().listener = self._inputs.opens
         self.witness.connects = self._inputs.connects
         _random.record(self.write)
@@ -94,6 +93,8 @@ class Journal:
         """Note that one of the running cell's top-level statements is about to run."""
         if self._inputs is not None and self._size < _LEAN_BYTES:
             self._inputs.next_statement()
+            if self.witness.reads is not None:
+                self.witness.reads.is_full = False
 
     def catch_faults(self, hang_seconds: float = 0) -> None:
         """Have Python's stacks written on a fatal signal, and end the process with them if it hangs."""
@@ -137,9 +138,19 @@ class Journal:
         self.write("note", kind=kind, cell=self.cell, text=text)
 
     def begin(
-        self, source: str, code: str, filename: str, prompt: int = 0, words: Iterable[str] = (), late: bool = False
+        self,
+        source: str,
+        code: str,
+        filename: str,
+        prompt: int = 0,
+        words: Iterable[str] = (),
+        late: bool = False,
+        place: Mapping[str, Any] | None = None,
     ) -> None:
-        """Record a cell that is about to run, with the shapes of the names in it and among the words."""
+        """Record a cell that is about to run, with the shapes of the names in it and among the words.
+
+        `place` has what the front end says of the cell's place in its notebook.
+        """
         self.cell += 1
         self.running = True
         self.sources.add(filename, self.cell, code)
@@ -158,6 +169,7 @@ class Journal:
             file=_failure.stable_name(filename),
             stderr_offset=self._stderr_size(),
             time=0 if late else time.time(),
+            **(place or {}),
             **self._changed(self._mentioned),
         )
         if self._inputs is not None:
@@ -178,6 +190,7 @@ class Journal:
         if error is None or not is_failure(error):
             self.end_as("ok", **fields, **self._changed(self._mentioned))
         elif isinstance(error, KeyboardInterrupt):
+            fields["stopped"] = _failure.raised(error, self.sources, None)["failure"]
             self.end_as("interrupted", **fields, **self._changed(self._mentioned))
         else:
             # Functions write globals that the cell does not name, so look at every name so far.
@@ -189,17 +202,32 @@ class Journal:
             caught = self.witness.caught and isinstance(error, SystemExit) and self.witness.caught.reason_for(error)
             if caught:
                 fields["caught"] = caught
-            self.end_as("failed", **fields, quotes=self._quotes(fields))
+            self.end_as("failed", **fields)
 
-    def _quotes(self, fields: dict[str, Any]) -> list[str]:
-        """Return the strings of the inputs that a failure, the logs or the columns' names have taken up."""
+    def prepare_bundle(self, keep: Iterable[str] = (), checks: bool = True) -> None:
+        """Do what is too slow to do as cells run, now that a bundle is to be made."""
+        from .._describing import _keep
+
+        self.observe(thorough=True)
+        namespace = self._namespace or {}
+        if keep:
+            _keep.save(list(keep), namespace, self.folder)
         if self._inputs is None:
-            return []
-        said = json.dumps([fields, self._known], ensure_ascii=False)
-        for name in ("stderr.log", "python-stderr.log", "logging.log"):
-            with contextlib.suppress(OSError), open(os.path.join(self.folder, name), "rb") as log:
-                said += log.read()[-(256 << 10) :].decode("utf-8", "replace")
-        return self._inputs.quoted_in(said)
+            return
+        with contextlib.suppress(OSError, JournalFull):  # the bundle is then only poorer
+            self._inputs.results.describe_thoroughly(self.folder)
+            tried = self._inputs.results.worth_trying() if checks else []
+            if tried:
+                _keep.save(tried, namespace, self.folder, into="tried")
+
+    def forget_data(self) -> None:
+        """Remove the real data that `prepare_bundle` has put beside the journal."""
+        import shutil
+
+        for name in ("keep", "tried"):
+            shutil.rmtree(os.path.join(self.folder, name), ignore_errors=True)
+        with contextlib.suppress(OSError):
+            os.remove(os.path.join(self.folder, "strings.txt"))
 
     def end_as(self, outcome: str, **fields: Any) -> None:
         """Close the running cell with an outcome that the caller knows."""

@@ -25,8 +25,8 @@ _INSTALLED = tuple(
     os.path.join(root, part, "") for root in {sys.prefix, sys.base_prefix} for part in ("lib", "share", "ssl")
 )
 _OWN_PACKAGE = os.path.join(os.path.dirname(os.path.dirname(__file__)), "")
-_CONFIG, _CREDENTIAL = re.compile(_lists.CONFIG_FILE), re.compile(_lists.CREDENTIAL_FILE)
-_WRITES = os.O_WRONLY | os.O_RDWR | os.O_TRUNC
+_CREDENTIAL = re.compile(_lists.CREDENTIAL_FILE)
+WRITES = os.O_WRONLY | os.O_RDWR | os.O_TRUNC
 # So many data files are journalled for each cell or test, and so many files in all.
 _ROOM = 200
 _MAX_FILES = 20_000
@@ -41,8 +41,10 @@ class Reads:
         self.write = write
         #: The id of the test whose body is running.
         self.test = ""
-        #: Told of each data file, every time that it is read.
-        self.listener: Callable[[str], None] = lambda _path: None
+        #: Told of each data file, every time that it is read. It answers whether it wants to hear of more.
+        self.listener: Callable[[str], bool] = lambda _path: False
+        #: Set while there is no room for another data file, so that opening one costs next to nothing.
+        self.is_full = False
         self._folder, self._sources = folder, sources
         # A new kernel reads the other journals too.
         parent = os.path.dirname(folder)
@@ -56,7 +58,7 @@ class Reads:
 
     def begin(self) -> None:
         """Start on a cell or a test, which has its own list of files."""
-        self._fresh = set()
+        self._fresh, self.is_full = set(), False
         # IPython may patch an edited module's functions without running the module again.
         if "IPython.extensions.autoreload" in sys.modules:
             for filename in list(self._ran):
@@ -66,19 +68,19 @@ class Reads:
     def heard(self, event: str, args: tuple[Any, ...]) -> None:
         if event == "exec":
             self._runs(args[0].co_filename)
-        elif isinstance(args[0], int):
+        elif not _is_path(args[0]):
             return
         elif event == "open":
             flags = args[2]
             if not flags & (os.O_WRONLY | os.O_CREAT):
                 self._reads(_absolute(args[0]))
-            if flags & _WRITES:
+            if flags & WRITES:
                 self._changes(_absolute(args[0]))
         elif event == "sqlite3.connect":
             self._reads(_absolute(args[0]))
         else:
             self._changes(_absolute(args[0]))
-            if event == "os.rename":
+            if event == "os.rename" and _is_path(args[1]):
                 self._changes(_absolute(args[1]))
 
     def _runs(self, filename: str) -> None:
@@ -95,9 +97,10 @@ class Reads:
     def _reads(self, path: str) -> None:
         if path == self._copying or _NOT_DATA.search(path) or path.startswith((self._private, *_INSTALLED)):
             return
-        self.listener(path)
-        is_config = _CONFIG.search(path) is not None
+        wants_more = self.listener(path)
+        is_config = path.lower().endswith(_lists.CONFIG_ENDINGS)
         if self._count >= _MAX_FILES or (len(self._fresh) >= _ROOM and not is_config):
+            self.is_full = not wants_more
             return
         info = os.stat(path)
         if stat.S_ISREG(info.st_mode) and not (path in self._fresh and self._modified[path] == info.st_mtime):
@@ -143,6 +146,11 @@ class Reads:
             os.replace(os.path.join(self._folder, draft), os.path.join(self._folder, name))
             self._copied += len(data)
         return name
+
+
+def _is_path(value: Any) -> bool:
+    """Pass over a descriptor, and an object whose `__fspath__` is the user's code."""
+    return issubclass(type(value), (str, bytes)) or str(type(value).__module__).startswith("pathlib")
 
 
 def _absolute(path: Any) -> str:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import contextlib
 import faulthandler
 import os
@@ -13,6 +12,8 @@ from typing import Any, Callable
 
 from . import _history, _streams
 from ._journal import Journal, is_failure
+from ._native import NativeStderr
+from ._notebook import Notebook, place_of_cell
 from ._store import Slot
 from ._watcher import Watcher
 
@@ -31,27 +32,28 @@ class Recorder:
         self._nested: list[Any] = []
         self._shown: BaseException | None = None
         self._swallows = False
-        self.last_failure = ""
-        notebook, owners = _notebook(shell)
+        self.has_failed = False
+        self.notebook = Notebook(shell)
         with contextlib.ExitStack() as stack:
-            self.slot = Slot(owners)
+            self.slot = Slot(self.notebook.owners)
             stack.callback(self.slot.remove)
-            source = {"kind": "kernel", "name": os.path.basename(notebook), "event_loop": self._in_kernel}
+            source = {"kind": "kernel", "name": os.path.basename(self.notebook.path), "event_loop": self._in_kernel}
             self.journal = Journal(self.slot.folder, source, shell.user_ns)
             stack.callback(self.journal.close)
+            self.journal.write("notebook", path=self.notebook.path)
             self._logs = {}
-            for name in ("stderr", "python-stderr", "stdout", "logging"):
+            for name in ("python-stderr", "stdout", "logging"):
                 self._logs[name] = _streams.Log(self.slot.folder, f"{name}.log")
                 stack.callback(self._logs[name].close)
             self.journal.observe()
             self._remember(_history.backfill(shell, self.journal, (running and running.execution_count) or 1 << 30))
             self._logs["python-stderr"].add(_history.earlier_stderr(shell))
-            self._native = _streams.NativeStderr(self._logs["stderr"])
+            self._native = NativeStderr(self.slot.folder)
             stack.callback(self._native.close)
             stack.callback(_restore_faulthandler, faulthandler.is_enabled())
             self.journal.catch_faults()
             stack.callback(_streams.LogRecords(self._logs["logging"]).close)
-            stack.callback(Watcher(self._native.forward, self.journal.observe_imports).stop)
+            stack.callback(Watcher(self._native.mend, self.journal.observe_imports).stop)
             stack.callback(self._untap)
             if running is not None:
                 self._begin(running.info, running.execution_count or 0)
@@ -74,7 +76,7 @@ class Recorder:
             self._begin(info, self._shell.execution_count - counted if info.store_history else 0)
 
     def after_cell(self, result: Any) -> bool:
-        """Record a cell's end, and tell whether it was a failure of a recorded cell."""
+        """Record a cell's end, and tell whether a recorded cell failed or had to be stopped."""
         error = result and (result.error_before_exec or result.error_in_exec)
         if self._nested and result is not None and result.info is self._nested[-1]:
             self._nested.pop()
@@ -82,7 +84,7 @@ class Recorder:
         if not self.journal.running or (result is not None and not (result.info.raw_cell or "").strip()):
             return False
         self._untap()
-        self.drain()
+        self._native.settle()
         if result is None:
             self.journal.end_as("unknown")
             return False
@@ -91,25 +93,24 @@ class Recorder:
         self.journal.end(error)
         return self._remember(error)
 
-    def drain(self) -> None:
-        """Show pending native output now, so that it lands in the cell that made it."""
-        if not hasattr(sys.stderr, "watch_fd_thread"):
-            self._native.forward()
-            return
-        decode = codecs.getincrementaldecoder("utf-8")("replace").decode
-        self._native.forward(lambda data: sys.stderr.write(decode(data)))
+    def follow_notebook(self) -> bool:
+        """Tell whether the front end has only now said which notebook this is, as VS Code does after the start."""
+        if self.notebook.path or "__vsc_ipynb_file__" not in self._shell.user_ns:
+            return False
+        self.notebook = Notebook(self._shell)
+        self.slot.belong_to(self.notebook.owners)
+        self.journal.write("notebook", path=self.notebook.path)
+        return True
 
     def _remember(self, error: BaseException | None) -> bool:
-        name = type(error).__name__
-        if not is_failure(error) or name in ("KeyboardInterrupt", "UsageError"):
-            return False
-        self.last_failure = name
-        return True
+        failed = is_failure(error) and type(error).__name__ != "UsageError"
+        self.has_failed |= failed
+        return failed
 
     def _begin(self, info: Any, prompt: int) -> None:
         self._nested, self._shown = [], getattr(sys, "last_value", None)
         self._swallows = _SWALLOWS.search(info.raw_cell) is not None
-        self.journal.begin(info.raw_cell, *self._compiled(info), prompt)
+        self.journal.begin(info.raw_cell, *self._compiled(info), prompt, place=place_of_cell(self._shell))
         # IPython 9 swaps the streams' write methods around each cell, so ours go in and out within that.
         taps: list[tuple[Any, str, Callable[..., None]]] = [
             (sys.stdout, "write", self._logs["stdout"].add),
@@ -150,13 +151,3 @@ def _restore_faulthandler(was_enabled: bool) -> None:
     faulthandler.disable()
     if was_enabled:
         faulthandler.enable(2)
-
-
-def _notebook(shell: Any) -> tuple[str, list[str]]:
-    """Return the notebook's path, if known, and the names that outlast a restart of its kernel."""
-    if not hasattr(shell, "kernel"):
-        return "", [f"terminal:{os.getcwd()}"]
-    path = shell.user_ns.get("__vsc_ipynb_file__") or os.environ.get("JPY_SESSION_NAME", "")
-    connection = getattr(shell.kernel.parent, "connection_file", "")
-    owners = [f"kernel:{connection}"] if connection else []
-    return path, owners + ([f"notebook:{os.path.abspath(path)}"] if path else [])

@@ -9,8 +9,9 @@ import shutil
 import sys
 import tempfile
 import time
+from typing import Callable
 
-from ._files import open_private
+from ._files import append, open_private
 
 _KEPT_JOURNALS = 20
 _KEPT_SECONDS = 14 * 24 * 3600
@@ -31,7 +32,6 @@ class Slot:
 
     def __init__(self, owners: list[str]) -> None:
         """Make the folder. The owners are the names by which a restarted kernel knows its notebook."""
-        self._owners = owners
         self._root = os.path.join(home(), "journals")
         os.makedirs(home(), 0o700, exist_ok=True)
         os.makedirs(self._root, 0o700, exist_ok=True)
@@ -41,17 +41,20 @@ class Slot:
         if hasattr(os, "register_at_fork"):  # a worker that outlives the kernel must not keep it alive
             os.register_at_fork(after_in_child=self._unlock)
         try:
-            with open(open_private(self.folder, "owners.json"), "w", encoding="utf-8") as file:
-                json.dump(owners, file)
+            self.belong_to(owners)
         except OSError:
             self.remove()
             raise
+
+    def belong_to(self, owners: list[str]) -> None:
+        append(self.folder, "owners.new", json.dumps(owners).encode())
+        os.replace(os.path.join(self.folder, "owners.new"), os.path.join(self.folder, "owners.json"))
 
     def remove(self) -> None:
         self._unlock()
         shutil.rmtree(self.folder, ignore_errors=True)
 
-    def succeed(self) -> str | None:
+    def succeed(self, owns: Callable[[str, list[str]], bool]) -> str | None:
         """Prune old journals, and return this notebook's last one if its kernel died."""
         mine = []
         for rank, folder in enumerate(self._abandoned()):
@@ -61,7 +64,7 @@ class Slot:
                     continue
                 with open(os.path.join(folder, "owners.json"), encoding="utf-8") as file:
                     owners = json.load(file)
-                if set(owners) & set(self._owners) and not os.path.exists(os.path.join(folder, "succeeded")):
+                if not os.path.exists(os.path.join(folder, "succeeded")) and owns(folder, owners):
                     os.close(open_private(folder, "succeeded"))
                     mine.append((folder, _died(folder)))
         return mine[0][0] if mine and mine[0][1] else None
@@ -98,7 +101,12 @@ def _died(folder: str) -> bool:
     with open(os.path.join(folder, "journal.jsonl"), "rb") as file:
         events = file.read()
     busy = events.rfind(b'\n{"cell":') > events.rfind(b'\n{"end":')
-    return busy or os.path.getsize(os.path.join(folder, "fault.log")) > 0
+    return busy or has_faulted(folder)
+
+
+def has_faulted(folder: str) -> bool:
+    """Tell a crash from a kill, which is also how a busy kernel is restarted."""
+    return os.path.getsize(os.path.join(folder, "fault.log")) > 0
 
 
 def _try_lock(fd: int) -> bool:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import os
 import sys
-import threading
 from typing import Any, Callable
 
 from ._files import open_private
@@ -13,6 +12,7 @@ from ._files import open_private
 _MAX_BYTES = 4 << 20
 _KEPT_BYTES = 256 << 10
 _ABSENT = object()
+_PLAIN = (str, bytes, int, float, bool, type(None))
 
 
 class Log:
@@ -65,53 +65,6 @@ def tap(holder: Any, method: str, listener: Callable[..., None]) -> Callable[[],
     return untap
 
 
-class NativeStderr:
-    """Points descriptor 2 at a file, where a dying process's last words survive it.
-
-    A pipe would hang a native write made under the GIL, and lose what its reader had not yet read.
-    """
-
-    def __init__(self, log: Log) -> None:
-        self._log = log
-        self._reader = open(log.path, "rb", buffering=0)  # noqa: SIM115
-        self._lock = threading.Lock()
-        self._offset = 0
-        self._seen = b""
-        self._original = os.dup(2)
-        os.dup2(log.fd, 2)
-
-    def forward(self, write: Callable[[bytes], Any] | None = None) -> None:
-        """Pass new bytes on to the original descriptor, or to the given function."""
-        with self._lock:
-            # A child's `> /dev/stderr` empties the file, so check that what was read is still there.
-            self._reader.seek(self._offset - len(self._seen))
-            if self._reader.read(len(self._seen)) != self._seen:
-                self._offset, self._seen = self._reader.seek(0), b""
-            size = os.fstat(self._log.fd).st_size
-            while self._offset < size:
-                data = self._reader.read(1 << 16)
-                if not data:
-                    break
-                self._offset += len(data)
-                self._seen = data[-64:]
-                (write or self._write_original)(data)
-            if self._offset > _MAX_BYTES:
-                self._log.rotate()
-                self._offset, self._seen = 0, b""
-
-    def close(self) -> None:
-        if os.path.sameopenfile(2, self._log.fd):
-            os.dup2(self._original, 2)
-        with contextlib.suppress(OSError):
-            self.forward()
-        os.close(self._original)
-        self._reader.close()
-
-    def _write_original(self, data: bytes) -> None:
-        while data:
-            data = data[os.write(self._original, data) :]
-
-
 class LogRecords:
     """Copies the `logging` records that go somewhere other than stderr, which is kept anyway."""
 
@@ -132,7 +85,7 @@ class LogRecords:
         with contextlib.suppress(Exception):
             streams = self._streams(record)
             if streams and sys.stderr not in streams and sys.__stderr__ not in streams:
-                self._log.add(f"{record.levelname} {record.name}: {record.getMessage()}\n")
+                self._log.add(f"{record.levelname} {record.name}: {_message(record)}\n")
         return record
 
     def _streams(self, record: Any) -> list[Any]:
@@ -145,3 +98,26 @@ class LogRecords:
             handlers += [handler for handler in logger.handlers if record.levelno >= handler.level]
             logger = logger.parent if logger.propagate else None
         return [getattr(each, "stream", None) for each in handlers if type(each) is not self._logging.NullHandler]
+
+
+def _message(record: Any) -> str:
+    """Word a record as its handlers will, but for the objects that only their own code can put into words."""
+
+    def plain(value: Any) -> Any:
+        is_number = type(value).__module__ == "numpy" and type(value).__name__.startswith(("float", "int", "uint"))
+        return value if is_number or type(value) in _PLAIN else _Unworded(f"<{type(value).__name__}>")
+
+    template, args = str(plain(record.msg)), record.args
+    if not args:
+        return template
+    try:
+        is_mapping = type(args) is dict and "%(" in template
+        values = args if type(args) is tuple else (args,)
+        return template % ({key: plain(args[key]) for key in args} if is_mapping else tuple(map(plain, values)))
+    except (TypeError, ValueError, KeyError):
+        return template
+
+
+class _Unworded(str):
+    def __repr__(self) -> str:
+        return str(self)

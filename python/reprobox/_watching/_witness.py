@@ -9,6 +9,7 @@ import contextlib
 import sys
 from typing import Any, Callable, Container
 
+from .. import _lists
 from .._making._random import after_import
 from . import _failure, _process, _reads
 from ._caught import Caught
@@ -70,6 +71,11 @@ def listen() -> None:
 def _audit(event: str, args: tuple[Any, ...]) -> None:
     if event not in _HEARD or current is None:
         return
+    # A loop over a dataset's files comes this way for each.
+    if event == "open" and current.reads is not None and current.reads.is_full:
+        path = args[0]
+        if type(path) is str and not args[2] & _reads.WRITES and not path.endswith(_lists.CONFIG_ENDINGS):
+            return
     with contextlib.suppress(Exception):  # it would be raised in the user's code
         if event == "socket.connect":
             current.connects()

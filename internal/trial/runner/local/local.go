@@ -120,5 +120,5 @@ func Trusted(b *bundle.Bundle, spec trial.Spec) (bool, error) {
 	if spec.Limits.Trusted {
 		return true, nil
 	}
-	return trust.Mark(&schemas.Inspection{Signers: slices.Clone(b.Signers)})
+	return trust.Mark(&schemas.Inspection{Signers: slices.Clone(b.Signers), Description: b.Description})
 }

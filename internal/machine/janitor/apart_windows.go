@@ -1,0 +1,5 @@
+package janitor
+
+import "syscall"
+
+func apart() *syscall.SysProcAttr { return nil }

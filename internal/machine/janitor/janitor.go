@@ -1,0 +1,61 @@
+// Package janitor ends a process and removes a folder, even if this program is killed before it can.
+package janitor
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+)
+
+// script reads process ids until its input ends, as it does when this program dies. It stops each
+// process before it lists the children, so that none is started in between.
+const script = `
+trap '' INT HUP TERM
+while read -r line; do pid=$line; done
+end() {
+	kill -STOP "$1"
+	for child in $(pgrep -P "$1"); do end "$child"; done
+	kill -KILL "$1"
+}
+if [ -n "$pid" ]; then end "$pid"; kill -KILL "-$pid"; fi
+rm -rf -- "$1" || { sleep 1; rm -rf -- "$1"; }
+`
+
+// Janitor looks after one folder. Where there is no shell, it works only if Close is called.
+type Janitor struct {
+	folder string
+	shell  *exec.Cmd
+	input  io.WriteCloser
+}
+
+// Start takes a folder over.
+func Start(folder string) *Janitor {
+	j := &Janitor{folder: folder, shell: exec.Command("/bin/sh", "-c", script, "reprobox-janitor", folder)}
+	j.shell.Dir, j.shell.SysProcAttr = string(os.PathSeparator), apart()
+	if input, err := j.shell.StdinPipe(); err == nil && j.shell.Start() == nil {
+		j.input = input
+	}
+	return j
+}
+
+// Follow names the process to end, with its descendants and its group. Zero means that it has ended.
+func (j *Janitor) Follow(pid int) {
+	switch {
+	case j.input == nil:
+	case pid == 0:
+		fmt.Fprintln(j.input)
+	default:
+		fmt.Fprintln(j.input, pid)
+	}
+}
+
+// Close removes the folder.
+func (j *Janitor) Close() {
+	_ = os.RemoveAll(j.folder)
+	if j.input != nil {
+		j.Follow(0)
+		_ = j.input.Close()
+		_ = j.shell.Wait()
+	}
+}

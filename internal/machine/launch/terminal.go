@@ -1,0 +1,72 @@
+package launch
+
+import (
+	"context"
+	"io"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/creack/pty"
+	"golang.org/x/term"
+
+	"github.com/reprobox/reprobox/internal/machine/sandbox"
+)
+
+func (t Terminal) runBare(ctx context.Context, command sandbox.Command) (sandbox.Exit, error) {
+	if t.Direct {
+		var endStdout, endStderr func()
+		command.Stdout, endStdout = likeTerminal(command.Stdout, t.Stdout)
+		command.Stderr, endStderr = likeTerminal(command.Stderr, t.Stderr)
+		defer endStdout()
+		defer endStderr()
+	}
+	return sandbox.RunBare(ctx, command, t.Stdin)
+}
+
+// likeTerminal returns what a program is to write to, so that its output reaches a log and it sees a
+// terminal if the user has one. The function waits for the last of that output.
+func likeTerminal(log io.Writer, users io.Writer) (io.Writer, func()) {
+	file, ok := users.(*os.File)
+	if !ok || !term.IsTerminal(int(file.Fd())) {
+		return log, func() {}
+	}
+	ours, theirs, err := pty.Open()
+	if err != nil {
+		return log, func() {}
+	}
+	_ = pty.InheritSize(file, ours)
+	_, _ = term.MakeRaw(int(theirs.Fd())) // the user's own terminal turns the line ends
+	gate := &gatedWriter{to: log}
+	copied := make(chan struct{})
+	go func() {
+		_, _ = io.Copy(gate, ours) // a terminal ends in an error
+		_ = ours.Close()
+		close(copied)
+	}()
+	return theirs, func() {
+		_ = theirs.Close()
+		select {
+		case <-copied:
+		case <-time.After(500 * time.Millisecond): // a child of the program still has it open
+		}
+		gate.shut()
+	}
+}
+
+type gatedWriter struct {
+	mutex sync.Mutex
+	to    io.Writer
+}
+
+func (g *gatedWriter) Write(p []byte) (int, error) {
+	g.mutex.Lock()
+	defer g.mutex.Unlock()
+	return g.to.Write(p)
+}
+
+func (g *gatedWriter) shut() {
+	g.mutex.Lock()
+	defer g.mutex.Unlock()
+	g.to = io.Discard
+}

@@ -1,0 +1,90 @@
+package report
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/reprobox/reprobox/internal/privacy/redact"
+	"github.com/reprobox/reprobox/schemas"
+)
+
+const lineWidth = 110
+
+// WholeInspection is Inspection, and after it every string of the bundle's that the summary has not shown.
+func WholeInspection(in schemas.Inspection) Page {
+	p := Inspection(in)
+	for _, log := range in.Logs {
+		if text := strings.TrimSpace(log.Text); !slices.Equal(last(text, summaryLogLines), strings.Split(Clean(text), "\n")) {
+			p.add("Whole log", log.Name+":", indented(text))
+		}
+	}
+	for _, file := range in.Files {
+		at := slices.IndexFunc(in.Texts, func(text schemas.Log) bool { return text.Name == file.Path })
+		switch {
+		case file.Kind == schemas.LogFile:
+		case at >= 0:
+			p.add("File", file.Path+":", indented(in.Texts[at].Text))
+		default:
+			p.add("File", file.Path+" is inside, and is too large to show or is no text")
+		}
+	}
+	p.add("Other strings", otherStrings(in, Clean(p.Text()))...)
+	return p
+}
+
+func indented(text string) string {
+	return "  " + strings.ReplaceAll(strings.TrimRight(text, "\n"), "\n", "\n  ")
+}
+
+// otherStrings goes by the documents themselves, so that a new field is shown with no more done.
+func otherStrings(in schemas.Inspection, shown string) (lines []string) {
+	seen := map[string]bool{"": true}
+	visit := func(text string) {
+		for line := range strings.Lines(Clean(text)) {
+			line = strings.TrimSpace(line)
+			isNew := !seen[line] && !strings.Contains(shown, line)
+			seen[line] = true
+			switch end := len(lines) - 1; {
+			case !isNew:
+			case end >= 0 && len(lines[end])+len(line) < lineWidth:
+				lines[end] += " · " + line
+			default:
+				lines = append(lines, line)
+			}
+		}
+	}
+	redact.Each(&in.Cells, visit)
+	redact.Each(&in.Description, visit)
+	redact.Each(&in.Receipts, visit)
+	return lines
+}
+
+// columnNames returns the names of tables' columns that a bundle holds, less the made-up ones.
+func columnNames(d schemas.Description) (names []string) {
+	seen := map[string]bool{}
+	add := func(name string) {
+		if !seen[name] && !strings.HasPrefix(name, "zq") && strings.Trim(name, "0123456789") != "" {
+			seen[name] = true
+			names = append(names, shorten(name, 40))
+		}
+	}
+	for _, standIn := range d.StandIns {
+		redact.EditJSON(standIn.Recipe, func(key, text string) string {
+			if slices.Contains([]string{"header", "name", "names", "fields", "tables"}, key) {
+				add(text)
+			}
+			return text
+		})
+	}
+	var addVariables func([]schemas.Variable)
+	addVariables = func(variables []schemas.Variable) {
+		for _, variable := range variables {
+			for _, column := range variable.Columns {
+				add(column.Name)
+			}
+			addVariables(variable.Items)
+		}
+	}
+	addVariables(d.Variables)
+	return names
+}

@@ -1,0 +1,26 @@
+package quotes
+
+import "strings"
+
+// commonWords are those of errors and logs. Any prose holds them too, and they say nothing of it.
+var commonWords = map[string]bool{}
+
+func init() {
+	for _, each := range strings.Fields(`
+		the and but for from into with without not none nor all any are was were has have had been being can cannot could does did
+		must may should will would this that these those than then there when where which while only also both each either some same
+		such too use used using instead please see try got get set given found find expected expects expecting unexpected required
+		requires invalid valid unable failed fail error errors exception warning warnings info debug critical fatal root traceback
+		most recent call last first during handling above another occurred direct cause following file files directory line lines
+		module name named names defined attribute object objects type types value values key keys index indices indexes axis column
+		columns row rows length size shape shapes dimension dimensions array arrays list tuple dict str string strings int integer
+		float number numbers numeric bool boolean bytes byte true false nan inf null nat dtype int32 int64 float32 float64 literal
+		base convert converted conversion parse parsing format formats time date datetime data position match matches argument
+		arguments parameter parameters positional keyword missing unknown unsupported supported support operand operands operation
+		instances between range out bounds zero division one two more less empty contains contain input inputs output element
+		elements sequence item items label labels level function method class self return raise import new old default deprecated
+		version future removed allowed exist exists duplicate already non many per via series frame dataframe tensor
+		sample samples feature features codec decode encode start end saw field fields process status exit code command`) {
+		commonWords[each] = true
+	}
+}

@@ -1,0 +1,70 @@
+package redact
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestPasswordsAreFoundByTheCodesStructure(t *testing.T) {
+	// In each form, § is the password.
+	forms := []string{
+		`PASSWORD: str = "§"`, `pwd = '§'`, `DB_PASS = "§"`, `self.dbPassword = b"§"`, `user, passwd = "svc", "§"`, `cfg["db"]["password"] = "§"`,
+		`x = os.getenv("DB_PASSWORD", "§")`, `password = os.environ.get("X") or "§"`, `def f(host, *, secret="§"): pass`, `def f(a, pw="§"): pass`,
+		`get(url, auth=("svc", "§"))`, `HTTPBasicAuth("svc", "§")`, `ftp.login("svc", "§")`, `MySQLdb.connect("db", "svc", "§", "x")`,
+		`reader.option("password", "§")`, `parser.add_argument("-p", "--password", default="§")`, `run(["train", "--db-pass", "§"])`,
+		`if password == "§": pass`, `password = quote_plus("§")`, "password = (\n    '§'\n)", `password = """§"""`, `é = 1; pw = "§"`,
+		`odbc = "SERVER=db;UID=svc;PWD=§;"`, `sql = "CREATE USER svc WITH PASSWORD '§'"`, `sql = "create user svc identified by '§'"`,
+		`dsn = "host=db password=§ port=1"`, `url = "mysql+pymysql://svc:§@db/x"`, `system("mysql -u svc -p§ shop")`, `system("curl -u svc:§ $URL")`,
+		`system("PGPASSWORD=§ psql")`, `system("train --password §")`, `get_ipython().run_cell_magic('time', '', 'pw = "§"')`, "def broken(:\n    db_pw = '§'",
+	}
+	for _, password := range []string{"sunflower", "Tr9/Walrus88", "w4l!", "correct horse battery"} {
+		outlines := readAll(t, strings.Split(strings.ReplaceAll(strings.Join(forms, "\x00"), "§", password), "\x00")...)
+		for i, form := range forms {
+			if needsQuotes := strings.Contains(password, " "); needsQuotes && !strings.ContainsAny(form[strings.Index(form, "§")-1:][:1], `"'`) {
+				continue
+			}
+			code := strings.ReplaceAll(form, "§", password)
+			m, outline := New(Identity{}), outlines[i]
+			m.LearnCode(outline)
+			if masked, quoted := m.Code(outline), m.Text("Traceback:\n    "+code); strings.Contains(masked+quoted, password) {
+				t.Errorf("%s became\n%s\n%s", code, masked, quoted)
+			}
+		}
+	}
+}
+
+func TestAPasswordIsMaskedInEachOfItsSpellings(t *testing.T) {
+	m := New(Identity{})
+	m.LearnCode(read(t, `password = "it's p@ss/9"`))
+	if got := m.Text(`'it\'s p@ss/9' it%27s+p%40ss%2F9`); strings.Contains(got, "ss") {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestATokenIsMaskedOutsideStringsToo(t *testing.T) {
+	for form, secret := range map[string]string{
+		"token = §": "hf_" + fake(base62, 34), "login(§)": "ghp_" + fake(base62, 36), `f"{login("§")}"`: "hf_" + fake(base62, 35), "password = §": "Tr9Walrus88",
+	} {
+		m, outline := New(Identity{}), read(t, strings.ReplaceAll(form, "§", secret))
+		m.LearnCode(outline)
+		if got, want := m.Code(outline), strings.ReplaceAll(form, "§", m.Placeholder(secret)); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
+
+func TestWhatIsNoSecretStays(t *testing.T) {
+	code := `cache_key = "` + fake(hex, 32) + `"; model_key = "` + fake(hex, 40) + `"; tokenizer_sha = "` + fake(hex, 64) + `"
+routes = ["/home/index.html", "/Users/list"]
+u = {"spark": 1, "user": 2}; read(engine="spark")
+password_col = "password_hash"; secret_name = "prod-db-2024"; pwd = "/srv/app"; first_pass = "warm"; grades = {"pass": "green"}
+read_csv(dtype={"password": "string"}); credentials = "service.json"
+pad_token = "extra_id_100_pad"; db_pw2 = get(); connect(password=db_pw2); url = "https://host:8080/a/b@2x.png"
+print("--password PASSWORD is required", "the password is wrong")
+`
+	m, outline := New(Identity{Users: []string{"spark"}}), read(t, code)
+	m.LearnCode(outline)
+	if asCode, asText := m.Code(outline), m.Text(code); asCode != code || asText != code {
+		t.Errorf("it became\n%s\n%s", asCode, asText)
+	}
+}

@@ -1,0 +1,72 @@
+package redact
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+)
+
+// This file is the last look at what goes out. It trusts nothing that masking has done.
+
+// ErrSurvives means that a recognised secret is still in something that was about to go out.
+var ErrSurvives = errors.New("a secret could not be masked")
+
+// Check returns ErrSurvives if a text holds a known secret, or one of a known form. The place is for the error.
+func (m *Masker) Check(place, text string) error {
+	find := func(piece string) []span { return append(m.findKnown(piece, everywhere), scan(piece, formRules())...) }
+	if spans := inPieces(text, find); len(spans) > 0 {
+		return fmt.Errorf("%w in %s (%s)", ErrSurvives, place, spans[0].what)
+	}
+	return nil
+}
+
+// CheckStream is Check for a file's content, be it text or not.
+func (m *Masker) CheckStream(place string, content io.Reader) error {
+	return eachChunk(content, func(chunk string) error { return m.Check(place, withoutPadding(chunk)) })
+}
+
+// withoutPadding makes ASCII of the ASCII in UTF-16 and UTF-32, in which numpy keeps its strings.
+func withoutPadding(chunk string) string {
+	if !strings.Contains(chunk, "\x00") {
+		return chunk
+	}
+	narrow := make([]byte, 0, len(chunk))
+	zeros := 0
+	for i := range len(chunk) {
+		if chunk[i] == 0 {
+			zeros++
+			continue
+		}
+		if zeros != 0 && zeros != 1 && zeros != 3 {
+			narrow = append(narrow, '\n')
+		}
+		narrow, zeros = append(narrow, chunk[i]), 0
+	}
+	return string(narrow)
+}
+
+// Holds reports whether a file has a secret in it, masked or not. One that cannot be read may have.
+func (m *Masker) Holds(name string) bool {
+	file, err := os.Open(name)
+	if err != nil {
+		return true
+	}
+	defer file.Close()
+	first := true
+	return eachChunk(file, func(chunk string) error {
+		chunk = withoutPadding(chunk)
+		isSmall := first && len(chunk) < pieceBytes
+		first = false
+		spans := inPieces(chunk, func(piece string) []span { return append(m.findKnown(piece, everywhere), m.scan(piece)...) })
+		if isSmall {
+			spans = slices.Concat(spans, scanSettings(chunk))
+		}
+		if len(spans) > 0 {
+			return ErrSurvives
+		}
+		return nil
+	}) != nil
+}

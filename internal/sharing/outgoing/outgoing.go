@@ -1,0 +1,93 @@
+// Package outgoing takes the last look at a bundle before it is written or posted, and at the file that it would replace.
+package outgoing
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/reprobox/reprobox/bundle"
+	"github.com/reprobox/reprobox/internal/privacy/redact"
+	"github.com/reprobox/reprobox/schemas"
+)
+
+// Check returns redact.ErrSurvives if any byte that a bundle would hold is part of a secret that the masker recognises.
+func Check(masker *redact.Masker, contents bundle.Contents) error {
+	for _, cell := range contents.Cells {
+		if err := masker.Check(fmt.Sprint("cell ", cell.Number), cell.Source+"\n"+cell.Code); err != nil {
+			return err
+		}
+	}
+	description := contents.Description
+	for _, file := range contents.Files {
+		description.Files = append([]schemas.File{file.File}, description.Files...)
+	}
+	encoded, err := json.MarshalIndent(description, "", "")
+	if err != nil {
+		return err
+	}
+	if err := masker.Check("the description", string(encoded)); err != nil {
+		return err
+	}
+	for _, file := range contents.Files {
+		if err := checkFile(masker, file); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func checkFile(masker *redact.Masker, file bundle.File) error {
+	if file.Source == "" {
+		return masker.CheckStream(file.Path, bytes.NewReader(file.Data))
+	}
+	content, err := os.Open(file.Source)
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	return masker.CheckStream(file.Path, content)
+}
+
+// CheckBundle is Check for a bundle that exists, and for the secrets that this machine knows.
+func CheckBundle(b *bundle.Bundle) error {
+	masker := MaskerFor(b)
+	if err := Check(masker, bundle.Contents{Description: b.Description, Cells: b.Cells}); err != nil {
+		return err
+	}
+	return b.EachFile(func(file schemas.File, content io.Reader) error { return masker.CheckStream(file.Path, content) })
+}
+
+// MaskerFor returns this machine's masker. It leaves a bundle's own names alone, as the one that made the bundle did.
+func MaskerFor(b *bundle.Bundle) *redact.Masker {
+	masker := redact.Here()
+	masker.LearnPublic(PublicWords(b.Description))
+	return masker
+}
+
+// PublicWords returns the names and versions of a bundle's packages.
+func PublicWords(d schemas.Description) (words []string) {
+	for _, p := range d.Packages {
+		words = append(append(words, p.Name, p.Version), p.Modules...)
+	}
+	return words
+}
+
+// MayReplace returns an error if a file is there that is neither a bundle nor empty.
+func MayReplace(path string) error {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() == 0 {
+		return nil //nolint:nilerr // there is nothing to lose
+	}
+	b, err := bundle.Open(path)
+	switch {
+	case err == nil:
+		return b.Close()
+	case errors.Is(err, bundle.ErrUnsigned) || strings.HasSuffix(path, bundle.Suffix):
+		return nil
+	}
+	return fmt.Errorf("-o %s would overwrite a file that is not a bundle; choose another name", path)
+}

@@ -1,0 +1,59 @@
+"""Tell the names of a table's fields from its data. A name is stored, so it takes evidence to be one."""
+
+from __future__ import annotations
+
+import collections
+import re
+from typing import Any, Container, Sequence
+
+NUMBER = re.compile(r" *[-+]?(?:\d+(?P<point>[.,]\d*)?|(?P<bare>\.\d+))(?P<power>[eE][-+]?\d{1,2})? *")
+_NOT_A_NAME = re.compile(r"\S@\S|://|\d{5}|^[\W\d]+$|^.{65}|^(?i:n/?a|nan|null|none|true|false)$")
+_FIELD = re.compile(r"_?[a-z]+([A-Z_][a-z]+)*_?\d?")
+
+
+def simplified(name: str) -> str:
+    """Drop the case and the separators, which code often changes before it spells a name."""
+    return re.sub(r"[\W_]+", "", name.lower())
+
+
+def of_rows(rows: Sequence[Sequence[str]], spelled: Container[str]) -> list[str | None] | None:
+    """Return the first row with None for each cell that may be data, or None if all of it may be.
+
+    `spelled` has the code's own words, simplified.
+    """
+    first, rest = rows[0], rows[1:200]
+    if [name for name in first if name] == [str(i) for i in range(len(first) - (first[0] == ""))]:
+        return list(first) if len(first) > 2 else None
+    columns = [[row[i] for row in rest if i < len(row)] for i in range(len(first))]
+    names = [(name, column) for name, column in zip(first, columns) if name]
+    if any(name in column and not NUMBER.fullmatch(name) for name, column in names):
+        return None
+    over_numbers = 0 if any(_NOT_A_NAME.search(name) for name, _ in names) else sum(_are_numbers(c) for _, c in names)
+    # One word in a column of numbers may be a dirty value, and the rest of its row a record.
+    header: list[str | None] = []
+    for name, column in zip(first, columns):
+        is_real = over_numbers > 1 or (over_numbers == 1 and not _resembles(name, column))
+        header.append(name if is_real or not name or simplified(name) in spelled else None)
+    return header if any(name and not NUMBER.fullmatch(name) for name in header) else None
+
+
+def of_text_reader(frame: Any, names: list[Any]) -> list[str]:
+    """Return the columns of a table that was read from text, unless they may be its first record."""
+    are_names = all(type(name) is str and not _NOT_A_NAME.search(name) for name in names)
+    return names if are_names and sum(dtype.kind in "iuf" for dtype in frame.dtypes) > 1 else []
+
+
+def of_records(keys: Sequence[str], kinds: Sequence[str]) -> bool:
+    """Tell whether the keys that records share are fields. Keys made of data have values of one kind."""
+    return len(set(kinds)) > 1 and all(_FIELD.fullmatch(key) for key in keys)
+
+
+def _are_numbers(column: list[str]) -> bool:
+    return sum(map(bool, map(NUMBER.fullmatch, column))) * 2 > len(column)
+
+
+def _resembles(cell: str, column: list[str]) -> bool:
+    def form(text: str) -> tuple[bool, bool, bool]:
+        return text[:1].isupper(), any(map(str.isalpha, text)), any(map(str.isdigit, text))
+
+    return collections.Counter(map(form, column))[form(cell)] * 4 > len(column)

@@ -1,0 +1,127 @@
+"""Read values through the methods of Python and its libraries, passing over all that a subclass overrides."""
+
+from __future__ import annotations
+
+import contextlib
+import datetime
+import itertools
+import re
+import sys
+from typing import Any
+
+_KINDS = {
+    "bool": "bool", "bool_": "bool", "int": "int", "integer": "int", "float": "float", "floating": "float",
+    "Decimal": "decimal", "str": "text", "bytes": "bytes", "NoneType": "none", "NAType": "na", "NaTType": "nat",
+    "datetime": "datetime", "date": "date", "timedelta": "timedelta", "dict": "dict", "list": "list", "tuple": "tuple",
+    "set": "set", "DataFrame": "frame", "Series": "series", "ndarray": "array", "Tensor": "array",
+    "EagerTensor": "array", "ResourceVariable": "array", "ArrayImpl": "array", "DeviceArray": "array",
+    "RaggedTensor": "ragged", "spmatrix": "sparse", "sparray": "sparse",
+}  # fmt: skip
+_HOMES = ("builtins", "datetime", "decimal", "numpy", "pandas", "scipy", "torch", "tensorflow", "jax", "jaxlib")
+_CONTAINERS: dict[str, Any] = {"list": list, "tuple": tuple, "set": set, "dict": dict}
+_EPOCH_DAY = datetime.date(1970, 1, 1).toordinal()
+_MAX_CHARACTERS = 1 << 16
+
+
+def loaded(name: str) -> Any:
+    """Return a library that a value in hand came from."""
+    return sys.modules[name]
+
+
+def home(kind: type) -> str:
+    """Name the known library that defines a type, or return "" for anyone else's."""
+    name = str(kind.__module__).partition(".")[0]
+    return name if name in _HOMES else ""
+
+
+def kind_of(kind: type) -> str:
+    """Name the way in which values of a type are described, which is "opaque" if there is none."""
+    known = [base for base in kind.__mro__ if home(base) and base.__name__ in _KINDS]
+    if not known or (not home(kind) and home(known[0]) in ("scipy", "tensorflow", "jax", "jaxlib")):
+        return "opaque"
+    return _KINDS[known[0].__name__]
+
+
+def spread(total: int, count: int) -> list[int]:
+    """Choose about `count` places in order. An even stride could keep step with a pattern in the data."""
+    step = total // count + 1
+    return [min(total - 1, at + (at * 2654435761 >> 16) % step) for at in range(0, total, step)]
+
+
+def numbers(values: list[Any], method: str) -> list[Any]:
+    """Convert numbers with `__int__` or `__float__`."""
+    convert = {
+        kind: getattr(next(base for base in kind.__mro__ if home(base) and hasattr(base, method)), method)
+        for kind in set(map(type, values))
+    }
+    return [convert[type(value)](value) for value in values]
+
+
+def text(value: Any) -> str:
+    """Return the start of a string, or of bytes as Latin-1."""
+    if issubclass(type(value), bytes):
+        return bytes.__getitem__(value, slice(_MAX_CHARACTERS)).decode("latin-1")
+    return str.__getitem__(value, slice(_MAX_CHARACTERS))
+
+
+def seconds(value: Any) -> int:
+    """Turn a time into whole seconds since 1970, as its own clock reads."""
+    if issubclass(type(value), datetime.timedelta):
+        return int((type(value) if home(type(value)) else datetime.timedelta).total_seconds(value))
+    clock = datetime.datetime.time(value) if issubclass(type(value), datetime.datetime) else datetime.time()
+    return (datetime.date.toordinal(value) - _EPOCH_DAY) * 86400 + clock.hour * 3600 + clock.minute * 60 + clock.second
+
+
+def length(kind: str, container: Any) -> int:
+    return int(_CONTAINERS[kind].__len__(container))
+
+
+def items(kind: str, container: Any, count: int) -> list[Any]:
+    """Return no more than about `count` of a container's items. Those of a dictionary are pairs."""
+    base, total = _CONTAINERS[kind], length(kind, container)
+    if kind in ("list", "tuple") and total > count:
+        return [base.__getitem__(container, at) for at in spread(total, count)]
+    return list(itertools.islice(dict.items(container) if kind == "dict" else base.__iter__(container), count))
+
+
+def without_overrides(kind: type) -> Any:
+    """Return a context in which a subclass of torch's tensor sees no operation."""
+    is_tensor = any(home(base) == "torch" for base in kind.__mro__)
+    return loaded("torch")._C.DisableTorchFunction() if is_tensor else contextlib.nullcontext()
+
+
+def of_library(value: Any) -> Any:
+    """Return an array or a table as its library's own class, sharing its data."""
+    kind = type(value)
+    if home(kind):
+        return value
+    library = next(filter(None, map(home, kind.__mro__)))
+    if library == "numpy":
+        return loaded("numpy").ndarray.view(value, loaded("numpy").ndarray)
+    if library == "pandas":
+        table = loaded("pandas").DataFrame if kind_of(kind) == "frame" else loaded("pandas").Series
+        return table(value, copy=False)
+    with without_overrides(kind):
+        return loaded("torch").Tensor.detach(value)
+
+
+def label(name: Any) -> Any:
+    """Return a column's label as JSON can hold it."""
+    kind = kind_of(type(name))
+    if kind == "tuple":
+        return [label(each) for each in items(kind, name, 16)]
+    if kind == "int":
+        return numbers([name], "__int__")[0]
+    if kind == "text":
+        return text(name)
+    return None if name is None else str(name) if home(type(name)) and kind not in _CONTAINERS else type(name).__name__
+
+
+def dtype_name(dtype: Any) -> str:
+    """Name a dtype, but for the fields' names and the fill values that some spell out."""
+    if home(type(dtype)) == "tensorflow":
+        return str(dtype.name)
+    if home(type(dtype)) == "numpy" and dtype.names:
+        return "void"
+    name = str(dtype) if home(type(dtype)) or type(dtype) is str else "object"
+    return "object" if re.search(r"struct<|Sparse\[(object|str)", name) else name.replace("torch.", "")

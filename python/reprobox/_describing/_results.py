@@ -1,0 +1,98 @@
+"""Journal recipes for what statements have read: a quick one at once, and a thorough one when a bundle is made."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+import time
+from typing import Any, Callable, Container, Mapping
+
+from . import _headers, _plain, _profile, _profile_arrays  # noqa: F401 (or the first statement would pay for its import)
+from ._later import Later
+
+# A quick description may take this long, and this share of its statement's time besides.
+_FREE_SECONDS = 0.007
+_SHARE = 0.04
+_QUICK_SAMPLE = 500
+_SAMPLE = 20_000
+_MAX_HEADER = 2000
+_MAX_TRIED_BYTES = 128 << 20
+# These readers return a table under its source's own names. The others take a text's first line for them.
+_SCHEMA_READER = re.compile(r"read_(sql\w*|parquet|feather|orc|gbq|stata|sas|spss)|to_dataframe|fetch_?df")
+_TEXT_READER = re.compile(r"read_(csv|table|excel|fwf)")
+
+
+class Results:
+    """The statements of one journal that brought data in."""
+
+    def __init__(self, namespace: Mapping[str, Any], words: Container[str], write: Callable[..., None]) -> None:
+        self._namespace, self._write = namespace, write
+        self._profiler = _profile.Profiler((), words, _QUICK_SAMPLE)
+        #: The strings that the code spells.
+        self.literals = self._profiler.literals
+        self._later = Later(namespace)
+        self._events: list[dict[str, Any]] = []
+
+    def __len__(self) -> int:
+        return len(self._events)
+
+    def add(self, facts: dict[str, Any], through: list[str], reader: str, seconds: float) -> None:
+        """Journal a statement that has just taken some seconds. The facts are fields of its event."""
+        profiler, number = self._profiler, len(self._events) + 1
+        profiler.deadline = time.thread_time() + _FREE_SECONDS + _SHARE * seconds
+        profiler.limit = min(_SAMPLE, int(_QUICK_SAMPLE + seconds * _SAMPLE / 4))
+        recipe: dict[str, Any] = {"values": {}, "handles": facts["handles"], "through": through}
+        event: dict[str, Any] = dict(facts, id=number, recipe=recipe, headers=[])
+        for name in facts["names"]:
+            self._later.note(number, name)
+            event["headers"] += _header_of(self._namespace[name], reader)
+            with contextlib.suppress(_profile.TooSlow):
+                recipe["values"][name] = profiler.parts([self._namespace[name]])
+        self._events.append(event)
+        self._journal(event)
+
+    def describe_thoroughly(self, folder: str) -> None:
+        """Journal each statement again, as far as its values are still to be had."""
+        if not self._events:
+            return
+        profiler = _profile.Profiler(self.literals, self._profiler.words, _SAMPLE)
+        profiler.strings, profiler.pools = set(self._profiler.strings), self._profiler.pools
+        for event in self._events:
+            values = dict(event["recipe"]["values"])
+            for name in event["names"]:
+                with contextlib.suppress(Exception):  # the quick description then stands
+                    values.update((name, profiler.parts([value])) for value in self._later.find(event["id"], name))
+            if values != event["recipe"]["values"]:
+                event["recipe"]["values"] = values
+                self._journal(event)
+        profiler.write_strings(os.path.join(folder, "strings.txt"))
+
+    def worth_trying(self) -> list[str]:
+        """Name the variables whose real values the check may try, before it advises `--keep`."""
+        names, room = [], _MAX_TRIED_BYTES
+        for event in reversed(self._events):
+            for name, parts in event["recipe"]["values"].items():
+                is_plain = name in self._namespace and _plain.home(type(self._namespace[name]))
+                if is_plain and name not in names and _profile.size(parts) <= room:
+                    names.append(name)
+                    room -= _profile.size(parts)
+        return names
+
+    def _journal(self, event: dict[str, Any]) -> None:
+        values = event["recipe"]["values"]
+        summary = "; ".join(_profile.summary(values[name]) for name in event["names"] if name in values)
+        unfinished = len(values) < len(event["names"])
+        self._write("statement", **event, summary=summary, bytes=_profile.size(values), unfinished=unfinished)
+
+
+def _header_of(value: Any, reader: str) -> list[str]:
+    if _plain.kind_of(type(value)) != "frame" or not (
+        _SCHEMA_READER.fullmatch(reader) or _TEXT_READER.fullmatch(reader)
+    ):
+        return []
+    frame = _plain.of_library(value)
+    names = frame.columns[:_MAX_HEADER].tolist()
+    if _TEXT_READER.fullmatch(reader):
+        return _headers.of_text_reader(frame, names) if len(names) < _MAX_HEADER else []
+    return [name for name in (*names, *frame.index.names) if type(name) is str]

@@ -1,0 +1,104 @@
+"""Keep what is written to descriptor 2, where a dying process says its last words.
+
+The descriptor leads to a process of its own, which logs what comes and passes it on. A thread would die
+with those words unread. A file would be no pipe or terminal to the children, and could fill up.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import select
+import subprocess
+import sys
+import time
+
+from . import _files
+
+_RELAY = os.path.join(os.path.dirname(os.path.abspath(__file__)), "_relay.py")
+_MAX_WAIT = 0.25
+_QUIET_LOOKS = 3
+
+
+class NativeStderr:
+    """Has descriptor 2 relayed, from its start to `close`."""
+
+    def __init__(self, folder: str) -> None:
+        _files.append(folder, "stderr.log", b"")
+        self._path = os.path.join(folder, "stderr.log")
+        self._size = 0
+        with contextlib.ExitStack() as stack:
+            reader, writer = _like_stderr()
+            stack.callback(os.close, reader)
+            stack.callback(os.close, writer)
+            command = [sys.executable, "-I", "-S", _RELAY, self._path]
+            # In a session of its own, it outlasts the signals that interrupt and kill a kernel.
+            self._relay = subprocess.Popen(
+                command, stdin=reader, stdout=2, stderr=subprocess.DEVNULL, cwd=os.sep, start_new_session=True
+            )
+            if hasattr(os, "fork") and self._relay.wait() != 0:
+                raise OSError(f"{sys.executable} could not run {_RELAY}")
+            self._original, self._ours = os.dup(2), os.fstat(writer)
+            os.dup2(writer, 2)
+
+    def settle(self) -> None:
+        """Give output that is on its way a moment to arrive, so that it lands in the cell that made it."""
+        if self._is_quiet():
+            return
+        quiet, deadline = 0, time.monotonic() + _MAX_WAIT
+        while quiet < _QUIET_LOOKS and time.monotonic() < deadline:
+            time.sleep(0.001)
+            quiet = quiet + 1 if self._is_quiet() else 0
+
+    def mend(self) -> None:
+        """Give the descriptor back if someone has killed the relay."""
+        if hasattr(select, "poll"):
+            poll = select.poll()
+            poll.register(2, 0)
+            if any(events & (select.POLLERR | select.POLLHUP) for _, events in poll.poll(0)):
+                self._give_back()
+
+    def close(self) -> None:
+        self.settle()
+        self._give_back()
+        os.close(self._original)
+
+    def _give_back(self) -> None:
+        with contextlib.suppress(OSError):
+            if os.path.samestat(os.fstat(2), self._ours):
+                os.dup2(self._original, 2)
+
+    def _is_quiet(self) -> bool:
+        before = self._size
+        with contextlib.suppress(OSError):
+            self._size = os.path.getsize(self._path)
+        return self._size == before and not _is_unread(2) and not _is_unread(self._original)
+
+
+def _like_stderr() -> tuple[int, int]:
+    """Return the two ends of a terminal if descriptor 2 is one, or else of a pipe."""
+    if sys.platform == "win32" or not os.isatty(2):
+        return os.pipe()
+    import fcntl
+    import termios
+    import tty
+
+    reader, writer = os.openpty()
+    tty.setraw(writer)
+    fcntl.ioctl(writer, termios.TIOCSWINSZ, fcntl.ioctl(2, termios.TIOCGWINSZ, bytes(8)))
+    return reader, writer
+
+
+def _is_unread(descriptor: int) -> bool:
+    """Tell whether a pipe has bytes in it."""
+    if sys.platform == "win32":
+        return False
+    import fcntl
+    import stat
+    import termios
+
+    try:
+        is_pipe = stat.S_ISFIFO(os.fstat(descriptor).st_mode)
+        return is_pipe and any(fcntl.ioctl(descriptor, termios.FIONREAD, bytes(4)))
+    except OSError:
+        return False

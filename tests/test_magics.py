@@ -1,0 +1,112 @@
+"""The magics' flags, progress and cards, in a real kernel. test_jupyterlab.py has them in the browser."""
+
+import json
+import os
+
+import pytest
+
+from run_notebook import Died
+from support import until
+from test_death import NEWS
+
+
+@pytest.fixture
+def kernel(start_kernel, newest_python):
+    return start_kernel(newest_python)
+
+
+def save(box, name, *sources):
+    cells = [{"cell_type": "code", "source": source} for source in sources]
+    return str(box.write(name, json.dumps({"nbformat": 4, "cells": cells})))
+
+
+def test_flags_are_checked_before_the_cell_runs(box, kernel):
+    box.write("data.csv", "a,b\n")
+    for flags, said in [("--bogus", "not defined: -bogus"), ("-o data.csv", "not a bundle"), ("'", "No closing")]:
+        assert said in kernel.run(f"%%reprobox {flags}\nran = 1 / 0").stderr
+    for cell in ("%%reprobox --help\nran = 1", "%reprobox --help"):
+        shown = kernel.run(cell).stdout
+        assert "%%reprobox [flags]" in shown
+        assert "--include" in shown
+        assert "--python" not in shown
+    assert kernel.run("ran").error == "NameError"
+    assert "did you mean --include data.csv?" in kernel.run("%reprobox data.csv").stderr
+    assert "not a bundle" in kernel.run("%reprobox -o data.csv").stderr
+    assert (box.folder / "data.csv").read_text() == "a,b\n"
+
+
+def test_no_command_overwrites_a_file_that_is_no_bundle(box):
+    box.capture("1 / 0", flags=["--no-check"])
+    for command in (["capture", "notebook.py"], ["shrink", "bug.tgz"], ["pull", "bug.tgz"]):
+        assert "not a bundle" in box.run(*command, "-o", "notebook.py", status=2).stderr
+    assert "1 / 0" in (box.folder / "notebook.py").read_text()
+
+
+def test_an_interrupt_skips_the_check_and_keeps_the_bundle(box, kernel):
+    kernel.run("import sys, time\n'ipykernel' in sys.modules or time.sleep(50)\n1 / 0")
+    running = kernel.start("%reprobox -o bug.tgz")
+    assert "Interrupt to skip the check" in kernel.next_display(running)
+    kernel.interrupt()
+    shown = kernel.finish(running)
+    assert (shown.error, shown.stderr) == ("", "")
+    assert "not run. It was interrupted." in shown.text
+    assert box.inspect()["failure"]["type"] == "ZeroDivisionError"
+
+
+def test_a_stopped_cell_is_captured_as_a_hang(box, kernel, newest_python):
+    kernel.run("1 / 0")
+    kernel.run("import threading\ndef wait():\n    open('started', 'w').close()\n    threading.Event().wait()")
+    running = kernel.start("wait()")
+    until((box.folder / "started").exists, "the cell has started")
+    kernel.interrupt()
+    kernel.finish(running)
+    shown = kernel.run("%reprobox -o bug.tgz")
+    assert "Captured a hang" in shown.text, shown.stderr
+    assert "reproduced, in a fresh" in shown.text
+    kernel.run("x = 1")
+    assert "Captured ZeroDivisionError" in kernel.run("%reprobox --no-check").text
+
+
+@pytest.mark.parametrize("ask", ["input('rows? ')", "__import__('getpass').getpass()"])
+def test_a_cell_that_asks_gets_a_next_step(box, kernel, ask):
+    kernel.answer(f"answer = {ask}", "Typed9Walrus")
+    kernel.run("1 / 0")
+    shown = kernel.run("%reprobox -o bug.tgz").text
+    assert "Cell 2 waits for a typed answer" in shown
+    assert "To make it fail again" not in shown
+    assert "Walrus" not in box.run("inspect", "bug.tgz").stdout
+
+
+def test_the_card_names_cells_that_the_saved_notebook_lacks(box, start_kernel, newest_python):
+    kernel = start_kernel(newest_python, JPY_SESSION_NAME=str(box.folder / "a.ipynb"))
+    for cell in ("x = 1", "y = 2", "1 / 0"):
+        kernel.run(cell)
+    save(box, "a.ipynb", "x = 1", "y = 2", "1 / 0")
+    assert "no longer" not in kernel.run("%reprobox --no-check").text
+    save(box, "a.ipynb", "x = 1", "1 / 0")
+    assert "no longer in the notebook are inside, as they ran: 3." in kernel.run("%reprobox --no-check").text
+
+
+def test_colab_is_handed_the_file(box, kernel):
+    box.write("google/colab/files.py", "def download(path):\n    print('sent', path)")
+    kernel.run("type(get_ipython()).__module__ = 'google.colab._shell'\n1 / 0")
+    assert kernel.run("%reprobox -o bug.tgz --no-check").stdout == f"sent {box.folder}/bug.tgz\n"
+
+
+@pytest.mark.parametrize("front_end", ["jupyter", "vs-code"])
+def test_a_death_follows_its_notebook_through_a_rename(box, start_kernel, newest_python, front_end):
+    def open_notebook(path):
+        if front_end == "jupyter":
+            kernel = start_kernel(newest_python, load=False, JPY_SESSION_NAME=path)
+            return kernel, kernel.run("%load_ext reprobox").stderr
+        kernel = start_kernel(newest_python)  # as --autoload has it, before the editor says which notebook this is
+        kernel.run(f"__vsc_ipynb_file__ = {path!r}")
+        return kernel, kernel.run("pass").stderr
+
+    dying = "import os; os.abort()"
+    kernel, _ = open_notebook(save(box, "Untitled.ipynb", dying))
+    with pytest.raises(Died):
+        kernel.run(dying)
+    os.rename(box.folder / "Untitled.ipynb", box.folder / "model.ipynb")
+    assert open_notebook(save(box, "Untitled.ipynb", ""))[1] == ""
+    assert open_notebook(str(box.folder / "model.ipynb"))[1] == NEWS
