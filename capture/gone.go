@@ -20,7 +20,7 @@ func noteGone(session *journal.Session, last int) []schemas.Note {
 			return slices.Contains(later.Deleted, cell.ID) || later.ID == cell.ID && later.Source != cell.Source
 		})
 		if unsaved := cell.Time < savedAt && !saved[strings.TrimSpace(cell.Source)]; (replaced || unsaved) && !isOurs(cell) {
-			gone = append(gone, fmt.Sprint(cell.Number))
+			gone = append(gone, fmt.Sprint("cell ", cell.Number))
 		}
 	}
 	if gone == nil {

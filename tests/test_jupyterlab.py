@@ -135,7 +135,7 @@ def test_the_notebook_holds_only_what_it_shows_and_downloads_the_right_file(box,
     lab.run(LOAD, "hidden = 'in a deleted cell'")
     lab.command("notebook:delete-cell")
     shown = lab.run("1 / 0", "%reprobox --include large.bin")
-    assert "no longer in the notebook are inside, as they ran: 2." in shown
+    assert "no longer in the notebook are inside, as they ran: cell 2." in shown
     lab.screenshot("jupyterlab-card")
     name = "my-analysis.reprobox.tar.gz"
     assert lab.download() == (box.folder / "work" / name).read_bytes()

@@ -111,7 +111,7 @@ def test_output_shows_once_in_its_own_cell_and_stderr_is_kept(box, start_kernel,
     kernel.run("%reload_ext reprobox")
     kernel.run("import os, sys, subprocess, time\nrow = 'PRIV' + 'ATE'")
     for n in range(30):
-        assert kernel.run(f"_ = os.write(2, b'native {n}\\n')").stderr == f"native {n}\n"
+        assert kernel.run(f"os.write(2, b'native {n}\\n'); time.sleep(0.05)").stderr == f"native {n}\n"
     assert kernel.run("os.write(2, b'slow\\n'); time.sleep(0.3)").stderr == "slow\n"
     assert kernel.run("print(row); print('python', file=sys.stderr); row").stdout == "PRIVATE\n"
     kernel.run("1 / 0")

@@ -84,7 +84,7 @@ def test_the_card_names_cells_that_the_saved_notebook_lacks(box, start_kernel, n
     save(box, "a.ipynb", "x = 1", "y = 2", "1 / 0")
     assert "no longer" not in kernel.run("%reprobox --no-check").text
     save(box, "a.ipynb", "x = 1", "1 / 0")
-    assert "no longer in the notebook are inside, as they ran: 3." in kernel.run("%reprobox --no-check").text
+    assert "no longer in the notebook are inside, as they ran: cell 3." in kernel.run("%reprobox --no-check").text
 
 
 def test_colab_is_handed_the_file(box, kernel):

@@ -12,7 +12,7 @@ from . import _headers, _plain, _profile, _profile_arrays  # noqa: F401 (or the 
 from ._later import Later
 
 # A quick description may take this long, and this share of its statement's time besides.
-_FREE_SECONDS = 0.007
+_FREE_SECONDS = 0.005
 _SHARE = 0.04
 _QUICK_SAMPLE = 500
 _SAMPLE = 20_000

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import contextlib
 import itertools
 import types
@@ -43,11 +44,13 @@ def holds_array(shape: Shape) -> bool:
 
 def _describe(name: str, value: Any, words: Container[str], depth: int) -> Shape:
     kind = type(value)
+    if kind is int or kind is float or kind is bool:
+        return {"name": name, "type": kind.__name__}
     library = _library(kind)
     shape: Shape = {"name": name, "type": kind.__name__ if library == "builtins" else f"{library}.{kind.__name__}"}
     # A deleted buffer or a nested tensor raises here. What was read until then still stands.
     with contextlib.suppress(Exception):
-        if any(_library(base) in _LIBRARIES for base in kind.__mro__):
+        if library != "builtins" and any(_library(base) in _LIBRARIES for base in kind.__mro__):
             with _plain.without_overrides(kind):
                 _add_array(shape, value)
             spec = None if "shape" in shape else _attribute(value, "element_spec")
@@ -120,7 +123,7 @@ def _dimension(dim: Any) -> int | None:
 
 
 def _add_items(shape: Shape, value: Any, words: Container[str], depth: int) -> None:
-    if any(base.__name__ == "UserDict" for base in type(value).__mro__):
+    if collections.UserDict in type(value).__mro__:
         value = object.__getattribute__(value, "__dict__")["data"]
     base: Any = next((sized for sized in _SIZED if issubclass(type(value), sized)), None)
     if base is None:

@@ -125,7 +125,7 @@ class Extension:
             if info.store_history:
                 self._tell_news()
             if self._recorder is not None:
-                self._recorder.before_cell(info, nested=len(_running_cells()) > 1)
+                self._recorder.before_cell(info, nested=self._recorder.journal.running and len(_running_cells()) > 1)
         except Exception as error:
             self._give_up(error)
 

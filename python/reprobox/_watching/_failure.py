@@ -59,7 +59,7 @@ def is_library(filename: str) -> bool:
 
 def stable_name(filename: str) -> str:
     """Drop the prompt number, which IPython's releases count differently, from a cell's file name."""
-    return re.sub(r"^<ipython-input-\d+-", "<ipython-input-", filename)
+    return re.sub(r"^<ipython-input-\d+-", "<ipython-input-", filename) if filename[:1] == "<" else filename
 
 
 def raised(error: BaseException, sources: Sources, words: Container[str] | None) -> Record:

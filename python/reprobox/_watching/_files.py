@@ -7,6 +7,7 @@ import os
 from typing import Any, Mapping
 
 VERSION = 1
+_encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
 def open_private(folder: str, name: str) -> int:
@@ -16,7 +17,7 @@ def open_private(folder: str, name: str) -> int:
 
 
 def event_line(event: str, fields: Mapping[str, Any]) -> bytes:
-    return json.dumps({event: fields}, separators=(",", ":")).encode() + b"\n"
+    return _encode({event: fields}).encode() + b"\n"
 
 
 def write_all(fd: int, data: bytes) -> None:

@@ -64,6 +64,8 @@ class Journal:
         self._observer = self.witness.observer
         self._unwatch: Callable[[], None] = lambda: None
         self._observing = threading.Lock()
+        #: Says how much is in stderr.log. A kernel, which knows without asking the disk, replaces it.
+        self.stderr_size: Callable[[], int] = self._stderr_size
         self._started = 0.0
         self._size = 0
         self._pid = os.getpid()
@@ -167,7 +169,7 @@ class Journal:
             source=source,
             code=code,
             file=_failure.stable_name(filename),
-            stderr_offset=self._stderr_size(),
+            stderr_offset=self.stderr_size(),
             time=0 if late else time.time(),
             **(place or {}),
             **self._changed(self._mentioned),
@@ -180,13 +182,17 @@ class Journal:
             self.witness.caught.forget()
         self._started = time.monotonic()
 
+    def seconds(self) -> float:
+        """Return how long the running cell has taken."""
+        return time.monotonic() - self._started
+
     def end(self, error: BaseException | None) -> None:
         """Record how the running cell ended, and what it changed."""
-        seconds = time.monotonic() - self._started
+        seconds = self.seconds()
         fields: dict[str, Any] = {"seconds": round(seconds, 4)}
         if self._inputs is not None:
             self._inputs.end(error)
-        self.observe(thorough=error is not None or seconds > 0.2)
+        self.observe(thorough=error is not None or seconds > 0.2, quick=seconds < 0.02)
         if error is None or not is_failure(error):
             self.end_as("ok", **fields, **self._changed(self._mentioned))
         elif isinstance(error, KeyboardInterrupt):
@@ -239,8 +245,10 @@ class Journal:
         if self.running and self._observer.imports_settled():
             self.observe(thorough=True)
 
-    def observe(self, thorough: bool = False) -> None:
-        """Record what the process has loaded since the last look."""
+    def observe(self, thorough: bool = False, quick: bool = False) -> None:
+        """Record what the process has loaded since the last look. A quick cell has installed nothing."""
+        if quick and not thorough and self._observer.seems_unchanged():
+            return
         if os.getpid() != self._pid:  # the lock may have been held at the fork
             return
         # A deleted working folder makes relative paths unreadable; the cell's record matters more.

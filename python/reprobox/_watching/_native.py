@@ -9,11 +9,17 @@ from __future__ import annotations
 import contextlib
 import os
 import select
+import stat
 import subprocess
 import sys
 import time
 
 from . import _files
+
+if sys.platform != "win32":
+    import fcntl
+    import termios
+    import tty
 
 _RELAY = os.path.join(os.path.dirname(os.path.abspath(__file__)), "_relay.py")
 _MAX_WAIT = 0.25
@@ -26,7 +32,9 @@ class NativeStderr:
     def __init__(self, folder: str) -> None:
         _files.append(folder, "stderr.log", b"")
         self._path = os.path.join(folder, "stderr.log")
-        self._size = 0
+        #: That of the log, a moment ago.
+        self.size = 0
+        self._settled_size = 0
         with contextlib.ExitStack() as stack:
             reader, writer = _like_stderr()
             stack.callback(os.close, reader)
@@ -48,10 +56,11 @@ class NativeStderr:
         quiet, deadline = 0, time.monotonic() + _MAX_WAIT
         while quiet < _QUIET_LOOKS and time.monotonic() < deadline:
             time.sleep(0.001)
-            quiet = quiet + 1 if self._is_quiet() else 0
+            quiet = quiet + 1 if self._is_quiet() and not _is_unread(self._original) else 0
 
-    def mend(self) -> None:
-        """Give the descriptor back if someone has killed the relay."""
+    def look(self) -> None:
+        """Note the log's size, and give the descriptor back if someone has killed the relay."""
+        self._measure()
         if hasattr(select, "poll"):
             poll = select.poll()
             poll.register(2, 0)
@@ -69,20 +78,22 @@ class NativeStderr:
                 os.dup2(self._original, 2)
 
     def _is_quiet(self) -> bool:
-        before = self._size
-        with contextlib.suppress(OSError):
-            self._size = os.path.getsize(self._path)
-        return self._size == before and not _is_unread(2) and not _is_unread(self._original)
+        before, is_unread = self._settled_size, _is_unread(2)
+        self._settled_size = self._measure()
+        return self._settled_size == before and not is_unread
+
+    def _measure(self) -> int:
+        try:
+            self.size = os.stat(self._path).st_size
+        except OSError:  # the relay has just moved it aside
+            self.size = 0
+        return self.size
 
 
 def _like_stderr() -> tuple[int, int]:
     """Return the two ends of a terminal if descriptor 2 is one, or else of a pipe."""
     if sys.platform == "win32" or not os.isatty(2):
         return os.pipe()
-    import fcntl
-    import termios
-    import tty
-
     reader, writer = os.openpty()
     tty.setraw(writer)
     fcntl.ioctl(writer, termios.TIOCSWINSZ, fcntl.ioctl(2, termios.TIOCGWINSZ, bytes(8)))
@@ -93,12 +104,7 @@ def _is_unread(descriptor: int) -> bool:
     """Tell whether a pipe has bytes in it."""
     if sys.platform == "win32":
         return False
-    import fcntl
-    import stat
-    import termios
-
     try:
-        is_pipe = stat.S_ISFIFO(os.fstat(descriptor).st_mode)
-        return is_pipe and any(fcntl.ioctl(descriptor, termios.FIONREAD, bytes(4)))
+        return any(fcntl.ioctl(descriptor, termios.FIONREAD, bytes(4))) and stat.S_ISFIFO(os.fstat(descriptor).st_mode)
     except OSError:
         return False

@@ -65,6 +65,11 @@ def environment() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if any(rule.search(name) for rule in _RECORDED)}
 
 
+def _variables() -> Any:
+    """Return the environment as Python holds it, which takes a hundredth of the time that decoding it does."""
+    return getattr(os.environ, "_data", os.environ)
+
+
 class Observer:
     """Reports what is new in the process since it last looked."""
 
@@ -73,7 +78,8 @@ class Observer:
         self._polled_count = 0
         self._modules: set[str] = set()
         self._libraries: set[bytes] = set()
-        self._environment = dict(os.environ)
+        self._environment = dict(_variables())
+        self._path: list[str] = []
         self._sites: dict[str, int] = {}
         self._last: dict[str, Any] = {}
 
@@ -82,8 +88,13 @@ class Observer:
         previous, self._polled_count = self._polled_count, len(sys.modules)
         return previous == self._polled_count != self._module_count
 
+    def seems_unchanged(self) -> bool:
+        """Tell, without a system call, that nothing has been imported or set since the last look."""
+        return len(sys.modules) == self._module_count and sys.path == self._path and _variables() == self._environment
+
     def changes(self, thorough: bool) -> dict[str, Any]:
         """Look again. Unless thorough, the costly parts are read only after an import."""
+        self._path = list(sys.path)
         state: dict[str, Any] = {"path": [os.path.abspath(entry) for entry in sys.path if type(entry) is str]}
         news: dict[str, Any] = {}
         if self._site_changed(state["path"]):
@@ -93,8 +104,8 @@ class Observer:
                 for name in os.listdir(folder)
                 if name.endswith((".dist-info", ".egg-info"))
             )
-        if dict(os.environ) != self._environment:
-            self._environment = dict(os.environ)
+        if _variables() != self._environment:
+            self._environment = dict(_variables())
             state["environment"] = environment()
         if thorough or len(sys.modules) != self._module_count:
             modules = self._new_modules()

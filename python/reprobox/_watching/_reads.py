@@ -86,6 +86,8 @@ class Reads:
     def _runs(self, filename: str) -> None:
         if filename.startswith(("<", _OWN_PACKAGE, self._private)) or _failure.is_library(filename):
             return
+        if self._sources.find(filename)[0]:  # a cell has a file's name, and no file
+            return
         path = _absolute(filename)
         modified = os.stat(path).st_mtime
         if self._ran.get(filename) != modified and self._count < _MAX_FILES:

@@ -19,6 +19,8 @@ from ._watcher import Watcher
 
 # These magics can show a traceback and then let their cell end well, as %%time does before IPython 9.
 _SWALLOWS = re.compile(r"(?m)(?:^|=)\s*%%?(?:time|capture|run)\b")
+# To look for native output would take as long as so brief a cell does. What there is follows by itself.
+_BRIEF_SECONDS = 0.003
 
 
 class Recorder:
@@ -50,10 +52,11 @@ class Recorder:
             self._logs["python-stderr"].add(_history.earlier_stderr(shell))
             self._native = NativeStderr(self.slot.folder)
             stack.callback(self._native.close)
+            self.journal.stderr_size = lambda: self._native.size
             stack.callback(_restore_faulthandler, faulthandler.is_enabled())
             self.journal.catch_faults()
             stack.callback(_streams.LogRecords(self._logs["logging"]).close)
-            stack.callback(Watcher(self._native.mend, self.journal.observe_imports).stop)
+            stack.callback(Watcher(self._native.look, self.journal.observe_imports).stop)
             stack.callback(self._untap)
             if running is not None:
                 self._begin(running.info, running.execution_count or 0)
@@ -62,7 +65,7 @@ class Recorder:
             self.close = stack.pop_all().close
 
     def before_cell(self, info: Any, nested: bool) -> None:
-        if nested and self.journal.running:
+        if nested:
             self._nested.append(info)
             if self._swallows:
                 code, filename = self._compiled(info)
@@ -84,7 +87,8 @@ class Recorder:
         if not self.journal.running or (result is not None and not (result.info.raw_cell or "").strip()):
             return False
         self._untap()
-        self._native.settle()
+        if error is not None or self.journal.seconds() > _BRIEF_SECONDS:
+            self._native.settle()
         if result is None:
             self.journal.end_as("unknown")
             return False

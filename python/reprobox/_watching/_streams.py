@@ -49,8 +49,10 @@ def tap(holder: Any, method: str, listener: Callable[..., None]) -> Callable[[],
     original = getattr(holder, method)
 
     def tapped(*args: Any, **kwargs: Any) -> Any:
-        with contextlib.suppress(Exception):
+        try:  # noqa: SIM105 (this is in every print, and a context manager is slow)
             listener(*args, **kwargs)
+        except Exception:
+            pass
         return original(*args, **kwargs)
 
     def untap() -> None:
