@@ -65,6 +65,8 @@ func (c checker) check(ctx context.Context) *schemas.Check {
 	case c.advise(ctx, check, run) || run.Verdict == schemas.Inconclusive:
 	case c.findSeed(ctx, run):
 		return &schemas.Check{Verdict: schemas.Reproduced, Reason: "The same statement fails in the same way, though not in every run."}
+	case slices.ContainsFunc(c.contents.Description.Masked, func(masked schemas.Masked) bool { return masked.What == "password" || masked.What == "token" }):
+		check.Reason += " Masking has changed the code, which may be why: `reprobox inspect` shows where."
 	}
 	return check
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -117,4 +118,26 @@ func (v *vocabulary) label(label any, columns int) any {
 		return v.name(name, columns)
 	}
 	return label
+}
+
+// noteFileNames points out the files that the code came by without spelling their names. A replay needs those as they are.
+func (v *vocabulary) noteFileNames(d *schemas.Description) []schemas.Note {
+	paths := slices.Clone(d.LeftOut)
+	for _, standIn := range d.StandIns {
+		if standIn.Kind == schemas.FileStandIn {
+			paths = append(paths, standIn.Name)
+		}
+	}
+	isUnspelled := func(word string) bool {
+		stem := strings.Trim(word, "0123456789")
+		return stem != "" && !v.has(stem) && !v.has(word)
+	}
+	paths = slices.DeleteFunc(paths, func(path string) bool {
+		return !slices.ContainsFunc(quotes.Words(strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))), isUnspelled)
+	})
+	if len(paths) == 0 {
+		return nil
+	}
+	text := fmt.Sprintf("File names that the code does not spell are inside (%d), such as %s. In a folder that the code names, they are made up.", len(paths), filepath.Base(paths[0]))
+	return []schemas.Note{{Kind: "file-names", Text: text}}
 }

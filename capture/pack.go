@@ -96,6 +96,7 @@ func (r *request) finish(ctx context.Context, contents bundle.Contents, code *us
 			d.StandIns[i].Recipe = own.hideInRecipe(standIn.Recipe)
 		}
 	}
+	d.Notes = append(d.Notes, own.noteFileNames(d)...)
 	masker := newMasker(code, contents)
 	masking := masking{Masker: masker, code: code, scratch: in.scratch}
 	if err := masking.mask(ctx, &contents, included, in.kept); err != nil {

@@ -28,9 +28,9 @@ def leaked(box, words=(*FIRST, *LAST)):
     return [word for word in words if word.lower()[:7] in content]
 
 
-def card(box, *cells, flags=(), **options):
+def card(box, *cells, flags=(), python=sys.executable):
     box.write("notebook.py", "".join(f"# %%\n{cell}\n" for cell in cells))
-    return box.run("capture", "notebook.py", "-o", "bug.tgz", "--python", sys.executable, *flags, **options).stdout
+    return box.run("capture", "notebook.py", "-o", "bug.tgz", "--python", python, *flags).stdout
 
 
 def test_the_keys_of_a_json_table_are_data(box):
@@ -54,6 +54,22 @@ def test_a_real_header_is_kept_and_named(box):
     said = card(box, "import pandas as pd\ndf = pd.read_csv('staff.csv')", "df['bonus']")
     assert "full_name, mail, grade, pay, age" in said
     assert leaked(box) == []
+
+
+def test_names_in_a_title_or_along_a_matrix_are_no_header(box):
+    box.write("titled.csv", "Patient,Zelda Vandersloot\nage,v\n" + "1,2\n" * 30)
+    box.write("near.csv", f",{','.join(LAST)}\n" + "".join(f"{name},1,2,3\n" for name in LAST))
+    read = "a = pd.read_csv('titled.csv', skiprows=1)\nb = pd.read_csv('near.csv', index_col=0)"
+    box.capture("import pandas as pd", read, "1 / 0", flags=["--no-check"])
+    assert leaked(box) == []
+
+
+def test_file_names_that_a_listing_found_are_pointed_out(box):
+    box.write("Okonkwo.csv", "1,2\n")
+    said = card(
+        box, "import glob\nrows = [open(name).read() for name in glob.glob('*.csv')]\n1 / 0", flags=["--no-check"]
+    )
+    assert "does not spell are inside (1), such as Okonkwo.csv" in said
 
 
 QUOTING = {
@@ -158,19 +174,15 @@ def test_inspect_shows_every_string(box):
     assert [text for text in inside if text.strip() not in shown] == []
 
 
-DOTENV = """
-import os
-if os.path.exists('.env'):
-    os.environ.update([open('.env').read().strip().split('=')])
-"""
-
-
-def test_the_advice_names_a_variable_and_ships_no_password(box):
+def test_the_advice_names_a_variable_and_ships_no_password(box, environment):
     box.write(".env", "PGURL=x\n")
     box.write("creds.yaml", "pw: Yamlpw9Walrus\n")
-    box.write("dotenv.py", DOTENV)
-    cells = ["import os, dotenv", "creds = dict([open('creds.yaml').read().split()])\nos.environ['PGURL']", "1 / 0"]
-    said = card(box, *cells)
+    cells = [
+        "import os, dotenv\ndotenv.load_dotenv()",
+        "creds = dict([open('creds.yaml').read().split()])\nos.environ['PGURL']",
+        "1 / 0",
+    ]
+    said = card(box, *cells, python=environment("python-dotenv"))
     assert "the environment variable PGURL" in said
     assert "--keep" not in said + json.dumps(box.inspect())
     assert "--include" not in said

@@ -4,6 +4,7 @@
 package quotes
 
 import (
+	"cmp"
 	"context"
 	"regexp"
 	"slices"
@@ -18,12 +19,16 @@ const (
 	minDigits  = 6
 )
 
+const maxPhrases = 500
+
 var (
 	word = regexp.MustCompile(`[\pL\pM\pN]+`)
 	// piece matches the parts of a word such as firstName2.
 	piece = regexp.MustCompile(`\p{Lu}+\p{Ll}*|[^\p{Lu}\pN]+|\pN+`)
+	// phrase matches what is made of words too short to count: an id or a telephone number, a name such as Li Wu, and escaped letters.
+	phrase = regexp.MustCompile(`\b[A-Z]{0,4}\d*(?:-\d{2,5}){0,3}-\d{4,5}\b|\b\p{Lu}\p{Ll} \p{Lu}\p{Ll}\b|(?:\\x[89a-f][0-9a-f]|\\u[0-9a-f]{4})+`)
 	// ours matches a traceback's line with the code below it, an address, and what masking has made.
-	ours = regexp.MustCompile(`(?m)^\s*File "[^"\n]*", line \d+.*$|\b0x[0-9a-fA-F]+\b|\bzq[a-z]*|\x1b\[[\d;]*m|\\[nrt]`)
+	ours = regexp.MustCompile(`(?m)^\s*File "[^"\n]*", line \d+.*$|\b0x[0-9a-fA-F]+\b|\bzq[a-z]*|\x1b\[[\d;]*m|\\[nrt]|\\x[0-9a-f]{2}|\\u[0-9a-f]{4}`)
 )
 
 // Words returns the words of a text, in lower case.
@@ -35,7 +40,8 @@ type Suspects struct {
 	// wanted maps each word, and each of its pieces, to the words that it is part of.
 	wanted map[string][]string
 	// cut are the words before an ellipsis, by their first bytes.
-	cut map[string][]string
+	cut     map[string][]string
+	phrases []string
 }
 
 // Find returns the suspects in some texts. isOwn knows the words that the code spells.
@@ -44,6 +50,11 @@ func Find(isOwn func(word string) bool, texts ...string) *Suspects {
 	for _, text := range texts {
 		for _, at := range places(text) {
 			s.add(text[at[0]:at[1]], text[at[1]:])
+		}
+		for _, found := range phrase.FindAllString(text, maxPhrases) {
+			if !slices.Contains(s.phrases, found) && slices.ContainsFunc(Words(found), func(word string) bool { return !isOwn(word) }) {
+				s.phrases = append(s.phrases, found)
+			}
 		}
 	}
 	return s
@@ -86,13 +97,16 @@ func (s *Suspects) Unexplained(ctx context.Context, files []string) (words []str
 			words = append(words, part)
 		}
 	}
-	return words
+	return append(words, slices.DeleteFunc(slices.Clone(s.phrases), func(each string) bool { return seen[each] })...)
 }
 
 // In returns the words that some files of data hold, as far as they can be read before the context ends.
 func (s *Suspects) In(ctx context.Context, files []string) (words []string) {
 	for part := range s.search(ctx, files, readData) {
 		words = append(words, s.wanted[part]...)
+		if slices.Contains(s.phrases, part) {
+			words = append(words, part)
+		}
 	}
 	return words
 }
@@ -112,7 +126,7 @@ func Hider(words []string) func(string) string {
 				done = at[1]
 			}
 		}
-		return out.String() + text[done:]
+		return phrase.ReplaceAllStringFunc(out.String()+text[done:], func(found string) string { return cmp.Or(replacements[found], found) })
 	}
 }
 

@@ -22,10 +22,11 @@ var madeUp = regexp.MustCompile(`zq[a-z]+`)
 func isOwn(word string) bool { return word == "ceo" }
 
 func TestWordsOfTheDataAreFoundHoweverTheCodeChangedThem(t *testing.T) {
-	data := file(t, "staff.csv", strings.Repeat("1,2\n", 1<<18)+"Zelda Vandersloot,quentinOkonkwo,CEO,4539148803436467,Müller,王小明,could not convert,1234\n")
+	data := file(t, "staff.csv", strings.Repeat("1,2\n", 1<<18)+"Zelda Vandersloot,quentinOkonkwo,CEO,4539148803436467,Müller,王小明,123-45-6789,AB-12345,Li Wu,could not convert,1234\n")
 	for text, want := range map[string]string{
 		"could not convert string to float: 'Zelda Vandersloot'": "could not convert string to float: '_ _'",
 		"ZELDA.VANDERSLOOT@x, okonkwo, dept_Zelda, ZeldaSmith":   "_._@x, _, dept__, _",
+		"'123-45-6789', AB-12345 and Li Wu on 2026-01-02":        "'_', _ and _ on 2026-01-02",
 		"0  Zelda Vandersl...":                                   "0  _ _...",
 		"card 4539148803436467 of the CEO at 1234":               "card _ of the CEO at 1234",
 		`'a\nzelda' MÜLLER 王小明`:                                  `'a\n_' _ _`,
@@ -40,8 +41,8 @@ func TestWordsOfTheDataAreFoundHoweverTheCodeChangedThem(t *testing.T) {
 
 func TestAWordInNoTextOfTheProgramsIsUnexplained(t *testing.T) {
 	library := file(t, "lib.so", "\x00\x00cannot reindex on %s\x00")
-	text := "cannot reindex on Adlez in 1234567"
-	if got := Hider(Find(isOwn, text).Unexplained(t.Context(), []string{library}))(text); got != "cannot reindex on zqqa in 1234567" {
+	text := `cannot reindex on Adlez\xc3\xa9 in 1234567`
+	if got := Hider(Find(isOwn, text).Unexplained(t.Context(), []string{library}))(text); madeUp.ReplaceAllString(got, "_") != "cannot reindex on _ in 1234567" {
 		t.Errorf("got %q", got)
 	}
 }

@@ -76,12 +76,32 @@ func visitText(content io.Reader, visit func(io.Reader)) {
 func (s *Suspects) search(ctx context.Context, files []string, read reader) map[string]bool {
 	seen := map[string]bool{}
 	for _, name := range files {
-		if len(seen) == len(s.wanted) || ctx.Err() != nil {
+		if len(seen) == len(s.wanted)+len(s.phrases) || ctx.Err() != nil {
 			break
 		}
-		read(name, func(text io.Reader) { eachWord(ctx, text, func(word []byte) { s.note(word, seen) }) })
+		read(name, func(text io.Reader) {
+			eachWord(ctx, io.TeeReader(text, &phraseFinder{phrases: s.phrases, seen: seen}), func(word []byte) { s.note(word, seen) })
+		})
 	}
 	return seen
+}
+
+// phraseFinder notes the phrases in what is written to it.
+type phraseFinder struct {
+	phrases []string
+	seen    map[string]bool
+	// text starts with the end of the last write, which a phrase may lie across.
+	text []byte
+}
+
+func (f *phraseFinder) Write(p []byte) (int, error) {
+	f.text = append(f.text[:copy(f.text, f.text[max(0, len(f.text)-maxWordBytes):])], p...)
+	for _, each := range f.phrases {
+		if !f.seen[each] && bytes.Contains(f.text, []byte(each)) {
+			f.seen[each] = true
+		}
+	}
+	return len(p), nil
 }
 
 func (s *Suspects) note(word []byte, seen map[string]bool) {

@@ -49,7 +49,7 @@ var (
 	// typeWord is what stands under the name of a column in a mapping of dtypes or of aggregates.
 	typeWord = regexp.MustCompile(`^(str|string|object|category|text|int\d*|float\d*|bool|count|first|last|nunique|min|max|sum|mean|\d{1,3})$`)
 	isPath   = regexp.MustCompile(`^(\.{0,2}/|~/|[A-Za-z]:[\\/])[\w. \\/-]*$|^[\w/.-]+\.(json|ya?ml|txt|pem|csv|ini|toml|env)$`)
-	oneToken = regexp.MustCompile(`^[\w.+/=-]{12,}$`)
+	oneToken = regexp.MustCompile(`^[\w+=-]{12,}$`)
 )
 
 func (m *Masker) learnBinding(b pysource.Binding) {
@@ -60,13 +60,27 @@ func (m *Masker) learnBinding(b pysource.Binding) {
 		if claimed == strongClaim && !m.names[b.Text] && isRandom(b.Text) && claimOf(b.Text) == noClaim {
 			m.know(b.Text, "password")
 		}
-	case claimed == strongClaim && !typeWord.MatchString(b.Text) && !isPath.MatchString(b.Text):
+	case claimed == strongClaim && !isAbout(strings.ToLower(b.Name), b.Text):
 		m.know(b.Text, "password")
 		m.know(b.Value, "password")
 		m.knowAfter(b.Before, b.Text)
-	case oneToken.MatchString(b.Text) && strings.Contains(strings.ToLower(b.Name), "token") && isMachineMade(b.Text):
+	case oneToken.MatchString(b.Text) && namesKey.MatchString(b.Name) && isMachineMade(b.Text):
 		m.know(b.Text, "token")
 	}
+}
+
+var namesKey = regexp.MustCompile(`(?i)(key|token)s?$`)
+
+// isAbout reports whether what stands under a secret's name is a dtype, a path, an option or another name.
+func isAbout(name, value string) bool {
+	rest, extendsName := strings.CutPrefix(strings.ToLower(value), name)
+	switch {
+	case typeWord.MatchString(value), extendsName && rest != "" && strings.Trim(rest, "abcdefghijklmnopqrstuvwxyz_") == "":
+		return true
+	case strings.HasPrefix(name, "credential") && plainWord.MatchString(value):
+		return true
+	}
+	return isPath.MatchString(value) && !strings.Contains(name, "passw")
 }
 
 // Code masks Python code, and leaves it valid if it was.

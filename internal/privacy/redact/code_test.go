@@ -15,12 +15,14 @@ func TestPasswordsAreFoundByTheCodesStructure(t *testing.T) {
 		`if password == "§": pass`, `password = quote_plus("§")`, "password = (\n    '§'\n)", `password = """§"""`, `é = 1; pw = "§"`,
 		`odbc = "SERVER=db;UID=svc;PWD=§;"`, `sql = "CREATE USER svc WITH PASSWORD '§'"`, `sql = "create user svc identified by '§'"`,
 		`dsn = "host=db password=§ port=1"`, `url = "mysql+pymysql://svc:§@db/x"`, `system("mysql -u svc -p§ shop")`, `system("curl -u svc:§ $URL")`,
+		`f"postgresql://bob:§@{host}/db"`, `dbpass = "§"`, `passwords = {"bob": "§"}`, `creds = ("bob", "§")`, `archive.setpassword(b"§")`,
+		`run(["docker", "login", "-u", "bob", "-p", "§"])`, `system("unzip -P § a.zip")`, `system("echo § | sudo -S ls")`,
 		`system("PGPASSWORD=§ psql")`, `system("train --password §")`, `get_ipython().run_cell_magic('time', '', 'pw = "§"')`, "def broken(:\n    db_pw = '§'",
 	}
-	for _, password := range []string{"sunflower", "Tr9/Walrus88", "w4l!", "correct horse battery"} {
+	for _, password := range []string{"sunflower", "Tr9/Walrus88", "w4l!", "$unshine1", "correct horse battery"} {
 		outlines := readAll(t, strings.Split(strings.ReplaceAll(strings.Join(forms, "\x00"), "§", password), "\x00")...)
 		for i, form := range forms {
-			if needsQuotes := strings.Contains(password, " "); needsQuotes && !strings.ContainsAny(form[strings.Index(form, "§")-1:][:1], `"'`) {
+			if needsQuotes := strings.ContainsAny(password, " $"); needsQuotes && (!strings.ContainsAny(form[strings.Index(form, "§")-1:][:1], `"'`) || strings.Contains(form, "docker")) {
 				continue
 			}
 			code := strings.ReplaceAll(form, "§", password)
@@ -41,9 +43,10 @@ func TestAPasswordIsMaskedInEachOfItsSpellings(t *testing.T) {
 	}
 }
 
-func TestATokenIsMaskedOutsideStringsToo(t *testing.T) {
+func TestATokenIsMaskedWhereverItStands(t *testing.T) {
 	for form, secret := range map[string]string{
 		"token = §": "hf_" + fake(base62, 34), "login(§)": "ghp_" + fake(base62, 36), `f"{login("§")}"`: "hf_" + fake(base62, 35), "password = §": "Tr9Walrus88",
+		`"db://" + user + ":§@" + host`: "Tr9Walrus88", `connect("scott/§@db")`: "Tr9Walrus88", "# password: §": "Tr9Walrus88", `login(key="§")`: fake(base62, 18),
 	} {
 		m, outline := New(Identity{}), read(t, strings.ReplaceAll(form, "§", secret))
 		m.LearnCode(outline)
@@ -60,6 +63,8 @@ u = {"spark": 1, "user": 2}; read(engine="spark")
 password_col = "password_hash"; secret_name = "prod-db-2024"; pwd = "/srv/app"; first_pass = "warm"; grades = {"pass": "green"}
 read_csv(dtype={"password": "string"}); credentials = "service.json"
 pad_token = "extra_id_100_pad"; db_pw2 = get(); connect(password=db_pw2); url = "https://host:8080/a/b@2x.png"
+rename({"password": "password_text"}); get(credentials="include"); sqlite3.connect("a.db", 5, "DEFERRED"); sample_token = "` + fake(hex, 33) + `"
+weights_key = "model.layers.0.self_attn.q_proj.weight"; key = "train_accuracy_top5_2024"; secret_word = "elephant"
 print("--password PASSWORD is required", "the password is wrong")
 `
 	m, outline := New(Identity{Users: []string{"spark"}}), read(t, code)

@@ -22,13 +22,13 @@ func (m *Masker) findAsProse(text string) []span {
 	return append(m.findInCode(text), words(text, m.host, hostName)...)
 }
 
-// findInCode finds what findAsData does, and the secrets that are plain words.
+// findInCode finds what findAsData does, and the secrets that may be ordinary words in data.
 func (m *Masker) findInCode(text string) []span {
-	return slices.Concat(m.findKnown(text, asWord), m.findPhrases(text), m.scan(text), m.findHomes(text), m.findUsers(text))
+	return slices.Concat(m.findKnown(text, outsideData), m.findPhrases(text), m.scan(text), m.findHomes(text), m.findUsers(text))
 }
 
 func (m *Masker) findAsData(text string) []span {
-	return slices.Concat(m.findKnown(text, everywhere), m.scan(text), m.findHomes(text), m.findUsers(text))
+	return slices.Concat(m.findKnown(text, asWord), m.scan(text), m.findHomes(text), m.findUsers(text))
 }
 
 // scan returns what the rules find, less the code's own variables, as in connect(password=db_pw2).

@@ -20,15 +20,15 @@ const (
 
 var (
 	nameWord     = regexp.MustCompile(`[A-Z]+[a-z]*|[a-z]+`)
-	passwordWord = regexp.MustCompile(`(pass(wo?r?d|phrase|code)s?|secrets?|apikeys?|pwd)$|^(pw|pswd|psw|credentials?)$`)
+	passwordWord = regexp.MustCompile(`(pass(wo?r?d|phrase|code)s?|secrets?|apikeys?|pwd)$|^(pw|pswd|psw|credentials?|(db|sql|ftp|smtp|mail|user|admin|root)pass)$`)
 	serviceWord  = regexp.MustCompile(`^(` + services + `)$`)
 	keyWords     = strings.Fields("key keys token tokens auth api access pass")
 	accountWords = strings.Fields("db database sql mysql pg postgres mongo redis smtp mail email ftp sftp ssh proxy user admin root login")
 	// aboutWords, after a secret's word, make a name say where or what the secret is.
 	aboutWords = strings.Fields(`col cols column columns field fields file filename path dir folder name names env var variable id
 		len length size count pattern regex prompt label type url uri policy header strength message msg hint arn region format
-		chars alphabet hash sha md digest version commit revision rate mode method scheme algorithm provider table`)
-	// lookupWords, before "key", make it one that finds or orders something.
+		chars alphabet hash sha md digest version commit revision rate mode method scheme algorithm provider table word`)
+	// lookupWords, before "key" or "token", make it one that finds or orders something.
 	lookupWords = strings.Fields(`cache sort hash lookup dict map index row primary foreign partition group join merge object blob
 		state weight weights layer param model checkpoint ckpt dataset data feature metric run experiment task job artifact
 		config file content dedup idempotency rng prng random seed split shard sample record item input output label`)
@@ -50,7 +50,7 @@ func claimOf(name string) claim {
 			return noClaim
 		case passwordWord.MatchString(word), isKey && serviceWord.MatchString(before), word == "pass" && slices.Contains(accountWords, before):
 			return strongClaim
-		case strings.HasPrefix(word, "key") && slices.Contains(lookupWords, before):
+		case isKey && slices.Contains(lookupWords, before):
 			return noClaim
 		case slices.Contains(keyWords, word) || strings.HasSuffix(word, "key") || strings.HasSuffix(word, "token"):
 			return weakClaim
@@ -61,11 +61,11 @@ func claimOf(name string) claim {
 
 var lastName = regexp.MustCompile(`([\w.-]+)\W*$`)
 
-// claimBefore judges the name that a text ends in.
-func claimBefore(text string) claim {
+// nameAtEnd returns the name that a text ends in, or "".
+func nameAtEnd(text string) string {
 	parts := lastName.FindStringSubmatch(text[max(0, len(text)-100):])
 	if parts == nil {
-		return noClaim
+		return ""
 	}
-	return claimOf(parts[1])
+	return parts[1]
 }

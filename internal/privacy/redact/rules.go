@@ -31,9 +31,12 @@ type rule struct {
 
 // ownRules cover what a scanner of repositories leaves to its generic rule or does not look for.
 var ownRules = []rule{
-	{ID: "password in an address", Keywords: []string{"://"}, Regex: `\w://[^\s/:@'"]*:([^\s/'"]+)@[\w\[]`, accept: isLiteral},
+	{ID: "password in an address", Keywords: []string{"://"}, Regex: `\w://[^\s/:@'"]*:([^\s/'"]+)@[\w\[{%$"']`, accept: isLiteral},
+	// An address that is joined from pieces, and Oracle's form.
+	{ID: "password in an address", Keywords: []string{`":`, `':`}, Regex: `\+ ?["']:([^\s/'"@]+)@`, accept: isLiteral},
+	{ID: "password in an address", Keywords: []string{"connect(", "jdbc:oracle", "sqlplus"}, Regex: `(?:connect\(["']|jdbc:oracle:\w+:|sqlplus )\w+/([^\s/'"@]+)@`, accept: isLiteral},
 	// With a slash in it, what starts like a port is a path instead.
-	{ID: "password in an address", Keywords: []string{"://"}, Regex: `\w://[\w.%+-]*:(\d*[^\s\d/'"@:][^\s'"@:]*/[^\s'"@:]*)@[\w\[]`, accept: isLiteral},
+	{ID: "password in an address", Keywords: []string{"://"}, Regex: `\w://[\w.%+-]*:(\d*[^\s\d/'"@:][^\s'"@:]*/[^\s'"@:]*)@[\w\[{%$"']`, accept: isLiteral},
 	{ID: "token in an address", Keywords: []string{"://"}, Regex: `\w://([\w-]{16,})(?::[\w-]*)?@`, accept: isRandom},
 	{
 		ID: "token in an address", Keywords: []string{"token=", "key=", "sig=", "signature=", "credential=", "secret=", "password=", "auth="},
@@ -47,7 +50,7 @@ var ownRules = []rule{
 	{
 		// Unquoted, in a shell line, a .env or YAML file, or a command's arguments.
 		ID: "password", Keywords: []string{"passw", "secret", "key", "token"}, accept: isRandom,
-		Regex: `(?m)(?:\b[A-Z_]*(?:PASSWORD|PASSWD|SECRET|API_KEY|ACCESS_KEY|TOKEN)=|^\s*\w*(?:password|secret|api_key): +|\bpassword=|` +
+		Regex: `(?m)(?:\b[A-Z_]*(?:PASSWORD|PASSWD|SECRET|API_KEY|ACCESS_KEY|TOKEN)=|(?:^\s*\w*(?:secret|api_key)|(?i:password)): +|\bpassword=|` +
 			`--[\w-]*(?:password|secret|api-key|token)(?:[= ]|", "))([\w@#%^*!+/=-]{6,})(?:[\s"'\\;]|$)`,
 	},
 	{
@@ -62,10 +65,11 @@ var ownRules = []rule{
 		Regex: `(?:--[\w-]*password[= ]|\bPASSWORD[= ] ?|(?i:\bwith password |\bidentified by ))(?:\\?'([^'\\]+)\\?'|\\?"([^"\\]+)\\?")`,
 	},
 	{
-		ID: "password", Keywords: []string{"mysql", "sshpass", "curl", "docker login", "redis-cli"}, accept: isPassword,
-		Regex: `(?:\bmysql\w* (?:.* )?-p|\b(?:sshpass|docker login) (?:.*? )??-p ?|\bredis-cli (?:.* )?-a |\bcurl (?:.* )?(?:-u|--user) ["']?[\w.@-]+:)["']?([^\s'"\\]+)`,
+		ID: "password", Keywords: []string{"mysql", "sshpass", "curl", "docker", "redis-cli", "unzip", "wandb login", "authtoken"}, accept: isPassword,
+		Regex: `(?:\bmysql\w* (?:.* )?-p|\b(?:sshpass|docker login) (?:.*? )??-p ?|\bdocker["'], ?["']login.*?-p["'], ?|\bunzip (?:.* )?-P |\bwandb login (?:--\w+ )*|\bauthtoken |\bredis-cli (?:.* )?-a |\bcurl (?:.* )?(?:-u|--user) ["']?[\w.@-]+:)["']?([^\s'"\\-][^\s'"\\]*)`,
 	},
-	{ID: "token", Keywords: []string{"token"}, Regex: `(?i)token\\?["']?\]?\s*[:=]\s*\\?["']([\w.+/=-]{12,})\\?["']`, accept: isMachineMade},
+	{ID: "password", Keywords: []string{"sudo -s"}, Regex: `\becho ["']?([^\s'"|]+)["']? ?\| ?sudo -S`, accept: isPassword},
+	{ID: "token", Keywords: []string{"token"}, claim: weakClaim, Regex: `(?i)token\\?["']?\]?\s*[:=]\s*\\?["']([\w.+/=-]{12,})\\?["']`, accept: isMachineMade},
 	{ID: "GPU UUID", Keywords: []string{"gpu-", "mig-"}, Regex: `\b(?:GPU|MIG)-([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})`},
 	// gitleaks has letters only, and an exact length, for these.
 	{ID: "huggingface-access-token", Keywords: []string{"hf_"}, Regex: `\bhf_[A-Za-z0-9]{30,}\b`, byForm: true},
@@ -196,8 +200,14 @@ func (r *rule) find(text string, offset int) []span {
 }
 
 func (r *rule) accepts(before, secret string) bool {
-	return entropy(secret) >= r.Entropy && (r.accept == nil || r.accept(secret)) && !isPlaceholder(secret) &&
-		(r.claim == noClaim || claimBefore(before) >= r.claim)
+	if entropy(secret) < r.Entropy || r.accept != nil && !r.accept(secret) || isPlaceholder(secret) {
+		return false
+	}
+	if r.claim == noClaim {
+		return true
+	}
+	name := nameAtEnd(before)
+	return claimOf(name) >= r.claim && !isAbout(strings.ToLower(name), secret)
 }
 
 func entropy(text string) float64 {
@@ -215,7 +225,7 @@ func entropy(text string) float64 {
 
 func isSeparator(r rune) bool { return r == '_' || r == '-' || r == '.' }
 
-var reference = regexp.MustCompile(`^(\$\{?\w+\}?|.*\{.*\}.*|%s|%\(\w+\)s|<.*>|\*+)$`)
+var reference = regexp.MustCompile(`^(\$([A-Z_\d]+|[A-Za-z_]+)|.*\{.*\}.*|%s|%\(\w+\)s|<.*>|\*+)$`)
 
 // isLiteral tells a value from a place for one, such as {password} or $PASSWORD.
 func isLiteral(secret string) bool { return !reference.MatchString(secret) }

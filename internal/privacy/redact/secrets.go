@@ -25,7 +25,9 @@ type reach int
 const (
 	// A password such as "test" is masked where it was found, and not in every train_test_split.
 	inPlace reach = iota
-	// A rarer word is masked in code and in prose. In the data it may be a label.
+	// A variable's plain word is masked in code and in prose. In the data it may be a label.
+	outsideData
+	// One that the code spells is masked in the data too, so that the two still agree.
 	asWord
 	everywhere
 )
@@ -39,6 +41,8 @@ var (
 	commonPasswords = strings.Fields("password passwd secret example string enabled disabled required optional hidden masked token")
 )
 
+const ofVariable = "value of "
+
 // LearnEnvironment takes the values of secret-looking variables for secrets.
 func (m *Masker) LearnEnvironment(vars map[string]string) {
 	for name, value := range vars {
@@ -46,7 +50,7 @@ func (m *Masker) LearnEnvironment(vars map[string]string) {
 			continue
 		}
 		if envvars.Secret(name) {
-			m.know(strings.TrimSpace(value), "value of "+name)
+			m.know(strings.TrimSpace(value), ofVariable+name)
 		}
 	}
 }
@@ -73,7 +77,7 @@ func (m *Masker) know(value, what string) {
 		return
 	}
 	for _, form := range append(escaped(value), url.QueryEscape(value), url.PathEscape(value)) {
-		m.known[form] = secret{what: what, reach: m.reachOf(value)}
+		m.known[form] = secret{what: what, reach: m.reachOf(value, what)}
 	}
 }
 
@@ -96,14 +100,17 @@ func escaped(text string) []string {
 
 func (m *Masker) weighSecrets() {
 	for value, each := range m.known {
-		m.known[value] = secret{what: each.what, reach: m.reachOf(value)}
+		m.known[value] = secret{what: each.what, reach: m.reachOf(value, each.what)}
 	}
 }
 
-func (m *Masker) reachOf(value string) reach {
+func (m *Masker) reachOf(value, what string) reach {
 	lower := strings.ToLower(value)
 	if m.names[value] || m.options[value] && plainWord.MatchString(value) || slices.Contains(commonPasswords, lower) || slices.Contains(commonNames, lower) {
 		return inPlace
+	}
+	if plainWord.MatchString(value) && strings.HasPrefix(what, ofVariable) {
+		return outsideData
 	}
 	if plainWord.MatchString(value) {
 		return asWord

@@ -21,6 +21,7 @@ var valuePatterns = []*regexp.Regexp{
 	regexp.MustCompile(secretName + `(?::| +[:?]?=)[ \t]+([^\s"'#\[{|>](?:[^\s,}]| [^\s#,}])*)`),
 	regexp.MustCompile(secretName + `=([^\s"';&]+)`),
 	regexp.MustCompile(`--[\w-]*?` + secretName + ` +["']?([^\s"';&\\-][^\s"';&]*)`),
+	regexp.MustCompile(secretName + `: +\$\{oc\.env:\w+, ?([^\s"'}]+)\}`),     // OmegaConf's default
 	regexp.MustCompile(secretName + `:?[-=]([^\s"'}]+)\}`),                    // a shell's ${NAME:-default}
 	regexp.MustCompile(secretName + `["']? *\n[ \t]*value: +["']?([^\s"']+)`), // a list of names and values
 }

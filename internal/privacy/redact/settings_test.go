@@ -12,7 +12,7 @@ func TestSettingsMasksWhatStandsUnderASecretsName(t *testing.T) {
 		"secret: |\n  sunflower\n  june\n", "db_password:\n  sunflower\n", "api_keys:\n- sunflower\n- june\n", "- name: DB_PASSWORD\n  value: sunflower",
 		"secret: |\r  sunflower\r", "secret: |\r\n  sunflower\r\n", "[password]\r\ndb = sunflower\r\n",
 		"pass: sunflower", "wandb_key: sunflower", "password = \"\"\"\nsunflower\n\"\"\"", `tokens = ["sunflower", "june"]`, "[password]\ndb = \"sunflower\"\n",
-		"db_pass = sunflower", "secret key = sunflower", `: ${API_SECRET:=sunflower}`, `TOKEN="${TOKEN:-sunflower}"`,
+		"db_pass = sunflower", "password: ${oc.env:PW,sunflower}", "secret key = sunflower", `: ${API_SECRET:=sunflower}`, `TOKEN="${TOKEN:-sunflower}"`,
 	} {
 		if got := New(Identity{}).Settings(text); strings.Contains(got, "sunflower") || strings.Contains(got, "june") || len(got) != len(text) {
 			t.Errorf("%q became %q", text, got)

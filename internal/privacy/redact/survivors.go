@@ -60,7 +60,7 @@ func (m *Masker) Holds(name string) bool {
 		chunk = withoutPadding(chunk)
 		isSmall := first && len(chunk) < pieceBytes
 		first = false
-		spans := inPieces(chunk, func(piece string) []span { return append(m.findKnown(piece, everywhere), m.scan(piece)...) })
+		spans := inPieces(chunk, func(piece string) []span { return append(m.findKnown(piece, asWord), m.scan(piece)...) })
 		if isSmall {
 			spans = slices.Concat(spans, scanSettings(chunk))
 		}

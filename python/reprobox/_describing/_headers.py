@@ -29,10 +29,13 @@ def of_rows(rows: Sequence[Sequence[str]], spelled: Container[str]) -> list[str 
     if any(name in column and not NUMBER.fullmatch(name) for name, column in names):
         return None
     over_numbers = 0 if any(_NOT_A_NAME.search(name) for name, _ in names) else sum(_are_numbers(c) for _, c in names)
+    if not any(map(NUMBER.fullmatch, rest[0] if rest else ())):  # it may be a title above the header
+        over_numbers = 0
+    cells = {cell for row in rest for cell in row}
     # One word in a column of numbers may be a dirty value, and the rest of its row a record.
     header: list[str | None] = []
     for name, column in zip(first, columns):
-        is_real = over_numbers > 1 or (over_numbers == 1 and not _resembles(name, column))
+        is_real = name not in cells and (over_numbers > 1 or (over_numbers == 1 and not _resembles(name, column)))
         header.append(name if is_real or not name or simplified(name) in spelled else None)
     return header if any(name and not NUMBER.fullmatch(name) for name in header) else None
 
@@ -40,7 +43,11 @@ def of_rows(rows: Sequence[Sequence[str]], spelled: Container[str]) -> list[str 
 def of_text_reader(frame: Any, names: list[Any]) -> list[str]:
     """Return the columns of a table that was read from text, unless they may be its first record."""
     are_names = all(type(name) is str and not _NOT_A_NAME.search(name) for name in names)
-    return names if are_names and sum(dtype.kind in "iuf" for dtype in frame.dtypes) > 1 else []
+    if not are_names or sum(dtype.kind in "iuf" for dtype in frame.dtypes) < 2:
+        return []
+    # A matrix of distances has the same names down its side.
+    side = {each for each in (*frame.index[:200].tolist(), *frame.iloc[:200, 0].tolist()) if type(each) is str}
+    return [name for name in names if name not in side]
 
 
 def of_records(keys: Sequence[str], kinds: Sequence[str]) -> bool:

@@ -14,7 +14,8 @@ Named = Tuple[str, Any]
 
 # The first argument of these calls names the second, or their `default`.
 _NAMES_NEXT = re.compile(r"getenv|putenv|setenv|get|setdefault|pop|set|option|config|setProperty|add_argument|env")
-_TAKES_LOGIN = re.compile(r"(?i).*(auth|authenticator|authentication|credentials?|login)")
+_TAKES_LOGIN = re.compile(r"(?i).*(auth|authenticator|authentication|creds|credentials?|login)")
+_SETS_SECRET = re.compile(r"(?i)set_?\w*(password|secret|token|key)")
 _KEEPS_VALUE = re.compile(r"quote|quote_plus|str|bytes|Secret(Str|Bytes)?|encode|strip")
 _MAX_BEFORE = 40
 
@@ -67,6 +68,8 @@ def _named(node: ast.AST) -> Iterator[Named]:
         items = value.elts if isinstance(value, (ast.Tuple, ast.List)) else []
         if len(items) == 2 and _TAKES_LOGIN.fullmatch(name):
             yield "password", items[1]
+        elif isinstance(value, ast.Dict) and name.lower().endswith("passwords"):
+            yield from ((name, each) for each in value.values)
         elif name and value is not None:
             yield name, value
 
@@ -110,7 +113,11 @@ def _arguments(call: ast.Call) -> Iterator[Named]:
         yield from ((name, default) for name in names for default in _defaults(call))
     elif _TAKES_LOGIN.fullmatch(function) and len(args) == 2:
         yield "password", args[1]
-    elif function == "connect" and len(args) > 2:  # the host, the user, the password
+    elif _SETS_SECRET.fullmatch(function) and len(args) == 1:
+        yield function, args[0]
+    elif (
+        function == "connect" and len(args) > 2 and (_text(args[1]) or isinstance(args[1], ast.Name))
+    ):  # the host, the user, the password
         yield "password", args[2]
 
 

@@ -40,6 +40,8 @@ def main(folder: str) -> None:
     if source["kind"] == "cells":
         # Without a spec, each process that multiprocessing spawns would run the whole file again.
         interpreter.namespace.update(__file__=os.path.abspath(source["name"]), __spec__=ModuleSpec("__main__", None))
+        # As in a kernel. A library that took the cells for a script would look for its files beside the runner.
+        sys.ps1 = "In : "
     namespace = interpreter.namespace if capturing else None
     journal = Journal(folder, source, namespace, program.get("main"), program.get("hash_seed", 0))
     journal.catch_faults(program.get("hang_seconds", 0))
