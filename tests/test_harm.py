@@ -139,3 +139,14 @@ def test_a_killed_capture_leaves_no_process_and_no_journal(box, tmp_path):
 def test_a_script_that_ends_well_prints_only_its_own(box):
     box.write("ok.py", "password = 'Global9Walrus'\nprint('done')")
     assert box.run("capture", "--", sys.executable, "ok.py", status=1).stdout == "done\n"
+
+
+@pytest.mark.slow
+@pytest.mark.timeout(1800)
+def test_forked_workers_can_still_use_cuda(box, start_kernel, environment):
+    kernel = start_kernel(environment("torch", "numpy", "ipykernel"))
+    kernel.run("import os, torch\nx = torch.ones(3)\ntorch.save(x, 'x.pt')\ny = torch.load('x.pt')\n1 / 0")
+    assert "torch" in kernel.run("%reprobox --no-check").text
+    is_spoiled = "os.waitpid(os.fork() or os._exit(torch._C._cuda_isInBadFork()), 0)[1] != 0"
+    assert kernel.run(is_spoiled).text == "False"
+    assert kernel.run(f"torch._C._cuda_getArchFlags()\n{is_spoiled}").text == "True"

@@ -6,7 +6,6 @@ Usage: bench_reads.py
 from __future__ import annotations
 
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -66,7 +65,7 @@ def main() -> None:
             rounds = [
                 (*measure(Path(name), statement, False), *measure(Path(name), statement, True)) for _ in range(ROUNDS)
             ]
-            bare, bare_peak, watched, peak = map(statistics.median, zip(*rounds))
+            bare, bare_peak, watched, peak = map(min, zip(*rounds))  # the least is the least disturbed
             print(
                 f"{title}: {bare:.0f} ms bare, {watched - bare:+.0f} ms ({watched / bare:.2f} times), "
                 f"{peak - bare_peak:+.0f} MB"

@@ -25,27 +25,39 @@ func (m *Masker) Check(place, text string) error {
 
 // CheckStream is Check for a file's content, be it text or not.
 func (m *Masker) CheckStream(place string, content io.Reader) error {
-	return eachChunk(content, func(chunk string) error { return m.Check(place, withoutPadding(chunk)) })
+	return eachChunk(content, func(chunk string) error { return m.Check(place, textIn(chunk)) })
 }
 
-// withoutPadding makes ASCII of the ASCII in UTF-16 and UTF-32, in which numpy keeps its strings.
-func withoutPadding(chunk string) string {
+// textIn returns the runs of text in binary data, a line each. The zeros between the letters of
+// UTF-16 and UTF-32, in which numpy keeps its strings, are left out. Text comes back as it is.
+func textIn(chunk string) string {
 	if !strings.Contains(chunk, "\x00") {
 		return chunk
 	}
-	narrow := make([]byte, 0, len(chunk))
-	zeros := 0
+	const shortest = 6
+	text := make([]byte, len(chunk)+1)
+	start, end, zeros := 0, 0, 0
 	for i := range len(chunk) {
-		if chunk[i] == 0 {
+		c := chunk[i]
+		if c == 0 {
 			zeros++
 			continue
 		}
-		if zeros != 0 && zeros != 1 && zeros != 3 {
-			narrow = append(narrow, '\n')
+		isText := ' ' <= c && c <= '~'
+		if !isText || zeros == 2 || zeros > 3 {
+			if end-start >= shortest {
+				text[end] = '\n'
+				start = end + 1
+			}
+			end = start
 		}
-		narrow, zeros = append(narrow, chunk[i]), 0
+		if isText {
+			text[end] = c
+			end++
+		}
+		zeros = 0
 	}
-	return string(narrow)
+	return string(text[:end])
 }
 
 // Holds reports whether a file has a secret in it, masked or not. One that cannot be read may have.
@@ -57,7 +69,7 @@ func (m *Masker) Holds(name string) bool {
 	defer file.Close()
 	first := true
 	return eachChunk(file, func(chunk string) error {
-		chunk = withoutPadding(chunk)
+		chunk = textIn(chunk)
 		isSmall := first && len(chunk) < pieceBytes
 		first = false
 		spans := inPieces(chunk, func(piece string) []span { return append(m.findKnown(piece, asWord), m.scan(piece)...) })
