@@ -31,15 +31,18 @@ func (r *request) hideQuotes(ctx context.Context, contents *bundle.Contents, cod
 	for _, message := range said {
 		texts = append(texts, *message)
 	}
-	for _, log := range contents.Files {
-		texts = append(texts, string(log.Data))
+	var logs []*bundle.File
+	for i := range contents.Files {
+		if file := &contents.Files[i]; file.Kind == schemas.LogFile {
+			logs, texts = append(logs, file), append(texts, string(file.Data))
+		}
 	}
 	hide := quotes.Hider(r.quotedWords(ctx, quotes.Find(own.has, texts...), code, in, own))
 	var places []string
 	if slices.ContainsFunc(said, func(message *string) bool { return hide(*message) != *message }) {
 		places = append(places, "the failure's message")
 	}
-	for _, log := range contents.Files {
+	for _, log := range logs {
 		if text := string(log.Data); hide(text) != text {
 			places = append(places, log.Path)
 		}
@@ -52,8 +55,8 @@ func (r *request) hideQuotes(ctx context.Context, contents *bundle.Contents, cod
 		d.Notes = append(d.Notes, schemas.Note{Kind: schemas.NoteQuotesData, Text: "Strings of the data are quoted in " + where + ". Capturing with --mask-data hides them."})
 		return unchanged
 	}
-	for i, log := range contents.Files {
-		contents.Files[i].Data = []byte(hide(string(log.Data)))
+	for _, log := range logs {
+		log.Data = []byte(hide(string(log.Data)))
 	}
 	for _, message := range said {
 		*message = hide(*message)

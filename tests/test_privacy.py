@@ -99,6 +99,13 @@ def test_quoted_data_is_pointed_out_or_hidden_whatever_was_sampled(box, way):
     assert leaked(box, [*FIRST, *LAST, "Vander", "Okonk"]) == []
 
 
+def test_masking_the_data_leaves_the_modules(box):
+    box.write("ids.csv", "7654321\n")
+    box.write("helper.py", "LIMIT = 7654321\n")
+    box.capture("import helper\nopen('ids.csv').read()\n1 / 0", flags=["--mask-data", "--no-check"])
+    assert b"LIMIT = 7654321" in every_byte(box.folder / "bug.tgz")
+
+
 def test_passwords_are_in_no_byte(box):
     code = """
 import os
