@@ -76,8 +76,9 @@ func (m *Masker) know(value, what string) {
 	if _, known := m.known[value]; known || len(value) < 6 || isPlaceholder(value) {
 		return
 	}
+	found := secret{what: what, reach: m.reachOf(value, what)}
 	for _, form := range append(escaped(value), url.QueryEscape(value), url.PathEscape(value)) {
-		m.known[form] = secret{what: what, reach: m.reachOf(value, what)}
+		m.known[form] = found
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/reprobox/reprobox/bundle"
@@ -23,8 +24,9 @@ func Check(masker *redact.Masker, contents bundle.Contents) error {
 		}
 	}
 	description := contents.Description
+	description.Files = slices.Clone(description.Files)
 	for _, file := range contents.Files {
-		description.Files = append([]schemas.File{file.File}, description.Files...)
+		description.Files = append(description.Files, file.File)
 	}
 	encoded, err := json.MarshalIndent(description, "", "")
 	if err != nil {
