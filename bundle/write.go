@@ -107,13 +107,13 @@ func pack(blobs *store, contents Contents, key *Key) (_ *Bundle, err error) {
 
 // formatOf returns the oldest format whose readers judge a bundle rightly. A reader of format 1 looks
 // at the cells' own process alone, and drops the locale's and the launchers' variables. It would also
-// trust a shrunk copy of a stranger's code.
+// trust a shrunk copy of a stranger's code, and take the want of a model for another failure.
 func formatOf(d schemas.Description, key *Key) int {
 	if slices.ContainsFunc(d.Authors, func(signers []string) bool { return !slices.Contains(signers, key.public.id()) }) {
 		return schemas.NewestFormat
 	}
 	failure := d.Failure
-	if len(failure.Wrappers) > 0 || failure.LastError != nil || failure.Test != "" || failure.Ignored {
+	if len(failure.Wrappers) > 0 || failure.LastError != nil || failure.Test != "" || failure.Ignored || len(d.Hub) > 0 {
 		return schemas.NewestFormat
 	}
 	for name, value := range d.Environment {

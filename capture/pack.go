@@ -90,6 +90,8 @@ func (r *request) pack(ctx context.Context, session *journal.Session, found jour
 func (r *request) finish(ctx context.Context, contents bundle.Contents, code *userCode, in *inputs, included []string) (*schemas.Captured, error) {
 	d := &contents.Description
 	own := newVocabulary(code, contents.Cells, in.headers)
+	asked, downloaded := code.session.FetchedUntil(d.Failure.Cell)
+	d.Hub, d.Downloads = hubRepositories(ctx, asked), downloads(downloaded, own)
 	own.hideInVariables(d.Variables)
 	for i, standIn := range d.StandIns {
 		if standIn.Kind == schemas.StatementStandIn {

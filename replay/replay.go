@@ -42,6 +42,10 @@ type Options struct {
 
 	// NoSandbox turns isolation off, and AllowNetwork opens only the network.
 	NoSandbox, AllowNetwork bool
+	// AllowDownload has the hosts from which the code's downloads may be fetched.
+	AllowDownload []string
+	// MaxDownload limits what a session fetches of models, datasets and downloads. By default it is 2 GB.
+	MaxDownload uint64
 	// Trusted vouches for the bundle's signer. Without it, partial isolation takes a key that the user trusts.
 	Trusted bool
 	// Timeout limits the run. By default it is ten times the captured run, and at least ten minutes.
@@ -65,6 +69,7 @@ func (o Options) Spec() trial.Spec {
 		Variables:   trial.Variables{Set: o.Env, Unset: o.Unset},
 		Limits: trial.Limits{
 			NoSandbox: o.NoSandbox, AllowNetwork: o.AllowNetwork, Trusted: o.Trusted, Timeout: o.Timeout, MaxMemory: o.MaxMemory, MaxOutput: o.MaxOutput,
+			AllowDownload: o.AllowDownload, MaxDownload: o.MaxDownload,
 		},
 		On: o.On, Device: o.Device,
 	}

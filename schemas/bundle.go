@@ -40,10 +40,13 @@ type Description struct {
 	// LeftOut lists files that the code names and the bundle does not hold.
 	LeftOut []string `json:"left_out,omitempty" mask:"data"`
 	// StandIns are for the inputs that stayed with the reporter.
-	StandIns []StandIn     `json:"stand_ins,omitempty"`
-	Random   []RandomState `json:"random,omitempty" mask:"safe"`
-	Check    *Check        `json:"check,omitempty"`
-	LastGood *LastGood     `json:"last_good,omitempty"`
+	StandIns []StandIn `json:"stand_ins,omitempty"`
+	// Hub and Downloads are what the code fetched, or found in a cache of such things.
+	Hub       []HubRepository `json:"hub,omitempty"`
+	Downloads []Download      `json:"downloads,omitempty"`
+	Random    []RandomState   `json:"random,omitempty" mask:"safe"`
+	Check     *Check          `json:"check,omitempty"`
+	LastGood  *LastGood       `json:"last_good,omitempty"`
 	// Parent is the digest of the bundle that this one was shrunk from.
 	Parent string `json:"parent,omitempty" mask:"safe"`
 	// Authors has the IDs of the signers of each bundle that this one descends from, the original first.
@@ -333,6 +336,8 @@ const (
 	NoteNoSource = "no-source"
 	// NoteStandIn is the runner's, on a statement whose result it made up.
 	NoteStandIn = "stand-in"
+	// NoteLost is the runner's, on a name that it left unset, since the statement could not reach its data.
+	NoteLost = "lost"
 	// NoteSkipped is the runner's, on a failing statement that it went past. NoteNotCalled is on one in
 	// a function that nothing called.
 	NoteSkipped   = "skipped"

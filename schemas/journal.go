@@ -15,6 +15,8 @@ type JournalEvent struct {
 	Statement *JournalStatement `json:"statement,omitempty"`
 	Random    *RandomState      `json:"random,omitempty"`
 	Read      *JournalRead      `json:"read,omitempty"`
+	Hub       *JournalHub       `json:"hub,omitempty"`
+	Download  *JournalDownload  `json:"download,omitempty"`
 	Test      *JournalTest      `json:"test,omitempty"`
 	Notebook  *JournalNotebook  `json:"notebook,omitempty"`
 	// Relayed is an exception that a child put into words, as workers do to send one to their parent.
@@ -229,6 +231,8 @@ type Program struct {
 	Changed []string `json:"changed,omitempty"`
 	// Test is the captured test, which other files' errors must not keep from running.
 	Test string `json:"test,omitempty"`
+	// Offline means that the network is closed, so that there is no use in waiting to try a connection again.
+	Offline bool `json:"offline,omitempty"`
 	// QuickExit means that no verdict depends on how Python shuts down, so it need not free what the code has made.
 	QuickExit bool `json:"quick_exit,omitempty"`
 }

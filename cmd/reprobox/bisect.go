@@ -58,6 +58,7 @@ Exits 0 if it finds the release, and 1 for any other outcome.
 					return fmt.Errorf("--good-env: %w", err)
 				}
 			}
+			s.agreeOnDownloads(c, b.Bundle, &options.Replay)
 			progress := s.progress()
 			options.Replay.Progress, options.Replay.Output = progress.doing, progress.output(c)
 			options.Planned = func(estimate string) { progress.keep(report.OneLine(estimate)) }

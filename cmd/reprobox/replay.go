@@ -56,6 +56,7 @@ Exits 0 for passed, 1 for reproduced, and 125 for different or inconclusive.
 				return err
 			}
 			defer b.Close()
+			s.agreeOnDownloads(c, b.Bundle, &options)
 			progress := s.progress()
 			result, err := replayAll(c, b.Bundle, lab.Task{Spec: options.Spec(), Progress: trial.Progress{Step: progress.doing, Output: progress.output(c)}})
 			progress.stop()
@@ -107,6 +108,8 @@ func runFlags() []cli.Flag {
 		&cli.StringFlag{Name: "max-memory", Usage: "give a run `SIZE` of memory, such as 8GiB (default: 80% of what is free)"},
 		&cli.StringFlag{Name: "max-output", Usage: "let a run print `SIZE` (default: 256MiB)"},
 		switchFlag("allow-build", "admit packages that have no wheel; building one runs its code, not isolated"),
+		listFlag("allow-download", "fetch what the code downloads from `HOST`, and keep the network closed"),
+		&cli.StringFlag{Name: "max-download", Usage: "fetch up to `SIZE` of models and data without asking (default: 2GB)"},
 		switchFlag("allow-network", "let the code reach the network"),
 		switchFlag("no-sandbox", "run the code with no isolation, whoever signed it"),
 	}
@@ -116,11 +119,12 @@ func runOptions(c *cli.Context) (replay.Options, error) {
 	limit, timeErr := duration(c, "timeout")
 	memory, memoryErr := size("--max-memory", c.String("max-memory"))
 	output, outputErr := size("--max-output", c.String("max-output"))
+	download, downloadErr := size("--max-download", c.String("max-download"))
 	return replay.Options{
 		With: c.StringSlice("with"), Env: c.StringSlice("env"), Python: c.String("python"), Here: c.Bool("here"),
 		AllowBuild: c.Bool("allow-build"), AllowNetwork: c.Bool("allow-network"), NoSandbox: c.Bool("no-sandbox"),
-		Timeout: limit, MaxMemory: memory, MaxOutput: output,
-	}, cmp.Or(timeErr, memoryErr, outputErr)
+		Timeout: limit, MaxMemory: memory, MaxOutput: output, AllowDownload: c.StringSlice("allow-download"), MaxDownload: download,
+	}, cmp.Or(timeErr, memoryErr, outputErr, downloadErr)
 }
 
 // serveCommand is what --on starts on the other machine.

@@ -53,6 +53,7 @@ After an interruption or at the time limit, the same command resumes.
 				return err
 			}
 			defer b.Close()
+			s.agreeOnDownloads(c, b.Bundle, &each)
 			progress := s.progress()
 			progress.doing("replaying the bundle as it is")
 			result, err := shrink.Run(c.Context, b.Bundle, shrink.Options{

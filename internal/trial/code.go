@@ -2,6 +2,7 @@ package trial
 
 import (
 	"cmp"
+	"net/url"
 	"slices"
 
 	"github.com/reprobox/reprobox/internal/machine/journal"
@@ -65,3 +66,15 @@ func (c *Code) Loaded() (names []string) {
 
 // IsUsers reports whether a frame is in a cell or a local module, rather than in a library.
 func IsUsers(frame schemas.Frame) bool { return frame.Cell != 0 || frame.Local }
+
+// DownloadHosts returns the hosts that the reporter's downloads came from, or led on to.
+func (c *Code) DownloadHosts() (hosts []string) {
+	for _, download := range c.Downloads {
+		if address, err := url.Parse(download.URL); err == nil {
+			hosts = append(append(hosts, address.Host), download.Via...)
+		}
+	}
+	// They are advised as flags, so a stranger's text must be a host and no more.
+	hosts = slices.DeleteFunc(hosts, func(host string) bool { return !hostName.MatchString(host) })
+	return slices.Compact(slices.Sorted(slices.Values(hosts)))
+}

@@ -8,7 +8,7 @@ import (
 
 // Observation is what happened in one run. It holds no verdict, and no path of the run's scratch folder.
 type Observation struct {
-	// NoData says why the code was not started: its stand-ins could not be made.
+	// NoData says why the code was not started: its stand-ins could not be made, or its models fetched.
 	NoData string
 	// Processes is empty if no cell began, and else has the process of the cells, which speaks for those that it started.
 	Processes []Process
@@ -22,6 +22,11 @@ type Observation struct {
 	NoLoopback bool
 	// StandIns name the inputs for which the run had synthetic data.
 	StandIns []string
+	// Refusals are sentences on what the code asked for from outside, and was denied. Outage is the error of a download that failed.
+	Refusals []string
+	Outage   string
+	// Notes say where what it was given may not be the reporter's.
+	Notes []string
 	// Variables are the environment variables that the run started with.
 	Variables map[string]string
 	// Fingerprint is nil if Python did not start.

@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -53,7 +54,12 @@ type Limits struct {
 	Trusted              bool
 	Timeout              time.Duration
 	MaxMemory, MaxOutput uint64
+	// AllowDownload has the hosts from which files may be fetched for the code. MaxDownload is for all runs together.
+	AllowDownload []string `json:",omitempty"`
+	MaxDownload   uint64   `json:",omitempty"`
 }
+
+var hostName = regexp.MustCompile(`^([a-z0-9._-]+|\[[0-9a-f:]+\])(:\d+)?$`)
 
 // Key is equal for two specs if they ask for the same trial.
 type Key [sha256.Size]byte
@@ -96,6 +102,11 @@ func (s Spec) Validate() error {
 	for _, entry := range s.Variables.Set {
 		if name, _, ok := strings.Cut(entry, "="); !ok || name == "" {
 			return fmt.Errorf("--env %s is not NAME=VALUE", entry)
+		}
+	}
+	for _, host := range s.Limits.AllowDownload {
+		if !hostName.MatchString(host) {
+			return fmt.Errorf("--allow-download takes a host in lower case, such as download.pytorch.org, not %q", host)
 		}
 	}
 	return s.Environment.validate()

@@ -176,3 +176,6 @@ func TagPrefix(repository string) (prefix string, known bool) {
 	}
 	return p.Tags.Prefix, true
 }
+
+// HubClients are the distributions that fetch from the Hugging Face Hub. Old releases of transformers do so themselves.
+var HubClients = []string{"huggingface-hub", "transformers"}

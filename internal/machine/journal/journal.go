@@ -29,6 +29,8 @@ type Session struct {
 	Statements []Statement
 	Random     []schemas.RandomState
 	Reads      []schemas.JournalRead
+	Hub        []schemas.JournalHub
+	Downloads  []schemas.JournalDownload
 	Tests      []schemas.JournalTest
 	// Children are the processes that the cells started, in order.
 	Children []*Child
@@ -151,6 +153,10 @@ func (s *Session) apply(event schemas.JournalEvent) error {
 		s.Random = append(s.Random, *event.Random)
 	case event.Read != nil:
 		s.Reads = append(s.Reads, *event.Read)
+	case event.Hub != nil:
+		s.Hub = append(s.Hub, *event.Hub)
+	case event.Download != nil:
+		s.Downloads = append(s.Downloads, *event.Download)
 	case event.Test != nil:
 		s.Tests = append(s.Tests, *event.Test)
 	case event.Relayed != nil:

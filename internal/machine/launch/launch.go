@@ -61,6 +61,8 @@ type Terminal struct {
 	Stdout, Stderr io.Writer
 	// Follow is as sandbox.Command has it.
 	Follow func(pid int)
+	// Serve is as sandbox.Command has it.
+	Serve func(listener *os.File)
 	// Direct means that the user's own code is to see a terminal where Stdout or Stderr is one.
 	Direct bool
 }
@@ -128,7 +130,7 @@ func (p Place) start(ctx context.Context, j job, terminal Terminal) (*Result, er
 	stdout, stderr := newLog(root, "stdout.log", terminal.Stdout, budget), newLog(root, "stderr.log", terminal.Stderr, budget)
 	command := sandbox.Command{
 		Args: slices.Concat([]string{p.Python, "-u"}, p.Flags, []string{runner, folder, j.tool}),
-		Dir:  p.Dir, Env: p.Env, Stdout: stdout, Stderr: stderr, Follow: terminal.Follow,
+		Dir:  p.Dir, Env: p.Env, Stdout: stdout, Stderr: stderr, Follow: terminal.Follow, Serve: terminal.Serve,
 	}
 	var exit sandbox.Exit
 	if p.Sandbox == nil {

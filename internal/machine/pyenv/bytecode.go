@@ -101,7 +101,7 @@ func (e *Env) supply(ctx context.Context, mechanism sandbox.Mechanism, modules [
 		return nil
 	}
 	bytes, err := store.compile(ctx, mechanism, e.Site(), modules)
-	e.manager.grew(2 * bytes) // the environment may have to copy it
+	e.manager.Grew(2 * bytes) // the environment may have to copy it
 	store.link(modules)
 	return err
 }

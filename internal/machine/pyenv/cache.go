@@ -163,6 +163,7 @@ func (m *Manager) prune(u *usage, size uint64) (schemas.Cache, error) {
 // Trim keeps the cache within its limit, if this Manager has added to it since the last time.
 // It makes some room too, or a full cache would lose its downloads and be measured after every command.
 func (m *Manager) Trim() {
+	m.releaseShelves()
 	if !m.built.Swap(false) {
 		return
 	}

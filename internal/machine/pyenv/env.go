@@ -154,7 +154,7 @@ func (m *Manager) install(ctx context.Context, env *Env, allowBuild bool) error 
 		err = os.WriteFile(filepath.Join(env.Site(), reprobox.PathFile), reprobox.PathFileText(), 0o644)
 	}
 	if err == nil {
-		m.grew(2 * env.recordedBytes()) // uv's cache has them too, and not always as links
+		m.Grew(2 * env.recordedBytes()) // uv's cache has them too, and not always as links
 		err = atomicfile.WriteBytes(filepath.Join(dir, pinsFile), 0o644, []byte(requirements))
 	}
 	if err != nil {

@@ -38,6 +38,10 @@ type shared struct {
 	// imported holds the files that runs have imported, by their paths below site-packages.
 	imported sync.Map
 
+	shelving sync.Mutex
+	// shelves maps the folders in use to the functions that release them.
+	shelves map[string]func()
+
 	choosing sync.Mutex
 	uvPath   string
 	// env is what uv needs beyond the process's own environment.
@@ -48,7 +52,7 @@ type shared struct {
 // New returns a Manager that reports slow steps to progress.
 func New(progress func(string)) (*Manager, error) {
 	cache, err := dirs.Cache()
-	return &Manager{&shared{cache: cache}, progress}, err
+	return &Manager{&shared{cache: cache, shelves: map[string]func(){}}, progress}, err
 }
 
 // Reporting returns the same Manager with another listener.

@@ -67,7 +67,7 @@ func (e *Env) storeStandIns(ctx context.Context, run launch.Place, name string, 
 	case err != nil:
 		return err
 	}
-	e.manager.grew(size)
+	e.manager.Grew(size)
 	made, err := os.OpenRoot(place.Dir)
 	if err != nil {
 		return err

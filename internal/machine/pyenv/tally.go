@@ -20,8 +20,8 @@ func (m *Manager) startTally(bytes uint64) {
 	_ = os.WriteFile(m.tallyFile(), fmt.Appendln(nil, time.Now().Unix(), bytes), 0o644) // without one, Trim measures
 }
 
-// grew notes an addition to the cache.
-func (m *Manager) grew(bytes uint64) {
+// Grew notes an addition to the cache.
+func (m *Manager) Grew(bytes uint64) {
 	m.built.Store(true)
 	if file, err := os.OpenFile(m.tallyFile(), os.O_WRONLY|os.O_APPEND, 0); err == nil {
 		defer file.Close()

@@ -20,7 +20,7 @@ func TestTrimMeasuresUnlessTheTallyIsUnderTheLimit(t *testing.T) {
 		m := newManager(t)
 		must(t, m.SetLimit(100))
 		writeFiles(t, m.cache, map[string]string{"tally": tally, "uv/wheel": strings.Repeat("x", 200)})
-		m.grew(50)
+		m.Grew(50)
 		m.Trim()
 		if pruned := !hasContent(filepath.Join(m.cache, "uv", "wheel")); pruned != prunes {
 			t.Errorf("with the tally %q, pruned is %t", tally, pruned)

@@ -20,6 +20,9 @@ func confine() {
 	if err == nil && o.Policy.ownsNetwork() {
 		err = raiseLoopback()
 	}
+	if err == nil && o.Policy.Port != 0 {
+		err = openPort(o.Policy.Port, 3)
+	}
 	for _, step := range []func(Policy) error{restrictPaths, dropCapabilities, filterCalls} {
 		if err == nil {
 			err = step(o.Policy)

@@ -117,6 +117,14 @@ func Run(ctx context.Context, policy Policy, command Command) (Exit, error) {
 	defer report.Close()
 	cmd := exec.CommandContext(ctx, args[0], args[1:]...)
 	cmd.Env, cmd.ExtraFiles, cmd.Stdout, cmd.Stderr = []string{}, []*os.File{reporter}, command.Stdout, command.Stderr
+	if policy.Port != 0 {
+		through, err := awaitPort(command.Serve)
+		if err != nil {
+			return Exit{}, errors.Join(err, reporter.Close())
+		}
+		defer through.Close()
+		cmd.ExtraFiles = append(cmd.ExtraFiles, through)
+	}
 	cmd.SysProcAttr, cmd.WaitDelay = &syscall.SysProcAttr{Setsid: true}, 30*time.Second
 	// The supervisor ends everything when this pipe closes, so also when this process is killed.
 	lifeline, err := cmd.StdinPipe()

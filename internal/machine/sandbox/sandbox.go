@@ -61,6 +61,8 @@ type Policy struct {
 	Temp     string `json:"temp,omitempty"`
 	Network  bool   `json:"network,omitempty"`
 	GPUs     bool   `json:"gpus,omitempty"`
+	// Port is opened on a loopback that is the program's own, for Command.Serve. Zero is none.
+	Port int `json:"port,omitempty"`
 	// MaxMemory is for the program and its children together. Zero is no limit.
 	MaxMemory uint64 `json:"max_memory,omitempty"`
 }
@@ -69,6 +71,9 @@ type Policy struct {
 func (p Policy) Loopback() bool {
 	return p.Network || p.Mechanism.Name != Landlock || p.Mechanism.OwnNetwork
 }
+
+// OwnLoopback reports whether a program has a loopback, and one that is not the machine's.
+func (p Policy) OwnLoopback() bool { return p.Mechanism.Name != None && !p.Network && p.Loopback() }
 
 // Isolation says what the policy does and does not close to a program.
 func (p Policy) Isolation() schemas.Isolation {
@@ -109,6 +114,8 @@ type Command struct {
 	Stderr io.Writer `json:"-"`
 	// Follow, for RunBare, is told the process's id, and zero once that has ended. It may be nil.
 	Follow func(pid int) `json:"-"`
+	// Serve is given the listener of the policy's Port, and closes it.
+	Serve func(listener *os.File) `json:"-"`
 }
 
 // Exit is how a program ended.

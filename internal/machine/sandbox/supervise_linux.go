@@ -21,7 +21,7 @@ const (
 )
 
 // supervise is the program's parent. From outside bubblewrap, a segfault looks like `exit 139`.
-// It reads its order from stdin, reports on descriptor 3, and never returns.
+// It reads its order from stdin, reports on descriptor 3, sends any listener through 4, and never returns.
 func supervise() {
 	syscall.CloseOnExec(3)
 	exit, err := superviseOrder()
@@ -84,9 +84,18 @@ func start(o order) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	process, err := os.StartProcess(args[0], args, &os.ProcAttr{
-		Dir: o.Command.Dir, Env: env, Files: []*os.File{null, os.Stdout, os.Stderr}, Sys: attributes,
-	})
+	files := []*os.File{null, os.Stdout, os.Stderr}
+	switch {
+	case o.Policy.Port == 0:
+	case o.Policy.ownsNetwork(): // the program's network is not ours, so the next stage opens the port
+		syscall.CloseOnExec(4)
+		files = append(files, os.NewFile(4, "port"))
+	default:
+		if err := openPort(o.Policy.Port, 4); err != nil {
+			return 0, err
+		}
+	}
+	process, err := os.StartProcess(args[0], args, &os.ProcAttr{Dir: o.Command.Dir, Env: env, Files: files, Sys: attributes})
 	if err != nil {
 		return 0, err
 	}

@@ -24,6 +24,7 @@ func Captured(c *schemas.Captured, name string, again func(flags ...string) stri
 	p.add("Inside", join(", ", count(len(c.Cells), "cell"), "the traceback", "the shapes of "+count(len(c.Variables), "variable"),
 		count(len(c.Packages), "package version"), "the machine's fingerprint"))
 	p.add("Files", first(files(c.Files), 8)...)
+	p.add("By reference", first(fetched(c.Description), 6)...)
 	p.add("Running on", runningOn(c.Description))
 	addLogs(&p, c.Logs, 3)
 	p.add("Masked", masked(c.Masked))
@@ -73,6 +74,7 @@ func Inspection(in schemas.Inspection) Page {
 	p.add("Environment", vars...)
 	p.add("Not recorded", unrecorded(in.Description))
 	p.add("Files", first(files(in.Files), 50)...)
+	p.add("By reference", first(fetched(in.Description), 20)...)
 	p.add("Stand-ins", first(standIns(in.StandIns), 20)...)
 	p.add("Left out", first(in.LeftOut, 10)...)
 	p.add("Check", checked(in.Description))
@@ -117,6 +119,17 @@ func standIns(list []schemas.StandIn) []string {
 		}
 	}
 	return table(rows)
+}
+
+// fetched lists what the bundle names and does not hold.
+func fetched(d schemas.Description) (lines []string) {
+	for _, r := range d.Hub {
+		lines = append(lines, fmt.Sprintf("the %s %s at %.7s: %s, %s", r.Kind, r.Name, r.Commit, count(len(r.Files), "file"), humanize.Bytes(r.Bytes())))
+	}
+	for _, download := range d.Downloads {
+		lines = append(lines, strings.TrimSuffix(download.URL+": "+humanize.Bytes(download.Size), ": 0 B"))
+	}
+	return lines
 }
 
 func runningOn(d schemas.Description) string {

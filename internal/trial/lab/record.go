@@ -98,6 +98,9 @@ func (s Search) conditions() string {
 			fmt.Fprintln(hash, info.Size(), info.ModTime().UnixNano())
 		}
 	}
+	if len(limits.AllowDownload) > 0 || limits.MaxDownload > 0 {
+		fmt.Fprintln(hash, limits.AllowDownload, limits.MaxDownload)
+	}
 	if s.Installed != nil {
 		fmt.Fprintln(hash, s.Installed)
 	}

@@ -62,7 +62,13 @@ func Judge(spec trial.Spec, code *trial.Code, seen *trial.Observation) Judgement
 		failure, passed.Reason = nil, "The test "+test+" passes."
 	}
 	if failure != nil || oracle.Awaits(seen) {
-		return oracle.Judge(seen)
+		j := oracle.Judge(seen)
+		if failure != nil && j.Match != schemas.Exact {
+			if reason := deprivation(spec, code, seen, failure); reason != "" {
+				return Judgement{Verdict: schemas.Inconclusive, Reason: reason, Failure: failure}
+			}
+		}
+		return j
 	}
 	if reason := doubtPass(spec, code, seen); reason != "" {
 		return Judgement{Verdict: schemas.Inconclusive, Reason: reason}

@@ -72,7 +72,7 @@ func unfair(spec trial.Spec, code *trial.Code, seen *trial.Observation, failure 
 			"Ask for a capture in which it takes its Python from the PATH.", stray)
 	}
 	if failure != nil {
-		if reason := hindrance(spec, &code.Failure, seen, failure); reason != "" {
+		if reason := hindrance(spec, code, seen, failure); reason != "" {
 			return reason
 		}
 	}
@@ -90,7 +90,7 @@ func hadGPU(here schemas.Fingerprint) bool {
 
 var (
 	// noNetwork and noAccess are what a program says when the isolation is in its way.
-	noNetwork = regexp.MustCompile(`Temporary failure in name resolution|Name or service not known|Network is unreachable|NameResolutionError`)
+	noNetwork = regexp.MustCompile(`Temporary failure in name resolution|Name or service not known|Network is unreachable|NameResolutionError|Tunnel connection failed`)
 	refused   = regexp.MustCompile(`Connection refused|ConnectionRefusedError|Cannot assign requested address`)
 	noLocale  = regexp.MustCompile(`unsupported locale setting`)
 	noAccess  = regexp.MustCompile(`Read-only file system|\[Errno 13\] Permission denied`)
@@ -100,7 +100,8 @@ var (
 )
 
 // hindrance says how the isolation or the machine brought a failure about, if it did.
-func hindrance(spec trial.Spec, captured *schemas.Failure, seen *trial.Observation, got *schemas.Failure) string {
+func hindrance(spec trial.Spec, code *trial.Code, seen *trial.Observation, got *schemas.Failure) string {
+	captured := &code.Failure
 	words := withCauses(got) + "\n" + lastErrorOfStatus(got)
 	onlyHere := func(pattern *regexp.Regexp) bool {
 		return pattern.MatchString(words) && !pattern.MatchString(withCauses(captured)+"\n"+lastError(captured))
@@ -108,10 +109,8 @@ func hindrance(spec trial.Spec, captured *schemas.Failure, seen *trial.Observati
 	// With the network closed a connection fails whatever the code does, so it is no evidence even if the reporter's did too.
 	cutOff := seen.Isolated && !spec.Limits.AllowNetwork && (noNetwork.MatchString(words) || refused.MatchString(words))
 	switch {
-	case cutOff && seen.NoLoopback:
-		return fmt.Sprintf("Cell %d needs the network: %s. %s", got.Cell, describe(got), NoLoopback)
 	case cutOff:
-		return fmt.Sprintf("Cell %d needs the network, which --allow-network opens: %s", got.Cell, describe(got))
+		return needsNetwork(spec, code, seen, got.Cell, describe(got))
 	case onlyHere(frameworks.NeedsGPU):
 		return fmt.Sprintf("Cell %d needs a GPU, so replay on a machine with one, with --on: %s", got.Cell, Headline(got))
 	case onlyHere(noLocale):

@@ -58,6 +58,9 @@ func (s Stages) Run(ctx context.Context, spec trial.Spec) (*schemas.Replay, erro
 		if run.Failure == nil || run.Match == schemas.Exact {
 			return run, nil
 		}
+		if seen.Outage != "" {
+			return nil, errors.New(seen.Outage)
+		}
 		repair, err := s.Builder.Mend(ctx, in, run)
 		switch {
 		case err != nil:
@@ -112,11 +115,10 @@ func (s Stages) judge(in *builder.Installation, seen *trial.Observation) *schema
 	run := s.undecided(in.Spec, j.Reason)
 	run.Verdict, run.Match, run.Reworded, run.Failure = j.Verdict, j.Match, j.Reworded, j.Failure
 	run.Packages, run.StandIns, run.Output, run.RunSeconds = in.Packages.Versions(), seen.StandIns, seen.Output, seen.Seconds
-	run.Notes = slices.Clone(in.Notes)
+	run.Notes = slices.Concat(in.Notes, seen.Notes)
 	for _, process := range seen.Processes {
 		for _, note := range process.Notes {
-			// A run that fails has of course not gone on, and one that skipped the statement has that for its reason.
-			if note.Kind != schemas.NoteSkipped && (note.Kind != schemas.NoteNotCalled || run.Verdict == schemas.Passed) {
+			if isNews(note, run) {
 				run.Notes = append(run.Notes, fmt.Sprintf("Cell %d: %s.", note.Cell, note.Text))
 			}
 		}
@@ -139,8 +141,32 @@ func (s Stages) judge(in *builder.Installation, seen *trial.Observation) *schema
 	}
 	if run.Verdict != schemas.Reproduced {
 		s.noteUnrecorded(run, seen)
+		s.noteUnfetched(run, in.Spec, seen)
 	}
 	return run
+}
+
+// isNews reports whether a note of the runner's adds to a result. A run that fails has of course
+// not gone on, and one that skipped the statement has that for its reason.
+func isNews(note schemas.Note, run *schemas.Replay) bool {
+	switch note.Kind {
+	case schemas.NoteSkipped:
+		return false
+	case schemas.NoteNotCalled:
+		return run.Verdict == schemas.Passed
+	case schemas.NoteLost:
+		return run.Verdict == schemas.Different
+	}
+	return true
+}
+
+// noteUnfetched names what a run had to do without, unless its reason does.
+func (s Stages) noteUnfetched(run *schemas.Replay, spec trial.Spec, seen *trial.Observation) {
+	notes := slices.Clone(seen.Refusals)
+	if flags := oracle.AllowDownloads(spec, s.Code); flags != "" && seen.Isolated && !strings.Contains(run.Reason, flags) {
+		notes = append(notes, "This run did without the reporter's downloads. If you trust their hosts, fetch them with "+flags+".")
+	}
+	run.Notes = append(run.Notes, slices.DeleteFunc(notes, func(note string) bool { return strings.Contains(run.Reason, note) })...)
 }
 
 // UsedGPU reports whether a run's framework had found a GPU.

@@ -20,7 +20,7 @@ from .._making import _random
 from .._watching import _run, _streams, _witness
 from .._watching._journal import Journal, is_failure
 from .._watching._watcher import Watcher
-from . import _reached
+from . import _offline, _reached
 from ._interpreter import SHELL_NAME, Interpreter
 from ._shell import Shell
 from ._supply import Supply
@@ -55,6 +55,8 @@ def main(folder: str) -> None:
     in_plain_sight = len(targets) == 1 and targets[0]["top"] and targets[0]["cell"] == len(cells)
     traced = [] if in_plain_sight else targets
     _watch_others(journal, program, traced)
+    if program.get("offline"):
+        _offline.skip_waits()
     caught = journal.witness.watch_handlers()
     shell = Shell(interpreter, journal)
     vars(builtins)[SHELL_NAME] = shell
@@ -106,6 +108,7 @@ def _watch_others(journal: Journal, program: dict[str, Any], traced: list[_reach
         deadline=hang_seconds and time.time() + hang_seconds,
         import_paths=program.get("import_paths", []),
         test=program.get("test"),
+        offline=program.get("offline", False),
         watched=traced,
     )
     _witness.join_pytest()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from typing import Any, Callable
+from typing import Any, Callable, Iterable
 
 _UNREACHABLE = re.compile(
     r"^(OSError|\w*(Operational|Interface|Database|Connect\w*|Credentials?|Timeout|IO|URL|HTTP)\w*|NotFoundError):|"
@@ -32,7 +32,7 @@ class Supply:
             return False
         for each in stand_ins:
             if each["kind"] == "kept" or error is not None:
-                self._lost.update(each["recipe"].get("handles", ()))
+                self._lose(each["recipe"].get("handles", ()), error)
                 for name, parts in each["recipe"]["values"].items():
                     if each["kind"] == "kept":
                         parts[0]["file"] = os.path.join(self._folder, parts[0]["file"])
@@ -40,6 +40,13 @@ class Supply:
             if each["kind"] != "kept" and error is not None and not set(each["name"].split(", ")) <= kept:
                 self._note("stand-in", each["name"])
         return True
+
+    def _lose(self, handles: Iterable[str], error: Exception | None) -> None:
+        for name in handles:
+            self._lost.add(name)
+            if error is not None:
+                said = f"{type(error).__name__}: {error}".partition("\n")[0][:300].rstrip(".")
+                self._note("lost", f"{name} was left unset, since its statement could not reach its data: {said}")
 
 
 def _lacks_data(error: BaseException) -> bool:

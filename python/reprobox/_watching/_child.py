@@ -12,7 +12,7 @@ import time
 import types
 from typing import Any, NoReturn
 
-from .._running import _reached
+from .._running import _offline, _reached
 from . import _failure, _files, _process, _run, _witness
 from ._watcher import Watcher
 
@@ -48,6 +48,8 @@ def spawned(folder: str, settings: dict[str, Any], command: list[str]) -> Child:
         Watcher(child.observe_imports)
     if settings.get("under_runner"):
         _run.current = _run.Run(None)
+    if settings.get("offline"):
+        _offline.skip_waits()
     at = sum(bool(entry) for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if entry != folder)
     sys.path[at:at] = settings.get("import_paths", ())
     _witness.join_pytest()

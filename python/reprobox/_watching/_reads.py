@@ -68,27 +68,27 @@ class Reads:
     def heard(self, event: str, args: tuple[Any, ...]) -> None:
         if event == "exec":
             self._runs(args[0].co_filename)
-        elif not _is_path(args[0]):
+        elif not is_path(args[0]):
             return
         elif event == "open":
             flags = args[2]
             if not flags & (os.O_WRONLY | os.O_CREAT):
-                self._reads(_absolute(args[0]))
+                self._reads(absolute(args[0]))
             if flags & WRITES:
-                self._changes(_absolute(args[0]))
+                self._changes(absolute(args[0]))
         elif event == "sqlite3.connect":
-            self._reads(_absolute(args[0]))
+            self._reads(absolute(args[0]))
         else:
-            self._changes(_absolute(args[0]))
-            if event == "os.rename" and _is_path(args[1]):
-                self._changes(_absolute(args[1]))
+            self._changes(absolute(args[0]))
+            if event == "os.rename" and is_path(args[1]):
+                self._changes(absolute(args[1]))
 
     def _runs(self, filename: str) -> None:
         if filename.startswith(("<", _OWN_PACKAGE, self._private)) or _failure.is_library(filename):
             return
         if self._sources.find(filename)[0]:  # a cell has a file's name, and no file
             return
-        path = _absolute(filename)
+        path = absolute(filename)
         modified = os.stat(path).st_mtime
         if self._ran.get(filename) != modified and self._count < _MAX_FILES:
             self._ran[filename] = modified
@@ -150,10 +150,10 @@ class Reads:
         return name
 
 
-def _is_path(value: Any) -> bool:
+def is_path(value: Any) -> bool:
     """Pass over a descriptor, and an object whose `__fspath__` is the user's code."""
     return issubclass(type(value), (str, bytes)) or str(type(value).__module__).startswith("pathlib")
 
 
-def _absolute(path: Any) -> str:
+def absolute(path: Any) -> str:
     return os.path.abspath(os.fsdecode(path))

@@ -6,15 +6,19 @@ Audit hooks and pytest's plugins are the whole process's, so they report to `cur
 from __future__ import annotations
 
 import contextlib
+import os
 import sys
 from typing import Any, Callable, Container
 
 from .. import _lists
 from .._making._random import after_import
-from . import _failure, _process, _reads
+from . import _failure, _hub, _process, _reads
 from ._caught import Caught
+from ._downloads import Downloads
 
-_HEARD = _reads.EVENTS | {"socket.connect", "sys.excepthook"}
+# Each maps to the argument that has its path.
+_HUB_EVENTS = {"open": 0, "os.listdir": 0, "os.mkdir": 0, "os.symlink": 1}
+_HEARD = _reads.EVENTS | {*_HUB_EVENTS, "http.client.send", "socket.connect", "sys.excepthook"}
 
 
 class Witness:
@@ -28,6 +32,7 @@ class Witness:
         #: The words of the user's code. None means that no shapes are wanted.
         self.words: Container[str] | None = None
         self.reads: _reads.Reads | None = None
+        self._hub, self._downloads = _hub.Hub(self._write), Downloads(self._write)
         self.caught: Caught | None = None
         #: Told of each connection, and of an exception that nothing caught.
         self.connects: Callable[[], None] = lambda: None
@@ -40,6 +45,21 @@ class Witness:
         self.reads = _reads.Reads(self.folder, self._write, self.sources)
         listen()
         return self.reads
+
+    def heard(self, event: str, args: tuple[Any, ...]) -> None:
+        """Pass on an event about what the process brings in."""
+        if self.reads is None:
+            return
+        if event == "http.client.send":
+            self._downloads.sends(*args)
+            return
+        path: Any = args[_HUB_EVENTS[event]] if event in _HUB_EVENTS else None
+        if _reads.is_path(path) and _hub.may_hold(os.fsdecode(path)) and self._hub.touches(_reads.absolute(path)):
+            return
+        if event == "os.mkdir" and _reads.is_path(path):
+            self._downloads.makes_folder(_reads.absolute(path))
+        elif event in _reads.EVENTS:
+            self.reads.heard(event, args)
 
     def _write(self, event: str, **fields: Any) -> None:
         """A forked child replaces `write`, so it is looked up each time."""
@@ -74,15 +94,16 @@ def _audit(event: str, args: tuple[Any, ...]) -> None:
     # A loop over a dataset's files comes this way for each.
     if event == "open" and current.reads is not None and current.reads.is_full:
         path = args[0]
-        if type(path) is str and not args[2] & _reads.WRITES and not path.endswith(_lists.CONFIG_ENDINGS):
+        is_data = type(path) is str and not path.endswith(_lists.CONFIG_ENDINGS) and not _hub.may_hold(path)
+        if is_data and not args[2] & _reads.WRITES:
             return
     with contextlib.suppress(Exception):  # it would be raised in the user's code
         if event == "socket.connect":
             current.connects()
         elif event == "sys.excepthook":
             current.uncaught(args[2].with_traceback(args[3]))
-        elif current.reads is not None:
-            current.reads.heard(event, args)
+        else:
+            current.heard(event, args)
 
 
 def join_pytest() -> None:

@@ -16,6 +16,7 @@ import (
 	"github.com/reprobox/reprobox/internal/ecosystem/envvars"
 	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
 	"github.com/reprobox/reprobox/internal/ecosystem/site"
+	"github.com/reprobox/reprobox/internal/machine/broker"
 	"github.com/reprobox/reprobox/internal/machine/host"
 	"github.com/reprobox/reprobox/internal/machine/journal"
 	"github.com/reprobox/reprobox/internal/machine/launch"
@@ -40,6 +41,7 @@ type executor struct {
 	// policy lacks the folders, which each run has its own of.
 	policy   sandbox.Policy
 	hardware func() schemas.Fingerprint
+	broker   *broker.Broker
 	progress trial.Progress
 }
 
@@ -75,15 +77,10 @@ func (e executor) observe(ctx context.Context, in *builder.Installation) (*trial
 		return seen, err
 	}
 
-	e.progress.Say("running the code")
-	started := time.Now()
-	terminal, ended := e.terminal(space)
-	ran, err := launch.Run(ctx, request, terminal)
-	ended()
-	if err != nil {
-		return nil, err
+	ran, err := e.run(ctx, space, in, request, seen)
+	if ran == nil {
+		return seen, err
 	}
-	seen.Seconds = time.Since(started).Round(time.Millisecond).Seconds()
 	seen.Limit, seen.Output, seen.LastError = ran.Limit, space.restore(ran.Stdout+ran.Stderr), lastLine(ran.Stderr)
 	if ran.Session == nil {
 		return seen, nil
@@ -99,6 +96,29 @@ func (e executor) observe(ctx context.Context, in *builder.Installation) (*trial
 		seen.IdleGPU, err = lookForGPU(ctx, seen.Fingerprint, request.Place)
 	}
 	return seen, err
+}
+
+// run returns nil where the code was not started.
+func (e executor) run(ctx context.Context, space *workspace, in *builder.Installation, request launch.Request, seen *trial.Observation) (*launch.Result, error) {
+	request.Sandbox = new(*request.Sandbox) // a tool that runs afterwards has no broker
+	service, err := e.openBroker(ctx, space, in, &request.Place, seen)
+	if err != nil || seen.NoData != "" {
+		return nil, err
+	}
+	terminal, ended := e.terminal(space)
+	defer ended()
+	if service != nil {
+		terminal.Serve = service.Serve
+		defer func() {
+			report := service.Close()
+			seen.Refusals, seen.Outage, seen.Notes = report.Refusals, report.Outage, report.Notes
+		}()
+	}
+	e.progress.Say("running the code")
+	started := time.Now()
+	ran, err := launch.Run(ctx, request, terminal)
+	seen.Seconds = time.Since(started).Round(time.Millisecond).Seconds()
+	return ran, err
 }
 
 func (e executor) request(space *workspace, in *builder.Installation) launch.Request {
@@ -121,6 +141,7 @@ func (e executor) request(space *workspace, in *builder.Installation) launch.Req
 			Timeout: cmp.Or(limits.Timeout, max(defaultTimeout, tenTimes)), MaxOutput: cmp.Or(limits.MaxOutput, defaultOutput),
 		},
 	}
+	request.Program.Offline = policy.Mechanism.Name != sandbox.None && !policy.Network
 	if e.code.Failure.Kind == schemas.Hang {
 		// The process ends itself first, so that it can write its stacks.
 		request.Program.HangSeconds = cmp.Or(limits.Timeout.Seconds(), min(e.code.Failure.HangSeconds, maxSeconds))

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/reprobox/reprobox/bundle"
+	"github.com/reprobox/reprobox/internal/machine/broker"
 	"github.com/reprobox/reprobox/internal/machine/host"
 	"github.com/reprobox/reprobox/internal/machine/pyenv"
 	"github.com/reprobox/reprobox/internal/machine/sandbox"
@@ -29,6 +30,8 @@ var platform = trial.Platform{OS: runtime.GOOS, Arch: runtime.GOARCH}
 type Runner struct {
 	bundle  *bundle.Bundle
 	manager *pyenv.Manager
+	// Broker fetches for the code.
+	Broker *broker.Broker
 	// hardware probes the machine once.
 	hardware    func() schemas.Fingerprint
 	resolutions sync.Map
@@ -36,7 +39,8 @@ type Runner struct {
 
 // New returns a Runner for a bundle, which must stay open while it is used.
 func New(b *bundle.Bundle, manager *pyenv.Manager) *Runner {
-	return &Runner{bundle: b, manager: manager, hardware: sync.OnceValue(func() schemas.Fingerprint { return host.Hardware(context.Background()) })}
+	hardware := sync.OnceValue(func() schemas.Fingerprint { return host.Hardware(context.Background()) })
+	return &Runner{bundle: b, manager: manager, Broker: broker.New(manager), hardware: hardware}
 }
 
 // Run builds, runs and judges a spec.
@@ -53,7 +57,7 @@ func (r *Runner) Run(ctx context.Context, spec trial.Spec, progress trial.Progre
 	policy := sandbox.Policy{Mechanism: mechanism, Network: spec.Limits.AllowNetwork, GPUs: spec.Device != trial.CPU, MaxMemory: spec.Limits.MaxMemory}
 	stages := runner.Stages{
 		Digest: r.bundle.Digest, Code: code, Builder: r.builder(spec, progress), Isolation: policy.Isolation(), NoLoopback: !policy.Loopback(),
-		Execute: executor{bundle: r.bundle, code: code, policy: policy, hardware: r.hardware, progress: progress}.execute,
+		Execute: executor{bundle: r.bundle, code: code, policy: policy, hardware: r.hardware, broker: r.Broker, progress: progress}.execute,
 	}
 	return stages.Run(ctx, spec)
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/reprobox/reprobox/bundle"
 	"github.com/reprobox/reprobox/internal/ecosystem/envvars"
+	"github.com/reprobox/reprobox/internal/machine/hub"
 	"github.com/reprobox/reprobox/internal/machine/sandbox"
 	"github.com/reprobox/reprobox/internal/privacy/redact"
 	"github.com/reprobox/reprobox/internal/privacy/relocate"
@@ -27,6 +28,8 @@ type workspace struct {
 	// dir holds box, which the run may write, and temp, which is its /tmp. box holds root and journal.
 	dir, box, temp, root, journal string
 	mover                         relocate.Mover
+	// endpoint is the address at which the run finds the hub, or empty.
+	endpoint string
 }
 
 func newWorkspace(b *bundle.Bundle, code *trial.Code, in *builder.Installation, mechanism sandbox.Mechanism) (*workspace, error) {
@@ -84,8 +87,11 @@ func (w *workspace) place(name string) string {
 // relocate moves the reporter's absolute paths in a text below the root.
 func (w *workspace) relocate(text string) string { return w.mover.Move(text, filepath.ToSlash(w.root)) }
 
-// restore undoes relocate, in what a run has said.
+// restore undoes relocate, and puts the hub back at its address, in what a run has said.
 func (w *workspace) restore(text string) string {
+	if w.endpoint != "" {
+		text = strings.ReplaceAll(text, w.endpoint, hub.Public)
+	}
 	return strings.NewReplacer(filepath.ToSlash(w.root), "", w.root, "").Replace(text)
 }
 

@@ -31,7 +31,7 @@ type wire struct {
 func connect(t *testing.T, far trial.Runner) (*link, *wire) {
 	w := &wire{t: t, dir: t.TempDir(), answers: make(chan []byte, 16), closed: make(chan struct{})}
 	w.close = sync.OnceFunc(func() { close(w.closed) })
-	w.server = &server{start: func(string, []string) (trial.Runner, error) { return far, nil }}
+	w.server = &server{start: func(string, sources) (trial.Runner, error) { return far, nil }}
 	t.Cleanup(w.close)
 	return newLink(w, "ssh://far", writeFile(t, "bundle", "")), w
 }

@@ -8,7 +8,7 @@ import (
 
 // version must be the same on both sides, since the messages are not a format that lasts. Its last
 // number changes with their shape, so that no side runs a spec that it has read only in part.
-var version = python.Version() + " (protocol 4)"
+var version = python.Version() + " (protocol 5)"
 
 // The things that a request can ask for.
 const (
@@ -28,11 +28,17 @@ type request struct {
 	ID      int
 	Ask     string
 	// Spec names its wheels as they were sent.
-	Spec trial.Spec
-	// Indexes are the sender's, for a machine whose own settings name none.
-	Indexes []string
+	Spec    trial.Spec
+	Sources sources
 	// Output asks for the lines that the code prints.
 	Output bool
+}
+
+// sources are the sender's, for a machine whose own settings name none.
+type sources struct {
+	Indexes []string
+	// Hub is an endpoint. The sender's token stays behind.
+	Hub string
 }
 
 // answer is a message from the other machine. Any but the last for its request has only Progress or Output.

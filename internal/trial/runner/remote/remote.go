@@ -14,6 +14,7 @@ import (
 	"sync"
 
 	"github.com/reprobox/reprobox/bundle"
+	"github.com/reprobox/reprobox/internal/machine/hub"
 	"github.com/reprobox/reprobox/internal/machine/pyenv"
 	"github.com/reprobox/reprobox/internal/machine/target"
 	"github.com/reprobox/reprobox/internal/trial"
@@ -127,9 +128,9 @@ func (r *Runner) request(ctx context.Context, what string, spec trial.Spec) (req
 		return request{}, err
 	}
 	spec.On, spec.Limits.Trusted = "", trusted
-	sent := request{Version: version, Ask: what, Spec: spec}
-	if sources, err := r.manager.Sources(ctx); err == nil {
-		sent.Indexes = slices.DeleteFunc(slices.Clone(sources.Indexes), func(index string) bool { return !strings.HasPrefix(index, "http") })
+	sent := request{Version: version, Ask: what, Spec: spec, Sources: sources{Hub: hub.Here().Endpoint}}
+	if own, err := r.manager.Sources(ctx); err == nil {
+		sent.Sources.Indexes = slices.DeleteFunc(slices.Clone(own.Indexes), func(index string) bool { return !strings.HasPrefix(index, "http") })
 	}
 	return sent, nil
 }

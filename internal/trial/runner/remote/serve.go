@@ -26,12 +26,16 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 	}
 	defer manager.Trim()
 	var b *bundle.Bundle
-	s := &server{start: func(bundleFile string, indexes []string) (trial.Runner, error) {
+	s := &server{start: func(bundleFile string, senders sources) (trial.Runner, error) {
 		if b, err = bundle.Open(bundleFile); err != nil {
 			return nil, err
 		}
-		manager.Fallback = indexes
-		return local.New(b, manager), nil
+		here := local.New(b, manager)
+		manager.Fallback = senders.Indexes
+		if settings := &here.Broker.Hub.Settings; settings.Endpoint == "" && senders.Hub != "" {
+			settings.Endpoint, settings.Token = senders.Hub, "" // this machine's token is for another hub
+		}
+		return here, nil
 	}}
 	served := target.Serve(ctx, in, out, s.handle)
 	if b != nil {
@@ -43,7 +47,7 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 // server answers one connection's requests.
 type server struct {
 	// start makes the runner, once the first request has brought the bundle.
-	start  func(bundleFile string, indexes []string) (trial.Runner, error)
+	start  func(bundleFile string, senders sources) (trial.Runner, error)
 	runner trial.Runner
 	// cancels maps the ID of each request at work to the function that ends it.
 	cancels sync.Map
@@ -89,7 +93,7 @@ func (s *server) accept(message json.RawMessage, dir string) (request, error) {
 		return sent, nil
 	}
 	var err error
-	s.runner, err = s.start(filepath.Join(dir, sentBundle), sent.Indexes)
+	s.runner, err = s.start(filepath.Join(dir, sentBundle), sent.Sources)
 	return sent, err
 }
 

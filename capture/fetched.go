@@ -1,0 +1,93 @@
+package capture
+
+import (
+	"cmp"
+	"context"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/reprobox/reprobox/internal/machine/broker"
+	"github.com/reprobox/reprobox/internal/machine/fetch"
+	"github.com/reprobox/reprobox/internal/machine/hub"
+	"github.com/reprobox/reprobox/internal/machine/pyenv"
+	"github.com/reprobox/reprobox/internal/privacy/quotes"
+	"github.com/reprobox/reprobox/schemas"
+)
+
+// This file records what the code had from a hub or from an address, which a replay fetches again.
+
+// hubRepositories groups the files that exist, of those that were asked for, by their commits.
+func hubRepositories(ctx context.Context, asked []schemas.JournalHub) []schemas.HubRepository {
+	var list []schemas.HubRepository
+	folders := map[int][]string{}
+	for _, each := range asked {
+		name := filepath.Join(each.Folder, each.File)
+		info, err := os.Stat(name)
+		if err != nil || !info.Mode().IsRegular() {
+			continue
+		}
+		at := slices.IndexFunc(list, func(r schemas.HubRepository) bool {
+			return r.Kind == each.Kind && r.Name == each.Name && r.Commit == each.Commit
+		})
+		if at < 0 {
+			at, list = len(list), append(list, schemas.HubRepository{Kind: each.Kind, Name: each.Name, Commit: each.Commit, Files: []schemas.HubFile{}})
+		}
+		r := &list[at]
+		r.Revisions, folders[at] = withNew(r.Revisions, each.Revision), withNew(folders[at], each.Folder)
+		if slices.ContainsFunc(r.Files, func(file schemas.HubFile) bool { return file.Path == each.File }) {
+			continue
+		}
+		if digest, err := hub.Digest(name); err == nil {
+			r.Files = append(r.Files, schemas.HubFile{Path: each.File, Size: uint64(info.Size()), SHA256: digest})
+		}
+	}
+	if manager, err := pyenv.New(func(string) {}); err == nil {
+		defer manager.Trim()
+		for at, r := range list {
+			slices.SortFunc(r.Files, func(a, b schemas.HubFile) int { return strings.Compare(a.Path, b.Path) })
+			_ = broker.New(manager).Hub.NoteCopies(ctx, r, folders[at]) // without it, the check fetches them again
+		}
+	}
+	return list
+}
+
+func withNew(list []string, item string) []string {
+	if item == "" || slices.Contains(list, item) {
+		return list
+	}
+	return append(list, item)
+}
+
+// downloads returns the last word on each address. One that neither the code nor a library spells may be made of data, and stays out.
+func downloads(journalled []schemas.JournalDownload, own *vocabulary) []schemas.Download {
+	var list []schemas.Download
+	for _, each := range journalled {
+		address, err := url.Parse(each.URL)
+		if err != nil || address.User != nil {
+			continue
+		}
+		spelled := !slices.ContainsFunc(quotes.Words(each.URL), func(word string) bool { return !own.has(word) })
+		if !spelled && (!each.ByLibrary || address.RawQuery != "") {
+			continue
+		}
+		at := slices.IndexFunc(list, func(other schemas.Download) bool { return other.URL == each.URL })
+		if at < 0 {
+			at, list = len(list), append(list, schemas.Download{URL: each.URL})
+		}
+		known := &list[at]
+		if info, err := os.Stat(each.File); err == nil && info.Mode().IsRegular() && known.SHA256 == "" {
+			each.Size = uint64(info.Size())
+			each.SHA256, _ = fetch.SHA256(each.File) // the address is then recorded alone
+		}
+		known.Size, known.SHA256 = cmp.Or(each.Size, known.Size), cmp.Or(each.SHA256, known.SHA256)
+		for _, host := range each.Via {
+			if host != address.Host {
+				known.Via = withNew(known.Via, host)
+			}
+		}
+	}
+	return list
+}

@@ -1,0 +1,102 @@
+// Package hub gets the files of Hugging Face repositories, from the user's own cache or endpoint,
+// and serves them to a run as the hub would. The user's token goes to that endpoint alone.
+package hub
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/reprobox/reprobox/internal/machine/fetch"
+)
+
+// Public is the hub's own address.
+const Public = "https://huggingface.co"
+
+// Settings are the user's, as huggingface_hub reads them.
+type Settings struct {
+	// Endpoint is empty for the public hub.
+	Endpoint, Token string
+	// Cache is huggingface_hub's folder of repositories.
+	Cache   string
+	Offline bool
+}
+
+// Here reads the settings of this process.
+func Here() Settings {
+	user, _ := os.UserHomeDir()
+	home := cmp.Or(os.Getenv("HF_HOME"), filepath.Join(cmp.Or(os.Getenv("XDG_CACHE_HOME"), filepath.Join(user, ".cache")), "huggingface"))
+	saved, _ := os.ReadFile(cmp.Or(os.Getenv("HF_TOKEN_PATH"), filepath.Join(home, "token"))) // most users have none
+	return Settings{
+		Endpoint: strings.TrimRight(os.Getenv("HF_ENDPOINT"), "/"),
+		Token:    strings.TrimSpace(cmp.Or(os.Getenv("HF_TOKEN"), os.Getenv("HUGGING_FACE_HUB_TOKEN"), string(saved))),
+		Cache:    cmp.Or(os.Getenv("HF_HUB_CACHE"), os.Getenv("HUGGINGFACE_HUB_CACHE"), filepath.Join(home, "hub")),
+		Offline:  slices.Contains([]string{"1", "on", "yes", "true"}, strings.ToLower(os.Getenv("HF_HUB_OFFLINE"))),
+	}
+}
+
+// Client knows the repositories that one process has used. It is safe for concurrent use.
+type Client struct {
+	Settings
+	Store *fetch.Store
+
+	// opening is held while repositories are opened and their recorded files fetched.
+	opening sync.Mutex
+	// recorded and found have those that a bundle names, and those that only its code does.
+	recorded, found map[string]*Repository
+}
+
+// Address returns the endpoint in use.
+func (s Settings) Address() string { return cmp.Or(s.Endpoint, Public) }
+
+// Host returns the endpoint's host, which unlike its address holds no login.
+func (s Settings) Host() string {
+	address, err := url.Parse(s.Address())
+	if err != nil {
+		return "HF_ENDPOINT"
+	}
+	return address.Host
+}
+
+var errOffline = errors.New("HF_HUB_OFFLINE is set")
+
+// RoundTrip adds the token at each step of a redirect that stays on the endpoint. Large files come from other hosts.
+func (s Settings) RoundTrip(request *http.Request) (*http.Response, error) {
+	if s.Token != "" && request.URL.Host == s.Host() && strings.HasPrefix(s.Address(), request.URL.Scheme+":") {
+		request = request.Clone(request.Context())
+		request.Header.Set("Authorization", "Bearer "+s.Token)
+	}
+	return fetch.Transport().RoundTrip(request)
+}
+
+func (s Settings) client() *http.Client { return &http.Client{Transport: s} }
+
+// ask reads one answer of the API, and returns the address of its next page, or "".
+func (s Settings) ask(ctx context.Context, address string, answer any) (next string, err error) {
+	const maxBytes = 64 << 20
+	if s.Offline {
+		return "", errOffline
+	}
+	err = fetch.Get(ctx, s.client(), address, func(response *http.Response) error {
+		if link, _, isNext := strings.Cut(response.Header.Get("Link"), `>; rel="next"`); isNext {
+			next = link[strings.LastIndexByte(link, '<')+1:]
+		}
+		return json.NewDecoder(io.LimitReader(response.Body, maxBytes)).Decode(answer)
+	})
+	return next, err
+}
+
+// denied reports whether the hub has answered that the user cannot have something. It says 401 of what does not exist, too.
+func denied(err error) bool {
+	status, _ := errors.AsType[fetch.Status](err)
+	return status == http.StatusUnauthorized || status == http.StatusForbidden || status == http.StatusNotFound
+}

@@ -1,0 +1,183 @@
+package hub
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+
+	"github.com/reprobox/reprobox/internal/base/atomicfile"
+	"github.com/reprobox/reprobox/internal/machine/fetch"
+	"github.com/reprobox/reprobox/schemas"
+)
+
+const maxEntries = 200_000
+
+// listing is what the hub says of a repository at one commit.
+type listing struct {
+	// Commit is the one that the files come from.
+	Commit  string
+	Info    map[string]any
+	Entries []entry
+}
+
+// entry is a file or a folder, as the hub's API has it.
+type entry struct {
+	Type string `json:"type"`
+	Path string `json:"path"`
+	Size uint64 `json:"size"`
+	// OID is git's name for the content or, with LFS, for the pointer to it.
+	OID string `json:"oid"`
+	LFS *lfs   `json:"lfs,omitempty"`
+}
+
+type lfs struct {
+	OID         string `json:"oid"`
+	Size        uint64 `json:"size"`
+	PointerSize uint64 `json:"pointerSize"`
+}
+
+func entryOf(file schemas.HubFile) entry {
+	return entry{Type: "file", Path: file.Path, Size: file.Size, OID: file.SHA256, LFS: &lfs{OID: file.SHA256, Size: file.Size}}
+}
+
+// digest is a SHA-256, or git's SHA-1 for a small file.
+func (e entry) digest() string {
+	if e.LFS != nil {
+		return e.LFS.OID
+	}
+	return e.OID
+}
+
+var (
+	isCommit = regexp.MustCompile(`^[0-9a-f]{40}$`).MatchString
+	isSHA256 = regexp.MustCompile(`^[0-9a-f]{64}$`).MatchString
+	isName   = regexp.MustCompile(`^\w[\w.-]*(/\w[\w.-]*)?$`).MatchString
+)
+
+func (s Settings) api(kind, name string) string { return s.Address() + "/api/" + kind + "s/" + name }
+
+// describe asks about a revision, and leaves the entries out.
+func (s Settings) describe(ctx context.Context, kind, name, revision string) (*listing, error) {
+	found := &listing{}
+	if _, err := s.ask(ctx, s.api(kind, name)+"/revision/"+url.PathEscape(revision), &found.Info); err != nil {
+		return nil, err
+	}
+	if found.Commit, _ = found.Info["sha"].(string); !isCommit(found.Commit) {
+		return nil, errors.New("its answer names no commit")
+	}
+	return found, nil
+}
+
+func (l *listing) isPrivate() bool { return l.Info["private"] == true }
+
+// Restriction says why a user with no token cannot fetch a repository: it is "gated", or "private or gone". It returns "" if they can.
+func (s Settings) Restriction(ctx context.Context, repository schemas.HubRepository) (string, error) {
+	s.Token = ""
+	found, err := s.describe(ctx, repository.Kind, repository.Name, "main")
+	switch {
+	case denied(err):
+		return "private or gone", nil
+	case err != nil:
+		return "", err
+	case found.Info["gated"] != nil && found.Info["gated"] != false:
+		return "gated", nil
+	}
+	return "", nil
+}
+
+// list returns the repository's listing, and asks the hub for it once.
+func (r *Repository) list(ctx context.Context) (*listing, error) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	if r.listed != nil || r.unlisted != nil {
+		return r.listed, r.unlisted
+	}
+	found, err := r.askListing(ctx)
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	if err != nil {
+		r.unlisted = r.explain("the list of its files", err)
+		return nil, r.unlisted
+	}
+	r.listed = found
+	if data, err := json.Marshal(found); err == nil && found.Commit == r.Commit {
+		_ = atomicfile.WriteBytes(r.listingFile(), 0o600, data) // it only saves a request
+	}
+	return found, nil
+}
+
+func (r *Repository) listingFile() string { return filepath.Join(r.shelf, r.Commit+".json") }
+
+func (r *Repository) readListing() {
+	saved := &listing{}
+	if data, err := os.ReadFile(r.listingFile()); err == nil && json.Unmarshal(data, saved) == nil {
+		r.listed = saved
+	}
+}
+
+func (r *Repository) askListing(ctx context.Context) (*listing, error) {
+	found, err := r.client.describe(ctx, r.Kind, r.Name, r.Commit)
+	// A mirror may have only the newest commit. Knowing a commit is what shows that the reporter could read a private repository.
+	if denied(err) && len(r.Files) > 0 {
+		if newest, newestErr := r.client.describe(ctx, r.Kind, r.Name, "main"); newestErr == nil && !newest.isPrivate() {
+			found, err = newest, nil
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	for page := r.client.api(r.Kind, r.Name) + "/tree/" + found.Commit + "?recursive=true"; page != ""; {
+		var entries []entry
+		if page, err = r.client.ask(ctx, page, &entries); err != nil {
+			return nil, err
+		}
+		if found.Entries = append(found.Entries, entries...); len(found.Entries) > maxEntries {
+			return nil, fetch.Refusef("%s has over %d files, which is more than a replay serves.", r.title(), maxEntries)
+		}
+	}
+	return found, r.checkSame(found)
+}
+
+// checkSame holds a listing to the recorded files, as far as it tells.
+func (r *Repository) checkSame(found *listing) error {
+	for _, file := range r.Files {
+		at := slices.IndexFunc(found.Entries, func(e entry) bool { return e.Path == file.Path })
+		if at < 0 {
+			return r.changed(file.Path)
+		}
+		if listed := found.Entries[at]; listed.Size != file.Size || isSHA256(listed.digest()) && listed.digest() != file.SHA256 {
+			return r.changed(file.Path)
+		}
+	}
+	return nil
+}
+
+func (r *Repository) changed(path string) error {
+	return fetch.Refusef("The reporter's %s of %s is not the one that %s has. Their copy may be damaged, or the commit %.7s gone. "+
+		"Ask them to delete it from their cache and capture again.", path, r.title(), r.client.Host(), r.Commit)
+}
+
+// explain turns the hub's answer about a part of the repository into a next step, or into an error that names it.
+func (r *Repository) explain(part string, err error) error {
+	switch {
+	case err == nil || fetch.IsRefusal(err):
+		return err
+	case errors.Is(err, fetch.ErrChanged):
+		return r.changed(part)
+	case !denied(err):
+		return fmt.Errorf("fetching %s from %s: %s: %w", r.title(), r.client.Host(), part, err)
+	}
+	login := "log in with `hf auth login` or set HF_TOKEN"
+	if r.client.Token != "" {
+		login = "see that your token may read it"
+	}
+	return fetch.Refusef("%s refuses %s: %v. It may be gated, private or gone. Get access on its page and %s, or ask for a capture with a public one.",
+		r.client.Host(), r.title(), err, login)
+}

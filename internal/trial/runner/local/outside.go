@@ -1,0 +1,51 @@
+package local
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/reprobox/reprobox/internal/ecosystem/envvars"
+	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
+	"github.com/reprobox/reprobox/internal/machine/broker"
+	"github.com/reprobox/reprobox/internal/machine/fetch"
+	"github.com/reprobox/reprobox/internal/machine/launch"
+	"github.com/reprobox/reprobox/internal/privacy/redact"
+	"github.com/reprobox/reprobox/internal/trial"
+	"github.com/reprobox/reprobox/internal/trial/builder"
+)
+
+// This file gives a run its models, datasets and downloads.
+
+// openBroker changes a place so that its run reaches a broker. It returns nil for a run that has no
+// use for one, and for one that cannot have what is on record, which it tells the observation.
+func (e executor) openBroker(ctx context.Context, space *workspace, in *builder.Installation, place *launch.Place, seen *trial.Observation) (*broker.Service, error) {
+	installed := func(name string) bool { return in.Packages[name].Version != "" }
+	limits := in.Spec.Limits
+	if len(e.code.Hub)+len(limits.AllowDownload) == 0 && !slices.ContainsFunc(frameworks.HubClients, installed) {
+		return nil, nil
+	}
+	// The run may change its files, so they are read before it starts.
+	text := strings.Join(space.sources(), "\n")
+	spells := func(word string) bool { return strings.Contains(text, word) }
+	request := broker.Request{
+		Hub: e.code.Hub, Downloads: e.code.Downloads, Hosts: limits.AllowDownload, Limit: limits.MaxDownload, Say: e.progress.Say, Spells: spells,
+		Names: func(name string) bool {
+			// sentence-transformers and timm put their own names before a model's.
+			owner, short, _ := strings.Cut(name, "/")
+			return spells(name) || installed(owner) && spells(short)
+		},
+	}
+	service, err := e.broker.Open(ctx, request, place.Sandbox, space.place(redact.Home))
+	if refusal, refused := errors.AsType[fetch.Refusal](err); refused {
+		seen.NoData = string(refusal)
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	// What the replayer has set with --env stands.
+	place.Env = envvars.List(envvars.Map(slices.Concat(place.Env, envvars.List(service.Variables), in.Spec.Variables.Set)))
+	space.endpoint = service.Endpoint
+	return service, nil
+}

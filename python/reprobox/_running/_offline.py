@@ -1,0 +1,47 @@
+"""With the network closed, keep a library from waiting before it tries a connection again."""
+
+from __future__ import annotations
+
+import _thread
+import functools
+import time
+from typing import Any
+
+from .._making._random import after_import
+
+# Code that would try for ever waits as it meant to after so many attempts.
+_MAX_SKIPPED = 500
+_sleep = time.sleep
+_failed_threads: set[int] = set()
+_skipped = 0
+
+
+def skip_waits() -> None:
+    """From here on, the first sleep after a failed lookup, or after a proxy's refusal, takes no time."""
+    after_import("socket", lambda socket, _new: _watch(socket, "getaddrinfo"))
+    after_import("http.client", lambda client, _new: _watch(client.HTTPConnection, "_tunnel"))
+
+
+def _watch(owner: Any, name: str) -> None:
+    original = getattr(owner, name)
+
+    @functools.wraps(original)
+    def watched(*args: Any, **options: Any) -> Any:
+        try:
+            return original(*args, **options)
+        except OSError:
+            # Only now, so that a run which never asks for the network keeps Python's own function.
+            time.sleep = _sleep_unless_failed  # type: ignore[assignment]
+            _failed_threads.add(_thread.get_ident())
+            raise
+
+    setattr(owner, name, watched)
+
+
+def _sleep_unless_failed(seconds: float) -> None:
+    global _skipped  # noqa: PLW0603
+    if _thread.get_ident() in _failed_threads and _skipped < _MAX_SKIPPED:
+        _failed_threads.discard(_thread.get_ident())
+        _skipped += 1
+    else:
+        _sleep(seconds)

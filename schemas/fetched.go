@@ -1,0 +1,66 @@
+package schemas
+
+// HubRepository is a model or a dataset on the Hugging Face Hub, at one commit.
+type HubRepository struct {
+	Kind string `json:"kind" jsonschema:"enum=model,enum=dataset"`
+	// Name is as the code asked for it, such as google-bert/bert-base-uncased.
+	Name   string `json:"name" mask:"data"`
+	Commit string `json:"commit" mask:"safe"`
+	// Revisions are the branches and the tags by which the code came to the commit.
+	Revisions []string `json:"revisions,omitempty"`
+	// Files are those that the code used. Another release of its library may want others.
+	Files []HubFile `json:"files"`
+}
+
+// The kinds of HubRepository.
+const (
+	HubModel   = "model"
+	HubDataset = "dataset"
+)
+
+// Bytes returns the size of the files that the code used.
+func (r HubRepository) Bytes() (bytes uint64) {
+	for _, file := range r.Files {
+		bytes += file.Size
+	}
+	return bytes
+}
+
+// HubFile is one file of a repository.
+type HubFile struct {
+	Path   string `json:"path" mask:"data"`
+	Size   uint64 `json:"size"`
+	SHA256 string `json:"sha256" mask:"safe"`
+}
+
+// Download is a file that the code fetched from an address.
+type Download struct {
+	URL string `json:"url"`
+	// Via has the other hosts that the address led on to.
+	Via []string `json:"via,omitempty"`
+	// Size and SHA256 are left out where they are not known, as for a file that the code did not read to its end.
+	Size   uint64 `json:"size,omitempty"`
+	SHA256 string `json:"sha256,omitempty" mask:"safe"`
+}
+
+// JournalHub is a file of a hub's repository that a process asked for. It may not exist.
+type JournalHub struct {
+	Time     float64 `json:"time"`
+	Kind     string  `json:"kind" jsonschema:"enum=model,enum=dataset"`
+	Name     string  `json:"name"`
+	Commit   string  `json:"commit"`
+	Revision string  `json:"revision,omitempty"`
+	// File is its path in the repository, and below Folder on this machine.
+	File   string `json:"file"`
+	Folder string `json:"folder"`
+}
+
+// JournalDownload is a download that a process began, ended or had no need of. A later line about an address replaces an earlier one.
+type JournalDownload struct {
+	Time float64 `json:"time"`
+	Download
+	// File is where a library keeps it.
+	File string `json:"file,omitempty"`
+	// ByLibrary means that the host is spelled in a library's code, so that the address is not made of the user's data.
+	ByLibrary bool `json:"by_library,omitempty"`
+}
