@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"slices"
 	"time"
 
@@ -105,6 +106,9 @@ func pack(blobs *store, contents Contents, key *Key) (_ *Bundle, err error) {
 	return written, nil
 }
 
+// laterRecipe matches the kinds of recipe that a reader of format 1 cannot follow.
+var laterRecipe = regexp.MustCompile(`"type": ?"(record|amount)"|"format": ?"(safetensors|torch|layers|settings|vocabulary|tokenizer)"`)
+
 // formatOf returns the oldest format whose readers judge a bundle rightly. A reader of format 1 looks
 // at the cells' own process alone, and drops the locale's and the launchers' variables. It would also
 // trust a shrunk copy of a stranger's code, and take the want of a model for another failure.
@@ -114,6 +118,9 @@ func formatOf(d schemas.Description, key *Key) int {
 	}
 	failure := d.Failure
 	if len(failure.Wrappers) > 0 || failure.LastError != nil || failure.Test != "" || failure.Ignored || len(d.Hub) > 0 {
+		return schemas.NewestFormat
+	}
+	if slices.ContainsFunc(d.StandIns, func(standIn schemas.StandIn) bool { return standIn.Script != "" || laterRecipe.Match(standIn.Recipe) }) {
 		return schemas.NewestFormat
 	}
 	for name, value := range d.Environment {

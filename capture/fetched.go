@@ -12,6 +12,7 @@ import (
 	"github.com/reprobox/reprobox/internal/machine/broker"
 	"github.com/reprobox/reprobox/internal/machine/fetch"
 	"github.com/reprobox/reprobox/internal/machine/hub"
+	"github.com/reprobox/reprobox/internal/machine/journal"
 	"github.com/reprobox/reprobox/internal/machine/pyenv"
 	"github.com/reprobox/reprobox/internal/privacy/quotes"
 	"github.com/reprobox/reprobox/schemas"
@@ -61,6 +62,22 @@ func withNew(list []string, item string) []string {
 	return append(list, item)
 }
 
+// isCheckpoint finds what torch.hub has cached. It takes any file there, whereas Keras holds its files to their digests.
+func isCheckpoint(file string) bool {
+	return filepath.Base(filepath.Dir(file)) == "checkpoints" && isFile(file)
+}
+
+// cachedCheckpoints returns the downloads that can have a synthetic file.
+func cachedCheckpoints(session *journal.Session, cell int) (files []string) {
+	_, downloaded := session.FetchedUntil(cell)
+	for _, each := range downloaded {
+		if isCheckpoint(each.File) {
+			files = withNew(files, each.File)
+		}
+	}
+	return files
+}
+
 // downloads returns the last word on each address. One that neither the code nor a library spells may be made of data, and stays out.
 func downloads(journalled []schemas.JournalDownload, own *vocabulary) []schemas.Download {
 	var list []schemas.Download
@@ -78,6 +95,9 @@ func downloads(journalled []schemas.JournalDownload, own *vocabulary) []schemas.
 			at, list = len(list), append(list, schemas.Download{URL: each.URL})
 		}
 		known := &list[at]
+		if isCheckpoint(each.File) {
+			known.StandIn = each.File
+		}
 		if info, err := os.Stat(each.File); err == nil && info.Mode().IsRegular() && known.SHA256 == "" {
 			each.Size = uint64(info.Size())
 			each.SHA256, _ = fetch.SHA256(each.File) // the address is then recorded alone

@@ -200,6 +200,13 @@ func (m masking) description(d *schemas.Description) {
 				standIn.Real = []string{"--include", m.place(standIn.Name)}
 			}
 			m.Quietly(func() { standIn.Name = m.place(standIn.Name) })
+		} else if standIn.Script != "" {
+			m.Quietly(func() { standIn.Script = m.place(standIn.Script) })
+		}
+	}
+	for i := range d.Downloads {
+		if download := &d.Downloads[i]; download.StandIn != "" {
+			m.Quietly(func() { download.StandIn = m.place(download.StandIn) })
 		}
 	}
 	// A recipe repeats the code's literals, whose replacements have been counted.

@@ -44,7 +44,7 @@ func namedPaths(code *userCode, inside []string) []string {
 		}
 	}
 	for folder, files := range byFolder {
-		if len(files) > 20 && !under([]string{folder}, session.WorkDir) {
+		if (len(files) > 20 || holdsModel(folder)) && !under([]string{folder}, session.WorkDir) {
 			files = []string{folder}
 		}
 		for _, file := range files {
@@ -64,6 +64,12 @@ func namedPaths(code *userCode, inside []string) []string {
 		}
 	}
 	return found
+}
+
+// holdsModel finds a folder in Hugging Face's layout, whose weights are read natively and so unseen.
+func holdsModel(folder string) bool {
+	weights, _ := filepath.Glob(filepath.Join(folder, "*model*.safetensors"))
+	return len(weights) > 0 && isFile(filepath.Join(folder, "config.json"))
 }
 
 // isData tells a file that the code meant to read from one that a library read for itself. Hidden folders

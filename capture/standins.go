@@ -53,9 +53,12 @@ func findInputs(ctx context.Context, code *userCode, d *schemas.Description, ins
 				Name:    cmp.Or(strings.Join(each.Names, ", "), strings.Join(each.Handles, ", "), "a statement"),
 				Summary: cmp.Or(each.Summary, "skipped if it cannot reach its data"),
 			}
+			if each.File != "" {
+				standIn.Cell, standIn.Script = 0, session.Absolute(each.File)
+			}
 			for _, name := range each.Names {
 				in.sources[name] = append(in.sources[name], each.Files...)
-				if !slices.ContainsFunc(each.Files, isCredentials) {
+				if each.File == "" && !slices.ContainsFunc(each.Files, isCredentials) {
 					standIn.Real = append(standIn.Real, "--keep", name)
 				}
 			}
@@ -68,7 +71,7 @@ func findInputs(ctx context.Context, code *userCode, d *schemas.Description, ins
 	if end := session.Cells[d.Failure.Cell-1].End; end != nil {
 		in.quotes = end.Quotes
 	}
-	in.leftOut = namedPaths(code, inside)
+	in.leftOut = slices.Concat(namedPaths(code, inside), cachedCheckpoints(session, d.Failure.Cell))
 	in.findFiles(code, inside)
 	if len(in.leftOut) == 0 {
 		return in, nil

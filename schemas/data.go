@@ -10,9 +10,10 @@ type StandIn struct {
 	Kind string `json:"kind" jsonschema:"enum=file,enum=statement,enum=kept"`
 	// Name is a file's or a folder's path, as a File has it, or the variables that a statement sets.
 	Name string `json:"name" mask:"data"`
-	// Cell and Line place a statement.
-	Cell int `json:"cell,omitempty"`
-	Line int `json:"line,omitempty"`
+	// Line places a statement, in a Cell or in the Script that the only cell starts, which is named as a File is.
+	Cell   int    `json:"cell,omitempty"`
+	Script string `json:"script,omitempty" mask:"data"`
+	Line   int    `json:"line,omitempty"`
 	// Summary is the recipe in a line, for people.
 	Summary string `json:"summary"`
 	// Bytes is about how much memory the data takes.

@@ -41,6 +41,8 @@ type Download struct {
 	// Size and SHA256 are left out where they are not known, as for a file that the code did not read to its end.
 	Size   uint64 `json:"size,omitempty"`
 	SHA256 string `json:"sha256,omitempty" mask:"safe"`
+	// StandIn names the synthetic file that is in a library's cache unless the download is allowed.
+	StandIn string `json:"stand_in,omitempty" mask:"data"`
 }
 
 // JournalHub is a file of a hub's repository that a process asked for. It may not exist.

@@ -176,7 +176,9 @@ type JournalStatement struct {
 	Unfinished bool `json:"unfinished,omitempty"`
 	// Headers are the names of columns that came from a table's source, and not from its values.
 	Headers []string `json:"headers,omitempty"`
-	Line    int      `json:"line"`
+	// File is set for a statement of a script.
+	File string `json:"file,omitempty"`
+	Line int    `json:"line"`
 	// Names hold data, and Handles what has no recipe, such as a connection.
 	Names   []string `json:"names"`
 	Handles []string `json:"handles"`
@@ -231,6 +233,8 @@ type Program struct {
 	Changed []string `json:"changed,omitempty"`
 	// Test is the captured test, which other files' errors must not keep from running.
 	Test string `json:"test,omitempty"`
+	// Script has the stand-ins of the statements of the script that the only cell starts.
+	Script []StandIn `json:"script,omitempty"`
 	// Offline means that the network is closed, so that there is no use in waiting to try a connection again.
 	Offline bool `json:"offline,omitempty"`
 	// QuickExit means that no verdict depends on how Python shuts down, so it need not free what the code has made.

@@ -41,7 +41,7 @@ func (p *proxy) start(server *http.Server, address, folder string, variables map
 	for _, name := range []string{"SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"} {
 		variables[name] = certificate
 	}
-	variables["no_proxy"], variables["WGETRC"] = "127.0.0.1,::1", wgetrc
+	variables["no_proxy"], variables["WGETRC"] = "127.0.0.1,localhost,::1", wgetrc
 	p.tunnels = &tunnels{opened: make(chan net.Conn), closed: make(chan struct{})}
 	go server.Serve(p.tunnels) //nolint:errcheck // it ends when it is closed
 	return nil

@@ -149,6 +149,7 @@ func (p *program) setFiles(files []bundle.File) error {
 			atHome = atHome || strings.HasPrefix(standIn.Name, redact.Home)
 		}
 	}
+	p.guardScript()
 	if atHome {
 		p.say(`os.environ["HOME"] = os.path.abspath(%s)`, p.place(redact.Home))
 	}
@@ -156,6 +157,22 @@ func (p *program) setFiles(files []bundle.File) error {
 		p.say("sys.path.insert(0, os.path.abspath(%s))", p.place(folder))
 	}
 	return nil
+}
+
+// guardScript gives the statements of the script that the cell starts their stand-ins.
+func (p *program) guardScript() {
+	var lines []string
+	for _, standIn := range p.StandIns {
+		if recipe, _ := decode(standIn.Recipe).(map[string]any); standIn.Script != "" {
+			lines = append(lines, fmt.Sprintf("%s%d: %s,\n", indentation, standIn.Line, p.recipe(recipe["values"], indentation)))
+		}
+	}
+	if lines == nil {
+		return
+	}
+	p.say("# Synthetic data for the script's lines whose data stayed with the reporter\nrecipes = {\n%s}", strings.Join(lines, ""))
+	values := "{name: " + p.call("stand_in", "parts") + " for name, parts in recipes[line].items()}"
+	p.say("%s", p.call("guard_script", "dict(recipes)", "lambda line, error: "+values))
 }
 
 var drawsAtAll = regexp.MustCompile(`(?i)rand|shuffle|sample|split|choice|rng|normal|uniform|dropout|permut`)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -111,7 +112,9 @@ func standIns(list []schemas.StandIn) []string {
 	var rows [][]string
 	for _, each := range list {
 		name := each.Name
-		if each.Kind != schemas.FileStandIn {
+		if each.Script != "" {
+			name += fmt.Sprintf(" (%s, line %d)", path.Base(each.Script), each.Line)
+		} else if each.Kind != schemas.FileStandIn {
 			name += fmt.Sprintf(" (cell %d, line %d)", each.Cell, each.Line)
 		}
 		if each.Kind != schemas.KeptValue {

@@ -47,6 +47,8 @@ func compact(code *trial.Code, o outlines) *trial.Code {
 	for i, standIn := range edited.StandIns {
 		if number, known := m.cells[standIn.Cell]; known {
 			edited.StandIns[i].Cell, edited.StandIns[i].Line = number, o.liveUpTo(text{cell: standIn.Cell}, standIn.Line)
+		} else if standIn.Script != "" {
+			edited.StandIns[i].Line = o.liveUpTo(text{module: standIn.Script}, standIn.Line)
 		}
 	}
 	for i, state := range edited.Random {

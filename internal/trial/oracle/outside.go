@@ -39,7 +39,7 @@ func needsNetwork(spec trial.Spec, code *trial.Code, seen *trial.Observation, ce
 func deprivation(spec trial.Spec, code *trial.Code, seen *trial.Observation, got *schemas.Failure) string {
 	for _, note := range seen.Processes[0].Notes {
 		name, _, _ := strings.Cut(note.Text, " ")
-		if note.Kind != schemas.NoteLost || got.Type != "NameError" || !strings.Contains(got.Message, "'"+name+"'") {
+		if note.Kind != schemas.NoteLost || got.Type != "NameError" && got.Type != "UnboundLocalError" || !strings.Contains(got.Message, "'"+name+"'") {
 			continue
 		}
 		if len(seen.Refusals) > 0 || noNetwork.MatchString(note.Text) || AllowDownloads(spec, code) != "" {

@@ -7,7 +7,12 @@ import re
 from typing import Any, Container, Sequence
 
 NUMBER = re.compile(r" *[-+]?(?:\d+(?P<point>[.,]\d*)?|(?P<bare>\.\d+))(?P<power>[eE][-+]?\d{1,2})? *")
+_AMOUNT = re.compile(r"[$€£¥₹₽]? ?-?\d+([,.'’\s]\d{3})*([.,]\d+)?\s?[$€£¥₹₽%]?")
 _NOT_A_NAME = re.compile(r"\S@\S|://|\d{5}|^[\W\d]+$|^.{65}|^(?i:n/?a|nan|null|none|true|false)$")
+_PARAMETER = re.compile(
+    r"(^|[._/])(weights?|bias|kernel|gamma|beta|scales?|embeddings?|running_(mean|var)|num_batches_tracked|[wWb]\d*)"
+    r"(_\w+|:\d+)?$"
+)
 _FIELD = re.compile(r"_?[a-z]+([A-Z_][a-z]+)*_?\d?")
 
 
@@ -29,7 +34,7 @@ def of_rows(rows: Sequence[Sequence[str]], spelled: Container[str]) -> list[str 
     if any(name in column and not NUMBER.fullmatch(name) for name, column in names):
         return None
     over_numbers = 0 if any(_NOT_A_NAME.search(name) for name, _ in names) else sum(_are_numbers(c) for _, c in names)
-    if not any(map(NUMBER.fullmatch, rest[0] if rest else ())):  # it may be a title above the header
+    if not any(map(_is_number, rest[0] if rest else ())):  # it may be a title above the header
         over_numbers = 0
     cells = {cell for row in rest for cell in row}
     # One word in a column of numbers may be a dirty value, and the rest of its row a record.
@@ -55,8 +60,18 @@ def of_records(keys: Sequence[str], kinds: Sequence[str]) -> bool:
     return len(set(kinds)) > 1 and all(_FIELD.fullmatch(key) for key in keys)
 
 
+def of_parameters(names: Sequence[str]) -> bool:
+    """Tell whether the names of tensors are those of a model's parameters. Others may name people."""
+    is_a_model = sum(_PARAMETER.search(name) is not None for name in names) * 2 >= max(1, len(names))
+    return is_a_model and all(re.fullmatch(r"[\w./:-]+", name) for name in names)
+
+
 def _are_numbers(column: list[str]) -> bool:
-    return sum(map(bool, map(NUMBER.fullmatch, column))) * 2 > len(column)
+    return sum(map(_is_number, column)) * 2 > len(column)
+
+
+def _is_number(cell: str) -> bool:
+    return bool(NUMBER.fullmatch(cell) or _AMOUNT.fullmatch(cell))
 
 
 def _resembles(cell: str, column: list[str]) -> bool:

@@ -56,7 +56,9 @@ def _bytes_of_copy(value: Any) -> int | None:
         return None
     cells = table.iloc[:: len(table) // 4 + 1].to_numpy(object).ravel().tolist()
     kinds = {each: _plain.kind_of(each) for each in set(map(type, cells))}
-    if any(not _plain.home(each) or name in ("opaque", "array", "list", "dict") for each, name in kinds.items()):
+    if any(
+        not _plain.home(each) or name in ("opaque", "array", "list", "dict", "record") for each, name in kinds.items()
+    ):
         return None
     sizes = [sys.getsizeof(cell) if kinds[type(cell)] in ("text", "bytes") else 8 for cell in cells]
     return int(table.size * sum(sizes) / max(1, len(sizes)))

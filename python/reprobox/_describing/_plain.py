@@ -7,6 +7,7 @@ import datetime
 import itertools
 import re
 import sys
+import types
 from typing import Any
 
 _KINDS = {
@@ -37,9 +38,34 @@ def home(kind: type) -> str:
 def kind_of(kind: type) -> str:
     """Name the way in which values of a type are described, which is "opaque" if there is none."""
     known = [base for base in kind.__mro__ if home(base) and base.__name__ in _KINDS]
+    if not known and _has_only_fields(kind):
+        return "record"
     if not known or (not home(kind) and home(known[0]) in ("scipy", "tensorflow", "jax", "jaxlib")):
         return "opaque"
     return _KINDS[known[0].__name__]
+
+
+def _has_only_fields(kind: type) -> bool:
+    """Tell a namespace, or a dataclass of the user's. A library's dataclasses are its settings, and no data."""
+    if (kind.__module__, kind.__name__) in (("argparse", "Namespace"), ("types", "SimpleNamespace")):
+        return True
+    if not any("__dataclass_fields__" in vars(base) for base in kind.__mro__):
+        return False
+    module = sys.modules.get(kind.__module__)
+    return "-packages" not in str(vars(module).get("__file__") if module else "")
+
+
+def fields(value: Any) -> dict[str, Any]:
+    """Return the attributes of a record."""
+    found: dict[str, Any] = {}
+    for base in type(value).__mro__:
+        for name, slot in vars(base).items():
+            if type(slot) is types.MemberDescriptorType and not name.startswith("__"):
+                with contextlib.suppress(AttributeError):
+                    found[name] = slot.__get__(value)
+    with contextlib.suppress(AttributeError):
+        found.update(object.__getattribute__(value, "__dict__"))
+    return found
 
 
 def spread(total: int, count: int) -> list[int]:

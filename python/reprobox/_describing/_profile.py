@@ -95,14 +95,16 @@ class Profiler:
         by_type = collections.defaultdict(list)
         for value in values if len(values) <= self.limit else map(values.__getitem__, spread(len(values), self.limit)):
             by_type[type(value)].append(value)
-        groups: dict[str, list[Any]] = collections.defaultdict(list)
+        groups: dict[tuple[str, str], list[Any]] = collections.defaultdict(list)
         for kind, group in by_type.items():
-            groups[_plain.kind_of(kind) if len(self._above) < _MAX_DEPTH else "opaque"] += group
+            name = _plain.kind_of(kind) if len(self._above) < _MAX_DEPTH else "opaque"
+            has_class = name == "record" or (name in ("dict", "tuple") and kind not in (dict, tuple))
+            groups[name, f"{kind.__module__}:{kind.__qualname__}" if has_class else ""] += group
         parts = []
-        for name, group in groups.items():
+        for (name, class_name), group in groups.items():
             self._above.append(name)
             try:
-                parts += self._group(name, group)
+                parts += [self._records(name, class_name, group)] if class_name else self._group(name, group)
             finally:
                 self._above.pop()
         return scaled(parts, len(values))
@@ -226,10 +228,24 @@ class Profiler:
         items = scaled(self.parts([item for each in taken for item in each]), sum(lengths))
         return dict(part, lengths=sorted(counted.items()), items=items)
 
-    def _dicts(self, values: list[Any]) -> Part:
+    def _records(self, kind: str, class_name: str, values: list[Any]) -> Part:
+        """Describe containers that have a class of their own. The names of attributes are code, and no data."""
+        part: Part = {"type": "record", "count": len(values), "class": class_name, "base": kind}
+        if kind == "tuple":
+            names = next((vars(base)["_fields"] for base in type(values[0]).__mro__ if "_fields" in vars(base)), ())
+            return dict(part, names=list(names), of=self._lists(kind, values))
+        if kind == "dict":
+            return dict(part, of=self._dicts(values, are_attributes=class_name.endswith(":Bunch")))
+        return dict(part, of=self._dicts([_plain.fields(value) for value in values], are_attributes=True))
+
+    def _dicts(self, values: list[Any], are_attributes: bool = False) -> Part:
         lengths, taken = self._items("dict", values)
         records = [{key: item for key, item in pairs if type(key) is str} for pairs in taken]
-        names = self._field_names(records)
+        are_tensors = all(_plain.kind_of(type(item)) == "array" for item in records[0].values())
+        if are_attributes or (len(records) == 1 and are_tensors and _headers.of_parameters(list(records[0]))):
+            names = {key: key for record in records for key in record}
+        else:
+            names = self._field_names(records)
         part: Part = {"type": "dict", "count": len(values)}
         part["fields"] = [
             [name, self.parts([record[key] for record in records if key in record])] for key, name in names.items()
@@ -274,6 +290,8 @@ def _blurred(kind: str, low: float, high: float) -> tuple[float, float]:
 def summary(parts: Parts) -> str:
     """Put a single value's recipe in a few words."""
     part = parts[0]
+    if part["type"] == "record":
+        return f"{part['class'].rpartition(':')[2]}, {summary([part['of']])}"
     if part["type"] in ("array", "sparse"):
         return f"{part['dtype']} {part['type']} {tuple(part['shapes'][0][0])}"
     if part["type"] == "frame":

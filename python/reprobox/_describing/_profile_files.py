@@ -4,9 +4,6 @@ from __future__ import annotations
 
 import collections
 import contextlib
-import csv
-import datetime
-import gzip
 import itertools
 import json
 import os
@@ -15,20 +12,12 @@ import sqlite3
 import time
 from typing import Any, Callable
 
-from .._making._synth import letters
-from . import _headers, _profile_arrays
-from ._headers import NUMBER as _NUMBER
-from ._plain import seconds
-from ._profile import Part, Parts, Profiler, scaled, size, summary
+from . import _profile_arrays, _profile_keras, _profile_models, _profile_torch
+from ._profile import Part, Profiler, scaled, size, summary
+from ._profile_text import TEXT_BYTES, Texts
 
 _LIMIT = 500_000
-_TEXT_BYTES = 32 << 20
 _SECONDS = 30
-_DATES = [
-    day + clock
-    for day in ("%Y-%m-%d", "%Y/%m/%d", "%m/%d/%Y", "%d/%m/%Y", "%d.%m.%Y", "%d-%m-%Y", "%d %b %Y", "%Y-%m")
-    for clock in ("", " %H:%M:%S", "T%H:%M:%S", "T%H:%M:%SZ", " %H:%M", " %H:%M:%S.%f", "T%H:%M:%S.%f")
-]
 _IMAGES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp")
 
 
@@ -62,17 +51,20 @@ class Files:
         `copies` has the files that the code wrote over, as they were when it read them.
         """
         self.profiler = Profiler(literals, set(words), _LIMIT)
-        self._spelled = {_headers.simplified(each) for each in (*literals, *words)} - {""}
+        self._texts = Texts(self.profiler, words)
         self.modules: set[str] = set()
         self._words = {word.lower() for literal in literals for word in (literal, *re.findall(r"\w+", literal))}
         self._made, self._inside, self._copies = made, set(inside), copies
         self._deadline = time.monotonic() + _SECONDS
         readers: dict[str, Callable[[str], Part]] = {
-            ".csv .tsv .txt .dat .data": self._table,
+            ".csv .tsv .txt .dat .data": self._texts.table,
             ".json .jsonl .ndjson": self._json,
             ".npy .npz": self._numpy,
             ".parquet .pq .feather .arrow": self._arrow,
             ".h5 .hdf5": self._hdf5,
+            ".keras": self._keras,
+            ".safetensors": lambda path: _profile_models.safetensors(path, self.profiler),
+            ".pt .pth .ckpt .bin .tar": lambda path: _profile_torch.checkpoint(path, self.profiler),
             ".db .sqlite .sqlite3": self._sqlite,
             " ".join(_IMAGES): self._image,
         }
@@ -85,92 +77,13 @@ class Files:
                 return read(self._copies.get(path, path))
         return None
 
-    def _lines(self, path: str) -> tuple[list[str], int, Part]:
-        """Return a text file's lines or an even sample of them, their number, and how it was saved."""
-        opener: Any = gzip.open if path.endswith(".gz") else open
-        step = os.path.getsize(path) * (4 if path.endswith(".gz") else 1) // _TEXT_BYTES + 1
-        with opener(path, "rb") as file:
-            start = file.read(2)
-        encoding = {b"\xef\xbb": "utf-8-sig", b"\xff\xfe": "utf-16", b"\xfe\xff": "utf-16"}.get(start, "utf-8")
-        lines, total = [], 0
-        with opener(path, "rt", encoding=encoding, errors="surrogateescape") as file:
-            for total, line in enumerate(file, 1):
-                if total <= 10 or total % step == 0:
-                    lines.append(line)
-        if any(re.search("[\udc80-\udcff]", line) for line in lines if not line.isascii()):
-            encoding = "latin-1"
-            lines = [line.encode("utf-8", "surrogateescape").decode(encoding) for line in lines]
-        return lines, total, {"encoding": encoding}
-
-    def _table(self, path: str) -> Part:
-        lines, total, recipe = self._lines(path)
-        head = [line for line in lines[:50] if line.strip() and line[0] != "#"]
-        marks = (
-            ",\t;|" if ".csv" in path.lower() or all(line.count(",") == head[0].count(",") for line in head) else "\t"
-        )
-        delimiter = max(marks, key=lambda mark: min((line.count(mark) for line in head[-20:]), default=0))
-        if all(delimiter not in line and all(map(_NUMBER.fullmatch, line.split())) for line in head):
-            delimiter, lines = " ", [" ".join(line.split()) for line in lines]
-        quoting: Any = csv.QUOTE_NONE if ".txt" in path.lower() else csv.QUOTE_MINIMAL
-        csv.field_size_limit(1 << 30)
-        rows = list(csv.reader(lines, delimiter=delimiter, quoting=quoting))
-        total = total if total > len(lines) else len(rows)
-        width = collections.Counter(len(row) for row in rows if row).most_common(1)[0][0]
-        skipped = next(i for i, row in enumerate(rows) if len(row) >= width and not row[0].startswith("#"))
-        recipe.update(format="table", delimiter=delimiter)
-        recipe["preamble"] = ["#" if row[:1] and row[0].startswith("#") else "zq" * bool(row) for row in rows[:skipped]]
-        blank = sum(not row for row in rows[skipped:])
-        rows = [row for row in rows[skipped:] if row]
-        recipe["header"] = self._header(rows)
-        recipe["rows"] = total - skipped - blank - bool(recipe["header"])
-        recipe["odd_widths"] = sorted(collections.Counter(len(row) for row in rows if len(row) != width).items())
-        columns = itertools.islice(itertools.zip_longest(*rows, fillvalue=""), width)
-        recipe["columns"] = [scaled(self._cells(column), recipe["rows"]) for column in columns]
-        return dict(recipe, summary=f"{recipe['rows']} rows, {width} columns")
-
-    def _header(self, rows: list[list[str]]) -> list[str] | None:
-        """Take the header off a table's rows, and return it with made-up cells in place of those that may be data."""
-        header = _headers.of_rows(rows, self._spelled)
-        if header is None:
-            return None
-        first = rows.pop(0)
-        self.profiler.headers.update(name for name in header if name)
-        self.profiler.saw(cell for cell, name in zip(first, header) if name is None)
-        made_up = [str(i) if _NUMBER.fullmatch(cell) else f"zqh{letters(i)}" for i, cell in enumerate(first)]
-        return [other if name is None else name for name, other in zip(header, made_up)]
-
-    def _cells(self, cells: Any) -> Parts:
-        """Describe a column of text by what a reader would make of it."""
-        groups = collections.defaultdict(list)
-        kinds = {}
-        for cell in set(cells):
-            number = _NUMBER.fullmatch(cell)
-            kinds[cell] = (
-                "text" if not number else "int" if not number.lastgroup else "comma" if "," in cell else "float"
-            )
-        for cell in cells:
-            groups[kinds[cell]].append(cell)
-        parts = self.profiler.numbers("int", list(map(int, groups["int"])))
-        parts += self.profiler.numbers("float", list(map(float, groups["float"])))
-        commas = self.profiler.numbers("float", [float(cell.replace(",", ".")) for cell in groups["comma"]])
-        return parts + [dict(part, type="comma") for part in commas] + self._dates_or_text(groups["text"])
-
-    def _dates_or_text(self, cells: list[str]) -> Parts:
-        distinct = sorted({cell for cell in cells if cell[:1].isdigit()})
-        glance = distinct[:: len(distinct) // 20 + 1]
-        best = max(_DATES, key=lambda form: len(_times(glance, form))) if glance else ""
-        times = _times(distinct, best) if _times(glance, best) else {}
-        dates = self.profiler.numbers("datetime", [times[cell] for cell in cells if cell in times])
-        rest = self.profiler.text([cell for cell in cells if cell not in times])
-        return [dict(part, format=best) for part in dates] + rest
-
     def _json(self, path: str) -> Part:
-        if not re.search(r"\.(jsonl|ndjson)(\.gz)?$", path) and os.path.getsize(path) < _TEXT_BYTES // 4:
-            lines, _, recipe = self._lines(path)
+        if not re.search(r"\.(jsonl|ndjson)(\.gz)?$", path) and os.path.getsize(path) < TEXT_BYTES // 4:
+            lines, _, recipe = self._texts.lines(path)
             with contextlib.suppress(ValueError):
                 parts = self.profiler.parts([json.loads("".join(lines))])
                 return dict(recipe, format="json", items=parts, summary="JSON " + summary(parts))
-        lines, total, recipe = self._lines(path)
+        lines, total, recipe = self._texts.lines(path)
         parts = self.profiler.parts([json.loads(line) for line in lines if line.strip()])
         parts = scaled(parts, total) if total > len(lines) else parts
         return dict(recipe, format="json", items=parts, summary=f"{total} lines of JSON")
@@ -210,7 +123,7 @@ class Files:
 
         self.modules.add("pyarrow")
         is_parquet = _ending(path).lower() in (".parquet", ".pq")
-        if os.path.getsize(path) > 32 * _TEXT_BYTES:
+        if os.path.getsize(path) > 32 * TEXT_BYTES:
             raise MemoryError(path)
         table = (parquet if is_parquet else feather).read_table(path)
         columns = []
@@ -231,10 +144,16 @@ class Files:
         recipe = {"format": "arrow", "parquet": is_parquet, "columns": columns, "pandas": pandas}
         return dict(recipe, summary=f"{table.num_rows} rows, {len(columns)} columns")
 
+    def _keras(self, path: str) -> Part:
+        self.modules.add("h5py")
+        return _profile_keras.archive(path)
+
     def _hdf5(self, path: str) -> Part:
         import h5py
 
         self.modules.add("h5py")
+        if _profile_keras.holds_weights(path):
+            return _profile_keras.weights(path)
         arrays = []
 
         def walk(group: Any, place: str) -> None:
@@ -266,7 +185,7 @@ class Files:
                 rows = list(itertools.islice(database.execute(f"select * from {table}"), 0, None, total // _LIMIT + 1))
                 columns = []
                 for i, column, declared, *_ in database.execute(f"pragma table_info({table})").fetchall():
-                    parts = self._dates_or_text([row[i] for row in rows if type(row[i]) is str])
+                    parts = self._texts.dates_or_text([row[i] for row in rows if type(row[i]) is str])
                     parts += self.profiler.parts([row[i] for row in rows if type(row[i]) is not str])
                     columns.append({"name": column, "dtype": declared, "items": scaled(parts, total)})
                 tables.append([name, columns])
@@ -288,8 +207,11 @@ class Files:
 
     def _folder(self, path: str) -> Part:
         entries = [entry for entry in os.scandir(path) if self._is_input(entry)]
-        names = self._names([entry.name for entry in entries])
         recipe: Part = {"format": "folder", "named": [], "groups": []}
+        if _profile_models.is_folder(path):
+            recipe["named"] = list(_profile_models.folder(path, self.any))
+            return dict(recipe, files=len(recipe["named"]), summary="model, with its settings and made-up weights")
+        names = self._names([entry.name for entry in entries])
         groups = collections.defaultdict(list)
         files = 0
         for entry in sorted(entries, key=lambda entry: entry.name):
@@ -316,6 +238,8 @@ class Files:
         return dict(recipe, files=files, summary=f"folder of {files} files")
 
     def _is_input(self, entry: os.DirEntry[str]) -> bool:
+        if entry.name.startswith(("models--", "datasets--")):  # a replay fetches these
+            return False
         if entry.name.startswith((".", "__")) or entry.path in self._inside or not os.path.exists(entry.path):
             return False
         if entry.is_dir():
@@ -324,7 +248,7 @@ class Files:
 
 
 def _ending(name: str) -> str:
-    found = re.search(r"\.[A-Za-z][A-Za-z0-9]{0,6}(\.gz)?$", name)
+    found = re.search(r"\.([A-Za-z][A-Za-z0-9]{0,6}|safetensors)(\.gz)?$", name)
     return found[0] if found else ""
 
 
@@ -335,11 +259,3 @@ def _arrow_type(field: Any) -> str:
 
 def _plain(recipe: Part, *more: str) -> Part:
     return {key: value for key, value in recipe.items() if key not in ("summary", *more)}
-
-
-def _times(cells: list[str], form: str) -> dict[str, int]:
-    times = {}
-    for cell in cells:
-        with contextlib.suppress(ValueError):
-            times[cell] = seconds(datetime.datetime.strptime(cell, form))
-    return times

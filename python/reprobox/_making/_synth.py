@@ -67,6 +67,13 @@ def make_comma(part: Any, rng: Any) -> list[Any]:
     return [f"{value:.3f}".replace(".", ",") for value in make_float(part, rng)]
 
 
+def make_amount(part: Any, rng: Any) -> list[Any]:
+    """Numbers as a spreadsheet shows them, such as $1,234.50."""
+    marks = str.maketrans({",": part["thousands"], ".": part["point"]})
+    numbers = (f"{value:,.{part['decimals']}f}".translate(marks) for value in make_float(part, rng))
+    return [part["prefix"] + number + part["suffix"] for number in numbers]
+
+
 def make_timedelta(part: Any, rng: Any) -> list[Any]:
     import datetime
 
@@ -161,6 +168,43 @@ def make_dict(part: Any, rng: Any) -> list[Any]:
         items = iter(make(part["items"], rng, sum(map(len, keys))))
         for record, own in zip(records, keys):
             record.update((key, next(items)) for key in own)
+    return records
+
+
+def find_class(name: str) -> Any:
+    """Return a class by its module and name, or None. Another release may have it in a package further up."""
+    import contextlib
+    import functools
+    import importlib
+
+    module, _, qualified = name.partition(":")
+    while module:
+        with contextlib.suppress(ImportError, AttributeError):
+            return functools.reduce(getattr, qualified.split("."), importlib.import_module(module))
+        module = module.rpartition(".")[0]
+    return None
+
+
+def make_record(part: Any, rng: Any) -> list[Any]:
+    """Containers of their own class, made without its constructor. One that cannot be found gets a plain likeness."""
+    import collections
+    import types
+
+    contents = make([part["of"]], rng)
+    if part["base"] == "tuple" and not part["names"]:
+        return contents
+    named_tuple: Any = collections.namedtuple
+    likenesses = {"tuple": named_tuple("Record", part.get("names", ()), rename=True), "dict": dict}
+    kind: Any = find_class(part["class"]) or likenesses.get(part["base"], types.SimpleNamespace)
+    if part["base"] == "tuple":
+        return [tuple.__new__(kind, each) for each in contents]
+    records = [kind.__new__(kind) for _ in contents]
+    setter: Any = object.__setattr__
+    if part["base"] == "dict":
+        setter = (collections.OrderedDict if issubclass(kind, collections.OrderedDict) else dict).__setitem__
+    for record, fields in zip(records, contents):
+        for name, value in fields.items():
+            setter(record, name, value)
     return records
 
 

@@ -8,6 +8,14 @@ from __future__ import annotations
 from typing import Any
 
 from ._synth import make
+from ._synth_models import (  # noqa: F401 (stand_in_file finds them by their names)
+    write_layers,
+    write_safetensors,
+    write_settings,
+    write_tokenizer,
+    write_torch,
+    write_vocabulary,
+)
 
 
 def stand_in_file(path: str, recipe: Any, seed: int = 0) -> None:
@@ -32,21 +40,32 @@ def write_folder(path: str, recipe: Any, rng: Any) -> None:
             stand_in_file(os.path.join(path, whole), inner, rng.randrange(1 << 32))
 
 
+def write_zip(path: str, recipe: Any, rng: Any) -> None:
+    import os
+    import tempfile
+    import zipfile
+
+    with tempfile.TemporaryDirectory() as folder, zipfile.ZipFile(path, "w") as archive:
+        for name, inner in recipe["named"]:
+            stand_in_file(os.path.join(folder, name), inner, rng.randrange(1 << 32))
+            archive.write(os.path.join(folder, name), name)
+
+
 def open_text(path: str, recipe: Any) -> Any:
     import gzip
 
     opener: Any = gzip.open if path.endswith(".gz") else open
-    return opener(path, "wt", encoding=recipe["encoding"], newline="")
+    return opener(path, "wt", encoding=recipe["encoding"], newline=recipe.get("newline", ""))
 
 
 def write_table(path: str, recipe: Any, rng: Any) -> None:
     import csv
 
     rows = [list(row) for row in zip(*(make(column, rng, recipe["rows"]) for column in recipe["columns"]))]
-    if rows and recipe["encoding"] == "latin-1":  # the byte that a reader which expects UTF-8 stops at
+    if rows and not recipe["encoding"].startswith("utf"):  # a letter that a reader which expects UTF-8 stops at
         at = next((i for i, cell in enumerate(rows[-1]) if str(cell).startswith("zq")), None)
         if at is not None:
-            rows[-1][at] += "\xe9"
+            rows[-1][at] += "\xe9яαאآกア中한".encode(recipe["encoding"], "ignore").decode(recipe["encoding"])[:1]
     for row, width in zip(reversed(rows), (width for width, count in recipe["odd_widths"] for _ in range(count))):
         row[:] = (row + ["0"] * width)[:width]
     with open_text(path, recipe) as file:

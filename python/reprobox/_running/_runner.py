@@ -66,10 +66,12 @@ def main(folder: str) -> None:
     if capturing:
         Watcher(journal.observe_imports)
         _streams.LogRecords(_streams.Log(folder, "logging.log"))
-        journal.watch_inputs()
+        journal.watch_inputs(of_script=source["kind"] == "command" and "main" in program)
         if source["kind"] != "command":  # its statements are ours
             interpreter.before = journal.next_statement
     supply = Supply(interpreter.namespace, journal.note)
+    if program.get("script"):
+        supply.guard_script(program["script"])
 
     def after(line: int, error: Exception | None) -> bool:
         stand_ins = [each for each in cells[journal.cell - 1].get("stand_ins", ()) if each["line"] == line]

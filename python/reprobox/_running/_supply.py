@@ -6,6 +6,8 @@ import os
 import re
 from typing import Any, Callable, Iterable
 
+from . import _scripts
+
 _UNREACHABLE = re.compile(
     r"^(OSError|\w*(Operational|Interface|Database|Connect\w*|Credentials?|Timeout|IO|URL|HTTP)\w*|NotFoundError):|"
     r"No such file|not (be )?found|does not exist|Could not find|name resolution|Network is unreachable",
@@ -21,7 +23,19 @@ class Supply:
         self._folder = os.getcwd()
 
     def after(self, stand_ins: list[dict[str, Any]], error: Exception | None) -> bool:
-        """Bind what a statement's stand-ins hold, and tell whether that makes up for its error."""
+        """Bind what a cell's statement's stand-ins hold, and tell whether that makes up for its error."""
+        values = self._values(stand_ins, error)
+        self._namespace.update(values or {})
+        return values is not None
+
+    def guard_script(self, stand_ins: list[dict[str, Any]]) -> None:
+        """Have the statements of the script that is about to start fall back on their stand-ins."""
+        by_line = {each["line"]: each for each in stand_ins}
+        names = {line: list(each["recipe"]["values"]) for line, each in by_line.items()}
+        _scripts.guard_script(names, lambda line, error: self._values([by_line[line]], error))
+
+    def _values(self, stand_ins: list[dict[str, Any]], error: Exception | None) -> dict[str, Any] | None:
+        """Return what a statement's stand-ins set, or None if they do not make up for its error."""
         from .._making._synth import stand_in
 
         recipes = [each["recipe"] for each in stand_ins]
@@ -29,17 +43,18 @@ class Supply:
         through_lost = any(self._lost.intersection(recipe.get("through", ())) for recipe in recipes)
         # Any other error is this release's own doing, and a stand-in would hide it.
         if error is not None and not (through_lost or _lacks_data(error)):
-            return False
+            return None
+        values = {}
         for each in stand_ins:
             if each["kind"] == "kept" or error is not None:
                 self._lose(each["recipe"].get("handles", ()), error)
                 for name, parts in each["recipe"]["values"].items():
                     if each["kind"] == "kept":
                         parts[0]["file"] = os.path.join(self._folder, parts[0]["file"])
-                    self._namespace[name] = stand_in(parts)
+                    values[name] = stand_in(parts)
             if each["kind"] != "kept" and error is not None and not set(each["name"].split(", ")) <= kept:
                 self._note("stand-in", each["name"])
-        return True
+        return values
 
     def _lose(self, handles: Iterable[str], error: Exception | None) -> None:
         for name in handles:

@@ -133,7 +133,7 @@ class _Body:
             decoders: dict[str, Any] = {"identity": bytes, "gzip": zlib.decompressobj(wbits=31).decompress}
             self._decode = decoders.get(response.getheader("Content-Encoding", "identity"))
 
-    def _read(self, response: Any, data: bytes) -> None:
+    def _read(self, response: Any, data: Any) -> None:
         decode, self._decode = self._decode, None  # after an error there is no digest
         if decode is None:
             return

@@ -22,8 +22,8 @@ _READER = re.compile(
     r"read_(sql\w*|parquet|feather|hdf|orc|gbq|table|file)|connect|create_engine|File|imread|TFRecordDataset|"
     r"load_data(set)?|load_model|get_file|fetch_\w+|download\w*|from_pretrained|scan_\w+|\w+_from_directory"
 )
-_LITERAL = re.compile(r""""([^"\n]{1,200})"|'([^'\n]{1,200})'""")
-_WORD = re.compile(r"[^\W\d]\w*")
+LITERAL = re.compile(r""""([^"\n]{1,200})"|'([^'\n]{1,200})'""")
+WORD = re.compile(r"[^\W\d]\w*")
 _CODE = (types.ModuleType, type, types.FunctionType, types.BuiltinFunctionType)
 _MAX_FILES = 200
 _MAX_STATEMENTS = 500
@@ -51,7 +51,7 @@ class Inputs:
     def begin(self, code: str, names: list[str]) -> None:
         """Start on a cell, which mentions the names."""
         self._code, self._names = code, names
-        self.results.literals.update(double or single for double, single in _LITERAL.findall(code))
+        self.results.literals.update(double or single for double, single in LITERAL.findall(code))
         self._position = -1
         self._tree: list[ast.stmt] | None = None
         self._suspect = self._reads(names, 2)
@@ -61,7 +61,7 @@ class Inputs:
         """Close the statement that has run, and start on the next one."""
         if self._position >= 0 and (self._suspect or self._network or self._files):
             with contextlib.suppress(Exception):  # a statement then has no stand-in, and the check says so
-                self._record()
+                self._record_in_cell()
         self._position += 1
         self._reset()
 
@@ -95,24 +95,28 @@ class Inputs:
                 return True
         return False
 
-    def _record(self) -> None:
+    def _record_in_cell(self) -> None:
         if self._tree is None:
             self._tree = ast.parse(self._code).body
         node = self._tree[self._position]
         text = "\n".join(self._code.split("\n")[node.lineno - 1 : node.end_lineno])
-        words = _WORD.findall(text if "get_ipython()" in text else _LITERAL.sub("", text))
+        changed = [name for name, state in self._states().items() if self._before.get(name) != state]
+        self._record(node, text, changed, time.monotonic() - self._started)
+
+    def _record(self, node: ast.stmt, text: str, changed: list[str], seconds: float, **place: str) -> None:
+        """Journal a statement that has just changed some names, if it read from outside."""
+        words = WORD.findall(text if "get_ipython()" in text else LITERAL.sub("", text))
         files = [path for path in self._files if os.path.isfile(path) and f"{os.sep}." not in path]
         defines = isinstance(node, (ast.Import, ast.ImportFrom, ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef))
         if defines or len(self.results) >= _MAX_STATEMENTS or not (files or self._network or self._reads(words, 2)):
             return
-        changed = [name for name, state in self._states().items() if self._before.get(name) != state]
         kinds = {name: type(self._namespace[name]) for name in changed}
         names = [name for name in changed if _plain.kind_of(kinds[name]) != "opaque"]
         handles = [name for name in changed if name not in names and not issubclass(kinds[name], _CODE)]
         through = sorted(self._handles.intersection(words))
         self._handles = self._handles.difference(changed).union(handles)
         facts = {"line": node.lineno, "names": names, "handles": handles, "files": files, "network": self._network}
-        self.results.add(facts, through, _reader_of(node), time.monotonic() - self._started)
+        self.results.add({**facts, **place}, through, _reader_of(node), seconds)
 
 
 def _reader_of(statement: ast.stmt) -> str:

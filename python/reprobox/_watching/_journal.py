@@ -87,11 +87,16 @@ class Journal:
         """From here on, have each Python process that this one starts keep a journal too."""
         self._unwatch = _children.watch(self.witness, capturing=self._namespace is not None, **settings)
 
-    def watch_inputs(self) -> None:
-        """From here on, record what the cells read from outside and what they would draw at random."""
+    def watch_inputs(self, of_script: bool = False) -> None:
+        """From here on, record what the cells or their script read from outside, and what they would draw at random."""
         from ._inputs import Inputs  # a replay has no use for it, nor for the profiling that it imports
 
-        self._inputs = Inputs({} if self._namespace is None else self._namespace, self._words, self.write)
+        if of_script:
+            from ._script_inputs import ScriptInputs
+
+            self._inputs = ScriptInputs(self.write)
+        else:
+            self._inputs = Inputs({} if self._namespace is None else self._namespace, self._words, self.write)
         self.witness.watch_reads().listener = self._inputs.opens
         self.witness.connects = self._inputs.connects
         _random.record(self.write)

@@ -53,7 +53,7 @@ func (r *Runner) Run(ctx context.Context, spec trial.Spec, progress trial.Progre
 	if err := checkRoom(); err != nil {
 		return nil, err
 	}
-	code := r.code(spec)
+	code := withoutShadows(r.code(spec), spec.Limits)
 	policy := sandbox.Policy{Mechanism: mechanism, Network: spec.Limits.AllowNetwork, GPUs: spec.Device != trial.CPU, MaxMemory: spec.Limits.MaxMemory}
 	stages := runner.Stages{
 		Digest: r.bundle.Digest, Code: code, Builder: r.builder(spec, progress), Isolation: policy.Isolation(), NoLoopback: !policy.Loopback(),

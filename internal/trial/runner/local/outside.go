@@ -3,6 +3,7 @@ package local
 import (
 	"context"
 	"errors"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/reprobox/reprobox/internal/privacy/redact"
 	"github.com/reprobox/reprobox/internal/trial"
 	"github.com/reprobox/reprobox/internal/trial/builder"
+	"github.com/reprobox/reprobox/schemas"
 )
 
 // This file gives a run its models, datasets and downloads.
@@ -48,4 +50,16 @@ func (e executor) openBroker(ctx context.Context, space *workspace, in *builder.
 	place.Env = envvars.List(envvars.Map(slices.Concat(place.Env, envvars.List(service.Variables), in.Spec.Variables.Set)))
 	space.endpoint = service.Endpoint
 	return service, nil
+}
+
+// withoutShadows leaves out the synthetic files that would keep a library from a download which is allowed.
+func withoutShadows(code *trial.Code, limits trial.Limits) *trial.Code {
+	lesser := *code
+	for _, download := range code.Downloads {
+		address, err := url.Parse(download.URL)
+		if err == nil && download.StandIn != "" && (limits.AllowNetwork || slices.Contains(limits.AllowDownload, address.Host)) {
+			lesser.StandIns = slices.DeleteFunc(slices.Clone(lesser.StandIns), func(standIn schemas.StandIn) bool { return standIn.Name == download.StandIn })
+		}
+	}
+	return &lesser
 }

@@ -212,7 +212,9 @@ func (w *workspace) program(changed trial.Variables) schemas.Program {
 	}
 	// A stranger wrote these cell numbers, so they may be out of range.
 	for _, standIn := range w.code.StandIns {
-		if at := standIn.Cell - 1; at >= 0 && at < len(program.Cells) {
+		if standIn.Script != "" {
+			program.Script = append(program.Script, standIn)
+		} else if at := standIn.Cell - 1; at >= 0 && at < len(program.Cells) {
 			program.Cells[at].StandIns = append(program.Cells[at].StandIns, standIn)
 		}
 	}

@@ -1,0 +1,136 @@
+"""Recipes for safetensors files and folders in Hugging Face's layout: structure and settings, and no weight."""
+
+from __future__ import annotations
+
+import json
+import math
+import os
+import re
+from typing import Any, Callable, Iterator, Sequence
+
+from .._making._synth import letters
+from . import _headers
+from ._profile import Part, Profiler
+
+_MAX_HEADER = 64 << 20
+_MAX_SETTINGS = 1 << 20
+_MARKERS = ("config.json", "adapter_config.json", "tokenizer_config.json", "modules.json", "model_index.json")
+_SETTINGS = re.compile(r"\w*config\w*\.json|special_tokens_map\.json|modules\.json|model_index\.json|.*\.index\.json")
+_WEIGHTS = re.compile(
+    r"((adapter_|pytorch_|diffusion_pytorch_|tf_)?model[\w.-]*|optimizer|scheduler)\.(safetensors|bin|pt|h5)"
+)
+_PART = re.compile(r"\d+_[A-Z]\w+|unet|vae|scheduler|transformer|feature_extractor|(text_encoder|tokenizer)(_\d)?")
+# Single letters, bytes and tokens such as [CLS] say nothing of a corpus, and a tokenizer needs them.
+_NEUTRAL_TOKEN = re.compile(r"(##|▁|Ġ)?[\0-\u017f▁](</w>)?|<0x..>|\[[A-Z]+\]|</?(s|pad|unk|mask)>|<\|\w+\|>")
+_MADE_UP: dict[str, str] = {}
+
+
+def tensor_names(names: Sequence[str], profiler: Profiler) -> list[str]:
+    """Return the names to store for some tensors."""
+    if _headers.of_parameters(names):
+        return list(names)
+    kept = [
+        name if name in profiler.literals or name in profiler.words else f"zq{letters(i)}"
+        for i, name in enumerate(names)
+    ]
+    profiler.saw(set(names) - set(kept))
+    return kept
+
+
+def describe_tensors(tensors: Sequence[Sequence[Any]]) -> str:
+    return f"{len(tensors)} tensors of {sum(math.prod(shape) for _, _, shape in tensors):,} made-up numbers"
+
+
+def safetensors(path: str, profiler: Profiler) -> Part:
+    with open(path, "rb") as file:
+        header = json.loads(file.read(min(_MAX_HEADER, int.from_bytes(file.read(8), "little"))))
+    metadata = {key: value for key, value in (header.pop("__metadata__", None) or {}).items() if key == "format"}
+    names = tensor_names(list(header), profiler)
+    tensors = [[name, each["dtype"], each["shape"]] for name, each in zip(names, header.values())]
+    recipe = {"format": "safetensors", "tensors": tensors, "metadata": metadata, "bytes": os.path.getsize(path)}
+    return dict(recipe, summary=describe_tensors(tensors))
+
+
+def settings(value: Any) -> Any:
+    """Return a model's settings with made-up words for its labels and its vocabulary, and without its paths."""
+    if isinstance(value, list):
+        return [settings(item) for item in value]
+    if isinstance(value, float) and not math.isfinite(value):  # JSON has no such number
+        return math.copysign(1e308, value)
+    if not isinstance(value, dict):
+        return value
+    kept = {key: settings(item) for key, item in value.items() if key not in ("_name_or_path", "name_or_path")}
+    if isinstance(kept.get("id2label"), dict):
+        kept["id2label"] = {number: f"zq{letters(i)}" for i, number in enumerate(kept["id2label"])}
+    if isinstance(kept.get("label2id"), dict):
+        kept["label2id"] = {name: int(number) for number, name in kept.get("id2label", {}).items()}
+    if isinstance(kept.get("vocabulary"), (list, dict)):
+        words = kept["vocabulary"]
+        if isinstance(words, dict):  # as Keras writes an array
+            raise ValueError("its vocabulary is data")
+        kept["vocabulary"] = [f"zq{letters(i)}" if type(word) is str else i + 1 for i, word in enumerate(words)]
+    if kept.get("special") is False and "content" in kept:  # a word that was added to a tokenizer
+        kept["content"] = _made_up(kept["content"])
+    return kept
+
+
+def _made_up(token: str) -> str:
+    """Return the same word for a token wherever it comes, and one that does not lead back to it."""
+    return _MADE_UP.setdefault(token, f"zqa{letters(len(_MADE_UP))}")
+
+
+def is_folder(path: str) -> bool:
+    """Tell a folder that holds a model or a tokenizer from one that merely has a config.json."""
+    names = os.listdir(path)
+    has_content = any(
+        _WEIGHTS.fullmatch(name) or name in ("tokenizer_config.json", "model_index.json") for name in names
+    )
+    return has_content and any(name in _MARKERS for name in names)
+
+
+def folder(path: str, describe: Callable[[str], Part | None]) -> Iterator[tuple[str, Part]]:
+    """Yield the names and the recipes of those of a folder's files that libraries load."""
+    for name in sorted(os.listdir(path)):
+        file = os.path.join(path, name)
+        recipe: Part | None = None
+        if os.path.isdir(file) and _PART.fullmatch(name):
+            recipe = {"format": "folder", "named": list(folder(file, describe)), "groups": []}
+        elif _WEIGHTS.fullmatch(name):
+            recipe = describe(file)
+        elif _SETTINGS.fullmatch(name) and os.path.getsize(file) <= _MAX_SETTINGS:
+            recipe = {"format": "settings", "value": settings(_read_json(file))}
+        elif name == "tokenizer.json":
+            recipe = _tokenizer(_read_json(file))
+        elif name == "vocab.json":
+            recipe = {"format": "vocabulary", "tokens": _tokens(_read_json(file), ())}
+        elif name == "vocab.txt":
+            with open(file, encoding="utf-8") as lines:
+                recipe = {"format": "vocabulary", "tokens": _tokens({line[:-1]: i for i, line in enumerate(lines)}, ())}
+        elif name == "merges.txt":
+            recipe = {"format": "settings", "text": "#version: 0.2\n"}
+        elif name == "chat_template.jinja":
+            with open(file, encoding="utf-8") as template:
+                recipe = {"format": "settings", "text": template.read(_MAX_SETTINGS)}
+        if recipe:
+            yield name, {key: value for key, value in recipe.items() if key != "summary"}
+
+
+def _read_json(path: str) -> Any:
+    with open(path, encoding="utf-8") as file:
+        return json.load(file)
+
+
+def _tokenizer(whole: dict[str, Any]) -> Part:
+    model = whole["model"]
+    vocabulary = model.pop("vocab")
+    numbers = vocabulary if isinstance(vocabulary, dict) else {token: i for i, (token, _) in enumerate(vocabulary)}
+    if "merges" in model:
+        model["merges"] = []
+    special = [each["content"] for each in whole.get("added_tokens", ()) if each["special"]]
+    recipe = {"format": "tokenizer", "value": settings(whole), "tokens": _tokens(numbers, special)}
+    return dict(recipe, scored=isinstance(vocabulary, list))
+
+
+def _tokens(numbers: dict[str, int], special: Sequence[str]) -> Part:
+    kept = [[number, token] for token, number in numbers.items() if token in special or _NEUTRAL_TOKEN.fullmatch(token)]
+    return {"count": max(numbers.values()) + 1, "kept": kept}

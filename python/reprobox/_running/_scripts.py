@@ -1,0 +1,63 @@
+"""Run a script from an edited tree, so that its statements can be followed and stood in for as a cell's are.
+
+`reprobox export` copies these functions, so each stands alone.
+"""
+
+from __future__ import annotations
+
+from typing import Any, Callable
+
+
+def edit_script(edit: Callable[[Any, str, str], None]) -> None:
+    """Have the next `__main__` that runpy runs go through a function of its tree, its text and its file."""
+    import ast
+    import contextlib
+    import runpy
+    import tokenize
+
+    machinery: Any = runpy
+    run_code = machinery._run_code
+
+    def run_edited(code: Any, *args: Any, **options: Any) -> Any:
+        machinery._run_code = run_code
+        if "-packages" not in code.co_filename:
+            with contextlib.suppress(Exception), tokenize.open(code.co_filename) as file:  # it then runs as it is
+                text = file.read()
+                tree = ast.parse(text)
+                edit(tree, text, code.co_filename)
+                code = compile(tree, code.co_filename, "exec", dont_inherit=True)
+        return run_code(code, *args, **options)
+
+    machinery._run_code = run_edited
+
+
+def statements_at(place: Any, code: str) -> list[Any]:
+    """Parse statements that are to seem part of another, so that no line's number changes."""
+    import ast
+
+    tree = ast.parse(code)
+    for node in ast.walk(tree):
+        for name in ("lineno", "end_lineno"):
+            setattr(node, name, place.lineno)
+    return tree.body
+
+
+def guard_script(names: dict[int, list[str]], supply: Callable[[int, Exception], dict[str, Any] | None]) -> None:
+    """Where the statement at a line fails, set its names from what `supply` returns, unless that is None."""
+    import ast
+    import builtins
+
+    class Guard(ast.NodeTransformer):
+        def visit(self, node: Any) -> Any:
+            is_guarded = isinstance(node, (ast.Assign, ast.AnnAssign, ast.Expr, ast.With)) and node.lineno in names
+            if not is_guarded:
+                return self.generic_visit(node)
+            targets = [name for name in names.pop(node.lineno) if name.isidentifier()]
+            code = "try: pass\nexcept Exception as __error__:\n"
+            code += f"    __error__ = __reprobox_supply__({node.lineno}, __error__)\n    if __error__ is None: raise\n"
+            (guard,) = statements_at(node, code + "".join(f"    {name} = __error__[{name!r}]\n" for name in targets))
+            guard.body, guard.end_lineno = [self.generic_visit(node)], node.end_lineno
+            return guard
+
+    vars(builtins)["__reprobox_supply__"] = supply
+    edit_script(lambda tree, _text, _file: Guard().visit(tree))
