@@ -111,13 +111,13 @@ var laterRecipe = regexp.MustCompile(`"type": ?"(record|amount)"|"format": ?"(sa
 
 // formatOf returns the oldest format whose readers judge a bundle rightly. A reader of format 1 looks
 // at the cells' own process alone, and drops the locale's and the launchers' variables. It would also
-// trust a shrunk copy of a stranger's code, and take the want of a model for another failure.
+// trust a shrunk copy of a stranger's code, and take the want of a model, a kernel or a stand-in for a verdict.
 func formatOf(d schemas.Description, key *Key) int {
 	if slices.ContainsFunc(d.Authors, func(signers []string) bool { return !slices.Contains(signers, key.public.id()) }) {
 		return schemas.NewestFormat
 	}
 	failure := d.Failure
-	if len(failure.Wrappers) > 0 || failure.LastError != nil || failure.Test != "" || failure.Ignored || len(d.Hub) > 0 {
+	if len(failure.Wrappers) > 0 || failure.LastError != nil || failure.Test != "" || failure.Ignored || len(d.Hub) > 0 || d.Kernel || d.Hosted != nil {
 		return schemas.NewestFormat
 	}
 	if slices.ContainsFunc(d.StandIns, func(standIn schemas.StandIn) bool { return standIn.Script != "" || laterRecipe.Match(standIn.Recipe) }) {

@@ -60,7 +60,7 @@ func (c checker) check(ctx context.Context) *schemas.Check {
 	case lacking != "":
 		check.Reason = lacking
 	case run.Verdict == "" || run.Verdict == schemas.Inconclusive && run.Failure == nil:
-	case c.dropCoveredFiles(ctx):
+	case c.dropCoveredFiles(ctx) || c.addKernel(ctx):
 		return &schemas.Check{Verdict: schemas.Reproduced, Reason: "The same statement fails in the same way."}
 	case c.advise(ctx, check, run) || run.Verdict == schemas.Inconclusive:
 	case c.findSeed(ctx, run):
@@ -69,6 +69,20 @@ func (c checker) check(ctx context.Context) *schemas.Check {
 		check.Reason += " Masking has changed the code, which may be why: `reprobox inspect` shows where."
 	}
 	return check
+}
+
+// addKernel gives the bundle its kernel if the failure comes back with that, and reports whether it does.
+func (c checker) addKernel(ctx context.Context) bool {
+	if c.inputs.withKernel == nil {
+		return false
+	}
+	other := *c.contents
+	other.Description = withKernel(other.Description, c.inputs.withKernel)
+	if !c.reproduces(ctx, other) {
+		return false
+	}
+	*c.contents = other
+	return true
 }
 
 // findSeed runs the bundle with other hash seeds, records one with which the failure comes back, and

@@ -214,6 +214,7 @@ func (m masking) description(d *schemas.Description) {
 	d.WorkDir = portableAbsolute(d.WorkDir, m.Data)
 	redact.Strings(&d.ImportPaths, m.place)
 	redact.Strings(&d.LeftOut, m.place)
+	redact.Strings(d.Hosted, m.place)
 	if m.code.startsProcesses() && m.code.session.Prefix != "" {
 		d.Shell = &schemas.Shell{Prefix: m.code.session.Prefix, Blank: slices.Sorted(maps.Keys(m.code.blank))}
 		d.Shell.Folders = slices.Compact(slices.Sorted(slices.Values(m.code.outputFolders)))

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/reprobox/reprobox/internal/base/dirs"
+	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
 	"github.com/reprobox/reprobox/internal/ecosystem/pysource"
 )
 
@@ -50,6 +51,11 @@ func namedPaths(code *userCode, inside []string) []string {
 		for _, file := range files {
 			paths[file] = true
 		}
+	}
+	maps.DeleteFunc(paths, func(name string, _ bool) bool { return isDriveRoot(name) })
+	// Kaggle's own first cell lists all of the inputs.
+	if slices.ContainsFunc(code.reads.opened, func(file string) bool { return under([]string{frameworks.KaggleInput}, file) }) {
+		delete(paths, frameworks.KaggleInput)
 	}
 	var found []string
 	for _, name := range slices.Sorted(maps.Keys(paths)) {

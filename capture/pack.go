@@ -76,7 +76,16 @@ func (r *request) pack(ctx context.Context, session *journal.Session, found jour
 	}
 	d.StandIns, d.LeftOut = slices.Clone(in.standIns), slices.Clone(in.leftOut)
 	d.Notes = append(d.Notes, in.notes...)
-	d.Packages, d.Conflicts = freeze(code, failure.Cell, dists, in.modules)
+	d.Hosted = findHosted(code)
+	var kernel []string
+	if mayHaveKernel(code, dists) {
+		if d.Kernel = failsInKernel(code, failure); d.Kernel {
+			kernel = kernelModules(code, failure.Cell)
+		} else if r.Check != nil {
+			in.withKernel, _ = freeze(code, failure.Cell, dists, in.modules, kernelModules(code, failure.Cell))
+		}
+	}
+	d.Packages, d.Conflicts = freeze(code, failure.Cell, dists, in.modules, kernel)
 	if home, err := dirs.Home(); err == nil {
 		d.LastGood = lastgood.Find(home, session, failure.Cell)
 	}

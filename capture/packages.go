@@ -16,8 +16,8 @@ import (
 )
 
 // freeze lists every package, with the use that the code made of it.
-// replayModules are those that a replay needs besides the code's own.
-func freeze(code *userCode, cell int, dists map[string]*site.Dist, replayModules []string) ([]schemas.Package, []schemas.Conflict) {
+// replayModules are those that its stand-ins need, and kernel those that count as imported though the code does not import them.
+func freeze(code *userCode, cell int, dists map[string]*site.Dist, replayModules, kernel []string) ([]schemas.Package, []schemas.Conflict) {
 	packages := map[string]*schemas.Package{}
 	for name, dist := range dists {
 		p := &schemas.Package{Name: name, Version: dist.Version, Modules: dist.Modules, Installer: dist.Installer, Origin: dist.Origin}
@@ -29,7 +29,7 @@ func freeze(code *userCode, cell int, dists map[string]*site.Dist, replayModules
 	}
 
 	graph := site.Graph{Dists: dists, Environment: pep508.EnvironmentOf(code.session.Python, runtime.GOOS)}
-	needed := markRoots(packages, graph, code, replayModules)
+	needed := markRoots(packages, graph, code, replayModules, kernel)
 
 	list := []schemas.Package{}
 	var conflicts []schemas.Conflict
@@ -47,10 +47,11 @@ func freeze(code *userCode, cell int, dists map[string]*site.Dist, replayModules
 }
 
 // markRoots sets the use of the imported and the loaded packages, and returns them with all that they require.
-func markRoots(packages map[string]*schemas.Package, graph site.Graph, code *userCode, replayModules []string) site.Closure {
+func markRoots(packages map[string]*schemas.Package, graph site.Graph, code *userCode, replayModules, kernel []string) site.Closure {
 	var roots []string
 	for name, p := range packages {
-		if name != "reprobox" && isImported(p, code) {
+		ofKernel := slices.ContainsFunc(kernel, func(module string) bool { return site.Provides(p.Modules, module) })
+		if name != "reprobox" && name != frameworks.Colab && (ofKernel || isImported(p, code)) {
 			p.Use = schemas.Imported
 			roots = append(roots, name)
 		}

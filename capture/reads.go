@@ -1,6 +1,7 @@
 package capture
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,19 +16,24 @@ type reads struct {
 	opened, ran []string
 	// copies maps a file to the journal's copy of it: as it last ran, or as it was before the cells changed it.
 	copies map[string]string
+	// uploads maps each call that asked a browser for files to those.
+	uploads map[int][]string
 	// cellTimes are the spans in which cells ran, a little widened, since a file's time is coarser than Python's clock.
 	cellTimes [][2]float64
 }
 
 func findReads(session *journal.Session, cell int, others otherTests) *reads {
-	r := &reads{copies: map[string]string{}, cellTimes: cellTimes(session)}
+	r := &reads{copies: map[string]string{}, uploads: map[int][]string{}, cellTimes: cellTimes(session)}
 	for _, each := range session.Cells[:cell] {
 		r.opened = append(r.opened, each.Opened()...)
 	}
 	for _, read := range slices.DeleteFunc(session.ReadsUntil(cell), others.made) {
-		if read.Ran {
+		switch {
+		case read.Upload != 0:
+			r.uploads[read.Upload] = append(r.uploads[read.Upload], read.Path)
+		case read.Ran:
 			r.ran = append(r.ran, read.Path)
-		} else {
+		default:
 			r.opened = append(r.opened, read.Path)
 		}
 		if read.Copy != "" && (read.Ran || !r.inCell(read.Modified)) {
@@ -59,7 +65,11 @@ func (r *reads) inCell(time float64) bool {
 // made reports whether a cell wrote a file, as it will again on replay, without having read it before.
 func (r *reads) made(file string) bool {
 	info, err := os.Stat(file)
-	return err == nil && r.copies[file] == "" && r.inCell(float64(info.ModTime().UnixNano())/1e9)
+	return err == nil && r.copies[file] == "" && r.inCell(float64(info.ModTime().UnixNano())/1e9) && !slices.Contains(r.uploaded(), file)
+}
+
+func (r *reads) uploaded() []string {
+	return slices.Sorted(slices.Values(slices.Concat(slices.Collect(maps.Values(r.uploads))...)))
 }
 
 // asRead returns where a file's content is, as the code saw it.

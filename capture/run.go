@@ -9,11 +9,15 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/reprobox/reprobox/internal/ecosystem/envvars"
+	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
+	"github.com/reprobox/reprobox/internal/ecosystem/site"
 	"github.com/reprobox/reprobox/internal/machine/janitor"
 	"github.com/reprobox/reprobox/internal/machine/journal"
 	"github.com/reprobox/reprobox/internal/machine/launch"
@@ -38,8 +42,13 @@ func File(ctx context.Context, path string, options Options) (*schemas.Captured,
 		program.Source.Name = "python " + path
 		return run(ctx, python, ".", nil, program, options)
 	}
+	// The inline backend is the kernel's, and can fail by itself.
+	inline := slices.ContainsFunc(program.Cells, func(cell schemas.ProgramCell) bool { return plotsInline.MatchString(cell.Source) })
+	program.Kernel = inline && site.Read(python.Path)[frameworks.KernelPackage] != nil
 	return run(ctx, python, filepath.Dir(path), nil, *program, options)
 }
+
+var plotsInline = regexp.MustCompile(`(?m)^%matplotlib inline\b`)
 
 func findPython(ctx context.Context, request string) (*pyenv.Interpreter, error) {
 	manager, err := pyenv.New(func(string) {})

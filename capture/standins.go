@@ -35,6 +35,8 @@ type inputs struct {
 	// kept maps paths in the bundle to the files of --keep.
 	kept  map[string]string
 	notes []schemas.Note
+	// withKernel is the freeze as it would be if the bundle had its kernel, or nil if there is none to try.
+	withKernel []schemas.Package
 }
 
 // findInputs makes stand-ins for what the cells up to the failure read, less the files inside the bundle.
@@ -72,6 +74,11 @@ func findInputs(ctx context.Context, code *userCode, d *schemas.Description, ins
 		in.quotes = end.Quotes
 	}
 	in.leftOut = slices.Concat(namedPaths(code, inside), cachedCheckpoints(session, d.Failure.Cell))
+	for _, file := range code.reads.uploaded() {
+		if !under(in.leftOut, file) && !slices.Contains(inside, file) {
+			in.leftOut = append(in.leftOut, file)
+		}
+	}
 	in.findFiles(code, inside)
 	if len(in.leftOut) == 0 {
 		return in, nil

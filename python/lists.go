@@ -23,6 +23,8 @@ type SharedLists struct {
 	RunMagics []string `json:"run_magics"`
 	// CosmeticMagics only show something, or set up the notebook's front end.
 	CosmeticMagics []string `json:"cosmetic_magics"`
+	// KernelMagics are the cosmetic ones that are run where a bundle has its kernel.
+	KernelMagics []string `json:"kernel_magics"`
 	// InstallerMagics, and shell commands that match InstallCommand, would change the environment.
 	InstallerMagics []string       `json:"installer_magics"`
 	InstallCommand  *regexp.Regexp `json:"install_command"`
@@ -40,6 +42,14 @@ type SharedLists struct {
 // IsConfig reports whether a file is named like a configuration file.
 func (l SharedLists) IsConfig(name string) bool {
 	return slices.Contains(l.ConfigEndings, strings.ToLower(path.Ext(name)))
+}
+
+// NeedsKernel reports whether a magic is run by IPython where a bundle has its kernel, and else skipped. _shell.py decides alike.
+func (l SharedLists) NeedsKernel(name, line string) bool {
+	if slices.Contains(l.KernelMagics, name) {
+		return !strings.Contains(line, "reprobox") && !strings.Contains(line, "google.colab")
+	}
+	return !slices.Contains(slices.Concat(l.RunMagics, l.CosmeticMagics, l.InstallerMagics), name)
 }
 
 // Lists returns the lists that both languages need.

@@ -31,8 +31,11 @@ type Description struct {
 	// UnrecordedVariables names the other variables that the code spells and the reporter had set.
 	UnrecordedVariables []string `json:"unrecorded_variables,omitempty"`
 	// HashSeed is a PYTHONHASHSEED with which the failure showed, where the reporter had set none.
-	HashSeed    int         `json:"hash_seed,omitempty"`
-	Shell       *Shell      `json:"shell,omitempty" mask:"data"`
+	HashSeed int    `json:"hash_seed,omitempty"`
+	Shell    *Shell `json:"shell,omitempty" mask:"data"`
+	// Kernel means that the failure needs IPython, so that a replay starts the reporter's.
+	Kernel      bool        `json:"kernel,omitempty"`
+	Hosted      *Hosted     `json:"hosted,omitempty"`
 	Fingerprint Fingerprint `json:"fingerprint"`
 	Files       []File      `json:"files" mask:"data"`
 	// ImportPaths are the folders that the local modules were imported from.
@@ -67,6 +70,14 @@ type Shell struct {
 	Blank []string `json:"blank,omitempty"`
 	// Folders lists those that a script writes into. A replay has them, empty.
 	Folders []string `json:"folders,omitempty"`
+}
+
+// Hosted is what the code had from Colab or Kaggle. A replay has likenesses of it.
+type Hosted struct {
+	// Modules are the platform's own, which no index has.
+	Modules []string `json:"modules" mask:"safe"`
+	// Uploads has, for each call that asked the browser for files, their paths as a File has its own.
+	Uploads [][]string `json:"uploads,omitempty" mask:"data"`
 }
 
 // Source says where the cells came from.

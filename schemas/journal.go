@@ -116,6 +116,8 @@ type JournalRead struct {
 	Modified float64 `json:"modified"`
 	// Ran means that it was run as Python.
 	Ran bool `json:"ran,omitempty"`
+	// Upload counts from 1 the calls with which files came from a browser. Such a file was written, and not read.
+	Upload int `json:"upload,omitempty"`
 	// Copy names a file beside the journal that has the content as it was then.
 	Copy string `json:"copy,omitempty"`
 	// Test is the id of the test whose own body read it.
@@ -233,6 +235,9 @@ type Program struct {
 	Changed []string `json:"changed,omitempty"`
 	// Test is the captured test, which other files' errors must not keep from running.
 	Test string `json:"test,omitempty"`
+	// Kernel and Hosted are as a Description has them.
+	Kernel bool    `json:"kernel,omitempty"`
+	Hosted *Hosted `json:"hosted,omitempty"`
 	// Script has the stand-ins of the statements of the script that the only cell starts.
 	Script []StandIn `json:"script,omitempty"`
 	// Offline means that the network is closed, so that there is no use in waiting to try a connection again.

@@ -41,7 +41,7 @@ class Handler(BaseHTTPRequestHandler):
 def serve(box, tmp_path):
     servers = []
     certificate, key = tmp_path / "site.pem", tmp_path / "site.key"
-    make = f"openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=site -addext subjectAltName=IP:{HOST}"
+    make = f"openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=site -addext subjectAltName=IP:{HOST}"
     subprocess.run([*make.split(), "-out", certificate, "-keyout", key], check=True, capture_output=True)
     box.env.update(SSL_CERT_FILE=str(certificate), REQUESTS_CA_BUNDLE=str(certificate))
     box.env["REPROBOX_CACHE"] = str(tmp_path / "cache")

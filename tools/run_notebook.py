@@ -15,7 +15,7 @@ import shlex
 import subprocess
 import sys
 from pathlib import Path
-from typing import Any
+from typing import Any, Sequence
 
 from jupyter_client.kernelspec import KernelSpec
 from jupyter_client.manager import KernelManager
@@ -46,9 +46,9 @@ class Output:
 class Kernel:
     """An ipykernel on a chosen interpreter."""
 
-    def __init__(self, python: str, folder: Path, env: dict[str, str] | None = None) -> None:
+    def __init__(self, python: str, folder: Path, env: dict[str, str] | None = None, flags: Sequence[str] = ()) -> None:
         self._manager = KernelManager(transport="ipc" if os.name == "posix" else "tcp")
-        command = [python, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
+        command = [python, "-m", "ipykernel_launcher", "-f", "{connection_file}", *flags]
         self._manager._kernel_spec = KernelSpec(argv=command, language="python")
         if os.name == "posix":
             self._manager.ip = os.path.join(os.environ.get("TMPDIR", "/tmp"), f"kernel-{os.getpid()}-{id(self)}")

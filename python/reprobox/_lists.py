@@ -14,6 +14,7 @@ LAUNCHER_VARIABLE: str = _LISTS["launcher_variable"]
 SECRET_VARIABLE: str = _LISTS["secret_variable"]
 RUN_MAGICS: frozenset[str] = frozenset(_LISTS["run_magics"])
 COSMETIC_MAGICS: frozenset[str] = frozenset(_LISTS["cosmetic_magics"])
+KERNEL_MAGICS: frozenset[str] = frozenset(_LISTS["kernel_magics"])
 INSTALLER_MAGICS: frozenset[str] = frozenset(_LISTS["installer_magics"])
 INSTALL_COMMAND: str = _LISTS["install_command"]
 CONFIG_ENDINGS: tuple[str, ...] = tuple(_LISTS["config_endings"])

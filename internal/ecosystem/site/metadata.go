@@ -139,7 +139,7 @@ func (d *Dist) origin() *schemas.Origin {
 func importNames(files []string) []string {
 	packages := map[string]bool{}
 	for _, file := range files {
-		if top, rest, _ := strings.Cut(file, "/"); rest == "__init__.py" {
+		if top, rest, _ := strings.Cut(file, "/"); rest == "__init__.py" && top != "google" { // some ship the namespace's file, and own none of the others' modules
 			packages[top] = true
 		}
 	}
@@ -155,7 +155,7 @@ func importNames(files []string) []string {
 		if !inFolder {
 			top, _, _ = strings.Cut(top, ".")
 		}
-		if identifier.MatchString(top) && identifier.MatchString(cmp.Or(second, top)) && !strings.HasPrefix(top, "__editable__") {
+		if second != "__init__" && identifier.MatchString(top) && identifier.MatchString(cmp.Or(second, top)) && !strings.HasPrefix(top, "__editable__") {
 			names[strings.TrimSuffix(top+"."+second, ".")] = true
 		}
 	}

@@ -35,7 +35,7 @@ func (p *program) edit(cell schemas.Cell, outline pysource.Outline) editedCell {
 	if slices.ContainsFunc(standIns, hasNoStatement) || !body.Parsed && mayHaveMagics(body) {
 		return editedCell{expression: p.editAtRunTime(outline, standIns)}
 	}
-	lines := strings.Split(p.mover.Move(withoutMagics(body), p.root), "\n")
+	lines := strings.Split(p.mover.Move(p.withoutMagics(body), p.root), "\n")
 	for _, statement := range statements {
 		var after, instead string
 		for _, standIn := range standIns {

@@ -9,7 +9,8 @@ import (
 
 // helperFiles hold the Python package's functions that stand on their own.
 var helperFiles = []string{
-	"_running/_standalone.py", "_running/_scripts.py", "_making/_random.py", "_making/_synth.py", "_making/_synth_files.py", "_making/_synth_models.py",
+	"_running/_standalone.py", "_running/_scripts.py", "_running/_hosts.py",
+	"_making/_random.py", "_making/_synth.py", "_making/_synth_files.py", "_making/_synth_models.py",
 }
 
 // helper is one of those functions.

@@ -14,12 +14,13 @@ import (
 func mayHaveMagics(code pysource.Outline) bool { return strings.Contains(code.Code, "get_ipython()") }
 
 // withoutMagics returns code that needs IPython for as few of its magics as can be. Its lines keep their numbers.
-func withoutMagics(code pysource.Outline) string {
+func (p *program) withoutMagics(code pysource.Outline) string {
 	var out strings.Builder
 	done := 0
 	for _, magic := range code.Magics {
 		plain, ok := plainPython(magic)
-		if ok && magic.Start >= done && !strings.Contains(code.Text(magic.Span), "\n") {
+		isKernels := p.Kernel && len(magic.Args) > 1 && python.Lists().NeedsKernel(magic.Args[0], magic.Args[1])
+		if ok && !isKernels && magic.Start >= done && !strings.Contains(code.Text(magic.Span), "\n") {
 			out.WriteString(code.Code[done:magic.Start] + plain)
 			done = magic.End
 		}

@@ -19,7 +19,7 @@ var everyUse = []string{schemas.Imported, schemas.Loaded, schemas.Dependency}
 // pins returns requirements for the packages of the given uses, as any index would have them.
 func pins(d schemas.Description, uses ...string) (lines []string) {
 	for _, p := range d.Packages {
-		if !slices.Contains(uses, p.Use) || p.BundledIn != "" || p.Name == "reprobox" || !pep508.Pinnable(p.Name, p.Version) {
+		if !slices.Contains(uses, p.Use) || p.BundledIn != "" || p.Name == "reprobox" || p.Name == frameworks.Colab || !pep508.Pinnable(p.Name, p.Version) {
 			continue
 		}
 		version, platform := pep440.Public(p.Version), frameworks.PlatformOf(p.Name)

@@ -15,6 +15,7 @@ import (
 
 	"github.com/reprobox/reprobox/bundle"
 	"github.com/reprobox/reprobox/internal/ecosystem/envvars"
+	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
 	"github.com/reprobox/reprobox/internal/ecosystem/pysource"
 	"github.com/reprobox/reprobox/internal/machine/pyreader"
 	"github.com/reprobox/reprobox/internal/privacy/redact"
@@ -150,6 +151,7 @@ func (p *program) setFiles(files []bundle.File) error {
 		}
 	}
 	p.guardScript()
+	p.provideHosted()
 	if atHome {
 		p.say(`os.environ["HOME"] = os.path.abspath(%s)`, p.place(redact.Home))
 	}
@@ -157,6 +159,27 @@ func (p *program) setFiles(files []bundle.File) error {
 		p.say("sys.path.insert(0, os.path.abspath(%s))", p.place(folder))
 	}
 	return nil
+}
+
+// provideHosted makes the folders and the modules that Colab or Kaggle had.
+func (p *program) provideHosted() {
+	for _, folder := range frameworks.HostedFolders(p.WorkDir) {
+		p.say("os.makedirs(%s, exist_ok=True)", p.place(folder))
+	}
+	hosted := frameworks.HostedOf(p.Description)
+	if hosted == nil {
+		return
+	}
+	list := func(items []string, spell func(string) string) string {
+		spelled := slices.Clone(items)
+		redact.Strings(&spelled, spell)
+		return "[" + strings.Join(spelled, ", ") + "]"
+	}
+	var uploads []string
+	for _, files := range hosted.Uploads {
+		uploads = append(uploads, list(files, p.place))
+	}
+	p.say("%s", p.call("provide_hosted", list(hosted.Modules, strconv.Quote), "["+strings.Join(uploads, ", ")+"]"))
 }
 
 // guardScript gives the statements of the script that the cell starts their stand-ins.

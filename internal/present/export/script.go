@@ -27,11 +27,14 @@ func Script(ctx context.Context, b *bundle.Bundle) (string, error) {
 	}
 	cells = p.installGuard(cells) + cells
 	var extra []string
-	if strings.Contains(cells, "get_ipython()") {
+	switch {
+	case b.Kernel:
+		cells = "repro." + p.call("start_kernel", "sys.modules[__name__]") + "\n" + cells
+	case strings.Contains(cells, "get_ipython()"):
 		// Later releases need a typing_extensions that some frameworks hold back.
 		extra = []string{"ipython<8.22"}
 		cells = "from IPython.core.interactiveshell import InteractiveShell\n\nInteractiveShell.instance(user_module=sys.modules[__name__])\n" + cells
-	} else if strings.Contains(cells, "display(") {
+	case strings.Contains(cells, "display("):
 		cells = "display = print\n" + cells
 	}
 	if b.Source.Kind == schemas.SourceCells && strings.Contains(cells, "__file__") {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
 	"github.com/reprobox/reprobox/internal/privacy/redact"
 	"github.com/reprobox/reprobox/schemas"
 )
@@ -39,7 +40,7 @@ func Pythons(d schemas.Description) []string {
 // New returns the Mover for a bundle's home folder, working folder, files and stand-ins. With moveTemp it moves /tmp too.
 // It also moves any other paths that are given.
 func New(d schemas.Description, moveTemp bool, others ...string) Mover {
-	folders := append([]string{redact.Home, d.WorkDir}, others...)
+	folders := slices.Concat([]string{redact.Home, d.WorkDir}, frameworks.HostedFolders(d.WorkDir), others)
 	if moveTemp {
 		folders = append(folders, "/tmp")
 	}

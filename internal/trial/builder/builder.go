@@ -69,6 +69,9 @@ func missingPackages(code *trial.Code, run *schemas.Replay) []string {
 	installed := func(name string) bool { return run.Packages[name] != "" }
 	var names []string
 	for _, p := range code.Packages {
+		if p.Name == frameworks.Colab {
+			continue
+		}
 		provides := site.Provides(p.Modules, module)
 		if provides && (p.BundledIn != "" || installed(p.Name) || slices.ContainsFunc(frameworks.Siblings(p.Name), installed)) {
 			return nil

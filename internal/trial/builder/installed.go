@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/reprobox/reprobox/internal/ecosystem/site"
@@ -30,6 +31,12 @@ func (b AsInstalled) Build(ctx context.Context, spec trial.Spec) (*Installation,
 		Spec: spec, Notes: notes, Python: python, Executable: python.Executable, Packages: pyenv.Pins{},
 		Path: python.Path, Folders: python.Folders(),
 		Variables: map[string]string{"PYTHONUSERBASE": python.UserBase, "PYTHONPATH": absolutePythonPath()},
+	}
+	// An empty entry of PYTHONPATH, such as Kaggle has, would show a check the very folder that it is to do without.
+	if here, err := os.Getwd(); err == nil && spec.Environment.KeepBundled {
+		isHere := func(folder string) bool { return folder == here }
+		in.Folders = slices.DeleteFunc(in.Folders, isHere)
+		in.Variables["PYTHONPATH"] = strings.Join(slices.DeleteFunc(filepath.SplitList(in.Variables["PYTHONPATH"]), isHere), string(os.PathListSeparator))
 	}
 	if python.UserSite == "" {
 		in.Variables["PYTHONNOUSERSITE"] = "1"

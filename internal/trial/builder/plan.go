@@ -60,7 +60,9 @@ func newPlan(code *trial.Code, env trial.Environment) (*plan, error) {
 	return p, nil
 }
 
-func fromIndex(p schemas.Package) bool { return p.BundledIn == "" && p.Name != "reprobox" }
+func fromIndex(p schemas.Package) bool {
+	return p.BundledIn == "" && p.Name != "reprobox" && p.Name != frameworks.Colab
+}
 
 func (p *plan) keep(captured schemas.Package) {
 	p.captured[captured.Name], p.preferred[captured.Name] = captured, pep440.Public(captured.Version)

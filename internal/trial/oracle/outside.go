@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
 	"github.com/reprobox/reprobox/internal/trial"
 	"github.com/reprobox/reprobox/schemas"
 )
@@ -49,6 +50,11 @@ func deprivation(spec trial.Spec, code *trial.Code, seen *trial.Observation, got
 	}
 	if len(seen.Refusals) > 0 {
 		return seen.Refusals[0]
+	}
+	if hosted := frameworks.HostedOf(code.Description); hosted != nil {
+		if at := slices.IndexFunc(hosted.Modules, func(module string) bool { return strings.Contains(got.Message, "'"+module) }); at >= 0 {
+			return fmt.Sprintf("Cell %d needs a part of %s that works only on its platform: %s", got.Cell, hosted.Modules[at], Headline(got))
+		}
 	}
 	return ""
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
 	"github.com/reprobox/reprobox/internal/machine/host"
 	"github.com/reprobox/reprobox/internal/machine/sandbox"
 	"github.com/reprobox/reprobox/internal/machine/target"
@@ -37,6 +38,9 @@ type Stages struct {
 func (s Stages) Run(ctx context.Context, spec trial.Spec) (*schemas.Replay, error) {
 	if s.Code.HasNote(schemas.NoteNoSource) {
 		return s.undecided(spec, "The bundle does not hold the code that failed. Ask the reporter to pass source= to reprobox.capture()."), nil
+	}
+	if slices.ContainsFunc(s.Code.Failure.Frames, func(frame schemas.Frame) bool { return frameworks.InHostedModule(frame.File) }) {
+		return s.undecided(spec, "The failure is inside a module of Colab's or Kaggle's own, which works only there. Report it to that platform."), nil
 	}
 	if s.NoLoopback && s.Code.Failure.Rank != nil {
 		return s.undecided(spec, "The bundle is of a distributed job, whose processes connect to each other. "+oracle.NoLoopback), nil

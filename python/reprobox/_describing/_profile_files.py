@@ -54,6 +54,7 @@ class Files:
         self._texts = Texts(self.profiler, words)
         self.modules: set[str] = set()
         self._words = {word.lower() for literal in literals for word in (literal, *re.findall(r"\w+", literal))}
+        self._words.update(part.lower() for literal in literals for part in re.split(r"[/\\]", literal) if part)
         self._made, self._inside, self._copies = made, set(inside), copies
         self._deadline = time.monotonic() + _SECONDS
         readers: dict[str, Callable[[str], Part]] = {

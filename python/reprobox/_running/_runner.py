@@ -20,7 +20,7 @@ from .._making import _random
 from .._watching import _run, _streams, _witness
 from .._watching._journal import Journal, is_failure
 from .._watching._watcher import Watcher
-from . import _offline, _reached
+from . import _hosts, _offline, _reached
 from ._interpreter import SHELL_NAME, Interpreter
 from ._shell import Shell
 from ._supply import Supply
@@ -58,10 +58,7 @@ def main(folder: str) -> None:
     if program.get("offline"):
         _offline.skip_waits()
     caught = journal.witness.watch_handlers()
-    shell = Shell(interpreter, journal)
-    vars(builtins)[SHELL_NAME] = shell
-    if source["kind"] in ("kernel", "notebook", "cells"):  # a script may ask whether it is in a notebook
-        vars(builtins).update(get_ipython=lambda: shell, display=interpreter.display)
+    ipython = _surround(program, interpreter, journal)
     journal.observe()
     if capturing:
         Watcher(journal.observe_imports)
@@ -89,6 +86,8 @@ def main(folder: str) -> None:
             _reached.resume()
         if _run_cell(cell, interpreter, journal) and not cell.get("may_fail"):
             break
+        if ipython is not None:
+            ipython.events.trigger("post_execute")  # this draws and closes the cell's figures
     _reached.end()
     missed = _reached.missed(folder, traced)
     if missed:
@@ -99,6 +98,19 @@ def main(folder: str) -> None:
     journal.write("done")
     if program.get("quick_exit"):
         atexit.register(gc.freeze)  # collecting a framework's objects takes a tenth of a short run
+
+
+def _surround(program: dict[str, Any], interpreter: Interpreter, journal: Journal) -> Any:
+    """Give the cells what their notebook gave them. Return IPython's shell if they have a kernel, and else None."""
+    ipython = _hosts.start_kernel(sys.modules["__main__"]) if program.get("kernel") else None
+    shell = Shell(interpreter, journal, ipython)
+    vars(builtins)[SHELL_NAME] = shell
+    # A script may ask whether it is in a notebook.
+    if ipython is None and program["source"]["kind"] in ("kernel", "notebook", "cells"):
+        vars(builtins).update(get_ipython=lambda: shell, display=interpreter.display)
+    if "hosted" in program:
+        _hosts.provide_hosted(program["hosted"]["modules"], program["hosted"].get("uploads", []))
+    return ipython
 
 
 def _watch_others(journal: Journal, program: dict[str, Any], traced: list[_reached.Target]) -> None:

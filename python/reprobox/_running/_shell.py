@@ -38,7 +38,9 @@ class Lines(list):  # type: ignore[type-arg]
 class Shell:
     """The part of IPython's shell that translated cells call."""
 
-    def __init__(self, interpreter: Interpreter, journal: Journal) -> None:
+    def __init__(self, interpreter: Interpreter, journal: Journal, ipython: Any) -> None:
+        """`ipython` is the real shell where the program has a kernel, and else None."""
+        self._ipython = ipython
         self.user_ns = interpreter.namespace
         self._interpreter = interpreter
         self._journal = journal
@@ -70,6 +72,8 @@ class Shell:
     def run_line_magic(self, name: str, line: str) -> Any:
         """Run `%name line`."""
         caller = sys._getframe(1)
+        if self._is_ipythons(name, line):
+            return self._ipython.run_line_magic(name, line, _stack_depth=2)
         if name not in _lists.RUN_MAGICS:
             return self._skip("%", name, line)
         if name in ("time", "timeit", "prun"):
@@ -82,6 +86,8 @@ class Shell:
 
     def run_cell_magic(self, name: str, line: str, body: str) -> Any:
         """Run `%%name line` over a body."""
+        if self._is_ipythons(name, line):
+            return self._ipython.run_cell_magic(name, line, body)
         if name not in _lists.RUN_MAGICS:
             return self._skip("%%", name, line)
         if name in ("time", "timeit", "prun"):
@@ -97,6 +103,13 @@ class Shell:
         if name in ("bash", "sh", "shell", "python", "python3", "script"):
             return self._script(name, words, body)
         return self._skip("%%", name, line)
+
+    def _is_ipythons(self, name: str, line: str) -> bool:
+        if self._ipython is None:
+            return False
+        if name in _lists.KERNEL_MAGICS:
+            return "reprobox" not in line and "google.colab" not in line
+        return name not in _lists.RUN_MAGICS | _lists.COSMETIC_MAGICS | _lists.INSTALLER_MAGICS
 
     def _skip(self, mark: str, name: str, line: str) -> None:
         if name in _lists.INSTALLER_MAGICS:

@@ -11,6 +11,7 @@ import sys
 import time
 import tokenize
 import zlib
+from types import FrameType
 from typing import Any, Callable
 
 from .. import _lists
@@ -55,10 +56,12 @@ class Reads:
         self._fresh: set[str] = set()
         self._copied = self._count = 0
         self._copying = ""
+        # Counts the calls of Colab's upload, and has the id of the last one's frame.
+        self._uploads = self._uploader = 0
 
     def begin(self) -> None:
         """Start on a cell or a test, which has its own list of files."""
-        self._fresh, self.is_full = set(), False
+        self._fresh, self.is_full, self._uploader = set(), False, 0
         # IPython may patch an edited module's functions without running the module again.
         if "IPython.extensions.autoreload" in sys.modules:
             for filename in list(self._ran):
@@ -76,12 +79,22 @@ class Reads:
                 self._reads(absolute(args[0]))
             if flags & WRITES:
                 self._changes(absolute(args[0]))
+                self._note_upload(absolute(args[0]))
         elif event == "sqlite3.connect":
             self._reads(absolute(args[0]))
         else:
             self._changes(absolute(args[0]))
             if event == "os.rename" and is_path(args[1]):
                 self._changes(absolute(args[1]))
+
+    def _note_upload(self, path: str) -> None:
+        """A file from the browser is an input, though the process itself writes it."""
+        frame: FrameType | None = sys._getframe()
+        while frame is not None and frame.f_code.co_filename.startswith(_OWN_PACKAGE):
+            frame = frame.f_back
+        if frame is not None and frame.f_globals.get("__name__") == "google.colab.files":
+            self._uploads, self._uploader = self._uploads + (id(frame) != self._uploader), id(frame)
+            self.write("read", time=time.time(), path=path, modified=0, upload=self._uploads)
 
     def _runs(self, filename: str) -> None:
         if filename.startswith(("<", _OWN_PACKAGE, self._private)) or _failure.is_library(filename):

@@ -12,6 +12,7 @@ import (
 
 	"github.com/reprobox/reprobox/bundle"
 	"github.com/reprobox/reprobox/internal/ecosystem/envvars"
+	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
 	"github.com/reprobox/reprobox/internal/machine/hub"
 	"github.com/reprobox/reprobox/internal/machine/sandbox"
 	"github.com/reprobox/reprobox/internal/privacy/redact"
@@ -103,6 +104,9 @@ func (w *workspace) fill(b *bundle.Bundle, in *builder.Installation) error {
 		if err := os.MkdirAll(folder, 0o700); err != nil {
 			return err
 		}
+	}
+	for _, folder := range frameworks.HostedFolders(w.code.WorkDir) {
+		_ = os.MkdirAll(w.place(folder), 0o700) // a file of the bundle's may have the name
 	}
 	for _, file := range w.code.Files {
 		if relocate.MayNamePaths(file) {
@@ -197,9 +201,17 @@ func (w *workspace) watched() (frames []schemas.Frame) {
 
 func (w *workspace) program(changed trial.Variables) schemas.Program {
 	program := schemas.Program{
-		Source: w.code.Source, Watched: w.watched(), Test: w.code.Failure.Test,
+		Source: w.code.Source, Watched: w.watched(), Test: w.code.Failure.Test, Kernel: w.code.Kernel,
 		QuickExit: w.code.Failure.Kind != schemas.Death && w.code.Failure.Kind != schemas.Hang,
 		Changed:   slices.AppendSeq(slices.Clone(changed.Unset), maps.Keys(envvars.Map(changed.Set))),
+	}
+	if hosted := frameworks.HostedOf(w.code.Description); hosted != nil {
+		program.Hosted = &schemas.Hosted{Modules: hosted.Modules}
+		for _, files := range hosted.Uploads {
+			files = slices.Clone(files)
+			redact.Strings(&files, w.place)
+			program.Hosted.Uploads = append(program.Hosted.Uploads, append([]string{}, files...))
+		}
 	}
 	for _, folder := range w.code.ImportPaths {
 		program.ImportPaths = append(program.ImportPaths, w.place(folder))

@@ -1,0 +1,84 @@
+package capture
+
+import (
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
+	"github.com/reprobox/reprobox/internal/ecosystem/pysource"
+	"github.com/reprobox/reprobox/internal/ecosystem/site"
+	"github.com/reprobox/reprobox/python"
+	"github.com/reprobox/reprobox/schemas"
+)
+
+// This file finds what the code had from around it: from Colab or Kaggle, and from its kernel.
+
+// findHosted returns nil unless the code names one of the platform's modules that was loaded.
+func findHosted(code *userCode) *schemas.Hosted {
+	hosted := &schemas.Hosted{}
+	for _, module := range frameworks.HostedModules {
+		file, lastWord := code.process.Modules[module], module[strings.LastIndexByte(module, '.')+1:]
+		if file != "" && !code.has(file) && code.words[lastWord] {
+			hosted.Modules = append(hosted.Modules, module)
+		}
+	}
+	if hosted.Modules == nil {
+		return nil
+	}
+	for _, call := range slices.Sorted(maps.Keys(code.reads.uploads)) {
+		hosted.Uploads = append(hosted.Uploads, slices.Clone(code.reads.uploads[call]))
+	}
+	return hosted
+}
+
+// isDriveRoot finds the folders of a Google Drive that code names on the way to its own. They hold all of a person's files.
+func isDriveRoot(folder string) bool {
+	return slices.ContainsFunc(frameworks.DriveRoots, func(name string) bool { return filepath.Base(folder) == name || isDir(filepath.Join(folder, name)) })
+}
+
+// mayHaveKernel reports whether a replay could start a kernel like the one that the cells ran in.
+func mayHaveKernel(code *userCode, dists map[string]*site.Dist) bool {
+	inCells := code.session.Source.Kind != schemas.SourceCommand && code.session.Source.Kind != schemas.SourceBlock
+	return inCells && dists[frameworks.KernelPackage] != nil && code.process.Modules[frameworks.KernelPackage] != ""
+}
+
+// failsInKernel reports whether a failure comes through a kernel's own code, or from a cell with a magic that takes one.
+func failsInKernel(code *userCode, failure *schemas.Failure) bool {
+	for _, stack := range failure.Stacks() {
+		if slices.ContainsFunc(stack, func(frame schemas.Frame) bool { return frameworks.InKernel.MatchString(frame.File) }) {
+			return true
+		}
+	}
+	cell := code.outlines.of(code.session.Cells[failure.Cell-1].Code)
+	return slices.ContainsFunc(cell.Magics, func(magic pysource.Magic) bool {
+		if !strings.HasSuffix(magic.Method, "_magic") || len(magic.Args) < 2 || !python.Lists().NeedsKernel(magic.Args[0], magic.Args[1]) {
+			return false
+		}
+		failsItself := len(failure.Frames) > 0 && strings.Contains(failure.Frames[0].Code, cell.Text(magic.Span))
+		return failsItself || !slices.Contains(python.Lists().KernelMagics, magic.Args[0])
+	})
+}
+
+// kernelModules returns what a replay with a kernel imports besides the code's own: the kernel, and the extensions that the cells load.
+func kernelModules(code *userCode, cell int) []string {
+	modules := []string{frameworks.KernelPackage}
+	for _, each := range code.session.Cells[:cell] {
+		for _, magic := range code.outlines.of(each.Code).Magics {
+			if len(magic.Args) == 2 && strings.HasSuffix(magic.Args[0], "load_ext") {
+				modules = append(modules, strings.TrimSpace(magic.Args[1]))
+			}
+		}
+	}
+	return modules
+}
+
+// withKernel returns a description that has its kernel. packages is the freeze that goes with that, which is not masked.
+func withKernel(d schemas.Description, packages []schemas.Package) schemas.Description {
+	d.Kernel, d.Packages = true, slices.Clone(d.Packages)
+	for i, p := range packages {
+		d.Packages[i].Use, d.Packages[i].Requires = p.Use, p.Requires
+	}
+	return d
+}
