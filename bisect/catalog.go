@@ -88,6 +88,10 @@ func (c *catalog) withBadEnd(ctx context.Context, name, captured string) (h hist
 	case captured == "" && c.options.Bad == "":
 		return h, fmt.Errorf("the reporter had no package %s, so --bad has no default; %s", name, c.imports())
 	}
+	if p := findPackage(c.code, name); p != nil && p.Name == name && c.options.Bad == "" && trial.CommitVersion(*p) != "" {
+		h.badEnd = h.position(trial.CommitVersion(*p))
+		return h, nil
+	}
 	if h.badEnd, err = pick(h.releases, cmp.Or(c.options.Bad, captured), captured); err != nil {
 		return h, unlisted{fmt.Errorf("--bad: %s %w", name, err)}
 	}
@@ -139,6 +143,9 @@ func (c *catalog) list(ctx context.Context, name string) ([]pyindex.Release, err
 
 // fetch keeps only the machine's wheels. Another platform may have had a Python's wheels sooner.
 func (c *catalog) fetch(ctx context.Context, name string) ([]pyindex.Release, error) {
+	if files, fromConda := c.machine.Channel[name]; fromConda {
+		return pyindex.Group(name, files), nil
+	}
 	releases, err := c.world.Releases(ctx, name)
 	return pyindex.AllOn(releases, c.machine.OS, c.machine.Arch), err
 }
@@ -185,6 +192,11 @@ func (c *catalog) releases(ctx context.Context, name string) ([]axis.Release, er
 			version := release.Version.String()
 			all = append(all, axis.Release{Release: release, Label: version, Requirement: distribution + "==" + version})
 		}
+	}
+	if p := findPackage(c.code, name); p != nil && p.Name == name && trial.CommitVersion(*p) != "" && len(all) > 0 {
+		label := trial.CommitVersion(*p)
+		version, _ := pep440.Parse(label) // CommitVersion has checked it
+		all = append(all, axis.Release{Release: pyindex.Release{Version: version}, Label: label, Requirement: name + "==" + label})
 	}
 	slices.SortStableFunc(all, byVersion)
 	return all, nil

@@ -1,6 +1,7 @@
 package bisect
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
@@ -32,7 +33,7 @@ func (inv *investigation) layOut(h history, from int, base trial.Spec) *axis.Rel
 	if h.name == frameworks.Python {
 		inBase = inv.catalog.pythonOf(base)
 	} else if p := findPackage(inv.code, h.name); p != nil && p.Use != "" && base.Key() == inv.base.Key() {
-		inBase = pep440.Public(p.Version)
+		inBase = cmp.Or(trial.CommitVersion(*p), pep440.Public(p.Version))
 	}
 	releases := axis.OfReleases(h.name, list, base, inBase)
 	releases.NewestFirst = newestFirst

@@ -76,7 +76,7 @@ func (r *request) pack(ctx context.Context, session *journal.Session, found jour
 	}
 	d.StandIns, d.LeftOut = slices.Clone(in.standIns), slices.Clone(in.leftOut)
 	d.Notes = append(d.Notes, in.notes...)
-	d.Hosted = findHosted(code)
+	d.Hosted, d.Conda = findHosted(code), condaPackages(code, dists)
 	var kernel []string
 	if mayHaveKernel(code, dists) {
 		if d.Kernel = failsInKernel(code, failure); d.Kernel {
@@ -122,8 +122,9 @@ func (r *request) finish(ctx context.Context, contents bundle.Contents, code *us
 	}
 	// From here on an interruption ends the check, and the bundle is written all the same.
 	if r.Check != nil {
-		session := code.session
+		session, obstacles := code.session, findObstacles(ctx, code, *d)
 		d.Check = checker{request: r, contents: &contents, inputs: in, python: session.Executable, journal: session.Dir, masker: masker, place: masking.place}.check(ctx)
+		d.Check.Obstacles = obstacles()
 		masker.Document(d.Check)
 		d.Check.Reason = hide(d.Check.Reason)
 		if err := outgoing.Check(masker, bundle.Contents{Description: *d}); err != nil {

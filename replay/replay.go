@@ -32,8 +32,10 @@ type Options struct {
 	Python string
 	// Here uses Python's environment as it is, and installs nothing.
 	Here bool
-	// AllowBuild admits packages that have no wheel. Building one runs its code, with no isolation.
+	// AllowBuild has uv build the packages that have no wheel, with the network and no isolation.
 	AllowBuild bool
+	// Installer is "uv" or "conda". By default it is conda for a conda environment, if micromamba can make that.
+	Installer string
 
 	// On is "local" or "", ssh://[USER@]HOST[:PORT] or slurm://[PARTITION][?FLAG=VALUE&…].
 	On string
@@ -65,8 +67,10 @@ type Options struct {
 // Spec returns the options in the form that reprobox's own packages pass around. Other programs have no use for it.
 func (o Options) Spec() trial.Spec {
 	return trial.Spec{
-		Environment: trial.Environment{Python: o.Python, AsInstalled: o.Here, KeepBundled: o.checking, With: o.With, Pins: o.Pins, AllowBuild: o.AllowBuild},
-		Variables:   trial.Variables{Set: o.Env, Unset: o.Unset},
+		Environment: trial.Environment{
+			Python: o.Python, AsInstalled: o.Here, KeepBundled: o.checking, With: o.With, Pins: o.Pins, AllowBuild: o.AllowBuild, Installer: o.Installer,
+		},
+		Variables: trial.Variables{Set: o.Env, Unset: o.Unset},
 		Limits: trial.Limits{
 			NoSandbox: o.NoSandbox, AllowNetwork: o.AllowNetwork, Trusted: o.Trusted, Timeout: o.Timeout, MaxMemory: o.MaxMemory, MaxOutput: o.MaxOutput,
 			AllowDownload: o.AllowDownload, MaxDownload: o.MaxDownload,

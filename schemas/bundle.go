@@ -22,6 +22,8 @@ type Description struct {
 	Variables []Variable `json:"variables"`
 	// Packages is the whole freeze, sorted by name.
 	Packages []Package `json:"packages"`
+	// Conda has the packages of a conda environment, sorted by name.
+	Conda []CondaPackage `json:"conda,omitempty"`
 	// Conflicts are the requirements that the reporter's packages did not meet.
 	Conflicts []Conflict `json:"conflicts,omitempty" mask:"safe"`
 	// Environment holds the allow-listed variables as they were before the first cell.
@@ -281,6 +283,21 @@ type Origin struct {
 	Kind   string `json:"kind" jsonschema:"enum=editable,enum=vcs,enum=folder,enum=archive"`
 	URL    string `json:"url"`
 	Commit string `json:"commit,omitempty"`
+	// Subdirectory is the project's folder in a repository that has several.
+	Subdirectory string `json:"subdirectory,omitempty"`
+}
+
+// CondaPackage is one package of a conda environment, which may be a native library.
+type CondaPackage struct {
+	Name    string `json:"name" mask:"safe"`
+	Version string `json:"version" mask:"safe"`
+	Build   string `json:"build" mask:"safe"`
+	// Channel is a name, and never an address. A replay takes its user's own channels.
+	Channel string `json:"channel,omitempty"`
+	// Provides names the Packages that came with it.
+	Provides []string `json:"provides,omitempty" mask:"safe"`
+	// Loaded means that the process had one of its libraries, though no Python package requires it.
+	Loaded bool `json:"loaded,omitempty"`
 }
 
 // Conflict is a package's requirement that the installed version of another does not meet.

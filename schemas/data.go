@@ -50,6 +50,8 @@ type Check struct {
 	Needs []string `json:"needs,omitempty" mask:"data"`
 	// Real holds the flags of `capture` with which the failure came back. Without Needs, a stand-in was unsound.
 	Real []string `json:"real,omitempty" mask:"data"`
+	// Obstacles say what a maintainer may be unable to install or to fetch, though the reporter has it.
+	Obstacles []string `json:"obstacles,omitempty"`
 	// CellsLeftOut are the numbers of the slow cells that the failure came back without.
 	CellsLeftOut []int `json:"cells_left_out,omitempty"`
 }

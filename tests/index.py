@@ -30,6 +30,26 @@ def wheel(name, version, files, requires=(), tag="py3-none-any", scripts=""):
     return f"{stem}-{tag}.whl", data.getvalue()
 
 
+def project(name, version, files, requires=(), building=""):
+    """Return the files of a project that is its own build backend. `building` runs in the build."""
+    filename, data = wheel(name, version, files, requires)
+    backend = (
+        f"def build_wheel(folder, *settings, **more):\n    exec({building!r})\n"
+        f"    open(folder + '/{filename}', 'wb').write({data!r})\n    return {filename!r}\n"
+    )
+    settings = '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n'
+    return {"backend.py": backend, "pyproject.toml": settings}
+
+
+def sdist(name, version, files, **options):
+    """Return a source archive's file name and content."""
+    data = io.BytesIO()
+    with zipfile.ZipFile(data, "w") as archive:
+        for path, text in project(name, version, files, **options).items():
+            archive.writestr(f"{name}-{version}/{path}", text)
+    return f"{name}-{version}.zip", data.getvalue()
+
+
 def span(header, size):
     """Return the first and last byte that a Range header asks for, or None."""
     match = re.fullmatch(r"bytes=(\d*)-(\d*)", header or "")
@@ -54,9 +74,11 @@ class Index:
         # Called with each request's path. It returns None, a status to send in place of the answer, "slow" or "gone".
         self.fault = lambda path: None
 
-    def add(self, name, version, code="", files=None, date="2020-01-01", yanked=False, python=None, **options):
+    def add(
+        self, name, version, code="", files=None, date="2020-01-01", yanked=False, python=None, source=False, **options
+    ):
         files = files or {f"{name.replace('-', '_')}/__init__.py": f"__version__ = {version!r}\n{code}\n"}
-        filename, data = wheel(name, version, files, **options)
+        filename, data = (sdist if source else wheel)(name, version, files, **options)
         self.files[filename] = data
         self.pages.setdefault(name, []).append(
             {

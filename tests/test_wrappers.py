@@ -140,9 +140,8 @@ def test_hydra(box, environment):
     everything = every_byte(box.folder / "bug.tgz")
     assert b"sunflower" not in everything
     assert b"eos_token: stop" in everything
-    assert "antlr4-python3-runtime has no wheel that fits. --allow-build" in box.replay("inconclusive")["reason"]
-    box.replay("reproduced", "--allow-build")
-    box.replay("passed", "--allow-build", "--with", "numpy==1.26.4")
+    assert "antlr4-python3-runtime" in box.replay("reproduced")["notes"][0]
+    box.replay("passed", "--with", "numpy==1.26.4")
 
 
 GIVING_UP = {

@@ -6,7 +6,7 @@ Each repeats, with real processes or another library, what a Go test or a siblin
 import re
 
 _PATTERNS = r"""
-    \[middle
+    \[middle | test_the_kernel_goes_along.*oldest.*(after|beside) | test_a_table_is_written.*(whole|money|shift|utf)
     test_a_death_is_bundled_and_replays\[oldest-(?!SIGABRT) | test_the_cell_magic\[oldest-(?!.*%%time)
     test_a_package_replaced_after_its_import | test_install\[(folder|git|go)
     test_(a_session_replays|output_shows_once).*\[oldest | test_an_interrupted_search_resumes

@@ -107,7 +107,8 @@ func runFlags() []cli.Flag {
 		&cli.StringFlag{Name: "timeout", Usage: "give a run `TIME`, such as 90s (default: ten times the captured run, at least 10m)"},
 		&cli.StringFlag{Name: "max-memory", Usage: "give a run `SIZE` of memory, such as 8GiB (default: 80% of what is free)"},
 		&cli.StringFlag{Name: "max-output", Usage: "let a run print `SIZE` (default: 256MiB)"},
-		switchFlag("allow-build", "admit packages that have no wheel; building one runs its code, not isolated"),
+		&cli.StringFlag{Name: "installer", Usage: "build the environment with `NAME`, uv or conda (default: as the reporter's was built)"},
+		switchFlag("allow-build", "build packages that have no wheel with the network open, and not isolated"),
 		listFlag("allow-download", "fetch what the code downloads from `HOST`, and keep the network closed"),
 		&cli.StringFlag{Name: "max-download", Usage: "fetch up to `SIZE` of models and data without asking (default: 2GB)"},
 		switchFlag("allow-network", "let the code reach the network"),
@@ -121,7 +122,7 @@ func runOptions(c *cli.Context) (replay.Options, error) {
 	output, outputErr := size("--max-output", c.String("max-output"))
 	download, downloadErr := size("--max-download", c.String("max-download"))
 	return replay.Options{
-		With: c.StringSlice("with"), Env: c.StringSlice("env"), Python: c.String("python"), Here: c.Bool("here"),
+		With: c.StringSlice("with"), Env: c.StringSlice("env"), Python: c.String("python"), Here: c.Bool("here"), Installer: c.String("installer"),
 		AllowBuild: c.Bool("allow-build"), AllowNetwork: c.Bool("allow-network"), NoSandbox: c.Bool("no-sandbox"),
 		Timeout: limit, MaxMemory: memory, MaxOutput: output, AllowDownload: c.StringSlice("allow-download"), MaxDownload: download,
 	}, cmp.Or(timeErr, memoryErr, outputErr, downloadErr)

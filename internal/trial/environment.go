@@ -1,6 +1,7 @@
 package trial
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -9,9 +10,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/reprobox/reprobox/internal/ecosystem/pep440"
 	"github.com/reprobox/reprobox/internal/ecosystem/pep508"
 	"github.com/reprobox/reprobox/internal/ecosystem/pyindex"
 	"github.com/reprobox/reprobox/internal/ecosystem/site"
+	"github.com/reprobox/reprobox/schemas"
 )
 
 // Environment is what to build, as changes to the reporter's Python and packages.
@@ -32,10 +35,18 @@ type Environment struct {
 	Without []string `json:",omitempty"`
 	// Flexible lets the packages that the code imports move, where the Python has no wheels of the captured ones.
 	Flexible bool `json:",omitempty"`
-	// AllowBuild admits packages that have no wheel.
-	AllowBuild bool    `json:",omitempty"`
-	Mended     Mending `json:",omitzero"`
+	// AllowBuild has uv build the packages that have no wheel, with no isolation.
+	AllowBuild bool `json:",omitempty"`
+	// Installer is UV or Conda. It is empty for the reporter's, as far as that can be had.
+	Installer string  `json:",omitempty"`
+	Mended    Mending `json:",omitzero"`
 }
+
+// The installers.
+const (
+	UV    = "uv"
+	Conda = "conda"
+)
 
 // Mending is what a builder has changed to make an environment work. Strategies leave it empty.
 type Mending struct {
@@ -47,6 +58,8 @@ type Mending struct {
 	Swapped []Swap
 	// Loosened are dependencies that take another release than is required of them, since that one has no wheel.
 	Loosened []string `json:",omitempty"`
+	// Origins has what takes the place of each package that the reporter had from no index.
+	Origins map[string]Substitute `json:",omitempty"`
 	// Older holds the versions to prefer to the captured ones, and StepsBack counts the attempts at them.
 	Older     map[string]string
 	StepsBack int
@@ -54,6 +67,21 @@ type Mending struct {
 	AsOf time.Time
 	// Newer means that the day is later than the reporter's packages, so that they move on to it.
 	Newer bool
+}
+
+// Substitute is the wheel of a package's own commit or, for the given reason, a release.
+type Substitute struct{ Wheel, Release, Reason string }
+
+// CommitVersion returns the version by which a spec asks for the commit that the reporter installed, or "" for any other package.
+// It has a label, since a release may have the same number and other code.
+func CommitVersion(p schemas.Package) string {
+	if p.Origin == nil || p.Origin.Kind != "vcs" || p.BundledIn != "" {
+		return ""
+	}
+	if version := fmt.Sprintf("%s+g%.7s", pep440.Public(p.Version), p.Origin.Commit); pep508.Pinnable(p.Name, version) {
+		return version
+	}
+	return ""
 }
 
 // Swap puts a sibling distribution, of the same release, in a package's place.
@@ -99,6 +127,12 @@ func (e Environment) Asked() []string {
 func (e Environment) validate() error {
 	if _, err := e.Replacements(); err != nil {
 		return err
+	}
+	if e.Installer != "" && e.Installer != UV && e.Installer != Conda {
+		return fmt.Errorf("--installer is uv or conda, not %q", e.Installer)
+	}
+	if e.Installer != "" && e.AsInstalled {
+		return errors.New("--installer installs packages and --here installs nothing; use one or the other")
 	}
 	for name, version := range e.Pins {
 		if !pep508.Pinnable(name, version) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/reprobox/reprobox/internal/ecosystem/pyindex"
 	"github.com/reprobox/reprobox/schemas"
 )
 
@@ -42,6 +43,8 @@ type Machine struct {
 	Pythons []string
 	// Python is the minor version of the program that the spec names as its Python, if it names one.
 	Python string
+	// Channel lists the builds of each package that comes from conda there. An index has the others' releases.
+	Channel map[string][]pyindex.File `json:",omitempty"`
 	// Room is how many small trials it has the cores and the free memory for.
 	Room int
 }

@@ -67,6 +67,18 @@ def write_stand_ins(files: list[dict[str, Any]]) -> None:
         stand_in_file(file["path"], file["recipe"])
 
 
+def unpack_source(job: dict[str, str]) -> None:
+    from ._running import _backend
+
+    _backend.unpack(job["archive"], job["folder"])
+
+
+def call_backend(job: dict[str, Any]) -> Any:
+    from ._running import _backend
+
+    return _backend.call(job)
+
+
 def _bytecode(file: str) -> bytes:
     """Return a .pyc that Python checks by the content of its source, followed by the SHA-256 of that."""
     import hashlib

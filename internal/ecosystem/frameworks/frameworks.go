@@ -134,6 +134,9 @@ func FromConda(name string) string {
 	return name
 }
 
+// ToConda is the reverse of FromConda.
+func ToConda(name string) string { return cmp.Or(Of(name).Conda, name) }
+
 // PlatformOf returns the sys.platform of the only system that an index has a distribution for, or "".
 func PlatformOf(name string) string {
 	p := Of(name)

@@ -30,6 +30,7 @@ type File struct {
 	Uploaded string `json:"upload-time"`
 	// Yanked is false, true or the reason.
 	Yanked any
+	Hashes struct{ SHA256 string }
 
 	page *page
 }
@@ -149,6 +150,9 @@ func parseHTML(text io.Reader, from *page) ([]File, error) {
 			from.base = from.base.ResolveReference(link)
 		case "a":
 			f.Filename = path.Base(link.Path)
+			if digest, ok := strings.CutPrefix(link.Fragment, "sha256="); ok {
+				f.Hashes.SHA256 = digest
+			}
 			files = append(files, f)
 		}
 	}

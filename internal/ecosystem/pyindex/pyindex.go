@@ -45,12 +45,23 @@ type Release struct {
 	// Size is that of its largest file, or zero.
 	Size   int64
 	wheels []*File
+	source *File
+	// Buildable means that it has only its source, and is of a package that is all Python or never has wheels.
+	Buildable bool
+	// likely is Buildable for a release that has a fair chance to be built and to run on today's Pythons.
+	likely bool
 }
 
-// Supports reports whether the release has a wheel for a Python, such as 3.10. On narrows that to a platform.
+// Source returns the file that the release can be built from, or nil.
+func (r Release) Source() *File { return r.source }
+
+// Supports reports whether the release has a wheel for a Python, such as 3.10, or is likely to give one. On narrows that to a platform.
 func (r Release) Supports(python string) bool {
 	minor, _ := strconv.Atoi(strings.TrimPrefix(python, "3."))
 	latest := python + ".99"
+	if r.likely {
+		return pep440.Allows(r.source.Python, latest)
+	}
 	return slices.ContainsFunc(r.wheels, func(f *File) bool {
 		return tagsOf(f.Filename).fit(minor) && pep440.Allows(f.Python, latest)
 	})
@@ -66,7 +77,9 @@ var (
 )
 
 // RunsOn reports whether the release has a wheel for a system and an architecture, as Go names them.
-func (r Release) RunsOn(system, arch string) bool { return len(r.On(system, arch).wheels) > 0 }
+func (r Release) RunsOn(system, arch string) bool {
+	return r.likely || len(r.On(system, arch).wheels) > 0
+}
 
 // On returns the release with only its wheels for a system and an architecture.
 func (r Release) On(system, arch string) Release {
@@ -205,11 +218,29 @@ func Group(name string, files []File) []Release {
 	}
 	// Comparing is slow too, and this sort compares least when a page is nearly in order, as most are.
 	slices.SortStableFunc(releases, func(a, b *Release) int { return a.Version.Compare(b.Version) })
+	markBuildable(releases)
 	var sorted []Release
 	for _, release := range releases {
 		sorted = append(sorted, *release)
 	}
 	return sorted
+}
+
+// python38 is when the oldest Python that reprobox runs on came out.
+var python38 = time.Date(2019, time.October, 14, 0, 0, 0, 0, time.UTC)
+
+func markBuildable(releases []*Release) {
+	hasWheels := false
+	for _, release := range releases {
+		if slices.ContainsFunc(release.wheels, func(f *File) bool { return !strings.HasSuffix(f.Filename, "-any.whl") }) {
+			return
+		}
+		hasWheels = hasWheels || len(release.wheels) > 0
+	}
+	for _, release := range releases {
+		release.Buildable = len(release.wheels) == 0 && release.source != nil
+		release.likely = release.Buildable && (!hasWheels || release.Uploaded.After(python38))
+	}
 }
 
 // stemOf returns the part of a wheel's name that holds the package and version, and any other name whole.
@@ -227,6 +258,8 @@ func (r *Release) add(f *File) {
 	r.Yanked, r.Size = r.Yanked && yanked, max(r.Size, f.Size)
 	if strings.HasSuffix(f.Filename, ".whl") {
 		r.wheels = append(r.wheels, f)
+	} else {
+		r.source = f
 	}
 	if uploaded, err := time.Parse(time.RFC3339, f.Uploaded); err == nil {
 		if r.Uploaded.IsZero() || uploaded.Before(r.Uploaded) {

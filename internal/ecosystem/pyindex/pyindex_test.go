@@ -230,13 +230,21 @@ func TestSupports(t *testing.T) {
 		{Filename: "a-1-cp39-abi3-win32.whl"}:                        "3.10 3.12",
 		{Filename: "a-1-pp310-pypy310_pp73-win32.whl"}:               "",
 		{Filename: "a-1-py3.whl"}:                                    "",
-		{Filename: "a-1.zip"}:                                        "",
+		{Filename: "a-1.zip"}:                                        "3.8 3.10 3.12",
+		{Filename: "a-1.zip", Python: "<3.9"}:                        "3.8",
 	} {
 		release := Group("a", []File{file})[0]
 		got := slices.DeleteFunc([]string{"3.8", "3.10", "3.12"}, func(python string) bool { return !release.Supports(python) })
 		if strings.Join(got, " ") != want {
 			t.Errorf("%s: got %q, want %q", file.Filename, got, want)
 		}
+	}
+}
+
+func TestTheSourceOfACompiledPackageCountsForNoPython(t *testing.T) {
+	releases := Group("a", []File{{Filename: "a-1.tar.gz"}, {Filename: "a-2-cp310-cp310-win32.whl"}})
+	if releases[0].Buildable || releases[0].Supports("3.10") {
+		t.Errorf("a 1 is taken for buildable: %+v", releases[0])
 	}
 }
 

@@ -115,8 +115,8 @@ func (d *Dist) origin() *schemas.Origin {
 		return &schemas.Origin{Kind: "editable", URL: FileURL(d.Dir).String()} // setup.py develop
 	}
 	var direct struct {
-		URL string
-		VCS *struct {
+		URL, Subdirectory string
+		VCS               *struct {
 			Commit string `json:"commit_id"`
 		} `json:"vcs_info"`
 		Dir *struct{ Editable bool } `json:"dir_info"`
@@ -124,7 +124,7 @@ func (d *Dist) origin() *schemas.Origin {
 	if json.Unmarshal([]byte(d.text("direct_url.json")), &direct) != nil {
 		return nil
 	}
-	origin := &schemas.Origin{Kind: "archive", URL: direct.URL}
+	origin := &schemas.Origin{Kind: "archive", URL: direct.URL, Subdirectory: direct.Subdirectory}
 	switch {
 	case direct.VCS != nil:
 		origin.Kind, origin.Commit = "vcs", direct.VCS.Commit

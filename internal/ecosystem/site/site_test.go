@@ -87,7 +87,7 @@ func TestRead(t *testing.T) {
 			}
 			got = fmt.Sprintf("%s %s %s %s", d.Version, d.Installer, d.Modules, requires)
 			if d.Origin != nil {
-				got += fmt.Sprint(" ", *d.Origin)
+				got += fmt.Sprintf(" {%s %s %s}", d.Origin.Kind, d.Origin.URL, d.Origin.Commit)
 			}
 		}
 		if got != c.want {

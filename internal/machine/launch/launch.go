@@ -5,6 +5,7 @@
 package launch
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -25,6 +26,8 @@ import (
 // Place is where, and within what limits, a process runs.
 type Place struct {
 	Python string `json:"python"`
+	// Base is the interpreter that Python's environment is made from, if it is another. Only that one is ever started outside the Sandbox.
+	Base string `json:"base,omitempty"`
 	// Flags are the interpreter's own.
 	Flags []string `json:"flags,omitempty"`
 	Dir   string   `json:"dir"`
@@ -107,7 +110,7 @@ type job struct {
 func (p Place) start(ctx context.Context, j job, terminal Terminal) (*Result, error) {
 	runner, folder := j.runner, j.folder
 	if p.Sandbox != nil || j.tool == "" { // any other tool writes the bytecode of the few modules that it needs
-		compile(ctx, p.Python, runner)
+		compile(ctx, cmp.Or(p.Base, p.Python), runner)
 	}
 	encoded, err := json.Marshal(j.input)
 	if err != nil {

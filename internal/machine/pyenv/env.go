@@ -31,6 +31,8 @@ type Env struct {
 	base        *Interpreter
 	manager     *Manager
 	release     func()
+	// isConda means that its packages' own records need not agree with their files, or with the pins' names.
+	isConda bool
 }
 
 // Close lets the environment be pruned.
@@ -140,12 +142,7 @@ func (m *Manager) install(ctx context.Context, env *Env, allowBuild bool) error 
 		_, err = m.uv(ctx, "", "venv", "--no-project", "--python", base.Executable, dir)
 	}
 	if err == nil && len(pins) > 0 {
-		// Compiling bytecode would start the environment's Python, and with it every wheel's .pth file.
-		args := []string{"pip", "install", "--python", pythonIn(dir), "--no-deps", "--no-compile-bytecode", "--requirements", "-"}
-		if !allowBuild {
-			args = append(args, "--only-binary", ":all:")
-		}
-		_, err = m.uv(ctx, requirements, args...)
+		_, err = m.uv(ctx, requirements, installing(pythonIn(dir), allowBuild)...)
 	}
 	if err == nil {
 		err = env.checkInstalled()
@@ -161,6 +158,16 @@ func (m *Manager) install(ctx context.Context, env *Env, allowBuild bool) error 
 		_ = os.RemoveAll(dir)
 	}
 	return err
+}
+
+// installing returns the arguments with which uv installs the requirements on its input.
+func installing(python string, allowBuild bool) []string {
+	// Compiling bytecode would start the environment's Python, and with it every wheel's .pth file.
+	args := []string{"pip", "install", "--python", python, "--no-deps", "--no-compile-bytecode", "--requirements", "-"}
+	if !allowBuild {
+		args = append(args, "--only-binary", ":all:")
+	}
+	return args
 }
 
 func (e *Env) checkInstalled() error {

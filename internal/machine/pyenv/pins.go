@@ -14,9 +14,15 @@ import (
 // Pin is one package of an environment.
 type Pin struct {
 	Version string
-	// URL is set for a wheel that the user named.
-	URL string
+	// URL is set for a wheel that the user named, and for one that reprobox has Built.
+	URL   string
+	Built bool
+	// Conda is the address of a conda package, with its hash.
+	Conda string
 }
+
+// CondaPrefix starts the name of a conda package that is no Python distribution.
+const CondaPrefix = "conda:"
 
 // Pins maps names to packages. It is a whole environment: nothing else is installed.
 type Pins map[string]Pin
@@ -48,11 +54,13 @@ func (p Pins) lines() []string {
 	return lines
 }
 
-// Versions maps the packages' names to their versions.
+// Versions maps the distributions' names to their versions.
 func (p Pins) Versions() map[string]string {
 	versions := map[string]string{}
 	for name, pin := range p {
-		versions[name] = pin.Version
+		if !strings.HasPrefix(name, CondaPrefix) {
+			versions[name] = pin.Version
+		}
 	}
 	return versions
 }

@@ -37,6 +37,8 @@ type shared struct {
 	built     atomic.Bool
 	// imported holds the files that runs have imported, by their paths below site-packages.
 	imported sync.Map
+	// unbuilt maps the folders of wheels to the errors that kept them from being built.
+	unbuilt sync.Map
 
 	shelving sync.Mutex
 	// shelves maps the folders in use to the functions that release them.
@@ -70,6 +72,8 @@ type UnsolvableError struct {
 	Reason string
 	// SourceOnly names a package of which the releases that would do have no wheel, or is empty.
 	SourceOnly string
+	// Tried means that a build of it has failed.
+	Tried bool
 }
 
 func (e *UnsolvableError) Error() string { return e.Reason }
@@ -137,20 +141,27 @@ func (m *Manager) run(ctx context.Context, env []string, stdin string, args ...s
 	return "", fmt.Errorf("uv %s: %w: %s", args[0], err, said)
 }
 
-// findUV looks beside this program, where its wheel puts uv, then on PATH. A program from
-// `go install` comes without uv, so the last resort is to have pip put one in the cache.
+// installedUV looks beside this program, where its wheel puts uv, then on PATH, then in the cache.
+func (m *Manager) installedUV() (string, bool) {
+	self, _ := os.Executable()
+	for _, candidate := range []string{os.Getenv("REPROBOX_UV"), filepath.Join(filepath.Dir(self), "uv"), "uv", filepath.Join(m.cache, "uv-tool", "bin", "uv")} {
+		if path, err := exec.LookPath(candidate); err == nil {
+			return path, true
+		}
+	}
+	return "", false
+}
+
+// findUV has pip put a uv in the cache as a last resort, since a program from `go install` comes without one.
 func (m *Manager) findUV(ctx context.Context) (string, error) {
 	if named := os.Getenv("REPROBOX_UV"); named != "" {
 		return exec.LookPath(named)
 	}
-	self, _ := os.Executable()
+	if path, found := m.installedUV(); found {
+		return path, nil
+	}
 	tool := filepath.Join(m.cache, "uv-tool")
 	fetched := filepath.Join(tool, "bin", "uv")
-	for _, candidate := range []string{filepath.Join(filepath.Dir(self), "uv"), "uv", fetched} {
-		if path, err := exec.LookPath(candidate); err == nil {
-			return path, nil
-		}
-	}
 	const advice = "install it with `pip install uv`, or name it in REPROBOX_UV"
 	python, err := DefaultPython()
 	if err != nil {

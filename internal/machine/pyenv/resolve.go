@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/reprobox/reprobox/internal/ecosystem/site"
@@ -20,8 +21,13 @@ type Request struct {
 	// Lowest takes the oldest release that will do, where the preferred one will not.
 	Lowest bool
 	NoDeps bool
-	// AllowBuild admits source distributions, whose builds run their code.
+	// AllowBuild has uv build source distributions, which runs their code with no isolation.
 	AllowBuild bool
+	// Used are the packages that the reporter's code needed. Reporters has their versions, if the Python is the reporter's too.
+	Used      []string
+	Reporters map[string]string
+	// links is a folder of further wheels, or empty.
+	links string
 }
 
 // Resolve picks a version of every package that a request needs.
@@ -60,6 +66,11 @@ func (m *Manager) Resolve(ctx context.Context, python *Interpreter, request Requ
 	if !request.AllowBuild {
 		args = append(args, "--only-binary", ":all:")
 	}
+	if request.links != "" {
+		for _, links := range append(slices.Clone(m.sources.FindLinks), site.FileURL(request.links).String()) { // the flag replaces the user's variable
+			args = append(args, "--find-links", links)
+		}
+	}
 	out, err := m.uv(ctx, strings.Join(request.Requirements, "\n"), args...)
 	if err != nil {
 		return nil, withBuildAdvice(err)
@@ -76,6 +87,5 @@ func withBuildAdvice(err error) error {
 	if parts == nil || !Unsolvable(err) {
 		return err
 	}
-	const advice = " has no wheel that fits. --allow-build builds it from its source, which runs its code with no isolation."
-	return &UnsolvableError{Reason: parts[1] + advice, SourceOnly: parts[1]}
+	return &UnsolvableError{Reason: parts[1] + " has no wheel that fits. " + buildAdvice, SourceOnly: parts[1]}
 }

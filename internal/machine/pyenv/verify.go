@@ -49,7 +49,7 @@ func (e *Env) metadataFolders() []string {
 
 // compareInstalled makes sure that the environment has its pins, and nothing else.
 func (e *Env) compareInstalled() error {
-	if _, err := os.Stat(e.Python); err != nil {
+	if _, err := os.Stat(e.Python); err != nil || e.isConda {
 		return err
 	}
 	installed := map[string]string{}
@@ -92,6 +92,9 @@ func (e *Env) Discard(why error) error {
 
 // Audit is Intact for every file of every package. It is for a run that has failed in a way of its own.
 func (e *Env) Audit(ctx context.Context) error {
+	if e.isConda {
+		return nil
+	}
 	for _, folder := range e.metadataFolders() {
 		if err := e.auditPackage(folder); err != nil {
 			// The files are hard links, so uv's copy is spoiled too.

@@ -47,6 +47,7 @@ func Captured(c *schemas.Captured, name string, again func(flags ...string) stri
 	default:
 		p.add("Check", checked(c.Description))
 	}
+	addObstacles(&p, c.Check)
 	if c.Check != nil && c.Check.Verdict != "" && c.Check.Verdict != schemas.Reproduced {
 		p.Footer = "As it is, the bundle shows the failure and your machine, but did not fail again. The check's line says what is known."
 	}
@@ -79,6 +80,7 @@ func Inspection(in schemas.Inspection) Page {
 	p.add("Stand-ins", first(standIns(in.StandIns), 20)...)
 	p.add("Left out", first(in.LeftOut, 10)...)
 	p.add("Check", checked(in.Description))
+	addObstacles(&p, in.Check)
 	p.add("Last worked", lastWorked(in.Description))
 	addLogs(&p, in.Logs, summaryLogLines)
 	p.add("Masked", masked(in.Masked))
@@ -171,6 +173,12 @@ func checked(d schemas.Description) string {
 	return fmt.Sprintf("NOT reproduced in a fresh process (%s). %s", check.Verdict, check.Reason)
 }
 
+func addObstacles(p *Page, check *schemas.Check) {
+	if check != nil {
+		p.add("Elsewhere", first(check.Obstacles, 6)...)
+	}
+}
+
 func files(list []schemas.File) []string {
 	var rows [][]string
 	for _, file := range list {
@@ -233,6 +241,9 @@ func addPackages(p *Page, d schemas.Description) {
 		if each.Use != "" && each.Origin != nil {
 			lines = append(lines, fmt.Sprintf("%s is from %s (%s)", each.Name, join(" at ", each.Origin.URL, each.Origin.Commit), each.Origin.Kind))
 		}
+	}
+	if len(d.Conda) > 0 {
+		lines = append(lines, "a conda environment of "+count(len(d.Conda), "package"))
 	}
 	for _, conflict := range d.Conflicts {
 		lines = append(lines, fmt.Sprintf("conflict: %s wants %s%s", conflict.Package, conflict.Requires, conflict.Specifier))

@@ -102,7 +102,7 @@ func (b backdating) dayOfTheReplaced(ctx context.Context) (day time.Time, newer 
 		if err != nil {
 			return day, false, err
 		}
-		if at := position(releases, b.version(name)); at >= 0 && b.in.Packages[name].URL == "" && DayAfter(releases[at]).After(day) {
+		if at := position(releases, b.version(name)); at >= 0 && (b.in.Packages[name].URL == "" || b.in.Packages[name].Built) && DayAfter(releases[at]).After(day) {
 			day, newer = DayAfter(releases[at]), pep440.Compare(b.version(name), b.plan.captured[name].Version) > 0
 		}
 	}

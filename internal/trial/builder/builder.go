@@ -38,6 +38,10 @@ type Installation struct {
 	Spec trial.Spec
 	// Notes say how it differs from the reporter's in ways that versions do not show.
 	Notes []string
+	// Doubt says why a pass in it would be no evidence, or is empty.
+	Doubt string
+	// Differences are those from the reporter's environment that Packages' versions do not show.
+	Differences []schemas.Difference
 	// Python is the interpreter that it is made from, and Executable the program that starts it.
 	Python     *pyenv.Interpreter
 	Executable string

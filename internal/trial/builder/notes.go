@@ -23,8 +23,15 @@ func (p *plan) notes(installed pyenv.Pins) []string {
 	for _, each := range p.code.Packages {
 		_, planned := p.captured[each.Name]
 		displaced := slices.ContainsFunc(p.displaced, func(swap trial.Swap) bool { return swap.Name == each.Name })
-		if planned && !displaced && (each.Use == schemas.Imported || each.Use == schemas.Loaded) {
+		if _, hasSubstitute := p.env.Mended.Origins[each.Name]; hasSubstitute {
+			notes = append(notes, p.substituteNote(each))
+		} else if planned && !displaced && (each.Use == schemas.Imported || each.Use == schemas.Loaded) {
 			notes = append(notes, p.originNotes(each)...)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(installed)) {
+		if installed[name].Built {
+			notes = append(notes, fmt.Sprintf("%s %s has no wheel, so it was built from its source.", name, installed[name].Version))
 		}
 	}
 	return slices.Concat(notes, mendingNotes(p.env.Mended), p.backdatingNotes(installed))
@@ -38,6 +45,18 @@ func unpinnableNotes(code *trial.Code) []string {
 		}
 	}
 	return notes
+}
+
+func (p *plan) substituteNote(captured schemas.Package) string {
+	from, substitute := captured.Origin.URL, p.env.Mended.Origins[captured.Name]
+	if captured.Origin.Commit != "" {
+		from += fmt.Sprintf(" at %.12s", captured.Origin.Commit)
+	}
+	if substitute.Wheel != "" {
+		return fmt.Sprintf("%s was built from %s, as the reporter's was.", captured.Name, from)
+	}
+	return fmt.Sprintf("The reporter's %s %s is from %s. The nearest release, %s, takes its place, since %s.",
+		captured.Name, captured.Version, from, substitute.Release, strings.TrimSuffix(substitute.Reason, "."))
 }
 
 func (p *plan) originNotes(captured schemas.Package) []string {

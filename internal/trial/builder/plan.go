@@ -3,6 +3,7 @@ package builder
 import (
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
@@ -113,6 +114,7 @@ func (p *plan) apply(mended trial.Mending) {
 		p.replaced[swap.Sibling] = swap.Sibling + swap.Specifier
 	}
 	maps.Copy(p.preferred, mended.Older)
+	p.applyOrigins(mended.Origins)
 }
 
 func (p *plan) isReplaced(name string) bool { return p.replaced[name] != "" }
@@ -133,9 +135,13 @@ func (p *plan) wanted() []root {
 		list = append(list, root{name, p.replaced[name]})
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.roots)) {
-		if !p.departs() && p.captured[name].Use == schemas.Imported {
+		switch wheel := p.env.Mended.Origins[name].Wheel; {
+		case p.isReplaced(name):
+		case wheel != "":
+			list = append(list, root{name, name + " @ " + wheel})
+		case !p.departs() && p.captured[name].Use == schemas.Imported:
 			list = append(list, root{name, name + "==" + p.preferred[name]})
-		} else if !p.isReplaced(name) {
+		default:
 			list = append(list, root{name, name})
 		}
 	}
@@ -146,6 +152,16 @@ func (p *plan) request() pyenv.Request {
 	request := pyenv.Request{Preferred: p.preferred, Overrides: p.overrides(), AllowBuild: p.env.AllowBuild}
 	for _, each := range p.wanted() {
 		request.Requirements = append(request.Requirements, each.requirement)
+	}
+	samePython := p.env.Python == "" || pyenv.Minor(p.env.Python) == pyenv.Minor(p.code.Fingerprint.Python.Version)
+	request.Reporters = map[string]string{}
+	for _, name := range slices.Sorted(maps.Keys(p.captured)) {
+		if each := p.captured[name]; each.Use != "" && p.env.Mended.Origins[name].Wheel == "" {
+			request.Used = append(request.Used, name)
+			if samePython && each.Installer != "conda" {
+				request.Reporters[name] = pep440.Public(each.Version)
+			}
+		}
 	}
 	return request
 }
@@ -172,6 +188,12 @@ func (p *plan) overrides() []string {
 			list = append(list, name+"=="+p.preferred[name])
 		}
 	}
+	for name, substitute := range p.env.Mended.Origins {
+		if substitute.Wheel != "" {
+			list = slices.DeleteFunc(list, func(override string) bool { return strings.HasPrefix(override, name+"==") })
+			list = append(list, name+" @ "+substitute.Wheel)
+		}
+	}
 	slices.Sort(list)
 	return slices.Compact(list)
 }
@@ -182,7 +204,7 @@ func (p *plan) exactPins(platform trial.Platform, python string) pyenv.Pins {
 	reporter := p.code.Fingerprint
 	samePlatform := reporter.OS.Family == platform.OS && reporter.OS.Arch == platform.Arch
 	samePython := pyenv.Minor(reporter.Python.Version) == pyenv.Minor(python)
-	if p.departs() || len(p.env.Mended.Added) > 0 || !samePlatform || !samePython {
+	if p.departs() || len(p.env.Mended.Added)+len(p.env.Mended.Origins) > 0 || !samePlatform || !samePython {
 		return nil
 	}
 	pins := pyenv.Pins{}

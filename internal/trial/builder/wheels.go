@@ -22,6 +22,10 @@ type Wheels struct {
 	// Platform is that of the machine which the environment is for.
 	Platform trial.Platform
 	Progress trial.Progress
+	// IsConda means that the Installer solves for itself, and cannot take the reporter's versions as they are.
+	IsConda bool
+	// Notes go with every installation.
+	Notes []string
 }
 
 // Build installs the spec's environment.
@@ -32,10 +36,13 @@ func (b Wheels) Build(ctx context.Context, spec trial.Spec) (*Installation, erro
 	}
 	in, p, err := b.install(ctx, p, spec.Controlled)
 	if err != nil {
-		return nil, classify(err, p.notes(nil))
+		return nil, classify(err, slices.Concat(b.Notes, p.notes(nil)))
 	}
 	spec.Environment = p.env
-	in.Spec, in.Notes = spec, p.notes(in.Packages)
+	in.Spec, in.Notes = spec, slices.Concat(b.Notes, p.notes(in.Packages))
+	if !spec.Controlled {
+		in.Doubt = p.doubt()
+	}
 	return in, nil
 }
 
@@ -45,7 +52,10 @@ func (b Wheels) install(ctx context.Context, p *plan, searching bool) (*Installa
 	if err != nil {
 		return nil, p, err
 	}
-	if pins := p.exactPins(b.Platform, python.Version); pins != nil {
+	if p, err = b.withOrigins(ctx, python, p); err != nil {
+		return nil, p, err
+	}
+	if pins := p.exactPins(b.Platform, python.Version); pins != nil && !b.IsConda {
 		in, err := b.Installer.Install(ctx, python, pins, p.env.AllowBuild)
 		if !pyenv.Unsolvable(err) {
 			return in, p, err
@@ -60,7 +70,7 @@ func (b Wheels) install(ctx context.Context, p *plan, searching bool) (*Installa
 	}
 	if pyenv.Unsolvable(err) {
 		lesser, lesserErr := b.withoutUnavailable(ctx, python, p)
-		if lesserErr != nil {
+		if unbuilt, _ := errors.AsType[*pyenv.UnsolvableError](err); lesserErr != nil && (!unbuilt.Tried || !pyenv.Unsolvable(lesserErr)) {
 			return nil, p, lesserErr
 		}
 		if lesser != nil {
@@ -126,7 +136,8 @@ func (b Wheels) withoutUnavailable(ctx context.Context, python *pyenv.Interprete
 }
 
 func (b Wheels) available(ctx context.Context, python *pyenv.Interpreter, p *plan, requirement string) (bool, error) {
-	_, err := b.Installer.Resolve(ctx, python, pyenv.Request{Requirements: []string{requirement}, NoDeps: true, AllowBuild: p.env.AllowBuild})
+	request := pyenv.Request{Requirements: []string{requirement}, NoDeps: true, AllowBuild: p.env.AllowBuild, Reporters: p.request().Reporters}
+	_, err := b.Installer.Resolve(ctx, python, request)
 	if pyenv.Unsolvable(err) {
 		return false, nil
 	}
@@ -151,6 +162,9 @@ func (b Wheels) findSibling(ctx context.Context, python *pyenv.Interpreter, p *p
 		hint = "Try another Python with --python, or --allow-build."
 	}
 	reason := fmt.Sprintf("no wheel of %s fits Python %s here. %s", lacking.requirement, pyenv.Minor(python.Version), hint)
+	if b.IsConda {
+		reason = fmt.Sprintf("conda has no %s that fits Python %s here. --installer uv takes wheels instead.", lacking.requirement, pyenv.Minor(python.Version))
+	}
 	return trial.Swap{}, &pyenv.UnsolvableError{Reason: reason}
 }
 

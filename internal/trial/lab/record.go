@@ -101,6 +101,9 @@ func (s Search) conditions() string {
 	if len(limits.AllowDownload) > 0 || limits.MaxDownload > 0 {
 		fmt.Fprintln(hash, limits.AllowDownload, limits.MaxDownload)
 	}
+	if env.Installer != "" {
+		fmt.Fprintln(hash, env.Installer)
+	}
 	if s.Installed != nil {
 		fmt.Fprintln(hash, s.Installed)
 	}

@@ -130,7 +130,10 @@ func (s Stages) judge(in *builder.Installation, seen *trial.Observation) *schema
 	if seen.Fingerprint == nil {
 		return run
 	}
-	run.Fingerprint, run.Differences = seen.Fingerprint, differences(in.Spec, s.Code, run.Packages, seen)
+	run.Fingerprint, run.Differences = seen.Fingerprint, append(differences(in.Spec, s.Code, run.Packages, seen), in.Differences...)
+	if run.Verdict == schemas.Passed && in.Doubt != "" {
+		Overrule(run, in.Doubt)
+	}
 	if run.Device == "" {
 		run.Device = trial.CPU
 		if UsedGPU(run) {

@@ -88,8 +88,9 @@ def start_kernel(module: Any) -> Any:
 
     atexit.register(logging.getLogger("asyncio").setLevel, logging.CRITICAL)  # its thread's task is never awaited
     os.environ["MPLBACKEND"] = "module://matplotlib_inline.backend_inline"
+    os.environ.setdefault("PYTHON_COLORS", "0")  # the kernel forces colours, which its front end would show
     from ipykernel.inprocess.ipkernel import InProcessKernel
 
-    kernel = InProcessKernel(user_module=module)  # type: ignore[no-untyped-call]
+    kernel: Any = InProcessKernel(user_module=module, user_ns=vars(module))  # type: ignore[no-untyped-call]
     vars(builtins)["get_ipython"] = kernel.shell.get_ipython
     return kernel.shell

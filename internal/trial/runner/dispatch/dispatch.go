@@ -3,11 +3,14 @@ package dispatch
 
 import (
 	"context"
+	"errors"
 	"io/fs"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/reprobox/reprobox/bundle"
+	"github.com/reprobox/reprobox/internal/ecosystem/pep440"
 	"github.com/reprobox/reprobox/internal/ecosystem/pyindex"
 	"github.com/reprobox/reprobox/internal/machine/pyenv"
 	"github.com/reprobox/reprobox/internal/machine/target"
@@ -92,12 +95,21 @@ func (r *Runner) Releases(ctx context.Context, name string) ([]pyindex.Release, 
 }
 
 // Wheel returns the files of a release that Releases has listed, without installing it.
-func (r *Runner) Wheel(ctx context.Context, _ string, release pyindex.Release) (fs.FS, error) {
+func (r *Runner) Wheel(ctx context.Context, name string, release pyindex.Release) (fs.FS, error) {
 	sources, err := r.manager.Sources(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return sources.OpenWheel(ctx, release)
+	files, err := sources.OpenWheel(ctx, release)
+	if !errors.Is(err, pyindex.ErrNoWheel) {
+		return files, err
+	}
+	// A conda package has the same Python files as the wheel of its release.
+	listed, _ := sources.Releases(ctx, name)
+	if at := slices.IndexFunc(listed, func(other pyindex.Release) bool { return pep440.Same(other.Version.String(), release.Version.String()) }); at >= 0 {
+		return sources.OpenWheel(ctx, listed[at])
+	}
+	return nil, err
 }
 
 func (r *Runner) runnerOf(spec trial.Spec) (trial.Runner, error) {

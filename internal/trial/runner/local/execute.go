@@ -137,7 +137,7 @@ func (e executor) request(space *workspace, in *builder.Installation) launch.Req
 	request := launch.Request{
 		Program: space.program(in.Spec.Variables), Journal: space.journal,
 		Place: launch.Place{
-			Python: in.Executable, Dir: space.place("."), Env: variables(e.code, space, in), Sandbox: &policy,
+			Python: in.Executable, Base: in.Python.Executable, Dir: space.place("."), Env: variables(e.code, space, in), Sandbox: &policy,
 			Timeout: cmp.Or(limits.Timeout, max(defaultTimeout, tenTimes)), MaxOutput: cmp.Or(limits.MaxOutput, defaultOutput),
 		},
 	}

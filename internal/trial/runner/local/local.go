@@ -16,7 +16,6 @@ import (
 	"github.com/reprobox/reprobox/internal/machine/sandbox"
 	"github.com/reprobox/reprobox/internal/sharing/trust"
 	"github.com/reprobox/reprobox/internal/trial"
-	"github.com/reprobox/reprobox/internal/trial/builder"
 	"github.com/reprobox/reprobox/internal/trial/runner"
 	"github.com/reprobox/reprobox/schemas"
 )
@@ -35,6 +34,7 @@ type Runner struct {
 	// hardware probes the machine once.
 	hardware    func() schemas.Fingerprint
 	resolutions sync.Map
+	conda       condaChoice
 }
 
 // New returns a Runner for a bundle, which must stay open while it is used.
@@ -53,10 +53,14 @@ func (r *Runner) Run(ctx context.Context, spec trial.Spec, progress trial.Progre
 	if err := checkRoom(); err != nil {
 		return nil, err
 	}
+	build, err := r.builder(ctx, spec, progress)
+	if err != nil {
+		return nil, err
+	}
 	code := withoutShadows(r.code(spec), spec.Limits)
 	policy := sandbox.Policy{Mechanism: mechanism, Network: spec.Limits.AllowNetwork, GPUs: spec.Device != trial.CPU, MaxMemory: spec.Limits.MaxMemory}
 	stages := runner.Stages{
-		Digest: r.bundle.Digest, Code: code, Builder: r.builder(spec, progress), Isolation: policy.Isolation(), NoLoopback: !policy.Loopback(),
+		Digest: r.bundle.Digest, Code: code, Builder: build, Isolation: policy.Isolation(), NoLoopback: !policy.Loopback(),
 		Execute: executor{bundle: r.bundle, code: code, policy: policy, hardware: r.hardware, broker: r.Broker, progress: progress}.execute,
 	}
 	return stages.Run(ctx, spec)
@@ -67,7 +71,11 @@ func (r *Runner) Prepare(ctx context.Context, spec trial.Spec) error {
 	if spec.Environment.AsInstalled {
 		return nil
 	}
-	in, err := r.builder(spec, trial.Progress{}).Build(ctx, spec)
+	build, err := r.builder(ctx, spec, trial.Progress{})
+	if err != nil {
+		return err
+	}
+	in, err := build.Build(ctx, spec)
 	if err != nil {
 		return err
 	}
@@ -85,7 +93,8 @@ func (r *Runner) Machine(ctx context.Context, spec trial.Spec) (trial.Machine, e
 		}
 		machine.Python = pyenv.Minor(python.Version)
 	}
-	return machine, nil
+	err := r.addChannel(ctx, spec, &machine)
+	return machine, err
 }
 
 func (r *Runner) code(spec trial.Spec) *trial.Code {
@@ -93,15 +102,6 @@ func (r *Runner) code(spec trial.Spec) *trial.Code {
 		return spec.Code
 	}
 	return trial.CodeOf(&r.bundle.Inspection)
-}
-
-func (r *Runner) builder(spec trial.Spec, progress trial.Progress) builder.Builder {
-	manager := r.manager.Reporting(progress.Say)
-	if spec.Environment.AsInstalled {
-		return builder.AsInstalled{Code: r.code(spec), Manager: manager}
-	}
-	installer := resolvingOnce{Installer: builder.UV{Manager: manager}, resolutions: &r.resolutions}
-	return builder.Wheels{Code: r.code(spec), Installer: installer, Platform: platform, Progress: progress}
 }
 
 // isolation picks the mechanism, and refuses a stranger's bundle if that is not enough.

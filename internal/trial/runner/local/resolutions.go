@@ -45,7 +45,7 @@ func (r resolvingOnce) Resolve(ctx context.Context, python *pyenv.Interpreter, r
 // hasNamedWheel finds a wheel that a maintainer may rebuild under the same name, with other requirements.
 func hasNamedWheel(pins pyenv.Pins) bool {
 	for _, pin := range pins {
-		if pin.URL != "" {
+		if pin.URL != "" && !pin.Built {
 			return true
 		}
 	}

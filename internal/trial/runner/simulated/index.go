@@ -14,6 +14,7 @@ import (
 	"github.com/reprobox/reprobox/internal/ecosystem/pyindex"
 	"github.com/reprobox/reprobox/internal/machine/pyenv"
 	"github.com/reprobox/reprobox/internal/trial/builder"
+	"github.com/reprobox/reprobox/schemas"
 )
 
 // Releases lists a package's releases as an index does.
@@ -28,16 +29,18 @@ func (w *World) Releases(_ context.Context, name string) ([]pyindex.Release, err
 // Wheel returns the source files that the world gives a release.
 func (w *World) Wheel(_ context.Context, name string, listed pyindex.Release) (fs.FS, error) {
 	r := w.find(name, listed.Version.String())
-	if r.wheel == "none" {
+	if r.isSourceOnly() {
 		return nil, pyindex.ErrNoWheel
 	}
 	return r.source, nil
 }
 
+func (r *release) isSourceOnly() bool { return r.wheel == "source" || r.wheel == "none" }
+
 func (r *release) file() pyindex.File {
 	stem := strings.ReplaceAll(r.name, "-", "_") + "-" + r.version
 	file := pyindex.File{Filename: stem + "-py3-none-" + r.wheel + ".whl", Size: 1_000_000, Python: r.python, Yanked: r.yanked}
-	if r.wheel == "none" {
+	if r.isSourceOnly() {
 		file.Filename = stem + ".tar.gz"
 	}
 	if !r.uploaded.IsZero() {
@@ -75,7 +78,7 @@ func (w *World) installable(r *release, python string, allowBuild bool) bool {
 	case r.wheel == "none":
 		return allowBuild
 	}
-	return r.wheel == "any" || pyindex.Group(r.name, []pyindex.File{r.file()})[0].RunsOn(w.platform.OS, w.platform.Arch)
+	return r.wheel == "any" || r.wheel == "source" || pyindex.Group(r.name, []pyindex.File{r.file()})[0].RunsOn(w.platform.OS, w.platform.Arch)
 }
 
 func (w installer) Resolve(_ context.Context, python *pyenv.Interpreter, request pyenv.Request) (pyenv.Pins, error) {
@@ -159,4 +162,9 @@ func (s solver) candidates(wanted pep508.Requirement) []*release {
 		}
 	}
 	return all
+}
+
+// FromCommit finds every repository out of reach.
+func (w installer) FromCommit(context.Context, *pyenv.Interpreter, schemas.Package) (pyenv.Pin, error) {
+	return pyenv.Pin{}, pyenv.ErrOutOfReach
 }

@@ -10,7 +10,7 @@
 //	RELEASES broken           they cannot be imported
 //	RELEASES yanked
 //	RELEASES python SPECIFIER the Pythons that they run on
-//	RELEASES wheel TAG        their wheel's platform, or none
+//	RELEASES wheel TAG        their wheel's platform; or source, which builds in the isolation; or none, which needs --allow-build
 //	RELEASES dated DATE       the day of their upload, or never for an index that does not say
 //	RELEASES cpu-only         they do not find the GPU
 //	RELEASES module NAME      the name that they are imported by

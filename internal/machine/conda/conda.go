@@ -1,0 +1,196 @@
+// Package conda reads conda environments, and has micromamba solve and create them from the user's
+// own channels. No script of a package's runs while it does.
+package conda
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"slices"
+	"strings"
+)
+
+// Record is a package, as a channel or an environment describes it.
+type Record struct {
+	Name, Version, Build string
+	Channel, URL, MD5    string
+	Depends              []string
+	// Timestamp is in seconds or in milliseconds since 1970, or zero.
+	Timestamp, Size int64
+	// Files are an installed package's, relative to its environment.
+	Files []string `json:",omitempty"`
+}
+
+// Requires returns the names of the packages that it depends on.
+func (r Record) Requires() (names []string) {
+	for _, each := range r.Depends {
+		name, _, _ := strings.Cut(each, " ")
+		names = append(names, name)
+	}
+	return names
+}
+
+// Explicit is the address that names the package whatever the channels are.
+func (r Record) Explicit() string { return strings.TrimSuffix(r.URL+"#"+r.MD5, "#") }
+
+// Installed returns the packages of an environment, sorted by name, and none for a folder that is not one of conda's.
+func Installed(prefix string) (records []Record) {
+	folder := filepath.Join(prefix, "conda-meta")
+	entries, _ := os.ReadDir(folder)
+	for _, entry := range entries {
+		var record Record
+		if data, err := os.ReadFile(filepath.Join(folder, entry.Name())); err == nil && json.Unmarshal(data, &record) == nil && record.Name != "" {
+			records = append(records, record)
+		}
+	}
+	slices.SortFunc(records, func(a, b Record) int { return strings.Compare(a.Name, b.Name) })
+	return records
+}
+
+var plainPackage = regexp.MustCompile(`^\w[\w.-]* [\w.+!]+ [\w.+]+$`)
+
+// Plain reports whether a stranger's name, version and build are those and no more, such as a channel or an option.
+func Plain(name, version, build string) bool {
+	return plainPackage.MatchString(name + " " + version + " " + build)
+}
+
+// Micromamba is the program, and the folder of its downloads.
+type Micromamba struct{ Path, Cache string }
+
+// ErrNoMicromamba means that conda environments cannot be made on this machine.
+var ErrNoMicromamba = errors.New("micromamba is not installed")
+
+// Find returns the path of micromamba.
+func Find() (string, error) {
+	if runtime.GOOS == "windows" {
+		return "", errors.New("reprobox makes no conda environments on Windows")
+	}
+	path, err := exec.LookPath(cmp.Or(os.Getenv("REPROBOX_MICROMAMBA"), "micromamba"))
+	if own := os.Getenv("MAMBA_EXE"); err != nil && filepath.Base(own) == "micromamba" { // its shell function hides it from PATH
+		path, err = exec.LookPath(own)
+	}
+	if err != nil {
+		return "", ErrNoMicromamba
+	}
+	return path, nil
+}
+
+// Conflict means that the channels answered, and have no set of packages that will do. It is the solver's account.
+type Conflict string
+
+func (c Conflict) Error() string { return string(c) }
+
+// answer is what micromamba prints.
+type answer struct {
+	Actions  struct{ Link []Record }
+	Result   struct{ Pkgs []Record }
+	Problems []string                   `json:"solver_problems"`
+	Log      []struct{ Message string } `json:"log_history"`
+}
+
+var treeMarks = regexp.MustCompile(`[├└│─]|Could not solve for environment specs|The following packages? (are incompatible|could not be installed)`)
+
+func (m Micromamba) run(ctx context.Context, env []string, args ...string) (*answer, error) {
+	cmd := exec.CommandContext(ctx, m.Path, append(slices.Clone(args), "--json")...)
+	var stdout, stderr bytes.Buffer
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	cmd.Env = slices.Concat(os.Environ(), []string{"CONDA_PKGS_DIRS=" + m.Cache}, env)
+	runErr := cmd.Run()
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	said := &answer{}
+	if err := json.Unmarshal(stdout.Bytes(), said); err == nil && runErr == nil {
+		return said, nil
+	}
+	words := stderr.String()
+	for _, line := range said.Log {
+		if !strings.HasPrefix(line.Message, "Retrying") {
+			words += " " + line.Message
+		}
+	}
+	words = strings.Join(strings.Fields(treeMarks.ReplaceAllString(words, "")), " ")
+	if len(said.Problems) > 0 {
+		return nil, Conflict(words)
+	}
+	return nil, fmt.Errorf("micromamba %s: %w: %.500s", args[0], cmp.Or(runErr, errors.New("it gave no answer")), words)
+}
+
+// Channels returns the settings that decide where packages come from, as a text to compare.
+func (m Micromamba) Channels(ctx context.Context) (string, error) {
+	out, err := exec.CommandContext(ctx, m.Path, "config", "list").Output()
+	if err != nil {
+		return "", fmt.Errorf("micromamba config: %w", err)
+	}
+	return string(out), nil
+}
+
+// Search returns every build of some packages for this machine.
+func (m Micromamba) Search(ctx context.Context, names []string) ([]Record, error) {
+	said, err := m.run(ctx, nil, append([]string{"search"}, names...)...)
+	if err != nil {
+		return nil, err
+	}
+	return said.Result.Pkgs, nil
+}
+
+// Solve returns the packages that some specs come to. A pin holds a package only if it is installed.
+func (m Micromamba) Solve(ctx context.Context, specs, pins []string) ([]Record, error) {
+	args := append([]string{"create", "--yes", "--dry-run", "--prefix", filepath.Join(m.Cache, "never-made")}, specs...)
+	said, err := m.run(ctx, []string{"MAMBA_PINNED_PACKAGES=" + strings.Join(pins, ",")}, args...)
+	if err != nil {
+		return nil, err
+	}
+	return said.Actions.Link, nil
+}
+
+// Create makes an environment of exactly some packages, given by their Explicit addresses.
+func (m Micromamba) Create(ctx context.Context, prefix string, packages []string) error {
+	scratch, err := os.MkdirTemp("", "reprobox-conda-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(scratch)
+	list := filepath.Join(scratch, "explicit.txt")
+	if err := os.WriteFile(list, []byte("@EXPLICIT\n"+strings.Join(packages, "\n")+"\n"), 0o600); err != nil {
+		return err
+	}
+	// Compiling bytecode would start the environment's Python.
+	args := []string{"create", "--yes", "--file", list, "--skip-run-link-scripts", "--no-pyc"}
+	// micromamba lists each environment in the home folder, where other tools would find it and start its
+	// Python. So only the download has the user's home, with their logins, under a name that is never listed.
+	if _, err := m.run(ctx, nil, append(slices.Clone(args), "--download-only", "--prefix", filepath.Join(scratch, "skeleton_"))...); err != nil {
+		return err
+	}
+	if _, err := m.run(ctx, []string{"HOME=" + scratch}, append(args, "--offline", "--prefix", prefix)...); err != nil {
+		return err
+	}
+	return removeOutwardLinks(prefix)
+}
+
+// removeOutwardLinks keeps what is written into an environment afterwards from landing elsewhere.
+func removeOutwardLinks(prefix string) error {
+	root, err := os.OpenRoot(prefix)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	return fs.WalkDir(root.FS(), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.Type() != fs.ModeSymlink {
+			return err
+		}
+		if _, err := root.Stat(name); err != nil {
+			return root.Remove(name)
+		}
+		return nil
+	})
+}

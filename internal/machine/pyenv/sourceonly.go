@@ -1,0 +1,214 @@
+package pyenv
+
+import (
+	"archive/zip"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/reprobox/reprobox/internal/ecosystem/pep440"
+	"github.com/reprobox/reprobox/internal/ecosystem/pyindex"
+	"github.com/reprobox/reprobox/internal/ecosystem/site"
+)
+
+// This file resolves with releases that have no wheel. uv is never let near their code: it is shown
+// an empty wheel in each one's place. One that it picks is built, and uv picks again with the real wheel.
+
+// maxFailedBuilds is how many releases of one package are tried for one request.
+const maxFailedBuilds = 2
+
+// offers is the folder of wheels that one resolution sees besides the index.
+type offers struct {
+	Workshop
+	request Request
+	// stubs maps names and versions to the releases that have an empty wheel, and built has the real ones.
+	stubs map[[2]string]pyindex.Release
+	built map[[2]string]Pin
+	// seen has the packages that have been looked up, and failed the builds that did not work.
+	seen   map[string]bool
+	failed map[string][]error
+}
+
+// Resolve is Manager.Resolve, and builds the packages that have no wheel.
+func (w Workshop) Resolve(ctx context.Context, request Request) (Pins, error) {
+	if request.AllowBuild {
+		return w.Manager.Resolve(ctx, w.Python, request)
+	}
+	o := &offers{Workshop: w, request: request, stubs: map[[2]string]pyindex.Release{}, built: map[[2]string]Pin{}, seen: map[string]bool{}, failed: map[string][]error{}}
+	defer func() { _ = os.RemoveAll(o.request.links) }()
+	for {
+		pins, resolveErr := w.Manager.Resolve(ctx, w.Python, o.request)
+		unsolvable, isUnsolvable := errors.AsType[*UnsolvableError](resolveErr)
+		if resolveErr != nil && !isUnsolvable {
+			return nil, resolveErr
+		}
+		changed, err := o.buildPicked(ctx, pins)
+		if err == nil && !changed {
+			changed, err = o.offer(ctx, o.passedOver(pins, unsolvable))
+		}
+		switch {
+		case err != nil:
+			return nil, err
+		case changed:
+		case isUnsolvable && o.failed[unsolvable.SourceOnly] != nil:
+			return nil, o.failed[unsolvable.SourceOnly][0]
+		default:
+			return o.withBuilt(pins), resolveErr
+		}
+	}
+}
+
+// passedOver names the packages that uv may have done without for want of a wheel. It goes back to older releases of others without a word.
+func (o *offers) passedOver(pins Pins, unsolvable *UnsolvableError) []string {
+	names := slices.Clone(o.request.Used)
+	if unsolvable != nil && unsolvable.SourceOnly != "" {
+		names = append(names, unsolvable.SourceOnly)
+	}
+	return slices.DeleteFunc(names, func(name string) bool {
+		return o.seen[name] || pins[name].Version != "" && pep440.Same(pep440.Public(pins[name].Version), o.request.Preferred[name])
+	})
+}
+
+// offer adds empty wheels for the releases of some packages that may be built, and reports whether there are any.
+func (o *offers) offer(ctx context.Context, names []string) (bool, error) {
+	sources, err := o.Sources(ctx)
+	if err != nil {
+		return false, err
+	}
+	lists, err := pyindex.ListAll(ctx, names, sources.Releases)
+	if err != nil {
+		return false, err
+	}
+	before := len(o.stubs)
+	for name, releases := range lists {
+		o.seen[name] = true
+		for _, release := range releases {
+			if !o.mayBuild(name, release) {
+				continue
+			}
+			o.stubs[[2]string{name, release.Version.String()}] = release
+			if err := o.add(stubName(name, release), stub(name, release)); err != nil {
+				return false, err
+			}
+		}
+	}
+	return len(o.stubs) > before, nil
+}
+
+// mayBuild leaves out the compiled releases that the reporter did not have, which take long and seldom work.
+func (o *offers) mayBuild(name string, release pyindex.Release) bool {
+	version, python := release.Version.String(), Minor(o.Python.Version)
+	if release.Source() == nil || !pep440.Allows(release.Source().Python, o.Python.Version) {
+		return false
+	}
+	if release.Buildable {
+		return !release.Yanked || pep440.Same(version, o.request.Preferred[name])
+	}
+	return pep440.Same(version, o.request.Reporters[name]) && !release.On(runtime.GOOS, runtime.GOARCH).Supports(python)
+}
+
+func stubName(name string, release pyindex.Release) string {
+	return strings.ReplaceAll(name, "-", "_") + "-" + release.Version.String() + "-py3-none-any.whl"
+}
+
+func stub(name string, release pyindex.Release) []byte {
+	var data bytes.Buffer
+	archive := zip.NewWriter(&data)
+	metadata, _ := archive.Create(strings.TrimSuffix(stubName(name, release), "-py3-none-any.whl") + ".dist-info/METADATA")
+	fmt.Fprintf(metadata, "Metadata-Version: 2.1\nName: %s\nVersion: %s\n", name, release.Version)
+	_ = archive.Close() // writing to memory does not fail
+	return data.Bytes()
+}
+
+func (o *offers) add(file string, data []byte) (err error) {
+	if o.request.links == "" {
+		if o.request.links, err = os.MkdirTemp("", "reprobox-offers-"); err != nil {
+			return err
+		}
+	}
+	return os.WriteFile(filepath.Join(o.request.links, file), data, 0o600)
+}
+
+// buildPicked replaces the empty wheels that uv has picked, and reports whether there were any.
+func (o *offers) buildPicked(ctx context.Context, pins Pins) (picked bool, err error) {
+	for key, release := range o.stubs {
+		name := key[0]
+		if pins[name].URL != "" || !pep440.Same(pins[name].Version, key[1]) {
+			continue
+		}
+		picked = true
+		o.withdraw(key)
+		pin, err := o.wheel(ctx, o.projectOf(name, release))
+		switch {
+		case Unsolvable(err):
+			o.fail(name, err)
+		case err != nil:
+			return false, err
+		default:
+			if err := o.offerBuilt(name, pin); err != nil {
+				return false, err
+			}
+		}
+	}
+	return picked, nil
+}
+
+func (o *offers) withdraw(key [2]string) {
+	_ = os.Remove(filepath.Join(o.request.links, stubName(key[0], o.stubs[key])))
+	delete(o.stubs, key)
+}
+
+func (o *offers) fail(name string, err error) {
+	o.failed[name] = append(o.failed[name], err)
+	for key := range o.stubs {
+		if key[0] == name && len(o.failed[name]) >= maxFailedBuilds {
+			o.withdraw(key)
+		}
+	}
+}
+
+func (o *offers) offerBuilt(name string, pin Pin) error {
+	address, err := url.Parse(pin.URL)
+	if err != nil {
+		return err
+	}
+	data, err := os.ReadFile(site.LocalPath(address))
+	if err != nil {
+		return err
+	}
+	o.built[[2]string{name, pin.Version}] = pin
+	return o.add(filepath.Base(site.LocalPath(address)), data)
+}
+
+func (o *offers) projectOf(name string, release pyindex.Release) project {
+	file := release.Source()
+	sources, _ := o.Sources(context.Background()) // they have listed the release
+	return project{
+		name: name, version: release.Version.String(), identity: fmt.Sprint(digestSources(sources), file.Filename, file.Hashes),
+		fetch: func(ctx context.Context, folder string) (string, error) {
+			data, err := sources.Download(ctx, file)
+			if err != nil {
+				return "", err
+			}
+			archive := filepath.Join(folder, filepath.Base(file.Filename))
+			return archive, os.WriteFile(archive, data, 0o600)
+		},
+	}
+}
+
+// withBuilt points the pins that are built at their wheels.
+func (o *offers) withBuilt(pins Pins) Pins {
+	for key, built := range o.built {
+		if pin := pins[key[0]]; pin.URL == "" && pep440.Same(pin.Version, key[1]) {
+			pins[key[0]] = built
+		}
+	}
+	return pins
+}

@@ -1,0 +1,115 @@
+package builder
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/reprobox/reprobox/internal/ecosystem/pep440"
+	"github.com/reprobox/reprobox/internal/ecosystem/pyindex"
+	"github.com/reprobox/reprobox/internal/machine/pyenv"
+	"github.com/reprobox/reprobox/internal/trial"
+	"github.com/reprobox/reprobox/schemas"
+)
+
+// This file finds what to install for a package that the reporter had from a repository or an archive.
+
+// withOrigins returns the plan with a substitute for each such package that is to stay as the reporter had it.
+func (b Wheels) withOrigins(ctx context.Context, python *pyenv.Interpreter, p *plan) (*plan, error) {
+	origins := map[string]trial.Substitute{}
+	for name, each := range p.captured {
+		if each.Use == "" || each.Origin == nil || each.Origin.Kind != "vcs" && each.Origin.Kind != "archive" || !p.keepsOrigin(each) {
+			continue
+		}
+		substitute, err := b.substitute(ctx, python, each)
+		if err != nil {
+			return p, err
+		}
+		if substitute.Wheel+substitute.Release != "" {
+			origins[name] = substitute
+		}
+	}
+	if maps.Equal(origins, p.env.Mended.Origins) {
+		return p, nil
+	}
+	env := p.env
+	env.Mended.Origins = origins
+	return newPlan(b.Code, env)
+}
+
+// keepsOrigin reports whether a package is asked for as it was captured, or is not moved at all.
+func (p *plan) keepsOrigin(captured schemas.Package) bool {
+	name := captured.Name
+	if p.isReplaced(name) {
+		commit := trial.CommitVersion(captured)
+		return p.env.Mended.Origins[name] != trial.Substitute{} || commit != "" && p.replaced[name] == name+"=="+commit
+	}
+	if held := p.held[name]; held != "" {
+		return pep440.Same(held, pep440.Public(captured.Version))
+	}
+	return p.day().IsZero() && p.env.Mended.Older[name] == ""
+}
+
+func (b Wheels) substitute(ctx context.Context, python *pyenv.Interpreter, captured schemas.Package) (trial.Substitute, error) {
+	reason := "an archive is never fetched"
+	if captured.Origin.Kind == "vcs" {
+		pin, err := b.Installer.FromCommit(ctx, python, captured)
+		if !errors.Is(err, pyenv.ErrOutOfReach) && !pyenv.Unsolvable(err) {
+			return trial.Substitute{Wheel: pin.URL}, err
+		}
+		reason = err.Error()
+	}
+	releases, err := b.Installer.Releases(ctx, captured.Name)
+	if err != nil {
+		return trial.Substitute{}, err
+	}
+	nearest := nearestRelease(releases, pep440.Public(captured.Version))
+	if nearest == "" && captured.Use != schemas.Loaded {
+		return trial.Substitute{}, &pyenv.UnsolvableError{Reason: fmt.Sprintf("%s is on no index, and %s. Ask for its wheel, and give that with --with.", captured.Name, reason)}
+	}
+	// An archive is most often a release's own wheel.
+	if captured.Origin.Kind == "archive" && pep440.Same(nearest, pep440.Public(captured.Version)) {
+		return trial.Substitute{}, nil
+	}
+	return trial.Substitute{Release: nearest, Reason: reason}, nil
+}
+
+// nearestRelease returns the newest that is no later than a version, else the oldest, or "".
+func nearestRelease(releases []pyindex.Release, version string) (nearest string) {
+	for _, release := range releases {
+		text := release.Version.String()
+		ordinary := !release.Yanked && !release.Version.IsPreRelease() || pep440.Same(text, version)
+		if ordinary && (nearest == "" || pep440.Compare(text, version) <= 0) {
+			nearest = text
+		}
+	}
+	return nearest
+}
+
+// applyOrigins makes the substitutes what the plan asks for.
+func (p *plan) applyOrigins(origins map[string]trial.Substitute) {
+	for name, substitute := range origins {
+		requirement := name + " @ " + substitute.Wheel
+		if substitute.Wheel == "" {
+			requirement, p.preferred[name] = name+"=="+substitute.Release, substitute.Release
+		}
+		if p.isReplaced(name) {
+			p.replaced[name] = requirement
+		}
+		if p.held[name] != "" {
+			p.held[name] = p.preferred[name]
+		}
+	}
+}
+
+// doubt says why a pass would say nothing of the reporter's code, or returns "".
+func (p *plan) doubt() string {
+	for _, name := range slices.Sorted(maps.Keys(p.env.Mended.Origins)) {
+		if release := p.env.Mended.Origins[name].Release; release != "" {
+			return fmt.Sprintf("The code ran to its end, but with %s %s, which is not the code that the reporter had. Give their build with --with.", name, release)
+		}
+	}
+	return ""
+}

@@ -1,0 +1,131 @@
+package local
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
+	"github.com/reprobox/reprobox/internal/ecosystem/pep440"
+	"github.com/reprobox/reprobox/internal/ecosystem/pyindex"
+	"github.com/reprobox/reprobox/internal/machine/conda"
+	"github.com/reprobox/reprobox/internal/machine/pyenv"
+	"github.com/reprobox/reprobox/internal/trial"
+	"github.com/reprobox/reprobox/internal/trial/builder"
+	"github.com/reprobox/reprobox/schemas"
+)
+
+// This file chooses between wheels and conda.
+
+// condaChoice is made once for a bundle. Were one trial of a search to get conda's packages and the next wheels, either might be to blame.
+type condaChoice struct {
+	mutex   sync.Mutex
+	channel *builder.Channel
+	// lacks says why the reporter's environment cannot be had from conda, once that has been tried.
+	lacks string
+	tried bool
+}
+
+func (r *Runner) builder(ctx context.Context, spec trial.Spec, progress trial.Progress) (builder.Builder, error) {
+	manager := r.manager.Reporting(progress.Say)
+	if spec.Environment.AsInstalled {
+		return builder.AsInstalled{Code: r.code(spec), Manager: manager}, nil
+	}
+	uv, err := r.uv(spec, progress)
+	if err != nil {
+		return nil, err
+	}
+	wheels := builder.Wheels{Code: r.code(spec), Installer: resolvingOnce{Installer: uv, resolutions: &r.resolutions}, Platform: platform, Progress: progress}
+	channel, whyNot, err := r.channel(ctx, spec, uv)
+	if channel != nil {
+		wheels.Installer, wheels.IsConda = resolvingOnce{Installer: builder.Conda{UV: uv, Channel: channel}, resolutions: &r.resolutions}, true
+	} else if whyNot != "" {
+		wheels.Notes = []string{"Wheels took the place of the reporter's conda packages, since " + whyNot + ". Their native libraries, such as BLAS, are others."}
+	}
+	return wheels, err
+}
+
+func (r *Runner) uv(spec trial.Spec, progress trial.Progress) (builder.UV, error) {
+	mechanism, err := r.isolation(spec)
+	if err != nil {
+		return builder.UV{}, err
+	}
+	reach := pyenv.Reach{Hosts: spec.Limits.AllowDownload}
+	if slices.ContainsFunc(r.bundle.Packages, func(p schemas.Package) bool { return trial.CommitVersion(p) != "" }) {
+		reach.Anywhere, err = Trusted(r.bundle, spec)
+	}
+	return builder.UV{Manager: r.manager.Reporting(progress.Say), Mechanism: mechanism, Reach: reach, Progress: progress}, err
+}
+
+// channel returns nil for a spec that gets wheels, with the reason if the reporter had conda.
+func (r *Runner) channel(ctx context.Context, spec trial.Spec, uv builder.UV) (channel *builder.Channel, whyNot string, err error) {
+	env := spec.Environment
+	switch asked := env.Installer == trial.Conda; {
+	case asked:
+	case len(r.bundle.Conda) == 0:
+		return nil, "", nil
+	case env.Installer == trial.UV:
+		return nil, "--installer is uv", nil
+	case env.Python != "" && !pyenv.IsVersion(env.Python):
+		return nil, "--python names a program", nil
+	}
+	path, err := conda.Find()
+	if err != nil && env.Installer == trial.Conda {
+		return nil, "", fmt.Errorf("--installer conda: %w; put it on PATH, or name it in REPROBOX_MICROMAMBA", err)
+	} else if err != nil {
+		return nil, err.Error(), nil //nolint:nilerr // wheels will do
+	}
+	choice := &r.conda
+	choice.mutex.Lock()
+	defer choice.mutex.Unlock()
+	if choice.channel == nil {
+		maker, err := r.manager.Conda(ctx, path)
+		if err != nil {
+			return nil, "", err
+		}
+		if channel, err = builder.NewChannel(ctx, maker, r.code(trial.Spec{})); err != nil {
+			return nil, "", err
+		}
+		choice.channel = channel
+	}
+	if env.Installer == trial.Conda {
+		return choice.channel, "", nil
+	}
+	if !choice.tried {
+		if choice.lacks, err = (builder.Conda{UV: uv, Channel: choice.channel}).Lacks(ctx); err != nil {
+			return nil, "", err
+		}
+		choice.tried = true
+	}
+	if choice.lacks != "" {
+		return nil, choice.lacks, nil
+	}
+	return choice.channel, "", nil
+}
+
+// addChannel tells a strategy what conda has, if the spec's trials are to come from there.
+func (r *Runner) addChannel(ctx context.Context, spec trial.Spec, machine *trial.Machine) error {
+	if spec.Environment.AsInstalled || len(r.bundle.Conda) == 0 && spec.Environment.Installer != trial.Conda {
+		return nil
+	}
+	uv, err := r.uv(spec, trial.Progress{})
+	if err != nil {
+		return err
+	}
+	channel, _, err := r.channel(ctx, spec, uv)
+	if channel == nil {
+		return err
+	}
+	if machine.Channel, err = channel.Files(ctx); err != nil {
+		return err
+	}
+	machine.Pythons = nil
+	pythons := pyindex.Group(frameworks.Python, machine.Channel[frameworks.Python])
+	for _, known := range slices.Backward(frameworks.Pythons) {
+		if slices.ContainsFunc(pythons, func(r pyindex.Release) bool { return pep440.Series(r.Version.String(), 2) == known.Minor }) {
+			machine.Pythons = append(machine.Pythons, known.Minor)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,123 @@
+"""Conda environments, with real micromamba, conda-forge's Python and a channel of small packages."""
+
+import hashlib
+import io
+import json
+import os
+import shutil
+import subprocess
+import tarfile
+from types import SimpleNamespace
+
+import pytest
+
+from index import FAILS, WORKS, Index
+from support import by_name, need, uv
+
+CELLS = [
+    "import os, subprocess, solver, plugin",
+    "assert os.environ['ACTIVATED'] == 'yes'",
+    "subprocess.run('plugin', check=True)",
+    "solver.fit()",
+]
+
+
+def package(channel, name, version, build, files, depends):
+    index = {
+        "name": name,
+        "version": version,
+        "build": build,
+        "build_number": 0,
+        "depends": depends,
+        "subdir": "noarch",
+    }
+    index["noarch"] = "python" if "python" in depends else "generic"
+    paths = [{"_path": path, "path_type": "hardlink", "size_in_bytes": len(text)} for path, text in files.items()]
+    metadata = {"info/index.json": index, "info/paths.json": {"paths_version": 1, "paths": paths}}
+    path = channel / "noarch" / f"{name}-{version}-{build}.tar.bz2"
+    with tarfile.open(path, "w:bz2") as archive:
+        for member, text in {**files, **{key: json.dumps(value) for key, value in metadata.items()}}.items():
+            info = tarfile.TarInfo(member)
+            info.size, info.mode = len(text), 0o755
+            archive.addfile(info, io.BytesIO(text.encode()))
+    data = path.read_bytes()
+    return path.name, {**index, "md5": hashlib.md5(data).hexdigest(), "size": len(data)}
+
+
+def publish(channel, escape):
+    (channel / "noarch").mkdir(parents=True)
+    packages = [package(channel, "toyblas", "1.0", f"0_{kind}", {f"share/{kind}": ""}, []) for kind in ("mkl", "blis")]
+    packages.append(package(channel, "toyblas", "0.9", "0_blis", {"share/blis": ""}, []))
+    packages.append(package(channel, "toyblas", "0.9", "9_mkl", {"share/mkl": ""}, []))
+    for version, code in {"1.0": WORKS, "1.1": WORKS, "1.2": FAILS, "1.3": FAILS}.items():
+        files = {
+            "site-packages/solver.py": code,
+            f"site-packages/solver-{version}.dist-info/METADATA": f"Name: solver\nVersion: {version}\n",
+            f"site-packages/solver-{version}.dist-info/INSTALLER": "conda",
+            "site-packages/solver.pth": f"import os; os.system('touch {escape} 2>/dev/null')",
+            "bin/.py-solver-post-link.sh": f"touch {escape}",
+            "etc/conda/activate.d/solver.sh": f"export ACTIVATED=yes; touch {escape}",
+        }
+        blas = "toyblas <1" if version < "1.2" else "toyblas"
+        packages.append(package(channel, "py-solver", version, "0", files, ["python", blas]))
+    (channel / "noarch" / "repodata.json").write_text(json.dumps({"packages": dict(packages)}))
+
+
+@pytest.fixture(scope="module")
+def reporter(tmp_path_factory):
+    need(shutil.which("micromamba"), "micromamba")
+    folder = tmp_path_factory.mktemp("conda")
+    publish(folder / "channel", folder / "escaped")
+    env = {"CONDA_CHANNELS": f"{(folder / 'channel').as_uri()},conda-forge", "HOME": str(folder / "home")}
+    (folder / "home").mkdir()
+    create = ["micromamba", "create", "-qy", "-p", folder / "env", "python=3.11", "py-solver=1.3", "toyblas=1.0=0_blis"]
+    subprocess.run(create, env={**os.environ, **env}, check=True)
+    with Index() as index:
+        index.add(
+            "plugin", "1.0", "import solver\ndef main(): pass", requires=["solver"], scripts="plugin = plugin:main"
+        )
+        index.add("solver", "1.3", FAILS)
+        uv("pip", "install", "--python", folder / "env", "plugin", env=index.env)
+        yield SimpleNamespace(folder=folder, env={**env, **index.env})
+    shutil.rmtree(folder)
+
+
+@pytest.fixture
+def captured(box, reporter):
+    box.env.update(reporter.env)
+    return box.capture(*CELLS, python=reporter.folder / "env", flags=["--no-check"], env={"ACTIVATED": "yes"})
+
+
+@pytest.mark.timeout(900)
+def test_it_replays_and_bisects_as_conda(box, reporter, captured):
+    solver = by_name(captured["conda"])["py-solver"]
+    assert solver == {"name": "py-solver", "version": "1.3", "build": "0", "channel": "channel", "provides": ["solver"]}
+    (reporter.folder / "escaped").unlink()
+
+    result = box.replay("reproduced")
+    assert (result["differences"], result.get("notes")) == ([], None)
+    older = by_name(box.replay("passed", "--with", "solver==1.1")["differences"])
+    assert older["conda:toyblas"]["here"] == "0.9-0_blis"
+    result = box.json("bisect", "bug.tgz", "--confirm", "1")
+    assert (result["package"], result["last_good"], result["first_bad"]) == ("solver", "1.1", "1.2")
+
+    assert not (reporter.folder / "escaped").exists()
+    assert (reporter.folder / "home/.conda/environments.txt").read_text().split() == [str(reporter.folder / "env")]
+
+
+@pytest.mark.parametrize(
+    ("flags", "env", "why"),
+    [
+        (["--installer", "uv"], {}, "--installer is uv"),
+        ([], {"REPROBOX_MICROMAMBA": "no-such-program", "MAMBA_EXE": ""}, "micromamba is not installed"),
+        ([], {"CONDA_CHANNELS": "conda-forge"}, "your conda channels have no packages that fit"),
+    ],
+)
+def test_a_result_says_when_wheels_took_condas_place(box, captured, flags, env, why):
+    note = box.replay("reproduced", "--env", "ACTIVATED=yes", *flags, env=env)["notes"][0]
+    assert note.startswith(f"Wheels took the place of the reporter's conda packages, since {why}")
+
+
+def test_conda_is_not_replaced_where_it_was_asked_for(box, captured):
+    reason = box.replay("inconclusive", "--installer", "conda", env={"CONDA_CHANNELS": "conda-forge"})["reason"]
+    assert "conda has no solver==1.3" in reason
