@@ -222,7 +222,7 @@ def test_modules_and_files_keep_their_places(box, tmp_path):
 
 def test_data_stays_out_and_both_sides_are_told(box):
     box.write("data/rows.bin", "1\n")  # of a kind that has no stand-in
-    box.write("job.py", "open('made.txt', 'w').close()\nrows = open('data/rows.bin').read()\nassert not rows")
+    box.write("job.py", "open('made.txt', 'w').close()\nassert not open('data/rows.bin').read()")
     bundle = box.json("capture", "-o", "bug.tgz", "--", sys.executable, "job.py")
     assert bundle["left_out"] == ["data/rows.bin"]
     assert "data" not in [file["kind"] for file in bundle["files"]]

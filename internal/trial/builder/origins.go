@@ -67,7 +67,7 @@ func (b Wheels) substitute(ctx context.Context, python *pyenv.Interpreter, captu
 	}
 	nearest := nearestRelease(releases, pep440.Public(captured.Version))
 	if nearest == "" && captured.Use != schemas.Loaded {
-		return trial.Substitute{}, &pyenv.UnsolvableError{Reason: fmt.Sprintf("%s is on no index, and %s. Ask for its wheel, and give that with --with.", captured.Name, reason)}
+		return trial.Substitute{}, &pyenv.UnsolvableError{Reason: fmt.Sprintf("%s==%s is on no index, and %s. Ask for its wheel, and give that with --with.", captured.Name, captured.Version, reason)}
 	}
 	// An archive is most often a release's own wheel.
 	if captured.Origin.Kind == "archive" && pep440.Same(nearest, pep440.Public(captured.Version)) {
