@@ -32,6 +32,10 @@ func namedBy(code *trial.Code) []string {
 		names = append(names, ownerOrPython(code, parts[1]))
 	}
 	for _, definition := range failure.Definitions {
+		// A message that is one name tells what was not found, and whoever still has that name is not to blame.
+		if definition.Name == failure.Message {
+			continue
+		}
 		for i, file := range definition.Files {
 			// Every class has some base in the standard library.
 			if name := ownerOrPython(code, guess.ModuleOf(file)); name != frameworks.Python || i == 0 {
@@ -42,6 +46,16 @@ func namedBy(code *trial.Code) []string {
 	first, _, _ := strings.Cut(failure.Message, "\n")
 	for _, dotted := range dottedInMessage.FindAllString(first, -1) {
 		names = append(names, owner(code, dotted))
+	}
+	return names
+}
+
+var titleAndVersion = regexp.MustCompile(`\b([A-Za-z][\w-]+) v?\d+\.\d`)
+
+// titledBy returns the packages that a message names with a version, as in "removed in NumPy 2.0".
+func titledBy(code *trial.Code) (names []string) {
+	for _, parts := range titleAndVersion.FindAllStringSubmatch(code.Failure.Message, -1) {
+		names = append(names, owner(code, strings.ToLower(parts[1])))
 	}
 	return names
 }
@@ -113,6 +127,7 @@ func pointedAt(code *trial.Code) []string {
 	if last := len(frames) - 1; last >= 0 && !trial.IsUsers(frames[last]) {
 		names = append(names, ownerOrPython(code, guess.ModuleOf(frames[last].File)))
 	}
+	names = append(names, titledBy(code)...)
 	words := pysource.Words(statement)
 	for _, variable := range code.Variables {
 		if library, _, qualified := strings.Cut(variable.Type, "."); qualified && slices.Contains(words, variable.Name) {

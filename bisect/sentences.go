@@ -290,7 +290,8 @@ func remarkSentence(said remark) string {
 	case tookTurns:
 		return "The trials ran one at a time, since they would have shared a GPU."
 	case culpritBisected:
-		return fmt.Sprintf("%s It moves %s along, which can also move alone, and so was bisected.", boundarySentence(r.from), r.culprit)
+		return fmt.Sprintf("The search first came to %s %s. That moves %s along, which can also move alone, and so was bisected.",
+			r.from.releases.Name, r.from.failing.Label, r.culprit)
 	case crossTestFailed:
 		return fmt.Sprintf("%s does not run beside the other side's packages, so the culprit may be one that also changed: %s.",
 			title(r.failing.question), cmp.Or(list(r.open), "several together"))

@@ -46,6 +46,13 @@ func TestSuspectsComeInOrder(t *testing.T) {
 			"dates app plots | numpy helper widget",
 		},
 		"a word in the message": {schemas.Description{Failure: schemas.Failure{Message: "helper is too old"}}, "app plots | helper numpy dates widget"},
+		"a release in the message": {schemas.Description{Failure: schemas.Failure{Message: "it was removed in NumPy 2.0"}}, "numpy app plots | dates helper widget"},
+		"another package has the name that is missing": {
+			schemas.Description{Failure: schemas.Failure{
+				Message: "Day", Frames: []schemas.Frame{library("plots")}, Definitions: []schemas.Definition{{Name: "Day", Files: []string{"dates/core.py"}}},
+			}},
+			"plots app | numpy dates helper widget",
+		},
 		"what has changed since it last ran": {
 			schemas.Description{LastGood: &schemas.LastGood{Packages: map[string]string{
 				"app": "1.0", "plots": "1.0", "helper": "1.0", "numpy": "2.0", "dates": "1.0", "widget": "1.0",
