@@ -160,6 +160,7 @@ func (inv *investigation) locate(ctx context.Context, releases *axis.Releases, w
 type sequel func(context.Context, boundary) []trial.Spec
 
 // onOnePython takes a boundary whose sides ran on two Pythons, and looks for the failure on that of the passing side.
+// If the failing release gives no answer there, it first looks for the pass on the other one.
 func (inv *investigation) onOnePython(ctx context.Context, at boundary) (*boundary, error) {
 	python := at.passing.python()
 	there := inv.allOn(at.releases, python)
@@ -172,9 +173,28 @@ func (inv *investigation) onOnePython(ctx context.Context, at boundary) (*bounda
 		case failing.bad() && bad >= at.bad:
 			at.sides, err = inv.examiner.closeIn(ctx, there.Axis, bracket{good: at.good, bad: bad})
 			return &boundary{there, at.sides}, err
+		case bad == at.bad && failing.reading() == search.Skip:
+			if found, err := inv.onFailingPython(ctx, at); found != nil || err != nil {
+				return found, err
+			}
 		}
 	}
 	return nil, nil
+}
+
+// onFailingPython returns a boundary with its passing release on the other side's Python, or nil if it does not pass there.
+func (inv *investigation) onFailingPython(ctx context.Context, at boundary) (*boundary, error) {
+	there := inv.allOn(at.releases, at.failing.python())
+	if !there.List[at.good].Supports(at.failing.python()) {
+		return nil, nil
+	}
+	there.Points[at.bad] = at.failing.Point
+	passing, err := inv.examiner.askAt(ctx, there.Axis, at.good)
+	if err != nil || !passing.good() {
+		return nil, err
+	}
+	at.sides, err = inv.examiner.closeIn(ctx, there.Axis, at.bracket)
+	return &boundary{there, at.sides}, err
 }
 
 // lastFor returns the position of the last release that has wheels for a Python.

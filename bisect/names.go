@@ -50,7 +50,7 @@ func changeWords(q question) string {
 	case variableSet:
 		return "with " + q.changes[0].Name + "=" + q.changes[0].To
 	case crossed:
-		return "with " + list(newVersions(q.changes))
+		return "with " + someVersions(q.changes)
 	case upgraded:
 		if len(q.changes) == 0 {
 			return "in the good environment"

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
+	"github.com/reprobox/reprobox/internal/ecosystem/pep440"
 	"github.com/reprobox/reprobox/internal/strategy/search"
 	"github.com/reprobox/reprobox/internal/trial"
 	"github.com/reprobox/reprobox/internal/trial/axis"
@@ -93,6 +94,12 @@ func (w *walk) seriesEnds(from, to int) []int {
 		}
 	}
 	return ends
+}
+
+// endsMajor reports whether the end of a series is also that of a package's major version.
+func (w *walk) endsMajor(at int) bool {
+	next := w.Usual(at, w.End())[1]
+	return w.releases != nil && pep440.Series(w.Points[at].Label, 1) != pep440.Series(w.Points[next].Label, 1)
 }
 
 // beyond returns the nearest end of a series that has behind it a share of the odds which are left, or else the floor.
@@ -195,11 +202,17 @@ func (w *walk) closeGap(ctx context.Context, e *examiner) (within *bracket, err 
 	return within, err
 }
 
-// tryBelowSkips tries a few of the series that lie untried below the oldest failure, the nearest first. One unusable series need not be the end.
+// tryBelowSkips tries a few of the series that lie untried below the oldest failure, the nearest first, and then the
+// end of the major version before. One unusable series need not be the end.
 func (w *walk) tryBelowSkips(ctx context.Context, e *examiner, bad int) (*bracket, error) {
 	const tries = 2
 	untried := slices.DeleteFunc(w.seriesEnds(w.floor, bad), func(at int) bool { return w.answers[at] != nil })
-	for _, at := range slices.Backward(untried[max(0, len(untried)-tries):]) {
+	slices.Reverse(untried)
+	picked := slices.Clone(untried[:min(len(untried), tries)])
+	if at := slices.IndexFunc(untried, w.endsMajor); at >= tries {
+		picked = append(picked, untried[at])
+	}
+	for _, at := range picked {
 		if within, err := w.probe(ctx, e, at); within != nil || err != nil {
 			return within, err
 		}

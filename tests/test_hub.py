@@ -8,6 +8,7 @@ import shutil
 import pytest
 
 from hub import TOKEN, Hub
+from index import wheel
 from support import every_byte
 
 FILES = {"config.json": b'{"layers": 2}', "model.bin": b"weights" * 1000, "extra/notes.txt": b"other"}
@@ -135,6 +136,19 @@ def test_a_repository_that_is_not_on_record(box, hub, python, replay, name, acce
     result = replay(verdict, "--env", "OTHER_RELEASE=1", HF_TOKEN=TOKEN)
     assert said in " ".join([result["reason"], *result.get("notes", ())])
     assert ("config.json" in hub.downloads()) == (verdict == "reproduced")
+
+
+def test_a_librarys_default_model(box, hub, environment, tmp_path):
+    hub.publish("acme/second", FILES)
+    source = "import huggingface_hub\ndef load():\n    huggingface_hub.hf_hub_download('acme/second', 'config.json')"
+    name, data = wheel("tasks", "1.0", {"tasks/__init__.py": source})
+    (tmp_path / name).write_bytes(data)
+    python = environment("huggingface_hub", str(tmp_path / name))
+    box.capture(
+        "import os, tasks\nif os.environ.get('OTHER_RELEASE'):\n    tasks.load()", "raise ValueError", python=python
+    )
+    result = box.replay_here("reproduced", "--env", "OTHER_RELEASE=1", python=python)
+    assert "no record of the model acme/second" in result["notes"][0]
 
 
 def test_a_limit_on_downloads(box, hub, python, replay):

@@ -37,7 +37,7 @@ func (s *Shelf) wheel(ctx context.Context, version string) *wheel {
 
 const (
 	// The series are read in batches, of which the first is small since most boundaries are near.
-	firstBatch, maxSeries = 5, 35
+	firstBatch, maxSeries = 5, 75
 	maxPatches            = 12
 )
 

@@ -111,6 +111,8 @@ func TestEveryVerdictNeedsEvidence(t *testing.T) {
 		{"another attribute", named("AttributeError", "'A' object has no attribute 'x'", "'A' object has no attribute 'y'"), schemas.Different, ""},
 		{"the attribute in other words", named("AttributeError", "`np.bool8` was removed", "module 'np' has no attribute 'bool8'"), schemas.Reproduced, ""},
 		{"another key", named("KeyError", "'age'", "'income'"), schemas.Different, ""},
+		{"a list of the keys that there are", named("KeyError", "'The task qa is gone'", `"Unknown task qa, available tasks are ['asr', 'ner']"`), schemas.Reproduced, ""},
+		{"another key, before such a list", named("KeyError", "'qa'", `"Unknown task 'sum', available tasks are ['qa', 'ner']"`), schemas.Different, ""},
 		{"another file", named("OSError", "No such file or directory: '/a/b/x.csv'", "No such file or directory: '/a/b/y.csv'"), schemas.Different, ""},
 		{"a temporary file", named("OSError", "No such file or directory: '/a/tmpab12cd34'", "No such file or directory: '/a/tmpzz12cd34'"), schemas.Reproduced, ""},
 

@@ -29,15 +29,10 @@ func (e executor) openBroker(ctx context.Context, space *workspace, in *builder.
 		return nil, nil
 	}
 	// The run may change its files, so they are read before it starts.
-	text := strings.Join(space.sources(), "\n")
-	spells := func(word string) bool { return strings.Contains(text, word) }
+	spelled := spelling{code: e.code, in: in, text: strings.Join(space.sources(), "\n")}
 	request := broker.Request{
-		Hub: e.code.Hub, Downloads: e.code.Downloads, Hosts: limits.AllowDownload, Limit: limits.MaxDownload, Say: e.progress.Say, Spells: spells,
-		Names: func(name string) bool {
-			// sentence-transformers and timm put their own names before a model's.
-			owner, short, _ := strings.Cut(name, "/")
-			return spells(name) || installed(owner) && spells(short)
-		},
+		Hub: e.code.Hub, Downloads: e.code.Downloads, Hosts: limits.AllowDownload, Limit: limits.MaxDownload, Say: e.progress.Say,
+		Spells: spelled.inCode, Names: spelled.names,
 	}
 	service, err := e.broker.Open(ctx, request, place.Sandbox, space.place(redact.Home))
 	if refusal, refused := errors.AsType[fetch.Refusal](err); refused {
