@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from index import FAILS, WORKS, wheel
+from index import FAILS, WORKS, Index, wheel
 from support import by_name, uv
 
 
@@ -94,6 +94,28 @@ def test_a_package_that_the_index_lacks(box, index, environment):
     box.write("../site/sitecustomize.py", "import private")
     box.capture("import toy\ntoy.fit()", python=python, env={"PYTHONPATH": str(box.folder.parent / "site")})
     assert any("private was loaded at capture and is left out" in note for note in box.replay("reproduced")["notes"])
+
+
+def test_no_other_distribution_overwrites_the_release_that_is_asked_for(box, environment):
+    def layers(code):
+        return {"layers/__init__.py": "from .core import fit", "layers/core.py": f"def fit(): {code}"}
+
+    with Index() as index:
+        for name, version, code in [
+            ("keras", "1.0", "pass"),
+            ("keras", "2.0", "1 / 0"),
+            ("keras-nightly", "3.0", "1 / 0"),
+        ]:
+            index.add(name, version, files=layers(code))
+        index.add("layers-fork", "3.0", files=layers("1 / 0"))
+        for version, needs in [("1.0", "keras"), ("2.0", "keras-nightly"), ("3.0", "keras>=2"), ("4.0", "layers-fork")]:
+            index.add("trainer", version, requires=[needs], yanked=version == "4.0")
+        box.env.update(index.env)
+        box.capture("import layers, trainer\nlayers.fit()", python=environment("trainer==3.0", index=index))
+        assert box.replay("passed", "--with", "keras==1.0")["packages"] == {"keras": "1.0", "trainer": "1.0"}
+        assert "keras" not in box.replay("reproduced", "--with", "keras-nightly")["packages"]
+        reason = box.replay("inconclusive", "--with", "keras==1.0", "--with", "trainer==4.0")["reason"]
+        assert "layers-fork 3.0 has the module layers too" in reason
 
 
 def test_a_build_label_falls_back_to_the_public_release(box, index, environment):

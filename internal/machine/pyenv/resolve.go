@@ -18,6 +18,8 @@ type Request struct {
 	Preferred map[string]string
 	// Overrides replace every other requirement on their packages.
 	Overrides []string
+	// Constraints bound packages that something else asks for. Excluded are left out, whatever asks for them.
+	Constraints, Excluded []string
 	// Lowest takes the oldest release that will do, where the preferred one will not.
 	Lowest bool
 	NoDeps bool
@@ -47,15 +49,24 @@ func (m *Manager) Resolve(ctx context.Context, python *Interpreter, request Requ
 		preferred[name] = Pin{Version: version}
 	}
 	// uv takes the pins in an existing output file as preferences.
-	output, overrides := filepath.Join(dir, "pins.txt"), filepath.Join(dir, "overrides.txt")
-	for name, lines := range map[string][]string{output: preferred.lines(), overrides: request.Overrides} {
-		if err := os.WriteFile(name, []byte(strings.Join(lines, "\n")), 0o600); err != nil {
-			return nil, err
-		}
+	output := filepath.Join(dir, "pins.txt")
+	if err := os.WriteFile(output, []byte(strings.Join(preferred.lines(), "\n")), 0o600); err != nil {
+		return nil, err
 	}
 	args := []string{"pip", "compile", "-", "--python", python.Executable, "--output-file", output, "--no-header", "--no-annotate"}
-	if len(request.Overrides) > 0 {
-		args = append(args, "--overrides", site.FileURL(overrides).String()) // uv splits a plain path at spaces
+	overrides := slices.Clone(request.Overrides)
+	for _, name := range request.Excluded {
+		overrides = append(overrides, name+"; python_version < '0'")
+	}
+	for flag, lines := range map[string][]string{"overrides": overrides, "constraints": request.Constraints} {
+		if len(lines) == 0 {
+			continue
+		}
+		file := filepath.Join(dir, flag+".txt")
+		if err := os.WriteFile(file, []byte(strings.Join(lines, "\n")), 0o600); err != nil {
+			return nil, err
+		}
+		args = append(args, "--"+flag, site.FileURL(file).String()) // uv splits a plain path at spaces
 	}
 	if request.Lowest {
 		args = append(args, "--resolution", "lowest")

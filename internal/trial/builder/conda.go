@@ -100,9 +100,7 @@ func (c Conda) split(request pyenv.Request) (wheels pyenv.Request, specs []strin
 			wheels.Overrides = append(wheels.Overrides, text)
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(providers)) {
-		wheels.Overrides = append(wheels.Overrides, name+"; python_version < '0'")
-	}
+	wheels.Excluded = slices.Concat(request.Excluded, slices.Sorted(maps.Keys(providers)))
 	return wheels, specs
 }
 

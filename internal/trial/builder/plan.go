@@ -150,6 +150,7 @@ func (p *plan) wanted() []root {
 
 func (p *plan) request() pyenv.Request {
 	request := pyenv.Request{Preferred: p.preferred, Overrides: p.overrides(), AllowBuild: p.env.AllowBuild}
+	request.Constraints, request.Excluded = p.siblingRules()
 	for _, each := range p.wanted() {
 		request.Requirements = append(request.Requirements, each.requirement)
 	}

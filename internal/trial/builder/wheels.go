@@ -35,6 +35,11 @@ func (b Wheels) Build(ctx context.Context, spec trial.Spec) (*Installation, erro
 		return nil, err
 	}
 	in, p, err := b.install(ctx, p, spec.Controlled)
+	if err == nil {
+		if err = p.checkOverwritten(in); err != nil {
+			in.Close()
+		}
+	}
 	if err != nil {
 		return nil, classify(err, slices.Concat(b.Notes, p.notes(nil)))
 	}
