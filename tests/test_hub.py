@@ -70,6 +70,20 @@ def test_a_snapshot_is_recorded(box, python, replay, call):
     assert replay().get("stand_ins") is None or "local_dir" in call
 
 
+def test_a_librarys_look_at_the_cache_does_not_record_all_of_it(box, hub, python):
+    box.capture(LOAD, FAIL, python=python, flags=["--no-check"])
+    box.write(
+        "transformers/hub.py", "import huggingface_hub as h\nh.snapshot_download('acme/tiny', local_files_only=True)"
+    )
+    cells = [
+        LOAD.replace("model.bin", "config.json"),
+        "import contextlib\nwith contextlib.suppress(OSError): import transformers.hub",
+        FAIL,
+    ]
+    (repository,) = box.capture(*cells, python=python, flags=["--no-check"])["hub"]
+    assert [file["path"] for file in repository["files"]] == ["config.json"]
+
+
 @pytest.mark.parametrize("sandbox", ["bubblewrap", "landlock", "none"])
 def test_the_commit_is_fetched_once_with_files_that_the_reporter_never_used(box, hub, python, replay, sandbox):
     other = "import os\nif os.environ.get('OTHER_RELEASE'):\n    hf_hub_download('acme/tiny', 'extra/notes.txt')"

@@ -56,12 +56,12 @@ def _attributes(value: object) -> Mapping[str, Any]:
 
 
 def _types_in_hand(frames: list[FrameType]) -> Iterator[type]:
-    """Yield the types of the innermost frame's values, and of their attributes."""
+    """Yield the innermost frame's classes, and the types of its other values and of their attributes."""
     for frame in frames[-1:]:
         local = dict(frame.f_locals)
         for name in (*frame.f_code.co_varnames, *frame.f_code.co_names)[:_MAX_VALUES]:
             value = local.get(name)
-            yield type(value)
+            yield value if issubclass(type(value), type) else type(value)  # type: ignore[misc]
             yield from map(type, list(itertools.islice(_attributes(value).values(), _MAX_VALUES)))
 
 
@@ -78,12 +78,20 @@ def _files(value: Any) -> Iterator[str]:
     elif issubclass(type(value), type):
         for base in _of_type(value, "__mro__"):
             members = _of_type(base, "__dict__")
-            methods = [_unwrapped(each).__code__ for each in list(members.values()) if type(each) is FunctionType]
-            files, module = [code.co_filename for code in methods], members.get("__module__")
+            methods = [_unwrapped(each) for each in list(members.values()) if type(each) is FunctionType]
+            module = members.get("__module__")
+            # Enums and named tuples get methods from the standard library, which does not make them its own.
+            files = [
+                each.__code__.co_filename for each in methods if _top(each.__globals__.get("__name__")) == _top(module)
+            ]
             if files:
                 yield max(dict.fromkeys(files), key=files.count)
             elif type(module) is str:
                 yield _attributes(sys.modules.get(module)).get("__file__") or ""
+
+
+def _top(module: object) -> str:
+    return module.partition(".")[0] if type(module) is str else ""
 
 
 def _unwrapped(function: FunctionType) -> FunctionType:

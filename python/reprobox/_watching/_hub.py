@@ -89,6 +89,8 @@ def _arguments() -> dict[str, Any] | None:
                     found.setdefault(name, values[name])
             if frame.f_code.co_name == "snapshot_download":
                 found["whole"] = True
+        elif "whole" in found and module.startswith("transformers.") and "allow_patterns" not in found:
+            del found["whole"]  # it only lists what the cache has, to look for chat templates
     return found
 
 
