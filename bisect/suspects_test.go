@@ -45,7 +45,7 @@ func TestSuspectsComeInOrder(t *testing.T) {
 			schemas.Description{Failure: schemas.Failure{Frames: []schemas.Frame{user("day + 1")}}, Variables: []schemas.Variable{{Name: "day", Type: "dates.Day"}}},
 			"dates app plots | numpy helper widget",
 		},
-		"a word in the message": {schemas.Description{Failure: schemas.Failure{Message: "helper is too old"}}, "app plots | helper numpy dates widget"},
+		"a word in the message":    {schemas.Description{Failure: schemas.Failure{Message: "helper is too old"}}, "app plots | helper numpy dates widget"},
 		"a release in the message": {schemas.Description{Failure: schemas.Failure{Message: "it was removed in NumPy 2.0"}}, "numpy app plots | dates helper widget"},
 		"another package has the name that is missing": {
 			schemas.Description{Failure: schemas.Failure{

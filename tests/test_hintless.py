@@ -1,6 +1,8 @@
 """Bisecting with no bounds, from a good environment, and where no release is to blame."""
 
 import json
+import os
+import shutil
 import signal
 
 import pytest
@@ -243,6 +245,26 @@ def test_it_worked_last_week(box, index, environment, start_kernel, killed):
     assert box.json("diff", "bug.tgz")["changes"] == [{"name": "solver", "from": "1.3", "to": "1.9"}]
     assert box.json("diff", "bug.tgz", "here", "--python", python)["changes"] == []
     assert boundary(bisect(box, "found", "--good-env", "last")) == ("solver", "1.4", "1.5")
+
+
+@pytest.mark.parametrize(("times", "status"), [(1, 1), (2, 2)])
+def test_a_full_disk_is_met_by_pruning(box, capture, tmp_path, times, status):
+    capture("solver", "import solver\n1 / solver.solve()")
+    box.env["REPROBOX_CACHE"] = str(tmp_path / "cache")
+    box.replay("passed", "--with", "solver==1.0")
+    (idle,) = box.json("cache")["environments"]
+    uv = tmp_path / "uv"
+    uv.write_text(
+        f'#!/bin/sh\ncase "$*" in *"pip install"*) echo >> {tmp_path}/tries\n'
+        f"[ $(wc -l < {tmp_path}/tries) -gt {times} ] ||\n"
+        "{ echo Downloading solver; echo No space left on device; exit 1; } >&2\n"
+        f'esac\nexec {shutil.which("uv")} "$@"\n'
+    )
+    uv.chmod(0o755)
+    said = box.run("replay", "bug.tgz", status=status, env={"REPROBOX_UV": str(uv)}).stderr
+    assert ("make room" in said) == (times == 2)
+    assert "Downloading" not in said
+    assert not os.path.exists(idle["path"])
 
 
 def test_the_cache_is_shown_limited_and_pruned_beside_a_running_replay(box, capture, tmp_path):

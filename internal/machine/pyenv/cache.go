@@ -177,3 +177,21 @@ func (m *Manager) Trim() {
 	}
 	_, _ = m.prune(u, size) // `reprobox cache prune` would say what is wrong
 }
+
+// withRoom takes a step again, with half of the cache pruned, if it has filled the disk. One search through torch's releases can.
+func (m *Manager) withRoom(step func() error) error {
+	isFull := func(err error) bool {
+		return err != nil && strings.Contains(strings.ToLower(err.Error()), "no space left on device")
+	}
+	if err := step(); !isFull(err) {
+		return err
+	}
+	m.progress("the disk is full, so the cache is pruned")
+	u := m.usage()
+	_, _ = m.prune(u, u.Bytes/2) // the step will say if that was not enough
+	err := step()
+	if isFull(err) {
+		return fmt.Errorf("the disk of %s is full; make room, or move the folder with REPROBOX_CACHE: %w", m.cache, err)
+	}
+	return err
+}

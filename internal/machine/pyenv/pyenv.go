@@ -89,7 +89,7 @@ var (
 		`not compatible with the current|Requirements contain conflicting URLs`)
 	// uv reports an index that refuses us, or is switched off, as one without the package.
 	unreachable = regexp.MustCompile(`could not be queried|\b40[13] (Unauthorized|Forbidden)|network was disabled|Failed to (fetch|download)`)
-	uvLabels    = regexp.MustCompile(`(?m)^\s*(error:|cause:|Caused by:|×|[╰├]─▶|│)|^(warning:|Using |Resolved ).*$`)
+	uvLabels    = regexp.MustCompile(`(?m)^\s*(error:|cause:|Caused by:|×|[╰├]─▶|│)|^(warning:|Using |Resolved | ?Download(ing|ed) ).*$`)
 )
 
 // uv runs uv with the user's index, and returns what it printed.
