@@ -26,14 +26,14 @@ def serving(command, **options):
 
 
 @contextlib.contextmanager
-def sshd(folder, path="/usr/bin:/bin"):
+def sshd(folder, path="/usr/bin:/bin", variables=""):
     """Yields the variables under which `ssh far` logs in. The far side has neither reprobox nor uv."""
     for key in ("host", "client"):
         subprocess.run([program("ssh-keygen"), "-q", "-t", "ed25519", "-N", "", "-f", folder / key], check=True)
     if os.getuid() == 0:
         os.makedirs("/run/sshd", exist_ok=True)
     port = free_port()
-    far = f"PATH={path} REPROBOX_HOME={folder}/state REPROBOX_CACHE={folder}/cache"
+    far = f"PATH={path} REPROBOX_HOME={folder}/state REPROBOX_CACHE={folder}/cache {variables}"
     (folder / "sshd_config").write_text(
         f"ListenAddress 127.0.0.1:{port}\nHostKey {folder}/host\nAuthorizedKeysFile {folder}/client.pub\n"
         f"StrictModes no\nUsePAM no\nPidFile none\nSetEnv {far}\n"

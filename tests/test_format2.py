@@ -7,7 +7,7 @@ from support import ROOT
 FROZEN = ROOT / "tests" / "format2"
 
 
-@pytest.mark.parametrize(("name", "match"), [("wrapped", "exact"), ("status", "weak")])
+@pytest.mark.parametrize(("name", "match"), [("wrapped", "exact"), ("status", "weak"), ("structures", "exact")])
 def test_a_bundle_opens_and_replays(box, name, match):
     bundle = FROZEN / f"{name}.reprobox.tar.gz"
     assert box.json("inspect", bundle)["format"] == 2

@@ -7,6 +7,7 @@ import shutil
 
 import pytest
 
+import machines
 from hub import TOKEN, Hub
 from index import wheel
 from support import every_byte
@@ -163,6 +164,18 @@ def test_a_librarys_default_model(box, hub, environment, tmp_path):
     )
     result = box.replay_here("reproduced", "--env", "OTHER_RELEASE=1", python=python)
     assert "no record of the model acme/second" in result["notes"][0]
+
+
+def test_another_machine_fetches_from_its_own_endpoint(box, hub, python, tmp_path):
+    box.capture(LOAD, FAIL, python=python, flags=["--no-check"])
+    (tmp_path / "far").mkdir()
+    with Hub() as mirror, machines.sshd(
+        tmp_path / "far", variables=f"HF_ENDPOINT={mirror.url} HF_HOME={tmp_path}/far/hf"
+    ) as env:
+        mirror.publish("acme/tiny", FILES)
+        hub.requests.clear()
+        box.replay_here("reproduced", "--on", "ssh://far", python=python, env=env)
+        assert (mirror.downloads(), hub.requests) == (["model.bin"], [])
 
 
 def test_a_limit_on_downloads(box, hub, python, replay):
