@@ -168,7 +168,10 @@ func (w *walk) predatesCode() bool {
 // finish goes to the floor. If that gives no answer, a stride may have gone past the good points into
 // those that are too old to use, so it finds where the answers end.
 func (w *walk) finish(ctx context.Context, e *examiner) (*bracket, error) {
-	within, err := w.stride(ctx, e, 1)
+	within, err := w.tryRecentMajor(ctx, e)
+	if within == nil && err == nil {
+		within, err = w.stride(ctx, e, 1)
+	}
 	if within == nil && err == nil {
 		within, err = w.closeGap(ctx, e)
 	}
@@ -176,6 +179,19 @@ func (w *walk) finish(ctx context.Context, e *examiner) (*bracket, error) {
 		return within, err
 	}
 	return w.tryBelowSkips(ctx, e, w.nearestBad(axis.None))
+}
+
+// tryRecentMajor tries the last release of a major version that ended not long before the bad end. Where a
+// package has a series every fortnight, the strides fall short of it.
+func (w *walk) tryRecentMajor(ctx context.Context, e *examiner) (*bracket, error) {
+	const recentYears = 2
+	recent := w.Points[w.End()].Released.AddDate(-recentYears, 0, 0)
+	for _, at := range slices.Backward(w.seriesEnds(w.floor, w.nearestBad(axis.None))) {
+		if point := w.Points[at]; w.endsMajor(at) && !w.spent && !w.NewestFirst && point.Python == "" && point.Released.After(recent) {
+			return w.probe(ctx, e, at)
+		}
+	}
+	return nil, nil
 }
 
 // closeGap halves the stretch from the oldest failure down to the nearest point with no answer.

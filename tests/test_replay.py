@@ -83,6 +83,14 @@ def test_a_missing_module_that_the_freeze_has_is_added(box, index, environment):
     assert box.replay("passed", "--with", "lazy==1.0")["packages"] == {"lazy": "1.0", "optional": "1.0"}
 
 
+def test_a_package_that_a_library_only_looks_for_is_added(box, index, environment):
+    looks = (
+        "import importlib.util as u\nif not u.find_spec('un' + 'used'): raise ImportError('Unused is not installed.')"
+    )
+    box.capture(looks, "import toy\ntoy.fit()", python=environment("toy==3.0.0", "unused", index=index))
+    assert "unused" in box.replay("reproduced")["packages"]
+
+
 def test_a_package_that_the_index_lacks(box, index, environment):
     name, data = wheel("private", "1.0", {"private.py": ""})
     (box.folder / name).write_bytes(data)

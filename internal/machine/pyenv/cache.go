@@ -11,6 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/shirou/gopsutil/v4/disk"
+
 	"github.com/reprobox/reprobox/internal/base/atomicfile"
 	"github.com/reprobox/reprobox/schemas"
 )
@@ -170,6 +172,10 @@ func (m *Manager) Trim() {
 	if most, known := m.tally(); known && most <= m.limit() {
 		return
 	}
+	m.measureAndTrim()
+}
+
+func (m *Manager) measureAndTrim() {
 	u := m.usage()
 	size := u.LimitBytes
 	if u.Bytes > size {
@@ -178,11 +184,31 @@ func (m *Manager) Trim() {
 	_, _ = m.prune(u, size) // `reprobox cache prune` would say what is wrong
 }
 
+// trimOnTheWay keeps a long search near the limit. The tally counts shared files again and again, so it goes by the disk's free room.
+func (m *Manager) trimOnTheWay(free func() uint64) {
+	const leastWorthMeasuring = 1 << 30
+	before, now := m.freeBefore.Load(), free()
+	if before > now+max(m.limit()/3, leastWorthMeasuring) {
+		m.measureAndTrim()
+		m.freeBefore.Store(free())
+	} else if now > before {
+		m.freeBefore.Store(now)
+	}
+}
+
+func (m *Manager) freeBytes() uint64 {
+	if usage, err := disk.Usage(m.cache); err == nil {
+		return usage.Free
+	}
+	return 0
+}
+
 // withRoom takes a step again, with half of the cache pruned, if it has filled the disk. One search through torch's releases can.
 func (m *Manager) withRoom(step func() error) error {
 	isFull := func(err error) bool {
 		return err != nil && strings.Contains(strings.ToLower(err.Error()), "no space left on device")
 	}
+	m.trimOnTheWay(m.freeBytes)
 	if err := step(); !isFull(err) {
 		return err
 	}

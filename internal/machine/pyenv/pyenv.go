@@ -35,6 +35,8 @@ type shared struct {
 	bases     sync.Map
 	anyPython atomic.Value
 	built     atomic.Bool
+	// freeBefore is the disk's free room when the cache was last measured, or at the first installation.
+	freeBefore atomic.Uint64
 	// imported holds the files that runs have imported, by their paths below site-packages.
 	imported sync.Map
 	// unbuilt maps the folders of wheels to the errors that kept them from being built.

@@ -27,3 +27,18 @@ func TestTrimMeasuresUnlessTheTallyIsUnderTheLimit(t *testing.T) {
 		}
 	}
 }
+
+func TestALongSearchTrimsOnTheWay(t *testing.T) {
+	m := newManager(t)
+	must(t, m.SetLimit(100))
+	writeFiles(t, m.cache, map[string]string{"uv/wheel": strings.Repeat("x", 200)})
+	for _, step := range []struct {
+		free   uint64
+		pruned bool
+	}{{10 << 30, false}, {10<<30 - 1<<20, false}, {8 << 30, true}} {
+		m.trimOnTheWay(func() uint64 { return step.free })
+		if pruned := !hasContent(filepath.Join(m.cache, "uv", "wheel")); pruned != step.pruned {
+			t.Errorf("with %d bytes free, pruned is %t", step.free, pruned)
+		}
+	}
+}

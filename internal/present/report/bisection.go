@@ -32,15 +32,25 @@ func Trial(t schemas.Trial) string {
 // releases returns the package's trials in the order of its versions, each once.
 func releases(b *schemas.Bisection) []schemas.Trial {
 	trials := slices.DeleteFunc(slices.Clone(b.Trials), func(t schemas.Trial) bool { return t.Confirmation && b.Outcome != schemas.Inconsistent })
+	// A release that gave no answer on one Python may have given one on another.
+	answered := map[string]bool{}
+	for _, t := range trials {
+		answered[t.Version] = answered[t.Version] || !isSkipped(t)
+	}
+	trials = slices.DeleteFunc(trials, func(t schemas.Trial) bool { return isSkipped(t) && answered[t.Version] && !t.Confirmation })
 	slices.SortStableFunc(trials, func(x, y schemas.Trial) int { return pep440.Compare(x.Version, y.Version) })
 	return slices.CompactFunc(trials, func(x, y schemas.Trial) bool { return x.Version == y.Version && x.Verdict == y.Verdict })
+}
+
+func isSkipped(t schemas.Trial) bool {
+	return t.Verdict == schemas.Different || t.Verdict == schemas.Inconclusive
 }
 
 // remark says what a release is to the bisection, if anything.
 func remark(b *schemas.Bisection, t schemas.Trial) string {
 	var text string
 	switch {
-	case t.Verdict == schemas.Different || t.Verdict == schemas.Inconclusive:
+	case isSkipped(t):
 		text = "skipped: " + shorten(t.Reason, 160)
 	case t.Version == b.FirstFixed:
 		text = "first fixed"

@@ -5,11 +5,13 @@ package builder
 import (
 	"cmp"
 	"context"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
 	"github.com/reprobox/reprobox/internal/ecosystem/pep508"
+	"github.com/reprobox/reprobox/internal/ecosystem/pysource"
 	"github.com/reprobox/reprobox/internal/ecosystem/site"
 	"github.com/reprobox/reprobox/internal/machine/pyenv"
 	"github.com/reprobox/reprobox/internal/trial"
@@ -64,12 +66,37 @@ func (in *Installation) Close() {
 // missingPackages returns the reporter's packages that have a module which a run could not import,
 // if the run had none of them.
 func missingPackages(code *trial.Code, run *schemas.Replay) []string {
-	module := run.Failure.MissingModule
-	for _, cause := range run.Failure.Causes { // libraries reword the ImportError of an optional dependency
+	for _, module := range missingModules(run.Failure) {
+		if names := providers(code, run, module); names != nil {
+			return names
+		}
+	}
+	return nil
+}
+
+var saysLacking = regexp.MustCompile(`(?i)not (installed|found|available)|\brequires\b`)
+
+// missingModules returns the module that a failure lacks or, where only a sentence tells, each word that may be its name.
+func missingModules(failure *schemas.Failure) []string {
+	module := failure.MissingModule
+	for _, cause := range failure.Causes { // libraries reword the ImportError of an optional dependency
 		if name, ok := strings.CutPrefix(cause.Message, "No module named "); ok {
 			module = cmp.Or(module, strings.Trim(name, "'"))
 		}
 	}
+	// A library may look for its optional dependency without importing it, as transformers does for its frameworks.
+	sentence, _, _ := strings.Cut(strings.TrimSpace(failure.Message), "\n")
+	if module != "" || failure.Type != "ImportError" || !saysLacking.MatchString(sentence) {
+		return []string{module}
+	}
+	var modules []string
+	for _, word := range pysource.Words(sentence) {
+		modules = append(modules, word, frameworks.FromConda(strings.ToLower(word)))
+	}
+	return modules
+}
+
+func providers(code *trial.Code, run *schemas.Replay, module string) []string {
 	installed := func(name string) bool { return run.Packages[name] != "" }
 	var names []string
 	for _, p := range code.Packages {
