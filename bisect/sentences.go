@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/reprobox/reprobox/internal/evidence/freeze"
+	"github.com/reprobox/reprobox/internal/trial/oracle"
 	"github.com/reprobox/reprobox/schemas"
 )
 
@@ -142,8 +143,11 @@ func seedSentence(failing string) string {
 }
 
 func standInSentence(standIns, flags []string) string {
-	return fmt.Sprintf("But %s was synthetic, and may fail where the real data would not. Ask the reporter to capture again with %s.",
-		list(standIns), strings.Join(flags, " "))
+	sentence := fmt.Sprintf("But %s was synthetic, and may fail where the real data would not.", list(standIns))
+	if len(flags) > 0 {
+		sentence += fmt.Sprintf(" Ask the reporter to capture again with %s.", strings.Join(flags, " "))
+	}
+	return strings.TrimSpace(sentence + " " + oracle.SecretAdvice(standIns))
 }
 
 func diagnosisSentences(all []schemas.Diagnosis) (sentences string) {

@@ -1,7 +1,9 @@
 package capture
 
 import (
+	"io/fs"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -33,9 +35,20 @@ func findHosted(code *userCode) *schemas.Hosted {
 	return hosted
 }
 
-// isDriveRoot finds the folders of a Google Drive that code names on the way to its own. They hold all of a person's files.
+// secretNotes warns of what capture cannot mask.
+func secretNotes(code *userCode, hosted *schemas.Hosted) []schemas.Note {
+	if hosted == nil || !code.words["userdata"] && !code.words["get_secret"] {
+		return nil
+	}
+	return []schemas.Note{{Kind: "secrets", Text: "Capture does not know the values of Colab's or Kaggle's secrets. If the code prints one, look for it with `reprobox inspect`."}}
+}
+
+// isDriveRoot finds the folders that code names on the way to its own in a Google Drive, such as /content. They hold all of a person's files.
 func isDriveRoot(folder string) bool {
-	return slices.ContainsFunc(frameworks.DriveRoots, func(name string) bool { return filepath.Base(folder) == name || isDir(filepath.Join(folder, name)) })
+	return slices.ContainsFunc(frameworks.DriveRoots, func(name string) bool {
+		mounted, _ := fs.Glob(os.DirFS(folder), "*/"+name)
+		return filepath.Base(folder) == name || isDir(filepath.Join(folder, name)) || mounted != nil
+	})
 }
 
 // mayHaveKernel reports whether a replay could start a kernel like the one that the cells ran in.

@@ -77,6 +77,7 @@ func (r *request) pack(ctx context.Context, session *journal.Session, found jour
 	d.StandIns, d.LeftOut = slices.Clone(in.standIns), slices.Clone(in.leftOut)
 	d.Notes = append(d.Notes, in.notes...)
 	d.Hosted, d.Conda = findHosted(code), condaPackages(code, dists)
+	d.Notes = append(d.Notes, secretNotes(code, d.Hosted)...)
 	var kernel []string
 	if mayHaveKernel(code, dists) {
 		if d.Kernel = failsInKernel(code, failure); d.Kernel {

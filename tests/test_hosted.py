@@ -57,6 +57,27 @@ def test_a_bundle_replays_and_exports_without_the_platform(box, capture, environ
     assert "google-colab" not in box.run("export", "bug.tgz", "--format", "requirements").stdout
 
 
+def test_a_secrets_placeholder_is_a_stand_in(box, capture):
+    captured = capture("from google.colab import userdata\nraise ValueError(userdata.get('BATCH').split()[-1])")
+    assert "does not know the values" in captured["notes"][0]["text"]
+    result = box.replay("different")
+    assert (result["stand_ins"], "--env BATCH=VALUE" in result["reason"]) == (["the secret BATCH"], True)
+    assert "stand_ins" not in box.replay("reproduced", "--env", "BATCH=end")
+
+
+def test_a_folder_above_the_drive_is_not_described(box, capture, environment, index):
+    content = box.folder.parent / "content"
+    box.write("../content/drive/MyDrive/scores.csv", "score,n\n" + "1.5,2\n" * 30)
+    box.write("../content/drive/MyDrive/taxes/pay.csv", f"{MARKER},sum\n" + "1,2\n" * 30)
+    captured = capture(
+        f"import os\nfrom google.colab import files\nos.chdir('{content}')\n(people,) = files.upload().values()",
+        f"import toy\nif people and len(open('{content}/drive/MyDrive/scores.csv').readlines()) == 31: toy.fit()",
+    )
+    assert captured["check"]["verdict"] == "reproduced"
+    assert MARKER.encode() not in every_byte(box.folder / "bug.tgz")
+    assert box.run_export(environment("toy==3.0.0", index=index)) == "ValueError"
+
+
 @pytest.mark.parametrize(
     ("cell", "said"),
     [

@@ -66,6 +66,7 @@ def test_a_tokenizer_keeps_its_settings_and_none_of_its_words(box, environment):
         tokenizer.save("tuned/tokenizer.json")
         json.dump({{"model_max_length": 77}}, open("tuned/tokenizer_config.json", "w"))
         labels = {{"id2label": {{0: "{MARKER}", 1: "b"}}, "label2id": {{"{MARKER}": 0, "b": 1}}}}
+        labels.update(class_names=["{MARKER}"], label_map={{"{MARKER}": 0}}, train_file="/data/{MARKER}/train.csv")
         json.dump({{"model_type": "bert", "_name_or_path": "/{MARKER}", **labels}}, open("tuned/config.json", "w"))
         """,
     )
@@ -75,6 +76,9 @@ def test_a_tokenizer_keeps_its_settings_and_none_of_its_words(box, environment):
         "raise LookupError(config['model_type'], len(config['label2id']), tok.get_vocab_size(), tok.encode('z<pad>').ids)",
     ]
     reproduces(box, python, cells, ["tuned"])
+    (box.folder / "tuned/tokenizer.json").rename(box.folder / "tokenizer.json")
+    alone = "import tokenizers\nraise LookupError(tokenizers.Tokenizer.from_file('tokenizer.json').get_vocab_size())"
+    reproduces(box, python, [alone], ["tokenizer.json"])
 
 
 CONTAINERS = {

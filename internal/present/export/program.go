@@ -29,7 +29,7 @@ const maxFileBytes = 20 << 20
 type program struct {
 	*bundle.Bundle
 	mover relocate.Mover
-	// root is the relative path from the working folder to the folder that replaces the reporter's /.
+	// root is the folder that replaces the reporter's /. It is relative to the working folder, unless the code leaves that.
 	root  string
 	scene strings.Builder
 	// outlines are the cells'.
@@ -40,9 +40,14 @@ type program struct {
 	helpers []string
 }
 
+var changesFolder = regexp.MustCompile(`\bchdir\b|['"%]cd\b`)
+
 func newProgram(ctx context.Context, b *bundle.Bundle) (*program, error) {
 	p := &program{Bundle: b, mover: relocate.New(b.Description, false)}
 	p.root = path.Clean("./" + strings.Repeat("../", strings.Count(strings.TrimSuffix(b.WorkDir, "/"), "/")))
+	if slices.ContainsFunc(b.Cells, func(cell schemas.Cell) bool { return changesFolder.MatchString(cell.Code) }) {
+		p.root = fmt.Sprintf("/tmp/repro-%.12s", strings.TrimPrefix(b.Digest, "sha256:"))
+	}
 	var total int64
 	for _, file := range b.Files {
 		total += file.Size
@@ -125,7 +130,12 @@ func (p *program) setVariables() {
 }
 
 func (p *program) setFiles(files []bundle.File) error {
-	p.say("work = os.path.join(tempfile.mkdtemp(), %q)\nos.makedirs(work, exist_ok=True)\nos.chdir(work)", p.WorkDir[1:])
+	root := "tempfile.mkdtemp()"
+	if path.IsAbs(p.root) {
+		root = strconv.Quote(p.root)
+		p.say("import shutil\nshutil.rmtree(%s, ignore_errors=True)\nos.makedirs(%[1]s, 0o700)", root)
+	}
+	p.say("work = os.path.join(%s, %q)\nos.makedirs(work, exist_ok=True)\nos.chdir(work)", root, p.WorkDir[1:])
 	var atHome bool
 	for _, file := range files {
 		if file.Kind == schemas.LogFile {

@@ -119,6 +119,9 @@ func compare(code *trial.Code, seen *trial.Observation, got *schemas.Failure, ma
 		j.Reason = "The code ends with " + describe(got) + ", and nothing shows whether that is for the captured reason. --verbose shows its output."
 	default:
 		j.Verdict, j.Reason = schemas.Different, difference(code, got, synthetic)
+		if advice := SecretAdvice(seen.StandIns); advice != "" {
+			j.Reason = strings.TrimSuffix(j.Reason, ".") + ". " + advice
+		}
 	}
 	return j
 }

@@ -58,3 +58,17 @@ func deprivation(spec trial.Spec, code *trial.Code, seen *trial.Observation, got
 	}
 	return ""
 }
+
+// SecretAdvice says how to give values to those of a run's stand-ins that are Colab's or Kaggle's secrets. It returns "" for none.
+func SecretAdvice(standIns []string) string {
+	var flags []string
+	for _, standIn := range standIns {
+		if name, is := strings.CutPrefix(standIn, "the secret "); is {
+			flags = append(flags, "--env "+name+"=VALUE")
+		}
+	}
+	if flags == nil {
+		return ""
+	}
+	return "A secret is a placeholder unless you give " + strings.Join(flags, " ") + "."
+}

@@ -79,6 +79,9 @@ class Files:
         return None
 
     def _json(self, path: str) -> Part:
+        if os.path.basename(path) == "tokenizer.json":
+            with contextlib.suppress(KeyError, TypeError):  # Keras' has that name too, and another layout
+                return dict(_profile_models.tokenizer(path), summary="tokenizer, with a made-up vocabulary")
         if not re.search(r"\.(jsonl|ndjson)(\.gz)?$", path) and os.path.getsize(path) < TEXT_BYTES // 4:
             lines, _, recipe = self._texts.lines(path)
             with contextlib.suppress(ValueError):
@@ -236,7 +239,7 @@ class Files:
                 files += len(group)
                 group_recipe = {"names": called or self.profiler.text(listed), "ending": ending, "bytes": room}
                 recipe["groups"].append(dict(group_recipe, files=scaled(parts, len(group))))
-        return dict(recipe, files=files, summary=f"folder of {files} files")
+        return dict(recipe, files=files, summary=f"folder of {files} file" + "s" * (files != 1))
 
     def _is_input(self, entry: os.DirEntry[str]) -> bool:
         if entry.name.startswith(("models--", "datasets--")):  # a replay fetches these

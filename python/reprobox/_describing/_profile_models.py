@@ -22,6 +22,8 @@ _WEIGHTS = re.compile(
 _PART = re.compile(r"\d+_[A-Z]\w+|unet|vae|scheduler|transformer|feature_extractor|(text_encoder|tokenizer)(_\d)?")
 # Single letters, bytes and tokens such as [CLS] say nothing of a corpus, and a tokenizer needs them.
 _NEUTRAL_TOKEN = re.compile(r"(##|▁|Ġ)?[\0-\u017f▁](</w>)?|<0x..>|\[[A-Z]+\]|</?(s|pad|unk|mask)>|<\|\w+\|>")
+_LABELS = re.compile(r"(?i)label|class_names|classes|categor|(^|_|2)tags?($|_|2)")
+_PATH = re.compile(r"(~|[A-Za-z]:|\.\.?)?[/\\][\w .-]+[/\\]")
 _MADE_UP: dict[str, str] = {}
 
 
@@ -57,9 +59,16 @@ def settings(value: Any) -> Any:
         return [settings(item) for item in value]
     if isinstance(value, float) and not math.isfinite(value):  # JSON has no such number
         return math.copysign(1e308, value)
+    if isinstance(value, str) and _PATH.match(value):
+        return _made_up(value)
     if not isinstance(value, dict):
         return value
     kept = {key: settings(item) for key, item in value.items() if key not in ("_name_or_path", "name_or_path")}
+    kept.update(
+        (key, _labels(item))
+        for key, item in list(kept.items())
+        if _LABELS.search(key) and isinstance(item, (list, dict))
+    )
     if isinstance(kept.get("id2label"), dict):
         kept["id2label"] = {number: f"zq{letters(i)}" for i, number in enumerate(kept["id2label"])}
     if isinstance(kept.get("label2id"), dict):
@@ -72,6 +81,14 @@ def settings(value: Any) -> Any:
     if kept.get("special") is False and "content" in kept:  # a word that was added to a tokenizer
         kept["content"] = _made_up(kept["content"])
     return kept
+
+
+def _labels(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {_labels(key): _labels(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_labels(item) for item in value]
+    return _made_up(value) if isinstance(value, str) and not value.isdigit() else value
 
 
 def _made_up(token: str) -> str:
@@ -100,7 +117,7 @@ def folder(path: str, describe: Callable[[str], Part | None]) -> Iterator[tuple[
         elif _SETTINGS.fullmatch(name) and os.path.getsize(file) <= _MAX_SETTINGS:
             recipe = {"format": "settings", "value": settings(_read_json(file))}
         elif name == "tokenizer.json":
-            recipe = _tokenizer(_read_json(file))
+            recipe = tokenizer(file)
         elif name == "vocab.json":
             recipe = {"format": "vocabulary", "tokens": _tokens(_read_json(file), ())}
         elif name == "vocab.txt":
@@ -120,7 +137,8 @@ def _read_json(path: str) -> Any:
         return json.load(file)
 
 
-def _tokenizer(whole: dict[str, Any]) -> Part:
+def tokenizer(path: str) -> Part:
+    whole = _read_json(path)
     model = whole["model"]
     vocabulary = model.pop("vocab")
     numbers = vocabulary if isinstance(vocabulary, dict) else {token: i for i, (token, _) in enumerate(vocabulary)}

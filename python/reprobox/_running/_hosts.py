@@ -5,10 +5,10 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Callable
 
 
-def hosted_modules(uploads: list[list[str]]) -> dict[str, dict[str, Any]]:
+def hosted_modules(uploads: list[list[str]], made_up: Callable[[str], None] | None) -> dict[str, dict[str, Any]]:
     """Return each module's contents. What only a front end could do does nothing, and a secret is a placeholder."""
     import os
     import pathlib
@@ -21,6 +21,8 @@ def hosted_modules(uploads: list[list[str]]) -> dict[str, dict[str, Any]]:
         return dict.fromkeys(names.split(), nothing)
 
     def secret(name: str) -> str:
+        if made_up is not None and name not in os.environ:
+            made_up(name)
         return os.environ.get(name, "placeholder")
 
     def mount(mountpoint: str, *_args: Any, **_options: Any) -> None:
@@ -57,7 +59,7 @@ def hosted_modules(uploads: list[list[str]]) -> dict[str, dict[str, Any]]:
     }
 
 
-def provide_hosted(names: list[str], uploads: list[list[str]]) -> None:
+def provide_hosted(names: list[str], uploads: list[list[str]], made_up: Callable[[str], None] | None = None) -> None:
     """Put likenesses in place of the platform's modules that the reporter had, even where the real ones are here."""
     import importlib
     import importlib.machinery
@@ -66,7 +68,7 @@ def provide_hosted(names: list[str], uploads: list[list[str]]) -> None:
     import sys
 
     files = [[os.path.abspath(name) for name in group] for group in uploads]
-    for name, contents in {**{name: {} for name in names}, **hosted_modules(files)}.items():
+    for name, contents in {**{name: {} for name in names}, **hosted_modules(files, made_up)}.items():
         parent, _, last = name.rpartition(".")
         if name not in names and parent not in names:
             continue

@@ -109,7 +109,8 @@ def _surround(program: dict[str, Any], interpreter: Interpreter, journal: Journa
     if ipython is None and program["source"]["kind"] in ("kernel", "notebook", "cells"):
         vars(builtins).update(get_ipython=lambda: shell, display=interpreter.display)
     if "hosted" in program:
-        _hosts.provide_hosted(program["hosted"]["modules"], program["hosted"].get("uploads", []))
+        modules, uploads = program["hosted"]["modules"], program["hosted"].get("uploads", [])
+        _hosts.provide_hosted(modules, uploads, lambda name: journal.note("stand-in", f"the secret {name}"))
     return ipython
 
 
