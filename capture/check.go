@@ -63,10 +63,10 @@ func (c checker) check(ctx context.Context) *schemas.Check {
 	case c.dropCoveredFiles(ctx) || c.addKernel(ctx):
 		return &schemas.Check{Verdict: schemas.Reproduced, Reason: "The same statement fails in the same way."}
 	case c.advise(ctx, check, run) || run.Verdict == schemas.Inconclusive:
-	case len(c.contents.Description.Downloads) > 0 && run.Verdict == schemas.Different:
-		check.Reason += " The check does without the code's downloads, which may be why. A maintainer can fetch them, with --allow-download."
 	case c.findSeed(ctx, run):
 		return &schemas.Check{Verdict: schemas.Reproduced, Reason: "The same statement fails in the same way, though not in every run."}
+	case len(c.contents.Description.Downloads) > 0 && run.Verdict == schemas.Different:
+		check.Reason += " The check does without the code's downloads, which may be why. A maintainer can fetch them, with --allow-download."
 	case slices.ContainsFunc(c.contents.Description.Masked, func(masked schemas.Masked) bool { return masked.What == "password" || masked.What == "token" }):
 		check.Reason += " Masking has changed the code, which may be why: `reprobox inspect` shows where."
 	}

@@ -124,6 +124,7 @@ def test_no_other_distribution_overwrites_the_release_that_is_asked_for(box, env
         assert "keras" not in box.replay("reproduced", "--with", "keras-nightly")["packages"]
         reason = box.replay("inconclusive", "--with", "keras==1.0", "--with", "trainer==4.0")["reason"]
         assert "layers-fork 3.0 has the module layers too" in reason
+        box.replay("inconclusive", "--with", "keras==1.0", "--with", "layers-fork==3.0")
 
 
 def test_a_build_label_falls_back_to_the_public_release(box, index, environment):

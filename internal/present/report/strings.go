@@ -1,7 +1,6 @@
 package report
 
 import (
-	"bytes"
 	"slices"
 	"strings"
 
@@ -70,9 +69,6 @@ func columnNames(d schemas.Description) (names []string) {
 		}
 	}
 	for _, standIn := range d.StandIns {
-		if bytes.Contains(standIn.Recipe, []byte(`"class_name"`)) { // a Keras model's names are those of its layers
-			continue
-		}
 		redact.EditJSON(standIn.Recipe, func(key, text string) string {
 			if slices.Contains([]string{"header", "name", "names", "fields", "tables"}, key) {
 				add(text)

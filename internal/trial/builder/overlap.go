@@ -48,8 +48,8 @@ func (p *plan) checkOverwritten(in *Installation) error {
 		}
 		module := mainModule(own)
 		for _, otherName := range slices.Sorted(maps.Keys(dists)) {
-			if other := dists[otherName]; !p.isReplaced(otherName) && !pep440.Same(other.Version, own.Version) && share(own, other, module) {
-				return &pyenv.UnsolvableError{Reason: fmt.Sprintf("%s %s has the module %s too, and would overwrite that of %s %s. Name both with --with.",
+			if other := dists[otherName]; !pep440.Same(other.Version, own.Version) && share(own, other, module) {
+				return &pyenv.UnsolvableError{Reason: fmt.Sprintf("%s %s has the module %s too, and would overwrite that of %s %s. Give both one version, with --with.",
 					other.Name, other.Version, module, name, own.Version)}
 			}
 		}

@@ -114,6 +114,7 @@ func TestEveryVerdictNeedsEvidence(t *testing.T) {
 		{"a list of the keys that there are", named("KeyError", "'The task qa is gone'", `"Unknown task qa, available tasks are ['asr', 'ner']"`), schemas.Reproduced, ""},
 		{"another key, before such a list", named("KeyError", "'qa'", `"Unknown task 'sum', available tasks are ['qa', 'ner']"`), schemas.Different, ""},
 		{"another file", named("OSError", "No such file or directory: '/a/b/x.csv'", "No such file or directory: '/a/b/y.csv'"), schemas.Different, ""},
+		{"another file, with words in its path", named("OSError", "No such file or directory: 'all valid data/x.csv'", "No such file or directory: 'all valid data/y.csv'"), schemas.Different, ""},
 		{"a temporary file", named("OSError", "No such file or directory: '/a/tmpab12cd34'", "No such file or directory: '/a/tmpzz12cd34'"), schemas.Reproduced, ""},
 
 		{"the test fails", []change{test, fails(inTest("test_a.py::test_x"))}, schemas.Reproduced, ""},

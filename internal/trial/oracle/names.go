@@ -2,6 +2,7 @@ package oracle
 
 import (
 	"regexp"
+	"strings"
 
 	"github.com/reprobox/reprobox/schemas"
 )
@@ -15,7 +16,7 @@ var (
 		regexp.MustCompile(`No such file or directory: b?'(?:[^']*[/\\])?([^'/\\]+)'`),
 		regexp.MustCompile(`^KeyError: (?:(-?\d+)$|[^']*'([^'\s]+)')`),
 	}
-	// choices matches the part of a message that lists the names which are there.
+	// choices matches the part of a KeyError's message that lists the keys which are there.
 	choices = regexp.MustCompile(`(?is)[\s,.;:(]+(available|valid|supported|possible|known|choose|(one|any) of|did you mean)\s.*`)
 	// madeUpName matches a name that is another in every run.
 	madeUpName = regexp.MustCompile(`tmp\w{8}|[0-9a-f]{8}|\d{5}|\d\d[-:]\d\d[-:]\d\d`)
@@ -42,7 +43,9 @@ func namesAgree(a, b string) bool {
 }
 
 func missingName(text string) string {
-	text = choices.ReplaceAllString(text, "")
+	if strings.HasPrefix(text, "KeyError: ") {
+		text = choices.ReplaceAllString(text, "")
+	}
 	for _, pattern := range missingPatterns {
 		parts := pattern.FindStringSubmatch(text)
 		for i := 1; i < len(parts); i++ {
