@@ -185,9 +185,12 @@ func (w *walk) finish(ctx context.Context, e *examiner) (*bracket, error) {
 // package has a series every fortnight, the strides fall short of it.
 func (w *walk) tryRecentMajor(ctx context.Context, e *examiner) (*bracket, error) {
 	const recentYears = 2
+	if w.spent || w.NewestFirst {
+		return nil, nil
+	}
 	recent := w.Points[w.End()].Released.AddDate(-recentYears, 0, 0)
 	for _, at := range slices.Backward(w.seriesEnds(w.floor, w.nearestBad(axis.None))) {
-		if point := w.Points[at]; w.endsMajor(at) && !w.spent && !w.NewestFirst && point.Python == "" && point.Released.After(recent) {
+		if point := w.Points[at]; w.endsMajor(at) && point.Python == "" && point.Released.After(recent) {
 			return w.probe(ctx, e, at)
 		}
 	}

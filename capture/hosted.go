@@ -45,10 +45,17 @@ func secretNotes(code *userCode, hosted *schemas.Hosted) []schemas.Note {
 
 // isDriveRoot finds the folders that code names on the way to its own in a Google Drive, such as /content. They hold all of a person's files.
 func isDriveRoot(folder string) bool {
-	return slices.ContainsFunc(frameworks.DriveRoots, func(name string) bool {
-		mounted, _ := fs.Glob(os.DirFS(folder), "*/"+name)
-		return filepath.Base(folder) == name || isDir(filepath.Join(folder, name)) || mounted != nil
+	if slices.Contains(frameworks.DriveRoots, filepath.Base(folder)) || isDriveMount(folder) {
+		return true
+	}
+	entries, _ := os.ReadDir(folder)
+	return slices.ContainsFunc(entries, func(entry fs.DirEntry) bool {
+		return !entry.Type().IsRegular() && isDriveMount(filepath.Join(folder, entry.Name()))
 	})
+}
+
+func isDriveMount(folder string) bool {
+	return slices.ContainsFunc(frameworks.DriveRoots, func(name string) bool { return isDir(filepath.Join(folder, name)) })
 }
 
 // mayHaveKernel reports whether a replay could start a kernel like the one that the cells ran in.

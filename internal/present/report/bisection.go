@@ -35,22 +35,22 @@ func releases(b *schemas.Bisection) []schemas.Trial {
 	// A release that gave no answer on one Python may have given one on another.
 	answered := map[string]bool{}
 	for _, t := range trials {
-		answered[t.Version] = answered[t.Version] || !isSkipped(t)
+		answered[t.Version] = answered[t.Version] || !isNoAnswer(t.Verdict)
 	}
-	trials = slices.DeleteFunc(trials, func(t schemas.Trial) bool { return isSkipped(t) && answered[t.Version] && !t.Confirmation })
+	trials = slices.DeleteFunc(trials, func(t schemas.Trial) bool { return isNoAnswer(t.Verdict) && answered[t.Version] && !t.Confirmation })
 	slices.SortStableFunc(trials, func(x, y schemas.Trial) int { return pep440.Compare(x.Version, y.Version) })
 	return slices.CompactFunc(trials, func(x, y schemas.Trial) bool { return x.Version == y.Version && x.Verdict == y.Verdict })
 }
 
-func isSkipped(t schemas.Trial) bool {
-	return t.Verdict == schemas.Different || t.Verdict == schemas.Inconclusive
+func isNoAnswer(verdict schemas.Verdict) bool {
+	return verdict == schemas.Different || verdict == schemas.Inconclusive
 }
 
 // remark says what a release is to the bisection, if anything.
 func remark(b *schemas.Bisection, t schemas.Trial) string {
 	var text string
 	switch {
-	case isSkipped(t):
+	case isNoAnswer(t.Verdict):
 		text = "skipped: " + shorten(t.Reason, 160)
 	case t.Version == b.FirstFixed:
 		text = "first fixed"

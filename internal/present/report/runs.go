@@ -19,7 +19,7 @@ func Replay(r *schemas.Replay, packages []schemas.Package) Page {
 	if r.Runs != nil {
 		p.add("Runs", table(runGrid(r.Runs, packages).Table)...)
 		for i, run := range r.Runs {
-			if run.Verdict == schemas.Different || run.Verdict == schemas.Inconclusive {
+			if isNoAnswer(run.Verdict) {
 				p.add(fmt.Sprint("Run ", i+1), run.Reason)
 			}
 		}

@@ -29,7 +29,7 @@ func (e executor) openBroker(ctx context.Context, space *workspace, in *builder.
 		return nil, nil
 	}
 	// The run may change its files, so they are read before it starts.
-	spelled := spelling{code: e.code, in: in, text: strings.Join(space.sources(), "\n")}
+	spelled := &spelling{code: e.code, in: in, text: strings.Join(space.sources(), "\n")}
 	request := broker.Request{
 		Hub: e.code.Hub, Downloads: e.code.Downloads, Hosts: limits.AllowDownload, Limit: limits.MaxDownload, Say: e.progress.Say,
 		Spells: spelled.inCode, Names: spelled.names,

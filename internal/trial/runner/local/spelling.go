@@ -6,6 +6,7 @@ import (
 	"os"
 	"path"
 	"strings"
+	"sync"
 
 	"github.com/reprobox/reprobox/internal/trial"
 	"github.com/reprobox/reprobox/internal/trial/builder"
@@ -19,19 +20,25 @@ type spelling struct {
 	in   *builder.Installation
 	// text is that of the cells and the bundle's files.
 	text string
+	// searched maps a repository to a function with inLibrary's answer. A run asks for one many times.
+	searched sync.Map
 }
 
-func (s spelling) inCode(word string) bool { return strings.Contains(s.text, word) }
+func (s *spelling) inCode(word string) bool { return strings.Contains(s.text, word) }
 
 // names reports whether the code, or a library that it imports, spells a repository.
-func (s spelling) names(repository string) bool {
+func (s *spelling) names(repository string) bool {
 	// sentence-transformers and timm put their own names before a model's.
 	owner, short, _ := strings.Cut(repository, "/")
-	return s.inCode(repository) || s.in.Packages[owner].Version != "" && s.inCode(short) || s.inLibrary(repository)
+	if s.inCode(repository) || s.in.Packages[owner].Version != "" && s.inCode(short) {
+		return true
+	}
+	search, _ := s.searched.LoadOrStore(repository, sync.OnceValue(func() bool { return s.inLibrary(repository) }))
+	return search.(func() bool)()
 }
 
 // inLibrary looks for a string literal, such as the name of a pipeline's default model.
-func (s spelling) inLibrary(text string) bool {
+func (s *spelling) inLibrary(text string) bool {
 	for _, p := range s.code.Packages {
 		if p.Use != schemas.Imported {
 			continue
