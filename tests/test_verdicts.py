@@ -200,7 +200,8 @@ def test_the_cache_is_deleted_during_a_run(box, index, environment, own_cache):
     )
     with box.start("replay", "--verbose", "--env", "WAIT=1", "bug.tgz") as replay:
         assert "| started\n" in iter(replay.stderr.readline, "")
-        shutil.rmtree(own_cache)
+        # The replay makes the folder again as soon as its run ends, which may be before the last file has gone.
+        shutil.rmtree(own_cache.rename(own_cache.with_name("bin")))
         assert (replay.wait(), "deleted" in replay.stderr.read()) == (2, True)
     box.replay("reproduced")
 
