@@ -14,6 +14,7 @@ import (
 
 	"github.com/reprobox/reprobox/bundle"
 	"github.com/reprobox/reprobox/internal/base/dirs"
+	"github.com/reprobox/reprobox/internal/ecosystem/cuda"
 	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
 	"github.com/reprobox/reprobox/internal/ecosystem/pep508"
 	"github.com/reprobox/reprobox/internal/ecosystem/pyindex"
@@ -26,7 +27,8 @@ import (
 
 // Options are the flags of `reprobox bisect`. All may be left out.
 type Options struct {
-	// Package is a distribution's name, the name that the code imports it by, or python.
+	// Package is a distribution's name, the name that the code imports it by, python, cudnn or cuda.
+	// It may have extras, as in jax[cuda12], which each release then gets.
 	Package string
 	// Good and Bad are versions or series, such as 2.11. Bad is the captured version by default.
 	// A Good above Bad looks for the fix, and so does FindFix.
@@ -36,6 +38,8 @@ type Options struct {
 	Pre bool
 	// Versions holds the versions or the wheels' files to try, in place of the index's list.
 	Versions []string
+	// Images holds the references of container images, the oldest first, of which the last is taken to fail.
+	Images []string
 	// GoodEnv is an environment in which the code worked.
 	GoodEnv *schemas.LastGood
 	// Jobs is how many trials may run at once. By default that is one, three on Slurm, and up to four short ones.
@@ -85,12 +89,13 @@ type world interface {
 
 // run is Run in any world. The record may be nil.
 func run(ctx context.Context, b *schemas.Inspection, options Options, w world, record *lab.Record) (*schemas.Bisection, error) {
-	code, base := trial.CodeOf(b), options.Replay.Spec()
+	code, base := trial.CodeOf(b), options.spec()
 	base.Controlled = true
 	machine, err := w.Machine(ctx, base)
 	if err != nil {
 		return nil, err
 	}
+	base.Environment.CUDA = cmp.Or(base.Environment.CUDA, usualCUDA(options, machine))
 	room := machine.Room
 	if options.Replay.Output != nil { // only the run that is waited for shows its output
 		room = 1
@@ -123,6 +128,23 @@ func confirmationsFor(code *trial.Code) int {
 	return usualConfirmations
 }
 
+// name returns Package without its extras.
+func (o Options) name() string {
+	if parsed, ok := pep508.Parse(o.Package); ok && parsed.Extras != nil && parsed.Specifier == "" {
+		return parsed.Name
+	}
+	return o.Package
+}
+
+// spec returns what the flags ask of every trial.
+func (o Options) spec() trial.Spec {
+	spec := o.Replay.Spec()
+	if o.name() != o.Package {
+		spec.Environment.Extras = []string{o.Package}
+	}
+	return spec
+}
+
 func (o Options) bounded() bool { return o.Good != "" || o.Bad != "" || o.Versions != nil || o.FindFix }
 
 func (o Options) validate() error {
@@ -133,6 +155,8 @@ func (o Options) validate() error {
 		return errors.New("--budget cannot be negative")
 	case pep508.Normalize(o.Package) == frameworks.Python && o.Replay.Python != "":
 		return errors.New("--package python moves Python, and --python holds it; use one or the other")
+	case cuda.IsLibrary(pep508.Normalize(o.Package)) && o.Replay.CUDA == trial.Host:
+		return errors.New("--package moves that library, and --cuda host takes this machine's; use one or the other")
 	case o.GoodEnv != nil && (o.bounded() || o.Package != ""):
 		return errors.New("--good-env picks the package and its bounds itself; give it alone")
 	}
@@ -145,5 +169,5 @@ func (o Options) search(digest string) lab.Search {
 	if o.GoodEnv != nil {
 		question = append(question, o.GoodEnv.Packages)
 	}
-	return lab.Search{Digest: digest, Base: o.Replay.Spec(), Wheels: o.Versions, Question: question}
+	return lab.Search{Digest: digest, Base: o.spec(), Wheels: o.Versions, Question: question}
 }

@@ -68,7 +68,7 @@ func wholeAxis(a axis.Axis, first *answer) bracket {
 // chosenPackage is --package, or else what the wheels of --versions or the first suspect are called.
 func (inv *investigation) chosenPackage() (string, error) {
 	if inv.options.Package != "" {
-		return inv.options.Package, nil
+		return inv.options.name(), nil
 	}
 	for _, text := range inv.options.Versions {
 		if name, _, isFile := pyindex.SplitFileName(filepath.Base(text)); isFile {

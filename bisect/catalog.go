@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/reprobox/reprobox/internal/ecosystem/cuda"
 	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
 	"github.com/reprobox/reprobox/internal/ecosystem/pep440"
 	"github.com/reprobox/reprobox/internal/ecosystem/pep508"
@@ -29,13 +30,18 @@ type catalog struct {
 	// python is the minor version that trials run on, unless their spec names another.
 	python string
 	listed map[string][]pyindex.Release
+	// stack says which wheels cuda and cudnn are, and which of their releases is the bad end.
+	stack cuda.Stack
 	// nearPythons holds the answers of otherPythons.
 	nearPythons map[string][]string
 }
 
 func newCatalog(w world, code *trial.Code, options Options, machine trial.Machine) *catalog {
 	python := cmp.Or(machine.Python, options.Replay.Python, code.Fingerprint.Python.Version)
-	return &catalog{world: w, code: code, options: options, machine: machine, python: pyenv.Minor(python), listed: map[string][]pyindex.Release{}, nearPythons: map[string][]string{}}
+	return &catalog{
+		world: w, code: code, options: options, machine: machine, python: pyenv.Minor(python), stack: stackAtCapture(code),
+		listed: map[string][]pyindex.Release{}, nearPythons: map[string][]string{},
+	}
 }
 
 // history is a package's releases, oldest first.
@@ -104,6 +110,10 @@ func (c *catalog) identify(ctx context.Context, typed string) (name, captured st
 	if name = pep508.Normalize(typed); name == frameworks.Python {
 		return name, c.python, nil, nil
 	}
+	if cuda.IsLibrary(name) {
+		captured, err = c.libraryVersion(ctx, name)
+		return name, captured, nil, err
+	}
 	if p := findPackage(c.code, typed); p != nil {
 		if p.Name != name {
 			remarks = append(remarks, importName{typed: typed, name: p.Name})
@@ -143,6 +153,9 @@ func (c *catalog) list(ctx context.Context, name string) ([]pyindex.Release, err
 
 // fetch keeps only the machine's wheels. Another platform may have had a Python's wheels sooner.
 func (c *catalog) fetch(ctx context.Context, name string) ([]pyindex.Release, error) {
+	if cuda.IsLibrary(name) {
+		return c.fetchLibrary(ctx, name)
+	}
 	if files, fromConda := c.machine.Channel[name]; fromConda {
 		return pyindex.Group(name, files), nil
 	}

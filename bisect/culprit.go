@@ -22,22 +22,7 @@ func (inv *investigation) settle(ctx context.Context, releases *axis.Releases, w
 	}
 	found := &located{boundary: *at}
 	if found.passing != nil {
-		if found.culprits, err = inv.findCulprits(ctx, found.boundary); err != nil {
-			return nil, err
-		}
-	}
-	if len(found.culprits) == 1 && found.culprits[0] != releases.Name {
-		own, err := inv.bisectAlone(ctx, found.boundary, found.culprits[0])
-		if err != nil {
-			return nil, err
-		}
-		if own != nil {
-			inv.remark(culpritBisected{from: found.boundary, culprit: own.releases.Name})
-			found.boundary = *own
-		}
-	}
-	if found.culprits != nil && !slices.Contains(found.culprits, found.releases.Name) {
-		if forced, err := inv.movesThem(ctx, *found); err != nil || !forced {
+		if stands, err := inv.blame(ctx, found); err != nil || !stands {
 			return nil, err
 		}
 	}
@@ -46,6 +31,38 @@ func (inv *investigation) settle(ctx context.Context, releases *axis.Releases, w
 		found.rewordedUntil, err = inv.findCapturedWords(ctx, found.boundary)
 	}
 	return found, err
+}
+
+// blame gives a boundary its culprits, and moves it to a culprit's own releases where it can. It reports whether the boundary stands.
+func (inv *investigation) blame(ctx context.Context, found *located) (stands bool, err error) {
+	if found.libraries, err = inv.crossLibraries(ctx, found.boundary); err != nil {
+		return false, err
+	}
+	if at := slices.IndexFunc(found.libraries, func(test libraryTest) bool { return test.blamed }); at >= 0 {
+		return true, inv.blameLibrary(ctx, found, found.libraries[at])
+	}
+	if found.culprits, err = inv.findCulprits(ctx, found.boundary); err != nil {
+		return false, err
+	}
+	untested := slices.ContainsFunc(found.libraries, func(test libraryTest) bool { return test.mixture == nil })
+	if untested && slices.Equal(found.culprits, []string{found.releases.Name}) {
+		found.culprits = nil
+	}
+	if len(found.culprits) == 1 && found.culprits[0] != found.releases.Name {
+		culprit := found.culprits[0]
+		own, err := inv.bisectBetween(ctx, culprit, found.passing.run.Packages[culprit], found.failing.run.Packages[culprit], found.holding())
+		if err != nil {
+			return false, err
+		}
+		if own != nil {
+			inv.remark(culpritBisected{from: found.boundary, culprit: own.releases.Name})
+			found.boundary = *own
+		}
+	}
+	if found.culprits != nil && !slices.Contains(found.culprits, found.releases.Name) {
+		return inv.movesThem(ctx, *found)
+	}
+	return true, nil
 }
 
 // movesThem reports whether a boundary's releases require their culprits to move. If only their dates did that, the boundary is not theirs.
@@ -85,10 +102,10 @@ type crossTest struct {
 
 func (inv *investigation) crossTestAt(at boundary) *crossTest {
 	t := &crossTest{investigation: inv, at: at}
-	pointed := pointedAt(inv.code)
+	pointed, crossedApart := pointedAt(inv.code), append(inv.movedLibraries(at), at.releases.Name)
 	for _, change := range freeze.Changes("", at.passing.run.Packages, at.failing.run.Packages) {
 		leftOut := change.From == "" && slices.Contains(inv.code.Loaded(), change.Name)
-		if change.Name != at.releases.Name && change.To != "" && (change.From != "" || leftOut) {
+		if change.Name != at.releases.Name && !slices.Contains(crossedApart, libraryOf(change.Name)) && change.To != "" && (change.From != "" || leftOut) {
 			t.moved = append(t.moved, change.Name)
 			if slices.Contains(pointed, change.Name) {
 				t.likely = append(t.likely, change.Name)
@@ -180,8 +197,8 @@ func (t *crossTest) mixture(names []string) question {
 	return q
 }
 
-// bisectAlone bisects a culprit beside the failing release. It returns nil if that release's requirements do not let it move.
-func (inv *investigation) bisectAlone(ctx context.Context, at boundary, culprit string) (*boundary, error) {
+// bisectBetween bisects a culprit in a spec that holds the release which it moved with. It returns nil if that release does not let it move.
+func (inv *investigation) bisectBetween(ctx context.Context, culprit, passing, failing string, base trial.Spec) (*boundary, error) {
 	if inv.options.Versions != nil {
 		return nil, nil
 	}
@@ -189,14 +206,14 @@ func (inv *investigation) bisectAlone(ctx context.Context, at boundary, culprit 
 	if err != nil {
 		return nil, err
 	}
-	position := func(side *answer) int {
-		return slices.IndexFunc(all, func(r axis.Release) bool { return pep440.Same(r.Label, pep440.Public(side.run.Packages[culprit])) })
+	position := func(version string) int {
+		return slices.IndexFunc(all, func(r axis.Release) bool { return pep440.Same(r.Label, pep440.Public(version)) })
 	}
-	good, bad := position(at.passing), position(at.failing)
-	if good < 0 || bad < 0 || at.passing.version(culprit) == "" {
+	good, bad := position(passing), position(failing)
+	if good < 0 || bad < 0 {
 		return nil, nil
 	}
-	releases := inv.layOut(history{name: culprit, releases: all, badEnd: bad}, good, at.holding())
+	releases := inv.layOut(history{name: culprit, releases: all, badEnd: bad}, good, base)
 	if buildable, err := inv.examiner.lab.Buildable(ctx, releases.Points[0].Spec); err != nil || !buildable {
 		return nil, err
 	}

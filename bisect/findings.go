@@ -37,6 +37,8 @@ type located struct {
 	boundary
 	// culprits are the packages whose change across the boundary matters. It is nil if trials could not tell.
 	culprits []string
+	// libraries are the cross-tests of CUDA and cuDNN, at the boundary that the search first came to.
+	libraries []libraryTest
 	// rewordedUntil is the release from which the message has the captured words, if at the boundary it has others.
 	rewordedUntil string
 	// fix is where the failure ends, for a reporter whose Python cannot go back to before its start.
@@ -179,6 +181,8 @@ type (
 	otherSeed struct{ seed string }
 	// fixInstead means that a newer release passed, where no older one did or where the wheels led to it first.
 	fixInstead struct{ triedOlder bool }
+	// reportersStack means that the failure showed with the reporter's CUDA, and not with the release's own.
+	reportersStack struct{ built, captured *answer }
 	// tookTurns means that trials could not run side by side, since they would have shared a GPU.
 	tookTurns struct{}
 	// culpritBisected means that the search went on from this boundary to a package that moves with it.
@@ -212,6 +216,7 @@ func (rivalsUnchecked) isRemark() {}
 func (otherPython) isRemark()     {}
 func (otherSeed) isRemark()       {}
 func (fixInstead) isRemark()      {}
+func (reportersStack) isRemark()  {}
 func (tookTurns) isRemark()       {}
 func (culpritBisected) isRemark() {}
 func (crossTestFailed) isRemark() {}

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/reprobox/reprobox/internal/ecosystem/cuda"
 	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
 	"github.com/reprobox/reprobox/internal/ecosystem/pep440"
 	"github.com/reprobox/reprobox/internal/ecosystem/pyindex"
@@ -42,7 +43,7 @@ type reader struct {
 // guessFor returns hunches about some packages. It gives up on the rest once it has found where a missing name was.
 func (inv *investigation) guessFor(ctx context.Context, failure *schemas.Failure, histories ...history) map[string]*hunch {
 	hunches := map[string]*hunch{}
-	if inv.options.Versions != nil {
+	if inv.options.Versions != nil || len(histories) == 1 && cuda.IsLibrary(histories[0].name) {
 		return hunches
 	}
 	ctx, cancel := context.WithTimeout(ctx, readingTime)

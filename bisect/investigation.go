@@ -120,6 +120,10 @@ func (inv *investigation) searchSteadily(ctx context.Context) (conclusion, error
 }
 
 func (inv *investigation) search(ctx context.Context) (conclusion, error) {
+	return inv.searchEitherStack(ctx)
+}
+
+func (inv *investigation) searchPackages(ctx context.Context) (conclusion, error) {
 	switch {
 	case inv.options.GoodEnv != nil:
 		return inv.fromGoodEnv(ctx)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/reprobox/reprobox/internal/ecosystem/cuda"
 	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
 	"github.com/reprobox/reprobox/internal/ecosystem/pep440"
 	"github.com/reprobox/reprobox/internal/trial"
@@ -37,7 +38,7 @@ func (inv *investigation) layOut(h history, from int, base trial.Spec) *axis.Rel
 	}
 	releases := axis.OfReleases(h.name, list, base, inBase)
 	releases.NewestFirst = newestFirst
-	if h.name != frameworks.Python && !byHand {
+	if h.name != frameworks.Python && !cuda.IsLibrary(h.name) && !byHand {
 		inv.choosePythons(releases)
 	}
 	return releases

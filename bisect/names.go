@@ -45,6 +45,8 @@ func changeWords(q question) string {
 		return "as captured"
 	case onCPU:
 		return "on the CPU"
+	case reportersCUDA:
+		return "with the reporter's CUDA"
 	case variableUnset:
 		return "with " + q.changes[0].Name + " unset"
 	case variableSet:

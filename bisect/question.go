@@ -3,6 +3,7 @@ package bisect
 import (
 	"strings"
 
+	"github.com/reprobox/reprobox/internal/ecosystem/cuda"
 	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
 	"github.com/reprobox/reprobox/internal/ecosystem/pep440"
 	"github.com/reprobox/reprobox/internal/machine/pyenv"
@@ -33,6 +34,8 @@ const (
 	onAxis role = iota
 	asCaptured
 	onCPU
+	// reportersCUDA is the bad end with the libraries that the reporter had loaded.
+	reportersCUDA
 	variableUnset
 	variableSet
 	// crossed is a failing point with some packages as they are at a passing one.
@@ -99,6 +102,9 @@ func (a *answer) python() string {
 func (a *answer) version(name string) string {
 	if name == frameworks.Python {
 		return a.python()
+	}
+	if cuda.IsLibrary(name) {
+		return a.stack().Of(name)
 	}
 	for _, each := range frameworks.Released(name) {
 		if version := a.run.Packages[each]; version != "" {

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/reprobox/reprobox/internal/ecosystem/cuda"
 	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
 	"github.com/reprobox/reprobox/internal/ecosystem/pep508"
 	"github.com/reprobox/reprobox/internal/evidence/freeze"
@@ -267,8 +268,14 @@ func packagesAndLibraries(run *schemas.Replay) map[string]string {
 
 // repeatFlags go straight to a boundary, beside the flags that the user gave.
 func (w wording) repeatFlags(b boundary) []string {
-	flags := []string{"--package", b.releases.Name, "--good", inFull(b.passing.Label), "--bad", inFull(b.failing.Label)}
-	env := b.releases.Base.Environment
+	name, env := b.releases.Name, b.releases.Base.Environment
+	if name == w.options.name() {
+		name = w.options.Package
+	}
+	flags := []string{"--package", name, "--good", inFull(b.passing.Label), "--bad", inFull(b.failing.Label)}
+	if cuda.IsLibrary(name) && env.CUDA != w.options.Replay.CUDA {
+		flags = append(flags, "--cuda", env.CUDA)
+	}
 	for _, requirement := range env.With[len(w.options.Replay.With):] {
 		flags = append(flags, "--with", requirement)
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/reprobox/reprobox/internal/ecosystem/cuda"
 	"github.com/reprobox/reprobox/internal/evidence/freeze"
 	"github.com/reprobox/reprobox/internal/trial/oracle"
 	"github.com/reprobox/reprobox/schemas"
@@ -37,7 +38,7 @@ func boundarySentence(b boundary) string {
 func locatedSentence(found located) string {
 	sentence := boundarySentence(found.boundary)
 	itself := len(found.culprits) == 1 && found.culprits[0] == found.releases.Name
-	if len(found.culprits) > 0 && !itself {
+	if len(found.culprits) > 0 && !itself && !cuda.IsLibrary(found.culprits[0]) {
 		var versions []string
 		for _, name := range found.culprits {
 			versions = append(versions, nameAndVersion(name, found.passing.run.Packages[name]))
@@ -45,10 +46,31 @@ func locatedSentence(found located) string {
 		sentence += fmt.Sprintf(" The culprit is %s, which moves with it: %s passes with %s.",
 			strings.Join(found.culprits, " and "), title(found.failing.question), list(versions))
 	}
+	for _, test := range found.libraries {
+		sentence += " " + librarySentence(test)
+	}
 	if found.fix != nil {
 		sentence += " " + boundarySentence(*found.fix)
 	}
 	return sentence
+}
+
+func librarySentence(test libraryTest) string {
+	name := map[string]string{cuda.Toolkit: "CUDA", cuda.CuDNN: "cuDNN"}[test.name]
+	if test.mixture == nil {
+		return fmt.Sprintf("%s moves there too, from %s to %s, and neither release runs with the other's, so either may be to blame.", name, test.from, test.to)
+	}
+	shown := fmt.Sprintf("%s %s fails with %s %s", test.mixture.name, test.mixture.Label, name, test.mixture.changes[0].To)
+	if test.mixture.good() {
+		shown = fmt.Sprintf("%s %s passes with %s %s", test.mixture.name, test.mixture.Label, name, test.mixture.changes[0].To)
+	}
+	if test.takesBoth {
+		return fmt.Sprintf("It takes both this %s and this %s, since %s, and so does the other side's release with either.", test.mixture.name, name, shown)
+	}
+	if test.blamed {
+		return fmt.Sprintf("%s is to blame, and not %s: %s.", name, test.mixture.name, shown)
+	}
+	return fmt.Sprintf("%s moves there too, from %s to %s, and is not to blame: %s.", name, test.from, test.to, shown)
 }
 
 func rewordingNote(found located) string {
@@ -291,6 +313,9 @@ func remarkSentence(said remark) string {
 			return "The reporter's release is too old to have what the code asks for, so the search went to newer ones."
 		}
 		return "No older release passed, so this is where the failure was fixed."
+	case reportersStack:
+		return fmt.Sprintf("The failure shows with the reporter's %s, and not with the %s that the release was built against.",
+			cmp.Or(r.captured.stack().String(), "CUDA"), cmp.Or(r.built.stack().String(), "one"))
 	case tookTurns:
 		return "The trials ran one at a time, since they would have shared a GPU."
 	case culpritBisected:

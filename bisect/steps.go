@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/reprobox/reprobox/internal/ecosystem/cuda"
 	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
 	"github.com/reprobox/reprobox/internal/ecosystem/pep440"
 	"github.com/reprobox/reprobox/internal/trial/axis"
@@ -74,6 +75,8 @@ func (e *exploration) pursue(ctx context.Context, c course, moves ...move) (conc
 		}
 	}
 	switch {
+	case cuda.IsLibrary(found.releases.Name):
+		return *found, nil
 	case c.newer && !e.options.FindFix:
 		return e.fixOrCaller(ctx, *found)
 	case !c.newer && !e.chosen:
@@ -199,6 +202,9 @@ func (e *exploration) changeCircumstances(ctx context.Context) (conclusion, erro
 		if found, err := e.pursue(ctx, course{name: name}, nearby); found != nil || err != nil {
 			return found, err
 		}
+	}
+	if found, err := e.walkLibraries(ctx); found != nil || err != nil {
+		return found, err
 	}
 	if !e.chosen {
 		if found, err := e.searchDates(ctx, (*walk).stayOnPython); found != nil || err != nil {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/reprobox/reprobox/bundle"
+	"github.com/reprobox/reprobox/internal/ecosystem/cuda"
 	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
 	"github.com/reprobox/reprobox/internal/ecosystem/pep440"
 	"github.com/reprobox/reprobox/internal/ecosystem/pep508"
@@ -184,6 +185,9 @@ func seriesBefore(version string) string {
 // findPackage takes a distribution's name or, as people also type it, an import name.
 func findPackage(code *trial.Code, typed string) *schemas.Package {
 	name := pep508.Normalize(typed)
+	if cuda.IsLibrary(name) { // some packages have modules of these names
+		return nil
+	}
 	tests := []func(schemas.Package) bool{
 		func(p schemas.Package) bool { return p.Use != "" && p.Name == name },
 		func(p schemas.Package) bool { return p.Use != "" && slices.Contains(p.Modules, typed) },

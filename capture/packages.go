@@ -28,7 +28,7 @@ func freeze(code *userCode, cell int, dists map[string]*site.Dist, replayModules
 		packages[name] = p
 	}
 
-	graph := site.Graph{Dists: dists, Environment: pep508.EnvironmentOf(code.session.Python, runtime.GOOS)}
+	graph := site.Graph{Dists: dists, Environment: pep508.EnvironmentOf(code.session.Python, runtime.GOOS), Extras: acceleratorExtras(dists)}
 	needed := markRoots(packages, graph, code, replayModules, kernel)
 
 	list := []schemas.Package{}
@@ -62,6 +62,7 @@ func markRoots(packages map[string]*schemas.Package, graph site.Graph, code *use
 			loaded = append(loaded, name)
 		}
 	}
+	loaded = append(loaded, unseenAccelerators(graph, graph.Closure(slices.Concat(roots, loaded)...), code)...)
 	// Widest first, so that a package which another of them requires is left to follow that one.
 	width := map[string]int{}
 	for _, name := range loaded {

@@ -36,6 +36,11 @@ type Options struct {
 	AllowBuild bool
 	// Installer is "uv" or "conda". By default it is conda for a conda environment, if micromamba can make that.
 	Installer string
+	// CUDA is "captured" for the CUDA and cuDNN that the reporter had loaded, "built" for those that each
+	// release was built against, or "host" for this machine's. On a GPU the default is the first.
+	CUDA string
+	// Image is the reference of a container image to run in, or "captured" for the reporter's.
+	Image string
 
 	// On is "local" or "", ssh://[USER@]HOST[:PORT] or slurm://[PARTITION][?FLAG=VALUE&…].
 	On string
@@ -69,6 +74,7 @@ func (o Options) Spec() trial.Spec {
 	return trial.Spec{
 		Environment: trial.Environment{
 			Python: o.Python, AsInstalled: o.Here, KeepBundled: o.checking, With: o.With, Pins: o.Pins, AllowBuild: o.AllowBuild, Installer: o.Installer,
+			CUDA: o.CUDA, Image: o.Image,
 		},
 		Variables: trial.Variables{Set: o.Env, Unset: o.Unset},
 		Limits: trial.Limits{

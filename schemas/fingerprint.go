@@ -94,11 +94,15 @@ type Framework struct {
 	Details map[string]string `json:"details,omitempty"`
 }
 
-// Image is a hosted notebook's machine image.
+// Image is the container image that a process ran in.
 type Image struct {
-	Service string `json:"service" jsonschema:"enum=colab,enum=kaggle"`
+	// Service is container for one that is known only by its Ref.
+	Service string `json:"service" jsonschema:"enum=colab,enum=kaggle,enum=nvidia,enum=container"`
 	Version string `json:"version,omitempty"`
 	Built   string `json:"built,omitempty"`
+	// Ref is its address in a registry. Digest is what that led to, for an image that reprobox has pulled.
+	Ref    string `json:"ref,omitempty"`
+	Digest string `json:"digest,omitempty" mask:"safe"`
 }
 
 // Probe says how one look at the machine went.

@@ -29,7 +29,7 @@ Exits 0 if it finds the release, and 1 for any other outcome.
   reprobox bisect bug.reprobox.tar.gz --find-fix
   reprobox bisect bug.reprobox.tar.gz --good-env last`,
 		Flags: slices.Concat([]cli.Flag{
-			&cli.StringFlag{Name: "package", Usage: "bisect the package `NAME`, or python"},
+			&cli.StringFlag{Name: "package", Usage: "bisect the package `NAME`, or python, cudnn or cuda"},
 			&cli.StringFlag{Name: "good", Usage: "a `VERSION` on which the code works; above --bad, it finds the fix"},
 			&cli.StringFlag{Name: "bad", Usage: "a `VERSION` on which it fails (default: the captured one)"},
 			switchFlag("find-fix", "find the first newer release that passes"),

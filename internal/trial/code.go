@@ -4,7 +4,11 @@ import (
 	"cmp"
 	"net/url"
 	"slices"
+	"strings"
 
+	"github.com/reprobox/reprobox/internal/ecosystem/cuda"
+	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
+	"github.com/reprobox/reprobox/internal/machine/host"
 	"github.com/reprobox/reprobox/internal/machine/journal"
 	"github.com/reprobox/reprobox/schemas"
 )
@@ -43,6 +47,46 @@ func (c *Code) HasNote(kind string) bool {
 // Diagnosed reports whether capture made a diagnosis.
 func (c *Code) Diagnosed(id string) bool {
 	return slices.ContainsFunc(c.Diagnosis, func(d schemas.Diagnosis) bool { return d.ID == id })
+}
+
+// MayNeedGPU reports whether the reporter's code used a GPU, or died where it could have been starting to.
+func (c *Code) MayNeedGPU() bool {
+	f := c.Fingerprint
+	if host.UsedGPU(f) {
+		return true
+	}
+	visible, chosen := c.Environment["CUDA_VISIBLE_DEVICES"]
+	hidden := chosen && (visible == "" || visible == "-1")
+	if c.Failure.Kind != schemas.Death || len(f.Devices) == 0 || hidden {
+		return false
+	}
+	return host.LoadedStack(f) != cuda.Stack{} || slices.ContainsFunc(f.Frameworks, func(framework schemas.Framework) bool {
+		return framework.Devices == nil && c.canUse(framework)
+	})
+}
+
+// canUse reports whether a framework is built for a kind of accelerator that the reporter's machine has, or has a plugin.
+func (c *Code) canUse(framework schemas.Framework) bool {
+	has := func(vendor string) bool { return len(cuda.Cards(c.Fingerprint, vendor)) > 0 }
+	known, installed := frameworks.AcceleratedOf(framework.Name), c.Names()
+	extra, _ := known.ExtraAmong(installed)
+	switch details := framework.Details; {
+	case extra.Plugin != "" || known.PluginsAmong(installed) != nil:
+		return true
+	case details["hip"] != "" || details["rocm_build"] == "True":
+		return has("amd")
+	case details["mps_built"] == "True":
+		return slices.ContainsFunc(c.Cells, func(cell schemas.Cell) bool { return strings.Contains(cell.Code, "mps") })
+	}
+	return framework.CUDABuild != nil && *framework.CUDABuild && has("nvidia")
+}
+
+// Names returns those of the reporter's packages.
+func (c *Code) Names() (names []string) {
+	for _, p := range c.Packages {
+		names = append(names, p.Name)
+	}
+	return names
 }
 
 // Seconds is how long the cells took the reporter, as far as that was recorded.

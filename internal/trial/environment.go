@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/reprobox/reprobox/internal/ecosystem/cuda"
 	"github.com/reprobox/reprobox/internal/ecosystem/pep440"
 	"github.com/reprobox/reprobox/internal/ecosystem/pep508"
 	"github.com/reprobox/reprobox/internal/ecosystem/pyindex"
@@ -38,14 +39,27 @@ type Environment struct {
 	// AllowBuild has uv build the packages that have no wheel, with no isolation.
 	AllowBuild bool `json:",omitempty"`
 	// Installer is UV or Conda. It is empty for the reporter's, as far as that can be had.
-	Installer string  `json:",omitempty"`
-	Mended    Mending `json:",omitzero"`
+	Installer string `json:",omitempty"`
+	// CUDA says where CUDA and cuDNN come from: Captured, Built or Host. If it is empty, a run on a GPU gets the reporter's.
+	CUDA string `json:",omitempty"`
+	// Extras holds packages with an extra that each of their releases is to have, such as jax[cuda12].
+	Extras []string `json:",omitempty"`
+	// Image is the reference of a container image to run in, or Captured.
+	Image  string  `json:",omitempty"`
+	Mended Mending `json:",omitzero"`
 }
 
 // The installers.
 const (
 	UV    = "uv"
 	Conda = "conda"
+)
+
+// Where a trial's CUDA may come from.
+const (
+	Captured = "captured"
+	Built    = "built"
+	Host     = "host"
 )
 
 // Mending is what a builder has changed to make an environment work. Strategies leave it empty.
@@ -112,6 +126,25 @@ func (e Environment) Replacements() ([]Replacement, error) {
 	return list, nil
 }
 
+// Stack returns the versions that With gives to cuda and cudnn, which are no packages' names.
+func (e Environment) Stack() cuda.Stack {
+	replacements, _ := e.Replacements() // Validate reports a mistake
+	versions := map[string]string{}
+	for _, each := range replacements {
+		versions[each.Name] = each.Version()
+	}
+	return cuda.Stack{CUDA: versions[cuda.Toolkit], CuDNN: versions[cuda.CuDNN]}
+}
+
+// Version returns the one version that a replacement allows, or "".
+func (r Replacement) Version() string {
+	parsed, _ := pep508.Parse(r.Requirement) // a wheel's address has no specifier
+	if version, exact := strings.CutPrefix(parsed.Specifier, "=="); exact && pep508.Pinnable(r.Name, version) {
+		return version
+	}
+	return ""
+}
+
 // Asked lists the replacements by name, with no path of this machine in them.
 func (e Environment) Asked() []string {
 	replacements, _ := e.Replacements() // Validate reports a mistake
@@ -125,7 +158,16 @@ func (e Environment) Asked() []string {
 }
 
 func (e Environment) validate() error {
-	if _, err := e.Replacements(); err != nil {
+	replacements, err := e.Replacements()
+	if err != nil {
+		return err
+	}
+	for _, each := range replacements {
+		if cuda.IsLibrary(each.Name) && each.Version() == "" {
+			return fmt.Errorf("--with %s takes one version, as in cudnn==8.9 or cuda==12.3, and not %q", each.Name, each.Requirement)
+		}
+	}
+	if err := e.validateSurroundings(); err != nil {
 		return err
 	}
 	if e.Installer != "" && e.Installer != UV && e.Installer != Conda {
@@ -138,6 +180,22 @@ func (e Environment) validate() error {
 		if !pep508.Pinnable(name, version) {
 			return fmt.Errorf("%q %q is not a package's name and version", name, version)
 		}
+	}
+	return nil
+}
+
+func (e Environment) validateSurroundings() error {
+	switch {
+	case !slices.Contains([]string{"", Captured, Built, Host}, e.CUDA):
+		return fmt.Errorf("--cuda is captured, built or host, not %q", e.CUDA)
+	case e.AsInstalled && e.CUDA != "" && e.CUDA != Host:
+		return fmt.Errorf("--cuda %s installs packages and --here installs nothing; use one or the other", e.CUDA)
+	case e.CUDA == Host && e.Stack() != cuda.Stack{}:
+		return fmt.Errorf("--cuda host takes this machine's libraries, so the run cannot have %s", e.Stack())
+	case e.Image != "" && e.AsInstalled:
+		return errors.New("--image runs in an image's files and --here in this machine's; use one or the other")
+	case e.Image != "" && e.Installer == Conda:
+		return errors.New("only wheels go on top of an image, so --image does not take --installer conda")
 	}
 	return nil
 }

@@ -10,9 +10,12 @@ import (
 )
 
 var (
-	wellFormed = regexp.MustCompile(`^\w+$`)
-	pathName   = regexp.MustCompile(`_(PATH|PATHS|DIR|HOME|ROOT|FILE|LIBRARY|LIB)$`)
-	pathValue  = regexp.MustCompile(`(^|[=:;,\s])(/[^/]|~|\.\.?/|[A-Za-z]:\\)`)
+	wellFormed   = regexp.MustCompile(`^\w+$`)
+	pathName     = regexp.MustCompile(`_(PATH|PATHS|DIR|HOME|ROOT|FILE|LIBRARY|LIB)$`)
+	hardwareName = regexp.MustCompile(`_VISIBLE_DEVICES$|^(OPENBLAS_CORETYPE|CUDA_DEVICE_ORDER|CUDA_MPS_\w+|HSA_OVERRIDE_GFX_VERSION\w*|` +
+		`TORCH_CUDA_ARCH_LIST|PYTORCH_ROCM_ARCH|CUDAHOSTCXX|(CUDA|CUDA_DRIVER|CUDNN|CUBLAS|NCCL|ROCM)_VERSION)$`)
+	networkName = regexp.MustCompile(`^(GLOO|NCCL)_SOCKET_(IFNAME|FAMILY)$|^NCCL_(NET(_\w+)?|IB_(HCA|GID_INDEX)|TOPO_\w+)$`)
+	pathValue   = regexp.MustCompile(`(^|[=:;,\s])(/[^/]|~|\.\.?/|[A-Za-z]:\\)`)
 )
 
 // Secret reports whether a variable's name suggests that its value is a secret.
@@ -39,10 +42,31 @@ func UsualLocale(name, value string) bool {
 }
 
 // OfMachine reports whether an allowed variable describes its machine rather than the run: a
-// path, or a choice of devices. Replay takes those from the replaying machine.
+// path, its cards, or its network. Replay takes those from the replaying machine.
 func OfMachine(name, value string) bool {
-	return strings.HasSuffix(name, "_VISIBLE_DEVICES") || name == "OPENBLAS_CORETYPE" ||
-		pathName.MatchString(name) || pathValue.MatchString(value)
+	if name == XLAFlags {
+		run, machine := SplitXLAFlags(value)
+		return run == "" && machine != ""
+	}
+	return hardwareName.MatchString(name) || OfNetwork(name) || pathName.MatchString(name) || pathValue.MatchString(value)
+}
+
+// OfNetwork reports whether a variable chooses among a machine's network interfaces.
+func OfNetwork(name string) bool { return networkName.MatchString(name) }
+
+// XLAFlags is the variable that holds both kinds of setting.
+const XLAFlags = "XLA_FLAGS"
+
+// SplitXLAFlags parts the flags that say how to run from those that name a machine's folders.
+func SplitXLAFlags(value string) (run, machine string) {
+	for flag := range strings.FieldsSeq(value) {
+		if pathValue.MatchString(flag) {
+			machine += " " + flag
+		} else {
+			run += " " + flag
+		}
+	}
+	return strings.TrimSpace(run), strings.TrimSpace(machine)
 }
 
 // Map turns NAME=value entries into a map.

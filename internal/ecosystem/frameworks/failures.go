@@ -50,7 +50,12 @@ var (
 		`(?s:(Cannot assign a device|Could not satisfy (explicit )?device specification).*(?i:gpu):\d)|(?i:gpu):\d.* unknown device|` +
 		`not compiled with CUDA enabled|Found no NVIDIA driver|No (CUDA|HIP) GPUs are available|no CUDA-capable device|` +
 		`deserialize object on a CUDA device|with arguments from the 'CUDA' backend|Cannot (access accelerator device|initialize CUDA)|` +
-		`Unknown backend:? '?(gpu|cuda)|Unable to initialize backend 'cuda'|CUDA_ERROR_NO_DEVICE|cudaErrorNoDevice`)
+		`Unknown backend:? '?(gpu|cuda)|Unable to initialize backend '(cuda|rocm|tpu)'|` +
+		`Backend '(cuda|rocm|tpu)' failed to initialize|not linked with support for mps devices|CUDA_ERROR_NO_DEVICE|cudaErrorNoDevice`)
+	// RefusesCuDNN matches those in which it says that the cuDNN which it has loaded does not fit its build.
+	RefusesCuDNN = regexp.MustCompile(`Loaded runtime CuDNN library|cuDNN version incompatibility|CUDNN_STATUS_(SUBLIBRARY_)?VERSION_MISMATCH`)
+	// LacksLibrary matches the loader's words for a native library that is not there, and has its name.
+	LacksLibrary = regexp.MustCompile(`([\w.+-]+): cannot open shared object file`)
 )
 
 // EnvironmentManagers are the programs whose `run` starts a command in an environment of their own.

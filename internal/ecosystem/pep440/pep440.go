@@ -35,6 +35,12 @@ func Public(version string) string {
 	return public
 }
 
+// Label returns what Public drops, less the plus sign.
+func Label(version string) string {
+	_, label, _ := strings.Cut(version, "+")
+	return label
+}
+
 // Same reports whether two versions are equal, so that 1.0 is 1.0.0.
 func Same(a, b string) bool {
 	return a == b || equal.get(a, b, func() bool {

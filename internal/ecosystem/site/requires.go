@@ -57,6 +57,8 @@ func sectionConditions(head string) []string {
 type Graph struct {
 	Dists       map[string]*Dist
 	Environment pep508.Environment
+	// Extras maps distributions to an extra that each is taken to have been installed with.
+	Extras map[string]string
 }
 
 // Closure maps distributions to those of their requirements that apply.
@@ -86,6 +88,9 @@ func (g Graph) Closure(names ...string) Closure {
 			continue
 		}
 		extras[name] = append(extras[name], extra)
+		if had := g.Extras[name]; had != "" {
+			queue = append(queue, request{name: name, extra: had})
+		}
 		for _, requirement := range g.applicable(name, extra) {
 			queue = append(queue, request{name: requirement.Name})
 			for _, wanted := range requirement.Extras {

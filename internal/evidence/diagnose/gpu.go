@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/reprobox/reprobox/internal/ecosystem/cuda"
 	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
 	"github.com/reprobox/reprobox/internal/machine/host"
 	"github.com/reprobox/reprobox/schemas"
@@ -19,8 +20,7 @@ var (
 		`cudaErrorInsufficientDriver|CUDA_ERROR_UNSUPPORTED_PTX_VERSION|PTX was compiled with an unsupported toolchain`)
 	noKernelImage = regexp.MustCompile(`no kernel image is available|CUDA_ERROR_NO_BINARY_FOR_GPU|cudaErrorNoKernelImageForDevice|` +
 		`is not compatible with the current PyTorch installation`)
-	wrongLibrary = regexp.MustCompile(`Loaded runtime CuDNN library|cuDNN version incompatibility|CUDNN_STATUS_(SUBLIBRARY_)?VERSION_MISMATCH`)
-	aboutCUDA    = regexp.MustCompile(`(?i)cuda|cudnn|cublas|DNN library|convolution algorithm|\bGPU\b`)
+	aboutCUDA = regexp.MustCompile(`(?i)cuda|cudnn|cublas|DNN library|convolution algorithm|\bGPU\b`)
 )
 
 // failingFramework returns the framework that the failure is about.
@@ -93,9 +93,6 @@ func hidesAll(value string, cards int) bool {
 	return index < 0 || cards > 0 && index >= cards
 }
 
-// firstDrivers holds the first driver of each major CUDA. Minor releases run on older drivers of their major.
-var firstDrivers = map[int]int{10: 410, 11: 450, 12: 525, 13: 580}
-
 func driverTooOld(f Facts) *schemas.Diagnosis {
 	driver, ok := numbers(f.Fingerprint.Driver.NVIDIA)
 	// With no driver at all, CUDA also calls it insufficient.
@@ -107,8 +104,8 @@ func driverTooOld(f Facts) *schemas.Diagnosis {
 		evidence = append(evidence, line)
 	}
 	if w := f.failingFramework(); w != nil && !f.sawGPU() {
-		if built, ok := numbers(w.BuiltCUDA); ok && driver[0] < firstDrivers[built[0]] {
-			evidence = append(evidence, fmt.Sprintf("%s was built for CUDA %s, which needs driver %d or later", w.Name, w.BuiltCUDA, firstDrivers[built[0]]))
+		if first := cuda.FirstDriver(w.BuiltCUDA); driver[0] < first {
+			evidence = append(evidence, fmt.Sprintf("%s was built for CUDA %s, which needs driver %d or later", w.Name, w.BuiltCUDA, first))
 		}
 	}
 	if evidence == nil {
@@ -184,7 +181,7 @@ func libraryMismatch(f Facts) *schemas.Diagnosis {
 		return nil
 	}
 	var evidence []string
-	if line := cmp.Or(lineWith(wrongLibrary, f.said()), lineWith(wrongLibrary, f.Logs)); line != "" {
+	if line := cmp.Or(lineWith(frameworks.RefusesCuDNN, f.said()), lineWith(frameworks.RefusesCuDNN, f.Logs)); line != "" {
 		evidence = append(evidence, line)
 	}
 	if w := f.failingFramework(); w != nil {

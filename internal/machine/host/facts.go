@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/reprobox/reprobox/internal/ecosystem/cuda"
 	"github.com/reprobox/reprobox/schemas"
 )
 
@@ -46,6 +47,16 @@ func SawGPU(f schemas.Fingerprint) bool {
 			return !strings.Contains(device, "CPU") && !strings.HasPrefix(device, "XLA_")
 		})
 	})
+}
+
+// UsedGPU is SawGPU, and also true for CuPy and the like, which keep no list to read but load the driver when they use a card.
+func UsedGPU(f schemas.Fingerprint) bool {
+	return SawGPU(f) || len(f.Frameworks) == 0 && len(f.Devices) > 0 && Loaded(f, "cuda driver") != ""
+}
+
+// LoadedStack returns the CUDA and the cuDNN in the process.
+func LoadedStack(f schemas.Fingerprint) cuda.Stack {
+	return cuda.Stack{CUDA: Loaded(f, cuda.Toolkit), CuDNN: Loaded(f, cuda.CuDNN)}
 }
 
 // Loaded returns the version of a library in the process, or "".

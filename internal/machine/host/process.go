@@ -27,6 +27,7 @@ var libraryNames = map[string]string{"cudart": "cuda", "cuda": "cuda driver", "n
 func AddProcess(ctx context.Context, f *schemas.Fingerprint, session *journal.Session, cell int, dists map[string]*site.Dist, place launch.Place) {
 	process := session.Process(cell)
 	f.Python, f.Frameworks, f.OS.Libc = session.Python, process.Frameworks, session.Libc
+	f.Frameworks = withMetal(f.Frameworks, session.Variables(min(cell, len(session.Cells))))
 	f.OS.Rosetta = session.Python.Machine == "x86_64" &&
 		slices.ContainsFunc(f.Devices, func(d schemas.Device) bool { return strings.HasPrefix(d.Name, "Apple M") })
 	f.Libraries, f.Probes = nil, slices.Clone(f.Probes)
@@ -55,6 +56,17 @@ func AddProcess(ctx context.Context, f *schemas.Fingerprint, session *journal.Se
 		}
 		f.Libraries = append(f.Libraries, library)
 	}
+}
+
+// withMetal gives torch the device that a tensor is on. It keeps no list of Apple's.
+func withMetal(all []schemas.Framework, variables []schemas.Variable) []schemas.Framework {
+	onMetal := slices.ContainsFunc(variables, func(v schemas.Variable) bool { return strings.HasPrefix(v.Device, "mps") })
+	at := slices.IndexFunc(all, func(framework schemas.Framework) bool { return framework.Name == "torch" && framework.Devices == nil })
+	if onMetal && at >= 0 {
+		all = slices.Clone(all)
+		all[at].Devices = []string{"CPU:0", "MPS:0"}
+	}
+	return all
 }
 
 // wrapperOf returns the distribution that ships a library under the library's own version, or nil.

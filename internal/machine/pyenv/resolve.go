@@ -28,8 +28,10 @@ type Request struct {
 	// Used are the packages that the reporter's code needed. Reporters has their versions, if the Python is the reporter's too.
 	Used      []string
 	Reporters map[string]string
-	// links is a folder of further wheels, or empty.
-	links string
+	// Links are the addresses of pages and folders with further wheels.
+	Links []string
+	// Platform is uv's name for the one to resolve for, if that is not the Python's own.
+	Platform string
 }
 
 // Resolve picks a version of every package that a request needs.
@@ -77,8 +79,11 @@ func (m *Manager) Resolve(ctx context.Context, python *Interpreter, request Requ
 	if !request.AllowBuild {
 		args = append(args, "--only-binary", ":all:")
 	}
-	if request.links != "" {
-		for _, links := range append(slices.Clone(m.sources.FindLinks), site.FileURL(request.links).String()) { // the flag replaces the user's variable
+	if request.Platform != "" {
+		args = append(args, "--python-platform", request.Platform)
+	}
+	if request.Links != nil {
+		for _, links := range slices.Concat(m.sources.FindLinks, request.Links) { // the flag replaces the user's variable
 			args = append(args, "--find-links", links)
 		}
 	}

@@ -28,6 +28,7 @@ const maxFailedBuilds = 2
 type offers struct {
 	Workshop
 	request Request
+	folder  string
 	// stubs maps names and versions to the releases that have an empty wheel, and built has the real ones.
 	stubs map[[2]string]pyindex.Release
 	built map[[2]string]Pin
@@ -42,7 +43,7 @@ func (w Workshop) Resolve(ctx context.Context, request Request) (Pins, error) {
 		return w.Manager.Resolve(ctx, w.Python, request)
 	}
 	o := &offers{Workshop: w, request: request, stubs: map[[2]string]pyindex.Release{}, built: map[[2]string]Pin{}, seen: map[string]bool{}, failed: map[string][]error{}}
-	defer func() { _ = os.RemoveAll(o.request.links) }()
+	defer func() { _ = os.RemoveAll(o.folder) }()
 	for {
 		pins, resolveErr := w.Manager.Resolve(ctx, w.Python, o.request)
 		unsolvable, isUnsolvable := errors.AsType[*UnsolvableError](resolveErr)
@@ -94,7 +95,7 @@ func (o *offers) offer(ctx context.Context, names []string) (bool, error) {
 				continue
 			}
 			o.stubs[[2]string{name, release.Version.String()}] = release
-			if err := o.add(stubName(name, release), stub(name, release)); err != nil {
+			if err := o.add(stubName(name, release.Version.String()), stub(name, release.Version.String())); err != nil {
 				return false, err
 			}
 		}
@@ -114,26 +115,27 @@ func (o *offers) mayBuild(name string, release pyindex.Release) bool {
 	return pep440.Same(version, o.request.Reporters[name]) && !release.On(runtime.GOOS, runtime.GOARCH).Supports(python)
 }
 
-func stubName(name string, release pyindex.Release) string {
-	return strings.ReplaceAll(name, "-", "_") + "-" + release.Version.String() + "-py3-none-any.whl"
+func stubName(name, version string) string {
+	return strings.ReplaceAll(name, "-", "_") + "-" + version + "-py3-none-any.whl"
 }
 
-func stub(name string, release pyindex.Release) []byte {
+func stub(name, version string) []byte {
 	var data bytes.Buffer
 	archive := zip.NewWriter(&data)
-	metadata, _ := archive.Create(strings.TrimSuffix(stubName(name, release), "-py3-none-any.whl") + ".dist-info/METADATA")
-	fmt.Fprintf(metadata, "Metadata-Version: 2.1\nName: %s\nVersion: %s\n", name, release.Version)
+	metadata, _ := archive.Create(strings.TrimSuffix(stubName(name, version), "-py3-none-any.whl") + ".dist-info/METADATA")
+	fmt.Fprintf(metadata, "Metadata-Version: 2.1\nName: %s\nVersion: %s\n", name, version)
 	_ = archive.Close() // writing to memory does not fail
 	return data.Bytes()
 }
 
 func (o *offers) add(file string, data []byte) (err error) {
-	if o.request.links == "" {
-		if o.request.links, err = os.MkdirTemp("", "reprobox-offers-"); err != nil {
+	if o.folder == "" {
+		if o.folder, err = os.MkdirTemp("", "reprobox-offers-"); err != nil {
 			return err
 		}
+		o.request.Links = append(slices.Clone(o.request.Links), site.FileURL(o.folder).String())
 	}
-	return os.WriteFile(filepath.Join(o.request.links, file), data, 0o600)
+	return os.WriteFile(filepath.Join(o.folder, file), data, 0o600)
 }
 
 // buildPicked replaces the empty wheels that uv has picked, and reports whether there were any.
@@ -161,7 +163,7 @@ func (o *offers) buildPicked(ctx context.Context, pins Pins) (picked bool, err e
 }
 
 func (o *offers) withdraw(key [2]string) {
-	_ = os.Remove(filepath.Join(o.request.links, stubName(key[0], o.stubs[key])))
+	_ = os.Remove(filepath.Join(o.folder, stubName(key[0], key[1])))
 	delete(o.stubs, key)
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/reprobox/reprobox/internal/machine/host"
 	"github.com/reprobox/reprobox/schemas"
 )
 
@@ -33,6 +34,9 @@ func Replay(r *schemas.Replay, packages []schemas.Package) Page {
 	}
 	if r.Verdict == schemas.Inconclusive {
 		p.add("Output", last(r.Output, 8)...)
+	}
+	if f := r.Fingerprint; f != nil {
+		p.add("Loaded", host.LoadedStack(*f).String())
 	}
 	if len(r.Differences) > 0 {
 		rows := [][]string{{"what", "reporter's", "here"}}

@@ -74,7 +74,7 @@ func (b backdating) changesAnything(ctx context.Context, mended trial.Mending) (
 	if pyenv.Unsolvable(err) {
 		return false, nil
 	}
-	return err == nil && !maps.Equal(pins, b.in.Packages), err
+	return err == nil && !maps.Equal(pins, b.in.resolved), err
 }
 
 // version returns the version of a package that the failed run had.

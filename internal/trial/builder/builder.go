@@ -5,6 +5,7 @@ package builder
 import (
 	"cmp"
 	"context"
+	"io/fs"
 	"regexp"
 	"slices"
 	"strings"
@@ -50,10 +51,17 @@ type Installation struct {
 	Packages   pyenv.Pins
 	// Path is where its packages are, and Folders all that a run in it must read.
 	Path, Folders []string
+	// Site is where a run finds the packages that were installed for it, and Files has them. Both are unset for an environment that is taken as it is.
+	Site  string
+	Files fs.FS
+	// OwnCUDA means that NVIDIA's wheels in it are to come before the machine's libraries.
+	OwnCUDA bool
 	// Variables are those that Python needs in order to find it.
 	Variables map[string]string
 	// Cached is set for an environment in reprobox's cache.
 	Cached *pyenv.Env
+	// resolved is Packages as the resolver had them, before CUDA was settled.
+	resolved pyenv.Pins
 }
 
 // Close lets the cache prune the installation.

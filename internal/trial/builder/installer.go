@@ -3,6 +3,7 @@ package builder
 import (
 	"context"
 	"errors"
+	"os"
 	"runtime"
 
 	"github.com/reprobox/reprobox/internal/ecosystem/pyindex"
@@ -19,6 +20,7 @@ type Installer interface {
 	Resolve(ctx context.Context, python *pyenv.Interpreter, request pyenv.Request) (pyenv.Pins, error)
 	// FromCommit builds a package whose origin is a repository.
 	FromCommit(ctx context.Context, python *pyenv.Interpreter, p schemas.Package) (pyenv.Pin, error)
+	FindBuild(ctx context.Context, python *pyenv.Interpreter, wanted pyenv.Wanted) (pyenv.Found, error)
 	// Install returns an installation of exactly these packages.
 	Install(ctx context.Context, python *pyenv.Interpreter, pins pyenv.Pins, allowBuild bool) (*Installation, error)
 }
@@ -66,7 +68,10 @@ func (uv UV) Install(ctx context.Context, python *pyenv.Interpreter, pins pyenv.
 }
 
 func installationOf(env *pyenv.Env, python *pyenv.Interpreter) *Installation {
-	return &Installation{Python: python, Executable: env.Python, Packages: env.Pins, Path: []string{env.Site()}, Folders: env.Folders(), Cached: env}
+	return &Installation{
+		Python: python, Executable: env.Python, Packages: env.Pins, Cached: env,
+		Path: []string{env.Site()}, Folders: env.Folders(), Site: env.Site(), Files: os.DirFS(env.Site()),
+	}
 }
 
 // classify turns the lack of a Python or of packages into an UnbuildableError, and leaves other errors as they are.

@@ -61,9 +61,6 @@ func (p *plan) substituteNote(captured schemas.Package) string {
 
 func (p *plan) originNotes(captured schemas.Package) []string {
 	var notes []string
-	if captured.Version != pep440.Public(captured.Version) {
-		notes = append(notes, fmt.Sprintf("The reporter's %s was the build %s. This run takes the index's own build.", captured.Name, captured.Version))
-	}
 	if origin := captured.Origin; origin != nil && !p.isReplaced(captured.Name) {
 		from := origin.URL
 		if origin.Commit != "" {

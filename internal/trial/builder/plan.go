@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/reprobox/reprobox/internal/ecosystem/cuda"
 	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
 	"github.com/reprobox/reprobox/internal/ecosystem/pep440"
 	"github.com/reprobox/reprobox/internal/ecosystem/pep508"
@@ -47,7 +48,9 @@ func newPlan(code *trial.Code, env trial.Environment) (*plan, error) {
 		}
 	}
 	for _, each := range replacements {
-		p.replace(each)
+		if !cuda.IsLibrary(each.Name) {
+			p.replace(each)
+		}
 	}
 	for name, version := range env.Pins {
 		if !p.isReplaced(name) {
@@ -57,6 +60,7 @@ func newPlan(code *trial.Code, env trial.Environment) (*plan, error) {
 	for _, name := range p.unasked() {
 		delete(p.roots, name)
 	}
+	maps.DeleteFunc(p.roots, func(name string, _ bool) bool { return p.followsFramework(name) })
 	p.apply(env.Mended)
 	return p, nil
 }
@@ -91,6 +95,26 @@ func (p *plan) unasked() []string {
 		return p.code.Loaded()
 	}
 	return p.env.Without
+}
+
+// followsFramework reports whether a package that the code does not import is to be chosen for its framework, and not kept as it was.
+func (p *plan) followsFramework(name string) bool {
+	switch {
+	case p.captured[name].Use == schemas.Imported:
+		return false
+	case cuda.IsPart(name):
+		return p.movesFramework() || p.env.CUDA == trial.Built || p.env.CUDA == trial.Host
+	}
+	return frameworks.PluginHost(name) != ""
+}
+
+// movesFramework reports whether a framework may be at another release than the reporter's.
+func (p *plan) movesFramework() bool {
+	moves := func(name string) bool {
+		isFramework := frameworks.Of(name).ListsDevices
+		return isFramework && (p.isReplaced(name) || !pep440.Same(p.held[name], pep440.Public(p.captured[name].Version)))
+	}
+	return !p.day().IsZero() || slices.ContainsFunc(slices.AppendSeq(slices.Collect(maps.Keys(p.replaced)), maps.Keys(p.held)), moves)
 }
 
 // day returns the time that the environment is of, or zero.
@@ -185,6 +209,7 @@ func (p *plan) overrides() []string {
 		case !known || p.isReplaced(conflict.Package):
 		case p.isReplaced(name):
 			list = append(list, p.replaced[name])
+		case cuda.IsPart(name) && p.followsFramework(name):
 		case p.env.Mended.StepsBack == 0 && p.day().IsZero():
 			list = append(list, name+"=="+p.preferred[name])
 		}

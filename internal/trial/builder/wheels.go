@@ -1,11 +1,13 @@
 package builder
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 
+	"github.com/reprobox/reprobox/internal/ecosystem/cuda"
 	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
 	"github.com/reprobox/reprobox/internal/ecosystem/pep508"
 	"github.com/reprobox/reprobox/internal/machine/pyenv"
@@ -24,6 +26,8 @@ type Wheels struct {
 	Progress trial.Progress
 	// IsConda means that the Installer solves for itself, and cannot take the reporter's versions as they are.
 	IsConda bool
+	// Hardware describes the machine's cards and driver. It is called only for code that may use them.
+	Hardware func() schemas.Fingerprint
 	// Notes go with every installation.
 	Notes []string
 }
@@ -34,25 +38,27 @@ func (b Wheels) Build(ctx context.Context, spec trial.Spec) (*Installation, erro
 	if err != nil {
 		return nil, err
 	}
-	in, p, err := b.install(ctx, p, spec.Controlled)
+	gpu := newAccelerator(b, spec, p)
+	b.Installer = gpu
+	in, p, err := b.install(ctx, p, gpu, spec.Controlled)
 	if err == nil {
 		if err = p.checkOverwritten(in); err != nil {
 			in.Close()
 		}
 	}
 	if err != nil {
-		return nil, classify(err, slices.Concat(b.Notes, p.notes(nil)))
+		return nil, classify(err, slices.Concat(b.Notes, p.notes(nil), gpu.notes))
 	}
 	spec.Environment = p.env
-	in.Spec, in.Notes = spec, slices.Concat(b.Notes, p.notes(in.Packages))
+	in.Spec, in.Notes = spec, slices.Concat(b.Notes, p.notes(in.Packages), gpu.notes, in.Notes)
 	if !spec.Controlled {
-		in.Doubt = p.doubt()
+		in.Doubt = cmp.Or(p.doubt(), gpu.doubt)
 	}
 	return in, nil
 }
 
 // install also returns the plan that it came to, with an error too. searching means that any environment which works is of use.
-func (b Wheels) install(ctx context.Context, p *plan, searching bool) (*Installation, *plan, error) {
+func (b Wheels) install(ctx context.Context, p *plan, gpu *accelerator, searching bool) (*Installation, *plan, error) {
 	python, err := b.Installer.PythonFor(ctx, p.env.Python, b.Code.Fingerprint.Python.Version)
 	if err != nil {
 		return nil, p, err
@@ -60,7 +66,7 @@ func (b Wheels) install(ctx context.Context, p *plan, searching bool) (*Installa
 	if p, err = b.withOrigins(ctx, python, p); err != nil {
 		return nil, p, err
 	}
-	if pins := p.exactPins(b.Platform, python.Version); pins != nil && !b.IsConda {
+	if pins := p.exactPins(b.Platform, python.Version); pins != nil && !b.IsConda && gpu.accepts(pins) {
 		in, err := b.Installer.Install(ctx, python, pins, p.env.AllowBuild)
 		if !pyenv.Unsolvable(err) {
 			return in, p, err
@@ -195,7 +201,7 @@ func (b Wheels) Mend(ctx context.Context, in *Installation, run *schemas.Replay)
 		mended.Added = slices.Concat(mended.Added, unasked)
 		return Repair{Next: &spec}, nil
 	}
-	broken := missing != nil || p.departs() && brokenImport(&b.Code.Failure, run)
+	broken := missing != nil || (p.departs() || spec.Environment.Stack() != cuda.Stack{}) && brokenImport(&b.Code.Failure, run)
 	// A search gains an answer from any release that can be made to run. A replay shows what was asked for.
 	if !broken && (!spec.Controlled || !failsInLibrary(run) || mended.StepsBack > 0) {
 		return Repair{}, nil
@@ -207,7 +213,7 @@ func (b Wheels) Mend(ctx context.Context, in *Installation, run *schemas.Replay)
 		mended.Added = append(slices.Clone(mended.Added), former)
 		p.env = spec.Environment
 	}
-	older, err := backdating{installer: b.Installer, plan: p, in: in, failure: run.Failure}.step(ctx)
+	older, err := backdating{installer: newAccelerator(b, spec, p), plan: p, in: in, failure: run.Failure}.step(ctx)
 	switch {
 	case err != nil:
 		return Repair{}, err
@@ -233,9 +239,10 @@ func brokenImport(captured *schemas.Failure, run *schemas.Replay) bool {
 	inImport := func(failure *schemas.Failure) bool {
 		return slices.ContainsFunc(failure.Frames, func(f schemas.Frame) bool { return !trial.IsUsers(f) && f.Function == "<module>" })
 	}
+	lacksLibrary := frameworks.LacksLibrary.MatchString(run.Failure.Message)
 	uncollected := run.Verdict == schemas.Inconclusive && captured.Test != ""
 	switch {
-	case run.Verdict == schemas.Different || uncollected:
+	case run.Verdict == schemas.Different || uncollected || lacksLibrary && run.Verdict == schemas.Inconclusive:
 		return inImport(run.Failure)
 	case run.Verdict == schemas.Reproduced:
 		return inImport(run.Failure) && !inImport(captured)

@@ -104,6 +104,9 @@ func (s Search) conditions() string {
 	if env.Installer != "" {
 		fmt.Fprintln(hash, env.Installer)
 	}
+	if env.CUDA+env.Image != "" || env.Extras != nil {
+		fmt.Fprintf(hash, "%q %q %q\n", env.CUDA, env.Image, env.Extras)
+	}
 	if s.Installed != nil {
 		fmt.Fprintln(hash, s.Installed)
 	}
@@ -150,8 +153,11 @@ func (r *Record) change(spec trial.Spec) string {
 		AsOf     time.Time `json:"as_of,omitzero"`
 		Unloaded []string  `json:"unloaded,omitempty"`
 		Flexible bool      `json:"flexible,omitempty"`
+		CUDA     string    `json:"cuda,omitempty"`
+		Image    string    `json:"image,omitempty"`
 	}{
 		AsOf: spec.Environment.AsOf, Unloaded: spec.Environment.Without, Flexible: spec.Environment.Flexible,
+		CUDA: changed(spec.Environment.CUDA, base.Environment.CUDA), Image: changed(spec.Environment.Image, base.Environment.Image),
 
 		With:    lacking(spec.Environment.With, base.Environment.With),
 		Without: lacking(base.Environment.With, spec.Environment.With),

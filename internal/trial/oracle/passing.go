@@ -24,8 +24,12 @@ func doubtPass(spec trial.Spec, code *trial.Code, seen *trial.Observation) strin
 	if spec.Controlled {
 		return ""
 	}
-	if host.SawGPU(code.Fingerprint) && !hadGPU(*seen.Fingerprint) && spec.Device != trial.CPU {
-		return "The code ran to its end, but the reporter's framework had a GPU, and here it saw none. " +
+	if code.MayNeedGPU() && !host.UsedGPU(*seen.Fingerprint) && spec.Device != trial.CPU {
+		had := "the reporter's framework had a GPU"
+		if !host.UsedGPU(code.Fingerprint) {
+			had = "the reporter's process may have died as it began to use its GPU"
+		}
+		return "The code ran to its end, but " + had + ", and here it saw none. " +
 			"Replay on a machine with one, with --on, or give --device cpu if the GPU has no part in the bug."
 	}
 	return doubtBundle(code.Check)

@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/reprobox/reprobox/internal/ecosystem/cuda"
 	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
 	"github.com/reprobox/reprobox/internal/machine/host"
 	"github.com/reprobox/reprobox/internal/trial"
@@ -76,16 +78,22 @@ func unfair(spec trial.Spec, code *trial.Code, seen *trial.Observation, failure 
 			return reason
 		}
 	}
-	if spec.Device == trial.GPU && !hadGPU(here) {
+	if spec.Device == trial.GPU && !host.UsedGPU(here) {
 		return "A GPU was asked for, and the framework saw none. This machine's GPUs: " + host.Devices(here) + "."
 	}
-	return ""
+	return otherStack(spec, here)
 }
 
-func hadGPU(here schemas.Fingerprint) bool {
-	// CuPy and the like keep no list to read, but load the driver when they use a card.
-	loadedDriver := len(here.Frameworks) == 0 && len(here.Devices) > 0 && host.Loaded(here, "cuda driver") != ""
-	return loadedDriver || host.SawGPU(here)
+// otherStack says that a run loaded another CUDA or cuDNN than its spec names, as where a framework brings its own.
+func otherStack(spec trial.Spec, here schemas.Fingerprint) string {
+	asked, loaded := spec.Environment.Stack(), host.LoadedStack(here)
+	for _, name := range []string{cuda.Toolkit, cuda.CuDNN} {
+		want, have := asked.Of(name), loaded.Of(name)
+		if want != "" && have != "" && !cuda.Within(have, want) && !cuda.Within(want, have) {
+			return fmt.Sprintf("%s was asked for, and the run loaded %s from another place.", asked, loaded)
+		}
+	}
+	return ""
 }
 
 var (
@@ -113,6 +121,10 @@ func hindrance(spec trial.Spec, code *trial.Code, seen *trial.Observation, got *
 		return needsNetwork(spec, code, seen, got.Cell, describe(got))
 	case onlyHere(frameworks.NeedsGPU):
 		return fmt.Sprintf("Cell %d needs a GPU, so replay on a machine with one, with --on: %s", got.Cell, Headline(got))
+	case frameworks.RefusesCuDNN.MatchString(words+seen.Output) && !code.Diagnosed("cuda-mismatch") && !frameworks.RefusesCuDNN.MatchString(withCauses(captured)):
+		return fmt.Sprintf("The framework refused this run's cuDNN, which does not fit its build. --cuda built gives it one that does. Cell %d ended with %s", got.Cell, Headline(got))
+	case onlyHere(frameworks.LacksLibrary):
+		return lacksLibrary(spec, code, got.Cell, frameworks.LacksLibrary.FindStringSubmatch(words)[1])
 	case onlyHere(noLocale):
 		return fmt.Sprintf("Cell %d needs a locale that this machine lacks. Install the reporter's, or set another with --env LC_ALL=C.UTF-8.", got.Cell)
 	case seen.Isolated && onlyHere(noAccess):
@@ -121,6 +133,19 @@ func hindrance(spec trial.Spec, code *trial.Code, seen *trial.Observation, got *
 		return fmt.Sprintf("This machine, not the code, stopped cell %d: %s", got.Cell, Headline(got))
 	}
 	return ""
+}
+
+func lacksLibrary(spec trial.Spec, code *trial.Code, cell int, library string) string {
+	advice := "Install it, or replay in an image that has it, with --image."
+	switch image := code.Fingerprint.Image; {
+	case spec.Environment.Image != "":
+		return fmt.Sprintf("Cell %d needs the system library %s, which the image lacks.", cell, library)
+	case image != nil && image.Ref != "":
+		advice = "--image captured replays in the reporter's image."
+	case strings.HasPrefix(library, "libcu") && !strings.HasPrefix(library, "libcuda.") && spec.Environment.CUDA == "":
+		advice = "--cuda captured installs the reporter's CUDA."
+	}
+	return fmt.Sprintf("Cell %d needs the system library %s, which this machine lacks. %s", cell, library, advice)
 }
 
 // NoLoopback says why processes cannot reach each other, and what to do.

@@ -45,6 +45,10 @@ func differences(spec trial.Spec, code *trial.Code, installed map[string]string,
 		_, captured := code.Environment[name]
 		// Every run has a locale and a hash seed, whether or not the bundle names them.
 		supplied := !captured && (envvars.OfLocale(name) || name == "PYTHONHASHSEED")
+		if run, _ := envvars.SplitXLAFlags(seen.Variables[name]); name == envvars.XLAFlags && !explicit {
+			theirs, _ := envvars.SplitXLAFlags(code.Environment[name])
+			supplied = run == theirs
+		}
 		if envvars.Allowed(name) && !supplied || explicit && !envvars.Secret(name) {
 			add("environment", name, quoteEmpty(code.Environment, name), quoteEmpty(seen.Variables, name))
 		}

@@ -178,7 +178,7 @@ func (s Stages) noteUnfetched(run *schemas.Replay, spec trial.Spec, seen *trial.
 
 // UsedGPU reports whether a run's framework had found a GPU.
 func UsedGPU(run *schemas.Replay) bool {
-	return run.Fingerprint != nil && host.SawGPU(*run.Fingerprint)
+	return run.Fingerprint != nil && host.UsedGPU(*run.Fingerprint)
 }
 
 // qualifyPass puts unlike hardware first, since such a pass says little about the reporter's machine.

@@ -105,7 +105,7 @@ class Child:
             _files.append(self.witness.folder, self.name + ".jsonl", line)
 
     def observe_imports(self) -> None:
-        if self.witness.observer.imports_settled():
+        if self.witness.observer.has_news():
             self._observe()
 
     def _observe(self) -> None:

@@ -93,6 +93,10 @@ def _torch(view: View) -> None:
         view["devices"] = ["CPU:0"] + [f"GPU:{i}" for i in range(torch.cuda.device_count())]
     view["details"].update(xnnpack=torch._C._is_xnnpack_enabled(), mps_built=torch.backends.mps.is_built())
     view["details"]["xpu_build"] = peek(torch._C, "_has_xpu")
+    # torch keeps the answer once the user's code has asked, and only then is asking harmless.
+    has_metal = torch.backends.mps.is_available
+    if has_metal.cache_info().currsize and has_metal():
+        view["devices"] = ["CPU:0", "MPS:0"]
 
 
 def _jax(view: View) -> None:

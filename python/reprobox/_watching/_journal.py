@@ -64,6 +64,7 @@ class Journal:
         self._known: dict[str, _shapes.Shape] = {}
         self.witness = Witness(folder, self.write, self.sources)
         self.witness.words = None if namespace is None else self._words
+        self.witness.calls_library = self._observe_libraries
         self._observer = self.witness.observer
         self._unwatch: Callable[[], None] = lambda: None
         self._observing = threading.Lock()
@@ -251,8 +252,13 @@ class Journal:
         self.write("end", number=self.cell, outcome=outcome, **fields)
 
     def observe_imports(self) -> None:
-        """Record new imports in the middle of a cell, since a death would take them along."""
-        if self.running and self._observer.imports_settled():
+        """Record new imports and libraries in the middle of a cell, since a death would take them along."""
+        if self.running and self._observer.has_news():
+            self.observe(thorough=True)
+
+    def _observe_libraries(self) -> None:
+        """The call that follows may crash before the watcher's next look."""
+        if self.running and not self._observing.locked() and self._observer.has_new_libraries():
             self.observe(thorough=True)
 
     def observe(self, thorough: bool = False, quick: bool = False) -> None:

@@ -65,6 +65,15 @@ def environment() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if any(rule.search(name) for rule in _RECORDED)}
 
 
+def _library_bytes() -> bytes:
+    """Return Linux's count of the mapped libraries' code, which is a hundred times cheaper than their list."""
+    try:
+        with open("/proc/self/status", "rb", buffering=0) as status:
+            return status.read(4096).partition(b"VmLib:")[2].partition(b"\n")[0]
+    except OSError:
+        return b""
+
+
 def _variables() -> Any:
     """Return the environment as Python holds it, which takes a hundredth of the time that decoding it does."""
     return getattr(os.environ, "_data", os.environ)
@@ -78,15 +87,22 @@ class Observer:
         self._polled_count = 0
         self._modules: set[str] = set()
         self._libraries: set[bytes] = set()
+        self._library_bytes = b""
         self._environment = dict(_variables())
         self._path: list[str] = []
         self._sites: dict[str, int] = {}
         self._last: dict[str, Any] = {}
 
-    def imports_settled(self) -> bool:
-        """Tell whether there are unreported modules, and none came since the last call."""
+    def has_news(self) -> bool:
+        """Tell whether there are unreported modules or libraries, and no module came since the last call.
+
+        A framework loads cuDNN with its first operation on a GPU, long after its imports.
+        """
         previous, self._polled_count = self._polled_count, len(sys.modules)
-        return previous == self._polled_count != self._module_count
+        return previous == self._polled_count and (previous != self._module_count or self.has_new_libraries())
+
+    def has_new_libraries(self) -> bool:
+        return _library_bytes() != self._library_bytes
 
     def seems_unchanged(self) -> bool:
         """Tell, without a system call, that nothing has been imported or set since the last look."""
@@ -136,6 +152,7 @@ class Observer:
 
     def _new_libraries(self) -> list[str]:
         mapped: set[bytes] = set()
+        self._library_bytes = _library_bytes()
         with contextlib.suppress(OSError), open("/proc/self/maps", "rb") as maps:
             mapped = set(_LIBRARY.findall(maps.read())) - self._libraries
         self._libraries |= mapped

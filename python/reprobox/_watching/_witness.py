@@ -18,7 +18,7 @@ from ._downloads import Downloads
 
 # Each maps to the argument that has its path.
 _HUB_EVENTS = {"open": 0, "os.listdir": 0, "os.mkdir": 0, "os.symlink": 1}
-_HEARD = _reads.EVENTS | {*_HUB_EVENTS, "http.client.send", "socket.connect", "sys.excepthook"}
+_HEARD = _reads.EVENTS | {*_HUB_EVENTS, "http.client.send", "socket.connect", "sys.excepthook", "ctypes.dlsym"}
 
 
 class Witness:
@@ -34,8 +34,9 @@ class Witness:
         self.reads: _reads.Reads | None = None
         self._hub, self._downloads = _hub.Hub(self._write), Downloads(self._write)
         self.caught: Caught | None = None
-        #: Told of each connection, and of an exception that nothing caught.
+        #: Told of each connection, of each function that ctypes looks up, and of an exception that nothing caught.
         self.connects: Callable[[], None] = lambda: None
+        self.calls_library: Callable[[], None] = lambda: None
         self.uncaught: Callable[[BaseException], None] = lambda _error: None
 
     def describe(self, error: BaseException) -> _failure.Record:
@@ -100,6 +101,8 @@ def _audit(event: str, args: tuple[Any, ...]) -> None:
     with contextlib.suppress(Exception):  # it would be raised in the user's code
         if event == "socket.connect":
             current.connects()
+        elif event == "ctypes.dlsym":
+            current.calls_library()
         elif event == "sys.excepthook":
             current.uncaught(args[2].with_traceback(args[3]))
         else:

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -127,17 +126,12 @@ func (e executor) request(space *workspace, in *builder.Installation) launch.Req
 	if memory, err := mem.VirtualMemory(); err == nil && policy.MaxMemory == 0 {
 		policy.MaxMemory = memory.Available / 10 * 8
 	}
-	// A cluster's CUDA is wherever its modules say. Only the replayer's own variables open a folder.
-	for name, value := range envvars.Map(slices.Concat(os.Environ(), in.Spec.Variables.Set)) {
-		if libraryFolders.MatchString(name) {
-			policy.ReadOnly = append(policy.ReadOnly, filepath.SplitList(value)...)
-		}
-	}
+	policy.ReadOnly = append(policy.ReadOnly, toolkitFolders(envvars.Map(slices.Concat(os.Environ(), in.Spec.Variables.Set)))...)
 	tenTimes := time.Duration(min(10*e.code.Seconds(), maxSeconds)) * time.Second
 	request := launch.Request{
 		Program: space.program(in.Spec.Variables), Journal: space.journal,
 		Place: launch.Place{
-			Python: in.Executable, Base: in.Python.Executable, Dir: space.place("."), Env: variables(e.code, space, in), Sandbox: &policy,
+			Python: in.Executable, Base: in.Python.Executable, Dir: space.place("."), Env: variables(e.code, space, in, policy), Sandbox: &policy,
 			Timeout: cmp.Or(limits.Timeout, max(defaultTimeout, tenTimes)), MaxOutput: cmp.Or(limits.MaxOutput, defaultOutput),
 		},
 	}

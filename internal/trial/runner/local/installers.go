@@ -36,7 +36,8 @@ func (r *Runner) builder(ctx context.Context, spec trial.Spec, progress trial.Pr
 	if err != nil {
 		return nil, err
 	}
-	wheels := builder.Wheels{Code: r.code(spec), Installer: resolvingOnce{Installer: uv, resolutions: &r.resolutions}, Platform: platform, Progress: progress}
+	wheels := builder.Wheels{Code: r.code(spec), Platform: platform, Hardware: r.hardware, Progress: progress}
+	wheels.Installer = resolvingOnce{Installer: uv, resolutions: &r.resolutions}
 	channel, whyNot, err := r.channel(ctx, spec, uv)
 	if channel != nil {
 		wheels.Installer, wheels.IsConda = resolvingOnce{Installer: builder.Conda{UV: uv, Channel: channel}, resolutions: &r.resolutions}, true

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/reprobox/reprobox/bundle"
+	"github.com/reprobox/reprobox/internal/ecosystem/cuda"
 	"github.com/reprobox/reprobox/internal/machine/broker"
 	"github.com/reprobox/reprobox/internal/machine/host"
 	"github.com/reprobox/reprobox/internal/machine/pyenv"
@@ -86,6 +87,9 @@ func (r *Runner) Prepare(ctx context.Context, spec trial.Spec) error {
 // Machine describes this machine.
 func (r *Runner) Machine(ctx context.Context, spec trial.Spec) (trial.Machine, error) {
 	machine := trial.Machine{Platform: platform, Pythons: pyenv.Installed(), Room: room()}
+	if spec.Device == trial.GPU || r.code(spec).MayNeedGPU() {
+		machine.NVIDIA = len(cuda.Cards(r.hardware(), "nvidia")) > 0
+	}
 	if program := spec.Environment.Python; program != "" && !pyenv.IsVersion(program) {
 		python, err := r.manager.FindPython(ctx, program)
 		if err != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"maps"
+	"strings"
 	"sync"
 
 	"github.com/reprobox/reprobox/internal/machine/pyenv"
@@ -45,7 +46,7 @@ func (r resolvingOnce) Resolve(ctx context.Context, python *pyenv.Interpreter, r
 // hasNamedWheel finds a wheel that a maintainer may rebuild under the same name, with other requirements.
 func hasNamedWheel(pins pyenv.Pins) bool {
 	for _, pin := range pins {
-		if pin.URL != "" && !pin.Built {
+		if strings.HasPrefix(pin.URL, "file:") && !pin.Built {
 			return true
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/reprobox/reprobox/internal/ecosystem/envvars"
+	"github.com/reprobox/reprobox/internal/machine/sandbox"
 	"github.com/reprobox/reprobox/internal/privacy/redact"
 	"github.com/reprobox/reprobox/internal/trial"
 	"github.com/reprobox/reprobox/internal/trial/builder"
@@ -19,18 +20,11 @@ import (
 var inherited = regexp.MustCompile(`(?i)^(PATH|LANG|LC_\w+|(DY)?LD_LIBRARY_PATH|SSL_CERT_(FILE|DIR)|(REQUESTS|CURL)_CA_BUNDLE|` +
 	`SYSTEMROOT|SYSTEMDRIVE|WINDIR|COMSPEC|PATHEXT|PROCESSOR_\w+|NUMBER_OF_PROCESSORS)$`)
 
-// libraryFolders name the variables that say where this machine's compute libraries are.
-var libraryFolders = regexp.MustCompile(`^(LD_LIBRARY_PATH|(CUDA|CUDNN|ROCM|HIP)_(HOME|PATH|ROOT|DIR))$`)
-
 // variables returns a run's environment variables: the reporter's settings, this machine's paths and
 // devices, and nothing else of the replayer's.
-func variables(code *trial.Code, space *workspace, in *builder.Installation) []string {
-	vars := map[string]string{}
-	for name, value := range envvars.Map(os.Environ()) {
-		if inherited.MatchString(name) || envvars.Allowed(name) && envvars.OfMachine(name, value) {
-			vars[canonical(name)] = value
-		}
-	}
+func variables(code *trial.Code, space *workspace, in *builder.Installation, policy sandbox.Policy) []string {
+	vars := machineVariables(policy)
+	machineFlags := vars[envvars.XLAFlags]
 	if slices.ContainsFunc(slices.Collect(maps.Keys(code.Environment)), envvars.OfLocale) {
 		maps.DeleteFunc(vars, func(name, _ string) bool { return envvars.OfLocale(name) })
 	}
@@ -49,6 +43,7 @@ func variables(code *trial.Code, space *workspace, in *builder.Installation) []s
 			vars[name] = value
 		}
 	}
+	addAcceleratorVariables(vars, machineFlags, in)
 	home, temporary := space.place(redact.Home), space.place("/tmp")
 	maps.Copy(vars, map[string]string{
 		"HOME": home, "USERPROFILE": home, "USER": "user", "LOGNAME": "user", "TMPDIR": temporary, "TEMP": temporary, "TMP": temporary,
@@ -73,6 +68,24 @@ func variables(code *trial.Code, space *workspace, in *builder.Installation) []s
 		vars["PYTHONHASHSEED"] = strconv.Itoa(code.Seed())
 	}
 	return envvars.List(vars)
+}
+
+// machineVariables returns those of the replayer's that describe this machine.
+func machineVariables(policy sandbox.Policy) map[string]string {
+	vars := map[string]string{}
+	for name, value := range envvars.Map(os.Environ()) {
+		switch {
+		case name == envvars.XLAFlags:
+			_, vars[name] = envvars.SplitXLAFlags(value)
+		case envvars.OfNetwork(name) && policy.OwnLoopback(): // the run has none of those interfaces
+		case inherited.MatchString(name), ofAccelerators.MatchString(name) && !envvars.Secret(name), envvars.Allowed(name) && envvars.OfMachine(name, value):
+			vars[canonical(name)] = value
+		}
+	}
+	if _, set := vars["TPU_SKIP_MDS_QUERY"]; !set && policy.Mechanism.Name != sandbox.None && !policy.Network {
+		vars["TPU_SKIP_MDS_QUERY"] = "1" // libtpu would ask the cloud's metadata server without end
+	}
+	return vars
 }
 
 func hasUnusualLocale(vars map[string]string) bool {

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/reprobox/reprobox/internal/ecosystem/cuda"
 	"github.com/reprobox/reprobox/internal/ecosystem/pep508"
 	"github.com/reprobox/reprobox/schemas"
 )
@@ -92,6 +93,10 @@ func (w *World) addDependencies(installed map[string]*release, uses map[string]s
 
 func (w *World) fingerprint(p process) schemas.Fingerprint {
 	f := schemas.Fingerprint{OS: schemas.OS{Family: w.platform.OS, Arch: w.platform.Arch}, Python: schemas.Python{Version: p.python}}
+	f.Devices = w.cards
+	if stack := p.stack(); p.gpu && stack.CuDNN != "" {
+		f.Libraries = []schemas.Library{{Name: cuda.Toolkit, Version: stack.CUDA}, {Name: cuda.CuDNN, Version: stack.CuDNN}}
+	}
 	if p.gpu {
 		f.Frameworks = []schemas.Framework{{Name: w.imports[0].Name, Devices: []string{"CPU:0", "GPU:0"}}}
 	}

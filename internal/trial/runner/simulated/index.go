@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"testing/fstest"
 	"time"
 
 	"github.com/reprobox/reprobox/internal/ecosystem/pep440"
@@ -68,7 +69,11 @@ func (w installer) Install(_ context.Context, python *pyenv.Interpreter, pins py
 			return nil, &pyenv.UnsolvableError{Reason: "a pinned release has no wheel"}
 		}
 	}
-	return &builder.Installation{Python: python, Packages: pins}, nil
+	files := fstest.MapFS{}
+	for name, pin := range pins {
+		maps.Copy(files, w.find(name, pin.Version).source)
+	}
+	return &builder.Installation{Python: python, Packages: pins, Files: files}, nil
 }
 
 func (w *World) installable(r *release, python string, allowBuild bool) bool {
@@ -162,6 +167,11 @@ func (s solver) candidates(wanted pep508.Requirement) []*release {
 		}
 	}
 	return all
+}
+
+// FindBuild finds none.
+func (w installer) FindBuild(context.Context, *pyenv.Interpreter, pyenv.Wanted) (pyenv.Found, error) {
+	return pyenv.Found{}, nil
 }
 
 // FromCommit finds every repository out of reach.

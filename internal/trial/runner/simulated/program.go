@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/reprobox/reprobox/internal/ecosystem/cuda"
 	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
 	"github.com/reprobox/reprobox/internal/ecosystem/pep508"
 	"github.com/reprobox/reprobox/schemas"
@@ -83,6 +84,11 @@ func parseCondition(word string) (func(process) bool, error) {
 		if wanted.Name == "python" {
 			return func(p process) bool { return wanted.Allows(p.python) }, nil
 		}
+		if cuda.IsLibrary(wanted.Name) {
+			return func(p process) bool {
+				return p.stack().Of(wanted.Name) != "" && wanted.Allows(p.stack().Of(wanted.Name))
+			}, nil
+		}
 		return func(p process) bool {
 			r := p.provider(wanted.Name)
 			return r != nil && wanted.Allows(r.version)
@@ -105,6 +111,25 @@ func (p process) provider(name string) *release {
 		}
 	}
 	return nil
+}
+
+func (p process) stack() cuda.Stack {
+	versions := map[string]string{}
+	for name, r := range p.packages {
+		versions[name] = r.version
+	}
+	return cuda.StackOf(versions)
+}
+
+// loadsItsStack reports whether every release that was built against CUDA has one that serves it.
+func (p process) loadsItsStack() bool {
+	stack := p.stack()
+	for _, r := range p.packages {
+		if r.built.CUDA != "" && (stack.CUDA == "" || stack.CuDNN == "" || !stack.Serves(r.built)) {
+			return false
+		}
+	}
+	return true
 }
 
 // The code is one cell, which imports its packages on one line and uses them on the next.

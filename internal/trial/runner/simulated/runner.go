@@ -39,11 +39,13 @@ func (w *World) Prepare(ctx context.Context, spec trial.Spec) error {
 
 // Machine describes the world's one machine.
 func (w *World) Machine(context.Context, trial.Spec) (trial.Machine, error) {
-	return trial.Machine{Platform: w.platform, Pythons: w.pythons}, nil
+	return trial.Machine{Platform: w.platform, Pythons: w.pythons, NVIDIA: w.cards != nil}, nil
 }
 
+func (w *World) hardware() schemas.Fingerprint { return schemas.Fingerprint{Devices: w.cards} }
+
 func (w *World) builder(code *trial.Code) builder.Builder {
-	return builder.Wheels{Code: code, Installer: installer{w}, Platform: w.platform}
+	return builder.Wheels{Code: code, Installer: installer{w}, Platform: w.platform, Hardware: w.hardware}
 }
 
 func (w *World) execute(_ context.Context, in *builder.Installation) (*trial.Observation, error) {
@@ -53,6 +55,7 @@ func (w *World) execute(_ context.Context, in *builder.Installation) (*trial.Obs
 		p.packages[name] = w.find(name, pin.Version)
 		p.gpu = p.gpu && !p.packages[name].cpuOnly
 	}
+	p.gpu = p.gpu && p.loadsItsStack()
 	for _, name := range in.Spec.Variables.Unset {
 		delete(p.variables, name)
 	}

@@ -13,6 +13,7 @@
 //	RELEASES wheel TAG        their wheel's platform; or source, which builds in the isolation; or none, which needs --allow-build
 //	RELEASES dated DATE       the day of their upload, or never for an index that does not say
 //	RELEASES cpu-only         they do not find the GPU
+//	RELEASES built CUDA CUDNN they find the GPU only beside NVIDIA's wheels that serve these versions, as TensorFlow does
 //	RELEASES module NAME      the name that they are imported by
 //	RELEASES has FILE LINE    a line of their source, which can be read and has no effect
 //
@@ -25,13 +26,13 @@
 //
 //	pythons MINOR...          those on the machine, the reporter's first (3.11)
 //	machine OS ARCH           the machine's platform (linux amd64)
-//	gpu                       the machine and the reporter have one
+//	gpu [CARD]                the machine and the reporter have one; a named one is NVIDIA's, with a driver and no CUDA
 //	seconds N                 how long a run takes (2)
 //	slow N                    the code starts with a cell that took the reporter so many seconds
 //
 //	bug CONDITION... [in PACKAGE] [raises TYPE: MESSAGE]
 //
-// A condition is a requirement, python with a specifier, NAME=VALUE, gpu, slow or quick for a run with or without the slow cell, or a pattern such as
+// A condition is a requirement, python, cuda or cudnn with a specifier, NAME=VALUE, gpu, slow or quick for a run with or without the slow cell, or a pattern such as
 // runs:001 for a bug that shows in every third run. seeds:001 is one that shows with every third hash
 // seed, and chance:0.3/DICE one that shows in 30% of runs, with draws that depend on DICE. Of several bugs, the first that applies is
 // raised, and one that is `in cell` comes straight from the code. One `in __getattr__` comes from a line there,
@@ -48,6 +49,8 @@ import (
 	"testing/fstest"
 	"time"
 
+	"github.com/reprobox/reprobox/internal/ecosystem/cuda"
+	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
 	"github.com/reprobox/reprobox/internal/ecosystem/pep440"
 	"github.com/reprobox/reprobox/internal/ecosystem/pep508"
 	"github.com/reprobox/reprobox/internal/trial"
@@ -64,6 +67,7 @@ type World struct {
 	pythons       []string
 	platform      trial.Platform
 	gpu           bool
+	cards         []schemas.Device
 	seconds, slow float64
 
 	imports, loads, beside []pep508.Requirement
@@ -78,6 +82,7 @@ type release struct {
 	requires, needs       []pep508.Requirement
 	python, wheel         string
 	source                fstest.MapFS
+	built                 cuda.Stack
 	// uploaded is zero if the index does not say.
 	uploaded                time.Time
 	broken, yanked, cpuOnly bool
@@ -104,6 +109,9 @@ func Parse(text string) (*World, error) {
 func (w *World) read(keyword string, args []string) (err error) {
 	if keyword == "gpu" {
 		w.gpu = true
+		for _, name := range args {
+			w.cards = append(w.cards, schemas.Device{Vendor: "nvidia", Name: name})
+		}
 		return nil
 	}
 	if len(args) == 0 {
@@ -180,6 +188,10 @@ func (r *release) set(trait string, args []string) (err error) {
 		r.yanked = true
 	case "cpu-only":
 		r.cpuOnly = true
+	case "built":
+		r.built = cuda.Stack{CUDA: args[0], CuDNN: args[len(args)-1]}
+		info := fmt.Appendf(nil, "('cuda_version', '%s'), ('cudnn_version', '%d'), ('is_cuda_build', True)", r.built.CUDA, cuda.Major(r.built.CuDNN))
+		r.source[frameworks.AcceleratedOf(r.name).BuildInfo] = &fstest.MapFile{Data: info}
 	case "python":
 		r.python = value
 	case "wheel":

@@ -1,0 +1,93 @@
+package pyenv
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"regexp"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
+	"github.com/reprobox/reprobox/internal/ecosystem/pyindex"
+)
+
+// This file finds the builds that have a label, such as torch 2.7.1+cu128.
+
+// ErrNoTorchIndex means that PyTorch's own index does not answer, as behind many a mirror.
+var ErrNoTorchIndex = errors.New("PyTorch's index cannot be reached (REPROBOX_TORCH_INDEX names a mirror of it)")
+
+// What is known of PyTorch's index.
+const (
+	unasked int32 = iota
+	reached
+	unreached
+)
+
+var torchFolder = regexp.MustCompile(`^(nightly/)?(cpu|xpu|cu\d+|rocm[\d.]*\d)$`)
+
+// Wanted is a wheel to look for. Folder is where PyTorch's index would have it, or empty.
+type Wanted struct{ Name, Version, Folder string }
+
+// Found is a wheel that an index has. Its Version is empty if none does.
+type Found struct {
+	Pin
+	// Links are the pages of the packages that it may require, and that only its own folder has.
+	Links []string
+}
+
+// FindBuild looks on the user's indexes, and then on PyTorch's.
+func (m *Manager) FindBuild(ctx context.Context, python *Interpreter, wanted Wanted) (Found, error) {
+	sources, err := m.Sources(ctx)
+	if err != nil {
+		return Found{}, err
+	}
+	build := pyindex.Build{Name: wanted.Name, Version: wanted.Version, Python: Minor(python.Version), System: runtime.GOOS, Arch: runtime.GOARCH}
+	address, err := sources.FindBuild(ctx, build)
+	switch {
+	case address != "":
+		return Found{Pin: Pin{Version: build.Version, URL: address}}, nil
+	case err != nil || !torchFolder.MatchString(wanted.Folder):
+		return Found{}, err
+	}
+	if root := cmp.Or(os.Getenv("REPROBOX_TORCH_INDEX"), sources.TorchRoot()); root != "" {
+		return findInFolder(ctx, sources, build, strings.TrimSuffix(root, "/")+"/"+wanted.Folder)
+	}
+	if m.torchIndex.Load() == unreached {
+		return Found{}, ErrNoTorchIndex
+	}
+	found, err := findInFolder(ctx, sources, build, frameworks.TorchIndex+"/"+wanted.Folder)
+	if err == nil {
+		m.torchIndex.Store(reached)
+	}
+	// An index that has answered before must not turn the rest of a search to other builds.
+	if err != nil && ctx.Err() == nil && m.torchIndex.Load() != reached {
+		m.torchIndex.Store(unreached)
+		return Found{}, ErrNoTorchIndex
+	}
+	return found, err
+}
+
+func findInFolder(ctx context.Context, sources pyindex.Sources, build pyindex.Build, folder string) (Found, error) {
+	sources.Indexes = slices.Concat([]string{folder}, sources.Indexes) // the user's own lend their logins
+	address, err := sources.FindBuild(ctx, build)
+	if err != nil {
+		return Found{}, fmt.Errorf("looking for %s %s: %w", build.Name, build.Version, err)
+	} else if address == "" {
+		return Found{}, nil
+	}
+	found := Found{Pin: Pin{Version: build.Version, URL: address}}
+	if !strings.Contains(build.Version, "+rocm") && !strings.Contains(build.Version, "+xpu") {
+		return found, nil
+	}
+	sources.Indexes, sources.FindLinks = []string{folder}, nil
+	for _, name := range frameworks.TorchCompanions {
+		if releases, _ := sources.Releases(ctx, name); releases != nil { // the resolver will say what is missing
+			found.Links = append(found.Links, folder+"/"+name+"/")
+		}
+	}
+	return found, nil
+}

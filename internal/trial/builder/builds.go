@@ -1,0 +1,272 @@
+package builder
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/reprobox/reprobox/internal/ecosystem/cuda"
+	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
+	"github.com/reprobox/reprobox/internal/ecosystem/pep440"
+	"github.com/reprobox/reprobox/internal/ecosystem/pep508"
+	"github.com/reprobox/reprobox/internal/machine/pyenv"
+)
+
+// This file gives a package the build that the reporter had, such as +cu128, or the nearest that the machine can run.
+
+const torch = "torch"
+
+// resolveBuilds resolves with the builds of the versions that seem likely, since the usual index may
+// lack those releases. Where others come out, it resolves again with theirs.
+func (a *accelerator) resolveBuilds(ctx context.Context, python *pyenv.Interpreter, request pyenv.Request) (pyenv.Pins, error) {
+	if a.wheels.IsConda {
+		return a.Installer.Resolve(ctx, python, request)
+	}
+	asked, likely := exactVersions(request), map[string]string{}
+	for name, each := range a.plan.captured {
+		if each.Use != "" && pep440.Label(each.Version) != "" && request.Preferred[name] != "" {
+			likely[name] = request.Preferred[name]
+		}
+	}
+	maps.Copy(likely, asked)
+	builds, pins, err := a.resolveWith(ctx, python, request, likely, nil)
+	if pyenv.Unsolvable(err) && len(likely) > len(asked) {
+		builds, pins, err = a.resolveWith(ctx, python, request, asked, nil)
+	}
+	if err != nil {
+		return nil, err
+	}
+	versions := pins.Versions()
+	wanted, err := a.findBuilds(ctx, python, request, versions, pins)
+	if err != nil {
+		return nil, err
+	}
+	maps.DeleteFunc(builds, func(name string, _ pyenv.Found) bool { return versions[name] == "" })
+	if !maps.EqualFunc(wanted, builds, func(a, b pyenv.Found) bool { return a.Pin == b.Pin }) {
+		if _, pins, err = a.resolveWith(ctx, python, request, versions, pins); err != nil {
+			return nil, err
+		}
+	}
+	return pins, a.locateCompanions(ctx, python, pins)
+}
+
+// exactVersions returns the versions that a request leaves no choice about.
+func exactVersions(request pyenv.Request) map[string]string {
+	versions := map[string]string{}
+	for _, text := range slices.Concat(request.Requirements, request.Overrides) {
+		parsed, _ := pep508.Read(text)
+		if version, exact := strings.CutPrefix(parsed.Specifier, "=="); exact && pep508.Pinnable(parsed.Name, version) {
+			versions[parsed.Name] = version
+		}
+	}
+	return versions
+}
+
+func (a *accelerator) resolveWith(ctx context.Context, python *pyenv.Interpreter, request pyenv.Request, versions map[string]string, last pyenv.Pins) (map[string]pyenv.Found, pyenv.Pins, error) {
+	builds, err := a.findBuilds(ctx, python, request, versions, last)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, name := range slices.Sorted(maps.Keys(builds)) {
+		build := builds[name]
+		requirement := name + "==" + build.Version
+		if build.URL != "" {
+			requirement = name + " @ " + build.URL
+		}
+		request.Constraints = append(slices.Clone(request.Constraints), requirement)
+		request.Overrides, request.Links = replacing(request.Overrides, name, requirement), slices.Concat(request.Links, build.Links)
+	}
+	pins, err := a.Installer.Resolve(ctx, python, request)
+	return builds, pins, err
+}
+
+// findBuilds returns the builds to take of some releases. last is a resolution with those releases, or nil.
+func (a *accelerator) findBuilds(ctx context.Context, python *pyenv.Interpreter, request pyenv.Request, versions map[string]string, last pyenv.Pins) (map[string]pyenv.Found, error) {
+	builds := map[string]pyenv.Found{}
+	// Sorted, torch comes before the packages that must match its build.
+	for _, name := range slices.Sorted(maps.Keys(versions)) {
+		if hasAddress(request, name) {
+			continue
+		}
+		version := pep440.Public(versions[name])
+		for _, label := range a.labelsFor(name, version, builds, last) {
+			found, err := a.FindBuild(ctx, python, wantedBuild(name, version+"+"+label, version+"+"+label))
+			if errors.Is(err, pyenv.ErrNoTorchIndex) {
+				a.note("%s.", err)
+				break
+			} else if err != nil {
+				return nil, err
+			}
+			if found.Version != "" {
+				builds[name] = found
+				break
+			}
+		}
+	}
+	return builds, nil
+}
+
+func hasAddress(request pyenv.Request, name string) bool {
+	return slices.ContainsFunc(request.Requirements, func(text string) bool {
+		parsed, _ := pep508.Read(text)
+		return parsed.Name == name && parsed.URL != ""
+	})
+}
+
+// wantedBuild names a wheel, which PyTorch's index may have beside a build of its own.
+func wantedBuild(name, version, beside string) pyenv.Wanted {
+	wanted := pyenv.Wanted{Name: name, Version: version}
+	if slices.Contains(frameworks.TorchBuilt, name) || slices.Contains(frameworks.TorchCompanions, name) {
+		wanted.Folder = pep440.Label(beside)
+		if strings.Contains(beside, ".dev") {
+			wanted.Folder = "nightly/" + wanted.Folder
+		}
+	}
+	return wanted
+}
+
+func (a *accelerator) locateCompanions(ctx context.Context, python *pyenv.Interpreter, pins pyenv.Pins) error {
+	for _, name := range frameworks.TorchCompanions {
+		if pins[name].Version == "" || pins[name].URL != "" {
+			continue
+		}
+		found, err := a.FindBuild(ctx, python, wantedBuild(name, pins[name].Version, pins[torch].Version))
+		if err != nil {
+			return err
+		} else if found.Version != "" {
+			pins[name] = found.Pin
+		}
+	}
+	return nil
+}
+
+// labelAskedFor returns the label that a flag gives a package, or "".
+func (a *accelerator) labelAskedFor(name string) string {
+	parsed, _ := pep508.Read(a.plan.replaced[name])
+	return pep440.Label(parsed.Specifier)
+}
+
+// labelsFor returns the labels to look for, the best first.
+func (a *accelerator) labelsFor(name, version string, builds map[string]pyenv.Found, last pyenv.Pins) []string {
+	own := pep440.Label(a.plan.captured[name].Version)
+	followsTorch := name != torch && slices.Contains(frameworks.TorchBuilt, name)
+	switch asked := a.labelAskedFor(name); {
+	case a.plan.env.Mended.Origins[name].Wheel+a.plan.env.Mended.Origins[name].Release != "":
+		return nil
+	case asked != "":
+		return []string{asked}
+	case followsTorch && builds[torch].Version != "":
+		return []string{pep440.Label(builds[torch].Version)}
+	case followsTorch && pep440.Label(a.plan.captured[torch].Version) != "":
+		return nil
+	case name == torch:
+		return a.torchLabels(version, last)
+	case own == "":
+		return nil
+	}
+	return []string{own}
+}
+
+// torchLabels returns the reporter's label if this machine can run that, and then the nearest others that it can.
+func (a *accelerator) torchLabels(version string, last pyenv.Pins) []string {
+	own := pep440.Label(a.plan.captured[torch].Version)
+	if own == "" {
+		// The usual index's build has no label, and its dependencies tell what it is.
+		if last == nil || pep440.Label(last[torch].Version) == "" && a.torchObstacle(last) == "" {
+			return nil
+		}
+		own = cmp.Or(pep440.Label(last[torch].Version), labelOfToolkit(last))
+	}
+	vendor := vendorOfLabel(own)
+	if vendor == "" {
+		return []string{own}
+	}
+	obstacle := a.labelObstacle(own, version)
+	labels := slices.DeleteFunc(slices.Clone(frameworks.TorchLabels), func(label string) bool {
+		return label == own || a.labelObstacle(label, version) != "" || vendorOfLabel(label) != vendor && obstacle == ""
+	})
+	// Of the older ones the newest comes first. After those come the newer ones, the oldest first.
+	newer := slices.IndexFunc(labels, func(label string) bool {
+		return vendorOfLabel(label) == vendor && pep440.Compare(toolkitOfLabel(label), toolkitOfLabel(own)) > 0
+	})
+	if newer < 0 {
+		newer = len(labels)
+	}
+	slices.Reverse(labels[:newer])
+	if obstacle == "" {
+		return append([]string{own}, labels...)
+	}
+	return labels
+}
+
+func labelOfToolkit(pins pyenv.Pins) string {
+	return "cu" + strings.ReplaceAll(pep440.Series(cuda.StackOf(pins.Versions()).CUDA, 2), ".", "")
+}
+
+func toolkitOfLabel(label string) string {
+	return cmp.Or(cuda.OfLabel(label), strings.TrimPrefix(label, "rocm"))
+}
+
+func vendorOfLabel(label string) string {
+	switch {
+	case cuda.OfLabel(label) != "":
+		return "nvidia"
+	case strings.HasPrefix(label, "rocm"):
+		return "amd"
+	}
+	return ""
+}
+
+// labelObstacle says why this machine's GPUs cannot run a build of torch, or returns "". With no GPU, any build runs on the CPU.
+func (a *accelerator) labelObstacle(label, version string) string {
+	vendor := vendorOfLabel(label)
+	if vendor == "" {
+		return ""
+	}
+	machine := a.machine()
+	other := map[string]string{"nvidia": "amd", "amd": "nvidia"}[vendor]
+	if cards := cuda.Cards(machine, other); len(cards) > 0 && len(cuda.Cards(machine, vendor)) == 0 {
+		return "this machine's GPU is another maker's, the " + cards[0].Name
+	}
+	return cuda.Build{Toolkit: cuda.OfLabel(label), Torch: pep440.Public(version)}.Obstacle(machine)
+}
+
+func (a *accelerator) torchObstacle(pins pyenv.Pins) string {
+	if pins[torch].Version == "" {
+		return ""
+	}
+	return a.labelObstacle(cmp.Or(pep440.Label(pins[torch].Version), labelOfToolkit(pins)), pins[torch].Version)
+}
+
+// noteBuilds tells of each package that has another label than the reporter's.
+func (a *accelerator) noteBuilds(pins pyenv.Pins) {
+	for _, name := range slices.Sorted(maps.Keys(pins)) {
+		captured, version := a.plan.captured[name], pins[name].Version
+		was, is := pep440.Label(captured.Version), pep440.Label(version)
+		followed := name != torch && slices.Contains(frameworks.TorchBuilt, name) && is == pep440.Label(pins[torch].Version)
+		_, substituted := a.plan.env.Mended.Origins[name]
+		isNamed := a.labelAskedFor(name) != "" || strings.Contains(a.plan.replaced[name], " @ ")
+		if was == is || captured.Use == "" || substituted || isNamed || followed && pep440.Label(a.plan.captured[torch].Version) != is {
+			continue
+		}
+		if is == "" && a.wheels.IsConda {
+			continue
+		}
+		why := fmt.Sprintf("no index here has %s+%s for this machine", pep440.Public(version), was)
+		if name == torch {
+			why = cmp.Or(a.labelObstacle(was, version), why)
+		}
+		if was == "" {
+			why = "this machine's driver or card cannot run the index's own"
+		}
+		instead := "the index's own build"
+		if is != "" {
+			instead = "the build " + version
+		}
+		a.announce(fmt.Sprintf("The reporter's %s was the build %s. This run takes %s, since %s.", name, captured.Version, instead, why))
+	}
+}

@@ -1,0 +1,284 @@
+package builder
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/reprobox/reprobox/internal/ecosystem/cuda"
+	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
+	"github.com/reprobox/reprobox/internal/ecosystem/pep440"
+	"github.com/reprobox/reprobox/internal/ecosystem/pyindex"
+	"github.com/reprobox/reprobox/internal/machine/host"
+	"github.com/reprobox/reprobox/internal/machine/pyenv"
+	"github.com/reprobox/reprobox/internal/trial"
+	"github.com/reprobox/reprobox/schemas"
+)
+
+// This file gives an environment its CUDA and cuDNN. NVIDIA's wheels need only each other, so they
+// are put in after the resolver has had its say, whatever a framework requires of them.
+
+// chooseSource settles what an empty Environment.CUDA means. An image and a conda environment have their own.
+func (a *accelerator) chooseSource() string {
+	env, code := a.plan.env, a.plan.code
+	switch {
+	case a.wheels.IsConda || a.wheels.Platform.OS != "linux":
+		return ""
+	case env.CUDA != "":
+		return env.CUDA
+	case env.Stack() != cuda.Stack{}:
+		return trial.Captured
+	case env.Image != "" || a.device == trial.CPU || !a.wantsGPU() && ReportersStack(code) == cuda.Stack{}:
+		return ""
+	case len(cuda.Cards(a.wheels.Hardware(), "nvidia")) > 0:
+		return trial.Captured
+	}
+	return ""
+}
+
+// ReportersStack returns the CUDA and the cuDNN that the reporter had loaded, less those that came inside a framework's own wheel.
+func ReportersStack(code *trial.Code) cuda.Stack {
+	f := code.Fingerprint
+	f.Libraries = slices.DeleteFunc(slices.Clone(f.Libraries), func(library schemas.Library) bool {
+		top, _, _ := strings.Cut(library.Path, "/")
+		return top != "nvidia" && slices.ContainsFunc(code.Packages, func(p schemas.Package) bool {
+			return slices.Contains(p.Modules, top) || path.Ext(top) == ".libs" && slices.Contains(p.Modules, strings.TrimSuffix(top, ".libs"))
+		})
+	})
+	return host.LoadedStack(f)
+}
+
+// wantsBuiltCUDA reports whether the frameworks are to bring the wheels that they declare, which the reporter's versions may then replace.
+func (a *accelerator) wantsBuiltCUDA() bool {
+	if a.source != trial.Captured {
+		return a.source == trial.Built
+	}
+	reporters := map[string]string{}
+	for name, each := range a.plan.captured {
+		if each.Use != "" {
+			reporters[name] = each.Version
+		}
+	}
+	unknown := ReportersStack(a.plan.code).Or(cuda.StackOf(reporters)) == cuda.Stack{}
+	return unknown && a.wantsGPU() || a.plan.env.CUDA == "" && a.plan.movesFramework()
+}
+
+// Install settles CUDA, and refuses what the machine cannot run before any of that is downloaded.
+func (a *accelerator) Install(ctx context.Context, python *pyenv.Interpreter, resolved pyenv.Pins, allowBuild bool) (*Installation, error) {
+	pins := maps.Clone(resolved)
+	switch {
+	case a.source == trial.Host:
+		maps.DeleteFunc(pins, func(name string, _ pyenv.Pin) bool { return cuda.IsPart(name) && !a.plan.isReplaced(name) })
+	case a.source != "":
+		if err := a.settleStack(ctx, python, pins, allowBuild); err != nil {
+			return nil, err
+		}
+	case a.plan.env.CUDA != "" && a.plan.env.CUDA != trial.Host, a.plan.env.Stack() != cuda.Stack{}:
+		return nil, &pyenv.UnsolvableError{Reason: "reprobox chooses CUDA and cuDNN only among wheels, and on Linux. For a conda environment, give --installer uv."}
+	}
+	if obstacle := a.obstacle(pins); obstacle != "" && a.wantsGPU() {
+		return nil, &pyenv.UnsolvableError{Reason: "this machine's GPU cannot run these packages, since " + obstacle + ". Replay on another with --on, or give --device cpu."}
+	} else if obstacle != "" {
+		a.note("This machine's GPU cannot run these packages, since %s.", obstacle)
+	}
+	in, err := a.Installer.Install(ctx, python, pins, allowBuild)
+	if err != nil {
+		return nil, err
+	}
+	in.resolved, in.OwnCUDA = resolved, a.source == trial.Captured || a.source == trial.Built
+	return in, nil
+}
+
+// obstacle says why this machine's GPUs cannot run some packages, or returns "".
+func (a *accelerator) obstacle(pins pyenv.Pins) string {
+	toolkit := cuda.StackOf(pins.Versions()).CUDA
+	if toolkit == "" {
+		return a.torchObstacle(pins)
+	}
+	return cmp.Or(cuda.Build{Toolkit: toolkit}.Obstacle(a.machine()), a.torchObstacle(pins))
+}
+
+// settleStack changes NVIDIA's wheels among some pins.
+func (a *accelerator) settleStack(ctx context.Context, python *pyenv.Interpreter, pins pyenv.Pins, allowBuild bool) error {
+	built, err := a.builtAgainst(ctx, python, pins, allowBuild)
+	if err != nil {
+		return err
+	}
+	var wanted cuda.Stack
+	if a.source == trial.Captured {
+		wanted = a.capturedFor(built)
+	}
+	if a.wantsBuiltCUDA() || a.wantsGPU() {
+		wanted = wanted.Or(built)
+	}
+	asked := a.plan.env.Stack()
+	wanted = asked.Or(wanted)
+	toolkit := cmp.Or(wanted.CUDA, built.CUDA)
+	switch {
+	case wanted == cuda.Stack{} && built == cuda.Stack{} && a.plan.env.CUDA != "":
+		a.note("No CUDA was installed: the bundle records none, and no package here is known to be built for it.")
+	case wanted.CuDNN != "" && toolkit == "":
+		return &pyenv.UnsolvableError{Reason: "nothing says which CUDA the cuDNN is to be for. Name it, as with --with cuda==12.3."}
+	}
+	if wanted.CUDA != "" {
+		if err := a.setToolkit(ctx, pins, wanted.CUDA, asked.CUDA != ""); err != nil {
+			return err
+		}
+	}
+	if wanted.CuDNN != "" {
+		_, err = a.setPart(ctx, pins, cuda.CuDNNPart.Wheel(toolkit), cuda.Stack{CuDNN: wanted.CuDNN}, asked.CuDNN != "")
+	}
+	return err
+}
+
+// capturedFor returns the reporter's stack, unless it was not asked for by name and the release or the machine cannot use it.
+func (a *accelerator) capturedFor(built cuda.Stack) cuda.Stack {
+	reporters, named := ReportersStack(a.plan.code), a.plan.env.CUDA != ""
+	unfit := a.plan.movesFramework() && !reporters.Serves(built)
+	switch {
+	case unfit && named:
+		a.note("This release was built against %s, and may not load the reporter's %s. --cuda built gives it its own.", built, reporters)
+	case unfit:
+		a.note("This release cannot load the reporter's %s, so it has the %s that it was built against.", reporters, built)
+		return cuda.Stack{}
+	case built.CUDA != "" && (cuda.Build{Toolkit: reporters.CUDA}).Obstacle(a.machine()) != "":
+		return cuda.Stack{} // another build has been taken, or none will run
+	}
+	return reporters
+}
+
+// builtAgainst returns what the packages declare or, for a framework that does not, what its files say.
+func (a *accelerator) builtAgainst(ctx context.Context, python *pyenv.Interpreter, pins pyenv.Pins, allowBuild bool) (cuda.Stack, error) {
+	declared := cuda.StackOf(pins.Versions())
+	for _, name := range slices.Sorted(maps.Keys(pins)) {
+		known := frameworks.AcceleratedOf(name)
+		series := pep440.Series(pins[name].Version, 2)
+		if known.BuildInfo == "" || declared.CUDA != "" && known.CuDNN[series] == "" {
+			continue
+		}
+		in, err := a.Installer.Install(ctx, python, pyenv.Pins{name: pins[name]}, allowBuild)
+		if err != nil {
+			return declared, err
+		}
+		text, _ := fs.ReadFile(in.Files, known.BuildInfo) // a build for another system may have none
+		in.Close()
+		if built := cuda.ReadBuildInfo(string(text)); built.CUDA != "" {
+			if cuda.Within(known.CuDNN[series], built.CuDNN) {
+				built.CuDNN = known.CuDNN[series]
+			}
+			return built, nil
+		}
+	}
+	return declared, nil
+}
+
+// setToolkit gives the pins a whole toolkit, unless they have that one. exact means that no other will do.
+func (a *accelerator) setToolkit(ctx context.Context, pins pyenv.Pins, version string, exact bool) error {
+	runtimeWheel := cuda.Runtime.Wheel(version)
+	before := pins[runtimeWheel].Version
+	runtime, err := a.setPart(ctx, pins, runtimeWheel, cuda.Stack{CUDA: version}, exact)
+	if err != nil {
+		return err
+	}
+	version = pins[runtimeWheel].Version
+	// torch declares every part that it uses.
+	mayLackParts := slices.ContainsFunc(slices.Collect(maps.Keys(pins)), func(name string) bool { return frameworks.AcceleratedOf(name).Name != "" })
+	for _, part := range cuda.ToolkitParts {
+		name := part.Wheel(version)
+		isSettled := before == version && (pins[name].Version != "" || !mayLackParts) && cuda.Within(pins[name].Version, a.loadedVersion(part, pins[name].Version))
+		if part == cuda.Runtime || a.plan.isReplaced(name) || isSettled {
+			continue
+		}
+		releases, err := a.usableReleases(ctx, name)
+		if err != nil {
+			return err
+		}
+		if chosen := a.versionInToolkit(part, name, releases, version, runtime.Uploaded); chosen != "" {
+			pins[name] = pyenv.Pin{Version: chosen}
+		}
+	}
+	return nil
+}
+
+// loadedVersion returns that of a part which the reporter had loaded, if the run is to have theirs, and else the other one.
+func (a *accelerator) loadedVersion(part cuda.Part, other string) string {
+	version := host.Loaded(a.plan.code.Fingerprint, part.Library)
+	if a.source != trial.Captured || a.plan.movesFramework() || !strings.Contains(version, ".") {
+		return other
+	}
+	return version
+}
+
+// versionInToolkit returns the release of a part that came with a runtime, or "". Where neither its
+// number nor a date tells, it is the newest, which runs beside any runtime of its major.
+func (a *accelerator) versionInToolkit(part cuda.Part, name string, releases []pyindex.Release, runtime string, day time.Time) string {
+	versions := versionsOf(releases)
+	isReporters := a.source == trial.Captured && cuda.Within(runtime, ReportersStack(a.plan.code).CUDA)
+	switch loaded, installed := a.loadedVersion(part, ""), a.plan.captured[name].Version; {
+	case len(releases) == 0:
+		return ""
+	case a.plan.held[name] != "" && a.plan.env.Stack().CUDA == "":
+		return a.plan.held[name]
+	case isReporters && cuda.Nearest(versions, loaded) != "":
+		return cuda.Nearest(versions, loaded)
+	case isReporters && slices.Contains(versions, installed) && a.plan.captured[cuda.Runtime.Wheel(runtime)].Version == runtime:
+		return installed
+	case !part.OwnNumbers:
+		return cuda.Nearest(versions, pep440.Series(runtime, 2))
+	case day.IsZero():
+		return versions[len(versions)-1]
+	}
+	return slices.MinFunc(releases, func(a, b pyindex.Release) int {
+		return cmp.Compare(a.Uploaded.Sub(day).Abs(), b.Uploaded.Sub(day).Abs())
+	}).Version.String()
+}
+
+// setPart pins the runtime or cuDNN to the one version that a stack names, or to the nearest, and returns that release.
+func (a *accelerator) setPart(ctx context.Context, pins pyenv.Pins, name string, wanted cuda.Stack, exact bool) (pyindex.Release, error) {
+	version := wanted.CUDA + wanted.CuDNN
+	switch have := pins[name].Version; {
+	case a.plan.isReplaced(name), have != "" && cuda.Within(have, version):
+		version = have
+	case a.plan.held[name] != "" && !exact:
+		version = a.plan.held[name]
+	}
+	releases, err := a.usableReleases(ctx, name)
+	if err != nil {
+		return pyindex.Release{}, err
+	}
+	nearest := cuda.Nearest(versionsOf(releases), version)
+	switch {
+	case pins[name].Version == version:
+	case nearest == "" || exact && !cuda.Within(nearest, version):
+		return pyindex.Release{}, &pyenv.UnsolvableError{Reason: fmt.Sprintf("the index has no wheel of %s, as %s. --cuda host takes this machine's libraries.", wanted, name)}
+	case !cuda.Within(nearest, version):
+		a.note("There is no wheel of %s, so this run has the nearest, %s.", wanted, nearest)
+		fallthrough
+	default:
+		pins[name] = pyenv.Pin{Version: nearest}
+	}
+	if at := position(releases, pins[name].Version); at >= 0 {
+		return releases[at], nil
+	}
+	return pyindex.Release{}, nil
+}
+
+func (a *accelerator) usableReleases(ctx context.Context, name string) ([]pyindex.Release, error) {
+	releases, err := a.Releases(ctx, name)
+	return slices.DeleteFunc(slices.Clone(releases), func(release pyindex.Release) bool {
+		return release.Yanked || release.Version.IsPreRelease() || release.Buildable || !release.RunsOn(a.wheels.Platform.OS, a.wheels.Platform.Arch)
+	}), err
+}
+
+func versionsOf(releases []pyindex.Release) (versions []string) {
+	for _, release := range releases {
+		versions = append(versions, release.Version.String())
+	}
+	return versions
+}
