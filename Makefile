@@ -3,6 +3,7 @@ PYTHON ?= python3
 FUZZTIME ?= 1m
 RELEASED := e4bafe2
 VENV := $(CURDIR)/build/venv
+OWN_PATH := $(PATH)
 export PATH := $(CURDIR)/bin:$(VENV)/bin:$(CURDIR)/build/tools/bin:$(PATH)
 export CGO_ENABLED := 0
 # The wheel is built with -trimpath, so with it here all builds share one cache.
@@ -11,7 +12,7 @@ export GOFLAGS += -trimpath
 DEMO := REPROBOX_HOME=$(CURDIR)/build/demo/home REPROBOX_CACHE=$(CURDIR)/build/demo/cache
 PYTHON_310 = python=$$($(VENV)/bin/python tools/find_python.py 3.10) &&
 
-.PHONY: build test test-all test-race test-slow apidiff lint cross schemas fuzz dist cases demo demo-numpy demo-pandas demo-tensorflow demo-transformers clean
+.PHONY: build test test-all test-race test-slow test-gpu apidiff lint cross schemas fuzz dist cases demo demo-numpy demo-pandas demo-tensorflow demo-transformers clean
 
 build:
 	go build -o bin/reprobox ./cmd/reprobox
@@ -44,6 +45,11 @@ apidiff:
 # Real TensorFlow, torch, JAX, OpenNMT-tf, PostgreSQL and JupyterLab: see CONTRIBUTING.md.
 test-slow: build build/slow.installed
 	$(VENV)/bin/pytest -v -m slow
+
+# A real GPU, with the torch and the JAX of PYTHON and no network. It takes bin/reprobox as it is, so it needs no Go.
+test-gpu:
+	@test -x bin/reprobox || $(MAKE) build
+	PATH="$(OWN_PATH):$$PATH" PYTHONPATH=tests $(PYTHON) tools/check_gpu.py $(GPUFLAGS)
 
 lint: build/test.installed build/lint.installed
 	golangci-lint run

@@ -160,7 +160,7 @@ func (o Options) validate() error {
 	case o.GoodEnv != nil && (o.bounded() || o.Package != ""):
 		return errors.New("--good-env picks the package and its bounds itself; give it alone")
 	}
-	return o.Replay.Spec().Validate()
+	return cmp.Or(o.Replay.Spec().Validate(), o.validateImages())
 }
 
 // search names the bisection that these options ask for, so that it has a record of its own.
@@ -168,6 +168,9 @@ func (o Options) search(digest string) lab.Search {
 	question := []any{o.Package, o.Good, o.Bad, o.FindFix, o.Pre, o.Versions, o.GoodEnv != nil}
 	if o.GoodEnv != nil {
 		question = append(question, o.GoodEnv.Packages)
+	}
+	if o.Images != nil {
+		question = append(question, o.Images)
 	}
 	return lab.Search{Digest: digest, Base: o.spec(), Wheels: o.Versions, Question: question}
 }

@@ -84,6 +84,11 @@ func (inv *investigation) restsOn(outcome conclusion) []*answer {
 		return c.answers()
 	case changedTogether:
 		return c.answers()
+	case brokenImage:
+		if len(c.upgrade.breaks) > 0 {
+			return inv.restsOn(c.upgrade)
+		}
+		return c.answers()
 	case brokenUpgrade:
 		if len(c.breaks) > 0 {
 			return c.breaks[0].answers()

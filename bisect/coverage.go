@@ -101,7 +101,7 @@ func (inv *investigation) whyOmitted(name string, s suspects, outcome conclusion
 		return why
 	}
 	asked := func(a *answer) bool { return a.role == onAxis && a.name == name && !gaveAnswer(a) }
-	chosen := inv.options.Package != "" || inv.options.bounded() || inv.options.GoodEnv != nil
+	chosen := inv.options.Package != "" || inv.options.bounded() || inv.options.GoodEnv != nil || inv.options.Images != nil
 	_, cutShort := outcome.(outOfTime)
 	switch {
 	case slices.ContainsFunc(inv.examiner.answers, asked):

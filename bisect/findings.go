@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/reprobox/reprobox/internal/strategy/lean"
+	"github.com/reprobox/reprobox/internal/trial/axis"
 	"github.com/reprobox/reprobox/schemas"
 )
 
@@ -50,6 +51,18 @@ type brokenUpgrade struct {
 	breaks []breakage
 	// unlisted is one more such change, whose releases the index does not have.
 	unlisted *schemas.Change
+}
+
+// brokenImage is a boundary among images.
+type brokenImage struct {
+	images axis.Axis
+	sides
+	// system has the changes of the system's own packages across it.
+	system []schemas.Change
+	// reverted is the failing image with the passing one's Python packages. It is nil if those are the same.
+	reverted *answer
+	// upgrade has the packages that are to blame, if any are.
+	upgrade brokenUpgrade
 }
 
 // breakage is a boundary that breaks a good environment, once the other changes are made too.
@@ -139,12 +152,16 @@ type (
 	}
 	// goodEnvUnusable means that the good environment neither passes nor fails.
 	goodEnvUnusable struct{ answer *answer }
+	// noImagePasses means that the first image fails too, or that it and all up to a failing one gave no answer.
+	noImagePasses struct{ first *answer }
 	// upgradeHarmless means that the good environment passes with all of the reporter's versions.
 	upgradeHarmless struct{}
 )
 
 func (located) isConclusion()         {}
 func (brokenUpgrade) isConclusion()   {}
+func (brokenImage) isConclusion()     {}
+func (noImagePasses) isConclusion()   {}
 func (noVersion) isConclusion()       {}
 func (noFailure) isConclusion()       {}
 func (tooUneven) isConclusion()       {}

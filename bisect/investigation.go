@@ -120,6 +120,9 @@ func (inv *investigation) searchSteadily(ctx context.Context) (conclusion, error
 }
 
 func (inv *investigation) search(ctx context.Context) (conclusion, error) {
+	if inv.options.Images != nil {
+		return inv.amongImages(ctx)
+	}
 	return inv.searchEitherStack(ctx)
 }
 

@@ -54,10 +54,14 @@ func changeWords(q question) string {
 	case crossed:
 		return "with " + someVersions(q.changes)
 	case upgraded:
-		if len(q.changes) == 0 {
-			return "in the good environment"
+		among := "in the good environment"
+		if q.Spec.Environment.Image != "" {
+			among = "with the good packages on top of the image"
 		}
-		return "in the good environment, with " + someVersions(q.changes)
+		if len(q.changes) == 0 {
+			return among
+		}
+		return among + ", with " + someVersions(q.changes)
 	case counted:
 		return "at the bad end, to count its failures"
 	case reseeded:

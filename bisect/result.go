@@ -15,6 +15,7 @@ import (
 	"github.com/reprobox/reprobox/internal/evidence/freeze"
 	"github.com/reprobox/reprobox/internal/machine/host"
 	"github.com/reprobox/reprobox/internal/trial"
+	"github.com/reprobox/reprobox/internal/trial/axis"
 	"github.com/reprobox/reprobox/schemas"
 )
 
@@ -58,6 +59,8 @@ func (w wording) result(found findings) *schemas.Bisection {
 		w.askForRealData(r)
 	case brokenUpgrade:
 		w.addUpgrade(r, c)
+	case brokenImage:
+		w.addImage(r, c)
 	case noVersion:
 		w.addNoVersion(r, c)
 		if slices.ContainsFunc(c.passing, changesSeed) && found.seed != "" {
@@ -190,6 +193,25 @@ func (w wording) addUpgrade(r *schemas.Bisection, found brokenUpgrade) {
 	if found.unlisted != nil {
 		r.Outcome = schemas.Inconsistent
 	}
+}
+
+// addImage makes a package's boundary the result's own where there is one, and else the image's.
+func (w wording) addImage(r *schemas.Bisection, found brokenImage) {
+	r.Image = &schemas.Boundary{Package: axis.Image, LastGood: found.passing.Label, FirstBad: found.failing.Label, Untested: []string{}}
+	for _, point := range found.images.Points[found.good+1 : found.bad] {
+		r.Image.Untested = append(r.Image.Untested, point.Label)
+	}
+	if len(found.upgrade.breaks) > 0 && found.upgrade.unlisted == nil {
+		w.addUpgrade(r, found.upgrade)
+		r.Reason = imageSentence(*r.Image) + " In it, " + r.Reason
+		return
+	}
+	r.Outcome, r.Boundary, r.Reason = schemas.Found, *r.Image, imageSentence(*r.Image)+" "+withinImageSentence(found)
+	if len(r.Untested) > 0 {
+		r.Outcome = schemas.Range
+	}
+	r.AlsoChanged, r.Differences = changesBetween(found.passing, found.failing), found.system
+	addNotes(r, slices.Concat(found.passing.run.Notes, found.failing.run.Notes)...)
 }
 
 func (w wording) addNoVersion(r *schemas.Bisection, found noVersion) {

@@ -97,6 +97,29 @@ func upgradeSentence(found brokenUpgrade) string {
 	return strings.Join(sentences, " Independently, ")
 }
 
+func imageSentence(b schemas.Boundary) string {
+	if len(b.Untested) > 0 {
+		return fmt.Sprintf("The image %s passes and %s fails. Those between them gave no answer: %s.", b.LastGood, b.FirstBad, list(b.Untested))
+	}
+	return fmt.Sprintf("%s is the first image that fails. %s is the last that passes.", b.FirstBad, b.LastGood)
+}
+
+// withinImageSentence is for an image in which no package's release could be named.
+func withinImageSentence(found brokenImage) string {
+	const elsewhere = "so the cause is in Python, in a system library or in a variable."
+	switch {
+	case found.upgrade.unlisted != nil:
+		return "In it, " + upgradeSentence(found.upgrade)
+	case found.reverted == nil:
+		return "The Python packages that both have are the same, " + elsewhere
+	case found.reverted.bad():
+		return "It fails with the other image's Python packages too, " + elsewhere
+	case found.reverted.good():
+		return "It passes with the other image's Python packages, but no one of them could be shown to be why."
+	}
+	return "Which of its changes matters is not known, since it gives no answer with the other image's Python packages. " + asSentence(found.reverted.run.Reason)
+}
+
 func groundSentence(why ground, surroundings []schemas.Change) string {
 	switch why.kind {
 	case goodEndFails:
@@ -273,6 +296,11 @@ func openSentence(open conclusion) string {
 			title(c.passing.question), list(newVersions(freeze.Changes("", nil, c.passing.run.Packages))))
 	case goodEnvUnusable:
 		return "The good environment gives no answer here. " + c.answer.run.Reason
+	case noImagePasses:
+		if c.first.bad() {
+			return fmt.Sprintf("The first image, %s, fails in the same way. Give an older one, or leave out --images to search the packages.", c.first.Label)
+		}
+		return fmt.Sprintf("No image passed. The first, %s, gives no answer: %s", c.first.Label, c.first.run.Reason)
 	case upgradeHarmless:
 		return "The good environment with all of the reporter's versions does not fail, so the cause is in another package or in Python."
 	}

@@ -34,6 +34,8 @@ type Options struct {
 	Keep []string
 	// MaskData hides the strings of the data that the failure's message or a log quotes.
 	MaskData bool
+	// Image is the reference of the container image that the code runs in. Colab's, Kaggle's and NVIDIA's are known without it.
+	Image string
 	// SSHKey signs the bundle too: a key's file, or "agent". By default it is REPROBOX_SSH_KEY.
 	SSHKey string
 	// Check replays the bundle in the environment of the given Python, before it is written. A

@@ -1,6 +1,7 @@
 package capture
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -91,6 +92,10 @@ func (r *request) pack(ctx context.Context, session *journal.Session, found jour
 		d.LastGood = lastgood.Find(home, session, failure.Cell)
 	}
 	d.Fingerprint = <-fingerprint
+	if r.Image != "" {
+		d.Fingerprint.Image = cmp.Or(d.Fingerprint.Image, &schemas.Image{Service: schemas.ContainerImage})
+		d.Fingerprint.Image.Ref = r.Image
+	}
 	host.AddProcess(ctx, &d.Fingerprint, session, failure.Cell, dists, launch.Place{Python: session.Executable, Env: os.Environ()})
 	d.Diagnosis = diagnose.Run(diagnose.Facts{Description: d, Environment: code.process.Environment, OOMKilled: oomKilled(session, failure), Logs: logs})
 	return r.finish(ctx, contents, code, in, included)

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/reprobox/reprobox/bundle"
+	"github.com/reprobox/reprobox/internal/machine/image"
 	"github.com/reprobox/reprobox/internal/sharing/outgoing"
 	"github.com/reprobox/reprobox/internal/sharing/trust"
 	"github.com/reprobox/reprobox/schemas"
@@ -28,6 +29,11 @@ type request struct {
 
 func prepare(options Options, workDir string) (*request, error) {
 	r := &request{Options: options}
+	if r.Image != "" {
+		if err := image.Check(r.Image); err != nil {
+			return nil, fmt.Errorf("--image: %w", err)
+		}
+	}
 	for _, pattern := range options.Include {
 		paths, err := expand(pattern, workDir)
 		if err != nil {

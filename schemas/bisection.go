@@ -15,6 +15,8 @@ type Bisection struct {
 	Outcome string `json:"outcome" jsonschema:"enum=found,enum=range,enum=not-a-version-bug,enum=inconsistent"`
 	Reason  string `json:"reason"`
 	Boundary
+	// Image is the boundary among container images, if those were searched. The one above is then that of a package in it, or this again.
+	Image *Boundary `json:"image,omitempty"`
 	// AlsoChanged are the other packages that differ across the boundary.
 	AlsoChanged []Change `json:"also_changed"`
 	// Culprit is the package whose change matters: Package itself, or one that moves with it.

@@ -96,7 +96,6 @@ type Framework struct {
 
 // Image is the container image that a process ran in.
 type Image struct {
-	// Service is container for one that is known only by its Ref.
 	Service string `json:"service" jsonschema:"enum=colab,enum=kaggle,enum=nvidia,enum=container"`
 	Version string `json:"version,omitempty"`
 	Built   string `json:"built,omitempty"`
@@ -104,6 +103,9 @@ type Image struct {
 	Ref    string `json:"ref,omitempty"`
 	Digest string `json:"digest,omitempty" mask:"safe"`
 }
+
+// ContainerImage is the Service of an image that is known only by its Ref.
+const ContainerImage = "container"
 
 // Probe says how one look at the machine went.
 type Probe struct {

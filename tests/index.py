@@ -7,6 +7,7 @@ import json
 import re
 import threading
 import time
+import urllib.parse
 import zipfile
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -77,13 +78,15 @@ class Index:
     def add(
         self, name, version, code="", files=None, date="2020-01-01", yanked=False, python=None, source=False, **options
     ):
+        """Publish a release. With `folder`, it is on a further index at that path, which has only HTML."""
+        page = "/".join(filter(None, [options.pop("folder", None), name]))
         files = files or {f"{name.replace('-', '_')}/__init__.py": f"__version__ = {version!r}\n{code}\n"}
         filename, data = (sdist if source else wheel)(name, version, files, **options)
         self.files[filename] = data
-        self.pages.setdefault(name, []).append(
+        self.pages.setdefault(page, []).append(
             {
                 "filename": filename,
-                "url": f"/files/{filename}",
+                "url": f"/files/{urllib.parse.quote(filename)}",
                 "hashes": {"sha256": hashlib.sha256(data).hexdigest()},
                 "upload-time": f"{date}T12:00:00Z",
                 "yanked": yanked,
@@ -95,10 +98,12 @@ class Index:
     def answer(self, path):
         _, kind, name = path.rstrip("/").rsplit("/", 2)
         if kind == "files":
-            return "application/octet-stream", self.files.get(name)
+            return "application/octet-stream", self.files.get(urllib.parse.unquote(name))
+        if path.startswith("/whl/"):
+            name = path.strip("/")
         if name not in self.pages:
             return "text/plain", None
-        if self.html_only:
+        if self.html_only or "/" in name:
             links = (
                 f'<a href="{f["url"]}" {"data-yanked" * f["yanked"]}>{f["filename"]}</a>' for f in self.pages[name]
             )

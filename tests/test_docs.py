@@ -16,7 +16,10 @@ from support import ROOT
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", ROOT / "examples" / "README.md", *ROOT.glob("docs/*.md")]
 # These name a machine, a service or a state that only the reader has, so only their flags are checked here.
-ELSEWHERE = re.compile(r"://|REGISTRY|github:|--last|--ssh-key|--here|--good-env last|colleague|\.venv|numpy|pandas")
+ELSEWHERE = re.compile(
+    r"://|REGISTRY|github:|--last|--ssh-key|--here|--good-env last|--image|tensorflow/|cudnn|"
+    r"colleague|\.venv|numpy|pandas"
+)
 
 
 def help_of(*command):

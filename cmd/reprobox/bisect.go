@@ -27,7 +27,8 @@ Exits 0 if it finds the release, and 1 for any other outcome.
   reprobox bisect bug.reprobox.tar.gz
   reprobox bisect bug.reprobox.tar.gz --package tensorflow-cpu --good 2.11 --bad 2.13
   reprobox bisect bug.reprobox.tar.gz --find-fix
-  reprobox bisect bug.reprobox.tar.gz --good-env last`,
+  reprobox bisect bug.reprobox.tar.gz --good-env last
+  reprobox bisect bug.reprobox.tar.gz --images tensorflow/tensorflow:2.11.1-gpu,tensorflow/tensorflow:2.13.0-gpu`,
 		Flags: slices.Concat([]cli.Flag{
 			&cli.StringFlag{Name: "package", Usage: "bisect the package `NAME`, or python, cudnn or cuda"},
 			&cli.StringFlag{Name: "good", Usage: "a `VERSION` on which the code works; above --bad, it finds the fix"},
@@ -35,7 +36,8 @@ Exits 0 if it finds the release, and 1 for any other outcome.
 			switchFlag("find-fix", "find the first newer release that passes"),
 			switchFlag("pre", "try release candidates and nightlies too"),
 			listFlag("versions", "try only the versions or wheels in `LIST`, with commas between"),
-			&cli.StringFlag{Name: "good-env", Usage: "start from the freeze or bundle in `FILE`, or from last, the bundle's last good environment"},
+			&cli.StringFlag{Name: "good-env", Usage: "start from the freeze, bundle or image `REF`, or from last, the bundle's last good environment"},
+			listFlag("images", "find the first that fails of the container images in `LIST`, oldest first, with commas between"),
 			&cli.StringFlag{Name: "budget", Usage: "stop after `TIME`, such as 10m, and say what is known by then"},
 			jobsFlag("1; 3 on Slurm; up to 4 short, isolated ones"),
 			&cli.IntFlag{Name: "confirm", Usage: "run both sides of the boundary `N` more times", DefaultText: "5, or 10 after any sign of chance"},
@@ -102,6 +104,9 @@ func bisectOptions(c *cli.Context) (bisect.Options, error) {
 	}
 	if c.IsSet("versions") && len(options.Versions) < 2 {
 		return options, errors.New("--versions needs at least two, such as 2.11.1,2.12.0,2.13.0")
+	}
+	if c.IsSet("images") {
+		options.Images = append([]string{}, strings.Fields(strings.ReplaceAll(strings.Join(c.StringSlice("images"), " "), ",", " "))...)
 	}
 	if err == nil {
 		options.Budget, err = duration(c, "budget")

@@ -55,6 +55,7 @@ func captureFlags() []cli.Flag {
 		listFlag("log", "add the end of another log `FILE`, such as the Jupyter server's"),
 		switchFlag("outputs", "add what the cells printed and displayed, which may hold your data"),
 		switchFlag("last", "bundle the kernel that died last"),
+		&cli.StringFlag{Name: "image", Usage: "record that the code runs in the container image `REF`"},
 		sshKeyFlag(),
 		&cli.StringFlag{Name: "python", Usage: "run the code with `EXE` (default: the python on PATH)"},
 		&cli.StringFlag{Name: "timeout", Usage: "take a run longer than `TIME`, such as 90s, for a hang"},
@@ -77,7 +78,7 @@ func (s streams) captureOptions(c *cli.Context) (capture.Options, error) {
 	}
 	options := capture.Options{
 		Output: c.String("output"), Include: c.StringSlice("include"), Logs: c.StringSlice("log"), Outputs: c.Bool("outputs"),
-		SSHKey: c.String("ssh-key"), Keep: c.StringSlice("keep"), MaskData: c.Bool("mask-data"),
+		SSHKey: c.String("ssh-key"), Keep: c.StringSlice("keep"), MaskData: c.Bool("mask-data"), Image: c.String("image"),
 		Python: c.String("python"), Timeout: limit, Stdout: s.err, Stderr: s.err,
 	}
 	if !c.Bool("no-check") {

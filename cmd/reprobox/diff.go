@@ -13,12 +13,13 @@ func diffCommand(s streams) *cli.Command {
 		Name:      "diff",
 		Usage:     "show what differs between two environments",
 		ArgsUsage: "BUNDLE | A B",
-		Description: `A and B are bundles, files from pip freeze, pip list or conda list, or here for this machine.
-With one bundle, it shows what has changed since the reporter's notebook last ran.
+		Description: `A and B are bundles, files from pip freeze, pip list or conda list, container images with their tags,
+or here for this machine. With one bundle, it shows what has changed since its notebook last ran.
 
   reprobox diff bug.reprobox.tar.gz
   reprobox diff bug.reprobox.tar.gz here
-  reprobox diff requirements.txt bug.reprobox.tar.gz`,
+  reprobox diff requirements.txt bug.reprobox.tar.gz
+  reprobox diff tensorflow/tensorflow:2.11.1-gpu tensorflow/tensorflow:2.13.0-gpu`,
 		Flags: []cli.Flag{&cli.StringFlag{Name: "python", Usage: "take the environment of `EXE` for here (default: the python on PATH)"}},
 		Action: func(c *cli.Context) error {
 			args := words(c)
@@ -42,5 +43,5 @@ func (s streams) environment(c *cli.Context, name string, last *schemas.LastGood
 }
 
 func (s streams) environments(c *cli.Context) compare.Reader {
-	return compare.Reader{Open: s.opener(c), Python: c.String("python")}
+	return compare.Reader{Open: s.opener(c), Python: c.String("python"), Progress: s.say}
 }

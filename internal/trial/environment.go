@@ -15,6 +15,7 @@ import (
 	"github.com/reprobox/reprobox/internal/ecosystem/pep508"
 	"github.com/reprobox/reprobox/internal/ecosystem/pyindex"
 	"github.com/reprobox/reprobox/internal/ecosystem/site"
+	"github.com/reprobox/reprobox/internal/machine/image"
 	"github.com/reprobox/reprobox/schemas"
 )
 
@@ -196,8 +197,18 @@ func (e Environment) validateSurroundings() error {
 		return errors.New("--image runs in an image's files and --here in this machine's; use one or the other")
 	case e.Image != "" && e.Installer == Conda:
 		return errors.New("only wheels go on top of an image, so --image does not take --installer conda")
+	case e.Image != "" && e.Image != Captured:
+		return image.Check(e.Image)
 	}
 	return nil
+}
+
+// CapturedImage returns the reference of the image that a fingerprint is from.
+func CapturedImage(f schemas.Fingerprint) (string, error) {
+	if f.Image == nil || f.Image.Ref == "" {
+		return "", errors.New("the bundle does not say which image it was captured in; ask the reporter, and give its reference")
+	}
+	return f.Image.Ref, image.Check(f.Image.Ref)
 }
 
 // IsWheelFile reports whether an entry of With names a file on this machine.

@@ -45,6 +45,8 @@ type Machine struct {
 	Python string
 	// Channel lists the builds of each package that comes from conda there. An index has the others' releases.
 	Channel map[string][]pyindex.File `json:",omitempty"`
+	// System has the packages of the system's own installer, for a spec that names an image.
+	System map[string]string `json:",omitempty"`
 	// NVIDIA means that it has such a card, and that the code may have a use for it.
 	NVIDIA bool `json:",omitempty"`
 	// Room is how many small trials it has the cores and the free memory for.

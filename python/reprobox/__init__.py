@@ -25,6 +25,7 @@ def capture(
     outputs: bool = False,
     mask_data: bool = False,
     check: bool | None = None,
+    image: str | None = None,
 ) -> Capture:
     """Return a context manager that bundles an exception leaving its block, and lets it propagate.
 
@@ -35,6 +36,7 @@ def capture(
     from ._watching._block import Capture
 
     flags = {"--outputs": outputs, "--mask-data": mask_data, "--check": check, "--no-check": check is False}
+    flags[f"--image={image}"] = image is not None
     return Capture(output, source, include, [flag for flag, given in flags.items() if given])
 
 

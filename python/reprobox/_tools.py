@@ -109,3 +109,9 @@ def compile_files(sources: dict[str, str]) -> None:
         os._exit(0)
     for _ in range(1, shares):
         os.wait()
+
+
+def run_kernel(vendor: str) -> str:
+    from ._running import _kernel
+
+    return _kernel.run_here_and_in_a_child(vendor)

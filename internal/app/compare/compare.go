@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"path"
+	"strings"
 
 	"github.com/reprobox/reprobox/bundle"
 	"github.com/reprobox/reprobox/internal/base/textfile"
@@ -14,6 +16,7 @@ import (
 	"github.com/reprobox/reprobox/internal/ecosystem/site"
 	"github.com/reprobox/reprobox/internal/evidence/freeze"
 	"github.com/reprobox/reprobox/internal/machine/host"
+	"github.com/reprobox/reprobox/internal/machine/image"
 	"github.com/reprobox/reprobox/internal/machine/pyenv"
 	"github.com/reprobox/reprobox/internal/sharing/source"
 	"github.com/reprobox/reprobox/schemas"
@@ -30,11 +33,13 @@ const (
 // maxFreezeBytes keeps a large file that is no bundle from being read as a list of packages.
 const maxFreezeBytes = 16 << 20
 
-// Reader reads environments. A name is a bundle's, a freeze's, Last or Here.
+// Reader reads environments. A name is a bundle's, a freeze's, an image's, Last or Here.
 type Reader struct {
 	Open source.Opener
 	// Python is the --python value that Here takes its packages from.
 	Python string
+	// Progress is told of each slow step.
+	Progress func(step string)
 }
 
 // Diff lists the changes from one environment to another. If from is Last, that is the last good one of to.
@@ -48,6 +53,12 @@ func (r Reader) Diff(ctx context.Context, from, to string) (schemas.Diff, error)
 		return schemas.Diff{}, err
 	}
 	changes := append(freeze.Changes("", before.Packages, after.Packages), freeze.Surroundings(*before, *after)...)
+	if before.Fingerprint.Image != nil && after.Fingerprint.Image != nil {
+		older, newer := r.systemPackages(ctx, from), r.systemPackages(ctx, to)
+		if older != nil && newer != nil {
+			changes = append(changes, freeze.Changes("system", older, newer)...)
+		}
+	}
 	return schemas.Diff{From: from, To: to, Changes: changes}, nil
 }
 
@@ -65,6 +76,10 @@ func (r Reader) Read(ctx context.Context, name string, last *schemas.LastGood) (
 		env, err = r.here(ctx)
 		return env, nil, err
 	}
+	imageErr := r.inImage(ctx, name, func(pulled *pyenv.Image) { env = new(pulled.Environment()) })
+	if !errors.Is(imageErr, image.ErrNotAnImage) {
+		return env, nil, imageErr
+	}
 	b, err := r.Open(name)
 	if errors.Is(err, bundle.ErrNotABundle) && isFile && info.Size() <= maxFreezeBytes {
 		env, err = readFreeze(name)
@@ -75,6 +90,33 @@ func (r Reader) Read(ctx context.Context, name string, last *schemas.LastGood) (
 	}
 	defer b.Close()
 	return new(freeze.Of(b.Description)), b.LastGood, nil
+}
+
+// inImage reads an image, which is not run. It returns image.ErrNotAnImage for a name that is something else.
+func (r Reader) inImage(ctx context.Context, name string, read func(*pyenv.Image)) error {
+	// Without a tag or a digest, a mistyped path would become a request.
+	_, statErr := os.Lstat(name)
+	if statErr == nil || !strings.ContainsAny(path.Base(name), ":@") || strings.HasPrefix(name, "http") && strings.Contains(name, "://") || image.Check(name) != nil {
+		return image.ErrNotAnImage
+	}
+	manager, err := pyenv.New(r.Progress)
+	if err != nil {
+		return err
+	}
+	defer manager.Trim()
+	pulled, err := manager.Image(ctx, name, false)
+	if err != nil {
+		return err
+	}
+	defer pulled.Close()
+	read(pulled)
+	return nil
+}
+
+// systemPackages returns nil for a name that is not an image's.
+func (r Reader) systemPackages(ctx context.Context, name string) (versions map[string]string) {
+	_ = r.inImage(ctx, name, func(pulled *pyenv.Image) { versions = pulled.SystemPackages() }) // Read has met any error
+	return versions
 }
 
 func readFreeze(name string) (*schemas.LastGood, error) {

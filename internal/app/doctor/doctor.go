@@ -44,7 +44,7 @@ func Run(ctx context.Context) (schemas.Checkup, error) {
 	machine := host.Hardware(ctx)
 	return schemas.Checkup{
 		Ready:       !slices.ContainsFunc(needed, func(f schemas.Finding) bool { return f.Status != schemas.ProbeOK }),
-		Checks:      append(needed, isolation(), gpus(machine), ssh(ctx), slurm(ctx)),
+		Checks:      slices.Concat(needed, []schemas.Finding{isolation(), images(), gpus(machine)}, kernel(ctx, manager, machine), []schemas.Finding{ssh(ctx), slurm(ctx)}),
 		Fingerprint: machine,
 	}, ctx.Err()
 }
@@ -141,6 +141,13 @@ func isolation() schemas.Finding {
 	}
 	kind := map[string]string{sandbox.Landlock: "partial", sandbox.None: "none"}[mechanism.Name]
 	return absent("isolation", kind+", so only bundles of keys that you trust will run: "+mechanism.Lacks, fix)
+}
+
+func images() schemas.Finding {
+	if mechanism, _ := sandbox.Best(); mechanism.Name != sandbox.Bubblewrap { // isolation reports an error
+		return absent("images", "--image needs bubblewrap: "+mechanism.Lacks, "Install bubblewrap and allow it user namespaces, or use a Linux machine that has it, with --on.")
+	}
+	return ok("images", "--image works, with no container engine")
 }
 
 func gpus(machine schemas.Fingerprint) schemas.Finding {

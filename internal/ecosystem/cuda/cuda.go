@@ -29,15 +29,16 @@ type Part struct {
 	OwnNumbers bool
 }
 
-// The two parts that a Stack is read from.
+// The parts that a Stack is read from.
 var (
 	Runtime   = Part{Stem: "cuda-runtime", Library: Toolkit}
+	Compiler  = Part{Stem: "cuda-nvcc"}
 	CuDNNPart = Part{Stem: "cudnn", Library: CuDNN, OwnNumbers: true}
 )
 
 // ToolkitParts are those that frameworks load, with the compiler that XLA starts.
 var ToolkitParts = []Part{
-	Runtime, {Stem: "cuda-nvcc"}, {Stem: "cuda-nvrtc"}, {Stem: "cuda-cupti"}, {Stem: "nvjitlink"},
+	Runtime, Compiler, {Stem: "cuda-nvrtc"}, {Stem: "cuda-cupti"}, {Stem: "nvjitlink"},
 	{Stem: "cublas", Library: "cublas", OwnNumbers: true}, {Stem: "cufft", Library: "cufft", OwnNumbers: true},
 	{Stem: "curand", OwnNumbers: true}, {Stem: "cusolver", Library: "cusolver", OwnNumbers: true},
 	{Stem: "cusparse", Library: "cusparse", OwnNumbers: true},

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/reprobox/reprobox/internal/ecosystem/envvars"
 	"github.com/reprobox/reprobox/internal/ecosystem/pep440"
@@ -34,7 +35,9 @@ func Surroundings(from, to schemas.LastGood) (list []schemas.Change) {
 	for _, fact := range host.Facts {
 		a, b := fact.Of(from.Fingerprint), fact.Of(to.Fingerprint)
 		probed := from.Fingerprint.OS.Family != "" && to.Fingerprint.OS.Family != ""
-		if a != b && (probed || fact.Unprobed && a != "" && b != "") {
+		// An image's files may tell only 3.11, where a process says 3.11.7.
+		bothKnown := a != "" && b != "" && !strings.HasPrefix(a, b+".") && !strings.HasPrefix(b, a+".")
+		if a != b && (probed || fact.Unprobed && bothKnown) {
 			list = append(list, schemas.Change{Kind: fact.Kind, Name: fact.Name, From: a, To: b})
 		}
 	}

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -22,21 +23,21 @@ var Facts = []Fact{
 	{Kind: "hardware", Name: "GPU", Of: Devices},
 	{Kind: "hardware", Name: "CPU", Of: func(f schemas.Fingerprint) string { return f.CPU.Model }},
 	{Kind: "hardware", Name: "architecture", Of: func(f schemas.Fingerprint) string { return f.OS.Arch }},
-	{Kind: "system", Name: "OS", Of: func(f schemas.Fingerprint) string { return f.OS.Name }},
+	{Kind: "system", Name: "OS", Of: func(f schemas.Fingerprint) string { return f.OS.Name }, Unprobed: true},
 	{Kind: "system", Name: "libc", Of: func(f schemas.Fingerprint) string { return f.OS.Libc }},
 	{Kind: "system", Name: "Python", Of: func(f schemas.Fingerprint) string { return f.Python.Version }, Unprobed: true},
 	{Kind: "system", Name: "NVIDIA driver", Of: func(f schemas.Fingerprint) string { return f.Driver.NVIDIA }},
 	{Kind: "system", Name: "AMD driver", Of: func(f schemas.Fingerprint) string { return f.Driver.AMD }},
 	{Kind: "system", Name: "CUDA", Of: func(f schemas.Fingerprint) string { return Loaded(f, "cuda") }},
 	{Kind: "system", Name: "cuDNN", Of: func(f schemas.Fingerprint) string { return Loaded(f, "cudnn") }},
-	{Kind: "system", Name: "image", Of: imageName},
+	{Kind: "system", Name: "image", Of: imageName, Unprobed: true},
 }
 
 func imageName(f schemas.Fingerprint) string {
 	if f.Image == nil {
 		return ""
 	}
-	return strings.TrimSpace(f.Image.Service + " " + f.Image.Version)
+	return cmp.Or(f.Image.Ref, strings.TrimSpace(f.Image.Service+" "+f.Image.Version))
 }
 
 // SawGPU reports whether a framework in the process had found an accelerator.

@@ -77,7 +77,7 @@ func TestImage(t *testing.T) {
 		{name: "kubernetes on docker", files: files{".dockerenv": "", "proc/1/cgroup": "3:cpu:/kubepods/burstable/pod1\n"}, container: "kubernetes"},
 		{name: "podman", files: files{"run/.containerenv": ""}, container: "podman"},
 		{name: "apptainer", files: files{".singularity.d/runscript": ""}, container: "apptainer"},
-		{name: "colab", env: map[string]string{"COLAB_RELEASE_TAG": "release-1"}, image: &schemas.Image{Service: "colab", Version: "release-1"}},
+		{name: "colab", env: map[string]string{"COLAB_RELEASE_TAG": "release-1"}, image: &schemas.Image{Service: "colab", Version: "release-1", Ref: "us-docker.pkg.dev/colab-images/public/runtime:release-1"}},
 		{
 			name: "kaggle before colab", files: files{"etc/git_commit": "0123abc\n", "etc/build_date": "20240109-221321\n"},
 			env:   map[string]string{"COLAB_RELEASE_TAG": "release-1", "KAGGLE_KERNEL_RUN_TYPE": "Interactive"},

@@ -56,9 +56,13 @@ func image(_ context.Context, m machine, f *schemas.Fingerprint) ([]schemas.Devi
 	}
 	// Kaggle's image is built on Colab's, and has its variables too.
 	if m.getenv("KAGGLE_KERNEL_RUN_TYPE") != "" {
-		f.Image = &schemas.Image{Service: "kaggle", Version: m.text("etc/git_commit"), Built: m.text("etc/build_date")}
+		f.Image = &schemas.Image{Service: "kaggle", Version: m.text("etc/git_commit"), Built: m.text("etc/build_date"), Ref: m.getenv("KAGGLE_DOCKER_IMAGE")}
 	} else if tag := m.getenv("COLAB_RELEASE_TAG"); tag != "" {
-		f.Image = &schemas.Image{Service: "colab", Version: tag}
+		f.Image = &schemas.Image{Service: "colab", Version: tag, Ref: "us-docker.pkg.dev/colab-images/public/runtime:" + tag}
+	} else if release := m.getenv("NVIDIA_PYTORCH_VERSION"); release != "" {
+		f.Image = &schemas.Image{Service: "nvidia", Version: release, Ref: "nvcr.io/nvidia/pytorch:" + release + "-py3"}
+	} else if release := m.getenv("NVIDIA_TENSORFLOW_VERSION"); release != "" {
+		f.Image = &schemas.Image{Service: "nvidia", Version: release, Ref: "nvcr.io/nvidia/tensorflow:" + release + "-py3"}
 	}
 	if f.Container == "" && f.Image == nil {
 		return nil, errAbsent

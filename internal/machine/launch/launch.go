@@ -109,7 +109,8 @@ type job struct {
 
 func (p Place) start(ctx context.Context, j job, terminal Terminal) (*Result, error) {
 	runner, folder := j.runner, j.folder
-	if p.Sandbox != nil || j.tool == "" { // any other tool writes the bytecode of the few modules that it needs
+	// Any other tool writes the bytecode of the few modules that it needs. An image's Python never starts outside.
+	if p.Sandbox == nil && j.tool == "" || p.Sandbox != nil && p.Sandbox.Image == nil {
 		compile(ctx, cmp.Or(p.Base, p.Python), runner)
 	}
 	encoded, err := json.Marshal(j.input)

@@ -39,6 +39,8 @@ type shared struct {
 	freeBefore atomic.Uint64
 	// imported holds the files that runs have imported, by their paths below site-packages.
 	imported sync.Map
+	// images maps references to what their registries have said, and inImages requests to the Pythons that were found there.
+	images, inImages sync.Map
 	// torchIndex is unasked, reached or unreached.
 	torchIndex atomic.Int32
 	// unbuilt maps the folders of wheels to the errors that kept them from being built.

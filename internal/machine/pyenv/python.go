@@ -30,6 +30,16 @@ type Interpreter struct {
 	Site, UserSite, UserBase string
 	// Prefixes are its environment's folder and its installation's.
 	Prefixes []string
+	// Platform is uv's name for that of a Python in an image. uv never starts such a one.
+	Platform string `json:"-"`
+}
+
+// flags tell uv which wheels fit the interpreter.
+func (i *Interpreter) flags() []string {
+	if i.Platform != "" {
+		return []string{"--python-version", i.Version, "--python-platform", i.Platform}
+	}
+	return []string{"--python", i.Executable}
 }
 
 // Folders returns what the interpreter reads as it starts and imports. A prefix may be a project's
@@ -108,8 +118,12 @@ func Describe(ctx context.Context, program string) (*Interpreter, error) {
 	if err != nil {
 		return nil, fmt.Errorf("starting Python %s: %w", program, err)
 	}
+	return readDescription(program, string(out))
+}
+
+func readDescription(program, out string) (*Interpreter, error) {
 	python := &Interpreter{}
-	if json.Unmarshal([]byte(lastLine(string(out))), python) != nil || python.Executable == "" {
+	if json.Unmarshal([]byte(lastLine(out)), python) != nil || python.Executable == "" {
 		return nil, fmt.Errorf("%s is not a Python interpreter", program)
 	}
 	if compareVersions(python.Version, oldestPython) < 0 {

@@ -30,8 +30,6 @@ type Request struct {
 	Reporters map[string]string
 	// Links are the addresses of pages and folders with further wheels.
 	Links []string
-	// Platform is uv's name for the one to resolve for, if that is not the Python's own.
-	Platform string
 }
 
 // Resolve picks a version of every package that a request needs.
@@ -55,7 +53,7 @@ func (m *Manager) Resolve(ctx context.Context, python *Interpreter, request Requ
 	if err := os.WriteFile(output, []byte(strings.Join(preferred.lines(), "\n")), 0o600); err != nil {
 		return nil, err
 	}
-	args := []string{"pip", "compile", "-", "--python", python.Executable, "--output-file", output, "--no-header", "--no-annotate"}
+	args := append([]string{"pip", "compile", "-", "--output-file", output, "--no-header", "--no-annotate"}, python.flags()...)
 	overrides := slices.Clone(request.Overrides)
 	for _, name := range request.Excluded {
 		overrides = append(overrides, name+"; python_version < '0'")
@@ -78,9 +76,6 @@ func (m *Manager) Resolve(ctx context.Context, python *Interpreter, request Requ
 	}
 	if !request.AllowBuild {
 		args = append(args, "--only-binary", ":all:")
-	}
-	if request.Platform != "" {
-		args = append(args, "--python-platform", request.Platform)
 	}
 	if request.Links != nil {
 		for _, links := range slices.Concat(m.sources.FindLinks, request.Links) { // the flag replaces the user's variable

@@ -119,11 +119,14 @@ func stubName(name, version string) string {
 	return strings.ReplaceAll(name, "-", "_") + "-" + version + "-py3-none-any.whl"
 }
 
-func stub(name, version string) []byte {
+func stub(name, version string, requires ...string) []byte {
 	var data bytes.Buffer
 	archive := zip.NewWriter(&data)
 	metadata, _ := archive.Create(strings.TrimSuffix(stubName(name, version), "-py3-none-any.whl") + ".dist-info/METADATA")
 	fmt.Fprintf(metadata, "Metadata-Version: 2.1\nName: %s\nVersion: %s\n", name, version)
+	for _, requirement := range requires {
+		fmt.Fprintf(metadata, "Requires-Dist: %s\n", requirement)
+	}
 	_ = archive.Close() // writing to memory does not fail
 	return data.Bytes()
 }

@@ -8,6 +8,7 @@ import (
 	"unsafe"
 
 	"github.com/landlock-lsm/go-landlock/landlock"
+	syscalls "github.com/landlock-lsm/go-landlock/landlock/syscall"
 	"golang.org/x/net/bpf"
 	"golang.org/x/sys/unix"
 )
@@ -55,8 +56,12 @@ func restrictPaths(p Policy) error {
 			rules = append(rules, landlock.ROFiles(path))
 		}
 	}
+	// CUDA names its threads by writing to their files in /proc, and fails if it cannot. /proc/self is only the first process's.
+	if p.Mechanism.OwnMounts || p.writesSharedProc() {
+		rules = append(rules, landlock.RWFiles("/proc"))
+	}
 	if p.GPUs {
-		// CUDA names its threads by writing to their files in /proc.
+		rules = append(rules, landlock.PathAccess(syscalls.AccessFSReadDir, "/dev")) // NCCL and libtpu look for their devices
 		devices := landlock.RWFiles(append(existing(gpuFiles), "/proc/self/task")...)
 		if p.Mechanism.ABI >= 5 {
 			devices = devices.WithIoctlDev()
@@ -74,7 +79,7 @@ func dropCapabilities(Policy) error {
 }
 
 // Landlock does not cover a file's mode, owner, times and attributes. Ordinary code sets them on
-// its own files, as shutil.copy does, so these calls succeed and do nothing.
+// its own files, as shutil.copy does, so these calls succeed and do nothing, unless read-only mounts guard the rest.
 var ignoredCalls = append([]uint32{
 	unix.SYS_FCHMOD, unix.SYS_FCHMODAT, unix.SYS_FCHMODAT2, unix.SYS_FCHOWN, unix.SYS_FCHOWNAT, unix.SYS_UTIMENSAT,
 	unix.SYS_SETXATTR, unix.SYS_LSETXATTR, unix.SYS_FSETXATTR, unix.SYS_SETXATTRAT,
@@ -94,7 +99,11 @@ func filterCalls(p Policy) error {
 		bpf.LoadAbsolute{Off: architecture, Size: 4}, bpf.JumpIf{Cond: bpf.JumpEqual, Val: native, SkipTrue: 1}, fail(unix.ENOSYS),
 		bpf.LoadAbsolute{Off: number, Size: 4}, bpf.JumpIf{Cond: bpf.JumpLessThan, Val: x32, SkipTrue: 1}, fail(unix.ENOSYS),
 	}
-	for errno, calls := range map[unix.Errno][]uint32{0: ignoredCalls, unix.ENOSYS: refusedCalls} {
+	answers := map[unix.Errno][]uint32{0: ignoredCalls, unix.ENOSYS: refusedCalls}
+	if p.Mechanism.OwnMounts {
+		delete(answers, 0)
+	}
+	for errno, calls := range answers {
 		for _, call := range calls {
 			program = append(program, bpf.JumpIf{Cond: bpf.JumpEqual, Val: call, SkipFalse: 1}, fail(errno))
 		}

@@ -19,8 +19,6 @@ var system = []string{
 	"/etc/debian_version", "/etc/lsb-release", "/etc/OpenCL", "/etc/python3*", "/etc/java*",
 }
 
-var gpuFiles = []string{"/dev/nvidia*", "/dev/kfd", "/dev/dri", "/dev/dxg", "/dev/accel*", "/dev/vfio"}
-
 func existing(patterns []string) []string {
 	var paths []string
 	for _, pattern := range patterns {

@@ -21,6 +21,7 @@ const (
 	superviseStage = "reprobox-sandbox-supervise"
 	confineStage   = "reprobox-sandbox-confine"
 	loopbackStage  = "reprobox-sandbox-loopback"
+	mountsStage    = "reprobox-sandbox-mounts"
 )
 
 // Packages start up in the order in which their imports are ready. This one does without regexp, so
@@ -33,6 +34,11 @@ func init() {
 		confine()
 	case len(os.Args) == 2 && os.Args[1] == loopbackStage:
 		if raiseLoopback() != nil {
+			os.Exit(1)
+		}
+		os.Exit(0)
+	case len(os.Args) == 2 && os.Args[1] == mountsStage:
+		if arrangeMounts(os.TempDir()) != nil {
 			os.Exit(1)
 		}
 		os.Exit(0)
@@ -73,32 +79,46 @@ func probe(wanted string) Mechanism {
 	case abi < 9:
 		lacks += fmt.Sprintf(", and the kernel's Landlock is version %d, where 9 is needed", abi)
 	}
-	return Mechanism{Name: Landlock, ABI: abi, Lacks: lacks, OwnNetwork: canOwnNetwork()}
+	ownNetwork := canOwnNetwork()
+	return Mechanism{Name: Landlock, ABI: abi, Lacks: lacks, OwnNetwork: ownNetwork, OwnMounts: ownNetwork && canOwnMounts()}
 }
 
+// bubblewrap returns the command that starts the supervisor, which is the program self.
 func (p Policy) bubblewrap(self string) []string {
 	args := append([]string{"bwrap", "--as-pid-1", "--hostname", "localhost"}, namespaces...)
+	// Root needs no capability to change the kernel's settings, and bubblewrap does not always cover them.
+	args = append(args, "--ro-bind-try", "/proc/sys", "/proc/sys")
 	if p.Network {
 		args = append(args, "--share-net")
 	}
 	if p.Temp != "" {
 		args = append(args, "--bind", p.Temp, "/tmp")
 	}
-	p.ReadOnly = append([]string{self}, p.ReadOnly...)
-	for _, path := range p.readable() {
-		args = append(args, "--ro-bind", path, path)
+	if p.Image != nil {
+		args, self = append(args, p.imageArguments(self)...), supervisorInImage
+	} else {
+		p.ReadOnly = append([]string{self}, p.ReadOnly...)
+		for _, path := range p.readable() {
+			args = append(args, "--ro-bind", path, path)
+		}
 	}
 	if p.GPUs {
 		for _, path := range existing(gpuFiles) {
 			args = append(args, "--dev-bind", path, path)
 		}
 	}
-	return append(args, "--bind", p.Writable, p.Writable, "--remount-ro", "/", "--chdir", "/")
+	return append(args, "--bind", p.Writable, p.Writable, "--remount-ro", "/", "--chdir", "/", self, superviseStage)
 }
 
 // Run runs a command under a policy until it ends or the context does. When Run returns, all of
 // the command's processes have gone.
 func Run(ctx context.Context, policy Policy, command Command) (Exit, error) {
+	if policy.Image != nil && policy.Mechanism.Name != Bubblewrap {
+		return Exit{}, errors.New("only bubblewrap runs an image")
+	}
+	if policy.GPUs && policy.Mechanism.Name != None {
+		makeDeviceFiles()
+	}
 	args := []string{"/proc/self/exe", superviseStage}
 	switch policy.Mechanism.Name {
 	case Bubblewrap:
@@ -106,7 +126,7 @@ func Run(ctx context.Context, policy Policy, command Command) (Exit, error) {
 		if err != nil {
 			return Exit{}, err
 		}
-		args = append(policy.bubblewrap(self), self, superviseStage)
+		args = policy.bubblewrap(self)
 	case Landlock:
 		policy.ReadOnly = policy.readable()
 	}
@@ -126,6 +146,9 @@ func Run(ctx context.Context, policy Policy, command Command) (Exit, error) {
 		cmd.ExtraFiles = append(cmd.ExtraFiles, through)
 	}
 	cmd.SysProcAttr, cmd.WaitDelay = &syscall.SysProcAttr{Setsid: true}, 30*time.Second
+	if policy.Mechanism.OwnMounts {
+		inOwnMounts(cmd.SysProcAttr)
+	}
 	// The supervisor ends everything when this pipe closes, so also when this process is killed.
 	lifeline, err := cmd.StdinPipe()
 	if err == nil {

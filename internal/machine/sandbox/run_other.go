@@ -11,6 +11,11 @@ func probe(string) Mechanism {
 	return Mechanism{Name: None, Lacks: "reprobox can isolate code only on Linux, and this is " + runtime.GOOS}
 }
 
+func (Policy) writesSharedProc() bool { return false }
+
+// DriverLibrary is Linux's.
+func DriverLibrary(bool) string { return "" }
+
 // Run runs a command until it ends or the context does. Here there is nothing to isolate it with.
 func Run(ctx context.Context, _ Policy, command Command) (Exit, error) {
 	return RunBare(ctx, command, nil)

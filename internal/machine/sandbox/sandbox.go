@@ -32,6 +32,8 @@ type Mechanism struct {
 	Lacks string `json:"lacks,omitempty"`
 	// OwnNetwork means that a program under Landlock can be given a loopback of its own.
 	OwnNetwork bool `json:"own_network,omitempty"`
+	// OwnMounts means that it can also be given a /proc of its own, and a read-only view of all else.
+	OwnMounts bool `json:"own_mounts,omitempty"`
 }
 
 // Best returns the best mechanism here, or the one that REPROBOX_SANDBOX asks for.
@@ -61,11 +63,26 @@ type Policy struct {
 	Temp     string `json:"temp,omitempty"`
 	Network  bool   `json:"network,omitempty"`
 	GPUs     bool   `json:"gpus,omitempty"`
+	// Image takes the place of the system's folders, under bubblewrap. It may be nil.
+	Image *Image `json:"image,omitempty"`
 	// Port is opened on a loopback that is the program's own, for Command.Serve. Zero is none.
 	Port int `json:"port,omitempty"`
 	// MaxMemory is for the program and its children together. Zero is no limit.
 	MaxMemory uint64 `json:"max_memory,omitempty"`
 }
+
+// Image is a folder to show as the root.
+type Image struct {
+	Root string `json:"root"`
+	// Over maps paths of the image's to the folders to show in their place.
+	Over map[string]string `json:"over,omitempty"`
+}
+
+// Where a program in an Image finds the libraries and the programs of this machine's GPU driver.
+const (
+	DriverLibraries = "/.reprobox/lib"
+	DriverPrograms  = "/.reprobox/bin"
+)
 
 // Loopback reports whether a program's processes can connect to each other's ports.
 func (p Policy) Loopback() bool {
@@ -90,7 +107,7 @@ func (p Policy) Isolation() schemas.Isolation {
 		{"environment variables", true},
 		{"signals to other processes", wrapped || m.ABI >= 6},
 		{"local sockets", wrapped && !p.Network || m.ABI >= 9},
-		{"the list of processes", wrapped},
+		{"the list of processes", wrapped || m.OwnMounts},
 		{"shared memory", wrapped},
 	} {
 		if part.closed {
@@ -98,6 +115,9 @@ func (p Policy) Isolation() schemas.Isolation {
 		} else {
 			isolation.NotIsolated = append(isolation.NotIsolated, part.name)
 		}
+	}
+	if p.writesSharedProc() {
+		isolation.NotIsolated = append(isolation.NotIsolated, "the settings of your other processes in /proc, such as their out-of-memory score")
 	}
 	if locked && p.MaxMemory > 0 {
 		isolation.NotIsolated = append(isolation.NotIsolated, "the size of files in /dev/shm, which is unlimited")

@@ -37,6 +37,11 @@ func superviseOrder() (Exit, error) {
 	if err := json.NewDecoder(os.Stdin).Decode(&o); err != nil {
 		return Exit{}, err
 	}
+	if o.Policy.Mechanism.OwnMounts {
+		if err := arrangeMounts(o.Policy.Writable); err != nil {
+			return Exit{}, fmt.Errorf("arranging the run's folders: %w", err)
+		}
+	}
 	// Orphans become ours, whatever sessions they start.
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
 		return Exit{}, err

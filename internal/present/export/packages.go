@@ -35,6 +35,20 @@ func pins(d schemas.Description, uses ...string) (lines []string) {
 	return lines
 }
 
+// acceleratorExtras returns the frameworks that the reporter had with such an extra, as in jax[cuda12].
+func acceleratorExtras(d schemas.Description) (lines []string) {
+	var installed []string
+	for _, p := range d.Packages {
+		installed = append(installed, p.Name)
+	}
+	for _, p := range d.Packages {
+		if _, asked := frameworks.AcceleratedOf(p.Name).ExtraAmong(installed); asked != "" && p.Use != "" && p.Installer != "conda" {
+			lines = append(lines, fmt.Sprintf("%s[%s]; sys_platform == 'linux'", p.Name, asked))
+		}
+	}
+	return lines
+}
+
 var minor = regexp.MustCompile(`^\d+\.\d+`)
 
 // Requirements returns the packages that the code needs, at the reporter's versions.
@@ -57,7 +71,7 @@ func metadata(d schemas.Description, extra []string) string {
 	if version := minor.FindString(d.Fingerprint.Python.Version); version != "" {
 		text += fmt.Sprintf("# requires-python = \"==%s.*\"\n", version)
 	}
-	text += metadataList("dependencies", append(pins(d, schemas.Imported, schemas.Loaded), extra...))
+	text += metadataList("dependencies", slices.Concat(pins(d, schemas.Imported, schemas.Loaded), acceleratorExtras(d), extra))
 
 	var wheels, conflicting schemas.Description
 	// conda's packages require other things than the wheels do.

@@ -140,7 +140,11 @@ func Bisection(b *schemas.Bisection, command string) Page {
 	if b.Outcome == schemas.Found {
 		p.Tone = Plain
 	}
-	p.add("Releases", table(releaseRows(b))...)
+	if b.Image != nil && b.Package == b.Image.Package {
+		p.add("Images", table(releaseRows(b))...)
+	} else {
+		p.add("Releases", table(releaseRows(b))...)
+	}
 	if b.Confidence > 0 && b.FailureRate == 0 {
 		p.add("Chance", fmt.Sprintf("ruled out with %.1f%% confidence, by running both sides again", math.Floor(b.Confidence*1000)/10))
 	}

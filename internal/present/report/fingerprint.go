@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -15,7 +16,7 @@ import (
 func describeMachine(f schemas.Fingerprint) string {
 	system := join(", ", f.OS.Name, f.OS.Arch, labelled("kernel", f.OS.Kernel), f.OS.Libc, labelled("in", f.Container))
 	if f.Image != nil {
-		system += ", " + join(" ", f.Image.Service, "image", f.Image.Version, f.Image.Built)
+		system += ", " + join(" ", f.Image.Service, "image", cmp.Or(f.Image.Ref, f.Image.Version), f.Image.Built)
 	}
 	if f.OS.Rosetta {
 		system += ", under Rosetta"

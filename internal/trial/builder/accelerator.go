@@ -62,6 +62,9 @@ func (a *accelerator) accepts(pins pyenv.Pins) bool {
 	if a.plan.env.Extras != nil || a.source == trial.Built || a.source == trial.Host {
 		return false
 	}
+	if a.plan.env.Image != "" {
+		return true
+	}
 	installed := a.plan.code.Names()
 	for name, pin := range pins {
 		known := frameworks.AcceleratedOf(name)

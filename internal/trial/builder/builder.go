@@ -60,6 +60,9 @@ type Installation struct {
 	Variables map[string]string
 	// Cached is set for an environment in reprobox's cache.
 	Cached *pyenv.Env
+	// Container is set for one in an image. Executable and Site are then paths of the image's.
+	Container *Container
+	releases  []func()
 	// resolved is Packages as the resolver had them, before CUDA was settled.
 	resolved pyenv.Pins
 }
@@ -68,6 +71,9 @@ type Installation struct {
 func (in *Installation) Close() {
 	if in.Cached != nil {
 		in.Cached.Close()
+	}
+	for _, release := range in.releases {
+		release()
 	}
 }
 

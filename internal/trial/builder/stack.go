@@ -156,6 +156,10 @@ func (a *accelerator) capturedFor(built cuda.Stack) cuda.Stack {
 // builtAgainst returns what the packages declare or, for a framework that does not, what its files say.
 func (a *accelerator) builtAgainst(ctx context.Context, python *pyenv.Interpreter, pins pyenv.Pins, allowBuild bool) (cuda.Stack, error) {
 	declared := cuda.StackOf(pins.Versions())
+	// JAX allows a runtime that is older than its compiler, and was built with none before that.
+	if compiler := pins[cuda.Compiler.Wheel(declared.CUDA)].Version; a.wantsBuiltCUDA() && !declared.Serves(cuda.Stack{CUDA: compiler}) {
+		declared.CUDA = pep440.Series(compiler, 2)
+	}
 	for _, name := range slices.Sorted(maps.Keys(pins)) {
 		known := frameworks.AcceleratedOf(name)
 		series := pep440.Series(pins[name].Version, 2)

@@ -1,6 +1,7 @@
 package local
 
 import (
+	"errors"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -10,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/reprobox/reprobox/internal/ecosystem/envvars"
+	"github.com/reprobox/reprobox/internal/machine/sandbox"
 	"github.com/reprobox/reprobox/internal/trial/builder"
 )
 
@@ -18,17 +20,22 @@ import (
 var (
 	// ofAccelerators are the variables of a machine that no bundle records.
 	ofAccelerators = regexp.MustCompile(`^(CC|CXX|CPATH|LIBRARY_PATH|GPU_DEVICE_ORDINAL|GLOO_SOCKET_IFNAME|PJRT_DEVICE|(CLOUD_)?TPU_\w+)$`)
+	// ofDevices are those that hold in an image too.
+	ofDevices = regexp.MustCompile(`_VISIBLE_DEVICES$|_SOCKET_IFNAME$|^(CUDA_DEVICE_ORDER|GPU_DEVICE_ORDINAL|HSA_OVERRIDE_GFX_VERSION|PJRT_DEVICE|(CLOUD_)?TPU_\w+)$`)
 	// libraryFolders say where this machine's compute libraries are.
 	libraryFolders = regexp.MustCompile(`^((LD_)?LIBRARY_PATH|CPATH|(CUDA|CUDNN|ROCM|HIP)_(HOME|PATH|ROOT|DIR)|TPU_LIBRARY_PATH|TRITON_\w+_PATH)$`)
 	dataFolder     = regexp.MustCompile(`--xla_gpu_cuda_data_dir=(\S+)`)
 )
 
 // addAcceleratorVariables puts an installation's own CUDA first. machineFlags are XLA's that name this machine's folders.
-func addAcceleratorVariables(vars map[string]string, machineFlags string, in *builder.Installation) {
+func addAcceleratorVariables(vars map[string]string, machineFlags string, space *workspace, in *builder.Installation) {
 	prepend := func(name, pattern string) {
 		for _, folder := range ownFolders(in, pattern) {
 			vars[name] = strings.TrimSuffix(folder+":"+vars[name], ":") // an empty entry would mean the working folder
 		}
+	}
+	if in.OwnCUDA {
+		vars["LD_LIBRARY_PATH"] = strings.TrimPrefix(vars["LD_LIBRARY_PATH"]+":"+space.libraries(), ":")
 	}
 	prepend("LD_LIBRARY_PATH", "nvidia/*/lib")
 	prepend("PATH", "nvidia/*/bin")
@@ -42,7 +49,24 @@ func addAcceleratorVariables(vars map[string]string, machineFlags string, in *bu
 	}
 }
 
-// ownFolders returns the folders of NVIDIA's wheels that match a pattern, if the run is to prefer those.
+func (w *workspace) libraries() string { return filepath.Join(w.box, "lib") }
+
+// linkLibraries gives two libraries the names without a version by which cuDNN 8.5 and 8.6 load them. Only a whole toolkit has those.
+func (w *workspace) linkLibraries(in *builder.Installation) error {
+	if !in.OwnCUDA {
+		return nil
+	}
+	errs := []error{os.Mkdir(w.libraries(), 0o700)}
+	if found := ownFolders(in, "nvidia/*/lib/libnvrtc.so.*"); found != nil {
+		errs = append(errs, os.Symlink(found[0], filepath.Join(w.libraries(), "libnvrtc.so")))
+	}
+	if driver := sandbox.DriverLibrary(in.Container != nil); driver != "" {
+		errs = append(errs, os.Symlink(driver, filepath.Join(w.libraries(), "libcuda.so")))
+	}
+	return errors.Join(errs...)
+}
+
+// ownFolders returns the paths in NVIDIA's wheels that match a pattern, if the run is to prefer those.
 func ownFolders(in *builder.Installation, pattern string) (folders []string) {
 	if !in.OwnCUDA {
 		return nil
@@ -52,6 +76,11 @@ func ownFolders(in *builder.Installation, pattern string) (folders []string) {
 		folders = append(folders, path.Join(in.Site, match))
 	}
 	return folders
+}
+
+// Surroundings returns the folders and the variables of this machine's that every run under a policy has.
+func Surroundings(policy sandbox.Policy) (folders, variables []string) {
+	return toolkitFolders(envvars.Map(os.Environ())), envvars.List(machineVariables(policy))
 }
 
 // toolkitFolders returns where this machine has its compute libraries and compilers, as a cluster's modules

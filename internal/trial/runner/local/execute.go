@@ -58,7 +58,7 @@ func (e executor) observe(ctx context.Context, in *builder.Installation) (*trial
 		return nil, err
 	}
 	defer space.remove()
-	if err := space.prepareShell(in.Executable); err != nil {
+	if err := errors.Join(space.prepareShell(in), space.linkLibraries(in)); err != nil {
 		return nil, err
 	}
 	if in.Cached != nil {
@@ -126,7 +126,11 @@ func (e executor) request(space *workspace, in *builder.Installation) launch.Req
 	if memory, err := mem.VirtualMemory(); err == nil && policy.MaxMemory == 0 {
 		policy.MaxMemory = memory.Available / 10 * 8
 	}
-	policy.ReadOnly = append(policy.ReadOnly, toolkitFolders(envvars.Map(slices.Concat(os.Environ(), in.Spec.Variables.Set)))...)
+	if in.Container != nil {
+		policy.Image = in.Container.View
+	} else {
+		policy.ReadOnly = append(policy.ReadOnly, toolkitFolders(envvars.Map(slices.Concat(os.Environ(), in.Spec.Variables.Set)))...)
+	}
 	tenTimes := time.Duration(min(10*e.code.Seconds(), maxSeconds)) * time.Second
 	request := launch.Request{
 		Program: space.program(in.Spec.Variables), Journal: space.journal,
@@ -189,6 +193,9 @@ func (e executor) fingerprint(ctx context.Context, session *journal.Session, in 
 		dists = site.Read(in.Path)
 	}
 	host.AddProcess(ctx, &here, session, cell, dists, place)
+	if in.Container != nil {
+		in.Container.AddTo(&here)
+	}
 	return &here
 }
 

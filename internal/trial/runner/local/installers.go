@@ -2,6 +2,7 @@ package local
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -11,12 +12,13 @@ import (
 	"github.com/reprobox/reprobox/internal/ecosystem/pyindex"
 	"github.com/reprobox/reprobox/internal/machine/conda"
 	"github.com/reprobox/reprobox/internal/machine/pyenv"
+	"github.com/reprobox/reprobox/internal/machine/sandbox"
 	"github.com/reprobox/reprobox/internal/trial"
 	"github.com/reprobox/reprobox/internal/trial/builder"
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// This file chooses between wheels and conda.
+// This file chooses between wheels, conda and an image.
 
 // condaChoice is made once for a bundle. Were one trial of a search to get conda's packages and the next wheels, either might be to blame.
 type condaChoice struct {
@@ -38,6 +40,9 @@ func (r *Runner) builder(ctx context.Context, spec trial.Spec, progress trial.Pr
 	}
 	wheels := builder.Wheels{Code: r.code(spec), Platform: platform, Hardware: r.hardware, Progress: progress}
 	wheels.Installer = resolvingOnce{Installer: uv, resolutions: &r.resolutions}
+	if spec.Environment.Image != "" {
+		return r.inImage(spec, wheels, uv)
+	}
 	channel, whyNot, err := r.channel(ctx, spec, uv)
 	if channel != nil {
 		wheels.Installer, wheels.IsConda = resolvingOnce{Installer: builder.Conda{UV: uv, Channel: channel}, resolutions: &r.resolutions}, true
@@ -45,6 +50,49 @@ func (r *Runner) builder(ctx context.Context, spec trial.Spec, progress trial.Pr
 		wheels.Notes = []string{"Wheels took the place of the reporter's conda packages, since " + whyNot + ". Their native libraries, such as BLAS, are others."}
 	}
 	return wheels, err
+}
+
+func (r *Runner) inImage(spec trial.Spec, wheels builder.Wheels, uv builder.UV) (builder.InImage, error) {
+	b := builder.InImage{Wheels: wheels, UV: uv, Ref: spec.Environment.Image}
+	switch {
+	case spec.Limits.NoSandbox:
+		return b, errors.New("--image needs bubblewrap to lay out the image's files, so it does not take --no-sandbox")
+	case uv.Mechanism.Name != sandbox.Bubblewrap:
+		return b, fmt.Errorf("--image needs bubblewrap, and %s. `reprobox doctor` has the fix; or replay on another machine, with --on", uv.Mechanism.Lacks)
+	case b.Ref != trial.Captured:
+		return b, nil
+	}
+	var err error
+	if b.Ref, err = trial.CapturedImage(r.bundle.Fingerprint); err != nil {
+		return b, err
+	}
+	// A stranger must not have their code run in the user's private images.
+	trusted, err := Trusted(r.bundle, spec)
+	b.Anonymous = !trusted
+	return b, err
+}
+
+// addImage gives a machine the one Python that a spec's image has.
+func (r *Runner) addImage(ctx context.Context, spec trial.Spec, machine *trial.Machine) error {
+	uv, err := r.uv(spec, trial.Progress{})
+	if err != nil {
+		return err
+	}
+	b, err := r.inImage(spec, builder.Wheels{}, uv)
+	if err != nil {
+		return err
+	}
+	pulled, err := r.manager.Image(ctx, b.Ref, b.Anonymous)
+	if err != nil {
+		return err
+	}
+	defer pulled.Close()
+	python, err := pulled.FindPython(ctx, spec.Environment.Python, uv.Mechanism)
+	if err != nil {
+		return err
+	}
+	machine.Python, machine.Pythons, machine.System = pyenv.Minor(python.Version), []string{pyenv.Minor(python.Version)}, pulled.SystemPackages()
+	return nil
 }
 
 func (r *Runner) uv(spec trial.Spec, progress trial.Progress) (builder.UV, error) {
@@ -107,7 +155,7 @@ func (r *Runner) channel(ctx context.Context, spec trial.Spec, uv builder.UV) (c
 
 // addChannel tells a strategy what conda has, if the spec's trials are to come from there.
 func (r *Runner) addChannel(ctx context.Context, spec trial.Spec, machine *trial.Machine) error {
-	if spec.Environment.AsInstalled || len(r.bundle.Conda) == 0 && spec.Environment.Installer != trial.Conda {
+	if spec.Environment.AsInstalled || spec.Environment.Image != "" || len(r.bundle.Conda) == 0 && spec.Environment.Installer != trial.Conda {
 		return nil
 	}
 	uv, err := r.uv(spec, trial.Progress{})

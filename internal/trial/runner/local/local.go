@@ -90,6 +90,10 @@ func (r *Runner) Machine(ctx context.Context, spec trial.Spec) (trial.Machine, e
 	if spec.Device == trial.GPU || r.code(spec).MayNeedGPU() {
 		machine.NVIDIA = len(cuda.Cards(r.hardware(), "nvidia")) > 0
 	}
+	if spec.Environment.Image != "" {
+		err := r.addImage(ctx, spec, &machine)
+		return machine, err
+	}
 	if program := spec.Environment.Python; program != "" && !pyenv.IsVersion(program) {
 		python, err := r.manager.FindPython(ctx, program)
 		if err != nil {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
 	"github.com/reprobox/reprobox/internal/machine/pyenv"
+	"github.com/reprobox/reprobox/internal/trial/builder"
 )
 
 // This file leads the code's shell commands to the trial's Python, however they found the reporter's.
@@ -30,16 +31,20 @@ func (w *workspace) hasShell() bool { return w.code.Shell != nil && runtime.GOOS
 // programs is the folder that comes first on the run's PATH.
 func (w *workspace) programs() string { return filepath.Join(w.box, "bin") }
 
-func (w *workspace) prepareShell(python string) error {
+func (w *workspace) prepareShell(in *builder.Installation) error {
 	if !w.hasShell() {
 		return nil
+	}
+	python, beside := in.Executable, filepath.Dir(in.Executable)
+	if in.Container != nil {
+		beside = in.Container.OnDisk(beside)
 	}
 	reporters := w.place(path.Join(w.code.Shell.Prefix, "bin"))
 	scripts := map[string]string{filepath.Join(w.programs(), "pip"): doNothing, filepath.Join(w.programs(), "pip3"): doNothing}
 	for _, name := range frameworks.EnvironmentManagers {
 		scripts[filepath.Join(w.programs(), name)] = managerScript
 	}
-	if entries, _ := os.ReadDir(filepath.Dir(python)); len(entries) <= maxPrograms {
+	if entries, _ := os.ReadDir(beside); len(entries) <= maxPrograms {
 		for _, entry := range entries {
 			scripts[filepath.Join(reporters, entry.Name())] = starting(filepath.Join(filepath.Dir(python), entry.Name()))
 		}

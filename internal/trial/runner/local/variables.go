@@ -24,7 +24,10 @@ var inherited = regexp.MustCompile(`(?i)^(PATH|LANG|LC_\w+|(DY)?LD_LIBRARY_PATH|
 // devices, and nothing else of the replayer's.
 func variables(code *trial.Code, space *workspace, in *builder.Installation, policy sandbox.Policy) []string {
 	vars := machineVariables(policy)
-	machineFlags := vars[envvars.XLAFlags]
+	if in.Container != nil {
+		vars = imageVariables(in.Container, vars)
+	}
+	_, machineFlags := envvars.SplitXLAFlags(vars[envvars.XLAFlags])
 	if slices.ContainsFunc(slices.Collect(maps.Keys(code.Environment)), envvars.OfLocale) {
 		maps.DeleteFunc(vars, func(name, _ string) bool { return envvars.OfLocale(name) })
 	}
@@ -43,13 +46,16 @@ func variables(code *trial.Code, space *workspace, in *builder.Installation, pol
 			vars[name] = value
 		}
 	}
-	addAcceleratorVariables(vars, machineFlags, in)
+	addAcceleratorVariables(vars, machineFlags, space, in)
 	home, temporary := space.place(redact.Home), space.place("/tmp")
 	maps.Copy(vars, map[string]string{
 		"HOME": home, "USERPROFILE": home, "USER": "user", "LOGNAME": "user", "TMPDIR": temporary, "TEMP": temporary, "TMP": temporary,
 		"PATH":       filepath.Dir(in.Executable) + string(os.PathListSeparator) + vars["PATH"],
 		"MPLBACKEND": "Agg",
 	})
+	if in.Container != nil && in.Container.Programs != "" {
+		vars["PATH"] = in.Container.Programs + ":" + vars["PATH"]
+	}
 	if space.hasShell() {
 		vars["PATH"] = space.programs() + string(os.PathListSeparator) + vars["PATH"]
 	}
@@ -85,6 +91,19 @@ func machineVariables(policy sandbox.Policy) map[string]string {
 	if _, set := vars["TPU_SKIP_MDS_QUERY"]; !set && policy.Mechanism.Name != sandbox.None && !policy.Network {
 		vars["TPU_SKIP_MDS_QUERY"] = "1" // libtpu would ask the cloud's metadata server without end
 	}
+	return vars
+}
+
+// imageVariables returns an image's own, with this machine's driver and its choice of devices. Its paths mean nothing there.
+func imageVariables(container *builder.Container, machine map[string]string) map[string]string {
+	vars := container.Variables()
+	for name, value := range machine {
+		if ofDevices.MatchString(name) && !strings.HasPrefix(value, "/") {
+			vars[name] = value
+		}
+	}
+	vars["PATH"] += ":" + sandbox.DriverPrograms
+	vars["LD_LIBRARY_PATH"] = strings.TrimSuffix(sandbox.DriverLibraries+":"+vars["LD_LIBRARY_PATH"], ":")
 	return vars
 }
 

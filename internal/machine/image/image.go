@@ -1,0 +1,119 @@
+// Package image pulls container images, unpacks them as a plain user, and reads what they hold without running any of it.
+//
+// An image is a stranger's. Once it is unpacked, no link in it leads outside its folder, so any code may read there.
+package image
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"runtime"
+	"strings"
+
+	"github.com/google/go-containerregistry/pkg/authn"
+	"github.com/google/go-containerregistry/pkg/name"
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/remote"
+	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
+)
+
+// ErrNotAnImage means that a reference leads to another kind of artifact, such as a bundle.
+var ErrNotAnImage = errors.New("it is not a container image")
+
+// Config is what an image says of itself.
+type Config struct {
+	Digest string
+	// Platform has the form linux/amd64.
+	Platform string
+	// Env holds NAME=value entries.
+	Env []string
+}
+
+// Remote is an image in a registry.
+type Remote struct {
+	Config
+	// Bytes is the size of its layers as they are sent.
+	Bytes   uint64
+	pinned  name.Digest
+	options []remote.Option
+}
+
+func parse(ref string) (name.Reference, error) {
+	parsed, err := name.ParseReference(strings.TrimPrefix(strings.TrimPrefix(ref, "docker://"), "oci://"))
+	if err != nil {
+		return nil, fmt.Errorf("%q is not an image's reference, such as tensorflow/tensorflow:2.13.0-gpu or HOST/REPOSITORY:TAG in lower case", ref)
+	}
+	return parsed, nil
+}
+
+// Check returns an error for text that is no reference. It uses no network.
+func Check(ref string) error {
+	_, err := parse(ref)
+	return err
+}
+
+// Find asks a registry about an image, for this machine's architecture. It logs in as Docker would, unless it is to be anonymous.
+func Find(ctx context.Context, ref string, anonymous bool) (*Remote, error) {
+	parsed, err := parse(ref)
+	if err != nil {
+		return nil, err
+	}
+	r := &Remote{options: []remote.Option{remote.WithUserAgent("reprobox"), remote.WithPlatform(v1.Platform{OS: "linux", Architecture: runtime.GOARCH})}}
+	if !anonymous {
+		r.options = append(r.options, remote.WithAuthFromKeychain(authn.DefaultKeychain))
+	}
+	if err := r.describe(ctx, parsed); err != nil {
+		return nil, fmt.Errorf("pulling the image %s: %w", ref, explain(err, anonymous))
+	}
+	return r, nil
+}
+
+func (r *Remote) open(ctx context.Context, ref name.Reference) (v1.Image, error) {
+	return remote.Image(ref, append([]remote.Option{remote.WithContext(ctx)}, r.options...)...)
+}
+
+func (r *Remote) describe(ctx context.Context, ref name.Reference) error {
+	found, err := r.open(ctx, ref)
+	if err != nil {
+		return err
+	}
+	manifest, err := found.Manifest()
+	if err != nil {
+		return err
+	}
+	const maxConfigBytes = 16 << 20
+	if !manifest.Config.MediaType.IsConfig() || manifest.Config.Size > maxConfigBytes || manifest.Config.Size < 0 {
+		return ErrNotAnImage
+	}
+	for _, layer := range manifest.Layers {
+		// The library would fetch such a layer from whatever address the manifest gives.
+		if layer.URLs != nil || layer.Size < 0 {
+			return errors.New("it has a layer that its registry does not hold")
+		}
+		r.Bytes += uint64(layer.Size)
+	}
+	config, err := found.ConfigFile()
+	if err != nil {
+		return err
+	}
+	digest, err := found.Digest()
+	r.Config = Config{Digest: digest.String(), Platform: config.OS + "/" + config.Architecture, Env: config.Config.Env}
+	r.pinned = ref.Context().Digest(r.Digest)
+	return err
+}
+
+func explain(err error, anonymous bool) error {
+	answer, _ := errors.AsType[*transport.Error](err)
+	switch {
+	case answer == nil:
+		return err
+	case answer.StatusCode == http.StatusNotFound:
+		return errors.New("the registry has no such image")
+	case answer.StatusCode != http.StatusUnauthorized && answer.StatusCode != http.StatusForbidden:
+		return err
+	case anonymous:
+		return errors.New("the registry has no such image for the public. Your login is not used for an address from a stranger's bundle; to use it, give the address to --image")
+	}
+	return errors.New("the registry has no such image, or wants a login, which comes from Docker's configuration")
+}

@@ -1,0 +1,204 @@
+package pyenv
+
+import (
+	"context"
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
+	"github.com/reprobox/reprobox/internal/ecosystem/pep508"
+	"github.com/reprobox/reprobox/internal/ecosystem/site"
+)
+
+// This file puts wheels on top of an image's packages. None of the image's code runs for that, and uv is never shown its files.
+
+// ResolveOnTop is Resolve with the image's packages on offer besides the index's, since no index may have those.
+func (m *Manager) ResolveOnTop(ctx context.Context, python *Interpreter, own site.Graph, request Request) (Pins, error) {
+	folder, err := os.MkdirTemp("", "reprobox-offers-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(folder)
+	for name, requirements := range own.Closure(slices.Collect(maps.Keys(own.Dists))...) {
+		version := own.Dists[name].Version
+		if !pep508.Pinnable(name, version) || strings.Contains(version, "-") {
+			continue
+		}
+		// A requirement that the image does not meet must not move anything.
+		var met []string
+		for _, each := range requirements {
+			if other := own.Dists[each.Name]; other != nil && pep508.Pinnable(each.Name, other.Version) && each.Valid() && each.Allows(other.Version) {
+				met = append(met, each.Name+each.Specifier)
+			}
+		}
+		if err := os.WriteFile(filepath.Join(folder, stubName(name, version)), stub(name, version, met...), 0o600); err != nil {
+			return nil, err
+		}
+	}
+	request.Links, request.AllowBuild = append(slices.Clone(request.Links), site.FileURL(folder).String()), false
+	return m.Resolve(ctx, python, request)
+}
+
+// Overlay is a copy of one of an image's folders of packages, in the cache, with some of those replaced.
+type Overlay struct {
+	// Site is the copy. Programs has the scripts of the packages that were put in.
+	Site, Programs string
+	release        func()
+}
+
+// Close lets the overlay be pruned.
+func (o *Overlay) Close() { o.release() }
+
+// Overlay installs pins in a copy of a folder of the image's, unless the cache has that.
+func (i *Image) Overlay(ctx context.Context, python *Interpreter, folder string, pins Pins) (*Overlay, error) {
+	m := i.manager
+	sources, err := m.Sources(ctx)
+	if err != nil {
+		return nil, err
+	}
+	name, err := key(python, pins, digestSources(sources)+i.Digest+folder)
+	if err != nil {
+		return nil, err
+	}
+	dir := filepath.Join(m.cache, "envs", name)
+	release, err := share(ctx, dir)
+	if err != nil {
+		return nil, err
+	}
+	// At the same depth as in the image, no link of the copy can climb out of it.
+	overlay := &Overlay{Site: filepath.Join(dir, "root", folder), Programs: filepath.Join(dir, "bin"), release: release}
+	err = m.fill(ctx, dir, func() (Pins, error) {
+		wheels := filepath.Join(dir, "wheels")
+		if err := m.installInto(ctx, python, wheels, pins); err != nil {
+			return nil, err
+		}
+		m.Grew(2 * sizeOf(wheels))
+		if err := errors.Join(os.MkdirAll(overlay.Site, 0o755), linkTree(i.OnDisk(folder), overlay.Site)); err != nil {
+			return nil, err
+		}
+		if err := errors.Join(uninstall(overlay.Site, pins), movePrograms(filepath.Join(wheels, "bin"), overlay.Programs, python.Executable)); err != nil {
+			return nil, err
+		}
+		return pins, errors.Join(linkTree(wheels, overlay.Site), os.RemoveAll(wheels))
+	})
+	if err != nil {
+		release()
+		return nil, err
+	}
+	return overlay, nil
+}
+
+func (m *Manager) installInto(ctx context.Context, python *Interpreter, folder string, pins Pins) error {
+	unshare, err := share(ctx, filepath.Join(m.cache, "uv"))
+	if err != nil {
+		return err
+	}
+	defer unshare()
+	m.progress(fmt.Sprintf("installing %s on top of the image", english.Plural(len(pins), "package", "")))
+	args := []string{"pip", "install", "--target", folder, "--no-deps", "--no-compile-bytecode", "--only-binary", ":all:", "--requirements", "-"}
+	if _, err := m.uv(ctx, strings.Join(pins.lines(), "\n"), append(args, python.flags()...)...); err != nil {
+		return err
+	}
+	installed := site.Versions(site.Read([]string{folder}))
+	for name, pin := range pins {
+		if !(pep508.Requirement{Specifier: "==" + pin.Version}).Allows(installed[name]) || installed[name] == "" {
+			return fmt.Errorf("uv installed %s %s, where %s was planned; %s", name, installed[name], pin.Version, overridden)
+		}
+	}
+	return nil
+}
+
+// linkTree gives a folder all that another has, as hard links. A file that is there already is replaced, and never written to.
+func linkTree(from, to string) error {
+	if _, err := os.Stat(from); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return fs.WalkDir(os.DirFS(from), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		source, copied := filepath.Join(from, name), filepath.Join(to, name)
+		if info, err := os.Lstat(copied); err == nil && info.IsDir() && entry.IsDir() {
+			return nil
+		}
+		if err := os.RemoveAll(copied); err != nil {
+			return err
+		}
+		if entry.IsDir() {
+			return os.Mkdir(copied, 0o755)
+		}
+		if target, err := os.Readlink(source); err == nil {
+			return os.Symlink(target, copied)
+		}
+		return os.Link(source, copied)
+	})
+}
+
+// uninstall removes from a folder the releases that some pins replace. Their lists of files are a stranger's, and cannot reach outside it.
+func uninstall(folder string, pins Pins) error {
+	root, err := os.OpenRoot(folder)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	dists := site.Read([]string{folder})
+	for name := range pins {
+		for _, each := range append(frameworks.Siblings(name), name) {
+			if dist := dists[each]; dist != nil {
+				removeFiles(root, dist)
+			}
+		}
+	}
+	return nil
+}
+
+func removeFiles(root *os.Root, dist *site.Dist) {
+	metadata := filepath.Base(dist.Metadata)
+	record, _ := root.ReadFile(path.Join(metadata, "RECORD"))
+	reader := csv.NewReader(strings.NewReader(string(record)))
+	reader.FieldsPerRecord, reader.LazyQuotes = -1, true
+	rows, _ := reader.ReadAll()
+	for _, row := range rows {
+		_ = root.Remove(row[0])
+		// Python would import a folder that is left empty.
+		for folder := path.Dir(row[0]); filepath.IsLocal(folder) && folder != "."; folder = path.Dir(folder) {
+			_ = root.RemoveAll(path.Join(folder, "__pycache__"))
+			if root.Remove(folder) != nil {
+				break
+			}
+		}
+	}
+	if len(rows) == 0 { // a system's package manager keeps its own list
+		for _, module := range dist.Modules {
+			_ = root.RemoveAll(strings.ReplaceAll(module, ".", "/"))
+			_ = root.Remove(module + ".py")
+		}
+	}
+	_ = root.RemoveAll(metadata)
+}
+
+// shebang matches both forms in which uv names a script's Python.
+var shebang = regexp.MustCompile(`\A#!(/bin/sh\n'''exec' .*\n' '''|.*python.*)\n`)
+
+// movePrograms has the scripts that uv has written for this machine's Python start the image's.
+func movePrograms(from, to, python string) error {
+	entries, _ := os.ReadDir(from)
+	errs := []error{os.Mkdir(to, 0o755)}
+	for _, entry := range entries {
+		if script, err := os.ReadFile(filepath.Join(from, entry.Name())); err == nil {
+			errs = append(errs, os.WriteFile(filepath.Join(to, entry.Name()), shebang.ReplaceAllLiteral(script, []byte("#!"+python+"\n")), 0o755))
+		}
+	}
+	return errors.Join(append(errs, os.RemoveAll(from))...)
+}

@@ -1,0 +1,215 @@
+package builder
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
+	"github.com/reprobox/reprobox/internal/ecosystem/pep440"
+	"github.com/reprobox/reprobox/internal/ecosystem/pep508"
+	"github.com/reprobox/reprobox/internal/ecosystem/site"
+	"github.com/reprobox/reprobox/internal/machine/image"
+	"github.com/reprobox/reprobox/internal/machine/pyenv"
+	"github.com/reprobox/reprobox/internal/machine/sandbox"
+	"github.com/reprobox/reprobox/internal/trial"
+	"github.com/reprobox/reprobox/schemas"
+)
+
+// Container is the image that an installation is in.
+type Container struct {
+	image.Image
+	// View is the image with the installation's own packages.
+	View *sandbox.Image
+	// Programs is a folder of this machine's with those packages' scripts, or empty.
+	Programs string
+}
+
+// InImage builds environments in a container image. It is Wheels, for a reporter who had the image's packages.
+type InImage struct {
+	Wheels Wheels
+	UV     UV
+	// Ref is the image's reference. Anonymous keeps the user's logins from its registry.
+	Ref       string
+	Anonymous bool
+}
+
+// Build pulls the image, and puts on top of it what the spec or the code needs besides.
+func (b InImage) Build(ctx context.Context, spec trial.Spec) (*Installation, error) {
+	on, err := b.open(ctx, spec.Environment)
+	if err != nil {
+		return nil, classify(err, nil)
+	}
+	wheels, lacksSome := on.wheels(b.Wheels, spec.Environment)
+	asked := spec.Environment
+	// What goes on top has dependencies to be resolved. The image's Python is the only one.
+	spec.Environment.Flexible, spec.Environment.Python = asked.Flexible || lacksSome, ""
+	in, err := wheels.Build(ctx, spec)
+	if err != nil {
+		on.image.Close()
+		return nil, err
+	}
+	in.Spec.Environment.Flexible, in.Spec.Environment.Python = asked.Flexible, asked.Python
+	in.releases = append(in.releases, on.image.Close)
+	return in, nil
+}
+
+// Mend is that of Wheels.
+func (b InImage) Mend(ctx context.Context, in *Installation, run *schemas.Replay) (Repair, error) {
+	on, err := b.open(ctx, in.Spec.Environment)
+	if err != nil {
+		return Repair{}, err
+	}
+	defer on.image.Close()
+	wheels, _ := on.wheels(b.Wheels, in.Spec.Environment)
+	return wheels.Mend(ctx, in, run)
+}
+
+func (b InImage) open(ctx context.Context, env trial.Environment) (*onImage, error) {
+	pulled, err := b.UV.Image(ctx, b.Ref, b.Anonymous)
+	if err != nil {
+		return nil, err
+	}
+	python, err := pulled.FindPython(ctx, env.Python, b.UV.Mechanism)
+	if err != nil {
+		pulled.Close()
+		return nil, err
+	}
+	markers := pep508.EnvironmentOf(schemas.Python{Version: python.Version, Implementation: "cpython"}, "linux")
+	return &onImage{UV: b.UV, image: pulled, python: python, own: site.Graph{Dists: pulled.Packages(python.Path), Environment: markers}}, nil
+}
+
+// onImage is the Installer that keeps an image's packages where it can, and puts wheels on top for the others.
+type onImage struct {
+	UV
+	image  *pyenv.Image
+	python *pyenv.Interpreter
+	own    site.Graph
+}
+
+// wheels returns a builder whose reporter had the image's packages, and reports whether the code imports some that the image lacks.
+// In the captured image, what the reporter had installed on top of it stays.
+func (o *onImage) wheels(b Wheels, env trial.Environment) (_ Wheels, lacksSome bool) {
+	code, packages := *b.Code, map[string]schemas.Package{}
+	for name, dist := range o.own.Dists {
+		packages[name] = schemas.Package{Name: name, Version: dist.Version, Modules: dist.Modules}
+	}
+	var used []string
+	for _, p := range b.Code.Packages {
+		names := frameworks.Released(p.Name)
+		at := slices.IndexFunc(names, func(name string) bool { return o.own.Dists[name] != nil })
+		switch isKept := env.Image == trial.Captured && p.Use != "" && !o.has(p.Name, p.Version); {
+		case p.BundledIn != "" || isKept:
+			packages[p.Name] = p
+		case at >= 0 && p.Use != "":
+			own := packages[names[at]]
+			own.Use, own.Requires = p.Use, p.Requires
+			packages[own.Name], used = own, append(used, own.Name)
+		case at < 0 && p.Use == schemas.Imported:
+			packages[p.Name], lacksSome = p, lacksSome || fromIndex(p)
+		case at < 0: // Mend adds it if a run misses it
+			p.Use = ""
+			packages[p.Name] = p
+		}
+	}
+	for name := range o.own.Closure(used...) {
+		if p := packages[name]; p.Use == "" {
+			p.Use = schemas.Dependency
+			packages[name] = p
+		}
+	}
+	code.Packages = slices.SortedFunc(maps.Values(packages), func(a, b schemas.Package) int { return strings.Compare(a.Name, b.Name) })
+	if env.Image != trial.Captured {
+		code.Conflicts = nil
+	}
+	code.Fingerprint.Python.Version, code.Fingerprint.OS.Family, code.Fingerprint.OS.Arch = o.python.Version, b.Platform.OS, b.Platform.Arch
+	b.Code, b.Installer = &code, o
+	return b, lacksSome
+}
+
+// has reports whether the image has a release. A version without a label means any build.
+func (o *onImage) has(name, version string) bool {
+	dist := o.own.Dists[name]
+	return dist != nil && (pep440.Same(dist.Version, version) || pep440.Same(pep440.Public(dist.Version), version))
+}
+
+func (o *onImage) PythonFor(context.Context, string, string) (*pyenv.Interpreter, error) {
+	return o.python, nil
+}
+
+// Resolve asks for every package that the code uses, so that a pin or a date moves the ones that the image has too.
+func (o *onImage) Resolve(ctx context.Context, python *pyenv.Interpreter, request pyenv.Request) (pyenv.Pins, error) {
+	var named []string
+	for _, text := range request.Requirements {
+		parsed, _ := pep508.Read(text)
+		named = append(named, frameworks.Released(parsed.Name)...)
+	}
+	for _, name := range request.Used {
+		if o.own.Dists[name] != nil && !slices.Contains(named, name) {
+			request.Requirements = append(slices.Clone(request.Requirements), name)
+		}
+	}
+	return o.ResolveOnTop(ctx, python, o.own, request)
+}
+
+func (o *onImage) FromCommit(context.Context, *pyenv.Interpreter, schemas.Package) (pyenv.Pin, error) {
+	return pyenv.Pin{}, &pyenv.UnsolvableError{Reason: "only wheels go on top of an image"}
+}
+
+func (o *onImage) FindBuild(ctx context.Context, python *pyenv.Interpreter, wanted pyenv.Wanted) (pyenv.Found, error) {
+	if o.has(wanted.Name, wanted.Version) {
+		return pyenv.Found{Pin: pyenv.Pin{Version: wanted.Version}}, nil
+	}
+	return o.UV.FindBuild(ctx, python, wanted)
+}
+
+// siteFolder returns the first of the Python's folders for packages, in which a new one comes before the image's.
+func (o *onImage) siteFolder() string {
+	for _, folder := range o.python.Path {
+		if strings.HasSuffix(folder, "-packages") {
+			return o.image.Real(folder)
+		}
+	}
+	return o.image.Real(o.python.Site)
+}
+
+func (o *onImage) Install(ctx context.Context, python *pyenv.Interpreter, pins pyenv.Pins, _ bool) (*Installation, error) {
+	folder := o.siteFolder()
+	in := &Installation{
+		Python: python, Executable: python.Executable, Packages: maps.Clone(pins), Site: folder, Files: os.DirFS(o.image.OnDisk(folder)),
+		Container: &Container{Image: o.image.Image, View: &sandbox.Image{Root: o.image.Root}},
+	}
+	for _, each := range python.Path {
+		in.Path = append(in.Path, o.image.OnDisk(each))
+	}
+	onTop, at := pyenv.Pins{}, slices.Index(in.Path, o.image.OnDisk(folder))
+	for name, pin := range pins {
+		switch dist := o.own.Dists[name]; {
+		case o.has(name, pin.Version) && pin.URL == "":
+			in.Packages[name] = pyenv.Pin{Version: dist.Version}
+		case dist != nil && slices.Index(in.Path, dist.Dir) < at:
+			return nil, &pyenv.UnsolvableError{Reason: fmt.Sprintf("the image has %s on its PYTHONPATH, where no other release can come before it.", name)}
+		default:
+			onTop[name] = pin
+		}
+	}
+	if len(onTop) == 0 {
+		return in, nil
+	}
+	overlay, err := o.image.Overlay(ctx, python, folder, onTop)
+	if err != nil {
+		return nil, err
+	}
+	in.Path = slices.Insert(slices.DeleteFunc(in.Path, func(each string) bool { return each == o.image.OnDisk(folder) }), 0, overlay.Site)
+	in.Files, in.Folders, in.releases = os.DirFS(overlay.Site), []string{overlay.Programs}, []func(){overlay.Close}
+	in.Container.View.Over, in.Container.Programs = map[string]string{folder: overlay.Site}, overlay.Programs
+	var added []string
+	for _, name := range slices.Sorted(maps.Keys(onTop)) {
+		added = append(added, name+" "+onTop[name].Version)
+	}
+	in.Notes = []string{"On top of the image's own packages: " + strings.Join(added, ", ") + "."}
+	return in, nil
+}
