@@ -49,7 +49,7 @@ test-slow: build build/slow.installed
 # A real GPU, with the torch and the JAX of PYTHON and no network. It takes bin/reprobox as it is, so it needs no Go.
 test-gpu:
 	@test -x bin/reprobox || $(MAKE) build
-	PATH="$(OWN_PATH):$$PATH" PYTHONPATH=tests $(PYTHON) tools/check_gpu.py $(GPUFLAGS)
+	@PATH="$(OWN_PATH):$$PATH" PYTHONPATH=tests $(PYTHON) tools/check_gpu.py $(GPUFLAGS)
 
 lint: build/test.installed build/lint.installed
 	golangci-lint run

@@ -9,7 +9,7 @@ import pytest
 import images
 import services
 from machines import program
-from support import need, uv
+from support import by_name, need, uv
 from test_isolation import person, programs  # noqa: F401
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(1800)]
@@ -34,7 +34,7 @@ def test_tensorflow_loads_a_stack_that_fits_its_build(box, environment, release,
     box.capture(LOADS_ITS_STACK, "1 / 0", python=environment("tensorflow==2.13.1", versions=["3.10"]))
     result = box.replay("reproduced", "--cuda", "built", "--with", f"tensorflow=={release}", "--env", "LOAD=1")
     assert f"built {said}\n" in result["output"]
-    assert {each["name"]: each["version"] for each in result["fingerprint"]["libraries"]}["cuda"] == runtime
+    assert by_name(result["fingerprint"]["libraries"])["cuda"]["version"] == runtime
 
 
 def test_jax_moves_with_its_plugin(box, environment):

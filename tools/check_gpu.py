@@ -171,6 +171,10 @@ class Handler(http.server.SimpleHTTPRequestHandler):
     def guess_type(self, path: Any) -> str:
         return str(images.MANIFEST) if "/manifests/" in path else "application/octet-stream"
 
+    def handle(self) -> None:
+        with contextlib.suppress(ConnectionError):  # uv stops reading a wheel once it has the metadata
+            super().handle()
+
     def log_message(self, *args: Any) -> None:
         pass
 

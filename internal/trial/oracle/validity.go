@@ -142,7 +142,7 @@ func lacksLibrary(spec trial.Spec, code *trial.Code, cell int, library string) s
 		return fmt.Sprintf("Cell %d needs the system library %s, which the image lacks.", cell, library)
 	case image != nil && image.Ref != "":
 		advice = "--image captured replays in the reporter's image."
-	case strings.HasPrefix(library, "libcu") && !strings.HasPrefix(library, "libcuda.") && spec.Environment.CUDA == "":
+	case strings.HasPrefix(library, "libcu") && !strings.HasPrefix(library, "libcuda.") && cmp.Or(spec.Environment.CUDA, trial.Host) == trial.Host:
 		advice = "--cuda captured installs the reporter's CUDA."
 	}
 	return fmt.Sprintf("Cell %d needs the system library %s, which this machine lacks. %s", cell, library, advice)
