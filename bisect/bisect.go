@@ -68,9 +68,13 @@ func Run(ctx context.Context, b *bundle.Bundle, options Options) (*schemas.Bisec
 	if err != nil {
 		return nil, err
 	}
-	record, err := lab.OpenRecord(filepath.Join(home, "bisections"), options.search(b.Digest))
-	if err != nil {
-		return nil, err
+	var record *lab.Record
+	search := options.search(b.Digest)
+	if digests, known := options.imageDigests(ctx, b); known {
+		search.Installed = digests
+		if record, err = lab.OpenRecord(filepath.Join(home, "bisections"), search); err != nil {
+			return nil, err
+		}
 	}
 	runner, err := dispatch.New(b)
 	if err != nil {

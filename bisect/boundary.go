@@ -23,6 +23,8 @@ type sides struct {
 type boundary struct {
 	releases *axis.Releases
 	sides
+	// build is set if the sides are builds with different labels.
+	build *buildTest
 }
 
 // untested returns the releases between the sides, which gave no answer, oldest first.
@@ -141,7 +143,7 @@ func (inv *investigation) locate(ctx context.Context, releases *axis.Releases, w
 	if err != nil || !closest.failing.bad() {
 		return nil, err
 	}
-	found := &boundary{releases, closest}
+	found := &boundary{releases: releases, sides: closest}
 	if found.passing != nil && releases.Name != frameworks.Python && found.passing.python() != found.failing.python() {
 		if found, err = inv.onOnePython(ctx, *found); found == nil || err != nil {
 			return nil, err
@@ -153,7 +155,11 @@ func (inv *investigation) locate(ctx context.Context, releases *axis.Releases, w
 			following = append(following, each(ctx, *found)...)
 		}
 	}
-	return found, inv.examiner.confirmBeside(ctx, following, found.passing, found.failing)
+	if err := inv.examiner.confirmBeside(ctx, following, found.passing, found.failing); err != nil {
+		return nil, err
+	}
+	found.build, err = inv.crossBuilds(ctx, *found)
+	return found, err
 }
 
 // sequel returns the trials that will be asked for once a boundary is confirmed.
@@ -172,7 +178,7 @@ func (inv *investigation) onOnePython(ctx context.Context, at boundary) (*bounda
 			return nil, err
 		case failing.bad() && bad >= at.bad:
 			at.sides, err = inv.examiner.closeIn(ctx, there.Axis, bracket{good: at.good, bad: bad})
-			return &boundary{there, at.sides}, err
+			return &boundary{releases: there, sides: at.sides}, err
 		case bad == at.bad && failing.reading() == search.Skip:
 			if found, err := inv.onFailingPython(ctx, at); found != nil || err != nil {
 				return found, err
@@ -194,7 +200,7 @@ func (inv *investigation) onFailingPython(ctx context.Context, at boundary) (*bo
 		return nil, err
 	}
 	at.sides, err = inv.examiner.closeIn(ctx, there.Axis, at.bracket)
-	return &boundary{there, at.sides}, err
+	return &boundary{releases: there, sides: at.sides}, err
 }
 
 // lastFor returns the position of the last release that has wheels for a Python.

@@ -21,7 +21,7 @@ func (inv *investigation) settle(ctx context.Context, releases *axis.Releases, w
 		return nil, err
 	}
 	found := &located{boundary: *at}
-	if found.passing != nil {
+	if found.passing != nil && !found.build.isToBlame() {
 		if stands, err := inv.blame(ctx, found); err != nil || !stands {
 			return nil, err
 		}
@@ -45,7 +45,7 @@ func (inv *investigation) blame(ctx context.Context, found *located) (stands boo
 		return false, err
 	}
 	untested := slices.ContainsFunc(found.libraries, func(test libraryTest) bool { return test.mixture == nil })
-	if untested && slices.Equal(found.culprits, []string{found.releases.Name}) {
+	if (untested || found.build.isOpen()) && slices.Equal(found.culprits, []string{found.releases.Name}) {
 		found.culprits = nil
 	}
 	if len(found.culprits) == 1 && found.culprits[0] != found.releases.Name {

@@ -3,9 +3,11 @@ package bisect
 import (
 	"context"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 
+	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
 	"github.com/reprobox/reprobox/internal/strategy/search"
 	"github.com/reprobox/reprobox/internal/trial"
 	"github.com/reprobox/reprobox/internal/trial/axis"
@@ -222,9 +224,31 @@ func (e *examiner) keep(a *answer) *answer {
 
 // heldToGPU discounts a run that has lost the GPU, since frameworks fall back to the CPU in silence.
 func (e *examiner) heldToGPU(spec trial.Spec, run *schemas.Replay) *schemas.Replay {
-	if !e.needsGPU || run.Fingerprint == nil || runner.UsedGPU(run) || spec.Device == trial.CPU {
+	if run.Fingerprint == nil || spec.Device == trial.CPU {
 		return run
 	}
 	discounted := *run
-	return runner.Overrule(&discounted, lostGPU)
+	if e.needsGPU && !runner.UsedGPU(run) {
+		return runner.Overrule(&discounted, lostGPU)
+	}
+	if plugin := e.lostPlugin(run); plugin != "" && run.Verdict == schemas.Passed {
+		return runner.Overrule(&discounted, fmt.Sprintf(lacksPlugin, plugin))
+	}
+	return run
+}
+
+// lostPlugin returns a plugin that ran the code at the bad end, and that a run lacks, or "".
+func (e *examiner) lostPlugin(run *schemas.Replay) string {
+	if e.badEnd == nil {
+		return ""
+	}
+	had := slices.Sorted(maps.Keys(e.badEnd.run.Packages))
+	for _, name := range had {
+		for _, plugin := range frameworks.AcceleratedOf(name).PluginsAmong(had) {
+			if plugin.TakesOver && run.Packages[plugin.Name] == "" {
+				return plugin.Name
+			}
+		}
+	}
+	return ""
 }

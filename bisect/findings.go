@@ -200,6 +200,8 @@ type (
 	fixInstead struct{ triedOlder bool }
 	// reportersStack means that the failure showed with the reporter's CUDA, and not with the release's own.
 	reportersStack struct{ built, captured *answer }
+	// hostsStack means that it showed only with the machine's own.
+	hostsStack struct{}
 	// tookTurns means that trials could not run side by side, since they would have shared a GPU.
 	tookTurns struct{}
 	// culpritBisected means that the search went on from this boundary to a package that moves with it.
@@ -234,6 +236,7 @@ func (otherPython) isRemark()     {}
 func (otherSeed) isRemark()       {}
 func (fixInstead) isRemark()      {}
 func (reportersStack) isRemark()  {}
+func (hostsStack) isRemark()      {}
 func (tookTurns) isRemark()       {}
 func (culpritBisected) isRemark() {}
 func (crossTestFailed) isRemark() {}

@@ -6,9 +6,12 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
+	"github.com/reprobox/reprobox/bundle"
 	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
 	"github.com/reprobox/reprobox/internal/evidence/freeze"
+	"github.com/reprobox/reprobox/internal/machine/image"
 	"github.com/reprobox/reprobox/internal/trial"
 	"github.com/reprobox/reprobox/internal/trial/axis"
 	"github.com/reprobox/reprobox/schemas"
@@ -34,6 +37,29 @@ func (o Options) validateImages() error {
 		}
 	}
 	return nil
+}
+
+// imageDigests returns what the tags of a search's images lead to now, since its record holds only for those.
+// They are not known if this machine cannot ask their registry.
+func (o Options) imageDigests(ctx context.Context, b *bundle.Bundle) (digests map[string]string, known bool) {
+	for _, ref := range append(slices.Clone(o.Images), o.Replay.Image) {
+		isCaptured := ref == trial.Captured
+		if isCaptured {
+			ref, _ = trial.CapturedImage(b.Fingerprint) // the first trial will say what is wrong
+		}
+		if ref == "" || strings.Contains(ref, "@") {
+			continue
+		}
+		found, err := image.Find(ctx, ref, isCaptured)
+		if err != nil {
+			return nil, false
+		}
+		if digests == nil {
+			digests = map[string]string{}
+		}
+		digests[ref] = found.Digest
+	}
+	return digests, true
 }
 
 func (inv *investigation) amongImages(ctx context.Context) (conclusion, error) {

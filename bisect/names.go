@@ -47,6 +47,8 @@ func changeWords(q question) string {
 		return "on the CPU"
 	case reportersCUDA:
 		return "with the reporter's CUDA"
+	case hostsCUDA:
+		return "with this machine's CUDA"
 	case variableUnset:
 		return "with " + q.changes[0].Name + " unset"
 	case variableSet:

@@ -72,7 +72,7 @@ func (e *exploration) beyondReach() conclusion {
 			failing = &answer{question: questionAt(w.Axis, bad), run: e.examiner.badEnd.run}
 		}
 		e.focus = name
-		return tooOld{boundary{w.releases, sides{bracket: bracket{good: at - 1, bad: bad}, failing: failing}}, *w.hunch}
+		return tooOld{boundary{releases: w.releases, sides: sides{bracket: bracket{good: at - 1, bad: bad}, failing: failing}}, *w.hunch}
 	}
 	return nil
 }

@@ -34,8 +34,9 @@ const (
 	onAxis role = iota
 	asCaptured
 	onCPU
-	// reportersCUDA is the bad end with the libraries that the reporter had loaded.
+	// reportersCUDA is the bad end with the libraries that the reporter had loaded, and hostsCUDA with the machine's.
 	reportersCUDA
+	hostsCUDA
 	variableUnset
 	variableSet
 	// crossed is a failing point with some packages as they are at a passing one.

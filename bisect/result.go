@@ -68,6 +68,7 @@ func (w wording) result(found findings) *schemas.Bisection {
 		}
 	case noFailure:
 		r.Reason, r.StandIns = openSentence(c), c.badEnd.run.StandIns
+		addNotes(r, c.badEnd.run.Notes...)
 		if w.code.Check != nil {
 			r.Needs = w.code.Check.Real
 		}
@@ -184,7 +185,10 @@ func (w wording) addUpgrade(r *schemas.Bisection, found brokenUpgrade) {
 		fields.Together = each.together
 		if i == 0 {
 			w.addBoundary(r, each.boundary)
-			r.Boundary, r.Culprit = fields, fields.Package
+			r.Together = each.together
+			if !each.build.isOpen() {
+				r.Culprit = fields.Package
+			}
 		} else {
 			r.Independent = append(r.Independent, fields)
 		}
@@ -201,7 +205,7 @@ func (w wording) addImage(r *schemas.Bisection, found brokenImage) {
 	for _, point := range found.images.Points[found.good+1 : found.bad] {
 		r.Image.Untested = append(r.Image.Untested, point.Label)
 	}
-	if len(found.upgrade.breaks) > 0 && found.upgrade.unlisted == nil {
+	if len(found.upgrade.breaks) > 0 && found.upgrade.unlisted == nil && !found.upgrade.breaks[0].build.isToBlame() {
 		w.addUpgrade(r, found.upgrade)
 		r.Reason = imageSentence(*r.Image) + " In it, " + r.Reason
 		return
@@ -263,6 +267,10 @@ func (w wording) addBoundary(r *schemas.Bisection, b boundary) {
 	r.AlsoChanged = slices.DeleteFunc(changesBetween(older, newer), func(c schemas.Change) bool { return c.Name == b.releases.Name })
 	addNotes(r, slices.Concat(older.run.Notes, newer.run.Notes)...)
 	r.Links = w.links(b.releases.Name, older.Label, newer.Label)
+	if b.build.isToBlame() {
+		r.Outcome, r.Boundary, r.Links = schemas.Inconsistent, schemas.Boundary{Package: b.releases.Name, Untested: []string{}}, nil
+		r.PassesWith = []string{alteration(b.build.mixture.question)}
+	}
 }
 
 func boundaryFields(b boundary) schemas.Boundary {

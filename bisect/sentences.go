@@ -14,8 +14,9 @@ import (
 // This file has the sentences of a bisection's result, and names.go those of its trials and progress. Nothing reads them back.
 
 const (
-	lostGPU  = "It saw no GPU, and the bad end used one."
-	noPython = "Python %s is not installed, and could not be downloaded."
+	lostGPU     = "It saw no GPU, and the bad end used one."
+	lacksPlugin = "It passed without %s, which the bad end had."
+	noPython    = "Python %s is not installed, and could not be downloaded."
 )
 
 func list(words []string) string { return strings.Join(words, ", ") }
@@ -24,6 +25,15 @@ func boundarySentence(b boundary) string {
 	failing := b.releases.Name + " " + b.failing.Label
 	if b.passing == nil {
 		return fmt.Sprintf("%s fails, and no release from there to the good end gave an answer: %s.", failing, list(b.untested()))
+	}
+	if b.build.isToBlame() {
+		return fmt.Sprintf("The build matters: %s fails as %s, and passes as %s. No release is known to be at fault.",
+			b.releases.Name, b.build.failing, b.build.mixture.run.Packages[b.releases.Name])
+	}
+	if b.build != nil && b.build.mixture == nil {
+		both := b
+		both.build = nil
+		return fmt.Sprintf("%s They are different builds, %s and %s, and no trial could tell the build from the release.", boundarySentence(both), b.build.passing, b.build.failing)
 	}
 	passing := b.releases.Name + " " + b.passing.Label
 	switch {
@@ -106,14 +116,16 @@ func imageSentence(b schemas.Boundary) string {
 
 // withinImageSentence is for an image in which no package's release could be named.
 func withinImageSentence(found brokenImage) string {
-	const elsewhere = "so the cause is in Python, in a system library or in a variable."
+	const elsewhere = "so the cause is another change: of Python, a system library or a variable, or a package that was added, removed or rebuilt."
 	switch {
 	case found.upgrade.unlisted != nil:
 		return "In it, " + upgradeSentence(found.upgrade)
+	case len(found.upgrade.breaks) > 0:
+		return upgradeSentence(found.upgrade)
 	case found.reverted == nil:
-		return "The Python packages that both have are the same, " + elsewhere
+		return "The packages that the code uses have the same releases in both, " + elsewhere
 	case found.reverted.bad():
-		return "It fails with the other image's Python packages too, " + elsewhere
+		return "It fails with the other image's releases of the packages too, " + elsewhere
 	case found.reverted.good():
 		return "It passes with the other image's Python packages, but no one of them could be shown to be why."
 	}
@@ -344,6 +356,8 @@ func remarkSentence(said remark) string {
 	case reportersStack:
 		return fmt.Sprintf("The failure shows with the reporter's %s, and not with the %s that the release was built against.",
 			cmp.Or(r.captured.stack().String(), "CUDA"), cmp.Or(r.built.stack().String(), "one"))
+	case hostsStack:
+		return "The failure shows with this machine's CUDA and cuDNN, and not with the nearest wheels, so the trials had --cuda host. Those libraries are a part of the cause."
 	case tookTurns:
 		return "The trials ran one at a time, since they would have shared a GPU."
 	case culpritBisected:

@@ -31,8 +31,10 @@ func (inv *investigation) searchEitherStack(ctx context.Context) (conclusion, er
 	}
 	built, q := unseen.badEnd, unseen.badEnd.question
 	q.role, q.Spec.Environment.CUDA = reportersCUDA, ""
-	if stop, err := inv.establish(ctx, q); stop != nil || err != nil {
-		return outcome, err
+	if stop, err := inv.establish(ctx, q); err != nil {
+		return nil, err
+	} else if stop != nil {
+		return inv.searchOnHostStack(ctx, unseen)
 	}
 	captured := inv.examiner.badEnd
 	inv.base.Environment.CUDA = ""
@@ -53,6 +55,22 @@ func (inv *investigation) searchEitherStack(ctx context.Context) (conclusion, er
 		}
 	}
 	return unexplained{built}, nil
+}
+
+// searchOnHostStack is the last resort, for versions that have no wheel and that the machine may have.
+func (inv *investigation) searchOnHostStack(ctx context.Context, unseen noFailure) (conclusion, error) {
+	q := unseen.badEnd.question
+	q.role, q.Spec.Environment.CUDA = hostsCUDA, trial.Host
+	if end, err := inv.examiner.ask(ctx, q); err != nil || !end.bad() {
+		return unseen, err
+	}
+	inv.base.Environment.CUDA = trial.Host
+	inv.remark(hostsStack{})
+	outcome, err := inv.searchPackages(ctx)
+	if _, cleared := outcome.(noVersion); cleared && unseen.badEnd.good() {
+		return unexplained{unseen.badEnd}, err
+	}
+	return outcome, err
 }
 
 func (a *answer) stack() cuda.Stack { return cuda.StackOf(a.run.Packages) }

@@ -75,7 +75,7 @@ func (e *exploration) pursue(ctx context.Context, c course, moves ...move) (conc
 		}
 	}
 	switch {
-	case cuda.IsLibrary(found.releases.Name):
+	case cuda.IsLibrary(found.releases.Name) || found.build.isToBlame():
 		return *found, nil
 	case c.newer && !e.options.FindFix:
 		return e.fixOrCaller(ctx, *found)

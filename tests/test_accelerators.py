@@ -165,8 +165,47 @@ def test_the_nearest_build_is_taken_with_a_note(box, with_build, gpu_index, tmp_
     # An index of the user's own that is one of PyTorch's folders leads to the others.
     env = {"REPROBOX_TORCH_INDEX": "", "UV_INDEX": gpu_index.url.replace("simple", "whl/cpu")}
     assert box.replay("reproduced", env=env)["packages"]["torch"] == "2.11.0+cu128"
+    box.replay("reproduced")
+    gpu_index.fault = lambda path: 500
+    box.replay("reproduced")
     gpu_index.fault = lambda path: 500 if "/whl/" in path else None
-    assert "looking for torch 2.11.0+cu128" in box.run("replay", "bug.tgz", status=2).stderr
+    assert (
+        "looking for torch 2.10.0+cu126"
+        in box.run("replay", "bug.tgz", "--with", "torch==2.10.0+cu126", status=2).stderr
+    )
+
+
+def test_another_makers_gpu_gets_its_own_build(box, with_build, tmp_path):
+    box.capture("import torch\ntorch.fit()", python=with_build("rocm6.4"))
+    result = box.replay(
+        "inconclusive", "--device", "gpu", env=gpus.driver(tmp_path / "a", card="A100", capability="8.0")
+    )
+    assert (result["packages"], "another maker's" in result["notes"][0]) == ({"torch": "2.11.0+cu128"}, True)
+
+
+def test_a_build_is_not_taken_for_a_release(box, with_build):
+    python = with_build("cu128")
+    box.capture("import torch\nassert 'cu128' not in torch.__version__", python=python)
+    found = box.json("bisect", "bug.tgz", "--good", "2.9", "--confirm", "1", status=1)
+    assert (found["outcome"], found["passes_with"]) == ("inconsistent", ["with the build 2.10.0+cu126"])
+    box.capture("import torch\nassert torch.__version__.startswith('2.9')", python=python)
+    found = box.json("bisect", "bug.tgz", "--good", "2.9", "--confirm", "1")
+    assert (found["culprit"], found["first_bad"]) == ("torch", "2.10.0")
+
+
+def test_a_cudnn_that_has_no_wheel(box, having, container, tmp_path):
+    (tmp_path / "system" / "libcudnn.so.8").unlink()
+    (tmp_path / "system" / "libcudnn.so.8").write_bytes(gpus.cudnn("8.1.0"))
+    box.capture(FIT.format("tf.fit() == 8100"), python=having("tensorflow==2.11.1"), env=container)
+    assert "cuDNN 8.1.0 has no wheel" in box.replay("inconclusive")["reason"]
+    box.replay("passed", "--cuda", "built")
+    found = box.json("bisect", "bug.tgz", "--confirm", "1", env=container, status=1)
+    assert (found["outcome"], "this machine's CUDA and cuDNN" in found["notes"][0]) == ("inconsistent", True)
+
+
+def test_tensorflow_beside_jax_has_no_extra(box, having):
+    box.capture("import tensorflow\n1 / 0", python=having("tensorflow==2.17.1", "jax[cuda12]==0.7.2"))
+    assert box.replay("reproduced")["packages"] == {"tensorflow": "2.17.1"}
 
 
 def test_without_pytorchs_index_a_pass_says_nothing(box, with_build):
@@ -180,7 +219,8 @@ def test_without_pytorchs_index_a_pass_says_nothing(box, with_build):
 def test_the_indexs_own_build_gives_way_on_an_old_driver(box, having, tmp_path):
     box.capture("import torch\ntorch.fit()", python=having("torch==2.11.0"))
     old = gpus.driver(tmp_path / "old", version="550.54.15", card="A100", capability="8.0")
-    assert box.replay("reproduced", env=old)["packages"] == {"torch": "2.11.0+cu128"}
+    assert box.replay("reproduced", env=old)["packages"]["torch"] == "2.11.0"  # the report needs no GPU
+    assert box.replay("inconclusive", "--device", "gpu", env=old)["packages"] == {"torch": "2.11.0+cu128"}
     older = gpus.driver(tmp_path / "older", version="470.57.02", card="A100", capability="8.0")
     assert "needs driver 580" in box.replay("inconclusive", "--device", "gpu", env=older)["reason"]
 

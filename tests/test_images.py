@@ -13,7 +13,7 @@ import images
 import machines
 import services
 from images import SYSTEM_PYTHON, layer, push, python_layer, unpacked
-from index import FAILS, wheel
+from index import FAILS, WORKS, wheel
 from machines import program
 from support import by_name, need
 from test_isolation import person, programs  # noqa: F401
@@ -145,6 +145,34 @@ def test_a_bisection_says_when_no_python_package_is_to_blame(box, make, library)
     again = make("system:3", answer=2, env=["A=1"])
     result = box.json("bisect", "bug.tgz", "--images", f"{refs[2]},{again}", status=1)
     assert (result["outcome"], "fails in the same way" in result["reason"]) == ("inconsistent", True)
+
+
+@pytest.mark.usefixtures("toy_bug")
+def test_an_images_own_build_is_not_taken_for_the_release(box, make):
+    refs = [make("own:1", "toy-2.8.0"), make("own:2", wheels=[wheel("toy", "2.8.1+nv", {"toy/__init__.py": FAILS})[1]])]
+    found = box.json("bisect", "bug.tgz", "--images", ",".join(refs), "--confirm", "1")
+    assert (found["package"], "fails as 2.8.1+nv, and passes as 2.8.1" in found["reason"]) == ("image", True)
+
+
+def test_the_reporters_release_goes_on_top_or_none(box, make, index, environment, tmp_path):
+    ref = make("built:1", wheels=[wheel("toy", "3.0.1+own", {"toy/__init__.py": WORKS})[1]])
+    box.capture("import toy\ntoy.fit()", python=environment("toy==3.0.1", index=index), flags=["--image", ref])
+    box.replay("reproduced", "--image", "captured")
+    name, data = wheel("toy", "3.0.2", {"toy/__init__.py": FAILS})
+    (tmp_path / name).write_bytes(data)
+    box.capture("import toy\ntoy.fit()", python=environment("toy==3.0.2", f"--find-links={tmp_path}", index=index))
+    assert "no wheel of toy==3.0.2" in box.replay("inconclusive", "--image", make("built:bare"))["reason"]
+
+
+def test_a_search_does_not_resume_across_a_moved_tag(box, make, index, environment):
+    box.capture("import toy\ntoy.fit()", python=environment("toy==3.0.1", index=index))
+    command = ["bisect", "bug.tgz", "--confirm", "1", "--images"]
+    refs = [make("moved:1", "toy-2.8.0"), make("moved:2", "toy-2.8.1"), make("moved:3", "toy-3.0.0")]
+    index.fault = lambda path: 500
+    box.run(*command, ",".join(refs), status=2)
+    index.reset()
+    make("moved:2", "toy-2.10.1")
+    assert box.json(*command, ",".join(refs))["image"]["first_bad"] == refs[1]
 
 
 @pytest.mark.usefixtures("toy_bug")

@@ -1,6 +1,7 @@
 package frameworks
 
 import (
+	"cmp"
 	"path"
 	"slices"
 )
@@ -25,6 +26,8 @@ type Extra struct {
 	Name string
 	// Plugin is the package that it is known by, and Compiler the one which shows that CUDA's wheels came with it. Either may be empty.
 	Plugin, Compiler string
+	// Unless is a package that brings the same Compiler, so that this shows nothing.
+	Unless string
 	// Local is its counterpart that leaves CUDA to the machine, if there is one.
 	Local string
 	// CUDA is the major version that it is for, where it has only one.
@@ -45,7 +48,7 @@ type Plugin struct {
 var accelerated = []Accelerated{
 	{
 		Name:   "tensorflow",
-		Extras: []Extra{{Name: "and-cuda", Compiler: "nvidia-cuda-nvcc*"}},
+		Extras: []Extra{{Name: "and-cuda", Compiler: "nvidia-cuda-nvcc*", Unless: "jax-cuda*-plugin"}},
 		Plugins: []Plugin{
 			{Name: "tensorflow-metal", TakesOver: true, Series: map[string]string{
 				"2.5": "0.1", "2.6": "0.2", "2.7": "0.3", "2.8": "0.4", "2.9": "0.5", "2.10": "0.6", "2.11": "0.7", "2.12": "0.8",
@@ -94,7 +97,7 @@ func hasMatch(pattern string, names []string) bool {
 func (a Accelerated) ExtraAmong(installed []string) (extra Extra, asked string) {
 	for _, each := range a.Extras {
 		switch {
-		case each.Plugin == "" && !hasMatch(each.Compiler, installed), each.Plugin != "" && !hasMatch(each.Plugin, installed):
+		case !hasMatch(cmp.Or(each.Plugin, each.Compiler), installed), hasMatch(each.Unless, installed):
 		case each.Compiler != "" && !hasMatch(each.Compiler, installed):
 			return each, each.Local
 		default:

@@ -20,6 +20,8 @@ import (
 // ErrNoTorchIndex means that PyTorch's own index does not answer, as behind many a mirror.
 var ErrNoTorchIndex = errors.New("PyTorch's index cannot be reached (REPROBOX_TORCH_INDEX names a mirror of it)")
 
+const torchMirror = "REPROBOX_TORCH_INDEX"
+
 // What is known of PyTorch's index.
 const (
 	unasked int32 = iota
@@ -39,12 +41,25 @@ type Found struct {
 	Links []string
 }
 
-// FindBuild looks on the user's indexes, and then on PyTorch's.
+// FindBuild looks on the user's indexes, and then on PyTorch's. While they are down it gives their
+// last answer, by which an environment is found in the cache.
 func (m *Manager) FindBuild(ctx context.Context, python *Interpreter, wanted Wanted) (Found, error) {
 	sources, err := m.Sources(ctx)
 	if err != nil {
 		return Found{}, err
 	}
+	question := fmt.Sprintln("build", digestSources(sources), os.Getenv(torchMirror), Minor(python.Version), wanted)
+	found, err := m.askForBuild(ctx, sources, python, wanted)
+	if last := (Pin{}); err != nil && ctx.Err() == nil && m.recall(question, &last) {
+		return Found{Pin: last}, nil
+	}
+	if found.URL != "" && !strings.Contains(found.URL, "?") { // a query may hold a token
+		m.remember(question, found.Pin)
+	}
+	return found, err
+}
+
+func (m *Manager) askForBuild(ctx context.Context, sources pyindex.Sources, python *Interpreter, wanted Wanted) (Found, error) {
 	build := pyindex.Build{Name: wanted.Name, Version: wanted.Version, Python: Minor(python.Version), System: runtime.GOOS, Arch: runtime.GOARCH}
 	address, err := sources.FindBuild(ctx, build)
 	switch {
@@ -53,7 +68,7 @@ func (m *Manager) FindBuild(ctx context.Context, python *Interpreter, wanted Wan
 	case err != nil || !torchFolder.MatchString(wanted.Folder):
 		return Found{}, err
 	}
-	if root := cmp.Or(os.Getenv("REPROBOX_TORCH_INDEX"), sources.TorchRoot()); root != "" {
+	if root := cmp.Or(os.Getenv(torchMirror), sources.TorchRoot()); root != "" {
 		return findInFolder(ctx, sources, build, strings.TrimSuffix(root, "/")+"/"+wanted.Folder)
 	}
 	if m.torchIndex.Load() == unreached {

@@ -66,18 +66,17 @@ func (a *accelerator) accepts(pins pyenv.Pins) bool {
 		return true
 	}
 	installed := a.plan.code.Names()
-	for name, pin := range pins {
+	for name := range pins {
 		known := frameworks.AcceleratedOf(name)
 		_, extra := known.ExtraAmong(installed)
-		if extra != "" && !a.recordsExtra(name) || pep440.Label(pin.Version) != "" {
+		if extra != "" && !a.recordsExtra(name) {
 			return false
 		}
 		if slices.ContainsFunc(known.PluginsAmong(installed), func(p frameworks.Plugin) bool { return pins[p.Name].Version == "" || a.leavesOut(p) }) {
 			return false
 		}
 	}
-	toolkit := cuda.StackOf(pins.Versions()).CUDA
-	return toolkit == "" || a.obstacle(pins) == ""
+	return a.obstacle(pins) == ""
 }
 
 // recordsExtra reports whether capture counted a framework's extra among its requirements, which the first release did not.

@@ -23,9 +23,6 @@ const torch = "torch"
 // resolveBuilds resolves with the builds of the versions that seem likely, since the usual index may
 // lack those releases. Where others come out, it resolves again with theirs.
 func (a *accelerator) resolveBuilds(ctx context.Context, python *pyenv.Interpreter, request pyenv.Request) (pyenv.Pins, error) {
-	if a.wheels.IsConda {
-		return a.Installer.Resolve(ctx, python, request)
-	}
 	asked, likely := exactVersions(request), map[string]string{}
 	for name, each := range a.plan.captured {
 		if each.Use != "" && pep440.Label(each.Version) != "" && request.Preferred[name] != "" {
@@ -129,9 +126,26 @@ func wantedBuild(name, version, beside string) pyenv.Wanted {
 	return wanted
 }
 
+// locateBuilds gives the reporter's very packages the addresses of their builds, and reports whether all have one that runs here.
+func (a *accelerator) locateBuilds(ctx context.Context, python *pyenv.Interpreter, pins pyenv.Pins) (bool, error) {
+	for name, pin := range pins {
+		if pep440.Label(pin.Version) == "" {
+			continue
+		}
+		found, err := a.FindBuild(ctx, python, wantedBuild(name, pin.Version, pin.Version))
+		if errors.Is(err, pyenv.ErrNoTorchIndex) {
+			return false, nil
+		} else if err != nil || found.Version == "" {
+			return false, err
+		}
+		pins[name] = found.Pin
+	}
+	return true, a.locateCompanions(ctx, python, pins)
+}
+
 func (a *accelerator) locateCompanions(ctx context.Context, python *pyenv.Interpreter, pins pyenv.Pins) error {
 	for _, name := range frameworks.TorchCompanions {
-		if pins[name].Version == "" || pins[name].URL != "" {
+		if pins[name].Version == "" || pins[name].URL != "" || pep440.Label(pins[torch].Version) == "" {
 			continue
 		}
 		found, err := a.FindBuild(ctx, python, wantedBuild(name, pins[name].Version, pins[torch].Version))
@@ -150,12 +164,19 @@ func (a *accelerator) labelAskedFor(name string) string {
 	return pep440.Label(parsed.Specifier)
 }
 
+// asksForPlainBuild reports whether a flag rules out every label, as torch===2.7.1 does.
+func (a *accelerator) asksForPlainBuild(name string) bool {
+	return strings.Contains(a.plan.replaced[name], "===") && a.labelAskedFor(name) == ""
+}
+
 // labelsFor returns the labels to look for, the best first.
 func (a *accelerator) labelsFor(name, version string, builds map[string]pyenv.Found, last pyenv.Pins) []string {
 	own := pep440.Label(a.plan.captured[name].Version)
 	followsTorch := name != torch && slices.Contains(frameworks.TorchBuilt, name)
 	switch asked := a.labelAskedFor(name); {
 	case a.plan.env.Mended.Origins[name].Wheel+a.plan.env.Mended.Origins[name].Release != "":
+		return nil
+	case a.asksForPlainBuild(name), a.wheels.IsConda && a.plan.captured[name].Installer == "conda":
 		return nil
 	case asked != "":
 		return []string{asked}
@@ -175,8 +196,8 @@ func (a *accelerator) labelsFor(name, version string, builds map[string]pyenv.Fo
 func (a *accelerator) torchLabels(version string, last pyenv.Pins) []string {
 	own := pep440.Label(a.plan.captured[torch].Version)
 	if own == "" {
-		// The usual index's build has no label, and its dependencies tell what it is.
-		if last == nil || pep440.Label(last[torch].Version) == "" && a.torchObstacle(last) == "" {
+		// The usual index's build has no label, and its dependencies tell what it is. People have it with no thought of a GPU.
+		if last == nil || !a.wantsGPU() || pep440.Label(last[torch].Version) == "" && a.torchObstacle(last) == "" {
 			return nil
 		}
 		own = cmp.Or(pep440.Label(last[torch].Version), labelOfToolkit(last))
@@ -186,12 +207,15 @@ func (a *accelerator) torchLabels(version string, last pyenv.Pins) []string {
 		return []string{own}
 	}
 	obstacle := a.labelObstacle(own, version)
+	if obstacle != "" && len(cuda.Cards(a.machine(), vendor)) == 0 {
+		vendor = otherVendor[vendor]
+	}
 	labels := slices.DeleteFunc(slices.Clone(frameworks.TorchLabels), func(label string) bool {
-		return label == own || a.labelObstacle(label, version) != "" || vendorOfLabel(label) != vendor && obstacle == ""
+		return label == own || vendorOfLabel(label) != vendor || a.labelObstacle(label, version) != ""
 	})
 	// Of the older ones the newest comes first. After those come the newer ones, the oldest first.
 	newer := slices.IndexFunc(labels, func(label string) bool {
-		return vendorOfLabel(label) == vendor && pep440.Compare(toolkitOfLabel(label), toolkitOfLabel(own)) > 0
+		return vendorOfLabel(own) == vendor && pep440.Compare(toolkitOfLabel(label), toolkitOfLabel(own)) > 0
 	})
 	if newer < 0 {
 		newer = len(labels)
@@ -211,6 +235,8 @@ func toolkitOfLabel(label string) string {
 	return cmp.Or(cuda.OfLabel(label), strings.TrimPrefix(label, "rocm"))
 }
 
+var otherVendor = map[string]string{"nvidia": "amd", "amd": "nvidia"}
+
 func vendorOfLabel(label string) string {
 	switch {
 	case cuda.OfLabel(label) != "":
@@ -228,8 +254,7 @@ func (a *accelerator) labelObstacle(label, version string) string {
 		return ""
 	}
 	machine := a.machine()
-	other := map[string]string{"nvidia": "amd", "amd": "nvidia"}[vendor]
-	if cards := cuda.Cards(machine, other); len(cards) > 0 && len(cuda.Cards(machine, vendor)) == 0 {
+	if cards := cuda.Cards(machine, otherVendor[vendor]); len(cards) > 0 && len(cuda.Cards(machine, vendor)) == 0 && a.wantsGPU() {
 		return "this machine's GPU is another maker's, the " + cards[0].Name
 	}
 	return cuda.Build{Toolkit: cuda.OfLabel(label), Torch: pep440.Public(version)}.Obstacle(machine)
@@ -249,11 +274,11 @@ func (a *accelerator) noteBuilds(pins pyenv.Pins) {
 		was, is := pep440.Label(captured.Version), pep440.Label(version)
 		followed := name != torch && slices.Contains(frameworks.TorchBuilt, name) && is == pep440.Label(pins[torch].Version)
 		_, substituted := a.plan.env.Mended.Origins[name]
-		isNamed := a.labelAskedFor(name) != "" || strings.Contains(a.plan.replaced[name], " @ ")
+		isNamed := a.labelAskedFor(name) != "" || a.asksForPlainBuild(name) || strings.Contains(a.plan.replaced[name], " @ ")
 		if was == is || captured.Use == "" || substituted || isNamed || followed && pep440.Label(a.plan.captured[torch].Version) != is {
 			continue
 		}
-		if is == "" && a.wheels.IsConda {
+		if captured.Installer == "conda" && pins[name].Conda != "" {
 			continue
 		}
 		why := fmt.Sprintf("no index here has %s+%s for this machine", pep440.Public(version), was)

@@ -43,16 +43,11 @@ func (b InImage) Build(ctx context.Context, spec trial.Spec) (*Installation, err
 	if err != nil {
 		return nil, classify(err, nil)
 	}
-	wheels, lacksSome := on.wheels(b.Wheels, spec.Environment)
-	asked := spec.Environment
-	// What goes on top has dependencies to be resolved. The image's Python is the only one.
-	spec.Environment.Flexible, spec.Environment.Python = asked.Flexible || lacksSome, ""
-	in, err := wheels.Build(ctx, spec)
+	in, err := on.wheels(b.Wheels, spec.Environment).Build(ctx, spec)
 	if err != nil {
 		on.image.Close()
 		return nil, err
 	}
-	in.Spec.Environment.Flexible, in.Spec.Environment.Python = asked.Flexible, asked.Python
 	in.releases = append(in.releases, on.image.Close)
 	return in, nil
 }
@@ -64,8 +59,7 @@ func (b InImage) Mend(ctx context.Context, in *Installation, run *schemas.Replay
 		return Repair{}, err
 	}
 	defer on.image.Close()
-	wheels, _ := on.wheels(b.Wheels, in.Spec.Environment)
-	return wheels.Mend(ctx, in, run)
+	return on.wheels(b.Wheels, in.Spec.Environment).Mend(ctx, in, run)
 }
 
 func (b InImage) open(ctx context.Context, env trial.Environment) (*onImage, error) {
@@ -90,9 +84,9 @@ type onImage struct {
 	own    site.Graph
 }
 
-// wheels returns a builder whose reporter had the image's packages, and reports whether the code imports some that the image lacks.
+// wheels returns a builder whose reporter had the image's packages, and any others that the code imports.
 // In the captured image, what the reporter had installed on top of it stays.
-func (o *onImage) wheels(b Wheels, env trial.Environment) (_ Wheels, lacksSome bool) {
+func (o *onImage) wheels(b Wheels, env trial.Environment) Wheels {
 	code, packages := *b.Code, map[string]schemas.Package{}
 	for name, dist := range o.own.Dists {
 		packages[name] = schemas.Package{Name: name, Version: dist.Version, Modules: dist.Modules}
@@ -109,7 +103,7 @@ func (o *onImage) wheels(b Wheels, env trial.Environment) (_ Wheels, lacksSome b
 			own.Use, own.Requires = p.Use, p.Requires
 			packages[own.Name], used = own, append(used, own.Name)
 		case at < 0 && p.Use == schemas.Imported:
-			packages[p.Name], lacksSome = p, lacksSome || fromIndex(p)
+			packages[p.Name], b.LacksDependencies = p, b.LacksDependencies || fromIndex(p)
 		case at < 0: // Mend adds it if a run misses it
 			p.Use = ""
 			packages[p.Name] = p
@@ -127,13 +121,13 @@ func (o *onImage) wheels(b Wheels, env trial.Environment) (_ Wheels, lacksSome b
 	}
 	code.Fingerprint.Python.Version, code.Fingerprint.OS.Family, code.Fingerprint.OS.Arch = o.python.Version, b.Platform.OS, b.Platform.Arch
 	b.Code, b.Installer = &code, o
-	return b, lacksSome
+	return b
 }
 
-// has reports whether the image has a release. A version without a label means any build.
+// has reports whether the image has that very build of a release.
 func (o *onImage) has(name, version string) bool {
 	dist := o.own.Dists[name]
-	return dist != nil && (pep440.Same(dist.Version, version) || pep440.Same(pep440.Public(dist.Version), version))
+	return dist != nil && pep440.Same(dist.Version, version)
 }
 
 func (o *onImage) PythonFor(context.Context, string, string) (*pyenv.Interpreter, error) {

@@ -263,6 +263,11 @@ func (a *accelerator) setPart(ctx context.Context, pins pyenv.Pins, name string,
 		return pyindex.Release{}, &pyenv.UnsolvableError{Reason: fmt.Sprintf("the index has no wheel of %s, as %s. --cuda host takes this machine's libraries.", wanted, name)}
 	case !cuda.Within(nearest, version):
 		a.note("There is no wheel of %s, so this run has the nearest, %s.", wanted, nearest)
+		reporters := ReportersStack(a.plan.code)
+		if a.source == trial.Captured && !a.plan.movesFramework() && (version == reporters.CUDA || version == reporters.CuDNN) {
+			a.doubt = fmt.Sprintf("The code ran to its end, but the reporter's %s has no wheel, so it had %s. "+
+				"Replay where that is installed, with --cuda host, or in an image that has it.", wanted, nearest)
+		}
 		fallthrough
 	default:
 		pins[name] = pyenv.Pin{Version: nearest}

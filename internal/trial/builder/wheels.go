@@ -26,6 +26,8 @@ type Wheels struct {
 	Progress trial.Progress
 	// IsConda means that the Installer solves for itself, and cannot take the reporter's versions as they are.
 	IsConda bool
+	// LacksDependencies means that Code does not list all that its packages require.
+	LacksDependencies bool
 	// Hardware describes the machine's cards and driver. It is called only for code that may use them.
 	Hardware func() schemas.Fingerprint
 	// Notes go with every installation.
@@ -66,11 +68,8 @@ func (b Wheels) install(ctx context.Context, p *plan, gpu *accelerator, searchin
 	if p, err = b.withOrigins(ctx, python, p); err != nil {
 		return nil, p, err
 	}
-	if pins := p.exactPins(b.Platform, python.Version); pins != nil && !b.IsConda && gpu.accepts(pins) {
-		in, err := b.Installer.Install(ctx, python, pins, p.env.AllowBuild)
-		if !pyenv.Unsolvable(err) {
-			return in, p, err
-		}
+	if in, err := b.installExactly(ctx, python, p, gpu); in != nil || err != nil {
+		return in, p, err
 	}
 	b.Progress.Say("resolving packages")
 	pins, err := resolve(ctx, b.Installer, python, p)
@@ -94,6 +93,22 @@ func (b Wheels) install(ctx context.Context, p *plan, gpu *accelerator, searchin
 	}
 	in, err := b.Installer.Install(ctx, python, pins, p.env.AllowBuild)
 	return in, p, err
+}
+
+// installExactly installs the reporter's very packages. It returns nil where they must be resolved.
+func (b Wheels) installExactly(ctx context.Context, python *pyenv.Interpreter, p *plan, gpu *accelerator) (*Installation, error) {
+	pins := p.exactPins(b.Platform, python.Version)
+	if pins == nil || b.IsConda || b.LacksDependencies || !gpu.accepts(pins) {
+		return nil, nil
+	}
+	if found, err := gpu.locateBuilds(ctx, python, pins); err != nil || !found {
+		return nil, err
+	}
+	in, err := b.Installer.Install(ctx, python, pins, p.env.AllowBuild)
+	if pyenv.Unsolvable(err) {
+		return nil, nil
+	}
+	return in, err
 }
 
 // loosen resolves again, with any release of each dependency that had no wheel. Old releases pin such ones, as TensorFlow 2.6 does termcolor.

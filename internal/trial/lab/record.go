@@ -28,7 +28,7 @@ type Search struct {
 	Base   trial.Spec
 	// Wheels are further entries of With that the trials may have.
 	Wheels []string
-	// Installed holds the packages of an environment that is taken as it is, and so may change between two runs.
+	// Installed holds what may change between two runs under one name: the packages of an environment that is taken as it is, or images' digests.
 	Installed map[string]string
 	// Question is plain data that tells this search from others under the same conditions.
 	Question any
