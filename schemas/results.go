@@ -94,6 +94,8 @@ type CachedEnvironment struct {
 	Bytes    uint64            `json:"bytes"`
 	Used     time.Time         `json:"used,omitzero"`
 	Packages map[string]string `json:"packages"`
+	// Image is set for a container image, to the reference that it was first pulled by.
+	Image string `json:"image,omitempty"`
 }
 
 // Checkup is the output of `doctor`.

@@ -295,3 +295,16 @@ def test_landlock_without_namespaces_opens_proc_only_where_that_is_safe(box, ind
     command = ["unshare", "--map-root-user", "--mount", "sh", "-c", " && ".join(steps), "sh", BINARY, "doctor"]
     done = subprocess.run(command, env=env, capture_output=True, text=True, check=False)
     assert said in done.stdout, done.stdout + done.stderr
+
+
+def test_the_device_file_of_a_fresh_boot_is_made_first(box, tmp_path):
+    need(os.getuid() == 0, "root's right")
+    box.capture("import os\nassert not os.path.exists('/dev/nvidia-uvm')", "1 / 0")
+    env = {**os.environ, **box.env, **gpus.driver(tmp_path / "driver"), "REPROBOX_SANDBOX": "landlock"}
+    (tmp_path / "driver/bin/nvidia-modprobe").write_text("#!/bin/sh\ntouch /dev/nvidia-uvm\n")
+    (tmp_path / "driver/bin/nvidia-modprobe").chmod(0o755)
+    boot = 'mount -t tmpfs none /dev && touch /dev/nvidiactl /dev/null && exec "$@"'
+    replay = [BINARY, "replay", box.folder / "bug.tgz", "--here", "--python", sys.executable]
+    command = ["unshare", "--map-root-user", "--mount", "sh", "-c", boot, "sh", *replay]
+    done = subprocess.run(command, env=env, capture_output=True, text=True, check=False)
+    assert "AssertionError" in done.stdout, done.stdout + done.stderr

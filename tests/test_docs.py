@@ -87,7 +87,8 @@ def test_links_lead_somewhere(page):
         target = page.parent / name if name else page
         assert target.exists(), name
         if heading:
-            assert heading.replace("-", " ") in re.findall(r"(?m)^#+ (.*)", target.read_text().lower()), heading
+            words = re.sub("['\"]", "", target.read_text().lower())
+            assert heading.replace("-", " ") in re.findall(r"(?m)^#+ (.*)", words), heading
 
 
 def test_bash_completes_commands_and_flags():

@@ -117,6 +117,10 @@ def test_the_captured_image_gets_what_the_reporter_installed_on_top(box, make, i
     box.capture("import toy\ntoy.fit()", python=environment("toy==3.0.1", index=index), flags=["--image", ref])
     assert box.replay("reproduced", "--image", "captured")["packages"] == {"toy": "3.0.1"}
     box.replay("passed", "--image", ref)
+    assert (
+        box.json("shrink", "bug.tgz", "-o", "small.tgz", "--image", make("stock:2", "toy-3.0.1"))["after"]["packages"]
+        == 1
+    )
     assert box.replay("reproduced", "--image", make("stock:bare"))["notes"] == [
         "On top of the image's own packages: toy 3.0.1."
     ]
@@ -132,6 +136,7 @@ def test_a_bisection_goes_from_image_to_package_to_release(person, make, index, 
     result = person.json("bisect", "bug.tgz", "--images", ",".join(refs), "--confirm", "1")
     assert (result["image"]["last_good"], result["image"]["first_bad"]) == (refs[1], refs[2])
     assert (result["package"], result["last_good"], result["first_bad"]) == ("toy", "2.9.1.post1", "2.10.0")
+    assert refs[2] in [each.get("image") for each in person.json("cache")["environments"]]
     person.json("cache", "prune")
     assert not list(Path(person.env["REPROBOX_CACHE"]).glob("envs/*/root"))
 

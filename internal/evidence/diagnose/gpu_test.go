@@ -69,6 +69,7 @@ func TestNoGPU(t *testing.T) {
 		{"libraries", noKernel("CudnnRNN", "CPU"), given(t4, logs("W dso_loader.cc:64] Could not load dynamic library 'libcudnn.so.8'")), id, "libcudnn.so.8"},
 		{"XLA_GPU is no GPU", noKernel("Custom", "CPU, XLA_CPU, XLA_GPU"), given(t4, build("tensorflow", "10.1", "CPU:0", "XLA_GPU:0")), id, "did not find"},
 		{"placement", placed + " ].", nil, id, "no CUDA or ROCm device"},
+		{"JAX with its plugin", "RuntimeError: Backend 'cuda' failed to initialize: FAILED_PRECONDITION: No visible GPU devices.", nil, id, "no CUDA or ROCm device"},
 		{"JAX", "RuntimeError: Unknown backend: 'gpu' requested, but no platforms that are instances of gpu are present.", nil, id, "no CUDA or ROCm device"},
 		{
 			"only another framework has the GPU", noKernel("CudnnRNN", "CPU"),

@@ -184,3 +184,12 @@ func TestAddProcess(t *testing.T) {
 		t.Errorf("got %+v and Rosetta %t, want %+v", f.Libraries, f.OS.Rosetta, want)
 	}
 }
+
+func TestATensorShowsThatTorchUsedMetal(t *testing.T) {
+	for device, want := range map[string]bool{"mps:0": true, "cpu": false} {
+		all := withMetal([]schemas.Framework{{Name: "torch"}}, []schemas.Variable{{Device: device}})
+		if got := SawGPU(schemas.Fingerprint{Frameworks: all}); got != want {
+			t.Errorf("with a tensor on %s, SawGPU is %t", device, got)
+		}
+	}
+}

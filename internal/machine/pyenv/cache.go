@@ -114,6 +114,8 @@ func (m *Manager) usage() *usage {
 		if dir := filepath.Join(m.cache, "envs", entry.Name()); entry.IsDir() {
 			pins, _ := os.ReadFile(filepath.Join(dir, pinsFile))
 			env := schemas.CachedEnvironment{Path: dir, Bytes: u.add(dir), Packages: parsePins(string(pins)).Versions()}
+			ref, _ := os.ReadFile(filepath.Join(dir, refFile))
+			env.Image = string(ref)
 			if info, err := os.Stat(filepath.Join(dir, pinsFile)); err == nil {
 				env.Used = info.ModTime().UTC().Truncate(time.Millisecond)
 			}

@@ -34,7 +34,7 @@ type Image struct {
 // Close lets the image be pruned.
 func (i *Image) Close() { i.release() }
 
-const configFile = "config.json"
+const configFile, refFile = "config.json", "reference.txt"
 
 // Image pulls an image, unless the cache has it. A tag means the same image for as long as the process lives.
 func (m *Manager) Image(ctx context.Context, ref string, anonymous bool) (*Image, error) {
@@ -134,7 +134,8 @@ func (m *Manager) unpack(ctx context.Context, into *Image, remote *image.Remote)
 		pins[name] = Pin{Version: version}
 	}
 	config, _ := json.Marshal(remote.Config) // plain data always encodes
-	return pins, os.WriteFile(filepath.Join(filepath.Dir(into.Root), configFile), config, 0o644)
+	dir := filepath.Dir(into.Root)
+	return pins, errors.Join(os.WriteFile(filepath.Join(dir, configFile), config, 0o644), os.WriteFile(filepath.Join(dir, refFile), []byte(into.Ref), 0o644))
 }
 
 // FindPython starts one of the image's Pythons, isolated, and asks it about itself. The request is a version, a program or "".

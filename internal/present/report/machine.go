@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -59,7 +60,7 @@ func Cache(c schemas.Cache) Page {
 		if !env.Used.IsZero() {
 			used = "used " + humanize.Time(env.Used)
 		}
-		rows = append(rows, []string{humanize.Bytes(env.Bytes), used, strings.Join(first(names, 3), ", ")})
+		rows = append(rows, []string{humanize.Bytes(env.Bytes), used, cmp.Or(labelled("the image", env.Image), strings.Join(first(names, 3), ", "))})
 	}
 	p.add("Environments", first(table(rows), 30)...)
 	if len(rows) > 1 {

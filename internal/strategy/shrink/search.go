@@ -201,7 +201,7 @@ func (s *shrinker) deleteInputs(ctx context.Context) error {
 }
 
 func (s *shrinker) deletePackages(ctx context.Context) error {
-	if s.failing.Environment.AsInstalled {
+	if s.failing.Environment.AsInstalled || s.failing.Environment.Image != "" {
 		return nil
 	}
 	roots := slices.DeleteFunc(slices.Clone(s.best.Packages), func(p schemas.Package) bool { return !isRoot(p) })
