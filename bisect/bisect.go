@@ -20,6 +20,7 @@ import (
 	"github.com/reprobox/reprobox/internal/ecosystem/pyindex"
 	"github.com/reprobox/reprobox/internal/trial"
 	"github.com/reprobox/reprobox/internal/trial/lab"
+	"github.com/reprobox/reprobox/internal/trial/measure"
 	"github.com/reprobox/reprobox/internal/trial/runner/dispatch"
 	"github.com/reprobox/reprobox/replay"
 	"github.com/reprobox/reprobox/schemas"
@@ -104,7 +105,10 @@ func run(ctx context.Context, b *schemas.Inspection, options Options, w world, r
 	if options.Replay.Output != nil { // only the run that is waited for shows its output
 		room = 1
 	}
-	trials := lab.New(w, lab.Options{Jobs: options.Jobs, Room: room, Record: record, Progress: trial.Progress{Step: options.Replay.Progress, Output: options.Replay.Output}})
+	trials := lab.New(measure.Around(w, code.Symptom), lab.Options{
+		Jobs: options.Jobs, Room: room, Alone: code.Symptom.Compares(), Record: record,
+		Progress: trial.Progress{Step: options.Replay.Progress, Output: options.Replay.Output},
+	})
 	inv := &investigation{code: code, options: options, base: base, catalog: newCatalog(w, code, options, machine)}
 	inv.examiner = &examiner{
 		lab: trials, listener: listener{options}, pythons: newInterpreters(w, machine, inv.catalog.python),

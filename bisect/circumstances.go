@@ -77,6 +77,9 @@ var flipped = map[string]string{"0": "1", "1": "0"}
 
 // circumstances are the bad end on the CPU, and with each recorded variable unset or flipped.
 func (inv *investigation) circumstances(end trial.Spec) []question {
+	if inv.code.Symptom.Compares() { // any of them may move a measure, and that clears no release
+		return nil
+	}
 	var questions []question
 	add := func(role role, spec trial.Spec, changes ...schemas.Change) {
 		questions = append(questions, question{role: role, Point: axis.Point{Spec: spec}, changes: changes})

@@ -128,6 +128,9 @@ func pointedAt(code *trial.Code) []string {
 		names = append(names, ownerOrPython(code, guess.ModuleOf(frames[last].File)))
 	}
 	names = append(names, titledBy(code)...)
+	if code.Symptom != nil {
+		statement += " " + code.Cells[len(code.Cells)-1].Code + " " + code.Symptom.Subject
+	}
 	words := pysource.Words(statement)
 	for _, variable := range code.Variables {
 		if library, _, qualified := strings.Cut(variable.Type, "."); qualified && slices.Contains(words, variable.Name) {

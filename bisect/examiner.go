@@ -1,6 +1,7 @@
 package bisect
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -39,6 +40,8 @@ type examiner struct {
 	streak int
 	// needsGPU is set once the bad end has been seen to use one.
 	needsGPU bool
+	// against is the reference of every trial of a value, time or memory, and else nil.
+	against *trial.Spec
 
 	answers []*answer
 	// badEnd is the answer that showed the failure first.
@@ -142,6 +145,9 @@ func (e *examiner) confirm(ctx context.Context, answers ...*answer) error {
 
 // confirmBeside is confirm, with the trials that will follow it run in the same batch.
 func (e *examiner) confirmBeside(ctx context.Context, following []trial.Spec, answers ...*answer) error {
+	if e.against != nil { // compareSides does it
+		return nil
+	}
 	answers = slices.DeleteFunc(answers, func(a *answer) bool { return a == nil || a.confirmed })
 	var runs []lab.Wanted
 	for _, spec := range following {
@@ -203,7 +209,9 @@ func (e *examiner) measureRate(ctx context.Context, focus string) (failureRate, 
 func (e *examiner) examine(ctx context.Context, a *answer, seen int, ahead []trial.Spec, again func(*answer) bool) (*answer, error) {
 	e.left = max(0, e.left-1)
 	e.listener.started(a.question, e.left)
-	err := e.lab.Repeat(ctx, a.Spec, seen, ahead, func(result lab.Result) bool {
+	spec := a.Spec
+	spec.Against = cmp.Or(spec.Against, e.against)
+	err := e.lab.Repeat(ctx, spec, seen, ahead, func(result lab.Result) bool {
 		a.run, a.resumed = e.heldToGPU(a.Spec, result.Replay), result.Resumed
 		a.runs++
 		a.seconds += result.Seconds

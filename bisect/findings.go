@@ -26,8 +26,11 @@ type findings struct {
 	remarks      []remark
 	// workarounds are older boundaries that explain the failure too.
 	workarounds []boundary
-	searched    []reach
-	omitted     []omitted
+	// shifts are the steps in a measure, and further the answers that found all but the first.
+	shifts   []shift
+	further  []*answer
+	searched []reach
+	omitted  []omitted
 }
 
 // conclusion is how a bisection ends. It is one of the types below.
@@ -154,10 +157,13 @@ type (
 	goodEnvUnusable struct{ answer *answer }
 	// noImagePasses means that the first image fails too, or that it and all up to a failing one gave no answer.
 	noImagePasses struct{ first *answer }
+	// blurred means that the sides of a boundary in a measure do not clearly differ from each other.
+	blurred struct{ failing, direct *answer }
 	// upgradeHarmless means that the good environment passes with all of the reporter's versions.
 	upgradeHarmless struct{}
 )
 
+func (blurred) isConclusion()         {}
 func (located) isConclusion()         {}
 func (brokenUpgrade) isConclusion()   {}
 func (brokenImage) isConclusion()     {}
@@ -200,6 +206,8 @@ type (
 	fixInstead struct{ triedOlder bool }
 	// reportersStack means that the failure showed with the reporter's CUDA, and not with the release's own.
 	reportersStack struct{ built, captured *answer }
+	// furtherUnknown means that the look for more steps in a measure ended early.
+	furtherUnknown struct{}
 	// hostsStack means that it showed only with the machine's own.
 	hostsStack struct{}
 	// tookTurns means that trials could not run side by side, since they would have shared a GPU.
@@ -226,6 +234,7 @@ const (
 	trialsLedThere
 )
 
+func (furtherUnknown) isRemark()  {}
 func (importName) isRemark()      {}
 func (siblingBisected) isRemark() {}
 func (cellsLeftOut) isRemark()    {}

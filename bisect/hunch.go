@@ -43,7 +43,8 @@ type reader struct {
 // guessFor returns hunches about some packages. It gives up on the rest once it has found where a missing name was.
 func (inv *investigation) guessFor(ctx context.Context, failure *schemas.Failure, histories ...history) map[string]*hunch {
 	hunches := map[string]*hunch{}
-	if inv.options.Versions != nil || len(histories) == 1 && cuda.IsLibrary(histories[0].name) {
+	hasNoMessage := inv.code.Symptom != nil && inv.code.Symptom.Kind != schemas.Warning
+	if hasNoMessage || inv.options.Versions != nil || len(histories) == 1 && cuda.IsLibrary(histories[0].name) {
 		return hunches
 	}
 	ctx, cancel := context.WithTimeout(ctx, readingTime)

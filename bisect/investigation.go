@@ -34,6 +34,9 @@ type investigation struct {
 	// workarounds are the boundaries that a more recent one has displaced.
 	workarounds []boundary
 	rate        failureRate
+	// shifts and furtherAnswers are as findings has them.
+	shifts         []shift
+	furtherAnswers []*answer
 }
 
 var errBudget = errors.New("the budget is spent")
@@ -46,7 +49,11 @@ func (inv *investigation) run(ctx context.Context) (findings, error) {
 		ctx, cancel = context.WithTimeoutCause(ctx, inv.options.Budget, errBudget)
 		defer cancel()
 	}
-	outcome, err := inv.searchLean(ctx)
+	search := inv.searchLean
+	if inv.code.Symptom.Compares() {
+		search = inv.searchMeasured
+	}
+	outcome, err := search(ctx)
 	if err != nil && errors.Is(context.Cause(ctx), errBudget) {
 		outcome, err = inv.soFar(), nil
 	}
@@ -55,7 +62,7 @@ func (inv *investigation) run(ctx context.Context) (findings, error) {
 	}
 	found := findings{
 		conclusion: outcome, focus: inv.focus, answers: inv.examiner.answers, badEnd: inv.examiner.badEnd, rate: inv.rate, remarks: inv.remarks,
-		workarounds: inv.workarounds, confidence: inv.examiner.confidence(), seed: inv.seed(),
+		workarounds: inv.workarounds, confidence: inv.examiner.confidence(), seed: inv.seed(), shifts: inv.shifts, further: inv.furtherAnswers,
 	}
 	found.searched, found.omitted = inv.coverage(outcome)
 	if inv.reseeded {
@@ -142,6 +149,9 @@ func (inv *investigation) remark(r ...remark) { inv.remarks = append(inv.remarks
 func (inv *investigation) establish(ctx context.Context, badEnd question, ahead ...trial.Spec) (conclusion, error) {
 	if err := inv.checkCut(ctx, badEnd); err != nil {
 		return nil, err
+	}
+	if inv.code.Symptom.Compares() {
+		inv.examiner.against = &badEnd.Spec
 	}
 	end, err := inv.examiner.askBadEnd(ctx, badEnd, slices.DeleteFunc(ahead, inv.examiner.pythons.mustFetch))
 	if err != nil {

@@ -73,6 +73,8 @@ type answer struct {
 	resumed bool
 	// confirmation marks a second look at a question. confirmed marks the first, once it has had one.
 	confirmation, confirmed bool
+	// against is the title of the reference, for a trial of a further shift.
+	against string
 	// borrowed means that the runs are those of an earlier answer, to another question.
 	borrowed bool
 }

@@ -87,6 +87,9 @@ func (w wording) result(found findings) *schemas.Bisection {
 	w.addWorkarounds(r, found.workarounds)
 	addCoverage(r, found)
 	addTrials(r, found.answers)
+	if w.code.Symptom.Compares() {
+		w.addShifts(r, found)
+	}
 	return r
 }
 
@@ -150,7 +153,7 @@ func addNotes(r *schemas.Bisection, notes ...string) {
 func trialOf(a *answer) schemas.Trial {
 	t := schemas.Trial{
 		Package: a.name, Version: versionOf(a.question), Change: alteration(a.question), Yanked: a.Yanked,
-		Verdict: a.run.Verdict, Reason: a.run.Reason, Match: a.run.Match,
+		Verdict: a.run.Verdict, Reason: a.run.Reason, Match: a.run.Match, Measure: a.run.Measure,
 		Seconds: math.Round(a.seconds*1000) / 1000, Confirmation: a.confirmation, Resumed: a.resumed,
 	}
 	if a.runs > 1 {

@@ -88,6 +88,9 @@ func (inv *investigation) trySeeds(ctx context.Context, end *answer, wanted func
 
 // withOtherSeeds returns as many questions as fit in the time.
 func (inv *investigation) withOtherSeeds(end *answer) (questions []question) {
+	if inv.code.Symptom.Compares() {
+		return nil
+	}
 	own := inv.seed()
 	for number := 1; own != "" && number <= otherSeeds+1 && float64(len(questions))*end.run.RunSeconds < patienceSeconds; number++ {
 		if seed := strconv.Itoa(number); seed != own {

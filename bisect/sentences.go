@@ -299,6 +299,8 @@ func openSentence(open conclusion) string {
 	switch c := open.(type) {
 	case noFailure:
 		return fmt.Sprintf("The bad end, %s, does not reproduce the failure here, so there is nothing to search for. %s", title(c.badEnd.question), c.badEnd.run.Reason)
+	case blurred:
+		return blurredSentence(c)
 	case tooUneven:
 		return unevenSentence(c)
 	case uncleared:
@@ -358,6 +360,8 @@ func remarkSentence(said remark) string {
 			cmp.Or(r.captured.stack().String(), "CUDA"), cmp.Or(r.built.stack().String(), "one"))
 	case hostsStack:
 		return "The failure shows with this machine's CUDA and cuDNN, and not with the nearest wheels, so the trials had --cuda host. Those libraries are a part of the cause."
+	case furtherUnknown:
+		return "The measure may change at further releases, which could not be settled."
 	case tookTurns:
 		return "The trials ran one at a time, since they would have shared a GPU."
 	case culpritBisected:

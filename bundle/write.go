@@ -117,7 +117,7 @@ func formatOf(d schemas.Description, key *Key) int {
 		return schemas.NewestFormat
 	}
 	failure := d.Failure
-	if len(failure.Wrappers) > 0 || failure.LastError != nil || failure.Test != "" || failure.Ignored || len(d.Hub) > 0 || d.Kernel || d.Hosted != nil {
+	if len(failure.Wrappers) > 0 || failure.LastError != nil || failure.Test != "" || failure.Ignored || len(d.Hub) > 0 || d.Kernel || d.Hosted != nil || d.Symptom != nil {
 		return schemas.NewestFormat
 	}
 	if slices.ContainsFunc(d.StandIns, func(standIn schemas.StandIn) bool { return standIn.Script != "" || laterRecipe.Match(standIn.Recipe) }) {

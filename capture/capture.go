@@ -34,6 +34,12 @@ type Options struct {
 	Keep []string
 	// MaskData hides the strings of the data that the failure's message or a log quotes.
 	MaskData bool
+	// Expect, Changed, Warning, Slow and Memory name a bug that raises nothing, one at most: an expression that
+	// should be true, one whose value used to be another, a warning's category or words, or the last cell's cost.
+	Expect, Changed, Warning string
+	Slow, Memory             bool
+	// Tolerance is the relative difference that is none, for Changed, Slow and Memory. Zero is the default.
+	Tolerance float64
 	// Image is the reference of the container image that the code runs in. Colab's, Kaggle's and NVIDIA's are known without it.
 	Image string
 	// SSHKey signs the bundle too: a key's file, or "agent". By default it is REPROBOX_SSH_KEY.
@@ -66,16 +72,19 @@ func Journal(ctx context.Context, dir string, options Options) (*schemas.Capture
 			found = session.Innermost(death, nil)
 		}
 	}
+	request, err := prepare(options, session.WorkDir)
+	if err != nil {
+		return nil, err
+	}
+	if found, err = request.symptomOr(session, found); err != nil {
+		return nil, err
+	}
 	if found.Failure == nil {
 		hint := "in this kernel; run the failing cell again, then %reprobox"
 		if home, err := dirs.Home(); err == nil && journal.LastDead(home) != "" {
 			hint += ". For the last kernel that died, of any notebook, use %reprobox --last"
 		}
-		return nil, fmt.Errorf("%w %s", ErrNoFailure, hint)
-	}
-	request, err := prepare(options, session.WorkDir)
-	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%w %s. %s", ErrNoFailure, hint, otherSymptoms)
 	}
 	return request.pack(ctx, session, found)
 }

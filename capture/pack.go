@@ -49,7 +49,7 @@ func (r *request) pack(ctx context.Context, session *journal.Session, found jour
 	d := &contents.Description
 	*d = schemas.Description{
 		Created: time.Now().UTC().Truncate(time.Second), Tool: "reprobox " + python.Version(),
-		Source: session.Source, WorkDir: session.WorkDir, Failure: *failure, Variables: append(session.Variables(failure.Cell), found.Variables...),
+		Source: session.Source, WorkDir: session.WorkDir, Failure: *failure, Symptom: r.symptom, Variables: append(session.Variables(failure.Cell), found.Variables...),
 		ImportPaths: code.importPaths(), Notes: notes(session, failure),
 		Random: slices.DeleteFunc(session.Random, func(state schemas.RandomState) bool { return state.Cell > failure.Cell }),
 	}
@@ -88,7 +88,7 @@ func (r *request) pack(ctx context.Context, session *journal.Session, found jour
 		}
 	}
 	d.Packages, d.Conflicts = freeze(code, failure.Cell, dists, in.modules, kernel)
-	if home, err := dirs.Home(); err == nil {
+	if home, err := dirs.Home(); err == nil && r.symptom == nil { // code that ran to its end may have had the symptom all the same
 		d.LastGood = lastgood.Find(home, session, failure.Cell)
 	}
 	d.Fingerprint = <-fingerprint
@@ -97,7 +97,10 @@ func (r *request) pack(ctx context.Context, session *journal.Session, found jour
 		d.Fingerprint.Image.Ref = r.Image
 	}
 	host.AddProcess(ctx, &d.Fingerprint, session, failure.Cell, dists, launch.Place{Python: session.Executable, Env: os.Environ()})
-	d.Diagnosis = diagnose.Run(diagnose.Facts{Description: d, Environment: code.process.Environment, OOMKilled: oomKilled(session, failure), Logs: logs})
+	d.Diagnosis = []schemas.Diagnosis{}
+	if r.symptom == nil {
+		d.Diagnosis = diagnose.Run(diagnose.Facts{Description: d, Environment: code.process.Environment, OOMKilled: oomKilled(session, failure), Logs: logs})
+	}
 	return r.finish(ctx, contents, code, in, included)
 }
 

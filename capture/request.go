@@ -25,10 +25,16 @@ type request struct {
 	included []string
 	// test is the id of the one test that is bundled out of a pytest session, or empty.
 	test string
+	// symptom is nil for a failure that shows by itself.
+	symptom *schemas.Symptom
 }
 
 func prepare(options Options, workDir string) (*request, error) {
-	r := &request{Options: options}
+	symptom, err := options.Symptom()
+	if err != nil {
+		return nil, err
+	}
+	r := &request{Options: options, symptom: symptom}
 	if r.Image != "" {
 		if err := image.Check(r.Image); err != nil {
 			return nil, fmt.Errorf("--image: %w", err)
@@ -60,7 +66,6 @@ func prepare(options Options, workDir string) (*request, error) {
 	if err := outgoing.MayReplace(r.Output); err != nil {
 		return nil, err
 	}
-	var err error
 	r.key, err = trust.SigningKey(untilde(options.SSHKey))
 	return r, err
 }

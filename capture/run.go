@@ -78,7 +78,7 @@ func run(ctx context.Context, python *pyenv.Interpreter, dir string, env []strin
 		return nil, errors.New("--keep is for a notebook's variables; for a script or a command, --include the data's file")
 	}
 	program.Capturing, program.HangSeconds, program.Keep = true, options.Timeout.Seconds(), options.Keep
-	program.Checks = options.Check != nil
+	program.Checks, program.Symptom = options.Check != nil, request.symptom
 	if envvars.Map(append(os.Environ(), env...))["PYTHONHASHSEED"] == "" {
 		// Python would draw one too, and tell nobody.
 		program.HashSeed = 1 + rand.IntN(math.MaxInt32-1)
@@ -102,10 +102,13 @@ func run(ctx context.Context, python *pyenv.Interpreter, dir string, env []strin
 	if session == nil || len(session.Cells) == 0 {
 		return nil, fmt.Errorf("%s could not start the cells: %s", python.Executable, strings.TrimSpace(result.Stderr))
 	}
-	found := failureOfRun(result, program)
+	found, err := request.symptomOr(session, failureOfRun(result, program))
+	if err != nil {
+		return nil, err
+	}
 	if found.Failure == nil {
 		_ = Remember(ctx, folder) // it only helps a later bisection
-		return nil, fmt.Errorf("%w in %s, so there is no bundle", ErrNoFailure, program.Source.Name)
+		return nil, fmt.Errorf("%w in %s, so there is no bundle. %s", ErrNoFailure, program.Source.Name, otherSymptoms)
 	}
 	if found.Kind == schemas.Hang {
 		found.HangSeconds = program.HangSeconds

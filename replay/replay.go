@@ -42,6 +42,9 @@ type Options struct {
 	// Image is the reference of a container image to run in, or "captured" for the reporter's.
 	Image string
 
+	// Tolerance is the relative difference in a value, time or memory that is none. By default it is the bundle's.
+	Tolerance float64
+
 	// On is "local" or "", ssh://[USER@]HOST[:PORT] or slurm://[PARTITION][?FLAG=VALUE&…].
 	On string
 	// Device is "cpu" to hide the GPUs, "gpu" to require one, or "".
@@ -81,7 +84,7 @@ func (o Options) Spec() trial.Spec {
 			NoSandbox: o.NoSandbox, AllowNetwork: o.AllowNetwork, Trusted: o.Trusted, Timeout: o.Timeout, MaxMemory: o.MaxMemory, MaxOutput: o.MaxOutput,
 			AllowDownload: o.AllowDownload, MaxDownload: o.MaxDownload,
 		},
-		On: o.On, Device: o.Device,
+		On: o.On, Device: o.Device, Tolerance: o.Tolerance,
 	}
 }
 
@@ -119,6 +122,9 @@ func (s *Session) Close() { s.runner.Close() }
 
 // Run replays the bundle once.
 func (s *Session) Run(ctx context.Context, options Options) (*schemas.Replay, error) {
+	if s.bundle.Symptom.Compares() && !options.checking {
+		return s.Matrix(ctx, []Options{options})
+	}
 	return s.runner.Run(ctx, options.Spec(), trial.Progress{Step: options.Progress, Output: options.Output})
 }
 

@@ -17,6 +17,9 @@ type Bisection struct {
 	Boundary
 	// Image is the boundary among container images, if those were searched. The one above is then that of a package in it, or this again.
 	Image *Boundary `json:"image,omitempty"`
+	// Steps are the boundaries at which a value, time or memory changes, the nearest to the bad end first. Series has Package's measures, oldest first.
+	Steps  []Step     `json:"steps,omitempty"`
+	Series []Measured `json:"series,omitempty"`
 	// AlsoChanged are the other packages that differ across the boundary.
 	AlsoChanged []Change `json:"also_changed"`
 	// Culprit is the package whose change matters: Package itself, or one that moves with it.
@@ -101,11 +104,12 @@ type Trial struct {
 	Package string `json:"package,omitempty"`
 	Version string `json:"version"`
 	// Change says what else this trial altered.
-	Change  string  `json:"change,omitempty"`
-	Verdict Verdict `json:"verdict" jsonschema:"enum=reproduced,enum=passed,enum=different,enum=inconclusive"`
-	Reason  string  `json:"reason"`
-	Match   string  `json:"match,omitempty" jsonschema:"enum=exact,enum=weak"`
-	Seconds float64 `json:"seconds"`
+	Change  string   `json:"change,omitempty"`
+	Verdict Verdict  `json:"verdict" jsonschema:"enum=reproduced,enum=passed,enum=different,enum=inconclusive"`
+	Reason  string   `json:"reason"`
+	Match   string   `json:"match,omitempty" jsonschema:"enum=exact,enum=weak"`
+	Seconds float64  `json:"seconds"`
+	Measure *Measure `json:"measure,omitempty"`
 	// Runs is set if it took more than one.
 	Runs int `json:"runs,omitempty"`
 	// Released is the release's date, where the index gives one.

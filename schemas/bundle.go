@@ -17,8 +17,10 @@ type Description struct {
 	Tool   string `json:"tool" mask:"safe"`
 	Source Source `json:"source"`
 	// WorkDir is the masked working folder, as an absolute path with forward slashes.
-	WorkDir   string     `json:"work_dir" mask:"data"`
-	Failure   Failure    `json:"failure"`
+	WorkDir string  `json:"work_dir" mask:"data"`
+	Failure Failure `json:"failure"`
+	// Symptom is set where nothing raised. Failure then only describes it.
+	Symptom   *Symptom   `json:"symptom,omitempty"`
 	Variables []Variable `json:"variables"`
 	// Packages is the whole freeze, sorted by name.
 	Packages []Package `json:"packages"`
@@ -122,9 +124,9 @@ const (
 	CellUnknown     = "unknown"
 )
 
-// Failure is an exception, the death of a process, or a hang.
+// Failure is an exception, the death of a process, a hang, or a Symptom as it showed.
 type Failure struct {
-	Kind string `json:"kind,omitempty" jsonschema:"enum=exception,enum=death,enum=hang"`
+	Kind string `json:"kind,omitempty" jsonschema:"enum=exception,enum=death,enum=hang,enum=expectation,enum=value,enum=warning,enum=time,enum=memory"`
 	// Type is the exception's class, the signal's name, Exit, Killed or Timeout.
 	Type   string `json:"type"`
 	Module string `json:"module,omitempty"`

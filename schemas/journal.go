@@ -19,6 +19,7 @@ type JournalEvent struct {
 	Download  *JournalDownload  `json:"download,omitempty"`
 	Test      *JournalTest      `json:"test,omitempty"`
 	Notebook  *JournalNotebook  `json:"notebook,omitempty"`
+	Reading   *Reading          `json:"reading,omitempty"`
 	// Relayed is an exception that a child put into words, as workers do to send one to their parent.
 	Relayed *JournalRaised `json:"relayed,omitempty"`
 	// Exit is a child's last line.
@@ -242,6 +243,9 @@ type Program struct {
 	Script []StandIn `json:"script,omitempty"`
 	// Offline means that the network is closed, so that there is no use in waiting to try a connection again.
 	Offline bool `json:"offline,omitempty"`
+	// Symptom has the runner take a reading around the last cell. With Profile, that is its functions' times.
+	Symptom *Symptom `json:"symptom,omitempty"`
+	Profile bool     `json:"profile,omitempty"`
 	// QuickExit means that no verdict depends on how Python shuts down, so it need not free what the code has made.
 	QuickExit bool `json:"quick_exit,omitempty"`
 }

@@ -26,7 +26,11 @@ type Replay struct {
 	// Reworded is set when the failure is reproduced with another message.
 	Reworded bool `json:"reworded,omitempty"`
 	// Failure is this run's, or null.
-	Failure     *Failure     `json:"failure" jsonschema:"nullable"`
+	Failure *Failure `json:"failure" jsonschema:"nullable"`
+	// Measure is set for a bundle about a value, time or memory.
+	Measure *Measure `json:"measure,omitempty"`
+	// Reading is what Measure was made from. It is in no output and no record.
+	Reading     *Reading     `json:"-"`
 	Differences []Difference `json:"differences"`
 	Isolation   Isolation    `json:"isolation"`
 	Digest      string       `json:"digest"`

@@ -25,6 +25,7 @@ The %reprobox magic takes the same flags. Exits 0 with a bundle, and 1 if nothin
   reprobox capture analysis.ipynb --include data/plots.csv
   reprobox capture --timeout 10m -- python train.py --epochs 2
   reprobox capture -- make train
+  reprobox capture --expect 'loss < 1' -- python train.py
   reprobox capture --last`,
 		Flags: captureFlags(),
 		Action: func(c *cli.Context) error {
@@ -49,6 +50,12 @@ func captureFlags() []cli.Flag {
 		&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "write the bundle to `FILE` (default: NAME.reprobox.tar.gz)"},
 		listFlag("include", "put the file or folder `PATH` in the bundle"),
 		listFlag("keep", "put the real value of the variable `NAME` in the bundle, as npy, Arrow or JSON"),
+		&cli.StringFlag{Name: "expect", Usage: "the bug is that `EXPR`, such as 'loss < 1', is false after the code"},
+		&cli.StringFlag{Name: "changed", Usage: "the bug is that the variable or expression `NAME` used to have another value"},
+		&cli.StringFlag{Name: "warning", Usage: "the bug is a warning with `TEXT` in its category or words"},
+		switchFlag("slow", "the bug is that the last cell used to be faster"),
+		switchFlag("memory", "the bug is that the last cell used to need less memory"),
+		toleranceFlag(),
 		switchFlag("mask-data", "hide the strings of your data that the failure's message or a log quotes"),
 		switchFlag("check", "replay the bundle before writing it (default: if the cells took under a minute and can be isolated)"),
 		switchFlag("no-check", "do not replay it"),
@@ -80,6 +87,11 @@ func (s streams) captureOptions(c *cli.Context) (capture.Options, error) {
 		Output: c.String("output"), Include: c.StringSlice("include"), Logs: c.StringSlice("log"), Outputs: c.Bool("outputs"),
 		SSHKey: c.String("ssh-key"), Keep: c.StringSlice("keep"), MaskData: c.Bool("mask-data"), Image: c.String("image"),
 		Python: c.String("python"), Timeout: limit, Stdout: s.err, Stderr: s.err,
+		Expect: c.String("expect"), Changed: c.String("changed"), Warning: c.String("warning"),
+		Slow: c.Bool("slow"), Memory: c.Bool("memory"), Tolerance: c.Float64("tolerance"),
+	}
+	if _, err := options.Symptom(); err != nil {
+		return options, err
 	}
 	if !c.Bool("no-check") {
 		options.Check = func(_ context.Context, b *bundle.Bundle, python string) (*schemas.Replay, error) {

@@ -125,3 +125,10 @@ func arguments(c *cli.Context, n int) ([]string, error) {
 	}
 	return args, nil
 }
+
+func toleranceFlag() cli.Flag {
+	return &cli.Float64Flag{
+		Name: "tolerance", DefaultText: "by dtype, and 0.2 for time and memory",
+		Usage: "take a relative difference in a value, time or memory up to `SHARE` for none",
+	}
+}

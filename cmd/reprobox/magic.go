@@ -16,6 +16,7 @@ const magicHelp = `Bundle a failure, for someone else to replay.
   %%reprobox [flags]    at the top of a cell: run it, and bundle it if it fails
 
   %reprobox --include data/plots.csv
+  %reprobox --expect "loss < 1"
   %reprobox --keep batch -o bug.reprobox.tar.gz
 
 Flags:{{range .VisibleFlags}}

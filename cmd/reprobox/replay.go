@@ -110,6 +110,7 @@ func runFlags() []cli.Flag {
 		&cli.StringFlag{Name: "installer", Usage: "build the environment with `NAME`, uv or conda (default: as the reporter's was built)"},
 		&cli.StringFlag{Name: "cuda", Usage: "take CUDA and cuDNN as `SOURCE`: captured, built or host (default on a GPU: captured, and built for bisect)"},
 		&cli.StringFlag{Name: "image", Usage: "run in the files of the container image `REF`, or of captured, the reporter's"},
+		toleranceFlag(),
 		switchFlag("allow-build", "build packages that have no wheel with the network open, and not isolated"),
 		listFlag("allow-download", "fetch what the code downloads from `HOST`, and keep the network closed"),
 		&cli.StringFlag{Name: "max-download", Usage: "fetch up to `SIZE` of models and data without asking (default: 2GB)"},
@@ -125,7 +126,7 @@ func runOptions(c *cli.Context) (replay.Options, error) {
 	download, downloadErr := size("--max-download", c.String("max-download"))
 	return replay.Options{
 		With: c.StringSlice("with"), Env: c.StringSlice("env"), Python: c.String("python"), Here: c.Bool("here"), Installer: c.String("installer"),
-		CUDA: c.String("cuda"), Image: c.String("image"),
+		CUDA: c.String("cuda"), Image: c.String("image"), Tolerance: c.Float64("tolerance"),
 		AllowBuild: c.Bool("allow-build"), AllowNetwork: c.Bool("allow-network"), NoSandbox: c.Bool("no-sandbox"),
 		Timeout: limit, MaxMemory: memory, MaxOutput: output, AllowDownload: c.StringSlice("allow-download"), MaxDownload: download,
 	}, cmp.Or(timeErr, memoryErr, outputErr, downloadErr)

@@ -27,6 +27,10 @@ type Observation struct {
 	Outage   string
 	// Notes say where what it was given may not be the reporter's.
 	Notes []string
+	// Reading is the symptom's, or nil. Warnings are those that have its text; with LogCut, there may have been more.
+	Reading  *schemas.Reading
+	Warnings []schemas.Failure
+	LogCut   bool
 	// Variables are the environment variables that the run started with.
 	Variables map[string]string
 	// Fingerprint is nil if Python did not start.

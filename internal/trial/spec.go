@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"regexp"
 	"slices"
 	"strings"
@@ -32,6 +33,12 @@ type Spec struct {
 	// Controlled means that the caller sees the failure here for itself, and compares this trial with
 	// that one. What the reporter's machine had, or failed to show, is then no reason for doubt.
 	Controlled bool `json:",omitempty"`
+	// Against is the reference that a value, a time or a peak of memory is compared with. It runs this spec's Code.
+	Against *Spec `json:",omitempty"`
+	// Tolerance replaces the symptom's own, unless it is zero.
+	Tolerance float64 `json:",omitempty"`
+	// Profile asks for the times of the last cell's functions, in place of its measure.
+	Profile bool `json:",omitempty"`
 }
 
 // The devices.
@@ -92,6 +99,9 @@ func (s Spec) WithoutVariable(name string) Spec {
 func (s Spec) Validate() error {
 	if s.Device != "" && s.Device != CPU && s.Device != GPU {
 		return fmt.Errorf("--device is cpu or gpu, not %q", s.Device)
+	}
+	if s.Tolerance < 0 || math.IsNaN(s.Tolerance) || math.IsInf(s.Tolerance, 0) {
+		return errors.New("--tolerance is a share above zero, such as 0.01")
 	}
 	if _, err := target.Parse(s.On); err != nil {
 		return err

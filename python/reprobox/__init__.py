@@ -26,9 +26,16 @@ def capture(
     mask_data: bool = False,
     check: bool | None = None,
     image: str | None = None,
+    expect: str | None = None,
+    changed: str | None = None,
+    warning: str | None = None,
+    slow: bool = False,
+    memory: bool = False,
+    tolerance: float | None = None,
 ) -> Capture:
     """Return a context manager that bundles an exception leaving its block, and lets it propagate.
 
+    With `expect`, `changed`, `warning`, `slow` or `memory`, it bundles a block that raises nothing.
     All arguments but `source` are the flags of `reprobox capture`. Where frames have no
     source, as in PL/Python, pass `source`: the code that holds the block, or the code that it runs.
     Afterwards the manager's `path` is the bundle's file, or None.
@@ -36,7 +43,9 @@ def capture(
     from ._watching._block import Capture
 
     flags = {"--outputs": outputs, "--mask-data": mask_data, "--check": check, "--no-check": check is False}
-    flags[f"--image={image}"] = image is not None
+    flags.update({"--slow": slow, "--memory": memory})
+    valued = {"image": image, "expect": expect, "changed": changed, "warning": warning, "tolerance": tolerance}
+    flags.update({f"--{name}={value}": value is not None for name, value in valued.items()})
     return Capture(output, source, include, [flag for flag, given in flags.items() if given])
 
 

@@ -5,6 +5,7 @@ import (
 	"math"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/reprobox/reprobox/internal/base/dirs"
 	"github.com/reprobox/reprobox/internal/ecosystem/site"
@@ -92,4 +93,16 @@ func (s *Session) Absolute(file string) string {
 		return filepath.Clean(file)
 	}
 	return filepath.Join(s.WorkDir, file)
+}
+
+// Expectation describes one as a reading found it.
+func Expectation(expression string, reading *schemas.Reading) schemas.Failure {
+	message := expression + " is false"
+	if reading.Holds {
+		message = expression + " is true"
+	}
+	if len(reading.Values) > 0 {
+		message += ", with " + strings.Join(reading.Values, "; ")
+	}
+	return schemas.Failure{Kind: schemas.Expectation, Type: "Expectation", Message: message, Frames: []schemas.Frame{}}
 }

@@ -37,6 +37,8 @@ type Session struct {
 	// Relayed and Exit are a child's. Exit is nil if it was killed, or still runs.
 	Relayed []schemas.JournalRaised
 	Exit    *schemas.JournalExit
+	// Reading is the last of a symptom, or nil.
+	Reading *schemas.Reading
 	// Done is set if the runner came to its end.
 	Done bool
 	// Fault is what faulthandler wrote.
@@ -86,6 +88,9 @@ func Read(dir string) (*Session, error) {
 	}
 	fault, _ := os.ReadFile(filepath.Join(dir, "fault.log")) // a context manager's journal has none
 	s.Dir, s.Fault, s.Children = dir, string(fault), readChildren(dir)
+	if s.Reading != nil {
+		s.Reading.Numbers, _ = os.ReadFile(filepath.Join(dir, "values.bin")) // only a replayed value has one
+	}
 	if len(s.Cells) > 0 {
 		s.LastWords = lastWords(filepath.Join(dir, "stderr.log"), s.Cells[len(s.Cells)-1].StderrOffset)
 	}
@@ -163,6 +168,8 @@ func (s *Session) apply(event schemas.JournalEvent) error {
 		s.Relayed = append(s.Relayed, *event.Relayed)
 	case event.Exit != nil:
 		s.Exit = event.Exit
+	case event.Reading != nil:
+		s.Reading = event.Reading
 	case event.Done != nil:
 		s.Done = true
 	}

@@ -24,6 +24,7 @@ func Notebook(ctx context.Context, b *bundle.Bundle) (string, error) {
 			"source": strings.SplitAfter(strings.TrimRight(source, "\n"), "\n"),
 		}
 	}
+	probe := p.probe()
 	for i, each := range b.Cells {
 		edited := p.edit(each, p.outlines[i])
 		source := edited.code
@@ -38,6 +39,9 @@ func Notebook(ctx context.Context, b *bundle.Bundle) (string, error) {
 		if seeds := p.seeds(each); seeds != "" {
 			cells = append(cells, cell(seeds))
 		}
+		if i == len(b.Cells)-1 && probe.beforeLast != "" {
+			cells = append(cells, cell(probe.beforeLast))
+		}
 		switch {
 		case each.Outcome == schemas.CellInterrupted || source == "pass\n":
 		case each.Outcome != schemas.CellOK && each.Number < len(b.Cells):
@@ -46,7 +50,10 @@ func Notebook(ctx context.Context, b *bundle.Bundle) (string, error) {
 			cells = append(cells, cell(source))
 		}
 	}
-	guard := p.installGuard(all)
+	if probe.after != "" {
+		cells = append(cells, cell(probe.after))
+	}
+	guard := p.installGuard(all) + probe.first
 	install := heading(b)
 	if lines := pins(b.Description, schemas.Imported, schemas.Loaded, schemas.Dependency); lines != nil {
 		install += `%pip install --quiet "` + strings.Join(lines, `" "`) + `"`
@@ -73,6 +80,12 @@ func Pytest(ctx context.Context, b *bundle.Bundle) (string, error) {
 	if b.Failure.Kind == schemas.Hang {
 		limit = fmt.Sprint(b.Failure.HangSeconds)
 	}
+	body := fmt.Sprintf(`    done = subprocess.run([sys.executable, script], stderr=subprocess.PIPE, errors="replace", timeout=%s, check=False)
+    assert done.returncode == 0, done.stderr[-4000:]
+`, limit)
+	if b.Symptom.Compares() {
+		body = comparingTest(b.Symptom)
+	}
 	return heading(b) + fmt.Sprintf(`import subprocess
 import sys
 
@@ -83,7 +96,5 @@ SCRIPT = """\
 def test_the_bug_is_gone(tmp_path):
     script = tmp_path / "reproduction.py"
     script.write_text(SCRIPT, encoding="utf-8")
-    done = subprocess.run([sys.executable, script], stderr=subprocess.PIPE, errors="replace", timeout=%s, check=False)
-    assert done.returncode == 0, done.stderr[-4000:]
-`, lines.String(), limit), nil
+%s`, lines.String(), body), nil
 }

@@ -11,6 +11,7 @@ import (
 var helperFiles = []string{
 	"_running/_standalone.py", "_running/_scripts.py", "_running/_hosts.py",
 	"_making/_random.py", "_making/_synth.py", "_making/_synth_files.py", "_making/_synth_models.py",
+	"_probing/_expect.py", "_probing/_values.py", "_probing/_cost.py",
 }
 
 // helper is one of those functions.

@@ -19,9 +19,14 @@ func Script(ctx context.Context, b *bundle.Bundle) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	var cells string
+	probe := p.probe()
+	cells := probe.first
 	for i, cell := range b.Cells {
-		if code := p.seeds(cell) + p.inScript(cell, p.outlines[i]); code != "" {
+		code := p.inScript(cell, p.outlines[i])
+		if i == len(b.Cells)-1 && probe.after != "" {
+			code = probe.beforeLast + p.survivingExit(cell, p.outlines[i], code) + probe.after
+		}
+		if code = p.seeds(cell) + code; code != "" {
 			cells += fmt.Sprintf("\n# %%%% cell %d\n%s", cell.Number, code)
 		}
 	}
@@ -64,6 +69,16 @@ func (p *program) inScript(cell schemas.Cell, outline pysource.Outline) string {
 	return edited.code
 }
 
+// survivingExit lets a command's sys.exit(0) end its cell, and not the script.
+func (p *program) survivingExit(cell schemas.Cell, outline pysource.Outline, code string) string {
+	if p.Source.Kind != schemas.SourceCommand {
+		return code
+	}
+	edited := p.edit(cell, outline)
+	run := p.call("run_cell", cmp.Or(edited.expression, pyText(edited.code)), "globals()")
+	return "try:\n    repro." + run + "\nexcept SystemExit as stop:\n    if stop.code:\n        raise\n"
+}
+
 // needsOwnCompiler reports whether code may be invalid in the middle of a script.
 func needsOwnCompiler(code pysource.Outline) bool {
 	return !code.Parsed || code.Awaits || slices.Contains(code.Imports, "__future__")
@@ -71,6 +86,10 @@ func needsOwnCompiler(code pysource.Outline) bool {
 
 func heading(b *bundle.Bundle) string {
 	message, _, _ := strings.Cut(strings.TrimSpace(b.Failure.Message), "\n")
-	return comment(fmt.Sprintf("Fails in cell %d with %s: %.200s", b.Failure.Cell, b.Failure.Type, message)) +
+	title := fmt.Sprintf("Fails in cell %d with %s: %.200s", b.Failure.Cell, b.Failure.Type, message)
+	if b.Symptom.Compares() {
+		title = fmt.Sprintf("Prints a measure, to compare between releases: %.200s", message)
+	}
+	return comment(title) +
 		comment("Exported by reprobox from "+b.Digest+". It runs with no isolation, so read it first.")
 }

@@ -17,6 +17,9 @@ const asCaptured = "as captured"
 // Trial is one line of a bisection's progress.
 func Trial(t schemas.Trial) string {
 	line := fmt.Sprintf("%s: %s (%.1f s)", OneLine(join(" ", t.Package, t.Version, t.Change)), toneStyles[verdictTones[t.Verdict]].Render(verdict(t.Verdict, t.Match)), t.Seconds)
+	if t.Measure != nil {
+		line += ", " + measureOf(t.Measure)
+	}
 	if t.Confirmation {
 		line += ", run again to confirm"
 	}
@@ -140,6 +143,9 @@ func Bisection(b *schemas.Bisection, command string) Page {
 	if b.Outcome == schemas.Found {
 		p.Tone = Plain
 	}
+	p.add("Also", furtherChanges(b)...)
+	p.add("Measure", barLines(bars(b))...)
+	p.add("Grew most", grown(b)...)
 	if b.Image != nil && b.Package == b.Image.Package {
 		p.add("Images", table(releaseRows(b))...)
 	} else {

@@ -22,7 +22,11 @@ func Captured(c *schemas.Captured, name string, again func(flags ...string) stri
 	p := Page{Title: "Captured " + what(c.Failure) + " " + where(c.Inspection), Lead: brief(c.Failure)}
 	addDiagnosis(&p, c.Diagnosis)
 	p.add("Bundle", fmt.Sprintf("%s (%s), signed", name, humanize.Bytes(uint64(c.Size))))
-	p.add("Inside", join(", ", count(len(c.Cells), "cell"), "the traceback", "the shapes of "+count(len(c.Variables), "variable"),
+	traceback := "the traceback"
+	if c.Symptom != nil {
+		traceback = ""
+	}
+	p.add("Inside", join(", ", count(len(c.Cells), "cell"), traceback, "the shapes of "+count(len(c.Variables), "variable"),
 		count(len(c.Packages), "package version"), "the machine's fingerprint"))
 	p.add("Files", first(files(c.Files), 8)...)
 	p.add("By reference", first(fetched(c.Description), 6)...)
@@ -38,6 +42,9 @@ func Captured(c *schemas.Captured, name string, again func(flags ...string) stri
 		p.add("Left out", "The code names "+strings.Join(first(c.LeftOut, 5), ", ")+", which a replay may need.")
 	}
 	p.Footer = "Attach the bundle to your issue. To make it fail again: reprobox replay " + Quote(name)
+	if c.Symptom.Compares() {
+		p.Footer = "Attach the bundle to your issue. To find the release that changed it: reprobox bisect " + Quote(name)
+	}
 	switch check := c.Check; {
 	case check == nil:
 	case check.Verdict == "":
@@ -161,6 +168,8 @@ func checked(d schemas.Description) string {
 		return ""
 	case check.Verdict == "":
 		return "not run. " + check.Reason
+	case check.Verdict == schemas.Reproduced && d.Symptom.Compares():
+		return "the code runs and can be measured, in a fresh process and an empty folder"
 	case check.Verdict == schemas.Reproduced && len(check.CellsLeftOut) > 0:
 		return fmt.Sprintf("reproduced, in a fresh process and an empty folder, without %s that the failure does not need", english.Plural(len(check.CellsLeftOut), "slow cell", ""))
 	case check.Verdict == schemas.Reproduced:

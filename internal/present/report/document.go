@@ -27,6 +27,8 @@ type Block struct {
 	Verdicts []schemas.Verdict
 	// Releases is the same as Table, for a markup that can draw it.
 	Releases []Release
+	// Bars are the same as Code, for a markup that can draw them.
+	Bars []Bar
 	// Links are the addresses in Code, one a line, for a markup that can link to them.
 	Links []string
 	// Folded hides the block until the reader opens it.
@@ -165,7 +167,11 @@ func bisected(b *schemas.Bisection) []Block {
 	}
 	details := slices.Concat(table(changeRows(slices.Concat(b.AlsoChanged, b.Differences))), otherTrials(b), b.Notes)
 	return []Block{
-		{Label: "Bisect", Text: b.Outcome + ": " + b.Reason}, line,
+		{Label: "Bisect", Text: b.Outcome + ": " + b.Reason},
+		{Label: "Further changes", Code: strings.Join(furtherChanges(b), "\n")},
+		{Label: "The measure, by release", Code: strings.Join(barLines(bars(b)), "\n"), Bars: bars(b)},
+		{Label: "Functions whose own time grew most", Code: strings.Join(grown(b), "\n")},
+		line,
 		{Label: "Synthetic data", Text: strings.Join(first(b.StandIns, 8), ", ")},
 		{Label: "Read", Code: strings.Join(b.Links, "\n"), Links: b.Links},
 		{Label: "What else changed, and what else was tried", Code: strings.Join(details, "\n"), Folded: true},

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/reprobox/reprobox/internal/machine/journal"
 	"github.com/reprobox/reprobox/schemas"
 )
 
@@ -26,6 +27,16 @@ func what(failure schemas.Failure) string {
 	switch failure.Kind {
 	case schemas.Hang:
 		return fmt.Sprintf("a hang (over %g s)", failure.HangSeconds)
+	case schemas.Expectation:
+		return "a false expectation"
+	case schemas.Value:
+		return "a changed value"
+	case schemas.Warning:
+		return strings.Replace("a warning ("+failure.Type+")", " ("+journal.LoggedWarning+")", "", 1)
+	case schemas.Time:
+		return "a slowdown"
+	case schemas.Memory:
+		return "a growth in memory"
 	case schemas.Death:
 		if failure.Type == schemas.Killed {
 			return "a process that died or was restarted"

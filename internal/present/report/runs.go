@@ -20,19 +20,22 @@ func Replay(r *schemas.Replay, packages []schemas.Package) Page {
 	if r.Runs != nil {
 		p.add("Runs", table(runGrid(r.Runs, packages).Table)...)
 		for i, run := range r.Runs {
-			if isNoAnswer(run.Verdict) {
+			if isNoAnswer(run.Verdict) || run.Measure != nil {
 				p.add(fmt.Sprint("Run ", i+1), run.Reason)
 			}
 		}
 		addConditions(&p, r.Runs...)
 		return p
 	}
+	if r.Measure != nil {
+		p.add("Also", changes(r.Reason, *r.Measure)...)
+	}
 	if r.Failure != nil && r.Match == schemas.Exact {
 		p.Lead = append(p.Lead, slices.Concat(userLine(*r.Failure), whose(*r.Failure))...)
 	} else if r.Failure != nil {
 		p.add("Traceback", last(strings.Join(traceback(*r.Failure), "\n"), 24)...)
 	}
-	if r.Verdict == schemas.Inconclusive {
+	if r.Verdict == schemas.Inconclusive && r.Measure == nil {
 		p.add("Output", last(r.Output, 8)...)
 	}
 	if f := r.Fingerprint; f != nil {

@@ -10,6 +10,7 @@ import (
 	"github.com/reprobox/reprobox/internal/ecosystem/pep508"
 	"github.com/reprobox/reprobox/internal/trial"
 	"github.com/reprobox/reprobox/internal/trial/lab"
+	"github.com/reprobox/reprobox/internal/trial/measure"
 	"github.com/reprobox/reprobox/internal/trial/runner"
 	"github.com/reprobox/reprobox/schemas"
 )
@@ -83,9 +84,17 @@ func Run(ctx context.Context, b *schemas.Inspection, trials trial.Runner, tasks 
 			return nil, err
 		}
 	}
-	l := lab.New(trials, lab.Options{})
+	if b.Symptom.Compares() {
+		tasks = withReferences(b.Symptom, tasks)
+	}
+	l := lab.New(measure.Around(trials, b.Symptom), lab.Options{})
 	defer l.Close()
 	results, errs := l.RunAll(ctx, tasks)
+	for i, run := range results {
+		if run != nil && tasks[i].Spec.Against == nil {
+			onlyMeasured(run)
+		}
+	}
 	switch {
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
@@ -100,6 +109,9 @@ func Run(ctx context.Context, b *schemas.Inspection, trials trial.Runner, tasks 
 			run = runner.Undecided(b.Digest, tasks[i].Spec, "It could not run: "+errs[i].Error())
 		}
 		runs = append(runs, *run)
+	}
+	if comparesPlaces(b.Symptom, tasks) {
+		return agreement(runs), nil
 	}
 	return result(runs, compare(runs, b.Packages)), nil
 }

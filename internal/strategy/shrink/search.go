@@ -24,6 +24,10 @@ type shrinker struct {
 	failing trial.Spec
 	match   string
 	passing *trial.Spec
+	// values is the message that an expectation must keep, since code that does nothing leaves it false too.
+	values string
+	// ratio is the least that a cost must keep, so that the imports' own does not take its place.
+	ratio float64
 
 	deadline time.Time
 	progress func(schemas.Extent)
@@ -104,8 +108,12 @@ func (s *shrinker) try(ctx context.Context, c candidate, ahead []trial.Spec) (bo
 	if run.Verdict != schemas.Reproduced || run.Reworded || run.Match != s.match || run.Packages[c.without] != "" {
 		return false, nil
 	}
+	if s.values != "" && run.Failure.Message != s.values {
+		return false, nil
+	}
 	if s.passing != nil {
-		if run, err := s.lab.Run(ctx, withCode(*s.passing, c.code)); err != nil || run.Verdict != schemas.Passed {
+		run, err := s.lab.Run(ctx, withCode(*s.passing, c.code))
+		if err != nil || run.Verdict != schemas.Passed || run.Measure != nil && run.Measure.Ratio < s.ratio {
 			return false, err
 		}
 	}

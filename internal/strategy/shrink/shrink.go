@@ -6,7 +6,9 @@ package shrink
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -20,6 +22,7 @@ import (
 	"github.com/reprobox/reprobox/internal/sharing/trust"
 	"github.com/reprobox/reprobox/internal/trial"
 	"github.com/reprobox/reprobox/internal/trial/lab"
+	"github.com/reprobox/reprobox/internal/trial/measure"
 	"github.com/reprobox/reprobox/internal/trial/runner/dispatch"
 	"github.com/reprobox/reprobox/schemas"
 )
@@ -63,11 +66,15 @@ func Run(ctx context.Context, b *bundle.Bundle, options Options) (*schemas.Shrin
 	}
 	result := &schemas.Shrinking{Path: options.Output, Parent: b.Digest, Before: s.extent()}
 
-	runner, err := dispatch.New(b)
+	if b.Symptom.Compares() && len(options.Good) == 0 {
+		return nil, errors.New("any code has some value, time and memory, so shrink needs the other side: give --good with the last good release, which bisect finds")
+	}
+	machines, err := dispatch.New(b)
 	if err != nil {
 		return nil, err
 	}
-	defer runner.Close()
+	defer machines.Close()
+	runner := measure.Around(machines, b.Symptom)
 	// The parent's own runs are never taken from a record: they show that the machine is still as it was.
 	first, err := runner.Run(ctx, options.Base, trial.Progress{})
 	if err != nil {
@@ -80,7 +87,7 @@ func Run(ctx context.Context, b *bundle.Bundle, options Options) (*schemas.Shrin
 	if err != nil {
 		return nil, err
 	}
-	s.lab = lab.New(runner, lab.Options{Jobs: options.Jobs, Record: record})
+	s.lab = lab.New(runner, lab.Options{Jobs: options.Jobs, Alone: b.Symptom.IsCost(), Record: record})
 	s.lab.Calibrate(s.failing, first)
 	result.Complete, err = s.run(ctx)
 	s.lab.Close()
@@ -154,10 +161,16 @@ func (s *shrinker) aimAt(ctx context.Context, runner trial.Runner, first *schema
 		s.failing.Limits.Timeout = time.Duration((5 + 4*first.RunSeconds) * float64(time.Second))
 	}
 	if len(options.Good) == 0 {
+		if first.Failure != nil && first.Failure.Kind == schemas.Expectation {
+			s.values = first.Failure.Message
+		}
 		return nil
 	}
 	passing := s.failing
 	passing.Environment.With = options.Good
+	if s.best.Symptom.Compares() {
+		passing.Against = &s.failing
+	}
 	good, err := runner.Run(ctx, passing, trial.Progress{})
 	if err != nil {
 		return err
@@ -166,6 +179,9 @@ func (s *shrinker) aimAt(ctx context.Context, runner trial.Runner, first *schema
 		return fmt.Errorf("with --good %s the bundle does not pass (%s). %s", strings.Join(options.Good, " "), good.Verdict, good.Reason)
 	}
 	s.passing = &passing
+	if good.Measure != nil {
+		s.ratio = math.Sqrt(good.Measure.Ratio)
+	}
 	return nil
 }
 

@@ -31,6 +31,8 @@ type Options struct {
 	Jobs int
 	// Room is the default for trials that have been seen to be short, isolated and without a GPU.
 	Room int
+	// Alone means that nothing is done beside the trial that is asked for, since that is being measured.
+	Alone bool
 	// Record keeps each result, and supplies those of an interrupted run.
 	Record *Record
 	// Progress is told of the steps of the trial that is being waited for.
@@ -81,13 +83,15 @@ func (l *Lab) Calibrate(spec trial.Spec, typical *schemas.Replay) bool {
 	raised := typical.Failure != nil && typical.Failure.Kind == schemas.Exception // a hang or a death may come of crowding
 	isolated := typical.Isolation.Mechanism != sandbox.None && !spec.Limits.AllowNetwork
 	l.light = l.sideBySide && raised && isolated && typical.RunSeconds < lightSeconds && spec.Limits.Timeout == 0
-	return l.Jobs(spec) >= min(l.options.Jobs, maxJobs)
+	return l.options.Alone || l.Jobs(spec) >= min(l.options.Jobs, maxJobs)
 }
 
 // Jobs returns how many trials like this one may run at once.
 func (l *Lab) Jobs(spec trial.Spec) int {
 	batch := target.IsBatch(spec.On) // each job has cards of its own
 	switch {
+	case l.options.Alone:
+		return 1
 	case batch && l.options.Jobs == 0:
 		return batchJobs
 	case l.light && l.options.Jobs == 0:
@@ -100,7 +104,7 @@ func (l *Lab) Jobs(spec trial.Spec) int {
 
 // Begin starts a spec's first run, for a caller that has other things to do before it asks for it.
 func (l *Lab) Begin(ctx context.Context, spec trial.Spec) {
-	if id := (runID{spec.Key(), 0}); l.runs[id] == nil {
+	if id := (runID{spec.Key(), 0}); l.runs[id] == nil && !l.options.Alone {
 		l.runs[id] = l.start(ctx, spec, 0, l.options.Progress)
 	}
 }
@@ -146,7 +150,7 @@ func (l *Lab) run(ctx context.Context, spec trial.Spec, repeat int, ahead []tria
 		l.runs[id] = l.start(ctx, spec, repeat, l.options.Progress)
 	}
 	asked := l.runs[id]
-	if !asked.result.Resumed {
+	if !asked.result.Resumed && !l.options.Alone {
 		for i, next := range ahead {
 			l.workAhead(ctx, asked, next, wanted[i+1])
 		}

@@ -155,8 +155,12 @@ func (r *Record) change(spec trial.Spec) string {
 		Flexible bool      `json:"flexible,omitempty"`
 		CUDA     string    `json:"cuda,omitempty"`
 		Image    string    `json:"image,omitempty"`
+
+		Against   string  `json:"against,omitempty"`
+		Tolerance float64 `json:"tolerance,omitempty"`
 	}{
-		AsOf: spec.Environment.AsOf, Unloaded: spec.Environment.Without, Flexible: spec.Environment.Flexible,
+		Tolerance: spec.Tolerance,
+		AsOf:      spec.Environment.AsOf, Unloaded: spec.Environment.Without, Flexible: spec.Environment.Flexible,
 		CUDA: changed(spec.Environment.CUDA, base.Environment.CUDA), Image: changed(spec.Environment.Image, base.Environment.Image),
 
 		With:    lacking(spec.Environment.With, base.Environment.With),
@@ -170,6 +174,9 @@ func (r *Record) change(spec trial.Spec) string {
 	maps.DeleteFunc(change.Pins, func(name, version string) bool { return base.Environment.Pins[name] == version })
 	if spec.Code != nil {
 		change.Code = fmt.Sprintf("%x", trial.Spec{Code: spec.Code}.Key())
+	}
+	if spec.Against != nil {
+		change.Against = r.change(*spec.Against)
 	}
 	text, _ := json.Marshal(change) // plain data always encodes
 	return string(text)

@@ -35,6 +35,9 @@ type Oracle interface {
 
 // For returns the oracle of a trial's captured failure.
 func For(spec trial.Spec, code *trial.Code) Oracle {
+	if code.Symptom != nil {
+		return symptom{code}
+	}
 	switch code.Failure.Kind {
 	case schemas.Death:
 		return death{code: code, memoryLimited: spec.Limits.MaxMemory != 0}
@@ -55,6 +58,12 @@ func Judge(spec trial.Spec, code *trial.Code, seen *trial.Observation) Judgement
 		return Judgement{Verdict: schemas.Inconclusive, Reason: reason, Failure: failure}
 	}
 	passed := Judgement{Verdict: schemas.Passed, Reason: "The code that failed ran to its end."}
+	if quiet, is := oracle.(symptom); is {
+		if reason := quiet.unread(seen); reason != "" {
+			return Judgement{Verdict: schemas.Inconclusive, Reason: reason}
+		}
+		passed.Reason = quiet.absence(seen)
+	}
 	if test := code.Failure.Test; test != "" && (failure == nil || failure.Test != test) {
 		if reason := doubtTest(test, seen, failure); reason != "" {
 			return Judgement{Verdict: schemas.Inconclusive, Reason: reason, Failure: failure}

@@ -120,6 +120,9 @@ func (s Stages) judge(in *builder.Installation, seen *trial.Observation) *schema
 	run.Verdict, run.Match, run.Reworded, run.Failure = j.Verdict, j.Match, j.Reworded, j.Failure
 	run.Packages, run.StandIns, run.Output, run.RunSeconds = in.Packages.Versions(), seen.StandIns, seen.Output, seen.Seconds
 	run.Notes = slices.Concat(in.Notes, seen.Notes)
+	if s.Code.Symptom.Compares() && j.Verdict == schemas.Reproduced {
+		run.Reading = seen.Reading
+	}
 	for _, process := range seen.Processes {
 		for _, note := range process.Notes {
 			if isNews(note, run) {
@@ -217,7 +220,7 @@ func (s Stages) askForData(run *schemas.Replay) {
 
 // Mask replaces what is private in the parts of a result that quote the machine or the code.
 func Mask(run *schemas.Replay, masker *redact.Masker) {
-	for _, part := range []any{&run.Reason, run.Failure, &run.Differences, run.Fingerprint, &run.Notes, &run.Output} {
+	for _, part := range []any{&run.Reason, run.Failure, &run.Differences, run.Fingerprint, &run.Notes, &run.Output, run.Measure} {
 		redact.Strings(part, masker.Text)
 	}
 }

@@ -65,15 +65,25 @@ def restore_random(generator: str, seed: int = 0, state: str = "") -> None:
         data = base64.b64decode(state)
         words = array.array("I", data)
         if generator == "random":
-            module.setstate((3, tuple(words), None))
+            module.setstate((3, tuple(words), None)) if state else module.seed(seed)
+        elif generator == "tensorflow":
+            with contextlib.suppress(AttributeError):
+                module.compat.v1.set_random_seed(seed)
         elif generator == "numpy.random":
             seed_entropy(module, seed)
             module.set_state(("MT19937", words[:-1], words[-1])) if state else module.seed(seed % (1 << 32))
         else:
+            module.manual_seed(seed)
             with contextlib.suppress(RuntimeError):  # another release's state has another size
-                module.set_rng_state(module.ByteTensor(list(data))) if state else module.manual_seed(seed)
+                module.set_rng_state(module.ByteTensor(list(data))) if state else None
 
     after_import(generator, restore)
+
+
+def fix_seeds() -> None:
+    """Seed every generator, for a run that is compared with others."""
+    for generator in ("random", "numpy.random", "torch", "tensorflow"):
+        restore_random(generator)
 
 
 def record(write: Callable[..., None]) -> None:

@@ -5,11 +5,12 @@ import __future__
 
 import ast
 import builtins
+import contextlib
 import linecache
 import re
 import sys
 import types
-from typing import Any, Callable
+from typing import Any, Callable, ContextManager
 
 _FUTURES = sum(getattr(__future__, name).compiler_flag for name in __future__.all_feature_names)
 _COROUTINE = 0x80  # inspect.CO_COROUTINE, without the cost of importing inspect
@@ -30,6 +31,8 @@ class Interpreter:
         self.before: Callable[[], None] = lambda: None
         #: Called after each with its line and its error, if any. Tells whether the cell goes on all the same.
         self.after: Callable[[int, Exception | None], bool] = lambda _line, _error: False
+        #: Gives the context that a cell runs in.
+        self.around: Callable[[], ContextManager[None]] = contextlib.nullcontext
         self._echo = echo
         self._running_loop = running_loop
         self._flags: int = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import atexit
 import builtins
+import contextlib
 import gc
 import json
 import os
@@ -14,17 +15,20 @@ import random  # noqa: F401 (a capture needs it, and the user's folder may have 
 import sys
 import time
 from importlib.machinery import ModuleSpec
-from typing import Any
+from typing import TYPE_CHECKING, Any, Callable, Iterator
 
 from .._making import _random
 from .._watching import _run, _streams, _witness
 from .._watching._journal import Journal, is_failure
 from .._watching._watcher import Watcher
-from . import _hosts, _offline, _reached
+from . import _hosts, _offline, _reached, _scripts
 from ._interpreter import SHELL_NAME, Interpreter
 from ._shell import Shell
 from ._supply import Supply
 from ._translate import translate
+
+if TYPE_CHECKING:
+    from .._probing._probe import Probe
 
 
 def main(folder: str) -> None:
@@ -48,7 +52,10 @@ def main(folder: str) -> None:
     namespace = interpreter.namespace if capturing else None
     journal = Journal(folder, source, namespace, program.get("main"), program.get("hash_seed", 0))
     journal.catch_faults(program.get("hang_seconds", 0))
-    _run.current = _run.Run(journal if source["kind"] == "block" else None)
+    probe = _probe_for(program, journal)
+    # In a script, the `with` statement is still there to say which code is meant.
+    block_probes = source["kind"] == "block" and bool(source.get("name"))
+    _run.current = _run.Run(journal, probe if block_probes else None) if source["kind"] == "block" else _run.Run(None)
     codes = [cell.get("code", "") for cell in cells]
     targets = _reached.find_targets(program.get("watched", ()), codes, program.get("changed", ()))
     # A cell that ends well has run its top-level statements, so those need no tracing.
@@ -79,6 +86,11 @@ def main(folder: str) -> None:
         return goes_on
 
     interpreter.after = after
+    if probe is not None and not block_probes:
+        names = _scripts.script_globals(interpreter.namespace) if source["kind"] == "command" else None
+        interpreter.around = lambda: _probing(
+            probe, names or (lambda: interpreter.namespace), journal.cell == len(cells)
+        )
     for cell in cells:
         for state in cell.get("random", ()):
             _random.restore_random(state["generator"], int(state["seed"]), state.get("state", ""))
@@ -98,6 +110,33 @@ def main(folder: str) -> None:
     journal.write("done")
     if program.get("quick_exit"):
         atexit.register(gc.freeze)  # collecting a framework's objects takes a tenth of a short run
+
+
+def _probe_for(program: dict[str, Any], journal: Journal) -> Probe | None:
+    if "symptom" not in program:
+        return None
+    from .._probing._probe import Probe
+
+    if not program["capturing"]:
+        _random.fix_seeds()
+    return Probe(journal, program["symptom"], not program["capturing"], program.get("profile", False))
+
+
+@contextlib.contextmanager
+def _probing(probe: Probe, names: Callable[[], dict[str, Any]], is_last: bool) -> Iterator[None]:
+    """Take the reading around the last cell, if that ends well."""
+    if not is_last:
+        yield
+        return
+    pid = os.getpid()
+    probe.start()
+    try:
+        yield
+    except SystemExit as stop:
+        if not stop.code and os.getpid() == pid:
+            probe.read(names())
+        raise
+    probe.read(names())
 
 
 def _surround(program: dict[str, Any], interpreter: Interpreter, journal: Journal) -> Any:
@@ -140,7 +179,8 @@ def _run_cell(cell: dict[str, Any], interpreter: Interpreter, journal: Journal) 
         return False
     pid = os.getpid()
     try:
-        interpreter.run_cell(code, filename, cell.get("prompt") or journal.cell)
+        with interpreter.around():
+            interpreter.run_cell(code, filename, cell.get("prompt") or journal.cell)
     except BaseException as error:
         if os.getpid() != pid:
             raise

@@ -61,3 +61,19 @@ def guard_script(names: dict[int, list[str]], supply: Callable[[int, Exception],
 
     vars(builtins)["__reprobox_supply__"] = supply
     edit_script(lambda tree, _text, _file: Guard().visit(tree))
+
+
+def script_globals(namespace: dict[str, Any]) -> Callable[[], dict[str, Any]]:
+    """Return a function that gives a namespace with the globals of the next `__main__` that runpy runs over it."""
+    import runpy
+
+    machinery: Any = runpy
+    run_code, found = machinery._run_code, [namespace]
+
+    def run_and_keep(code: Any, run_globals: dict[str, Any], *args: Any, **options: Any) -> Any:
+        machinery._run_code = run_code
+        found.append(run_globals)
+        return run_code(code, run_globals, *args, **options)
+
+    machinery._run_code = run_and_keep
+    return lambda: {**namespace, **found[-1]}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Callable
 
 
 def write_file(path: str, content: bytes) -> None:
@@ -114,3 +114,57 @@ def with_stand_ins(code: Any, instead: dict[int, str], after: dict[int, str]) ->
             tree.body.append(statement)
         tree.body += ast.parse(after.get(statement.lineno, "")).body
     return tree
+
+
+def watch_errors() -> Callable[[], str]:
+    """Return a function that gives what has gone to the error output since now, from any process or library."""
+    import atexit
+    import contextlib
+    import os
+    import sys
+    import tempfile
+
+    log, real, stream = tempfile.TemporaryFile(buffering=0), os.dup(2), sys.stderr  # noqa: SIM115
+    os.dup2(log.fileno(), 2)
+    with contextlib.suppress(AttributeError):  # a notebook's stream does not lead to the descriptor
+        stream.write = lambda text: os.write(2, text.encode(errors="replace"))  # type: ignore[method-assign]
+
+    def finish() -> str:
+        atexit.unregister(finish)
+        os.dup2(real, 2)
+        vars(stream).pop("write", None)
+        log.seek(0)
+        text = log.read().decode(errors="replace")
+        stream.write(text)
+        return text
+
+    atexit.register(finish)
+    return finish
+
+
+def provide_block(start: Callable[[], Any], finish: Callable[[Any, dict[str, Any]], None], keyword: str) -> None:
+    """Stand in for reprobox in a script with a `with reprobox.capture():`. The block with the keyword is looked at."""
+    import sys
+    import types
+
+    class Capture:
+        path = None
+
+        def __init__(self, *_args: Any, **options: Any) -> None:
+            self.is_meant = bool(options.get(keyword))
+
+        def __enter__(self) -> Any:
+            self.started = start() if self.is_meant else None
+            return self
+
+        def __exit__(self, kind: Any, *_rest: Any) -> None:
+            if kind is None and self.is_meant:
+                finish(self.started, {**sys._getframe(1).f_globals, **sys._getframe(1).f_locals})
+
+    sys.modules["reprobox"] = types.ModuleType("reprobox")
+    vars(sys.modules["reprobox"]).update(capture=Capture)
+
+
+def assert_unsaid(words: str, printed: str) -> None:
+    if " ".join(words.lower().split()) in " ".join(printed.lower().split()):
+        raise AssertionError(f"the code warns: {words}")

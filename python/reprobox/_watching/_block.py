@@ -6,24 +6,32 @@ import contextlib
 import faulthandler
 import linecache
 import os
+import pathlib
 import sys
 import tempfile
 from types import FrameType, TracebackType
 from typing import Any, Iterable, Union
 
 from .. import _binary
-from . import _excerpt, _run, _streams
+from . import _excerpt, _magic, _run, _streams
 from ._journal import Journal, is_failure
 from ._store import Slot
 
 Path = Union[str, "os.PathLike[str]"]
 
+# The places of the blocks whose symptom has been dealt with. One in a loop would make a bundle each time.
+_reported: set[tuple[str, int]] = set()
+
 
 class Capture:
-    """Bundles an exception that leaves the block. The exception goes on its way unchanged."""
+    """Bundles an exception that leaves the block, or else its symptom. The exception goes on its way unchanged."""
 
     def __init__(
-        self, output: Path | None, source: str | None, include: Iterable[Path] | Path, flags: list[str]
+        self,
+        output: Path | None,
+        source: str | None,
+        include: Iterable[Path] | Path,
+        flags: list[str],
     ) -> None:
         #: The bundle's file, once there is one.
         self.path: str | None = None
@@ -31,14 +39,21 @@ class Capture:
         self._source = source
         paths = [include] if isinstance(include, (str, os.PathLike)) else include
         self._flags = [f"--include={os.fspath(path)}" for path in paths] + flags
+        self._symptom = _magic.symptom_in(flags)
+        self._place = ("", 0)
         self._journal: Journal | None = None
         self._excerpt: _excerpt.Excerpt | None = None
         self._cleanup = contextlib.ExitStack()
 
     def __enter__(self) -> Capture:
-        if _run.current is None:
+        frame = sys._getframe(1)
+        self._place = (frame.f_code.co_filename, frame.f_lineno)
+        if _run.current is not None:
+            if self._symptom:
+                _run.current.block_began(self._symptom)
+        elif self._place not in _reported:
             try:
-                self._start(sys._getframe(1))
+                self._start(frame)
             except Exception as error:
                 self._cleanup.close()
                 self._journal = None
@@ -48,13 +63,30 @@ class Capture:
     def __exit__(self, kind: Any, error: BaseException | None, traceback: TracebackType | None) -> None:
         failed = error is not None and is_failure(error) and not isinstance(error, KeyboardInterrupt)
         if _run.current is not None and failed:
-            _run.current.block_failed(error)
+            _run.current.end_replay(error)
+        frame = sys._getframe(1)
+        names = {**frame.f_globals, **frame.f_locals} if self._symptom else {}
+        if _run.current is not None and self._symptom and error is None:
+            _run.current.block_passed(self._symptom, names)
         with self._cleanup:
-            if self._journal is not None and error is not None and failed:
-                try:
+            try:
+                if self._journal is not None and failed:
                     self._bundle(self._journal, error)
-                except Exception as problem:
-                    _say(f"no bundle was made: {problem}")
+                elif self._journal is not None and error is None and self._shows_symptom(self._journal, names):
+                    _reported.add(self._place)
+                    self._bundle(self._journal, None)
+            except Exception as problem:
+                _say(f"no bundle was made: {problem}")
+
+    def _shows_symptom(self, journal: Journal, names: dict[str, Any]) -> bool:
+        if not self._symptom:
+            return False
+        from .._probing._probe import Probe
+
+        if self._symptom["kind"] == "warning":
+            printed = pathlib.Path(journal.folder, "python-stderr.log").read_text("utf-8", "replace")
+            return " ".join(self._symptom["subject"].lower().split()) in " ".join(printed.lower().split())
+        return Probe(journal, self._symptom, replaying=False).read(names)
 
     def _start(self, frame: FrameType) -> None:
         slot = Slot([])
@@ -88,8 +120,8 @@ class Capture:
         for kind, text in excerpt.notes:
             journal.note(kind, text)
 
-    def _bundle(self, journal: Journal, error: BaseException) -> None:
-        if self._excerpt is not None:
+    def _bundle(self, journal: Journal, error: BaseException | None) -> None:
+        if self._excerpt is not None and error is not None:
             self._excerpt.register(journal.sources, error)
         journal.end(error)
         journal.prepare_bundle(checks=False)

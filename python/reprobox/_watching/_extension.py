@@ -130,14 +130,15 @@ class Extension:
             self._give_up(error)
 
     def _after_cell(self, result: Any) -> None:
+        has_run = all(self._may_run.values())
         self._may_run.clear()
         try:
             failed = self._recorder is not None and self._recorder.after_cell(result)
         except Exception as error:
             self._give_up(error)
             return
-        marked = _CELL_MAGIC.match(result.info.raw_cell) if failed else None
-        if marked:
+        marked = _CELL_MAGIC.match(result.info.raw_cell or "") if result is not None and result.info else None
+        if marked and (failed or (has_run and _magic.symptom_in(marked[1].split()))):
             self._bundle(self._shell.var_expand(marked[1]))
 
     def _bundle(self, line: str) -> None:
@@ -146,14 +147,19 @@ class Extension:
             return
         try:
             flags = _magic.split(line)
-            if self.dead and ("--last" in flags or not recorder.has_failed):
+            symptom = _magic.symptom_in(flags)
+            if symptom:
+                from .._probing._probe import Probe
+
+                Probe(recorder.journal, symptom, replaying=False).read(self._shell.user_ns)
+            if self.dead and ("--last" in flags or not (recorder.has_failed or symptom)):
                 flags = ["--journal", self.dead, *(flag for flag in flags if flag != "--last")]
             elif "--last" not in flags:
                 kept = re.findall(r"(?:^|\n)--?keep[=\n](.*)", "\n".join(flags))
                 recorder.journal.prepare_bundle(kept, checks="--no-check" not in flags)
                 flags = ["--journal", recorder.slot.folder, *flags]
             _magic.capture(self._shell, flags, recorder.notebook.folder)
-            if self.dead and self.dead not in flags:
+            if self.dead and self.dead not in flags and not symptom:
                 _say("that is the newest failure. For the kernel that died before it, run %reprobox --last")
         except KeyboardInterrupt:
             _say("interrupted")

@@ -21,6 +21,16 @@ def split(line: str) -> list[str]:
     return list(lexer)
 
 
+def symptom_in(flags: list[str]) -> dict[str, str]:
+    """Return the symptom that flags name, or nothing. The program checks them."""
+    kinds = {"expect": "expectation", "changed": "value", "warning": "warning", "slow": "time", "memory": "memory"}
+    for flag, following in zip(flags, [*flags[1:], ""]):
+        name, joined, subject = flag.lstrip("-").partition("=")
+        if flag.startswith("-") and name in kinds:
+            return {"kind": kinds[name], "subject": subject if joined else following}
+    return {}
+
+
 def help_for(line: str) -> str:
     """Return the help if a magic's line asks for it. Raise CaptureError if the line is wrong."""
     try:

@@ -3,21 +3,33 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Mapping
 
 if TYPE_CHECKING:
+    from .._probing._probe import Probe
     from ._journal import Journal
 
 
 class Run:
     """The run that this process is, as a `with reprobox.capture():` in its code needs to know it."""
 
-    def __init__(self, block_journal: Journal | None) -> None:
-        """The journal is given where the run replays a block."""
-        self._journal = block_journal
+    def __init__(self, block_journal: Journal | None, probe: Probe | None = None) -> None:
+        """The journal is given where the run replays a block, and the probe where that block has a symptom."""
+        self._journal, self._probe = block_journal, probe
 
-    def block_failed(self, error: BaseException | None) -> None:
-        """End the replay of a block at its failure, which the code around it might swallow."""
+    def block_began(self, symptom: Mapping[str, str]) -> None:
+        if self._probe is not None and self._probe.kind == symptom["kind"]:
+            self._probe.start()
+
+    def block_passed(self, symptom: Mapping[str, str], namespace: dict[str, Any]) -> None:
+        """Take the reading. A block that runs many times goes on for as long as its expectation holds."""
+        if self._probe is None or self._probe.kind != symptom["kind"]:
+            return
+        if self._probe.read(namespace) and self._probe.kind != "warning":
+            self.end_replay(None)
+
+    def end_replay(self, error: BaseException | None) -> None:
+        """End the replay of a block here, since the code around it might swallow its failure."""
         if self._journal is not None:
             self._journal.end(error)
             self._journal.write("done")

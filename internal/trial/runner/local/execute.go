@@ -87,6 +87,13 @@ func (e executor) observe(ctx context.Context, in *builder.Installation) (*trial
 	if len(ran.Session.Cells) > 0 {
 		seen.Processes, seen.StandIns = []trial.Process{describeProcess(ran, space)}, standInsUsed(e.code, ran.Session)
 	}
+	seen.Reading = ran.Session.Reading
+	if symptom := e.code.Symptom; symptom != nil && symptom.Kind == schemas.Warning {
+		var whole bool
+		seen.Warnings, whole = ran.Session.Warnings(symptom.Subject)
+		seen.LogCut = !whole
+		redact.Strings(&seen.Warnings, space.restore)
+	}
 	if in.Cached != nil {
 		in.Cached.Imported(ran.Session.Process(len(ran.Session.Cells)).Modules)
 	}
@@ -138,6 +145,9 @@ func (e executor) request(space *workspace, in *builder.Installation) launch.Req
 			Python: in.Executable, Base: in.Python.Executable, Dir: space.place("."), Env: variables(e.code, space, in, policy), Sandbox: &policy,
 			Timeout: cmp.Or(limits.Timeout, max(defaultTimeout, tenTimes)), MaxOutput: cmp.Or(limits.MaxOutput, defaultOutput),
 		},
+	}
+	if symptom := e.code.Symptom; symptom != nil {
+		request.Program.Symptom, request.Program.Profile = &schemas.Symptom{Kind: symptom.Kind, Subject: space.relocate(symptom.Subject)}, in.Spec.Profile
 	}
 	request.Program.Offline = policy.Mechanism.Name != sandbox.None && !policy.Network
 	if e.code.Failure.Kind == schemas.Hang {

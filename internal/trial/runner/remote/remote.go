@@ -67,7 +67,7 @@ func (r *Runner) Run(ctx context.Context, spec trial.Spec, progress trial.Progre
 	if last.Result == nil {
 		return nil, fmt.Errorf("on %s: its answer holds no result", r.target.Address)
 	}
-	last.Result.Machine = r.target.Address
+	last.Result.Machine, last.Result.Reading = r.target.Address, last.Reading
 	return last.Result, nil
 }
 

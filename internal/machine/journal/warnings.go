@@ -1,0 +1,89 @@
+package journal
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/reprobox/reprobox/internal/ecosystem/site"
+	"github.com/reprobox/reprobox/schemas"
+)
+
+const (
+	maxWarningLog   = 16 << 20
+	maxWarningLines = 30
+	maxWarnings     = 200
+)
+
+// LoggedWarning is the Type of a warning that is only a line of the error output.
+const LoggedWarning = "Logged"
+
+var pythonWarning = regexp.MustCompile(`^\s*(\S.*?):(\d+): ([A-Z]\w*): (.*)`)
+
+// Warnings returns the distinct ones in the logs that have a text in their category or words, whatever its case.
+// whole is false if the logs have lost their start.
+func (s *Session) Warnings(text string) (found []schemas.Failure, whole bool) {
+	seen, whole := map[string]bool{}, true
+	// pytest prints its tests' warnings to its output.
+	for _, name := range []string{"stdout.log", "stderr.log", "python-stderr.log"} {
+		log, _ := Tail(filepath.Join(s.Dir, name), maxWarningLog)
+		if _, err := os.Stat(filepath.Join(s.Dir, name+".1")); err == nil && name != "stdout.log" {
+			whole = false
+		}
+		for _, warning := range readWarnings(ansi.Strip(log)) {
+			said := warning.Type + ": " + warning.Message
+			if warning.Type == LoggedWarning {
+				said = warning.Message
+			}
+			isOutput := name == "stdout.log" && warning.Type == LoggedWarning
+			if !isOutput && !seen[said] && len(found) < maxWarnings && HasWords(said, text) && !strings.HasPrefix(said, "reprobox: ") {
+				seen[said], found = true, append(found, warning)
+			}
+		}
+	}
+	return found, whole
+}
+
+// HasWords reports whether a text has some words in a row, whatever their case and the space between them.
+func HasWords(text, words string) bool {
+	plain := func(s string) string { return strings.ToLower(strings.Join(strings.Fields(s), " ")) }
+	return strings.Contains(plain(text), plain(words))
+}
+
+// readWarnings takes each line for a warning, but for Python's own, which end in a line of source.
+func readWarnings(log string) (warnings []schemas.Failure) {
+	lines := strings.FieldsFunc(log, func(r rune) bool { return r == '\n' || r == '\r' })
+	for i := 0; i < len(lines); i++ {
+		warning := schemas.Failure{Kind: schemas.Warning, Type: LoggedWarning, Message: lines[i], Frames: []schemas.Frame{}}
+		if parts := pythonWarning.FindStringSubmatch(lines[i]); parts != nil {
+			rest := restOfWarning(lines[i+1:])
+			i += len(rest)
+			warning.Type, warning.Message = parts[3], strings.Join(append(parts[4:], rest[:max(0, len(rest)-1)]...), "\n")
+			if file, isLibrarys := site.Relative(parts[1]); isLibrarys {
+				line, _ := strconv.Atoi(parts[2])
+				warning.Frames = []schemas.Frame{{File: file, Line: line}}
+			}
+		}
+		warnings = append(warnings, warning)
+	}
+	return warnings
+}
+
+var sourceLine = regexp.MustCompile(`^  \S`)
+
+// restOfWarning returns the lines up to a warning's line of source, with that, or none if it has no such line.
+func restOfWarning(lines []string) []string {
+	for i, line := range lines[:min(len(lines), maxWarningLines)] {
+		if pythonWarning.MatchString(line) {
+			break
+		}
+		if sourceLine.MatchString(line) {
+			return lines[:i+1]
+		}
+	}
+	return nil
+}

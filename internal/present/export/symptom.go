@@ -1,0 +1,85 @@
+package export
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/reprobox/reprobox/schemas"
+)
+
+// probing is the code that looks at a symptom: before all cells, before the last, and after it. Any may be empty.
+type probing struct{ first, beforeLast, after string }
+
+var blockKeywords = map[string]string{
+	schemas.Expectation: "expect", schemas.Value: "changed", schemas.Warning: "warning", schemas.Time: "slow", schemas.Memory: "memory",
+}
+
+// probe raises for an expectation or a warning, and prints any other measure.
+func (p *program) probe() probing {
+	inBlock := p.Source.Kind == schemas.SourceBlock && p.Source.Name != ""
+	if p.Symptom == nil && inBlock {
+		return probing{first: "repro." + p.call("provide_block", "None", "None", `""`) + "\n"}
+	} else if p.Symptom == nil {
+		return probing{}
+	}
+	start, finish := p.probeCalls()
+	code := probing{first: fmt.Sprintf("repro.%s\nrepro.finish = lambda started, names: %s\n", p.call("fix_seeds"), finish)}
+	names := "globals()"
+	switch {
+	case inBlock && p.Symptom.Kind != schemas.Warning:
+		code.first += "repro." + p.call("provide_block", "lambda: "+start, "repro.finish", strconv.Quote(blockKeywords[p.Symptom.Kind])) + "\n"
+		return code
+	case inBlock:
+		code.first += "repro." + p.call("provide_block", "None", "None", `""`) + "\n"
+	case p.Source.Kind == schemas.SourceCommand:
+		code.first, names = code.first+"repro.names = repro."+p.call("script_globals", "globals()")+"\n", "repro.names()"
+	}
+	code.beforeLast, code.after = "repro.started = "+start+"\n", "repro.finish(repro.started, "+names+")\n"
+	if p.Symptom.Kind == schemas.Warning { // Python shows one once, so it may come from any cell
+		code.first, code.beforeLast = code.first+code.beforeLast, ""
+	}
+	return code
+}
+
+// probeCalls returns an expression for before the code, and one for after it, which has the first's value as `started`.
+func (p *program) probeCalls() (start, finish string) {
+	subject := strconv.Quote(p.Symptom.Subject)
+	switch p.Symptom.Kind {
+	case schemas.Expectation:
+		return "None", "repro." + p.call("assert_expectation", subject, "names")
+	case schemas.Warning:
+		words := p.Symptom.Subject
+		if strings.Contains(strings.ToLower(p.Failure.Type), strings.ToLower(words)) { // other warnings share a category
+			first, _, _ := strings.Cut(strings.TrimSpace(p.Failure.Message), "\n")
+			words = fmt.Sprintf("%.60s", first)
+		}
+		return "repro." + p.call("watch_errors"), "repro." + p.call("assert_unsaid", strconv.Quote(words), "started()")
+	case schemas.Time:
+		return "repro." + p.call("start_clock"), `print("\nmeasure:", started(), "seconds")`
+	case schemas.Memory:
+		return "repro." + p.call("start_gauge"), `print("\nmeasure:", started(), "bytes")`
+	}
+	return "None", `print("\nmeasure:", repro.` + p.call("describe_value", subject, "eval("+subject+", dict(names))") + ")"
+}
+
+// comparingTest is the body of a test that sets the script's measure beside the one in the reporter's packages.
+func comparingTest(symptom *schemas.Symptom) string {
+	const both = `    commands = [sys.executable, script], ["uv", "run", "--script", script]
+
+    def measure(command):
+        printed = subprocess.run(command, stdout=subprocess.PIPE, errors="replace", check=True).stdout
+        return next(line[len("measure: ") :] for line in printed.splitlines() if line.startswith("measure: "))
+
+`
+	if symptom.Kind == schemas.Value {
+		return both + `    here, reported = map(measure, commands)
+    assert here != reported, f"the value is still the reporter's: {here}"
+`
+	}
+	return both + fmt.Sprintf(`    pairs = [[float(measure(command).split()[0]) for command in commands] for _ in range(6)]
+    here, reported = map(min, zip(*pairs))
+    assert reported > here * %g, f"the code takes {here:.3g} here, and {reported:.3g} with the reporter's packages"
+`, 1+cmp.Or(symptom.Tolerance, 0.2))
+}

@@ -1,0 +1,89 @@
+package report
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/reprobox/reprobox/schemas"
+)
+
+// Bar is one release's in a chart of a measure.
+type Bar struct {
+	Version, Summary string
+	// Percent is its length beside the longest. Marked means that a step leads to it.
+	Percent int
+	Marked  bool
+}
+
+func bars(b *schemas.Bisection) (all []Bar) {
+	var longest float64
+	for _, each := range b.Series {
+		longest = max(longest, math.Abs(each.Amount))
+	}
+	for _, each := range b.Series {
+		bar := Bar{Version: each.Version, Summary: each.Summary}
+		if longest > 0 {
+			bar.Percent = int(math.Round(math.Abs(each.Amount) / longest * 100))
+		}
+		bar.Marked = slices.ContainsFunc(b.Steps, func(step schemas.Step) bool {
+			return step.Package == b.Package && (step.FirstBad == each.Version || step.FirstFixed == each.Version)
+		})
+		all = append(all, bar)
+	}
+	return all
+}
+
+// barLines draws bars in text.
+func barLines(all []Bar) []string {
+	const percentPerCell = 4
+	var rows [][]string
+	for _, bar := range all {
+		row := []string{bar.Version, "▏" + strings.Repeat("█", (bar.Percent+percentPerCell/2)/percentPerCell), bar.Summary}
+		if bar.Marked {
+			row = append(row, "← changes here")
+		}
+		rows = append(rows, row)
+	}
+	return table(rows)
+}
+
+// grown lists, for each step, the functions that take longer across it.
+func grown(b *schemas.Bisection) []string {
+	var rows [][]string
+	for _, step := range b.Steps {
+		for _, each := range step.Grown {
+			row := []string{fmt.Sprintf("%.0f → %.0f ms", each.From*1000, each.To*1000), shorten(each.Function, 100)}
+			if len(b.Steps) > 1 {
+				row = slices.Insert(row, 0, step.FirstBad+step.LastBad)
+			}
+			rows = append(rows, row)
+		}
+	}
+	return table(rows)
+}
+
+// changes lists all that changes in a value, where the reason has only the first few.
+func changes(reason string, m schemas.Measure) (lines []string) {
+	for _, change := range m.Changes {
+		if !strings.Contains(reason, change) {
+			lines = append(lines, OneLine(change))
+		}
+	}
+	return lines
+}
+
+func furtherChanges(b *schemas.Bisection) (lines []string) {
+	for _, step := range b.Steps {
+		lines = append(lines, changes(b.Reason, step.Measure)...)
+	}
+	return lines
+}
+
+func measureOf(m *schemas.Measure) string {
+	if m == nil {
+		return ""
+	}
+	return shorten(OneLine(m.Summary), 60)
+}

@@ -1,0 +1,105 @@
+// Package measure judges a value, a time or a peak of memory, by comparing a spec's runs with those of its reference.
+//
+// The reference has the bug. So a spec that is like it has reproduced the bug, and one that has another
+// value, or costs less, has passed.
+package measure
+
+import (
+	"cmp"
+	"context"
+	"sync"
+
+	"github.com/reprobox/reprobox/internal/trial"
+	"github.com/reprobox/reprobox/internal/trial/runner"
+	"github.com/reprobox/reprobox/schemas"
+)
+
+// Runner is a trial.Runner whose one trial is as many runs as a comparison takes.
+type Runner struct {
+	trial.Runner
+	symptom schemas.Symptom
+
+	mutex sync.Mutex
+	// reference is the last one of a value, and its runs.
+	reference     trial.Key
+	referenceRuns []*schemas.Replay
+}
+
+// Around returns a runner that compares, or the given one if the symptom needs no comparison.
+func Around(inner trial.Runner, symptom *schemas.Symptom) trial.Runner {
+	if !symptom.Compares() {
+		return inner
+	}
+	return &Runner{Runner: inner, symptom: *symptom}
+}
+
+// Run compares a spec with its Against. Without one, or with itself, it is only measured.
+func (r *Runner) Run(ctx context.Context, spec trial.Spec, progress trial.Progress) (*schemas.Replay, error) {
+	t := &comparison{runner: r, spec: spec, progress: progress, tolerance: cmp.Or(spec.Tolerance, max(0, r.symptom.Tolerance))}
+	t.spec.Against = nil
+	first, err := t.run(ctx, t.spec)
+	if err != nil || first.Reading == nil || spec.Profile {
+		return first, err
+	}
+	if spec.Against != nil {
+		reference := *spec.Against
+		reference.Code, reference.Against = spec.Code, nil
+		if reference.Key() != t.spec.Key() {
+			t.reference = &reference
+		}
+	}
+	judge := t.value
+	if r.symptom.IsCost() {
+		judge = t.cost
+	}
+	result := *first
+	found, err := judge(ctx, first)
+	if err != nil {
+		return nil, err
+	}
+	result.Verdict, result.Reason, result.Measure, result.Reading, result.Seconds = found.verdict, found.reason, found.measure, nil, t.seconds
+	if found.verdict != schemas.Reproduced {
+		result.Failure, result.Match = nil, ""
+	}
+	return &result, nil
+}
+
+// comparison is one trial. reference is nil if the spec is only measured.
+type comparison struct {
+	runner    *Runner
+	spec      trial.Spec
+	reference *trial.Spec
+	tolerance float64
+	progress  trial.Progress
+	seconds   float64
+}
+
+// finding is how a comparison ends.
+type finding struct {
+	verdict schemas.Verdict
+	reason  string
+	measure *schemas.Measure
+}
+
+func (t *comparison) run(ctx context.Context, spec trial.Spec) (*schemas.Replay, error) {
+	run, err := t.runner.Runner.Run(ctx, spec, t.progress)
+	if err != nil {
+		return nil, err
+	}
+	t.seconds += run.Seconds
+	t.progress.Output = nil // once is enough
+	return run, nil
+}
+
+// unfit says why a later run of the spec, or a run of the reference, cannot be set beside the spec's first. It returns "" if it can.
+func (t *comparison) unfit(first, run *schemas.Replay, isReference bool) string {
+	switch {
+	case run.Reading == nil && isReference:
+		return "The reference gave no measure here. " + run.Reason
+	case run.Reading == nil:
+		return "One run gave a measure, and the next did not. " + run.Reason
+	case runner.UsedGPU(run) != runner.UsedGPU(first) && (!isReference || t.reference.Device == t.spec.Device && t.reference.On == t.spec.On):
+		return "One side used a GPU and the other did not, so they cannot be compared."
+	}
+	return ""
+}
