@@ -49,11 +49,7 @@ func (inv *investigation) run(ctx context.Context) (findings, error) {
 		ctx, cancel = context.WithTimeoutCause(ctx, inv.options.Budget, errBudget)
 		defer cancel()
 	}
-	search := inv.searchLean
-	if inv.code.Symptom.Compares() {
-		search = inv.searchMeasured
-	}
-	outcome, err := search(ctx)
+	outcome, err := inv.searchByKind(ctx)
 	if err != nil && errors.Is(context.Cause(ctx), errBudget) {
 		outcome, err = inv.soFar(), nil
 	}
@@ -72,6 +68,16 @@ func (inv *investigation) run(ctx context.Context) (findings, error) {
 		found.surroundings = freeze.Surroundings(*good, freeze.Of(inv.code.Description))
 	}
 	return found, nil
+}
+
+func (inv *investigation) searchByKind(ctx context.Context) (conclusion, error) {
+	if err := inv.suspectBusiest(ctx); err != nil {
+		return nil, err
+	}
+	if inv.code.Symptom.Compares() {
+		return inv.searchMeasured(ctx)
+	}
+	return inv.searchLean(ctx)
 }
 
 // soFar is the conclusion of a search that has been cut short.

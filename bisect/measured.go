@@ -27,9 +27,6 @@ type shift struct {
 }
 
 func (inv *investigation) searchMeasured(ctx context.Context) (conclusion, error) {
-	if err := inv.suspectBusiest(ctx); err != nil {
-		return nil, err
-	}
 	outcome, err := inv.search(ctx)
 	if err != nil {
 		return nil, err
@@ -68,9 +65,10 @@ func (inv *investigation) searchMeasured(ctx context.Context) (conclusion, error
 	return *main.at, nil
 }
 
-// suspectBusiest gives a cost the traceback that it lacks, so that the libraries which do the work are searched first.
+// suspectBusiest gives a symptom the traceback that it lacks, so that the libraries which do the work are searched first.
 func (inv *investigation) suspectBusiest(ctx context.Context) error {
-	if !inv.code.Symptom.IsCost() || inv.options.Package != "" {
+	o := inv.options
+	if inv.code.Symptom == nil || len(inv.code.Failure.Frames) > 0 || o.Package != "" || o.Versions != nil || o.Images != nil || o.GoodEnv != nil {
 		return nil
 	}
 	profile, err := inv.profile(ctx, inv.base)
@@ -119,7 +117,7 @@ func (inv *investigation) compareSides(ctx context.Context, passing, failing *an
 func (inv *investigation) findFurtherShifts(ctx context.Context) error {
 	for len(inv.shifts) < maxSteps {
 		last := inv.shifts[len(inv.shifts)-1].at
-		if last.good < 1 {
+		if last.good < 1 || measure.IsNegligible(*last.passing.run.Measure) {
 			return nil
 		}
 		further := *inv

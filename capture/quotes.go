@@ -61,6 +61,12 @@ func (r *request) hideQuotes(ctx context.Context, contents *bundle.Contents, cod
 	for _, message := range said {
 		*message = hide(*message)
 	}
+	if s := d.Symptom; s != nil && s.Kind == schemas.Warning {
+		words := slices.DeleteFunc(strings.Fields(s.Subject), func(word string) bool { return hide(word) != word })
+		if hide(s.Subject) != s.Subject { // one word is enough to find it again, since the rest of the message is compared
+			s.Subject = slices.MaxFunc(append(words, ":"), func(a, b string) int { return len(a) - len(b) })
+		}
+	}
 	for _, diagnosis := range d.Diagnosis {
 		for i := range diagnosis.Evidence {
 			diagnosis.Evidence[i] = hide(diagnosis.Evidence[i])

@@ -67,6 +67,9 @@ func (r *request) symptomOr(session *journal.Session, found journal.Innermost) (
 	if err != nil {
 		return found, err
 	}
+	if session.Reading != nil {
+		r.symptom.Block = session.Reading.Block
+	}
 	failure.Kind, failure.Cell = r.symptom.Kind, cell
 	failure.Frames = append([]schemas.Frame{}, failure.Frames...)
 	return journal.Innermost{Failure: &failure}, nil
@@ -77,7 +80,7 @@ func (r *request) describeSymptom(session *journal.Session, cell int) (schemas.F
 	if r.symptom.Kind == schemas.Warning {
 		warnings, _ := session.Warnings(subject)
 		if warnings == nil {
-			return schemas.Failure{}, fmt.Errorf("%w: no warning with %q was shown", ErrNoFailure, subject)
+			return schemas.Failure{}, fmt.Errorf("%w: no warning with %q was shown on the error output", ErrNoFailure, subject)
 		}
 		return warnings[len(warnings)-1], nil
 	}

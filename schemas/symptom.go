@@ -1,10 +1,14 @@
 package schemas
 
+import "strings"
+
 // Symptom is a bug that raises nothing, as its reporter has named it.
 type Symptom struct {
 	Kind string `json:"kind" mask:"safe" jsonschema:"enum=expectation,enum=value,enum=warning,enum=time,enum=memory"`
 	// Subject is the expression of an expectation or a value, or the category or words of a warning.
 	Subject string `json:"subject,omitempty"`
+	// Block says which `with` statement of a script is meant. It counts those with a symptom from 1, as a run first comes to each.
+	Block int `json:"block,omitempty"`
 	// Tolerance is the relative difference that is none. Zero is the default.
 	Tolerance float64 `json:"tolerance,omitempty"`
 }
@@ -23,6 +27,12 @@ func (s *Symptom) Compares() bool { return s.IsCost() || s != nil && s.Kind == V
 
 // IsCost reports whether the symptom is one of time or memory. It is false for nil.
 func (s *Symptom) IsCost() bool { return s != nil && (s.Kind == Time || s.Kind == Memory) }
+
+// IsSpecific reports whether a warning's Subject tells it from others. Unrelated ones share a category, or a few words.
+func (s *Symptom) IsSpecific() bool {
+	const enough = 4
+	return len(strings.Fields(s.Subject)) >= enough
+}
 
 // Measure is a value, a time or a peak of memory, and how it compares with a reference's.
 type Measure struct {
@@ -67,6 +77,7 @@ type Measured struct {
 
 // Reading is what one run's journal has of a symptom.
 type Reading struct {
+	Block int `json:"block,omitempty"`
 	// Error is the exception that the subject raised.
 	Error string `json:"error,omitempty"`
 	// Holds is an expectation's truth, and Values describes its parts.

@@ -59,6 +59,14 @@ def test_replay_and_bisect(box, toy, target):
     assert (found["first_bad"], found["machine"]) == ("2.10.0", target)
 
 
+@pytest.mark.parametrize(("value", "verdict"), [("[0.1, 'a']", "passed"), ("sys.prefix", "reproduced")])
+def test_whether_two_machines_agree_on_a_value(box, far, value, verdict):
+    box.env.update(far[1])
+    box.capture("import sys", f"out = {value}", flags=["--changed", "out", "--no-check"])
+    result = box.replay(verdict, "--on", "local", "--on", "ssh://far", *PYTHON)
+    assert result["reason"].startswith("The machines agree" if verdict == "passed" else "The machines disagree")
+
+
 def test_shrink(box, target):
     box.write("helper.py", "def unused():\n    return 1\n\n\ndef half(n):\n    return 1 / n\n")
     box.write("extra.py", "x = 1\n")

@@ -18,10 +18,10 @@ def step(): pause()
 def pause(): time.sleep({seconds})
 def load(): return len(b"x" * ({megabytes} << 20))
 def old():
-    warnings.warn("unrelated things are going away", FutureWarning)
+    warnings.warn("The 'axis' keyword of old() is deprecated", FutureWarning)
     {warns}
 """
-WARNS = "warnings.warn('old() is deprecated\\nUse new()', FutureWarning, stacklevel=2)"
+WARNS = """warnings.warn("The 'method' keyword of old() is deprecated\\nUse new()", FutureWarning, stacklevel=2)"""
 RELEASES = {
     "1.0": {"loss": "0.25", "seconds": 0.02, "megabytes": 20, "warns": "pass"},
     "1.1": {"loss": "0.5", "seconds": 0.06, "megabytes": 20, "warns": "pass"},
@@ -80,7 +80,7 @@ def test_an_expectation(box, python, good_python):
 
 
 def test_a_warning_is_told_from_others_of_its_category(box, python, good_python):
-    assert capture(box, python, "--warning=FutureWarning")["failure"]["message"] == "old() is deprecated\nUse new()"
+    assert capture(box, python, "--warning=FutureWarning")["failure"]["message"].endswith("deprecated\nUse new()")
     assert box.json("bisect", "bug.tgz")["first_bad"] == "1.2"
     assert "AssertionError: the code warns" in run_script(box, python).stderr
     assert run_script(box, good_python).returncode == 0
@@ -151,7 +151,7 @@ def test_a_scripts_globals_outlive_its_exit(box, python, good_python):
     assert "with reprobox.capture" in refused.stderr
 
 
-@pytest.mark.parametrize("option", ["expect='loss < 1'", "changed='loss'", "warning='old()'", "memory=True"])
+@pytest.mark.parametrize("option", ["expect='loss < 1'", "changed='loss'", "warning='deprecated'", "memory=True"])
 def test_a_block_in_a_loop_makes_one_bundle(box, python, good_python, option):
     script = f"""
         import quiet, reprobox
@@ -170,6 +170,42 @@ def test_a_block_in_a_loop_makes_one_bundle(box, python, good_python, option):
     ran = [run_script(box, each, bundle) for each in (python, good_python)]
     assert (ran[0].returncode, ran[0].stdout) != (ran[1].returncode, ran[1].stdout)
     assert ran[1].returncode == 0, ran[1].stderr
+
+
+@pytest.mark.parametrize("option", ["changed='out'", "warning='deprecated'"])
+def test_the_second_of_two_blocks(box, python, option):
+    script = f"""
+        import quiet, reprobox, warnings
+        with reprobox.capture({option}):
+            out = 1
+            warnings.warn("The 'method' keyword of old() is deprecated", FutureWarning)
+        with reprobox.capture("bug.tgz", {option}):
+            out = quiet.loss(), quiet.old()
+        """
+    box.write("train.py", textwrap.dedent(script))
+    type(box)(box.folder, box.env, binary=python).run("train.py")
+    box.replay("passed", "--with", "quiet==1.0")
+
+
+def test_memory_of_a_worker_that_lives_on(box, python):
+    start = "import quiet, concurrent.futures as f\npool = f.ProcessPoolExecutor(1)\npool.submit(int).result()"
+    box.capture(start, "pool.submit(quiet.load).result()", python=python, flags=["--memory", "--no-check"])
+    box.replay("passed", "--with", "quiet==1.1")
+
+
+@pytest.mark.parametrize("magic", ["%reprobox", "%%reprobox"])
+def test_braces_in_an_expectation_stay_code(box, start_kernel, newest_python, magic):
+    kernel = start_kernel(newest_python)
+    kernel.run("name, best = 'bug', 5")
+    kernel.run(magic + " -o {name}.tgz --no-check --expect '1 in {best}'\nbest")
+    assert box.inspect()["symptom"]["subject"] == "1 in {best}"
+
+
+def test_mask_data_covers_a_warnings_words(box):
+    box.write("people.csv", f"name\n{MARKER}\n")
+    cell = "import warnings\nwarnings.warn('unknown category ' + open('people.csv').read().split()[1])"
+    box.capture(cell, flags=["--mask-data", "--warning", f"unknown category {MARKER}"])
+    assert MARKER.lower().encode() not in every_byte(box.folder / "bug.tgz").lower()
 
 
 @pytest.mark.parametrize(
@@ -214,7 +250,7 @@ VALUES = {
     "np.float32(3)": [("v", "float32", [])],
     "[1.5, np.float64(2)]": [("v", "float64", [2])],
     "{'a': np.ones((2, 3), 'c8'), 1: None}": [
-        ("the keys of v", "key", [2]),
+        ("the keys of v", "label", [2]),
         ("v['1']", "NoneType", []),
         ("v['a']", "complex64", [2, 3]),
     ],
@@ -225,6 +261,9 @@ VALUES = {
         ("v['t']", "datetime64[s]", [2]),
     ],
     "pd.Series(['a', 'b'], dtype='category')": [("v.index", "label", [2]), ("v", "category", [2])],
+    "['accuracy', 0.3]": [("v", "float64/str", [2]), ("the labels in v", "label", [2])],
+    "pd.Series([np.ones(2000), (np.float64(1), 2.0)]).values": [("v[0]", "float64", [2000]), ("v[1]", "float64", [2])],
+    "{(np.float64(1), np.int8(2)): 3}": [("the keys of v", "label", [1]), ("v['(1, 2)']", "int64", [])],
     "(np.array([2**60]), np.array(['ab']))": [("v[0]", "int64", [1]), ("v[1]", "str", [1])],
 }
 

@@ -34,13 +34,13 @@ func (s *Session) Warnings(text string) (found []schemas.Failure, whole bool) {
 		if _, err := os.Stat(filepath.Join(s.Dir, name+".1")); err == nil && name != "stdout.log" {
 			whole = false
 		}
-		for _, warning := range readWarnings(ansi.Strip(log)) {
+		for _, warning := range readWarnings(insideBlock(ansi.Strip(log))) {
 			said := warning.Type + ": " + warning.Message
 			if warning.Type == LoggedWarning {
 				said = warning.Message
 			}
 			isOutput := name == "stdout.log" && warning.Type == LoggedWarning
-			if !isOutput && !seen[said] && len(found) < maxWarnings && HasWords(said, text) && !strings.HasPrefix(said, "reprobox: ") {
+			if !isOutput && !seen[said] && len(found) < maxWarnings && hasWords(said, text) && !strings.HasPrefix(said, "reprobox: ") {
 				seen[said], found = true, append(found, warning)
 			}
 		}
@@ -48,8 +48,20 @@ func (s *Session) Warnings(text string) (found []schemas.Failure, whole bool) {
 	return found, whole
 }
 
-// HasWords reports whether a text has some words in a row, whatever their case and the space between them.
-func HasWords(text, words string) bool {
+// insideBlock returns the parts of a log that the replay of a `with` block has marked, or all of any other.
+func insideBlock(log string) string {
+	parts := strings.Split(log, "\nreprobox: the block begins\n")
+	if len(parts) == 1 {
+		return log
+	}
+	for i := range parts {
+		parts[i], _, _ = strings.Cut(parts[i], "\nreprobox: the block ends\n")
+	}
+	return strings.Join(parts[1:], "\n")
+}
+
+// hasWords reports whether a text has some words in a row, whatever their case and the space between them.
+func hasWords(text, words string) bool {
 	plain := func(s string) string { return strings.ToLower(strings.Join(strings.Fields(s), " ")) }
 	return strings.Contains(plain(text), plain(words))
 }

@@ -12,15 +12,11 @@ import (
 // probing is the code that looks at a symptom: before all cells, before the last, and after it. Any may be empty.
 type probing struct{ first, beforeLast, after string }
 
-var blockKeywords = map[string]string{
-	schemas.Expectation: "expect", schemas.Value: "changed", schemas.Warning: "warning", schemas.Time: "slow", schemas.Memory: "memory",
-}
-
 // probe raises for an expectation or a warning, and prints any other measure.
 func (p *program) probe() probing {
 	inBlock := p.Source.Kind == schemas.SourceBlock && p.Source.Name != ""
 	if p.Symptom == nil && inBlock {
-		return probing{first: "repro." + p.call("provide_block", "None", "None", `""`) + "\n"}
+		return probing{first: "repro." + p.call("provide_block", "None", "None", "0") + "\n"}
 	} else if p.Symptom == nil {
 		return probing{}
 	}
@@ -28,11 +24,9 @@ func (p *program) probe() probing {
 	code := probing{first: fmt.Sprintf("repro.%s\nrepro.finish = lambda started, names: %s\n", p.call("fix_seeds"), finish)}
 	names := "globals()"
 	switch {
-	case inBlock && p.Symptom.Kind != schemas.Warning:
-		code.first += "repro." + p.call("provide_block", "lambda: "+start, "repro.finish", strconv.Quote(blockKeywords[p.Symptom.Kind])) + "\n"
-		return code
 	case inBlock:
-		code.first += "repro." + p.call("provide_block", "None", "None", `""`) + "\n"
+		code.first += "repro." + p.call("provide_block", "lambda: "+start, "repro.finish", strconv.Itoa(p.Symptom.Block)) + "\n"
+		return code
 	case p.Source.Kind == schemas.SourceCommand:
 		code.first, names = code.first+"repro.names = repro."+p.call("script_globals", "globals()")+"\n", "repro.names()"
 	}
@@ -51,7 +45,7 @@ func (p *program) probeCalls() (start, finish string) {
 		return "None", "repro." + p.call("assert_expectation", subject, "names")
 	case schemas.Warning:
 		words := p.Symptom.Subject
-		if strings.Contains(strings.ToLower(p.Failure.Type), strings.ToLower(words)) { // other warnings share a category
+		if !p.Symptom.IsSpecific() {
 			first, _, _ := strings.Cut(strings.TrimSpace(p.Failure.Message), "\n")
 			words = fmt.Sprintf("%.60s", first)
 		}

@@ -130,8 +130,16 @@ func (t *comparison) costAlone(ctx context.Context, first *schemas.Replay) (find
 	return finding{schemas.Reproduced, reason, m}, nil
 }
 
+// IsNegligible reports whether a measure is a cost so small that no other could be told to be smaller.
+func IsNegligible(m schemas.Measure) bool {
+	return m.Kind != schemas.Value && m.Amount < floors[m.Kind]
+}
+
 // Ratio spells that of a comparison, with its interval.
 func Ratio(m schemas.Measure) string {
+	if IsNegligible(m) {
+		return fmt.Sprintf("a ratio of at least %.2f (%d pairs of runs)", m.Low, m.Runs)
+	}
 	return fmt.Sprintf("a ratio of %.2f (%.0f%% interval %.2f to %.2f, %d pairs of runs)", m.Ratio, 100*Confidence, m.Low, m.High, m.Runs)
 }
 
@@ -139,14 +147,16 @@ func costOf(kind string, amounts []float64) *schemas.Measure {
 	return &schemas.Measure{Kind: kind, Amount: median(amounts), Summary: amount(kind, median(amounts)), Runs: len(amounts)}
 }
 
-func amount(kind string, amount float64) string {
+func amount(kind string, size float64) string {
 	switch {
+	case size < floors[kind]:
+		return "under " + amount(kind, floors[kind])
 	case kind == schemas.Memory:
-		return humanize.IBytes(uint64(max(0, amount)))
-	case amount < 1:
-		return fmt.Sprintf("%.3g ms", amount*1000)
+		return humanize.IBytes(uint64(size))
+	case size < 0.999:
+		return fmt.Sprintf("%.3g ms", size*1000)
 	}
-	return fmt.Sprintf("%.2f s", amount)
+	return fmt.Sprintf("%.2f s", size)
 }
 
 func median(numbers []float64) float64 {

@@ -106,47 +106,68 @@ type tally struct {
 	noisy, hidden, tiny bool
 }
 
+// rounding says which differences between two parts are none.
+type rounding struct {
+	// relative is a share of each number, and tiny a size below which any difference may be rounding.
+	relative, tiny float64
+	// carried is what a number near zero may have taken over from the others, of which scale is the typical size.
+	carried, scale float64
+}
+
+func roundingOf(a, b part, tolerance float64) rounding {
+	const carriedMargin = 10
+	relative, tiny := a.precision()
+	otherRelative, otherTiny := b.precision()
+	r := rounding{relative: max(relative, otherRelative), tiny: max(tiny, otherTiny)}
+	if tolerance > 0 && !a.Labels {
+		r.relative, r.tiny = tolerance, 0
+	}
+	if len(a.numbers) == 1 {
+		return r
+	}
+	r.scale = min(a.scale(), b.scale())
+	var largest, rounded float64
+	for i, x := range a.numbers {
+		largest = max(largest, size(x, b.numbers[i]))
+		if gap := distance(x, b.numbers[i]); gap <= r.relative*size(x, b.numbers[i]) {
+			rounded = max(rounded, gap)
+		}
+	}
+	// Rounding that is large for a small number shows in the large ones too.
+	r.carried = max(min(carriedMargin*rounded, r.relative*r.scale), min(r.tiny, r.relative*largest))
+	return r
+}
+
 func tallyOf(from, to []part, tolerance float64) (t tally) {
-	relative, tiny := from[0].precision()
-	otherRelative, otherTiny := to[0].precision()
-	relative, tiny = max(relative, otherRelative), max(tiny, otherTiny)
-	if tolerance > 0 && !from[0].Labels {
-		relative, tiny = tolerance, 0
-	}
-	scale := min(from[0].scale(), to[0].scale())
-	if len(to[0].numbers) == 1 {
-		scale = 0
-	}
+	r := roundingOf(from[0], to[0], tolerance)
 	// A few runs say little of one number's spread, so the largest in the part stands for all.
 	noise := max(spread(from), spread(to))
-	var worst, largest float64
-	for _, number := range to[0].numbers {
-		if isFinite(number) {
-			largest = max(largest, math.Abs(number))
-		}
-	}
+	var worst float64
 	for i, x := range from[0].numbers {
 		y := to[0].numbers[i]
-		gap, size := distance(x, y), 0.0
-		if isFinite(x) && isFinite(y) {
-			size = max(math.Abs(x), math.Abs(y))
-		}
-		rounding := relative * max(size, scale)
-		t.noisy = t.noisy || noise > rounding+tiny
+		gap, none := distance(x, y), max(r.relative*size(x, y), r.carried)
+		t.noisy = t.noisy || noise > none+r.tiny
 		switch {
 		case from[0].Labels && noise > 0 || math.IsInf(noise, 0):
 			t.hidden = true
-		case gap > rounding && gap <= tiny:
-			t.tiny = t.tiny || largest*relative < gap // beside larger numbers, it is plain rounding
-		case gap > rounding+noiseMargin*noise:
+		case gap > none+noiseMargin*noise && gap <= r.tiny*max(1, r.scale):
+			t.tiny = true
+		case gap > none+noiseMargin*noise:
 			if t.changed++; gap > worst {
 				worst, t.worstFrom, t.worstTo = gap, x, y
 			}
-		case noise > max(relative, smallNoise)*max(size, scale)+tiny:
+		case noise > max(r.relative, smallNoise)*max(size(x, y), r.scale)+r.tiny:
 			t.hidden = true
 		}
 	}
 	return t
+}
+
+func size(x, y float64) float64 {
+	if !isFinite(x) || !isFinite(y) {
+		return 0
+	}
+	return max(math.Abs(x), math.Abs(y))
 }
 
 // distance is infinite between a NaN or an infinity and anything else.

@@ -96,7 +96,7 @@ func (p part) precision() (relative, tiny float64) {
 	case strings.Contains(dtype, "float32") || dtype == "complex64" || wasSingle:
 		return 1e-4, 1e-6
 	}
-	return 1e-7, 1e-13
+	return 1e-9, 1e-13
 }
 
 // scale is the size of a typical number in a part. One near zero is mostly what is left of such numbers, with their rounding.

@@ -107,18 +107,23 @@ func (o symptom) absence(seen *trial.Observation) string {
 }
 
 var (
-	categoryName = regexp.MustCompile(`(?i)^\w*warning$`)
-	longWord     = regexp.MustCompile(`\pL[\pL_]{3,}`)
+	quotedName = regexp.MustCompile("['\"`][\\w.]+['\"`]")
+	longWord   = regexp.MustCompile(`\pL[\pL_]{3,}`)
 )
 
-// warning returns the run's that is most like the captured one. A category is shared by unrelated warnings, so there the words decide.
+// warning returns the run's that is most like the captured one.
 func (o symptom) warning(seen *trial.Observation) (best schemas.Failure, match string) {
 	captured := o.code.Failure.Message
+	plain := func(message string) string { return numbers.ReplaceAllString(normalize(message), "0") }
+	otherData := len(seen.StandIns) > 0 || o.code.HasNote(schemas.NoteMaskedData)
 	for _, each := range seen.Warnings {
 		switch {
-		case agreeValuesAside(captured, each.Message):
+		case plain(captured) == plain(each.Message):
 			return each, schemas.Exact
-		case !categoryName.MatchString(o.code.Symptom.Subject) || sharesWords(captured, each.Message):
+		case otherData && strings.Contains(captured+each.Message, "zq") && agreeValuesAside(captured, each.Message):
+			return each, schemas.Exact
+		case quotedName.FindString(captured) != "" && !strings.Contains(each.Message, strings.Trim(quotedName.FindString(captured), "'\"`")) && !otherData:
+		case o.code.Symptom.IsSpecific() || sharesWords(captured, each.Message):
 			best, match = each, schemas.Weak
 		}
 	}

@@ -120,7 +120,7 @@ func (s Stages) judge(in *builder.Installation, seen *trial.Observation) *schema
 	run.Verdict, run.Match, run.Reworded, run.Failure = j.Verdict, j.Match, j.Reworded, j.Failure
 	run.Packages, run.StandIns, run.Output, run.RunSeconds = in.Packages.Versions(), seen.StandIns, seen.Output, seen.Seconds
 	run.Notes = slices.Concat(in.Notes, seen.Notes)
-	if s.Code.Symptom.Compares() && j.Verdict == schemas.Reproduced {
+	if in.Spec.Profile || s.Code.Symptom.Compares() && j.Verdict == schemas.Reproduced {
 		run.Reading = seen.Reading
 	}
 	for _, process := range seen.Processes {

@@ -58,6 +58,32 @@ def peak_memory() -> tuple[int, int]:
     return own * unit, children * unit
 
 
+def living_children(reset: bool) -> dict[str, tuple[int, bool]]:
+    """Return, for each process below this one, the most bytes that it has held, and whether it is a fork."""
+    import contextlib
+    import os
+    import pathlib
+    import re
+
+    found = {}
+    for folder in pathlib.Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError, IndexError):
+            parent = re.findall(r"PPid:\s*(\d+)", (folder / "status").read_text("latin-1"))[0]
+            found[folder.name] = parent
+    family, children = [str(os.getpid())], {}
+    for parent in family:
+        family.extend(pid for pid in found if found[pid] == parent)
+    for pid in family[1:]:
+        with contextlib.suppress(OSError):
+            if reset:
+                pathlib.Path("/proc", pid, "clear_refs").write_bytes(b"5")
+        with contextlib.suppress(OSError, IndexError):
+            peak = re.findall(r"VmHWM:\s*(\d+)", pathlib.Path("/proc", pid, "status").read_text("latin-1"))[0]
+            own, theirs = (pathlib.Path("/proc", each, "cmdline").read_bytes() for each in ("self", pid))
+            children[pid] = (int(peak) * 1024, own == theirs)
+    return children
+
+
 def start_gauge() -> Callable[[], float]:
     """Return a function that gives how far memory has risen at most since now, in bytes."""
     import contextlib
@@ -83,12 +109,16 @@ def start_gauge() -> Callable[[], float]:
         ballast[-1].write(b"x" * step)
     (own_before, children_before), gpu_before = peak_memory(), on_gpu("memory_allocated")
 
+    workers_before = living_children(reset=True)
+
     def risen() -> float:
         wait_for_devices()
         own, children = peak_memory()
         ballast.clear()
         # A child starts out as large as its parent.
         in_children = max(0, children - own) if children > children_before else 0
+        for pid, (peak, is_fork) in living_children(reset=False).items():
+            in_children += max(0, peak - workers_before.get(pid, (own_before if is_fork else 0,))[0])
         return max(0, own - own_before) + in_children + on_gpu("max_memory_allocated") - gpu_before
 
     return risen

@@ -24,6 +24,8 @@ class Probe:
     def __init__(self, journal: Journal, symptom: Mapping[str, Any], replaying: bool, profile: bool = False) -> None:
         self.kind: str = symptom["kind"]
         self.subject: str = symptom.get("subject", "")
+        #: Counts, from 1, the `with` statements that have a symptom, as a run first comes to each. It is 0 for none.
+        self.block: int = symptom.get("block", 0)
         self._journal, self._replaying, self._profile = journal, replaying, profile
         self._read_cost: Callable[[], float] | None = None
         self._profiler: Any = None
@@ -40,7 +42,7 @@ class Probe:
 
     def read(self, namespace: dict[str, Any]) -> bool:
         """Journal the reading, and tell whether there is anything to report."""
-        reading: dict[str, Any] = {}
+        reading: dict[str, Any] = {"block": self.block}
         try:
             if self._profiler is not None:
                 self._profiler.disable()

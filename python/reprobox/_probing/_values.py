@@ -22,20 +22,16 @@ def leaves_of(path: str, value: Any) -> Iterator[dict[str, Any]]:
     elif dataclasses.is_dataclass(value) and not isinstance(value, collections.abc.Mapping):
         value = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     elif isinstance(value, (set, frozenset)):
-        value = sorted(value, key=str)
+        value = sorted(value, key=text_of)
 
     if isinstance(value, collections.abc.Mapping):
-        yield leaf_of_items(f"the keys of {path}", sorted(map(str, value)), "key")
-        for key in sorted(value, key=str):
-            yield from leaves_of(f"{path}[{str(key)!r}]", value[key])
+        yield leaf_of_labels(f"the keys of {path}", sorted(map(text_of, value)))
+        for key in sorted(value, key=text_of):
+            yield from leaves_of(f"{path}[{text_of(key)!r}]", value[key])
     elif isinstance(value, (list, tuple, range, collections.deque)):
-        if all(dtype_of(item) for item in value):
-            yield leaf_of_items(path, list(value))
-        else:
-            for i, item in enumerate(value):
-                yield from leaves_of(f"{path}[{i}]", item)
+        yield from leaves_of_items(path, list(value), [len(value)])
     elif dtype_of(value):
-        yield {**leaf_of_items(path, [value]), "shape": []}
+        yield from leaves_of_items(path, [value], [])
     elif hasattr(value, "shape"):
         yield from leaves_of_array(path, value)
     else:
@@ -49,12 +45,12 @@ def leaves_of_array(path: str, value: Any) -> Iterator[dict[str, Any]]:
     import numpy
 
     if hasattr(value, "iloc"):
-        yield leaf_of_items(f"{path}.index", [str(label) for label in value.index], "label")
+        yield leaf_of_labels(f"{path}.index", list(value.index))
     if hasattr(value, "columns"):
-        yield leaf_of_items(f"{path}.columns", [str(name) for name in value.columns], "label")
+        yield leaf_of_labels(f"{path}.columns", list(value.columns))
         for i, name in enumerate(value.columns):
             column = value.iloc[:, i].array if hasattr(value, "iloc") else value[name]
-            yield from leaves_of_array(f"{path}[{str(name)!r}]", column)
+            yield from leaves_of_array(f"{path}[{text_of(name)!r}]", column)
         return
     if hasattr(value, "tocoo"):
         entries = value.tocsr(copy=True)
@@ -79,8 +75,8 @@ def leaves_of_array(path: str, value: Any) -> Iterator[dict[str, Any]]:
     if (flat.dtype.kind in "biuf" or "float" in dtype) and not is_long:
         yield {"path": path, "dtype": dtype, "shape": shape, "numbers": array.array("d", flat.astype("d").tobytes())}
     else:
-        items = flat.tolist() if flat.dtype.kind in "Oiu" else [str(item) for item in flat]
-        yield {**leaf_of_items(path, items, "str" if flat.dtype.kind == "U" else dtype), "shape": shape}
+        items = flat.tolist() if flat.dtype.kind in "OViu" else [str(item) for item in flat]
+        yield from leaves_of_items(path, items, shape, "str" if flat.dtype.kind == "U" else dtype)
 
 
 def dtype_of(item: Any) -> str:
@@ -91,30 +87,64 @@ def dtype_of(item: Any) -> str:
     import fractions
     import pathlib
 
-    if type(item).__module__ == "numpy" and type(item).__name__ != "ndarray" and hasattr(item, "shape"):
+    if (
+        type(item).__module__ == "numpy"
+        and type(item).__name__ not in ("ndarray", "matrix", "void", "record")
+        and hasattr(item, "shape")
+    ):
         return "str" if isinstance(item, str) else str(item.dtype.name)
     for kind, name in ((bool, "bool"), (int, "int64"), (float, "float64"), (complex, "complex128"), (str, "str")):
         if isinstance(item, kind):
             return name
     times = (datetime.date, datetime.time, datetime.timedelta)
     labels = (type(None), bytes, decimal.Decimal, fractions.Fraction, enum.Enum, pathlib.PurePath, *times)
-    return type(item).__name__ if isinstance(item, labels) else ""
+    name = type(item).__name__
+    return name if isinstance(item, labels) or name in ("NAType", "Period", "Interval") else ""
 
 
-def leaf_of_items(path: str, items: list[Any], dtype: str = "") -> dict[str, Any]:
-    """Make one part of numbers or, if not all items are, of a hash for each."""
+def leaves_of_items(path: str, items: list[Any], shape: list[int], dtype: str = "") -> Iterator[dict[str, Any]]:
+    """Yield the numbers among some items as one part, and the labels as another. Containers have parts of their own."""
+    import array
+    import math
+
+    kinds = [dtype_of(item) for item in items]
+    if not all(kinds):
+        for i, item in enumerate(items):
+            yield from leaves_of(f"{path}[{i}]", item)
+        return
+    leaf = {"path": path, "dtype": dtype or "/".join(sorted(set(kinds))), "shape": shape}
+    is_number = [
+        kind.startswith(("bool", "float", "complex"))
+        or (kind.startswith(("int", "uint")) and abs(int(item)) <= 1 << 53)
+        for kind, item in zip(kinds, items)
+    ]
+    if any(is_number) or not items:
+        numbers = [complex(item) if counts else complex(math.nan) for counts, item in zip(is_number, items)]
+        imaginary = [number.imag for number in numbers] if any("complex" in kind for kind in kinds) else []
+        yield {**leaf, "numbers": array.array("d", [number.real for number in numbers] + imaginary)}
+    if not all(is_number):
+        labels = leaf_of_labels(
+            f"the labels in {path}", [0 if counts else item for counts, item in zip(is_number, items)]
+        )
+        yield labels if any(is_number) else {**labels, **leaf}
+
+
+def text_of(label: Any) -> str:
+    """Spell a label as every release would. numpy 2 prints its scalars otherwise inside a tuple."""
+    if isinstance(label, (tuple, list)):
+        return f"({', '.join(map(text_of, label))})"
+    if isinstance(label, (set, frozenset)):
+        return text_of(sorted(map(text_of, label)))
+    return f"{float(label):.6g}" if dtype_of(label).startswith("float") else str(label)
+
+
+def leaf_of_labels(path: str, labels: list[Any]) -> dict[str, Any]:
     import array
     import hashlib
 
-    kinds = [dtype_of(item) for item in items]
-    leaf = {"path": path, "dtype": dtype or "/".join(sorted(set(kinds))), "shape": [len(items)]}
-    is_real = all(kind.startswith(("bool", "int", "uint", "float")) for kind in kinds)
-    if is_real and not any("int" in kind and abs(int(item)) > 1 << 53 for kind, item in zip(kinds, items)):
-        return {**leaf, "numbers": array.array("d", map(float, items))}
-    if all(kind.startswith("complex") for kind in kinds):
-        return {**leaf, "numbers": array.array("d", [part for item in items for part in (item.real, item.imag)])}
-    hashes = (hashlib.sha256(str(item).encode(errors="backslashreplace")).digest()[:6] for item in items)
-    return {**leaf, "labels": True, "numbers": array.array("d", [int.from_bytes(each, "big") for each in hashes])}
+    hashes = (hashlib.sha256(text_of(label).encode(errors="backslashreplace")).digest()[:6] for label in labels)
+    numbers = array.array("d", [int.from_bytes(each, "big") for each in hashes])
+    return {"path": path, "dtype": "label", "shape": [len(labels)], "labels": True, "numbers": numbers}
 
 
 def describe_value(name: str, value: Any) -> str:
@@ -124,7 +154,7 @@ def describe_value(name: str, value: Any) -> str:
     parts = []
     for leaf in leaves_of(name, value):
         finite = [number for number in leaf["numbers"] if math.isfinite(number)]
-        weighted = math.fsum(i * abs(number) for i, number in enumerate(finite, 1))
+        weighted = math.fsum(i * number for i, number in enumerate(finite, 1))
         sums = f"absolute sum {math.fsum(map(abs, finite)):.5g}, by position {weighted:.5g}"
         counts = f"{sum(number < 0 for number in finite)} negative, {len(leaf['numbers']) - len(finite)} not finite"
         parts.append(f"{leaf['path']}: {leaf['dtype']}{leaf['shape']}, {sums}, {counts}")

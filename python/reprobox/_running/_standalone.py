@@ -142,18 +142,22 @@ def watch_errors() -> Callable[[], str]:
     return finish
 
 
-def provide_block(start: Callable[[], Any], finish: Callable[[Any, dict[str, Any]], None], keyword: str) -> None:
-    """Stand in for reprobox in a script with a `with reprobox.capture():`. The block with the keyword is looked at."""
+def provide_block(start: Callable[[], Any], finish: Callable[[Any, dict[str, Any]], None], number: int) -> None:
+    """Stand in for reprobox in a script with a `with reprobox.capture():`. It looks at the block with a number."""
     import sys
     import types
+
+    numbers: dict[tuple[str, int], int] = {}
 
     class Capture:
         path = None
 
         def __init__(self, *_args: Any, **options: Any) -> None:
-            self.is_meant = bool(options.get(keyword))
+            self.has_symptom = any(map(options.get, ("expect", "changed", "warning", "slow", "memory")))
 
         def __enter__(self) -> Any:
+            place = (sys._getframe(1).f_code.co_filename, sys._getframe(1).f_lineno)
+            self.is_meant = self.has_symptom and numbers.setdefault(place, len(numbers) + 1) == number
             self.started = start() if self.is_meant else None
             return self
 

@@ -19,8 +19,10 @@ from ._store import Slot
 
 Path = Union[str, "os.PathLike[str]"]
 
-# The places of the blocks whose symptom has been dealt with. One in a loop would make a bundle each time.
-_reported: set[tuple[str, int]] = set()
+# The number of each place that has a block with a symptom.
+_numbers: dict[tuple[str, int], int] = {}
+# The blocks whose symptom has been dealt with. One in a loop would make a bundle each time.
+_reported: set[int] = set()
 
 
 class Capture:
@@ -40,18 +42,18 @@ class Capture:
         paths = [include] if isinstance(include, (str, os.PathLike)) else include
         self._flags = [f"--include={os.fspath(path)}" for path in paths] + flags
         self._symptom = _magic.symptom_in(flags)
-        self._place = ("", 0)
+        self._number = 0
         self._journal: Journal | None = None
         self._excerpt: _excerpt.Excerpt | None = None
         self._cleanup = contextlib.ExitStack()
 
     def __enter__(self) -> Capture:
         frame = sys._getframe(1)
-        self._place = (frame.f_code.co_filename, frame.f_lineno)
+        if self._symptom:
+            self._number = _numbers.setdefault((frame.f_code.co_filename, frame.f_lineno), len(_numbers) + 1)
         if _run.current is not None:
-            if self._symptom:
-                _run.current.block_began(self._symptom)
-        elif self._place not in _reported:
+            _run.current.block_began(self._number)
+        elif self._number not in _reported:
             try:
                 self._start(frame)
             except Exception as error:
@@ -67,13 +69,13 @@ class Capture:
         frame = sys._getframe(1)
         names = {**frame.f_globals, **frame.f_locals} if self._symptom else {}
         if _run.current is not None and self._symptom and error is None:
-            _run.current.block_passed(self._symptom, names)
+            _run.current.block_passed(self._number, names)
         with self._cleanup:
             try:
                 if self._journal is not None and failed:
                     self._bundle(self._journal, error)
                 elif self._journal is not None and error is None and self._shows_symptom(self._journal, names):
-                    _reported.add(self._place)
+                    _reported.add(self._number)
                     self._bundle(self._journal, None)
             except Exception as problem:
                 _say(f"no bundle was made: {problem}")
@@ -83,10 +85,11 @@ class Capture:
             return False
         from .._probing._probe import Probe
 
+        shows = Probe(journal, {**self._symptom, "block": self._number}, replaying=False).read(names)
         if self._symptom["kind"] == "warning":
             printed = pathlib.Path(journal.folder, "python-stderr.log").read_text("utf-8", "replace")
             return " ".join(self._symptom["subject"].lower().split()) in " ".join(printed.lower().split())
-        return Probe(journal, self._symptom, replaying=False).read(names)
+        return shows
 
     def _start(self, frame: FrameType) -> None:
         slot = Slot([])

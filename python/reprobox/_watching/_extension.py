@@ -139,7 +139,7 @@ class Extension:
             return
         marked = _CELL_MAGIC.match(result.info.raw_cell or "") if result is not None and result.info else None
         if marked and (failed or (has_run and _magic.symptom_in(marked[1].split()))):
-            self._bundle(self._shell.var_expand(marked[1]))
+            self._bundle(self._shell.var_expand(_magic.keep_braces(marked[1])))
 
     def _bundle(self, line: str) -> None:
         recorder = self._recorder
@@ -172,9 +172,9 @@ class Extension:
         """Remove the %%reprobox line, so that its cell runs, awaits and fails exactly as any other."""
         marked = _CELL_MAGIC.match(lines[0]) if lines else None
         if not marked:
-            return lines
+            return [_magic.keep_braces(line) if line.lstrip().startswith("%reprobox ") else line for line in lines]
         if marked[1] not in self._may_run:  # IPython transforms a cell several times
-            self._may_run[marked[1]] = _may_run(self._shell.var_expand(marked[1]))
+            self._may_run[marked[1]] = _may_run(self._shell.var_expand(_magic.keep_braces(marked[1])))
         if not self._may_run[marked[1]]:  # the line magic says why
             return [f"get_ipython().run_line_magic('reprobox', {marked[1]!r})\n"]
         start = next((i for i, line in enumerate(lines) if i and line.strip()), len(lines))

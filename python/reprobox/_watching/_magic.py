@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import shlex
 import sys
 from typing import Any
@@ -21,10 +22,18 @@ def split(line: str) -> list[str]:
     return list(lexer)
 
 
+def keep_braces(line: str) -> str:
+    """Double the braces in a symptom's subject, where IPython would put a variable's value in their place."""
+    rest_of_word = r"""(?:[^\s"']|"[^"]*"|'[^']*')+"""
+    flag = "--?(?:expect|changed|warning)"
+    subject = rf"""'{flag}=[^']*'|"{flag}=[^"]*"|{flag}(?:=|\s+){rest_of_word}"""
+    return re.sub(subject, lambda found: found[0].replace("{", "{{").replace("}", "}}"), line)
+
+
 def symptom_in(flags: list[str]) -> dict[str, str]:
-    """Return the symptom that flags name, or nothing. The program checks them."""
+    """Return the symptom that flags name, or nothing. As in the program, which checks them, the last counts."""
     kinds = {"expect": "expectation", "changed": "value", "warning": "warning", "slow": "time", "memory": "memory"}
-    for flag, following in zip(flags, [*flags[1:], ""]):
+    for flag, following in reversed(list(zip(flags, [*flags[1:], ""]))):
         name, joined, subject = flag.lstrip("-").partition("=")
         if flag.startswith("-") and name in kinds:
             return {"kind": kinds[name], "subject": subject if joined else following}

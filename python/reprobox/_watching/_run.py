@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING, Any, Mapping
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .._probing._probe import Probe
@@ -17,14 +17,18 @@ class Run:
         """The journal is given where the run replays a block, and the probe where that block has a symptom."""
         self._journal, self._probe = block_journal, probe
 
-    def block_began(self, symptom: Mapping[str, str]) -> None:
-        if self._probe is not None and self._probe.kind == symptom["kind"]:
+    def block_began(self, block: int) -> None:
+        if self._probe is not None and self._probe.block == block:
+            if self._probe.kind == "warning":
+                os.write(2, b"\nreprobox: the block begins\n")
             self._probe.start()
 
-    def block_passed(self, symptom: Mapping[str, str], namespace: dict[str, Any]) -> None:
+    def block_passed(self, block: int, namespace: dict[str, Any]) -> None:
         """Take the reading. A block that runs many times goes on for as long as its expectation holds."""
-        if self._probe is None or self._probe.kind != symptom["kind"]:
+        if self._probe is None or self._probe.block != block:
             return
+        if self._probe.kind == "warning":
+            os.write(2, b"\nreprobox: the block ends\n")
         if self._probe.read(namespace) and self._probe.kind != "warning":
             self.end_replay(None)
 

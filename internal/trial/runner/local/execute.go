@@ -147,7 +147,7 @@ func (e executor) request(space *workspace, in *builder.Installation) launch.Req
 		},
 	}
 	if symptom := e.code.Symptom; symptom != nil {
-		request.Program.Symptom, request.Program.Profile = &schemas.Symptom{Kind: symptom.Kind, Subject: space.relocate(symptom.Subject)}, in.Spec.Profile
+		request.Program.Symptom, request.Program.Profile = &schemas.Symptom{Kind: symptom.Kind, Block: symptom.Block, Subject: space.relocate(symptom.Subject)}, in.Spec.Profile
 	}
 	request.Program.Offline = policy.Mechanism.Name != sandbox.None && !policy.Network
 	if e.code.Failure.Kind == schemas.Hang {
