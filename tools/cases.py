@@ -43,7 +43,7 @@ def capture(name: str, *flags: str) -> Path:
     packages = ["ipykernel", "ipython<8.22", *requirements(case)]
     subprocess.run(["uv", "venv", "--quiet", "--clear", "--python", python, env], check=True)
     subprocess.run(["uv", "pip", "install", "--quiet", "--python", env, *packages], check=True)
-    flags = ("-o", "bug.reprobox.tar.gz", *flags)
+    flags = ("-o", "bug.reprobox.tar.gz", *case.get("flags", ()), *flags)
     if "timeout" in case:
         command = ["reprobox", "capture", "notebook.py", "--python", str(env), "--timeout", case["timeout"], *flags]
         subprocess.run(command, cwd=folder, check=True, capture_output=True)
