@@ -1,5 +1,7 @@
 """Bundles of format 2 must open whole in every later release."""
 
+import sys
+
 import pytest
 
 from support import ROOT
@@ -12,3 +14,13 @@ def test_a_bundle_opens_and_replays(box, name, match):
     bundle = FROZEN / f"{name}.reprobox.tar.gz"
     assert box.json("inspect", bundle)["format"] == 2
     assert box.replay_here(bundle=bundle)["match"] == match
+
+
+@pytest.mark.parametrize("kind", ["expectation", "value", "warning", "time", "memory"])
+def test_a_symptom_opens_and_replays(box, kind):
+    bundle = FROZEN / f"{kind}.reprobox.tar.gz"
+    assert box.json("inspect", bundle)["symptom"]["kind"] == kind
+    if kind in ("expectation", "warning"):
+        assert box.replay_here(bundle=bundle)["failure"]["kind"] == kind
+    else:
+        assert box.replay("inconclusive", "--python", sys.executable, bundle=bundle)["measure"]["kind"] == kind
