@@ -12,6 +12,8 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/reprobox/reprobox/internal/machine/pyreader"
+
 	"github.com/reprobox/reprobox/bundle"
 	"github.com/reprobox/reprobox/internal/base/dirs"
 	"github.com/reprobox/reprobox/internal/ecosystem/cuda"
@@ -43,6 +45,8 @@ type Options struct {
 	Images []string
 	// GoodEnv is an environment in which the code worked.
 	GoodEnv *schemas.LastGood
+	// Repo is the folder or the address of the package's git repository, in which the search goes on to the commit.
+	Repo string
 	// Jobs is how many trials may run at once. By default that is one, three on Slurm, and up to four short ones.
 	Jobs int
 	// Budget ends the search, with what is known by then. Zero is no limit.
@@ -57,6 +61,11 @@ type Options struct {
 	Started func(name, version string, left int)
 	// Finished is told of each trial as it ends. It may be nil.
 	Finished func(schemas.Trial)
+
+	// repository is Repo, opened.
+	repository *repository
+	// reader parses the releases' files. It is nil in a simulated world.
+	reader *pyreader.Reader
 }
 
 // Run bisects. An error means that it could not go on, and is no finding about any release. The
@@ -69,6 +78,22 @@ func Run(ctx context.Context, b *bundle.Bundle, options Options) (*schemas.Bisec
 	if err != nil {
 		return nil, err
 	}
+	runner, err := dispatch.New(b)
+	if err != nil {
+		return nil, err
+	}
+	defer runner.Close()
+	if options.Replay.With, err = runner.Pin(ctx, options.Replay.With, trial.Progress{Step: options.Replay.Progress}); err != nil {
+		return nil, err
+	}
+	if options.Repo != "" {
+		repo, subfolder, err := runner.History(ctx, options.Repo, trial.Progress{Step: options.Replay.Progress})
+		if err != nil {
+			return nil, err
+		}
+		options.repository = &repository{Repo: repo, subfolder: subfolder}
+	}
+	options.reader = pyreader.New(b.Fingerprint.Python.Version)
 	var record *lab.Record
 	search := options.search(b.Digest)
 	if digests, known := options.imageDigests(ctx, b); known {
@@ -77,11 +102,6 @@ func Run(ctx context.Context, b *bundle.Bundle, options Options) (*schemas.Bisec
 			return nil, err
 		}
 	}
-	runner, err := dispatch.New(b)
-	if err != nil {
-		return nil, err
-	}
-	defer runner.Close()
 	return run(ctx, &b.Inspection, options, runner, record)
 }
 
@@ -120,12 +140,14 @@ func run(ctx context.Context, b *schemas.Inspection, options Options, w world, r
 		record.Keep()
 		return nil, err
 	}
-	if _, unfinished := found.conclusion.(outOfTime); unfinished {
+	if found.unfinished {
 		record.Keep()
 	} else {
 		record.Finish()
 	}
-	return wording{digest: b.Digest, code: code, options: options}.result(found), nil
+	result := wording{digest: b.Digest, code: code, options: options}.result(found)
+	result.Functions = inv.changedFunctions(ctx, found.conclusion)
+	return result, nil
 }
 
 // confirmationsFor is wary of a failure that the reporter's own check did not always see.
@@ -179,6 +201,9 @@ func (o Options) search(digest string) lab.Search {
 	}
 	if o.Images != nil {
 		question = append(question, o.Images)
+	}
+	if o.repository != nil {
+		question = append(question, o.repository.Address)
 	}
 	return lab.Search{Digest: digest, Base: o.spec(), Wheels: o.Versions, Question: question}
 }

@@ -99,6 +99,9 @@ func (e *examiner) narrow(ctx context.Context, a axis.Axis, within bracket, read
 // foresight is how many of the two trials that may come next are prepared. The less likely one takes a core that may be needed.
 func (e *examiner) foresight(a axis.Axis) int {
 	const roomForBoth = 3
+	if a.Costly {
+		return 0
+	}
 	if e.lab.Jobs(a.Points[0].Spec) >= roomForBoth {
 		return 2
 	}

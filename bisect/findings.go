@@ -31,6 +31,10 @@ type findings struct {
 	further  []*answer
 	searched []reach
 	omitted  []omitted
+	// commits is nil without a repository.
+	commits *commitFindings
+	// unfinished means that the budget ran out.
+	unfinished bool
 }
 
 // conclusion is how a bisection ends. It is one of the types below.

@@ -37,6 +37,7 @@ type investigation struct {
 	// shifts and furtherAnswers are as findings has them.
 	shifts         []shift
 	furtherAnswers []*answer
+	unfinished     bool
 }
 
 var errBudget = errors.New("the budget is spent")
@@ -51,7 +52,14 @@ func (inv *investigation) run(ctx context.Context) (findings, error) {
 	}
 	outcome, err := inv.searchByKind(ctx)
 	if err != nil && errors.Is(context.Cause(ctx), errBudget) {
-		outcome, err = inv.soFar(), nil
+		outcome, err, inv.unfinished = inv.soFar(), nil, true
+	}
+	var commits *commitFindings
+	if inv.options.repository != nil && err == nil {
+		commits, err = inv.searchRepository(ctx, outcome)
+		if errors.Is(context.Cause(ctx), errBudget) && (err != nil || inv.unfinished) {
+			commits.ending, err, inv.unfinished = commitsOutOfTime, nil, true
+		}
 	}
 	if err != nil {
 		return findings{}, err
@@ -59,6 +67,7 @@ func (inv *investigation) run(ctx context.Context) (findings, error) {
 	found := findings{
 		conclusion: outcome, focus: inv.focus, answers: inv.examiner.answers, badEnd: inv.examiner.badEnd, rate: inv.rate, remarks: inv.remarks,
 		workarounds: inv.workarounds, confidence: inv.examiner.confidence(), seed: inv.seed(), shifts: inv.shifts, further: inv.furtherAnswers,
+		commits: commits, unfinished: inv.unfinished,
 	}
 	found.searched, found.omitted = inv.coverage(outcome)
 	if inv.reseeded {

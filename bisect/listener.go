@@ -15,6 +15,12 @@ func (l listener) plannedUpgrade(changes, trials int) {
 	}
 }
 
+func (l listener) plannedCommits(cost commitCost) {
+	if l.options.Planned != nil {
+		l.options.Planned(commitCostSentence(cost))
+	}
+}
+
 func (l listener) started(q question, left int) {
 	if l.options.Started != nil {
 		name, version := startedWords(q)

@@ -54,6 +54,7 @@ func (inv *investigation) searchMeasured(ctx context.Context) (conclusion, error
 			return nil, err
 		}
 		inv.remark(furtherUnknown{})
+		inv.unfinished = true
 	}
 	// The report is about the largest slowdown. Values have no ratio, which leaves the nearest.
 	main := nearest
@@ -89,16 +90,21 @@ func (inv *investigation) profile(ctx context.Context, spec trial.Spec) ([]schem
 	return run.Reading.Profile, nil
 }
 
-// compareSides sets a boundary's sides against each other, in new runs. Both may lie near the tolerance, with no step between them.
-func (inv *investigation) compareSides(ctx context.Context, passing, failing *answer) (found shift, err error) {
+// compare sets a boundary's sides against each other, in new runs. Both may lie near the tolerance, with no step between them.
+func (e *examiner) compare(ctx context.Context, passing, failing *answer) (*answer, error) {
 	q := passing.question
 	q.Spec.Against = &failing.Spec
 	repeat := 0
-	if inv.examiner.against.Key() == failing.Spec.Key() {
+	if e.against.Key() == failing.Spec.Key() {
 		repeat = 1
 	}
 	once := func(*answer) bool { return false }
-	found.direct, err = inv.examiner.examine(ctx, &answer{question: q, confirmation: true}, repeat, nil, once)
+	return e.examine(ctx, &answer{question: q, confirmation: true}, repeat, nil, once)
+}
+
+// compareSides is compare, with the functions that grew.
+func (inv *investigation) compareSides(ctx context.Context, passing, failing *answer) (found shift, err error) {
+	found.direct, err = inv.examiner.compare(ctx, passing, failing)
 	if err != nil || !found.direct.good() || inv.code.Symptom.Kind != schemas.Time {
 		return found, err
 	}
@@ -117,7 +123,7 @@ func (inv *investigation) compareSides(ctx context.Context, passing, failing *an
 func (inv *investigation) findFurtherShifts(ctx context.Context) error {
 	for len(inv.shifts) < maxSteps {
 		last := inv.shifts[len(inv.shifts)-1].at
-		if last.good < 1 || measure.IsNegligible(*last.passing.run.Measure) {
+		if measure.IsNegligible(*last.passing.run.Measure) {
 			return nil
 		}
 		further := *inv
@@ -141,11 +147,29 @@ func (inv *investigation) findFurtherShifts(ctx context.Context) error {
 	return nil
 }
 
-func (inv *investigation) nextShift(ctx context.Context, last boundary) (*shift, error) {
+// beyond returns the releases up to a boundary's passing side. Its own axis may have only those that a cross-test came upon.
+func (inv *investigation) beyond(ctx context.Context, last boundary) (*axis.Releases, error) {
 	rest := *last.releases
 	rest.Points, rest.List = slices.Clone(rest.Points[:last.good+1]), rest.List[:last.good+1]
-	rest.Points[last.good] = last.passing.Point
-	w := newWalk(&rest)
+	if inv.options.Good == "" && inv.options.Versions == nil && !rest.NewestFirst {
+		all, err := inv.catalog.releases(ctx, rest.Name)
+		if err != nil {
+			return nil, err
+		}
+		if at := slices.IndexFunc(all, func(r axis.Release) bool { return r.Label == last.passing.Label }); at >= 0 {
+			rest = *inv.layOut(history{name: rest.Name, releases: all, badEnd: at}, 0, rest.Base)
+		}
+	}
+	rest.Points[rest.End()] = last.passing.Point
+	return &rest, nil
+}
+
+func (inv *investigation) nextShift(ctx context.Context, last boundary) (*shift, error) {
+	rest, err := inv.beyond(ctx, last)
+	if err != nil || rest.End() == 0 {
+		return nil, err
+	}
+	w := newWalk(rest)
 	if inv.options.Good != "" || inv.options.Versions != nil {
 		w.floor = rest.Usual(axis.None, rest.End())[0]
 	} else {
@@ -155,7 +179,7 @@ func (inv *investigation) nextShift(ctx context.Context, last boundary) (*shift,
 	if within == nil || err != nil {
 		return nil, err
 	}
-	found, err := inv.settle(ctx, &rest, *within)
+	found, err := inv.settle(ctx, rest, *within)
 	if found == nil || found.passing == nil || err != nil {
 		return nil, err
 	}

@@ -29,7 +29,7 @@ type wording struct {
 func (w wording) result(found findings) *schemas.Bisection {
 	r := &schemas.Bisection{
 		Digest: w.digest, Outcome: schemas.Inconsistent, Boundary: schemas.Boundary{Package: found.focus, Untested: []string{}},
-		AlsoChanged: []schemas.Change{}, Trials: []schemas.Trial{}, Differences: found.surroundings,
+		AlsoChanged: []schemas.Change{}, Trials: []schemas.Trial{}, Differences: found.surroundings, Unfinished: found.unfinished,
 	}
 	for _, each := range found.remarks {
 		addNotes(r, remarkSentence(each))
@@ -89,6 +89,9 @@ func (w wording) result(found findings) *schemas.Bisection {
 	addTrials(r, found.answers)
 	if w.code.Symptom.Compares() {
 		w.addShifts(r, found)
+	}
+	if found.commits != nil {
+		addCommits(r, found.commits)
 	}
 	return r
 }
@@ -321,7 +324,7 @@ func (w wording) repeatFlags(b boundary) []string {
 	return flags
 }
 
-var repository = regexp.MustCompile(`^https://github\.com/[\w.-]+/([\w-]+)`)
+var githubPage = regexp.MustCompile(`^https://github\.com/[\w.-]+/([\w-]+)`)
 
 // links leads to the release notes and to the changes in the source, as far as the package's metadata says where they are.
 func (w wording) links(name, older, newer string) []string {
@@ -333,7 +336,7 @@ func (w wording) links(name, older, newer string) []string {
 	if strings.HasPrefix(p.ReleaseNotes, "https://") && !strings.ContainsAny(p.ReleaseNotes, " \t\r\n") {
 		links = append(links, p.ReleaseNotes)
 	}
-	parts := repository.FindStringSubmatch(p.Repository)
+	parts := githubPage.FindStringSubmatch(p.Repository)
 	if parts == nil {
 		return links
 	}

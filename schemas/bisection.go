@@ -15,6 +15,13 @@ type Bisection struct {
 	Outcome string `json:"outcome" jsonschema:"enum=found,enum=range,enum=not-a-version-bug,enum=inconsistent"`
 	Reason  string `json:"reason"`
 	Boundary
+	// Commit is the one that brought the failure or, for a boundary that is a fix, ended it. Commits is the search for it.
+	Commit  *Commit       `json:"commit,omitempty"`
+	Commits *CommitSearch `json:"commits,omitempty"`
+	// Functions are those of the traceback that differ across the boundary, the innermost first.
+	Functions []FunctionChange `json:"functions,omitempty"`
+	// Unfinished means that the budget ran out. The same search goes on from there.
+	Unfinished bool `json:"unfinished,omitempty"`
 	// Image is the boundary among container images, if those were searched. The one above is then that of a package in it, or this again.
 	Image *Boundary `json:"image,omitempty"`
 	// Steps are the boundaries at which a value, time or memory changes, the nearest to the bad end first. Series has Package's measures, oldest first.
@@ -71,6 +78,33 @@ type Boundary struct {
 	Untested []string `json:"untested"`
 	// Together are the other changes from a good environment without which this one does not break it.
 	Together []Change `json:"together,omitempty"`
+}
+
+// Commit is one of a repository's.
+type Commit struct {
+	ID      string `json:"id"`
+	Subject string `json:"subject"`
+	// Date is the day on which it was committed.
+	Date        string `json:"date"`
+	PullRequest string `json:"pull_request,omitempty"`
+}
+
+// CommitSearch is the search of a repository between two releases.
+type CommitSearch struct {
+	Package string `json:"package,omitempty"`
+	Reason  string `json:"reason"`
+	// Candidates are those of which one is the commit, oldest first, where some gave no answer.
+	Candidates []Commit `json:"candidates,omitempty"`
+	// Trials have commits for their versions.
+	Trials []Trial `json:"trials"`
+}
+
+// FunctionChange is how a function differs between two releases, its docstring aside.
+type FunctionChange struct {
+	File     string `json:"file"`
+	Function string `json:"function"`
+	// Diff is a unified one, from the older release to the newer.
+	Diff string `json:"diff"`
 }
 
 // Searched says how far the trials took a package, or Python.

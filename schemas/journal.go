@@ -246,8 +246,23 @@ type Program struct {
 	// Symptom has the runner take a reading around the last cell. With Profile, that is its functions' times.
 	Symptom *Symptom `json:"symptom,omitempty"`
 	Profile bool     `json:"profile,omitempty"`
+	// Debug has the debugger stop at this failure. With Shell, a shell starts in place of the cells.
+	Debug *Debug `json:"debug,omitempty"`
 	// QuickExit means that no verdict depends on how Python shuts down, so it need not free what the code has made.
 	QuickExit bool `json:"quick_exit,omitempty"`
+}
+
+// Debug says where a debugger is to stop.
+type Debug struct {
+	Shell bool `json:"shell,omitempty"`
+	// Type, Function and Message are those of an exception, after which it stops.
+	Type     string `json:"type,omitempty"`
+	Function string `json:"function,omitempty"`
+	Message  string `json:"message,omitempty"`
+	// File and Line are where it stops for a failure that raises nothing. A Line of zero is the first that runs, and an empty File the script's.
+	Before bool   `json:"before,omitempty"`
+	File   string `json:"file,omitempty"`
+	Line   int    `json:"line,omitempty"`
 }
 
 // ProgramCell is a cell to run.

@@ -9,8 +9,8 @@ type Export struct {
 
 // Post is the output of `attach`.
 type Post struct {
-	// Status is planned after --dry-run, and already if the post was there before.
-	Status  string `json:"status" jsonschema:"enum=planned,enum=posted,enum=already"`
+	// Status is planned after --dry-run, already if the post was there before, and updated if it has replaced an earlier one.
+	Status  string `json:"status" jsonschema:"enum=planned,enum=posted,enum=already,enum=updated"`
 	Tracker string `json:"tracker" jsonschema:"enum=github,enum=gitlab,enum=jira,enum=gitea"`
 	// Issue is the issue's address, or the project's while a new issue is only planned. URL is the post's.
 	Issue string `json:"issue"`

@@ -42,6 +42,8 @@ def quiet_index():
     with Index() as index:
         for version, parts in RELEASES.items():
             index.add("quiet", version, LIBRARY.format(**parts))
+        for version, needs in {"1.0": "quiet==1.2", "2.0": "quiet"}.items():
+            index.add("caller", version, "import quiet\ndef loss(): return [quiet.loss()]", requires=[needs])
         yield index
 
 
@@ -96,6 +98,13 @@ def test_a_changed_value_lists_each_change_and_no_rounding(box, python, good_pyt
     assert run_script(box, python).stdout != run_script(box, good_python).stdout
     for each, status in ((python, 1), (good_python, 0)):
         box.run("replay", "bug.tgz", "--git-bisect", "--here", "--python", each, status=status)
+
+
+def test_further_steps_lie_beyond_what_a_caller_allowed(box, quiet_index, environment):
+    box.env.update(quiet_index.env)
+    python = environment("caller", index=quiet_index)
+    box.capture("import caller", "loss = caller.loss()", python=python, flags=["--changed=loss"])
+    assert steps(box.json("bisect", "bug.tgz", "--package", "caller")) == [("1.2", "1.3"), ("1.0", "1.1")]
 
 
 @pytest.mark.thorough

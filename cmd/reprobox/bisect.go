@@ -17,7 +17,7 @@ import (
 func bisectCommand(s streams) *cli.Command {
 	return &cli.Command{
 		Name:      "bisect",
-		Usage:     "find the package and the release that brought the failure",
+		Usage:     "find the package, the release and the commit that brought the failure",
 		ArgsUsage: "BUNDLE",
 		Description: `Replays the bundle on releases from your package index. With no flags it picks the suspects and finds
 the bounds. A short version, such as 2.11, means the newest release of that series, or the captured one
@@ -26,6 +26,7 @@ Exits 0 if it finds the release, and 1 for any other outcome.
 
   reprobox bisect bug.reprobox.tar.gz
   reprobox bisect bug.reprobox.tar.gz --package tensorflow-cpu --good 2.11 --bad 2.13
+  reprobox bisect bug.reprobox.tar.gz --repo ../keras
   reprobox bisect bug.reprobox.tar.gz --find-fix
   reprobox bisect bug.reprobox.tar.gz --good-env last
   reprobox bisect bug.reprobox.tar.gz --images tensorflow/tensorflow:2.11.1-gpu,tensorflow/tensorflow:2.13.0-gpu`,
@@ -38,11 +39,12 @@ Exits 0 if it finds the release, and 1 for any other outcome.
 			listFlag("versions", "try only the versions or wheels in `LIST`, with commas between"),
 			&cli.StringFlag{Name: "good-env", Usage: "start from the freeze, bundle or image `REF`, or from last, the bundle's last good environment"},
 			listFlag("images", "find the first that fails of the container images in `LIST`, oldest first, with commas between"),
+			repoFlag(),
 			&cli.StringFlag{Name: "budget", Usage: "stop after `TIME`, such as 10m, and say what is known by then"},
 			jobsFlag("1; 3 on Slurm; up to 4 short, isolated ones"),
 			&cli.IntFlag{Name: "confirm", Usage: "run both sides of the boundary `N` more times", DefaultText: "5, or 10 after any sign of chance"},
 			targetFlag(),
-			&cli.StringFlag{Name: "device", Usage: "run on `DEVICE`: cpu with the GPUs hidden, or gpu and nothing else"},
+			deviceFlag(),
 			verboseFlag(),
 		}, runFlags(), resultFlags()),
 		Action: func(c *cli.Context) error {
@@ -62,12 +64,7 @@ Exits 0 if it finds the release, and 1 for any other outcome.
 			}
 			s.agreeOnDownloads(c, b.Bundle, &options.Replay)
 			progress := s.progress()
-			options.Replay.Progress, options.Replay.Output = progress.doing, progress.output(c)
-			options.Planned = func(estimate string) { progress.keep(report.OneLine(estimate)) }
-			options.Started = func(name, version string, left int) {
-				progress.about(report.OneLine(fmt.Sprintf("%s %s (about %d more after it)", name, version, left)))
-			}
-			options.Finished = func(trial schemas.Trial) { progress.keep(report.Trial(trial)) }
+			progress.follow(c, &options)
 			result, err := bisect.Run(c.Context, b.Bundle, options)
 			progress.stop()
 			if err != nil {
@@ -91,7 +88,7 @@ func bisectOptions(c *cli.Context) (bisect.Options, error) {
 	each.On, each.Device = c.String("on"), c.String("device")
 	options := bisect.Options{
 		Package: c.String("package"), Good: c.String("good"), Bad: c.String("bad"), FindFix: c.Bool("find-fix"), Pre: c.Bool("pre"),
-		Jobs: c.Int("jobs"), Confirm: c.Int("confirm"), Replay: each,
+		Repo: c.String("repo"), Jobs: c.Int("jobs"), Confirm: c.Int("confirm"), Replay: each,
 	}
 	for _, text := range c.StringSlice("versions") {
 		if _, err := os.Stat(text); err == nil {
@@ -112,6 +109,24 @@ func bisectOptions(c *cli.Context) (bisect.Options, error) {
 		options.Budget, err = duration(c, "budget")
 	}
 	return options, err
+}
+
+// follow has a bisection report its course.
+func (p *progress) follow(c *cli.Context, options *bisect.Options) {
+	options.Replay.Progress, options.Replay.Output = p.doing, p.output(c)
+	options.Planned = func(estimate string) { p.keep(report.OneLine(estimate)) }
+	options.Started = func(name, version string, left int) {
+		p.about(report.OneLine(fmt.Sprintf("%s %s (about %d more after it)", name, version, left)))
+	}
+	options.Finished = func(trial schemas.Trial) { p.keep(report.Trial(trial)) }
+}
+
+func deviceFlag() cli.Flag {
+	return &cli.StringFlag{Name: "device", Usage: "run on `DEVICE`: cpu with the GPUs hidden, or gpu and nothing else"}
+}
+
+func repoFlag() cli.Flag {
+	return &cli.StringFlag{Name: "repo", Usage: "go on to the commit, in the git repository at `PATH|URL`"}
 }
 
 func jobsFlag(usual string) cli.Flag {

@@ -66,11 +66,11 @@ func newApp(s streams) *cli.App {
 		Usage:     "make a machine-learning bug happen on someone else's machine",
 		UsageText: "reprobox COMMAND [flags] [arguments]",
 		Description: "In a notebook, run %load_ext reprobox, and %reprobox after the failure.\n" +
-			"With the bundle, run `reprobox replay BUNDLE`, then `reprobox bisect`.",
+			"With the bundle, run `reprobox triage BUNDLE`, or replay and bisect it step by step.",
 		Version: python.Version(),
 		Commands: []*cli.Command{
-			captureCommand(s), inspectCommand(s), verifyCommand(s), replayCommand(s), bisectCommand(s), shrinkCommand(s), diffCommand(s), exportCommand(s),
-			attachCommand(s), pushCommand(s), pullCommand(s),
+			captureCommand(s), inspectCommand(s), verifyCommand(s), replayCommand(s), bisectCommand(s), triageCommand(s), shrinkCommand(s),
+			diffCommand(s), exportCommand(s), attachCommand(s), pushCommand(s), pullCommand(s),
 			keyCommand(s), cacheCommand(s), doctorCommand(s), installCommand(s), serveCommand(s), rememberCommand(), magicCommand(s), completionCommand(s),
 		},
 		Action: func(c *cli.Context) error {
@@ -89,7 +89,7 @@ func newApp(s streams) *cli.App {
 	for _, command := range app.Commands {
 		command.Flags = append(command.Flags, &cli.BoolFlag{Name: "json", Usage: "print one JSON document", DisableDefaultText: true})
 		if strings.Contains(command.ArgsUsage, "BUNDLE") {
-			command.Flags = append(command.Flags, &cli.StringFlag{Name: "pick", Usage: "of an issue's several bundles, take `NUMBER` or the one with that digest"})
+			command.Flags = append(command.Flags, &cli.StringFlag{Name: "pick", Usage: "of an issue's several bundles, take `NUMBER`, the last, or the one with that digest"})
 		}
 		command.UsageText = strings.TrimSpace("reprobox " + command.Name + " [flags] " + command.ArgsUsage)
 		command.OnUsageError, command.HideHelpCommand = usageError, true

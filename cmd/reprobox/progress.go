@@ -88,5 +88,6 @@ func (p *progress) stop() {
 	if p.container != nil {
 		p.spinner.Abort(true)
 		p.container.Wait()
+		p.container = nil
 	}
 }

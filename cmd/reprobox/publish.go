@@ -40,6 +40,14 @@ func (s streams) openToPublish(c *cli.Context) (*source.Source, error) {
 		_ = b.Close()
 		return nil, err
 	}
+	for _, name := range []string{"issue", "yes", "dry-run", "registry"} {
+		if c.IsSet(name) && !c.Bool("comment") {
+			s.say("--" + name + " has no effect without --comment")
+		}
+	}
+	if c.IsSet("tolerance") && !b.Symptom.Compares() {
+		s.say("--tolerance has no effect, since the bundle is not about a value, time or memory")
+	}
 	return b, nil
 }
 
@@ -53,7 +61,11 @@ func (s streams) publish(c *cli.Context, b *source.Source, run *schemas.Replay, 
 	if err != nil {
 		return err
 	}
-	posted, err := publish.Result(c.Context, b, receipt, options)
+	return s.showPost(publish.Result(c.Context, b, receipt, options))
+}
+
+// showPost takes what publishing has returned.
+func (s streams) showPost(posted *schemas.Post, err error) error {
 	if err != nil || posted == nil {
 		return err
 	}

@@ -34,6 +34,7 @@ Exits 0 for passed, 1 for reproduced, and 125 for different or inconclusive.
 
   reprobox replay bug.reprobox.tar.gz
   reprobox replay bug.reprobox.tar.gz --with tensorflow-cpu==2.11.1
+  reprobox replay bug.reprobox.tar.gz --with ../keras --pdb
   reprobox replay bug.reprobox.tar.gz --on local --on ssh://gpu-box --device cpu,gpu --record
   reprobox replay bug.reprobox.tar.gz --each numpy==1.23.5 --each latest
   git bisect run reprobox replay --here --git-bisect bug.reprobox.tar.gz`,
@@ -42,11 +43,17 @@ Exits 0 for passed, 1 for reproduced, and 125 for different or inconclusive.
 			listFlag("device", "run on `DEVICE`: cpu with the GPUs hidden, or gpu and nothing else"),
 			listFlag("each", "add a run with the requirement `REQ`, or with latest, the newest release"),
 			switchFlag("here", "use the environment of --python as it is, and install nothing"),
+			switchFlag("pdb", "stop in Python's debugger at the failure"),
+			switchFlag("shell", "open a shell in the prepared folder and environment"),
 			verboseFlag(),
 			switchFlag("git-bisect", "exit 128 on an error, which stops git bisect run and blames no commit"),
 		}, resultFlags()),
 		Action: func(c *cli.Context) error {
 			options, err := runOptions(c)
+			if err != nil {
+				return err
+			}
+			visiting, err := isVisit(c)
 			if err != nil {
 				return err
 			}
@@ -57,6 +64,9 @@ Exits 0 for passed, 1 for reproduced, and 125 for different or inconclusive.
 			}
 			defer b.Close()
 			s.agreeOnDownloads(c, b.Bundle, &options)
+			if visiting {
+				return s.visit(c, b.Bundle, options.Spec())
+			}
 			progress := s.progress()
 			result, err := replayAll(c, b.Bundle, lab.Task{Spec: options.Spec(), Progress: trial.Progress{Step: progress.doing, Output: progress.output(c)}})
 			progress.stop()
@@ -101,7 +111,7 @@ func exitOf(verdict schemas.Verdict) error {
 // runFlags are those of every command that runs a bundle's code.
 func runFlags() []cli.Flag {
 	return []cli.Flag{
-		listFlag("with", "use the requirement or wheel `REQ` in place of the captured version"),
+		listFlag("with", "use `REQ` in place of the captured version: a requirement, a wheel, a checkout's path or NAME @ git+URL@REF"),
 		listFlag("env", "set the environment variable `NAME=VALUE`"),
 		&cli.StringFlag{Name: "python", Usage: "run on the interpreter or version `EXE|X.Y` (default: the captured version)"},
 		&cli.StringFlag{Name: "timeout", Usage: "give a run `TIME`, such as 90s (default: ten times the captured run, at least 10m)"},

@@ -14,6 +14,7 @@ import (
 	"github.com/reprobox/reprobox/bundle"
 	"github.com/reprobox/reprobox/internal/present/report"
 	"github.com/reprobox/reprobox/internal/sharing/outgoing"
+	"github.com/reprobox/reprobox/internal/sharing/source"
 	"github.com/reprobox/reprobox/internal/sharing/trust"
 	"github.com/reprobox/reprobox/internal/strategy/shrink"
 	"github.com/reprobox/reprobox/schemas"
@@ -57,7 +58,7 @@ After an interruption or at the time limit, the same command resumes.
 			progress := s.progress()
 			progress.doing("replaying the bundle as it is")
 			result, err := shrink.Run(c.Context, b.Bundle, shrink.Options{
-				Output: cmp.Or(c.String("output"), strings.TrimSuffix(b.FileName, bundle.Suffix)+"-small"+bundle.Suffix),
+				Output: shrunkName(c, b),
 				Good:   c.StringSlice("good"), Base: each.Spec(), Limit: limit, Jobs: c.Int("jobs"), Key: key,
 				Progress: func(now schemas.Extent) { progress.doing(fmt.Sprint("down to ", report.Extent(now))) },
 			})
@@ -68,4 +69,8 @@ After an interruption or at the time limit, the same command resumes.
 			return s.show(c, result, report.Shrinking(result))
 		},
 	}
+}
+
+func shrunkName(c *cli.Context, b *source.Source) string {
+	return cmp.Or(c.String("output"), strings.TrimSuffix(b.FileName, bundle.Suffix)+"-small"+bundle.Suffix)
 }

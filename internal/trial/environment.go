@@ -1,6 +1,7 @@
 package trial
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -27,7 +28,7 @@ type Environment struct {
 	AsInstalled bool `json:",omitempty"`
 	// KeepBundled runs the bundle's copy of an editable install, though that Python has the package too.
 	KeepBundled bool `json:",omitempty"`
-	// With holds requirements and paths of wheels, which replace the captured versions.
+	// With holds requirements, paths of wheels and Sources, which replace the captured versions.
 	With []string `json:",omitempty"`
 	// Pins holds packages at versions, whatever other packages require of them.
 	Pins map[string]string `json:",omitempty"`
@@ -219,6 +220,9 @@ func IsWheelFile(text string) bool {
 var latest = regexp.MustCompile(`^\s*([\w.-]+)\s*(?:==|@)\s*latest$`)
 
 func parseReplacement(text string) (Replacement, error) {
+	if source, ok := ParseSource(text); ok { // it reaches an installer only as a wheel
+		return Replacement{Name: cmp.Or(source.Name, text), Requirement: source.Label()}, nil
+	}
 	if IsWheelFile(text) {
 		return wheelReplacement(text)
 	}
@@ -228,7 +232,7 @@ func parseReplacement(text string) (Replacement, error) {
 	}
 	parsed, ok := pep508.Parse(replacement.Requirement)
 	if !ok || !parsed.Valid() || strings.ContainsAny(replacement.Requirement, "\r\n") {
-		return Replacement{}, fmt.Errorf("--with %q is neither a requirement, such as numpy==1.26.4, nor a wheel's file", text)
+		return Replacement{}, fmt.Errorf("--with %q is neither a requirement, such as numpy==1.26.4, nor a wheel's file, a folder or NAME @ git+URL@REF", text)
 	}
 	replacement.Name = parsed.Name
 	return replacement, nil

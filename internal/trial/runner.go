@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/reprobox/reprobox/internal/ecosystem/pyindex"
+	"github.com/reprobox/reprobox/internal/machine/console"
 	"github.com/reprobox/reprobox/schemas"
 )
 
@@ -18,12 +19,20 @@ type Runner interface {
 	Machine(ctx context.Context, spec Spec) (Machine, error)
 }
 
-// Progress follows a trial as it runs. Either field may be nil.
+// Progress follows a trial as it runs. Any field may be nil.
 type Progress struct {
 	// Step is told of each slow step.
 	Step func(step string)
 	// Output is given each line that the code prints, from several goroutines.
 	Output func(line string)
+	// Visit hands the run to a person. Only this machine's runner takes one.
+	Visit *Visit
+}
+
+// Visit is a person's look inside a run: with the debugger at the failure, or with a shell in place of the code.
+type Visit struct {
+	Console *console.Console
+	Shell   bool
 }
 
 // Say reports a step.

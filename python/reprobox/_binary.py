@@ -27,7 +27,9 @@ def find() -> str:
     folders = [sysconfig.get_path("scripts"), os.path.dirname(sys.executable or "")]
     # pip's --user, --prefix and --target put bin/ up to four levels above the package.
     folders += [os.path.join(package, *[os.pardir] * up, name) for up in (1, 2, 3, 4) for name in ("bin", "Scripts")]
-    candidates = [os.path.join(folder, "reprobox") for folder in folders if folder] + ["reprobox"]
+    # Before Python 3.12, `which` adds no ending to a path that has a folder.
+    name = "reprobox.exe" if sys.platform == "win32" else "reprobox"
+    candidates = [os.path.join(folder, name) for folder in folders if folder] + ["reprobox"]
     with contextlib.suppress(OSError), open(os.path.join(package, "binary.txt"), encoding="utf-8") as file:
         candidates.insert(0, file.read())  # left by `reprobox install-extension`
     named = os.environ.get("REPROBOX_BINARY")

@@ -54,6 +54,20 @@ def outlines(sources: list[str]) -> list[dict[str, Any]]:
     return [outline(binascii.a2b_base64(source)) for source in sources]
 
 
+def function_changes(functions: list[dict[str, Any]]) -> list[dict[str, str]]:
+    import binascii
+
+    from ._reading._changes import change
+
+    changes = {}
+    for each in functions:
+        older, newer = (binascii.a2b_base64(each[side]) for side in ("older", "newer"))
+        with contextlib.suppress(SyntaxError, ValueError, RecursionError):
+            name, diff = change(older, newer, each["line"], each["in_older"])
+            changes[each["file"], name] = diff
+    return [{"file": file, "function": name, "diff": diff} for (file, name), diff in changes.items() if diff]
+
+
 def profile_files(job: dict[str, Any]) -> dict[str, Any]:
     from ._describing import _profile_files
 

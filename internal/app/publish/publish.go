@@ -91,6 +91,8 @@ func (s Sending) send(ctx context.Context, request post.Request) (schemas.Post, 
 	result := schemas.Post{Status: report.Posted, Tracker: plan.Tracker, Issue: sent.Issue, URL: sent.URL, Delivery: sent.Delivery, Instructions: sent.Instructions}
 	if sent.Already {
 		result.Status = report.AlreadyPosted
+	} else if sent.Replaced {
+		result.Status = report.Updated
 	}
 	return result, nil
 }

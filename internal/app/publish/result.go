@@ -40,9 +40,27 @@ func Result(ctx context.Context, b *source.Source, receipt schemas.Receipt, opti
 	if err != nil {
 		return nil, err
 	}
+	return Findings(ctx, b, options, Found{
+		Receipts: []schemas.Receipt{receipt}, Key: key.Describe().ID + gist(receipt),
+		Report: func(about report.Subject) report.Document { return report.Result(about, receipt) },
+	})
+}
+
+// Found is what there is to publish.
+type Found struct {
+	Receipts []schemas.Receipt
+	Report   func(report.Subject) report.Document
+	// Key and Replaces are as a post.Request has them.
+	Key      string
+	Replaces bool
+}
+
+// Findings is Result, for any number of receipts and any report of them.
+func Findings(ctx context.Context, b *source.Source, options ResultOptions, found Found) (*schemas.Post, error) {
 	file := b.Address
-	if options.Record {
-		if file, err = record(b, receipt, key); err != nil {
+	if options.Record && found.Receipts != nil {
+		var err error
+		if file, err = record(b, found.Receipts); err != nil {
 			return nil, fmt.Errorf("recording the result: %w", err)
 		}
 		if options.Recorded != nil {
@@ -53,10 +71,9 @@ func Result(ctx context.Context, b *source.Source, receipt schemas.Receipt, opti
 		return nil, nil
 	}
 	posted, err := options.send(ctx, post.Request{
-		Address: cmp.Or(options.Issue, b.Address), Bundle: b.Bundle, FileName: file, SkipBundle: !options.Record,
-		Key: key.Describe().ID + gist(receipt),
+		Address: cmp.Or(options.Issue, b.Address), Bundle: b.Bundle, FileName: file, SkipBundle: !options.Record, Key: found.Key, Replaces: found.Replaces,
 		Render: func(markup string, limit int, address string) string {
-			return report.Result(report.Subject{Inspection: b.Inspection, Address: address}, receipt).Markup(markup, limit)
+			return found.Report(report.Subject{Inspection: b.Inspection, Address: address}).Markup(markup, limit)
 		},
 	})
 	if err != nil {
@@ -65,15 +82,22 @@ func Result(ctx context.Context, b *source.Source, receipt schemas.Receipt, opti
 	return &posted, nil
 }
 
-// record adds a receipt to the open bundle and to its file, which it returns. A bundle from elsewhere is saved first.
-func record(b *source.Source, receipt schemas.Receipt, key *bundle.Key) (file string, err error) {
+// record adds receipts to the open bundle and to its file, which it returns. A bundle from elsewhere is saved first.
+func record(b *source.Source, receipts []schemas.Receipt) (file string, err error) {
+	key, err := trust.OwnKey()
+	if err != nil {
+		return "", err
+	}
 	file = b.Address
 	if b.Kind != source.File {
 		if file, err = b.Keep(); err != nil {
 			return "", err
 		}
 	}
-	return file, errors.Join(bundle.Record(file, receipt, key), b.AddReceipt(receipt, key))
+	for _, receipt := range receipts {
+		err = errors.Join(err, bundle.Record(file, receipt, key), b.AddReceipt(receipt, key))
+	}
+	return file, err
 }
 
 // gist is the part of a result that tells it from another: the answer and the machine, but no times.
@@ -82,6 +106,9 @@ func gist(receipt schemas.Receipt) string {
 	var text string
 	if b := receipt.Bisection; b != nil {
 		text = fmt.Sprint(b.Outcome, b.Boundary, b.Culprit, b.PassesWith) + machineGist(b.Fingerprint)
+		if b.Commit != nil {
+			text += b.Commit.ID
+		}
 	}
 	for _, run := range receipt.Runs {
 		text += fmt.Sprint(run.Verdict, run.Device, run.Packages, run.Differences) + machineGist(run.Fingerprint)

@@ -18,6 +18,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/reprobox/reprobox/internal/machine/console"
 	"github.com/reprobox/reprobox/internal/machine/journal"
 	"github.com/reprobox/reprobox/internal/machine/sandbox"
 	"github.com/reprobox/reprobox/schemas"
@@ -66,6 +67,8 @@ type Terminal struct {
 	Follow func(pid int)
 	// Serve is as sandbox.Command has it.
 	Serve func(listener *os.File)
+	// Console, for an isolated run, takes the place of its streams, which then reach no log.
+	Console *console.Console
 	// Direct means that the user's own code is to see a terminal where Stdout or Stderr is one.
 	Direct bool
 }
@@ -142,7 +145,7 @@ func (p Place) start(ctx context.Context, j job, terminal Terminal) (*Result, er
 	} else {
 		policy := *p.Sandbox
 		policy.ReadOnly = append([]string{filepath.Dir(runner)}, policy.ReadOnly...)
-		exit, err = sandbox.Run(limited, policy, command)
+		exit, err = terminal.runIsolated(limited, policy, command)
 		keepPlainFiles(folder)
 	}
 	logErr := errors.Join(stdout.close(), stderr.close())

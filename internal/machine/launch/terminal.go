@@ -24,6 +24,18 @@ func (t Terminal) runBare(ctx context.Context, command sandbox.Command) (sandbox
 	return sandbox.RunBare(ctx, command, t.Stdin)
 }
 
+func (t Terminal) runIsolated(ctx context.Context, policy sandbox.Policy, command sandbox.Command) (exit sandbox.Exit, err error) {
+	if t.Console == nil {
+		return sandbox.Run(ctx, policy, command)
+	}
+	err = t.Console.Attach(func(terminal *os.File) (err error) {
+		command.Stdout, command.Stderr, command.Terminal = terminal, terminal, true
+		exit, err = sandbox.Run(ctx, policy, command)
+		return err
+	})
+	return exit, err
+}
+
 // likeTerminal returns what a program is to write to, so that its output reaches a log and it sees a
 // terminal if the user has one. The function waits for the last of that output.
 func likeTerminal(log io.Writer, users io.Writer) (io.Writer, func()) {

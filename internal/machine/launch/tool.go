@@ -42,12 +42,14 @@ func Tool(ctx context.Context, place Place, name string, input, output any) erro
 		return &ToolError{Reason: "it reached the limit on " + result.Limit, AtLimit: true}
 	}
 	said := strings.TrimSpace(result.Stderr)
-	return &ToolError{Reason: cmp.Or(result.Exit.Signal, said[strings.LastIndexByte(said, '\n')+1:], "it gave no answer")}
+	return &ToolError{Reason: cmp.Or(result.Exit.Signal, said[strings.LastIndexByte(said, '\n')+1:], "it gave no answer"), Output: result.Stdout + result.Stderr}
 }
 
 // ToolError means that a tool started, and failed in its environment.
 type ToolError struct {
 	Reason string
+	// Output is the end of what it printed.
+	Output string
 	// AtLimit is set if one of its place's limits ended it.
 	AtLimit bool
 }

@@ -45,13 +45,31 @@ type project struct {
 	subfolder string
 }
 
-// wheel returns a project's wheel, from the cache if it is there. A build that fails gives an UnsolvableError, and is not tried again by this process.
+// wheel returns a project's wheel. A build that fails gives an UnsolvableError.
 func (w Workshop) wheel(ctx context.Context, p project) (Pin, error) {
+	return w.cachedWheel(ctx, fmt.Sprintln(p.name, p.identity, p.subfolder, w.Python.Version, w.Python.Prefixes[len(w.Python.Prefixes)-1]), func(folder string) error {
+		w.progress(fmt.Sprintf("building %s %s", p.name, p.version))
+		err := w.build(ctx, p, folder)
+		if isFailedBuild(err) {
+			return &UnsolvableError{Reason: fmt.Sprintf("%s %s has no wheel that fits, and building one failed: %v. %s", p.name, p.version, err, buildAdvice), SourceOnly: p.name, Tried: true}
+		}
+		return err
+	})
+}
+
+// isFailedBuild tells the project's fault from the network's or the disk's.
+func isFailedBuild(err error) bool {
+	failure, failed := errors.AsType[*launch.ToolError](err)
+	return failed && !strings.Contains(failure.Reason+failure.Output, "No space left") || Unsolvable(err)
+}
+
+// cachedWheel returns the wheel of a key, and has it built into a folder unless it is in the cache. A build that fails is not tried again by this process.
+func (w Workshop) cachedWheel(ctx context.Context, key string, build func(folder string) error) (Pin, error) {
 	shelf, err := w.Shelf(ctx, "built")
 	if err != nil {
 		return Pin{}, err
 	}
-	folder := filepath.Join(shelf, fmt.Sprintf("%.12x", sha256.Sum256(fmt.Appendln(nil, p.name, p.identity, p.subfolder, w.Python.Version, w.Python.Prefixes[len(w.Python.Prefixes)-1]))))
+	folder := filepath.Join(shelf, fmt.Sprintf("%.12x", sha256.Sum256([]byte(key))))
 	unlock, err := lock(ctx, folder)
 	if err != nil {
 		return Pin{}, err
@@ -63,12 +81,7 @@ func (w Workshop) wheel(ctx context.Context, p project) (Pin, error) {
 	if pin, built := wheelIn(folder); built {
 		return pin, nil
 	}
-	w.progress(fmt.Sprintf("building %s %s", p.name, p.version))
-	err = w.build(ctx, p, folder)
-	failure, failed := errors.AsType[*launch.ToolError](err)
-	if failed && !strings.Contains(failure.Reason, "No space left") || Unsolvable(err) {
-		err = &UnsolvableError{Reason: fmt.Sprintf("%s %s has no wheel that fits, and building one failed: %v. %s", p.name, p.version, err, buildAdvice), SourceOnly: p.name, Tried: true}
-	}
+	err = build(folder)
 	if Unsolvable(err) || errors.Is(err, ErrOutOfReach) {
 		w.unbuilt.Store(folder, err)
 	}
@@ -94,47 +107,72 @@ func (w Workshop) build(ctx context.Context, p project, folder string) error {
 		return err
 	}
 	defer os.RemoveAll(scratch)
-	if scratch, err = filepath.EvalSymlinks(scratch); err != nil {
-		return err
-	}
-	root, err := os.OpenRoot(scratch) // the build may leave links in it
+	b, err := w.newBuilder(scratch)
 	if err != nil {
 		return err
 	}
-	defer root.Close()
-	archive, err := p.fetch(ctx, scratch)
+	defer b.root.Close()
+	b.version = p.version
+	archive, err := p.fetch(ctx, b.scratch)
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(root.Mkdir("tmp", 0o700), root.Mkdir("out", 0o700)); err != nil {
+	top := "source"
+	if err := b.tool(ctx, nil, "unpack_source", map[string]string{"archive": archive, "folder": filepath.Join(b.scratch, top)}, new(any)); err != nil {
 		return err
 	}
-	b := builder{Workshop: w, scratch: scratch, root: root, version: p.version}
-	if err := b.tool(ctx, nil, "unpack_source", map[string]string{"archive": archive, "folder": filepath.Join(scratch, "source")}, new(any)); err != nil {
-		return err
+	if entries, _ := os.ReadDir(filepath.Join(b.scratch, top)); len(entries) == 1 {
+		top = path.Join(top, entries[0].Name())
 	}
-	job, requires := b.readProject(p.subfolder)
-	name, err := b.buildWith(ctx, job, requires)
-	if errors.As(err, new(*launch.ToolError)) && strings.HasPrefix(job.Backend, "setuptools") {
-		// Old projects rely on what setuptools has since dropped, such as pkg_resources.
-		if older, olderErr := b.buildWith(ctx, job, append(requires, "setuptools<70", "wheel")); olderErr == nil {
-			name, err = older, nil
-		}
-	}
+	job, requires := b.readProject(path.Join(top, p.subfolder))
+	name, err := b.buildWithAnySetuptools(ctx, job, requires)
 	if err != nil {
 		return err
 	}
-	if owner, _, _ := pyindex.SplitFileName(name); owner != p.name || name != filepath.Base(name) || filepath.Ext(name) != ".whl" {
-		return &UnsolvableError{Reason: fmt.Sprintf("it gave %q, which is not its wheel", name)}
-	}
-	return b.keep(name, folder)
+	return b.keep(name, p.name, folder)
 }
 
 // builder is one build, in a scratch folder.
 type builder struct {
 	Workshop
-	scratch, version string
-	root             *os.Root
+	scratch string
+	root    *os.Root
+	timeout time.Duration
+	// version is told to a project that would ask git for it. It may be empty.
+	version string
+	// readable are further folders that the build may read.
+	readable []string
+	// before, unless it is zero, is the time that the build's tools are from.
+	before time.Time
+}
+
+// newBuilder returns a builder whose root the caller closes.
+func (w Workshop) newBuilder(scratch string) (b builder, err error) {
+	b = builder{Workshop: w, timeout: buildTimeout}
+	if err := os.MkdirAll(scratch, 0o700); err != nil {
+		return b, err
+	}
+	if b.scratch, err = filepath.EvalSymlinks(scratch); err != nil {
+		return b, err
+	}
+	if b.root, err = os.OpenRoot(b.scratch); err != nil { // the build may leave links in it
+		return b, err
+	}
+	if err := errors.Join(b.root.RemoveAll("tmp"), b.root.RemoveAll("out"), b.root.Mkdir("tmp", 0o700), b.root.Mkdir("out", 0o700)); err != nil {
+		return b, errors.Join(err, b.root.Close())
+	}
+	return b, nil
+}
+
+func (b builder) buildWithAnySetuptools(ctx context.Context, job backendJob, requires []string) (string, error) {
+	name, err := b.buildWith(ctx, job, requires)
+	if errors.As(err, new(*launch.ToolError)) && strings.HasPrefix(job.Backend, "setuptools") {
+		// Old projects rely on what setuptools has since dropped, such as pkg_resources.
+		if older, olderErr := b.buildWith(ctx, job, append(requires, "setuptools<70", "wheel")); olderErr == nil || ctx.Err() != nil {
+			return older, olderErr
+		}
+	}
+	return name, err
 }
 
 // backendJob is the input of _running/_backend.py.
@@ -143,15 +181,12 @@ type backendJob struct {
 	Backend     string   `json:"backend"`
 	BackendPath []string `json:"backend_path"`
 	Output      string   `json:"output"`
+	// Reuse is a folder that the next build will find as this one leaves it, or empty.
+	Reuse string `json:"reuse"`
 }
 
 // readProject takes a project that does not say how it is built for one of setuptools', as pip does.
-func (b builder) readProject(subfolder string) (backendJob, []string) {
-	folder := "source"
-	if entries, _ := os.ReadDir(filepath.Join(b.scratch, folder)); len(entries) == 1 {
-		folder = path.Join(folder, entries[0].Name())
-	}
-	folder = path.Join(folder, subfolder)
+func (b builder) readProject(folder string) (backendJob, []string) {
 	var settings struct {
 		System struct {
 			Requires    []string
@@ -187,7 +222,7 @@ func (b builder) callBackend(ctx context.Context, job backendJob, requires []str
 			return &UnsolvableError{Reason: fmt.Sprintf("it needs %q, which is not on an index", text)}
 		}
 	}
-	pins, err := b.Manager.Resolve(ctx, b.Python, Request{Requirements: requires})
+	pins, err := b.Manager.Resolve(ctx, b.Python, Request{Requirements: requires, Before: b.before})
 	if err != nil {
 		return err
 	}
@@ -199,24 +234,27 @@ func (b builder) callBackend(ctx context.Context, job backendJob, requires []str
 	return b.tool(ctx, env, "call_backend", job, answer)
 }
 
-var compilerVariables = regexp.MustCompile(`^(CC|CXX|FC|CFLAGS|CXXFLAGS|CPPFLAGS|LDFLAGS|SYSTEMROOT)=`)
+var compilerVariables = regexp.MustCompile(`^(CC|CXX|FC|CFLAGS|CXXFLAGS|CPPFLAGS|LDFLAGS|CMAKE_\w+|MAX_JOBS|SYSTEMROOT)=`)
 
 // tool runs in an environment or, for nil, on the interpreter alone.
 func (b builder) tool(ctx context.Context, env *Env, name string, input, output any) error {
 	temp := filepath.Join(b.scratch, "tmp")
-	policy := sandbox.Policy{Mechanism: b.Mechanism, ReadOnly: b.Python.Folders(), Writable: b.scratch, Temp: temp}
-	place := launch.Place{Python: b.Python.Executable, Base: b.Python.Executable, Sandbox: &policy, Timeout: buildTimeout, MaxOutput: 256 << 20}
+	policy := sandbox.Policy{Mechanism: b.Mechanism, ReadOnly: slices.Concat(b.Python.Folders(), b.readable), Writable: b.scratch, Temp: temp}
+	place := launch.Place{Python: b.Python.Executable, Base: b.Python.Executable, Sandbox: &policy, Timeout: b.timeout, MaxOutput: 256 << 20}
 	if env != nil {
-		place.Python, policy.ReadOnly = env.Python, env.Folders()
+		place.Python, policy.ReadOnly = env.Python, slices.Concat(env.Folders(), b.readable)
 	}
-	place.Env = append(slices.DeleteFunc(os.Environ(), func(entry string) bool { return !compilerVariables.MatchString(entry) }),
+	place.Env = append(compilerSettings(),
 		"PATH="+filepath.Dir(place.Python)+string(os.PathListSeparator)+os.Getenv("PATH"), "HOME="+temp, "TMPDIR="+temp, "LANG=C.UTF-8",
 		"PYTHONDONTWRITEBYTECODE=1", "SETUPTOOLS_SCM_PRETEND_VERSION="+b.version)
 	return launch.Tool(ctx, place, name, input, output)
 }
 
-// keep copies the wheel into a folder of the cache.
-func (b builder) keep(name, folder string) error {
+// keep copies a package's wheel into a folder of the cache.
+func (b builder) keep(name, wanted, folder string) error {
+	if owner, _, _ := pyindex.SplitFileName(name); owner != wanted || name != filepath.Base(name) || filepath.Ext(name) != ".whl" {
+		return &UnsolvableError{Reason: fmt.Sprintf("it gave %q, which is not a wheel of %s", name, wanted)}
+	}
 	info, err := b.root.Stat(path.Join("out", name))
 	if err != nil || !info.Mode().IsRegular() {
 		return &UnsolvableError{Reason: "it left no wheel"}

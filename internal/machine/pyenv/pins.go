@@ -9,6 +9,7 @@ import (
 
 	"github.com/reprobox/reprobox/internal/ecosystem/pep508"
 	"github.com/reprobox/reprobox/internal/ecosystem/pyindex"
+	"github.com/reprobox/reprobox/internal/ecosystem/site"
 )
 
 // Pin is one package of an environment.
@@ -19,6 +20,12 @@ type Pin struct {
 	Built bool
 	// Conda is the address of a conda package, with its hash.
 	Conda string
+}
+
+// Path returns the file of a wheel that has been Built.
+func (p Pin) Path() string {
+	address, _ := url.Parse(p.URL) // it was made from a path
+	return site.LocalPath(address)
 }
 
 // CondaPrefix starts the name of a conda package that is no Python distribution.

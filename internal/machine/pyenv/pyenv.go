@@ -45,6 +45,8 @@ type shared struct {
 	torchIndex atomic.Int32
 	// unbuilt maps the folders of wheels to the errors that kept them from being built.
 	unbuilt sync.Map
+	// repositories maps the stores that have been opened to their Repos.
+	repositories sync.Map
 
 	shelving sync.Mutex
 	// shelves maps the folders in use to the functions that release them.

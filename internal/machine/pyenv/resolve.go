@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/reprobox/reprobox/internal/ecosystem/site"
 )
@@ -30,6 +31,8 @@ type Request struct {
 	Reporters map[string]string
 	// Links are the addresses of pages and folders with further wheels.
 	Links []string
+	// Before, unless it is zero, leaves out the files that were uploaded later, or of which the index does not say when.
+	Before time.Time
 }
 
 // Resolve picks a version of every package that a request needs.
@@ -70,6 +73,9 @@ func (m *Manager) Resolve(ctx context.Context, python *Interpreter, request Requ
 	}
 	if request.Lowest {
 		args = append(args, "--resolution", "lowest")
+	}
+	if !request.Before.IsZero() {
+		args = append(args, "--exclude-newer", request.Before.Format(time.RFC3339))
 	}
 	if request.NoDeps {
 		args = append(args, "--no-deps")

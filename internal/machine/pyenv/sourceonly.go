@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -180,16 +179,12 @@ func (o *offers) fail(name string, err error) {
 }
 
 func (o *offers) offerBuilt(name string, pin Pin) error {
-	address, err := url.Parse(pin.URL)
-	if err != nil {
-		return err
-	}
-	data, err := os.ReadFile(site.LocalPath(address))
+	data, err := os.ReadFile(pin.Path())
 	if err != nil {
 		return err
 	}
 	o.built[[2]string{name, pin.Version}] = pin
-	return o.add(filepath.Base(site.LocalPath(address)), data)
+	return o.add(filepath.Base(pin.Path()), data)
 }
 
 func (o *offers) projectOf(name string, release pyindex.Release) project {

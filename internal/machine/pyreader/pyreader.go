@@ -16,6 +16,7 @@ import (
 	"github.com/reprobox/reprobox/internal/ecosystem/pysource"
 	"github.com/reprobox/reprobox/internal/machine/launch"
 	"github.com/reprobox/reprobox/internal/machine/pyenv"
+	"github.com/reprobox/reprobox/schemas"
 )
 
 // ErrNoPython means that this machine has no Python to read with.
@@ -46,22 +47,60 @@ func (r *Reader) Read(ctx context.Context, sources ...string) ([]pysource.Outlin
 	if len(sources) == 0 {
 		return nil, nil
 	}
+	input := make([][]byte, len(sources))
+	for i, source := range sources {
+		input[i] = append([]byte{}, source...) // JSON would spell a nil slice as null
+	}
+	var outlines []pysource.Outline
+	if err := r.call(ctx, "outlines", input, &outlines); err != nil {
+		return nil, err
+	}
+	if len(outlines) != len(sources) {
+		return nil, fmt.Errorf("reading the code gave %d outlines for %d sources", len(outlines), len(sources))
+	}
+	for i, source := range sources {
+		outlines[i].Code = source
+	}
+	return outlines, nil
+}
+
+// Function is the one around a line of a file, of which there are two releases.
+type Function struct {
+	File  string `json:"file"`
+	Older []byte `json:"older"`
+	Newer []byte `json:"newer"`
+	// Line is one of Newer or, with InOlder, of Older.
+	Line    int  `json:"line"`
+	InOlder bool `json:"in_older"`
+}
+
+// Compare returns the changes of those functions that have any, each once.
+func (r *Reader) Compare(ctx context.Context, functions []Function) (changes []schemas.FunctionChange, err error) {
+	if len(functions) > 0 {
+		err = r.call(ctx, "function_changes", functions, &changes)
+	}
+	return changes, err
+}
+
+// call runs a tool on the first Python that can.
+func (r *Reader) call(ctx context.Context, tool string, input, output any) error {
 	failure := ErrNoPython
 	for program := range r.candidates() {
-		outlines, err := read(ctx, program, sources)
+		place := launch.Place{Python: program, Flags: []string{"-I", "-S"}, Env: os.Environ(), Timeout: timeout}
+		err := launch.Tool(ctx, place, tool, input, output)
 		if err == nil {
 			r.program.Store(&program)
-			return outlines, nil
+			return nil
 		}
 		if ctx.Err() != nil {
-			return nil, ctx.Err()
+			return ctx.Err()
 		}
 		failure = fmt.Errorf("reading the code with %s: %w", program, err)
-		if tool := (*launch.ToolError)(nil); errors.As(err, &tool) && tool.AtLimit {
+		if stopped, is := errors.AsType[*launch.ToolError](err); is && stopped.AtLimit {
 			break // another Python would take as long
 		}
 	}
-	return nil, failure
+	return failure
 }
 
 func (r *Reader) candidates() iter.Seq[string] {
@@ -70,23 +109,4 @@ func (r *Reader) candidates() iter.Seq[string] {
 			pyenv.Programs(r.version)(yield)
 		}
 	}
-}
-
-func read(ctx context.Context, program string, sources []string) ([]pysource.Outline, error) {
-	input := make([][]byte, len(sources))
-	for i, source := range sources {
-		input[i] = append([]byte{}, source...) // JSON would spell a nil slice as null
-	}
-	var outlines []pysource.Outline
-	place := launch.Place{Python: program, Flags: []string{"-I", "-S"}, Env: os.Environ(), Timeout: timeout}
-	if err := launch.Tool(ctx, place, "outlines", input, &outlines); err != nil {
-		return nil, err
-	}
-	if len(outlines) != len(sources) {
-		return nil, fmt.Errorf("it gave %d outlines for %d sources", len(outlines), len(sources))
-	}
-	for i, source := range sources {
-		outlines[i].Code = source
-	}
-	return outlines, nil
 }

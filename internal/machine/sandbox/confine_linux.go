@@ -49,6 +49,12 @@ func restrictPaths(p Policy) error {
 		scratch, landlock.RODirs("/proc"), landlock.RWDirs("/dev/shm").IgnoreIfMissing(),
 		landlock.RWFiles("/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom").IgnoreIfMissing(),
 	}
+	// The program is in a session of its own, so this is never the user's terminal.
+	terminal := landlock.RWFiles("/dev/tty").IgnoreIfMissing()
+	if p.Mechanism.ABI >= 5 {
+		terminal = terminal.WithIoctlDev()
+	}
+	rules = append(rules, terminal)
 	for _, path := range p.ReadOnly {
 		if info, err := os.Stat(path); err == nil && info.IsDir() {
 			rules = append(rules, landlock.RODirs(path))

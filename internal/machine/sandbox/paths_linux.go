@@ -34,17 +34,35 @@ func holds(folder, path string) bool {
 	return ok && (rest == "" || rest[0] == '/')
 }
 
-// readable returns the paths to show, parents first and none inside another. Where one holds the
-// home folder or the keys, as /opt does in some images, its other entries stand in for it.
-func (p Policy) readable() []string {
-	var private []string
-	for _, find := range []func() (string, error){os.UserHomeDir, dirs.Home} {
-		if dir, err := find(); err == nil {
-			if target, err := filepath.EvalSymlinks(dir); err == nil && target != "/" {
-				private = append(private, target)
-			}
+// Shows reports whether a program can read one of this machine's paths.
+func (p Policy) Shows(path string) bool {
+	shown := p.ReadOnly
+	if p.Image == nil {
+		shown = p.readable()
+	}
+	return p.Mechanism.Name == None || slices.ContainsFunc(append(slices.Clone(shown), p.Writable), func(folder string) bool { return holds(folder, filepath.Clean(path)) })
+}
+
+// privateFolders returns the home folder, the keys' and those of a CI job, whose runner may lie in /opt and keeps tokens in files.
+func privateFolders() (private []string) {
+	home, _ := os.UserHomeDir()
+	keys, _ := dirs.Home()
+	folders := []string{home, keys, os.Getenv("GITHUB_WORKSPACE"), os.Getenv("CI_BUILDS_DIR")}
+	if temp := os.Getenv("RUNNER_TEMP"); filepath.Base(temp) == "_temp" { // it is RUNNER/_work/_temp
+		folders = append(folders, filepath.Dir(filepath.Dir(temp)))
+	}
+	for _, folder := range folders {
+		if target, err := filepath.EvalSymlinks(folder); err == nil && filepath.IsAbs(target) && target != "/" {
+			private = append(private, target)
 		}
 	}
+	return private
+}
+
+// readable returns the paths to show, parents first and none inside another. Where one holds a
+// private folder, as /opt does in some images, its other entries stand in for it.
+func (p Policy) readable() []string {
+	private := privateFolders()
 	var paths []string
 	var add func(path string)
 	add = func(path string) {

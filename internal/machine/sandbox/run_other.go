@@ -4,6 +4,7 @@ package sandbox
 
 import (
 	"context"
+	"os"
 	"runtime"
 )
 
@@ -13,10 +14,16 @@ func probe(string) Mechanism {
 
 func (Policy) writesSharedProc() bool { return false }
 
+// Shows reports whether a program can read a path.
+func (Policy) Shows(string) bool { return true }
+
 // DriverLibrary is Linux's.
 func DriverLibrary(bool) string { return "" }
 
 // Run runs a command until it ends or the context does. Here there is nothing to isolate it with.
 func Run(ctx context.Context, _ Policy, command Command) (Exit, error) {
+	if terminal, isFile := command.Stdout.(*os.File); isFile && command.Terminal {
+		return RunBare(ctx, command, terminal)
+	}
 	return RunBare(ctx, command, nil)
 }

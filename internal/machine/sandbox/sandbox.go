@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -78,6 +79,12 @@ type Image struct {
 	Over map[string]string `json:"over,omitempty"`
 }
 
+// Has reports whether the image has something at a path.
+func (i *Image) Has(path string) bool {
+	_, err := os.Lstat(filepath.Join(i.Root, path))
+	return err == nil
+}
+
 // Where a program in an Image finds the libraries and the programs of this machine's GPU driver.
 const (
 	DriverLibraries = "/.reprobox/lib"
@@ -132,6 +139,8 @@ type Command struct {
 	Env    []string  `json:"env"`
 	Stdout io.Writer `json:"-"`
 	Stderr io.Writer `json:"-"`
+	// Terminal means that Stdout is a terminal of the program's own, which it reads and controls too.
+	Terminal bool `json:"terminal,omitempty"`
 	// Follow, for RunBare, is told the process's id, and zero once that has ended. It may be nil.
 	Follow func(pid int) `json:"-"`
 	// Serve is given the listener of the policy's Port, and closes it.

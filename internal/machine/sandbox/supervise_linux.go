@@ -90,6 +90,9 @@ func start(o order) (int, error) {
 		return 0, err
 	}
 	files := []*os.File{null, os.Stdout, os.Stderr}
+	if o.Command.Terminal {
+		files[0], attributes.Setpgid, attributes.Setsid, attributes.Setctty = os.Stdout, false, true, true
+	}
 	switch {
 	case o.Policy.Port == 0:
 	case o.Policy.ownsNetwork(): // the program's network is not ours, so the next stage opens the port

@@ -32,8 +32,12 @@ func Trial(t schemas.Trial) string {
 	return line
 }
 
-// releases returns the package's trials in the order of its versions, each once.
+// releases returns the package's trials in the order of its versions, each once. With several steps in a measure
+// it returns none, since a release then passes beside one reference and fails beside another.
 func releases(b *schemas.Bisection) []schemas.Trial {
+	if len(b.Steps) > 1 {
+		return nil
+	}
 	trials := slices.DeleteFunc(slices.Clone(b.Trials), func(t schemas.Trial) bool { return t.Confirmation && b.Outcome != schemas.Inconsistent })
 	// A release that gave no answer on one Python may have given one on another.
 	answered := map[string]bool{}
@@ -143,6 +147,7 @@ func Bisection(b *schemas.Bisection, command string) Page {
 	if b.Outcome == schemas.Found {
 		p.Tone = Plain
 	}
+	p.add("Commit", commitLines(b)...)
 	p.add("Also", furtherChanges(b)...)
 	p.add("Measure", barLines(bars(b))...)
 	p.add("Grew most", grown(b)...)
@@ -154,6 +159,7 @@ func Bisection(b *schemas.Bisection, command string) Page {
 	if b.Confidence > 0 && b.FailureRate == 0 {
 		p.add("Chance", fmt.Sprintf("ruled out with %.1f%% confidence, by running both sides again", math.Floor(b.Confidence*1000)/10))
 	}
+	p.add("Changed code", first(functionLines(b), 60)...)
 	p.add("Also changed", first(table(changeRows(b.AlsoChanged)), 20)...)
 	p.add("Differences", first(table(changeRows(b.Differences)), 20)...)
 	p.add("Also tried", first(otherTrials(b), 20)...)

@@ -21,6 +21,10 @@ type Document struct {
 type Block struct {
 	Heading, Label, Text string
 	Code, Language       string
+	// Lines are labels with their texts, one right under another, in a post.
+	Lines [][2]string
+	// Address becomes a link, if it is a plain one.
+	Address string
 	// Table's first row is its head.
 	Table [][]string
 	// Verdicts are those of the rows below the head, in a Table of runs.
@@ -126,13 +130,6 @@ func (s Subject) machine() []Block {
 	}
 }
 
-// openMachine is machine with the fingerprint unfolded, for a form that has a heading for it.
-func (s Subject) openMachine() []Block {
-	blocks := s.machine()
-	blocks[0].Folded = false
-	return blocks
-}
-
 // findings are the receipts, and the newest bisection among them.
 func (s Subject) findings() (blocks []Block) {
 	for _, receipt := range slices.Backward(s.Receipts) {
@@ -166,16 +163,16 @@ func bisected(b *schemas.Bisection) []Block {
 		line.Releases = append(line.Releases, Release{Version: t.Version, Date: t.Released, Remark: shorten(remark(b, t), 40), Verdict: t.Verdict})
 	}
 	details := slices.Concat(table(changeRows(slices.Concat(b.AlsoChanged, b.Differences))), otherTrials(b), b.Notes)
-	return []Block{
-		{Label: "Bisect", Text: b.Outcome + ": " + b.Reason},
+	return slices.Concat([]Block{{Label: "Bisect", Text: b.Outcome + ": " + b.Reason}}, commitBlocks(b), []Block{
 		{Label: "Further changes", Code: strings.Join(furtherChanges(b), "\n")},
 		{Label: "The measure, by release", Code: strings.Join(barLines(bars(b)), "\n"), Bars: bars(b)},
 		{Label: "Functions whose own time grew most", Code: strings.Join(grown(b), "\n")},
 		line,
 		{Label: "Synthetic data", Text: strings.Join(first(b.StandIns, 8), ", ")},
 		{Label: "Read", Code: strings.Join(b.Links, "\n"), Links: b.Links},
+		{Label: "How the traceback's functions changed", Code: strings.Join(functionLines(b), "\n"), Language: "diff", Folded: b.Commit != nil},
 		{Label: "What else changed, and what else was tried", Code: strings.Join(details, "\n"), Folded: true},
-	}
+	})
 }
 
 // Result is the report of one replay or bisection, as its receipt has it.
@@ -195,5 +192,5 @@ func Result(s Subject, receipt schemas.Receipt) Document {
 }
 
 func (b Block) empty() bool {
-	return b.Heading == "" && b.Text == "" && strings.TrimSpace(b.Code) == "" && b.Table == nil
+	return b.Heading == "" && b.Text == "" && !plainAddress.MatchString(b.Address) && strings.TrimSpace(b.Code) == "" && b.Table == nil && b.Lines == nil
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
 	"github.com/reprobox/reprobox/internal/machine/host"
@@ -20,9 +21,9 @@ func Whole(s Subject, form string) (Document, error) {
 	case "":
 		d.Blocks = slices.Concat(all, s.machine())
 	case "pytorch":
-		d.Blocks = slices.Concat(heading("🐛 Describe the bug"), all, heading("Versions"), s.openMachine())
+		d.Blocks = slices.Concat(heading("🐛 Describe the bug"), all, heading("Versions"), one(Block{Code: s.torchEnvironment()}), s.machine())
 	case "jax":
-		d.Blocks = slices.Concat(heading("Description"), all, heading("System info (python version, jaxlib version, accelerator, etc.)"), s.openMachine())
+		d.Blocks = slices.Concat(heading("Description"), all, heading("System info (python version, jaxlib version, accelerator, etc.)"), one(Block{Code: s.jaxEnvironment()}), s.machine())
 	case "tensorflow":
 		for _, field := range s.tensorflowFields() {
 			d.Blocks = append(d.Blocks, Block{Heading: field[0]}, Block{Code: cmp.Or(field[1], "none")})
@@ -62,6 +63,6 @@ func (s Subject) tensorflowFields() [][2]string {
 		{"Mobile device", ""}, {"Python version", f.Python.Version}, {"Bazel version", f.Tools["bazel"]},
 		{"GCC/compiler version", join(", ", labelled("gcc", f.Tools["gcc"]), labelled("clang", f.Tools["clang"]))},
 		{"CUDA/cuDNN version", join("; ", labelled("loaded", join("/", host.Loaded(f, "cuda"), host.Loaded(f, "cudnn"))), built, labelled("driver", f.Driver.NVIDIA))},
-		{"GPU model and memory", host.Devices(f)},
+		{"GPU model and memory", strings.Join(cards(f), "\n")},
 	}
 }

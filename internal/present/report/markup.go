@@ -1,7 +1,6 @@
 package report
 
 import (
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -16,8 +15,10 @@ const gap = "\u200b"
 var (
 	markdownMarks = regexp.MustCompile("[\\\\`*_\\[\\]<>&|~$]")
 	references    = regexp.MustCompile(`(?i)([@#!%~&:^]|\bwww|\bgh-)([\w./"])`)
+	plainAddress  = regexp.MustCompile(`^https?://[\w.:/-]+$`)
 	backticks     = regexp.MustCompile("`+")
-	jiraMarks     = regexp.MustCompile(`[\\{}\[\]|*_+^~!#&<>?:;(@-]`)
+	jiraMarks     = regexp.MustCompile(`[{}\[\]|*_+^~!#?(@-]`)
+	jiraPairs     = regexp.MustCompile(`[\\&<:;]`)
 	jiraEnd       = regexp.MustCompile(`(?i)\{(noformat|code)`)
 )
 
@@ -29,6 +30,10 @@ func markdownBlock(b Block) (out string) {
 	switch {
 	case b.Heading != "":
 		return "### " + b.Heading
+	case b.Address != "":
+		return "**" + b.Label + ":** <" + b.Address + ">"
+	case b.Lines != nil:
+		return b.eachLine(markdownBlock, "  \n")
 	case b.Text != "":
 		return "**" + b.Label + ":** " + markdownText(b.Text)
 	case b.Table != nil:
@@ -62,9 +67,11 @@ func markdownBlock(b Block) (out string) {
 	return out
 }
 
-// jiraText uses character references, since Jira's backslash cannot escape itself.
+// jiraText escapes what a backslash can, since Jira Cloud shows character references as they are. A gap parts
+// the rest from what follows it: a backslash, a reference, a tag, a link's scheme and a smiley.
 func jiraText(text string) string {
-	return jiraMarks.ReplaceAllStringFunc(OneLine(text), func(mark string) string { return fmt.Sprintf("&#%d;", mark[0]) })
+	text = strings.ReplaceAll(jiraPairs.ReplaceAllString(OneLine(text), "$0"+gap), gap+" ", " ")
+	return jiraMarks.ReplaceAllString(text, `\$0`)
 }
 
 func jiraBlock(b Block) (out string) {
@@ -74,6 +81,10 @@ func jiraBlock(b Block) (out string) {
 	switch {
 	case b.Heading != "":
 		return "h3. " + b.Heading
+	case b.Address != "":
+		return out + " [" + b.Address + "]"
+	case b.Lines != nil:
+		return b.eachLine(jiraBlock, "\n")
 	case b.Text != "":
 		return out + " " + jiraText(b.Text)
 	case b.Table != nil:
@@ -90,6 +101,14 @@ func jiraBlock(b Block) (out string) {
 		return strings.TrimPrefix(out, "\n")
 	}
 	return strings.TrimPrefix(out+"\n{noformat}\n"+jiraEnd.ReplaceAllString(strings.TrimRight(Clean(b.Code), "\n"), "{"+gap+"$1")+"\n{noformat}", "\n")
+}
+
+func (b Block) eachLine(write func(Block) string, lineBreak string) string {
+	var lines []string
+	for _, line := range b.Lines {
+		lines = append(lines, write(Block{Label: line[0], Text: shorten(line[1], 1000)}))
+	}
+	return strings.Join(lines, lineBreak)
 }
 
 // Markup writes the document in "markdown" or "jira". If there is a limit on its characters, its

@@ -58,7 +58,7 @@ func TestTextStaysTextInJiraAndHTML(t *testing.T) {
 	want, _ := structure(plain)
 	blocks := regexp.MustCompile(`(?s)\{noformat\}.*?\{noformat\}`)
 	marks := func(text string) string {
-		return regexp.MustCompile(`&#\d+;|[\w\s./\x60)]`).ReplaceAllString(blocks.ReplaceAllString(sample(text).Markup("jira", 0), "="), "")
+		return regexp.MustCompile(`\\[{}\[\]|*_+^~!#?(@-]|[\\&<:;][\x{200b} ]|[a-zA-Z0-9\s./\x60)>\x{200b}]`).ReplaceAllString(blocks.ReplaceAllString(sample(text).Markup("jira", 0), "="), "")
 	}
 	rapid.Check(t, func(t *rapid.T) {
 		text := hostile.Draw(t, "text")
@@ -70,6 +70,12 @@ func TestTextStaysTextInJiraAndHTML(t *testing.T) {
 			t.Fatalf("Jira would see the marks %s", marks(text))
 		}
 	})
+}
+
+func TestJiraShowsOrdinaryTextAsItIs(t *testing.T) {
+	if got := jiraText("ValueError: tensorflow-cpu"); got != `ValueError: tensorflow\-cpu` {
+		t.Error(got)
+	}
 }
 
 func TestACutReportFitsAndKeepsItsCommand(t *testing.T) {

@@ -12,6 +12,8 @@ import (
 type Page struct {
 	Title string
 	Tone  Tone
+	// Headlines take the place of the title, in a terminal.
+	Headlines []string
 	// Lead stands right under the title.
 	Lead []string
 	Rows []Row
@@ -57,7 +59,12 @@ func (p *Page) add(label string, lines ...string) {
 // Text returns the page with colours, which the caller's writer removes where they are unwanted.
 func (p Page) Text() string {
 	var out strings.Builder
-	out.WriteString(toneStyles[p.Tone].Render(OneLine(p.Title)) + "\n")
+	if p.Headlines == nil {
+		p.Headlines = []string{OneLine(p.Title)}
+	}
+	for _, line := range p.Headlines {
+		out.WriteString(toneStyles[p.Tone].Render(Clean(line)) + "\n")
+	}
 	for _, line := range split(p.Lead) {
 		out.WriteString(strings.TrimRight("  "+line, " ") + "\n")
 	}

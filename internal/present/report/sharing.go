@@ -12,6 +12,7 @@ const (
 	Planned       = "planned"
 	Posted        = "posted"
 	AlreadyPosted = "already"
+	Updated       = "updated"
 )
 
 var (
@@ -25,10 +26,7 @@ var (
 // Post shows what would be sent, or what was.
 func Post(p schemas.Post) Page {
 	if p.Status != Planned {
-		title := "Posted " + p.URL
-		if p.Status == AlreadyPosted {
-			title = "It was posted before, at " + p.URL
-		}
+		title := map[string]string{Posted: "Posted ", AlreadyPosted: "It was posted before, at ", Updated: "Updated "}[p.Status] + p.URL
 		return Page{Title: title, Footer: cmp.Or(p.Instructions, "Anyone who can read it can run: reprobox replay "+Quote(p.Issue))}
 	}
 	page := Page{Title: "This would go to " + p.Issue, Footer: "The bundle " + deliveries[p.Delivery] + "."}

@@ -47,6 +47,8 @@ type Request struct {
 	Render func(markup string, limit int, address string) string
 	// Key tells this post from others about the same bundle.
 	Key string
+	// Replaces has the user's own earlier comment of that Key rewritten, where there is one.
+	Replaces bool
 	// SkipBundle posts the text alone.
 	SkipBundle bool
 }
@@ -90,6 +92,8 @@ type Result struct {
 	Instructions string
 	// Already means that the post was there, and nothing was sent.
 	Already bool
+	// Replaced means that an earlier comment has the new text.
+	Replaced bool
 }
 
 // Prepare reads the issue and works out the post. It needs no token if the issue is public.
@@ -186,7 +190,7 @@ func (p *Plan) isOurs(post tracker.Post) bool {
 // without its bundle does not stand in the way of one that brings it.
 func (p *Plan) find(delivery string) (tracker.Post, mark, bool) {
 	for _, post := range slices.Backward(p.posts) {
-		if found, ours := p.markOf(post); ours && !found.draft && (carries(found.delivery) || !carries(delivery)) {
+		if found, ours := p.markOf(post); ours && !found.draft && !p.request.Replaces && (carries(found.delivery) || !carries(delivery)) {
 			return post, found, true
 		}
 	}

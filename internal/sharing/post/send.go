@@ -3,6 +3,7 @@ package post
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/reprobox/reprobox/bundle/remote"
@@ -89,6 +90,9 @@ func (p *Plan) finish(ctx context.Context) (*Result, error) {
 			return nil, err
 		}
 	}
+	if replaced, err := p.replace(ctx, body, delivery); replaced != nil || err != nil {
+		return replaced, err
+	}
 	comment, err := p.client.Comment(ctx, body, func(post tracker.Post) bool {
 		found, ours := p.markOf(post)
 		return ours && !found.draft && found.delivery == delivery
@@ -97,6 +101,29 @@ func (p *Plan) finish(ctx context.Context) (*Result, error) {
 		return nil, err
 	}
 	return p.result(comment.URL, delivery), nil
+}
+
+// replace returns nil if there is no comment to replace. Anyone can copy a mark, and a maintainer's token can edit anyone's comment.
+func (p *Plan) replace(ctx context.Context, body, delivery string) (*Result, error) {
+	if !p.request.Replaces {
+		return nil, nil
+	}
+	isOwn, err := p.client.Own(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, earlier := range slices.Backward(p.posts[1:]) {
+		if !p.isOurs(earlier) || !isOwn(earlier) {
+			continue
+		}
+		result := p.result(earlier.URL, delivery)
+		if result.Already = normalize(earlier.Body) == normalize(body); result.Already {
+			return result, nil
+		}
+		result.Replaced = true
+		return result, p.client.EditComment(ctx, earlier, body)
+	}
+	return nil, nil
 }
 
 func (p *Plan) push(ctx context.Context) error {

@@ -60,7 +60,7 @@ func Pick(candidates []Candidate, answer string) (int, bool) {
 	prefix := strings.TrimPrefix(answer, "sha256:")
 	for i, each := range candidates {
 		byDigest := len(answer) >= minDigestPrefix && strings.HasPrefix(strings.TrimPrefix(each.Digest, "sha256:"), prefix)
-		if byDigest || answer == strconv.Itoa(i+1) {
+		if byDigest || answer == strconv.Itoa(i+1) || answer == "last" && i == len(candidates)-1 {
 			return i, true
 		}
 	}

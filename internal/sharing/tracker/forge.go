@@ -15,6 +15,7 @@ type forge struct {
 }
 
 type forgePost struct {
+	ID      int64
 	Number  int64
 	URL     string `json:"html_url"`
 	Body    string
@@ -40,6 +41,7 @@ func (f *forge) posts(found ...forgePost) []Post {
 	var posts []Post
 	for _, p := range found {
 		post := Post{URL: p.URL, Author: p.User.Login, Body: p.Body, Created: p.Created, issue: strconv.FormatInt(p.Number, 10)}
+		post.id, post.account = strconv.FormatInt(p.ID, 10), p.User.Login
 		for _, a := range p.Assets {
 			post.Attachments = append(post.Attachments, f.attachment(a))
 		}
@@ -99,6 +101,10 @@ func (f *forge) create(ctx context.Context, title, body string, landed check) (P
 
 func (f *forge) edit(ctx context.Context, issue, body string) error {
 	return f.api.write(ctx, request{method: http.MethodPatch, url: f.api.base + f.repository() + "/issues/" + issue}, map[string]string{"body": body}, nil)
+}
+
+func (f *forge) editComment(ctx context.Context, _, id, body string) error {
+	return f.api.write(ctx, request{method: http.MethodPatch, url: f.api.base + f.repository() + "/issues/comments/" + id}, map[string]string{"body": body}, nil)
 }
 
 func (f *forge) comment(ctx context.Context, issue, body string, landed check) (Post, error) {

@@ -46,7 +46,8 @@ func (g *gitlab) issue(p gitlabPost) Post {
 }
 
 func (g *gitlab) note(issue string, p gitlabPost) Post {
-	return Post{URL: fmt.Sprintf("%s#note_%d", g.issueURL(issue), p.ID), Author: p.Author.Username, Body: p.Body, Created: p.Created}
+	id := strconv.FormatInt(p.ID, 10)
+	return Post{URL: g.issueURL(issue) + "#note_" + id, Author: p.Author.Username, Body: p.Body, Created: p.Created, id: id, account: p.Author.Username}
 }
 
 func (g *gitlab) read(ctx context.Context, issue string) ([]Post, error) {
@@ -149,6 +150,16 @@ func (g *gitlab) comment(ctx context.Context, issue, body string, landed check) 
 	var created gitlabPost
 	err := g.api.post(ctx, g.path()+"/issues/"+issue+"/notes", map[string]string{"body": body}, landed, &created)
 	return g.note(issue, created), err
+}
+
+func (g *gitlab) editComment(ctx context.Context, issue, id, body string) error {
+	return g.api.write(ctx, request{method: http.MethodPut, url: g.api.base + g.path() + "/issues/" + issue + "/notes/" + id}, map[string]string{"body": body}, nil)
+}
+
+func (g *gitlab) user(ctx context.Context) (string, error) {
+	var user struct{ Username string }
+	err := g.api.get(ctx, "/user", &user)
+	return user.Username, err
 }
 
 func (*gitlab) accepts(_ context.Context, _ string, file File) (Room, error) {

@@ -18,9 +18,12 @@ type jira struct {
 	project string
 }
 
-type jiraUser struct{ DisplayName, Name string }
+type jiraUser struct{ DisplayName, Name, AccountID string }
 
 func (u jiraUser) String() string { return cmp.Or(u.DisplayName, u.Name) }
+
+// account is Cloud's id or Data Center's login. Anyone may choose a display name.
+func (u jiraUser) account() string { return cmp.Or(u.AccountID, u.Name) }
 
 type jiraIssue struct {
 	Key    string
@@ -42,7 +45,11 @@ type jiraAttachment struct {
 	Author                     jiraUser
 }
 
-func (a jiraAttachment) attachment() Attachment {
+// attachment has the link lead through the API's own host, which for a scoped token is not the site.
+func (j *jira) attachment(a jiraAttachment) Attachment {
+	if _, id, found := strings.Cut(a.Content, "/rest/api/2/attachment/content/"); found && !strings.HasPrefix(j.api.base, j.api.site.String()) {
+		a.Content = j.api.base + "/attachment/content/" + id
+	}
 	return Attachment{Name: a.Filename, URL: a.Content, Size: a.Size, Author: a.Author.String(), Created: jiraTime(a.Created)}
 }
 
@@ -58,13 +65,14 @@ func (j *jira) issue(found jiraIssue) Post {
 	fields := found.Fields
 	post := Post{URL: j.issueURL(found.Key), Author: fields.Creator.String(), Body: fields.Description, Created: jiraTime(fields.Created), issue: found.Key}
 	for _, a := range fields.Attachment {
-		post.Attachments = append(post.Attachments, a.attachment())
+		post.Attachments = append(post.Attachments, j.attachment(a))
 	}
 	return post
 }
 
 func (j *jira) note(issue string, c jiraComment) Post {
-	return Post{URL: j.issueURL(issue) + "?focusedCommentId=" + url.QueryEscape(c.ID), Author: c.Author.String(), Body: c.Body, Created: jiraTime(c.Created)}
+	address := j.issueURL(issue) + "?focusedCommentId=" + url.QueryEscape(c.ID)
+	return Post{URL: address, Author: c.Author.String(), Body: c.Body, Created: jiraTime(c.Created), id: c.ID, account: c.Author.account()}
 }
 
 func (j *jira) read(ctx context.Context, issue string) ([]Post, error) {
@@ -152,6 +160,16 @@ func (j *jira) comment(ctx context.Context, issue, body string, landed check) (P
 	return j.note(issue, created), err
 }
 
+func (j *jira) editComment(ctx context.Context, issue, id, body string) error {
+	return j.api.write(ctx, request{method: http.MethodPut, url: j.api.base + "/issue/" + issue + "/comment/" + url.PathEscape(id)}, map[string]string{"body": body}, nil)
+}
+
+func (j *jira) user(ctx context.Context) (string, error) {
+	var user jiraUser
+	err := j.api.get(ctx, "/myself", &user)
+	return user.account(), err
+}
+
 func (j *jira) accepts(ctx context.Context, _ string, file File) (Room, error) {
 	var settings struct {
 		Enabled     bool
@@ -171,7 +189,7 @@ func (j *jira) upload(ctx context.Context, issue string, file File, landed check
 	if len(created) != 1 {
 		return Attachment{}, fmt.Errorf("the answer lists %d attachments, not 1", len(created))
 	}
-	return created[0].attachment(), nil
+	return j.attachment(created[0]), nil
 }
 
 // routes has none: attachments are numbered in order, so a link could name any issue's. Only those

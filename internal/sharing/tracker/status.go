@@ -57,7 +57,22 @@ func (a *api) explain(r request, response *http.Response) *statusError {
 	case denied && !answer.limited:
 		answer.advice = "check that the token from " + a.token.from + " has access"
 	}
+	if hint := a.tokenHint(r); denied && !answer.limited && hint != "" {
+		answer.advice = strings.TrimPrefix(answer.advice+". "+hint, ". ")
+	}
 	return answer
+}
+
+// tokenHint names a kind of token that a tracker refuses without saying why, or returns "".
+func (a *api) tokenHint(r request) string {
+	switch {
+	case a.token.header == "":
+	case kindOfHost(a.site.Host) == Jira && strings.HasPrefix(a.base, a.site.String()):
+		return "A token with scopes also needs JIRA_CLOUD_ID, which " + a.site.String() + "/_edge/tenant_info shows"
+	case r.stream && strings.HasPrefix(a.token.header, "Bearer github_pat_"):
+		return "GitHub gives a private repository's attachments to no fine-grained token: use a classic one, or download the file in a browser"
+	}
+	return ""
 }
 
 // messageOf returns what a tracker's error says, as one short and printable line.

@@ -11,7 +11,10 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
+	"os"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -41,6 +44,8 @@ type Post struct {
 
 	// issue is the number or key, in a post that is an issue.
 	issue string
+	// id is a comment's, and account that of its author.
+	id, account string
 }
 
 // Attachment is a file that the tracker holds.
@@ -81,6 +86,9 @@ type service interface {
 	create(ctx context.Context, title, body string, landed check) (Post, error)
 	edit(ctx context.Context, issue, body string) error
 	comment(ctx context.Context, issue, body string, landed check) (Post, error)
+	editComment(ctx context.Context, issue, id, body string) error
+	// user returns the account that the token is of, or "" if the tracker will not say.
+	user(ctx context.Context) (string, error)
 	// accepts takes an empty issue for one that the user is about to open.
 	accepts(ctx context.Context, issue string, file File) (Room, error)
 	upload(ctx context.Context, issue string, file File, landed check) (Attachment, error)
@@ -128,6 +136,9 @@ func Open(ctx context.Context, address string) (*Client, error) {
 		c.service = &gitlab{api: c.api, project: at.project}
 	case Jira:
 		c.api.base, c.Limit, c.Markup = at.site.String()+"/rest/api/2", 32_767, JiraMarkup
+		if cloud := os.Getenv("JIRA_CLOUD_ID"); cloud != "" && kindOfHost(at.site.Host) == Jira {
+			c.api.base = "https://api.atlassian.com/ex/jira/" + url.PathEscape(cloud) + "/rest/api/2"
+		}
 		c.service, c.Address = &jira{api: c.api, project: at.project}, at.site.String()+"/browse/"+at.project
 	}
 	if at.issue != "" {
@@ -187,6 +198,22 @@ func (c *Client) Comment(ctx context.Context, body string, same func(Post) bool)
 // Edit replaces the issue's description.
 func (c *Client) Edit(ctx context.Context, body string) error {
 	return c.failed("editing", c.service.edit(ctx, c.place.issue, body))
+}
+
+// EditComment replaces a comment's text.
+func (c *Client) EditComment(ctx context.Context, comment Post, body string) error {
+	return c.failed("editing a comment on", c.service.editComment(ctx, c.place.issue, comment.id, body))
+}
+
+// Own returns a function that tells the posts of the token's user. A workflow's token has none, and its posts are by a bot.
+func (c *Client) Own(ctx context.Context) (func(Post) bool, error) {
+	user, err := c.service.user(ctx)
+	return func(post Post) bool {
+		if user == "" {
+			return c.Kind == GitHub && strings.HasSuffix(post.account, "[bot]") || c.Kind == Gitea && (post.account == "gitea-actions" || post.account == "forgejo-actions")
+		}
+		return post.account == user
+	}, c.failed("asking whose token it is for", err)
 }
 
 // Accepts says how the tracker would take a file. It goes by the name and the size alone, and

@@ -74,6 +74,11 @@ func Run(ctx context.Context, b *bundle.Bundle, options Options) (*schemas.Shrin
 		return nil, err
 	}
 	defer machines.Close()
+	for _, with := range []*[]string{&options.Base.Environment.With, &options.Good} {
+		if *with, err = machines.Pin(ctx, *with, trial.Progress{}); err != nil {
+			return nil, err
+		}
+	}
 	runner := measure.Around(machines, b.Symptom)
 	// The parent's own runs are never taken from a record: they show that the machine is still as it was.
 	first, err := runner.Run(ctx, options.Base, trial.Progress{})

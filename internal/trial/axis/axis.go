@@ -14,6 +14,8 @@ type Axis struct {
 	Points []Point
 	// NewestFirst means that the side which may pass is the newer one, so that a boundary is a fix.
 	NewestFirst bool
+	// Costly means that a point takes a build, so that none is prepared on a guess.
+	Costly bool
 }
 
 // Point is one place on an axis.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
 	"github.com/reprobox/reprobox/internal/ecosystem/pep440"
 	"github.com/reprobox/reprobox/internal/ecosystem/pep508"
 	"github.com/reprobox/reprobox/internal/machine/pyenv"
@@ -35,6 +36,20 @@ func (p *plan) notes(installed pyenv.Pins) []string {
 		}
 	}
 	return slices.Concat(notes, mendingNotes(p.env.Mended), p.backdatingNotes(installed))
+}
+
+// unusedNotes name the replaced packages that the reporter's code did without.
+func (p *plan) unusedNotes() (notes []string) {
+	for _, name := range slices.Sorted(maps.Keys(p.replaced)) {
+		names := append([]string{name}, frameworks.Siblings(name)...)
+		isUsed := slices.ContainsFunc(p.code.Packages, func(each schemas.Package) bool {
+			return slices.Contains(names, each.Name) && (each.Use != "" || each.BundledIn != "")
+		})
+		if !isUsed && p.code.Failure.MissingModule == "" {
+			notes = append(notes, "The reporter's code did not use "+name+", so --with may have no effect.")
+		}
+	}
+	return notes
 }
 
 func unpinnableNotes(code *trial.Code) []string {

@@ -54,7 +54,7 @@ func (b Wheels) Build(ctx context.Context, spec trial.Spec) (*Installation, erro
 	spec.Environment = p.env
 	in.Spec, in.Notes = spec, slices.Concat(b.Notes, p.notes(in.Packages), gpu.notes, in.Notes)
 	if !spec.Controlled {
-		in.Doubt = cmp.Or(p.doubt(), gpu.doubt)
+		in.Doubt, in.Notes = cmp.Or(p.doubt(), gpu.doubt), append(in.Notes, p.unusedNotes()...)
 	}
 	return in, nil
 }

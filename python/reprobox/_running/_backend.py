@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
+import glob
 import importlib
 import os
+import shlex
 import shutil
 import sys
+import sysconfig
 import warnings
 from typing import Any
 
@@ -22,6 +26,33 @@ def call(job: dict[str, Any]) -> Any:
     sys.path[:0] = [os.path.abspath(folder) for folder in job["backend_path"] or ()]
     module, _, attributes = job["backend"].partition(":")
     backend = functools.reduce(getattr, filter(None, attributes.split(".")), importlib.import_module(module))
-    if job["output"]:
+    if not job["output"]:
+        return list(getattr(backend, "get_requires_for_build_wheel", list)())
+    if not job["reuse"]:
         return backend.build_wheel(job["output"])
-    return list(getattr(backend, "get_requires_for_build_wheel", list)())
+    _use_ccache(job["reuse"])
+    if not module.startswith(("mesonpy", "scikit_build_core")):
+        return backend.build_wheel(job["output"])
+    # ninja's folder holds the paths of the tools that it was made with.
+    objects = os.path.join(job["reuse"], "ninja-" + os.path.basename(sys.prefix))
+    if os.path.exists(objects):
+        with contextlib.suppress(Exception, SystemExit):
+            return backend.build_wheel(job["output"], {"build-dir": objects})
+    for old in glob.glob(os.path.join(glob.escape(job["reuse"]), "ninja-*")):
+        shutil.rmtree(old)
+    return backend.build_wheel(job["output"], {"build-dir": objects})
+
+
+def _use_ccache(folder: str) -> None:
+    """Put ccache, if there is one, on PATH under the names of the compilers."""
+    programs, ccache = os.path.join(folder, "compilers"), shutil.which("ccache")
+    shutil.rmtree(programs, ignore_errors=True)
+    os.makedirs(programs)
+    if not ccache or os.name != "posix":
+        return
+    pythons = (shlex.split(sysconfig.get_config_var(name) or "cc")[0] for name in ("CC", "CXX"))
+    for name in {"cc", "c++", "gcc", "g++", "clang", "clang++", "nvcc", *map(os.path.basename, pythons)}:
+        if shutil.which(name):
+            os.symlink(ccache, os.path.join(programs, name))
+    os.environ.update(PATH=programs + os.pathsep + os.environ["PATH"], CCACHE_DIR=os.path.join(folder, "ccache"))
+    os.environ["CCACHE_SLOPPINESS"] = "include_file_mtime,include_file_ctime"  # the files have just been written

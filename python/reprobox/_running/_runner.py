@@ -35,6 +35,11 @@ def main(folder: str) -> None:
     """Run the program.json in a journal's folder."""
     with open(os.path.join(folder, "program.json"), encoding="utf-8") as file:
         program = json.load(file)
+    debug = program.get("debug")
+    if debug and debug.get("shell"):
+        from ._visit import open_shell
+
+        open_shell(folder, program)
     cells, source, capturing = program["cells"], program["source"], program["capturing"]
     if program.get("hash_seed"):  # reprobox chose it, and the code must not take it for the user's
         del os.environ["PYTHONHASHSEED"]
@@ -91,15 +96,22 @@ def main(folder: str) -> None:
         interpreter.around = lambda: _probing(
             probe, names or (lambda: interpreter.namespace), journal.cell == len(cells)
         )
+    error = None
     for cell in cells:
         for state in cell.get("random", ()):
             _random.restore_random(state["generator"], int(state["seed"]), state.get("state", ""))
         if cell is cells[-1]:
             _reached.resume()
-        if _run_cell(cell, interpreter, journal) and not cell.get("may_fail"):
+        if cell is cells[-1] and debug and debug.get("before"):
+            _debugger().before(folder, debug)
+        error = _run_cell(cell, interpreter, journal)
+        if error is not None and not cell.get("may_fail"):
             break
+        error = None  # its frames may hold a GPU's memory
         if ipython is not None:
             ipython.events.trigger("post_execute")  # this draws and closes the cell's figures
+    if debug is not None:
+        _debugger().at_the_end(error, folder, debug)
     _reached.end()
     missed = _reached.missed(folder, traced)
     if missed:
@@ -110,6 +122,12 @@ def main(folder: str) -> None:
     journal.write("done")
     if program.get("quick_exit"):
         atexit.register(gc.freeze)  # collecting a framework's objects takes a tenth of a short run
+
+
+def _debugger() -> Any:
+    from . import _debugger
+
+    return _debugger
 
 
 def _probe_for(program: dict[str, Any], journal: Journal) -> Probe | None:
@@ -164,19 +182,20 @@ def _watch_others(journal: Journal, program: dict[str, Any], traced: list[_reach
         test=program.get("test"),
         offline=program.get("offline", False),
         watched=traced,
+        debug=program.get("debug"),
     )
     _witness.join_pytest()
     _reached.watch(journal.folder, traced, this_thread=False)
 
 
-def _run_cell(cell: dict[str, Any], interpreter: Interpreter, journal: Journal) -> bool:
-    """Run one cell and tell whether it failed."""
+def _run_cell(cell: dict[str, Any], interpreter: Interpreter, journal: Journal) -> BaseException | None:
+    """Run one cell, and return what it failed with."""
     code = cell.get("code") or translate(cell["source"])
     filename = f"<cell {journal.cell + 1}>"
     journal.begin(cell["source"], code, filename, cell.get("prompt", 0))
     if cell.get("skip"):
         journal.end_as("interrupted")
-        return False
+        return None
     pid = os.getpid()
     try:
         with interpreter.around():
@@ -185,6 +204,6 @@ def _run_cell(cell: dict[str, Any], interpreter: Interpreter, journal: Journal) 
         if os.getpid() != pid:
             raise
         journal.end(error)
-        return is_failure(error)
+        return error if is_failure(error) else None
     journal.end(None)
-    return False
+    return None

@@ -54,6 +54,10 @@ def spawned(folder: str, settings: dict[str, Any], command: list[str]) -> Child:
     sys.path[at:at] = settings.get("import_paths", ())
     _witness.join_pytest()
     _reached.watch(folder, settings.get("watched", ()), this_thread=True)
+    if (settings.get("debug") or {}).get("before"):
+        from .._running import _debugger
+
+        _debugger.before(folder, settings["debug"])
     atexit.register(child.end)
     return child
 

@@ -40,7 +40,13 @@ class Witness:
         self.uncaught: Callable[[BaseException], None] = lambda _error: None
 
     def describe(self, error: BaseException) -> _failure.Record:
-        return _failure.raised(error, self.sources, self.words)
+        """Every failure of every process comes this way, so here is where a debugger stops."""
+        record = _failure.raised(error, self.sources, self.words)
+        if self.settings.get("debug"):
+            from .._running import _debugger
+
+            _debugger.after(error, self.folder, self.settings["debug"])
+        return record
 
     def watch_reads(self) -> _reads.Reads:
         self.reads = _reads.Reads(self.folder, self._write, self.sources)

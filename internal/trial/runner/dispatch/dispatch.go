@@ -15,6 +15,7 @@ import (
 	"github.com/reprobox/reprobox/internal/machine/pyenv"
 	"github.com/reprobox/reprobox/internal/machine/target"
 	"github.com/reprobox/reprobox/internal/trial"
+	"github.com/reprobox/reprobox/internal/trial/runner"
 	"github.com/reprobox/reprobox/internal/trial/runner/local"
 	"github.com/reprobox/reprobox/internal/trial/runner/remote"
 	"github.com/reprobox/reprobox/schemas"
@@ -28,6 +29,10 @@ type Runner struct {
 
 	mutex   sync.Mutex
 	remotes map[string]*remote.Runner
+
+	pinning sync.Mutex
+	// pinned maps the sources that specs have named to their commits.
+	pinned map[string]string
 }
 
 // New returns a Runner for a bundle, which must stay open until the Runner is closed.
@@ -36,7 +41,7 @@ func New(b *bundle.Bundle) (*Runner, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Runner{bundle: b, manager: manager, local: local.New(b, manager), remotes: map[string]*remote.Runner{}}, nil
+	return &Runner{bundle: b, manager: manager, local: local.New(b, manager), remotes: map[string]*remote.Runner{}, pinned: map[string]string{}}, nil
 }
 
 // Close ends the connections, and prunes the cache to its limit.
@@ -52,16 +57,25 @@ func (r *Runner) Close() {
 // Run runs a spec. The result's time includes reaching its machine.
 func (r *Runner) Run(ctx context.Context, spec trial.Spec, progress trial.Progress) (*schemas.Replay, error) {
 	started := time.Now()
-	runner, err := r.runnerOf(spec)
+	machine, err := r.runnerOf(spec)
 	if err != nil {
 		return nil, err
 	}
 	if target.IsLocal(spec.On) {
 		spec.On = ""
 	}
-	run, err := runner.Run(ctx, spec, progress)
+	var run *schemas.Replay
+	b, err := r.buildSources(ctx, spec, progress)
+	if trial.Unbuildable(err) {
+		run, err = runner.Undecided(r.bundle.Digest, b.named, "The environment could not be set up: "+err.Error()), nil
+	} else if err == nil {
+		run, err = machine.Run(ctx, b.spec, progress)
+	}
 	if err != nil {
 		return nil, err
+	}
+	if b.notes != nil {
+		run.With, run.Notes = b.named.Environment.Asked(), append(b.notes, run.Notes...)
 	}
 	run.Seconds = time.Since(started).Round(time.Millisecond).Seconds()
 	return run, nil
@@ -69,20 +83,25 @@ func (r *Runner) Run(ctx context.Context, spec trial.Spec, progress trial.Progre
 
 // Prepare builds a spec's environment on its machine.
 func (r *Runner) Prepare(ctx context.Context, spec trial.Spec) error {
-	runner, err := r.runnerOf(spec)
+	machine, err := r.runnerOf(spec)
 	if err != nil {
 		return err
 	}
-	return runner.Prepare(ctx, spec)
+	b, err := r.buildSources(ctx, spec, trial.Progress{})
+	if err != nil {
+		return err
+	}
+	return machine.Prepare(ctx, b.spec)
 }
 
 // Machine describes a spec's machine.
 func (r *Runner) Machine(ctx context.Context, spec trial.Spec) (trial.Machine, error) {
-	runner, err := r.runnerOf(spec)
+	machine, err := r.runnerOf(spec)
 	if err != nil {
 		return trial.Machine{}, err
 	}
-	return runner.Machine(ctx, spec)
+	spec.Environment.With = nil // another machine could not read a folder's path
+	return machine.Machine(ctx, spec)
 }
 
 // Releases lists a package's releases on this user's indexes, which another machine takes too unless it has its own.

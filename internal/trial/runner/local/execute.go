@@ -71,6 +71,9 @@ func (e executor) observe(ctx context.Context, in *builder.Installation) (*trial
 		Allowed:  trial.Allowance{Time: request.Timeout, Memory: request.Sandbox.MaxMemory, Output: request.MaxOutput},
 		Isolated: e.policy.Mechanism.Name != sandbox.None, NoLoopback: !e.policy.Loopback(), Variables: envvars.Map(request.Env),
 	}
+	if seen.NoData, seen.Notes = closedPaths(in.Spec.Variables.Set, *request.Sandbox, space); seen.NoData != "" {
+		return seen, nil
+	}
 	seen.NoData, err = e.writeStandIns(ctx, space, in, request.Place)
 	if err != nil || seen.NoData != "" {
 		return seen, err
@@ -117,8 +120,12 @@ func (e executor) run(ctx context.Context, space *workspace, in *builder.Install
 		terminal.Serve = service.Serve
 		defer func() {
 			report := service.Close()
-			seen.Refusals, seen.Outage, seen.Notes = report.Refusals, report.Outage, report.Notes
+			seen.Refusals, seen.Outage, seen.Notes = report.Refusals, report.Outage, append(seen.Notes, report.Notes...)
 		}()
+	}
+	if visit := e.progress.Visit; visit != nil {
+		terminal.Console = visit.Console
+		forVisit(&request, space, visit)
 	}
 	e.progress.Say("running the code")
 	started := time.Now()

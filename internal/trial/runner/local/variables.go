@@ -47,7 +47,7 @@ func variables(code *trial.Code, space *workspace, in *builder.Installation, pol
 		}
 	}
 	addAcceleratorVariables(vars, machineFlags, space, in)
-	home, temporary := space.place(redact.Home), space.place("/tmp")
+	home, temporary := space.place(redact.Home), space.temporary
 	maps.Copy(vars, map[string]string{
 		"HOME": home, "USERPROFILE": home, "USER": "user", "LOGNAME": "user", "TMPDIR": temporary, "TEMP": temporary, "TMP": temporary,
 		"PATH":       filepath.Dir(in.Executable) + string(os.PathListSeparator) + vars["PATH"],

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -29,6 +30,8 @@ type workspace struct {
 	// dir holds box, which the run may write, and temp, which is its /tmp. box holds root and journal.
 	dir, box, temp, root, journal string
 	mover                         relocate.Mover
+	// temporary is the run's TMPDIR, and shortcut the folder that it has been given for a link, if any.
+	temporary, shortcut string
 	// endpoint is the address at which the run finds the hub, or empty.
 	endpoint string
 }
@@ -51,11 +54,29 @@ func newWorkspace(b *bundle.Bundle, code *trial.Code, in *builder.Installation, 
 		_ = os.RemoveAll(dir)
 		return nil, fmt.Errorf("unpacking the bundle: %w", err)
 	}
+	w.chooseTemporary(mechanism)
 	return w, nil
+}
+
+// chooseTemporary reaches the run's /tmp by a link, where its path leaves no room for the Unix sockets that multiprocessing puts there.
+func (w *workspace) chooseTemporary(mechanism sandbox.Mechanism) {
+	const longest = 104 - len("/pymp-12345678/listener-12345678") - 1
+	if w.temporary = w.place("/tmp"); len(w.temporary) <= longest || runtime.GOOS == "windows" {
+		return
+	}
+	holder := "/tmp"
+	if mechanism.Name == sandbox.Bubblewrap {
+		holder = w.temp
+	}
+	// Without the link, only such sockets fail.
+	if w.shortcut, _ = os.MkdirTemp(holder, "reprobox-"); w.shortcut != "" && os.Symlink(w.temporary, filepath.Join(w.shortcut, "tmp")) == nil {
+		w.temporary = filepath.Join("/tmp", filepath.Base(w.shortcut), "tmp")
+	}
 }
 
 // remove deletes the scratch folder, also where the run has taken away its own permissions.
 func (w *workspace) remove() {
+	_ = os.RemoveAll(w.shortcut)
 	if os.RemoveAll(w.dir) == nil {
 		return
 	}
@@ -93,7 +114,7 @@ func (w *workspace) restore(text string) string {
 	if w.endpoint != "" {
 		text = strings.ReplaceAll(text, w.endpoint, hub.Public)
 	}
-	return strings.NewReplacer(filepath.ToSlash(w.root), "", w.root, "").Replace(text)
+	return strings.NewReplacer(filepath.ToSlash(w.root), "", w.root, "", w.temporary, "/tmp").Replace(text)
 }
 
 func (w *workspace) fill(b *bundle.Bundle, in *builder.Installation) error {

@@ -1,0 +1,140 @@
+package triage
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/reprobox/reprobox/internal/present/report"
+	"github.com/reprobox/reprobox/schemas"
+)
+
+// This file sums a triage up. Each answer is yes or no only on a verdict or an outcome that says so.
+
+const cutShort = "The budget ran out first."
+
+// Answer sets a triage's three answers from its other fields.
+func Answer(t *schemas.Triage, about schemas.Description) {
+	t.Reproduces = reproduces(t, about)
+	t.Since, t.Fixed = since(t), fixed(t)
+	if t.Reproduces.Answer != schemas.Yes && t.Replay != nil && t.Replay.Measure == nil {
+		t.Since = unknown("There is no failure here to search for.")
+		t.Fixed = t.Since
+	}
+}
+
+func unknown(reason string) schemas.Answer {
+	return schemas.Answer{Answer: schemas.Unknown, Reason: reason}
+}
+func yes(reason string) schemas.Answer { return schemas.Answer{Answer: schemas.Yes, Reason: reason} }
+func no(reason string) schemas.Answer  { return schemas.Answer{Answer: schemas.No, Reason: reason} }
+
+func firstSentence(text string) string {
+	sentence, _, _ := strings.Cut(text, ". ")
+	return strings.TrimSuffix(sentence, ".") + "."
+}
+
+func reproduces(t *schemas.Triage, about schemas.Description) schemas.Answer {
+	run, b, title := t.Replay, t.Bisection, report.Title(schemas.Inspection{Description: about})
+	switch {
+	case run == nil:
+		return unknown(cutShort)
+	case run.Verdict == schemas.Reproduced && run.Match == schemas.Weak:
+		return yes("A weak match of " + title)
+	case run.Verdict == schemas.Reproduced:
+		return yes(title)
+	case b != nil && hasBoundary(b) && run.Measure != nil:
+		return yes("The measure differs between releases. With the reporter's it is " + run.Measure.Summary + ".")
+	case b != nil && hasBoundary(b):
+		return yes("Not in every run: " + title)
+	case run.Verdict == schemas.Passed && slices.Contains(t.Unfinished, "bisect"):
+		return unknown("One run passed, and the budget ran out before more could.")
+	case run.Verdict == schemas.Passed && b != nil && slices.ContainsFunc(slices.Concat(b.Trials, b.OtherTrials), func(each schemas.Trial) bool { return each.Verdict == schemas.Reproduced }):
+		return yes("Not in every run: " + title)
+	case run.Verdict == schemas.Passed:
+		return no(run.Reason)
+	}
+	return unknown(run.Reason)
+}
+
+func since(t *schemas.Triage) schemas.Answer {
+	b := t.Bisection
+	switch {
+	case b == nil:
+		return unknown(cutShort)
+	case b.Outcome == schemas.NotAVersionBug:
+		return no(firstSentence(b.Reason))
+	case b.FirstBad == "" && b.FirstFixed != "":
+		return unknown("No older release of " + b.Package + " was found to pass.")
+	case b.Outcome == schemas.Range && b.LastGood != "":
+		return unknown(fmt.Sprintf("It came after %s %s, and by %s.", b.Package, b.LastGood, b.FirstBad))
+	case b.Outcome != schemas.Found:
+		return unknown(firstSentence(b.Reason))
+	}
+	text := b.Package + " " + b.FirstBad
+	if b.Culprit != "" && b.Culprit != b.Package {
+		text += ", through " + b.Culprit
+	}
+	if b.Commit != nil {
+		return yes(text + ", commit " + report.CommitLine(*b.Commit))
+	}
+	return yes(text + ". The last that passes is " + b.LastGood + ".")
+}
+
+func fixed(t *schemas.Triage) schemas.Answer {
+	searches := []*schemas.Bisection{t.Bisection}
+	for _, newest := range t.Newest {
+		searches = append(searches, newest.Fix)
+	}
+	for _, b := range searches {
+		switch {
+		case b == nil || b.FirstFixed == "":
+		case b.Outcome == schemas.Found:
+			return yes(fmt.Sprintf("%s %s is the first release that passes.", b.Package, b.FirstFixed))
+		case b.Outcome == schemas.Range && !b.Unfinished:
+			return yes(fmt.Sprintf("%s %s passes, and %s does not.", b.Package, b.FirstFixed, b.LastBad))
+		}
+	}
+	var sentences []string
+	for _, newest := range t.Newest {
+		sentences = append(sentences, newestSentence(newest))
+	}
+	text := strings.Join(sentences, " ")
+	passes := slices.ContainsFunc(t.Newest, func(n schemas.Newest) bool { return n.Verdict == schemas.Passed })
+	switch {
+	case slices.Contains(t.Unfinished, "fix"):
+		return unknown(strings.TrimSpace(text + " " + cutShort))
+	case t.Newest == nil:
+		return unknown("No package has a newer release that could be tried.")
+	case !passes && culpritStillFails(t) && t.Reproduces.Answer == schemas.Yes:
+		return no(text)
+	}
+	return unknown(text)
+}
+
+// culpritStillFails reports whether the newest release was tried, and failed, of the package that is to blame or, with none, of the first suspect.
+func culpritStillFails(t *schemas.Triage) bool {
+	name := t.Newest[0].Package
+	if b := t.Bisection; b != nil && hasBoundary(b) && slices.ContainsFunc(t.Newest, func(n schemas.Newest) bool { return n.Package == b.Package }) {
+		name = b.Package
+	}
+	return slices.ContainsFunc(t.Newest, func(n schemas.Newest) bool {
+		return n.Package == name && n.Version != "" && n.Verdict == schemas.Reproduced
+	})
+}
+
+func newestSentence(n schemas.Newest) string {
+	name := fmt.Sprintf("%s %s, the newest,", n.Package, n.Version)
+	if n.Version == "" {
+		name = fmt.Sprintf("HEAD (%.10s)", n.Commit)
+	}
+	switch n.Verdict {
+	case schemas.Reproduced:
+		return name + " still fails."
+	case schemas.Passed:
+		return name + " passed one run."
+	case schemas.Different:
+		return name + " fails in another way."
+	}
+	return name + " gave no answer."
+}

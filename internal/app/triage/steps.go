@@ -1,0 +1,224 @@
+package triage
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/reprobox/reprobox/bisect"
+	"github.com/reprobox/reprobox/internal/ecosystem/cuda"
+	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
+	"github.com/reprobox/reprobox/internal/ecosystem/pep440"
+	"github.com/reprobox/reprobox/internal/ecosystem/pep508"
+	"github.com/reprobox/reprobox/internal/ecosystem/pyindex"
+	"github.com/reprobox/reprobox/internal/machine/pyenv"
+	"github.com/reprobox/reprobox/internal/strategy/matrix"
+	"github.com/reprobox/reprobox/internal/strategy/shrink"
+	"github.com/reprobox/reprobox/internal/trial"
+	"github.com/reprobox/reprobox/internal/trial/lab"
+	"github.com/reprobox/reprobox/schemas"
+)
+
+type step struct {
+	name, doing string
+	applies     func(*triage) bool
+	run         func(*triage, context.Context) error
+	grace       time.Duration
+}
+
+const searchGrace = 5 * time.Second
+
+var steps = []step{
+	{"replay", "Replaying", func(*triage) bool { return true }, (*triage).replay, 0},
+	{"newest", "Trying the newest release", (*triage).mayFail, (*triage).tryFirstSuspect, 0},
+	{"bisect", "Bisecting", (*triage).isWorthBisecting, (*triage).bisect, searchGrace},
+	{"fix", "Looking for a fix", (*triage).mayFail, (*triage).findFix, searchGrace},
+	{"shrink", "Shrinking", (*triage).mayFail, (*triage).shrink, searchGrace},
+}
+
+// mayFail reports whether the bug shows here, or has not been seen not to.
+func (t *triage) mayFail() bool {
+	return t.Replay == nil || t.Replay.Verdict == schemas.Reproduced || t.Replay.Measure != nil || t.Bisection != nil && hasBoundary(t.Bisection)
+}
+
+// isWorthBisecting includes a bundle that passes, since a search looks for a failure that comes and goes, or needs a hash seed.
+func (t *triage) isWorthBisecting() bool { return t.mayFail() || t.Replay.Verdict == schemas.Passed }
+
+func hasBoundary(b *schemas.Bisection) bool {
+	return b.Outcome == schemas.Found || b.Outcome == schemas.Range
+}
+
+func (t *triage) runOnce(ctx context.Context, spec trial.Spec) (*schemas.Replay, error) {
+	return matrix.Run(ctx, &t.bundle.Inspection, t.runner, []lab.Task{{Spec: spec, Progress: t.progress()}})
+}
+
+func (t *triage) replay(ctx context.Context) (err error) {
+	t.Replay, err = t.runOnce(ctx, t.options.Search.Replay.Spec())
+	return err
+}
+
+func (t *triage) tryFirstSuspect(ctx context.Context) error {
+	if name := t.options.Search.Package; name != "" {
+		return t.tryNewest(ctx, pep508.Normalize(name))
+	}
+	for _, name := range bisect.Suspects(t.bundle) {
+		if t.isMovable(name) {
+			return t.tryNewest(ctx, name)
+		}
+	}
+	return nil
+}
+
+// isMovable reports whether a name is that of a package which the replay had, and which the user has not set.
+func (t *triage) isMovable(name string) bool {
+	replacements, _ := t.options.Search.Replay.Spec().Environment.Replacements() // checkFlags has read them
+	isSet := slices.ContainsFunc(replacements, func(r trial.Replacement) bool { return r.Name == name })
+	return !isSet && name != frameworks.Python && !cuda.IsLibrary(name) && t.Replay.Packages[name] != ""
+}
+
+// tryNewest runs a package's newest release, on another Python if it must.
+func (t *triage) tryNewest(ctx context.Context, name string) error {
+	if !t.isMovable(name) || slices.ContainsFunc(t.Newest, func(n schemas.Newest) bool { return n.Package == name && n.Version != "" }) {
+		return nil
+	}
+	version, spec, err := t.newestOf(ctx, name)
+	if version == "" || err != nil {
+		return err
+	}
+	if had := pep440.Public(t.Replay.Packages[name]); pep440.Compare(had, version) >= 0 {
+		t.Newest = append(t.Newest, schemas.Newest{Package: name, Version: had, Verdict: schemas.Reproduced, Reason: "The reporter has it already."})
+		return nil
+	}
+	return t.try(ctx, schemas.Newest{Package: name, Version: version}, spec.With(name+"=="+version))
+}
+
+// newestOf returns a package's newest release, or "", and the spec with a Python that this can run on.
+func (t *triage) newestOf(ctx context.Context, name string) (string, trial.Spec, error) {
+	spec := t.options.Search.Replay.Spec()
+	machine, err := t.runner.Machine(ctx, spec)
+	if err != nil {
+		return "", spec, err
+	}
+	releases, err := t.runner.Releases(ctx, name)
+	if files := machine.Channel[name]; files != nil {
+		releases, err = pyindex.Group(name, files), nil
+	}
+	releases = slices.DeleteFunc(slices.Clone(releases), func(r pyindex.Release) bool { return r.Yanked || r.Version.IsPreRelease() })
+	if err != nil || len(releases) == 0 {
+		return "", spec, err
+	}
+	newest := releases[len(releases)-1].On(machine.OS, machine.Arch)
+	spec.Environment.Python = cmp.Or(spec.Environment.Python, pythonFor(newest, machine, pyenv.Minor(t.bundle.Fingerprint.Python.Version)))
+	return newest.Version.String(), spec, nil
+}
+
+// pythonFor returns the machine's oldest Python after the usual one that a release needs, or "".
+func pythonFor(release pyindex.Release, machine trial.Machine, usual string) string {
+	for _, python := range slices.SortedFunc(slices.Values(machine.Pythons), pep440.Compare) {
+		if !release.Supports(usual) && release.Supports(python) && pep440.Compare(python, usual) > 0 {
+			return python
+		}
+	}
+	return ""
+}
+
+func (t *triage) try(ctx context.Context, tried schemas.Newest, spec trial.Spec) error {
+	run, err := t.runOnce(ctx, spec)
+	if err != nil {
+		return err
+	}
+	tried.Verdict, tried.Reason = run.Verdict, run.Reason
+	t.Newest = append(t.Newest, tried)
+	return nil
+}
+
+func (t *triage) bisect(ctx context.Context) error {
+	options := t.options.Search
+	options.Budget = t.left()
+	result, err := bisect.Run(ctx, t.bundle, options)
+	if err != nil {
+		return err
+	}
+	t.Bisection = result
+	if result.Unfinished {
+		return errBudget
+	}
+	return nil
+}
+
+// findFix tries the culprit's newest release and HEAD, and has a search confirm any release that passes.
+func (t *triage) findFix(ctx context.Context) error {
+	b := t.Bisection
+	if b != nil && b.FirstFixed != "" {
+		return nil
+	}
+	if b != nil && hasBoundary(b) {
+		if err := t.tryNewest(ctx, b.Package); err != nil {
+			return err
+		}
+	}
+	// The culprit's comes last, and says most.
+	for i, newest := range slices.Backward(t.Newest) {
+		if newest.Verdict != schemas.Passed || newest.Version == "" {
+			continue
+		}
+		options := t.options.Search
+		options.Package, options.FindFix, options.Repo, options.Budget = newest.Package, true, "", t.left()
+		fix, err := bisect.Run(ctx, t.bundle, options)
+		if err != nil {
+			return err
+		}
+		if fix.Unfinished {
+			return errBudget
+		}
+		t.Newest[i].Fix = fix
+		return nil
+	}
+	return t.tryHead(ctx)
+}
+
+// tryHead runs the repository's latest commit, if the search has shown that it builds the culprit.
+func (t *triage) tryHead(ctx context.Context) error {
+	b := t.Bisection
+	if b == nil || b.Commits == nil || len(b.Commits.Trials) == 0 || !t.isMovable(b.Commits.Package) {
+		return nil
+	}
+	repo, subfolder, err := t.runner.History(ctx, t.options.Search.Repo, t.progress())
+	if err != nil {
+		return err
+	}
+	source := trial.Source{Name: b.Commits.Package, Address: repo.Address, Subfolder: subfolder}
+	if source.Revision, err = repo.Resolve(ctx, ""); err != nil {
+		return err
+	}
+	_, spec, err := t.newestOf(ctx, source.Name)
+	if err != nil {
+		return err
+	}
+	return t.try(ctx, schemas.Newest{Package: source.Name, Commit: source.Revision}, spec.With(source.String()))
+}
+
+func (t *triage) shrink(ctx context.Context) error {
+	options := t.options.Shrinking
+	options.Base, options.Limit = t.options.Search.Replay.Spec(), t.left()
+	// The shrunk code must stay a regression, where one more requirement is all that makes it pass.
+	const packageAndBounds = 6
+	if b := t.Bisection; b != nil && b.Outcome == schemas.Found && len(b.Repeat) == packageAndBounds && t.isMovable(b.Package) {
+		options.Good = append(slices.Clone(options.Base.Environment.With), b.Package+"=="+cmp.Or(b.LastGood, b.FirstFixed))
+	}
+	result, err := shrink.Run(ctx, t.bundle, options)
+	switch {
+	case err != nil && ctx.Err() != nil:
+		return err
+	case err != nil: // the three answers stand without it
+		t.Notes = append(t.Notes, fmt.Sprintf("It was not shrunk: %v", err))
+		return nil
+	}
+	t.Shrinking = result
+	if !result.Complete {
+		return errBudget
+	}
+	return nil
+}

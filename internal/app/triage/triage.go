@@ -1,0 +1,167 @@
+// Package triage does a maintainer's first look at a bundle: whether it reproduces, since when, and whether it is fixed.
+//
+// Each step that has ended is kept on disk until all have, so a triage that its budget or an error cuts short goes on from there.
+package triage
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/reprobox/reprobox/bisect"
+	"github.com/reprobox/reprobox/bundle"
+	"github.com/reprobox/reprobox/internal/base/atomicfile"
+	"github.com/reprobox/reprobox/internal/base/dirs"
+	"github.com/reprobox/reprobox/internal/strategy/shrink"
+	"github.com/reprobox/reprobox/internal/trial"
+	"github.com/reprobox/reprobox/internal/trial/runner/dispatch"
+	"github.com/reprobox/reprobox/schemas"
+)
+
+const (
+	defaultBudget = 30 * time.Minute
+	// After this long, there may well be a newer release.
+	stateLife = 3 * 24 * time.Hour
+)
+
+// Options are the flags of `reprobox triage`.
+type Options struct {
+	// Search has the repository, the budget for all steps together, the listeners and what applies to every run.
+	Search bisect.Options
+	// Shrinking has the file and the key for the shrunk bundle.
+	Shrinking shrink.Options
+	// Step is told of each as it begins.
+	Step func(name string)
+}
+
+// errBudget ends a step that has kept what it had found.
+var errBudget = errors.New("the budget is spent")
+
+// state is what is kept between two calls.
+type state struct {
+	schemas.Triage
+	Done []string
+}
+
+type triage struct {
+	state
+	bundle   *bundle.Bundle
+	options  Options
+	runner   *dispatch.Runner
+	deadline time.Time
+}
+
+// Run triages. An error is no finding, and the same call then goes on.
+func Run(ctx context.Context, b *bundle.Bundle, options Options) (*schemas.Triage, error) {
+	t := &triage{bundle: b, options: options, deadline: time.Now().Add(cmp.Or(options.Search.Budget, defaultBudget))}
+	var err error
+	if t.runner, err = dispatch.New(b); err != nil {
+		return nil, err
+	}
+	defer t.runner.Close()
+	if err := t.checkFlags(ctx); err != nil {
+		return nil, err
+	}
+	file, err := t.resume()
+	if err != nil {
+		return nil, err
+	}
+	for _, each := range steps {
+		if slices.Contains(t.Done, each.name) || !each.applies(t) {
+			continue
+		}
+		if err := t.take(ctx, each); err != nil {
+			return nil, err
+		}
+		encoded, _ := json.Marshal(t.state) // plain data always encodes
+		if err := atomicfile.WriteBytes(file, 0o600, encoded); err != nil {
+			return nil, err
+		}
+	}
+	if t.Unfinished == nil {
+		_ = os.Remove(file) // asking again is a new experiment
+	}
+	t.Digest = b.Digest
+	Answer(&t.Triage, b.Description)
+	return &t.Triage, nil
+}
+
+// checkFlags finds a mistake before the long run, and settles which commits are meant.
+func (t *triage) checkFlags(ctx context.Context) (err error) {
+	each := &t.options.Search.Replay
+	if err := each.Spec().Validate(); err != nil {
+		return err
+	}
+	if each.With, err = t.runner.Pin(ctx, each.With, t.progress()); err != nil || t.options.Search.Repo == "" {
+		return err
+	}
+	_, _, err = t.runner.History(ctx, t.options.Search.Repo, t.progress())
+	return err
+}
+
+func (t *triage) progress() trial.Progress {
+	return trial.Progress{Step: t.options.Search.Replay.Progress, Output: t.options.Search.Replay.Output}
+}
+
+// resume reads what an earlier call has left, and returns the file for that.
+func (t *triage) resume() (string, error) {
+	home, err := dirs.Home()
+	if err != nil {
+		return "", err
+	}
+	search := t.options.Search
+	name := sha256.Sum256(fmt.Appendln(nil, t.bundle.Digest, search.Replay.Spec().Key(), search.Repo, search.Package, search.Confirm))
+	file := filepath.Join(home, "triages", fmt.Sprintf("%.10x.json", name))
+	if info, err := os.Stat(file); err == nil && time.Since(info.ModTime()) < stateLife {
+		data, _ := os.ReadFile(file)
+		if json.Unmarshal(data, &t.state) != nil {
+			t.state = state{}
+		}
+	}
+	t.Unfinished = nil
+	return file, os.MkdirAll(filepath.Dir(file), 0o700)
+}
+
+// take runs a step within what is left of the budget. A step depends on those before it, so none runs after one that was cut short.
+func (t *triage) take(ctx context.Context, s step) error {
+	err := errBudget
+	if t.Unfinished == nil && time.Now().Before(t.deadline) {
+		t.options.Step(s.doing)
+		// A search ends itself at the deadline, and then needs a moment to put its findings into words.
+		limited, cancel := context.WithDeadlineCause(ctx, t.deadline.Add(s.grace), errBudget)
+		defer cancel()
+		if err = s.run(t, limited); err != nil && errors.Is(context.Cause(limited), errBudget) {
+			err = errBudget
+		}
+	}
+	switch {
+	case errors.Is(err, errBudget):
+		t.Unfinished = append(t.Unfinished, t.partsLeft(s.name)...)
+	case err != nil:
+		return err
+	default:
+		t.Done = append(t.Done, s.name)
+	}
+	return nil
+}
+
+// partsLeft names an unfinished step. One search finds both the release and the commit.
+func (t *triage) partsLeft(name string) []string {
+	switch {
+	case name != "bisect" || t.options.Search.Repo == "":
+		return []string{name}
+	case t.Bisection != nil && t.Bisection.Outcome == schemas.Found:
+		return []string{"commit"}
+	}
+	return []string{name, "commit"}
+}
+
+// left is the time that a search may take, which is never zero: that would be no limit.
+func (t *triage) left() time.Duration { return max(time.Millisecond, time.Until(t.deadline)) }

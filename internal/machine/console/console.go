@@ -1,0 +1,86 @@
+// Package console lets a person at a terminal work with a stranger's program.
+//
+// The program gets a terminal of its own, so it never holds the person's and cannot push keys into
+// it. What it prints is passed on without the sequences that would make a terminal answer, since an answer is typed input too.
+package console
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"github.com/creack/pty"
+	"golang.org/x/term"
+)
+
+// Console is the person's side.
+type Console struct {
+	In  *os.File
+	Out io.Writer
+	// Opening is called before a program takes the terminal over. It may be nil.
+	Opening func()
+
+	// keys has what is read of In. One reader serves every program, since a read cannot be called off.
+	keys chan []byte
+}
+
+// Attach runs a function with the terminal that a program is to have. When it returns, all of the program's processes must have gone.
+func (c *Console) Attach(run func(terminal *os.File) error) error {
+	ours, theirs, err := pty.Open()
+	if err != nil {
+		return fmt.Errorf("opening a terminal: %w", err)
+	}
+	defer ours.Close()
+	if c.Opening != nil {
+		c.Opening()
+	}
+	if state, err := term.MakeRaw(int(c.In.Fd())); err == nil { // the input may be a pipe
+		defer func() { _ = term.Restore(int(c.In.Fd()), state) }()
+		defer followSize(c.In, ours)()
+	}
+	screen, shown, ended := newScreen(c.Out), make(chan struct{}), make(chan struct{})
+	go func() {
+		_, _ = io.Copy(screen, ours) // a terminal ends in an error
+		close(shown)
+	}()
+	if c.keys == nil {
+		c.keys = make(chan []byte)
+		go c.read()
+	}
+	go c.typeInto(ours, ended)
+	err = run(theirs)
+	close(ended)
+	_ = theirs.Close()
+	<-shown
+	screen.reset()
+	return err
+}
+
+func (c *Console) read() {
+	defer close(c.keys)
+	for {
+		keys := make([]byte, 1024)
+		n, err := c.In.Read(keys)
+		c.keys <- keys[:n]
+		if err != nil {
+			return
+		}
+	}
+}
+
+// typeInto follows the end of a pipe with Ctrl-D, again and again, since a program may change modes and so miss one.
+func (c *Console) typeInto(terminal io.Writer, ended <-chan struct{}) {
+	for {
+		select {
+		case <-ended:
+			return
+		case keys, more := <-c.keys:
+			if !more {
+				time.Sleep(200 * time.Millisecond)
+				keys = []byte{'D' - '@'}
+			}
+			_, _ = terminal.Write(keys) // the program may just have ended
+		}
+	}
+}

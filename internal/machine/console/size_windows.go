@@ -1,0 +1,5 @@
+package console
+
+import "os"
+
+func followSize(_, _ *os.File) (stop func()) { return func() {} }

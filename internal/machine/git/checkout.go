@@ -1,0 +1,118 @@
+package git
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+const submoduleMode = "160000"
+
+// Tree is a place in which commits are laid out, one after another. A file that does not change keeps its time.
+type Tree struct {
+	// Files is the folder that a build may write. Records has git's own files, which a build must only read.
+	Files, Records string
+}
+
+// Objects returns the folders that git must read in order to work in a Tree.
+func (r *Repo) Objects() []string {
+	return append([]string{filepath.Join(r.Dir, "objects")}, r.borrowed...)
+}
+
+// CheckOut leaves a tree with a commit's files and its submodules', and with nothing else.
+// It returns the paths of the submodules that could not be had.
+func (r *Repo) CheckOut(ctx context.Context, commit string, tree Tree) (lacking []string, err error) {
+	refs, err := listRefs(ctx, r.git)
+	if err != nil {
+		return nil, err
+	}
+	return r.layOut(ctx, part{Tree: tree, commit: commit, refs: refs, address: r.Remote(ctx, "origin")})
+}
+
+// part is the top of a tree, or a submodule in it.
+type part struct {
+	Tree
+	path, commit, refs, address string
+}
+
+func (r *Repo) layOut(ctx context.Context, p part) (lacking []string, err error) {
+	folder, dir := filepath.Join(p.Files, p.path), filepath.Join(p.Records, fmt.Sprintf("%.8x", sha256.Sum256([]byte(p.path))))
+	// An earlier build may have left a link in a folder's place. git has mended those above this one.
+	if info, err := os.Lstat(folder); err == nil && !info.IsDir() {
+		_ = os.Remove(folder)
+	}
+	link := filepath.Join(folder, ".git")
+	shallow, _ := os.ReadFile(filepath.Join(r.Dir, "shallow"))
+	if err := errors.Join(os.MkdirAll(folder, 0o700), os.RemoveAll(link), os.RemoveAll(filepath.Join(dir, "index.lock")), initialize(ctx, dir)); err != nil {
+		return nil, err
+	}
+	if err := errors.Join(lend(dir, r.Objects(), p.refs, string(shallow)), os.WriteFile(filepath.Join(dir, "HEAD"), []byte(p.commit+"\n"), 0o600)); err != nil {
+		return nil, err
+	}
+	// What an earlier build has left could end up in this one's wheel, as a module that has since been deleted.
+	for _, step := range [][]string{{"read-tree", "-u", "--reset", p.commit}, {"clean", "-ffdxq"}} {
+		if _, err := neutral(dir).inTree(folder).run(ctx, step...); err != nil {
+			return nil, fmt.Errorf("laying out commit %s (of a partial clone, give the server's address instead): %w", Short(p.commit), err)
+		}
+	}
+	// Projects ask git for their version.
+	if err := os.WriteFile(link, []byte("gitdir: "+dir+"\n"), 0o600); err != nil {
+		return nil, err
+	}
+	submodules, err := r.submodules(ctx, p)
+	for _, each := range submodules {
+		if r.find(ctx, each.commit) == "" && !r.fetchSubmodule(ctx, each) {
+			lacking, err = append(lacking, each.path), errors.Join(ctx.Err(), os.RemoveAll(filepath.Join(p.Files, each.path)))
+		} else {
+			var below []string
+			below, err = r.layOut(ctx, each)
+			lacking = append(lacking, below...)
+		}
+		if err != nil {
+			break
+		}
+	}
+	return lacking, err
+}
+
+func (r *Repo) submodules(ctx context.Context, parent part) (parts []part, err error) {
+	entries, err := r.git.run(ctx, "ls-tree", "-r", "-d", "-z", parent.commit)
+	settings, _ := r.git.run(ctx, "config", "-z", "--blob", parent.commit+":.gitmodules", "--list") // most commits have no such file
+	values, names := map[string]string{}, map[string]string{}
+	for _, setting := range split(settings, 0) {
+		key, value, _ := strings.Cut(setting, "\n")
+		values[key] = value
+		if name, isPath := strings.CutSuffix(key, ".path"); isPath {
+			names[value] = name
+		}
+	}
+	for _, entry := range split(entries, 0) {
+		head, path, _ := strings.Cut(entry, "\t")
+		if fields := strings.Fields(head); fields[0] == submoduleMode {
+			address := values[names[path]+".url"]
+			if base, err := url.Parse(parent.address); err == nil && strings.HasPrefix(address, ".") {
+				address = base.JoinPath(address).String()
+			}
+			parts = append(parts, part{Tree: parent.Tree, path: filepath.Join(parent.path, path), commit: fields[2], address: address})
+		}
+	}
+	return parts, err
+}
+
+// fetchSubmodule takes nothing from this machine's disk, since the commit may be a stranger's pull request.
+func (r *Repo) fetchSubmodule(ctx context.Context, p part) bool {
+	address := likeSCP.ReplaceAllString(p.address, "ssh://$1/$2")
+	if scheme, _, isServer := strings.Cut(address, "://"); !isServer || scheme == "file" {
+		return false
+	}
+	// Some servers hand out a commit only with the whole of a branch.
+	if r.fetch(ctx, address, p.commit) != nil {
+		_ = r.fetch(ctx, address, fmt.Sprintf("+refs/heads/*:refs/reprobox/%.8x/*", sha256.Sum256([]byte(address))))
+	}
+	return r.find(ctx, p.commit) != ""
+}

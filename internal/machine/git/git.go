@@ -1,0 +1,71 @@
+// Package git reads a project's history, and lays its commits out for building.
+//
+// A user's checkout is only ever read. All work is done in a store of reprobox's own, which borrows
+// the checkout's objects or has fetched a server's, and which takes none of the user's settings.
+package git
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"time"
+)
+
+// command is git with some settings.
+type command struct {
+	dir        string
+	flags, env []string
+}
+
+// asUser has the user's settings and logins. It asks for none, and takes no lock in their checkout.
+func asUser(dir string) command {
+	return command{dir: dir, env: []string{"GIT_TERMINAL_PROMPT=0", "GIT_OPTIONAL_LOCKS=0"}}
+}
+
+// neutral works in a folder of reprobox's own, with no hook, filter or other program that the user has set up.
+func neutral(gitDir string) command {
+	return command{dir: gitDir, flags: []string{"--git-dir", gitDir}, env: []string{"GIT_CONFIG_GLOBAL=" + os.DevNull, "GIT_CONFIG_NOSYSTEM=1", "GIT_OPTIONAL_LOCKS=0"}}
+}
+
+func (c command) inTree(folder string) command {
+	c.dir, c.flags = folder, slices.Concat(c.flags, []string{"--work-tree", folder})
+	return c
+}
+
+func (c command) with(variables ...string) command {
+	c.env = slices.Concat(c.env, variables)
+	return c
+}
+
+// ofOneRepository are the variables that a hook or `git bisect run` leaves set.
+var ofOneRepository = []string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR", "GIT_PREFIX"}
+
+// run returns what git printed, less its last line end.
+func (c command) run(ctx context.Context, args ...string) (string, error) {
+	cmd := exec.CommandContext(ctx, "git", slices.Concat(c.flags, args)...)
+	var stdout, stderr bytes.Buffer
+	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = c.dir, &stdout, &stderr, time.Second
+	cmd.Env = append(slices.DeleteFunc(os.Environ(), func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return slices.Contains(ofOneRepository, name)
+	}), c.env...)
+	switch err := cmd.Run(); {
+	case ctx.Err() != nil:
+		return "", ctx.Err()
+	case errors.Is(err, exec.ErrNotFound):
+		return "", errors.New("git is not installed")
+	case err != nil:
+		return "", fmt.Errorf("git %s: %w: %s", args[0], err, strings.Join(strings.Fields(stderr.String()), " "))
+	}
+	return strings.TrimSuffix(stdout.String(), "\n"), nil
+}
+
+// split returns the items of an output, without empty ones.
+func split(out string, separator rune) []string {
+	return strings.FieldsFunc(out, func(r rune) bool { return r == separator })
+}

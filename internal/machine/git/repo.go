@@ -1,0 +1,235 @@
+package git
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/reprobox/reprobox/internal/base/atomicfile"
+	"github.com/reprobox/reprobox/internal/ecosystem/site"
+)
+
+// Repo is a store with one repository's commits.
+type Repo struct {
+	// Address is a server's, or the file address of a folder.
+	Address string
+	// Dir is the store.
+	Dir string
+	// checkout is the user's folder, or empty for a server's repository.
+	checkout string
+	// borrowed are the folders of the checkout's objects, and of its submodules'.
+	borrowed []string
+	git      command
+}
+
+// head is what the checkout is at, or a server's default branch.
+const head = "refs/reprobox/head"
+
+var likeSCP = regexp.MustCompile(`^([\w.-]+@[\w.-]+):/?(.+)$`)
+
+// Locate turns a folder, or any address that git takes, into a Repo's Address. A folder gives its checkout's, and its place in that.
+func Locate(ctx context.Context, text string) (address, subfolder string, err error) {
+	text = likeSCP.ReplaceAllString(strings.TrimPrefix(text, "git+"), "ssh://$1/$2")
+	if parsed, err := url.Parse(text); err == nil && parsed.Scheme == "file" {
+		text = site.LocalPath(parsed)
+	} else if strings.Contains(text, "://") {
+		return text, "", nil
+	}
+	folder, err := filepath.Abs(text)
+	if err != nil {
+		return "", "", err
+	}
+	if info, err := os.Stat(folder); err != nil || !info.IsDir() {
+		return "", "", fmt.Errorf("%s is neither a folder nor a repository's address", text)
+	}
+	// A folder of which git tracks nothing is a project by itself, though it may lie in some checkout.
+	user := asUser(folder)
+	if tracked, _ := user.run(ctx, "ls-files"); tracked != "" {
+		if subfolder, err = user.run(ctx, "rev-parse", "--show-prefix"); err != nil {
+			return "", "", err
+		}
+		if folder, err = user.run(ctx, "rev-parse", "--show-toplevel"); err != nil {
+			return "", "", err
+		}
+	}
+	return site.FileURL(filepath.FromSlash(folder)).String(), strings.TrimSuffix(subfolder, "/"), nil
+}
+
+// StoreOf returns the folder below a shelf in which an address has its store.
+func StoreOf(shelf, address string) string {
+	return filepath.Join(shelf, fmt.Sprintf("%.10x", sha256.Sum256([]byte(address))))
+}
+
+// Open brings a store up to date with its repository. The caller keeps other processes out meanwhile.
+func Open(ctx context.Context, dir, address string) (*Repo, error) {
+	r := &Repo{Address: address, Dir: dir, git: neutral(dir)}
+	if err := initialize(ctx, dir); err != nil {
+		return nil, err
+	}
+	parsed, err := url.Parse(address)
+	if err != nil {
+		return nil, errors.New("the repository's address is not one that git takes")
+	}
+	if parsed.Scheme == "file" {
+		r.checkout = site.LocalPath(parsed)
+		return r, r.borrow(ctx)
+	}
+	return r, r.fetch(ctx, address, "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*", "+HEAD:"+head)
+}
+
+// IsLocal reports whether the repository is a folder on this machine.
+func (r *Repo) IsLocal() bool { return r.checkout != "" }
+
+// Name is the repository's folder, or its address without any login.
+func (r *Repo) Name() string {
+	if r.IsLocal() {
+		return r.checkout
+	}
+	parsed, _ := url.Parse(r.Address) // Open has parsed it
+	parsed.User = nil
+	return parsed.String()
+}
+
+func initialize(ctx context.Context, dir string) error {
+	if err := os.MkdirAll(filepath.Join(dir, "info"), 0o700); err != nil {
+		return err
+	}
+	if _, err := neutral(dir).run(ctx, "init", "--quiet", "--bare", "--template="); err != nil {
+		return err
+	}
+	return errors.Join(
+		atomicfile.WriteBytes(filepath.Join(dir, "info", "attributes"), 0o600, []byte("* -filter -text -ident -working-tree-encoding\n")),
+		atomicfile.WriteBytes(filepath.Join(dir, "config"), 0o600, []byte("[core]\nrepositoryformatversion = 0\nbare = false\nquotePath = false\n[gc]\nauto = 0\n")),
+	)
+}
+
+func (r *Repo) fetch(ctx context.Context, address string, refs ...string) error {
+	user := asUser(r.Dir).with("GIT_ALLOW_PROTOCOL=https:http:ssh:git:file")
+	user.flags = []string{"--git-dir", r.Dir, "-c", "core.hooksPath=" + os.DevNull}
+	_, err := user.run(ctx, append([]string{"fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--", address}, refs...)...)
+	return err
+}
+
+// borrow has the store see the checkout's objects and names. A folder that is no repository has none.
+func (r *Repo) borrow(ctx context.Context) error {
+	var refs, shallow string
+	if objects := objectsOf(ctx, r.checkout); objects != "" {
+		user := asUser(r.checkout)
+		var err error
+		if refs, err = listRefs(ctx, user); err != nil {
+			return err
+		}
+		if id, _ := user.run(ctx, "rev-parse", "--quiet", "--verify", "HEAD"); id != "" {
+			refs += id + " " + head + "\n"
+		}
+		cut, _ := os.ReadFile(filepath.Join(filepath.Dir(objects), "shallow"))
+		r.borrowed, shallow = borrowable(ctx, r.checkout), string(cut)
+	}
+	return lend(r.Dir, r.borrowed, refs, shallow)
+}
+
+func listRefs(ctx context.Context, git command) (string, error) {
+	refs, err := git.run(ctx, "for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/tags", "refs/remotes")
+	return strings.TrimPrefix(refs+"\n", "\n"), err
+}
+
+// lend gives a git folder the objects of others, their names, and the commits at which a shallow history ends.
+func lend(dir string, objects []string, refs, shallow string) error {
+	var errs []error
+	for name, text := range map[string]string{"objects/info/alternates": strings.Join(objects, "\n"), "packed-refs": refs, "shallow": shallow} {
+		if file := filepath.Join(dir, name); text == "" {
+			errs = append(errs, os.RemoveAll(file))
+		} else {
+			errs = append(errs, atomicfile.WriteBytes(file, 0o600, []byte(text)))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// objectsOf returns the folder of objects of the repository that a folder is, or "".
+func objectsOf(ctx context.Context, folder string) string {
+	user := asUser(folder).with("GIT_CEILING_DIRECTORIES=" + filepath.Dir(folder))
+	objects, _ := user.run(ctx, "rev-parse", "--git-path", "objects")
+	if objects == "" || filepath.IsAbs(objects) {
+		return objects
+	}
+	return filepath.Join(folder, objects)
+}
+
+// borrowable returns the folders of objects of a checkout, of those that it borrows from, and of its submodules.
+func borrowable(ctx context.Context, checkout string) []string {
+	folders := []string{objectsOf(ctx, checkout)}
+	further, _ := os.ReadFile(filepath.Join(folders[0], "info", "alternates"))
+	for _, folder := range split(string(further), '\n') {
+		if filepath.IsAbs(folder) {
+			folders = append(folders, folder)
+		}
+	}
+	for _, path := range presentSubmodules(ctx, checkout) {
+		folders = append(folders, borrowable(ctx, filepath.Join(checkout, path))...)
+	}
+	return folders
+}
+
+// presentSubmodules returns the paths of those that a checkout has files of.
+func presentSubmodules(ctx context.Context, checkout string) (paths []string) {
+	entries, _ := asUser(checkout).run(ctx, "ls-files", "-z", "--stage") // a bare repository has none
+	for _, entry := range split(entries, 0) {
+		if _, path, _ := strings.Cut(entry, "\t"); strings.HasPrefix(entry, submoduleMode) && objectsOf(ctx, filepath.Join(checkout, path)) != "" {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
+
+// IsShallow reports whether the checkout lacks its older commits.
+func (r *Repo) IsShallow() bool {
+	_, err := os.Stat(filepath.Join(r.Dir, "shallow"))
+	return err == nil
+}
+
+// Resolve returns the id of the commit that a branch, a tag or any other revision names. An empty one is HEAD.
+func (r *Repo) Resolve(ctx context.Context, revision string) (string, error) {
+	if revision == "" || strings.HasPrefix(revision, "HEAD") && r.find(ctx, revision) == "" {
+		revision = head + strings.TrimPrefix(revision, "HEAD")
+	}
+	// A server shows a pull request's commits only to those who ask. They may have changed since the last time.
+	if !r.IsLocal() && (r.find(ctx, revision) == "" || strings.HasPrefix(revision, "refs/") && revision != head) {
+		asked := fmt.Sprintf("refs/reprobox/%x", sha256.Sum256([]byte(revision)))
+		if err := r.fetch(ctx, r.Address, "+"+revision+":"+asked); err != nil {
+			return "", fmt.Errorf("%s did not give %s: %w", r.Name(), revision, err)
+		}
+		revision = asked
+	}
+	for _, name := range []string{revision, "origin/" + revision} {
+		if id := r.find(ctx, name); id != "" {
+			return id, nil
+		}
+	}
+	if revision == head {
+		return "", errors.Join(ctx.Err(), fmt.Errorf("%s is not a git repository with commits", r.Name()))
+	}
+	return "", errors.Join(ctx.Err(), fmt.Errorf("%s has no branch, tag or commit %s", r.Name(), revision))
+}
+
+func (r *Repo) find(ctx context.Context, revision string) string {
+	id, _ := r.git.run(ctx, "rev-parse", "--quiet", "--verify", "--end-of-options", revision+"^{commit}")
+	return id
+}
+
+// Remote returns the address of one of the checkout's remotes, or "". A server is its own origin.
+func (r *Repo) Remote(ctx context.Context, name string) string {
+	if !r.IsLocal() && name == "origin" {
+		return r.Address
+	} else if !r.IsLocal() {
+		return ""
+	}
+	address, _ := asUser(r.checkout).run(ctx, "config", "--get", "remote."+name+".url")
+	return likeSCP.ReplaceAllString(address, "ssh://$1/$2")
+}

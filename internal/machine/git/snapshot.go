@@ -1,0 +1,75 @@
+package git
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+)
+
+// Snapshot returns a commit that has a checkout's files as they are now, less those that git ignores.
+// It exists only in the store, and the same files give the same id.
+func (r *Repo) Snapshot(ctx context.Context) (string, error) { return r.snapshot(ctx, r.checkout) }
+
+// likelyLeftovers are ignored in a folder that has no git to say what is.
+const likelyLeftovers = "__pycache__/\n*.egg-info/\n/build/\n/dist/\n/.venv/\n/venv/\n/.tox/\n"
+
+func (r *Repo) snapshot(ctx context.Context, folder string) (string, error) {
+	scratch, err := os.MkdirTemp("", "reprobox-index-")
+	if err != nil {
+		return "", err
+	}
+	defer os.RemoveAll(scratch)
+	ignored, base, submodules := []byte(likelyLeftovers), "", []string(nil)
+	if objects := objectsOf(ctx, folder); objects != "" {
+		ignored, _ = os.ReadFile(filepath.Join(filepath.Dir(objects), "info", "exclude"))
+		base, _ = asUser(folder).run(ctx, "rev-parse", "--quiet", "--verify", "HEAD")
+		submodules = presentSubmodules(ctx, folder)
+	}
+	excludes := filepath.Join(scratch, "exclude")
+	if err := os.WriteFile(excludes, append(ignored, "\n*.reprobox.tar.gz\n"...), 0o600); err != nil {
+		return "", err
+	}
+	git := r.git.inTree(folder).with("GIT_INDEX_FILE=" + filepath.Join(scratch, "index"))
+	git.flags = append(git.flags, "-c", "core.excludesFile="+excludes)
+	steps := [][]string{{"read-tree", "--empty"}, {"add", "--all"}}
+	if base != "" {
+		steps[0][1] = base // a file that is tracked counts, though it be ignored
+	}
+	for _, path := range submodules {
+		id, err := r.snapshot(ctx, filepath.Join(folder, path))
+		if err != nil {
+			return "", err
+		}
+		steps = append(steps, []string{"update-index", "--add", "--cacheinfo", submoduleMode + "," + id + "," + path})
+	}
+	for _, step := range steps {
+		if _, err := git.run(ctx, step...); err != nil {
+			return "", err
+		}
+	}
+	tree, err := git.run(ctx, "write-tree")
+	if err != nil {
+		return "", err
+	}
+	return r.commitTree(ctx, tree, base)
+}
+
+// commitTree returns base itself if that has the tree. base may be empty.
+func (r *Repo) commitTree(ctx context.Context, tree, base string) (string, error) {
+	args, date := []string{"commit-tree", tree, "-m", "The folder's files"}, "4000000000"
+	if base != "" {
+		if committed, err := r.git.run(ctx, "rev-parse", base+"^{tree}"); err != nil || committed == tree {
+			return base, err
+		}
+		var err error
+		if date, err = r.git.run(ctx, "log", "-1", "--format=%ct", base); err != nil {
+			return "", err
+		}
+		args = []string{"commit-tree", tree, "-p", base, "-m", "Uncommitted changes to " + Short(base)}
+	}
+	git := r.git
+	for _, role := range []string{"GIT_AUTHOR_", "GIT_COMMITTER_"} {
+		git = git.with(role+"NAME=reprobox", role+"EMAIL=", role+"DATE=@"+date+" +0000")
+	}
+	return git.run(ctx, args...)
+}

@@ -1,0 +1,154 @@
+package pyenv
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/reprobox/reprobox/internal/ecosystem/pyindex"
+	"github.com/reprobox/reprobox/internal/machine/git"
+	"github.com/reprobox/reprobox/internal/machine/launch"
+)
+
+// This file builds the commits of a repository that the user has named. They are built one after another in one
+// folder, where ninja's objects and ccache's are kept. Those two know when an object is out of date, and setuptools does not.
+
+// A framework takes hours.
+const checkoutTimeout = 12 * time.Hour
+
+// Repository opens a repository's store, once for this Manager.
+func (m *Manager) Repository(ctx context.Context, address string) (*git.Repo, error) {
+	shelf, err := m.Shelf(ctx, "repositories")
+	if err != nil {
+		return nil, err
+	}
+	dir := git.StoreOf(shelf, address)
+	if repo, opened := m.repositories.Load(dir); opened {
+		return repo.(*git.Repo), nil
+	}
+	unlock, err := lock(ctx, dir)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	m.progress("reading the repository")
+	m.built.Store(true)
+	repo, err := git.Open(ctx, dir, address)
+	if err != nil {
+		return nil, err
+	}
+	m.repositories.Store(dir, repo)
+	return repo, nil
+}
+
+// Revision is a project in one commit.
+type Revision struct {
+	Repo   *git.Repo
+	Commit git.Commit
+	// Name may be empty. So may Subfolder, and the project is then looked for.
+	Name, Subfolder string
+}
+
+// FromRevision returns the wheel of a project in a commit. One that does not build gives an UnsolvableError.
+func (w Workshop) FromRevision(ctx context.Context, r Revision) (Pin, error) {
+	label := "commit " + git.Short(r.Commit.ID)
+	return w.cachedWheel(ctx, fmt.Sprintln(r.Name, r.Commit.ID, r.Subfolder, w.Python.Version, w.Python.Prefixes[len(w.Python.Prefixes)-1], compilerSettings()), func(folder string) error {
+		w.progress("building " + label)
+		err := w.buildRevision(ctx, r, folder)
+		if isFailedBuild(err) {
+			return &UnsolvableError{Reason: fmt.Sprintf("%s does not build: %s", label, explainBuild(err)), Tried: true}
+		}
+		return err
+	})
+}
+
+// explainBuild adds the compiler's first complaint, which is seldom the last line.
+func explainBuild(err error) string {
+	if failure, failed := errors.AsType[*launch.ToolError](err); failed {
+		for line := range strings.Lines(failure.Output) {
+			if line = strings.TrimSpace(line); strings.Contains(line, " error: ") && !strings.Contains(err.Error(), line) {
+				return fmt.Sprintf("%v, after %.300s", err, line)
+			}
+		}
+	}
+	return err.Error()
+}
+
+func (r Revision) findProject(ctx context.Context) (string, error) {
+	projects, err := r.Repo.Projects(ctx, r.Commit.ID, r.Name)
+	if err != nil {
+		return "", err
+	}
+	var folders []string
+	for _, each := range projects {
+		folders = append(folders, each.Folder)
+	}
+	switch {
+	case r.Subfolder != "" && slices.Contains(folders, filepath.ToSlash(filepath.Clean(r.Subfolder))):
+		return r.Subfolder, nil
+	case r.Subfolder != "" || projects == nil:
+		return "", &UnsolvableError{Reason: "there is no pyproject.toml or setup.py in " + filepath.Join(".", r.Subfolder) + "/"}
+	case len(projects) > 1 && projects[0].Folder != "" && projects[0].Likeness == 0:
+		return "", &UnsolvableError{Reason: "it has several projects; name the folder of one of " + strings.Join(folders[:min(len(folders), 8)], ", ")}
+	}
+	return folders[0], nil
+}
+
+func (w Workshop) buildRevision(ctx context.Context, r Revision, folder string) error {
+	subfolder, err := r.findProject(ctx)
+	if err != nil {
+		return err
+	}
+	place := fmt.Sprintf("%s-%.5x", r.Repo.Dir, sha256.Sum256(fmt.Appendln(nil, w.Python.Version, w.Python.Prefixes[len(w.Python.Prefixes)-1], subfolder, compilerSettings())))
+	unlock, err := lock(ctx, place)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	b, err := w.newBuilder(filepath.Join(place, "work"))
+	if err != nil {
+		return err
+	}
+	defer b.root.Close()
+	tree := git.Tree{Files: filepath.Join(b.scratch, "project"), Records: filepath.Join(filepath.Dir(b.scratch), "records")}
+	lacking, err := r.Repo.CheckOut(ctx, r.Commit.ID, tree)
+	if err != nil {
+		return err
+	}
+	b.readable, b.timeout = append(r.Repo.Objects(), tree.Records), checkoutTimeout
+	job, requires := b.readProject(filepath.Join("project", subfolder))
+	job.Reuse = filepath.Join(b.scratch, "reuse")
+	name, err := b.buildOfItsTime(ctx, job, requires, r.Commit.Time)
+	if isFailedBuild(err) && lacking != nil {
+		return fmt.Errorf("%w (its submodules %s could not be fetched)", err, strings.Join(lacking, ", "))
+	} else if err != nil {
+		return err
+	}
+	owner, _, _ := pyindex.SplitFileName(name)
+	return b.keep(name, cmp.Or(r.Name, owner), folder)
+}
+
+// buildOfItsTime takes the build tools of the commit's year, since today's Cython or setuptools may refuse it, and then today's.
+func (b builder) buildOfItsTime(ctx context.Context, job backendJob, requires []string, committed time.Time) (string, error) {
+	// Neighbouring commits get the same tools, or nothing that was compiled would be of use again.
+	then := b
+	then.before = time.Date(committed.Year()+1, time.January, 1, 0, 0, 0, 0, time.UTC)
+	if then.before.Before(time.Now()) {
+		if name, err := then.buildWith(ctx, job, requires); !isFailedBuild(err) {
+			return name, err
+		}
+	}
+	return b.buildWithAnySetuptools(ctx, job, requires)
+}
+
+// compilerSettings returns the user's variables that a build gets.
+func compilerSettings() []string {
+	return slices.DeleteFunc(os.Environ(), func(entry string) bool { return !compilerVariables.MatchString(entry) })
+}

@@ -1,0 +1,56 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/reprobox/reprobox/schemas"
+)
+
+// This file shows what lies below a release: its commit, and its changed functions.
+
+// CommitLine names a commit.
+func CommitLine(c schemas.Commit) string {
+	return fmt.Sprintf("%.10s %s (%s)", c.ID, c.Subject, c.Date)
+}
+
+// commitLines has the commit first, and then what more the search has to say.
+func commitLines(b *schemas.Bisection) []string {
+	if b.Commits == nil {
+		return nil
+	}
+	var lines []string
+	if c := b.Commit; c != nil {
+		lines = append(lines, strings.Split(join("\n", OneLine(CommitLine(*c)), OneLine(c.PullRequest)), "\n")...)
+	}
+	lines = append(lines, b.Commits.Reason)
+	var candidates []string
+	for _, each := range b.Commits.Candidates {
+		candidates = append(candidates, OneLine(CommitLine(each)))
+	}
+	lines = append(lines, first(candidates, 10)...)
+	for _, t := range b.Commits.Trials {
+		if isNoAnswer(t.Verdict) && candidates != nil {
+			return append(lines, t.Version+" was skipped: "+shorten(t.Reason, 300))
+		}
+	}
+	return lines
+}
+
+func commitBlocks(b *schemas.Bisection) []Block {
+	if b.Commits == nil {
+		return nil
+	}
+	if b.Commit == nil {
+		return []Block{{Label: "Commit", Code: strings.Join(commitLines(b), "\n")}}
+	}
+	return []Block{{Label: "Commit", Text: b.Commits.Reason + " " + b.Commit.Subject + " (" + b.Commit.Date + ")"}, {Label: "Pull request", Address: b.Commit.PullRequest}}
+}
+
+func functionLines(b *schemas.Bisection) (lines []string) {
+	for _, each := range b.Functions {
+		lines = append(lines, "@@ "+each.Function+" in "+each.File)
+		lines = append(lines, strings.Split(each.Diff, "\n")...)
+	}
+	return lines
+}

@@ -1,0 +1,87 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/reprobox/reprobox/schemas"
+)
+
+// answers returns a triage's three questions, each with its answer in one line.
+func answers(t *schemas.Triage) [][2]string {
+	spell := func(a schemas.Answer, words map[string]string) string {
+		if a.Answer == schemas.Unknown {
+			return "could not tell. " + OneLine(a.Reason)
+		}
+		return words[a.Answer] + OneLine(a.Reason)
+	}
+	plain := map[string]string{schemas.Yes: "yes. ", schemas.No: "no. "}
+	return [][2]string{
+		{"Reproduces", spell(t.Reproduces, plain)},
+		{"Since", spell(t.Since, map[string]string{schemas.No: "no release. "})},
+		{"Fixed", spell(t.Fixed, plain)},
+	}
+}
+
+func unfinished(t *schemas.Triage) string {
+	if t.Unfinished == nil {
+		return ""
+	}
+	return "The budget ran out before these steps had ended: " + strings.Join(t.Unfinished, ", ") + ". The same command goes on from here."
+}
+
+// unanswered has the reasons of the newest code's runs that neither passed nor failed as captured.
+func unanswered(t *schemas.Triage) (lines []string) {
+	for _, n := range t.Newest {
+		if isNoAnswer(n.Verdict) {
+			lines = append(lines, fmt.Sprintf("%s %s%.10s: %s", n.Package, n.Version, n.Commit, shorten(n.Reason, 300)))
+		} else if n.Fix != nil && n.Fix.FirstFixed == "" {
+			lines = append(lines, "The search for the fix: "+n.Fix.Reason)
+		}
+	}
+	return lines
+}
+
+func shrunkCode(s *schemas.Shrinking) string {
+	return Subject{Inspection: schemas.Inspection{Cells: s.Cells}}.ownCode().Code
+}
+
+// Triage shows the three answers, and then what they rest on.
+func Triage(t *schemas.Triage) Page {
+	var p Page
+	for _, each := range answers(t) {
+		p.Headlines = append(p.Headlines, fmt.Sprintf("%-12s%s", each[0]+":", each[1]))
+	}
+	p.add("Cut short", unfinished(t))
+	p.add("Newest", unanswered(t)...)
+	if b := t.Bisection; b != nil {
+		p.add("Bisect", b.Outcome+": "+b.Reason)
+		p.Rows = append(p.Rows, Bisection(b, "").Rows...)
+	} else if t.Replay != nil {
+		p.Rows = append(p.Rows, Replay(t.Replay, nil).Rows...)
+	}
+	if s := t.Shrinking; s != nil {
+		p.add("Shrunk", append([]string{"to " + Extent(s.After) + ", in " + s.Path}, first(strings.Split(shrunkCode(s), "\n"), 30)...)...)
+	}
+	for _, note := range t.Notes {
+		p.add("Note", note)
+	}
+	return p
+}
+
+// TriageDocument is Triage for an issue.
+func TriageDocument(s Subject, t *schemas.Triage) Document {
+	blocks := []Block{{Lines: answers(t)}, {Label: "Cut short", Text: unfinished(t)}, {Label: "Newest", Text: strings.Join(unanswered(t), " ")}}
+	if t.Bisection != nil {
+		blocks = append(blocks, bisected(t.Bisection)...)
+	}
+	if t.Shrinking != nil {
+		code := shrunkCode(t.Shrinking)
+		blocks = append(blocks, Block{Label: "The code, shrunk", Code: code, Language: "python", Folded: strings.Count(code, "\n") > 30, Tail: true})
+	}
+	if t.Replay != nil {
+		blocks = append(blocks, Block{Label: "The replay", Code: Replay(t.Replay, s.Packages).Text(), Folded: true})
+	}
+	return Document{Blocks: slices.Concat(blocks, []Block{{Label: "Note", Text: strings.Join(t.Notes, " ")}}, s.replay())}
+}

@@ -1,0 +1,43 @@
+package tracker
+
+import (
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+	"testing"
+)
+
+func refusal(a *api, r request, status int) string {
+	return a.explain(r, &http.Response{StatusCode: status, Body: io.NopCloser(strings.NewReader(""))}).Error()
+}
+
+func TestAScopedJiraTokenGoesThroughTheGateway(t *testing.T) {
+	t.Setenv("JIRA_API_TOKEN", "scoped")
+	t.Setenv("JIRA_EMAIL", "someone@example.org")
+	for cloud, base := range map[string]string{"": "https://thing.atlassian.net", "c-1": "https://api.atlassian.com/ex/jira/c-1"} {
+		t.Setenv("JIRA_CLOUD_ID", cloud)
+		c, err := Open(t.Context(), "https://thing.atlassian.net/browse/KEY-1") // such an address takes no request
+		if err != nil {
+			t.Fatal(err)
+		}
+		link := c.service.(*jira).attachment(jiraAttachment{Content: "https://thing.atlassian.net/rest/api/2/attachment/content/7"}).URL
+		if c.api.base != base+"/rest/api/2" || link != c.api.base+"/attachment/content/7" {
+			t.Errorf("with %q, the API is at %s and an attachment at %s", cloud, c.api.base, link)
+		}
+		if said := refusal(c.api, request{}, http.StatusUnauthorized); strings.Contains(said, "JIRA_CLOUD_ID") != (cloud == "") {
+			t.Errorf("with %q: %s", cloud, said)
+		}
+	}
+}
+
+func TestAFineGrainedTokenIsNamedWhereAnAttachmentIsRefused(t *testing.T) {
+	site := &url.URL{Scheme: "https", Host: "github.com"}
+	for secret, named := range map[string]bool{"github_pat_1": true, "ghp_1": false} {
+		a := &api{site: site, token: newToken(GitHub, site, secret, "GH_TOKEN", "set it")}
+		// The first try has no token, and its error is the one that is shown.
+		if said := refusal(a, request{stream: true, anonymous: true}, http.StatusNotFound); strings.Contains(said, "fine-grained") != named {
+			t.Errorf("with %s: %s", secret, said)
+		}
+	}
+}

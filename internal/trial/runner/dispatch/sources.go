@@ -1,0 +1,153 @@
+package dispatch
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"github.com/reprobox/reprobox/internal/ecosystem/pyindex"
+	"github.com/reprobox/reprobox/internal/machine/sandbox"
+	"github.com/reprobox/reprobox/internal/machine/target"
+
+	"github.com/reprobox/reprobox/internal/machine/git"
+	"github.com/reprobox/reprobox/internal/machine/pyenv"
+	"github.com/reprobox/reprobox/internal/trial"
+)
+
+// This file turns the sources in a spec into wheels. They are built on this machine, wherever the trial is to run.
+
+// History opens the repository of --repo, which must have its commits, and says where in it the named folder lies.
+func (r *Runner) History(ctx context.Context, text string, progress trial.Progress) (repo *git.Repo, subfolder string, err error) {
+	if repo, subfolder, err = r.repository(ctx, text, progress); err == nil {
+		_, err = repo.Resolve(ctx, "")
+	}
+	if err == nil && repo.IsShallow() {
+		err = fmt.Errorf("%s is a shallow clone; `git fetch --unshallow --tags` brings its history", repo.Name())
+	}
+	if err != nil {
+		return nil, "", fmt.Errorf("--repo: %w", err)
+	}
+	return repo, subfolder, nil
+}
+
+func (r *Runner) repository(ctx context.Context, text string, progress trial.Progress) (repo *git.Repo, subfolder string, err error) {
+	address, subfolder, err := git.Locate(ctx, text)
+	if err != nil {
+		return nil, "", err
+	}
+	repo, err = r.manager.Reporting(progress.Say).Repository(ctx, address)
+	return repo, subfolder, err
+}
+
+// Pin returns the entries of a With, with each source as the commit that it is now. A Runner pins
+// an entry once, so that an edit during a search does not change what is being searched.
+func (r *Runner) Pin(ctx context.Context, with []string, progress trial.Progress) ([]string, error) {
+	r.pinning.Lock()
+	defer r.pinning.Unlock()
+	with = slices.Clone(with)
+	for i, text := range with {
+		source, isSource := trial.ParseSource(text)
+		if !isSource {
+			continue
+		}
+		if r.pinned[text] == "" {
+			pinned, err := r.pin(ctx, source, progress)
+			if err != nil {
+				return nil, fmt.Errorf("--with: %w", err)
+			}
+			r.pinned[text] = pinned.String()
+		}
+		with[i] = r.pinned[text]
+	}
+	return with, nil
+}
+
+func (r *Runner) pin(ctx context.Context, source trial.Source, progress trial.Progress) (trial.Source, error) {
+	repo, subfolder, err := r.repository(ctx, source.Folder+source.Address, progress)
+	if err != nil {
+		return source, err
+	}
+	if source.Folder == "" {
+		source.Revision, err = repo.Resolve(ctx, source.Revision)
+	} else {
+		source.Revision, err = repo.Snapshot(ctx)
+	}
+	source.Folder, source.Address, source.Subfolder = "", repo.Address, cmp.Or(source.Subfolder, subfolder)
+	return source, err
+}
+
+// built is a spec that has wheels in place of its sources.
+type built struct {
+	spec trial.Spec
+	// named is the spec as a result is to name it, and notes say what was built.
+	named trial.Spec
+	notes []string
+}
+
+// buildSources returns a trial.UnbuildableError for one that does not build.
+func (r *Runner) buildSources(ctx context.Context, spec trial.Spec, progress trial.Progress) (built, error) {
+	with, err := r.Pin(ctx, spec.Environment.With, progress)
+	b := built{spec: spec, named: spec}
+	b.spec.Environment.With, b.named.Environment.With = slices.Clone(with), with
+	if err != nil {
+		return b, err
+	}
+	for i, text := range with {
+		source, isSource := trial.ParseSource(text)
+		if !isSource {
+			continue
+		}
+		wheel, commit, err := r.build(ctx, spec, source, progress)
+		if errors.Is(err, pyenv.ErrNoPython) || pyenv.Unsolvable(err) {
+			return b, &trial.UnbuildableError{Reason: err.Error()}
+		} else if err != nil {
+			return b, err
+		}
+		source.Name, _, _ = pyindex.SplitFileName(filepath.Base(wheel.Path()))
+		b.spec.Environment.With[i], with[i] = wheel.Path(), source.String()
+		b.notes = append(b.notes, fmt.Sprintf("%s %s was built from %s (%s).", source.Name, wheel.Version, git.Short(commit.ID), commit.Subject))
+		if source.Extras != "" {
+			b.spec.Environment.Extras = append(slices.Clone(b.spec.Environment.Extras), source.Name+source.Extras)
+		}
+	}
+	return b, b.spec.Validate() // two sources may have turned out to be of one package
+}
+
+func (r *Runner) build(ctx context.Context, spec trial.Spec, source trial.Source, progress trial.Progress) (wheel pyenv.Pin, commit git.Commit, err error) {
+	manager := r.manager.Reporting(progress.Say)
+	repo, err := manager.Repository(ctx, source.Address)
+	if err != nil {
+		return wheel, commit, err
+	}
+	if commit, err = repo.Commit(ctx, source.Revision); err != nil {
+		return wheel, commit, err
+	}
+	python, err := r.pythonToBuildFor(ctx, spec)
+	if err != nil {
+		return wheel, commit, err
+	}
+	workshop := pyenv.Workshop{Manager: manager, Mechanism: sandbox.Mechanism{Name: sandbox.None}}
+	if workshop.Python, err = manager.PythonFor(ctx, python, r.bundle.Fingerprint.Python.Version); err != nil {
+		return wheel, commit, err
+	}
+	if !spec.Limits.NoSandbox && !spec.Environment.AllowBuild {
+		if workshop.Mechanism, err = sandbox.Best(); err != nil {
+			return wheel, commit, err
+		}
+	}
+	wheel, err = workshop.FromRevision(ctx, pyenv.Revision{Repo: repo, Commit: commit, Name: source.Name, Subfolder: source.Subfolder})
+	return wheel, commit, err
+}
+
+// pythonToBuildFor returns the spec's Python or, if that is an image's or another machine's program, its minor version.
+func (r *Runner) pythonToBuildFor(ctx context.Context, spec trial.Spec) (string, error) {
+	python := spec.Environment.Python
+	if spec.Environment.Image == "" && (target.IsLocal(spec.On) || python == "" || pyenv.IsVersion(python)) {
+		return python, nil
+	}
+	machine, err := r.Machine(ctx, spec)
+	return machine.Python, err
+}

@@ -1,0 +1,41 @@
+package local
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+
+	"github.com/reprobox/reprobox/internal/machine/launch"
+	"github.com/reprobox/reprobox/internal/trial"
+	"github.com/reprobox/reprobox/schemas"
+)
+
+// forVisit changes a run for a person who looks inside it, and who may take their time.
+func forVisit(request *launch.Request, space *workspace, visit *trial.Visit) {
+	request.Timeout, request.Program.HangSeconds, request.Program.Symptom = 0, 0, nil
+	request.Env = append(request.Env, "TERM="+cmp.Or(os.Getenv("TERM"), "dumb"))
+	failure, debug := space.code.Failure, &schemas.Debug{Shell: visit.Shell}
+	request.Program.Debug = debug
+	switch watched := request.Program.Watched; {
+	case failure.Kind == schemas.Exception:
+		debug.Type, debug.Message = failure.Type, space.relocate(failure.Message)
+		if len(failure.Frames) > 0 {
+			debug.Function = failure.Frames[len(failure.Frames)-1].Function
+		}
+	case failure.Kind == schemas.Hang: // Ctrl-C stops it where it hangs
+	case len(watched) > 0:
+		frame := watched[len(watched)-1]
+		debug.Before, debug.File, debug.Line = true, frame.File, cmp.Or(frame.Statement, frame.Line)
+		if frame.Cell > 0 {
+			debug.File = cellFile(frame.Cell)
+		}
+	case space.code.Source.Kind == schemas.SourceCommand:
+		debug.Before = true
+	default:
+		debug.Before, debug.File = true, cellFile(len(space.code.Cells))
+	}
+	request.Program.Watched = nil // Python has room for one tracer
+}
+
+// cellFile is the name under which the runner compiles a cell.
+func cellFile(number int) string { return fmt.Sprintf("<cell %d>", number) }

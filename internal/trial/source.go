@@ -1,0 +1,66 @@
+package trial
+
+import (
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/reprobox/reprobox/internal/ecosystem/pep508"
+)
+
+// Source is an entry of With that has to be built: a folder, or a revision of a repository.
+type Source struct {
+	// Name is the package's, and may be empty until it has been built. Extras has its brackets.
+	Name, Extras string
+	// Folder is set for one that is taken as it is on disk. Address, Revision and Subfolder are then empty.
+	Folder                       string
+	Address, Revision, Subfolder string
+}
+
+var (
+	gitRequirement = regexp.MustCompile(`^\s*(?:([\w.-]+)\s*(\[[\w.,\s-]+\])?\s*@\s*)?git\+(\w+://[^/]*)([^@#]*)(?:@([^#\s]+))?(?:#(\S*))?\s*$`)
+	commitID       = regexp.MustCompile(`^[0-9a-f]{40}$`)
+)
+
+// ParseSource reports whether an entry of With is a source. A folder is spelled as a path, since a checkout has one with its package's name.
+func ParseSource(text string) (Source, bool) {
+	if parts := gitRequirement.FindStringSubmatch(text); parts != nil {
+		options, _ := url.ParseQuery(parts[6]) // it returns those that it can read
+		return Source{Name: pep508.Normalize(parts[1]), Extras: parts[2], Address: parts[3] + parts[4], Revision: parts[5], Subfolder: options.Get("subdirectory")}, true
+	}
+	isPath := text == "." || text == ".." || strings.ContainsAny(text, "/"+string(filepath.Separator))
+	if info, err := os.Stat(text); isPath && err == nil && info.IsDir() {
+		return Source{Folder: text}, true
+	}
+	return Source{}, false
+}
+
+// IsPinned reports whether the source is one commit, which no later change can alter.
+func (s Source) IsPinned() bool { return commitID.MatchString(s.Revision) }
+
+// String spells a repository's revision as an entry of With.
+func (s Source) String() string {
+	text := "git+" + s.Address + "@" + s.Revision
+	if s.Subfolder != "" {
+		text += "#subdirectory=" + url.QueryEscape(s.Subfolder)
+	}
+	if s.Name != "" {
+		return s.Name + s.Extras + " @ " + text
+	}
+	return text
+}
+
+// Label names the source, with no path of this machine's and no login.
+func (s Source) Label() string {
+	revision := s.Revision
+	if s.IsPinned() {
+		revision = fmt.Sprintf("%.10s", revision)
+	}
+	if s.Name == "" {
+		return strings.TrimSpace("source " + revision)
+	}
+	return s.Name + "@" + revision
+}

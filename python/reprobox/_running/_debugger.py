@@ -1,0 +1,130 @@
+"""Stop in pdb at the captured failure, in whichever of the run's processes has it.
+
+schemas/program.schema.json defines `debug`.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import fcntl
+import os
+import sys
+import threading
+import traceback
+from types import FrameType, TracebackType
+from typing import Any, Iterator
+
+_OURS = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+_stopping = threading.local()
+
+
+def after(error: BaseException, folder: str, debug: dict[str, Any]) -> None:
+    """Stop if an exception, or one of its causes, is like the captured one."""
+    for link in _chain(error):
+        frames = [frame for frame, _ in traceback.walk_tb(link.__traceback__)]
+        if frames and type(link).__name__ == debug.get("type"):
+            is_alike = frames[-1].f_code.co_name == debug.get("function")
+            with contextlib.suppress(Exception):
+                is_alike = is_alike or str(link) == debug.get("message")
+            if is_alike:
+                _post_mortem(link, folder)
+                return
+
+
+def at_the_end(error: BaseException | None, folder: str, debug: dict[str, Any]) -> None:
+    """Stop at whatever has ended the code, unless the debugger has stopped already."""
+    if os.path.exists(os.path.join(folder, "mark-stopped")):
+        return
+    if error is None:
+        print("The code ran to its end, so there was nothing to stop at.", file=sys.stderr)
+    elif isinstance(error, ModuleNotFoundError) and debug.get("type") != "ModuleNotFoundError":
+        print(f"{error}. If the reporter had it, it is added and the code runs again.", file=sys.stderr)
+    else:
+        _post_mortem(error, folder)
+
+
+def before(folder: str, debug: dict[str, Any]) -> None:
+    """Stop ahead of a line, for a failure that would leave nothing to look at."""
+
+    def on_call(frame: FrameType, _event: str, _arg: Any) -> Any:
+        name = frame.f_code.co_filename
+        if debug.get("file"):
+            return on_line if debug["file"] in (name, os.path.abspath(name)) else None
+        is_script = frame.f_globals.get("__name__") == "__main__" and not name.startswith("<")
+        return on_line if is_script and "-packages" not in name else None
+
+    def on_line(frame: FrameType, event: str, _arg: Any) -> Any:
+        if event != "line" or debug.get("line", frame.f_lineno) != frame.f_lineno:
+            return on_line
+        sys.settrace(None)
+        with _turn(folder) as is_first:
+            debugger = is_first and _debugger()
+        if not debugger:
+            return None
+        debugger.message("Stopped before the failure. `s` steps into it, `n` over it, and `q` quits.")
+        debugger.set_trace(frame)
+        debugger.set_step()  # from Python 3.13 on, set_trace waits for the next instruction
+        return debugger.trace_dispatch(frame, event, None)
+
+    threading.settrace(on_call)
+    sys.settrace(on_call)
+
+
+def _chain(error: BaseException | None) -> list[BaseException]:
+    """Return an exception and its causes, outermost first."""
+    links: list[BaseException] = []
+    while error is not None and all(error is not link for link in links):
+        links.append(error)
+        error = error.__cause__ or error.__context__
+    return links
+
+
+@contextlib.contextmanager
+def _turn(folder: str) -> Iterator[bool]:
+    """Tell whether nothing has stopped yet. Other ranks wait here, or their launcher would end the one that has."""
+    mark = os.path.join(folder, "mark-stopped")
+    with open(os.path.join(folder, "debugger.lock"), "wb") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        is_first = not os.path.exists(mark)
+        open(mark, "wb").close()
+        yield is_first
+
+
+def _debugger() -> Any:
+    import pdb
+
+    options: dict[str, Any] = {"skip": ["reprobox.*"], "readrc": False}
+    with contextlib.suppress(Exception):
+        if sys.stdin.isatty() and sys.stdout.isatty():
+            return pdb.Pdb(**options)
+    # pytest and pools take a process's streams away, and torchrun its claim to /dev/tty.
+    try:
+        fd = os.open("/dev/tty", os.O_RDWR)
+    except OSError:
+        fd = next((fd for fd in (0, 1, 2) if os.isatty(fd)), 2)
+    keys, screen = (os.fdopen(os.dup(fd), mode, 1, "utf-8", "replace") for mode in "rw")
+    return pdb.Pdb(stdin=keys, stdout=screen, **options)
+
+
+def _post_mortem(error: BaseException, folder: str) -> None:
+    if getattr(_stopping, "now", False):  # printing the traceback shows the exception to the watchers again
+        return
+    _stopping.now = True
+    try:
+        with _turn(folder) as is_first:
+            if is_first:
+                _interact(error)
+    finally:
+        _stopping.now = False
+
+
+def _interact(error: BaseException) -> None:
+    start: TracebackType | None = error.__traceback__
+    while start and start.tb_next and start.tb_frame.f_code.co_filename.startswith(_OURS):
+        start = start.tb_next
+    debugger = _debugger()
+    debugger.message("".join(traceback.format_exception(type(error), error, start)))
+    debugger.message("Stopped at the failure. `p NAME` shows a value, `u` goes up, and `q` quits.")
+    debugger.reset()
+    debugger.interaction(None, start)
+    sys.settrace(None)

@@ -1,0 +1,38 @@
+"""Open a shell in a run's folder and environment."""
+
+from __future__ import annotations
+
+import json
+import os
+import shlex
+import shutil
+import sys
+from typing import Any, NoReturn
+
+_RUNNER = os.path.join(os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__)))), "run.py")
+
+
+def open_shell(folder: str, program: dict[str, Any]) -> NoReturn:
+    """Become the shell. Its `debug` command runs the program as `replay --pdb` would."""
+    tools = os.path.join(os.path.dirname(folder), "visit")
+    os.mkdir(tools)
+    program["debug"]["shell"] = False
+    with open(os.path.join(tools, "program.json"), "w", encoding="utf-8") as file:
+        json.dump(program, file)
+    python, runner, saved = map(shlex.quote, (sys.executable, _RUNNER, os.path.join(tools, "program.json")))
+    with open(os.open(os.path.join(tools, "debug"), os.O_WRONLY | os.O_CREAT, 0o700), "w", encoding="utf-8") as file:
+        file.write(f'#!/bin/sh\nrun=$(mktemp -d) && cp {saved} "$run" && exec {python} -u {runner} "$run"\n')
+
+    print("This is the reporter's folder, and `python` has their packages. `debug` runs the code to its failure.")
+    if program["source"]["kind"] != "command" and not os.path.lexists("cells.py"):
+        with open("cells.py", "w", encoding="utf-8") as file:
+            file.writelines(f"# %%\n{cell['source'].rstrip()}\n" for cell in program["cells"] if not cell.get("skip"))
+        print("cells.py is a copy of the cells.")
+    print("The folder is deleted when you exit.", flush=True)
+
+    os.environ.update(PATH=tools + os.pathsep + os.environ["PATH"], PS1="(reprobox) $ ")
+    if program.get("import_paths"):
+        os.environ.setdefault("PYTHONPATH", os.pathsep.join(program["import_paths"]))
+    bash = shutil.which("bash")
+    command = [bash, "--norc", "-i"] if bash else ["/bin/sh", "-i"]
+    os.execv(command[0], command)

@@ -1,0 +1,43 @@
+package schemas
+
+// Triage is the output of `triage`.
+type Triage struct {
+	// Reproduces, Since and Fixed sum up the rest. Since is yes if the release that brought the failure is known, and no if none did.
+	Reproduces Answer  `json:"reproduces"`
+	Since      Answer  `json:"since"`
+	Fixed      Answer  `json:"fixed"`
+	Replay     *Replay `json:"replay,omitempty"`
+	// Newest are the runs with the newest release of the first suspect and of the culprit, and with the repository's HEAD.
+	Newest    []Newest   `json:"newest,omitempty"`
+	Bisection *Bisection `json:"bisection,omitempty"`
+	Shrinking *Shrinking `json:"shrinking,omitempty"`
+	// Unfinished names the steps that the budget cut short or left no time for.
+	Unfinished []string `json:"unfinished,omitempty" jsonschema:"enum=replay,enum=newest,enum=bisect,enum=commit,enum=fix,enum=shrink"`
+	Notes      []string `json:"notes,omitempty"`
+	Digest     string   `json:"digest"`
+}
+
+// Answer is that to one question.
+type Answer struct {
+	Answer string `json:"answer" jsonschema:"enum=yes,enum=no,enum=unknown"`
+	Reason string `json:"reason"`
+}
+
+// The answers.
+const (
+	Yes     = "yes"
+	No      = "no"
+	Unknown = "unknown"
+)
+
+// Newest is a trial of a package's latest code.
+type Newest struct {
+	Package string `json:"package"`
+	// Version is the newest release's. It is empty for the repository's HEAD, which is Commit.
+	Version string  `json:"version,omitempty"`
+	Commit  string  `json:"commit,omitempty"`
+	Verdict Verdict `json:"verdict" jsonschema:"enum=reproduced,enum=passed,enum=different,enum=inconclusive"`
+	Reason  string  `json:"reason"`
+	// Fix is the search for the first release that passes, where this one does.
+	Fix *Bisection `json:"fix,omitempty"`
+}

@@ -1,0 +1,39 @@
+# Jobs for .gitlab-ci.yml. docs/triage.md says how to have a label start the first.
+triage:
+  image: golang:bookworm
+  rules:
+    - if: $CI_PIPELINE_SOURCE == "trigger"
+  resource_group: reprobox
+  timeout: 45m
+  variables:
+    GIT_DEPTH: "0"
+  before_script:
+    - git clone --quiet --depth 1 https://github.com/reprobox/reprobox /tmp/reprobox-source
+    - sh /tmp/reprobox-source/workflows/install.sh /usr/local/bin
+  script:
+    - |
+      issue=$(python3 - <<'END'
+      import json, os
+      with open(os.environ["TRIGGER_PAYLOAD"], encoding="utf-8") as file:
+          event = json.load(file)
+      labels = event.get("changes", {}).get("labels", {})
+      had, has = ("reprobox" in [each["title"] for each in labels.get(when) or ()] for when in ("previous", "current"))
+      if event.get("object_kind") in ("issue", "work_item") and has and not had:
+          print(int(event["object_attributes"]["iid"]))
+      END
+      )
+    - if [ -n "$issue" ]; then reprobox triage "$CI_PROJECT_URL/-/issues/$issue" --repo . --budget 30m --pick last --comment --yes; fi
+
+test:
+  image: golang:bookworm
+  rules:
+    - if: $CI_PIPELINE_SOURCE != "trigger"
+  before_script:
+    - apt-get update -qq && apt-get install -qq python3-venv
+    - python3 -m venv /tmp/venv && . /tmp/venv/bin/activate
+    - pip install . pytest "reprobox @ git+https://github.com/reprobox/reprobox"
+  script:
+    - pytest --reprobox=bundles
+  artifacts:
+    when: on_failure
+    paths: [bundles]
