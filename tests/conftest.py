@@ -1,3 +1,4 @@
+import collections
 import json
 import os
 import re
@@ -11,6 +12,7 @@ import pytest
 
 import find_python
 from index import Index, publish_toys
+from repositories import Repository
 from run_notebook import Kernel
 from support import ROOT, need, uv
 from thorough import THOROUGH
@@ -25,6 +27,7 @@ SCHEMAS = {
     "verify": "verification",
     "replay": "replay",
     "bisect": "bisection",
+    "triage": "triage",
     "key": "key",
     "doctor": "checkup",
     "cache": "cache",
@@ -48,6 +51,17 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if THOROUGH.search(item.nodeid):
             item.add_marker("thorough")
+
+
+def pytest_terminal_summary(terminalreporter):
+    """Say what was skipped for want of what, and how to get it."""
+    skipped = terminalreporter.stats.get("skipped", ())
+    reasons = collections.Counter(report.longrepr[2].replace("Skipped: ", "", 1) for report in skipped)
+    for reason, count in reasons.most_common():
+        terminalreporter.write_line(f"{count} skipped: {reason}")
+    if reasons:
+        terminalreporter.write_line("`.ci/run tools` installs all programs on Debian, as root, with micromamba.")
+    terminalreporter.write_line("`make test` leaves repeats to `make test-all`, and frameworks to `make test-slow`.")
 
 
 def validate(name, document):
@@ -199,3 +213,23 @@ def index(toy_index, box):
     box.env.update(toy_index.env)
     toy_index.reset()
     return toy_index
+
+
+@pytest.fixture
+def repository(request, box, tmp_path):
+    """That of `app`, whose releases are on the box's only index. The parameter is the package's subfolder."""
+    with Index() as index:
+        box.env.update(index.env)
+        yield Repository(tmp_path / "checkout", index, getattr(request, "param", ""))
+
+
+@pytest.fixture
+def capture_app(box, repository, environment, tmp_path):
+    """Returns a function that captures the failure of one of its releases."""
+
+    def capture(version, last="app.fit()", flags=()):
+        # The marker keeps each test's environment its own.
+        python = environment(f"app=={version}", f"unused; os_name == '{tmp_path.name}'", index=repository.index)
+        return box.capture("import app", "unused = 1", last, python=python, flags=["--no-check", *flags])
+
+    return capture

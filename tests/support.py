@@ -13,10 +13,30 @@ import zstandard
 ROOT = Path(__file__).resolve().parent.parent
 
 
+_FROM_DEBIAN = {
+    "bwrap": "bubblewrap",
+    "sshd": "openssh-server",
+    "ssh": "openssh-client",
+    "ssh-keygen": "openssh-client",
+}
+_FROM_DEBIAN.update(dict.fromkeys(("munged", "mungekey"), "munge"), srun="slurm-client", sinfo="slurm-client", cc="gcc")
+_FROM_DEBIAN.update({name: name for name in ("bubblewrap", "ccache", "chromium", "debootstrap", "docker-registry")})
+_FROM_DEBIAN.update({name: name for name in ("gcc", "git", "slurmctld", "slurmd")})
+_FROM_CONDA = ("actionlint", "cosign", "gitea", "oras", "shellcheck", "skopeo")
+
+
+def _how_to_get(what):
+    if what in _FROM_DEBIAN:
+        return f" (apt install {_FROM_DEBIAN[what]})"
+    if what in _FROM_CONDA or what.startswith("Python 3"):
+        return f" (micromamba install -c conda-forge {'='.join(what.lower().split()[:2])})"
+    return " (pip install uv)" if what == "uv" else ""
+
+
 def need(found, what):
     """Skip without a program on a user's machine, and fail without it in CI."""
     if not found:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is not installed")
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is not installed{_how_to_get(what)}")
     return found
 
 

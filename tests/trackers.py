@@ -141,7 +141,7 @@ class GitHub(Tracker):
     def post(self, issue, at):
         address = f"{self.project}/issues/{issue}" + f"#issuecomment-{at}" * bool(at)
         about = {"number": issue, "html_url": address, "user": {"login": "someone"}, "created_at": moment(at) + "Z"}
-        return {**about, "body": self.posts[issue][at]}
+        return {**about, "id": at, "body": self.posts[issue][at]}
 
     def on_meta(self, request):
         "GET /api/v3/(?:meta|user)"
@@ -173,6 +173,11 @@ class GitHub(Tracker):
         r"PATCH /api/v3/repos/owner/thing/issues/(\d+)"
         self.posts[int(issue)][0] = self.written(request, "body", 422)
         return self.post(int(issue), 0)
+
+    def on_edit_comment(self, request, at):
+        r"PATCH /api/v3/repos/owner/thing/issues/comments/(\d+)"
+        self.posts[1][int(at)] = self.written(request, "body", 422)
+        return 200, self.post(1, int(at)), {}
 
     def on_attachment(self, request, name):
         "GET /user-attachments/files/1/(.+)"
@@ -242,6 +247,15 @@ class GitLab(Tracker):
         self.posts[int(issue)][0] = self.written(request, "description")
         return self.post(int(issue), 0)
 
+    def on_user(self, request):
+        "GET /api/v4/user"
+        return {"username": "someone"}
+
+    def on_edit_note(self, request, issue, at):
+        r"PUT /api/v4/projects/group%2Finner%2Fthing/issues/(\d+)/notes/(\d+)"
+        self.posts[int(issue)][int(at)] = self.written(request, "body")
+        return self.post(int(issue), int(at))
+
     def on_upload(self, request):
         "POST /api/v4/projects/group%2Finner%2Fthing/uploads"
         return {"url": f"/uploads/{'a' * 32}/{self.uploaded(request)}"}
@@ -271,7 +285,17 @@ class JiraCloud(Tracker):
     def post(self, issue, at):
         text, created = self.posts[issue][at], moment(at) + ".000+0000"
         fields = {"description": text, "created": created, "attachment": list(map(self.attachment, self.files))}
-        return {"id": str(at), "body": text, "created": created} if at else {"key": f"THING-{issue}", "fields": fields}
+        comment = {"id": str(at), "body": text, "created": created, "author": {"accountId": "5b1"}}
+        return comment if at else {"key": f"THING-{issue}", "fields": fields}
+
+    def on_myself(self, request):
+        "GET /jira/rest/api/2/myself"
+        return {"accountId": "5b1"}
+
+    def on_edit_comment(self, request, issue, at):
+        r"PUT /jira/rest/api/2/issue/THING-(\d+)/comment/(\d+)"
+        self.posts[int(issue)][int(at)] = self.written(request, "body", 400)
+        return self.post(int(issue), int(at))
 
     def on_settings(self, request):
         "GET /jira/rest/api/2/attachment/meta"

@@ -23,7 +23,7 @@ type Repo struct {
 	Dir string
 	// checkout is the user's folder, or empty for a server's repository.
 	checkout string
-	// borrowed are the folders of the checkout's objects, and of its submodules'.
+	// borrowed are the folders of the checkout's objects, of its submodules' and of its snapshots'.
 	borrowed []string
 	git      command
 }
@@ -131,7 +131,8 @@ func (r *Repo) borrow(ctx context.Context) error {
 		cut, _ := os.ReadFile(filepath.Join(filepath.Dir(objects), "shallow"))
 		r.borrowed, shallow = borrowable(ctx, r.checkout), string(cut)
 	}
-	return lend(r.Dir, r.borrowed, refs, shallow)
+	r.borrowed = append(r.borrowed, r.snapshots())
+	return errors.Join(os.MkdirAll(r.snapshots(), 0o700), lend(r.Dir, r.borrowed, refs, shallow))
 }
 
 func listRefs(ctx context.Context, git command) (string, error) {

@@ -1,6 +1,7 @@
 package git
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"path/filepath"
@@ -9,6 +10,9 @@ import (
 // Snapshot returns a commit that has a checkout's files as they are now, less those that git ignores.
 // It exists only in the store, and the same files give the same id.
 func (r *Repo) Snapshot(ctx context.Context) (string, error) { return r.snapshot(ctx, r.checkout) }
+
+// snapshots is the folder of their files' objects.
+func (r *Repo) snapshots() string { return filepath.Join(r.Dir, "snapshots") }
 
 // likelyLeftovers are ignored in a folder that has no git to say what is.
 const likelyLeftovers = "__pycache__/\n*.egg-info/\n/build/\n/dist/\n/.venv/\n/venv/\n/.tox/\n"
@@ -31,10 +35,13 @@ func (r *Repo) snapshot(ctx context.Context, folder string) (string, error) {
 	}
 	git := r.git.inTree(folder).with("GIT_INDEX_FILE=" + filepath.Join(scratch, "index"))
 	git.flags = append(git.flags, "-c", "core.excludesFile="+excludes)
-	steps := [][]string{{"read-tree", "--empty"}, {"add", "--all"}}
-	if base != "" {
-		steps[0][1] = base // a file that is tracked counts, though it be ignored
+	// A file that is tracked counts, though it be ignored.
+	if _, err := git.run(ctx, "read-tree", cmp.Or(base, "--empty")); err != nil {
+		return "", err
 	}
+	// Asked to write an object that it has borrowed, git sets the time of the lender's file. So it writes where it sees none.
+	git = git.with("GIT_OBJECT_DIRECTORY=" + r.snapshots())
+	steps := [][]string{{"update-index", "-q", "--refresh"}, {"add", "--all"}}
 	for _, path := range submodules {
 		id, err := r.snapshot(ctx, filepath.Join(folder, path))
 		if err != nil {
@@ -47,7 +54,7 @@ func (r *Repo) snapshot(ctx context.Context, folder string) (string, error) {
 			return "", err
 		}
 	}
-	tree, err := git.run(ctx, "write-tree")
+	tree, err := git.run(ctx, "write-tree", "--missing-ok")
 	if err != nil {
 		return "", err
 	}

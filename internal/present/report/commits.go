@@ -14,16 +14,14 @@ func CommitLine(c schemas.Commit) string {
 	return fmt.Sprintf("%.10s %s (%s)", c.ID, c.Subject, c.Date)
 }
 
-// commitLines has the commit first, and then what more the search has to say.
 func commitLines(b *schemas.Bisection) []string {
 	if b.Commits == nil {
 		return nil
 	}
-	var lines []string
+	lines := []string{b.Commits.Reason}
 	if c := b.Commit; c != nil {
-		lines = append(lines, strings.Split(join("\n", OneLine(CommitLine(*c)), OneLine(c.PullRequest)), "\n")...)
+		return append(lines, join("\n", OneLine(c.Subject+" ("+c.Date+")"), OneLine(c.PullRequest)))
 	}
-	lines = append(lines, b.Commits.Reason)
 	var candidates []string
 	for _, each := range b.Commits.Candidates {
 		candidates = append(candidates, OneLine(CommitLine(each)))

@@ -1,0 +1,228 @@
+"""Source as a version, and the search from a release to its commit."""
+
+import functools
+import shutil
+import sys
+import threading
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import pytest
+
+from index import FAILS, WORKS
+from repositories import Repository
+from support import need
+
+BROKEN = "raise SystemExit('cc: error: no such header')"
+
+
+@pytest.fixture
+def broken_once(repository, capture_app):
+    repository.release("1.0")
+    culprit = repository.commit("Fit faster (#12)", FAILS)
+    repository.release("2.0")
+    capture_app("2.0")
+    return culprit
+
+
+def bisect(box, repository, *flags, **options):
+    return box.json("bisect", "bug.tgz", "--repo", repository.top, "--confirm", "1", *flags, **options)
+
+
+def test_a_checkout_is_tried_as_it_is_and_left_as_it_was(box, repository, broken_once):
+    box.replay("reproduced", "--with", repository.top)
+    repository.write({"app/__init__.py": "from .new import fit", "app/new.py": WORKS, ".gitignore": "ignored.py"})
+    before = repository.state()
+    run = box.replay("passed", "--with", "../checkout")
+    assert f"(Uncommitted changes to {broken_once[:10]})" in run["notes"][0]
+    assert run["with"][0].startswith("app@")
+    assert repository.state() == before
+    # The last build has left new.py in its folder.
+    (repository.top / "app" / "new.py").rename(repository.top / "app" / "ignored.py")
+    assert "app.new" in box.replay("inconclusive", "--with", repository.top)["reason"]
+
+
+def test_a_folder_needs_no_git(box, repository, broken_once):
+    shutil.rmtree(repository.top / ".git")
+    repository.write({"app/__init__.py": WORKS})
+    box.replay("passed", "--with", ".././checkout/")
+    assert "not a git repository" in box.run("bisect", "bug.tgz", "--repo", repository.top, status=2).stderr
+    assert "no pyproject.toml or setup.py" in box.replay("inconclusive", "--with", ".")["reason"]
+
+
+@pytest.fixture
+def served(tmp_path):
+    handler = functools.partial(SimpleHTTPRequestHandler, directory=tmp_path)
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+def test_a_revision_on_a_server(box, repository, broken_once, served):
+    address = f"{served}/checkout/.git"
+    repository.git("update-ref", "refs/pull/7/head", repository.commit("Mend it", WORKS))
+    repository.git("reset", "--hard", "v2.0")
+    repository.git("update-server-info")
+    for revision, verdict in {"@v1.0": "passed", "": "reproduced", "@refs/pull/7/head": "passed"}.items():
+        box.replay(verdict, "--with", f"app @ git+{address}{revision}")
+    assert "did not give nope" in box.run("replay", "bug.tgz", "--with", f"git+{address}@nope", status=2).stderr
+    assert box.json("bisect", "bug.tgz", "--repo", address, "--confirm", "1")["commit"]["id"] == broken_once
+
+
+def test_a_build_is_isolated_and_has_git_and_its_submodules(box, repository, broken_once, tmp_path):
+    inner = Repository(tmp_path / "inner", repository.index)
+    repository.git("-c", "protocol.file.allow=always", "submodule", "add", inner.top, "vendor")
+    building = f"""
+assert not os.path.exists({str(repository.top / "backend.py")!r})
+assert subprocess.check_output(["git", "describe"]).startswith(b"v2.0-")
+shutil.copy("vendor/app/__init__.py", "app")
+"""
+    repository.commit("Take it from the vendor", building=building)
+    box.replay("passed", "--with", repository.top)
+    repository.write({"vendor/app/__init__.py": FAILS})
+    box.replay("reproduced", "--with", repository.top)
+
+
+def test_objects_are_reused_between_builds(box, repository, broken_once):
+    need(shutil.which("ccache", path="/usr/bin"), "ccache")
+    repository.write({"fast.c": "int one(void) { return 1; }"})
+    building = """
+subprocess.run(["cc", "-c", "fast.c"], check=True)
+pathlib.Path("app/hits.py").write_text(repr(subprocess.check_output(["ccache", "--print-stats"], text=True)))
+"""
+    for hits in (0, 1):
+        code = f"def fit():\n    assert 'direct_cache_hit\\\\t{hits}' in open(__path__[0] + '/hits.py').read()"
+        repository.commit("Compile", code, building=building)
+        box.replay("passed", "--with", repository.top)
+
+
+@pytest.mark.parametrize("repository", ["libs/python"], indirect=True)
+def test_through_a_release_branch_a_merge_and_commits_that_do_not_build(box, repository, capture_app):
+    repository.write({"../other/setup.py": "setup(name='other')"})
+    repository.commit("Add another package")
+    repository.git("tag", "other-v1.0")
+    repository.git("switch", "--create", "stable")
+    repository.commit("Backport")
+    repository.release("1.0", tag="app-v{}")
+    repository.git("switch", "--create", "feature", "main")
+    repository.commit("Prepare (#3)", one="")
+    culprit = repository.commit("Fit faster, as asked (#4)", FAILS)
+    repository.commit("Tidy", two="")
+    repository.git("switch", "main")
+    for building in (BROKEN, BROKEN, ""):
+        repository.commit("Change the build", building=building)
+    repository.git("merge", "feature", "--message", "Merge pull request #12 from fork/feature")
+    repository.commit("Go on")
+    repository.release("2.0", tag="app-v{}")
+    capture_app("2.0")
+    before = repository.state()
+    result = bisect(box, repository)
+    assert result["commit"] == {
+        "id": culprit,
+        "subject": "Fit faster, as asked (#4)",
+        "date": repository.git("log", "-1", "--format=%cd", "--date=format-local:%F", culprit),
+        "pull_request": "https://github.com/owner/app/pull/12",
+    }
+    assert repository.state() == before
+    (function,) = result["functions"]
+    assert (function["function"], function["diff"].splitlines()[1]) == ("fit", "-    return 1")
+
+
+def test_commits_that_do_not_build_are_not_blamed(box, repository, capture_app):
+    repository.release("1.0")
+    hidden = repository.commit("Fit faster", FAILS, building=BROKEN)
+    mended = repository.commit("Mend the build", building="")
+    repository.release("2.0")
+    capture_app("2.0")
+    result = bisect(box, repository)
+    assert "commit" not in result
+    assert [each["id"] for each in result["commits"]["candidates"]] == [hidden, mended]
+    assert "no such header" in box.run("bisect", "bug.tgz", "--repo", repository.top, "--confirm", "1").stdout
+
+
+def test_a_failure_that_the_release_branch_took_back(box, repository, capture_app):
+    culprit = repository.commit("Fit faster", FAILS)
+    repository.commit("Go on")
+    repository.git("switch", "--create", "stable")
+    repository.commit("Take it back", WORKS)
+    repository.release("1.0")
+    repository.git("switch", "main")
+    repository.commit("Go further")
+    repository.release("2.0")
+    capture_app("2.0")
+    result = bisect(box, repository)
+    assert (result["commit"]["id"], "1.0 branched off" in result["commits"]["reason"]) == (culprit, True)
+
+
+def test_two_sides_that_fail_only_together_give_their_merge(box, repository, capture_app):
+    repository.release("1.0")
+    repository.git("switch", "--create", "feature")
+    repository.write({"app/extra.py": ""})
+    repository.commit("Add a module")
+    repository.git("switch", "main")
+    repository.commit(
+        "Look for it", f"{WORKS}\nimport os\nif os.path.exists(__path__[0] + '/extra.py'): exec({FAILS!r})"
+    )
+    repository.git("merge", "feature", "--message", "Merge")
+    repository.release("2.0", code=f"exec({FAILS!r})")
+    capture_app("2.0")
+    assert bisect(box, repository)["commit"]["subject"] == "Merge"
+
+
+def test_a_wheel_that_is_not_its_tag_blames_no_commit(box, repository, capture_app):
+    repository.release("1.0")
+    repository.commit("Go on")
+    repository.release("2.0", code=FAILS)
+    capture_app("2.0")
+    result = bisect(box, repository)
+    assert (result["first_bad"], "commit" in result) == ("2.0", False)
+    assert "do not do what their wheels do" in result["commits"]["reason"]
+
+
+def test_the_commit_of_a_fix(box, repository, broken_once):
+    repository.commit("Go on")
+    fix = repository.commit("Mend it", WORKS)
+    repository.commit("Go further")
+    repository.release("3.0")
+    assert bisect(box, repository, "--find-fix")["commit"]["id"] == fix
+
+
+def test_the_commit_that_changed_a_value(box, repository, capture_app):
+    repository.release("1.0")
+    repository.commit("Round", "def fit(): return 1 + 0")
+    culprit = repository.commit("Double", "def fit(): return 2")
+    repository.commit("Go on")
+    repository.release("2.0")
+    capture_app("2.0", "out = app.fit()", ["--changed", "out"])
+    assert bisect(box, repository)["commit"]["id"] == culprit
+
+
+def test_repositories_that_cannot_serve(box, repository, broken_once, tmp_path):
+    repository.git("clone", "--depth=1", repository.top.as_uri(), tmp_path / "shallow")
+    assert "--unshallow" in box.run("bisect", "bug.tgz", "--repo", tmp_path / "shallow", status=2).stderr
+    assert "neither a folder nor" in box.run("bisect", "bug.tgz", "--repo", "nowhere", status=2).stderr
+    repository.git("mv", "app", "other")
+    repository.write({"pyproject.toml": "[project]\nname = 'other'"})
+    repository.commit("Be another project")
+    repository.git("tag", "--force", "v2.0")
+    assert "the change is in app" in bisect(box, repository)["commits"]["reason"]
+
+
+def test_flags_that_can_have_no_effect_say_so(box, repository, broken_once):
+    for folder in (repository.top, "../checkout"):
+        assert "give its path to --with" in box.replay("inconclusive", "--env", f"PYTHONPATH={folder}")["reason"]
+    box.replay("reproduced", "--env", f"PYTHONPATH={repository.top}", "--no-sandbox")
+    repository.index.add("other", "1.0")
+    said = box.run("replay", "bug.tgz", "--env", f"DATA={repository.top}", "--with", "other", "--yes", status=1)
+    assert "--yes has no effect" in said.stderr
+    assert "--env DATA has no effect" in said.stdout
+    assert "did not use other" in said.stdout
+
+
+@pytest.mark.parametrize("mechanism", ["bubblewrap", "landlock", "none"])
+def test_a_long_temporary_folder_leaves_room_for_sockets(box, tmp_path, mechanism):
+    box.capture("from multiprocessing.connection import Listener\nListener().close()", "1 / 0", flags=["--no-check"])
+    long = Path(tmp_path, "t" * 60)
+    long.mkdir()
+    box.replay_here(python=sys.executable, env={"TMPDIR": str(long), "REPROBOX_SANDBOX": mechanism})
