@@ -103,5 +103,5 @@ func suspectsSentence(found *commitFindings) string {
 	case len(last.Parents) > 1:
 		return fmt.Sprintf("The merge %s %s. No one commit that it brings in was shown to.", git.Short(last.ID), change)
 	}
-	return fmt.Sprintf("Commit %s %s.", git.Short(last.ID), change)
+	return fmt.Sprintf("%s %s.", git.Short(last.ID), change)
 }

@@ -27,8 +27,8 @@ class Gitea:
         with urllib.request.urlopen(request) as answer:
             return json.loads(answer.read() or "null")
 
-    def render(self, markdown, project):
-        body = json.dumps({"text": markdown, "mode": "comment", "context": f"/maintainer/{project}"}).encode()
+    def render(self, markdown):
+        body = json.dumps({"text": markdown, "mode": "comment", "context": "/maintainer/hostile"}).encode()
         headers = {"Authorization": f"token {self.tokens['maintainer']}", "Content-Type": "application/json"}
         with urllib.request.urlopen(urllib.request.Request(f"{self.url}/api/v1/markdown", body, headers)) as answer:
             return answer.read().decode()

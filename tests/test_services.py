@@ -61,7 +61,7 @@ def test_a_bundles_text_changes_nothing_around_it(box, gitea):
     posted = box.json("attach", "bug.tgz", project, "--new", "--yes", env=gitea.as_user("reporter"))
     assert posted["delivery"] == "upload"
     body = gitea.api("maintainer", "/repos/maintainer/hostile/issues/2")["body"]
-    page = gitea.render(body, "hostile")
+    page = gitea.render(body)
     assert page.count("<details") == page.count("</details>") == body.count("<details><summary>")
     assert "<script" not in page
     assert '/maintainer"' not in page

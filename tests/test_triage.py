@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 import sys
+import urllib.request
 
 import pytest
 import yaml
@@ -126,7 +127,8 @@ def test_the_action_keeps_one_comment_on_gitea(box, repository, capture_app, git
     assert "Updated " in run_steps(steps[-1:], context, repository.top, env)
     _, comment = gitea.api("maintainer", comments)
     assert "**Fixed:** yes. app 3.0 is the first release that passes." in comment["body"]
-    assert 'href="https://github.com/owner/app/pull/12"' in gitea.render(comment["body"], "triaged")
+    with urllib.request.urlopen(issue) as page:
+        assert b'href="https://github.com/owner/app/pull/12"' in page.read()
     assert not (tmp_path / "ran").exists()
 
 
