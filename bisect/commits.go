@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"context"
 	"os/exec"
+	"slices"
+	"sort"
+	"strings"
 
 	"github.com/reprobox/reprobox/internal/machine/git"
 	"github.com/reprobox/reprobox/internal/strategy/search"
@@ -112,32 +115,78 @@ func (s *commitSearch) checkEnds(ctx context.Context, surroundings []trial.Spec,
 }
 
 // withStart puts before a line the commit that it starts from, which is the older release or the place where that branched off.
-// If the change is there already, it returns the commits that lead there from one before it, or nil.
+// If that is like the newer release already, it returns another line that starts before the change, or nil.
 func (s *commitSearch) withStart(ctx context.Context, line []git.Commit) ([]git.Commit, error) {
-	past, err := s.repo.Back(ctx, line[0].Parents[0], 1)
+	fork, err := s.repo.Commit(ctx, line[0].Parents[0])
 	if err != nil {
 		return nil, err
 	}
-	start, err := s.ask(ctx, past[0].ID)
+	start, err := s.ask(ctx, fork.ID)
 	if err != nil || s.read(start) != search.Bad {
-		return append(past, line...), err
+		return append([]git.Commit{fork}, line...), err
 	}
-	s.forked, s.witness = true, start
+	// The line may have had an earlier bout of the failure, and its cure.
+	samples := s.samplesOf(ctx, line)
+	if at, err := s.firstBefore(ctx, line, samples); at >= 0 || err != nil {
+		return line[max(0, at):], err
+	}
+	s.forked, s.witness, s.sampled = true, start, len(samples) < len(line)-1
 	// A failure that only the older release's branch has was never fixed.
-	for count := 16; count <= maxBack && !s.span.fix; count *= 4 {
-		shorter := past
-		if past, err = s.repo.Back(ctx, line[0].Parents[0], count); err != nil {
+	for count, known := 16, 1; count <= maxBack && !s.span.fix; count *= 4 {
+		past, err := s.repo.Back(ctx, fork.ID, count)
+		if err != nil {
 			return nil, err
 		}
-		if len(past) == len(shorter) {
+		if len(past) == known {
 			break
 		}
 		if first, err := s.ask(ctx, past[0].ID); err != nil || s.read(first) == search.Good {
 			return past, err
 		}
+		known = len(past)
 	}
 	s.ending = onlyOnBranch
 	return nil, nil
+}
+
+// samplesOf returns positions to try along a line: the one that merges the older release, and others at even steps from the newest.
+func (s *commitSearch) samplesOf(ctx context.Context, line []git.Commit) (positions []int) {
+	const most = 8
+	merged := sort.Search(len(line), func(at int) bool { return s.repo.Contains(ctx, line[at].ID, s.span.older.commit) })
+	if merged < len(line)-1 {
+		positions = append(positions, merged)
+	}
+	stride := max(1, (len(line)+most-2)/most)
+	for at := len(line) - 1 - stride; at >= 0; at -= stride {
+		if at != merged {
+			positions = append(positions, at)
+		}
+	}
+	return positions
+}
+
+// firstBefore returns the first of some positions whose commit is before the change, or -1.
+func (s *commitSearch) firstBefore(ctx context.Context, line []git.Commit, positions []int) (int, error) {
+	for _, at := range positions {
+		if a, err := s.ask(ctx, line[at].ID); err != nil {
+			return -1, err
+		} else if s.read(a) == search.Good {
+			return at, nil
+		}
+	}
+	return -1, nil
+}
+
+// revertsOf returns the positions of the later commits that may take one back, the newest first.
+func revertsOf(line []git.Commit, of int) (positions []int) {
+	for at := len(line) - 2; at > of; at-- {
+		message := line[at].Subject + "\n" + line[at].Body
+		sharesFile := slices.ContainsFunc(line[at].Files, func(file string) bool { return slices.Contains(line[of].Files, file) })
+		if sharesFile && strings.Contains(strings.ToLower(message), "revert") {
+			positions = append(positions, at)
+		}
+	}
+	return positions
 }
 
 // narrow sets the suspects, for a line whose last commit is after the change. It returns the answers on their two sides, of which the first may be nil.
@@ -159,6 +208,11 @@ func (s *commitSearch) narrow(ctx context.Context, line []git.Commit) (before, a
 	}
 	if after, err = s.examiner.askAt(ctx, a, within.bad); err != nil {
 		return nil, nil, err
+	}
+	if at, err := s.firstBefore(ctx, line, revertsOf(line, within.bad)); err != nil {
+		return nil, nil, err
+	} else if at >= 0 {
+		return s.narrow(ctx, line[at:])
 	}
 	s.suspects = line[within.good+1 : within.bad+1]
 	if len(s.suspects) > 1 {

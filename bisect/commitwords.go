@@ -55,7 +55,7 @@ func addCommits(r *schemas.Bisection, found *commitFindings) {
 		}
 		r.Commits.Candidates = append(r.Commits.Candidates, commit)
 	}
-	if len(found.suspects) == 1 {
+	if len(found.suspects) == 1 && !found.sampled {
 		r.Commit, r.Commits.Candidates = &r.Commits.Candidates[0], nil
 	}
 }
@@ -78,6 +78,9 @@ func commitSentence(found *commitFindings) string {
 		return fmt.Sprintf("Could not tell which commit, since runs of %s disagree.", found.witness.Label)
 	case commitsOutOfTime:
 		return "The budget ran out before the commit was found. The same command goes on from here."
+	}
+	if found.sampled {
+		return suspectsSentence(found) + " But it may have been mended and have come back, since only some later commits were tried. " + forkSentence(found)
 	}
 	if found.forked {
 		return suspectsSentence(found) + " " + forkSentence(found)

@@ -38,7 +38,9 @@ type commitFindings struct {
 	// witness is the answer that the ending rests on, if it rests on one.
 	witness *answer
 	// forked means that the older release's verdict is owed to its own branch.
-	forked  bool
+	forked bool
+	// sampled means that the commits since that fork were not all tried.
+	sampled bool
 	answers []*answer
 }
 

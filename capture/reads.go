@@ -49,7 +49,7 @@ func cellTimes(session *journal.Session) [][2]float64 {
 	for _, cell := range session.Cells {
 		end := float64(time.Now().Unix() + 1)
 		if cell.End != nil {
-			end = cell.Time + cell.End.Seconds + 0.005
+			end = max(cell.Time+cell.End.Seconds, cell.End.Ended) + 0.005
 		}
 		if cell.Time > 0 {
 			spans = append(spans, [2]float64{cell.Time - 0.011, end})

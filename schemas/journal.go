@@ -153,6 +153,8 @@ type JournalCell struct {
 
 // JournalEnd is written after a cell. A cell without one was running when the journal ended.
 type JournalEnd struct {
+	// Ended is a time as the cell's is. On a busy machine that and Seconds add up to less.
+	Ended          float64    `json:"ended,omitempty"`
 	Number         int        `json:"number"`
 	Outcome        string     `json:"outcome" jsonschema:"enum=ok,enum=failed,enum=interrupted,enum=unknown"`
 	Seconds        float64    `json:"seconds,omitempty"`

@@ -13,6 +13,15 @@ from index import FAILS, WORKS
 from repositories import Repository
 from support import need
 
+MESON_PROJECT = """
+project = { name = "six", version = "9" }
+build-system = { requires = ["meson-python", "ninja"], build-backend = "mesonpy" }
+"""
+MESON_BUILD = """
+project('six')
+folder = import('python').find_installation().get_install_dir()
+configure_file(input: 'six.py.in', output: 'six.py', configuration: {'v': get_option('v')}, install_dir: folder)
+"""
 BROKEN = "raise SystemExit('cc: error: no such header')"
 
 
@@ -45,7 +54,8 @@ def test_a_checkout_is_tried_as_it_is_and_left_as_it_was(box, repository, broken
 def test_a_folder_needs_no_git(box, repository, broken_once):
     shutil.rmtree(repository.top / ".git")
     repository.write({"app/__init__.py": WORKS})
-    box.replay("passed", "--with", ".././checkout/")
+    shutil.copytree(repository.top, box.folder.parent / "my copy@2 #é")
+    box.replay("passed", "--with", ".././my copy@2 #é/")
     assert "not a git repository" in box.run("bisect", "bug.tgz", "--repo", repository.top, status=2).stderr
     assert "no pyproject.toml or setup.py" in box.replay("inconclusive", "--with", ".")["reason"]
 
@@ -63,10 +73,13 @@ def test_a_revision_on_a_server(box, repository, broken_once, served):
     address = f"{served}/checkout/.git"
     repository.git("update-ref", "refs/pull/7/head", repository.commit("Mend it", WORKS))
     repository.git("reset", "--hard", "v2.0")
+    repository.git("branch", "master", "v1.0")
     repository.git("update-server-info")
-    for revision, verdict in {"@v1.0": "passed", "": "reproduced", "@refs/pull/7/head": "passed"}.items():
+    for revision, verdict in {"@master": "passed", "@HEAD": "reproduced", "@refs/pull/7/head": "passed"}.items():
         box.replay(verdict, "--with", f"app @ git+{address}{revision}")
-    assert "did not give nope" in box.run("replay", "bug.tgz", "--with", f"git+{address}@nope", status=2).stderr
+    repository.git("branch", "--move", "master", "master/old")
+    repository.git("update-server-info")
+    assert "did not give master" in box.run("replay", "bug.tgz", "--with", f"git+{address}@master", status=2).stderr
     assert box.json("bisect", "bug.tgz", "--repo", address, "--confirm", "1")["commit"]["id"] == broken_once
 
 
@@ -82,6 +95,40 @@ shutil.copy("vendor/app/__init__.py", "app")
     box.replay("passed", "--with", repository.top)
     repository.write({"vendor/app/__init__.py": FAILS})
     box.replay("reproduced", "--with", repository.top)
+
+
+def test_a_build_without_a_submodule_is_not_taken_for_one_with_it(box, repository, broken_once, tmp_path):
+    inner, local = Repository(tmp_path / "inner", repository.index), ("-c", "protocol.file.allow=always")
+    repository.git(*local, "submodule", "add", inner.top, "vendor")
+    repository.commit(
+        "Use it", building="if os.path.exists('vendor/app'): shutil.copy('vendor/app/__init__.py', 'app')"
+    )
+    repository.git("clone", repository.top, tmp_path / "clone")
+    assert "without its submodules vendor" in box.replay("reproduced", "--with", "../clone")["notes"][1]
+    repository.git("-C", tmp_path / "clone", *local, "submodule", "update", "--init")
+    box.replay("passed", "--with", "../clone")
+
+
+@pytest.mark.parametrize("repository", ["python"], indirect=True)
+def test_a_sparse_monorepo_whose_package_another_one_bounds(box, repository, environment):
+    repository.write({"../pyproject.toml": "[project]\nname = 'workspace'", "app/far/__init__.py": WORKS})
+    repository.commit("Move it", "from .far import fit")
+    repository.git("sparse-checkout", "set", "--no-cone", "/*", "!far")
+    repository.git("init", "scratch")
+    repository.index.add("app", "2.0", FAILS)
+    repository.index.add("wrap", "1.0", "from app import fit", requires=["app>=1"])
+    box.capture("import wrap", "wrap.fit()", python=environment("wrap", index=repository.index))
+    assert "(Move it)" in box.replay("passed", "--with", repository.top)["notes"][0]
+
+
+def test_meson_does_not_remember_an_old_default(box, environment):
+    box.capture("import six", "1 / (six.__version__ == 'mended')", python=environment("six"))
+    box.write("six/pyproject.toml", MESON_PROJECT)
+    box.write("six/meson.build", MESON_BUILD)
+    box.write("six/six.py.in", "__version__ = '@v@'")
+    for default, verdict in (("broken", "reproduced"), ("mended", "passed")):
+        box.write("six/meson.options", f"option('v', type: 'string', value: '{default}')")
+        box.replay(verdict, "--with", "./six")
 
 
 def test_objects_are_reused_between_builds(box, repository, broken_once):
@@ -153,6 +200,25 @@ def test_a_failure_that_the_release_branch_took_back(box, repository, capture_ap
     capture_app("2.0")
     result = bisect(box, repository)
     assert (result["commit"]["id"], "1.0 branched off" in result["commits"]["reason"]) == (culprit, True)
+
+
+@pytest.mark.parametrize("on_a_branch", [True, False])
+def test_an_earlier_bout_of_the_failure_is_not_blamed(box, repository, capture_app, on_a_branch):
+    if not on_a_branch:
+        repository.release("1.0")
+    repository.commit("The old bug", FAILS)
+    if on_a_branch:
+        repository.git("switch", "--create", "stable")
+        repository.commit("Backport the cure", WORKS)
+        repository.release("1.0")
+        repository.git("switch", "main")
+    for step in range(4):
+        repository.commit("Go on", f"{FAILS}\n# {step}")
+    repository.commit("Cure it" if on_a_branch else "Revert the old bug", WORKS)
+    culprit = repository.commit("The new bug", FAILS)
+    repository.release("2.0")
+    capture_app("2.0")
+    assert bisect(box, repository)["commit"]["id"] == culprit
 
 
 def test_two_sides_that_fail_only_together_give_their_merge(box, repository, capture_app):

@@ -141,3 +141,12 @@ def test_the_code_cannot_type_into_the_terminal(box, mechanism):
     terminal.sendline("mine")
     terminal.expect("then <(.*)>")
     assert terminal.match[1] == "mine"
+
+
+def test_the_escape_key_ends_code_that_ignores_ctrl_c(box):
+    stubborn = "import signal, sys, time\nif sys.stdout.isatty():\n    signal.signal(2, signal.SIG_IGN)\n"
+    box.capture(stubborn + "    print('stuck')\n    time.sleep(600)", "1 / 0")
+    terminal = visit(box, "--pdb")
+    terminal.expect("stuck")
+    terminal.sendcontrol("]")
+    assert status(terminal) == 125

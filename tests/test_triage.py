@@ -54,6 +54,16 @@ def test_what_does_not_reproduce_has_no_other_answers(box, repository, culprit):
     assert answers(box.json("triage", "bug.tgz", "--with", "app==9")) == ["unknown"] * 3
 
 
+def test_the_fix_may_be_in_a_release_candidate_of_the_culprit(box, repository, environment):
+    for version, code in {"1.0": WORKS, "2.0rc1": FAILS, "2.0rc2": WORKS}.items():
+        repository.index.add("solver", version, code)
+    for version, needs in {"1.0": "solver<1.5", "2.0": "solver>=2.0rc1"}.items():
+        repository.index.add("app", version, "import solver\ndef fit(): solver.fit()", requires=[needs])
+    box.capture("import app", "app.fit()", python=environment("app", "solver==2.0rc1", index=repository.index))
+    result = box.json("triage", "bug.tgz", "--package", "app")
+    assert result["fixed"] == {"answer": "yes", "reason": "solver 2.0rc2 is the first release that passes."}
+
+
 def test_a_spent_budget_is_said_and_the_next_run_goes_on(box, repository, capture_app):
     repository.release("1.0")
     # This commit builds only once the test lets it, which it does through a variable that builds are given.
@@ -68,8 +78,9 @@ def test_a_spent_budget_is_said_and_the_next_run_goes_on(box, repository, captur
         if first["unfinished"][0] == "commit":
             break
     assert (answers(first), first["unfinished"]) == (["yes", "yes", "unknown"], ["commit", "fix", "shrink"])
+    repository.index.add("app", "3.0", WORKS)
     second = box.json("triage", *flags, env={"MAX_JOBS": "1"})
-    assert (answers(second), second["bisection"]["commit"]["id"]) == (["yes", "yes", "no"], culprit)
+    assert (answers(second), second["bisection"]["commit"]["id"]) == (["yes", "yes", "yes"], culprit)
     assert second["replay"] == first["replay"]
     assert all(trial["resumed"] for trial in second["bisection"]["trials"])
 

@@ -7,8 +7,10 @@ triage:
   timeout: 45m
   variables:
     GIT_DEPTH: "0"
+    REPROBOX_COMMIT: main
   before_script:
-    - git clone --quiet --depth 1 https://github.com/reprobox/reprobox /tmp/reprobox-source
+    - git clone --quiet https://github.com/reprobox/reprobox /tmp/reprobox-source
+    - git -C /tmp/reprobox-source checkout --quiet "$REPROBOX_COMMIT"
     - sh /tmp/reprobox-source/workflows/install.sh /usr/local/bin
   script:
     - |

@@ -43,6 +43,7 @@ func (s streams) visit(c *cli.Context, b *bundle.Bundle, spec trial.Spec) error 
 	progress, opened := s.progress(), false
 	terminal := &console.Console{In: os.Stdin, Out: s.out, Opening: func() {
 		progress.stop()
+		s.say("Ctrl-] ends the run at any time")
 		opened = true
 	}}
 	spec.Device = strings.Join(c.StringSlice("device"), ",")

@@ -30,6 +30,8 @@ type Environment struct {
 	KeepBundled bool `json:",omitempty"`
 	// With holds requirements, paths of wheels and Sources, which replace the captured versions.
 	With []string `json:",omitempty"`
+	// Forced names those of With that stand whatever other packages require of them. A checkout's version says little.
+	Forced []string `json:",omitempty"`
 	// Pins holds packages at versions, whatever other packages require of them.
 	Pins map[string]string `json:",omitempty"`
 	// AsOf takes each package that is neither replaced nor pinned back to its release of that time.

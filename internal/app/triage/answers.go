@@ -112,15 +112,20 @@ func fixed(t *schemas.Triage) schemas.Answer {
 	return unknown(text)
 }
 
-// culpritStillFails reports whether the newest release was tried, and failed, of the package that is to blame or, with none, of the first suspect.
+// culpritStillFails reports whether the newest release fails of each package that is to blame or, with none, of the first suspect.
 func culpritStillFails(t *schemas.Triage) bool {
-	name := t.Newest[0].Package
+	names := []string{t.Newest[0].Package}
 	if b := t.Bisection; b != nil && hasBoundary(b) && slices.ContainsFunc(t.Newest, func(n schemas.Newest) bool { return n.Package == b.Package }) {
-		name = b.Package
+		names = blamed(b)
 	}
-	return slices.ContainsFunc(t.Newest, func(n schemas.Newest) bool {
-		return n.Package == name && n.Version != "" && n.Verdict == schemas.Reproduced
-	})
+	for _, name := range names {
+		if !slices.ContainsFunc(t.Newest, func(n schemas.Newest) bool {
+			return n.Package == name && n.Version != "" && n.Verdict == schemas.Reproduced
+		}) {
+			return false
+		}
+	}
+	return true
 }
 
 func newestSentence(n schemas.Newest) string {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/reprobox/reprobox/bisect"
@@ -48,6 +49,11 @@ func (t *triage) isWorthBisecting() bool { return t.mayFail() || t.Replay.Verdic
 
 func hasBoundary(b *schemas.Bisection) bool {
 	return b.Outcome == schemas.Found || b.Outcome == schemas.Range
+}
+
+// blamed returns a boundary's package, and then those that move with it and are the cause.
+func blamed(b *schemas.Bisection) []string {
+	return slices.Compact(append([]string{b.Package}, strings.Split(cmp.Or(b.Culprit, b.Package), " and ")...))
 }
 
 func (t *triage) runOnce(ctx context.Context, spec trial.Spec) (*schemas.Replay, error) {
@@ -105,13 +111,34 @@ func (t *triage) newestOf(ctx context.Context, name string) (string, trial.Spec,
 	if files := machine.Channel[name]; files != nil {
 		releases, err = pyindex.Group(name, files), nil
 	}
-	releases = slices.DeleteFunc(slices.Clone(releases), func(r pyindex.Release) bool { return r.Yanked || r.Version.IsPreRelease() })
+	releases = slices.DeleteFunc(slices.Clone(releases), func(r pyindex.Release) bool { return r.Yanked || r.Version.IsPreRelease() && !t.hasPreview(name) })
 	if err != nil || len(releases) == 0 {
 		return "", spec, err
 	}
 	newest := releases[len(releases)-1].On(machine.OS, machine.Arch)
 	spec.Environment.Python = cmp.Or(spec.Environment.Python, pythonFor(newest, machine, pyenv.Minor(t.bundle.Fingerprint.Python.Version)))
 	return newest.Version.String(), spec, nil
+}
+
+// hasPreview reports whether the reporter has a package's release candidate or nightly, so that later ones count.
+func (t *triage) hasPreview(name string) bool {
+	version, err := pep440.Parse(t.Replay.Packages[name])
+	return err == nil && version.IsPreRelease()
+}
+
+// forgetIfOutdated has the newest code tried again, if there is newer since an earlier call.
+func (t *triage) forgetIfOutdated(ctx context.Context) error {
+	for _, tried := range t.Newest {
+		version, _, err := t.newestOf(ctx, tried.Package)
+		if err != nil {
+			return err
+		}
+		if tried.Commit != "" && tried.Commit != t.head || tried.Version != "" && pep440.Compare(version, tried.Version) > 0 {
+			t.Newest, t.Done = nil, slices.DeleteFunc(t.Done, func(name string) bool { return name == "newest" || name == "fix" })
+			break
+		}
+	}
+	return nil
 }
 
 // pythonFor returns the machine's oldest Python after the usual one that a release needs, or "".
@@ -155,8 +182,10 @@ func (t *triage) findFix(ctx context.Context) error {
 		return nil
 	}
 	if b != nil && hasBoundary(b) {
-		if err := t.tryNewest(ctx, b.Package); err != nil {
-			return err
+		for _, name := range blamed(b) {
+			if err := t.tryNewest(ctx, name); err != nil {
+				return err
+			}
 		}
 	}
 	// The culprit's comes last, and says most.
@@ -166,6 +195,9 @@ func (t *triage) findFix(ctx context.Context) error {
 		}
 		options := t.options.Search
 		options.Package, options.FindFix, options.Repo, options.Budget = newest.Package, true, "", t.left()
+		if t.hasPreview(newest.Package) { // a search by itself would pass over the newest
+			options.Pre, options.FindFix, options.Good = true, false, newest.Version
+		}
 		fix, err := bisect.Run(ctx, t.bundle, options)
 		if err != nil {
 			return err
@@ -179,20 +211,13 @@ func (t *triage) findFix(ctx context.Context) error {
 	return t.tryHead(ctx)
 }
 
-// tryHead runs the repository's latest commit, if the search has shown that it builds the culprit.
+// tryHead runs the repository's latest commit, if that has the commit which brought the failure.
 func (t *triage) tryHead(ctx context.Context) error {
 	b := t.Bisection
-	if b == nil || b.Commits == nil || len(b.Commits.Trials) == 0 || !t.isMovable(b.Commits.Package) {
+	if b == nil || b.Commit == nil || !t.isMovable(b.Commits.Package) || !t.repo.Contains(ctx, t.head, b.Commit.ID) {
 		return nil
 	}
-	repo, subfolder, err := t.runner.History(ctx, t.options.Search.Repo, t.progress())
-	if err != nil {
-		return err
-	}
-	source := trial.Source{Name: b.Commits.Package, Address: repo.Address, Subfolder: subfolder}
-	if source.Revision, err = repo.Resolve(ctx, ""); err != nil {
-		return err
-	}
+	source := trial.Source{Name: b.Commits.Package, Address: t.repo.Address, Revision: t.head, Subfolder: t.subfolder}
 	_, spec, err := t.newestOf(ctx, source.Name)
 	if err != nil {
 		return err

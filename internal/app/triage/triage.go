@@ -19,6 +19,7 @@ import (
 	"github.com/reprobox/reprobox/bundle"
 	"github.com/reprobox/reprobox/internal/base/atomicfile"
 	"github.com/reprobox/reprobox/internal/base/dirs"
+	"github.com/reprobox/reprobox/internal/machine/git"
 	"github.com/reprobox/reprobox/internal/strategy/shrink"
 	"github.com/reprobox/reprobox/internal/trial"
 	"github.com/reprobox/reprobox/internal/trial/runner/dispatch"
@@ -56,6 +57,9 @@ type triage struct {
 	options  Options
 	runner   *dispatch.Runner
 	deadline time.Time
+	// repo is nil without one. head is the commit that it is at.
+	repo            *git.Repo
+	subfolder, head string
 }
 
 // Run triages. An error is no finding, and the same call then goes on.
@@ -71,6 +75,9 @@ func Run(ctx context.Context, b *bundle.Bundle, options Options) (*schemas.Triag
 	}
 	file, err := t.resume()
 	if err != nil {
+		return nil, err
+	}
+	if err := t.forgetIfOutdated(ctx); err != nil {
 		return nil, err
 	}
 	for _, each := range steps {
@@ -102,7 +109,10 @@ func (t *triage) checkFlags(ctx context.Context) (err error) {
 	if each.With, err = t.runner.Pin(ctx, each.With, t.progress()); err != nil || t.options.Search.Repo == "" {
 		return err
 	}
-	_, _, err = t.runner.History(ctx, t.options.Search.Repo, t.progress())
+	if t.repo, t.subfolder, err = t.runner.History(ctx, t.options.Search.Repo, t.progress()); err != nil {
+		return err
+	}
+	t.head, err = t.repo.Resolve(ctx, "")
 	return err
 }
 
@@ -116,8 +126,11 @@ func (t *triage) resume() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	search := t.options.Search
-	name := sha256.Sum256(fmt.Appendln(nil, t.bundle.Digest, search.Replay.Spec().Key(), search.Repo, search.Package, search.Confirm))
+	search, store := t.options.Search, ""
+	if t.repo != nil {
+		store = t.repo.Dir
+	}
+	name := sha256.Sum256(fmt.Appendln(nil, t.bundle.Digest, search.Replay.Spec().Key(), store, t.subfolder, search.Package))
 	file := filepath.Join(home, "triages", fmt.Sprintf("%.10x.json", name))
 	if info, err := os.Stat(file); err == nil && time.Since(info.ModTime()) < stateLife {
 		data, _ := os.ReadFile(file)

@@ -5,9 +5,11 @@
 package console
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/creack/pty"
@@ -25,8 +27,13 @@ type Console struct {
 	keys chan []byte
 }
 
+// escape is Ctrl-]. A program can ignore Ctrl-C, and never sees this key.
+const escape = ']' - '@'
+
 // Attach runs a function with the terminal that a program is to have. When it returns, all of the program's processes must have gone.
-func (c *Console) Attach(run func(terminal *os.File) error) error {
+func (c *Console) Attach(ctx context.Context, run func(ctx context.Context, terminal *os.File) error) error {
+	ctx, end := context.WithCancel(ctx)
+	defer end()
 	ours, theirs, err := pty.Open()
 	if err != nil {
 		return fmt.Errorf("opening a terminal: %w", err)
@@ -39,7 +46,7 @@ func (c *Console) Attach(run func(terminal *os.File) error) error {
 		defer func() { _ = term.Restore(int(c.In.Fd()), state) }()
 		defer followSize(c.In, ours)()
 	}
-	screen, shown, ended := newScreen(c.Out), make(chan struct{}), make(chan struct{})
+	screen, shown := newScreen(c.Out), make(chan struct{})
 	go func() {
 		_, _ = io.Copy(screen, ours) // a terminal ends in an error
 		close(shown)
@@ -48,9 +55,12 @@ func (c *Console) Attach(run func(terminal *os.File) error) error {
 		c.keys = make(chan []byte)
 		go c.read()
 	}
-	go c.typeInto(ours, ended)
-	err = run(theirs)
-	close(ended)
+	go func() {
+		c.typeInto(ctx, ours)
+		end()
+	}()
+	err = run(ctx, theirs)
+	end()
 	_ = theirs.Close()
 	<-shown
 	screen.reset()
@@ -69,13 +79,16 @@ func (c *Console) read() {
 	}
 }
 
-// typeInto follows the end of a pipe with Ctrl-D, again and again, since a program may change modes and so miss one.
-func (c *Console) typeInto(terminal io.Writer, ended <-chan struct{}) {
+// typeInto returns at the escape key. It follows the end of a pipe with Ctrl-D, again and again, since a program may change modes and so miss one.
+func (c *Console) typeInto(ctx context.Context, terminal io.Writer) {
 	for {
 		select {
-		case <-ended:
+		case <-ctx.Done():
 			return
 		case keys, more := <-c.keys:
+			if slices.Contains(keys, escape) {
+				return
+			}
 			if !more {
 				time.Sleep(200 * time.Millisecond)
 				keys = []byte{'D' - '@'}

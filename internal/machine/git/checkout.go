@@ -24,14 +24,29 @@ func (r *Repo) Objects() []string {
 	return append([]string{filepath.Join(r.Dir, "objects")}, r.borrowed...)
 }
 
-// CheckOut leaves a tree with a commit's files and its submodules', and with nothing else.
-// It returns the paths of the submodules that could not be had.
-func (r *Repo) CheckOut(ctx context.Context, commit string, tree Tree) (lacking []string, err error) {
+// Gather fetches a commit's submodules, and returns the paths of those that cannot be had.
+func (r *Repo) Gather(ctx context.Context, commit string) (lacking []string, err error) {
+	for parts := []part{{commit: commit, address: r.Remote(ctx, "origin")}}; len(parts) > 0; parts = parts[1:] {
+		if p := parts[0]; r.find(ctx, p.commit) == "" && !r.fetchSubmodule(ctx, p) {
+			lacking = append(lacking, p.path)
+			continue
+		}
+		below, err := r.submodules(ctx, parts[0])
+		if err != nil {
+			return nil, err
+		}
+		parts = append(parts, below...)
+	}
+	return lacking, ctx.Err()
+}
+
+// CheckOut leaves a tree with a commit's files and those of the submodules that have been gathered, and with nothing else.
+func (r *Repo) CheckOut(ctx context.Context, commit string, tree Tree) error {
 	refs, err := listRefs(ctx, r.git)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return r.layOut(ctx, part{Tree: tree, commit: commit, refs: refs, address: r.Remote(ctx, "origin")})
+	return r.layOut(ctx, part{Tree: tree, commit: commit, refs: refs})
 }
 
 // part is the top of a tree, or a submodule in it.
@@ -40,7 +55,7 @@ type part struct {
 	path, commit, refs, address string
 }
 
-func (r *Repo) layOut(ctx context.Context, p part) (lacking []string, err error) {
+func (r *Repo) layOut(ctx context.Context, p part) error {
 	folder, dir := filepath.Join(p.Files, p.path), filepath.Join(p.Records, fmt.Sprintf("%.8x", sha256.Sum256([]byte(p.path))))
 	// An earlier build may have left a link in a folder's place. git has mended those above this one.
 	if info, err := os.Lstat(folder); err == nil && !info.IsDir() {
@@ -49,35 +64,30 @@ func (r *Repo) layOut(ctx context.Context, p part) (lacking []string, err error)
 	link := filepath.Join(folder, ".git")
 	shallow, _ := os.ReadFile(filepath.Join(r.Dir, "shallow"))
 	if err := errors.Join(os.MkdirAll(folder, 0o700), os.RemoveAll(link), os.RemoveAll(filepath.Join(dir, "index.lock")), initialize(ctx, dir)); err != nil {
-		return nil, err
+		return err
 	}
 	if err := errors.Join(lend(dir, r.Objects(), p.refs, string(shallow)), os.WriteFile(filepath.Join(dir, "HEAD"), []byte(p.commit+"\n"), 0o600)); err != nil {
-		return nil, err
+		return err
 	}
 	// What an earlier build has left could end up in this one's wheel, as a module that has since been deleted.
 	for _, step := range [][]string{{"read-tree", "-u", "--reset", p.commit}, {"clean", "-ffdxq"}} {
 		if _, err := neutral(dir).inTree(folder).run(ctx, step...); err != nil {
-			return nil, fmt.Errorf("laying out commit %s (of a partial clone, give the server's address instead): %w", Short(p.commit), err)
+			return fmt.Errorf("laying out commit %s (of a partial clone, give the server's address instead): %w", Short(p.commit), err)
 		}
 	}
 	// Projects ask git for their version.
 	if err := os.WriteFile(link, []byte("gitdir: "+dir+"\n"), 0o600); err != nil {
-		return nil, err
+		return err
 	}
 	submodules, err := r.submodules(ctx, p)
 	for _, each := range submodules {
-		if r.find(ctx, each.commit) == "" && !r.fetchSubmodule(ctx, each) {
-			lacking, err = append(lacking, each.path), errors.Join(ctx.Err(), os.RemoveAll(filepath.Join(p.Files, each.path)))
+		if r.find(ctx, each.commit) == "" {
+			err = errors.Join(err, ctx.Err(), os.RemoveAll(filepath.Join(p.Files, each.path)))
 		} else {
-			var below []string
-			below, err = r.layOut(ctx, each)
-			lacking = append(lacking, below...)
-		}
-		if err != nil {
-			break
+			err = errors.Join(err, r.layOut(ctx, each))
 		}
 	}
-	return lacking, err
+	return err
 }
 
 func (r *Repo) submodules(ctx context.Context, parent part) (parts []part, err error) {
@@ -110,9 +120,16 @@ func (r *Repo) fetchSubmodule(ctx context.Context, p part) bool {
 	if scheme, _, isServer := strings.Cut(address, "://"); !isServer || scheme == "file" {
 		return false
 	}
+	if _, asked := r.unfetched.Load(p.commit); asked {
+		return false
+	}
 	// Some servers hand out a commit only with the whole of a branch.
 	if r.fetch(ctx, address, p.commit) != nil {
 		_ = r.fetch(ctx, address, fmt.Sprintf("+refs/heads/*:refs/reprobox/%.8x/*", sha256.Sum256([]byte(address))))
 	}
-	return r.find(ctx, p.commit) != ""
+	found := r.find(ctx, p.commit) != ""
+	if !found && ctx.Err() == nil {
+		r.unfetched.Store(p.commit, true)
+	}
+	return found
 }

@@ -41,6 +41,12 @@ func (r *Repo) Back(ctx context.Context, last string, count int) ([]Commit, erro
 	return r.log(ctx, "--reverse", "-n", strconv.Itoa(count), last)
 }
 
+// Contains reports whether a commit is another, or comes after it.
+func (r *Repo) Contains(ctx context.Context, commit, ancestor string) bool {
+	_, err := r.git.run(ctx, "merge-base", "--is-ancestor", ancestor, commit)
+	return err == nil
+}
+
 // At returns the id that HEAD's line had at a time, or "".
 func (r *Repo) At(ctx context.Context, moment time.Time) (string, error) {
 	return r.git.run(ctx, "rev-list", "-1", "--first-parent", "--before", moment.Format(time.RFC3339), head)

@@ -23,13 +23,13 @@ var (
 type Project struct {
 	// Folder is empty for the top.
 	Folder string
-	// Likeness is 0 if nothing says that it is the package that was asked for.
+	// Likeness is 0 if nothing says that it is a package that was asked for.
 	Likeness int
 	Compiled bool
 }
 
-// Projects returns those of a commit, the most like a package's first, and among equals the least deep.
-func (r *Repo) Projects(ctx context.Context, commit, name string) ([]Project, error) {
+// Projects returns those of a commit, the most like one of some packages first, and among equals the least deep.
+func (r *Repo) Projects(ctx context.Context, commit string, names ...string) ([]Project, error) {
 	files, err := r.Files(ctx, commit)
 	if err != nil {
 		return nil, err
@@ -41,7 +41,7 @@ func (r *Repo) Projects(ctx context.Context, commit, name string) ([]Project, er
 		if isListed || !slices.Contains(projectFiles, base) {
 			continue
 		}
-		p := Project{Folder: strings.TrimSuffix(folder, "/"), Likeness: r.likeness(ctx, commit, files, folder, name)}
+		p := Project{Folder: strings.TrimSuffix(folder, "/"), Likeness: r.likeness(ctx, commit, files, folder, names)}
 		p.Compiled = slices.ContainsFunc(files, func(other string) bool { return strings.HasPrefix(other, folder) && compiledFile.MatchString(other) })
 		projects = append(projects, p)
 	}
@@ -55,14 +55,13 @@ func (r *Repo) Projects(ctx context.Context, commit, name string) ([]Project, er
 }
 
 // likeness counts a declared name for more than a module of that name, since setup.py may compute the former.
-func (r *Repo) likeness(ctx context.Context, commit string, files []string, folder, name string) (likeness int) {
-	if name == "" {
-		return 0
-	}
-	module := strings.ReplaceAll(name, "-", "_")
-	for _, parent := range []string{"", "src/", "lib/"} {
-		if slices.Contains(files, folder+parent+module+"/__init__.py") || slices.Contains(files, folder+parent+module+".py") {
-			likeness = 1
+func (r *Repo) likeness(ctx context.Context, commit string, files []string, folder string, names []string) (likeness int) {
+	for _, name := range names {
+		for _, parent := range []string{"", "src/", "lib/"} {
+			module := folder + parent + strings.ReplaceAll(name, "-", "_")
+			if slices.Contains(files, module+"/__init__.py") || slices.Contains(files, module+".py") {
+				likeness = 1
+			}
 		}
 	}
 	for _, base := range projectFiles {
@@ -70,7 +69,7 @@ func (r *Repo) likeness(ctx context.Context, commit string, files []string, fold
 			continue
 		}
 		text, _ := r.git.run(ctx, "cat-file", "blob", commit+":"+folder+base)
-		if slices.ContainsFunc(declaredName.FindAllStringSubmatch(text, -1), func(parts []string) bool { return pep508.Normalize(parts[1]) == name }) {
+		if slices.ContainsFunc(declaredName.FindAllStringSubmatch(text, -1), func(parts []string) bool { return slices.Contains(names, pep508.Normalize(parts[1])) }) {
 			return likeness + 2
 		}
 	}

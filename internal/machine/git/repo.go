@@ -1,6 +1,7 @@
 package git
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -10,6 +11,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/reprobox/reprobox/internal/base/atomicfile"
 	"github.com/reprobox/reprobox/internal/ecosystem/site"
@@ -26,6 +28,8 @@ type Repo struct {
 	// borrowed are the folders of the checkout's objects, of its submodules' and of its snapshots'.
 	borrowed []string
 	git      command
+	// unfetched holds the submodules' commits that have been asked for in vain.
+	unfetched sync.Map
 }
 
 // head is what the checkout is at, or a server's default branch.
@@ -58,7 +62,8 @@ func Locate(ctx context.Context, text string) (address, subfolder string, err er
 			return "", "", err
 		}
 	}
-	return site.FileURL(filepath.FromSlash(folder)).String(), strings.TrimSuffix(subfolder, "/"), nil
+	// In a requirement, an @ starts the revision.
+	return strings.ReplaceAll(site.FileURL(filepath.FromSlash(folder)).String(), "@", "%40"), strings.TrimSuffix(subfolder, "/"), nil
 }
 
 // StoreOf returns the folder below a shelf in which an address has its store.
@@ -70,6 +75,9 @@ func StoreOf(shelf, address string) string {
 func Open(ctx context.Context, dir, address string) (*Repo, error) {
 	r := &Repo{Address: address, Dir: dir, git: neutral(dir)}
 	if err := initialize(ctx, dir); err != nil {
+		return nil, err
+	}
+	if err := atomicfile.WriteBytes(filepath.Join(dir, "HEAD"), 0o600, []byte("ref: "+head+"\n")); err != nil {
 		return nil, err
 	}
 	parsed, err := url.Parse(address)
@@ -112,7 +120,7 @@ func initialize(ctx context.Context, dir string) error {
 func (r *Repo) fetch(ctx context.Context, address string, refs ...string) error {
 	user := asUser(r.Dir).with("GIT_ALLOW_PROTOCOL=https:http:ssh:git:file")
 	user.flags = []string{"--git-dir", r.Dir, "-c", "core.hooksPath=" + os.DevNull}
-	_, err := user.run(ctx, append([]string{"fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--", address}, refs...)...)
+	_, err := user.run(ctx, append([]string{"fetch", "--quiet", "--prune", "--update-head-ok", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--", address}, refs...)...)
 	return err
 }
 
@@ -197,9 +205,7 @@ func (r *Repo) IsShallow() bool {
 
 // Resolve returns the id of the commit that a branch, a tag or any other revision names. An empty one is HEAD.
 func (r *Repo) Resolve(ctx context.Context, revision string) (string, error) {
-	if revision == "" || strings.HasPrefix(revision, "HEAD") && r.find(ctx, revision) == "" {
-		revision = head + strings.TrimPrefix(revision, "HEAD")
-	}
+	revision = cmp.Or(revision, head)
 	// A server shows a pull request's commits only to those who ask. They may have changed since the last time.
 	if !r.IsLocal() && (r.find(ctx, revision) == "" || strings.HasPrefix(revision, "refs/") && revision != head) {
 		asked := fmt.Sprintf("refs/reprobox/%x", sha256.Sum256([]byte(revision)))
@@ -214,7 +220,8 @@ func (r *Repo) Resolve(ctx context.Context, revision string) (string, error) {
 		}
 	}
 	if revision == head {
-		return "", errors.Join(ctx.Err(), fmt.Errorf("%s is not a git repository with commits", r.Name()))
+		_, said := asUser(cmp.Or(r.checkout, r.Dir)).run(ctx, "rev-parse", "HEAD") // it may refuse a checkout of another user's
+		return "", errors.Join(fmt.Errorf("%s is not a git repository with commits", r.Name()), said)
 	}
 	return "", errors.Join(ctx.Err(), fmt.Errorf("%s has no branch, tag or commit %s", r.Name(), revision))
 }

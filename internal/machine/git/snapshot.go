@@ -5,6 +5,8 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 )
 
 // Snapshot returns a commit that has a checkout's files as they are now, less those that git ignores.
@@ -41,7 +43,10 @@ func (r *Repo) snapshot(ctx context.Context, folder string) (string, error) {
 	}
 	// Asked to write an object that it has borrowed, git sets the time of the lender's file. So it writes where it sees none.
 	git = git.with("GIT_OBJECT_DIRECTORY=" + r.snapshots())
-	steps := [][]string{{"update-index", "-q", "--refresh"}, {"add", "--all"}}
+	steps, err := stagingSteps(ctx, git, folder, base)
+	if err != nil {
+		return "", err
+	}
 	for _, path := range submodules {
 		id, err := r.snapshot(ctx, filepath.Join(folder, path))
 		if err != nil {
@@ -59,6 +64,30 @@ func (r *Repo) snapshot(ctx context.Context, folder string) (string, error) {
 		return "", err
 	}
 	return r.commitTree(ctx, tree, base)
+}
+
+// stagingSteps returns the commands that bring an index of base up to a folder's files.
+func stagingSteps(ctx context.Context, git command, folder, base string) ([][]string, error) {
+	untracked, err := git.run(ctx, "ls-files", "-z", "--others", "--exclude-standard")
+	if err != nil {
+		return nil, err
+	}
+	add := []string{"add", "--ignore-removal", "--", "."}
+	for _, path := range split(untracked, 0) {
+		if strings.HasSuffix(path, "/") { // another repository
+			add = append(add, ":(exclude,literal)"+path)
+		}
+	}
+	steps := [][]string{{"update-index", "-q", "--refresh"}, add}
+	if base == "" {
+		return steps, nil
+	}
+	// A sparse checkout lacks files that are not deleted, and only the user's git knows which.
+	deleted, err := asUser(folder).run(ctx, "diff-index", "-z", "--name-only", "--diff-filter=D", base)
+	for paths := range slices.Chunk(split(deleted, 0), 100) {
+		steps = slices.Insert(steps, 0, append([]string{"update-index", "--force-remove", "--"}, paths...))
+	}
+	return steps, err
 }
 
 // commitTree returns base itself if that has the tree. base may be empty.

@@ -28,7 +28,7 @@ func (t Terminal) runIsolated(ctx context.Context, policy sandbox.Policy, comman
 	if t.Console == nil {
 		return sandbox.Run(ctx, policy, command)
 	}
-	err = t.Console.Attach(func(terminal *os.File) (err error) {
+	err = t.Console.Attach(ctx, func(ctx context.Context, terminal *os.File) (err error) {
 		command.Stdout, command.Stderr, command.Terminal = terminal, terminal, true
 		exit, err = sandbox.Run(ctx, policy, command)
 		return err

@@ -35,6 +35,11 @@ type Workshop struct {
 	Mechanism sandbox.Mechanism
 }
 
+// interpreter tells the Python from others for which a wheel could differ.
+func (w Workshop) interpreter() string {
+	return w.Python.Version + " " + w.Python.Prefixes[len(w.Python.Prefixes)-1]
+}
+
 // project is something to build.
 type project struct {
 	name, version string
@@ -47,7 +52,7 @@ type project struct {
 
 // wheel returns a project's wheel. A build that fails gives an UnsolvableError.
 func (w Workshop) wheel(ctx context.Context, p project) (Pin, error) {
-	return w.cachedWheel(ctx, fmt.Sprintln(p.name, p.identity, p.subfolder, w.Python.Version, w.Python.Prefixes[len(w.Python.Prefixes)-1]), func(folder string) error {
+	return w.cachedWheel(ctx, fmt.Sprintln(p.name, p.identity, p.subfolder, w.interpreter()), func(folder string) error {
 		w.progress(fmt.Sprintf("building %s %s", p.name, p.version))
 		err := w.build(ctx, p, folder)
 		if isFailedBuild(err) {

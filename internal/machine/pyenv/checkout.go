@@ -54,16 +54,22 @@ type Revision struct {
 	Commit git.Commit
 	// Name may be empty. So may Subfolder, and the project is then looked for.
 	Name, Subfolder string
+	// Used are the packages to look for where there is no Name.
+	Used []string
+	// Lacking are the submodules that could not be gathered.
+	Lacking []string
 }
 
 // FromRevision returns the wheel of a project in a commit. One that does not build gives an UnsolvableError.
 func (w Workshop) FromRevision(ctx context.Context, r Revision) (Pin, error) {
 	label := "commit " + git.Short(r.Commit.ID)
-	return w.cachedWheel(ctx, fmt.Sprintln(r.Name, r.Commit.ID, r.Subfolder, w.Python.Version, w.Python.Prefixes[len(w.Python.Prefixes)-1], compilerSettings()), func(folder string) error {
+	key := fmt.Sprintln(r.wanted(), r.Commit.ID, r.Subfolder, r.Lacking, w.interpreter(), compilerSettings())
+	return w.cachedWheel(ctx, key, func(folder string) error {
 		w.progress("building " + label)
 		err := w.buildRevision(ctx, r, folder)
 		if isFailedBuild(err) {
-			return &UnsolvableError{Reason: fmt.Sprintf("%s does not build: %s", label, explainBuild(err)), Tried: true}
+			why := strings.ReplaceAll(explainBuild(err), w.cache, "CACHE") // it may be posted
+			return &UnsolvableError{Reason: fmt.Sprintf("%s does not build: %s", label, why), Tried: true}
 		}
 		return err
 	})
@@ -81,8 +87,15 @@ func explainBuild(err error) string {
 	return err.Error()
 }
 
+func (r Revision) wanted() []string {
+	if r.Name == "" {
+		return r.Used
+	}
+	return []string{r.Name}
+}
+
 func (r Revision) findProject(ctx context.Context) (string, error) {
-	projects, err := r.Repo.Projects(ctx, r.Commit.ID, r.Name)
+	projects, err := r.Repo.Projects(ctx, r.Commit.ID, r.wanted()...)
 	if err != nil {
 		return "", err
 	}
@@ -95,7 +108,7 @@ func (r Revision) findProject(ctx context.Context) (string, error) {
 		return r.Subfolder, nil
 	case r.Subfolder != "" || projects == nil:
 		return "", &UnsolvableError{Reason: "there is no pyproject.toml or setup.py in " + filepath.Join(".", r.Subfolder) + "/"}
-	case len(projects) > 1 && projects[0].Folder != "" && projects[0].Likeness == 0:
+	case len(projects) > 1 && projects[0].Folder != "" && projects[0].Likeness == projects[1].Likeness && (r.Name == "" || projects[0].Likeness == 0):
 		return "", &UnsolvableError{Reason: "it has several projects; name the folder of one of " + strings.Join(folders[:min(len(folders), 8)], ", ")}
 	}
 	return folders[0], nil
@@ -106,7 +119,7 @@ func (w Workshop) buildRevision(ctx context.Context, r Revision, folder string) 
 	if err != nil {
 		return err
 	}
-	place := fmt.Sprintf("%s-%.5x", r.Repo.Dir, sha256.Sum256(fmt.Appendln(nil, w.Python.Version, w.Python.Prefixes[len(w.Python.Prefixes)-1], subfolder, compilerSettings())))
+	place := fmt.Sprintf("%s-%.5x", r.Repo.Dir, sha256.Sum256(fmt.Appendln(nil, w.interpreter(), subfolder, compilerSettings())))
 	unlock, err := lock(ctx, place)
 	if err != nil {
 		return err
@@ -118,16 +131,15 @@ func (w Workshop) buildRevision(ctx context.Context, r Revision, folder string) 
 	}
 	defer b.root.Close()
 	tree := git.Tree{Files: filepath.Join(b.scratch, "project"), Records: filepath.Join(filepath.Dir(b.scratch), "records")}
-	lacking, err := r.Repo.CheckOut(ctx, r.Commit.ID, tree)
-	if err != nil {
+	if err := r.Repo.CheckOut(ctx, r.Commit.ID, tree); err != nil {
 		return err
 	}
 	b.readable, b.timeout = append(r.Repo.Objects(), tree.Records), checkoutTimeout
 	job, requires := b.readProject(filepath.Join("project", subfolder))
 	job.Reuse = filepath.Join(b.scratch, "reuse")
 	name, err := b.buildOfItsTime(ctx, job, requires, r.Commit.Time)
-	if isFailedBuild(err) && lacking != nil {
-		return fmt.Errorf("%w (its submodules %s could not be fetched)", err, strings.Join(lacking, ", "))
+	if isFailedBuild(err) && r.Lacking != nil {
+		return fmt.Errorf("%w (its submodules %s could not be fetched)", err, strings.Join(r.Lacking, ", "))
 	} else if err != nil {
 		return err
 	}

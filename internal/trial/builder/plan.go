@@ -201,6 +201,11 @@ func (p *plan) overrides() []string {
 	if len(p.held) > 0 { // a held package's requirements must not rule out a replaced one
 		list = slices.AppendSeq(list, maps.Values(p.replaced))
 	}
+	for _, name := range p.env.Forced {
+		if p.isReplaced(name) {
+			list = append(list, p.replaced[name])
+		}
+	}
 	list = append(list, p.env.Mended.Loosened...)
 	for _, conflict := range p.code.Conflicts {
 		name := conflict.Requires

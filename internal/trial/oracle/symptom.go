@@ -19,7 +19,7 @@ var startsProcess = regexp.MustCompile(`\b(system|getoutput|subprocess|popen)\b|
 
 // raised returns what kept the code from doing its work. A command that fails is quick, and warns of nothing.
 func (o symptom) raised(seen *trial.Observation) *schemas.Failure {
-	if failure := (exception{o.code}).Failure(seen); failure != nil {
+	if failure := exception(o).Failure(seen); failure != nil {
 		return failure
 	}
 	if startsProcess.MatchString(o.code.Cells[len(o.code.Cells)-1].Code) {

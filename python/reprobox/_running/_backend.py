@@ -5,8 +5,10 @@ from __future__ import annotations
 import contextlib
 import functools
 import glob
+import hashlib
 import importlib
 import os
+import pathlib
 import shlex
 import shutil
 import sys
@@ -33,14 +35,23 @@ def call(job: dict[str, Any]) -> Any:
     _use_ccache(job["reuse"])
     if not module.startswith(("mesonpy", "scikit_build_core")):
         return backend.build_wheel(job["output"])
-    # ninja's folder holds the paths of the tools that it was made with.
-    objects = os.path.join(job["reuse"], "ninja-" + os.path.basename(sys.prefix))
+    objects = os.path.join(job["reuse"], "ninja-" + _configuration())
     if os.path.exists(objects):
         with contextlib.suppress(Exception, SystemExit):
             return backend.build_wheel(job["output"], {"build-dir": objects})
     for old in glob.glob(os.path.join(glob.escape(job["reuse"]), "ninja-*")):
         shutil.rmtree(old)
     return backend.build_wheel(job["output"], {"build-dir": objects})
+
+
+def _configuration() -> str:
+    """Hash what meson and CMake read once, and then remember: the tools' paths, and the defaults of options."""
+    digest = hashlib.sha256(os.fsencode(sys.prefix))
+    anywhere = ("meson.options", "meson_options.txt", "CMakeLists.txt", "*.cmake")
+    for pattern in ("pyproject.toml", "meson.build", "subprojects/*/meson.build", *(f"**/{each}" for each in anywhere)):
+        for file in sorted(pathlib.Path().glob(pattern)):
+            digest.update(file.read_bytes() if file.is_file() else b"")
+    return digest.hexdigest()[:16]
 
 
 def _use_ccache(folder: str) -> None:

@@ -200,7 +200,7 @@ class Journal:
     def end(self, error: BaseException | None) -> None:
         """Record how the running cell ended, and what it changed."""
         seconds = self.seconds()
-        fields: dict[str, Any] = {"seconds": round(seconds, 4)}
+        fields: dict[str, Any] = {"seconds": round(seconds, 4), "ended": time.time()}
         if self._inputs is not None:
             self._inputs.end(error)
         self.observe(thorough=error is not None or seconds > 0.2, quick=seconds < 0.02)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/reprobox/reprobox/internal/ecosystem/pyindex"
 	"github.com/reprobox/reprobox/internal/machine/sandbox"
@@ -100,7 +101,7 @@ func (r *Runner) buildSources(ctx context.Context, spec trial.Spec, progress tri
 		if !isSource {
 			continue
 		}
-		wheel, commit, err := r.build(ctx, spec, source, progress)
+		wheel, revision, err := r.build(ctx, spec, source, progress)
 		if errors.Is(err, pyenv.ErrNoPython) || pyenv.Unsolvable(err) {
 			return b, &trial.UnbuildableError{Reason: err.Error()}
 		} else if err != nil {
@@ -108,7 +109,11 @@ func (r *Runner) buildSources(ctx context.Context, spec trial.Spec, progress tri
 		}
 		source.Name, _, _ = pyindex.SplitFileName(filepath.Base(wheel.Path()))
 		b.spec.Environment.With[i], with[i] = wheel.Path(), source.String()
-		b.notes = append(b.notes, fmt.Sprintf("%s %s was built from %s (%s).", source.Name, wheel.Version, git.Short(commit.ID), commit.Subject))
+		b.notes = append(b.notes, fmt.Sprintf("%s %s was built from %s (%s).", source.Name, wheel.Version, git.Short(source.Revision), revision.Commit.Subject))
+		if revision.Lacking != nil {
+			b.notes = append(b.notes, "It was built without its submodules "+strings.Join(revision.Lacking, ", ")+", which could not be fetched.")
+		}
+		b.spec.Environment.Forced = append(slices.Clone(b.spec.Environment.Forced), source.Name)
 		if source.Extras != "" {
 			b.spec.Environment.Extras = append(slices.Clone(b.spec.Environment.Extras), source.Name+source.Extras)
 		}
@@ -116,30 +121,49 @@ func (r *Runner) buildSources(ctx context.Context, spec trial.Spec, progress tri
 	return b, b.spec.Validate() // two sources may have turned out to be of one package
 }
 
-func (r *Runner) build(ctx context.Context, spec trial.Spec, source trial.Source, progress trial.Progress) (wheel pyenv.Pin, commit git.Commit, err error) {
-	manager := r.manager.Reporting(progress.Say)
-	repo, err := manager.Repository(ctx, source.Address)
+func (r *Runner) build(ctx context.Context, spec trial.Spec, source trial.Source, progress trial.Progress) (pyenv.Pin, pyenv.Revision, error) {
+	revision, err := r.revisionOf(ctx, source)
 	if err != nil {
-		return wheel, commit, err
+		return pyenv.Pin{}, revision, err
 	}
-	if commit, err = repo.Commit(ctx, source.Revision); err != nil {
-		return wheel, commit, err
-	}
-	python, err := r.pythonToBuildFor(ctx, spec)
+	workshop, err := r.workshopFor(ctx, spec, progress)
 	if err != nil {
-		return wheel, commit, err
+		return pyenv.Pin{}, revision, err
 	}
-	workshop := pyenv.Workshop{Manager: manager, Mechanism: sandbox.Mechanism{Name: sandbox.None}}
-	if workshop.Python, err = manager.PythonFor(ctx, python, r.bundle.Fingerprint.Python.Version); err != nil {
-		return wheel, commit, err
-	}
-	if !spec.Limits.NoSandbox && !spec.Environment.AllowBuild {
-		if workshop.Mechanism, err = sandbox.Best(); err != nil {
-			return wheel, commit, err
+	wheel, err := workshop.FromRevision(ctx, revision)
+	return wheel, revision, err
+}
+
+func (r *Runner) revisionOf(ctx context.Context, source trial.Source) (revision pyenv.Revision, err error) {
+	revision = pyenv.Revision{Name: source.Name, Subfolder: source.Subfolder}
+	for _, p := range r.bundle.Packages {
+		if p.Use != "" || p.BundledIn != "" {
+			revision.Used = append(revision.Used, p.Name)
 		}
 	}
-	wheel, err = workshop.FromRevision(ctx, pyenv.Revision{Repo: repo, Commit: commit, Name: source.Name, Subfolder: source.Subfolder})
-	return wheel, commit, err
+	if revision.Repo, err = r.manager.Repository(ctx, source.Address); err != nil {
+		return revision, err
+	}
+	if revision.Commit, err = revision.Repo.Commit(ctx, source.Revision); err != nil {
+		return revision, err
+	}
+	revision.Lacking, err = revision.Repo.Gather(ctx, source.Revision)
+	return revision, err
+}
+
+func (r *Runner) workshopFor(ctx context.Context, spec trial.Spec, progress trial.Progress) (pyenv.Workshop, error) {
+	workshop := pyenv.Workshop{Manager: r.manager.Reporting(progress.Say), Mechanism: sandbox.Mechanism{Name: sandbox.None}}
+	python, err := r.pythonToBuildFor(ctx, spec)
+	if err != nil {
+		return workshop, err
+	}
+	if workshop.Python, err = workshop.PythonFor(ctx, python, r.bundle.Fingerprint.Python.Version); err != nil {
+		return workshop, err
+	}
+	if !spec.Limits.NoSandbox && !spec.Environment.AllowBuild {
+		workshop.Mechanism, err = sandbox.Best()
+	}
+	return workshop, err
 }
 
 // pythonToBuildFor returns the spec's Python or, if that is an image's or another machine's program, its minor version.
