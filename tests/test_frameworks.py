@@ -92,6 +92,13 @@ def test_torch_without_a_gpu(box, environment):
     assert box.replay("reproduced")["differences"] == []
 
 
+def test_torchs_values_are_seeded_and_compared(box, environment):
+    python = environment("torch", "numpy")
+    values = "out = torch.nn.Linear(3, 2).state_dict(), torch.randn(2).bfloat16(), torch.eye(2).to_sparse()"
+    box.capture("import torch", values, python=python, flags=["--changed", "out", "--no-check"])
+    box.replay_here("reproduced", python=python)
+
+
 def test_torchrun_and_a_data_loader(box, environment):
     python = environment("torch", "pyyaml")
     torchrun = [Path(python).with_name("torchrun"), "--nproc_per_node", "2"]

@@ -208,3 +208,10 @@ def test_a_receipt_keeps_the_digest_and_is_no_signature(box, toy, tmp_path):
     index["manifests"] = [each for each in index["manifests"] if "sigstore" not in each["artifactType"]]
     repack(box.folder / "stripped.tgz", {**files, "index.json": json.dumps(index).encode()})
     assert "not signed" in box.json("verify", "stripped.tgz", status=1)["reason"]
+
+
+def test_a_checkout_is_built_here_and_run_there(box, far, repository, capture_app):
+    box.env.update(far[1])
+    repository.index.add("app", "2.0", FAILS)
+    capture_app("2.0")
+    assert box.replay("passed", "--on", "ssh://far", *PYTHON, "--with", repository.top)["machine"] == "ssh://far"

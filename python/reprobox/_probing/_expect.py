@@ -33,7 +33,8 @@ def check_expectation(expression: str, namespace: dict[str, Any]) -> tuple[bool,
             if not is_read and not (has_names and node in operands):
                 return self.generic_visit(node)
             text = ast.Constant(ast.get_source_segment(expression, node))
-            return ast.Call(ast.Name("__look__", ast.Load()), [text, self.generic_visit(node)], [])
+            inner: Any = self.generic_visit(node)
+            return ast.Call(ast.Name("__look__", ast.Load()), [text, inner], [])
 
     code = compile(ast.fix_missing_locations(Watch().visit(tree)), "<expectation>", "eval", dont_inherit=True)
     holds = bool(eval(code, {**namespace, "__look__": look}))

@@ -60,11 +60,16 @@ def leaves_of_array(path: str, value: Any) -> Iterator[dict[str, Any]]:
         yield from leaves_of(path, {"shape": value.shape, "row": entries.row.tolist(), "col": entries.col.tolist()})
         path, value = f"{path}.data", entries.data
 
+    if "sparse" in str(getattr(value, "layout", "")) and hasattr(value, "to_sparse"):  # torch's
+        entries = value.detach().to_sparse().coalesce()
+        yield from leaves_of(path, {"shape": tuple(value.shape), "indices": entries.indices()})
+        path, value = f"{path}.values()", entries.values()
+
     dtype = str(getattr(value.dtype, "name", value.dtype)).replace("torch.", "")
     if hasattr(value, "detach"):
         value = value.detach().cpu().float() if "float16" in dtype else value.detach().cpu()
     if numpy.ma.isMaskedArray(value):
-        value = value.astype(float).filled(numpy.nan)
+        value = numpy.ma.filled(value.astype(float), numpy.nan)
     elif hasattr(value, "isna") and getattr(value.dtype, "kind", "") in ("i", "u", "f"):
         value = value.to_numpy(float, na_value=numpy.nan) if value.isna().any() else value
     data = numpy.asarray(value)
