@@ -284,6 +284,7 @@ def test_flags_that_can_have_no_effect_say_so(box, repository, broken_once):
     assert "--yes has no effect" in said.stderr
     assert "--env DATA has no effect" in said.stdout
     assert "did not use other" in said.stdout
+    assert "needs a slash" in box.replay("inconclusive", "--with", "checkout")["reason"]
 
 
 @pytest.mark.parametrize("mechanism", ["bubblewrap", "landlock", "none"])

@@ -108,6 +108,7 @@ def test_the_shell_has_the_folder_and_stays_isolated(box, mechanism):
     box.capture(FIT, "fit(len(open('rows.csv').readlines()) + 1)")
     terminal, prompt = visit(box, "--shell"), r"\(reprobox\) \$ "
     ask(terminal, "ls -m", "cells.py, rows.csv", prompt)
+    ask(terminal, "pip list", "pexpect==", prompt)
     ask(terminal, "echo ${SECRET_OF_THE_USER:-un}set", "unset", prompt)
     ask(terminal, f"cat {box.folder}/notebook.py", "No such file|Permission denied", prompt)
     ask(terminal, "sh -c 'echo $((1111 * 7)); exec sleep 600'", "7777", prompt)

@@ -62,3 +62,9 @@ def test_a_message_cannot_add_code_to_a_script(box):
         not in subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=False).stdout
     )
     assert "none of markdown" in box.run("export", "bug.tgz", "--format", "pdf", status=2).stderr
+
+
+def test_the_files_ending_picks_the_format(box):
+    box.capture("1 / 0", flags=["--no-check"])
+    formats = [box.json("export", "bug.tgz", "-o", name)["format"] for name in ("a.ipynb", "a.py", "a.txt")]
+    assert formats == ["ipynb", "script", "markdown"]

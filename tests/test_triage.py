@@ -64,6 +64,14 @@ def test_the_fix_may_be_in_a_release_candidate_of_the_culprit(box, repository, e
     assert result["fixed"] == {"answer": "yes", "reason": "solver 2.0rc2 is the first release that passes."}
 
 
+@pytest.mark.parametrize(("newest", "fixed"), [(3, "unknown"), (1, "yes")])
+def test_a_changed_value_is_fixed_only_by_the_old_one(box, repository, capture_app, newest, fixed):
+    for version, value in {"1.0": 1, "2.0": 2, "3.0": newest}.items():
+        repository.index.add("app", version, f"def fit(): return {value}")
+    capture_app("2.0", "out = app.fit()", ["--changed", "out"])
+    assert answers(box.json("triage", "bug.tgz")) == ["yes", "yes", fixed]
+
+
 def test_a_spent_budget_is_said_and_the_next_run_goes_on(box, repository, capture_app):
     repository.release("1.0")
     # This commit builds only once the test lets it, which it does through a variable that builds are given.

@@ -16,7 +16,7 @@ func cacheCommand(s streams) *cli.Command {
 		Name:      "cache",
 		Usage:     "show, limit and prune the disk that environments take",
 		ArgsUsage: "[show | prune [SIZE] | limit SIZE]",
-		Description: `A replay or a bisection that installs anything prunes the cache to its limit as it ends.
+		Description: `A replay or a bisection that installs anything prunes a cache that is past its limit as it ends.
 Environments that a running reprobox uses are never removed.
 
   reprobox cache

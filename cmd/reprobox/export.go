@@ -1,8 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"io"
+	"path/filepath"
 
 	"github.com/urfave/cli/v2"
 
@@ -23,7 +25,7 @@ func exportCommand(s streams) *cli.Command {
   reprobox export bug.reprobox.tar.gz --format pytest -o test_bug.py
   reprobox export bug.reprobox.tar.gz --format markdown --form tensorflow`,
 		Flags: []cli.Flag{
-			&cli.StringFlag{Name: "format", Value: "markdown", Usage: "write `FORMAT`: markdown, html, script, ipynb, pytest or requirements"},
+			&cli.StringFlag{Name: "format", Usage: "write `FORMAT`: markdown, html, script, ipynb, pytest or requirements (default: by the file's ending, or markdown)"},
 			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "write to `FILE` (default: standard output)"},
 			formFlag(),
 		},
@@ -33,7 +35,7 @@ func exportCommand(s streams) *cli.Command {
 				return err
 			}
 			defer b.Close()
-			options := render.Options{Format: c.String("format"), Form: c.String("form")}
+			options := render.Options{Format: exportFormat(c), Form: c.String("form")}
 			if c.IsSet("form") && !render.IsReport(options.Format) {
 				return errors.New("--form lays out a report, so it goes with --format markdown or html")
 			}
@@ -46,8 +48,13 @@ func exportCommand(s streams) *cli.Command {
 	}
 }
 
+func exportFormat(c *cli.Context) string {
+	byEnding := map[string]string{".html": "html", ".ipynb": "ipynb", ".py": "script"}
+	return cmp.Or(c.String("format"), byEnding[filepath.Ext(c.String("output"))], "markdown")
+}
+
 func (s streams) writeExport(c *cli.Context, text string) error {
-	result := schemas.Export{Format: c.String("format"), Path: c.String("output")}
+	result := schemas.Export{Format: exportFormat(c), Path: c.String("output")}
 	if result.Path == "" {
 		result.Text = text
 	} else if err := atomicfile.WriteBytes(result.Path, 0o644, []byte(text)); err != nil {

@@ -43,8 +43,10 @@ func reproduces(t *schemas.Triage, about schemas.Description) schemas.Answer {
 		return yes("A weak match of " + title)
 	case run.Verdict == schemas.Reproduced:
 		return yes(title)
-	case b != nil && hasBoundary(b) && run.Measure != nil:
-		return yes("The measure differs between releases. With the reporter's it is " + run.Measure.Summary + ".")
+	case run.Measure != nil && b != nil && b.LastGood != "":
+		return yes(title + ". It differs from an older release's.")
+	case run.Measure != nil:
+		return unknown("The code runs, and no older release was found to differ.")
 	case b != nil && hasBoundary(b):
 		return yes("Not in every run: " + title)
 	case run.Verdict == schemas.Passed && slices.Contains(t.Unfinished, "bisect"):
@@ -82,13 +84,17 @@ func since(t *schemas.Triage) schemas.Answer {
 }
 
 func fixed(t *schemas.Triage) schemas.Answer {
+	isMeasure := t.Replay != nil && t.Replay.Measure != nil
 	searches := []*schemas.Bisection{t.Bisection}
 	for _, newest := range t.Newest {
+		if newest.Like != "" {
+			return yes(fmt.Sprintf("%s %s, the newest, does as %s %s did.", newest.Package, newest.Version, t.Bisection.Package, newest.Like))
+		}
 		searches = append(searches, newest.Fix)
 	}
 	for _, b := range searches {
 		switch {
-		case b == nil || b.FirstFixed == "":
+		case b == nil || b.FirstFixed == "" || isMeasure:
 		case b.Outcome == schemas.Found:
 			return yes(fmt.Sprintf("%s %s is the first release that passes.", b.Package, b.FirstFixed))
 		case b.Outcome == schemas.Range && !b.Unfinished:
@@ -97,7 +103,7 @@ func fixed(t *schemas.Triage) schemas.Answer {
 	}
 	var sentences []string
 	for _, newest := range t.Newest {
-		sentences = append(sentences, newestSentence(newest))
+		sentences = append(sentences, newestSentence(newest, isMeasure))
 	}
 	text := strings.Join(sentences, " ")
 	passes := slices.ContainsFunc(t.Newest, func(n schemas.Newest) bool { return n.Verdict == schemas.Passed })
@@ -128,7 +134,7 @@ func culpritStillFails(t *schemas.Triage) bool {
 	return true
 }
 
-func newestSentence(n schemas.Newest) string {
+func newestSentence(n schemas.Newest, isMeasure bool) string {
 	name := fmt.Sprintf("%s %s, the newest,", n.Package, n.Version)
 	if n.Version == "" {
 		name = fmt.Sprintf("HEAD (%.10s)", n.Commit)
@@ -137,6 +143,9 @@ func newestSentence(n schemas.Newest) string {
 	case schemas.Reproduced:
 		return name + " still fails."
 	case schemas.Passed:
+		if isMeasure {
+			return name + " differs from the reporter's, but was not shown to be as it used to be."
+		}
 		return name + " passed one run."
 	case schemas.Different:
 		return name + " fails in another way."

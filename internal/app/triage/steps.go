@@ -19,6 +19,7 @@ import (
 	"github.com/reprobox/reprobox/internal/strategy/shrink"
 	"github.com/reprobox/reprobox/internal/trial"
 	"github.com/reprobox/reprobox/internal/trial/lab"
+	"github.com/reprobox/reprobox/internal/trial/measure"
 	"github.com/reprobox/reprobox/schemas"
 )
 
@@ -178,7 +179,7 @@ func (t *triage) bisect(ctx context.Context) error {
 // findFix tries the culprit's newest release and HEAD, and has a search confirm any release that passes.
 func (t *triage) findFix(ctx context.Context) error {
 	b := t.Bisection
-	if b != nil && b.FirstFixed != "" {
+	if b != nil && b.FirstFixed != "" && !t.bundle.Symptom.Compares() {
 		return nil
 	}
 	if b != nil && hasBoundary(b) {
@@ -187,6 +188,9 @@ func (t *triage) findFix(ctx context.Context) error {
 				return err
 			}
 		}
+	}
+	if t.bundle.Symptom.Compares() {
+		return t.compareWithLastGood(ctx)
 	}
 	// The culprit's comes last, and says most.
 	for i, newest := range slices.Backward(t.Newest) {
@@ -209,6 +213,35 @@ func (t *triage) findFix(ctx context.Context) error {
 		return nil
 	}
 	return t.tryHead(ctx)
+}
+
+// compareWithLastGood is for a value, time or memory. To pass is then only to differ from the reporter's, which is no fix.
+func (t *triage) compareWithLastGood(ctx context.Context) error {
+	b := t.Bisection
+	if b == nil || b.LastGood == "" || !t.isMovable(b.Package) {
+		return nil
+	}
+	for i, newest := range slices.Backward(t.Newest) {
+		if newest.Verdict != schemas.Passed || newest.Version == "" {
+			continue
+		}
+		_, reference, err := t.newestOf(ctx, newest.Package)
+		if err != nil {
+			return err
+		}
+		good := t.options.Search.Replay.Spec().With(b.Package + "==" + b.LastGood)
+		good.Against = new(reference.With(newest.Package + "==" + newest.Version))
+		run, err := measure.Around(t.runner, t.bundle.Symptom).Run(ctx, good, t.progress())
+		if err != nil {
+			return err
+		}
+		if run.Verdict == schemas.Reproduced {
+			t.Newest[i].Like = b.LastGood
+			return nil
+		}
+		t.Newest[i].Reason = fmt.Sprintf("%s %s, with this for its reference: %s", b.Package, b.LastGood, run.Reason)
+	}
+	return nil
 }
 
 // tryHead runs the repository's latest commit, if that has the commit which brought the failure.
@@ -240,6 +273,9 @@ func (t *triage) shrink(ctx context.Context) error {
 	case err != nil: // the three answers stand without it
 		t.Notes = append(t.Notes, fmt.Sprintf("It was not shrunk: %v", err))
 		return nil
+	}
+	if t.bundle.Source.Kind == schemas.SourceCommand { // its one cell only starts the script
+		result.Cells = []schemas.Cell{}
 	}
 	t.Shrinking = result
 	if !result.Complete {

@@ -63,7 +63,9 @@ func (c *Console) Attach(ctx context.Context, run func(ctx context.Context, term
 	end()
 	_ = theirs.Close()
 	<-shown
-	screen.reset()
+	if file, isFile := c.Out.(*os.File); isFile && term.IsTerminal(int(file.Fd())) {
+		screen.reset()
+	}
 	return err
 }
 

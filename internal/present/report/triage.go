@@ -31,10 +31,10 @@ func unfinished(t *schemas.Triage) string {
 	return "The budget ran out before these steps had ended: " + strings.Join(t.Unfinished, ", ") + ". The same command goes on from here."
 }
 
-// unanswered has the reasons of the newest code's runs that neither passed nor failed as captured.
+// unanswered has the reasons of the newest code's runs that leave the question open.
 func unanswered(t *schemas.Triage) (lines []string) {
 	for _, n := range t.Newest {
-		if isNoAnswer(n.Verdict) {
+		if isNoAnswer(n.Verdict) || n.Verdict == schemas.Passed && n.Like == "" && t.Replay.Measure != nil {
 			lines = append(lines, fmt.Sprintf("%s %s%.10s: %s", n.Package, n.Version, n.Commit, shorten(n.Reason, 300)))
 		} else if n.Fix != nil && n.Fix.FirstFixed == "" {
 			lines = append(lines, "The search for the fix: "+n.Fix.Reason)

@@ -93,6 +93,8 @@ func Run(ctx context.Context, b *schemas.Inspection, trials trial.Runner, tasks 
 	for i, run := range results {
 		if run != nil && tasks[i].Spec.Against == nil {
 			onlyMeasured(run)
+		} else if run != nil && run.Verdict == schemas.Passed && b.Symptom.Compares() && b.Symptom.Kind == schemas.Value && !comparesPlaces(b.Symptom, tasks) {
+			run.Notes = append(run.Notes, anotherIsNotRight)
 		}
 	}
 	switch {

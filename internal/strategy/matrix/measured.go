@@ -14,6 +14,8 @@ import (
 
 // This file replays a bundle about a value, time or memory, where a run says something only beside another.
 
+const anotherIsNotRight = "Here passed means only that the value is not that of the reporter's packages, which are the reference. It need not be the right one."
+
 // comparesPlaces reports whether tasks ask for one environment's value on several machines or devices.
 func comparesPlaces(symptom *schemas.Symptom, tasks []lab.Task) bool {
 	key := func(task lab.Task) trial.Key { return trial.Spec{Environment: task.Spec.Environment}.Key() }

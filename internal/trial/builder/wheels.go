@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/reprobox/reprobox/internal/ecosystem/cuda"
 	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
@@ -188,7 +189,11 @@ func (b Wheels) findSibling(ctx context.Context, python *pyenv.Interpreter, p *p
 		hint = "Try another Python with --python, or --allow-build."
 	}
 	reason := fmt.Sprintf("no wheel of %s fits Python %s here. %s", lacking.requirement, pyenv.Minor(python.Version), hint)
-	if b.IsConda {
+	if strings.Contains(lacking.requirement, " @ file:") {
+		reason = fmt.Sprintf("the wheel of %s is not for Python %s here, by its requires-python or its tags. Give another Python with --python.", lacking.name, pyenv.Minor(python.Version))
+	} else if _, had := p.captured[lacking.name]; !had && lacking.requirement == lacking.name {
+		reason += " A folder's path needs a slash, as in ./" + lacking.name + "."
+	} else if b.IsConda {
 		reason = fmt.Sprintf("conda has no %s that fits Python %s here. --installer uv takes wheels instead.", lacking.requirement, pyenv.Minor(python.Version))
 	}
 	return trial.Swap{}, &pyenv.UnsolvableError{Reason: reason}

@@ -61,7 +61,7 @@ def before(folder: str, debug: dict[str, Any]) -> None:
             debugger = is_first and _debugger()
         if not debugger:
             return None
-        debugger.message("Stopped before the failure. `s` steps into it, `n` over it, and `q` quits.")
+        debugger.message("Stopped before the code that shows the bug. `s` steps into it, `n` over it, and `q` quits.")
         debugger.set_trace(frame)
         debugger.set_step()  # from Python 3.13 on, set_trace waits for the next instruction
         return debugger.trace_dispatch(frame, event, None)

@@ -11,6 +11,13 @@ from typing import Any, NoReturn
 
 _RUNNER = os.path.join(os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__)))), "run.py")
 
+# The system's pip would list the system's packages.
+_PIP = """
+import importlib.metadata as m
+print("There is no pip here; `replay --with` changes a package. These are installed:")
+print(*sorted(f"{each.metadata['Name']}=={each.version}" for each in m.distributions()), sep="\\n")
+"""
+
 
 def open_shell(folder: str, program: dict[str, Any]) -> NoReturn:
     """Become the shell. Its `debug` command runs the program as `replay --pdb` would."""
@@ -20,8 +27,11 @@ def open_shell(folder: str, program: dict[str, Any]) -> NoReturn:
     with open(os.path.join(tools, "program.json"), "w", encoding="utf-8") as file:
         json.dump(program, file)
     python, runner, saved = map(shlex.quote, (sys.executable, _RUNNER, os.path.join(tools, "program.json")))
-    with open(os.open(os.path.join(tools, "debug"), os.O_WRONLY | os.O_CREAT, 0o700), "w", encoding="utf-8") as file:
-        file.write(f'#!/bin/sh\nrun=$(mktemp -d) && cp {saved} "$run" && exec {python} -u {runner} "$run"\n')
+    scripts = {"debug": f'run=$(mktemp -d) && cp {saved} "$run" && exec {python} -u {runner} "$run"'}
+    scripts["pip"] = scripts["pip3"] = f"exec {python} -c {shlex.quote(_PIP)}"
+    for name, text in scripts.items():
+        with open(os.open(os.path.join(tools, name), os.O_WRONLY | os.O_CREAT, 0o700), "w", encoding="utf-8") as file:
+            file.write(f"#!/bin/sh\n{text}\n")
 
     print("This is the reporter's folder, and `python` has their packages. `debug` runs the code to its failure.")
     if program["source"]["kind"] != "command" and not os.path.lexists("cells.py"):
