@@ -1,6 +1,7 @@
 """`replay --pdb` and `--shell`, driven in a real terminal."""
 
 import os
+import re
 import shutil
 import sys
 import termios
@@ -86,6 +87,15 @@ def test_it_stops_before_a_crash(box):
     ask(terminal, "p size * 3", "333")
     ask(terminal, "c", "gives no verdict")
     assert status(terminal) == 125
+
+
+@pytest.mark.parametrize("version", ["3.8", "3.15"])
+def test_next_goes_from_one_statement_of_a_cell_to_the_next(box, environment, version):
+    box.capture("import os", "size = len(os.sep)\nsize *= 333\nloss = size", flags=["--changed", "loss"])
+    flags = ["--pdb", "--here", "--python", environment(versions=[version])]
+    said = box.run("replay", "bug.tgz", *flags, input="n\nn\np size * 3\nq\n", status=125).stdout
+    assert re.findall("-> (.*)", said) == ["size = len(os.sep)", "size *= 333", "loss = size"]
+    assert "999" in said
 
 
 def test_ctrl_c_stops_in_a_hang(box):

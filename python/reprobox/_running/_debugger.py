@@ -63,7 +63,10 @@ def before(folder: str, debug: dict[str, Any]) -> None:
             return None
         debugger.message("Stopped before the code that shows the bug. `s` steps into it, `n` over it, and `q` quits.")
         debugger.set_trace(frame)
-        debugger.set_step()  # from Python 3.13 on, set_trace waits for the next instruction
+        # From Python 3.13 on, set_trace stops at each instruction instead of each line.
+        debugger.set_step()
+        for each, _ in traceback.walk_stack(frame):
+            each.f_trace_opcodes = False
         return debugger.trace_dispatch(frame, event, None)
 
     threading.settrace(on_call)
@@ -91,19 +94,19 @@ def _turn(folder: str) -> Iterator[bool]:
 
 
 def _debugger() -> Any:
-    import pdb
+    from ._stepping import Debugger
 
     options: dict[str, Any] = {"skip": ["reprobox.*"], "readrc": False}
     with contextlib.suppress(Exception):
         if sys.stdin.isatty() and sys.stdout.isatty():
-            return pdb.Pdb(**options)
+            return Debugger(**options)
     # pytest and pools take a process's streams away, and torchrun its claim to /dev/tty.
     try:
         fd = os.open("/dev/tty", os.O_RDWR)
     except OSError:
         fd = next((fd for fd in (0, 1, 2) if os.isatty(fd)), 2)
     keys, screen = (os.fdopen(os.dup(fd), mode, 1, "utf-8", "replace") for mode in "rw")
-    return pdb.Pdb(stdin=keys, stdout=screen, **options)
+    return Debugger(stdin=keys, stdout=screen, **options)
 
 
 def _post_mortem(error: BaseException, folder: str) -> None:
