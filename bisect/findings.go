@@ -112,6 +112,8 @@ const (
 type failingSpan struct {
 	name, oldest, newest string
 	released             time.Time
+	// tried is how many releases of the span failed, its ends included.
+	tried int
 }
 
 // notInstalled means that capture's own facts explain the failure.

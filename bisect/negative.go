@@ -86,7 +86,7 @@ func (e *exploration) ground() ground {
 		}
 		if versions := e.versionsIn(name, (*answer).bad); len(versions) > 1 {
 			span := failingSpan{name: name, oldest: slices.MinFunc(versions, pep440.Compare), newest: slices.MaxFunc(versions, pep440.Compare)}
-			span.released = e.catalog.released(name, span.oldest)
+			span.released, span.tried = e.catalog.released(name, span.oldest), len(versions)
 			why.kind, why.failing = allReleasesFail, append(why.failing, span)
 		}
 	}

@@ -167,7 +167,7 @@ func spans(failing []failingSpan) string {
 		if !span.released.IsZero() {
 			oldest += span.released.Format(" (January 2006)")
 		}
-		parts = append(parts, fmt.Sprintf("%s %s to %s", span.name, oldest, span.newest))
+		parts = append(parts, fmt.Sprintf("%s %s to %s (%d tried)", span.name, oldest, span.newest, span.tried))
 	}
 	return list(parts)
 }

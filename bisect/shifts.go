@@ -19,6 +19,8 @@ var meaningOfPassing = map[string]string{
 	schemas.Memory: "Here a release passes if it needs less memory than the bad end by the tolerance, 20% by default, and fails if it does not.",
 }
 
+const meaningOfComparing = "A trial that is compared with another release looks for a further step. It has that release for its bad end."
+
 func (w wording) addShifts(r *schemas.Bisection, found findings) {
 	addNotes(r, meaningOfPassing[w.code.Symptom.Kind])
 	r.Series = series(r.Package, slices.Concat(found.answers, found.further))
@@ -40,9 +42,12 @@ func (w wording) addShifts(r *schemas.Bisection, found findings) {
 	if sentences != nil {
 		r.Reason = strings.Join(sentences, " ")
 	}
+	if found.further != nil {
+		addNotes(r, meaningOfComparing)
+	}
 	for _, a := range found.further {
 		t := trialOf(a)
-		t.Change = strings.TrimSpace(t.Change + " against " + a.against)
+		t.Change = strings.TrimSpace(t.Change + " compared with " + a.against)
 		r.OtherTrials = append(r.OtherTrials, t)
 	}
 	switch {
