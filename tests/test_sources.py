@@ -1,4 +1,4 @@
-"""Packages that have no wheel or came from a commit, and what the check says of those that a maintainer cannot get."""
+"""Packages that have no wheel, odd metadata or a commit for a source, and those that a maintainer cannot get."""
 
 import functools
 import subprocess
@@ -143,3 +143,24 @@ def test_the_check_names_what_a_maintainer_cannot_install(box, index, environmen
         "private 1.0 is only on an",
     ]
     assert "Elsewhere" in box.run("inspect", "bug.tgz", "--summary").stdout
+
+
+def test_releases_whose_requirements_uv_refuses_to_read(box, index, capture):
+    for version in ("1.0", "2.0", "3.0"):
+        index.add("base", version)
+    for version, code in {"1.0": WORKS, "1.1": WORKS, "1.2": FAILS}.items():
+        index.add("app", version, "import base\n" + code, requires=["base (>=2.0.*)"])
+    index.add("app", "1.3", "import base\n" + FAILS, requires=["base"])
+    capture("app==1.3", "base==1.0")
+    result = box.json("bisect", "bug.tgz", "--confirm", "1")
+    assert (result["last_good"], result["first_bad"]) == ("1.1", "1.2")
+    assert box.replay("passed", "--with", "app==1.1")["packages"]["base"] == "3.0"
+
+
+def test_such_a_release_stays_when_another_package_moves(box, index, capture):
+    index.add("base", "1.0")
+    index.add("base", "2.0")
+    index.add("app", "1.0", "import base\n" + FAILS, requires=["base (>=1.0.*)"])
+    index.add("app", "1.1", "import base\n" + WORKS, requires=["base"])
+    capture("--no-deps", "app==1.0", "base==2.0")
+    assert box.replay("reproduced", "--with", "base==1.0")["packages"]["app"] == "1.0"

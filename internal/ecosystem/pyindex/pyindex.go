@@ -55,6 +55,15 @@ type Release struct {
 // Source returns the file that the release can be built from, or nil.
 func (r Release) Source() *File { return r.source }
 
+// WheelTags returns the end of each wheel's name, such as py3-none-any.
+func (r Release) WheelTags() (all []string) {
+	for _, wheel := range r.wheels {
+		parts := strings.Split(strings.TrimSuffix(wheel.Filename, ".whl"), "-")
+		all = append(all, strings.Join(parts[max(0, len(parts)-3):], "-"))
+	}
+	return all
+}
+
 // Supports reports whether the release has a wheel for a Python, such as 3.10, or is likely to give one. On narrows that to a platform.
 func (r Release) Supports(python string) bool {
 	minor, _ := strconv.Atoi(strings.TrimPrefix(python, "3."))

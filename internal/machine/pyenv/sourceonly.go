@@ -34,6 +34,8 @@ type offers struct {
 	// seen has the packages that have been looked up, and failed the builds that did not work.
 	seen   map[string]bool
 	failed map[string][]error
+	// read has the names and versions whose metadata has been looked at.
+	read map[[2]string]bool
 }
 
 // Resolve is Manager.Resolve, and builds the packages that have no wheel.
@@ -41,7 +43,10 @@ func (w Workshop) Resolve(ctx context.Context, request Request) (Pins, error) {
 	if request.AllowBuild {
 		return w.Manager.Resolve(ctx, w.Python, request)
 	}
-	o := &offers{Workshop: w, request: request, stubs: map[[2]string]pyindex.Release{}, built: map[[2]string]Pin{}, seen: map[string]bool{}, failed: map[string][]error{}}
+	o := &offers{
+		Workshop: w, request: request, stubs: map[[2]string]pyindex.Release{}, built: map[[2]string]Pin{},
+		seen: map[string]bool{}, failed: map[string][]error{}, read: map[[2]string]bool{},
+	}
 	defer func() { _ = os.RemoveAll(o.folder) }()
 	for {
 		pins, resolveErr := w.Manager.Resolve(ctx, w.Python, o.request)
@@ -52,6 +57,9 @@ func (w Workshop) Resolve(ctx context.Context, request Request) (Pins, error) {
 		changed, err := o.buildPicked(ctx, pins)
 		if err == nil && !changed {
 			changed, err = o.offer(ctx, o.passedOver(pins, unsolvable))
+		}
+		if err == nil && !changed {
+			changed, err = o.offerMended(ctx, o.refused(pins, unsolvable))
 		}
 		switch {
 		case err != nil:
@@ -114,19 +122,25 @@ func (o *offers) mayBuild(name string, release pyindex.Release) bool {
 	return pep440.Same(version, o.request.Reporters[name]) && !release.On(runtime.GOOS, runtime.GOARCH).Supports(python)
 }
 
-func stubName(name, version string) string {
-	return strings.ReplaceAll(name, "-", "_") + "-" + version + "-py3-none-any.whl"
-}
+func stubStem(name, version string) string { return strings.ReplaceAll(name, "-", "_") + "-" + version }
+
+func stubName(name, version string) string { return stubStem(name, version) + "-py3-none-any.whl" }
 
 func stub(name, version string, requires ...string) []byte {
+	metadata := fmt.Appendf(nil, "Metadata-Version: 2.1\nName: %s\nVersion: %s\n", name, version)
+	for _, requirement := range requires {
+		metadata = fmt.Appendf(metadata, "Requires-Dist: %s\n", requirement)
+	}
+	return stubWith(name, version, metadata)
+}
+
+func stubWith(name, version string, metadata []byte) []byte {
 	var data bytes.Buffer
 	archive := zip.NewWriter(&data)
-	metadata, _ := archive.Create(strings.TrimSuffix(stubName(name, version), "-py3-none-any.whl") + ".dist-info/METADATA")
-	fmt.Fprintf(metadata, "Metadata-Version: 2.1\nName: %s\nVersion: %s\n", name, version)
-	for _, requirement := range requires {
-		fmt.Fprintf(metadata, "Requires-Dist: %s\n", requirement)
-	}
-	_ = archive.Close() // writing to memory does not fail
+	// Writing to memory does not fail.
+	file, _ := archive.Create(stubStem(name, version) + ".dist-info/METADATA")
+	_, _ = file.Write(metadata)
+	_ = archive.Close()
 	return data.Bytes()
 }
 
