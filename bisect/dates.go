@@ -133,7 +133,7 @@ func (e *exploration) pointOn(day time.Time, base trial.Spec, c calendar) axis.P
 	if other := e.catalog.nearestPython(usual, fits); !fits(usual) && other != "" {
 		return *on(other)
 	}
-	if older := e.catalog.pythonOfTheDay(usual, day, fits); older != "" {
+	if older := e.catalog.settledPython(usual, day, fits); older != "" {
 		point.Otherwise = on(older)
 	}
 	return point

@@ -53,7 +53,7 @@ func (inv *investigation) choosePythons(releases *axis.Releases) {
 		point := &releases.Points[at]
 		if releases.Base.Environment.AllowBuild || release.Supports(usual) {
 			// A pure wheel claims to run on Pythons that came long after it.
-			older := inv.catalog.pythonOfTheDay(usual, release.Uploaded, release.Supports)
+			older := inv.catalog.settledPython(usual, release.Uploaded, release.Supports)
 			if older != "" {
 				otherwise := inv.moved(releases, at, older)
 				point.Otherwise = &otherwise

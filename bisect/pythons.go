@@ -96,6 +96,16 @@ func (c *catalog) pythonOfTheDay(usual string, day time.Time, fits func(python s
 	return c.nearestPython(usual, func(python string) bool { return pep440.Compare(python, newest) <= 0 && fits(python) })
 }
 
+// settledPython is pythonOfTheDay for a trial that gave no answer. Frameworks take months to work on a new Python:
+// torch 1.13 has wheels for 3.11 that cannot be imported.
+func (c *catalog) settledPython(usual string, day time.Time, fits func(python string) bool) string {
+	const monthsToSettle = 6
+	if older := c.pythonOfTheDay(usual, day, fits); older != "" || day.IsZero() {
+		return older
+	}
+	return c.pythonOfTheDay(usual, day.AddDate(0, -monthsToSettle, 0), fits)
+}
+
 // pythonSpanning returns a Python that has wheels of two releases, where the usual one has not, or "".
 func (c *catalog) pythonSpanning(first, second axis.Release) string {
 	spans := func(python string) bool { return first.Supports(python) && second.Supports(python) }
