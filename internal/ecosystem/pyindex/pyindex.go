@@ -58,8 +58,8 @@ func (r Release) Source() *File { return r.source }
 // WheelTags returns the end of each wheel's name, such as py3-none-any.
 func (r Release) WheelTags() (all []string) {
 	for _, wheel := range r.wheels {
-		parts := strings.Split(strings.TrimSuffix(wheel.Filename, ".whl"), "-")
-		all = append(all, strings.Join(parts[max(0, len(parts)-3):], "-"))
+		t := tagsOf(wheel.Filename)
+		all = append(all, t.python+"-"+t.abi+"-"+t.platform)
 	}
 	return all
 }
