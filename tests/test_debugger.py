@@ -98,8 +98,26 @@ def test_next_goes_from_one_statement_of_a_cell_to_the_next(box, environment, ve
     assert "999" in said
 
 
+BESIDE_OUR_CODE = {
+    "in a wrapped stream": "import sys\nsys.stdout.write(turns)",
+    "in a cell that does not parse": "turns +",
+}
+
+
+@pytest.mark.parametrize("version", ["3.8", "3.15"])
+@pytest.mark.parametrize("where", BESIDE_OUR_CODE)
+def test_it_never_stops_in_the_runners_own_code(box, environment, where, version):
+    box.capture("turns = 111", BESIDE_OUR_CODE[where], flags=["--no-check"])
+    flags = ["--pdb", "--here", "--python", environment(versions=[version])]
+    said = box.run("replay", "bug.tgz", *flags, input="p turns * 3\nw\nq\n", status=1).stdout
+    assert "333\n" in said
+    assert not re.search(r"reprobox/_\w+/", said)
+
+
 def test_ctrl_c_stops_in_a_hang(box):
-    box.capture("import time\nturns = 111\nprint('waiting')\ntime.sleep(600)", flags=["--timeout", "2", "--no-check"])
+    # Python leaves a signal that comes just before a sleep until the sleep is over, so these are short.
+    code = "import time\nturns = 111\nprint('waiting')\nwhile True: time.sleep(0.05)"
+    box.capture(code, flags=["--timeout", "2", "--no-check"])
     terminal = visit(box, "--pdb")
     terminal.expect("waiting")
     terminal.sendintr()

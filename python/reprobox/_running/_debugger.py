@@ -14,7 +14,7 @@ import traceback
 from types import FrameType, TracebackType
 from typing import Any, Iterator
 
-_OURS = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+_OURS = os.path.dirname(os.path.dirname(os.path.abspath(__file__))) + os.sep
 _stopping = threading.local()
 
 
@@ -122,12 +122,30 @@ def _post_mortem(error: BaseException, folder: str) -> None:
 
 
 def _interact(error: BaseException) -> None:
-    start: TracebackType | None = error.__traceback__
-    while start and start.tb_next and start.tb_frame.f_code.co_filename.startswith(_OURS):
-        start = start.tb_next
+    start = _without_ours(error.__traceback__)
     debugger = _debugger()
     debugger.message("".join(traceback.format_exception(type(error), error, start)))
     debugger.message("Stopped at the failure. `p NAME` shows a value, `u` goes up, and `q` quits.")
     debugger.reset()
-    debugger.interaction(None, start)
+    debugger.interaction(None, start or _at_top_level())
     sys.settrace(None)
+
+
+def _without_ours(link: TracebackType | None) -> TracebackType | None:
+    """Copy a traceback, less the frames of the runner and of its wrappers around streams and calls."""
+    kept = []
+    while link is not None:
+        if not link.tb_frame.f_code.co_filename.startswith(_OURS):
+            kept.append(link)
+        link = link.tb_next
+    start = None
+    for each in reversed(kept):
+        start = TracebackType(start, each.tb_frame, each.tb_lasti, each.tb_lineno)
+    return start
+
+
+def _at_top_level() -> TracebackType:
+    """Return a place that has the cells' names, for a failure that came while none of their statements ran."""
+    code = compile("__import__('sys')._getframe()", "<between statements>", "eval")
+    frame = eval(code, vars(sys.modules["__main__"]))
+    return TracebackType(None, frame, frame.f_lasti, frame.f_lineno)
