@@ -17,6 +17,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/reprobox/reprobox/internal/ecosystem/envvars"
+	"github.com/reprobox/reprobox/internal/privacy/quotes"
 	"github.com/reprobox/reprobox/schemas"
 )
 
@@ -135,10 +136,10 @@ func formatOf(d schemas.Description, key *Key) int {
 }
 
 // needsThirdFormat reports whether a reader of format 2 would misjudge a bundle. It sees no exception that is only logged,
-// and none of unittest's tests. Beside a framework, it would miss that another library had used the GPU.
+// none of unittest's tests, and no test whose id is masked. Beside a framework, it would miss that another library had used the GPU.
 func needsThirdFormat(d schemas.Description) bool {
 	hiddenGPU := d.Fingerprint.GPUUse == schemas.GPUByLibrary && (len(d.Fingerprint.Frameworks) > 0 || d.Fingerprint.Driver.NVIDIA == "")
-	return d.Failure.Logged || d.Failure.TestRunner != "" || hiddenGPU
+	return d.Failure.Logged || d.Failure.TestRunner != "" || hiddenGPU || quotes.HasPlaceholder(d.Failure.Test)
 }
 
 func writeLayer(w io.Writer, kind string, cells []schemas.Cell, files []File, description *schemas.Description) error {

@@ -24,8 +24,8 @@ const (
 
 // realInput is a file, a folder or a variable that could be put in the bundle.
 type realInput struct {
-	// name is as the bundle has it, and flag the one that puts it in.
-	name, flag string
+	// name is as the bundle has it. flag and value put it in.
+	name, flag, value string
 	// files are this machine's. A variable has one, and the stand-in that reads it.
 	files []string
 	kept  *keptValue
@@ -73,7 +73,9 @@ func (c checker) advise(ctx context.Context, check *schemas.Check, run *schemas.
 	var names []string
 	for _, each := range needed {
 		names = append(names, each.name)
-		check.Real = append(check.Real, each.flag, each.name)
+		if !slices.Contains(check.Real, each.value) { // masked names share a pattern
+			check.Real = append(check.Real, each.flag, each.value)
+		}
 	}
 	hasStandIn := slices.ContainsFunc(names, func(name string) bool { return !slices.Contains(c.contents.Description.LeftOut, name) })
 	if hasStandIn && !cameAsFar(&c.contents.Description.Failure, run.Failure) {
@@ -113,7 +115,8 @@ func (c checker) realFiles() (list []realInput) {
 			}
 		}
 		if err == nil && size <= maxTriedBytes {
-			list, total = append(list, realInput{name: c.place(path), flag: "--include", files: files}), size
+			input := realInput{name: c.nameInBundle(path), flag: "--include", value: c.names.pattern(c.place(path)), files: files}
+			list, total = append(list, input), size
 		}
 	}
 	return list
@@ -123,7 +126,7 @@ func (c checker) realFiles() (list []realInput) {
 func (c checker) realValues(run *schemas.Replay) (list []realInput) {
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(strings.Split(strings.Join(run.StandIns, ", "), ", ")))) {
 		if kept, err := readKept(filepath.Join(c.journal, "tried"), name); err == nil && !slices.Contains(c.Keep, name) {
-			list = append(list, realInput{name: name, flag: "--keep", files: []string{kept.source}, kept: kept})
+			list = append(list, realInput{name: name, flag: "--keep", value: name, files: []string{kept.source}, kept: kept})
 		}
 	}
 	return list
@@ -136,12 +139,16 @@ func (c checker) holdsSecret(input realInput) bool {
 
 // fewest returns the fewest of some inputs with which the failure comes back, or nil if all of them do not bring it back.
 func (c checker) fewest(ctx context.Context, inputs []realInput) []realInput {
-	if len(inputs) == 0 || !c.reproduces(ctx, c.withReal(inputs)) {
+	reproduces := func(inputs []realInput) bool {
+		run, err := c.replay(ctx, c.withReal(inputs))
+		return err == nil && run.Verdict == schemas.Reproduced
+	}
+	if len(inputs) == 0 || !reproduces(inputs) {
 		return nil
 	}
 	for _, input := range slices.Clone(inputs[:min(len(inputs), maxTriedInputs)]) {
 		fewer := slices.DeleteFunc(slices.Clone(inputs), func(other realInput) bool { return other.name == input.name })
-		if len(fewer) > 0 && c.reproduces(ctx, c.withReal(fewer)) {
+		if len(fewer) > 0 && reproduces(fewer) {
 			inputs = fewer
 		}
 	}

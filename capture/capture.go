@@ -32,8 +32,8 @@ type Options struct {
 	Outputs bool
 	// Keep names variables whose real values go in.
 	Keep []string
-	// MaskData hides the strings of the data that the failure's message or a log quotes.
-	MaskData bool
+	// NoMaskData leaves the data that messages, logs, tests' ids, files' names and prompts hold. MaskData names the default.
+	MaskData, NoMaskData bool
 	// Expect, Changed, Warning, Slow and Memory name a bug that raises nothing, one at most: an expression that
 	// should be true, one whose value used to be another, a warning's category or words, or the last cell's cost.
 	Expect, Changed, Warning string

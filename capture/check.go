@@ -3,6 +3,7 @@ package capture
 import (
 	"context"
 	"errors"
+	"regexp"
 	"slices"
 	"time"
 
@@ -28,6 +29,12 @@ type checker struct {
 	masker  *redact.Masker
 	// place returns a path of this machine's as the bundle has it.
 	place func(string) string
+	// names and prompts are what masking has changed for the code.
+	names   *maskedNames
+	prompts maskedPrompts
+	// reachesData means that even an isolated run may read real data.
+	reachesData bool
+	checked     *checkedRun
 }
 
 func (c checker) replay(ctx context.Context, contents bundle.Contents) (*schemas.Replay, error) {
@@ -39,10 +46,28 @@ func (c checker) replay(ctx context.Context, contents bundle.Contents) (*schemas
 	return c.Check(ctx, b, c.python)
 }
 
-func (c checker) reproduces(ctx context.Context, contents bundle.Contents) bool {
-	run, err := c.replay(ctx, contents)
-	return err == nil && run.Verdict == schemas.Reproduced
+// adopt makes other contents the bundle's if the failure comes back with them, and reports whether it does.
+func (c checker) adopt(ctx context.Context, other bundle.Contents) bool {
+	run, err := c.replay(ctx, other)
+	if err != nil || run.Verdict != schemas.Reproduced {
+		return false
+	}
+	*c.contents = other
+	c.noteRun(run)
+	return true
 }
+
+// noteRun keeps what a run said, as evidence of what is no data. One that could reach the data is
+// no such evidence, and its reason ends where it begins to quote.
+func (c checker) noteRun(run *schemas.Replay) {
+	if !c.reachesData && run.Isolation.Mechanism != "none" {
+		*c.checked = checkedRunOf(run)
+	} else if at := startsQuote.FindStringIndex(run.Reason); at != nil && run.Verdict != "" && !c.NoMaskData {
+		run.Reason = run.Reason[:at[0]] + "."
+	}
+}
+
+var startsQuote = regexp.MustCompile(`: | is (true|false), with `)
 
 // check returns what to record. Trouble with the check is never a reason to lose the bundle.
 func (c checker) check(ctx context.Context) *schemas.Check {
@@ -53,6 +78,7 @@ func (c checker) check(ctx context.Context) *schemas.Check {
 	case err != nil:
 		return &schemas.Check{Reason: "It could not run: " + err.Error()}
 	}
+	c.noteRun(run)
 	check := &schemas.Check{Verdict: run.Verdict, Reason: run.Reason, CellsLeftOut: run.CellsLeftOut}
 	if run.Point != nil && run.Point.OtherPrograms == nil { // those are known by their arguments, which may be private
 		check.Point = run.Point
@@ -66,7 +92,7 @@ func (c checker) check(ctx context.Context) *schemas.Check {
 	case lacking != "":
 		check.Reason = lacking
 	case run.Verdict == "" || run.Verdict == schemas.Inconclusive && run.Failure == nil:
-	case c.dropCoveredFiles(ctx) || c.addKernel(ctx):
+	case c.restoreNames(ctx, run) || c.dropCoveredFiles(ctx) || c.addKernel(ctx) || c.restorePrompts(ctx):
 		return &schemas.Check{Verdict: schemas.Reproduced, Reason: "The same statement fails in the same way."}
 	case c.advise(ctx, check, run) || run.Verdict == schemas.Inconclusive:
 	case c.findSeed(ctx, run):
@@ -86,11 +112,7 @@ func (c checker) addKernel(ctx context.Context) bool {
 	}
 	other := *c.contents
 	other.Description = withKernel(other.Description, c.inputs.withKernel)
-	if !c.reproduces(ctx, other) {
-		return false
-	}
-	*c.contents = other
-	return true
+	return c.adopt(ctx, other)
 }
 
 // findSeed runs the bundle with other hash seeds, records one with which the failure comes back, and
@@ -100,9 +122,8 @@ func (c checker) findSeed(ctx context.Context, missed *schemas.Replay) bool {
 	for seed := schemas.DefaultHashSeed + 1; seed <= schemas.DefaultHashSeed+maxOtherSeeds && time.Now().Before(deadline); seed++ {
 		other := *c.contents
 		other.Description.HashSeed = seed
-		if c.reproduces(ctx, other) {
+		if c.adopt(ctx, other) {
 			d := &c.contents.Description
-			d.HashSeed = seed
 			d.Notes = append(d.Notes, schemas.Note{Kind: schemas.NoteVaries, Text: "The failure did not show in every run on the reporter's machine."})
 			return true
 		}
@@ -138,15 +159,16 @@ func (c checker) syntheticFiles() (files []string) {
 // failure then comes back, and reports whether it did. A reader's odd options can defeat a synthetic file.
 func (c checker) dropCoveredFiles(ctx context.Context) bool {
 	covered := slices.DeleteFunc(c.syntheticFiles(), func(file string) bool { return !c.inputs.covered[file] })
-	redact.Strings(&covered, c.place)
-	lesser := c.without(covered)
-	if len(covered) == 0 || !c.reproduces(ctx, lesser) {
+	redact.Strings(&covered, c.nameInBundle)
+	if len(covered) == 0 || !c.adopt(ctx, c.without(covered)) {
 		return false
 	}
-	lesser.Description.LeftOut = slices.Concat(lesser.Description.LeftOut, covered)
-	*c.contents = lesser
+	c.contents.Description.LeftOut = slices.Concat(c.contents.Description.LeftOut, covered)
 	return true
 }
+
+// nameInBundle returns the name that the bundle has for a file of this machine's that stays here.
+func (c checker) nameInBundle(file string) string { return c.names.masked(c.place(file)) }
 
 // without returns the contents less the stand-ins of some files, which are named as the bundle has them.
 func (c checker) without(names []string) bundle.Contents {

@@ -1,143 +1,152 @@
 package capture
 
 import (
-	"encoding/json"
-	"fmt"
+	"context"
 	"maps"
-	"path/filepath"
+	"path"
+	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
+	"github.com/reprobox/reprobox/bundle"
 	"github.com/reprobox/reprobox/internal/privacy/quotes"
+	"github.com/reprobox/reprobox/internal/privacy/redact"
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// This file decides which names of columns a bundle may hold. A pivot, a transposition and a JSON
-// object all make them out of values, so a name is data unless it is shown to be something else.
+// This file masks the data in the names by which a replay finds things: the test's id, and the names of files.
 
-// libraryWords are those with which pandas and scikit-learn name columns.
-var libraryWords = strings.Fields(`index level unnamed count size mean median std var min max sum first last nunique proportion
-	value variable left right merge none target x y`)
-
-// vocabulary has the words that the code spells, and those of its tables' real headers.
-type vocabulary struct {
-	words map[string]bool
-	// aliases stand for the names that are data.
-	aliases map[string]string
+// maskedNames are the names that were data. Paths are as a bundle has them.
+type maskedNames struct {
+	// files maps a real path to the masked one, and patterns to one that --include takes.
+	files, patterns map[string]string
+	test            bool
 }
 
-func newVocabulary(code *userCode, cells []schemas.Cell, headers []string) *vocabulary {
-	v := &vocabulary{words: map[string]bool{}, aliases: map[string]string{}}
-	texts := slices.Concat(libraryWords, headers, code.strings, slices.Collect(maps.Keys(code.words)))
-	for _, cell := range cells {
-		texts = append(texts, cell.Code)
+func (n *maskedNames) masked(name string) string  { return lookUp(n.files, name) }
+func (n *maskedNames) pattern(name string) string { return lookUp(n.patterns, name) }
+
+func lookUp(names map[string]string, name string) string {
+	if other, ok := names[name]; ok {
+		return other
 	}
-	for _, text := range texts {
-		for _, word := range quotes.Words(text) {
-			v.words[word] = true
-		}
-	}
-	return v
+	return name
 }
 
-func (v *vocabulary) has(word string) bool { return v.words[word] }
-
-// name returns a column's name, or its alias. A number below that of the columns is a position.
-func (v *vocabulary) name(name string, columns int) string {
-	isData := func(word string) bool {
-		stem := strings.TrimRight(word, "0123456789")
-		position, err := strconv.Atoi(word[len(stem):])
-		return !v.has(word) && (err != nil || position > columns || stem != "" && !v.has(stem))
+func (n *maskedNames) places() (places []string) {
+	if n.test {
+		places = append(places, "the test's id")
 	}
-	if !slices.ContainsFunc(quotes.Words(name), isData) {
-		return name
+	if len(n.files) > 0 {
+		places = append(places, "the names of files")
 	}
-	if v.aliases[name] == "" {
-		v.aliases[name] = quotes.MadeUp("n", len(v.aliases))
-	}
-	return v.aliases[name]
+	return places
 }
 
-func (v *vocabulary) hideInVariables(variables []schemas.Variable) {
-	for _, variable := range variables {
-		columns := len(variable.Columns)
-		if len(variable.Shape) == 2 && variable.Shape[1] != nil {
-			columns = int(*variable.Shape[1])
-		}
-		for i := range variable.Columns {
-			variable.Columns[i].Name = v.name(variable.Columns[i].Name, columns)
-		}
-		v.hideInVariables(variable.Items)
-	}
-}
-
-// hideInRecipe hides the names of the columns, the index levels and the fields of arrays in a statement's recipe.
-func (v *vocabulary) hideInRecipe(recipe json.RawMessage) json.RawMessage {
-	var decoded any
-	decoder := json.NewDecoder(strings.NewReader(string(recipe)))
-	decoder.UseNumber()
-	_ = decoder.Decode(&decoded) // it has been read as JSON once already
-	v.hideInParts(decoded, 0)
-	edited, _ := json.Marshal(decoded)
-	return edited
-}
-
-func (v *vocabulary) hideInParts(value any, columns int) {
-	switch value := value.(type) {
-	case []any:
-		for _, item := range value {
-			v.hideInParts(item, len(value))
-		}
-	case map[string]any:
-		if _, isColumn := value["dtype"].(string); isColumn && value["name"] != nil {
-			value["name"] = v.label(value["name"], columns)
-		}
-		if fields, ok := value["dtype"].([]any); ok && value["type"] == "array" {
-			for _, field := range fields {
-				if pair, ok := field.([]any); ok && len(pair) == 2 {
-					pair[0] = v.label(pair[0], len(fields))
-				}
-			}
-		}
-		for _, key := range slices.Sorted(maps.Keys(value)) {
-			v.hideInParts(value[key], 0)
+// maskNames masks the names in some contents, unless that is turned off, given the test's real id. It completes the command of a single test.
+func (r *request) maskNames(contents *bundle.Contents, test string, secrets masking, sources quotes.Sources) *maskedNames {
+	d, names := &contents.Description, &maskedNames{files: map[string]string{}, patterns: map[string]string{}}
+	if !r.NoMaskData {
+		names.maskFiles(d, secrets.code, sources)
+		if masked := maskTest(test, *d, sources); masked != test {
+			secrets.Quietly(func() { d.Failure.Test, names.test = secrets.Text(masked), true })
 		}
 	}
+	if r.test != "" {
+		cell := &contents.Cells[0]
+		cell.Source, cell.Code, d.Source.Name = r.testCommand(selection(d.Failure.Test))
+		secrets.Quietly(func() {
+			cell.Source, cell.Code, d.Source.Name = secrets.Text(cell.Source), secrets.Text(cell.Code), secrets.Text(d.Source.Name)
+		})
+	}
+	return names
 }
 
-// label is name for a label of any type. A MultiIndex has a list.
-func (v *vocabulary) label(label any, columns int) any {
-	if levels, ok := label.([]any); ok {
-		for i := range levels {
-			levels[i] = v.label(levels[i], columns)
-		}
-		return levels
+var shortNumber = regexp.MustCompile(`\b\d{1,3}\b`)
+
+func maskTest(test string, d schemas.Description, sources quotes.Sources) string {
+	id := quotes.Text{Value: test}
+	if len(d.StandIns)+len(d.LeftOut) == 0 { // with no input, a short number counts the cases
+		sources.Public.AddSizes(strings.Join(shortNumber.FindAllString(id.Value, -1), " "))
 	}
-	if name := fmt.Sprint(label); label != nil && v.name(name, columns) != name {
-		return v.name(name, columns)
-	}
-	return label
+	return quotes.NewMasker(sources, id).MaskName(id)
 }
 
-// noteFileNames points out the files that the code came by without spelling their names. A replay needs those as they are.
-func (v *vocabulary) noteFileNames(d *schemas.Description) []schemas.Note {
-	paths := slices.Clone(d.LeftOut)
+// selection returns what follows the file in the longest id that pytest knows and that has no placeholder.
+func selection(id string) string {
+	inFile := strings.TrimPrefix(id, fileOfTest(id))
+	if !quotes.HasPlaceholder(inFile) {
+		return inFile
+	}
+	before := quotes.BeforePlaceholder(inFile)
+	if function, _, isCase := strings.Cut(before, "["); isCase {
+		return function
+	}
+	return before[:strings.LastIndex(before, "::")]
+}
+
+func (n *maskedNames) maskFiles(d *schemas.Description, code *userCode, sources quotes.Sources) {
+	var paths []string
 	for _, standIn := range d.StandIns {
-		if standIn.Kind == schemas.FileStandIn {
+		isDownload := slices.ContainsFunc(d.Downloads, func(each schemas.Download) bool { return each.StandIn == standIn.Name })
+		if standIn.Kind == schemas.FileStandIn && !isDownload {
 			paths = append(paths, standIn.Name)
 		}
 	}
-	isUnspelled := func(word string) bool {
-		stem := strings.Trim(word, "0123456789")
-		return stem != "" && !v.has(stem) && !v.has(word)
+	lists := slices.ContainsFunc(listsDirs, func(word string) bool { return code.words[word] }) ||
+		slices.ContainsFunc(code.strings, func(literal string) bool { return strings.Contains(literal, "*.") })
+	for _, renamed := range quotes.MaskPaths(sources, slices.Concat(paths, d.LeftOut), code.strings, lists) {
+		n.files[renamed.Real], n.patterns[renamed.Real] = renamed.Masked, renamed.Pattern
+		if slices.Contains(d.LeftOut, renamed.Real) { // no replay has it, so it is only named in advice
+			n.files[renamed.Real] = renamed.Pattern
+		}
 	}
-	paths = slices.DeleteFunc(paths, func(path string) bool {
-		return !slices.ContainsFunc(quotes.Words(strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))), isUnspelled)
-	})
-	if len(paths) == 0 {
-		return nil
+	renameFiles(d, n.masked, n.pattern)
+	d.LeftOut, d.LeftOutAtFailure = slices.Compact(d.LeftOut), slices.Compact(d.LeftOutAtFailure)
+}
+
+// renameFiles replaces the paths of the files that stay with the reporter, and those in the flags that would include them.
+func renameFiles(d *schemas.Description, name, flag func(string) string) {
+	d.StandIns = slices.Clone(d.StandIns)
+	for i := range d.StandIns {
+		if standIn := &d.StandIns[i]; standIn.Kind == schemas.FileStandIn {
+			standIn.Name = name(standIn.Name)
+			redact.Strings(&standIn.Real, flag)
+		}
 	}
-	text := fmt.Sprintf("File names that the code does not spell are inside (%d), such as %s. In a folder that the code names, they are made up.", len(paths), filepath.Base(paths[0]))
-	return []schemas.Note{{Kind: "file-names", Text: text}}
+	for _, list := range []any{&d.LeftOut, &d.LeftOutAtFailure, d.Hosted} {
+		redact.Strings(list, name)
+	}
+}
+
+// restoreNames undoes the masking of a file's name if a run has looked for that file, and so has come by
+// its name without the data. Names that differ from it only in their digits are of one series.
+func (c checker) restoreNames(ctx context.Context, run *schemas.Replay) bool {
+	if run.Failure == nil || c.checked.text == "" {
+		return false
+	}
+	series := func(name string) string {
+		return strings.Join(strings.FieldsFunc(name, func(r rune) bool { return '0' <= r && r <= '9' }), "0")
+	}
+	real := map[string]string{}
+	for sought := range c.names.files {
+		if !strings.Contains(run.Failure.Message, path.Base(sought)) {
+			continue
+		}
+		for name, masked := range c.names.files {
+			if series(name) == series(sought) && masked != c.names.patterns[name] {
+				real[masked] = name
+			}
+		}
+	}
+	if len(real) == 0 {
+		return false
+	}
+	other := *c.contents
+	renameFiles(&other.Description, func(name string) string { return lookUp(real, name) }, func(flag string) string { return flag })
+	if !c.adopt(ctx, other) {
+		return false
+	}
+	maps.DeleteFunc(c.names.files, func(_, masked string) bool { return real[masked] != "" })
+	return true
 }

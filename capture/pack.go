@@ -117,13 +117,18 @@ func (r *request) finish(ctx context.Context, contents bundle.Contents, code *us
 			d.StandIns[i].Recipe = own.hideInRecipe(standIn.Recipe)
 		}
 	}
-	d.Notes = append(d.Notes, own.noteFileNames(d)...)
+	evidence, test := quotedEvidence(&contents), d.Failure.Test
 	masker := newMasker(code, contents)
 	masking := masking{Masker: masker, code: code, scratch: in.scratch}
 	if err := masking.mask(ctx, &contents, included, in.kept); err != nil {
 		return nil, err
 	}
-	hide := r.hideQuotes(ctx, &contents, code, in, own)
+	var prompts maskedPrompts
+	if !r.NoMaskData {
+		prompts = maskPrompts(&contents, code, r.included, masking.place)
+	}
+	sources := quoteSources(contents, code, in, included)
+	names := r.maskNames(&contents, test, masking, sources)
 	if err := outgoing.Check(masker, contents); err != nil {
 		return nil, fmt.Errorf("no bundle was written: %w. Take it out of there, and capture again", err)
 	}
@@ -131,15 +136,20 @@ func (r *request) finish(ctx context.Context, contents bundle.Contents, code *us
 		return nil, err
 	}
 	// From here on an interruption ends the check, and the bundle is written all the same.
+	checked := &checkedRun{}
 	if r.Check != nil {
 		session, obstacles := code.session, findObstacles(ctx, code, *d)
-		d.Check = checker{request: r, contents: &contents, inputs: in, python: session.Executable, journal: session.Dir, masker: masker, place: masking.place}.check(ctx)
+		d.Check = checker{
+			request: r, contents: &contents, inputs: in, python: session.Executable, journal: session.Dir, masker: masker, place: masking.place,
+			names: names, prompts: prompts, reachesData: checkReachesData(code, *d, in), checked: checked,
+		}.check(ctx)
 		d.Check.Obstacles = obstacles()
 		masker.Document(d.Check)
-		d.Check.Reason = hide(d.Check.Reason)
-		if err := outgoing.Check(masker, bundle.Contents{Description: *d}); err != nil {
-			return nil, fmt.Errorf("no bundle was written: %w. Capture again with --no-check", err)
-		}
+	}
+	places := r.maskQuotes(&contents, evidence, sources, *checked)
+	d.Notes = slices.Concat(d.Notes, r.noteData(slices.Concat(places, names.places(), prompts.places())), noteLiteralData(contents, code, prompts, masking.place))
+	if err := outgoing.Check(masker, bundle.Contents{Description: *d}); err != nil {
+		return nil, fmt.Errorf("no bundle was written: %w. Capture again with --no-check", err)
 	}
 	return r.write(contents)
 }

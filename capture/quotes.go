@@ -1,107 +1,50 @@
 package capture
 
 import (
-	"context"
-	"maps"
-	"os"
-	"path/filepath"
+	"cmp"
+	"regexp"
 	"slices"
 	"strings"
-	"time"
+
+	"github.com/charmbracelet/x/ansi"
+	"github.com/dustin/go-humanize/english"
 
 	"github.com/reprobox/reprobox/bundle"
 	"github.com/reprobox/reprobox/internal/privacy/quotes"
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// This file deals with the data that a message or a log quotes. That may be the very clue, so it is
-// pointed out, and hidden only if that is asked for.
+// This file masks the data that the failure's messages and the logs quote.
 
-const (
-	// searchTime bounds the reading of the data, unless it is to be masked.
-	searchTime      = 3 * time.Second
-	maxLibraryBytes = 64 << 20
-)
-
-// hideQuotes returns the function that hides the data in a text, which changes nothing without MaskData.
-func (r *request) hideQuotes(ctx context.Context, contents *bundle.Contents, code *userCode, in *inputs, own *vocabulary) func(string) string {
-	d, unchanged := &contents.Description, func(text string) string { return text }
-	said := messages(&d.Failure)
-	var texts []string
-	for _, message := range said {
-		texts = append(texts, *message)
-	}
-	var logs []*bundle.File
-	for i := range contents.Files {
-		if file := &contents.Files[i]; file.Kind == schemas.LogFile {
-			logs, texts = append(logs, file), append(texts, string(file.Data))
-		}
-	}
-	hide := quotes.Hider(r.quotedWords(ctx, quotes.Find(own.has, texts...), code, in, own))
-	var places []string
-	if slices.ContainsFunc(said, func(message *string) bool { return hide(*message) != *message }) {
-		places = append(places, "the failure's message")
-	}
-	for _, log := range logs {
-		if text := string(log.Data); hide(text) != text {
-			places = append(places, log.Path)
-		}
-	}
-	where := strings.Join(places, " and ")
-	if where == "" {
-		return unchanged
-	}
-	if !r.MaskData {
-		d.Notes = append(d.Notes, schemas.Note{Kind: schemas.NoteQuotesData, Text: "Strings of the data are quoted in " + where + ". Capturing with --mask-data hides them."})
-		return unchanged
-	}
-	for _, log := range logs {
-		log.Data = []byte(hide(string(log.Data)))
-	}
-	for _, message := range said {
-		*message = hide(*message)
-	}
-	if s := d.Symptom; s != nil && s.Kind == schemas.Warning {
-		words := slices.DeleteFunc(strings.Fields(s.Subject), func(word string) bool { return hide(word) != word })
-		if hide(s.Subject) != s.Subject { // one word is enough to find it again, since the rest of the message is compared
-			s.Subject = slices.MaxFunc(append(words, ":"), func(a, b string) int { return len(a) - len(b) })
-		}
-	}
-	for _, diagnosis := range d.Diagnosis {
-		for i := range diagnosis.Evidence {
-			diagnosis.Evidence[i] = hide(diagnosis.Evidence[i])
-		}
-	}
-	d.Notes = append(d.Notes, schemas.Note{Kind: schemas.NoteMaskedData, Text: "Strings of the data are masked in " + where + "."})
-	return hide
+// checkedRun is what the check said, where it could not reach the data.
+type checkedRun struct {
+	text string
+	// reproduced means that text has the failure's own message, as it is on stand-ins.
+	reproduced bool
 }
 
-// quotedWords returns the suspects that are in the data. With MaskData, so is any that is in no text of the program's.
-func (r *request) quotedWords(ctx context.Context, suspects *quotes.Suspects, code *userCode, in *inputs, own *vocabulary) []string {
-	// The names that are hidden elsewhere are data too.
-	known := filepath.Join(in.scratch, "known.txt")
-	_ = os.WriteFile(known, []byte(strings.Join(slices.Concat(in.quotes, slices.Collect(maps.Keys(own.aliases))), "\n")), 0o600)
-	data := slices.Concat([]string{known}, in.strings, in.files)
-	if r.MaskData {
-		return append(suspects.In(ctx, data), suspects.Unexplained(ctx, programFiles(code))...)
+func checkedRunOf(run *schemas.Replay) checkedRun {
+	checked := checkedRun{text: run.Output, reproduced: run.Verdict == schemas.Reproduced && run.Match == schemas.Exact && !run.Reworded}
+	if run.Failure != nil {
+		for _, said := range messages(run.Failure) {
+			checked.text += "\n" + *said
+		}
 	}
-	limited, cancel := context.WithTimeout(ctx, searchTime)
-	defer cancel()
-	return suspects.In(limited, data)
+	return checked
 }
 
-// programFiles returns those from which the words of a message can come: the interpreter's, the libraries' and the modules'.
-func programFiles(code *userCode) []string {
-	files := slices.Concat([]string{code.session.Executable}, code.process.Libraries, slices.Collect(maps.Values(code.process.Modules)))
-	return slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(files))), func(file string) bool {
-		info, err := os.Stat(file)
-		return err != nil || info.Size() > maxLibraryBytes
-	})
+// sharedFolder matches those of the machine's that the sandbox lets code read, and that hold data on some machines.
+var sharedFolder = regexp.MustCompile(`(^|[\s'"=:])/(opt|usr/local|usr/share)(/|$)`)
+
+// checkReachesData reports whether the check may read real data, however it is isolated.
+func checkReachesData(code *userCode, d schemas.Description, in *inputs) bool {
+	return slices.ContainsFunc(slices.Concat(code.strings, in.files, []string{code.session.WorkDir}), sharedFolder.MatchString) ||
+		slices.ContainsFunc(d.Hub, func(r schemas.HubRepository) bool { return r.Kind == schemas.HubDataset })
 }
 
 // messages returns all that a failure says in words.
 func messages(failure *schemas.Failure) []*string {
-	list := []*string{&failure.Message}
+	list := []*string{&failure.Message, &failure.Process}
 	for i := range failure.Causes {
 		list = append(list, &failure.Causes[i].Message)
 	}
@@ -112,4 +55,102 @@ func messages(failure *schemas.Failure) []*string {
 		list = append(list, failure.LastError)
 	}
 	return list
+}
+
+// quotedEvidence returns the diagnoses' lines that are from a message or a log, and not in reprobox's own words.
+func quotedEvidence(contents *bundle.Contents) (lines []*string) {
+	d := &contents.Description
+	if len(d.Diagnosis) == 0 {
+		return nil
+	}
+	said := d.Failure.Type + ": " + d.Failure.Message
+	for _, cause := range d.Failure.Causes {
+		said += "\n" + cause.Type + ": " + cause.Message
+	}
+	for _, log := range contents.Files {
+		said += string(log.Data)
+	}
+	said = strings.ToValidUTF8(ansi.Strip(said), "")
+	for _, diagnosis := range d.Diagnosis {
+		for i, line := range diagnosis.Evidence {
+			if strings.Contains(said, strings.TrimSuffix(ansi.Strip(line), "…")) {
+				lines = append(lines, &diagnosis.Evidence[i])
+			}
+		}
+	}
+	return lines
+}
+
+// quoting is a text that may quote the data.
+type quoting struct {
+	quotes.Text
+	// place names it for the user.
+	place string
+	set   func(string)
+}
+
+func quotingTexts(contents *bundle.Contents, evidence []*string, checked checkedRun) (list []quoting) {
+	failure := &contents.Description.Failure
+	for _, text := range slices.Concat(messages(failure), evidence) {
+		// The other two kinds have only reprobox's own words.
+		if text == &failure.Message && contents.Description.Symptom.Compares() {
+			continue
+		}
+		compared := checked.reproduced && text == &failure.Message
+		list = append(list, quoting{quotes.Text{Value: *text, Compared: compared}, "the failure's message", func(masked string) { *text = masked }})
+	}
+	for i, file := range contents.Files {
+		if file.Kind == schemas.LogFile {
+			list = append(list, quoting{quotes.Text{Value: string(file.Data)}, file.Path, func(masked string) { contents.Files[i].Data = []byte(masked) }})
+		}
+	}
+	return list
+}
+
+// maskQuotes masks the texts unless that is turned off, and names those that have anything to mask.
+func (r *request) maskQuotes(contents *bundle.Contents, evidence []*string, sources quotes.Sources, checked checkedRun) (places []string) {
+	list := quotingTexts(contents, evidence, checked)
+	var texts []quotes.Text
+	for _, each := range list {
+		texts = append(texts, each.Text)
+	}
+	sources.Checked = checked.text
+	masker := quotes.NewMasker(sources, texts...)
+	for _, each := range list {
+		masked := masker.Mask(each.Text)
+		if masked != each.Value {
+			places = withNew(places, each.place)
+		}
+		if !r.NoMaskData {
+			each.set(masked)
+		}
+	}
+	if d := &contents.Description; d.Symptom != nil && d.Symptom.Kind == schemas.Warning && !r.NoMaskData {
+		d.Symptom.Subject = unmaskedPart(d.Symptom.Subject, d.Failure.Type+": "+d.Failure.Message)
+	}
+	return places
+}
+
+// unmaskedPart returns the words by which the user named a warning or, if its masked message lacks some, the longest
+// that it has. One is enough to find it again, since the rest of the message is compared.
+func unmaskedPart(subject, masked string) string {
+	masked = strings.ToLower(masked)
+	words := strings.Fields(subject)
+	kept := slices.DeleteFunc(slices.Clone(words), func(word string) bool { return !strings.Contains(masked, strings.ToLower(word)) })
+	if len(kept) == len(words) {
+		return subject
+	}
+	return slices.MaxFunc(append(kept, ":"), func(a, b string) int { return cmp.Compare(len(a), len(b)) })
+}
+
+// noteData says where data was masked, or would have been.
+func (r *request) noteData(places []string) []schemas.Note {
+	switch where := english.WordSeries(places, "and"); {
+	case len(places) == 0:
+		return nil
+	case r.NoMaskData:
+		return []schemas.Note{{Kind: schemas.NoteQuotesData, Text: "Data is not masked, and may be quoted in " + where + ". Capture without --no-mask-data to mask it."}}
+	default:
+		return []schemas.Note{{Kind: schemas.NoteMaskedData, Text: "What may be data is masked in " + where + ": " + quotes.Legend + "."}}
+	}
 }

@@ -24,8 +24,9 @@ type request struct {
 	key *bundle.Key
 	// included holds absolute paths.
 	included []string
-	// test is the id of the one test that is bundled out of a pytest session, or empty.
-	test string
+	// test is the id of the one test that is bundled out of a pytest session, or empty. pytest runs it alone with testArgs.
+	test     string
+	testArgs []string
 	// symptom is nil for a failure that shows by itself.
 	symptom *schemas.Symptom
 }
@@ -34,6 +35,9 @@ func prepare(options Options, workDir string) (*request, error) {
 	symptom, err := options.Symptom()
 	if err != nil {
 		return nil, err
+	}
+	if options.MaskData && options.NoMaskData {
+		return nil, errors.New("give --mask-data or --no-mask-data, not both")
 	}
 	r := &request{Options: options, symptom: symptom}
 	if r.Image != "" {
@@ -115,7 +119,8 @@ func (r *request) outputPath(description schemas.Description) string {
 	name = strings.TrimSuffix(name, filepath.Ext(name))
 	if r.test != "" {
 		const maxLength = 100
-		name = strings.Replace(r.test[strings.LastIndexByte(fileOfTest(r.test), '/')+1:], ".py", "", 1)
+		id := description.Failure.Test // as it is masked
+		name = strings.Replace(id[strings.LastIndexByte(fileOfTest(id), '/')+1:], ".py", "", 1)
 		name = strings.ToValidUTF8(name[:min(len(name), maxLength)], "")
 	}
 	stem := strings.Trim(unsafeInName.ReplaceAllString(name, "-"), "-.")

@@ -96,9 +96,6 @@ func (r *request) describeSymptom(session *journal.Session, cell int) (schemas.F
 	}
 	switch r.symptom.Kind {
 	case schemas.Expectation:
-		if r.MaskData {
-			reading.Values = nil
-		}
 		return journal.Expectation(subject, reading), nil
 	case schemas.Value:
 		return schemas.Failure{Type: "Changed", Message: subject + " used to have another value"}, nil

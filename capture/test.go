@@ -31,14 +31,22 @@ func Test(ctx context.Context, dir, id string, args []string, options Options) (
 	if inConftest(found.Failure) {
 		found.Test = conftest
 	}
-	alone := moduleProgram("pytest", args).Cells[0]
-	session.Cells[0].Source, session.Cells[0].Code, session.Source.Name = alone.Source, alone.Code, commandLine("pytest", args)
 	request, err := prepare(options, session.WorkDir)
 	if err != nil {
 		return nil, err
 	}
-	request.test = id
+	request.test, request.testArgs = id, args
+	// The rest of the id may be data. It is added once that is decided.
+	session.Cells[0].Source, session.Cells[0].Code, session.Source.Name = request.testCommand("")
 	return request.pack(ctx, session, found)
+}
+
+// testCommand returns the cell and the command line that run the tests of the bundled test's file whose ids go on as given.
+func (r *request) testCommand(inFile string) (source, code, line string) {
+	args := slices.Clone(r.testArgs)
+	args[len(args)-1] = fileOfTest(args[len(args)-1]) + inFile
+	cell := moduleProgram("pytest", args).Cells[0]
+	return cell.Source, cell.Code, commandLine("pytest", args)
 }
 
 const conftest = "conftest.py"

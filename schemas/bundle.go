@@ -390,7 +390,9 @@ const (
 	NoteNotCalled = "not-called"
 	// NoteVaries means that the failure came and went in the reporter's own check.
 	NoteVaries = "varies"
-	// NoteQuotesData means that the failure's message or a log holds strings of the data, and NoteMaskedData that it did.
+	// NoteQuotesData means that the failure's message or a log may hold values of the data, and NoteMaskedData that those are masked.
 	NoteQuotesData = "quotes-data"
 	NoteMaskedData = "masked-data"
+	// NoteLiteralData names the places in the code and its files that spell out data.
+	NoteLiteralData = "literal-data"
 )

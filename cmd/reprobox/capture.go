@@ -12,6 +12,7 @@ import (
 
 	"github.com/reprobox/reprobox/bundle"
 	"github.com/reprobox/reprobox/capture"
+	"github.com/reprobox/reprobox/internal/machine/journal"
 	"github.com/reprobox/reprobox/internal/present/report"
 	"github.com/reprobox/reprobox/replay"
 	"github.com/reprobox/reprobox/schemas"
@@ -60,11 +61,12 @@ func captureFlags() []cli.Flag {
 		switchFlag("slow", "the bug is that the last cell used to be faster"),
 		switchFlag("memory", "the bug is that the last cell used to need less memory"),
 		toleranceFlag(),
-		switchFlag("mask-data", "hide the strings of your data that the failure's message or a log quotes"),
+		switchFlag("mask-data", "mask your data in messages, logs, tests' ids, files' names and prompts (the default)"),
+		switchFlag("no-mask-data", "leave it there"),
 		switchFlag("check", "replay the bundle before writing it (default: if the cells took under a minute and can be isolated)"),
 		switchFlag("no-check", "do not replay it"),
 		listFlag("log", "add the end of another log `FILE`, such as the Jupyter server's"),
-		switchFlag("outputs", "add what the cells printed and displayed, which may hold your data"),
+		switchFlag("outputs", "add what the cells printed and displayed"),
 		switchFlag("last", "bundle the kernel that died last"),
 		&cli.StringFlag{Name: "image", Usage: "record that the code runs in the container image `REF`"},
 		sshKeyFlag(),
@@ -89,7 +91,8 @@ func (s streams) captureOptions(c *cli.Context) (capture.Options, error) {
 	}
 	options := capture.Options{
 		Output: c.String("output"), Include: c.StringSlice("include"), Logs: c.StringSlice("log"), Outputs: c.Bool("outputs"),
-		SSHKey: c.String("ssh-key"), Keep: c.StringSlice("keep"), MaskData: c.Bool("mask-data"), Image: c.String("image"),
+		SSHKey: c.String("ssh-key"), Keep: c.StringSlice("keep"), Image: c.String("image"),
+		MaskData: c.Bool("mask-data"), NoMaskData: c.Bool("no-mask-data"),
 		Python: c.String("python"), Timeout: limit, Stdout: s.err, Stderr: s.err,
 		Expect: c.String("expect"), Changed: c.String("changed"), Warning: c.String("warning"),
 		Slow: c.Bool("slow"), Memory: c.Bool("memory"), Tolerance: c.Float64("tolerance"),
@@ -160,5 +163,20 @@ func rememberCommand() *cli.Command {
 			return err
 		}
 		return capture.Remember(c.Context, args[0])
+	}}
+}
+
+// distinctFailuresCommand tells the pytest plugin which of a journal's tests share a failure.
+func distinctFailuresCommand(s streams) *cli.Command {
+	return &cli.Command{Name: "distinct-failures", Hidden: true, Action: func(c *cli.Context) error {
+		args, err := arguments(c, 1)
+		if err != nil {
+			return err
+		}
+		session, err := journal.Read(args[0])
+		if err != nil {
+			return err
+		}
+		return s.json(session.DistinctFailures())
 	}}
 }

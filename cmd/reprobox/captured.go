@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/urfave/cli/v2"
 
@@ -96,12 +97,27 @@ func again(c *cli.Context, source schemas.Source) func(flags ...string) string {
 		if source.Kind == schemas.SourceBlock {
 			return "reprobox.capture(), with the arguments for " + report.Command(flags...)
 		}
+		if c.IsSet("test") {
+			return "pytest again, with " + report.Command(pytestOptions(flags)...)
+		}
 		given := typedFlags(c, "journal", "display", "link-from", "json")
 		if c.Bool("display") {
 			return "%reprobox " + report.Command(append(given, flags...)...)
 		}
 		return report.Command(slices.Concat([]string{"reprobox", "capture"}, given, flags, c.Args().Slice())...)
 	}
+}
+
+// pytestOptions spells flags of capture as the pytest plugin takes them.
+func pytestOptions(flags []string) (options []string) {
+	for _, word := range flags {
+		if name, isFlag := strings.CutPrefix(word, "--"); isFlag {
+			options = append(options, "--reprobox-"+name)
+		} else {
+			options[len(options)-1] += "=" + word
+		}
+	}
+	return options
 }
 
 func realPath(path string) string {

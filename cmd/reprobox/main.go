@@ -71,7 +71,7 @@ func newApp(s streams) *cli.App {
 		Commands: []*cli.Command{
 			captureCommand(s), inspectCommand(s), verifyCommand(s), replayCommand(s), bisectCommand(s), triageCommand(s), shrinkCommand(s),
 			diffCommand(s), exportCommand(s), attachCommand(s), pushCommand(s), pullCommand(s),
-			keyCommand(s), cacheCommand(s), doctorCommand(s), installCommand(s), serveCommand(s), rememberCommand(), magicCommand(s), completionCommand(s),
+			keyCommand(s), cacheCommand(s), doctorCommand(s), installCommand(s), serveCommand(s), rememberCommand(), distinctFailuresCommand(s), magicCommand(s), completionCommand(s),
 		},
 		Action: func(c *cli.Context) error {
 			if c.NArg() > 0 {

@@ -23,7 +23,7 @@ def capture(
     source: str | None = None,
     include: Iterable[Path] | Path = (),
     outputs: bool = False,
-    mask_data: bool = False,
+    mask_data: bool = True,
     check: bool | None = None,
     image: str | None = None,
     expect: str | None = None,
@@ -42,7 +42,7 @@ def capture(
     """
     from ._watching._block import Capture
 
-    flags = {"--outputs": outputs, "--mask-data": mask_data, "--check": check, "--no-check": check is False}
+    flags = {"--outputs": outputs, "--no-mask-data": not mask_data, "--check": check, "--no-check": check is False}
     flags.update({"--slow": slow, "--memory": memory})
     valued = {"image": image, "expect": expect, "changed": changed, "warning": warning, "tolerance": tolerance}
     flags.update({f"--{name}={value}": value is not None for name, value in valued.items()})
@@ -65,14 +65,8 @@ def unload_ipython_extension(shell: Any) -> None:
 
 def pytest_addoption(parser: Any, pluginmanager: Any) -> None:
     """Add `--reprobox`, and the hooks behind it. pytest calls this."""
-    from ._testing import _bundles, _outcomes
+    from ._testing import _bundles, _options, _outcomes
 
-    parser.getgroup("reprobox").addoption(
-        _bundles.OPTION,
-        nargs="?",
-        const=".",
-        metavar="FOLDER",
-        help="write a bundle for each failed test, here or with --reprobox=FOLDER there",
-    )
+    _options.add(parser)
     pluginmanager.register(_outcomes.Outcomes(), "reprobox-outcomes")
     pluginmanager.register(_bundles.Bundles(), "reprobox-bundles")

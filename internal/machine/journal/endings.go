@@ -22,7 +22,7 @@ func (d descent) failedChild(outer link) (link, bool) {
 	last, ignored := failed[len(failed)-1], outer.Failure.Type == ""
 	if ignored {
 		// No status says which one counts. One that was hidden, and followed by a success, was a probe.
-		failed = slices.DeleteFunc(failed, func(l link) bool { return !d.isLike(l) && d.outlived(l) && !quotes(d.stderr, l.Failure) })
+		failed = slices.DeleteFunc(failed, func(l link) bool { return !d.isLike(l) && d.outlived(l) && !hasLastLine(d.stderr, l.Failure) })
 		if like := slices.IndexFunc(failed, d.isLike); like >= 0 {
 			return failed[like], true
 		}
@@ -175,7 +175,7 @@ func (d descent) quotedChild(outer link) (link, bool) {
 			raised = append(raised, *child.Exit.Raised)
 		}
 		for _, each := range raised {
-			if outer.during.holds(each.Time) && quotes(said, each.Failure) {
+			if outer.during.holds(each.Time) && hasLastLine(said, each.Failure) {
 				quoted = append(quoted, link{JournalRaised: each, process: child, during: span{from: child.Time, to: each.Time}})
 			}
 		}
@@ -187,8 +187,8 @@ func (d descent) quotedChild(outer link) (link, bool) {
 	return prefer(quoted)
 }
 
-// quotes reports whether a text has the line that a traceback of a failure ends in.
-func quotes(text string, failure schemas.Failure) bool {
+// hasLastLine reports whether a text has the line that a traceback of a failure ends in.
+func hasLastLine(text string, failure schemas.Failure) bool {
 	return strings.Contains(text, firstWords(failure))
 }
 

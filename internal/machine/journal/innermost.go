@@ -9,6 +9,7 @@ import (
 
 	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
 	"github.com/reprobox/reprobox/internal/ecosystem/site"
+	"github.com/reprobox/reprobox/internal/privacy/quotes"
 	"github.com/reprobox/reprobox/schemas"
 )
 
@@ -230,10 +231,10 @@ func (d descent) failedTest(outer link) (link, bool) {
 		l.Failure.Test = each.ID
 		failed = append(failed, l)
 	}
-	wanted := d.like.Test
+	wanted, isLike := d.like.Test, quotes.Pattern(firstWords(d.like))
 	return prefer(failed,
-		// Several subtests of one test may fail.
-		func(l link) bool { return l.Failure.Test == wanted && firstWords(l.Failure) == firstWords(d.like) },
+		// Several subtests or cases of one test may fail.
+		func(l link) bool { return l.Failure.Test == wanted && isLike(firstWords(l.Failure)) },
 		func(l link) bool { return l.Failure.Test == wanted && l.Failure.Type == d.like.Type },
 		func(l link) bool { return l.Failure.Test == wanted },
 		func(l link) bool { return Precedes(l.Failure.Test, wanted) })

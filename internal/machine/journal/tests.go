@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/reprobox/reprobox/internal/privacy/quotes"
 	"github.com/reprobox/reprobox/schemas"
 )
 
@@ -23,6 +24,26 @@ func Precedes(step, test string) bool {
 	return step == "conftest.py" || slices.ContainsFunc([]string{"::", "/", "."}, func(separator string) bool {
 		return step != "" && strings.HasPrefix(test, step+separator)
 	})
+}
+
+// MergeTests gives a masked id to every test that it can stand for. They are cases of one
+// test that are named after the data, so a run on stand-ins has other ones.
+func (s *Session) MergeTests(masked string) {
+	if !quotes.HasPlaceholder(masked) {
+		return
+	}
+	fits := quotes.Pattern(masked)
+	lists := [][]schemas.JournalTest{s.Tests}
+	for _, child := range s.Children {
+		lists = append(lists, child.Tests)
+	}
+	for _, tests := range lists {
+		for i := range tests {
+			if fits(tests[i].ID) {
+				tests[i].ID = masked
+			}
+		}
+	}
 }
 
 // runnerOf returns the TestRunner of a test that a cell began.

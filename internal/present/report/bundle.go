@@ -27,16 +27,22 @@ func Captured(c *schemas.Captured, name string, again func(flags ...string) stri
 	if c.Symptom != nil {
 		traceback = ""
 	}
-	p.add("Inside", join(", ", count(len(c.Cells), "cell"), traceback, "the shapes of "+count(len(c.Variables), "variable"),
+	p.add("Inside", join(", ", count(len(c.Cells), "cell")+" as written", traceback, "the shapes of "+count(len(c.Variables), "variable"),
 		count(len(c.Packages), "package version"), "the machine's fingerprint"))
 	p.add("Files", first(files(c.Files), 8)...)
+	p.add("Real data", realData(c.Description))
 	p.add("By reference", first(fetched(c.Description), 6)...)
 	p.add("Running on", runningOn(c.Description))
-	addLogs(&p, c.Logs, 3)
+	// A notebook saves its card, and is shared more freely than a bundle.
+	if noteOf(c.Notes, schemas.NoteQuotesData) == "" {
+		addLogs(&p, c.Logs, 3)
+	} else {
+		addLogs(&p, c.Logs, 0)
+	}
 	p.add("Masked", masked(c.Masked))
 	p.add("Not recorded", unrecorded(c.Description))
 	if lines := standIns(c.StandIns); lines != nil {
-		p.add("Stand-ins", append(first(lines, 6), "A stand-in has shapes, column names and ranges, and no row of your data.")...)
+		p.add("Stand-ins", append(first(lines, 6), "A stand-in has shapes, column names and rounded ranges, and no row of your data.")...)
 	}
 	p.add("Columns", strings.Join(first(columnNames(c.Description), 16), ", "))
 	p.add("Left out", leftOut(c.Description, again)...)
@@ -226,15 +232,16 @@ func addLogs(p *Page, logs []schemas.Log, n int) {
 	for _, log := range logs {
 		total := strings.Count(strings.TrimSpace(log.Text), "\n") + 1
 		head := log.Name + ", " + count(total, "line")
-		if total > n {
-			head += ", ending"
+		switch {
+		case n == 0:
+		case total > n:
+			head += ", ending:"
+		default:
+			head += ":"
 		}
-		row := Row{Label: "Log", Lines: []string{head + ":"}}
+		row := Row{Label: "Log", Lines: []string{head}}
 		for _, line := range last(log.Text, n) {
 			row.Lines = append(row.Lines, "  "+line)
-		}
-		if total > n {
-			row.Whole = log.Text
 		}
 		p.Rows = append(p.Rows, row)
 	}
@@ -251,10 +258,34 @@ func masked(list []schemas.Masked) string {
 	return strings.Join(parts, ", ")
 }
 
+var noteLabels = map[string]string{schemas.NoteMaskedData: "Data", schemas.NoteQuotesData: "Data", schemas.NoteLiteralData: "In the code"}
+
 func addNotes(p *Page, notes []schemas.Note) {
 	for _, note := range notes {
-		p.add("Note", note.Text)
+		p.add(cmp.Or(noteLabels[note.Kind], "Note"), note.Text)
 	}
+}
+
+// noteOf returns the text of the first note of a kind, or "".
+func noteOf(notes []schemas.Note, kind string) string {
+	if at := slices.IndexFunc(notes, func(note schemas.Note) bool { return note.Kind == kind }); at >= 0 {
+		return notes[at].Text
+	}
+	return ""
+}
+
+// realData says what --include and --keep have put in.
+func realData(d schemas.Description) string {
+	total := 0
+	for _, file := range d.Files {
+		if file.Kind == schemas.DataFile {
+			total++
+		}
+	}
+	if total == 0 {
+		return ""
+	}
+	return count(total, "file") + " that you asked for, with only secrets masked"
 }
 
 func used(packages []schemas.Package, use string) []string {

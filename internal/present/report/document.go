@@ -79,6 +79,7 @@ func (s Subject) failure() []Block {
 	return append(blocks,
 		Block{Label: "Running on", Text: runningOn(s.Description)},
 		Block{Label: "Reporter's check", Text: cmp.Or(checked(s.Description), "not run")},
+		Block{Label: "Masked data", Text: noteOf(s.Notes, schemas.NoteMaskedData)},
 		Block{Label: "Synthetic data", Text: strings.Join(first(synthetic, 8), ", ")},
 		Block{Label: "Last worked", Text: strings.ReplaceAll(lastWorked(s.Description), "`", "")})
 }

@@ -21,8 +21,7 @@ var notebookPage = template.Must(template.New("").Funcs(template.FuncMap{
 <pre style="margin:4px 0;white-space:pre-wrap;word-break:normal">{{lines .Lead}}</pre>
 {{- range .Rows}}
 <div style="display:flex;gap:12px"><div style="flex:0 0 7em;opacity:.7">{{.Label}}</div>
-<div style="min-width:0;white-space:pre-wrap;overflow-wrap:anywhere">{{lines .Lines}}
-{{- with .Whole}}<details><summary>All of it</summary><pre style="white-space:pre-wrap">{{clean .}}</pre></details>{{end}}</div></div>
+<div style="min-width:0;white-space:pre-wrap;overflow-wrap:anywhere">{{lines .Lines}}</div></div>
 {{- end}}
 <div style="margin-top:8px">
 {{- if .Link}}<a href="{{.Link}}" download="{{.File}}" target="_blank" style="font-weight:bold">Download {{.File}}</a>

@@ -25,8 +25,6 @@ type Page struct {
 type Row struct {
 	Label string
 	Lines []string
-	// Whole is the text that Lines are the end of. HTML folds it; a terminal leaves it to `inspect --json`.
-	Whole string
 }
 
 // Tone colours a title.

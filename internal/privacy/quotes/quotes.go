@@ -1,136 +1,204 @@
-// Package quotes finds the words that a message or a log has taken from the user's data, and hides them.
+// Package quotes masks the data that a message, a log or a name quotes.
 //
-// It goes by words, whatever their case, since code splits, joins and shortens a value before it prints it.
+// Data cannot be found by looking for it, since code derives values and native code reads them unseen. So
+// every word and number is masked unless something shows that it is no data: the bundle holds it anyway, a library's
+// text has it, a run on stand-ins printed it too, or it is a size, a position or a version.
 package quotes
 
 import (
-	"cmp"
-	"context"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
-	"unicode/utf8"
+	"time"
+	"unicode"
 )
 
-// Shorter words and numbers are in any data by chance.
+// Sources are the evidence on where the words of a text come from. Files are this machine's.
+type Sources struct {
+	Public *Public
+	// Included are the files that the user has put in the bundle.
+	Included []string
+	// Nearby are the modules of the packages in the traceback. Libraries are the other
+	// modules and the native libraries, in groups, the likeliest first.
+	Nearby    []string
+	Libraries [][]string
+	// Data are the files of data that are known. They only overrule weak evidence.
+	Data []string
+	// Checked is what the code said in a run that could not reach the data.
+	Checked string
+	// Started is when the code began to run.
+	Started time.Time
+}
+
+// Text is one to mask.
+type Text struct {
+	Value string
+	// Compared means that Sources.Checked has the same message, so that what differs is data.
+	Compared bool
+}
+
+// Only so much of each file is read. The rest can only cost a word its evidence.
 const (
-	minLetters = 3
-	minDigits  = 6
+	maxLibraryBytes = 256 << 20
+	maxDataBytes    = 16 << 20
 )
 
-const maxPhrases = 500
-
-var (
-	word = regexp.MustCompile(`[\pL\pM\pN]+`)
-	// piece matches the parts of a word such as firstName2.
-	piece = regexp.MustCompile(`\p{Lu}+\p{Ll}*|[^\p{Lu}\pN]+|\pN+`)
-	// phrase matches what is made of words too short to count: an id or a telephone number, a name such as Li Wu, and escaped letters.
-	phrase = regexp.MustCompile(`\b[A-Z]{0,4}\d*(?:-\d{2,5}){0,3}-\d{4,5}\b|\b\p{Lu}\p{Ll} \p{Lu}\p{Ll}\b|(?:\\x[89a-f][0-9a-f]|\\u[0-9a-f]{4})+`)
-	// ours matches a traceback's line with the code below it, an address, and what masking has made.
-	ours = regexp.MustCompile(`(?m)^\s*File "[^"\n]*", line \d+.*$|\b0x[0-9a-fA-F]+\b|\bzq[a-z]*|\x1b\[[\d;]*m|\\[nrt]|\\x[0-9a-f]{2}|\\u[0-9a-f]{4}`)
-)
-
-// Words returns the words of a text, in lower case.
-func Words(text string) []string { return word.FindAllString(strings.ToLower(text), -1) }
-
-// Suspects are the words of some texts that may have come from the data.
-type Suspects struct {
-	isOwn func(word string) bool
-	// wanted maps each word, and each of its pieces, to the words that it is part of.
-	wanted map[string][]string
-	// cut are the words before an ellipsis, by their first bytes.
-	cut     map[string][]string
-	phrases []string
+// line is one line of a text.
+type line struct {
+	tokens   []token
+	rest     string
+	compared bool
 }
 
-// Find returns the suspects in some texts. isOwn knows the words that the code spells.
-func Find(isOwn func(word string) bool, texts ...string) *Suspects {
-	s := &Suspects{isOwn: isOwn, wanted: map[string][]string{}, cut: map[string][]string{}}
+// Masker masks the texts that it was made for. Equal values get the same placeholder in all of them.
+type Masker struct {
+	sources                           Sources
+	included, nearby, libraries, data *search
+	// checked has the words of Sources.Checked, and its lists of numbers.
+	checked      map[phrase]bool
+	lines        map[Text]*line
+	placeholders map[string]string
+	counts       map[string]int
+}
+
+// NewMasker reads as many of the sources as it takes to decide on some texts.
+func NewMasker(sources Sources, texts ...Text) *Masker {
+	m := &Masker{
+		sources: sources, included: newSearch(false), nearby: newSearch(false), libraries: newSearch(false), data: newSearch(true),
+		checked: map[phrase]bool{}, lines: map[Text]*line{}, placeholders: map[string]string{}, counts: map[string]int{},
+	}
+	m.learnChecked()
+	var open []*line
 	for _, text := range texts {
-		for _, at := range places(text) {
-			s.add(text[at[0]:at[1]], text[at[1]:])
-		}
-		for _, found := range phrase.FindAllString(text, maxPhrases) {
-			if !slices.Contains(s.phrases, found) && slices.ContainsFunc(Words(found), func(word string) bool { return !isOwn(word) }) {
-				s.phrases = append(s.phrases, found)
+		for each := range strings.Lines(text.Value) {
+			if key := (Text{each, text.Compared}); m.lines[key] == nil {
+				m.lines[key] = m.newLine(key)
+				open = append(open, m.lines[key])
 			}
 		}
 	}
-	return s
-}
-
-func places(text string) [][]int {
-	return word.FindAllStringIndex(ours.ReplaceAllStringFunc(text, func(own string) string { return strings.Repeat(" ", len(own)) }), -1)
-}
-
-func (s *Suspects) add(found, after string) {
-	whole := strings.ToLower(found)
-	if !s.mayBeData(whole) {
-		return
+	// A long number may seem a size until it is found in the data.
+	open = slices.DeleteFunc(open, func(l *line) bool { return !m.decide(l) && !slices.ContainsFunc(l.tokens, m.isDoubtful) })
+	for _, l := range open {
+		m.wantEvidence(l)
 	}
-	if (strings.HasPrefix(after, "...") || strings.HasPrefix(after, "…")) && !slices.Contains(s.cut[whole[:minLetters]], whole) {
-		s.cut[whole[:minLetters]] = append(s.cut[whole[:minLetters]], whole)
-	}
-	for _, part := range append(piece.FindAllString(found, -1), found) {
-		if part = strings.ToLower(part); s.mayBeData(part) && !slices.Contains(s.wanted[part], whole) {
-			s.wanted[part] = append(s.wanted[part], whole)
+	m.included.scan(sources.Included, readData, maxDataBytes)
+	m.data.scan(sources.Data, readData, maxDataBytes)
+	m.nearby.scan(sources.Nearby, readLibrary, maxLibraryBytes)
+	for _, files := range append(slices.Clone(sources.Libraries), nil) {
+		if open = slices.DeleteFunc(open, func(l *line) bool { return !m.decide(l) }); len(open) == 0 {
+			break
 		}
+		m.libraries.scan(files, readLibrary, maxLibraryBytes)
 	}
+	return m
 }
 
-func (s *Suspects) mayBeData(word string) bool {
-	if isNumber(word) {
-		return len(word) >= minDigits && !strings.HasSuffix(word, "000") && !s.isOwn(word)
-	}
-	isLongEnough := utf8.RuneCountInString(word) >= minLetters || len(word) > 2*minLetters-1 // two ideographs are a name
-	return isLongEnough && !commonWords[word] && !s.isOwn(word)
+func (m *Masker) newLine(text Text) *line {
+	l := &line{compared: text.Compared}
+	l.tokens, l.rest = tokenize(text.Value)
+	markExempt(text.Value, l.tokens, m.sources.Started)
+	return l
 }
 
-func isNumber(word string) bool { return strings.Trim(word, "0123456789") == "" }
-
-// Unexplained returns the words that are in none of some files, which hold the program's own text. Numbers are left out.
-func (s *Suspects) Unexplained(ctx context.Context, files []string) (words []string) {
-	seen := s.search(ctx, files, readAll)
-	for part, wholes := range s.wanted {
-		if slices.Contains(wholes, part) && !seen[part] && !isNumber(part) {
-			words = append(words, part)
-		}
-	}
-	return append(words, slices.DeleteFunc(slices.Clone(s.phrases), func(each string) bool { return seen[each] })...)
-}
-
-// In returns the words that some files of data hold, as far as they can be read before the context ends.
-func (s *Suspects) In(ctx context.Context, files []string) (words []string) {
-	for part := range s.search(ctx, files, readData) {
-		words = append(words, s.wanted[part]...)
-		if slices.Contains(s.phrases, part) {
-			words = append(words, part)
-		}
-	}
-	return words
-}
-
-// Hider returns a function that replaces each of some words by one of its own.
-func Hider(words []string) func(string) string {
-	replacements := map[string]string{}
-	for i, each := range slices.Compact(slices.Sorted(slices.Values(words))) {
-		replacements[each] = MadeUp("q", i)
-	}
-	return func(text string) string {
-		var out strings.Builder
-		done := 0
-		for _, at := range places(text) {
-			if other, ok := replacements[strings.ToLower(text[at[0]:at[1]])]; ok {
-				out.WriteString(text[done:at[0]] + other)
-				done = at[1]
+func (m *Masker) learnChecked() {
+	for each := range strings.Lines(m.sources.Checked) {
+		tokens := m.newLine(Text{Value: each}).tokens
+		for i, t := range tokens {
+			if !t.isNumber {
+				m.checked[phraseOf(tokens[i:i+1], false)] = true
 			}
 		}
-		return phrase.ReplaceAllStringFunc(out.String()+text[done:], func(found string) string { return cmp.Or(replacements[found], found) })
+		for _, list := range numberLists(tokens) {
+			m.checked[list.withContext(tokens)] = true
+		}
 	}
 }
 
-// MadeUp returns the nth word of a series. Synthetic strings have this form too, so a captured message still matches a replay's.
-func MadeUp(series string, n int) string {
-	return "zq" + series + strings.Map(func(digit rune) rune { return digit - '0' + 'a' }, strconv.Itoa(n))
+func (m *Masker) isDoubtful(t token) bool {
+	return t.isNumber && !t.exempt && (len(t.text) > smallDigits || !isInteger(t.text)) && !m.isPublicNumber(t, true)
+}
+
+// wantEvidence notes the phrases to look for: each token, and the pairs and triples that are mostly words.
+func (m *Masker) wantEvidence(l *line) {
+	for from := range l.tokens {
+		numbers := 0
+		for to := from + 1; to <= min(from+3, len(l.tokens)); to++ {
+			if l.tokens[to-1].isNumber {
+				numbers++
+			}
+			if numbers > 1 {
+				break
+			}
+			tokens := l.tokens[from:to]
+			m.data.want(tokens)
+			if len(tokens) == 1 {
+				m.included.want(tokens)
+			}
+			if numbers < len(tokens) {
+				m.nearby.want(tokens)
+				m.libraries.want(tokens)
+			}
+		}
+	}
+}
+
+// decide marks the tokens to mask by the evidence so far, and reports whether there are any.
+func (m *Masker) decide(l *line) bool {
+	alone := make([]bool, len(l.tokens))
+	for i := range l.tokens {
+		t := &l.tokens[i]
+		switch {
+		case t.exempt || t.isNumber || m.isPublicWord(*t) || m.inLibraryPhrase(l.tokens, i, 3):
+			t.masked = false
+		case l.compared || m.data.found(l.tokens[i:i+1]):
+			t.masked = true
+		case m.inLibraryPhrase(l.tokens, i, 2):
+			t.masked = false
+		default:
+			alone[i] = m.isLibraryWord(*t)
+			t.masked = !alone[i]
+		}
+	}
+	m.maskNumbers(l)
+	// Libraries spell many names by chance. Beside a masked word, such a one is the rest of that value.
+	for i := 1; i < len(l.tokens); i++ {
+		l.tokens[i].masked = l.tokens[i].masked || alone[i] && continuesMasked(l.tokens[i-1], l.tokens[i].gap)
+	}
+	for i := len(l.tokens) - 2; i >= 0; i-- {
+		l.tokens[i].masked = l.tokens[i].masked || alone[i] && continuesMasked(l.tokens[i+1], l.tokens[i+1].gap)
+	}
+	return slices.ContainsFunc(l.tokens, func(t token) bool { return t.masked })
+}
+
+func continuesMasked(neighbour token, gap string) bool { return neighbour.masked && joinsValue(gap) }
+
+func joinsValue(gap string) bool { return len(gap) == 1 && strings.Contains(" .-_@'", gap) }
+
+func (m *Masker) isPublicWord(t token) bool {
+	word := []token{t}
+	return m.sources.Public.has(t.text) || m.checked[phraseOf(word, false)] || m.included.found(word) || isCommon(t.text) || strings.HasPrefix(t.text, "zq")
+}
+
+func (m *Masker) inLibraries(tokens []token) bool {
+	p := phraseOf(tokens, false)
+	return m.nearby.has(p) || m.libraries.has(p)
+}
+
+// inLibraryPhrase reports whether a token is one of so many in a row that a library has, and the data has not.
+func (m *Masker) inLibraryPhrase(tokens []token, at, length int) bool {
+	for from := max(0, at-length+1); from <= at && from+length <= len(tokens); from++ {
+		if each := tokens[from : from+length]; m.inLibraries(each) && !m.data.found(each) {
+			return true
+		}
+	}
+	return false
+}
+
+// isLibraryWord reports whether a word is a library's by itself: a name such as FutureWarning
+// or conv2d from any library, or a plain word from one in the traceback.
+func (m *Masker) isLibraryWord(t token) bool {
+	const minPlain, minIdentifier = 4, 5
+	isIdentifier := strings.ContainsFunc(t.text[1:], func(r rune) bool { return unicode.IsUpper(r) || unicode.IsDigit(r) }) &&
+		strings.ContainsFunc(t.text, unicode.IsLower)
+	return len(t.text) >= minPlain && m.nearby.found([]token{t}) || len(t.text) >= minIdentifier && isIdentifier && m.libraries.found([]token{t})
 }

@@ -1,149 +1,141 @@
 package quotes
 
 import (
-	"archive/zip"
-	"bufio"
 	"bytes"
-	"compress/gzip"
-	"context"
 	"io"
-	"os"
-	"path/filepath"
-	"slices"
-	"strings"
-	"unicode"
+	"runtime"
+	"sync"
+	"sync/atomic"
 	"unicode/utf8"
-
-	"golang.org/x/text/encoding"
-	utf "golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 )
 
-const maxWordBytes = 256
+// A phrase is the hash of one, two or three tokens in a row.
+type phrase uint64
+
+const (
+	fnvOffset = 14695981039346656037
+	fnvPrime  = 1099511628211
+)
+
+func hashOf(token []byte, foldCase bool) phrase {
+	hash := phrase(fnvOffset)
+	for _, c := range token {
+		if foldCase && c >= utf8.RuneSelf {
+			return hashOf(bytes.ToLower(token), false)
+		}
+		if foldCase && 'A' <= c && c <= 'Z' {
+			c += 'a' - 'A'
+		}
+		hash = (hash ^ phrase(c)) * fnvPrime
+	}
+	return hash
+}
+
+func (p phrase) then(next phrase) phrase { return (p<<7|p>>57)*fnvPrime ^ next }
+
+func phraseOf(tokens []token, foldCase bool) phrase {
+	p := hashOf([]byte(tokens[0].text), foldCase)
+	for _, each := range tokens[1:] {
+		p = p.then(hashOf([]byte(each.text), foldCase))
+	}
+	return p
+}
+
+const filterBits = 20
+
+// search looks for phrases in files.
+type search struct {
+	foldCase bool
+	// filter has a bit for each token of a wanted phrase. It spares most of a file's tokens a look at the map.
+	filter [1 << filterBits / 8]byte
+	wanted map[phrase]*atomic.Bool
+}
+
+func newSearch(foldCase bool) *search {
+	return &search{foldCase: foldCase, wanted: map[phrase]*atomic.Bool{}}
+}
+
+func filterBit(p phrase) (index int, bit byte) {
+	p ^= p >> 32
+	return int(p>>3) & (1<<filterBits/8 - 1), 1 << (p & 7)
+}
+
+func (s *search) want(tokens []token) {
+	for _, each := range tokens {
+		index, bit := filterBit(hashOf([]byte(each.text), s.foldCase))
+		s.filter[index] |= bit
+	}
+	if p := phraseOf(tokens, s.foldCase); s.wanted[p] == nil {
+		s.wanted[p] = new(atomic.Bool)
+	}
+}
+
+func (s *search) found(tokens []token) bool { return s.has(phraseOf(tokens, s.foldCase)) }
+
+func (s *search) has(p phrase) bool {
+	seen := s.wanted[p]
+	return seen != nil && seen.Load()
+}
+
+func (s *search) note(p phrase) {
+	if seen := s.wanted[p]; seen != nil && !seen.Load() {
+		seen.Store(true)
+	}
+}
 
 // reader passes each text in a file to a function. A file that cannot be read has none.
 type reader func(name string, visit func(io.Reader))
 
-func readAll(name string, visit func(io.Reader)) {
-	if file, err := os.Open(name); err == nil {
-		defer file.Close()
-		visit(file)
-	}
-}
+const chunkBytes = 1 << 20
 
-// plainInside are the binary formats that keep their strings as they are. In any other, every short word comes up by chance.
-var plainInside = strings.Fields(".db .sqlite .sqlite3 .pkl .pickle .joblib .h5 .hdf5 .feather .arrow .dta")
-
-func readData(name string, visit func(io.Reader)) {
-	switch ending := strings.ToLower(filepath.Ext(name)); {
-	case slices.Contains(plainInside, ending):
-		readAll(name, visit)
-	case ending == ".xlsx" || ending == ".zip":
-		readArchive(name, visit)
-	case ending == ".gz":
-		readAll(name, func(packed io.Reader) {
-			if content, err := gzip.NewReader(packed); err == nil {
-				visitText(content, visit)
-			}
-		})
-	default:
-		readAll(name, func(content io.Reader) { visitText(content, visit) })
-	}
-}
-
-func readArchive(name string, visit func(io.Reader)) {
-	archive, err := zip.OpenReader(name)
-	if err != nil {
+// scan reads files side by side, and at most so many bytes of each.
+func (s *search) scan(files []string, read reader, limit int64) {
+	if len(s.wanted) == 0 {
 		return
 	}
-	defer archive.Close()
-	for _, member := range archive.File {
-		if content, err := member.Open(); err == nil {
-			visitText(content, visit)
-			_ = content.Close()
-		}
-	}
-}
-
-func visitText(content io.Reader, visit func(io.Reader)) {
-	text := bufio.NewReader(transform.NewReader(content, utf.BOMOverride(encoding.Nop.NewDecoder())))
-	if start, _ := text.Peek(4096); bytes.IndexByte(start, 0) < 0 {
-		visit(text)
-	}
-}
-
-// search returns the wanted words and pieces that the files hold.
-func (s *Suspects) search(ctx context.Context, files []string, read reader) map[string]bool {
-	seen := map[string]bool{}
-	for _, name := range files {
-		if len(seen) == len(s.wanted)+len(s.phrases) || ctx.Err() != nil {
-			break
-		}
-		read(name, func(text io.Reader) {
-			eachWord(ctx, io.TeeReader(text, &phraseFinder{phrases: s.phrases, seen: seen}), func(word []byte) { s.note(word, seen) })
+	var next atomic.Int64
+	var workers sync.WaitGroup
+	for range min(len(files), runtime.NumCPU()) {
+		workers.Go(func() {
+			buffer := make([]byte, chunkBytes)
+			for at := next.Add(1) - 1; int(at) < len(files); at = next.Add(1) - 1 {
+				read(files[at], func(text io.Reader) { s.scanStream(io.LimitReader(text, limit), buffer) })
+			}
 		})
 	}
-	return seen
+	workers.Wait()
 }
 
-// phraseFinder notes the phrases in what is written to it.
-type phraseFinder struct {
-	phrases []string
-	seen    map[string]bool
-	// text starts with the end of the last write, which a phrase may lie across.
-	text []byte
-}
-
-func (f *phraseFinder) Write(p []byte) (int, error) {
-	f.text = append(f.text[:copy(f.text, f.text[max(0, len(f.text)-maxWordBytes):])], p...)
-	for _, each := range f.phrases {
-		if !f.seen[each] && bytes.Contains(f.text, []byte(each)) {
-			f.seen[each] = true
-		}
-	}
-	return len(p), nil
-}
-
-func (s *Suspects) note(word []byte, seen map[string]bool) {
-	if len(word) < minLetters {
-		return
-	}
-	if s.wanted[string(word)] != nil {
-		seen[string(word)] = true
-	}
-	for _, start := range s.cut[string(word[:minLetters])] {
-		if strings.HasPrefix(string(word), start) {
-			seen[start] = true
-		}
-	}
-}
-
-// eachWord visits the words of a text and their pieces, in lower case. It is `word` and `piece` for gigabytes.
-func eachWord(ctx context.Context, text io.Reader, visit func([]byte)) {
-	in := bufio.NewReaderSize(text, 1<<16)
-	current := make([]byte, 0, 2*maxWordBytes)
-	pieceStart, previous := 0, ' '
-	for count := 0; count%(1<<20) != 0 || ctx.Err() == nil; count++ {
-		r, _, err := in.ReadRune()
-		if err == nil && isInWord(r) && len(current) < maxWordBytes {
-			if len(current) > 0 && (unicode.IsDigit(r) != unicode.IsDigit(previous) || unicode.IsUpper(r) && !unicode.IsUpper(previous)) {
-				visit(current[pieceStart:])
-				pieceStart = len(current)
-			}
-			current, previous = utf8.AppendRune(current, unicode.ToLower(r)), r
-			continue
-		}
-		visit(current)
-		if pieceStart > 0 {
-			visit(current[pieceStart:])
-		}
-		current, pieceStart = current[:0], 0
+func (s *search) scanStream(text io.Reader, buffer []byte) {
+	const overlap = 256 // for a phrase that lies across two chunks
+	for kept := 0; ; kept = copy(buffer, buffer[len(buffer)-overlap:]) {
+		n, err := io.ReadFull(text, buffer[kept:])
+		s.scanText(buffer[:kept+n])
 		if err != nil {
 			return
 		}
 	}
 }
 
-func isInWord(r rune) bool {
-	return unicode.IsLetter(r) || unicode.IsNumber(r) || r >= utf8.RuneSelf && unicode.IsMark(r)
+func (s *search) scanText(text []byte) {
+	var last, lastTwo phrase
+	for start, end := nextToken(text, 0); start < end; start, end = nextToken(text, end) {
+		if end-start == 1 && end < len(text) && (text[end] == '"' || text[end] == '\'') && text[start] == 'f' {
+			continue // an f-string's prefix, in a message that takes several lines
+		}
+		this := hashOf(text[start:end], s.foldCase)
+		if index, bit := filterBit(this); s.filter[index]&bit == 0 {
+			last, lastTwo = 0, 0
+			continue
+		}
+		s.note(this)
+		if lastTwo != 0 {
+			s.note(lastTwo.then(this))
+		}
+		if last != 0 {
+			lastTwo = last.then(this)
+			s.note(lastTwo)
+		}
+		last = this
+	}
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
+	"github.com/reprobox/reprobox/internal/privacy/quotes"
 	"github.com/reprobox/reprobox/schemas"
 )
 
@@ -24,8 +25,25 @@ func describe(failure *schemas.Failure) string {
 	return Headline(failure)
 }
 
-// sameMessage reports whether two messages differ only in what changes from run to run.
-func sameMessage(a, b string) bool { return a == b || normalize(a) == normalize(b) }
+// sameMessage reports whether two messages differ only in what changes from run to run, and in what is masked.
+func sameMessage(a, b string) bool {
+	if a == b {
+		return true
+	}
+	a, b = normalize(a), normalize(b)
+	return a == b || fitsMasked(a, b) || fitsMasked(b, a)
+}
+
+// fitsMasked reports whether a masked message can have been made from another. One with hardly a word left could come from any.
+func fitsMasked(masked, message string) bool {
+	return quotes.IsMasked(masked) && !saysNothing(masked) && quotes.Pattern(masked)(message)
+}
+
+func saysNothing(message string) bool {
+	const leastWords = 2
+	isMasked := func(word string) bool { return quotes.HasPlaceholder(word) || numbers.FindString(word) == word }
+	return quotes.IsMasked(message) && len(slices.DeleteFunc(word.FindAllString(message, -1), isMasked)) < leastWords
+}
 
 // noise is what changes between two runs of one failure, in the order in which it is taken out.
 var noise = []struct {
@@ -64,9 +82,14 @@ var (
 	madeUp = regexp.MustCompile(`(zq[a-z]*[\s,'"]*)+|\b([a-y]{1,3}z+){2,}\b|['"][a-y][a-z]{0,3}['"]`)
 )
 
+// withoutNumbers returns a normalized message with 0 for each list of numbers, masked or not.
+func withoutNumbers(message string) string {
+	return numbers.ReplaceAllString(normalize(quotes.ZeroMaskedNumbers(message)), "0")
+}
+
 // agreeValuesAside reports whether two messages are one, but for the numbers and words of the data that they quote.
 func agreeValuesAside(captured, got string) bool {
-	captured, got = numbers.ReplaceAllString(normalize(captured), "0"), numbers.ReplaceAllString(normalize(got), "0")
+	captured, got = withoutNumbers(captured), withoutNumbers(got)
 	fits := func(template, text string) bool {
 		parts := madeUp.Split(template, 200)
 		for i := range parts {
@@ -97,7 +120,7 @@ func isRewording(a, b string) bool {
 	const leastWords, share, most = 3, 0.8, 60
 	words := func(message string) []string {
 		first, _, _ := strings.Cut(strings.TrimSpace(message), "\n")
-		return word.FindAllString(strings.ToLower(numbers.ReplaceAllString(normalize(first), "0")), most)
+		return word.FindAllString(strings.ToLower(withoutNumbers(first)), most)
 	}
 	short, long := words(a), words(b)
 	if len(short) > len(long) {

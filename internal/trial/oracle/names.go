@@ -2,8 +2,11 @@ package oracle
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
+	"github.com/reprobox/reprobox/internal/privacy/quotes"
+	"github.com/reprobox/reprobox/internal/trial"
 	"github.com/reprobox/reprobox/schemas"
 )
 
@@ -45,7 +48,21 @@ func namesAgree(a, b string) bool {
 	if inA != "" && inB != "" {
 		return inA == inB
 	}
-	return spells(b, inA) && spells(a, inB)
+	return (spells(b, inA) || quotes.HasPlaceholder(b)) && (spells(a, inB) || quotes.HasPlaceholder(a))
+}
+
+// lacksMaskedName reports whether a failure is for want of a key, an attribute or a file whose whole name is masked.
+func lacksMaskedName(failure *schemas.Failure) bool {
+	return slices.ContainsFunc(missingPatterns, func(pattern *regexp.Regexp) bool {
+		parts := pattern.FindStringSubmatch(said(failure))
+		return parts != nil && quotes.HasPlaceholder(parts[len(parts)-1])
+	})
+}
+
+// codeSpells reports whether a cell or a line of the captured traceback has a name. Numbers are in any code.
+func codeSpells(code *trial.Code, name string) bool {
+	return strings.Trim(name, "-0123456789") != "" && (slices.ContainsFunc(code.Cells, func(cell schemas.Cell) bool { return spells(cell.Code, name) }) ||
+		slices.ContainsFunc(code.Failure.Frames, func(frame schemas.Frame) bool { return spells(frame.Code, name) }))
 }
 
 func missingName(text string) string {
@@ -55,7 +72,7 @@ func missingName(text string) string {
 	for _, pattern := range missingPatterns {
 		parts := pattern.FindStringSubmatch(text)
 		for i := 1; i < len(parts); i++ {
-			if parts[i] != "" && !madeUpName.MatchString(parts[i]) {
+			if parts[i] != "" && !madeUpName.MatchString(parts[i]) && !quotes.HasPlaceholder(parts[i]) {
 				return parts[i]
 			}
 		}

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/reprobox/reprobox/internal/privacy/quotes"
 	"github.com/reprobox/reprobox/internal/trial"
 	"github.com/reprobox/reprobox/internal/trial/point"
 	"github.com/reprobox/reprobox/schemas"
@@ -136,10 +137,14 @@ func compare(code *trial.Code, seen *trial.Observation, got *schemas.Failure, ma
 	}
 	j.Reworded = j.Match != noMatch && captured.Type == got.Type && !isStatus(got) && !sameMessage(captured.Message, got.Message)
 	otherName := j.Match != noMatch && captured.Type == got.Type && !sameMissingName(captured, got)
+	// A name that was masked as data is none that the code spells.
+	if j.Match != noMatch && lacksMaskedName(captured) && codeSpells(code, missingName(said(got))) {
+		j.Match, j.Reworded = noMatch, false
+	}
 
 	// Made-up data puts other values in a message. It can also fail on the same statement for another reason.
 	synthetic := usesStandIns(seen)
-	if j.Reworded && (synthetic || code.HasNote(schemas.NoteMaskedData)) {
+	if j.Reworded && (synthetic || isMasked(code)) {
 		switch {
 		case agreeValuesAside(captured.Message, got.Message):
 			j.Match, j.Reworded, otherName = schemas.Exact, false, otherName && captured.Type != "KeyError"
@@ -176,6 +181,11 @@ func compare(code *trial.Code, seen *trial.Observation, got *schemas.Failure, ma
 		}
 	}
 	return j
+}
+
+// isMasked reports whether data is masked in the captured message. The note may be for a log alone.
+func isMasked(code *trial.Code) bool {
+	return code.HasNote(schemas.NoteMaskedData) && (strings.Contains(code.Failure.Message, "zq") || quotes.IsMasked(code.Failure.Message))
 }
 
 // usesStandIns reports whether synthetic data may have had a part in a run's failure.

@@ -114,11 +114,10 @@ var (
 // warning returns the run's that is most like the captured one.
 func (o symptom) warning(seen *trial.Observation) (best schemas.Failure, match string) {
 	captured := o.code.Failure.Message
-	plain := func(message string) string { return numbers.ReplaceAllString(normalize(message), "0") }
-	otherData := len(seen.StandIns) > 0 || o.code.HasNote(schemas.NoteMaskedData)
+	otherData := len(seen.StandIns) > 0 || isMasked(o.code)
 	for _, each := range seen.Warnings {
 		switch {
-		case plain(captured) == plain(each.Message):
+		case withoutNumbers(captured) == withoutNumbers(each.Message):
 			return each, schemas.Exact
 		case otherData && strings.Contains(captured+each.Message, "zq") && agreeValuesAside(captured, each.Message):
 			return each, schemas.Exact

@@ -118,6 +118,9 @@ func tellsNothing(captured, got *schemas.Failure, source schemas.Source) bool {
 	if !isStatus(got) || !samePlace(captured, got, source) {
 		return false
 	}
+	if isStatus(captured) && saysNothing(lastError(captured)) {
+		return captured.Type == got.Type
+	}
 	if isStatus(captured) {
 		return captured.Type == got.Type && sameMessage(captured.Message, got.Message) && lastError(captured) == "" && lastError(got) == ""
 	}

@@ -1,4 +1,4 @@
-"""`pytest --reprobox`: watch the session, and then write a bundle for each test or conftest.py that failed."""
+"""`pytest --reprobox`: watch the session, and then write a bundle for each distinct failure of a test or a conftest.py."""
 
 from __future__ import annotations
 
@@ -15,8 +15,10 @@ from .._watching import _excerpt, _run
 from .._watching._journal import Journal
 from .._watching._store import Slot
 from .._watching._watcher import Watcher
+from . import _options
+from ._options import OPTION
 
-OPTION = "--reprobox"
+_MAX_LISTED_CASES = 5
 _CONFTEST = "conftest.py"
 _OUTSIDE_TESTS = "pytest failed outside any test, so there is no bundle. `reprobox capture -- pytest ...` makes one"
 
@@ -29,14 +31,23 @@ class Bundles:
         self._cleanup = contextlib.ExitStack()
         self._folder = ""
         self._arguments: list[str] = []
+        self._flags: list[str] = []
+        self._printed: dict[str, str] = {}
         #: Maps the id of each failure to the path with which pytest comes to it alone.
         self._failed: dict[str, str] = {}
         self._said: list[str] = []
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-    def pytest_load_initial_conftests(self, early_config: Any, args: list[str]) -> Generator[None, Any, None]:
+    def pytest_load_initial_conftests(
+        self, early_config: Any, parser: Any, args: list[str]
+    ) -> Generator[None, Any, None]:
         self._read_option(early_config, args)
         outcome = yield
+        if early_config.known_args_namespace.reprobox is not None:  # each conftest.py has added its options by now
+            unknown = parser.parse_known_and_unknown_args(args)[1]
+            args[:] = _options.add_prefix(args, unknown)
+            self._arguments = _options.without(_options.add_prefix(early_config.invocation_params.args, unknown))
+            self._flags = _options.capture_flags(parser.parse_known_args(args))
         if outcome.excinfo and not self._conftest_failed(outcome.excinfo[1]):
             self.pytest_internalerror()
 
@@ -66,7 +77,6 @@ class Bundles:
     def _start(self, config: Any) -> None:
         slot = Slot([])
         self._cleanup.callback(slot.remove)
-        self._arguments = [word for word in config.invocation_params.args if word.partition("=")[0] != OPTION]
         journal = self._journal = Journal(slot.folder, {"kind": "command", "name": "pytest"}, {}, {"module": "pytest"})
         self._cleanup.callback(journal.close)
         journal.observe()
@@ -99,6 +109,8 @@ class Bundles:
     def pytest_runtest_logreport(self, report: Any) -> None:
         if report.failed and report.nodeid:
             self._failed[report.nodeid] = report.nodeid
+            if "--outputs" in self._flags:
+                self._printed[report.nodeid] = report.capstdout
 
     @pytest.hookimpl(trylast=True)
     def pytest_terminal_summary(self, terminalreporter: Any, config: Any) -> None:
@@ -116,19 +128,24 @@ class Bundles:
         if journal is None or not failed:
             return
         journal.end(None)
-        for test in failed:
+        groups = _distinct(failed, journal)
+        for test, *others in groups:
             try:
-                said = self._bundle(journal, test, config, brief=len(failed) > 1)
+                said = self._bundle(journal, test, config, brief=len(groups) > 1)
             except Exception as error:
                 said = f"no bundle was made: {error}"
             say(f"{test}: {said}".rstrip())
-        if len(failed) > 1:
+            if others:
+                say(f"  The same failure is in {len(others)} more: {_listed(others)}")
+        if len(groups) > 1:
             say("`reprobox inspect BUNDLE` shows what each holds. Look before you attach one.")
 
     def _bundle(self, journal: Journal, test: str, config: Any, brief: bool) -> str:
         os.makedirs(self._folder, exist_ok=True)
-        flags = ["--journal", journal.folder, f"--test={test}", f"--output={self._folder}"]
-        if not brief:
+        with open(os.path.join(journal.folder, "stdout.log"), "w", encoding="utf-8", errors="replace") as log:
+            log.write(self._printed.get(test, ""))
+        flags = ["--journal", journal.folder, f"--test={test}", f"--output={self._folder}", *self._flags]
+        if not brief or any(flag.startswith("--attach") for flag in flags):
             return _binary.run(["capture", *flags, "--", *self._alone(test, config)])
         said = _binary.run(["capture", "--json", *flags, "--", *self._alone(test, config)])
         captured = json.loads(said)
@@ -149,3 +166,26 @@ class Bundles:
             str(config.invocation_params.dir),
         )
         return [*reversed(arguments), *in_one_process, from_here + separator + rest]
+
+
+def _distinct(failed: list[str], journal: Journal) -> list[list[str]]:
+    """Group the tests that fail for one reason. One whose process died has no exception to compare."""
+    try:
+        groups: list[list[str]] = json.loads(_binary.run(["distinct-failures", journal.folder])) or []
+    except _binary.CaptureError:  # no bundle can be made either, and each attempt says why
+        groups = []
+    known = set(failed)
+    groups = [kept for kept in ([test for test in group if test in known] for group in groups) if kept]
+    grouped = {test for group in groups for test in group}
+    return groups + [[test] for test in failed if test not in grouped]
+
+
+def _listed(tests: list[str]) -> str:
+    """Name tests, and only count the cases of one that has many."""
+    cases: dict[str, list[str]] = {}
+    for test in tests:
+        cases.setdefault(test.partition("[")[0], []).append(test)
+    return ", ".join(
+        ", ".join(each) if len(each) <= _MAX_LISTED_CASES else f"{len(each)} cases of {function}"
+        for function, each in cases.items()
+    )

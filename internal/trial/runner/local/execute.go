@@ -177,6 +177,7 @@ func describeProcess(ran *launch.Result, space *workspace) trial.Process {
 	session := ran.Session
 	last := session.Cells[len(session.Cells)-1]
 	captured := &space.code.Failure
+	session.MergeTests(captured.Test)
 	innermost := func(failure *schemas.Failure) *schemas.Failure {
 		if failure == nil {
 			return nil

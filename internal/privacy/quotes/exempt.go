@@ -1,0 +1,55 @@
+package quotes
+
+import (
+	"regexp"
+	"strings"
+	"time"
+)
+
+// This file finds the parts of a line that a program writes about itself.
+
+var (
+	// ownStart matches a traceback's line, glog's prefix, and a progress bar with its counts and times.
+	ownStart = regexp.MustCompile(`^(\s*File "[^"]*", line \d+(, in \S+)?|[IWEF]\d{4} \d\d:\d\d:[\d.]+ +\d+|\s*\d+%\|[^|]*\| *\d+/\d+ \[[\d:<?, .its/]*)`)
+	// timestamp matches one that starts a log's line, with TensorFlow's or Jupyter's level.
+	timestamp     = regexp.MustCompile(`^\[?(?:[IWEDC] )?(\d{4}-\d\d-\d\d)[ T]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:: [IWEF] )?`)
+	sourceEndings = setOf("py pyx pxi pyd so dll dylib c cc cpp cxx cu cuh h hpp mm rs")
+)
+
+// markExempt marks a line's tokens that are no data whatever they spell. A timestamp must be from the run, which began at a time.
+func markExempt(line string, tokens []token, started time.Time) {
+	length := len(ownStart.FindString(line))
+	if parts := timestamp.FindStringSubmatch(line); parts != nil {
+		const zones = 48 * time.Hour
+		if day, _ := time.Parse(time.DateOnly, parts[1]); day.After(started.Add(-zones)) && time.Until(day) < zones {
+			length = len(parts[0])
+		}
+	}
+	for i := range tokens {
+		length -= len(tokens[i].gap) + len(tokens[i].text)
+		tokens[i].exempt = length >= 0
+	}
+	for i := range tokens {
+		if tokens[i].gap == "." && sourceEndings[tokens[i].text] {
+			markSourceFile(tokens, i)
+		}
+	}
+}
+
+// markSourceFile marks a path and its line number, given the token that is its ending.
+// It takes a folder, a line number or "lib" to tell one from an address such as ivan@mail.rs.
+func markSourceFile(tokens []token, ending int) {
+	first, last, hasFolder := ending, ending, false
+	for first > 0 && strings.Trim(tokens[first].gap, `/\._-+`) == "" {
+		hasFolder = hasFolder || strings.ContainsAny(tokens[first].gap, `/\`)
+		first--
+	}
+	for last+1 < len(tokens) && tokens[last+1].isNumber && (tokens[last+1].gap == ":" || tokens[last+1].gap == ".") {
+		last++
+	}
+	if hasFolder || last > ending || strings.HasPrefix(tokens[first].text, "lib") {
+		for i := first; i <= last; i++ {
+			tokens[i].exempt = true
+		}
+	}
+}

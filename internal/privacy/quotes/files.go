@@ -1,0 +1,111 @@
+package quotes
+
+import (
+	"archive/zip"
+	"bufio"
+	"bytes"
+	"compress/gzip"
+	"debug/elf"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// This file reads the text out of libraries and out of data.
+
+func readAll(name string, visit func(io.Reader)) {
+	if file, err := os.Open(name); err == nil {
+		defer file.Close()
+		visit(file)
+	}
+}
+
+// readLibrary reads what a module or a native library can print.
+func readLibrary(name string, visit func(io.Reader)) {
+	if filepath.Ext(name) == ".py" {
+		source, _ := os.ReadFile(name)
+		visit(bytes.NewReader(withoutDocumentation(source)))
+		return
+	}
+	library, err := elf.Open(name)
+	if err != nil { // another system's
+		readAll(name, visit)
+		return
+	}
+	defer library.Close()
+	if constants := library.Section(".rodata"); constants != nil {
+		visit(constants.Open())
+	}
+}
+
+// withoutDocumentation removes a source's docstrings and comment lines in place. Their examples are full of names and places.
+func withoutDocumentation(source []byte) []byte {
+	kept, afterColon := source[:0], true
+	for rest := source; len(rest) > 0; {
+		length := bytes.IndexByte(rest, '\n') + 1
+		if length == 0 {
+			length = len(rest)
+		}
+		code := bytes.TrimSpace(rest[:length])
+		opening := bytes.TrimPrefix(code, []byte("r"))
+		switch {
+		case len(code) == 0 || code[0] == '#':
+		case afterColon && (bytes.HasPrefix(opening, []byte(`"""`)) || bytes.HasPrefix(opening, []byte(`'''`))):
+			quotes := opening[:3]
+			inside := bytes.Index(rest, quotes) + len(quotes)
+			length, afterColon = inside+bytes.Index(rest[inside:], quotes)+len(quotes), false
+		default:
+			afterColon = code[len(code)-1] == ':' || bytes.Contains(code, []byte(":  #"))
+			kept = append(kept, rest[:length]...)
+		}
+		rest = rest[min(length, len(rest)):]
+	}
+	return kept
+}
+
+// plainInside are the binary formats that keep their strings as they are. In any other, every short word comes up by chance.
+var plainInside = strings.Fields(".db .sqlite .sqlite3 .duckdb .pkl .pickle .joblib .h5 .hdf5 .feather .arrow .dta")
+
+func readData(name string, visit func(io.Reader)) {
+	switch ending := strings.ToLower(filepath.Ext(name)); {
+	case slices.Contains(plainInside, ending):
+		readAll(name, visit)
+	case ending == ".xlsx" || ending == ".zip":
+		readArchive(name, visit)
+	case ending == ".gz":
+		readAll(name, func(packed io.Reader) {
+			if content, err := gzip.NewReader(packed); err == nil {
+				visitText(content, visit)
+			}
+		})
+	default:
+		readAll(name, func(content io.Reader) { visitText(content, visit) })
+	}
+}
+
+func readArchive(name string, visit func(io.Reader)) {
+	archive, err := zip.OpenReader(name)
+	if err != nil {
+		return
+	}
+	defer archive.Close()
+	for _, member := range archive.File {
+		if content, err := member.Open(); err == nil {
+			visitText(content, visit)
+			_ = content.Close()
+		}
+	}
+}
+
+func visitText(content io.Reader, visit func(io.Reader)) {
+	text := bufio.NewReader(transform.NewReader(content, unicode.BOMOverride(encoding.Nop.NewDecoder())))
+	if start, _ := text.Peek(4096); bytes.IndexByte(start, 0) < 0 {
+		visit(text)
+	}
+}

@@ -1,0 +1,154 @@
+package quotes
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// This file tells sizes, positions and versions from the numbers of the data, by the words around them.
+
+var (
+	// A size follows one of sizeWords within a few words, and comes right before one of countedWords.
+	sizeWords = setOf(`shape shapes size sizes length lengths len dim dims dimension dimensions ndim axis axes rank samples features
+		channels elements fields arguments`)
+	countedWords = setOf(`row rows column columns sample samples feature features element elements item items values classes channels
+		dimension dimensions dimensional argument arguments positional fields bytes bit bits tokens layers workers steps epochs
+		iterations kb mb gb kib mib gib d`)
+	// A position comes right after one of these.
+	positionWords = setOf(`line row column position char offset index errno error status signal port pid epoch step iteration batch
+		cell gpu cpu cuda device worker process node layer dtype`)
+	exitWords    = setOf(`exit error status return`)
+	versionWords = setOf(`version versions release python cuda cudnn driver capability deprecated removed glibc glibcxx`)
+	version      = regexp.MustCompile(`^\d{1,4}(\.\d{1,3}){1,3}$`)
+)
+
+const (
+	// sizeReach and versionReach are how many words may stand between such a number and the word that says what it is.
+	sizeReach, versionReach = 5, 2
+	// Any table has the numbers of up to smallDigits by chance.
+	smallDigits = 3
+)
+
+// numberList is the bounds of some numbers in a row, such as a shape, a date or a record's. They are masked together or not at all.
+type numberList struct{ from, to int }
+
+func numberLists(tokens []token) (lists []numberList) {
+	for i, each := range tokens {
+		switch last := len(lists) - 1; {
+		case !each.isNumber || each.exempt:
+		case last >= 0 && lists[last].to == i:
+			lists[last].to++
+		default:
+			lists = append(lists, numberList{i, i + 1})
+		}
+	}
+	return lists
+}
+
+// withContext returns a list and the word before it, as one phrase.
+func (l numberList) withContext(tokens []token) phrase {
+	return phraseOf(tokens[max(0, l.from-1):l.to], false)
+}
+
+// maskNumbers decides on a line's numbers, once its words are decided.
+func (m *Masker) maskNumbers(l *line) {
+	sizeEnd := -1
+	for _, list := range numberLists(l.tokens) {
+		numbers := l.tokens[list.from:list.to]
+		isSize := m.isSize(l.tokens, list, sizeEnd)
+		if isSize {
+			sizeEnd = list.to
+		}
+		keep := isSize || m.checked[list.withContext(l.tokens)] || m.isPosition(l.tokens, list) || m.isVersion(l.tokens, list) ||
+			m.isLibraryNumber(l.tokens, list) || !slices.ContainsFunc(numbers, func(t token) bool { return !m.isPublicNumber(t, l.compared) })
+		for i := range numbers {
+			numbers[i].masked = !keep
+		}
+	}
+}
+
+func (m *Masker) isPublicNumber(t token, compared bool) bool {
+	return t.text == "0" || t.text == "1" || m.sources.Public.sizes[t.text] || m.included.found([]token{t}) || !compared && m.sources.Public.has(t.text)
+}
+
+// mayCount reports whether numbers can be sizes or positions: they are whole, and none of them is seen in the data.
+func (m *Masker) mayCount(numbers []token) bool {
+	return !slices.ContainsFunc(numbers, func(t token) bool {
+		isDate := t.gap == "-" && t.text[0] == '0' || t.gap == "/" && len(numbers) > 2
+		return !isInteger(t.text) || isDate || len(t.text) > smallDigits && !m.sources.Public.sizes[t.text] && m.data.found([]token{t})
+	})
+}
+
+// cue returns a word in lower case, or "" if it cannot say what a number is: it is data, or names a field of the data.
+func (m *Masker) cue(tokens []token, at int) string {
+	if at < 0 || at >= len(tokens) || tokens[at].masked {
+		return ""
+	}
+	word := strings.ToLower(tokens[at].text)
+	isKey := at+1 < len(tokens) && strings.ContainsAny(tokens[at+1].gap, `'"`)
+	if isKey || m.sources.Public.columns[word] {
+		return ""
+	}
+	return word
+}
+
+// isSize takes the end of the line's previous size, since "and 4" or "but got 4" after one is another.
+func (m *Masker) isSize(tokens []token, list numberList, sizeEnd int) bool {
+	numbers := tokens[list.from:list.to]
+	if next := m.cue(tokens, list.to); len(numbers) == 1 && countedWords[next] && len(tokens[list.to].gap) == 1 {
+		return strings.HasSuffix(next, "b") || m.mayCount(numbers)
+	}
+	if !m.mayCount(numbers) || strings.HasSuffix(numbers[0].gap, "'") || strings.HasSuffix(numbers[0].gap, `"`) {
+		return false
+	}
+	reach := sizeReach
+	if !strings.ContainsAny(numbers[0].gap, "([") && slices.ContainsFunc(numbers, func(t token) bool { return len(t.text) > smallDigits }) {
+		reach = 1
+	}
+	for at := list.from - 1; at >= max(0, list.from-1-reach) && !tokens[at].masked && !m.sources.Public.columns[strings.ToLower(tokens[at].text)]; at-- {
+		if at+1 == sizeEnd || sizeWords[m.cue(tokens, at)] {
+			return true
+		}
+	}
+	return false
+}
+
+func (m *Masker) isPosition(tokens []token, list numberList) bool {
+	numbers, before := tokens[list.from:list.to], m.cue(tokens, list.from-1)
+	isFraction := len(numbers) == 2 && numbers[1].gap == "/" // epoch 3/10
+	if len(numbers) > 1 && !isFraction || !m.mayCount(numbers) {
+		return false
+	}
+	switch numbers[0].gap {
+	case "_": // a layer's or a function's name, numbered by its library
+		return list.from > 0 && m.inLibraries(tokens[list.from-1:list.from]) && !m.data.found(tokens[list.from-1:list.to]) && !tokens[list.from-1].masked &&
+			(len(numbers[0].text) <= smallDigits || m.inLibraryPhrase(tokens, list.from-1, 2))
+	case ": ":
+		return positionWords[before] && len(numbers[0].text) <= smallDigits
+	case " ", "=", ":":
+		return positionWords[before] || before == "code" && exitWords[m.cue(tokens, list.from-2)]
+	}
+	return false
+}
+
+func (m *Masker) isVersion(tokens []token, list numberList) bool {
+	numbers := tokens[list.from:list.to]
+	if slices.ContainsFunc(numbers, func(t token) bool { return !version.MatchString(t.text) || m.data.found([]token{t}) }) {
+		return false
+	}
+	for at := list.from - 1; at >= list.from-1-versionReach; at-- {
+		if word := m.cue(tokens, at); versionWords[word] || m.sources.Public.packages[word] {
+			return true
+		}
+	}
+	// A date in this form has a year of four digits, or a leading zero.
+	return len(numbers) == 1 && release.MatchString(numbers[0].text)
+}
+
+var release = regexp.MustCompile(`^(\d|1\d)\.(0|[1-9]\d?)\.(0|[1-9]\d?)$`)
+
+// isLibraryNumber reports whether a library's own text has a number, with two of the words around it.
+func (m *Masker) isLibraryNumber(tokens []token, list numberList) bool {
+	return list.to-list.from == 1 && m.inLibraryPhrase(tokens, list.from, 3)
+}

@@ -1,0 +1,133 @@
+package quotes
+
+import (
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// This file makes up names for the files that are named after data.
+
+// Renamed is a path that was data.
+type Renamed struct {
+	// Masked is one that the code can list and open in its place. Pattern is a glob for the real one.
+	Real, Masked, Pattern string
+}
+
+var fileEnding = regexp.MustCompile(`(\.[A-Za-z][a-z0-9]{0,10})?(\.(gz|bz2|xz|zst|zip))?$|\.[A-Z0-9]{3,4}$`)
+
+func splitEnding(name string) (stem, ending string) {
+	ending = fileEnding.FindString(name)
+	return strings.TrimSuffix(name, ending), ending
+}
+
+// MaskPaths returns those of some paths that have data in the name of the file or of a folder. It takes the code's
+// literals, whose words may pick files out of a listing. Unless the code lists folders, it has computed the numbers that are in no data.
+func MaskPaths(sources Sources, paths, literals []string, lists bool) (renamed []Renamed) {
+	paths = slices.Compact(slices.Sorted(slices.Values(paths)))
+	var stems []Text
+	for _, each := range paths {
+		for name := range strings.SplitSeq(each, "/") {
+			stem, _ := splitEnding(name)
+			stems = append(stems, Text{Value: stem})
+		}
+	}
+	r := renamer{masker: NewMasker(sources, stems...), lists: lists, spelled: map[string]bool{}, done: map[string]Renamed{}, taken: map[string]bool{}}
+	for _, literal := range literals {
+		if !strings.Contains(literal, " ") {
+			addTokens(r.spelled, literal)
+		}
+	}
+	for _, each := range paths {
+		if other := r.rename(each); other.Masked != each {
+			renamed = append(renamed, other)
+		}
+	}
+	return renamed
+}
+
+type renamer struct {
+	masker  *Masker
+	lists   bool
+	spelled map[string]bool
+	// done has each path so far, so that a folder gets one name.
+	done  map[string]Renamed
+	taken map[string]bool
+}
+
+func (r renamer) rename(real string) Renamed {
+	if real == "." || real == "/" {
+		return Renamed{Real: real, Masked: real, Pattern: real}
+	}
+	if known, ok := r.done[real]; ok {
+		return known
+	}
+	folder, name := r.rename(path.Dir(real)), path.Base(real)
+	other := Renamed{Real: real, Masked: path.Join(folder.Masked, name), Pattern: path.Join(folder.Pattern, name)}
+	stem, ending := splitEnding(name)
+	if l := r.masker.lines[Text{Value: stem}]; l != nil && r.isData(l.tokens) {
+		// The paths come in order, so their made-up names sort as they do.
+		for n := len(r.taken); ; n++ {
+			masked, pattern := r.madeUp(l, n)
+			other.Masked, other.Pattern = path.Join(folder.Masked, masked+ending), path.Join(folder.Pattern, pattern+ending)
+			if !r.taken[other.Masked] && other.Masked != real {
+				break
+			}
+		}
+		r.taken[other.Masked] = true
+	}
+	r.done[real] = other
+	return other
+}
+
+// maxCounterDigits is the length of a year or of a shard's number.
+const maxCounterDigits = 4
+
+func (r renamer) isData(tokens []token) bool {
+	if slices.ContainsFunc(tokens, func(t token) bool { return t.masked && !t.isNumber && !r.isCounted(t.text) }) {
+		return true
+	}
+	return slices.ContainsFunc(numberLists(tokens), func(list numberList) bool {
+		digits, inData := 0, false
+		for i := list.from; i < list.to; i++ {
+			digits += len(tokens[i].text)
+			inData = inData || len(tokens[i].text) > maxCounterDigits && r.masker.data.found(tokens[i:i+1])
+		}
+		return tokens[list.from].masked && digits > maxCounterDigits && (r.lists || inData)
+	})
+}
+
+// isCounted reports whether a word is one of the code's with a short number after it, such as fold3.
+func (r renamer) isCounted(word string) bool {
+	stem := strings.TrimRight(word, "0123456789")
+	return stem != word && len(word)-len(stem) <= maxCounterDigits && r.masker.sources.Public.has(stem)
+}
+
+// madeUp returns the nth name with the form of a real one, and the pattern of such names. A date stays one.
+func (r renamer) madeUp(l *line, n int) (masked, pattern string) {
+	const firstDay, firstYear, firstMonthDay = 1, 2000, 20000101
+	last := slices.IndexFunc(l.tokens, func(t token) bool { return !t.isNumber && !r.spelled[t.text] })
+	for i, t := range slices.Backward(l.tokens) {
+		if last < 0 && (t.masked || !r.spelled[t.text]) {
+			last = i
+		}
+	}
+	for i, t := range l.tokens {
+		masked, pattern = masked+t.gap, pattern+t.gap
+		count := 0
+		if i == last { // one part tells the names apart
+			count = n
+		}
+		switch first := map[int]int{4: firstYear, 8: firstMonthDay}[len(t.text)]; {
+		case r.spelled[t.text] && i != last:
+			masked, pattern = masked+t.text, pattern+t.text
+		case isInteger(t.text):
+			masked, pattern = masked+fmt.Sprintf("%0*d", len(t.text), max(first, firstDay)+count), pattern+"*"
+		default:
+			masked, pattern = masked+MadeUp(textSeries, 1000+count), pattern+"*"
+		}
+	}
+	return masked + l.rest, pattern + l.rest
+}
