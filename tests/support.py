@@ -105,3 +105,17 @@ def by_name(items):
 
 def log(bundle, name):
     return by_name(bundle["logs"]).get(name, {"text": ""})["text"]
+
+
+def outgoing(box, bundle="bug.tgz"):
+    """Return every byte of a bundle and of its exports."""
+    forms = ("markdown", "html", "script", "ipynb", "pytest")
+    exports = "".join(box.run("export", bundle, "--format", form).stdout for form in forms)
+    return every_byte(box.folder / bundle).decode("utf-8", "replace") + exports
+
+
+def run_pytest(box, python, *arguments):
+    """Run `pytest --reprobox=out` in the box's folder."""
+    env = {name: value for name, value in {**os.environ, **box.env}.items() if not name.startswith("PYTEST_")}
+    command = [python, "-m", "pytest", "--reprobox=out", *arguments]
+    return subprocess.run(command, cwd=box.folder, env=env, capture_output=True, text=True, check=False)

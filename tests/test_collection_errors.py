@@ -1,9 +1,8 @@
 """`pytest --reprobox` bundles errors at collection too."""
 
-import os
-import subprocess
-
 import pytest
+
+from support import run_pytest
 
 BROKEN = "import json\njson.no_such_name\n"
 CASES = {
@@ -13,12 +12,6 @@ CASES = {
     "import": ("suite/test_c.py", "from json import no_such_name\n", "ImportError", ["--no-summary"]),
     "syntax": ("suite/test_c.py", "def (:\n", "SyntaxError", []),
 }
-
-
-def run_pytest(box, python, *arguments):
-    env = {name: value for name, value in {**os.environ, **box.env}.items() if not name.startswith("PYTEST_")}
-    command = [python, "-m", "pytest", "--reprobox=out", *arguments]
-    return subprocess.run(command, cwd=box.folder, env=env, capture_output=True, text=True, check=False)
 
 
 @pytest.mark.parametrize("requirement", ["pytest", "pytest==7.4.4"])

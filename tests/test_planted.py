@@ -1,11 +1,13 @@
-"""Marked values in data of many shapes come out only where capture says so.
+"""With default flags, no value that is planted in the data comes out.
 
 REPROBOX_SEEDS is how many random notebooks to try.
 """
 
+import datetime
 import json
 import os
 import random
+import re
 import sqlite3
 import string
 
@@ -13,9 +15,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from support import every_byte
+from support import outgoing, run_pytest
+from trackers import GitHub
 
-EXPORTS = ("markdown", "html", "script", "ipynb", "pytest")
+SEEDS = range(int(os.environ.get("REPROBOX_SEEDS", "6")))
 
 
 class Marks:
@@ -109,25 +112,159 @@ def notebook(rng, marks, folder):
     return [*cells, rng.choice([f"raise ValueError({said()})", f"{tables[0]}['absent']"])]
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("REPROBOX_SEEDS", "4"))))
-def test_no_marked_value_comes_out_unannounced(box, seed):
+@pytest.mark.parametrize("seed", SEEDS)
+def test_no_marked_word_comes_out_of_a_table_of_any_shape(box, seed):
     rng = random.Random(seed)
     marks = Marks(rng)
     cells = notebook(rng, marks, box.folder)
-
-    def found(text, words=marks.words):
-        text = text.lower()
-        return [word for word in words if word[:7] in text]
-
-    bundle = box.capture(*cells, flags=["--no-check", "--mask-data"])
+    bundle = box.capture(*cells, flags=["--no-check"] * (seed % 2 == 0))
     assert bundle["failure"]["cell"] == len(cells), bundle["failure"]["message"]
-    exports = "".join(box.run("export", "bug.tgz", "--format", form).stdout for form in EXPORTS)
-    content = every_byte(box.folder / "bug.tgz").decode("utf-8", "replace") + exports
-    assert found(content, [*marks.words, *(word[::-1] for word in marks.words)]) == []
+    content = outgoing(box).lower()
+    assert [word for word in marks.words if word[:7] in content or word[::-1][:7] in content] == []
 
-    bundle = box.capture(*cells, flags=["--no-check"])
-    announced = "".join(note["text"] for note in bundle.get("notes", ()) if note["kind"] == "quotes-data")
-    bundle["logs"] = [log for log in bundle["logs"] if log["name"] not in announced]
-    if "message" in announced:
-        del bundle["failure"]["message"]
-    assert found(json.dumps(bundle)) == []
+
+ALPHABETS = [
+    "abcdefghiklmnop",
+    "абвгдежзиклмнпр",
+    "αβγδεζηθικλμνξπ",
+    "王李张刘陈杨黄赵吴周徐孙马朱胡",
+    "ابتثجحخدذرزسشصض",
+]
+
+
+def people(rng, rows):
+    """Return a table, and each of its values in the forms in which a library may print it."""
+    forms = []
+
+    def name():
+        alphabet = rng.choice(ALPHABETS)
+        word = "".join(rng.choices(alphabet, k=8 if alphabet.isascii() else rng.choice([2, 5])))
+        forms.extend([word, word.encode("unicode_escape").decode(), str(word.encode())[2:-1]])
+        return word.title()
+
+    def day():
+        date = datetime.date(1931, 1, 1) + datetime.timedelta(days=rng.randrange(25_000))
+        forms.extend([date.isoformat(), f"{date:%d/%m/%Y}", f"{date.year}, {date.month}, {date.day}"])
+        forms.append(str((date - datetime.date(1970, 1, 1)).days * 86400))
+        return date.isoformat()
+
+    def number(low, high, scale=1):
+        value = rng.randrange(low, high) // 10 * 10 + rng.randrange(1, 10)
+        forms.append(str(value / scale if scale > 1 else value))
+        return value / scale if scale > 1 else value
+
+    account = number(10**7, 10**8)
+    records = [
+        {
+            "who": f"{name()} {name()}",
+            "pay": number(10**6, 10**7),
+            "lat": number(10**7, 9 * 10**7, 10**6),
+            "born": day(),
+        }
+        for _ in range(rows)
+    ]
+    return pd.DataFrame(records).assign(account=account), forms
+
+
+START = """import csv, datetime, json, logging, sqlite3, sys, warnings
+import duckdb, numpy as np, pandas as pd, polars as pl, pyarrow as pa, pyarrow.csv, pydantic
+class Person(pydantic.BaseModel):
+    who: int
+    pay: str
+    born: datetime.time
+    grade: int
+rows = list(csv.DictReader(open('people.csv', encoding='utf-8')))
+df = pd.read_csv('people.csv', parse_dates=['born'])
+db = sqlite3.connect('people.db')"""
+# No code spells the name of unseen.parquet, and only native code reads it.
+UNSEEN = "'unse' + 'en.parq' + 'uet'"
+FAILING = {
+    "pandas": ["df.who.astype(float)", "df.loc[df.pay.tolist()]", "pd.to_datetime(df.born.astype(str), format='%d.%m')"],
+    "polars": ["pl.read_csv('people.csv', schema_overrides={'who': pl.Int64})", f"pl.read_parquet({UNSEEN})['pay'].cast(pl.Int8)"],
+    "pyarrow": [
+        "pa.array(df.pay, pa.int8())", "pa.array(df.who).cast(pa.int64())",
+        "pa.csv.read_csv('people.csv', pa.csv.ReadOptions(column_names=['a', 'b'], skip_rows=3))",
+    ],
+    "duckdb": [
+        "duckdb.sql(\"select * from read_csv('people.csv', types={'born': 'INT'})\").fetchall()",
+        f"duckdb.read_parquet({UNSEEN}).project('error(concat(who, pay, born, lat))').fetchall()",
+    ],
+    "pydantic": ["Person(**rows[2])", "Person(**df.iloc[3].to_dict())"],
+    "sqlite": [
+        "db.execute('select ' + db.execute('select who from people').fetchone()[0].split()[0])",
+        "{}[db.execute('select * from people limit 1 offset 4').fetchone()]",
+    ],
+}  # fmt: skip
+TELLING = [
+    "logging.warning('row %s', rows[1])", "logging.error('%a', rows[2])", "warnings.warn(df.tail(3).to_string())",
+    "print(df.describe(include='all'), df.iloc[0].tolist(), file=sys.stderr)", "logging.warning(json.dumps(rows[3]))",
+    f"print(pl.read_parquet({UNSEEN}), pl.read_parquet({UNSEEN}).row(1), file=sys.stderr)",
+    "logging.warning('%r', rows[4]['who'].encode())",
+]  # fmt: skip
+TESTS = """import csv, pytest
+ROWS = list(csv.DictReader(open('people.csv', encoding='utf-8')))
+def test_diff():
+    assert ROWS[:2] == ROWS[1:3]
+@pytest.mark.parametrize('who,pay,born', [(row['who'], int(row['pay']), row['born']) for row in ROWS[:3]])
+def test_id(who, pay, born):
+    raise ValueError(f'cannot pay {who} {pay} on {born}')
+"""
+
+
+@pytest.fixture
+def planted(box, seed):
+    """Writes the files, and returns a function that lists the values which a text has."""
+    rng = random.Random(seed)
+    (table, forms), (unseen, more) = people(rng, rng.choice([8, 60])), people(rng, 8)
+    table.to_csv(box.folder / "people.csv", index=False)
+    save_sqlite(table, box.folder / "people.db")
+    unseen.to_parquet(box.folder / "unseen.parquet")
+
+    def found(text):
+        # A digest, a signature or a generator's state has any number by chance.
+        text = re.sub(r"[\w+/=-]{60,}", "", text, flags=re.ASCII).lower()
+        return [form for form in (*forms, *more) if form.lower() in text]
+
+    assert found(table.to_string())
+    return found
+
+
+@pytest.fixture
+def python(environment):
+    return environment("ipykernel", "pandas", "pyarrow", "polars", "duckdb", "pydantic", "pytest")
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_no_value_comes_out_of_any_library(box, start_kernel, python, planted, seed):
+    rng = random.Random(seed)
+    last = rng.choice(FAILING[sorted(FAILING)[seed % len(FAILING)]])
+    caught = [
+        f"try:\n    {each}\nexcept Exception:\n    logging.exception('')" for way in FAILING.values() for each in way
+    ]
+    kernel = start_kernel(python)
+    shown = [kernel.run(cell) for cell in (START, *TELLING, *caught)]
+    assert [output.error for output in shown if output.error] == []
+    assert all(planted(output.stderr) for output in shown[1:])
+    assert kernel.run(last).error
+    card = kernel.run("%reprobox -o bug.tgz")
+    assert len(card.html) < 8000
+    assert planted(card.html + card.text + outgoing(box)) == []
+    box.replay_here(box.inspect()["check"]["verdict"], python=python)
+    with GitHub() as tracker:
+        flags = ("--comment", "--yes", "--issue", tracker.issue, "--budget", "5s")
+        box.run("triage", "bug.tgz", "--python", python, *flags, env=tracker.env)
+        assert "Reproduces" in str(tracker.posts)
+        assert planted(str(tracker.posts)) == []
+    card = kernel.run("%reprobox -o bug.tgz --no-check")
+    assert planted(card.html + card.text + outgoing(box)) == []
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_no_value_comes_out_of_pytest(box, python, planted, seed):
+    box.write("test_pay.py", TESTS)
+    assert planted(run_pytest(box, python, "-vv").stdout)
+    bundles = sorted((box.folder / "out").iterdir())
+    assert len(bundles) == 2
+    for bundle in bundles:
+        assert planted(bundle.name + outgoing(box, bundle)) == []
+        assert box.replay_here(python=python, bundle=bundle)["match"] == "exact"

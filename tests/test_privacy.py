@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from support import by_name, entries, every_byte, manifests
+from support import by_name, entries, every_byte, manifests, outgoing
 from test_masking import noise
 
 FIRST, LAST = ["Zelda", "Quentin", "Marisol", "Thaddeus", "Ingrid"], ["Vandersloot", "Okonkwo", "Przybylski"]
@@ -16,15 +16,8 @@ MAILS = [f"{name.lower().replace(' ', '.')}{i}@corp.example" for i, name in enum
 STAFF = "".join(f"{name},{mail},Clerk,{50000 + i}\n" for i, (name, mail) in enumerate(zip(PEOPLE, MAILS)))
 
 
-def outgoing(box):
-    """Return every byte of the bundle and of its exports, in lower case."""
-    forms = ("markdown", "html", "script", "ipynb", "pytest")
-    exports = "".join(box.run("export", "bug.tgz", "--format", form).stdout for form in forms)
-    return (every_byte(box.folder / "bug.tgz").decode("utf-8", "replace") + exports).lower()
-
-
 def leaked(box, words=(*FIRST, *LAST)):
-    content = outgoing(box)
+    content = outgoing(box).lower()
     return [word for word in words if word.lower()[:7] in content]
 
 
@@ -64,14 +57,6 @@ def test_names_in_a_title_or_along_a_matrix_are_no_header(box):
     assert leaked(box) == []
 
 
-def test_file_names_that_a_listing_found_are_pointed_out(box):
-    box.write("Okonkwo.csv", "1,2\n")
-    said = card(
-        box, "import glob\nrows = [open(name).read() for name in glob.glob('*.csv')]\n1 / 0", flags=["--no-check"]
-    )
-    assert "does not spell are inside (1), such as Okonkwo.csv" in said
-
-
 QUOTING = {
     "beyond-the-sample": ("df = pd.read_csv('big.csv', dtype=str)", "df.amount.astype(float)"),
     "shortened": ("df = pd.read_csv('notes.csv')\nlogging.warning('bad rows: %s', df.head(3))", "df['zz']"),
@@ -83,7 +68,7 @@ QUOTING = {
 
 
 @pytest.mark.parametrize("way", QUOTING)
-def test_quoted_data_is_pointed_out_or_hidden_whatever_was_sampled(box, way):
+def test_quoted_data_is_masked_whatever_was_sampled(box, way):
     rows = 40_000 if way == "beyond-the-sample" else 0
     amounts = ("Zelda Vandersloot" if i == 5001 else i for i in range(rows))
     box.write("big.csv", "note,amount\n" + "".join(f"{'x' * 900},{amount}\n" for amount in amounts))
@@ -94,15 +79,14 @@ def test_quoted_data_is_pointed_out_or_hidden_whatever_was_sampled(box, way):
     box.write("notes.csv", "id,note\n" + "\n".join(note.replace(", who", " who") for note in notes))
     box.write("staff.csv", STAFF)
     cells = ["import logging, pandas as pd", *QUOTING[way]]
-    assert [note["kind"] for note in box.capture(*cells, flags=["--no-check"])["notes"]] == ["quotes-data"]
-    box.capture(*cells, flags=["--mask-data", "--no-check"])
+    assert [note["kind"] for note in box.capture(*cells, flags=["--no-check"])["notes"]] == ["masked-data"]
     assert leaked(box, [*FIRST, *LAST, "Vander", "Okonk"]) == []
 
 
 def test_masking_the_data_leaves_the_modules(box):
     box.write("ids.csv", "7654321\n")
     box.write("helper.py", "LIMIT = 7654321\n")
-    box.capture("import helper\nopen('ids.csv').read()\n1 / 0", flags=["--mask-data", "--no-check"])
+    box.capture("import helper\nopen('ids.csv').read()\n1 / 0", flags=["--no-check"])
     assert b"LIMIT = 7654321" in every_byte(box.folder / "bug.tgz")
 
 

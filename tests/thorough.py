@@ -10,14 +10,14 @@ _PATTERNS = r"""
     test_a_death_is_bundled_and_replays\[oldest-(?!SIGABRT) | test_the_cell_magic\[oldest-(?!.*%%time)
     test_a_package_replaced_after_its_import | test_install\[(folder|git|go)
     test_(a_session_replays|output_shows_once).*\[oldest | test_an_interrupted_search_resumes
-    test_quoted_data_is_pointed_out_or_hidden.*(shortened|derived) | test_pytest\[alone | test_pytest_writes.*\[xdist
+    test_quoted_data_is_masked_whatever.*(shortened|derived) | test_pytest\[alone | test_pytest_writes.*\[xdist
     test_bisect.py::test_(ends_that|skips_at|a_failure_that_comes|a_terminal) | catches_everything\[after-it
     test_a_notebook_fails_the_same_with_its_files_gone\[(sklearn|pandas_(?!nan_to_int))
     test_a_stand_in_keeps_what_code_can_depend_on\[(large|sparse|ragged|columns|series)
     test_keep_puts_a_real_value_in.*(json|npy)\] | test_quoted_data_is_pointed_out_and_can_be_masked
     test_the_failing_iteration_must_run\[(?!for-).*no-check | test_a_third_value_is_no_fix
     test_only_a_loop.*(counts|polls]|skips)
-    test_no_marked_value_comes_out_unannounced\[(?!0\])
+    test_planted.py.*\[(?!0\])
     test_hintless.py::(?!test_(needs_no.*1|it_worked.*False|with_stand_ins|a_variable|from_a_good.*.freeze.$|the_cache
         |the_wheels.*True))
     test_numpy_ragged_array_on_real_releases | test_an_index_that_fails_midway.*(slow|gone)

@@ -38,6 +38,12 @@ started = time.perf_counter()
 %load_ext reprobox
 time.perf_counter() - started
 """
+LIKE_FAILURES = """
+import json, pytest
+@pytest.mark.parametrize("i", range(500))
+def test_case(i):
+    json.loads(" " * i)
+"""
 
 
 def seconds(work: Callable[[], object], runs: int) -> float:
@@ -70,6 +76,27 @@ def load_seconds(python: str, folder: Path) -> float:
         kernel.stop()
 
 
+def bundle_seconds(python: str, folder: Path, failing: str) -> float:
+    kernel = Kernel(python, folder)
+    try:
+        for cell in ("%load_ext reprobox", "import torch", failing):
+            kernel.run(cell)
+        taken = seconds(lambda: kernel.run("%reprobox -o bug.tgz --no-check"), 7)
+    finally:
+        kernel.stop()
+    subprocess.run(["reprobox", "verify", folder / "bug.tgz"], check=True, capture_output=True)
+    return taken
+
+
+def pytest_seconds(python: str, folder: Path, *flags: str) -> float:
+    def run() -> None:
+        done = subprocess.run([python, "-m", "pytest", *flags], cwd=folder, capture_output=True, text=True, check=False)
+        assert "500 failed" in done.stdout, done.stdout
+        assert not flags or "499 cases" in done.stdout, done.stdout
+
+    return seconds(run, 3)
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -77,7 +104,8 @@ def main() -> None:
         python = str(folder / "env" / "bin" / "python")
         subprocess.run(["uv", "venv", "--quiet", "--python", sys.executable, folder / "env"], check=True)
         subprocess.run(
-            ["uv", "pip", "install", "--quiet", "--python", python, "ipykernel", "numpy", "torch", "pip"], check=True
+            ["uv", "pip", "install", "--quiet", "--python", python, "ipykernel", "numpy", "torch", "pip", "pytest"],
+            check=True,
         )
         subprocess.run(["reprobox", "install-extension", "--python", python], check=True, capture_output=True)
 
@@ -86,17 +114,19 @@ def main() -> None:
             print(f"{title}: {bare:.2f} ms bare, {loaded:.2f} ms with the journal, {loaded - bare:.2f} ms added")
         print(f"%load_ext: {statistics.median(load_seconds(python, folder) for _ in range(7)) * 1000:.0f} ms")
 
-        kernel = Kernel(python, folder)
-        try:
-            for cell in ("%load_ext reprobox", "import torch", "torch.ones(2, 3) @ torch.ones(4, 5)"):
-                kernel.run(cell)
-            ours = seconds(lambda: kernel.run("%reprobox -o bug.tgz --no-check"), 7)
-        finally:
-            kernel.stop()
-        subprocess.run(["reprobox", "verify", folder / "bug.tgz"], check=True, capture_output=True)
+        ours = bundle_seconds(python, folder, "torch.ones(2, 3) @ torch.ones(4, 5)")
         command = [python, "-m", "torch.utils.collect_env"]
         theirs = seconds(lambda: subprocess.run(command, check=True, capture_output=True), 5)
         print(f"failure to signed bundle: {ours:.2f} s; collect_env: {theirs:.2f} s; {theirs / ours:.1f} times faster")
+        # Every library is then searched, in vain, for the words of the data.
+        quoting = bundle_seconds(python, folder, "float('Quenneville'[::-1])")
+        print(f"  with data in the message: {quoting:.2f} s; {theirs / quoting:.1f} times faster")
+
+        (folder / "test_many.py").write_text(LIKE_FAILURES)
+        bare, bundling = (pytest_seconds(python, folder, *flags) for flags in ([], ["--reprobox=out"]))
+        print(
+            f"500 like failures: {bare:.1f} s under pytest, {bundling:.1f} s with --reprobox, {bundling - bare:.1f} s added"
+        )
 
 
 if __name__ == "__main__":

@@ -11,13 +11,15 @@ import (
 var (
 	// A size follows one of sizeWords within a few words, and comes right before one of countedWords.
 	sizeWords = setOf(`shape shapes size sizes length lengths len dim dims dimension dimensions ndim axis axes rank samples features
-		channels elements fields arguments`)
+		channels elements fields arguments unpack`)
 	countedWords = setOf(`row rows column columns sample samples feature features element elements item items values classes channels
 		dimension dimensions dimensional argument arguments positional fields bytes bit bits tokens layers workers steps epochs
 		iterations kb mb gb kib mib gib d`)
 	// A position comes right after one of these.
 	positionWords = setOf(`line row column position char offset index errno error status signal port pid epoch step iteration batch
 		cell gpu cpu cuda device worker process node layer dtype`)
+	// A library's short limit comes right after one of these.
+	limitWords   = setOf(`base least most minimum maximum`)
 	exitWords    = setOf(`exit error status return`)
 	versionWords = setOf(`version versions release python cuda cudnn driver capability deprecated removed glibc glibcxx`)
 	version      = regexp.MustCompile(`^\d{1,4}(\.\d{1,3}){1,3}$`)
@@ -127,7 +129,7 @@ func (m *Masker) isPosition(tokens []token, list numberList) bool {
 	case ": ":
 		return positionWords[before] && len(numbers[0].text) <= smallDigits
 	case " ", "=", ":":
-		return positionWords[before] || before == "code" && exitWords[m.cue(tokens, list.from-2)]
+		return positionWords[before] || limitWords[before] && len(numbers[0].text) <= smallDigits || before == "code" && exitWords[m.cue(tokens, list.from-2)]
 	}
 	return false
 }

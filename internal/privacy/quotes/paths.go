@@ -18,6 +18,8 @@ type Renamed struct {
 
 var fileEnding = regexp.MustCompile(`(\.[A-Za-z][a-z0-9]{0,10})?(\.(gz|bz2|xz|zst|zip))?$|\.[A-Z0-9]{3,4}$`)
 
+var beforeWildcard = regexp.MustCompile(`([\pL\pN]+)[*?\[]`)
+
 func splitEnding(name string) (stem, ending string) {
 	ending = fileEnding.FindString(name)
 	return strings.TrimSuffix(name, ending), ending
@@ -38,6 +40,9 @@ func MaskPaths(sources Sources, paths, literals []string, lists bool) (renamed [
 	for _, literal := range literals {
 		if !strings.Contains(literal, " ") {
 			addTokens(r.spelled, literal)
+			for _, parts := range beforeWildcard.FindAllStringSubmatch(literal, -1) {
+				r.prefixes = append(r.prefixes, parts[1])
+			}
 		}
 	}
 	for _, each := range paths {
@@ -52,6 +57,8 @@ type renamer struct {
 	masker  *Masker
 	lists   bool
 	spelled map[string]bool
+	// prefixes are the starts of words that the code's patterns ask for.
+	prefixes []string
 	// done has each path so far, so that a folder gets one name.
 	done  map[string]Renamed
 	taken map[string]bool
@@ -107,7 +114,6 @@ func (r renamer) isCounted(word string) bool {
 
 // madeUp returns the nth name with the form of a real one, and the pattern of such names. A date stays one.
 func (r renamer) madeUp(l *line, n int) (masked, pattern string) {
-	const firstDay, firstYear, firstMonthDay = 1, 2000, 20000101
 	last := slices.IndexFunc(l.tokens, func(t token) bool { return !t.isNumber && !r.spelled[t.text] })
 	for i, t := range slices.Backward(l.tokens) {
 		if last < 0 && (t.masked || !r.spelled[t.text]) {
@@ -120,14 +126,32 @@ func (r renamer) madeUp(l *line, n int) (masked, pattern string) {
 		if i == last { // one part tells the names apart
 			count = n
 		}
-		switch first := map[int]int{4: firstYear, 8: firstMonthDay}[len(t.text)]; {
-		case r.spelled[t.text] && i != last:
+		if r.spelled[t.text] && i != last {
 			masked, pattern = masked+t.text, pattern+t.text
-		case isInteger(t.text):
-			masked, pattern = masked+fmt.Sprintf("%0*d", len(t.text), max(first, firstDay)+count), pattern+"*"
-		default:
-			masked, pattern = masked+MadeUp(textSeries, 1000+count), pattern+"*"
+			continue
 		}
+		prefix := ""
+		for _, each := range r.prefixes {
+			if len(each) > len(prefix) && len(each) < len(t.text) && strings.HasPrefix(t.text, each) {
+				prefix = each
+			}
+		}
+		masked, pattern = masked+prefix+madeUpPart(t.text[len(prefix):], count), pattern+prefix+"*"
 	}
 	return masked + l.rest, pattern + l.rest
+}
+
+// madeUpPart returns the nth word or number in place of a real one. A number keeps its length, and can still be read as part of a date.
+func madeUpPart(real string, n int) string {
+	if !isInteger(real) {
+		return MadeUp(textSeries, 1000+n) // all of one length, so that they sort
+	}
+	first := 1
+	switch len(real) {
+	case len("2000"):
+		first = 2000
+	case len("20000101"):
+		first = 20000101
+	}
+	return fmt.Sprintf("%0*d", len(real), first+n)
 }

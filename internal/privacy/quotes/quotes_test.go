@@ -29,7 +29,7 @@ class Timestamp:
         warn("this keyword was deprecated in 1.2 and goes away soon")
 `
 
-const nativeLibrary = "\x00could not convert string to float: %R\x00mat1 and mat2 shapes cannot be multiplied (\x00CudnnRNN\x00Paris\x00__inference_train_function\x00dense\x00"
+const nativeLibrary = "\x00could not convert string to float: %R\x00mat1 and mat2 shapes cannot be multiplied (\x00CudnnRNN\x00Paris\x00__inference_train_function\x00dense\x00int() with base %d\x00values to unpack\x00"
 
 // sources has no file of data, as when only native code has read it.
 func sources(t *testing.T) Sources {
@@ -85,6 +85,7 @@ func TestWhatAMaintainerNeedsStays(t *testing.T) {
 		"expected shape (None, 224, 224, 3) but got [8, 1281167] of float32 or bfloat16",
 		"dimension must be 3 and not 4; 17 rows, 2.50 GiB, index 51 of 50257, limit 65",
 		"expected 3 fields in line 5, saw 4",
+		"invalid literal for int() with base 10; too many values to unpack (expected 2, got 3)",
 		"'Timestamp' is not in {'saga', 'lbfgs'} for 'CudnnRNN' of dense_12 in __inference_train_function_1234",
 		"this keyword was deprecated in 1.2 and goes away soon",
 		"numpy 1.26 and version 8.6, not 2.13.1",
@@ -150,13 +151,13 @@ func TestNamesOfFiles(t *testing.T) {
 		"data/Quentin/sales.CSV", "data/Quentin/Zelda.Smith.txt",
 	}
 	names := func(lists bool) (list []string) {
-		for _, each := range MaskPaths(s, paths, []string{"visit_*", "data/sales", "Pat Sample"}, lists) {
+		for _, each := range MaskPaths(s, paths, []string{"visit_*", "data/sales", "Pat Sample", "Ze*"}, lists) {
 			list = append(list, each.Masked+" "+each.Pattern)
 		}
 		return list
 	}
 	want := []string{
-		"data/20000101.csv data/*.csv", "data/zqtextbaab/zqtextbaac.zqtextbaaa.txt data/*/*.*.txt", "data/zqtextbaab/sales.CSV data/*/sales.CSV",
+		"data/20000101.csv data/*.csv", "data/zqtextbaab/Zezqtextbaac.zqtextbaaa.txt data/*/Ze*.*.txt", "data/zqtextbaab/sales.CSV data/*/sales.CSV",
 		"data/visit_zqtextbaad_zqtextbaaa.csv.gz data/visit_*_*.csv.gz",
 	}
 	if got := names(false); !slices.Equal(got, want) {

@@ -76,8 +76,11 @@ func normalize(message string) string {
 	}))
 }
 
+// oneNumber takes the point that numpy prints after a whole float, and not that of a file's ending.
+const oneNumber = `\d+(\.\d+)*(\.?e[-+]?\d+|\.\B)?`
+
 var (
-	numbers = regexp.MustCompile(`(?i)[-+]?(\b(nan|inf)\b|\d[\d.]*(e[-+]?\d+)?)([\s,.]+[-+]?\d[\d.]*(e[-+]?\d+)?)*`)
+	numbers = regexp.MustCompile(`(?i)[-+]?(\b(nan|inf)\b|` + oneNumber + `)([\s,.]+[-+]?` + oneNumber + `)*`)
 	// madeUp matches a stand-in's words, of which the short ones are known only by their quotes, or by their padding where they are joined.
 	madeUp = regexp.MustCompile(`(zq[a-z]*[\s,'"]*)+|\b([a-y]{1,3}z+){2,}\b|['"][a-y][a-z]{0,3}['"]`)
 )

@@ -21,6 +21,16 @@ func TestWhatChangesFromRunToRunIsNoDifference(t *testing.T) {
 	}
 }
 
+func TestAMaskedMessageIsTheSameOnlyByItsOtherWords(t *testing.T) {
+	for masked, same := range map[string]bool{
+		"no visit for zqtexta on 99-99-9999": true, "no ward for zqtexta on 99-99-9999": false, "zqtexta": false, "zqtexta for zqtextb": false,
+	} {
+		if sameMessage(masked, "no visit for zqbza on 01-02-2000") != same {
+			t.Errorf("%q: want %v", masked, same)
+		}
+	}
+}
+
 func TestMessagesAgreeValuesAside(t *testing.T) {
 	for _, each := range []struct {
 		captured, got string
@@ -30,6 +40,9 @@ func TestMessagesAgreeValuesAside(t *testing.T) {
 		{"could not convert string to float: 'sensor offline'", "could not convert string to float: 'zqbza zqc'", true},
 		{"Could not convert SkuaPuffin to numeric", "Could not convert zqbzazqbzb to numeric", true},
 		{"Label value of 2. Label values: 0 1 2 2", "Label value of 2. Label values: 2 0", true},
+		{"cannot read 'visit_zqtexta.csv'", "cannot read 'visit_zqtextbaab_2000-01-01.csv'", true},
+		{"rows [3 zqnuma zqnumb] of 9999-99-99 in layer_zqnumc", "rows [1. 2.e+05] of 2000-01-01 in layer_12", true},
+		{"bad age zqnuma", "bad age limit", false},
 		{"Input X contains NaN.", "Input X contains infinity.", false},
 		{"Input X contains NaN.", "Found array with 0 sample(s)", false},
 		{"'price'", "'units'", false},
