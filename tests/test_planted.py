@@ -179,8 +179,11 @@ db = sqlite3.connect('people.db')"""
 # No code spells the name of unseen.parquet, and only native code reads it.
 UNSEEN = "'unse' + 'en.parq' + 'uet'"
 FAILING = {
-    "pandas": ["df.who.astype(float)", "df.loc[df.pay.tolist()]", "pd.to_datetime(df.born.astype(str), format='%d.%m')"],
-    "polars": ["pl.read_csv('people.csv', schema_overrides={'who': pl.Int64})", f"pl.read_parquet({UNSEEN})['pay'].cast(pl.Int8)"],
+    "pandas": ["df.who.astype(float)", "df.loc[df.pay.tolist()]", "pd.to_datetime(df.born.astype(str), format='%d')"],
+    "polars": [
+        "pl.read_csv('people.csv', schema_overrides={'who': pl.Int64})",
+        f"pl.read_parquet({UNSEEN})['pay'].cast(pl.Int8)",
+    ],
     "pyarrow": [
         "pa.array(df.pay, pa.int8())", "pa.array(df.who).cast(pa.int64())",
         "pa.csv.read_csv('people.csv', pa.csv.ReadOptions(column_names=['a', 'b'], skip_rows=3))",

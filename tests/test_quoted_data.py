@@ -100,7 +100,8 @@ def test_the_card_is_small_and_has_no_row(box, start_kernel, environment):
 def test_the_names_that_a_listing_found_are_masked(box):
     for name in ("visit_Marisol_1931-07-23.csv", "visit_Quenneville_1961-02-11.csv"):
         box.write(name, "1,2\n")
-    read = "names = sorted(glob.glob('visit_*.csv'))\ndays = [(open(n).read(), date.fromisoformat(n[-14:-4])) for n in names]"
+    read = "names = sorted(glob.glob('visit_*.csv'))\n"
+    read += "days = [(open(n).read(), date.fromisoformat(n[-14:-4])) for n in names]"
     bundle = box.capture("import glob\nfrom datetime import date", read, "raise ValueError(days[1], names[1])")
     assert bundle["check"]["verdict"] == "reproduced"
     assert leaked(outgoing(box)) == []
@@ -197,7 +198,8 @@ def test_pytest_writes_one_bundle_for_each_distinct_failure(box, environment):
 
 def test_a_block_masks_unless_it_is_told_not_to(box, environment):
     python = environment()
-    script = "import reprobox\nwith reprobox.capture('bug.tgz', check=False{}):\n    int(open('people.csv').read().split()[1][:7])"
+    script = "import reprobox\nwith reprobox.capture('bug.tgz', check=False{}):\n"
+    script += "    int(open('people.csv').read().split()[1][:7])"
     for argument, found in (("", []), (", mask_data=False", ["marisol"])):
         box.write("block.py", script.format(argument))
         subprocess.run([python, "block.py"], cwd=box.folder, env={**os.environ, **box.env}, check=False)

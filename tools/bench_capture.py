@@ -124,9 +124,7 @@ def main() -> None:
 
         (folder / "test_many.py").write_text(LIKE_FAILURES)
         bare, bundling = (pytest_seconds(python, folder, *flags) for flags in ([], ["--reprobox=out"]))
-        print(
-            f"500 like failures: {bare:.1f} s under pytest, {bundling:.1f} s with --reprobox, {bundling - bare:.1f} s added"
-        )
+        print(f"500 like failures: {bare:.1f} s under pytest, and --reprobox adds {bundling - bare:.1f} s")
 
 
 if __name__ == "__main__":

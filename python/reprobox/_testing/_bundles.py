@@ -1,4 +1,4 @@
-"""`pytest --reprobox`: watch the session, and then write a bundle for each distinct failure of a test or a conftest.py."""
+"""`pytest --reprobox`: watch the session, and then write a bundle for each distinct failure."""
 
 from __future__ import annotations
 
