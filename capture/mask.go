@@ -44,7 +44,10 @@ func newMasker(code *userCode, contents bundle.Contents) *redact.Masker {
 	for _, log := range contents.Files {
 		masker.Learn(string(log.Data))
 	}
-	redact.Each(&contents.Description, masker.Learn)
+	redact.Each(&contents.Description, masker.LearnSecrets)
+	for _, metadata := range code.metadata {
+		masker.Learn(metadata)
+	}
 	return masker
 }
 
@@ -70,6 +73,16 @@ func (m masking) mask(ctx context.Context, contents *bundle.Contents, included [
 	if err := m.outlineFiles(ctx, included); err != nil {
 		return fmt.Errorf("--include: %w", err)
 	}
+	// The description comes after the code and its settings, which spell a key with nothing joined to it.
+	redact.Strings(&contents.Description, func(text string) string {
+		m.Learn(text)
+		return text
+	})
+	for _, name := range slices.Concat(included, slices.Collect(maps.Values(kept))) {
+		if err := m.learnIncluded(name); err != nil {
+			return err
+		}
+	}
 	for i := range contents.Cells {
 		cell := &contents.Cells[i]
 		cell.Code = m.source(cell.Code)
@@ -94,7 +107,7 @@ func (m masking) source(code string) string { return m.Code(m.code.outlines.of(c
 
 func (m masking) learnFiles(included []string) error {
 	learn := func(text string) string {
-		m.Learn(text)
+		m.LearnSecrets(text)
 		return ""
 	}
 	for _, name := range included {
@@ -107,6 +120,15 @@ func (m masking) learnFiles(included []string) error {
 		}
 	}
 	return nil
+}
+
+func (m masking) learnIncluded(name string) error {
+	content, err := os.Open(name)
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	return m.LearnIncluded(content)
 }
 
 func (m masking) learnProject() error {
@@ -252,7 +274,7 @@ func (m masking) maskedCopy(name, copyName string) (bundle.File, error) {
 	if err != nil {
 		return file, err
 	}
-	maskText := m.Data
+	maskText := m.Included
 	if filepath.Ext(name) == ".py" {
 		maskText = m.source
 	}

@@ -18,7 +18,9 @@ func (m *Masker) LearnCode(sources ...pysource.Outline) {
 		for _, binding := range code.Bindings {
 			m.learnBinding(binding)
 		}
+		m.learnSuspectsInCode(code)
 	}
+	m.learnDigests(sources)
 	m.weighSecrets()
 }
 

@@ -17,7 +17,11 @@ func TestPasswordsAreFoundByTheCodesStructure(t *testing.T) {
 		`dsn = "host=db password=§ port=1"`, `url = "mysql+pymysql://svc:§@db/x"`, `system("mysql -u svc -p§ shop")`, `system("curl -u svc:§ $URL")`,
 		`f"postgresql://bob:§@{host}/db"`, `dbpass = "§"`, `passwords = {"bob": "§"}`, `creds = ("bob", "§")`, `archive.setpassword(b"§")`,
 		`run(["docker", "login", "-u", "bob", "-p", "§"])`, `system("unzip -P § a.zip")`, `system("echo § | sudo -S ls")`,
-		`system("PGPASSWORD=§ psql")`, `system("train --password §")`, `get_ipython().run_cell_magic('time', '', 'pw = "§"')`, "def broken(:\n    db_pw = '§'",
+		`system("PGPASSWORD=§ psql")`, `system("train --password §")`, `get_ipython().run_cell_magic('time', '', 'pw = "§"')`,
+		`log_param("db_password", "§")`, `mlflow.log_param(key="db_password", value="§")`, `env = {"name": "DB_PASSWORD", "value": "§"}`, `SecretStr("§")`,
+		`AzureKeyCredential("§")`, `keyring.set_password("db", "svc", "§")`, `sql = "CREATE SECRET (TYPE s3, SECRET '§')"`, `assert "§" == read_password()`,
+		`# my password is §`, `x = 1  # our db password was §, do not share`, `# The password for the test database is "§".`, `# password: §`,
+		"def broken(:\n    db_pw = '§'",
 	}
 	for _, password := range []string{"sunflower", "Tr9/Walrus88", "w4l!", "D12345", "$unshine1", "correct horse battery"} {
 		outlines := readAll(t, strings.Split(strings.ReplaceAll(strings.Join(forms, "\x00"), "§", password), "\x00")...)
@@ -57,15 +61,20 @@ func TestATokenIsMaskedWhereverItStands(t *testing.T) {
 }
 
 func TestWhatIsNoSecretStays(t *testing.T) {
-	code := `cache_key = "` + fake(hex, 32) + `"; model_key = "` + fake(hex, 40) + `"; tokenizer_sha = "` + fake(hex, 64) + `"
+	code := `cache_key = "` + fake(hex, 16) + `"; tokenizer_sha = "` + fake(hex, 64) + `"
 routes = ["/home/index.html", "/Users/list"]
 u = {"spark": 1, "user": 2}; read(engine="spark")
 password_col = "password_hash"; secret_name = "prod-db-2024"; pwd = "/srv/app"; first_pass = "warm"; grades = {"pass": "green"}
 read_csv(dtype={"password": "string"}); credentials = "service.json"
 pad_token = "extra_id_100_pad"; db_pw2 = get(); connect(password=db_pw2); url = "https://host:8080/a/b@2x.png"
-rename({"password": "password_text"}); get(credentials="include"); sqlite3.connect("a.db", 5, "DEFERRED"); sample_token = "` + fake(hex, 33) + `"
+rename({"password": "password_text"}); get(credentials="include"); sqlite3.connect("a.db", 5, "DEFERRED")
 weights_key = "model.layers.0.self_attn.q_proj.weight"; key = "train_accuracy_top5_2024"; secret_word = "elephant"
 print("--password PASSWORD is required", "the password is wrong")
+df.select("password", "email"); join("secrets", "prod")  # the password is hashed
+# my password is stored in the vault
+# the password is 12 characters long, and the password was read from a file
+# password: required
+# if password is None:
 `
 	m, outline := New(Identity{Users: []string{"spark"}}), read(t, code)
 	m.LearnCode(outline)

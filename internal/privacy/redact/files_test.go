@@ -35,7 +35,7 @@ func TestStreamKeepsTheEncoding(t *testing.T) {
 		{"UTF-32", "\xff\xfe\x00\x00a\x00\x00\x00", "", false},
 	} {
 		var out strings.Builder
-		isText, err := Stream(&out, strings.NewReader(c.in), New(Identity{}).Data)
+		isText, err := Stream(&out, strings.NewReader(c.in), New(Identity{}).Included)
 		if err != nil || isText != c.isText || out.String() != c.want {
 			t.Errorf("%s: got %.60q, %t, %v; want %.60q, %t", c.name, out.String(), isText, err, c.want, c.isText)
 		}
@@ -50,7 +50,7 @@ func TestStreamMasksAcrossChunks(t *testing.T) {
 		for _, edge := range []int{pieceBytes, chunkBytes} {
 			before := strings.Repeat("0"+c.separator, (edge-len(c.secret)/2)/2)
 			var out strings.Builder
-			_, err := Stream(&out, strings.NewReader(before+c.secret+c.separator+"end"), New(Identity{}).Data)
+			_, err := Stream(&out, strings.NewReader(before+c.secret+c.separator+"end"), New(Identity{}).Included)
 			rest, _ := strings.CutPrefix(out.String(), before)
 			if want := New(Identity{}).Placeholder(c.secret) + c.separator + "end"; err != nil || rest != want {
 				t.Errorf("between %q at %d: got %.80q, %v; want %.80q", c.separator, edge, rest, err, want)

@@ -17,14 +17,19 @@ type span struct {
 	sure bool
 }
 
+// vagueness orders the spans over one stretch. A known secret comes first, since it is masked in included files too.
+func (s span) vagueness() int {
+	return 1 + slices.Index([]string{cardNumber, socialSecurity, bankAccount, emailAddress, phoneNumber, randomString}, s.what)
+}
+
 // findAsProse finds what findInCode does, and the host's name.
 func (m *Masker) findAsProse(text string) []span {
 	return append(m.findInCode(text), words(text, m.host, hostName)...)
 }
 
-// findInCode finds what findAsData does, and the secrets that may be ordinary words in data.
+// findInCode finds what findAsData does, the suspects, and the secrets that may be ordinary words in data.
 func (m *Masker) findInCode(text string) []span {
-	return slices.Concat(m.findKnown(text, outsideData), m.findPhrases(text), m.scan(text), m.findHomes(text), m.findUsers(text))
+	return slices.Concat(m.findKnown(text, outsideData), m.findPhrases(text), m.findSuspects(text), m.scan(text), m.findHomes(text), m.findUsers(text))
 }
 
 func (m *Masker) findAsData(text string) []span {
@@ -112,11 +117,7 @@ func words(text, word, what string) []span {
 }
 
 func inWord(text string, at int) bool {
-	if at < 0 || at >= len(text) {
-		return false
-	}
-	c := text[at] | 0x20
-	return 'a' <= c && c <= 'z' || '0' <= text[at] && text[at] <= '9' || text[at] == '_'
+	return isNameByte(byteAt(text, at))
 }
 
 // inPieces searches the pieces of a long text side by side.

@@ -1,12 +1,11 @@
-// Package redact masks secrets, home folders and names.
+// Package redact masks secrets, personal identifiers, home folders and names.
 //
-// A secret gets the same placeholder wherever it appears, of the same length, so that masked code
-// still finds its masked dictionary keys and files, and still fails as it did.
+// A secret gets the same placeholder wherever it appears, of the same length and form, so that masked
+// code still finds its masked dictionary keys and files, and still fails as it did.
 package redact
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"regexp"
 	"slices"
@@ -35,17 +34,18 @@ type Masker struct {
 	phrases map[phrase]bool
 	// names are the code's identifiers, and options its keys and the like. A change to either changes what it does.
 	names, options map[string]bool
-	numbers        map[string]int
-	counts         map[string]int
+	suspects       stringSet
+	// public are the suspects that have been cleared.
+	public map[string]bool
+	// numbers are those of the secrets, and identifiers those of the personal identifiers.
+	numbers, identifiers numbering
+	counts               map[string]int
 }
 
-var (
-	// commonNames are accounts that identify nobody, and people's names that libraries use as options.
-	commonNames = strings.Fields(`root user admin ubuntu debian jovyan runner colab kaggle vscode python jupyter postgres nobody
+// commonNames are accounts that identify nobody, and people's names that libraries use as options.
+var commonNames = strings.Fields(`root user admin ubuntu debian jovyan runner colab kaggle vscode python jupyter postgres nobody
 		test guest data main model train docker conda linux localhost default system ec2-user sagemaker-user nvidia
 		adam xavier glorot kaiming newton pearson kendall pascal turing ampere volta tesla hopper huber fisher nesterov`)
-	keptPrefix = regexp.MustCompile(`^(?:gh[pousr]_|github_pat_|glpat-|hf_|sk-|xox[a-z]-|AKIA|ASIA|AIza)`)
-)
 
 // New returns a Masker for one person's machine.
 func New(id Identity) *Masker {
@@ -55,7 +55,8 @@ func New(id Identity) *Masker {
 	}
 	m := &Masker{
 		homes: regexp.MustCompile(homes), known: map[string]secret{}, phrases: map[phrase]bool{},
-		names: map[string]bool{}, options: map[string]bool{}, numbers: map[string]int{}, counts: map[string]int{},
+		names: map[string]bool{}, options: map[string]bool{}, public: map[string]bool{},
+		numbers: numbering{}, identifiers: numbering{}, counts: map[string]int{},
 	}
 	m.home = strings.TrimRight(id.Home, `/\`)
 	for _, user := range id.Users {
@@ -74,8 +75,13 @@ func (m *Masker) Text(text string) string {
 	return m.replace(text, m.findAsProse(text))
 }
 
-// Data masks what the code reads: a path, or a part of a file.
-func (m *Masker) Data(text string) string { return m.replace(text, inPieces(text, m.findAsData)) }
+// Data masks what the code reads, such as a path, so that it agrees with the masked code.
+func (m *Masker) Data(text string) string {
+	return m.replace(text, append(m.findAsData(text), m.findLearned(text)...))
+}
+
+// Included masks a part of a file that the user chose to share. Its ids and personal identifiers stay.
+func (m *Masker) Included(text string) string { return m.replace(text, inPieces(text, m.findAsData)) }
 
 // Masked says what has been replaced so far.
 func (m *Masker) Masked() []schemas.Masked {
@@ -99,7 +105,9 @@ func (m *Masker) replace(text string, spans []span) string {
 	if len(spans) == 0 {
 		return text
 	}
-	slices.SortStableFunc(spans, func(a, b span) int { return cmp.Or(a.start-b.start, b.end-a.end, strings.Compare(a.what, b.what)) })
+	slices.SortStableFunc(spans, func(a, b span) int {
+		return cmp.Or(a.start-b.start, b.end-a.end, a.vagueness()-b.vagueness(), strings.Compare(a.what, b.what))
+	})
 	var out strings.Builder
 	done := 0
 	for _, s := range spans {
@@ -108,50 +116,11 @@ func (m *Masker) replace(text string, spans []span) string {
 		}
 		s.start = max(s.start, done)
 		out.WriteString(text[done:s.start])
-		switch s.what {
-		case homeFolder:
-			out.WriteString(Home)
-		case userName:
-			out.WriteString("user")
-		case hostName:
-			out.WriteString("host")
-		default:
-			out.WriteString(m.Placeholder(text[s.start:s.end]))
-		}
+		other := m.replacement(s.what, text[s.start:s.end])
+		m.public[other] = true // some texts are masked twice
+		out.WriteString(other)
 		m.counts[s.what]++
 		done = s.end
 	}
 	return out.String() + text[done:]
-}
-
-var (
-	layout = regexp.MustCompile(`^(\r?\n|\\[nr\n])`)
-	// A short secret's placeholder is the end of the usual one. Its number counts secrets, and so is small.
-	placeholder = regexp.MustCompile(`MASKED\d+(x|$)|^(A?S?K?E)?D[1-9]\d{0,2}$|^1+$`)
-)
-
-func isPlaceholder(text string) bool { return placeholder.MatchString(text) }
-
-// Placeholder returns what replaces a secret. It keeps the length, the line breaks and the public prefix.
-func (m *Masker) Placeholder(secret string) string {
-	if m.numbers[secret] == 0 {
-		m.numbers[secret] = len(m.numbers) + 1
-	}
-	out := []byte(keptPrefix.FindString(secret))
-	filler := fmt.Sprintf("MASKED%d", m.numbers[secret])
-	if strings.Trim(secret, "0123456789") == "" {
-		return strings.Repeat("1", len(secret))
-	}
-	filler = filler[max(0, len(filler)-len(secret)+len(out)):]
-	for len(out) < len(secret) {
-		switch kept := layout.FindString(secret[len(out):]); {
-		case kept != "" && len(secret) > 64:
-			out = append(out, kept...)
-		case filler != "":
-			out, filler = append(out, filler[0]), filler[1:]
-		default:
-			out = append(out, 'x')
-		}
-	}
-	return string(out)
 }

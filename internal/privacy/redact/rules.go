@@ -61,19 +61,58 @@ var ownRules = []rule{
 			`([^\s'"\\;,()-][^\s'"\\;,()]*)(?:[\s'"\\;]|$))`,
 	},
 	{
-		ID: "password", Keywords: []string{"password", "identified by"}, accept: isValue,
-		Regex: `(?:--[\w-]*password[= ]|\bPASSWORD[= ] ?|(?i:\bwith password |\bidentified by ))(?:\\?'([^'\\]+)\\?'|\\?"([^"\\]+)\\?")`,
+		ID: "password", Keywords: []string{"password", "secret", "identified by"}, accept: isValue,
+		Regex: `(?:--[\w-]*password[= ]|\bPASSWORD[= ] ?|\bSECRET(?:_ACCESS_KEY)? +|(?i:\bwith password |\bidentified by ))(?:\\?'([^'\\]+)\\?'|\\?"([^"\\]+)\\?")`,
 	},
 	{
 		ID: "password", Keywords: []string{"mysql", "sshpass", "curl", "docker", "redis-cli", "unzip", "wandb login", "authtoken"}, accept: isPassword,
 		Regex: `(?:\bmysql\w* (?:.* )?-p|\b(?:sshpass|docker login) (?:.*? )??-p ?|\bdocker["'], ?["']login.*?-p["'], ?|\bunzip (?:.* )?-P |\bwandb login (?:--\w+ )*|\bauthtoken |\bredis-cli (?:.* )?-a |\bcurl (?:.* )?(?:-u|--user) ["']?[\w.@-]+:)["']?([^\s'"\\-][^\s'"\\]*)`,
 	},
+	{
+		// Any call with just a name and a value, also in a comment. A value that is spelled like a name may be another column.
+		ID: "password", Keywords: []string{"pass", "pwd", "secret", "api_key"}, claim: strongClaim,
+		Regex:  `\(["'][\w.-]+["'], ?["']([^"'\\]{4,})["']\)`,
+		accept: func(secret string) bool { return isValue(secret) && isUnlikeProse(secret) },
+	},
+	{
+		ID: "password", Keywords: passwordNouns, Regex: `(?i)` + toldPassword + `(?:` + quotedValue + `|([^\s"'\\]*[^\s"'\\.,;)]))`,
+		accept: func(secret string) bool { return isPassword(secret) && isUnlikeProse(secret) },
+	},
+	{
+		// In a comment a plain word is a password too, if it is "my" password or ends the line.
+		ID: "password", Keywords: passwordNouns, accept: isToldPassword,
+		Regex: `(?i)(?:^|\s)#(?:.*\b(?:my|our) (?:\w+ ){0,2}` + toldPassword + `([^\s"'\\,;(]+(?: [^\s"'\\,;(]+)*?)\.?(?:[,;]| \(|\s*$)` +
+			`| *(?:\w+ ){0,2}(?:` + toldPassword + `|` + passwordNoun + `: +)([^\s"'\\]*[^\s"'\\.])\.?\s*$)`,
+	},
+	{ID: "password", Keywords: passwordNouns, Regex: `(?i)(?:^|\s)#.*` + toldPassword + quotedValue, accept: isValue},
 	{ID: "password", Keywords: []string{"sudo -s"}, Regex: `\becho ["']?([^\s'"|]+)["']? ?\| ?sudo -S`, accept: isPassword},
 	{ID: "token", Keywords: []string{"token"}, claim: weakClaim, Regex: `(?i)token\\?["']?\]?\s*[:=]\s*\\?["']([\w.+/=-]{12,})\\?["']`, accept: isMachineMade},
-	{ID: "GPU UUID", Keywords: []string{"gpu-", "mig-"}, Regex: `\b(?:GPU|MIG)-([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})`},
 	// gitleaks has letters only, and an exact length, for these.
 	{ID: "huggingface-access-token", Keywords: []string{"hf_"}, Regex: `\bhf_[A-Za-z0-9]{30,}\b`, byForm: true},
 	{ID: "api-key", Keywords: []string{"sk-"}, Regex: `\bsk-[\w-]{32,}`, accept: isMachineMade, byForm: true},
+}
+
+// These are parts of a sentence that gives a password away, such as "the password for the database is …".
+const (
+	passwordNoun = `\b(?:pass(?:word|wd|phrase|code)|pwd?)`
+	toldPassword = passwordNoun + `(?: (?:for|of|to|on)(?: [\w.@-]+){1,3})? (?:is|was)(?: now| still)?:? +`
+	quotedValue  = `\\?["'\x60]([^"'\x60\\]+)\\?["'\x60]`
+)
+
+var (
+	passwordNouns  = []string{"passw", "passphrase", "passcode", "pwd", "pw ", "pw:"}
+	nameOrSentence = regexp.MustCompile(`^[\pL_./-]+\d?[:!?]?$|\s`)
+	// describesPassword matches the start of what a sentence says about a password, other than its value.
+	describesPassword = regexp.MustCompile(`(?i)^(\w+(ed|ing|ly|able)|not?|none|an?|the|in|on|at|to|too|for|from|also|always|never|now|only|same|my|our|your|set|kept|read|sent|given|taken|` +
+		`shown|known|hidden|wrong|(in)?correct|(in)?valid|empty|blank|optional|present|absent|here|there|below|above|long|short|weak|strong|safe|secure|fine|okay|good|bad|bytes|what|where)[:!?]?$`)
+)
+
+func isUnlikeProse(value string) bool { return !nameOrSentence.MatchString(value) }
+
+func isToldPassword(value string) bool {
+	words := strings.Fields(value)
+	isPassphrase := len(words) >= 4 && !slices.ContainsFunc(words[1:], describesPassword.MatchString)
+	return isPassword(value) && len(words) > 0 && (isPassphrase || !describesPassword.MatchString(words[0]))
 }
 
 type ruleSet struct {

@@ -55,13 +55,23 @@ func (m *Masker) LearnEnvironment(vars map[string]string) {
 	}
 }
 
-// Learn remembers the secrets in a text.
-func (m *Masker) Learn(text string) { m.remember(text, m.scan(text)) }
+// Learn remembers the secrets and the suspects in a text.
+func (m *Masker) Learn(text string) {
+	m.LearnSecrets(text)
+	m.learnSuspects(text, findByForm(text))
+}
+
+// LearnSecrets is Learn for a text whose own random strings and personal identifiers are to stay.
+func (m *Masker) LearnSecrets(text string) { m.remember(text, m.scan(text)) }
 
 // LearnPublic takes words that are no secret even if a password is spelled like one, such as packages' names.
+// No random string in them is a suspect.
 func (m *Masker) LearnPublic(words []string) {
 	for _, word := range words {
-		m.names[word] = true
+		m.names[word], m.public[word] = true, true
+		for _, s := range findRandom(word) {
+			m.public[word[s.start:s.end]] = true
+		}
 	}
 	m.weighSecrets()
 }

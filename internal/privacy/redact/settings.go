@@ -92,6 +92,7 @@ func blockLength(text, indentation string) (length int) {
 // LearnSettings remembers the secrets in a configuration file or a shell script.
 func (m *Masker) LearnSettings(text string) {
 	m.remember(text, slices.Concat(m.scan(text), scanSettings(text)))
+	m.learnSuspects(text, findByForm(text))
 }
 
 // Settings masks a configuration file or a shell script.

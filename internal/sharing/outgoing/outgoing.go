@@ -71,10 +71,22 @@ func MaskerFor(b *bundle.Bundle) *redact.Masker {
 	return masker
 }
 
-// PublicWords returns the names and versions of a bundle's packages.
+// PublicWords returns the names and versions of a bundle's packages, and the names, commits and digests of what it fetches.
 func PublicWords(d schemas.Description) (words []string) {
 	for _, p := range d.Packages {
 		words = append(append(words, p.Name, p.Version), p.Modules...)
+		if p.Origin != nil {
+			words = append(words, p.Origin.Commit)
+		}
+	}
+	for _, repository := range d.Hub {
+		words = append(words, repository.Name, repository.Commit)
+		for _, file := range repository.Files {
+			words = append(words, file.Path, file.SHA256)
+		}
+	}
+	for _, download := range d.Downloads {
+		words = append(words, download.SHA256)
 	}
 	return words
 }

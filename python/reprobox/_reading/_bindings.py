@@ -13,9 +13,9 @@ from ._source import Source
 Named = Tuple[str, Any]
 
 # The first argument of these calls names the second, or their `default`.
-_NAMES_NEXT = re.compile(r"getenv|putenv|setenv|get|setdefault|pop|set|option|config|setProperty|add_argument|env")
+_NAMES_NEXT = re.compile(r"get(env)?|pop|option|config|env|add_argument|(set|put|log_|add_(?!edge)|store|save_|write_).*")
 _TAKES_LOGIN = re.compile(r"(?i).*(auth|authenticator|authentication|creds|credentials?|login)")
-_SETS_SECRET = re.compile(r"(?i)set_?\w*(password|secret|token|key)")
+_SETS_SECRET = re.compile(r"(?i:set_?\w*(password|secret|token|key))|Secret(Str|Bytes)|\w*KeyCredential")
 _KEEPS_VALUE = re.compile(r"quote|quote_plus|str|bytes|Secret(Str|Bytes)?|encode|strip")
 _MAX_BEFORE = 40
 
@@ -110,9 +110,11 @@ def _pairs(node: ast.AST) -> Iterator[Named]:
         yield from zip(reversed(names), reversed(node.defaults))
         yield from zip((each.arg for each in node.kwonlyargs), node.kw_defaults)
     elif isinstance(node, ast.Dict):
-        yield from zip(map(_text, node.keys), node.values)
+        items = list(zip(map(_text, node.keys), node.values))
+        yield from (*items, _name_and_value(dict(items)))
     elif isinstance(node, ast.Compare) and isinstance(node.ops[0], (ast.Eq, ast.NotEq)):
-        yield _target(node.left), node.comparators[0]
+        for named, value in ((node.left, node.comparators[0]), (node.comparators[0], node.left)):
+            yield _target(named.func if isinstance(named, ast.Call) else named), value
     elif isinstance(node, (ast.List, ast.Tuple)):
         for flag, value in zip(map(_text, node.elts), node.elts[1:]):
             if flag.startswith("-") and not _text(value).startswith("-"):
@@ -129,15 +131,20 @@ def _assigned(target: ast.expr, value: ast.expr | None) -> Iterator[Named]:
         yield _target(target), value
 
 
+def _name_and_value(fields: dict[str, ast.expr]) -> Named:
+    return _text(fields.get("name") or fields.get("key")), fields.get("value")
+
+
 def _arguments(call: ast.Call) -> Iterator[Named]:
     function, args = _target(call.func), call.args
-    if _NAMES_NEXT.fullmatch(function):
+    yield _name_and_value({keyword.arg or "": keyword.value for keyword in call.keywords})
+    if _SETS_SECRET.fullmatch(function) and args:
+        yield ("secret" if function[0].isupper() else function), args[-1]
+    elif _NAMES_NEXT.fullmatch(function):
         names = [_text(arg) for arg in (args if function == "add_argument" else args[:1])]
         yield from ((name, default) for name in names for default in _defaults(call))
     elif _TAKES_LOGIN.fullmatch(function) and len(args) == 2:
         yield "password", args[1]
-    elif _SETS_SECRET.fullmatch(function) and len(args) == 1:
-        yield function, args[0]
     elif (
         function == "connect" and len(args) > 2 and (_text(args[1]) or isinstance(args[1], ast.Name))
     ):  # the host, the user, the password
@@ -146,7 +153,7 @@ def _arguments(call: ast.Call) -> Iterator[Named]:
 
 def _defaults(call: ast.Call) -> list[ast.expr]:
     second = [] if _target(call.func) == "add_argument" else call.args[1:2]
-    return second + [keyword.value for keyword in call.keywords if keyword.arg == "default"]
+    return second + [keyword.value for keyword in call.keywords if keyword.arg in ("default", "value")]
 
 
 def _literals(value: ast.expr) -> Iterator[ast.expr]:
