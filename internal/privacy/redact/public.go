@@ -43,8 +43,8 @@ var (
 	saltWord          = regexp.MustCompile(`(?i)^(salt|pepper|hmac)$`)
 	// afterDataFile matches as in a table of downloads and their digests.
 	afterDataFile = regexp.MustCompile(`\.(t?gz|bz2|xz|zip|tar|dat|bin|np[yz]|h5|pth?|ckpt|onnx|safetensors|parquet)["']?[:,]\s*["']?$`)
-	// hashFunction takes what is to be hashed, which may be a key.
-	hashFunction = regexp.MustCompile(`(?i)^(sha[\d_]*|md5|blake\w*|hash)$`)
+	// hashFunction takes what is to be hashed or compared, which may be a key.
+	hashFunction = regexp.MustCompile(`(?i)^(sha[\d_]*|md5|blake\w*|hash|compare_digest)$`)
 )
 
 // namesDigest reports whether a name says that its value is a digest or a commit.

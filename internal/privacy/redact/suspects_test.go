@@ -29,7 +29,7 @@ func TestARandomStringIsMaskedWhereverItStands(t *testing.T) {
 		`get("https://github.com/login?code=§")`, `system("tool --upload §")`, `text = "first\n§\n"`, "def broken(:\n  f('§'",
 		// These stand near a digest's name, and are none.
 		`hmac.new(b"§", body, sha256).hexdigest()`, `hashlib.sha256(b"§")`, `digest = sign("§")`, `f(revision="main", app="§")`, `Client(1, api_hash="§")`,
-		`x = {"commit": "main", "app": "§"}`, `commit = 1; app = "§"`, "def check_hash():\n    app = '§'", `hash_salt = "§"`, `run("git checkout main\ntool §")`,
+		`x = {"commit": "main", "app": "§"}`, `commit = 1; app = "§"`, "def check_hash():\n    app = '§'", `hash_salt = "§"`, `compare_digest(given, "§")`, `run("git checkout main\ntool §")`,
 	}
 	random := rand.New(rand.NewPCG(3, 4))
 	keys := []string{fake(hex, 32), fake(hex, 40), fake(base62[10:36], 25), fake(base62, 200), keyKinds["UUID"](random), keyKinds["Fernet"](random), fake(base62, 12) + "/" + fake(base62, 14) + "+" + fake(base62, 13)}
@@ -66,6 +66,8 @@ PINNED = "COMMIT"; load("org/model", revision=PINNED)
 WANT = "DIGEST"; assert hashlib.sha256(data).hexdigest() == WANT
 assert "MD5" == h.hexdigest() and md5(path) == "MD5"
 get_file("a.npz", origin, file_hash="DIGEST"); retrieve(url, known_hash="md5:MD5")
+cached = "MD5"; assert h.hexdigest().startswith(cached)
+assert hmac.compare_digest(h.hexdigest(), "DIGEST")
 check_integrity(path, "MD5")
 CHECKSUMS = {¶    "train": "MD5",¶    "test": "DIGEST",¶}
 resources = [("train-images.gz", "MD5")]

@@ -13,7 +13,7 @@ from ._source import Source
 Named = Tuple[str, Any]
 
 # The first argument of these calls names the second, or their `default`.
-_NAMES_NEXT = re.compile(r"get(env)?|pop|option|config|env|add_argument|(set|put|log_|add_(?!edge)|store|save_|write_).*")
+_NAMES_NEXT = re.compile(r"get(env)?|pop|option|config|env|add_argument|(set|put|log_|add_|store|save_|write_).*")
 _TAKES_LOGIN = re.compile(r"(?i).*(auth|authenticator|authentication|creds|credentials?|login)")
 _SETS_SECRET = re.compile(r"(?i:set_?\w*(password|secret|token|key))|Secret(Str|Bytes)|\w*KeyCredential")
 _KEEPS_VALUE = re.compile(r"quote|quote_plus|str|bytes|Secret(Str|Bytes)?|encode|strip")
@@ -113,8 +113,7 @@ def _pairs(node: ast.AST) -> Iterator[Named]:
         items = list(zip(map(_text, node.keys), node.values))
         yield from (*items, _name_and_value(dict(items)))
     elif isinstance(node, ast.Compare) and isinstance(node.ops[0], (ast.Eq, ast.NotEq)):
-        for named, value in ((node.left, node.comparators[0]), (node.comparators[0], node.left)):
-            yield _target(named.func if isinstance(named, ast.Call) else named), value
+        yield from _compared(node.left, node.comparators[0])
     elif isinstance(node, (ast.List, ast.Tuple)):
         for flag, value in zip(map(_text, node.elts), node.elts[1:]):
             if flag.startswith("-") and not _text(value).startswith("-"):
@@ -131,6 +130,11 @@ def _assigned(target: ast.expr, value: ast.expr | None) -> Iterator[Named]:
         yield _target(target), value
 
 
+def _compared(left: ast.expr, right: ast.expr) -> Iterator[Named]:
+    for named, value in ((left, right), (right, left)):
+        yield _target(named.func if isinstance(named, ast.Call) else named), value
+
+
 def _name_and_value(fields: dict[str, ast.expr]) -> Named:
     return _text(fields.get("name") or fields.get("key")), fields.get("value")
 
@@ -143,6 +147,10 @@ def _arguments(call: ast.Call) -> Iterator[Named]:
     elif _NAMES_NEXT.fullmatch(function):
         names = [_text(arg) for arg in (args if function == "add_argument" else args[:1])]
         yield from ((name, default) for name in names for default in _defaults(call))
+    elif function in ("compare_digest", "assertEqual") and len(args) > 1:
+        yield from _compared(args[0], args[1])
+    elif function in ("startswith", "endswith") and args and isinstance(getattr(call.func, "value", None), ast.Call):
+        yield from _compared(call.func.value, args[0])  # type: ignore[attr-defined]
     elif _TAKES_LOGIN.fullmatch(function) and len(args) == 2:
         yield "password", args[1]
     elif (
