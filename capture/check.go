@@ -99,7 +99,7 @@ func (c checker) check(ctx context.Context) *schemas.Check {
 		return &schemas.Check{Verdict: schemas.Reproduced, Reason: "The same statement fails in the same way, though not in every run."}
 	case len(c.contents.Description.Downloads) > 0 && run.Verdict == schemas.Different:
 		check.Reason += " The check does without the code's downloads, which may be why. A maintainer can fetch them, with --allow-download."
-	case slices.ContainsFunc(c.contents.Description.Masked, func(masked schemas.Masked) bool { return masked.What == "password" || masked.What == "token" }):
+	case slices.ContainsFunc(c.contents.Description.Masked, redact.ChangesValue):
 		check.Reason += " Masking has changed the code, which may be why: `reprobox inspect` shows where."
 	}
 	return check

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/reprobox/reprobox/schemas"
 )
 
 // span is a stretch of text to replace.
@@ -134,4 +136,9 @@ func inPieces(text string, find func(string) []span) []span {
 		rest[i].end += cut
 	}
 	return append(<-first, rest...)
+}
+
+// ChangesValue reports whether a kind of masking may change what the code does. A replay makes up for the names of the user and the machine.
+func ChangesValue(masked schemas.Masked) bool {
+	return masked.What != homeFolder && masked.What != userName && masked.What != hostName
 }

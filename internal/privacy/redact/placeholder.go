@@ -28,10 +28,6 @@ var (
 	digitPlaceholder = regexp.MustCompile(`^([A-Z]{2}\d\d[\dX -]*|[\d ()+.-]*)(7[ ().-]*){4}0([ .-]?\d){2,3}$`)
 )
 
-// IsPlaceholder reports whether a word is, or holds, what masking has put in the place of a secret or a
-// personal identifier. A number that is written in groups must be passed whole.
-func IsPlaceholder(word string) bool { return len(word) >= 4 && isPlaceholder(word) }
-
 func isPlaceholder(text string) bool {
 	return wordPlaceholder.MatchString(text) || shortPlaceholder.MatchString(text) || hexPlaceholder.MatchString(text) ||
 		mailPlaceholder.MatchString(text) || digitPlaceholder.MatchString(text)

@@ -88,7 +88,7 @@ func TestSecretsAreMasked(t *testing.T) {
 		got := New(Identity{}).Text(before + c.secret + after)
 		placeholder, starts := strings.CutPrefix(got, before)
 		placeholder, ends := strings.CutSuffix(placeholder, after)
-		if !starts || !ends || len(placeholder) != len(c.secret) || !IsPlaceholder(placeholder) {
+		if !starts || !ends || len(placeholder) != len(c.secret) || !isPlaceholder(placeholder) {
 			t.Errorf("%q with %q became %q", c.form, c.secret, got)
 		}
 	}

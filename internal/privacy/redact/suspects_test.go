@@ -156,7 +156,7 @@ func TestAKeysPlaceholderStillDecodes(t *testing.T) {
 	}
 	for kind, form := range map[string]string{"hex": `^[0-9a-f]+$`, "upper-case hex": `^[0-9A-F]+$`, "UUID": `^[0-9a-f]{8}-0000-4000-a000-\d{12}$`} {
 		key := keyKinds[kind](random)
-		if got := m.Placeholder(key); !regexp.MustCompile(form).MatchString(got) || len(got) != len(key) || !IsPlaceholder(got) || IsPlaceholder(key) {
+		if got := m.Placeholder(key); !regexp.MustCompile(form).MatchString(got) || len(got) != len(key) || !isPlaceholder(got) || isPlaceholder(key) {
 			t.Errorf("%s became %s", key, got)
 		}
 	}
@@ -173,7 +173,7 @@ func TestPersonalIdentifiersKeepTheirForm(t *testing.T) {
 		for _, value := range values {
 			m := New(Identity{})
 			other, _ := strings.CutSuffix(strings.TrimPrefix(m.Text(`see\n`+value+"."), `see\n`), ".")
-			if got := m.Masked(); len(got) != 1 || got[0] != (schemas.Masked{What: what, Count: 1}) || len(other) != len(value) || !IsPlaceholder(other) {
+			if got := m.Masked(); len(got) != 1 || got[0] != (schemas.Masked{What: what, Count: 1}) || len(other) != len(value) || !isPlaceholder(other) {
 				t.Errorf("%s became %s, counted as %v", value, other, got)
 				continue
 			}
