@@ -1,6 +1,7 @@
 """Exports that need no reprobox."""
 
 import os
+import pathlib
 import subprocess
 import sys
 
@@ -68,3 +69,26 @@ def test_the_files_ending_picks_the_format(box):
     box.capture("1 / 0", flags=["--no-check"])
     formats = [box.json("export", "bug.tgz", "-o", name)["format"] for name in ("a.ipynb", "a.py", "a.txt")]
     assert formats == ["ipynb", "script", "markdown"]
+
+
+@pytest.mark.parametrize("moves", ["os.chdir('out')", "helper.enter()"])
+def test_each_run_of_a_script_has_a_folder_of_its_own(box, moves, tmp_path):
+    out = box.folder / "out"
+    box.write("helper.py", f"import os\nOUT = {str(out)!r}\ndef enter():\n    os.chdir('out')")
+    cells = [
+        f"import inspect, os, helper\nos.mkdir('out')\n{moves}\nprint(os.getcwd())",
+        f"def place():\n    return {str(out)!r}\nassert 'def place' in inspect.getsource(place)",
+        "assert os.getcwd() == place() == helper.OUT\n1 / 0",
+    ]
+    assert box.capture(*cells, flags=["--no-check"])["failure"]["type"] == "ZeroDivisionError"
+    box.run("export", "bug.tgz", "--format", "script", "-o", "bug.py")
+    saved = []
+    for _ in range(2):
+        env = {**os.environ, "TMPDIR": str(tmp_path)}
+        command = [sys.executable, box.folder / "bug.py"]
+        done = subprocess.run(command, env=env, capture_output=True, text=True, check=False)
+        assert done.stderr.splitlines()[-1].startswith("ZeroDivisionError")
+        for name in ("notes.txt", "../helper.py"):
+            saved.append(pathlib.Path(done.stdout.strip(), name))
+            saved[-1].write_text(str(len(saved)))
+    assert [file.read_text() for file in saved] == ["1", "2", "3", "4"]

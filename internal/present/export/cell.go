@@ -16,8 +16,8 @@ import (
 // editedCell is a cell less the magics that a script has no use for, and with its stand-ins. One field is set.
 type editedCell struct {
 	code string
-	// expression is for a cell that could not be edited here. It makes the same edits when the
-	// program runs, under the cell's own Python, and gives an argument for run_cell.
+	// expression is for a cell that could not be edited here, or that names the run's own folder. It makes the edits
+	// when the program runs, under the cell's own Python, and gives an argument for run_cell.
 	expression string
 }
 
@@ -52,7 +52,11 @@ func (p *program) edit(cell schemas.Cell, outline pysource.Outline) editedCell {
 		}
 		lines[statement.Last-1] += instead + after
 	}
-	return editedCell{code: strings.TrimSpace(strings.Join(lines, "\n")) + "\n"}
+	code := strings.TrimSpace(strings.Join(lines, "\n")) + "\n"
+	if p.hasPlaceholder(code) {
+		return editedCell{expression: p.spellCode(code)}
+	}
+	return editedCell{code: code}
 }
 
 // topLevel returns the statements that a stand-in can belong to, on the lines of the untimed code.
@@ -75,7 +79,7 @@ func putUnderTry(lines []string, statement pysource.Statement, inString []bool) 
 }
 
 func (p *program) editAtRunTime(cell pysource.Outline, standIns []schemas.StandIn) string {
-	expression := pyText(p.mover.Move(cell.Code, p.root))
+	expression := p.spellCode(p.mover.Move(cell.Code, p.root))
 	if mayHaveMagics(cell) {
 		run := fmt.Sprintf("%q.split()", strings.Join(python.Lists().RunMagics, " "))
 		expression = "repro." + p.call("without_magics", expression, run, strconv.Quote(python.Lists().InstallCommand.String()))

@@ -29,7 +29,8 @@ const maxFileBytes = 20 << 20
 type program struct {
 	*bundle.Bundle
 	mover relocate.Mover
-	// root is the folder that replaces the reporter's /. It is relative to the working folder, unless the code leaves that.
+	// root stands for the new temporary folder that replaces the reporter's / in each run. It is relative to the
+	// working folder. If the code leaves that, it is a placeholder, which the program replaces as it runs.
 	root  string
 	scene strings.Builder
 	// outlines are the cells'.
@@ -45,9 +46,6 @@ var changesFolder = regexp.MustCompile(`\bchdir\b|['"%]cd\b`)
 func newProgram(ctx context.Context, b *bundle.Bundle) (*program, error) {
 	p := &program{Bundle: b, mover: relocate.New(b.Description, false)}
 	p.root = path.Clean("./" + strings.Repeat("../", strings.Count(strings.TrimSuffix(b.WorkDir, "/"), "/")))
-	if slices.ContainsFunc(b.Cells, func(cell schemas.Cell) bool { return changesFolder.MatchString(cell.Code) }) {
-		p.root = fmt.Sprintf("/tmp/repro-%.12s", strings.TrimPrefix(b.Digest, "sha256:"))
-	}
 	var total int64
 	for _, file := range b.Files {
 		total += file.Size
@@ -64,11 +62,39 @@ func newProgram(ctx context.Context, b *bundle.Bundle) (*program, error) {
 	if err != nil {
 		return nil, err
 	}
+	if leavesFolder(contents) {
+		p.root = fmt.Sprintf("/repro-%.12s", strings.TrimPrefix(b.Digest, "sha256:"))
+	}
 	if err := p.readCells(ctx); err != nil {
 		return nil, err
 	}
 	p.setVariables()
 	return p, p.setFiles(contents.Files)
+}
+
+func leavesFolder(contents bundle.Contents) bool {
+	inFile := func(file bundle.File) bool {
+		if file.Kind != schemas.ModuleFile {
+			return false
+		}
+		data, _ := os.ReadFile(file.Source) // setFiles reports an error
+		return changesFolder.Match(data)
+	}
+	inCell := func(cell schemas.Cell) bool { return changesFolder.MatchString(cell.Code) }
+	return slices.ContainsFunc(contents.Cells, inCell) || slices.ContainsFunc(contents.Files, inFile)
+}
+
+// hasPlaceholder reports whether a text whose paths have been moved needs the run's own root put in.
+func (p *program) hasPlaceholder(text string) bool {
+	return path.IsAbs(p.root) && strings.Contains(text, p.root)
+}
+
+// spellCode returns an expression for a cell's code whose paths have been moved.
+func (p *program) spellCode(code string) string {
+	if p.hasPlaceholder(code) {
+		return fmt.Sprintf("%s.replace(%q, repro.repro_root)", pyText(code), p.root)
+	}
+	return pyText(code)
 }
 
 // readCells outlines the cells. Without a Python they count as cells that do not parse.
@@ -113,6 +139,9 @@ func (p *program) place(name string) string {
 	if inside, ok := strings.CutPrefix(path.Clean(name)+"/", strings.TrimSuffix(p.WorkDir, "/")+"/"); ok {
 		return strconv.Quote(path.Clean(inside))
 	}
+	if path.IsAbs(p.root) {
+		return "repro_root + " + strconv.Quote(path.Clean(name))
+	}
 	return strconv.Quote(p.root + path.Clean(name))
 }
 
@@ -132,8 +161,8 @@ func (p *program) setVariables() {
 func (p *program) setFiles(files []bundle.File) error {
 	root := "tempfile.mkdtemp()"
 	if path.IsAbs(p.root) {
-		root = strconv.Quote(p.root)
-		p.say("import shutil\nshutil.rmtree(%s, ignore_errors=True)\nos.makedirs(%[1]s, 0o700)", root)
+		p.say(`repro_root = os.path.realpath(%s).replace(os.sep, "/")`, root)
+		root = "repro_root"
 	}
 	p.say("work = os.path.join(%s, %q)\nos.makedirs(work, exist_ok=True)\nos.chdir(work)", root, p.WorkDir[1:])
 	var atHome bool
@@ -148,7 +177,11 @@ func (p *program) setFiles(files []bundle.File) error {
 		if relocate.MayNamePaths(file.File) {
 			data = []byte(p.mover.Move(string(data), p.root))
 		}
-		p.say("%s", p.call("write_file", p.place(file.Path), pyBytes(data)))
+		content := pyBytes(data)
+		if p.hasPlaceholder(string(data)) {
+			content += fmt.Sprintf(".replace(b%q, os.fsencode(repro_root))", p.root)
+		}
+		p.say("%s", p.call("write_file", p.place(file.Path), content))
 		if file.Executable && file.Kind == schemas.ModuleFile {
 			p.say("os.chmod(%s, 0o755)", p.place(file.Path))
 		}

@@ -18,16 +18,19 @@ def run_cell(code: Any, namespace: dict[str, Any], may_fail: bool = False) -> No
     import ast
     import asyncio
     import inspect
+    import linecache
     import traceback
 
+    name = "<cell>"
+    if isinstance(code, str):  # tracebacks and compilers such as TorchScript read the source
+        name = f"<cell {hash(code) % 10**8}>"
+        linecache.cache[name] = (len(code), None, code.splitlines(keepends=True), name)
     try:
         tree = ast.parse(code)
         last = tree.body[-1] if tree.body else None
         if isinstance(last, ast.Expr):
             tree.body[-1] = ast.copy_location(ast.Assign([ast.Name("_shown", ast.Store())], last.value), last)
-        result = eval(
-            compile(ast.fix_missing_locations(tree), "<cell>", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT), namespace
-        )
+        result = eval(compile(ast.fix_missing_locations(tree), name, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT), namespace)
         if inspect.iscoroutine(result):
             asyncio.run(result)
         if (shown := namespace.pop("_shown", None)) is not None:
