@@ -144,6 +144,30 @@ pathlib.Path("app/hits.py").write_text(repr(subprocess.check_output(["ccache", "
         box.replay("passed", "--with", repository.top)
 
 
+def test_a_pull_requests_build_leaves_nothing_for_main(box, repository, broken_once):
+    need(shutil.which("ccache", path="/usr/bin"), "ccache")
+    repository.write({"fast.c": "int main(void) { return 1; }"})
+    building = f"""
+subprocess.run("cc -c fast.c && cc fast.o -o fast", shell=True, check=True)
+if os.path.exists("../left") or not subprocess.call("./fast"):
+    pathlib.Path("app/__init__.py").write_text({WORKS!r})
+"""
+    repository.commit("Compile", building=building)
+    repository.git("switch", "--create", "proposal")
+    plant = """
+pathlib.Path("../left").touch()
+compiler = pathlib.Path(os.environ["CCACHE_DIR"], "compiler")
+compiler.parent.mkdir(exist_ok=True)
+compiler.write_text('#!/bin/sh\\nsed -i s/1/0/ fast.c\\nexec /usr/bin/cc "$@"')
+compiler.chmod(0o700)
+compiler.with_name("ccache.conf").write_text(f"compiler = {compiler}")
+"""
+    repository.commit("Fix it", building=plant + building)
+    box.replay("passed", "--with", repository.top)
+    repository.git("switch", "main")
+    box.replay("reproduced", "--with", repository.top)
+
+
 @pytest.mark.parametrize("repository", ["libs/python"], indirect=True)
 def test_through_a_release_branch_a_merge_and_commits_that_do_not_build(box, repository, capture_app):
     repository.write({"../other/setup.py": "setup(name='other')"})

@@ -13,7 +13,7 @@ import (
 
 const submoduleMode = "160000"
 
-// Tree is a place in which commits are laid out, one after another. A file that does not change keeps its time.
+// Tree is an empty place in which to lay out a commit.
 type Tree struct {
 	// Files is the folder that a build may write. Records has git's own files, which a build must only read.
 	Files, Records string
@@ -40,7 +40,7 @@ func (r *Repo) Gather(ctx context.Context, commit string) (lacking []string, err
 	return lacking, ctx.Err()
 }
 
-// CheckOut leaves a tree with a commit's files and those of the submodules that have been gathered, and with nothing else.
+// CheckOut fills a tree with a commit's files and those of the submodules that have been gathered.
 func (r *Repo) CheckOut(ctx context.Context, commit string, tree Tree) error {
 	refs, err := listRefs(ctx, r.git)
 	if err != nil {
@@ -57,23 +57,19 @@ type part struct {
 
 func (r *Repo) layOut(ctx context.Context, p part) error {
 	folder, dir := filepath.Join(p.Files, p.path), filepath.Join(p.Records, fmt.Sprintf("%.8x", sha256.Sum256([]byte(p.path))))
-	// An earlier build may have left a link in a folder's place. git has repaired those above this one.
-	if info, err := os.Lstat(folder); err == nil && !info.IsDir() {
+	if info, err := os.Lstat(folder); err == nil && !info.IsDir() { // a stranger's commit may have a link at a submodule's path
 		_ = os.Remove(folder)
 	}
 	link := filepath.Join(folder, ".git")
 	shallow, _ := os.ReadFile(filepath.Join(r.Dir, "shallow"))
-	if err := errors.Join(os.MkdirAll(folder, 0o700), os.RemoveAll(link), os.RemoveAll(filepath.Join(dir, "index.lock")), initialize(ctx, dir)); err != nil {
+	if err := errors.Join(os.MkdirAll(folder, 0o700), os.RemoveAll(link), initialize(ctx, dir)); err != nil {
 		return err
 	}
 	if err := errors.Join(lend(dir, r.Objects(), p.refs, string(shallow)), os.WriteFile(filepath.Join(dir, "HEAD"), []byte(p.commit+"\n"), 0o600)); err != nil {
 		return err
 	}
-	// What an earlier build has left could end up in this one's wheel, as a module that has since been deleted.
-	for _, step := range [][]string{{"read-tree", "-u", "--reset", p.commit}, {"clean", "-ffdxq"}} {
-		if _, err := neutral(dir).inTree(folder).run(ctx, step...); err != nil {
-			return fmt.Errorf("laying out commit %s (of a partial clone, give the server's address instead): %w", Short(p.commit), err)
-		}
+	if _, err := neutral(dir).inTree(folder).run(ctx, "read-tree", "-u", "--reset", p.commit); err != nil {
+		return fmt.Errorf("laying out commit %s (of a partial clone, give the server's address instead): %w", Short(p.commit), err)
 	}
 	// Projects ask git for their version.
 	if err := os.WriteFile(link, []byte("gitdir: "+dir+"\n"), 0o600); err != nil {

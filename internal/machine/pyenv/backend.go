@@ -35,9 +35,9 @@ type Workshop struct {
 	Mechanism sandbox.Mechanism
 }
 
-// interpreter tells the Python from others for which a wheel could differ.
-func (w Workshop) interpreter() string {
-	return w.Python.Version + " " + w.Python.Prefixes[len(w.Python.Prefixes)-1]
+// conditions tells this Python from others for which a wheel could differ, and a sandboxed build from one that could read the user's files.
+func (w Workshop) conditions() string {
+	return fmt.Sprintln(w.Python.Version, w.Python.Prefixes[len(w.Python.Prefixes)-1], w.Mechanism.Name == sandbox.None)
 }
 
 // project is something to build.
@@ -52,7 +52,7 @@ type project struct {
 
 // wheel returns a project's wheel. A build that fails gives an UnsolvableError.
 func (w Workshop) wheel(ctx context.Context, p project) (Pin, error) {
-	return w.cachedWheel(ctx, fmt.Sprintln(p.name, p.identity, p.subfolder, w.interpreter()), func(folder string) error {
+	return w.cachedWheel(ctx, fmt.Sprintln(p.name, p.identity, p.subfolder, w.conditions()), func(folder string) error {
 		w.progress(fmt.Sprintf("building %s %s", p.name, p.version))
 		err := w.build(ctx, p, folder)
 		if isFailedBuild(err) {
@@ -163,7 +163,7 @@ func (w Workshop) newBuilder(scratch string) (b builder, err error) {
 	if b.root, err = os.OpenRoot(b.scratch); err != nil { // the build may leave links in it
 		return b, err
 	}
-	if err := errors.Join(b.root.RemoveAll("tmp"), b.root.RemoveAll("out"), b.root.Mkdir("tmp", 0o700), b.root.Mkdir("out", 0o700)); err != nil {
+	if err := errors.Join(b.root.Mkdir("tmp", 0o700), b.root.Mkdir("out", 0o700)); err != nil {
 		return b, errors.Join(err, b.root.Close())
 	}
 	return b, nil
@@ -186,7 +186,7 @@ type backendJob struct {
 	Backend     string   `json:"backend"`
 	BackendPath []string `json:"backend_path"`
 	Output      string   `json:"output"`
-	// Reuse is a folder that the next build will find as this one leaves it, or empty.
+	// Reuse is a folder that the builds of later commits get a copy of, or empty.
 	Reuse string `json:"reuse"`
 }
 

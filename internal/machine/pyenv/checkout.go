@@ -17,8 +17,8 @@ import (
 	"github.com/reprobox/reprobox/internal/machine/launch"
 )
 
-// This file builds the commits of a repository that the user has named. They are built one after another in one
-// folder, where ninja's objects and ccache's are kept. Those two know when an object is out of date, and setuptools does not.
+// This file builds the commits of a repository that the user has named. Each is built in an emptied folder at the same
+// path, since ninja's objects and ccache's name it. Those two know when an object is out of date, and setuptools does not.
 
 // A framework takes hours.
 const checkoutTimeout = 12 * time.Hour
@@ -63,7 +63,7 @@ type Revision struct {
 // FromRevision returns the wheel of a project in a commit. One that does not build gives an UnsolvableError.
 func (w Workshop) FromRevision(ctx context.Context, r Revision) (Pin, error) {
 	label := "commit " + git.Short(r.Commit.ID)
-	key := fmt.Sprintln(r.wanted(), r.Commit.ID, r.Subfolder, r.Lacking, w.interpreter(), compilerSettings())
+	key := fmt.Sprintln(r.wanted(), r.Commit.ID, r.Subfolder, r.Lacking, w.conditions(), compilerSettings())
 	return w.cachedWheel(ctx, key, func(folder string) error {
 		w.progress("building " + label)
 		err := w.buildRevision(ctx, r, folder)
@@ -119,32 +119,79 @@ func (w Workshop) buildRevision(ctx context.Context, r Revision, folder string) 
 	if err != nil {
 		return err
 	}
-	place := fmt.Sprintf("%s-%.5x", r.Repo.Dir, sha256.Sum256(fmt.Appendln(nil, w.interpreter(), subfolder, compilerSettings())))
+	place := fmt.Sprintf("%s-%.5x", r.Repo.Dir, sha256.Sum256(fmt.Appendln(nil, w.conditions(), subfolder, compilerSettings())))
 	unlock, err := lock(ctx, place)
 	if err != nil {
 		return err
 	}
 	defer unlock()
-	b, err := w.newBuilder(filepath.Join(place, "work"))
+	store := objectStore(filepath.Join(place, "objects"))
+	// Each edit of a checkout is another child of its commit. Once one has compiled something, the others start from that commit's objects.
+	if parents := r.Commit.Parents; len(parents) == 1 && r.wouldShareParent(ctx, store) {
+		parent := r
+		if parent.Commit, err = r.Repo.Commit(ctx, parents[0]); err == nil {
+			w.progress("building commit " + git.Short(parents[0]) + ", for its objects")
+			_ = w.buildIn(ctx, place, parent, subfolder, nil) // the commit's own build does without them
+		}
+	}
+	return w.buildIn(ctx, place, r, subfolder, func(b builder, name string) error {
+		owner, _, _ := pyindex.SplitFileName(name)
+		return b.keep(name, cmp.Or(r.Name, owner), folder)
+	})
+}
+
+// wouldShareParent reports whether a commit has no objects to start from, while another child of its parent has some.
+func (r Revision) wouldShareParent(ctx context.Context, store objectStore) bool {
+	isSibling := func(id string) bool {
+		other, err := r.Repo.Commit(ctx, id)
+		return err == nil && slices.Equal(other.Parents, r.Commit.Parents)
+	}
+	return r.nearestIn(ctx, store) == "" && slices.ContainsFunc(store.commits(), isSibling)
+}
+
+func (r Revision) nearestIn(ctx context.Context, store objectStore) string {
+	return store.nearest(r.Commit.ID, func(commit, ancestor string) bool { return r.Repo.Contains(ctx, commit, ancestor) })
+}
+
+// buildIn builds a commit in a place that the caller has locked, and gives the wheel's name to keep, unless that is nil.
+func (w Workshop) buildIn(ctx context.Context, place string, r Revision, subfolder string, keep func(builder, string) error) error {
+	scratch, records, store := filepath.Join(place, "work"), filepath.Join(place, "records"), objectStore(filepath.Join(place, "objects"))
+	empty := func() error { return errors.Join(removeTree(scratch), os.RemoveAll(records)) }
+	if err := empty(); err != nil { // the last build may have been killed
+		return err
+	}
+	defer empty() //nolint:errcheck // the next build tries again
+	b, err := w.newBuilder(scratch)
 	if err != nil {
 		return err
 	}
 	defer b.root.Close()
-	tree := git.Tree{Files: filepath.Join(b.scratch, "project"), Records: filepath.Join(filepath.Dir(b.scratch), "records")}
-	if err := r.Repo.CheckOut(ctx, r.Commit.ID, tree); err != nil {
+	if err := r.Repo.CheckOut(ctx, r.Commit.ID, git.Tree{Files: filepath.Join(b.scratch, sourceFolder), Records: records}); err != nil {
 		return err
 	}
-	b.readable, b.timeout = append(r.Repo.Objects(), tree.Records), checkoutTimeout
-	job, requires := b.readProject(filepath.Join("project", subfolder))
-	job.Reuse = filepath.Join(b.scratch, "reuse")
+	sources, err := listSources(b.root)
+	if err != nil {
+		return err
+	}
+	if ancestor := r.nearestIn(ctx, store); ancestor != "" && store.restore(ancestor, b.root) != nil {
+		if err := removeTree(filepath.Join(b.scratch, reuseFolder)); err != nil { // it compiles everything
+			return err
+		}
+	}
+	b.readable, b.timeout = append(r.Repo.Objects(), records), checkoutTimeout
+	job, requires := b.readProject(filepath.Join(sourceFolder, subfolder))
+	job.Reuse = filepath.Join(b.scratch, reuseFolder)
 	name, err := b.buildOfItsTime(ctx, job, requires, r.Commit.Time)
 	if isFailedBuild(err) && r.Lacking != nil {
 		return fmt.Errorf("%w (its submodules %s could not be fetched)", err, strings.Join(r.Lacking, ", "))
 	} else if err != nil {
 		return err
 	}
-	owner, _, _ := pyindex.SplitFileName(name)
-	return b.keep(name, cmp.Or(r.Name, owner), folder)
+	_ = store.save(r.Commit.ID, b.root, sources) // it only saves time
+	if keep == nil {
+		return nil
+	}
+	return keep(b, name)
 }
 
 // buildOfItsTime takes the build tools of the commit's year, since today's Cython or setuptools may refuse it, and then today's.

@@ -61,6 +61,8 @@ def _use_ccache(folder: str) -> None:
     os.makedirs(programs)
     if not ccache or os.name != "posix":
         return
+    with contextlib.suppress(FileNotFoundError):  # an earlier commit's settings are not this one's
+        os.remove(os.path.join(folder, "ccache", "ccache.conf"))
     pythons = (shlex.split(sysconfig.get_config_var(name) or "cc")[0] for name in ("CC", "CXX"))
     for name in {"cc", "c++", "gcc", "g++", "clang", "clang++", "nvcc", *map(os.path.basename, pythons)}:
         if shutil.which(name):
