@@ -85,6 +85,9 @@ func Run(ctx context.Context, b *bundle.Bundle, options Options) (*schemas.Bisec
 	if options.Replay.With, err = runner.Pin(ctx, options.Replay.With, trial.Progress{Step: options.Replay.Progress}); err != nil {
 		return nil, err
 	}
+	if options.Replay.Trusted, err = runner.Trusts(options.Replay.Spec()); err != nil {
+		return nil, err
+	}
 	if options.Repo != "" {
 		repo, subfolder, err := runner.History(ctx, options.Repo, trial.Progress{Step: options.Replay.Progress})
 		if err != nil {

@@ -31,13 +31,13 @@ func commitCostSentence(c commitCost) string {
 	case !c.span.compiled:
 		return sentence
 	case c.hasCcache:
-		return sentence + " It has compiled code: the first is a whole build, and the others reuse the objects that have not changed."
+		return sentence + " It has compiled code: each build reuses the unchanged objects of an earlier commit that has been built."
 	}
 	return sentence + " It has compiled code, and each is a whole build unless it uses meson or scikit-build-core. Install ccache to reuse objects with any."
 }
 
 func addCommits(r *schemas.Bisection, found *commitFindings) {
-	r.Commits = &schemas.CommitSearch{Package: found.span.name, Reason: commitSentence(found), Trials: []schemas.Trial{}}
+	r.Commits = &schemas.CommitSearch{Package: found.span.name, Reason: commitSentence(found), Trials: []schemas.Trial{}, PrivateInputs: privateInputs(found.answers)}
 	for _, a := range found.answers {
 		if !a.borrowed {
 			r.Commits.Trials = append(r.Commits.Trials, trialOf(a))

@@ -30,6 +30,7 @@ func (w wording) result(found findings) *schemas.Bisection {
 	r := &schemas.Bisection{
 		Digest: w.digest, Outcome: schemas.Inconsistent, Boundary: schemas.Boundary{Package: found.focus, Untested: []string{}},
 		AlsoChanged: []schemas.Change{}, Trials: []schemas.Trial{}, Differences: found.surroundings, Unfinished: found.unfinished,
+		PrivateInputs: schemas.JoinInputs(w.options.spec().PrivateInputs(), privateInputs(slices.Concat(found.answers, found.further))...),
 	}
 	for _, each := range found.remarks {
 		addNotes(r, remarkSentence(each))
@@ -103,6 +104,13 @@ func (w wording) result(found findings) *schemas.Bisection {
 		addCommits(r, found.commits)
 	}
 	return r
+}
+
+func privateInputs(answers []*answer) (inputs []string) {
+	for _, a := range answers {
+		inputs = schemas.JoinInputs(inputs, slices.Concat(a.run.PrivateInputs, a.longest().run.PrivateInputs)...)
+	}
+	return inputs
 }
 
 // addTrials lists each trial once, and among the package's own if it answers for one of its releases.
@@ -305,7 +313,7 @@ func packagesAndLibraries(run *schemas.Replay) map[string]string {
 	all := map[string]string{}
 	maps.Copy(all, run.Packages)
 	if f := run.Fingerprint; f != nil {
-		all["CUDA (loaded)"], all["cuDNN (loaded)"] = host.Loaded(*f, "cuda"), host.Loaded(*f, "cudnn")
+		all["CUDA"+schemas.LoadedSuffix], all["cuDNN"+schemas.LoadedSuffix] = host.Loaded(*f, "cuda"), host.Loaded(*f, "cudnn")
 	}
 	return all
 }

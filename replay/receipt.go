@@ -7,15 +7,16 @@ import (
 
 	"github.com/reprobox/reprobox/internal/machine/target"
 	"github.com/reprobox/reprobox/internal/privacy/redact"
+	"github.com/reprobox/reprobox/internal/sharing/withhold"
 	"github.com/reprobox/reprobox/internal/trial/runner"
 	"github.com/reprobox/reprobox/python"
 	"github.com/reprobox/reprobox/schemas"
 )
 
 // NewReceipt returns a result, of which one is nil, fit to publish: masked like a bundle, with no
-// output of the code and no machine's address.
+// output of the code and no machine's address. Of a result with private inputs it has only the verdicts, versions and commits.
 func NewReceipt(run *schemas.Replay, bisection *schemas.Bisection) (schemas.Receipt, error) {
-	receipt, err := deepCopy(receiptOf(run, bisection))
+	receipt, err := deepCopy(withhold.Receipt(receiptOf(run, bisection)))
 	if err != nil {
 		return schemas.Receipt{}, err
 	}

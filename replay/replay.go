@@ -56,7 +56,9 @@ type Options struct {
 	AllowDownload []string
 	// MaxDownload limits what a session fetches of models, datasets and downloads. By default it is 2 GB.
 	MaxDownload uint64
-	// Trusted vouches for the bundle's signer. Without it, partial isolation takes a key that the user trusts.
+	// AllowPrivate lets the user's Hugging Face token and cache, and their logins for git, registries and indexes, serve an untrusted bundle.
+	AllowPrivate bool
+	// Trusted vouches for the bundle's signer. Without it, partial isolation and those logins take a key that the user trusts.
 	Trusted bool
 	// Timeout limits the run. By default it is ten times the captured run, and at least ten minutes.
 	Timeout time.Duration
@@ -79,10 +81,10 @@ func (o Options) Spec() trial.Spec {
 			Python: o.Python, AsInstalled: o.Here, KeepBundled: o.checking, With: o.With, Pins: o.Pins, AllowBuild: o.AllowBuild, Installer: o.Installer,
 			CUDA: o.CUDA, Image: o.Image,
 		},
-		Variables: trial.Variables{Set: o.Env, Unset: o.Unset},
+		Variables: trial.Variables{Set: o.Env, Unset: o.Unset, FromUser: len(o.Env) > 0},
 		Limits: trial.Limits{
 			NoSandbox: o.NoSandbox, AllowNetwork: o.AllowNetwork, Trusted: o.Trusted, Timeout: o.Timeout, MaxMemory: o.MaxMemory, MaxOutput: o.MaxOutput,
-			AllowDownload: o.AllowDownload, MaxDownload: o.MaxDownload,
+			AllowDownload: o.AllowDownload, MaxDownload: o.MaxDownload, AllowPrivate: o.AllowPrivate,
 		},
 		On: o.On, Device: o.Device, Tolerance: o.Tolerance,
 	}

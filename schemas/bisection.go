@@ -69,6 +69,8 @@ type Bisection struct {
 	Machine     string       `json:"machine,omitempty"`
 	Fingerprint *Fingerprint `json:"fingerprint,omitempty"`
 	Isolation   *Isolation   `json:"isolation,omitempty"`
+	// PrivateInputs are as a Replay has them, for all trials but those of Commits.
+	PrivateInputs []string `json:"private_inputs,omitempty"`
 }
 
 // Boundary is where in a package's releases a failure comes or goes.
@@ -110,6 +112,8 @@ type CommitSearch struct {
 	Candidates []Commit `json:"candidates,omitempty"`
 	// Trials have commits for their versions.
 	Trials []Trial `json:"trials"`
+	// PrivateInputs are as a Replay has them, for these trials.
+	PrivateInputs []string `json:"private_inputs,omitempty"`
 }
 
 // FunctionChange is how a function differs between two releases, its docstring aside.
@@ -145,6 +149,9 @@ type Change struct {
 	From string `json:"from"`
 	To   string `json:"to"`
 }
+
+// LoadedSuffix ends the Name of a Change in a library that the runs had loaded.
+const LoadedSuffix = " (loaded)"
 
 // Trial is one question of a bisection, and its answer.
 type Trial struct {

@@ -1,5 +1,7 @@
 package schemas
 
+import "slices"
+
 // Verdict says how a run compares with the captured failure.
 type Verdict string
 
@@ -47,6 +49,8 @@ type Replay struct {
 	Differences []Difference `json:"differences"`
 	Isolation   Isolation    `json:"isolation"`
 	Digest      string       `json:"digest"`
+	// PrivateInputs name what the code could reach beyond the bundle and what is public. A post or a receipt then has none of the run's text.
+	PrivateInputs []string `json:"private_inputs,omitempty"`
 	// Machine is "local" or the --on address. Device is cpu or gpu, as asked for or else as seen.
 	Machine string `json:"machine,omitempty"`
 	Device  string `json:"device,omitempty"`
@@ -74,6 +78,11 @@ type Replay struct {
 
 // IsGood reports whether a run shows that the captured failure is absent.
 func (r *Replay) IsGood() bool { return r.Verdict == Passed || r.GotPast }
+
+// JoinInputs returns a new list of private inputs, sorted and with each once. It is nil if there are none.
+func JoinInputs(inputs []string, more ...string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(inputs, more))))
+}
 
 // Difference is one way in which a run's machine or environment is unlike the reporter's.
 type Difference struct {

@@ -41,6 +41,8 @@ type Newest struct {
 	// GotPast and StillBroken are as a Replay has them.
 	GotPast     bool `json:"got_past,omitempty"`
 	StillBroken bool `json:"still_broken,omitempty"`
+	// PrivateInputs are as a Replay has them.
+	PrivateInputs []string `json:"private_inputs,omitempty"`
 	// Like is the last good release, if the bug is a measure and this one's has been shown to be as that one's.
 	Like string `json:"like,omitempty"`
 	// Fix is the search for the first release that passes, where this one does.

@@ -11,6 +11,7 @@ import (
 	"github.com/reprobox/reprobox/internal/machine/broker"
 	"github.com/reprobox/reprobox/internal/machine/fetch"
 	"github.com/reprobox/reprobox/internal/machine/pyenv"
+	"github.com/reprobox/reprobox/internal/trial/runner/local"
 	"github.com/reprobox/reprobox/replay"
 )
 
@@ -22,7 +23,8 @@ func (s streams) agreeOnDownloads(c *cli.Context, b *bundle.Bundle, options *rep
 		return
 	}
 	defer manager.Trim()
-	bytes, _ := broker.New(manager).Hub.Lacking(c.Context, b.Hub)
+	logins, _ := local.MayUseLogins(b, options.Spec())
+	bytes, _ := broker.New(manager).HubFor(logins).Lacking(c.Context, b.Hub)
 	amount := humanize.Bytes(bytes)
 	if c.IsSet("on") { // the other machine may have none of it
 		bytes = 0

@@ -128,6 +128,7 @@ func runFlags() []cli.Flag {
 		listFlag("allow-download", "fetch what the code downloads from `HOST`, and keep the network closed"),
 		&cli.StringFlag{Name: "max-download", Usage: "fetch up to `SIZE` of models and data without asking (default: 2GB)"},
 		switchFlag("allow-network", "let the code reach the network"),
+		switchFlag("allow-private", "use your Hugging Face token and other logins for a bundle that you do not trust"),
 		switchFlag("no-sandbox", "run the code with no isolation, whoever signed it"),
 	}
 }
@@ -140,7 +141,7 @@ func runOptions(c *cli.Context) (replay.Options, error) {
 	return replay.Options{
 		With: c.StringSlice("with"), Env: c.StringSlice("env"), Python: c.String("python"), Here: c.Bool("here"), Installer: c.String("installer"),
 		CUDA: c.String("cuda"), Image: c.String("image"), Tolerance: c.Float64("tolerance"),
-		AllowBuild: c.Bool("allow-build"), AllowNetwork: c.Bool("allow-network"), NoSandbox: c.Bool("no-sandbox"),
+		AllowBuild: c.Bool("allow-build"), AllowNetwork: c.Bool("allow-network"), AllowPrivate: c.Bool("allow-private"), NoSandbox: c.Bool("no-sandbox"),
 		Timeout: limit, MaxMemory: memory, MaxOutput: output, AllowDownload: c.StringSlice("allow-download"), MaxDownload: download,
 	}, cmp.Or(timeErr, memoryErr, outputErr, downloadErr)
 }

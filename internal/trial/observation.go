@@ -28,6 +28,9 @@ type Observation struct {
 	// Refusals are sentences on what the code asked for from outside, and was denied. Outage is the error of a download that failed.
 	Refusals []string
 	Outage   string
+	// Withheld says which private input the code asked for and was denied, or is empty. PrivateHub means that it could read one of the hub's.
+	Withheld   string
+	PrivateHub bool
 	// Notes say where what it was given may not be the reporter's.
 	Notes []string
 	// Reading is the symptom's, or nil. Warnings are those that have its text; with LogCut, there may have been more.

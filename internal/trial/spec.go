@@ -59,12 +59,16 @@ type Variables struct {
 	// Set holds NAME=value entries.
 	Set   []string `json:",omitempty"`
 	Unset []string `json:",omitempty"`
+	// FromUser means that Set has values of the user's own, and not only those that a search tries.
+	FromUser bool `json:",omitempty"`
 }
 
 // Limits say what the code may reach and use. A zero amount means the default.
 type Limits struct {
 	NoSandbox, AllowNetwork bool
-	// Trusted vouches for the bundle's signer, so that partial isolation will do.
+	// AllowPrivate lets the user's tokens and logins fetch what an untrusted bundle names.
+	AllowPrivate bool `json:",omitempty"`
+	// Trusted vouches for the bundle's signer, so that partial isolation will do, and the user's logins may be used.
 	Trusted              bool
 	Timeout              time.Duration
 	MaxMemory, MaxOutput uint64

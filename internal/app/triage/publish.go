@@ -9,6 +9,7 @@ import (
 	"github.com/reprobox/reprobox/internal/present/report"
 	"github.com/reprobox/reprobox/internal/privacy/redact"
 	"github.com/reprobox/reprobox/internal/sharing/source"
+	"github.com/reprobox/reprobox/internal/sharing/withhold"
 	"github.com/reprobox/reprobox/replay"
 	"github.com/reprobox/reprobox/schemas"
 )
@@ -28,7 +29,7 @@ func Publish(ctx context.Context, b *source.Source, result *schemas.Triage, opti
 
 // masked returns a copy that is fit to post, and the receipts of its parts.
 func masked(result *schemas.Triage) (public schemas.Triage, receipts []schemas.Receipt, err error) {
-	encoded, err := json.Marshal(result)
+	encoded, err := json.Marshal(withhold.Triage(*result))
 	if err == nil {
 		err = json.Unmarshal(encoded, &public)
 	}

@@ -30,6 +30,8 @@ const (
 	defaultBudget = 30 * time.Minute
 	// After this long, there may well be a newer release.
 	stateLife = 3 * 24 * time.Hour
+	// stateLayout changes when an older state cannot be relied on, as one that does not name its runs' private inputs.
+	stateLayout = 2
 )
 
 // Options are the flags of `reprobox triage`.
@@ -106,6 +108,9 @@ func (t *triage) checkFlags(ctx context.Context) (err error) {
 	if err := each.Spec().Validate(); err != nil {
 		return err
 	}
+	if each.Trusted, err = t.runner.Trusts(each.Spec()); err != nil {
+		return err
+	}
 	if each.With, err = t.runner.Pin(ctx, each.With, t.progress()); err != nil || t.options.Search.Repo == "" {
 		return err
 	}
@@ -130,7 +135,7 @@ func (t *triage) resume() (string, error) {
 	if t.repo != nil {
 		store = t.repo.Dir
 	}
-	name := sha256.Sum256(fmt.Appendln(nil, t.bundle.Digest, search.Replay.Spec().Key(), store, t.subfolder, search.Package))
+	name := sha256.Sum256(fmt.Appendln(nil, stateLayout, t.bundle.Digest, search.Replay.Spec().Key(), store, t.subfolder, search.Package))
 	file := filepath.Join(home, "triages", fmt.Sprintf("%.10x.json", name))
 	if info, err := os.Stat(file); err == nil && time.Since(info.ModTime()) < stateLife {
 		data, _ := os.ReadFile(file)

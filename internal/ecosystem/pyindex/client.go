@@ -65,6 +65,12 @@ func (s Sources) clientFor(ctx context.Context, index *url.URL) (client, error) 
 	return client{transport: transport, index: index, login: login}, err
 }
 
+// HasLogin reports whether an index is asked with a login.
+func (s Sources) HasLogin(index string) bool {
+	address, err := url.Parse(index)
+	return s.Logins[index] != nil || err == nil && (address.User != nil || netrcLogin(address.Hostname()) != nil)
+}
+
 func netrcLogin(host string) *url.Userinfo {
 	home, _ := os.UserHomeDir()
 	logins, err := netrc.Parse(cmp.Or(os.Getenv("NETRC"), filepath.Join(home, ".netrc")))

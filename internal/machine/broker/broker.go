@@ -42,6 +42,8 @@ func New(cache fetch.Cache) *Broker {
 type Request struct {
 	Hub       []schemas.HubRepository
 	Downloads []schemas.Download
+	// Logins lets the user's token and cache open private and gated repositories.
+	Logins bool
 	// Hosts are those of --allow-download.
 	Hosts []string
 	// Spells reports whether the code has a text in it, and Names whether it names a repository.
@@ -65,19 +67,32 @@ type Service struct {
 	report Report
 }
 
-// Report is what a run did not get.
+// Report is what a run got, and did not get.
 type Report struct {
 	// Refusals are sentences, each with a next step.
 	Refusals []string
 	// Outage is an error of the network or the disk, or empty.
 	Outage string
 	Notes  []string
+	// Withheld is the refusal of something that the user's token might have opened, or empty.
+	Withheld string
+	// Private means that the run could read a repository that is not known to be public.
+	Private bool
+}
+
+// HubFor returns the client with the user's token, or the one without.
+func (b *Broker) HubFor(logins bool) *hub.Client {
+	if logins {
+		return b.Hub
+	}
+	return b.Hub.Anonymous()
 }
 
 // Open fetches what is on record, and changes a policy so that its run can reach that. home is the
 // run's home folder. An error may be a fetch.Refusal. The caller closes the service.
 func (b *Broker) Open(ctx context.Context, request Request, policy *sandbox.Policy, home string) (*Service, error) {
-	recorded, err := b.Hub.Prepare(ctx, request.Hub, request.Limit, request.Say)
+	client := b.HubFor(request.Logins)
+	recorded, err := client.Prepare(ctx, request.Hub, request.Limit, request.Say)
 	if err != nil {
 		return nil, err
 	}
@@ -85,7 +100,7 @@ func (b *Broker) Open(ctx context.Context, request Request, policy *sandbox.Poli
 	open := policy.Network || policy.Mechanism.Name == sandbox.None
 	anyPublic := open || slices.Contains(request.Hosts, b.Hub.Host())
 	s.visit = &hub.Visit{
-		Client: b.Hub, Recorded: recorded, Spells: request.Spells, Limit: request.Limit, Open: open, Say: request.Say, Trouble: s.trouble,
+		Client: client, Recorded: recorded, Spells: request.Spells, Limit: request.Limit, Open: open, Say: request.Say, Trouble: s.trouble,
 		Admits: func(name string) bool { return anyPublic || request.Names(name) },
 	}
 	files, err := s.visit.Furnish(filepath.Join(home, ".cache", "huggingface", "hub"))
@@ -160,6 +175,9 @@ func (s *Service) trouble(err error) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	refusal, refused := errors.AsType[fetch.Refusal](err)
+	if errors.As(err, new(hub.Withheld)) {
+		s.report.Withheld = string(refusal)
+	}
 	switch {
 	case errors.Is(err, context.Canceled):
 	case !refused:
@@ -172,9 +190,9 @@ func (s *Service) trouble(err error) {
 // Close ends the service, and may be called again.
 func (s *Service) Close() Report {
 	_ = s.server.Close()
-	notes := s.visit.Notes()
+	notes, private := s.visit.Notes(), s.visit.MayBePrivate()
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	s.report.Notes = notes
+	s.report.Notes, s.report.Private = notes, private
 	return s.report
 }

@@ -1,6 +1,9 @@
 package git
 
 import (
+	"os"
+	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 )
@@ -45,5 +48,34 @@ func TestAPageHasNoLogin(t *testing.T) {
 		if got := pageOf(remote); got != "https://host/o/r" {
 			t.Errorf("%s: %s", remote, got)
 		}
+	}
+}
+
+func TestAnAnonymousGitKeepsOnlyHowToConnect(t *testing.T) {
+	settings := filepath.Join(t.TempDir(), "settings")
+	const text = `[http]
+proxy = http://proxy.example
+extraHeader = Authorization: secret
+[credential]
+helper = secret
+[url "https://secret@forge.example/"]
+insteadOf = https://forge.example/
+[url "https://mirror.example/"]
+insteadOf = https://other.example/
+`
+	if err := os.WriteFile(settings, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("GIT_CONFIG_GLOBAL", settings)
+	t.Setenv("GIT_CONFIG_PARAMETERS", "'http.cookiefile=secret'")
+	list := exec.Command("git", "config", "--list")
+	list.Dir = t.TempDir()
+	var withholdsLogin bool
+	if list.Env, withholdsLogin = AnonymousVariables(t.Context(), list.Dir); !withholdsLogin {
+		t.Error("it has seen no login")
+	}
+	out, err := list.Output()
+	if got := string(out); err != nil || strings.Contains(got, "secret") || !strings.Contains(got, "proxy.example") || !strings.Contains(got, "mirror.example") {
+		t.Errorf("got %q, %v", got, err)
 	}
 }

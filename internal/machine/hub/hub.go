@@ -48,6 +48,9 @@ func Here() Settings {
 type Client struct {
 	Settings
 	Store *fetch.Store
+	// anonymous marks the client that Anonymous returns and keeps in public. withholdsLogin means that the user has a token or a login.
+	anonymous, withholdsLogin bool
+	public                    *Client
 
 	// opening is held while repositories are opened and their recorded files fetched.
 	opening sync.Mutex

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -76,6 +77,8 @@ func (s Settings) describe(ctx context.Context, kind, name, revision string) (*l
 
 func (l *listing) isPrivate() bool { return l.Info["private"] == true }
 
+func (l *listing) isGated() bool { return l.Info["gated"] != nil && l.Info["gated"] != false }
+
 // Restriction says why a user with no token cannot fetch a repository: it is "gated", or "private or gone". It returns "" if they can.
 func (s Settings) Restriction(ctx context.Context, repository schemas.HubRepository) (string, error) {
 	s.Token = ""
@@ -85,7 +88,7 @@ func (s Settings) Restriction(ctx context.Context, repository schemas.HubReposit
 		return "private or gone", nil
 	case err != nil:
 		return "", err
-	case found.Info["gated"] != nil && found.Info["gated"] != false:
+	case found.isGated():
 		return "gated", nil
 	}
 	return "", nil
@@ -133,6 +136,9 @@ func (r *Repository) askListing(ctx context.Context) (*listing, error) {
 	if err != nil {
 		return nil, err
 	}
+	if r.client.anonymous && found.isPrivate() { // a mirror may add a token of its own
+		return nil, fetch.Status(http.StatusUnauthorized)
+	}
 	for page := r.client.api(r.Kind, r.Name) + "/tree/" + found.Commit + "?recursive=true"; page != ""; {
 		var entries []entry
 		if page, err = r.client.ask(ctx, page, &entries); err != nil {
@@ -171,6 +177,8 @@ func (r *Repository) explain(part string, err error) error {
 		return err
 	case errors.Is(err, fetch.ErrChanged):
 		return r.changed(part)
+	case r.client.anonymous && (denied(err) || errors.Is(err, errOffline)):
+		return r.explainAnonymous(err)
 	case !denied(err):
 		return fmt.Errorf("fetching %s from %s: %s: %w", r.title(), r.client.Host(), part, err)
 	}

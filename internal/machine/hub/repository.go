@@ -55,7 +55,11 @@ func (c *Client) open(ctx context.Context, repository schemas.HubRepository) (*R
 	if err := validate(repository); err != nil {
 		return nil, err
 	}
-	shelf, err := c.Store.Shelf(ctx, fmt.Sprintf("%.80s-%.4x", Folder(repository), sha256.Sum256([]byte(c.Address()+repository.Name))))
+	name := fmt.Sprintf("%.80s-%.4x", Folder(repository), sha256.Sum256([]byte(c.Address()+repository.Name)))
+	if c.anonymous {
+		name = "public-" + name
+	}
+	shelf, err := c.Store.Shelf(ctx, name)
 	if err != nil {
 		return nil, err
 	}
@@ -121,6 +125,11 @@ func (c *Client) openAll(ctx context.Context, recorded []schemas.HubRepository) 
 				return nil, 0, err
 			}
 		}
+		if c.anonymous && len(c.recorded[key].lacking()) > 0 { // the user's own cache counts once the repository is known to be public
+			if _, err := c.recorded[key].list(ctx); err != nil {
+				return nil, 0, err
+			}
+		}
 		repositories = append(repositories, c.recorded[key])
 		lacking += schemas.HubRepository{Files: c.recorded[key].lacking()}.Bytes()
 	}
@@ -166,7 +175,7 @@ func (r *Repository) local(e entry) string {
 	if info, err := os.Stat(stored); err == nil && uint64(info.Size()) == e.Size {
 		return stored
 	}
-	for _, folder := range r.copies {
+	for _, folder := range r.readableCopies() {
 		name, _ := filepath.EvalSymlinks(filepath.Join(folder, e.Path))
 		if info, err := os.Stat(name); err != nil || uint64(info.Size()) != e.Size {
 			continue
@@ -251,7 +260,7 @@ func (r *Repository) known() *listing {
 
 // knownAbsent reports whether the user's own cache says that the commit has no such file.
 func (r *Repository) knownAbsent(path string) bool {
-	return filepath.IsLocal(path) && slices.ContainsFunc(r.copies, func(snapshot string) bool {
+	return filepath.IsLocal(path) && slices.ContainsFunc(r.readableCopies(), func(snapshot string) bool {
 		_, err := os.Stat(filepath.Join(snapshot, "..", "..", ".no_exist", r.Commit, path))
 		return err == nil
 	})

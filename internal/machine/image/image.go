@@ -21,6 +21,9 @@ import (
 // ErrNotAnImage means that a reference leads to another kind of artifact, such as a bundle.
 var ErrNotAnImage = errors.New("it is not a container image")
 
+// ErrNotPublic means that a registry has denied an anonymous request.
+var ErrNotPublic = errors.New("the registry has no such image for the public. Your login is not used for a bundle that you do not trust, unless you give --allow-private")
+
 // Config is what an image says of itself.
 type Config struct {
 	Digest string
@@ -51,6 +54,16 @@ func parse(ref string) (name.Reference, error) {
 func Check(ref string) error {
 	_, err := parse(ref)
 	return err
+}
+
+// HasLogin reports whether Docker's configuration may have a login for an image's registry.
+func HasLogin(ref string) bool {
+	parsed, err := parse(ref)
+	if err != nil {
+		return false
+	}
+	login, err := authn.DefaultKeychain.Resolve(parsed.Context())
+	return err != nil || login != authn.Anonymous
 }
 
 // Find asks a registry about an image, for this machine's architecture. It logs in as Docker would, unless it is to be anonymous.
@@ -113,7 +126,7 @@ func explain(err error, anonymous bool) error {
 	case answer.StatusCode != http.StatusUnauthorized && answer.StatusCode != http.StatusForbidden:
 		return err
 	case anonymous:
-		return errors.New("the registry has no such image for the public. Your login is not used for an address from a stranger's bundle; to use it, give the address to --image")
+		return ErrNotPublic
 	}
 	return errors.New("the registry has no such image, or wants a login, which comes from Docker's configuration")
 }

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/reprobox/reprobox/internal/machine/git"
 	"github.com/reprobox/reprobox/schemas"
 )
 
@@ -20,6 +21,9 @@ import (
 
 // ErrOutOfReach means that a commit may not be fetched, or could not be.
 var ErrOutOfReach = errors.New("the commit is out of reach")
+
+// ErrLoginWithheld means that a commit was not fetched, and that one of the user's logins might have fetched it.
+var ErrLoginWithheld = errors.New("a bundle that you do not trust gets yours only with --allow-private")
 
 // forges serve anyone's repositories, so a stranger's address on one leads into nobody's private network.
 var forges = []string{"github.com", "gitlab.com", "bitbucket.org", "codeberg.org", "huggingface.co"}
@@ -37,7 +41,7 @@ func PublicAddress(origin *schemas.Origin) string {
 
 // Reach says which repositories may be asked for a commit besides the public forges'.
 type Reach struct {
-	// Anywhere is for a bundle that the user trusts. git then has the user's logins too.
+	// Anywhere is for a bundle that may use the user's logins, which git then has.
 	Anywhere bool
 	// Hosts are asked over http or https.
 	Hosts []string
@@ -58,14 +62,16 @@ func (r Reach) address(origin *schemas.Origin) (string, error) {
 	return "", fmt.Errorf("%w: it is on no public forge", ErrOutOfReach)
 }
 
-// FromCommit returns the wheel of a package whose origin is a repository. Its errors may be ErrOutOfReach and an UnsolvableError.
+// FromCommit returns the wheel of a package whose origin is a repository. Its errors may be ErrOutOfReach, ErrLoginWithheld and an UnsolvableError.
 func (w Workshop) FromCommit(ctx context.Context, p schemas.Package, reach Reach) (Pin, error) {
 	address, err := reach.address(p.Origin)
 	if err != nil {
 		return Pin{}, err
 	}
+	// A wheel that a login has fetched is not for a bundle that may use none.
+	identity := fmt.Sprintln(address, p.Origin.Commit, p.Version, reach.Anywhere)
 	return w.wheel(ctx, project{
-		name: p.Name, version: p.Version, identity: address + " " + p.Origin.Commit + " " + p.Version, subfolder: p.Origin.Subdirectory,
+		name: p.Name, version: p.Version, identity: identity, subfolder: p.Origin.Subdirectory,
 		fetch: func(ctx context.Context, folder string) (string, error) {
 			return fetchCommit(ctx, address, p.Origin.Commit, folder, reach)
 		},
@@ -79,21 +85,24 @@ func fetchCommit(ctx context.Context, address, commit, folder string, reach Reac
 	repository, archive := filepath.Join(folder, "git"), filepath.Join(folder, "commit.tar")
 	defer os.RemoveAll(repository)
 	settings := []string{"--git-dir", repository, "-c", "http.lowSpeedLimit=1", "-c", "http.lowSpeedTime=60"}
-	env := append(os.Environ(), "GIT_TERMINAL_PROMPT=0", "GIT_ALLOW_PROTOCOL=https:http:ssh:file")
+	env, withholdsLogin := append(os.Environ(), "GIT_ALLOW_PROTOCOL=https:http:ssh:file"), false
 	if !reach.Anywhere {
-		settings = append(settings, "-c", "credential.helper=")
-		env = append(env, "GIT_ALLOW_PROTOCOL=https:http", "GIT_ASKPASS=", "SSH_ASKPASS=")
+		env, withholdsLogin = git.AnonymousVariables(ctx, folder)
 	}
-	git := func(args ...string) error {
+	env = append(env, "GIT_TERMINAL_PROMPT=0")
+	run := func(args ...string) error {
 		cmd := exec.CommandContext(limited, "git", slices.Concat(settings, args)...)
 		cmd.Env, cmd.WaitDelay = env, time.Second
 		said, err := cmd.CombinedOutput()
 		if ctx.Err() != nil || err == nil {
 			return ctx.Err()
 		}
+		if withholdsLogin && git.WantsLogin(said) {
+			return fmt.Errorf("%s wants a login, and %w", address, ErrLoginWithheld)
+		}
 		return fmt.Errorf("%w: git says %s", ErrOutOfReach, strings.TrimSpace(lastLine(err.Error()+"\n"+string(said))))
 	}
-	if err := git("init", "--quiet", "--bare", "--template="); err != nil {
+	if err := run("init", "--quiet", "--bare", "--template="); err != nil {
 		return "", err
 	}
 	attributes := filepath.Join(repository, "info", "attributes")
@@ -101,8 +110,8 @@ func fetchCommit(ctx context.Context, address, commit, folder string, reach Reac
 		return "", err
 	}
 	// Some servers hand out a commit only with the whole of a branch.
-	if err := git("fetch", "--quiet", "--depth=1", "--", address, commit); err != nil && git("fetch", "--quiet", "--", address, "+refs/heads/*:refs/heads/*") != nil {
+	if err := run("fetch", "--quiet", "--depth=1", "--", address, commit); err != nil && run("fetch", "--quiet", "--", address, "+refs/heads/*:refs/heads/*") != nil {
 		return "", err
 	}
-	return archive, git("archive", "--prefix=project/", "--output", archive, commit)
+	return archive, run("archive", "--prefix=project/", "--output", archive, commit)
 }

@@ -21,6 +21,33 @@ const (
 	BehindLogin
 )
 
+// HasIndexLogin reports whether any of the user's indexes is asked with a login. It starts uv only for settings that are new.
+func (m *Manager) HasIndexLogin(ctx context.Context) bool {
+	uv, err := m.findUV(ctx)
+	if err != nil {
+		return false // nothing can be installed
+	}
+	// A .netrc may change while the settings do not, so the hosts are kept, and looked up each time.
+	var known struct {
+		HasLogin bool
+		Hosts    []string
+	}
+	if question := m.sourcesQuestion(uv) + "logins"; !m.recall(question, &known) {
+		sources, err := m.Sources(ctx)
+		if err != nil {
+			return true
+		}
+		for _, index := range slices.Concat(sources.Indexes, sources.FindLinks) {
+			if address, err := url.Parse(index); err == nil && address.Host != "" {
+				known.HasLogin = known.HasLogin || address.User != nil || sources.Logins[index] != nil
+				known.Hosts = append(known.Hosts, address.Scheme+"://"+address.Host)
+			}
+		}
+		m.remember(question, known)
+	}
+	return known.HasLogin || slices.ContainsFunc(known.Hosts, pyindex.Sources{}.HasLogin)
+}
+
 // Listings looks up releases, given by name and version. It leaves out those of which it cannot tell, and fetches no uv to find out.
 func (m *Manager) Listings(ctx context.Context, versions map[string]string) map[string]Listing {
 	listings := map[string]Listing{}
@@ -41,10 +68,7 @@ func (m *Manager) Listings(ctx context.Context, versions map[string]string) map[
 	}
 	all.Merged = true
 	open := all
-	open.Indexes = slices.DeleteFunc(slices.Clone(all.Indexes), func(index string) bool {
-		address, err := url.Parse(index)
-		return all.Logins[index] != nil || err == nil && address.User != nil
-	})
+	open.Indexes = slices.DeleteFunc(slices.Clone(all.Indexes), all.HasLogin)
 	if len(open.Indexes) == 0 { // one mirror for everything says nothing of what is private
 		open = all
 	}

@@ -88,6 +88,7 @@ func (r *Runner) Run(ctx context.Context, spec trial.Spec, progress trial.Progre
 		if err != nil {
 			return nil, err
 		}
+		run.PrivateInputs = schemas.JoinInputs(run.PrivateInputs, beside.PrivateInputs...)
 		if beside.Verdict == schemas.Reproduced {
 			run.Reason = fmt.Sprintf("The value is as it was before the change, with %s: %s. From here to the reporter's packages: %s",
 				last.label, run.Measure.Summary, measure.Changes(run.Measure.Changes))

@@ -79,6 +79,9 @@ func Run(ctx context.Context, b *bundle.Bundle, options Options) (*schemas.Shrin
 			return nil, err
 		}
 	}
+	if options.Base.Limits.Trusted, err = machines.Trusts(options.Base); err != nil {
+		return nil, err
+	}
 	runner := measure.Around(machines, b.Symptom)
 	// The parent's own runs are never taken from a record: they show that the machine is still as it was.
 	first, err := runner.Run(ctx, options.Base, trial.Progress{})
@@ -102,7 +105,10 @@ func Run(ctx context.Context, b *bundle.Bundle, options Options) (*schemas.Shrin
 	}
 
 	small, masker := contents(s.best, parent, b), outgoing.MaskerFor(b)
-	if first.Reworded { // the words are this machine's
+	switch {
+	case first.Reworded && first.PrivateInputs != nil: // this machine's words may quote them
+		small.Description.Failure.Message = parent.Description.Failure.Message
+	case first.Reworded:
 		small.Description.Failure.Message = masker.Text(small.Description.Failure.Message)
 	}
 	if err := outgoing.Check(masker, small); err != nil {

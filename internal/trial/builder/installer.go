@@ -7,6 +7,7 @@ import (
 	"runtime"
 
 	"github.com/reprobox/reprobox/internal/ecosystem/pyindex"
+	"github.com/reprobox/reprobox/internal/machine/image"
 	"github.com/reprobox/reprobox/internal/machine/pyenv"
 	"github.com/reprobox/reprobox/internal/machine/sandbox"
 	"github.com/reprobox/reprobox/internal/trial"
@@ -74,9 +75,9 @@ func installationOf(env *pyenv.Env, python *pyenv.Interpreter) *Installation {
 	}
 }
 
-// classify turns the lack of a Python or of packages into an UnbuildableError, and leaves other errors as they are.
+// classify turns the lack of a Python, a login or packages into an UnbuildableError, and leaves other errors as they are.
 func classify(err error, notes []string) error {
-	if errors.Is(err, pyenv.ErrNoPython) || pyenv.Unsolvable(err) {
+	if errors.Is(err, pyenv.ErrNoPython) || errors.Is(err, pyenv.ErrLoginWithheld) || errors.Is(err, image.ErrNotPublic) || pyenv.Unsolvable(err) {
 		return &trial.UnbuildableError{Reason: err.Error(), Notes: notes}
 	}
 	return err

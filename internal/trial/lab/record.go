@@ -88,6 +88,7 @@ func (s Search) conditions() string {
 	env, vars, limits := s.Base.Environment, s.Base.Variables, s.Base.Limits
 	rest := fmt.Sprint(env.Pins, env.AllowBuild, limits.AllowNetwork, limits.NoSandbox, limits.Timeout, limits.MaxMemory, limits.MaxOutput)
 	hash := sha256.New()
+	fmt.Fprintln(hash, limits.Trusted, limits.AllowPrivate)
 	fmt.Fprintf(hash, "%q\n", []any{s.Digest, env.With, vars.Set, vars.Unset, env.Python, s.Base.On, s.Base.Device, rest})
 	for _, name := range slices.Concat(env.With, s.Wheels) {
 		if info, err := os.Stat(name); err == nil { // a wheel may be built again under its name

@@ -100,9 +100,9 @@ func TestARunIsResumedOnlyForTheSameTrial(t *testing.T) {
 				t.Errorf("%+v was taken for another trial", other)
 			}
 		}
-		far := base
-		far.On = "ssh://far"
-		for _, other := range []Search{{Base: base, Digest: "other"}, {Base: far}, {Base: base, Installed: map[string]string{"x": "2"}}} {
+		far, private, trusted := base, base, base
+		far.On, private.Limits.AllowPrivate, trusted.Limits.Trusted = "ssh://far", true, true
+		for _, other := range []Search{{Base: base, Digest: "other"}, {Base: far}, {Base: private}, {Base: trusted}, {Base: base, Installed: map[string]string{"x": "2"}}} {
 			if open(t, folder, other).resumes(t, other.Base.With("y==1")) {
 				t.Errorf("%+v took a run from other conditions", other)
 			}

@@ -58,6 +58,7 @@ func (r *Runner) Run(ctx context.Context, spec trial.Spec, progress trial.Progre
 		return nil, err
 	}
 	result.Verdict, result.Reason, result.Measure, result.Reading, result.Seconds = found.verdict, found.reason, found.measure, nil, t.seconds
+	result.PrivateInputs = t.privateInputs
 	if found.verdict != schemas.Reproduced {
 		result.Failure, result.Match = nil, ""
 	}
@@ -72,6 +73,8 @@ type comparison struct {
 	tolerance float64
 	progress  trial.Progress
 	seconds   float64
+	// privateInputs are those of all its runs, the reference's too.
+	privateInputs []string
 }
 
 // finding is how a comparison ends.
@@ -87,6 +90,7 @@ func (t *comparison) run(ctx context.Context, spec trial.Spec) (*schemas.Replay,
 		return nil, err
 	}
 	t.seconds += run.Seconds
+	t.privateInputs = schemas.JoinInputs(t.privateInputs, run.PrivateInputs...)
 	t.progress.Output = nil // once is enough
 	return run, nil
 }

@@ -84,6 +84,9 @@ func (t *comparison) referenceRuns(ctx context.Context, count int) ([]*schemas.R
 		}
 		r.referenceRuns = append(r.referenceRuns, run)
 	}
+	for _, run := range r.referenceRuns {
+		t.privateInputs = schemas.JoinInputs(t.privateInputs, run.PrivateInputs...)
+	}
 	return r.referenceRuns, nil
 }
 

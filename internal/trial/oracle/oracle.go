@@ -58,6 +58,9 @@ func For(spec trial.Spec, code *trial.Code) Oracle {
 
 // Judge gives any run of a spec its verdict.
 func Judge(spec trial.Spec, code *trial.Code, seen *trial.Observation) Judgement {
+	if seen.Withheld != "" { // the code may have caught the refusal, and taken another way
+		return Judgement{Verdict: schemas.Inconclusive, Reason: seen.Withheld}
+	}
 	at := point.Locate(spec, code, seen.Counts)
 	seen = withMissed(seen, at)
 	if code.Symptom != nil {

@@ -32,6 +32,8 @@ type Stages struct {
 	Isolation schemas.Isolation
 	// NoLoopback means that Execute leaves processes no way to connect to each other.
 	NoLoopback bool
+	// PrivateInputs are those that the machine adds to a spec's own.
+	PrivateInputs []string
 }
 
 // Run runs a spec, and runs it again for as long as its failure is the environment's and can be repaired.
@@ -78,6 +80,7 @@ func (s Stages) runAndRepair(ctx context.Context, spec trial.Spec, previous *sch
 	case repair.Next == nil:
 		return run, nil
 	}
+	s.PrivateInputs = run.PrivateInputs // a repair may quote this run
 	next, err := s.runAndRepair(ctx, *repair.Next, new(*run))
 	if err == nil && run.GotPast && !next.IsGood() && next.Verdict != schemas.Reproduced {
 		return run, nil
@@ -90,7 +93,7 @@ func Undecided(digest string, spec trial.Spec, reason string) *schemas.Replay {
 	nothing := sandbox.Policy{Mechanism: sandbox.Mechanism{Name: sandbox.None}}
 	run := &schemas.Replay{
 		Verdict: schemas.Inconclusive, Reason: reason, Digest: digest, Differences: []schemas.Difference{}, Isolation: nothing.Isolation(),
-		Machine: spec.On, Device: spec.Device, With: spec.Environment.Asked(),
+		Machine: spec.On, Device: spec.Device, With: spec.Environment.Asked(), PrivateInputs: spec.PrivateInputs(),
 	}
 	if run.Machine == "" {
 		run.Machine = target.Local
@@ -107,7 +110,7 @@ func Overrule(run *schemas.Replay, reason string) *schemas.Replay {
 
 func (s Stages) undecided(spec trial.Spec, reason string) *schemas.Replay {
 	run := Undecided(s.Digest, spec, reason)
-	run.Isolation = s.Isolation
+	run.Isolation, run.PrivateInputs = s.Isolation, schemas.JoinInputs(run.PrivateInputs, s.PrivateInputs...)
 	return run
 }
 
@@ -130,6 +133,9 @@ func (s Stages) judge(in *builder.Installation, seen *trial.Observation) *schema
 	run.Point, run.Uncounted, run.Needs = j.Point, j.Uncounted, j.Needs
 	run.Packages, run.StandIns, run.Output, run.RunSeconds = in.Packages.Versions(), seen.StandIns, seen.Output, seen.Seconds
 	run.Notes = slices.Concat(in.Notes, seen.Notes, j.Notes)
+	if seen.PrivateHub {
+		run.PrivateInputs = schemas.JoinInputs(run.PrivateInputs, trial.PrivateHub)
+	}
 	if in.Spec.Profile || s.Code.Symptom.Compares() && j.Verdict == schemas.Reproduced {
 		run.Reading = seen.Reading
 	}

@@ -55,6 +55,10 @@ func (r *Runner) Close() {
 	r.manager.Trim()
 }
 
+// Trusts reports whether the spec, or the user's list of keys, vouches for the bundle. That decides what a run may fetch,
+// so a search puts the answer in its spec before it looks for earlier runs.
+func (r *Runner) Trusts(spec trial.Spec) (bool, error) { return local.Trusted(r.bundle, spec) }
+
 // Run runs a spec. The result's time includes reaching its machine.
 func (r *Runner) Run(ctx context.Context, spec trial.Spec, progress trial.Progress) (*schemas.Replay, error) {
 	if target.IsLocal(spec.On) {

@@ -42,6 +42,8 @@ type executor struct {
 	policy   sandbox.Policy
 	hardware func() schemas.Fingerprint
 	broker   *broker.Broker
+	// logins lets the broker use the user's token.
+	logins   bool
 	progress trial.Progress
 }
 
@@ -122,6 +124,7 @@ func (e executor) run(ctx context.Context, space *workspace, in *builder.Install
 		defer func() {
 			report := service.Close()
 			seen.Refusals, seen.Outage, seen.Notes = report.Refusals, report.Outage, append(seen.Notes, report.Notes...)
+			seen.Withheld, seen.PrivateHub = report.Withheld, report.Private
 		}()
 	}
 	if visit := e.progress.Visit; visit != nil {
@@ -221,6 +224,7 @@ func (e executor) fingerprint(ctx context.Context, session *journal.Session, in 
 		dists = site.Read(in.Path)
 	}
 	host.AddProcess(ctx, &here, session, cell, dists, place)
+	here.Python.Version = in.Python.Version // it is always posted, so the code must not be able to write it
 	if in.Container != nil {
 		in.Container.AddTo(&here)
 	}

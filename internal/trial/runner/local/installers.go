@@ -67,8 +67,8 @@ func (r *Runner) inImage(spec trial.Spec, wheels builder.Wheels, uv builder.UV) 
 		return b, err
 	}
 	// A stranger must not have their code run in the user's private images.
-	trusted, err := Trusted(r.bundle, spec)
-	b.Anonymous = !trusted
+	logins, err := MayUseLogins(r.bundle, spec)
+	b.Anonymous = !logins
 	return b, err
 }
 
@@ -102,7 +102,7 @@ func (r *Runner) uv(spec trial.Spec, progress trial.Progress) (builder.UV, error
 	}
 	reach := pyenv.Reach{Hosts: spec.Limits.AllowDownload}
 	if slices.ContainsFunc(r.bundle.Packages, func(p schemas.Package) bool { return trial.CommitVersion(p) != "" }) {
-		reach.Anywhere, err = Trusted(r.bundle, spec)
+		reach.Anywhere, err = MayUseLogins(r.bundle, spec)
 	}
 	return builder.UV{Manager: r.manager.Reporting(progress.Say), Mechanism: mechanism, Reach: reach, Progress: progress}, err
 }

@@ -58,11 +58,19 @@ func (r *Runner) Run(ctx context.Context, spec trial.Spec, progress trial.Progre
 	if err != nil {
 		return nil, err
 	}
+	logins, err := MayUseLogins(r.bundle, spec)
+	if err != nil {
+		return nil, err
+	}
+	private := r.privateInputs(ctx, spec, mechanism, logins)
+	if !logins && slices.Contains(private, trial.PrivateIndex) {
+		build = publicPackages{Builder: build, manager: r.manager}
+	}
 	code := withoutShadows(r.code(spec), spec.Limits)
 	policy := sandbox.Policy{Mechanism: mechanism, Network: spec.Limits.AllowNetwork, GPUs: spec.Device != trial.CPU, MaxMemory: spec.Limits.MaxMemory}
 	stages := runner.Stages{
-		Digest: r.bundle.Digest, Code: code, Builder: build, Isolation: policy.Isolation(), NoLoopback: !policy.Loopback(),
-		Execute: executor{bundle: r.bundle, code: code, policy: policy, hardware: r.hardware, broker: r.Broker, progress: progress}.execute,
+		Digest: r.bundle.Digest, Code: code, Builder: build, Isolation: policy.Isolation(), NoLoopback: !policy.Loopback(), PrivateInputs: private,
+		Execute: executor{bundle: r.bundle, code: code, policy: policy, hardware: r.hardware, broker: r.Broker, logins: logins, progress: progress}.execute,
 	}
 	return stages.Run(ctx, spec)
 }

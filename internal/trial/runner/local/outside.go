@@ -32,7 +32,7 @@ func (e executor) openBroker(ctx context.Context, space *workspace, in *builder.
 	spelled := &spelling{code: e.code, in: in, text: strings.Join(space.sources(), "\n")}
 	request := broker.Request{
 		Hub: e.code.Hub, Downloads: e.code.Downloads, Hosts: limits.AllowDownload, Limit: limits.MaxDownload, Say: e.progress.Say,
-		Spells: spelled.inCode, Names: spelled.names,
+		Spells: spelled.inCode, Names: spelled.names, Logins: e.logins,
 	}
 	service, err := e.broker.Open(ctx, request, place.Sandbox, space.place(redact.Home))
 	if refusal, refused := errors.AsType[fetch.Refusal](err); refused {

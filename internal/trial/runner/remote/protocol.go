@@ -8,7 +8,7 @@ import (
 
 // version must be the same on both sides, since the messages are not a format that lasts. Its last
 // number changes with their shape, so that no side runs a spec that it has read only in part.
-var version = python.Version() + " (protocol 9)"
+var version = python.Version() + " (protocol 10)"
 
 // The things that a request can ask for.
 const (

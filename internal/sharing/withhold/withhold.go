@@ -1,0 +1,109 @@
+// Package withhold takes a run's text out of a result that is to be posted or recorded, if the run had private inputs.
+//
+// Replayed code can put whatever it has read into a message, a file name, a measure or a version string. So such a result
+// is not masked, but built anew from the fields that the code cannot write: a field that is not named here is left out.
+// Each function returns a result with no private inputs as it is.
+package withhold
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/reprobox/reprobox/schemas"
+)
+
+// leftOut stands where a report needs some text.
+const leftOut = "(left out)"
+
+func why(inputs []string) string {
+	return "The run's text is left out, since it could quote something private: it ran with " + strings.Join(inputs, ", ") + "."
+}
+
+// Receipt returns a receipt that is fit to publish. A matrix's reasons quote each other's runs, so one private run counts for all.
+func Receipt(receipt schemas.Receipt) schemas.Receipt {
+	var inputs []string
+	for _, run := range receipt.Runs {
+		inputs = schemas.JoinInputs(inputs, run.PrivateInputs...)
+	}
+	if inputs != nil {
+		receipt.Runs = each(receipt.Runs, func(run schemas.Replay) schemas.Replay { return replay(run, inputs) })
+		if receipt.Summary != "" {
+			receipt.Summary = why(inputs)
+		}
+	}
+	receipt.Bisection = bisection(receipt.Bisection)
+	return receipt
+}
+
+// Triage returns a triage that is fit to publish, less its three answers, which the caller derives again.
+func Triage(t schemas.Triage) schemas.Triage {
+	public := schemas.Triage{Bisection: bisection(t.Bisection), Newest: each(t.Newest, newest), Unfinished: t.Unfinished, Digest: t.Digest}
+	var inputs []string
+	if t.Replay != nil {
+		public.Replay, inputs = t.Replay, t.Replay.PrivateInputs
+	}
+	if t.Bisection != nil {
+		inputs = schemas.JoinInputs(inputs, t.Bisection.PrivateInputs...)
+	}
+	public.Shrinking, public.Notes = t.Shrinking, t.Notes
+	if inputs != nil { // the code also decides which of its statements a shrunk bundle keeps
+		public.Shrinking, public.Notes = nil, []string{why(inputs)}
+	}
+	if t.Replay != nil && t.Replay.PrivateInputs != nil {
+		public.Replay = new(replay(*t.Replay, t.Replay.PrivateInputs))
+	}
+	return public
+}
+
+func newest(n schemas.Newest) schemas.Newest {
+	if n.Fix = bisection(n.Fix); n.PrivateInputs == nil {
+		return n
+	}
+	return schemas.Newest{
+		Package: n.Package, Version: n.Version, Commit: n.Commit, Verdict: n.Verdict, Reason: why(n.PrivateInputs),
+		GotPast: n.GotPast, StillBroken: n.StillBroken, Like: n.Like, Fix: n.Fix, PrivateInputs: n.PrivateInputs,
+	}
+}
+
+func replay(run schemas.Replay, inputs []string) schemas.Replay {
+	return schemas.Replay{
+		Verdict: run.Verdict, Reason: why(inputs), Match: run.Match, Reworded: run.Reworded, Measure: measure(run.Measure),
+		GotPast: run.GotPast, StoppedEarly: run.StoppedEarly, StillBroken: run.StillBroken, NotReached: run.NotReached, Uncounted: run.Uncounted,
+		Differences: each(run.Differences, difference), Isolation: run.Isolation, Digest: run.Digest, Machine: run.Machine, Device: run.Device,
+		With: run.With, Lost: run.Lost, Packages: run.Packages, Fingerprint: fingerprint(run.Fingerprint), PrivateInputs: inputs,
+	}
+}
+
+// difference keeps no variable's value, and no version that the run's process reports.
+func difference(d schemas.Difference) schemas.Difference {
+	if d.Kind != "package" && d.Kind != "hardware" && d.Name != "Python" {
+		d.Here = leftOut
+	}
+	return d
+}
+
+// fingerprint keeps what was probed outside the run. The run's process reports its own libraries and frameworks.
+func fingerprint(f *schemas.Fingerprint) *schemas.Fingerprint {
+	if f == nil {
+		return nil
+	}
+	return &schemas.Fingerprint{
+		OS: schemas.OS{Family: f.OS.Family, Arch: f.OS.Arch, Name: f.OS.Name, Kernel: f.OS.Kernel, WSL: f.OS.WSL}, CPU: f.CPU, MemoryBytes: f.MemoryBytes,
+		Python: schemas.Python{Version: f.Python.Version}, Devices: f.Devices, Driver: f.Driver, Tools: f.Tools, Container: f.Container, Probes: []schemas.Probe{},
+	}
+}
+
+func measure(m *schemas.Measure) *schemas.Measure {
+	if m == nil {
+		return nil
+	}
+	return &schemas.Measure{Kind: m.Kind, Summary: leftOut}
+}
+
+func each[T any](items []T, change func(T) T) []T {
+	items = slices.Clone(items)
+	for i := range items {
+		items[i] = change(items[i])
+	}
+	return items
+}
