@@ -144,6 +144,20 @@ pathlib.Path("app/hits.py").write_text(repr(subprocess.check_output(["ccache", "
         box.replay("passed", "--with", repository.top)
 
 
+def test_edits_start_from_their_commits_objects_and_not_from_each_others(box, repository, broken_once):
+    need(shutil.which("ccache", path="/usr/bin"), "ccache")
+    repository.write({"fast.c": "int one(void) { return 1; }"})
+    building = """
+subprocess.run(["cc", "-c", "fast.c"], check=True)
+pathlib.Path("app/hits.py").write_text(repr(subprocess.check_output(["ccache", "--print-stats"], text=True)))
+"""
+    repository.commit("Compile", building=building)
+    for edit, hits in enumerate((0, 1, 1)):
+        check = f"assert 'direct_cache_hit\\\\t{hits}' in open(__path__[0] + '/hits.py').read()"
+        repository.write({"app/__init__.py": f"def fit():\n    {check}  # {edit}"})
+        box.replay("passed", "--with", repository.top)
+
+
 def test_a_pull_requests_build_leaves_nothing_for_main(box, repository, broken_once):
     need(shutil.which("ccache", path="/usr/bin"), "ccache")
     repository.write({"fast.c": "int main(void) { return 1; }"})

@@ -127,8 +127,8 @@ def test_a_git_login_needs_the_flag(box, environment, maintainer, tmp_path):
         Handler.is_open = False
         box.write("home/.netrc", "machine 127.0.0.1 login me password password")
         settings = box.write("home/settings", f"[http]\nextraHeader = Authorization: {login}")
-        for env in ({"HOME": str(settings.parent)}, {"GIT_CONFIG_GLOBAL": str(settings)}):
-            flags, env = ("--allow-download", host, "--python", sys.executable), {**maintainer, **env}
+        for place in ({"HOME": str(settings.parent)}, {"GIT_CONFIG_GLOBAL": str(settings)}):
+            flags, env = ("--allow-download", host, "--python", sys.executable), {**maintainer, **place}
             logins.clear()
             assert "--allow-private" in box.replay("inconclusive", *flags, env=env)["reason"]
             assert set(logins) == {None}

@@ -49,10 +49,10 @@ func releases(b *schemas.Bisection) schemas.Bisection {
 
 // finding is the reason, from the fields that stay.
 func finding(b *schemas.Bisection) string {
-	switch {
-	case b.Outcome == schemas.NotAVersionBug:
+	switch b.Outcome {
+	case schemas.NotAVersionBug:
 		return "No release that was tried explains the failure."
-	case b.Outcome == schemas.Inconsistent:
+	case schemas.Inconsistent:
 		return "The trials do not show which release is to blame."
 	}
 	boundaries := []schemas.Boundary{b.Boundary}
