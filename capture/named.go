@@ -25,6 +25,7 @@ var (
 
 // namedPaths finds the files and folders that the code names or opened, that it did not make, and that the bundle lacks.
 func namedPaths(code *userCode, inside []string) []string {
+	code.noteNumbers()
 	session, paths := code.session, map[string]bool{}
 	for _, literal := range code.strings {
 		literal = strings.ReplaceAll(beforePath.ReplaceAllString(literal, ""), `\\`, `\`)

@@ -12,6 +12,8 @@ import (
 
 // reads is what the processes had read and run by the time of the failure.
 type reads struct {
+	// cells are those up to the failure.
+	cells []journal.Cell
 	// opened are the files that were read, and ran those that were run as Python.
 	opened, ran []string
 	// listed are the folders inside packages that the code listed.
@@ -25,8 +27,8 @@ type reads struct {
 }
 
 func findReads(session *journal.Session, cell int, others otherTests) *reads {
-	r := &reads{listed: map[string]bool{}, copies: map[string]string{}, uploads: map[int][]string{}, cellTimes: cellTimes(session)}
-	for _, each := range session.Cells[:cell] {
+	r := &reads{cells: session.Cells[:cell], listed: map[string]bool{}, copies: map[string]string{}, uploads: map[int][]string{}, cellTimes: cellTimes(session)}
+	for _, each := range r.cells {
 		r.opened = append(r.opened, each.Opened()...)
 	}
 	for _, read := range slices.DeleteFunc(session.ReadsUntil(cell), others.made) {

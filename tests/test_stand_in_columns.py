@@ -195,4 +195,4 @@ def test_dates_that_are_strings_keep_no_end_of_their_range():
     born = list(pd.date_range("1931-07-23", periods=40, freq="400D").strftime("%Y-%m-%d"))
     (part,) = _profile.Profiler((), (), 100).parts(born)
     ends = [str(pd.Timestamp(part[end], unit="s").date()) for end in ("min", "max")]
-    assert (ends, born[-1]) == (["1931-07-01", "1974-05-01"], "1974-04-08")
+    assert (ends, born[-1]) == (["1931-01-01", "1974-12-31"], "1974-04-08")

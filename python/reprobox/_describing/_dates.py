@@ -1,11 +1,11 @@
-"""Recognise dates that are written as text, and the step on which a column's times lie."""
+"""Recognise dates that are written as text, and count times in the step on which a column's lie."""
 
 from __future__ import annotations
 
 import contextlib
 import datetime
 import re
-from typing import Any, Collection, Iterable
+from typing import Collection, Iterable
 
 from ._plain import seconds
 
@@ -36,19 +36,29 @@ def step(times: Collection[int]) -> int:
     """Return the largest of a month, a day, an hour, a minute and a second that all times are whole numbers of."""
     unit = next(unit for unit in (86400, 3600, 60, 1) if all(time % unit == 0 for time in times))
     are_months = unit == 86400 and all((_EPOCH + datetime.timedelta(seconds=time)).day == 1 for time in times)
-    return MONTH if are_months else unit
+    return MONTH if are_months and len(times) > 1 else unit
 
 
-def in_whole_months(part: dict[str, Any]) -> dict[str, Any]:
-    """Widen the range of a part that has dates to the first days of months, so that its ends are no row's."""
-    if part["type"] != "datetime":
-        return part
-    for name in {"min", "max", "start", "keys_up_to"} & set(part):
-        month = (_EPOCH + datetime.timedelta(seconds=part[name])).replace(day=1)
-        if name in ("max", "keys_up_to") and month.year < datetime.MAXYEAR:
-            month = (month + datetime.timedelta(days=31)).replace(day=1)
-        part[name] = (month - _EPOCH).days * 86400
-    return part
+def midnight(year: int, month: int, day: int) -> int:
+    return (datetime.date(year, month, day) - _EPOCH).days * 86400
+
+
+def year(time: int) -> int:
+    return datetime.date.fromordinal(max(1, _EPOCH.toordinal() + time // 86400)).year
+
+
+def from_steps(steps: int, step: int) -> int:
+    """Return the seconds of a time that is so many steps from 1970, or of the first time that Python has."""
+    if step == MONTH:
+        return midnight(min(max(1, 1970 + steps // 12), datetime.MAXYEAR), steps % 12 + 1, 1)
+    return max(steps * step, midnight(1, 1, 1))
+
+
+def beside(time: int, side: int, step: int) -> int:
+    """Return the nearest time on a step that is after a time for side 1, and before it for -1."""
+    nearest = round(time / step)
+    is_beyond = side * from_steps(nearest, step) > side * time
+    return from_steps(nearest if is_beyond else nearest + side, step)
 
 
 def _times(cells: list[str], form: str) -> dict[str, int]:

@@ -1,6 +1,6 @@
 """Describe data by recipes for synthetic data like it. docs/format.md defines them, and _making follows them.
 
-A recipe holds counts, shapes, field names and ranges. It holds a string of the data only if the code spells it too.
+A recipe holds counts, shapes, field names and rounded ranges. It holds a value only if the code spells it too.
 The names of a table's columns are as they were found: capture/names.go decides which of them a bundle may hold.
 """
 
@@ -16,14 +16,13 @@ import time
 from typing import Any, Callable, Container, Dict, Iterable, Iterator, List, Sequence
 
 from .._making import _synth
-from . import _dates, _headers, _plain, _profile_constraints
+from . import _dates, _headers, _plain, _profile_constraints, _ranges, _rounding
 from ._plain import spread
+from ._ranges import MIN_FOR_RANGE
 
 Part = Dict[str, Any]
 Parts = List[Part]
 
-#: A range of fewer values would come close to giving them away.
-MIN_FOR_RANGE = 20
 # Readers give these spellings a meaning, so they are syntax rather than data.
 _SPELLINGS = frozenset("|#n/a|-|-inf|.|<na>|?|false|inf|n/a|na|nan|nat|none|null|true".split("|"))
 _EXTENSION = re.compile(r"\.(jpe?g|png|bmp|gif|tiff?|webp|np[yz]|csv|txt|json|parquet|wav|h5|pt)$", re.IGNORECASE)
@@ -32,8 +31,6 @@ _MAX_FIELDS = 200
 _MAX_PLACES = 64
 _MAX_STRINGS = 2_000_000
 _MAX_QUICK_STRINGS = 20_000
-# Whole numbers from here on are mostly those of accounts, cards and telephones.
-_IDENTIFYING = 10**8
 
 
 class TooSlow(Exception):
@@ -66,8 +63,10 @@ def _stretch(part: Part, count: int) -> None:
 class Profiler:
     """Describes the inputs of one piece of code, so that their keys still join."""
 
-    def __init__(self, literals: Iterable[str], words: Container[str], limit: int) -> None:
-        """Look at no more than about `limit` objects in a column. The literals and the words are the code's."""
+    def __init__(
+        self, literals: Iterable[str], words: Container[str], limit: int, limits: _rounding.Limits | None = None
+    ) -> None:
+        """Look at no more than about `limit` objects in a column. The literals, words and limits are the code's."""
         self.literals, self.words = set(literals), words
         self.limit = limit
         #: The thread's time at which to give up. With one, the description is quick, and samples everything.
@@ -77,7 +76,8 @@ class Profiler:
         #: The names of fields that are in a recipe because they are a table's own.
         self.headers: set[str] = set()
         self.pools = 0
-        self._keys: collections.deque[tuple[Part, set[Any]]] = collections.deque(maxlen=64)
+        self.ranges = _ranges.Ranges(limits or _rounding.Limits())
+        self._keys = _ranges.Keys()
         self._above: list[str] = []
         self._tables: list[tuple[Part, Callable[[], _profile_constraints.Table]]] | None = None
 
@@ -94,13 +94,14 @@ class Profiler:
 
     @contextlib.contextmanager
     def constraining(self) -> Iterator[None]:
-        """Give the tables that are described inside their constraints at the end.
+        """Give the tables that are described inside their final ranges and their constraints at the end.
 
         By then their counts are those of the whole, and a quick description has spent its time on columns first.
         """
         outer, self._tables = self._tables, []
         try:
             yield
+            self.ranges.settle()
             for recipe, table in self._tables:
                 with contextlib.suppress(Exception):  # the columns are then independent
                     self.check_time()
@@ -179,30 +180,30 @@ class Profiler:
         dates = set(filter(_dates.may_be_date, distinct)) if len(values) > 1 and self.has_time(0.05) else set()
         if len(dates) * 2 > len(distinct) and not dates & self.literals and self.has_time(0.05 + len(dates) * 5e-5):
             self.saw(dates)
-            return [_dates.in_whole_months(part) for part in self.dates_or_text(values)]
+            return self.dates_or_text(values)
         return self.text(values)
 
     def dates_or_text(self, cells: list[str]) -> Parts:
         form, times = _dates.parse(cells)
-        dates = self.numbers("datetime", [times[cell] for cell in cells if cell in times])
-        return [dict(part, format=form) for part in dates] + self.text([cell for cell in cells if cell not in times])
+        dates = self.numbers("datetime", [times[cell] for cell in cells if cell in times], format=form)
+        return dates + self.text([cell for cell in cells if cell not in times])
 
-    def numbers(self, kind: str, values: list[Any]) -> Parts:
+    def numbers(self, kind: str, values: list[Any], **form: Any) -> Parts:
+        """Describe numbers or times. `form` has the fields that say how they are written."""
         finite = [value for value in values if math.isfinite(value)] if kind in ("float", "decimal") else values
         odd = collections.Counter(str(value) for value in values if len(finite) < len(values) and value - value != 0)
         parts: Parts = [{"type": "special", "count": count, "value": name} for name, count in odd.items()]
         if finite:
             counts = collections.Counter(finite)
-            parts.append(self.number_part(kind, len(finite), min(counts), max(counts), counts))
+            parts.append(self.number_part(kind, len(finite), min(counts), max(counts), counts, len(counts)))
+            parts[-1].update(form)
             if len(counts) > 2 and finite == sorted(finite):
                 parts[-1]["sorted"] = True
         return parts
 
-    def number_part(self, kind: str, count: int, low: float, high: float, counts: dict[Any, int]) -> Part:
-        """Describe finite numbers. `counts` is empty where there are too many different ones to count."""
+    def number_part(self, kind: str, count: int, low: float, high: float, counts: dict[Any, int], seen: int) -> Part:
+        """Describe finite numbers, of which a sample had `seen` different ones. `counts` is empty if those are many."""
         part: Part = {"type": kind, "count": count}
-        if count >= MIN_FOR_RANGE:
-            part["min"], part["max"] = _blurred(kind, low, high)
         whole = bool(counts) and all(value == int(value) for value in counts)
         if whole or 0 < len(counts) <= count // 2:
             part.update(distinct=len(counts), rarest=min(counts.values()))
@@ -210,27 +211,8 @@ class Profiler:
             part["step"] = _dates.step(counts)
         if whole and kind != "bool":
             part["whole"] = True
-            self._share_numbers(part, set(counts))
+        self.ranges.add(part, low, high, counts, seen, in_sequence=self._above[-1:] in (["array"], ["list"]))
         return part
-
-    def _related(self, part: Part, keys: set[Any]) -> tuple[Part, int]:
-        """Return the earlier column that has most of these keys, and how many."""
-        others = [(other, len(keys & seen)) for other, seen in self._keys if other["type"] == part["type"]]
-        self._keys.append((part, keys))
-        other, shared = max(others, key=lambda pair: pair[1], default=({}, 0))
-        return other, shared if shared and shared * 2 >= min(len(keys), other["distinct"]) else 0
-
-    def _share_numbers(self, part: Part, keys: set[Any]) -> None:
-        other, shared = self._related(part, keys)
-        if shared and "min" in part and "min" in other:
-            if all(each["max"] - each["min"] > 4 * each["distinct"] * each.get("step", 1) for each in (part, other)):
-                part["start"] = other.setdefault("start", max(part["min"], other["min"]))
-        elif shared * 2 >= max(len(keys), other.get("distinct", 0)):
-            # A short lookup table has no range of its own, and takes that of the column which refers to it.
-            short, long = sorted((part, other), key=lambda each: "min" in each)
-            if "min" in long:
-                short["start"] = long.setdefault("start", long["min"])
-                short["keys_up_to"] = long["max"]
 
     def text(self, values: Sequence[str]) -> Parts:
         counts = collections.Counter(values)
@@ -248,7 +230,7 @@ class Profiler:
         prefix = start if len(start) > 1 else ""
         suffix = ending[0] if ending and all(value.endswith(ending[0]) for value in counts) else ""
         stems = {value[len(prefix) : len(value) - len(suffix)] for value in counts}
-        other, shared = self._related(part, stems)
+        other, shared = self._keys.closest(part, "text", stems)
         if shared:
             part.update(style=other["style"], first=other["first"] + other["distinct"] - shared)
         else:
@@ -342,15 +324,6 @@ def _table_of_records(part: Part, keys: list[str], records: list[dict[str, Any]]
         return [records[row].get(keys[at]) for row in rows]
 
     return _profile_constraints.Table(keys, [parts for _, parts in part["fields"]], part["count"], len(records), cells)
-
-
-def _blurred(kind: str, low: float, high: float) -> tuple[float, float]:
-    """Widen a range whose ends are long whole numbers to their first digits, within the same size of integer."""
-    if kind not in ("int", "float", "decimal") or not _IDENTIFYING <= high < 1 << 64 or high != int(high):
-        return low, high
-    unit = 10 ** (len(str(int(high))) - 3)
-    top = min((int(high) // unit + 1) * unit, (1 << int(high).bit_length()) - 1)
-    return type(low)(low // unit * unit if low >= _IDENTIFYING else low), type(high)(top)
 
 
 def summary(parts: Parts) -> str:

@@ -9,11 +9,12 @@ from typing import Any, Sequence
 
 from ._later import owns_memory
 from ._plain import dtype_name, home, label, loaded, spread
-from ._profile import MIN_FOR_RANGE, Part, Parts, Profiler, TooSlow, scaled
+from ._profile import Part, Parts, Profiler, TooSlow, scaled
 from ._profile_constraints import Table
+from ._ranges import MIN_FOR_RANGE
 
 _FEW_COLUMNS = 32
-# Up to this many numbers, the range and the count of NaN are exact.
+# Up to this many numbers, the range and the count of NaN come from all of them.
 _EXACT = 1 << 25
 _QUICKLY_EXACT = 1 << 16
 # A quick description reads no larger array that may first have to be copied, or fetched from a disk.
@@ -127,8 +128,9 @@ def flat(profiler: Profiler, array: Any) -> Parts:
         sample = values if len(values) <= 8 * profiler.limit else values[spread(len(values), profiler.limit)]
         counts = _counts(sample) if countable else {}
         number = float if kind == "float" else int
-        parts.append(profiler.number_part(kind, len(values), number(values.min()), number(values.max()), counts))
-        if not counts and kind == "int" and len(_counts(sample)) == len(sample):
+        seen = len(_counts(sample) if kind == "int" and not counts else counts)
+        parts.append(profiler.number_part(kind, len(values), number(values.min()), number(values.max()), counts, seen))
+        if not counts and seen == len(sample):
             parts[-1].update(whole=True, distinct=len(values))
         if len(counts) not in (1, 2) and (glance[1:] >= glance[:-1]).all() and (values[1:] >= values[:-1]).all():
             parts[-1]["sorted"] = True
@@ -176,7 +178,10 @@ def _indexed(profiler: Profiler, value: Any) -> Part:
         return {"rows": rows, "index": []}
     sample = _some_rows(profiler, index)
     levels = [_column(profiler, sample.get_level_values(level), rows) for level in range(index.nlevels)]
-    return {"rows": rows, "index": levels, "freq": getattr(index, "freqstr", None)}
+    frequency = getattr(index, "freqstr", None)
+    if frequency:
+        profiler.ranges.keep_regular(levels[0]["items"])
+    return {"rows": rows, "index": levels, "freq": frequency}
 
 
 def _series(profiler: Profiler, series: Any) -> Part:

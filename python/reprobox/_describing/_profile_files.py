@@ -39,6 +39,7 @@ def describe(job: dict[str, Any]) -> dict[str, Any]:
                     "modules": modules,
                 }
             )
+    files.profiler.ranges.settle(everything=True)
     files.profiler.write_strings(job["strings"])
     return {"found": found, "headers": sorted(files.profiler.headers)}
 
@@ -52,6 +53,7 @@ class Files:
         `copies` has the files that the code wrote over, as they were when it read them.
         """
         self.profiler = Profiler(literals, set(words), _LIMIT)
+        self.profiler.ranges.limits.spell(" ".join((*words, *literals)))
         self._texts = Texts(self.profiler, words)
         self.modules: set[str] = set()
         self._words = {word.lower() for literal in literals for word in (literal, *re.findall(r"\w+", literal))}
@@ -77,7 +79,9 @@ class Files:
         if read is not None and time.monotonic() < self._deadline:
             # After an error the file is left out, and the reporter is told.
             with contextlib.suppress(Exception), self.profiler.constraining():
-                return read(self._copies.get(path, path))
+                recipe = read(self._copies.get(path, path))
+                self.profiler.ranges.note_lengths(recipe)
+                return recipe
         return None
 
     def _json(self, path: str) -> Part:

@@ -113,8 +113,8 @@ class Texts:
             groups[kinds[cell]].append(cell)
         parts = self._profiler.numbers("int", list(map(int, groups["int"])))
         parts += self._profiler.numbers("float", list(map(float, groups["float"])))
-        commas = self._profiler.numbers("float", [float(cell.replace(",", ".")) for cell in groups["comma"]])
-        parts += [dict(part, type="comma") for part in commas]
+        commas = [float(cell.replace(",", ".")) for cell in groups["comma"]]
+        parts += self._profiler.numbers("float", commas, type="comma")
         return amounts + parts + self._profiler.dates_or_text(groups["text"])
 
     def _amounts(self, cells: Sequence[str]) -> tuple[Parts, Sequence[str]]:
@@ -133,7 +133,7 @@ class Texts:
         form = {"type": "amount", "point": point, "prefix": prefix, "suffix": suffix}
         form["thousands"] = thousands * any(thousands in match["whole"] for match in matches)
         decimals = max(len(match["decimals"] or "") for match in matches)
-        parts = [dict(part, **form, decimals=decimals) for part in self._profiler.numbers("float", values)]
+        parts = self._profiler.numbers("float", values, **form, decimals=decimals)
         taken = {match[0] for match in matches}
         return parts, [cell for cell in cells if cell not in taken]
 

@@ -31,6 +31,8 @@ class Results:
         self._profiler = _profile.Profiler((), words, _QUICK_SAMPLE)
         #: The strings that the code spells.
         self.literals = self._profiler.literals
+        #: Has the numbers that the code spells.
+        self.limits = self._profiler.ranges.limits
         self._later = Later(namespace)
         self._events: list[dict[str, Any]] = []
 
@@ -44,29 +46,35 @@ class Results:
         profiler.limit = min(_SAMPLE, int(_QUICK_SAMPLE + seconds * _SAMPLE / 4))
         recipe: dict[str, Any] = {"values": {}, "handles": facts["handles"], "through": through}
         event: dict[str, Any] = dict(facts, id=number, recipe=recipe, headers=[])
+        profiler.ranges.owner = number
         with profiler.constraining():
             for name in facts["names"]:
                 self._later.note(number, name)
                 event["headers"] += _header_of(self._namespace[name], reader)
                 with contextlib.suppress(_profile.TooSlow):
                     recipe["values"][name] = profiler.parts([self._namespace[name]])
+            profiler.ranges.note_lengths(recipe["values"])
         self._events.append(event)
-        self._journal(event)
+        self._journal_changed({number})
 
     def describe_thoroughly(self, folder: str) -> None:
         """Journal each statement again, as far as its values are still to be had."""
         if not self._events:
             return
-        profiler = _profile.Profiler(self.literals, self._profiler.words, _SAMPLE)
+        profiler = _profile.Profiler(self.literals, self._profiler.words, _SAMPLE, self.limits)
         profiler.strings, profiler.pools = set(self._profiler.strings), self._profiler.pools
-        for event in self._events:
-            values = dict(event["recipe"]["values"])
+        described = [dict(event["recipe"]["values"]) for event in self._events]
+        for event, values in zip(self._events, described):
             for name in event["names"]:
                 with contextlib.suppress(Exception), profiler.constraining():  # the quick description then stands
                     values.update((name, profiler.parts([value])) for value in self._later.find(event["id"], name))
-            if values != event["recipe"]["values"]:
-                event["recipe"]["values"] = values
-                self._journal(event)
+        profiler.ranges.note_lengths(described)
+        for each in (self._profiler, profiler):
+            each.ranges.settle(everything=True)
+        changed = {event["id"] for event, values in zip(self._events, described) if values != event["recipe"]["values"]}
+        for event, values in zip(self._events, described):
+            event["recipe"]["values"] = values
+        self._journal_changed(changed)
         profiler.write_strings(os.path.join(folder, "strings.txt"))
 
     def worth_trying(self) -> list[str]:
@@ -79,6 +87,13 @@ class Results:
                     names.append(name)
                     room -= _profile.size(parts)
         return names
+
+    def _journal_changed(self, numbers: set[int]) -> None:
+        """Journal some statements, and the earlier ones whose ranges have been fitted to those."""
+        ranges = self._profiler.ranges
+        numbers, ranges.changed = numbers | ranges.changed, set()
+        for number in sorted(numbers):
+            self._journal(self._events[number - 1])
 
     def _journal(self, event: dict[str, Any]) -> None:
         values = event["recipe"]["values"]

@@ -52,6 +52,7 @@ class Inputs:
         """Start on a cell, which mentions the names."""
         self._code, self._names = code, names
         self.results.literals.update(double or single for double, single in LITERAL.findall(code))
+        self.results.limits.spell(code)
         self._position = -1
         self._tree: list[ast.stmt] | None = None
         self._suspect = self._reads(names, 2)

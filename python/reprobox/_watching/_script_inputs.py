@@ -61,6 +61,7 @@ class ScriptInputs(Inputs):
         self._file, self._lines = file, text.split("\n")
         self._words.update(WORD.findall(text))
         self.results.literals.update(double or single for double, single in LITERAL.findall(text))
+        self.results.limits.spell(text)
         uses = collections.Counter(node.id for node in ast.walk(tree) if isinstance(node, ast.Name))
         self._functions = {
             node.name: node

@@ -1,0 +1,31 @@
+package capture
+
+import (
+	"maps"
+	"os"
+	"regexp"
+	"slices"
+)
+
+// number leaves out those of over eight digits, which masking may take for a card's or an account's.
+var number = regexp.MustCompile(`\b(\d{1,3}(_\d{3}){1,2}|\d{1,8})(\.\d{1,8})?([eE][-+]?\d\d?)?\b`)
+
+// noteNumbers adds the numbers that the code spells to its words. A stand-in's range stays on its side of each.
+func (u *userCode) noteNumbers() {
+	texts := slices.Collect(maps.Values(u.sources))
+	for _, cell := range u.reads.cells {
+		texts = append(texts, cell.Code)
+	}
+	for _, child := range u.children {
+		texts = append(texts, child.Command()...)
+	}
+	for _, file := range u.project {
+		text, _ := os.ReadFile(file.source) // without it, ranges are only wider
+		texts = append(texts, string(text))
+	}
+	for _, text := range texts {
+		for _, each := range number.FindAllString(text, -1) {
+			u.words[each] = true
+		}
+	}
+}
