@@ -55,6 +55,11 @@ def of_text_reader(frame: Any, names: list[Any]) -> list[str]:
     return [name for name in names if name not in side]
 
 
+def may_be_value(name: str) -> bool:
+    """Tell a name in a schema that a pivot has made out of an address, a date or a long number."""
+    return re.search(r"\S@\S|://|\d{5}|^[\W\d]{4,}$", name) is not None
+
+
 def of_records(keys: Sequence[str], kinds: Sequence[str]) -> bool:
     """Tell whether the keys that records share are fields. Keys made of data have values of one kind."""
     return len(set(kinds)) > 1 and all(_FIELD.fullmatch(key) for key in keys)

@@ -150,4 +150,6 @@ def dtype_name(dtype: Any) -> str:
     if home(type(dtype)) == "numpy" and dtype.names:
         return "void"
     name = str(dtype) if home(type(dtype)) or type(dtype) is str else "object"
+    name = re.sub(r"^(Sparse\[.*), (?!(nan|0|0\.0|False|True)\]).*\]$", r"\1]", name)
+    name = re.sub(r"^StringDType\(.*", "StringDType()", name)
     return "object" if re.search(r"struct<|Sparse\[(object|str)", name) else name.replace("torch.", "")

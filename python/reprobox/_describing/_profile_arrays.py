@@ -39,7 +39,7 @@ def traits(value: Any) -> Part:
     """Describe all of an array but its shape and its values."""
     homes = [str(base.__module__).partition(".")[0].replace("jaxlib", "jax") for base in type(value).__mro__]
     library = next(home for home in homes if home in ("numpy", "torch", "tensorflow", "jax"))
-    part: Part = {"library": library, "dtype": dtype_name(value.dtype) if library != "numpy" else str(value.dtype)}
+    part: Part = {"library": library, "dtype": dtype_name(str(value.dtype) if library == "numpy" else value.dtype)}
     if library == "numpy":
         if value.dtype.names:
             part["dtype"] = [[name, value.dtype[name].str] for name in value.dtype.names]

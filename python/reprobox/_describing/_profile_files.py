@@ -11,11 +11,13 @@ import os
 import re
 import sqlite3
 import time
-from typing import Any, Callable, Sequence
+from typing import Any, Callable
 
-from . import _profile_arrays, _profile_constraints, _profile_keras, _profile_models, _profile_torch
+from .._making._synth import letters
+from . import _headers, _profile_arrow, _profile_constraints, _profile_keras, _profile_models, _profile_torch
 from ._profile import Part, Profiler, scaled, size, summary
 from ._profile_text import TEXT_BYTES, Texts
+from ._settings import Settings
 
 _LIMIT = 500_000
 _SECONDS = 30
@@ -55,6 +57,7 @@ class Files:
         self.profiler = Profiler(literals, set(words), _LIMIT)
         self.profiler.ranges.limits.spell(" ".join((*words, *literals)))
         self._texts = Texts(self.profiler, words)
+        self._settings = Settings(self.profiler)
         self.modules: set[str] = set()
         self._words = {word.lower() for literal in literals for word in (literal, *re.findall(r"\w+", literal))}
         self._words.update(part.lower() for literal in literals for part in re.split(r"[/\\]", literal) if part)
@@ -87,7 +90,9 @@ class Files:
     def _json(self, path: str) -> Part:
         if os.path.basename(path) == "tokenizer.json":
             with contextlib.suppress(KeyError, TypeError):  # Keras' has that name too, and another layout
-                return dict(_profile_models.tokenizer(path), summary="tokenizer, with a made-up vocabulary")
+                return dict(
+                    _profile_models.tokenizer(path, self._settings), summary="tokenizer, with a made-up vocabulary"
+                )
         if not re.search(r"\.(jsonl|ndjson)(\.gz)?$", path) and os.path.getsize(path) < TEXT_BYTES // 4:
             lines, _, recipe = self._texts.lines(path)
             with contextlib.suppress(ValueError):
@@ -129,45 +134,21 @@ class Files:
         return ending if plain in self._readers or plain[1:] in self._words else ""
 
     def _arrow(self, path: str) -> Part:
-        from pyarrow import feather, parquet
-
         self.modules.add("pyarrow")
-        is_parquet = _ending(path).lower() in (".parquet", ".pq")
         if os.path.getsize(path) > 32 * TEXT_BYTES:
             raise MemoryError(path)
-        table = (parquet if is_parquet else feather).read_table(path)
-        columns = []
-        for field, column in zip(table.schema, table.columns):
-            if re.fullmatch(r"u?int\d+|float|double", str(field.type)):
-                parts = _profile_arrays.flat(self.profiler, column.drop_null().to_numpy())
-            else:
-                values = column.drop_null()
-                sample = values.take(list(range(0, len(values), len(values) // _LIMIT + 1))) if len(values) else values
-                parts = scaled(self.profiler.parts(sample.to_pylist()), len(values))
-                if len(sample) < len(values) and "string" in str(field.type):
-                    self.profiler.saw(each for each in values.unique().to_pylist() if type(each) is str)
-            nulls = [{"type": "none", "count": column.null_count}] if column.null_count else []
-            columns.append({"name": field.name, "dtype": _arrow_type(field), "items": parts + nulls})
-        self.profiler.headers.update(table.schema.names)
-        # pandas' own record says which columns are the index. Its other entries may hold anything.
-        pandas = {key: value for key, value in (table.schema.pandas_metadata or {}).items() if "column" in key}
-        recipe = {"format": "arrow", "parquet": is_parquet, "columns": columns, "pandas": pandas}
-        recipe["summary"] = f"{table.num_rows} rows, {len(columns)} columns"
-        items, cells = [each["items"] for each in columns], functools.partial(_arrow_cells, table)
-        described = _profile_constraints.Table(table.schema.names, items, table.num_rows, table.num_rows, cells)
-        self.profiler.constrain(recipe, lambda: described)
-        return recipe
+        return _profile_arrow.table(path, _ending(path).lower() in (".parquet", ".pq"), self.profiler)
 
     def _keras(self, path: str) -> Part:
         self.modules.add("h5py")
-        return _profile_keras.archive(path)
+        return _profile_keras.archive(path, self._settings)
 
     def _hdf5(self, path: str) -> Part:
         import h5py
 
         self.modules.add("h5py")
         if _profile_keras.holds_weights(path):
-            return _profile_keras.weights(path)
+            return _profile_keras.weights(path, self._settings)
         arrays = []
 
         def walk(group: Any, place: str) -> None:
@@ -202,7 +183,9 @@ class Files:
                 for i, column, declared, *_ in database.execute(f"pragma table_info({table})").fetchall():
                     parts = self.profiler.dates_or_text([row[i] for row in rows if type(row[i]) is str])
                     parts += self.profiler.parts([row[i] for row in rows if type(row[i]) is not str])
-                    columns.append({"name": column, "dtype": declared, "items": scaled(parts, total)})
+                    is_data = _headers.may_be_value(column) and column.lower() not in self._words
+                    stored = f"zqh{letters(i)}" if is_data else column
+                    columns.append({"name": stored, "dtype": declared, "items": scaled(parts, total)})
                 tables.append([name, columns])
                 names, items = [each["name"] for each in columns], [each["items"] for each in columns]
                 self.profiler.headers.update(names)
@@ -230,7 +213,7 @@ class Files:
         entries = [entry for entry in os.scandir(path) if self._is_input(entry)]
         recipe: Part = {"format": "folder", "named": [], "groups": []}
         if _profile_models.is_folder(path):
-            recipe["named"] = list(_profile_models.folder(path, self.any))
+            recipe["named"] = list(_profile_models.folder(path, self._settings, self.any))
             return dict(recipe, files=len(recipe["named"]), summary="model, with its settings and made-up weights")
         names = self._names([entry.name for entry in entries])
         groups = collections.defaultdict(list)
@@ -271,16 +254,6 @@ class Files:
 def _ending(name: str) -> str:
     found = re.search(r"\.([A-Za-z][A-Za-z0-9]{0,6}|safetensors)(\.gz)?$", name)
     return found[0] if found else ""
-
-
-def _arrow_type(field: Any) -> str:
-    """A struct's fields are keys, which may be data."""
-    return "struct<>" if "struct<" in str(field.type) else str(field.type)
-
-
-def _arrow_cells(table: Any, at: int, rows: Sequence[int]) -> list[Any]:
-    column = table.column(at)[: len(rows)] if isinstance(rows, range) else table.column(at).take(rows)
-    return list((column.cast("int64") if str(column.type).startswith("timestamp") else column).to_pylist())
 
 
 def _plain(recipe: Part, *more: str) -> Part:

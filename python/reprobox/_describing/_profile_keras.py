@@ -9,7 +9,8 @@ import zipfile
 from typing import Any
 
 from ._profile import Part
-from ._profile_models import describe_tensors, settings
+from ._profile_models import describe_tensors
+from ._settings import Settings
 
 _TEXTS = ("keras_version", "backend", "name")
 _LISTS = ("layer_names", "weight_names")
@@ -24,17 +25,17 @@ def holds_weights(path: str) -> bool:
         return "keras_version" in file.attrs or "layer_names" in file.attrs or "vars" in file
 
 
-def weights(source: Any) -> Part:
+def weights(source: Any, settings: Settings) -> Part:
     """Describe an HDF5 file, given by its path or open."""
     import h5py
 
     tensors: list[list[Any]] = []
     with h5py.File(source, "r") as file:
-        groups = [["/", _attributes(file)]]
+        groups = [["/", _attributes(file, settings)]]
 
         def visit(name: str, item: Any) -> None:
             if isinstance(item, h5py.Group):
-                groups.append([name, _attributes(item)])
+                groups.append([name, _attributes(item, settings)])
             elif item.dtype.kind in "biuf":
                 tensors.append([name, item.dtype.name, list(item.shape)])
             else:
@@ -51,31 +52,31 @@ def weights(source: Any) -> Part:
     }
 
 
-def _attributes(group: Any) -> dict[str, Any]:
+def _attributes(group: Any, settings: Settings) -> dict[str, Any]:
     def text(value: Any) -> str:
         return value.decode() if isinstance(value, bytes) else str(value)
 
     found: dict[str, Any] = {name: text(group.attrs[name]) for name in _TEXTS if name in group.attrs}
     found.update({name: list(map(text, group.attrs[name])) for name in _LISTS if name in group.attrs})
-    found.update({name: _config(text(group.attrs[name])) for name in _CONFIGS if name in group.attrs})
+    found.update({name: _config(text(group.attrs[name]), settings) for name in _CONFIGS if name in group.attrs})
     return found
 
 
-def _config(text: str) -> Any:
+def _config(text: str, settings: Settings) -> Any:
     if '"__lambda__"' in text or '"function_type": "lambda"' in text:
         raise ValueError("it holds bytecode, which a bundle never does")
-    return settings(json.loads(text))
+    return settings.of(json.loads(text))
 
 
-def archive(path: str) -> Part:
+def archive(path: str, settings: Settings) -> Part:
     """Describe a .keras file."""
     if os.path.getsize(path) > _MAX_ARCHIVE:
         raise MemoryError(path)
     with zipfile.ZipFile(path) as zipped:
-        layers = weights(io.BytesIO(zipped.read("model.weights.h5")))
+        layers = weights(io.BytesIO(zipped.read("model.weights.h5")), settings)
         version = json.loads(zipped.read("metadata.json"))["keras_version"]
         named = [
-            ["config.json", {"format": "settings", "value": _config(zipped.read("config.json").decode())}],
+            ["config.json", {"format": "settings", "value": _config(zipped.read("config.json").decode(), settings)}],
             ["metadata.json", {"format": "settings", "value": {"keras_version": version}}],
             ["model.weights.h5", layers],
         ]

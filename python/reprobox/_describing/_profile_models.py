@@ -11,20 +11,18 @@ from typing import Any, Callable, Iterator, Sequence
 from .._making._synth import letters
 from . import _headers
 from ._profile import Part, Profiler
+from ._settings import Settings
 
 _MAX_HEADER = 64 << 20
 _MAX_SETTINGS = 1 << 20
 _MARKERS = ("config.json", "adapter_config.json", "tokenizer_config.json", "modules.json", "model_index.json")
-_SETTINGS = re.compile(r"\w*config\w*\.json|special_tokens_map\.json|modules\.json|model_index\.json|.*\.index\.json")
+_SETTINGS = re.compile(r"(\w*config\w*|special_tokens_map|chat_template|modules|model_index|.*\.index)\.json")
 _WEIGHTS = re.compile(
     r"((adapter_|pytorch_|diffusion_pytorch_|tf_)?model[\w.-]*|optimizer|scheduler)\.(safetensors|bin|pt|h5)"
 )
 _PART = re.compile(r"\d+_[A-Z]\w+|unet|vae|scheduler|transformer|feature_extractor|(text_encoder|tokenizer)(_\d)?")
 # Single letters, bytes and tokens such as [CLS] say nothing of a corpus, and a tokenizer needs them.
 _NEUTRAL_TOKEN = re.compile(r"(##|▁|Ġ)?[\0-\u017f▁](</w>)?|<0x..>|\[[A-Z]+\]|</?(s|pad|unk|mask)>|<\|\w+\|>")
-_LABELS = re.compile(r"(?i)label|class_names|classes|categor|(^|_|2)tags?($|_|2)")
-_PATH = re.compile(r"(~|[A-Za-z]:|\.\.?)?[/\\][\w .-]+[/\\]")
-_MADE_UP: dict[str, str] = {}
 
 
 def tensor_names(names: Sequence[str], profiler: Profiler) -> list[str]:
@@ -53,49 +51,6 @@ def safetensors(path: str, profiler: Profiler) -> Part:
     return dict(recipe, summary=describe_tensors(tensors))
 
 
-def settings(value: Any) -> Any:
-    """Return a model's settings with made-up words for its labels and its vocabulary, and without its paths."""
-    if isinstance(value, list):
-        return [settings(item) for item in value]
-    if isinstance(value, float) and not math.isfinite(value):  # JSON has no such number
-        return math.copysign(1e308, value)
-    if isinstance(value, str) and _PATH.match(value):
-        return _made_up(value)
-    if not isinstance(value, dict):
-        return value
-    kept = {key: settings(item) for key, item in value.items() if key not in ("_name_or_path", "name_or_path")}
-    kept.update(
-        (key, _labels(item))
-        for key, item in list(kept.items())
-        if _LABELS.search(key) and isinstance(item, (list, dict))
-    )
-    if isinstance(kept.get("id2label"), dict):
-        kept["id2label"] = {number: f"zq{letters(i)}" for i, number in enumerate(kept["id2label"])}
-    if isinstance(kept.get("label2id"), dict):
-        kept["label2id"] = {name: int(number) for number, name in kept.get("id2label", {}).items()}
-    if isinstance(kept.get("vocabulary"), (list, dict)):
-        words = kept["vocabulary"]
-        if isinstance(words, dict):  # as Keras writes an array
-            raise ValueError("its vocabulary is data")
-        kept["vocabulary"] = [f"zq{letters(i)}" if type(word) is str else i + 1 for i, word in enumerate(words)]
-    if kept.get("special") is False and "content" in kept:  # a word that was added to a tokenizer
-        kept["content"] = _made_up(kept["content"])
-    return kept
-
-
-def _labels(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {_labels(key): _labels(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_labels(item) for item in value]
-    return _made_up(value) if isinstance(value, str) and not value.isdigit() else value
-
-
-def _made_up(token: str) -> str:
-    """Return the same word for a token wherever it comes, and one that does not lead back to it."""
-    return _MADE_UP.setdefault(token, f"zqa{letters(len(_MADE_UP))}")
-
-
 def is_folder(path: str) -> bool:
     """Tell a folder that holds a model or a tokenizer from one that merely has a config.json."""
     names = os.listdir(path)
@@ -105,19 +60,20 @@ def is_folder(path: str) -> bool:
     return has_content and any(name in _MARKERS for name in names)
 
 
-def folder(path: str, describe: Callable[[str], Part | None]) -> Iterator[tuple[str, Part]]:
+def folder(path: str, settings: Settings, describe: Callable[[str], Part | None]) -> Iterator[tuple[str, Part]]:
     """Yield the names and the recipes of those of a folder's files that libraries load."""
-    for name in sorted(os.listdir(path)):
+    # Templates come last, when the special tokens are known.
+    for name in sorted(os.listdir(path), key=lambda name: ("chat_template" in name, name)):
         file = os.path.join(path, name)
         recipe: Part | None = None
         if os.path.isdir(file) and _PART.fullmatch(name):
-            recipe = {"format": "folder", "named": list(folder(file, describe)), "groups": []}
+            recipe = {"format": "folder", "named": list(folder(file, settings, describe)), "groups": []}
         elif _WEIGHTS.fullmatch(name):
             recipe = describe(file)
         elif _SETTINGS.fullmatch(name) and os.path.getsize(file) <= _MAX_SETTINGS:
-            recipe = {"format": "settings", "value": settings(_read_json(file))}
+            recipe = {"format": "settings", "value": settings.of(_read_json(file))}
         elif name == "tokenizer.json":
-            recipe = tokenizer(file)
+            recipe = tokenizer(file, settings)
         elif name == "vocab.json":
             recipe = {"format": "vocabulary", "tokens": _tokens(_read_json(file), ())}
         elif name == "vocab.txt":
@@ -126,10 +82,19 @@ def folder(path: str, describe: Callable[[str], Part | None]) -> Iterator[tuple[
         elif name == "merges.txt":
             recipe = {"format": "settings", "text": "#version: 0.2\n"}
         elif name == "chat_template.jinja":
-            with open(file, encoding="utf-8") as template:
-                recipe = {"format": "settings", "text": template.read(_MAX_SETTINGS)}
+            recipe = _template(file, settings)
+        elif name == "additional_chat_templates":
+            stems = [each[: -len(".jinja")] for each in sorted(os.listdir(file)) if each.endswith(".jinja")]
+            templates = [_template(os.path.join(file, f"{stem}.jinja"), settings) for stem in stems]
+            named = [[f"{settings.prose.text(stem)}.jinja", each] for stem, each in zip(stems, templates)]
+            recipe = {"format": "folder", "named": named, "groups": []}
         if recipe:
             yield name, {key: value for key, value in recipe.items() if key != "summary"}
+
+
+def _template(path: str, settings: Settings) -> Part:
+    with open(path, encoding="utf-8") as file:
+        return {"format": "settings", "text": settings.prose.template(file.read(_MAX_SETTINGS))}
 
 
 def _read_json(path: str) -> Any:
@@ -137,7 +102,7 @@ def _read_json(path: str) -> Any:
         return json.load(file)
 
 
-def tokenizer(path: str) -> Part:
+def tokenizer(path: str, settings: Settings) -> Part:
     whole = _read_json(path)
     model = whole["model"]
     vocabulary = model.pop("vocab")
@@ -145,7 +110,7 @@ def tokenizer(path: str) -> Part:
     if "merges" in model:
         model["merges"] = []
     special = [each["content"] for each in whole.get("added_tokens", ()) if each["special"]]
-    recipe = {"format": "tokenizer", "value": settings(whole), "tokens": _tokens(numbers, special)}
+    recipe = {"format": "tokenizer", "value": settings.of(whole), "tokens": _tokens(numbers, special)}
     return dict(recipe, scored=isinstance(vocabulary, list))
 
 

@@ -1,7 +1,7 @@
 """Recipes for torch's checkpoints. Reading one imports and calls nothing that it names.
 
 A recipe is a tree, which docs/format.md defines. It has the checkpoint's keys, classes and small numbers, since
-code builds its model from those. It has no weight, and no string that may be data.
+code builds its model from those. It has no weight, and no string or number that may be data.
 """
 
 from __future__ import annotations
@@ -13,16 +13,17 @@ import zipfile
 from typing import Any, ClassVar
 
 from .._making._synth import letters
-from . import _headers
+from . import _headers, _settings
 from ._profile import Part, Profiler
 from ._profile_models import describe_tensors
 
 _LEGACY_MAGIC = pickle.dumps(0x1950A86A20F9469CFC6C, 2)
 _MAX_NODES = 300_000
-_MAX_SETTING = 10**7
 # More numbers than this in a list are a history or a sample.
 _MAX_SETTINGS = 16
 _VERSION = re.compile(r"\d+\.\d+[\w.+]{0,20}")
+# The attributes of torch's own modules that hold an option. A user may set any other.
+_OPTION = re.compile(r"(\w+_)?(mode|padding|reduction|approximate|nonlinearity|activation)")
 _KEY = re.compile(r"[a-z_][a-z0-9_-]{0,60}|[A-Z][a-z]+[A-Z]\w*|[A-Z_]+")
 _CONTAINERS = ("collections.OrderedDict", "collections.Counter", "__builtin__.set", "builtins.set", "torch.Size")
 _PATHS = re.compile(r"pathlib\.(_local\.)?\w*Path")
@@ -59,8 +60,10 @@ class _Reader(pickle.Unpickler):
 
 
 def checkpoint(path: str, profiler: Profiler) -> Part:
-    tree = _Tree(profiler)
-    root = tree.node(_load(path), trusted=False)
+    content, first = _load(path), _Tree(profiler, set())
+    first.node(content)
+    tree = _Tree(profiler, {size for _, _, shape in first.tensors for size in shape})
+    root = tree.node(content)
     recipe = {"format": "torch", "tree": root, "legacy": not zipfile.is_zipfile(path), "bytes": os.path.getsize(path)}
     return dict(recipe, summary=describe_tensors(tree.tensors))
 
@@ -79,14 +82,15 @@ def _load(path: str) -> Any:
 
 
 class _Tree:
-    def __init__(self, profiler: Profiler) -> None:
-        self._profiler = profiler
+    def __init__(self, profiler: Profiler, sizes: set[int]) -> None:
+        """`sizes` are those of the tensors' axes, which the recipe has anyway."""
+        self._profiler, self._sizes = profiler, sizes
         self._nodes = 0
         self._made_up: dict[str, str] = {}
         self.tensors: list[list[Any]] = []
 
-    def node(self, value: Any, trusted: bool) -> Any:
-        """Describe a value. It is trusted where it is an attribute of one of torch's own objects."""
+    def node(self, value: Any, trusted: bool = False, key: str = "") -> Any:
+        """Describe a value under a key. It is trusted where it is an attribute of one of torch's own objects."""
         self._nodes += 1
         if self._nodes > _MAX_NODES:
             raise MemoryError("the checkpoint has too many parts")
@@ -98,13 +102,20 @@ class _Tree:
             return {"dict": self._pairs(value, trusted)}
         if isinstance(value, (list, tuple)):
             is_long = len(value) > _MAX_SETTINGS and all(type(item) in (int, float) for item in value)
-            items = [type(item)(i) if is_long else self.node(item, trusted) for i, item in enumerate(value)]
+            items = [type(item)(i) if is_long else self.node(item, trusted, key) for i, item in enumerate(value)]
             return {"list" if isinstance(value, list) else "tuple": items}
         if isinstance(value, str):
-            return self._text(value, is_kept=trusted or _VERSION.fullmatch(value) is not None)
-        if type(value) in (int, float) and not abs(value) < _MAX_SETTING:
-            return type(value)(_MAX_SETTING)
-        return float(f"{value:.3g}") if type(value) is float else value if isinstance(value, int) else None
+            is_version = "version" in key.lower() and _VERSION.fullmatch(value)
+            return self._text(value, is_kept=bool(is_version or (trusted and _OPTION.fullmatch(key))))
+        if type(value) in (int, float):
+            return self._number(value, key, trusted)
+        return value if isinstance(value, bool) else None
+
+    def _number(self, value: float, key: str, trusted: bool) -> float:
+        is_size = type(value) is int and (trusted or value in self._sizes or value & (value - 1) == 0)
+        is_large = type(value) is int and abs(value) > _settings.SMALL and not is_size
+        is_data = is_large or _settings.holds(key) == "statistic"
+        return _settings.number(value, key, self._profiler.ranges.limits, is_data)
 
     def _text(self, text: str, is_kept: bool) -> str:
         if is_kept or not text or text in self._profiler.literals or text in self._profiler.words:
@@ -116,7 +127,9 @@ class _Tree:
         """Keys are names if they are a model's parameters, or are words over values of several kinds."""
         names = [key for key in mapping if isinstance(key, str)]
         is_varied = len({getattr(item, "name", type(item)) for item in mapping.values()}) > 1
-        is_nested = all(isinstance(item, dict) for item in mapping.values()) and len(mapping) <= _MAX_SETTINGS
+        # Dictionaries that all have the same keys are records, and their own keys may name people.
+        inner = [tuple(item) for item in mapping.values() if isinstance(item, dict)]
+        is_nested = len(set(inner)) == len(mapping) <= _MAX_SETTINGS
         are_names = trusted or _headers.of_parameters(names)
         are_words = (is_varied or is_nested) and len(mapping) < 500
         pairs: list[list[Any]] = []
@@ -125,9 +138,11 @@ class _Tree:
             if isinstance(key, str):
                 is_known = key in ("state", "step", "exp_avg", "exp_avg_sq", "momentum_buffer", "version")
                 name = self._text(key, are_names or is_known or (are_words and _KEY.fullmatch(key) is not None))
+            elif type(key) is int:  # an optimizer numbers its parameters, and other numbers may be ids
+                name = key if abs(key) < _settings.SMALL + len(mapping) else _settings.SMALL + len(mapping) + len(pairs)
             else:
-                name = self.node(key, trusted) if not isinstance(key, int) or key < _MAX_SETTING else len(pairs)
-            pairs.append([name, self.node(item, trusted)])
+                name = self.node(key, trusted)
+            pairs.append([name, self.node(item, trusted, key if isinstance(key, str) else "")])
         return pairs
 
     def _object(self, stub: _Stub) -> Any:
@@ -177,5 +192,5 @@ class _Tree:
             if key in parts and isinstance(item, _Stub):
                 pairs.append([key, {"container": item.name, "args": [], "items": self._pairs(item.items, True)}])
             else:
-                pairs.append([key, self.node(item, of_torch or key in parts)])
+                pairs.append([key, self.node(item, of_torch or key in parts, key)])
         return {"dict": pairs}

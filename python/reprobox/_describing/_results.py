@@ -111,4 +111,4 @@ def _header_of(value: Any, reader: str) -> list[str]:
     names = frame.columns[:_MAX_HEADER].tolist()
     if _TEXT_READER.fullmatch(reader):
         return _headers.of_text_reader(frame, names) if len(names) < _MAX_HEADER else []
-    return [name for name in (*names, *frame.index.names) if type(name) is str]
+    return [name for name in (*names, *frame.index.names) if type(name) is str and not _headers.may_be_value(name)]
