@@ -219,11 +219,11 @@ def _is_made(value: float, bottom: float, top: float, column: Column) -> bool:
     """Tell whether a value is among the few that the generator spreads over a range."""
     gaps, width = column.distinct - 1, top - bottom
     is_dense = column.stride or (column.is_whole and width < 4 * gaps)
-    if gaps < 2 or is_dense or not bottom < value < top or width == math.inf:
+    if gaps < 2 or is_dense or not bottom < value < top or width > 1e300:
         return False
     at = round((value - bottom) / width * gaps)
     level = int(bottom) + int(width) * at // gaps if column.is_whole else bottom + width * at / gaps
-    return math.isclose(level, value, rel_tol=1e-6 * column.is_float)
+    return math.isclose(level, value, rel_tol=1e-6) if column.is_float else level == value
 
 
 def _stride(column: Column, times: Collection[int]) -> int:

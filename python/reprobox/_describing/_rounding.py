@@ -68,7 +68,7 @@ def _to_one_digit(low: float, high: float, is_whole: bool, more: Sequence[int]) 
 
 def _away_from_zero(size: float, is_whole: bool) -> float:
     if not is_whole:  # the margin is for narrow floats, in which 0.1 is a little more or less than 0.1
-        return _first_digit(min(size * 1.01, sys.float_info.max), 1)
+        return min(_first_digit(min(size * 1.01, sys.float_info.max), 1), sys.float_info.max)
     unit = _unit(int(size))
     return (int(size) // unit + 1) * unit
 
@@ -135,7 +135,7 @@ class Limits:
         """Return a rounded end that fits the same types as a value, and compares with the code's numbers alike."""
         for limits in (_TYPE_LIMITS, self.numbers):
             end = _held(value, end, limits, lambda limit, side: _beside(limit, side, is_whole))
-        return end
+        return int(end) if is_whole else end
 
     def round_numbers(self, low: float, high: float, is_whole: bool, more: Sequence[int]) -> list[float]:
         """Round a range to one digit, or years to decades. `more` has the number of further steps for each end."""
