@@ -2,6 +2,7 @@ package capture
 
 import (
 	"maps"
+	"math"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -19,28 +20,17 @@ var (
 	// A path may follow an option or a scheme, and end in a pattern or a field to fill in.
 	beforePath = regexp.MustCompile(`^(--?[\w-]+=|sqlite:///|file:)`)
 	afterPath  = regexp.MustCompile(`[^/\\]*[*?{%].*$`)
-	makesDirs  = []string{"mkdir", "makedirs", "mkdtemp", "extractall", "copytree"}
-	listsDirs  = []string{"glob", "iglob", "rglob", "iterdir", "listdir", "scandir", "walk"}
+	// A query names a file in quotes of its own.
+	pathInQuery = regexp.MustCompile(`(?i)(?:\b(?:from|join)\s+|\b(?:read_\w+|\w+_scan)\(\s*)\\?['"]([^'"\\]+)`)
+	makesDirs   = []string{"mkdir", "makedirs", "mkdtemp", "extractall", "copytree"}
+	listsDirs   = []string{"glob", "iglob", "rglob", "iterdir", "listdir", "scandir", "walk"}
 )
 
 // namedPaths finds the files and folders that the code names or opened, that it did not make, and that the bundle lacks.
 func namedPaths(code *userCode, inside []string) []string {
 	code.noteNumbers()
-	session, paths := code.session, map[string]bool{}
-	for _, literal := range code.strings {
-		literal = strings.ReplaceAll(beforePath.ReplaceAllString(literal, ""), `\\`, `\`)
-		for _, name := range []string{literal, afterPath.ReplaceAllString(literal, "")} {
-			if len(name) < 500 && !systemPath.MatchString(name) {
-				paths[session.Absolute(untilde(name))] = true
-			}
-		}
-		if pattern := session.Absolute(literal); strings.Contains(literal, "*.") && filepath.Dir(pattern) == session.WorkDir {
-			matches, _ := filepath.Glob(pattern)
-			for _, match := range matches {
-				paths[match] = true
-			}
-		}
-	}
+	session, folders := code.session, findWorkFolders(code)
+	paths := literalPaths(code, folders)
 	byFolder := map[string][]string{}
 	for _, file := range code.reads.opened {
 		if isData(code, file) {
@@ -69,13 +59,74 @@ func namedPaths(code *userCode, inside []string) []string {
 		if err != nil || code.isLibrary(name) || code.blank[name] || slices.Contains(inside, name) || under([]string{name}, session.WorkDir) || under(found, name) {
 			continue
 		}
-		// A folder's time changes with its entries, so the code's own output folder looks new either way.
-		made := code.reads.made(name) && (!info.IsDir() || slices.ContainsFunc(makesDirs, func(word string) bool { return code.words[word] }))
-		if !made && (!info.IsDir() || !holdsOnly(name, inside)) {
+		if info.IsDir() && !madeFolder(code, name) && !holdsOnly(name, inside) || !info.IsDir() && !code.reads.made(name) {
 			found = append(found, name)
 		}
 	}
-	return found
+	return append(found, foldersToEnter(code, found, inside)...)
+}
+
+// literalPaths returns the paths that the code's strings stood for. They need not exist.
+func literalPaths(code *userCode, folders *workFolders) map[string]bool {
+	paths := map[string]bool{}
+	for _, literal := range code.strings {
+		path := strings.ReplaceAll(beforePath.ReplaceAllString(literal, ""), `\\`, `\`)
+		names := []string{path}
+		for _, parts := range pathInQuery.FindAllStringSubmatch(literal, -1) {
+			names = append(names, parts[1])
+		}
+		for _, name := range names {
+			for _, each := range []string{name, afterPath.ReplaceAllString(name, "")} {
+				if len(each) < 500 && !systemPath.MatchString(each) {
+					addKeys(paths, folders.resolve(untilde(each), literal))
+				}
+			}
+			if !strings.Contains(name, "*.") {
+				continue
+			}
+			for _, pattern := range folders.resolve(name, literal) {
+				if slices.Contains(folders.all, filepath.Dir(pattern)) {
+					matches, _ := filepath.Glob(pattern)
+					addKeys(paths, matches)
+				}
+			}
+		}
+	}
+	// To go to a folder is not to read it.
+	readsFolders := slices.ContainsFunc(listsDirs, func(word string) bool { return code.words[word] }) || slices.Contains(code.strings, ".") || slices.Contains(code.strings, "./")
+	maps.DeleteFunc(paths, func(path string, _ bool) bool {
+		isEntered := slices.ContainsFunc(folders.entered, func(folder string) bool { return under([]string{path}, folder) })
+		return isEntered && !readsFolders || folders.hasReadAnother(path)
+	})
+	return paths
+}
+
+func addKeys(set map[string]bool, keys []string) {
+	for _, key := range keys {
+		set[key] = true
+	}
+}
+
+// foldersToEnter returns those that the code changed to and that a replay would lack. Each ends in a separator, and gets an empty stand-in.
+func foldersToEnter(code *userCode, described, inside []string) (folders []string) {
+	for _, folder := range code.reads.entered {
+		isThere := under(described, folder) || slices.ContainsFunc(append([]string{code.session.WorkDir}, inside...), func(file string) bool { return under([]string{folder}, file) })
+		if !isThere && isDir(folder) && !code.isLibrary(folder) && !systemPath.MatchString(folder) && !madeFolder(code, folder) && code.spellsName(folder) {
+			folders = append(folders, folder+string(filepath.Separator))
+		}
+	}
+	return folders
+}
+
+// madeFolder guesses whether the code made a folder. Its time changes with its entries, so an output folder looks new either way.
+func madeFolder(code *userCode, folder string) bool {
+	return code.reads.made(folder) && slices.ContainsFunc(makesDirs, func(word string) bool { return code.words[word] })
+}
+
+// spellsName reports whether the code has a word of a folder's name, or the name has none.
+func (u *userCode) spellsName(folder string) bool {
+	words := pysource.Words(filepath.Base(folder))
+	return len(words) == 0 || slices.ContainsFunc(words, func(word string) bool { return u.words[word] })
 }
 
 // filesAtFailure returns the files that the failing statement names, in any of the user's frames. A death
@@ -85,9 +136,13 @@ func filesAtFailure(session *journal.Session, found journal.Innermost) []string 
 	if end := session.Cells[found.Cell-1].End; end != nil && end.Failure != nil {
 		files = append(files, end.NamedFiles...)
 	} else if found.Child == nil || files == nil {
+		folder := session.FolderAfter(found.Cell)
+		if found.Child != nil {
+			folder = found.Child.FolderAt(math.Inf(1))
+		}
 		for _, frame := range found.Frames {
 			for _, parts := range quotedWords.FindAllStringSubmatch(frame.Code, -1) {
-				files = append(files, session.Absolute(untilde(parts[1]+parts[2])))
+				files = append(files, resolveWord(parts[1]+parts[2], []string{folder})...)
 			}
 		}
 	}
@@ -103,9 +158,16 @@ func holdsModel(folder string) bool {
 }
 
 // isData tells a file that the code meant to read from one that a library read for itself. Hidden folders
-// hold settings and caches, and away from the working folder the code must spell some of the file's name.
+// hold settings and caches, and away from its working folders the code must spell some of the file's name.
 func isData(code *userCode, file string) bool {
 	rel, inside := dirs.Within(code.session.WorkDir, file)
+	for _, folder := range code.reads.entered {
+		if !inside && !systemPath.MatchString(folder) && code.spellsName(folder) {
+			if below, ok := dirs.Within(folder, file); ok {
+				rel, inside = below, true
+			}
+		}
+	}
 	named := slices.ContainsFunc(pysource.Words(filepath.Base(filepath.Dir(file))+" "+strings.TrimSuffix(filepath.Base(file), filepath.Ext(file))),
 		func(word string) bool { return code.words[word] })
 	return (inside || named) && !hidden.MatchString(rel) && isFile(code.reads.asRead(file))

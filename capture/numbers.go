@@ -7,8 +7,8 @@ import (
 	"slices"
 )
 
-// number leaves out those of over eight digits, which masking may take for a card's or an account's.
-var number = regexp.MustCompile(`\b(\d{1,3}(_\d{3}){1,2}|\d{1,8})(\.\d{1,8})?([eE][-+]?\d\d?)?\b`)
+// spelledNumber leaves out those of over eight digits, which masking may take for a card's or an account's.
+var spelledNumber = regexp.MustCompile(`\b(\d{1,3}(_\d{3}){1,2}|\d{1,8})(\.\d{1,8})?([eE][-+]?\d\d?)?\b`)
 
 // noteNumbers adds the numbers that the code spells to its words. A stand-in's range stays on its side of each.
 func (u *userCode) noteNumbers() {
@@ -24,7 +24,7 @@ func (u *userCode) noteNumbers() {
 		texts = append(texts, string(text))
 	}
 	for _, text := range texts {
-		for _, each := range number.FindAllString(text, -1) {
+		for _, each := range spelledNumber.FindAllString(text, -1) {
 			u.words[each] = true
 		}
 	}

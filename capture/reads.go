@@ -16,6 +16,8 @@ type reads struct {
 	cells []journal.Cell
 	// opened are the files that were read, and ran those that were run as Python.
 	opened, ran []string
+	// entered are the folders that a process changed to.
+	entered []string
 	// listed are the folders inside packages that the code listed.
 	listed map[string]bool
 	// copies maps a file to the journal's copy of it: as it last ran, or as it was before the cells changed it.
@@ -46,6 +48,11 @@ func findReads(session *journal.Session, cell int, others otherTests) *reads {
 			r.copies[read.Path] = filepath.Join(session.Dir, filepath.Base(read.Copy))
 		}
 	}
+	r.entered = pathsOf(session.FoldersUntil(session, cell))
+	for _, child := range session.ChildrenUntil(cell) {
+		r.entered = append(r.entered, pathsOf(session.FoldersUntil(child.Session, cell))...)
+	}
+	r.entered = slices.Compact(slices.Sorted(slices.Values(r.entered)))
 	r.opened, r.ran = slices.Compact(slices.Sorted(slices.Values(r.opened))), slices.Compact(slices.Sorted(slices.Values(r.ran)))
 	return r
 }

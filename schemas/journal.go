@@ -15,6 +15,7 @@ type JournalEvent struct {
 	Statement *JournalStatement `json:"statement,omitempty"`
 	Random    *RandomState      `json:"random,omitempty"`
 	Read      *JournalRead      `json:"read,omitempty"`
+	Folder    *JournalFolder    `json:"folder,omitempty"`
 	Hub       *JournalHub       `json:"hub,omitempty"`
 	Download  *JournalDownload  `json:"download,omitempty"`
 	Test      *JournalTest      `json:"test,omitempty"`
@@ -144,6 +145,21 @@ type JournalRead struct {
 	Copy string `json:"copy,omitempty"`
 	// Test is the id of the test whose own body read it.
 	Test string `json:"test,omitempty"`
+}
+
+// JournalFolder is a change of the working folder.
+type JournalFolder struct {
+	Time float64 `json:"time"`
+	Path string  `json:"path"`
+	// Lines are those of the user's code that were running.
+	Lines []JournalLine `json:"lines"`
+}
+
+// JournalLine is a line of a cell or of a file.
+type JournalLine struct {
+	Cell int    `json:"cell,omitempty"`
+	File string `json:"file,omitempty"`
+	Line int    `json:"line"`
 }
 
 // Main is the code that runs as __main__. Exactly one field is set.

@@ -30,6 +30,7 @@ type Session struct {
 	Statements []Statement
 	Random     []schemas.RandomState
 	Reads      []schemas.JournalRead
+	Folders    []schemas.JournalFolder
 	Hub        []schemas.JournalHub
 	Downloads  []schemas.JournalDownload
 	Tests      []schemas.JournalTest
@@ -160,6 +161,8 @@ func (s *Session) apply(event schemas.JournalEvent) error {
 		s.Random = append(s.Random, *event.Random)
 	case event.Read != nil:
 		s.Reads = append(s.Reads, *event.Read)
+	case event.Folder != nil:
+		s.Folders = append(s.Folders, *event.Folder)
 	case event.Hub != nil:
 		s.Hub = append(s.Hub, *event.Hub)
 	case event.Download != nil:

@@ -78,6 +78,9 @@ class Files:
         self._readers = {ending: read for endings, read in readers.items() for ending in endings.split()}
 
     def any(self, path: str) -> Part | None:
+        """Describe a file or a folder. A path that ends in a separator is a folder that only has to be there."""
+        if path.endswith(os.sep):
+            return {"format": "folder", "named": [], "groups": [], "summary": "folder that the code works in"}
         read = self._folder if os.path.isdir(path) else self._readers.get(_ending(path).lower().replace(".gz", ""))
         if read is not None and time.monotonic() < self._deadline:
             # After an error the file is left out, and the reporter is told.

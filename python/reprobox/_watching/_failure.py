@@ -15,7 +15,7 @@ from typing import Any, Container, Dict, Iterator
 
 from .. import _lists
 from .._describing import _shapes
-from . import _definitions, _named_files
+from . import _definitions, _folders, _named_files
 
 Record = Dict[str, Any]
 
@@ -163,7 +163,7 @@ def _files_named(error: BaseException, sources: Sources) -> list[str]:
         filename = frame.f_code.co_filename
         for statement in _statements_at(sources.text(filename), line - sources.find(filename)[2]):
             with contextlib.suppress(Exception):  # the working folder may be gone
-                files += _named_files.find(frame, statement)
+                files += _named_files.find(frame, statement, _folders.raised_in(error))
     return list(dict.fromkeys(files))
 
 

@@ -32,10 +32,10 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
 }
 
 
-def find(frame: FrameType, statement: ast.stmt) -> list[str]:
-    """Return the absolute paths of the existing files that a statement's own expressions stand for."""
+def find(frame: FrameType, statement: ast.stmt, folder: str) -> list[str]:
+    """Return the absolute paths of the existing files that a statement's own expressions stand for in a folder."""
     texts = _Scope(frame).texts(statement)
-    paths = (os.path.expanduser(text) for text in dict.fromkeys(texts) if len(text) < _MAX_PATH)
+    paths = (os.path.join(folder, os.path.expanduser(text)) for text in dict.fromkeys(texts) if len(text) < _MAX_PATH)
     return [os.path.abspath(path) for path in paths if os.path.isfile(path)]
 
 

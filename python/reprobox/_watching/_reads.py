@@ -15,9 +15,11 @@ from types import FrameType
 from typing import Any, Callable
 
 from .. import _lists
-from . import _failure, _files
+from . import _failure, _files, _folders
 
-EVENTS = frozenset(["open", "exec", "sqlite3.connect", "os.rename", "os.remove", "os.listdir", "os.scandir"])
+EVENTS = frozenset(
+    ["open", "exec", "sqlite3.connect", "os.rename", "os.remove", "os.listdir", "os.scandir", "os.chdir"]
+)
 
 _NOT_DATA = re.compile(
     r"\.(pyc?|so[.\d]*|log|lock)$|-packages[/\\]|[/\\]lib[/\\]python3|^/(proc|sys|dev|etc|usr(?!/src))/"
@@ -57,6 +59,9 @@ class Reads:
         self._modified: dict[str, float] = {}
         self._ran: dict[str, float] = {}
         self._written: set[str] = set()
+        # Code that is run by a relative name keeps it when the folder changes.
+        self._paths: dict[str, str] = {}
+        self._folders = _folders.Folders(write, self._place)
         self._fresh: set[str] = set()
         self._listed: set[tuple[str, str]] = set()
         self._copied = self._count = 0
@@ -87,12 +92,23 @@ class Reads:
                 self._note_upload(absolute(args[0]))
         elif event in ("os.listdir", "os.scandir"):
             self._lists(absolute(args[0]))
+        elif event == "os.chdir":
+            self._folders.enters(os.path.realpath(absolute(args[0])))
         elif event == "sqlite3.connect":
             self._reads(absolute(args[0]))
         else:
             self._changes(absolute(args[0]))
             if event == "os.rename" and is_path(args[1]):
                 self._changes(absolute(args[1]))
+
+    def _place(self, frame: FrameType) -> dict[str, Any] | None:
+        filename = frame.f_code.co_filename
+        cell, _, offset = self._sources.find(filename)
+        if cell:
+            return {"cell": cell, "line": frame.f_lineno - offset} if filename not in _lists.TIMED_FILES else None
+        if filename.startswith(_OWN_PACKAGE) or not self._sources.is_users(filename):
+            return None
+        return {"file": self._paths.get(filename) or absolute(filename), "line": frame.f_lineno}
 
     def _note_upload(self, path: str) -> None:
         """A file from the browser is an input, though the process itself writes it."""
@@ -108,7 +124,7 @@ class Reads:
             return
         if self._sources.find(filename)[0]:  # a cell has a file's name, and no file
             return
-        path = absolute(filename)
+        path = self._paths[filename] = absolute(filename)
         modified = os.stat(path).st_mtime
         if self._ran.get(filename) != modified and self._count < _MAX_FILES:
             self._ran[filename] = modified
