@@ -45,9 +45,8 @@ func namedPaths(code *userCode, inside []string) []string {
 			paths[file] = true
 		}
 	}
-	for _, name := range code.packageData {
-		paths[name] = true
-	}
+	addKeys(paths, code.packageData)
+	addKeys(paths, slices.DeleteFunc(code.reads.uploaded(), func(file string) bool { return !under(folders.entered, file) }))
 	maps.DeleteFunc(paths, func(name string, _ bool) bool { return isDriveRoot(name) })
 	// Kaggle's own first cell lists all of the inputs.
 	if slices.ContainsFunc(code.reads.opened, func(file string) bool { return under([]string{frameworks.KaggleInput}, file) }) {
@@ -63,7 +62,8 @@ func namedPaths(code *userCode, inside []string) []string {
 			found = append(found, name)
 		}
 	}
-	return append(found, foldersToEnter(code, found, inside)...)
+	// The check does without the first inputs first, and so advises a file rather than its whole folder.
+	return append(foldersToEnter(code, found, inside), found...)
 }
 
 // literalPaths returns the paths that the code's strings stood for. They need not exist.

@@ -5,10 +5,15 @@ import (
 	"os"
 	"regexp"
 	"slices"
+
+	"github.com/reprobox/reprobox/schemas"
 )
 
 // spelledNumber leaves out those of over eight digits, which masking may take for a card's or an account's.
 var spelledNumber = regexp.MustCompile(`\b(\d{1,3}(_\d{3}){1,2}|\d{1,8})(\.\d{1,8})?([eE][-+]?\d\d?)?\b`)
+
+// numericSetting passes over the numbers in a configuration file's prose, which may be data.
+var numericSetting = regexp.MustCompile(`(?m)[:=][ \t]*[-+\d\[][-+\d._eE, \]]*(#|\r?$)`)
 
 // noteNumbers adds the numbers that the code spells to its words. A stand-in's range stays on its side of each.
 func (u *userCode) noteNumbers() {
@@ -21,7 +26,11 @@ func (u *userCode) noteNumbers() {
 	}
 	for _, file := range u.project {
 		text, _ := os.ReadFile(file.source) // without it, ranges are only wider
-		texts = append(texts, string(text))
+		if file.role == schemas.ConfigRole {
+			texts = append(texts, numericSetting.FindAllString(string(text), -1)...)
+		} else {
+			texts = append(texts, string(text))
+		}
 	}
 	for _, text := range texts {
 		for _, each := range spelledNumber.FindAllString(text, -1) {

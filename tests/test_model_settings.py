@@ -167,3 +167,11 @@ def test_a_dtype_has_no_fill_value():
     recipe = _profile.Profiler((), (), 100).parts([pd.Series([7391, 1] * 15, dtype=pd.SparseDtype(int, 7391))])
     assert "7391" not in json.dumps(recipe)
     assert isinstance(stand_in(recipe).dtype, pd.SparseDtype)
+
+
+def test_a_prompt_in_a_configuration_file_is_not_the_code_spelling_it(box):
+    model(box.folder, {"chat_template.jinja": TEMPLATE})
+    box.write("prompts.yaml", "example: Xylophone has the PIN 7391")
+    bundle = box.capture("paths = 'prompts.yaml', 'model'\n1 / 0", flags=["--no-check"])
+    recipes = json.dumps(bundle["stand_ins"])
+    assert [each in recipes for each in ("im_start", MARKER, "7391")] == [True, False, False]

@@ -45,6 +45,7 @@ _TAG = re.compile(
 _IN_TAG = re.compile(rf"(?P<string>{_STRING})|(?P<name>[^\W\d]\w*)|(?P<number>\d[\d_.]*)|\S", re.DOTALL)
 # A string in these places names a field, a filter or a test.
 _BEFORE_NAME = re.compile(r"([\w\])]\[|\b(get|map|select|reject|attr|selectattr|rejectattr)\(|attribute *=) *$")
+_BEFORE_OPERAND = re.compile(r"[=!]= *$")
 _TESTS = frozenset("equalto eq ne defined undefined none mapping in".split())
 _STATEMENTS = frozenset("if elif else endif for endfor set endset macro endmacro raw endraw".split())
 
@@ -54,12 +55,11 @@ class Prose:
 
     def __init__(self, profiler: Profiler) -> None:
         self._profiler = profiler
+        # The profiler's words include those of configuration files, which may have prompts of their own.
+        self._spelled = {word for literal in profiler.literals for word in re.findall(r"\w+", literal)}
         self._made_up: dict[str, str] = {}
         #: A tokenizer's special tokens.
         self.tokens: set[str] = set()
-
-    def is_spelled(self, text: str) -> bool:
-        return text in self._profiler.literals or text in self._profiler.words
 
     def made_up(self, word: str) -> str:
         self._profiler.saw([word])
@@ -71,7 +71,7 @@ class Prose:
         def replace(match: re.Match[str]) -> str:
             word = match["word"]
             is_letter = word and len(word) == 1 and word.isascii()
-            if not word or is_letter or word.lower() in _STRUCTURE or word.lower() in kept or self.is_spelled(word):
+            if not word or is_letter or word.lower() in _STRUCTURE or word.lower() in kept or word in self._spelled:
                 return match[0]
             return "1" * len(word) if word.isdigit() else self.made_up(word)
 
@@ -98,14 +98,18 @@ class Prose:
             token, is_name = match[0], match["name"] and match[0] not in _KEYWORDS
             if is_name and after_value:  # a quote or a brace is missing, so the rest may be prose
                 return "".join([*pieces, tag[at : match.start()], self.text(tag[match.start() :], _STATEMENTS)])
-            if match["string"] and not (token[1:-1].isidentifier() and _BEFORE_NAME.search(tag[at : match.start()])):
+            if match["string"] and not self._is_name(token[1:-1], tag[at : match.start()]):
                 pieces += [tag[at : match.start()], token[0], self.text(token[1:-1], kept, escapes=True), token[0]]
                 at = match.end()
-            elif match["number"] and len(token) > 3 and not self.is_spelled(token):
+            elif match["number"] and len(token) > 3 and token not in self._profiler.words:
                 pieces += [tag[at : match.start()], _rounded(token)]
                 at = match.end()
             after_value = bool(is_name or match["string"] or match["number"])
         return "".join([*pieces, tag[at:]])
+
+    def _is_name(self, string: str, before: str) -> bool:
+        is_compared = string in self._profiler.words and _BEFORE_OPERAND.search(before)
+        return string.isidentifier() and bool(is_compared or _BEFORE_NAME.search(before))
 
 
 def _rounded(number: str) -> str:
