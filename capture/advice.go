@@ -163,8 +163,14 @@ func (c checker) withReal(inputs []realInput) bundle.Contents {
 	}
 	contents := c.without(names)
 	contents.Files = slices.Clone(contents.Files)
+	// A file may be an input by itself and as part of its folder.
+	has := map[string]bool{}
+	for _, file := range contents.Files {
+		has[strings.ToLower(file.Path)] = true
+	}
 	add := func(path, source string) {
-		if !slices.ContainsFunc(c.contents.Files, func(other bundle.File) bool { return strings.EqualFold(other.Path, path) }) {
+		if !has[strings.ToLower(path)] {
+			has[strings.ToLower(path)] = true
 			contents.Files = append(contents.Files, bundle.File{File: schemas.File{Path: path, Kind: schemas.DataFile}, Source: source})
 		}
 	}

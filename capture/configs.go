@@ -38,9 +38,12 @@ func (u *userCode) addConfigs() {
 			u.addConfig(file)
 		}
 	}
+	folders := findWorkFolders(u)
 	for _, literal := range slices.Concat(u.strings, u.atFailure) {
-		if file := u.session.Absolute(untilde(beforePath.ReplaceAllString(literal, ""))); len(byFolder[filepath.Dir(file)]) <= maxReadConfigs {
-			u.addConfig(file)
+		for _, file := range folders.resolve(untilde(beforePath.ReplaceAllString(literal, "")), literal) {
+			if len(byFolder[filepath.Dir(file)]) <= maxReadConfigs && !folders.hasReadAnother(file) {
+				u.addConfig(file)
+			}
 		}
 	}
 }

@@ -95,6 +95,7 @@ func findUserCode(ctx context.Context, session *journal.Session, found journal.I
 	}
 	u.addResources()
 	u.follow(ctx)
+	u.noteNumbers()
 	return u
 }
 
@@ -171,9 +172,12 @@ func (u *userCode) addNamed() {
 	for _, name := range slices.Sorted(maps.Keys(u.imports)) {
 		u.addImport(name)
 	}
+	folders := findWorkFolders(u)
 	for _, literal := range u.strings {
 		if file := fileOfTest(literal); strings.HasSuffix(file, ".py") { // %run, exec, a subprocess or pytest
-			u.add(u.session.Absolute(file), "")
+			for _, path := range folders.resolve(file, literal) {
+				u.add(path, "")
+			}
 		}
 	}
 }

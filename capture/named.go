@@ -28,7 +28,6 @@ var (
 
 // namedPaths finds the files and folders that the code names or opened, that it did not make, and that the bundle lacks.
 func namedPaths(code *userCode, inside []string) []string {
-	code.noteNumbers()
 	session, folders := code.session, findWorkFolders(code)
 	paths := literalPaths(code, folders)
 	byFolder := map[string][]string{}

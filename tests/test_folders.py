@@ -99,3 +99,17 @@ def test_a_kernel_and_a_script_that_it_starts(box, tables, start_kernel):
         kernel.run(cell)
     assert "reproduced, in a fresh" in kernel.run(f"%reprobox -o {box.folder}/bug.tgz").text
     assert described(box, box.inspect()) == {"public/train.csv", "public/train.parquet"}
+
+
+def test_the_advice_names_the_file_and_not_its_folder(box):
+    box.write("public/code.txt", "open sesame\n")
+    bundle = box.capture("%cd public", "assert open('code.txt').read()[3] != 'n'")
+    assert bundle["check"]["needs"] == ["public/code.txt"]
+
+
+def test_a_configuration_and_a_script_of_the_first_folder_stay_out(box):
+    for name in ("run.yaml", "step.py"):
+        box.write(name, f"{MARKER}: 1")
+        box.write(f"public/{name}", "rate: 1")
+    bundle = box.capture("%cd public", "open('run.yaml').read()\n%run step.py", "1 / 0")
+    assert (described(box, bundle), bundle["check"]["verdict"]) == (set(), "reproduced")

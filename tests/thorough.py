@@ -21,7 +21,7 @@ _PATTERNS = r"""
     test_hintless.py::(?!test_(needs_no.*1|it_worked.*False|with_stand_ins|a_variable|from_a_good.*.freeze.$|the_cache
         |the_wheels.*True))
     test_a_path_is_relative_to_the_folder.*\[(?!constant|fails) | test_a_script_with_native_readers
-    test_a_kernel_and_a_script_that_it_starts | test_a_template_renders_and_fails
+    test_a_kernel_and_a_script_that_it_starts | test_a_template_renders_and_fails | names_the_file_and_not_its
     test_numpy_ragged_array_on_real_releases | test_an_index_that_fails_midway.*(slow|gone)
     test_a_pattern_replays_before_and_after_and_as_a_script\[(?!magics|await|hidden) | test_sixty_cells | test_jobs_give
     test_(replay_and_bisect|shrink)\[slurm | test_bisect_plans_with_the_other_machines_pythons
