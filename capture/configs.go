@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/reprobox/reprobox/internal/base/dirs"
+	"github.com/reprobox/reprobox/internal/privacy/quotes"
 	"github.com/reprobox/reprobox/python"
 	"github.com/reprobox/reprobox/schemas"
 )
@@ -101,6 +102,8 @@ func (u *userCode) addConfig(file string) {
 	}
 	u.project[file] = projectFile{role: schemas.ConfigRole, source: source}
 	if !slices.Contains(toolSettings, filepath.Base(file)) {
+		// The words of its prompts are data, so they excuse no column's name and no key.
+		u.noteWords(shellComment.ReplaceAllString(quotes.NewPublic().MaskSettings(file, string(text)), ""))
 		u.noteNames(string(text), append(u.folders(), filepath.Dir(file)))
 	}
 }

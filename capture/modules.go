@@ -298,8 +298,6 @@ func (u *userCode) noteWords(text string) {
 	}
 }
 
-var sqlStatement = regexp.MustCompile(`(?i)\b(from|join|copy|attach)\s`)
-
 // readUnread notes the strings and the imports of the unread code.
 func (u *userCode) readUnread(ctx context.Context) {
 	var sources []string
@@ -315,11 +313,6 @@ func (u *userCode) readUnread(ctx context.Context) {
 			u.strings = append(u.strings, literal)
 			if words := strings.Fields(literal); len(words) > 1 && hasMagics {
 				u.strings = append(u.strings, words...)
-			}
-			if sqlStatement.MatchString(literal) { // a database may read the files that it names, unseen
-				for _, parts := range quotedWords.FindAllStringSubmatch(literal, -1) {
-					u.strings = append(u.strings, parts[1]+parts[2])
-				}
 			}
 		}
 		for _, name := range outline.Imports {

@@ -26,6 +26,9 @@ var (
 	listsDirs   = []string{"glob", "iglob", "rglob", "iterdir", "listdir", "scandir", "walk"}
 )
 
+// A folder from which the code reads more files gets one stand-in for all.
+const maxSingleFiles = 20
+
 // namedPaths finds the files and folders that the code names or opened, that it did not make, and that the bundle lacks.
 func namedPaths(code *userCode, inside []string) []string {
 	session, folders := code.session, findWorkFolders(code)
@@ -37,7 +40,7 @@ func namedPaths(code *userCode, inside []string) []string {
 		}
 	}
 	for folder, files := range byFolder {
-		if (len(files) > 20 || holdsModel(folder)) && !under([]string{folder}, session.WorkDir) {
+		if (len(files) > maxSingleFiles || holdsModel(folder)) && !under([]string{folder}, session.WorkDir) {
 			files = []string{folder}
 		}
 		for _, file := range files {
@@ -75,18 +78,11 @@ func literalPaths(code *userCode, folders *workFolders) map[string]bool {
 			names = append(names, parts[1])
 		}
 		for _, name := range names {
+			picked := pickedFiles(folders, name, literal)
+			addKeys(paths, picked)
 			for _, each := range []string{name, afterPath.ReplaceAllString(name, "")} {
-				if len(each) < 500 && !systemPath.MatchString(each) {
+				if picked == nil && len(each) < 500 && !systemPath.MatchString(each) {
 					addKeys(paths, folders.resolve(untilde(each), literal))
-				}
-			}
-			if !strings.Contains(name, "*.") {
-				continue
-			}
-			for _, pattern := range folders.resolve(name, literal) {
-				if slices.Contains(folders.all, filepath.Dir(pattern)) {
-					matches, _ := filepath.Glob(pattern)
-					addKeys(paths, matches)
 				}
 			}
 		}
@@ -98,6 +94,25 @@ func literalPaths(code *userCode, folders *workFolders) map[string]bool {
 		return isEntered && !readsFolders || folders.hasReadAnother(path)
 	})
 	return paths
+}
+
+// pickedFiles returns those that a pattern picks out of a working folder, or the few that it picks out of another
+// which holds more. The rest of such a folder is none of the code's business.
+func pickedFiles(folders *workFolders, name, literal string) (files []string) {
+	if !strings.Contains(filepath.Base(name), "*") || !strings.Contains(filepath.Base(name), ".") || strings.Contains(filepath.Dir(name), "*") {
+		return nil
+	}
+	for _, pattern := range folders.resolve(untilde(name), literal) {
+		matches, _ := filepath.Glob(pattern)
+		if slices.Contains(folders.all, filepath.Dir(pattern)) {
+			files = append(files, matches...)
+		} else if len(matches) > 0 && len(matches) <= maxSingleFiles && !systemPath.MatchString(pattern) {
+			if entries, _ := os.ReadDir(filepath.Dir(pattern)); len(entries) > len(matches) {
+				files = append(files, matches...)
+			}
+		}
+	}
+	return files
 }
 
 func addKeys(set map[string]bool, keys []string) {

@@ -30,8 +30,8 @@ func promptMasker(file schemas.File, public *quotes.Public) func(string) string 
 	case file.Role != schemas.ConfigRole && file.Role != schemas.ResourceRole, slices.Contains(toolSettings, name):
 		return nil
 	case python.Lists().IsConfig(name) || path.Ext(name) == ".json":
-		return func(text string) string { return public.MaskSettings(path.Base(path.Dir(file.Path))+"/"+name, text) }
-	case slices.Contains(promptEndings, path.Ext(name)) && quotes.NamesPrompt.MatchString(path.Base(path.Dir(file.Path))+"/"+name):
+		return func(text string) string { return public.MaskSettings(file.Path, text) }
+	case slices.Contains(promptEndings, path.Ext(name)) && quotes.IsPromptFile(file.Path):
 		return public.MaskProse
 	}
 	return nil

@@ -137,6 +137,7 @@ func (u *userCode) addShellScript(file string, sourced bool, folders []string) {
 	u.project[file] = projectFile{role: schemas.ScriptRole, executable: info.Mode()&0o100 != 0, source: file}
 	words, folders := shellWords(string(text)), append(slices.Clone(folders), filepath.Dir(file))
 	u.addScriptsIn(words, folders)
+	u.noteWords(shellComment.ReplaceAllString(string(text), ""))
 	u.noteNames(string(text), folders)
 	for _, parts := range redirection.FindAllStringSubmatch(string(text), -1) {
 		for _, folder := range resolveWord(parts[1], folders) {
@@ -159,10 +160,9 @@ func (u *userCode) mayHold(file string, insideOnly bool) bool {
 	return !foreign && !secret && !u.isLibrary(file)
 }
 
-// noteNames notes the files, the modules and the words that a script or a configuration file names.
+// noteNames notes the files and the modules that a script or a configuration file names.
 // A bare word is too often a folder's name by chance.
 func (u *userCode) noteNames(text string, folders []string) {
-	u.noteWords(shellComment.ReplaceAllString(text, ""))
 	previous := ""
 	for _, word := range shellWords(text) {
 		for _, name := range resolveWord(word, folders) {

@@ -110,6 +110,14 @@ def test_the_names_that_a_listing_found_are_masked(box):
     assert len(box.json("capture", "notebook.py", "--no-check", *advice)["files"]) == 2
 
 
+def test_only_the_files_that_a_pattern_picks_are_described(box):
+    box.write("data/sales-Marisol-2014.csv", "a,b\n1,2\n")
+    box.write("data/other.csv", "zorbitis,b,c\n1,2,3\n")
+    bundle = box.capture("import glob\n(name,) = glob.glob('data/sales-*-2014.csv')\n1 / (not open(name).read())")
+    assert bundle["check"]["verdict"] == "reproduced"
+    assert leaked(outgoing(box)) == []
+
+
 def test_a_name_that_the_code_computes_stays(box):
     box.write("niart.csv", "1,2\n")
     bundle = box.capture("def read():\n    1 / (not open('train'[::-1] + '.csv').read())\nread()")

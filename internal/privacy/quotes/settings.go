@@ -1,15 +1,22 @@
 package quotes
 
 import (
+	"path/filepath"
 	"regexp"
 	"strings"
 )
 
 // This file finds the prompts and the examples in YAML, TOML, INI, gin and JSON. It goes by lines, so that all else stays as it is written.
 
-// NamesPrompt matches the name of a key, a section or a file that holds prompts or examples.
-var NamesPrompt = regexp.MustCompile(`(?i)prompt|example|few.?shot|demonstration|chat.?template|instruction|persona($|[^l])|conversation|dialog|` +
+// namesPrompt matches the name of a key, a section or a file that holds prompts or examples.
+var namesPrompt = regexp.MustCompile(`(?i)prompt|example|few.?shot|demonstration|chat.?template|instruction|persona($|[^l])|conversation|dialog|` +
 	`^(messages?|questions?|answers?|system|assistant|human|content)$`)
+
+// IsPromptFile reports whether a file's name, or its folder's, says that it holds prompts. A folder of examples holds example settings.
+func IsPromptFile(name string) bool {
+	folder := filepath.Base(filepath.Dir(name))
+	return namesPrompt.MatchString(strings.ReplaceAll(filepath.Base(name), ".example", "")) || namesPrompt.MatchString(folder) && !strings.Contains(folder, "example")
+}
 
 var (
 	section = regexp.MustCompile(`^\s*\[+([\w. -]+)\]+\s*$`)
@@ -42,7 +49,7 @@ type settingsMasker struct {
 
 // MaskSettings masks the prose in a configuration file, and all that is no option under a key that names prompts or examples.
 func (p *Public) MaskSettings(fileName, text string) string {
-	isPrompt := NamesPrompt.MatchString(fileName)
+	isPrompt := IsPromptFile(fileName)
 	m := settingsMasker{Public: p, blocks: []block{{indent: -2, isPrompt: isPrompt}, {indent: -1, isPrompt: isPrompt}}}
 	var out strings.Builder
 	for each := range strings.Lines(text) {
@@ -71,7 +78,7 @@ func (m *settingsMasker) line(text string) string {
 		return text
 	}
 	if parts := section.FindStringSubmatch(content); parts != nil {
-		m.blocks = append(m.blocks[:1], block{indent: -1, isPrompt: m.blocks[0].isPrompt || NamesPrompt.MatchString(parts[1])})
+		m.blocks = append(m.blocks[:1], block{indent: -1, isPrompt: m.blocks[0].isPrompt || namesPrompt.MatchString(parts[1])})
 		return text
 	}
 	parts := setting.FindStringSubmatch(content)
@@ -79,7 +86,7 @@ func (m *settingsMasker) line(text string) string {
 	for m.inner().indent >= indent {
 		m.blocks = m.blocks[:len(m.blocks)-1]
 	}
-	value, isPrompt := parts[3], m.inner().isPrompt || NamesPrompt.MatchString(parts[2])
+	value, isPrompt := parts[3], m.inner().isPrompt || namesPrompt.MatchString(parts[2])
 	if parts[2] != "" {
 		m.blocks = append(m.blocks, block{indent: indent, isPrompt: isPrompt, isText: opensText.MatchString(value)})
 	} else if opensText.MatchString(value) {
@@ -105,7 +112,7 @@ func (m *settingsMasker) flow(text string, isPrompt bool) string {
 	return flowItem.ReplaceAllStringFunc(text, func(item string) string {
 		parts := flowItem.FindStringSubmatch(item)
 		if parts[2] != "" {
-			isPrompt = isPrompt || NamesPrompt.MatchString(strings.Trim(parts[1], `"' `))
+			isPrompt = isPrompt || namesPrompt.MatchString(strings.Trim(parts[1], `"' `))
 			return item
 		}
 		return m.value(item, isPrompt, false)
