@@ -128,25 +128,25 @@ func (c checker) restoreNames(ctx context.Context, run *schemas.Replay) bool {
 	series := func(name string) string {
 		return strings.Join(strings.FieldsFunc(name, func(r rune) bool { return '0' <= r && r <= '9' }), "0")
 	}
-	real := map[string]string{}
+	restored := map[string]string{}
 	for sought := range c.names.files {
 		if !strings.Contains(run.Failure.Message, path.Base(sought)) {
 			continue
 		}
 		for name, masked := range c.names.files {
 			if series(name) == series(sought) && masked != c.names.patterns[name] {
-				real[masked] = name
+				restored[masked] = name
 			}
 		}
 	}
-	if len(real) == 0 {
+	if len(restored) == 0 {
 		return false
 	}
 	other := *c.contents
-	renameFiles(&other.Description, func(name string) string { return lookUp(real, name) }, func(flag string) string { return flag })
+	renameFiles(&other.Description, func(name string) string { return lookUp(restored, name) }, func(flag string) string { return flag })
 	if !c.adopt(ctx, other) {
 		return false
 	}
-	maps.DeleteFunc(c.names.files, func(_, masked string) bool { return real[masked] != "" })
+	maps.DeleteFunc(c.names.files, func(_, masked string) bool { return restored[masked] != "" })
 	return true
 }

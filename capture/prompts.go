@@ -21,7 +21,7 @@ type maskedPrompts map[string][]byte
 
 func (p maskedPrompts) places() []string { return slices.Sorted(maps.Keys(p)) }
 
-var promptEndings = []string{"", ".txt", ".md", ".jinja", ".jinja2", ".j2", ".prompt", ".prompty", ".tmpl"}
+var promptEndings = []string{"", ".txt", ".md", ".jinja", ".jinja2", ".j2", ".prompt", ".tmpl"}
 
 // promptMasker returns the function that masks a file's text, or nil for a file that holds no prompts.
 func promptMasker(file schemas.File, public *quotes.Public) func(string) string {

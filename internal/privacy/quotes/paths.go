@@ -64,28 +64,28 @@ type renamer struct {
 	taken map[string]bool
 }
 
-func (r renamer) rename(real string) Renamed {
-	if real == "." || real == "/" {
-		return Renamed{Real: real, Masked: real, Pattern: real}
+func (r renamer) rename(original string) Renamed {
+	if original == "." || original == "/" {
+		return Renamed{Real: original, Masked: original, Pattern: original}
 	}
-	if known, ok := r.done[real]; ok {
+	if known, ok := r.done[original]; ok {
 		return known
 	}
-	folder, name := r.rename(path.Dir(real)), path.Base(real)
-	other := Renamed{Real: real, Masked: path.Join(folder.Masked, name), Pattern: path.Join(folder.Pattern, name)}
+	folder, name := r.rename(path.Dir(original)), path.Base(original)
+	other := Renamed{Real: original, Masked: path.Join(folder.Masked, name), Pattern: path.Join(folder.Pattern, name)}
 	stem, ending := splitEnding(name)
 	if l := r.masker.lines[Text{Value: stem}]; l != nil && r.isData(l.tokens) {
 		// The paths come in order, so their made-up names sort as they do.
 		for n := len(r.taken); ; n++ {
 			masked, pattern := r.madeUp(l, n)
 			other.Masked, other.Pattern = path.Join(folder.Masked, masked+ending), path.Join(folder.Pattern, pattern+ending)
-			if !r.taken[other.Masked] && other.Masked != real {
+			if !r.taken[other.Masked] && other.Masked != original {
 				break
 			}
 		}
 		r.taken[other.Masked] = true
 	}
-	r.done[real] = other
+	r.done[original] = other
 	return other
 }
 
@@ -142,16 +142,16 @@ func (r renamer) madeUp(l *line, n int) (masked, pattern string) {
 }
 
 // madeUpPart returns the nth word or number in place of a real one. A number keeps its length, and can still be read as part of a date.
-func madeUpPart(real string, n int) string {
-	if !isInteger(real) {
+func madeUpPart(original string, n int) string {
+	if !isInteger(original) {
 		return MadeUp(textSeries, 1000+n) // all of one length, so that they sort
 	}
 	first := 1
-	switch len(real) {
+	switch len(original) {
 	case len("2000"):
 		first = 2000
 	case len("20000101"):
 		first = 20000101
 	}
-	return fmt.Sprintf("%0*d", len(real), first+n)
+	return fmt.Sprintf("%0*d", len(original), first+n)
 }

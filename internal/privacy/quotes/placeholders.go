@@ -54,7 +54,7 @@ func hasForm(tokens []token, at int) bool {
 			return false
 		}
 		whole, _, _ := strings.Cut(tokens[i].text, ".")
-		return len(tokens[i].gap) == 1 && strings.Contains("-/:", tokens[i].gap) || tokens[i].gap == "," && len(whole) == 3
+		return len(tokens[i].gap) == 1 && strings.ContainsAny(tokens[i].gap, "-/:") || tokens[i].gap == "," && len(whole) == 3
 	}
 	return joined(at) || joined(at+1) || strings.Count(tokens[at].text, ".") > 1
 }

@@ -172,7 +172,7 @@ func (m *Masker) decide(l *line) bool {
 
 func continuesMasked(neighbour token, gap string) bool { return neighbour.masked && joinsValue(gap) }
 
-func joinsValue(gap string) bool { return len(gap) == 1 && strings.Contains(" .-_@'", gap) }
+func joinsValue(gap string) bool { return len(gap) == 1 && strings.ContainsAny(gap, " .-_@'") }
 
 func (m *Masker) isPublicWord(t token) bool {
 	word := []token{t}

@@ -29,15 +29,13 @@ func isDigit(c byte) bool { return '0' <= c && c <= '9' }
 func nextToken(text []byte, at int) (start, end int) {
 	for at < len(text) && !isAlphanumeric[text[at]] {
 		size := 1
-		if text[at] >= utf8.RuneSelf {
+		if c := text[at]; c >= utf8.RuneSelf {
 			var inWord bool
 			if inWord, size = runeAt(text, at); inWord {
 				break
 			}
-		} else if text[at] == '\\' && at+1 < len(text) && (text[at+1] == 'n' || text[at+1] == 't' || text[at+1] == 'r') {
-			size = 2
-		} else if text[at] == escape {
-			size = max(1, len(colour.Find(text[at:min(len(text), at+maxColourBytes)])))
+		} else if c == '\\' || c == escape {
+			size = escapeLength(text[at:])
 		}
 		at += size
 	}
@@ -59,6 +57,17 @@ func nextToken(text []byte, at int) (start, end int) {
 		}
 	}
 	return start, at
+}
+
+// escapeLength returns that of the colour code or the escaped white space which a text starts with, or else 1.
+func escapeLength(text []byte) int {
+	if len(text) > 1 && text[0] == '\\' && (text[1] == 'n' || text[1] == 't' || text[1] == 'r') {
+		return 2
+	}
+	if len(text) > 1 && text[1] == '[' {
+		return max(1, len(colour.Find(text[:min(len(text), maxColourBytes)])))
+	}
+	return 1
 }
 
 // runeAt classifies a character outside ASCII. A byte that is not UTF-8 is a letter of another encoding.
