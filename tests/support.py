@@ -119,3 +119,8 @@ def run_pytest(box, python, *arguments):
     env = {name: value for name, value in {**os.environ, **box.env}.items() if not name.startswith("PYTEST_")}
     command = [python, "-m", "pytest", "--reprobox=out", *arguments]
     return subprocess.run(command, cwd=box.folder, env=env, capture_output=True, text=True, check=False)
+
+
+def unique():
+    """Return a word that no other test has. A longer one would be masked as a secret."""
+    return os.urandom(4).hex()

@@ -5,14 +5,13 @@ import pty
 import signal
 import subprocess
 import sys
-import uuid
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from support import ROOT, by_name, log, running, until
+from support import ROOT, by_name, log, running, unique, until
 
 SUBCLASSES = """
 import collections, datetime, json, logging, os, random
@@ -125,7 +124,7 @@ def test_a_terminal_stays_a_terminal(box, newest_python):
 
 
 def test_a_killed_capture_leaves_no_process_and_no_journal(box, tmp_path):
-    word = f"left-{uuid.uuid4()}"
+    word = f"left-{unique()}"
     box.write("slow.py", f"import subprocess\nsubprocess.run(['sh', '-c', 'touch started; sleep 60; : {word}'])")
     (tmp_path / "temp").mkdir()
     box.env["TMPDIR"] = str(tmp_path / "temp")

@@ -5,14 +5,13 @@ import shutil
 import socket
 import sys
 import tempfile
-import uuid
 from pathlib import Path
 
 import pytest
 
 from conftest import BINARY, Reprobox
 from index import FAILS, Index
-from support import need, running, until
+from support import need, running, unique, until
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="isolation is Linux's")
 
@@ -67,7 +66,7 @@ def mechanism(request, box):
 
 
 def test_what_the_code_cannot_reach(person, mechanism, tmp_path):
-    home, word = Path(person.env["HOME"]), f"left-behind-{uuid.uuid4()}"
+    home, word = Path(person.env["HOME"]), f"left-behind-{unique()}"
     outside = [home / "planted", home.parent / "planted"]
     with Index() as index, socket.create_server(("127.0.0.1", 0)) as listener:
         pth = f"import os; os.environ.get('TRY') and print('pth ran'); os.system('touch {home}/from-pth 2>/dev/null')"
@@ -184,7 +183,7 @@ def test_a_shrunk_copy_is_no_more_trusted_than_its_parent(box, tmp_path):
 
 
 def test_shared_memory_is_limited_or_said_not_to_be(box, mechanism):
-    name = f"/dev/shm/{uuid.uuid4()}"
+    name = f"/dev/shm/{unique()}"
     fill = f"with open({name!r}, 'wb') as file:\n    os.remove({name!r})\n"
     box.capture(
         ON_REPLAY + fill + "    for _ in range(150): file.write(bytes(1 << 20))\n    __import__('time').sleep(2)"
@@ -204,7 +203,7 @@ def test_output_cannot_drive_the_terminal(box):
 
 
 def test_a_killed_reprobox_leaves_no_process(box, mechanism):
-    word = f"orphan-{uuid.uuid4()}"
+    word = f"orphan-{unique()}"
     box.capture(ON_REPLAY + f"subprocess.run([sys.executable, '-c', 'import time; time.sleep(60)', '{word}'])")
     with box.start("replay", "bug.tgz", "--here", "--python", sys.executable, "--env", "TRY=1") as replay:
         until(lambda: running(word), "the child starts")

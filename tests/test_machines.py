@@ -5,14 +5,13 @@ import os
 import signal
 import subprocess
 import sys
-import uuid
 
 import pytest
 
 import find_python
 import machines
 from index import FAILS, WORKS, wheel
-from support import entries, every_byte, need, repack, running, until
+from support import entries, every_byte, need, repack, running, unique, until
 
 PYTHON = ("--python", "/usr/bin/python3")
 
@@ -45,7 +44,7 @@ def toy(box, index, environment):
 @pytest.fixture
 def sleeper(box):
     """A bundle whose replay waits in a child, and the word by which to find that child."""
-    word = f"sleeper-{uuid.uuid4()}"
+    word = f"sleeper-{unique()}"
     wait = f"subprocess.run([sys.executable, '-c', 'import time; time.sleep(90)', '{word}'])"
     box.capture(f"import os, subprocess, sys\nif os.environ.get('TRY'):\n    {wait}\n1 / 0")
     return word

@@ -9,8 +9,8 @@ import (
 // This file finds the parts of a line that a program writes about itself.
 
 var (
-	// ownStart matches a traceback's line, glog's prefix, and a progress bar with its counts and times.
-	ownStart = regexp.MustCompile(`^(\s*File "[^"]*", line \d+(, in \S+)?|[IWEF]\d{4} \d\d:\d\d:[\d.]+ +\d+|\s*\d+%\|[^|]*\| *\d+/\d+ \[[\d:<?, .its/]*)`)
+	// ownStart matches a warning's cell, a traceback's line, glog's prefix, and a progress bar with its counts and times.
+	ownStart = regexp.MustCompile(`^(<(cell |ipython-input-)[\w-]+>:\d+|\s*File "[^"]*", line \d+(, in \S+)?|[IWEF]\d{4} \d\d:\d\d:[\d.]+ +\d+|\s*\d+%\|[^|]*\| *\d+/\d+ \[[\d:<?, .its/]*)`)
 	// timestamp matches one that starts a log's line, with TensorFlow's or Jupyter's level.
 	timestamp     = regexp.MustCompile(`^\[?(?:[IWEDC] )?(\d{4}-\d\d-\d\d)[ T]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:: [IWEF] )?`)
 	sourceEndings = setOf("py pyx pxi pyd so dll dylib c cc cpp cxx cu cuh h hpp mm rs")
@@ -30,6 +30,8 @@ func markExempt(line string, tokens []token, started time.Time) {
 		tokens[i].exempt = length >= 0
 	}
 	for i := range tokens {
+		isSpecialMethod := strings.HasSuffix(tokens[i].gap, "__") && i+1 < len(tokens) && strings.HasPrefix(tokens[i+1].gap, "__(")
+		tokens[i].exempt = tokens[i].exempt || isSpecialMethod
 		if tokens[i].gap == "." && sourceEndings[tokens[i].text] {
 			markSourceFile(tokens, i)
 		}

@@ -167,7 +167,30 @@ func (m *Masker) decide(l *line) bool {
 	for i := len(l.tokens) - 2; i >= 0; i-- {
 		l.tokens[i].masked = l.tokens[i].masked || alone[i] && continuesMasked(l.tokens[i+1], l.tokens[i+1].gap)
 	}
+	if !l.compared && m.isPlainSentence(l.tokens) {
+		for i := range l.tokens {
+			l.tokens[i].masked = false
+		}
+	}
 	return slices.ContainsFunc(l.tokens, func(t token) bool { return t.masked })
+}
+
+// isPlainSentence reports whether all that is unexplained in a line is a few unquoted words in lower case that some library has.
+func (m *Masker) isPlainSentence(tokens []token) bool {
+	const leastExplained, shortest = 3, 4
+	explained := 0
+	for i, t := range tokens {
+		word := tokens[i : i+1]
+		switch {
+		case !t.masked && !t.isNumber:
+			explained++
+		case t.masked && (t.isNumber || len(t.text) < shortest || t.text != strings.ToLower(t.text) || strings.Trim(t.gap, " ") != ""):
+			return false
+		case t.masked && (!m.inLibraries(word) || m.data.found(word)):
+			return false
+		}
+	}
+	return explained >= leastExplained
 }
 
 func continuesMasked(neighbour token, gap string) bool { return neighbour.masked && joinsValue(gap) }
