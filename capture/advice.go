@@ -56,12 +56,12 @@ func (c checker) explain(run *schemas.Replay) string {
 // advise adds the real inputs with which the failure comes back to a check, and reports whether there are any.
 func (c checker) advise(ctx context.Context, check *schemas.Check, run *schemas.Replay) bool {
 	files, values := c.realFiles(), c.realValues(run)
-	needed := c.fewest(ctx, files)
+	needed := c.neededInputs(ctx, files)
 	if (needed == nil || slices.ContainsFunc(needed, c.holdsSecret)) && len(values) > 0 {
 		harmless := slices.DeleteFunc(slices.Clone(files), func(file realInput) bool {
 			return slices.ContainsFunc(needed, func(each realInput) bool { return each.name == file.name }) && c.holdsSecret(file)
 		})
-		if others := c.fewest(ctx, slices.Concat(harmless, values)); others != nil {
+		if others := c.neededInputs(ctx, slices.Concat(harmless, values)); others != nil {
 			needed = others
 		}
 	}
@@ -137,22 +137,24 @@ func (c checker) holdsSecret(input realInput) bool {
 		slices.ContainsFunc(input.files, c.masker.Holds)
 }
 
-// fewest returns the fewest of some inputs with which the failure comes back, or nil if all of them do not bring it back.
-func (c checker) fewest(ctx context.Context, inputs []realInput) []realInput {
-	reproduces := func(inputs []realInput) bool {
-		run, err := c.replay(ctx, c.withReal(inputs))
-		return err == nil && run.Verdict == schemas.Reproduced
-	}
-	if len(inputs) == 0 || !reproduces(inputs) {
+// neededInputs returns the fewest of some inputs with which the failure comes back, or nil if all of them do not bring it back.
+func (c checker) neededInputs(ctx context.Context, inputs []realInput) []realInput {
+	return fewest(inputs, func(inputs []realInput) bool { return c.reproduces(ctx, c.withReal(inputs)) })
+}
+
+// fewest leaves out each of the first items that the rest are enough without. It returns nil if all of them are not enough.
+func fewest[T any](items []T, areEnough func([]T) bool) []T {
+	if len(items) == 0 || !areEnough(items) {
 		return nil
 	}
-	for _, input := range slices.Clone(inputs[:min(len(inputs), maxTriedInputs)]) {
-		fewer := slices.DeleteFunc(slices.Clone(inputs), func(other realInput) bool { return other.name == input.name })
-		if len(fewer) > 0 && reproduces(fewer) {
-			inputs = fewer
+	for at, tried := 0, 0; at < len(items) && len(items) > 1 && tried < maxTriedInputs; tried++ {
+		if fewer := slices.Delete(slices.Clone(items), at, at+1); areEnough(fewer) {
+			items = fewer
+		} else {
+			at++
 		}
 	}
-	return inputs
+	return items
 }
 
 // withReal returns contents that hold some real inputs, for a trial that never leaves this machine.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/reprobox/reprobox/bundle"
+	"github.com/reprobox/reprobox/internal/privacy/quotes"
 	"github.com/reprobox/reprobox/internal/privacy/redact"
 	"github.com/reprobox/reprobox/schemas"
 )
@@ -32,6 +33,7 @@ type checker struct {
 	// names and prompts are what masking has changed for the code.
 	names   *maskedNames
 	prompts maskedPrompts
+	sources quotes.Sources
 	// reachesData means that even an isolated run may read real data.
 	reachesData bool
 	checked     *checkedRun
@@ -44,6 +46,11 @@ func (c checker) replay(ctx context.Context, contents bundle.Contents) (*schemas
 	}
 	defer b.Close()
 	return c.Check(ctx, b, c.python)
+}
+
+func (c checker) reproduces(ctx context.Context, contents bundle.Contents) bool {
+	run, err := c.replay(ctx, contents)
+	return err == nil && run.Verdict == schemas.Reproduced
 }
 
 // adopt makes other contents the bundle's if the failure comes back with them, and reports whether it does.
@@ -92,9 +99,9 @@ func (c checker) check(ctx context.Context) *schemas.Check {
 	case lacking != "":
 		check.Reason = lacking
 	case run.Verdict == "" || run.Verdict == schemas.Inconclusive && run.Failure == nil:
-	case c.restoreNames(ctx, run) || c.dropCoveredFiles(ctx) || c.addKernel(ctx) || c.restorePrompts(ctx):
+	case c.differsInData(ctx, run) || c.restoreNames(ctx, run) || c.dropCoveredFiles(ctx) || c.addKernel(ctx) || c.restorePrompts(ctx, run):
 		return &schemas.Check{Verdict: schemas.Reproduced, Reason: "The same statement fails in the same way."}
-	case c.advise(ctx, check, run) || run.Verdict == schemas.Inconclusive:
+	case c.advisePrompts(ctx, check, run) || c.advise(ctx, check, run) || run.Verdict == schemas.Inconclusive:
 	case c.findSeed(ctx, run):
 		return &schemas.Check{Verdict: schemas.Reproduced, Reason: "The same statement fails in the same way, though not in every run."}
 	case len(c.contents.Description.Downloads) > 0 && run.Verdict == schemas.Different:
@@ -103,6 +110,16 @@ func (c checker) check(ctx context.Context) *schemas.Check {
 		check.Reason += " Masking has changed the code, which may be why: `reprobox inspect` shows where."
 	}
 	return check
+}
+
+// differsInData reports whether a run's error is the captured one once the data in that is masked, as it will be for a maintainer.
+func (c checker) differsInData(ctx context.Context, run *schemas.Replay) bool {
+	captured := &c.contents.Description.Failure
+	if run.Failure == nil || run.Failure.Type != captured.Type || !cameAsFar(captured, run.Failure) {
+		return false
+	}
+	masked, differs := c.withMaskedMessages(*c.contents, c.sources, *c.checked)
+	return differs && c.reproduces(ctx, masked)
 }
 
 // addKernel gives the bundle its kernel if the failure comes back with that, and reports whether it does.

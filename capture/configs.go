@@ -4,7 +4,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/reprobox/reprobox/internal/base/dirs"
 	"github.com/reprobox/reprobox/internal/privacy/quotes"
@@ -88,8 +90,22 @@ func configsBelow(folder string) (files []string) {
 	return files
 }
 
+var namesSettings = regexp.MustCompile(`(?i)conf|cfg|setting|option|param|default|experiment|model|train|recipe|pipeline|task|prompt|template|schema|rule|logging`)
+
+// isRecord reports whether a file in a configuration's format is data, such as one for each person. The code does not spell its name,
+// and nothing in its path says that it holds settings. In the working folder, only a listing leads to data: libraries have their files there.
+func (u *userCode) isRecord(file string) bool {
+	rel, inside := dirs.Within(u.session.WorkDir, file)
+	if !inside {
+		rel = filepath.Join(filepath.Base(filepath.Dir(file)), filepath.Base(file))
+	}
+	stem := strings.TrimSuffix(filepath.Base(file), filepath.Ext(file))
+	isSpelled := u.words[stem] || slices.ContainsFunc(u.strings, func(literal string) bool { return strings.Contains(literal, stem) })
+	return !isSpelled && !namesSettings.MatchString(rel) && !slices.Contains(toolSettings, filepath.Base(file)) && (filepath.Dir(rel) != "." || u.listsFolders())
+}
+
 func (u *userCode) addConfig(file string) {
-	if _, known := u.project[file]; known || !python.Lists().IsConfig(file) || !u.mayHold(file, false) || u.reads.made(file) {
+	if _, known := u.project[file]; known || !python.Lists().IsConfig(file) || !u.mayHold(file, false) || u.reads.made(file) || u.isRecord(file) {
 		return
 	}
 	source := u.reads.asRead(file)

@@ -106,7 +106,6 @@ func addVariables(public *quotes.Public, variables []schemas.Variable) {
 
 func addFailure(public *quotes.Public, failure schemas.Failure) {
 	public.Add(failure.Type + " " + failure.Module + " " + failure.MissingModule)
-	redact.Each(&failure.Definitions, public.Add)
 	for _, cause := range failure.Causes {
 		public.Add(cause.Type + " " + cause.Module)
 	}

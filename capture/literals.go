@@ -55,7 +55,7 @@ func noteLiteralData(contents bundle.Contents, code *userCode, prompts maskedPro
 	if places == nil {
 		return nil
 	}
-	text := "Text or values that may be data go along as they are written, in " + firstFew(places, maxLiteralPlaces) + "."
+	text := "Text or values that may be data are written in " + firstFew(places, maxLiteralPlaces) + ", and go along as they are."
 	return []schemas.Note{{Kind: schemas.NoteLiteralData, Text: text}}
 }
 

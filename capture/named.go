@@ -88,7 +88,7 @@ func literalPaths(code *userCode, folders *workFolders) map[string]bool {
 		}
 	}
 	// To go to a folder is not to read it.
-	readsFolders := slices.ContainsFunc(listsDirs, func(word string) bool { return code.words[word] }) || slices.Contains(code.strings, ".") || slices.Contains(code.strings, "./")
+	readsFolders := code.listsFolders() || slices.Contains(code.strings, ".") || slices.Contains(code.strings, "./")
 	maps.DeleteFunc(paths, func(path string, _ bool) bool {
 		isEntered := slices.ContainsFunc(folders.entered, func(folder string) bool { return under([]string{path}, folder) })
 		return isEntered && !readsFolders || folders.hasReadAnother(path)
@@ -113,6 +113,10 @@ func pickedFiles(folders *workFolders, name, literal string) (files []string) {
 		}
 	}
 	return files
+}
+
+func (u *userCode) listsFolders() bool {
+	return slices.ContainsFunc(listsDirs, func(word string) bool { return u.words[word] })
 }
 
 func addKeys(set map[string]bool, keys []string) {

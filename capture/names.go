@@ -93,7 +93,7 @@ func (n *maskedNames) maskFiles(d *schemas.Description, code *userCode, sources 
 			paths = append(paths, standIn.Name)
 		}
 	}
-	lists := slices.ContainsFunc(listsDirs, func(word string) bool { return code.words[word] }) ||
+	lists := code.listsFolders() ||
 		slices.ContainsFunc(code.strings, func(literal string) bool { return strings.Contains(literal, "*.") })
 	for _, renamed := range quotes.MaskPaths(sources, slices.Concat(paths, d.LeftOut), code.strings, lists) {
 		n.files[renamed.Real], n.patterns[renamed.Real] = renamed.Masked, renamed.Pattern

@@ -141,7 +141,7 @@ func (r *request) finish(ctx context.Context, contents bundle.Contents, code *us
 		session, obstacles := code.session, findObstacles(ctx, code, *d)
 		d.Check = checker{
 			request: r, contents: &contents, inputs: in, python: session.Executable, journal: session.Dir, masker: masker, place: masking.place,
-			names: names, prompts: prompts, reachesData: checkReachesData(code, *d, in), checked: checked,
+			names: names, prompts: prompts, sources: sources, reachesData: checkReachesData(code, *d, in), checked: checked,
 		}.check(ctx)
 		d.Check.Obstacles = obstacles()
 		masker.Document(d.Check)

@@ -7,6 +7,8 @@ import (
 	"path"
 	"slices"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/reprobox/reprobox/bundle"
 	"github.com/reprobox/reprobox/internal/privacy/quotes"
 	"github.com/reprobox/reprobox/internal/privacy/redact"
@@ -67,29 +69,49 @@ func maskPrompts(contents *bundle.Contents, code *userCode, included []string, p
 	return prompts
 }
 
-// restorePrompts puts back the real text of the fewest files that the failure needs it of, and reports whether there are any.
-func (c checker) restorePrompts(ctx context.Context) bool {
-	masked := *c.contents
-	with := func(paths []string) bundle.Contents {
-		other := masked
-		other.Files = slices.Clone(other.Files)
-		for i, file := range other.Files {
-			if slices.Contains(paths, file.Path) {
-				other.Files[i].Data = c.prompts[file.Path]
-			}
+// with returns contents in which some of the files have their real text.
+func (p maskedPrompts) with(contents bundle.Contents, paths []string) bundle.Contents {
+	contents.Files = slices.Clone(contents.Files)
+	for i, file := range contents.Files {
+		if slices.Contains(paths, file.Path) {
+			contents.Files[i].Data = p[file.Path]
 		}
-		return other
 	}
-	needed := c.prompts.places()
-	if len(needed) == 0 || !c.adopt(ctx, with(needed)) {
+	return contents
+}
+
+// neededPrompts returns the fewest files with whose real text the failure comes back, or nil if it does not with all of them.
+func (c checker) neededPrompts(ctx context.Context) []string {
+	return fewest(c.prompts.places(), func(paths []string) bool { return c.reproduces(ctx, c.prompts.with(*c.contents, paths)) })
+}
+
+// restorePrompts puts back the real text that the failure needs, and reports whether it needs any.
+// A run that stopped before the failure only shows that the masked text will not do, which is no reason to send the real one.
+func (c checker) restorePrompts(ctx context.Context, run *schemas.Replay) bool {
+	if !cameAsFar(&c.contents.Description.Failure, run.Failure) {
 		return false
 	}
-	for _, each := range c.prompts.places() {
-		fewer := slices.DeleteFunc(slices.Clone(needed), func(other string) bool { return other == each })
-		if len(fewer) > 0 && c.adopt(ctx, with(fewer)) {
-			needed = fewer
-		}
-	}
+	needed := c.neededPrompts(ctx)
+	*c.contents = c.prompts.with(*c.contents, needed)
 	maps.DeleteFunc(c.prompts, func(path string, _ []byte) bool { return slices.Contains(needed, path) })
-	return true
+	if needed != nil {
+		text := "The failure does not come back with made-up prompts, so the real ones are inside, in " + english.WordSeries(needed, "and") + ". Read them before you send the bundle."
+		c.contents.Description.Notes = append(c.contents.Description.Notes, schemas.Note{Kind: schemas.NoteLiteralData, Text: text})
+	}
+	return needed != nil
+}
+
+// advisePrompts adds to a check the files whose masked text keeps the code from coming to the failure, and reports whether there are any.
+func (c checker) advisePrompts(ctx context.Context, check *schemas.Check, run *schemas.Replay) bool {
+	if cameAsFar(&c.contents.Description.Failure, run.Failure) {
+		return false
+	}
+	needed := c.neededPrompts(ctx)
+	for _, path := range needed {
+		check.Real = append(check.Real, "--include", path)
+	}
+	if needed != nil {
+		check.Reason = "The code does not run with the made-up words in " + english.WordSeries(needed, "and") + ". " + run.Reason
+	}
+	return needed != nil
 }

@@ -2,6 +2,7 @@ package capture
 
 import (
 	"cmp"
+	"encoding/json"
 	"regexp"
 	"slices"
 	"strings"
@@ -125,10 +126,37 @@ func (r *request) maskQuotes(contents *bundle.Contents, evidence []*string, sour
 			each.set(masked)
 		}
 	}
-	if d := &contents.Description; d.Symptom != nil && d.Symptom.Kind == schemas.Warning && !r.NoMaskData {
+	d := &contents.Description
+	dropMaskedDefinitions(&d.Failure)
+	if d.Symptom != nil && d.Symptom.Kind == schemas.Warning && !r.NoMaskData {
 		d.Symptom.Subject = unmaskedPart(d.Symptom.Subject, d.Failure.Type+": "+d.Failure.Message)
 	}
 	return places
+}
+
+// dropMaskedDefinitions drops those of the classes that a message named only by chance, as it does for a Mr Field.
+func dropMaskedDefinitions(failure *schemas.Failure) {
+	said := failure.Message
+	for _, frame := range failure.Frames {
+		said += "\n" + frame.Code
+	}
+	failure.Definitions = slices.DeleteFunc(failure.Definitions, func(each schemas.Definition) bool { return !strings.Contains(said, each.Name) })
+	for i := range failure.Wrappers {
+		dropMaskedDefinitions(&failure.Wrappers[i])
+	}
+}
+
+// withMaskedMessages returns a copy of some contents whose failure is as a maintainer will have it, and reports whether that differs.
+func (r *request) withMaskedMessages(contents bundle.Contents, sources quotes.Sources, checked checkedRun) (bundle.Contents, bool) {
+	d := &contents.Description
+	encoded, _ := json.Marshal(d.Failure)
+	d.Failure = schemas.Failure{}
+	_ = json.Unmarshal(encoded, &d.Failure)
+	messagesAlone := bundle.Contents{Description: *d}
+	messagesAlone.Description.Symptom = nil
+	places := r.maskQuotes(&messagesAlone, nil, sources, checked)
+	d.Failure, d.Notes = messagesAlone.Description.Failure, slices.Concat(d.Notes, r.noteData(places))
+	return contents, len(places) > 0 && !r.NoMaskData
 }
 
 // unmaskedPart returns the words by which the user named a warning or, if its masked message lacks some, the longest

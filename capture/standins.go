@@ -158,7 +158,7 @@ func (in *inputs) describeFiles(ctx context.Context, code *userCode, inside []st
 
 // folderHas reports whether the stand-in of a folder has a file: under its own name, or under any for code that lists folders.
 func (in *inputs) folderHas(code *userCode, file string) bool {
-	lists := slices.ContainsFunc(listsDirs, func(word string) bool { return code.words[word] })
+	lists := code.listsFolders()
 	return slices.Contains(code.atFailure, file) && slices.ContainsFunc(in.standIns, func(folder schemas.StandIn) bool {
 		return folder.Kind == schemas.FileStandIn && under([]string{folder.Name}, file) &&
 			(lists || strings.Contains(string(folder.Recipe), `"`+filepath.Base(file)+`"`))

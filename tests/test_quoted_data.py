@@ -139,7 +139,7 @@ def test_prompts_are_masked_and_literal_data_is_named(box):
     assert (bundle["failure"]["message"], bundle["check"]["verdict"]) == ("'ward'", "reproduced")
     assert leaked(outgoing(box)) == []
     assert "prompts.yaml" in notes(bundle)["masked-data"]
-    assert notes(bundle)["literal-data"].endswith(" in cell 2 (patient).")
+    assert notes(bundle)["literal-data"].endswith(" in cell 2 (patient), and go along as they are.")
 
 
 @pytest.mark.parametrize("flags", [[], ["--include", "prompts.yaml", "--no-check"]], ids=["needed", "included"])
@@ -148,6 +148,35 @@ def test_prompts_that_go_along_are_named(box, flags):
     bundle = box.capture(READ, "assert prompts['system'][10] != 'n'", flags=flags)
     assert notes(bundle) == {"literal-data": notes(bundle)["literal-data"]}
     assert "prompts.yaml" in notes(bundle)["literal-data"]
+    box.replay_here()
+
+
+def test_prompts_stay_out_where_only_their_masking_breaks_the_code(box):
+    box.write("prompts.yaml", PROMPTS)
+    check = box.capture(READ, "assert prompts['system'][10] == 'n'", "1 / 0")["check"]
+    assert (check["verdict"], check["real"]) == ("different", ["--include", "prompts.yaml"])
+    assert leaked(outgoing(box)) == []
+
+
+def test_a_folder_of_records_is_no_configuration(box):
+    for name in ("Marisol", "Quenneville"):
+        box.write(f"staff/{name}.yaml", "dx: cancer\npay: 987654\n")
+    box.capture("import glob, yaml\nfor name in glob.glob('staff/*.yaml'):\n    yaml.safe_load(open(name))['age']")
+    assert leaked(outgoing(box)) == []
+
+
+def test_the_header_of_a_saved_pivot_is_data(box):
+    box.write("wide.csv", "day,Black,Field,Marisol,Quenneville,Young\n" + "1,2,3,4,5,6\n" * 3)
+    bundle = box.capture("import pandas as pd\ndf = pd.read_csv('wide.csv')", "raise ValueError(list(df.columns))")
+    assert bundle["check"]["verdict"] == "reproduced"
+    assert leaked(outgoing(box)) == []
+    assert "Field" not in bundle["failure"]["message"]
+
+
+def test_the_check_compares_as_a_maintainer_will(box):
+    box.write("pay.json", '{"Marisol": 987654}')
+    bundle = box.capture("import json\npay = json.load(open('pay.json'))", "(lambda total=0: total)(**pay)")
+    assert bundle["check"]["verdict"] == "reproduced"
     box.replay_here()
 
 

@@ -39,7 +39,7 @@ func Captured(c *schemas.Captured, name string, again func(flags ...string) stri
 	} else {
 		addLogs(&p, c.Logs, 0)
 	}
-	p.add("Masked", masked(c.Masked))
+	p.add("Secrets", masked(c.Masked))
 	p.add("Not recorded", unrecorded(c.Description))
 	if lines := standIns(c.StandIns); lines != nil {
 		p.add("Stand-ins", append(first(lines, 6), "A stand-in has shapes, column names and rounded ranges, and no row of your data.")...)
@@ -120,7 +120,7 @@ func Inspection(in schemas.Inspection) Page {
 	addObstacles(&p, in.Check)
 	p.add("Last worked", lastWorked(in.Description))
 	addLogs(&p, in.Logs, summaryLogLines)
-	p.add("Masked", masked(in.Masked))
+	p.add("Secrets", masked(in.Masked))
 	addNotes(&p, in.Notes)
 	p.add("Bundle", in.Digest, "made "+in.Created.Format("2006-01-02 15:04 MST")+" by "+in.Tool+labelled(", shrunk from", in.Parent))
 	for _, each := range in.Signers {
@@ -255,10 +255,10 @@ func masked(list []schemas.Masked) string {
 	if parts == nil {
 		return "nothing that looks like a secret was found"
 	}
-	return strings.Join(parts, ", ")
+	return "masked: " + strings.Join(parts, ", ")
 }
 
-var noteLabels = map[string]string{schemas.NoteMaskedData: "Data", schemas.NoteQuotesData: "Data", schemas.NoteLiteralData: "In the code"}
+var noteLabels = map[string]string{schemas.NoteMaskedData: "Data", schemas.NoteQuotesData: "Data", schemas.NoteLiteralData: "Not masked"}
 
 func addNotes(p *Page, notes []schemas.Note) {
 	for _, note := range notes {

@@ -15,7 +15,7 @@ func setOf(words string) map[string]bool {
 
 // technical matches a dtype, a shape such as 3x4, an amount of memory, a byte and an address.
 var technical = regexp.MustCompile(`^((?i:u?int|b?float|complex|utf)\d{1,3}|[fiu](8|16|32|64|128)|(date|time)[a-z]+64|\d{1,7}(x\d{1,7})+|[1-6][dD]|` +
-	`\d+(\.\d+)?[KMGT]i?B|\d+\.\d+m?s|0x([0-9a-f]{2}|[0-9a-fA-F]{12,16})|_?ZN?K?\d+[A-Za-z]\w{8,})$`)
+	`\d+(\.\d+)?[KMGTPE]i?B|\d+\.\d+m?s|0x([0-9a-f]{2}|[0-9a-fA-F]{12,16})|_?ZN?K?\d+[A-Za-z]\w{8,})$`)
 
 // isCommon reports whether a word says nothing about any data. A capital letter makes names of some words, such as Will and May.
 func isCommon(word string) bool { return commonWords[word] || technical.MatchString(word) }
@@ -23,7 +23,8 @@ func isCommon(word string) bool { return commonWords[word] || technical.MatchStr
 // commonWords are those of errors and logs.
 var commonWords = setOf(`
 	True False None NaN NaT NA NULL DEBUG INFO WARNING ERROR CRITICAL FATAL Error Errno Warning Exception Traceback CPU GPU
-	KB MB GB KiB MiB GiB ufunc ndarray args kwargs s t a an as at be by if in is it no of on or to
+	Got Expected Received Found Please KB MB GB TB KiB MiB GiB TiB PiB EiB
+	ufunc ndarray args kwargs s t a an as at be by if in is it no of on or to
 	the and but for from into with without not none nor all any are was were has have had been being can cannot could does did
 	must may should will would this that these those than then there when where which while only also both each either some same
 	such too use used using instead please see try got get set given found find expected expects expecting unexpected required

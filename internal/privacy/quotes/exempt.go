@@ -9,8 +9,9 @@ import (
 // This file finds the parts of a line that a program writes about itself.
 
 var (
-	// ownStart matches a warning's cell, a traceback's line, glog's prefix, and a progress bar with its counts and times.
-	ownStart = regexp.MustCompile(`^(<(cell |ipython-input-)[\w-]+>:\d+|\s*File "[^"]*", line \d+(, in \S+)?|[IWEF]\d{4} \d\d:\d\d:[\d.]+ +\d+|\s*\d+%\|[^|]*\| *\d+/\d+ \[[\d:<?, .its/]*)`)
+	// ownStart matches a warning's cell, a traceback's line and glog's prefix.
+	ownStart    = regexp.MustCompile(`^(<(cell |ipython-input-)[\w-]+>:\d+|\s*File "[^"]*", line \d+(, in \S+)?|[IWEF]\d{4} \d\d:\d\d:[\d.]+ +\d+)`)
+	progressBar = regexp.MustCompile(`\d+%\|[^|]*\| *\d+/\d+ \[[\d:<?, .its/]*`)
 	// timestamp matches one that starts a log's line, with TensorFlow's or Jupyter's level.
 	timestamp     = regexp.MustCompile(`^\[?(?:[IWEDC] )?(\d{4}-\d\d-\d\d)[ T]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:: [IWEF] )?`)
 	sourceEndings = setOf("py pyx pxi pyd so dll dylib c cc cpp cxx cu cuh h hpp mm rs")
@@ -25,9 +26,14 @@ func markExempt(line string, tokens []token, started time.Time) {
 			length = len(parts[0])
 		}
 	}
+	var bar []int
+	if strings.Contains(line, "%|") {
+		bar = progressBar.FindStringIndex(line)
+	}
+	end := 0
 	for i := range tokens {
-		length -= len(tokens[i].gap) + len(tokens[i].text)
-		tokens[i].exempt = length >= 0
+		end += len(tokens[i].gap) + len(tokens[i].text)
+		tokens[i].exempt = end <= length || bar != nil && bar[0] < end && end <= bar[1]
 	}
 	for i := range tokens {
 		isSpecialMethod := strings.HasSuffix(tokens[i].gap, "__") && i+1 < len(tokens) && strings.HasPrefix(tokens[i+1].gap, "__(")

@@ -14,12 +14,14 @@ var (
 		channels elements fields arguments unpack`)
 	countedWords = setOf(`row rows column columns sample samples feature features element elements item items values classes channels
 		dimension dimensions dimensional argument arguments positional fields bytes bit bits tokens layers workers steps epochs
-		iterations kb mb gb kib mib gib d`)
+		iterations kb mb gb tb kib mib gib tib pib eib d`)
 	// A position comes right after one of these.
-	positionWords = setOf(`line row column position char offset index errno error status signal port pid epoch step iteration batch
+	positionWords = setOf(`line column position char offset errno error status signal port pid epoch step iteration batch
 		cell gpu cpu cuda device worker process node layer dtype`)
 	// A library's short limit comes right after one of these.
-	limitWords   = setOf(`base least most minimum maximum`)
+	limitWords = setOf(`base least most minimum maximum`)
+	// It takes one of these before "row", since a log may well put a row's values after that word.
+	placeWords   = setOf(`at in on`)
 	exitWords    = setOf(`exit error status return`)
 	versionWords = setOf(`version versions release python cuda cudnn driver capability deprecated removed glibc glibcxx`)
 	version      = regexp.MustCompile(`^\d{1,4}(\.\d{1,3}){1,3}$`)
@@ -56,17 +58,32 @@ func (l numberList) withContext(tokens []token) phrase {
 // maskNumbers decides on a line's numbers, once its words are decided.
 func (m *Masker) maskNumbers(l *line) {
 	sizeEnd := -1
+	var byChance [][]token
 	for _, list := range numberLists(l.tokens) {
 		numbers := l.tokens[list.from:list.to]
 		isSize := m.isSize(l.tokens, list, sizeEnd)
 		if isSize {
 			sizeEnd = list.to
 		}
-		keep := isSize || m.checked[list.withContext(l.tokens)] || m.isPosition(l.tokens, list) || m.isVersion(l.tokens, list) ||
-			m.isLibraryNumber(l.tokens, list) || !slices.ContainsFunc(numbers, func(t token) bool { return !m.isPublicNumber(t, l.compared) })
-		for i := range numbers {
-			numbers[i].masked = !keep
+		keep := isSize || m.isPosition(l.tokens, list) || m.isVersion(l.tokens, list) || m.isLibraryNumber(l.tokens, list) ||
+			!slices.ContainsFunc(numbers, func(t token) bool { return !m.isPublicNumber(t, l.compared) })
+		isChecked := !keep && m.checked[list.withContext(l.tokens)]
+		if isChecked && !slices.ContainsFunc(numbers, func(t token) bool { return !m.data.found([]token{t}) }) {
+			byChance = append(byChance, numbers)
 		}
+		setMasked(numbers, !keep && !isChecked)
+	}
+	// In a record, a stand-in may well have drawn one of the real values.
+	if slices.ContainsFunc(l.tokens, func(t token) bool { return t.masked }) {
+		for _, numbers := range byChance {
+			setMasked(numbers, true)
+		}
+	}
+}
+
+func setMasked(tokens []token, masked bool) {
+	for i := range tokens {
+		tokens[i].masked = masked
 	}
 }
 
@@ -129,7 +146,7 @@ func (m *Masker) isPosition(tokens []token, list numberList) bool {
 	case ": ":
 		return positionWords[before] && len(numbers[0].text) <= smallDigits
 	case " ", "=", ":":
-		return positionWords[before] || limitWords[before] && len(numbers[0].text) <= smallDigits || before == "code" && exitWords[m.cue(tokens, list.from-2)]
+		return positionWords[before] || before == "row" && placeWords[m.cue(tokens, list.from-2)] || limitWords[before] && len(numbers[0].text) <= smallDigits || before == "code" && exitWords[m.cue(tokens, list.from-2)]
 	}
 	return false
 }

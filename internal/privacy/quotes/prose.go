@@ -41,10 +41,12 @@ func IsProse(text string) bool {
 var (
 	// syntax matches what a program reads in a prompt: a template's tags and fields, special tokens, and escapes.
 	syntax      = regexp.MustCompile(`(?s)\{\{.*?\}\}|\{%.*?%\}|\$?\{[^{}\s"]*\}|%\(\w+\)\w|%[sdrf]|<[^<>\s@]*>|\[/?[A-Z]+\]|\\u[0-9a-fA-F]{4}|\\x[0-9a-fA-F]{2}|\\.`)
+	digitRun    = regexp.MustCompile(`\d+`)
+	chatRoles   = setOf("system user assistant tool human ai")
 	quotedInTag = regexp.MustCompile(`"[^"]* [^"]*"|'[^']* [^']*'`)
 )
 
-// MaskProse replaces each word of a prompt that is not public by a made-up one of its length, and each digit by 9.
+// MaskProse replaces each word of a prompt that is not public by a made-up one of its length, and each number by another of its form.
 func (p *Public) MaskProse(text string) string {
 	var out strings.Builder
 	done := 0
@@ -66,12 +68,14 @@ func (p *Public) MaskProse(text string) string {
 func (p *Public) maskWords(text string) string {
 	var out strings.Builder
 	tokens, rest := tokenize(text)
-	for _, t := range tokens {
+	for i, t := range tokens {
 		out.WriteString(t.gap)
 		switch length := utf8.RuneCountInString(t.text); {
+		case t.isNumber && hasForm(tokens, i): // YAML reads a date, and refuses one that does not exist
+			out.WriteString(digitRun.ReplaceAllStringFunc(t.text, func(digits string) string { return madeUpPart(digits, 0) }))
 		case t.isNumber:
 			out.WriteString(nines(t.text))
-		case p.has(t.text):
+		case p.has(t.text) || chatRoles[t.text]:
 			out.WriteString(t.text)
 		case length < len(t.text): // a failure may be about the encoding
 			out.WriteString(("zq" + strings.Repeat("z", length))[:length-1] + "é")

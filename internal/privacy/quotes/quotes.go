@@ -150,6 +150,8 @@ func (m *Masker) decide(l *line) bool {
 		switch {
 		case t.exempt || t.isNumber || m.isPublicWord(*t) || m.inLibraryPhrase(l.tokens, i, 3):
 			t.masked = false
+		case m.checked[phraseOf(l.tokens[i:i+1], false)]:
+			t.masked, alone[i] = false, m.data.found(l.tokens[i:i+1]) // such as the month of a date
 		case l.compared || m.data.found(l.tokens[i:i+1]):
 			t.masked = true
 		case m.inLibraryPhrase(l.tokens, i, 2):
@@ -199,7 +201,7 @@ func joinsValue(gap string) bool { return len(gap) == 1 && strings.ContainsAny(g
 
 func (m *Masker) isPublicWord(t token) bool {
 	word := []token{t}
-	return m.sources.Public.has(t.text) || m.checked[phraseOf(word, false)] || m.included.found(word) || isCommon(t.text) || strings.HasPrefix(t.text, "zq")
+	return m.sources.Public.has(t.text) || m.included.found(word) || isCommon(t.text) || strings.HasPrefix(t.text, "zq")
 }
 
 func (m *Masker) inLibraries(tokens []token) bool {

@@ -65,7 +65,8 @@ func TestDataIsMaskedWithoutBeingSeen(t *testing.T) {
 		"$1,234.50 to 555-0142":                                       "$9,999.99 to 999-9999",
 		"{'size': 187, 'length': 12} size 34":                         "{'size': #, 'length': #} size #",
 		"bad age for the CEO: train, or 'train'":                      "bad age for the CEO: _, or '_'",
-		"bad row 5: age 147":                                          "bad row 5: age #",
+		"bad row 83, index 47, at row 5":                              "bad row #, index #, at row 5",
+		"in row 5: age 147":                                           "in row 5: age #",
 		"row: 987654 and line 4,987654":                               "row: # and line #,#",
 		"Alice Baker Carol, Diane, Edgar, Paris":                      "_, _, _, _",
 		"Mark Okonkwo, SW1A 1AA, a8f3c2, user_48151623":               "_, _, _, _",
@@ -84,7 +85,7 @@ func TestWhatAMaintainerNeedsStays(t *testing.T) {
 		"Length of values (37) does not match length of index (1460)",
 		"mat1 and mat2 shapes cannot be multiplied (32x784 and 128x10)",
 		"expected shape (None, 224, 224, 3) but got [8, 1281167] of float32 or bfloat16",
-		"dimension must be 3 and not 4; 17 rows, 2.50 GiB, index 51 of 50257, limit 65",
+		"dimension must be 3 and not 4; 17 rows, 21.8 TiB, index 50257, limit 65",
 		"expected 3 fields in line 5, saw 4",
 		"<cell 3>:14: Warning: the object's train is not valid in Dense.__setstate__() at 0.25s",
 		"invalid literal for int() with base 10; too many values to unpack (expected 2, got 3)",
@@ -95,7 +96,7 @@ func TestWhatAMaintainerNeedsStays(t *testing.T) {
 		`  File "/srv/env/odd/place.py", line 3, in wobble`,
 		"/srv/env/odd/place.py:33: error in libcudnn_ops.so.9 at op_kernel.cc:1830",
 		time.Now().Format(time.DateTime) + ".123456: E tensorflow/core/kernels/conv_ops.cc:193] failed",
-		"W0101 08:00:00.123456 4242 agent.py:12] failed\n 17%|█▋        | 17/100 [00:01<00:08,  9.50it/s]",
+		"W0101 08:00:00.123456 4242 agent.py:12] failed\nsamples:  17%|█▋        | 17/100 [00:01<00:08,  9.50it/s]",
 	} {
 		if got := masked(s, Text{Value: text}); got != text {
 			t.Errorf("%q became %q", text, got)
@@ -117,6 +118,15 @@ func TestTheCheckShowsWhatIsData(t *testing.T) {
 	s.Checked = "Wobbly gizmo 'zqbza' weighs 12.5 of at most 99.5, for age 31, with 36 rows"
 	text := Text{Value: "Wobbly gizmo 'saga' weighs 13.5 of at most 99.5, for age 65, with 37 rows", Compared: true}
 	if got, want := masked(s, text), "Wobbly gizmo '_' weighs # of at most 99.5, for age #, with 37 rows"; got != want {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestAStandInMayDrawARealValue(t *testing.T) {
+	s := sources(t)
+	s.Data = file(t, "people.csv", "Zelda,47,May 3 1967\n")
+	s.Checked = "'zqbza' of age 47 on May 9 1950\nlabel 47 is not valid"
+	if got, want := masked(s, Text{Value: "'Zelda' of age 47 on May 3 1967\nlabel 47 is not valid"}), "'_' of age # on _ # #\nlabel 47 is not valid"; got != want {
 		t.Errorf("got %q", got)
 	}
 }
@@ -178,8 +188,11 @@ func TestPromptsInSettings(t *testing.T) {
 		"prompt:\n  max_tokens: 512\n  strip: True\n  file: prompts/main.txt\n  _target_: app.Prompt\n"
 	for text, want := range map[string]string{
 		untouched: untouched,
-		"few_shot:\r\n- user: Li Wu, 900-55 {name} <|end|>\r\n  reply: Zoë\r\nlabel: Two Words\r\n": "few_shot:\r\n- user: zq zq, 999-99 {name} <|end|>\r\n  reply: zqé\r\nlabel: Two Words\r\n",
+		"few_shot:\r\n- user: Li Wu, 900-55 {name} <|end|>\r\n  reply: Zoë\r\nlabel: Two Words\r\n": "few_shot:\r\n- user: zq zq, 001-01 {name} <|end|>\r\n  reply: zqé\r\nlabel: Two Words\r\n",
 		"system: |\n  Mia: flu\n\n  # 7\nnext: Mia\n":                                               "system: |\n  zqz: zqz\n\n  # 9\nnext: Mia\n",
+		"examples:\n  - dob: 1961-03-11\n    dx: flu\n    pay: 73\n    ok: true\nk: 73\n":           "examples:\n  - dob: 2000-01-01\n    dx: zqz\n    pay: 99\n    ok: true\nk: 73\n",
+		"few_shot:\n  k: 5\n  kind: flu\n[[examples]]\ndx = 'flu'\n":                                "few_shot:\n  k: 5\n  kind: flu\n[[examples]]\ndx = 'zqz'\n",
+		"{\n \"shots\": [\n  {\n   \"dx\": \"flu\"\n  }\n ],\n \"dx\": \"flu\"\n}":                  "{\n \"shots\": [\n  {\n   \"dx\": \"zqz\"\n  }\n ],\n \"dx\": \"flu\"\n}",
 		"note: Mia has had the flu\n":                                                               "note: zqz zqz zqz zqz zqz\n",
 		"[prompts]\nmain = \"\"\"Hi\nMia = flu\"\"\"\nn = 3\n[run]\nwho = 'Mia'\n":                  "[prompts]\nmain = \"\"\"zq\nzqz = zqz\"\"\"\nn = 3\n[run]\nwho = 'Mia'\n",
 		`{"who": "Mia", "messages": [{"role": "user", "text": "Hi \"\u674e\"\nMia"}]}`:              `{"who": "Mia", "messages": [{"role": "user", "text": "zq \"\u00e9\"\nzqz"}]}`,

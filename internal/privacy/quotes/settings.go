@@ -18,6 +18,9 @@ func IsPromptFile(name string) bool {
 	return namesPrompt.MatchString(strings.ReplaceAll(filepath.Base(name), ".example", "")) || namesPrompt.MatchString(folder) && !strings.Contains(folder, "example")
 }
 
+// namesExamples matches a key whose list holds records of data, in which a word in lower case or a number is no option.
+var namesExamples = regexp.MustCompile(`(?i)example|shot|demonstration|conversation|dialog|^(messages|questions|answers)$`)
+
 var (
 	section = regexp.MustCompile(`^\s*\[+([\w. -]+)\]+\s*$`)
 	// setting splits a line into its indentation, its key if it has one, and its value.
@@ -28,7 +31,7 @@ var (
 	flowItem = regexp.MustCompile(`("(?:\\.|[^"\\])*"|'[^']*'|[^\s,\[\]{}:="'][^,\[\]{}:="']*)(\s*[:=])?`)
 	// personal matches a value that is no option's name: several words, a name, an address or another script.
 	personal = regexp.MustCompile(`\S\s+\S|^\W*\p{Lu}\p{Ll}+\W*$|\w@\w|[^\x00-\x7f]|\d[-/]\d+[-/]\d`)
-	keyword  = regexp.MustCompile(`^\W*(True|False|None|Null|Yes|No|On|Off)\W*$`)
+	keyword  = regexp.MustCompile(`(?i)^\W*(true|false|none|null|yes|no|on|off)\W*$`)
 	comment  = regexp.MustCompile(`\s+#[^"']*$`)
 )
 
@@ -37,6 +40,15 @@ type block struct {
 	indent int
 	// isText means that those lines are one string.
 	isPrompt, isText bool
+	// isExamples is set at and below a key that names examples, and inRecords for the items of its list.
+	isExamples, inRecords bool
+}
+
+// below returns the block of a key inside another.
+func (b block) below(indent int, key string) block {
+	return block{
+		indent: indent, isPrompt: b.isPrompt || namesPrompt.MatchString(key), isExamples: b.isExamples || namesExamples.MatchString(key), inRecords: b.inRecords,
+	}
 }
 
 type settingsMasker struct {
@@ -49,8 +61,8 @@ type settingsMasker struct {
 
 // MaskSettings masks the prose in a configuration file, and all that is no option under a key that names prompts or examples.
 func (p *Public) MaskSettings(fileName, text string) string {
-	isPrompt := IsPromptFile(fileName)
-	m := settingsMasker{Public: p, blocks: []block{{indent: -2, isPrompt: isPrompt}, {indent: -1, isPrompt: isPrompt}}}
+	file := block{indent: -2, isPrompt: IsPromptFile(fileName), isExamples: namesExamples.MatchString(strings.ReplaceAll(filepath.Base(fileName), ".example", ""))}
+	m := settingsMasker{Public: p, blocks: []block{file, file.below(-1, "")}}
 	var out strings.Builder
 	for each := range strings.Lines(text) {
 		body := strings.TrimRight(each, "\r\n")
@@ -64,7 +76,7 @@ func (m *settingsMasker) line(text string) string {
 		if strings.Contains(text, m.quotes) {
 			m.quotes = ""
 		}
-		return m.value(text, m.inner().isPrompt, true)
+		return m.value(text, block{isPrompt: m.inner().isPrompt, isText: true})
 	}
 	content := strings.TrimLeft(text, " \t\ufeff")
 	if content == "" {
@@ -72,13 +84,15 @@ func (m *settingsMasker) line(text string) string {
 	}
 	indent := len(text) - len(content)
 	if inner := m.inner(); inner.isText && indent > inner.indent {
-		return m.value(text, inner.isPrompt, true)
+		return m.value(text, inner)
 	}
 	if content[0] == '#' || content[0] == ';' {
 		return text
 	}
 	if parts := section.FindStringSubmatch(content); parts != nil {
-		m.blocks = append(m.blocks[:1], block{indent: -1, isPrompt: m.blocks[0].isPrompt || namesPrompt.MatchString(parts[1])})
+		table := m.blocks[0].below(-1, parts[1])
+		table.inRecords = table.isExamples && strings.HasPrefix(content, "[[")
+		m.blocks = append(m.blocks[:1], table)
 		return text
 	}
 	parts := setting.FindStringSubmatch(content)
@@ -86,11 +100,17 @@ func (m *settingsMasker) line(text string) string {
 	for m.inner().indent >= indent {
 		m.blocks = m.blocks[:len(m.blocks)-1]
 	}
-	value, isPrompt := parts[3], m.inner().isPrompt || namesPrompt.MatchString(parts[2])
-	if parts[2] != "" {
-		m.blocks = append(m.blocks, block{indent: indent, isPrompt: isPrompt, isText: opensText.MatchString(value)})
-	} else if opensText.MatchString(value) {
-		m.blocks = append(m.blocks, block{indent: indent - 1, isPrompt: isPrompt, isText: true})
+	key, value := parts[2], parts[3]
+	if outer := &m.blocks[len(m.blocks)-1]; outer.isExamples && (parts[1] != "" || key == "" && strings.HasPrefix(value, "{")) {
+		outer.inRecords = true
+	}
+	own := m.inner().below(indent, key)
+	own.isText = opensText.MatchString(value)
+	if key == "" {
+		own.indent--
+	}
+	if key != "" || own.isText {
+		m.blocks = append(m.blocks, own)
 	}
 	start := text[:len(text)-len(value)]
 	for _, quotes := range []string{`"""`, `'''`} {
@@ -99,28 +119,36 @@ func (m *settingsMasker) line(text string) string {
 		}
 	}
 	if opensFlow.MatchString(value) {
-		return start + m.flow(value, isPrompt)
+		return start + m.flow(value, own)
 	}
 	remark := comment.FindString(value)
-	return start + m.value(strings.TrimSuffix(value, remark), isPrompt, false) + remark
+	return start + m.value(strings.TrimSuffix(value, remark), own) + remark
 }
 
 func (m *settingsMasker) inner() block { return m.blocks[len(m.blocks)-1] }
 
 // flow masks a list or an object that is on one line. From a key that names prompts on, all of it counts as those.
-func (m *settingsMasker) flow(text string, isPrompt bool) string {
-	return flowItem.ReplaceAllStringFunc(text, func(item string) string {
-		parts := flowItem.FindStringSubmatch(item)
-		if parts[2] != "" {
-			isPrompt = isPrompt || namesPrompt.MatchString(strings.Trim(parts[1], `"' `))
-			return item
+func (m *settingsMasker) flow(text string, in block) string {
+	in.inRecords = in.inRecords || in.isExamples && strings.HasPrefix(text, "[")
+	var out strings.Builder
+	done := 0
+	for _, at := range flowItem.FindAllStringSubmatchIndex(text, -1) {
+		item, isKey := text[at[0]:at[1]], at[4] >= 0
+		if isKey {
+			in = in.below(in.indent, strings.Trim(text[at[2]:at[3]], `"' `))
+			in.inRecords = in.inRecords || in.isExamples && strings.HasPrefix(strings.TrimSpace(text[at[1]:]), "[")
+		} else {
+			item = m.value(item, in)
 		}
-		return m.value(item, isPrompt, false)
-	})
+		out.WriteString(text[done:at[0]] + item)
+		done = at[1]
+	}
+	return out.String() + text[done:]
 }
 
-func (m *settingsMasker) value(text string, isPrompt, inText bool) string {
-	if IsProse(text) || isPrompt && (inText || personal.MatchString(text) && !keyword.MatchString(text) && !opensText.MatchString(text)) {
+func (m *settingsMasker) value(text string, in block) string {
+	isOption := keyword.MatchString(text) || opensText.MatchString(text)
+	if IsProse(text) || !isOption && (in.inRecords || in.isPrompt && (in.isText || personal.MatchString(text))) {
 		return m.MaskProse(text)
 	}
 	return text

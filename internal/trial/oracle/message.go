@@ -113,6 +113,13 @@ func sameTemplate(captured, got *schemas.Failure) bool {
 	return a.Code == b.Code && a.Function == b.Function && template.MatchString(a.Code) && !passesOnWords.MatchString(a.Code)
 }
 
+// sameAssertion reports whether two of pytest's assertions agree but for their values. The diff below the first line is all data.
+func sameAssertion(captured, got *schemas.Failure) bool {
+	a, _, _ := strings.Cut(captured.Message, "\n")
+	b, _, _ := strings.Cut(got.Message, "\n")
+	return strings.HasPrefix(a, "assert ") && sameRaiser(captured, got) && agreeValuesAside(a, b)
+}
+
 // passesOnWords matches the names under which such a line quotes another error, which may be any.
 var passesOnWords = regexp.MustCompile(`(?i)\b(e|ex|\w*(exc|err|msg|message|reason|cause|detail)\w*)\b[!)}]`)
 

@@ -151,7 +151,7 @@ func compare(code *trial.Code, seen *trial.Observation, got *schemas.Failure, ma
 		switch {
 		case agreeValuesAside(captured.Message, got.Message):
 			j.Match, j.Reworded, otherName = schemas.Exact, false, otherName && captured.Type != "KeyError"
-		case sameTemplate(captured, got):
+		case sameTemplate(captured, got) || sameAssertion(captured, got):
 			j.Match, j.Reworded = schemas.Exact, false
 		case synthetic && !isRewording(captured.Message, got.Message) && !lackSameName(captured, got):
 			j.Match, j.Reworded = noMatch, false

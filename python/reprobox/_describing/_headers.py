@@ -14,6 +14,7 @@ _PARAMETER = re.compile(
     r"(_\w+|:\d+)?$"
 )
 _FIELD = re.compile(r"_?[a-z]+([A-Z_][a-z]+)*_?\d?")
+_MIN_PIVOTED = 5
 
 
 def simplified(name: str) -> str:
@@ -37,6 +38,7 @@ def of_rows(rows: Sequence[Sequence[str]], spelled: Container[str]) -> list[str 
     if not any(map(_is_number, rest[0] if rest else ())):  # it may be a title above the header
         over_numbers = 0
     cells = {cell for row in rest for cell in row}
+    cells.update(_pivoted([name for name, column in names if _are_numbers(column)]))
     # One word in a column of numbers may be a dirty value, and the rest of its row a record.
     header: list[str | None] = []
     for name, column in zip(first, columns):
@@ -52,7 +54,15 @@ def of_text_reader(frame: Any, names: list[Any]) -> list[str]:
         return []
     # A matrix of distances has the same names down its side.
     side = {each for each in (*frame.index[:200].tolist(), *frame.iloc[:200, 0].tolist()) if type(each) is str}
+    side.update(_pivoted([name for name, dtype in zip(names, frame.dtypes) if dtype.kind in "iuf"]))
     return [name for name in names if name not in side]
+
+
+def _pivoted(names: list[str]) -> list[str]:
+    """Return the names of columns of numbers if they are mostly proper names in order, as a pivot makes of people or places."""
+    proper = [name for name in names if name.istitle() or not name.isascii()]
+    in_order = sum(a < b for a, b in zip(proper, proper[1:])) >= len(proper) - 2
+    return proper if len(proper) >= max(_MIN_PIVOTED, len(names) - 2) and in_order else []
 
 
 def may_be_value(name: str) -> bool:
