@@ -31,6 +31,7 @@ func quoteSources(contents bundle.Contents, code *userCode, in *inputs, included
 	sources := quotes.Sources{
 		Public: publicText(contents, in.headers), Included: firstBytes(included, maxDataBytes), Started: time.Unix(int64(code.session.Time), 0),
 	}
+	sources.NoInput = hasNoInput(code, contents.Description, in)
 	known := filepath.Join(in.scratch, "known.txt")
 	_ = os.WriteFile(known, []byte(strings.Join(in.quotes, "\n")), 0o600) // it only overrules weak evidence
 	sources.Data = firstBytes(slices.Concat([]string{known}, in.strings, in.files), maxDataBytes)

@@ -139,7 +139,9 @@ def people(rng, rows):
     def name():
         alphabet = rng.choice(ALPHABETS)
         word = "".join(rng.choices(alphabet, k=8 if alphabet.isascii() else rng.choice([2, 5])))
-        forms.extend([word, word.encode("unicode_escape").decode(), str(word.encode())[2:-1]])
+        forms.extend(
+            [word, word[1:].encode("unicode_escape").decode() if len(word) > 2 else word, str(word.encode())[2:-1]]
+        )
         return word.title()
 
     def day():
@@ -179,7 +181,7 @@ db = sqlite3.connect('people.db')"""
 # No code spells the name of unseen.parquet, and only native code reads it.
 UNSEEN = "'unse' + 'en.parq' + 'uet'"
 FAILING = {
-    "pandas": ["df.who.astype(float)", "df.loc[df.pay.tolist()]", "pd.to_datetime(df.born.astype(str), format='%d')"],
+    "pandas": ["df.who.astype(float)", "df.loc[df.pay.tolist()]", "pd.to_datetime(df.born.astype(str), format='%H:%M')"],
     "polars": [
         "pl.read_csv('people.csv', schema_overrides={'who': pl.Int64})",
         f"pl.read_parquet({UNSEEN})['pay'].cast(pl.Int8)",
@@ -247,16 +249,18 @@ def test_no_value_comes_out_of_any_library(box, start_kernel, python, planted, s
     kernel = start_kernel(python)
     shown = [kernel.run(cell) for cell in (START, *TELLING, *caught)]
     assert [output.error for output in shown if output.error] == []
-    assert all(planted(output.stderr) for output in shown[1:])
+    assert [cell for cell, output in zip((*TELLING, *caught), shown[1:]) if not planted(output.stderr)] == []
     assert kernel.run(last).error
     card = kernel.run("%reprobox -o bug.tgz")
     assert len(card.html) < 8000
     assert planted(card.html + card.text + outgoing(box)) == []
-    box.replay_here(box.inspect()["check"]["verdict"], python=python)
+    # A table of a few rows has no ranges, which an overflow needs.
+    needs_ranges = last == FAILING["pyarrow"][0] and len(pd.read_csv(box.folder / "people.csv")) < 20
+    box.replay_here("inconclusive" if needs_ranges else "reproduced", python=python)
     with GitHub() as tracker:
         flags = ("--comment", "--yes", "--issue", tracker.issue, "--budget", "5s")
         box.run("triage", "bug.tgz", "--python", python, *flags, env=tracker.env)
-        assert "Reproduces" in str(tracker.posts)
+        assert box.inspect()["failure"]["type"] in str(tracker.posts)
         assert planted(str(tracker.posts)) == []
     card = kernel.run("%reprobox -o bug.tgz --no-check")
     assert planted(card.html + card.text + outgoing(box)) == []

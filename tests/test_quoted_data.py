@@ -65,8 +65,16 @@ def test_a_check_that_can_reach_the_data_is_no_evidence(box):
     where = str(box.folder / "people.csv").encode().hex()
     code = f"int(open(bytes.fromhex({where!r}).decode()).readlines()[1])"
     bundle = box.capture(code, flags=["--check"], env={"REPROBOX_SANDBOX": "none"})
-    assert bundle["check"]["verdict"] == "reproduced"
+    assert "ValueError" in bundle["check"]["reason"]
     assert leaked(outgoing(box)) == []
+
+
+@pytest.mark.parametrize(("more", "message"), [("", "0.25"), ("\ndef never():\n    np.fromfile(x)", "zqnuma")])
+def test_only_code_that_can_have_no_data_keeps_its_numbers(box, more, message):
+    bundle = box.capture(
+        f"import numpy as np\nx = np.ones(4){more}", "raise ValueError(x[0] / 4)", flags=["--no-check"]
+    )
+    assert bundle["failure"]["message"] == message
 
 
 def test_the_user_can_opt_out_and_is_told(box):

@@ -41,7 +41,7 @@ func numberLists(tokens []token) (lists []numberList) {
 	for i, each := range tokens {
 		switch last := len(lists) - 1; {
 		case !each.isNumber || each.exempt:
-		case last >= 0 && lists[last].to == i:
+		case last >= 0 && lists[last].to == i && !strings.Contains(each.gap, "):"):
 			lists[last].to++
 		default:
 			lists = append(lists, numberList{i, i + 1})
@@ -88,7 +88,7 @@ func setMasked(tokens []token, masked bool) {
 }
 
 func (m *Masker) isPublicNumber(t token, compared bool) bool {
-	return t.text == "0" || t.text == "1" || m.sources.Public.sizes[t.text] || m.included.found([]token{t}) || !compared && m.sources.Public.has(t.text)
+	return m.sources.NoInput || t.text == "0" || t.text == "1" || m.sources.Public.sizes[t.text] || m.included.found([]token{t}) || !compared && m.sources.Public.has(t.text)
 }
 
 // mayCount reports whether numbers can be sizes or positions: they are whole, and none of them is seen in the data.
@@ -125,7 +125,19 @@ func (m *Masker) isSize(tokens []token, list numberList, sizeEnd int) bool {
 	if !strings.ContainsAny(numbers[0].gap, "([") && slices.ContainsFunc(numbers, func(t token) bool { return len(t.text) > smallDigits }) {
 		reach = 1
 	}
+	// A name that a number is joined to says what it is, as in array([47]), age=47 and Size([8, 3]).
+	if list.from > 0 && strings.ContainsAny(numbers[0].gap[:min(1, len(numbers[0].gap))], "(=") {
+		name := m.cue(tokens, list.from-1)
+		return sizeWords[name] || strings.HasSuffix(name, "shape")
+	}
+	afterColon := false
 	for at := list.from - 1; at >= max(0, list.from-1-reach) && !tokens[at].masked && !m.sources.Public.columns[strings.ToLower(tokens[at].text)]; at-- {
+		afterColon = afterColon || strings.Contains(tokens[at+1].gap, ":")
+		// What was counted may come next, as in "2 values: 47, 52" and "shape (2,): [47 52]".
+		isList := len(numbers) > 1 || strings.Contains(numbers[0].gap, "[")
+		if at == sizeEnd && countedWords[m.cue(tokens, at)] && (afterColon || isList) || at+1 == sizeEnd && afterColon && isList {
+			return false
+		}
 		if at+1 == sizeEnd || sizeWords[m.cue(tokens, at)] {
 			return true
 		}

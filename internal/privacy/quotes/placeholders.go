@@ -17,7 +17,7 @@ const Legend = "zqtext… stands for text, zqnum… for a number, and 9 for each
 // Mask returns one of the masker's texts with a placeholder for each value. Punctuation stays, and so does the form of a date.
 func (m *Masker) Mask(text Text) string { return m.mask(text, true) }
 
-// MaskName is Mask for a name that a replay must find again, so that each placeholder must be known for one.
+// MaskName is Mask for a name that a replay must find again. Values in a row get one placeholder, since a stand-in's may have another form.
 func (m *Masker) MaskName(text Text) string { return m.mask(text, false) }
 
 func (m *Masker) mask(text Text, keepForms bool) string {
@@ -30,7 +30,12 @@ func (m *Masker) mask(text Text, keepForms bool) string {
 			switch {
 			case !t.masked:
 				out.WriteString(t.text)
-			case t.isNumber && keepForms && hasForm(l.tokens, i):
+			case !keepForms:
+				for i+1 < len(l.tokens) && l.tokens[i+1].masked {
+					i++
+				}
+				out.WriteString(MadeUp(textSeries, 0))
+			case t.isNumber && hasForm(l.tokens, i):
 				out.WriteString(nines(t.text))
 			case t.isNumber:
 				out.WriteString(m.placeholder(numberSeries, t.text))

@@ -25,6 +25,8 @@ type Sources struct {
 	Data []string
 	// Checked is what the code said in a run that could not reach the data.
 	Checked string
+	// NoInput means that the code had no data, so that it has computed all of its numbers.
+	NoInput bool
 	// Started is when the code began to run.
 	Started time.Time
 }

@@ -29,7 +29,7 @@ class Timestamp:
         warn("this keyword was deprecated in 1.2 and goes away soon")
 `
 
-const nativeLibrary = "\x00could not convert string to float: %R\x00mat1 and mat2 shapes cannot be multiplied (\x00CudnnRNN\x00Paris\x00__inference_train_function\x00dense\x00int() with base %d\x00values to unpack\x00"
+const nativeLibrary = "\x00could not convert string to float: %R\x00mat1 and mat2 shapes cannot be multiplied (\x00CudnnRNN\x00Paris\x00__inference_train_function\x00dense\x00\\u674e\\u5a1c\x00int() with base %d\x00values to unpack\x00"
 
 // sources has no file of data, as when only native code has read it.
 func sources(t *testing.T) Sources {
@@ -57,21 +57,26 @@ func masked(s Sources, text Text) string {
 func TestDataIsMaskedWithoutBeingSeen(t *testing.T) {
 	s := sources(t)
 	for text, want := range map[string]string{
-		"could not convert string to float: 'zelda.okonkwo@corp.rs'":  "could not convert string to float: '_'",
-		"bad age 47 for the CEO":                                      "bad age # for the CEO",
-		"李 娜, Ωμέγα, Ёж, عمر, 🙂, Li, flu, M, Will, \\u674e":           "_, _, _, _, _, _, _, _, _, \\_",
-		"1931-07-23T09:15:00Z, 23/07/1931, 23.07.31; at 23 July 1931": "9999-99-99T99:99:99Z, 99/99/9999, 99.99.99; at # _ #",
-		"(987654, 52.918273, 9.8e+05, 7, 65)":                         "(#, #, #, #, #)",
-		"$1,234.50 to 555-0142":                                       "$9,999.99 to 999-9999",
-		"{'size': 187, 'length': 12} size 34":                         "{'size': #, 'length': #} size #",
-		"bad age for the CEO: train, or 'train'":                      "bad age for the CEO: _, or '_'",
-		"bad row 83, index 47, at row 5":                              "bad row #, index #, at row 5",
-		"in row 5: age 147":                                           "in row 5: age #",
-		"row: 987654 and line 4,987654":                               "row: # and line #,#",
-		"Alice Baker Carol, Diane, Edgar, Paris":                      "_, _, _, _",
-		"Mark Okonkwo, SW1A 1AA, a8f3c2, user_48151623":               "_, _, _, _",
-		"1931-07-23 09:15:00 is before the run":                       "9999-99-99 99:99:99 is _ the _",
-		"caf\xe9 \x1b[1mZelda\x1b[0m\\nQuentin":                       "_ \x1b[1m_\x1b[0m\\n_",
+		"could not convert string to float: 'zelda.okonkwo@corp.rs'":                 "could not convert string to float: '_'",
+		"bad age 47 for the CEO":                                                     "bad age # for the CEO",
+		"李 娜, Ωμέγα, Ёж, عمر, 🙂, Li, flu, M, Will, \\u674e\\u5a1c, b'Jos\\xc3\\xa9'": "_, _, _, _, _, _, _, _, _, _, b'_'",
+		"1931-07-23T09:15:00Z, 23/07/1931, 23.07.31; at 23 July 1931":                "9999-99-99T99:99:99Z, 99/99/9999, 99.99.99; at # _ #",
+		"(987654, 52.918273, 9.8e+05, 7, 65)":                                        "(#, #, #, #, #)",
+		"$1,234.50 to 555-0142":                                                      "$9,999.99 to 999-9999",
+		"{'size': 187, 'length': 12} size 34":                                        "{'size': #, 'length': #} size #",
+		"bad age for the CEO: train, or 'train'":                                     "bad age for the CEO: _, or '_'",
+		"bad row 83, index 47, at row 5":                                             "bad row #, index #, at row 5",
+		"for 2 out of 2 values: [9879719, 1859913]":                                  "for # out of 2 values: [#, #]",
+		"got 2 elements: 47":                                                         "got 2 elements: #",
+		"shape (2,): [47 52]":                                                        "shape (2,): [# #]",
+		"shape=(2,), dtype=int64, array([47, 52])":                                   "shape=(2,), dtype=int64, array([#, #])",
+		"axis=8, value=47":                                                           "axis=8, value=#",
+		"in row 5: age 147":                                                          "in row 5: age #",
+		"row: 987654 and line 4,987654":                                              "row: # and line #,#",
+		"Alice Baker Carol, Diane, Edgar, Paris":                                     "_, _, _, _",
+		"Mark Okonkwo, SW1A 1AA, a8f3c2, user_48151623":                              "_, _, _, _",
+		"1931-07-23 09:15:00 is before the run":                                      "9999-99-99 99:99:99 is _ the _",
+		"caf\xe9 \x1b[1mZelda\x1b[0m\\nQuentin":                                      "_ \x1b[1m_\x1b[0m\\n_",
 	} {
 		if got := masked(s, Text{Value: text}); got != want {
 			t.Errorf("%q became %q, want %q", text, got, want)
@@ -127,6 +132,14 @@ func TestAStandInMayDrawARealValue(t *testing.T) {
 	s.Data = file(t, "people.csv", "Zelda,47,May 3 1967\n")
 	s.Checked = "'zqbza' of age 47 on May 9 1950\nlabel 47 is not valid"
 	if got, want := masked(s, Text{Value: "'Zelda' of age 47 on May 3 1967\nlabel 47 is not valid"}), "'_' of age # on _ # #\nlabel 47 is not valid"; got != want {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestTheNumbersOfCodeWithNoInputStay(t *testing.T) {
+	s := sources(t)
+	s.NoInput = true
+	if got := masked(s, Text{Value: "Zelda: 0.731, 42"}); got != "_: 0.731, 42" {
 		t.Errorf("got %q", got)
 	}
 }

@@ -98,6 +98,8 @@ type token struct {
 	masked bool
 }
 
+var escapedLetter = regexp.MustCompile(`^(x[0-9a-fA-F]{2}|[uU][0-9a-fA-F]{4})`)
+
 // tokenize splits a line. rest is what follows its last token.
 func tokenize(line string) (tokens []token, rest string) {
 	text, done := []byte(line), 0
@@ -105,6 +107,14 @@ func tokenize(line string) (tokens []token, rest string) {
 		start, end := nextToken(text, done)
 		if start == end {
 			return tokens, line[done:]
+		}
+		// An escaped letter is part of its word.
+		if gap := strings.TrimRight(line[done:start], `\`); done+len(gap) < start && escapedLetter.MatchString(line[start:end]) {
+			start = done + len(gap)
+			if last := len(tokens) - 1; gap == "" && last >= 0 {
+				start, done = start-len(tokens[last].text), done-len(tokens[last].text)-len(tokens[last].gap)
+				tokens = tokens[:last]
+			}
 		}
 		tokens = append(tokens, token{text: line[start:end], gap: line[done:start], isNumber: isNumber(line[start:end])})
 		done = end
