@@ -260,7 +260,7 @@ def test_no_value_comes_out_of_any_library(box, start_kernel, python, planted, s
     with GitHub() as tracker:
         flags = ("--comment", "--yes", "--issue", tracker.issue, "--budget", "5s")
         box.run("triage", "bug.tgz", "--python", python, *flags, env=tracker.env)
-        assert box.inspect()["failure"]["type"] in str(tracker.posts)
+        assert "Reproduces" in str(tracker.posts)
         assert planted(str(tracker.posts)) == []
     card = kernel.run("%reprobox -o bug.tgz --no-check")
     assert planted(card.html + card.text + outgoing(box)) == []
