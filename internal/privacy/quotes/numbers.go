@@ -10,8 +10,13 @@ import (
 
 var (
 	// A size follows one of sizeWords within a few words, and comes right before one of countedWords.
-	sizeWords = setOf(`shape shapes size sizes length lengths len dim dims dimension dimensions ndim axis axes rank samples features
-		channels elements fields arguments unpack`)
+	sizeWords = setOf(`shape shapes size sizes length lengths len dim dims dimension dimensions ndim axis axes rank unpack`)
+	// After one of amountWords, one of countedThings names a size too, as in n_samples and "number of rows".
+	countedThings = setOf(`samples features channels elements fields arguments rows columns classes`)
+	amountWords   = setOf(`of n num in out mismatched min max`)
+	// A size that is not in brackets comes right after its name, or after one of these.
+	linkingWords = setOf(`and or not but to of from than vs is are was were be has have had got get saw found given expected expecting
+		received requires required need needs implies aligned least most exactly`)
 	countedWords = setOf(`row rows column columns sample samples feature features element elements item items values classes channels
 		dimension dimensions dimensional argument arguments positional fields bytes bit bits tokens layers workers steps epochs
 		iterations kb mb gb tb kib mib gib tib pib eib d`)
@@ -41,7 +46,7 @@ func numberLists(tokens []token) (lists []numberList) {
 	for i, each := range tokens {
 		switch last := len(lists) - 1; {
 		case !each.isNumber || each.exempt:
-		case last >= 0 && lists[last].to == i && !strings.Contains(each.gap, "):"):
+		case last >= 0 && lists[last].to == i && !endsShape(each.gap):
 			lists[last].to++
 		default:
 			lists = append(lists, numberList{i, i + 1})
@@ -49,6 +54,9 @@ func numberLists(tokens []token) (lists []numberList) {
 	}
 	return lists
 }
+
+// endsShape reports whether a gap closes a tuple and opens no other, as in "(2,) [47, 52]".
+func endsShape(gap string) bool { return strings.Contains(gap, ")") && !strings.ContainsAny(gap, "(=") }
 
 // withContext returns a list and the word before it, as one phrase.
 func (l numberList) withContext(tokens []token) phrase {
@@ -118,31 +126,35 @@ func (m *Masker) isSize(tokens []token, list numberList, sizeEnd int) bool {
 	if next := m.cue(tokens, list.to); len(numbers) == 1 && countedWords[next] && len(tokens[list.to].gap) == 1 {
 		return strings.HasSuffix(next, "b") || m.mayCount(numbers)
 	}
-	if !m.mayCount(numbers) || strings.HasSuffix(numbers[0].gap, "'") || strings.HasSuffix(numbers[0].gap, `"`) {
+	gap := numbers[0].gap
+	isArray := slices.ContainsFunc(numbers[1:], func(t token) bool { return strings.TrimSpace(t.gap) == "" }) // numpy prints values with no commas
+	if !m.mayCount(numbers) || isArray || list.from == sizeEnd || strings.HasSuffix(gap, "'") || strings.HasSuffix(gap, `"`) {
 		return false
 	}
+	// A name that a number is joined to says what it is, as in array([47]), age=47 and Size([8, 3]).
+	isJoined, inBrackets := strings.HasPrefix(gap, "(") || strings.HasPrefix(gap, "="), strings.ContainsAny(gap, "([") || m.cue(tokens, list.from-1) == "none"
+	if isNamed := m.namesSize(tokens, list.from-1); isNamed || isJoined || !inBrackets && !linkingWords[m.cue(tokens, list.from-1)] {
+		return isNamed
+	}
 	reach := sizeReach
-	if !strings.ContainsAny(numbers[0].gap, "([") && slices.ContainsFunc(numbers, func(t token) bool { return len(t.text) > smallDigits }) {
+	if !inBrackets && slices.ContainsFunc(numbers, func(t token) bool { return len(t.text) > smallDigits }) {
 		reach = 1
 	}
-	// A name that a number is joined to says what it is, as in array([47]), age=47 and Size([8, 3]).
-	if list.from > 0 && strings.ContainsAny(numbers[0].gap[:min(1, len(numbers[0].gap))], "(=") {
-		name := m.cue(tokens, list.from-1)
-		return sizeWords[name] || strings.HasSuffix(name, "shape")
-	}
-	afterColon := false
 	for at := list.from - 1; at >= max(0, list.from-1-reach) && !tokens[at].masked && !m.sources.Public.columns[strings.ToLower(tokens[at].text)]; at-- {
-		afterColon = afterColon || strings.Contains(tokens[at+1].gap, ":")
-		// What was counted may come next, as in "2 values: 47, 52" and "shape (2,): [47 52]".
-		isList := len(numbers) > 1 || strings.Contains(numbers[0].gap, "[")
-		if at == sizeEnd && countedWords[m.cue(tokens, at)] && (afterColon || isList) || at+1 == sizeEnd && afterColon && isList {
+		// What was counted may come next, as in "2 values: [47, 52]".
+		if at == sizeEnd && countedWords[m.cue(tokens, at)] && (inBrackets || len(numbers) > 1) {
 			return false
 		}
-		if at+1 == sizeEnd || sizeWords[m.cue(tokens, at)] {
+		if at+1 == sizeEnd || m.namesSize(tokens, at) {
 			return true
 		}
 	}
 	return false
+}
+
+func (m *Masker) namesSize(tokens []token, at int) bool {
+	word := m.cue(tokens, at)
+	return sizeWords[word] || strings.HasSuffix(word, "shape") || countedThings[word] && amountWords[m.cue(tokens, at-1)]
 }
 
 func (m *Masker) isPosition(tokens []token, list numberList) bool {
