@@ -14,7 +14,9 @@ type Triage struct {
 	// Unfinished names the steps that the budget cut short or left no time for.
 	Unfinished []string `json:"unfinished,omitempty" jsonschema:"enum=replay,enum=newest,enum=bisect,enum=commit,enum=fix,enum=shrink"`
 	Notes      []string `json:"notes,omitempty"`
-	Digest     string   `json:"digest"`
+	// PrivateInputs are as a Replay has them, for the runs in Newest.
+	PrivateInputs []string `json:"private_inputs,omitempty"`
+	Digest        string   `json:"digest"`
 }
 
 // Answer is that to one question.
@@ -41,8 +43,8 @@ type Newest struct {
 	// GotPast and StillBroken are as a Replay has them.
 	GotPast     bool `json:"got_past,omitempty"`
 	StillBroken bool `json:"still_broken,omitempty"`
-	// PrivateInputs are as a Replay has them.
-	PrivateInputs []string `json:"private_inputs,omitempty"`
+	// Private means that the run had some of the Triage's PrivateInputs.
+	Private bool `json:"private,omitempty"`
 	// Like is the last good release, if the bug is a measure and this one's has been shown to be as that one's.
 	Like string `json:"like,omitempty"`
 	// Fix is the search for the first release that passes, where this one does.

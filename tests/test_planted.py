@@ -181,7 +181,7 @@ db = sqlite3.connect('people.db')"""
 # No code spells the name of unseen.parquet, and only native code reads it.
 UNSEEN = "'unse' + 'en.parq' + 'uet'"
 FAILING = {
-    "pandas": ["df.who.astype(float)", "df.loc[df.pay.tolist()]", "pd.to_datetime(df.born.astype(str), format='%H:%M')"],
+    "pandas": ["df.who.astype(float)", "df.loc[df.pay.tolist()]", "pd.to_datetime(df.born.astype(str), format='%p')"],
     "polars": [
         "pl.read_csv('people.csv', schema_overrides={'who': pl.Int64})",
         f"pl.read_parquet({UNSEEN})['pay'].cast(pl.Int8)",

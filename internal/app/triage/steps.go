@@ -162,7 +162,7 @@ func (t *triage) try(ctx context.Context, tried schemas.Newest, spec trial.Spec)
 		return err
 	}
 	tried.Verdict, tried.Reason, tried.GotPast, tried.StillBroken = run.Verdict, run.Reason, run.GotPast, run.StillBroken
-	tried.PrivateInputs = run.PrivateInputs
+	tried.Private, t.PrivateInputs = run.PrivateInputs != nil, schemas.JoinInputs(t.PrivateInputs, run.PrivateInputs...)
 	t.Newest = append(t.Newest, tried)
 	return nil
 }
@@ -247,7 +247,7 @@ func (t *triage) compareWithLastGood(ctx context.Context) error {
 		if run.Verdict == schemas.Passed && !t.bundle.Symptom.IsCost() {
 			t.Newest[i].Verdict = schemas.Different
 		}
-		t.Newest[i].PrivateInputs = schemas.JoinInputs(newest.PrivateInputs, run.PrivateInputs...)
+		t.Newest[i].Private, t.PrivateInputs = newest.Private || run.PrivateInputs != nil, schemas.JoinInputs(t.PrivateInputs, run.PrivateInputs...)
 		t.Newest[i].Reason = fmt.Sprintf("%s %s, with this for its reference: %s", b.Package, b.LastGood, run.Reason)
 	}
 	return nil

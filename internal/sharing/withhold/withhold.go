@@ -37,7 +37,8 @@ func Receipt(receipt schemas.Receipt) schemas.Receipt {
 
 // Triage returns a triage that is fit to publish, less its three answers, which the caller derives again.
 func Triage(t schemas.Triage) schemas.Triage {
-	public := schemas.Triage{Bisection: bisection(t.Bisection), Newest: each(t.Newest, newest), Unfinished: t.Unfinished, Digest: t.Digest}
+	public := schemas.Triage{Bisection: bisection(t.Bisection), Unfinished: t.Unfinished, PrivateInputs: t.PrivateInputs, Digest: t.Digest}
+	public.Newest = each(t.Newest, func(n schemas.Newest) schemas.Newest { return newest(n, t.PrivateInputs) })
 	var inputs []string
 	if t.Replay != nil {
 		public.Replay, inputs = t.Replay, t.Replay.PrivateInputs
@@ -55,13 +56,13 @@ func Triage(t schemas.Triage) schemas.Triage {
 	return public
 }
 
-func newest(n schemas.Newest) schemas.Newest {
-	if n.Fix = bisection(n.Fix); n.PrivateInputs == nil {
+func newest(n schemas.Newest, inputs []string) schemas.Newest {
+	if n.Fix = bisection(n.Fix); !n.Private {
 		return n
 	}
 	return schemas.Newest{
-		Package: n.Package, Version: n.Version, Commit: n.Commit, Verdict: n.Verdict, Reason: why(n.PrivateInputs),
-		GotPast: n.GotPast, StillBroken: n.StillBroken, Like: n.Like, Fix: n.Fix, PrivateInputs: n.PrivateInputs,
+		Package: n.Package, Version: n.Version, Commit: n.Commit, Verdict: n.Verdict, Reason: why(inputs),
+		GotPast: n.GotPast, StillBroken: n.StillBroken, Like: n.Like, Fix: n.Fix, Private: true,
 	}
 }
 

@@ -38,6 +38,8 @@ func fill(v reflect.Value) {
 			field := v.Type().Field(i)
 			if field.Name == "PrivateInputs" {
 				v.Field(i).Set(reflect.ValueOf([]string{"--env"}))
+			} else if field.Name == "Private" {
+				v.Field(i).SetBool(true)
 			} else if isRecursive := field.Name == "Runs" || field.Name == "Wrappers"; !isRecursive && field.IsExported() && !slices.Contains(public, field.Name) {
 				fill(v.Field(i))
 			}

@@ -59,7 +59,7 @@ def of_text_reader(frame: Any, names: list[Any]) -> list[str]:
 
 
 def _pivoted(names: list[str]) -> list[str]:
-    """Return the names of columns of numbers if they are mostly proper names in order, as a pivot makes of people or places."""
+    """Return the names of numeric columns if most are proper names in order, as a pivot makes of people."""
     proper = [name for name in names if name.istitle() or not name.isascii()]
     in_order = sum(a < b for a, b in zip(proper, proper[1:])) >= len(proper) - 2
     return proper if len(proper) >= max(_MIN_PIVOTED, len(names) - 2) and in_order else []
