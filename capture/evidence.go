@@ -4,6 +4,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -87,6 +88,18 @@ func publicText(contents bundle.Contents, headers []string) *quotes.Public {
 		redact.Each(part, public.Add)
 	}
 	return public
+}
+
+// recipeWord leaves out numbers and single letters, which a recipe has by chance.
+var recipeWord = regexp.MustCompile(`\b[A-Za-z][A-Za-z0-9]+`)
+
+// addRecipes adds the words of stand-ins whose names are masked, such as the names of a model's tensors.
+func addRecipes(public *quotes.Public, standIns []schemas.StandIn) {
+	for _, standIn := range standIns {
+		for _, word := range recipeWord.FindAll(standIn.Recipe, -1) {
+			public.Add(string(word))
+		}
+	}
 }
 
 func addVariables(public *quotes.Public, variables []schemas.Variable) {

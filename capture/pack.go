@@ -129,6 +129,7 @@ func (r *request) finish(ctx context.Context, contents bundle.Contents, code *us
 	}
 	sources := quoteSources(contents, code, in, included)
 	names := r.maskNames(&contents, test, masking, sources)
+	addRecipes(sources.Public, d.StandIns)
 	if err := outgoing.Check(masker, contents); err != nil {
 		return nil, fmt.Errorf("no bundle was written: %w. Take it out of there, and capture again", err)
 	}

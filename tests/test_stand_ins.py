@@ -163,8 +163,8 @@ def test_a_first_row_of_data_is_not_taken_for_a_header(box):
 
 def test_quoted_data_is_pointed_out_and_can_be_masked(box, data):
     cell = "import pandas as pd\npd.read_csv('data/readings.csv', sep=';')['celsius'].astype(float)"
-    (note,) = box.capture(cell)["notes"]
-    assert "--mask-data" in note["text"]
+    (note,) = box.capture(cell, flags=["--no-mask-data"])["notes"]
+    assert "--no-mask-data" in note["text"]
     assert not private(box)
     assert box.capture(cell, flags=["--mask-data"])["check"]["verdict"] == "reproduced"
     assert private(box)

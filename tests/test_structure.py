@@ -20,9 +20,9 @@ def prepare(box, python, code):
     subprocess.run([python, "-c", textwrap.dedent(code)], cwd=box.folder, env=env, check=True, capture_output=True)
 
 
-def reproduces(box, python, cells, stand_ins):
+def reproduces(box, python, cells, stand_ins, masking="--no-mask-data"):
     """The cells fail with all that they can tell of their input, so only a stand-in just like it reproduces."""
-    captured = box.capture(*cells, python=python, flags=["--no-check"], env={"KERAS_BACKEND": "jax"})
+    captured = box.capture(*cells, python=python, flags=["--no-check", masking], env={"KERAS_BACKEND": "jax"})
     assert captured["failure"]["type"] == "LookupError", captured["failure"]["message"]
     assert captured["format"] == 2
     assert MARKER.lower().encode() not in every_byte(box.folder / "bug.tgz").lower()
@@ -49,7 +49,7 @@ def test_safetensors(box, environment):
         "(person,) = load_file('people.safetensors').values()",
         "raise LookupError(sorted((k, v.shape, v.dtype) for k, v in model.items()), person.shape)",
     ]
-    reproduces(box, python, cells, ["model.safetensors", "people.safetensors"])
+    reproduces(box, python, cells, ["model.safetensors", "people.safetensors"], "--mask-data")
 
 
 def test_a_tokenizer_keeps_its_settings_and_none_of_its_words(box, environment):

@@ -179,9 +179,16 @@ def test_a_script_with_no_python_in_it(box):
 
 def test_a_status_alone_matches_nothing(box):
     box.write("run.sh", 'echo "$REASON" >&2\nexit 1\n')
-    capture(box, sys.executable, "sh", "run.sh", REASON="out of tea")
+    capture(box, sys.executable, "sh", "run.sh", REASON="out of time")
     box.replay_here("different", "--env", "REASON=out of coffee")
-    box.replay_here("reproduced", "--env", "REASON=out of tea")
+    box.replay_here("reproduced", "--env", "REASON=out of time")
+
+
+def test_a_masked_word_does_not_match_another_reason(box):
+    box.write("run.sh", 'echo "$REASON" >&2\nexit 1\n')
+    bundle = capture(box, sys.executable, "sh", "run.sh", REASON="out of Zelda")
+    assert bundle["failure"]["last_error"] == "out of zqtexta"
+    box.replay_here("inconclusive", "--env", "REASON=out of memory")
 
 
 SHELLS = {

@@ -23,7 +23,7 @@ func isCommon(word string) bool { return commonWords[word] || technical.MatchStr
 // commonWords are those of errors and logs.
 var commonWords = setOf(`
 	True False None NaN NaT NA NULL DEBUG INFO WARNING ERROR CRITICAL FATAL Error Errno Warning Exception Traceback CPU GPU
-	Got Expected Received Found Please KB MB GB TB KiB MiB GiB TiB PiB EiB
+	API ASCII CSV CUDA HTTP HTTPS JSON SQL SSL TLS URL UTF Got Expected Received Found Please KB MB GB TB KiB MiB GiB TiB PiB EiB
 	ufunc ndarray args kwargs s t b a an as at be by if in is it no of on or to
 	the and but for from into with without not none nor all any are was were has have had been being can cannot could does did
 	must may should will would this that these those than then there when where which while only also both each either some same

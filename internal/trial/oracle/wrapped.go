@@ -7,6 +7,7 @@ import (
 
 	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
 	"github.com/reprobox/reprobox/internal/machine/journal"
+	"github.com/reprobox/reprobox/internal/privacy/quotes"
 	"github.com/reprobox/reprobox/schemas"
 )
 
@@ -75,7 +76,7 @@ func matchStatus(captured, got *schemas.Failure, source schemas.Source) string {
 		return noMatch
 	}
 	// What a kernel prints through sys.stderr is not in its error output, as it is in a replay's.
-	if lastError(captured) == "" && spellsStatus(captured) || lastError(captured) != "" && sameLastError(captured, got) {
+	if lastError(captured) == "" && spellsStatus(captured) || lastError(captured) != "" && sameLastError(captured, got) && !hidesDifference(captured, got) {
 		return schemas.Weak
 	}
 	return noMatch
@@ -104,6 +105,12 @@ func sameLastError(captured, got *schemas.Failure) bool {
 	return sameMessage(measured.ReplaceAllString(a, "0"), measured.ReplaceAllString(b, "0")) && namesAgree(a, b)
 }
 
+// hidesDifference reports whether a run printed other than made-up words where the captured last error is masked. They may be another reason.
+func hidesDifference(captured, got *schemas.Failure) bool {
+	masked, printed := quotes.ZeroMaskedNumbers(lastError(captured)), lastError(got)
+	return quotes.HasPlaceholder(masked) && !madeUp.MatchString(printed)
+}
+
 // endsOtherwise reports whether two programs that went on after an exception then gave up in other
 // words, and so perhaps for other reasons.
 func endsOtherwise(captured, got *schemas.Failure) bool {
@@ -118,7 +125,7 @@ func tellsNothing(captured, got *schemas.Failure, source schemas.Source) bool {
 	if !isStatus(got) || !samePlace(captured, got, source) {
 		return false
 	}
-	if isStatus(captured) && saysNothing(lastError(captured)) {
+	if isStatus(captured) && (saysNothing(lastError(captured)) || sameLastError(captured, got) && hidesDifference(captured, got)) {
 		return captured.Type == got.Type
 	}
 	if isStatus(captured) {
