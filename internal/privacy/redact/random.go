@@ -64,7 +64,7 @@ func randomParts(text string, at int) (spans []span) {
 	// from and to hold the parts since the last cut, less the short words at either end.
 	from, to := -1, -1
 	cut := func() {
-		if from >= 0 && randomness.IsRandom(text[from:to]) && !isPlaceholder(text[from:to]) {
+		if from >= 0 && randomness.IsRandom(text[from:to]) && !isPlaceholder(text[from:to]) && !isShortPath(text[from:to]) {
 			spans = append(spans, span{start: from, end: to})
 		}
 		from = -1
@@ -102,6 +102,12 @@ func randomParts(text string, at int) (spans []span) {
 	}
 	cut()
 	return spans
+}
+
+// isShortPath finds a name such as cu_dnngru/CudnnRNNV2. No key's alphabet has both separators, and it has no room for a prefix and a key.
+func isShortPath(text string) bool {
+	const shortestPrefix = len("sk_")
+	return len(text) < randomness.MinLength+shortestPrefix && strings.Contains(text, "_") && strings.Contains(text, "/")
 }
 
 func startsUUID(text string) bool {

@@ -78,6 +78,7 @@ get("https://raw.githubusercontent.com/org/repo/COMMIT/a.csv")  # fixed in commi
 open("hub/models--org--model/snapshots/COMMIT/config.json")
 image = "registry.example/team/app@sha256:DIGEST"
 install("https://files.example/packages/ab/cd/DIGEST/toy-1.0-py3-none-any.whl"); CDLL("MD5__mypyc.cpython-311-x86_64-linux-gnu.so")
+node = "sequential/cu_dnngru/CudnnRNNV2"
 message = "undefined symbol: _ZN2at4_ops10zeros_like4callERKNS_6TensorEN3c108optionalINS5_10ScalarTypeEEENS6_INS5_6LayoutEEE"
 kernel = "sm80_xmma_gemm_f16f16_f16f32_f32_tn_n_tilesize128x128x32_stage4_warpsize2x2x1_tensor16x8x16"
 names = ["distilbert-base-uncased-finetuned-sst-2-english", "TheBloke/Mixtral-8x7B-Instruct-v0.1-GPTQ", "laion/CLIP-ViT-bigG-14-laion2B-39B-b160k"]

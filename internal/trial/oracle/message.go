@@ -30,13 +30,16 @@ func sameMessage(a, b string) bool {
 	if a == b {
 		return true
 	}
-	a, b = normalize(a), normalize(b)
-	return a == b || fitsMasked(a, b) || fitsMasked(b, a)
+	return normalize(a) == normalize(b) || fitsMasked(a, b) || fitsMasked(b, a)
 }
+
+// maskedPath matches a path with a placeholder in it, which may stand for any number of folders.
+var maskedPath = regexp.MustCompile(`(?:[A-Za-z]:)?(?:[\w.+@~-]*[\\/])+[\w.+@~-]*(zqtext[a-j]+)[\w.+@~\\/-]*`)
 
 // fitsMasked reports whether a masked message can have been made from another. One with hardly a word left could come from any.
 func fitsMasked(masked, message string) bool {
-	return quotes.IsMasked(masked) && !saysNothing(masked) && quotes.Pattern(masked)(message)
+	masked = normalize(maskedPath.ReplaceAllString(masked, "$1"))
+	return quotes.IsMasked(masked) && !saysNothing(masked) && quotes.Pattern(masked)(normalize(message))
 }
 
 func saysNothing(message string) bool {

@@ -31,6 +31,14 @@ func TestAMaskedMessageIsTheSameOnlyByItsOtherWords(t *testing.T) {
 	}
 }
 
+func TestAPlaceholderMayStandForSeveralFolders(t *testing.T) {
+	for _, masked := range []string{"no node model/zqtexta for zqtextb", "no node /a/b/zqtexta.csv for zqtextb"} {
+		if !sameMessage(masked, "no node model/gru/Cell for zqbza") {
+			t.Errorf("%q is another message", masked)
+		}
+	}
+}
+
 func TestMessagesAgreeValuesAside(t *testing.T) {
 	for _, each := range []struct {
 		captured, got string
