@@ -35,13 +35,46 @@ func readLibrary(name string, visit func(io.Reader)) {
 	}
 	library, err := elf.Open(name)
 	if err != nil { // another system's
-		readAll(name, visit)
+		readAll(name, func(content io.Reader) { visit(textOf(content)) })
 		return
 	}
 	defer library.Close()
 	if constants := library.Section(".rodata"); constants != nil {
-		visit(constants.Open())
+		visit(textOf(constants.Open()))
 	}
+}
+
+func textOf(binary io.Reader) io.Reader { return bufio.NewReaderSize(printable{binary}, 64<<10) }
+
+// printable reads the runs of ASCII text out of a binary file, each with the byte that ends it. The rest spells words only by chance.
+type printable struct{ content io.Reader }
+
+var isPrintable = func() (table [256]bool) {
+	for c := range table {
+		table[c] = ' ' <= c && c <= '~' || c == '\n'
+	}
+	return table
+}()
+
+func (p printable) Read(buffer []byte) (int, error) {
+	const shortest = 4
+	n, err := p.content.Read(buffer)
+	kept := 0
+	for start := 0; start+shortest <= n; {
+		if !isPrintable[buffer[start+shortest-1]] { // no run fits before it
+			start += shortest
+			continue
+		}
+		end := start
+		for end < n && isPrintable[buffer[end]] {
+			end++
+		}
+		if end-start >= shortest {
+			kept += copy(buffer[kept:], buffer[start:min(end+1, n)])
+		}
+		start = end + 1
+	}
+	return kept, err
 }
 
 // withoutDocumentation removes a source's docstrings and comment lines in place. Their examples are full of names and places.
