@@ -37,7 +37,7 @@ func textIn(chunk string) string {
 	const shortest = 6
 	text := make([]byte, len(chunk)+1)
 	start, end, zeros := 0, 0, 0
-	for i := range len(chunk) {
+	for i := 0; i < len(chunk); i++ {
 		c := chunk[i]
 		if c == 0 {
 			zeros++
@@ -54,10 +54,35 @@ func textIn(chunk string) string {
 		if isText {
 			text[end] = c
 			end++
+		} else {
+			i = lastBinaryByte(chunk, i, shortest)
 		}
 		zeros = 0
 	}
 	return string(text[:end])
+}
+
+var isBinary = func() (table [256]bool) {
+	for c := range table {
+		table[c] = c != 0 && (c < ' ' || c > '~')
+	}
+	return table
+}()
+
+// lastBinaryByte goes on from a binary byte to the last one before a place with room for so many letters.
+// It looks backwards from the far end, and so passes over most bytes.
+func lastBinaryByte(chunk string, at, letters int) int {
+	for at+letters < len(chunk) {
+		next := at + letters
+		for !isBinary[chunk[next]] {
+			next--
+		}
+		if next == at {
+			break
+		}
+		at = next
+	}
+	return at
 }
 
 // Holds reports whether a file has a secret in it, masked or not. One that cannot be read may have.
