@@ -3,13 +3,17 @@
 import base64
 import hashlib
 import io
+import itertools
 import json
+import os
 import re
 import threading
 import time
 import urllib.parse
 import zipfile
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+NUMBERS = itertools.count()
 
 
 def wheel(name, version, files, requires=(), tag="py3-none-any", scripts=""):
@@ -65,6 +69,8 @@ def span(header, size):
 class Index:
     def __init__(self):
         self.pages, self.files = {}, {}
+        # Caches know a release by its address, and a later index may get the same port for other code of that name.
+        self.prefix = f"/{os.getpid()}/{next(NUMBERS)}"
         self.reset()
 
     def reset(self):
@@ -86,7 +92,7 @@ class Index:
         self.pages.setdefault(page, []).append(
             {
                 "filename": filename,
-                "url": f"/files/{urllib.parse.quote(filename)}",
+                "url": f"{self.prefix}/files/{urllib.parse.quote(filename)}",
                 "hashes": {"sha256": hashlib.sha256(data).hexdigest()},
                 "upload-time": f"{date}T12:00:00Z",
                 "yanked": yanked,
@@ -116,6 +122,7 @@ class Index:
 
         class Handler(BaseHTTPRequestHandler):
             def do_GET(self):
+                self.path = self.path.removeprefix(index.prefix)
                 kind, body = index.answer(self.path)
                 status = index.fault(self.path) or (200 if body else 404)
                 sent = base64.b64decode(self.headers.get("Authorization", "").removeprefix("Basic ")).decode()
@@ -148,7 +155,7 @@ class Index:
 
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
         threading.Thread(target=self._server.serve_forever, daemon=True).start()
-        self.url = f"http://127.0.0.1:{self._server.server_port}/simple"
+        self.url = f"http://127.0.0.1:{self._server.server_port}{self.prefix}/simple"
         self.env = {"UV_DEFAULT_INDEX": self.url, "UV_HTTP_RETRIES": "0"}
         return self
 

@@ -83,9 +83,8 @@ class Counter:
     def _is_wanted(self) -> bool:
         """Other tests may well run the same code."""
         running = _witness.current.test if _witness.current is not None else ""
-        before, masked, _ = self._plan["test"].partition(
-            "zq"
-        )  # a masked id stands for all cases that are named after data
+        # A masked id stands for all cases that are named after data.
+        before, masked, _ = self._plan["test"].partition("zq")
         return not before or not running or (running.startswith(before) if masked else running == before)
 
     def _observing(self) -> Callable[[], None]:
