@@ -6,9 +6,12 @@ package pyindex
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
+	"fmt"
 	"net/http"
 	"net/url"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -54,6 +57,22 @@ type Release struct {
 
 // Source returns the file that the release can be built from, or nil.
 func (r Release) Source() *File { return r.source }
+
+// Digest changes when one of the release's wheels is replaced, as far as its listing or its local file shows.
+func (r Release) Digest() string {
+	var lines []string
+	for _, wheel := range r.wheels {
+		line := fmt.Sprintln(wheel.Filename, wheel.Hashes.SHA256, wheel.Size, wheel.Uploaded)
+		if link, err := wheel.page.base.Parse(wheel.URL); err == nil && wheel.page.asked.Scheme == "file" && link.Scheme == "file" {
+			if info, err := os.Stat(site.LocalPath(link)); err == nil {
+				line += fmt.Sprintln(info.Size(), info.ModTime().UnixNano())
+			}
+		}
+		lines = append(lines, line)
+	}
+	slices.Sort(lines)
+	return fmt.Sprintf("%x", sha256.Sum256([]byte(strings.Join(lines, ""))))
+}
 
 // WheelTags returns the end of each wheel's name, such as py3-none-any.
 func (r Release) WheelTags() (all []string) {

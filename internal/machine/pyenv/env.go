@@ -142,7 +142,7 @@ func (m *Manager) install(ctx context.Context, env *Env, allowBuild bool) error 
 		_, err = m.uv(ctx, "", "venv", "--no-project", "--python", base.Executable, dir)
 	}
 	if err == nil && len(pins) > 0 {
-		_, err = m.uv(ctx, requirements, installing(pythonIn(dir), allowBuild)...)
+		err = m.installPins(ctx, pins, installing(pythonIn(dir), allowBuild))
 	}
 	if err == nil {
 		err = env.checkInstalled()
@@ -183,6 +183,7 @@ func key(python *Interpreter, pins Pins, sources string) (string, error) {
 	fmt.Fprintln(hash, python.Executable, python.Version, sources, pins.lines(), layout)
 	for _, name := range slices.Sorted(maps.Keys(pins)) {
 		// A maintainer rebuilds a wheel under the same name.
+		fmt.Fprint(hash, pins[name].Files)
 		if address, err := url.Parse(pins[name].URL); err == nil && address.Scheme == "file" {
 			if err := copyFile(hash, site.LocalPath(address)); err != nil {
 				return "", err

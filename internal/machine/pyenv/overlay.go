@@ -107,7 +107,7 @@ func (m *Manager) installInto(ctx context.Context, python *Interpreter, folder s
 	defer unshare()
 	m.progress(fmt.Sprintf("installing %s on top of the image", english.Plural(len(pins), "package", "")))
 	args := []string{"pip", "install", "--target", folder, "--no-deps", "--no-compile-bytecode", "--only-binary", ":all:", "--requirements", "-"}
-	if _, err := m.uv(ctx, strings.Join(pins.lines(), "\n"), append(args, python.flags()...)...); err != nil {
+	if err := m.installPins(ctx, pins, append(args, python.flags()...)); err != nil {
 		return err
 	}
 	installed := site.Versions(site.Read([]string{folder}))

@@ -18,6 +18,8 @@ type Pin struct {
 	// URL is set for a wheel that the user named, and for one that reprobox has Built.
 	URL   string
 	Built bool
+	// Files is a digest of the wheels that the index lists for a release which is being tried.
+	Files string
 	// Conda is the address of a conda package, with its hash.
 	Conda string
 }

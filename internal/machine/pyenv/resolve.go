@@ -7,14 +7,18 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
+	"github.com/reprobox/reprobox/internal/ecosystem/pyindex"
 	"github.com/reprobox/reprobox/internal/ecosystem/site"
 )
 
 // Request is what to resolve.
 type Request struct {
 	Requirements []string
+	// Tried are the packages whose release was chosen in order to try it.
+	Tried []string
 	// Preferred versions are kept unless a requirement moves them.
 	Preferred map[string]string
 	// Overrides replace every other requirement on their packages.
@@ -88,12 +92,30 @@ func (m *Manager) Resolve(ctx context.Context, python *Interpreter, request Requ
 			args = append(args, "--find-links", links)
 		}
 	}
+	pins, err := m.compile(ctx, request, args)
+	// A new build may have other requirements. Offline, uv refuses the flag.
+	if outdated := m.outdated(pins, false); len(outdated) > 0 && !isOffline() {
+		pins, err = m.compile(ctx, request, withEach(args, "--refresh-package", outdated))
+	}
+	if err != nil {
+		return nil, err
+	}
+	return pins, checkResolved(pins, request)
+}
+
+func (m *Manager) compile(ctx context.Context, request Request, args []string) (Pins, error) {
+	var lists map[string][]pyindex.Release
+	var meanwhile sync.WaitGroup
+	// uv reports an index that is out of reach, and can log in to some that cannot be listed from here.
+	meanwhile.Go(func() { lists, _ = m.listTried(ctx, request.Tried) })
 	out, err := m.uv(ctx, strings.Join(request.Requirements, "\n"), args...)
+	meanwhile.Wait()
 	if err != nil {
 		return nil, withBuildAdvice(err)
 	}
 	pins := parsePins(out)
-	return pins, checkResolved(pins, request)
+	pins.addFiles(lists)
+	return pins, nil
 }
 
 var sourceOnly = regexp.MustCompile("Wheels are required for `([\\w.-]+)`")

@@ -20,18 +20,24 @@ type indexOptions struct {
 type uvTable struct {
 	indexOptions
 	Pip       indexOptions
+	Offline   bool
 	Workspace *struct{ Members, Exclude []string }
 }
 
-// uvTables returns the project's, the user's and the system's settings. What cannot be read is for uv to report.
-func uvTables() []*uvTable {
+// uvTables returns a project's, the user's and the system's settings. What cannot be read is for uv to report.
+func uvTables(project *uvTable) []*uvTable {
 	var tables []*uvTable
 	if file := os.Getenv("UV_CONFIG_FILE"); file != "" {
 		tables = append(tables, readUVFile(file))
 	} else if !switchedOn("UV_NO_CONFIG") {
-		tables = append(tables, projectTable(), userTable(), systemTable())
+		tables = append(tables, project, userTable(), systemTable())
 	}
 	return slices.DeleteFunc(tables, func(table *uvTable) bool { return table == nil })
+}
+
+// isOffline reports whether uv keeps off the network. It is not shown the project's settings.
+func isOffline() bool {
+	return switchedOn("UV_OFFLINE") || slices.ContainsFunc(uvTables(nil), func(table *uvTable) bool { return table.Offline })
 }
 
 func switchedOn(variable string) bool {

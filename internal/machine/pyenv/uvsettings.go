@@ -33,7 +33,7 @@ func readUVSettings() uvSettings {
 	}
 	// uv merges its files first, so [pip] in any of them comes before the top level of all.
 	var pip, top []indexOptions
-	for _, table := range uvTables() {
+	for _, table := range uvTables(projectTable()) {
 		pip, top = append(pip, table.Pip), append(top, table.indexOptions)
 	}
 	for _, options := range slices.Concat(pip, top) {

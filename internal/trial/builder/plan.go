@@ -174,6 +174,7 @@ func (p *plan) wanted() []root {
 
 func (p *plan) request() pyenv.Request {
 	request := pyenv.Request{Preferred: p.preferred, Overrides: p.overrides(), AllowBuild: p.env.AllowBuild}
+	request.Tried = slices.Sorted(maps.Keys(p.replaced))
 	request.Constraints, request.Excluded = p.siblingRules()
 	for _, each := range p.wanted() {
 		request.Requirements = append(request.Requirements, each.requirement)
