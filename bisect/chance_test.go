@@ -3,12 +3,13 @@ package bisect
 import (
 	"flag"
 	"fmt"
+	"sync"
 	"testing"
 
 	"github.com/reprobox/reprobox/schemas"
 )
 
-var bisections = flag.Int("bisections", 40, "how often to bisect a failure that comes by chance, at each of nine rates")
+var bisections = flag.Int("bisections", 1000, "how often to bisect a failure that comes by chance, at each of nine rates")
 
 const slowWorld = "package lib 1.0 1.1 1.2 1.3 1.4 1.5 1.6 1.7 1.8 1.9 1.10 1.11\nimports lib\nseconds 600\n"
 
@@ -33,19 +34,31 @@ func blames(t *testing.T, condition string, rate float64, times int) map[string]
 	return blamed
 }
 
+// The manual allows one false blame in 1,024, which takes thousands of bisections to tell from more.
 func TestChanceIsNotBlamedOnARelease(t *testing.T) {
-	for tenths := 1; tenths <= 9; tenths++ {
-		t.Run(fmt.Sprint(10*tenths, "%"), func(t *testing.T) {
-			t.Parallel()
-			wrong := 0
-			for _, count := range blames(t, "", float64(tenths)/10, *bisections) {
-				wrong += count
-			}
-			t.Logf("%d of %d", wrong, *bisections)
-			if 1000*wrong >= *bisections {
-				t.Errorf("a release is blamed in %d of %d bisections", wrong, *bisections)
-			}
+	if testing.Short() {
+		t.Skip("it takes thousands of bisections")
+	}
+	const rates = 9
+	var wrong [rates]int
+	var group sync.WaitGroup
+	for i := range rates {
+		group.Go(func() {
+			t.Run(fmt.Sprint(10*(i+1), "%"), func(t *testing.T) {
+				for _, count := range blames(t, "", float64(i+1)/10, *bisections) {
+					wrong[i] += count
+				}
+			})
 		})
+	}
+	group.Wait()
+	total := 0
+	for _, count := range wrong {
+		total += count
+	}
+	t.Logf("a release is blamed in %d of %d bisections, by rate: %v", total, rates**bisections, wrong)
+	if 1024*total > rates**bisections {
+		t.Error("that is more than one in 1,024")
 	}
 }
 

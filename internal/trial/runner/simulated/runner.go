@@ -61,7 +61,7 @@ func (w *World) execute(_ context.Context, in *builder.Installation) (*trial.Obs
 	}
 	maps.Copy(p.variables, envvars.Map(in.Spec.Variables.Set))
 	p.seed, _ = strconv.Atoi(cmp.Or(p.variables["PYTHONHASHSEED"], strconv.Itoa(schemas.DefaultHashSeed)))
-	p.state = fmt.Sprint(in.Packages, p.python, p.variables, p.gpu)
+	p.state = fmt.Sprint(in.Packages.Versions(), p.python, p.variables, p.gpu)
 	p.earlierRuns = w.count(p.state)
 
 	fingerprint := w.fingerprint(p)
