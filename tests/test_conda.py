@@ -11,7 +11,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from index import FAILS, WORKS, Index
+from index import FAILS, WORKS, Index, wheel
 from support import by_name, need, uv
 
 CELLS = [
@@ -103,6 +103,16 @@ def test_it_replays_and_bisects_as_conda(box, reporter, captured):
 
     assert not (reporter.folder / "escaped").exists()
     assert (reporter.folder / "home/.conda/environments.txt").read_text().split() == [str(reporter.folder / "env")]
+
+
+@pytest.mark.timeout(900)
+def test_a_wheel_on_top_is_installed_again_when_it_is_rebuilt(box, captured, tmp_path):
+    links = tmp_path / "dist"
+    links.mkdir()
+    for verdict, code in [("reproduced", ""), ("passed", "import solver\nsolver.fit = lambda: None\n")]:
+        name, data = wheel("plugin", "2.0", {"plugin.py": code + "def main(): pass"}, scripts="plugin = plugin:main")
+        (links / name).write_bytes(data)
+        box.replay(verdict, "--with", "plugin==2.0", env={"UV_FIND_LINKS": str(links)})
 
 
 @pytest.mark.parametrize(

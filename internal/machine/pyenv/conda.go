@@ -198,7 +198,7 @@ func (c *Conda) addWheels(ctx context.Context, env *Env, wheels Pins, allowBuild
 		return err
 	}
 	defer unshare()
-	if _, err := c.uv(ctx, strings.Join(wheels.lines(), "\n"), append(installing(env.base.Executable, allowBuild), "--prefix", env.Dir)...); err != nil {
+	if err := c.installPins(ctx, wheels, append(installing(env.base.Executable, allowBuild), "--prefix", env.Dir)); err != nil {
 		return err
 	}
 	// uv has pointed the wheels' programs at the interpreter that it was given.
