@@ -34,8 +34,8 @@ func (s Sources) FindBuild(ctx context.Context, build Build) (string, error) {
 			if !pep440.Same(version, build.Version) || pep440.Label(version) != pep440.Label(build.Version) || !tags.fit(minor) || !usual {
 				continue
 			}
-			link, err := wheel.page.base.Parse(wheel.URL)
-			if err != nil || link.Scheme == "file" && wheel.page.asked.Scheme != "file" {
+			link, err := wheel.link()
+			if err != nil {
 				continue
 			}
 			link.User, link.Fragment = nil, ""

@@ -35,6 +35,18 @@ type File struct {
 	page *page
 }
 
+// link returns the file's address. Only a local index may link to a local file.
+func (f *File) link() (*url.URL, error) {
+	link, err := f.page.base.Parse(f.URL)
+	if err != nil { // its text would quote the address, which may hold a token
+		return nil, errors.New("its address is not a valid URL")
+	}
+	if link.Scheme == "file" && f.page.asked.Scheme != "file" {
+		return nil, errors.New("an index on the network links to a local file")
+	}
+	return link, nil
+}
+
 // page is where files were listed.
 type page struct {
 	// asked is the address from the user's settings, with its login.

@@ -63,7 +63,7 @@ func (r Release) Digest() string {
 	var lines []string
 	for _, wheel := range r.wheels {
 		line := fmt.Sprintln(wheel.Filename, wheel.Hashes.SHA256, wheel.Size, wheel.Uploaded)
-		if link, err := wheel.page.base.Parse(wheel.URL); err == nil && wheel.page.asked.Scheme == "file" && link.Scheme == "file" {
+		if link, err := wheel.link(); err == nil && link.Scheme == "file" {
 			if info, err := os.Stat(site.LocalPath(link)); err == nil {
 				line += fmt.Sprintln(info.Size(), info.ModTime().UnixNano())
 			}

@@ -47,14 +47,11 @@ func (s Sources) OpenWheel(ctx context.Context, release Release) (fs.FS, error) 
 }
 
 func (s Sources) sourceOf(ctx context.Context, wheel *File) (source, error) {
-	link, err := wheel.page.base.Parse(wheel.URL)
-	if err != nil { // its text would quote the address, which may hold a token
-		return nil, errors.New("its address is not a valid URL")
+	link, err := wheel.link()
+	if err != nil {
+		return nil, err
 	}
 	if link.Scheme == "file" {
-		if wheel.page.asked.Scheme != "file" {
-			return nil, errors.New("an index on the network links to a local file")
-		}
 		return localFile(site.LocalPath(link)), nil
 	}
 	c, err := s.clientFor(ctx, wheel.page.asked)
