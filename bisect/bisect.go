@@ -82,9 +82,11 @@ func Run(ctx context.Context, b *bundle.Bundle, options Options) (*schemas.Bisec
 		return nil, err
 	}
 	defer runner.Close()
-	if options.Replay.With, err = runner.Pin(ctx, options.Replay.With, trial.Progress{Step: options.Replay.Progress}); err != nil {
+	with, err := runner.Pin(ctx, options.Replay.Spec().Environment.With, trial.Progress{Step: options.Replay.Progress})
+	if err != nil {
 		return nil, err
 	}
+	options.Replay.With = trial.Texts(with)
 	if options.Replay.Trusted, err = runner.Trusts(options.Replay.Spec()); err != nil {
 		return nil, err
 	}

@@ -2,10 +2,10 @@ package bisect
 
 import (
 	"context"
-	"slices"
 
 	"github.com/reprobox/reprobox/internal/ecosystem/pep440"
 	"github.com/reprobox/reprobox/internal/strategy/search"
+	"github.com/reprobox/reprobox/internal/trial"
 	"github.com/reprobox/reprobox/internal/trial/axis"
 	"github.com/reprobox/reprobox/schemas"
 )
@@ -44,8 +44,7 @@ func (inv *investigation) crossBuilds(ctx context.Context, at boundary) (*buildT
 		requirement = name + "==" + version
 	}
 	q := question{role: crossed, name: name, Point: axis.Point{Label: at.failing.Label, Python: at.failing.Python, Spec: at.holding()}}
-	with := slices.Clone(q.Spec.Environment.With)
-	with[len(with)-1], q.Spec.Environment.With = requirement, with
+	q.Spec = q.Spec.With(trial.Change{Name: name, Requirement: requirement})
 	q.changes = []schemas.Change{{Name: "the build", From: test.failing, To: version}}
 	mixture, err := inv.examiner.ask(ctx, q)
 	if err != nil || at.failing.compare(mixture) == search.Skip {

@@ -203,13 +203,13 @@ func (c *catalog) releases(ctx context.Context, name string) ([]axis.Release, er
 		}
 		for _, release := range releases {
 			version := release.Version.String()
-			all = append(all, axis.Release{Release: release, Label: version, Requirement: distribution + "==" + version})
+			all = append(all, axis.Release{Release: release, Label: version, Change: trial.Release(distribution, version)})
 		}
 	}
 	if p := findPackage(c.code, name); p != nil && p.Name == name && trial.CommitVersion(*p) != "" && len(all) > 0 {
 		label := trial.CommitVersion(*p)
 		version, _ := pep440.Parse(label) // CommitVersion has checked it
-		all = append(all, axis.Release{Release: pyindex.Release{Version: version}, Label: label, Requirement: name + "==" + label})
+		all = append(all, axis.Release{Release: pyindex.Release{Version: version}, Label: label, Change: trial.Release(name, label)})
 	}
 	slices.SortStableFunc(all, byVersion)
 	return all, nil
@@ -243,7 +243,7 @@ func (c *catalog) given(ctx context.Context, name string) ([]axis.Release, error
 		all = append(all, wheel)
 	}
 	slices.SortStableFunc(all, byVersion)
-	return slices.CompactFunc(all, func(a, b axis.Release) bool { return a.Requirement == b.Requirement }), nil
+	return slices.CompactFunc(all, func(a, b axis.Release) bool { return a.Change == b.Change }), nil
 }
 
 func wheelRelease(name, path string) (axis.Release, error) {
@@ -258,7 +258,8 @@ func wheelRelease(name, path string) (axis.Release, error) {
 	if owner != name && !slices.Contains(frameworks.Siblings(name), owner) {
 		return axis.Release{}, fmt.Errorf("%s is not a wheel of %s", path, name)
 	}
-	return axis.Release{Release: pyindex.Release{Version: version}, Label: label, Requirement: path}, nil
+	change, err := trial.WheelFile(path)
+	return axis.Release{Release: pyindex.Release{Version: version}, Label: label, Change: change}, err
 }
 
 // imports helps a user who has named the wrong package.

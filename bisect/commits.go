@@ -89,7 +89,7 @@ func (s *commitSearch) checkEnds(ctx context.Context, surroundings []trial.Spec,
 		if s.symptom.Compares() { // a build may well be slower than its release's wheel
 			source := s.source
 			source.Revision = s.span.failing().commit
-			s.examiner.against = new(s.base.With(source.String()))
+			s.examiner.against = new(s.base.With(trial.FromSource(source)))
 		}
 		newer, err := s.ask(ctx, s.span.newer.commit)
 		if err != nil {

@@ -77,10 +77,10 @@ func (inv *investigation) movesThem(ctx context.Context, found located) (bool, e
 		spec := found.releases.Naming(mixture.release, mixture.side.Spec)
 		for _, name := range found.culprits {
 			if version := mixture.with.version(name); version != "" && !inv.isHeld(name) {
-				spec = spec.With(name + "==" + version)
+				spec = spec.With(trial.Release(name, version))
 			}
 		}
-		if spec.Validate() != nil { // the axis itself holds a culprit
+		if slices.ContainsFunc(found.culprits, found.releases.Base.Environment.Changes) {
 			continue
 		}
 		if buildable, err := inv.examiner.lab.Buildable(ctx, spec); err != nil || !buildable {

@@ -174,8 +174,7 @@ func (inv *investigation) isHeld(name string) bool {
 	if name == frameworks.Python {
 		return inv.options.Replay.Python != ""
 	}
-	replacements, _ := inv.base.Environment.Replacements() // validate has read them
-	return inv.base.Environment.Pins[name] != "" || slices.ContainsFunc(replacements, func(r trial.Replacement) bool { return r.Name == name })
+	return inv.base.Environment.Pins[name] != "" || inv.base.Environment.Changes(name)
 }
 
 // addWalks lays out a package's releases in both directions.

@@ -220,11 +220,7 @@ func (inv *investigation) surroundings(s span) (specs []trial.Spec) {
 	for _, side := range []*answer{s.newer.answer, s.older.answer} {
 		pins := maps.Clone(side.run.Packages)
 		maps.DeleteFunc(pins, func(name, version string) bool { return name == s.name || !pep508.Pinnable(name, version) })
-		spec := inv.pinned(side.Spec, pins)
-		spec.Environment.With = slices.DeleteFunc(slices.Clone(spec.Environment.With), func(text string) bool {
-			replacements, _ := trial.Environment{With: []string{text}}.Replacements() // a trial has taken it
-			return replacements[0].Name == s.name
-		})
+		spec := inv.pinned(side.Spec, pins).Without(s.name)
 		if len(specs) == 0 || !maps.Equal(specs[0].Environment.Pins, spec.Environment.Pins) {
 			specs = append(specs, spec)
 		}

@@ -329,7 +329,7 @@ func (w wording) repeatFlags(b boundary) []string {
 		flags = append(flags, "--cuda", env.CUDA)
 	}
 	for _, requirement := range env.With[len(w.options.Replay.With):] {
-		flags = append(flags, "--with", requirement)
+		flags = append(flags, "--with", requirement.String())
 	}
 	for _, entry := range b.releases.Base.Variables.Set[len(w.options.Replay.Env):] {
 		flags = append(flags, "--env", entry)

@@ -124,7 +124,7 @@ func (inv *investigation) crossLibraries(ctx context.Context, at boundary) (test
 				break
 			}
 			q := question{role: crossed, name: at.releases.Name, Point: axis.Point{Label: side.own.Label, Python: side.own.Python}}
-			q.Spec = at.releases.Naming(side.position, side.own.Spec).With(name + "==" + side.version)
+			q.Spec = at.releases.Naming(side.position, side.own.Spec).With(trial.Release(name, side.version))
 			q.changes = []schemas.Change{{Name: name, From: side.own.version(name), To: side.version}}
 			mixture, err := inv.examiner.ask(ctx, q)
 			if err != nil {
@@ -145,8 +145,7 @@ func (inv *investigation) crossLibraries(ctx context.Context, at boundary) (test
 // blameLibrary bisects a library that a cross-test has blamed, beside the release that showed it.
 func (inv *investigation) blameLibrary(ctx context.Context, found *located, test libraryTest) error {
 	found.culprits = []string{test.name}
-	base := test.mixture.Spec
-	base.Environment.With = base.Environment.With[:len(base.Environment.With)-1]
+	base := test.mixture.Spec.Without(test.name)
 	inv.catalog.follow(test.mixture.stack())
 	own, err := inv.bisectBetween(ctx, test.name, test.from, test.to, base)
 	if own != nil {

@@ -78,7 +78,7 @@ type Options struct {
 func (o Options) Spec() trial.Spec {
 	return trial.Spec{
 		Environment: trial.Environment{
-			Python: o.Python, AsInstalled: o.Here, KeepBundled: o.checking, With: o.With, Pins: o.Pins, AllowBuild: o.AllowBuild, Installer: o.Installer,
+			Python: o.Python, AsInstalled: o.Here, KeepBundled: o.checking, With: trial.ParseChanges(o.With...), Pins: o.Pins, AllowBuild: o.AllowBuild, Installer: o.Installer,
 			CUDA: o.CUDA, Image: o.Image,
 		},
 		Variables: trial.Variables{Set: o.Env, Unset: o.Unset, FromUser: len(o.Env) > 0},

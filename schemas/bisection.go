@@ -184,7 +184,7 @@ type Trial struct {
 
 // BisectRecord is one line of the file that lets a bisection resume.
 type BisectRecord struct {
-	// Setup says what the run altered, and Repeat counts the earlier runs of that same setup.
+	// Setup is the key of what was run, and Repeat counts the earlier runs of that same setup.
 	Setup  string    `json:"setup"`
 	Repeat int       `json:"repeat"`
 	Time   time.Time `json:"time"`

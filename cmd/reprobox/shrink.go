@@ -17,6 +17,7 @@ import (
 	"github.com/reprobox/reprobox/internal/sharing/source"
 	"github.com/reprobox/reprobox/internal/sharing/trust"
 	"github.com/reprobox/reprobox/internal/strategy/shrink"
+	"github.com/reprobox/reprobox/internal/trial"
 	"github.com/reprobox/reprobox/schemas"
 )
 
@@ -59,7 +60,7 @@ After an interruption or at the time limit, the same command resumes.
 			progress.doing("replaying the bundle as it is")
 			result, err := shrink.Run(c.Context, b.Bundle, shrink.Options{
 				Output: shrunkName(c, b),
-				Good:   c.StringSlice("good"), Base: each.Spec(), Limit: limit, Jobs: c.Int("jobs"), Key: key,
+				Good:   trial.ParseChanges(c.StringSlice("good")...), Base: each.Spec(), Limit: limit, Jobs: c.Int("jobs"), Key: key,
 				Progress: func(now schemas.Extent) { progress.doing(fmt.Sprint("down to ", report.Extent(now))) },
 			})
 			progress.stop()

@@ -1,12 +1,8 @@
 package trial
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -14,8 +10,6 @@ import (
 	"github.com/reprobox/reprobox/internal/ecosystem/cuda"
 	"github.com/reprobox/reprobox/internal/ecosystem/pep440"
 	"github.com/reprobox/reprobox/internal/ecosystem/pep508"
-	"github.com/reprobox/reprobox/internal/ecosystem/pyindex"
-	"github.com/reprobox/reprobox/internal/ecosystem/site"
 	"github.com/reprobox/reprobox/internal/machine/image"
 	"github.com/reprobox/reprobox/schemas"
 )
@@ -28,8 +22,8 @@ type Environment struct {
 	AsInstalled bool `json:",omitempty"`
 	// KeepBundled runs the bundle's copy of an editable install, though that Python has the package too.
 	KeepBundled bool `json:",omitempty"`
-	// With holds requirements, paths of wheels and Sources, which replace the captured versions.
-	With []string `json:",omitempty"`
+	// With replaces some of the captured packages.
+	With []Change `json:",omitempty"`
 	// Forced names those of With that stand whatever other packages require of them. A checkout's version says little.
 	Forced []string `json:",omitempty"`
 	// Pins holds packages at versions, whatever other packages require of them.
@@ -105,70 +99,40 @@ func CommitVersion(p schemas.Package) string {
 // Swap puts a sibling distribution, of the same release, in a package's place.
 type Swap struct{ Name, Sibling, Specifier string }
 
-// Replacement is one entry of With.
-type Replacement struct {
-	Name string
-	// Requirement is as an installer takes it. For a wheel's file it holds that file's address.
-	Requirement string
-	// Latest means the newest release that fits, rather than the captured one.
-	Latest bool
-}
-
-// Replacements reads With.
-func (e Environment) Replacements() ([]Replacement, error) {
-	var list []Replacement
-	for _, text := range e.With {
-		each, err := parseReplacement(text)
-		if err != nil {
-			return nil, err
-		}
-		if at := slices.IndexFunc(list, func(other Replacement) bool { return other.Name == each.Name }); at >= 0 {
-			return nil, fmt.Errorf("--with names %s twice: %s and %s", each.Name, list[at].Requirement, text)
-		}
-		list = append(list, each)
-	}
-	return list, nil
+// Changes reports whether With replaces a package.
+func (e Environment) Changes(name string) bool {
+	return slices.ContainsFunc(e.With, func(c Change) bool { return c.Name == name })
 }
 
 // Stack returns the versions that With gives to cuda and cudnn, which are no packages' names.
 func (e Environment) Stack() cuda.Stack {
-	replacements, _ := e.Replacements() // Validate reports a mistake
 	versions := map[string]string{}
-	for _, each := range replacements {
+	for _, each := range e.With {
 		versions[each.Name] = each.Version()
 	}
 	return cuda.Stack{CUDA: versions[cuda.Toolkit], CuDNN: versions[cuda.CuDNN]}
 }
 
-// Version returns the one version that a replacement allows, or "".
-func (r Replacement) Version() string {
-	parsed, _ := pep508.Parse(r.Requirement) // a wheel's address has no specifier
-	if version, exact := strings.CutPrefix(parsed.Specifier, "=="); exact && pep508.Pinnable(r.Name, version) {
-		return version
+// Asked returns the labels of With, sorted.
+func (e Environment) Asked() (labels []string) {
+	for _, each := range slices.SortedFunc(slices.Values(e.With), byName) {
+		labels = append(labels, each.Label())
 	}
-	return ""
+	return labels
 }
 
-// Asked lists the replacements by name, with no path of this machine in them.
-func (e Environment) Asked() []string {
-	replacements, _ := e.Replacements() // Validate reports a mistake
-	slices.SortFunc(replacements, func(a, b Replacement) int { return strings.Compare(a.Name, b.Name) })
-	var list []string
-	for _, each := range replacements {
-		requirement, _, _ := strings.Cut(each.Requirement, " @ ")
-		list = append(list, requirement)
-	}
-	return list
-}
+func byName(a, b Change) int { return strings.Compare(a.Name, b.Name) }
 
 func (e Environment) validate() error {
-	replacements, err := e.Replacements()
-	if err != nil {
-		return err
-	}
-	for _, each := range replacements {
-		if cuda.IsLibrary(each.Name) && each.Version() == "" {
-			return fmt.Errorf("--with %s takes one version, as in cudnn==8.9 or cuda==12.3, and not %q", each.Name, each.Requirement)
+	for i, each := range e.With {
+		first := slices.IndexFunc(e.With, func(other Change) bool { return other.Name == each.Name })
+		switch {
+		case each.Mistake != "":
+			return errors.New(each.Mistake)
+		case first < i && each.Name != "":
+			return fmt.Errorf("--with names %s twice: %s and %s", each.Name, e.With[first].Label(), each.Label())
+		case cuda.IsLibrary(each.Name) && each.Version() == "":
+			return fmt.Errorf("--with %s takes one version, as in cudnn==8.9 or cuda==12.3, and not %q", each.Name, each.Label())
 		}
 	}
 	if err := e.validateSurroundings(); err != nil {
@@ -212,45 +176,4 @@ func CapturedImage(f schemas.Fingerprint) (string, error) {
 		return "", errors.New("the bundle does not say which image it was captured in; ask the reporter, and give its reference")
 	}
 	return f.Image.Ref, image.Check(f.Image.Ref)
-}
-
-// IsWheelFile reports whether an entry of With names a file on this machine.
-func IsWheelFile(text string) bool {
-	return strings.HasSuffix(text, ".whl") && !strings.Contains(text, "://")
-}
-
-var latest = regexp.MustCompile(`^\s*([\w.-]+)\s*(?:==|@)\s*latest$`)
-
-func parseReplacement(text string) (Replacement, error) {
-	if source, ok := ParseSource(text); ok { // it reaches an installer only as a wheel
-		return Replacement{Name: cmp.Or(source.Name, text), Requirement: source.Label()}, nil
-	}
-	if IsWheelFile(text) {
-		return wheelReplacement(text)
-	}
-	replacement := Replacement{Requirement: text}
-	if parts := latest.FindStringSubmatch(text); parts != nil {
-		replacement.Requirement, replacement.Latest = parts[1], true
-	}
-	parsed, ok := pep508.Parse(replacement.Requirement)
-	if !ok || !parsed.Valid() || strings.ContainsAny(replacement.Requirement, "\r\n") {
-		return Replacement{}, fmt.Errorf("--with %q is neither a requirement, such as numpy==1.26.4, nor a wheel's file, a folder or NAME @ git+URL@REF", text)
-	}
-	replacement.Name = parsed.Name
-	return replacement, nil
-}
-
-func wheelReplacement(path string) (Replacement, error) {
-	file, err := filepath.Abs(path)
-	if err == nil {
-		_, err = os.Stat(file)
-	}
-	if err != nil {
-		return Replacement{}, fmt.Errorf("--with: %w", err)
-	}
-	name, _, ok := pyindex.SplitFileName(filepath.Base(file))
-	if !ok {
-		return Replacement{}, fmt.Errorf("--with %s: a wheel's name has the form NAME-VERSION-PYTHON-ABI-PLATFORM.whl", path)
-	}
-	return Replacement{Name: name, Requirement: name + " @ " + site.FileURL(file).String()}, nil
 }

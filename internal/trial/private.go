@@ -19,10 +19,7 @@ const (
 
 // PrivateInputs names what a spec by itself opens to the code, beyond the bundle and what is public. A runner adds what only it can know.
 func (s Spec) PrivateInputs() (inputs []string) {
-	isOwnBuild := func(text string) bool {
-		_, isSource := ParseSource(text)
-		return isSource || IsWheelFile(text)
-	}
+	isOwnBuild := func(c Change) bool { return c.IsSource() || c.Wheel != "" }
 	for name, opened := range map[string]bool{
 		PrivateAllowed:     s.Limits.AllowPrivate,
 		PrivateSource:      slices.ContainsFunc(s.Environment.With, isOwnBuild),

@@ -11,7 +11,7 @@ import (
 	"github.com/reprobox/reprobox/internal/ecosystem/pep508"
 )
 
-// Source is an entry of With that has to be built: a folder, or a revision of a repository.
+// Source is code that has to be built: a folder, or a revision of a repository.
 type Source struct {
 	// Name is the package's, and may be empty until it has been built. Extras has its brackets.
 	Name, Extras string
@@ -25,8 +25,8 @@ var (
 	commitID       = regexp.MustCompile(`^[0-9a-f]{40}$`)
 )
 
-// ParseSource reports whether an entry of With is a source. A folder is spelled as a path, since a checkout has one with its package's name.
-func ParseSource(text string) (Source, bool) {
+// parseSource reports whether a value of --with is a source. A folder is spelled as a path, since a checkout has one with its package's name.
+func parseSource(text string) (Source, bool) {
 	if parts := gitRequirement.FindStringSubmatch(text); parts != nil {
 		options, _ := url.ParseQuery(parts[6]) // it returns those that it can read
 		return Source{Name: pep508.Normalize(parts[1]), Extras: parts[2], Address: parts[3] + parts[4], Revision: parts[5], Subfolder: options.Get("subdirectory")}, true
@@ -41,8 +41,11 @@ func ParseSource(text string) (Source, bool) {
 // IsPinned reports whether the source is one commit, which no later change can alter.
 func (s Source) IsPinned() bool { return commitID.MatchString(s.Revision) }
 
-// String spells a repository's revision as an entry of With.
+// String returns the source as a value of --with.
 func (s Source) String() string {
+	if s.Folder != "" {
+		return s.Folder
+	}
 	text := "git+" + s.Address + "@" + s.Revision
 	if s.Subfolder != "" {
 		text += "#subdirectory=" + url.QueryEscape(s.Subfolder)

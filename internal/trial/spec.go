@@ -22,7 +22,7 @@ import (
 //
 // Copies share their slices and maps, so a change replaces one and never writes into it.
 type Spec struct {
-	Environment Environment `json:",omitzero"`
+	Environment Environment
 	// Code is nil for the bundle's own.
 	Code      *Code     `json:",omitempty"`
 	Variables Variables `json:",omitzero"`
@@ -82,15 +82,23 @@ var hostName = regexp.MustCompile(`^([a-z0-9._-]+|\[[0-9a-f:]+\])(:\d+)?$`)
 // Key is equal for two specs if they ask for the same trial.
 type Key [sha256.Size]byte
 
-// Key returns the spec's key.
+// Key returns the spec's key. The order of its changes does not count.
 func (s Spec) Key() Key {
+	s.Environment.With = slices.SortedStableFunc(slices.Values(s.Environment.With), byName)
 	encoded, _ := json.Marshal(s) // plain data always encodes
 	return sha256.Sum256(encoded)
 }
 
-// With returns the spec with one more package replaced.
-func (s Spec) With(requirement string) Spec {
-	s.Environment.With = append(slices.Clone(s.Environment.With), requirement)
+// With returns the spec with a change, in place of any other to that package.
+func (s Spec) With(change Change) Spec {
+	s = s.Without(change.Name)
+	s.Environment.With = append(s.Environment.With, change)
+	return s
+}
+
+// Without returns the spec with no change to a package.
+func (s Spec) Without(name string) Spec {
+	s.Environment.With = slices.DeleteFunc(slices.Clone(s.Environment.With), func(c Change) bool { return c.Name == name })
 	return s
 }
 

@@ -82,8 +82,7 @@ func (t *triage) tryFirstSuspect(ctx context.Context) error {
 
 // isMovable reports whether a name is that of a package which the replay had, and which the user has not set.
 func (t *triage) isMovable(name string) bool {
-	replacements, _ := t.options.Search.Replay.Spec().Environment.Replacements() // checkFlags has read them
-	isSet := slices.ContainsFunc(replacements, func(r trial.Replacement) bool { return r.Name == name })
+	isSet := t.options.Search.Replay.Spec().Environment.Changes(name)
 	return !isSet && name != frameworks.Python && !cuda.IsLibrary(name) && t.Replay.Packages[name] != ""
 }
 
@@ -100,7 +99,7 @@ func (t *triage) tryNewest(ctx context.Context, name string) error {
 		t.Newest = append(t.Newest, schemas.Newest{Package: name, Version: had, Verdict: schemas.Reproduced, Reason: "The reporter has it already."})
 		return nil
 	}
-	return t.try(ctx, schemas.Newest{Package: name, Version: version}, spec.With(name+"=="+version))
+	return t.try(ctx, schemas.Newest{Package: name, Version: version}, spec.With(trial.Release(name, version)))
 }
 
 // newestOf returns a package's newest release, or "", and the spec with a Python that this can run on.
@@ -234,8 +233,8 @@ func (t *triage) compareWithLastGood(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		good := t.options.Search.Replay.Spec().With(b.Package + "==" + b.LastGood)
-		good.Against = new(reference.With(newest.Package + "==" + newest.Version))
+		good := t.options.Search.Replay.Spec().With(trial.Release(b.Package, b.LastGood))
+		good.Against = new(reference.With(trial.Release(newest.Package, newest.Version)))
 		run, err := measure.Around(t.runner, t.bundle.Symptom).Run(ctx, good, t.progress())
 		if err != nil {
 			return err
@@ -264,7 +263,7 @@ func (t *triage) tryHead(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return t.try(ctx, schemas.Newest{Package: source.Name, Commit: source.Revision}, spec.With(source.String()))
+	return t.try(ctx, schemas.Newest{Package: source.Name, Commit: source.Revision}, spec.With(trial.FromSource(source)))
 }
 
 func (t *triage) shrink(ctx context.Context) error {
@@ -273,7 +272,7 @@ func (t *triage) shrink(ctx context.Context) error {
 	// The shrunk code must stay a regression, where one more requirement is all that makes it pass.
 	const packageAndBounds = 6
 	if b := t.Bisection; b != nil && b.Outcome == schemas.Found && len(b.Repeat) == packageAndBounds && t.isMovable(b.Package) {
-		options.Good = append(slices.Clone(options.Base.Environment.With), b.Package+"=="+cmp.Or(b.LastGood, b.FirstFixed))
+		options.Good = append(slices.Clone(options.Base.Environment.With), trial.Release(b.Package, cmp.Or(b.LastGood, b.FirstFixed)))
 	}
 	result, err := shrink.Run(ctx, t.bundle, options)
 	switch {

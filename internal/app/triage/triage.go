@@ -111,7 +111,8 @@ func (t *triage) checkFlags(ctx context.Context) (err error) {
 	if each.Trusted, err = t.runner.Trusts(each.Spec()); err != nil {
 		return err
 	}
-	if each.With, err = t.runner.Pin(ctx, each.With, t.progress()); err != nil || t.options.Search.Repo == "" {
+	with, err := t.runner.Pin(ctx, each.Spec().Environment.With, t.progress())
+	if each.With = trial.Texts(with); err != nil || t.options.Search.Repo == "" {
 		return err
 	}
 	if t.repo, t.subfolder, err = t.runner.History(ctx, t.options.Search.Repo, t.progress()); err != nil {

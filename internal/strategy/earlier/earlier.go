@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/reprobox/reprobox/internal/ecosystem/pep440"
-	"github.com/reprobox/reprobox/internal/ecosystem/pep508"
 	"github.com/reprobox/reprobox/internal/ecosystem/pyindex"
 	"github.com/reprobox/reprobox/internal/trial"
 	"github.com/reprobox/reprobox/internal/trial/measure"
@@ -103,16 +102,13 @@ func (r *Runner) Run(ctx context.Context, spec trial.Spec, progress trial.Progre
 
 // isOlder reports whether a spec only goes back to older releases, whose value is by that alone from before the change.
 func (r *Runner) isOlder(spec trial.Spec, run *schemas.Replay) bool {
-	replacements, _ := spec.Environment.Replacements() // the run has read them
-	for i, each := range replacements {
+	for _, each := range spec.Environment.With {
 		at := slices.IndexFunc(r.bundle.Packages, func(p schemas.Package) bool { return p.Name == each.Name })
-		_, isRequirement := pep508.Parse(spec.Environment.With[i])
-		isRelease := isRequirement && !strings.ContainsAny(spec.Environment.With[i], `@/\`) && !trial.IsWheelFile(spec.Environment.With[i])
-		if at < 0 || !isRelease || pep440.Compare(run.Packages[each.Name], r.bundle.Packages[at].Version) >= 0 {
+		if at < 0 || !each.FromIndex() || pep440.Compare(run.Packages[each.Name], r.bundle.Packages[at].Version) >= 0 {
 			return false
 		}
 	}
-	return len(replacements) > 0
+	return len(spec.Environment.With) > 0
 }
 
 // notRestored gives its verdict to a run whose value is not the reporter's, and was not shown to be the earlier one.

@@ -36,12 +36,11 @@ type release struct {
 
 // suspects returns the packages of the reporter's code that a run has in another version, and then others that it imports.
 func (r *Runner) suspects(spec trial.Spec, run *schemas.Replay) (moved, others []string) {
-	replacements, _ := spec.Environment.Replacements() // the run has read them
 	var indirect []string
 	for _, p := range r.bundle.Packages {
 		differs := run.Packages[p.Name] != "" && !pep440.Same(run.Packages[p.Name], p.Version)
 		switch {
-		case slices.ContainsFunc(replacements, func(each trial.Replacement) bool { return each.Name == p.Name }):
+		case spec.Environment.Changes(p.Name):
 			moved = slices.Insert(moved, 0, p.Name)
 		case differs && p.Use == schemas.Imported:
 			moved = append(moved, p.Name)
@@ -78,7 +77,7 @@ func (r *Runner) lastBeforeChange(ctx context.Context, captured trial.Spec, name
 			return search.Skip, nil
 		}
 		progress.Say("looking for the value from before the change, with " + name + " " + versions[at])
-		spec := captured.With(name + "==" + versions[at])
+		spec := captured.With(trial.Release(name, versions[at]))
 		spec.Against = &captured
 		run, err := r.Runner.Run(ctx, spec, progress)
 		if err != nil {
@@ -91,7 +90,7 @@ func (r *Runner) lastBeforeChange(ctx context.Context, captured trial.Spec, name
 	}
 	var found *release
 	if good >= 0 {
-		found = &release{label: name + " " + versions[good], spec: captured.With(name + "==" + versions[good]), adjacent: bad == good+1}
+		found = &release{label: name + " " + versions[good], spec: captured.With(trial.Release(name, versions[good])), adjacent: bad == good+1}
 	}
 	r.found[asked] = found
 	return found, nil

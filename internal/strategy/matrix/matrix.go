@@ -37,7 +37,7 @@ func Combine(base lab.Task, choices Choices) ([]lab.Task, error) {
 			for _, device := range orNothing(choices.Devices) {
 				task := base
 				if requirement != "" {
-					task.Spec = base.Spec.With(requirement)
+					task.Spec.Environment.With = slices.Concat(base.Spec.Environment.With, trial.ParseChanges(requirement))
 				}
 				task.Spec.On, task.Spec.Device = on, strings.ToLower(strings.TrimSpace(device))
 				tasks = append(tasks, task)

@@ -34,8 +34,8 @@ type Options struct {
 	Output string
 	// Base is the spec in which the bundle fails.
 	Base trial.Spec
-	// Good holds requirements with which the result must still pass.
-	Good []string
+	// Good holds the changes with which the result must still pass.
+	Good []trial.Change
 	// Limit ends the search, with the best result until then. By default it is ten minutes.
 	Limit time.Duration
 	// Jobs is how many trials may run at once.
@@ -74,7 +74,7 @@ func Run(ctx context.Context, b *bundle.Bundle, options Options) (*schemas.Shrin
 		return nil, err
 	}
 	defer machines.Close()
-	for _, with := range []*[]string{&options.Base.Environment.With, &options.Good} {
+	for _, with := range []*[]trial.Change{&options.Base.Environment.With, &options.Good} {
 		if *with, err = machines.Pin(ctx, *with, trial.Progress{}); err != nil {
 			return nil, err
 		}
@@ -154,7 +154,7 @@ func openRecord(digest string, options Options, first *schemas.Replay) (*lab.Rec
 	if err != nil {
 		return nil, err
 	}
-	search := lab.Search{Digest: digest, Base: options.Base, Wheels: options.Good, Installed: first.Packages, Question: options.Good}
+	search := lab.Search{Digest: digest, Base: options.Base, Wheels: trial.Texts(options.Good), Installed: first.Packages, Question: options.Good}
 	return lab.OpenRecord(filepath.Join(home, "shrinks"), search)
 }
 
@@ -187,7 +187,7 @@ func (s *shrinker) aimAt(ctx context.Context, runner trial.Runner, first *schema
 		return err
 	}
 	if !good.IsGood() {
-		return fmt.Errorf("with --good %s the bundle does not pass (%s). %s", strings.Join(options.Good, " "), good.Verdict, good.Reason)
+		return fmt.Errorf("with --good %s the bundle does not pass (%s). %s", strings.Join(trial.Texts(options.Good), " "), good.Verdict, good.Reason)
 	}
 	s.passing = &passing
 	if good.Measure != nil {

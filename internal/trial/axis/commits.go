@@ -22,7 +22,7 @@ func OfCommits(line []git.Commit, source trial.Source, base trial.Spec, telling 
 	var touching []int
 	for at, commit := range line {
 		source.Revision = commit.ID
-		point := Point{Label: git.Short(commit.ID), Series: commit.ID, Spec: base.With(source.String()), Released: commit.Time, Odds: proseOnly}
+		point := Point{Label: git.Short(commit.ID), Series: commit.ID, Spec: base.With(trial.FromSource(source)), Released: commit.Time, Odds: proseOnly}
 		if slices.ContainsFunc(commit.Files, func(file string) bool { return !prose.MatchString(file) }) {
 			point.Odds = usual
 		}

@@ -13,9 +13,9 @@ import (
 type Release struct {
 	pyindex.Release
 	Label string
-	// Requirement is an entry of a spec's With: a pin, or a wheel's file. It is empty for a release of Python.
-	Requirement string
-	Spare       bool
+	// Change asks for it. It is zero for a release of Python.
+	Change trial.Change
+	Spare  bool
 }
 
 // Releases is the axis of one package's releases, in a spec that is otherwise fixed.
@@ -48,12 +48,12 @@ func OfReleases(name string, list []Release, base trial.Spec, inBase string) *Re
 
 // Listed reports whether the release is a package's own on the index, rather than a file or a nightly.
 func (r Release) Listed(name string) bool {
-	return r.Requirement == "" || r.Requirement == name+"=="+r.Label
+	return r.Change.Name == "" || r.Change == trial.Release(name, r.Label)
 }
 
 func (r Release) in(base trial.Spec) trial.Spec {
-	if r.Requirement != "" {
-		return base.With(r.Requirement)
+	if r.Change.Name != "" {
+		return base.With(r.Change)
 	}
 	base.Environment.Python, base.Environment.Flexible = r.Label, true
 	return base

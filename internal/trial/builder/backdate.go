@@ -66,10 +66,7 @@ func (b backdating) step(ctx context.Context) (*trial.Repairs, error) {
 func (b backdating) changesAnything(ctx context.Context, repairs trial.Repairs) (bool, error) {
 	env := b.plan.env
 	env.Repairs = repairs
-	p, err := newPlan(b.plan.code, env)
-	if err != nil {
-		return false, err
-	}
+	p := newPlan(b.plan.code, env)
 	pins, err := resolve(ctx, b.installer, b.in.Python, p)
 	if pyenv.Unsolvable(err) {
 		return false, nil

@@ -169,10 +169,7 @@ func (c Conda) Install(ctx context.Context, python *pyenv.Interpreter, pins pyen
 
 // Lacks says why the user's channels cannot give the conda packages that the code imports, or returns "".
 func (c Conda) Lacks(ctx context.Context) (string, error) {
-	p, err := newPlan(c.Channel.code, trial.Environment{})
-	if err != nil {
-		return "", err
-	}
+	p := newPlan(c.Channel.code, trial.Environment{})
 	request := p.request()
 	request.Requirements = nil
 	for _, each := range p.wanted() {
@@ -185,7 +182,7 @@ func (c Conda) Lacks(ctx context.Context) (string, error) {
 		return "the bundle names no Python", nil
 	}
 	_, specs := c.split(request)
-	_, err = c.solve(ctx, append(specs, "python="+python), request)
+	_, err := c.solve(ctx, append(specs, "python="+python), request)
 	if pyenv.Unsolvable(err) {
 		return strings.TrimSuffix(err.Error(), "."), nil
 	}

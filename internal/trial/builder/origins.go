@@ -36,7 +36,7 @@ func (b Wheels) withOrigins(ctx context.Context, python *pyenv.Interpreter, p *p
 	}
 	env := p.env
 	env.Repairs.Origins = origins
-	return newPlan(b.Code, env)
+	return newPlan(b.Code, env), nil
 }
 
 // keepsOrigin reports whether a package is asked for as it was captured, or is not moved at all.

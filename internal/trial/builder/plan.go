@@ -33,11 +33,7 @@ type plan struct {
 	preferred map[string]string
 }
 
-func newPlan(code *trial.Code, env trial.Environment) (*plan, error) {
-	replacements, err := env.Replacements()
-	if err != nil {
-		return nil, err
-	}
+func newPlan(code *trial.Code, env trial.Environment) *plan {
 	p := &plan{
 		code: code, env: env, captured: map[string]schemas.Package{}, roots: map[string]bool{},
 		replaced: map[string]string{}, held: map[string]string{}, preferred: map[string]string{},
@@ -47,7 +43,7 @@ func newPlan(code *trial.Code, env trial.Environment) (*plan, error) {
 			p.keep(each)
 		}
 	}
-	for _, each := range replacements {
+	for _, each := range env.With {
 		if !cuda.IsLibrary(each.Name) {
 			p.replace(each)
 		}
@@ -62,7 +58,7 @@ func newPlan(code *trial.Code, env trial.Environment) (*plan, error) {
 	}
 	maps.DeleteFunc(p.roots, func(name string, _ bool) bool { return p.followsFramework(name) })
 	p.apply(env.Repairs)
-	return p, nil
+	return p
 }
 
 func fromIndex(p schemas.Package) bool {
@@ -76,8 +72,8 @@ func (p *plan) keep(captured schemas.Package) {
 	}
 }
 
-func (p *plan) replace(with trial.Replacement) {
-	p.replaced[with.Name] = with.Requirement
+func (p *plan) replace(with trial.Change) {
+	p.replaced[with.Name] = with.ForInstaller()
 	if with.Latest {
 		delete(p.preferred, with.Name)
 	}

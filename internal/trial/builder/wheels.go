@@ -37,10 +37,7 @@ type Wheels struct {
 
 // Build installs the spec's environment.
 func (b Wheels) Build(ctx context.Context, spec trial.Spec) (*Installation, error) {
-	p, err := newPlan(b.Code, spec.Environment)
-	if err != nil {
-		return nil, err
-	}
+	p := newPlan(b.Code, spec.Environment)
 	gpu := newAccelerator(b, spec, p)
 	b.Installer = gpu
 	in, p, err := b.install(ctx, p, gpu, spec.Controlled)
@@ -124,10 +121,7 @@ func (b Wheels) loosen(ctx context.Context, python *pyenv.Interpreter, p *plan, 
 			return nil, p, err
 		}
 		env.Repairs.Loosened = append(slices.Clone(env.Repairs.Loosened), name)
-		loose, planErr := newPlan(b.Code, env)
-		if planErr != nil {
-			return nil, p, planErr
-		}
+		loose := newPlan(b.Code, env)
 		p = loose
 		pins, err = resolve(ctx, b.Installer, python, p)
 	}
@@ -159,7 +153,7 @@ func (b Wheels) withoutUnavailable(ctx context.Context, python *pyenv.Interprete
 	if !lacking {
 		return nil, nil
 	}
-	return newPlan(b.Code, env)
+	return newPlan(b.Code, env), nil
 }
 
 func (b Wheels) available(ctx context.Context, python *pyenv.Interpreter, p *plan, requirement string) (bool, error) {
@@ -208,10 +202,7 @@ func (b Wheels) Repair(ctx context.Context, in *Installation, run *schemas.Repla
 		}
 	}
 	spec := in.Spec
-	p, err := newPlan(b.Code, spec.Environment)
-	if err != nil {
-		return Repair{}, err
-	}
+	p := newPlan(b.Code, spec.Environment)
 	repairs := &spec.Environment.Repairs
 	missing := missingPackages(b.Code, run)
 	unasked := slices.DeleteFunc(slices.Clone(missing), func(name string) bool {

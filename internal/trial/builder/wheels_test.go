@@ -41,7 +41,7 @@ func TestWhatARunGets(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		run, err := w.Run(t.Context(), trial.Spec{Environment: trial.Environment{With: strings.Fields(c.with)}}, trial.Progress{})
+		run, err := w.Run(t.Context(), trial.Spec{Environment: trial.Environment{With: trial.ParseChanges(strings.Fields(c.with)...)}}, trial.Progress{})
 		if err != nil {
 			t.Fatal(err)
 		}

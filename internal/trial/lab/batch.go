@@ -38,7 +38,7 @@ func (l *Lab) Batch(ctx context.Context, all []Wanted) {
 		}
 		id := runID{keys[i], wanted.Repeat}
 		if l.runs[id] == nil {
-			l.runs[id] = l.start(ctx, wanted.Spec, wanted.Repeat, trial.Progress{})
+			l.runs[id] = l.start(ctx, wanted.Spec, id, trial.Progress{})
 		}
 		busy++
 		go func(j *job) {

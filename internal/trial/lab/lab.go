@@ -112,7 +112,7 @@ func (l *Lab) Jobs(spec trial.Spec) int {
 // Begin starts a spec's first run, for a caller that has other things to do before it asks for it.
 func (l *Lab) Begin(ctx context.Context, spec trial.Spec) {
 	if id := (runID{spec.Key(), 0}); l.runs[id] == nil && !l.options.Alone {
-		l.runs[id] = l.start(ctx, spec, 0, l.options.Progress)
+		l.runs[id] = l.start(ctx, spec, id, l.options.Progress)
 	}
 }
 
@@ -154,7 +154,7 @@ func (l *Lab) run(ctx context.Context, spec trial.Spec, repeat int, ahead []tria
 		if l.running(nil) >= l.Jobs(spec) {
 			l.abandonAllBut(wanted[:1])
 		}
-		l.runs[id] = l.start(ctx, spec, repeat, l.options.Progress)
+		l.runs[id] = l.start(ctx, spec, id, l.options.Progress)
 	}
 	asked := l.runs[id]
 	if !asked.result.Resumed && !l.options.Alone {
@@ -171,7 +171,7 @@ func (l *Lab) run(ctx context.Context, spec trial.Spec, repeat int, ahead []tria
 		return Result{}, l.explain(asked.err)
 	}
 	if asked.result.Resumed {
-		return asked.result, l.options.Record.add(spec, repeat, asked.result.Replay)
+		return asked.result, l.options.Record.add(id, asked.result.Replay)
 	}
 	return asked.result, nil
 }
@@ -186,10 +186,10 @@ func (l *Lab) explain(err error) error {
 // workAhead runs a spec if there is room, and otherwise builds its environment.
 func (l *Lab) workAhead(ctx context.Context, asked *job, spec trial.Spec, key trial.Key) {
 	switch id := (runID{key, 0}); {
-	case l.runs[id] != nil || l.options.Record.find(spec, 0) != nil:
+	case l.runs[id] != nil || l.options.Record.find(id) != nil:
 	case l.running(asked) < l.Jobs(spec):
 		spec.Tentative = !l.calibrated && spec.Margin > 0 // there is no point to compare it with yet
-		l.runs[id] = l.start(ctx, spec, 0, trial.Progress{})
+		l.runs[id] = l.start(ctx, spec, id, trial.Progress{})
 	case target.IsBatch(spec.On): // a download there would be one more job
 	case l.builds[key] == nil:
 		l.builds[key] = l.spawn(ctx, func(ctx context.Context) (*schemas.Replay, error) {
@@ -199,8 +199,8 @@ func (l *Lab) workAhead(ctx context.Context, asked *job, spec trial.Spec, key tr
 }
 
 // start begins a run, or takes it from the record.
-func (l *Lab) start(ctx context.Context, spec trial.Spec, repeat int, progress trial.Progress) *job {
-	if earlier := l.options.Record.find(spec, repeat); earlier != nil {
+func (l *Lab) start(ctx context.Context, spec trial.Spec, id runID, progress trial.Progress) *job {
+	if earlier := l.options.Record.find(id); earlier != nil {
 		return finishedJob(Result{Replay: earlier, Resumed: true})
 	}
 	spec.Point = cmp.Or(spec.Point, l.point)
@@ -215,7 +215,7 @@ func (l *Lab) start(ctx context.Context, spec trial.Spec, repeat int, progress t
 		if spec.Tentative && run.Uncounted {
 			return run, nil
 		}
-		return run, l.options.Record.add(spec, repeat, run)
+		return run, l.options.Record.add(id, run)
 	})
 	started.tentative = spec.Tentative
 	return started

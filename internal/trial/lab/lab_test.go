@@ -23,15 +23,17 @@ type bench struct {
 	running, most int
 }
 
-func named(name string) trial.Spec { return trial.Spec{}.With(name) }
+func named(name string) trial.Spec { return trial.Spec{}.With(change(name)) }
 
-func (b *bench) note(event string, spec trial.Spec, change int) {
+func change(name string) trial.Change { return trial.Change{Name: name, Requirement: name} }
+
+func (b *bench) note(event string, spec trial.Spec, started int) {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
 	if event != "" {
-		b.log = append(b.log, event+" "+strings.Join(spec.Environment.With, "+"))
+		b.log = append(b.log, event+" "+strings.Join(spec.Environment.Asked(), "+"))
 	}
-	b.running += change
+	b.running += started
 	b.most = max(b.most, b.running)
 }
 
@@ -39,12 +41,12 @@ func (b *bench) Run(ctx context.Context, spec trial.Spec, _ trial.Progress) (*sc
 	b.note("run", spec, 1)
 	defer b.note("", spec, -1)
 	takes := time.Second
-	if slices.Contains(spec.Environment.With, "slow") {
+	if spec.Environment.Changes("slow") {
 		takes = time.Hour
 	}
 	select {
 	case <-time.After(takes):
-		return &schemas.Replay{Verdict: schemas.Passed, Reason: "gone", Lost: slices.Contains(spec.Environment.With, "lost")}, nil
+		return &schemas.Replay{Verdict: schemas.Passed, Reason: "gone", Lost: spec.Environment.Changes("lost")}, nil
 	case <-ctx.Done():
 		b.note("cancel", spec, 0)
 		return nil, ctx.Err()
@@ -54,9 +56,9 @@ func (b *bench) Run(ctx context.Context, spec trial.Spec, _ trial.Progress) (*sc
 func (b *bench) Prepare(_ context.Context, spec trial.Spec) error {
 	b.note("build", spec, 0)
 	switch {
-	case slices.Contains(spec.Environment.With, "conflict"):
+	case spec.Environment.Changes("conflict"):
 		return &trial.UnbuildableError{}
-	case slices.Contains(spec.Environment.With, "offline"):
+	case spec.Environment.Changes("offline"):
 		return errors.New("offline")
 	}
 	return nil
@@ -121,8 +123,8 @@ func TestWorkingAhead(t *testing.T) {
 				if met := l.Calibrate(base, c.typical); met != (c.most >= c.jobs) {
 					t.Errorf("Calibrate gave %t", met)
 				}
-				mustRun(t, l, base.With("a"), base.With("slow"), base.With("b"))
-				mustRun(t, l, base.With("b"))
+				mustRun(t, l, base.With(change("a")), base.With(change("slow")), base.With(change("b")))
+				mustRun(t, l, base.With(change("b")))
 				l.Close()
 				b.expect(t, c.want)
 				if b.most != c.most {
@@ -160,7 +162,7 @@ func TestRunAllTakesTurnsOnEachMachine(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var tasks []Task
 		for _, on := range []string{"", "local", "here", "ssh://far", "ssh://far", "slurm://", "slurm://"} {
-			tasks = append(tasks, Task{Spec: trial.Spec{On: on}.With("lost")})
+			tasks = append(tasks, Task{Spec: trial.Spec{On: on}.With(change("lost"))})
 		}
 		b := &bench{}
 		runs, errs := New(b, Options{}).RunAll(t.Context(), tasks)

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -26,7 +25,7 @@ type Search struct {
 	// Digest is the bundle's, and Base the spec that every trial is a change to.
 	Digest string
 	Base   trial.Spec
-	// Wheels are further entries of With that the trials may have.
+	// Wheels are the paths of further wheels that the trials may have.
 	Wheels []string
 	// Installed holds what may change between two runs under one name: the packages of an environment that is taken as it is, or images' digests.
 	Installed map[string]string
@@ -42,7 +41,6 @@ type Search struct {
 // A nil Record holds nothing and keeps nothing.
 type Record struct {
 	name string
-	base trial.Spec
 	// earlier holds the runs that were on disk at the start.
 	earlier map[lineID]*schemas.Replay
 
@@ -53,23 +51,25 @@ type Record struct {
 }
 
 type lineID struct {
-	change string
+	key    string
 	repeat int
 }
+
+func lineOf(id runID) lineID { return lineID{fmt.Sprintf("%x", id.spec), id.repeat} }
 
 // OpenRecord reads what interrupted searches have left in a folder, and removes what is too old.
 func OpenRecord(folder string, search Search) (*Record, error) {
 	if err := os.MkdirAll(folder, 0o700); err != nil {
 		return nil, err
 	}
-	question, err := json.Marshal(search.Question)
+	question, err := json.Marshal([]any{search.Base, search.Question})
 	if err != nil {
 		return nil, err
 	}
 	conditions := search.conditions()
 	r := &Record{
-		name: filepath.Join(folder, fmt.Sprintf("%s-%.5x.jsonl", conditions, sha256.Sum256(question))),
-		base: search.Base, earlier: map[lineID]*schemas.Replay{}, written: map[lineID]bool{},
+		name:    filepath.Join(folder, fmt.Sprintf("%s-%.5x.jsonl", conditions, sha256.Sum256(question))),
+		earlier: map[lineID]*schemas.Replay{}, written: map[lineID]bool{},
 	}
 	entries, _ := os.ReadDir(folder)
 	for _, entry := range entries {
@@ -83,29 +83,18 @@ func OpenRecord(folder string, search Search) (*Record, error) {
 	return r, nil
 }
 
-// conditions hashes all that every run of the search shares.
+// conditions hashes all that every run of the search shares, and that a spec's key does not tell.
 func (s Search) conditions() string {
-	env, vars, limits := s.Base.Environment, s.Base.Variables, s.Base.Limits
-	rest := fmt.Sprint(env.Pins, env.AllowBuild, limits.AllowNetwork, limits.NoSandbox, limits.Timeout, limits.MaxMemory, limits.MaxOutput)
 	hash := sha256.New()
-	fmt.Fprintln(hash, limits.Trusted, limits.AllowPrivate)
-	fmt.Fprintf(hash, "%q\n", []any{s.Digest, env.With, vars.Set, vars.Unset, env.Python, s.Base.On, s.Base.Device, rest})
-	for _, name := range slices.Concat(env.With, s.Wheels) {
+	fmt.Fprintln(hash, s.Digest, s.Installed)
+	wheels := slices.Clone(s.Wheels)
+	for _, change := range s.Base.Environment.With {
+		wheels = append(wheels, change.Wheel)
+	}
+	for _, name := range wheels {
 		if info, err := os.Stat(name); err == nil { // a wheel may be built again under its name
 			fmt.Fprintln(hash, info.Size(), info.ModTime().UnixNano())
 		}
-	}
-	if len(limits.AllowDownload) > 0 || limits.MaxDownload > 0 {
-		fmt.Fprintln(hash, limits.AllowDownload, limits.MaxDownload)
-	}
-	if env.Installer != "" {
-		fmt.Fprintln(hash, env.Installer)
-	}
-	if env.CUDA+env.Image != "" || env.Extras != nil {
-		fmt.Fprintf(hash, "%q %q %q\n", env.CUDA, env.Image, env.Extras)
-	}
-	if s.Installed != nil {
-		fmt.Fprintln(hash, s.Installed)
 	}
 	return fmt.Sprintf("%.10x", hash.Sum(nil))
 }
@@ -131,81 +120,21 @@ func (r *Record) read(name string) {
 	}
 }
 
-// change spells how a spec differs from the base.
-func (r *Record) change(spec trial.Spec) string {
-	base := r.base
-	change := struct {
-		With    []string          `json:"with,omitempty"`
-		Pins    map[string]string `json:"pins,omitempty"`
-		Env     []string          `json:"env,omitempty"`
-		Unset   []string          `json:"unset,omitempty"`
-		Device  string            `json:"device,omitempty"`
-		Python  string            `json:"python,omitempty"`
-		Without []string          `json:"without,omitempty"`
-		Code    string            `json:"code,omitempty"`
-
-		AsOf     time.Time `json:"as_of,omitzero"`
-		Unloaded []string  `json:"unloaded,omitempty"`
-		Flexible bool      `json:"flexible,omitempty"`
-		CUDA     string    `json:"cuda,omitempty"`
-		Image    string    `json:"image,omitempty"`
-
-		Against   string  `json:"against,omitempty"`
-		Tolerance float64 `json:"tolerance,omitempty"`
-		Margin    int     `json:"margin,omitempty"`
-	}{
-		Margin:    spec.Margin,
-		Tolerance: spec.Tolerance,
-		AsOf:      spec.Environment.AsOf, Unloaded: spec.Environment.Without, Flexible: spec.Environment.Flexible,
-		CUDA: changed(spec.Environment.CUDA, base.Environment.CUDA), Image: changed(spec.Environment.Image, base.Environment.Image),
-
-		With:    lacking(spec.Environment.With, base.Environment.With),
-		Without: lacking(base.Environment.With, spec.Environment.With),
-		Env:     lacking(spec.Variables.Set, base.Variables.Set),
-		Unset:   lacking(spec.Variables.Unset, base.Variables.Unset),
-		Pins:    maps.Clone(spec.Environment.Pins),
-		Device:  changed(spec.Device, base.Device),
-		Python:  changed(spec.Environment.Python, base.Environment.Python),
-	}
-	maps.DeleteFunc(change.Pins, func(name, version string) bool { return base.Environment.Pins[name] == version })
-	if spec.Code != nil {
-		change.Code = fmt.Sprintf("%x", trial.Spec{Code: spec.Code}.Key())
-	}
-	if spec.Against != nil {
-		change.Against = r.change(*spec.Against)
-	}
-	text, _ := json.Marshal(change) // plain data always encodes
-	return string(text)
-}
-
-// lacking returns the items that another list lacks.
-func lacking(items, other []string) []string {
-	return slices.DeleteFunc(slices.Clone(items), func(item string) bool { return slices.Contains(other, item) })
-}
-
-// changed returns a value, or "" if it is as it was.
-func changed(now, was string) string {
-	if now == was {
-		return ""
-	}
-	return now
-}
-
 // find returns a run that was on disk at the start, or nil.
-func (r *Record) find(spec trial.Spec, repeat int) *schemas.Replay {
+func (r *Record) find(run runID) *schemas.Replay {
 	if r == nil || len(r.earlier) == 0 {
 		return nil
 	}
-	return r.earlier[lineID{r.change(spec), repeat}]
+	return r.earlier[lineOf(run)]
 }
 
 // add puts a run in the search's own file, unless it is there.
-func (r *Record) add(spec trial.Spec, repeat int, run *schemas.Replay) error {
+func (r *Record) add(which runID, run *schemas.Replay) error {
 	if r == nil {
 		return nil
 	}
-	id := lineID{r.change(spec), repeat}
-	stored := schemas.BisectRecord{Setup: id.change, Repeat: repeat, Time: time.Now().UTC(), Run: *run}
+	id := lineOf(which)
+	stored := schemas.BisectRecord{Setup: id.key, Repeat: id.repeat, Time: time.Now().UTC(), Run: *run}
 	stored.Run.Output = ""
 	line, err := json.Marshal(stored)
 	if err != nil {

@@ -89,7 +89,7 @@ func TestTheSameSearchInTwoProcesses(t *testing.T) {
 
 func TestARunIsResumedOnlyForTheSameTrial(t *testing.T) {
 	base := named("x==1")
-	spec := base.With("y==1")
+	spec := base.With(change("y==1"))
 	onCPU, otherPython, pinned, otherCode, lessWith := spec, spec, spec, spec, named("y==1")
 	onCPU.Device, otherPython.Environment.Python = trial.CPU, "3.9"
 	pinned.Environment.Pins, otherCode.Code = map[string]string{"z": "1"}, &trial.Code{}
@@ -103,7 +103,7 @@ func TestARunIsResumedOnlyForTheSameTrial(t *testing.T) {
 		far, private, trusted := base, base, base
 		far.On, private.Limits.AllowPrivate, trusted.Limits.Trusted = "ssh://far", true, true
 		for _, other := range []Search{{Base: base, Digest: "other"}, {Base: far}, {Base: private}, {Base: trusted}, {Base: base, Installed: map[string]string{"x": "2"}}} {
-			if open(t, folder, other).resumes(t, other.Base.With("y==1")) {
+			if open(t, folder, other).resumes(t, other.Base.With(change("y==1"))) {
 				t.Errorf("%+v took a run from other conditions", other)
 			}
 		}

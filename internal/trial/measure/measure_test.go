@@ -28,7 +28,7 @@ func (s *sides) Run(_ context.Context, spec trial.Spec, _ trial.Progress) (*sche
 
 func compare(t *testing.T, symptom schemas.Symptom, s *sides) *schemas.Replay {
 	t.Helper()
-	spec := trial.Spec{Against: &trial.Spec{}}.With("other==1")
+	spec := trial.Spec{Against: &trial.Spec{}}.With(trial.Release("other", "1"))
 	run, err := Around(s, &symptom).Run(t.Context(), spec, trial.Progress{})
 	if err != nil || run.Reading != nil {
 		t.Fatal(run, err)

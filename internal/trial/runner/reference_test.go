@@ -33,7 +33,7 @@ func TestTheCapturedPackagesRunOnlyWhereTheVerdictNeedsThem(t *testing.T) {
 			return world.Run(ctx, spec, progress)
 		}
 		for _, release := range []string{"toy==1.0", "toy==1.1"} {
-			run, err := references.Run(t.Context(), counted, trial.Spec{}.With(release), trial.Progress{})
+			run, err := references.Run(t.Context(), counted, trial.Spec{}.With(trial.ParseChanges(release)[0]), trial.Progress{})
 			if err != nil || run.Verdict != c.verdict {
 				t.Errorf("%q with %s: %+v, %v", c.world, release, run, err)
 			}

@@ -33,7 +33,7 @@ type Runner struct {
 
 	pinning sync.Mutex
 	// pinned maps the sources that specs have named to their commits.
-	pinned map[string]string
+	pinned map[trial.Source]trial.Source
 }
 
 // New returns a Runner for a bundle, which must stay open until the Runner is closed.
@@ -42,7 +42,7 @@ func New(b *bundle.Bundle) (*Runner, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Runner{bundle: b, manager: manager, local: local.New(b, manager), remotes: map[string]*remote.Runner{}, pinned: map[string]string{}}, nil
+	return &Runner{bundle: b, manager: manager, local: local.New(b, manager), remotes: map[string]*remote.Runner{}, pinned: map[trial.Source]trial.Source{}}, nil
 }
 
 // Close ends the connections, and prunes the cache to its limit.

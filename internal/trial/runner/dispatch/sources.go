@@ -43,25 +43,24 @@ func (r *Runner) repository(ctx context.Context, text string, progress trial.Pro
 	return repo, subfolder, err
 }
 
-// Pin returns the entries of a With, with each source as the commit that it is now. A Runner pins
-// an entry once, so that an edit during a search does not change what is being searched.
-func (r *Runner) Pin(ctx context.Context, with []string, progress trial.Progress) ([]string, error) {
+// Pin returns some changes with each source as the commit that it is now. A Runner pins
+// a source once, so that an edit during a search does not change what is being searched.
+func (r *Runner) Pin(ctx context.Context, with []trial.Change, progress trial.Progress) ([]trial.Change, error) {
 	r.pinning.Lock()
 	defer r.pinning.Unlock()
 	with = slices.Clone(with)
-	for i, text := range with {
-		source, isSource := trial.ParseSource(text)
-		if !isSource {
+	for i, change := range with {
+		if !change.IsSource() {
 			continue
 		}
-		if r.pinned[text] == "" {
-			pinned, err := r.pin(ctx, source, progress)
+		if _, known := r.pinned[change.Source]; !known {
+			pinned, err := r.pin(ctx, change.Source, progress)
 			if err != nil {
 				return nil, fmt.Errorf("--with: %w", err)
 			}
-			r.pinned[text] = pinned.String()
+			r.pinned[change.Source] = pinned
 		}
-		with[i] = r.pinned[text]
+		with[i].Source = r.pinned[change.Source]
 	}
 	return with, nil
 }
@@ -96,11 +95,11 @@ func (r *Runner) buildSources(ctx context.Context, spec trial.Spec, progress tri
 	if err != nil {
 		return b, err
 	}
-	for i, text := range with {
-		source, isSource := trial.ParseSource(text)
-		if !isSource {
+	for i, change := range with {
+		if !change.IsSource() {
 			continue
 		}
+		source := change.Source
 		wheel, revision, err := r.build(ctx, spec, source, progress)
 		if errors.Is(err, pyenv.ErrNoPython) || pyenv.Unsolvable(err) {
 			return b, &trial.UnbuildableError{Reason: err.Error()}
@@ -108,7 +107,7 @@ func (r *Runner) buildSources(ctx context.Context, spec trial.Spec, progress tri
 			return b, err
 		}
 		source.Name, _, _ = pyindex.SplitFileName(filepath.Base(wheel.Path()))
-		b.spec.Environment.With[i], with[i] = wheel.Path(), source.String()
+		b.spec.Environment.With[i], with[i] = trial.Change{Name: source.Name, Wheel: wheel.Path()}, trial.FromSource(source)
 		b.notes = append(b.notes, fmt.Sprintf("%s %s was built from %s (%s).", source.Name, wheel.Version, git.Short(source.Revision), revision.Commit.Subject))
 		if revision.Lacking != nil {
 			b.notes = append(b.notes, "It was built without its submodules "+strings.Join(revision.Lacking, ", ")+", which could not be fetched.")

@@ -167,8 +167,9 @@ func (l *link) send(sent request) error {
 		files[sentBundle], l.bundleFile = l.bundleFile, ""
 	}
 	with := slices.Clone(sent.Spec.Environment.With)
-	for i, path := range with {
-		if !trial.IsWheelFile(path) {
+	for i, change := range with {
+		path := change.Wheel
+		if path == "" {
 			continue
 		}
 		info, err := os.Stat(path)
@@ -181,7 +182,7 @@ func (l *link) send(sent request) error {
 			l.wheels[wheel] = fmt.Sprintf("%d/%s", len(l.wheels), filepath.Base(path))
 			files[l.wheels[wheel]] = path
 		}
-		with[i] = l.wheels[wheel]
+		with[i].Wheel = l.wheels[wheel]
 	}
 	sent.Spec.Environment.With = with
 	if err := l.conn.Send(sent, files); err != nil {

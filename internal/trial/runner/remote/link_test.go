@@ -85,12 +85,12 @@ func newFarSide() farSide { return farSide{make(chan struct{}), make(chan struct
 
 func (farSide) Run(_ context.Context, spec trial.Spec, progress trial.Progress) (*schemas.Replay, error) {
 	progress.Say("running the code")
-	content, err := os.ReadFile(spec.Environment.With[0])
+	content, err := os.ReadFile(spec.Environment.With[0].Wheel)
 	return &schemas.Replay{Reason: string(content)}, err
 }
 
 func (f farSide) Prepare(ctx context.Context, spec trial.Spec) error {
-	if spec.Environment.With[0] != "slow" {
+	if spec.Environment.With[0].Name != "slow" {
 		return &trial.UnbuildableError{Reason: "conflict"}
 	}
 	close(f.waiting)
@@ -104,7 +104,7 @@ func (farSide) Machine(context.Context, trial.Spec) (trial.Machine, error) {
 }
 
 func ask(ctx context.Context, l *link, what, with string) (answer, error) {
-	return l.exchange(ctx, request{Version: version, Ask: what, Spec: trial.Spec{}.With(with)}, trial.Progress{})
+	return l.exchange(ctx, request{Version: version, Ask: what, Spec: trial.Spec{}.With(trial.ParseChanges(with)[0])}, trial.Progress{})
 }
 
 func TestCancellingOneRequestLeavesTheOthers(t *testing.T) {
@@ -129,7 +129,7 @@ func TestEachFileGoesOnceAndWheelsOfOneNameStayApart(t *testing.T) {
 	wheels := map[string]string{"before": writeFile(t, name, "before"), "after": writeFile(t, name, "after")}
 	for _, want := range []string{"before", "after", "before"} {
 		var steps []string
-		sent := request{Version: version, Ask: askRun, Spec: trial.Spec{}.With(wheels[want])}
+		sent := request{Version: version, Ask: askRun, Spec: trial.Spec{}.With(trial.Change{Wheel: wheels[want]})}
 		last, err := l.exchange(t.Context(), sent, trial.Progress{Step: func(step string) { steps = append(steps, step) }})
 		if err != nil || last.Result.Reason != want || strings.Join(steps, "") != "running the code on ssh://far" {
 			t.Errorf("%s: %+v after %q, %v", want, last.Result, steps, err)

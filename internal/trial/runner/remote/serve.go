@@ -84,9 +84,9 @@ func (s *server) accept(message json.RawMessage, dir string) (request, error) {
 	if err := json.Unmarshal(message, &sent); err != nil || sent.Version != version {
 		return sent, fmt.Errorf("its reprobox is %s and yours is %s; install the same there", version, sent.Version)
 	}
-	for i, text := range sent.Spec.Environment.With {
-		if trial.IsWheelFile(text) {
-			sent.Spec.Environment.With[i] = filepath.Join(dir, text)
+	for i, change := range sent.Spec.Environment.With {
+		if change.Wheel != "" {
+			sent.Spec.Environment.With[i].Wheel = filepath.Join(dir, change.Wheel)
 		}
 	}
 	if s.runner != nil {
