@@ -7,8 +7,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/reprobox/reprobox/internal/bisection/bisector"
 	"github.com/reprobox/reprobox/internal/trial"
-	"github.com/reprobox/reprobox/internal/trial/lab"
 	"github.com/reprobox/reprobox/internal/trial/runner/simulated"
 	"github.com/reprobox/reprobox/schemas"
 )
@@ -39,7 +39,7 @@ func TestASpentBudgetNamesNoPackageThatOnlyMovesTheCulprit(t *testing.T) {
 				unnamed := 0
 				for minutes := range 12 {
 					w, options := minuteWorld{parseWorld(t, world)}, Options{Budget: time.Duration(minutes)*time.Minute + time.Second}
-					result, err := run(t.Context(), &w.Bundle, options, w, nil)
+					result, err := bisectIn(t.Context(), w.World, w, options)
 					if err != nil {
 						t.Fatal(err)
 					}
@@ -72,11 +72,7 @@ func TestASpentBudgetBlamesNothingAndTheSearchGoesOn(t *testing.T) {
 			{time.Hour, "found", "lib 1.7 is the first release that fails"},
 		} {
 			w, options, started := minuteWorld{parseWorld(t, world)}, Options{Budget: step.budget}, time.Now()
-			record, err := lab.OpenRecord(folder, options.search(w.Bundle.Digest))
-			if err != nil {
-				t.Fatal(err)
-			}
-			result, err := run(t.Context(), &w.Bundle, options, w, record)
+			result, err := (&bisector.Bisector{Bundle: &w.Bundle, World: w, Records: folder}).Bisect(t.Context(), options.Request())
 			if err != nil {
 				t.Fatal(err)
 			}

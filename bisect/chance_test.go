@@ -23,7 +23,7 @@ func blames(t *testing.T, condition string, rate float64, times int) map[string]
 		if dice%2 == 0 {
 			options = Options{Package: "lib", Good: "1.0"}
 		}
-		result, err := run(t.Context(), &w.Bundle, options, w, nil)
+		result, err := bisectIn(t.Context(), w, w, options)
 		if err != nil {
 			t.Fatal(err)
 		}

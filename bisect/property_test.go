@@ -264,7 +264,7 @@ func TestFoundIsNeverWrong(t *testing.T) {
 			for seed := part; seed < *worlds; seed += parts {
 				truth := newRandomWorld(uint64(seed))
 				w := parseWorld(t, truth.text)
-				result, err := run(t.Context(), &w.Bundle, parseOptions(t, truth.options), w, nil)
+				result, err := bisectIn(t.Context(), w, w, parseOptions(t, truth.options))
 				if err == nil {
 					outcomes[result.Outcome]++
 					err = errors.Join(truth.check(result), truth.checkWithNoFlags(result))

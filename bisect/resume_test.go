@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/reprobox/reprobox/internal/bisection/bisector"
 	"github.com/reprobox/reprobox/internal/trial"
-	"github.com/reprobox/reprobox/internal/trial/lab"
 	"github.com/reprobox/reprobox/internal/trial/runner/simulated"
 	"github.com/reprobox/reprobox/schemas"
 )
@@ -48,11 +48,7 @@ func TestAnErrorInAnyTrialIsNoFindingAndNothingRunsTwice(t *testing.T) {
 		options, folder := parseOptions(t, flags), t.TempDir()
 		bisect := func(left int) (*schemas.Bisection, int, error) {
 			w := &failingWorld{World: parseWorld(t, eventful), left: left}
-			record, err := lab.OpenRecord(folder, options.search(w.Bundle.Digest))
-			if err != nil {
-				t.Fatal(err)
-			}
-			result, err := run(t.Context(), &w.Bundle, options, w, record)
+			result, err := (&bisector.Bisector{Bundle: &w.Bundle, World: w, Records: folder}).Bisect(t.Context(), options.Request())
 			return result, w.ran, err
 		}
 		whole, total, err := bisect(-1)

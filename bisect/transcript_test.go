@@ -1,6 +1,7 @@
 package bisect
 
 import (
+	"context"
 	"encoding/json"
 	"flag"
 	"fmt"
@@ -9,6 +10,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/reprobox/reprobox/internal/bisection/bisector"
+	"github.com/reprobox/reprobox/internal/bisection/catalog"
+	"github.com/reprobox/reprobox/internal/trial"
 	"github.com/reprobox/reprobox/internal/trial/runner/simulated"
 	"github.com/reprobox/reprobox/schemas"
 )
@@ -55,6 +59,12 @@ func parseWorld(t *testing.T, text string) *simulated.World {
 	return w
 }
 
+// bisectIn runs the trials of a world through a runner, which is that world or stands before it.
+func bisectIn(ctx context.Context, w *simulated.World, runner catalog.World, options Options) (*schemas.Bisection, error) {
+	b := &bisector.Bisector{Bundle: &w.Bundle, World: runner, Git: w.Repository, Source: trial.Source{Address: simulated.Address}}
+	return b.Bisect(ctx, options.Request())
+}
+
 func parseOptions(t *testing.T, text string) (options Options) {
 	t.Helper()
 	decoder := json.NewDecoder(strings.NewReader(text))
@@ -70,11 +80,12 @@ func transcript(t *testing.T, world, flags string) string {
 	w, options := parseWorld(t, world), parseOptions(t, flags)
 	var out strings.Builder
 	options.Planned = func(estimate string) { fmt.Fprintln(&out, estimate) }
+	options.Likely = options.Planned
 	options.Finished = func(trial schemas.Trial) { fmt.Fprintln(&out, "  "+trialLine(trial)) }
-	if err := options.validate(); err != nil {
+	if err := options.Request().Validate(); err != nil {
 		return "error: " + err.Error() + "\n"
 	}
-	result, err := run(t.Context(), &w.Bundle, options, w, nil)
+	result, err := bisectIn(t.Context(), w, w, options)
 	if err != nil {
 		return out.String() + "error: " + err.Error() + "\n"
 	}
@@ -83,6 +94,9 @@ func transcript(t *testing.T, world, flags string) string {
 
 func trialLine(trial schemas.Trial) string {
 	line := strings.Join(strings.Fields(trial.Package+" "+trial.Version+" "+trial.Change), " ") + ": " + string(trial.Verdict)
+	if trial.Reference != "" {
+		line += " beside " + trial.Reference
+	}
 	if trial.Confirmation {
 		line += " again"
 	}
@@ -104,6 +118,9 @@ func summary(result *schemas.Bisection) string {
 	for _, note := range result.Notes {
 		text += "note: " + note + "\n"
 	}
+	if result.Commits != nil {
+		text += "commit: " + result.Commits.Reason + "\n"
+	}
 	encoded, _ := json.Marshal(result)
 	var fields map[string]json.RawMessage
 	_ = json.Unmarshal(encoded, &fields)
@@ -112,7 +129,7 @@ func summary(result *schemas.Bisection) string {
 			delete(fields, name)
 		}
 	}
-	for _, name := range []string{"outcome", "reason", "notes", "trials", "other_trials", "digest", "machine", "fingerprint", "isolation"} {
+	for _, name := range []string{"outcome", "summary", "reason", "notes", "commits", "culprits", "trials", "other_trials", "digest", "machine", "fingerprint", "isolation"} {
 		delete(fields, name)
 	}
 	encoded, _ = json.Marshal(fields)

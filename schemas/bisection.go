@@ -13,7 +13,10 @@ const (
 // Bisection is the output of `bisect`.
 type Bisection struct {
 	Outcome string `json:"outcome" jsonschema:"enum=found,enum=range,enum=not-a-version-bug,enum=inconsistent"`
+	// Summary is the answer in one sentence. Reason starts with it.
+	Summary string `json:"summary,omitempty"`
 	Reason  string `json:"reason"`
+	// Boundary's package is empty unless the outcome is found or range.
 	Boundary
 	// Commit is the one that brought the failure or, for a boundary that is a fix, ended it. Commits is the search for it.
 	Commit  *Commit       `json:"commit,omitempty"`
@@ -29,8 +32,11 @@ type Bisection struct {
 	Series []Measured `json:"series,omitempty"`
 	// AlsoChanged are the other packages that differ across the boundary.
 	AlsoChanged []Change `json:"also_changed"`
-	// Culprit is the package whose change matters: Package itself, or one that moves with it.
-	Culprit string `json:"culprit,omitempty"`
+	// Culprits are the packages whose change matters: Package itself, or those that move with it. Culprit has them joined by "and".
+	Culprits []string `json:"culprits,omitempty"`
+	Culprit  string   `json:"culprit,omitempty"`
+	// Pins are requirements that install over the reporter's environment, and with which a trial got past the failure.
+	Pins []string `json:"pins,omitempty"`
 	// Reworded is the release nearest the boundary that fails in the captured words, if the one at it does not.
 	Reworded string `json:"reworded,omitempty"`
 	// Errors is set where releases fail at the captured point with other errors. It has each with its first release, oldest first.
@@ -57,7 +63,9 @@ type Bisection struct {
 	// FailureRate is set for a failure that comes and goes. Confidence is the least chance that the runs at the boundary are no accident.
 	FailureRate float64 `json:"failure_rate,omitempty"`
 	Confidence  float64 `json:"confidence,omitempty"`
-	// Trials are those of Package's releases, in the order in which they ran. OtherTrials are the rest.
+	// ByName means that the failure is a missing name, which the passing wheel has and the failing one lacks. Chance cannot explain that.
+	ByName bool `json:"by_name,omitempty"`
+	// Trials are those of Package's releases or, with no package, of the first suspect's, in the order in which they ran. OtherTrials are the rest.
 	Trials      []Trial  `json:"trials"`
 	OtherTrials []Trial  `json:"other_trials,omitempty"`
 	Links       []string `json:"links,omitempty"`
@@ -84,7 +92,7 @@ type Boundary struct {
 	FirstFixed string `json:"first_fixed,omitempty"`
 	// Untested are the releases between the bounds that gave no answer. The trials have their reasons.
 	Untested []string `json:"untested"`
-	// Together are the other changes from a good environment without which this one does not break it.
+	// Together are the changes that belong to this one: of packages that move with it, or from a good environment that it was not shown to break without them.
 	Together []Change `json:"together,omitempty"`
 }
 
@@ -164,6 +172,8 @@ type Trial struct {
 	Match   string   `json:"match,omitempty" jsonschema:"enum=exact,enum=weak"`
 	Seconds float64  `json:"seconds"`
 	Measure *Measure `json:"measure,omitempty"`
+	// Reference is the trial that Measure was compared with, if that is not the bad end.
+	Reference string `json:"reference,omitempty"`
 	// GotPast, StoppedEarly and StillBroken are as a Replay has them.
 	GotPast      bool `json:"got_past,omitempty"`
 	StoppedEarly bool `json:"stopped_early,omitempty"`

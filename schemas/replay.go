@@ -35,6 +35,8 @@ type Replay struct {
 	StillBroken bool `json:"still_broken,omitempty"`
 	// NotReached means that the run ended without coming to that point.
 	NotReached bool `json:"not_reached,omitempty"`
+	// NoPython means that nothing ran, because the Python that was asked for cannot be had.
+	NoPython bool `json:"no_python,omitempty"`
 	// Point is set when the verdict is reproduced. Uncounted means that another verdict was given without the point of a run on this machine, which could change it.
 	Point     *Point `json:"point,omitempty"`
 	Uncounted bool   `json:"uncounted,omitempty"`

@@ -42,7 +42,7 @@ Exits 0 if it finds the release, and 1 for any other outcome.
 			repoFlag(),
 			&cli.StringFlag{Name: "budget", Usage: "stop after `TIME`, such as 10m, and say what is known by then"},
 			jobsFlag("1; 3 on Slurm; up to 4 short, isolated ones"),
-			&cli.IntFlag{Name: "confirm", Usage: "run both sides of the boundary `N` more times", DefaultText: "5, or 10 after any sign of chance"},
+			&cli.IntFlag{Name: "confirm", Usage: "run both sides of the boundary `N` more times", DefaultText: "enough for 99.9% confidence"},
 			targetFlag(),
 			deviceFlag(),
 			verboseFlag(),
@@ -115,6 +115,7 @@ func bisectOptions(c *cli.Context) (bisect.Options, error) {
 func (p *progress) follow(c *cli.Context, options *bisect.Options) {
 	options.Replay.Progress, options.Replay.Output = p.doing, p.output(c)
 	options.Planned = func(estimate string) { p.keep(report.OneLine(estimate)) }
+	options.Likely = options.Planned
 	options.Started = func(name, version string, left int) {
 		p.about(report.OneLine(fmt.Sprintf("%s %s (about %d more after it)", name, version, left)))
 	}

@@ -11,7 +11,8 @@ const module = "github.com/reprobox/reprobox/"
 
 // layers run from the top, and the first prefix that fits places a package. It imports from its own layer and below.
 var layers = []string{
-	"cmd/", "internal/app/", "bisect", "replay", "internal/strategy/", "internal/trial", "capture",
+	"cmd/", "internal/app/", "bisect", "replay", "internal/bisection/bisector", "internal/present/finding", "internal/bisection",
+	"internal/strategy/", "internal/trial", "capture",
 	"internal/present/", "internal/sharing/", "bundle/remote", "bundle",
 	"internal/evidence/", "internal/machine/", "internal/privacy/", "internal/ecosystem/", "internal/base/", "schemas", "python",
 }
@@ -36,6 +37,10 @@ func TestImportsPointDownward(t *testing.T) {
 		"replay":                   {module + "capture"},
 		"internal/trial/oracle":    {"os", "os/exec", "net"},
 		"internal/strategy/search": {"os", "os/exec"},
+		// It proposes, and cannot name an outcome.
+		"internal/bisection/plan": {module + "internal/bisection/conclude"},
+		// It runs nothing, and words nothing.
+		"internal/bisection/conclude": {"context", "fmt", "os", "os/exec", "net", module + "internal/trial/lab"},
 	}
 	for line := range strings.Lines(string(out)) {
 		names := strings.Fields(line)

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -33,6 +34,9 @@ const (
 	exitInterrupted status = 130
 )
 
+// gitBisect matches the flag in each form that turns it on. An error may come before the flags are parsed.
+var gitBisect = regexp.MustCompile(`^--?git-bisect(=(1|t|T|true|TRUE|True))?$`)
+
 func main() {
 	journal.Unwatch()
 	os.Exit(run(os.Args, streams{os.Stdin, os.Stdout, os.Stderr}))
@@ -53,7 +57,7 @@ func run(args []string, s streams) int {
 		s.say("interrupted")
 	default:
 		s.say(report.Clean(err.Error()))
-		if slices.Contains(args, "--git-bisect") { // git takes 2 for a bad commit
+		if slices.ContainsFunc(args, gitBisect.MatchString) { // git takes 2 for a bad commit
 			code = exitAbortBisect
 		}
 	}

@@ -44,7 +44,9 @@ func (p *progress) text(decor.Statistics) string {
 func (p *progress) about(subject string) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
-	p.subject, p.step = subject+": ", "starting"
+	if subject += ": "; subject != p.subject { // a trial may be announced again while it runs
+		p.subject, p.step = subject, "starting"
+	}
 }
 
 func (p *progress) doing(step string) {

@@ -55,7 +55,11 @@ func ParseChange(text string) (Change, error) {
 		return FromSource(source), nil
 	}
 	if strings.HasSuffix(text, ".whl") && !strings.Contains(text, "://") {
-		return WheelFile(text)
+		change, err := WheelFile(text)
+		if err != nil {
+			return change, fmt.Errorf("--with: %w", err)
+		}
+		return change, nil
 	}
 	change := Change{Requirement: text}
 	if parts := latest.FindStringSubmatch(text); parts != nil {
@@ -76,11 +80,11 @@ func WheelFile(path string) (Change, error) {
 		_, err = os.Stat(file)
 	}
 	if err != nil {
-		return Change{}, fmt.Errorf("--with: %w", err)
+		return Change{}, err
 	}
 	name, _, ok := pyindex.SplitFileName(filepath.Base(file))
 	if !ok {
-		return Change{}, fmt.Errorf("--with %s: a wheel's name has the form NAME-VERSION-PYTHON-ABI-PLATFORM.whl", path)
+		return Change{}, fmt.Errorf("%s: a wheel's name has the form NAME-VERSION-PYTHON-ABI-PLATFORM.whl", path)
 	}
 	return Change{Name: name, Wheel: file}, nil
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/reprobox/reprobox/internal/ecosystem/cuda"
 	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
+	"github.com/reprobox/reprobox/internal/ecosystem/pep508"
 	"github.com/reprobox/reprobox/internal/machine/host"
 	"github.com/reprobox/reprobox/internal/machine/journal"
 	"github.com/reprobox/reprobox/schemas"
@@ -79,6 +80,26 @@ func (c *Code) canUse(framework schemas.Framework) bool {
 		return slices.ContainsFunc(c.Cells, func(cell schemas.Cell) bool { return strings.Contains(cell.Code, "mps") })
 	}
 	return framework.CUDABuild != nil && *framework.CUDABuild && has("nvidia")
+}
+
+// Package returns the reporter's package of a name or, as people also type it, of an import name. It returns nil if there is none.
+func (c *Code) Package(typed string) *schemas.Package {
+	name := pep508.Normalize(typed)
+	if cuda.IsLibrary(name) { // some packages have modules of these names
+		return nil
+	}
+	tests := []func(schemas.Package) bool{
+		func(p schemas.Package) bool { return p.Use != "" && p.Name == name },
+		func(p schemas.Package) bool { return p.Use != "" && slices.Contains(p.Modules, typed) },
+		func(p schemas.Package) bool { return p.Use != "" && slices.Contains(p.Modules, strings.ToLower(typed)) },
+		func(p schemas.Package) bool { return p.Name == name },
+	}
+	for _, test := range tests {
+		if at := slices.IndexFunc(c.Packages, test); at >= 0 {
+			return &c.Packages[at]
+		}
+	}
+	return nil
 }
 
 // Names returns those of the reporter's packages.

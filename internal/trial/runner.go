@@ -65,6 +65,8 @@ type Machine struct {
 // UnbuildableError means that the index and the machine have no Python or no set of packages that will do.
 type UnbuildableError struct {
 	Reason string
+	// NoPython means that it is the Python which is lacking.
+	NoPython bool
 	// Notes say how the environment would have differed from the reporter's.
 	Notes []string
 }

@@ -121,6 +121,9 @@ func Siblings(name string) []string {
 	return slices.DeleteFunc(slices.Clone(Of(name).Names), func(other string) bool { return other == name })
 }
 
+// AreOne reports whether two names are those of one package, or of two of its builds.
+func AreOne(name, other string) bool { return name == other || slices.Contains(Siblings(name), other) }
+
 // IsNightly reports whether a distribution holds another's nightly builds. It goes by the name,
 // since there are more of those than the table needs to list.
 func IsNightly(name string) bool { return slices.Contains(strings.Split(name, "-"), "nightly") }

@@ -143,10 +143,9 @@ func otherTrials(b *schemas.Bisection) (lines []string) {
 
 // Bisection shows the outcome, then the releases tried, in their order, and the command that repeats it.
 func Bisection(b *schemas.Bisection, command string) Page {
-	headline, rest, more := strings.Cut(b.Reason, ". ")
-	p := Page{Title: b.Outcome + ": " + headline, Tone: Unsure}
-	if more {
-		p.Title, p.Lead = p.Title+".", []string{rest}
+	p := Page{Title: b.Outcome + ": " + cmp.Or(b.Summary, b.Reason), Tone: Unsure}
+	if rest := strings.TrimPrefix(b.Reason, b.Summary+" "); rest != b.Reason {
+		p.Lead = []string{rest}
 	}
 	if b.Outcome == schemas.Found {
 		p.Tone = Plain
@@ -160,7 +159,9 @@ func Bisection(b *schemas.Bisection, command string) Page {
 	} else {
 		p.add("Releases", table(releaseRows(b))...)
 	}
-	if b.Confidence > 0 && b.FailureRate == 0 {
+	if b.ByName {
+		p.add("Chance", "ruled out: one wheel has the missing name, and the other does not")
+	} else if b.Confidence > 0 && b.FailureRate == 0 {
 		p.add("Chance", fmt.Sprintf("ruled out with %.1f%% confidence, by running both sides again", math.Floor(b.Confidence*1000)/10))
 	}
 	p.add("Changed code", first(functionLines(b), 60)...)

@@ -18,6 +18,10 @@ type Bar struct {
 }
 
 func bars(b *schemas.Bisection) (all []Bar) {
+	// A value may change while its mean stays. Equal bars would hide that, and the step's own lines show it.
+	if slices.ContainsFunc(b.Steps, func(step schemas.Step) bool { return step.Package == b.Package && hasEqualSides(b, step) }) {
+		return nil
+	}
 	var longest float64
 	for _, each := range b.Series {
 		longest = max(longest, math.Abs(each.Amount))
@@ -86,4 +90,16 @@ func measureOf(m *schemas.Measure) string {
 		return ""
 	}
 	return shorten(OneLine(m.Summary), 60)
+}
+
+// hasEqualSides reports whether the bars on both sides of a step would look the same.
+func hasEqualSides(b *schemas.Bisection, step schemas.Step) bool {
+	const visible = 0.02
+	var amounts []float64
+	for _, each := range b.Series {
+		if slices.Contains([]string{step.LastGood, step.FirstBad, step.LastBad, step.FirstFixed}, each.Version) {
+			amounts = append(amounts, math.Abs(each.Amount))
+		}
+	}
+	return len(amounts) == 2 && math.Abs(amounts[0]-amounts[1]) <= visible*max(amounts[0], amounts[1])
 }

@@ -79,6 +79,8 @@ func isolation(i schemas.Isolation) string {
 // trialVerdict is a verdict with what a search makes of it.
 func trialVerdict(t schemas.Trial) string {
 	switch {
+	case t.Measure != nil && !isNoAnswer(t.Verdict):
+		return comparison(t)
 	case t.Verdict == schemas.Passed && t.StoppedEarly:
 		return "passed, stopped early"
 	case t.Verdict != schemas.Passed && t.GotPast:
@@ -94,4 +96,21 @@ func verdict(v schemas.Verdict, match string) string {
 		return string(v) + " (weak match)"
 	}
 	return string(v)
+}
+
+// comparison says what a measure was compared with, and how that came out.
+func comparison(t schemas.Trial) string {
+	words := map[string][2]string{
+		schemas.Value:  {"the same value as", "a different value from"},
+		schemas.Time:   {"no faster than", "faster than"},
+		schemas.Memory: {"no less memory than", "less memory than"},
+	}[t.Measure.Kind]
+	reference := cmp.Or(t.Reference, "the bad end")
+	switch {
+	case t.Verdict == schemas.Passed:
+		return words[1] + " " + reference
+	case t.Measure.Reference == "":
+		return "measured"
+	}
+	return words[0] + " " + reference
 }

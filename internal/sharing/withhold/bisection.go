@@ -26,9 +26,9 @@ func bisection(b *schemas.Bisection) *schemas.Bisection {
 
 func releases(b *schemas.Bisection) schemas.Bisection {
 	public := schemas.Bisection{
-		Outcome: b.Outcome, Reason: finding(b) + " " + why(b.PrivateInputs), Boundary: b.Boundary, Commit: b.Commit, Unfinished: b.Unfinished, Image: b.Image,
+		Outcome: b.Outcome, Summary: finding(b), Reason: finding(b) + " " + why(b.PrivateInputs), Boundary: b.Boundary, Commit: b.Commit, Unfinished: b.Unfinished, Image: b.Image,
 		AlsoChanged: slices.DeleteFunc(slices.Clone(b.AlsoChanged), func(c schemas.Change) bool { return strings.HasSuffix(c.Name, schemas.LoadedSuffix) }),
-		Culprit:     b.Culprit, Reworded: b.Reworded, Independent: b.Independent, Workarounds: b.Workarounds, Searched: b.Searched, PassesWith: b.PassesWith,
+		Culprit:     b.Culprit, Culprits: b.Culprits, Pins: b.Pins, ByName: b.ByName, Reworded: b.Reworded, Independent: b.Independent, Workarounds: b.Workarounds, Searched: b.Searched, PassesWith: b.PassesWith,
 		FailureRate: b.FailureRate, Confidence: b.Confidence, Trials: each(b.Trials, trial), OtherTrials: each(b.OtherTrials, trial), Links: b.Links, Repeat: b.Repeat,
 		Digest: b.Digest, Machine: b.Machine, Fingerprint: fingerprint(b.Fingerprint), Isolation: b.Isolation, PrivateInputs: b.PrivateInputs,
 	}
@@ -99,7 +99,7 @@ func commits(c schemas.CommitSearch, found *schemas.Commit, inputs []string) *sc
 
 func trial(t schemas.Trial) schemas.Trial {
 	return schemas.Trial{
-		Package: t.Package, Version: t.Version, Change: t.Change, Verdict: t.Verdict, Reason: leftOut, Match: t.Match,
+		Package: t.Package, Version: t.Version, Change: t.Change, Reference: t.Reference, Verdict: t.Verdict, Reason: leftOut, Match: t.Match,
 		GotPast: t.GotPast, StoppedEarly: t.StoppedEarly, StillBroken: t.StillBroken, Runs: t.Runs,
 		Released: t.Released, Yanked: t.Yanked, Confirmation: t.Confirmation, Resumed: t.Resumed,
 	}

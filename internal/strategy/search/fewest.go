@@ -7,13 +7,8 @@ import (
 
 // Fewest returns a subset of the items that is enough, from which no single one can go. The whole
 // is taken to be enough. After an error it returns the smallest such subset that it had seen.
-func Fewest[T any](items []T, enough func(kept []T) (bool, error)) ([]T, error) {
-	return FewestAhead(items, func(kept []T, _ iter.Seq[[]T]) (bool, error) { return enough(kept) })
-}
-
-// FewestAhead is Fewest for a caller that can work ahead. next yields the subsets that will be
-// asked about after this one, for as long as none is enough.
-func FewestAhead[T any](items []T, enough func(kept []T, next iter.Seq[[]T]) (bool, error)) ([]T, error) {
+// next yields the subsets that will be asked about after this one, for as long as none is enough.
+func Fewest[T any](items []T, enough func(kept []T, next iter.Seq[[]T]) (bool, error)) ([]T, error) {
 	for at := (cut{size: len(items), end: len(items), before: len(items)}); at.size > 0; at = at.next(len(items)) {
 		next := func(yield func([]T) bool) {
 			for then := at.next(len(items)); then.size > 0 && yield(without(items, then)); {

@@ -17,6 +17,17 @@ const (
 	Bad
 )
 
+// Reversed swaps good and bad.
+func (a Answer) Reversed() Answer {
+	switch a {
+	case Good:
+		return Bad
+	case Bad:
+		return Good
+	}
+	return Skip
+}
+
 // Test answers for a position. next holds those that may be asked right after it, the likelier first.
 type Test func(at int, next []int) (Answer, error)
 
@@ -31,43 +42,62 @@ func (o Odds) between(good, bad int) (sum float64) {
 	return sum
 }
 
-// Narrow closes in on the boundary between a good position and a later bad one. Neither is
-// tested again, so good may be -1 where none is known. Every position between the two that it
-// returns was tested and skipped. The odds decide only the order of the tests.
-func Narrow(good, bad int, odds Odds, test Test) (lastGood, firstBad int, err error) {
+// Known returns the answer at a position, or false if that has not been tested.
+type Known func(at int) (Answer, bool)
+
+// Next closes in on the boundary between a good position and a later bad one, as far as the known answers go. Neither
+// end is looked up, so good may be -1 where none is known. untested is empty if every position between the two that it
+// returns was skipped. Otherwise it has the one to test, and then those that may follow. The odds decide only the order.
+func (o Odds) Next(good, bad int, known Known) (lastGood, firstBad int, untested []int) {
 	skipped := map[int]bool{}
 	for {
-		at, ok := odds.pick(good, bad, skipped)
+		at, ok := o.pick(good, bad, skipped)
 		if !ok {
 			return good, bad, nil
 		}
-		halves := [][2]int{{at, bad}, {good, at}}
-		if odds.between(good, at) > odds.between(at, bad) {
-			slices.Reverse(halves)
-		}
-		var next []int
-		for _, half := range halves {
-			if then, ok := odds.pick(half[0], half[1], skipped); ok {
-				next = append(next, then)
-			}
-		}
-		answer, err := test(at, next)
-		if err != nil {
-			return good, bad, err
-		}
-		switch answer {
-		case Good:
+		switch answer, isKnown := known(at); {
+		case !isKnown:
+			return good, bad, append([]int{at}, o.after(good, at, bad, skipped)...)
+		case answer == Good:
 			good = at
-		case Bad:
+		case answer == Bad:
 			bad = at
-		case Skip:
+		default:
 			skipped[at] = true
 		}
 	}
 }
 
-// First returns the position that Narrow would test first, if there is one.
-func (o Odds) First(good, bad int) (int, bool) { return o.pick(good, bad, nil) }
+// after returns the positions that would be tested after one, the likelier first.
+func (o Odds) after(good, at, bad int, skipped map[int]bool) (next []int) {
+	halves := [][2]int{{at, bad}, {good, at}}
+	if o.between(good, at) > o.between(at, bad) {
+		slices.Reverse(halves)
+	}
+	for _, half := range halves {
+		if then, ok := o.pick(half[0], half[1], skipped); ok {
+			next = append(next, then)
+		}
+	}
+	return next
+}
+
+// Narrow is Next, for a caller that can run each test on the spot.
+func Narrow(good, bad int, odds Odds, test Test) (lastGood, firstBad int, err error) {
+	answers := map[int]Answer{}
+	for {
+		lastGood, firstBad, untested := odds.Next(good, bad, func(at int) (Answer, bool) {
+			answer, isKnown := answers[at]
+			return answer, isKnown
+		})
+		if untested == nil {
+			return lastGood, firstBad, nil
+		}
+		if answers[untested[0]], err = test(untested[0], untested[1:]); err != nil {
+			return lastGood, firstBad, err
+		}
+	}
+}
 
 // pick returns a position in the likeliest untested stretch. After a skip that is far from it, since unusable releases come in runs.
 func (o Odds) pick(good, bad int, skipped map[int]bool) (best int, ok bool) {

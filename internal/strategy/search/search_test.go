@@ -131,7 +131,7 @@ func TestFewestKeepsJustWhatIsNeeded(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		items := rapid.SliceOfDistinct(rapid.Int(), rapid.ID).Draw(t, "items")
 		needed := slices.DeleteFunc(slices.Clone(items), func(int) bool { return rapid.Bool().Draw(t, "needless") })
-		got, _ := Fewest(items, func(kept []int) (bool, error) {
+		got, _ := Fewest(items, func(kept []int, _ iter.Seq[[]int]) (bool, error) {
 			return !slices.ContainsFunc(needed, func(item int) bool { return !slices.Contains(kept, item) }), nil
 		})
 		if !slices.Equal(got, needed) {
@@ -145,7 +145,7 @@ func TestFewestAnnouncesWhatItAsksAfterARefusal(t *testing.T) {
 		var announced [][]int
 		refused := false
 		items := rapid.SliceOfDistinct(rapid.Int(), rapid.ID).Draw(t, "items")
-		_, _ = FewestAhead(items, func(kept []int, next iter.Seq[[]int]) (bool, error) {
+		_, _ = Fewest(items, func(kept []int, next iter.Seq[[]int]) (bool, error) {
 			if refused && (len(announced) == 0 || !slices.Equal(announced[0], kept)) {
 				t.Fatalf("%v was asked, and %v announced", kept, announced)
 			}

@@ -133,7 +133,7 @@ func deleteMost[T comparable](ctx context.Context, s *shrinker, items []T, witho
 	keeping := func(kept []T) *trial.Code {
 		return without(slices.DeleteFunc(slices.Clone(items), func(item T) bool { return slices.Contains(kept, item) }))
 	}
-	_, err := search.FewestAhead(items, func(kept []T, next iter.Seq[[]T]) (bool, error) {
+	_, err := search.Fewest(items, func(kept []T, next iter.Seq[[]T]) (bool, error) {
 		return s.tryInTime(ctx, candidate{code: keeping(kept)}, func(yield func(*trial.Code) bool) {
 			next(func(then []T) bool { return yield(keeping(then)) })
 		})

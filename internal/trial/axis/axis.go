@@ -69,6 +69,17 @@ func (a Axis) Edges(from, to int) []int {
 	return positions
 }
 
+// SeriesEnds returns the usual positions between two at which a series ends, rising.
+func (a Axis) SeriesEnds(from, to int) (ends []int) {
+	usual := a.Usual(from, to)
+	for i := 1; i < len(usual)-1; i++ {
+		if a.Points[usual[i]].Series != a.Points[usual[i+1]].Series {
+			ends = append(ends, usual[i])
+		}
+	}
+	return ends
+}
+
 // Odds returns, for each of some rising positions, the odds of the steps that lead to it from the one before.
 func (a Axis) Odds(positions []int) []float64 {
 	odds := make([]float64, len(positions))

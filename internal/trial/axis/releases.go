@@ -3,6 +3,8 @@ package axis
 import (
 	"maps"
 	"math"
+	"slices"
+	"time"
 
 	"github.com/reprobox/reprobox/internal/ecosystem/pep440"
 	"github.com/reprobox/reprobox/internal/ecosystem/pyindex"
@@ -87,6 +89,39 @@ func StepOdds(from, to string) float64 {
 
 // Naming returns a spec of a position with its release asked for by name, so that it stays while other packages move.
 func (a *Releases) Naming(at int, spec trial.Spec) trial.Spec {
-	spec.Environment.With, spec.Environment.Pins = a.Base.Environment.With, a.Base.Environment.Pins
 	return a.List[at].in(spec)
+}
+
+// Position returns that of a version, or None.
+func (a *Releases) Position(version string) int {
+	return Position(a.List, version)
+}
+
+// Position returns that of a version among some releases, or None.
+func Position(releases []Release, version string) int {
+	if at := slices.IndexFunc(releases, func(r Release) bool { return r.Label == version }); at != None {
+		return at
+	}
+	wanted, err := pep440.Parse(version)
+	return slices.IndexFunc(releases, func(r Release) bool { return err == nil && r.Version.Equal(wanted) })
+}
+
+// Before returns the position of the usual release that is next to the end, or None.
+func (a *Releases) Before() int {
+	if usual := a.Usual(None, a.End()); len(usual) > 1 {
+		return usual[len(usual)-2]
+	}
+	return None
+}
+
+// LastBefore returns the position of the last usual release from before a day or, with none, of the first.
+func (a *Releases) LastBefore(day time.Time) int {
+	usual := a.Usual(None, a.End())
+	found := usual[0]
+	for _, at := range usual {
+		if released := a.Points[at].Released; !released.IsZero() && released.Before(day) {
+			found = at
+		}
+	}
+	return found
 }

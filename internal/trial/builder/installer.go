@@ -78,7 +78,7 @@ func installationOf(env *pyenv.Env, python *pyenv.Interpreter) *Installation {
 // classify turns the lack of a Python, a login or packages into an UnbuildableError, and leaves other errors as they are.
 func classify(err error, notes []string) error {
 	if errors.Is(err, pyenv.ErrNoPython) || errors.Is(err, pyenv.ErrLoginWithheld) || errors.Is(err, image.ErrNotPublic) || pyenv.Unsolvable(err) {
-		return &trial.UnbuildableError{Reason: err.Error(), Notes: notes}
+		return &trial.UnbuildableError{Reason: err.Error(), NoPython: errors.Is(err, pyenv.ErrNoPython), Notes: notes}
 	}
 	return err
 }

@@ -21,9 +21,13 @@ func (l *Lab) spawn(ctx context.Context, work func(context.Context) (*schemas.Re
 	ctx, cancel := context.WithCancel(ctx)
 	j := &job{cancel: cancel, done: make(chan struct{})}
 	l.working.Go(func() {
-		defer close(j.done)
-		defer cancel()
 		j.result.Replay, j.err = work(ctx)
+		cancel()
+		close(j.done)
+		select {
+		case l.ended <- struct{}{}:
+		default:
+		}
 	})
 	return j
 }

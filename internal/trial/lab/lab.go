@@ -54,6 +54,8 @@ type Lab struct {
 	point      *schemas.Point
 	calibrated bool
 	working    sync.WaitGroup
+	// ended has a signal if some job has ended since it was last read.
+	ended chan struct{}
 }
 
 // runID names a spec's first run, or one of its repeats.
@@ -71,7 +73,7 @@ type Result struct {
 
 // New returns a Lab, which must be closed.
 func New(runner trial.Runner, options Options) *Lab {
-	return &Lab{runner: runner, options: options, runs: map[runID]*job{}, builds: map[trial.Key]*job{}}
+	return &Lab{runner: runner, options: options, runs: map[runID]*job{}, builds: map[trial.Key]*job{}, ended: make(chan struct{}, 1)}
 }
 
 // Close ends the work that is still going, and waits for it.
@@ -109,63 +111,60 @@ func (l *Lab) Jobs(spec trial.Spec) int {
 	return 1
 }
 
-// Begin starts a spec's first run, for a caller that has other things to do before it asks for it.
-func (l *Lab) Begin(ctx context.Context, spec trial.Spec) {
-	if id := (runID{spec.Key(), 0}); l.runs[id] == nil && !l.options.Alone {
-		l.runs[id] = l.start(ctx, spec, id, l.options.Progress)
+// Wanted is one run: a spec's first, or one of its repeats.
+type Wanted struct {
+	Spec   trial.Spec
+	Repeat int
+}
+
+func (w Wanted) id() runID { return runID{w.Spec.Key(), w.Repeat} }
+
+// Begin starts a run, for a caller that has other things to do before it waits for it.
+func (l *Lab) Begin(ctx context.Context, wanted Wanted) {
+	if id := wanted.id(); l.runs[id] == nil && !l.options.Alone && l.running(nil) < l.Jobs(wanted.Spec) {
+		l.runs[id] = l.start(ctx, wanted.Spec, id, l.options.Progress)
 	}
 }
 
 // Run returns a spec's first run. ahead holds the specs that may be asked for next, the likeliest first.
 func (l *Lab) Run(ctx context.Context, spec trial.Spec, ahead ...trial.Spec) (Result, error) {
-	return l.run(ctx, spec, 0, ahead)
-}
-
-// Repeat hands a spec's runs to a function, one after another, for as long as that wants more. It
-// passes over the first `seen` of them, so that a second look is new evidence.
-func (l *Lab) Repeat(ctx context.Context, spec trial.Spec, seen int, ahead []trial.Spec, take func(Result) (more bool)) error {
-	for repeat := seen; ; repeat++ {
-		result, err := l.run(ctx, spec, repeat, ahead)
-		if err != nil || !take(result) {
-			return err
-		}
+	var next []Wanted
+	for _, each := range ahead {
+		next = append(next, Wanted{Spec: each})
 	}
+	return l.Await(ctx, Wanted{Spec: spec}, next)
 }
 
-// Buildable reports whether there is an environment for a spec, and builds it.
-func (l *Lab) Buildable(ctx context.Context, spec trial.Spec) (bool, error) {
-	err := l.runner.Prepare(ctx, spec)
-	if trial.Unbuildable(err) {
-		return false, nil
-	}
-	return err == nil, l.explain(err)
-}
-
-func (l *Lab) run(ctx context.Context, spec trial.Spec, repeat int, ahead []trial.Spec) (Result, error) {
-	id := runID{spec.Key(), repeat}
-	wanted := []trial.Key{id.spec}
+// Await returns a run. While it waits, it fills any free place with the runs that are ahead, in their order.
+func (l *Lab) Await(ctx context.Context, wanted Wanted, ahead []Wanted) (Result, error) {
+	id := wanted.id()
+	keys := []trial.Key{id.spec}
 	for _, next := range ahead {
-		wanted = append(wanted, next.Key())
+		keys = append(keys, next.Spec.Key())
 	}
-	l.abandonAllBut(wanted)
+	l.abandonAllBut(keys)
 
 	if l.runs[id] == nil {
 		// Runs that were started ahead may hold every place, and the one that is asked for comes first.
-		if l.running(nil) >= l.Jobs(spec) {
-			l.abandonAllBut(wanted[:1])
+		if l.running(nil) >= l.Jobs(wanted.Spec) {
+			l.abandonAllBut(keys[:1])
 		}
-		l.runs[id] = l.start(ctx, spec, id, l.options.Progress)
+		l.runs[id] = l.start(ctx, wanted.Spec, id, l.options.Progress)
 	}
 	asked := l.runs[id]
-	if !asked.result.Resumed && !l.options.Alone {
-		for i, next := range ahead {
-			l.workAhead(ctx, asked, next, wanted[i+1])
+	for waiting := !asked.result.Resumed; waiting; {
+		for i := 0; i < len(ahead) && !l.options.Alone; i++ {
+			l.workAhead(ctx, asked, ahead[i].Spec, runID{keys[i+1], ahead[i].Repeat})
 		}
+		select {
+		case <-asked.done:
+		case <-l.ended:
+		}
+		waiting = !asked.finished()
 	}
-	<-asked.done
 	if asked.tentative && asked.err == nil && asked.result.Uncounted {
 		delete(l.runs, id)
-		return l.run(ctx, spec, repeat, ahead)
+		return l.Await(ctx, wanted, ahead)
 	}
 	if asked.err != nil {
 		return Result{}, l.explain(asked.err)
@@ -176,6 +175,14 @@ func (l *Lab) run(ctx context.Context, spec trial.Spec, repeat int, ahead []tria
 	return asked.result, nil
 }
 
+// Prepare builds a spec's environment. That there can be none is no error.
+func (l *Lab) Prepare(ctx context.Context, spec trial.Spec) error {
+	if err := l.runner.Prepare(ctx, spec); !trial.Unbuildable(err) {
+		return l.explain(err)
+	}
+	return nil
+}
+
 func (l *Lab) explain(err error) error {
 	if err == nil || l.options.Record == nil {
 		return err
@@ -184,14 +191,14 @@ func (l *Lab) explain(err error) error {
 }
 
 // workAhead runs a spec if there is room, and otherwise builds its environment.
-func (l *Lab) workAhead(ctx context.Context, asked *job, spec trial.Spec, key trial.Key) {
-	switch id := (runID{key, 0}); {
+func (l *Lab) workAhead(ctx context.Context, asked *job, spec trial.Spec, id runID) {
+	switch key := id.spec; {
 	case l.runs[id] != nil || l.options.Record.find(id) != nil:
 	case l.running(asked) < l.Jobs(spec):
 		spec.Tentative = !l.calibrated && spec.Margin > 0 // there is no point to compare it with yet
 		l.runs[id] = l.start(ctx, spec, id, trial.Progress{})
 	case target.IsBatch(spec.On): // a download there would be one more job
-	case l.builds[key] == nil:
+	case l.builds[key] == nil && l.runs[runID{key, 0}] == nil:
 		l.builds[key] = l.spawn(ctx, func(ctx context.Context) (*schemas.Replay, error) {
 			return nil, l.runner.Prepare(ctx, spec) // a trial meets any error again, and reports it
 		})

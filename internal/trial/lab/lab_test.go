@@ -3,7 +3,6 @@ package lab
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -55,12 +54,6 @@ func (b *bench) Run(ctx context.Context, spec trial.Spec, _ trial.Progress) (*sc
 
 func (b *bench) Prepare(_ context.Context, spec trial.Spec) error {
 	b.note("build", spec, 0)
-	switch {
-	case spec.Environment.Changes("conflict"):
-		return &trial.UnbuildableError{}
-	case spec.Environment.Changes("offline"):
-		return errors.New("offline")
-	}
 	return nil
 }
 
@@ -91,9 +84,10 @@ func TestASpecRunsOnceUnlessItIsRepeated(t *testing.T) {
 		l := New(b, Options{})
 		mustRun(t, l, named("a"))
 		mustRun(t, l, named("a"))
-		taken := 0
-		if err := l.Repeat(t.Context(), named("a"), 0, nil, func(Result) bool { taken++; return taken < 3 }); err != nil {
-			t.Fatal(err)
+		for repeat := range 3 {
+			if _, err := l.Await(t.Context(), Wanted{named("a"), repeat}, nil); err != nil {
+				t.Fatal(err)
+			}
 		}
 		l.Close()
 		b.expect(t, "run a, run a, run a")
@@ -149,15 +143,6 @@ func TestALostMachineIsAnErrorAndNoResult(t *testing.T) {
 	})
 }
 
-func TestOnlyAConflictMakesASpecUnbuildable(t *testing.T) {
-	l := New(&bench{}, Options{})
-	for name, want := range map[string]string{"fine": "true <nil>", "conflict": "false <nil>", "offline": "false offline"} {
-		if got := fmt.Sprint(l.Buildable(t.Context(), named(name))); got != want {
-			t.Errorf("%s: got %s, want %s", name, got, want)
-		}
-	}
-}
-
 func TestRunAllTakesTurnsOnEachMachine(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var tasks []Task
@@ -172,16 +157,16 @@ func TestRunAllTakesTurnsOnEachMachine(t *testing.T) {
 	})
 }
 
-func TestABatchRunsSideBySideWhatIsThenAskedFor(t *testing.T) {
+func TestAPlaceThatComesFreeGoesToTheNextRunAhead(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		b := &bench{}
 		l := New(b, Options{Jobs: 2})
 		defer l.Close()
 		l.Calibrate(named("a"), &schemas.Replay{})
-		l.Batch(t.Context(), []Wanted{{named("a"), 0}, {named("a"), 1}, {named("b"), 0}})
-		if _, err := l.Run(t.Context(), named("b")); err != nil || b.most != 2 {
+		_, err := l.Await(t.Context(), Wanted{Spec: named("slow")}, []Wanted{{named("a"), 0}, {named("a"), 1}, {named("a"), 2}})
+		if err != nil || b.most != 2 {
 			t.Errorf("%d ran at once, with the error %v", b.most, err)
 		}
-		b.expect(t, "run a, run a, run b")
+		b.expect(t, "run a, run a, run a, run slow")
 	})
 }

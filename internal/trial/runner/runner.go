@@ -120,7 +120,7 @@ func (s Stages) unbuilt(spec trial.Spec, why *trial.UnbuildableError, previous *
 		return Overrule(previous, previous.Reason+" Setting up another environment failed: "+why.Reason)
 	}
 	run := s.undecided(spec, "The environment could not be set up: "+why.Reason)
-	run.Notes = why.Notes
+	run.NoPython, run.Notes = why.NoPython, why.Notes
 	return run
 }
 

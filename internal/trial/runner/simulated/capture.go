@@ -54,14 +54,16 @@ func (w *World) capture() error {
 	if failure := w.failure(reporter); failure != nil {
 		b.Failure = *failure
 	}
-	w.inLastCell(&b.Failure)
+	if w.inLastCell(&b.Failure); b.Symptom != nil {
+		b.Failure = schemas.Failure{Kind: b.Symptom.Kind, Cell: b.Failure.Cell}
+	}
 	return nil
 }
 
 // install gives the reporter the newest release that meets a requirement, unless they have one.
 func (w *World) install(installed map[string]*release, wanted pep508.Requirement) error {
 	for _, r := range slices.Backward(w.packages[wanted.Name]) {
-		if installed[r.name] == nil && wanted.Allows(r.version) {
+		if installed[r.name] == nil && !r.untagged && wanted.Allows(r.version) {
 			installed[r.name] = r
 		}
 	}

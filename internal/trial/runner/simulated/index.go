@@ -22,7 +22,9 @@ import (
 func (w *World) Releases(_ context.Context, name string) ([]pyindex.Release, error) {
 	var files []pyindex.File
 	for _, r := range w.packages[name] {
-		files = append(files, r.file())
+		if !r.untagged {
+			files = append(files, r.file())
+		}
 	}
 	return pyindex.Group(name, files), nil
 }
@@ -162,7 +164,7 @@ func (s solver) candidates(wanted pep508.Requirement) []*release {
 		switch {
 		case r.version == s.request.Preferred[r.name]:
 			all = slices.Insert(all, 0, r)
-		case strings.HasPrefix(wanted.Specifier, "==") || !r.yanked && !strings.Contains(r.version, "rc"):
+		case strings.HasPrefix(wanted.Specifier, "==") || !r.yanked && !r.untagged && !strings.Contains(r.version, "rc"):
 			all = append(all, r)
 		}
 	}

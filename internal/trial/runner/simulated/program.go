@@ -21,6 +21,7 @@ type process struct {
 	python    string
 	variables map[string]string
 	gpu       bool
+	image     string
 	// quick means that the slow cell was left out.
 	quick bool
 	// earlierRuns counts the runs that were just like this one. It is negative for the reporter's, which did fail.
@@ -69,6 +70,9 @@ func parseCondition(word string) (func(process) bool, error) {
 	}
 	if word == "slow" || word == "quick" {
 		return func(p process) bool { return p.quick == (word == "quick") }, nil
+	}
+	if name, ok := strings.CutPrefix(word, "image:"); ok {
+		return func(p process) bool { return p.image == name || p.earlierRuns < 0 }, nil
 	}
 	if pattern, ok := strings.CutPrefix(word, "runs:"); ok {
 		return func(p process) bool { return p.earlierRuns < 0 || pattern[p.earlierRuns%len(pattern)] == '1' }, nil

@@ -5,7 +5,9 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/reprobox/reprobox/internal/ecosystem/envvars"
 	"github.com/reprobox/reprobox/internal/trial"
@@ -20,7 +22,7 @@ func (w *World) Run(ctx context.Context, spec trial.Spec, _ trial.Progress) (*sc
 		return nil, err
 	}
 	code := cmp.Or(spec.Code, trial.CodeOf(&w.Bundle))
-	run, err := runner.Stages{Digest: w.Bundle.Digest, Code: code, Builder: w.builder(code), Execute: w.execute}.Run(ctx, spec)
+	run, err := runner.Stages{Digest: w.Bundle.Digest, Code: code, Builder: w.builder(code, spec), Execute: w.execute}.Run(ctx, w.built(spec))
 	if err != nil {
 		return nil, err
 	}
@@ -33,7 +35,7 @@ func (w *World) Prepare(ctx context.Context, spec trial.Spec) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	_, err := w.builder(trial.CodeOf(&w.Bundle)).Build(ctx, spec)
+	_, err := w.builder(trial.CodeOf(&w.Bundle), spec).Build(ctx, w.built(spec))
 	return err
 }
 
@@ -44,13 +46,19 @@ func (w *World) Machine(context.Context, trial.Spec) (trial.Machine, error) {
 
 func (w *World) hardware() schemas.Fingerprint { return schemas.Fingerprint{Devices: w.cards} }
 
-func (w *World) builder(code *trial.Code) builder.Builder {
+// builder builds for a reporter who had the packages of the spec's image, as the real one does.
+func (w *World) builder(code *trial.Code, spec trial.Spec) builder.Builder {
+	code = new(*code)
+	code.Packages = slices.Clone(code.Packages)
+	for _, pin := range w.images[spec.Environment.Image] {
+		code.Package(pin.Name).Version = strings.TrimPrefix(pin.Specifier, "==")
+	}
 	return builder.Wheels{Code: code, Installer: installer{w}, Platform: w.platform, Hardware: w.hardware}
 }
 
 func (w *World) execute(_ context.Context, in *builder.Installation) (*trial.Observation, error) {
 	p := process{packages: map[string]*release{}, python: in.Python.Version, variables: maps.Clone(w.Bundle.Environment)}
-	p.gpu, p.quick = w.gpu && in.Spec.Device != trial.CPU, in.Spec.Code != nil
+	p.gpu, p.quick, p.image = w.gpu && in.Spec.Device != trial.CPU, in.Spec.Code != nil, in.Spec.Environment.Image
 	for name, pin := range in.Packages {
 		p.packages[name] = w.find(name, pin.Version)
 		p.gpu = p.gpu && !p.packages[name].cpuOnly
@@ -61,7 +69,7 @@ func (w *World) execute(_ context.Context, in *builder.Installation) (*trial.Obs
 	}
 	maps.Copy(p.variables, envvars.Map(in.Spec.Variables.Set))
 	p.seed, _ = strconv.Atoi(cmp.Or(p.variables["PYTHONHASHSEED"], strconv.Itoa(schemas.DefaultHashSeed)))
-	p.state = fmt.Sprint(in.Packages.Versions(), p.python, p.variables, p.gpu)
+	p.state = fmt.Sprint(in.Packages.Versions(), p.python, p.variables, p.gpu) + p.image
 	p.earlierRuns = w.count(p.state)
 
 	fingerprint := w.fingerprint(p)
@@ -69,6 +77,9 @@ func (w *World) execute(_ context.Context, in *builder.Installation) (*trial.Obs
 	c := w.courseOf(p)
 	w.inLastCell(c.failure)
 	c.follow(in.Spec, cmp.Or(in.Spec.Code, trial.CodeOf(&w.Bundle)), seen)
+	if w.Bundle.Symptom != nil && c.failure == nil {
+		seen.Reading = w.reading(p)
+	}
 	for _, standIn := range w.Bundle.StandIns {
 		seen.StandIns = append(seen.StandIns, standIn.Name)
 	}

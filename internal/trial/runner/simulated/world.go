@@ -17,6 +17,14 @@
 //	RELEASES module NAME      the name that they are imported by
 //	RELEASES has FILE LINE    a line of their source, which can be read and has no effect
 //
+//	repository NAME N         the package has N commits after each release; 1.4.post2 is the second after 1.4
+//	RELEASES merges N         the N commits before it are a branch, which it merges
+//	RELEASES aside            the commits after it do not have it, as with a release's own branch
+//	RELEASES says TEXT        the body of their commit's message
+//	RELEASES no-tag           the repository has no tag for them
+//
+//	image NAME PIN...         a container image, and the packages in which it differs from the reporter's
+//
 //	imports PIN...            the reporter's packages that the code imports
 //	loads PIN...              those that were merely loaded
 //	beside PIN...             the other ones; a dependency that is not named is at its newest
@@ -24,6 +32,8 @@
 //	diagnosis ID              what capture made of the failure
 //	stand-in NAME             an input that the runs have synthetic data for
 //	left-out FILE...          inputs that the bundle lacks
+//	check VERDICT             what the reporter's own replay gave
+//	measure KIND              the bug is one of value, time or memory
 //
 //	pythons MINOR...          those on the machine, the reporter's first (3.11)
 //	machine OS ARCH           the machine's platform (linux amd64)
@@ -36,9 +46,10 @@
 //	delay SECONDS CONDITION...                 a loop that runs for so long before any bug shows
 //	hang CONDITION...                          the code blocks, after any delay and before any bug
 //	skip CONDITION...                          the code ends well without that statement
+//	times N CONDITION...                       the measure is N times as large
 //	endless                                    with no bug, the loop goes on for ever
 //
-// A condition is a requirement, python, cuda or cudnn with a specifier, NAME=VALUE, gpu, slow or quick for a run with or without the slow cell, or a pattern such as
+// A condition is a requirement, python, cuda or cudnn with a specifier, NAME=VALUE, image:NAME, gpu, slow or quick for a run with or without the slow cell, or a pattern such as
 // runs:001 for a bug that shows in every third run. seeds:001 is one that shows with every third hash
 // seed, and chance:0.3/DICE one that shows in 30% of runs, with draws that depend on DICE. Of several bugs, the first that applies is
 // raised, and one that is `in cell` comes straight from the code. One `in __getattr__` comes from a line there,
@@ -67,7 +78,11 @@ import (
 type World struct {
 	// Bundle is as the reporter would have sent it. A test may change it before the first run.
 	Bundle schemas.Inspection
+	// Repository is nil if the world has none.
+	Repository *Repository
 
+	images                    map[string][]pep508.Requirement
+	factors                   []factor
 	packages                  map[string][]*release
 	bugs, later, hangs, skips []bug
 	delays                    []delay
@@ -94,13 +109,17 @@ type release struct {
 	// uploaded is zero if the index does not say.
 	uploaded                time.Time
 	broken, yanked, cpuOnly bool
+	// These are for a commit. untagged means that it is no release, and so on no index.
+	untagged, noTag, aside bool
+	merges                 int
+	says                   string
 }
 
 // Parse reads a world.
 func Parse(text string) (*World, error) {
 	w := &World{
 		packages: map[string][]*release{}, pythons: []string{"3.11"}, platform: trial.Platform{OS: "linux", Arch: "amd64"},
-		seconds: 2, runs: map[string]int{},
+		seconds: 2, images: map[string][]pep508.Requirement{}, runs: map[string]int{},
 	}
 	w.Bundle.Environment = map[string]string{}
 	for line := range strings.Lines(text) {
@@ -145,6 +164,16 @@ func (w *World) read(keyword string, args []string) (err error) {
 		w.Bundle.Diagnosis = append(w.Bundle.Diagnosis, schemas.Diagnosis{ID: args[0], Summary: "It was diagnosed."})
 	case "stand-in":
 		w.Bundle.StandIns = append(w.Bundle.StandIns, schemas.StandIn{Kind: schemas.FileStandIn, Name: args[0], Real: []string{"--include", args[0]}})
+	case "check":
+		w.Bundle.Check = &schemas.Check{Verdict: schemas.Verdict(args[0])}
+	case "measure":
+		w.Bundle.Symptom = &schemas.Symptom{Kind: args[0], Subject: "result"}
+	case "times":
+		err = w.addFactor(args)
+	case "repository":
+		err = w.addRepository(args[0], args[len(args)-1])
+	case "image":
+		w.images[args[0]], err = parseRequirements(args[1:], "")
 	case "pythons":
 		w.pythons = args
 	case "machine":
@@ -210,6 +239,14 @@ func (r *release) set(trait string, args []string) (err error) {
 		r.broken = true
 	case "yanked":
 		r.yanked = true
+	case "aside":
+		r.aside = true
+	case "no-tag":
+		r.noTag = true
+	case "merges":
+		r.merges, err = strconv.Atoi(value)
+	case "says":
+		r.says = strings.Join(args, " ")
 	case "cpu-only":
 		r.cpuOnly = true
 	case "built":

@@ -1,0 +1,49 @@
+package bisector
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/reprobox/reprobox/internal/bisection"
+	"github.com/reprobox/reprobox/internal/bisection/conclude"
+	"github.com/reprobox/reprobox/internal/trial"
+	"github.com/reprobox/reprobox/internal/trial/measure"
+	"github.com/reprobox/reprobox/schemas"
+)
+
+// profile returns the times of the functions in a spec's last cell. It returns nil if that does not run, or the budget is spent.
+// It takes no run from a record, which holds no profile.
+func profile(ctx context.Context, runner trial.Runner, spec trial.Spec, progress trial.Progress) ([]schemas.Function, error) {
+	spec.Profile, spec.Controlled, spec.Margin, spec.Against = true, true, 1, nil
+	run, err := runner.Run(ctx, spec, progress)
+	switch {
+	case err != nil && !errors.Is(context.Cause(ctx), bisection.ErrBudget):
+		return nil, fmt.Errorf("profiling the code: %w", err)
+	case err != nil || run.Reading == nil:
+		return nil, nil
+	}
+	return run.Reading.Profile, nil
+}
+
+// addGrowth gives each of a result's slowdowns the functions whose time grows most.
+func addGrowth(ctx context.Context, runner trial.Runner, found conclude.Finding, result *schemas.Bisection, progress trial.Progress) error {
+	for i := range result.Steps {
+		step := found.Steps[i]
+		if step.Direct.Run.Measure.Kind != schemas.Time {
+			break
+		}
+		before, err := profile(ctx, runner, step.At.Passing.Spec, progress)
+		if err != nil {
+			return err
+		}
+		after, err := profile(ctx, runner, step.At.Failing.Spec, progress)
+		if err != nil {
+			return err
+		}
+		if before != nil {
+			result.Steps[i].Grown = measure.Grown(before, after)
+		}
+	}
+	return nil
+}

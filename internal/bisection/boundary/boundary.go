@@ -1,0 +1,147 @@
+// Package boundary is the one search along an axis, be that of releases, Pythons, dates, images or commits.
+// It reads the evidence and runs nothing: it returns what is known, and the step that would tell more.
+package boundary
+
+import (
+	"math/bits"
+	"slices"
+
+	"github.com/reprobox/reprobox/internal/bisection/ledger"
+	"github.com/reprobox/reprobox/internal/strategy/search"
+	"github.com/reprobox/reprobox/internal/trial/axis"
+)
+
+// maxUntestable bounds the points that one search tries in vain. Unusable releases can come by the dozen.
+const maxUntestable = 12
+
+// Bracket is two positions with the boundary between them. Good is axis.None if no point is known to pass.
+type Bracket struct{ Good, Bad int }
+
+// Whole is the bracket of a whole axis.
+func Whole(a axis.Axis) Bracket { return Bracket{Good: axis.None, Bad: a.End()} }
+
+// Sides is a bracket with the results at its ends. Either is nil if that end has not been run.
+type Sides struct {
+	Bracket
+	Passing, Failing *ledger.Result
+	// Later is set if Failing has another error than the captured one. It has the errors from there to the bad end, of which the last is that one.
+	Later []Onset
+}
+
+// Adjacent reports whether one side passes, and the other is its neighbour.
+func (s Sides) Adjacent() bool { return s.Passing != nil && s.Bad == s.Good+1 }
+
+// Reader says on which side of a boundary a result lies.
+type Reader func(*ledger.Result) search.Answer
+
+// Captured is the Reader for which only the captured failure is bad.
+func Captured(r *ledger.Result) search.Answer { return read(r.Passes(), r.Reproduces()) }
+
+// Like returns the Reader for which a failing result's own error is bad too.
+func Like(failing *ledger.Result) Reader {
+	return func(r *ledger.Result) search.Answer { return read(r.Passes(), r.Reproduces() || r.FailsLike(failing)) }
+}
+
+func read(good, bad bool) search.Answer {
+	switch {
+	case bad:
+		return search.Bad
+	case good:
+		return search.Good
+	}
+	return search.Skip
+}
+
+// Halvings is about how many trials find a boundary among so many points, their ends included.
+func Halvings(points int) int { return bits.Len(uint(max(0, points-2))) }
+
+// Known returns the part of a bracket that the evidence leaves open: from the good point that is nearest to its bad end,
+// to the first bad one after that. So where a failure went and came back, it is the later boundary that is searched.
+func Known(e *ledger.Evidence, a axis.Axis, within Bracket, side Reader) Bracket {
+	for at := within.Bad - 1; at > within.Good; at-- {
+		switch r := e.At(a, at); {
+		case r == nil:
+		case side(r) == search.Bad:
+			within.Bad = at
+		case side(r) == search.Good:
+			within.Good = at
+		}
+	}
+	return within
+}
+
+// Find narrows a bracket: among the ends of each series first, then the usual points, then the spare ones.
+// The step is nil if it cannot be narrowed further. The caller vouches for the good end.
+func Find(e *ledger.Evidence, a axis.Axis, within Bracket, side Reader) (Sides, *ledger.Step) {
+	within = Known(e, a, within, side)
+	step := next(e, a, within)
+	found := Sides{Bracket: within, Failing: e.At(a, within.Bad)}
+	if within.Good != axis.None {
+		found.Passing = e.At(a, within.Good)
+	}
+	if step == nil && found.Failing == nil {
+		_, step = e.AskAt(a, within.Bad)
+	}
+	return found, step
+}
+
+// next returns the step for a bracket that has no good or bad point inside, or nil.
+func next(e *ledger.Evidence, a axis.Axis, within Bracket) *ledger.Step {
+	tried := slices.DeleteFunc(axis.Every(within.Good+1, within.Bad-1), func(at int) bool { return e.At(a, at) == nil })
+	if len(tried) >= maxUntestable {
+		return nil
+	}
+	for _, between := range []func(from, to int) []int{a.Edges, a.Usual, axis.Every} {
+		positions := between(within.Good, within.Bad)
+		_, _, untested := search.Odds(a.Odds(positions)).Next(slices.Index(positions, within.Good), len(positions)-1, func(i int) (search.Answer, bool) {
+			return search.Skip, slices.Contains(tried, positions[i])
+		})
+		if untested == nil {
+			continue
+		}
+		_, step := e.AskAt(a, positions[untested[0]])
+		step.Left = Halvings(len(a.Usual(within.Good, within.Bad)))
+		for _, i := range untested[1:] {
+			if !a.Costly {
+				step.Ahead = append(step.Ahead, a.Points[positions[i]].Spec)
+			}
+		}
+		return step
+	}
+	return nil
+}
+
+// OldestFailure returns the position farthest from the end that reproduces the failure, or the end.
+func OldestFailure(e *ledger.Evidence, a axis.Axis) int {
+	for at := range a.End() {
+		if e.At(a, at).Reproduces() {
+			return at
+		}
+	}
+	return a.End()
+}
+
+// Nearer returns the position to try after one that could not be tested: halfway from the nearest such point to the oldest
+// failure, since the releases that pass may lie just above those that are too old to run. It returns axis.None if none is left.
+func Nearer(e *ledger.Evidence, a axis.Axis, from int) int {
+	bad, open := OldestFailure(e, a), axis.None
+	for at := from; at < bad; at++ {
+		if e.At(a, at).IsOpen() {
+			open = at
+		}
+	}
+	if open == axis.None {
+		return axis.None
+	}
+	between := a.SeriesEnds(open, bad)
+	if between == nil { // a patch release may have brought the failure
+		between = slices.DeleteFunc(a.Usual(open, bad), func(at int) bool { return at == open || at == bad || a.Points[at].Series != a.Points[bad].Series })
+		if len(between) > 0 && a.Points[open].Series != a.Points[bad].Series {
+			between = between[:1]
+		}
+	}
+	if len(between) == 0 {
+		return axis.None
+	}
+	return between[len(between)/2]
+}

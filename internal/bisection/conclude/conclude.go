@@ -1,0 +1,188 @@
+// Package conclude turns a bisection's trials into a finding, or says which trials are still needed to prove one.
+//
+// From is a function of the ledger and the question. It runs nothing and keeps nothing, and it alone names an outcome:
+// no path through the search, no flag and no budget can. Each check in here is written as if its trials had been run.
+// Where one has not, the check notes the need, and what rests on it is not proven.
+package conclude
+
+import (
+	"slices"
+
+	"github.com/reprobox/reprobox/internal/bisection/ledger"
+	"github.com/reprobox/reprobox/internal/bisection/question"
+	"github.com/reprobox/reprobox/internal/evidence/diagnose"
+	"github.com/reprobox/reprobox/internal/strategy/lean"
+	"github.com/reprobox/reprobox/internal/trial"
+	"github.com/reprobox/reprobox/internal/trial/axis"
+)
+
+// Conclusion is a finding, and what it still lacks.
+type Conclusion struct {
+	Finding
+	// Needs are the steps that the finding waits for. The first is needed for certain, and the others if that goes as expected.
+	Needs []*ledger.Step
+	// Decisive means that no look elsewhere could change the finding. Without it, the finding is what
+	// the evidence shows if nothing else is left to try, and its needs can wait until then.
+	Decisive bool
+	// Evidence is the ledger as the finding reads it.
+	Evidence *ledger.Evidence
+}
+
+// judge is one evaluation.
+type judge struct {
+	Conclusion
+	q *question.Question
+	e *ledger.Evidence
+}
+
+// From concludes.
+func From(l *ledger.Ledger, q *question.Question) Conclusion {
+	isOpen := q.Chosen == nil && q.GoodEnv == nil && q.Images == nil && !q.FindFix
+	if missing := diagnose.NotInstalled(diagnose.Facts{Description: &q.Code.Description}); missing != nil && isOpen {
+		return Conclusion{Finding: Finding{Outcome: NotInstalled{*missing}}, Decisive: true, Evidence: l.Under(q.Base, 1, 1)}
+	}
+	var failed *lean.Cut
+	for i := range q.Cuts {
+		j := evaluate(l, q, &q.Cuts[i])
+		if _, needsCells := j.Outcome.(NoFailure); needsCells {
+			continue
+		}
+		if j.pending() || j.holdsWithAllCells() {
+			return j.Conclusion
+		}
+		failed = j.Cut
+		break
+	}
+	j := evaluate(l, q, nil)
+	j.CutFailed = failed
+	return j.Conclusion
+}
+
+// CutShort returns what stands of a finding if no more trials can be run. That nothing has passed so far shows nothing.
+func (c Conclusion) CutShort() Finding {
+	found := c.Finding
+	switch outcome := found.Outcome.(type) {
+	case *Boundary:
+		// A package is named only if it is known to matter: nothing else moves with it, or a mixture has told them apart.
+		if !outcome.Proven && outcome.Culprits == nil && len(outcome.OtherChanges()) > 0 {
+			found.Outcome = Unattributed{Passing: outcome.Passing, Failing: outcome.Failing}
+		}
+	case InImage, Unattributed:
+	default:
+		found.Outcome = Unknown{}
+	}
+	return found
+}
+
+// evaluate concludes for the whole code, or for a cut of it.
+func evaluate(l *ledger.Ledger, q *question.Question, cut *lean.Cut) *judge {
+	j := &judge{q: q}
+	j.Outcome, j.Decisive, j.Cut = Unknown{}, true, cut
+	if j.establish(l) {
+		j.explain()
+	}
+	j.Evidence = j.e
+	if found, isBoundary := j.Outcome.(*Boundary); q.Repository != nil && j.Commits == nil {
+		j.Commits = &Commits{Ending: NoBoundary}
+		if isBoundary && found.Proven {
+			j.findCommit(found)
+		}
+	}
+	return j
+}
+
+// explain names the outcome, once the failure has shown.
+func (j *judge) explain() {
+	all := j.e.All()
+	// Once some release has got past the failure, a missing file is needed only by others.
+	lacking := slices.IndexFunc(all, func(r *ledger.Result) bool { return r.Run.Needs != nil && !r.Reproduces() })
+	switch {
+	case lacking >= 0 && !slices.ContainsFunc(all, (*ledger.Result).Passes):
+		j.Outcome = LacksInput{all[lacking]}
+	case j.q.Images != nil:
+		j.amongImages()
+	case j.byReportersCUDA():
+	case j.q.GoodEnv != nil && j.fromGoodEnv():
+	case j.amongReleases():
+	default:
+		j.Decisive = false
+		j.withoutBoundary()
+	}
+	if chosen := j.q.Chosen; chosen != nil && chosen.Good != "" {
+		releases := j.q.Between(*chosen, chosen.Position(chosen.Good), j.e.Base)
+		if end := j.e.At(releases.Axis, 0); end.Reproduces() {
+			j.GoodEnd = end
+		}
+	}
+}
+
+func (j *judge) pending() bool { return len(j.Needs) > 0 }
+
+// need notes a step, unless that is nil.
+func (j *judge) need(step *ledger.Step) {
+	if step != nil {
+		j.Needs = append(j.Needs, step)
+	}
+}
+
+// needed returns a result, and notes its step if it has none.
+func (j *judge) needed(r *ledger.Result, step *ledger.Step) *ledger.Result {
+	j.need(step)
+	return r
+}
+
+func (j *judge) ask(t ledger.Trial) *ledger.Result { return j.needed(j.e.Ask(t)) }
+
+func (j *judge) askAt(a axis.Axis, position int) *ledger.Result {
+	return j.needed(j.e.AskAt(a, position))
+}
+
+// holdsWithAllCells reports whether the results that the outcome rests on are the same with the cells that were left out.
+// It is true for as long as their trials are needed.
+func (j *judge) holdsWithAllCells() bool {
+	for _, r := range j.restsOn() {
+		t := r.Trial
+		t.AllCells, t.Spec.Code = true, nil
+		if again := j.ask(t); again != nil && again.Reading() != r.Reading() {
+			return false
+		}
+	}
+	if found, isBoundary := j.Outcome.(*Boundary); isBoundary && j.pending() {
+		found.Proven = false
+	}
+	return true
+}
+
+// restsOn returns the results that the outcome would fall with, at most two.
+func (j *judge) restsOn() []*ledger.Result {
+	switch outcome := j.Outcome.(type) {
+	case *Boundary:
+		return []*ledger.Result{outcome.Passing, outcome.Failing}
+	case Unattributed:
+		return []*ledger.Result{outcome.Passing, outcome.Failing}
+	case InImage:
+		return []*ledger.Result{j.Image.Passing, j.Image.Failing}
+	case OtherCause:
+		return []*ledger.Result{j.Passing[0], j.e.BadEnd}
+	case Cleared:
+		// Without a cell, the code may fail in the same way on a release on which all of it passes.
+		return j.oldestFailures()
+	}
+	return nil
+}
+
+// oldestFailures returns the oldest failing release of the first suspect, and the oldest failing date.
+func (j *judge) oldestFailures() []*ledger.Result {
+	var oldest [2]*ledger.Result
+	for _, r := range j.e.All() {
+		at := slices.Index([]ledger.Kind{ledger.OnAxis, ledger.ByDate}, r.Kind)
+		isOther := r.Kind == ledger.OnAxis && slices.Index(j.q.Near(), r.Name) != 0
+		if at >= 0 && !isOther && r.Reproduces() && (oldest[at] == nil || r.Released.Before(oldest[at].Released)) {
+			oldest[at] = r
+		}
+	}
+	return slices.DeleteFunc(oldest[:], func(r *ledger.Result) bool { return r == nil })
+}
+
+// holding returns the spec of a boundary's failing side, with its release asked for by name.
+func holding(b *Boundary) trial.Spec { return b.Releases.Naming(b.Bad, b.Failing.Spec) }

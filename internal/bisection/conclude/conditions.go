@@ -1,0 +1,172 @@
+package conclude
+
+import (
+	"cmp"
+
+	"github.com/reprobox/reprobox/internal/bisection/ledger"
+	"github.com/reprobox/reprobox/internal/bisection/question"
+	"github.com/reprobox/reprobox/internal/strategy/search"
+	"github.com/reprobox/reprobox/internal/trial"
+	"github.com/reprobox/reprobox/internal/trial/point"
+	"github.com/reprobox/reprobox/schemas"
+)
+
+// This file finds the conditions under which the failure shows, and how many runs then make a result.
+
+const (
+	// The bad end gets this many runs to show a failure that comes and goes, and twice as many to give its rate.
+	rateRuns = 12
+	// Whatever the rate of a failure that comes by chance, n passes and n failures have a chance of 1 in 4ⁿ at most.
+	usualConfirmations = 5
+	// A failure that has shown any sign of coming and going takes more.
+	waryConfirmations = 10
+)
+
+// establish settles the evidence. It reports false if there is no failure to search for, or not yet.
+func (j *judge) establish(l *ledger.Ledger) bool {
+	margin := 1
+	for ; margin+1 < point.WidestMargin && l.Outlasted(margin) != nil; margin++ {
+		j.Outlasted = l.Outlasted(margin)
+	}
+	base := j.q.Base
+	if j.Cut != nil {
+		base.Code = j.Cut.Code
+	}
+	end := j.badEndUnder(l, base, margin)
+	if end.Passes() && j.Cut == nil {
+		if failing := j.needed(j.q.WithOtherSeeds(j.e, end)); failing != nil {
+			j.Reseeded, end = true, j.badEndUnder(l, base.WithVariable(question.SeedVariable, failing.Changes[0].To), margin)
+		}
+	}
+	if !j.pending() && !end.Reproduces() && j.Cut == nil && base.Environment.CUDA != j.q.Spec.Environment.CUDA {
+		end = j.withOtherCUDA(l, end)
+	}
+	switch {
+	case j.pending():
+		return false
+	case !end.Reproduces():
+		j.Outcome = NoFailure{end}
+		return false
+	}
+	j.e.BadEnd = end
+	check := j.q.Code.Check
+	j.Confirmations = usualConfirmations
+	if j.Reseeded || j.q.Code.HasNote(schemas.NoteVaries) || check != nil && check.Verdict == schemas.Passed {
+		j.Confirmations = waryConfirmations
+	}
+	j.Confirmations = cmp.Or(j.q.Confirm, j.Confirmations)
+	return j.q.Code.Symptom.Compares() || j.allowForChance()
+}
+
+// badEndUnder reads the evidence with a base, and returns the bad end's result.
+func (j *judge) badEndUnder(l *ledger.Ledger, base trial.Spec, margin int) *ledger.Result {
+	if j.q.Code.Symptom.Compares() {
+		base.Against = nil
+		base.Against = new(j.q.BadEnd(base).Spec)
+	}
+	j.e = l.Under(base, margin, 1)
+	t := j.q.BadEnd(base)
+	switch cuda := base.Environment.CUDA; {
+	case cuda == j.q.Base.Environment.CUDA:
+	case cuda == trial.Host:
+		t.Kind = ledger.HostsCUDA
+	default:
+		t.Kind = ledger.ReportersCUDA
+	}
+	end, step := j.e.Ask(t)
+	// The whole code is next if a cut does not fail at once, and the machine's CUDA is a last resort.
+	if step != nil && j.Cut == nil && t.Kind != ledger.HostsCUDA {
+		step = j.e.Repeat(t, rateRuns, ledger.Good)
+		step.Patience = question.Patience
+	}
+	return j.needed(end, step)
+}
+
+// withOtherCUDA turns to the reporter's CUDA where the failure does not show with the release's own,
+// and then to the machine's, which may be a version that has no wheel.
+func (j *judge) withOtherCUDA(l *ledger.Ledger, built *ledger.Result) *ledger.Result {
+	usual := j.e
+	for _, source := range []string{"", trial.Host} {
+		base := usual.Base
+		base.Environment.CUDA = source
+		if end := j.badEndUnder(l, base, usual.Margin); end == nil || end.Reproduces() {
+			j.Built = built
+			return end
+		}
+	}
+	j.e = usual
+	return built
+}
+
+// allowForChance measures the bad end's rate once two runs of a trial have disagreed. From then on a trial passes only
+// after as many passes in a row as that rate asks for. It reports whether the search can go on.
+func (j *judge) allowForChance() bool {
+	t, first, again := j.e.Disagreement()
+	if t == nil {
+		return true
+	}
+	end := j.e.BadEnd
+	runs := j.e.RunsOf(end.Spec)
+	if len(runs) < 2*rateRuns {
+		j.need(j.e.Repeat(ledger.Of(ledger.Counted, end.Spec), 2*rateRuns-len(runs), ledger.Any))
+		return false
+	}
+	for _, run := range runs[:2*rateRuns] {
+		if j.Rate.Runs++; run.Verdict == schemas.Reproduced {
+			j.Rate.Failed++
+		}
+	}
+	if j.Rate.Failed < 2 || j.Rate.Failed == j.Rate.Runs {
+		j.Outcome = Uneven{Trial: *t, First: first, Again: again}
+		return false
+	}
+	j.Rate.Streak, j.Rate.Confidence = search.CleanRuns(j.Rate.Failed, j.Rate.Runs)
+	j.e = j.e.Under(j.e.Base, j.e.Margin, j.Rate.Streak)
+	j.e.BadEnd = end
+	return true
+}
+
+// confirm needs the runs that rule out chance between a passing and a failing result, and reports whether it has them.
+//
+// The runs that led to the two count for nothing, since a search ends at some boundary whatever they are. The bad end's
+// first run does count as a failure, and so does the reporter's check: had either passed, more runs would be asked for.
+// A number that the user has given is taken as it is.
+func (j *judge) confirm(passing, failing *ledger.Result, times int) bool {
+	needs := len(j.Needs)
+	j.confirmMargin(passing)
+	switch {
+	case j.q.Code.Symptom.Compares():
+		j.compare(passing, failing)
+	case j.e.Streak > 1: // a failure that has been seen needs no second look
+		j.repeat(passing, 2*j.e.Streak)
+	default:
+		known := 1
+		if check := j.q.Code.Check; check != nil && check.Verdict == schemas.Reproduced {
+			known++
+		}
+		if j.q.Confirm > 0 {
+			known = 0
+		}
+		j.repeat(passing, 1+times)
+		j.repeat(failing, 1+max(1, times-known))
+	}
+	return len(j.Needs) == needs
+}
+
+// repeat needs a trial's runs to come to a total.
+func (j *judge) repeat(r *ledger.Result, total int) {
+	if r.Runs < total {
+		step := j.e.Repeat(r.Trial, total-r.Runs, r.Reading())
+		step.Confirmation = true
+		j.need(step)
+	}
+}
+
+// confirmMargin needs a passing trial that was stopped early to go on for longer, since it may only be slower to come to the failure.
+func (j *judge) confirmMargin(r *ledger.Result) {
+	if r.Passes() && r.Run.StoppedEarly && r.Wider == nil {
+		step := j.e.Repeat(r.Trial, 1, ledger.Any)
+		step.Margin, step.Confirmation = step.Margin+1, true
+		j.need(step)
+	}
+}

@@ -1,0 +1,101 @@
+package conclude
+
+import (
+	"slices"
+
+	"github.com/reprobox/reprobox/internal/bisection/boundary"
+	"github.com/reprobox/reprobox/internal/bisection/ledger"
+	"github.com/reprobox/reprobox/internal/ecosystem/cuda"
+	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
+	"github.com/reprobox/reprobox/internal/strategy/search"
+	"github.com/reprobox/reprobox/internal/trial"
+	"github.com/reprobox/reprobox/schemas"
+)
+
+// This file tells a framework's bugs from those of the CUDA and the cuDNN that move with it.
+
+// libraryOf returns cuda or cudnn for a wheel that is a part of it, or "".
+func libraryOf(name string) string {
+	switch part, _, is := cuda.PartOf(name); {
+	case !is:
+		return ""
+	case part == cuda.CuDNNPart:
+		return cuda.CuDNN
+	}
+	return cuda.Toolkit
+}
+
+// movedLibraries returns those that differ across a boundary, where the code may use them.
+func (j *judge) movedLibraries(b *Boundary) []string {
+	source, own := j.e.Base.Environment.CUDA, b.Releases.Name
+	if !j.e.UsedGPU() && source != trial.Built && source != trial.Captured || cuda.IsLibrary(own) || own == frameworks.Python {
+		return nil
+	}
+	return slices.DeleteFunc([]string{cuda.CuDNN, cuda.Toolkit}, func(name string) bool {
+		from, to := b.Passing.Version(name), b.Failing.Version(name)
+		return from == "" || to == "" || from == to || libraryOf(own) == name
+	})
+}
+
+// crossLibraries runs each side of a boundary with the other's cuDNN, and then with its CUDA. It returns the test that blames one, or nil.
+//
+// The passing release comes first. It is mostly the older one, and a release loads a newer library than its own, but seldom an older one.
+func (j *judge) crossLibraries(b *Boundary) *LibraryTest {
+	for _, name := range j.movedLibraries(b) {
+		test := LibraryTest{Name: name, From: b.Passing.Version(name), To: b.Failing.Version(name)}
+		for _, side := range []struct {
+			position int
+			own      *ledger.Result
+			version  string
+		}{{b.Good, b.Passing, test.To}, {b.Bad, b.Failing, test.From}} {
+			if cuda.Major(test.From) != cuda.Major(test.To) || test.Blamed { // another major version has another file name
+				break
+			}
+			t := crossed(b, side.own)
+			t.Spec = b.Releases.Naming(side.position, side.own.Spec).With(trial.Release(name, side.version))
+			t.Changes = []schemas.Change{{Name: name, From: side.own.Version(name), To: side.version}}
+			if mixture := j.ask(t); mixture != nil && boundary.Like(b.Failing)(mixture) != search.Skip {
+				test.Blamed = mixture.Passes() != side.own.Passes()
+				test.Mixture, test.TakesBoth = mixture, test.Blamed && test.Mixture != nil
+			}
+		}
+		if b.Libraries = append(b.Libraries, test); test.Blamed {
+			return &test
+		}
+	}
+	return nil
+}
+
+// blameLibrary bisects a library that a mixture has blamed, beside the release that showed it.
+func (j *judge) blameLibrary(b *Boundary, test LibraryTest) *Boundary {
+	b.Culprits = []string{test.Name}
+	h, listed := j.q.Catalog.LibraryHistory(test.Name, test.To, test.Mixture.Stack())
+	if found, movesAlone := j.bisectCulprit(h, listed, test.From, test.Mixture.Spec.Without(test.Name)); movesAlone {
+		return cameFrom(found, b)
+	}
+	j.repeat(test.Mixture, 1+j.Confirmations)
+	return b
+}
+
+// byReportersCUDA concludes for a failure that shows with the reporter's CUDA, where the code passes with the release's own.
+// It reports false for any other.
+func (j *judge) byReportersCUDA() bool {
+	end := j.e.BadEnd
+	if !j.Built.Passes() || end.Kind != ledger.ReportersCUDA {
+		return false
+	}
+	for _, name := range []string{cuda.CuDNN, cuda.Toolkit} {
+		h, listed := j.q.Catalog.LibraryHistory(name, end.Version(name), end.Stack())
+		found, movesAlone := j.bisectCulprit(h, listed, j.Built.Version(name), end.Spec)
+		if !movesAlone {
+			continue
+		}
+		if j.likely(found); found != nil && found.Narrowed {
+			found.Culprits = []string{name}
+			j.prove(found)
+		}
+		return true
+	}
+	j.unattributed(j.Built, end)
+	return true
+}

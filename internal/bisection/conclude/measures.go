@@ -1,0 +1,123 @@
+package conclude
+
+import (
+	"github.com/reprobox/reprobox/internal/bisection/boundary"
+	"github.com/reprobox/reprobox/internal/bisection/catalog"
+	"github.com/reprobox/reprobox/internal/bisection/ledger"
+	"github.com/reprobox/reprobox/internal/trial/axis"
+	"github.com/reprobox/reprobox/internal/trial/measure"
+)
+
+// This file has what is particular to a value, time or memory. Each trial is a comparison with the bad end, so
+// the usual search finds the change that is nearest to it. The passing side is then the bad end of the next.
+
+const maxSteps = 4
+
+// compare needs a boundary's sides to be set against each other, in new runs. Both may lie near the tolerance, with no step between them.
+func (j *judge) compare(passing, failing *ledger.Result) *ledger.Result {
+	t, reference := passing.Trial, failing.Spec
+	reference.Against = nil
+	t.Spec.Against = &reference
+	wanted := 1
+	if t.Spec.Key() == passing.Spec.Key() {
+		wanted++
+	}
+	runs := j.e.RunsOf(t.Spec)
+	if len(runs) < wanted {
+		step := j.e.Repeat(t, 1, ledger.Any)
+		step.Confirmation = true
+		j.need(step)
+		return nil
+	}
+	return &ledger.Result{Trial: t, Run: runs[wanted-1].Replay}
+}
+
+// differ reports whether the sides of a boundary, which have been compared, clearly differ. It then adds their step, and otherwise sets the outcome.
+func (j *judge) differ(at *Boundary, passing, failing *ledger.Result) bool {
+	step := Step{At: at, Direct: j.compare(passing, failing), Failing: failing}
+	if !step.Direct.Passes() {
+		j.Outcome = Blurred{step}
+		return false
+	}
+	j.Steps = []Step{step}
+	return true
+}
+
+// measureSteps goes on from a proven boundary to further steps, as far as the bounds or the Python reach.
+// The outcome is the largest slowdown. Values have no ratio, which leaves the nearest.
+func (j *judge) measureSteps(nearest *Boundary) {
+	if !j.q.Code.Symptom.Compares() || !j.differ(nearest, nearest.Passing, nearest.Failing) {
+		return
+	}
+	for last := nearest; last != nil && j.q.GoodEnv == nil && !measure.IsNegligible(*last.Passing.Run.Measure); {
+		if len(j.Steps) == maxSteps {
+			j.MoreSteps = true
+			break
+		}
+		last = j.nextStep(last)
+	}
+	largest := j.Steps[0]
+	for _, step := range j.Steps {
+		if step.Direct.Run.Measure.Ratio > largest.Direct.Run.Measure.Ratio {
+			largest = step
+		}
+	}
+	j.Outcome, j.MoreSteps = largest.At, j.MoreSteps || j.pending()
+}
+
+// nextStep adds the step beyond a boundary's passing side and returns its boundary, or nil if there is none or not yet.
+func (j *judge) nextStep(last *Boundary) *Boundary {
+	h, ok := j.q.History(last.Releases.Name)
+	if h.BadEnd = h.Position(last.Passing.Label); !ok || h.BadEnd == axis.None {
+		return nil
+	}
+	from := 0
+	if h.Good != "" {
+		from = h.Position(h.Good)
+	} else if last.Releases.NewestFirst {
+		from = h.Newest()
+	}
+	if from == h.BadEnd {
+		return nil
+	}
+	base, reference := last.Releases.Base, last.Passing.Spec
+	reference.Against = nil
+	base.Against = &reference
+	rest, needs := j.q.Between(h, from, base), len(j.Needs)
+	defer func() {
+		for _, step := range j.Needs[needs:] {
+			step.Against = &last.Passing.Trial
+		}
+	}()
+	far := catalog.Floor(rest)
+	if h.Good != "" {
+		far = 0
+	}
+	for _, at := range rest.Usual(far, rest.End()) {
+		if far = at; rest.Points[at].Python == "" {
+			break
+		}
+	}
+	if far == rest.End() {
+		return nil
+	}
+	if j.askAt(rest.Axis, far).IsOpen() && boundary.Known(j.e, rest.Axis, boundary.Whole(rest.Axis), boundary.Captured).Good == axis.None {
+		if nearer := boundary.Nearer(j.e, rest.Axis, far); nearer != axis.None {
+			j.askAt(rest.Axis, nearer)
+		}
+	}
+	found := j.locate(rest)
+	if found != nil && found.Narrowed {
+		found = j.attribute(found)
+	}
+	if found == nil || j.pending() {
+		return nil
+	}
+	direct := j.compare(found.Passing, found.Failing)
+	if !direct.Passes() {
+		j.MoreSteps = true
+		return nil
+	}
+	found.Proven, j.Steps = true, append(j.Steps, Step{At: found, Direct: direct, Failing: found.Failing})
+	return found
+}

@@ -1,0 +1,230 @@
+package conclude
+
+import (
+	"slices"
+
+	"github.com/reprobox/reprobox/internal/bisection/boundary"
+	"github.com/reprobox/reprobox/internal/bisection/catalog"
+	"github.com/reprobox/reprobox/internal/bisection/ledger"
+	"github.com/reprobox/reprobox/internal/bisection/question"
+	"github.com/reprobox/reprobox/internal/bisection/suspects"
+	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
+	"github.com/reprobox/reprobox/internal/ecosystem/pep440"
+	"github.com/reprobox/reprobox/internal/trial/axis"
+	"github.com/reprobox/reprobox/internal/trial/oracle"
+	"github.com/reprobox/reprobox/schemas"
+)
+
+// This file says what trials show in which no boundary stands.
+
+func (j *judge) withoutBoundary() {
+	j.Passing = j.passingCircumstances()
+	passing, failing := j.unexplainedPass()
+	switch {
+	case j.Passing != nil:
+		j.blameCircumstances()
+	case passing != nil:
+		j.unattributed(passing, failing)
+	case j.q.FindFix:
+		j.Outcome = NoFix{}
+	case j.tooOld():
+	default:
+		j.clear()
+	}
+}
+
+// passingCircumstances returns the devices, variables and seeds with which the bad end passes.
+func (j *judge) passingCircumstances() (passing []*ledger.Result) {
+	for _, r := range j.e.All() {
+		if r.IsCircumstance() && r.Passes() && (r.Kind != ledger.VariableSet || r.Changes[0].Name != question.SeedVariable) {
+			passing = append(passing, r)
+		}
+	}
+	if slices.ContainsFunc(passing, func(r *ledger.Result) bool { return len(r.Changes) == 1 }) {
+		passing = slices.DeleteFunc(passing, func(r *ledger.Result) bool { return len(r.Changes) > 1 })
+	}
+	if reseeded, _ := j.q.WithOtherSeeds(j.e, j.e.BadEnd); reseeded != nil {
+		passing = append(passing, reseeded)
+	}
+	return passing
+}
+
+func (j *judge) blameCircumstances() {
+	var cause OtherCause
+	for _, r := range j.Passing {
+		j.confirmMargin(r)
+		j.repeat(r, max(1+j.Confirmations, 2*j.e.Streak))
+	}
+	j.confirm(j.Passing[0], j.e.BadEnd, j.Confirmations)
+	if near := j.q.Near(); len(near) > 0 && near[0] != frameworks.Python && j.q.Versions == nil {
+		if newer := j.q.Newer(near[0], j.e.Base); newer != nil && catalog.Floor(newer) < newer.End() {
+			t := ledger.At(newer.Axis, catalog.Floor(newer))
+			t.Kind = ledger.Newest
+			cause.Newest = j.ask(t)
+		}
+	}
+	j.Outcome = cause
+}
+
+// unexplainedPass returns the passing environment that is nearest to a failing one, and that one. It returns nil if nothing has passed.
+func (j *judge) unexplainedPass() (passing, failing *ledger.Result) {
+	fewest := 0
+	for _, good := range j.e.All() {
+		isWorkaround := slices.ContainsFunc(j.Workarounds, func(b *Boundary) bool { return good.Kind == ledger.OnAxis && good.Name == b.Releases.Name })
+		for _, bad := range j.e.All() {
+			if !good.Passes() || !bad.Reproduces() || isWorkaround || good.IsCircumstance() {
+				continue
+			}
+			count := len(ledger.Differences(good, bad))
+			if good.Kind != ledger.ByDate || bad.Kind != ledger.ByDate && bad != j.e.BadEnd { // two days say most
+				count += len(bad.Run.Packages) + 1
+			}
+			if passing == nil || count < fewest {
+				passing, failing, fewest = good, bad, count
+			}
+		}
+	}
+	if passing == nil && j.Built.Passes() {
+		return j.Built, j.e.BadEnd
+	}
+	return passing, failing
+}
+
+func (j *judge) unattributed(passing, failing *ledger.Result) {
+	proven := j.confirm(passing, failing, j.Confirmations)
+	j.Outcome = Unattributed{Passing: passing, Failing: failing, Proven: proven}
+	if proven && j.q.Code.Symptom.Compares() {
+		j.differ(nil, passing, failing)
+	}
+}
+
+// tooOld reports whether a release that still has a missing name cannot be tested, and then sets the outcome.
+func (j *judge) tooOld() bool {
+	for _, name := range j.q.Near() {
+		hint, older := j.q.Hint(name), j.q.Older(name, j.e.Base)
+		if hint == nil || hint.Missing == "" || hint.Newer {
+			continue
+		}
+		for hint.Otherwise != nil {
+			hint = hint.Otherwise
+		}
+		if at := older.Position(hint.Version); at != axis.None && !j.e.At(older.Axis, at).Reproduces() {
+			j.Outcome = TooOld{At: j.upToOldestFailure(older, at-1), Hint: *hint}
+			return true
+		}
+	}
+	return false
+}
+
+// upToOldestFailure returns the range from a position, which is not known to pass, to the first release that fails.
+func (j *judge) upToOldestFailure(releases *axis.Releases, from int) *Boundary {
+	bad := boundary.Known(j.e, releases.Axis, boundary.Bracket{Good: from, Bad: releases.End()}, boundary.Captured).Bad
+	failing := j.e.At(releases.Axis, bad)
+	if failing == nil {
+		failing = &ledger.Result{Trial: ledger.At(releases.Axis, bad), Run: j.e.BadEnd.Run}
+	}
+	return &Boundary{Releases: releases, Sides: boundary.Sides{Bracket: boundary.Bracket{Good: from, Bad: bad}, Failing: failing}}
+}
+
+// clear holds a search in which nothing passed to the one bar for clearing the versions: each suspect that the failure
+// points at fails as far back as it can be taken, and each of the others has at least been tried.
+func (j *judge) clear() {
+	var doubts []Doubt
+	pointed := slices.Clone(j.q.Suspects.Pointed)
+	if chosen := j.q.Chosen; chosen != nil && !slices.ContainsFunc(pointed, func(name string) bool { return frameworks.AreOne(name, chosen.Name) }) {
+		pointed = append(pointed, chosen.Name)
+	}
+	for _, name := range pointed {
+		switch older := j.q.Older(name, j.e.Base); {
+		case older == nil:
+			doubts = append(doubts, Doubt{Name: name, Why: whyOmitted(j.e, j.q, name)})
+		case j.q.Versions != nil:
+			doubts = append(doubts, Doubt{Name: name, Why: NotListed})
+		case !j.isCleared(older):
+			doubts = append(doubts, j.doubtAbout(older))
+		}
+	}
+	for _, name := range j.q.Suspects.Packages() {
+		if !slices.Contains(pointed, name) && !j.q.IsAskedAbout(name) {
+			doubts = append(doubts, Doubt{Name: name, Why: NotAskedFor})
+		}
+	}
+	unreached := slices.IndexFunc(doubts, func(d Doubt) bool { return d.Obstacle != nil && d.Obstacle.Run.NotReached })
+	switch {
+	case unreached >= 0:
+		j.Outcome = OutOfReach{At: j.upToOldestFailure(j.q.Older(doubts[unreached].Name, j.e.Base), axis.None), Nearest: doubts[unreached].Obstacle}
+	case doubts != nil:
+		j.Outcome = Uncleared{doubts}
+	case len(j.e.BadEnd.Run.StandIns) > 0 && !suspects.DoesNotParse(&j.q.Code.Failure):
+		j.Outcome = OnlyStandIns{}
+	default:
+		j.Outcome = Cleared{}
+	}
+}
+
+// deepest returns the release that a package must fail at to be cleared: the one of Python 3.8's time, or its first for such a Python.
+func deepest(releases *axis.Releases) string {
+	var found string
+	for at, release := range releases.List {
+		if at < releases.End() && (release.Spare || releases.Name != frameworks.Python && !catalog.RunsSomewhere(release)) {
+			continue
+		}
+		if found == "" || !release.Uploaded.IsZero() && release.Uploaded.Before(catalog.HorizonOf(releases)) {
+			found = release.Label
+		}
+	}
+	return found
+}
+
+// isCleared reports whether the failing statement fails as far back as a package's releases can be taken.
+func (j *judge) isCleared(releases *axis.Releases) bool {
+	e, q := j.e, j.q
+	goal, captured, floor := deepest(releases), releases.Points[releases.End()].Label, catalog.Floor(releases)
+	predatesHorizon := func(at int) bool {
+		return !releases.Points[at].Released.IsZero() && releases.Points[at].Released.Before(catalog.Horizon)
+	}
+	if goal == captured {
+		// Recent releases that are yanked, or have no wheel, may well pass.
+		return releases.End() == 0 || predatesHorizon(releases.End()-1)
+	}
+	// Another release of the goal's series will do at the horizon, or once the floor itself has been tried.
+	roughly := predatesHorizon(max(0, floor-1)) || e.At(releases.Axis, floor) != nil
+	isDeep := func(version string) bool {
+		series := pep440.Series(version, 2)
+		return pep440.Compare(version, goal) <= 0 || roughly && series == pep440.Series(goal, 2) && series != pep440.Series(captured, 2)
+	}
+	if slices.ContainsFunc(e.Versions(releases.Name, (*ledger.Result).Reproduces), isDeep) {
+		return true
+	}
+	// Where old releases fail in another way, one that passes may hide among those above them that could not be tested.
+	fails := func(r *ledger.Result) bool { return statementFails(q, r) }
+	for at := floor + 1; at < boundary.OldestFailure(e, releases.Axis); at++ {
+		if r := e.At(releases.Axis, at); r != nil && !fails(r) {
+			return false
+		}
+	}
+	return slices.ContainsFunc(e.Versions(releases.Name, fails), isDeep)
+}
+
+// statementFails reports whether a run came to the captured statement and failed there, in whatever way.
+// One that fails before it says nothing of that statement.
+func statementFails(q *question.Question, r *ledger.Result) bool {
+	return r.Reproduces() || r.Run.Verdict == schemas.Different && !r.Passes() && r.Run.Failure != nil && oracle.SameStatement(q.Code, r.Run.Failure)
+}
+
+func (j *judge) doubtAbout(releases *axis.Releases) Doubt {
+	d := Doubt{Name: releases.Name, Oldest: releases.Points[releases.End()].Label, Goal: deepest(releases)}
+	if d.Goal == d.Oldest {
+		d.Why = NoOlderRelease
+	}
+	if versions := j.e.Versions(releases.Name, (*ledger.Result).Reproduces); versions != nil {
+		d.Oldest = versions[0]
+	}
+	for at := range releases.End() {
+		r := j.e.At(releases.Axis, at)
+		if r != nil && pep440.Compare(r.Label, d.Oldest) < 0 && (d.Obstacle == nil || !statementFails(j.q, r)) {
+			d.Obstacle = r
+		}
+	}
+	return d
+}

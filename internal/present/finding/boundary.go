@@ -1,0 +1,326 @@
+package finding
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/reprobox/reprobox/internal/bisection/boundary"
+	"github.com/reprobox/reprobox/internal/bisection/catalog"
+	"github.com/reprobox/reprobox/internal/bisection/conclude"
+	"github.com/reprobox/reprobox/internal/bisection/ledger"
+	"github.com/reprobox/reprobox/internal/ecosystem/cuda"
+	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
+	"github.com/reprobox/reprobox/internal/ecosystem/pep508"
+	"github.com/reprobox/reprobox/internal/trial/axis"
+	"github.com/reprobox/reprobox/schemas"
+)
+
+// This file has what the result says of a boundary among releases or images.
+
+// labelsBetween returns those of the points between two sides, in the axis's order.
+func labelsBetween(a axis.Axis, sides boundary.Sides) []string {
+	labels := []string{}
+	for _, point := range a.Points[sides.Good+1 : sides.Bad] {
+		labels = append(labels, point.Label)
+	}
+	return labels
+}
+
+func fieldsOf(b *conclude.Boundary) schemas.Boundary {
+	fields := schemas.Boundary{Package: b.Releases.Name, Untested: labelsBetween(b.Releases.Axis, b.Sides), Together: b.Together}
+	var passing string
+	if b.Passing != nil {
+		passing = b.Passing.Label
+	}
+	if b.Releases.NewestFirst {
+		slices.Reverse(fields.Untested)
+		fields.LastBad, fields.FirstFixed = b.Failing.Label, passing
+	} else {
+		fields.LastGood, fields.FirstBad = passing, b.Failing.Label
+	}
+	return fields
+}
+
+func (w *writer) addBoundary(b *conclude.Boundary) {
+	w.addRange(b)
+	older, newer := b.InOrder()
+	w.AlsoChanged, w.Links = b.OtherChanges(), w.links(b.Releases.Name, older.Label, newer.Label)
+	if !b.Proven {
+		w.say(fmt.Sprintf("%s passes and %s fails.", title(b.Passing.Trial), b.Failing.Label), "The budget ran out before that was narrowed and confirmed.")
+		return
+	}
+	if b.Adjacent() {
+		w.Outcome = schemas.Found
+	}
+	w.Culprits, w.Culprit, w.Reworded, w.ByName = b.Culprits, strings.Join(b.Culprits, " and "), b.CapturedWords, b.ByName
+	w.Pins, w.Repeat = w.pins(b), w.repeatFlags(b)
+	w.addErrors(b)
+	w.say(w.sentencesOf(b)...)
+	if fix := b.Fix; fix != nil && fix.Proven {
+		w.LastBad, w.FirstFixed = fix.Failing.Label, fix.Passing.Label
+		w.say(headline(fix)...)
+	}
+	for _, other := range b.Independent {
+		sentences := w.sentencesOf(other)
+		sentences[0] = "Independently, " + sentences[0]
+		w.Independent = append(w.Independent, fieldsOf(other))
+		w.say(sentences...)
+	}
+	if image := w.Image; image != nil {
+		w.say(imageSentences(*image)...)
+	}
+	w.noteBoundary(b)
+	w.note(slices.Concat(older.Run.Notes, newer.Run.Notes)...)
+}
+
+// isOneAnswer reports whether the packages in a boundary's Together move with it, rather than being held beside it.
+func isOneAnswer(b *conclude.Boundary) bool {
+	return b.Together != nil && b.Passing.Version(b.Together[0].Name) != b.Failing.Version(b.Together[0].Name)
+}
+
+// releaseOf names one side of a boundary, with the packages that move with it.
+func releaseOf(b *conclude.Boundary, side *ledger.Result) string {
+	name := b.Releases.Name + " " + side.Label
+	if !isOneAnswer(b) {
+		return name
+	}
+	var others []string
+	for _, change := range b.Together {
+		others = append(others, nameAndVersion(change.Name, side.Version(change.Name)))
+	}
+	return fmt.Sprintf("%s, with %s,", name, strings.Join(others, " and "))
+}
+
+// headline returns the two sentences that say where a boundary is.
+func headline(b *conclude.Boundary) []string {
+	passes := "passes"
+	if b.Passing.Longest().Verdict != schemas.Passed {
+		passes = "gets past the failure"
+	}
+	switch {
+	case !b.Adjacent():
+		return []string{
+			fmt.Sprintf("%s %s and %s fails.", releaseOf(b, b.Passing), passes, b.Failing.Label),
+			"The releases between them could not be tested: " + list(fieldsOf(b).Untested) + ".",
+		}
+	case b.Releases.NewestFirst:
+		return []string{fmt.Sprintf("%s is the first release that %s again.", releaseOf(b, b.Passing), passes), b.Failing.Label + " is the last that fails."}
+	}
+	first := releaseOf(b, b.Failing) + " is the first release that fails"
+	if captured := b.OfCapturedError().Failing; captured != b.Failing {
+		first += ", and " + captured.Label + " the first with the reporter's error"
+	} else if b.CapturedWords != "" {
+		first += ", and " + b.CapturedWords + " the first with the reporter's message"
+	}
+	return []string{first + ".", fmt.Sprintf("%s is the last that %s.", b.Passing.Label, passes)}
+}
+
+func (w *writer) sentencesOf(b *conclude.Boundary) []string {
+	sentences := headline(b)
+	if step := w.stepAt(b); step != nil {
+		sentences = stepSentences(b, *step.Direct.Run.Measure)
+	}
+	if b.Build != nil && b.Build.Mixture == nil {
+		sentences = append(sentences, fmt.Sprintf("They are different builds, %s and %s, and no trial could tell the build from the release.", b.Build.Passing, b.Build.Failing))
+	}
+	sentences = append(sentences, errorSentences(b)...)
+	switch names := strings.Join(changedNames(b.Together), " and "); {
+	case b.Together == nil:
+	case !isOneAnswer(b):
+		sentences = append(sentences, "The trials had "+someVersions(b.Together)+" as well, without which it was not shown to fail.")
+	case b.Culprits == nil:
+		sentences = append(sentences, fmt.Sprintf("It moves together with %s, and no trial could tell them apart.", names))
+	default:
+		var versions []string
+		for _, name := range b.Culprits {
+			versions = append(versions, nameAndVersion(name, b.Passing.Run.Packages[name]))
+		}
+		sentences = append(sentences, fmt.Sprintf("It requires the change in %s, so they move together. Forced beside %s, %s passes.", names, list(versions), title(b.Failing.Trial)))
+	}
+	for _, test := range b.Libraries {
+		sentences = append(sentences, librarySentence(test))
+	}
+	return sentences
+}
+
+func librarySentence(test conclude.LibraryTest) string {
+	name := map[string]string{cuda.Toolkit: "CUDA", cuda.CuDNN: "cuDNN"}[test.Name]
+	if test.Mixture == nil {
+		return fmt.Sprintf("%s moves there too, from %s to %s, and neither release runs with the other's, so either may be to blame.", name, test.From, test.To)
+	}
+	does := "fails"
+	if test.Mixture.Passes() {
+		does = "passes"
+	}
+	shown := fmt.Sprintf("%s %s %s with %s %s", test.Mixture.Name, test.Mixture.Label, does, name, test.Mixture.Changes[0].To)
+	switch {
+	case test.TakesBoth:
+		return fmt.Sprintf("It takes both this %s and this %s, since %s, and so does the other side's release with either.", test.Mixture.Name, name, shown)
+	case test.Blamed:
+		return fmt.Sprintf("%s is to blame, and not %s: %s.", name, test.Mixture.Name, shown)
+	}
+	return fmt.Sprintf("%s moves there too, from %s to %s, and is not to blame: %s.", name, test.From, test.To, shown)
+}
+
+func (w *writer) noteBoundary(b *conclude.Boundary) {
+	if first := b.Via; first != nil {
+		w.note(fmt.Sprintf("The search first came to %s %s. That also changes %s, so %[3]s was bisected separately.", first.Releases.Name, first.Failing.Label, b.Releases.Name))
+	}
+	if b.Inseparable != nil {
+		w.note(fmt.Sprintf("%s does not run beside the other side's packages, so the culprit may be one that also changed: %s.", title(b.Failing.Trial), list(b.Inseparable)))
+	}
+	if b.Unchecked != nil {
+		w.note(fmt.Sprintf("These came out after the boundary, and could not be tried as they were then: %s.", list(b.Unchecked)))
+	}
+	if b.Failing.IsReworded(&w.q.Code.Failure) {
+		first, _, _ := strings.Cut(strings.TrimSpace(b.Failing.Run.Failure.Message), "\n")
+		w.note(fmt.Sprintf("At %s the same statement fails with another message: %.200s.", b.Failing.Label, strings.TrimSuffix(first, ".")))
+	}
+	if day := b.Releases.Base.Environment.AsOf; !day.IsZero() && b.Via == nil {
+		w.note(fmt.Sprintf("This was searched among the packages of %s. Beside the reporter's, the older %s alone does not make the code pass.", dayOf(day), b.Releases.Name))
+	}
+	if usual, other := w.found.Evidence.BadEnd.RanOn(), b.Passing.RanOn(); other != usual && b.Releases.Name != frameworks.Python {
+		if b.Releases.List[b.Good].Supports(usual) {
+			w.note(fmt.Sprintf("Older packages took the search from Python %s to %s, on which both sides ran.", usual, other))
+		} else {
+			w.note(fmt.Sprintf("The releases that pass have no wheels for Python %s, so they were searched on %s.", usual, other))
+		}
+	}
+	if b.Releases.NewestFirst && !w.q.FindFix && w.q.GoodEnv == nil && b.Via == nil {
+		if hint := w.q.Hint(b.Releases.Name); hint != nil && hint.Newer {
+			w.note("The reporter's release is too old to have what the code asks for, so the search went to newer ones.")
+		} else {
+			w.note("No older release that was tried passed, so this is where the failure was fixed.")
+		}
+	}
+}
+
+// pins returns the requirements that turn the bad end's packages into the passing side's, if that is all that the two differ in.
+func (w *writer) pins(b *conclude.Boundary) (pins []string) {
+	end, env := w.found.Evidence.BadEnd, b.Passing.Spec.Environment
+	isReporters := end.Spec.Environment.Python == w.q.Spec.Environment.Python && w.q.Bad == "" && w.q.Versions == nil && env.Image == w.q.Spec.Environment.Image
+	if !isReporters || b.Passing.RanOn() != end.RanOn() || cuda.IsLibrary(b.Releases.Name) {
+		return nil
+	}
+	for _, change := range ledger.Differences(end, b.Passing) {
+		if pep508.Pinnable(change.Name, change.To) {
+			pins = append(pins, change.Name+"=="+change.To)
+		}
+	}
+	return pins
+}
+
+// repeatFlags go straight to a boundary, beside the flags that the user gave. It returns nil where no flags can.
+func (w *writer) repeatFlags(b *conclude.Boundary) []string {
+	name, base, own := b.Releases.Name, b.Releases.Base, w.q.Spec
+	if w.q.Versions != nil || w.q.GoodEnv != nil || w.q.Images != nil || !base.Environment.AsOf.IsZero() {
+		return nil
+	}
+	if extras := own.Environment.Extras; extras != nil && name == pep508.Normalize(w.q.Package) {
+		name = extras[0]
+	}
+	flags := []string{"--package", name, "--good", catalog.InFull(b.Passing.Label), "--bad", catalog.InFull(b.OfCapturedError().Failing.Label)}
+	if cuda.IsLibrary(name) && base.Environment.CUDA != own.Environment.CUDA {
+		flags = append(flags, "--cuda", base.Environment.CUDA)
+	}
+	for _, change := range base.Environment.With {
+		if !own.Environment.Changes(change.Name) {
+			flags = append(flags, "--with", change.String())
+		}
+	}
+	for _, entry := range base.Variables.Set[len(own.Variables.Set):] {
+		flags = append(flags, "--env", entry)
+	}
+	if base.Environment.Python != own.Environment.Python && name != frameworks.Python {
+		flags = append(flags, "--python", base.Environment.Python)
+	}
+	return flags
+}
+
+var githubPage = regexp.MustCompile(`^https://github\.com/[\w.-]+/([\w-]+)`)
+
+// links leads to the release notes and to the changes in the source, as far as the package's metadata says where they are.
+func (w *writer) links(name, older, newer string) []string {
+	p := w.q.Code.Package(name)
+	if p == nil {
+		return nil
+	}
+	var links []string
+	if strings.HasPrefix(p.ReleaseNotes, "https://") && !strings.ContainsAny(p.ReleaseNotes, " \t\r\n") {
+		links = append(links, p.ReleaseNotes)
+	}
+	parts := githubPage.FindStringSubmatch(p.Repository)
+	if parts == nil {
+		return links
+	}
+	home := parts[0]
+	if prefix, known := frameworks.TagPrefix(parts[1]); known && pep508.Pinnable(name, older) && pep508.Pinnable(name, newer) {
+		return append(links, fmt.Sprintf("%s/compare/%s...%s", home, prefix+older, prefix+newer))
+	}
+	if links == nil {
+		return []string{home + "/releases"}
+	}
+	return links
+}
+
+func (w *writer) blameBuild(b *conclude.Boundary) {
+	mixture := b.Build.Mixture
+	w.own, w.AlsoChanged, w.PassesWith = b.Releases.Axis, b.OtherChanges(), []string{alteration(mixture.Trial)}
+	w.say(fmt.Sprintf("The build matters: %s fails as %s, and passes as %s.", b.Releases.Name, b.Build.Failing, mixture.Run.Packages[b.Releases.Name]), "No release is known to be at fault.")
+}
+
+func (w *writer) addImage() {
+	if image := w.found.Image; image != nil {
+		w.Image = &schemas.Boundary{Package: axis.Image, LastGood: image.Passing.Label, FirstBad: image.Failing.Label, Untested: labelsBetween(image.Images, image.Sides)}
+	}
+}
+
+func imageSentences(b schemas.Boundary) []string {
+	if len(b.Untested) > 0 {
+		return []string{fmt.Sprintf("The image %s passes and %s fails.", b.LastGood, b.FirstBad), "Those between them could not be tested: " + list(b.Untested) + "."}
+	}
+	return []string{b.FirstBad + " is the first image that fails.", b.LastGood + " is the last that passes."}
+}
+
+// blameImage is for an image in which no package's release could be named.
+func (w *writer) blameImage(in conclude.InImage) {
+	const elsewhere = "so the cause is another change: of Python, a system library or a variable, or a package that was added, removed or rebuilt."
+	image := w.found.Image
+	w.Outcome, w.Boundary, w.own = schemas.Range, *w.Image, image.Images
+	w.AlsoChanged, w.Differences = ledger.Differences(image.Passing, image.Failing), image.System
+	w.note(slices.Concat(image.Passing.Run.Notes, image.Failing.Run.Notes)...)
+	if !image.Proven {
+		w.say(fmt.Sprintf("The image %s passes and %s fails.", w.LastGood, w.FirstBad), "The budget ran out before that was narrowed and confirmed.")
+		return
+	}
+	if image.Adjacent() {
+		w.Outcome = schemas.Found
+	}
+	w.say(imageSentences(*w.Image)...)
+	switch reverted := in.Reverted; {
+	case w.found.Unfinished:
+		w.say("The budget ran out before a package in it could be blamed.")
+	case reverted == nil:
+		w.say("The packages that the code uses have the same releases in both, " + elsewhere)
+	case reverted.Reproduces():
+		w.say("It fails with the other image's releases of the packages too, " + elsewhere)
+	case reverted.Passes():
+		w.say("It passes with the other image's Python packages, but no one of them could be shown to be why.")
+	default:
+		w.say("Which of its changes matters is not known, since it could not be tested with the other image's Python packages.", asSentence(reverted.Run.Reason))
+	}
+}
+
+// Likely words a boundary that has yet to be proven. It returns "" for any other finding.
+func Likely(found conclude.Finding) string {
+	b, isBoundary := found.Outcome.(*conclude.Boundary)
+	if !isBoundary || b.Proven || !b.Narrowed || !b.Adjacent() {
+		return ""
+	}
+	if b.Releases.NewestFirst {
+		return fmt.Sprintf("Likely, but not yet confirmed: %s %s is the first release that passes again.", b.Releases.Name, b.Passing.Label)
+	}
+	return fmt.Sprintf("Likely, but not yet confirmed: %s %s is the first release that fails.", b.Releases.Name, b.Failing.Label)
+}
