@@ -2,6 +2,7 @@ package bisect
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"flag"
 	"fmt"
@@ -9,8 +10,12 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 
+	"github.com/reprobox/reprobox/internal/bisection"
+	"github.com/reprobox/reprobox/internal/trial"
+	"github.com/reprobox/reprobox/internal/trial/runner/simulated"
 	"github.com/reprobox/reprobox/schemas"
 )
 
@@ -46,6 +51,10 @@ type randomWorld struct {
 	secondBug, loose bool
 	// second is that other bug's stretch. It raises at the same point as the captured one.
 	second cause
+	// cameBack is the earlier stretch of a bug that was fixed for a while. reworded is one with another message of the captured type.
+	cameBack, reworded *cause
+	// runs is how many the budget allows, or zero for any number.
+	runs int
 }
 
 var randomPackages = []string{"lib", "dep", "other"}
@@ -71,6 +80,9 @@ func newRandomWorld(seed uint64) *randomWorld {
 	w.addBugs()
 	w.chooseOptions()
 	w.addCourses()
+	if w.oneIn(3) {
+		w.runs = 1 + w.IntN(25)
+	}
 	return w
 }
 
@@ -138,6 +150,15 @@ func (w *randomWorld) addBugs() {
 		w.causes = append(w.causes, c)
 		w.say("bug %s in %s", c, raiser)
 	}
+	switch c := w.causes[0]; {
+	case c.from > 1 && w.oneIn(4):
+		until := 1 + w.IntN(c.from-1)
+		w.cameBack = &cause{c.name, w.IntN(until), until}
+		w.say("bug %s in %s", w.cameBack, raiser)
+	case c.from > 0 && w.oneIn(5):
+		w.reworded = &cause{c.name, w.IntN(c.from), c.from}
+		w.say("bug %s in %s raises ValueError: too few rows to fit", w.reworded, raiser)
+	}
 }
 
 // addCourses adds what a run may do besides meeting a bug: go on for ever, fail later, start slowly, block or skip the statement.
@@ -165,7 +186,7 @@ func (w *randomWorld) addCourses() {
 func (w *randomWorld) chooseOptions() {
 	name := w.anyOf(w.causes[0].name, w.causes[0].name, "lib")
 	older := func(name string) int { return w.IntN(w.captured[name]) }
-	switch w.IntN(8) {
+	switch w.IntN(10) {
 	case 0, 1:
 		w.options = fmt.Sprintf(`{"Package": %q, "Good": "1.%d"}`, name, older(name))
 	case 2:
@@ -177,13 +198,66 @@ func (w *randomWorld) chooseOptions() {
 		w.options = `{"Jobs": 3}`
 	case 5:
 		w.options = fmt.Sprintf(`{"Package": "dep", "Replay": {"With": ["lib==1.%d"]}}`, older("lib"))
+	case 6:
+		w.options = fmt.Sprintf(`{"Package": %q}`, w.anyOf(randomPackages...))
 	default:
 		w.options = "{}"
 	}
 }
 
-// check holds a boundary to the truth: across it, one of the causes must really come or go.
+// bugs returns every stretch in which the captured statement fails with the captured type.
+func (w *randomWorld) bugs() []cause {
+	all := slices.Clone(w.causes)
+	for _, other := range []*cause{w.cameBack, w.reworded} {
+		if other != nil {
+			all = append(all, *other)
+		}
+	}
+	return all
+}
+
+// isPlain reports whether the world has one cause, and nothing that could hide its first release.
+func (w *randomWorld) isPlain() bool {
+	c := w.causes[0]
+	return len(w.bugs()) == 1 && c.from > 0 && len(w.spoiled) == 0 && !w.secondBug && w.loose
+}
+
+// check holds every outcome to the truth.
 func (w *randomWorld) check(result *schemas.Bisection) error {
+	c, isOpen := w.causes[0], w.options == "{}" || w.options == `{"Jobs": 3}`
+	accounted := slices.ContainsFunc(result.Searched, func(s schemas.Searched) bool { return s.Package == c.name }) ||
+		slices.ContainsFunc(result.NotSearched, func(s schemas.NotSearched) bool { return s.Package == c.name })
+	// The release before the reporter's is always tried, where it runs and the package is searched first.
+	cameBackNow := w.cameBack != nil && c.from == w.captured[c.name] && w.isOnlyHiddenBy(w.cameBack) && (isOpen || strings.Contains(w.options, c.name))
+	switch hasBoundary := result.Outcome == schemas.Found || result.Outcome == schemas.Range; {
+	case !accounted:
+		return fmt.Errorf("%s is neither searched nor said not to be", c.name)
+	case !hasBoundary && result.Package != "":
+		return errors.New("it names a package, and blames none")
+	case result.Unfinished && result.Outcome == schemas.NotAVersionBug:
+		return errors.New("a spent budget clears the versions")
+	case result.Outcome == schemas.NotAVersionBug && len(w.causes) == 1 && c.from > 0 && !w.spoiled[c.name] && !w.secondBug && w.loose && w.bugs()[len(w.bugs())-1].from > 0:
+		return errors.New("it clears the versions, though older releases run and pass")
+	case isOpen && w.isPlain() && !result.Unfinished && (result.Outcome != schemas.Found || result.Package != c.name):
+		return fmt.Errorf("nothing stands in the way of finding %s", c)
+	case result.Outcome == schemas.Found && cameBackNow && result.Package == c.name && result.FirstBad != "" && minor(result.FirstBad) != c.from:
+		return errors.New("it names a bug that was fixed, and not its return")
+	case result.Outcome == schemas.Found && w.reworded != nil && result.Package == c.name && result.FirstBad != "" && minor(result.FirstBad) < c.from &&
+		w.isOnlyHiddenBy(w.reworded) && !strings.Contains(result.Summary, fmt.Sprintf("1.%d the first with", c.from)):
+		return errors.New("the headline has only the older of two bugs")
+	case result.Unfinished && result.Confidence == 0 && strings.Contains(w.text, "delay"): // only its confirmation tells a slow start from a pass
+	case hasBoundary && result.Package != "":
+		return w.checkBoundary(result)
+	}
+	return nil
+}
+
+func (w *randomWorld) isOnlyHiddenBy(other *cause) bool {
+	return len(w.causes) == 1 && !w.secondBug && len(w.spoiled) == 0 && other.name == w.causes[0].name
+}
+
+// checkBoundary holds a boundary to the truth: across it, one of the causes must really come or go.
+func (w *randomWorld) checkBoundary(result *schemas.Bisection) error {
 	passing, failing := result.LastGood, result.FirstBad
 	olderFails := failing == ""
 	if olderFails {
@@ -203,10 +277,10 @@ func (w *randomWorld) check(result *schemas.Bisection) error {
 		}
 	}
 	var crossed []string
-	causes := w.causes
-	if result.Errors != nil {
+	causes := w.bugs()
+	if result.Errors != nil || result.Unfinished {
 		causes = append(slices.Clone(causes), w.second)
-		if !slices.ContainsFunc(result.Errors, func(e schemas.ErrorSince) bool { return e.Captured }) && !olderFails {
+		if !slices.ContainsFunc(result.Errors, func(e schemas.ErrorSince) bool { return e.Captured }) && !olderFails && result.Errors != nil {
 			return errors.New("it does not say since when the captured error comes")
 		}
 	}
@@ -215,7 +289,7 @@ func (w *randomWorld) check(result *schemas.Bisection) error {
 			crossed = append(crossed, c.name)
 		}
 	}
-	for _, c := range append(slices.Clone(w.causes), w.second) {
+	for _, c := range append(w.bugs(), w.second) {
 		if c.covers(passes[c.name]) {
 			return fmt.Errorf("its good side has the bug %s", c)
 		}
@@ -223,36 +297,43 @@ func (w *randomWorld) check(result *schemas.Bisection) error {
 	if crossed == nil {
 		return errors.New("no cause comes or goes there")
 	}
-	for culprit := range strings.SplitSeq(cmp.Or(result.Culprit, crossed[0]), " and ") {
+	for _, culprit := range result.Culprits {
 		if !slices.Contains(crossed, culprit) {
 			return fmt.Errorf("%s is innocent", culprit)
 		}
 	}
-	if result.Culprit == "" && !slices.ContainsFunc(result.Notes, func(note string) bool { return strings.Contains(note, "the culprit may be") }) {
-		return errors.New("it names no culprit, and does not say so")
+	isTogether := slices.ContainsFunc(result.Together, func(c schemas.Change) bool { return slices.Contains(crossed, c.Name) })
+	admits := slices.ContainsFunc(result.Notes, func(note string) bool { return strings.Contains(note, "the culprit may be") })
+	if !slices.Contains(crossed, result.Package) && !isTogether && !admits {
+		return fmt.Errorf("it names %s, which does not matter", result.Package)
 	}
 	return nil
 }
 
-// checkWithNoFlags holds a search of everything to a world with one cause.
-func (w *randomWorld) checkWithNoFlags(result *schemas.Bisection) error {
-	if w.options != "{}" || len(w.causes) != 1 {
-		return nil
+// spendingWorld ends the budget after some runs.
+type spendingWorld struct {
+	*simulated.World
+	left  atomic.Int64
+	spend context.CancelCauseFunc
+}
+
+func (w *spendingWorld) Run(ctx context.Context, spec trial.Spec, progress trial.Progress) (*schemas.Replay, error) {
+	if w.left.Add(-1) == -1 {
+		w.spend(bisection.ErrBudget)
 	}
-	c := w.causes[0]
-	searched := slices.IndexFunc(result.Searched, func(s schemas.Searched) bool { return s.Package == c.name })
-	accounted := searched >= 0 || slices.ContainsFunc(result.NotSearched, func(s schemas.NotSearched) bool { return s.Package == c.name })
-	switch {
-	case !accounted:
-		return fmt.Errorf("%s is neither searched nor said not to be", c.name)
-	case result.Outcome == schemas.NotAVersionBug && c.from > 0 && !w.spoiled[c.name] && !w.secondBug && w.loose:
-		return errors.New("it clears the versions, though every older release runs")
-	}
-	return nil
+	return w.World.Run(ctx, spec, progress)
+}
+
+func (w *randomWorld) bisect(t *testing.T) (*schemas.Bisection, error) {
+	ctx, spend := context.WithCancelCause(t.Context())
+	defer spend(nil)
+	world := &spendingWorld{World: parseWorld(t, w.text), spend: spend}
+	world.left.Store(int64(cmp.Or(w.runs, -1)))
+	return bisectIn(ctx, world.World, world, parseOptions(t, w.options))
 }
 
 // A failure prints its world and its options, which make a file for testdata.
-func TestFoundIsNeverWrong(t *testing.T) {
+func TestNoOutcomeIsWrong(t *testing.T) {
 	const parts = 4
 	if testing.Short() {
 		*worlds = min(*worlds, 200)
@@ -263,14 +344,13 @@ func TestFoundIsNeverWrong(t *testing.T) {
 			outcomes := map[string]int{}
 			for seed := part; seed < *worlds; seed += parts {
 				truth := newRandomWorld(uint64(seed))
-				w := parseWorld(t, truth.text)
-				result, err := bisectIn(t.Context(), w, w, parseOptions(t, truth.options))
+				result, err := truth.bisect(t)
 				if err == nil {
 					outcomes[result.Outcome]++
-					err = errors.Join(truth.check(result), truth.checkWithNoFlags(result))
+					err = truth.check(result)
 				}
 				if err != nil {
-					t.Fatalf("seed %d: %v\n%s%s%s\n%s", seed, err, truth.text, prompt, truth.options, transcript(t, truth.text, truth.options))
+					t.Fatalf("seed %d, with a budget of %d runs: %v\n%s%s%s\n%s", seed, truth.runs, err, truth.text, prompt, truth.options, transcript(t, truth.text, truth.options))
 				}
 			}
 			// A bisection that never commits itself is never wrong either.

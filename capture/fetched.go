@@ -46,7 +46,7 @@ func hubRepositories(ctx context.Context, asked []schemas.JournalHub) []schemas.
 		}
 	}
 	if manager, err := pyenv.New(func(string) {}); err == nil {
-		defer manager.Trim()
+		defer manager.Trim(ctx)
 		for at, r := range list {
 			slices.SortFunc(r.Files, func(a, b schemas.HubFile) int { return strings.Compare(a.Path, b.Path) })
 			_ = broker.New(manager).Hub.NoteCopies(ctx, r, folders[at]) // without it, the check fetches them again

@@ -7,7 +7,7 @@ type Triage struct {
 	Since      Answer  `json:"since"`
 	Fixed      Answer  `json:"fixed"`
 	Replay     *Replay `json:"replay,omitempty"`
-	// Newest are the runs with the newest release of the first suspect and of the culprit, and with the repository's HEAD.
+	// Newest are the runs with the newest release of the first suspect, of the culprit and of the libraries in the traceback, and with the repository's HEAD.
 	Newest    []Newest   `json:"newest,omitempty"`
 	Bisection *Bisection `json:"bisection,omitempty"`
 	Shrinking *Shrinking `json:"shrinking,omitempty"`
@@ -36,10 +36,12 @@ const (
 type Newest struct {
 	Package string `json:"package"`
 	// Version is the newest release's. It is empty for the repository's HEAD, which is Commit.
-	Version string  `json:"version,omitempty"`
-	Commit  string  `json:"commit,omitempty"`
-	Verdict Verdict `json:"verdict" jsonschema:"enum=reproduced,enum=passed,enum=different,enum=inconclusive"`
-	Reason  string  `json:"reason"`
+	Version string `json:"version,omitempty"`
+	Commit  string `json:"commit,omitempty"`
+	// Beside has the newest releases of other packages that the run had too.
+	Beside  []string `json:"beside,omitempty"`
+	Verdict Verdict  `json:"verdict" jsonschema:"enum=reproduced,enum=passed,enum=different,enum=inconclusive"`
+	Reason  string   `json:"reason"`
 	// GotPast and StillBroken are as a Replay has them.
 	GotPast     bool `json:"got_past,omitempty"`
 	StillBroken bool `json:"still_broken,omitempty"`

@@ -22,7 +22,7 @@ func (s streams) agreeOnDownloads(c *cli.Context, b *bundle.Bundle, options *rep
 	if err != nil || len(b.Hub) == 0 {
 		return
 	}
-	defer manager.Trim()
+	defer manager.Trim(c.Context)
 	logins, _ := local.MayUseLogins(b, options.Spec())
 	bytes, _ := broker.New(manager).HubFor(logins).Lacking(c.Context, b.Hub)
 	amount := humanize.Bytes(bytes)

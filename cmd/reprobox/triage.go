@@ -47,7 +47,7 @@ Exits 0 with a report, whatever that says.
 			progress := s.progress()
 			progress.follow(c, &search)
 			result, err := triage.Run(c.Context, b.Bundle, triage.Options{
-				Search: search,
+				Search: search.Request(),
 				Shrinking: shrink.Options{
 					Output: shrunkName(c, b), Key: key, Progress: func(now schemas.Extent) { progress.doing("down to " + report.Extent(now)) },
 				},

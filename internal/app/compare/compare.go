@@ -103,7 +103,7 @@ func (r Reader) inImage(ctx context.Context, name string, read func(*pyenv.Image
 	if err != nil {
 		return err
 	}
-	defer manager.Trim()
+	defer manager.Trim(ctx)
 	pulled, err := manager.Image(ctx, name, false)
 	if err != nil {
 		return err

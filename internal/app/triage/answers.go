@@ -29,10 +29,7 @@ func unknown(reason string) schemas.Answer {
 func yes(reason string) schemas.Answer { return schemas.Answer{Answer: schemas.Yes, Reason: reason} }
 func no(reason string) schemas.Answer  { return schemas.Answer{Answer: schemas.No, Reason: reason} }
 
-func firstSentence(text string) string {
-	sentence, _, _ := strings.Cut(text, ". ")
-	return strings.TrimSuffix(sentence, ".") + "."
-}
+func isGood(n schemas.Newest) bool { return n.Verdict == schemas.Passed || n.GotPast }
 
 func reproduces(t *schemas.Triage, about schemas.Description) schemas.Answer {
 	run, b, title := t.Replay, t.Bisection, report.Title(schemas.Inspection{Description: about})
@@ -47,7 +44,7 @@ func reproduces(t *schemas.Triage, about schemas.Description) schemas.Answer {
 		return yes(title + ". It differs from an older release's.")
 	case run.Measure != nil:
 		return unknown("The code runs, and no older release was found to differ.")
-	case b != nil && hasBoundary(b):
+	case hasBoundary(b):
 		return yes("Not in every run: " + title)
 	case run.Verdict == schemas.Passed && slices.Contains(t.Unfinished, "bisect"):
 		return unknown("One run passed, and the budget ran out before more could.")
@@ -65,21 +62,23 @@ func since(t *schemas.Triage) schemas.Answer {
 	case b == nil:
 		return unknown(cutShort)
 	case b.Outcome == schemas.NotAVersionBug:
-		return no(firstSentence(b.Reason))
+		return no(b.Summary)
 	case b.FirstBad == "" && b.FirstFixed != "":
 		return unknown("No older release of " + b.Package + " was found to pass.")
 	case b.Outcome == schemas.Range && b.LastGood != "":
 		return unknown(fmt.Sprintf("It came after %s %s, and by %s.", b.Package, b.LastGood, b.FirstBad))
 	case b.Outcome != schemas.Found:
-		return unknown(firstSentence(b.Reason))
+		return unknown(b.Summary)
 	}
 	text := b.Package + " " + b.FirstBad
-	if b.Culprit != "" && b.Culprit != b.Package {
-		text += ", through " + b.Culprit
+	for _, change := range b.Together {
+		text += ", with " + change.Name + " " + change.To
 	}
 	var captured string
 	if at := slices.IndexFunc(b.Errors, func(e schemas.ErrorSince) bool { return e.Captured }); at > 0 {
 		captured = " It fails there with another error at first, and with the reporter's since " + b.Errors[at].Version + "."
+	} else if b.Reworded != "" {
+		captured = " It fails there with another message at first, and with the reporter's since " + b.Reworded + "."
 	}
 	switch {
 	case b.Commit != nil && captured == "":
@@ -94,16 +93,18 @@ func since(t *schemas.Triage) schemas.Answer {
 
 func fixed(t *schemas.Triage) schemas.Answer {
 	isMeasure := t.Replay != nil && t.Replay.Measure != nil
-	searches := []*schemas.Bisection{t.Bisection}
+	var searches []*schemas.Bisection
 	for _, newest := range t.Newest {
 		if newest.Like != "" {
 			return yes(fmt.Sprintf("%s %s, the newest, does as %s %s did.", newest.Package, newest.Version, t.Bisection.Package, newest.Like))
 		}
 		searches = append(searches, newest.Fix)
 	}
-	for _, b := range searches {
+	for _, b := range append(searches, t.Bisection) {
 		switch {
 		case b == nil || b.FirstFixed == "" || isMeasure:
+		case b.Outcome == schemas.Found && b.Commit != nil && b.FirstBad == "":
+			return yes(fmt.Sprintf("%s %s is the first release that passes, since commit %s", b.Package, b.FirstFixed, report.CommitLine(*b.Commit)))
 		case b.Outcome == schemas.Found:
 			return yes(fmt.Sprintf("%s %s is the first release that passes.", b.Package, b.FirstFixed))
 		case b.Outcome == schemas.Range && !b.Unfinished:
@@ -115,38 +116,32 @@ func fixed(t *schemas.Triage) schemas.Answer {
 		sentences = append(sentences, newestSentence(newest, isMeasure))
 	}
 	text := strings.Join(sentences, " ")
-	passes := slices.ContainsFunc(t.Newest, isGood)
+	mayPass := slices.ContainsFunc(t.Newest, func(n schemas.Newest) bool { return isGood(n) || n.Version != "" && n.Verdict != schemas.Reproduced })
 	switch {
 	case slices.Contains(t.Unfinished, "fix"):
 		return unknown(strings.TrimSpace(text + " " + cutShort))
 	case t.Newest == nil:
 		return unknown("No package has a newer release that could be tried.")
-	case !passes && culpritStillFails(t) && t.Reproduces.Answer == schemas.Yes:
+	case !mayPass && isCulpritTried(t) && t.Reproduces.Answer == schemas.Yes:
 		return no(text)
 	}
 	return unknown(text)
 }
 
-// culpritStillFails reports whether the newest release fails of each package that is to blame or, with none, of the first suspect.
-func culpritStillFails(t *schemas.Triage) bool {
-	names := []string{t.Newest[0].Package}
-	if b := t.Bisection; b != nil && hasBoundary(b) && slices.ContainsFunc(t.Newest, func(n schemas.Newest) bool { return n.Package == b.Package }) {
-		names = blamed(b)
-	}
-	for _, name := range names {
-		if !slices.ContainsFunc(t.Newest, func(n schemas.Newest) bool {
-			return n.Package == name && n.Version != "" && n.Verdict == schemas.Reproduced
-		}) {
-			return false
-		}
-	}
-	return true
+// isCulpritTried reports whether the newest release has been run of each package that is to blame. Python, CUDA and images have none that triage tries.
+func isCulpritTried(t *schemas.Triage) bool {
+	b := t.Bisection
+	return !hasBoundary(b) || !slices.ContainsFunc(append(slices.Clone(b.Culprits), b.Package), func(name string) bool {
+		return name != "" && !slices.ContainsFunc(t.Newest, func(n schemas.Newest) bool { return n.Package == name && n.Version != "" })
+	})
 }
 
 func newestSentence(n schemas.Newest, isMeasure bool) string {
 	name := fmt.Sprintf("%s %s, the newest,", n.Package, n.Version)
 	if n.Version == "" {
 		name = fmt.Sprintf("HEAD (%.10s)", n.Commit)
+	} else if n.Beside != nil {
+		name = fmt.Sprintf("Beside %s, %s %s", strings.Join(n.Beside, " and "), n.Package, n.Version)
 	}
 	switch {
 	case n.Verdict == schemas.Reproduced:
@@ -163,5 +158,5 @@ func newestSentence(n schemas.Newest, isMeasure bool) string {
 	case n.Verdict == schemas.Different:
 		return name + " fails in another way."
 	}
-	return name + " gave no answer."
+	return name + " could not be tested."
 }

@@ -15,14 +15,12 @@ import (
 	"slices"
 	"time"
 
-	"github.com/reprobox/reprobox/bisect"
 	"github.com/reprobox/reprobox/bundle"
 	"github.com/reprobox/reprobox/internal/base/atomicfile"
 	"github.com/reprobox/reprobox/internal/base/dirs"
-	"github.com/reprobox/reprobox/internal/machine/git"
+	"github.com/reprobox/reprobox/internal/bisection/bisector"
 	"github.com/reprobox/reprobox/internal/strategy/shrink"
-	"github.com/reprobox/reprobox/internal/trial"
-	"github.com/reprobox/reprobox/internal/trial/runner/dispatch"
+	"github.com/reprobox/reprobox/python"
 	"github.com/reprobox/reprobox/schemas"
 )
 
@@ -30,14 +28,12 @@ const (
 	defaultBudget = 30 * time.Minute
 	// After this long, there may well be a newer release.
 	stateLife = 3 * 24 * time.Hour
-	// stateLayout changes when an older state cannot be relied on, as one that does not name its runs' private inputs.
-	stateLayout = 2
 )
 
 // Options are the flags of `reprobox triage`.
 type Options struct {
 	// Search has the repository, the budget for all steps together, the listeners and what applies to every run.
-	Search bisect.Options
+	Search bisector.Request
 	// Shrinking has the file and the key for the shrunk bundle.
 	Shrinking shrink.Options
 	// Step is told of each as it begins.
@@ -55,26 +51,28 @@ type state struct {
 
 type triage struct {
 	state
-	bundle   *bundle.Bundle
 	options  Options
-	runner   *dispatch.Runner
+	bisector *bisector.Bisector
+	shrinker func(context.Context, shrink.Options) (*schemas.Shrinking, error)
 	deadline time.Time
-	// repo is nil without one. head is the commit that it is at.
-	repo            *git.Repo
-	subfolder, head string
 }
 
 // Run triages. An error is no finding, and the same call then goes on.
 func Run(ctx context.Context, b *bundle.Bundle, options Options) (*schemas.Triage, error) {
-	t := &triage{bundle: b, options: options, deadline: time.Now().Add(cmp.Or(options.Search.Budget, defaultBudget))}
-	var err error
-	if t.runner, err = dispatch.New(b); err != nil {
+	options.Search.Budget = cmp.Or(options.Search.Budget, defaultBudget)
+	deadline := time.Now().Add(options.Search.Budget)
+	opened, err := bisector.Open(ctx, b, &options.Search)
+	if err != nil {
 		return nil, err
 	}
-	defer t.runner.Close()
-	if err := t.checkFlags(ctx); err != nil {
-		return nil, err
+	defer opened.Close()
+	shrinker := func(ctx context.Context, options shrink.Options) (*schemas.Shrinking, error) {
+		return shrink.RunOn(ctx, opened.World, b, options)
 	}
+	return (&triage{options: options, bisector: opened, shrinker: shrinker, deadline: deadline}).run(ctx)
+}
+
+func (t *triage) run(ctx context.Context) (*schemas.Triage, error) {
 	file, err := t.resume()
 	if err != nil {
 		return nil, err
@@ -97,33 +95,9 @@ func Run(ctx context.Context, b *bundle.Bundle, options Options) (*schemas.Triag
 	if t.Unfinished == nil {
 		_ = os.Remove(file) // asking again is a new experiment
 	}
-	t.Digest = b.Digest
-	Answer(&t.Triage, b.Description)
+	t.Digest = t.bisector.Bundle.Digest
+	Answer(&t.Triage, t.bisector.Bundle.Description)
 	return &t.Triage, nil
-}
-
-// checkFlags finds a mistake before the long run, and settles which commits are meant.
-func (t *triage) checkFlags(ctx context.Context) (err error) {
-	each := &t.options.Search.Replay
-	if err := each.Spec().Validate(); err != nil {
-		return err
-	}
-	if each.Trusted, err = t.runner.Trusts(each.Spec()); err != nil {
-		return err
-	}
-	with, err := t.runner.Pin(ctx, each.Spec().Environment.With, t.progress())
-	if each.With = trial.Texts(with); err != nil || t.options.Search.Repo == "" {
-		return err
-	}
-	if t.repo, t.subfolder, err = t.runner.History(ctx, t.options.Search.Repo, t.progress()); err != nil {
-		return err
-	}
-	t.head, err = t.repo.Resolve(ctx, "")
-	return err
-}
-
-func (t *triage) progress() trial.Progress {
-	return trial.Progress{Step: t.options.Search.Replay.Progress, Output: t.options.Search.Replay.Output}
 }
 
 // resume reads what an earlier call has left, and returns the file for that.
@@ -132,11 +106,9 @@ func (t *triage) resume() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	search, store := t.options.Search, ""
-	if t.repo != nil {
-		store = t.repo.Dir
-	}
-	name := sha256.Sum256(fmt.Appendln(nil, stateLayout, t.bundle.Digest, search.Replay.Spec().Key(), store, t.subfolder, search.Package))
+	// The version keeps a state from being read by a release that would misread it.
+	search := t.options.Search
+	name := sha256.Sum256(fmt.Appendln(nil, python.Version(), t.bisector.Bundle.Digest, search.Spec.Key(), t.bisector.Source, search.Package))
 	file := filepath.Join(home, "triages", fmt.Sprintf("%.10x.json", name))
 	if info, err := os.Stat(file); err == nil && time.Since(info.ModTime()) < stateLife {
 		data, _ := os.ReadFile(file)

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/reprobox/reprobox/bundle"
 	"github.com/reprobox/reprobox/internal/base/dirs"
@@ -38,6 +39,8 @@ type Bisector struct {
 
 	reader *pyreader.Reader
 	runner *dispatch.Runner
+	// deadline is when the budget of the request that it was opened with ends, or zero.
+	deadline time.Time
 }
 
 // Open returns the Bisector of a bundle, which must be closed. It checks a request, and
@@ -55,6 +58,9 @@ func Open(ctx context.Context, b *bundle.Bundle, request *Request) (*Bisector, e
 		return nil, err
 	}
 	opened := &Bisector{Bundle: &b.Inspection, World: runner, Records: filepath.Join(home, "bisections"), reader: pyreader.New(b.Fingerprint.Python.Version), runner: runner}
+	if request.Budget > 0 {
+		opened.deadline = time.Now().Add(request.Budget)
+	}
 	if err := opened.settle(ctx, request); err != nil {
 		opened.Close()
 		return nil, err
@@ -77,8 +83,16 @@ func (b *Bisector) settle(ctx context.Context, request *Request) (err error) {
 	return err
 }
 
-// Close ends the connections of a Bisector that was opened.
-func (b *Bisector) Close() { b.runner.Close() }
+// Close ends the connections of a Bisector that was opened, and prunes the cache for as long as the budget lasts.
+func (b *Bisector) Close() {
+	if b.deadline.IsZero() {
+		b.runner.Close()
+		return
+	}
+	ctx, cancel := context.WithDeadline(context.Background(), b.deadline)
+	defer cancel()
+	b.runner.CloseWithin(ctx)
+}
 
 // Bisect runs a request.
 func (b *Bisector) Bisect(ctx context.Context, request Request) (*schemas.Bisection, error) {

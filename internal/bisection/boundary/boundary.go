@@ -99,6 +99,9 @@ func next(e *ledger.Evidence, a axis.Axis, within Bracket) *ledger.Step {
 		if untested == nil {
 			continue
 		}
+		for i, at := range untested {
+			untested[i] = preferSeriesEnd(a, positions, at, func(at int) bool { return at != within.Good && at != within.Bad && !slices.Contains(tried, at) })
+		}
 		_, step := e.AskAt(a, positions[untested[0]])
 		step.Left = Halvings(len(a.Usual(within.Good, within.Bad)))
 		for _, i := range untested[1:] {
@@ -109,6 +112,19 @@ func next(e *ledger.Evidence, a axis.Axis, within Bracket) *ledger.Step {
 		return step
 	}
 	return nil
+}
+
+// preferSeriesEnd moves an index from the first point of a series to its last, while the series before it is untried. Both
+// halve the odds alike, and a pass says more at the last. isOpen reports whether a position is still to be tried.
+func preferSeriesEnd(a axis.Axis, positions []int, i int, isOpen func(at int) bool) int {
+	series := func(i int) string { return a.Points[positions[i]].Series }
+	switch {
+	case i == 0 || series(i-1) == series(i) || !isOpen(positions[i-1]) || series(i+1) != series(i):
+		return i
+	case isOpen(positions[i+1]):
+		return i + 1
+	}
+	return i - 1
 }
 
 // OldestFailure returns the position farthest from the end that reproduces the failure, or the end.

@@ -202,3 +202,20 @@ func (c *Catalog) imports() string {
 	}
 	return "the code imports " + cmp.Or(strings.Join(names, ", "), "no package")
 }
+
+// Newest returns a package's newest release that is not yanked, or "". If that has no wheel for the usual Python, it also returns the nearest
+// installed one that it has a wheel for.
+func (c *Catalog) Newest(name string, preReleases bool) (version, python string) {
+	for _, release := range slices.Backward(c.Releases(name)) {
+		switch {
+		case release.Yanked || release.Version.IsPreRelease() && !preReleases || pep440.Label(release.Label) != "":
+		case release.Supports(c.Python):
+			return release.Label, ""
+		default:
+			return release.Label, c.nearestPython(c.Python, func(python string) bool {
+				return release.Supports(python) && slices.Contains(c.Machine.Pythons, python)
+			})
+		}
+	}
+	return "", ""
+}

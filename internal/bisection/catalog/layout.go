@@ -54,8 +54,7 @@ func (c *Catalog) LayOut(h History, from int, base trial.Spec) *axis.Releases {
 	if from > h.BadEnd {
 		slices.Reverse(list)
 	}
-	releases := axis.OfReleases(h.Name, list, base, c.versionIn(base, h.Name))
-	releases.NewestFirst = from > h.BadEnd
+	releases := axis.OfReleases(h.Name, list, from > h.BadEnd, base, c.versionIn(base, h.Name))
 	if h.Name != frameworks.Python && !cuda.IsLibrary(h.Name) && !h.Given {
 		c.choosePythons(releases)
 	}
@@ -113,7 +112,11 @@ func (c *Catalog) AllOn(releases *axis.Releases, python string) *axis.Releases {
 	there := *releases
 	there.Points = slices.Clone(releases.Points)
 	for at, release := range releases.List {
-		there.Points[at] = c.moved(releases, at, python)
+		if point := &there.Points[at]; point.Python == "" && python == c.PythonOf(releases.Base) {
+			point.Otherwise = nil
+		} else {
+			*point = c.moved(releases, at, python)
+		}
 		there.Points[at].Spare = release.Spare || !release.Supports(python)
 	}
 	return &there

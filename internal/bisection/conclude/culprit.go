@@ -37,6 +37,9 @@ func (j *judge) attribute(b *Boundary) *Boundary {
 	if untested && slices.Equal(b.Culprits, []string{own}) {
 		b.Culprits = nil
 	}
+	if own == frameworks.Python && b.Inseparable != nil { // it requires nothing, so they do not move with it
+		return nil
+	}
 	if len(j.Needs) > needs || b.Culprits == nil || b.Culprits[0] == own {
 		return b
 	}
@@ -137,7 +140,10 @@ func (j *judge) crossPackages(b *Boundary) {
 		return
 	}
 	open := slices.Clone(moved)
-	for _, name := range moved[:min(len(moved), maxAlone)] {
+	for i, name := range moved[:min(len(moved), maxAlone)] {
+		if i > 0 && j.q.Suspects.Pinners[name] != "" && !slices.Contains(j.q.Suspects.Named, name) {
+			break // whichever of the two is to blame, the answer is the same release
+		}
 		switch answer, known := try([]string{name}); {
 		case !known:
 			return

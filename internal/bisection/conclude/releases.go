@@ -141,13 +141,12 @@ func (j *judge) narrowAgain(b *Boundary, there *axis.Releases, bad int) *Boundar
 
 // prove needs what a boundary with its culprits still lacks: that the failure has not gone and come back since, and that it is no accident.
 func (j *judge) prove(b *Boundary) {
-	releases, hint := b.Releases, j.q.Hint(b.Releases.Name)
+	hint := j.q.Hint(b.Releases.Name)
 	wheelsAgree := hint != nil && hint.Missing != "" && hint.Version == b.Passing.Label
 	// A name that a __getattr__ serves is not in the files to be seen.
 	b.ByName = wheelsAgree && hint.Otherwise == nil && b.Adjacent() && b.Failing.Reproduces() && guess.LacksName(b.Failing.Run.Failure)
-	// The wheels have shown that the name never came back.
-	if before := releases.Before(); before > b.Bad && !wheelsAgree && !releases.NewestFirst && !cuda.IsLibrary(releases.Name) && releases.Points[before].Python == b.Failing.Python {
-		j.askAt(releases.Axis, before)
+	if !wheelsAgree { // they would have shown that the name came back
+		j.tryReleaseBefore(b)
 	}
 	j.findCapturedWords(b)
 	// No run of a wheel that lacks the name could have found it, so chance is no explanation.
@@ -157,6 +156,23 @@ func (j *judge) prove(b *Boundary) {
 	}
 	j.confirm(b.Passing, b.Failing, times)
 	b.Proven = !j.pending()
+}
+
+// tryReleaseBefore needs the release before the reporter's, where a failure that went and came back is likeliest to show.
+// A pass there moves the boundary.
+func (j *judge) tryReleaseBefore(b *Boundary) {
+	releases, name := b.Releases, b.Releases.Name
+	if releases.NewestFirst || cuda.IsLibrary(name) {
+		return
+	}
+	// A culprit's own axis may end below the reporter's release.
+	if whole := j.q.Older(name, j.e.Base); whole != nil && j.q.GoodEnv == nil && whole.Points[whole.End()].Label != releases.Points[releases.End()].Label {
+		if before := whole.Before(); before > whole.Position(b.Failing.Label) {
+			j.needed(j.e.Probe(whole, before))
+		}
+	} else if before := releases.Before(); before > b.Bad && releases.Points[before].Python == b.Failing.Python {
+		j.askAt(releases.Axis, before)
+	}
 }
 
 // findCapturedWords looks for the release from which the message is the captured one, for a boundary at which it is another.

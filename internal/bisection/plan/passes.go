@@ -119,7 +119,7 @@ func (p *planner) amongItsDay(changes []change, failing *ledger.Result) *ledger.
 	for _, c := range changes[:min(len(changes), maxFar)] {
 		h, _ := p.q.History(c.name)
 		good := h.Position(c.from)
-		if h.BadEnd = h.Position(c.to); good != axis.None && good < h.BadEnd {
+		if h.BadEnd = h.Position(c.to); good != axis.None && good < h.BadEnd && c.name != frameworks.Python {
 			if step := p.walkOf(p.q.Between(h, good, failing.Spec)).retry(0); step != nil {
 				return step
 			}

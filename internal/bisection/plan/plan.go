@@ -6,9 +6,12 @@ import (
 	"cmp"
 	"iter"
 	"slices"
+	"time"
 
+	"github.com/reprobox/reprobox/internal/bisection/catalog"
 	"github.com/reprobox/reprobox/internal/bisection/ledger"
 	"github.com/reprobox/reprobox/internal/bisection/question"
+	"github.com/reprobox/reprobox/internal/bisection/suspects"
 	"github.com/reprobox/reprobox/internal/ecosystem/cuda"
 	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
 	"github.com/reprobox/reprobox/internal/ecosystem/pep440"
@@ -19,6 +22,8 @@ import (
 const (
 	// maxFar of the suspects that the dates have moved only a little get a look of their own.
 	maxFar = 8
+	// largeRelease is the odds of a major release of any package, or of a minor one of a likely package.
+	largeRelease = 4
 	// maxFixes suspects are tried at their newest release, unless a fix is what was asked for.
 	maxFixes = 2
 )
@@ -38,9 +43,9 @@ var near = []stage{
 	(*planner).fixSinceBirth, (*planner).likelyCircumstances, (*planner).recentMajor, (*planner).oldestOnThisPython,
 }
 
-// far are those that follow if nothing has passed.
+// far are those that follow if nothing has passed. A fix comes first, since the reporter cannot go back to an older Python.
 var far = []stage{
-	(*planner).stridesOnOlderPythons, (*planner).newestOfFirst, (*planner).oldestOfFirst, (*planner).oldestDate,
+	(*planner).newestOfFirst, (*planner).stridesOnOlderPythons, (*planner).oldestOfFirst, (*planner).oldestDate,
 	(*planner).otherCircumstances, (*planner).hashSeeds, (*planner).lateReturns, (*planner).remainingSuspects, (*planner).oldestPython, (*planner).newestOfOthers,
 }
 
@@ -149,9 +154,10 @@ func (p *planner) otherSuspects() *ledger.Step {
 }
 
 // callersDay takes all packages back to the day of the library that fails, which its makers had tested it with.
+// That moves several unlikely suspects in one trial, if any has had a large release since.
 func (p *planner) callersDay() *ledger.Step {
 	day := p.q.CallersDay("")
-	if day.IsZero() {
+	if day.IsZero() || !slices.ContainsFunc(p.q.Suspects.Packages(), func(name string) bool { return p.hasGrownSince(name, day) }) {
 		return nil
 	}
 	w := p.dates().onThisPython()
@@ -160,6 +166,23 @@ func (p *planner) callersDay() *ledger.Step {
 		return nil
 	}
 	return w.probe(at)
+}
+
+// hasGrownSince reports whether a package has had a major release since a day or, if it is one that often breaks others,
+// a new series. It is false if a trial has failed with the release of that day.
+func (p *planner) hasGrownSince(name string, day time.Time) bool {
+	p.q.Catalog.Fetch(p.q.Suspects.Packages()...)
+	h, ok := p.q.History(name)
+	if !ok {
+		return false
+	}
+	for _, then := range slices.Backward(h.Releases[:h.BadEnd+1]) {
+		if catalog.IsUsable(then) && then.Uploaded.Before(day) {
+			odds := axis.StepOdds(pep440.Series(then.Label, 2), pep440.Series(h.Captured(), 2))
+			return !p.e.FailsBackTo(name, then.Label) && odds*p.q.Suspicion(name) >= largeRelease
+		}
+	}
+	return false
 }
 
 func (p *planner) secondStride() *ledger.Step {
@@ -206,11 +229,23 @@ func (p *planner) newestOfFirst() *ledger.Step {
 
 func (p *planner) newestOfOthers() *ledger.Step {
 	near := p.q.Near()
-	return firstOf(near[:min(maxFixes, len(near))], p.newest)
+	return firstOf(p.involved(near[:min(maxFixes, len(near))]), p.newest)
 }
 
+// involved returns those of some suspects that the traceback or the message has. If those have no library, that is all of them.
+func (p *planner) involved(names []string) []string {
+	libraries := suspects.InTraceback(p.q.Code)
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		return libraries != nil && !slices.Contains(libraries, name) && !suspects.InMessage(p.q.Code, name)
+	})
+}
+
+// newest tries a package's newest release or, if that cannot be tested, nearer ones until one can.
 func (p *planner) newest(name string) *ledger.Step {
 	w := p.newer(name)
+	if w.oldestFailure() < w.End() && !p.q.FindFix {
+		return nil
+	}
 	return cmp.Or(w.probe(w.floor), w.nearer())
 }
 
@@ -239,7 +274,7 @@ func (p *planner) lateReturns() *ledger.Step {
 			return step
 		}
 	}
-	return firstOf(p.q.Suspects.Pointed, func(name string) *ledger.Step {
+	return firstOf(p.involved(p.q.Suspects.Pointed), func(name string) *ledger.Step {
 		w := p.older(name).onThisPython()
 		if name == frameworks.Python || w.before() < w.floor {
 			return nil

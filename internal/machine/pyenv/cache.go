@@ -1,6 +1,7 @@
 package pyenv
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -17,7 +18,11 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-const defaultLimit = 30_000_000_000
+const (
+	defaultLimit = 30_000_000_000
+	// trashFolder has what is being removed. It is left only if pruning was cut short, which the next installation then takes up.
+	trashFolder = "trash"
+)
 
 func (m *Manager) limitFile() string { return filepath.Join(m.cache, "limit") }
 
@@ -46,19 +51,21 @@ func (m *Manager) Limit(bytes uint64) (schemas.Cache, error) {
 // counts once, and its room comes back when its last owner goes.
 type usage struct {
 	schemas.Cache
+	// ctx ends the measuring and the removing, which take a minute for a full cache on a busy disk.
+	ctx    context.Context
 	files  map[string][]fileID
 	owners map[fileID]int
 	sizes  map[fileID]uint64
 }
 
-func newUsage() *usage {
-	return &usage{files: map[string][]fileID{}, owners: map[fileID]int{}, sizes: map[fileID]uint64{}}
+func newUsage(ctx context.Context) *usage {
+	return &usage{ctx: ctx, files: map[string][]fileID{}, owners: map[fileID]int{}, sizes: map[fileID]uint64{}}
 }
 
 func (u *usage) add(dir string) (bytes uint64) {
 	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || !entry.Type().IsRegular() {
-			return nil //nolint:nilerr // another process may be removing it
+			return u.ctx.Err() // another process may be removing it
 		}
 		if info, err := entry.Info(); err == nil {
 			id := identify(path, info)
@@ -75,10 +82,13 @@ func (u *usage) add(dir string) (bytes uint64) {
 	return bytes
 }
 
-func sizeOf(dir string) uint64 { return newUsage().add(dir) }
+func sizeOf(dir string) uint64 { return newUsage(context.Background()).add(dir) }
 
 func (u *usage) remove(dir string) (bool, error) {
-	removed, err := removeIdle(dir)
+	if err := u.ctx.Err(); err != nil {
+		return false, err
+	}
+	removed, err := removeIdle(dir, filepath.Join(u.Path, trashFolder))
 	if removed && err == nil {
 		for _, id := range u.files[dir] {
 			u.owners[id]--
@@ -103,8 +113,8 @@ func (m *Manager) sharedFolders() []string {
 	return folders
 }
 
-func (m *Manager) usage() *usage {
-	u := newUsage()
+func (m *Manager) usage(ctx context.Context) *usage {
+	u := newUsage(ctx)
 	u.Cache = schemas.Cache{Path: m.cache, LimitBytes: m.limit(), Environments: []schemas.CachedEnvironment{}}
 	for _, dir := range m.sharedFolders() {
 		u.add(dir)
@@ -127,12 +137,12 @@ func (m *Manager) usage() *usage {
 }
 
 // Usage describes the cache.
-func (m *Manager) Usage() schemas.Cache { return m.usage().Cache }
+func (m *Manager) Usage() schemas.Cache { return m.usage(context.Background()).Cache }
 
 // Prune shrinks the cache to a size, or to its limit if that is nil: first the downloads and the stores,
 // which environments do not need, then the environments used longest ago. What is in use stays.
 func (m *Manager) Prune(size *uint64) (schemas.Cache, error) {
-	u := m.usage()
+	u := m.usage(context.Background())
 	if size == nil {
 		size = &u.LimitBytes
 	}
@@ -140,7 +150,8 @@ func (m *Manager) Prune(size *uint64) (schemas.Cache, error) {
 }
 
 func (m *Manager) prune(u *usage, size uint64) (schemas.Cache, error) {
-	var errs []error
+	trash := filepath.Join(m.cache, trashFolder)
+	errs := []error{os.MkdirAll(trash, 0o755)}
 	for _, dir := range m.sharedFolders() {
 		if u.Bytes > size {
 			_, err := u.remove(dir)
@@ -160,13 +171,15 @@ func (m *Manager) prune(u *usage, size uint64) (schemas.Cache, error) {
 		kept = append(kept, env)
 	}
 	u.Environments = kept
-	m.startTally(u.Bytes)
-	return u.Cache, errors.Join(errs...)
+	if u.ctx.Err() == nil {
+		m.startTally(u.Bytes)
+	}
+	return u.Cache, errors.Join(append(errs, removeAll(u.ctx, trash))...)
 }
 
 // Trim keeps the cache within its limit, if this Manager has added to it since the last time.
 // It makes some room too, or a full cache would lose its downloads and be measured after every command.
-func (m *Manager) Trim() {
+func (m *Manager) Trim(ctx context.Context) {
 	m.releaseShelves()
 	if !m.built.Swap(false) {
 		return
@@ -174,11 +187,11 @@ func (m *Manager) Trim() {
 	if most, known := m.tally(); known && most <= m.limit() {
 		return
 	}
-	m.measureAndTrim()
+	m.measureAndTrim(ctx)
 }
 
-func (m *Manager) measureAndTrim() {
-	u := m.usage()
+func (m *Manager) measureAndTrim(ctx context.Context) {
+	u := m.usage(ctx)
 	size := u.LimitBytes
 	if u.Bytes > size {
 		size -= size / 3
@@ -187,11 +200,12 @@ func (m *Manager) measureAndTrim() {
 }
 
 // trimOnTheWay keeps a long search near the limit. The tally counts shared files again and again, so it goes by the disk's free room.
-func (m *Manager) trimOnTheWay(free func() uint64) {
+func (m *Manager) trimOnTheWay(ctx context.Context, free func() uint64) {
 	const leastWorthMeasuring = 1 << 30
 	before, now := m.freeBefore.Load(), free()
-	if before > now+max(m.limit()/3, leastWorthMeasuring) {
-		m.measureAndTrim()
+	_, err := os.Stat(filepath.Join(m.cache, trashFolder))
+	if isDue := before == 0 && err == nil; isDue || before > now+max(m.limit()/3, leastWorthMeasuring) {
+		m.measureAndTrim(ctx)
 		m.freeBefore.Store(free())
 	} else if now > before {
 		m.freeBefore.Store(now)
@@ -206,16 +220,16 @@ func (m *Manager) freeBytes() uint64 {
 }
 
 // withRoom takes a step again, with half of the cache pruned, if it has filled the disk. One search through torch's releases can.
-func (m *Manager) withRoom(step func() error) error {
+func (m *Manager) withRoom(ctx context.Context, step func() error) error {
 	isFull := func(err error) bool {
 		return err != nil && strings.Contains(strings.ToLower(err.Error()), "no space left on device")
 	}
-	m.trimOnTheWay(m.freeBytes)
+	m.trimOnTheWay(ctx, m.freeBytes)
 	if err := step(); !isFull(err) {
 		return err
 	}
 	m.progress("the disk is full, so the cache is pruned")
-	u := m.usage()
+	u := m.usage(ctx)
 	_, _ = m.prune(u, u.Bytes/2) // the step will say if that was not enough
 	err := step()
 	if isFull(err) {

@@ -87,7 +87,7 @@ func (m *Manager) Build(ctx context.Context, python *Interpreter, pins Pins, all
 	if err != nil {
 		return nil, err
 	}
-	if err := m.withRoom(func() error { return m.install(ctx, env, allowBuild) }); err != nil {
+	if err := m.withRoom(ctx, func() error { return m.install(ctx, env, allowBuild) }); err != nil {
 		env.Close()
 		return nil, err
 	}

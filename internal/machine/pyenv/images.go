@@ -98,7 +98,7 @@ func (m *Manager) fill(ctx context.Context, dir string, write func() (Pins, erro
 	if touch(dir) {
 		return nil
 	}
-	return m.withRoom(func() error {
+	return m.withRoom(ctx, func() error {
 		// An image may be private, and its files all come out readable.
 		if err := errors.Join(os.RemoveAll(dir), os.Mkdir(dir, 0o700)); err != nil {
 			return err

@@ -2,6 +2,8 @@ package pyenv
 
 import (
 	"context"
+	"crypto/rand"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -31,13 +33,34 @@ func acquire(ctx context.Context, dir string, take func(*flock.Flock, context.Co
 	return func() { _ = file.Close() }, nil
 }
 
-// removeIdle removes a folder of the cache, unless a process is using it.
-func removeIdle(dir string) (bool, error) {
+// removeIdle moves a folder of the cache into the trash, unless a process is using it. That leaves nothing half removed in its place.
+func removeIdle(dir, trash string) (bool, error) {
 	file := flock.New(dir + ".lock")
 	defer file.Close()
 	if free, err := file.TryLock(); err != nil || !free {
 		return false, err
 	}
-	_ = os.Remove(filepath.Join(dir, pinsFile)) // first, so that a kill leaves nothing that looks complete
-	return true, os.RemoveAll(dir)
+	err := os.Rename(dir, filepath.Join(trash, rand.Text()))
+	if errors.Is(err, os.ErrNotExist) {
+		return true, nil
+	} else if err != nil { // it may be on another disk
+		_ = os.Remove(filepath.Join(dir, pinsFile)) // first, so that a kill leaves nothing that looks complete
+		return true, os.RemoveAll(dir)
+	}
+	return true, nil
+}
+
+// removeAll is os.RemoveAll, but that it does not keep its caller beyond the end of a context.
+func removeAll(ctx context.Context, dir string) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	done := make(chan error, 1)
+	go func() { done <- os.RemoveAll(dir) }()
+	select {
+	case err := <-done:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }

@@ -15,6 +15,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/reprobox/reprobox/internal/base/dirs"
 	"github.com/reprobox/reprobox/internal/ecosystem/pyindex"
@@ -97,6 +98,8 @@ var (
 		`not compatible with the current|Requirements contain conflicting URLs`)
 	// uv reports an index that refuses us, or is switched off, as one without the package.
 	unreachable = regexp.MustCompile(`could not be queried|\b40[13] (Unauthorized|Forbidden)|network was disabled|Failed to (fetch|download)`)
+	// fileRefused is for one file, which an index may have lost or blocked. Its other releases can still be tried.
+	fileRefused = regexp.MustCompile(`\((403 Forbidden|404 Not Found|410 Gone)\) for url \(\S*/([^/\s?#]+\.(?:whl|tar\.gz|zip))`)
 	uvLabels    = regexp.MustCompile(`(?m)^\s*(error:|cause:|Caused by:|×|[╰├]─▶|│)|^(warning:|Using |Resolved | ?Download(ing|ed) ).*$`)
 )
 
@@ -130,7 +133,7 @@ func (m *Manager) run(ctx context.Context, env []string, stdin string, args ...s
 	cmd := exec.CommandContext(ctx, m.uvPath, append([]string{"--color=never", "--no-progress"}, args...)...)
 	var stdout, stderr bytes.Buffer
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(stdin), &stdout, &stderr
-	cmd.Env = slices.Concat(env, []string{"UV_NO_WRAP=1"})
+	cmd.Env, cmd.WaitDelay = slices.Concat(env, []string{"UV_NO_WRAP=1"}), time.Second
 	// Environments are hard links into uv's cache, so by default it is not the user's own.
 	if os.Getenv("UV_CACHE_DIR") == "" {
 		cmd.Env = append(cmd.Env, "UV_CACHE_DIR="+filepath.Join(m.cache, "uv"))
@@ -145,6 +148,9 @@ func (m *Manager) run(ctx context.Context, env []string, stdin string, args ...s
 	said := strings.Join(strings.Fields(uvLabels.ReplaceAllString(stderr.String(), "")), " ")
 	if noSolution.MatchString(said) && !unreachable.MatchString(said) {
 		return "", &UnsolvableError{Reason: strings.TrimPrefix(said, "No solution found when resolving dependencies ")}
+	}
+	if parts := fileRefused.FindStringSubmatch(said); parts != nil {
+		return "", &UnsolvableError{Reason: fmt.Sprintf("the index lists %s, and answers %s for it", parts[2], parts[1])}
 	}
 	return "", fmt.Errorf("uv %s: %w: %s", args[0], err, said)
 }

@@ -1,6 +1,7 @@
 package pyenv
 
 import (
+	"context"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -21,7 +22,7 @@ func TestTrimMeasuresUnlessTheTallyIsUnderTheLimit(t *testing.T) {
 		must(t, m.SetLimit(100))
 		writeFiles(t, m.cache, map[string]string{"tally": tally, "uv/wheel": strings.Repeat("x", 200)})
 		m.Grew(50)
-		m.Trim()
+		m.Trim(t.Context())
 		if pruned := !hasContent(filepath.Join(m.cache, "uv", "wheel")); pruned != prunes {
 			t.Errorf("with the tally %q, pruned is %t", tally, pruned)
 		}
@@ -36,9 +37,25 @@ func TestALongSearchTrimsOnTheWay(t *testing.T) {
 		free   uint64
 		pruned bool
 	}{{10 << 30, false}, {10<<30 - 1<<20, false}, {8 << 30, true}} {
-		m.trimOnTheWay(func() uint64 { return step.free })
+		m.trimOnTheWay(t.Context(), func() uint64 { return step.free })
 		if pruned := !hasContent(filepath.Join(m.cache, "uv", "wheel")); pruned != step.pruned {
 			t.Errorf("with %d bytes free, pruned is %t", step.free, pruned)
 		}
+	}
+}
+
+func TestATrimThatIsCutShortIsTakenUpByTheNextInstallation(t *testing.T) {
+	m := newManager(t)
+	must(t, m.SetLimit(100))
+	wheel := filepath.Join(m.cache, "uv", "wheel")
+	writeFiles(t, m.cache, map[string]string{"uv/wheel": strings.Repeat("x", 200)})
+	m.Grew(200)
+	spent, cancel := context.WithCancel(t.Context())
+	cancel()
+	if m.Trim(spent); !hasContent(wheel) {
+		t.Fatal("it went on after its time was up")
+	}
+	if m.trimOnTheWay(t.Context(), func() uint64 { return 10 << 30 }); hasContent(wheel) {
+		t.Error("the cache stays over its limit")
 	}
 }

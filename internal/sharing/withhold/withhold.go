@@ -61,7 +61,7 @@ func newest(n schemas.Newest, inputs []string) schemas.Newest {
 		return n
 	}
 	return schemas.Newest{
-		Package: n.Package, Version: n.Version, Commit: n.Commit, Verdict: n.Verdict, Reason: why(inputs),
+		Package: n.Package, Version: n.Version, Commit: n.Commit, Beside: n.Beside, Verdict: n.Verdict, Reason: why(inputs),
 		GotPast: n.GotPast, StillBroken: n.StillBroken, Like: n.Like, Fix: n.Fix, Private: true,
 	}
 }

@@ -48,6 +48,24 @@ type Options struct {
 // Run writes the smallest bundle that it finds. After an error or at the time limit, the same call
 // resumes from the trials that had ended.
 func Run(ctx context.Context, b *bundle.Bundle, options Options) (*schemas.Shrinking, error) {
+	machines, err := dispatch.New(b)
+	if err != nil {
+		return nil, err
+	}
+	defer machines.Close()
+	for _, with := range []*[]trial.Change{&options.Base.Environment.With, &options.Good} {
+		if *with, err = machines.Pin(ctx, *with, trial.Progress{}); err != nil {
+			return nil, err
+		}
+	}
+	if options.Base.Limits.Trusted, err = machines.Trusts(options.Base); err != nil {
+		return nil, err
+	}
+	return RunOn(ctx, machines, b, options)
+}
+
+// RunOn is Run for a caller that has a runner, and has settled the options' sources and trust.
+func RunOn(ctx context.Context, machines trial.Runner, b *bundle.Bundle, options Options) (*schemas.Shrinking, error) {
 	started := time.Now()
 	dir, err := os.MkdirTemp("", "reprobox-shrink-")
 	if err != nil {
@@ -68,19 +86,6 @@ func Run(ctx context.Context, b *bundle.Bundle, options Options) (*schemas.Shrin
 
 	if b.Symptom.Compares() && len(options.Good) == 0 {
 		return nil, errors.New("any code has some value, time and memory, so shrink needs the other side: give --good with the last good release, which bisect finds")
-	}
-	machines, err := dispatch.New(b)
-	if err != nil {
-		return nil, err
-	}
-	defer machines.Close()
-	for _, with := range []*[]trial.Change{&options.Base.Environment.With, &options.Good} {
-		if *with, err = machines.Pin(ctx, *with, trial.Progress{}); err != nil {
-			return nil, err
-		}
-	}
-	if options.Base.Limits.Trusted, err = machines.Trusts(options.Base); err != nil {
-		return nil, err
 	}
 	runner := measure.Around(machines, b.Symptom)
 	// The parent's own runs are never taken from a record: they show that the machine is still as it was.

@@ -30,8 +30,8 @@ type Releases struct {
 
 // OfReleases lays out releases in the order given. inBase is the version that the base has without
 // being asked, or "". That point replaces nothing, so its trial takes the reporter's very packages.
-func OfReleases(name string, list []Release, base trial.Spec, inBase string) *Releases {
-	a := &Releases{Axis: Axis{Name: name}, Base: base, List: list}
+func OfReleases(name string, list []Release, newestFirst bool, base trial.Spec, inBase string) *Releases {
+	a := &Releases{Axis: Axis{Name: name, NewestFirst: newestFirst}, Base: base, List: list}
 	base.Environment.Pins = maps.Clone(base.Environment.Pins)
 	delete(base.Environment.Pins, name)
 	for _, release := range list {
@@ -67,7 +67,11 @@ func (a *Releases) weigh() {
 	const falloff = 1.5
 	seriesAway := 0
 	for at := a.End(); at > 0; at-- {
-		a.Points[at].Odds = StepOdds(a.Points[at-1].Series, a.Points[at].Series) / math.Pow(float64(1+seriesAway), falloff)
+		odds := StepOdds(a.Points[at-1].Series, a.Points[at].Series)
+		if a.NewestFirst { // a fix comes with any kind of release
+			odds = math.Cbrt(odds)
+		}
+		a.Points[at].Odds = odds / math.Pow(float64(1+seriesAway), falloff)
 		if a.Points[at-1].Series != a.Points[at].Series {
 			seriesAway++
 		}

@@ -46,13 +46,16 @@ func New(b *bundle.Bundle) (*Runner, error) {
 }
 
 // Close ends the connections, and prunes the cache to its limit.
-func (r *Runner) Close() {
+func (r *Runner) Close() { r.CloseWithin(context.Background()) }
+
+// CloseWithin is Close, but leaves to a later command what it cannot prune before a context ends.
+func (r *Runner) CloseWithin(ctx context.Context) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	for _, each := range r.remotes {
 		each.Close()
 	}
-	r.manager.Trim()
+	r.manager.Trim(ctx)
 }
 
 // Trusts reports whether the spec, or the user's list of keys, vouches for the bundle. That decides what a run may fetch,

@@ -24,7 +24,7 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	defer manager.Trim()
+	defer manager.Trim(context.WithoutCancel(ctx))
 	var b *bundle.Bundle
 	s := &server{start: func(bundleFile string, senders sources) (trial.Runner, error) {
 		if b, err = bundle.Open(bundleFile); err != nil {
