@@ -103,7 +103,7 @@ func whyOmitted(e *ledger.Evidence, q *question.Question, name string) Omission 
 	switch {
 	case !ok:
 		return NotOnIndex
-	case !slices.ContainsFunc(h.Releases[:h.BadEnd], catalog.IsUsable):
+	case name != frameworks.Python && !slices.ContainsFunc(h.Releases[:h.BadEnd], catalog.IsUsable):
 		return NoOlderRelease
 	}
 	return SearchEnded

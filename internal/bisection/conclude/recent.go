@@ -9,6 +9,7 @@ import (
 	"github.com/reprobox/reprobox/internal/bisection/suspects"
 	"github.com/reprobox/reprobox/internal/ecosystem/cuda"
 	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
+	"github.com/reprobox/reprobox/internal/trial/axis"
 )
 
 // This file makes sure that no more recent change explains a failure. An old release of a library may
@@ -143,8 +144,47 @@ func (j *judge) takeBack(name string, day time.Time) bool {
 	if then := j.needed(j.e.Probe(older, at)); !then.IsOpen() {
 		return true
 	}
-	if between := older.SeriesEnds(at, older.End()); between != nil && boundary.OldestFailure(j.e, older.Axis) > between[len(between)/2] {
-		return !j.needed(j.e.Probe(older, between[len(between)/2])).IsOpen() && j.pending()
+	if nearer := older.Halfway(at); boundary.OldestFailure(j.e, older.Axis) > nearer {
+		return j.needed(j.e.Probe(older, nearer)) == nil
 	}
 	return false
+}
+
+// knownOn returns the sides that an axis has so far, or nil if it lacks one.
+func (j *judge) knownOn(releases *axis.Releases) *Boundary {
+	within := boundary.Known(j.e, releases.Axis, boundary.Whole(releases.Axis), boundary.Captured)
+	if within.Good == axis.None || j.e.At(releases.Axis, within.Bad) == nil {
+		return nil
+	}
+	return &Boundary{Releases: releases, Sides: boundary.Sides{Bracket: within, Passing: j.e.At(releases.Axis, within.Good), Failing: j.e.At(releases.Axis, within.Bad)}}
+}
+
+// olderThanAny returns an axis's sides if even its failing one is older than another package's boundary. It need not be narrowed then.
+func (j *judge) olderThanAny(releases *axis.Releases, found []*Boundary) *Boundary {
+	b := j.knownOn(releases)
+	if b == nil || releases.NewestFirst || j.dayOf(b).IsZero() || !slices.ContainsFunc(found, func(other *Boundary) bool {
+		return !other.Releases.NewestFirst && other.Releases.Name != releases.Name && j.dayOf(other).After(j.dayOf(b))
+	}) {
+		return nil
+	}
+	return b
+}
+
+// tryUsersAlone is for a pass that took a later library back too, one that the code imports and that is built on the
+// package. That library may well be why it passed, so it is tried alone, halfway back, before the package's releases are narrowed.
+func (j *judge) tryUsersAlone(releases *axis.Releases) {
+	b, own := j.knownOn(releases), j.q.Code.Package(releases.Name)
+	if b == nil || own == nil || releases.NewestFirst || b.Passing.Python != "" {
+		return
+	}
+	for _, name := range j.q.Near() {
+		_, isDependency := own.Requires[name]
+		version := b.Passing.Version(name)
+		if isDependency || name == own.Name || version == "" || j.e.FailsBackTo(name, version) || !j.q.Catalog.Released(name, j.e.BadEnd.Version(name)).After(j.dayOf(b)) {
+			continue
+		}
+		if older := j.q.Older(name, j.e.Base); older != nil && older.Position(version) != axis.None {
+			j.needed(j.e.Probe(older, older.Halfway(older.Position(version))))
+		}
+	}
 }

@@ -18,7 +18,11 @@ import (
 // amongReleases concludes from the axes on which a release has passed. It reports false if none of them holds the answer.
 func (j *judge) amongReleases() bool {
 	var found []*Boundary
-	for _, releases := range j.e.Probed() {
+	for _, releases := range slices.Backward(j.e.Probed()) {
+		if older := j.olderThanAny(releases, found); older != nil {
+			j.Workarounds = append(j.Workarounds, older)
+			continue
+		}
 		b := j.explainPass(releases)
 		if j.pending() && (b == nil || !b.Narrowed) {
 			return j.likely(b)
@@ -59,6 +63,10 @@ func (j *judge) likely(b *Boundary) bool {
 // explainPass returns the boundary that a pass on an axis leads to, with its culprits. It returns nil if
 // nothing there has passed, or if what made it pass is not on this axis.
 func (j *judge) explainPass(releases *axis.Releases) *Boundary {
+	needs := len(j.Needs)
+	if j.tryUsersAlone(releases); len(j.Needs) > needs {
+		return j.knownOn(releases)
+	}
 	b := j.locate(releases)
 	if b == nil || !b.Narrowed {
 		return b
@@ -83,15 +91,11 @@ func (j *judge) locate(releases *axis.Releases) *Boundary {
 		}
 	}
 	sides, step := boundary.FindThroughErrors(j.e, releases.Axis, within)
-	b := &Boundary{Releases: releases, Sides: sides}
 	if step != nil {
 		j.need(step)
-		b.Bad = boundary.Known(j.e, releases.Axis, boundary.Whole(releases.Axis), boundary.Captured).Bad
-		if b.Failing = j.e.At(releases.Axis, b.Bad); b.Failing == nil {
-			return nil
-		}
-		return b
+		return j.knownOn(releases)
 	}
+	b := &Boundary{Releases: releases, Sides: sides}
 	if !b.OfCapturedError().Failing.Reproduces() {
 		return nil
 	}
@@ -165,13 +169,19 @@ func (j *judge) tryReleaseBefore(b *Boundary) {
 	if releases.NewestFirst || cuda.IsLibrary(name) {
 		return
 	}
+	isOpen := func(a *axis.Releases) bool {
+		before := a.Before()
+		return before > a.Position(b.Failing.Label) && !slices.ContainsFunc(j.e.All(), func(r *ledger.Result) bool {
+			return r.Kind == ledger.OnAxis && r.Name == name && r.Label == a.Points[before].Label && !r.Passes()
+		})
+	}
 	// A culprit's own axis may end below the reporter's release.
 	if whole := j.q.Older(name, j.e.Base); whole != nil && j.q.GoodEnv == nil && whole.Points[whole.End()].Label != releases.Points[releases.End()].Label {
-		if before := whole.Before(); before > whole.Position(b.Failing.Label) {
-			j.needed(j.e.Probe(whole, before))
+		if isOpen(whole) {
+			j.needed(j.e.Probe(whole, whole.Before()))
 		}
-	} else if before := releases.Before(); before > b.Bad && releases.Points[before].Python == b.Failing.Python {
-		j.askAt(releases.Axis, before)
+	} else if isOpen(releases) {
+		j.askAt(releases.Axis, releases.Before())
 	}
 }
 

@@ -101,7 +101,7 @@ func (e *Evidence) resolve(a axis.Axis, position int) (*Result, Trial) {
 	t.Point = *point.Otherwise
 	second := e.result(t, e.keyOf(point.Otherwise))
 	switch {
-	case second == nil && e.substituteIsFutile(a, first, t.Python):
+	case second == nil && e.substituteIsFutile(first, t.Python):
 		return first, t
 	case second != nil && (!second.Ran() || first.Fails() && second.IsOpen()):
 		return first, t
@@ -109,22 +109,11 @@ func (e *Evidence) resolve(a axis.Axis, position int) (*Result, Trial) {
 	return second, t
 }
 
-// substituteIsFutile reports whether another point has shown that an older Python does not cure a result's error, or cannot be had.
-func (e *Evidence) substituteIsFutile(a axis.Axis, r *Result, python string) bool {
-	for i := range a.Points {
-		point := &a.Points[i]
-		if point.Otherwise == nil {
-			continue
-		}
-		second := e.result(Trial{}, e.keyOf(point.Otherwise))
-		if second == nil {
-			continue
-		}
-		if second.FailsLike(r) || second.Run.NoPython && point.Otherwise.Python == python {
-			return true
-		}
-	}
-	return false
+// substituteIsFutile reports whether an older Python cannot be had, or another trial has had a result's error on a Python of its own time.
+func (e *Evidence) substituteIsFutile(r *Result, python string) bool {
+	return slices.ContainsFunc(e.entries, func(entry *Entry) bool {
+		return entry.Last != nil && (entry.Last.NoPython && entry.Python == python || entry.Otherwise == nil && r.FailsLike(&Result{Run: entry.Last}))
+	})
 }
 
 // Probe returns the result at a position of an axis on which a pass is wanted, or else the step that is needed.

@@ -36,7 +36,7 @@ type planner struct {
 // stage returns the step that it wants next, or nil if it has none left.
 type stage func(*planner) *ledger.Step
 
-// near are the stages that keep to the reporter's Python, but for a release that the user or a wheel has named.
+// near are the stages that keep to the reporter's Python, but for a bound, the release before, and one that has a missing name.
 var near = []stage{
 	(*planner).goodBound, (*planner).followPasses, (*planner).hints,
 	(*planner).releaseBefore, (*planner).firstStride, (*planner).otherSuspects, (*planner).callersDay, (*planner).secondStride,
@@ -45,7 +45,7 @@ var near = []stage{
 
 // far are those that follow if nothing has passed. A fix comes first, since the reporter cannot go back to an older Python.
 var far = []stage{
-	(*planner).newestOfFirst, (*planner).stridesOnOlderPythons, (*planner).oldestOfFirst, (*planner).oldestDate,
+	(*planner).newestOfFirst, (*planner).hintsOnOlderPythons, (*planner).stridesOnOlderPythons, (*planner).oldestOfFirst, (*planner).oldestDate,
 	(*planner).otherCircumstances, (*planner).hashSeeds, (*planner).lateReturns, (*planner).remainingSuspects, (*planner).oldestPython, (*planner).newestOfOthers,
 }
 
@@ -110,15 +110,18 @@ func (p *planner) goodBound() *ledger.Step {
 	return cmp.Or(w.expectingAPass(w.floor), w.nearer())
 }
 
-// hints tries where the wheels say that a missing name is, and the looser hint of the first suspect.
-func (p *planner) hints() *ledger.Step {
+func (p *planner) hints() *ledger.Step               { return p.tryHints(false) }
+func (p *planner) hintsOnOlderPythons() *ledger.Step { return p.tryHints(true) }
+
+// tryHints tries where the wheels say that a missing name is, and the looser hint of the first suspect.
+func (p *planner) tryHints(onAnyPython bool) *ledger.Step {
 	for i, name := range p.q.Near() {
 		for hint := p.q.Hint(name); hint != nil && (i == 0 || hint.Missing != "") && (hint.Newer || !p.q.FindFix); hint = hint.Otherwise {
 			w := p.older(name)
 			if hint.Newer {
 				w = p.newer(name)
 			}
-			if step := w.expectingAPass(w.runnable(hint.Version)); step != nil {
+			if step := w.expectingAPass(w.runnable(hint.Version)); step != nil && (onAnyPython || step.Python == "" || hint.Missing != "") {
 				return step
 			}
 		}
@@ -208,8 +211,12 @@ func (p *planner) recentMajor() *ledger.Step {
 }
 
 // oldestOnThisPython takes all packages back as far as they have wheels, and then the first suspect if that has not moved it.
+// Neither says much once the first suspect's own strides have met another error.
 func (p *planner) oldestOnThisPython() *ledger.Step {
 	dates, first := p.dates().onThisPython(), p.first().onThisPython()
+	if first.at(first.beyond(first.firstLook(), longStride)).Reading() == ledger.Broken {
+		return nil
+	}
 	return cmp.Or(dates.probe(dates.floor), first.oldestUnlessShown())
 }
 

@@ -91,10 +91,7 @@ func (w walk) look(position int) *ledger.Step {
 	if w.at(position).Reading() != ledger.Untestable {
 		return w.probe(position)
 	}
-	if between := w.SeriesEnds(position, w.End()); between != nil {
-		return w.probe(between[len(between)/2])
-	}
-	return nil
+	return w.probe(w.Halfway(position))
 }
 
 // retry is probe, whatever the older points have done.

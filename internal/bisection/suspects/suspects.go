@@ -65,7 +65,7 @@ func Find(code *trial.Code) Suspects {
 	}
 	add := func(list *[]string, name string) {
 		names := []string{pinner(code, name)}
-		if names[0] != name && hasPatchToLose(code, name) {
+		if names[0] != name && hasPatchToLose(code, name) && !follows(code, *code.Package(name), names[0]) {
 			names = append(names, name)
 		} else if names[0] != name {
 			s.Pinners[name] = names[0]
@@ -165,12 +165,13 @@ func pinner(code *trial.Code, name string) string {
 	if name == "" || name == frameworks.Python {
 		return name
 	}
+	if at := slices.IndexFunc(code.Packages, func(p schemas.Package) bool { return follows(code, *code.Package(name), p.Name) }); at >= 0 {
+		return code.Packages[at].Name
+	}
 	chain := []string{name}
 	for {
-		older := seriesBefore(code.Package(name).Version)
 		at := slices.IndexFunc(code.Packages, func(p schemas.Package) bool {
-			specifier := p.Requires[name]
-			return capped.MatchString(specifier) && !pep440.Allows(specifier, older) && Owner(code, p.Name) != "" && !slices.Contains(chain, p.Name)
+			return pins(code, p, name) && !follows(code, p, name) && !slices.Contains(chain, p.Name)
 		})
 		if at < 0 {
 			return name
@@ -178,6 +179,18 @@ func pinner(code *trial.Code, name string) string {
 		name = code.Packages[at].Name
 		chain = append(chain, name)
 	}
+}
+
+// pins reports whether a suspect keeps a package within its series.
+func pins(code *trial.Code, p schemas.Package, name string) bool {
+	specifier := p.Requires[name]
+	return capped.MatchString(specifier) && !pep440.Allows(specifier, seriesBefore(code.Package(name).Version)) && Owner(code, p.Name) != ""
+}
+
+// follows reports whether a package was merely loaded beside one that the code imports and that it pins, as dask-expr is beside dask.
+// The user knows only the imported one, and the other follows whichever release of that is asked for.
+func follows(code *trial.Code, p schemas.Package, name string) bool {
+	return p.Use == schemas.Loaded && !frameworks.Of(p.Name).ListsDevices && pins(code, p, name) && code.Package(name).Use == schemas.Imported && Owner(code, name) != ""
 }
 
 // hasPatchToLose reports whether every requirement on a package allows the patch release before the reporter's.

@@ -80,6 +80,14 @@ func (a Axis) SeriesEnds(from, to int) (ends []int) {
 	return ends
 }
 
+// Halfway returns the end of the series that lies midway from a position to the axis's end, or that position if there is none.
+func (a Axis) Halfway(from int) int {
+	if between := a.SeriesEnds(from, a.End()); between != nil {
+		return between[len(between)/2]
+	}
+	return from
+}
+
 // Odds returns, for each of some rising positions, the odds of the steps that lead to it from the one before.
 func (a Axis) Odds(positions []int) []float64 {
 	odds := make([]float64, len(positions))
