@@ -58,14 +58,28 @@ def test_skips_at_the_boundary_give_a_range(box, index, environment):
     assert [error["version"] for error in result["errors"]] == ["1.3", "1.4"]
     verdicts = {trial["version"]: trial["verdict"] for trial in result["trials"]}
     assert [verdicts[version] for version in result["untested"]] == ["inconclusive", "inconclusive"]
-    assert "last_good" not in bisect(box, "range", "gap", "1.1")
+    assert bisect(box, "range", "gap", "1.1")["last_good"] == "1.0"
 
 
 def test_ends_that_are_not_as_given(box, toy):
     assert tried(bisect(box, "inconsistent", "toy", "2.8.0", "--bad", "2.9.1")) == ["2.9.1"]
-    result = bisect(box, "not-a-version-bug", "toy", "2.10.1")
-    assert tried(result) == ["3.0.0", "2.10.1", "3.1.0"]
-    assert "passes with the newest release, toy 3.1.0" in result["reason"]
+    result = bisect(box, "found", "toy", "2.10.1")
+    assert (result["first_bad"], "--good is wrong: toy 2.10.1 fails" in result["reason"]) == ("2.10.0", True)
+
+
+@pytest.mark.parametrize("status", [403, 404])
+def test_a_wheel_that_the_index_refuses_is_skipped(box, index, toy, tmp_path, status):
+    box.env["REPROBOX_CACHE"] = str(tmp_path / "cache")
+    index.fault = lambda path: status if "toy-2.10.1-" in path else None
+    result = box.json("triage", "bug.tgz")
+    refused = next(trial for trial in result["bisection"]["trials"] if trial["version"] == "2.10.1")
+    assert (refused["verdict"], f"answers {status}" in refused["reason"]) == ("inconclusive", True)
+    assert result["since"]["reason"].startswith("toy 2.10.0")
+
+
+def test_the_likely_answer_comes_before_its_confirmation(box, toy):
+    said = box.run("bisect", "bug.tgz").stderr
+    assert 0 <= said.find("Likely, but not yet confirmed: toy 2.10.0") < said.find("run again to confirm")
 
 
 def test_a_failure_that_comes_and_goes_is_not_blamed_on_a_release(box, index, environment, tmp_path):

@@ -228,7 +228,8 @@ def test_a_good_freeze_that_fails_too_lists_the_other_differences(box, capture):
     capture("solver==1.7", "1 / 0")
     (box.folder / "bug.tgz").rename(box.folder / "older.tgz")
     capture("solver", "import solver\n1 / solver.solve()", env={"COLAB_RELEASE_TAG": "release-2"})
-    result = bisect(box, "not-a-version-bug", "--good-env", "older.tgz")
+    result = bisect(box, "found", "--good-env", "older.tgz")
+    assert (result["first_bad"], "The good environment's packages fail" in result["reason"]) == ("1.5", True)
     assert [change["name"] for change in result["differences"]] == ["image"]
 
 

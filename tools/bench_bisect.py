@@ -84,13 +84,20 @@ def plain(way: str, name: str, versions: list[str]) -> float:
         return time.perf_counter() - started
 
 
-def ours(name: str, bundle: Path) -> float:
-    with scratch() as folder:
+def ours(name: str, bundle: Path) -> tuple[float, float]:
+    """Return the seconds to the result, and to the first line that has the right answer."""
+    first_bad = cases.CASES[name]["answer"]["first_bad"]
+    with scratch() as folder, open(f"{folder}/result.json", "w+", encoding="utf-8") as output:
         env = {**os.environ, "REPROBOX_CACHE": folder, "UV_CACHE_DIR": f"{folder}/uv"}
+        command: list[Any] = ["reprobox", "bisect", "--json", bundle]
         started = time.perf_counter()
-        result = json.loads(run("reprobox", "bisect", "--json", bundle, env=env).stdout)
-        assert result["first_bad"] == cases.CASES[name]["answer"]["first_bad"], result["reason"]
-        return time.perf_counter() - started
+        with subprocess.Popen(command, env=env, stdout=output, stderr=subprocess.PIPE, text=True) as search:
+            likely = [time.perf_counter() for line in search.stderr or () if f" {first_bad} is the first" in line]
+        ended = time.perf_counter()
+        output.seek(0)
+        result = json.load(output)
+        assert result["first_bad"] == first_bad, result["reason"]
+        return ended - started, likely[0] - started
 
 
 def added_by_replay(bundle: Path) -> float:
@@ -113,21 +120,21 @@ def added_by_replay(bundle: Path) -> float:
 
 
 def main() -> None:
-    print("| Case | reprobox | uv | pip | A warm replay adds |\n|---|---|---|---|---|")
+    print("| Case | reprobox | Its first answer | uv | pip | A warm replay adds |\n|---|---|---|---|---|---|")
     ratios: dict[str, list[float]] = {"uv": [], "pip": []}
     with scratch() as state:
         os.environ["REPROBOX_HOME"] = state
         for name in sys.argv[1:] or USUAL:
             bundle, versions = cases.capture(name), releases(cases.CASES[name])
-            own = min(ours(name, bundle) for _ in range(2))
+            own, first = min(ours(name, bundle) for _ in range(2))
             others = {"uv": min(plain("uv", name, versions) for _ in range(2)), "pip": plain("pip", name, versions)}
-            cells = [f"{own:.1f} s"]
+            cells = [f"{own:.1f} s", f"{first:.1f} s"]
             for way, seconds in others.items():
                 ratios[way].append(seconds / own)
                 cells.append(f"{seconds:.1f} s, {seconds / own:.2f} times")
             print(f"| {name} | {' | '.join(cells)} | {1000 * added_by_replay(bundle):.0f} ms |", flush=True)
     means = " | ".join(f"{statistics.geometric_mean(each):.2f} times" for each in ratios.values())
-    print(f"| Geometric mean | | {means} | |")
+    print(f"| Geometric mean | | | {means} | |")
 
 
 if __name__ == "__main__":

@@ -200,6 +200,9 @@ func (s *Search) ahead(steps []*ledger.Step) (runs []lab.Wanted) {
 			more = more[:min(1, len(more))]
 		}
 		runs = append(runs, more...)
+		for _, spec := range step.Ahead[:min(1, len(step.Ahead))] {
+			runs = append(runs, lab.Wanted{Spec: withMargin(spec, step.Margin)})
+		}
 	}
 	return slices.DeleteFunc(runs, func(run lab.Wanted) bool { return s.mustFetch(run.Spec) })
 }

@@ -104,7 +104,7 @@ func fixed(t *schemas.Triage) schemas.Answer {
 		switch {
 		case b == nil || b.FirstFixed == "" || isMeasure:
 		case b.Outcome == schemas.Found && b.Commit != nil && b.FirstBad == "":
-			return yes(fmt.Sprintf("%s %s is the first release that passes, since commit %s", b.Package, b.FirstFixed, report.CommitLine(*b.Commit)))
+			return yes(fmt.Sprintf("%s %s is the first release that passes. The fix is commit %s", b.Package, b.FirstFixed, report.CommitLine(*b.Commit)))
 		case b.Outcome == schemas.Found:
 			return yes(fmt.Sprintf("%s %s is the first release that passes.", b.Package, b.FirstFixed))
 		case b.Outcome == schemas.Range && !b.Unfinished:

@@ -3,6 +3,7 @@ package conclude
 import (
 	"cmp"
 
+	"github.com/reprobox/reprobox/internal/bisection/boundary"
 	"github.com/reprobox/reprobox/internal/bisection/ledger"
 	"github.com/reprobox/reprobox/internal/bisection/question"
 	"github.com/reprobox/reprobox/internal/strategy/search"
@@ -78,6 +79,9 @@ func (j *judge) badEndUnder(l *ledger.Ledger, base trial.Spec, margin int) *ledg
 	if step != nil && j.Cut == nil && t.Kind != ledger.HostsCUDA {
 		step = j.e.Repeat(t, rateRuns, ledger.Good)
 		step.Patience = question.Patience
+	}
+	if step != nil {
+		step.Left = 1 + boundary.Halvings(j.q.Width())
 	}
 	return j.needed(end, step)
 }

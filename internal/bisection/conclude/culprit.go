@@ -224,3 +224,8 @@ func (j *judge) crossBuilds(b *Boundary) {
 	}
 	b.Build = test
 }
+
+func (j *judge) blameBuild(b *Boundary) {
+	j.Outcome = InBuild{b}
+	j.confirm(b.Build.Mixture, b.Failing, j.Confirmations)
+}

@@ -153,7 +153,11 @@ type Doubt struct {
 type (
 	// InImage means that the image is the answer, since no package in it is. Reverted is the failing image
 	// with the passing one's Python packages, and nil if those are the same.
-	InImage struct{ Reverted *ledger.Result }
+	InImage struct {
+		Reverted *ledger.Result
+		// Build is the boundary at which the image's own build of a package is to blame, or nil.
+		Build *Boundary
+	}
 	// InBuild means that one release passes and fails in two builds.
 	InBuild struct{ At *Boundary }
 	// TooOld is a range with no passing side: the last release that has a missing name cannot be tested.

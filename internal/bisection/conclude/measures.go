@@ -68,7 +68,10 @@ func (j *judge) measureSteps(nearest *Boundary) {
 // nextStep adds the step beyond a boundary's passing side and returns its boundary, or nil if there is none or not yet.
 func (j *judge) nextStep(last *Boundary) *Boundary {
 	h, ok := j.q.History(last.Releases.Name)
-	if h.BadEnd = h.Position(last.Passing.Label); !ok || h.BadEnd == axis.None {
+	if !ok { // the flags chose a package that moves this one
+		h, _ = j.q.Catalog.HistoryTo(last.Releases.Name, last.Passing.Label)
+	}
+	if h.BadEnd = h.Position(last.Passing.Label); h.BadEnd == axis.None {
 		return nil
 	}
 	from := 0

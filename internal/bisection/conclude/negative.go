@@ -21,6 +21,8 @@ func (j *judge) withoutBoundary() {
 	j.Passing = j.passingCircumstances()
 	passing, failing := j.unexplainedPass()
 	switch {
+	case j.Built.Passes():
+		j.unattributed(j.Built, j.e.BadEnd)
 	case j.Passing != nil:
 		j.blameCircumstances()
 	case passing != nil:
@@ -83,9 +85,6 @@ func (j *judge) unexplainedPass() (passing, failing *ledger.Result) {
 				passing, failing, fewest = good, bad, count
 			}
 		}
-	}
-	if passing == nil && j.Built.Passes() {
-		return j.Built, j.e.BadEnd
 	}
 	return passing, failing
 }

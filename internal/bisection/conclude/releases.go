@@ -35,8 +35,7 @@ func (j *judge) amongReleases() bool {
 		return false
 	}
 	if at := slices.IndexFunc(found, func(b *Boundary) bool { return b.Build.IsToBlame() }); at >= 0 {
-		j.Outcome = InBuild{found[at]}
-		j.confirm(found[at].Build.Mixture, found[at].Failing, j.Confirmations)
+		j.blameBuild(found[at])
 		return true
 	}
 	b := j.mostRecent(found)

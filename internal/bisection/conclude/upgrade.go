@@ -108,7 +108,11 @@ func (u *upgrade) findBreaks(start *ledger.Result) bool {
 		if b == nil || !b.Narrowed {
 			break
 		}
-		if u.prove(b); !b.Proven {
+		if b.Build.IsToBlame() && first == nil {
+			u.blameBuild(b)
+			return true
+		}
+		if u.prove(b); !b.Proven || b.Build.IsToBlame() {
 			break
 		}
 		if first == nil {
@@ -199,7 +203,9 @@ func (j *judge) amongImages() {
 	if reverted.Passes() {
 		u.findBreaks(reverted)
 	}
-	if found, isBoundary := j.Outcome.(*Boundary); !isBoundary || !found.Proven || found.Build.IsToBlame() {
+	if build, isBuild := j.Outcome.(InBuild); isBuild {
+		j.Outcome = InImage{Reverted: reverted, Build: build.At}
+	} else if found, isBoundary := j.Outcome.(*Boundary); !isBoundary || !found.Proven {
 		j.Outcome = InImage{Reverted: reverted}
 	}
 }

@@ -43,9 +43,9 @@ var near = []stage{
 	(*planner).fixSinceBirth, (*planner).likelyCircumstances, (*planner).recentMajor, (*planner).oldestOnThisPython,
 }
 
-// far are those that follow if nothing has passed. A fix comes first, since the reporter cannot go back to an older Python.
+// far are those that follow if nothing has passed. A fix comes early, since the reporter cannot go back to an older Python.
 var far = []stage{
-	(*planner).newestOfFirst, (*planner).hintsOnOlderPythons, (*planner).stridesOnOlderPythons, (*planner).oldestOfFirst, (*planner).oldestDate,
+	(*planner).justBeyondThisPython, (*planner).newestOfFirst, (*planner).hintsOnOlderPythons, (*planner).strideOnOlderPythons, (*planner).oldestOfFirst, (*planner).oldestDate,
 	(*planner).otherCircumstances, (*planner).hashSeeds, (*planner).lateReturns, (*planner).remainingSuspects, (*planner).oldestPython, (*planner).newestOfOthers,
 }
 
@@ -220,13 +220,22 @@ func (p *planner) oldestOnThisPython() *ledger.Step {
 	return cmp.Or(dates.probe(dates.floor), first.oldestUnlessShown())
 }
 
-func (p *planner) stridesOnOlderPythons() *ledger.Step {
+// justBeyondThisPython tries the first suspect's newest release that has no wheel for the reporter's Python.
+func (p *planner) justBeyondThisPython() *ledger.Step {
+	w := p.first()
+	usual := w.Usual(w.floor, w.onThisPython().floor)
+	if len(usual) < 2 || w.predatesCode() {
+		return nil
+	}
+	return w.probe(usual[len(usual)-2])
+}
+
+func (p *planner) strideOnOlderPythons() *ledger.Step {
 	w := p.first()
 	if w.predatesCode() {
 		return nil
 	}
-	at := w.firstLook()
-	return cmp.Or(w.probe(at), w.probe(w.beyond(at, longStride)))
+	return w.probe(w.beyond(w.firstLook(), longStride))
 }
 
 func (p *planner) newestOfFirst() *ledger.Step {

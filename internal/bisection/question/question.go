@@ -129,6 +129,15 @@ func (q *Question) BadEnd(base trial.Spec) ledger.Trial {
 	return ledger.Of(ledger.AsCaptured, base)
 }
 
+// Width returns how many points lie between the user's bounds, both included, or a usual number without any.
+func (q *Question) Width() int {
+	const usual = 12
+	if h := q.Chosen; h != nil && h.Good != "" {
+		return 1 + max(h.BadEnd-h.Position(h.Good), h.Position(h.Good)-h.BadEnd)
+	}
+	return cmp.Or(len(q.Images), usual)
+}
+
 // IsHeld reports whether the user's flags fix a package's version.
 func (q *Question) IsHeld(name string) bool {
 	env := q.Spec.Environment

@@ -268,7 +268,12 @@ func (w *writer) links(name, older, newer string) []string {
 func (w *writer) blameBuild(b *conclude.Boundary) {
 	mixture := b.Build.Mixture
 	w.own, w.AlsoChanged, w.PassesWith = b.Releases.Axis, b.OtherChanges(), []string{alteration(mixture.Trial)}
-	w.say(fmt.Sprintf("The build matters: %s fails as %s, and passes as %s.", b.Releases.Name, b.Build.Failing, mixture.Run.Packages[b.Releases.Name]), "No release is known to be at fault.")
+	w.sayBuild(b)
+}
+
+func (w *writer) sayBuild(b *conclude.Boundary) {
+	name := b.Releases.Name
+	w.say(fmt.Sprintf("The build matters: %s fails as %s, and passes as %s.", name, b.Build.Failing, b.Build.Mixture.Run.Packages[name]), "No release is known to be at fault.")
 }
 
 func (w *writer) addImage() {
@@ -302,6 +307,8 @@ func (w *writer) blameImage(in conclude.InImage) {
 	switch reverted := in.Reverted; {
 	case w.found.Unfinished:
 		w.say("The budget ran out before a package in it could be blamed.")
+	case in.Build != nil:
+		w.sayBuild(in.Build)
 	case reverted == nil:
 		w.say("The packages that the code uses have the same releases in both, " + elsewhere)
 	case reverted.Reproduces():

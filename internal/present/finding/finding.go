@@ -94,7 +94,9 @@ func (w *writer) addOutcome() {
 		w.addRange(outcome.At)
 		w.sayOutOfReach(outcome)
 	case conclude.Unattributed:
-		w.Outcome, w.AlsoChanged = schemas.Range, ledger.Differences(outcome.Passing, outcome.Failing)
+		if w.AlsoChanged = ledger.Differences(outcome.Passing, outcome.Failing); w.Unfinished || outcome.Passing.Kind == ledger.ByDate {
+			w.Outcome = schemas.Range
+		}
 		w.sayUnattributed(outcome)
 	case conclude.NotInstalled:
 		w.Outcome = schemas.NotAVersionBug
@@ -197,8 +199,8 @@ func (w *writer) addTrials() {
 		}
 		w.PrivateInputs = schemas.JoinInputs(w.PrivateInputs, entry.Last.PrivateInputs...)
 		t := Trial(entry)
-		// The reporter's environment is the bad end of every suspect.
-		if end := w.own.End(); entry.Kind == ledger.AsCaptured && !entry.AllCells && end >= 0 && w.own.Points[end].Spec.Key() == entry.Spec.Key() {
+		// The reporter's environment may be a side of the boundary.
+		if end := w.own.End(); entry.Kind == ledger.AsCaptured && !entry.AllCells && end >= 0 && cmp.Or(w.FirstBad, w.LastBad) == w.own.Points[end].Label && w.own.Points[end].Spec.Key() == entry.Spec.Key() {
 			own := *entry
 			own.Trial = ledger.At(w.own, end)
 			w.Trials = append(w.Trials, Trial(&own))
