@@ -109,16 +109,25 @@ func (s *Search) advance(ctx context.Context, now conclude.Conclusion) (done boo
 	return false, s.take(ctx, steps)
 }
 
-// proposals adds the plan's to some steps, until there is one to take and one to prepare.
+// proposals adds the plan's to some steps, until there is one to take and one to prepare. Small wheels are cheap enough for two.
 func (s *Search) proposals(ctx context.Context, e *ledger.Evidence, steps []*ledger.Step) []*ledger.Step {
 	for step := range plan.Proposals(e, s.Question) {
-		if steps = append(steps, step); len(steps) > 1 || step.Ahead != nil || s.Question.Catalog.Err() != nil {
+		wanted := 2
+		if isSmall(step) {
+			wanted++
+		}
+		if steps = append(steps, step); len(steps) >= wanted || step.Ahead != nil || s.Question.Catalog.Err() != nil {
 			break
 		}
-		s.begin(ctx, step)
+		if len(steps) == 1 {
+			s.begin(ctx, step)
+		}
 	}
 	return steps
 }
+
+// isSmall reports whether a step's wheel takes less time to install than to wait for.
+func isSmall(step *ledger.Step) bool { return step.Bytes > 0 && step.Bytes < 25<<20 }
 
 // begin starts a step's first run, if its Python is at hand.
 func (s *Search) begin(ctx context.Context, step *ledger.Step) {
@@ -185,10 +194,10 @@ func (s *Search) take(ctx context.Context, steps []*ledger.Step) error {
 
 // ahead returns the runs that are likely to follow the first of some steps.
 func (s *Search) ahead(steps []*ledger.Step) (runs []lab.Wanted) {
-	// The less likely of two guesses takes a core that may be needed.
+	// The less likely of two guesses takes a core that may be needed, for too long unless its wheel is small.
 	const roomForBoth = 3
 	guesses := steps[0].Ahead
-	if s.Lab.Jobs(steps[0].Spec) < roomForBoth {
+	if s.Lab.Jobs(steps[0].Spec) < roomForBoth && !isSmall(steps[0]) {
 		guesses = guesses[:min(1, len(guesses))]
 	}
 	for _, spec := range guesses {
@@ -204,7 +213,11 @@ func (s *Search) ahead(steps []*ledger.Step) (runs []lab.Wanted) {
 			runs = append(runs, lab.Wanted{Spec: withMargin(spec, step.Margin)})
 		}
 	}
-	return slices.DeleteFunc(runs, func(run lab.Wanted) bool { return s.mustFetch(run.Spec) })
+	// A move to another Python costs more than any other guess, and is seldom needed.
+	return slices.DeleteFunc(runs, func(run lab.Wanted) bool {
+		python := run.Spec.Environment.Python
+		return python != steps[0].Spec.Environment.Python && python != s.Question.Base.Environment.Python || s.mustFetch(run.Spec)
+	})
 }
 
 func (s *Search) mustFetch(spec trial.Spec) bool {

@@ -61,8 +61,8 @@ func Proposals(e *ledger.Evidence, q *question.Question) iter.Seq[*ledger.Step] 
 	switch {
 	case q.FindFix:
 		stages = forAFix
-	case e.BadEnd == nil: // only to prepare the trial that follows the bad end's
-		stages = []stage{(*planner).goodBound, (*planner).hints, (*planner).releaseBefore}
+	case e.BadEnd == nil: // only to prepare the trials that follow the bad end's
+		stages = []stage{(*planner).goodBound, (*planner).hints, (*planner).releaseBefore, (*planner).firstStride}
 	case p.hasOtherCause():
 		stages = slices.Concat(near, besideAnotherCause)
 	}
