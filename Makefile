@@ -12,7 +12,7 @@ export GOFLAGS += -trimpath
 DEMO := REPROBOX_HOME=$(CURDIR)/build/demo/home REPROBOX_CACHE=$(CURDIR)/build/demo/cache
 PYTHON_310 = python=$$($(VENV)/bin/python tools/find_python.py 3.10) &&
 
-.PHONY: build test test-all test-race test-slow test-gpu apidiff lint cross schemas fuzz dist cases demo demo-numpy demo-pandas demo-tensorflow demo-torch demo-transformers clean
+.PHONY: build test test-quick test-all test-race test-slow test-gpu apidiff lint cross schemas fuzz dist cases demo demo-numpy demo-pandas demo-tensorflow demo-torch demo-transformers clean
 
 build:
 	go build -o bin/reprobox ./cmd/reprobox
@@ -29,6 +29,10 @@ build/%.installed: pyproject.toml | $(VENV)/bin/uv
 test: build build/test.installed
 	go test ./...
 	$(VENV)/bin/pytest -q -n 3 -m 'not slow and not thorough'
+
+# The Go tests alone, with fewer simulated worlds.
+test-quick:
+	go test -short ./...
 
 test-all: build build/test.installed
 	go test ./...

@@ -2,6 +2,8 @@ package bisect
 
 import (
 	"context"
+	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -78,6 +80,63 @@ func TestASpentBudgetBlamesNothingAndTheSearchGoesOn(t *testing.T) {
 			}
 			if result.Outcome != step.outcome || !strings.Contains(result.Reason, step.says) || time.Since(started) > step.budget {
 				t.Errorf("after %s: %s: %s", time.Since(started), result.Outcome, result.Reason)
+			}
+		}
+	})
+}
+
+// underEachBudget bisects with room for one run, for two, and so on until the search ends.
+func underEachBudget(t *testing.T, world string, options Options, check func(*schemas.Bisection)) {
+	t.Helper()
+	for unfinished := true; unfinished; {
+		options.Budget += time.Minute + time.Millisecond
+		w := minuteWorld{parseWorld(t, world)}
+		result, err := bisectIn(t.Context(), w.World, w, options)
+		if err != nil {
+			t.Fatal(err)
+		}
+		check(result)
+		unfinished = result.Unfinished
+	}
+}
+
+func TestASpentBudgetKeepsAnImageThatIsConfirmed(t *testing.T) {
+	const world = "package toy 1.0 1.1 1.2 1.3\nimports toy==1.3\nimage a toy==1.0\nimage b\nbug toy>=1.2"
+	synctest.Test(t, func(t *testing.T) {
+		cutShort := 0
+		underEachBudget(t, world, Options{Images: []string{"a", "b"}}, func(result *schemas.Bisection) {
+			all := slices.Concat(result.Trials, result.OtherTrials)
+			if !result.Unfinished || !slices.ContainsFunc(all, func(trial schemas.Trial) bool { return trial.Package != "image" }) {
+				return
+			}
+			if cutShort++; result.Image == nil || result.Image.FirstBad != "b" {
+				t.Errorf("the image is %+v: %s", result.Image, result.Reason)
+			}
+		})
+		if cutShort == 0 {
+			t.Error("no budget ended among the image's packages")
+		}
+	})
+}
+
+func TestASpentBudgetBlamesTheCulpritOfManyChangesOrNoPackage(t *testing.T) {
+	world := "package frames 2.2 2.3 3.0\npackage arrays 1.0 1.1 1.2 1.3\narrays<1.2 requires frames<3\narrays>=1.2 requires frames\n"
+	good, imports := map[string]string{"frames": "2.2", "arrays": "1.0"}, "imports arrays frames"
+	for i := range 15 {
+		name := fmt.Sprint("other", i)
+		world, imports, good[name] = world+"package "+name+" 1.0 2.0\n", imports+" "+name, "1.0"
+	}
+	world += imports + "\nbug frames>=3 in arrays"
+	synctest.Test(t, func(t *testing.T) {
+		for _, options := range []Options{{}, {GoodEnv: &schemas.LastGood{Packages: good}}} {
+			var last *schemas.Bisection
+			underEachBudget(t, world, options, func(result *schemas.Bisection) {
+				if last = result; result.Package != "" && result.Package != "frames" && result.Culprit != "frames" {
+					t.Errorf("%s: %s", result.Outcome, result.Reason)
+				}
+			})
+			if last.Package != "frames" || last.FirstBad != "3.0" {
+				t.Errorf("in the end: %s", last.Reason)
 			}
 		}
 	})

@@ -130,19 +130,6 @@ func (s *Session) Run(ctx context.Context, options Options) (*schemas.Replay, er
 	return s.runner.Run(ctx, options.Spec(), trial.Progress{Step: options.Progress, Output: options.Output})
 }
 
-// RunVariant replays, on this machine, a bundle that was made from the session's. It is trusted as
-// far as that one is, whoever has signed it.
-func (s *Session) RunVariant(ctx context.Context, variant *bundle.Bundle, options Options) (*schemas.Replay, error) {
-	inherited := *variant
-	inherited.Signers, options.On = s.bundle.Signers, ""
-	return Run(ctx, &inherited, options)
-}
-
-// Prepare builds the environment that a replay with these options would need, on the machine that it would run on, and runs nothing.
-func (s *Session) Prepare(ctx context.Context, options Options) error {
-	return s.runner.Prepare(ctx, options.Spec())
-}
-
 // Matrix replays the bundle once for each set of options. Runs on one machine take turns, and
 // Slurm's jobs go out side by side. With several runs the result lists them, and has the fields of
 // the one that says most. A run that meets an error is inconclusive, unless all of them do.

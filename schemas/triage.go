@@ -38,10 +38,10 @@ type Newest struct {
 	// Version is the newest release's. It is empty for the repository's HEAD, which is Commit.
 	Version string `json:"version,omitempty"`
 	Commit  string `json:"commit,omitempty"`
-	// Beside has the newest releases of other packages that the run had too.
-	Beside  []string `json:"beside,omitempty"`
-	Verdict Verdict  `json:"verdict" jsonschema:"enum=reproduced,enum=passed,enum=different,enum=inconclusive"`
-	Reason  string   `json:"reason"`
+	// Beside has the newest releases of other packages that the run had too, as in "numpy 2.3.0 and scipy 1.16.0".
+	Beside  string  `json:"beside,omitempty"`
+	Verdict Verdict `json:"verdict" jsonschema:"enum=reproduced,enum=passed,enum=different,enum=inconclusive"`
+	Reason  string  `json:"reason"`
 	// GotPast and StillBroken are as a Replay has them.
 	GotPast     bool `json:"got_past,omitempty"`
 	StillBroken bool `json:"still_broken,omitempty"`

@@ -84,6 +84,13 @@ def bisect(bundle: Path, answer: dict[str, str], says: str, *flags: str) -> Sear
     return Search(trials, time.monotonic() - started, "" if right else reason)
 
 
+def triage(bundle: Path, release: str) -> str:
+    done = subprocess.run(["reprobox", "triage", "--json", bundle], stdout=subprocess.PIPE, check=True)
+    fixed = json.loads(done.stdout)["fixed"]
+    right = fixed["answer"] == "yes" and fixed["reason"].startswith(f"{release} is the first")
+    return f"fixed in {release}" if right else f"WRONG: {fixed['reason']}"
+
+
 def export(bundle: Path, failure: str) -> str:
     script = bundle.with_name("exported.py")
     subprocess.run(["reprobox", "export", bundle, "--format", "script", "-o", script], check=True)
@@ -108,6 +115,8 @@ def other_ways(name: str, bundle: Path) -> list[str]:
         results.append(f"exported script {export(bundle, case['failure'])}")
     if "fix" in case:
         results.append(f"`--find-fix` {bisect(bundle, case['fix'], '', '--find-fix')}")
+    if "fixed" in case:
+        results.append(f"triage {triage(bundle, case['fixed'])}")
     if "include" in case:
         results.append(f"real data {bisect(capture(name, '--include', case['include']), answer, says)}")
     return results

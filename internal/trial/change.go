@@ -38,7 +38,7 @@ func FromSource(source Source) Change { return Change{Name: source.Name, Source:
 // ParseChanges reads the values of --with.
 func ParseChanges(texts ...string) (changes []Change) {
 	for _, text := range texts {
-		change, err := ParseChange(text)
+		change, err := parseChange(text)
 		if err != nil {
 			change = Change{Mistake: err.Error()}
 		}
@@ -49,8 +49,8 @@ func ParseChanges(texts ...string) (changes []Change) {
 
 var latest = regexp.MustCompile(`^\s*([\w.-]+)\s*(?:==|@)\s*latest$`)
 
-// ParseChange reads a requirement, NAME==latest, the path of a wheel or a folder, or NAME @ git+URL@REF.
-func ParseChange(text string) (Change, error) {
+// parseChange reads a requirement, NAME==latest, the path of a wheel or a folder, or NAME @ git+URL@REF.
+func parseChange(text string) (Change, error) {
 	if source, ok := parseSource(text); ok {
 		return FromSource(source), nil
 	}

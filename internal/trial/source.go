@@ -38,8 +38,8 @@ func parseSource(text string) (Source, bool) {
 	return Source{}, false
 }
 
-// IsPinned reports whether the source is one commit, which no later change can alter.
-func (s Source) IsPinned() bool { return commitID.MatchString(s.Revision) }
+// isPinned reports whether the source is one commit, which no later change can alter.
+func (s Source) isPinned() bool { return commitID.MatchString(s.Revision) }
 
 // String returns the source as a value of --with.
 func (s Source) String() string {
@@ -59,7 +59,7 @@ func (s Source) String() string {
 // Label names the source, with no path of this machine's and no login.
 func (s Source) Label() string {
 	revision := s.Revision
-	if s.IsPinned() {
+	if s.isPinned() {
 		revision = fmt.Sprintf("%.10s", revision)
 	}
 	if s.Name == "" {

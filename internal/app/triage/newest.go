@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/reprobox/reprobox/internal/bisection/question"
 	"github.com/reprobox/reprobox/internal/bisection/suspects"
@@ -85,7 +86,7 @@ func (t *triage) hasPreview(name string) bool {
 
 // newest returns the run of a package's newest release by itself, or nil.
 func (t *triage) newest(name string) *schemas.Newest {
-	if at := slices.IndexFunc(t.Newest, func(n schemas.Newest) bool { return n.Package == name && n.Version != "" && n.Beside == nil }); at >= 0 {
+	if at := slices.IndexFunc(t.Newest, func(n schemas.Newest) bool { return n.Package == name && n.Version != "" && n.Beside == "" }); at >= 0 {
 		return &t.Newest[at]
 	}
 	return nil
@@ -109,6 +110,7 @@ func (t *triage) tryNewest(ctx context.Context, q *question.Question, name strin
 // tryAllNewest runs the newest releases of several packages together, since a fix may take more than one.
 func (t *triage) tryAllNewest(ctx context.Context, q *question.Question, names []string) error {
 	var tried schemas.Newest
+	var beside []string
 	spec := t.options.Search.Spec
 	for _, name := range names {
 		n := t.newest(name)
@@ -119,12 +121,13 @@ func (t *triage) tryAllNewest(ctx context.Context, q *question.Question, names [
 		if tried.Package == "" {
 			tried.Package, tried.Version = name, n.Version
 		} else {
-			tried.Beside = append(tried.Beside, name+" "+n.Version)
+			beside = append(beside, name+" "+n.Version)
 		}
 	}
-	if tried.Beside == nil || slices.ContainsFunc(t.Newest, func(n schemas.Newest) bool { return n.Beside != nil }) {
+	if beside == nil || slices.ContainsFunc(t.Newest, func(n schemas.Newest) bool { return n.Beside != "" }) {
 		return nil
 	}
+	tried.Beside = strings.Join(beside, " and ")
 	return t.try(ctx, tried, spec)
 }
 

@@ -100,6 +100,27 @@ func TestTheThreeAnswers(t *testing.T) {
 	}
 }
 
+func TestAPassIsNoAnswerUntilMoreRunsAgree(t *testing.T) {
+	passed := &schemas.Replay{Verdict: schemas.Passed}
+	failedLater := &schemas.Bisection{Trials: []schemas.Trial{{Verdict: schemas.Reproduced}}}
+	for name, c := range map[string]struct {
+		triage schemas.Triage
+		want   string
+	}{
+		"nothing has run":         {schemas.Triage{}, schemas.Unknown},
+		"the search was cut":      {schemas.Triage{Replay: passed, Unfinished: []string{"bisect"}}, schemas.Unknown},
+		"a later run failed":      {schemas.Triage{Replay: passed, Bisection: failedLater}, schemas.Yes},
+		"no later run failed":     {schemas.Triage{Replay: passed, Bisection: &schemas.Bisection{}}, schemas.No},
+		"a measure stands alone":  {schemas.Triage{Replay: &schemas.Replay{Verdict: schemas.Passed, Measure: &schemas.Measure{}}}, schemas.Unknown},
+		"another failure is seen": {schemas.Triage{Replay: &schemas.Replay{Verdict: schemas.Different}}, schemas.Unknown},
+		"a weak match":            {schemas.Triage{Replay: &schemas.Replay{Verdict: schemas.Reproduced, Match: schemas.Weak}}, schemas.Yes},
+	} {
+		if Answer(&c.triage, schemas.Description{}); c.triage.Reproduces.Answer != c.want {
+			t.Errorf("%s: got %v, want %s", name, c.triage.Reproduces, c.want)
+		}
+	}
+}
+
 func TestTheShrunkCodeMustStayARegression(t *testing.T) {
 	t.Setenv("REPROBOX_HOME", t.TempDir())
 	for world, want := range map[string]string{

@@ -18,9 +18,11 @@ func profile(ctx context.Context, runner trial.Runner, spec trial.Spec, progress
 	spec.Profile, spec.Controlled, spec.Margin, spec.Against = true, true, 1, nil
 	run, err := runner.Run(ctx, spec, progress)
 	switch {
-	case err != nil && !errors.Is(context.Cause(ctx), bisection.ErrBudget):
+	case errors.Is(context.Cause(ctx), bisection.ErrBudget):
+		return nil, nil
+	case err != nil:
 		return nil, fmt.Errorf("profiling the code: %w", err)
-	case err != nil || run.Reading == nil:
+	case run.Reading == nil:
 		return nil, nil
 	}
 	return run.Reading.Profile, nil

@@ -67,9 +67,9 @@ func (j *judge) badEndUnder(l *ledger.Ledger, base trial.Spec, margin int) *ledg
 	}
 	j.e = l.Under(base, margin, 1)
 	t := j.q.BadEnd(base)
-	switch cuda := base.Environment.CUDA; {
-	case cuda == j.q.Base.Environment.CUDA:
-	case cuda == trial.Host:
+	switch base.Environment.CUDA {
+	case j.q.Base.Environment.CUDA:
+	case trial.Host:
 		t.Kind = ledger.HostsCUDA
 	default:
 		t.Kind = ledger.ReportersCUDA

@@ -24,7 +24,7 @@ const maxAlone = 2
 // attribute gives a boundary its culprits. It returns the boundary among the culprit's own releases if that can move alone,
 // and nil if the culprits moved only because of their dates.
 func (j *judge) attribute(b *Boundary) *Boundary {
-	if j.crossBuilds(b); b.Build.IsToBlame() {
+	if j.crossBuilds(b); b.Build.isToBlame() {
 		return b
 	}
 	if blamed := j.crossLibraries(b); blamed != nil {

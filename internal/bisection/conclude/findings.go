@@ -109,8 +109,8 @@ type BuildTest struct {
 	Mixture *ledger.Result
 }
 
-// IsToBlame reports whether the build decides, and not the release. It is false for nil.
-func (t *BuildTest) IsToBlame() bool { return t != nil && t.Mixture.Passes() }
+// isToBlame reports whether the build decides, and not the release. It is false for nil.
+func (t *BuildTest) isToBlame() bool { return t != nil && t.Mixture.Passes() }
 
 // LibraryTest is what the mixtures at a boundary have shown of CUDA or cuDNN.
 type LibraryTest struct {

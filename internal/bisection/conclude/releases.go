@@ -34,7 +34,7 @@ func (j *judge) amongReleases() bool {
 	if found == nil {
 		return false
 	}
-	if at := slices.IndexFunc(found, func(b *Boundary) bool { return b.Build.IsToBlame() }); at >= 0 {
+	if at := slices.IndexFunc(found, func(b *Boundary) bool { return b.Build.isToBlame() }); at >= 0 {
 		j.blameBuild(found[at])
 		return true
 	}

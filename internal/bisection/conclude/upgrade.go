@@ -108,11 +108,11 @@ func (u *upgrade) findBreaks(start *ledger.Result) bool {
 		if b == nil || !b.Narrowed {
 			break
 		}
-		if b.Build.IsToBlame() && first == nil {
+		if b.Build.isToBlame() && first == nil {
 			u.blameBuild(b)
 			return true
 		}
-		if u.prove(b); !b.Proven || b.Build.IsToBlame() {
+		if u.prove(b); !b.Proven || b.Build.isToBlame() {
 			break
 		}
 		if first == nil {

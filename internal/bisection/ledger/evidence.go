@@ -53,7 +53,7 @@ func (e *Evidence) result(t Trial, key trial.Key) *Result {
 		} else {
 			r.Runs++
 		}
-		if reading := ReadingOf(run.Replay); r.Passes() && reading != Good || !r.Reproduces() && reading == Bad {
+		if reading := readingOf(run.Replay); r.Passes() && reading != Good || !r.Reproduces() && reading == Bad {
 			r.Run = run.Replay
 		}
 	}
@@ -193,7 +193,7 @@ func (e *Evidence) Disagreement() (t *Trial, first, again *schemas.Replay) {
 		}
 		runs := e.RunsOf(entry.Spec)
 		for _, run := range runs {
-			if ReadingOf(run.Replay) != ReadingOf(runs[0].Replay) {
+			if readingOf(run.Replay) != readingOf(runs[0].Replay) {
 				return &entry.Trial, runs[0].Replay, run.Replay
 			}
 		}

@@ -65,7 +65,7 @@ func (l *Ledger) Record(entry *Entry, run *schemas.Replay) (more bool) {
 	l.runs[key] = append(l.runs[key], Run{run, entry.Margin})
 	entry.Last, entry.Runs, entry.Seconds = run, entry.Runs+1, entry.Seconds+run.Seconds
 	patient := entry.Patience == 0 || entry.Seconds < entry.Patience
-	return entry.Runs < len(entry.Specs) && patient && (entry.While == Any || ReadingOf(run) == entry.While)
+	return entry.Runs < len(entry.Specs) && patient && (entry.While == Any || readingOf(run) == entry.While)
 }
 
 // Count returns how often a spec has been run with a margin.

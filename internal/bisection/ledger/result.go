@@ -31,7 +31,7 @@ func (r *Result) Reading() Reading {
 	if r == nil {
 		return Any
 	}
-	return ReadingOf(r.Run)
+	return readingOf(r.Run)
 }
 
 // Passes reports whether the run got past the failure.

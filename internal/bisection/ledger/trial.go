@@ -102,8 +102,8 @@ const (
 	Untestable
 )
 
-// ReadingOf returns a run's.
-func ReadingOf(run *schemas.Replay) Reading {
+// readingOf returns a run's.
+func readingOf(run *schemas.Replay) Reading {
 	switch {
 	case run.IsGood():
 		return Good

@@ -16,7 +16,7 @@ const secret, secretNumber = "merger", 31337
 var public = strings.Fields(`
 	Verdict Match Outcome Kind Digest Subject Tool Machine Device With Packages Isolation PrivateInputs Unfinished Boundary Image Independent
 	Commit Candidates Culprit Reworded Workarounds Searched PassesWith FailureRate Confidence Links Repeat Package Version Like Change Released
-	AlsoChanged Name Captured Family Arch Kernel CPU MemoryBytes Devices Driver Tools Container`)
+	AlsoChanged Name Captured Family Arch Kernel CPU MemoryBytes Devices Driver Tools Container Culprits Pins Beside Trial.Reference`)
 
 // fill writes the secret into every other field, so that one which is added later is tested too.
 func fill(v reflect.Value) {
@@ -36,11 +36,12 @@ func fill(v reflect.Value) {
 	case reflect.Struct:
 		for i := range v.NumField() {
 			field := v.Type().Field(i)
+			isPublic := slices.Contains(public, field.Name) || slices.Contains(public, v.Type().Name()+"."+field.Name)
 			if field.Name == "PrivateInputs" {
 				v.Field(i).Set(reflect.ValueOf([]string{"--env"}))
 			} else if field.Name == "Private" {
 				v.Field(i).SetBool(true)
-			} else if isRecursive := field.Name == "Runs" || field.Name == "Wrappers"; !isRecursive && field.IsExported() && !slices.Contains(public, field.Name) {
+			} else if isRecursive := field.Name == "Runs" || field.Name == "Wrappers"; !isRecursive && field.IsExported() && !isPublic {
 				fill(v.Field(i))
 			}
 		}

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -21,6 +22,7 @@ type textRunner struct {
 	bundle *trial.Code
 	// failAt is the run that meets an error, counted from one.
 	runs, failAt int
+	mutex        sync.Mutex
 }
 
 var errOffline = errors.New("offline")
@@ -28,6 +30,8 @@ var errOffline = errors.New("offline")
 func (r *textRunner) Prepare(context.Context, trial.Spec) error { return nil }
 
 func (r *textRunner) Run(_ context.Context, spec trial.Spec, _ trial.Progress) (*schemas.Replay, error) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
 	if r.runs++; r.runs == r.failAt {
 		return nil, errOffline
 	}
@@ -117,6 +121,18 @@ func TestOnlyWhatTheFailureNeedsIsKept(t *testing.T) {
 	}
 	if plots := trial.CodeOf(&small.Inspection).Package("plots"); len(small.StandIns) != 1 || plots != nil && plots.Use != "" {
 		t.Errorf("it keeps %v and %v", small.StandIns, plots)
+	}
+}
+
+func TestJobsGiveTheSameResult(t *testing.T) {
+	b, runner, options := newBundle(t)
+	alone, err := RunOn(t.Context(), runner, b, options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	options.Jobs = 3
+	if together, err := RunOn(t.Context(), runner, b, options); err != nil || codeOf(together.Cells) != codeOf(alone.Cells) {
+		t.Error(together, err)
 	}
 }
 

@@ -3,6 +3,7 @@ package oracle
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/reprobox/reprobox/internal/trial"
 	"github.com/reprobox/reprobox/schemas"
@@ -129,6 +130,8 @@ func TestEveryVerdictNeedsEvidence(t *testing.T) {
 		{"a skipped statement", []change{noted(schemas.NoteSkipped)}, schemas.Inconclusive, "line 3 did not run"},
 		{"a function that nothing called", []change{noted(schemas.NoteNotCalled)}, schemas.Inconclusive, "did not run"},
 		{"a callback that another release does not call", []change{noted(schemas.NoteNotCalled), func(s *scene) { s.spec = s.spec.With(trial.Release("a", "1")) }}, schemas.Passed, ""},
+		{"or another date", []change{noted(schemas.NoteNotCalled), func(s *scene) { s.spec.Environment.AsOf = time.Unix(1e9, 0) }}, schemas.Passed, ""},
+		{"or another image", []change{noted(schemas.NoteNotCalled), controlled, func(s *scene) { s.spec.Environment.Image = "older" }}, schemas.Passed, ""},
 		{"a missing GPU", []change{reporterHadGPU}, schemas.Inconclusive, "--device cpu"},
 		{"the CPU as asked", []change{reporterHadGPU, on(trial.CPU)}, schemas.Passed, ""},
 		{"a framework that asks for a GPU", []change{raises("AssertionError", "Torch not compiled with CUDA enabled")}, schemas.Inconclusive, "needs a GPU"},

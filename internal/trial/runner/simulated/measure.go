@@ -37,5 +37,5 @@ func (w *World) reading(p process) *schemas.Reading {
 		first := w.module(w.imports[0].Name)
 		return &schemas.Reading{Amount: amount, Profile: []schemas.Function{{File: first + "/__init__.py", Name: "fit", Own: amount, Total: amount}}}
 	}
-	return &schemas.Reading{Leaves: []schemas.Leaf{{Dtype: "float64", Count: 1}}, Numbers: binary.LittleEndian.AppendUint64(nil, math.Float64bits(amount))}
+	return &schemas.Reading{Leaves: []schemas.Leaf{{Path: "loss", Dtype: "float64", Count: 1}}, Numbers: binary.LittleEndian.AppendUint64(nil, math.Float64bits(amount))}
 }

@@ -211,7 +211,7 @@ func (w *World) runModule(p process, r *release, imported map[string]bool) *sche
 func (w *World) raise(b bug) *schemas.Failure {
 	failure := exception(b.kind, b.message)
 	first := w.module(w.imports[0].Name)
-	failure.Frames = []schemas.Frame{cellFrame(callLine, first+".fit()"), {File: first + "/__init__.py", Function: "fit"}}
+	failure.Frames = []schemas.Frame{cellFrame(callLine, first+".fit()"), {File: first + "/__init__.py", Line: 1, Function: "fit"}}
 	if module, ok := strings.CutPrefix(b.message, "No module named "); ok {
 		failure.MissingModule = strings.Trim(module, "'")
 	}
