@@ -21,6 +21,14 @@ const maxFar = 8
 // maxFixes suspects are tried at their newest release, unless a fix is what was asked for.
 const maxFixes = 2
 
+// oldestOnThisPython takes the first suspect back as far as it has wheels, unless the dates have done so.
+func (p *planner) oldestOnThisPython() *ledger.Step {
+	if p.stridesMetAnotherError() {
+		return nil
+	}
+	return p.first().onThisPython().oldestUnlessShown()
+}
+
 // justBeyondThisPython tries the first suspect's newest release that has no wheel for the reporter's Python.
 func (p *planner) justBeyondThisPython() *ledger.Step {
 	w := p.first()

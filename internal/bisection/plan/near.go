@@ -131,12 +131,17 @@ func (p *planner) recentMajor() *ledger.Step {
 	return w.probe(w.recentMajor())
 }
 
-// oldestOnThisPython takes all packages back as far as they have wheels, and then the first suspect if that has not moved it.
-// Neither says much once the first suspect's own strides have met another error.
-func (p *planner) oldestOnThisPython() *ledger.Step {
-	dates, first := p.dates().onThisPython(), p.first().onThisPython()
-	if first.at(first.beyond(first.firstLook(), longStride)).Reading() == ledger.Broken {
+// oldestDateOnThisPython takes all packages back as far as they have wheels.
+func (p *planner) oldestDateOnThisPython() *ledger.Step {
+	if p.stridesMetAnotherError() {
 		return nil
 	}
-	return cmp.Or(dates.probe(dates.floor), first.oldestUnlessShown())
+	dates := p.dates().onThisPython()
+	return dates.probe(dates.floor)
+}
+
+// stridesMetAnotherError reports whether the first suspect's long stride has. The oldest releases on this Python then say little.
+func (p *planner) stridesMetAnotherError() bool {
+	w := p.first().onThisPython()
+	return w.at(w.beyond(w.firstLook(), longStride)).Reading() == ledger.Broken
 }

@@ -22,12 +22,13 @@ type stage func(*planner) *ledger.Step
 var near = []stage{
 	(*planner).goodBound, (*planner).followPasses, (*planner).hints,
 	(*planner).releaseBefore, (*planner).firstStride, (*planner).otherSuspects, (*planner).callersDay, (*planner).secondStride,
-	(*planner).fixSinceBirth, (*planner).likelyCircumstances, (*planner).recentMajor, (*planner).oldestOnThisPython,
+	(*planner).fixSinceBirth, (*planner).likelyCircumstances, (*planner).recentMajor, (*planner).oldestDateOnThisPython,
 }
 
 // far are those that follow if nothing has passed. A fix comes early, since the reporter cannot go back to an older Python.
 var far = []stage{
-	(*planner).justBeyondThisPython, (*planner).newestOfFirst, (*planner).hintsOnOlderPythons, (*planner).strideOnOlderPythons, (*planner).oldestOfFirst, (*planner).oldestDate,
+	(*planner).hintsOnOlderPythons, (*planner).oldestOnThisPython, (*planner).justBeyondThisPython,
+	(*planner).newestOfFirst, (*planner).strideOnOlderPythons, (*planner).oldestOfFirst, (*planner).oldestDate,
 	(*planner).otherCircumstances, (*planner).hashSeeds, (*planner).lateReturns, (*planner).remainingSuspects, (*planner).oldestPython, (*planner).newestOfOthers,
 }
 

@@ -145,8 +145,8 @@ func Estimate(e plan.Estimate, seconds float64) string {
 	if e.Bytes > 0 {
 		disk = fmt.Sprintf("They may take %s of disk.", humanize.Bytes(e.Bytes))
 	}
-	return fmt.Sprintf("%s has %d releases to search, in about %d trials. %s If none passes, the whole search of %s takes up to about %d, and %s plus their downloads.",
-		e.Name, e.Releases, e.Trials, disk, english.Plural(e.Suspects, "suspect", ""), e.Most, duration(seconds*float64(e.Most+furtherRuns)))
+	return fmt.Sprintf("%s has %s to search, in about %d trials. %s If none passes, the whole search of %s takes up to about %d, and %s plus their downloads.",
+		e.Name, english.Plural(e.Releases, "release", ""), e.Trials, disk, english.Plural(e.Suspects, "suspect", ""), e.Most, duration(seconds*float64(e.Most+furtherRuns)))
 }
 
 func duration(seconds float64) string {
