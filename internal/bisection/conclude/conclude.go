@@ -10,6 +10,7 @@ import (
 
 	"github.com/reprobox/reprobox/internal/bisection/ledger"
 	"github.com/reprobox/reprobox/internal/bisection/question"
+	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
 	"github.com/reprobox/reprobox/internal/evidence/diagnose"
 	"github.com/reprobox/reprobox/internal/strategy/lean"
 	"github.com/reprobox/reprobox/internal/trial"
@@ -65,9 +66,12 @@ func (c Conclusion) CutShort() Finding {
 	case *Boundary:
 		// A package is named only if it is known to matter: nothing else moves with it, or a mixture has told them apart.
 		if !outcome.Proven && outcome.Culprits == nil && len(outcome.OtherChanges()) > 0 {
-			found.Outcome = Unattributed{Passing: outcome.Passing, Failing: outcome.Failing}
+			found.Outcome = Unattributed{Passing: outcome.Passing, Failing: outcome.Failing, IsRange: true}
 		}
-	case InImage, Unattributed:
+	case Unattributed:
+		outcome.IsRange = true
+		found.Outcome = outcome
+	case InImage:
 	default:
 		found.Outcome = Unknown{}
 	}
@@ -82,6 +86,10 @@ func evaluate(l *ledger.Ledger, q *question.Question, cut *lean.Cut) *judge {
 		j.explain()
 	}
 	j.Evidence = j.e
+	// A release that passed on another Python is of no use on the reporter's.
+	j.Workarounds = slices.DeleteFunc(j.Workarounds, func(b *Boundary) bool {
+		return b.Releases.Name != frameworks.Python && b.Passing.RanOn() != j.e.BadEnd.RanOn()
+	})
 	if found, isBoundary := j.Outcome.(*Boundary); q.Repository != nil && j.Commits == nil {
 		j.Commits = &Commits{Ending: NoBoundary}
 		if isBoundary && found.Proven {

@@ -174,11 +174,17 @@ type (
 	Unattributed struct {
 		Passing, Failing *ledger.Result
 		Proven           bool
+		// IsRange means that the two bound the cause: they are days, or the budget has kept them from being narrowed.
+		IsRange bool
 	}
 	// NotInstalled means that capture's own facts explain the failure.
 	NotInstalled struct{ schemas.Diagnosis }
 	// OtherCause means that the finding's Passing explain the failure. Newest is the first suspect's newest release, or nil.
-	OtherCause struct{ Newest *ledger.Result }
+	// Doubts are the suspects that the flags left out.
+	OtherCause struct {
+		Newest *ledger.Result
+		Doubts []Doubt
+	}
 	// Cleared means that the suspects fail as far back as they can be taken.
 	Cleared struct{}
 )

@@ -23,7 +23,7 @@ func (j *judge) withoutBoundary() {
 	switch {
 	case j.Built.Passes():
 		j.unattributed(j.Built, j.e.BadEnd)
-	case j.Passing != nil:
+	case j.Passing != nil && j.q.Versions == nil: // a list of which all fail is a wrong bound
 		j.blameCircumstances()
 	case passing != nil:
 		j.unattributed(passing, failing)
@@ -52,13 +52,13 @@ func (j *judge) passingCircumstances() (passing []*ledger.Result) {
 }
 
 func (j *judge) blameCircumstances() {
-	var cause OtherCause
+	cause := OtherCause{Doubts: j.leftOutByFlags()}
 	for _, r := range j.Passing {
 		j.confirmMargin(r)
 		j.repeat(r, max(1+j.Confirmations, 2*j.e.Streak))
 	}
 	j.confirm(j.Passing[0], j.e.BadEnd, j.Confirmations)
-	if near := j.q.Near(); len(near) > 0 && near[0] != frameworks.Python && j.q.Versions == nil {
+	if near := j.q.Near(); len(near) > 0 && near[0] != frameworks.Python {
 		if newer := j.q.Newer(near[0], j.e.Base); newer != nil && catalog.Floor(newer) < newer.End() {
 			t := ledger.At(newer.Axis, catalog.Floor(newer))
 			t.Kind = ledger.Newest
@@ -91,7 +91,7 @@ func (j *judge) unexplainedPass() (passing, failing *ledger.Result) {
 
 func (j *judge) unattributed(passing, failing *ledger.Result) {
 	proven := j.confirm(passing, failing, j.Confirmations)
-	j.Outcome = Unattributed{Passing: passing, Failing: failing, Proven: proven}
+	j.Outcome = Unattributed{Passing: passing, Failing: failing, Proven: proven, IsRange: passing.Kind == ledger.ByDate}
 	if proven && j.q.Code.Symptom.Compares() {
 		j.differ(nil, passing, failing)
 	}
@@ -143,11 +143,7 @@ func (j *judge) clear() {
 			doubts = append(doubts, j.doubtAbout(older))
 		}
 	}
-	for _, name := range j.q.Suspects.Packages() {
-		if !slices.Contains(pointed, name) && !j.q.IsAskedAbout(name) {
-			doubts = append(doubts, Doubt{Name: name, Why: NotAskedFor})
-		}
-	}
+	doubts = append(doubts, slices.DeleteFunc(j.leftOutByFlags(), func(d Doubt) bool { return slices.Contains(pointed, d.Name) })...)
 	unreached := slices.IndexFunc(doubts, func(d Doubt) bool { return d.Obstacle != nil && d.Obstacle.Run.NotReached })
 	switch {
 	case unreached >= 0:
@@ -159,6 +155,16 @@ func (j *judge) clear() {
 	default:
 		j.Outcome = Cleared{}
 	}
+}
+
+// leftOutByFlags returns the suspects that the user has not asked about.
+func (j *judge) leftOutByFlags() (doubts []Doubt) {
+	for _, name := range j.q.Suspects.Packages() {
+		if !j.q.IsAskedAbout(name) {
+			doubts = append(doubts, Doubt{Name: name, Why: NotAskedFor})
+		}
+	}
+	return doubts
 }
 
 // deepest returns the release that a package must fail at to be cleared: the one of Python 3.8's time, or its first for such a Python.
@@ -182,9 +188,14 @@ func (j *judge) isCleared(releases *axis.Releases) bool {
 	predatesHorizon := func(at int) bool {
 		return !releases.Points[at].Released.IsZero() && releases.Points[at].Released.Before(catalog.Horizon)
 	}
+	// Recent releases that are yanked, or have no wheel here, may well pass. Those for Pythons before 3.8 are out of reach.
+	if at := releases.Position(goal); at > 0 && !predatesHorizon(at-1) {
+		if before := releases.List[at-1]; goal == captured || !before.HasWheels() || catalog.RunsSomewhere(before) {
+			return false
+		}
+	}
 	if goal == captured {
-		// Recent releases that are yanked, or have no wheel, may well pass.
-		return releases.End() == 0 || predatesHorizon(releases.End()-1)
+		return true
 	}
 	// Another release of the goal's series will do at the horizon, or once the floor itself has been tried.
 	roughly := predatesHorizon(max(0, floor-1)) || e.At(releases.Axis, floor) != nil
@@ -213,11 +224,11 @@ func statementFails(q *question.Question, r *ledger.Result) bool {
 
 func (j *judge) doubtAbout(releases *axis.Releases) Doubt {
 	d := Doubt{Name: releases.Name, Oldest: releases.Points[releases.End()].Label, Goal: deepest(releases)}
-	if d.Goal == d.Oldest {
-		d.Why = NoOlderRelease
-	}
 	if versions := j.e.Versions(releases.Name, (*ledger.Result).Reproduces); versions != nil {
 		d.Oldest = versions[0]
+	}
+	if pep440.Same(d.Goal, d.Oldest) {
+		d.Why = NoOlderRelease
 	}
 	for at := range releases.End() {
 		r := j.e.At(releases.Axis, at)

@@ -168,19 +168,27 @@ func (j *judge) tryReleaseBefore(b *Boundary) {
 	if releases.NewestFirst || cuda.IsLibrary(name) {
 		return
 	}
-	isOpen := func(a *axis.Releases) bool {
-		before := a.Before()
-		return before > a.Position(b.Failing.Label) && !slices.ContainsFunc(j.e.All(), func(r *ledger.Result) bool {
-			return r.Kind == ledger.OnAxis && r.Name == name && r.Label == a.Points[before].Label && !r.Passes()
-		})
-	}
 	// A culprit's own axis may end below the reporter's release.
-	if whole := j.q.Older(name, j.e.Base); whole != nil && j.q.GoodEnv == nil && whole.Points[whole.End()].Label != releases.Points[releases.End()].Label {
-		if isOpen(whole) {
-			j.needed(j.e.Probe(whole, whole.Before()))
+	whole := j.q.Older(name, j.e.Base)
+	isOwn := whole == nil || j.q.GoodEnv != nil || whole.Points[whole.End()].Label == releases.Points[releases.End()].Label
+	if !isOwn {
+		releases = whole
+	}
+	// Where that one cannot be tested, the next two stand in for it.
+	for at := releases.Before(); at > releases.Position(b.Failing.Label) && at > releases.Before()-3; at-- {
+		tried := slices.IndexFunc(j.e.All(), func(r *ledger.Result) bool {
+			return r.Kind == ledger.OnAxis && r.Name == name && r.Label == releases.Points[at].Label && !r.Passes()
+		})
+		switch {
+		case tried >= 0 && j.e.All()[tried].Reading() == ledger.Untestable:
+			continue
+		case tried >= 0:
+		case isOwn:
+			j.askAt(releases.Axis, at)
+		default:
+			j.needed(j.e.Probe(releases, at))
 		}
-	} else if isOpen(releases) {
-		j.askAt(releases.Axis, releases.Before())
+		return
 	}
 }
 

@@ -183,6 +183,9 @@ func (j *judge) amongImages() {
 		j.Outcome = NoImagePasses{first}
 		return
 	}
+	if before := images.End() - 1; step == nil && sides.Bad < before { // the failure may have gone and come back
+		j.askAt(images, before)
+	}
 	j.Image, j.Outcome = &ImageBoundary{Images: images, Sides: sides}, InImage{}
 	if j.pending() || !j.confirm(sides.Passing, sides.Failing, j.Confirmations) {
 		return

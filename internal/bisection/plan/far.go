@@ -11,15 +11,13 @@ import (
 	"github.com/reprobox/reprobox/internal/ecosystem/pep440"
 	"github.com/reprobox/reprobox/internal/trial"
 	"github.com/reprobox/reprobox/internal/trial/axis"
+	"github.com/reprobox/reprobox/schemas"
 )
 
 // This file has the stages that follow once the near ones have found no pass, and those that look for a fix.
 
 // maxFar of the suspects that the dates have moved only a little get a look of their own.
 const maxFar = 8
-
-// maxFixes suspects are tried at their newest release, unless a fix is what was asked for.
-const maxFixes = 2
 
 // oldestOnThisPython takes the first suspect back as far as it has wheels, unless the dates have done so.
 func (p *planner) oldestOnThisPython() *ledger.Step {
@@ -53,8 +51,7 @@ func (p *planner) newestOfFirst() *ledger.Step {
 }
 
 func (p *planner) newestOfOthers() *ledger.Step {
-	near := p.q.Near()
-	return firstOf(p.involved(near[:min(maxFixes, len(near))]), p.newest)
+	return firstOf(p.involved(p.q.Near()), p.newest)
 }
 
 // involved returns those of some suspects that the traceback or the message has. If those have no library, that is all of them.
@@ -68,7 +65,8 @@ func (p *planner) involved(names []string) []string {
 // newest tries a package's newest release or, if that cannot be tested, nearer ones until one can.
 func (p *planner) newest(name string) *ledger.Step {
 	w := p.newer(name)
-	if w.oldestFailure() < w.End() && !p.q.FindFix {
+	// One that fails is enough if the newest runs, and only fails in another way.
+	if newest := w.at(w.floor); w.oldestFailure() < w.End() && !p.q.FindFix && (newest == nil || newest.Run.Verdict != schemas.Inconclusive) {
 		return nil
 	}
 	return cmp.Or(w.probe(w.floor), w.nearer())
@@ -89,6 +87,15 @@ func (p *planner) fixes() *ledger.Step {
 
 func (p *planner) oldestOfFirst() *ledger.Step { return p.first().finish() }
 func (p *planner) oldestDate() *ledger.Step    { return p.dates().finish() }
+
+// middleDate is for an oldest date that fails, and is the only one tried. A bug of that time may hide the dates that pass.
+func (p *planner) middleDate() *ledger.Step {
+	w := p.dates()
+	if w.isEmpty() || w.count((*ledger.Result).Reproduces) != 1 || !w.at(w.floor).Reproduces() {
+		return nil
+	}
+	return w.retry(w.Halfway(w.floor))
+}
 
 // lateReturns looks for a failure that was fixed and came back just before the reporter's release, where all older ones fail.
 func (p *planner) lateReturns() *ledger.Step {
@@ -141,7 +148,10 @@ func (p *planner) oldestPython() *ledger.Step {
 }
 
 func (p *planner) pointedOnThisPython() *ledger.Step {
-	return firstOf(p.q.Suspects.Pointed, func(name string) *ledger.Step { return p.older(name).onThisPython().oldestUnlessShown() })
+	return firstOf(p.q.Suspects.Pointed, func(name string) *ledger.Step {
+		w := p.older(name).onThisPython()
+		return cmp.Or(w.oldestUnlessShown(), w.nearer())
+	})
 }
 
 // libraries goes through cuDNN's older releases and its newer ones, for a failure that needs the GPU.

@@ -29,7 +29,8 @@ var near = []stage{
 var far = []stage{
 	(*planner).hintsOnOlderPythons, (*planner).oldestOnThisPython, (*planner).justBeyondThisPython,
 	(*planner).newestOfFirst, (*planner).strideOnOlderPythons, (*planner).oldestOfFirst, (*planner).oldestDate,
-	(*planner).otherCircumstances, (*planner).hashSeeds, (*planner).lateReturns, (*planner).remainingSuspects, (*planner).oldestPython, (*planner).newestOfOthers,
+	(*planner).otherCircumstances, (*planner).hashSeeds, (*planner).middleDate, (*planner).lateReturns,
+	(*planner).remainingSuspects, (*planner).oldestPython, (*planner).newestOfOthers,
 }
 
 // besideAnotherCause are those that follow if a variable, a seed or the CPU makes the code pass. That is then the answer, unless

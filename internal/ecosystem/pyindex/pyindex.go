@@ -58,6 +58,9 @@ type Release struct {
 // Source returns the file that the release can be built from, or nil.
 func (r Release) Source() *File { return r.source }
 
+// HasWheels reports whether it has any, for whatever Python.
+func (r Release) HasWheels() bool { return len(r.wheels) > 0 }
+
 // Digest changes when one of the release's wheels is replaced, as far as its listing or its local file shows.
 func (r Release) Digest() string {
 	var lines []string

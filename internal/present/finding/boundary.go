@@ -58,6 +58,9 @@ func (w *writer) addBoundary(b *conclude.Boundary) {
 	w.Pins, w.Repeat = w.pins(b), w.repeatFlags(b)
 	w.addErrors(b)
 	w.say(w.sentencesOf(b)...)
+	if w.q.Versions != nil {
+		w.say("Only the releases of --versions were tried.")
+	}
 	if fix := b.Fix; fix != nil && fix.Proven {
 		w.LastBad, w.FirstFixed = fix.Failing.Label, fix.Passing.Label
 		w.say(headline(fix)...)
@@ -137,7 +140,7 @@ func (w *writer) sentencesOf(b *conclude.Boundary) []string {
 		for _, name := range b.Culprits {
 			versions = append(versions, nameAndVersion(name, b.Passing.Run.Packages[name]))
 		}
-		sentences = append(sentences, fmt.Sprintf("It requires the change in %s, so they move together. Forced beside %s, %s passes.", names, list(versions), title(b.Failing.Trial)))
+		sentences = append(sentences, fmt.Sprintf("Its requirements change %s as well, so they move together. Forced beside %s, %s passes.", names, list(versions), title(b.Failing.Trial)))
 	}
 	for _, test := range b.Libraries {
 		sentences = append(sentences, librarySentence(test))

@@ -94,7 +94,7 @@ func (w *writer) addOutcome() {
 		w.addRange(outcome.At)
 		w.sayOutOfReach(outcome)
 	case conclude.Unattributed:
-		if w.AlsoChanged = ledger.Differences(outcome.Passing, outcome.Failing); w.Unfinished || outcome.Passing.Kind == ledger.ByDate {
+		if w.AlsoChanged = ledger.Differences(outcome.Passing, outcome.Failing); outcome.IsRange {
 			w.Outcome = schemas.Range
 		}
 		w.sayUnattributed(outcome)
@@ -106,7 +106,7 @@ func (w *writer) addOutcome() {
 		w.blameCircumstances(outcome)
 	case conclude.Cleared:
 		w.Outcome = schemas.NotAVersionBug
-		w.say(cmp.Or(w.allFail(), "There is no other release to try."), w.oldestDate())
+		w.say(cmp.Or(w.allFail(), "There is no other release to try."), w.olderFailOtherwise(), w.oldestDate())
 		w.sayDiagnoses()
 	default:
 		w.sayWhyOpen()

@@ -56,11 +56,17 @@ func where(t ledger.Trial) string {
 	return title(t)
 }
 
-func (w *writer) blameCircumstances(c conclude.OtherCause) {
+func (w *writer) sayCircumstances() {
 	for _, r := range w.found.Passing {
 		w.PassesWith = append(w.PassesWith, alteration(r.Trial))
 	}
-	w.say("It passes " + strings.Join(w.PassesWith, ", and ") + ".")
+	if w.PassesWith != nil {
+		w.say("It passes " + strings.Join(w.PassesWith, ", and ") + ".")
+	}
+}
+
+func (w *writer) blameCircumstances(c conclude.OtherCause) {
+	w.sayCircumstances()
 	isSeed := func(r *ledger.Result) bool {
 		return r.Kind == ledger.VariableSet && r.Changes[0].Name == question.SeedVariable
 	}
@@ -68,6 +74,7 @@ func (w *writer) blameCircumstances(c conclude.OtherCause) {
 		w.say(fmt.Sprintf("The hash seed decides it, as the order of a set does: it fails with %s=%s.", question.SeedVariable, w.q.Seed(w.found.Evidence.Base)))
 	}
 	w.say(w.allFail(), w.oldestDate())
+	w.sayDoubts(c.Doubts)
 	switch newest := c.Newest; {
 	case newest.Passes():
 		words := "with the newest release, " + title(newest.Trial) + ", so --find-fix finds the fix"
@@ -98,6 +105,22 @@ func (w *writer) allFail() string {
 	return "It fails on every release tried: " + list(parts) + "."
 }
 
+// olderFailOtherwise names the packages whose oldest release that was tried has another error, or returns "".
+func (w *writer) olderFailOtherwise() string {
+	var parts []string
+	for _, reach := range w.reaches {
+		if slices.ContainsFunc(w.found.Evidence.All(), func(r *ledger.Result) bool {
+			return r.Kind == ledger.OnAxis && r.Name == reach.Name && r.Label == reach.Oldest && r.Reading() == ledger.Broken
+		}) {
+			parts = append(parts, reach.Name+" "+reach.Oldest)
+		}
+	}
+	if parts == nil {
+		return ""
+	}
+	return "Older releases fail there with another error, back to " + list(parts) + "."
+}
+
 func (w *writer) oldestDate() string {
 	var oldest *ledger.Result
 	for _, r := range w.found.Evidence.All() {
@@ -123,6 +146,9 @@ func (w *writer) sayWhyOpen() {
 	case conclude.NoFailure:
 		run := c.BadEnd.Run
 		w.say(fmt.Sprintf("The bad end, %s, does not reproduce the failure here, so there is nothing to search for.", title(c.BadEnd.Trial)), run.Reason)
+		if python := w.q.Base.Environment.Python; python != w.q.Spec.Environment.Python && c.BadEnd.Passes() {
+			w.say(fmt.Sprintf("It ran on Python %s, which the bounds need. Bisect without them to try the reporter's.", python))
+		}
 		w.note(run.Notes...)
 		if w.StandIns, w.Needs = run.StandIns, run.Needs; w.q.Code.Check != nil && w.q.Code.Check.Real != nil {
 			w.Needs = w.q.Code.Check.Real
@@ -131,7 +157,8 @@ func (w *writer) sayWhyOpen() {
 		w.say(fmt.Sprintf("%s was %s once and %s when run again, and the bad end failed in %d of %d runs, so the failure comes and goes too unevenly to bisect.",
 			title(c.Trial), c.First.Verdict, c.Again.Verdict, w.found.Rate.Failed, w.found.Rate.Runs))
 	case conclude.Uncleared:
-		w.say("Nothing passed, but a version can be neither blamed nor cleared.")
+		w.say("No release passed, but a version can be neither blamed nor cleared.")
+		w.sayCircumstances()
 		w.sayDoubts(c.Doubts)
 		w.say(w.allFail(), w.oldestDate())
 		w.sayDiagnoses()
