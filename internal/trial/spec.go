@@ -82,8 +82,9 @@ var hostName = regexp.MustCompile(`^([a-z0-9._-]+|\[[0-9a-f:]+\])(:\d+)?$`)
 // Key is equal for two specs if they ask for the same trial.
 type Key [sha256.Size]byte
 
-// Key returns the spec's key. The order of its changes does not count.
+// Key returns the spec's key. The order of its changes does not count, nor does its Point, which is measured anew each time.
 func (s Spec) Key() Key {
+	s.Point = nil
 	s.Environment.With = slices.SortedStableFunc(slices.Values(s.Environment.With), byName)
 	encoded, _ := json.Marshal(s) // plain data always encodes
 	return sha256.Sum256(encoded)

@@ -87,11 +87,16 @@ func RunOn(ctx context.Context, machines trial.Runner, b *bundle.Bundle, options
 	if b.Symptom.Compares() && len(options.Good) == 0 {
 		return nil, errors.New("any code has some value, time and memory, so shrink needs the other side: give --good with the last good release, which bisect finds")
 	}
-	runner := measure.Around(machines, b.Symptom)
+	limited := &timeLimited{Runner: machines}
+	runner := measure.Around(limited, b.Symptom)
 	// The parent's own runs are never taken from a record: they show that the machine is still as it was.
 	first, err := runner.Run(ctx, options.Base, trial.Progress{})
 	if err != nil {
 		return nil, err
+	}
+	// A deletion can make a loop endless.
+	if s.best.Failure.Kind != schemas.Hang {
+		limited.timeout = time.Duration((5 + 4*first.RunSeconds) * float64(time.Second))
 	}
 	if err := s.aimAt(ctx, runner, first, options); err != nil {
 		return nil, err
@@ -171,10 +176,6 @@ func (s *shrinker) aimAt(ctx context.Context, runner trial.Runner, first *schema
 	s.failing, s.match = options.Base, first.Match
 	if first.Reworded {
 		s.best.Failure.Message, s.match = first.Failure.Message, schemas.Exact
-	}
-	// A deletion can make a loop endless.
-	if s.failing.Limits.Timeout == 0 && s.best.Failure.Kind != schemas.Hang {
-		s.failing.Limits.Timeout = time.Duration((5 + 4*first.RunSeconds) * float64(time.Second))
 	}
 	if len(options.Good) == 0 {
 		if first.Failure != nil && first.Failure.Kind == schemas.Expectation {

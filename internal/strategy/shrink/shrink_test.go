@@ -49,7 +49,8 @@ func (r *textRunner) Run(_ context.Context, spec trial.Spec, _ trial.Progress) (
 	if !fails || spec.Environment.With != nil && strings.Contains(text, "guard()") {
 		return &schemas.Replay{Verdict: schemas.Passed}, nil
 	}
-	return &schemas.Replay{Verdict: schemas.Reproduced, Match: schemas.Exact, Failure: &code.Failure}, nil
+	seconds := float64(r.runs) // no two runs take the same time
+	return &schemas.Replay{Verdict: schemas.Reproduced, Match: schemas.Exact, Failure: &code.Failure, RunSeconds: seconds, Point: &schemas.Point{Seconds: seconds}}, nil
 }
 
 // newBundle returns a notebook with a module, two inputs and two packages, a runner for it, and the options to shrink it.
@@ -162,15 +163,16 @@ func TestTheLimitLeavesTheBestSoFar(t *testing.T) {
 
 func TestAfterAnErrorNoTrialRunsTwice(t *testing.T) {
 	b, whole, options := newBundle(t)
+	options.Good = []trial.Change{trial.Release("toy", "1.0")}
 	if _, err := RunOn(t.Context(), whole, b, options); err != nil {
 		t.Fatal(err)
 	}
-	interrupted := &textRunner{bundle: whole.bundle, failAt: 6}
+	interrupted := &textRunner{bundle: whole.bundle, failAt: whole.runs - 1}
 	if _, err := RunOn(t.Context(), interrupted, b, options); !errors.Is(err, errOffline) {
 		t.Fatal(err)
 	}
-	// The run that met the error is made again, and so is the parent's own.
-	if _, err := RunOn(t.Context(), interrupted, b, options); err != nil || interrupted.runs != whole.runs+2 {
-		t.Errorf("%d runs in place of %d, and the error %v", interrupted.runs, whole.runs+2, err)
+	// The run that met the error is made again, and so are the parent's own two.
+	if _, err := RunOn(t.Context(), interrupted, b, options); err != nil || interrupted.runs != whole.runs+3 {
+		t.Errorf("%d runs in place of %d, and the error %v", interrupted.runs, whole.runs+3, err)
 	}
 }

@@ -1,0 +1,22 @@
+package shrink
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/reprobox/reprobox/internal/trial"
+	"github.com/reprobox/reprobox/schemas"
+)
+
+// timeLimited gives a timeout to the runs that have none. That comes of a measured time, so it stays out of
+// the specs: their keys must be the same when a search resumes.
+type timeLimited struct {
+	trial.Runner
+	timeout time.Duration
+}
+
+func (r *timeLimited) Run(ctx context.Context, spec trial.Spec, progress trial.Progress) (*schemas.Replay, error) {
+	spec.Limits.Timeout = cmp.Or(spec.Limits.Timeout, r.timeout)
+	return r.Runner.Run(ctx, spec, progress)
+}
