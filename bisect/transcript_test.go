@@ -87,7 +87,9 @@ func transcript(t *testing.T, world, flags string) string {
 	}
 	result, err := bisectIn(t.Context(), w, w, options)
 	if err != nil {
-		return out.String() + "error: " + err.Error() + "\n"
+		// A file's name is made absolute, and the checkout can be anywhere.
+		here, _ := os.Getwd()
+		return out.String() + "error: " + strings.ReplaceAll(err.Error(), here, "$PWD") + "\n"
 	}
 	return out.String() + summary(result)
 }
