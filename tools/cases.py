@@ -111,7 +111,8 @@ def other_ways(name: str, bundle: Path) -> list[str]:
     case, results = CASES[name], []
     answer, says = case["answer"], case.get("says", "")
     if "bounds" in case:
-        results.append(f"with bounds {bisect(bundle, answer, says, '--package', case['package'], *case['bounds'])}")
+        flags = ["--package", case["package"], *case["bounds"]]
+        results.append(f"with bounds {bisect(bundle, case.get('answer_with_bounds', answer), says, *flags)}")
         results.append(f"exported script {export(bundle, case['failure'])}")
     if "fix" in case:
         results.append(f"`--find-fix` {bisect(bundle, case['fix'], '', '--find-fix')}")
