@@ -39,4 +39,4 @@ expect 0 verify "$bundle"
 expect 1 replay "$bundle"
 expect 0 replay "$bundle" --with "$package==$PASSES"
 expect 0 bisect "$bundle" --package "$package" --good "$good" --bad "$bad"
-grep -q "$package $FIRST_BAD is the first" "$folder/said.txt" || { echo "demo: expected $FIRST_BAD" >&2; exit 1; }
+grep -q "^found: $package $FIRST_BAD[ ,]" "$folder/said.txt" || { echo "demo: expected $FIRST_BAD" >&2; exit 1; }
