@@ -105,6 +105,8 @@ func fixed(t *schemas.Triage) schemas.Answer {
 		case b == nil || b.FirstFixed == "" || isMeasure:
 		case b.Outcome == schemas.Found && b.Commit != nil && b.FirstBad == "":
 			return yes(fmt.Sprintf("%s %s is the first release that passes. The fix is commit %s", b.Package, b.FirstFixed, report.CommitLine(*b.Commit)))
+		case b.Outcome == schemas.Found && b.Commits != nil && b.FirstBad == "":
+			return yes(fmt.Sprintf("%s %s is the first release that passes. %s", b.Package, b.FirstFixed, b.Commits.Reason))
 		case b.Outcome == schemas.Found:
 			return yes(fmt.Sprintf("%s %s is the first release that passes.", b.Package, b.FirstFixed))
 		case b.Outcome == schemas.Range && !b.Unfinished:

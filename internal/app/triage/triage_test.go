@@ -80,6 +80,9 @@ func TestTheThreeAnswers(t *testing.T) {
 		"the commits of both": {
 			toy + "repository toy 4\nimports toy==1.2\nbug toy>=1.1.post2,<1.3.post3", "yes", "yes Version 1.1.post2", "yes Version 1.3.post3",
 		},
+		"commits that cannot be tested hide the fix": {
+			toy + "repository toy 4\ntoy>=1.3.post1,<1.4 broken\nimports toy==1.2\nbug toy>=1.1.post2,<1.3.post3", "yes", "yes", "yes One of 5 commits ended the failure",
+		},
 		"only HEAD has the fix": {toy + "repository toy 4\nimports toy==1.2\nbug toy>=1.1.post2,<1.5.post2", "yes", "yes commit", "unknown passed one run"},
 		"a value that is as it was": {
 			toy + "imports toy==1.3\nmeasure value\ntimes 2 toy>=1.2,<1.5", "yes differs from an older", "yes toy 1.2", "yes does as toy 1.1 did",
