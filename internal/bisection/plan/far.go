@@ -51,7 +51,15 @@ func (p *planner) newestOfFirst() *ledger.Step {
 }
 
 func (p *planner) newestOfOthers() *ledger.Step {
-	return firstOf(p.involved(p.q.Near()), p.newest)
+	return firstOf(p.involved(p.mayHaveFix()), p.newest)
+}
+
+// mayHaveFix returns the chosen package, or else all that the failure or the code points at, the likeliest first.
+func (p *planner) mayHaveFix() []string {
+	if p.q.Chosen != nil {
+		return p.q.Near()
+	}
+	return slices.Concat(p.q.Near(), p.q.Suspects.Near)
 }
 
 // involved returns those of some suspects that the traceback or the message has. If those have no library, that is all of them.
@@ -72,12 +80,9 @@ func (p *planner) newest(name string) *ledger.Step {
 	return cmp.Or(w.probe(w.floor), w.nearer())
 }
 
-// fixes tries the newer releases of the chosen package, or of each that the failure or the code points at.
+// fixes tries the newer releases of each package that may have a fix.
 func (p *planner) fixes() *ledger.Step {
-	names := p.q.Near()
-	if p.q.Chosen == nil {
-		names = slices.Concat(names, p.q.Suspects.Near)
-	}
+	names := p.mayHaveFix()
 	if step := firstOf(names, p.newest); step != nil || len(names) == 0 {
 		return step
 	}
