@@ -88,7 +88,7 @@ func whyOmitted(e *ledger.Evidence, q *question.Question, name string) Omission 
 		return HeldByFlags
 	case !q.IsAskedAbout(name) || q.Images != nil:
 		return NotAskedFor
-	case some(func(r *ledger.Result) bool { return r.Kind == ledger.OnAxis && r.Name == name && !r.Ran() }):
+	case some(func(r *ledger.Result) bool { return r.IsReleaseOf(name) && !r.Ran() }):
 		return Untestable
 	case some(func(r *ledger.Result) bool { return r.Reproduces() && r.Version(name) == "" }):
 		return NotNeeded

@@ -72,7 +72,7 @@ func (j *judge) blameCircumstances() {
 func (j *judge) unexplainedPass() (passing, failing *ledger.Result) {
 	fewest := 0
 	for _, good := range j.e.All() {
-		isWorkaround := slices.ContainsFunc(j.Workarounds, func(b *Boundary) bool { return good.Kind == ledger.OnAxis && good.Name == b.Releases.Name })
+		isWorkaround := slices.ContainsFunc(j.Workarounds, func(b *Boundary) bool { return good.IsReleaseOf(b.Releases.Name) })
 		for _, bad := range j.e.All() {
 			if !good.Passes() || !bad.Reproduces() || isWorkaround || good.IsCircumstance() {
 				continue

@@ -177,7 +177,7 @@ func (j *judge) tryReleaseBefore(b *Boundary) {
 	// Where that one cannot be tested, the next two stand in for it.
 	for at := releases.Before(); at > releases.Position(b.Failing.Label) && at > releases.Before()-3; at-- {
 		tried := slices.IndexFunc(j.e.All(), func(r *ledger.Result) bool {
-			return r.Kind == ledger.OnAxis && r.Name == name && r.Label == releases.Points[at].Label && !r.Passes()
+			return r.IsReleaseOf(name) && r.Label == releases.Points[at].Label && !r.Passes()
 		})
 		switch {
 		case tried >= 0 && j.e.All()[tried].Reading() == ledger.Untestable:

@@ -87,6 +87,9 @@ type Step struct {
 	Left  int
 }
 
+// IsReleaseOf reports whether the trial is a point on a package's own axis.
+func (t Trial) IsReleaseOf(name string) bool { return t.Kind == OnAxis && t.Name == name }
+
 // Reading is what a run tells a search.
 type Reading int
 

@@ -37,13 +37,7 @@ func (p *planner) justBeyondThisPython() *ledger.Step {
 	return w.probe(usual[len(usual)-2])
 }
 
-func (p *planner) strideOnOlderPythons() *ledger.Step {
-	w := p.first()
-	if w.predatesCode() {
-		return nil
-	}
-	return w.probe(w.beyond(w.firstLook(), longStride))
-}
+func (p *planner) strideOnOlderPythons() *ledger.Step { return p.first().probeSecondLook() }
 
 func (p *planner) newestOfFirst() *ledger.Step {
 	near := p.q.Near()

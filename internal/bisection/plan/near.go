@@ -109,13 +109,7 @@ func (p *planner) hasGrownSince(name string, day time.Time) bool {
 	return false
 }
 
-func (p *planner) secondStride() *ledger.Step {
-	w := p.first().onThisPython()
-	if w.predatesCode() {
-		return nil
-	}
-	return w.probe(w.beyond(w.firstLook(), longStride))
-}
+func (p *planner) secondStride() *ledger.Step { return p.first().onThisPython().probeSecondLook() }
 
 // fixSinceBirth looks for a fix early, if the first suspect has failed ever since it first had what the code calls.
 func (p *planner) fixSinceBirth() *ledger.Step {
@@ -143,5 +137,5 @@ func (p *planner) oldestDateOnThisPython() *ledger.Step {
 // stridesMetAnotherError reports whether the first suspect's long stride has. The oldest releases on this Python then say little.
 func (p *planner) stridesMetAnotherError() bool {
 	w := p.first().onThisPython()
-	return w.at(w.beyond(w.firstLook(), longStride)).Reading() == ledger.Broken
+	return w.at(w.secondLook()).Reading() == ledger.Broken
 }

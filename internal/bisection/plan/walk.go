@@ -163,6 +163,17 @@ func (w walk) firstLook() int {
 	return w.beyond(w.End(), shortStride)
 }
 
+// secondLook returns the position that is a long stride beyond the first look.
+func (w walk) secondLook() int { return w.beyond(w.firstLook(), longStride) }
+
+// probeSecondLook tries that position, unless a release has already been too old for the code.
+func (w walk) probeSecondLook() *ledger.Step {
+	if w.predatesCode() {
+		return nil
+	}
+	return w.probe(w.secondLook())
+}
+
 // beyond returns the nearest end of a series that has behind it a share of the odds from a position to the floor, or else the floor.
 func (w walk) beyond(from int, share float64) int {
 	if w.isEmpty() || from <= w.floor {

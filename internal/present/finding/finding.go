@@ -204,7 +204,7 @@ func (w *writer) addTrials() {
 			own := *entry
 			own.Trial = ledger.At(w.own, end)
 			w.Trials = append(w.Trials, Trial(&own))
-		} else if entry.Kind == ledger.OnAxis && entry.Name == name && !entry.AllCells && entry.Against == nil {
+		} else if entry.IsReleaseOf(name) && !entry.AllCells && entry.Against == nil {
 			w.Trials = append(w.Trials, t)
 		} else {
 			w.OtherTrials = append(w.OtherTrials, t)

@@ -93,7 +93,7 @@ func series(name string, entries []*ledger.Entry) (all []schemas.Measured) {
 		version := entry.Label
 		if entry.Kind == ledger.AsCaptured {
 			version = (&ledger.Result{Run: entry.Last}).Version(name)
-		} else if entry.Kind != ledger.OnAxis || entry.Name != name {
+		} else if !entry.IsReleaseOf(name) {
 			continue
 		}
 		if m := entry.Last.Measure; version != "" && !slices.ContainsFunc(all, func(each schemas.Measured) bool { return each.Version == version }) {

@@ -89,7 +89,7 @@ func (w *writer) blameCircumstances(c conclude.OtherCause) {
 func (w *writer) allFail() string {
 	var parts []string
 	for _, reach := range w.reaches {
-		hadOwn := slices.ContainsFunc(w.found.Evidence.All(), func(r *ledger.Result) bool { return r.Kind == ledger.OnAxis && r.Name == reach.Name })
+		hadOwn := slices.ContainsFunc(w.found.Evidence.All(), func(r *ledger.Result) bool { return r.IsReleaseOf(reach.Name) })
 		if !hadOwn || len(reach.Failing) < 2 {
 			continue
 		}
@@ -110,7 +110,7 @@ func (w *writer) olderFailOtherwise() string {
 	var parts []string
 	for _, reach := range w.reaches {
 		if slices.ContainsFunc(w.found.Evidence.All(), func(r *ledger.Result) bool {
-			return r.Kind == ledger.OnAxis && r.Name == reach.Name && r.Label == reach.Oldest && r.Reading() == ledger.Broken
+			return r.IsReleaseOf(reach.Name) && r.Label == reach.Oldest && r.Reading() == ledger.Broken
 		}) {
 			parts = append(parts, reach.Name+" "+reach.Oldest)
 		}
