@@ -45,7 +45,8 @@ type Options struct {
 	// Tolerance is the relative difference in a value, time or memory that is none. By default it is the bundle's.
 	Tolerance float64
 
-	// On is "local" or "", ssh://[USER@]HOST[:PORT] or slurm://[PARTITION][?FLAG=VALUE&…].
+	// On is "local" or "", ssh://[USER@]HOST[:PORT], slurm://[PARTITION][?FLAG=VALUE&…],
+	// docker://IMAGE[?FLAG=VALUE&…] or podman://IMAGE[?FLAG=VALUE&…].
 	On string
 	// Device is "cpu" to hide the GPUs, "gpu" to require one, or "".
 	Device string

@@ -100,7 +100,7 @@ type CachedEnvironment struct {
 
 // Checkup is the output of `doctor`.
 type Checkup struct {
-	// Ready means that this machine can replay a bundle.
+	// Ready means that this machine can replay a stranger's bundle.
 	Ready       bool        `json:"ready"`
 	Checks      []Finding   `json:"checks"`
 	Fingerprint Fingerprint `json:"fingerprint"`

@@ -28,12 +28,15 @@ class GoBuild(BuildHookInterface):  # type: ignore[type-arg]
         system, arch = subprocess.check_output(["go", "env", "GOOS", "GOARCH"], text=True).split()
         if f"{system}/{arch}" not in PLATFORMS:
             raise SystemExit(f"reprobox has no build for {system}/{arch}")
-        name = "reprobox.exe" if system == "windows" else "reprobox"
+        programs = {system: "reprobox.exe" if system == "windows" else "reprobox"}
+        # Other systems get their sandbox from a Linux container, which --on sends this program to.
+        programs.setdefault("linux", f"reprobox-linux-{arch}")
         self._folder = tempfile.TemporaryDirectory()
-        binary = os.path.join(self._folder.name, name)
-        build = ["go", "build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", binary, "./cmd/reprobox"]
-        subprocess.run(build, cwd=self.root, env={**os.environ, "CGO_ENABLED": "0"}, check=True)
-        build_data["shared_scripts"][binary] = name
+        for target, name in programs.items():
+            binary = os.path.join(self._folder.name, name)
+            build = ["go", "build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", binary, "./cmd/reprobox"]
+            subprocess.run(build, cwd=self.root, env={**os.environ, "CGO_ENABLED": "0", "GOOS": target}, check=True)
+            build_data["shared_scripts"][binary] = name
         build_data.update(pure_python=False, tag="py3-none-" + PLATFORMS[f"{system}/{arch}"])
 
     def finalize(self, version: str, build_data: dict[str, Any], artifact_path: str) -> None:

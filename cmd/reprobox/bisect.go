@@ -135,5 +135,5 @@ func jobsFlag(usual string) cli.Flag {
 }
 
 func targetFlag() cli.Flag {
-	return &cli.StringFlag{Name: "on", Usage: "run the trials on `TARGET`: ssh://[USER@]HOST[:PORT] or slurm://[PARTITION][?gres=gpu:1]"}
+	return &cli.StringFlag{Name: "on", Usage: "run the trials on `TARGET`: docker://IMAGE, podman://IMAGE, ssh://[USER@]HOST[:PORT] or slurm://[PARTITION][?gres=gpu:1]"}
 }

@@ -39,7 +39,7 @@ Exits 0 for passed, 1 for reproduced, and 125 for different or inconclusive.
   reprobox replay bug.reprobox.tar.gz --each numpy==1.23.5 --each latest
   git bisect run reprobox replay --here --git-bisect bug.reprobox.tar.gz`,
 		Flags: slices.Concat(runFlags(), []cli.Flag{
-			listFlag("on", "run on `TARGET`: local, ssh://[USER@]HOST[:PORT] or slurm://[PARTITION][?gres=gpu:1]"),
+			listFlag("on", "run on `TARGET`: local, docker://IMAGE, podman://IMAGE, ssh://[USER@]HOST[:PORT] or slurm://[PARTITION][?gres=gpu:1]"),
 			listFlag("device", "run on `DEVICE`: cpu with the GPUs hidden, or gpu and nothing else"),
 			listFlag("each", "add a run with the requirement `REQ`, or with latest, the newest release"),
 			switchFlag("here", "use the environment of --python as it is, and install nothing"),

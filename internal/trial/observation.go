@@ -23,6 +23,8 @@ type Observation struct {
 	Isolated bool
 	// NoLoopback means that the run's processes could not connect to each other's ports.
 	NoLoopback bool
+	// Supervised means that Landlock's supervisor answered some of the run's system calls.
+	Supervised bool
 	// StandIns name the inputs for which the run had synthetic data.
 	StandIns []string
 	// Refusals are sentences on what the code asked for from outside, and was denied. Outage is the error of a download that failed.

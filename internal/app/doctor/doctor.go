@@ -7,7 +7,6 @@ import (
 	"net/url"
 	"os"
 	"os/exec"
-	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -40,11 +39,11 @@ func Run(ctx context.Context) (schemas.Checkup, error) {
 	if err != nil {
 		return schemas.Checkup{}, err
 	}
-	needed := []schemas.Finding{pythons(ctx, manager), uv(ctx, manager), index(ctx, manager), room()}
+	needed := []schemas.Finding{pythons(ctx, manager), uv(ctx, manager), index(ctx, manager), room(), isolation()}
 	machine := host.Hardware(ctx)
 	return schemas.Checkup{
 		Ready:       !slices.ContainsFunc(needed, func(f schemas.Finding) bool { return f.Status != schemas.ProbeOK }),
-		Checks:      slices.Concat(needed, []schemas.Finding{isolation(), images(), gpus(machine)}, kernel(ctx, manager, machine), []schemas.Finding{ssh(ctx), slurm(ctx)}),
+		Checks:      slices.Concat(needed, []schemas.Finding{images(), gpus(machine)}, kernel(ctx, manager, machine), []schemas.Finding{ssh(ctx), slurm(ctx)}),
 		Fingerprint: machine,
 	}, ctx.Err()
 }
@@ -135,17 +134,17 @@ func isolation() schemas.Finding {
 	case mechanism.Complete():
 		return ok("isolation", strings.TrimSuffix(mechanism.Name+"; "+mechanism.Lacks, "; "))
 	}
-	fix := "Install bubblewrap (`apt install bubblewrap`) and allow it user namespaces; on Ubuntu 24.04, that takes an AppArmor profile."
-	if runtime.GOOS != "linux" {
-		fix = "Replay strangers' bundles on a Linux machine, with --on ssh://HOST."
-	}
 	kind := map[string]string{sandbox.Landlock: "partial", sandbox.None: "none"}[mechanism.Name]
-	return absent("isolation", kind+", so only bundles of keys that you trust will run: "+mechanism.Lacks, fix)
+	return absent("isolation", kind+", so only bundles of keys that you trust will run: "+mechanism.Lacks, mechanism.Fix())
 }
 
 func images() schemas.Finding {
-	if mechanism, _ := sandbox.Best(); mechanism.Name != sandbox.Bubblewrap { // isolation reports an error
-		return absent("images", "--image needs bubblewrap: "+mechanism.Lacks, "Install bubblewrap and allow it user namespaces, or use a Linux machine that has it, with --on.")
+	const needs = "--image needs bubblewrap: "
+	switch mechanism, _ := sandbox.Best(); {
+	case !mechanism.Complete():
+		return absent("images", needs+mechanism.Lacks, "") // isolation has the fix
+	case mechanism.Name != sandbox.Bubblewrap:
+		return absent("images", needs+mechanism.Lacks, mechanism.Fix())
 	}
 	return ok("images", "--image works, with no container engine")
 }

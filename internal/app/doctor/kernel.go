@@ -70,7 +70,7 @@ func fixForIsolation(mechanism sandbox.Mechanism, err error) string {
 	case strings.Contains(said, "libcuda.so"):
 		return "Name the folder of the driver's libraries in LD_LIBRARY_PATH, which opens it to a run."
 	case mechanism.Name == sandbox.Landlock && strings.HasSuffix(said, "error 304"):
-		return "CUDA must write in /proc, which Landlock cannot safely allow to root here. Install bubblewrap, or run as a plain user." + otherwise
+		return "CUDA must write in /proc, which Landlock cannot safely allow here." + otherwise + "\n" + mechanism.Fix()
 	case strings.HasPrefix(said, "cuInit") && lacksDevice != nil:
 		return "Install nvidia-modprobe, or have /dev/nvidia-uvm made at boot." + otherwise
 	}

@@ -115,7 +115,7 @@ func (b *Broker) Open(ctx context.Context, request Request, policy *sandbox.Poli
 	switch {
 	case open:
 		err = s.onMachinesLoopback()
-	case policy.OwnLoopback():
+	case policy.HasPort():
 		policy.Port = ownPort
 		err = s.onOwnLoopback(&proxy{downloads: b.downloads, request: request, trouble: s.trouble}, filepath.Join(home, ".cache"))
 	default:

@@ -5,13 +5,14 @@ import (
 	"fmt"
 	"os"
 	"runtime"
-	"unsafe"
+	"runtime/debug"
 
 	"github.com/landlock-lsm/go-landlock/landlock"
 	syscalls "github.com/landlock-lsm/go-landlock/landlock/syscall"
-	"golang.org/x/net/bpf"
 	"golang.org/x/sys/unix"
 )
+
+const confineError = "reprobox: starting under Landlock: "
 
 // confine locks this process in with Landlock and seccomp, then becomes the program.
 func confine() {
@@ -21,8 +22,8 @@ func confine() {
 	if err == nil && o.Policy.ownsNetwork() {
 		err = raiseLoopback()
 	}
-	if err == nil && o.Policy.Port != 0 {
-		err = openPort(o.Policy.Port, 3)
+	if err == nil && o.Policy.ownsNetwork() && o.Policy.Port != 0 {
+		err = openPort(o.Policy.Port)
 	}
 	for _, step := range []func(Policy) error{restrictPaths, dropCapabilities, filterCalls} {
 		if err == nil {
@@ -32,7 +33,7 @@ func confine() {
 	if err == nil {
 		err = unix.Exec(o.Command.Args[0], o.Command.Args, o.Command.Env)
 	}
-	fmt.Fprintln(os.Stderr, "reprobox: starting under Landlock:", err)
+	fmt.Fprintln(os.Stderr, confineError+err.Error())
 	os.Exit(126)
 }
 
@@ -46,8 +47,14 @@ func restrictPaths(p Policy) error {
 		scratch = scratch.WithResolveUnix()
 	}
 	rules := []landlock.Rule{
-		scratch, landlock.RODirs("/proc"), landlock.RWDirs("/dev/shm").IgnoreIfMissing(),
+		scratch, landlock.PathAccess(syscalls.AccessFSReadDir, "/proc"),
 		landlock.RWFiles("/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom").IgnoreIfMissing(),
+	}
+	if !p.guardsProc() {
+		rules = append(rules, landlock.RODirs("/proc"))
+	}
+	if !p.Mechanism.Supervised {
+		rules = append(rules, landlock.RWDirs(sharedMemory).IgnoreIfMissing())
 	}
 	// The program is in a session of its own, so this is never the user's terminal.
 	terminal := landlock.RWFiles("/dev/tty").IgnoreIfMissing()
@@ -63,7 +70,7 @@ func restrictPaths(p Policy) error {
 		}
 	}
 	// CUDA names its threads by writing to their files in /proc, and fails if it cannot. /proc/self is only the first process's.
-	if p.Mechanism.OwnMounts || p.writesSharedProc() {
+	if p.Mechanism.OwnMounts {
 		rules = append(rules, landlock.RWFiles("/proc"))
 	}
 	if p.GPUs {
@@ -84,59 +91,12 @@ func dropCapabilities(Policy) error {
 	return unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &none[0])
 }
 
-// Landlock does not cover a file's mode, owner, times and attributes. Ordinary code sets them on
-// its own files, as shutil.copy does, so these calls succeed and do nothing, unless read-only mounts guard the rest.
-var ignoredCalls = append([]uint32{
-	unix.SYS_FCHMOD, unix.SYS_FCHMODAT, unix.SYS_FCHMODAT2, unix.SYS_FCHOWN, unix.SYS_FCHOWNAT, unix.SYS_UTIMENSAT,
-	unix.SYS_SETXATTR, unix.SYS_LSETXATTR, unix.SYS_FSETXATTR, unix.SYS_SETXATTRAT,
-	unix.SYS_REMOVEXATTR, unix.SYS_LREMOVEXATTR, unix.SYS_FREMOVEXATTR, unix.SYS_REMOVEXATTRAT,
-}, map[string][]uint32{"amd64": {90, 92, 94, 132, 235, 261}}[runtime.GOARCH]...) // chmod, chown, lchown, utime, utimes, futimesat
-
-// io_uring would open sockets without the call that the filter sees.
-var refusedCalls = []uint32{unix.SYS_IO_URING_SETUP, unix.SYS_KEYCTL, unix.SYS_ADD_KEY, unix.SYS_REQUEST_KEY}
-
+// filterCalls comes last, since from here on some calls wait for the supervisor.
 func filterCalls(p Policy) error {
-	const number, architecture, firstArgument, x32 = 0, 4, 16, 0x40000000
-	fail := func(errno unix.Errno) bpf.Instruction {
-		return bpf.RetConstant{Val: unix.SECCOMP_RET_ERRNO | uint32(errno)}
-	}
-	native := map[string]uint32{"amd64": unix.AUDIT_ARCH_X86_64, "arm64": unix.AUDIT_ARCH_AARCH64}[runtime.GOARCH]
-	program := []bpf.Instruction{
-		bpf.LoadAbsolute{Off: architecture, Size: 4}, bpf.JumpIf{Cond: bpf.JumpEqual, Val: native, SkipTrue: 1}, fail(unix.ENOSYS),
-		bpf.LoadAbsolute{Off: number, Size: 4}, bpf.JumpIf{Cond: bpf.JumpLessThan, Val: x32, SkipTrue: 1}, fail(unix.ENOSYS),
-	}
-	answers := map[unix.Errno][]uint32{0: ignoredCalls, unix.ENOSYS: refusedCalls}
-	if p.Mechanism.OwnMounts {
-		delete(answers, 0)
-	}
-	for errno, calls := range answers {
-		for _, call := range calls {
-			program = append(program, bpf.JumpIf{Cond: bpf.JumpEqual, Val: call, SkipFalse: 1}, fail(errno))
-		}
-	}
-	allow := bpf.RetConstant{Val: unix.SECCOMP_RET_ALLOW}
-	if !p.Network {
-		families := []uint32{unix.AF_UNIX} // data loaders need local sockets
-		if p.ownsNetwork() {
-			families = append(families, unix.AF_INET, unix.AF_INET6, unix.AF_NETLINK)
-		}
-		program = append(program, bpf.JumpIf{Cond: bpf.JumpEqual, Val: unix.SYS_SOCKET, SkipTrue: 1}, allow, bpf.LoadAbsolute{Off: firstArgument, Size: 4})
-		for _, family := range families {
-			program = append(program, bpf.JumpIf{Cond: bpf.JumpEqual, Val: family, SkipFalse: 1}, allow)
-		}
-		program = append(program, fail(unix.ENETUNREACH))
-	}
-	raw, err := bpf.Assemble(append(program, allow))
-	if err != nil {
+	debug.SetGCPercent(-1) // a collection signals the other threads, which is such a call
+	listener, err := rulesFor(p, os.Getppid()).load(p.Mechanism.Supervised)
+	if err != nil || !p.Mechanism.Supervised {
 		return err
 	}
-	filter := make([]unix.SockFilter, len(raw))
-	for i, each := range raw {
-		filter[i] = unix.SockFilter{Code: each.Op, Jt: each.Jt, Jf: each.Jf, K: each.K}
-	}
-	loaded := unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}
-	if _, _, errno := unix.Syscall(unix.SYS_PRCTL, unix.PR_SET_SECCOMP, unix.SECCOMP_MODE_FILTER, uintptr(unsafe.Pointer(&loaded))); errno != 0 {
-		return fmt.Errorf("loading the seccomp filter: %w", errno)
-	}
-	return nil
+	return sendFile(callsThrough, listener)
 }

@@ -30,8 +30,8 @@ func canOwnMounts() bool {
 	return cmd.Run() == nil
 }
 
-// arrangeMounts leaves writable only the scratch folder, /dev/shm, and the folders in /proc of the namespace's own processes.
-func arrangeMounts(scratch string) error {
+// arrangeMounts leaves writable only some folders, /dev/shm, and the folders in /proc of the namespace's own processes.
+func arrangeMounts(folders ...string) error {
 	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
 		return err
 	}
@@ -42,7 +42,7 @@ func arrangeMounts(scratch string) error {
 	if err != nil {
 		return err
 	}
-	writable := append(existing([]string{"/dev/shm"}), scratch)
+	writable := append(existing([]string{sharedMemory}), folders...)
 	apart := slices.Clone(writable)
 	for _, entry := range entries {
 		if _, err := strconv.Atoi(entry.Name()); err != nil && entry.Type()&os.ModeSymlink == 0 {
@@ -58,13 +58,4 @@ func arrangeMounts(scratch string) error {
 		errs = append(errs, unix.MountSetattr(unix.AT_FDCWD, path, 0, &unix.MountAttr{Attr_clr: unix.MOUNT_ATTR_RDONLY}))
 	}
 	return errors.Join(errs...)
-}
-
-// writesSharedProc reports whether a program may write in the machine's own /proc. That is for want of a better way
-// to let its children use CUDA, and only where the kernel's settings there are out of its reach.
-func (p Policy) writesSharedProc() bool {
-	if p.Mechanism.Name != Landlock || p.Mechanism.OwnMounts || !p.GPUs || existing([]string{nvidiaControl}) == nil {
-		return false
-	}
-	return unix.Access("/proc/sys/kernel/core_pattern", unix.W_OK) != nil && unix.Access("/proc/sysrq-trigger", unix.W_OK) != nil
 }

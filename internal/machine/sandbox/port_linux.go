@@ -12,33 +12,42 @@ import (
 // A socket stays in the network in which it was made. So a stage inside opens the policy's port and
 // sends the socket out, and the program can reach one server of reprobox's and nothing else.
 
-// openPort listens on the loopback, and sends the listener through a socket, which it closes.
-func openPort(port, through int) error {
-	defer unix.Close(through)
-	listener, err := unix.Socket(unix.AF_INET, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+// The descriptors through which a stage sends the filter's listener to the supervisor, and the port's to reprobox.
+const callsThrough, portThrough = 3, 4
+
+func openPort(port int) error {
+	return sendListener(unix.AF_INET, &unix.SockaddrInet4{Port: port, Addr: [4]byte{127, 0, 0, 1}})
+}
+
+func sendListener(family int, address unix.Sockaddr) error {
+	listener, err := unix.Socket(family, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return err
 	}
-	defer unix.Close(listener)
-	if err := unix.Bind(listener, &unix.SockaddrInet4{Port: port, Addr: [4]byte{127, 0, 0, 1}}); err != nil {
-		return fmt.Errorf("opening the port %d: %w", port, err)
+	if err := errors.Join(unix.Bind(listener, address), unix.Listen(listener, unix.SOMAXCONN)); err != nil {
+		return fmt.Errorf("opening the run's port: %w", err)
 	}
-	return errors.Join(unix.Listen(listener, unix.SOMAXCONN), unix.Sendmsg(through, []byte{0}, unix.UnixRights(listener), nil, 0))
+	return sendFile(portThrough, listener)
 }
 
-// awaitPort returns the socket for a stage to send its listener through. The listener goes to serve.
-func awaitPort(serve func(listener *os.File)) (*os.File, error) {
+// sendFile sends a descriptor through a socket, and closes both.
+func sendFile(through, descriptor int) error {
+	return errors.Join(unix.Sendmsg(through, []byte{0}, unix.UnixRights(descriptor), nil, 0), unix.Close(descriptor), unix.Close(through))
+}
+
+// awaitFile returns the socket for a stage to send a file through. The file goes to use.
+func awaitFile(use func(*os.File)) (*os.File, error) {
 	pair, err := syscall.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return nil, err
 	}
 	go func() {
 		defer unix.Close(pair[0])
-		if listener := receiveFile(pair[0]); listener != nil {
-			serve(listener)
+		if file := receiveFile(pair[0]); file != nil {
+			use(file)
 		}
 	}()
-	return os.NewFile(uintptr(pair[1]), "port"), nil
+	return os.NewFile(uintptr(pair[1]), "through"), nil
 }
 
 // receiveFile returns nil if the other side has gone without sending one.

@@ -8,12 +8,8 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"strconv"
-	"strings"
 	"syscall"
 	"time"
-
-	landlock "github.com/landlock-lsm/go-landlock/landlock/syscall"
 )
 
 // These first arguments turn any program that has this package into one of its stages.
@@ -22,6 +18,7 @@ const (
 	confineStage   = "reprobox-sandbox-confine"
 	loopbackStage  = "reprobox-sandbox-loopback"
 	mountsStage    = "reprobox-sandbox-mounts"
+	guardedStage   = "reprobox-sandbox-guarded"
 )
 
 // Packages start up in the order in which their imports are ready. This one does without regexp, so
@@ -42,6 +39,12 @@ func init() {
 			os.Exit(1)
 		}
 		os.Exit(0)
+	case len(os.Args) == 2 && os.Args[1] == guardedStage:
+		if err := useGuard(); err != nil {
+			fmt.Fprintln(os.Stderr, err)
+			os.Exit(1)
+		}
+		os.Exit(0)
 	}
 }
 
@@ -49,47 +52,29 @@ func init() {
 type order struct {
 	Policy  Policy  `json:"policy"`
 	Command Command `json:"command"`
+	// Private is the guard's folder, under Landlock.
+	Private string `json:"private,omitempty"`
 }
 
-var namespaces = []string{"--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL", "--proc", "/proc", "--dev", "/dev"}
-
-// probe runs bubblewrap, because Ubuntu and most containers have it installed and blocked.
-func probe(wanted string) Mechanism {
-	lacks := "REPROBOX_SANDBOX is " + wanted
-	if !strings.HasPrefix(wanted, Landlock) {
-		out, err := exec.Command("bwrap", append(append([]string{"--ro-bind", "/", "/"}, namespaces...), "true")...).CombinedOutput()
-		switch {
-		case err == nil:
-			return Mechanism{Name: Bubblewrap}
-		case errors.Is(err, exec.ErrNotFound):
-			lacks = "bubblewrap is not installed"
-		default:
-			lacks = "bubblewrap cannot run here (" + cmp.Or(strings.TrimSpace(string(out)), err.Error()) + ")"
-		}
+// bubblewrapArguments are those that set a program apart, whatever it is shown.
+func (m Mechanism) bubblewrapArguments() []string {
+	args := []string{
+		"--unshare-ipc", "--unshare-pid", "--unshare-uts", "--unshare-cgroup-try",
+		"--die-with-parent", "--new-session", "--cap-drop", "ALL", "--proc", "/proc", "--dev", "/dev",
 	}
-	abi, _ := landlock.LandlockGetABIVersion()
-	if older, err := strconv.Atoi(strings.TrimPrefix(wanted, Landlock+"-")); err == nil {
-		abi = min(abi, older)
+	if m.NoUserNamespace {
+		return args
 	}
-	switch {
-	case wanted == Bubblewrap:
-		return Mechanism{Name: None, Lacks: lacks}
-	case abi < 2: // the first version cannot move a file between folders, which Python's libraries do
-		return Mechanism{Name: None, Lacks: lacks + ", and the kernel has no usable Landlock"}
-	case abi < 9:
-		lacks += fmt.Sprintf(", and the kernel's Landlock is version %d, where 9 is needed", abi)
-	}
-	ownNetwork := canOwnNetwork()
-	return Mechanism{Name: Landlock, ABI: abi, Lacks: lacks, OwnNetwork: ownNetwork, OwnMounts: ownNetwork && canOwnMounts()}
+	return append(args, "--unshare-user-try")
 }
 
 // bubblewrap returns the command that starts the supervisor, which is the program self.
 func (p Policy) bubblewrap(self string) []string {
-	args := append([]string{"bwrap", "--as-pid-1", "--hostname", "localhost"}, namespaces...)
+	args := append([]string{"bwrap", "--as-pid-1", "--hostname", "localhost"}, p.Mechanism.bubblewrapArguments()...)
 	// Root needs no capability to change the kernel's settings, and bubblewrap does not always cover them.
 	args = append(args, "--ro-bind-try", "/proc/sys", "/proc/sys")
-	if p.Network {
-		args = append(args, "--share-net")
+	if !p.Network {
+		args = append(args, "--unshare-net")
 	}
 	if p.Temp != "" {
 		args = append(args, "--bind", p.Temp, "/tmp")
@@ -119,7 +104,7 @@ func Run(ctx context.Context, policy Policy, command Command) (Exit, error) {
 	if policy.GPUs && policy.Mechanism.Name != None {
 		makeDeviceFiles()
 	}
-	args := []string{"/proc/self/exe", superviseStage}
+	args, private := []string{"/proc/self/exe", superviseStage}, ""
 	switch policy.Mechanism.Name {
 	case Bubblewrap:
 		self, err := os.Executable()
@@ -129,6 +114,11 @@ func Run(ctx context.Context, policy Policy, command Command) (Exit, error) {
 		args = policy.bubblewrap(self)
 	case Landlock:
 		policy.ReadOnly = policy.readable()
+		var err error
+		if private, err = os.MkdirTemp("", "reprobox-sandbox-"); err != nil {
+			return Exit{}, err
+		}
+		defer os.RemoveAll(private)
 	}
 	report, reporter, err := os.Pipe()
 	if err != nil {
@@ -138,7 +128,7 @@ func Run(ctx context.Context, policy Policy, command Command) (Exit, error) {
 	cmd := exec.CommandContext(ctx, args[0], args[1:]...)
 	cmd.Env, cmd.ExtraFiles, cmd.Stdout, cmd.Stderr = []string{}, []*os.File{reporter}, command.Stdout, command.Stderr
 	if policy.Port != 0 {
-		through, err := awaitPort(command.Serve)
+		through, err := awaitFile(command.Serve)
 		if err != nil {
 			return Exit{}, errors.Join(err, reporter.Close())
 		}
@@ -159,7 +149,7 @@ func Run(ctx context.Context, policy Policy, command Command) (Exit, error) {
 	if err != nil {
 		return Exit{}, fmt.Errorf("starting the sandbox: %w", err)
 	}
-	_ = json.NewEncoder(lifeline).Encode(order{policy, command}) // a supervisor that has gone gives no report
+	_ = json.NewEncoder(lifeline).Encode(order{policy, command, private}) // a supervisor that has gone gives no report
 	var exit Exit
 	reportErr := json.NewDecoder(report).Decode(&exit)
 	waitErr := cmd.Wait()

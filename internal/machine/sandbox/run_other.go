@@ -12,7 +12,10 @@ func probe(string) Mechanism {
 	return Mechanism{Name: None, Lacks: "reprobox can isolate code only on Linux, and this is " + runtime.GOOS}
 }
 
-func (Policy) writesSharedProc() bool { return false }
+// Fix says how to get a sandbox that is complete.
+func (Mechanism) Fix() string {
+	return "Run it in a Linux container, with --on docker://python:3.12 or --on podman://docker.io/python:3.12, or on a Linux machine, with --on ssh://HOST."
+}
 
 // Shows reports whether a program can read a path.
 func (Policy) Shows(string) bool { return true }

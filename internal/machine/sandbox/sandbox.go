@@ -2,7 +2,8 @@
 //
 // It uses bubblewrap where that runs, and else Landlock with a seccomp filter. Either way a
 // supervisor, which is this very program started again, watches the limits, sees how the program
-// ended, and leaves no process behind. docs/security.md has the threat model.
+// ended, and leaves no process behind. Under Landlock it also answers the system calls that Landlock
+// does not cover. docs/security.md has the threat model.
 package sandbox
 
 import (
@@ -35,6 +36,10 @@ type Mechanism struct {
 	OwnNetwork bool `json:"own_network,omitempty"`
 	// OwnMounts means that it can also be given a /proc of its own, and a read-only view of all else.
 	OwnMounts bool `json:"own_mounts,omitempty"`
+	// Supervised means that the supervisor can answer the system calls that Landlock does not cover.
+	Supervised bool `json:"supervised,omitempty"`
+	// NoUserNamespace means that bubblewrap runs by root's own rights.
+	NoUserNamespace bool `json:"no_user_namespace,omitempty"`
 }
 
 // Best returns the best mechanism here, or the one that REPROBOX_SANDBOX asks for.
@@ -51,8 +56,8 @@ var Best = sync.OnceValues(func() (Mechanism, error) {
 })
 
 // Complete reports whether the mechanism is enough for a stranger's code. Before its ninth
-// version, Landlock leaves the user's agent sockets within reach.
-func (m Mechanism) Complete() bool { return m.Name == Bubblewrap || m.ABI >= 9 }
+// version, Landlock alone leaves the user's agent sockets within reach.
+func (m Mechanism) Complete() bool { return m.Name == Bubblewrap || m.Supervised || m.ABI >= 9 }
 
 // Policy is what a program may reach, and how much it may use.
 type Policy struct {
@@ -66,7 +71,7 @@ type Policy struct {
 	GPUs     bool   `json:"gpus,omitempty"`
 	// Image takes the place of the system's folders, under bubblewrap. It may be nil.
 	Image *Image `json:"image,omitempty"`
-	// Port is opened on a loopback that is the program's own, for Command.Serve. Zero is none.
+	// Port leads from the program's 127.0.0.1 to Command.Serve, if the policy HasPort. Zero is none.
 	Port int `json:"port,omitempty"`
 	// MaxMemory is for the program and its children together. Zero is no limit.
 	MaxMemory uint64 `json:"max_memory,omitempty"`
@@ -99,6 +104,9 @@ func (p Policy) Loopback() bool {
 // OwnLoopback reports whether a program has a loopback, and one that is not the machine's.
 func (p Policy) OwnLoopback() bool { return p.Mechanism.Name != None && !p.Network && p.Loopback() }
 
+// HasPort reports whether a program can be given a Port.
+func (p Policy) HasPort() bool { return p.OwnLoopback() || p.Mechanism.Supervised && !p.Network }
+
 // Isolation says what the policy does and does not close to a program.
 func (p Policy) Isolation() schemas.Isolation {
 	m := p.Mechanism
@@ -110,12 +118,12 @@ func (p Policy) Isolation() schemas.Isolation {
 	}{
 		{"network", (wrapped || locked) && !p.Network},
 		{"home folder", wrapped || locked},
-		{"writing outside the scratch folder", wrapped || m.ABI >= 3},
+		{"writing outside the scratch folder", wrapped || m.Supervised || m.ABI >= 3},
 		{"environment variables", true},
-		{"signals to other processes", wrapped || m.ABI >= 6},
-		{"local sockets", wrapped && !p.Network || m.ABI >= 9},
-		{"the list of processes", wrapped || m.OwnMounts},
-		{"shared memory", wrapped},
+		{"signals to other processes", wrapped || m.Supervised || m.ABI >= 6},
+		{"local sockets", wrapped && !p.Network || m.Supervised || m.ABI >= 9},
+		{"the list of processes", wrapped || m.OwnMounts || m.Supervised},
+		{"shared memory", wrapped || m.Supervised},
 	} {
 		if part.closed {
 			isolation.Isolated = append(isolation.Isolated, part.name)
@@ -123,10 +131,7 @@ func (p Policy) Isolation() schemas.Isolation {
 			isolation.NotIsolated = append(isolation.NotIsolated, part.name)
 		}
 	}
-	if p.writesSharedProc() {
-		isolation.NotIsolated = append(isolation.NotIsolated, "the settings of your other processes in /proc, such as their out-of-memory score")
-	}
-	if locked && p.MaxMemory > 0 {
+	if locked && !m.Supervised && p.MaxMemory > 0 {
 		isolation.NotIsolated = append(isolation.NotIsolated, "the size of files in /dev/shm, which is unlimited")
 	}
 	return isolation

@@ -1,7 +1,6 @@
 package sandbox
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -38,7 +37,7 @@ func superviseOrder() (Exit, error) {
 		return Exit{}, err
 	}
 	if o.Policy.Mechanism.OwnMounts {
-		if err := arrangeMounts(o.Policy.Writable); err != nil {
+		if err := arrangeMounts(o.Policy.Writable, o.Private); err != nil {
 			return Exit{}, fmt.Errorf("arranging the run's folders: %w", err)
 		}
 	}
@@ -46,6 +45,7 @@ func superviseOrder() (Exit, error) {
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
 		return Exit{}, err
 	}
+	defer os.RemoveAll(o.Private) // reprobox may have been killed
 	_ = unix.Setrlimit(unix.RLIMIT_CORE, &unix.Rlimit{})
 	pid, err := start(o)
 	if err != nil {
@@ -56,7 +56,7 @@ func superviseOrder() (Exit, error) {
 	exited, gone, cut := make(chan Exit, 1), make(chan struct{}), make(chan struct{})
 	go reap(pid, exited, gone)
 	go func() { _, _ = io.Copy(io.Discard, os.Stdin); close(cut) }()
-	exit := watch(o.Policy, exited, cut)
+	exit := watch(o, exited, cut)
 	for {
 		select {
 		case <-gone:
@@ -93,16 +93,32 @@ func start(o order) (int, error) {
 	if o.Command.Terminal {
 		files[0], attributes.Setpgid, attributes.Setsid, attributes.Setctty = os.Stdout, false, true, true
 	}
+	var g *guard
+	var calls *os.File
+	if o.Policy.Mechanism.Supervised {
+		if g, err = newGuard(o); err != nil {
+			return 0, err
+		}
+		if calls, err = awaitFile(g.serve); err != nil {
+			return 0, err
+		}
+		defer calls.Close()
+	}
+	var port *os.File
 	switch {
 	case o.Policy.Port == 0:
 	case o.Policy.ownsNetwork(): // the program's network is not ours, so the next stage opens the port
-		syscall.CloseOnExec(4)
-		files = append(files, os.NewFile(4, "port"))
+		syscall.CloseOnExec(portThrough)
+		port = os.NewFile(portThrough, "port")
+	case o.Policy.guardsPort():
+		err = sendListener(unix.AF_UNIX, g.portAddress())
 	default:
-		if err := openPort(o.Policy.Port, 4); err != nil {
-			return 0, err
-		}
+		err = openPort(o.Policy.Port)
 	}
+	if err != nil {
+		return 0, err
+	}
+	files = append(files, calls, port) // callsThrough and portThrough
 	process, err := os.StartProcess(args[0], args, &os.ProcAttr{Dir: o.Command.Dir, Env: env, Files: files, Sys: attributes})
 	if err != nil {
 		return 0, err
@@ -128,9 +144,9 @@ func reap(first int, exited chan<- Exit, gone chan<- struct{}) {
 	}
 }
 
-func watch(policy Policy, exited <-chan Exit, cut <-chan struct{}) Exit {
+func watch(o order, exited <-chan Exit, cut <-chan struct{}) Exit {
 	killed := Exit{Code: -1, Signal: "SIGKILL"}
-	freeAtStart, _ := diskSpace(policy.Writable)
+	policy, scratchIsFull, privateIsFull := o.Policy, watchDisk(o.Policy.Writable), watchDisk(o.Private)
 	for tick := time.Tick(50 * time.Millisecond); killed.Limit == ""; {
 		select {
 		case exit := <-exited:
@@ -140,16 +156,25 @@ func watch(policy Policy, exited <-chan Exit, cut <-chan struct{}) Exit {
 		case <-tick:
 		}
 		processes := descendants()
-		switch free, _ := diskSpace(policy.Writable); {
+		switch {
 		case len(processes) > maxProcesses:
 			killed.Limit = "processes"
-		case free < min(minFreeDisk, freeAtStart/2):
+		case scratchIsFull() || privateIsFull():
 			killed.Limit = "disk"
 		case policy.MaxMemory > 0 && overMemory(policy, processes):
 			killed.Limit = "memory"
 		}
 	}
 	return killed
+}
+
+// watchDisk returns a function that reports whether a folder's disk has become nearly full. No folder is never full.
+func watchDisk(folder string) func() bool {
+	freeAtStart, _ := diskSpace(folder)
+	return func() bool {
+		free, _ := diskSpace(folder)
+		return free < min(minFreeDisk, freeAtStart/2)
+	}
 }
 
 func diskSpace(path string) (free, used uint64) {
@@ -181,31 +206,4 @@ func overMemory(policy Policy, processes []process) bool {
 		files += p.resident
 	}
 	return files > policy.MaxMemory
-}
-
-type process struct {
-	pid      int
-	resident uint64
-}
-
-func descendants() []process {
-	entries, _ := os.ReadDir("/proc")
-	children := map[int][]process{}
-	for _, entry := range entries {
-		pid, err := strconv.Atoi(entry.Name())
-		if err != nil {
-			continue
-		}
-		stat, _ := os.ReadFile("/proc/" + entry.Name() + "/stat")
-		if fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:])); len(fields) > 21 {
-			parent, _ := strconv.Atoi(fields[1])
-			pages, _ := strconv.ParseUint(fields[21], 10, 64)
-			children[parent] = append(children[parent], process{pid, pages * uint64(os.Getpagesize())})
-		}
-	}
-	found := children[os.Getpid()]
-	for i := 0; i < len(found) && i < len(entries); i++ {
-		found = append(found, children[found[i].pid]...)
-	}
-	return found
 }

@@ -7,6 +7,7 @@ import (
 	"context"
 	_ "embed"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -45,7 +46,9 @@ func (t *Target) Dial(ctx context.Context, uv string, progress func(string)) (*C
 	stdout, writer := io.Pipe()
 	c.stdin, c.lines = stdin, bufio.NewReader(stdout)
 	c.cmd.Stdout, c.cmd.Stderr, c.cmd.WaitDelay = writer, &c.stderr, time.Second
-	if err := c.cmd.Start(); err != nil {
+	if err := c.cmd.Start(); errors.Is(err, exec.ErrNotFound) {
+		return nil, fmt.Errorf("%s is not on PATH", t.command[0])
+	} else if err != nil {
 		return nil, err
 	}
 	var ended error
@@ -58,7 +61,7 @@ func (t *Target) Dial(ctx context.Context, uv string, progress func(string)) (*C
 			select {
 			case <-gone:
 			case <-time.After(2 * time.Second):
-				_ = c.cmd.Process.Signal(signal)
+				_ = c.cmd.Process.Signal(signal) // Windows has only the second
 			}
 		}
 		<-gone

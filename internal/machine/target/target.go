@@ -1,5 +1,5 @@
-// Package target starts reprobox on another machine, through the user's own ssh or through Slurm,
-// and exchanges messages with it. The far side needs only Python.
+// Package target starts reprobox on another machine, through the user's own ssh, Slurm or container
+// engine, and exchanges messages with it. The far side needs only Python.
 package target
 
 import (
@@ -18,6 +18,8 @@ type Target struct {
 	Batch bool
 	// command starts the bootstrap script there.
 	command []string
+	// container is nil for a machine.
+	container *container
 }
 
 // Local is the address of this machine.
@@ -26,6 +28,8 @@ const Local = "local"
 var (
 	plainName = regexp.MustCompile(`^[\w.%:][\w.%:,@-]*$`)
 	flagName  = regexp.MustCompile(`^[a-z][a-z-]+$`)
+	// start has Python read the script, whose length comes first, and nothing after it.
+	start = fmt.Sprintf(`import os;exec(b"".join(os.read(0,1) for _ in range(%d)))`, len(bootstrap))
 )
 
 // Parse reads an --on address. It returns nil for this machine.
@@ -33,32 +37,63 @@ func Parse(address string) (*Target, error) {
 	if IsLocal(address) {
 		return nil, nil
 	}
-	bad := fmt.Errorf("--on %s is none of local, ssh://[USER@]HOST[:PORT] and slurm://[PARTITION][?FLAG=VALUE&…]", address)
-	// Python reads the script, whose length comes first, and nothing after it.
-	start := fmt.Sprintf(`import os;exec(b"".join(os.read(0,1) for _ in range(%d)))`, len(bootstrap))
-	if rest, ok := strings.CutPrefix(address, "slurm://"); ok {
-		partition, query, _ := strings.Cut(rest, "?")
-		flags := map[string]string{"job-name": "reprobox", "ntasks": "1", "nodes": "1"}
-		if partition = strings.TrimSuffix(partition, "/"); partition != "" {
-			flags["partition"] = partition
-		}
-		for pair := range strings.FieldsFuncSeq(query, func(r rune) bool { return r == '&' }) {
-			name, value, _ := strings.Cut(pair, "=")
-			value, err := url.PathUnescape(value)
-			if err != nil || !flagName.MatchString(name) {
-				return nil, bad
-			}
-			flags[name] = value
-		}
-		command := []string{"srun", "--quiet"}
-		for _, name := range slices.Sorted(maps.Keys(flags)) {
-			command = append(command, strings.TrimSuffix("--"+name+"="+flags[name], "="))
-		}
-		return &Target{Address: address, Batch: true, command: append(command, "python3", "-c", start)}, nil
+	t := &Target{Address: address}
+	scheme, rest, _ := strings.Cut(address, "://")
+	place, query, _ := strings.Cut(rest, "?")
+	switch flags, ok := parseFlags(query); {
+	case !ok || !strings.Contains(address, "://"):
+	case scheme == "ssh":
+		t.command = sshCommand(address)
+	case scheme == "slurm":
+		t.Batch, t.command = true, slurmCommand(strings.TrimSuffix(place, "/"), flags)
+	case (scheme == "docker" || scheme == "podman") && imageName.MatchString(place):
+		t.container = &container{engine: scheme, image: place, flags: flags}
+		t.command = t.container.command()
 	}
+	if t.command == nil {
+		return nil, fmt.Errorf("--on %s is none of local, ssh://[USER@]HOST[:PORT], slurm://[PARTITION][?FLAG=VALUE&…], "+
+			"docker://IMAGE[?FLAG=VALUE&…] and podman://IMAGE[?FLAG=VALUE&…]", address)
+	}
+	return t, nil
+}
+
+// flag is a long option for the program that reaches a target. Its value may be empty.
+type flag struct{ name, value string }
+
+func (f flag) String() string { return strings.TrimSuffix("--"+f.name+"="+f.value, "=") }
+
+func parseFlags(query string) (flags []flag, ok bool) {
+	for pair := range strings.FieldsFuncSeq(query, func(r rune) bool { return r == '&' }) {
+		name, value, _ := strings.Cut(pair, "=")
+		value, err := url.PathUnescape(value)
+		if err != nil || !flagName.MatchString(name) {
+			return nil, false
+		}
+		flags = append(flags, flag{name, value})
+	}
+	return flags, true
+}
+
+func slurmCommand(partition string, flags []flag) []string {
+	values := map[string]string{"job-name": "reprobox", "ntasks": "1", "nodes": "1"}
+	if partition != "" {
+		values["partition"] = partition
+	}
+	for _, each := range flags {
+		values[each.name] = each.value
+	}
+	command := []string{"srun", "--quiet"}
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		command = append(command, flag{name, values[name]}.String())
+	}
+	return append(command, "python3", "-c", start)
+}
+
+// sshCommand returns nil for an address that is not valid.
+func sshCommand(address string) []string {
 	parsed, err := url.Parse(address)
-	if err != nil || parsed.Scheme != "ssh" || !plainName.MatchString(parsed.Hostname()) || strings.Trim(parsed.Path, "/") != "" {
-		return nil, bad
+	if err != nil || !plainName.MatchString(parsed.Hostname()) || strings.Trim(parsed.Path, "/") != "" {
+		return nil
 	}
 	command := []string{"ssh", "-T", "-o", "ServerAliveInterval=15"}
 	if parsed.Port() != "" {
@@ -67,7 +102,7 @@ func Parse(address string) (*Target, error) {
 	if parsed.User != nil {
 		command = append(command, "-l", parsed.User.Username())
 	}
-	return &Target{Address: address, command: append(command, "--", parsed.Hostname(), "python3 -c '"+start+"'")}, nil
+	return append(command, "--", parsed.Hostname(), "python3 -c '"+start+"'")
 }
 
 // Kind names a target without naming its host, for a receipt.

@@ -37,12 +37,12 @@ func Pythons(d schemas.Description) []string {
 	return []string{path.Join(prefix, "bin/python"), path.Join(prefix, "bin/python3")}
 }
 
-// New returns the Mover for a bundle's home folder, working folder, files and stand-ins. With moveTemp it moves /tmp too.
+// New returns the Mover for a bundle's home folder, working folder, files and stand-ins. With moveTemp it moves /tmp and /dev/shm too.
 // It also moves any other paths that are given.
 func New(d schemas.Description, moveTemp bool, others ...string) Mover {
 	folders := slices.Concat([]string{redact.Home, d.WorkDir}, frameworks.HostedFolders(d.WorkDir), others)
 	if moveTemp {
-		folders = append(folders, "/tmp")
+		folders = append(folders, "/tmp", "/dev/shm")
 	}
 	var paths []string
 	for _, file := range d.Files {

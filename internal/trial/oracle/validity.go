@@ -104,6 +104,8 @@ var (
 	refused   = regexp.MustCompile(`Connection refused|ConnectionRefusedError|Cannot assign requested address`)
 	noLocale  = regexp.MustCompile(`unsupported locale setting`)
 	noAccess  = regexp.MustCompile(`Read-only file system|\[Errno 13\] Permission denied`)
+	// guarded is what Landlock's supervisor can cause: a signal interrupts a call that waits for it, or a call is one that it does not serve.
+	guarded = regexp.MustCompile(`Interrupted system call|Function not implemented|Operation not permitted|/dev/shm`)
 	// machineTrouble is a failure that says nothing about the code, unless it is the captured one.
 	machineTrouble = regexp.MustCompile(`No space left on device|Disk quota exceeded|Temporary failure in name resolution|` +
 		`Name or service not known|Network is unreachable|^(SIGKILL|SIGTERM|SIGINT|SIGHUP|KeyboardInterrupt|_?(Array)?MemoryError):`)
@@ -131,6 +133,8 @@ func hindrance(spec trial.Spec, code *trial.Code, seen *trial.Observation, got *
 		return fmt.Sprintf("Cell %d needs a locale that this machine lacks. Install the reporter's, or set another with --env LC_ALL=C.UTF-8.", got.Cell)
 	case seen.Isolated && onlyHere(noAccess):
 		return fmt.Sprintf("The isolation kept cell %d from a file outside its folder: %s", got.Cell, Headline(got))
+	case seen.Supervised && onlyHere(guarded):
+		return fmt.Sprintf("The isolation may have stopped cell %d. Bubblewrap allows more, and `reprobox doctor` says how to get it: %s", got.Cell, Headline(got))
 	case isMachineTrouble(got) && !sameTrouble(captured, got):
 		return fmt.Sprintf("This machine, not the code, stopped cell %d: %s", got.Cell, Headline(got))
 	}
@@ -151,7 +155,8 @@ func lacksLibrary(spec trial.Spec, code *trial.Code, cell int, library string) s
 }
 
 // NoLoopback says why processes cannot reach each other, and what to do.
-const NoLoopback = "The isolation has no loopback on this machine, which allows no private network. --allow-network opens the machine's own."
+const NoLoopback = "The isolation has no loopback on this machine, which allows no private network. " +
+	"Bubblewrap gives it one, and `reprobox doctor` says how to get that. --allow-network opens the machine's own."
 
 func lastErrorOfStatus(failure *schemas.Failure) string {
 	if !isStatus(failure) {

@@ -154,10 +154,13 @@ func (r *Runner) runnerOf(spec trial.Spec) (trial.Runner, error) {
 	if far == nil {
 		return r.local, nil
 	}
+	if spec.Device == trial.GPU {
+		far = far.WithGPUs()
+	}
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	if r.remotes[far.Address] == nil {
-		r.remotes[far.Address] = remote.New(far, r.bundle, r.manager)
+	if r.remotes[far.Key()] == nil {
+		r.remotes[far.Key()] = remote.New(far, r.bundle, r.manager)
 	}
-	return r.remotes[far.Address], nil
+	return r.remotes[far.Key()], nil
 }

@@ -9,8 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/shirou/gopsutil/v4/mem"
-
 	"github.com/reprobox/reprobox/bundle"
 	"github.com/reprobox/reprobox/internal/ecosystem/envvars"
 	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
@@ -72,7 +70,8 @@ func (e executor) observe(ctx context.Context, in *builder.Installation) (*trial
 	request := e.request(space, in)
 	seen := &trial.Observation{
 		Allowed:  trial.Allowance{Time: request.Timeout, Memory: request.Sandbox.MaxMemory, Output: request.MaxOutput},
-		Isolated: e.policy.Mechanism.Name != sandbox.None, NoLoopback: !e.policy.Loopback(), Variables: envvars.Map(request.Env),
+		Isolated: e.policy.Mechanism.Name != sandbox.None, NoLoopback: !e.policy.Loopback(), Supervised: e.policy.Mechanism.Supervised,
+		Variables: envvars.Map(request.Env),
 	}
 	if seen.NoData, seen.Notes = closedPaths(in.Spec.Variables.Set, *request.Sandbox, space); seen.NoData != "" {
 		return seen, nil
@@ -146,8 +145,8 @@ func (e executor) run(ctx context.Context, space *workspace, in *builder.Install
 func (e executor) request(space *workspace, in *builder.Installation) launch.Request {
 	limits, policy := in.Spec.Limits, e.policy
 	policy.ReadOnly, policy.Writable, policy.Temp = slices.Clone(in.Folders), space.box, space.temp
-	if memory, err := mem.VirtualMemory(); err == nil && policy.MaxMemory == 0 {
-		policy.MaxMemory = memory.Available / 10 * 8
+	if policy.MaxMemory == 0 {
+		policy.MaxMemory = host.FreeMemory() / 10 * 8
 	}
 	if in.Container != nil {
 		policy.Image = in.Container.View

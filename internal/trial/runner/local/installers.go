@@ -58,7 +58,7 @@ func (r *Runner) inImage(spec trial.Spec, wheels builder.Wheels, uv builder.UV) 
 	case spec.Limits.NoSandbox:
 		return b, errors.New("--image needs bubblewrap to lay out the image's files, so it does not take --no-sandbox")
 	case uv.Mechanism.Name != sandbox.Bubblewrap:
-		return b, fmt.Errorf("--image needs bubblewrap, and %s. `reprobox doctor` has the fix; or replay on another machine, with --on", uv.Mechanism.Lacks)
+		return b, fmt.Errorf("--image needs bubblewrap, and %s.\n%s", uv.Mechanism.Lacks, uv.Mechanism.Fix())
 	case b.Ref != trial.Captured:
 		return b, nil
 	}

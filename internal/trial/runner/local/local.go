@@ -133,8 +133,8 @@ func (r *Runner) isolation(spec trial.Spec) (sandbox.Mechanism, error) {
 	if err != nil || trusted {
 		return mechanism, err
 	}
-	return mechanism, fmt.Errorf("%w: %s. Nothing was run. Read the code with `reprobox inspect`, then trust its signer with "+
-		"`reprobox key trust BUNDLE`, or give --no-sandbox", ErrUntrusted, mechanism.Lacks)
+	return mechanism, fmt.Errorf("%w: %s. Nothing was run.\n%s\nOnly if you have read the code (`reprobox inspect`) and trust its author, "+
+		"use `reprobox key trust BUNDLE` or --no-sandbox instead", ErrUntrusted, mechanism.Lacks, mechanism.Fix())
 }
 
 // Trusted reports whether the spec, or the user's list of keys, vouches for a bundle.

@@ -47,7 +47,7 @@ func newWorkspace(b *bundle.Bundle, code *trial.Code, in *builder.Installation, 
 	}
 	w := &workspace{code: code, dir: dir, box: filepath.Join(dir, "box"), temp: filepath.Join(dir, "tmp")}
 	w.root, w.journal = filepath.Join(w.box, "root"), filepath.Join(w.box, "journal")
-	// Under bubblewrap the run has a /tmp of its own. Landlock can only refuse it the machine's.
+	// Under bubblewrap the run has a /tmp and a /dev/shm of its own. Landlock can only refuse it the machine's.
 	moveTemp := mechanism.Name == sandbox.Landlock
 	w.mover = relocate.New(code.Description, moveTemp, relocate.Pythons(code.Description)...)
 	if err := w.fill(b, in); err != nil {
@@ -121,7 +121,7 @@ func (w *workspace) fill(b *bundle.Bundle, in *builder.Installation) error {
 	if err := w.extract(b); err != nil {
 		return err
 	}
-	for _, folder := range []string{w.journal, w.temp, w.place("."), w.place(redact.Home), w.place("/tmp")} {
+	for _, folder := range []string{w.journal, w.temp, w.place("."), w.place(redact.Home), w.place("/tmp"), w.place("/dev/shm")} {
 		if err := os.MkdirAll(folder, 0o700); err != nil {
 			return err
 		}

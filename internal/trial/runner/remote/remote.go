@@ -1,4 +1,4 @@
-// Package remote runs trials on another machine, through ssh or Slurm.
+// Package remote runs trials on another machine, through ssh, Slurm or a container engine.
 //
 // A whole trial goes there, since its environment must be built for that machine's Python and
 // cards. There it takes the same way as here, isolation included.
@@ -23,8 +23,8 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// Runner is the trial.Runner of one other machine. Over ssh, all requests share one login. On
-// Slurm, each is a job of its own.
+// Runner is the trial.Runner of one other machine. All requests share one login or one container,
+// but on Slurm each is a job of its own.
 type Runner struct {
 	target  *target.Target
 	bundle  *bundle.Bundle

@@ -1,0 +1,59 @@
+package sandbox
+
+import (
+	"io/fs"
+	"os"
+	"os/exec"
+	"strings"
+)
+
+// Fix says how to get bubblewrap on this machine, with each command on a line of its own.
+func (Mechanism) Fix() string {
+	if os.Getenv("REPROBOX_SANDBOX") != "" {
+		return "Unset REPROBOX_SANDBOX."
+	}
+	_, err := exec.LookPath("bwrap")
+	return fixFor(os.DirFS("/"), err == nil)
+}
+
+func fixFor(root fs.FS, installed bool) string {
+	exists := func(name string) bool { _, err := fs.Stat(root, name); return err == nil }
+	setting := func(name string) string {
+		value, _ := fs.ReadFile(root, "proc/sys/"+name)
+		return strings.TrimSpace(string(value))
+	}
+	install := "apt-get update && apt-get install -y bubblewrap"
+	if exists("usr/bin/dnf") {
+		install = "dnf install -y bubblewrap"
+	}
+	// These rights go to bubblewrap. The code that it runs has no capability.
+	inContainer := func(flags ...string) string {
+		fix := "Start the container as root, with these flags:\n  --" + strings.Join(flags, " --") +
+			"\nor, with --on, add this to its address:\n  ?" + strings.Join(flags, "&")
+		if installed {
+			return fix
+		}
+		return "Add this line to the container's image:\n  RUN " + install + "\n" + fix
+	}
+	switch {
+	case exists("run/.containerenv"):
+		return inContainer("cap-add=SYS_ADMIN", "cap-add=NET_ADMIN", "security-opt=unmask=ALL", "security-opt=apparmor=unconfined")
+	case exists(".dockerenv"):
+		return inContainer("cap-add=SYS_ADMIN", "cap-add=NET_ADMIN", "security-opt=seccomp=unconfined", "security-opt=apparmor=unconfined")
+	}
+	var commands []string
+	if !installed {
+		commands = append(commands, strings.ReplaceAll(install, "&& ", "&& sudo "))
+	}
+	// AppArmor's own profile gives namespaces to bubblewrap, and not to what it runs. Lifting the restriction would give them to every program.
+	if setting("kernel/apparmor_restrict_unprivileged_userns") == "1" && !exists("etc/apparmor.d/bwrap-userns-restrict") {
+		commands = append(commands, "apt-get install -y apparmor-profiles",
+			"install -m 644 /usr/share/apparmor/extra-profiles/bwrap-userns-restrict /etc/apparmor.d/",
+			"apparmor_parser -r /etc/apparmor.d/bwrap-userns-restrict")
+	}
+	const elsewhere = "a machine that has a sandbox, with --on ssh://HOST, or a container, with --on docker://IMAGE or podman://IMAGE."
+	if commands == nil || setting("user/max_user_namespaces") == "0" || setting("kernel/unprivileged_userns_clone") == "0" {
+		return "This machine's administrator has not allowed the namespaces that bubblewrap needs. Use " + elsewhere
+	}
+	return "To get bubblewrap, run:\n  sudo " + strings.Join(commands, "\n  sudo ") + "\nWithout root, use " + elsewhere
+}

@@ -1,0 +1,93 @@
+package sandbox
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"strconv"
+	"strings"
+
+	landlock "github.com/landlock-lsm/go-landlock/landlock/syscall"
+)
+
+// This file finds out what works on this machine, by trying it.
+
+func probe(wanted string) Mechanism {
+	lacks := "REPROBOX_SANDBOX is " + wanted
+	if !strings.HasPrefix(wanted, Landlock) {
+		m, err := probeBubblewrap()
+		if err == nil {
+			return m
+		}
+		lacks = err.Error()
+	}
+	abi, _ := landlock.LandlockGetABIVersion()
+	if older, err := strconv.Atoi(strings.TrimPrefix(wanted, Landlock+"-")); err == nil {
+		abi = min(abi, older)
+	}
+	switch {
+	case wanted == Bubblewrap:
+		return Mechanism{Name: None, Lacks: lacks}
+	case abi < 2: // the first version cannot move a file between folders, which Python's libraries do
+		return Mechanism{Name: None, Lacks: lacks + ", and the kernel has no usable Landlock"}
+	}
+	ownNetwork := canOwnNetwork()
+	m := Mechanism{Name: Landlock, ABI: abi, Lacks: lacks, OwnNetwork: ownNetwork, OwnMounts: ownNetwork && canOwnMounts(), Supervised: true}
+	if err := tryGuard(m); err != nil {
+		m.Supervised = false
+		m.Lacks += fmt.Sprintf(", and Landlock %d cannot be supplemented with seccomp notifications here (%v)", abi, err)
+	}
+	return m
+}
+
+// probeBubblewrap runs it, because Ubuntu and most containers have it installed and blocked.
+func probeBubblewrap() (Mechanism, error) {
+	m := Mechanism{Name: Bubblewrap}
+	try := func() ([]byte, error) {
+		return exec.Command("bwrap", slices.Concat([]string{"--ro-bind", "/", "/", "--unshare-net"}, m.bubblewrapArguments(), []string{"true"})...).CombinedOutput()
+	}
+	out, err := try()
+	// A user namespace gets no /proc of its own while a part of the old one is covered, as NVIDIA's runtime does. Root needs none.
+	if err != nil && os.Getuid() == 0 {
+		m.NoUserNamespace = true
+		out, err = try()
+	}
+	switch {
+	case err == nil:
+		return m, nil
+	case errors.Is(err, exec.ErrNotFound):
+		return m, errors.New("bubblewrap is not installed")
+	}
+	return m, fmt.Errorf("bubblewrap cannot run here (%s)", cmp.Or(strings.TrimSpace(string(out)), err.Error()))
+}
+
+// tryGuard runs useGuard as a program. That fails where processes may not read their children's memory, and where
+// something else already gets the notifications, as in WSL's mirrored networking.
+func tryGuard(m Mechanism) error {
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	scratch, err := os.MkdirTemp("", "reprobox-probe-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(scratch)
+	var said strings.Builder
+	policy := Policy{Mechanism: m, ReadOnly: []string{self}, Writable: scratch}
+	exit, err := Run(context.Background(), policy, Command{Args: []string{"/proc/self/exe", guardedStage}, Dir: scratch, Stderr: &said})
+	if err == nil && exit != (Exit{}) {
+		return errors.New(strings.TrimPrefix(strings.TrimSpace(said.String()), confineError))
+	}
+	return err
+}
+
+// useGuard makes calls that succeed only if the guard can read their arguments and hand over a descriptor.
+func useGuard() error {
+	_, err := os.ReadFile("/proc/self/status")
+	return errors.Join(err, os.WriteFile(sharedMemory+"/probe", nil, 0o600))
+}

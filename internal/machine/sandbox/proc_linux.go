@@ -1,0 +1,58 @@
+package sandbox
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// The machine's /proc has the command lines of other processes, which may hold secrets, and Landlock cannot tell those
+// from the ones that a program has yet to start. So a program with no /proc of its own may only list it, and the guard opens its files.
+
+func (p Policy) guardsProc() bool { return p.Mechanism.Supervised && !p.Mechanism.OwnMounts }
+
+// openProc opens a path below /proc. The guard's thread has no capability, so it can read no more than the program could.
+func (c *call) openProc(name string, flags int) (descriptor int, err error) {
+	if strings.Contains(name, "..") {
+		return 0, errProceed
+	}
+	first, rest, _ := strings.Cut(path.Clean("/" + name)[1:], "/")
+	switch pid, notNumber := strconv.Atoi(first); {
+	case first == "self":
+		first = strconv.Itoa(c.process())
+	case first == "thread-self":
+		first = fmt.Sprint(c.process(), "/task/", c.thread)
+	case first == "mounts" || first == "net": // links into self
+		first = fmt.Sprint(c.process(), "/", first)
+	case notNumber != nil:
+	case pid == os.Getpid() && (rest == "stat" || rest == "status"): // the first process's parent
+	case !errors.Is(mayReachProcess(pid), errProceed):
+		return 0, unix.ENOENT
+	}
+	switch {
+	case flags&unix.O_ACCMODE == unix.O_RDONLY:
+	case path.Base(rest) == "comm": // CUDA fails unless it can name its threads
+		return unix.Open(os.DevNull, unix.O_RDWR|unix.O_CLOEXEC, 0)
+	default:
+		return 0, errProceed
+	}
+	how := &unix.OpenHow{Flags: uint64(unix.O_CLOEXEC | flags&unix.O_NONBLOCK), Resolve: unix.RESOLVE_NO_SYMLINKS}
+	descriptor, err = unix.Openat2(unix.AT_FDCWD, path.Join("/proc", first, rest), how)
+	if errors.Is(err, unix.ELOOP) { // a link such as fd/3 leads to a file for Landlock to judge
+		return 0, errProceed
+	}
+	return descriptor, err
+}
+
+// process returns the id of the calling thread's process, or zero if that has ended.
+func (c *call) process() (pid int) {
+	status, _ := os.ReadFile(c.proc("status"))
+	_, rest, _ := strings.Cut(string(status), "\nTgid:")
+	_, _ = fmt.Sscan(rest, &pid)
+	return pid
+}
