@@ -12,7 +12,7 @@ export GOFLAGS += -trimpath
 DEMO := REPROBOX_HOME=$(CURDIR)/build/demo/home REPROBOX_CACHE=$(CURDIR)/build/demo/cache
 PYTHON_310 = python=$$($(VENV)/bin/python tools/find_python.py 3.10) &&
 
-.PHONY: build test test-quick test-all test-race test-slow test-gpu apidiff lint cross schemas fuzz dist cases demo demo-numpy demo-pandas demo-tensorflow demo-torch demo-transformers clean
+.PHONY: build test test-quick test-all test-race test-slow test-windows test-arm64 test-gpu apidiff lint cross schemas fuzz dist cases demo demo-numpy demo-pandas demo-tensorflow demo-torch demo-transformers clean
 
 build:
 	go build -o bin/reprobox ./cmd/reprobox
@@ -48,7 +48,15 @@ apidiff:
 
 # Real TensorFlow, torch, JAX, OpenNMT-tf, PostgreSQL and JupyterLab: see CONTRIBUTING.md.
 test-slow: build build/slow.installed
-	$(VENV)/bin/pytest -v -m slow
+	$(VENV)/bin/pytest -v -m 'slow and not windows'
+
+# The Windows build with a Windows Python, under Wine.
+test-windows: build build/test.installed
+	$(VENV)/bin/pytest -v -m windows
+
+# The Go tests for arm64, under qemu's emulation of one program.
+test-arm64:
+	GOARCH=arm64 go test -short -exec qemu-aarch64-static ./...
 
 # A real GPU, with the torch and the JAX of PYTHON and no network. It takes bin/reprobox as it is, so it needs no Go.
 test-gpu:

@@ -5,6 +5,7 @@ package python
 import (
 	"embed"
 	"regexp"
+	"sync"
 )
 
 // Files holds run.py, which starts the runner, the PathFile and the reprobox folder. The globs keep the
@@ -28,3 +29,6 @@ func Version() string {
 	source, _ := Files.ReadFile("reprobox/__init__.py")
 	return string(regexp.MustCompile(`__version__ = "(.+)"`).FindSubmatch(source)[1])
 }
+
+// UserAgent names reprobox to the servers that it asks.
+var UserAgent = sync.OnceValue(func() string { return "reprobox/" + Version() })

@@ -1,5 +1,7 @@
 package schemas
 
+import "strings"
+
 // Fingerprint describes a machine and a process on it. It holds no host name, user name,
 // serial number or device UUID.
 type Fingerprint struct {
@@ -63,6 +65,9 @@ type Python struct {
 	// Encoding is the one that open() takes by default.
 	Encoding string `json:"encoding,omitempty" mask:"safe"`
 }
+
+// IsFreeThreaded reports whether the interpreter is built without the GIL.
+func (p Python) IsFreeThreaded() bool { return strings.Contains(p.Build, "free-threading build") }
 
 // Device is an accelerator.
 type Device struct {

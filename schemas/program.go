@@ -32,6 +32,8 @@ type Program struct {
 	// Kernel and Hosted are as a Description has them.
 	Kernel bool    `json:"kernel,omitempty"`
 	Hosted *Hosted `json:"hosted,omitempty"`
+	// System is the reporter's, if the runner is to imitate it.
+	System *System `json:"system,omitempty"`
 	// Script has the stand-ins of the statements of the script that the only cell starts.
 	Script []StandIn `json:"script,omitempty"`
 	// Offline means that the network is closed, so that there is no use in waiting to try a connection again.
@@ -43,6 +45,15 @@ type Program struct {
 	Debug *Debug `json:"debug,omitempty"`
 	// QuickExit means that no verdict depends on how Python shuts down, so it need not free what the code has made.
 	QuickExit bool `json:"quick_exit,omitempty"`
+}
+
+// System is Windows or macOS, for a run elsewhere.
+type System struct {
+	// Family and Encoding are as a Fingerprint has them.
+	Family   string `json:"family"`
+	Encoding string `json:"encoding,omitempty"`
+	// Root is the folder that stands for the reporter's machine.
+	Root string `json:"root"`
 }
 
 // Counting says how a run's progress is observed.

@@ -14,7 +14,7 @@ import find_python
 from index import Index, publish_toys
 from repositories import Repository
 from run_notebook import Kernel
-from support import ROOT, need, uv
+from support import ROOT, WITHOUT_NAMESPACES, need, uv
 from thorough import THOROUGH
 
 # Many images set this. Each of a thousand processes would then compile pandas or IPython anew.
@@ -90,7 +90,7 @@ class Reprobox:
             **self.process,
             **options,
         )
-        assert done.returncode == status, done.stdout + done.stderr
+        assert done.returncode == status, re.sub(r'(?s)\n  "fingerprint": .*?\n  }', "", done.stdout) + done.stderr
         return done
 
     def json(self, command, *args, **options):
@@ -126,6 +126,12 @@ class Reprobox:
             [python, self.write("exported/bug.py", script)], capture_output=True, text=True, check=False
         )
         return re.findall(r"(?m)^([\w.]+(?:Error|Exception))\b", done.stderr)[-1]
+
+    def as_on_ubuntu(self):
+        """From now on, have Landlock 4 and no namespaces."""
+        script = self.write("../ubuntu", f'#!/bin/sh\nexec {" ".join(WITHOUT_NAMESPACES)} {self.binary} "$@"\n')
+        script.chmod(0o755)
+        self.binary, self.env["REPROBOX_SANDBOX"] = str(script), "landlock-4"
 
     def inspect(self):
         return self.json("inspect", "bug.tgz")

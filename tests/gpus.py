@@ -139,3 +139,14 @@ def publish_torch(index):
                 index.add("torch", f"{version}+{label}", code, requires=requires, folder=f"whl/{label}")
                 index.add("torchvision", f"{vision}+{label}", requires=[f"torch=={version}"], folder=f"whl/{label}")
     index.add("pytorch-triton-rocm", "3.5.0", folder="whl/rocm6.4")
+    index.add("torchcodec", "0.11.0", "raise OSError('libnvrtc.so.13: cannot open shared object file')")
+    index.add("torchcodec", "0.11.0+cu128", folder="whl/cu128")
+    index.add("triton", "3.6.0")
+    index.add("triton", "3.6.0+git8fedd49b", folder="whl/nightly/cu128")
+    for day, code in (("20260301", WORKS), ("20260302", FAILS)):
+        requires = ["triton==3.6.0+git8fedd49b"]
+        index.add("torch", f"2.12.0.dev{day}+cu128", code, requires=requires, folder="whl/nightly/cu128")
+    for version, code in (("2.10.0", WORKS), ("2.11.0", FAILS)):
+        index.add("torch", f"{version}+rocm7.14", code, requires=["rocm==7.14.*"], folder="whl/rocm7.14")
+    index.add("rocm", "7.14.0", source=True, requires=["rocm-sdk-device-gfx942==7.14.0"], folder="whl/rocm7.14")
+    index.add("rocm-sdk-device-gfx942", "7.14.0", folder="whl/rocm7.14")

@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, unquote
 
@@ -32,6 +33,8 @@ class Hub:
         self.commits, self.access = {}, {}
         self.requests = []
         self.down = False
+        # The seconds from the next request on, for which all are over the rate limit.
+        self.limited_for, self._limited_until = 0, 0
 
     def publish(self, name, files, access="open"):
         self.commits.setdefault(name, {})[commit_of(files)] = files
@@ -73,6 +76,12 @@ class Hub:
                 hub.requests.append((self.command, path))
                 has_token = self.headers["Authorization"] == f"Bearer {TOKEN}"
                 status, headers, body = (503, {}, b"") if hub.down else hub.answer(path, form, has_token)
+                if self.headers["Authorization"] == "Bearer expired":
+                    status, headers, body = 401, {}, b""
+                if hub.limited_for:
+                    hub._limited_until, hub.limited_for = time.monotonic() + hub.limited_for, 0
+                if (left := hub._limited_until - time.monotonic()) > 0:
+                    status, headers, body = 429, {"RateLimit": f'"api";r=0;t={int(left)}'}, b""
                 if status == 200 and (part := span(self.headers["Range"], len(body))):
                     headers["Content-Range"] = f"bytes {part[0]}-{part[1]}/{len(body)}"
                     status, body = 206, body[part[0] : part[1] + 1]

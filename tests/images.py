@@ -19,12 +19,16 @@ MANIFEST = "application/vnd.oci.image.manifest.v1+json"
 
 
 def layer(files):
-    """Return a compressed layer. A value is text or bytes, a Path to copy, or ("link", target)."""
+    """Return a compressed layer. A value is text or bytes, a Path to copy, ("link", target), or None for an open folder."""
     data = io.BytesIO()
     with tarfile.open(fileobj=data, mode="w") as archive:
         for name, content in files.items():
             entry = tarfile.TarInfo(name.lstrip("/"))
             entry.mode = 0o755
+            if content is None:
+                entry.type, entry.mode = tarfile.DIRTYPE, 0o1777
+                archive.addfile(entry)
+                continue
             if isinstance(content, tuple):
                 entry.type, entry.linkname = tarfile.SYMTYPE, content[1]
                 archive.addfile(entry)
@@ -42,16 +46,17 @@ def ask(python, expression):
 
 
 @functools.lru_cache(None)
-def python_layer(python=SYSTEM_PYTHON):
-    """Return a layer with one of this machine's Pythons, a shell, and no more than those two need."""
+def python_layer(python=SYSTEM_PYTHON, programs=()):
+    """Return a layer with one of this machine's Pythons, a shell, any other programs, and no more than those need."""
     program, library = Path(python).resolve(), Path(ask(python, "sysconfig.get_path('stdlib')"))
     unwanted = re.compile(r"/(test|idlelib|__pycache__|config-[^/]*|(site|dist)-packages)/")
     files = {str(file): file for file in library.rglob("*") if file.is_file() and not unwanted.search(str(file))}
-    native = [str(program), "/bin/sh", *(name for name in files if name.endswith(".so"))]
+    native = [str(program), "/bin/sh", *(f"/usr/bin/{name}" for name in programs)]
+    native += [name for name in files if name.endswith(".so")]
     needed = subprocess.run(["ldd", *native], check=False, capture_output=True, text=True).stdout
     files.update({name: Path(name) for name in [*native, *re.findall(r"(/\S+) \(0x", needed)]})
     files["/usr/local/bin/python3"] = ("link", str(program))
-    return layer(files)
+    return layer({**files, "/tmp": None})
 
 
 def unpacked(wheel, folder):

@@ -67,8 +67,9 @@ def span(header, size):
 
 
 class Index:
-    def __init__(self):
-        self.pages, self.files = {}, {}
+    def __init__(self, tls=None):
+        self.pages, self.files, self._tls = {}, {}, tls
+        self.heard = lambda headers: None
         # Caches know a release by its address, and a later index may get the same port for other code of that name.
         self.prefix = f"/{os.getpid()}/{next(NUMBERS)}"
         self.reset()
@@ -122,7 +123,8 @@ class Index:
 
         class Handler(BaseHTTPRequestHandler):
             def do_GET(self):
-                self.path = self.path.removeprefix(index.prefix)
+                self.path = self.path.split(index.prefix, 1)[-1]  # a request to a proxy starts with a host
+                index.heard(self.headers)
                 kind, body = index.answer(self.path)
                 status = index.fault(self.path) or (200 if body else 404)
                 sent = base64.b64decode(self.headers.get("Authorization", "").removeprefix("Basic ")).decode()
@@ -154,8 +156,10 @@ class Index:
                 pass
 
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        if self._tls:
+            self._server.socket = self._tls.wrap_socket(self._server.socket, server_side=True)
         threading.Thread(target=self._server.serve_forever, daemon=True).start()
-        self.url = f"http://127.0.0.1:{self._server.server_port}{self.prefix}/simple"
+        self.url = f"http{'s' * bool(self._tls)}://127.0.0.1:{self._server.server_port}{self.prefix}/simple"
         self.env = {"UV_DEFAULT_INDEX": self.url, "UV_HTTP_RETRIES": "0"}
         return self
 

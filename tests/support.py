@@ -11,7 +11,8 @@ import pytest
 import zstandard
 
 ROOT = Path(__file__).resolve().parent.parent
-
+#: Runs a command as on Ubuntu 24.04, where a plain user gets no namespace.
+WITHOUT_NAMESPACES = ("bwrap", "--dev-bind", "/", "/", "--unshare-user", "--disable-userns", "--cap-drop", "ALL")
 
 _FROM_DEBIAN = {
     "bwrap": "bubblewrap",
@@ -21,7 +22,8 @@ _FROM_DEBIAN = {
 }
 _FROM_DEBIAN.update(dict.fromkeys(("munged", "mungekey"), "munge"), srun="slurm-client", sinfo="slurm-client", cc="gcc")
 _FROM_DEBIAN.update({name: name for name in ("bubblewrap", "ccache", "chromium", "debootstrap", "docker-registry")})
-_FROM_DEBIAN.update({name: name for name in ("gcc", "git", "slurmctld", "slurmd")})
+_FROM_DEBIAN.update({"wine": "wine wine64", "x86_64-w64-mingw32-gcc": "gcc-mingw-w64-x86-64-win32"})
+_FROM_DEBIAN.update({name: name for name in ("podman", "runc", "gcc", "git", "slurmctld", "slurmd")})
 _FROM_CONDA = ("actionlint", "cosign", "gitea", "oras", "shellcheck", "skopeo")
 
 

@@ -149,6 +149,25 @@ def test_the_very_build_comes_from_its_index(box, with_build, label):
     assert "nvidia-cuda-runtime" not in packages
 
 
+@pytest.mark.parametrize(
+    ("folder", "wanted", "older"),
+    [
+        ("nightly/cu128", {"torch": "2.12.0.dev20260302+cu128", "triton": "3.6.0+git8fedd49b"}, "2.12.0.dev20260301"),
+        ("rocm7.14", {"torch": "2.11.0+rocm7.14", "rocm": "7.14.0", "rocm-sdk-device-gfx942": "7.14.0"}, "2.10.0"),
+        ("cu128", {"torch": "2.11.0+cu128", "torchcodec": "0.11.0+cu128"}, "2.10.0"),
+    ],
+)
+def test_what_goes_with_a_build_comes_from_its_folder(box, having, gpu_index, tmp_path, folder, wanted, older):
+    uv("venv", "--python", sys.executable, tmp_path / "env")
+    env = {**gpu_index.env, "UV_INDEX": gpu_index.url.replace("simple", f"whl/{folder}")}
+    uv("pip", "install", "--python", tmp_path / "env", *map("==".join, wanted.items()), env=env)
+    box.capture(f"import {'torchcodec, ' * ('torchcodec' in wanted)}torch\ntorch.fit()", python=tmp_path / "env")
+    result = box.replay("reproduced")
+    assert (wanted.items() <= result["packages"].items(), result["differences"]) == (True, [])
+    packages = box.replay("passed", "--with", f"torch=={older}")["packages"]
+    assert packages == {**wanted, "torch": f"{older}+{folder.rpartition('/')[2]}"}
+
+
 def test_the_nearest_build_is_taken_with_a_note(box, with_build, gpu_index, tmp_path):
     box.capture("import torch, torchvision\ntorch.fit()", python=with_build("cu128"))
     older = box.replay("passed", "--with", "torch==2.9.0")
@@ -280,21 +299,10 @@ def test_doctor_runs_a_kernel_and_says_what_blocks_it(box, mechanism, index, tmp
     assert (check["status"], "CUDA_VISIBLE_DEVICES" in check["fix"]) == ("failed", True)
 
 
-@pytest.mark.parametrize(("guarded", "said"), [(False, "blocks it: in a child process"), (True, "a kernel ran")])
-def test_landlock_without_namespaces_opens_proc_only_where_that_is_safe(box, index, tmp_path, guarded, said):
-    """A container has the kernel's settings read-only. On a bare machine, root could write them."""
-    need(os.getuid() == 0, "root's right")
-    read_only = "for p in /proc/sys /proc/sysrq-trigger; do test ! -e $p || mount --bind -o ro $p $p; done"
-    steps = [
-        "mount -t tmpfs none /dev && touch /dev/nvidiactl /dev/nvidia-uvm /dev/null",
-        "echo 0 > /proc/sys/user/max_user_namespaces",
-        read_only if guarded else "true",
-        'exec "$@"',
-    ]
-    env = {**os.environ, **box.env, **gpus.driver(tmp_path / "driver"), "REPROBOX_SANDBOX": "landlock"}
-    command = ["unshare", "--map-root-user", "--mount", "sh", "-c", " && ".join(steps), "sh", BINARY, "doctor"]
-    done = subprocess.run(command, env=env, capture_output=True, text=True, check=False)
-    assert said in done.stdout, done.stdout + done.stderr
+def test_a_kernel_runs_with_no_namespaces(box, index, tmp_path):
+    box.env.update(gpus.driver(tmp_path / "driver"))
+    box.as_on_ubuntu()
+    assert "a kernel ran in a process and its child" in by_name(box.json("doctor")["checks"])["GPU kernel"]["detail"]
 
 
 def test_the_device_file_of_a_fresh_boot_is_made_first(box, tmp_path):

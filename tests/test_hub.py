@@ -85,11 +85,13 @@ def test_a_librarys_look_at_the_cache_does_not_record_all_of_it(box, hub, python
     assert [file["path"] for file in repository["files"]] == ["config.json"]
 
 
-@pytest.mark.parametrize("sandbox", ["bubblewrap", "landlock", "none"])
+@pytest.mark.parametrize("sandbox", ["bubblewrap", "landlock", "landlock-4", "none"])
 def test_the_commit_is_fetched_once_with_files_that_the_reporter_never_used(box, hub, python, replay, sandbox):
     other = "import os\nif os.environ.get('OTHER_RELEASE'):\n    hf_hub_download('acme/tiny', 'extra/notes.txt')"
     box.capture(LOAD, other, FAIL, python=python, flags=["--no-check"])
     hub.publish("acme/tiny", {"model.bin": b"newer"})
+    if sandbox == "landlock-4":
+        box.as_on_ubuntu()
     replay("reproduced", "--env", "OTHER_RELEASE=1", REPROBOX_SANDBOX=sandbox)
     assert hub.downloads() == ["model.bin", "notes.txt"]
     hub.down = True
@@ -118,6 +120,17 @@ def test_the_replayers_own_cache_serves_with_no_hub(box, hub, python, replay, tm
     hub.down = True
     replay()
     assert hub.requests == []
+
+
+def test_an_expired_token_does_not_close_a_public_repository(box, hub, python, replay):
+    box.capture(LOAD, FAIL, python=python, flags=["--no-check"])
+    replay(HF_TOKEN="expired")
+
+
+def test_a_rate_limit_is_waited_out(box, hub, python, replay):
+    box.capture(LOAD, FAIL, python=python, flags=["--no-check"])
+    hub.limited_for = 2
+    replay()
 
 
 def test_a_hub_that_is_down_is_an_error_and_no_verdict(box, hub, python, tmp_path):

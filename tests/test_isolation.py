@@ -1,8 +1,10 @@
 """Bundles that try what a stranger's might, against files and listeners that the tests set up."""
 
+import json
 import os
 import shutil
 import socket
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -11,7 +13,7 @@ import pytest
 
 from conftest import BINARY, Reprobox
 from index import FAILS, Index
-from support import need, running, unique, until
+from support import ROOT, WITHOUT_NAMESPACES, by_name, need, running, unique, until
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="isolation is Linux's")
 
@@ -34,7 +36,7 @@ def programs():
     """Copies that a plain user can run, wherever the checkout is."""
     with tempfile.TemporaryDirectory() as folder:
         os.chmod(folder, 0o755)
-        for program in (BINARY, need(shutil.which("uv"), "uv")):
+        for program in (BINARY, ROOT / "tests/guards.py", need(shutil.which("uv"), "uv")):
             shutil.copy(program, folder)
         yield Path(folder)
 
@@ -114,6 +116,41 @@ subprocess.Popen([sys.executable, "-c", "import time; time.sleep(60)", "{word}"]
         assert (home / "from-pth").exists()
 
 
+def check_guards(results, mechanism):
+    """Hold what guards.py has printed to what a complete sandbox does."""
+    # Without it the same attempts work, so it is the sandbox that stops them.
+    assert (results["bare"]["verdict"], results["bare"]["failed"]) == ("passed", [])
+    own = [name for name in results["bare"]["worked"] if name.startswith("own ")]
+    isolation = results["sandbox"]["isolation"]
+    assert (isolation["mechanism"], isolation["complete"], isolation["not_isolated"]) == (mechanism, True, [])
+    assert (results["sandbox"]["verdict"], results["sandbox"]["worked"]) == ("passed", own)
+    opened = {"network", "abstract socket"} if mechanism == "bubblewrap" else {"network"}
+    assert set(results["network"]["worked"]) == {*own, *opened}
+
+
+def run_guards(programs, sandbox, *before, **options):
+    command = [*before, need(shutil.which(SYSTEM_PYTHON), SYSTEM_PYTHON), programs / "guards.py", programs / "reprobox"]
+    env = {**os.environ, "REPROBOX_SANDBOX": sandbox}
+    return json.loads(subprocess.run(command, cwd="/", env=env, stdout=subprocess.PIPE, check=True, **options).stdout)
+
+
+@pytest.mark.parametrize("sandbox", ["landlock", "landlock-4", "landlock-3", "landlock-2"])
+def test_the_guards_hold_for_a_plain_user_with_no_namespaces(programs, sandbox):
+    user = {"user": NOBODY, "group": NOBODY, "extra_groups": []} if os.getuid() == 0 else {}
+    check_guards(run_guards(programs, sandbox, *WITHOUT_NAMESPACES, **user), "landlock")
+
+
+@pytest.mark.parametrize("sandbox", ["bubblewrap", "landlock", "landlock-4"])
+def test_the_guards_hold_with_namespaces(programs, sandbox):
+    check_guards(run_guards(programs, sandbox), sandbox.partition("-")[0])
+
+
+def test_bubblewrap_runs_where_a_part_of_proc_is_covered_as_in_a_gpu_container(programs):
+    need(os.getuid() == 0, "root's right")
+    covered = ["unshare", "--mount", "sh", "-c", 'mount -t tmpfs none /proc/driver && exec "$@"', "sh"]
+    check_guards(run_guards(programs, "", *covered), "bubblewrap")
+
+
 @pytest.mark.parametrize(
     ("code", "flags", "said"),
     [
@@ -145,11 +182,24 @@ def test_a_signal_is_told_from_its_exit_status(box, mechanism):
     assert box.replay_here("different", "--env", "TRY=1")["failure"]["type"] == "Exit"
 
 
+# WSL's mirrored networking does this, and a process can have only one such listener.
+WITH_A_LISTENER = """#!{python}
+import ctypes, os, platform, struct, sys
+libc, allow = ctypes.CDLL(None), ctypes.create_string_buffer(struct.pack("HBBI", 6, 0, 0, 0x7FFF0000))
+libc.prctl(38, 1, 0, 0, 0)
+seccomp = 317 if platform.machine() == "x86_64" else 277
+os.set_inheritable(libc.syscall(seccomp, 1, 8, struct.pack("HP", 1, ctypes.addressof(allow))), True)
+os.execv({program!r}, [{program!r}, *sys.argv[1:]])
+"""
+
+
 @pytest.mark.parametrize("partial", ["landlock-4", "none"])
 def test_partial_isolation_runs_only_trusted_bundles(box, tmp_path, partial):
     box.capture("1 / 0")
     (box.folder / "reporter.pub").write_text(box.run("key").stdout)
     box.env["REPROBOX_SANDBOX"] = partial
+    box.binary = box.write("reprobox", WITH_A_LISTENER.format(python=sys.executable, program=BINARY))
+    box.binary.chmod(0o755)
     assert "local sockets" in box.replay_here()["isolation"]["not_isolated"]
 
     box.env["REPROBOX_HOME"] = str(tmp_path / "maintainer")
@@ -182,17 +232,17 @@ def test_a_shrunk_copy_is_no_more_trusted_than_its_parent(box, tmp_path):
     box.run("replay", "smaller.tgz", *here, status=1)
 
 
-def test_shared_memory_is_limited_or_said_not_to_be(box, mechanism):
-    name = f"/dev/shm/{unique()}"
-    fill = f"with open({name!r}, 'wb') as file:\n    os.remove({name!r})\n"
-    box.capture(
-        ON_REPLAY + fill + "    for _ in range(150): file.write(bytes(1 << 20))\n    __import__('time').sleep(2)"
-    )
-    flags = ["--here", "--python", sys.executable, "--env", "TRY=1", "--max-memory", "100MiB"]
-    if mechanism == "bubblewrap":
-        box.run("replay", "bug.tgz", *flags, status=125)
-    else:
-        assert "/dev/shm, which is unlimited" in box.run("replay", "bug.tgz", *flags).stdout
+def test_shared_memory_counts_as_memory(box, mechanism):
+    fill = "from multiprocessing.shared_memory import SharedMemory\nblock = SharedMemory(create=True, size=150 << 20)\n"
+    box.capture(ON_REPLAY + fill + "for at in range(0, block.size, 4096): block.buf[at] = 1\n__import__('time').sleep(9)")
+    assert "of memory" in box.replay_here("inconclusive", "--env", "TRY=1", "--max-memory", "100MiB")["reason"]
+
+
+def test_the_codes_own_folder_in_dev_shm_works(box, mechanism):
+    folder = f"/dev/shm/{unique()}"
+    box.capture(ON_REPLAY + f"os.mkdir({folder!r})\nopen('{folder}/a', 'w')\nassert os.listdir({folder!r}) == ['a']")
+    box.replay_here("passed", "--env", "TRY=1")
+    assert not os.path.exists(folder)
 
 
 def test_output_cannot_drive_the_terminal(box):
@@ -212,8 +262,8 @@ def test_a_killed_reprobox_leaves_no_process(box, mechanism):
 
 
 def test_doctor_names_the_fix_for_what_is_missing(box, index):
-    checks = {check["name"]: check for check in box.json("doctor", env={"REPROBOX_SANDBOX": "none"})["checks"]}
-    assert checks["index"]["status"] == checks["uv"]["status"] == "ok"
-    assert "bubblewrap" in checks["isolation"]["fix"]
+    checks = by_name(box.json("doctor", env={"REPROBOX_SANDBOX": "none"}, status=1)["checks"])
+    assert checks["index"]["status"] == checks["uv"]["status"] == checks["environment"]["status"] == "ok"
+    assert checks["isolation"]["fix"] == "Unset REPROBOX_SANDBOX."
     index.fault = lambda path: 500
     assert "UV_DEFAULT_INDEX" in box.run("doctor", status=1).stdout

@@ -156,9 +156,11 @@ def test_uv_takes_nothing_but_the_index_from_the_current_folder(box, index, toy_
 
 
 def test_what_is_installed_is_held_to_the_plan(box, toy_bug):
-    settings = box.write("settings/uv.toml", 'override-dependencies = ["toy==3.1.0"]\n')
-    done = box.run("replay", "bug.tgz", "--with", "toy==2.10.1", env={"UV_CONFIG_FILE": str(settings)}, status=2)
-    assert "override-dependencies" in done.stderr
+    overrides = box.write("overrides.txt", "toy==3.1.0\n")
+    program = box.write("uv", f'#!/bin/sh\nUV_OVERRIDE={overrides} exec {shutil.which("uv")} "$@"\n')
+    program.chmod(0o755)
+    done = box.run("replay", "bug.tgz", "--with", "toy==2.10.1", env={"REPROBOX_UV": str(program)}, status=2)
+    assert "uv chose toy 3.1.0" in done.stderr
 
 
 @pytest.fixture

@@ -1,8 +1,10 @@
-# Jobs for .gitlab-ci.yml. docs/triage.md says how to have a label start the first.
+# Two jobs for .gitlab-ci.yml. docs/triage.md says how to have a label start the first.
+
+# A trigger starts every job of its branch, so this one goes alone on a branch named reprobox-triage.
 triage:
   image: golang:bookworm
   rules:
-    - if: $CI_PIPELINE_SOURCE == "trigger"
+    - if: $CI_PIPELINE_SOURCE == "trigger" && $CI_COMMIT_BRANCH == "reprobox-triage"
   resource_group: reprobox
   timeout: 45m
   variables:
@@ -12,6 +14,7 @@ triage:
     - git clone --quiet https://github.com/reprobox/reprobox /tmp/reprobox-source
     - git -C /tmp/reprobox-source checkout --quiet "$REPROBOX_COMMIT"
     - sh /tmp/reprobox-source/workflows/install.sh /usr/local/bin
+    - git fetch --quiet --tags origin "$CI_DEFAULT_BRANCH" && git checkout --quiet --detach FETCH_HEAD
   script:
     - |
       issue=$(python3 - <<'END'
@@ -26,10 +29,9 @@ triage:
       )
     - if [ -n "$issue" ]; then reprobox triage "$CI_PROJECT_URL/-/issues/$issue" --repo . --budget 30m --pick last --comment --yes; fi
 
+# This one goes beside the project's own jobs.
 test:
   image: golang:bookworm
-  rules:
-    - if: $CI_PIPELINE_SOURCE != "trigger"
   before_script:
     - apt-get update -qq && apt-get install -qq python3-venv
     - python3 -m venv /tmp/venv && . /tmp/venv/bin/activate

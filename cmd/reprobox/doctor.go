@@ -11,8 +11,8 @@ func doctorCommand(s streams) *cli.Command {
 	return &cli.Command{
 		Name:  "doctor",
 		Usage: "say what this machine can do, and how to get what it lacks",
-		Description: `Looks at Pythons, uv, the package index, isolation, GPUs, ssh and Slurm. If there is a GPU, it runs a
-small kernel inside the isolation. Exits 1 if it cannot replay.
+		Description: `Looks at Pythons, uv, the package index, isolation, GPUs, ssh and Slurm. It builds a small environment
+and runs it in the isolation, and there also a kernel on any GPU. Exits 1 if it cannot replay a stranger's bundle.
 
   reprobox doctor`,
 		Action: func(c *cli.Context) error {

@@ -4,7 +4,6 @@ package doctor
 import (
 	"context"
 	"fmt"
-	"net/url"
 	"os"
 	"os/exec"
 	"slices"
@@ -39,7 +38,8 @@ func Run(ctx context.Context) (schemas.Checkup, error) {
 	if err != nil {
 		return schemas.Checkup{}, err
 	}
-	needed := []schemas.Finding{pythons(ctx, manager), uv(ctx, manager), index(ctx, manager), room(), isolation()}
+	defer manager.Trim(ctx)
+	needed := []schemas.Finding{pythons(ctx, manager), uv(ctx, manager), index(ctx, manager), room(), isolation(), environment(ctx, manager)}
 	machine := host.Hardware(ctx)
 	return schemas.Checkup{
 		Ready:       !slices.ContainsFunc(needed, func(f schemas.Finding) bool { return f.Status != schemas.ProbeOK }),
@@ -82,28 +82,26 @@ func uv(ctx context.Context, manager *pyenv.Manager) schemas.Finding {
 	return ok("uv", version+", at "+path)
 }
 
+const indexFix = "Check the network, or name your mirror in UV_DEFAULT_INDEX or pip.conf. SSL_CERT_FILE adds a private certificate authority."
+
 func index(ctx context.Context, manager *pyenv.Manager) schemas.Finding {
-	const fix = "Check the network, or name your mirror in UV_DEFAULT_INDEX or pip.conf. SSL_CERT_FILE adds a private certificate authority."
 	sources, err := manager.Sources(ctx)
 	if err != nil {
-		return failed("index", err, fix)
+		return failed("index", err, indexFix)
 	}
-	releases, err := sources.Releases(ctx, "six")
+	releases, err := sources.Releases(ctx, smallPackage)
 	if err != nil {
-		return failed("index", err, fix)
+		return failed("index", err, indexFix)
 	}
 	var names []string
-	for _, each := range sources.Indexes {
-		if address, err := url.Parse(each); err == nil {
-			address.User, address.RawQuery = nil, ""
-			names = append(names, address.String())
-		}
+	for _, each := range slices.Concat(sources.Indexes, sources.FindLinks) {
+		names = append(names, pyenv.WithoutLogin(each))
 	}
 	detail := strings.Join(names, ", ") + " answers"
 	if len(releases) > 0 && releases[0].Uploaded.IsZero() {
 		detail += ", without upload dates, so old releases get their dependencies by trial"
 	}
-	return ok("index", detail)
+	return ok("index", strings.Join(append([]string{detail}, manager.Skipped()...), ". "))
 }
 
 func room() schemas.Finding {

@@ -27,6 +27,8 @@ type Part struct {
 	Stem, Library string
 	// OwnNumbers means that its version does not start with that of the toolkit which it came in.
 	OwnNumbers bool
+	// Since is the first major version of CUDA that has it as a wheel of its own, or zero for all.
+	Since int
 }
 
 // The parts that a Stack is read from.
@@ -36,9 +38,9 @@ var (
 	CuDNNPart = Part{Stem: "cudnn", Library: CuDNN, OwnNumbers: true}
 )
 
-// ToolkitParts are those that frameworks load, with the compiler that XLA starts.
+// ToolkitParts are those that frameworks load, with the compiler that XLA starts and its libdevice.
 var ToolkitParts = []Part{
-	Runtime, Compiler, {Stem: "cuda-nvrtc"}, {Stem: "cuda-cupti"}, {Stem: "nvjitlink"},
+	Runtime, Compiler, {Stem: "cuda-nvrtc"}, {Stem: "cuda-cupti"}, {Stem: "nvjitlink"}, {Stem: "nvvm", Since: 13}, {Stem: "cuda-crt", Since: 13},
 	{Stem: "cublas", Library: "cublas", OwnNumbers: true}, {Stem: "cufft", Library: "cufft", OwnNumbers: true},
 	{Stem: "curand", OwnNumbers: true}, {Stem: "cusolver", Library: "cusolver", OwnNumbers: true},
 	{Stem: "cusparse", Library: "cusparse", OwnNumbers: true},

@@ -42,9 +42,9 @@ func (b Build) capabilities() (oldest, tooNew string) {
 		tooNew = "9.0"
 	case !from(b.Toolkit, "12.8"):
 		tooNew = "10.0"
-	case from(b.Torch, "2.11"):
+	case from(b.Torch, "2.11") || !from(b.Torch, "2.8"):
 		oldest = "7.5"
-	case from(b.Torch, "2.8") && Major(b.Toolkit) == 12:
+	case Major(b.Toolkit) == 12:
 		oldest = "7.0"
 	}
 	return oldest, tooNew

@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"path"
 	"slices"
+	"strings"
+
+	"github.com/reprobox/reprobox/internal/ecosystem/pep440"
 )
 
 // This file has what gives each framework its accelerator.
@@ -136,12 +139,32 @@ func PluginHost(name string) string {
 // PyTorch's own index has a folder for each label, such as cu128, with the builds of TorchBuilt.
 var (
 	TorchIndex = "https://download.pytorch.org/whl"
-	TorchBuilt = []string{"torch", "torchvision", "torchaudio"}
-	// TorchCompanions are what its ROCm and XPU builds require, and only their own folders have.
-	TorchCompanions = []string{"pytorch-triton-rocm", "triton-rocm", "pytorch-triton-xpu", "triton-xpu"}
+	TorchBuilt = []string{
+		"torch", "torchvision", "torchaudio", "torchcodec", "torchao", "torchtext", "torchdata", "torchrec", "torch-tensorrt", "fbgemm-gpu", "xformers",
+	}
 	// TorchLabels are those for GPUs, oldest first. A newer one than these works where the reporter or a flag names it.
 	TorchLabels = []string{
 		"cu102", "cu111", "cu113", "cu115", "cu116", "cu117", "cu118", "cu121", "cu124", "cu126", "cu128", "cu129", "cu130", "cu132",
 		"rocm5.2", "rocm5.4.2", "rocm5.6", "rocm5.7", "rocm6.0", "rocm6.1", "rocm6.2", "rocm6.2.4", "rocm6.3", "rocm6.4", "rocm7.0", "rocm7.1", "rocm7.2",
+		"rocm7.14",
 	}
 )
+
+// IsTorchCompanion reports whether a package is one that torch's nightly, ROCm and XPU builds take from their own folders.
+func IsTorchCompanion(name string) bool {
+	return slices.ContainsFunc([]string{"triton", "triton-rocm", "triton-xpu", "pytorch-triton*", "rocm", "rocm-sdk-*", "amd-torch*"},
+		func(pattern string) bool { return matches(pattern, name) })
+}
+
+// TorchCompanions returns the companions that a build of torch may require. The names of others depend on the card.
+func TorchCompanions(version string) []string {
+	switch label := pep440.Label(version); {
+	case strings.HasPrefix(label, "rocm"):
+		return []string{"pytorch-triton-rocm", "triton-rocm", "rocm", "rocm-sdk-core", "rocm-sdk-libraries", "rocm-sdk-devel"}
+	case label == "xpu":
+		return []string{"pytorch-triton-xpu", "triton-xpu"}
+	case label != "" && strings.Contains(version, ".dev"):
+		return []string{"pytorch-triton", "triton"}
+	}
+	return nil
+}

@@ -15,6 +15,7 @@ type Build struct {
 	Name, Version string
 	// Python is a minor version. System and Arch are as Go names them.
 	Python, System, Arch string
+	FreeThreaded         bool
 }
 
 // FindBuild returns the address of a build's wheel on the first of the sources that has it, or "".
@@ -30,8 +31,8 @@ func (s Sources) FindBuild(ctx context.Context, build Build) (string, error) {
 		for _, wheel := range release.On(build.System, build.Arch).wheels {
 			_, version, _ := SplitFileName(wheel.Filename)
 			tags := tagsOf(wheel.Filename)
-			usual := !strings.HasSuffix(tags.abi, "t") && !strings.Contains(tags.platform, "musl") // not for a Python without the GIL
-			if !pep440.Same(version, build.Version) || pep440.Label(version) != pep440.Label(build.Version) || !tags.fit(minor) || !usual {
+			fits := (tags.abi == "none" || strings.HasSuffix(tags.abi, "t") == build.FreeThreaded) && !strings.Contains(tags.platform, "musl")
+			if !pep440.Same(version, build.Version) || pep440.Label(version) != pep440.Label(build.Version) || !tags.fit(minor) || !fits {
 				continue
 			}
 			link, err := wheel.link()

@@ -3,8 +3,6 @@ package pyindex
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"net/http"
@@ -18,46 +16,20 @@ import (
 	"github.com/jdx/go-netrc"
 
 	"github.com/reprobox/reprobox/internal/base/retry"
+	"github.com/reprobox/reprobox/python"
 )
 
-const (
-	attempts = 3
-	// keptConnections lets a search ask about all its packages at once on an index without HTTP/2.
-	keptConnections = 64
-)
-
-// transports has one pool of connections for each file of certificates.
-var transports memo[string, *http.Transport]
-
-func newTransport(certFile string) (*http.Transport, error) {
-	transport := &http.Transport{
-		Proxy:               http.ProxyFromEnvironment,
-		ForceAttemptHTTP2:   true,
-		MaxIdleConnsPerHost: keptConnections,
-		IdleConnTimeout:     time.Minute,
-		// Every request shares one connection, so a dead one must be noticed.
-		HTTP2: &http.HTTP2Config{SendPingTimeout: 15 * time.Second},
-	}
-	if certFile != "" {
-		certs, err := os.ReadFile(certFile)
-		if err != nil {
-			return nil, fmt.Errorf("reading the index's certificates: %w", err)
-		}
-		transport.TLSClientConfig = &tls.Config{RootCAs: x509.NewCertPool()}
-		transport.TLSClientConfig.RootCAs.AppendCertsFromPEM(certs)
-	}
-	return transport, nil
-}
+const attempts = 3
 
 // client makes the requests for one index: for its pages, and for the files that they link to.
 type client struct {
-	transport *http.Transport
+	transport http.RoundTripper
 	index     *url.URL
 	login     *url.Userinfo
 }
 
 func (s Sources) clientFor(ctx context.Context, index *url.URL) (client, error) {
-	transport, err := transports.get(ctx, s.CertFile, func() (*http.Transport, error) { return newTransport(s.CertFile) })
+	transport, err := transports.get(ctx, s.key(), s.newTransport)
 	login := index.User
 	if login == nil {
 		login = netrcLogin(index.Hostname())
@@ -89,6 +61,7 @@ func netrcLogin(host string) *url.Userinfo {
 func (c client) RoundTrip(request *http.Request) (*http.Response, error) {
 	request = request.Clone(request.Context())
 	request.Header.Del("Referer") // its query may hold a token
+	request.Header.Set("User-Agent", python.UserAgent())
 	if c.login != nil && request.URL.User == nil && sameServer(c.index, request.URL) {
 		password, _ := c.login.Password()
 		request.SetBasicAuth(c.login.Username(), password)
@@ -143,6 +116,11 @@ type statusError struct{ code int }
 
 func (e *statusError) Error() string {
 	return fmt.Sprintf("it answered %d %s", e.code, http.StatusText(e.code))
+}
+
+// IsRefusal reports whether err is a source's or a proxy's demand for a login.
+func IsRefusal(err error) bool {
+	return answered(err, http.StatusUnauthorized, http.StatusForbidden, http.StatusProxyAuthRequired)
 }
 
 // answered reports whether err is an answer with one of these statuses.

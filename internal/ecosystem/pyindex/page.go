@@ -55,7 +55,7 @@ type page struct {
 	base *url.URL
 }
 
-type pageKey struct{ address, certFile string }
+type pageKey struct{ address, connection string }
 
 // listed holds files rather than releases, which goroutines cannot share.
 var listed memo[pageKey, []File]
@@ -66,7 +66,7 @@ func (s Sources) list(ctx context.Context, address *url.URL) ([]File, error) {
 	if address.Scheme == "file" {
 		return listLocal(address)
 	}
-	return listed.get(ctx, pageKey{address.String(), s.CertFile}, func() ([]File, error) {
+	return listed.get(ctx, pageKey{address.String(), s.key()}, func() ([]File, error) {
 		c, err := s.clientFor(ctx, address)
 		if err != nil {
 			return nil, err

@@ -35,8 +35,7 @@ type Sources struct {
 	Logins map[string]*url.Userinfo
 	// FindLinks are folders and pages of files, which add to any index.
 	FindLinks []string
-	// CertFile holds the certificates to trust, if they are not the system's.
-	CertFile string
+	Connection
 }
 
 // Release is one version of a package.

@@ -304,7 +304,7 @@ func TestPagesAndWheelsShareOneHTTP2Connection(t *testing.T) {
 	defer server.Close()
 	certs := filepath.Join(t.TempDir(), "certs.pem")
 	write(t, certs, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}))
-	wheel, err := open(t, Sources{Indexes: []string{server.URL}, CertFile: certs})
+	wheel, err := open(t, Sources{Indexes: []string{server.URL}, Connection: Connection{CertFile: certs}})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -91,6 +91,7 @@ func (b *Broker) HubFor(logins bool) *hub.Client {
 // Open fetches what is on record, and changes a policy so that its run can reach that. home is the
 // run's home folder. An error may be a fetch.Refusal. The caller closes the service.
 func (b *Broker) Open(ctx context.Context, request Request, policy *sandbox.Policy, home string) (*Service, error) {
+	ctx = fetch.Reporting(ctx, request.Say)
 	client := b.HubFor(request.Logins)
 	recorded, err := client.Prepare(ctx, request.Hub, request.Limit, request.Say)
 	if err != nil {

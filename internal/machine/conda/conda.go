@@ -17,6 +17,9 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
+
+	"github.com/reprobox/reprobox/internal/ecosystem/pep440"
 )
 
 // Record is a package, as a channel or an environment describes it.
@@ -63,14 +66,33 @@ func Plain(name, version, build string) bool {
 	return plainPackage.MatchString(name + " " + version + " " + build)
 }
 
-// Micromamba is the program, and the folder of its downloads.
-type Micromamba struct{ Path, Cache string }
+// Python returns the spec for a minor version, which may end in t for the free-threaded build.
+func Python(series string) string {
+	if minor, freeThreaded := strings.CutSuffix(series, "t"); freeThreaded {
+		return "python=" + minor + "=*_cp" + strings.ReplaceAll(series, ".", "")
+	}
+	return "python=" + series
+}
+
+// Micromamba is the program, the folder of its downloads, and the text of its one file of settings.
+type Micromamba struct{ Path, Cache, Settings string }
+
+// New reads the user's settings.
+func New(ctx context.Context, path, cache string) (Micromamba, error) {
+	text, err := settings(ctx, path)
+	return Micromamba{Path: path, Cache: cache, Settings: string(text)}, err
+}
+
+// oldestMicromamba is the first that can leave out packages' scripts, which would run with no sandbox.
+const oldestMicromamba = "2.9"
 
 // ErrNoMicromamba means that conda environments cannot be made on this machine.
 var ErrNoMicromamba = errors.New("micromamba is not installed")
 
-// Find returns the path of micromamba.
-func Find() (string, error) {
+// Find returns the path of a micromamba that is new enough.
+var Find = sync.OnceValues(find)
+
+func find() (string, error) {
 	if runtime.GOOS == "windows" {
 		return "", errors.New("reprobox makes no conda environments on Windows")
 	}
@@ -80,6 +102,13 @@ func Find() (string, error) {
 	}
 	if err != nil {
 		return "", ErrNoMicromamba
+	}
+	out, err := exec.Command(path, "--version").Output()
+	if err != nil {
+		return "", fmt.Errorf("%s does not start: %w", path, err)
+	}
+	if version := strings.TrimSpace(string(out)); pep440.Compare(version, oldestMicromamba) < 0 {
+		return "", fmt.Errorf("reprobox needs micromamba %s or later, and this machine has %s (`micromamba self-update`)", oldestMicromamba, version)
 	}
 	return path, nil
 }
@@ -100,10 +129,20 @@ type answer struct {
 var treeMarks = regexp.MustCompile(`[├└│─]|Could not solve for environment specs|The following packages? (are incompatible|could not be installed)`)
 
 func (m Micromamba) run(ctx context.Context, env []string, args ...string) (*answer, error) {
-	cmd := exec.CommandContext(ctx, m.Path, append(slices.Clone(args), "--json")...)
+	// The file may hold passwords, so it is not kept in the cache.
+	file, err := os.CreateTemp("", "reprobox-conda-*.yml")
+	if err != nil {
+		return nil, err
+	}
+	defer os.Remove(file.Name())
+	_, err = file.WriteString(m.Settings)
+	if err := errors.Join(err, file.Close()); err != nil {
+		return nil, err
+	}
+	cmd := exec.CommandContext(ctx, m.Path, append(slices.Clone(args), "--json", "--rc-file", file.Name())...)
 	var stdout, stderr bytes.Buffer
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
-	cmd.Env = slices.Concat(os.Environ(), []string{"CONDA_PKGS_DIRS=" + m.Cache}, env)
+	cmd.Env = slices.Concat(environment(), []string{"CONDA_PKGS_DIRS=" + m.Cache}, env)
 	runErr := cmd.Run()
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
@@ -123,15 +162,6 @@ func (m Micromamba) run(ctx context.Context, env []string, args ...string) (*ans
 		return nil, Conflict(words)
 	}
 	return nil, fmt.Errorf("micromamba %s: %w: %.500s", args[0], cmp.Or(runErr, errors.New("it gave no answer")), words)
-}
-
-// Channels returns the settings that decide where packages come from, as a text to compare.
-func (m Micromamba) Channels(ctx context.Context) (string, error) {
-	out, err := exec.CommandContext(ctx, m.Path, "config", "list").Output()
-	if err != nil {
-		return "", fmt.Errorf("micromamba config: %w", err)
-	}
-	return string(out), nil
 }
 
 // Search returns every build of some packages for this machine.

@@ -20,7 +20,6 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/reprobox/reprobox/internal/base/atomicfile"
-	"github.com/reprobox/reprobox/internal/base/retry"
 )
 
 // DefaultLimit is how much is downloaded without asking.
@@ -69,35 +68,6 @@ var Transport = sync.OnceValue(func() http.RoundTripper {
 	transport.HTTP2 = &http.HTTP2Config{SendPingTimeout: 30 * time.Second}
 	return transport
 })
-
-// Get hands a response of 200 to read, and tries again through an outage or a rate limit.
-func Get(ctx context.Context, client *http.Client, address string, read func(*http.Response) error) error {
-	const attempts = 3
-	return retry.Do(ctx, retry.Limits{Attempts: attempts}, func(attempt int) error {
-		err := get(ctx, client, address, read)
-		status, answered := errors.AsType[Status](err)
-		if err == nil || IsRefusal(err) || errors.Is(err, ErrChanged) || answered && status < 500 && status != http.StatusTooManyRequests {
-			return err
-		}
-		return &retry.Temporary{Err: err, Wait: time.Duration(attempt) * 300 * time.Millisecond}
-	})
-}
-
-func get(ctx context.Context, client *http.Client, address string, read func(*http.Response) error) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
-	if err != nil {
-		return Refusef("%q is not an address.", address)
-	}
-	response, err := client.Do(request)
-	if err != nil {
-		return errors.Unwrap(err) // without the address, which after a redirect may hold a token
-	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return Status(response.StatusCode)
-	}
-	return read(response)
-}
 
 // Afford returns a Refusal if some more bytes would pass a limit, which is zero for the default.
 func (s *Store) Afford(what string, bytes, limit uint64) error {

@@ -25,12 +25,31 @@ var Facts = []Fact{
 	{Kind: "hardware", Name: "architecture", Of: func(f schemas.Fingerprint) string { return f.OS.Arch }},
 	{Kind: "system", Name: "OS", Of: func(f schemas.Fingerprint) string { return f.OS.Name }, Unprobed: true},
 	{Kind: "system", Name: "libc", Of: func(f schemas.Fingerprint) string { return f.OS.Libc }},
-	{Kind: "system", Name: "Python", Of: func(f schemas.Fingerprint) string { return f.Python.Version }, Unprobed: true},
+	{Kind: "system", Name: "Python", Of: pythonName, Unprobed: true},
 	{Kind: "system", Name: "NVIDIA driver", Of: func(f schemas.Fingerprint) string { return f.Driver.NVIDIA }},
 	{Kind: "system", Name: "AMD driver", Of: func(f schemas.Fingerprint) string { return f.Driver.AMD }},
 	{Kind: "system", Name: "CUDA", Of: func(f schemas.Fingerprint) string { return Loaded(f, "cuda") }},
 	{Kind: "system", Name: "cuDNN", Of: func(f schemas.Fingerprint) string { return Loaded(f, "cudnn") }},
 	{Kind: "system", Name: "image", Of: imageName, Unprobed: true},
+}
+
+// PythonBuild names the kind of interpreter, such as "free-threaded CPython". It is "" if the fingerprint does not say.
+func PythonBuild(f schemas.Fingerprint) string {
+	kind := cmp.Or(map[string]string{"cpython": "CPython", "pypy": "PyPy"}[f.Python.Implementation], f.Python.Implementation)
+	if f.Python.Bits == 32 {
+		kind = "32-bit " + kind
+	}
+	if f.Python.IsFreeThreaded() {
+		kind = "free-threaded " + kind
+	}
+	return kind
+}
+
+func pythonName(f schemas.Fingerprint) string {
+	if build := PythonBuild(f); build != "" && build != "CPython" {
+		return f.Python.Version + " (" + build + ")"
+	}
+	return f.Python.Version
 }
 
 func imageName(f schemas.Fingerprint) string {

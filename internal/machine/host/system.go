@@ -14,14 +14,16 @@ import (
 )
 
 func system(ctx context.Context, m machine, f *schemas.Fingerprint) ([]schemas.Device, error) {
-	f.OS = schemas.OS{Family: m.goos, Arch: runtime.GOARCH, Name: field(m.text("etc/os-release"), "PRETTY_NAME")}
+	f.OS = schemas.OS{Family: m.goos, Arch: runtime.GOARCH}
+	if m.goos == "linux" {
+		f.OS.Name, f.OS.Kernel = field(m.text("etc/os-release"), "PRETTY_NAME"), m.text("proc/sys/kernel/osrelease")
+	}
 	var nameErr, kernelErr error
 	if f.OS.Name == "" {
 		var platform, release string
 		platform, _, release, nameErr = hostinfo.PlatformInformationWithContext(ctx)
 		f.OS.Name = strings.TrimSpace(strings.Replace(platform, "darwin", "macOS", 1) + " " + release)
 	}
-	f.OS.Kernel = m.text("proc/sys/kernel/osrelease")
 	if f.OS.Kernel == "" {
 		f.OS.Kernel, kernelErr = hostinfo.KernelVersionWithContext(ctx)
 	}
@@ -58,7 +60,11 @@ func image(_ context.Context, m machine, f *schemas.Fingerprint) ([]schemas.Devi
 	if m.getenv("KAGGLE_KERNEL_RUN_TYPE") != "" {
 		f.Image = &schemas.Image{Service: "kaggle", Version: m.text("etc/git_commit"), Built: m.text("etc/build_date"), Ref: m.getenv("KAGGLE_DOCKER_IMAGE")}
 	} else if tag := m.getenv("COLAB_RELEASE_TAG"); tag != "" {
-		f.Image = &schemas.Image{Service: "colab", Version: tag, Ref: "us-docker.pkg.dev/colab-images/public/runtime:" + tag}
+		name := "runtime"
+		if m.getenv("COLAB_IMAGE_TYPE") == "cpu" {
+			name = "cpu-runtime"
+		}
+		f.Image = &schemas.Image{Service: "colab", Version: tag, Ref: "us-docker.pkg.dev/colab-images/public/" + name + ":" + tag}
 	} else if release := m.getenv("NVIDIA_PYTORCH_VERSION"); release != "" {
 		f.Image = &schemas.Image{Service: "nvidia", Version: release, Ref: "nvcr.io/nvidia/pytorch:" + release + "-py3"}
 	} else if release := m.getenv("NVIDIA_TENSORFLOW_VERSION"); release != "" {

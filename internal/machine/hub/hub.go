@@ -74,10 +74,17 @@ var errOffline = errors.New("HF_HUB_OFFLINE is set")
 
 // RoundTrip adds the token at each step of a redirect that stays on the endpoint. Large files come from other hosts.
 func (s Settings) RoundTrip(request *http.Request) (*http.Response, error) {
-	if s.Token != "" && request.URL.Host == s.Host() && strings.HasPrefix(s.Address(), request.URL.Scheme+":") {
-		request = request.Clone(request.Context())
-		request.Header.Set("Authorization", "Bearer "+s.Token)
+	if s.Token == "" || request.URL.Host != s.Host() || !strings.HasPrefix(s.Address(), request.URL.Scheme+":") {
+		return fetch.Transport().RoundTrip(request)
 	}
+	withToken := request.Clone(request.Context())
+	withToken.Header.Set("Authorization", "Bearer "+s.Token)
+	response, err := fetch.Transport().RoundTrip(withToken)
+	if err != nil || response.StatusCode != http.StatusUnauthorized {
+		return response, err
+	}
+	// A token from a browser's login expires unless the library renews it, and is then refused even for what is public.
+	_ = response.Body.Close()
 	return fetch.Transport().RoundTrip(request)
 }
 

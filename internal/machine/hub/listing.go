@@ -184,7 +184,7 @@ func (r *Repository) explain(part string, err error) error {
 	}
 	login := "log in with `hf auth login` or set HF_TOKEN"
 	if r.client.Token != "" {
-		login = "see that your token may read it"
+		login = "see that your token may read it and has not expired (`hf auth login`)"
 	}
 	return fetch.Refusef("%s refuses %s: %v. It may be gated, private or gone. Get access on its page and %s, or ask for a capture with a public one.",
 		r.client.Host(), r.title(), err, login)

@@ -176,24 +176,34 @@ func (r *Repository) local(e entry) string {
 		return stored
 	}
 	for _, folder := range r.readableCopies() {
-		name, _ := filepath.EvalSymlinks(filepath.Join(folder, e.Path))
+		link := filepath.Join(folder, e.Path)
+		name, _ := filepath.EvalSymlinks(link)
 		if info, err := os.Stat(name); err != nil || uint64(info.Size()) != e.Size {
 			continue
 		}
-		if digest, _ := Digest(name); digest == e.digest() || filepath.Base(name) == e.digest() {
+		if digest, _ := Digest(link); digest == e.digest() || blobName(link) == e.digest() {
 			return name
 		}
 	}
 	return ""
 }
 
-// Digest returns a file's SHA-256. huggingface_hub names its large files by that, so those are not read.
+// Digest returns a file's SHA-256. huggingface_hub names a repository's large blobs by that, so those are not read.
 func Digest(name string) (string, error) {
-	target, err := filepath.EvalSymlinks(name)
-	if err == nil && isSHA256(filepath.Base(target)) {
-		return filepath.Base(target), nil
+	if blob := blobName(name); isSHA256(blob) {
+		return blob, nil
 	}
 	return fetch.SHA256(name)
+}
+
+// blobName returns the name of the blob that a snapshot's file links to, or "". The blob may link on to a
+// file that all repositories share, whose name is another hash of the same length: Xet's.
+func blobName(file string) string {
+	target, err := os.Readlink(file)
+	if err != nil || filepath.Base(filepath.Dir(target)) != "blobs" {
+		return ""
+	}
+	return filepath.Base(target)
 }
 
 // fetch returns a file that has an entry's content.

@@ -30,7 +30,8 @@ const (
 )
 
 // Unpack writes the image's files into an empty folder, within room bytes, and returns how many they took.
-func (r *Remote) Unpack(ctx context.Context, root string, room uint64, say func(string)) (uint64, error) {
+// Layers are downloaded into another folder first, where the finished ones outlast a failed pull.
+func (r *Remote) Unpack(ctx context.Context, root, downloads string, room uint64, say func(string)) (uint64, error) {
 	if r.Bytes > room {
 		return 0, ErrTooLarge
 	}
@@ -46,7 +47,10 @@ func (r *Remote) Unpack(ctx context.Context, root string, room uint64, say func(
 	u := &unpacker{root: root, room: min(room, plausible)}
 	for i, layer := range layers {
 		say(fmt.Sprintf("layer %d of %d", i+1, len(layers)))
-		err := u.fetch(layer)
+		saved, err := download(ctx, layer, downloads)
+		if err == nil {
+			err = u.unpack(saved)
+		}
 		if errors.Is(err, ErrTooLarge) && plausible < room {
 			err = fmt.Errorf("its %s unpack to over %s, which no real image's do", humanize.Bytes(r.Bytes), humanize.Bytes(plausible))
 		}
@@ -65,7 +69,7 @@ type unpacker struct {
 	fresh map[string]bool
 }
 
-func (u *unpacker) fetch(layer v1.Layer) error {
+func (u *unpacker) unpack(layer v1.Layer) error {
 	stream, err := layer.Uncompressed()
 	if err != nil {
 		return err

@@ -138,7 +138,7 @@ func TestBombs(t *testing.T) {
 			t.Fatal(err)
 		}
 		found.Bytes = 1 << 10 // as if it had been compressed
-		if _, err := found.Unpack(t.Context(), t.TempDir(), c.room, func(string) {}); err == nil || !strings.Contains(err.Error(), c.want) {
+		if _, err := found.Unpack(t.Context(), t.TempDir(), t.TempDir(), c.room, func(string) {}); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("bomb %d: got %v, want %q", i, err, c.want)
 		}
 	}

@@ -32,12 +32,16 @@ const (
 var torchFolder = regexp.MustCompile(`^(nightly/)?(cpu|xpu|cu\d+|rocm[\d.]*\d)$`)
 
 // Wanted is a wheel to look for. Folder is where PyTorch's index would have it, or empty.
-type Wanted struct{ Name, Version, Folder string }
+type Wanted struct {
+	Name, Version, Folder string
+	// Companions are the packages that it may require, and that only its own folder has.
+	Companions []string
+}
 
 // Found is a wheel that an index has. Its Version is empty if none does.
 type Found struct {
 	Pin
-	// Links are the pages of the packages that it may require, and that only its own folder has.
+	// Links are the pages of its Companions.
 	Links []string
 }
 
@@ -48,7 +52,7 @@ func (m *Manager) FindBuild(ctx context.Context, python *Interpreter, wanted Wan
 	if err != nil {
 		return Found{}, err
 	}
-	question := fmt.Sprintln("build", digestSources(sources), os.Getenv(torchMirror), Minor(python.Version), wanted)
+	question := fmt.Sprintln("build", digestSources(sources), os.Getenv(torchMirror), python.Series(), wanted)
 	found, err := m.askForBuild(ctx, sources, python, wanted)
 	if last := (Pin{}); err != nil && ctx.Err() == nil && m.recall(question, &last) {
 		return Found{Pin: last}, nil
@@ -60,7 +64,7 @@ func (m *Manager) FindBuild(ctx context.Context, python *Interpreter, wanted Wan
 }
 
 func (m *Manager) askForBuild(ctx context.Context, sources pyindex.Sources, python *Interpreter, wanted Wanted) (Found, error) {
-	build := pyindex.Build{Name: wanted.Name, Version: wanted.Version, Python: Minor(python.Version), System: runtime.GOOS, Arch: runtime.GOARCH}
+	build := pyindex.Build{Name: wanted.Name, Version: wanted.Version, Python: Minor(python.Version), FreeThreaded: python.FreeThreaded, System: runtime.GOOS, Arch: runtime.GOARCH}
 	address, err := sources.FindBuild(ctx, build)
 	switch {
 	case address != "":
@@ -69,12 +73,12 @@ func (m *Manager) askForBuild(ctx context.Context, sources pyindex.Sources, pyth
 		return Found{}, err
 	}
 	if root := cmp.Or(os.Getenv(torchMirror), sources.TorchRoot()); root != "" {
-		return findInFolder(ctx, sources, build, strings.TrimSuffix(root, "/")+"/"+wanted.Folder)
+		return findInFolder(ctx, sources, build, wanted.Companions, strings.TrimSuffix(root, "/")+"/"+wanted.Folder)
 	}
 	if m.torchIndex.Load() == unreached {
 		return Found{}, ErrNoTorchIndex
 	}
-	found, err := findInFolder(ctx, sources, build, frameworks.TorchIndex+"/"+wanted.Folder)
+	found, err := findInFolder(ctx, sources, build, wanted.Companions, frameworks.TorchIndex+"/"+wanted.Folder)
 	if err == nil {
 		m.torchIndex.Store(reached)
 	}
@@ -86,7 +90,7 @@ func (m *Manager) askForBuild(ctx context.Context, sources pyindex.Sources, pyth
 	return found, err
 }
 
-func findInFolder(ctx context.Context, sources pyindex.Sources, build pyindex.Build, folder string) (Found, error) {
+func findInFolder(ctx context.Context, sources pyindex.Sources, build pyindex.Build, companions []string, folder string) (Found, error) {
 	sources.Indexes = slices.Concat([]string{folder}, sources.Indexes) // the user's own lend their logins
 	address, err := sources.FindBuild(ctx, build)
 	if err != nil {
@@ -95,11 +99,8 @@ func findInFolder(ctx context.Context, sources pyindex.Sources, build pyindex.Bu
 		return Found{}, nil
 	}
 	found := Found{Pin: Pin{Version: build.Version, URL: address}}
-	if !strings.Contains(build.Version, "+rocm") && !strings.Contains(build.Version, "+xpu") {
-		return found, nil
-	}
 	sources.Indexes, sources.FindLinks = []string{folder}, nil
-	for _, name := range frameworks.TorchCompanions {
+	for _, name := range companions {
 		if releases, _ := sources.Releases(ctx, name); releases != nil { // the resolver will say what is missing
 			found.Links = append(found.Links, folder+"/"+name+"/")
 		}

@@ -39,10 +39,10 @@ func (m *Manager) Conda(ctx context.Context, path string) (*Conda, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Conda{Manager: m, program: conda.Micromamba{Path: path, Cache: cache}}
-	channels, err := c.program.Channels(ctx)
+	program, err := conda.New(ctx, path, cache)
+	c := &Conda{Manager: m, program: program}
 	question := newQuestion(condaVariables)
-	fmt.Fprintln(question, channels, time.Now().Format(time.DateOnly)) // channels gain releases
+	fmt.Fprintln(question, program.Settings, time.Now().Format(time.DateOnly)) // channels gain releases
 	c.settings = question.String()
 	return c, err
 }
@@ -95,7 +95,7 @@ func (c *Conda) Solve(ctx context.Context, specs, pins []string) ([]conda.Record
 	return answer.Records, nil
 }
 
-// Python returns the interpreter of an environment that has a minor version of Python and nothing else.
+// Python returns the interpreter of an environment that has a Series of Python and nothing else.
 func (c *Conda) Python(ctx context.Context, minor string) (*Interpreter, error) {
 	shelf, err := c.Shelf(ctx, "conda-python-"+minor)
 	if err != nil {
@@ -108,7 +108,7 @@ func (c *Conda) Python(ctx context.Context, minor string) (*Interpreter, error) 
 	defer unlock()
 	prefix := filepath.Join(shelf, "env")
 	if _, err := os.Stat(filepath.Join(shelf, pinsFile)); err != nil {
-		records, err := c.Solve(ctx, []string{"python=" + minor}, nil)
+		records, err := c.Solve(ctx, []string{conda.Python(minor)}, nil)
 		if errors.As(err, new(conda.Conflict)) {
 			return nil, fmt.Errorf("%w: your conda channels have no Python %s", ErrNoPython, minor)
 		} else if err != nil {

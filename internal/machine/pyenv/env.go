@@ -46,7 +46,7 @@ func (e *Env) Site() string {
 	if runtime.GOOS == "windows" {
 		return filepath.Join(e.Dir, "Lib", "site-packages")
 	}
-	return filepath.Join(e.Dir, "lib", "python"+Minor(e.base.Version), "site-packages")
+	return filepath.Join(e.Dir, "lib", "python"+e.base.Series(), "site-packages")
 }
 
 // layout changes with what reprobox itself puts in an environment.
@@ -172,7 +172,7 @@ func installing(python string, allowBuild bool) []string {
 
 func (e *Env) checkInstalled() error {
 	if err := e.compareInstalled(); err != nil {
-		return fmt.Errorf("uv built another environment than the planned one: %w; %s", err, overridden)
+		return fmt.Errorf("uv built another environment than the planned one: %w", err)
 	}
 	return nil
 }

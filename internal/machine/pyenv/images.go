@@ -121,7 +121,18 @@ func (m *Manager) unpack(ctx context.Context, into *Image, remote *image.Remote)
 	say := func(part string) {
 		m.progress(fmt.Sprintf("pulling %s (%s), %s", into.Ref, humanize.Bytes(remote.Bytes), part))
 	}
-	size, err := remote.Unpack(ctx, into.Root, m.limit(), say)
+	downloads, err := m.Shelf(ctx, "layers-"+filepath.Base(filepath.Dir(into.Root)))
+	if err == nil {
+		err = os.MkdirAll(downloads, 0o700) // an earlier pull of this process has removed it
+	}
+	if err != nil {
+		return nil, err
+	}
+	size, err := remote.Unpack(ctx, into.Root, downloads, m.limit(), say)
+	if err == nil || errors.Is(err, image.ErrTooLarge) {
+		_ = os.RemoveAll(downloads)
+	}
+	m.Grew(sizeOf(downloads))
 	if errors.Is(err, image.ErrTooLarge) {
 		return nil, fmt.Errorf("it unpacks to more than the cache's limit of %s; raise that with `reprobox cache limit SIZE`", humanize.Bytes(m.limit()))
 	} else if err != nil {

@@ -1,7 +1,6 @@
 package pyenv
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -84,7 +83,7 @@ func (m *Manager) describeBase(ctx context.Context, program string) (*Interprete
 	if err != nil {
 		return nil, err
 	}
-	python = &Interpreter{Executable: python.Executable, Version: python.Version, CacheTag: python.CacheTag, Prefixes: python.Prefixes}
+	python = &Interpreter{Executable: python.Executable, Version: python.Version, FreeThreaded: python.FreeThreaded, CacheTag: python.CacheTag, Prefixes: python.Prefixes}
 	if python.Executable == path { // a shim may start another one next time
 		m.remember(question.String(), python)
 	}
@@ -96,37 +95,13 @@ func digestSources(sources pyindex.Sources) string {
 	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %q", sources.Indexes, sources.FindLinks)))
 }
 
-var uvVariables = regexp.MustCompile(`^UV_`)
-
-// sourcesQuestion holds all that uv and Sources read in order to choose the sources.
+// sourcesQuestion holds all that Sources reads in order to choose the sources.
 func (m *Manager) sourcesQuestion(uv string) string {
 	question := newQuestion(uvVariables)
 	stamp(question, uv)
-	pip := pipSettings()
-	fmt.Fprintf(question, "%q %q %q\n", m.Fallback, pip, slices.DeleteFunc(strings.Fields(pip["find-links"]), isMissingFolder))
-
-	home, _ := os.UserHomeDir()
-	folders := slices.Concat(filepath.SplitList(cmp.Or(os.Getenv("XDG_CONFIG_DIRS"), "/etc/xdg")), []string{
-		"/etc", filepath.Join(home, ".config"), os.Getenv("XDG_CONFIG_HOME"), os.Getenv("APPDATA"), os.Getenv("SYSTEMDRIVE") + `\ProgramData`,
-	})
-	for _, folder := range folders {
-		addFiles(question, filepath.Join(folder, "uv", "uv.toml"))
-	}
-	addFiles(question, os.Getenv("UV_CONFIG_FILE"))
-	for _, start := range []string{".", os.Getenv("UV_PROJECT"), os.Getenv("UV_WORKING_DIR"), os.Getenv("UV_WORKING_DIRECTORY")} {
-		if start != "" {
-			addProject(question, start)
-		}
-	}
+	pip, _ := m.pip()
+	settings, err := readUVSettings()
+	folder, _ := os.Getwd() // a variable's relative paths start there
+	fmt.Fprintf(question, "%q %q %q %q %v\n", folder, pip, slices.DeleteFunc(strings.Fields(pip["find-links"]), isMissingFolder), settings.file, err)
 	return question.String()
-}
-
-// addProject adds a folder, which relative settings start from, and the settings in it and above it.
-func addProject(question io.Writer, folder string) {
-	folder, _ = filepath.Abs(folder)
-	folder, _ = filepath.EvalSymlinks(folder)
-	fmt.Fprintln(question, folder)
-	for _, each := range upwards(folder) {
-		addFiles(question, filepath.Join(each, "uv.toml"), filepath.Join(each, "pyproject.toml"))
-	}
 }

@@ -12,7 +12,7 @@ func TestEverySettingOfTheSourcesIsInTheirQuestion(t *testing.T) {
 	folder, m := t.TempDir(), newManager(t)
 	writeFiles(t, folder, map[string]string{"uv": "", "project/work/notes": ""})
 	t.Chdir(filepath.Join(folder, "project", "work"))
-	for name, value := range map[string]string{"XDG_CONFIG_HOME": "user", "XDG_CONFIG_DIRS": "system", "UV_CONFIG_FILE": "named.toml", "PIP_CONFIG_FILE": "pip.conf"} {
+	for name, value := range map[string]string{"XDG_CONFIG_HOME": "user", "XDG_CONFIG_DIRS": "system", "PIP_CONFIG_FILE": "pip.conf"} {
 		t.Setenv(name, filepath.Join(folder, value))
 	}
 	t.Setenv("PIP_EXTRA_INDEX_URL", "")
@@ -22,8 +22,12 @@ func TestEverySettingOfTheSourcesIsInTheirQuestion(t *testing.T) {
 		last = m.sourcesQuestion(filepath.Join(folder, "uv"))
 		return last != before
 	}
-	for _, name := range []string{"uv", "project/work/uv.toml", "project/pyproject.toml", "user/uv/uv.toml", "system/uv/uv.toml", "named.toml", "pip.conf"} {
-		writeFiles(t, folder, map[string]string{name: "[global]\nextra-index-url = other"})
+	for _, name := range []string{"uv", "project/pyproject.toml", "project/uv.toml", "user/uv/uv.toml", "system/uv/uv.toml", "pip.conf"} {
+		text := map[string]string{".toml": "find-links = ['" + name + "']", ".conf": "[global]\nextra-index-url = other"}[filepath.Ext(name)]
+		if filepath.Base(name) == "pyproject.toml" {
+			text = "[tool.uv]\n" + text
+		}
+		writeFiles(t, folder, map[string]string{name: text + "\n"})
 		if !changed() {
 			t.Errorf("%s is not in it", name)
 		}

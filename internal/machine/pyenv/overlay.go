@@ -113,7 +113,7 @@ func (m *Manager) installInto(ctx context.Context, python *Interpreter, folder s
 	installed := site.Versions(site.Read([]string{folder}))
 	for name, pin := range pins {
 		if !(pep508.Requirement{Specifier: "==" + pin.Version}).Allows(installed[name]) || installed[name] == "" {
-			return fmt.Errorf("uv installed %s %s, where %s was planned; %s", name, installed[name], pin.Version, overridden)
+			return fmt.Errorf("uv installed %s %s, where %s was planned", name, installed[name], pin.Version)
 		}
 	}
 	return nil

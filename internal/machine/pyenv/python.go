@@ -20,6 +20,8 @@ import (
 type Interpreter struct {
 	Executable string
 	Version    string
+	// FreeThreaded means that it is built without the GIL.
+	FreeThreaded bool
 	// CacheTag is in the names of its bytecode's files.
 	CacheTag string
 	// Libc is empty unless it is glibc.
@@ -32,6 +34,14 @@ type Interpreter struct {
 	Prefixes []string
 	// Platform is uv's name for that of a Python in an image. uv never starts such a one.
 	Platform string `json:"-"`
+}
+
+// Series returns the minor version as the interpreter's programs and folders have it, such as 3.14 or 3.14t.
+func (i *Interpreter) Series() string {
+	if i.FreeThreaded {
+		return Minor(i.Version) + FreeThreaded
+	}
+	return Minor(i.Version)
 }
 
 // flags tell uv which wheels fit the interpreter.
@@ -82,13 +92,17 @@ try: libc = os.confstr("CS_GNU_LIBC_VERSION")
 except Exception: libc = ""
 print(json.dumps({"Executable": sys.executable, "Version": "%d.%d.%d" % sys.version_info[:3], "Path": sys.path, "Libc": libc,
     "Site": sysconfig.get_path("purelib"), "UserSite": site.ENABLE_USER_SITE and site.getusersitepackages() or "",
+    "FreeThreaded": bool(sysconfig.get_config_var("Py_GIL_DISABLED")),
     "CacheTag": sys.implementation.cache_tag, "UserBase": site.getuserbase(), "Prefixes": [sys.prefix, sys.base_prefix]}))`
 
-var versionRequest = regexp.MustCompile(`^\d+\.\d+(\.\d+)?$`)
+// FreeThreaded ends a version that means the build without the GIL, as in 3.14t.
+const FreeThreaded = "t"
+
+var versionRequest = regexp.MustCompile(`^\d+\.\d+(\.\d+)?t?$`)
 
 // Minor returns the X.Y of a version.
 func Minor(full string) string {
-	parts := strings.SplitN(full, ".", 3)
+	parts := strings.SplitN(strings.TrimSuffix(full, FreeThreaded), ".", 3)
 	return strings.Join(parts[:min(2, len(parts))], ".")
 }
 
@@ -186,16 +200,18 @@ func (m *Manager) PythonFor(ctx context.Context, request, captured string) (*Int
 }
 
 func (m *Manager) findVersion(ctx context.Context, wanted string, describe describer) (*Interpreter, error) {
-	if compareVersions(wanted, oldestPython) < 0 {
+	number, freeThreaded := strings.CutSuffix(wanted, FreeThreaded)
+	if compareVersions(number, oldestPython) < 0 {
 		return nil, fmt.Errorf("%w: reprobox needs Python %s or later, not %s", ErrNoPython, oldestPython, wanted)
 	}
 	try := func(program string) *Interpreter {
-		if python, err := describe(ctx, program); err == nil && strings.HasPrefix(python.Version+".", wanted+".") {
+		if python, err := describe(ctx, program); err == nil && strings.HasPrefix(python.Version+".", number+".") && python.FreeThreaded == freeThreaded {
 			return python
 		}
 		return nil
 	}
-	for _, candidate := range installedPythons(Minor(wanted)) {
+	// A free-threaded installation has a program of the plain name too.
+	for _, candidate := range slices.Concat(installedPythons(Minor(wanted)), installedPythons(Minor(wanted)+FreeThreaded)) {
 		if python := try(candidate); python != nil {
 			return python, nil
 		}
@@ -205,6 +221,10 @@ func (m *Manager) findVersion(ctx context.Context, wanted string, describe descr
 	}
 	find := func() *Interpreter {
 		found, _ := m.uv(ctx, "", "python", "find", "--no-project", "--no-python-downloads", wanted)
+		if python := try(strings.TrimSpace(found)); python != nil {
+			return python
+		}
+		found, _ = m.uv(ctx, "", "python", "find", "--no-project", "--no-python-downloads", "--managed-python", wanted)
 		return try(strings.TrimSpace(found))
 	}
 	if python := find(); python != nil {
@@ -218,8 +238,15 @@ func (m *Manager) findVersion(ctx context.Context, wanted string, describe descr
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
-	advice := fmt.Sprintf("install Python %[1]s (`pyenv install %[1]s` or `conda create -n py%[1]s python=%[1]s`), "+
-		"or choose another with --python. It is not on this machine, and uv could not fetch it (%[2]v)", wanted, err)
+	inConda := "python=" + number
+	if freeThreaded {
+		inConda = "python-freethreading=" + number
+	}
+	advice := fmt.Sprintf("install Python %[1]s (`pyenv install %[1]s` or `conda create -n py%[1]s %[2]s`), "+
+		"or choose another with --python. It is not on this machine, and uv could not fetch it (%[3]v)", wanted, inConda, err)
+	if err != nil && strings.Contains(err.Error(), "No download found") {
+		advice += ". Each uv has a fixed list of Pythons, so a newer one may: `pip install --upgrade uv`"
+	}
 	if err != nil && !noDownload.MatchString(err.Error()) {
 		return nil, errors.New(downloadFailed + ": try again, or " + advice)
 	}

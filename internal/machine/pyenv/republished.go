@@ -24,7 +24,7 @@ func (m *Manager) listTried(ctx context.Context, names []string) (map[string][]p
 	if err != nil {
 		return nil, err
 	}
-	if isOffline() {
+	if m.settings.isOffline() {
 		isRemote := func(source string) bool {
 			return strings.Contains(source, "://") && !strings.HasPrefix(source, "file:")
 		}

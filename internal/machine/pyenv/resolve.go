@@ -94,7 +94,7 @@ func (m *Manager) Resolve(ctx context.Context, python *Interpreter, request Requ
 	}
 	pins, err := m.compile(ctx, request, args)
 	// A new build may have other requirements. Offline, uv refuses the flag.
-	if outdated := m.outdated(pins, false); len(outdated) > 0 && !isOffline() {
+	if outdated := m.outdated(pins, false); len(outdated) > 0 && !m.settings.isOffline() {
 		pins, err = m.compile(ctx, request, withEach(args, "--refresh-package", outdated))
 	}
 	if err != nil {

@@ -28,6 +28,8 @@ type offers struct {
 	Workshop
 	request Request
 	folder  string
+	// links are the request's own, without the folder.
+	links []string
 	// stubs maps names and versions to the releases that have an empty wheel, and built has the real ones.
 	stubs map[[2]string]pyindex.Release
 	built map[[2]string]Pin
@@ -44,7 +46,7 @@ func (w Workshop) Resolve(ctx context.Context, request Request) (Pins, error) {
 		return w.Manager.Resolve(ctx, w.Python, request)
 	}
 	o := &offers{
-		Workshop: w, request: request, stubs: map[[2]string]pyindex.Release{}, built: map[[2]string]Pin{},
+		Workshop: w, request: request, links: request.Links, stubs: map[[2]string]pyindex.Release{}, built: map[[2]string]Pin{},
 		seen: map[string]bool{}, failed: map[string][]error{}, read: map[[2]string]bool{},
 	}
 	defer func() { _ = os.RemoveAll(o.folder) }()
@@ -90,6 +92,7 @@ func (o *offers) offer(ctx context.Context, names []string) (bool, error) {
 	if err != nil {
 		return false, err
 	}
+	sources.FindLinks = slices.Concat(sources.FindLinks, o.links)
 	lists, err := pyindex.ListAll(ctx, names, sources.Releases)
 	if err != nil {
 		return false, err

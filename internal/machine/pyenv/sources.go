@@ -1,15 +1,16 @@
 package pyenv
 
 import (
+	"cmp"
 	"context"
+	"crypto/x509"
 	"fmt"
-	"maps"
+	"net/url"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
-
-	"gopkg.in/ini.v1"
+	"sync"
+	"time"
 
 	"github.com/reprobox/reprobox/internal/ecosystem/pyindex"
 )
@@ -22,6 +23,9 @@ func (m *Manager) Sources(ctx context.Context) (pyindex.Sources, error) {
 		return m.sources, nil
 	}
 	path, err := m.findUV(ctx)
+	if err == nil {
+		err = checkUV(ctx, path)
+	}
 	if err != nil {
 		return m.sources, err
 	}
@@ -33,82 +37,159 @@ func (m *Manager) Sources(ctx context.Context) (pyindex.Sources, error) {
 	return m.sources, nil
 }
 
+// Skipped returns a sentence for each of pip's sources that has been left out, since it did not answer.
+func (m *Manager) Skipped() []string {
+	m.choosing.Lock()
+	defer m.choosing.Unlock()
+	return m.skipped
+}
+
+// Fallback is another machine's sources, for one whose own settings name no index.
+type Fallback struct{ Indexes, TrustedHosts []string }
+
+// pip returns pip's settings, with the Fallback in them, and whether its indexes add to each other.
+func (m *Manager) pip() (settings map[string]string, merges bool) {
+	pip := pipSettings()
+	merges = pip["extra-index-url"] != ""
+	if last := len(m.Fallback.Indexes) - 1; last >= 0 && pip["index-url"] == "" && !merges {
+		pip["index-url"], pip["extra-index-url"] = m.Fallback.Indexes[last], strings.Join(m.Fallback.Indexes[:last], " ")
+		pip["trusted-host"] += " " + strings.Join(m.Fallback.TrustedHosts, " ")
+	}
+	return pip, merges
+}
+
 func (m *Manager) chooseSources(ctx context.Context) error {
-	own, err := m.askSources(ctx, m.run, os.Environ())
+	settings, err := readUVSettings()
 	if err != nil {
 		return err
 	}
-	m.sources = own
-	settings, pip := readUVSettings(), pipSettings()
-	pipMerges := pip["extra-index-url"] != ""
-	if last := len(m.Fallback) - 1; last >= 0 && pip["index-url"] == "" && pip["extra-index-url"] == "" {
-		pip["index-url"], pip["extra-index-url"] = m.Fallback[last], strings.Join(m.Fallback[:last], " ")
-	}
-	vars, err := m.projectSources(ctx, own, settings)
+	pip, pipMerges := m.pip()
+	connection := connect(&settings, pip)
+	own, err := m.askSources(ctx, settings)
 	if err != nil {
 		return err
 	}
+	// optional are the sources that pip would go on without.
+	var optional pyindex.Sources
 	if len(own.FindLinks) == 0 {
-		links := slices.DeleteFunc(strings.Fields(pip["find-links"]), isMissingFolder)
-		vars["UV_FIND_LINKS"] = strings.Join(links, ",")
+		optional.FindLinks = slices.DeleteFunc(strings.Fields(pip["find-links"]), isMissingFolder)
 	}
-	if pip["index-url"] != "" || pip["extra-index-url"] != "" {
+	if pip["index-url"] != "" || pip["extra-index-url"] != "" || isOn(pip["no-index"]) {
 		// uv's built-in index is whatever it names when it has no settings.
-		bare := slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "UV_") })
-		builtIn, err := m.askSources(ctx, m.run, append(bare, "UV_NO_CONFIG=1"))
-		if err != nil {
+		builtIn, err := m.askSources(ctx, uvSettings{})
+		switch {
+		case err != nil:
 			return err
-		}
-		if slices.Equal(own.Indexes, builtIn.Indexes) {
-			vars["UV_DEFAULT_INDEX"] = pip["index-url"]
-			vars["UV_INDEX"] = strings.Join(strings.Fields(pip["extra-index-url"]), " ")
-			vars["UV_INSECURE_HOST"] = strings.Join(strings.Fields(pip["trusted-host"]), " ")
+		case !slices.Equal(own.Indexes, builtIn.Indexes):
+		case isOn(pip["no-index"]):
+			own.Indexes, settings.file["no-index"] = nil, true
+		default:
+			own.Indexes, optional.Indexes = []string{cmp.Or(pip["index-url"], cmp.Or(builtIn.Indexes...))}, strings.Fields(pip["extra-index-url"])
+			settings.set("UV_DEFAULT_INDEX", pip["index-url"])
 			if pipMerges {
-				settings.strategy = bestMatch
+				settings.set("UV_INDEX_STRATEGY", bestMatch)
 			}
 		}
 	}
-	m.env = nil
-	for _, name := range slices.Sorted(maps.Keys(vars)) {
-		if vars[name] != "" {
-			m.env = append(m.env, name+"="+vars[name])
-		}
+	own.Connection, own.Logins = connection, settings.logins(own.Indexes)
+	if !settings.isOffline() {
+		optional, m.skipped = answering(ctx, own, optional)
 	}
-	if len(m.env) > 0 {
-		if m.sources, err = m.askSources(ctx, m.runNeutral, append(os.Environ(), m.env...)); err != nil {
-			return err
-		}
-	}
-	// uv is told even what it could read itself, so that it installs from the same indexes that are listed.
-	if settings.strategy != "" {
-		m.env = append(m.env, "UV_INDEX_STRATEGY="+settings.strategy)
-	}
-	m.sources.Merged = settings.strategy == firstMatch || settings.strategy == bestMatch
-	m.sources.Logins = settings.logins(m.sources.Indexes)
-	m.sources.CertFile = os.Getenv("SSL_CERT_FILE")
-	if m.sources.CertFile == "" && pip["cert"] != "" {
-		m.sources.CertFile = pip["cert"]
-		m.env = append(m.env, "SSL_CERT_FILE="+pip["cert"])
-	}
-	return nil
+	settings.set("UV_INDEX", strings.Join(optional.Indexes, " "))
+	settings.set("UV_FIND_LINKS", strings.Join(optional.FindLinks, ","))
+	own.Indexes, own.FindLinks = slices.Concat(optional.Indexes, own.Indexes), slices.Concat(own.FindLinks, optional.FindLinks)
+	own.Merged = settings.strategy() == firstMatch || settings.strategy() == bestMatch
+	m.settings, m.sources = settings, own
+	return ctx.Err()
 }
 
-// projectSources returns the variables that stand for the indexes of the current folder's project,
-// whose other settings uv is not shown.
-func (m *Manager) projectSources(ctx context.Context, own pyindex.Sources, settings uvSettings) (map[string]string, error) {
-	vars := map[string]string{}
-	neutral, err := m.askSources(ctx, m.runNeutral, os.Environ())
-	// The project may do no more than give a name, and so a login, to one of the user's indexes.
-	project := projectTable()
-	addsLogin := project != nil && slices.ContainsFunc(project.Index, namedIndex.hasLogin)
-	if last := len(own.Indexes) - 1; last >= 0 && (addsLogin || !slices.Equal(own.Indexes, neutral.Indexes)) {
-		vars["UV_DEFAULT_INDEX"], vars["UV_INDEX"] = settings.variable(own.Indexes[last:]), settings.variable(own.Indexes[:last])
+// connect returns how to reach the sources, and has uv do the same. Both trust what pip trusts.
+func connect(settings *uvSettings, pip map[string]string) pyindex.Connection {
+	c := pyindex.Connection{
+		CertFile:     cmp.Or(os.Getenv("SSL_CERT_FILE"), pip["cert"], os.Getenv("REQUESTS_CA_BUNDLE"), os.Getenv("CURL_CA_BUNDLE")),
+		ClientCert:   cmp.Or(os.Getenv("SSL_CLIENT_CERT"), pip["client-cert"]),
+		Proxy:        cmp.Or(settings.text("", "https-proxy"), pip["proxy"]),
+		TrustedHosts: slices.Concat(settings.texts("UV_INSECURE_HOST", "allow-insecure-host"), strings.Fields(pip["trusted-host"])),
 	}
-	if !slices.Equal(own.FindLinks, neutral.FindLinks) {
-		vars["UV_FIND_LINKS"] = strings.Join(own.FindLinks, ",")
+	if c.Proxy != "" && !strings.Contains(c.Proxy, "://") {
+		c.Proxy = "http://" + c.Proxy
 	}
-	return vars, err
+	settings.set("SSL_CERT_FILE", c.CertFile)
+	settings.set("SSL_CLIENT_CERT", c.ClientCert)
+	settings.set("HTTPS_PROXY", c.Proxy)
+	settings.set("HTTP_PROXY", c.Proxy)
+	settings.set("UV_INSECURE_HOST", strings.Join(c.TrustedHosts, " "))
+	if provider := pip["keyring-provider"]; settings.text("UV_KEYRING_PROVIDER", "keyring-provider") == "" && (provider == "subprocess" || provider == "import") {
+		settings.set("UV_KEYRING_PROVIDER", "subprocess")
+	}
+	// By itself uv knows only its own list of authorities, and with a file only that file.
+	if _, err := os.Stat(systemCertificates); err == nil && c.CertFile != "" && os.Getenv("SSL_CERT_DIR") == "" {
+		settings.set("SSL_CERT_DIR", systemCertificates)
+	}
+	if c.CertFile == "" && systemHasAuthorities() {
+		settings.set("UV_NATIVE_TLS", "1") // its name in older versions
+		settings.set("UV_SYSTEM_CERTS", "1")
+	}
+	return c
 }
+
+const systemCertificates = "/etc/ssl/certs"
+
+func systemHasAuthorities() bool {
+	pool, err := x509.SystemCertPool()
+	return err == nil && !pool.Equal(x509.NewCertPool())
+}
+
+// answering leaves out the optional sources that are down, as pip does. One that refuses a login stays, and is
+// an error later. So do all of them while the main ones are down too, since it is then the network that has failed.
+func answering(ctx context.Context, main, optional pyindex.Sources) (_ pyindex.Sources, skipped []string) {
+	ask := func(indexes, links []string) error {
+		limited, cancel := context.WithTimeout(ctx, 15*time.Second)
+		defer cancel()
+		sources := main
+		sources.Indexes, sources.FindLinks = indexes, links
+		_, err := sources.Releases(limited, anyPackage)
+		return err
+	}
+	var down sync.Map
+	var asking sync.WaitGroup
+	for _, source := range slices.Concat(optional.Indexes, optional.FindLinks) {
+		indexes, links := []string{source}, []string(nil)
+		if !slices.Contains(optional.Indexes, source) {
+			indexes, links = links, indexes
+		}
+		if strings.HasPrefix(source, "http") {
+			asking.Go(func() {
+				if err := ask(indexes, links); err != nil && !pyindex.IsRefusal(err) && ask(main.Indexes, nil) == nil {
+					down.Store(source, true)
+				}
+			})
+		}
+	}
+	asking.Wait()
+	isDown := func(source string) bool {
+		_, found := down.Load(source)
+		if found {
+			skipped = append(skipped, fmt.Sprintf("pip's settings name %s, which did not answer and was left out.", WithoutLogin(source)))
+		}
+		return found
+	}
+	optional.Indexes, optional.FindLinks = slices.DeleteFunc(optional.Indexes, isDown), slices.DeleteFunc(optional.FindLinks, isDown)
+	return optional, skipped
+}
+
+// WithoutLogin returns a source's address for people to read.
+func WithoutLogin(source string) string {
+	address, err := url.Parse(source)
+	if err != nil {
+		return "an address that is not valid"
+	}
+	address.User, address.RawQuery = nil, ""
+	return address.String()
+}
+
+// anyPackage is asked for in order to see whether an index answers.
+const anyPackage = "six"
 
 // unlessRefused keeps an expired login from becoming a verdict. When uv merges indexes, it passes
 // over one that refuses it without a word, and then says that there is no such release.
@@ -116,22 +197,18 @@ func (m *Manager) unlessRefused(ctx context.Context, err error) error {
 	if !m.sources.Merged || !Unsolvable(err) {
 		return err
 	}
-	// Any name will do to be refused.
-	if _, refusal := m.sources.Releases(ctx, "six"); refusal != nil {
+	if _, refusal := m.sources.Releases(ctx, anyPackage); refusal != nil {
 		return fmt.Errorf("uv found no packages that fit, and an index could not be asked: %w", refusal)
 	}
 	return err
 }
 
-// runFunction is Manager.run or Manager.runNeutral.
-type runFunction func(ctx context.Context, env []string, stdin string, args ...string) (string, error)
-
-func (m *Manager) askSources(ctx context.Context, run runFunction, env []string) (pyindex.Sources, error) {
+func (m *Manager) askSources(ctx context.Context, settings uvSettings) (pyindex.Sources, error) {
 	args := []string{"pip", "compile", "-", "--quiet", "--no-header", "--emit-index-url", "--emit-find-links"}
 	if python, ok := m.anyPython.Load().(string); ok { // uv's own search goes through version managers' shims, which is slow
 		args = append(args, "--python", python)
 	}
-	out, err := run(ctx, env, "", args...)
+	out, err := m.run(ctx, settings, "", args...)
 	var sources pyindex.Sources
 	var fallback []string
 	for line := range strings.Lines(out) {
@@ -152,37 +229,4 @@ func (m *Manager) askSources(ctx context.Context, run runFunction, env []string)
 func isMissingFolder(link string) bool {
 	_, err := os.Stat(link)
 	return err != nil && !strings.Contains(link, "://")
-}
-
-// pipSettings reads pip's configuration, which uv ignores, in pip's order of precedence.
-func pipSettings() map[string]string {
-	home, _ := os.UserHomeDir()
-	config, _ := os.UserConfigDir()
-	files := []string{
-		"/etc/xdg/pip/pip.conf", "/etc/pip.conf", filepath.Join(home, ".pip", "pip.conf"),
-		filepath.Join(home, ".config", "pip", "pip.conf"), filepath.Join(config, "pip", "pip.conf"), filepath.Join(config, "pip", "pip.ini"),
-	}
-	if env := os.Getenv("VIRTUAL_ENV"); env != "" {
-		files = append(files, filepath.Join(env, "pip.conf"), filepath.Join(env, "pip.ini"))
-	}
-	files = append(files, os.Getenv("PIP_CONFIG_FILE"))
-	if os.Getenv("PIP_CONFIG_FILE") == os.DevNull { // pip's way to read no file at all
-		files = nil
-	}
-	settings := map[string]string{}
-	for _, name := range files {
-		file, err := ini.LoadSources(ini.LoadOptions{AllowPythonMultilineValues: true, IgnoreInlineComment: true}, name)
-		if err != nil {
-			continue
-		}
-		for _, key := range slices.Concat(file.Section("global").Keys(), file.Section("install").Keys()) {
-			settings[strings.ReplaceAll(key.Name(), "_", "-")] = strings.TrimSpace(key.Value())
-		}
-	}
-	for _, key := range []string{"index-url", "extra-index-url", "find-links", "trusted-host", "cert"} {
-		if value := os.Getenv("PIP_" + strings.ToUpper(strings.ReplaceAll(key, "-", "_"))); value != "" {
-			settings[key] = value
-		}
-	}
-	return settings
 }

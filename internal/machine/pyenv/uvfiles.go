@@ -2,75 +2,94 @@ package pyenv
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
-	"strings"
 
 	"github.com/pelletier/go-toml/v2"
+
+	"github.com/reprobox/reprobox/internal/base/textfile"
 )
 
-type indexOptions struct {
-	Index    []namedIndex
-	Strategy string `toml:"index-strategy"`
+// This file finds the files that uv would read.
+
+// uvFile is a uv.toml, or the [tool.uv] of a pyproject.toml.
+type uvFile struct {
+	folder   string
+	settings table
 }
 
-// uvTable is a uv.toml, or the [tool.uv] of a pyproject.toml.
-type uvTable struct {
-	indexOptions
-	Pip       indexOptions
-	Offline   bool
-	Workspace *struct{ Members, Exclude []string }
-}
-
-// uvTables returns a project's, the user's and the system's settings. What cannot be read is for uv to report.
-func uvTables(project *uvTable) []*uvTable {
-	var tables []*uvTable
-	if file := os.Getenv("UV_CONFIG_FILE"); file != "" {
-		tables = append(tables, readUVFile(file))
-	} else if !switchedOn("UV_NO_CONFIG") {
-		tables = append(tables, project, userTable(), systemTable())
+// uvFiles returns the project's, the user's and the system's settings, in that order.
+func uvFiles() ([]uvFile, error) {
+	if name := os.Getenv("UV_CONFIG_FILE"); name != "" {
+		if _, err := os.Stat(name); err != nil {
+			return nil, fmt.Errorf("reading UV_CONFIG_FILE: %w", err)
+		}
+		return firstUVFile(name)
 	}
-	return slices.DeleteFunc(tables, func(table *uvTable) bool { return table == nil })
-}
-
-// isOffline reports whether uv keeps off the network. It is not shown the project's settings.
-func isOffline() bool {
-	return switchedOn("UV_OFFLINE") || slices.ContainsFunc(uvTables(nil), func(table *uvTable) bool { return table.Offline })
-}
-
-func switchedOn(variable string) bool {
-	return slices.Contains([]string{"1", "y", "yes", "t", "true", "on"}, strings.ToLower(os.Getenv(variable)))
-}
-
-func userTable() *uvTable {
+	if isOn(os.Getenv("UV_NO_CONFIG")) {
+		return nil, nil
+	}
 	home, _ := os.UserHomeDir()
-	config := cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(home, ".config"))
+	user := cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(home, ".config"))
+	systems := append(filepath.SplitList(cmp.Or(os.Getenv("XDG_CONFIG_DIRS"), "/etc/xdg")), "/etc")
 	if runtime.GOOS == "windows" {
-		config = os.Getenv("APPDATA")
+		user, systems = os.Getenv("APPDATA"), []string{os.Getenv("SYSTEMDRIVE") + `\ProgramData`}
 	}
-	return readUVFile(filepath.Join(config, "uv", "uv.toml"))
-}
-
-func systemTable() *uvTable {
-	if switchedOn("UV_NO_SYSTEM_CONFIG") {
-		return nil
-	}
-	folders := append(filepath.SplitList(cmp.Or(os.Getenv("XDG_CONFIG_DIRS"), "/etc/xdg")), "/etc")
-	if runtime.GOOS == "windows" {
-		folders = []string{os.Getenv("SYSTEMDRIVE") + `\ProgramData`}
-	}
-	for _, folder := range folders {
-		if table := readUVFile(filepath.Join(folder, "uv", "uv.toml")); table != nil {
-			return table
+	var ofSystem []string
+	for _, folder := range systems {
+		if !isOn(os.Getenv("UV_NO_SYSTEM_CONFIG")) {
+			ofSystem = append(ofSystem, filepath.Join(folder, "uv", "uv.toml"))
 		}
 	}
-	return nil
+	var files []uvFile
+	for _, names := range [][]string{projectFiles(), {filepath.Join(user, "uv", "uv.toml")}, ofSystem} {
+		found, err := firstUVFile(names...)
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, found...)
+	}
+	return files, nil
 }
 
-// projectTable returns the nearest settings, at or above the root of the current folder's project.
-func projectTable() *uvTable {
+// firstUVFile returns the first of some files that has settings, or none.
+func firstUVFile(names ...string) ([]uvFile, error) {
+	for _, name := range names {
+		settings, err := readUVFile(name)
+		if err != nil {
+			return nil, fmt.Errorf("reading uv's settings in %s: %w", name, err)
+		}
+		if settings != nil {
+			folder, err := filepath.Abs(filepath.Dir(name))
+			return []uvFile{{folder, settings}}, err
+		}
+	}
+	return nil, nil
+}
+
+func readUVFile(name string) (table, error) {
+	text, err := textfile.Read(name)
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	if filepath.Base(name) != "pyproject.toml" {
+		settings := table{}
+		return settings, toml.Unmarshal([]byte(text), &settings)
+	}
+	var project struct{ Tool struct{ UV table } }
+	_ = toml.Unmarshal([]byte(text), &project) // uv too goes on without one that is broken
+	return project.Tool.UV, nil
+}
+
+// projectFiles returns where settings may be, at and above the root of the current folder's project.
+func projectFiles() (names []string) {
 	start, err := filepath.Abs(os.Getenv("UV_PROJECT"))
 	if err != nil {
 		return nil
@@ -79,11 +98,9 @@ func projectTable() *uvTable {
 		start = resolved
 	}
 	for _, folder := range upwards(projectRoot(start)) {
-		if table := cmp.Or(readUVFile(filepath.Join(folder, "uv.toml")), readPyproject(folder)); table != nil {
-			return table
-		}
+		names = append(names, filepath.Join(folder, "uv.toml"), filepath.Join(folder, "pyproject.toml"))
 	}
-	return nil
+	return names
 }
 
 // projectRoot returns the folder of the nearest project, or of the workspace that it is a member of.
@@ -102,16 +119,17 @@ func projectRoot(start string) string {
 }
 
 func isMember(project, root string) bool {
-	table := readPyproject(root)
-	if table == nil || table.Workspace == nil {
-		return false
-	}
+	settings, _ := readUVFile(filepath.Join(root, "pyproject.toml"))
+	workspace, _ := settings["workspace"].(table)
 	relative, _ := filepath.Rel(root, project)
-	matches := func(pattern string) bool {
-		matched, _ := filepath.Match(filepath.Clean(pattern), relative)
-		return matched
+	isAmong := func(key string) bool {
+		patterns, _ := workspace[key].([]any)
+		return slices.ContainsFunc(patterns, func(pattern any) bool {
+			matched, _ := filepath.Match(filepath.Clean(fmt.Sprint(pattern)), relative)
+			return matched
+		})
 	}
-	return slices.ContainsFunc(table.Workspace.Members, matches) && !slices.ContainsFunc(table.Workspace.Exclude, matches)
+	return isAmong("members") && !isAmong("exclude")
 }
 
 // upwards returns a folder and all those above it.
@@ -122,20 +140,4 @@ func upwards(folder string) []string {
 		folders = append(folders, folder)
 	}
 	return folders
-}
-
-func readUVFile(name string) *uvTable {
-	var table uvTable
-	if text, err := os.ReadFile(name); err != nil || toml.Unmarshal(text, &table) != nil {
-		return nil
-	}
-	return &table
-}
-
-func readPyproject(folder string) *uvTable {
-	var project struct{ Tool struct{ UV *uvTable } }
-	if text, err := os.ReadFile(filepath.Join(folder, "pyproject.toml")); err != nil || toml.Unmarshal(text, &project) != nil {
-		return nil
-	}
-	return project.Tool.UV
 }

@@ -2,12 +2,25 @@ package pyenv
 
 import (
 	"cmp"
+	"fmt"
 	"net/url"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 )
+
+// Of the user's settings, uv gets only those that say where packages and Pythons come from, and how to get there.
+// Any other, such as an override, a cooldown or a link mode, could change a replay's answer or break it.
+
+// passedOn matches the names of those settings, as a file spells them.
+var passedOn = regexp.MustCompile(`^((default-|extra-|proxy-|no-)?index(-.*)?|find-links|offline|` +
+	`keyring-provider|credentials-dir|api-key|.*-token|.*-endpoint-url|preview-features|` +
+	`(https?|no)-proxy|(allow-)?insecure-host|native-tls|system-certs|tls-.*|.*-timeout|http-retries|concurrent-.*|` +
+	`.*-mirror(-url)?|python-downloads.*|python-(install|cache)-dir|python-search-path|libc)$`)
+
+var uvVariables = regexp.MustCompile(`^UV_`)
 
 // uv's strategies that look beyond the first index that has a package. The second is pip's way.
 const (
@@ -15,76 +28,149 @@ const (
 	bestMatch  = "unsafe-best-match"
 )
 
-// uvSettings is what uv knows of its indexes, and leaves out when it lists them.
+// uvSettings is what uv is told.
 type uvSettings struct {
-	strategy string
-	// indexes are in order of precedence.
-	indexes []namedIndex
+	// file is the content of a uv.toml.
+	file table
+	// variables are NAME=VALUE. They come before the file, and a later one before an earlier one.
+	variables []string
 }
 
-type namedIndex struct{ Name, URL string }
+// table is one of TOML's.
+type table = map[string]any
 
-func readUVSettings() uvSettings {
-	settings := uvSettings{strategy: os.Getenv("UV_INDEX_STRATEGY")}
-	for entry := range strings.FieldsSeq(os.Getenv("UV_INDEX") + " " + os.Getenv("UV_DEFAULT_INDEX")) {
-		if name, address, ok := strings.Cut(entry, "="); ok && !strings.Contains(name, ":") {
-			settings.indexes = append(settings.indexes, namedIndex{Name: name, URL: address})
+func readUVSettings() (uvSettings, error) {
+	settings := uvSettings{file: table{}}
+	for _, entry := range os.Environ() {
+		name, value, _ := strings.Cut(entry, "=")
+		if key, ofUV := strings.CutPrefix(name, "UV_"); ofUV && value != "" && passedOn.MatchString(strings.ToLower(strings.ReplaceAll(key, "_", "-"))) {
+			settings.variables = append(settings.variables, entry)
 		}
 	}
-	// uv merges its files first, so [pip] in any of them comes before the top level of all.
-	var pip, top []indexOptions
-	for _, table := range uvTables(projectTable()) {
-		pip, top = append(pip, table.Pip), append(top, table.indexOptions)
+	files, err := uvFiles()
+	for _, file := range files {
+		merge(settings.file, file.settings, file.folder)
 	}
-	for _, options := range slices.Concat(pip, top) {
-		settings.strategy = cmp.Or(settings.strategy, options.Strategy)
-		settings.indexes = append(settings.indexes, options.Index...)
+	return settings, err
+}
+
+// merge adds a file's settings as uv does: an earlier value stands, and lists are joined. Paths start from the file's folder.
+func merge(into, from table, folder string) {
+	for key, value := range from {
+		list, isList := value.([]any)
+		switch pip, isTable := value.(table); {
+		case key == "pip" && isTable:
+			if into[key] == nil {
+				into[key] = table{}
+			}
+			merge(into[key].(table), pip, folder)
+		case !passedOn.MatchString(key):
+		case isList:
+			joined, _ := into[key].([]any)
+			for _, item := range list {
+				if key != "index" || !isShadowed(item, joined) {
+					joined = append(joined, locate(key, item, folder))
+				}
+			}
+			if joined != nil {
+				into[key] = joined
+			}
+		case into[key] == nil:
+			into[key] = locate(key, value, folder)
+		}
 	}
-	return settings
+}
+
+// isShadowed reports whether an earlier index has the same name, or is the default too.
+func isShadowed(index any, earlier []any) bool {
+	later, _ := index.(table)
+	return slices.ContainsFunc(earlier, func(each any) bool {
+		other, _ := each.(table)
+		return later["name"] != nil && fmt.Sprint(later["name"]) == fmt.Sprint(other["name"]) || later["default"] == true && other["default"] == true
+	})
+}
+
+// locate makes a source's path absolute, and leaves any other value as it is.
+func locate(key string, value any, folder string) any {
+	if index, isTable := value.(table); isTable && index["url"] != nil {
+		index["url"] = locate("index-url", index["url"], folder)
+	}
+	path, isText := value.(string)
+	if isText && (strings.HasSuffix(key, "index-url") || key == "find-links") && !strings.Contains(path, "://") && !filepath.IsAbs(path) {
+		return filepath.Join(folder, path)
+	}
+	return value
+}
+
+func (s *uvSettings) set(name, value string) {
+	if value != "" {
+		s.variables = append(slices.Clone(s.variables), name+"="+value)
+	}
+}
+
+func (s uvSettings) variable(name string) (value string) {
+	for _, entry := range s.variables {
+		if rest, found := strings.CutPrefix(entry, name+"="); found {
+			value = rest
+		}
+	}
+	return value
+}
+
+// values returns what the file has under a key, as a list. [pip] comes before the top level.
+func (s uvSettings) values(key string) (all []any) {
+	pip, _ := s.file["pip"].(table)
+	for _, value := range []any{pip[key], s.file[key]} {
+		if list, isList := value.([]any); isList {
+			all = append(all, list...)
+		} else if value != nil {
+			all = append(all, value)
+		}
+	}
+	return all
+}
+
+// texts is values for a setting that a variable may hold too. The variable's words come first.
+func (s uvSettings) texts(variable, key string) []string {
+	texts := strings.Fields(s.variable(variable))
+	for _, value := range s.values(key) {
+		texts = append(texts, fmt.Sprint(value))
+	}
+	return texts
+}
+
+func (s uvSettings) text(variable, key string) string { return cmp.Or(s.texts(variable, key)...) }
+
+func (s uvSettings) strategy() string { return s.text("UV_INDEX_STRATEGY", "index-strategy") }
+
+func (s uvSettings) isOffline() bool { return isOn(s.text("UV_OFFLINE", "offline")) }
+
+func isOn(value string) bool {
+	return slices.Contains([]string{"1", "y", "yes", "t", "true", "on"}, strings.ToLower(value))
 }
 
 var notInVariable = regexp.MustCompile(`[^A-Z0-9]`)
 
-// login returns what UV_INDEX_NAME_USERNAME and UV_INDEX_NAME_PASSWORD hold, or nil.
-func (i namedIndex) login() *url.Userinfo {
-	prefix := "UV_INDEX_" + notInVariable.ReplaceAllString(strings.ToUpper(i.Name), "_")
-	user, password := os.Getenv(prefix+"_USERNAME"), os.Getenv(prefix+"_PASSWORD")
-	if i.Name == "" || user == "" && password == "" {
-		return nil
-	}
-	return url.UserPassword(user, password)
-}
-
-func (i namedIndex) hasLogin() bool { return i.login() != nil }
-
-// withLogin finds the name under which an address has a login. It may have others too.
-func (s uvSettings) withLogin(address string) (namedIndex, bool) {
-	for _, index := range s.indexes {
-		if strings.TrimRight(index.URL, "/") == strings.TrimRight(address, "/") && index.hasLogin() {
-			return index, true
-		}
-	}
-	return namedIndex{}, false
-}
-
-// variable returns addresses as UV_INDEX takes them, with the names by which uv finds their logins.
-func (s uvSettings) variable(addresses []string) string {
-	var entries []string
-	for _, address := range addresses {
-		if index, ok := s.withLogin(address); ok {
-			address = index.Name + "=" + address
-		}
-		entries = append(entries, address)
-	}
-	return strings.Join(entries, " ")
-}
-
+// logins returns what UV_INDEX_NAME_USERNAME and UV_INDEX_NAME_PASSWORD hold for some indexes. An address may have several names.
 func (s uvSettings) logins(addresses []string) map[string]*url.Userinfo {
 	logins := map[string]*url.Userinfo{}
-	for _, address := range addresses {
-		if index, ok := s.withLogin(address); ok {
-			logins[address] = index.login()
+	add := func(name, named string) {
+		prefix := "UV_INDEX_" + notInVariable.ReplaceAllString(strings.ToUpper(name), "_")
+		user, password := s.variable(prefix+"_USERNAME"), s.variable(prefix+"_PASSWORD")
+		for _, address := range addresses {
+			if name != "" && user+password != "" && logins[address] == nil && strings.TrimRight(named, "/") == strings.TrimRight(address, "/") {
+				logins[address] = url.UserPassword(user, password)
+			}
 		}
+	}
+	for entry := range strings.FieldsSeq(s.variable("UV_INDEX") + " " + s.variable("UV_DEFAULT_INDEX")) {
+		name, address, _ := strings.Cut(entry, "=")
+		add(name, address)
+	}
+	for _, value := range s.values("index") {
+		index, _ := value.(table)
+		name, _ := index["name"].(string)
+		add(name, fmt.Sprint(index["url"]))
 	}
 	return logins
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"testing"
 )
@@ -29,6 +30,14 @@ func settle(t *testing.T, files, env map[string]string) {
 		}
 	}
 	t.Chdir(filepath.Join(root, "work", "member"))
+}
+
+func read(t *testing.T) uvSettings {
+	settings, err := readUVSettings()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return settings
 }
 
 func TestWhoseStrategyCounts(t *testing.T) {
@@ -57,13 +66,13 @@ func TestWhoseStrategyCounts(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			settle(t, c.files, c.env)
-			if got := readUVSettings().strategy; got != bestMatch {
+			if got := read(t).strategy(); got != bestMatch {
 				t.Errorf("got %q", got)
 			}
 		})
 	}
 	settle(t, texts{user: wins, inner: tool + wins}, texts{"UV_NO_CONFIG": "true"})
-	if got := readUVSettings().strategy; got != "" {
+	if got := read(t).strategy(); got != "" {
 		t.Errorf("with UV_NO_CONFIG, got %q", got)
 	}
 }
@@ -81,17 +90,35 @@ func TestNamesAndLogins(t *testing.T) {
 		"UV_INDEX_MAIN_PASSWORD":       "alone",
 		"UV_INDEX__PASSWORD":           "nobody's",
 	})
-	settings := readUVSettings()
-	for _, c := range []struct{ address, prefix, login string }{
-		{"https://plain.test?a=b", "", ""},
-		{"https://open.test", "", ""},
-		{"https://project.test", "my-corp.eu=", "me:p%40ss"},
-		{"https://user.test", "mine=", "token:"},
-		{"https://main.test?a=b", "main=", ":alone"},
+	settings := read(t)
+	for address, want := range map[string]string{
+		"https://plain.test?a=b": "", "https://open.test": "", "https://project.test": "me:p%40ss", "https://user.test": "token:", "https://main.test?a=b": ":alone",
 	} {
-		one := []string{c.address}
-		if entry, login := settings.variable(one), settings.logins(one)[c.address].String(); entry != c.prefix+c.address || login != c.login {
-			t.Errorf("got %q and %q, want %v", entry, login, c)
+		if login := settings.logins([]string{address})[address].String(); login != want {
+			t.Errorf("%s has the login %q, want %q", address, login, want)
 		}
+	}
+}
+
+func TestOnlySourcesArePassedOn(t *testing.T) {
+	settle(t, map[string]string{
+		"user/uv/uv.toml": "\ufeffexclude-newer = '7 days'\r\nfind-links = ['wheels']\r\n[pip]\r\nrequire-hashes = true\r\nkeyring-provider = 'subprocess'\r\n" +
+			"[[index]]\r\nurl = 'https://user.test'\r\ndefault = true",
+		"work/pyproject.toml": "[tool.uv]\noverride-dependencies = ['a==1']\n[[tool.uv.index]]\nurl = 'https://project.test'\ndefault = true\nauthenticate = 'always'",
+	}, map[string]string{"UV_COMPILE_BYTECODE": "1", "UV_TORCH_BACKEND": "auto", "UV_A_SETTING_TO_COME": "1", "UV_HTTP_TIMEOUT": "9"})
+	want := uvSettings{variables: []string{"UV_HTTP_TIMEOUT=9"}, file: table{
+		"find-links": []any{filepath.Join(os.Getenv("XDG_CONFIG_HOME"), "uv", "wheels")},
+		"pip":        table{"keyring-provider": "subprocess"},
+		"index":      []any{table{"url": "https://project.test", "default": true, "authenticate": "always"}},
+	}}
+	if got := read(t); !reflect.DeepEqual(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func TestBrokenSettingsAreNamed(t *testing.T) {
+	settle(t, map[string]string{"user/uv/uv.toml": "index-url = https://unquoted.test"}, nil)
+	if _, err := readUVSettings(); err == nil || !strings.Contains(err.Error(), "uv.toml") {
+		t.Errorf("got %v", err)
 	}
 }

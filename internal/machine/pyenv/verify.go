@@ -16,8 +16,6 @@ import (
 
 // This file holds what uv has done to what was asked of it, and the cache to what was put there.
 
-const overridden = "a setting of uv's, such as override-dependencies in its uv.toml, may have replaced it"
-
 // checkResolved makes sure that pins meet a request.
 func checkResolved(pins Pins, request Request) error {
 	var replaced []string
@@ -30,7 +28,7 @@ func checkResolved(pins Pins, request Request) error {
 			replaced = append(replaced, wanted.Name)
 		}
 		if version := pins[wanted.Name].Version; version != "" && wanted.Marker.String() == "" && !wanted.Allows(version) && !wanted.Allows(pep440.Public(version)) {
-			return fmt.Errorf("uv chose %s %s where %s was asked for; %s", wanted.Name, version, text, overridden)
+			return fmt.Errorf("uv chose %s %s where %s was asked for", wanted.Name, version, text)
 		}
 	}
 	return nil

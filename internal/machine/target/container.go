@@ -39,6 +39,9 @@ func (c *container) command() []string {
 	return append(command, c.image, "-c", start)
 }
 
+// IsContainer reports whether the user's engine starts the target.
+func (t *Target) IsContainer() bool { return t.container != nil }
+
 // WithGPUs returns the target for a run on the GPU. That is another one only for a container whose flags ask for no device.
 func (t *Target) WithGPUs() *Target {
 	if t.container == nil || slices.ContainsFunc(t.container.flags, func(f flag) bool { return f.name == "gpus" || f.name == "device" }) {

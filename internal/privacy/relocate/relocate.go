@@ -13,7 +13,10 @@ import (
 )
 
 // Mover knows which of the reporter's folders have a place below the root.
-type Mover struct{ moved *regexp.Regexp }
+type Mover struct {
+	moved   *regexp.Regexp
+	speller *speller
+}
 
 var (
 	systemFolder = regexp.MustCompile(`^/(usr(/\w+)?|etc|var|opt|dev|proc|sys|home|tmp)$`)
@@ -51,6 +54,7 @@ func New(d schemas.Description, moveTemp bool, others ...string) Mover {
 	for _, standIn := range d.StandIns {
 		paths = append(paths, standIn.Name)
 	}
+	speller := newSpeller(d, paths)
 	for _, name := range slices.DeleteFunc(paths, func(name string) bool { return !path.IsAbs(name) }) {
 		folders = append(folders, path.Clean(name))
 		// Code often joins a name to one of the folders above it.
@@ -68,11 +72,15 @@ func New(d schemas.Description, moveTemp bool, others ...string) Mover {
 	for i, top := range tops {
 		tops[i] = regexp.QuoteMeta(strings.ToValidUTF8(top, ""))
 	}
-	return Mover{regexp.MustCompile(`(?:` + strings.Join(tops, "|") + `)(?:[^\pL\pN_.-]|$)`)}
+	return Mover{regexp.MustCompile(`(?:` + strings.Join(tops, "|") + `)(?:[^\pL\pN_.-]|$)`), speller}
 }
+
+// Respell returns a text as a run would say it, where the reporter's system spells paths in other ways.
+func (m Mover) Respell(text string) string { return m.speller.respell(text, "") }
 
 // Move puts root before each such path in a text.
 func (m Mover) Move(text, root string) string {
+	text = m.speller.respell(text, root)
 	var out strings.Builder
 	done := 0
 	for _, at := range m.moved.FindAllStringIndex(text, -1) {

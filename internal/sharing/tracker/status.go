@@ -71,6 +71,9 @@ func (a *api) tokenHint(r request) string {
 		return "A token with scopes also needs JIRA_CLOUD_ID, which " + a.site.String() + "/_edge/tenant_info shows"
 	case r.stream && strings.HasPrefix(a.token.header, "Bearer github_pat_"):
 		return "GitHub gives a private repository's attachments to no fine-grained token: use a classic one, or download the file in a browser"
+	case r.method != http.MethodGet && strings.HasPrefix(a.token.header, "Bearer github_pat_"):
+		return "A fine-grained token cannot write to a repository of which you are no member, whatever its permissions: " +
+			"use `gh auth login`, or a classic token with the scope public_repo"
 	}
 	return ""
 }

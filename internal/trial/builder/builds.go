@@ -14,6 +14,7 @@ import (
 	"github.com/reprobox/reprobox/internal/ecosystem/pep440"
 	"github.com/reprobox/reprobox/internal/ecosystem/pep508"
 	"github.com/reprobox/reprobox/internal/machine/pyenv"
+	"github.com/reprobox/reprobox/internal/trial"
 )
 
 // This file gives a package the build that the reporter had, such as +cu128, or the nearest that the machine can run.
@@ -25,7 +26,7 @@ const torch = "torch"
 func (a *accelerator) resolveBuilds(ctx context.Context, python *pyenv.Interpreter, request pyenv.Request) (pyenv.Pins, error) {
 	asked, likely := exactVersions(request), map[string]string{}
 	for name, each := range a.plan.captured {
-		if each.Use != "" && pep440.Label(each.Version) != "" && request.Preferred[name] != "" {
+		if each.Use != "" && a.reportersLabel(name) != "" && request.Preferred[name] != "" {
 			likely[name] = request.Preferred[name]
 		}
 	}
@@ -48,7 +49,8 @@ func (a *accelerator) resolveBuilds(ctx context.Context, python *pyenv.Interpret
 			return nil, err
 		}
 	}
-	return pins, a.locateCompanions(ctx, python, pins)
+	_, err = a.locateCompanions(ctx, python, pins)
+	return pins, err
 }
 
 // exactVersions returns the versions that a request leaves no choice about.
@@ -84,14 +86,14 @@ func (a *accelerator) resolveWith(ctx context.Context, python *pyenv.Interpreter
 // findBuilds returns the builds to take of some releases. last is a resolution with those releases, or nil.
 func (a *accelerator) findBuilds(ctx context.Context, python *pyenv.Interpreter, request pyenv.Request, versions map[string]string, last pyenv.Pins) (map[string]pyenv.Found, error) {
 	builds := map[string]pyenv.Found{}
-	// Sorted, torch comes before the packages that must match its build.
-	for _, name := range slices.Sorted(maps.Keys(versions)) {
-		if hasAddress(request, name) {
+	others := slices.DeleteFunc(slices.Sorted(maps.Keys(versions)), func(name string) bool { return name == torch })
+	for _, name := range append([]string{torch}, others...) { // some must match torch's build
+		if versions[name] == "" || hasAddress(request, name) {
 			continue
 		}
 		version := pep440.Public(versions[name])
 		for _, label := range a.labelsFor(name, version, builds, last) {
-			found, err := a.FindBuild(ctx, python, wantedBuild(name, version+"+"+label, version+"+"+label))
+			found, err := a.FindBuild(ctx, python, a.wantedBuild(name, version+"+"+label, version+"+"+label))
 			if errors.Is(err, pyenv.ErrNoTorchIndex) {
 				a.note("%s.", err)
 				break
@@ -115,24 +117,33 @@ func hasAddress(request pyenv.Request, name string) bool {
 }
 
 // wantedBuild names a wheel, which PyTorch's index may have beside a build of its own.
-func wantedBuild(name, version, beside string) pyenv.Wanted {
+func (a *accelerator) wantedBuild(name, version, beside string) pyenv.Wanted {
 	wanted := pyenv.Wanted{Name: name, Version: version}
-	if slices.Contains(frameworks.TorchBuilt, name) || slices.Contains(frameworks.TorchCompanions, name) {
+	if slices.Contains(frameworks.TorchBuilt, name) || frameworks.IsTorchCompanion(name) {
 		wanted.Folder = pep440.Label(beside)
 		if strings.Contains(beside, ".dev") {
 			wanted.Folder = "nightly/" + wanted.Folder
 		}
 	}
+	if usual := frameworks.TorchCompanions(version); name == torch && usual != nil {
+		reporters := slices.DeleteFunc(slices.Collect(maps.Keys(a.plan.captured)), func(name string) bool { return !frameworks.IsTorchCompanion(name) })
+		wanted.Companions = slices.Compact(slices.Sorted(slices.Values(slices.Concat(usual, reporters))))
+	}
 	return wanted
+}
+
+// isCompanion reports whether a package comes with the build of torch that is among some pins.
+func isCompanion(name string, pins pyenv.Pins) bool {
+	return frameworks.IsTorchCompanion(name) && frameworks.TorchCompanions(pins[torch].Version) != nil
 }
 
 // locateBuilds gives the reporter's very packages the addresses of their builds, and reports whether all have one that runs here.
 func (a *accelerator) locateBuilds(ctx context.Context, python *pyenv.Interpreter, pins pyenv.Pins) (bool, error) {
 	for name, pin := range pins {
-		if pep440.Label(pin.Version) == "" {
+		if pep440.Label(pin.Version) == "" || isCompanion(name, pins) {
 			continue
 		}
-		found, err := a.FindBuild(ctx, python, wantedBuild(name, pin.Version, pin.Version))
+		found, err := a.FindBuild(ctx, python, a.wantedBuild(name, pin.Version, pin.Version))
 		if errors.Is(err, pyenv.ErrNoTorchIndex) {
 			return false, nil
 		} else if err != nil || found.Version == "" {
@@ -140,22 +151,42 @@ func (a *accelerator) locateBuilds(ctx context.Context, python *pyenv.Interprete
 		}
 		pins[name] = found.Pin
 	}
-	return true, a.locateCompanions(ctx, python, pins)
+	return a.locateCompanions(ctx, python, pins)
 }
 
-func (a *accelerator) locateCompanions(ctx context.Context, python *pyenv.Interpreter, pins pyenv.Pins) error {
-	for _, name := range frameworks.TorchCompanions {
-		if pins[name].Version == "" || pins[name].URL != "" || pep440.Label(pins[torch].Version) == "" {
+// locateCompanions gives torch's companions their addresses, and reports whether each has a wheel.
+func (a *accelerator) locateCompanions(ctx context.Context, python *pyenv.Interpreter, pins pyenv.Pins) (bool, error) {
+	all := true
+	for name, pin := range pins {
+		if !isCompanion(name, pins) || pin.URL != "" {
 			continue
 		}
-		found, err := a.FindBuild(ctx, python, wantedBuild(name, pins[name].Version, pins[torch].Version))
+		found, err := a.FindBuild(ctx, python, a.wantedBuild(name, pin.Version, pins[torch].Version))
 		if err != nil {
-			return err
-		} else if found.Version != "" {
+			return false, err
+		}
+		if all = all && found.Version != ""; found.Version != "" {
 			pins[name] = found.Pin
 		}
 	}
-	return nil
+	return all, nil
+}
+
+// reportersLabel returns the label that the reporter's build has for this machine. The usual index's torch has none, and
+// is for the CPU on macOS and Windows, but on Linux it brings gigabytes of CUDA.
+func (a *accelerator) reportersLabel(name string) string {
+	captured, system := a.plan.captured[name], a.plan.code.Fingerprint.OS.Family
+	label := pep440.Label(captured.Version)
+	isForCPU := (system == "darwin" || system == "windows") && captured.Version != "" && slices.Contains(frameworks.TorchBuilt, name)
+	if label == "" && isForCPU && a.wheels.Platform.OS == "linux" && a.device != trial.GPU {
+		return "cpu"
+	}
+	return label
+}
+
+// followsTorch reports whether a package must have the label that torch gets. Most have a build on the usual index that fits any.
+func (a *accelerator) followsTorch(name string) bool {
+	return name == "torchvision" || name == "torchaudio" || name != torch && slices.Contains(frameworks.TorchBuilt, name) && a.reportersLabel(name) != ""
 }
 
 // labelAskedFor returns the label that a flag gives a package, or "".
@@ -171,8 +202,7 @@ func (a *accelerator) asksForPlainBuild(name string) bool {
 
 // labelsFor returns the labels to look for, the best first.
 func (a *accelerator) labelsFor(name, version string, builds map[string]pyenv.Found, last pyenv.Pins) []string {
-	own := pep440.Label(a.plan.captured[name].Version)
-	followsTorch := name != torch && slices.Contains(frameworks.TorchBuilt, name)
+	own, followsTorch := a.reportersLabel(name), a.followsTorch(name)
 	switch asked := a.labelAskedFor(name); {
 	case a.plan.env.Repairs.Origins[name].Wheel+a.plan.env.Repairs.Origins[name].Release != "":
 		return nil
@@ -182,7 +212,7 @@ func (a *accelerator) labelsFor(name, version string, builds map[string]pyenv.Fo
 		return []string{asked}
 	case followsTorch && builds[torch].Version != "":
 		return []string{pep440.Label(builds[torch].Version)}
-	case followsTorch && pep440.Label(a.plan.captured[torch].Version) != "":
+	case followsTorch && a.reportersLabel(torch) != "", frameworks.IsTorchCompanion(name) && a.reportersLabel(torch) != "":
 		return nil
 	case name == torch:
 		return a.torchLabels(version, last)
@@ -194,7 +224,7 @@ func (a *accelerator) labelsFor(name, version string, builds map[string]pyenv.Fo
 
 // torchLabels returns the reporter's label if this machine can run that, and then the nearest others that it can.
 func (a *accelerator) torchLabels(version string, last pyenv.Pins) []string {
-	own := pep440.Label(a.plan.captured[torch].Version)
+	own := a.reportersLabel(torch)
 	if own == "" {
 		// The usual index's build has no label, and its dependencies tell what it is. People have it with no thought of a GPU.
 		if last == nil || !a.wantsGPU() || pep440.Label(last[torch].Version) == "" && a.torchObstacle(last) == "" {
@@ -272,10 +302,16 @@ func (a *accelerator) noteBuilds(pins pyenv.Pins) {
 	for _, name := range slices.Sorted(maps.Keys(pins)) {
 		captured, version := a.plan.captured[name], pins[name].Version
 		was, is := pep440.Label(captured.Version), pep440.Label(version)
-		followed := name != torch && slices.Contains(frameworks.TorchBuilt, name) && is == pep440.Label(pins[torch].Version)
+		if name == torch || is != "" {
+			was = a.reportersLabel(name)
+		}
+		if frameworks.IsTorchCompanion(name) && a.reportersLabel(torch) != "" {
+			continue
+		}
+		followed := a.followsTorch(name) && is == pep440.Label(pins[torch].Version)
 		_, substituted := a.plan.env.Repairs.Origins[name]
 		isNamed := a.labelAskedFor(name) != "" || a.asksForPlainBuild(name) || strings.Contains(a.plan.replaced[name], " @ ")
-		if was == is || captured.Use == "" || substituted || isNamed || followed && pep440.Label(a.plan.captured[torch].Version) != is {
+		if was == is || captured.Use == "" || substituted || isNamed || followed && a.reportersLabel(torch) != is {
 			continue
 		}
 		if captured.Installer == "conda" && pins[name].Conda != "" {

@@ -2,10 +2,12 @@ package builder
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"path"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -48,7 +50,7 @@ func NewChannel(ctx context.Context, maker *pyenv.Conda, code *trial.Code) (*Cha
 		}
 	}
 	if len(code.Conda) > 0 {
-		return c, nil
+		return c, c.renameLacking(ctx)
 	}
 	for _, p := range code.Packages {
 		if p.Use != "" && fromIndex(p) && p.Origin == nil && pep508.Pinnable(p.Name, p.Version) {
@@ -63,6 +65,29 @@ func NewChannel(ctx context.Context, maker *pyenv.Conda, code *trial.Code) (*Cha
 		}
 	}
 	return c, err
+}
+
+// renameLacking gives a distribution the package of its own name, where the channels lack the one that held its files.
+// Anaconda's numpy is empty, and needs a numpy-base that conda-forge does not have.
+func (c *Channel) renameLacking(ctx context.Context) error {
+	var held []string
+	for _, p := range c.code.Packages {
+		provider := c.providers[p.Name]
+		if _, hasOwn := c.captured[frameworks.ToConda(p.Name)]; p.Use != "" && hasOwn && provider != "" && provider != frameworks.ToConda(p.Name) {
+			held = append(held, p.Name)
+		}
+	}
+	for _, name := range held {
+		_, err := c.conda.Solve(ctx, []string{c.providers[name]}, nil)
+		if conflict, isConflict := errors.AsType[conda.Conflict](err); isConflict && slices.Contains(groups(lackingName, string(conflict)), c.providers[name]) {
+			own := c.captured[frameworks.ToConda(name)]
+			own.Provides = append(slices.Clone(own.Provides), name)
+			c.captured[own.Name], c.providers[name] = own, own.Name
+		} else if err != nil && !isConflict {
+			return err
+		}
+	}
+	return nil
 }
 
 // Files lists the builds of Python and of each distribution that conda provides, as if they were wheels on an index.
@@ -185,6 +210,9 @@ func (c *Channel) namesOf(record conda.Record, pins pyenv.Pins) []string {
 
 // differences lists the packages that are other builds than the reporter's, where their versions do not say so.
 func (c *Channel) differences(pins pyenv.Pins) (list []schemas.Difference) {
+	if c.code.Fingerprint.OS.Family != runtime.GOOS { // then all are
+		return nil
+	}
 	for _, name := range slices.Sorted(maps.Keys(pins)) {
 		address, _, _ := strings.Cut(pins[name].Conda, "#")
 		own, isLibrary := strings.CutPrefix(name, pyenv.CondaPrefix)

@@ -29,6 +29,9 @@ func (c Conda) PythonFor(ctx context.Context, request, captured string) (*pyenv.
 	if !pyenv.IsVersion(cmp.Or(request, version)) {
 		return nil, errors.New("a conda environment has its own Python, so with --installer conda, --python takes a version")
 	}
+	if strings.HasSuffix(request, pyenv.FreeThreaded) {
+		version += pyenv.FreeThreaded
+	}
 	return c.maker().Python(ctx, version)
 }
 
@@ -66,7 +69,7 @@ func (c Conda) Resolve(ctx context.Context, python *pyenv.Interpreter, request p
 			}
 		}
 	}
-	records, err := c.solve(ctx, append(specs, "python="+pyenv.Minor(python.Version)), request)
+	records, err := c.solve(ctx, append(specs, conda.Python(python.Series())), request)
 	if err != nil {
 		return nil, err
 	}

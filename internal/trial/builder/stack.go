@@ -196,7 +196,7 @@ func (a *accelerator) setToolkit(ctx context.Context, pins pyenv.Pins, version s
 	for _, part := range cuda.ToolkitParts {
 		name := part.Wheel(version)
 		isSettled := before == version && (pins[name].Version != "" || !mayLackParts) && cuda.Within(pins[name].Version, a.loadedVersion(part, pins[name].Version))
-		if part == cuda.Runtime || a.plan.isReplaced(name) || isSettled {
+		if part == cuda.Runtime || cuda.Major(version) < part.Since || a.plan.isReplaced(name) || isSettled {
 			continue
 		}
 		releases, err := a.usableReleases(ctx, name)

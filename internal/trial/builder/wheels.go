@@ -33,6 +33,8 @@ type Wheels struct {
 	Hardware func() schemas.Fingerprint
 	// Notes go with every installation.
 	Notes []string
+	// Skipped returns the notes on sources that were left out. It may be nil.
+	Skipped func() []string
 }
 
 // Build installs the spec's environment.
@@ -45,6 +47,9 @@ func (b Wheels) Build(ctx context.Context, spec trial.Spec) (*Installation, erro
 		if err = p.checkOverwritten(in); err != nil {
 			in.Close()
 		}
+	}
+	if b.Skipped != nil {
+		b.Notes = slices.Concat(b.Notes, b.Skipped())
 	}
 	if err != nil {
 		return nil, classify(err, slices.Concat(b.Notes, p.notes(nil), gpu.notes))
@@ -59,7 +64,7 @@ func (b Wheels) Build(ctx context.Context, spec trial.Spec) (*Installation, erro
 
 // install also returns the plan that it came to, with an error too. searching means that any environment which works is of use.
 func (b Wheels) install(ctx context.Context, p *plan, gpu *accelerator, searching bool) (*Installation, *plan, error) {
-	python, err := b.Installer.PythonFor(ctx, p.env.Python, b.Code.Fingerprint.Python.Version)
+	python, err := b.python(ctx, p.env.Python)
 	if err != nil {
 		return nil, p, err
 	}
@@ -91,6 +96,17 @@ func (b Wheels) install(ctx context.Context, p *plan, gpu *accelerator, searchin
 	}
 	in, err := b.Installer.Install(ctx, python, pins, p.env.AllowBuild)
 	return in, p, err
+}
+
+// python returns the interpreter for a request. For none it is the reporter's kind, or else the usual build of their version.
+func (b Wheels) python(ctx context.Context, request string) (*pyenv.Interpreter, error) {
+	reporters := b.Code.Fingerprint.Python
+	if series := pyenv.Minor(reporters.Version) + pyenv.FreeThreaded; request == "" && reporters.IsFreeThreaded() && pyenv.IsVersion(series) {
+		if python, err := b.Installer.PythonFor(ctx, series, reporters.Version); err == nil || ctx.Err() != nil {
+			return python, err
+		}
+	}
+	return b.Installer.PythonFor(ctx, request, reporters.Version)
 }
 
 // installExactly installs the reporter's very packages. It returns nil where they must be resolved.

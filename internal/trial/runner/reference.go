@@ -14,14 +14,18 @@ type Run func(ctx context.Context, spec trial.Spec, progress trial.Progress) (*s
 // References gives a single trial the point of the failure, from a run of the captured packages. It makes that run only
 // where the verdict depends on it, and only once. A search has its own failing run, and sets its specs' points itself.
 type References struct {
+	// Reporter is the bundle's fingerprint.
+	Reporter schemas.Fingerprint
 	// points maps the key of a reference to its *schemas.Point, which is nil if it did not fail.
 	points sync.Map
+	// failsOn has the platforms on which a run has reproduced the failure.
+	failsOn sync.Map
+	trying  sync.Mutex
 }
 
 const uncounted = "The captured packages do not fail here, so it is not known on which call or iteration the failure comes."
 
-// Run runs a spec.
-func (r *References) Run(ctx context.Context, run Run, spec trial.Spec, progress trial.Progress) (*schemas.Replay, error) {
+func (r *References) runWithPoint(ctx context.Context, run Run, spec trial.Spec, progress trial.Progress) (*schemas.Replay, error) {
 	if spec.Controlled || spec.Environment.AsInstalled {
 		return run(ctx, spec, progress)
 	}

@@ -1,9 +1,10 @@
-"""With the network closed, keep a library from waiting before it tries a connection again."""
+"""With the network closed, lead libraries to the proxy, and keep them from waiting before they try again."""
 
 from __future__ import annotations
 
 import _thread
 import functools
+import os
 import time
 from typing import Any
 
@@ -16,10 +17,18 @@ _failed_threads: set[int] = set()
 _skipped = 0
 
 
-def skip_waits() -> None:
+def start() -> None:
     """From here on, the first sleep after a failed lookup, or after a proxy's refusal, takes no time."""
     after_import("socket", lambda socket, _new: _watch(socket, "getaddrinfo"))
     after_import("http.client", lambda client, _new: _watch(client.HTTPConnection, "_tunnel"))
+    after_import("aiohttp", _use_proxy)
+
+
+def _use_proxy(aiohttp: Any, _new: bool) -> None:
+    """Other clients read the proxy's variables unasked."""
+    defaults = getattr(aiohttp.ClientSession.__init__, "__kwdefaults__", None) or {}
+    if "trust_env" in defaults and "HTTPS_PROXY" in os.environ:
+        defaults["trust_env"] = True
 
 
 def _watch(owner: Any, name: str) -> None:

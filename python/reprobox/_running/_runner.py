@@ -42,6 +42,10 @@ def main(folder: str) -> None:
 
         open_shell(folder, program)
     cells, source, capturing = program["cells"], program["source"], program["capturing"]
+    if "system" in program:
+        from ._system import imitate
+
+        imitate(program["system"])
     if program.get("hash_seed"):  # reprobox chose it, and the code must not take it for the user's
         del os.environ["PYTHONHASHSEED"]
     sys.argv = [source.get("name", "")]
@@ -67,7 +71,7 @@ def main(folder: str) -> None:
     counter = _counter.Counter(folder, counting, journal.observe_imports) if counting else None
     journal.witness.counter = counter
     if program.get("offline"):
-        _offline.skip_waits()
+        _offline.start()
     caught = journal.witness.watch_handlers()
     ipython = _surround(program, interpreter, journal)
     journal.observe()
@@ -182,6 +186,7 @@ def _watch_others(journal: Journal, program: dict[str, Any], counting: dict[str,
         test=program.get("test"),
         logged=program.get("logged"),
         offline=program.get("offline", False),
+        system=program.get("system"),
         counting=counting,
         debug=program.get("debug"),
     )

@@ -48,8 +48,12 @@ def spawned(folder: str, settings: dict[str, Any], command: list[str]) -> Child:
         Watcher(child.observe_imports)
     if settings.get("under_runner"):
         _run.current = _run.Run(None)
+    if settings.get("system"):
+        from .._running._system import imitate
+
+        imitate(settings["system"])
     if settings.get("offline"):
-        _offline.skip_waits()
+        _offline.start()
     at = sum(bool(entry) for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if entry != folder)
     sys.path[at:at] = settings.get("import_paths", ())
     _witness.join_pytest()

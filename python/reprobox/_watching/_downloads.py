@@ -1,4 +1,4 @@
-"""Journal what a process downloads through `http.client`, and what a library finds in its cache instead."""
+"""Journal what a process downloads, and what a library finds in its cache instead."""
 
 from __future__ import annotations
 
@@ -30,6 +30,8 @@ class Downloads:
         self._library_hosts: set[str] = set()
         # Holds the download that this thread's last response has sent on to another address.
         self._thread = threading.local()
+        # Maps the addresses that other clients have been sent on to, to their downloads.
+        self._redirects: dict[str, dict[str, Any]] = {}
 
     def sends(self, connection: Any, data: Any) -> None:
         """Note a request as it goes out, and have its connection digest the response."""
@@ -40,8 +42,7 @@ class Downloads:
             return
         redirected, self._thread.redirected = getattr(self._thread, "redirected", None), None
         named = _HOST.search(data)
-        in_hub = any(str(frame.f_globals.get("__name__")).startswith("huggingface_hub") for frame in _callers())
-        if named is None or in_hub or _LOGIN.search(data) or len(self._seen) >= _MAX_DOWNLOADS:
+        if named is None or _in_hub() or _LOGIN.search(data) or len(self._seen) >= _MAX_DOWNLOADS:
             return
         host, url = named[1].decode(), request[1].decode()
         if url.startswith("/"):  # a request to a proxy has the whole address
@@ -51,6 +52,23 @@ class Downloads:
         else:
             download = {"url": url, "via": [], "by_library": self._is_a_librarys(host)}
         self._follow(connection, download)
+
+    def answered(self, method: str, url: str, headers: Any, status: int, location: str) -> None:
+        """Note a response that another client than `http.client` has got. Its content is not seen."""
+        from urllib.parse import urljoin, urlsplit
+
+        has_login = any(_LOGIN.match(f"{name}:".encode()) for name in headers)
+        if method != "GET" or has_login or _in_hub() or len(self._seen) + len(self._redirects) >= _MAX_DOWNLOADS:
+            return
+        host, first = urlsplit(url).netloc, self._redirects.get(url)
+        if first is not None:
+            download = dict(first, via=[*first["via"], host])
+        else:
+            download = {"url": url, "via": [], "by_library": self._is_a_librarys(host)}
+        if 300 <= status < 400:
+            self._redirects[urljoin(url, location)] = download
+        elif status in (200, 206) and download["url"] not in self._seen:
+            self._journal(download)
 
     def makes_folder(self, folder: str) -> None:
         """Keras, torch.hub and scikit-learn make sure of their cache's folder before they look into it."""
@@ -144,6 +162,10 @@ class _Body:
             self._journal(dict(self._download, size=self._size, sha256=self._digest.hexdigest()))
         else:
             self._decode = decode
+
+
+def _in_hub() -> bool:
+    return any(str(frame.f_globals.get("__name__")).startswith("huggingface_hub") for frame in _callers())
 
 
 def _callers(most: int = _MAX_FRAMES) -> Iterator[FrameType]:

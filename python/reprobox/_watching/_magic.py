@@ -77,6 +77,8 @@ class _Progress:
 
     def show(self, seconds: int, skipping: bool) -> None:
         text = f"Making the bundle and replaying it as a check: {seconds} s. Interrupt to skip the check."
+        if sys.platform != "linux":  # with no sandbox, there is a check only on request
+            text = f"Making the bundle: {seconds} s."
         if skipping:
             text = "Writing the bundle without its check. Interrupt again to give up."
         self._publish({"text/plain": text})

@@ -47,6 +47,11 @@ class NativeStderr:
             if hasattr(os, "fork") and self._relay.wait() != 0:
                 raise OSError(f"{sys.executable} could not run {_RELAY}")
             self._original, self._ours = os.dup(2), os.fstat(writer)
+            self._console = _console_stream()
+            #: Python's own `sys.stderr` does not come through the relay.
+            self.passes_python_by = self._console is not None
+            if self._console is not None:
+                self._console.__init__(self._original, "w", closefd=False)
             os.dup2(writer, 2)
 
     def settle(self) -> None:
@@ -70,6 +75,10 @@ class NativeStderr:
     def close(self) -> None:
         self.settle()
         self._give_back()
+        if self._console is not None:
+            if not os.isatty(2):  # someone else has the descriptor now, so the stream keeps ours
+                return
+            self._console.__init__(2, "w", closefd=False)
         os.close(self._original)
 
     def _give_back(self) -> None:
@@ -88,6 +97,15 @@ class NativeStderr:
         except OSError:  # the relay has just moved it aside
             self.size = 0
         return self.size
+
+
+def _console_stream() -> Any:
+    """Return the stream below Python's stderr if that is a Windows console, whose calls would fail on a pipe.
+
+    It is pointed at the console's other descriptor in place, since logging's handlers hold it too.
+    """
+    raw = getattr(getattr(sys.__stderr__, "buffer", None), "raw", None) or getattr(sys.__stderr__, "buffer", None)
+    return raw if type(raw).__name__ == "_WindowsConsoleIO" else None
 
 
 def _like_stderr() -> tuple[int, int]:

@@ -34,6 +34,8 @@ class Recorder:
         self._nested: list[Any] = []
         self._shown: BaseException | None = None
         self._swallows = False
+        # That of the recorded cell. A kernel's subshells run cells in other threads.
+        self._thread = threading.current_thread()
         self.has_failed = False
         self.notebook = Notebook(shell)
         with contextlib.ExitStack() as stack:
@@ -65,7 +67,9 @@ class Recorder:
             self.close = stack.pop_all().close
 
     def before_cell(self, info: Any, nested: bool) -> None:
-        if nested:
+        if self.journal.running and self._is_aside() and threading.current_thread() is not threading.main_thread():
+            return
+        if nested and not self._is_aside():
             self._nested.append(info)
             if self._swallows:
                 code, filename = self._compiled(info)
@@ -80,6 +84,8 @@ class Recorder:
 
     def after_cell(self, result: Any) -> bool:
         """Record a cell's end, and tell whether a recorded cell failed or had to be stopped."""
+        if self._is_aside():
+            return False
         error = result and (result.error_before_exec or result.error_in_exec)
         if self._nested and result is not None and result.info is self._nested[-1]:
             self._nested.pop()
@@ -106,6 +112,9 @@ class Recorder:
         self.journal.write("notebook", path=self.notebook.path)
         return True
 
+    def _is_aside(self) -> bool:
+        return threading.current_thread() is not self._thread
+
     def _remember(self, error: BaseException | None) -> bool:
         failed = is_failure(error) and type(error).__name__ != "UsageError"
         self.has_failed |= failed
@@ -113,6 +122,7 @@ class Recorder:
 
     def _begin(self, info: Any, prompt: int) -> None:
         self._nested, self._shown = [], getattr(sys, "last_value", None)
+        self._thread = threading.current_thread()
         self._swallows = _SWALLOWS.search(info.raw_cell) is not None
         self.journal.begin(info.raw_cell, *self._compiled(info), prompt, place=place_of_cell(self._shell))
         # IPython 9 swaps the streams' write methods around each cell, so ours go in and out within that.
@@ -122,7 +132,7 @@ class Recorder:
             (self._shell.display_pub, "publish", self._displayed),
             (self._shell.displayhook, "write_format_data", self._displayed),
         ]
-        if self._in_kernel:
+        if self._in_kernel or self._native.passes_python_by:
             taps.append((sys.stderr, "write", self._wrote_stderr))
         self._untaps = [_streams.tap(*tap) for tap in taps if hasattr(tap[0], "__dict__")]
 
@@ -135,7 +145,7 @@ class Recorder:
         return code, self._shell.compile.get_code_name(info.raw_cell, code, 0)
 
     def _statement(self, *_args: Any, **_kwargs: Any) -> None:
-        if not self._nested:
+        if not self._nested and not self._is_aside():
             self.journal.next_statement()
 
     def _displayed(self, data: Any, *_args: Any, **_kwargs: Any) -> None:

@@ -6,6 +6,7 @@ Audit hooks and pytest's plugins are the whole process's, so they report to `cur
 from __future__ import annotations
 
 import contextlib
+import functools
 import os
 import sys
 import time
@@ -13,7 +14,7 @@ from typing import TYPE_CHECKING, Any, Callable, Container
 
 from .. import _lists
 from .._making._random import after_import
-from . import _failure, _hub, _process, _reads
+from . import _clients, _failure, _hub, _process, _reads
 from ._caught import Caught
 from ._downloads import Downloads
 from ._logged import Logged
@@ -69,6 +70,7 @@ class Witness:
     def watch_reads(self) -> _reads.Reads:
         self.reads = _reads.Reads(self.folder, self._write, self.sources)
         listen()
+        _listen_to_clients()
         return self.reads
 
     def heard(self, event: str, args: tuple[Any, ...]) -> None:
@@ -85,6 +87,10 @@ class Witness:
             self._downloads.makes_folder(_reads.absolute(path))
         elif event in _reads.EVENTS:
             self.reads.heard(event, args)
+
+    def answered(self, *response: Any) -> None:
+        if self.reads is not None:
+            self._downloads.answered(*response)
 
     def _write(self, event: str, **fields: Any) -> None:
         """A forked child replaces `write`, so it is looked up each time."""
@@ -111,6 +117,15 @@ def listen() -> None:
     if not _listening:  # an audit hook cannot be removed
         _listening = True
         sys.addaudithook(_audit)
+
+
+@functools.lru_cache(maxsize=None)
+def _listen_to_clients() -> None:
+    def answered(*response: Any) -> None:
+        if current is not None:
+            current.answered(*response)
+
+    _clients.listen(answered)
 
 
 def _audit(event: str, args: tuple[Any, ...]) -> None:

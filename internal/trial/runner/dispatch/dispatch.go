@@ -42,7 +42,10 @@ func New(b *bundle.Bundle) (*Runner, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Runner{bundle: b, manager: manager, local: local.New(b, manager), remotes: map[string]*remote.Runner{}, pinned: map[trial.Source]trial.Source{}}, nil
+	return &Runner{
+		bundle: b, manager: manager, local: local.New(b, manager), references: runner.References{Reporter: b.Fingerprint},
+		remotes: map[string]*remote.Runner{}, pinned: map[trial.Source]trial.Source{},
+	}, nil
 }
 
 // Close ends the connections, and prunes the cache to its limit.

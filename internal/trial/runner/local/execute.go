@@ -202,7 +202,7 @@ func describeProcess(ran *launch.Result, space *workspace) trial.Process {
 	for _, failure := range []*schemas.Failure{process.Exception, process.Death, process.Ignored} {
 		if failure != nil {
 			session.Place(failure, space.isModule)
-			redact.Strings(failure, space.restore)
+			redact.Strings(failure, func(text string) string { return space.mover.Respell(space.restore(text)) })
 		}
 	}
 	for _, note := range session.Notes {

@@ -39,6 +39,7 @@ func (r *Runner) builder(ctx context.Context, spec trial.Spec, progress trial.Pr
 		return nil, err
 	}
 	wheels := builder.Wheels{Code: r.code(spec), Platform: platform, Hardware: r.hardware, Progress: progress}
+	wheels.Skipped = manager.Skipped
 	wheels.Installer = resolvingOnce{Installer: uv, resolutions: &r.resolutions}
 	if spec.Environment.Image != "" {
 		return r.inImage(spec, wheels, uv)
@@ -121,7 +122,7 @@ func (r *Runner) channel(ctx context.Context, spec trial.Spec, uv builder.UV) (c
 	}
 	path, err := conda.Find()
 	if err != nil && env.Installer == trial.Conda {
-		return nil, "", fmt.Errorf("--installer conda: %w; put it on PATH, or name it in REPROBOX_MICROMAMBA", err)
+		return nil, "", fmt.Errorf("--installer conda: %w; put one on PATH, or name it in REPROBOX_MICROMAMBA", err)
 	} else if err != nil {
 		return nil, err.Error(), nil //nolint:nilerr // wheels will do
 	}

@@ -66,7 +66,10 @@ func (r *Runner) Run(ctx context.Context, spec trial.Spec, progress trial.Progre
 	if !logins && slices.Contains(private, trial.PrivateIndex) {
 		build = publicPackages{Builder: build, manager: r.manager}
 	}
-	code := withoutShadows(r.code(spec), spec.Limits)
+	code, err := withRunsSpelling(withoutShadows(r.code(spec), spec.Limits))
+	if err != nil {
+		return nil, err
+	}
 	policy := sandbox.Policy{Mechanism: mechanism, Network: spec.Limits.AllowNetwork, GPUs: spec.Device != trial.CPU, MaxMemory: spec.Limits.MaxMemory}
 	stages := runner.Stages{
 		Digest: r.bundle.Digest, Code: code, Builder: build, Isolation: policy.Isolation(), NoLoopback: !policy.Loopback(), PrivateInputs: private,

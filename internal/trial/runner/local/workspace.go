@@ -211,7 +211,7 @@ func (w *workspace) sources() []string {
 
 func (w *workspace) program(changed trial.Variables) schemas.Program {
 	program := schemas.Program{
-		Source: w.code.Source, Test: w.code.Failure.Test, Kernel: w.code.Kernel,
+		Source: w.code.Source, Test: w.code.Failure.Test, Kernel: w.code.Kernel, System: w.system(),
 		Logged: awaited(w.code), WatchGPU: w.code.Fingerprint.GPUUse == schemas.GPUByLibrary,
 		QuickExit: w.code.Failure.Kind != schemas.Death && w.code.Failure.Kind != schemas.Hang,
 		Changed:   slices.AppendSeq(slices.Clone(changed.Unset), maps.Keys(envvars.Map(changed.Set))),

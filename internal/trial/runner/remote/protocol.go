@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"github.com/reprobox/reprobox/internal/machine/pyenv"
 	"github.com/reprobox/reprobox/internal/trial"
 	"github.com/reprobox/reprobox/python"
 	"github.com/reprobox/reprobox/schemas"
@@ -8,7 +9,7 @@ import (
 
 // version must be the same on both sides, since the messages are not a format that lasts. Its last
 // number changes with their shape, so that no side runs a spec that it has read only in part.
-var version = python.Version() + " (protocol 10)"
+var version = python.Version() + " (protocol 11)"
 
 // The things that a request can ask for.
 const (
@@ -36,7 +37,9 @@ type request struct {
 
 // sources are the sender's, for a machine whose own settings name none.
 type sources struct {
-	Indexes []string
+	pyenv.Fallback
+	// Certificates are the authorities that the sender trusts, for a container on its network.
+	Certificates []byte
 	// Hub is an endpoint. The sender's token stays behind.
 	Hub string
 }

@@ -5,6 +5,7 @@
 package remote
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -121,6 +122,8 @@ func (r *Runner) ask(ctx context.Context, what string, spec trial.Spec, progress
 	return last, nil
 }
 
+const linuxAuthorities = "/etc/ssl/certs/ca-certificates.crt"
+
 func (r *Runner) request(ctx context.Context, what string, spec trial.Spec) (request, error) {
 	// The list of trusted keys is this user's, so the other machine is told the outcome.
 	trusted, err := local.Trusted(r.bundle, spec)
@@ -131,6 +134,10 @@ func (r *Runner) request(ctx context.Context, what string, spec trial.Spec) (req
 	sent := request{Version: version, Ask: what, Spec: spec, Sources: sources{Hub: hub.Here().Endpoint}}
 	if own, err := r.manager.Sources(ctx); err == nil {
 		sent.Sources.Indexes = slices.DeleteFunc(slices.Clone(own.Indexes), func(index string) bool { return !strings.HasPrefix(index, "http") })
+		sent.Sources.TrustedHosts = own.TrustedHosts
+		if r.target.IsContainer() {
+			sent.Sources.Certificates, _ = os.ReadFile(cmp.Or(own.CertFile, linuxAuthorities)) // other systems keep theirs in no file
+		}
 	}
 	return sent, nil
 }

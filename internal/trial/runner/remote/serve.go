@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
 	"sync"
 
@@ -30,8 +31,11 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 		if b, err = bundle.Open(bundleFile); err != nil {
 			return nil, err
 		}
+		if err := trust(senders.Certificates, filepath.Dir(bundleFile)); err != nil {
+			return nil, err
+		}
 		here := local.New(b, manager)
-		manager.Fallback = senders.Indexes
+		manager.Fallback = senders.Fallback
 		if settings := &here.Broker.Hub.Settings; settings.Endpoint == "" && senders.Hub != "" {
 			settings.Endpoint, settings.Token = senders.Hub, "" // this machine's token is for another hub
 		}
@@ -42,6 +46,15 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 		_ = b.Close()
 	}
 	return served
+}
+
+// trust has this process and its children trust some certificates, unless they are told of others.
+func trust(certificates []byte, folder string) error {
+	if len(certificates) == 0 || os.Getenv("SSL_CERT_FILE") != "" {
+		return nil
+	}
+	file := filepath.Join(folder, "certificates.pem")
+	return errors.Join(os.WriteFile(file, certificates, 0o600), os.Setenv("SSL_CERT_FILE", file))
 }
 
 // server answers one connection's requests.

@@ -1,0 +1,78 @@
+package conda
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"regexp"
+	"slices"
+	"strings"
+
+	"gopkg.in/yaml.v3"
+
+	"github.com/reprobox/reprobox/internal/base/textfile"
+)
+
+// Of the user's settings, micromamba gets only those that say where packages come from, and how to get there.
+// Any other, such as a pin or a kind of link, could change a replay's answer or break it.
+
+var passedOn = regexp.MustCompile(`^((default_|custom_|custom_multi|mirrored_|trusted_)?channels|channel_(alias|priority)|offline|cacert_path|ssl_.*|` +
+	`proxy_servers|remote_.*|(local_)?repodata_.*|use_sharded_repodata|.*_threads|verify_artifacts|lock_timeout|use_lockfiles|override_.*)$`)
+
+// settings returns the content of one file that stands for all of the user's.
+func settings(ctx context.Context, program string) ([]byte, error) {
+	out, err := exec.CommandContext(ctx, program, "config", "sources").Output()
+	if err != nil {
+		return nil, fmt.Errorf("micromamba config: %w", err)
+	}
+	home, _ := os.UserHomeDir()
+	merged := map[string]any{}
+	for line := range strings.Lines(string(out)) {
+		name := strings.TrimSpace(line)
+		if rest, inHome := strings.CutPrefix(name, "~"); inHome {
+			name = home + rest
+		}
+		text, err := textfile.Read(name)
+		if err != nil { // the list's heading
+			continue
+		}
+		var file map[string]any
+		if err := yaml.Unmarshal([]byte(text), &file); err != nil {
+			return nil, fmt.Errorf("reading conda's settings in %s: %w", name, err)
+		}
+		merge(merged, file)
+	}
+	return yaml.Marshal(merged)
+}
+
+// merge adds a file's settings as micromamba does: an earlier value stands, and lists and maps are joined.
+func merge(into, from map[string]any) {
+	for key, value := range from {
+		if !passedOn.MatchString(key) {
+			continue
+		}
+		switch earlier := into[key].(type) {
+		case nil:
+			into[key] = value
+		case []any:
+			later, _ := value.([]any)
+			into[key] = slices.Concat(earlier, later)
+		case map[string]any:
+			if later, isMap := value.(map[string]any); isMap {
+				maps.Copy(later, earlier)
+				into[key] = later
+			}
+		}
+	}
+}
+
+// environment returns this process's variables, less the settings that are not passed on.
+func environment() []string {
+	return slices.DeleteFunc(os.Environ(), func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		prefix, key, _ := strings.Cut(name, "_")
+		return name == "CONDARC" || name == "MAMBARC" || (prefix == "CONDA" || prefix == "MAMBA") && key != "ROOT_PREFIX" && !passedOn.MatchString(strings.ToLower(key))
+	})
+}

@@ -1,0 +1,79 @@
+package fetch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"regexp"
+	"strconv"
+	"time"
+
+	"github.com/reprobox/reprobox/internal/base/retry"
+	"github.com/reprobox/reprobox/python"
+)
+
+// maxWait allows for the Hugging Face Hub, whose limits run in windows of five minutes.
+const maxWait = 6 * time.Minute
+
+type sayKey struct{}
+
+// Reporting returns a context under which Get tells say of a long wait.
+func Reporting(ctx context.Context, say func(string)) context.Context {
+	return context.WithValue(ctx, sayKey{}, say)
+}
+
+// Get hands a response of 200 to read, and tries again through an outage or a rate limit.
+func Get(ctx context.Context, client *http.Client, address string, read func(*http.Response) error) error {
+	limits := retry.Limits{Attempts: 3, TotalWait: maxWait}
+	if deadline, isSet := ctx.Deadline(); isSet {
+		limits.TotalWait = max(1, min(maxWait, time.Until(deadline)))
+	}
+	return retry.Do(ctx, limits, func(attempt int) error {
+		wait, err := get(ctx, client, address, read)
+		status, answered := errors.AsType[Status](err)
+		if err == nil || IsRefusal(err) || errors.Is(err, ErrChanged) || answered && status < 500 && status != http.StatusTooManyRequests {
+			return err
+		}
+		if say, _ := ctx.Value(sayKey{}).(func(string)); say != nil && wait > 0 && wait <= limits.TotalWait {
+			say(fmt.Sprintf("waiting %s, as the server's rate limit asks", wait))
+		}
+		return &retry.Temporary{Err: err, Wait: max(wait, time.Duration(attempt)*300*time.Millisecond)}
+	})
+}
+
+// get also returns how long the server has asked to wait.
+func get(ctx context.Context, client *http.Client, address string, read func(*http.Response) error) (time.Duration, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+	if err != nil {
+		return 0, Refusef("%q is not an address.", address)
+	}
+	request.Header.Set("User-Agent", python.UserAgent())
+	response, err := client.Do(request)
+	if err != nil {
+		return 0, errors.Unwrap(err) // without the address, which after a redirect may hold a token
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return askedWait(response), Status(response.StatusCode)
+	}
+	return 0, read(response)
+}
+
+// untilReset finds the seconds in a header such as `RateLimit: "api";r=0;t=55`.
+var untilReset = regexp.MustCompile(`;\s*t=(\d+)`)
+
+func askedWait(response *http.Response) time.Duration {
+	if response.StatusCode != http.StatusTooManyRequests {
+		return 0
+	}
+	text := response.Header.Get("Retry-After")
+	if parts := untilReset.FindStringSubmatch(response.Header.Get("RateLimit")); parts != nil {
+		text = parts[1]
+	}
+	seconds, err := strconv.ParseUint(text, 10, 31)
+	if err != nil {
+		return 0
+	}
+	return time.Duration(seconds+1) * time.Second
+}

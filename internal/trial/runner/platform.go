@@ -1,0 +1,93 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/reprobox/reprobox/internal/machine/host"
+	"github.com/reprobox/reprobox/internal/trial"
+	"github.com/reprobox/reprobox/schemas"
+)
+
+// A pass is evidence only on a platform where the failure has been seen: the reporter's, or one on which a run has reproduced it.
+
+// platform is the system and the kind of Python, in words. A part is empty where a fingerprint does not say.
+type platform struct{ system, arch, python string }
+
+func platformOf(f schemas.Fingerprint) platform {
+	system := map[string]string{"linux": "Linux", "darwin": "macOS", "windows": "Windows"}[f.OS.Family]
+	return platform{cmp.Or(system, f.OS.Family), f.OS.Arch, host.PythonBuild(f)}
+}
+
+// unlike says how a platform differs from the reporter's, or returns "".
+func (p platform) unlike(reporters platform) string {
+	var there, here []string
+	for _, part := range [][2]string{{reporters.system, p.system}, {reporters.arch, p.arch}, {reporters.python, p.python}} {
+		if part[0] != part[1] && part[0] != "" && part[1] != "" {
+			there, here = append(there, part[0]), append(here, part[1])
+		}
+	}
+	if there == nil {
+		return ""
+	}
+	return fmt.Sprintf("It was %s for the reporter, and is %s here.", strings.Join(there, ", "), strings.Join(here, ", "))
+}
+
+// Run runs a spec, and makes a pass inconclusive unless the failure is known to show on the run's platform.
+func (r *References) Run(ctx context.Context, run Run, spec trial.Spec, progress trial.Progress) (*schemas.Replay, error) {
+	noting := func(ctx context.Context, spec trial.Spec, progress trial.Progress) (*schemas.Replay, error) {
+		result, err := run(ctx, spec, progress)
+		if err == nil && result.Verdict == schemas.Reproduced && result.Fingerprint != nil {
+			r.failsOn.Store(platformOf(*result.Fingerprint), true)
+		}
+		return result, err
+	}
+	result, err := r.runWithPoint(ctx, noting, spec, progress)
+	if err != nil || result.Fingerprint == nil || result.Verdict == schemas.Reproduced {
+		return result, err
+	}
+	here, reporters := platformOf(*result.Fingerprint), platformOf(r.Reporter)
+	if spec.Controlled { // a search has its own failing run on this system, but may change the Python
+		reporters.system, reporters.arch = "", ""
+	}
+	unlike := here.unlike(reporters)
+	isExcused := func() bool { _, seen := r.failsOn.Load(here); return seen }
+	if unlike == "" || isExcused() {
+		return result, nil
+	}
+	if !result.IsGood() {
+		if !spec.Controlled {
+			result.Reason = unlike + " " + result.Reason
+		}
+		return result, nil
+	}
+	plain := spec
+	plain.Margin = 0
+	if reference := referenceOf(spec); reference.Key() != plain.Key() && !spec.Environment.AsInstalled {
+		if err := r.tryOnce(ctx, noting, reference, progress); err != nil || isExcused() {
+			return result, err
+		}
+	}
+	advice := "Replay on a machine like the reporter's."
+	if here.python != reporters.python && here.unlike(platform{system: reporters.system, arch: reporters.arch}) == "" {
+		advice = "Install that kind of Python, or name one with --python."
+	}
+	return Overrule(result, unlike+" The failure did not show, which says nothing about theirs. "+advice), nil
+}
+
+// tryOnce runs a reference, unless that has been done.
+func (r *References) tryOnce(ctx context.Context, run Run, reference trial.Spec, progress trial.Progress) error {
+	r.trying.Lock()
+	defer r.trying.Unlock()
+	if _, tried := r.points.Load(reference.Key()); tried {
+		return nil
+	}
+	progress.Say("running the captured packages, to see whether they fail here")
+	failing, err := run(ctx, reference, trial.Progress{Step: progress.Step})
+	if err == nil {
+		r.points.Store(reference.Key(), failing.Point)
+	}
+	return err
+}

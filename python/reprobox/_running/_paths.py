@@ -1,0 +1,122 @@
+"""Have Python's file functions take the paths of Windows and macOS: any letter case, and there drives and backslashes.
+
+This is for the paths that the code computes. Its literals have been rewritten, since native libraries open those too.
+"""
+
+from __future__ import annotations
+
+import builtins
+import functools
+import io
+import os
+import re
+import sys
+from importlib.machinery import FileFinder
+from typing import Any, Callable
+
+from .._making._random import after_import
+
+_ON_DRIVE = re.compile(r"(?:^|/)([A-Za-z]):(?:/|$)")
+# Each maps to how many of its first arguments are paths.
+_OF_OS = {
+    **dict.fromkeys("open stat lstat access listdir scandir chdir mkdir rmdir remove unlink utime chmod".split(), 1),
+    **dict.fromkeys(["rename", "replace"], 2),
+}
+_OF_OS_PATH = ("abspath", "normpath", "realpath", "isabs", "split", "basename", "dirname")
+_lstat, _listdir = os.lstat, os.listdir
+
+
+class Replacement:
+    """Stands for a built-in function. Like that, and unlike a plain function, it is no method in a class."""
+
+    def __init__(self, original: Callable[..., Any], call: Callable[..., Any]) -> None:
+        functools.update_wrapper(self, original)
+        self._call = call
+
+    def __call__(self, *args: Any, **options: Any) -> Any:
+        return self._call(*args, **options)
+
+    def __reduce__(self) -> str:
+        return str(vars(self)["__name__"])
+
+
+def translate(root: str, is_windows: bool) -> None:
+    """`root` is the folder that stands for the reporter's machine."""
+
+    def with_slashes(path: str) -> str:
+        if not is_windows:
+            return path
+        is_share, path = path.startswith("\\\\"), path.replace("\\", "/")
+        drive = _ON_DRIVE.search(path)  # the code may have joined it to a folder
+        if drive:
+            return f"{root}/{drive[1].upper()}/{path[drive.end() :]}"
+        return root + path[1:] if is_share else path
+
+    def on_disk(path: str) -> str:
+        path = with_slashes(path)
+        return _in_case(path) if not path.startswith("/") or path.startswith(root) else path
+
+    builtins.open = io.open = _translating(io.open, 1, on_disk)
+    for name, count in _OF_OS.items():
+        original = getattr(os, name)
+        setattr(os, name, _translating(original, count, on_disk))
+        for supporting in (os.supports_fd, os.supports_dir_fd, os.supports_follow_symlinks, os.supports_effective_ids):
+            if original in supporting:
+                supporting.add(getattr(os, name))
+    if not is_windows:
+        return
+    for name in _OF_OS_PATH:
+        setattr(os.path, name, _translating(getattr(os.path, name), 1, with_slashes))
+    os.path.altsep = "\\"  # type: ignore[misc]
+    after_import("pathlib", _split_at_backslashes)
+
+    def finder_for(entry: str) -> FileFinder:
+        if with_slashes(entry) == entry:
+            raise ImportError
+        return next(hook for hook in sys.path_hooks if "FileFinder" in repr(hook))(on_disk(entry))  # type: ignore[return-value]
+
+    sys.path_hooks.insert(0, finder_for)
+
+
+def _split_at_backslashes(pathlib: Any, _new: bool) -> None:
+    if hasattr(pathlib, "_posix_flavour"):  # from 3.12 on, it goes by os.path
+        pathlib._posix_flavour.altsep = "\\"
+
+
+def _translating(original: Callable[..., Any], count: int, convert: Callable[[str], str]) -> Replacement:
+    def call(*args: Any, **options: Any) -> Any:
+        given, paths = {}, list(args)
+        for at, path in enumerate(args[:count] if options.get("dir_fd") is None else ()):
+            text = os.fspath(path) if isinstance(path, os.PathLike) else path
+            converted = convert(text) if isinstance(text, str) else text
+            if isinstance(text, str) and converted != text:
+                paths[at], given[converted] = converted, text
+        try:
+            return original(*paths, **options)
+        except OSError as error:
+            if error.filename in given:
+                error.filename = given[error.filename]
+            raise
+
+    return Replacement(original, call)
+
+
+def _exists(path: str) -> bool:
+    try:
+        _lstat(path)
+    except (OSError, ValueError):
+        return False
+    return True
+
+
+def _in_case(path: str) -> str:
+    """Return the spelling that a path has on disk, as far as it exists."""
+    folder, slash, name = path.rpartition("/")
+    if not path or _exists(path):
+        return path
+    folder = _in_case(folder) + slash
+    try:
+        names = () if _exists(folder + name) else _listdir(folder or ".")
+    except (OSError, ValueError):
+        names = ()
+    return folder + next((each for each in names if each.lower() == name.lower()), name)

@@ -1,0 +1,78 @@
+"""Bundles from Windows, as `make test-windows` has made them, and from a Python of another kind."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+import gpus
+from index import Index
+from support import ROOT, need
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="they are replayed on Linux")
+
+WHEELS = ("--installer", "uv", "--python", sys.executable)
+ANOTHER_SYSTEM = "It was Windows for the reporter, and is Linux here."
+
+
+def take(box, name):
+    shutil.copy(ROOT / "tests/windows" / f"{name}.reprobox.tar.gz", box.folder / "bug.tgz")
+
+
+@pytest.mark.parametrize("name", ["paths", "spawn", "encoding", "folders"])
+def test_a_windows_report_reproduces(box, name):
+    take(box, name)
+    assert box.replay("reproduced", *WHEELS)["match"] == "exact"
+
+
+@pytest.mark.parametrize("version", ["3.8", "3.15"])
+def test_it_does_on_other_pythons(box, version):
+    need(shutil.which(f"python{version}"), f"Python {version}")
+    for name in ("paths", "encoding", "folders"):
+        take(box, name)
+        box.replay("reproduced", "--installer", "uv", "--python", version)
+
+
+def test_a_pass_on_another_system_is_no_answer(box):
+    take(box, "overflow")
+    flags = ["--installer", "uv", "--python", "3.11"]
+    for more in ([], ["--with", "numpy==1.26.3"]):
+        assert box.replay("inconclusive", *flags, *more)["reason"].startswith(ANOTHER_SYSTEM)
+    assert box.run("triage", "bug.tgz", *flags).stdout.startswith(f"Reproduces: could not tell. {ANOTHER_SYSTEM}")
+
+
+def test_torch_from_windows_is_the_cpu_build(box):
+    take(box, "torch")
+    with Index() as index:
+        for publish in (gpus.publish_nvidia, gpus.publish_torch):
+            publish(index)
+        box.env.update(index.env, REPROBOX_TORCH_INDEX=index.url.replace("simple", "whl"))
+        asked = []
+        index.fault = asked.append
+        assert box.replay("reproduced", *WHEELS)["packages"] == {"torch": "2.11.0+cpu", "torchvision": "0.26.0+cpu"}
+        # The failure shows here too, so a pass counts.
+        assert box.replay("passed", *WHEELS, "--with", "torch==2.10.0")["packages"]["torch"] == "2.10.0+cpu"
+        assert box.json("bisect", "bug.tgz", *WHEELS, "--good", "2.9", "--confirm", "1")["first_bad"] == "2.11.0"
+    assert not [path for path in asked if "/files/nvidia" in path]
+
+
+def test_a_free_threaded_python(box, index, tmp_path):
+    free = os.path.realpath(need(shutil.which("python3.15t"), "Python 3.15t"))
+    usual = need(shutil.which("python3.15"), "Python 3.15")
+    # Its installation has a program of the usual name too.
+    box.env["PATH"] = f"{os.path.dirname(free)}:{os.environ['PATH']}"
+    code = "import sys\nassert sys._is_gil_enabled()"
+    for name, python in {"free": free, "usual": usual}.items():
+        subprocess.run(["uv", "venv", "--quiet", "--python", python, tmp_path / name], check=True)
+
+    box.capture(code, python=tmp_path / "free", flags=["--no-check"])
+    assert box.replay("reproduced")["differences"] == []
+    box.replay("reproduced", "--python", "3.15t")
+    reason = box.replay("inconclusive", "--python", "3.15")["reason"]
+    assert reason.startswith("It was free-threaded CPython for the reporter, and is CPython here.")
+    assert box.json("bisect", "bug.tgz", "--confirm", "1", status=1)["outcome"] != "found"
+
+    box.capture(code.replace("assert", "assert not"), python=tmp_path / "usual", flags=["--no-check"])
+    box.replay("reproduced")
