@@ -96,6 +96,7 @@ def publish_nvidia(index):
             index.add(f"nvidia-cudnn-cu{major}", version, files=files)
     index.add("nvidia-cuda-runtime", "13.0.96", files={"nvidia/cu13/__init__.py": ""})
     index.add("nvidia-cuda-nvcc", "13.0.88", files={"nvidia/cu13/bin/ptxas": ""})
+    index.add("nvidia-nvvm", "13.0.88", files={"nvidia/cu13/nvvm/libdevice/libdevice.10.bc": ""})
 
 
 def publish_tensorflow(index):

@@ -19,7 +19,7 @@ MANIFEST = "application/vnd.oci.image.manifest.v1+json"
 
 
 def layer(files):
-    """Return a compressed layer. A value is text or bytes, a Path to copy, ("link", target), or None for an open folder."""
+    """Return a compressed layer. A value is text, bytes, a Path to copy, ("link", target), or None for a folder."""
     data = io.BytesIO()
     with tarfile.open(fileobj=data, mode="w") as archive:
         for name, content in files.items():
@@ -51,7 +51,7 @@ def python_layer(python=SYSTEM_PYTHON, programs=()):
     program, library = Path(python).resolve(), Path(ask(python, "sysconfig.get_path('stdlib')"))
     unwanted = re.compile(r"/(test|idlelib|__pycache__|config-[^/]*|(site|dist)-packages)/")
     files = {str(file): file for file in library.rglob("*") if file.is_file() and not unwanted.search(str(file))}
-    native = [str(program), "/bin/sh", *(f"/usr/bin/{name}" for name in programs)]
+    native = [str(program), "/bin/sh", *programs]
     native += [name for name in files if name.endswith(".so")]
     needed = subprocess.run(["ldd", *native], check=False, capture_output=True, text=True).stdout
     files.update({name: Path(name) for name in [*native, *re.findall(r"(/\S+) \(0x", needed)]})

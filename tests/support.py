@@ -30,6 +30,8 @@ _FROM_CONDA = ("actionlint", "cosign", "gitea", "oras", "shellcheck", "skopeo")
 def _how_to_get(what):
     if what in _FROM_DEBIAN:
         return f" (apt install {_FROM_DEBIAN[what]})"
+    if what == "Python 3.14t":
+        return " (micromamba install -c conda-forge python-freethreading=3.14)"
     if what in _FROM_CONDA or what.startswith("Python 3"):
         return f" (micromamba install -c conda-forge {'='.join(what.lower().split()[:2])})"
     return " (pip install uv)" if what == "uv" else ""

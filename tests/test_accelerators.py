@@ -112,6 +112,12 @@ def test_an_extra_is_kept_and_moves_with_its_framework(box, having):
     assert "tensorflow[and-cuda]" in box.run("export", "bug.tgz", "--format", "script").stdout
 
 
+def test_cuda_13_brings_its_libdevice(box, having):
+    found = "os.path.exists(os.environ.get('XLA_FLAGS', '').rpartition('=')[2] + '/nvvm/libdevice')"
+    box.capture(f"import jax, os\nassert {found}", python=having("jax==0.7.2"))
+    assert box.replay("passed", "--with", "cuda==13.0")["packages"]["nvidia-nvvm"] == "13.0.88"
+
+
 def test_jax_moves_with_its_plugin(box, having, tmp_path):
     box.capture("import jax\njax.fit()", python=having("jax[cuda12]==0.7.2"))
     assert box.replay("passed", "--with", "jax==0.6.2")["packages"]["jax-cuda12-plugin"] == "0.6.2"

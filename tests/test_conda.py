@@ -128,6 +128,52 @@ def test_a_result_says_when_wheels_took_condas_place(box, captured, flags, env, 
     assert note.startswith(f"Wheels took the place of the reporter's conda packages, since {why}")
 
 
+def test_an_older_micromamba_is_named(box, captured):
+    program = box.write("micromamba", "#!/bin/sh\necho 2.8.1\n")
+    program.chmod(0o755)
+    env = {"REPROBOX_MICROMAMBA": str(program)}
+    assert "needs micromamba 2.9" in box.replay("reproduced", "--env", "ACTIVATED=yes", env=env)["notes"][0]
+    assert "has 2.8.1" in box.run("replay", "bug.tgz", "--installer", "conda", env=env, status=2).stderr
+
+
+@pytest.mark.timeout(900)
+def test_other_settings_than_the_channels_have_no_effect(box, captured, tmp_path):
+    channels = box.env.pop("CONDA_CHANNELS").split(",")
+    harmful = {"always_softlink": True, "pinned_packages": ["py-solver<1.2"], "platform": "osx-64", "dry_run": True}
+    settings = box.write("settings.yml", json.dumps({"channels": channels, **harmful}))
+    env = {"CONDARC": str(settings), "CONDA_SUBDIR": "osx-64", "REPROBOX_CACHE": str(tmp_path / "cache")}
+    result = box.replay("reproduced", env=env)
+    assert (result["differences"], result.get("notes")) == ([], None)
+
+
+@pytest.mark.timeout(900)
+def test_a_package_whose_files_are_in_another_on_the_reporters_channel(box, reporter, tmp_path):
+    """So it is with Anaconda's numpy and numpy-base."""
+    files = {
+        "site-packages/split.py": FAILS,
+        "site-packages/split-1.0.dist-info/METADATA": "Name: split\nVersion: 1.0\n",
+    }
+    files["site-packages/split-1.0.dist-info/INSTALLER"] = "conda"
+    layouts = {"theirs": {"split-base": (files, []), "split": ({}, ["split-base"])}, "ours": {"split": (files, [])}}
+    for name, packages in layouts.items():
+        (tmp_path / name / "noarch").mkdir(parents=True)
+        made = [
+            package(tmp_path / name, each, "1.0", name, own, ["python", *more])
+            for each, (own, more) in packages.items()
+        ]
+        (tmp_path / name / "noarch/repodata.json").write_text(json.dumps({"packages": dict(made)}))
+    box.env.update(reporter.env, CONDA_CHANNELS=f"{(tmp_path / 'theirs').as_uri()},conda-forge")
+    create = ["micromamba", "create", "-qy", "-p", tmp_path / "env", "python=3.11", "split"]
+    subprocess.run(
+        create,
+        env={**os.environ, **box.env, "HOME": str(tmp_path), "CONDA_PKGS_DIRS": str(reporter.folder / "pkgs")},
+        check=True,
+    )
+    box.capture("import split\nsplit.fit()", python=tmp_path / "env", flags=["--no-check"])
+    box.env["CONDA_CHANNELS"] = box.env["CONDA_CHANNELS"].replace("/theirs", "/ours")
+    assert box.replay("reproduced").get("notes") is None
+
+
 def test_conda_is_not_replaced_where_it_was_asked_for(box, captured):
     reason = box.replay("inconclusive", "--installer", "conda", env={"CONDA_CHANNELS": "conda-forge"})["reason"]
     assert "conda has no solver==1.3" in reason

@@ -41,7 +41,7 @@ def engine(tmp_path_factory):
     storage = f'[storage]\ndriver = "vfs"\ngraphroot = "{folder}/storage"\nrunroot = "/run/{folder.name}-{unique()}"\n'
     (folder / "storage.conf").write_text(storage)
     env = {"CONTAINERS_CONF": str(folder / "containers.conf"), "CONTAINERS_STORAGE_CONF": str(folder / "storage.conf")}
-    files = gzip.decompress(images.python_layer(programs=("bwrap", "true")))
+    files = gzip.decompress(images.python_layer(programs=("/usr/bin/bwrap", "/usr/bin/true", shutil.which("uv"))))
     podman(env, "import", "--change", "ENV PATH=/usr/local/bin:/usr/bin:/bin", "-", IMAGE, input=files)
     yield env
     podman(env, "rm", "--all", "--force")

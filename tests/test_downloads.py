@@ -85,6 +85,28 @@ def test_a_download_is_fetched_only_from_an_allowed_host(box, serve, environment
     assert server.requests == [("GET", "/rows")]
 
 
+CLIENTS = {
+    "httpx": "import httpx\nrows = httpx.get(URL, follow_redirects=True).json()",
+    "httpx, awaited": "import httpx\nrows = (await httpx.AsyncClient(follow_redirects=True).get(URL)).json()",
+    "aiohttp": "import fsspec, json\nrows = json.loads(fsspec.filesystem('https').cat_file(URL))",
+}
+
+
+@pytest.mark.parametrize("client", CLIENTS)
+def test_clients_with_sockets_of_their_own(box, serve, environment, client):
+    first, second, python = serve("https"), serve("https"), environment("httpx", "fsspec", "aiohttp")
+    first.elsewhere = second.url
+    fetch = CLIENTS[client].replace("URL", repr(first.url + "/moved"))
+    captured = box.capture(fetch, FAIL, python=python, flags=["--no-check"])
+    assert captured["downloads"] == [{"url": first.url + "/moved", "via": [second.host]}]
+    flags = ["--allow-download", first.host, "--allow-download", second.host]
+    without = box.run("replay", "bug.tgz", "--here", "--python", python, status=125).stdout
+    assert all(f"--allow-download {server.host}" in without for server in (first, second))
+    box.replay_here("reproduced", *flags, python=python)
+    box.as_on_ubuntu()
+    box.replay_here("reproduced", *flags, python=python)
+
+
 def test_a_download_that_has_changed_is_not_given_to_the_code(box, serve):
     server = serve()
     box.capture(with_urllib(server.url + "/rows"), FAIL, flags=["--no-check"])

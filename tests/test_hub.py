@@ -4,6 +4,7 @@ import hashlib
 import os
 import pty
 import shutil
+import subprocess
 
 import pytest
 
@@ -120,6 +121,27 @@ def test_the_replayers_own_cache_serves_with_no_hub(box, hub, python, replay, tm
     hub.down = True
     replay()
     assert hub.requests == []
+
+
+SHARE = """import hashlib, os, huggingface_hub
+from huggingface_hub.utils._shared_blobs import publish_blob_to_shared_store as publish
+blob = os.path.realpath(huggingface_hub.hf_hub_download('acme/tiny', 'model.bin'))
+xet, cache = hashlib.sha256(b'another hash').hexdigest(), huggingface_hub.constants.HF_HUB_CACHE
+assert publish(blob_path=blob, xet_hash=xet, cache_dir=cache, expected_size=7000) and os.path.islink(blob)
+"""
+
+
+def test_a_cache_in_the_xet_layout(box, hub, python, replay, tmp_path):
+    subprocess.run([python, "-c", SHARE], env={**os.environ, **box.env}, check=True)
+    read = "open(os.path.realpath(weights), 'rb').read()"
+    captured = box.capture(LOAD, f"import os\n{read}", FAIL, python=python)
+    assert captured["hub"][0]["files"][0]["sha256"] == hashlib.sha256(FILES["model.bin"]).hexdigest()
+    assert (captured["check"]["verdict"], captured.get("stand_ins")) == ("reproduced", None)
+    replay()
+    assert hub.downloads() == ["model.bin"]
+    # The maintainer's own cache may have that layout too.
+    replay(HF_HOME=box.env["HF_HOME"], REPROBOX_CACHE=str(tmp_path / "empty"))
+    assert hub.downloads() == []
 
 
 def test_an_expired_token_does_not_close_a_public_repository(box, hub, python, replay):

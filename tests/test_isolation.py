@@ -234,7 +234,9 @@ def test_a_shrunk_copy_is_no_more_trusted_than_its_parent(box, tmp_path):
 
 def test_shared_memory_counts_as_memory(box, mechanism):
     fill = "from multiprocessing.shared_memory import SharedMemory\nblock = SharedMemory(create=True, size=150 << 20)\n"
-    box.capture(ON_REPLAY + fill + "for at in range(0, block.size, 4096): block.buf[at] = 1\n__import__('time').sleep(9)")
+    box.capture(
+        ON_REPLAY + fill + "for at in range(0, block.size, 4096): block.buf[at] = 1\n__import__('time').sleep(9)"
+    )
     assert "of memory" in box.replay_here("inconclusive", "--env", "TRY=1", "--max-memory", "100MiB")["reason"]
 
 

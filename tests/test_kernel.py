@@ -106,6 +106,22 @@ def test_interrupted_cells_and_installs_are_recorded_but_not_run(box, start_kern
     assert len([note for note in result["notes"] if "was not run" in note]) == 2
 
 
+def test_a_look_from_a_subshell_does_not_lose_the_long_cell(box, start_kernel, newest_python):
+    kernel = start_kernel(newest_python)
+    wait = "open('started', 'w').close()\nwhile not os.path.exists('go'): time.sleep(0.02)"
+    kernel.run("import os, time")
+    kernel.run_in_subshell("divisor = 0")
+    running = kernel.start(f"{wait}\n1 / divisor")
+    while not (box.folder / "started").exists():
+        time.sleep(0.02)
+    assert kernel.run_in_subshell("divisor + 2").text == "2"
+    (box.folder / "go").touch()
+    assert kernel.finish(running).error == "ZeroDivisionError"
+    kernel.run("%reprobox -o bug.tgz --no-check")
+    assert [cell["source"][:7] for cell in box.inspect()["cells"]][-3:] == ["import ", "divisor", "open('s"]
+    assert box.inspect()["failure"]["frames"][0]["code"] == "1 / divisor"
+
+
 def test_output_shows_once_in_its_own_cell_and_stderr_is_kept(box, start_kernel, kernel_python):
     kernel = start_kernel(kernel_python)
     kernel.run("%reload_ext reprobox")

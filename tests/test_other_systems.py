@@ -54,13 +54,16 @@ def test_torch_from_windows_is_the_cpu_build(box):
         assert box.replay("reproduced", *WHEELS)["packages"] == {"torch": "2.11.0+cpu", "torchvision": "0.26.0+cpu"}
         # The failure shows here too, so a pass counts.
         assert box.replay("passed", *WHEELS, "--with", "torch==2.10.0")["packages"]["torch"] == "2.10.0+cpu"
-        assert box.json("bisect", "bug.tgz", *WHEELS, "--good", "2.9", "--confirm", "1")["first_bad"] == "2.11.0"
+        assert (
+            box.json("bisect", "bug.tgz", *WHEELS, "--package", "torch", "--good", "2.9", "--confirm", "1")["first_bad"]
+            == "2.11.0"
+        )
     assert not [path for path in asked if "/files/nvidia" in path]
 
 
 def test_a_free_threaded_python(box, index, tmp_path):
-    free = os.path.realpath(need(shutil.which("python3.15t"), "Python 3.15t"))
-    usual = need(shutil.which("python3.15"), "Python 3.15")
+    free = os.path.realpath(need(shutil.which("python3.14t"), "Python 3.14t"))
+    usual = need(shutil.which("python3.14"), "Python 3.14")
     # Its installation has a program of the usual name too.
     box.env["PATH"] = f"{os.path.dirname(free)}:{os.environ['PATH']}"
     code = "import sys\nassert sys._is_gil_enabled()"
@@ -69,8 +72,8 @@ def test_a_free_threaded_python(box, index, tmp_path):
 
     box.capture(code, python=tmp_path / "free", flags=["--no-check"])
     assert box.replay("reproduced")["differences"] == []
-    box.replay("reproduced", "--python", "3.15t")
-    reason = box.replay("inconclusive", "--python", "3.15")["reason"]
+    box.replay("reproduced", "--python", "3.14t")
+    reason = box.replay("inconclusive", "--python", "3.14")["reason"]
     assert reason.startswith("It was free-threaded CPython for the reporter, and is CPython here.")
     assert box.json("bisect", "bug.tgz", "--confirm", "1", status=1)["outcome"] != "found"
 

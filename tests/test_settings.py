@@ -80,7 +80,9 @@ def test_an_older_uv_is_named_with_the_version_that_is_needed(box):
 
 
 def test_doctor_fails_where_a_replay_would(box, index):
-    program = box.write("uv", f'#!/bin/sh\ncase "$*" in *venv*) echo broken >&2; exit 2;; esac\nexec {shutil.which("uv")} "$@"')
+    program = box.write(
+        "uv", f'#!/bin/sh\ncase "$*" in *venv*) echo broken >&2; exit 2;; esac\nexec {shutil.which("uv")} "$@"'
+    )
     program.chmod(0o755)
     box.env.update(index.env, REPROBOX_UV=str(program))
     box.run("replay", "bug.tgz", status=2)

@@ -1,4 +1,4 @@
-"""The Windows build under Wine, and its bundles on Linux. With FREEZE=1, some of those replace the ones in tests/windows."""
+"""The Windows build under Wine, and its bundles on Linux. With FREEZE=1, some replace those in tests/windows."""
 
 import json
 import os
@@ -83,7 +83,10 @@ COMMANDS = {
     "folders": (IN_FOLDERS, ["python", r"src\train.py", r"conf\job.yaml"], "ZeroDivisionError"),
     "missing": ({"job.py": r"open(r'C:\work\data\gone.csv')"}, ["python", "job.py"], "FileNotFoundError"),
     "test": (
-        {"tests/test_it.py": "def test_it():\n    assert open('tests\\\\t.csv').readline() == 1\n", "tests/t.csv": TABLE},
+        {
+            "tests/test_it.py": "def test_it():\n    assert open('tests\\\\t.csv').readline() == 1\n",
+            "tests/t.csv": TABLE,
+        },
         ["python", "-m", "pytest", r"tests\test_it.py"],
         "AssertionError",
     ),
@@ -155,7 +158,11 @@ def test_a_replay_on_windows_builds_its_environment_and_keeps_off_the_real_files
     said = wine.run("reprobox", "capture", "notebook.py", "-o", "bug.tgz")
     assert "ZeroDivisionError" in said, said
     (folder / "written.txt").unlink()
-    result = json.loads(wine.run("reprobox", "replay", "bug.tgz", "--json", status=1))
+    packages = json.loads(wine.run("reprobox", "inspect", "bug.tgz", "--json"))["packages"]
+    with Index() as index:
+        index.add("iniconfig", by_name(packages)["iniconfig"]["version"])
+        (folder / "uv.toml").write_text(f'index-url = "{index.url}"')
+        result = json.loads(wine.run("reprobox", "replay", "bug.tgz", "--json", status=1))
     assert (list(result["packages"]), (folder / "written.txt").exists()) == (["iniconfig"], False)
 
 

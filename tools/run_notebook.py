@@ -69,6 +69,16 @@ class Kernel:
     def run(self, code: str) -> Output:
         return self.finish(self.start(code))
 
+    def run_in_subshell(self, code: str) -> Output:
+        """Run a cell beside the one that is running, as JupyterLab's subshell console does."""
+        control = self._client.control_channel
+        control.start()
+        control.send(self._client.session.msg("create_subshell_request"))
+        request = self._client.session.msg("execute_request", {"code": code, "silent": False, "store_history": True})
+        request["header"]["subshell_id"] = control.get_msg(timeout=60)["content"]["subshell_id"]
+        self._client.shell_channel.send(request)
+        return self.finish(request["header"]["msg_id"])
+
     def answer(self, code: str, reply: str) -> Output:
         """Run a cell that asks one question."""
         request = self._client.execute(code, stop_on_error=False, allow_stdin=True)

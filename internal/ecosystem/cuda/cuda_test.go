@@ -38,6 +38,8 @@ func TestObstacle(t *testing.T) {
 		{Build{Toolkit: "12.9"}, "525.60.13", "7.0", ""},
 		{Build{Toolkit: "11.8"}, "580.65.06", "12.0", ""},
 		{Build{Toolkit: "12.8", Torch: "2.10.0"}, "570.86.10", "7.0", ""},
+		{Build{Toolkit: "12.8", Torch: "2.7.1"}, "570.86.10", "7.0", "no code"},
+		{Build{Toolkit: "12.6", Torch: "2.7.1"}, "570.86.10", "7.0", ""},
 		{Build{Toolkit: "12.8", Torch: "2.11.0"}, "570.86.10", "7.0", "no code"},
 		{Build{Toolkit: "12.8", Torch: "2.8.0"}, "570.86.10", "6.1", "no code"},
 		{Build{Toolkit: "12.6", Torch: "2.8.0"}, "570.86.10", "12.0", "no code"},

@@ -79,6 +79,10 @@ func TestImage(t *testing.T) {
 		{name: "apptainer", files: files{".singularity.d/runscript": ""}, container: "apptainer"},
 		{name: "colab", env: map[string]string{"COLAB_RELEASE_TAG": "release-1"}, image: &schemas.Image{Service: "colab", Version: "release-1", Ref: "us-docker.pkg.dev/colab-images/public/runtime:release-1"}},
 		{
+			name: "colab with no GPU", env: map[string]string{"COLAB_RELEASE_TAG": "release-1", "COLAB_IMAGE_TYPE": "cpu"},
+			image: &schemas.Image{Service: "colab", Version: "release-1", Ref: "us-docker.pkg.dev/colab-images/public/cpu-runtime:release-1"},
+		},
+		{
 			name: "kaggle before colab", files: files{"etc/git_commit": "0123abc\n", "etc/build_date": "20240109-221321\n"},
 			env:   map[string]string{"COLAB_RELEASE_TAG": "release-1", "KAGGLE_KERNEL_RUN_TYPE": "Interactive"},
 			image: &schemas.Image{Service: "kaggle", Version: "0123abc", Built: "20240109-221321"},

@@ -3,10 +3,10 @@ package pyenv
 import (
 	"cmp"
 	"context"
-	"crypto/x509"
 	"fmt"
 	"net/url"
 	"os"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -136,8 +136,10 @@ func connect(settings *uvSettings, pip map[string]string) pyindex.Connection {
 const systemCertificates = "/etc/ssl/certs"
 
 func systemHasAuthorities() bool {
-	pool, err := x509.SystemCertPool()
-	return err == nil && !pool.Equal(x509.NewCertPool())
+	return runtime.GOOS != "linux" || slices.ContainsFunc([]string{systemCertificates, "/etc/pki/tls/certs"}, func(folder string) bool {
+		entries, _ := os.ReadDir(folder)
+		return len(entries) > 0
+	})
 }
 
 // answering leaves out the optional sources that are down, as pip does. One that refuses a login stays, and is

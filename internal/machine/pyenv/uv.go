@@ -82,11 +82,11 @@ func (m *Manager) run(ctx context.Context, settings uvSettings, stdin string, ar
 
 // checkUV names the version that is needed, where uv is older.
 func checkUV(ctx context.Context, path string) error {
-	out, err := exec.CommandContext(ctx, path, "--version").Output()
+	out, err := exec.CommandContext(ctx, path, "--version").CombinedOutput()
 	if err != nil {
-		return fmt.Errorf("starting uv, at %s: %w", path, err)
+		return fmt.Errorf("starting uv, at %s: %w %s", path, err, lastLine(string(out)))
 	}
-	if words := strings.Fields(string(out)); len(words) > 1 && compareVersions(words[1], oldestUV) < 0 {
+	if words := strings.Fields(lastLine(string(out))); len(words) > 1 && compareVersions(words[1], oldestUV) < 0 {
 		return fmt.Errorf("reprobox needs uv %s or later, and %s is %s; run `pip install --upgrade uv`, or name another in REPROBOX_UV", oldestUV, path, words[1])
 	}
 	return nil

@@ -41,8 +41,8 @@ func programsFor(far hello, uv string) ([]program, error) {
 	}
 	paths := map[string]string{"reprobox": self}
 	if far.System != runtime.GOOS || arch != runtime.GOARCH {
-		if real, err := filepath.EvalSymlinks(self); err == nil { // pipx and uv put a link on PATH
-			self = real
+		if target, err := filepath.EvalSymlinks(self); err == nil { // pipx and uv put a link on PATH
+			self = target
 		}
 		paths["reprobox"] = filepath.Join(filepath.Dir(self), fmt.Sprintf("reprobox-%s-%s", far.System, arch))
 		if _, err := os.Stat(paths["reprobox"]); err != nil && far.Installed {

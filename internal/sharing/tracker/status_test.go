@@ -31,12 +31,15 @@ func TestAScopedJiraTokenGoesThroughTheGateway(t *testing.T) {
 	}
 }
 
-func TestAFineGrainedTokenIsNamedWhereAnAttachmentIsRefused(t *testing.T) {
+func TestAFineGrainedTokenIsNamedWhereAnAttachmentOrACommentIsRefused(t *testing.T) {
 	site := &url.URL{Scheme: "https", Host: "github.com"}
 	for secret, named := range map[string]bool{"github_pat_1": true, "ghp_1": false} {
 		a := &api{site: site, token: newToken(GitHub, site, secret, "GH_TOKEN", "set it")}
 		// The first try has no token, and its error is the one that is shown.
 		if said := refusal(a, request{stream: true, anonymous: true}, http.StatusNotFound); strings.Contains(said, "fine-grained") != named {
+			t.Errorf("with %s: %s", secret, said)
+		}
+		if said := refusal(a, request{method: http.MethodPost}, http.StatusForbidden); strings.Contains(said, "public_repo") != named {
 			t.Errorf("with %s: %s", secret, said)
 		}
 	}

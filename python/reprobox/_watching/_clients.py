@@ -20,15 +20,18 @@ def listen(answered: Listener) -> None:
         answered(request.method, str(request.url), request.headers, response.status_code, location)
 
     def of_aiohttp(response: Any) -> None:
-        request, location = response.request_info, response.headers.get("Location", "")
-        answered(request.method, str(request.url), request.headers, response.status, location)
+        # Its properties keep their first values, so reading one too early would break the response.
+        own = vars(response)
+        if own.get("_headers") is not None:
+            request, location = own["_request_info"], own["_headers"].get("Location", "")
+            answered(request.method, str(request.url), request.headers, own["status"], location)
 
     def tap_httpx(httpx: Any, _new: bool) -> None:
         with contextlib.suppress(AttributeError):
             tap(httpx.Cookies, "extract_cookies", of_httpx)
 
     def tap_aiohttp(aiohttp: Any, _new: bool) -> None:
-        for method in ("release", "_response_eof"):
+        for method in ("read", "release", "_response_eof"):
             with contextlib.suppress(AttributeError):
                 tap(aiohttp.ClientResponse, method, of_aiohttp)
 

@@ -13,6 +13,7 @@ import stat
 import subprocess
 import sys
 import time
+from typing import Any
 
 from . import _files
 
