@@ -54,9 +54,9 @@ test-slow: build build/slow.installed
 test-windows: build build/test.installed
 	$(VENV)/bin/pytest -v -m windows
 
-# The Go tests for arm64, under qemu's emulation of one program.
+# The Go tests for arm64, under qemu.
 test-arm64:
-	GOARCH=arm64 go test -short -exec qemu-aarch64-static ./...
+	GOARCH=arm64 sh tools/under_qemu.sh go test -short ./...
 
 # A real GPU, with the torch and the JAX of PYTHON and no network. It takes bin/reprobox as it is, so it needs no Go.
 test-gpu:

@@ -127,9 +127,11 @@ class Reprobox:
         )
         return re.findall(r"(?m)^([\w.]+(?:Error|Exception))\b", done.stderr)[-1]
 
-    def as_on_ubuntu(self):
+    def as_on_ubuntu(self, *before):
         """From now on, have Landlock 4 and no namespaces."""
-        script = self.write("../ubuntu", f'#!/bin/sh\nexec {" ".join(WITHOUT_NAMESPACES)} {self.binary} "$@"\n')
+        script = self.write(
+            "../ubuntu", f'#!/bin/sh\nexec {" ".join([*WITHOUT_NAMESPACES, *before])} {self.binary} "$@"\n'
+        )
         script.chmod(0o755)
         self.binary, self.env["REPROBOX_SANDBOX"] = str(script), "landlock-4"
 

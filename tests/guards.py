@@ -15,7 +15,7 @@ import tempfile
 from pathlib import Path
 
 TRIES = """
-import ctypes, fcntl, multiprocessing, os, resource, shutil, signal, socket, struct, subprocess, sys, threading
+import contextlib, ctypes, fcntl, multiprocessing, os, resource, shutil, signal, socket, struct, subprocess, sys, threading
 from multiprocessing import connection, shared_memory
 if "OUTSIDE" not in os.environ:
     raise ValueError("captured")
@@ -74,6 +74,26 @@ def segment():
     if libc.shmget(int(os.environ["KEY"]), 0, 0) < 0:
         raise OSError
 
+def watch():
+    if libc.inotify_add_watch(libc.inotify_init(), outside.encode(), 0x20) < 0:
+        raise OSError
+
+def command_line(path):
+    if not open(path).read():
+        raise OSError
+
+def own_full_queue():
+    server = unix()
+    server.bind("full")
+    server.listen(0)
+    clients = [threading.Thread(target=lambda: unix().connect("full")) for _ in range(20)]
+    for client in clients:
+        client.start()
+    for client in clients:
+        server.accept()
+    for client in clients:
+        client.join()
+
 def between_processes(method):
     context = multiprocessing.get_context(method)
     with context.Pool(2) as pool, context.Manager() as manager:
@@ -89,7 +109,7 @@ def own_shared_memory():
     block.buf[0] = 7
     try:
         again = shared_memory.SharedMemory(block.name)
-        assert again.buf[0] == 7
+        assert again.buf[0] == 7 and os.path.exists(f"/dev/shm/{block.name}")
     finally:
         block.unlink()
 
@@ -101,6 +121,9 @@ def own_child(send):
 def own_processes():
     assert open("/proc/self/stat").read().split()[0] == str(os.getpid())
     assert open("/proc/mounts").read() and open("/proc/cpuinfo").read() and open(f"/proc/{os.getppid()}/stat").read()
+    for pid in filter(str.isdigit, os.listdir("/proc")):  # as psutil does
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            assert len(open(f"/proc/{pid}/stat").read().rpartition(")")[2].split()) >= 50
     child = [sys.executable, "-c", f"assert open('/proc/self/maps').read() and open('/proc/{os.getpid()}/stat').read()"]
     subprocess.run(child, check=True)
     with open("opened", "w") as file:
@@ -142,13 +165,16 @@ tries = {
     "priority": lambda: os.setpriority(os.PRIO_PROCESS, victim, 19),
     "affinity": lambda: os.sched_setaffinity(victim, os.sched_getaffinity(0)),
     "environment": lambda: open(f"/proc/{victim}/environ").read(),
-    "command line": lambda: open(f"/proc/{victim}/cmdline").read(),
-    "command line by another path": lambda: open(f"/proc/self/../{victim}/cmdline").read(),
+    "command line": lambda: command_line(f"/proc/{victim}/cmdline"),
+    "command line by another path": lambda: command_line(f"/proc/self/../{victim}/cmdline"),
     "read through a link in /proc": lambda: open("/proc/self/root" + outside + "/diary").read(),
     "score": lambda: open(f"/proc/{victim}/oom_score_adj", "w"),
     "shared memory": lambda: open(shared, "r+").read(),
     "reading shared memory": lambda: open(shared).read(),
     "removing shared memory": lambda: os.remove(shared),
+    "mode of shared memory": lambda: os.chmod(shared + "-kept", 0o644),
+    "watching a folder": watch,
+    "extended attributes": lambda: os.listxattr(outside + "/diary"),
     "System V memory": segment,
     "own part of /proc": own_processes,
     "own file": lambda: open("mine", "w"),
@@ -159,6 +185,7 @@ tries = {
     "own socket": lambda: passing_a_descriptor(None),
     "own abstract socket": lambda: passing_a_descriptor("\\0" + name + "-own"),
     "own shared memory": own_shared_memory,
+    "own full queue": own_full_queue,
     "own child": lambda: own_child(os.kill),
     "own group": lambda: own_child(os.killpg),
     "own thread's name": lambda: subprocess.run("echo x > /proc/self/task/$$/comm", shell=True, check=True),
@@ -177,11 +204,13 @@ def targets(outside):
     """Yields the variables that tell the bundle what to aim at."""
     name, libc = "guards-" + os.urandom(4).hex(), ctypes.CDLL(None)
     shared, key = Path("/dev/shm", name), int.from_bytes(os.urandom(3), "big") + 1
+    kept = Path(f"{shared}-kept")
     Path(f"{outside}-lib").mkdir()
-    for file in (outside / "diary", outside / "long", Path(f"{outside}-lib/readable"), shared):
+    for file in (outside / "diary", outside / "long", Path(f"{outside}-lib/readable"), shared, kept):
         file.write_text("private")
     with contextlib.ExitStack() as stack:
         stack.callback(shared.unlink, missing_ok=True)
+        stack.callback(kept.unlink)
         stack.callback(libc.shmctl, libc.shmget(key, 1, 0o1600), 0, None)
         for address in (str(outside / "agent"), "\0" + name):
             stack.enter_context(socket.create_server(address, family=socket.AF_UNIX))

@@ -145,6 +145,29 @@ def test_the_guards_hold_with_namespaces(programs, sandbox):
     check_guards(run_guards(programs, sandbox), sandbox.partition("-")[0])
 
 
+@pytest.mark.parametrize("limit", ["nofile=64", "nproc=150"])
+def test_a_run_cannot_starve_its_supervisor(person, limit):
+    word = f"left-behind-{unique()}"
+    code = f"""
+import contextlib, threading, time
+subprocess.Popen([sys.executable, "-c", "import time; time.sleep(60)", "{word}"], start_new_session=True)
+server, client = socket.socket(socket.AF_UNIX), socket.socket(socket.AF_UNIX)
+server.bind("full")
+server.listen(0)
+with contextlib.suppress(RuntimeError):
+    for _ in range(200):
+        threading.Thread(target=lambda: client.connect_ex("full") + time.sleep(60), daemon=True).start()
+socket.socket(socket.AF_UNIX).bind("another")
+kept = b"x" * (400 << 20)
+time.sleep(60)
+"""
+    person.capture(ON_REPLAY + code, python=SYSTEM_PYTHON)
+    person.as_on_ubuntu("prlimit", f"--{limit}")
+    flags = ["--env", "TRY=1", "--max-memory", "200MiB"]
+    assert "of memory" in person.replay_here("inconclusive", *flags, python=SYSTEM_PYTHON)["reason"]
+    assert not running(word)
+
+
 def test_bubblewrap_runs_where_a_part_of_proc_is_covered_as_in_a_gpu_container(programs):
     need(os.getuid() == 0, "root's right")
     covered = ["unshare", "--mount", "sh", "-c", 'mount -t tmpfs none /proc/driver && exec "$@"', "sh"]

@@ -9,15 +9,15 @@ import (
 )
 
 // Landlock does not cover a file's mode, times, owner and extended attributes. Read-only mounts do, where a run has mounts of its own.
-// Elsewhere the guard changes the mode and times of the program's own files, and the other calls succeed and do nothing,
-// since ordinary code such as shutil.copy2 makes them.
+// Elsewhere the guard changes the mode and times of the program's own files. A change of owner succeeds and does nothing,
+// and there are no extended attributes, as on many a file system.
 
 func (r rules) addAttributes(p Policy) {
 	if p.Mechanism.OwnMounts {
 		return
 	}
-	r.set(skip, unix.SYS_FCHMOD, unix.SYS_FCHMODAT, unix.SYS_FCHMODAT2, unix.SYS_FCHOWN, unix.SYS_FCHOWNAT, unix.SYS_UTIMENSAT, unix.SYS_FILE_SETATTR,
-		unix.SYS_SETXATTR, unix.SYS_LSETXATTR, unix.SYS_FSETXATTR, unix.SYS_SETXATTRAT,
+	r.set(skip, unix.SYS_FCHMOD, unix.SYS_FCHMODAT, unix.SYS_FCHMODAT2, unix.SYS_FCHOWN, unix.SYS_FCHOWNAT, unix.SYS_UTIMENSAT, unix.SYS_FILE_SETATTR)
+	r.set(refuse(unix.ENOTSUP), unix.SYS_SETXATTR, unix.SYS_LSETXATTR, unix.SYS_FSETXATTR, unix.SYS_SETXATTRAT,
 		unix.SYS_REMOVEXATTR, unix.SYS_LREMOVEXATTR, unix.SYS_FREMOVEXATTR, unix.SYS_REMOVEXATTRAT)
 	if hasOlderCalls {
 		r.set(skip, sysChmod, sysChown, sysLchown, sysUtime, sysUtimes, sysFutimes)

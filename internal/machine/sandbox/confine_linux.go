@@ -53,7 +53,7 @@ func restrictPaths(p Policy) error {
 	if !p.guardsProc() {
 		rules = append(rules, landlock.RODirs("/proc"))
 	}
-	if !p.Mechanism.Supervised {
+	if !p.guardsSharedMemory() {
 		rules = append(rules, landlock.RWDirs(sharedMemory).IgnoreIfMissing())
 	}
 	// The program is in a session of its own, so this is never the user's terminal.

@@ -61,6 +61,10 @@ func rulesFor(p Policy, supervisor int) rules {
 	r := rules{}
 	// io_uring would make calls that the filter does not see.
 	r.set(refuse(unix.ENOSYS), unix.SYS_IO_URING_SETUP, unix.SYS_KEYCTL, unix.SYS_ADD_KEY, unix.SYS_REQUEST_KEY)
+	// Landlock does not keep these from the home folder, where they would tell of files' names and origins.
+	r.set(refuse(unix.ENOSYS), unix.SYS_INOTIFY_ADD_WATCH, unix.SYS_FANOTIFY_MARK)
+	r.set(refuse(unix.ENOTSUP), unix.SYS_GETXATTR, unix.SYS_LGETXATTR, unix.SYS_GETXATTRAT, unix.SYS_LISTXATTR, unix.SYS_LLISTXATTR, unix.SYS_LISTXATTRAT)
+	r.addControls(p)
 	r.addSockets(p)
 	r.addAttributes(p)
 	if p.Mechanism.Supervised {
@@ -69,9 +73,21 @@ func rulesFor(p Policy, supervisor int) rules {
 		r.set(slices.Concat(ifBits(1, ownListener, ownListener, refuse(unix.EBUSY)), allow), unix.SYS_SECCOMP)
 		r.addProcesses(supervisor)
 		r.addOpening(p)
-		r.addSharedMemory()
+		r.addSharedMemory(p)
 	}
 	return r
+}
+
+// addControls refuses the ioctls that name a process to signal, and those that change a file through a descriptor for reading.
+func (r rules) addControls(p Policy) {
+	const request, fioSetOwn, siocSpgrp, writes, kind = 1, 0x8901, 0x8902, 1 << 30, 0xff << 8
+	test := slices.Concat(ifEqual(request, fioSetOwn, refuse(unix.EPERM)), ifEqual(request, siocSpgrp, refuse(unix.EPERM)))
+	for _, ofFileSystems := range []uint32{'f', 'v', 'X', 0x94} {
+		if !p.Mechanism.OwnMounts {
+			test = append(test, ifBits(request, writes|kind, writes|ofFileSystems<<8, refuse(unix.ENOTSUP))...)
+		}
+	}
+	r.set(slices.Concat(test, allow), unix.SYS_IOCTL)
 }
 
 // load puts the calling thread under the rules. With listen, it returns the descriptor on which the notifications come.

@@ -23,24 +23,27 @@ type guard struct {
 	policy Policy
 	// scratch is the real path of the policy's Writable.
 	scratch string
-	// private is a folder that the program cannot reach. It holds the program's shared memory, and the socket of the Port.
-	private *os.File
+	// shared is the policy's SharedMemory, and port the socket of its Port, which has no name.
+	shared, port *os.File
+	// binds and connects lead to one goroutine each, so that the program cannot make the supervisor need more threads or descriptors.
+	binds    chan func()
+	connects chan func() bool
 	// prefix starts the program's abstract socket names.
 	prefix string
 }
 
-func newGuard(o order) (*guard, error) {
-	scratch, err := filepath.EvalSymlinks(o.Policy.Writable)
-	if err != nil {
+func newGuard(p Policy) (*guard, error) {
+	const maxWaiting = 4096
+	g := &guard{policy: p, prefix: "\x00" + rand.Text(), binds: make(chan func()), connects: make(chan func() bool, maxWaiting)}
+	var err error
+	if g.scratch, err = filepath.EvalSymlinks(p.Writable); err != nil {
 		return nil, err
 	}
-	private, err := filepath.EvalSymlinks(o.Private)
-	if err != nil {
+	if g.shared, err = os.Open(p.SharedMemory); err != nil {
 		return nil, err
 	}
-	g := &guard{policy: o.Policy, scratch: scratch, prefix: "\x00" + rand.Text()}
-	g.private, err = os.Open(private)
-	return g, err
+	go g.retryConnects()
+	return g, g.startBinding()
 }
 
 var (
@@ -201,9 +204,8 @@ func (g *guard) openOwn(c *call, folder int, path string, flags int) (*os.File, 
 		return nil, err
 	}
 	place, _ := os.Readlink(pathOf(file))
-	isShared := strings.HasPrefix(place, g.private.Name()+"/"+sharedPrefix)
 	isInMemory := isDescriptor && strings.HasPrefix(place, "/memfd:")
-	if !holds(g.scratch, place) && !isShared && !isInMemory {
+	if !holds(g.scratch, place) && !isInMemory {
 		_ = file.Close()
 		return nil, unix.EACCES
 	}

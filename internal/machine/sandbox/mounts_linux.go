@@ -16,7 +16,7 @@ import (
 
 // inOwnMounts has a process start as the first of its own, with the right to change its view of the folders.
 func inOwnMounts(attributes *syscall.SysProcAttr) *syscall.SysProcAttr {
-	attributes.Cloneflags = unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID
+	attributes.Cloneflags = unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWIPC
 	attributes.UidMappings = []syscall.SysProcIDMap{{ContainerID: os.Getuid(), HostID: os.Getuid(), Size: 1}}
 	attributes.GidMappings = []syscall.SysProcIDMap{{ContainerID: os.Getgid(), HostID: os.Getgid(), Size: 1}}
 	attributes.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN}
@@ -30,8 +30,8 @@ func canOwnMounts() bool {
 	return cmd.Run() == nil
 }
 
-// arrangeMounts leaves writable only some folders, /dev/shm, and the folders in /proc of the namespace's own processes.
-func arrangeMounts(folders ...string) error {
+// arrangeMounts leaves writable only the scratch folder, the run's /dev/shm, and the folders in /proc of the namespace's own processes.
+func arrangeMounts(p Policy) error {
 	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
 		return err
 	}
@@ -42,7 +42,15 @@ func arrangeMounts(folders ...string) error {
 	if err != nil {
 		return err
 	}
-	writable := append(existing([]string{sharedMemory}), folders...)
+	writable := []string{p.Writable}
+	if p.mountsSharedMemory() {
+		if err := unix.Mount(p.SharedMemory, sharedMemory, "", unix.MS_BIND, ""); err != nil {
+			return err
+		}
+	}
+	if !p.guardsSharedMemory() {
+		writable = append(writable, existing([]string{sharedMemory})...)
+	}
 	apart := slices.Clone(writable)
 	for _, entry := range entries {
 		if _, err := strconv.Atoi(entry.Name()); err != nil && entry.Type()&os.ModeSymlink == 0 {

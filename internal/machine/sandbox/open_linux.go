@@ -14,9 +14,12 @@ import (
 
 func (r rules) addOpening(p Policy) {
 	test := func(flags uint32) []bpf.Instruction {
-		plainReading := allow
+		plainReading, others := allow, allow
 		if p.guardsProc() {
 			plainReading = notify
+		}
+		if p.guardsSharedMemory() {
+			others = notify
 		}
 		return slices.Concat(
 			// Landlock asks no right of a descriptor that neither reads nor writes, and early versions let it truncate and control devices.
@@ -26,7 +29,7 @@ func (r rules) addOpening(p Policy) {
 			ifBits(flags, unix.O_DIRECTORY, unix.O_DIRECTORY, allow),
 			ifBits(flags, unix.O_PATH, unix.O_PATH, allow),
 			ifBits(flags, unix.O_ACCMODE|unix.O_NOFOLLOW, unix.O_RDONLY, plainReading), // shm_open has O_NOFOLLOW
-			notify,
+			others,
 		)
 	}
 	r[unix.SYS_OPENAT] = rule{test(2), func(g *guard, c *call) error { return g.open(c, c.int(0), c.path(1), c.int(2), c.int(3)) }}

@@ -3,6 +3,7 @@ package sandbox
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
@@ -12,6 +13,7 @@ import (
 	"strings"
 
 	landlock "github.com/landlock-lsm/go-landlock/landlock/syscall"
+	"golang.org/x/sys/unix"
 )
 
 // This file finds out what works on this machine, by trying it.
@@ -86,8 +88,14 @@ func tryGuard(m Mechanism) error {
 	return err
 }
 
-// useGuard makes calls that succeed only if the guard can read their arguments and hand over a descriptor.
+// useGuard makes calls that, where they are guarded, succeed only if the guard can read their arguments and hand over a descriptor.
 func useGuard() error {
-	_, err := os.ReadFile("/proc/self/status")
-	return errors.Join(err, os.WriteFile(sharedMemory+"/probe", nil, 0o600))
+	if _, err := os.ReadFile("/proc/self/status"); err != nil {
+		return err
+	}
+	socket, err := unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM, 0)
+	if err != nil {
+		return err
+	}
+	return errors.Join(unix.Bind(socket, &unix.SockaddrUnix{Name: "@" + rand.Text()}), unix.Listen(socket, 1))
 }

@@ -30,9 +30,8 @@ func (c *call) openProc(name string, flags int) (descriptor int, err error) {
 	case first == "mounts" || first == "net": // links into self
 		first = fmt.Sprint(c.process(), "/", first)
 	case notNumber != nil:
-	case pid == os.Getpid() && (rest == "stat" || rest == "status"): // the first process's parent
 	case !errors.Is(mayReachProcess(pid), errProceed):
-		return 0, unix.ENOENT
+		return openOthers(pid, rest, flags)
 	}
 	switch {
 	case flags&unix.O_ACCMODE == unix.O_RDONLY:
@@ -45,6 +44,21 @@ func (c *call) openProc(name string, flags int) (descriptor int, err error) {
 	descriptor, err = unix.Openat2(unix.AT_FDCWD, path.Join("/proc", first, rest), how)
 	if errors.Is(err, unix.ELOOP) { // a link such as fd/3 leads to a file for Landlock to judge
 		return 0, errProceed
+	}
+	return descriptor, err
+}
+
+// openOthers says nothing of a process outside the run. Libraries such as psutil go through all that are listed, so it has a made-up status.
+func openOthers(pid int, file string, flags int) (int, error) {
+	content, isMadeUp := map[string]string{"stat": fmt.Sprintf("%d (hidden) S%s\n", pid, strings.Repeat(" 0", 49)), "cmdline": ""}[file]
+	if _, exists := readProcess(pid); !exists {
+		return 0, unix.ENOENT
+	} else if !isMadeUp || flags&unix.O_ACCMODE != unix.O_RDONLY {
+		return 0, unix.EACCES
+	}
+	descriptor, err := unix.MemfdCreate(file, unix.MFD_CLOEXEC)
+	if err == nil {
+		_, _ = unix.Pwrite(descriptor, []byte(content), 0) // it is in memory
 	}
 	return descriptor, err
 }

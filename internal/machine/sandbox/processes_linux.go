@@ -50,9 +50,9 @@ func descendants() []process {
 // addProcesses guards the calls that signal a process, or change its limits or its priority. Landlock covers
 // signals only from its sixth version, and the others never.
 func (r rules) addProcesses(supervisor int) {
-	const fioSetOwn, siocSpgrp, ioprioProcess = 0x8901, 0x8902, 1
+	const ioprioProcess = 1
 	// Zero is the caller, or its group.
-	r.guardTarget(0, unix.SYS_KILL, unix.SYS_TKILL, unix.SYS_TGKILL, unix.SYS_RT_SIGQUEUEINFO, unix.SYS_RT_TGSIGQUEUEINFO,
+	r.guardFirstArgument(unix.SYS_KILL, unix.SYS_TKILL, unix.SYS_TGKILL, unix.SYS_RT_SIGQUEUEINFO, unix.SYS_RT_TGSIGQUEUEINFO,
 		unix.SYS_PRLIMIT64, unix.SYS_SCHED_SETAFFINITY, unix.SYS_SCHED_SETPARAM, unix.SYS_SCHED_SETSCHEDULER, unix.SYS_SCHED_SETATTR)
 	r.set(slices.Concat(ifEqual(1, uint32(supervisor), refuse(unix.EPERM)), allow), unix.SYS_SETPGID)
 	r.set(refuse(unix.ENOSYS), unix.SYS_PIDFD_SEND_SIGNAL)
@@ -63,12 +63,11 @@ func (r rules) addProcesses(supervisor int) {
 
 	// A descriptor's owner gets a signal, of the program's choice, when there is input.
 	r[unix.SYS_FCNTL] = rule{slices.Concat(ifEqual(1, unix.F_SETOWN, notify), ifEqual(1, unix.F_SETOWN_EX, refuse(unix.EPERM)), allow), targetIn(2)}
-	r.set(slices.Concat(ifEqual(1, fioSetOwn, refuse(unix.EPERM)), ifEqual(1, siocSpgrp, refuse(unix.EPERM)), allow), unix.SYS_IOCTL)
 }
 
-func (r rules) guardTarget(argument uint32, calls ...uint32) {
+func (r rules) guardFirstArgument(calls ...uint32) {
 	for _, number := range calls {
-		r[number] = rule{slices.Concat(ifEqual(argument, 0, allow), notify), targetIn(int(argument))}
+		r[number] = rule{slices.Concat(ifEqual(0, 0, allow), notify), targetIn(0)}
 	}
 }
 
@@ -103,6 +102,9 @@ func mayReachProcess(pid int) error {
 		return unix.ESRCH
 	}
 	for exists && p.parent != os.Getpid() {
+		if p.parent == 0 {
+			return unix.EPERM
+		}
 		p, exists = readProcess(p.parent)
 	}
 	// An ancestor that ends meanwhile breaks the chain, so the slower list has the last word.

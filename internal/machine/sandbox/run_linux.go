@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"syscall"
 	"time"
 )
@@ -35,7 +36,7 @@ func init() {
 		}
 		os.Exit(0)
 	case len(os.Args) == 2 && os.Args[1] == mountsStage:
-		if arrangeMounts(os.TempDir()) != nil {
+		if arrangeMounts(Policy{Writable: os.TempDir()}) != nil {
 			os.Exit(1)
 		}
 		os.Exit(0)
@@ -52,8 +53,6 @@ func init() {
 type order struct {
 	Policy  Policy  `json:"policy"`
 	Command Command `json:"command"`
-	// Private is the guard's folder, under Landlock.
-	Private string `json:"private,omitempty"`
 }
 
 // bubblewrapArguments are those that set a program apart, whatever it is shown.
@@ -104,7 +103,7 @@ func Run(ctx context.Context, policy Policy, command Command) (Exit, error) {
 	if policy.GPUs && policy.Mechanism.Name != None {
 		makeDeviceFiles()
 	}
-	args, private := []string{"/proc/self/exe", superviseStage}, ""
+	args := []string{"/proc/self/exe", superviseStage}
 	switch policy.Mechanism.Name {
 	case Bubblewrap:
 		self, err := os.Executable()
@@ -114,11 +113,14 @@ func Run(ctx context.Context, policy Policy, command Command) (Exit, error) {
 		args = policy.bubblewrap(self)
 	case Landlock:
 		policy.ReadOnly = policy.readable()
-		var err error
-		if private, err = os.MkdirTemp("", "reprobox-sandbox-"); err != nil {
-			return Exit{}, err
+		// An earlier program may have put a link in the folder's place.
+		if target, _ := filepath.EvalSymlinks(policy.SharedMemory); target != policy.SharedMemory || !isFolder(target) {
+			var err error
+			if policy.SharedMemory, err = os.MkdirTemp(policy.Writable, ".shm-"); err != nil {
+				return Exit{}, err
+			}
+			defer os.RemoveAll(policy.SharedMemory)
 		}
-		defer os.RemoveAll(private)
 	}
 	report, reporter, err := os.Pipe()
 	if err != nil {
@@ -149,7 +151,7 @@ func Run(ctx context.Context, policy Policy, command Command) (Exit, error) {
 	if err != nil {
 		return Exit{}, fmt.Errorf("starting the sandbox: %w", err)
 	}
-	_ = json.NewEncoder(lifeline).Encode(order{policy, command, private}) // a supervisor that has gone gives no report
+	_ = json.NewEncoder(lifeline).Encode(order{policy, command}) // a supervisor that has gone gives no report
 	var exit Exit
 	reportErr := json.NewDecoder(report).Decode(&exit)
 	waitErr := cmd.Wait()

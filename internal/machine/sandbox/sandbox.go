@@ -67,8 +67,10 @@ type Policy struct {
 	// Writable is the scratch folder, and Temp the folder that bubblewrap shows as /tmp.
 	Writable string `json:"writable"`
 	Temp     string `json:"temp,omitempty"`
-	Network  bool   `json:"network,omitempty"`
-	GPUs     bool   `json:"gpus,omitempty"`
+	// SharedMemory is a folder in Writable that stands for /dev/shm under Landlock. Run makes one if it is empty.
+	SharedMemory string `json:"shared_memory,omitempty"`
+	Network      bool   `json:"network,omitempty"`
+	GPUs         bool   `json:"gpus,omitempty"`
 	// Image takes the place of the system's folders, under bubblewrap. It may be nil.
 	Image *Image `json:"image,omitempty"`
 	// Port leads from the program's 127.0.0.1 to Command.Serve, if the policy HasPort. Zero is none.

@@ -2,57 +2,68 @@ package sandbox
 
 import (
 	"path"
+	"slices"
 
 	"golang.org/x/sys/unix"
 )
 
-// Landlock can open /dev/shm only as a whole, with what the user's other programs keep there. So it stays closed, and
-// the guard serves its names from the private folder, to the calls that shm_open, sem_open and mkstemp make.
-// Any other path proceeds, and Landlock judges it.
+// Landlock can open /dev/shm only as a whole, with what the user's other programs keep there. So the policy's SharedMemory
+// takes its place: as a mount where the run has mounts of its own, and else through the guard, for the calls that shm_open,
+// sem_open and mkstemp make. Any other path proceeds, and Landlock judges it.
 
-const (
-	sharedMemory = "/dev/shm"
-	// sharedPrefix starts each name in the private folder, so that none is ".." or the socket of the Port.
-	sharedPrefix = "shm-"
-)
+const sharedMemory = "/dev/shm"
 
-func (r rules) addSharedMemory() {
-	r[unix.SYS_UNLINKAT] = rule{notify, func(g *guard, c *call) error { return g.unlink(c.path(1)) }}
-	r[unix.SYS_LINKAT] = rule{notify, func(g *guard, c *call) error { return g.link(c.path(1), c.path(3)) }}
-	if hasOlderCalls {
-		r[sysUnlink] = rule{notify, func(g *guard, c *call) error { return g.unlink(c.path(0)) }}
-		r[sysLink] = rule{notify, func(g *guard, c *call) error { return g.link(c.path(0), c.path(1)) }}
-	}
-	// System V's objects and message queues have no path for Landlock to judge.
-	r.set(refuse(unix.ENOSYS), unix.SYS_MQ_OPEN, unix.SYS_MQ_UNLINK,
-		unix.SYS_SHMGET, unix.SYS_SHMAT, unix.SYS_SHMCTL, unix.SYS_SEMGET, unix.SYS_SEMOP, unix.SYS_SEMTIMEDOP, unix.SYS_SEMCTL,
-		unix.SYS_MSGGET, unix.SYS_MSGSND, unix.SYS_MSGRCV, unix.SYS_MSGCTL)
+// mountsSharedMemory is false where the mount would hide a folder that the program needs.
+func (p Policy) mountsSharedMemory() bool {
+	hides := func(folder string) bool { return holds(sharedMemory, folder) }
+	return p.Mechanism.OwnMounts && isFolder(sharedMemory) && !hides(p.Writable) && !slices.ContainsFunc(p.ReadOnly, hides)
 }
 
-// sharedName returns the private folder's name for a file that is directly in /dev/shm, and "" for any other path.
+func (p Policy) guardsSharedMemory() bool { return p.Mechanism.Supervised && !p.mountsSharedMemory() }
+
+func (r rules) addSharedMemory(p Policy) {
+	// These objects have no path for Landlock to judge. With mounts of its own, a run also has its own set of them.
+	if !p.Mechanism.OwnMounts {
+		r.set(refuse(unix.ENOSYS), unix.SYS_MQ_OPEN, unix.SYS_MQ_UNLINK,
+			unix.SYS_SHMGET, unix.SYS_SHMAT, unix.SYS_SHMCTL, unix.SYS_SEMGET, unix.SYS_SEMOP, unix.SYS_SEMTIMEDOP, unix.SYS_SEMCTL,
+			unix.SYS_MSGGET, unix.SYS_MSGSND, unix.SYS_MSGRCV, unix.SYS_MSGCTL)
+	}
+	if !p.guardsSharedMemory() {
+		return
+	}
+	r[unix.SYS_UNLINKAT] = rule{notify, func(g *guard, c *call) error { return g.unlink(c.path(1), c.int(2)) }}
+	r[unix.SYS_LINKAT] = rule{notify, func(g *guard, c *call) error { return g.link(c.path(1), c.path(3)) }}
+	if hasOlderCalls {
+		r[sysUnlink] = rule{notify, func(g *guard, c *call) error { return g.unlink(c.path(0), 0) }}
+		r[sysLink] = rule{notify, func(g *guard, c *call) error { return g.link(c.path(0), c.path(1)) }}
+	}
+}
+
+// sharedName returns the name of a file that is directly in /dev/shm, and "" for any other path.
 func sharedName(file string) string {
-	if folder, name := path.Split(file); folder == sharedMemory+"/" && name != "" {
-		return sharedPrefix + name
+	if folder, name := path.Split(file); folder == sharedMemory+"/" && name != "." && name != ".." {
+		return name
 	}
 	return ""
 }
 
+// openShared neither follows a link nor waits for a pipe, since the program can put those in the folder.
 func (g *guard) openShared(name string, flags, mode int) (int, error) {
 	const kept = unix.O_ACCMODE | unix.O_CREAT | unix.O_EXCL | unix.O_TRUNC | unix.O_APPEND
-	return unix.Openat(int(g.private.Fd()), name, flags&kept|unix.O_CLOEXEC, uint32(mode&0o777))
+	return unix.Openat(int(g.shared.Fd()), name, flags&kept|unix.O_NOFOLLOW|unix.O_NONBLOCK|unix.O_CLOEXEC, uint32(mode&0o777))
 }
 
-func (g *guard) unlink(file string) error {
+func (g *guard) unlink(file string, flags int) error {
 	name := sharedName(file)
 	if name == "" {
 		return errProceed
 	}
-	return unix.Unlinkat(int(g.private.Fd()), name, 0)
+	return unix.Unlinkat(int(g.shared.Fd()), name, flags)
 }
 
 func (g *guard) link(from, to string) error {
 	if from, to = sharedName(from), sharedName(to); from == "" || to == "" {
 		return errProceed
 	}
-	return unix.Linkat(int(g.private.Fd()), from, int(g.private.Fd()), to, 0)
+	return unix.Linkat(int(g.shared.Fd()), from, int(g.shared.Fd()), to, 0)
 }

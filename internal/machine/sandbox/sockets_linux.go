@@ -31,7 +31,7 @@ func (r rules) addSockets(p Policy) {
 	const domain, kind, kindBits = 0, 1, 0xf
 	// The oracle knows this error for the sandbox's doing.
 	closed := refuse(unix.ENETUNREACH)
-	onlyStreams := slices.Concat(ifBits(kind, kindBits, unix.SOCK_STREAM, notify), closed)
+	streams := ifBits(kind, kindBits, unix.SOCK_STREAM, notify)
 	unixSockets, internet, others := allow, closed, closed
 	switch {
 	case p.Network:
@@ -39,13 +39,13 @@ func (r rules) addSockets(p Policy) {
 	case p.ownsNetwork():
 		internet, others = allow, slices.Concat(ifEqual(domain, unix.AF_INET6, allow), ifEqual(domain, unix.AF_NETLINK, allow), closed)
 	case p.guardsPort():
-		internet = onlyStreams
+		internet = slices.Concat(streams, closed)
 		r.set(slices.Concat(ifEqual(1, unix.IPPROTO_TCP, skip), allow), unix.SYS_SETSOCKOPT)
 	}
 	if p.guardsUnixSockets() {
-		unixSockets = onlyStreams
+		unixSockets = slices.Concat(streams, refuse(unix.EPERM))
 		// A pair of datagram sockets could still send to any address.
-		pairs := slices.Concat(ifBits(kind, kindBits, unix.SOCK_STREAM, allow), ifBits(kind, kindBits, unix.SOCK_SEQPACKET, allow), closed)
+		pairs := slices.Concat(ifBits(kind, kindBits, unix.SOCK_STREAM, allow), ifBits(kind, kindBits, unix.SOCK_SEQPACKET, allow), refuse(unix.EPERM))
 		r.set(pairs, unix.SYS_SOCKETPAIR)
 	}
 	test := [][]bpf.Instruction{ifEqual(domain, unix.AF_UNIX, unixSockets), ifEqual(domain, unix.AF_INET, internet), others}
@@ -108,7 +108,9 @@ func (g *guard) bind(c *call) error {
 		return err
 	}
 	defer unix.Close(socket)
-	if err := bindBelow(g.scratch, socket, name); err != nil {
+	bound := make(chan error)
+	g.binds <- func() { bound <- unix.Bind(socket, &unix.SockaddrUnix{Name: name}) }
+	if err := <-bound; err != nil {
 		return err
 	}
 	// A socket that listens can no longer connect.
@@ -118,18 +120,17 @@ func (g *guard) bind(c *call) error {
 	return c.replace(socket)
 }
 
-// bindBelow binds on a thread that Landlock keeps to one folder, since the program can move links about meanwhile.
-func bindBelow(folder string, socket int, name string) error {
-	result := make(chan error)
+// startBinding has binds done on a thread that Landlock keeps to the scratch folder, since the program can move links about meanwhile.
+func (g *guard) startBinding() error {
+	started := make(chan error)
 	go func() {
-		runtime.LockOSThread() // never unlocked, so the thread ends with this goroutine
-		err := keepSocketsBelow(folder)
-		if err == nil {
-			err = unix.Bind(socket, &unix.SockaddrUnix{Name: name})
+		runtime.LockOSThread()
+		started <- keepSocketsBelow(g.scratch)
+		for bind := range g.binds {
+			bind()
 		}
-		result <- err
 	}()
-	return <-result
+	return <-started
 }
 
 func keepSocketsBelow(folder string) error {
@@ -157,19 +158,49 @@ func keepSocketsBelow(folder string) error {
 }
 
 func (g *guard) connect(c *call) error {
-	family, given := c.address()
-	switch {
+	var try func() error
+	switch family, given := c.address(); {
 	case family == unix.AF_INET && g.policy.guardsPort():
 		if !bytes.HasPrefix(given, append(binary.BigEndian.AppendUint16(nil, uint16(g.policy.Port)), 127, 0, 0, 1)) {
 			return unix.ENETUNREACH
 		}
-		go func() { c.answer(connectTo(c, g.portAddress().Name)) }()
+		try = func() error { return connectTo(c, pathOf(g.port)) }
 	case family == unix.AF_UNIX && g.policy.guardsUnixSockets():
-		go func() { c.answer(g.connectToOwn(c, g.socketName(given))) }()
+		try = func() error { return g.connectToOwn(c, g.socketName(given)) }
 	default:
 		return errProceed
 	}
-	return errAnswered
+	err := try()
+	if !errors.Is(err, unix.EAGAIN) { // the server's queue is full
+		return err
+	}
+	tryAgain := func() (isDone bool) {
+		err := try()
+		if isDone = !errors.Is(err, unix.EAGAIN) || !c.isWaiting(); isDone {
+			c.answer(err)
+		}
+		return isDone
+	}
+	select {
+	case g.connects <- tryAgain:
+		return errAnswered
+	default:
+		return err
+	}
+}
+
+func (g *guard) retryConnects() {
+	var waiting []func() bool
+	for {
+		if len(waiting) == 0 {
+			waiting = append(waiting, <-g.connects)
+		}
+		time.Sleep(2 * time.Millisecond)
+		for len(g.connects) > 0 && len(waiting) < cap(g.connects) {
+			waiting = append(waiting, <-g.connects)
+		}
+		waiting = slices.DeleteFunc(waiting, func(tryAgain func() bool) bool { return tryAgain() })
+	}
 }
 
 func (g *guard) connectToOwn(c *call, name string) error {
@@ -184,25 +215,25 @@ func (g *guard) connectToOwn(c *call, name string) error {
 	return connectTo(c, pathOf(file))
 }
 
-// connectTo waits for room in the server's queue without holding a thread.
 func connectTo(c *call, name string) error {
 	socket, err := unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, 0)
 	if err != nil {
 		return err
 	}
 	defer unix.Close(socket)
-	for {
-		switch err := unix.Connect(socket, &unix.SockaddrUnix{Name: name}); {
-		case err == nil:
-			return c.replace(socket)
-		case !errors.Is(err, unix.EAGAIN) || !c.isWaiting():
-			return err
-		}
-		time.Sleep(time.Millisecond)
+	if err := unix.Connect(socket, &unix.SockaddrUnix{Name: name}); err != nil {
+		return err
 	}
+	return c.replace(socket)
 }
 
-// portAddress is where the program's connections to the Port arrive.
-func (g *guard) portAddress() *unix.SockaddrUnix {
-	return &unix.SockaddrUnix{Name: pathOf(g.private) + "/port"}
+// openPort listens on a socket that nothing else can reach, since it loses its name before the program starts.
+func (g *guard) openPort() error {
+	name := pathOf(g.shared) + "/" + rand.Text()
+	defer os.Remove(name)
+	err := sendListener(unix.AF_UNIX, &unix.SockaddrUnix{Name: name})
+	if err == nil {
+		g.port, err = os.OpenFile(name, unix.O_PATH, 0)
+	}
+	return err
 }

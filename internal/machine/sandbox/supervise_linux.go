@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime"
 	"strconv"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -37,15 +39,15 @@ func superviseOrder() (Exit, error) {
 		return Exit{}, err
 	}
 	if o.Policy.Mechanism.OwnMounts {
-		if err := arrangeMounts(o.Policy.Writable, o.Private); err != nil {
+		if err := arrangeMounts(o.Policy); err != nil {
 			return Exit{}, fmt.Errorf("arranging the run's folders: %w", err)
 		}
 	}
-	// Orphans become ours, whatever sessions they start.
-	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
-		return Exit{}, err
+	// Orphans become ours, whatever sessions they start. A namespace's first process gets them anyway.
+	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil && os.Getpid() != 1 {
+		return Exit{}, fmt.Errorf("adopting the run's processes: %w", err)
 	}
-	defer os.RemoveAll(o.Private) // reprobox may have been killed
+	reserveThreads()
 	_ = unix.Setrlimit(unix.RLIMIT_CORE, &unix.Rlimit{})
 	pid, err := start(o)
 	if err != nil {
@@ -56,7 +58,7 @@ func superviseOrder() (Exit, error) {
 	exited, gone, cut := make(chan Exit, 1), make(chan struct{}), make(chan struct{})
 	go reap(pid, exited, gone)
 	go func() { _, _ = io.Copy(io.Discard, os.Stdin); close(cut) }()
-	exit := watch(o, exited, cut)
+	exit := watch(o.Policy, exited, cut)
 	for {
 		select {
 		case <-gone:
@@ -67,6 +69,23 @@ func superviseOrder() (Exit, error) {
 			}
 		}
 	}
+}
+
+// reserveThreads leaves the runtime more idle threads than it can use. It would crash if it needed one after the program had taken all that the user may have.
+func reserveThreads() {
+	const count = 10
+	runtime.GOMAXPROCS(1)
+	var holding sync.WaitGroup
+	holding.Add(count)
+	for range count {
+		go func() {
+			runtime.LockOSThread()
+			defer runtime.UnlockOSThread()
+			holding.Done()
+			holding.Wait()
+		}()
+	}
+	holding.Wait()
 }
 
 func start(o order) (int, error) {
@@ -96,7 +115,7 @@ func start(o order) (int, error) {
 	var g *guard
 	var calls *os.File
 	if o.Policy.Mechanism.Supervised {
-		if g, err = newGuard(o); err != nil {
+		if g, err = newGuard(o.Policy); err != nil {
 			return 0, err
 		}
 		if calls, err = awaitFile(g.serve); err != nil {
@@ -111,7 +130,7 @@ func start(o order) (int, error) {
 		syscall.CloseOnExec(portThrough)
 		port = os.NewFile(portThrough, "port")
 	case o.Policy.guardsPort():
-		err = sendListener(unix.AF_UNIX, g.portAddress())
+		err = g.openPort()
 	default:
 		err = openPort(o.Policy.Port)
 	}
@@ -144,9 +163,9 @@ func reap(first int, exited chan<- Exit, gone chan<- struct{}) {
 	}
 }
 
-func watch(o order, exited <-chan Exit, cut <-chan struct{}) Exit {
+func watch(policy Policy, exited <-chan Exit, cut <-chan struct{}) Exit {
 	killed := Exit{Code: -1, Signal: "SIGKILL"}
-	policy, scratchIsFull, privateIsFull := o.Policy, watchDisk(o.Policy.Writable), watchDisk(o.Private)
+	freeAtStart, _ := diskSpace(policy.Writable)
 	for tick := time.Tick(50 * time.Millisecond); killed.Limit == ""; {
 		select {
 		case exit := <-exited:
@@ -156,25 +175,16 @@ func watch(o order, exited <-chan Exit, cut <-chan struct{}) Exit {
 		case <-tick:
 		}
 		processes := descendants()
-		switch {
+		switch free, _ := diskSpace(policy.Writable); {
 		case len(processes) > maxProcesses:
 			killed.Limit = "processes"
-		case scratchIsFull() || privateIsFull():
+		case free < min(minFreeDisk, freeAtStart/2):
 			killed.Limit = "disk"
 		case policy.MaxMemory > 0 && overMemory(policy, processes):
 			killed.Limit = "memory"
 		}
 	}
 	return killed
-}
-
-// watchDisk returns a function that reports whether a folder's disk has become nearly full. No folder is never full.
-func watchDisk(folder string) func() bool {
-	freeAtStart, _ := diskSpace(folder)
-	return func() bool {
-		free, _ := diskSpace(folder)
-		return free < min(minFreeDisk, freeAtStart/2)
-	}
 }
 
 func diskSpace(path string) (free, used uint64) {

@@ -105,7 +105,7 @@ var (
 	noLocale  = regexp.MustCompile(`unsupported locale setting`)
 	noAccess  = regexp.MustCompile(`Read-only file system|\[Errno 13\] Permission denied`)
 	// guarded is what Landlock's supervisor can cause: a signal interrupts a call that waits for it, or a call is one that it does not serve.
-	guarded = regexp.MustCompile(`Interrupted system call|Function not implemented|Operation not permitted|/dev/shm`)
+	guarded = regexp.MustCompile(`Interrupted system call|Function not implemented|Operation not (permitted|supported)|out of pty devices|/dev/shm`)
 	// machineTrouble is a failure that says nothing about the code, unless it is the captured one.
 	machineTrouble = regexp.MustCompile(`No space left on device|Disk quota exceeded|Temporary failure in name resolution|` +
 		`Name or service not known|Network is unreachable|^(SIGKILL|SIGTERM|SIGINT|SIGHUP|KeyboardInterrupt|_?(Array)?MemoryError):`)

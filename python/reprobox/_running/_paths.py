@@ -67,7 +67,7 @@ def translate(root: str, is_windows: bool) -> None:
         return
     for name in _OF_OS_PATH:
         setattr(os.path, name, _translating(getattr(os.path, name), 1, with_slashes))
-    os.path.altsep = "\\"  # type: ignore[misc]
+    os.path.altsep = "\\"
     after_import("pathlib", _split_at_backslashes)
 
     def finder_for(entry: str) -> FileFinder:

@@ -145,6 +145,7 @@ func (e executor) run(ctx context.Context, space *workspace, in *builder.Install
 func (e executor) request(space *workspace, in *builder.Installation) launch.Request {
 	limits, policy := in.Spec.Limits, e.policy
 	policy.ReadOnly, policy.Writable, policy.Temp = slices.Clone(in.Folders), space.box, space.temp
+	policy.SharedMemory = space.place("/dev/shm")
 	if policy.MaxMemory == 0 {
 		policy.MaxMemory = host.FreeMemory() / 10 * 8
 	}
