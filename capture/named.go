@@ -57,7 +57,7 @@ func namedPaths(code *userCode, inside []string) []string {
 	var found []string
 	for _, name := range slices.Sorted(maps.Keys(paths)) {
 		info, err := os.Stat(code.reads.asRead(name))
-		if err != nil || code.isLibrary(name) || code.blank[name] || slices.Contains(inside, name) || under([]string{name}, session.WorkDir) || under(found, name) {
+		if err != nil || code.isLibrary(name) || code.blank[name] || isAmong(inside, name) || under([]string{name}, session.WorkDir) || under(found, name) {
 			continue
 		}
 		if info.IsDir() && !madeFolder(code, name) && !holdsOnly(name, inside) || !info.IsDir() && !code.reads.made(name) {
@@ -201,6 +201,6 @@ func holdsOnly(folder string, files []string) bool {
 	all, err := includedFiles([]string{folder})
 	return err == nil && !slices.ContainsFunc(all, func(file string) bool {
 		_, has := slices.BinarySearch(files, file)
-		return !has
+		return !has && !isAmong(files, file)
 	})
 }

@@ -17,7 +17,7 @@ func mustAbs(path string) string {
 }
 
 func untilde(path string) string {
-	if home, err := os.UserHomeDir(); err == nil && strings.HasPrefix(path, "~/") {
+	if home, err := os.UserHomeDir(); err == nil && strings.HasPrefix(filepath.ToSlash(path), "~/") {
 		return filepath.Join(home, path[2:])
 	}
 	return path
@@ -37,6 +37,18 @@ func under(folders []string, file string) bool {
 	return slices.ContainsFunc(folders, func(folder string) bool {
 		_, inside := dirs.Within(folder, file)
 		return inside
+	})
+}
+
+// isAmong reports whether a file is one of some others, also in another letter case where its file system takes any.
+func isAmong(files []string, name string) bool {
+	return slices.ContainsFunc(files, func(file string) bool {
+		if !strings.EqualFold(file, name) {
+			return false
+		}
+		one, oneErr := os.Stat(file)
+		other, otherErr := os.Stat(name)
+		return file == name || oneErr == nil && otherErr == nil && os.SameFile(one, other)
 	})
 }
 

@@ -33,12 +33,15 @@ found = [
     header(r"HOME\Documents\study\mine.csv"),
     header(os.getcwd() + chr(92) + "DATA".title() + chr(92) + "t.csv"),
     header(pathlib.Path(r"C:\sets\other.csv").parent / "other.csv"),
-    *map(header, glob.glob("data\\*.csv")),
+    *map(header, glob.glob("data\\*.CSV")),
+    *map(header, pathlib.Path(r"data\train").glob("*.csv")),
+    *(header(path.replace("\\train\\", "\\test\\")) for path in glob.glob(r"data\train\*")),
+    header(os.path.expanduser(r"~\Documents\study\notes.csv")),
 ]
 assert pathlib.Path("data" + chr(92) + "t.csv").stem == "t"
 os.makedirs(r"C:\work\out\run", exist_ok=True)
 sqlite3.connect(r"out\run\results.db").execute("create table if not exists t (a)")
-assert os.listdir("out/run") == ["results.db"]
+assert os.listdir("out/run") == ["results.db"] and os.environ["LOCALAPPDATA"]
 
 # %%
 raise ValueError(f"read {len(found)} tables")
@@ -113,12 +116,13 @@ def bring(box, name=None):
 def test_paths_in_every_spelling(box):
     home = wine.run("python", "-c", "import os; print(os.path.expanduser('~'))", folder=wine.DRIVE).strip()
     mine = ".." + home[2:].replace("\\", "/") + "/Documents/study/mine.csv"
-    tables = dict.fromkeys(["data/t.csv", "../sets/other.csv", mine], TABLE)
+    tables = dict.fromkeys(["data/t.csv", "../sets/other.csv", mine, mine.replace("mine", "notes")], TABLE)
+    tables.update(dict.fromkeys(["data/train/1.CSV", "data/test/1.CSV"], TABLE))
     wine.fresh_folder({"notebook.py": SPELLINGS.replace("HOME", home), **tables})
     wine.run("reprobox", "capture", "notebook.py", "-o", "bug.tgz")
     bring(box, "paths")
     result = box.replay("reproduced", "--installer", "uv")
-    assert (result["match"], result["failure"]["message"]) == ("exact", "read 8 tables")
+    assert (result["match"], result["failure"]["message"]) == ("exact", "read 11 tables")
 
 
 @pytest.mark.parametrize("name", COMMANDS)
@@ -128,6 +132,14 @@ def test_a_command(box, name):
     wine.run("reprobox", "capture", "-o", "bug.tgz", "--", *command)
     assert bring(box, name)["failure"]["type"] == error
     assert box.replay("reproduced", "--installer", "uv")["match"] == "exact"
+
+
+def test_a_file_that_is_included_in_another_case_is_the_one_that_is_read(box):
+    wine.fresh_folder({"job.py": "assert open('data/t.csv').read()[4] != '1'\n", "Data/T.csv": TABLE})
+    wine.run("reprobox", "capture", "-o", "bug.tgz", "--include", r"Data\T.csv", "--", "python", "job.py")
+    bundle = bring(box)
+    assert (bundle["stand_ins"], bundle["left_out"]) == ([], [])
+    box.replay("reproduced", "--installer", "uv")
 
 
 def test_what_fails_only_on_windows(box):

@@ -24,7 +24,13 @@ func addTokens(set map[string]bool, text string) {
 }
 
 // AddCode adds a text of the user's, whose words the code may print in another case.
-func (p *Public) AddCode(text string) { addTokens(p.anyCase, strings.ToLower(text)) }
+func (p *Public) AddCode(text string) {
+	text = strings.ToLower(text)
+	addTokens(p.anyCase, text)
+	if strings.Contains(text, `\`) { // in a path such as data\train, it starts no escape
+		addTokens(p.anyCase, strings.ReplaceAll(text, `\`, "/"))
+	}
+}
 
 // Add adds any other text.
 func (p *Public) Add(text string) { addTokens(p.exact, text) }

@@ -59,9 +59,9 @@ func nextToken(text []byte, at int) (start, end int) {
 	return start, at
 }
 
-// escapeLength returns that of the colour code or the escaped white space which a text starts with, or else 1.
+// escapeLength returns that of the colour code, the escaped white space or the escaped backslash which a text starts with, or else 1.
 func escapeLength(text []byte) int {
-	if len(text) > 1 && text[0] == '\\' && (text[1] == 'n' || text[1] == 't' || text[1] == 'r') {
+	if len(text) > 1 && text[0] == '\\' && (text[1] == 'n' || text[1] == 't' || text[1] == 'r' || text[1] == '\\') {
 		return 2
 	}
 	if len(text) > 1 && text[1] == '[' {

@@ -68,13 +68,15 @@ const (
 )
 
 func (m *Masker) findHomes(text string) []span {
-	if !strings.Contains(text, "/home") && !strings.Contains(text, "Users") && (m.home == "" || !strings.Contains(text, m.home)) {
+	// A home's backslashes may be doubled, so only its last part is sure to be there as it is.
+	last := m.home[strings.LastIndexAny(m.home, `/\`)+1:]
+	if !strings.Contains(text, "/home") && !strings.Contains(text, "sers") && !strings.Contains(text, "USERS") && (last == "" || !strings.Contains(text, last)) {
 		return nil
 	}
 	var spans []span
 	for _, at := range m.homes.FindAllStringIndex(text, -1) {
 		found := strings.TrimRight(text[at[0]:at[1]], ".")
-		longer := strings.HasPrefix(found, m.home) && found != m.home && !strings.HasPrefix(found, "/home/") && !strings.Contains(found, "Users")
+		longer := strings.HasPrefix(found, m.home) && found != m.home && !strings.HasPrefix(found, "/home/") && !strings.Contains(strings.ToLower(found), "users")
 		if StartsPath(text, at[0]) && found != Home && !longer && m.isHome(found) {
 			spans = append(spans, span{start: at[0], end: at[0] + len(found), what: homeFolder})
 		}

@@ -49,7 +49,7 @@ var commonNames = strings.Fields(`root user admin ubuntu debian jovyan runner co
 
 // New returns a Masker for one person's machine.
 func New(id Identity) *Masker {
-	homes := `(?:/home|/Users|[A-Za-z]:[\\/]+Users)[\\/]+[\pL\pN_][\pL\pN_.@-]*`
+	homes := `(?:/home|/Users|[A-Za-z]:[\\/]+(?i:Users))[\\/]+[\pL\pN_][\pL\pN_.@-]*`
 	if home := strings.TrimRight(id.Home, `/\`); len(home) > 3 && home != "/tmp" {
 		homes = strings.ReplaceAll(regexp.QuoteMeta(home), `\\`, `[\\/]+`) + `(?:[\pL\pN_.-]*)|` + homes
 	}

@@ -27,7 +27,13 @@ func newSpeller(d schemas.Description, paths []string) *speller {
 	}
 	s := &speller{isWindows: family == "windows", names: map[string]bool{}, byLowerCase: map[string]string{}}
 	s.hasInputs = len(d.StandIns) > 0 || slices.ContainsFunc(d.Files, func(file schemas.File) bool { return file.Kind == schemas.DataFile })
-	for _, path := range append(slices.Clone(paths), d.WorkDir, redact.Home, ".", "..") {
+	paths = append(slices.Clone(paths), d.WorkDir, redact.Home, ".", "..")
+	for _, standIn := range d.StandIns {
+		for _, parts := range inFolder.FindAllSubmatch(standIn.Recipe, -1) {
+			paths = append(paths, string(parts[1]))
+		}
+	}
+	for _, path := range paths {
 		for name := range strings.SplitSeq(path, "/") {
 			s.names[name], s.byLowerCase[strings.ToLower(name)] = true, name
 		}
@@ -36,7 +42,9 @@ func newSpeller(d schemas.Description, paths []string) *speller {
 }
 
 var (
-	literal = regexp.MustCompile(`(?i)(\b[rbuf]{1,2})?(?:"((?:\\.|[^"\\\n])*)"|'((?:\\.|[^'\\\n])*)')`)
+	// inFolder finds the names in a folder's recipe.
+	inFolder = regexp.MustCompile(`\[\s*"([^"\\]+)",\s*\{`)
+	literal  = regexp.MustCompile(`(?i)(\b[rbuf]{1,2})?(?:"((?:\\.|[^"\\\n])*)"|'((?:\\.|[^'\\\n])*)')`)
 	// An escape other than a backslash's shows a text, or a path that was already broken for the reporter.
 	escape = regexp.MustCompile(`\\['"abfnrtvxNuU0-7]`)
 	// A path may follow an option or a scheme.

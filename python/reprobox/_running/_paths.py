@@ -69,6 +69,8 @@ def translate(root: str, is_windows: bool) -> None:
         setattr(os.path, name, _translating(getattr(os.path, name), 1, with_slashes))
     os.path.altsep = "\\"
     after_import("pathlib", _split_at_backslashes)
+    for name in ("fnmatch", "glob"):  # on macOS, patterns do go by case
+        after_import(name, _match_any_case)
 
     def finder_for(entry: str) -> FileFinder:
         if with_slashes(entry) == entry:
@@ -81,6 +83,12 @@ def translate(root: str, is_windows: bool) -> None:
 def _split_at_backslashes(pathlib: Any, _new: bool) -> None:
     if hasattr(pathlib, "_posix_flavour"):  # from 3.12 on, it goes by os.path
         pathlib._posix_flavour.altsep = "\\"
+
+
+def _match_any_case(module: Any, _new: bool) -> None:
+    if hasattr(module, "translate"):
+        original = module.translate
+        module.translate = lambda *args, **options: f"(?i:{original(*args, **options)})"
 
 
 def _translating(original: Callable[..., Any], count: int, convert: Callable[[str], str]) -> Replacement:

@@ -26,6 +26,14 @@ func (w *workspace) system() *schemas.System {
 	return &schemas.System{Family: reporter.OS.Family, Encoding: reporter.Python.Encoding, Root: w.root}
 }
 
+// windowsVariables returns those that every Windows has, for a bundle from there.
+func (w *workspace) windowsVariables() map[string]string {
+	if w.code.Fingerprint.OS.Family != "windows" {
+		return nil
+	}
+	return map[string]string{"USERNAME": "user", "APPDATA": w.place(redact.Home + "/AppData/Roaming"), "LOCALAPPDATA": w.place(redact.Home + "/AppData/Local")}
+}
+
 // withRunsSpelling returns code whose captured failure spells paths as a run's will, so that the two can be compared.
 func withRunsSpelling(code *trial.Code) (*trial.Code, error) {
 	if !hasOtherSpellings(code) {

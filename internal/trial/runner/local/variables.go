@@ -53,6 +53,7 @@ func variables(code *trial.Code, space *workspace, in *builder.Installation, pol
 		"PATH":       filepath.Dir(in.Executable) + string(os.PathListSeparator) + vars["PATH"],
 		"MPLBACKEND": "Agg",
 	})
+	maps.Copy(vars, space.windowsVariables())
 	if in.Container != nil && in.Container.Programs != "" {
 		vars["PATH"] = in.Container.Programs + ":" + vars["PATH"]
 	}
