@@ -43,8 +43,12 @@ type inputs struct {
 func findInputs(ctx context.Context, code *userCode, d *schemas.Description, inside []string, scratch string) (*inputs, error) {
 	session := code.session
 	in := &inputs{covered: map[string]bool{}, sources: map[string][]string{}, scratch: scratch, strings: []string{filepath.Join(session.Dir, "strings.txt")}}
+	fromHub, _ := session.FetchedUntil(d.Failure.Cell)
+	isFetched := func(file string) bool {
+		return slices.ContainsFunc(fromHub, func(each schemas.JournalHub) bool { return filepath.Join(each.Folder, each.File) == file })
+	}
 	outside := func(file string) bool {
-		return !slices.Contains(inside, file) && !code.reads.made(file) && !code.isLibrary(file)
+		return !isAmong(inside, file) && !code.reads.made(file) && !code.isLibrary(file)
 	}
 	for _, each := range session.Statements {
 		in.headers, in.files = append(in.headers, each.Headers...), append(in.files, each.Files...)
@@ -76,7 +80,7 @@ func findInputs(ctx context.Context, code *userCode, d *schemas.Description, ins
 	in.leftOut = slices.Concat(namedPaths(code, inside), cachedCheckpoints(session, d.Failure.Cell))
 	// These count even inside a named folder, whose stand-in lacks the files of unknown formats.
 	for _, file := range code.atFailure {
-		if outside(file) && !code.blank[file] && !slices.Contains(in.leftOut, file) {
+		if outside(file) && !isFetched(file) && !code.blank[file] && !slices.Contains(in.leftOut, file) {
 			in.leftOut = append(in.leftOut, file)
 		}
 	}

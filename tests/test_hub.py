@@ -132,6 +132,7 @@ assert publish(blob_path=blob, xet_hash=xet, cache_dir=cache, expected_size=7000
 
 
 def test_a_cache_in_the_xet_layout(box, hub, python, replay, tmp_path):
+    box.env["HF_HOME"] = str(box.folder / "models")
     subprocess.run([python, "-c", SHARE], env={**os.environ, **box.env}, check=True)
     read = "open(os.path.realpath(weights), 'rb').read()"
     captured = box.capture(LOAD, f"import os\n{read}", FAIL, python=python)

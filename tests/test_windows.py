@@ -137,8 +137,7 @@ def test_a_command(box, name):
 def test_a_file_that_is_included_in_another_case_is_the_one_that_is_read(box):
     wine.fresh_folder({"job.py": "assert open('data/t.csv').read()[4] != '1'\n", "Data/T.csv": TABLE})
     wine.run("reprobox", "capture", "-o", "bug.tgz", "--include", r"Data\T.csv", "--", "python", "job.py")
-    bundle = bring(box)
-    assert (bundle["stand_ins"], bundle["left_out"]) == ([], [])
+    assert not {"stand_ins", "left_out"} & set(bring(box))
     box.replay("reproduced", "--installer", "uv")
 
 
