@@ -289,6 +289,6 @@ def test_a_killed_reprobox_leaves_no_process(box, mechanism):
 def test_doctor_names_the_fix_for_what_is_missing(box, index):
     checks = by_name(box.json("doctor", env={"REPROBOX_SANDBOX": "none"}, status=1)["checks"])
     assert checks["index"]["status"] == checks["uv"]["status"] == checks["environment"]["status"] == "ok"
-    assert checks["isolation"]["fix"] == "Unset REPROBOX_SANDBOX."
+    assert checks["isolation"]["fix"] == "Unset REPROBOX_SANDBOX, to use bubblewrap."
     index.fault = lambda path: 500
     assert "UV_DEFAULT_INDEX" in box.run("doctor", status=1).stdout

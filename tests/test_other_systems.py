@@ -40,6 +40,7 @@ def test_a_pass_on_another_system_is_no_answer(box):
     flags = ["--installer", "uv", "--python", "3.11"]
     for more in ([], ["--with", "numpy==1.26.3"]):
         assert box.replay("inconclusive", *flags, *more)["reason"].startswith(ANOTHER_SYSTEM)
+    assert ANOTHER_SYSTEM in box.run("bisect", "bug.tgz", *flags, status=1).stdout
     assert box.run("triage", "bug.tgz", *flags).stdout.startswith(f"Reproduces: could not tell. {ANOTHER_SYSTEM}")
 
 

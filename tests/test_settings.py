@@ -93,6 +93,7 @@ def test_an_extra_index_that_is_gone_is_left_out_as_pip_does(box, index):
     gone = f"http://127.0.0.1:{free_port()}/simple"
     pip_conf(box, index_url=index.url, extra_index_url=gone.replace("//", "//me:secret@"), find_links=gone + "/links")
     assert f"pip's settings name {gone}, which did not answer" in works(box)["index"]["detail"]
+    assert gone in box.run("bisect", "bug.tgz", "--package", "toy", "--good", "2.9.1", "--confirm=1").stdout
     assert gone in box.replay("inconclusive", "--with", "toy==9")["notes"][0]
     index.fault = lambda path: 500
     box.run("replay", "bug.tgz", "--with", "toy==2.8.0", status=2)

@@ -68,6 +68,7 @@ func (m *Manager) run(ctx context.Context, settings uvSettings, stdin string, ar
 		return stdout.String(), nil
 	}
 	said := strings.Join(strings.Fields(uvLabels.ReplaceAllString(stderr.String(), "")), " ")
+	said = strings.ReplaceAll(said, file.Name(), "the settings from your uv.toml or pyproject.toml")
 	if noSolution.MatchString(said) && !unreachable.MatchString(said) {
 		return "", &UnsolvableError{Reason: strings.TrimPrefix(said, "No solution found when resolving dependencies ")}
 	}

@@ -90,10 +90,11 @@ func isShadowed(index any, earlier []any) bool {
 	})
 }
 
-// locate makes a source's path absolute, and leaves any other value as it is.
+// locate makes a source's path absolute, and takes away its own cooldown. It leaves any other value as it is.
 func locate(key string, value any, folder string) any {
 	if index, isTable := value.(table); isTable && index["url"] != nil {
 		index["url"] = locate("index-url", index["url"], folder)
+		delete(index, "exclude-newer")
 	}
 	path, isText := value.(string)
 	if isText && (strings.HasSuffix(key, "index-url") || key == "find-links") && !strings.Contains(path, "://") && !filepath.IsAbs(path) {

@@ -104,7 +104,7 @@ func TestOnlySourcesArePassedOn(t *testing.T) {
 	settle(t, map[string]string{
 		"user/uv/uv.toml": "\ufeffexclude-newer = '7 days'\r\nfind-links = ['wheels']\r\n[pip]\r\nrequire-hashes = true\r\nkeyring-provider = 'subprocess'\r\n" +
 			"[[index]]\r\nurl = 'https://user.test'\r\ndefault = true",
-		"work/pyproject.toml": "[tool.uv]\noverride-dependencies = ['a==1']\n[[tool.uv.index]]\nurl = 'https://project.test'\ndefault = true\nauthenticate = 'always'",
+		"work/pyproject.toml": "[tool.uv]\noverride-dependencies = ['a==1']\n[[tool.uv.index]]\nurl = 'https://project.test'\ndefault = true\nauthenticate = 'always'\nexclude-newer = '7 days'",
 	}, map[string]string{"UV_COMPILE_BYTECODE": "1", "UV_TORCH_BACKEND": "auto", "UV_A_SETTING_TO_COME": "1", "UV_HTTP_TIMEOUT": "9"})
 	want := uvSettings{variables: []string{"UV_HTTP_TIMEOUT=9"}, file: table{
 		"find-links": []any{filepath.Join(os.Getenv("XDG_CONFIG_HOME"), "uv", "wheels")},

@@ -9,11 +9,15 @@ import (
 
 // Fix says how to get bubblewrap on this machine, with each command on a line of its own.
 func (Mechanism) Fix() string {
+	var unset string
 	if os.Getenv("REPROBOX_SANDBOX") != "" {
-		return "Unset REPROBOX_SANDBOX."
+		if _, err := probeBubblewrap(); err == nil {
+			return "Unset REPROBOX_SANDBOX, to use bubblewrap."
+		}
+		unset = "Unset REPROBOX_SANDBOX. "
 	}
 	_, err := exec.LookPath("bwrap")
-	return fixFor(os.DirFS("/"), err == nil)
+	return unset + fixFor(os.DirFS("/"), err == nil)
 }
 
 func fixFor(root fs.FS, installed bool) string {

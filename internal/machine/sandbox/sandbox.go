@@ -3,7 +3,7 @@
 // It uses bubblewrap where that runs, and else Landlock with a seccomp filter. Either way a
 // supervisor, which is this very program started again, watches the limits, sees how the program
 // ended, and leaves no process behind. Under Landlock it also answers the system calls that Landlock
-// does not cover. docs/security.md has the threat model.
+// does not cover. docs/sandbox.md says what is closed, and docs/security.md has the threat model.
 package sandbox
 
 import (

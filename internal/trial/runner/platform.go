@@ -49,18 +49,15 @@ func (r *References) Run(ctx context.Context, run Run, spec trial.Spec, progress
 		return result, err
 	}
 	here, reporters := platformOf(*result.Fingerprint), platformOf(r.Reporter)
-	if spec.Controlled { // a search has its own failing run on this system, but may change the Python
-		reporters.system, reporters.arch = "", ""
-	}
 	unlike := here.unlike(reporters)
 	isExcused := func() bool { _, seen := r.failsOn.Load(here); return seen }
 	if unlike == "" || isExcused() {
 		return result, nil
 	}
-	if !result.IsGood() {
-		if !spec.Controlled {
-			result.Reason = unlike + " " + result.Reason
-		}
+	// A search has its own failing run on this system, but may change the Python.
+	samePython := here.unlike(platform{python: reporters.python}) == ""
+	if !result.IsGood() || spec.Controlled && samePython {
+		result.Reason = unlike + " " + result.Reason
 		return result, nil
 	}
 	plain := spec
@@ -71,7 +68,7 @@ func (r *References) Run(ctx context.Context, run Run, spec trial.Spec, progress
 		}
 	}
 	advice := "Replay on a machine like the reporter's."
-	if here.python != reporters.python && here.unlike(platform{system: reporters.system, arch: reporters.arch}) == "" {
+	if here.unlike(platform{system: reporters.system, arch: reporters.arch}) == "" {
 		advice = "Install that kind of Python, or name one with --python."
 	}
 	return Overrule(result, unlike+" The failure did not show, which says nothing about theirs. "+advice), nil

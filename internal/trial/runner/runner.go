@@ -3,6 +3,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -206,7 +207,7 @@ func (s Stages) qualifyPass(run *schemas.Replay, seen *trial.Observation) {
 	var unlike []string
 	for _, d := range run.Differences {
 		if d.Kind == "hardware" {
-			unlike = append(unlike, fmt.Sprintf("%s: %s here, %s there", d.Name, d.Here, d.Captured))
+			unlike = append(unlike, fmt.Sprintf("%s: %s here, %s there", d.Name, cmp.Or(d.Here, "unknown"), cmp.Or(d.Captured, "unknown")))
 		}
 	}
 	if unlike == nil && host.SawGPU(s.Code.Fingerprint) && !UsedGPU(run) {

@@ -136,7 +136,7 @@ func (r *Runner) isolation(spec trial.Spec) (sandbox.Mechanism, error) {
 	if err != nil || trusted {
 		return mechanism, err
 	}
-	return mechanism, fmt.Errorf("%w: %s. Nothing was run.\n%s\nOnly if you have read the code (`reprobox inspect`) and trust its author, "+
+	return mechanism, fmt.Errorf("%w: %s. Nothing was run, and `reprobox doctor` has the details.\n%s\nOnly if you have read the code (`reprobox inspect`) and trust its author, "+
 		"use `reprobox key trust BUNDLE` or --no-sandbox instead", ErrUntrusted, mechanism.Lacks, mechanism.Fix())
 }
 
