@@ -134,6 +134,18 @@ def test_torchrun_and_a_data_loader(box, environment):
     )
     assert bundle["check"]["verdict"] == "reproduced"
 
+    box.capture(
+        "import torch\nrows, total = torch.ones(8, 5), 0",
+        "for strategy in ('file_descriptor', 'file_system'):\n    torch.multiprocessing.set_sharing_strategy(strategy)\n"
+        "    for method in ('fork', 'spawn', 'forkserver'):\n"
+        "        total += len(list(torch.utils.data.DataLoader(rows, num_workers=2, multiprocessing_context=method)))",
+        "raise ValueError(total)",
+        python=python,
+        flags=["--no-check"],
+    )
+    box.as_on_ubuntu()
+    assert box.replay_here(python=python)["failure"]["message"] == "48"
+
 
 def test_jax(box, environment):
     bundle = box.capture(

@@ -35,6 +35,26 @@ def test_it_does_on_other_pythons(box, version):
         box.replay("reproduced", "--installer", "uv", "--python", version)
 
 
+AS_ON_A_MAC = """
+import sys
+from reprobox._running._system import imitate
+imitate({"family": "darwin", "encoding": "utf-8", "root": sys.argv[1]})
+import glob, multiprocessing, os, pathlib, pickle, shutil
+assert open("DATA/t.CSV").read() == pathlib.Path(sys.argv[1], "Data/T.csv").read_text() == "a"
+assert glob.glob("data/*.CSV") == [] and not os.path.exists("data\\\\t.csv")
+assert all(pickle.loads(pickle.dumps(function)) is function for function in (open, os.remove))
+shutil.copytree("Data", "copy")
+shutil.rmtree("Copy")
+assert (multiprocessing.get_start_method(), os.listdir()) == ("spawn", ["data"])
+"""
+
+
+def test_the_habits_of_macos(box):
+    box.write("data/t.csv", "a")
+    env = {**os.environ, "PYTHONPATH": str(ROOT / "python")}
+    subprocess.run([sys.executable, "-c", AS_ON_A_MAC, box.folder], cwd=box.folder, env=env, check=True)
+
+
 def test_a_pass_on_another_system_is_no_answer(box):
     take(box, "overflow")
     flags = ["--installer", "uv", "--python", "3.11"]

@@ -20,7 +20,8 @@ _ON_DRIVE = re.compile(r"(?:^|/)([A-Za-z]):(?:/|$)")
 # Each maps to how many of its first arguments are paths.
 _OF_OS = {
     **dict.fromkeys("open stat lstat access listdir scandir chdir mkdir rmdir remove unlink utime chmod".split(), 1),
-    **dict.fromkeys(["rename", "replace"], 2),
+    **dict.fromkeys("readlink truncate statvfs listxattr getxattr setxattr".split(), 1),
+    **dict.fromkeys(["rename", "replace", "link", "symlink"], 2),
 }
 _OF_OS_PATH = ("abspath", "normpath", "realpath", "isabs", "split", "basename", "dirname")
 _lstat, _listdir = os.lstat, os.listdir
@@ -32,6 +33,8 @@ class Replacement:
     def __init__(self, original: Callable[..., Any], call: Callable[..., Any]) -> None:
         functools.update_wrapper(self, original)
         self._call = call
+        # pickle must find this very object there.
+        self.__module__ = {"posix": "os", "_io": "io"}.get(self.__module__, self.__module__)
 
     def __call__(self, *args: Any, **options: Any) -> Any:
         return self._call(*args, **options)
@@ -57,9 +60,9 @@ def translate(root: str, is_windows: bool) -> None:
         return _in_case(path) if not path.startswith("/") or path.startswith(root) else path
 
     builtins.open = io.open = _translating(io.open, 1, on_disk)
-    for name, count in _OF_OS.items():
+    for name in _OF_OS.keys() & vars(os).keys():
         original = getattr(os, name)
-        setattr(os, name, _translating(original, count, on_disk))
+        setattr(os, name, _translating(original, _OF_OS[name], on_disk))
         for supporting in (os.supports_fd, os.supports_dir_fd, os.supports_follow_symlinks, os.supports_effective_ids):
             if original in supporting:
                 supporting.add(getattr(os, name))
