@@ -126,7 +126,7 @@ func TestHomesAndNames(t *testing.T) {
 		text, want string
 	}{
 		{Identity{Home: `D:\staff\rn`}, `open('D:\\staff\\rn\\a.csv')`, `open('/home/user\\a.csv')`},
-		{windows, `c:\users\other\x`, `/home/user\x`},
+		{windows, `c:\users\second\x`, `/home/user\x`},
 		{unix, `File "/home/account7/a.py"`, `File "/home/user/a.py"`},
 		{unix, "PATH=/Users/other/bin:/home/other.", "PATH=/home/user/bin:/home/user."},
 		{unix, "file:///home/other/x \x1b[32m/home/other/y", "file:///home/user/x \x1b[32m/home/user/y"},
