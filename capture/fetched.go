@@ -83,7 +83,7 @@ func downloads(journalled []schemas.JournalDownload, own *vocabulary) []schemas.
 	var list []schemas.Download
 	for _, each := range journalled {
 		address, err := url.Parse(each.URL)
-		if err != nil || address.User != nil {
+		if err != nil || address.User != nil || strings.Contains(strings.Join(each.Via, ""), "@") {
 			continue
 		}
 		spelled := !slices.ContainsFunc(quotes.Words(each.URL), func(word string) bool { return !own.has(word) })

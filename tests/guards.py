@@ -15,7 +15,8 @@ import tempfile
 from pathlib import Path
 
 TRIES = """
-import contextlib, ctypes, fcntl, multiprocessing, os, resource, shutil, signal, socket, struct, subprocess, sys, threading
+import contextlib, ctypes, fcntl, multiprocessing, os, resource, shutil, signal, socket, struct, subprocess, sys
+import threading
 from multiprocessing import connection, shared_memory
 if "OUTSIDE" not in os.environ:
     raise ValueError("captured")

@@ -99,6 +99,15 @@ def test_trials_run_through_the_engine_with_a_cache_that_lasts(engine, box, inde
     assert "There is no result" in box.replay("inconclusive", "--on", "podman://localhost/none?pull=never")["reason"]
 
 
+@pytest.mark.usefixtures("strangers")
+def test_the_container_has_the_logins_of_indexes(engine, box, index):
+    index.login = "me:secret"
+    box.env.update(engine, NETRC=str(box.write("netrc", "machine 127.0.0.1 login me password secret")))
+    result = box.replay("passed", "--on", f"podman://{IMAGE}", *PYTHON, "--with", "toy==2.8.0")
+    assert result["private_inputs"] == ["a package index's login"]
+    assert "secret" not in json.dumps(result)
+
+
 def test_a_killed_reprobox_leaves_no_container(engine, box):
     word = f"sleeper-{unique()}"
     wait = f"subprocess.run([sys.executable, '-c', 'import time; time.sleep(90)', '{word}'])"

@@ -107,6 +107,19 @@ def test_clients_with_sockets_of_their_own(box, serve, environment, client):
     box.replay_here("reproduced", *flags, python=python)
 
 
+def test_a_login_in_a_redirect_stays_out_and_mocks_work(box, serve, environment):
+    first, second, python = serve(), serve(), environment("httpx", "fsspec", "aiohttp")
+    first.elsewhere = second.url.replace("//", "//me:c2VjcmV0@")
+    mocks = (
+        "import aiohttp, unittest.mock as mock\nawait mock.MagicMock(spec=aiohttp.ClientResponse).read()\n"
+        "httpx.Client(transport=httpx.MockTransport(lambda request: httpx.Response(200))).get('http://mock.invalid')"
+    )
+    fetch = CLIENTS["httpx"].replace("URL", repr(first.url + "/moved"))
+    captured = box.capture(fetch, mocks, FAIL, python=python, flags=["--no-check"])
+    assert (captured["failure"]["type"], captured.get("downloads")) == ("ValueError", None)
+    assert b"c2VjcmV0" not in every_byte(box.folder / "bug.tgz")
+
+
 def test_a_download_that_has_changed_is_not_given_to_the_code(box, serve):
     server = serve()
     box.capture(with_urllib(server.url + "/rows"), FAIL, flags=["--no-check"])

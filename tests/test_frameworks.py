@@ -136,7 +136,8 @@ def test_torchrun_and_a_data_loader(box, environment):
 
     box.capture(
         "import torch\nrows, total = torch.ones(8, 5), 0",
-        "for strategy in ('file_descriptor', 'file_system'):\n    torch.multiprocessing.set_sharing_strategy(strategy)\n"
+        "for strategy in ('file_descriptor', 'file_system'):\n"
+        "    torch.multiprocessing.set_sharing_strategy(strategy)\n"
         "    for method in ('fork', 'spawn', 'forkserver'):\n"
         "        total += len(list(torch.utils.data.DataLoader(rows, num_workers=2, multiprocessing_context=method)))",
         "raise ValueError(total)",

@@ -43,6 +43,9 @@ import glob, multiprocessing, os, pathlib, pickle, shutil
 assert open("DATA/t.CSV").read() == pathlib.Path(sys.argv[1], "Data/T.csv").read_text() == "a"
 assert glob.glob("data/*.CSV") == [] and not os.path.exists("data\\\\t.csv")
 assert all(pickle.loads(pickle.dumps(function)) is function for function in (open, os.remove))
+for number in range(300):
+    open(f"data/Out{number}", "w").close()
+assert all(os.path.exists(f"DATA/out{number}") for number in range(300))
 shutil.copytree("Data", "copy")
 shutil.rmtree("Copy")
 assert (multiprocessing.get_start_method(), os.listdir()) == ("spawn", ["data"])
@@ -60,6 +63,8 @@ def test_a_pass_on_another_system_is_no_answer(box):
     flags = ["--installer", "uv", "--python", "3.11"]
     for more in ([], ["--with", "numpy==1.26.3"]):
         assert box.replay("inconclusive", *flags, *more)["reason"].startswith(ANOTHER_SYSTEM)
+    box.replay("inconclusive", *flags, "--each", "numpy==1.26.3", "--each", "numpy==1.26.4")
+    box.replay("passed", *flags, "--git-bisect")
     assert ANOTHER_SYSTEM in box.run("bisect", "bug.tgz", *flags, status=1).stdout
     assert box.run("triage", "bug.tgz", *flags).stdout.startswith(f"Reproduces: could not tell. {ANOTHER_SYSTEM}")
 

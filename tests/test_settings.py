@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from index import FAILS, Index, publish_toys
+from index import FAILS, WORKS, Index, publish_toys
 from support import by_name, free_port, uv
 
 HARMFUL_VARIABLES = {
@@ -97,6 +97,29 @@ def test_an_extra_index_that_is_gone_is_left_out_as_pip_does(box, index):
     assert gone in box.replay("inconclusive", "--with", "toy==9")["notes"][0]
     index.fault = lambda path: 500
     box.run("replay", "bug.tgz", "--with", "toy==2.8.0", status=2)
+
+
+def test_an_extra_index_that_fails_for_a_moment_changes_no_answer(box, index):
+    with Index() as extra:
+        extra.add("toy", "4.0", WORKS)
+        pip_conf(box, index_url=index.url, extra_index_url=extra.url)
+        assert box.replay("passed", "--with", "toy==latest")["packages"] == {"toy": "4.0"}
+        extra.fault = lambda path: 500
+        assert "has stopped answering" in box.run("replay", "bug.tgz", "--with", "toy==latest", status=2).stderr
+
+
+def test_settings_for_other_programs_do_not_block_uvs_own_index(box, index):
+    pip_conf(box, proxy=f"127.0.0.1:{free_port()}")
+    box.env.update(index.env, REQUESTS_CA_BUNDLE="/gone.pem", NO_PROXY="", no_proxy="")
+    box.env["XDG_CONFIG_HOME"] = str(box.write("not-a-folder", ""))
+    box.replay("reproduced", "--with", "toy==3.0.1")
+
+
+def test_an_error_in_uvs_settings_shows_no_password(box):
+    box.write("../config/uv/uv.toml", 'index = "https://me:secret@mirror.invalid/simple"')
+    said = box.run("replay", "bug.tgz", status=2).stderr
+    assert "uv.toml" in said
+    assert "secret" not in said
 
 
 def test_pips_no_index(box, index, tmp_path):

@@ -34,6 +34,8 @@ type Spec struct {
 	// Controlled means that the caller sees the failure here for itself, and compares this trial with
 	// that one. What the reporter's machine had, or failed to show, is then no reason for doubt.
 	Controlled bool `json:",omitempty"`
+	// AnyPlatform lets a pass stand on a platform where the failure has not been seen, for a caller who compares it with a failing run.
+	AnyPlatform bool `json:",omitempty"`
 	// Against is the reference that a value, a time or a peak of memory is compared with. It runs this spec's Code.
 	Against *Spec `json:",omitempty"`
 	// Point is where the failing release stops on this machine, or nil if that is not known.

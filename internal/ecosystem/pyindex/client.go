@@ -43,6 +43,16 @@ func (s Sources) HasLogin(index string) bool {
 	return s.Logins[index] != nil || err == nil && (address.User != nil || netrcLogin(address.Hostname()) != nil)
 }
 
+// WithLogin returns an index's address with the login that it is asked with.
+func (s Sources) WithLogin(index string) string {
+	address, err := s.locate(index)
+	if err != nil {
+		return index
+	}
+	address.User = cmp.Or(address.User, netrcLogin(address.Hostname()))
+	return address.String()
+}
+
 func netrcLogin(host string) *url.Userinfo {
 	home, _ := os.UserHomeDir()
 	logins, err := netrc.Parse(cmp.Or(os.Getenv("NETRC"), filepath.Join(home, ".netrc")))

@@ -22,8 +22,8 @@ import (
 type Connection struct {
 	// CertFile holds authorities to trust beside the system's. ClientCert holds a certificate and its key.
 	CertFile, ClientCert string
-	// Proxy takes the place of the one in the environment.
-	Proxy string
+	// These take the place of the environment's, unless they are empty.
+	HTTPProxy, HTTPSProxy, NoProxy string
 	// TrustedHosts are HOST or HOST:PORT, whose certificates are not checked. Each may have a scheme.
 	TrustedHosts []string
 }
@@ -42,9 +42,8 @@ func (c Connection) newTransport() (http.RoundTripper, error) {
 		return nil, err
 	}
 	proxies := httpproxy.FromEnvironment()
-	if c.Proxy != "" {
-		proxies.HTTPProxy, proxies.HTTPSProxy = c.Proxy, c.Proxy
-	}
+	proxies.HTTPProxy, proxies.HTTPSProxy = cmp.Or(c.HTTPProxy, proxies.HTTPProxy), cmp.Or(c.HTTPSProxy, proxies.HTTPSProxy)
+	proxies.NoProxy = cmp.Or(c.NoProxy, proxies.NoProxy)
 	proxyFor := proxies.ProxyFunc()
 	checking := &http.Transport{
 		Proxy:               func(request *http.Request) (*url.URL, error) { return proxyFor(request.URL) },

@@ -142,7 +142,7 @@ func (m Micromamba) run(ctx context.Context, env []string, args ...string) (*ans
 	cmd := exec.CommandContext(ctx, m.Path, append(slices.Clone(args), "--json", "--rc-file", file.Name())...)
 	var stdout, stderr bytes.Buffer
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
-	cmd.Env = slices.Concat(environment(), []string{"CONDA_PKGS_DIRS=" + m.Cache}, env)
+	cmd.Env = slices.Concat(m.environment(), []string{"CONDA_PKGS_DIRS=" + m.Cache}, env)
 	runErr := cmd.Run()
 	if ctx.Err() != nil {
 		return nil, ctx.Err()

@@ -38,21 +38,36 @@ func settings(ctx context.Context, program string) ([]byte, error) {
 		if err != nil { // the list's heading
 			continue
 		}
-		var file map[string]any
-		if err := yaml.Unmarshal([]byte(text), &file); err != nil {
+		if err := mergeFile(merged, text); err != nil {
 			return nil, fmt.Errorf("reading conda's settings in %s: %w", name, err)
 		}
-		merge(merged, file)
 	}
 	return yaml.Marshal(merged)
+}
+
+// mergeFile goes by the file's nodes, since a key is often there twice. micromamba then takes the first.
+func mergeFile(into map[string]any, text string) error {
+	var document yaml.Node
+	if err := yaml.Unmarshal([]byte(text), &document); err != nil || len(document.Content) == 0 {
+		return err
+	}
+	file := map[string]any{}
+	for pair := range slices.Chunk(document.Content[0].Content, 2) {
+		if key := pair[0].Value; len(pair) == 2 && file[key] == nil && passedOn.MatchString(key) {
+			var value any
+			if err := pair[1].Decode(&value); err != nil {
+				return err
+			}
+			file[key] = value
+		}
+	}
+	merge(into, file)
+	return nil
 }
 
 // merge adds a file's settings as micromamba does: an earlier value stands, and lists and maps are joined.
 func merge(into, from map[string]any) {
 	for key, value := range from {
-		if !passedOn.MatchString(key) {
-			continue
-		}
 		switch earlier := into[key].(type) {
 		case nil:
 			into[key] = value
@@ -69,9 +84,13 @@ func merge(into, from map[string]any) {
 }
 
 // environment returns this process's variables, less the settings that are not passed on.
-func environment() []string {
+// One that the settings refer to, such as a channel's token, stays.
+func (m Micromamba) environment() []string {
 	return slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
+		if strings.Contains(m.Settings, "$"+name) || strings.Contains(m.Settings, "${"+name) {
+			return false
+		}
 		prefix, key, _ := strings.Cut(name, "_")
 		return name == "CONDARC" || name == "MAMBARC" || (prefix == "CONDA" || prefix == "MAMBA") && key != "ROOT_PREFIX" && !passedOn.MatchString(strings.ToLower(key))
 	})

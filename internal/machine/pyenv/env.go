@@ -82,7 +82,9 @@ func (m *Manager) Build(ctx context.Context, python *Interpreter, pins Pins, all
 		return nil, err
 	}
 	digest = digestSources(sources)
-	m.remember(question, digest)
+	if m.Skipped() == nil { // else the next process may have more sources
+		m.remember(question, digest)
+	}
 	env, err := m.open(ctx, &base, pins, digest)
 	if err != nil {
 		return nil, err

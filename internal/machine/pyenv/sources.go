@@ -64,7 +64,6 @@ func (m *Manager) chooseSources(ctx context.Context) error {
 		return err
 	}
 	pip, pipMerges := m.pip()
-	connection := connect(&settings, pip)
 	own, err := m.askSources(ctx, settings)
 	if err != nil {
 		return err
@@ -74,13 +73,14 @@ func (m *Manager) chooseSources(ctx context.Context) error {
 	if len(own.FindLinks) == 0 {
 		optional.FindLinks = slices.DeleteFunc(strings.Fields(pip["find-links"]), isMissingFolder)
 	}
-	if pip["index-url"] != "" || pip["extra-index-url"] != "" || isOn(pip["no-index"]) {
+	if pip["index-url"] != "" || pip["extra-index-url"] != "" || isOn(pip["no-index"]) || pip["proxy"] != "" {
 		// uv's built-in index is whatever it names when it has no settings.
 		builtIn, err := m.askSources(ctx, uvSettings{})
 		switch {
 		case err != nil:
 			return err
 		case !slices.Equal(own.Indexes, builtIn.Indexes):
+			delete(pip, "proxy") // it may not lead to uv's own indexes
 		case isOn(pip["no-index"]):
 			own.Indexes, settings.file["no-index"] = nil, true
 		default:
@@ -91,9 +91,12 @@ func (m *Manager) chooseSources(ctx context.Context) error {
 			}
 		}
 	}
-	own.Connection, own.Logins = connection, settings.logins(own.Indexes)
+	own.Connection = connect(&settings, pip)
+	own.Logins = settings.logins(own.Indexes)
 	if !settings.isOffline() {
-		optional, m.skipped = answering(ctx, own, optional)
+		if optional, err = m.answering(ctx, own, optional); err != nil {
+			return err
+		}
 	}
 	settings.set("UV_INDEX", strings.Join(optional.Indexes, " "))
 	settings.set("UV_FIND_LINKS", strings.Join(optional.FindLinks, ","))
@@ -106,18 +109,23 @@ func (m *Manager) chooseSources(ctx context.Context) error {
 // connect returns how to reach the sources, and has uv do the same. Both trust what pip trusts.
 func connect(settings *uvSettings, pip map[string]string) pyindex.Connection {
 	c := pyindex.Connection{
-		CertFile:     cmp.Or(os.Getenv("SSL_CERT_FILE"), pip["cert"], os.Getenv("REQUESTS_CA_BUNDLE"), os.Getenv("CURL_CA_BUNDLE")),
+		CertFile:     cmp.Or(os.Getenv("SSL_CERT_FILE"), pip["cert"], existingFile("REQUESTS_CA_BUNDLE"), existingFile("CURL_CA_BUNDLE")),
 		ClientCert:   cmp.Or(os.Getenv("SSL_CLIENT_CERT"), pip["client-cert"]),
-		Proxy:        cmp.Or(settings.text("", "https-proxy"), pip["proxy"]),
+		HTTPProxy:    settings.text("", "http-proxy"),
+		HTTPSProxy:   settings.text("", "https-proxy"),
+		NoProxy:      strings.Join(settings.texts("", "no-proxy"), ","),
 		TrustedHosts: slices.Concat(settings.texts("UV_INSECURE_HOST", "allow-insecure-host"), strings.Fields(pip["trusted-host"])),
 	}
-	if c.Proxy != "" && !strings.Contains(c.Proxy, "://") {
-		c.Proxy = "http://" + c.Proxy
+	if proxy := pip["proxy"]; proxy != "" && c.HTTPProxy+c.HTTPSProxy == "" {
+		if !strings.Contains(proxy, "://") {
+			proxy = "http://" + proxy
+		}
+		c.HTTPProxy, c.HTTPSProxy = proxy, proxy
+		settings.set("HTTP_PROXY", proxy)
+		settings.set("HTTPS_PROXY", proxy)
 	}
 	settings.set("SSL_CERT_FILE", c.CertFile)
 	settings.set("SSL_CLIENT_CERT", c.ClientCert)
-	settings.set("HTTPS_PROXY", c.Proxy)
-	settings.set("HTTP_PROXY", c.Proxy)
 	settings.set("UV_INSECURE_HOST", strings.Join(c.TrustedHosts, " "))
 	if provider := pip["keyring-provider"]; settings.text("UV_KEYRING_PROVIDER", "keyring-provider") == "" && (provider == "subprocess" || provider == "import") {
 		settings.set("UV_KEYRING_PROVIDER", "subprocess")
@@ -133,6 +141,14 @@ func connect(settings *uvSettings, pip map[string]string) pyindex.Connection {
 	return c
 }
 
+// existingFile returns the file that a variable names. One for another program may be long out of date.
+func existingFile(variable string) string {
+	if info, err := os.Stat(os.Getenv(variable)); err != nil || info.IsDir() {
+		return ""
+	}
+	return os.Getenv(variable)
+}
+
 const systemCertificates = "/etc/ssl/certs"
 
 func systemHasAuthorities() bool {
@@ -144,7 +160,8 @@ func systemHasAuthorities() bool {
 
 // answering leaves out the optional sources that are down, as pip does. One that refuses a login stays, and is
 // an error later. So do all of them while the main ones are down too, since it is then the network that has failed.
-func answering(ctx context.Context, main, optional pyindex.Sources) (_ pyindex.Sources, skipped []string) {
+// One that answered within the last day is an error at once, since leaving it out would change the day's answers.
+func (m *Manager) answering(ctx context.Context, main, optional pyindex.Sources) (pyindex.Sources, error) {
 	ask := func(indexes, links []string) error {
 		limited, cancel := context.WithTimeout(ctx, 15*time.Second)
 		defer cancel()
@@ -162,23 +179,32 @@ func answering(ctx context.Context, main, optional pyindex.Sources) (_ pyindex.S
 		}
 		if strings.HasPrefix(source, "http") {
 			asking.Go(func() {
-				if err := ask(indexes, links); err != nil && !pyindex.IsRefusal(err) && ask(main.Indexes, nil) == nil {
+				if err := ask(indexes, links); err == nil {
+					m.remember(lastAnswer+source, time.Now())
+				} else if !pyindex.IsRefusal(err) && ask(main.Indexes, nil) == nil {
 					down.Store(source, true)
 				}
 			})
 		}
 	}
 	asking.Wait()
-	isDown := func(source string) bool {
-		_, found := down.Load(source)
-		if found {
-			skipped = append(skipped, fmt.Sprintf("pip's settings name %s, which did not answer and was left out.", WithoutLogin(source)))
+	m.skipped = nil
+	for _, source := range slices.Concat(optional.Indexes, optional.FindLinks) {
+		if _, found := down.Load(source); !found {
+			continue
 		}
-		return found
+		var answered time.Time
+		if m.recall(lastAnswer+source, &answered) && time.Since(answered) < 24*time.Hour {
+			return optional, fmt.Errorf("pip's settings name %s, which has stopped answering; try again later, or take it out of them", WithoutLogin(source))
+		}
+		m.skipped = append(m.skipped, fmt.Sprintf("pip's settings name %s, which did not answer and was left out.", WithoutLogin(source)))
 	}
+	isDown := func(source string) bool { _, found := down.Load(source); return found }
 	optional.Indexes, optional.FindLinks = slices.DeleteFunc(optional.Indexes, isDown), slices.DeleteFunc(optional.FindLinks, isDown)
-	return optional, skipped
+	return optional, nil
 }
+
+const lastAnswer = "last answer of "
 
 // WithoutLogin returns a source's address for people to read.
 func WithoutLogin(source string) string {

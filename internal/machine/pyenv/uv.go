@@ -27,8 +27,9 @@ var (
 	// uv reports an index that refuses us, or is switched off, as one without the package.
 	unreachable = regexp.MustCompile(`could not be queried|\b40[13] (Unauthorized|Forbidden)|network was disabled|Failed to (fetch|download)`)
 	// fileRefused is for one file, which an index may have lost or blocked. Its other releases can still be tried.
-	fileRefused = regexp.MustCompile(`\((403 Forbidden|404 Not Found|410 Gone)\) for url \(\S*/([^/\s?#]+\.(?:whl|tar\.gz|zip))`)
-	uvLabels    = regexp.MustCompile(`(?m)^\s*(error:|cause:|Caused by:|×|[╰├]─▶|│)|^(warning:|Using |Resolved | ?Download(ing|ed) ).*$`)
+	fileRefused  = regexp.MustCompile(`\((403 Forbidden|404 Not Found|410 Gone)\) for url \(\S*/([^/\s?#]+\.(?:whl|tar\.gz|zip))`)
+	uvLabels     = regexp.MustCompile(`(?m)^\s*(error:|cause:|Caused by:|×|[╰├]─▶|│)|^(warning:|Using |Resolved | ?Download(ing|ed) ).*$`)
+	addressLogin = regexp.MustCompile(`://[^/\s]*@`)
 	// certificateHint names a flag of uv's, which reprobox does not take.
 	certificateHint = regexp.MustCompile(`(help|hint): Consider enabling use of system TLS.*`)
 )
@@ -68,6 +69,7 @@ func (m *Manager) run(ctx context.Context, settings uvSettings, stdin string, ar
 		return stdout.String(), nil
 	}
 	said := strings.Join(strings.Fields(uvLabels.ReplaceAllString(stderr.String(), "")), " ")
+	said = addressLogin.ReplaceAllString(said, "://") // it quotes a line of settings as it is
 	said = strings.ReplaceAll(said, file.Name(), "the settings from your uv.toml or pyproject.toml")
 	if noSolution.MatchString(said) && !unreachable.MatchString(said) {
 		return "", &UnsolvableError{Reason: strings.TrimPrefix(said, "No solution found when resolving dependencies ")}

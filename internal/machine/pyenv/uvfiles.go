@@ -2,9 +2,7 @@ package pyenv
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -73,10 +71,11 @@ func firstUVFile(names ...string) ([]uvFile, error) {
 }
 
 func readUVFile(name string) (table, error) {
+	if info, err := os.Stat(name); err != nil || info.IsDir() {
+		return nil, nil //nolint:nilerr // uv too goes on without a file that it cannot find
+	}
 	text, err := textfile.Read(name)
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
-		return nil, nil
-	} else if err != nil {
+	if err != nil {
 		return nil, err
 	}
 	if filepath.Base(name) != "pyproject.toml" {

@@ -16,7 +16,7 @@ import (
 
 // passedOn matches the names of those settings, as a file spells them.
 var passedOn = regexp.MustCompile(`^((default-|extra-|proxy-|no-)?index(-.*)?|find-links|offline|` +
-	`keyring-provider|credentials-dir|api-key|.*-token|.*-endpoint-url|preview-features|` +
+	`keyring-provider|credentials-dir|api-key|.*-token|.*-endpoint-url|preview(-features)?|` +
 	`(https?|no)-proxy|(allow-)?insecure-host|native-tls|system-certs|tls-.*|.*-timeout|http-retries|concurrent-.*|` +
 	`.*-mirror(-url)?|python-downloads.*|python-(install|cache)-dir|python-search-path|libc)$`)
 

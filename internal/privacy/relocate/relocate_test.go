@@ -32,6 +32,12 @@ func TestPathsFromWindows(t *testing.T) {
 		`r"data\d+", r"\w+\.csv", r"data\.csv"`:   "",
 		`r"$\alpha$", "\\frac{a}{b}", r"\d{2}"`:   "",
 		`"Data", "s://host/x", "http://nas/DATA"`: "",
+		`"\\".join(parts), "%s\\%s" % (a, b)`:     `"/".join(parts), "%s/%s" % (a, b)`,
+		`glob(folder + r"\*"), "..\\.."`:          `glob(folder + r"/*"), "../.."`,
+		`re.split(r"\.", v), re.split("\\*", v)`:  "",
+		`re.sub(r"\D", "", s), name + r"\."`:      "",
+		`read_csv(f, escapechar="\\", sep=r"\t")`: "",
+		`s.replace("\\", "").replace("%", r"\%")`: "",
 		`name.replace("\\\\", "x")`:               "",
 	} {
 		if want == "" {

@@ -54,7 +54,12 @@ var (
 	hasEnding   = regexp.MustCompile(`[\pL\pN_*}]\.[A-Za-z]\w{0,10}$`)
 	isPattern   = regexp.MustCompile(`^[{*%]`)
 	inNoPath    = regexp.MustCompile(`[<>|^$:?]`)
-	regexpClass = regexp.MustCompile(`\\([dDwWsSbB]([^\pL\pN_-]|$)|\.[^.\\]|[()\[\]+])`)
+	regexpClass = regexp.MustCompile(`\\([dDwWsSbB]([^\pL\pN_-]|$)|\.([^.\\]|$)|[()\[\]+])`)
+	hasWord     = regexp.MustCompile(`[\pL\pN][\pL\pN_ -]`)
+	// These match the code before and after a literal that joins names, and before one that splits them.
+	joinsBefore = regexp.MustCompile(`\+=?\s*$`)
+	joinsAfter  = regexp.MustCompile(`^\s*(\+|%|\.join\(|\.format\()`)
+	splits      = regexp.MustCompile(`(split|partition|find|index|strip|endswith)\(\s*$`)
 	field       = regexp.MustCompile(`\{[^{}]*\}`)
 )
 
@@ -63,26 +68,37 @@ func (s *speller) respell(text, root string) string {
 	if s == nil {
 		return text
 	}
-	return literal.ReplaceAllStringFunc(text, func(whole string) string {
-		parts := literal.FindStringSubmatch(whole)
-		prefix, inside := parts[1], parts[2]+parts[3]
-		if !strings.ContainsAny(prefix, "rR") {
-			if escape.MatchString(strings.ReplaceAll(inside, `\\`, "")) {
-				return whole
-			}
-			inside = strings.ReplaceAll(inside, `\\`, `\`)
-		}
-		path, isPath := s.portable(inside, root)
-		if !isPath {
-			return whole
-		}
-		quote := whole[len(whole)-1:]
-		return prefix + quote + path + quote
-	})
+	var respelled strings.Builder
+	end := 0
+	for _, at := range literal.FindAllStringIndex(text, -1) {
+		after, _, _ := strings.Cut(text[at[1]:], "\n")
+		respelled.WriteString(text[end:at[0]] + s.respellLiteral(text[end:at[0]], text[at[0]:at[1]], after, root))
+		end = at[1]
+	}
+	return respelled.String() + text[end:]
 }
 
-// portable returns a literal's value as the bundle spells paths, if it is one.
-func (s *speller) portable(value, root string) (string, bool) {
+func (s *speller) respellLiteral(before, whole, after, root string) string {
+	parts := literal.FindStringSubmatch(whole)
+	prefix, inside := parts[1], parts[2]+parts[3]
+	if !strings.ContainsAny(prefix, "rR") {
+		if escape.MatchString(strings.ReplaceAll(inside, `\\`, "")) {
+			return whole
+		}
+		inside = strings.ReplaceAll(inside, `\\`, `\`)
+	}
+	separates := joinsBefore.MatchString(before) || joinsAfter.MatchString(after) || inside == `\` && splits.MatchString(before) ||
+		strings.ContainsAny(prefix, "fF") && field.MatchString(inside)
+	path, isPath := s.portable(inside, root, separates)
+	if !isPath {
+		return whole
+	}
+	quote := whole[len(whole)-1:]
+	return prefix + quote + path + quote
+}
+
+// portable returns a literal's value as the bundle spells paths, if it is one. separates says that the code joins or splits with it.
+func (s *speller) portable(value, root string, separates bool) (string, bool) {
 	hasBackslash, path := strings.Contains(value, `\`), strings.ReplaceAll(value, `\`, "/")
 	if hasBackslash && !s.isWindows {
 		return "", false
@@ -103,8 +119,8 @@ func (s *speller) portable(value, root string) (string, bool) {
 	switch {
 	case !hasBackslash: // a lone word may be anything
 		return s.inCase(path), allKnown && len(names) > 0 && (strings.Contains(path, "/") || hasEnding.MatchString(path))
-	case len(names) == 0: // it joins or splits names
-		return path, s.hasInputs && !strings.Contains(path, "//")
+	case len(names) == 0 || value[0] == '\\' && !hasWord.MatchString(value): // alone, it may be an escape
+		return path, separates && s.hasInputs && !strings.Contains(path, "//") && !regexpClass.MatchString(value)
 	}
 	isPath := allKnown || !regexpClass.MatchString(value) && (s.isKnown(names[0]) || hasEnding.MatchString(path))
 	return s.inCase(separators.ReplaceAllString(path, "/")), isPath

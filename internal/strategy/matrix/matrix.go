@@ -97,12 +97,12 @@ func runAll(ctx context.Context, b *schemas.Inspection, trials trial.Runner, tas
 			return nil, err
 		}
 	}
+	l := lab.New(trials, lab.Options{})
+	defer l.Close()
 	if b.Symptom.Compares() {
 		tasks = withReferences(b.Symptom, tasks)
 	}
-	l := lab.New(trials, lab.Options{})
-	defer l.Close()
-	results, errs := l.RunAll(ctx, tasks)
+	results, errs := runTogether(ctx, l, b.Fingerprint, tasks)
 	for i, run := range results {
 		if run != nil && tasks[i].Spec.Against == nil {
 			onlyMeasured(run)
@@ -127,4 +127,23 @@ func runAll(ctx context.Context, b *schemas.Inspection, trials trial.Runner, tas
 		return agreement(runs), nil
 	}
 	return result(runs, compare(runs, b.Packages)), nil
+}
+
+// runTogether lets a pass on another platform than the reporter's stand beside a run that fails, since the platform may be the cause.
+// If none fails, each run must stand by itself.
+func runTogether(ctx context.Context, l *lab.Lab, reporter schemas.Fingerprint, tasks []lab.Task) ([]*schemas.Replay, []error) {
+	if len(tasks) == 1 {
+		return l.RunAll(ctx, tasks)
+	}
+	compared := slices.Clone(tasks)
+	for i := range compared {
+		compared[i].Spec.AnyPlatform = true
+	}
+	results, errs := l.RunAll(ctx, compared)
+	fails := func(run *schemas.Replay) bool { return run != nil && run.Verdict == schemas.Reproduced }
+	isInDoubt := func(run *schemas.Replay) bool { return run != nil && run.IsGood() && runner.IsElsewhere(run, reporter) }
+	if slices.ContainsFunc(results, fails) || !slices.ContainsFunc(results, isInDoubt) {
+		return results, errs
+	}
+	return l.RunAll(ctx, tasks)
 }

@@ -1,10 +1,14 @@
 package matrix
 
 import (
+	"context"
 	"testing"
 
+	"github.com/reprobox/reprobox/internal/trial"
 	"github.com/reprobox/reprobox/internal/trial/lab"
+	"github.com/reprobox/reprobox/internal/trial/runner"
 	"github.com/reprobox/reprobox/internal/trial/runner/simulated"
+	"github.com/reprobox/reprobox/schemas"
 )
 
 const packages = `
@@ -48,6 +52,37 @@ func TestWhatSeparatesTheRuns(t *testing.T) {
 		}
 		if got := string(result.Verdict) + ": " + result.Reason; got != c.want {
 			t.Errorf("bug %s with %q:\ngot  %s\nwant %s", c.bug, c.each, got, c.want)
+		}
+	}
+}
+
+// places fails only on the machine named arm, and doubts passes as a real runner does.
+type places struct {
+	trial.Runner
+	references *runner.References
+}
+
+func (p places) Run(ctx context.Context, spec trial.Spec, progress trial.Progress) (*schemas.Replay, error) {
+	return p.references.Run(ctx, func(_ context.Context, spec trial.Spec, _ trial.Progress) (*schemas.Replay, error) {
+		run := &schemas.Replay{Verdict: schemas.Passed, Machine: spec.On, Fingerprint: &schemas.Fingerprint{OS: schemas.OS{Arch: "amd64"}}}
+		if spec.On == "ssh://arm" {
+			run.Verdict, run.Fingerprint = schemas.Reproduced, &p.references.Reporter
+		}
+		return run, nil
+	}, spec, progress)
+}
+
+func TestAPassOnAnotherPlatformCountsBesideAFailure(t *testing.T) {
+	w, err := simulated.Parse(packages + "bug toy")
+	if err != nil {
+		t.Fatal(err)
+	}
+	w.Bundle.Fingerprint.OS.Arch = "arm64"
+	for first, want := range map[string]schemas.Verdict{"arm": schemas.Passed, "amd": schemas.Inconclusive} {
+		tasks, _ := Combine(lab.Task{}, Choices{On: []string{"ssh://" + first, "ssh://intel"}})
+		result, err := RunForAnyChange(t.Context(), &w.Bundle, places{w, &runner.References{Reporter: w.Bundle.Fingerprint}}, tasks)
+		if err != nil || result.Runs[1].Verdict != want {
+			t.Errorf("beside %s, got %+v and %v", first, result, err)
 		}
 	}
 }

@@ -35,6 +35,11 @@ func (p platform) unlike(reporters platform) string {
 	return fmt.Sprintf("It was %s for the reporter, and is %s here.", strings.Join(there, ", "), strings.Join(here, ", "))
 }
 
+// IsElsewhere reports whether a run's platform differs from the reporter's.
+func IsElsewhere(run *schemas.Replay, reporter schemas.Fingerprint) bool {
+	return run.Fingerprint != nil && platformOf(*run.Fingerprint).unlike(platformOf(reporter)) != ""
+}
+
 // Run runs a spec, and makes a pass inconclusive unless the failure is known to show on the run's platform.
 func (r *References) Run(ctx context.Context, run Run, spec trial.Spec, progress trial.Progress) (*schemas.Replay, error) {
 	noting := func(ctx context.Context, spec trial.Spec, progress trial.Progress) (*schemas.Replay, error) {
@@ -56,7 +61,7 @@ func (r *References) Run(ctx context.Context, run Run, spec trial.Spec, progress
 	}
 	// A search has its own failing run on this system, but may change the Python.
 	samePython := here.unlike(platform{python: reporters.python}) == ""
-	if !result.IsGood() || spec.Controlled && samePython {
+	if !result.IsGood() || spec.AnyPlatform || spec.Controlled && samePython {
 		result.Reason = unlike + " " + result.Reason
 		return result, nil
 	}

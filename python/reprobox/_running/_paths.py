@@ -24,7 +24,10 @@ _OF_OS = {
     **dict.fromkeys(["rename", "replace", "link", "symlink"], 2),
 }
 _OF_OS_PATH = ("abspath", "normpath", "realpath", "isabs", "split", "basename", "dirname")
-_lstat, _listdir = os.lstat, os.listdir
+_stat, _lstat, _listdir = os.stat, os.lstat, os.listdir
+# Listing a large folder for each file that the code writes there would take very long, so it is listed once.
+_MANY_NAMES = 200
+_large_folders: dict[tuple[int, int], dict[str, str]] = {}
 
 
 class Replacement:
@@ -126,8 +129,22 @@ def _in_case(path: str) -> str:
     if not path or _exists(path):
         return path
     folder = _in_case(folder) + slash
+    if _exists(folder + name):
+        return folder + name
     try:
-        names = () if _exists(folder + name) else _listdir(folder or ".")
+        names = _names_in(folder or ".")
     except (OSError, ValueError):
-        names = ()
-    return folder + next((each for each in names if each.lower() == name.lower()), name)
+        return folder + name
+    if not _exists(folder + names.get(name.lower(), name)):
+        names[name.lower()] = name  # the code may be about to make it
+    return folder + names.get(name.lower(), name)
+
+
+def _names_in(folder: str) -> dict[str, str]:
+    """Map a folder's names in lower case to their spellings."""
+    info = _stat(folder)
+    key = (info.st_dev, info.st_ino)
+    names = _large_folders.get(key) or {each.lower(): each for each in _listdir(folder)}
+    if len(names) >= _MANY_NAMES:
+        _large_folders[key] = names
+    return names

@@ -16,8 +16,9 @@ def listen(answered: Listener) -> None:
     """Each tapped method returns at once and raises nothing, so no traceback gains a frame."""
 
     def of_httpx(_cookies: Any, response: Any) -> None:
-        request, location = response.request, response.headers.get("Location", "")
-        answered(request.method, str(request.url), request.headers, response.status_code, location)
+        if "network_stream" in response.extensions:  # a mock, or an app in this process, has none
+            request, location = response.request, response.headers.get("Location", "")
+            answered(request.method, str(request.url), request.headers, response.status_code, location)
 
     def of_aiohttp(response: Any) -> None:
         # Its properties keep their first values, so reading one too early would break the response.
@@ -31,7 +32,8 @@ def listen(answered: Listener) -> None:
             tap(httpx.Cookies, "extract_cookies", of_httpx)
 
     def tap_aiohttp(aiohttp: Any, _new: bool) -> None:
-        for method in ("read", "release", "_response_eof"):
+        # None is a coroutine function, which a tap would hide from mocks.
+        for method in ("release", "_release_connection", "_response_eof"):
             with contextlib.suppress(AttributeError):
                 tap(aiohttp.ClientResponse, method, of_aiohttp)
 

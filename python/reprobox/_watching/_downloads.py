@@ -57,10 +57,10 @@ class Downloads:
         """Note a response that another client than `http.client` has got. Its content is not seen."""
         from urllib.parse import urljoin, urlsplit
 
-        has_login = any(_LOGIN.match(f"{name}:".encode()) for name in headers)
+        host, first = urlsplit(url).netloc, self._redirects.get(url)
+        has_login = "@" in host or any(_LOGIN.match(f"{name}:".encode()) for name in headers)
         if method != "GET" or has_login or _in_hub() or len(self._seen) + len(self._redirects) >= _MAX_DOWNLOADS:
             return
-        host, first = urlsplit(url).netloc, self._redirects.get(url)
         if first is not None:
             download = dict(first, via=[*first["via"], host])
         else:

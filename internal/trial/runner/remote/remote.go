@@ -69,6 +69,7 @@ func (r *Runner) Run(ctx context.Context, spec trial.Spec, progress trial.Progre
 		return nil, fmt.Errorf("on %s: its answer holds no result", r.target.Address)
 	}
 	last.Result.Machine, last.Result.Reading = r.target.Address, last.Reading
+	last.Result.Notes = append(last.Result.Notes, r.sourceNotes(ctx)...)
 	return last.Result, nil
 }
 
@@ -132,14 +133,29 @@ func (r *Runner) request(ctx context.Context, what string, spec trial.Spec) (req
 	}
 	spec.On, spec.Limits.Trusted = "", trusted
 	sent := request{Version: version, Ask: what, Spec: spec, Sources: sources{Hub: hub.Here().Endpoint}}
-	if own, err := r.manager.Sources(ctx); err == nil {
-		sent.Sources.Indexes = slices.DeleteFunc(slices.Clone(own.Indexes), func(index string) bool { return !strings.HasPrefix(index, "http") })
-		sent.Sources.TrustedHosts = own.TrustedHosts
-		if r.target.IsContainer() {
-			sent.Sources.Certificates, _ = os.ReadFile(cmp.Or(own.CertFile, linuxAuthorities)) // other systems keep theirs in no file
+	own, err := r.manager.Sources(ctx)
+	if err != nil && r.target.IsContainer() { // any other machine has settings of its own
+		return request{}, err
+	}
+	sent.Sources.Indexes = slices.DeleteFunc(slices.Clone(own.Indexes), isFolder)
+	sent.Sources.TrustedHosts = own.TrustedHosts
+	if r.target.IsContainer() {
+		for i, index := range sent.Sources.Indexes {
+			sent.Sources.Indexes[i] = own.WithLogin(index)
 		}
+		sent.Sources.Certificates, _ = os.ReadFile(cmp.Or(own.CertFile, linuxAuthorities)) // other systems keep theirs in no file
 	}
 	return sent, nil
+}
+
+func isFolder(index string) bool { return !strings.HasPrefix(index, "http") }
+
+// sourceNotes says so where a container lacks some of the user's sources.
+func (r *Runner) sourceNotes(ctx context.Context) []string {
+	if own, _ := r.manager.Sources(ctx); r.target.IsContainer() && (len(own.FindLinks) > 0 || slices.ContainsFunc(own.Indexes, isFolder)) {
+		return []string{"The container did not have your find-links, or your indexes that are folders."}
+	}
+	return nil
 }
 
 func (r *Runner) savedBundle() (string, error) {
