@@ -222,7 +222,9 @@ def main() -> None:
         for framework in frameworks:
             for kind in FAILURES:
                 check_here(framework, kind, mechanisms)
-            if shutil.which("uv"):
+            if Path(sys.prefix, "conda-meta").is_dir():
+                print("absent wheels: this is a conda environment, so --cuda and --image are not checked")
+            elif shutil.which("uv"):
                 check_built(framework, served, address, "bubblewrap" in mechanisms)
             else:
                 print("absent uv, so --cuda and --image are not checked")
