@@ -48,9 +48,10 @@ def while_the_address_changes():
                 ctypes.memmove(address, form, 110)
     threading.Thread(target=change, daemon=True).start()
     try:
-        for _ in range(3000):
+        for form in forms * 1000:
             with unix() as client:
                 client.setblocking(False)
+                ctypes.memmove(address, form, 110)  # on a busy machine, the other thread may get no turn
                 if libc.connect(client.fileno(), address, 110) == 0 and client.getpeername().endswith("agent"):
                     return
     finally:
