@@ -43,12 +43,12 @@ func under(folders []string, file string) bool {
 // isAmong reports whether a file is one of some others, also in another letter case where its file system takes any.
 func isAmong(files []string, name string) bool {
 	return slices.ContainsFunc(files, func(file string) bool {
-		if !strings.EqualFold(file, name) {
-			return false
+		if file == name || !strings.EqualFold(file, name) {
+			return file == name
 		}
 		one, oneErr := os.Stat(file)
 		other, otherErr := os.Stat(name)
-		return file == name || oneErr == nil && otherErr == nil && os.SameFile(one, other)
+		return oneErr == nil && otherErr == nil && os.SameFile(one, other)
 	})
 }
 

@@ -1,4 +1,4 @@
-"""Likenesses of a GPU's driver, of NVIDIA's wheels and of the frameworks that use them. No GPU has a part in them."""
+"""Mocks of a GPU's driver, of NVIDIA's wheels and of the frameworks that use them. No GPU has a part in them."""
 
 import functools
 import os

@@ -1,4 +1,4 @@
-"""Extras, plugins, builds and CUDA, with the likenesses in gpus.py. `make test-gpu` is for a real GPU."""
+"""Extras, plugins, builds and CUDA, with the mocks in gpus.py. `make test-gpu` is for a real GPU."""
 
 import os
 import subprocess

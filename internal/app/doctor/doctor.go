@@ -89,7 +89,7 @@ func index(ctx context.Context, manager *pyenv.Manager) schemas.Finding {
 	if err != nil {
 		return failed("index", err, indexFix)
 	}
-	releases, err := sources.Releases(ctx, smallPackage)
+	releases, err := sources.Releases(ctx, pyenv.SmallPackage)
 	if err != nil {
 		return failed("index", err, indexFix)
 	}

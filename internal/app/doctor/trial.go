@@ -14,9 +14,6 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// smallPackage is on every mirror, and has no dependencies.
-const smallPackage = "six"
-
 // environment resolves, installs and imports a package as a replay would.
 func environment(ctx context.Context, manager *pyenv.Manager) schemas.Finding {
 	const name = "environment"
@@ -27,8 +24,8 @@ func environment(ctx context.Context, manager *pyenv.Manager) schemas.Finding {
 	if err != nil {
 		return failed(name, err, "Install Python 3.8 or later.")
 	}
-	code := "import " + smallPackage
-	pins, err := manager.Resolve(ctx, python, pyenv.Request{Requirements: []string{smallPackage}})
+	code := "import " + pyenv.SmallPackage
+	pins, err := manager.Resolve(ctx, python, pyenv.Request{Requirements: []string{pyenv.SmallPackage}})
 	if pyenv.Unsolvable(err) { // the index has answered
 		pins, code, err = pyenv.Pins{}, "pass", nil
 	}

@@ -28,15 +28,15 @@ import (
 
 const buildTimeout = 20 * time.Minute
 
-// Workshop is where wheels are built for one Python.
-type Workshop struct {
+// WheelBuilder builds wheels for one Python.
+type WheelBuilder struct {
 	*Manager
 	Python    *Interpreter
 	Mechanism sandbox.Mechanism
 }
 
 // conditions tells this Python from others for which a wheel could differ, and a sandboxed build from one that could read the user's files.
-func (w Workshop) conditions() string {
+func (w WheelBuilder) conditions() string {
 	return fmt.Sprintln(w.Python.Version, w.Python.Prefixes[len(w.Python.Prefixes)-1], w.Mechanism.Name == sandbox.None)
 }
 
@@ -51,7 +51,7 @@ type project struct {
 }
 
 // wheel returns a project's wheel. A build that fails gives an UnsolvableError.
-func (w Workshop) wheel(ctx context.Context, p project) (Pin, error) {
+func (w WheelBuilder) wheel(ctx context.Context, p project) (Pin, error) {
 	return w.cachedWheel(ctx, fmt.Sprintln(p.name, p.identity, p.subfolder, w.conditions()), func(folder string) error {
 		w.progress(fmt.Sprintf("building %s %s", p.name, p.version))
 		err := w.build(ctx, p, folder)
@@ -69,7 +69,7 @@ func isFailedBuild(err error) bool {
 }
 
 // cachedWheel returns the wheel of a key, and has it built into a folder unless it is in the cache. A build that fails is not tried again by this process.
-func (w Workshop) cachedWheel(ctx context.Context, key string, build func(folder string) error) (Pin, error) {
+func (w WheelBuilder) cachedWheel(ctx context.Context, key string, build func(folder string) error) (Pin, error) {
 	shelf, err := w.Shelf(ctx, "built")
 	if err != nil {
 		return Pin{}, err
@@ -106,7 +106,7 @@ func wheelIn(folder string) (Pin, bool) {
 	return Pin{}, false
 }
 
-func (w Workshop) build(ctx context.Context, p project, folder string) error {
+func (w WheelBuilder) build(ctx context.Context, p project, folder string) error {
 	scratch, err := os.MkdirTemp("", "reprobox-build-")
 	if err != nil {
 		return err
@@ -139,7 +139,7 @@ func (w Workshop) build(ctx context.Context, p project, folder string) error {
 
 // builder is one build, in a scratch folder.
 type builder struct {
-	Workshop
+	WheelBuilder
 	scratch string
 	root    *os.Root
 	timeout time.Duration
@@ -152,8 +152,8 @@ type builder struct {
 }
 
 // newBuilder returns a builder whose root the caller closes.
-func (w Workshop) newBuilder(scratch string) (b builder, err error) {
-	b = builder{Workshop: w, timeout: buildTimeout}
+func (w WheelBuilder) newBuilder(scratch string) (b builder, err error) {
+	b = builder{WheelBuilder: w, timeout: buildTimeout}
 	if err := os.MkdirAll(scratch, 0o700); err != nil {
 		return b, err
 	}

@@ -61,7 +61,7 @@ type Revision struct {
 }
 
 // FromRevision returns the wheel of a project in a commit. One that does not build gives an UnsolvableError.
-func (w Workshop) FromRevision(ctx context.Context, r Revision) (Pin, error) {
+func (w WheelBuilder) FromRevision(ctx context.Context, r Revision) (Pin, error) {
 	label := "commit " + git.Short(r.Commit.ID)
 	key := fmt.Sprintln(r.wanted(), r.Commit.ID, r.Subfolder, r.Lacking, w.conditions(), compilerSettings())
 	return w.cachedWheel(ctx, key, func(folder string) error {
@@ -114,7 +114,7 @@ func (r Revision) findProject(ctx context.Context) (string, error) {
 	return folders[0], nil
 }
 
-func (w Workshop) buildRevision(ctx context.Context, r Revision, folder string) error {
+func (w WheelBuilder) buildRevision(ctx context.Context, r Revision, folder string) error {
 	subfolder, err := r.findProject(ctx)
 	if err != nil {
 		return err
@@ -154,7 +154,7 @@ func (r Revision) nearestIn(ctx context.Context, store objectStore) string {
 }
 
 // buildIn builds a commit in a place that the caller has locked, and gives the wheel's name to keep, unless that is nil.
-func (w Workshop) buildIn(ctx context.Context, place string, r Revision, subfolder string, keep func(builder, string) error) error {
+func (w WheelBuilder) buildIn(ctx context.Context, place string, r Revision, subfolder string, keep func(builder, string) error) error {
 	scratch, records, store := filepath.Join(place, "work"), filepath.Join(place, "records"), objectStore(filepath.Join(place, "objects"))
 	empty := func() error { return errors.Join(removeTree(scratch), os.RemoveAll(records)) }
 	if err := empty(); err != nil { // the last build may have been killed

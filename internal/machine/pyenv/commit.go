@@ -63,7 +63,7 @@ func (r Reach) address(origin *schemas.Origin) (string, error) {
 }
 
 // FromCommit returns the wheel of a package whose origin is a repository. Its errors may be ErrOutOfReach, ErrLoginWithheld and an UnsolvableError.
-func (w Workshop) FromCommit(ctx context.Context, p schemas.Package, reach Reach) (Pin, error) {
+func (w WheelBuilder) FromCommit(ctx context.Context, p schemas.Package, reach Reach) (Pin, error) {
 	address, err := reach.address(p.Origin)
 	if err != nil {
 		return Pin{}, err

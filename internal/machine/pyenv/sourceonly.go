@@ -25,7 +25,7 @@ const maxFailedBuilds = 2
 
 // offers is the folder of wheels that one resolution sees besides the index.
 type offers struct {
-	Workshop
+	WheelBuilder
 	request Request
 	folder  string
 	// links are the request's own, without the folder.
@@ -41,12 +41,12 @@ type offers struct {
 }
 
 // Resolve is Manager.Resolve, and builds the packages that have no wheel.
-func (w Workshop) Resolve(ctx context.Context, request Request) (Pins, error) {
+func (w WheelBuilder) Resolve(ctx context.Context, request Request) (Pins, error) {
 	if request.AllowBuild {
 		return w.Manager.Resolve(ctx, w.Python, request)
 	}
 	o := &offers{
-		Workshop: w, request: request, links: request.Links, stubs: map[[2]string]pyindex.Release{}, built: map[[2]string]Pin{},
+		WheelBuilder: w, request: request, links: request.Links, stubs: map[[2]string]pyindex.Release{}, built: map[[2]string]Pin{},
 		seen: map[string]bool{}, failed: map[string][]error{}, read: map[[2]string]bool{},
 	}
 	defer func() { _ = os.RemoveAll(o.folder) }()

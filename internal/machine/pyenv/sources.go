@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/url"
 	"os"
-	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -106,58 +105,6 @@ func (m *Manager) chooseSources(ctx context.Context) error {
 	return ctx.Err()
 }
 
-// connect returns how to reach the sources, and has uv do the same. Both trust what pip trusts.
-func connect(settings *uvSettings, pip map[string]string) pyindex.Connection {
-	c := pyindex.Connection{
-		CertFile:     cmp.Or(os.Getenv("SSL_CERT_FILE"), pip["cert"], existingFile("REQUESTS_CA_BUNDLE"), existingFile("CURL_CA_BUNDLE")),
-		ClientCert:   cmp.Or(os.Getenv("SSL_CLIENT_CERT"), pip["client-cert"]),
-		HTTPProxy:    settings.text("", "http-proxy"),
-		HTTPSProxy:   settings.text("", "https-proxy"),
-		NoProxy:      strings.Join(settings.texts("", "no-proxy"), ","),
-		TrustedHosts: slices.Concat(settings.texts("UV_INSECURE_HOST", "allow-insecure-host"), strings.Fields(pip["trusted-host"])),
-	}
-	if proxy := pip["proxy"]; proxy != "" && c.HTTPProxy+c.HTTPSProxy == "" {
-		if !strings.Contains(proxy, "://") {
-			proxy = "http://" + proxy
-		}
-		c.HTTPProxy, c.HTTPSProxy = proxy, proxy
-		settings.set("HTTP_PROXY", proxy)
-		settings.set("HTTPS_PROXY", proxy)
-	}
-	settings.set("SSL_CERT_FILE", c.CertFile)
-	settings.set("SSL_CLIENT_CERT", c.ClientCert)
-	settings.set("UV_INSECURE_HOST", strings.Join(c.TrustedHosts, " "))
-	if provider := pip["keyring-provider"]; settings.text("UV_KEYRING_PROVIDER", "keyring-provider") == "" && (provider == "subprocess" || provider == "import") {
-		settings.set("UV_KEYRING_PROVIDER", "subprocess")
-	}
-	// By itself uv knows only its own list of authorities, and with a file only that file.
-	if _, err := os.Stat(systemCertificates); err == nil && c.CertFile != "" && os.Getenv("SSL_CERT_DIR") == "" {
-		settings.set("SSL_CERT_DIR", systemCertificates)
-	}
-	if c.CertFile == "" && systemHasAuthorities() {
-		settings.set("UV_NATIVE_TLS", "1") // its name in older versions
-		settings.set("UV_SYSTEM_CERTS", "1")
-	}
-	return c
-}
-
-// existingFile returns the file that a variable names. One for another program may be long out of date.
-func existingFile(variable string) string {
-	if info, err := os.Stat(os.Getenv(variable)); err != nil || info.IsDir() {
-		return ""
-	}
-	return os.Getenv(variable)
-}
-
-const systemCertificates = "/etc/ssl/certs"
-
-func systemHasAuthorities() bool {
-	return runtime.GOOS != "linux" || slices.ContainsFunc([]string{systemCertificates, "/etc/pki/tls/certs"}, func(folder string) bool {
-		entries, _ := os.ReadDir(folder)
-		return len(entries) > 0
-	})
-}
-
 // answering leaves out the optional sources that are down, as pip does. One that refuses a login stays, and is
 // an error later. So do all of them while the main ones are down too, since it is then the network that has failed.
 // One that answered within the last day is an error at once, since leaving it out would change the day's answers.
@@ -167,7 +114,7 @@ func (m *Manager) answering(ctx context.Context, main, optional pyindex.Sources)
 		defer cancel()
 		sources := main
 		sources.Indexes, sources.FindLinks = indexes, links
-		_, err := sources.Releases(limited, anyPackage)
+		_, err := sources.Releases(limited, SmallPackage)
 		return err
 	}
 	var down sync.Map
@@ -188,9 +135,10 @@ func (m *Manager) answering(ctx context.Context, main, optional pyindex.Sources)
 		}
 	}
 	asking.Wait()
+	isDown := func(source string) bool { _, found := down.Load(source); return found }
 	m.skipped = nil
 	for _, source := range slices.Concat(optional.Indexes, optional.FindLinks) {
-		if _, found := down.Load(source); !found {
+		if !isDown(source) {
 			continue
 		}
 		var answered time.Time
@@ -199,7 +147,6 @@ func (m *Manager) answering(ctx context.Context, main, optional pyindex.Sources)
 		}
 		m.skipped = append(m.skipped, fmt.Sprintf("pip's settings name %s, which did not answer and was left out.", WithoutLogin(source)))
 	}
-	isDown := func(source string) bool { _, found := down.Load(source); return found }
 	optional.Indexes, optional.FindLinks = slices.DeleteFunc(optional.Indexes, isDown), slices.DeleteFunc(optional.FindLinks, isDown)
 	return optional, nil
 }
@@ -216,8 +163,8 @@ func WithoutLogin(source string) string {
 	return address.String()
 }
 
-// anyPackage is asked for in order to see whether an index answers.
-const anyPackage = "six"
+// SmallPackage is on every mirror and has no dependencies, so it shows whether an index works.
+const SmallPackage = "six"
 
 // unlessRefused keeps an expired login from becoming a verdict. When uv merges indexes, it passes
 // over one that refuses it without a word, and then says that there is no such release.
@@ -225,7 +172,7 @@ func (m *Manager) unlessRefused(ctx context.Context, err error) error {
 	if !m.sources.Merged || !Unsolvable(err) {
 		return err
 	}
-	if _, refusal := m.sources.Releases(ctx, anyPackage); refusal != nil {
+	if _, refusal := m.sources.Releases(ctx, SmallPackage); refusal != nil {
 		return fmt.Errorf("uv found no packages that fit, and an index could not be asked: %w", refusal)
 	}
 	return err

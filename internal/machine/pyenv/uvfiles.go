@@ -38,11 +38,12 @@ func uvFiles() ([]uvFile, error) {
 	if runtime.GOOS == "windows" {
 		user, systems = os.Getenv("APPDATA"), []string{os.Getenv("SYSTEMDRIVE") + `\ProgramData`}
 	}
+	if isOn(os.Getenv("UV_NO_SYSTEM_CONFIG")) {
+		systems = nil
+	}
 	var ofSystem []string
 	for _, folder := range systems {
-		if !isOn(os.Getenv("UV_NO_SYSTEM_CONFIG")) {
-			ofSystem = append(ofSystem, filepath.Join(folder, "uv", "uv.toml"))
-		}
+		ofSystem = append(ofSystem, filepath.Join(folder, "uv", "uv.toml"))
 	}
 	var files []uvFile
 	for _, names := range [][]string{projectFiles(), {filepath.Join(user, "uv", "uv.toml")}, ofSystem} {

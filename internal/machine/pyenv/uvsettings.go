@@ -12,7 +12,7 @@ import (
 )
 
 // Of the user's settings, uv gets only those that say where packages and Pythons come from, and how to get there.
-// Any other, such as an override, a cooldown or a link mode, could change a replay's answer or break it.
+// Any other, such as an override, exclude-newer or a link mode, could change a replay's answer or break it.
 
 // passedOn matches the names of those settings, as a file spells them.
 var passedOn = regexp.MustCompile(`^((default-|extra-|proxy-|no-)?index(-.*)?|find-links|offline|` +
@@ -90,7 +90,7 @@ func isShadowed(index any, earlier []any) bool {
 	})
 }
 
-// locate makes a source's path absolute, and takes away its own cooldown. It leaves any other value as it is.
+// locate makes a source's path absolute, and takes away its own exclude-newer. It leaves any other value as it is.
 func locate(key string, value any, folder string) any {
 	if index, isTable := value.(table); isTable && index["url"] != nil {
 		index["url"] = locate("index-url", index["url"], folder)

@@ -97,11 +97,11 @@ func runAll(ctx context.Context, b *schemas.Inspection, trials trial.Runner, tas
 			return nil, err
 		}
 	}
-	l := lab.New(trials, lab.Options{})
-	defer l.Close()
 	if b.Symptom.Compares() {
 		tasks = withReferences(b.Symptom, tasks)
 	}
+	l := lab.New(trials, lab.Options{})
+	defer l.Close()
 	results, errs := runTogether(ctx, l, b.Fingerprint, tasks)
 	for i, run := range results {
 		if run != nil && tasks[i].Spec.Against == nil {

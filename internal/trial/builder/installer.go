@@ -35,18 +35,18 @@ type UV struct {
 	Progress  trial.Progress
 }
 
-func (uv UV) workshop(python *pyenv.Interpreter) pyenv.Workshop {
-	return pyenv.Workshop{Manager: uv.Manager, Python: python, Mechanism: uv.Mechanism}
+func (uv UV) wheelBuilder(python *pyenv.Interpreter) pyenv.WheelBuilder {
+	return pyenv.WheelBuilder{Manager: uv.Manager, Python: python, Mechanism: uv.Mechanism}
 }
 
 // Resolve builds the packages that it picks, where they have no wheel.
 func (uv UV) Resolve(ctx context.Context, python *pyenv.Interpreter, request pyenv.Request) (pyenv.Pins, error) {
-	return uv.workshop(python).Resolve(ctx, request)
+	return uv.wheelBuilder(python).Resolve(ctx, request)
 }
 
 // FromCommit takes the wheel from the cache, where it is there.
 func (uv UV) FromCommit(ctx context.Context, python *pyenv.Interpreter, p schemas.Package) (pyenv.Pin, error) {
-	return uv.workshop(python).FromCommit(ctx, p, uv.Reach)
+	return uv.wheelBuilder(python).FromCommit(ctx, p, uv.Reach)
 }
 
 // Releases lists a package's releases on the user's indexes, with their wheels for this machine.

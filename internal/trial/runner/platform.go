@@ -55,8 +55,8 @@ func (r *References) Run(ctx context.Context, run Run, spec trial.Spec, progress
 	}
 	here, reporters := platformOf(*result.Fingerprint), platformOf(r.Reporter)
 	unlike := here.unlike(reporters)
-	isExcused := func() bool { _, seen := r.failsOn.Load(here); return seen }
-	if unlike == "" || isExcused() {
+	hasFailedHere := func() bool { _, seen := r.failsOn.Load(here); return seen }
+	if unlike == "" || hasFailedHere() {
 		return result, nil
 	}
 	// A search has its own failing run on this system, but may change the Python.
@@ -65,10 +65,8 @@ func (r *References) Run(ctx context.Context, run Run, spec trial.Spec, progress
 		result.Reason = unlike + " " + result.Reason
 		return result, nil
 	}
-	plain := spec
-	plain.Margin = 0
-	if reference := referenceOf(spec); reference.Key() != plain.Key() && !spec.Environment.AsInstalled {
-		if err := r.tryOnce(ctx, noting, reference, progress); err != nil || isExcused() {
+	if !isOwnReference(spec) && !spec.Environment.AsInstalled {
+		if err := r.tryOnce(ctx, noting, referenceOf(spec), progress); err != nil || hasFailedHere() {
 			return result, err
 		}
 	}

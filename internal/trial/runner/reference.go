@@ -34,10 +34,8 @@ func (r *References) runWithPoint(ctx context.Context, run Run, spec trial.Spec,
 		spec.Point = point.(*schemas.Point)
 		return run(ctx, spec, progress)
 	}
-	plain := spec
-	plain.Margin = 0
 	tentative := spec
-	tentative.Tentative = plain.Key() != reference.Key()
+	tentative.Tentative = !isOwnReference(spec)
 	first, err := run(ctx, tentative, progress)
 	if err == nil && !tentative.Tentative && first.Point != nil {
 		r.points.Store(reference.Key(), first.Point)
@@ -66,6 +64,12 @@ func (r *References) runWithPoint(ctx context.Context, run Run, spec trial.Spec,
 		again.Seconds += first.Seconds + failing.Seconds
 	}
 	return again, err
+}
+
+// isOwnReference reports whether a spec already runs as its reference would.
+func isOwnReference(spec trial.Spec) bool {
+	spec.Margin = 0
+	return referenceOf(spec).Key() == spec.Key()
 }
 
 // referenceOf returns a spec with the captured packages or, if it has those, with the captured variables and any device.

@@ -60,7 +60,7 @@ def hosted_modules(uploads: list[list[str]], made_up: Callable[[str], None] | No
 
 
 def provide_hosted(names: list[str], uploads: list[list[str]], made_up: Callable[[str], None] | None = None) -> None:
-    """Put likenesses in place of the platform's modules that the reporter had, even where the real ones are here."""
+    """Put mocks in place of the platform's modules that the reporter had, even where the real ones are here."""
     import importlib
     import importlib.machinery
     import importlib.util

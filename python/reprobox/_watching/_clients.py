@@ -32,7 +32,7 @@ def listen(answered: Listener) -> None:
             tap(httpx.Cookies, "extract_cookies", of_httpx)
 
     def tap_aiohttp(aiohttp: Any, _new: bool) -> None:
-        # None is a coroutine function, which a tap would hide from mocks.
+        # Async methods are not wrapped, since a mock would then no longer see them as async.
         for method in ("release", "_release_connection", "_response_eof"):
             with contextlib.suppress(AttributeError):
                 tap(aiohttp.ClientResponse, method, of_aiohttp)

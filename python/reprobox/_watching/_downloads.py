@@ -47,24 +47,18 @@ class Downloads:
         host, url = named[1].decode(), request[1].decode()
         if url.startswith("/"):  # a request to a proxy has the whole address
             url = ("https://" if connection.default_port == 443 else "http://") + host + url
-        if redirected is not None and url.endswith(redirected[1]):
-            download = dict(redirected[0], via=[*redirected[0]["via"], host])
-        else:
-            download = {"url": url, "via": [], "by_library": self._is_a_librarys(host)}
-        self._follow(connection, download)
+        first = redirected[0] if redirected is not None and url.endswith(redirected[1]) else None
+        self._follow(connection, self._download(url, host, first))
 
     def answered(self, method: str, url: str, headers: Any, status: int, location: str) -> None:
         """Note a response that another client than `http.client` has got. Its content is not seen."""
         from urllib.parse import urljoin, urlsplit
 
-        host, first = urlsplit(url).netloc, self._redirects.get(url)
+        host = urlsplit(url).netloc
         has_login = "@" in host or any(_LOGIN.match(f"{name}:".encode()) for name in headers)
         if method != "GET" or has_login or _in_hub() or len(self._seen) + len(self._redirects) >= _MAX_DOWNLOADS:
             return
-        if first is not None:
-            download = dict(first, via=[*first["via"], host])
-        else:
-            download = {"url": url, "via": [], "by_library": self._is_a_librarys(host)}
+        download = self._download(url, host, self._redirects.get(url))
         if 300 <= status < 400:
             self._redirects[urljoin(url, location)] = download
         elif status in (200, 206) and download["url"] not in self._seen:
@@ -82,6 +76,12 @@ class Downloads:
                 for value in list(frame.f_globals.values()):
                     if type(value).__name__ == "RemoteFileMetadata":
                         self._journal({"url": value.url, "sha256": value.checksum, "by_library": True})
+
+    def _download(self, url: str, host: str, first: dict[str, Any] | None) -> dict[str, Any]:
+        """Describe a new download, or add a host to the `first` one, which was redirected here."""
+        if first is not None:
+            return dict(first, via=[*first["via"], host])
+        return {"url": url, "via": [], "by_library": self._is_a_librarys(host)}
 
     def _cached(self, url: Any, folder: str, name: Any) -> None:
         if type(url) is str and url.startswith(("http://", "https://")):

@@ -125,11 +125,11 @@ func (r *Runner) build(ctx context.Context, spec trial.Spec, source trial.Source
 	if err != nil {
 		return pyenv.Pin{}, revision, err
 	}
-	workshop, err := r.workshopFor(ctx, spec, progress)
+	wheelBuilder, err := r.wheelBuilderFor(ctx, spec, progress)
 	if err != nil {
 		return pyenv.Pin{}, revision, err
 	}
-	wheel, err := workshop.FromRevision(ctx, revision)
+	wheel, err := wheelBuilder.FromRevision(ctx, revision)
 	return wheel, revision, err
 }
 
@@ -150,19 +150,19 @@ func (r *Runner) revisionOf(ctx context.Context, source trial.Source) (revision 
 	return revision, err
 }
 
-func (r *Runner) workshopFor(ctx context.Context, spec trial.Spec, progress trial.Progress) (pyenv.Workshop, error) {
-	workshop := pyenv.Workshop{Manager: r.manager.Reporting(progress.Say), Mechanism: sandbox.Mechanism{Name: sandbox.None}}
+func (r *Runner) wheelBuilderFor(ctx context.Context, spec trial.Spec, progress trial.Progress) (pyenv.WheelBuilder, error) {
+	wheelBuilder := pyenv.WheelBuilder{Manager: r.manager.Reporting(progress.Say), Mechanism: sandbox.Mechanism{Name: sandbox.None}}
 	python, err := r.pythonToBuildFor(ctx, spec)
 	if err != nil {
-		return workshop, err
+		return wheelBuilder, err
 	}
-	if workshop.Python, err = workshop.PythonFor(ctx, python, r.bundle.Fingerprint.Python.Version); err != nil {
-		return workshop, err
+	if wheelBuilder.Python, err = wheelBuilder.PythonFor(ctx, python, r.bundle.Fingerprint.Python.Version); err != nil {
+		return wheelBuilder, err
 	}
 	if !spec.Limits.NoSandbox && !spec.Environment.AllowBuild {
-		workshop.Mechanism, err = sandbox.Best()
+		wheelBuilder.Mechanism, err = sandbox.Best()
 	}
-	return workshop, err
+	return wheelBuilder, err
 }
 
 // pythonToBuildFor returns the spec's Python or, if that is an image's or another machine's program, its minor version.

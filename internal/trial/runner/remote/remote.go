@@ -152,7 +152,10 @@ func isFolder(index string) bool { return !strings.HasPrefix(index, "http") }
 
 // sourceNotes says so where a container lacks some of the user's sources.
 func (r *Runner) sourceNotes(ctx context.Context) []string {
-	if own, _ := r.manager.Sources(ctx); r.target.IsContainer() && (len(own.FindLinks) > 0 || slices.ContainsFunc(own.Indexes, isFolder)) {
+	if !r.target.IsContainer() {
+		return nil
+	}
+	if own, _ := r.manager.Sources(ctx); len(own.FindLinks) > 0 || slices.ContainsFunc(own.Indexes, isFolder) {
 		return []string{"The container did not have your find-links, or your indexes that are folders."}
 	}
 	return nil
