@@ -64,7 +64,7 @@ def test_a_pass_on_another_system_is_no_answer(box):
     for more in ([], ["--with", "numpy==1.26.3"]):
         assert box.replay("inconclusive", *flags, *more)["reason"].startswith(ANOTHER_SYSTEM)
     box.replay("inconclusive", *flags, "--each", "numpy==1.26.3", "--each", "numpy==1.26.4")
-    box.replay("passed", *flags, "--git-bisect")
+    box.replay("inconclusive", *flags, "--git-bisect")
     assert ANOTHER_SYSTEM in box.run("bisect", "bug.tgz", *flags, status=1).stdout
     assert box.run("triage", "bug.tgz", *flags).stdout.startswith(f"Reproduces: could not tell. {ANOTHER_SYSTEM}")
 

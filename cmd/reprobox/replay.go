@@ -83,7 +83,6 @@ Exits 0 for passed, 1 for reproduced, and 125 for different or inconclusive.
 
 // replayAll runs every combination of --on, --each and --device.
 func replayAll(c *cli.Context, b *bundle.Bundle, base lab.Task) (*schemas.Replay, error) {
-	base.Spec.AnyPlatform = c.Bool("git-bisect") // git has been told of a commit that fails
 	tasks, err := matrix.Combine(base, matrix.Choices{
 		On: c.StringSlice("on"), Devices: strings.Split(strings.Join(c.StringSlice("device"), ","), ","),
 		Each: c.StringSlice("each"), Suspects: func() []string { return bisect.Suspects(b) },
