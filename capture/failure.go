@@ -6,6 +6,7 @@ import (
 
 	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
 	"github.com/reprobox/reprobox/internal/ecosystem/pysource"
+	"github.com/reprobox/reprobox/internal/machine/invocation"
 	"github.com/reprobox/reprobox/internal/machine/journal"
 	"github.com/reprobox/reprobox/schemas"
 )
@@ -81,7 +82,7 @@ func noteIgnored(session *journal.Session, failure *schemas.Failure) []schemas.N
 // no Python of its own, so there the last one that it started stands for it.
 func whereItFailed(session *journal.Session, found journal.Innermost) *journal.Session {
 	child := found.Child
-	if child == nil && session.Source.Kind == schemas.SourceCommand && len(session.Children) > 0 && isShellCell(session.Cells[0].Code) {
+	if child == nil && session.Source.Kind == schemas.SourceCommand && len(session.Children) > 0 && invocation.IsShellCell(session.Cells[0].Code) {
 		child = session.Children[len(session.Children)-1]
 	}
 	return session.In(child)

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/reprobox/reprobox/internal/base/textfile"
+	"github.com/reprobox/reprobox/internal/machine/invocation"
 	"github.com/reprobox/reprobox/internal/machine/journal"
 	"github.com/reprobox/reprobox/schemas"
 )
@@ -48,7 +49,7 @@ func savedSources(session *journal.Session) (sources map[string]bool, savedAt fl
 	if statErr != nil || readErr != nil {
 		return nil, 0
 	}
-	cells, _ := notebookCells([]byte(text))
+	cells, _ := invocation.NotebookCells([]byte(text))
 	sources = map[string]bool{}
 	for _, cell := range cells {
 		sources[strings.TrimSpace(cell.Source)] = true

@@ -2,10 +2,10 @@ package capture
 
 import (
 	"context"
-	"path/filepath"
 	"slices"
 
 	"github.com/reprobox/reprobox/internal/ecosystem/pysource"
+	"github.com/reprobox/reprobox/internal/machine/invocation"
 	"github.com/reprobox/reprobox/internal/machine/journal"
 	"github.com/reprobox/reprobox/internal/machine/pyreader"
 	"github.com/reprobox/reprobox/schemas"
@@ -22,7 +22,7 @@ type outlines struct {
 func newOutlines(session *journal.Session) *outlines {
 	reader := pyreader.New(session.Python.Version)
 	// An embedded interpreter's executable may be its host, which must not be started.
-	if pythonName.MatchString(filepath.Base(session.Executable)) {
+	if invocation.IsPython(session.Executable) {
 		reader = pyreader.Preferring(session.Executable, session.Python.Version)
 	}
 	return &outlines{reader: reader, known: map[string]pysource.Outline{}}

@@ -9,57 +9,42 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"regexp"
-	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/reprobox/reprobox/internal/ecosystem/envvars"
-	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
-	"github.com/reprobox/reprobox/internal/ecosystem/site"
+	"github.com/reprobox/reprobox/internal/machine/invocation"
 	"github.com/reprobox/reprobox/internal/machine/janitor"
 	"github.com/reprobox/reprobox/internal/machine/journal"
 	"github.com/reprobox/reprobox/internal/machine/launch"
-	"github.com/reprobox/reprobox/internal/machine/pyenv"
 	"github.com/reprobox/reprobox/schemas"
 )
 
 // File runs a notebook or a `# %%` file from its own folder, top to bottom, and bundles the first
 // failure. A .py file without cells runs as `python FILE` would.
 func File(ctx context.Context, path string, options Options) (*schemas.Captured, error) {
-	find := sync.OnceValues(func() (*pyenv.Interpreter, error) { return findPython(ctx, options.Python) })
-	program, err := readCells(ctx, path, find)
-	if err != nil {
+	call, err := invocation.OfFile(ctx, path, options.Python)
+	if errors.Is(err, invocation.ErrNoCode) {
+		return nil, fmt.Errorf("%w: %w", ErrNoFailure, err)
+	} else if err != nil {
 		return nil, err
 	}
-	python, err := find()
-	if err != nil {
-		return nil, err
-	}
-	if program == nil {
-		program := scriptProgram(path, []string{path})
-		program.Source.Name = "python " + path
-		return run(ctx, python, ".", nil, program, options)
-	}
-	// The inline backend is the kernel's, and can fail by itself.
-	inline := slices.ContainsFunc(program.Cells, func(cell schemas.ProgramCell) bool { return plotsInline.MatchString(cell.Source) })
-	program.Kernel = inline && site.Read(python.Path)[frameworks.KernelPackage] != nil
-	return run(ctx, python, filepath.Dir(path), nil, *program, options)
+	return run(ctx, call, options)
 }
 
-var plotsInline = regexp.MustCompile(`(?m)^%matplotlib inline\b`)
-
-func findPython(ctx context.Context, request string) (*pyenv.Interpreter, error) {
-	manager, err := pyenv.New(func(string) {})
+// Command runs Python, a console script or any other program, and bundles its failure. The command
+// becomes one cell, so a bundle of it is like any other.
+func Command(ctx context.Context, command []string, options Options) (*schemas.Captured, error) {
+	call, err := invocation.OfCommand(ctx, command, options.Python)
 	if err != nil {
 		return nil, err
 	}
-	return manager.FindPython(ctx, request)
+	return run(ctx, call, options)
 }
 
-func run(ctx context.Context, python *pyenv.Interpreter, dir string, env []string, program schemas.Program, options Options) (*schemas.Captured, error) {
-	dir, err := filepath.EvalSymlinks(mustAbs(dir))
+func run(ctx context.Context, call *invocation.Invocation, options Options) (*schemas.Captured, error) {
+	python, env, program := call.Python, call.Env, call.Program
+	dir, err := filepath.EvalSymlinks(mustAbs(call.Dir))
 	if err != nil {
 		return nil, err
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/reprobox/reprobox/internal/base/dirs"
+	"github.com/reprobox/reprobox/internal/machine/invocation"
 	"github.com/reprobox/reprobox/schemas"
 )
 
@@ -126,8 +127,8 @@ func (u *userCode) addShellScript(file string, sourced bool, folders []string) {
 		return
 	}
 	isMakefile := slices.Contains(makefiles, filepath.Base(file)) || filepath.Ext(file) == ".mk"
-	_, isPython := shebang(file)
-	if isPython || !sourced && !isMakefile && !scriptEnding.MatchString(file) && !strings.HasPrefix(firstLine(file), "#!") {
+	_, isPython := invocation.Shebang(file)
+	if isPython || !sourced && !isMakefile && !scriptEnding.MatchString(file) && !strings.HasPrefix(invocation.FirstLine(file), "#!") {
 		return
 	}
 	text, err := os.ReadFile(file)

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/reprobox/reprobox/internal/machine/invocation"
 	"github.com/reprobox/reprobox/internal/machine/journal"
 	"github.com/reprobox/reprobox/schemas"
 )
@@ -45,8 +46,8 @@ func Test(ctx context.Context, dir, id string, args []string, options Options) (
 func (r *request) testCommand(inFile string) (source, code, line string) {
 	args := slices.Clone(r.testArgs)
 	args[len(args)-1] = fileOfTest(args[len(args)-1]) + inFile
-	cell := moduleProgram("pytest", args).Cells[0]
-	return cell.Source, cell.Code, commandLine("pytest", args)
+	cell := invocation.ModuleProgram("pytest", args).Cells[0]
+	return cell.Source, cell.Code, invocation.CommandLine("pytest", args)
 }
 
 const conftest = "conftest.py"

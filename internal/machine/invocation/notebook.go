@@ -1,4 +1,4 @@
-package capture
+package invocation
 
 import (
 	"bytes"
@@ -40,18 +40,18 @@ func readCells(ctx context.Context, path string, python func() (*pyenv.Interpret
 		}
 	case strings.Contains(name, ".ipynb") || strings.HasSuffix(name, ".json"):
 		program.Source.Kind, program.Source.EventLoop = schemas.SourceNotebook, true
-		if program.Cells, err = notebookCells([]byte(text)); err != nil {
+		if program.Cells, err = NotebookCells([]byte(text)); err != nil {
 			return nil, fmt.Errorf("reading the notebook %s: %w", path, err)
 		}
 	default:
-		return nil, fmt.Errorf("%s is neither a .ipynb nor a .py file; to capture a command, put -- before it", path)
+		return nil, fmt.Errorf("%s is neither a .ipynb nor a .py file; to run a command, put -- before it", path)
 	}
 	if !utf8.ValidString(text) {
 		return nil, fmt.Errorf("%s is not UTF-8 text; save it as UTF-8", path)
 	}
 	program.Cells = slices.DeleteFunc(program.Cells, func(c schemas.ProgramCell) bool { return onlyComments(c.Source) })
 	if len(program.Cells) == 0 {
-		return nil, fmt.Errorf("%w: %s has no code", ErrNoFailure, path)
+		return nil, fmt.Errorf("%s %w", path, ErrNoCode)
 	}
 	return program, nil
 }
@@ -133,7 +133,8 @@ func withoutNonFinite(data []byte) []byte {
 	return append(strict, data[copied:]...)
 }
 
-func notebookCells(data []byte) ([]schemas.ProgramCell, error) {
+// NotebookCells returns the code cells of a notebook's JSON.
+func NotebookCells(data []byte) ([]schemas.ProgramCell, error) {
 	var notebook struct {
 		Format   int `json:"nbformat"`
 		Metadata struct{ Kernelspec struct{ Language string } }

@@ -1,4 +1,4 @@
-package capture
+package invocation
 
 import (
 	"bufio"
@@ -24,9 +24,9 @@ var (
 	assignment = regexp.MustCompile(`^\w+=`)
 )
 
-// Command runs Python, a console script or any other program, and bundles its failure. The command
-// becomes one cell, so a bundle of it is like any other.
-func Command(ctx context.Context, command []string, options Options) (*schemas.Captured, error) {
+// OfCommand returns the invocation of Python, a console script or any other program. The command becomes one cell.
+// request is a --python value, which may be empty.
+func OfCommand(ctx context.Context, command []string, request string) (*Invocation, error) {
 	var env []string
 	for len(command) > 0 && (command[0] == "env" || assignment.MatchString(command[0])) {
 		if command[0] != "env" {
@@ -39,18 +39,18 @@ func Command(ctx context.Context, command []string, options Options) (*schemas.C
 	}
 	name := filepath.Base(command[0])
 	if !pythonName.MatchString(name) {
-		return consoleScript(ctx, command, env, options)
+		return consoleScript(ctx, command, env, request)
 	}
 	program, flags, err := pythonProgram(command[1:])
 	if err != nil {
 		return nil, err
 	}
-	python, err := findPython(ctx, cmp.Or(options.Python, command[0]))
+	python, err := findPython(ctx, cmp.Or(request, command[0]))
 	if err != nil {
 		return nil, err
 	}
-	program.Source.Name = commandLine(name, command[1:])
-	return run(ctx, python, ".", append(env, flags...), program, options)
+	program.Source.Name = CommandLine(name, command[1:])
+	return &Invocation{Python: python, Dir: ".", Env: append(env, flags...), Program: program}, nil
 }
 
 // pythonProgram reads Python's own arguments. Its options become the variables that mean the
@@ -69,7 +69,7 @@ func pythonProgram(args []string) (program schemas.Program, env []string, err er
 		}
 		switch {
 		case option == "-m" && value != "":
-			return moduleProgram(value, args), env, nil
+			return ModuleProgram(value, args), env, nil
 		case option == "-c":
 			return generated("", append([]string{"-c"}, args...), value), env, nil
 		case option == "-W":
@@ -107,7 +107,8 @@ func scriptProgram(script string, argv []string) schemas.Program {
 	return program
 }
 
-func moduleProgram(module string, args []string) schemas.Program {
+// ModuleProgram stands for `python -m MODULE`.
+func ModuleProgram(module string, args []string) schemas.Program {
 	program := generated("runpy", append([]string{module}, args...),
 		fmt.Sprintf("runpy.run_module(%s, run_name=\"__main__\", alter_sys=True)", strconv.Quote(module)))
 	program.Main = &schemas.Main{Module: module}
@@ -125,7 +126,8 @@ func shellProgram(command []string) schemas.Program {
 	return commandCell(shellCellStart + pythonList(command) + ", check=True)\n")
 }
 
-func isShellCell(code string) bool { return strings.HasPrefix(code, shellCellStart) }
+// IsShellCell reports whether a cell stands for a command that is no Python itself.
+func IsShellCell(code string) bool { return strings.HasPrefix(code, shellCellStart) }
 
 // generated makes the cell that stands for a command which runs in Python's own process.
 func generated(imports string, argv []string, body string) schemas.Program {
@@ -145,22 +147,24 @@ func commandCell(code string) schemas.Program {
 	return schemas.Program{Source: schemas.Source{Kind: schemas.SourceCommand}, Cells: []schemas.ProgramCell{{Source: code, Code: code}}}
 }
 
-func consoleScript(ctx context.Context, command, env []string, options Options) (*schemas.Captured, error) {
+func consoleScript(ctx context.Context, command, env []string, request string) (*Invocation, error) {
 	path, err := exec.LookPath(command[0])
-	if err != nil && isFile(command[0]) && filepath.Ext(command[0]) == ".py" {
-		path, err = command[0], nil
+	if err != nil && filepath.Ext(command[0]) == ".py" {
+		path = command[0]
+		_, err = os.Stat(path)
 	}
 	if err != nil {
 		return nil, err
 	}
 	name := strings.TrimSuffix(filepath.Base(path), ".exe")
-	interpreter, isPython := shebang(path)
+	interpreter, isPython := Shebang(path)
+	folder, _ := filepath.Abs(filepath.Dir(path))
 	for _, beside := range []string{"python", filepath.Join("..", "python")} { // conda on Windows has Scripts\ below it
-		if found, err := exec.LookPath(filepath.Join(filepath.Dir(mustAbs(path)), beside)); err == nil && interpreter == "" {
+		if found, err := exec.LookPath(filepath.Join(folder, beside)); err == nil && interpreter == "" {
 			interpreter = found
 		}
 	}
-	python, err := findPython(ctx, cmp.Or(options.Python, interpreter))
+	python, err := findPython(ctx, cmp.Or(request, interpreter))
 	if err != nil {
 		return nil, err
 	}
@@ -180,15 +184,15 @@ func consoleScript(ctx context.Context, command, env []string, options Options) 
 	if !isPython || slices.Contains(frameworks.EnvironmentManagers, name) {
 		program = shellProgram(command)
 	}
-	program.Source.Name = commandLine(name, command[1:])
-	return run(ctx, python, ".", env, program, options)
+	program.Source.Name = CommandLine(name, command[1:])
+	return &Invocation{Python: python, Dir: ".", Env: env, Program: program}, nil
 }
 
-// shebang returns the Python that a script's first line names.
-func shebang(path string) (string, bool) {
-	if rest, ok := strings.CutPrefix(firstLine(path), "#!"); ok {
+// Shebang returns the Python that a script's first line names.
+func Shebang(path string) (string, bool) {
+	if rest, ok := strings.CutPrefix(FirstLine(path), "#!"); ok {
 		for _, word := range strings.Fields(rest) {
-			if pythonName.MatchString(filepath.Base(word)) {
+			if IsPython(word) {
 				return word, true
 			}
 		}
@@ -196,7 +200,8 @@ func shebang(path string) (string, bool) {
 	return "", false
 }
 
-func firstLine(path string) string {
+// FirstLine returns that of a file, or "".
+func FirstLine(path string) string {
 	file, err := os.Open(path)
 	if err != nil {
 		return ""
@@ -206,7 +211,8 @@ func firstLine(path string) string {
 	return string(line)
 }
 
-func commandLine(name string, args []string) string {
+// CommandLine spells a command as the name of a source.
+func CommandLine(name string, args []string) string {
 	for _, arg := range args {
 		if arg == "" || strings.ContainsAny(arg, " \t\n\"'") {
 			arg = strconv.Quote(arg)
