@@ -16,6 +16,7 @@ import (
 	"github.com/reprobox/reprobox/internal/ecosystem/site"
 	"github.com/reprobox/reprobox/internal/evidence/diagnose"
 	"github.com/reprobox/reprobox/internal/evidence/lastgood"
+	"github.com/reprobox/reprobox/internal/machine/conda"
 	"github.com/reprobox/reprobox/internal/machine/host"
 	"github.com/reprobox/reprobox/internal/machine/janitor"
 	"github.com/reprobox/reprobox/internal/machine/journal"
@@ -78,7 +79,7 @@ func (r *request) pack(ctx context.Context, session *journal.Session, found jour
 	d.StandIns, d.LeftOut = slices.Clone(in.standIns), slices.Clone(in.leftOut)
 	d.LeftOutAtFailure = slices.DeleteFunc(slices.Clone(in.leftOut), func(file string) bool { return !slices.Contains(code.atFailure, file) })
 	d.Notes = append(d.Notes, in.notes...)
-	d.Hosted, d.Conda = findHosted(code), condaPackages(code, dists)
+	d.Hosted, d.Conda = findHosted(code), conda.Describe(session.Prefix, dists, code.process.Libraries)
 	d.Notes = append(d.Notes, secretNotes(code, d.Hosted)...)
 	var kernel []string
 	if mayHaveKernel(code, dists) {

@@ -25,6 +25,8 @@ type JournalEvent struct {
 	Relayed *JournalRaised `json:"relayed,omitempty"`
 	// Logged is an exception that the process logged or printed, and outlived.
 	Logged *JournalLogged `json:"logged,omitempty"`
+	// Deprecation is a warning with the calls that led to it, for a Program that asks for those.
+	Deprecation *Failure `json:"deprecation,omitempty"`
 	// Exit is a child's last line.
 	Exit *JournalExit `json:"exit,omitempty"`
 	// Done is the runner's last line.

@@ -25,6 +25,10 @@ type Program struct {
 	Changed []string `json:"changed,omitempty"`
 	// Test is the captured test, which other files' errors must not keep from running.
 	Test string `json:"test,omitempty"`
+	// TestAlone has pytest leave out all others.
+	TestAlone bool `json:"test_alone,omitempty"`
+	// Deprecations has each such warning journalled, whatever the code's filters.
+	Deprecations bool `json:"deprecations,omitempty"`
 	// Logged ends the run once its last cell has logged this exception.
 	Logged *Awaited `json:"logged,omitempty"`
 	// WatchGPU has the runner notice a library that starts the GPU's driver, as a capture does. It takes an audit hook.

@@ -39,6 +39,8 @@ type Observation struct {
 	Reading  *schemas.Reading
 	Warnings []schemas.Failure
 	LogCut   bool
+	// Deprecations are those of all processes, if the spec asks for them.
+	Deprecations []schemas.Failure
 	// Variables are the environment variables that the run started with.
 	Variables map[string]string
 	// Fingerprint is nil if Python did not start.

@@ -48,6 +48,10 @@ type Spec struct {
 	Tolerance float64 `json:",omitempty"`
 	// Profile asks for the times of the last cell's functions, in place of its measure.
 	Profile bool `json:",omitempty"`
+	// TestAlone leaves out all of pytest's tests but the one that failed.
+	TestAlone bool `json:",omitempty"`
+	// Deprecations asks for those warnings, also where the code hides them. Such a run's verdict says nothing.
+	Deprecations bool `json:",omitempty"`
 }
 
 // The devices.

@@ -3,6 +3,7 @@ package dirs
 
 import (
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -46,4 +47,18 @@ func Cache() (string, error) {
 func Within(folder, path string) (string, bool) {
 	rel, err := filepath.Rel(folder, path)
 	return filepath.ToSlash(rel), err == nil && filepath.IsLocal(rel)
+}
+
+// RemoveAll deletes a folder, also where a run has taken away its own permissions.
+func RemoveAll(folder string) error {
+	if os.RemoveAll(folder) == nil {
+		return nil
+	}
+	_ = filepath.WalkDir(folder, func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			_ = os.Chmod(name, 0o700)
+		}
+		return nil
+	})
+	return os.RemoveAll(folder)
 }

@@ -96,6 +96,21 @@ func (b *Bisector) Close() {
 
 // Bisect runs a request.
 func (b *Bisector) Bisect(ctx context.Context, request Request) (*schemas.Bisection, error) {
+	found, err := b.Find(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	return found.Result, nil
+}
+
+// Found is a search's result, with the finding that it was made from. That is empty if no trial was started.
+type Found struct {
+	bisection.Outcome
+	Result *schemas.Bisection
+}
+
+// Find is Bisect for a caller that goes on from the finding.
+func (b *Bisector) Find(ctx context.Context, request Request) (*Found, error) {
 	if request.Budget > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeoutCause(ctx, request.Budget, bisection.ErrBudget)
@@ -103,7 +118,7 @@ func (b *Bisector) Bisect(ctx context.Context, request Request) (*schemas.Bisect
 	}
 	q, err := b.ask(ctx, request)
 	if err != nil && errors.Is(context.Cause(ctx), bisection.ErrBudget) {
-		return finding.NotStarted(b.Bundle.Digest), nil
+		return &Found{Result: finding.NotStarted(b.Bundle.Digest)}, nil
 	} else if err != nil {
 		return nil, err
 	}
@@ -128,7 +143,7 @@ func (b *Bisector) Bisect(ctx context.Context, request Request) (*schemas.Bisect
 	}
 	result := finding.Result(found, q)
 	result.Digest, result.Functions = b.Bundle.Digest, listener.changedFunctions(found.Finding)
-	return result, addGrowth(ctx, b.World, found.Finding, result, request.Progress)
+	return &Found{found, result}, addGrowth(ctx, b.World, found.Finding, result, request.Progress)
 }
 
 // ask is Question for a search. A symptom has no traceback, so the libraries that do the work are searched first.

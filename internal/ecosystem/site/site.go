@@ -3,6 +3,7 @@
 package site
 
 import (
+	"encoding/csv"
 	"net/url"
 	"os"
 	"path"
@@ -113,14 +114,34 @@ func FileURL(file string) *url.URL {
 	return &url.URL{Scheme: "file", Path: path.Join("/", filepath.ToSlash(file))}
 }
 
-// Script returns the module:function of one of the distribution's console scripts, or "".
-func (d *Dist) Script(name string) string {
+// Scripts maps the names of the distribution's console scripts to their module:function.
+func (d *Dist) Scripts() map[string]string {
 	points, err := ini.LoadSources(ini.LoadOptions{KeyValueDelimiters: "="}, []byte(d.text("entry_points.txt")))
 	if err != nil {
-		return ""
+		return nil
 	}
-	target, _, _ := strings.Cut(points.Section("console_scripts").Key(name).String(), "[")
-	return strings.ReplaceAll(target, " ", "")
+	scripts := points.Section("console_scripts").KeysHash()
+	for name, value := range scripts {
+		target, _, _ := strings.Cut(value, "[")
+		scripts[name] = strings.ReplaceAll(target, " ", "")
+	}
+	return scripts
+}
+
+// Paths returns what uninstalling would remove, relative to Dir and with forward slashes. The last is its metadata.
+func (d *Dist) Paths() (paths []string) {
+	reader := csv.NewReader(strings.NewReader(d.text("RECORD")))
+	reader.FieldsPerRecord, reader.LazyQuotes = -1, true
+	rows, _ := reader.ReadAll()
+	for _, row := range rows {
+		paths = append(paths, row[0])
+	}
+	if len(rows) == 0 { // a system's package manager keeps its own list
+		for _, module := range d.Modules {
+			paths = append(paths, strings.ReplaceAll(module, ".", "/"), module+".py")
+		}
+	}
+	return append(paths, filepath.Base(d.Metadata))
 }
 
 // Provides reports whether an import of module, which may be dotted, is served by one of the names.

@@ -116,7 +116,7 @@ func TestSysPath(t *testing.T) {
 	if got := slices.Sorted(maps.Keys(graphOf(dists).Closure("a"))); !slices.Equal(got, []string{"a", "b"}) {
 		t.Errorf("the closure of a cycle is %v", got)
 	}
-	if script, plugin := dists["a"].Script("a-main"), dists["a"].Script("plugin"); script != "a.bin:main" || plugin != "" {
+	if script, plugin := dists["a"].Scripts()["a-main"], dists["a"].Scripts()["plugin"]; script != "a.bin:main" || plugin != "" {
 		t.Errorf("scripts are %q and %q", script, plugin)
 	}
 }

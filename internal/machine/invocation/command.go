@@ -171,7 +171,7 @@ func consoleScript(ctx context.Context, command, env []string, request string) (
 	program := scriptProgram(path, command)
 	isPython = isPython || filepath.Ext(path) == ".py"
 	for _, dist := range site.Read(python.Path) {
-		if module, function, ok := strings.Cut(dist.Script(name), ":"); ok {
+		if module, function, ok := strings.Cut(dist.Scripts()[name], ":"); ok {
 			if top, _, _ := strings.Cut(module, "."); frameworks.RunsTests(top) { // its own entry point changes between releases
 				module, function = "pytest", "main"
 			}

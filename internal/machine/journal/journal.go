@@ -35,6 +35,8 @@ type Session struct {
 	Downloads  []schemas.JournalDownload
 	Tests      []schemas.JournalTest
 	Logged     []schemas.JournalLogged
+	// Deprecations are this process's own.
+	Deprecations []schemas.Failure
 	// Children are the processes that the cells started, in order.
 	Children []*Child
 	// Relayed and Exit are a child's. Exit is nil if it was killed, or still runs.
@@ -171,6 +173,8 @@ func (s *Session) apply(event schemas.JournalEvent) error {
 		s.Tests = append(s.Tests, *event.Test)
 	case event.Logged != nil:
 		s.Logged = append(s.Logged, *event.Logged)
+	case event.Deprecation != nil:
+		s.Deprecations = append(s.Deprecations, *event.Deprecation)
 	case event.Relayed != nil:
 		s.Relayed = append(s.Relayed, *event.Relayed)
 	case event.Exit != nil:

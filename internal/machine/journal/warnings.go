@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -98,4 +99,16 @@ func restOfWarning(lines []string) []string {
 		}
 	}
 	return nil
+}
+
+// AllDeprecations returns those of every process, with their frames placed.
+func (s *Session) AllDeprecations(isLocal func(file string) bool) []schemas.Failure {
+	all := s.Deprecations
+	for _, child := range s.Children {
+		all = slices.Concat(all, child.Deprecations)
+	}
+	for i := range all {
+		s.Place(&all[i], isLocal)
+	}
+	return all
 }

@@ -29,18 +29,17 @@ type module struct {
 	digest string
 }
 
-// Imported notes which of a run's modules are the environment's, and which of those lacked bytecode.
-func (e *Env) Imported(modules map[string]string) {
-	site := e.Site() + string(filepath.Separator)
+// Imported notes which of a run's modules are the environment's, and which of those lacked bytecode. site is where the run found them.
+func (e *Env) Imported(site string, modules map[string]string) {
 	var lacking []string
 	for _, file := range modules {
-		name, inside := strings.CutPrefix(filepath.Clean(file), site)
+		name, inside := strings.CutPrefix(filepath.Clean(file), site+string(filepath.Separator))
 		if !inside || !strings.HasSuffix(name, ".py") {
 			continue
 		}
 		name = filepath.ToSlash(name)
 		e.manager.imported.Store(name, true)
-		if !hasContent(e.bytecodeOf(name)) {
+		if !hasContent(e.bytecodeOf(name)) && hasContent(filepath.Join(e.Site(), name)) {
 			lacking = append(lacking, name)
 		}
 	}

@@ -67,7 +67,7 @@ func TestEnvironmentsShareTheBytecodeOfEqualFiles(t *testing.T) {
 		t.Errorf("got %s, want %s", got, want)
 	}
 
-	one.Imported(map[string]string{"toy.lazy": filepath.Join(one.Site(), "toy/lazy.py")})
+	one.Imported(one.Site(), map[string]string{"toy.lazy": filepath.Join(one.Site(), "toy/lazy.py")})
 	compile(t, one)
 	compile(t, three)
 	if !shareBytecode(one, three, "toy/lazy.py") {
@@ -103,7 +103,7 @@ func TestAStrangersBytecodeStaysInItsEnvironment(t *testing.T) {
 	must(t, os.Remove(written.bytecodeOf(toy)))
 	writeFiles(t, "", map[string]string{written.bytecodeOf(toy): string(bytecode)})
 	for _, env := range []*Env{shipped, written} {
-		env.Imported(map[string]string{"toy": filepath.Join(env.Site(), toy)})
+		env.Imported(env.Site(), map[string]string{"toy": filepath.Join(env.Site(), toy)})
 		compile(t, env)
 		if evaluate(t, env, "toy.V") != "planted" {
 			t.Fatal("the planted bytecode does not work, so this tests nothing")
@@ -129,7 +129,7 @@ func TestCutBytecodeSpoilsNoLaterRun(t *testing.T) {
 	if two.DiscardBytecode() == nil || hasContent(three.bytecodeOf(toy)) {
 		t.Fatal("an environment still links to the cut file")
 	}
-	three.Imported(map[string]string{"toy": filepath.Join(three.Site(), toy)})
+	three.Imported(three.Site(), map[string]string{"toy": filepath.Join(three.Site(), toy)})
 	compile(t, three)
 	evaluate(t, three, "toy.V")
 }

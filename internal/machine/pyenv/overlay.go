@@ -2,7 +2,6 @@ package pyenv
 
 import (
 	"context"
-	"encoding/csv"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -25,17 +24,27 @@ import (
 
 // ResolveOnTop is Resolve with the image's packages on offer besides the index's, since no index may have those.
 func (m *Manager) ResolveOnTop(ctx context.Context, python *Interpreter, own site.Graph, request Request) (Pins, error) {
-	folder, err := os.MkdirTemp("", "reprobox-offers-")
+	request, remove, err := OfferInstalled(request, own)
 	if err != nil {
 		return nil, err
 	}
-	defer os.RemoveAll(folder)
+	defer remove()
+	request.AllowBuild = false
+	return m.Resolve(ctx, python, request)
+}
+
+// OfferInstalled adds to a request an empty wheel for each installed package, and returns the function that removes those.
+func OfferInstalled(request Request, own site.Graph) (_ Request, remove func(), err error) {
+	folder, err := os.MkdirTemp("", "reprobox-offers-")
+	if err != nil {
+		return request, nil, err
+	}
 	for name, requirements := range own.Closure(slices.Collect(maps.Keys(own.Dists))...) {
 		version := own.Dists[name].Version
 		if !pep508.Pinnable(name, version) || strings.Contains(version, "-") {
 			continue
 		}
-		// A requirement that the image does not meet must not move anything.
+		// A requirement that is not met must not move anything.
 		var met []string
 		for _, each := range requirements {
 			if other := own.Dists[each.Name]; other != nil && pep508.Pinnable(each.Name, other.Version) && each.Valid() && each.Allows(other.Version) {
@@ -43,11 +52,11 @@ func (m *Manager) ResolveOnTop(ctx context.Context, python *Interpreter, own sit
 			}
 		}
 		if err := os.WriteFile(filepath.Join(folder, stubName(name, version)), stub(name, version, met...), 0o600); err != nil {
-			return nil, err
+			return request, nil, errors.Join(err, os.RemoveAll(folder))
 		}
 	}
-	request.Links, request.AllowBuild = append(slices.Clone(request.Links), site.FileURL(folder).String()), false
-	return m.Resolve(ctx, python, request)
+	request.Links = append(slices.Clone(request.Links), site.FileURL(folder).String())
+	return request, func() { _ = os.RemoveAll(folder) }, nil
 }
 
 // Overlay is a copy of one of an image's folders of packages, in the cache, with some of those replaced.
@@ -164,28 +173,16 @@ func uninstall(folder string, pins Pins) error {
 }
 
 func removeFiles(root *os.Root, dist *site.Dist) {
-	metadata := filepath.Base(dist.Metadata)
-	record, _ := root.ReadFile(path.Join(metadata, "RECORD"))
-	reader := csv.NewReader(strings.NewReader(string(record)))
-	reader.FieldsPerRecord, reader.LazyQuotes = -1, true
-	rows, _ := reader.ReadAll()
-	for _, row := range rows {
-		_ = root.Remove(row[0])
+	for _, name := range dist.Paths() {
+		_ = root.RemoveAll(name)
 		// Python would import a folder that is left empty.
-		for folder := path.Dir(row[0]); filepath.IsLocal(folder) && folder != "."; folder = path.Dir(folder) {
+		for folder := path.Dir(name); filepath.IsLocal(folder) && folder != "."; folder = path.Dir(folder) {
 			_ = root.RemoveAll(path.Join(folder, "__pycache__"))
 			if root.Remove(folder) != nil {
 				break
 			}
 		}
 	}
-	if len(rows) == 0 { // a system's package manager keeps its own list
-		for _, module := range dist.Modules {
-			_ = root.RemoveAll(strings.ReplaceAll(module, ".", "/"))
-			_ = root.Remove(module + ".py")
-		}
-	}
-	_ = root.RemoveAll(metadata)
 }
 
 // shebang matches both forms in which uv names a script's Python.

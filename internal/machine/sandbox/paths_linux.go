@@ -62,7 +62,10 @@ func privateFolders() (private []string) {
 // readable returns the paths to show, parents first and none inside another. Where one holds a
 // private folder, as /opt does in some images, its other entries stand in for it.
 func (p Policy) readable() []string {
-	private := privateFolders()
+	private, wanted := privateFolders(), slices.Concat(existing(system), p.ReadOnly)
+	if p.OwnCode {
+		private, wanted = nil, append(wanted, everything()...)
+	}
 	var paths []string
 	var add func(path string)
 	add = func(path string) {
@@ -78,7 +81,7 @@ func (p Policy) readable() []string {
 			paths = append(paths, filepath.Clean(path), target)
 		}
 	}
-	for _, path := range slices.Concat(existing(system), p.ReadOnly) {
+	for _, path := range wanted {
 		add(path)
 	}
 	slices.Sort(paths)

@@ -86,6 +86,12 @@ func (p Policy) bubblewrap(self string) []string {
 			args = append(args, "--ro-bind", path, path)
 		}
 	}
+	for _, overlay := range p.Overlays {
+		args = append(args, overlay.arguments()...)
+	}
+	for folder, other := range p.Replaced {
+		args = append(args, "--ro-bind", other, folder)
+	}
 	if p.GPUs {
 		for _, path := range existing(gpuFiles) {
 			args = append(args, "--dev-bind", path, path)

@@ -20,6 +20,9 @@ func (Mechanism) Fix() string {
 // Shows reports whether a program can read a path.
 func (Policy) Shows(string) bool { return true }
 
+// CanMount is false, since only bubblewrap mounts overlays.
+func (Mechanism) CanMount(Overlay) bool { return false }
+
 // DriverLibrary is Linux's.
 func DriverLibrary(bool) string { return "" }
 

@@ -64,6 +64,11 @@ type Policy struct {
 	Mechanism Mechanism `json:"mechanism"`
 	// ReadOnly adds to the system's folders. The home folder itself is never among them.
 	ReadOnly []string `json:"read_only"`
+	// OwnCode means that the program is the user's own, and may read all that they can.
+	OwnCode bool `json:"own_code,omitempty"`
+	// Overlays are mounted in their order, under bubblewrap. Replaced then maps folders to those to show in their place.
+	Overlays []Overlay         `json:"overlays,omitempty"`
+	Replaced map[string]string `json:"replaced,omitempty"`
 	// Writable is the scratch folder, and Temp the folder that bubblewrap shows as /tmp.
 	Writable string `json:"writable"`
 	Temp     string `json:"temp,omitempty"`
@@ -77,6 +82,13 @@ type Policy struct {
 	Port int `json:"port,omitempty"`
 	// MaxMemory is for the program and its children together. Zero is no limit.
 	MaxMemory uint64 `json:"max_memory,omitempty"`
+}
+
+// Overlay lets a program write in a folder, which stays as it is.
+type Overlay struct {
+	Folder string `json:"folder"`
+	// Changes is the folder that gets what is written. If it is empty, that is kept in memory.
+	Changes string `json:"changes,omitempty"`
 }
 
 // Image is a folder to show as the root.
@@ -119,9 +131,9 @@ func (p Policy) Isolation() schemas.Isolation {
 		closed bool
 	}{
 		{"network", (wrapped || locked) && !p.Network},
-		{"home folder", wrapped || locked},
+		{"home folder", (wrapped || locked) && !p.OwnCode},
 		{"writing outside the scratch folder", wrapped || m.Supervised || m.ABI >= 3},
-		{"environment variables", true},
+		{"environment variables", !p.OwnCode},
 		{"signals to other processes", wrapped || m.Supervised || m.ABI >= 6},
 		{"local sockets", wrapped && !p.Network || m.Supervised || m.ABI >= 9},
 		{"the list of processes", wrapped || m.OwnMounts || m.Supervised},

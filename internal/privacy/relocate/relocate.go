@@ -62,6 +62,13 @@ func New(d schemas.Description, moveTemp bool, others ...string) Mover {
 			folders = append(folders, folder)
 		}
 	}
+	return Mover{pattern(folders), speller}
+}
+
+// Of returns the Mover of some folders of this machine's.
+func Of(folders ...string) Mover { return Mover{moved: pattern(folders)} }
+
+func pattern(folders []string) *regexp.Regexp {
 	slices.Sort(folders)
 	var tops []string
 	for _, folder := range slices.Compact(folders) {
@@ -72,7 +79,7 @@ func New(d schemas.Description, moveTemp bool, others ...string) Mover {
 	for i, top := range tops {
 		tops[i] = regexp.QuoteMeta(strings.ToValidUTF8(top, ""))
 	}
-	return Mover{regexp.MustCompile(`(?:` + strings.Join(tops, "|") + `)(?:[^\pL\pN_.-]|$)`), speller}
+	return regexp.MustCompile(`(?:` + strings.Join(tops, "|") + `)(?:[^\pL\pN_.-]|$)`)
 }
 
 // Respell returns a text as a run would say it, where the reporter's system spells paths in other ways.

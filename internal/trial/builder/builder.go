@@ -77,9 +77,9 @@ func (in *Installation) Close() {
 	}
 }
 
-// missingPackages returns the reporter's packages that have a module which a run could not import,
+// MissingPackages returns the reporter's packages that have a module which a run could not import,
 // if the run had none of them.
-func missingPackages(code *trial.Code, run *schemas.Replay) []string {
+func MissingPackages(code *trial.Code, run *schemas.Replay) []string {
 	for _, module := range missingModules(run.Failure) {
 		if names := providers(code, run, module); names != nil {
 			return names

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
-	"github.com/reprobox/reprobox/internal/ecosystem/pep440"
 	"github.com/reprobox/reprobox/internal/ecosystem/pep508"
 	"github.com/reprobox/reprobox/internal/ecosystem/site"
 	"github.com/reprobox/reprobox/internal/machine/image"
@@ -95,7 +94,7 @@ func (o *onImage) wheels(b Wheels, env trial.Environment) Wheels {
 	for _, p := range b.Code.Packages {
 		names := frameworks.Released(p.Name)
 		at := slices.IndexFunc(names, func(name string) bool { return o.own.Dists[name] != nil })
-		switch isKept := env.Image == trial.Captured && p.Use != "" && !o.has(p.Name, p.Version); {
+		switch isKept := env.Image == trial.Captured && p.Use != "" && !hasRelease(o.own, p.Name, p.Version); {
 		case p.BundledIn != "" || isKept:
 			packages[p.Name] = p
 		case at >= 0 && p.Use != "":
@@ -124,29 +123,12 @@ func (o *onImage) wheels(b Wheels, env trial.Environment) Wheels {
 	return b
 }
 
-// has reports whether the image has that very build of a release.
-func (o *onImage) has(name, version string) bool {
-	dist := o.own.Dists[name]
-	return dist != nil && pep440.Same(dist.Version, version)
-}
-
 func (o *onImage) PythonFor(context.Context, string, string) (*pyenv.Interpreter, error) {
 	return o.python, nil
 }
 
-// Resolve asks for every package that the code uses, so that a pin or a date moves the ones that the image has too.
 func (o *onImage) Resolve(ctx context.Context, python *pyenv.Interpreter, request pyenv.Request) (pyenv.Pins, error) {
-	var named []string
-	for _, text := range request.Requirements {
-		parsed, _ := pep508.Read(text)
-		named = append(named, frameworks.Released(parsed.Name)...)
-	}
-	for _, name := range request.Used {
-		if o.own.Dists[name] != nil && !slices.Contains(named, name) {
-			request.Requirements = append(slices.Clone(request.Requirements), name)
-		}
-	}
-	return o.ResolveOnTop(ctx, python, o.own, request)
+	return o.ResolveOnTop(ctx, python, o.own, withInstalled(request, o.own))
 }
 
 func (o *onImage) FromCommit(context.Context, *pyenv.Interpreter, schemas.Package) (pyenv.Pin, error) {
@@ -154,7 +136,7 @@ func (o *onImage) FromCommit(context.Context, *pyenv.Interpreter, schemas.Packag
 }
 
 func (o *onImage) FindBuild(ctx context.Context, python *pyenv.Interpreter, wanted pyenv.Wanted) (pyenv.Found, error) {
-	if o.has(wanted.Name, wanted.Version) {
+	if hasRelease(o.own, wanted.Name, wanted.Version) {
 		return pyenv.Found{Pin: pyenv.Pin{Version: wanted.Version}}, nil
 	}
 	return o.UV.FindBuild(ctx, python, wanted)
@@ -182,7 +164,7 @@ func (o *onImage) Install(ctx context.Context, python *pyenv.Interpreter, pins p
 	onTop, at := pyenv.Pins{}, slices.Index(in.Path, o.image.OnDisk(folder))
 	for name, pin := range pins {
 		switch dist := o.own.Dists[name]; {
-		case o.has(name, pin.Version) && pin.URL == "":
+		case hasRelease(o.own, name, pin.Version) && pin.URL == "":
 			in.Packages[name] = pyenv.Pin{Version: dist.Version}
 		case dist != nil && slices.Index(in.Path, dist.Dir) < at:
 			return nil, &pyenv.UnsolvableError{Reason: fmt.Sprintf("the image has %s on its PYTHONPATH, where no other release can come before it.", name)}

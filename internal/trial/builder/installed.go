@@ -62,7 +62,7 @@ func absolutePythonPath() string {
 
 // Repair can only say what the environment lacks.
 func (b AsInstalled) Repair(_ context.Context, in *Installation, run *schemas.Replay) (Repair, error) {
-	missing := missingPackages(b.Code, run)
+	missing := MissingPackages(b.Code, run)
 	if missing == nil {
 		return Repair{}, nil
 	}

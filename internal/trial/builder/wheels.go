@@ -220,7 +220,7 @@ func (b Wheels) Repair(ctx context.Context, in *Installation, run *schemas.Repla
 	spec := in.Spec
 	p := newPlan(b.Code, spec.Environment)
 	repairs := &spec.Environment.Repairs
-	missing := missingPackages(b.Code, run)
+	missing := MissingPackages(b.Code, run)
 	unasked := slices.DeleteFunc(slices.Clone(missing), func(name string) bool {
 		return p.roots[name] || p.isReplaced(name) || slices.Contains(repairs.Added, name) || slices.Contains(repairs.LeftOut, name)
 	})

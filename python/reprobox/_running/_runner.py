@@ -22,7 +22,7 @@ from .._making import _random
 from .._watching import _awaited, _run, _streams, _witness
 from .._watching._journal import Journal, is_failure
 from .._watching._watcher import Watcher
-from . import _hosts, _influence, _offline, _scripts
+from . import _deprecations, _hosts, _influence, _offline, _scripts
 from ._interpreter import SHELL_NAME, Interpreter
 from ._shell import Shell
 from ._supply import Supply
@@ -72,6 +72,8 @@ def main(folder: str) -> None:
     journal.witness.counter = counter
     if program.get("offline"):
         _offline.start()
+    if program.get("deprecations"):
+        _deprecations.start()
     caught = journal.witness.watch_handlers()
     ipython = _surround(program, interpreter, journal)
     journal.observe()
@@ -184,6 +186,8 @@ def _watch_others(journal: Journal, program: dict[str, Any], counting: dict[str,
         deadline=hang_seconds and time.time() + hang_seconds,
         import_paths=program.get("import_paths", []),
         test=program.get("test"),
+        test_alone=program.get("test_alone", False),
+        deprecations=program.get("deprecations", False),
         logged=program.get("logged"),
         offline=program.get("offline", False),
         system=program.get("system"),

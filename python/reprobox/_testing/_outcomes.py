@@ -14,7 +14,7 @@ Wrapper = Generator[None, Any, None]
 
 
 class Outcomes:
-    """Its hooks only listen, and never raise into pytest."""
+    """Its hooks never raise into pytest, and in a capture they only listen."""
 
     def __init__(self) -> None:
         # A test that has failed or been skipped keeps that outcome through its teardown.
@@ -23,6 +23,11 @@ class Outcomes:
     def pytest_configure(self, config: Any) -> None:
         if _witness.current is not None and _witness.current.settings.get("test"):
             config.option.continue_on_collection_errors = True
+
+    def pytest_collection_modifyitems(self, items: list[Any]) -> None:
+        settings = _witness.current.settings if _witness.current is not None else {}
+        if settings.get("test_alone"):
+            items[:] = [item for item in items if item.nodeid == settings["test"]]
 
     def pytest_sessionstart(self, session: Any) -> None:
         # pytest has pointed faulthandler at stderr, where nothing says whose stacks they are.

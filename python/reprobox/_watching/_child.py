@@ -54,6 +54,10 @@ def spawned(folder: str, settings: dict[str, Any], command: list[str]) -> Child:
         imitate(settings["system"])
     if settings.get("offline"):
         _offline.start()
+    if settings.get("deprecations"):
+        from .._running import _deprecations
+
+        _deprecations.start()
     at = sum(bool(entry) for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if entry != folder)
     sys.path[at:at] = settings.get("import_paths", ())
     _witness.join_pytest()

@@ -8,6 +8,7 @@ import functools
 import linecache
 import os
 import re
+import sys
 import time
 import traceback
 from types import FrameType
@@ -77,6 +78,13 @@ def raised(error: BaseException, sources: Sources, words: Container[str] | None)
             tail = output[-(16 << 10) :]
             record["error_output"] = tail if isinstance(tail, str) else tail.decode("utf-8", "replace")
     return record
+
+
+def running_frames(sources: Sources) -> list[Record]:
+    """Return this thread's frames as a traceback would have them."""
+    stack = reversed(list(traceback.walk_stack(sys._getframe())))
+    shown = [(frame.f_code, line or 0) for frame, line in stack if not _is_machinery(frame)]
+    return [_frame(code.co_filename, line, code.co_name, sources) for code, line in shown]
 
 
 def passes_through_users_code(error: BaseException, sources: Sources) -> bool:

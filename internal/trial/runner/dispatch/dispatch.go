@@ -3,15 +3,10 @@ package dispatch
 
 import (
 	"context"
-	"errors"
-	"io/fs"
-	"slices"
 	"sync"
 	"time"
 
 	"github.com/reprobox/reprobox/bundle"
-	"github.com/reprobox/reprobox/internal/ecosystem/pep440"
-	"github.com/reprobox/reprobox/internal/ecosystem/pyindex"
 	"github.com/reprobox/reprobox/internal/machine/pyenv"
 	"github.com/reprobox/reprobox/internal/machine/target"
 	"github.com/reprobox/reprobox/internal/trial"
@@ -23,6 +18,8 @@ import (
 
 // Runner is the trial.Runner of all machines. It refuses a spec that is not valid.
 type Runner struct {
+	// Index is this user's, which another machine takes too unless it has its own.
+	pyenv.Index
 	bundle     *bundle.Bundle
 	manager    *pyenv.Manager
 	local      *local.Runner
@@ -43,7 +40,7 @@ func New(b *bundle.Bundle) (*Runner, error) {
 		return nil, err
 	}
 	return &Runner{
-		bundle: b, manager: manager, local: local.New(b, manager), references: runner.References{Reporter: b.Fingerprint},
+		Index: pyenv.Index{Manager: manager}, bundle: b, manager: manager, local: local.New(b, manager), references: runner.References{Reporter: b.Fingerprint},
 		remotes: map[string]*remote.Runner{}, pinned: map[trial.Source]trial.Source{},
 	}, nil
 }
@@ -117,33 +114,6 @@ func (r *Runner) Machine(ctx context.Context, spec trial.Spec) (trial.Machine, e
 	}
 	spec.Environment.With = nil // another machine could not read a folder's path
 	return machine.Machine(ctx, spec)
-}
-
-// Releases lists a package's releases on this user's indexes, which another machine takes too unless it has its own.
-func (r *Runner) Releases(ctx context.Context, name string) ([]pyindex.Release, error) {
-	sources, err := r.manager.Sources(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return sources.Releases(ctx, name)
-}
-
-// Wheel returns the files of a release that Releases has listed, without installing it.
-func (r *Runner) Wheel(ctx context.Context, name string, release pyindex.Release) (fs.FS, error) {
-	sources, err := r.manager.Sources(ctx)
-	if err != nil {
-		return nil, err
-	}
-	files, err := sources.OpenWheel(ctx, release)
-	if !errors.Is(err, pyindex.ErrNoWheel) {
-		return files, err
-	}
-	// A conda package has the same Python files as the wheel of its release.
-	listed, _ := sources.Releases(ctx, name)
-	if at := slices.IndexFunc(listed, func(other pyindex.Release) bool { return pep440.Same(other.Version.String(), release.Version.String()) }); at >= 0 {
-		return sources.OpenWheel(ctx, listed[at])
-	}
-	return nil, err
 }
 
 func (r *Runner) runnerOf(spec trial.Spec) (trial.Runner, error) {

@@ -45,7 +45,7 @@ func (e executor) followCounts(spec trial.Spec, folder string, terminal *launch.
 		defer root.Close()
 		// Most runs are over before the first look, and long ones need few.
 		const soonest, share = 250 * time.Millisecond, 50
-		started, said := time.Now(), spec.Margin > 0
+		started, said := time.Now(), spec.Margin > 0 || e.whole != nil
 		if e.code.Symptom != nil { // such a run is never stopped early, and its time may be measured
 			<-ended
 		}
@@ -57,7 +57,7 @@ func (e executor) followCounts(spec trial.Spec, folder string, terminal *launch.
 			case <-time.After(max(soonest, time.Since(started)/share)):
 			}
 			counts := journal.ReadCounts(root, len(frames))
-			if oracle.ShouldStop(spec, e.code, counts) {
+			if e.shouldStop(spec, counts, folder) {
 				stop <- oracle.Stopped
 				last <- counts
 				return
@@ -72,4 +72,11 @@ func (e executor) followCounts(spec trial.Spec, folder string, terminal *launch.
 		close(ended)
 		return <-last
 	}, nil
+}
+
+func (e executor) shouldStop(spec trial.Spec, counts journal.Counts, folder string) bool {
+	if e.whole != nil {
+		return e.whole.isUnderWay(counts, folder)
+	}
+	return oracle.ShouldStop(spec, e.code, counts)
 }

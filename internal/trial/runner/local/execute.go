@@ -34,8 +34,12 @@ const (
 
 // executor runs one trial's code, and observes it.
 type executor struct {
-	bundle *bundle.Bundle
-	code   *trial.Code
+	// The code's files are the bundle's or the project's, of which one is nil.
+	bundle  *bundle.Bundle
+	project *Project
+	// whole is set to run all of the project's cells in place of the code's.
+	whole *wholeRun
+	code  *trial.Code
 	// policy lacks the folders, which each run has its own of.
 	policy   sandbox.Policy
 	hardware func() schemas.Fingerprint
@@ -47,14 +51,24 @@ type executor struct {
 
 func (e executor) execute(ctx context.Context, in *builder.Installation) (*trial.Observation, error) {
 	seen, err := e.observe(ctx, in)
+	for err == nil && e.project != nil && e.project.wantsCopies(seen) {
+		seen, err = e.observe(ctx, in)
+	}
 	if err != nil {
 		return nil, err
 	}
 	return seen, e.checkInstallation(in, seen)
 }
 
+func (e executor) newWorkspace(in *builder.Installation) (*workspace, error) {
+	if e.project != nil {
+		return e.project.newWorkspace(e.code)
+	}
+	return newWorkspace(e.bundle, e.code, in, e.policy.Mechanism)
+}
+
 func (e executor) observe(ctx context.Context, in *builder.Installation) (*trial.Observation, error) {
-	space, err := newWorkspace(e.bundle, e.code, in, e.policy.Mechanism)
+	space, err := e.newWorkspace(in)
 	if err != nil {
 		return nil, err
 	}
@@ -92,7 +106,11 @@ func (e executor) observe(ctx context.Context, in *builder.Installation) (*trial
 	if len(ran.Session.Cells) > 0 {
 		seen.Processes, seen.StandIns = []trial.Process{describeProcess(ran, space)}, standInsUsed(e.code, ran.Session)
 	}
-	seen.Reading = ran.Session.Reading
+	if e.whole != nil && len(ran.Session.Cells) > 0 {
+		e.whole.session = ran.Session
+		e.whole.ended(ran, request.Program, space)
+	}
+	seen.Reading, seen.Deprecations = ran.Session.Reading, ran.Session.AllDeprecations(space.isModule)
 	if symptom := e.code.Symptom; symptom != nil && symptom.Kind == schemas.Warning {
 		var whole bool
 		seen.Warnings, whole = ran.Session.Warnings(symptom.Subject)
@@ -100,7 +118,7 @@ func (e executor) observe(ctx context.Context, in *builder.Installation) (*trial
 		redact.Strings(&seen.Warnings, space.restore)
 	}
 	if in.Cached != nil {
-		in.Cached.Imported(ran.Session.Process(len(ran.Session.Cells)).Modules)
+		in.Cached.Imported(in.Site, ran.Session.Process(len(ran.Session.Cells)).Modules)
 	}
 	seen.Fingerprint = e.fingerprint(ctx, ran.Session, in, request.Place)
 	if in.Spec.Device == trial.GPU {
@@ -157,11 +175,20 @@ func (e executor) request(space *workspace, in *builder.Installation) launch.Req
 	tenTimes := time.Duration(min(10*e.code.Seconds(), maxSeconds)) * time.Second
 	toClear := min(point.TimeToClear(in.Spec.Point, in.Spec.Margin), maxSeconds*time.Second).Round(time.Minute)
 	request := launch.Request{
-		Program: space.program(in.Spec.Variables), Journal: space.journal,
+		Program: space.program(in.Spec), Journal: space.journal,
 		Place: launch.Place{
-			Python: in.Executable, Base: in.Python.Executable, Dir: space.place("."), Env: variables(e.code, space, in, policy), Sandbox: &policy,
+			Python: in.Executable, Base: in.Python.Executable, Dir: space.place("."), Sandbox: &policy,
 			Timeout: cmp.Or(limits.Timeout, max(defaultTimeout, tenTimes)+toClear), MaxOutput: cmp.Or(limits.MaxOutput, defaultOutput),
 		},
+	}
+	if e.project != nil {
+		e.project.confine(&policy, space)
+		request.Env = e.project.variables(space, in, policy)
+	} else {
+		request.Env = variables(e.code, space, in, policy)
+	}
+	if e.whole != nil {
+		request.Program, request.Timeout = e.project.program(space, in), 0
 	}
 	if symptom := e.code.Symptom; symptom != nil {
 		request.Program.Symptom, request.Program.Profile = &schemas.Symptom{Kind: symptom.Kind, Block: symptom.Block, Subject: space.relocate(symptom.Subject)}, in.Spec.Profile

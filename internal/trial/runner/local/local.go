@@ -40,8 +40,11 @@ type Runner struct {
 
 // New returns a Runner for a bundle, which must stay open while it is used.
 func New(b *bundle.Bundle, manager *pyenv.Manager) *Runner {
-	hardware := sync.OnceValue(func() schemas.Fingerprint { return host.Hardware(context.Background()) })
-	return &Runner{bundle: b, manager: manager, Broker: broker.New(manager), hardware: hardware}
+	return &Runner{bundle: b, manager: manager, Broker: broker.New(manager), hardware: probeOnce()}
+}
+
+func probeOnce() func() schemas.Fingerprint {
+	return sync.OnceValue(func() schemas.Fingerprint { return host.Hardware(context.Background()) })
 }
 
 // Run builds, runs and judges a spec.

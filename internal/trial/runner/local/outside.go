@@ -12,7 +12,6 @@ import (
 	"github.com/reprobox/reprobox/internal/machine/broker"
 	"github.com/reprobox/reprobox/internal/machine/fetch"
 	"github.com/reprobox/reprobox/internal/machine/launch"
-	"github.com/reprobox/reprobox/internal/privacy/redact"
 	"github.com/reprobox/reprobox/internal/trial"
 	"github.com/reprobox/reprobox/internal/trial/builder"
 	"github.com/reprobox/reprobox/schemas"
@@ -25,7 +24,8 @@ import (
 func (e executor) openBroker(ctx context.Context, space *workspace, in *builder.Installation, place *launch.Place, seen *trial.Observation) (*broker.Service, error) {
 	installed := func(name string) bool { return in.Packages[name].Version != "" }
 	limits := in.Spec.Limits
-	if len(e.code.Hub)+len(limits.AllowDownload) == 0 && !slices.ContainsFunc(frameworks.HubClients, installed) {
+	mayAskHub := e.project == nil && slices.ContainsFunc(frameworks.HubClients, installed) // a project has the user's own cache
+	if len(e.code.Hub)+len(limits.AllowDownload) == 0 && !mayAskHub {
 		return nil, nil
 	}
 	// The run may change its files, so they are read before it starts.
@@ -34,7 +34,7 @@ func (e executor) openBroker(ctx context.Context, space *workspace, in *builder.
 		Hub: e.code.Hub, Downloads: e.code.Downloads, Hosts: limits.AllowDownload, Limit: limits.MaxDownload, Say: e.progress.Say,
 		Spells: spelled.inCode, Names: spelled.names, Logins: e.logins,
 	}
-	service, err := e.broker.Open(ctx, request, place.Sandbox, space.place(redact.Home))
+	service, err := e.broker.Open(ctx, request, place.Sandbox, space.home)
 	if refusal, refused := errors.AsType[fetch.Refusal](err); refused {
 		seen.NoData = string(refusal)
 		return nil, nil

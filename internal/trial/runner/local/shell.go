@@ -1,6 +1,7 @@
 package local
 
 import (
+	"cmp"
 	_ "embed"
 	"errors"
 	"io/fs"
@@ -13,6 +14,7 @@ import (
 	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
 	"github.com/reprobox/reprobox/internal/machine/pyenv"
 	"github.com/reprobox/reprobox/internal/trial/builder"
+	"github.com/reprobox/reprobox/schemas"
 )
 
 // This file leads the code's shell commands to the trial's Python, however they found the reporter's.
@@ -26,10 +28,20 @@ const (
 	maxPrograms = 300
 )
 
-func (w *workspace) hasShell() bool { return w.code.Shell != nil && runtime.GOOS != "windows" }
+func (w *workspace) hasShell() bool {
+	return (w.code.Shell != nil || w.project != nil) && runtime.GOOS != "windows"
+}
 
 // programs is the folder that comes first on the run's PATH.
 func (w *workspace) programs() string { return filepath.Join(w.box, "bin") }
+
+// reportersPrograms is the folder that stands for that of the reporter's Python.
+func (w *workspace) reportersPrograms() string {
+	if w.project != nil {
+		return filepath.Join(w.box, "venv", "bin")
+	}
+	return w.place(path.Join(w.code.Shell.Prefix, "bin"))
+}
 
 func (w *workspace) prepareShell(in *builder.Installation) error {
 	if !w.hasShell() {
@@ -39,7 +51,7 @@ func (w *workspace) prepareShell(in *builder.Installation) error {
 	if in.Container != nil {
 		beside = in.Container.OnDisk(beside)
 	}
-	reporters := w.place(path.Join(w.code.Shell.Prefix, "bin"))
+	reporters, shell := w.reportersPrograms(), cmp.Or(w.code.Shell, &schemas.Shell{})
 	scripts := map[string]string{filepath.Join(w.programs(), "pip"): doNothing, filepath.Join(w.programs(), "pip3"): doNothing}
 	for _, name := range frameworks.EnvironmentManagers {
 		scripts[filepath.Join(w.programs(), name)] = managerScript
@@ -56,10 +68,10 @@ func (w *workspace) prepareShell(in *builder.Installation) error {
 	for _, name := range []string{"activate", "pip", "pip3"} {
 		scripts[filepath.Join(reporters, name)] = doNothing
 	}
-	for _, name := range w.code.Shell.Blank {
+	for _, name := range shell.Blank {
 		scripts[w.place(name)] = ""
 	}
-	for _, name := range w.code.Shell.Folders {
+	for _, name := range shell.Folders {
 		_ = os.MkdirAll(w.place(name), 0o700) // a file of the bundle's may have the name
 	}
 	for name, text := range scripts {

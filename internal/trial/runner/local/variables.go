@@ -64,13 +64,18 @@ func variables(code *trial.Code, space *workspace, in *builder.Installation, pol
 		vars["MASTER_ADDR"] = "127.0.0.1"
 	}
 	maps.Copy(vars, in.Variables)
-	if in.Spec.Device == trial.CPU {
+	return withSpecsVariables(vars, in.Spec, code)
+}
+
+// withSpecsVariables adds what every run has, and what its spec asks for.
+func withSpecsVariables(vars map[string]string, spec trial.Spec, code *trial.Code) []string {
+	if spec.Device == trial.CPU {
 		maps.Copy(vars, map[string]string{"CUDA_VISIBLE_DEVICES": "-1", "HIP_VISIBLE_DEVICES": "-1", "JAX_PLATFORMS": "cpu"})
 	}
 	// Environments are hard links that others share, and bytecode from a run is not to be trusted.
 	vars["PYTHONDONTWRITEBYTECODE"] = "1"
-	maps.DeleteFunc(vars, func(name, _ string) bool { return slices.Contains(in.Spec.Variables.Unset, name) })
-	maps.Copy(vars, envvars.Map(in.Spec.Variables.Set))
+	maps.DeleteFunc(vars, func(name, _ string) bool { return slices.Contains(spec.Variables.Unset, name) })
+	maps.Copy(vars, envvars.Map(spec.Variables.Set))
 	if vars["PYTHONHASHSEED"] == "" {
 		vars["PYTHONHASHSEED"] = strconv.Itoa(code.Seed())
 	}

@@ -2,7 +2,6 @@ package local
 
 import (
 	"fmt"
-	"io/fs"
 	"maps"
 	"os"
 	"path"
@@ -12,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/reprobox/reprobox/bundle"
+	"github.com/reprobox/reprobox/internal/base/dirs"
 	"github.com/reprobox/reprobox/internal/ecosystem/envvars"
 	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
 	"github.com/reprobox/reprobox/internal/machine/hub"
@@ -27,6 +27,12 @@ import (
 // bundle's files keep their places, and the absolute paths in the code are moved below it.
 type workspace struct {
 	code *trial.Code
+	// project is set for a run on the user's own files, which has no root and no temp.
+	project *Project
+	// release is called once the folder is gone. It may be nil.
+	release func()
+	// home is the folder in which the broker puts what it has fetched.
+	home string
 	// dir holds box, which the run may write, and temp, which is its /tmp. box holds root and journal.
 	dir, box, temp, root, journal string
 	mover                         relocate.Mover
@@ -37,16 +43,13 @@ type workspace struct {
 }
 
 func newWorkspace(b *bundle.Bundle, code *trial.Code, in *builder.Installation, mechanism sandbox.Mechanism) (*workspace, error) {
-	dir, err := os.MkdirTemp("", "reprobox-run-")
+	dir, err := realTempDir("reprobox-run-")
 	if err != nil {
 		return nil, err
 	}
-	// Python will know its folder by the real path.
-	if resolved, err := filepath.EvalSymlinks(dir); err == nil {
-		dir = resolved
-	}
 	w := &workspace{code: code, dir: dir, box: filepath.Join(dir, "box"), temp: filepath.Join(dir, "tmp")}
 	w.root, w.journal = filepath.Join(w.box, "root"), filepath.Join(w.box, "journal")
+	w.home = w.place(redact.Home)
 	// Under bubblewrap the run has a /tmp and a /dev/shm of its own. Landlock can only refuse it the machine's.
 	moveTemp := mechanism.Name == sandbox.Landlock
 	w.mover = relocate.New(code.Description, moveTemp, relocate.Pythons(code.Description)...)
@@ -56,6 +59,15 @@ func newWorkspace(b *bundle.Bundle, code *trial.Code, in *builder.Installation, 
 	}
 	w.chooseTemporary(mechanism)
 	return w, nil
+}
+
+// realTempDir makes a folder, and returns the path that Python will know it by.
+func realTempDir(prefix string) (string, error) {
+	dir, err := os.MkdirTemp("", prefix)
+	if err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(dir)
 }
 
 // chooseTemporary reaches the run's /tmp by a link, where its path leaves no room for the Unix sockets that multiprocessing puts there.
@@ -74,19 +86,12 @@ func (w *workspace) chooseTemporary(mechanism sandbox.Mechanism) {
 	}
 }
 
-// remove deletes the scratch folder, also where the run has taken away its own permissions.
 func (w *workspace) remove() {
 	_ = os.RemoveAll(w.shortcut)
-	if os.RemoveAll(w.dir) == nil {
-		return
+	_ = dirs.RemoveAll(w.dir)
+	if w.release != nil {
+		w.release()
 	}
-	_ = filepath.WalkDir(w.dir, func(name string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() {
-			_ = os.Chmod(name, 0o700)
-		}
-		return nil
-	})
-	_ = os.RemoveAll(w.dir)
 }
 
 // absolute returns a path of the bundle's as it was on the reporter's machine. It cannot climb above /.
@@ -99,6 +104,11 @@ func (w *workspace) absolute(name string) string {
 
 // place returns where a path of the bundle's is in this run.
 func (w *workspace) place(name string) string {
+	if w.project != nil && filepath.IsAbs(name) {
+		return name
+	} else if w.project != nil {
+		return filepath.Join(w.code.WorkDir, name)
+	}
 	local, err := filepath.Localize(strings.TrimPrefix(w.absolute(name), "/"))
 	if err != nil { // the root itself, or a name that this system cannot have
 		return w.root
@@ -107,12 +117,20 @@ func (w *workspace) place(name string) string {
 }
 
 // relocate moves the reporter's absolute paths in a text below the root.
-func (w *workspace) relocate(text string) string { return w.mover.Move(text, filepath.ToSlash(w.root)) }
+func (w *workspace) relocate(text string) string {
+	if w.project != nil {
+		return text
+	}
+	return w.mover.Move(text, filepath.ToSlash(w.root))
+}
 
 // restore undoes relocate, and puts the hub back at its address, in what a run has said.
 func (w *workspace) restore(text string) string {
 	if w.endpoint != "" {
 		text = strings.ReplaceAll(text, w.endpoint, hub.Public)
+	}
+	if w.project != nil {
+		return strings.ReplaceAll(text, w.temporary, "/tmp")
 	}
 	return strings.NewReplacer(filepath.ToSlash(w.root), "", w.root, "", w.temporary, "/tmp").Replace(text)
 }
@@ -209,9 +227,11 @@ func (w *workspace) sources() []string {
 	return texts
 }
 
-func (w *workspace) program(changed trial.Variables) schemas.Program {
+func (w *workspace) program(spec trial.Spec) schemas.Program {
+	changed := spec.Variables
 	program := schemas.Program{
 		Source: w.code.Source, Test: w.code.Failure.Test, Kernel: w.code.Kernel, System: w.system(),
+		TestAlone: spec.TestAlone && w.code.Failure.Test != "", Deprecations: spec.Deprecations,
 		Logged: awaited(w.code), WatchGPU: w.code.Fingerprint.GPUUse == schemas.GPUByLibrary,
 		QuickExit: w.code.Failure.Kind != schemas.Death && w.code.Failure.Kind != schemas.Hang,
 		Changed:   slices.AppendSeq(slices.Clone(changed.Unset), maps.Keys(envvars.Map(changed.Set))),

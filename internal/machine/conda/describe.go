@@ -1,22 +1,22 @@
-package capture
+package conda
 
 import (
+	"cmp"
 	"path/filepath"
 	"regexp"
 	"slices"
 
 	"github.com/reprobox/reprobox/internal/ecosystem/site"
-	"github.com/reprobox/reprobox/internal/machine/conda"
 	"github.com/reprobox/reprobox/schemas"
 )
 
 // channelName finds the name in a channel's address, which may also have a token.
 var channelName = regexp.MustCompile(`(?:^|/)([\w.-]+?)(?:/(?:noarch|(?:linux|osx|win)-\w+))?/?$`)
 
-// condaPackages returns nil unless the process ran in a conda environment.
-func condaPackages(code *userCode, dists map[string]*site.Dist) (list []schemas.CondaPackage) {
-	prefix := code.session.Prefix
-	records := conda.Installed(prefix)
+// Describe returns the packages of an environment, which has some distributions, for a process that has loaded some libraries.
+// It returns nil unless the environment is conda's.
+func Describe(prefix string, dists map[string]*site.Dist, loaded []string) (list []schemas.CondaPackage) {
+	records := Installed(prefix)
 	resolved, _ := filepath.EvalSymlinks(prefix)
 	// pip leaves conda's record of a package that it replaces, so a distribution is conda's only if its own folder is on record.
 	metadata, libraries := map[string]string{}, map[string]bool{}
@@ -25,7 +25,7 @@ func condaPackages(code *userCode, dists map[string]*site.Dist) (list []schemas.
 			metadata[rel] = name
 		}
 	}
-	for _, library := range code.process.Libraries {
+	for _, library := range loaded {
 		if rel, err := filepath.Rel(resolved, library); err == nil {
 			libraries[rel] = true
 		}
@@ -38,7 +38,9 @@ func condaPackages(code *userCode, dists map[string]*site.Dist) (list []schemas.
 		}
 		for _, file := range record.Files {
 			file = filepath.FromSlash(file)
-			p.Provides = withNew(withNew(p.Provides, metadata[file]), metadata[filepath.Dir(file)])
+			if name := cmp.Or(metadata[file], metadata[filepath.Dir(file)]); name != "" && !slices.Contains(p.Provides, name) {
+				p.Provides = append(p.Provides, name)
+			}
 			p.Loaded = p.Loaded || libraries[file]
 		}
 		for _, name := range record.Requires() {

@@ -1,0 +1,73 @@
+package capture
+
+import (
+	"context"
+	"slices"
+
+	"github.com/reprobox/reprobox/internal/base/dirs"
+	"github.com/reprobox/reprobox/internal/ecosystem/site"
+	"github.com/reprobox/reprobox/internal/evidence/lastgood"
+	"github.com/reprobox/reprobox/internal/machine/journal"
+	"github.com/reprobox/reprobox/internal/machine/launch"
+	"github.com/reprobox/reprobox/schemas"
+)
+
+// Describe returns the failure that ended a run or, for tests, each distinct one. Nothing is masked, and there are no
+// stand-ins, no fingerprint and no bundle. It is for reprobox's own packages, and other programs have no use for it.
+func Describe(ctx context.Context, result *launch.Result, program schemas.Program) (described []*schemas.Inspection) {
+	session, found := result.Session, failureOfRun(result, program)
+	if found.Failure == nil {
+		return nil
+	}
+	cell := found.Cell
+	dists := site.Read(session.Process(cell).Path)
+	code := findUserCode(ctx, session, found, dists, otherTests{})
+	d := schemas.Description{Source: session.Source, WorkDir: session.WorkDir}
+	for file := range code.sources {
+		d.Files = append(d.Files, schemas.File{Path: file, Kind: schemas.ModuleFile})
+	}
+	d.Environment, _ = recordVariables(code)
+	session.Place(found.Failure, code.has)
+	var kernel []string
+	if d.Kernel = mayHaveKernel(code, dists) && failsInKernel(code, found.Failure); d.Kernel {
+		kernel = kernelModules(code, cell)
+	}
+	d.Packages, d.Conflicts = freeze(code, cell, dists, nil, kernel)
+	if home, err := dirs.Home(); err == nil {
+		d.LastGood = lastgood.Find(home, session, cell)
+	}
+	for i, failure := range append([]*schemas.Failure{found.Failure}, otherFailedTests(session, found.Failure)...) {
+		if i > 0 {
+			session.Place(failure, code.has)
+		}
+		if !needsLastError(failure) {
+			failure.LastError = nil
+		}
+		d.Failure = *failure
+		described = append(described, &schemas.Inspection{Description: d, Cells: cells(session, failure)})
+	}
+	return described
+}
+
+// otherFailedTests returns a failure for each group of tests that share one, but for the group of a given test.
+func otherFailedTests(session *journal.Session, given *schemas.Failure) (failures []*schemas.Failure) {
+	if given.Test == "" || given.Cell != 1 {
+		return nil
+	}
+	for _, tests := range session.DistinctFailures() {
+		if slices.Contains(tests, given.Test) {
+			continue
+		}
+		like, found := &schemas.Failure{Test: tests[0]}, journal.Innermost{}
+		if outer := session.Cells[0].Failure(); outer != nil {
+			found = session.Innermost(outer, like)
+		}
+		if found.Failure == nil || found.Test != like.Test {
+			found = session.Ignored(1, like)
+		}
+		if found.Failure != nil && found.Test == like.Test {
+			failures = append(failures, found.Failure)
+		}
+	}
+	return failures
+}

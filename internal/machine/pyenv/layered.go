@@ -1,0 +1,168 @@
+package pyenv
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
+	"github.com/reprobox/reprobox/internal/ecosystem/site"
+)
+
+// This file makes the user's environment as it would be with some packages installed in it. It is made of links, and changes nothing of theirs.
+
+// Layers are an environment of the cache's, and the user's own below it.
+type Layers struct {
+	Top *Env
+	// Own is the user's Python, and Dists are its packages. Of those, another version of Python gets only the editable ones.
+	Own   *Interpreter
+	Dists map[string]*site.Dist
+	// Relocate moves the paths in the files that lead to editable installs.
+	Relocate func(text string) string
+}
+
+// Layered is the virtual environment that layers make.
+type Layered struct{ Python, Site string }
+
+// Make writes the environment into a new folder.
+func (l Layers) Make(dir string) (Layered, error) {
+	siteDir, _ := filepath.Rel(l.Top.Dir, l.Top.Site()) // it is inside
+	made := Layered{Python: pythonIn(dir), Site: filepath.Join(dir, siteDir)}
+	m := l.merger()
+	err := errors.Join(os.MkdirAll(filepath.Dir(made.Python), 0o755), m.merge(made.Site, "", append([]string{l.Top.Site()}, l.ownSites()...)))
+	if err == nil {
+		err = l.addPrograms(dir, made)
+	}
+	if err != nil {
+		return made, fmt.Errorf("linking the packages of %s: %w", l.Own.Executable, err)
+	}
+	return made, nil
+}
+
+func (l Layers) ownSites() []string {
+	return slices.DeleteFunc(slices.Clone(l.Own.Path), func(folder string) bool {
+		rest, isSite := site.Relative(folder)
+		return !isSite || rest != ""
+	})
+}
+
+func (l Layers) isOwnPython() bool { return l.Top.base.Series() == l.Own.Series() }
+
+// merger joins folders of packages. Paths are relative to those.
+type merger struct {
+	Layers
+	// dropped and kept have the files of the user's packages that go and that stay, and the folders above those.
+	dropped, kept map[string]bool
+}
+
+func (l Layers) merger() merger {
+	m := merger{Layers: l, dropped: map[string]bool{}, kept: map[string]bool{}}
+	for name, dist := range l.Dists {
+		isReplaced := slices.ContainsFunc(append(frameworks.Siblings(name), name), func(each string) bool { return l.Top.Pins[each].Version != "" })
+		paths := m.kept
+		if isReplaced || !l.isOwnPython() && dist.SourceDir() == "" {
+			paths = m.dropped
+		}
+		for _, file := range dist.Paths() {
+			for ; filepath.IsLocal(file) && file != "." && !paths[file]; file = path.Dir(file) {
+				paths[file] = true
+			}
+		}
+	}
+	return m
+}
+
+// merge makes one folder from the same one of each layer that has it. The first layer is the top, where it is not empty.
+func (m merger) merge(to, folder string, layers []string) error {
+	if err := os.MkdirAll(to, 0o755); err != nil {
+		return err
+	}
+	holders := map[string][]string{}
+	for _, layer := range layers {
+		entries, _ := os.ReadDir(filepath.Join(layer, folder))
+		for _, entry := range entries {
+			if name := path.Join(folder, entry.Name()); layer == m.Top.Site() || m.stays(name) {
+				holders[name] = append(holders[name], layer)
+			}
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(holders)) {
+		source, linked := filepath.Join(holders[name][0], name), filepath.Join(to, path.Base(name))
+		info, err := os.Stat(source)
+		switch {
+		case err != nil: // a link of the user's that leads nowhere
+			continue
+		case info.IsDir() && (m.kept[name] && m.dropped[name] || len(holders[name]) > 1 && isNamespace(source)):
+			err = m.merge(linked, name, holders[name])
+		case folder == "" && !info.IsDir() && (path.Ext(name) == ".pth" || strings.HasPrefix(name, "__editable__")):
+			err = m.copyRelocated(source, linked)
+		default:
+			err = link(source, linked, info.IsDir())
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// stays reports whether a path of the user's is linked. One that no package lists is, unless the Python differs.
+func (m merger) stays(name string) bool { return m.kept[name] || !m.dropped[name] && m.isOwnPython() }
+
+func isNamespace(folder string) bool {
+	_, err := os.Stat(filepath.Join(folder, "__init__.py"))
+	return err != nil
+}
+
+func (m merger) copyRelocated(from, to string) error {
+	text, err := os.ReadFile(from)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(to, []byte(m.Relocate(string(text))), 0o644)
+}
+
+// link makes a symbolic link, or hard ones on Windows, where few users may make the first kind.
+func link(from, to string, isFolder bool) error {
+	switch {
+	case runtime.GOOS != "windows":
+		return os.Symlink(from, to)
+	case isFolder:
+		return linkTree(from, to)
+	}
+	return os.Link(from, to)
+}
+
+// addPrograms gives the environment its Python, and a script for each of its packages' commands.
+func (l Layers) addPrograms(dir string, made Layered) error {
+	programs := filepath.Dir(made.Python)
+	errs := []error{link(filepath.Join(l.Top.Dir, "pyvenv.cfg"), filepath.Join(dir, "pyvenv.cfg"), false)}
+	if runtime.GOOS == "windows" {
+		return errors.Join(append(errs, link(l.Top.Python, made.Python, false))...)
+	}
+	// Python takes its environment from the first link that it is started by.
+	interpreter, err := filepath.EvalSymlinks(l.Top.Python)
+	for _, name := range []string{"python", "python3", "python" + Minor(l.Top.base.Version)} {
+		errs = append(errs, err, os.Symlink(interpreter, filepath.Join(programs, name)))
+	}
+	for _, name := range []string{"share", "etc"} {
+		errs = append(errs, os.Symlink(filepath.Join(l.Own.Prefixes[0], name), filepath.Join(dir, name)))
+	}
+	for _, dist := range site.Read([]string{made.Site}) {
+		for name, target := range dist.Scripts() {
+			module, function, _ := strings.Cut(target, ":")
+			first, _, _ := strings.Cut(function, ".")
+			script := fmt.Sprintf("#!/bin/sh\n'''exec' \"$(dirname -- \"$0\")/python\" \"$0\" \"$@\"\n' '''\nimport sys\nfrom %s import %s\nif __name__ == '__main__':\n    sys.exit(%s())\n", module, first, function)
+			if filepath.Base(name) == name && !strings.HasPrefix(name, "python") {
+				errs = append(errs, os.WriteFile(filepath.Join(programs, name), []byte(script), 0o755))
+			}
+		}
+	}
+	return errors.Join(errs...)
+}

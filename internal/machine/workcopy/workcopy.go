@@ -1,0 +1,259 @@
+// Package workcopy gives runs a project's folder to write in, where no overlay can be mounted on the real one.
+//
+// The copy is made once, and each run costs only the restoring of what the last one changed. It stands at the project's own
+// path below a root, among links to the project's neighbours, so that a path such as ../data still leads to its file.
+package workcopy
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/shirou/gopsutil/v4/disk"
+
+	"github.com/reprobox/reprobox/internal/base/dirs"
+)
+
+// Beyond these, files and folders are linked.
+const (
+	maxFileBytes  = 16 << 20
+	maxTotalBytes = 256 << 20
+	maxEntries    = 20_000
+)
+
+// Options say what to copy.
+type Options struct {
+	// Project is the real folder, and Root the empty one that is to stand for /.
+	Project, Root string
+	// Guarded means that a sandbox keeps runs from writing through a link. Without one, all of the project is copied.
+	Guarded bool
+	// Edit returns the text that a small file is to have in the copy.
+	Edit func(name string, text []byte) []byte
+}
+
+// Copy is for one run at a time.
+type Copy struct {
+	Options
+	// entries maps the real paths to what the copy has for them.
+	entries map[string]*entry
+}
+
+// entry is a folder, a file or, with a target, a link.
+type entry struct {
+	real   fs.FileInfo
+	target string
+	// made is the copied file as it was written.
+	made fs.FileInfo
+}
+
+// New decides what is copied and what is linked. Reset makes it.
+func New(options Options) (*Copy, error) {
+	c := &Copy{Options: options, entries: map[string]*entry{}}
+	files, err := c.addProject()
+	if err != nil {
+		return nil, err
+	}
+	c.addNeighbours(c.Project)
+	if c.Guarded { // the sandbox closes the real one to writing
+		c.addNeighbours("/tmp/any")
+	}
+	slices.SortFunc(files, func(a, b string) int { return cmp.Compare(c.entries[a].real.Size(), c.entries[b].real.Size()) })
+	var total int64
+	for _, name := range files {
+		size := c.entries[name].real.Size()
+		if c.Guarded && (size > maxFileBytes || total+size > maxTotalBytes) {
+			c.entries[name].target = name
+		} else {
+			total += size
+		}
+	}
+	if usage, err := disk.Usage(c.Root); err == nil && uint64(total) > usage.Free {
+		return nil, fmt.Errorf("a copy of %s takes %s, and %s has only %s free; TMPDIR moves it", c.Project, humanize.IBytes(uint64(total)), c.Root, humanize.IBytes(usage.Free))
+	}
+	return c, nil
+}
+
+// addProject goes through the project breadth first, so that the folders which are linked are the deep and the crowded ones. It returns the files.
+func (c *Copy) addProject() (files []string, err error) {
+	info, err := os.Stat(c.Project)
+	if err != nil {
+		return nil, err
+	}
+	c.entries[c.Project] = &entry{real: info}
+	for queue := []string{c.Project}; len(queue) > 0; queue = queue[1:] {
+		folder := queue[0]
+		children, err := os.ReadDir(folder)
+		isCrowded := len(c.entries)+len(children) > maxEntries || filepath.Base(folder) == ".git"
+		if c.Guarded && folder != c.Project && (err != nil || isCrowded) {
+			c.entries[folder].target = folder
+			continue
+		}
+		for _, child := range children {
+			name := filepath.Join(folder, child.Name())
+			info, err := child.Info()
+			switch {
+			case err != nil || c.isLeftOut(name):
+			case info.IsDir():
+				c.entries[name], queue = &entry{real: info}, append(queue, name)
+			case info.Mode().IsRegular():
+				c.entries[name], files = &entry{real: info}, append(files, name)
+			case info.Mode()&fs.ModeSymlink != 0:
+				c.addLink(name, info)
+			}
+		}
+	}
+	return files, nil
+}
+
+// isLeftOut is true for an environment, for bytecode, and for a folder that holds the copy itself.
+func (c *Copy) isLeftOut(name string) bool {
+	_, holdsCopy := dirs.Within(name, c.Root)
+	_, venvErr := os.Stat(filepath.Join(name, "pyvenv.cfg"))
+	_, condaErr := os.Stat(filepath.Join(name, "conda-meta"))
+	return holdsCopy || venvErr == nil || condaErr == nil || filepath.Base(name) == "__pycache__"
+}
+
+// addLink keeps a link within the project within the copy.
+func (c *Copy) addLink(name string, info fs.FileInfo) {
+	target, err := filepath.EvalSymlinks(name)
+	if err != nil {
+		return
+	}
+	if _, inside := dirs.Within(c.Project, target); inside {
+		target = c.Path(target)
+	}
+	c.entries[name] = &entry{real: info, target: target}
+}
+
+// addNeighbours adds the folders above a path, with links to all else that they hold.
+func (c *Copy) addNeighbours(name string) {
+	for folder := filepath.Dir(name); folder != name; name, folder = folder, filepath.Dir(folder) {
+		if folder == c.Project {
+			continue
+		}
+		c.entries[folder] = &entry{}
+		children, _ := os.ReadDir(folder)
+		for _, child := range children {
+			if other := filepath.Join(folder, child.Name()); c.entries[other] == nil {
+				c.entries[other] = &entry{target: other}
+			}
+		}
+	}
+}
+
+// Path returns where a real path is in the copy.
+func (c *Copy) Path(name string) string {
+	return filepath.Join(c.Root, strings.TrimPrefix(name, filepath.VolumeName(name)))
+}
+
+// Unlink has the linked files that an error names copied from now on, and reports whether there are any.
+func (c *Copy) Unlink(message string) (found bool) {
+	for name, e := range c.entries {
+		if e.target == name && e.real != nil && e.real.Mode().IsRegular() && strings.Contains(message, e.real.Name()) {
+			e.target, found = "", true
+		}
+	}
+	return found
+}
+
+// Reset undoes what a run has done.
+func (c *Copy) Reset() error {
+	byPath := map[string]*entry{}
+	for name, e := range c.entries {
+		byPath[c.Path(name)] = e
+	}
+	err := filepath.WalkDir(c.Root, func(path string, found fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		if found.IsDir() {
+			_ = os.Chmod(path, 0o700) // a run may have closed it
+		}
+		if byPath[path].matches(path, found) {
+			delete(byPath, path)
+			return nil
+		}
+		if err := dirs.RemoveAll(path); err != nil || !found.IsDir() {
+			return err
+		}
+		return fs.SkipDir
+	})
+	for _, name := range slices.Sorted(maps.Keys(c.entries)) {
+		if err == nil && byPath[c.Path(name)] != nil {
+			err = c.restore(name, c.entries[name])
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("copying %s: %w", c.Project, err)
+	}
+	return nil
+}
+
+// matches reports whether what is at a path is still as it was made. It is false for nil.
+func (e *entry) matches(path string, found fs.DirEntry) bool {
+	switch {
+	case e == nil:
+		return false
+	case e.target != "":
+		target, _ := os.Readlink(path)
+		return target == e.target
+	case e.real == nil || e.real.IsDir():
+		return found.IsDir()
+	}
+	info, err := found.Info()
+	return err == nil && e.made != nil && info.Mode() == e.made.Mode() && info.Size() == e.made.Size() && info.ModTime().Equal(e.made.ModTime())
+}
+
+func (c *Copy) restore(name string, e *entry) error {
+	path := c.Path(name)
+	switch {
+	case e.target != "" && e.real == nil:
+		_ = os.Symlink(e.target, path) // Windows lets few users make one, and most code needs no neighbour
+		return nil
+	case e.target != "":
+		return os.Symlink(e.target, path)
+	case e.real == nil || e.real.IsDir():
+		return os.MkdirAll(path, 0o700)
+	}
+	err := c.copyFile(name, path, e.real)
+	if errors.Is(err, fs.ErrPermission) || errors.Is(err, fs.ErrNotExist) { // the user's own run could not read it either
+		return nil
+	} else if err != nil {
+		return err
+	}
+	// make compares the times, and a write is seen by its new one.
+	if err := os.Chtimes(path, e.real.ModTime(), e.real.ModTime()); err != nil {
+		return err
+	}
+	e.made, err = os.Lstat(path)
+	return err
+}
+
+func (c *Copy) copyFile(name, path string, info fs.FileInfo) error {
+	if info.Size() <= maxFileBytes {
+		data, err := os.ReadFile(name)
+		if err != nil {
+			return err
+		}
+		return os.WriteFile(path, c.Edit(name, data), info.Mode().Perm())
+	}
+	source, err := os.Open(name)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	copied, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, info.Mode().Perm())
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(copied, source)
+	return errors.Join(err, copied.Close())
+}

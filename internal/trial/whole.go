@@ -1,0 +1,48 @@
+package trial
+
+import (
+	"time"
+
+	"github.com/reprobox/reprobox/schemas"
+)
+
+// Whole asks for a run of all of the user's code, in their environment with some changes. It is compared with no failure.
+type Whole struct {
+	// Versions holds packages at releases. Others move only as far as requirements force them to.
+	Versions map[string]string
+	// Python is a minor version, or empty for the user's own.
+	Python string
+	// Installer is Conda for conda's builds in place of wheels, and otherwise empty.
+	Installer string
+	// UnderWay stops a job whose last cell is still working after so long. Tests are never stopped, and with zero nothing is.
+	UnderWay time.Duration
+}
+
+// WholeRun is what came of a Whole.
+type WholeRun struct {
+	// Python is the minor version that it ran on, and Packages has all that was installed.
+	Python   string
+	Packages map[string]string
+	// TopLevel names those of them that no other requires, less the editable ones.
+	TopLevel []string
+	// Unmet are the requirements of installed packages that the changes have broken.
+	Unmet []schemas.Conflict
+	// Failures has the one that ended the run or, for tests, each distinct one.
+	Failures []Failure
+	// Tests maps the id of each that began to its outcome.
+	Tests map[string]string
+	// LastCell is the number of the last cell that began.
+	LastCell int
+	// Stopped means that the job was under way.
+	Stopped bool
+	// Doubt says why a run with no failure does not show that the code works, or is empty.
+	Doubt   string
+	Seconds float64
+}
+
+// Failure is one of a WholeRun's, described as in a bundle but with nothing masked. It never leaves this process.
+type Failure struct {
+	*schemas.Inspection
+	// Obstacle says how the sandbox or the machine has brought it about, or is empty.
+	Obstacle string
+}

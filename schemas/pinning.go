@@ -1,0 +1,66 @@
+package schemas
+
+// The outcomes of a Pinning.
+const (
+	Works    = "works"
+	Partly   = "partly"
+	NotFound = "not-found"
+)
+
+// Pinning is the output of `pin`.
+type Pinning struct {
+	// Outcome is works only if a run of all of the code, with Pins and Python, had no failure.
+	Outcome string `json:"outcome" jsonschema:"enum=works,enum=partly,enum=not-found"`
+	// Summary is the answer in one sentence.
+	Summary string `json:"summary"`
+	// Pins are requirements, NAME==VERSION, for each of the user's packages that must change, and for any that must be added.
+	Pins []string `json:"pins"`
+	// Python is the minor version to use, if that must change.
+	Python string `json:"python,omitempty"`
+	// Install has the commands that apply them, in order.
+	Install []string `json:"install,omitempty"`
+	// Causes are those of the failures that the pins fix, in the order in which the code meets them.
+	Causes []PinCause `json:"causes"`
+	// AlsoNeeded are the failures that the causes' own pins would bring, and that further pins prevent.
+	AlsoNeeded []PinCause `json:"also_needed,omitempty"`
+	// Remaining are the failures that are left.
+	Remaining []Unfixed `json:"remaining,omitempty"`
+	// StoppedEarly means that the code was still working, and was stopped after RunSeconds.
+	StoppedEarly bool    `json:"stopped_early,omitempty"`
+	RunSeconds   float64 `json:"run_seconds,omitempty"`
+	// Unfinished means that the budget ran out.
+	Unfinished bool `json:"unfinished,omitempty"`
+	// GoodEnv names the environment that the search started from, if it had one.
+	GoodEnv string   `json:"good_env,omitempty"`
+	Notes   []string `json:"notes,omitempty"`
+}
+
+// PinCause is a failure, and the release that brought it.
+type PinCause struct {
+	// Package may be python. It is empty if no one package was shown to be the cause.
+	Package  string `json:"package"`
+	LastGood string `json:"last_good"`
+	FirstBad string `json:"first_bad"`
+	// FirstFixed is set in their place where the user's release is too old.
+	FirstFixed string `json:"first_fixed,omitempty"`
+	// Untested are the releases between the two that gave no answer.
+	Untested []string `json:"untested,omitempty"`
+	// Culprits are the packages whose change matters, where those are others that move with Package.
+	Culprits []string `json:"culprits,omitempty"`
+	// Error is the failure in one line, and Where its cell, file or test.
+	Error string   `json:"error"`
+	Where string   `json:"where"`
+	Links []string `json:"links,omitempty"`
+	// Deprecation is the warning that LastGood gives there. DeprecatedIn is the library that made the call, or empty for the user's own code.
+	Deprecation  string `json:"deprecation,omitempty"`
+	DeprecatedIn string `json:"deprecated_in,omitempty"`
+	// Upgrade is a requirement for a newest release, with which a run passed in place of the older Package. It is among the pins if it is Package's own.
+	Upgrade string `json:"upgrade,omitempty"`
+}
+
+// Unfixed is a failure that no pins were found for. Error and Where are empty for a run that was cut short.
+type Unfixed struct {
+	Error  string `json:"error"`
+	Where  string `json:"where"`
+	Reason string `json:"reason"`
+}
