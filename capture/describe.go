@@ -34,7 +34,7 @@ func Describe(ctx context.Context, result *launch.Result, program schemas.Progra
 	}
 	d.Packages, d.Conflicts = freeze(code, cell, dists, nil, kernel)
 	if home, err := dirs.Home(); err == nil {
-		d.LastGood = lastgood.Find(home, session, cell)
+		d.LastGood = lastgood.Find(home, session, cell, found.Child)
 	}
 	for i, failure := range append([]*schemas.Failure{found.Failure}, otherFailedTests(session, found.Failure)...) {
 		if i > 0 {

@@ -82,10 +82,15 @@ func noteIgnored(session *journal.Session, failure *schemas.Failure) []schemas.N
 // no Python of its own, so there the last one that it started stands for it.
 func whereItFailed(session *journal.Session, found journal.Innermost) *journal.Session {
 	child := found.Child
-	if child == nil && session.Source.Kind == schemas.SourceCommand && len(session.Children) > 0 && invocation.IsShellCell(session.Cells[0].Code) {
+	if child == nil && len(session.Children) > 0 && isShellCommand(session) {
 		child = session.Children[len(session.Children)-1]
 	}
 	return session.In(child)
+}
+
+// isShellCommand reports whether a session is that of a command that is no Python itself.
+func isShellCommand(session *journal.Session) bool {
+	return session.Source.Kind == schemas.SourceCommand && len(session.Cells) > 0 && invocation.IsShellCell(session.Cells[0].Code)
 }
 
 // needsLastError reports whether a failure cannot be told from others without the end of the error output.

@@ -91,7 +91,7 @@ func (r *request) pack(ctx context.Context, session *journal.Session, found jour
 	}
 	d.Packages, d.Conflicts = freeze(code, failure.Cell, dists, in.modules, kernel)
 	if home, err := dirs.Home(); err == nil && r.symptom == nil { // code that ran to its end may have had the symptom all the same
-		d.LastGood = lastgood.Find(home, session, failure.Cell)
+		d.LastGood = lastgood.Find(home, session, failure.Cell, found.Child)
 	}
 	d.Fingerprint = <-fingerprint
 	if r.Image != "" {

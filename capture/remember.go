@@ -3,6 +3,7 @@ package capture
 import (
 	"context"
 	"os"
+	"slices"
 
 	"github.com/reprobox/reprobox/internal/base/dirs"
 	"github.com/reprobox/reprobox/internal/ecosystem/site"
@@ -10,9 +11,10 @@ import (
 	"github.com/reprobox/reprobox/internal/machine/host"
 	"github.com/reprobox/reprobox/internal/machine/journal"
 	"github.com/reprobox/reprobox/internal/machine/launch"
+	"github.com/reprobox/reprobox/schemas"
 )
 
-// Remember notes the environment in which a journal's cells ran, for the day when one of them fails.
+// Remember notes the environments in which a journal's cells ran, for the day when one of them fails.
 func Remember(ctx context.Context, dir string) error {
 	home, err := dirs.Home()
 	if err != nil {
@@ -22,7 +24,16 @@ func Remember(ctx context.Context, dir string) error {
 	if err != nil {
 		return err
 	}
-	machine, cell := host.Hardware(ctx), len(session.Cells)
-	host.AddProcess(ctx, &machine, session, cell, site.Read(session.Process(cell).Path), launch.Place{Python: session.Executable, Env: os.Environ()})
-	return lastgood.Remember(home, session, machine)
+	environments := session.InOtherEnvironments()
+	// The Python that only started a wrapper, such as `uv run`, ran none of the user's code.
+	isOwn := func(child *journal.Child) bool { return !child.Forked() && child.Prefix == session.Prefix }
+	if len(environments) == 0 || !isShellCommand(session) || slices.ContainsFunc(session.Children, isOwn) {
+		environments = append(environments, session)
+	}
+	hardware, cell := host.Hardware(ctx), len(session.Cells)
+	return lastgood.Remember(home, environments, func(in *journal.Session) schemas.Fingerprint {
+		machine := hardware
+		host.AddProcess(ctx, &machine, in, cell, site.Read(in.Process(cell).Path), launch.Place{Python: in.Executable, Env: os.Environ()})
+		return machine
+	})
 }

@@ -70,7 +70,7 @@ type LastGood struct {
 // GoodRun is an entry in a notebook's file of environments, under REPROBOX_HOME.
 type GoodRun struct {
 	LastGood
-	// Cells are hashes of the cells that ran to their end, and Clean means that all did.
+	// Cells are hashes of the cells, and of the programs that they started, that ran to their end. Clean means that all cells did.
 	Cells []string `json:"cells"`
 	Clean bool     `json:"clean"`
 }

@@ -222,6 +222,15 @@ def test_any_command_that_runs_python(box, toy_python, kind):
     box.replay("passed", "--with", "toy==2.9.1")
 
 
+def test_the_last_good_environment_is_the_one_that_a_wrapper_ran(box, index, environment):
+    box.write("train.py", "import toy\ntoy.fit()\n")
+    box.write("run.sh", f"set -e\nuv run --no-project --python $CHOSEN train.py\n{sys.executable} -c pass\n")
+    command = ["capture", "--no-check", "-o", "bug.tgz", "--python", sys.executable, "--", "sh", "run.sh"]
+    assert "no bundle" in box.run(*command, status=1, env={"CHOSEN": environment("toy==2.9.1", index=index)}).stderr
+    box.run(*command, env={"CHOSEN": environment("toy==3.0.1", index=index)})
+    assert box.json("diff", "bug.tgz")["changes"] == [{"name": "toy", "from": "2.9.1", "to": "3.0.1"}]
+
+
 WORKERS = {
     "pool": "with context.Pool(2) as pool:\n        pool.map(work, [0])",
     "process": "worker = context.Process(target=work, args=[0])\n    worker.start()\n"

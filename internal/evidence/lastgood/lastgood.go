@@ -1,7 +1,9 @@
-// Package lastgood keeps, for each notebook, the last few environments in which its cells ran.
+// Package lastgood keeps, for each notebook or command, the last few environments in which its cells ran,
+// and those of the Python programs that they started.
 package lastgood
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
@@ -30,15 +32,25 @@ func hash(text string) string {
 	return fmt.Sprintf("%.8x", sha256.Sum256([]byte(strings.TrimSpace(text))))
 }
 
+// programHash stands among a record's cells for a program that one of them started.
+// It tells the project's environment from those of the tools around it, wherever their folders are.
+func programHash(cell journal.Cell, child *journal.Child) string {
+	return hash(cell.Code + "\x00" + child.Program())
+}
+
 // describe goes by the journal alone, since the packages on disk may have changed since.
 func describe(session *journal.Session) schemas.GoodRun {
-	run := schemas.GoodRun{Clean: true, Cells: []string{}}
+	isOwn, changes := session.MovedTo == nil, session.Changes
+	if !isOwn {
+		changes = session.MovedTo.Changes
+	}
+	run := schemas.GoodRun{Clean: isOwn, Cells: []string{}}
 	run.Time = time.Unix(int64(session.Time), 0).UTC()
 	run.Packages = map[string]string{}
 	run.Environment = maps.Clone(session.Environment)
 	run.Fingerprint = schemas.Fingerprint{Python: session.Python, Devices: []schemas.Device{}, Probes: []schemas.Probe{}}
 	maps.DeleteFunc(run.Environment, func(name, _ string) bool { return !envvars.Allowed(name) })
-	for _, change := range session.Changes {
+	for _, change := range changes {
 		if change.Installed != nil {
 			clear(run.Packages)
 		}
@@ -51,8 +63,13 @@ func describe(session *journal.Session) schemas.GoodRun {
 	for _, cell := range session.Cells {
 		if cell.End == nil || cell.End.Outcome != schemas.CellOK {
 			run.Clean = false
-		} else if !strings.Contains(cell.Source, "reprobox") || strings.HasPrefix(cell.Source, "%%") {
+		} else if isOwn && (!strings.Contains(cell.Source, "reprobox") || strings.HasPrefix(cell.Source, "%%")) {
 			run.Cells = append(run.Cells, hash(cell.Code))
+		}
+	}
+	for _, child := range session.Children {
+		if cell := session.CellOf(child); cell > 0 && !child.Forked() && child.Prefix == session.Prefix && child.EndedWell() {
+			run.Cells = append(run.Cells, programHash(session.Cells[cell-1], child))
 		}
 	}
 	run.Cells = slices.Compact(slices.Sorted(slices.Values(run.Cells)))
@@ -70,24 +87,20 @@ func sameEnvironment(a, b schemas.GoodRun) bool {
 		a.Fingerprint.Driver == b.Fingerprint.Driver && a.Fingerprint.Python == b.Fingerprint.Python
 }
 
-// Remember records a session that is ending, on a machine.
-func Remember(home string, session *journal.Session, machine schemas.Fingerprint) error {
-	run, name := describe(session), file(home, session)
-	if len(run.Cells) == 0 {
+// Remember records a session that is ending, given once for each environment that it ran in.
+func Remember(home string, environments []*journal.Session, fingerprint func(*journal.Session) schemas.Fingerprint) error {
+	name := file(home, environments[0])
+	runs, hasNews := read(name), false
+	for _, session := range environments {
+		if run := describe(session); len(run.Cells) > 0 {
+			run.Fingerprint = fingerprint(session)
+			runs, hasNews = add(runs, run), true
+		}
+	}
+	if !hasNews {
 		return nil
 	}
-	run.Fingerprint = machine
-	// One environment has one record, so that a week of failing runs does not push out the good one.
-	var runs []schemas.GoodRun
-	for _, other := range read(name) {
-		if !sameEnvironment(other, run) {
-			runs = append(runs, other)
-			continue
-		}
-		run.Cells = slices.Compact(slices.Sorted(slices.Values(append(run.Cells, other.Cells...))))
-		run.Clean = run.Clean || other.Clean
-	}
-	data, err := json.Marshal(append([]schemas.GoodRun{run}, runs[:min(len(runs), kept-1)]...))
+	data, err := json.Marshal(runs[:min(len(runs), kept*len(environments))])
 	if err == nil {
 		err = os.MkdirAll(filepath.Dir(name), 0o700)
 	}
@@ -97,9 +110,24 @@ func Remember(home string, session *journal.Session, machine schemas.Fingerprint
 	return atomicfile.WriteBytes(name, 0o600, data)
 }
 
+// add puts a run first. One environment has one record, so that a week of failing runs does not push out the good one.
+func add(runs []schemas.GoodRun, run schemas.GoodRun) []schemas.GoodRun {
+	var others []schemas.GoodRun
+	for _, other := range runs {
+		if !sameEnvironment(other, run) {
+			others = append(others, other)
+			continue
+		}
+		run.Cells = slices.Compact(slices.Sorted(slices.Values(append(run.Cells, other.Cells...))))
+		run.Clean = run.Clean || other.Clean
+	}
+	return append([]schemas.GoodRun{run}, others...)
+}
+
 // Find returns the newest environment in which the cell that fails now ran well or, if the cell has
 // been edited, another one in which all of the notebook did. Kernels that were killed count too.
-func Find(home string, session *journal.Session, cell int) *schemas.LastGood {
+// child is the process that failed, or nil. If it has an environment of its own, only those in which its program ran count.
+func Find(home string, session *journal.Session, cell int, child *journal.Child) *schemas.LastGood {
 	runs, now := read(file(home, session)), describe(session)
 	for _, dir := range journal.AllAbandoned(home) {
 		if other, err := journal.Read(dir); err == nil && file(home, other) == file(home, session) && other.Time < session.Time {
@@ -107,13 +135,16 @@ func Find(home string, session *journal.Session, cell int) *schemas.LastGood {
 		}
 	}
 	slices.SortStableFunc(runs, func(a, b schemas.GoodRun) int { return b.Time.Compare(a.Time) })
-	ran := func(run schemas.GoodRun) bool { return slices.Contains(run.Cells, hash(session.Cells[cell-1].Code)) }
+	failing, isOwn, child := session.Cells[cell-1], session.MovedTo == nil, cmp.Or(session.MovedTo, child.Interpreter())
+	ran := func(run schemas.GoodRun) bool {
+		return isOwn && slices.Contains(run.Cells, hash(failing.Code)) || child != nil && slices.Contains(run.Cells, programHash(failing, child))
+	}
 	other := func(run schemas.GoodRun) bool { return !maps.Equal(run.Packages, now.Packages) }
 	for _, fits := range []func(schemas.GoodRun) bool{
 		func(run schemas.GoodRun) bool { return ran(run) && other(run) },
 		ran,
 		func(run schemas.GoodRun) bool {
-			return run.Clean && other(run) && session.Source.Name != "" && len(run.Cells) > 0
+			return isOwn && run.Clean && other(run) && session.Source.Name != "" && len(run.Cells) > 0
 		},
 	} {
 		if at := slices.IndexFunc(runs, fits); at >= 0 {

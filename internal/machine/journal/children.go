@@ -89,6 +89,19 @@ func (c *Child) Forked() bool { return c.Child.Forked }
 // Command returns the command line of a new interpreter, and nil for a copy.
 func (c *Child) Command() []string { return c.Child.Command }
 
+// Program names the script or the module that a new interpreter runs, without its folder and arguments.
+func (c *Child) Program() string {
+	for i, word := range c.Command() {
+		if i > 0 && (word == "-c" || !strings.HasPrefix(word, "-")) {
+			return filepath.Base(word)
+		}
+	}
+	return ""
+}
+
+// EndedWell reports whether the process exited with no error.
+func (c *Child) EndedWell() bool { return c.Exit != nil && c.Exit.Raised == nil }
+
 // Interpreter returns the process that this one is a copy of, or itself. It is nil for a copy of the process of the cells.
 func (c *Child) Interpreter() *Child {
 	for c != nil && c.Forked() {
@@ -167,8 +180,19 @@ func (s *Session) In(child *Child) *Session {
 	}
 	moved := *s
 	moved.Executable, moved.Prefix, moved.Stdlib, moved.Python, moved.Libc = child.Executable, child.Prefix, child.Stdlib, child.Python, child.Libc
-	moved.Changes = nil
+	moved.Changes, moved.MovedTo = nil, child
 	return &moved
+}
+
+// InOtherEnvironments returns the session as In does, once for each other environment in which a process ended well.
+func (s *Session) InOtherEnvironments() (moved []*Session) {
+	seen := map[string]bool{s.Prefix: true}
+	for _, child := range slices.Backward(s.Children) {
+		if !child.Forked() && child.EndedWell() && !seen[child.Prefix] {
+			moved, seen[child.Prefix] = append(moved, s.In(child)), true
+		}
+	}
+	return moved
 }
 
 // Stray returns the Python of a process that has a given Failure.Process, if it ran in another environment than the cells.

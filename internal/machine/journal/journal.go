@@ -39,6 +39,8 @@ type Session struct {
 	Deprecations []schemas.Failure
 	// Children are the processes that the cells started, in order.
 	Children []*Child
+	// MovedTo is the child whose environment In has given the session, or nil.
+	MovedTo *Child
 	// Relayed and Exit are a child's. Exit is nil if it was killed, or still runs.
 	Relayed []schemas.JournalRaised
 	Exit    *schemas.JournalExit
