@@ -18,7 +18,7 @@ PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", ROOT / "examples" / "READ
 # These name a machine, a service or a state that only the reader has, so only their flags are checked here.
 ELSEWHERE = re.compile(
     r"://|REGISTRY|github:|--last|--ssh-key|--here|--good-env last|--image|tensorflow/|cudnn|"
-    r"colleague|\.venv|numpy|pandas|keras|--pdb|--shell"
+    r"git:|colleague|\.venv|numpy|pandas|keras|--pdb|--shell"
 )
 
 

@@ -211,6 +211,18 @@ def test_from_a_good_freeze(box, capture, form):
         assert boundary(bisect(box, "found", "--good-env", "good.txt")) == ("solver", "1.4", "1.5")
 
 
+def test_a_range_in_a_good_environment_is_its_newest_release_that_is_not_yanked(box, toy):
+    box.write("base.txt", "toy>=2.8,<2.10.1\n")
+    box.write("old.txt", "-r base.txt\nunused @ file:///build/unused_17/work\n")
+    said = box.run("bisect", "bug.tgz", "--good-env", "old.txt", "--confirm", "1")
+    assert "toy 2.10.0 is the first release that fails" in said.stdout
+    assert 'base.txt:1: "toy>=2.8,<2.10.1" is taken as 2.9.1' in said.stderr
+    assert "old.txt:2:" in said.stderr
+    box.write("base.txt", "toy>=2.8\n")
+    refused = box.run("bisect", "bug.tgz", "--good-env", "old.txt", status=2)
+    assert 'base.txt:1: "toy>=2.8" also allows 3.0.0' in refused.stderr
+
+
 def test_two_changes_that_each_break_it_and_two_that_do_so_together(box, capture):
     box.write("good.txt", "solver==1.0\nbase==1.0\n")
     capture("solver base", "import base, solver\nassert solver.solve() and hasattr(base, 'old_name')")

@@ -19,7 +19,7 @@ _PATTERNS = r"""
     test_only_a_loop.*(counts|polls]|skips)
     test_planted.py.*\[(?!0\])
     test_hintless.py::(?!test_(needs_no.*1|it_worked.*False|with_stand_ins|a_variable|from_a_good.*.freeze.$|the_cache
-        |the_wheels.*True))
+        |a_range_in|the_wheels.*True))
     test_a_path_is_relative_to_the_folder.*\[(?!constant|fails) | test_a_script_with_native_readers
     test_a_kernel_and_a_script_that_it_starts | test_a_template_renders_and_fails | names_the_file_and_not_its
     test_numpy_ragged_array_on_real_releases | test_an_index_that_fails_midway.*(slow|gone)

@@ -37,7 +37,7 @@ Exits 0 if it finds the release, and 1 for any other outcome.
 			switchFlag("find-fix", "find the first newer release that passes"),
 			switchFlag("pre", "try release candidates and nightlies too"),
 			listFlag("versions", "try only the versions or wheels in `LIST`, with commas between"),
-			&cli.StringFlag{Name: "good-env", Usage: "start from the freeze, bundle or image `REF`, or from last, the bundle's last good environment"},
+			&cli.StringFlag{Name: "good-env", Usage: "start from `REF`: a lock file, freeze, version report, bundle or image, git:REVISION, or last for the bundle's last good environment"},
 			listFlag("images", "find the first that fails of the container images in `LIST`, oldest first, with commas between"),
 			repoFlag(),
 			&cli.StringFlag{Name: "budget", Usage: "stop after `TIME`, such as 10m, and say what is known by then"},
@@ -58,7 +58,7 @@ Exits 0 if it finds the release, and 1 for any other outcome.
 			}
 			defer b.Close()
 			if c.IsSet("good-env") {
-				if options.GoodEnv, _, err = s.environment(c, c.String("good-env"), b.LastGood); err != nil {
+				if options.GoodEnv, err = s.goodEnvironment(c, b.Description); err != nil {
 					return fmt.Errorf("--good-env: %w", err)
 				}
 			}

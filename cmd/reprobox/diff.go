@@ -4,6 +4,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/reprobox/reprobox/internal/app/compare"
+	"github.com/reprobox/reprobox/internal/evidence/freeze"
 	"github.com/reprobox/reprobox/internal/present/report"
 	"github.com/reprobox/reprobox/schemas"
 )
@@ -13,12 +14,14 @@ func diffCommand(s streams) *cli.Command {
 		Name:      "diff",
 		Usage:     "show what differs between two environments",
 		ArgsUsage: "BUNDLE | A B",
-		Description: `A and B are bundles, files from pip freeze, pip list or conda list, container images with their tags,
-or here for this machine. With one bundle, it shows what has changed since its notebook last ran.
+		Description: `A and B are bundles, lock files, requirements files, the output of pip list, conda list or show_versions(),
+git:REVISION for the project's lock file at that revision, container images with their tags, or here for this machine.
+With one bundle, it shows what has changed since its notebook last ran.
 
   reprobox diff bug.reprobox.tar.gz
   reprobox diff bug.reprobox.tar.gz here
   reprobox diff requirements.txt bug.reprobox.tar.gz
+  reprobox diff git:HEAD~1 uv.lock
   reprobox diff tensorflow/tensorflow:2.11.1-gpu tensorflow/tensorflow:2.13.0-gpu`,
 		Flags: []cli.Flag{&cli.StringFlag{Name: "python", Usage: "take the environment of `EXE` for here (default: the python on PATH)"}},
 		Action: func(c *cli.Context) error {
@@ -37,9 +40,9 @@ or here for this machine. With one bundle, it shows what has changed since its n
 	}
 }
 
-// environment reads what a name stands for, and for a bundle also its last good one. last is what "last" means.
-func (s streams) environment(c *cli.Context, name string, last *schemas.LastGood) (env, itsLast *schemas.LastGood, err error) {
-	return s.environments(c).Read(c.Context, name, last)
+// goodEnvironment reads --good-env for a bundle.
+func (s streams) goodEnvironment(c *cli.Context, failing schemas.Description) (*schemas.LastGood, error) {
+	return s.environments(c).Read(c.Context, c.String("good-env"), freeze.CounterpartOf(failing), failing.LastGood)
 }
 
 func (s streams) environments(c *cli.Context) compare.Reader {

@@ -4,14 +4,13 @@ package compare
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"os"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/reprobox/reprobox/bundle"
-	"github.com/reprobox/reprobox/internal/base/textfile"
 	"github.com/reprobox/reprobox/internal/ecosystem/envvars"
 	"github.com/reprobox/reprobox/internal/ecosystem/site"
 	"github.com/reprobox/reprobox/internal/evidence/freeze"
@@ -30,29 +29,51 @@ const (
 	Here = "here"
 )
 
-// maxFreezeBytes keeps a large file that is no bundle from being read as a list of packages.
-const maxFreezeBytes = 16 << 20
-
-// Reader reads environments. A name is a bundle's, a freeze's, an image's, Last or Here.
+// Reader reads environments. A name is a bundle's, an image's, a file's with a list of packages, a git revision's, Last or Here.
 type Reader struct {
 	Open source.Opener
 	// Python is the --python value that Here takes its packages from.
 	Python string
-	// Progress is told of each slow step.
+	// Progress is told of each slow step, and of what a list of packages leaves open.
 	Progress func(step string)
 }
 
+func (r Reader) tell(message string) {
+	if r.Progress != nil {
+		r.Progress(message)
+	}
+}
+
+// side is what a name stands for. A file is read later, since what it means depends on the other side.
+type side struct {
+	freeze.Resolved
+	file *listFile
+	// last is a bundle's last good environment.
+	last *schemas.LastGood
+}
+
 // Diff lists the changes from one environment to another. If from is Last, that is the last good one of to.
+// A package of which either side does not know the release is left out.
 func (r Reader) Diff(ctx context.Context, from, to string) (schemas.Diff, error) {
-	after, lastGood, err := r.Read(ctx, to, nil)
+	after, err := r.open(ctx, to, nil)
 	if err != nil {
 		return schemas.Diff{}, err
 	}
-	before, _, err := r.Read(ctx, from, lastGood)
+	before, err := r.open(ctx, from, after.last)
 	if err != nil {
 		return schemas.Diff{}, err
 	}
-	changes := append(freeze.Changes("", before.Packages, after.Packages), freeze.Surroundings(*before, *after)...)
+	for _, pair := range [][2]*side{{&after, &before}, {&before, &after}} {
+		if own, other := pair[0], pair[1]; own.file != nil {
+			if own.Resolved, err = r.readFile(ctx, own.file, freeze.Counterpart{LastGood: other.LastGood}); err != nil {
+				return schemas.Diff{}, err
+			}
+		}
+	}
+	changes := slices.DeleteFunc(freeze.Changes("", before.Packages, after.Packages), func(c schemas.Change) bool {
+		return !before.Knows(c.Name) || !after.Knows(c.Name)
+	})
+	changes = append(changes, freeze.Surroundings(before.LastGood, after.LastGood)...)
 	if before.Fingerprint.Image != nil && after.Fingerprint.Image != nil {
 		older, newer := r.systemPackages(ctx, from), r.systemPackages(ctx, to)
 		if older != nil && newer != nil {
@@ -62,34 +83,49 @@ func (r Reader) Diff(ctx context.Context, from, to string) (schemas.Diff, error)
 	return schemas.Diff{From: from, To: to, Changes: changes}, nil
 }
 
-// Read returns what a name stands for, and for a bundle also its last good environment. last is what Last means.
-func (r Reader) Read(ctx context.Context, name string, last *schemas.LastGood) (env, itsLast *schemas.LastGood, err error) {
+// Read returns the good environment that a name stands for, beside a failing one. last is what Last means, or nil.
+func (r Reader) Read(ctx context.Context, name string, failing freeze.Counterpart, last *schemas.LastGood) (*schemas.LastGood, error) {
+	good, err := r.open(ctx, name, last)
+	if err == nil && good.file != nil {
+		good.Resolved, err = r.readFile(ctx, good.file, failing)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return &good.LastGood, nil
+}
+
+func (r Reader) open(ctx context.Context, name string, last *schemas.LastGood) (s side, err error) {
 	info, statErr := os.Stat(name)
 	isFile := statErr == nil
 	switch {
 	case !isFile && name == Last && last == nil:
-		return nil, nil, errors.New("the bundle holds no last good environment: its notebook had not run with reprobox loaded before. " +
-			"Give the output of `pip freeze` from when it worked")
+		return s, errors.New("the bundle holds no last good environment: its notebook had not run with reprobox loaded before. " +
+			"Give a lock file or the output of `pip freeze` from when it worked, or a revision such as git:HEAD~1")
 	case !isFile && name == Last:
-		return last, nil, nil
+		s.LastGood = *last
+		return s, nil
 	case !isFile && name == Here:
-		env, err = r.here(ctx)
-		return env, nil, err
+		s.LastGood, err = r.here(ctx)
+		return s, err
+	case !isFile && strings.HasPrefix(name, gitPrefix):
+		s.file, err = atRevision(ctx, name)
+		return s, err
 	}
-	imageErr := r.inImage(ctx, name, func(pulled *pyenv.Image) { env = new(pulled.Environment()) })
+	imageErr := r.inImage(ctx, name, func(pulled *pyenv.Image) { s.LastGood = pulled.Environment() })
 	if !errors.Is(imageErr, image.ErrNotAnImage) {
-		return env, nil, imageErr
+		return s, imageErr
 	}
 	b, err := r.Open(name)
 	if errors.Is(err, bundle.ErrNotABundle) && isFile && info.Size() <= maxFreezeBytes {
-		env, err = readFreeze(name)
-		return env, nil, err
+		return side{file: onDisk(name)}, nil
 	}
 	if err != nil {
-		return nil, nil, err
+		return s, err
 	}
 	defer b.Close()
-	return new(freeze.Of(b.Description)), b.LastGood, nil
+	s.LastGood, s.last = freeze.Of(b.Description), b.LastGood
+	return s, nil
 }
 
 // inImage reads an image, which is not run. It returns image.ErrNotAnImage for a name that is something else.
@@ -115,32 +151,24 @@ func (r Reader) inImage(ctx context.Context, name string, read func(*pyenv.Image
 
 // systemPackages returns nil for a name that is not an image's.
 func (r Reader) systemPackages(ctx context.Context, name string) (versions map[string]string) {
-	_ = r.inImage(ctx, name, func(pulled *pyenv.Image) { versions = pulled.SystemPackages() }) // Read has met any error
+	_ = r.inImage(ctx, name, func(pulled *pyenv.Image) { versions = pulled.SystemPackages() }) // open has met any error
 	return versions
 }
 
-func readFreeze(name string) (*schemas.LastGood, error) {
-	text, err := textfile.Read(name)
-	if err != nil {
-		return nil, err
-	}
-	env, err := freeze.Parse(text)
-	if err != nil {
-		return nil, fmt.Errorf("%s is not a bundle, and %w", name, err)
-	}
-	return &env, nil
-}
-
-func (r Reader) here(ctx context.Context) (*schemas.LastGood, error) {
+func (r Reader) findPython(ctx context.Context) (*pyenv.Interpreter, error) {
 	manager, err := pyenv.New(func(string) {})
 	if err != nil {
 		return nil, err
 	}
-	python, err := manager.FindPython(ctx, r.Python)
+	return manager.FindPython(ctx, r.Python)
+}
+
+func (r Reader) here(ctx context.Context) (schemas.LastGood, error) {
+	python, err := r.findPython(ctx)
 	if err != nil {
-		return nil, err
+		return schemas.LastGood{}, err
 	}
-	env := &schemas.LastGood{Packages: site.Versions(site.Read(python.Path)), Environment: envvars.Map(os.Environ()), Fingerprint: host.Hardware(ctx)}
+	env := schemas.LastGood{Packages: site.Versions(site.Read(python.Path)), Environment: envvars.Map(os.Environ()), Fingerprint: host.Hardware(ctx)}
 	maps.DeleteFunc(env.Environment, func(name, _ string) bool { return !envvars.Allowed(name) })
 	env.Fingerprint.Python.Version, env.Fingerprint.OS.Libc = python.Version, python.Libc
 	return env, nil

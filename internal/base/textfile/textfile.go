@@ -15,8 +15,14 @@ var LineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 // Read returns a file's text with \n line ends. It follows a byte order mark, such as that of PowerShell's `>`.
 func Read(path string) (string, error) {
 	data, err := os.ReadFile(path)
-	if err == nil {
-		data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil {
+		return "", err
 	}
+	return Decode(data)
+}
+
+// Decode is Read for a file's content.
+func Decode(data []byte) (string, error) {
+	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	return LineEnds.Replace(string(data)), err
 }

@@ -23,6 +23,9 @@ const (
 	True
 )
 
+// AnyExtra is the extra to evaluate a marker for where it is not known which were asked for.
+const AnyExtra = "*"
+
 // String returns the marker as it was written.
 func (m Marker) String() string { return m.text }
 
@@ -65,7 +68,7 @@ type unreadable string
 var testsExtra = regexp.MustCompile(`\bextra\s*==`)
 
 func (text unreadable) evaluate(_ Environment, extra string) Truth {
-	if testsExtra.MatchString(string(text)) && (extra == "" || !strings.Contains(Normalize(string(text)), Normalize(extra))) {
+	if extra != AnyExtra && testsExtra.MatchString(string(text)) && (extra == "" || !strings.Contains(Normalize(string(text)), Normalize(extra))) {
 		return False
 	}
 	return Unknown
@@ -79,7 +82,7 @@ func (o operand) value(env Environment, extra string) (value string, known bool)
 	case "":
 		return o.literal, true
 	case "extra":
-		return extra, true
+		return extra, extra != AnyExtra
 	}
 	value, known = env[o.variable]
 	return value, known

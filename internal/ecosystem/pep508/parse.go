@@ -46,7 +46,7 @@ func Read(text string) (Requirement, error) {
 		r.Specifier, sourceErr = p.specifier()
 	}
 	if p.take(";") {
-		r.Marker, markerErr = parseMarker(p.rest)
+		r.Marker, markerErr = ParseMarker(p.rest)
 	} else {
 		markerErr = p.end()
 	}
@@ -137,13 +137,13 @@ func checkSpecifier(text string) error {
 	return nil
 }
 
-// parseMarker reads all of a text. A marker that it cannot read comes back with the error, as an unreadable condition.
+// ParseMarker reads all of a text. A marker that it cannot read comes back with the error, as an unreadable condition.
 //
 //	marker     = all { "or" all }
 //	all        = term { "and" term }
 //	term       = "(" marker ")" | comparison
 //	comparison = operand operator operand
-func parseMarker(text string) (Marker, error) {
+func ParseMarker(text string) (Marker, error) {
 	p := &parser{rest: text}
 	condition, err := p.marker()
 	if err == nil && !p.take("#") { // a line copied from a requirements file may end in a comment

@@ -1,55 +1,96 @@
-// Package freeze reads lists of installed packages, and compares the environments that they describe.
+// Package freeze reads lists of packages as people keep them, and compares the environments that they describe.
+//
+// Parse gives a Listing of what a file says, and Listing.Resolve turns that into releases. No line is
+// lost between the two: it gives a release, does not apply to the platform, or is named in a note or an error.
 package freeze
 
 import (
-	"encoding/json"
 	"errors"
-	"net/url"
-	"path"
-	"regexp"
+	"fmt"
+	"slices"
 	"strings"
 
-	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
 	"github.com/reprobox/reprobox/internal/ecosystem/pep508"
-	"github.com/reprobox/reprobox/internal/ecosystem/pyindex"
 	"github.com/reprobox/reprobox/schemas"
 )
 
-var (
-	// entry matches a line of pip freeze, pip list, conda list and conda's exports.
-	entry   = regexp.MustCompile(`^(?:- +)?(?:[\w-]+::)?([A-Za-z0-9][\w.-]*)(?:\[[\w,. -]*\])?(?:\s*===?\s*|=|\s+)v?(\d[\w.!+-]*)(?:$|[\s=;\\])`)
-	address = regexp.MustCompile(`^[A-Za-z0-9][\w.-]* @ (\S+)`)
-)
+// ErrNoPackages is the error for a text that is no list of packages.
+var ErrNoPackages = errors.New("it names no package with its version, as a lock file or the output of `pip freeze`, `conda list` or `show_versions()` would")
 
-// Parse reads the output of pip freeze, pip list, conda list or conda env export. A line that names no version is passed over.
-func Parse(text string) (schemas.LastGood, error) {
-	env := schemas.LastGood{Packages: map[string]string{}}
-	var listed []struct{ Name, Version string }
-	if json.Unmarshal([]byte(text), &listed) == nil {
-		text = ""
-		for _, each := range listed {
-			text += each.Name + "==" + each.Version + "\n"
-		}
+// Source is where a file, and those that it includes, come from.
+type Source struct {
+	// Read returns a file's text, with \n line ends.
+	Read func(file string) (string, error)
+	// Prefix stands before a file's name in messages.
+	Prefix string
+	// Markers describes the Python and the platform to read for. It is called only for a file that depends on them.
+	Markers func() pep508.Environment
+}
+
+// Parse reads a lock file, a requirements file, an installer's list or a version report. It goes by the content alone.
+func (s Source) Parse(file string) (*Listing, error) {
+	text, err := s.Read(file)
+	if err != nil {
+		return nil, err
 	}
-	for line := range strings.Lines(text) {
-		var name, version string
-		if parts := entry.FindStringSubmatch(strings.TrimSpace(line)); parts != nil {
-			name, version = pep508.Normalize(parts[1]), parts[2]
-		} else if parts := address.FindStringSubmatch(strings.TrimSpace(line)); parts != nil {
-			if link, err := url.Parse(parts[1]); err == nil {
-				name, version, _ = pyindex.SplitFileName(path.Base(link.Path))
-			}
+	p := &parser{Source: s, Listing: &Listing{}}
+	switch {
+	case startsAsJSON.MatchString(text):
+		err = p.json(file, text)
+	case lockTable.MatchString(text):
+		err = p.lock(file, text)
+	case condaDependencies.MatchString(text):
+		err = p.condaEnvironment(file, text)
+	default:
+		if report := ParseReport(s.Prefix+file, text); report != nil {
+			return report, nil
 		}
-		if name == "python" {
-			env.Fingerprint.Python.Version = version
-		} else if pep508.Pinnable(name, version) {
-			env.Packages[frameworks.FromConda(name)] = version
+		err = p.lines(file, text, false)
+	}
+	p.Name = s.Prefix + file
+	if !p.omitsSome && !slices.ContainsFunc(p.entries, entry.hasVersions) {
+		if err != nil {
+			return nil, fmt.Errorf("%w\n%s is not a bundle, and %w", err, p.Name, ErrNoPackages)
 		}
+		return nil, fmt.Errorf("%s is not a bundle, and %w", p.Name, ErrNoPackages)
 	}
-	if len(env.Packages) == 0 {
-		return env, errors.New("it names no package with its version, as the output of `pip freeze`, `pip list` or `conda list` would")
+	return p.Listing, err
+}
+
+// parser fills a listing.
+type parser struct {
+	Source
+	*Listing
+	// including are the files that are being read, the outermost first.
+	including []string
+	// omitsSome is set once a marker has ruled a package out.
+	omitsSome bool
+}
+
+// applies reports whether a marker may hold. Nothing says which extras and groups were installed, so any may have been.
+func (p *parser) applies(marker pep508.Marker) bool {
+	if marker.String() == "" || marker.Evaluate(p.Markers(), pep508.AnyExtra) != pep508.False {
+		return true
 	}
-	return env, nil
+	p.omitsSome = true
+	return false
+}
+
+// anyApplies is applies for the texts of some alternative markers. Without one, a package always applies.
+func (p *parser) anyApplies(at place, markers ...string) (bool, error) {
+	applies := len(markers) == 0
+	for _, text := range markers {
+		if strings.TrimSpace(text) == "" {
+			applies = true
+			continue
+		}
+		marker, err := pep508.ParseMarker(text)
+		if err != nil {
+			return false, at.errorf("its marker cannot be read: %v", err)
+		}
+		applies = applies || p.applies(marker)
+	}
+	return applies, nil
 }
 
 // Of returns the environment in which a bundle was captured.

@@ -47,6 +47,11 @@ var ofOneRepository = []string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GI
 
 // run returns what git printed, less its last line end.
 func (c command) run(ctx context.Context, args ...string) (string, error) {
+	out, err := c.output(ctx, args...)
+	return strings.TrimSuffix(string(out), "\n"), err
+}
+
+func (c command) output(ctx context.Context, args ...string) ([]byte, error) {
 	cmd := exec.CommandContext(ctx, "git", slices.Concat(c.flags, args)...)
 	var stdout, stderr bytes.Buffer
 	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = c.dir, &stdout, &stderr, time.Second
@@ -56,13 +61,19 @@ func (c command) run(ctx context.Context, args ...string) (string, error) {
 	}), c.env...)
 	switch err := cmd.Run(); {
 	case ctx.Err() != nil:
-		return "", ctx.Err()
+		return nil, ctx.Err()
 	case errors.Is(err, exec.ErrNotFound):
-		return "", errors.New("git is not installed")
+		return nil, errors.New("git is not installed")
 	case err != nil:
-		return "", fmt.Errorf("git %s: %w: %s", args[0], err, strings.Join(strings.Fields(stderr.String()), " "))
+		return nil, fmt.Errorf("git %s: %w: %s", args[0], err, strings.Join(strings.Fields(stderr.String()), " "))
 	}
-	return strings.TrimSuffix(stdout.String(), "\n"), nil
+	return stdout.Bytes(), nil
+}
+
+// commit returns the id of the commit that a revision names, or "".
+func (c command) commit(ctx context.Context, revision string) string {
+	id, _ := c.run(ctx, "rev-parse", "--quiet", "--verify", "--end-of-options", revision+"^{commit}")
+	return id
 }
 
 // split returns the items of an output, without empty ones.

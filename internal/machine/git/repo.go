@@ -227,8 +227,7 @@ func (r *Repo) Resolve(ctx context.Context, revision string) (string, error) {
 }
 
 func (r *Repo) find(ctx context.Context, revision string) string {
-	id, _ := r.git.run(ctx, "rev-parse", "--quiet", "--verify", "--end-of-options", revision+"^{commit}")
-	return id
+	return r.git.commit(ctx, revision)
 }
 
 // Remote returns the address of one of the checkout's remotes, or "". A server is its own origin.

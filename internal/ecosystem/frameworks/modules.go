@@ -1,0 +1,18 @@
+package frameworks
+
+import "cmp"
+
+// distributions maps normalised import names to the distributions that have another name.
+var distributions = map[string]string{
+	"attr": "attrs", "bio": "biopython", "bs4": "beautifulsoup4", "cv2": "opencv-python", "dateutil": "python-dateutil",
+	"dotenv": "python-dotenv", "git": "gitpython", "google-protobuf": "protobuf", "imblearn": "imbalanced-learn",
+	"iris": "scitools-iris", "jwt": "pyjwt", "lxml-etree": "lxml", "nio": "pynio", "odf": "odfpy", "openssl": "pyopenssl",
+	"pil": "pillow", "pywt": "pywavelets", "serial": "pyserial", "skimage": "scikit-image", "sklearn": "scikit-learn",
+	"umap": "umap-learn", "yaml": "pyyaml", "zmq": "pyzmq",
+}
+
+// Distribution returns the distribution that usually provides a module, whose name is normalised. For most it has the same name.
+func Distribution(module string) string { return cmp.Or(distributions[module], module) }
+
+// ReportsSeries reports whether a module's __version__ lacks the last number of its distribution's version.
+func ReportsSeries(module string) bool { return module == "cv2" }

@@ -1,0 +1,84 @@
+package git
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"strconv"
+	"strings"
+)
+
+// Committed reads single files of a user's checkout as they were committed, with no store. Its paths start at the checkout's top.
+type Committed struct {
+	// Folder is the path of the folder that it was opened in.
+	Folder string
+	git    command
+}
+
+// OpenCommitted opens the checkout that a folder is in.
+func OpenCommitted(ctx context.Context, dir string) (*Committed, error) {
+	top, err := asUser(dir).run(ctx, "rev-parse", "--show-toplevel")
+	if err != nil {
+		return nil, fmt.Errorf("this folder is in no git repository that can be read: %w", err)
+	}
+	prefix, err := asUser(dir).run(ctx, "rev-parse", "--show-prefix")
+	return &Committed{Folder: path.Clean(prefix), git: asUser(top).with("GIT_LITERAL_PATHSPECS=1")}, err
+}
+
+// Resolve returns the id of the commit that a revision names.
+func (c *Committed) Resolve(ctx context.Context, revision string) (string, error) {
+	// ^HEAD gives an id too, with the sign before it.
+	if id := c.git.commit(ctx, revision); id != "" && !strings.HasPrefix(id, "^") {
+		return id, nil
+	}
+	if shallow, _ := c.git.run(ctx, "rev-parse", "--is-shallow-repository"); shallow == "true" {
+		return "", fmt.Errorf("this shallow clone has no revision %q; `git fetch --unshallow` fetches the older ones", revision)
+	}
+	return "", cmp.Or(ctx.Err(), fmt.Errorf("this repository has no revision %q", revision))
+}
+
+const (
+	linkMode = "120000"
+	maxLinks = 8
+)
+
+// Read returns a file of a commit, and its path once links are followed. For one that is not there, the error is fs.ErrNotExist.
+func (c *Committed) Read(ctx context.Context, commit, file string, maxBytes int) (data []byte, target string, err error) {
+	for range maxLinks {
+		if file = path.Clean(file); !fs.ValidPath(file) {
+			return nil, "", fmt.Errorf("%s is outside the repository", file)
+		}
+		listed, err := c.git.run(ctx, "ls-tree", "-z", "--long", commit, "--", file)
+		if err != nil {
+			return nil, "", err
+		}
+		head, name, _ := strings.Cut(listed, "\t")
+		fields := strings.Fields(head) // the mode, the type, the id and the size
+		if name != file+"\x00" || fields[1] != "blob" {
+			return nil, "", fmt.Errorf("%s at commit %s: %w", file, Short(commit), fs.ErrNotExist)
+		}
+		if size, _ := strconv.Atoi(fields[3]); size > maxBytes {
+			return nil, "", fmt.Errorf("%s has %d bytes, and the limit is %d", file, size, maxBytes)
+		}
+		if data, err = c.git.output(ctx, "cat-file", "blob", fields[2]); err != nil || fields[0] != linkMode {
+			return data, file, err
+		}
+		if path.IsAbs(string(data)) {
+			return nil, "", fmt.Errorf("%s is a link that leads out of the repository", file)
+		}
+		file = path.Join(path.Dir(file), string(data))
+	}
+	return nil, "", errors.New(file + " is a loop of links")
+}
+
+// BeforeChange returns the commit before the last one that changed any of some files, among a commit and its first parents, or "".
+func (c *Committed) BeforeChange(ctx context.Context, commit string, files []string) (string, error) {
+	changed, err := c.git.run(ctx, append([]string{"rev-list", "-1", "--first-parent", commit, "--"}, files...)...)
+	if err != nil || changed == "" {
+		return "", err
+	}
+	return c.git.commit(ctx, changed+"^"), ctx.Err()
+}
