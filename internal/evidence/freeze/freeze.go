@@ -7,8 +7,11 @@ package freeze
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/charmbracelet/x/ansi"
 
 	"github.com/reprobox/reprobox/internal/ecosystem/pep508"
 	"github.com/reprobox/reprobox/schemas"
@@ -33,29 +36,36 @@ func (s Source) Parse(file string) (*Listing, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &parser{Source: s, Listing: &Listing{}}
-	switch {
-	case startsAsJSON.MatchString(text):
-		err = p.json(file, text)
-	case lockTable.MatchString(text):
-		err = p.lock(file, text)
-	case condaDependencies.MatchString(text):
-		err = p.condaEnvironment(file, text)
+	p, text := &parser{Source: s, Listing: &Listing{Name: s.Prefix + file}}, plain(text)
+	noPackages := fmt.Errorf("%s is not a bundle, and %w", p.Name, ErrNoPackages)
+	switch unfenced := fenceLine.ReplaceAllString(text, ""); {
+	case startsAsJSON.MatchString(unfenced):
+		err = p.json(file, unfenced)
+	case lockTable.MatchString(unfenced):
+		err = p.lock(file, unfenced)
+	case condaDependencies.MatchString(unfenced):
+		err = p.condaEnvironment(file, unfenced)
 	default:
-		if report := ParseReport(s.Prefix+file, text); report != nil {
+		if report := ParseReport(p.Name, text); report != nil {
 			return report, nil
 		}
-		err = p.lines(file, text, false)
-	}
-	p.Name = s.Prefix + file
-	if !p.omitsSome && !slices.ContainsFunc(p.entries, entry.hasVersions) {
-		if err != nil {
-			return nil, fmt.Errorf("%w\n%s is not a bundle, and %w", err, p.Name, ErrNoPackages)
+		if err = p.lines(file, unfenced, false); err != nil && p.isEmpty() {
+			err = errors.Join(err, noPackages)
 		}
-		return nil, fmt.Errorf("%s is not a bundle, and %w", p.Name, ErrNoPackages)
 	}
-	return p.Listing, err
+	if err == nil && p.isEmpty() {
+		err = noPackages
+	}
+	if err != nil {
+		return nil, err
+	}
+	return p.Listing, nil
 }
+
+var fenceLine = regexp.MustCompile("(?m)^ *(?:```+|~~~+) ?\\w* *$")
+
+// plain removes what a text picks up in a terminal or on a web page: colours and non-breaking spaces.
+func plain(text string) string { return strings.ReplaceAll(ansi.Strip(text), "\u00a0", " ") }
 
 // parser fills a listing.
 type parser struct {
@@ -65,6 +75,10 @@ type parser struct {
 	including []string
 	// omitsSome is set once a marker has ruled a package out.
 	omitsSome bool
+}
+
+func (p *parser) isEmpty() bool {
+	return !p.omitsSome && !slices.ContainsFunc(p.entries, entry.hasVersions)
 }
 
 // applies reports whether a marker may hold. Nothing says which extras and groups were installed, so any may have been.

@@ -1,6 +1,7 @@
 package freeze
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -14,15 +15,16 @@ var startsAsJSON = regexp.MustCompile(`^\s*(?:\{|\[\s*[{\]])`)
 
 // json reads the lists of pip and conda, a Pipfile.lock, and pandas' report.
 func (p *parser) json(file, text string) error {
-	var listed []struct{ Name, Version, Channel string }
 	var document struct {
+		// Packages is the whole of pip's and conda's lists, and a field of micromamba's.
+		Packages         []struct{ Name, Version, Channel string }
 		Default, Develop map[string]struct{ Version, Markers string }
 		System           struct{ Python string }
 		Dependencies     map[string]any
 	}
 	var into any = &document
 	if strings.HasPrefix(strings.TrimSpace(text), "[") {
-		into = &listed
+		into = &document.Packages
 	}
 	// pip may print a notice after its list.
 	if err := json.NewDecoder(strings.NewReader(text)).Decode(into); err != nil {
@@ -32,7 +34,7 @@ func (p *parser) json(file, text string) error {
 		return fmt.Errorf("%s: %w", p.Prefix+file, err)
 	}
 	at := func(name, version string) place { return place{file: p.Prefix + file, text: name + " " + version} }
-	for _, each := range listed {
+	for _, each := range document.Packages {
 		if e := (entry{name: each.Name, version: each.Version, at: at(each.Name, each.Version)}); each.Channel == "" || each.Channel == "pypi" {
 			p.add(e)
 		} else {
@@ -52,10 +54,7 @@ func (p *parser) json(file, text string) error {
 		p.reported("python", document.System.Python, place{})
 		for _, name := range slices.Sorted(maps.Keys(document.Dependencies)) {
 			version, _ := document.Dependencies[name].(string)
-			if version == "" {
-				version = "None"
-			}
-			p.reported(name, version, at(name, version))
+			p.reported(name, cmp.Or(version, "None"), at(name, version))
 		}
 	}
 	return nil

@@ -41,14 +41,14 @@ var notPackages = strings.Fields(`
 // ParseReport reads the version reports in a text, which may have prose and Markdown around them. It returns nil if there is none.
 // name is what messages call the text.
 func ParseReport(name, text string) *Listing {
-	lines := strings.Split(text, "\n")
+	lines := strings.Split(plain(text), "\n")
 	for i, line := range lines {
-		lines[i] = strings.TrimSpace(markup.ReplaceAllString(strings.ReplaceAll(line, "\u00a0", " "), ""))
+		lines[i] = strings.TrimSpace(markup.ReplaceAllString(line, ""))
 	}
 	// `%watermark -iv` prints rows and nothing else.
 	isAllRows := !slices.ContainsFunc(lines, func(line string) bool {
 		parts := reportRow.FindStringSubmatch(line)
-		return line != "" && !isFence(line) && (parts == nil || !strings.HasPrefix(strings.TrimSpace(line[len(parts[1]):]), ":"))
+		return line != "" && !fenceLine.MatchString(line) && (parts == nil || !strings.HasPrefix(strings.TrimSpace(line[len(parts[1]):]), ":"))
 	})
 	l, inTable := &Listing{Name: name, IsPartial: true}, isAllRows
 	for i, line := range lines {
@@ -58,7 +58,7 @@ func ParseReport(name, text string) *Listing {
 			inTable = inTable && parts[6] != "PyTorch"
 			continue
 		}
-		inTable = isAllRows || reportHeading.MatchString(line) || reportFirstRow.MatchString(line) || inTable && !isFence(line) && otherRow.MatchString(line)
+		inTable = isAllRows || reportHeading.MatchString(line) || reportFirstRow.MatchString(line) || inTable && !fenceLine.MatchString(line) && otherRow.MatchString(line)
 		if parts := reportRow.FindStringSubmatch(line); inTable && parts != nil {
 			l.reported(parts[1], parts[2], at)
 		}
@@ -72,10 +72,6 @@ func ParseReport(name, text string) *Listing {
 		}
 	}
 	return l
-}
-
-func isFence(line string) bool {
-	return strings.HasPrefix(line, "```") || strings.HasPrefix(line, "~~~")
 }
 
 // collected adds a match of collectEnvRow.

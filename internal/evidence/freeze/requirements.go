@@ -18,7 +18,7 @@ var (
 	comment = regexp.MustCompile(`(?:^|\s)#.*`)
 	// framing is what comes along when a list is copied from a terminal, a notebook or an issue.
 	framing = regexp.MustCompile("^(?:" + strings.Join([]string{
-		"(?:```+|~~~+) ?\\w*$", `(?:</?(?:details|pre|p)>|<summary>.*</summary>| )+$`,
+		`(?:</?(?:details|pre|p)>|<summary>.*</summary>| )+$`,
 		`.*\b(?:pip3?|conda|mamba|micromamba|uv|poetry)(?: env)? (?:freeze|list|export)\b`,
 		`\[notice\]`, `(?i:warning|deprecation|note):`, `You should consider upgrading`, `Using Python \S+ environment`,
 		`List of packages in`, `(?:Package|Name) Version\b`, `[-─ ]+$`, `@EXPLICIT$`,
@@ -62,7 +62,6 @@ func (p *parser) lines(file, text string, isConstraints bool) error {
 }
 
 func (p *parser) line(file string, at place, isConstraint bool) error {
-	// A spreadsheet or a web page leaves other spaces than ASCII's.
 	at.text = strings.Join(strings.Fields(trailingOption.ReplaceAllString(at.text, "")), " ")
 	if at.text == "" || framing.MatchString(at.text) {
 		return nil
@@ -102,7 +101,7 @@ func (p *parser) include(from, file string, at place, isConstraints bool) error 
 		return at.errorf("%v", err)
 	}
 	p.Files = append(p.Files, file)
-	return p.lines(file, text, isConstraints)
+	return p.lines(file, plain(text), isConstraints)
 }
 
 func (p *parser) requirement(text string, at place, isConstraint bool) error {
