@@ -92,6 +92,16 @@ func Journal(ctx context.Context, dir string, options Options) (*schemas.Capture
 	return request.pack(ctx, session, found)
 }
 
+// LastFailedCell returns the number of the cell with a live kernel's last failure, or 0 if its journal shows none.
+func LastFailedCell(dir string) int {
+	if session, err := journal.Read(dir); err == nil {
+		if found := lastFailure(session); found.Failure != nil {
+			return found.Cell
+		}
+	}
+	return 0
+}
+
 // Last bundles the kernel that died last.
 func Last(ctx context.Context, options Options) (*schemas.Captured, error) {
 	home, err := dirs.Home()

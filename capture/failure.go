@@ -34,6 +34,9 @@ func ignoredIn(session *journal.Session, cell int) journal.Innermost {
 func lastFailure(session *journal.Session) journal.Innermost {
 	raised, isLast := session.LastFailure(), true
 	for cell := len(session.Cells); cell > 0; cell-- {
+		if session.Cells[cell-1].IsOwn() {
+			continue
+		}
 		if hang := session.Hang(cell); hang != nil && (isLast || raised == nil) {
 			if logged := loggedBefore(session, cell, session.Cells[cell-1].End.Ended, hang.Frames); logged.Failure != nil {
 				return logged
@@ -41,7 +44,7 @@ func lastFailure(session *journal.Session) journal.Innermost {
 			return journal.Innermost{Failure: hang}
 		}
 		wasLast := isLast
-		isLast = isLast && isOurs(session.Cells[cell-1])
+		isLast = false
 		if raised != nil && raised.Cell == cell {
 			return session.Innermost(raised, nil)
 		}
@@ -74,7 +77,7 @@ func noteIgnored(session *journal.Session, failure *schemas.Failure) []schemas.N
 	if earlier.Failure == nil {
 		return nil
 	}
-	text := fmt.Sprintf("A process that this cell started failed with %s, and the cell went on.", earlier.Type)
+	text := fmt.Sprintf("A process that cell %d started failed with %s, and that cell went on.", earlier.Cell, earlier.Type)
 	return []schemas.Note{{Kind: "ignored", Cell: earlier.Cell, Text: text}}
 }
 

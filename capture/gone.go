@@ -20,7 +20,7 @@ func noteGone(session *journal.Session, last int) []schemas.Note {
 		replaced := cell.ID != "" && slices.ContainsFunc(session.Cells[i+1:], func(later journal.Cell) bool {
 			return slices.Contains(later.Deleted, cell.ID) || later.ID == cell.ID && later.Source != cell.Source
 		})
-		if unsaved := cell.Time < savedAt && !saved[strings.TrimSpace(cell.Source)]; (replaced || unsaved) && !isOurs(cell) {
+		if unsaved := cell.Time < savedAt && !saved[strings.TrimSpace(cell.Source)]; (replaced || unsaved) && !cell.IsOwn() {
 			gone = append(gone, fmt.Sprint("cell ", cell.Number))
 		}
 	}
@@ -29,16 +29,6 @@ func noteGone(session *journal.Session, last int) []schemas.Note {
 	}
 	text := fmt.Sprintf("Cells that are no longer in the notebook are inside, as they ran: %s. To leave them out, restart the kernel and run it again.", strings.Join(gone, ", "))
 	return []schemas.Note{{Kind: "gone", Text: text}}
-}
-
-// isOurs reports whether a cell only loads or calls the magic.
-func isOurs(cell journal.Cell) bool {
-	for line := range strings.Lines(cell.Source) {
-		if line = strings.TrimSpace(line); line != "" && (!strings.HasPrefix(line, "%") || !strings.Contains(line, "reprobox")) {
-			return false
-		}
-	}
-	return true
 }
 
 // savedSources returns the cells in the notebook's file, and when it was saved. A file with none of
@@ -54,7 +44,7 @@ func savedSources(session *journal.Session) (sources map[string]bool, savedAt fl
 	for _, cell := range cells {
 		sources[strings.TrimSpace(cell.Source)] = true
 	}
-	if !slices.ContainsFunc(session.Cells, func(cell journal.Cell) bool { return sources[strings.TrimSpace(cell.Source)] }) {
+	if !slices.ContainsFunc(session.Cells, func(cell journal.Cell) bool { return sources[strings.TrimSpace(cell.Source)] && !cell.IsOwn() }) {
 		return nil, 0
 	}
 	return sources, journal.Timestamp(info.ModTime())

@@ -46,7 +46,7 @@ func (o Options) Symptom() (*schemas.Symptom, error) {
 // lastOwnCell returns the number of the last cell that is more than a magic of reprobox's, or 0.
 func lastOwnCell(session *journal.Session) int {
 	for _, cell := range slices.Backward(session.Cells) {
-		if !isOurs(cell) {
+		if !cell.IsOwn() {
 			return cell.Number
 		}
 	}

@@ -28,6 +28,8 @@ type SharedLists struct {
 	// InstallerMagics, and shell commands that match InstallCommand, would change the environment.
 	InstallerMagics []string       `json:"installer_magics"`
 	InstallCommand  *regexp.Regexp `json:"install_command"`
+	// OwnLine matches a cell's line that only loads or calls reprobox, or has no code.
+	OwnLine *regexp.Regexp `json:"own_line"`
 	// A file whose name has one of ConfigEndings is part of the code, up to ConfigBytes, unless the name matches CredentialFile.
 	ConfigEndings  []string       `json:"config_endings"`
 	ConfigBytes    int64          `json:"config_bytes"`

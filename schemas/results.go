@@ -37,15 +37,30 @@ type Captured struct {
 	Inspection
 }
 
-// Display is what `capture` hands the Python package to show.
+// Display is one thing that the program has the Python package do. The magic reads one a line.
 type Display struct {
-	Path string `json:"path"`
-	Text string `json:"text"`
-	HTML string `json:"html"`
-	// After is what came of --attach. If Confirm is set, it is a post that the user has yet to
-	// agree to, and those are the arguments that send it.
-	After   string   `json:"after,omitempty"`
-	Confirm []string `json:"confirm,omitempty"`
+	// Text is printed. With HTML, the two are one card.
+	Text string `json:"text,omitempty"`
+	HTML string `json:"html,omitempty"`
+	// Path is the bundle that Text is about.
+	Path string `json:"path,omitempty"`
+	// Error is printed to standard error.
+	Error string `json:"error,omitempty"`
+	// Progress replaces the line of progress. An empty one removes it.
+	Progress *string `json:"progress,omitempty"`
+	// Question waits for a line of JSON: the user's answer, or null if the front end cannot ask.
+	Question string `json:"question,omitempty"`
+	// Prepare waits for such a line too.
+	Prepare *Preparation `json:"prepare,omitempty"`
+}
+
+// Preparation is what a live kernel must add to its journal before that is bundled.
+type Preparation struct {
+	Symptom *Symptom `json:"symptom,omitempty"`
+	// Keep names the variables whose real values go in.
+	Keep []string `json:"keep,omitempty"`
+	// Check asks for the real values that a check may try.
+	Check bool `json:"check"`
 }
 
 // Signer is a key whose signature on a bundle is valid.
@@ -69,6 +84,8 @@ type Receipt struct {
 	Summary   string     `json:"summary,omitempty"`
 	Runs      []Replay   `json:"runs,omitempty"`
 	Bisection *Bisection `json:"bisection,omitempty"`
+	// Answers are a triage's, on the last of its receipts.
+	Answers *Answers `json:"answers,omitempty"`
 }
 
 // SignedReceipt is a receipt whose signature is valid.

@@ -19,6 +19,13 @@ type Triage struct {
 	Digest        string   `json:"digest"`
 }
 
+// Answers are the three of a Triage.
+type Answers struct {
+	Reproduces Answer `json:"reproduces"`
+	Since      Answer `json:"since"`
+	Fixed      Answer `json:"fixed"`
+}
+
 // Answer is that to one question.
 type Answer struct {
 	Answer string `json:"answer" jsonschema:"enum=yes,enum=no,enum=unknown"`

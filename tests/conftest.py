@@ -11,6 +11,7 @@ import jsonschema
 import pytest
 
 import find_python
+import jupyter_lab
 from index import Index, publish_toys
 from repositories import Repository
 from run_notebook import Kernel
@@ -206,6 +207,22 @@ def start_kernel(box):
     yield start
     for kernel in kernels:
         kernel.stop()
+
+
+@pytest.fixture
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=need(shutil.which("chromium"), "chromium"))
+
+
+@pytest.fixture
+def lab(box, environment, browser, request):
+    """JupyterLab. The parameter has further packages for its kernels."""
+    python = environment("jupyterlab", *getattr(request, "param", ()), versions=["3.10"])
+    with jupyter_lab.serve(box, python, browser) as lab:
+        yield lab
 
 
 @pytest.fixture(scope="session")

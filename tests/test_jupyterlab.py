@@ -1,118 +1,13 @@
-"""The magics in the real JupyterLab, and the HTML report, in Chromium. The screenshots go to build/."""
+"""Capture in the real JupyterLab, in Chromium. The screenshots go to build/."""
 
-import json
 import os
-import shutil
-import subprocess
-from pathlib import Path
 
 import pytest
 
-from support import ROOT, free_port, listening, need, until
+from jupyter_lab import LOAD
+from support import ROOT, until
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(900)]
-
-LOAD = "%load_ext reprobox"
-FLAGS = [
-    "--no-browser", "--allow-root", "--ip=127.0.0.1", "--IdentityProvider.token=test", "--expose-app-in-browser",
-    "--LabApp.extension_manager=readonly", "--LabApp.news_url=None",
-    "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
-]  # fmt: skip
-
-
-class Lab:
-    """One page of JupyterLab, which works on the notebook that was opened last."""
-
-    def __init__(self, page, box, port):
-        self.page, self.box = page, box
-        page.goto(f"http://127.0.0.1:{port}/lab?token=test")
-        page.wait_for_function("window.jupyterapp")
-        page.evaluate("jupyterapp.restored")
-
-    def command(self, name, **args):
-        self.page.evaluate("async ([name, args]) => { await jupyterapp.commands.execute(name, args) }", [name, args])
-
-    def panel(self, script):
-        return self.page.evaluate(f"async () => {{ const panel = jupyterapp.shell.currentWidget; {script} }}")
-
-    def open(self, name):
-        metadata = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
-        if not (self.box.folder / name).exists():
-            self.box.write(name, json.dumps({"nbformat": 4, "nbformat_minor": 5, "metadata": metadata, "cells": []}))
-        self.command("docmanager:open", path=name)
-        self.page.wait_for_function("name => jupyterapp.shell.currentWidget.context?.path == name", arg=name)
-        self.wait_for_kernel()
-
-    def wait_for_kernel(self):
-        self.page.wait_for_timeout(2000)  # it says "idle" before the kernel is connected, too
-        kernel = "jupyterapp.shell.currentWidget.sessionContext.session?.kernel"
-        self.page.wait_for_function(f"{kernel}?.connectionStatus == 'connected' && {kernel}.status != 'busy'")
-        self.panel("await panel.sessionContext.session.kernel.requestKernelInfo()")
-
-    def start(self, source):
-        """Run a new last cell, and return its element."""
-        cell = {"cell_type": "code", "source": source, "metadata": {"trusted": True}}
-        self.panel(
-            f"panel.model.sharedModel.addCell({json.dumps(cell)});"
-            "panel.content.activeCellIndex = panel.model.cells.length - 1;"
-            "await panel.content.scrollToItem(panel.content.activeCellIndex);"
-            "window.running = jupyterapp.commands.execute('notebook:run-cell').catch(() => {})"
-        )
-        return self.page.locator(".jp-NotebookPanel:visible .jp-Cell.jp-mod-active")
-
-    def finish(self):
-        """Wait for the running cell, and return what it shows."""
-        self.page.evaluate("async () => { await window.running }")
-        self.page.wait_for_timeout(300)
-        return self.panel("return panel.content.activeCell.outputArea.node.innerText")
-
-    def run(self, *sources):
-        for source in sources:
-            self.start(source)
-            shown = self.finish()
-        return shown
-
-    def die(self, source):
-        self.start(source)
-        self.page.locator(".jp-Dialog", has_text="appears to have died").get_by_role("button").last.click()
-        self.page.wait_for_timeout(3000)
-        self.wait_for_kernel()
-
-    def download(self):
-        with self.page.expect_download() as download:
-            self.page.locator(".jp-NotebookPanel:visible .jp-Cell.jp-mod-active a[download]").click()
-        return Path(download.value.path()).read_bytes()
-
-    def screenshot(self, name):
-        self.panel("panel.content.activeCell.node.scrollIntoView({block: 'end'})")
-        self.page.wait_for_timeout(500)
-        self.page.screenshot(path=ROOT / "build" / f"{name}.png")
-
-
-@pytest.fixture
-def browser():
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=need(shutil.which("chromium"), "chromium"))
-
-
-@pytest.fixture
-def lab(box, environment, browser, request):
-    python, port = environment("jupyterlab", *getattr(request, "param", ()), versions=["3.10"]), free_port()
-    env = {**os.environ, **box.env, "HOME": str(box.folder.parent), "TF_ENABLE_ONEDNN_OPTS": "0"}
-    env["PATH"] = f"{Path(python).parent}:{env['PATH']}"
-    del env["PYTEST_CURRENT_TEST"]
-    settings = "../.jupyter/lab/user-settings/@jupyterlab/apputils-extension/notification.jupyterlab-settings"
-    box.write(settings, json.dumps({"fetchNews": "false", "checkForUpdates": False}))
-    with subprocess.Popen([python, "-m", "jupyterlab", f"--port={port}", *FLAGS], cwd=box.folder, env=env) as server:
-        try:
-            until(lambda: listening(port), "JupyterLab listens")
-            page = browser.new_page(viewport={"width": 1100, "height": 720})
-            page.set_default_timeout(60_000)
-            yield Lab(page, box, port)
-        finally:
-            server.terminate()
 
 
 @pytest.mark.parametrize("lab", [("tensorflow-cpu==2.10.0", "numpy<2")], indirect=True, ids=["tensorflow"])
@@ -164,7 +59,7 @@ def test_flags_are_checked_first(box, lab):
 def test_a_death_goes_to_the_renamed_notebook_and_a_newer_failure_comes_first(lab):
     lab.open("Untitled.ipynb")
     lab.run(LOAD)
-    lab.panel("await panel.context.save(); await panel.context.rename('model.ipynb')")
+    lab.rename("model.ipynb")
     lab.die("import os; os.abort()")
     lab.open("Untitled.ipynb")
     assert lab.run(LOAD) == ""
@@ -219,21 +114,69 @@ def test_a_cell_that_asks_and_one_that_had_to_be_stopped(box, lab):
     assert "To make it fail again" not in shown
 
 
-def test_the_report_fits_a_telephone(box, browser, environment):
-    box.write("rows.csv", "a,b\n" + "1,2\n" * 30)
-    cells = ["import csv, numpy as np\nrows = list(csv.reader(open('rows.csv')))", "np.array([rows[1], [1]])"]
-    box.capture(*cells, python=environment("numpy==2.2.6", versions=["3.10"]))
-    box.run("bisect", "bug.tgz", "--package", "numpy", "--good", "1.22", "--confirm", "1", "--record")
-    box.run("export", "bug.tgz", "--format", "html", "-o", "report.html")
-    page = browser.new_page(viewport={"width": 390, "height": 800})
-    page.goto((box.folder / "report.html").as_uri())
-    page.screenshot(path=ROOT / "build" / "report-390.png", full_page=True)
-    assert page.evaluate("document.documentElement.scrollWidth") <= 390
-    first_bad = page.get_by_text("first bad", exact=True).bounding_box()
-    assert first_bad["x"] + first_bad["width"] <= 390
-    code = page.locator("pre.copy").first
-    code.click()
-    assert page.evaluate("getSelection().toString()").strip() == "\n\n".join(cells)
-    assert page.locator("a[href^='https://']").count() > 0
-    page.set_viewport_size({"width": 1000, "height": 800})
-    page.screenshot(path=ROOT / "build" / "report.png")
+def test_a_bundle_outside_the_servers_folder_gets_its_path_and_no_link(box, lab):
+    (box.folder / "deep").mkdir()
+    lab.open("deep/a.ipynb")
+    lab.run(LOAD, "%cd ..", "1 / 0", "%reprobox --no-check")
+    assert lab.download() == (box.folder / "a.reprobox.tar.gz").read_bytes()
+    shown = lab.run("%cd ..", "{}['newer']", "%reprobox --no-check")
+    lab.screenshot("jupyterlab-outside")
+    assert "Download" not in shown
+    assert str(box.folder.parent / "a.reprobox.tar.gz") in shown
+
+
+@pytest.mark.parametrize("renamed", ["before-loading", "after-loading"])
+def test_a_death_stays_with_the_copy_of_a_notebook(box, lab, renamed):
+    dying = "import os\nif os.path.exists('die'): os.abort()"
+    lab.open("a.ipynb")
+    lab.run(dying)
+    lab.panel("await panel.context.save()")
+    lab.command("docmanager:duplicate", path="a.ipynb")
+    lab.open(until(lambda: next(box.folder.glob("a-Copy*"), None), "the copy is there").name)
+    if renamed == "after-loading":
+        lab.run(LOAD)
+    lab.rename("b.ipynb")
+    if renamed == "before-loading":
+        lab.run(LOAD)
+    box.write("die", "")
+    lab.die(dying)
+    lab.open("a.ipynb")
+    assert lab.run(LOAD) == ""
+    lab.open("b.ipynb")
+    assert "last kernel died." in lab.run(LOAD)
+    assert "(SIGABRT) in cell 2 of b.ipynb" in lab.run("%reprobox --no-check")
+
+
+def test_a_renamed_notebook_has_its_new_name(box, lab):
+    lab.open("Untitled.ipynb")
+    lab.rename("first.ipynb")
+    lab.run(LOAD, "x = 0", "1 / x")
+    assert "of first.ipynb" in lab.run("%reprobox --no-check")
+    lab.rename("second.ipynb")
+    lab.open("first.ipynb")
+    lab.run(LOAD)
+    lab.panel("await panel.context.save()")
+    lab.open("second.ipynb")
+    shown = lab.run("[][x]", "%reprobox --no-check")
+    assert "of second.ipynb" in shown
+    assert "no longer in the notebook" not in shown
+    assert lab.download() == (box.folder / "second.reprobox.tar.gz").read_bytes()
+
+
+def test_a_note_names_the_cell_that_started_a_failing_process(box, lab):
+    box.write("x.py", "raise KeyError")
+    lab.open("a.ipynb")
+    shown = lab.run(LOAD, "!python x.py", "1 / 0", "%reprobox --no-check")
+    assert "Captured ZeroDivisionError in cell 3" in shown
+    assert "A process that cell 2 started failed with KeyError" in shown
+
+
+def test_a_mistyped_line_gets_advice_that_works(box, lab):
+    lab.open("a.ipynb")
+    lab.run(LOAD, "a = 0", "1 / a")
+    hint, expectation = lab.run("%reprobox --frobnicate"), lab.run("%reprobox --expect a > 0")
+    lab.run("%reprobox --no-check -o bug#12.reprobox.tar.gz  # for the issue")
+    assert [path.name for path in box.folder.glob("bug*")] == ["bug#12.reprobox.tar.gz"]
+    assert "Flags:" in lab.run(hint.split("`")[1])
+    assert "quotes" in expectation
+    assert "Captured a false expectation" in lab.run("%reprobox " + expectation.rpartition(": ")[2])

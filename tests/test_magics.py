@@ -2,12 +2,15 @@
 
 import json
 import os
+import re
+from html import unescape
 
 import pytest
 
 from run_notebook import Died
-from support import until
+from support import running, unique, until
 from test_death import NEWS
+from trackers import GitHub
 
 
 @pytest.fixture
@@ -35,6 +38,51 @@ def test_flags_are_checked_before_the_cell_runs(box, kernel):
     assert (box.folder / "data.csv").read_text() == "a,b\n"
 
 
+def test_commands_take_the_last_failure(box, kernel):
+    def inspected():
+        return json.loads(kernel.run("%reprobox inspect --json").stdout)
+
+    assert "nothing failed" in kernel.run("%reprobox replay").stderr
+    assert "%reprobox bisect [flags] BUNDLE" in kernel.run("%reprobox bisect --help").stdout
+    kernel.run("x = 1\nraise ValueError('<b>bold</b>')")
+    card = kernel.run("%reprobox --no-check --outputs -o '{x} $x #1.tgz'")
+    pin, triage, replay, inspect = map(unescape, re.findall(r"<code[^>]*>(.*?)</code>", card.html))
+    assert (pin, triage) == ("%reprobox pin", "%reprobox triage")
+    shown = kernel.run(replay.lstrip("%") + " --here")
+    assert (shown.error, shown.stderr) == ("", "")
+    assert "&lt;b&gt;bold" in shown.html
+    digest = box.json("inspect", "{x} $x #1.tgz")["digest"]
+    assert inspected()["digest"] == digest
+    kernel.run("%reprobox --no-check --expect 'x > 1' -o bug.tgz")
+    (box.folder / "bug.tgz").unlink()
+    assert inspected()["symptom"]["subject"] == "x > 1"
+    kernel.run("[][x]")
+    assert inspected()["failure"]["type"] == "IndexError"
+    assert digest in kernel.run(inspect).text
+
+
+def test_attach_shows_the_bundle_and_asks(box, start_kernel, newest_python):
+    with GitHub() as tracker:
+        kernel = start_kernel(newest_python, **tracker.env)
+        kernel.run("1 / 0")
+        declined = kernel.answer(f"%reprobox attach {tracker.issue}", "n")
+        assert "Captured ZeroDivisionError" in declined.text
+        assert "Nothing was posted" in declined.stdout
+        assert "Posted" in kernel.answer(f"%reprobox attach {tracker.issue}", "y").html
+
+
+def test_an_interrupt_stops_a_command_and_is_no_failure(kernel):
+    word = unique()
+    kernel.run(f"import os, sys\n'ipykernel' in sys.modules or os.system('sleep 300; : {word}')\n1 / 0")
+    kernel.run("%reprobox --no-check")
+    replaying = kernel.start("%reprobox replay --here")
+    until(lambda: running(word), "the replay runs")
+    kernel.interrupt()
+    shown = kernel.finish(replaying)
+    assert (shown.error, shown.stderr, running(word)) == ("", "reprobox: interrupted\n", False)
+    assert kernel.run("%reprobox inspect --summary").text.startswith("ZeroDivisionError")
+
+
 def test_no_command_overwrites_a_file_that_is_no_bundle(box):
     box.capture("1 / 0", flags=["--no-check"])
     for command in (["capture", "notebook.py"], ["shrink", "bug.tgz"], ["pull", "bug.tgz"]):
@@ -44,10 +92,10 @@ def test_no_command_overwrites_a_file_that_is_no_bundle(box):
 
 def test_an_interrupt_skips_the_check_and_keeps_the_bundle(box, kernel):
     kernel.run("import sys, time\n'ipykernel' in sys.modules or time.sleep(50)\n1 / 0")
-    running = kernel.start("%reprobox -o bug.tgz")
-    assert "Interrupt to skip the check" in kernel.next_display(running)
+    cell = kernel.start("%reprobox -o bug.tgz")
+    assert "Interrupt to skip the check" in kernel.next_display(cell)
     kernel.interrupt()
-    shown = kernel.finish(running)
+    shown = kernel.finish(cell)
     assert (shown.error, shown.stderr) == ("", "")
     assert "not run. It was interrupted." in shown.text
     assert box.inspect()["failure"]["type"] == "ZeroDivisionError"
@@ -56,10 +104,10 @@ def test_an_interrupt_skips_the_check_and_keeps_the_bundle(box, kernel):
 def test_a_stopped_cell_is_captured_as_a_hang(box, kernel, newest_python):
     kernel.run("1 / 0")
     kernel.run("import threading\ndef wait():\n    open('started', 'w').close()\n    threading.Event().wait()")
-    running = kernel.start("wait()")
+    cell = kernel.start("wait()")
     until((box.folder / "started").exists, "the cell has started")
     kernel.interrupt()
-    kernel.finish(running)
+    kernel.finish(cell)
     shown = kernel.run("%reprobox -o bug.tgz")
     assert "Captured a hang" in shown.text, shown.stderr
     assert "reproduced, in a fresh" in shown.text

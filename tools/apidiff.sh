@@ -16,7 +16,8 @@ tar -xf "$work/released.tar" -C "$work"
 	exit 2
 }
 # apidiff exits with 0 whatever it finds. A name that no page or example has shown is no part of the API, and may go.
-if grep -v -F -e '(*Session).Prepare: removed' -e '(*Session).RunVariant: removed' "$work/breaks"; then
+if grep -v -F -e '(*Session).Prepare: removed' -e '(*Session).RunVariant: removed' \
+	-e 'Display.After: removed' -e 'Display.Confirm: removed' "$work/breaks"; then
 	exit 1
 fi
 echo "The exported Go API is compatible with $1."

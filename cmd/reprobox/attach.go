@@ -2,9 +2,9 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 
-	"charm.land/lipgloss/v2"
 	"github.com/urfave/cli/v2"
 
 	"github.com/reprobox/reprobox/internal/app/publish"
@@ -79,13 +79,16 @@ func (s streams) sending(c *cli.Context) publish.Sending {
 
 // confirm shows a post, and asks whether to send it.
 func (s streams) confirm(planned schemas.Post) error {
-	_, _ = lipgloss.Fprint(s.err, report.Post(planned).Text())
+	_ = s.showPost(&planned, nil)
 	answer, asked := s.ask("Post it? [y/N] ")
 	switch {
+	case strings.EqualFold(answer, "y") || strings.EqualFold(answer, "yes"):
+		return nil
+	case s.cell != nil:
+		fmt.Fprintln(s.out, "Nothing was posted. --yes posts without asking.")
+		return exitNo
 	case !asked:
 		return errors.New("nothing was posted, since there is no terminal to ask at; --yes posts it")
-	case !strings.EqualFold(answer, "y") && !strings.EqualFold(answer, "yes"):
-		return errors.New("nothing was posted")
 	}
-	return nil
+	return errors.New("nothing was posted")
 }

@@ -76,7 +76,6 @@ func captureFlags() []cli.Flag {
 		&cli.StringFlag{Name: "journal", Hidden: true},
 		&cli.StringFlag{Name: "test", Hidden: true},
 		&cli.BoolFlag{Name: "display", Hidden: true},
-		&cli.StringFlag{Name: "link-from", Hidden: true},
 		&cli.StringFlag{Name: "attach", Usage: "post the bundle on `ISSUE_URL`, after showing what goes and asking"},
 	}, attachFlags(), postFlags())
 }
@@ -126,14 +125,16 @@ func (s streams) capture(c *cli.Context) (*schemas.Captured, error) {
 	}
 	args := c.Args().Slice()
 	switch {
+	case s.cell != nil && len(args) == 0:
+		return s.captureKernel(c, "Interrupt to skip the check.")
 	case c.IsSet("test") && slices.Index(args, "--") == 0:
 		return capture.Test(c.Context, c.String("journal"), c.String("test"), args[1:], options)
 	case c.IsSet("journal") || c.Bool("last"):
 		if len(args) > 0 {
-			return nil, strayArgument(args[0])
+			return nil, strayArgument(args[0], c.Command)
 		}
 		ctx := c.Context
-		if c.Bool("display") { // a notebook's interrupt skips the check, whenever it comes
+		if c.Bool("display") { // the interrupt of a `with` block skips the check, whenever it comes
 			ctx = context.WithoutCancel(ctx)
 		}
 		if c.Bool("last") {

@@ -1,10 +1,7 @@
 package main
 
 import (
-	"cmp"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -26,9 +23,16 @@ func (s streams) showCaptured(c *cli.Context, captured *schemas.Captured) error 
 		post, err := attachCaptured(c, captured, options)
 		return errors.Join(s.json(schemas.Capture{Written: true, Captured: captured, Post: post}), err)
 	}
-	page := report.Captured(captured, options.FileName, again(c, captured.Source))
-	if c.Bool("display") {
-		return s.showInNotebook(c, captured, page, options)
+	page := report.Captured(captured, options.FileName, s.again(c, captured.Source))
+	switch {
+	case c.Bool("display"):
+		return s.json(schemas.Display{Path: captured.Path, Text: report.Clean(page.Text())})
+	case s.cell != nil:
+		page.Next = append(report.Offers(captured, options.FileName, s.cell.isLast), page.Next...)
+		if err := s.cell.card(page, report.NewDownload(captured, s.cell.kernel.Link(captured.Path))); err != nil {
+			return err
+		}
+		return s.showPost(attachCaptured(c, captured, options))
 	}
 	showErr := s.show(c, nil, page)
 	post, err := attachCaptured(c, captured, options)
@@ -36,31 +40,6 @@ func (s streams) showCaptured(c *cli.Context, captured *schemas.Captured) error 
 		err = s.show(c, nil, report.Post(*post))
 	}
 	return errors.Join(showErr, err)
-}
-
-// showInNotebook hands the magic what to display. A notebook does its own asking, so without --yes the post is only planned.
-func (s streams) showInNotebook(c *cli.Context, captured *schemas.Captured, page report.Page, options publish.AttachOptions) error {
-	link, err := filepath.Rel(realPath(cmp.Or(c.String("link-from"), ".")), realPath(captured.Path))
-	if err != nil { // it is on another drive
-		link = ""
-	}
-	html, err := report.CapturedHTML(page, captured, link)
-	if err != nil {
-		return err
-	}
-	display := schemas.Display{Text: report.Clean(page.Text()), HTML: html, Path: captured.Path}
-	options.DryRun = options.DryRun || !c.Bool("yes")
-	post, err := attachCaptured(c, captured, options)
-	switch {
-	case err != nil:
-		display.After = report.Clean("reprobox: " + err.Error() + "\n")
-	case post != nil:
-		display.After = report.Clean(report.Post(*post).Text())
-		if post.Status == report.Planned && !c.Bool("dry-run") {
-			display.Confirm = attachArguments(c, options)
-		}
-	}
-	return json.NewEncoder(s.out).Encode(display)
 }
 
 // attachCaptured posts the bundle if --attach asks for that, and otherwise returns nil.
@@ -80,19 +59,8 @@ func attachCaptured(c *cli.Context, captured *schemas.Captured, options publish.
 	return &post, nil
 }
 
-// attachArguments spells the command that sends a planned post.
-func attachArguments(c *cli.Context, options publish.AttachOptions) []string {
-	args := []string{"attach", options.FileName, options.Address, "--yes", fmt.Sprint("--new=", options.New)}
-	for _, flag := range []string{"title", "form", "registry"} {
-		if c.IsSet(flag) {
-			args = append(args, "--"+flag, c.String(flag))
-		}
-	}
-	return args
-}
-
 // again returns a function that spells this capture once more, with further flags.
-func again(c *cli.Context, source schemas.Source) func(flags ...string) string {
+func (s streams) again(c *cli.Context, source schemas.Source) func(flags ...string) string {
 	return func(flags ...string) string {
 		if source.Kind == schemas.SourceBlock {
 			return "reprobox.capture(), with the arguments for " + report.Command(flags...)
@@ -100,9 +68,9 @@ func again(c *cli.Context, source schemas.Source) func(flags ...string) string {
 		if c.IsSet("test") {
 			return "pytest again, with " + report.Command(pytestOptions(flags)...)
 		}
-		given := typedFlags(c, "journal", "display", "link-from", "json")
-		if c.Bool("display") {
-			return "%reprobox " + report.Command(append(given, flags...)...)
+		given := typedFlags(c, "journal", "display", "json")
+		if s.cell != nil && c.NArg() == 0 {
+			return report.Command(slices.Concat([]string{"reprobox"}, given, flags)...)
 		}
 		return report.Command(slices.Concat([]string{"reprobox", "capture"}, given, flags, c.Args().Slice())...)
 	}
@@ -118,12 +86,6 @@ func pytestOptions(flags []string) (options []string) {
 		}
 	}
 	return options
-}
-
-func realPath(path string) string {
-	resolved, _ := filepath.EvalSymlinks(path)
-	absolute, _ := filepath.Abs(cmp.Or(resolved, path))
-	return absolute
 }
 
 // typedPath returns a path as one would type it from here.

@@ -63,7 +63,7 @@ func (s streams) writeExport(c *cli.Context, text string) error {
 	if c.Bool("json") {
 		return s.json(result)
 	}
-	if isTerminal(s.out) {
+	if isTerminal(s.out) || s.cell != nil {
 		result.Text = report.Clean(result.Text)
 	}
 	_, err := io.WriteString(s.out, result.Text)

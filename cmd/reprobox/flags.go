@@ -28,7 +28,7 @@ func flagsFirst(app *cli.App, args []string) []string {
 			i = len(args)
 		case len(arg) < 2 || arg[0] != '-':
 			rest = append(rest, arg)
-		case !takesValue(command, strings.TrimLeft(arg, "-")):
+		case !takesValue(command, arg):
 			flags = append(flags, arg)
 		case i+1 == len(args):
 			return slices.Concat([]string{args[0], args[at]}, flags, []string{arg}) // for the parser to refuse
@@ -43,11 +43,19 @@ func flagsFirst(app *cli.App, args []string) []string {
 	return slices.Concat([]string{args[0], args[at]}, flags, []string{"--"}, rest)
 }
 
-func takesValue(command *cli.Command, name string) bool {
-	return slices.ContainsFunc(command.Flags, func(flag cli.Flag) bool {
-		documented, ok := flag.(cli.DocGenerationFlag)
-		return ok && documented.TakesValue() && slices.Contains(flag.Names(), name)
-	})
+// flagNamed takes a word such as -o, and returns nil if the command has no such flag.
+func flagNamed(command *cli.Command, word string) cli.Flag {
+	for _, flag := range command.Flags {
+		if slices.Contains(flag.Names(), strings.TrimLeft(word, "-")) {
+			return flag
+		}
+	}
+	return nil
+}
+
+func takesValue(command *cli.Command, word string) bool {
+	documented, ok := flagNamed(command, word).(cli.DocGenerationFlag)
+	return ok && documented.TakesValue()
 }
 
 func switchFlag(name, usage string) cli.Flag {

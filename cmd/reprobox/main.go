@@ -39,14 +39,22 @@ var gitBisect = regexp.MustCompile(`^--?git-bisect(=(1|t|T|true|TRUE|True))?$`)
 
 func main() {
 	journal.Unwatch()
-	os.Exit(run(os.Args, streams{os.Stdin, os.Stdout, os.Stderr}))
+	os.Exit(run(os.Args, streams{in: os.Stdin, out: os.Stdout, err: os.Stderr}))
 }
 
 func run(args []string, s streams) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	app := newApp(s)
-	err := app.RunContext(ctx, flagsFirst(app, args))
+	code := s.explain(ctx, app.RunContext(ctx, flagsFirst(app, args)))
+	if code == exitError && slices.ContainsFunc(args, gitBisect.MatchString) {
+		code = exitAbortBisect // git takes 2 for a bad commit
+	}
+	return int(code)
+}
+
+// explain prints a command's error, unless it is an answer, and returns the exit code.
+func (s streams) explain(ctx context.Context, err error) status {
 	code := exitError
 	switch {
 	case err == nil:
@@ -57,11 +65,8 @@ func run(args []string, s streams) int {
 		s.say("interrupted")
 	default:
 		s.say(report.Clean(err.Error()))
-		if slices.ContainsFunc(args, gitBisect.MatchString) { // git takes 2 for a bad commit
-			code = exitAbortBisect
-		}
 	}
-	return int(code)
+	return code
 }
 
 func newApp(s streams) *cli.App {
@@ -76,6 +81,7 @@ func newApp(s streams) *cli.App {
 			captureCommand(s), inspectCommand(s), verifyCommand(s), replayCommand(s), bisectCommand(s), triageCommand(s), shrinkCommand(s),
 			diffCommand(s), exportCommand(s), attachCommand(s), pushCommand(s), pullCommand(s),
 			keyCommand(s), cacheCommand(s), doctorCommand(s), installCommand(s), serveCommand(s), rememberCommand(), distinctFailuresCommand(s), magicCommand(s), completionCommand(s),
+			notebookPathCommand(s),
 		},
 		Action: func(c *cli.Context) error {
 			if c.NArg() > 0 {

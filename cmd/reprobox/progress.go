@@ -1,9 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"os"
+	"strings"
 	"sync"
 
 	"charm.land/lipgloss/v2"
@@ -14,30 +16,45 @@ import (
 	"github.com/reprobox/reprobox/internal/present/report"
 )
 
-// progress is a line that is redrawn on a terminal, and plain lines anywhere else.
+// progress is a line that is redrawn on a terminal and in a notebook, and plain lines anywhere else.
 type progress struct {
 	w         io.Writer
 	container *mpb.Progress
 	spinner   *mpb.Bar
+	// line is set in a notebook, which saves all that is printed. There no step leaves a line behind.
+	line *line
 
 	mutex         sync.Mutex
 	subject, step string
+	// kept is shown in their place until the next of them.
+	kept string
 }
 
-func (s streams) progress() *progress {
+const interruptStops = "Interrupt to stop."
+
+func (s streams) progress() *progress { return s.progressWith(interruptStops) }
+
+// progressWith takes what a cell is to say of an interrupt.
+func (s streams) progressWith(hint string) *progress {
 	p := &progress{w: s.err}
-	if isTerminal(s.err) && os.Getenv("TERM") != "dumb" {
+	switch {
+	case s.cell != nil:
+		p.w, p.line = s.out, startLine(p.status, func(text string) { s.cell.rewrite(text, hint) })
+	case !isTerminal(s.err) || os.Getenv("TERM") == "dumb":
+	case s.inNotebook():
+		p.line = startLine(p.status, overwriter(s.err))
+	default:
 		p.container = mpb.New(mpb.WithOutput(s.err))
 		p.spinner = p.container.AddSpinner(0, mpb.BarWidth(1), mpb.BarRemoveOnComplete(),
-			mpb.AppendDecorators(decor.Any(p.text), decor.Elapsed(decor.ET_STYLE_MMSS)))
+			mpb.AppendDecorators(decor.Any(func(decor.Statistics) string { return p.status() + " " }), decor.Elapsed(decor.ET_STYLE_MMSS)))
 	}
 	return p
 }
 
-func (p *progress) text(decor.Statistics) string {
+func (p *progress) status() string {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
-	return p.subject + p.step + " "
+	return cmp.Or(p.kept, p.subject+p.step)
 }
 
 // about sets what the steps that follow are for.
@@ -45,22 +62,35 @@ func (p *progress) about(subject string) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	if subject += ": "; subject != p.subject { // a trial may be announced again while it runs
-		p.subject, p.step = subject, "starting"
+		p.subject, p.step, p.kept = subject, "starting", ""
 	}
 }
 
 func (p *progress) doing(step string) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
-	p.step = report.OneLine(step) // another machine may have written it
+	p.step, p.kept = report.OneLine(step), "" // another machine may have written it
 	// Without a terminal, steps are printed only outside trials, each of which ends in a line of its own.
-	if p.container == nil && p.subject == "" {
+	if p.container == nil && p.line == nil && p.subject == "" {
 		fmt.Fprintln(p.w, p.step)
 	}
 }
 
-// keep prints a line that stays.
+// keep prints a line that stays. A notebook shows it until the next step.
 func (p *progress) keep(line string) {
+	if p.line == nil {
+		p.print(line)
+		return
+	}
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	p.kept = strings.TrimSuffix(report.OneLine(line), ".")
+}
+
+func (p *progress) print(line string) {
+	if p.line != nil {
+		p.line.erase()
+	}
 	if p.container == nil {
 		_, _ = lipgloss.Fprintln(p.w, line)
 		return
@@ -82,11 +112,14 @@ func (p *progress) output(c *cli.Context) func(line string) {
 	return func(line string) {
 		writing.Lock()
 		defer writing.Unlock()
-		p.keep("| " + report.Clean(line))
+		p.print("| " + report.Clean(line))
 	}
 }
 
 func (p *progress) stop() {
+	if p.line != nil {
+		p.line.stop()
+	}
 	if p.container != nil {
 		p.spinner.Abort(true)
 		p.container.Wait()

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"io"
+
 	"charm.land/lipgloss/v2"
 	"github.com/urfave/cli/v2"
 
@@ -69,6 +71,11 @@ func (s streams) showPost(posted *schemas.Post, err error) error {
 	if err != nil || posted == nil {
 		return err
 	}
-	_, err = lipgloss.Fprint(s.err, report.Post(*posted).Text())
+	page := report.Post(*posted)
+	if s.cell != nil { // where the other stream looks like an error
+		_, err = io.WriteString(s.out, report.Clean(page.Marked("%").Text()))
+		return err
+	}
+	_, err = lipgloss.Fprint(s.err, page.Text())
 	return err
 }

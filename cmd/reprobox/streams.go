@@ -16,12 +16,15 @@ import (
 	"golang.org/x/term"
 
 	"github.com/reprobox/reprobox/internal/present/report"
+	"github.com/reprobox/reprobox/schemas"
 )
 
 // streams are the process's. Results go to out, and all else to err.
 type streams struct {
 	in       io.Reader
 	out, err io.Writer
+	// cell is set under the magic, where out and err lead to it.
+	cell *cell
 }
 
 func (s streams) say(message string) { fmt.Fprintln(s.err, "reprobox: "+message) }
@@ -31,8 +34,13 @@ func isTerminal(stream any) bool {
 	return ok && term.IsTerminal(int(file.Fd()))
 }
 
-// ask puts a question to the person at the terminal, and reports whether there is one.
+// ask puts a question to the person at the terminal or the notebook, and reports whether there is one.
 func (s streams) ask(question string) (answer string, asked bool) {
+	if s.cell != nil {
+		if reply := s.cell.request(schemas.Display{Question: report.Clean(question)}); reply != nil {
+			return strings.TrimSpace(*reply), true
+		}
+	}
 	if !isTerminal(s.in) {
 		return "", false
 	}
@@ -52,10 +60,16 @@ func (s streams) ask(question string) (answer string, asked bool) {
 	return strings.TrimSpace(answer), true
 }
 
-// show prints a result as JSON or as a page.
+// show prints a result as JSON or as a page, which under the magic is a card.
 func (s streams) show(c *cli.Context, document any, page report.Page) error {
 	if c.Bool("json") {
 		return s.json(document)
+	}
+	if s.cell != nil {
+		return s.cell.card(page, nil)
+	}
+	if s.inNotebook() {
+		page = page.Marked("!")
 	}
 	_, err := lipgloss.Fprint(s.out, page.Text())
 	return err

@@ -3,18 +3,12 @@
 from __future__ import annotations
 
 import contextlib
-import json
 import os
 import shutil
-import signal
 import subprocess
 import sys
 import sysconfig
-import time
-from typing import Any, Callable, Sequence
-
-#: Told each second how many have passed, and whether the user has interrupted.
-Waiting = Callable[[int, bool], None]
+from typing import Sequence
 
 
 class CaptureError(Exception):
@@ -50,41 +44,13 @@ def remember(folder: str) -> None:
         )
 
 
-def run(arguments: Sequence[str], waiting: Waiting | None = None) -> str:
-    """Run the program and return what it prints. With `waiting`, the first interrupt is the program's."""
+def run(arguments: Sequence[str]) -> str:
+    """Run the program and return what it prints."""
     command = [find(), *arguments]
-    pipes: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    apart = waiting is not None and os.name == "posix"
-    with subprocess.Popen(command, encoding="utf-8", errors="replace", start_new_session=apart, **pipes) as process:
-        try:
-            out, err = _wait(process, waiting) if waiting else process.communicate()
-        finally:
-            process.kill()
-    if process.returncode != 0:
-        reason = err.strip().replace("reprobox: ", "", 1)
-        raise CaptureError(reason or f"{command[0]} ended with status {process.returncode}")
-    return out
-
-
-def _wait(process: subprocess.Popen[str], waiting: Waiting) -> tuple[str, str]:
-    started, interrupted = time.monotonic(), False
-    while True:
-        try:
-            with contextlib.suppress(subprocess.TimeoutExpired):
-                return process.communicate(timeout=1)
-            waiting(int(time.monotonic() - started), interrupted)
-        except KeyboardInterrupt:
-            if interrupted:
-                raise
-            interrupted = True
-            if os.name == "posix":  # elsewhere the program has had the interrupt too
-                process.send_signal(signal.SIGINT)
-
-
-def capture(flags: Sequence[str], waiting: Waiting | None = None) -> dict[str, Any]:
-    """Run `reprobox capture` and return what it has to show, as schemas/display.schema.json has it."""
-    said = run(["capture", "--display", *flags], waiting)
-    if not said.startswith('{"path":'):  # --json
-        return {"text": said}
-    shown: dict[str, Any] = json.loads(said)
-    return shown
+    done = subprocess.run(
+        command, stdin=subprocess.DEVNULL, capture_output=True, encoding="utf-8", errors="replace", check=False
+    )
+    if done.returncode != 0:
+        reason = done.stderr.strip().replace("reprobox: ", "", 1)
+        raise CaptureError(reason or f"{command[0]} ended with status {done.returncode}")
+    return done.stdout

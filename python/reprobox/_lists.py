@@ -17,6 +17,7 @@ COSMETIC_MAGICS: frozenset[str] = frozenset(_LISTS["cosmetic_magics"])
 KERNEL_MAGICS: frozenset[str] = frozenset(_LISTS["kernel_magics"])
 INSTALLER_MAGICS: frozenset[str] = frozenset(_LISTS["installer_magics"])
 INSTALL_COMMAND: str = _LISTS["install_command"]
+OWN_LINE: str = _LISTS["own_line"]
 CONFIG_ENDINGS: tuple[str, ...] = tuple(_LISTS["config_endings"])
 CONFIG_BYTES: int = _LISTS["config_bytes"]
 CREDENTIAL_FILE: str = _LISTS["credential_file"]

@@ -21,6 +21,9 @@ func Publish(ctx context.Context, b *source.Source, result *schemas.Triage, opti
 		return nil, err
 	}
 	Answer(&public, b.Description)
+	if len(receipts) > 0 {
+		receipts[len(receipts)-1].Answers = &schemas.Answers{Reproduces: public.Reproduces, Since: public.Since, Fixed: public.Fixed}
+	}
 	return publish.Findings(ctx, b, options, publish.Found{
 		Receipts: receipts, Key: "triage", Replaces: true,
 		Report: func(about report.Subject) report.Document { return report.TriageDocument(about, &public) },

@@ -198,5 +198,7 @@ func TestARecordedTriageHasAReceiptForTheReplayAndTheSearch(t *testing.T) {
 	}
 	if receipts := apptest.Open(t, apptest.Bug).Receipts; len(receipts) != 2 {
 		t.Errorf("there are %d receipts", len(receipts))
+	} else if got := receipts[1].Answers; got == nil || got.Fixed != result.Fixed {
+		t.Errorf("the recorded answers are %+v", got)
 	}
 }

@@ -22,7 +22,7 @@ type Exit struct {
 func (s *Session) LastFailure() *schemas.Failure {
 	for _, cell := range slices.Backward(s.Cells) {
 		// A UsageError is IPython's word for a mistyped magic.
-		if failure := cell.Failure(); failure != nil && failure.Module+"."+failure.Type != "IPython.core.error.UsageError" {
+		if failure := cell.Failure(); failure != nil && !cell.IsOwn() && failure.Module+"."+failure.Type != "IPython.core.error.UsageError" {
 			return failure
 		}
 	}

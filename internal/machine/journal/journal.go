@@ -11,8 +11,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/reprobox/reprobox/python"
 	"github.com/reprobox/reprobox/schemas"
 )
 
@@ -68,6 +70,12 @@ func (c Cell) Opened() []string {
 		return nil
 	}
 	return c.End.Opened
+}
+
+// IsOwn reports whether the cell only loads or calls reprobox. What happens to it is no failure of the user's code.
+func (c Cell) IsOwn() bool {
+	isCode := func(line string) bool { return !python.Lists().OwnLine.MatchString(line) }
+	return strings.Contains(c.Source, "reprobox") && !slices.ContainsFunc(strings.Split(c.Source, "\n"), isCode)
 }
 
 // Statement is one that read from outside, and its cell's number.

@@ -180,7 +180,7 @@ func Bisection(b *schemas.Bisection, command string) Page {
 	if b.Isolation != nil {
 		p.add("Isolation", isolation(*b.Isolation))
 	}
-	p.Footer = "To repeat it: " + command
+	p.Next = append(p.Next, Step{"To repeat it", command})
 	return p
 }
 

@@ -20,7 +20,7 @@ import (
 // Captured tells a reporter what has just gone into a bundle. name is how to type its path,
 // and again spells the same capture with more flags.
 func Captured(c *schemas.Captured, name string, again func(flags ...string) string) Page {
-	p := Page{Title: "Captured " + what(c.Failure) + " " + where(c.Inspection), Lead: brief(c.Failure)}
+	p := Page{Title: "Captured " + Summary(c.Inspection), Lead: brief(c.Failure)}
 	addDiagnosis(&p, c.Diagnosis)
 	p.add("Bundle", fmt.Sprintf("%s (%s), signed", name, humanize.Bytes(uint64(c.Size))))
 	traceback := "the traceback"
@@ -45,43 +45,65 @@ func Captured(c *schemas.Captured, name string, again func(flags ...string) stri
 		p.add("Stand-ins", append(first(lines, 6), "A stand-in has shapes, column names and rounded ranges, and no row of your data.")...)
 	}
 	p.add("Columns", strings.Join(first(columnNames(c.Description), 16), ", "))
-	p.add("Left out", leftOut(c.Description, again)...)
-	p.Footer = "Attach the bundle to your issue. To make it fail again: reprobox replay " + Quote(name)
+	addLeftOut(&p, c.Description, again)
+	p.Footer, p.Next = "Attach the bundle to your issue.", []Step{{"To make it fail again", Command("reprobox", "replay", name)}}
 	if c.Symptom.Compares() {
-		p.Footer = "Attach the bundle to your issue. To find the release that changed it: reprobox bisect " + Quote(name)
+		p.Next = []Step{{"To find the release that changed it", Command("reprobox", "bisect", name)}}
 	}
 	switch check := c.Check; {
 	case check == nil:
 	case check.Verdict == "":
-		p.add("Check", checked(c.Description), "To replay the bundle all the same, run "+again("--check"))
+		p.addCommand("Check", again("--check"), checked(c.Description), "To replay the bundle all the same, run")
 	case len(check.Real) > 0:
-		p.add("Check", checked(c.Description), "If that can be shared, run "+again(check.Real...))
+		p.addCommand("Check", again(check.Real...), checked(c.Description), "If that can be shared, run")
 	default:
 		p.add("Check", checked(c.Description))
 	}
 	addObstacles(&p, c.Check)
-	if c.Check != nil && c.Check.Verdict != "" && c.Check.Verdict != schemas.Reproduced {
+	if failedCheck(c) {
+		p.Next = nil
 		p.Footer = "As it is, the bundle shows the failure and your machine, but did not fail again. The check's line says what is known."
 	}
 	p.add("Last worked", lastWorked(c.Description))
 	addNotes(&p, c.Notes)
-	p.Footer += "\nTo read every string in it: reprobox inspect " + Quote(name)
+	p.Next = append(p.Next, Step{"To read every string in it", Command("reprobox", "inspect", name)})
 	return p
 }
 
-// leftOut names the files that a replay may lack, with the command that puts them in. A check that
+func failedCheck(c *schemas.Captured) bool {
+	return c.Check != nil && c.Check.Verdict != "" && c.Check.Verdict != schemas.Reproduced
+}
+
+// Offers returns what a reporter in a notebook may do first. Commands there take the last failure, so only another one needs its name.
+func Offers(c *schemas.Captured, name string, isLast bool) (steps []Step) {
+	triage := []string{"reprobox", "triage"}
+	if !isLast {
+		triage = append(triage, name)
+	} else if c.Symptom == nil {
+		steps = []Step{{"To get working again", "reprobox pin"}}
+	}
+	if failedCheck(c) {
+		return steps
+	}
+	return append(steps, Step{"To find the cause and any fix", Command(triage...)})
+}
+
+// Summary says what failed, and where.
+func Summary(in schemas.Inspection) string { return what(in.Failure) + " " + where(in) }
+
+// addLeftOut names the files that a replay may lack, with the command that puts them in. A check that
 // reproduced shows that only those of the failing statement can matter, to a release that gets past the failure.
-func leftOut(d schemas.Description, again func(flags ...string) string) []string {
+func addLeftOut(p *Page, d schemas.Description, again func(flags ...string) string) {
 	files, text := d.LeftOutAtFailure, "The failing statement names %s, which a release without the bug may need."
 	if check := d.Check; check == nil || check.Verdict != schemas.Reproduced && len(check.Real) == 0 {
 		others := slices.DeleteFunc(slices.Clone(d.LeftOut), func(file string) bool { return slices.Contains(files, file) })
 		files, text = slices.Concat(files, others), "The code names %s, which a replay may need."
 	}
 	if len(files) == 0 {
-		return nil
+		return
 	}
 	shown := max(5, len(d.LeftOutAtFailure))
-	lines := []string{fmt.Sprintf(text, strings.Join(first(files, shown), ", "))}
+	text = fmt.Sprintf(text, strings.Join(first(files, shown), ", "))
 	var flags []string
 	for _, file := range files[:min(len(files), shown)] {
 		if !python.Lists().CredentialFile.MatchString(path.Base(file)) {
@@ -89,16 +111,17 @@ func leftOut(d schemas.Description, again func(flags ...string) string) []string
 		}
 	}
 	if flags == nil {
-		return append(lines, "That may hold a secret, so make the code fail without it, and capture again.")
+		p.add("Left out", text, "That may hold a secret, so make the code fail without it, and capture again.")
+		return
 	}
-	return append(lines, "If that can be shared, run "+again(flags...))
+	p.addCommand("Left out", again(flags...), text, "If that can be shared, run")
 }
 
 const summaryLogLines = 10
 
 // Inspection sums a bundle up.
 func Inspection(in schemas.Inspection) Page {
-	title := what(in.Failure) + " " + where(in)
+	title := Summary(in)
 	p := Page{Title: strings.ToUpper(title[:1]) + title[1:], Lead: brief(in.Failure)}
 	addDiagnosis(&p, in.Diagnosis)
 	p.add("Traceback", traceback(in.Failure)...)

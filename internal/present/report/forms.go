@@ -14,7 +14,7 @@ import (
 func Whole(s Subject, form string) (Document, error) {
 	one := func(block Block) []Block { return []Block{block} }
 	heading := func(text string) []Block { return one(Block{Heading: text}) }
-	story := slices.Concat(s.failure(), one(s.ownCode()), s.findings(), s.replay())
+	story := slices.Concat(one(s.recordedAnswers()), s.failure(), one(s.ownCode()), s.findings(), s.replay())
 	all := slices.Concat(story, one(s.script()), s.logs(), one(s.shapes()))
 	d := Document{Title: Title(s.Inspection)}
 	switch form {

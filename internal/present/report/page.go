@@ -3,6 +3,7 @@
 package report
 
 import (
+	"slices"
 	"strings"
 
 	"charm.land/lipgloss/v2"
@@ -15,16 +16,22 @@ type Page struct {
 	// Headlines take the place of the title, in a terminal.
 	Headlines []string
 	// Lead stands right under the title.
-	Lead []string
-	Rows []Row
-	// Footer is what to do next.
+	Lead   []string
+	Rows   []Row
 	Footer string
+	// Next is what to do next.
+	Next []Step
 }
+
+// Step is a command, and what it is for.
+type Step struct{ Purpose, Command string }
 
 // Row is a label and its lines.
 type Row struct {
 	Label string
 	Lines []string
+	// Command, if there is one, ends the last line.
+	Command string
 }
 
 // Tone colours a title.
@@ -54,6 +61,29 @@ func (p *Page) add(label string, lines ...string) {
 	}
 }
 
+// addCommand is add for lines that lead up to a command.
+func (p *Page) addCommand(label, command string, lines ...string) {
+	p.Rows = append(p.Rows, Row{Label: label, Lines: lines, Command: command})
+}
+
+// Marked returns the page with a mark before each of reprobox's commands, as a notebook's cell needs it.
+func (p Page) Marked(mark string) Page {
+	marked := func(command string) string {
+		if strings.HasPrefix(command, "reprobox ") {
+			return mark + command
+		}
+		return command
+	}
+	p.Rows, p.Next = slices.Clone(p.Rows), slices.Clone(p.Next)
+	for i, row := range p.Rows {
+		p.Rows[i].Command = marked(row.Command)
+	}
+	for i, step := range p.Next {
+		p.Next[i].Command = marked(step.Command)
+	}
+	return p
+}
+
 // Text returns the page with colours, which the caller's writer removes where they are unwanted.
 func (p Page) Text() string {
 	var out strings.Builder
@@ -75,13 +105,17 @@ func (p Page) Text() string {
 	}
 	for _, row := range p.Rows {
 		label := labelStyle.Render(row.Label) + strings.Repeat(" ", width-len(row.Label))
-		for _, line := range split(row.Lines) {
+		for _, line := range split([]string{join(" ", strings.Join(row.Lines, "\n"), row.Command)}) {
 			out.WriteString(strings.TrimRight(label+"  "+line, " ") + "\n")
 			label = strings.Repeat(" ", width)
 		}
 	}
-	if p.Footer != "" {
-		out.WriteString("\n" + Clean(p.Footer) + "\n")
+	footer := p.Footer
+	for _, step := range p.Next {
+		footer = join("\n", footer, step.Purpose+": "+step.Command)
+	}
+	if footer != "" {
+		out.WriteString("\n" + Clean(footer) + "\n")
 	}
 	return out.String()
 }

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"regexp"
 
 	"github.com/reprobox/reprobox/schemas"
@@ -27,7 +26,10 @@ var (
 func Post(p schemas.Post) Page {
 	if p.Status != Planned {
 		title := map[string]string{Posted: "Posted ", AlreadyPosted: "It was posted before, at ", Updated: "Updated "}[p.Status] + p.URL
-		return Page{Title: title, Footer: cmp.Or(p.Instructions, "Anyone who can read it can run: reprobox replay "+Quote(p.Issue))}
+		if p.Instructions != "" {
+			return Page{Title: title, Footer: p.Instructions}
+		}
+		return Page{Title: title, Next: []Step{{"Anyone who can read it can run", Command("reprobox", "replay", p.Issue)}}}
 	}
 	page := Page{Title: "This would go to " + p.Issue, Footer: "The bundle " + deliveries[p.Delivery] + "."}
 	page.add("New issue", p.Title)

@@ -17,7 +17,8 @@ func Shrinking(s *schemas.Shrinking) Page {
 	p.add("Code", first(split(code(s.Cells)), 60)...)
 	p.add("Bundle", s.Path)
 	if !s.Complete {
-		p.Footer = "The time limit came first. To go on: reprobox shrink " + Quote(s.Path)
+		p.Footer = "The time limit came first."
+		p.Next = []Step{{"To go on", Command("reprobox", "shrink", s.Path)}}
 	}
 	return p
 }

@@ -9,7 +9,7 @@ import (
 )
 
 // answers returns a triage's three questions, each with its answer in one line.
-func answers(t *schemas.Triage) [][2]string {
+func answers(reproduces, since, fixed schemas.Answer) [][2]string {
 	spell := func(a schemas.Answer, words map[string]string) string {
 		if a.Answer == schemas.Unknown {
 			return "could not tell. " + OneLine(a.Reason)
@@ -18,10 +18,22 @@ func answers(t *schemas.Triage) [][2]string {
 	}
 	plain := map[string]string{schemas.Yes: "yes. ", schemas.No: "no. "}
 	return [][2]string{
-		{"Reproduces", spell(t.Reproduces, plain)},
-		{"Since", spell(t.Since, map[string]string{schemas.No: "no release. "})},
-		{"Fixed", spell(t.Fixed, plain)},
+		{"Reproduces", spell(reproduces, plain)},
+		{"Since", spell(since, map[string]string{schemas.No: "no release. "})},
+		{"Fixed", spell(fixed, plain)},
 	}
+}
+
+// recordedAnswers are those of the newest triage among a bundle's receipts.
+func (s Subject) recordedAnswers() Block {
+	for _, receipt := range slices.Backward(s.Receipts) {
+		if a := receipt.Answers; a != nil {
+			receipt.Signer.Trusted = "" // the writer's name for a key is private
+			by := [2]string{"Triaged", receipt.Created.Format("2006-01-02") + ", signed by " + shortSigner(receipt.Signer)}
+			return Block{Lines: append(answers(a.Reproduces, a.Since, a.Fixed), by)}
+		}
+	}
+	return Block{}
 }
 
 func unfinished(t *schemas.Triage) string {
@@ -50,7 +62,7 @@ func shrunkCode(s *schemas.Shrinking) string {
 // Triage shows the three answers, and then what they rest on.
 func Triage(t *schemas.Triage) Page {
 	var p Page
-	for _, each := range answers(t) {
+	for _, each := range answers(t.Reproduces, t.Since, t.Fixed) {
 		p.Headlines = append(p.Headlines, fmt.Sprintf("%-12s%s", each[0]+":", each[1]))
 	}
 	p.add("Cut short", unfinished(t))
@@ -72,7 +84,7 @@ func Triage(t *schemas.Triage) Page {
 
 // TriageDocument is Triage for an issue.
 func TriageDocument(s Subject, t *schemas.Triage) Document {
-	blocks := []Block{{Lines: answers(t)}, {Label: "Cut short", Text: unfinished(t)}, {Label: "Newest", Text: strings.Join(unanswered(t), " ")}}
+	blocks := []Block{{Lines: answers(t.Reproduces, t.Since, t.Fixed)}, {Label: "Cut short", Text: unfinished(t)}, {Label: "Newest", Text: strings.Join(unanswered(t), " ")}}
 	if t.Bisection != nil {
 		blocks = append(blocks, bisected(t.Bisection)...)
 	}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import faulthandler
+import json
 import linecache
 import os
 import pathlib
@@ -13,7 +14,7 @@ from types import FrameType, TracebackType
 from typing import Any, Iterable, Union
 
 from .. import _binary
-from . import _excerpt, _magic, _run, _streams
+from . import _excerpt, _line, _run, _streams
 from ._journal import Journal, is_failure
 from ._store import Slot
 
@@ -41,7 +42,7 @@ class Capture:
         self._source = source
         paths = [include] if isinstance(include, (str, os.PathLike)) else include
         self._flags = [f"--include={os.fspath(path)}" for path in paths] + flags
-        self._symptom = _magic.symptom_in(flags)
+        self._symptom = _line.symptom_in(flags)
         self._number = 0
         self._journal: Journal | None = None
         self._excerpt: _excerpt.Excerpt | None = None
@@ -130,7 +131,8 @@ class Capture:
         journal.prepare_bundle(checks=False)
         # An embedded interpreter's working folder is its host's, such as a database's data folder.
         output = self._output or (os.curdir if self._excerpt is None else tempfile.gettempdir())
-        shown = _binary.capture(["--journal", journal.folder, f"--output={os.fspath(output)}", *self._flags])
+        flags = ["--display", "--journal", journal.folder, f"--output={os.fspath(output)}", *self._flags]
+        shown = json.loads(_binary.run(["capture", *flags]))
         self.path = shown["path"]
         _say(shown["text"].rstrip())
 

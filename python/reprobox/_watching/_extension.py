@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import atexit
+import contextlib
 import os
 import re
 import sys
@@ -10,8 +11,9 @@ from types import FrameType
 from typing import Any
 
 from .. import _binary
-from . import _magic, _store
+from . import _line, _magic, _store
 from ._magic import say as _say
+from ._notebook import Notebook
 from ._recorder import Recorder
 
 _CELL_MAGIC = re.compile(r"\s*%%reprobox(?![^\s])([^\n]*)")
@@ -57,31 +59,26 @@ class Extension:
         atexit.unregister(self._exit)
         self._stop()
 
-    def magic(self, line: str, cell: str | None = None) -> None:
-        """Bundle a failure, for someone else to replay.
+    def magic(self, line: str, cell: str | None = None, local_ns: dict[str, Any] | None = None) -> None:
+        """Bundle a failure, find its cause, and get working again.
 
-        %reprobox [flags]     bundle the newest failure, stopped cell or dead kernel
-        %%reprobox [flags]    run this cell, and bundle it if it fails
+        %reprobox [flags]          bundle the newest failure, stopped cell or dead kernel
+        %%reprobox [flags]         run this cell, and bundle it if it fails
+        %reprobox COMMAND [flags]  run a command such as pin or triage, on the last failure
 
-        The flags are those of `reprobox capture`, such as `-o FILE` and `--include PATH`.
-        `%reprobox --help` lists them.
+        `%reprobox --help` lists the flags and the commands.
         """
         if cell is not None:  # under another cell magic; at the top of a cell, the hooks handle it
             _say("%%reprobox must be the first line of its cell, so this one runs without it.")
             self._shell.ex(self._shell.transform_cell(cell))
             return
-        try:
-            help_text = _magic.help_for(line)
-        except (_binary.CaptureError, OSError) as error:
-            _say(str(error))
-            return
-        if help_text:
-            print(help_text, end="")
-            return
         if self._recorder is None:
             self._start()
             self._tell_news()
-        self._bundle(line)
+        self._run(line, local_ns or {})
+
+    # What IPython's decorators `no_var_expand` and `needs_local_scope` set. `_line` fills in variables.
+    vars(magic).update(_ipython_magic_no_var_expand=True, needs_local_scope=True)
 
     def _start(self) -> None:
         running = _running_cells()
@@ -138,58 +135,54 @@ class Extension:
             self._give_up(error)
             return
         marked = _CELL_MAGIC.match(result.info.raw_cell or "") if result is not None and result.info else None
-        if marked and (failed or (has_run and _magic.symptom_in(marked[1].split()))):
-            self._bundle(self._shell.var_expand(_magic.keep_braces(marked[1])))
+        if marked and (failed or (has_run and _line.symptom_in(marked[1].split()))):
+            self._run(marked[1], {})
 
-    def _bundle(self, line: str) -> None:
+    def _run(self, line: str, local_names: dict[str, Any]) -> None:
         recorder = self._recorder
-        if recorder is None:
-            return
+        notebook = recorder.notebook if recorder else Notebook(self._shell)
+        kernel = [f"--journal={recorder.slot.folder if recorder else ''}", f"--dead={self.dead or ''}"]
+        kernel += [f"--python={sys.executable}", f"--folder={notebook.folder}", f"--server={notebook.server}"]
         try:
-            flags = _magic.split(line)
-            symptom = _magic.symptom_in(flags)
-            if symptom:
-                from .._probing._probe import Probe
-
-                Probe(recorder.journal, symptom, replaying=False).read(self._shell.user_ns)
-            if self.dead and ("--last" in flags or not (recorder.has_failed or symptom)):
-                flags = ["--journal", self.dead, *(flag for flag in flags if flag != "--last")]
-            elif "--last" not in flags:
-                kept = re.findall(r"(?:^|\n)--?keep[=\n](.*)", "\n".join(flags))
-                recorder.journal.prepare_bundle(kept, checks="--no-check" not in flags)
-                flags = ["--journal", recorder.slot.folder, *flags]
-            _magic.capture(self._shell, flags, recorder.notebook.folder)
-            if self.dead and self.dead not in flags and not symptom:
-                _say("that is the newest failure. For the kernel that died before it, run %reprobox --last")
+            words = _line.words(line, {**self._shell.user_ns, **local_names})
+            with recorder.calling_program() if recorder else contextlib.nullcontext():
+                _magic.run(self._shell, [*kernel, "--", *words], self._prepare)
         except KeyboardInterrupt:
             _say("interrupted")
         except Exception as error:
             _say(str(error))
-        finally:
-            recorder.journal.forget_data()
+
+    def _prepare(self, needs: dict[str, Any]) -> None:
+        assert self._recorder is not None
+        if "symptom" in needs:
+            from .._probing._probe import Probe
+
+            Probe(self._recorder.journal, needs["symptom"], replaying=False).read(self._shell.user_ns)
+        self._recorder.journal.prepare_bundle(needs.get("keep", ()), checks=needs["check"])
 
     def _transform(self, lines: list[str]) -> list[str]:
         """Remove the %%reprobox line, so that its cell runs, awaits and fails exactly as any other."""
         marked = _CELL_MAGIC.match(lines[0]) if lines else None
         if not marked:
-            return [_magic.keep_braces(line) if line.lstrip().startswith("%reprobox ") else line for line in lines]
+            return lines
         if marked[1] not in self._may_run:  # IPython transforms a cell several times
-            self._may_run[marked[1]] = _may_run(self._shell.var_expand(_magic.keep_braces(marked[1])))
+            self._may_run[marked[1]] = _may_run(marked[1], self._shell.user_ns)
         if not self._may_run[marked[1]]:  # the line magic says why
             return [f"get_ipython().run_line_magic('reprobox', {marked[1]!r})\n"]
         start = next((i for i, line in enumerate(lines) if i and line.strip()), len(lines))
         return lines[start:] or ["\n"]
 
 
-def _may_run(line: str) -> bool:
+def _may_run(line: str, names: dict[str, Any]) -> bool:
     """Tell whether a cell magic's line is in order. Without the program, the cell still runs."""
     try:
         _binary.find()
     except _binary.CaptureError:
         return True
     try:
-        return not _magic.help_for(line)
-    except (_binary.CaptureError, OSError):
+        words = _line.words(line, names)
+        return not (words and _binary.run(["magic", "--check", "--", *words]))
+    except (_binary.CaptureError, OSError, ValueError):
         return False
 
 

@@ -11,14 +11,14 @@ from . import _failure
 from ._journal import Journal
 
 
-def backfill(shell: Any, journal: Journal, before: int) -> BaseException | None:
-    """Record the cells with prompts below `before`, and return the last failure among them."""
+def backfill(shell: Any, journal: Journal, before: int) -> None:
+    """Record the cells with prompts below `before`."""
     history = shell.history_manager
     if history is None:
-        return None
+        return
     cells = list(enumerate(zip(history.input_hist_raw, history.input_hist_parsed)))[1:before]
     if not cells:
-        return None
+        return
     failed_at, error = _last_failure(shell)
     # IPython 9 remembers which cells failed. Before that, only the last failure is known.
     failures = getattr(history, "exceptions", None)
@@ -34,7 +34,6 @@ def backfill(shell: Any, journal: Journal, before: int) -> BaseException | None:
             journal.end_as("ok")
         else:
             journal.end_as("interrupted" if failures[prompt].get("ename") == "KeyboardInterrupt" else "failed")
-    return error
 
 
 def earlier_stderr(shell: Any) -> str:

@@ -1,12 +1,14 @@
-"""Run the program for `%reprobox`, and show what comes of it."""
+"""Run the program for `%reprobox`, and do what it asks. schemas/display.schema.json defines its lines."""
 
 from __future__ import annotations
 
+import contextlib
+import json
 import os
-import re
-import shlex
+import signal
+import subprocess
 import sys
-from typing import Any
+from typing import Any, Callable
 
 from .. import _binary
 
@@ -15,89 +17,78 @@ def say(text: str) -> None:
     print(f"reprobox: {text}", file=sys.stderr)
 
 
-def split(line: str) -> list[str]:
-    lexer = shlex.shlex(line, posix=True)
-    lexer.whitespace_split = True
-    lexer.escape = "" if os.name == "nt" else "\\"
-    return list(lexer)
+def run(shell: Any, arguments: list[str], prepare: Callable[[dict[str, Any]], None]) -> None:
+    """Pass the first interrupt on to the program, and give up at the second."""
+    command = [_binary.find(), "magic", *arguments]
+    pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    cell = _Cell(shell, prepare)
+    # In a session of its own, it outlives a restart of the kernel, and tidies up as its input ends.
+    with subprocess.Popen(command, start_new_session=os.name == "posix", bufsize=0, **pipes) as process:
+        try:
+            try:
+                cell.follow(process)
+            except KeyboardInterrupt:
+                if os.name == "posix":  # elsewhere the program has had the interrupt too
+                    process.send_signal(signal.SIGINT)
+                cell.follow(process)
+        finally:
+            process.kill()
+            cell.show_progress("")
+    if process.returncode != 0:
+        say("interrupted" if process.returncode == -signal.SIGINT else f"it ended with status {process.returncode}")
 
 
-def keep_braces(line: str) -> str:
-    """Double the braces in a symptom's subject, where IPython would put a variable's value in their place."""
-    rest_of_word = r"""(?:[^\s"']|"[^"]*"|'[^']*')+"""
-    flag = "--?(?:expect|changed|warning)"
-    subject = rf"""'{flag}=[^']*'|"{flag}=[^"]*"|{flag}(?:=|\s+){rest_of_word}"""
-    return re.sub(subject, lambda found: found[0].replace("{", "{{").replace("}", "}}"), line)
+class _Cell:
+    """The output of the cell that runs the magic."""
 
+    def __init__(self, shell: Any, prepare: Callable[[dict[str, Any]], None]) -> None:
+        self._shell, self._prepare = shell, prepare
+        self._in_kernel = hasattr(shell, "kernel")
+        self._unread = b""
+        self._progress = self._progress_id = ""
 
-def symptom_in(flags: list[str]) -> dict[str, str]:
-    """Return the symptom that flags name, or nothing. As in the program, which checks them, the last counts."""
-    kinds = {"expect": "expectation", "changed": "value", "warning": "warning", "slow": "time", "memory": "memory"}
-    for flag, following in reversed(list(zip(flags, [*flags[1:], ""]))):
-        name, joined, subject = flag.lstrip("-").partition("=")
-        if flag.startswith("-") and name in kinds:
-            return {"kind": kinds[name], "subject": subject if joined else following}
-    return {}
+    def follow(self, process: Any) -> None:
+        """Go on to the program's end. After an interrupt, a second call goes on from the same line."""
+        while True:
+            while b"\n" in self._unread:
+                line, _, self._unread = self._unread.partition(b"\n")
+                self._obey(line.decode("utf-8", "replace"), process.stdin)
+            more = process.stdout.read(1 << 20)
+            if not more:
+                break
+            self._unread += more
+        process.wait()
 
-
-def help_for(line: str) -> str:
-    """Return the help if a magic's line asks for it. Raise CaptureError if the line is wrong."""
-    try:
-        flags = split(line)
-    except ValueError as error:
-        raise _binary.CaptureError(f"{error} in {line.strip()}") from None
-    return _binary.run(["magic", *flags]) if flags else ""
-
-
-def capture(shell: Any, flags: list[str], notebook_folder: str) -> None:
-    """Make a bundle and show its card."""
-    progress = _Progress(shell)
-    try:
-        shown = _binary.capture([f"--link-from={notebook_folder}", *flags], progress.show)
-    finally:
-        progress.clear()
-    if "html" in shown and hasattr(shell, "kernel"):
-        shell.display_pub.publish({"text/plain": shown["text"], "text/html": shown["html"]})
-        if type(shell).__module__.startswith("google.colab"):  # it serves no file by a link
-            __import__("google.colab.files", fromlist=["download"]).download(shown["path"])
-    else:
-        print(shown["text"], end="")
-    print(shown.get("after", ""), end="", flush=True)
-    if "confirm" in shown:
-        _post(shown["confirm"])
-
-
-class _Progress:
-    """One line that is rewritten, and then taken away."""
-
-    def __init__(self, shell: Any) -> None:
-        self._shell = shell
-        self._id = {"display_id": os.urandom(8).hex()}
-        self._is_shown = False
-
-    def show(self, seconds: int, skipping: bool) -> None:
-        text = f"Making the bundle and replaying it as a check: {seconds} s. Interrupt to skip the check."
-        if sys.platform != "linux":  # with no sandbox, there is a check only on request
-            text = f"Making the bundle: {seconds} s."
-        if skipping:
-            text = "Writing the bundle without its check. Interrupt again to give up."
-        self._publish({"text/plain": text})
-
-    def clear(self) -> None:
-        if self._is_shown:
-            self._publish({"text/plain": ""})
-
-    def _publish(self, data: dict[str, str]) -> None:
-        if hasattr(self._shell, "kernel"):
-            self._shell.display_pub.publish(data, transient=self._id, update=self._is_shown)
+    def _obey(self, line: str, replies: Any) -> None:
+        display = json.loads(line) if line.startswith("{") else {"error": line + "\n"}  # such as a crash's
+        if "progress" in display:
+            self.show_progress(display["progress"])
+        elif "question" in display:
+            replies.write(json.dumps(_ask(display["question"])).encode() + b"\n")
+        elif "prepare" in display:
+            self._prepare(display["prepare"])
+            replies.write(b"null\n")
+        elif "html" in display and self._in_kernel:
+            self._shell.display_pub.publish({"text/plain": display["text"], "text/html": display["html"]})
+            if "path" in display and type(self._shell).__module__.startswith("google.colab"):  # it serves no link
+                __import__("google.colab.files", fromlist=["download"]).download(display["path"])
         else:
-            print(f"\r{data['text/plain']:<90}\r", end="", flush=True)
-        self._is_shown = True
+            stream = sys.stderr if "error" in display else sys.stdout
+            print(display.get("error") or display.get("text", ""), end="", file=stream, flush=True)
+
+    def show_progress(self, text: str) -> None:
+        if text == self._progress:
+            return
+        if self._in_kernel:
+            is_update, self._progress_id = bool(self._progress_id), self._progress_id or os.urandom(8).hex()
+            transient = {"display_id": self._progress_id}
+            self._shell.display_pub.publish({"text/plain": text}, transient=transient, update=is_update)
+        else:
+            print(text.ljust(len(self._progress)), end="\r", flush=True)
+        self._progress = text
 
 
-def _post(arguments: list[str]) -> None:
-    try:
-        agreed = input("Post it? [y/N] ").strip().lower() in ("y", "yes")
-    except Exception:  # a front end that cannot ask
-        agreed = False
-    print(_binary.run(arguments) if agreed else "Nothing was posted. --yes posts without asking.")
+def _ask(question: str) -> str | None:
+    with contextlib.suppress(Exception):  # some front ends cannot ask
+        return input(question)
+    return None

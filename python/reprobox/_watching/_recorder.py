@@ -8,7 +8,7 @@ import os
 import re
 import sys
 import threading
-from typing import Any, Callable
+from typing import Any, Callable, Iterator
 
 from . import _history, _streams
 from ._journal import Journal, is_failure
@@ -36,7 +36,7 @@ class Recorder:
         self._swallows = False
         # That of the recorded cell. A kernel's subshells run cells in other threads.
         self._thread = threading.current_thread()
-        self.has_failed = False
+        self._is_muted = False
         self.notebook = Notebook(shell)
         with contextlib.ExitStack() as stack:
             self.slot = Slot(self.notebook.owners)
@@ -50,7 +50,7 @@ class Recorder:
                 self._logs[name] = _streams.Log(self.slot.folder, f"{name}.log")
                 stack.callback(self._logs[name].close)
             self.journal.observe()
-            self._remember(_history.backfill(shell, self.journal, (running and running.execution_count) or 1 << 30))
+            _history.backfill(shell, self.journal, (running and running.execution_count) or 1 << 30)
             self._logs["python-stderr"].add(_history.earlier_stderr(shell))
             self._native = NativeStderr(self.slot.folder)
             stack.callback(self._native.close)
@@ -101,24 +101,29 @@ class Recorder:
         if error is None and self._swallows and getattr(sys, "last_value", None) is not self._shown:
             error = sys.last_value
         self.journal.end(error)
-        return self._remember(error)
+        return is_failure(error) and type(error).__name__ != "UsageError"
 
     def follow_notebook(self) -> bool:
-        """Tell whether the front end has only now said which notebook this is, as VS Code does after the start."""
-        if self.notebook.path or "__vsc_ipynb_file__" not in self._shell.user_ns:
+        """Keep up with the notebook's path, and tell whether the front end has only now said what it is."""
+        was_unknown = not self.notebook.path
+        if not self.notebook.follow():
             return False
-        self.notebook = Notebook(self._shell)
         self.slot.belong_to(self.notebook.owners)
         self.journal.write("notebook", path=self.notebook.path)
-        return True
+        return was_unknown
+
+    @contextlib.contextmanager
+    def calling_program(self) -> Iterator[None]:
+        """Keep what the program shows out of the logs, and afterwards remove the real data that it was given."""
+        self._is_muted = True
+        try:
+            yield
+        finally:
+            self._is_muted = False
+            self.journal.forget_data()
 
     def _is_aside(self) -> bool:
         return threading.current_thread() is not self._thread
-
-    def _remember(self, error: BaseException | None) -> bool:
-        failed = is_failure(error) and type(error).__name__ != "UsageError"
-        self.has_failed |= failed
-        return failed
 
     def _begin(self, info: Any, prompt: int) -> None:
         self._nested, self._shown = [], getattr(sys, "last_value", None)
@@ -149,15 +154,17 @@ class Recorder:
             self.journal.next_statement()
 
     def _displayed(self, data: Any, *_args: Any, **_kwargs: Any) -> None:
-        self._logs["stdout"].add(data["text/plain"] + "\n")
+        if not self._is_muted:
+            self._logs["stdout"].add(data["text/plain"] + "\n")
 
     def _wrote_stdout(self, text: str) -> None:
-        self._logs["stdout"].add(text)
-        self.journal.witness.logged.wrote(text)
+        if not self._is_muted:
+            self._logs["stdout"].add(text)
+            self.journal.witness.logged.wrote(text)
 
     def _wrote_stderr(self, text: str) -> None:
         # ipykernel's own thread hands native output to sys.stderr, and that is on disk already.
-        if threading.current_thread() is not getattr(sys.stderr, "watch_fd_thread", None):
+        if not self._is_muted and threading.current_thread() is not getattr(sys.stderr, "watch_fd_thread", None):
             self._logs["python-stderr"].add(text)
             self.journal.witness.logged.wrote(text)
 

@@ -5,12 +5,14 @@ from __future__ import annotations
 import contextlib
 import json
 import os
+import re
 import shutil
 import sys
 import tempfile
 import time
 from typing import Callable
 
+from .. import _lists
 from ._files import append, open_private
 
 _KEPT_JOURNALS = 20
@@ -100,8 +102,17 @@ def _died(folder: str) -> bool:
     """A kernel that was killed while idle was restarted; one that was busy, or faulted, died."""
     with open(os.path.join(folder, "journal.jsonl"), "rb") as file:
         events = file.read()
-    busy = events.rfind(b'\n{"cell":') > events.rfind(b'\n{"end":')
+    last = events.rfind(b'\n{"cell":')
+    busy = last > events.rfind(b'\n{"end":')
+    if busy:
+        with contextlib.suppress(ValueError):  # the line may have been cut short
+            busy = not is_own(json.loads(events[last + 1 :].partition(b"\n")[0])["cell"]["source"])
     return busy or has_faulted(folder)
+
+
+def is_own(source: str) -> bool:
+    """Tell a cell that only loads or calls reprobox."""
+    return "reprobox" in source and all(re.match(_lists.OWN_LINE, line) for line in source.splitlines())
 
 
 def has_faulted(folder: str) -> bool:

@@ -1,0 +1,62 @@
+package report
+
+import (
+	_ "embed"
+	"html/template"
+	"net/url"
+	"path/filepath"
+	"strings"
+
+	"github.com/reprobox/reprobox/schemas"
+)
+
+// Notebook front ends drop style sheets and scripts, and have themes of their own. So a card has inline styles, and no colour for text.
+//
+//go:embed card.html
+var cardSource string
+
+var card = template.Must(template.New("").Funcs(template.FuncMap{
+	"clean":     Clean,
+	"lines":     func(lines []string) string { return Clean(strings.Join(lines, "\n")) },
+	"isAligned": func(lines []string) bool { return strings.Contains(strings.Join(lines, "\n"), "  ") },
+	"base":      filepath.Base,
+	"question":  question,
+}).Parse(cardSource))
+
+var toneColours = map[Tone]template.CSS{Plain: "#4c8dd6", Good: "#2f9e44", Bad: "#e03131", Unsure: "#f08c00"}
+
+// question parts a headline into its label and the rest.
+func question(headline string) Row {
+	label, rest, found := strings.Cut(OneLine(headline), ": ")
+	if !found {
+		return Row{Lines: []string{label}}
+	}
+	return Row{Label: label, Lines: []string{rest}}
+}
+
+// Download is a file that a card offers. The card is saved with the notebook, so it holds no copy.
+type Download struct {
+	Path    string
+	Link    template.URL
+	InColab bool
+}
+
+// NewDownload offers a bundle. The link is its path from the notebook's folder, or empty if it cannot be reached from there.
+func NewDownload(c *schemas.Captured, link string) *Download {
+	d := &Download{Path: c.Path, InColab: c.Fingerprint.Image != nil && c.Fingerprint.Image.Service == "colab"}
+	if !d.InColab && link != "" {
+		d.Link = template.URL((&url.URL{Path: "./" + link}).EscapedPath())
+	}
+	return d
+}
+
+// Card returns the page as HTML for a notebook. The download may be nil.
+func (p Page) Card(download *Download) (string, error) {
+	var out strings.Builder
+	err := card.Execute(&out, struct {
+		Page
+		Colour   template.CSS
+		Download *Download
+	}{p, toneColours[p.Tone], download})
+	return out.String(), err
+}
