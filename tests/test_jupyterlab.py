@@ -179,4 +179,4 @@ def test_a_mistyped_line_gets_advice_that_works(box, lab):
     assert [path.name for path in box.folder.glob("bug*")] == ["bug#12.reprobox.tar.gz"]
     assert "Flags:" in lab.run(hint.split("`")[1])
     assert "quotes" in expectation
-    assert "Captured a false expectation" in lab.run("%reprobox " + expectation.rpartition(": ")[2])
+    assert "Captured a false expectation" in lab.run("a = -1", "%reprobox " + expectation.rpartition(": ")[2])

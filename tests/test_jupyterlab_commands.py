@@ -26,10 +26,11 @@ def test_every_command_on_a_card_runs_in_a_cell(box, failed):
     replay, inspect = others
     assert failed.run(replay).startswith("reproduced")
     assert failed.run(inspect).startswith("ValueError in cell 3")
-    found = failed.run("%reprobox bisect").splitlines()[0]
-    assert found.startswith("found: ")
+    found = "found: toy 2.10.0"
+    assert failed.run("%reprobox bisect").startswith(found)
+    failed.screenshot("jupyterlab-bisect")
     (repeat,) = [each for each in failed.commands() if each.startswith("%reprobox")]
-    assert failed.run("1 / 0", repeat).splitlines()[0] == found
+    assert failed.run("1 / 0", repeat).startswith(found)
 
 
 def test_triage_shows_one_line_of_progress_and_then_a_card(failed):

@@ -53,6 +53,7 @@ def test_commands_take_the_last_failure(box, kernel):
     assert "&lt;b&gt;bold" in shown.html
     digest = box.json("inspect", "{x} $x #1.tgz")["digest"]
     assert inspected()["digest"] == digest
+    kernel.run("x = 0")
     kernel.run("%reprobox --no-check --expect 'x > 1' -o bug.tgz")
     (box.folder / "bug.tgz").unlink()
     assert inspected()["symptom"]["subject"] == "x > 1"
