@@ -47,9 +47,7 @@ type PinCause struct {
 	Untested []string `json:"untested,omitempty"`
 	// Culprits are the packages whose change matters, where those are others that move with Package.
 	Culprits []string `json:"culprits,omitempty"`
-	// Error is the failure in one line, and Where its cell, file or test.
-	Error string   `json:"error"`
-	Where string   `json:"where"`
+	FailureSummary
 	Links []string `json:"links,omitempty"`
 	// Deprecation is the warning that LastGood gives there. DeprecatedIn is the library that made the call, or empty for the user's own code.
 	Deprecation  string `json:"deprecation,omitempty"`
@@ -58,9 +56,15 @@ type PinCause struct {
 	Upgrade string `json:"upgrade,omitempty"`
 }
 
-// Unfixed is a failure that no pins were found for. Error and Where are empty for a run that was cut short.
+// FailureSummary is a failure in one line, its cell, file or test, and the user's own line that it came through.
+type FailureSummary struct {
+	Error string `json:"error"`
+	Where string `json:"where"`
+	Code  string `json:"code,omitempty"`
+}
+
+// Unfixed is a failure that no pins were found for. Only Reason is set for code that was not run.
 type Unfixed struct {
-	Error  string `json:"error"`
-	Where  string `json:"where"`
+	FailureSummary
 	Reason string `json:"reason"`
 }

@@ -78,7 +78,7 @@ func newApp(s streams) *cli.App {
 			"With the bundle, run `reprobox triage BUNDLE`, or replay and bisect it step by step.",
 		Version: python.Version(),
 		Commands: []*cli.Command{
-			captureCommand(s), inspectCommand(s), verifyCommand(s), replayCommand(s), bisectCommand(s), triageCommand(s), shrinkCommand(s),
+			captureCommand(s), pinCommand(s), inspectCommand(s), verifyCommand(s), replayCommand(s), bisectCommand(s), triageCommand(s), shrinkCommand(s),
 			diffCommand(s), exportCommand(s), attachCommand(s), pushCommand(s), pullCommand(s),
 			keyCommand(s), cacheCommand(s), doctorCommand(s), installCommand(s), serveCommand(s), rememberCommand(), distinctFailuresCommand(s), magicCommand(s), completionCommand(s),
 			notebookPathCommand(s),

@@ -1,6 +1,8 @@
 package trial
 
 import (
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/reprobox/reprobox/schemas"
@@ -16,6 +18,15 @@ type Whole struct {
 	Installer string
 	// UnderWay stops a job whose last cell is still working after so long. Tests are never stopped, and with zero nothing is.
 	UnderWay time.Duration
+}
+
+// Spec returns the changes as a spec has them.
+func (w Whole) Spec() Spec {
+	spec := Spec{Environment: Environment{Python: w.Python, Flexible: w.Python != ""}}
+	for _, name := range slices.Sorted(maps.Keys(w.Versions)) {
+		spec = spec.With(Release(name, w.Versions[name]))
+	}
+	return spec
 }
 
 // WholeRun is what came of a Whole.

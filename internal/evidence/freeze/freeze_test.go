@@ -132,7 +132,7 @@ func TestRequirements(t *testing.T) {
 		"Ubuntu's version":   {"kiln==1.3\ndistro-info==0.23ubuntu1\n", "kiln==1.3", "old:2:"},
 		"a typing error":     {"idle==1.0\nkiln=>1.3\n", "", `old:2: "kiln=>1.3": that is no requirement`},
 		"a wrong marker":     {"kiln==1.3; python >= 3\n", "", "old:1:"},
-		"an unknown option":  {"kiln==1.3\n--requirment a\n", "", "old:2:"},
+		"an unknown option":  {"kiln==1.3\n--include a\n", "", "old:2:"},
 		"a merge conflict":   {"<<<<<<< HEAD\nkiln==1.3\n=======\n", "", "old:1:"},
 		"no versions":        {"numpy\npandas\n", "", "names no package"},
 		"a program":          {"import kiln\nkiln.fit()\n", "", "names no package"},

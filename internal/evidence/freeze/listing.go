@@ -31,12 +31,12 @@ type entry struct {
 	at                 place
 }
 
+// role is how an entry counts. The zero role is that of an installed package.
 type role int
 
 const (
-	installed role = iota
 	// fromConda gives way to pip's entry for the same package, since pip installs over conda's.
-	fromConda
+	fromConda role = iota + 1
 	// constraint says which release a package had, but not that it was installed.
 	constraint
 	// alternative is one of several releases that a lock file lists with no markers. The newest counts.

@@ -112,7 +112,11 @@ func (p Page) Text() string {
 	}
 	footer := p.Footer
 	for _, step := range p.Next {
-		footer = join("\n", footer, step.Purpose+": "+step.Command)
+		separator := " "
+		if strings.Contains(step.Command, "\n") {
+			separator = "\n  "
+		}
+		footer = join("\n", footer, step.Purpose+":"+separator+strings.ReplaceAll(step.Command, "\n", separator))
 	}
 	if footer != "" {
 		out.WriteString("\n" + Clean(footer) + "\n")

@@ -58,10 +58,8 @@ func (p *Project) RunWhole(ctx context.Context, whole trial.Whole, progress tria
 
 // install keeps the requirements of all of the user's packages met or, where that takes too much, of those that the code uses.
 func (p *Project) install(ctx context.Context, whole trial.Whole, progress trial.Progress) (*builder.Installation, error) {
-	spec := trial.Spec{Environment: trial.Environment{Python: whole.Python, Flexible: whole.Python != ""}, Limits: p.Limits}
-	for _, name := range slices.Sorted(maps.Keys(whole.Versions)) {
-		spec = spec.With(trial.Release(name, whole.Versions[name]))
-	}
+	spec := whole.Spec()
+	spec.Limits = p.Limits
 	wheels := p.wheels(p.known, progress)
 	switch {
 	case whole.Python != "" || whole.Installer == trial.Conda:

@@ -164,6 +164,13 @@ func (w *World) failure(p process) *schemas.Failure {
 			return failure
 		}
 	}
+	for _, b := range w.earlier {
+		if allHold(b.conditions, p) {
+			failure := w.raise(b)
+			failure.Frames[0] = cellFrame(importLine, "prepare()")
+			return failure
+		}
+	}
 	for _, b := range w.bugs {
 		if allHold(b.conditions, p) {
 			return w.raise(b)

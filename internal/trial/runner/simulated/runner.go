@@ -88,8 +88,8 @@ func (w *World) execute(_ context.Context, in *builder.Installation) (*trial.Obs
 
 // count returns how often a state has been run before.
 func (w *World) count(state string) int {
-	w.mutex.Lock()
-	defer w.mutex.Unlock()
-	w.runs[state]++
-	return w.runs[state] - 1
+	w.runs.mutex.Lock()
+	defer w.runs.mutex.Unlock()
+	w.runs.counts[state]++
+	return w.runs.counts[state] - 1
 }

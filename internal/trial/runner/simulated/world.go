@@ -43,6 +43,7 @@
 //
 //	bug CONDITION... [in PACKAGE] [raises TYPE: MESSAGE]
 //	later CONDITION... [raises TYPE: MESSAGE]  a failure of the statement after the one that has the bugs
+//	then CONDITION... [in PACKAGE] [raises TYPE: MESSAGE]  a bug in a further statement, which only a run of the whole code comes to
 //	delay SECONDS CONDITION...                 a loop that runs for so long before any bug shows
 //	hang CONDITION...                          the code blocks, after any delay and before any bug
 //	skip CONDITION...                          the code ends well without that statement
@@ -85,19 +86,28 @@ type World struct {
 	factors                   []factor
 	packages                  map[string][]*release
 	bugs, later, hangs, skips []bug
-	delays                    []delay
-	endless                   bool
-	pythons                   []string
-	platform                  trial.Platform
-	gpu                       bool
-	cards                     []schemas.Device
-	seconds, slow             float64
+	// then has a bug for each further statement. earlier are those before the captured one, in a world that is made for one of them.
+	then, earlier []bug
+	delays        []delay
+	endless       bool
+	pythons       []string
+	platform      trial.Platform
+	gpu           bool
+	cards         []schemas.Device
+	seconds, slow float64
 
 	imports, loads, beside []pep508.Requirement
 
+	runs *history
+}
+
+// history is shared with the worlds that are made from one.
+type history struct {
 	mutex sync.Mutex
-	// runs counts how often each environment has been run.
-	runs map[string]int
+	// counts has how often each environment has been run.
+	counts map[string]int
+	// views maps the failures of whole runs to their worlds.
+	views sync.Map
 }
 
 type release struct {
@@ -119,7 +129,7 @@ type release struct {
 func Parse(text string) (*World, error) {
 	w := &World{
 		packages: map[string][]*release{}, pythons: []string{"3.11"}, platform: trial.Platform{OS: "linux", Arch: "amd64"},
-		seconds: 2, images: map[string][]pep508.Requirement{}, runs: map[string]int{},
+		seconds: 2, images: map[string][]pep508.Requirement{}, runs: &history{counts: map[string]int{}},
 	}
 	w.Bundle.Environment = map[string]string{}
 	for line := range strings.Lines(text) {
@@ -188,6 +198,8 @@ func (w *World) read(keyword string, args []string) (err error) {
 		w.bugs, err = appendBug(w.bugs, args)
 	case "later":
 		w.later, err = appendBug(w.later, args)
+	case "then":
+		w.then, err = appendBug(w.then, args)
 	case "skip":
 		w.skips, err = appendBug(w.skips, args)
 	case "hang":

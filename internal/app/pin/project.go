@@ -1,0 +1,192 @@
+package pin
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"github.com/reprobox/reprobox/internal/base/dirs"
+	"github.com/reprobox/reprobox/internal/base/textfile"
+	"github.com/reprobox/reprobox/internal/ecosystem/pep440"
+	"github.com/reprobox/reprobox/internal/ecosystem/pep508"
+	"github.com/reprobox/reprobox/internal/ecosystem/site"
+	"github.com/reprobox/reprobox/internal/machine/conda"
+	"github.com/reprobox/reprobox/internal/machine/pyenv"
+	"github.com/reprobox/reprobox/internal/pinning"
+	"github.com/reprobox/reprobox/internal/present/install"
+	"github.com/reprobox/reprobox/schemas"
+)
+
+// This file finds the project around some code, and the tool that keeps its packages.
+
+type project struct {
+	// root holds all of its files. folder is the nearest with a lock file or a .venv, or else the code's own.
+	root, folder string
+	// lock is uv.lock or poetry.lock, or empty.
+	lock string
+}
+
+// findProject looks upwards from a folder, as far as a repository's root, and never as far as the home folder.
+func findProject(dir string) project {
+	p, isPlaced := project{root: dir, folder: dir}, false
+	home, _ := os.UserHomeDir()
+	for folder := dir; folder != filepath.Dir(folder) && (folder == dir || folder != realPath(home) && folder != realPath(os.TempDir())); folder = filepath.Dir(folder) {
+		has := func(name string) bool { _, err := os.Stat(filepath.Join(folder, name)); return err == nil }
+		locks := slices.DeleteFunc([]string{"uv.lock", "poetry.lock"}, func(name string) bool { return !has(name) })
+		if !isPlaced && (len(locks) > 0 || has(".venv")) {
+			p.folder, p.lock, isPlaced = folder, cmp.Or(locks...), true
+		}
+		if slices.ContainsFunc([]string{".git", "pyproject.toml", "setup.py", "requirements.txt", "environment.yml"}, has) || len(locks) > 0 {
+			p.root = folder
+		}
+		if has(".git") {
+			break
+		}
+	}
+	return p
+}
+
+// environment returns the folder in which uv keeps the project's.
+func (p project) environment() string {
+	name := cmp.Or(os.Getenv("UV_PROJECT_ENVIRONMENT"), ".venv")
+	if filepath.IsAbs(name) {
+		return name
+	}
+	return filepath.Join(p.folder, name)
+}
+
+// idlePython returns that of the project's environment, if the user has activated no other, or "".
+func (p project) idlePython(ctx context.Context) string {
+	if program, err := pyenv.DefaultPython(); err == nil {
+		python, err := pyenv.Describe(ctx, program)
+		isInConda := os.Getenv("CONDA_PREFIX") != "" && os.Getenv("CONDA_DEFAULT_ENV") != "base"
+		if err == nil && (python.Prefixes[0] != python.Prefixes[1] || isInConda) {
+			return ""
+		}
+	}
+	return pythonIn(p.environment())
+}
+
+// pythonIn returns an environment's folder, which stands for its Python, or "" if there is none.
+func pythonIn(env string) string {
+	if _, err := os.Stat(filepath.Join(env, "pyvenv.cfg")); err != nil {
+		return ""
+	}
+	return env
+}
+
+// target returns the environment to change, and the tool that does it.
+func (c *code) target(dists map[string]*site.Dist, inNotebook bool) install.Target {
+	t, prefix := install.Target{Tool: install.Pip, InNotebook: inNotebook, LacksPip: dists["pip"] == nil}, realPath(c.Python.Prefixes[0])
+	if program, err := pyenv.DefaultPython(); err != nil || filepath.Dir(program) != filepath.Dir(c.Python.Executable) {
+		t.Python, t.Prefix = typed(c.Python.Executable), typed(prefix)
+	}
+	switch records := conda.Describe(prefix, dists, nil); {
+	case c.project.lock == "uv.lock" && (c.temporary != "" || prefix == realPath(c.project.environment())):
+		t.Tool, t.Groups = install.UV, c.project.read().groups()
+	case c.project.lock == "poetry.lock":
+		t.Tool, t.Groups = install.Poetry, c.project.read().groups()
+	case records != nil:
+		t.Tool, t.CondaNames = install.Conda, install.CondaNames(records)
+	case t.LacksPip || slices.ContainsFunc(slices.Collect(maps.Values(dists)), func(d *site.Dist) bool { return d.Installer == "uv" }):
+		// uv looks for an active environment, and not at the PATH.
+		if t.Tool = install.UVPip; realPath(os.Getenv("VIRTUAL_ENV")) != prefix {
+			t.Python = typed(c.Python.Executable)
+		}
+	}
+	return t
+}
+
+// typed returns a path as one would type it from here.
+func typed(path string) string {
+	if rel, inside := dirs.Within(realPath("."), path); inside {
+		return filepath.FromSlash(rel)
+	}
+	return path
+}
+
+// addCommands says how to apply a result.
+func (c *code) addCommands(result *pinning.Result, t install.Target, dists map[string]*site.Dist) {
+	if t.Tool == install.Conda && !result.WorksWithConda && result.Outcome != schemas.NotFound {
+		t.Tool = install.Pip
+		if result.Python != "" || slices.ContainsFunc(result.Pins, func(pin string) bool { return t.CondaNames[strings.Split(pin, "==")[0]] != "" }) {
+			result.Notes = append(result.Notes, "The pins were checked as wheels, and could not be with conda's builds, so the command uses pip.")
+		}
+	}
+	var others []string
+	for _, name := range result.TopLevel {
+		if pin := name + "==" + result.Packages[name]; !slices.Contains(result.Pins, pin) {
+			others = append(others, pin)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(dists)) {
+		if folder := dists[name].SourceDir(); folder != "" {
+			others = append(others, "--no-deps", "-e", typed(folder))
+		}
+	}
+	result.Install = t.Commands(result.Pins, result.Python, others...)
+	if allowed := c.project.read().Project.RequiresPython; result.Python != "" && c.project.lock != "" && !pep440.Allows(allowed, result.Python+".99") {
+		result.Notes = append(result.Notes, fmt.Sprintf("First change requires-python in pyproject.toml, since %s rules out Python %s.", allowed, result.Python))
+	}
+}
+
+// pyproject has the places in which a project declares packages.
+type pyproject struct {
+	Project struct {
+		RequiresPython string `toml:"requires-python"`
+		Dependencies   []string
+		Optional       map[string][]string `toml:"optional-dependencies"`
+	}
+	Groups map[string][]any `toml:"dependency-groups"`
+	Tool   struct {
+		UV struct {
+			Dev []string `toml:"dev-dependencies"`
+		}
+		Poetry struct {
+			Dependencies map[string]any
+			Group        map[string]struct{ Dependencies map[string]any }
+		}
+	}
+}
+
+// read returns as much as can be read. The project's own tool reports a mistake.
+func (p project) read() (file pyproject) {
+	text, _ := textfile.Read(filepath.Join(p.folder, "pyproject.toml"))
+	_ = toml.Unmarshal([]byte(text), &file)
+	return file
+}
+
+// groups is as install.Target has them.
+func (f pyproject) groups() map[string][]string {
+	places := map[string][]string{}
+	add := func(place string, requirements ...string) {
+		for _, text := range requirements {
+			if parsed, _ := pep508.Read(text); !slices.Contains(places[parsed.Name], place) {
+				places[parsed.Name] = append(places[parsed.Name], place)
+			}
+		}
+	}
+	add("", slices.AppendSeq(f.Project.Dependencies, maps.Keys(f.Tool.Poetry.Dependencies))...)
+	add("--dev", f.Tool.UV.Dev...)
+	for name, requirements := range f.Project.Optional {
+		add("--optional="+name, requirements...)
+	}
+	for name, items := range f.Groups {
+		for _, item := range items {
+			if text, isRequirement := item.(string); isRequirement {
+				add("--group="+name, text)
+			}
+		}
+	}
+	for name, group := range f.Tool.Poetry.Group {
+		add("--group="+name, slices.Collect(maps.Keys(group.Dependencies))...)
+	}
+	return places
+}

@@ -1,0 +1,317 @@
+// Package pinning makes the user's own code work again. It runs all of it, has the search find the cause of its
+// first failure, holds that package at its last good release, and goes on until nothing fails.
+//
+// The search only suggests changes. One is kept if a run of the whole code, with nothing else changed, gets past the failure.
+package pinning
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/reprobox/reprobox/internal/bisection"
+	"github.com/reprobox/reprobox/internal/bisection/catalog"
+	"github.com/reprobox/reprobox/internal/bisection/suspects"
+	"github.com/reprobox/reprobox/internal/ecosystem/pep440"
+	"github.com/reprobox/reprobox/internal/trial"
+	"github.com/reprobox/reprobox/internal/trial/oracle"
+	"github.com/reprobox/reprobox/schemas"
+)
+
+// Project is the user's code and environment.
+type Project interface {
+	// RunWhole returns a trial.UnbuildableError if the changes cannot be installed.
+	RunWhole(ctx context.Context, whole trial.Whole, progress trial.Progress) (*trial.WholeRun, error)
+	// World runs the trials of one of its failures.
+	World(failure *schemas.Inspection) catalog.World
+}
+
+// Options are the flags of `reprobox pin`. All may be left out.
+type Options struct {
+	// GoodEnv returns an environment in which the code worked, or nil. It is called once, with the first failure.
+	GoodEnv func(context.Context, schemas.Description) (*schemas.LastGood, error)
+	// Budget ends the work, with what is known by then. Zero is no limit.
+	Budget time.Duration
+	// RunFor is how long a job must keep working to count as under way. By default that follows from when it failed.
+	RunFor time.Duration
+	// CheckConda has the pins tried with conda's builds too.
+	CheckConda bool
+
+	Progress trial.Progress
+	// Doing is told what the steps that follow are for, and Learned of each failure and each cause.
+	Doing, Learned func(string)
+}
+
+// Result is a schemas.Pinning with no Install, and the run that it rests on.
+type Result struct {
+	schemas.Pinning
+	// Packages has all that was installed. WorksWithConda means that conda's builds of the pins did as well as the wheels.
+	Packages       map[string]string
+	TopLevel       []string
+	WorksWithConda bool
+}
+
+const (
+	// A job is under way once it has worked for this long, and for some times as long as it took to fail.
+	usualRunFor  = 2 * time.Minute
+	shortRunFor  = 20 * time.Second
+	timesFailure = 3
+	// maxSideEffects bounds the further pins that one cause's pin may need.
+	maxSideEffects = 8
+)
+
+// attempt is a run of the whole code, and the changes that it had.
+type attempt struct {
+	trial.Whole
+	*trial.WholeRun
+}
+
+type pinner struct {
+	Options
+	project Project
+	good    *schemas.LastGood
+	// first has the user's own packages, and now the changes that have been kept.
+	first, now attempt
+	// runs maps the keys of changes to their runs, and kept has those of the changes that have been now's.
+	runs map[string]*trial.WholeRun
+	kept map[string]bool
+	// causes are those that now's changes fix, and unfixed the failures that have been given up.
+	causes  []*cause
+	unfixed []unfixed
+	// unchecked is a cause whose changes have yet to be run as a whole, or nil.
+	unchecked *cause
+	// minimal means that each of now's changes has been shown to be needed.
+	minimal, worksWithConda bool
+}
+
+// Run finds the pins. An error is the network's, the disk's or reprobox's, and is no finding.
+func Run(ctx context.Context, project Project, options Options) (*Result, error) {
+	if options.Budget > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, options.Budget, bisection.ErrBudget)
+		defer cancel()
+	}
+	p := &pinner{Options: options, project: project, runs: map[string]*trial.WholeRun{}, kept: map[string]bool{}}
+	err := p.run(ctx)
+	unfinished := err != nil && errors.Is(context.Cause(ctx), bisection.ErrBudget)
+	if err != nil && !unfinished {
+		return nil, err
+	}
+	return p.result(unfinished), nil
+}
+
+func (p *pinner) run(ctx context.Context) (err error) {
+	if p.first, err = p.attempt(ctx, trial.Whole{}); err != nil {
+		return err
+	}
+	p.keep(p.first)
+	if p.first.Failures != nil && p.GoodEnv != nil {
+		if p.good, err = p.GoodEnv(ctx, p.first.Failures[0].Description); err != nil {
+			return err
+		}
+	}
+	for {
+		at := slices.IndexFunc(p.now.Failures, func(f trial.Failure) bool { return f.Obstacle == "" && p.whyUnfixed(f) == "" })
+		if at < 0 {
+			return p.improve(ctx)
+		}
+		if err := p.fix(ctx, p.now.Failures[at]); err != nil {
+			return err
+		}
+	}
+}
+
+func (p *pinner) keep(a attempt) { p.now, p.kept[describe(a.Whole)] = a, true }
+
+type unfixed struct {
+	failure trial.Failure
+	reason  string
+}
+
+// whyUnfixed returns "" for a failure that has not been given up.
+func (p *pinner) whyUnfixed(f trial.Failure) string {
+	for _, each := range p.unfixed {
+		if each.failure == f || isSame(each.failure, f) {
+			return each.reason
+		}
+	}
+	return ""
+}
+
+// isSame reports whether two runs have one failure, whatever its wording.
+func isSame(one, other trial.Failure) bool {
+	return one.Failure.Test == other.Failure.Test && oracle.SameStatement(trial.CodeOf(one.Inspection), &other.Failure) && oracle.SameError(&one.Failure, &other.Failure)
+}
+
+// attempt runs the whole code, unless that has been done with the same changes. Its run is nil if they cannot be installed.
+func (p *pinner) attempt(ctx context.Context, whole trial.Whole) (attempt, error) {
+	key := describe(whole)
+	if run, known := p.runs[key]; known {
+		return attempt{whole, run}, nil
+	}
+	tell(p.Doing, "running all of the code %s", key)
+	whole.UnderWay = p.underWay()
+	run, err := p.project.RunWhole(ctx, whole, p.Progress)
+	if err != nil && (!trial.Unbuildable(err) || p.first.WholeRun == nil) {
+		return attempt{}, err
+	}
+	p.runs[key] = run
+	return attempt{whole, run}, nil
+}
+
+// underWay is zero by default until the code has failed, since it is said to fail, and may take days to.
+func (p *pinner) underWay() time.Duration {
+	if p.RunFor > 0 || p.first.WholeRun == nil {
+		return p.RunFor
+	}
+	least := usualRunFor
+	if p.Budget > 0 {
+		least = min(least, max(shortRunFor, p.Budget/10))
+	}
+	for _, run := range p.runs {
+		if run != nil && run.Failures != nil {
+			least = max(least, time.Duration(timesFailure*run.Seconds*float64(time.Second)))
+		}
+	}
+	return least
+}
+
+// describe says what some changes are. It is the same for the same changes.
+func describe(whole trial.Whole) string {
+	var changes []string
+	for _, name := range slices.Sorted(maps.Keys(whole.Versions)) {
+		changes = append(changes, name+" "+whole.Versions[name])
+	}
+	if whole.Python != "" {
+		changes = append(changes, "Python "+whole.Python)
+	}
+	if whole.Installer != "" {
+		changes = append(changes, whole.Installer+"'s builds")
+	}
+	if changes == nil {
+		return "as it is"
+	}
+	return "with " + strings.Join(changes, ", ")
+}
+
+func tell(listen func(string), format string, args ...any) {
+	if listen != nil {
+		listen(fmt.Sprintf(format, args...))
+	}
+}
+
+// fix keeps the first of a search's remedies that gets the whole code past a failure, or gives the failure up.
+func (p *pinner) fix(ctx context.Context, failure trial.Failure) error {
+	found, err := p.search(ctx, p.now, failure, p.good)
+	if err != nil {
+		return err
+	}
+	reason := found.reason()
+	if found.Result.Unfinished {
+		p.unfixed = append(p.unfixed, unfixed{failure, reason})
+		return context.Cause(ctx)
+	}
+	for _, remedy := range found.remedies() {
+		p.unchecked = remedy
+		next, causes, err := p.apply(ctx, remedy)
+		if err != nil {
+			return err
+		}
+		if p.unchecked = nil; causes == nil {
+			reason = found.Result.Summary + " But no way was found to install that beside your other packages and get past the failure."
+			continue
+		}
+		p.keep(next)
+		for _, each := range causes {
+			each.isSideEffect = each.isSideEffect || p.first.Tests[each.failure.Failure.Test] == schemas.TestPassed
+		}
+		p.causes = append(p.causes, causes...)
+		return nil
+	}
+	p.unfixed = append(p.unfixed, unfixed{failure, reason})
+	return nil
+}
+
+// apply adds a remedy to the changes so far. An old release often fails beside newer packages, so each failure that
+// then comes before the one to be fixed is searched in its turn. It returns no causes if the code does not get past.
+func (p *pinner) apply(ctx context.Context, remedy *cause) (next attempt, causes []*cause, err error) {
+	next, causes = p.now, []*cause{remedy}
+	for range maxSideEffects {
+		whole := p.with(next.Whole, causes[len(causes)-1])
+		if p.kept[describe(whole)] || describe(whole) == describe(next.Whole) {
+			break
+		}
+		if next, err = p.attempt(ctx, whole); err != nil || next.WholeRun == nil {
+			return next, nil, err
+		}
+		if past, err := p.getsPast(ctx, next, remedy); err != nil || past {
+			return next, causes, err
+		}
+		if next.Failures == nil {
+			break
+		}
+		test := remedy.failure.Failure.Test
+		earlier := next.Failures[max(0, slices.IndexFunc(next.Failures, func(f trial.Failure) bool { return f.Failure.Test == test }))]
+		if earlier.Obstacle != "" {
+			break
+		}
+		found, err := p.search(ctx, next, earlier, &schemas.LastGood{Packages: remedy.passing.Run.Packages, Fingerprint: *remedy.passing.Run.Fingerprint})
+		if err != nil || found.Result.Unfinished {
+			return next, nil, cmp.Or(err, context.Cause(ctx))
+		}
+		further := found.remedies()
+		if further == nil {
+			break
+		}
+		further[0].isSideEffect = !isSame(earlier, remedy.failure)
+		causes = append(causes, further[0])
+	}
+	return next, nil, nil
+}
+
+// with returns changes with a cause's added.
+func (p *pinner) with(whole trial.Whole, c *cause) trial.Whole {
+	versions := map[string]string{}
+	maps.Copy(versions, whole.Versions)
+	maps.Copy(versions, c.versions)
+	python := cmp.Or(c.python, whole.Python)
+	if python == p.first.WholeRun.Python {
+		python = ""
+	}
+	return trial.Whole{Versions: versions, Python: python}
+}
+
+// getsPast reports whether an attempt has a cause's failure behind it. Where the place of its own failure does not tell, a trial does.
+func (p *pinner) getsPast(ctx context.Context, a attempt, c *cause) (bool, error) {
+	switch failure := &c.failure.Failure; {
+	case failure.Test != "":
+		return a.Tests[failure.Test] == schemas.TestPassed, nil
+	case a.Failures == nil:
+		return a.Doubt == "" || a.Doubt == p.now.Doubt || a.LastCell > failure.Cell, nil
+	case a.Failures[0].Failure.Cell > failure.Cell || hasPackages(a.Packages, c.passing.Run.Packages):
+		return true, nil
+	}
+	spec := c.found.Evidence.BadEnd.Spec
+	spec.Code, spec.Point, spec.Margin = nil, c.found.Evidence.BadEnd.Run.Point, 1
+	spec.Environment = a.Spec().Environment
+	spec.Environment.Python, spec.Environment.Pins = a.WholeRun.Python, maps.Clone(a.Packages)
+	code := trial.CodeOf(c.failure.Inspection)
+	maps.DeleteFunc(spec.Environment.Pins, func(name, _ string) bool { return suspects.Owner(code, name) == "" })
+	run, err := p.project.World(c.failure.Inspection).Run(ctx, spec, p.Progress)
+	return err == nil && run.IsGood() && hasPackages(a.Packages, run.Packages), err
+}
+
+// hasPackages reports whether an environment has each of a trial's packages, at the same release.
+func hasPackages(installed, wanted map[string]string) bool {
+	for name, version := range wanted {
+		if !pep440.Same(installed[name], version) {
+			return false
+		}
+	}
+	return true
+}

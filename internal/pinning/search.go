@@ -1,0 +1,194 @@
+package pinning
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/reprobox/reprobox/internal/bisection/bisector"
+	"github.com/reprobox/reprobox/internal/bisection/catalog"
+	"github.com/reprobox/reprobox/internal/bisection/conclude"
+	"github.com/reprobox/reprobox/internal/bisection/ledger"
+	"github.com/reprobox/reprobox/internal/bisection/question"
+	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
+	"github.com/reprobox/reprobox/internal/ecosystem/pep440"
+	"github.com/reprobox/reprobox/internal/ecosystem/pyindex"
+	"github.com/reprobox/reprobox/internal/trial"
+	"github.com/reprobox/reprobox/internal/trial/oracle"
+	"github.com/reprobox/reprobox/schemas"
+)
+
+// This file has the search look for the cause of one failure, and reads what it finds as changes to try.
+
+const (
+	// Where a run takes longer than this, a boundary is confirmed with fewer runs. The runs of the whole code add to those.
+	slowSeconds        = 10
+	fewerConfirmations = 2
+)
+
+// search is what came of one.
+type search struct {
+	*bisector.Found
+	failure trial.Failure
+}
+
+// cause is a failure, and the changes that may fix it.
+type cause struct {
+	schemas.PinCause
+	failure trial.Failure
+	found   *bisector.Found
+	// passing is the trial that got past the failure. It may have had more changes than versions and python.
+	passing  *ledger.Result
+	versions map[string]string
+	python   string
+	// isSideEffect means that the failure comes only with other causes' changes.
+	isSideEffect bool
+}
+
+func (p *pinner) search(ctx context.Context, in attempt, failure trial.Failure, good *schemas.LastGood) (search, error) {
+	tell(p.Learned, "The code %s fails in %s with %s", describe(in.Whole), summarize(failure).Where, oracle.Headline(&failure.Failure))
+	request := bisector.Request{Flags: question.Flags{GoodEnv: good}, Progress: p.Progress}
+	if in.Seconds > slowSeconds && failure.Failure.Test == "" {
+		request.Confirm = fewerConfirmations
+	}
+	request.Started = func(name, version string, _ int) {
+		tell(p.Doing, "%s in %s, trying %s %s", failure.Failure.Type, summarize(failure).Where, name, version)
+	}
+	world := holding{World: p.project.World(failure.Inspection), held: in.Versions, own: p.first.Packages}
+	b := &bisector.Bisector{Bundle: failure.Inspection, World: world}
+	request.Spec.TestAlone = failure.Failure.Test != ""
+	found, err := b.Find(ctx, request)
+	if err != nil {
+		return search{}, err
+	}
+	// A test may fail only after others have run.
+	if _, passes := found.Outcome.Outcome.(conclude.NoFailure); passes && request.Spec.TestAlone {
+		request.Spec.TestAlone = false
+		found, err = b.Find(ctx, request)
+	}
+	if err == nil {
+		tell(p.Learned, "%s", found.Result.Summary)
+	}
+	return search{found, failure}, err
+}
+
+// holding is a world in which a package that is held cannot go back to where it failed, only further from there.
+type holding struct {
+	catalog.World
+	held, own map[string]string
+}
+
+func (w holding) Releases(ctx context.Context, name string) ([]pyindex.Release, error) {
+	releases, err := w.World.Releases(ctx, name)
+	held := w.held[name]
+	if held == "" {
+		return releases, err
+	}
+	towardsFailure := 1
+	if own := w.own[name]; own != "" && pep440.Compare(held, own) > 0 {
+		towardsFailure = -1
+	}
+	return slices.DeleteFunc(slices.Clone(releases), func(release pyindex.Release) bool {
+		return pep440.Compare(release.Version.String(), held)*towardsFailure > 0
+	}), err
+}
+
+// reason says why a search has no remedy.
+func (s search) reason() string {
+	switch outcome := s.Outcome.Outcome.(type) {
+	case conclude.NotInstalled:
+		return outcome.Summary + " " + outcome.Next
+	case conclude.NoFailure:
+		if outcome.BadEnd.Passes() {
+			return "It did not fail again with the same packages, so it comes by chance, or from the clock or the network."
+		}
+		return outcome.BadEnd.Run.Reason
+	}
+	if s.Result.Outcome == schemas.Range && s.Result.Unfinished {
+		return s.Result.Summary + " The budget ran out before that was confirmed."
+	}
+	return s.Result.Summary
+}
+
+// remedies returns the changes to try, the best first: one package on the same Python, one on another, and then all that a passing trial had.
+func (s search) remedies() (remedies []*cause) {
+	var passing *ledger.Result
+	switch outcome := s.Outcome.Outcome.(type) {
+	case *conclude.Boundary:
+		boundaries := []*conclude.Boundary{outcome}
+		if outcome.Fix != nil && outcome.Fix.Proven {
+			boundaries = append(boundaries, outcome.Fix)
+		}
+		for _, b := range append(boundaries, s.Workarounds...) {
+			remedies = append(remedies, s.remedyAt(outcome, b))
+		}
+		slices.SortStableFunc(remedies, func(a, b *cause) int { return min(1, len(a.python)) - min(1, len(b.python)) })
+		passing = outcome.Passing
+	case conclude.Unattributed:
+		passing = outcome.Passing
+	default:
+		return nil
+	}
+	all := s.newCause(passing)
+	if remedies != nil {
+		all.PinCause = remedies[0].PinCause
+	}
+	for name, version := range passing.Run.Packages {
+		if !pep440.Same(version, s.Evidence.BadEnd.Run.Packages[name]) {
+			all.versions[name] = pep440.Public(version)
+		}
+	}
+	return append(remedies, all)
+}
+
+func (s search) newCause(passing *ledger.Result) *cause {
+	c := &cause{failure: s.failure, found: s.Found, passing: passing, versions: map[string]string{}}
+	c.FailureSummary = summarize(s.failure)
+	if python := passing.RanOn(); python != s.Evidence.BadEnd.RanOn() {
+		c.python = python
+	}
+	return c
+}
+
+// remedyAt holds the packages of one boundary at its passing side. The cause is that of the search's answer, whichever boundary avoids it.
+func (s search) remedyAt(answer, b *conclude.Boundary) *cause {
+	c, result := s.newCause(b.Passing), s.Result
+	c.Package, c.LastGood, c.FirstBad, c.FirstFixed = result.Package, result.LastGood, result.FirstBad, result.FirstFixed
+	c.Untested, c.Links = result.Untested, result.Links
+	if !slices.Equal(result.Culprits, []string{result.Package}) {
+		c.Culprits = result.Culprits
+	}
+	held := []*conclude.Boundary{b}
+	if b == answer {
+		held = append(held, b.Independent...)
+	}
+	for _, each := range held {
+		if name := each.Releases.Name; name != frameworks.Python {
+			c.versions[name] = each.Passing.Label
+		}
+	}
+	return c
+}
+
+func summarize(f trial.Failure) schemas.FailureSummary {
+	summary := schemas.FailureSummary{Error: oracle.Headline(&f.Failure), Where: where(&f.Failure)}
+	if statement, _ := split(f.Failure.Frames); statement.Local || f.Source.Kind != schemas.SourceCommand {
+		summary.Code = statement.Code
+	} else if f.Failure.Test == "" { // the cell only stands for the command
+		summary.Where = f.Source.Name
+	}
+	return summary
+}
+
+// where names a failure's test, or the last place in the user's own code that it came through.
+func where(failure *schemas.Failure) string {
+	if failure.Test != "" {
+		return failure.Test
+	}
+	for _, frame := range slices.Backward(failure.Frames) {
+		if frame.Local {
+			return fmt.Sprintf("line %d of %s", frame.Line, frame.File)
+		}
+	}
+	return fmt.Sprint("cell ", failure.Cell)
+}

@@ -1,0 +1,177 @@
+// Package install spells the commands that apply pins, for the tool that a user has.
+package install
+
+import (
+	"cmp"
+	"maps"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/reprobox/reprobox/internal/present/report"
+	"github.com/reprobox/reprobox/schemas"
+)
+
+// The tools.
+const (
+	Pip = "pip"
+	// UVPip is uv on an environment with no lock file, and UV on a project that has one.
+	UVPip  = "uv pip"
+	UV     = "uv"
+	Poetry = "poetry"
+	Conda  = "conda"
+)
+
+// Target is the environment to change.
+type Target struct {
+	Tool string
+	// Python is the environment's interpreter, and Prefix its folder. They are empty where the tool finds it unasked.
+	Python, Prefix string
+	// InNotebook has the commands spelled for a cell. LacksPip means that %pip would not work there yet.
+	InNotebook, LacksPip bool
+	// Groups maps the packages that a project declares outside its main dependencies to the flag of each such place, such as --group=dev. The main ones have "".
+	Groups map[string][]string
+	// CondaNames maps the distributions that came from conda to their packages there.
+	CondaNames map[string]string
+}
+
+// OfReporter returns the environment of a bundle's reporter, as far as its packages tell.
+func OfReporter(d schemas.Description, inNotebook bool) Target {
+	has := func(test func(schemas.Package) bool) bool { return slices.ContainsFunc(d.Packages, test) }
+	t := Target{Tool: Pip, InNotebook: inNotebook, LacksPip: !has(func(p schemas.Package) bool { return p.Name == "pip" })}
+	if t.LacksPip && has(func(p schemas.Package) bool { return p.Installer == "uv" }) {
+		t.Tool = UVPip
+	}
+	return t
+}
+
+// CondaNames maps distributions to the conda packages that they came with. matplotlib-base is asked for as matplotlib where both are installed.
+func CondaNames(packages []schemas.CondaPackage) map[string]string {
+	names := map[string]string{}
+	for _, p := range packages {
+		for _, name := range p.Provides {
+			names[name] = p.Name
+			if slices.ContainsFunc(packages, func(other schemas.CondaPackage) bool { return other.Name == name }) {
+				names[name] = name
+			}
+		}
+	}
+	return names
+}
+
+// Commands installs pins. With a Python it moves to that minor version, on which an installer with no lock file starts from nothing, and needs the others too.
+func (t Target) Commands(pins []string, python string, others ...string) []string {
+	switch {
+	case len(pins) == 0 && python == "":
+		return nil
+	case t.Tool == UV:
+		return t.inProject(pins, python, []string{"uv", "python", "pin"}, []string{"--frozen"}, []string{"uv", "sync"})
+	case t.Tool == Poetry:
+		return t.inProject(pins, python, []string{"poetry", "env", "use"}, nil, []string{"poetry", "install"})
+	case t.Tool == Conda:
+		return t.withConda(pins, python)
+	case python != "":
+		return t.inNewEnvironment(slices.Concat(pins, others), python)
+	}
+	return t.withPip(pins)
+}
+
+func (t Target) shell(words ...string) string {
+	if t.InNotebook {
+		return "!" + report.Command(words...)
+	}
+	return report.Command(words...)
+}
+
+func (t Target) withPip(pins []string) []string {
+	switch {
+	case t.InNotebook && t.LacksPip:
+		return []string{"import ensurepip; ensurepip.bootstrap()", "%pip install " + report.Command(pins...)}
+	case t.InNotebook:
+		return []string{"%pip install " + report.Command(pins...)}
+	case t.Tool == UVPip && t.Python != "":
+		return []string{t.shell(append([]string{"uv", "pip", "install", "--python", t.Python}, pins...)...)}
+	case t.Tool == UVPip:
+		return []string{t.shell(append([]string{"uv", "pip", "install"}, pins...)...)}
+	}
+	return []string{t.shell(append([]string{cmp.Or(t.Python, "python"), "-m", "pip", "install"}, pins...)...)}
+}
+
+// inProject has the tool rewrite each place that declares a package. With several places, only the last command may resolve.
+func (t Target) inProject(pins []string, python string, usePython, unresolved, sync []string) (commands []string) {
+	if python != "" {
+		commands = append(commands, t.shell(append(usePython, python)...))
+	}
+	byPlace := map[string][]string{}
+	for _, pin := range pins {
+		name, _, _ := strings.Cut(pin, "==")
+		places := t.Groups[name]
+		if places == nil {
+			places = []string{""}
+		}
+		for _, place := range places {
+			byPlace[place] = append(byPlace[place], pin)
+		}
+	}
+	if len(byPlace) < 2 {
+		unresolved = nil
+	}
+	for _, place := range slices.Sorted(maps.Keys(byPlace)) {
+		commands = append(commands, t.shell(slices.Concat([]string{t.Tool, "add"}, unresolved, strings.Fields(place), byPlace[place])...))
+	}
+	if unresolved != nil || len(pins) == 0 || python != "" && t.Tool == Poetry {
+		commands = append(commands, t.shell(sync...))
+	}
+	return commands
+}
+
+func (t Target) withConda(pins []string, python string) (commands []string) {
+	var specs, wheels []string
+	if python != "" {
+		specs = []string{"python=" + python}
+	}
+	for _, pin := range pins {
+		if name, version, _ := strings.Cut(pin, "=="); t.CondaNames[name] != "" {
+			specs = append(specs, t.CondaNames[name]+"=="+version)
+		} else {
+			wheels = append(wheels, pin)
+		}
+	}
+	switch {
+	case specs == nil:
+	case t.InNotebook:
+		commands = []string{"%conda install --yes " + report.Command(specs...)}
+	case t.Prefix != "":
+		commands = []string{t.shell(append([]string{"conda", "install", "--prefix", t.Prefix}, specs...)...)}
+	default:
+		commands = []string{t.shell(append([]string{"conda", "install"}, specs...)...)}
+	}
+	if wheels != nil {
+		commands = append(commands, t.withPip(wheels)...)
+	}
+	return commands
+}
+
+// NewEnvironment is the folder of the one that is made for another Python.
+func NewEnvironment(python string) string { return ".venv-" + python }
+
+func (t Target) inNewEnvironment(requirements []string, python string) []string {
+	folder := NewEnvironment(python)
+	program := filepath.Join(folder, "bin", "python")
+	commands := []string{t.shell("python"+python, "-m", "venv", folder)}
+	if runtime.GOOS == "windows" {
+		program, commands = filepath.Join(folder, "Scripts", "python"), []string{t.shell("py", "-"+python, "-m", "venv", folder)}
+	}
+	installing := []string{program, "-m", "pip", "install"}
+	if t.Tool == UVPip {
+		commands, installing = []string{t.shell("uv", "venv", "--python", python, folder)}, []string{"uv", "pip", "install", "--python", folder}
+	}
+	if len(requirements) > 0 {
+		commands = append(commands, t.shell(append(installing, requirements...)...))
+	}
+	if t.InNotebook {
+		commands = append(commands, t.shell(program, "-m", "ipykernel", "install", "--user", "--name", "python"+python))
+	}
+	return commands
+}
