@@ -3,10 +3,12 @@ package schemas
 // Triage is the output of `triage`.
 type Triage struct {
 	// Reproduces, Since and Fixed sum up the rest. Since is yes if the release that brought the failure is known, and no if none did.
-	Reproduces Answer  `json:"reproduces"`
-	Since      Answer  `json:"since"`
-	Fixed      Answer  `json:"fixed"`
-	Replay     *Replay `json:"replay,omitempty"`
+	Reproduces Answer `json:"reproduces"`
+	Since      Answer `json:"since"`
+	Fixed      Answer `json:"fixed"`
+	// Pins are those of the fix, if one has been released, and else those of the last good release.
+	Pins   []string `json:"pins,omitempty"`
+	Replay *Replay  `json:"replay,omitempty"`
 	// Newest are the runs with the newest release of the first suspect, of the culprit and of the libraries in the traceback, and with the repository's HEAD.
 	Newest    []Newest   `json:"newest,omitempty"`
 	Bisection *Bisection `json:"bisection,omitempty"`

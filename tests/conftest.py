@@ -29,6 +29,7 @@ SCHEMAS = {
     "replay": "replay",
     "bisect": "bisection",
     "triage": "triage",
+    "pin": "pinning",
     "key": "key",
     "doctor": "checkup",
     "cache": "cache",

@@ -10,6 +10,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/reprobox/reprobox/bisect"
+	"github.com/reprobox/reprobox/internal/present/install"
 	"github.com/reprobox/reprobox/internal/present/report"
 	"github.com/reprobox/reprobox/schemas"
 )
@@ -75,6 +76,7 @@ Exits 0 if it finds the release, and 1 for any other outcome.
 				given = append(slices.Clone(result.Repeat), typedFlags(c, append([]string{"package", "good", "bad", "find-fix"}, resultFlagNames...)...)...)
 			}
 			page := report.Bisection(result, report.Command(append([]string{"reprobox", "bisect", words(c)[0]}, given...)...))
+			page = page.WithPins(install.OfReporter(b.Description, s.inNotebook()).Commands(result.Pins, ""))
 			if err := errors.Join(s.show(c, result, page), s.publish(c, b, nil, result)); err != nil || result.Outcome == schemas.Found {
 				return err
 			}

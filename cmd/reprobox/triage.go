@@ -7,6 +7,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/reprobox/reprobox/internal/app/triage"
+	"github.com/reprobox/reprobox/internal/present/install"
 	"github.com/reprobox/reprobox/internal/present/report"
 	"github.com/reprobox/reprobox/internal/sharing/outgoing"
 	"github.com/reprobox/reprobox/internal/sharing/trust"
@@ -60,7 +61,8 @@ Exits 0 with a report, whatever that says.
 			if err != nil {
 				return err
 			}
-			return errors.Join(s.show(c, result, report.Triage(result)), s.showPost(triage.Publish(c.Context, b, result, s.resultOptions(c))))
+			page := report.Triage(result).WithPins(install.OfReporter(b.Description, s.inNotebook()).Commands(result.Pins, ""))
+			return errors.Join(s.show(c, result, page), s.showPost(triage.Publish(c.Context, b, result, s.resultOptions(c))))
 		},
 	}
 }

@@ -105,3 +105,17 @@ func TestWorksIsNeverSaidOfPinsThatDoNot(t *testing.T) {
 		t.Errorf("too many worlds end without pins: %v", outcomes)
 	}
 }
+
+func TestAFailureThatComesByChanceGetsNoPins(t *testing.T) {
+	searched := 0
+	for dice := range 60 {
+		_, result := pinIn(t, fmt.Sprintf("package kiln 1.0 1.1 1.2 1.3 1.4 1.5 1.6 1.7\nimports kiln\nbug chance:0.6/%d", dice), -1, Options{})
+		if len(result.Pins)+len(result.Causes) > 0 {
+			t.Errorf("dice %d: %s %v", dice, result.Summary, result.Pins)
+		}
+		searched += len(result.Remaining)
+	}
+	if searched < 20 {
+		t.Errorf("only %d first runs failed", searched)
+	}
+}

@@ -105,7 +105,7 @@ func (p *pinner) summary(r *Result) string {
 		return "No pins were found that fix it."
 	case r.Outcome == schemas.Partly && p.unchecked == nil && failed > 0:
 		_, before := countTests(p.first.Tests)
-		return fmt.Sprintf("%d tests pass and %d fail %s, where %d failed.", passed, failed, with, before)
+		return fmt.Sprintf("%s and %s %s. Without them, %s.", english.Plural(passed, "test passes", "tests pass"), english.Plural(failed, "fails", "fail"), with, english.Plural(before, "fails", "fail"))
 	case r.Outcome == schemas.Partly && p.unchecked == nil && p.now.Failures != nil:
 		return fmt.Sprintf("It gets as far as %s %s.", summarize(p.now.Failures[0]).Where, with)
 	case r.Outcome == schemas.Partly:

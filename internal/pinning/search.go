@@ -47,7 +47,7 @@ type cause struct {
 
 func (p *pinner) search(ctx context.Context, in attempt, failure trial.Failure, good *schemas.LastGood) (search, error) {
 	tell(p.Learned, "The code %s fails in %s with %s", describe(in.Whole), summarize(failure).Where, oracle.Headline(&failure.Failure))
-	request := bisector.Request{Flags: question.Flags{GoodEnv: good}, Progress: p.Progress}
+	request := bisector.Request{Flags: question.Flags{GoodEnv: good, NoPins: true}, Progress: p.Progress}
 	if in.Seconds > slowSeconds && failure.Failure.Test == "" {
 		request.Confirm = fewerConfirmations
 	}

@@ -21,6 +21,20 @@ func Answer(t *schemas.Triage, about schemas.Description) {
 		t.Since = unknown("There is no failure here to search for.")
 		t.Fixed = t.Since
 	}
+	t.Pins = pins(t)
+}
+
+// pins prefers the fix. For a measure, a release that merely differs is none.
+func pins(t *schemas.Triage) []string {
+	for _, newest := range t.Newest {
+		if newest.Fix != nil && newest.Fix.Pins != nil && t.Replay.Measure == nil {
+			return newest.Fix.Pins
+		}
+	}
+	if t.Bisection == nil {
+		return nil
+	}
+	return t.Bisection.Pins
 }
 
 func unknown(reason string) schemas.Answer {

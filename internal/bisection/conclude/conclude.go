@@ -90,6 +90,9 @@ func evaluate(l *ledger.Ledger, q *question.Question, cut *lean.Cut) *judge {
 	j.Workarounds = slices.DeleteFunc(j.Workarounds, func(b *Boundary) bool {
 		return b.Releases.Name != frameworks.Python && b.Passing.RanOn() != j.e.BadEnd.RanOn()
 	})
+	if found, isBoundary := j.Outcome.(*Boundary); isBoundary && found.Proven && !j.pending() && !q.NoPins {
+		j.Installable = j.findInstallable(found)
+	}
 	if found, isBoundary := j.Outcome.(*Boundary); q.Repository != nil && j.Commits == nil {
 		j.Commits = &Commits{Ending: NoBoundary}
 		if isBoundary && found.Proven {

@@ -20,6 +20,8 @@ type Finding struct {
 	Image *ImageBoundary
 	// Workarounds are older boundaries that explain the failure too.
 	Workarounds []*Boundary
+	// Installable is a passing result whose packages install over the reporter's, or nil.
+	Installable *ledger.Result
 	// Passing are the devices, variables and seeds with which the bad end passes.
 	Passing []*ledger.Result
 	// Steps are the boundaries of a measure, the nearest to the bad end first. MoreSteps means that there may be others.

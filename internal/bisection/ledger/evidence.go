@@ -156,7 +156,7 @@ func (e *Evidence) All() []*Result {
 	}
 	e.all = []*Result{e.BadEnd}
 	for _, entry := range e.entries {
-		aside := entry.Confirmation || entry.AllCells || entry.Against != nil || entry.Name == axis.Commit || entry.Kind == OtherSeeds || entry.Kind == Counted
+		aside := entry.Confirmation || entry.AllCells || entry.Against != nil || entry.Name == axis.Commit || entry.Kind == OtherSeeds || entry.Kind == Counted || entry.Kind == Installed
 		if entry.Conditions != e.conditions || aside {
 			continue
 		}

@@ -36,6 +36,8 @@ const (
 	Crossed
 	// Upgraded is the good environment with some packages as the reporter has them.
 	Upgraded
+	// Installed is the reporter's environment with some releases installed in it.
+	Installed
 	// Newest is the newest release, where something else is known to make the code pass.
 	Newest
 	// Counted is the bad end, run many times for its rate of failure.

@@ -31,6 +31,8 @@ type Flags struct {
 	Images  []string
 	// Confirm is how many runs of each side rule out chance.
 	Confirm int
+	// NoPins saves the trials that only show what the reporter can install, for a caller that finds that out itself.
+	NoPins bool
 }
 
 // Question is one bisection's.

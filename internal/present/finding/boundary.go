@@ -55,7 +55,7 @@ func (w *writer) addBoundary(b *conclude.Boundary) {
 		w.Outcome = schemas.Found
 	}
 	w.Culprits, w.Culprit, w.Reworded, w.ByName = b.Culprits, strings.Join(b.Culprits, " and "), b.CapturedWords, b.ByName
-	w.Pins, w.Repeat = w.pins(b), w.repeatFlags(b)
+	w.Pins, w.Repeat = w.pins(), w.repeatFlags(b)
 	w.addErrors(b)
 	w.say(w.sentencesOf(b)...)
 	if w.q.Versions != nil {
@@ -200,14 +200,12 @@ func (w *writer) noteBoundary(b *conclude.Boundary) {
 	}
 }
 
-// pins returns the requirements that turn the bad end's packages into the passing side's, if that is all that the two differ in.
-func (w *writer) pins(b *conclude.Boundary) (pins []string) {
-	end, env := w.found.Evidence.BadEnd, b.Passing.Spec.Environment
-	isReporters := end.Spec.Environment.Python == w.q.Spec.Environment.Python && w.q.Bad == "" && w.q.Versions == nil && env.Image == w.q.Spec.Environment.Image
-	if !isReporters || b.Passing.RanOn() != end.RanOn() || cuda.IsLibrary(b.Releases.Name) {
+// pins returns the requirements that turn the bad end's packages into those of the result that can be installed, if there is one.
+func (w *writer) pins() (pins []string) {
+	if !w.found.Installable.Passes() {
 		return nil
 	}
-	for _, change := range ledger.Differences(end, b.Passing) {
+	for _, change := range ledger.Differences(w.found.Evidence.BadEnd, w.found.Installable) {
 		if pep508.Pinnable(change.Name, change.To) {
 			pins = append(pins, change.Name+"=="+change.To)
 		}

@@ -84,6 +84,8 @@ func changeWords(t ledger.Trial) string {
 		return "with " + t.Changes[0].Name + "=" + t.Changes[0].To
 	case ledger.Crossed:
 		return "with " + someVersions(t.Changes)
+	case ledger.Installed:
+		return "with " + someVersions(t.Changes) + " installed"
 	case ledger.Upgraded:
 		among := "in the good environment"
 		if t.Spec.Environment.Image != "" {

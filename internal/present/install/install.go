@@ -40,7 +40,9 @@ type Target struct {
 func OfReporter(d schemas.Description, inNotebook bool) Target {
 	has := func(test func(schemas.Package) bool) bool { return slices.ContainsFunc(d.Packages, test) }
 	t := Target{Tool: Pip, InNotebook: inNotebook, LacksPip: !has(func(p schemas.Package) bool { return p.Name == "pip" })}
-	if t.LacksPip && has(func(p schemas.Package) bool { return p.Installer == "uv" }) {
+	if len(d.Conda) > 0 {
+		t.Tool, t.CondaNames = Conda, CondaNames(d.Conda)
+	} else if t.LacksPip && has(func(p schemas.Package) bool { return p.Installer == "uv" }) {
 		t.Tool = UVPip
 	}
 	return t

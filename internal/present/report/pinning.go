@@ -44,6 +44,12 @@ func Pinning(r *schemas.Pinning) Page {
 
 const maxRemaining = 5
 
+// WithPins returns the page of a search with, as its first step, the commands that get the reporter past the failure.
+func (p Page) WithPins(commands []string) Page {
+	p.Next = append(installSteps("To get past this failure", commands), p.Next...)
+	return p
+}
+
 // installSteps leads to the commands that apply pins.
 func installSteps(purpose string, commands []string) []Step {
 	if commands == nil {

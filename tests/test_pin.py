@@ -1,0 +1,211 @@
+"""`reprobox pin` on real files and environments. internal/pinning tests which pins it chooses."""
+
+import hashlib
+import json
+import os
+import shutil
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import nbformat
+import pytest
+
+from index import Index, project
+from support import need, uv
+
+WARNS = "import warnings\ndef fit():\n    warnings.warn('{}', DeprecationWarning, 2)\n"
+KILN = {
+    "1.0": "def fit(): pass",
+    "1.1": WARNS.format("fit is deprecated; use bake"),
+    "1.2": "def bake(): pass",
+    "1.3": "def bake(): pass",
+}
+# The warning of glaze is about something else.
+GLAZE = {
+    "2.0": WARNS.format("colours will be names"),
+    "2.1": WARNS.format("colours will be names") + "    raise ValueError('too thick')",
+}
+TRAINS = "import time\nfor step in range(10**9):\n    time.sleep(0.01)"
+
+
+@pytest.fixture(scope="module")
+def pottery():
+    with Index() as index:
+        for name, releases in {"kiln": KILN, "glaze": GLAZE}.items():
+            for version, code in releases.items():
+                index.add(name, version, code)
+        index.add("studio", "1.0", requires=["kiln"])
+        index.add("studio", "2.0", requires=["kiln>=1.2"])
+        index.add("private", "1.0", "answer = 42")
+        yield index
+
+
+@pytest.fixture
+def venv(box, pottery):
+    """The project's .venv, with the newest releases, and with a package that no index has."""
+    box.env.update(pottery.env, HOME=str(box.folder.parent / "home"), VIRTUAL_ENV="")
+    box.write("../home/notes.txt", "mine")
+    wheel = box.folder.parent / "private-1.0-py3-none-any.whl"
+    wheel.write_bytes(pottery.files[wheel.name])
+    pottery.pages.pop("private", None)
+    uv("venv", "--python", sys.executable, box.folder / ".venv")
+    uv("pip", "install", "--python", box.folder / ".venv", "kiln", "glaze", "studio", wheel, env=pottery.env)
+    return box.folder / ".venv"
+
+
+def notebook(box, name, *cells):
+    box.write(name, json.dumps(nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(cell) for cell in cells])))
+
+
+def contents(folder):
+    def summary(path):
+        return path.stat().st_mtime_ns, path.stat().st_size < 1 << 20 and hashlib.sha256(path.read_bytes()).digest()
+
+    return {path: summary(path) for path in folder.rglob("*") if path.is_file()}
+
+
+def shell(box, *commands):
+    env = {**os.environ, **box.env}
+    return subprocess.run(["sh", "-ec", "\n".join(commands)], cwd=box.folder, env=env, check=False).returncode
+
+
+def causes(result):
+    return [(each["package"], each["last_good"], each["first_bad"]) for each in result["causes"]]
+
+
+@pytest.mark.parametrize("sandbox", ["overlay", "copy"])
+def test_a_notebook_with_two_causes_works_and_changes_nothing(box, venv, sandbox):
+    box.write("pyproject.toml", "")
+    box.write("data/rows.txt", "real")
+    box.write("notebooks/helper.py", "import glaze\ndef finish():\n    glaze.fit()")
+    for name, size in {"data/huge.bin": 100 << 30, "data/model.bin": 20 << 20}.items():
+        with open(box.folder / name, "wb") as file:
+            file.truncate(size)
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        notebook(
+            box,
+            "notebooks/a.ipynb",
+            "import contextlib, os, socket, warnings, helper, kiln, private\nwarnings.simplefilter('ignore')",
+            "assert open('../data/rows.txt').read() == 'real' and private.answer == 42\n"
+            "assert open(os.path.expanduser('~/notes.txt')).read() == 'mine'\n"
+            "assert os.path.getsize('../data/huge.bin') == 100 << 30 and os.environ['SETTING'] == 'on'",
+            f"open('{box.folder}/data/rows.txt', 'a').write('more')\nos.mkdir('out')\nos.remove('a.ipynb')\n"
+            "open('../data/model.bin', 'wb').close()\n"
+            "for name in (kiln.__file__, os.path.expanduser('~/notes.txt')):\n"
+            "    with contextlib.suppress(OSError): open(name, 'a').write('spoiled')\n"
+            f"with contextlib.suppress(OSError): socket.create_connection({server.getsockname()})",
+            "kiln.fit()",
+            "helper.finish()",
+        )
+        if sandbox == "copy":
+            box.as_on_ubuntu()
+        before = contents(box.folder)
+        result = box.json("pin", "notebooks/a.ipynb", "--python", venv, "-o", "../pins.txt", env={"SETTING": "on"})
+        server.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            server.accept()
+    assert contents(box.folder) == before
+    assert (box.folder.parent / "home" / "notes.txt").read_text() == "mine"
+    assert (result["outcome"], result["pins"]) == ("works", ["glaze==2.0", "kiln==1.1", "studio==1.0"])
+    assert causes(result) == [("kiln", "1.1", "1.2"), ("glaze", "2.0", "2.1")]
+    removed, broken = result["causes"]
+    assert removed["deprecation"] == "DeprecationWarning: fit is deprecated; use bake"
+    assert (broken["where"], broken["code"], broken.get("deprecation")) == ("line 3 of helper.py", "glaze.fit()", None)
+    lines = (box.folder.parent / "pins.txt").read_text().splitlines()
+    assert [line for line in lines if not line.startswith("#")] == result["pins"]
+    check = ".venv/bin/python -c 'import kiln, glaze; kiln.fit(); glaze.fit()'"
+    assert shell(box, *result["install"], "uv pip check --python .venv", check) == 0
+
+
+def test_a_test_suite_under_uv_run_starts_from_the_committed_lock_file(box, pottery):
+    need(shutil.which("git"), "git")
+    box.env.update(UV_INDEX=pottery.url, VIRTUAL_ENV="", UV_PYTHON=sys.executable)
+    box.write(".gitignore", ".venv\n__pycache__")
+    settings = '[project]\nname = "shop"\nversion = "1"\nrequires-python = ">=3.8"\ndependencies = ["kiln{}"]\n'
+    settings += '[dependency-groups]\ndev = ["pytest", "glaze{}"]\n'
+    box.write("pyproject.toml", settings.format("==1.0", "==2.0"))
+    tests = ["def test_fit(): kiln.fit()", "def test_own(): assert 1 == 2", "def test_glaze(): glaze.fit()"]
+    box.write("tests/test_shop.py", "\n".join(["import glaze, kiln", *tests, "def test_fine(): pass"]))
+    commit = "git add -A && git -c user.name=a -c user.email=a@example.org commit -qm "
+    assert shell(box, "git init -q", "uv lock -q", commit + "locked") == 0
+    box.write("pyproject.toml", settings.format(">=1.3", ">=2.1"))
+    assert shell(box, "uv sync -q", commit + "upgraded") == 0
+    before = contents(box.folder)
+    result = box.json("pin", "--", "uv", "run", "pytest", status=1)
+    assert contents(box.folder) == before
+    assert (result["outcome"], result["pins"]) == ("partly", ["glaze==2.0", "kiln==1.1"])
+    assert result["good_env"].endswith(":uv.lock")
+    assert result["summary"] == "3 tests pass and 1 fails with 2 pins. Without them, 3 fail."
+    assert [each["where"] for each in result["remaining"]] == ["tests/test_shop.py::test_own"]
+    assert shell(box, *result["install"], "uv run pytest -q -k 'not own'") == 0
+
+
+@pytest.mark.parametrize("sandbox", ["overlay", "copy"])
+def test_a_script_finds_an_editable_install_and_its_python_by_path(box, venv, sandbox):
+    source = box.folder / "src"
+    files = project("shop", "1", {"shop.pth": str(source)})
+    files["backend.py"] += "build_editable = build_wheel\n"
+    for name, text in files.items():
+        box.write(name, text)
+    box.write("src/shop.py", "import kiln\nopen(__file__ + '.log', 'w').close()\nkiln.fit()")
+    uv("pip", "install", "--python", venv, "-e", box.folder)
+    box.write("run.sh", ".venv/bin/python -m shop")
+    if sandbox == "copy":
+        box.as_on_ubuntu()
+    result = box.json("pin", "--python", venv, "--", "sh", "run.sh")
+    assert causes(result) == [("kiln", "1.1", "1.2")]
+    assert sorted(path.name for path in source.iterdir()) == ["shop.py"]
+
+
+def test_a_long_job_is_stopped_once_it_is_under_way_and_a_stuck_one_is_not(box, venv):
+    box.write("train.py", f"import glaze\nfor _ in range(1): glaze.fit()\n{TRAINS}")
+    result = box.json("pin", "--run-for", "2s", "--", venv / "bin/python", "train.py")
+    assert (result["pins"], result["stopped_early"]) == (["glaze==2.0"], True)
+    box.write("stuck.py", "import time\ntime.sleep(600)")
+    result = box.json("pin", "--run-for", "1s", "--budget", "3s", "--", venv / "bin/python", "stuck.py", status=1)
+    assert (result["outcome"], result["unfinished"]) == ("not-found", True)
+
+
+def test_what_no_pin_can_fix_is_named_and_not_searched(box, venv):
+    for code, reason in {
+        "import no_such_thing": "neither installed nor on the import path",
+        "import socket\nsocket.getaddrinfo('localhost.invalid', 80)": "--allow-network",
+        "input()": "typed answer",
+        "%%R\n1": "%%R was not run",
+    }.items():
+        notebook(box, "a.ipynb", code)
+        result = box.json("pin", "a.ipynb", "--python", venv, status=1)
+        assert (result["outcome"], result["pins"]) == ("not-found", [])
+        assert reason in result["remaining"][0]["reason"]
+
+
+def test_with_no_sandbox_it_asks_first_and_then_works_in_a_copy(box, venv):
+    box.env["REPROBOX_SANDBOX"] = "none"
+    box.write("a.py", "import glaze\nopen('a.py', 'a').write('spoiled')\nglaze.fit()")
+    before = contents(box.folder)
+    assert "With --no-sandbox" in box.run("pin", "a.py", "--python", venv, status=2).stderr
+    assert box.json("pin", "a.py", "--python", venv, "--no-sandbox")["pins"] == ["glaze==2.0"]
+    assert contents(box.folder) == before
+
+
+def test_mistakes_are_refused_before_anything_runs(box):
+    box.write("a.py", "raise SystemExit('it ran')")
+    box.write("requirements.txt", "kiln=>1\n")
+    for arguments, said in {
+        "a.py -o requirements.txt": "would overwrite",
+        "a.py --good-env requirements.txt": "kiln=>1",
+        "a.py --python 3.11": "not the version",
+        "a.py b.py": "put -- before it",
+        "": "usage",
+    }.items():
+        assert said in box.run("pin", *arguments.split(), status=2).stderr
+    assert Path(box.folder / "requirements.txt").read_text() == "kiln=>1\n"
+
+
+def test_bisect_and_triage_give_a_line_that_installs_beside_the_rest(box, venv):
+    box.capture("import kiln, studio", "kiln.fit()", python=venv / "bin/python", flags=["--no-check"])
+    assert box.json("triage", "bug.tgz")["pins"] == ["kiln==1.1", "studio==1.0"]
+    line = box.run("bisect", "bug.tgz").stdout.partition("To get past this failure: ")[2].splitlines()[0]
+    assert shell(box, line, "uv pip check --python .venv", ".venv/bin/python -c 'import kiln; kiln.fit()'") == 0
