@@ -28,11 +28,7 @@ func (s streams) showCaptured(c *cli.Context, captured *schemas.Captured) error 
 	case c.Bool("display"):
 		return s.json(schemas.Display{Path: captured.Path, Text: report.Clean(page.Text())})
 	case s.cell != nil:
-		page.Next = append(report.Offers(captured, options.FileName, s.cell.isLast), page.Next...)
-		if err := s.cell.card(page, report.NewDownload(captured, s.cell.kernel.Link(captured.Path))); err != nil {
-			return err
-		}
-		return s.showPost(attachCaptured(c, captured, options))
+		return errors.Join(s.showCard(page, captured), s.showPost(attachCaptured(c, captured, options)))
 	}
 	showErr := s.show(c, nil, page)
 	post, err := attachCaptured(c, captured, options)
@@ -40,6 +36,17 @@ func (s streams) showCaptured(c *cli.Context, captured *schemas.Captured) error 
 		err = s.show(c, nil, report.Post(*post))
 	}
 	return errors.Join(showErr, err)
+}
+
+// showCard shows a notebook's first card, with the file and what to do next.
+func (s streams) showCard(page report.Page, captured *schemas.Captured) error {
+	kernel, isLast := s.cell.kernel, s.cell.isLast
+	page.Next = append(report.Offers(captured, typedPath(captured.Path), isLast), page.Next...)
+	err := s.cell.card(page, report.NewDownload(captured, kernel.Link(captured.Path)))
+	if kernel.Dead != "" && isLast && captured.Symptom == nil && kernel.Newest() == kernel.Journal {
+		s.say("that is the newest failure. For the kernel that died before it, run %reprobox --last")
+	}
+	return err
 }
 
 // attachCaptured posts the bundle if --attach asks for that, and otherwise returns nil.

@@ -107,9 +107,6 @@ func (s streams) captureKernel(c *cli.Context, hint string) (*schemas.Captured, 
 		Journal: journal, Bundle: captured.Path, Summary: report.Summary(captured.Inspection),
 		Flags: typedFlags(c, "output", "json", "attach", "new", "title", "form", "yes", "dry-run", "registry"),
 	}, captured.Digest)
-	if kernel.Dead != "" && journal == kernel.Journal && symptom == nil {
-		s.say("this is the newest failure. For the kernel that died before it, run %reprobox --last")
-	}
 	return captured, nil
 }
 

@@ -24,7 +24,7 @@ func startLine(status func() string, rewrite func(text string)) *line {
 	l, started := &line{rewrite: rewrite}, time.Now()
 	go func() {
 		for range time.Tick(time.Second) {
-			text := fmt.Sprintf("%s: %.0f s", ansi.Truncate(cmp.Or(status(), "Working"), 90, "…"), time.Since(started).Seconds())
+			text := fmt.Sprintf("%s · %.0f s", ansi.Truncate(cmp.Or(status(), "Working"), 90, "…"), time.Since(started).Seconds())
 			if !l.show(text) {
 				return
 			}

@@ -16,14 +16,19 @@ import (
 var cardSource string
 
 var card = template.Must(template.New("").Funcs(template.FuncMap{
-	"clean":     Clean,
-	"lines":     func(lines []string) string { return Clean(strings.Join(lines, "\n")) },
-	"isAligned": func(lines []string) bool { return strings.Contains(strings.Join(lines, "\n"), "  ") },
-	"base":      filepath.Base,
-	"question":  question,
+	"clean":    Clean,
+	"lines":    func(lines []string) string { return Clean(strings.Join(lines, "\n")) },
+	"isCode":   isCode,
+	"base":     filepath.Base,
+	"question": question,
 }).Parse(cardSource))
 
 var toneColours = map[Tone]template.CSS{Plain: "#4c8dd6", Good: "#2f9e44", Bad: "#e03131", Unsure: "#f08c00"}
+
+// isCode reports whether a row needs a monospace font: it has code, columns or indents.
+func isCode(row Row) bool {
+	return row.Label == "Code" || row.Label == "Shrunk" || strings.Contains(strings.Join(row.Lines, "\n"), "  ")
+}
 
 // question parts a headline into its label and the rest.
 func question(headline string) Row {
