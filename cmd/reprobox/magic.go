@@ -54,7 +54,7 @@ func magicCommand(s streams) *cli.Command {
 			}
 			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // a kernel that has gone must leave time to tidy up
 			ctx, s := s.inCell(c.Context, kernel)
-			s.explain(ctx, s.magic(ctx, c.Args().Tail()))
+			_ = s.explain(ctx, s.magic(ctx, c.Args().Tail())) // a cell has no exit code
 			return nil
 		},
 	}

@@ -76,16 +76,22 @@ func failedCheck(c *schemas.Captured) bool {
 
 // Offers returns what a reporter in a notebook may do first. Commands there take the last failure, so only another one needs its name.
 func Offers(c *schemas.Captured, name string, isLast bool) (steps []Step) {
-	triage := []string{"reprobox", "triage"}
-	if !isLast {
-		triage = append(triage, name)
-	} else if c.Symptom == nil {
-		steps = []Step{{"To get working again", "reprobox pin"}}
+	command := func(verb string) string {
+		if isLast {
+			return Command("reprobox", verb)
+		}
+		return Command("reprobox", verb, name)
 	}
-	if failedCheck(c) {
-		return steps
+	if isLast && c.Symptom == nil {
+		steps = append(steps, Step{"To get working again", command("pin")})
 	}
-	return append(steps, Step{"To find the cause and any fix", Command(triage...)})
+	if !failedCheck(c) {
+		steps = append(steps, Step{"To find the cause and any fix", command("triage")})
+	}
+	if c.LastGood != nil {
+		steps = append(steps, Step{"To see what has changed", command("diff")})
+	}
+	return steps
 }
 
 // Summary says what failed, and where.

@@ -24,7 +24,7 @@ _PARTS = re.compile(
 def words(line: str, names: Mapping[str, Any]) -> list[str]:
     """Split a line as a shell would, with IPython's `{name}` and `$name` filled in.
 
-    What is in single quotes stays as it is, so that any name can be spelled. So does a symptom's subject, which is code.
+    What is in single quotes stays as it is, so that any name can be spelled. So does the code of a symptom.
     """
 
     def expand(part: re.Match[str]) -> str:

@@ -60,7 +60,8 @@ class _Cell:
         process.wait()
 
     def _obey(self, line: str, replies: Any) -> None:
-        display = json.loads(line) if line.startswith("{") else {"error": line + "\n"}  # such as a crash's
+        # Any other line is from a crash.
+        display: dict[str, Any] = json.loads(line) if line.startswith("{") else {"error": line + "\n"}
         if "progress" in display:
             self.show_progress(display["progress"])
         elif "question" in display:
