@@ -131,14 +131,16 @@ def test_a_test_suite_under_uv_run_starts_from_the_committed_lock_file(box, pott
     commit = "git add -A && git -c user.name=a -c user.email=a@example.org commit -qm "
     assert shell(box, "git init -q", "uv lock -q", commit + "locked") == 0
     box.write("pyproject.toml", settings.format(">=1.3", ">=2.1"))
-    assert shell(box, "uv sync -q", commit + "upgraded") == 0
+    assert shell(box, "uv sync -q --compile-bytecode", commit + "upgraded") == 0
     before = contents(box.folder)
     result = box.json("pin", "--", "uv", "run", "pytest", status=1)
     assert contents(box.folder) == before
     assert (result["outcome"], result["pins"]) == ("partly", ["glaze==2.0", "kiln==1.1"])
     assert result["good_env"].endswith(":uv.lock")
     assert result["summary"] == "3 tests pass and 1 fails with 2 pins. Without them, 3 fail."
-    assert [each["where"] for each in result["remaining"]] == ["tests/test_shop.py::test_own"]
+    (left,) = result["remaining"]
+    assert left["where"] == "tests/test_shop.py::test_own"
+    assert "in the good environment too" in left["reason"]
     assert shell(box, *result["install"], "uv run pytest -q -k 'not own'") == 0
 
 
@@ -160,7 +162,7 @@ def test_a_script_finds_an_editable_install_and_its_python_by_path(box, venv, sa
 
 
 def test_a_long_job_is_stopped_once_it_is_under_way_and_a_stuck_one_is_not(box, venv):
-    box.write("train.py", f"import glaze\nfor _ in range(1): glaze.fit()\n{TRAINS}")
+    box.write("train.py", f"import glaze\nglaze.fit()\n{TRAINS}")
     result = box.json("pin", "--run-for", "2s", "--", venv / "bin/python", "train.py")
     assert (result["pins"], result["stopped_early"]) == (["glaze==2.0"], True)
     box.write("stuck.py", "import time\ntime.sleep(600)")

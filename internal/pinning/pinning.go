@@ -16,6 +16,7 @@ import (
 
 	"github.com/reprobox/reprobox/internal/bisection"
 	"github.com/reprobox/reprobox/internal/bisection/catalog"
+	"github.com/reprobox/reprobox/internal/bisection/question"
 	"github.com/reprobox/reprobox/internal/bisection/suspects"
 	"github.com/reprobox/reprobox/internal/ecosystem/pep440"
 	"github.com/reprobox/reprobox/internal/trial"
@@ -115,12 +116,26 @@ func (p *pinner) run(ctx context.Context) (err error) {
 			return err
 		}
 	}
+	// Many suites have tests that failed before the upgrade too. To search for each takes long, so that is done only if nothing else is found.
+	if err := p.fixAll(ctx, true); err != nil {
+		return err
+	}
+	if p.causes == nil {
+		p.unfixed = slices.DeleteFunc(p.unfixed, func(each unfixed) bool { return each.failedBefore })
+		if err := p.fixAll(ctx, false); err != nil {
+			return err
+		}
+	}
+	return p.improve(ctx)
+}
+
+func (p *pinner) fixAll(ctx context.Context, onlyGoodEnv bool) error {
 	for {
 		at := slices.IndexFunc(p.now.Failures, func(f trial.Failure) bool { return f.Obstacle == "" && p.whyUnfixed(f) == "" })
 		if at < 0 {
-			return p.improve(ctx)
+			return nil
 		}
-		if err := p.fix(ctx, p.now.Failures[at]); err != nil {
+		if err := p.fix(ctx, p.now.Failures[at], onlyGoodEnv); err != nil {
 			return err
 		}
 	}
@@ -131,6 +146,8 @@ func (p *pinner) keep(a attempt) { p.now, p.kept[describe(a.Whole)] = a, true }
 type unfixed struct {
 	failure trial.Failure
 	reason  string
+	// failedBefore is as a search has it.
+	failedBefore bool
 }
 
 // whyUnfixed returns "" for a failure that has not been given up.
@@ -206,14 +223,14 @@ func tell(listen func(string), format string, args ...any) {
 }
 
 // fix keeps the first of a search's remedies that gets the whole code past a failure, or gives the failure up.
-func (p *pinner) fix(ctx context.Context, failure trial.Failure) error {
-	found, err := p.search(ctx, p.now, failure, p.good)
+func (p *pinner) fix(ctx context.Context, failure trial.Failure, onlyGoodEnv bool) error {
+	found, err := p.search(ctx, p.now, failure, question.Flags{GoodEnv: p.good, OnlyGoodEnv: onlyGoodEnv && failure.Failure.Test != ""})
 	if err != nil {
 		return err
 	}
 	reason := found.reason()
 	if found.Result.Unfinished {
-		p.unfixed = append(p.unfixed, unfixed{failure, reason})
+		p.unfixed = append(p.unfixed, unfixed{failure, reason, found.failedBefore})
 		return context.Cause(ctx)
 	}
 	for _, remedy := range found.remedies() {
@@ -233,7 +250,7 @@ func (p *pinner) fix(ctx context.Context, failure trial.Failure) error {
 		p.causes = append(p.causes, causes...)
 		return nil
 	}
-	p.unfixed = append(p.unfixed, unfixed{failure, reason})
+	p.unfixed = append(p.unfixed, unfixed{failure, reason, found.failedBefore})
 	return nil
 }
 
@@ -260,7 +277,8 @@ func (p *pinner) apply(ctx context.Context, remedy *cause) (next attempt, causes
 		if earlier.Obstacle != "" {
 			break
 		}
-		found, err := p.search(ctx, next, earlier, &schemas.LastGood{Packages: remedy.passing.Run.Packages, Fingerprint: *remedy.passing.Run.Fingerprint})
+		good := &schemas.LastGood{Packages: remedy.passing.Run.Packages, Fingerprint: *remedy.passing.Run.Fingerprint}
+		found, err := p.search(ctx, next, earlier, question.Flags{GoodEnv: good})
 		if err != nil || found.Result.Unfinished {
 			return next, nil, cmp.Or(err, context.Cause(ctx))
 		}

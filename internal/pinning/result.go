@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 
 	"github.com/dustin/go-humanize/english"
@@ -96,7 +95,7 @@ func (p *pinner) summary(r *Result) string {
 	case len(r.Pins) == 0:
 		with = "as it is"
 	}
-	switch passed, failed := countTests(p.now.Tests); {
+	switch passed, failed := p.now.Passed, p.now.Failed; {
 	case r.Outcome == schemas.NotFound && p.now.Failures == nil:
 		return "Nothing failed, but not all of the code could be run."
 	case r.Outcome == schemas.NotFound && r.Unfinished:
@@ -104,8 +103,7 @@ func (p *pinner) summary(r *Result) string {
 	case r.Outcome == schemas.NotFound:
 		return "No pins were found that fix it."
 	case r.Outcome == schemas.Partly && p.unchecked == nil && failed > 0:
-		_, before := countTests(p.first.Tests)
-		return fmt.Sprintf("%s and %s %s. Without them, %s.", english.Plural(passed, "test passes", "tests pass"), english.Plural(failed, "fails", "fail"), with, english.Plural(before, "fails", "fail"))
+		return fmt.Sprintf("%s and %s %s. Without them, %s.", english.Plural(passed, "test passes", "tests pass"), english.Plural(failed, "fails", "fail"), with, english.Plural(p.first.Failed, "fails", "fail"))
 	case r.Outcome == schemas.Partly && p.unchecked == nil && p.now.Failures != nil:
 		return fmt.Sprintf("It gets as far as %s %s.", summarize(p.now.Failures[0]).Where, with)
 	case r.Outcome == schemas.Partly:
@@ -117,26 +115,6 @@ func (p *pinner) summary(r *Result) string {
 	}
 	return fmt.Sprintf("It runs to its end %s.", with)
 }
-
-// countTests passes over the files and classes that were only collected.
-func countTests(outcomes map[string]string) (passed, failed int) {
-	holders := map[string]bool{"conftest.py": true}
-	for id := range outcomes {
-		for _, at := range separator.FindAllStringIndex(id, -1) {
-			holders[id[:at[0]]] = true
-		}
-	}
-	for id, outcome := range outcomes {
-		if outcome == schemas.TestFailed {
-			failed++
-		} else if outcome == schemas.TestPassed && !holders[id] {
-			passed++
-		}
-	}
-	return passed, failed
-}
-
-var separator = regexp.MustCompile(`::|/`)
 
 func (p *pinner) notes(r *Result) (notes []string) {
 	for _, conflict := range p.now.Unmet {

@@ -30,6 +30,8 @@ const (
 type search struct {
 	*bisector.Found
 	failure trial.Failure
+	// failedBefore means that it has gone no further than the good environment, which has the failure too.
+	failedBefore bool
 }
 
 // cause is a failure, and the changes that may fix it.
@@ -45,9 +47,10 @@ type cause struct {
 	isSideEffect bool
 }
 
-func (p *pinner) search(ctx context.Context, in attempt, failure trial.Failure, good *schemas.LastGood) (search, error) {
+func (p *pinner) search(ctx context.Context, in attempt, failure trial.Failure, flags question.Flags) (search, error) {
 	tell(p.Learned, "The code %s fails in %s with %s", describe(in.Whole), summarize(failure).Where, oracle.Headline(&failure.Failure))
-	request := bisector.Request{Flags: question.Flags{GoodEnv: good, NoPins: true}, Progress: p.Progress}
+	request := bisector.Request{Flags: flags, Progress: p.Progress}
+	request.NoPins = true
 	if in.Seconds > slowSeconds && failure.Failure.Test == "" {
 		request.Confirm = fewerConfirmations
 	}
@@ -66,10 +69,12 @@ func (p *pinner) search(ctx context.Context, in attempt, failure trial.Failure, 
 		request.Spec.TestAlone = false
 		found, err = b.Find(ctx, request)
 	}
-	if err == nil {
-		tell(p.Learned, "%s", found.Result.Summary)
+	if err != nil {
+		return search{}, err
 	}
-	return search{found, failure}, err
+	s := search{found, failure, flags.OnlyGoodEnv && found.GoodEnd.Reproduces()}
+	tell(p.Learned, "%s", s.reason())
+	return s, nil
 }
 
 // holding is a world in which a package that is held cannot go back to where it failed, only further from there.
@@ -93,8 +98,11 @@ func (w holding) Releases(ctx context.Context, name string) ([]pyindex.Release, 
 	}), err
 }
 
-// reason says why a search has no remedy.
+// reason says what a search has found, or why that is no remedy.
 func (s search) reason() string {
+	if s.failedBefore {
+		return "It fails in the good environment too, so it did not come with this upgrade. --good-env names an older one."
+	}
 	switch outcome := s.Outcome.Outcome.(type) {
 	case conclude.NotInstalled:
 		return outcome.Summary + " " + outcome.Next

@@ -42,6 +42,8 @@ type WholeRun struct {
 	Failures []Failure
 	// Tests maps the id of each that began to its outcome.
 	Tests map[string]string
+	// Passed and Failed count them. A file that was only collected has not passed.
+	Passed, Failed int
 	// LastCell is the number of the last cell that began.
 	LastCell int
 	// Stopped means that the job was under way.

@@ -267,6 +267,20 @@ func (s *Session) TestOutcomes(cell int) map[string]string {
 	return outcomes
 }
 
+// CountTests returns how many of a cell's have passed and failed. What is only collected or set up counts if it fails.
+func (s *Session) CountTests(cell int) (passed, failed int) {
+	outcomes := s.TestOutcomes(cell)
+	for _, test := range s.testsBelow(nil, s.cellSpan(cell)) {
+		if outcome := outcomes[test.ID]; outcome == schemas.TestFailed {
+			failed++
+		} else if outcome == schemas.TestPassed && !test.Collecting {
+			passed++
+		}
+		delete(outcomes, test.ID)
+	}
+	return passed, failed
+}
+
 // TestSeconds returns how long one test of a pytest session took, with the time to gather them all.
 func (s *Session) TestSeconds(id string) float64 {
 	var gathered, started, ended float64

@@ -164,6 +164,7 @@ func (p *Project) runWhole(ctx context.Context, in *builder.Installation, whole 
 	}
 	if len(seen.Processes) > 0 {
 		run.Tests, run.LastCell = seen.Processes[0].Tests, seen.Processes[0].Cell
+		run.Passed, run.Failed = e.whole.session.CountTests(run.LastCell)
 	}
 	if failures == nil {
 		run.Doubt = cmp.Or(seen.NoData, oracle.Unfinished(len(code.Cells), seen))
