@@ -12,7 +12,7 @@ export GOFLAGS += -trimpath
 DEMO := REPROBOX_HOME=$(CURDIR)/build/demo/home REPROBOX_CACHE=$(CURDIR)/build/demo/cache
 PYTHON_310 = python=$$($(VENV)/bin/python tools/find_python.py 3.10) &&
 
-.PHONY: build test test-quick test-all test-race test-slow test-windows test-arm64 test-gpu apidiff lint cross schemas fuzz dist cases demo demo-numpy demo-pandas demo-tensorflow demo-torch demo-transformers clean
+.PHONY: build test test-quick test-all test-race test-slow test-windows test-arm64 test-gpu apidiff lint cross schemas fuzz dist cases demo demo-numpy demo-pandas demo-pin demo-tensorflow demo-torch demo-transformers clean
 
 build:
 	go build -o bin/reprobox ./cmd/reprobox
@@ -105,6 +105,9 @@ demo-numpy: build build/demo.installed
 demo-pandas: build build/demo.installed
 	@$(PYTHON_310) $(DEMO) PASSES=1.4.4 FIRST_BAD=2.0.0 INCLUDE=data/plots.csv \
 		sh tools/demo.sh pandas-csv-none-string $$python pandas 2.2.3 1.4 2.2 'numpy<2'
+
+demo-pin: build build/demo.installed
+	@$(DEMO) sh tools/demo-pin.sh $(VENV)/bin/python
 
 # TensorFlow 2.13 holds typing_extensions back, which a later IPython cannot import with.
 demo-tensorflow: build build/demo.installed

@@ -120,18 +120,17 @@ func (c *code) addCommands(result *pinning.Result, t install.Target, dists map[s
 			result.Notes = append(result.Notes, "The pins were checked as wheels, and could not be with conda's builds, so the command uses pip.")
 		}
 	}
-	var others []string
 	for _, name := range result.TopLevel {
 		if pin := name + "==" + result.Packages[name]; !slices.Contains(result.Pins, pin) {
-			others = append(others, pin)
+			t.Others = append(t.Others, pin)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(dists)) {
 		if folder := dists[name].SourceDir(); folder != "" {
-			others = append(others, "--no-deps", "-e", typed(folder))
+			t.Editable = append(t.Editable, typed(folder))
 		}
 	}
-	result.Install = t.Commands(result.Pins, result.Python, others...)
+	result.Install = t.Commands(result.Pins, result.Python)
 	if allowed := c.project.read().Project.RequiresPython; result.Python != "" && c.project.lock != "" && !pep440.Allows(allowed, result.Python+".99") {
 		result.Notes = append(result.Notes, fmt.Sprintf("First change requires-python in pyproject.toml, since %s rules out Python %s.", allowed, result.Python))
 	}
@@ -151,6 +150,7 @@ type pyproject struct {
 		}
 		Poetry struct {
 			Dependencies map[string]any
+			Dev          map[string]any `toml:"dev-dependencies"`
 			Group        map[string]struct{ Dependencies map[string]any }
 		}
 	}
@@ -175,6 +175,7 @@ func (f pyproject) groups() map[string][]string {
 	}
 	add("", slices.AppendSeq(f.Project.Dependencies, maps.Keys(f.Tool.Poetry.Dependencies))...)
 	add("--dev", f.Tool.UV.Dev...)
+	add("--group=dev", slices.Collect(maps.Keys(f.Tool.Poetry.Dev))...)
 	for name, requirements := range f.Project.Optional {
 		add("--optional="+name, requirements...)
 	}

@@ -34,6 +34,8 @@ type Target struct {
 	Groups map[string][]string
 	// CondaNames maps the distributions that came from conda to their packages there.
 	CondaNames map[string]string
+	// Others are the further requirements of a new environment, and Editable the folders to install in it.
+	Others, Editable []string
 }
 
 // OfReporter returns the environment of a bundle's reporter, as far as its packages tell.
@@ -62,8 +64,8 @@ func CondaNames(packages []schemas.CondaPackage) map[string]string {
 	return names
 }
 
-// Commands installs pins. With a Python it moves to that minor version, on which an installer with no lock file starts from nothing, and needs the others too.
-func (t Target) Commands(pins []string, python string, others ...string) []string {
+// Commands installs pins. With a Python it moves to that minor version, for which an installer with no lock file makes a new environment.
+func (t Target) Commands(pins []string, python string) []string {
 	switch {
 	case len(pins) == 0 && python == "":
 		return nil
@@ -74,7 +76,7 @@ func (t Target) Commands(pins []string, python string, others ...string) []strin
 	case t.Tool == Conda:
 		return t.withConda(pins, python)
 	case python != "":
-		return t.inNewEnvironment(slices.Concat(pins, others), python)
+		return t.inNewEnvironment(slices.Concat(pins, t.Others), python)
 	}
 	return t.withPip(pins)
 }
@@ -100,7 +102,7 @@ func (t Target) withPip(pins []string) []string {
 	return []string{t.shell(append([]string{cmp.Or(t.Python, "python"), "-m", "pip", "install"}, pins...)...)}
 }
 
-// inProject has the tool rewrite each place that declares a package. With several places, only the last command may resolve.
+// inProject has the tool rewrite each place that declares a package. With several places, uv resolves only after the last.
 func (t Target) inProject(pins []string, python string, usePython, unresolved, sync []string) (commands []string) {
 	if python != "" {
 		commands = append(commands, t.shell(append(usePython, python)...))
@@ -119,7 +121,8 @@ func (t Target) inProject(pins []string, python string, usePython, unresolved, s
 	if len(byPlace) < 2 {
 		unresolved = nil
 	}
-	for _, place := range slices.Sorted(maps.Keys(byPlace)) {
+	// Poetry resolves each time. The main dependencies go last, since it is the groups' packages that tend to require them.
+	for _, place := range slices.Backward(slices.Sorted(maps.Keys(byPlace))) {
 		commands = append(commands, t.shell(slices.Concat([]string{t.Tool, "add"}, unresolved, strings.Fields(place), byPlace[place])...))
 	}
 	if unresolved != nil || len(pins) == 0 || python != "" && t.Tool == Poetry {
@@ -155,11 +158,8 @@ func (t Target) withConda(pins []string, python string) (commands []string) {
 	return commands
 }
 
-// NewEnvironment is the folder of the one that is made for another Python.
-func NewEnvironment(python string) string { return ".venv-" + python }
-
 func (t Target) inNewEnvironment(requirements []string, python string) []string {
-	folder := NewEnvironment(python)
+	folder := ".venv-" + python
 	program := filepath.Join(folder, "bin", "python")
 	commands := []string{t.shell("python"+python, "-m", "venv", folder)}
 	if runtime.GOOS == "windows" {
@@ -171,6 +171,9 @@ func (t Target) inNewEnvironment(requirements []string, python string) []string 
 	}
 	if len(requirements) > 0 {
 		commands = append(commands, t.shell(append(installing, requirements...)...))
+	}
+	for _, source := range t.Editable {
+		commands = append(commands, t.shell(append(installing, "--no-deps", "-e", source)...))
 	}
 	if t.InNotebook {
 		commands = append(commands, t.shell(program, "-m", "ipykernel", "install", "--user", "--name", "python"+python))
