@@ -14,6 +14,7 @@ type Pinning struct {
 	// Summary is the answer in one sentence.
 	Summary string `json:"summary"`
 	// Pins are requirements, NAME==VERSION, for each of the user's packages that must change, and for any that must be added.
+	// On another Python, they are for those of which a new environment would not get the right release unasked.
 	Pins []string `json:"pins"`
 	// Python is the minor version to use, if that must change.
 	Python string `json:"python,omitempty"`

@@ -51,11 +51,24 @@ def test_triage_shows_one_line_of_progress_and_then_a_card(failed):
     assert set(card["data"]) == {"text/html", "text/plain"}
 
 
+def test_pin_gives_a_card_whose_line_gets_the_notebook_working(index, failed):
+    shown = failed.run("%reprobox pin")
+    failed.screenshot("jupyterlab-pin")
+    assert shown.startswith("works") and "toy 2.10.0 breaks it" in shown
+    (install,) = failed.commands()
+    assert install.endswith("%pip install toy==3.1.0")
+    failed.run(f"%env PIP_INDEX_URL={index.url}", install)
+    failed.panel("await panel.sessionContext.restartKernel()")
+    failed.wait_for_kernel()
+    assert failed.run("import toy\ntoy.fit()\nprint('fitted')").strip() == "fitted"
+
+
 def test_the_program_in_a_shell_cell_rewrites_one_line(failed):
     failed.run("%reprobox -o bug.tgz --no-check")
     shown = failed.run("!reprobox triage bug.tgz")
     failed.screenshot("jupyterlab-shell")
     assert shown.startswith("Reproduces: yes.")
+    assert "%pip install toy==" in shown
     (output,) = failed.saved_outputs()
     assert len("".join(output["text"]).splitlines()) < 40
     shown = failed.run("!reprobox bisect bug.tgz")

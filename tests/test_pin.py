@@ -12,6 +12,7 @@ from pathlib import Path
 import nbformat
 import pytest
 
+import find_python
 from index import Index, project
 from support import need, uv
 
@@ -159,6 +160,24 @@ def test_a_script_finds_an_editable_install_and_its_python_by_path(box, venv, sa
     result = box.json("pin", "--python", venv, "--", "sh", "run.sh")
     assert causes(result) == [("kiln", "1.1", "1.2")]
     assert sorted(path.name for path in source.iterdir()) == ["shop.py"]
+
+
+def test_on_another_python_the_pins_are_those_that_a_new_environment_would_get_wrong(box):
+    need(find_python.find("3.10"), "Python 3.10")
+    with Index() as index:
+        index.add("oven", "1.0", "import clay, grog\ndef fit(): clay.dry()", python="<3.11", requires=["clay", "grog"])
+        index.add("oven", "2.0", "import clay, grog", requires=["clay", "grog"])
+        index.add("clay", "1.0", "def dry(): pass")
+        index.add("clay", "2.0")
+        index.add("grog", "1.0")
+        index.add("grog", "2.0", python=">=3.11")
+        box.env.update(index.env, VIRTUAL_ENV="")
+        uv("venv", "--python", sys.executable, box.folder / ".venv")
+        uv("pip", "install", "--python", box.folder / ".venv", "oven", "clay==1.0", env=index.env)
+        box.write("a.py", "import oven\noven.fit()")
+        result = box.json("pin", "a.py", "--python", ".venv")
+        assert (result["python"], result["pins"]) == ("3.10", ["clay==1.0", "oven==1.0"])
+        assert shell(box, *result["install"], ".venv-3.10/bin/python a.py") == 0
 
 
 def test_a_long_job_is_stopped_once_it_is_under_way_and_a_stuck_one_is_not(box, venv):

@@ -25,8 +25,8 @@ The runs use your real files and packages, cannot change them, and have no netwo
 Exits 0 if the code works with the pins, and 1 otherwise.
 
   reprobox pin analysis.ipynb
-  reprobox pin -o constraints.txt -- pytest
-  reprobox pin --good-env git:HEAD~1 --budget 20m -- uv run train.py`,
+  reprobox pin -o constraints.txt -- python train.py
+  reprobox pin --good-env git:HEAD~1 --budget 20m -- uv run pytest`,
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "write the pins to the constraints file `FILE`"},
 			&cli.StringFlag{Name: "good-env", Usage: "start from `REF`, in which the code worked: a lock file, freeze or git:REVISION (default: the lock file's last committed state)"},

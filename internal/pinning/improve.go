@@ -9,6 +9,7 @@ import (
 	"github.com/reprobox/reprobox/internal/bisection/suspects"
 	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
 	"github.com/reprobox/reprobox/internal/ecosystem/pep440"
+	"github.com/reprobox/reprobox/internal/ecosystem/pyindex"
 	"github.com/reprobox/reprobox/internal/trial"
 	"github.com/reprobox/reprobox/schemas"
 )
@@ -52,6 +53,13 @@ func (p *pinner) improve(ctx context.Context) error {
 // dropUnneeded tries each change left out. A later one may have made an earlier one needless.
 func (p *pinner) dropUnneeded(ctx context.Context) error {
 	for _, name := range append([]string{frameworks.Python}, slices.Sorted(maps.Keys(p.now.Versions))...) {
+		if name == frameworks.Python {
+			if allowed, err := p.allowOwnPython(ctx); err != nil {
+				return err
+			} else if !allowed {
+				continue
+			}
+		}
 		next, err := p.attempt(ctx, without(p.now.Whole, name))
 		if err != nil {
 			return err
@@ -61,6 +69,22 @@ func (p *pinner) dropUnneeded(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// allowOwnPython reports whether each held release declares that it runs on the user's Python. A run does not show that, since uv ignores an upper bound which pip obeys.
+func (p *pinner) allowOwnPython(ctx context.Context) (bool, error) {
+	if p.now.Whole.Python == "" {
+		return true, nil
+	}
+	for name, version := range p.now.Versions {
+		releases, err := p.project.World(p.first.Failures[0].Inspection).Releases(ctx, name)
+		if err != nil || slices.ContainsFunc(releases, func(release pyindex.Release) bool {
+			return pep440.Same(release.Version.String(), version) && !release.Supports(p.first.WholeRun.Python)
+		}) {
+			return false, err
+		}
+	}
+	return true, nil
 }
 
 func without(whole trial.Whole, name string) trial.Whole {

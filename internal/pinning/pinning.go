@@ -55,6 +55,8 @@ type Result struct {
 	Packages       map[string]string
 	TopLevel       []string
 	WorksWithConda bool
+	// Program is the Python that it ran on, or empty.
+	Program string
 }
 
 const (

@@ -21,6 +21,9 @@ func (p *pinner) result(unfinished bool) *Result {
 		return r
 	}
 	causes, held := p.causes, p.now.Versions
+	if p.unchecked == nil {
+		r.Program = p.now.Program
+	}
 	r.Packages, r.TopLevel, r.Python = p.now.Packages, p.now.TopLevel, p.now.Whole.Python
 	// The trial that got past the failure is then all the evidence there is, so its packages are the pins.
 	if c := p.unchecked; c != nil {
@@ -29,7 +32,12 @@ func (p *pinner) result(unfinished bool) *Result {
 		maps.Copy(r.Packages, c.passing.Run.Packages)
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.Packages)) {
-		if own := p.first.Packages[name]; own == "" && held[name] != "" || own != "" && !pep440.Same(own, r.Packages[name]) {
+		own := p.first.Packages[name]
+		isPin := own == "" && held[name] != "" || own != "" && !pep440.Same(own, r.Packages[name])
+		if p.now.ToPin != nil && p.unchecked == nil {
+			isPin = slices.Contains(p.now.ToPin, name)
+		}
+		if isPin {
 			r.Pins = append(r.Pins, name+"=="+r.Packages[name])
 		}
 	}

@@ -31,11 +31,13 @@ func (w Whole) Spec() Spec {
 
 // WholeRun is what came of a Whole.
 type WholeRun struct {
-	// Python is the minor version that it ran on, and Packages has all that was installed.
-	Python   string
-	Packages map[string]string
+	// Python is the minor version that it ran on, Program that Python's own, and Packages has all that was installed.
+	Python, Program string
+	Packages        map[string]string
 	// TopLevel names those of them that no other requires, less the editable ones.
 	TopLevel []string
+	// ToPin names those that a new environment must be given the releases of, to have the same ones. It is nil on the user's own Python.
+	ToPin []string
 	// Unmet are the requirements of installed packages that the changes have broken.
 	Unmet []schemas.Conflict
 	// Failures has the one that ended the run or, for tests, each distinct one.

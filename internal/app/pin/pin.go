@@ -69,7 +69,7 @@ func Run(ctx context.Context, options Options) (*schemas.Pinning, error) {
 	}
 	result.GoodEnv, result.Notes = good.name, append(code.notes, result.Notes...)
 	redact.Strings(&result.Pinning, project.Restore)
-	code.addCommands(result, target, dists)
+	code.addCommands(ctx, result, target, dists)
 	return &result.Pinning, writeConstraints(options.Output, &result.Pinning)
 }
 

@@ -113,12 +113,15 @@ func typed(path string) string {
 }
 
 // addCommands says how to apply a result.
-func (c *code) addCommands(result *pinning.Result, t install.Target, dists map[string]*site.Dist) {
+func (c *code) addCommands(ctx context.Context, result *pinning.Result, t install.Target, dists map[string]*site.Dist) {
 	if t.Tool == install.Conda && !result.WorksWithConda && result.Outcome != schemas.NotFound {
 		t.Tool = install.Pip
 		if result.Python != "" || slices.ContainsFunc(result.Pins, func(pin string) bool { return t.CondaNames[strings.Split(pin, "==")[0]] != "" }) {
 			result.Notes = append(result.Notes, "The pins were checked as wheels, and could not be with conda's builds, so the command uses pip.")
 		}
+	}
+	if result.Python != "" && !c.findsPython(ctx, t.Tool, result.Python) {
+		t.OtherPython = result.Program
 	}
 	for _, name := range result.TopLevel {
 		if pin := name + "==" + result.Packages[name]; !slices.Contains(result.Pins, pin) {
@@ -134,6 +137,16 @@ func (c *code) addCommands(result *pinning.Result, t install.Target, dists map[s
 	if allowed := c.project.read().Project.RequiresPython; result.Python != "" && c.project.lock != "" && !pep440.Allows(allowed, result.Python+".99") {
 		result.Notes = append(result.Notes, fmt.Sprintf("First change requires-python in pyproject.toml, since %s rules out Python %s.", allowed, result.Python))
 	}
+}
+
+// findsPython reports whether a tool finds a Python by its version. reprobox looks in more places, such as behind pyenv's shims.
+func (c *code) findsPython(ctx context.Context, tool, version string) bool {
+	command := []string{"python" + version, "--version"}
+	if tool == install.UV || tool == install.UVPip {
+		command = []string{"uv", "python", "find", "--no-project", version}
+	}
+	_, err := c.output(ctx, nil, command...)
+	return err == nil
 }
 
 // pyproject has the places in which a project declares packages.

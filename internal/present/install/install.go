@@ -34,6 +34,8 @@ type Target struct {
 	Groups map[string][]string
 	// CondaNames maps the distributions that came from conda to their packages there.
 	CondaNames map[string]string
+	// OtherPython is the program of the Python to move to. It is empty where the tool finds that by its version.
+	OtherPython string
 	// Others are the further requirements of a new environment, and Editable the folders to install in it.
 	Others, Editable []string
 }
@@ -91,7 +93,7 @@ func (t Target) shell(words ...string) string {
 func (t Target) withPip(pins []string) []string {
 	switch {
 	case t.InNotebook && t.LacksPip:
-		return []string{"import ensurepip; ensurepip.bootstrap()", "%pip install " + report.Command(pins...)}
+		return []string{"import sys", `!"{sys.executable}" -m ensurepip`, "%pip install " + report.Command(pins...)}
 	case t.InNotebook:
 		return []string{"%pip install " + report.Command(pins...)}
 	case t.Tool == UVPip && t.Python != "":
@@ -105,7 +107,7 @@ func (t Target) withPip(pins []string) []string {
 // inProject has the tool rewrite each place that declares a package. With several places, uv resolves only after the last.
 func (t Target) inProject(pins []string, python string, usePython, unresolved, sync []string) (commands []string) {
 	if python != "" {
-		commands = append(commands, t.shell(append(usePython, python)...))
+		commands = append(commands, t.shell(append(usePython, cmp.Or(t.OtherPython, python))...))
 	}
 	byPlace := map[string][]string{}
 	for _, pin := range pins {
@@ -161,13 +163,13 @@ func (t Target) withConda(pins []string, python string) (commands []string) {
 func (t Target) inNewEnvironment(requirements []string, python string) []string {
 	folder := ".venv-" + python
 	program := filepath.Join(folder, "bin", "python")
-	commands := []string{t.shell("python"+python, "-m", "venv", folder)}
+	commands := []string{t.shell(cmp.Or(t.OtherPython, "python"+python), "-m", "venv", folder)}
 	if runtime.GOOS == "windows" {
-		program, commands = filepath.Join(folder, "Scripts", "python"), []string{t.shell("py", "-"+python, "-m", "venv", folder)}
+		program = filepath.Join(folder, "Scripts", "python")
 	}
 	installing := []string{program, "-m", "pip", "install"}
 	if t.Tool == UVPip {
-		commands, installing = []string{t.shell("uv", "venv", "--python", python, folder)}, []string{"uv", "pip", "install", "--python", folder}
+		commands, installing = []string{t.shell("uv", "venv", "--python", cmp.Or(t.OtherPython, python), folder)}, []string{"uv", "pip", "install", "--python", folder}
 	}
 	if len(requirements) > 0 {
 		commands = append(commands, t.shell(append(installing, requirements...)...))

@@ -21,7 +21,7 @@ func TestCommands(t *testing.T) {
 		"a cell":            {Target{Tool: UVPip, InNotebook: true}, "", "%pip install glaze==2.0 kiln==1.1"},
 		"a cell with no pip": {
 			Target{Tool: UVPip, InNotebook: true, LacksPip: true}, "",
-			"import ensurepip; ensurepip.bootstrap() | %pip install glaze==2.0 kiln==1.1",
+			`import sys | !"{sys.executable}" -m ensurepip | %pip install glaze==2.0 kiln==1.1`,
 		},
 		"a uv project":  {Target{Tool: UV}, "3.11", "uv python pin 3.11 | uv add glaze==2.0 kiln==1.1"},
 		"uv's groups":   {Target{Tool: UV, Groups: groups}, "", "uv add --frozen --group=dev glaze==2.0 | uv add --frozen kiln==1.1 | uv sync"},

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -86,13 +87,16 @@ func OpenProject(options ProjectOptions) (*Project, error) {
 		p.Close()
 		return nil, err
 	}
-	markers := pep508.EnvironmentOf(schemas.Python{Version: p.Python.Version, Implementation: "cpython"}, runtime.GOOS)
 	p.own = &builder.OwnEnvironment{
-		Python: p.Python, Graph: site.Graph{Dists: site.Read(p.Python.Path), Environment: markers},
+		Python: p.Python, Graph: site.Graph{Dists: site.Read(p.Python.Path), Environment: markersOf(p.Python)},
 		Folder: filepath.Join(p.scratch, "envs"), Relocate: func(text string) string { return p.relocate(text, p.Root) },
 	}
 	p.known = p.installed()
 	return p, nil
+}
+
+func markersOf(python *pyenv.Interpreter) pep508.Environment {
+	return pep508.EnvironmentOf(schemas.Python{Version: python.Version, Implementation: "cpython"}, runtime.GOOS)
 }
 
 // Close removes all that was made for the runs, and prunes the cache.
@@ -165,8 +169,10 @@ func (p *Project) place(name string) string {
 	return p.copy.Path(name)
 }
 
-// Restore returns a text with the user's own paths in place of the copy's.
+// Restore returns a text with the user's own paths in place of those of the copy and of the runs' environments.
 func (p *Project) Restore(text string) string {
+	environments := regexp.MustCompile(regexp.QuoteMeta(p.own.Folder+string(filepath.Separator)) + `\w+`)
+	text = environments.ReplaceAllLiteralString(text, p.Python.Prefixes[0])
 	if p.copy == nil {
 		return text
 	}

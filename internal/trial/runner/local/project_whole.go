@@ -3,12 +3,14 @@ package local
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"time"
 
 	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
+	"github.com/reprobox/reprobox/internal/ecosystem/pep440"
 	"github.com/reprobox/reprobox/internal/ecosystem/pep508"
 	"github.com/reprobox/reprobox/internal/ecosystem/site"
 	"github.com/reprobox/reprobox/internal/machine/conda"
@@ -49,9 +51,37 @@ func (p *Project) RunWhole(ctx context.Context, whole trial.Whole, progress tria
 			return nil, err
 		}
 		run, again, err := p.runWhole(ctx, in, whole, progress)
+		if err == nil && !again && whole.Python != "" && whole.Installer == "" {
+			run.ToPin, err = toPin(ctx, p.uv(progress), in.Python, whole, run)
+		}
 		in.Close()
 		if !again {
 			return run, err
+		}
+	}
+}
+
+// toPin names the packages that are held, and those that an installer would take at another release than a run had.
+func toPin(ctx context.Context, uv builder.UV, python *pyenv.Interpreter, whole trial.Whole, run *trial.WholeRun) ([]string, error) {
+	names := slices.AppendSeq([]string{}, maps.Keys(whole.Versions))
+	for {
+		request, pinned := pyenv.Request{Requirements: slices.Clone(run.TopLevel)}, len(names)
+		for _, name := range names {
+			request.Requirements = append(request.Requirements, name+"=="+run.Packages[name])
+		}
+		resolved, err := uv.Resolve(ctx, python, request)
+		if errors.As(err, new(*pyenv.UnsolvableError)) {
+			return slices.Collect(maps.Keys(run.Packages)), nil
+		} else if err != nil {
+			return nil, err
+		}
+		for name, pin := range resolved {
+			if had := run.Packages[name]; had != "" && !pep440.Same(had, pin.Version) && !slices.Contains(names, name) {
+				names = append(names, name)
+			}
+		}
+		if len(names) == pinned {
+			return names, nil
 		}
 	}
 }
@@ -108,7 +138,7 @@ func withUses(code *trial.Code, use func(schemas.Package) string) *trial.Code {
 }
 
 func (p *Project) graphOf(in *builder.Installation) site.Graph {
-	return site.Graph{Dists: site.Read(in.Path), Environment: p.own.Environment}
+	return site.Graph{Dists: site.Read(in.Path), Environment: markersOf(in.Python)}
 }
 
 // topLevel names the packages that no other requires, less the editable ones.
@@ -159,7 +189,7 @@ func (p *Project) runWhole(ctx context.Context, in *builder.Installation, whole 
 	}
 	installed := p.graphOf(in)
 	run := &trial.WholeRun{
-		Python: pyenv.Minor(in.Python.Version), Packages: site.Versions(installed.Dists), TopLevel: topLevel(installed), Unmet: p.unmet(installed),
+		Python: pyenv.Minor(in.Python.Version), Program: in.Python.Executable, Packages: site.Versions(installed.Dists), TopLevel: topLevel(installed), Unmet: p.unmet(installed),
 		Stopped: seen.Limit == oracle.Stopped, Seconds: seen.Seconds,
 	}
 	if len(seen.Processes) > 0 {
