@@ -39,7 +39,10 @@ def pottery():
                 index.add(name, version, code)
         index.add("studio", "1.0", requires=["kiln"])
         index.add("studio", "2.0", requires=["kiln>=1.2"])
-        index.add("private", "1.0", "answer = 42")
+        programs = {"tool": "#!/bin/sh\n", "fire": "#!python\nimport kiln\nkiln.fit()"}
+        index.add("private", "1.0", files={
+            "private.py": "answer = 42", **{f"private-1.0.data/scripts/{name}": text for name, text in programs.items()}
+        })  # fmt: skip
         yield index
 
 
@@ -160,6 +163,11 @@ def test_a_script_finds_an_editable_install_and_its_python_by_path(box, venv, sa
     result = box.json("pin", "--python", venv, "--", "sh", "run.sh")
     assert causes(result) == [("kiln", "1.1", "1.2")]
     assert sorted(path.name for path in source.iterdir()) == ["shop.py"]
+
+
+def test_programs_that_packages_bring_as_files_are_there(box, venv):
+    box.write("run.sh", "set -e\n.venv/bin/tool\n.venv/bin/fire")
+    assert causes(box.json("pin", "--python", venv, "--", "sh", "run.sh")) == [("kiln", "1.1", "1.2")]
 
 
 def test_on_another_python_the_pins_are_those_that_a_new_environment_would_get_wrong(box):

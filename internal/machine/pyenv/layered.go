@@ -7,6 +7,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -164,5 +165,42 @@ func (l Layers) addPrograms(dir string, made Layered) error {
 			}
 		}
 	}
+	for _, dist := range site.Read([]string{l.Top.Site()}) {
+		errs = append(errs, addInstalledPrograms(dist, made))
+	}
+	for name, dist := range l.Dists {
+		if l.isOwnPython() && l.Top.Pins[name].Version == "" {
+			errs = append(errs, addInstalledPrograms(dist, made))
+		}
+	}
 	return errors.Join(errs...)
 }
+
+// addInstalledPrograms adds those that a package brings as files, such as ruff's. A Python script among them gets the environment's Python.
+func addInstalledPrograms(dist *site.Dist, made Layered) error {
+	for _, file := range dist.Paths() {
+		if filepath.IsLocal(file) || path.Base(path.Dir(file)) != "bin" {
+			continue
+		}
+		from, to := filepath.Join(dist.Dir, file), filepath.Join(filepath.Dir(made.Python), path.Base(file))
+		if _, err := os.Lstat(to); err == nil {
+			continue
+		}
+		content, err := os.ReadFile(from)
+		if err != nil { // the user's own run could not start it either
+			continue
+		}
+		// A symbolic link would not do, since the sandbox shows this folder in place of the user's.
+		if shebang := pythonShebang.Find(content); shebang != nil {
+			content = append([]byte("#!"+made.Python), content[len(shebang):]...)
+		} else if os.Link(from, to) == nil {
+			continue
+		}
+		if err := os.WriteFile(to, content, 0o755); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+var pythonShebang = regexp.MustCompile(`^#!\S*/python[\d.]*`)
