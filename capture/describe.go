@@ -16,6 +16,10 @@ import (
 // stand-ins, no fingerprint and no bundle. It is for reprobox's own packages, and other programs have no use for it.
 func Describe(ctx context.Context, result *launch.Result, program schemas.Program) (described []*schemas.Inspection) {
 	session, found := result.Session, failureOfRun(result, program)
+	// The one cell of a script does not show that it starts processes. Tests start failing ones on purpose.
+	if found.Failure == nil && program.Main != nil && len(session.TestOutcomes(1)) == 0 {
+		found = session.Ignored(1, nil)
+	}
 	if found.Failure == nil {
 		return nil
 	}

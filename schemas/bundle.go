@@ -374,6 +374,8 @@ type Note struct {
 const (
 	// NoteUnsupported is on a magic that the runner skipped though it may matter.
 	NoteUnsupported = "unsupported"
+	// NoteNotRun is on a line that installs packages, which the runner skipped.
+	NoteNotRun = "not-run"
 	// NoteLate means that the journal began after some of its cells had run.
 	NoteLate = "late"
 	// NoteNoSource means that the failing code is not in the bundle.

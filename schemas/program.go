@@ -25,6 +25,8 @@ type Program struct {
 	Changed []string `json:"changed,omitempty"`
 	// Test is the captured test, which other files' errors must not keep from running.
 	Test string `json:"test,omitempty"`
+	// AllTests has the tests of unittest followed, though Test names none.
+	AllTests bool `json:"all_tests,omitempty"`
 	// TestAlone has pytest leave out all others.
 	TestAlone bool `json:"test_alone,omitempty"`
 	// Deprecations has each such warning journalled, whatever the code's filters.

@@ -141,7 +141,7 @@ def test_a_test_suite_under_uv_run_starts_from_the_committed_lock_file(box, pott
     assert contents(box.folder) == before
     assert (result["outcome"], result["pins"]) == ("partly", ["glaze==2.0", "kiln==1.1"])
     assert result["good_env"].endswith(":uv.lock")
-    assert result["summary"] == "3 tests pass and 1 fails with 2 pins. Without them, 3 fail."
+    assert result["summary"] == "3 tests pass and 1 fails with 2 pins. Without them, 1 passes."
     (left,) = result["remaining"]
     assert left["where"] == "tests/test_shop.py::test_own"
     assert "in the good environment too" in left["reason"]
@@ -163,6 +163,36 @@ def test_a_script_finds_an_editable_install_and_its_python_by_path(box, venv, sa
     result = box.json("pin", "--python", venv, "--", "sh", "run.sh")
     assert causes(result) == [("kiln", "1.1", "1.2")]
     assert sorted(path.name for path in source.iterdir()) == ["shop.py"]
+
+
+def test_a_script_does_not_work_if_its_child_or_its_thread_has_died(box, venv):
+    box.write("step.py", "import glaze\nglaze.fit()")
+    box.write("a.py", "import subprocess, sys\nsubprocess.run([sys.executable, 'step.py'])")
+    assert box.json("pin", "a.py", "--python", venv)["pins"] == ["glaze==2.0"]
+    box.write("a.py", "import glaze, threading\nthreading.Thread(target=glaze.fit, name='loader').start()")
+    assert "thread loader" in box.json("pin", "a.py", "--python", venv, status=1)["remaining"][0]["reason"]
+
+
+def test_notes_name_a_cell_that_may_undo_the_pins_and_a_test_that_they_skip(box, venv):
+    notebook(box, "a.ipynb", "%pip install -U glaze", "import glaze\nglaze.fit()")
+    assert "Cell 1 installs packages" in box.json("pin", "a.ipynb", "--python", venv)["notes"][0]
+    tests = ["import glaze, unittest", "class Test(unittest.TestCase):", "  def test_fit(self): glaze.fit()"]
+    tests += ["  @unittest.skipIf(glaze.__version__ < '2.1', 'too old')", "  def test_new(self): pass"]
+    box.write("test_a.py", "\n".join(tests))
+    assert "test_new" in box.json("pin", "--", venv / "bin/python", "-m", "unittest")["notes"][0]
+
+
+def test_pins_that_uv_cannot_lock_are_installed_from_outside_the_project(box, pottery):
+    box.env.update(pottery.env, VIRTUAL_ENV="", UV_PYTHON=sys.executable)
+    settings = '[project]\nname = "shop"\nversion = "1"\nrequires-python = ">=3.8"\ndependencies = ["kiln"]\n'
+    box.write("shop/a.py", "import kiln\nkiln.fit()")
+    for extras, is_locked in {'[project.optional-dependencies]\nall = ["studio>=2"]': False, "": True}.items():
+        box.write("shop/pyproject.toml", settings + extras)
+        assert shell(box, "uv sync -q --upgrade --directory shop") == 0
+        result = box.json("pin", "shop/a.py", "--python", "shop/.venv")
+        assert ("studio" not in " ".join(result.get("notes", []))) == is_locked
+        run = f"uv run --directory shop {'--locked' if is_locked else '--no-sync'} a.py"
+        assert shell(box, *result["install"], run) == 0
 
 
 def test_programs_that_packages_bring_as_files_are_there(box, venv):
@@ -222,11 +252,17 @@ def test_with_no_sandbox_it_asks_first_and_then_works_in_a_copy(box, venv):
 def test_mistakes_are_refused_before_anything_runs(box):
     box.write("a.py", "raise SystemExit('it ran')")
     box.write("requirements.txt", "kiln=>1\n")
+    box.write("hatch", "#!/bin/sh\n")
+    (box.folder / "hatch").chmod(0o755)
+    box.write("inline.py", "# /// script\n# dependencies = []\n# ///\n")
     for arguments, said in {
         "a.py -o requirements.txt": "would overwrite",
         "a.py --good-env requirements.txt": "kiln=>1",
         "a.py --python 3.11": "not the version",
         "a.py b.py": "put -- before it",
+        "-- uv run --isolated a.py": "cannot tell which environment",
+        "-- uv run inline.py": "declares its own packages",
+        "-- ./hatch run a.py": "may make or change its environment",
         "": "usage",
     }.items():
         assert said in box.run("pin", *arguments.split(), status=2).stderr

@@ -90,6 +90,8 @@ type pinner struct {
 	unchecked *cause
 	// minimal means that each of now's changes has been shown to be needed.
 	minimal, worksWithConda bool
+	// cutShort means that a search has used up its share of the budget.
+	cutShort bool
 }
 
 // Run finds the pins. An error is the network's, the disk's or reprobox's, and is no finding.
@@ -105,7 +107,7 @@ func Run(ctx context.Context, project Project, options Options) (*Result, error)
 	if err != nil && !unfinished {
 		return nil, err
 	}
-	return p.result(unfinished), nil
+	return p.result(unfinished || p.cutShort && p.now.Failures != nil), nil
 }
 
 func (p *pinner) run(ctx context.Context) (err error) {
@@ -133,14 +135,28 @@ func (p *pinner) run(ctx context.Context) (err error) {
 
 func (p *pinner) fixAll(ctx context.Context, onlyGoodEnv bool) error {
 	for {
-		at := slices.IndexFunc(p.now.Failures, func(f trial.Failure) bool { return f.Obstacle == "" && p.whyUnfixed(f) == "" })
-		if at < 0 {
+		open := slices.DeleteFunc(slices.Clone(p.now.Failures), func(f trial.Failure) bool { return f.Obstacle != "" || p.whyUnfixed(f) != "" })
+		if len(open) == 0 {
 			return nil
 		}
-		if err := p.fix(ctx, p.now.Failures[at], onlyGoodEnv); err != nil {
+		found, err := p.searchFirst(ctx, open, onlyGoodEnv)
+		if err == nil {
+			err = p.fix(ctx, found)
+		}
+		if err != nil {
 			return err
 		}
 	}
+}
+
+// searchFirst leaves half of the time to the failures that wait, so that a hard one does not keep the easy ones from being fixed.
+func (p *pinner) searchFirst(ctx context.Context, open []trial.Failure, onlyGoodEnv bool) (search, error) {
+	if deadline, has := ctx.Deadline(); has && len(open) > 1 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, time.Until(deadline)/2, bisection.ErrBudget)
+		defer cancel()
+	}
+	return p.search(ctx, p.now, open[0], question.Flags{GoodEnv: p.good, OnlyGoodEnv: onlyGoodEnv && open[0].Failure.Test != ""})
 }
 
 func (p *pinner) keep(a attempt) { p.now, p.kept[describe(a.Whole)] = a, true }
@@ -225,13 +241,10 @@ func tell(listen func(string), format string, args ...any) {
 }
 
 // fix keeps the first of a search's remedies that gets the whole code past a failure, or gives the failure up.
-func (p *pinner) fix(ctx context.Context, failure trial.Failure, onlyGoodEnv bool) error {
-	found, err := p.search(ctx, p.now, failure, question.Flags{GoodEnv: p.good, OnlyGoodEnv: onlyGoodEnv && failure.Failure.Test != ""})
-	if err != nil {
-		return err
-	}
-	reason := found.reason()
+func (p *pinner) fix(ctx context.Context, found search) error {
+	failure, reason := found.failure, found.reason()
 	if found.Result.Unfinished {
+		p.cutShort = true
 		p.unfixed = append(p.unfixed, unfixed{failure, reason, found.failedBefore})
 		return context.Cause(ctx)
 	}

@@ -111,7 +111,7 @@ func (p *pinner) summary(r *Result) string {
 	case r.Outcome == schemas.NotFound:
 		return "No pins were found that fix it."
 	case r.Outcome == schemas.Partly && p.unchecked == nil && failed > 0:
-		return fmt.Sprintf("%s and %s %s. Without them, %s.", english.Plural(passed, "test passes", "tests pass"), english.Plural(failed, "fails", "fail"), with, english.Plural(p.first.Failed, "fails", "fail"))
+		return fmt.Sprintf("%s and %s %s. Without them, %s.", english.Plural(passed, "test passes", "tests pass"), english.Plural(failed, "fails", "fail"), with, english.Plural(p.first.Passed, "passes", "pass"))
 	case r.Outcome == schemas.Partly && p.unchecked == nil && p.now.Failures != nil:
 		return fmt.Sprintf("It gets as far as %s %s.", summarize(p.now.Failures[0]).Where, with)
 	case r.Outcome == schemas.Partly:
@@ -127,6 +127,17 @@ func (p *pinner) summary(r *Result) string {
 func (p *pinner) notes(r *Result) (notes []string) {
 	for _, conflict := range p.now.Unmet {
 		notes = append(notes, fmt.Sprintf("%s requires %s%s, which these pins do not meet.", conflict.Package, conflict.Requires, conflict.Specifier))
+	}
+	if len(r.Pins) > 0 {
+		for _, cell := range p.now.Installing {
+			notes = append(notes, fmt.Sprintf("Cell %d installs packages, which the runs left out. Put the pins in that line, or it may undo them.", cell))
+		}
+	}
+	lost := slices.DeleteFunc(slices.Sorted(maps.Keys(p.first.Tests)), func(test string) bool {
+		return p.first.Tests[test] != schemas.TestPassed || p.now.Tests[test] == schemas.TestPassed || p.now.Tests[test] == schemas.TestFailed
+	})
+	if len(lost) > 0 {
+		notes = append(notes, fmt.Sprintf("With these changes, %s that passed before did not run, starting with %s.", english.Plural(len(lost), "test", ""), lost[0]))
 	}
 	if r.StoppedEarly {
 		notes = append(notes, "A failure that comes later in the job has not been ruled out. --run-for runs it for longer.")

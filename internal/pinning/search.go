@@ -72,7 +72,7 @@ func (p *pinner) search(ctx context.Context, in attempt, failure trial.Failure, 
 	if err != nil {
 		return search{}, err
 	}
-	s := search{found, failure, flags.OnlyGoodEnv && found.GoodEnd.Reproduces()}
+	s := search{found, failure, flags.OnlyGoodEnv && found.GoodEnd.Fails()}
 	tell(p.Learned, "%s", s.reason())
 	return s, nil
 }

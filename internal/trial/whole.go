@@ -48,6 +48,8 @@ type WholeRun struct {
 	Passed, Failed int
 	// LastCell is the number of the last cell that began.
 	LastCell int
+	// Installing has the numbers of the cells whose lines that install packages were left out.
+	Installing []int
 	// Stopped means that the job was under way.
 	Stopped bool
 	// Doubt says why a run with no failure does not show that the code works, or is empty.

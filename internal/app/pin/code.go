@@ -1,20 +1,16 @@
 package pin
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/reprobox/reprobox/capture"
-	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
 	"github.com/reprobox/reprobox/internal/machine/invocation"
 	"github.com/reprobox/reprobox/internal/machine/journal"
 	"github.com/reprobox/reprobox/internal/machine/pyenv"
@@ -53,6 +49,12 @@ func findCode(ctx context.Context, options Options) (*code, error) {
 	}
 	c.Dir = realPath(c.Dir)
 	c.project = findProject(c.Dir)
+	// A script runs from the current folder, which may be above its project.
+	if options.File != "" && c.project.lock == "" {
+		if own := findProject(realPath(filepath.Dir(options.File))); own.lock != "" {
+			c.project.folder, c.project.lock = own.folder, own.lock
+		}
+	}
 	if options.Command == nil || options.Python != "" || !invocation.IsShellCell(c.Program.Cells[0].Code) {
 		return c, nil
 	}
@@ -104,75 +106,4 @@ func ofKernel(ctx context.Context, folder, python string) (*invocation.Invocatio
 	call.Python, err = pyenv.Describe(ctx, python)
 	note := "Only the cells that this kernel has run were checked, up to the one that failed. For the whole notebook, save it and run %reprobox pin again."
 	return call, []string{note}, err
-}
-
-// pythonOf returns the Python that a command which is none itself would start, or "" for the one on PATH.
-func (c *code) pythonOf(ctx context.Context, command []string) (string, error) {
-	manager := slices.IndexFunc(command, func(word string) bool { return slices.Contains(frameworks.EnvironmentManagers, filepath.Base(word)) })
-	if manager < 0 || !slices.Contains(command[manager:], "run") {
-		return c.project.idlePython(ctx), nil
-	}
-	// The options that choose the environment stand between the manager's name and its command.
-	words := command[manager : slices.Index(command, "run")+1]
-	for rest := command[manager+len(words):]; len(rest) > 1 && strings.HasPrefix(rest[0], "-") && rest[0] != "-m"; {
-		n := 1
-		if slices.Contains(takesValue, rest[0]) {
-			n++
-		}
-		words, rest = slices.Concat(words, rest[:n]), rest[n:]
-	}
-	if filepath.Base(words[0]) == "uv" {
-		return c.pythonOfUV(ctx, words[0], words[slices.Index(words, "run")+1:])
-	}
-	out, err := c.output(ctx, nil, append(slices.Clone(words), "python", "-c", "import sys; print(sys.executable)")...)
-	return out[strings.LastIndexByte(out, '\n')+1:], err
-}
-
-var takesValue = []string{"-n", "--name", "-p", "--prefix", "--python", "-e", "--environment", "--extra", "--group", "--no-group", "--only-group", "--package", "--env-file"}
-
-// pythonOfUV returns that of the project's environment. `uv run` would first bring it up to date, so where it is not, another is made.
-func (c *code) pythonOfUV(ctx context.Context, uv string, options []string) (string, error) {
-	if slices.ContainsFunc(options, func(option string) bool { return strings.HasPrefix(option, "--with") || option == "-w" }) {
-		return "", errors.New("`uv run --with` makes an environment for one run, which pins cannot be kept in; install those packages in one, and give its --python")
-	}
-	env := c.project.environment()
-	if c.project.lock != "uv.lock" || slices.Contains(options, "--no-sync") {
-		return cmp.Or(pythonIn(env), c.project.idlePython(ctx)), nil
-	}
-	sync := []string{uv, "sync", "--locked", "--inexact"}
-	for i, option := range options {
-		if name, _, joined := strings.Cut(option, "="); choosesPackages.MatchString(name) {
-			sync = append(sync, option)
-			if !joined && slices.Contains(takesValue, name) {
-				sync = append(sync, options[i+1])
-			}
-		}
-	}
-	if _, err := c.output(ctx, nil, append(sync, "--check")...); err == nil {
-		return pythonIn(env), nil
-	}
-	// To install the project itself may write into its folder.
-	if lock, _ := os.ReadFile(filepath.Join(c.project.folder, "uv.lock")); !bytes.Contains(lock, []byte("source = { editable")) {
-		var err error
-		if c.temporary, err = os.MkdirTemp("", "reprobox-venv-"); err != nil {
-			return "", err
-		}
-		if _, err := c.output(ctx, []string{"UV_PROJECT_ENVIRONMENT=" + c.temporary}, sync...); err == nil {
-			return pythonIn(c.temporary), nil
-		}
-	}
-	return "", errors.New("the project's environment is not what pyproject.toml and uv.lock say, and pin changes none of them; run `uv sync` first")
-}
-
-var choosesPackages = regexp.MustCompile(`^--((no-|only-)?(extra|group|dev)|all-\w+|package)$`)
-
-func (c *code) output(ctx context.Context, env []string, command ...string) (string, error) {
-	cmd := exec.CommandContext(ctx, command[0], command[1:]...)
-	var stderr strings.Builder
-	cmd.Dir, cmd.Env, cmd.Stderr = c.Dir, slices.Concat(os.Environ(), c.Env, env), &stderr
-	out, err := cmd.Output()
-	if err != nil {
-		return "", fmt.Errorf("asking %s for its environment: %w: %s", command[0], err, strings.TrimSpace(stderr.String()))
-	}
-	return strings.TrimSpace(string(out)), nil
 }

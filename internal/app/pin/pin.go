@@ -61,8 +61,11 @@ func Run(ctx context.Context, options Options) (*schemas.Pinning, error) {
 		return nil, err
 	}
 	defer project.Close()
-	target, search := code.target(dists, options.InNotebook), options.Search
+	target, search := code.target(ctx, dists, options.InNotebook), options.Search
 	search.Budget, search.GoodEnv, search.CheckConda = cmp.Or(search.Budget, defaultBudget), good.read, target.Tool == install.Conda
+	if search.Learned != nil {
+		search.Learned("Starting from the packages of " + typed(code.Python.Prefixes[0]))
+	}
 	result, err := pinning.Run(ctx, runner{project}, search)
 	if err != nil {
 		return nil, err

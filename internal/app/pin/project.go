@@ -83,15 +83,18 @@ func pythonIn(env string) string {
 }
 
 // target returns the environment to change, and the tool that does it.
-func (c *code) target(dists map[string]*site.Dist, inNotebook bool) install.Target {
+func (c *code) target(ctx context.Context, dists map[string]*site.Dist, inNotebook bool) install.Target {
 	t, prefix := install.Target{Tool: install.Pip, InNotebook: inNotebook, LacksPip: dists["pip"] == nil}, realPath(c.Python.Prefixes[0])
 	if program, err := pyenv.DefaultPython(); err != nil || filepath.Dir(program) != filepath.Dir(c.Python.Executable) {
 		t.Python, t.Prefix = typed(c.Python.Executable), typed(prefix)
 	}
+	if _, inside := dirs.Within(c.project.folder, realPath(".")); !inside {
+		t.Project = typed(c.project.folder)
+	}
 	switch records := conda.Describe(prefix, dists, nil); {
 	case c.project.lock == "uv.lock" && (c.temporary != "" || prefix == realPath(c.project.environment())):
 		t.Tool, t.Groups = install.UV, c.project.read().groups()
-	case c.project.lock == "poetry.lock":
+	case c.project.lock == "poetry.lock" && c.isPoetrys(ctx, prefix):
 		t.Tool, t.Groups = install.Poetry, c.project.read().groups()
 	case records != nil:
 		t.Tool, t.CondaNames = install.Conda, install.CondaNames(records)
@@ -102,6 +105,12 @@ func (c *code) target(dists map[string]*site.Dist, inNotebook bool) install.Targ
 		}
 	}
 	return t
+}
+
+// isPoetrys reports whether `poetry add` would install into an environment.
+func (c *code) isPoetrys(ctx context.Context, prefix string) bool {
+	program, err := c.output(ctx, nil, append([]string{"poetry", "--directory", c.project.folder}, poetrysPython...)...)
+	return err == nil && realPath(filepath.Dir(filepath.Dir(program))) == prefix
 }
 
 // typed returns a path as one would type it from here.
@@ -120,6 +129,15 @@ func (c *code) addCommands(ctx context.Context, result *pinning.Result, t instal
 			result.Notes = append(result.Notes, "The pins were checked as wheels, and could not be with conda's builds, so the command uses pip.")
 		}
 	}
+	if t.Tool == install.UV && result.Python == "" && len(result.Pins) > 0 {
+		if conflict := c.lockConflict(ctx, t, result.Pins); conflict != "" {
+			t.Tool, t.Python = install.UVPip, typed(c.project.environment())
+			result.Notes = append(result.Notes, "uv cannot lock these pins, so the command only installs them. Use `uv run --no-sync` until this is solved: "+conflict)
+		}
+	}
+	if result.Python != "" && (t.Tool == install.Pip || t.Tool == install.UVPip) {
+		result.Notes = append(result.Notes, fmt.Sprintf("The commands make a new environment. Use it from then on, as a notebook's kernel too, and wherever a script names %s.", typed(c.Python.Prefixes[0])))
+	}
 	if result.Python != "" && !c.findsPython(ctx, t.Tool, result.Python) {
 		t.OtherPython = result.Program
 	}
@@ -137,6 +155,32 @@ func (c *code) addCommands(ctx context.Context, result *pinning.Result, t instal
 	if allowed := c.project.read().Project.RequiresPython; result.Python != "" && c.project.lock != "" && !pep440.Allows(allowed, result.Python+".99") {
 		result.Notes = append(result.Notes, fmt.Sprintf("First change requires-python in pyproject.toml, since %s rules out Python %s.", allowed, result.Python))
 	}
+}
+
+// lockConflict adds pins to a copy of a uv project, and returns why they cannot be locked, or "". The lock also holds extras and groups that are not installed.
+// A project that needs its other files to be locked fails for that reason, and so goes unchecked.
+func (c *code) lockConflict(ctx context.Context, t install.Target, pins []string) string {
+	copied, err := os.MkdirTemp("", "reprobox-lock-")
+	if err != nil {
+		return ""
+	}
+	defer os.RemoveAll(copied)
+	for _, name := range []string{"pyproject.toml", "uv.lock", "uv.toml"} {
+		if text, err := os.ReadFile(filepath.Join(c.project.folder, name)); err == nil {
+			_ = os.WriteFile(filepath.Join(copied, name), text, 0o600)
+		}
+	}
+	for _, arguments := range t.Additions(pins) {
+		if _, err := c.output(ctx, nil, append([]string{"uv", "add", "--directory", copied, "--frozen"}, arguments...)...); err != nil {
+			return ""
+		}
+	}
+	_, err = c.output(ctx, nil, "uv", "lock", "--directory", copied, "--no-build")
+	_, reason, _ := strings.Cut(fmt.Sprint(err), "Because ")
+	if reason, _, _ = strings.Cut(reason, "hint:"); reason == "" || strings.Contains(reason, "usable wheels") {
+		return ""
+	}
+	return "because " + strings.Join(strings.Fields(reason), " ")
 }
 
 // findsPython reports whether a tool finds a Python by its version. reprobox looks in more places, such as behind pyenv's shims.

@@ -114,7 +114,7 @@ func (j *judge) explain() {
 		j.amongImages()
 	case j.byReportersCUDA():
 	case j.q.GoodEnv != nil && j.fromGoodEnv():
-	case j.q.OnlyGoodEnv && j.GoodEnd.Reproduces():
+	case j.q.OnlyGoodEnv && j.GoodEnd.Fails():
 	case j.amongReleases():
 	default:
 		j.Decisive = false

@@ -31,7 +31,7 @@ type Flags struct {
 	Images  []string
 	// Confirm is how many runs of each side rule out chance.
 	Confirm int
-	// OnlyGoodEnv ends the search, with no finding, if the good environment has the failure too.
+	// OnlyGoodEnv ends the search, with no finding, if the good environment fails at the same point too.
 	OnlyGoodEnv bool
 	// NoPins saves the trials that only show what the reporter can install, for a caller that finds that out itself.
 	NoPins bool

@@ -66,3 +66,15 @@ func EndsIn(lastError, message string) bool {
 	last := lastError[strings.LastIndexByte(lastError, '\n')+1:]
 	return first != "" && strings.Contains(last, first) || last != "" && strings.Contains(message, last) || exceptionLine.MatchString(last)
 }
+
+// DeadThread returns the name of a thread that an exception has ended, as far as the error output tells, or "".
+func (s *Session) DeadThread() string {
+	for cell := range s.Cells {
+		if found := threadsEnd.FindStringSubmatch(s.errorOutput(cell + 1)); found != nil {
+			return found[1]
+		}
+	}
+	return ""
+}
+
+var threadsEnd = regexp.MustCompile(`(?m)^Exception in thread (.+):\r?\nTraceback `)

@@ -34,6 +34,8 @@ type Target struct {
 	Groups map[string][]string
 	// CondaNames maps the distributions that came from conda to their packages there.
 	CondaNames map[string]string
+	// Project is the folder with the lock file, if the user is outside it.
+	Project string
 	// OtherPython is the program of the Python to move to. It is empty where the tool finds that by its version.
 	OtherPython string
 	// Others are the further requirements of a new environment, and Editable the folders to install in it.
@@ -72,9 +74,9 @@ func (t Target) Commands(pins []string, python string) []string {
 	case len(pins) == 0 && python == "":
 		return nil
 	case t.Tool == UV:
-		return t.inProject(pins, python, []string{"uv", "python", "pin"}, []string{"--frozen"}, []string{"uv", "sync"})
+		return t.inProject(pins, python, []string{"python", "pin"}, []string{"--frozen"}, "sync")
 	case t.Tool == Poetry:
-		return t.inProject(pins, python, []string{"poetry", "env", "use"}, nil, []string{"poetry", "install"})
+		return t.inProject(pins, python, []string{"env", "use"}, nil, "install")
 	case t.Tool == Conda:
 		return t.withConda(pins, python)
 	case python != "":
@@ -105,10 +107,28 @@ func (t Target) withPip(pins []string) []string {
 }
 
 // inProject has the tool rewrite each place that declares a package. With several places, uv resolves only after the last.
-func (t Target) inProject(pins []string, python string, usePython, unresolved, sync []string) (commands []string) {
-	if python != "" {
-		commands = append(commands, t.shell(append(usePython, cmp.Or(t.OtherPython, python))...))
+func (t Target) inProject(pins []string, python string, usePython, unresolved []string, sync string) (commands []string) {
+	tool, additions := []string{t.Tool}, t.Additions(pins)
+	if t.Project != "" {
+		tool = append(tool, "--directory", t.Project)
 	}
+	if python != "" {
+		commands = append(commands, t.shell(slices.Concat(tool, usePython, []string{cmp.Or(t.OtherPython, python)})...))
+	}
+	if len(additions) < 2 {
+		unresolved = nil
+	}
+	for _, arguments := range additions {
+		commands = append(commands, t.shell(slices.Concat(tool, []string{"add"}, unresolved, arguments)...))
+	}
+	if unresolved != nil || len(pins) == 0 || python != "" && t.Tool == Poetry {
+		commands = append(commands, t.shell(append(tool, sync)...))
+	}
+	return commands
+}
+
+// Additions returns the arguments of one `add` for each place that declares some of the pins' packages.
+func (t Target) Additions(pins []string) (additions [][]string) {
 	byPlace := map[string][]string{}
 	for _, pin := range pins {
 		name, _, _ := strings.Cut(pin, "==")
@@ -120,17 +140,11 @@ func (t Target) inProject(pins []string, python string, usePython, unresolved, s
 			byPlace[place] = append(byPlace[place], pin)
 		}
 	}
-	if len(byPlace) < 2 {
-		unresolved = nil
-	}
 	// Poetry resolves each time. The main dependencies go last, since it is the groups' packages that tend to require them.
 	for _, place := range slices.Backward(slices.Sorted(maps.Keys(byPlace))) {
-		commands = append(commands, t.shell(slices.Concat([]string{t.Tool, "add"}, unresolved, strings.Fields(place), byPlace[place])...))
+		additions = append(additions, append(strings.Fields(place), byPlace[place]...))
 	}
-	if unresolved != nil || len(pins) == 0 || python != "" && t.Tool == Poetry {
-		commands = append(commands, t.shell(sync...))
-	}
-	return commands
+	return additions
 }
 
 func (t Target) withConda(pins []string, python string) (commands []string) {

@@ -53,7 +53,7 @@ def _tap(holder: Any, name: str, listener: Callable[..., None]) -> None:
     def tapped(*args: Any, **kwargs: Any) -> Any:
         witness = _witness.current
         # A bundle that names no test is judged by how its program ends, as it was captured.
-        if witness is not None and (witness.settings.get("capturing") or witness.settings.get("test")):
+        if witness is not None and any(map(witness.settings.get, ("capturing", "test", "all_tests"))):
             with contextlib.suppress(Exception):
                 listener(witness, *args, **kwargs)
         return original(*args, **kwargs)

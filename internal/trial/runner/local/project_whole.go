@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
@@ -195,9 +196,15 @@ func (p *Project) runWhole(ctx context.Context, in *builder.Installation, whole 
 	if len(seen.Processes) > 0 {
 		run.Tests, run.LastCell = seen.Processes[0].Tests, seen.Processes[0].Cell
 		run.Passed, run.Failed = e.whole.session.CountTests(run.LastCell)
+		run.Installing = installingCells(seen.Processes[0].Notes)
 	}
 	if failures == nil {
 		run.Doubt = cmp.Or(seen.NoData, oracle.Unfinished(len(code.Cells), seen))
+		if run.Doubt == "" && len(run.Tests) == 0 {
+			if name := e.whole.session.DeadThread(); name != "" {
+				run.Doubt = fmt.Sprintf("An exception ended the thread %s, and the program went on. --verbose shows it. To have its cause found, raise it in the main thread.", name)
+			}
+		}
 		return run, false, nil
 	}
 	for _, each := range failures {
@@ -209,6 +216,15 @@ func (p *Project) runWhole(ctx context.Context, in *builder.Installation, whole 
 		run.Failures = append(run.Failures, trial.Failure{Inspection: each, Obstacle: obstacle})
 	}
 	return run, p.learn(failures, run), nil
+}
+
+func installingCells(notes []schemas.Note) (cells []int) {
+	for _, note := range notes {
+		if note.Kind == schemas.NoteNotRun && !strings.HasPrefix(note.Text, "!reprobox") && !slices.Contains(cells, note.Cell) {
+			cells = append(cells, note.Cell)
+		}
+	}
+	return cells
 }
 
 // complete adds the machine to a failure's description, and the user's packages that the run lacked. No package has to be fetched from its origin.
@@ -273,7 +289,7 @@ func (p *Project) program(w *workspace, in *builder.Installation) schemas.Progra
 	}
 	// The user will run a notebook in a kernel, so that must start too.
 	program.Kernel = p.needsKernel() && site.Read(in.Path)[frameworks.KernelPackage] != nil
-	program.Counting = &schemas.Counting{Sampled: true, Untraced: true}
+	program.AllTests, program.Counting = true, &schemas.Counting{Sampled: true, Untraced: true}
 	for _, frame := range w.code.Failure.Frames {
 		if !trial.IsUsers(frame) {
 			program.Watched = append(program.Watched, frame)
