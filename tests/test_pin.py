@@ -195,6 +195,25 @@ def test_pins_that_uv_cannot_lock_are_installed_from_outside_the_project(box, po
         assert shell(box, *result["install"], run) == 0
 
 
+@pytest.mark.slow
+def test_pins_that_poetry_cannot_lock_are_installed(box, pottery, environment):
+    tools = Path(environment("poetry")).parent
+    box.write("../bin/poetry", f'#!/bin/sh\nexec {tools}/poetry "$@"')
+    (box.folder / "../bin/poetry").chmod(0o755)
+    box.env.update(pottery.env, PIP_INDEX_URL=pottery.url, PATH=f"{box.folder.parent}/bin:{os.environ['PATH']}")
+    box.env.update(VIRTUAL_ENV="", POETRY_VIRTUALENVS_IN_PROJECT="true", POETRY_KEYRING_ENABLED="false")
+    settings = f'[tool.poetry]\npackage-mode = false\nsource = [{{name = "pottery", url = "{pottery.url}"}}]\n'
+    settings += '[tool.poetry.dependencies]\npython = ">=3.8"\nkiln = "*"\n'
+    box.write("a.py", "import kiln\nkiln.fit()")
+    group = '[tool.poetry.group.more]\noptional = true\ndependencies = {studio = ">=2"}'
+    for more, tool in {group: "pip install", "": "poetry add"}.items():
+        box.write("pyproject.toml", settings + more)
+        assert shell(box, "poetry lock -q", "poetry install -q") == 0
+        (install,) = box.json("pin", "--", "poetry", "run", "python", "a.py")["install"]
+        assert tool in install
+        assert shell(box, install, "poetry run python a.py") == 0
+
+
 def test_programs_that_packages_bring_as_files_are_there(box, venv):
     box.write("run.sh", "set -e\n.venv/bin/tool\n.venv/bin/fire")
     assert causes(box.json("pin", "--python", venv, "--", "sh", "run.sh")) == [("kiln", "1.1", "1.2")]

@@ -3,25 +3,20 @@ package pin
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/reprobox/reprobox/internal/base/dirs"
 	"github.com/reprobox/reprobox/internal/base/textfile"
-	"github.com/reprobox/reprobox/internal/ecosystem/pep440"
 	"github.com/reprobox/reprobox/internal/ecosystem/pep508"
 	"github.com/reprobox/reprobox/internal/ecosystem/site"
 	"github.com/reprobox/reprobox/internal/machine/conda"
 	"github.com/reprobox/reprobox/internal/machine/pyenv"
-	"github.com/reprobox/reprobox/internal/pinning"
 	"github.com/reprobox/reprobox/internal/present/install"
-	"github.com/reprobox/reprobox/schemas"
 )
 
 // This file finds the project around some code, and the tool that keeps its packages.
@@ -119,78 +114,6 @@ func typed(path string) string {
 		return filepath.FromSlash(rel)
 	}
 	return path
-}
-
-// addCommands says how to apply a result.
-func (c *code) addCommands(ctx context.Context, result *pinning.Result, t install.Target, dists map[string]*site.Dist) {
-	if t.Tool == install.Conda && !result.WorksWithConda && result.Outcome != schemas.NotFound {
-		t.Tool = install.Pip
-		if result.Python != "" || slices.ContainsFunc(result.Pins, func(pin string) bool { return t.CondaNames[strings.Split(pin, "==")[0]] != "" }) {
-			result.Notes = append(result.Notes, "The pins were checked as wheels, and could not be with conda's builds, so the command uses pip.")
-		}
-	}
-	if t.Tool == install.UV && result.Python == "" && len(result.Pins) > 0 {
-		if conflict := c.lockConflict(ctx, t, result.Pins); conflict != "" {
-			t.Tool, t.Python = install.UVPip, typed(c.project.environment())
-			result.Notes = append(result.Notes, "uv cannot lock these pins, so the command only installs them. Use `uv run --no-sync` until this is solved: "+conflict)
-		}
-	}
-	if result.Python != "" && (t.Tool == install.Pip || t.Tool == install.UVPip) {
-		result.Notes = append(result.Notes, fmt.Sprintf("The commands make a new environment. Use it from then on, as a notebook's kernel too, and wherever a script names %s.", typed(c.Python.Prefixes[0])))
-	}
-	if result.Python != "" && !c.findsPython(ctx, t.Tool, result.Python) {
-		t.OtherPython = result.Program
-	}
-	for _, name := range result.TopLevel {
-		if pin := name + "==" + result.Packages[name]; !slices.Contains(result.Pins, pin) {
-			t.Others = append(t.Others, pin)
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(dists)) {
-		if folder := dists[name].SourceDir(); folder != "" {
-			t.Editable = append(t.Editable, typed(folder))
-		}
-	}
-	result.Install = t.Commands(result.Pins, result.Python)
-	if allowed := c.project.read().Project.RequiresPython; result.Python != "" && c.project.lock != "" && !pep440.Allows(allowed, result.Python+".99") {
-		result.Notes = append(result.Notes, fmt.Sprintf("First change requires-python in pyproject.toml, since %s rules out Python %s.", allowed, result.Python))
-	}
-}
-
-// lockConflict adds pins to a copy of a uv project, and returns why they cannot be locked, or "". The lock also holds extras and groups that are not installed.
-// A project that needs its other files to be locked fails for that reason, and so goes unchecked.
-func (c *code) lockConflict(ctx context.Context, t install.Target, pins []string) string {
-	copied, err := os.MkdirTemp("", "reprobox-lock-")
-	if err != nil {
-		return ""
-	}
-	defer os.RemoveAll(copied)
-	for _, name := range []string{"pyproject.toml", "uv.lock", "uv.toml"} {
-		if text, err := os.ReadFile(filepath.Join(c.project.folder, name)); err == nil {
-			_ = os.WriteFile(filepath.Join(copied, name), text, 0o600)
-		}
-	}
-	for _, arguments := range t.Additions(pins) {
-		if _, err := c.output(ctx, nil, append([]string{"uv", "add", "--directory", copied, "--frozen"}, arguments...)...); err != nil {
-			return ""
-		}
-	}
-	_, err = c.output(ctx, nil, "uv", "lock", "--directory", copied, "--no-build")
-	_, reason, _ := strings.Cut(fmt.Sprint(err), "Because ")
-	if reason, _, _ = strings.Cut(reason, "hint:"); reason == "" || strings.Contains(reason, "usable wheels") {
-		return ""
-	}
-	return "because " + strings.Join(strings.Fields(reason), " ")
-}
-
-// findsPython reports whether a tool finds a Python by its version. reprobox looks in more places, such as behind pyenv's shims.
-func (c *code) findsPython(ctx context.Context, tool, version string) bool {
-	command := []string{"python" + version, "--version"}
-	if tool == install.UV || tool == install.UVPip {
-		command = []string{"uv", "python", "find", "--no-project", version}
-	}
-	_, err := c.output(ctx, nil, command...)
-	return err == nil
 }
 
 // pyproject has the places in which a project declares packages.

@@ -74,9 +74,9 @@ func (t Target) Commands(pins []string, python string) []string {
 	case len(pins) == 0 && python == "":
 		return nil
 	case t.Tool == UV:
-		return t.inProject(pins, python, []string{"python", "pin"}, []string{"--frozen"}, "sync")
+		return t.inProject(pins, python, []string{"python", "pin"}, []string{"--frozen"}, t.uvSync(pins))
 	case t.Tool == Poetry:
-		return t.inProject(pins, python, []string{"env", "use"}, nil, "install")
+		return t.inProject(pins, python, []string{"env", "use"}, nil, []string{"install"})
 	case t.Tool == Conda:
 		return t.withConda(pins, python)
 	case python != "":
@@ -107,7 +107,7 @@ func (t Target) withPip(pins []string) []string {
 }
 
 // inProject has the tool rewrite each place that declares a package. With several places, uv resolves only after the last.
-func (t Target) inProject(pins []string, python string, usePython, unresolved []string, sync string) (commands []string) {
+func (t Target) inProject(pins []string, python string, usePython, unresolved, sync []string) (commands []string) {
 	tool, additions := []string{t.Tool}, t.Additions(pins)
 	if t.Project != "" {
 		tool = append(tool, "--directory", t.Project)
@@ -122,9 +122,23 @@ func (t Target) inProject(pins []string, python string, usePython, unresolved []
 		commands = append(commands, t.shell(slices.Concat(tool, []string{"add"}, unresolved, arguments)...))
 	}
 	if unresolved != nil || len(pins) == 0 || python != "" && t.Tool == Poetry {
-		commands = append(commands, t.shell(append(tool, sync)...))
+		commands = append(commands, t.shell(append(tool, sync...)...))
 	}
 	return commands
+}
+
+// uvSync removes nothing, and names a group or an extra for each package that only those declare.
+func (t Target) uvSync(pins []string) []string {
+	words := []string{"sync", "--inexact"}
+	for _, pin := range pins {
+		name, _, _ := strings.Cut(pin, "==")
+		if places := t.Groups[name]; places != nil {
+			if flag := strings.Replace(slices.Min(places), "--optional", "--extra", 1); flag != "" && !slices.Contains(words, flag) {
+				words = append(words, flag)
+			}
+		}
+	}
+	return words
 }
 
 // Additions returns the arguments of one `add` for each place that declares some of the pins' packages.

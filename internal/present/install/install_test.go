@@ -24,7 +24,7 @@ func TestCommands(t *testing.T) {
 			`import sys | !"{sys.executable}" -m ensurepip | %pip install glaze==2.0 kiln==1.1`,
 		},
 		"a uv project":  {Target{Tool: UV}, "3.11", "uv python pin 3.11 | uv add glaze==2.0 kiln==1.1"},
-		"uv's groups":   {Target{Tool: UV, Groups: groups}, "", "uv add --frozen --group=dev glaze==2.0 | uv add --frozen kiln==1.1 | uv sync"},
+		"uv's groups":   {Target{Tool: UV, Groups: groups}, "", "uv add --frozen --group=dev glaze==2.0 | uv add --frozen kiln==1.1 | uv sync --inexact --group=dev"},
 		"from outside":  {Target{Tool: UV, Project: "shop"}, "", "uv --directory shop add glaze==2.0 kiln==1.1"},
 		"Poetry":        {Target{Tool: Poetry, Groups: groups}, "", "poetry add --group=dev glaze==2.0 | poetry add kiln==1.1"},
 		"conda and pip": {Target{Tool: Conda, CondaNames: map[string]string{"kiln": "py-kiln"}}, "", "conda install py-kiln==1.1 | python -m pip install glaze==2.0"},
