@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 
@@ -93,6 +94,11 @@ func (c *code) target(ctx context.Context, dists map[string]*site.Dist, inNotebo
 		t.Tool, t.Groups = install.Poetry, c.project.read().groups()
 	case records != nil:
 		t.Tool, t.CondaNames = install.Conda, install.CondaNames(records)
+		for _, name := range []string{"micromamba", "mamba", "conda"} {
+			if _, err := exec.LookPath(name); err == nil {
+				t.CondaProgram = name
+			}
+		}
 	case t.LacksPip || slices.ContainsFunc(slices.Collect(maps.Values(dists)), func(d *site.Dist) bool { return d.Installer == "uv" }):
 		// uv looks for an active environment, and not at the PATH.
 		if t.Tool = install.UVPip; realPath(os.Getenv("VIRTUAL_ENV")) != prefix {

@@ -34,6 +34,8 @@ type Target struct {
 	Groups map[string][]string
 	// CondaNames maps the distributions that came from conda to their packages there.
 	CondaNames map[string]string
+	// CondaProgram is conda, which is the default, mamba or micromamba.
+	CondaProgram string
 	// Project is the folder with the lock file, if the user is outside it.
 	Project string
 	// OtherPython is the program of the Python to move to. It is empty where the tool finds that by its version.
@@ -173,14 +175,14 @@ func (t Target) withConda(pins []string, python string) (commands []string) {
 			wheels = append(wheels, pin)
 		}
 	}
-	switch {
+	switch program := cmp.Or(t.CondaProgram, "conda"); {
 	case specs == nil:
 	case t.InNotebook:
-		commands = []string{"%conda install --yes " + report.Command(specs...)}
+		commands = []string{"%" + program + " install --yes " + report.Command(specs...)}
 	case t.Prefix != "":
-		commands = []string{t.shell(append([]string{"conda", "install", "--prefix", t.Prefix}, specs...)...)}
+		commands = []string{t.shell(append([]string{program, "install", "--prefix", t.Prefix}, specs...)...)}
 	default:
-		commands = []string{t.shell(append([]string{"conda", "install"}, specs...)...)}
+		commands = []string{t.shell(append([]string{program, "install"}, specs...)...)}
 	}
 	if wheels != nil {
 		commands = append(commands, t.withPip(wheels)...)

@@ -28,6 +28,7 @@ func TestCommands(t *testing.T) {
 		"from outside":  {Target{Tool: UV, Project: "shop"}, "", "uv --directory shop add glaze==2.0 kiln==1.1"},
 		"Poetry":        {Target{Tool: Poetry, Groups: groups}, "", "poetry add --group=dev glaze==2.0 | poetry add kiln==1.1"},
 		"conda and pip": {Target{Tool: Conda, CondaNames: map[string]string{"kiln": "py-kiln"}}, "", "conda install py-kiln==1.1 | python -m pip install glaze==2.0"},
+		"micromamba":    {Target{Tool: Conda, CondaProgram: "micromamba", Prefix: "env", CondaNames: map[string]string{"kiln": "kiln", "glaze": "glaze"}}, "", "micromamba install --prefix env glaze==2.0 kiln==1.1"},
 		"another Python": {
 			Target{Tool: UVPip, Others: []string{"clay==3"}, Editable: []string{"."}}, "3.11",
 			"uv venv --python 3.11 .venv-3.11 | uv pip install --python .venv-3.11 glaze==2.0 kiln==1.1 clay==3 | uv pip install --python .venv-3.11 --no-deps -e .",
