@@ -54,7 +54,8 @@ def test_triage_shows_one_line_of_progress_and_then_a_card(failed):
 def test_pin_gives_a_card_whose_line_gets_the_notebook_working(index, failed):
     shown = failed.run("%reprobox pin")
     failed.screenshot("jupyterlab-pin")
-    assert shown.startswith("works") and "toy 2.10.0 breaks it" in shown
+    assert shown.startswith("works")
+    assert "toy 2.10.0 breaks it" in shown
     (install,) = failed.commands()
     assert install.endswith("%pip install toy==3.1.0")
     failed.run(f"%env PIP_INDEX_URL={index.url}", install)

@@ -132,6 +132,7 @@ def test_a_test_suite_under_uv_run_starts_from_the_committed_lock_file(box, pott
     box.write("pyproject.toml", settings.format("==1.0", "==2.0"))
     tests = ["def test_fit(): kiln.fit()", "def test_own(): assert 1 == 2", "def test_glaze(): glaze.fit()"]
     box.write("tests/test_shop.py", "\n".join(["import glaze, kiln", *tests, "def test_fine(): pass"]))
+    box.write("tests/test_other.py", "def test_other(): pass")
     commit = "git add -A && git -c user.name=a -c user.email=a@example.org commit -qm "
     assert shell(box, "git init -q", "uv lock -q", commit + "locked") == 0
     box.write("pyproject.toml", settings.format(">=1.3", ">=2.1"))
@@ -141,7 +142,7 @@ def test_a_test_suite_under_uv_run_starts_from_the_committed_lock_file(box, pott
     assert contents(box.folder) == before
     assert (result["outcome"], result["pins"]) == ("partly", ["glaze==2.0", "kiln==1.1"])
     assert result["good_env"].endswith(":uv.lock")
-    assert result["summary"] == "3 tests pass and 1 fails with 2 pins. Without them, 1 passes."
+    assert result["summary"] == "4 tests pass and 1 fails with 2 pins. Without them, 2 pass."
     (left,) = result["remaining"]
     assert left["where"] == "tests/test_shop.py::test_own"
     assert "in the good environment too" in left["reason"]

@@ -112,7 +112,7 @@ func (s search) reason() string {
 		}
 		return outcome.BadEnd.Run.Reason
 	}
-	if s.Result.Outcome == schemas.Range && s.Result.Unfinished {
+	if s.Result.Outcome == schemas.Range && s.Result.Unfinished && s.Result.Package != "" {
 		return s.Result.Summary + " The budget ran out before that was confirmed."
 	}
 	return s.Result.Summary

@@ -21,7 +21,8 @@ def start() -> None:
         witness, name = _witness.current, warning.category.__name__
         text = str(warning.message)
         is_deprecation = issubclass(warning.category, (DeprecationWarning, PendingDeprecationWarning, FutureWarning))
-        if witness is not None and len(seen) < _MAX_WARNINGS and (is_deprecation or "deprecat" in (name + text).lower()):
+        is_deprecation = is_deprecation or "deprecat" in (name + text).lower()
+        if witness is not None and len(seen) < _MAX_WARNINGS and is_deprecation:
             with contextlib.suppress(Exception):
                 frames = _failure.running_frames(witness.sources)
                 key = (text, *((frame["file"], frame["line"]) for frame in frames))

@@ -7,10 +7,17 @@ import faulthandler
 from typing import Any, Generator
 
 import pytest
+from _pytest.reports import CollectReport
 
 from .._watching import _child, _witness
 
 Wrapper = Generator[None, Any, None]
+
+
+def _alone() -> str:
+    """Return the one test that is to run, or "" if all are."""
+    settings = _witness.current.settings if _witness.current is not None else {}
+    return str(settings["test"]) if settings.get("test_alone") else ""
 
 
 class Outcomes:
@@ -24,10 +31,18 @@ class Outcomes:
         if _witness.current is not None and _witness.current.settings.get("test"):
             config.option.continue_on_collection_errors = True
 
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_make_collect_report(self, collector: Any) -> Any:
+        """Leave the other files unread for a test that runs alone, unless the command names tests in them."""
+        test = _alone()
+        is_other = type(collector) is pytest.Module and collector.nodeid != test.partition("::")[0]
+        if test and is_other and not any("::" in str(argument) for argument in collector.config.args):
+            return CollectReport(collector.nodeid, "passed", None, [])
+        return None
+
     def pytest_collection_modifyitems(self, items: list[Any]) -> None:
-        settings = _witness.current.settings if _witness.current is not None else {}
-        if settings.get("test_alone"):
-            items[:] = [item for item in items if item.nodeid == settings["test"]]
+        if _alone():
+            items[:] = [item for item in items if item.nodeid == _alone()]
 
     def pytest_sessionstart(self, session: Any) -> None:
         # pytest has pointed faulthandler at stderr, where nothing says whose stacks they are.
