@@ -28,6 +28,7 @@ _PATTERNS = r"""
     test_a_long_report_is_cut_and_says_so\[(?!GitHub) | test_from_the_kernel_to_the_comment\[False
     test_private_inputs.py::(?!test_a_private_repository) | test_each_run_of_a_script_has_a_folder_of_its_own\[helper
     test_edits_start_from_their_commits_objects | test_a_run_cannot_starve.*root
+    test_a_script_finds_an_editable_install.*\[copy | test_a_long_job_is_stopped_once_it_is_under_way_and
     test_a_companion_that_an_old_release_does_not_declare_moves_too\[False | test_what_the_code_cannot_reach\[root
 """
 THOROUGH = re.compile("|".join(_PATTERNS.strip().splitlines()), re.VERBOSE)

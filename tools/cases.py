@@ -80,7 +80,8 @@ def bisect(bundle: Path, answer: dict[str, str], says: str, *flags: str) -> Sear
     reason = result.get("reason", "no result")
     print(reason, file=sys.stderr)
     right = all(result.get(field) == value for field, value in answer.items()) and says in reason
-    trials = len(result.get("trials", ())) + len(result.get("other_trials", ()))
+    every = result.get("trials", []) + result.get("other_trials", [])
+    trials = sum(not each.get("change", "").endswith(" installed") for each in every)
     return Search(trials, time.monotonic() - started, "" if right else reason)
 
 

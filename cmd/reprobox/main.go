@@ -74,7 +74,8 @@ func newApp(s streams) *cli.App {
 		Name:      "reprobox",
 		Usage:     "make a machine-learning bug happen on someone else's machine",
 		UsageText: "reprobox COMMAND [flags] [arguments]",
-		Description: "In a notebook, run %load_ext reprobox, and %reprobox after the failure.\n" +
+		Description: "If an upgrade broke your code, `reprobox pin` finds the versions that work.\n" +
+			"To report a bug from a notebook, run %load_ext reprobox, and %reprobox after the failure.\n" +
 			"With the bundle, run `reprobox triage BUNDLE`, or replay and bisect it step by step.",
 		Version: python.Version(),
 		Commands: []*cli.Command{
