@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pelletier/go-toml/v2"
+
 	"github.com/reprobox/reprobox/internal/ecosystem/pep440"
 	"github.com/reprobox/reprobox/internal/ecosystem/site"
 	"github.com/reprobox/reprobox/internal/pinning"
@@ -80,6 +82,9 @@ func (c *code) lockConflict(ctx context.Context, t install.Target, pins []string
 	defer os.RemoveAll(copied)
 	for _, name := range []string{"pyproject.toml", c.project.lock, t.Tool + ".toml"} {
 		if text, err := os.ReadFile(filepath.Join(c.project.folder, name)); err == nil {
+			if name == "pyproject.toml" {
+				text = withFixedVersion(text)
+			}
 			_ = os.WriteFile(filepath.Join(copied, name), text, 0o600) // without it, the tool fails for another reason
 		}
 	}
@@ -101,6 +106,20 @@ func (c *code) lockConflict(ctx context.Context, t install.Target, pins []string
 		}
 	}
 	return ""
+}
+
+// withFixedVersion returns a pyproject.toml that can be locked with no build, if only its version was left to that.
+func withFixedVersion(text []byte) []byte {
+	var file map[string]any
+	_ = toml.Unmarshal(text, &file) // the tool reports a mistake
+	project, _ := file["project"].(map[string]any)
+	dynamic, _ := project["dynamic"].([]any)
+	if !slices.Contains(dynamic, any("version")) {
+		return text
+	}
+	project["version"], project["dynamic"] = "0", slices.DeleteFunc(dynamic, func(field any) bool { return field == "version" })
+	text, _ = toml.Marshal(file) // it was read from TOML
+	return text
 }
 
 // resolversReason matches how uv and Poetry explain a conflict.

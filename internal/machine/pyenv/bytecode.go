@@ -39,7 +39,7 @@ func (e *Env) Imported(site string, modules map[string]string) {
 		}
 		name = filepath.ToSlash(name)
 		e.manager.imported.Store(name, true)
-		if !hasContent(e.bytecodeOf(name)) && hasContent(filepath.Join(e.Site(), name)) {
+		if _, err := os.Stat(filepath.Join(e.Site(), name)); err == nil && !hasContent(e.bytecodeOf(name)) {
 			lacking = append(lacking, name)
 		}
 	}
