@@ -1,6 +1,6 @@
 """The tests that `make test` leaves to `make test-all`, so that it ends in a quarter of an hour on two cores.
 
-Each repeats, with real processes or another library, what a Go test or a sibling case shows.
+Each repeats, with real processes or another library, what a Go test or a sibling case shows, or checks a rare message.
 """
 
 import re
@@ -29,6 +29,7 @@ _PATTERNS = r"""
     test_private_inputs.py::(?!test_a_private_repository) | test_each_run_of_a_script_has_a_folder_of_its_own\[helper
     test_edits_start_from_their_commits_objects | test_a_run_cannot_starve.*root
     test_a_script_finds_an_editable_install.*\[copy | test_a_long_job_is_stopped_once_it_is_under_way_and
+    test_notes_name_a_cell_that_may_undo | test_pins_that_uv_cannot_lock | test_what_no_pin_can_fix
     test_a_companion_that_an_old_release_does_not_declare_moves_too\[False | test_what_the_code_cannot_reach\[root
 """
 THOROUGH = re.compile("|".join(_PATTERNS.strip().splitlines()), re.VERBOSE)
