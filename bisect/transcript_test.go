@@ -6,10 +6,10 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/reprobox/reprobox/internal/base/transcripts"
 	"github.com/reprobox/reprobox/internal/bisection/bisector"
 	"github.com/reprobox/reprobox/internal/bisection/catalog"
 	"github.com/reprobox/reprobox/internal/trial"
@@ -23,31 +23,7 @@ const prompt = "\n$ bisect "
 
 // Each file in testdata is a world, then any number of bisections in it: a line of options as JSON, and all that came of them.
 func TestTranscripts(t *testing.T) {
-	files, _ := filepath.Glob("testdata/*.txt")
-	if len(files) == 0 {
-		t.Fatal("testdata has no transcripts")
-	}
-	for _, file := range files {
-		t.Run(filepath.Base(file), func(t *testing.T) {
-			want, err := os.ReadFile(file)
-			if err != nil {
-				t.Fatal(err)
-			}
-			parts := strings.Split(string(want), prompt)
-			got := parts[0]
-			for _, part := range parts[1:] {
-				options, _, _ := strings.Cut(part, "\n")
-				got += prompt + options + "\n" + transcript(t, parts[0], options)
-			}
-			if *update {
-				if err := os.WriteFile(file, []byte(got), 0o644); err != nil {
-					t.Fatal(err)
-				}
-			} else if got != string(want) || len(parts) < 2 {
-				t.Errorf("got:\n%s\nwant:\n%s", got, want)
-			}
-		})
-	}
+	transcripts.Check(t, prompt, *update, transcript)
 }
 
 func parseWorld(t *testing.T, text string) *simulated.World {

@@ -4,12 +4,11 @@ import (
 	"context"
 	"flag"
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
 
+	"github.com/reprobox/reprobox/internal/base/transcripts"
 	"github.com/reprobox/reprobox/internal/bisection"
 	"github.com/reprobox/reprobox/internal/bisection/catalog"
 	"github.com/reprobox/reprobox/internal/present/install"
@@ -76,31 +75,7 @@ const prompt = "\n$ pin"
 
 // Each file in testdata is a world, and then what comes of each `$ pin` in it. After that may stand a good environment's pins, or runs=N for a budget.
 func TestTranscripts(t *testing.T) {
-	files, _ := filepath.Glob("testdata/*.txt")
-	if len(files) == 0 {
-		t.Fatal("testdata has no transcripts")
-	}
-	for _, file := range files {
-		t.Run(filepath.Base(file), func(t *testing.T) {
-			want, err := os.ReadFile(file)
-			if err != nil {
-				t.Fatal(err)
-			}
-			parts := strings.Split(string(want), prompt)
-			got := parts[0]
-			for _, part := range parts[1:] {
-				arguments, _, _ := strings.Cut(part, "\n")
-				got += prompt + arguments + "\n" + transcript(t, parts[0], arguments)
-			}
-			if *update {
-				if err := os.WriteFile(file, []byte(got), 0o644); err != nil {
-					t.Fatal(err)
-				}
-			} else if got != string(want) || len(parts) < 2 {
-				t.Errorf("got:\n%s\nwant:\n%s", got, want)
-			}
-		})
-	}
+	transcripts.Check(t, prompt, *update, transcript)
 }
 
 func transcript(t *testing.T, world, arguments string) string {
