@@ -91,9 +91,19 @@ func literalPaths(code *userCode, folders *workFolders) map[string]bool {
 	readsFolders := code.listsFolders() || slices.Contains(code.strings, ".") || slices.Contains(code.strings, "./")
 	maps.DeleteFunc(paths, func(path string, _ bool) bool {
 		isEntered := slices.ContainsFunc(folders.entered, func(folder string) bool { return under([]string{path}, folder) })
-		return isEntered && !readsFolders || folders.hasReadAnother(path)
+		return isEntered && !readsFolders || isShared(path) || folders.hasReadAnother(path)
 	})
 	return paths
+}
+
+var sharedName = regexp.MustCompile(`(?i)^(\.[^/]+|\.local/\w+|Documents|Downloads|Desktop|Pictures|OneDrive|Dropbox|Library(/[\w ]+)?|AppData(/\w+)?)$`)
+
+// isShared reports whether a path is a folder in which all of a user's programs keep files. Code that names one, often in a
+// function that never ran, has no business with the rest of it.
+func isShared(path string) bool {
+	home, _ := os.UserHomeDir() // without one, nothing is inside it
+	rel, inside := dirs.Within(home, path)
+	return home != "" && inside && sharedName.MatchString(rel) && isDir(path)
 }
 
 // pickedFiles returns those that a pattern picks out of a working folder, or the few that it picks out of another

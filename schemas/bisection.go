@@ -37,6 +37,8 @@ type Bisection struct {
 	Culprit  string   `json:"culprit,omitempty"`
 	// Pins are requirements that install over the reporter's environment, and with which a trial got past the failure.
 	Pins []string `json:"pins,omitempty"`
+	// GoodPython is the version that the passing release ran on, if that is not the reporter's.
+	GoodPython string `json:"good_python,omitempty"`
 	// Reworded is the release nearest the boundary that fails in the captured words, if the one at it does not.
 	Reworded string `json:"reworded,omitempty"`
 	// Errors is set where releases fail at the captured point with other errors. It has each with its first release, oldest first.

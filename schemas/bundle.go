@@ -67,6 +67,18 @@ type Description struct {
 	Notes     []Note      `json:"notes,omitempty"`
 }
 
+// IsProject reports whether the code is more than a notebook or one script: it has further modules, or is a test.
+func (d *Description) IsProject() bool {
+	modules := 0
+	for _, file := range d.Files {
+		if file.IsPython() {
+			modules++
+		}
+	}
+	isScript := d.Source.Kind == SourceCommand || d.Source.Kind == SourceBlock
+	return modules > 1 || modules == 1 && (!isScript || d.Failure.Test != "")
+}
+
 // DefaultHashSeed is that of a replay whose bundle names none.
 const DefaultHashSeed = 1
 

@@ -87,6 +87,11 @@ type Shrinking struct {
 	Cells    []Cell  `json:"cells"`
 	Trials   int     `json:"trials"`
 	Seconds  float64 `json:"seconds"`
+	// Code is the text of the cells and the modules. CallAlone means that it is the failing library call, in place of the reporter's code.
+	Code      string `json:"code,omitempty"`
+	CallAlone bool   `json:"call_alone,omitempty"`
+	// Good has the requirements with which the code has been kept passing.
+	Good []string `json:"good,omitempty"`
 }
 
 // Extent is how much a bundle needs in order to fail.

@@ -49,8 +49,24 @@ type Program struct {
 	Profile bool     `json:"profile,omitempty"`
 	// Debug has the debugger stop at this failure. With Shell, a shell starts in place of the cells.
 	Debug *Debug `json:"debug,omitempty"`
+	// Tracing is set for code that has been edited to be traced.
+	Tracing *Tracing `json:"tracing,omitempty"`
 	// QuickExit means that no verdict depends on how Python shuts down, so it need not free what the code has made.
 	QuickExit bool `json:"quick_exit,omitempty"`
+}
+
+// Tracing has a run suggest shorter code: literals for its stand-ins, and a script of its failing library call.
+type Tracing struct {
+	// Error is the type of the exception. It is empty for a death.
+	Error string `json:"error"`
+	// Code is all of the user's, and Imports has the dotted names that it imports.
+	Code    string   `json:"code"`
+	Imports []string `json:"imports,omitempty"`
+	// Public is set if the run may reach data that the bundle does not hold. A script then spells only texts and numbers that occur in it.
+	Public string `json:"public,omitempty"`
+	// Root is the folder above the user's modules, and Files maps the names of the stand-in files to their paths.
+	Root  string            `json:"root"`
+	Files map[string]string `json:"files"`
 }
 
 // System is Windows or macOS, for a run elsewhere.

@@ -51,10 +51,12 @@ type Replay struct {
 	// Deprecations are the warnings of a run that was asked for those. They are in no output and no record.
 	Deprecations []Failure `json:"-"`
 	// Installed describes the packages of a run that was asked for those. It is in no output and no record.
-	Installed   []Package    `json:"-"`
-	Differences []Difference `json:"differences"`
-	Isolation   Isolation    `json:"isolation"`
-	Digest      string       `json:"digest"`
+	Installed []Package `json:"-"`
+	// Suggestions are a traced run's, as lines of JSON, and Repairs what the environment needed, as JSON. They are in no output and no record.
+	Suggestions, Repairs string       `json:"-"`
+	Differences          []Difference `json:"differences"`
+	Isolation            Isolation    `json:"isolation"`
+	Digest               string       `json:"digest"`
 	// PrivateInputs name what the code could reach beyond the bundle and what is public. A post or a receipt then has none of the run's text.
 	PrivateInputs []string `json:"private_inputs,omitempty"`
 	// Machine is "local" or the --on address. Device is cpu or gpu, as asked for or else as seen.

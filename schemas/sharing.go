@@ -5,6 +5,8 @@ type Export struct {
 	Format string `json:"format"`
 	Path   string `json:"path,omitempty"`
 	Text   string `json:"text,omitempty"`
+	// Check is what came of running the export, or a report's script. A freeze has none.
+	Check *Check `json:"check,omitempty"`
 }
 
 // Post is the output of `attach`.

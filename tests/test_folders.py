@@ -113,3 +113,12 @@ def test_a_configuration_and_a_script_of_the_first_folder_stay_out(box):
         box.write(f"public/{name}", "rate: 1")
     bundle = box.capture("%cd public", "open('run.yaml').read()\n%run step.py", "1 / 0")
     assert (described(box, bundle), bundle["check"]["verdict"]) == (set(), "reproduced")
+
+
+@pytest.mark.parametrize("folder", [".cache", "Downloads", ".local/share"])
+def test_a_shared_folder_that_the_code_only_names_is_not_described(box, tmp_path, folder):
+    home = tmp_path / "home"
+    (home / folder).mkdir(parents=True)
+    (home / folder / "other.csv").write_text("payroll,bonus\n" + "1,2\n" * 30)
+    bundle = box.capture(f"def unused():\n    return '~/{folder}/'", "1 / 0", env={"HOME": str(home)})
+    assert (bundle.get("stand_ins"), b"payroll" in every_byte(box.folder / "bug.tgz")) == (None, False)

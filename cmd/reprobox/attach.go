@@ -3,11 +3,14 @@ package main
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/reprobox/reprobox/bundle"
 	"github.com/reprobox/reprobox/internal/app/publish"
+	"github.com/reprobox/reprobox/internal/app/render"
 	"github.com/reprobox/reprobox/internal/present/report"
 	"github.com/reprobox/reprobox/schemas"
 )
@@ -23,7 +26,7 @@ GITLAB_TOKEN, JIRA_API_TOKEN or GITEA_TOKEN, or from gh, glab or tea.
   reprobox attach bug.reprobox.tar.gz https://github.com/OWNER/REPOSITORY/issues/7
   reprobox attach bug.reprobox.tar.gz https://github.com/OWNER/REPOSITORY --new --form pytorch
   reprobox attach bug.reprobox.tar.gz https://HOST/browse/KEY-7 --dry-run`,
-		Flags: append(attachFlags(), postFlags()...),
+		Flags: slices.Concat(attachFlags(), postFlags(), []cli.Flag{switchFlag("no-check", "do not run the report's script first")}),
 		Action: func(c *cli.Context) error {
 			args, err := arguments(c, 2)
 			if err != nil {
@@ -34,13 +37,24 @@ GITLAB_TOKEN, JIRA_API_TOKEN or GITEA_TOKEN, or from gh, glab or tea.
 				return err
 			}
 			defer b.Close()
-			result, err := publish.Attach(c.Context, b.Bundle, s.attachOptions(c, b.LocalName(), args[1]))
+			result, err := s.attach(c, b.Bundle, s.attachOptions(c, b.LocalName(), args[1]))
 			if err != nil {
 				return err
 			}
 			return s.show(c, result, report.Post(result))
 		},
 	}
+}
+
+// attach shows the progress of checking the report's script, until there is a post to show.
+func (s streams) attach(c *cli.Context, b *bundle.Bundle, options publish.AttachOptions) (schemas.Post, error) {
+	progress := s.progress()
+	about, err := render.Subject(c.Context, b, render.Checking{Skip: c.Bool("no-check"), Step: progress.doing})
+	progress.stop()
+	if err != nil {
+		return schemas.Post{}, err
+	}
+	return publish.Attach(c.Context, b, about, options)
 }
 
 func attachFlags() []cli.Flag {

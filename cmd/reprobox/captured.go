@@ -20,7 +20,7 @@ import (
 func (s streams) showCaptured(c *cli.Context, captured *schemas.Captured) error {
 	options := s.attachOptions(c, typedPath(captured.Path), c.String("attach"))
 	if c.Bool("json") {
-		post, err := attachCaptured(c, captured, options)
+		post, err := s.attachCaptured(c, captured, options)
 		return errors.Join(s.json(schemas.Capture{Written: true, Captured: captured, Post: post}), err)
 	}
 	page := report.Captured(captured, options.FileName, s.again(c, captured.Source))
@@ -28,10 +28,10 @@ func (s streams) showCaptured(c *cli.Context, captured *schemas.Captured) error 
 	case c.Bool("display"):
 		return s.json(schemas.Display{Path: captured.Path, Text: report.Clean(page.Text())})
 	case s.cell != nil:
-		return errors.Join(s.showCard(page, captured), s.showPost(attachCaptured(c, captured, options)))
+		return errors.Join(s.showCard(page, captured), s.showPost(s.attachCaptured(c, captured, options)))
 	}
 	showErr := s.show(c, nil, page)
-	post, err := attachCaptured(c, captured, options)
+	post, err := s.attachCaptured(c, captured, options)
 	if post != nil {
 		err = s.show(c, nil, report.Post(*post))
 	}
@@ -50,7 +50,7 @@ func (s streams) showCard(page report.Page, captured *schemas.Captured) error {
 }
 
 // attachCaptured posts the bundle if --attach asks for that, and otherwise returns nil.
-func attachCaptured(c *cli.Context, captured *schemas.Captured, options publish.AttachOptions) (*schemas.Post, error) {
+func (s streams) attachCaptured(c *cli.Context, captured *schemas.Captured, options publish.AttachOptions) (*schemas.Post, error) {
 	if !c.IsSet("attach") {
 		return nil, nil
 	}
@@ -59,7 +59,7 @@ func attachCaptured(c *cli.Context, captured *schemas.Captured, options publish.
 		return nil, err
 	}
 	defer b.Close()
-	post, err := publish.Attach(c.Context, b, options)
+	post, err := s.attach(c, b, options)
 	if err != nil {
 		return nil, err
 	}

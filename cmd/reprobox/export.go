@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"path/filepath"
+	"slices"
 
 	"github.com/urfave/cli/v2"
 
@@ -19,16 +20,20 @@ func exportCommand(s streams) *cli.Command {
 		Name:      "export",
 		Usage:     "turn a bundle into a report, a script, a notebook, a test or a freeze",
 		ArgsUsage: "BUNDLE",
-		Description: `None of these needs reprobox. The script, the notebook and the test run with no isolation.
+		Description: `None of these needs reprobox. The script, the notebook and the test are first run in the sandbox, to check that they
+show the failure. When you run them yourself they have no sandbox. For the shortest code, export the result of shrink.
 
   reprobox export bug.reprobox.tar.gz --format script -o bug.py && uv run bug.py
   reprobox export bug.reprobox.tar.gz --format pytest -o test_bug.py
   reprobox export bug.reprobox.tar.gz --format markdown --form tensorflow`,
-		Flags: []cli.Flag{
+		Flags: slices.Concat([]cli.Flag{
 			&cli.StringFlag{Name: "format", Usage: "write `FORMAT`: markdown, html, script, ipynb, pytest or requirements (default: by the file's ending, or markdown)"},
 			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "write to `FILE` (default: standard output)"},
 			formFlag(),
-		},
+			switchFlag("no-check", "run nothing, and so keep every setting, stand-in and module"),
+			targetFlag(),
+			switchFlag("here", "check in the environment of --python as it is, and install nothing"),
+		}, runFlags()),
 		Action: func(c *cli.Context) error {
 			b, err := s.openBundle(c)
 			if err != nil {
@@ -39,11 +44,19 @@ func exportCommand(s streams) *cli.Command {
 			if c.IsSet("form") && !render.IsReport(options.Format) {
 				return errors.New("--form lays out a report, so it goes with --format markdown or html")
 			}
-			text, err := render.Bundle(c.Context, b, options)
+			each, err := runOptions(c)
 			if err != nil {
 				return err
 			}
-			return s.writeExport(c, text)
+			each.On = c.String("on")
+			progress := s.progress()
+			options.Checking = render.Checking{Skip: c.Bool("no-check"), Spec: each.Spec(), Step: progress.doing}
+			result, err := render.Bundle(c.Context, b, options)
+			progress.stop()
+			if err != nil {
+				return err
+			}
+			return s.writeExport(c, result)
 		},
 	}
 }
@@ -53,12 +66,15 @@ func exportFormat(c *cli.Context) string {
 	return cmp.Or(c.String("format"), byEnding[filepath.Ext(c.String("output"))], "markdown")
 }
 
-func (s streams) writeExport(c *cli.Context, text string) error {
-	result := schemas.Export{Format: exportFormat(c), Path: c.String("output")}
-	if result.Path == "" {
-		result.Text = text
-	} else if err := atomicfile.WriteBytes(result.Path, 0o644, []byte(text)); err != nil {
-		return err
+func (s streams) writeExport(c *cli.Context, result schemas.Export) error {
+	if result.Path = c.String("output"); result.Path != "" {
+		if err := atomicfile.WriteBytes(result.Path, 0o644, []byte(result.Text)); err != nil {
+			return err
+		}
+		result.Text = ""
+	}
+	if check := result.Check; check != nil && check.Verdict != schemas.Reproduced && !c.Bool("no-check") {
+		s.say(report.OneLine(check.Reason))
 	}
 	if c.Bool("json") {
 		return s.json(result)

@@ -7,6 +7,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/reprobox/reprobox/internal/app/publish"
+	"github.com/reprobox/reprobox/internal/evidence/results"
 	"github.com/reprobox/reprobox/internal/present/report"
 	"github.com/reprobox/reprobox/internal/sharing/source"
 	"github.com/reprobox/reprobox/replay"
@@ -61,15 +62,18 @@ func (s streams) checkResultFlags(c *cli.Context, kind string, symptom *schemas.
 	return nil
 }
 
-// publish does what resultFlags ask for with a replay or a bisection. The other of the two is nil.
+// publish does what resultFlags ask for with a replay or a bisection, and keeps a boundary for shrink and export. The other of the two is nil.
 func (s streams) publish(c *cli.Context, b *source.Source, run *schemas.Replay, bisection *schemas.Bisection) error {
 	options := s.resultOptions(c)
-	if !options.Record && !options.Comment {
-		return nil
-	}
 	receipt, err := replay.NewReceipt(run, bisection)
 	if err != nil {
 		return err
+	}
+	if results.GoodSideOf(receipt.Bisection) != nil {
+		results.Update(b.Digest, func(known *results.Results) { known.Bisection = receipt.Bisection })
+	}
+	if !options.Record && !options.Comment {
+		return nil
 	}
 	return s.showPost(publish.Result(c.Context, b, receipt, options))
 }

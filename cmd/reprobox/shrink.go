@@ -12,6 +12,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/reprobox/reprobox/bundle"
+	"github.com/reprobox/reprobox/internal/evidence/results"
 	"github.com/reprobox/reprobox/internal/present/report"
 	"github.com/reprobox/reprobox/internal/sharing/outgoing"
 	"github.com/reprobox/reprobox/internal/sharing/trust"
@@ -23,9 +24,11 @@ import (
 func shrinkCommand(s streams) *cli.Command {
 	return &cli.Command{
 		Name:      "shrink",
-		Usage:     "cut a bundle to the fewest cells, statements and packages that fail in the same way",
+		Usage:     "cut a bundle down to a minimal example that fails in the same way",
 		ArgsUsage: "BUNDLE",
-		Description: `Replays after each deletion. The result is a new bundle, signed by you, that names its parent.
+		Description: `Removes statements, arguments, data, settings and packages, and replays after each change. A failure inside a library
+becomes that call alone. After bisect or triage, the code also keeps passing on the last good release.
+The result is a new bundle, signed by you, that names its parent.
 After an interruption or at the time limit, the same command resumes.
 
   reprobox shrink bug.reprobox.tar.gz -o small.reprobox.tar.gz
@@ -33,7 +36,7 @@ After an interruption or at the time limit, the same command resumes.
   reprobox shrink bug.reprobox.tar.gz --on ssh://gpu-box --jobs 4`,
 		Flags: slices.Concat([]cli.Flag{
 			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "write the new bundle to `FILE` (default: NAME-small.reprobox.tar.gz)"},
-			listFlag("good", "keep it a regression: the result must still pass with the requirement `REQ`"),
+			listFlag("good", "keep it a regression: the result must still pass with the requirement `REQ` (default: what bisect has found)"),
 			&cli.StringFlag{Name: "time-limit", Usage: "stop after `TIME`, with the smallest so far (default: 10m)"},
 			jobsFlag("1, or 3 on Slurm"),
 			targetFlag(),
@@ -60,6 +63,7 @@ After an interruption or at the time limit, the same command resumes.
 			result, err := shrink.Run(c.Context, b.Bundle, shrink.Options{
 				Output: shrunkName(c, b.FileName),
 				Good:   trial.ParseChanges(c.StringSlice("good")...), Base: each.Spec(), Limit: limit, Jobs: c.Int("jobs"), Key: key,
+				Known:    results.GoodSideOf(results.Bisection(b.Inspection)),
 				Progress: func(now schemas.Extent) { progress.doing(fmt.Sprint("down to ", report.Extent(now))) },
 			})
 			progress.stop()

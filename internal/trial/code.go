@@ -21,7 +21,7 @@ type Code struct {
 	// Description's Files are those of the bundle's files that the run has.
 	schemas.Description
 	Cells []schemas.Cell
-	// Modules maps the paths of the local modules that differ from the bundle's to their content.
+	// Modules maps the paths of the files that differ from the bundle's, or that it lacks, to their content.
 	Modules map[string][]byte `json:",omitempty"`
 	// Reported takes the place of Failure for code from a report's text, until a run has agreed with it.
 	Reported *Reported `json:",omitempty"`

@@ -43,6 +43,8 @@ type Observation struct {
 	Deprecations []schemas.Failure
 	// Installed are the environment's packages, if the spec asks for them.
 	Installed []schemas.Package
+	// Suggestions are those of a traced run.
+	Suggestions string
 	// Variables are the environment variables that the run started with.
 	Variables map[string]string
 	// Fingerprint is nil if Python did not start.

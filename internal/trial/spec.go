@@ -54,6 +54,10 @@ type Spec struct {
 	Deprecations bool `json:",omitempty"`
 	// Describe asks for the installed packages' modules and requirements.
 	Describe bool `json:",omitempty"`
+	// Tracing asks for suggestions. The runner fills in its paths.
+	Tracing *schemas.Tracing `json:",omitempty"`
+	// NoRepairs has the environment stay as it is, whatever the run fails with.
+	NoRepairs bool `json:",omitempty"`
 }
 
 // The devices.

@@ -54,6 +54,48 @@ def outlines(sources: list[str]) -> list[dict[str, Any]]:
     return [outline(binascii.a2b_base64(source)) for source in sources]
 
 
+def _parsed(source: str) -> Any:
+    """Return the syntax of a source in base64, or None if it does not parse."""
+    import binascii
+    import warnings
+
+    from ._shrinking._syntax import Syntax
+
+    warnings.simplefilter("ignore")
+    try:
+        return Syntax(binascii.a2b_base64(source))
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None
+
+
+def analyses(job: dict[str, Any]) -> list[dict[str, Any]]:
+    from ._shrinking import _cuts, _flow
+
+    found = outlines(job["sources"])
+    for outline, syntax in zip(found, map(_parsed, job["sources"])):
+        if syntax is not None:
+            syntax.imported.update(job["imported"] or ())
+            outline.update(flows=_flow.describe(syntax), cuts=_cuts.describe(syntax))
+    return found
+
+
+def trace_edits(texts: list[dict[str, Any]]) -> list[list[dict[str, Any]]]:
+    from ._shrinking._instrument import edits
+
+    found: list[list[dict[str, Any]]] = [[] for _ in texts]
+    for number, text in enumerate(texts):
+        with contextlib.suppress(RecursionError):
+            syntax = _parsed(text["source"])
+            found[number] = edits(syntax, number, text["failing_line"]) if syntax else []
+    return found
+
+
+def script_as_test(job: dict[str, str]) -> dict[str, str]:
+    from ._shrinking._as_test import convert
+
+    return convert(job["script"], job["failing"])
+
+
 def pasted_statements(texts: list[str]) -> list[list[dict[str, Any]]]:
     import warnings
 

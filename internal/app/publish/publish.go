@@ -7,7 +7,6 @@ import (
 	"fmt"
 
 	"github.com/reprobox/reprobox/bundle"
-	"github.com/reprobox/reprobox/internal/app/render"
 	"github.com/reprobox/reprobox/internal/present/report"
 	"github.com/reprobox/reprobox/internal/sharing/outgoing"
 	"github.com/reprobox/reprobox/internal/sharing/post"
@@ -39,8 +38,7 @@ type AttachOptions struct {
 }
 
 // Attach posts a bundle with its report.
-func Attach(ctx context.Context, b *bundle.Bundle, options AttachOptions) (schemas.Post, error) {
-	about := render.Subject(ctx, b)
+func Attach(ctx context.Context, b *bundle.Bundle, about report.Subject, options AttachOptions) (schemas.Post, error) {
 	if _, err := report.Whole(about, options.Form); err != nil {
 		return schemas.Post{}, err
 	}

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/reprobox/reprobox/internal/app/publish"
+	"github.com/reprobox/reprobox/internal/evidence/results"
 	"github.com/reprobox/reprobox/internal/present/report"
 	"github.com/reprobox/reprobox/internal/privacy/redact"
 	"github.com/reprobox/reprobox/internal/sharing/withhold"
@@ -34,7 +35,9 @@ func (r *Report) Publish(ctx context.Context, result *schemas.Triage, options pu
 	}
 	Answer(&public, description)
 	if len(receipts) > 0 {
-		receipts[len(receipts)-1].Answers = &schemas.Answers{Reproduces: public.Reproduces, Since: public.Since, Fixed: public.Fixed}
+		last := &receipts[len(receipts)-1]
+		last.Answers = &schemas.Answers{Reproduces: public.Reproduces, Since: public.Since, Fixed: public.Fixed}
+		keep(r.Bundle.Inspection, *last, result.Shrinking)
 	}
 	options.Issue, options.Record = cmp.Or(options.Issue, r.issue()), options.Record && r.Bundle != nil
 	hasBundle := r.Text == nil || options.Record
@@ -42,6 +45,17 @@ func (r *Report) Publish(ctx context.Context, result *schemas.Triage, options pu
 		Receipts: receipts, Key: "triage", Replaces: true, Gist: gist(&public), LeavesBundleOut: !hasBundle,
 		Report: func(about report.Subject) report.Document { return report.TriageDocument(about, &public, hasBundle) },
 	})
+}
+
+// keep leaves a result for a later export of the bundle, or of its shrunk copy.
+func keep(in schemas.Inspection, receipt schemas.Receipt, shrunk *schemas.Shrinking) {
+	results.Update(in.Digest, func(known *results.Results) {
+		known.Answers, known.Triaged, known.Inherited = receipt.Answers, receipt.Created, false
+		known.Bisection = cmp.Or(receipt.Bisection, known.Bisection)
+	})
+	if shrunk != nil {
+		results.NoteShrunk(in, shrunk)
+	}
 }
 
 // gist is the part of a result that is worth a new comment.

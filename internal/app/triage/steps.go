@@ -1,12 +1,11 @@
 package triage
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
+	"github.com/reprobox/reprobox/internal/evidence/results"
 	"github.com/reprobox/reprobox/internal/strategy/matrix"
 	"github.com/reprobox/reprobox/internal/trial"
 	"github.com/reprobox/reprobox/internal/trial/lab"
@@ -70,12 +69,7 @@ func (t *triage) bisect(ctx context.Context) error {
 func (t *triage) shrink(ctx context.Context) error {
 	options := *t.options.Shrinking
 	options.Base, options.Limit = t.options.Search.Spec, t.left()
-	// The shrunk code must stay a regression, where the passing release installs over the reporter's packages.
-	if b := t.Bisection; b != nil && b.Outcome == schemas.Found {
-		if good := trial.Release(b.Package, cmp.Or(b.LastGood, b.FirstFixed)); slices.Contains(b.Pins, good.Requirement) {
-			options.Good = options.Base.With(good).Environment.With
-		}
-	}
+	options.Known = results.GoodSideOf(t.Bisection)
 	result, err := t.shrinker(ctx, options)
 	switch {
 	case err != nil && ctx.Err() != nil:
@@ -83,9 +77,6 @@ func (t *triage) shrink(ctx context.Context) error {
 	case err != nil: // the three answers stand without it
 		t.Notes = append(t.Notes, fmt.Sprintf("It was not shrunk: %v", err))
 		return nil
-	}
-	if t.bisector.Bundle.Source.Kind == schemas.SourceCommand { // its one cell only starts the script
-		result.Cells = []schemas.Cell{}
 	}
 	t.Shrinking = result
 	if !result.Complete {

@@ -34,3 +34,6 @@ func Read(script string) (*Header, error) {
 	}
 	return &header, nil
 }
+
+// Without returns a script less its header. Its lines must end in \n.
+func Without(script string) string { return block.ReplaceAllString(script, "") }

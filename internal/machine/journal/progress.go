@@ -3,12 +3,10 @@ package journal
 import (
 	"bytes"
 	"encoding/binary"
-	"io"
 	"io/fs"
 	"math"
 	"os"
 	"slices"
-	"syscall"
 	"time"
 )
 
@@ -78,22 +76,14 @@ func ReadCounts(folder *os.Root, frames int) Counts {
 }
 
 func readProcessCounts(folder *os.Root, name string, frames int) (process ProcessCounts, ok bool) {
-	file, err := folder.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0) // a pipe of that name must not block
-	if err != nil {
-		return process, false
-	}
-	defer file.Close()
-	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
-		return process, false
-	}
-	data, err := io.ReadAll(io.LimitReader(file, int64(binary.Size(CountsHeader{})+frames*binary.Size(Row{}))))
+	data := readRegular(folder, name, int64(binary.Size(CountsHeader{})+frames*binary.Size(Row{})))
 	for field := range slices.Chunk(data[:len(data)/8*8], 8) {
 		if value := math.Float64frombits(binary.NativeEndian.Uint64(field)); math.IsNaN(value) || value < 0 || value > maxCount {
 			return process, false
 		}
 	}
 	reader := bytes.NewReader(data)
-	if err != nil || binary.Read(reader, binary.NativeEndian, &process.CountsHeader) != nil {
+	if binary.Read(reader, binary.NativeEndian, &process.CountsHeader) != nil {
 		return process, false
 	}
 	process.Rows = make([]Row, reader.Len()/binary.Size(Row{}))

@@ -47,12 +47,8 @@ func (r *Reader) Read(ctx context.Context, sources ...string) ([]pysource.Outlin
 	if len(sources) == 0 {
 		return nil, nil
 	}
-	input := make([][]byte, len(sources))
-	for i, source := range sources {
-		input[i] = append([]byte{}, source...) // JSON would spell a nil slice as null
-	}
 	var outlines []pysource.Outline
-	if err := r.call(ctx, "outlines", input, &outlines); err != nil {
+	if err := r.call(ctx, "outlines", asBytes(sources), &outlines); err != nil {
 		return nil, err
 	}
 	if len(outlines) != len(sources) {
@@ -62,6 +58,15 @@ func (r *Reader) Read(ctx context.Context, sources ...string) ([]pysource.Outlin
 		outlines[i].Code = source
 	}
 	return outlines, nil
+}
+
+// asBytes has JSON carry sources in base64, since a module need not be UTF-8.
+func asBytes(sources []string) [][]byte {
+	input := make([][]byte, len(sources))
+	for i, source := range sources {
+		input[i] = append([]byte{}, source...) // JSON would spell a nil slice as null
+	}
+	return input
 }
 
 // Split returns the statements of each of some pasted texts, from one process.

@@ -35,7 +35,7 @@ func (p *program) edit(cell schemas.Cell, outline pysource.Outline) editedCell {
 	if slices.ContainsFunc(standIns, hasNoStatement) || !body.Parsed && mayHaveMagics(body) {
 		return editedCell{expression: p.editAtRunTime(outline, standIns)}
 	}
-	lines := strings.Split(p.mover.Move(p.withoutMagics(body), p.root), "\n")
+	lines := strings.Split(p.move(p.withoutMagics(body)), "\n")
 	for _, statement := range statements {
 		var after, instead string
 		for _, standIn := range standIns {
@@ -51,6 +51,9 @@ func (p *program) edit(cell schemas.Cell, outline pysource.Outline) editedCell {
 			putUnderTry(lines, statement, body.InString)
 		}
 		lines[statement.Last-1] += instead + after
+	}
+	if body.Magics != nil { // a skipped one has left a pass
+		lines = slices.DeleteFunc(lines, func(line string) bool { return line == "pass" })
 	}
 	code := strings.TrimSpace(strings.Join(lines, "\n")) + "\n"
 	if p.hasPlaceholder(code) {
@@ -79,7 +82,7 @@ func putUnderTry(lines []string, statement pysource.Statement, inString []bool) 
 }
 
 func (p *program) editAtRunTime(cell pysource.Outline, standIns []schemas.StandIn) string {
-	expression := p.spellCode(p.mover.Move(cell.Code, p.root))
+	expression := p.spellCode(p.move(cell.Code))
 	if mayHaveMagics(cell) {
 		run := fmt.Sprintf("%q.split()", strings.Join(python.Lists().RunMagics, " "))
 		expression = "repro." + p.call("without_magics", expression, run, strconv.Quote(python.Lists().InstallCommand.String()))

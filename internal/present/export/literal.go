@@ -15,15 +15,27 @@ import (
 
 const indentation = "    "
 
+// A text of up to shortText bytes stays on one line.
+const shortText = 60
+
 // pyText spells a text as a Python string: a raw one where that is safe, else with Go's escapes, which Python reads alike.
 func pyText(text string) string {
 	odd := strings.ContainsFunc(text, func(r rune) bool { return r != '\n' && r != '\t' && !unicode.IsPrint(r) })
 	for _, quotes := range []string{`"""`, "'''"} {
-		if !odd && strings.HasSuffix(text, "\n") && !strings.Contains(text, quotes) {
+		if !odd && len(text) > shortText && strings.HasSuffix(text, "\n") && !strings.Contains(text, quotes) {
 			return "r" + quotes + text + quotes
 		}
 	}
 	return strconv.Quote(text)
+}
+
+// pyList spells a list of texts.
+func pyList(items []string, spell func(string) string) string {
+	spelled := make([]string, len(items))
+	for i, item := range items {
+		spelled[i] = spell(item)
+	}
+	return "[" + strings.Join(spelled, ", ") + "]"
 }
 
 // pyBytes spells an expression for a file's content.

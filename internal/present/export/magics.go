@@ -21,6 +21,9 @@ func (p *program) withoutMagics(code pysource.Outline) string {
 		plain, ok := plainPython(magic)
 		isKernels := p.Kernel && len(magic.Args) > 1 && python.Lists().NeedsKernel(magic.Args[0], magic.Args[1])
 		if ok && !isKernels && magic.Start >= done && !strings.Contains(code.Text(magic.Span), "\n") {
+			if strings.HasPrefix(plain, "os.") {
+				p.need("os")
+			}
 			out.WriteString(code.Code[done:magic.Start] + plain)
 			done = magic.End
 		}

@@ -12,17 +12,17 @@ import (
 )
 
 // outputTest is the body of a test for a failure that the code outlives, and that only its output shows.
-func outputTest(b *bundle.Bundle) (string, error) {
+func (p *program) outputTest() (string, error) {
 	limit := "None"
-	if b.Failure.Logged {
-		printed := slices.ContainsFunc(b.Logs, func(log schemas.Log) bool {
-			return strings.Contains(log.Name, "std") && strings.Contains(log.Text, b.Failure.Type)
+	if p.Failure.Logged {
+		printed := slices.ContainsFunc(p.logs, func(log bundle.File) bool {
+			return strings.Contains(log.Path, "std") && strings.Contains(string(log.Data), p.Failure.Type)
 		})
-		if !printed || b.Check != nil && b.Check.Verdict == schemas.Inconclusive {
+		if !printed || p.Check != nil && p.Check.Verdict == schemas.Inconclusive {
 			return "", errors.New("the code does not print the exception by itself, so a test of it would always pass; use `reprobox replay`")
 		}
 		seconds := 10.0
-		for _, cell := range b.Cells {
+		for _, cell := range p.cells {
 			seconds += 2 * cell.Seconds
 		}
 		limit = fmt.Sprint(math.Ceil(seconds))
@@ -34,5 +34,5 @@ func outputTest(b *bundle.Bundle) (string, error) {
         status, output = 0, running.stdout or b""
     printed = output.decode(errors="replace")
     assert status == 0 and %q not in printed, printed[-4000:]
-`, limit, b.Failure.Type), nil
+`, limit, p.Failure.Type), nil
 }

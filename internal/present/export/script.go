@@ -1,52 +1,83 @@
-// Package export turns a bundle into files that need no reprobox: a script, a notebook, a test and a freeze.
+// Package export turns a bundle into files that need no reprobox: a script, a notebook, a test and a freeze. It runs none of them.
 package export
 
 import (
 	"cmp"
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/charmbracelet/x/ansi"
 
 	"github.com/reprobox/reprobox/bundle"
 	"github.com/reprobox/reprobox/internal/ecosystem/pysource"
 	"github.com/reprobox/reprobox/schemas"
 )
 
+// Cells that are together longer than this have blank lines between them.
+const denseLines = 30
+
 // Script returns one file, with PEP 723 dependencies, that `uv run` runs to the failure.
-func Script(ctx context.Context, b *bundle.Bundle) (string, error) {
-	p, err := newProgram(ctx, b)
+func Script(ctx context.Context, contents bundle.Contents, style Style) (File, error) {
+	p, err := newProgram(ctx, contents, style, false)
 	if err != nil {
-		return "", err
+		return File{}, err
 	}
+	body, extra := p.body()
+	text := metadata(p.Description, extra) + p.heading() + body
+	return File{Text: text, Extra: extra, Lines: 1 + strings.Count(body, "\n")}, nil
+}
+
+// body returns all of a script below its header, and the requirements that this adds.
+func (p *program) body() (_ string, extra []string) {
 	probe := p.probe()
-	cells := probe.first
-	for i, cell := range b.Cells {
+	var codes []string
+	for i, cell := range p.cells {
 		code := p.inScript(cell, p.outlines[i])
-		if i == len(b.Cells)-1 && probe.after != "" {
+		if i == len(p.cells)-1 && probe.after != "" {
 			code = probe.beforeLast + p.survivingExit(cell, p.outlines[i], code) + probe.after
 		}
 		if code = p.seeds(cell) + code; code != "" {
-			cells += fmt.Sprintf("\n# %%%% cell %d\n%s", cell.Number, code)
+			codes = append(codes, code)
 		}
 	}
-	cells = p.installGuard(cells) + cells
-	var extra []string
+	cells := strings.Join(codes, "")
+	if strings.Count(cells, "\n") > denseLines {
+		cells = strings.Join(codes, "\n")
+	}
+	cells = p.withPlainSeeds(cells)
+	// Imports come first, unless the lines before them may change what they do.
+	imports := leadingImports.FindString(cells)
+	if p.style == Exact || p.setsUpImports || p.Kernel || p.helpers != nil || imports == cells || strings.Contains(imports, "__future__") {
+		imports = ""
+	}
+	cells = p.installGuard(cells) + probe.first + cells[len(imports):]
 	switch {
-	case b.Kernel:
+	case p.Kernel:
+		p.need("sys")
 		cells = "repro." + p.call("start_kernel", "sys.modules[__name__]") + "\n" + cells
 	case strings.Contains(cells, "get_ipython()"):
+		p.need("sys")
 		// Later releases need a typing_extensions that some frameworks hold back.
 		extra = []string{"ipython<8.22"}
 		cells = "from IPython.core.interactiveshell import InteractiveShell\n\nInteractiveShell.instance(user_module=sys.modules[__name__])\n" + cells
-	case strings.Contains(cells, "display("):
+	case callsDisplay.MatchString(cells) && !definesDisplay.MatchString(cells):
 		cells = "display = print\n" + cells
 	}
-	if b.Source.Kind == schemas.SourceCells && strings.Contains(cells, "__file__") {
-		cells = fmt.Sprintf("__file__ = os.path.abspath(%q)\n", b.Source.Name) + cells
+	if p.Source.Kind == schemas.SourceCells && strings.Contains(cells, "__file__") {
+		p.need("os")
+		cells = fmt.Sprintf("__file__ = os.path.abspath(%q)\n", p.Source.Name) + cells
 	}
-	return metadata(b.Description, extra) + heading(b) + p.setting() + cells, nil
+	setting, cells := p.around(imports, cells)
+	return setting + cells, extra
 }
+
+var (
+	callsDisplay   = regexp.MustCompile(`(^|[^.\w])display\(`)
+	definesDisplay = regexp.MustCompile(`(?m)^(from .* import .*|def )\bdisplay\b`)
+)
 
 // inScript returns a cell as a script has it: its own code where that runs as in a kernel, else a call of run_cell.
 func (p *program) inScript(cell schemas.Cell, outline pysource.Outline) string {
@@ -57,13 +88,13 @@ func (p *program) inScript(cell schemas.Cell, outline pysource.Outline) string {
 	if edited.code == "pass\n" || edited.code == "\n" {
 		return ""
 	}
-	isLast := cell.Number == len(p.Cells)
+	isLast := cell.Number == len(p.cells)
 	argument := cmp.Or(edited.expression, pyText(edited.code))
 	if cell.Outcome != schemas.CellOK && !isLast {
 		return "repro." + p.call("run_cell", argument, "globals()", "may_fail=True") + "\n"
 	}
 	failsToCompile := isLast && strings.Contains(p.Failure.Type, "Syntax")
-	if edited.expression != "" || failsToCompile || p.readsLastResult || needsOwnCompiler(outline.Untimed()) {
+	if edited.expression != "" || failsToCompile || p.readsLastResult || p.needsOwnCompiler(outline.Untimed()) {
 		return "repro." + p.call("run_cell", argument, "globals()") + "\n"
 	}
 	return edited.code
@@ -80,18 +111,36 @@ func (p *program) survivingExit(cell schemas.Cell, outline pysource.Outline, cod
 }
 
 // needsOwnCompiler reports whether code may be invalid in the middle of a script.
-func needsOwnCompiler(code pysource.Outline) bool {
-	return !code.Parsed || code.Awaits || slices.Contains(code.Imports, "__future__")
+func (p *program) needsOwnCompiler(code pysource.Outline) bool {
+	return !code.Parsed || code.Awaits || slices.Contains(code.Imports, "__future__") && (p.style == Exact || p.helpers != nil)
 }
 
-func heading(b *bundle.Bundle) string {
-	message, _, _ := strings.Cut(strings.TrimSpace(b.Failure.Message), "\n")
-	title := fmt.Sprintf("Fails in cell %d with %s: %.200s", b.Failure.Cell, b.Failure.Type, message)
-	if b.Failure.Logged {
-		title = fmt.Sprintf("Logs %s in cell %d, and keeps running: %.200s", b.Failure.Type, b.Failure.Cell, message)
-	} else if b.Symptom.Compares() {
-		title = fmt.Sprintf("Prints a measure, to compare between releases: %.200s", message)
+const longestMessage = 120
+
+// modulesPath matches the one that Python adds to an ImportError.
+var modulesPath = regexp.MustCompile(` \((/|[A-Za-z]:\\)[^)]*\)`)
+
+// heading says in one line what the code shows.
+func (p *program) heading() string {
+	message, _, _ := strings.Cut(strings.TrimSpace(p.Failure.Message), "\n")
+	failure := strings.TrimSuffix(p.Failure.Type+": "+ansi.Truncate(modulesPath.ReplaceAllString(message, ""), longestMessage, "…"), ": ")
+	switch {
+	case p.Failure.Logged:
+		return comment("Logs this, and keeps running: " + failure)
+	case p.Symptom.Compares():
+		return comment(fmt.Sprintf("Prints a measure, to compare between releases: %.160s", message))
+	case p.Failure.Kind == schemas.Expectation:
+		return comment(fmt.Sprintf("Fails because %.160s", message))
+	case p.Failure.Kind == schemas.Hang:
+		return comment("Hangs")
 	}
-	return comment(title) +
-		comment("Exported by reprobox from "+b.Digest+". It runs with no isolation, so read it first.")
+	return comment("Fails with " + failure)
+}
+
+// WithRemark returns a script or a test with a comment below its header.
+func WithRemark(text, remark string) string {
+	if header, rest, ok := strings.Cut(text, "\n# ///\n"); ok && strings.HasPrefix(text, "# /// script") {
+		return header + "\n# ///\n" + comment(remark) + rest
+	}
+	return comment(remark) + text
 }

@@ -3,9 +3,12 @@ package export
 import (
 	"cmp"
 	"fmt"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/reprobox/reprobox/internal/machine/journal"
 	"github.com/reprobox/reprobox/schemas"
 )
 
@@ -17,8 +20,16 @@ func (p *program) probe() probing {
 	inBlock := p.Source.Kind == schemas.SourceBlock && p.Source.Name != ""
 	if p.Symptom == nil && inBlock {
 		return probing{first: "repro." + p.call("provide_block", "None", "None", "0") + "\n"}
+	} else if p.Failure.Kind == schemas.Hang && !p.inNotebook {
+		p.need("faulthandler")
+		return probing{first: fmt.Sprintf("faulthandler.dump_traceback_later(%g, exit=True)\n", max(1, p.Failure.HangSeconds))}
 	} else if p.Symptom == nil {
 		return probing{}
+	}
+	if p.style == Plain && !inBlock && p.Source.Kind != schemas.SourceCommand {
+		if code, ok := p.plainProbe(); ok {
+			return code
+		}
 	}
 	start, finish := p.probeCalls()
 	code := probing{first: fmt.Sprintf("repro.%s\nrepro.finish = lambda started, names: %s\n", p.call("fix_seeds"), finish)}
@@ -36,6 +47,43 @@ func (p *program) probe() probing {
 	}
 	return code
 }
+
+// beforeValues matches the start of a warning, as far as another run is sure to have the same words.
+var beforeValues = regexp.MustCompile(`^[^\d\n"\\]{0,50}`)
+
+// plainProbe reports false for a symptom that takes helpers.
+func (p *program) plainProbe() (probing, bool) {
+	switch p.Symptom.Kind {
+	case schemas.Expectation:
+		return probing{after: p.assertion() + "\n"}, true
+	case schemas.Value:
+		return probing{after: `print("measure:", ` + p.subject() + ")\n"}, true
+	case schemas.Warning:
+		const enough = 10
+		start, _, _ := strings.Cut(beforeValues.FindString(p.Failure.Message), "zq")
+		if p.Failure.Type != journal.LoggedWarning && len(start) >= enough {
+			p.need("warnings")
+			return probing{first: fmt.Sprintf("warnings.filterwarnings(\"error\", %s)\n", strconv.Quote(regexp.QuoteMeta(strings.TrimSpace(start))))}, true
+		}
+	case schemas.Time:
+		// A device's queue has to be waited for.
+		if !slices.ContainsFunc(p.Fingerprint.Frameworks, func(f schemas.Framework) bool { return len(f.Devices) > 1 || f.Name == "jax" }) {
+			p.need("time")
+			return probing{beforeLast: "started = time.perf_counter()\n", after: `print("measure:", time.perf_counter() - started, "seconds")` + "\n"}, true
+		}
+	}
+	return probing{}, false
+}
+
+func (p *program) subject() string {
+	subject := strings.TrimSpace(p.move(p.Symptom.Subject))
+	if strings.ContainsAny(subject, "\n#") {
+		return "(" + subject + "\n)"
+	}
+	return subject
+}
+
+func (p *program) assertion() string { return "assert " + p.subject() }
 
 // probeCalls returns an expression for before the code, and one for after it, which has the first's value as `started`.
 func (p *program) probeCalls() (start, finish string) {

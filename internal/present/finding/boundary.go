@@ -12,6 +12,7 @@ import (
 	"github.com/reprobox/reprobox/internal/bisection/ledger"
 	"github.com/reprobox/reprobox/internal/ecosystem/cuda"
 	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
+	"github.com/reprobox/reprobox/internal/ecosystem/pep440"
 	"github.com/reprobox/reprobox/internal/ecosystem/pep508"
 	"github.com/reprobox/reprobox/internal/trial/axis"
 	"github.com/reprobox/reprobox/schemas"
@@ -56,6 +57,9 @@ func (w *writer) addBoundary(b *conclude.Boundary) {
 	}
 	w.Culprits, w.Culprit, w.Reworded, w.ByName = b.Culprits, strings.Join(b.Culprits, " and "), b.CapturedWords, b.ByName
 	w.Pins, w.Repeat = w.pins(), w.repeatFlags(b)
+	if python := b.Passing.Spec.Environment.Python; python != w.q.Spec.Environment.Python && python != pep440.Series(w.q.Code.Fingerprint.Python.Version, 2) {
+		w.GoodPython = python
+	}
 	w.addErrors(b)
 	w.say(w.sentencesOf(b)...)
 	if w.q.Versions != nil {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/reprobox/reprobox/internal/evidence/results"
 	"github.com/reprobox/reprobox/schemas"
 )
 
@@ -50,8 +51,14 @@ type Release struct {
 // Subject is what a report is about.
 type Subject struct {
 	schemas.Inspection
-	// Script is the standalone one, or empty.
-	Script string
+	// Script is the standalone one, or empty. ScriptLines counts those below its header, and ScriptCheck is what came of running it.
+	Script      string
+	ScriptLines int
+	ScriptCheck *schemas.Check
+	// IsCall means that the code is a library call, which stands for a project.
+	IsCall bool
+	// Known has the results that the writer has not recorded in the bundle.
+	Known results.Results
 	// Address is what to give to `reprobox replay`.
 	Address string
 }
@@ -65,48 +72,97 @@ func Title(in schemas.Inspection) string {
 	return shorten(title, 120)
 }
 
+// Code of more than openLines is folded. A script of more than maxScriptLines, and all of a log but its end, are left to the bundle.
+const (
+	openLines      = 50
+	maxScriptLines = 200
+	logLines       = 40
+)
+
 func (s Subject) failure() []Block {
-	blocks := []Block{{Label: "Failure", Text: what(s.Failure) + " " + strings.ReplaceAll(where(s.Inspection), "`", "")}, {Code: strings.Join(brief(s.Failure), "\n")}}
+	blocks := []Block{{Label: "Failure", Text: what(s.Failure) + " " + s.withoutFolder(strings.ReplaceAll(where(s.Inspection), "`", ""))}, {Code: s.withoutFolder(strings.Join(brief(s.Failure), "\n"))}}
+	if s.hasScript() {
+		blocks[0].Text = what(s.Failure)
+	}
 	for _, d := range s.Diagnosis {
 		blocks = append(blocks, Block{Label: "Likely cause", Text: join(" ", d.Summary, labelled("Evidence:", strings.Join(d.Evidence, "; ")), "Next: "+d.Next)})
 	}
+	return blocks
+}
+
+// withoutFolder makes the paths in the reporter's working folder relative.
+func (s Subject) withoutFolder(text string) string {
+	if strings.Count(s.WorkDir, "/") < 2 { // such a short one is as likely part of another path
+		return text
+	}
+	return strings.ReplaceAll(text, s.WorkDir+"/", "")
+}
+
+// circumstances says what the code ran on. What would surprise no reader is folded.
+func (s Subject) circumstances() (open []Block, folded Block) {
 	var synthetic []string
 	for _, standIn := range s.StandIns {
 		if standIn.Kind != schemas.KeptValue {
-			synthetic = append(synthetic, standIn.Name+" ("+standIn.Summary+")")
+			synthetic = append(synthetic, s.withoutFolder(standIn.Name)+" ("+standIn.Summary+")")
 		}
 	}
-	return append(blocks,
-		Block{Label: "Running on", Text: runningOn(s.Description)},
-		Block{Label: "Reporter's check", Text: cmp.Or(checked(s.Description), "not run")},
-		Block{Label: "Masked data", Text: noteOf(s.Notes, schemas.NoteMaskedData)},
-		Block{Label: "Synthetic data", Text: strings.Join(first(synthetic, 8), ", ")},
-		Block{Label: "Last worked", Text: strings.ReplaceAll(lastWorked(s.Description), "`", "")})
+	open = []Block{{Label: "Running on", Text: runningOn(s.Description)}, {Label: "Last worked", Text: strings.ReplaceAll(lastWorked(s.Description), "`", "")}}
+	check := [2]string{"Reporter's check", cmp.Or(checked(s.Description), "not run")}
+	lines := [][2]string{{"Masked data", noteOf(s.Notes, schemas.NoteMaskedData)}, {"Synthetic data", strings.Join(first(synthetic, 8), ", ")}}
+	if s.Check != nil && s.Check.Verdict == schemas.Reproduced {
+		lines = append(lines, check)
+	} else {
+		open = append(open, Block{Label: check[0], Text: check[1]})
+	}
+	if lines = slices.DeleteFunc(lines, func(line [2]string) bool { return line[1] == "" }); len(lines) > 0 {
+		folded = Block{Label: "About the bundle", Lines: lines, Folded: true}
+	}
+	return open, folded
 }
 
-// ownCode is the reporter's code alone, which a script has only after all that sets the scene.
+func (s Subject) hasScript() bool { return s.Script != "" && s.ScriptLines <= maxScriptLines }
+
+// code is the script. If that is long, the reporter's own cells come first. A project's source is left to the bundle.
+func (s Subject) code() []Block {
+	var blocks []Block
+	if !s.hasScript() || s.ScriptLines > openLines {
+		blocks = append(blocks, s.ownCode())
+	}
+	if !s.hasScript() {
+		return append(blocks, Block{Label: "Standalone script", Text: "It is too long, or holds a project's source. reprobox export --format script writes it, and reprobox shrink makes it shorter."})
+	}
+	blocks = append(blocks, Block{Label: "Standalone script, for uv run", Code: s.Script, Language: "python", Folded: s.ScriptLines > openLines, Whole: true})
+	if s.ScriptCheck.Verdict != schemas.Reproduced {
+		blocks = append(blocks, Block{Label: "Not confirmed", Text: s.ScriptCheck.Reason})
+	}
+	return blocks
+}
+
+// ownCode is the reporter's cells. A command has none.
 func (s Subject) ownCode() Block {
 	var cells []string
 	for _, cell := range s.Cells {
-		if source := strings.TrimSpace(cell.Source); source != "%load_ext reprobox" {
+		if source := strings.TrimSpace(cell.Source); source != "%load_ext reprobox" && s.Source.Kind != schemas.SourceCommand {
 			cells = append(cells, source)
 		}
 	}
-	code := strings.Join(cells, "\n\n")
-	return Block{Label: "The code", Code: code, Language: "python", Folded: strings.Count(code, "\n") > 50, Tail: true}
+	code := strings.Split(s.withoutFolder(strings.Join(cells, "\n\n")), "\n")
+	if len(code) > maxScriptLines {
+		code = append([]string{"# The bundle has the earlier lines."}, code[len(code)-maxScriptLines:]...)
+	}
+	return Block{Label: "The code", Code: strings.Join(code, "\n"), Language: "python", Folded: len(code) > openLines, Tail: true}
 }
 
-func (s Subject) script() Block {
-	return Block{Label: "Standalone script, for uv run", Code: s.Script, Language: "python", Folded: true, Whole: true}
-}
-
+// logs leaves out those of a test, in which pytest prints the project's source.
 func (s Subject) logs() []Block {
-	blocks := []Block{{Label: "Traceback", Code: strings.Join(traceback(s.Failure), "\n"), Folded: true, Tail: true}}
+	blocks := []Block{{Label: "Traceback", Code: s.withoutFolder(strings.Join(traceback(s.Failure), "\n")), Folded: true, Tail: true}}
 	var text string
 	for _, log := range s.Logs {
-		text += "==> " + log.Name + "\n" + strings.Join(last(log.Text, 200), "\n") + "\n"
+		if s.Failure.Test == "" {
+			text += "==> " + log.Name + "\n" + strings.Join(last(log.Text, logLines), "\n") + "\n"
+		}
 	}
-	return append(blocks, Block{Label: "Logs", Code: text, Folded: true, Tail: true})
+	return append(blocks, Block{Label: "Logs", Code: s.withoutFolder(text), Folded: true, Tail: true})
 }
 
 func (s Subject) shapes() Block {
@@ -131,13 +187,14 @@ func (s Subject) machine() []Block {
 	}
 }
 
-// findings are the receipts, and the newest bisection among them.
-func (s Subject) findings() (blocks []Block) {
+// findings are the receipts, and the writer's own bisection or the newest among them. Only its answer is open, unless a triage's says that.
+func (s Subject) findings() (open, folded []Block) {
+	bisection := s.Known.Bisection
 	for _, receipt := range slices.Backward(s.Receipts) {
-		if receipt.Bisection != nil {
-			blocks = bisected(receipt.Bisection)
-			break
-		}
+		bisection = cmp.Or(bisection, receipt.Bisection)
+	}
+	if bisection != nil {
+		open, folded = s.search(*bisection)
 	}
 	// The writer's names for the keys that they trust are private.
 	s.Receipts = slices.Clone(s.Receipts)
@@ -145,8 +202,29 @@ func (s Subject) findings() (blocks []Block) {
 		s.Receipts[i].Signer.Trusted = ""
 	}
 	grid := receiptGrid(s.Inspection)
-	grid.Label = "Signed results"
-	return append(blocks, grid)
+	grid.Label, grid.Folded = "Signed results", true
+	return open, append(folded, grid)
+}
+
+// search is a bisection within a whole report.
+func (s Subject) search(b schemas.Bisection) (open, folded []Block) {
+	if b.StandIns = nil; s.IsCall && b.Summary != "" { // the rest may quote the project's later failures
+		b.Reason, b.Notes, b.OtherTrials = b.Summary, nil, nil
+	}
+	for i, block := range bisected(&b) {
+		if block.Releases != nil {
+			block.Label = "Releases that were tried"
+		}
+		if block.Code != "" {
+			block.Code = strings.Join(first(strings.Split(block.Code, "\n"), logLines), "\n")
+		}
+		if block.Folded = block.Text == "" && block.Address == "" && block.Label != ""; i == 0 && s.answers().Lines == nil {
+			open = append(open, block)
+		} else {
+			folded = append(folded, block)
+		}
+	}
+	return open, folded
 }
 
 func (s Subject) replay() []Block {

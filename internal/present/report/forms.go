@@ -14,8 +14,12 @@ import (
 func Whole(s Subject, form string) (Document, error) {
 	one := func(block Block) []Block { return []Block{block} }
 	heading := func(text string) []Block { return one(Block{Heading: text}) }
-	story := slices.Concat(one(s.recordedAnswers()), s.failure(), one(s.ownCode()), s.findings(), s.replay())
-	all := slices.Concat(story, one(s.script()), s.logs(), one(s.shapes()))
+	result, searches := s.findings()
+	running, bundle := s.circumstances()
+	story := slices.Concat(one(s.answers()), result, s.failure())
+	after := slices.Concat(running, s.replay())
+	details := slices.Concat(searches, s.logs(), one(s.shapes()), one(bundle))
+	all := slices.Concat(story, s.code(), after, details)
 	d := Document{Title: Title(s.Inspection)}
 	switch form {
 	case "":
@@ -28,8 +32,8 @@ func Whole(s Subject, form string) (Document, error) {
 		for _, field := range s.tensorflowFields() {
 			d.Blocks = append(d.Blocks, Block{Heading: field[0]}, Block{Code: cmp.Or(field[1], "none")})
 		}
-		d.Blocks = slices.Concat(d.Blocks, heading("Current behavior?"), story, heading("Standalone code to reproduce the issue"), one(s.script()),
-			heading("Relevant log output"), s.logs(), one(s.shapes()), s.machine())
+		d.Blocks = slices.Concat(d.Blocks, heading("Current behavior?"), story, after, heading("Standalone code to reproduce the issue"), s.code(),
+			heading("Relevant log output"), details, s.machine())
 	default:
 		return d, fmt.Errorf("--form %s is none of tensorflow, pytorch and jax", form)
 	}

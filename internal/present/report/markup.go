@@ -33,7 +33,7 @@ func markdownBlock(b Block) (out string) {
 	case b.Address != "":
 		return "**" + b.Label + ":** <" + b.Address + ">"
 	case b.Lines != nil:
-		return b.eachLine(markdownBlock, "  \n")
+		out = b.eachLine(markdownBlock, "  \n")
 	case b.Text != "":
 		return "**" + b.Label + ":** " + markdownText(b.Text)
 	case b.Table != nil:

@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/reprobox/reprobox/schemas"
 )
@@ -14,11 +15,20 @@ func Extent(e schemas.Extent) string {
 // Shrinking shows what is left of a bundle.
 func Shrinking(s *schemas.Shrinking) Page {
 	p := Page{Title: "Shrunk to " + Extent(s.After), Lead: []string{fmt.Sprintf("from %s, with %s", Extent(s.Before), count(s.Trials, "replay"))}}
-	p.add("Code", first(split(code(s.Cells)), 60)...)
+	p.add("Code", first(split([]string{s.Code}), 60)...)
+	if s.CallAlone {
+		p.add("Note", "This is the failing library call alone. It has none of the original code.")
+	}
+	if s.Good != nil {
+		p.add("Passes", "with "+strings.Join(s.Good, ", "))
+	} else {
+		p.add("Note", "It was not tried on a release that works. After `reprobox bisect`, shrink keeps it passing there.")
+	}
 	p.add("Bundle", s.Path)
 	if !s.Complete {
 		p.Footer = "The time limit came first."
 		p.Next = []Step{{"To go on", Command("reprobox", "shrink", s.Path)}}
 	}
+	p.Next = append(p.Next, Step{"For a script to paste", Command("reprobox", "export", s.Path, "--format", "script")})
 	return p
 }

@@ -24,8 +24,15 @@ func answers(reproduces, since, fixed schemas.Answer) [][2]string {
 	}
 }
 
-// recordedAnswers are those of the newest triage among a bundle's receipts.
-func (s Subject) recordedAnswers() Block {
+// answers are those of the writer's own last triage, or else of the newest among the bundle's receipts.
+func (s Subject) answers() Block {
+	if a := s.Known.Answers; a != nil && !slices.ContainsFunc(s.Receipts, func(r schemas.SignedReceipt) bool { return r.Answers != nil && *r.Answers == *a }) {
+		when := s.Known.Triaged.Format("2006-01-02")
+		if s.Known.Inherited {
+			when += ", before the code was shrunk"
+		}
+		return Block{Lines: append(answers(a.Reproduces, a.Since, a.Fixed), [2]string{"Triaged", when})}
+	}
 	for _, receipt := range slices.Backward(s.Receipts) {
 		if a := receipt.Answers; a != nil {
 			receipt.Signer.Trusted = "" // the writer's name for a key is private
@@ -55,10 +62,6 @@ func unanswered(t *schemas.Triage) (lines []string) {
 	return lines
 }
 
-func shrunkCode(s *schemas.Shrinking) string {
-	return Subject{Inspection: schemas.Inspection{Cells: s.Cells}}.ownCode().Code
-}
-
 // Triage shows the three answers, and then what they rest on.
 func Triage(t *schemas.Triage) Page {
 	var p Page
@@ -82,7 +85,7 @@ func Triage(t *schemas.Triage) Page {
 		p.Rows = append(p.Rows, Replay(t.Replay, nil).Rows...)
 	}
 	if s := t.Shrinking; s != nil {
-		p.add("Shrunk", append([]string{"to " + Extent(s.After) + ", in " + s.Path}, first(strings.Split(shrunkCode(s), "\n"), 30)...)...)
+		p.add("Shrunk", append([]string{"to " + Extent(s.After) + ", in " + s.Path}, first(strings.Split(s.Code, "\n"), 30)...)...)
 	}
 	for _, note := range t.Notes {
 		p.add("Note", note)
@@ -101,8 +104,8 @@ func TriageDocument(s Subject, t *schemas.Triage, hasBundle bool) Document {
 	if t.Bisection != nil {
 		blocks = append(blocks, bisected(t.Bisection)...)
 	}
-	if t.Shrinking != nil {
-		code := shrunkCode(t.Shrinking)
+	if t.Shrinking != nil && strings.Count(t.Shrinking.Code, "\n") <= maxScriptLines {
+		code := t.Shrinking.Code
 		blocks = append(blocks, Block{Label: "The code, shrunk", Code: code, Language: "python", Folded: strings.Count(code, "\n") > 30, Tail: true})
 	}
 	if t.Replay != nil {

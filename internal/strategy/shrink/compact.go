@@ -1,6 +1,7 @@
 package shrink
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,13 +11,25 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
+// closedUp returns the best code with each statement on one line where it fits, and compacted.
+func (s *shrinker) closedUp(ctx context.Context) (*trial.Code, error) {
+	var joins []*cut
+	s.eachCut(pysource.Join, func(t text, c pysource.Cut) { joins = append(joins, newCut(t, s.outlines, c)) })
+	code := withCuts(s.best, joins...).code
+	o, err := outline(ctx, s.python, code, s.outlines)
+	if err != nil {
+		return nil, err
+	}
+	return withoutPackages(compact(code, o), s.unimported(true)), nil
+}
+
 // compact closes up the blank lines, the comments and the empty cells, and moves all that points at them.
 func compact(code *trial.Code, o outlines) *trial.Code {
 	edited := editable(code)
 	var words []string
 	for _, t := range texts(code) {
 		var kept strings.Builder
-		for i, line := range strings.Split(t.in(code), "\n") {
+		for i, line := range strings.Split(withoutComments(o[t]), "\n") {
 			if o[t].Live[i] {
 				kept.WriteString(line + "\n")
 			}
@@ -25,11 +38,11 @@ func compact(code *trial.Code, o outlines) *trial.Code {
 		words = append(words, pysource.Words(kept.String())...)
 	}
 
-	m := renumbering{texts: texts(code), outlines: o, cells: map[int]int{}}
+	numbers := map[int]int{} // an empty cell's goes to the next that stays
 	var cells []schemas.Cell
 	for i, cell := range edited.Cells {
 		cell.Number = len(cells) + 1
-		m.cells[i+1] = cell.Number
+		numbers[i+1] = cell.Number
 		if cell.Code != "" || i == len(edited.Cells)-1 {
 			cells = append(cells, cell)
 		}
@@ -37,45 +50,40 @@ func compact(code *trial.Code, o outlines) *trial.Code {
 	edited.Cells = cells
 
 	failure := &edited.Failure
-	failure.Cell, failure.Threads, failure.Frames = len(cells), nil, m.frames(failure.Frames)
-	for i, cause := range failure.Causes {
-		failure.Causes[i].Frames = m.frames(cause.Frames)
+	failure.Cell, failure.Threads = len(cells), nil
+	for i := range failure.Wrappers {
+		failure.Wrappers[i].Cell = len(cells)
 	}
-	for i, wrapper := range failure.Wrappers {
-		failure.Wrappers[i].Cell, failure.Wrappers[i].Frames = len(cells), m.frames(wrapper.Frames)
-	}
+	editFrames(failure, func(frame *schemas.Frame) {
+		if t, ok := textOf(code, *frame); ok {
+			frame.Line, frame.Statement = o.liveUpTo(t, frame.Line), o.liveUpTo(t, frame.Statement)
+		}
+		if frame.Cell != 0 {
+			frame.Cell, frame.File = numbers[frame.Cell], fmt.Sprintf("<cell %d>", numbers[frame.Cell])
+		}
+	})
 	for i, standIn := range edited.StandIns {
-		if number, known := m.cells[standIn.Cell]; known {
+		if number, known := numbers[standIn.Cell]; known {
 			edited.StandIns[i].Cell, edited.StandIns[i].Line = number, o.liveUpTo(text{cell: standIn.Cell}, standIn.Line)
 		} else if standIn.Script != "" {
 			edited.StandIns[i].Line = o.liveUpTo(text{module: standIn.Script}, standIn.Line)
 		}
 	}
 	for i, state := range edited.Random {
-		edited.Random[i].Cell = m.cells[state.Cell]
+		edited.Random[i].Cell = numbers[state.Cell]
 	}
 	edited.Variables = slices.DeleteFunc(edited.Variables, func(v schemas.Variable) bool { return v.Frame == "" && !slices.Contains(words, v.Name) })
 	edited.Notes = slices.DeleteFunc(edited.Notes, func(note schemas.Note) bool { return note.Cell != 0 })
 	return edited
 }
 
-// renumbering knows where each line and each cell goes.
-type renumbering struct {
-	texts    []text
-	outlines outlines
-	// cells maps old numbers to new ones. An empty cell's goes to the next that stays.
-	cells map[int]int
-}
-
-func (m renumbering) frames(old []schemas.Frame) []schemas.Frame {
-	frames := slices.Clone(old)
-	for i, frame := range old {
-		if at := slices.IndexFunc(m.texts, func(t text) bool { return t.holds(frame) }); at >= 0 {
-			frames[i].Line, frames[i].Statement = m.outlines.liveUpTo(m.texts[at], frame.Line), m.outlines.liveUpTo(m.texts[at], frame.Statement)
-		}
-		if frame.Cell != 0 {
-			frames[i].Cell, frames[i].File = m.cells[frame.Cell], fmt.Sprintf("<cell %d>", m.cells[frame.Cell])
-		}
+// withoutComments keeps every line. A comment was written for code that has since been cut.
+func withoutComments(o pysource.Analysis) string {
+	var edits []pysource.Edit
+	for _, comment := range o.Comments {
+		start := len(strings.TrimRight(o.Code[:comment.Start-len("#")], " \t"))
+		edits = append(edits, pysource.Edit{Span: pysource.Span{Start: start, End: comment.End}})
 	}
-	return frames
+	source, _ := applyEdits(o.Code, edits)
+	return source
 }

@@ -1,6 +1,9 @@
 package shrink
 
 import (
+	"bytes"
+	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -20,14 +23,8 @@ func withoutCells(code *trial.Code, cells []text) *trial.Code {
 	return edited
 }
 
-// statement is one in a text.
-type statement struct {
-	text text
-	pysource.Statement
-}
-
 // withoutStatements leaves a pass in each block that would be empty.
-func withoutStatements(code *trial.Code, o outlines, gone []statement) *trial.Code {
+func withoutStatements(code *trial.Code, o outlines, gone []*statement) *trial.Code {
 	byText := map[text][]pysource.Statement{}
 	for _, each := range gone {
 		byText[each.text] = append(byText[each.text], each.Statement)
@@ -41,6 +38,7 @@ func withoutStatements(code *trial.Code, o outlines, gone []statement) *trial.Co
 		lines := strings.Split(t.in(code), "\n")
 		for _, each := range statements {
 			indent := lines[each.First-1][:each.Indent]
+			edited.StandIns = slices.DeleteFunc(edited.StandIns, func(s schemas.StandIn) bool { return t.has(s) && each.First <= s.Line && s.Line <= each.Last })
 			clear(lines[each.First-1 : each.Last])
 			left[each.Block]--
 			if each.Block != 0 && left[each.Block] == 0 {
@@ -52,41 +50,91 @@ func withoutStatements(code *trial.Code, o outlines, gone []statement) *trial.Co
 	return edited
 }
 
-// withoutInputs takes away modules, included files and stand-ins, by their names.
+// withoutInputs takes away modules, included files and stand-in files, by their names.
 func withoutInputs(code *trial.Code, names []string) *trial.Code {
 	edited := editable(code)
 	edited.Files = slices.DeleteFunc(edited.Files, func(file schemas.File) bool { return file.Kind != schemas.LogFile && slices.Contains(names, file.Path) })
-	edited.StandIns = slices.DeleteFunc(edited.StandIns, func(standIn schemas.StandIn) bool { return slices.Contains(names, standIn.Name) })
+	edited.StandIns = slices.DeleteFunc(edited.StandIns, func(s schemas.StandIn) bool {
+		return s.Kind == schemas.FileStandIn && slices.Contains(names, s.Name) || slices.Contains(names, s.Script)
+	})
 	for _, name := range names {
 		delete(edited.Modules, name)
 	}
 	return edited
 }
 
-func isRoot(p schemas.Package) bool { return p.Use == schemas.Imported || p.Use == schemas.Loaded }
-
-// withoutPackage takes away a package's use, and that of the dependencies which only it had.
-func withoutPackage(code *trial.Code, name string) *trial.Code {
-	needed := map[string]bool{}
-	var visit func(schemas.Package)
-	visit = func(p schemas.Package) {
-		needed[p.Name] = true
-		for _, other := range code.Packages {
-			if _, required := p.Requires[other.Name]; required && !needed[other.Name] {
-				visit(other)
+// withEdits makes some edits, of which none overlaps another, and moves all that points at the texts' lines.
+func withEdits(code *trial.Code, edits map[text][]pysource.Edit) *trial.Code {
+	edited := editable(code)
+	for t, each := range edits {
+		source, lines := applyEdits(t.in(code), each)
+		t.set(edited, source)
+		moved := func(line int) int { return lines[min(max(line, 0), len(lines)-1)] }
+		sourceLines := strings.Split(source, "\n")
+		editFrames(&edited.Failure, func(frame *schemas.Frame) {
+			if t.holds(*frame) && frame.Line > 0 {
+				frame.Line, frame.Statement = moved(frame.Line), moved(frame.Statement)
+				frame.Code = strings.TrimSpace(sourceLines[frame.Line-1])
+			}
+		})
+		for i, standIn := range edited.StandIns {
+			if t.has(standIn) {
+				edited.StandIns[i].Line = moved(standIn.Line)
 			}
 		}
 	}
-	for _, p := range code.Packages {
-		if p.Name != name && isRoot(p) {
-			visit(p)
-		}
-	}
-	edited := editable(code)
-	for i, p := range edited.Packages {
-		if !needed[p.Name] {
-			edited.Packages[i].Use, edited.Packages[i].Requires = "", nil
-		}
-	}
 	return edited
+}
+
+// editFrames calls edit with a copy of each of the frames of an editable code's failure.
+func editFrames(failure *schemas.Failure, edit func(*schemas.Frame)) {
+	stacks := []*[]schemas.Frame{&failure.Frames}
+	for i := range failure.Causes {
+		stacks = append(stacks, &failure.Causes[i].Frames)
+	}
+	for i := range failure.Wrappers {
+		stacks = append(stacks, &failure.Wrappers[i].Frames)
+	}
+	for _, stack := range stacks {
+		*stack = slices.Clone(*stack)
+		for i := range *stack {
+			edit(&(*stack)[i])
+		}
+	}
+}
+
+// applyEdits also returns the new number of each line, by its old one. A line that an edit removes gets that of the edit's start.
+func applyEdits(source string, edits []pysource.Edit) (string, []int) {
+	edits = slices.Clone(edits)
+	slices.SortStableFunc(edits, func(a, b pysource.Edit) int { return cmp.Or(a.Start-b.Start, a.End-b.End) })
+	var out []byte
+	lines, line, done := []int{0, 1}, 1, 0
+	keep := func(part string) {
+		out = append(out, part...)
+		for range strings.Count(part, "\n") {
+			line++
+			lines = append(lines, line)
+		}
+	}
+	for _, edit := range edits {
+		keep(source[done:edit.Start])
+		for range strings.Count(source[edit.Start:edit.End], "\n") {
+			lines = append(lines, line)
+		}
+		out, line, done = append(out, edit.Text...), line+strings.Count(edit.Text, "\n"), edit.End
+		if edit.Start == edit.End { // lines that are inserted go before the one that is there
+			lines[len(lines)-1] = line
+		}
+		if edit.IsItem && endsList.MatchString(source[done:]) {
+			out = bytes.TrimSuffix(out, []byte(", "))
+		}
+	}
+	keep(source[done:])
+	return string(out), lines
+}
+
+var endsList = regexp.MustCompile(`^ *([)\]}\r\n#;]|$)`)
+
+func overlaps(edits []pysource.Edit, other pysource.Edit) bool {
+	return slices.ContainsFunc(edits, func(each pysource.Edit) bool { return each.Start < other.End && other.Start < each.End })
 }

@@ -4,13 +4,15 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"maps"
 	"slices"
 	"time"
 
-	"github.com/reprobox/reprobox/internal/strategy/lean"
+	"github.com/reprobox/reprobox/internal/machine/pyreader"
 	"github.com/reprobox/reprobox/internal/strategy/search"
 	"github.com/reprobox/reprobox/internal/trial"
 	"github.com/reprobox/reprobox/internal/trial/lab"
+	"github.com/reprobox/reprobox/internal/trial/oracle"
 	"github.com/reprobox/reprobox/schemas"
 )
 
@@ -18,104 +20,96 @@ var errTime = errors.New("out of time")
 
 // shrinker holds the smallest code so far, and tries smaller ones.
 type shrinker struct {
-	lab    *lab.Lab
-	python reader
+	lab *lab.Lab
+	// runner is for the runs whose results a record cannot hold.
+	runner *timeLimited
+	python *pyreader.Reader
 	// failing is the spec in which code must fail, with a match as strong as match. passing, if set, is one in which it must pass.
 	failing trial.Spec
 	match   string
 	passing *trial.Spec
+	// mustEnd is set once code has run to its end there. Until then it need only get past the failure.
+	mustEnd bool
 	// values is the message that an expectation must keep, since code that does nothing leaves it false too.
 	values string
 	// ratio is the least that a cost must keep, so that the imports' own does not take its place.
 	ratio float64
+	// isPrivate means that a run can reach more than the bundle holds, so its words must not go into the result.
+	isPrivate bool
+	// rewording is the bundle's own message as this machine gives it, if that is another.
+	rewording string
 
 	deadline time.Time
 	progress func(schemas.Extent)
 
+	state
+	// postponesGood has a candidate taken on its failure alone, for a caller that tries the good side afterwards.
+	postponesGood bool
+	// needed has the keys of the parts that could not go. They are not tried again.
+	needed    map[string]bool
+	triedCall bool
+	// ran has the specs that the lab was asked for, and otherRuns counts the rest.
+	ran       map[trial.Key]bool
+	otherRuns int
+}
+
+// state is the smallest code so far.
+type state struct {
 	best     *trial.Code
 	outlines outlines
-	trials   int
+	// point is where that code fails.
+	point *schemas.Point
+	// isCall means that it is the library call alone, and no longer the reporter's code.
+	isCall bool
 }
 
 func (s *shrinker) extent() schemas.Extent { return extent(s.best, s.outlines) }
 
-// run deletes until nothing more can go, and reports whether it came that far in time.
-func (s *shrinker) run(ctx context.Context) (complete bool, err error) {
-	err = s.deleteAll(ctx)
-	if err != nil && !errors.Is(err, errTime) {
-		return false, err
-	}
-	complete = err == nil
-	// Even this needs a trial: code that reads its own line numbers, or In and Out, can tell the difference.
-	_, err = s.try(ctx, candidate{code: compact(s.best, s.outlines)}, nil)
-	return complete, err
-}
-
-func (s *shrinker) deleteAll(ctx context.Context) error {
-	if err := s.deleteSlowCells(ctx); err != nil {
-		return err
-	}
-	for {
-		before := s.extent()
-		for _, step := range []func(context.Context) error{s.deleteCells, s.deleteStatements, s.deleteInputs, s.deletePackages} {
-			if err := step(ctx); err != nil {
-				return err
-			}
-		}
-		if s.extent() == before {
-			return nil
-		}
-	}
-}
-
 // candidate is smaller code to try.
 type candidate struct {
 	code *trial.Code
-	// without names a package that its run must do without. A replay adds one that it turns out to
+	// changesData lets the message quote other values.
+	changesData bool
+	// without names packages that its run must do without. A replay adds one that it turns out to
 	// need, so that it ran is not enough.
-	without string
+	without []string
 }
 
-func withCode(spec trial.Spec, code *trial.Code) trial.Spec {
-	spec.Code = code
+// in returns the spec that runs a candidate on one side. All share that side's environment, unless they are to do without a package.
+func (c candidate) in(spec trial.Spec) trial.Spec {
+	spec.Code, spec.NoRepairs = c.code, c.without == nil
 	return spec
 }
 
-// tryInTime is try, with as many of the next candidates started beside it as may run at once.
-func (s *shrinker) tryInTime(ctx context.Context, c candidate, next iter.Seq[*trial.Code]) (bool, error) {
+func (s *shrinker) run(ctx context.Context, spec trial.Spec, ahead ...trial.Spec) (lab.Result, error) {
+	s.ran[spec.Key()] = true
+	return s.lab.Run(ctx, spec, ahead...)
+}
+
+// try runs a candidate, and makes it the best if it fails in the same way and passes on the good side.
+// As many of the next candidates start beside it as may run at once.
+func (s *shrinker) try(ctx context.Context, c candidate, next iter.Seq[candidate]) (bool, error) {
 	if time.Now().After(s.deadline) {
 		return false, errTime
 	}
 	var ahead []trial.Spec
-	if room := s.lab.Jobs(s.failing) - 1; room > 0 {
-		for code := range next {
-			ahead = append(ahead, withCode(s.failing, code))
-			if len(ahead) == room {
+	if room := s.lab.Jobs(s.failing) - 1; room > 0 && next != nil {
+		for each := range next {
+			if ahead = append(ahead, each.in(s.failing)); len(ahead) == room {
 				break
 			}
 		}
 	}
-	return s.try(ctx, c, ahead)
-}
-
-// try runs a candidate, and makes it the best if it fails in the very same way.
-func (s *shrinker) try(ctx context.Context, c candidate, ahead []trial.Spec) (bool, error) {
-	s.trials++
-	run, err := s.lab.Run(ctx, withCode(s.failing, c.code), ahead...)
-	if err != nil {
+	run, err := s.run(ctx, c.in(s.failing), ahead...)
+	if err != nil || !s.failsAlike(c, run.Replay) {
 		return false, err
 	}
-	if run.Verdict != schemas.Reproduced || run.Reworded || run.Match != s.match || run.Packages[c.without] != "" {
-		return false, nil
+	if c.changesData && !s.isPrivate && run.Failure != nil && !oracle.SameWords(c.code.Failure.Message, run.Failure.Message) {
+		c.code = editable(c.code)
+		c.code.Failure.Message = run.Failure.Message
 	}
-	if s.values != "" && run.Failure.Message != s.values {
-		return false, nil
-	}
-	if s.passing != nil {
-		passing := withCode(*s.passing, c.code)
-		passing.Point = run.Point
-		run, err := s.lab.Run(ctx, passing)
-		if err != nil || !run.IsGood() || run.Measure != nil && run.Measure.Ratio < s.ratio {
+	if !s.postponesGood {
+		if passes, err := s.passes(ctx, c, run.Point); !passes || err != nil {
 			return false, err
 		}
 	}
@@ -123,109 +117,130 @@ func (s *shrinker) try(ctx context.Context, c candidate, ahead []trial.Spec) (bo
 	if err != nil {
 		return false, err
 	}
-	s.best, s.outlines = c.code, outlines
+	s.best, s.outlines, s.point = c.code, outlines, run.Point
 	s.progress(s.extent())
 	return true, nil
 }
 
-// deleteMost deletes as many of the items as it can. without returns the code less some of them.
-func deleteMost[T comparable](ctx context.Context, s *shrinker, items []T, without func(gone []T) *trial.Code) error {
-	keeping := func(kept []T) *trial.Code {
-		return without(slices.DeleteFunc(slices.Clone(items), func(item T) bool { return slices.Contains(kept, item) }))
+func (s *shrinker) failsAlike(c candidate, run *schemas.Replay) bool {
+	switch {
+	case run.Verdict != schemas.Reproduced || slices.ContainsFunc(c.without, func(name string) bool { return run.Packages[name] != "" }):
+		return false
+	case s.values != "":
+		return run.Failure.Message == s.values
+	case c.changesData && run.Failure != nil && entryOf(&c.code.Failure) != entryOf(run.Failure):
+		return false // another of the library's functions may give the same message
+	case !run.Reworded && (run.Match == s.match || run.Match == schemas.Exact):
+		return true
 	}
-	_, err := search.Fewest(items, func(kept []T, next iter.Seq[[]T]) (bool, error) {
-		return s.tryInTime(ctx, candidate{code: keeping(kept)}, func(yield func(*trial.Code) bool) {
-			next(func(then []T) bool { return yield(keeping(then)) })
+	// Native code has no frame by which to tell that it is the same.
+	isSameRaiser := run.Match == schemas.Exact || entryOf(run.Failure) == ""
+	return (c.changesData || s.isPrivate) && c.code.Symptom == nil && isSameRaiser && oracle.SameAnywhere(&c.code.Failure, run.Failure)
+}
+
+// passes reports whether a candidate passes on the good side, if there is one. point is where it fails.
+func (s *shrinker) passes(ctx context.Context, c candidate, point *schemas.Point) (bool, error) {
+	if s.passing == nil {
+		return true, nil
+	}
+	passing := c.in(*s.passing)
+	passing.Point = point
+	run, err := s.run(ctx, passing)
+	if err != nil || !run.IsGood() || s.mustEnd && run.Verdict != schemas.Passed || run.Measure != nil && run.Measure.Ratio < s.ratio {
+		return false, err
+	}
+	s.mustEnd = run.Verdict == schemas.Passed
+	return true, nil
+}
+
+type step func(context.Context) error
+
+func inTurn(ctx context.Context, steps ...step) error {
+	for _, each := range steps {
+		if err := each(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// together returns a step that takes several, and tries the good side only once, at their end. If it fails
+// there, they are taken again with a trial of it for each candidate. The lab still has their other runs.
+func (s *shrinker) together(steps ...step) step {
+	return func(ctx context.Context) error {
+		if s.passing == nil || s.failsOnAnything() {
+			return inTurn(ctx, steps...)
+		}
+		before, needed := s.state, maps.Clone(s.needed)
+		s.postponesGood = true
+		err := inTurn(ctx, steps...)
+		s.postponesGood = false
+		if s.best == before.best || err != nil && !errors.Is(err, errTime) {
+			return err
+		}
+		if passes, goodErr := s.passes(ctx, candidate{code: s.best}, s.point); passes || goodErr != nil {
+			return errors.Join(err, goodErr)
+		}
+		s.state, s.needed = before, needed
+		return inTurn(ctx, steps...)
+	}
+}
+
+// failsOnAnything reports whether the failure is a check of the user's own, which other data or options would fail too.
+// Only a good side then tells the bug from a mistake that an edit has made.
+func (s *shrinker) failsOnAnything() bool {
+	if symptom := s.best.Symptom; symptom != nil {
+		return symptom.Kind != schemas.Warning
+	}
+	failure := s.best.Failure
+	return failure.Type == "AssertionError" && !isInLibrarysOwnCode(failure) || raisesItself(failure) && failure.Causes == nil || failure.LastError != nil && failure.Type == "SystemExit"
+}
+
+// mayRewrite reports whether edits other than deletions can be told to keep the bug.
+func (s *shrinker) mayRewrite() bool { return s.passing != nil || !s.failsOnAnything() }
+
+// part is something that code may do without. Its key stays the same while other parts go.
+type part interface {
+	comparable
+	key() string
+}
+
+// deleteMost deletes as many of the parts as it can. without returns the code less some of them.
+func deleteMost[T part](ctx context.Context, s *shrinker, parts []T, without func(gone []T) candidate) error {
+	parts = slices.DeleteFunc(slices.Clone(parts), func(each T) bool { return s.needed[each.key()] })
+	others := func(kept []T) []T {
+		return slices.DeleteFunc(slices.Clone(parts), func(each T) bool { return slices.Contains(kept, each) })
+	}
+	// If some parts cannot go, then neither can those and more.
+	var refused [][]T
+	isRefused := func(kept []T) bool {
+		return slices.ContainsFunc(refused, func(gone []T) bool {
+			return !slices.ContainsFunc(gone, func(each T) bool { return slices.Contains(kept, each) })
 		})
+	}
+	left, err := search.Fewest(parts, func(kept []T, next iter.Seq[[]T]) (bool, error) {
+		if isRefused(kept) {
+			return false, nil
+		}
+		c := without(others(kept))
+		if sameCode(c.code, s.best) {
+			return true, nil
+		}
+		ok, err := s.try(ctx, c, func(yield func(candidate) bool) {
+			next(func(then []T) bool { return isRefused(then) || yield(without(others(then))) })
+		})
+		if !ok {
+			refused = append(refused, others(kept))
+		}
+		return ok, err
 	})
+	for _, each := range left {
+		s.needed[each.key()] = err == nil
+	}
 	return err
 }
 
-// deleteSlowCells comes first, since each trial that keeps such a cell pays for it.
-func (s *shrinker) deleteSlowCells(ctx context.Context) error {
-	for _, cut := range lean.Cuts(ctx, s.best) {
-		var cells []text
-		for _, number := range cut.Cells {
-			cells = append(cells, text{cell: number})
-		}
-		if fails, err := s.try(ctx, candidate{code: withoutCells(s.best, cells)}, nil); fails || err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (s *shrinker) deleteCells(ctx context.Context) error {
-	code := s.best
-	var cells []text
-	for number := 1; number < len(code.Cells); number++ {
-		if cell := (text{cell: number}); s.outlines.liveLines(cell) > 0 {
-			cells = append(cells, cell)
-		}
-	}
-	return deleteMost(ctx, s, cells, func(gone []text) *trial.Code { return withoutCells(code, gone) })
-}
-
-// deleteStatements works inwards, through the cells and the local modules.
-func (s *shrinker) deleteStatements(ctx context.Context) error {
-	for indent := 0; ; {
-		code, outlines := s.best, s.outlines
-		var deletable []statement
-		var deeper []int
-		for _, t := range texts(code) {
-			for _, each := range outlines[t].Statements {
-				here := statement{t, each}
-				if each.Indent > indent {
-					deeper = append(deeper, each.Indent)
-				} else if each.Indent == indent && !each.Pass && !here.holdsFailure(code) {
-					deletable = append(deletable, here)
-				}
-			}
-		}
-		err := deleteMost(ctx, s, deletable, func(gone []statement) *trial.Code { return withoutStatements(code, outlines, gone) })
-		if err != nil || deeper == nil {
-			return err
-		}
-		indent = slices.Min(deeper)
-	}
-}
-
-func (s statement) holdsFailure(code *trial.Code) bool {
-	return slices.ContainsFunc(slices.Concat(code.Failure.Frames, code.Failure.Outermost().Frames), func(frame schemas.Frame) bool {
-		return s.text.holds(frame) && s.First <= frame.Line && frame.Line <= s.Last
-	})
-}
-
-func (s *shrinker) deleteInputs(ctx context.Context) error {
-	code := s.best
-	var names []string
-	for _, file := range code.Files {
-		if file.Kind != schemas.LogFile {
-			names = append(names, file.Path)
-		}
-	}
-	for _, standIn := range code.StandIns {
-		names = append(names, standIn.Name)
-	}
-	return deleteMost(ctx, s, names, func(gone []string) *trial.Code { return withoutInputs(code, gone) })
-}
-
-func (s *shrinker) deletePackages(ctx context.Context) error {
-	if s.failing.Environment.AsInstalled || s.failing.Environment.Image != "" {
-		return nil
-	}
-	roots := slices.DeleteFunc(slices.Clone(s.best.Packages), func(p schemas.Package) bool { return !isRoot(p) })
-	for i, p := range roots {
-		next := func(yield func(*trial.Code) bool) {
-			for _, then := range roots[i+1:] {
-				if !yield(withoutPackage(s.best, then.Name)) {
-					return
-				}
-			}
-		}
-		if _, err := s.tryInTime(ctx, candidate{code: withoutPackage(s.best, p.Name), without: p.Name}, next); err != nil {
-			return err
-		}
-	}
-	return nil
+func sameCode(a, b *trial.Code) bool {
+	return allText(a) == allText(b) && len(a.Files) == len(b.Files) && len(a.StandIns) == len(b.StandIns) && maps.Equal(a.Environment, b.Environment) &&
+		slices.EqualFunc(a.Packages, b.Packages, func(p, q schemas.Package) bool { return p.Use == q.Use })
 }

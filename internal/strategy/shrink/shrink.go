@@ -1,6 +1,6 @@
-// Package shrink deletes from a bundle all that its failure does not need, with a trial after each deletion.
+// Package shrink makes a bundle's code as short as its failure allows.
 //
-// It has no theory of what code does, since a statement can matter in ways that no analysis sees.
+// What the code depends on, and what a traced run suggests, only choose the candidates. A trial decides each.
 package shrink
 
 import (
@@ -8,7 +8,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,6 +16,7 @@ import (
 
 	"github.com/reprobox/reprobox/bundle"
 	"github.com/reprobox/reprobox/internal/base/dirs"
+	"github.com/reprobox/reprobox/internal/evidence/results"
 	"github.com/reprobox/reprobox/internal/machine/pyreader"
 	"github.com/reprobox/reprobox/internal/sharing/outgoing"
 	"github.com/reprobox/reprobox/internal/sharing/trust"
@@ -36,6 +36,8 @@ type Options struct {
 	Base trial.Spec
 	// Good holds the changes with which the result must still pass.
 	Good []trial.Change
+	// Known takes its place if it is empty, provided that the bundle passes with it here. It is what a search has found.
+	Known *results.GoodSide
 	// Limit ends the search, with the best result until then. By default it is ten minutes.
 	Limit time.Duration
 	// Jobs is how many trials may run at once.
@@ -48,20 +50,29 @@ type Options struct {
 // Run writes the smallest bundle that it finds. After an error or at the time limit, the same call
 // resumes from the trials that had ended.
 func Run(ctx context.Context, b *bundle.Bundle, options Options) (*schemas.Shrinking, error) {
-	machines, err := dispatch.New(b)
+	machines, err := Machines(ctx, b, &options)
 	if err != nil {
 		return nil, err
 	}
 	defer machines.Close()
-	for _, with := range []*[]trial.Change{&options.Base.Environment.With, &options.Good} {
-		if *with, err = machines.Pin(ctx, *with, trial.Progress{}); err != nil {
-			return nil, err
-		}
-	}
-	if options.Base.Limits.Trusted, err = machines.Trusts(options.Base); err != nil {
+	return RunOn(ctx, machines, b, options)
+}
+
+// Machines returns a runner for a bundle, which must be closed, and settles the options' sources and trust.
+func Machines(ctx context.Context, b *bundle.Bundle, options *Options) (*dispatch.Runner, error) {
+	machines, err := dispatch.New(b)
+	if err != nil {
 		return nil, err
 	}
-	return RunOn(ctx, machines, b, options)
+	var withErr, goodErr, trustErr error
+	options.Base.Environment.With, withErr = machines.Pin(ctx, options.Base.Environment.With, trial.Progress{})
+	options.Good, goodErr = machines.Pin(ctx, options.Good, trial.Progress{})
+	options.Base.Limits.Trusted, trustErr = machines.Trusts(options.Base)
+	if err := cmp.Or(withErr, goodErr, trustErr); err != nil {
+		machines.Close()
+		return nil, err
+	}
+	return machines, nil
 }
 
 // RunOn is Run for a caller that has a runner, and has settled the options' sources and trust.
@@ -76,52 +87,38 @@ func RunOn(ctx context.Context, machines trial.Runner, b *bundle.Bundle, options
 	if err != nil {
 		return nil, err
 	}
-	s := &shrinker{python: pyreader.New(b.Fingerprint.Python.Version), deadline: started.Add(cmp.Or(options.Limit, defaultLimit)), progress: options.Progress}
-	parent.Description.Failure = trial.CodeOf(&b.Inspection).Failure
-	options.Base.Controlled = true
-	if s.best, s.outlines, err = layOut(ctx, s.python, parent); err != nil {
-		return nil, err
-	}
-	result := &schemas.Shrinking{Path: options.Output, Parent: b.Digest, Before: s.extent()}
-
-	if b.Symptom.Compares() && len(options.Good) == 0 {
-		return nil, errors.New("any code has some value, time and memory, so shrink needs the other side: give --good with the last good release, which bisect finds")
-	}
-	limited := &timeLimited{Runner: machines}
-	runner := measure.Around(limited, b.Symptom)
-	// The parent's own runs are never taken from a record: they show that the machine is still as it was.
-	first, err := runner.Run(ctx, options.Base, trial.Progress{})
+	s, err := newShrinker(ctx, machines, b, parent, options)
 	if err != nil {
 		return nil, err
 	}
-	// A deletion can make a loop endless.
-	if s.best.Failure.Kind != schemas.Hang {
-		limited.timeout = time.Duration((5 + 4*first.RunSeconds) * float64(time.Second))
+	result := &schemas.Shrinking{Path: options.Output, Parent: b.Digest, Before: s.extent()}
+	errNoOtherSide := errors.New("any code has some value, time and memory, so shrink needs the other side: run `reprobox bisect` first, or give --good with the last good release")
+	if b.Symptom.Compares() && len(options.Good) == 0 && options.Known == nil {
+		return nil, errNoOtherSide
 	}
-	if err := s.aimAt(ctx, runner, first, options); err != nil {
+	first, err := s.aim(ctx, options)
+	if err != nil {
 		return nil, err
+	}
+	if s.passing != nil {
+		options.Good = s.passing.Environment.With
+	} else if b.Symptom.Compares() {
+		return nil, errNoOtherSide
 	}
 	record, err := openRecord(b.Digest, options, first)
 	if err != nil {
 		return nil, err
 	}
-	s.lab = lab.New(runner, lab.Options{Jobs: options.Jobs, Alone: b.Symptom.IsCost(), Record: record})
-	s.lab.Calibrate(s.failing, first)
-	result.Complete, err = s.run(ctx)
+	s.openLab(first, lab.Options{Jobs: options.Jobs, Record: record})
+	result.Complete, err = s.shrink(ctx)
 	s.lab.Close()
 	record.Keep()
 	if err != nil {
 		return nil, err
 	}
 
-	small, masker := contents(s.best, parent, b), outgoing.MaskerFor(b)
-	switch {
-	case first.Reworded && first.PrivateInputs != nil: // this machine's words may quote them
-		small.Description.Failure.Message = parent.Description.Failure.Message
-	case first.Reworded:
-		small.Description.Failure.Message = masker.Text(small.Description.Failure.Message)
-	}
-	if err := outgoing.Check(masker, small); err != nil {
+	small, err := s.contents(parent, b)
+	if err != nil {
 		return nil, err
 	}
 	written, err := bundle.Write(options.Output, small, options.Key)
@@ -131,13 +128,89 @@ func RunOn(ctx context.Context, machines trial.Runner, b *bundle.Bundle, options
 	if result.Complete {
 		record.Finish()
 	}
-	result.Digest, result.Cells, result.After, result.Trials = written.Digest, written.Cells, s.extent(), s.trials
+	result.Digest, result.Cells, result.After, result.Trials = written.Digest, written.Cells, s.extent(), len(s.ran)+s.otherRuns
+	result.Code, result.CallAlone, result.Good = s.usersCode(), s.isCall, s.goodSide()
+	results.NoteShrunk(b.Inspection, result)
 	result.Seconds = time.Since(started).Round(time.Millisecond).Seconds()
 	return result, nil
 }
 
+// Simplified is a bundle's code as an export wants it.
+type Simplified struct {
+	bundle.Contents
+	// IsCall means that the code is the failing library call alone.
+	IsCall bool
+	// Failing is a spec with the environment in which it fails.
+	Failing trial.Spec
+}
+
+// NotReproducedError means that a bundle does not fail here as it did for its reporter.
+type NotReproducedError struct{ Run *schemas.Replay }
+
+func (e *NotReproducedError) Error() string {
+	return fmt.Sprintf("the bundle does not reproduce its failure here, so there is nothing to keep (%s). %s", e.Run.Verdict, e.Run.Reason)
+}
+
+// Simplify deletes none of the lines of a notebook or a script. It drops the settings that make no difference, puts
+// literals in the place of stand-ins, and the failing library call in the place of a project. parent is the bundle, unpacked.
+func Simplify(ctx context.Context, machines trial.Runner, b *bundle.Bundle, parent bundle.Contents, options Options) (*Simplified, error) {
+	s, err := newShrinker(ctx, machines, b, parent, options)
+	if err != nil {
+		return nil, err
+	}
+	if !s.isProject() && !s.hasStandIns() && !b.Symptom.Compares() { // no code will change
+		options.Known = nil
+	}
+	first, err := s.aim(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	if s.passing != nil || !b.Symptom.Compares() {
+		s.openLab(first, lab.Options{})
+		defer s.lab.Close()
+		if err := inTurn(ctx, s.simplify, s.expectGoodValue); err != nil {
+			return nil, err
+		}
+	}
+	contents, err := s.contents(parent, b)
+	contents.Description.Check = parent.Description.Check
+	return &Simplified{Contents: contents, IsCall: s.isCall, Failing: s.failing}, err
+}
+
+func newShrinker(ctx context.Context, machines trial.Runner, b *bundle.Bundle, parent bundle.Contents, options Options) (s *shrinker, err error) {
+	s = &shrinker{
+		runner: &timeLimited{Runner: machines}, python: pyreader.New(b.Fingerprint.Python.Version), failing: options.Base,
+		deadline: time.Now().Add(cmp.Or(options.Limit, defaultLimit)), progress: options.Progress, needed: map[string]bool{}, ran: map[trial.Key]bool{},
+	}
+	s.failing.Controlled = true
+	parent.Description.Failure = trial.CodeOf(&b.Inspection).Failure
+	s.best, s.outlines, err = layOut(ctx, s.python, parent)
+	return s, err
+}
+
+func (s *shrinker) openLab(first *schemas.Replay, options lab.Options) {
+	options.Alone = s.best.Symptom.IsCost()
+	s.lab = lab.New(measure.Around(s.runner, s.best.Symptom), options)
+	s.lab.Calibrate(s.failing, first)
+}
+
+// usersCode joins the cells and the modules.
+func (s *shrinker) usersCode() string {
+	var parts []string
+	for _, t := range usersTexts(s.best) {
+		if t.cell != 0 {
+			parts = append(parts, strings.TrimSpace(s.best.Cells[t.cell-1].Source))
+		} else if source := strings.TrimSpace(t.in(s.best)); source != "" && s.isProject() {
+			parts = append(parts, "\n# "+t.module+"\n"+source)
+		} else if source != "" {
+			parts = append(parts, source)
+		}
+	}
+	return strings.TrimSpace(strings.Join(parts, "\n"))
+}
+
 // layOut returns a bundle's code with its modules' texts at hand, and each %%time cell as its body.
-func layOut(ctx context.Context, python reader, parent bundle.Contents) (*trial.Code, outlines, error) {
+func layOut(ctx context.Context, python *pyreader.Reader, parent bundle.Contents) (*trial.Code, outlines, error) {
 	code := &trial.Code{Description: parent.Description, Cells: slices.Clone(parent.Cells), Modules: map[string][]byte{}}
 	for _, file := range parent.Files {
 		if !file.IsPython() {
@@ -150,12 +223,15 @@ func layOut(ctx context.Context, python reader, parent bundle.Contents) (*trial.
 		code.Modules[file.Path] = data
 	}
 	all, err := outline(ctx, python, code, nil)
+	if err != nil {
+		return nil, nil, err
+	}
 	for t, each := range all {
 		if t.cell != 0 {
-			all[t] = each.Untimed()
-			t.set(code, all[t].Code)
+			t.set(code, each.Untimed().Code)
 		}
 	}
+	all, err = outline(ctx, python, code, all)
 	return code, all, err
 }
 
@@ -168,42 +244,9 @@ func openRecord(digest string, options Options, first *schemas.Replay) (*lab.Rec
 	return lab.OpenRecord(filepath.Join(home, "shrinks"), search)
 }
 
-// aimAt takes the parent's own run for the failure to keep, and checks that there is one.
-func (s *shrinker) aimAt(ctx context.Context, runner trial.Runner, first *schemas.Replay, options Options) error {
-	if first.Verdict != schemas.Reproduced {
-		return fmt.Errorf("the bundle does not reproduce its failure here, so there is nothing to keep (%s). %s", first.Verdict, first.Reason)
-	}
-	s.failing, s.match = options.Base, first.Match
-	if first.Reworded {
-		s.best.Failure.Message, s.match = first.Failure.Message, schemas.Exact
-	}
-	if len(options.Good) == 0 {
-		if first.Failure != nil && first.Failure.Kind == schemas.Expectation {
-			s.values = first.Failure.Message
-		}
-		return nil
-	}
-	passing := s.failing
-	passing.Environment.With, passing.Point, passing.Margin = options.Good, first.Point, 1
-	if s.best.Symptom.Compares() {
-		passing.Against = &s.failing
-	}
-	good, err := runner.Run(ctx, passing, trial.Progress{})
-	if err != nil {
-		return err
-	}
-	if !good.IsGood() {
-		return fmt.Errorf("with --good %s the bundle does not pass (%s). %s", strings.Join(trial.Texts(options.Good), " "), good.Verdict, good.Reason)
-	}
-	s.passing = &passing
-	if good.Measure != nil {
-		s.ratio = math.Sqrt(good.Measure.Ratio)
-	}
-	return nil
-}
-
-// contents is what a bundle of some code holds. The files that are not its modules come from its parent.
-func contents(code *trial.Code, parent bundle.Contents, b *bundle.Bundle) bundle.Contents {
+// contents is what a bundle of the best code holds. The files that it has not changed come from its parent.
+func (s *shrinker) contents(parent bundle.Contents, b *bundle.Bundle) (bundle.Contents, error) {
+	code, masker := s.best, outgoing.MaskerFor(b)
 	c := bundle.Contents{Description: code.Description, Cells: code.Cells}
 	c.Description.Parent, c.Description.Created = b.Digest, time.Now().UTC().Truncate(time.Second)
 	var signers []string
@@ -212,14 +255,22 @@ func contents(code *trial.Code, parent bundle.Contents, b *bundle.Bundle) bundle
 	}
 	c.Description.Authors = append(slices.Clone(trust.Authors(b.Description)), signers)
 	c.Description.Check = &schemas.Check{Verdict: schemas.Reproduced, Reason: "It was replayed as it was shrunk."}
-	for _, file := range parent.Files {
-		if file.Kind != schemas.LogFile && !slices.Contains(code.Files, file.File) {
-			continue
-		}
-		if file.IsPython() {
-			file.Source, file.Data = "", code.Modules[file.Path]
-		}
-		c.Files = append(c.Files, file)
+	switch message := &c.Description.Failure.Message; {
+	case s.isPrivate && *message == s.rewording: // this machine's words may quote its private inputs
+		*message = parent.Description.Failure.Message
+	case *message != parent.Description.Failure.Message:
+		*message = masker.Text(*message)
 	}
-	return c
+	for _, file := range code.Files {
+		at := slices.IndexFunc(parent.Files, func(own bundle.File) bool { return own.Path == file.Path && own.Kind == file.Kind })
+		packed := bundle.File{File: file}
+		if at >= 0 {
+			packed = parent.Files[at]
+		}
+		if data, isChanged := code.Modules[file.Path]; isChanged && file.Kind != schemas.LogFile {
+			packed.Source, packed.Data, packed.Size = "", data, int64(len(data))
+		}
+		c.Files = append(c.Files, packed)
+	}
+	return c, outgoing.Check(masker, c)
 }

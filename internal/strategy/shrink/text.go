@@ -4,9 +4,12 @@ import (
 	"context"
 	"maps"
 	"path"
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/reprobox/reprobox/internal/ecosystem/pysource"
+	"github.com/reprobox/reprobox/internal/machine/pyreader"
 	"github.com/reprobox/reprobox/internal/trial"
 	"github.com/reprobox/reprobox/schemas"
 )
@@ -55,26 +58,56 @@ func (t text) holds(frame schemas.Frame) bool {
 	return t.cell != 0 && t.cell == frame.Cell
 }
 
+// textOf returns the text that a frame is in.
+func textOf(code *trial.Code, frame schemas.Frame) (text, bool) {
+	all := texts(code)
+	at := slices.IndexFunc(all, func(t text) bool { return t.holds(frame) })
+	if at < 0 {
+		return text{}, false
+	}
+	return all[at], true
+}
+
+// has reports whether a stand-in belongs to one of a text's statements.
+func (t text) has(standIn schemas.StandIn) bool {
+	return standIn.Kind != schemas.FileStandIn && (t.module != "" && t.module == standIn.Script || standIn.Script == "" && t.cell == standIn.Cell)
+}
+
+// usersTexts leaves out the cell that only starts a command.
+func usersTexts(code *trial.Code) []text {
+	all := texts(code)
+	if code.Source.Kind == schemas.SourceCommand && slices.ContainsFunc(code.Files, schemas.File.IsPython) && !strings.Contains(code.Source.Name, " -c ") {
+		return all[len(code.Cells):]
+	}
+	return all
+}
+
+// allText joins the cells and the modules.
+func allText(code *trial.Code) string {
+	var all strings.Builder
+	for _, t := range texts(code) {
+		all.WriteString(t.in(code) + "\n")
+	}
+	return all.String()
+}
+
 // editable returns a copy of some code in which every list that an edit touches is its own.
 func editable(code *trial.Code) *trial.Code {
 	c := *code
 	c.Cells, c.Modules, c.Files = slices.Clone(c.Cells), maps.Clone(c.Modules), slices.Clone(c.Files)
 	c.StandIns, c.Packages, c.Random = slices.Clone(c.StandIns), slices.Clone(c.Packages), slices.Clone(c.Random)
 	c.Variables, c.Notes, c.Failure.Causes = slices.Clone(c.Variables), slices.Clone(c.Notes), slices.Clone(c.Failure.Causes)
-	c.Failure.Wrappers = slices.Clone(c.Failure.Wrappers)
+	c.Failure.Wrappers, c.Environment = slices.Clone(c.Failure.Wrappers), maps.Clone(c.Environment)
 	return &c
 }
 
 // outlines holds the outline of each of some code's texts.
-type outlines map[text]pysource.Outline
+type outlines map[text]pysource.Analysis
 
-// reader has Python outline sources. pyreader.Reader is the real one.
-type reader interface {
-	Read(ctx context.Context, sources ...string) ([]pysource.Outline, error)
-}
+var importLine = regexp.MustCompile(`(?m)\bimport (\([^)]*\)|.*)`)
 
 // outline reads those of the code's texts that differ from what was read before.
-func outline(ctx context.Context, python reader, code *trial.Code, before outlines) (outlines, error) {
+func outline(ctx context.Context, python *pyreader.Reader, code *trial.Code, before outlines) (outlines, error) {
 	now := outlines{}
 	var changed []text
 	var sources []string
@@ -85,7 +118,11 @@ func outline(ctx context.Context, python reader, code *trial.Code, before outlin
 			changed, sources = append(changed, t), append(sources, t.in(code))
 		}
 	}
-	read, err := python.Read(ctx, sources...)
+	var imported []string
+	for _, cell := range code.Cells {
+		imported = append(imported, pysource.Words(strings.Join(importLine.FindAllString(cell.Code, -1), " "))...)
+	}
+	read, err := python.Analyse(ctx, imported, sources...)
 	if err != nil {
 		return nil, err
 	}
@@ -107,6 +144,22 @@ func (o outlines) liveUpTo(t text, line int) int {
 		}
 	}
 	return count
+}
+
+// statementAt returns the innermost statement that holds a line.
+func (o outlines) statementAt(t text, line int) (pysource.Statement, bool) {
+	for _, each := range slices.Backward(o[t].Statements) {
+		if each.First <= line && line <= each.Last {
+			return each, true
+		}
+	}
+	return pysource.Statement{}, false
+}
+
+// span returns the offsets of a statement, from after its indentation to before its last line's end.
+func (o outlines) span(t text, s pysource.Statement) pysource.Span {
+	lines := strings.SplitAfter(o[t].Code, "\n")
+	return pysource.Span{Start: len(strings.Join(lines[:s.First-1], "")) + s.Indent, End: len(strings.TrimRight(strings.Join(lines[:s.Last], ""), "\r\n"))}
 }
 
 func extent(code *trial.Code, o outlines) schemas.Extent {

@@ -173,3 +173,23 @@ func raisesItself(line, exception string) bool {
 	}
 	return false
 }
+
+// SameAnywhere reports whether two failures are one error, wherever in the user's code they are and whatever values of the data they quote.
+func SameAnywhere(captured, got *schemas.Failure) bool {
+	if got == nil || captured.Kind != got.Kind {
+		return false
+	}
+	switch captured.Kind {
+	case schemas.Death:
+		return matchDeath(captured, got) == schemas.Exact
+	case schemas.Hang:
+		return true
+	}
+	if isStatus(captured) {
+		return isStatus(got) && statusInMessage.FindString(captured.Message) == statusInMessage.FindString(got.Message) && (lastError(captured) == "" || sameLastError(captured, got))
+	}
+	a, b := innermost(captured.Frames), innermost(got.Frames)
+	sameLibrary := trial.IsUsers(a) || a.Function == b.Function
+	sameWords := sameMessage(captured.Message, got.Message) || sameTemplate(captured, got) || agreeValuesAside(captured.Message, got.Message)
+	return captured.Type == got.Type && sameLibrary && sameWords && (captured.Type == "KeyError" || sameMissingName(captured, got)) && matchRoots(captured, got) != noMatch
+}

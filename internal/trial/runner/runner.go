@@ -5,6 +5,7 @@ package runner
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -65,8 +66,10 @@ func (s Stages) runAndRepair(ctx context.Context, spec trial.Spec, previous *sch
 		return nil, err
 	}
 	run := s.judge(in, seen)
+	repairs, _ := json.Marshal(spec.Environment.Repairs) // plain data always encodes
+	run.Repairs = string(repairs)
 	// A search has its answer. But the reporter's run may have ended before it loaded a package that is needed later.
-	if run.Failure == nil || run.Match == schemas.Exact || run.GotPast && spec.Controlled && run.Failure.MissingModule == "" {
+	if spec.NoRepairs || run.Failure == nil || run.Match == schemas.Exact || run.GotPast && spec.Controlled && run.Failure.MissingModule == "" {
 		return run, nil
 	}
 	if seen.Outage != "" {
@@ -134,7 +137,7 @@ func (s Stages) judge(in *builder.Installation, seen *trial.Observation) *schema
 	run.Point, run.Uncounted, run.Needs = j.Point, j.Uncounted, j.Needs
 	run.Packages, run.StandIns, run.Output, run.RunSeconds = in.Packages.Versions(), seen.StandIns, seen.Output, seen.Seconds
 	run.Deprecations, run.Notes = seen.Deprecations, slices.Concat(in.Notes, seen.Notes, j.Notes)
-	run.Installed = seen.Installed
+	run.Installed, run.Suggestions = seen.Installed, seen.Suggestions
 	if seen.PrivateHub {
 		run.PrivateInputs = schemas.JoinInputs(run.PrivateInputs, trial.PrivateHub)
 	}

@@ -27,6 +27,8 @@ class Probe:
         #: Counts, from 1, the `with` statements that have a symptom, as a run first comes to each. It is 0 for none.
         self.block: int = symptom.get("block", 0)
         self._journal, self._replaying, self._profile = journal, replaying, profile
+        #: Is given the value that was read.
+        self.on_value: Callable[[Any], None] = lambda _value: None
         self._read_cost: Callable[[], float] | None = None
         self._profiler: Any = None
 
@@ -52,7 +54,9 @@ class Probe:
             elif self.kind == "expectation":
                 reading["holds"], reading["values"] = _expect.check_expectation(self.subject, namespace)
             elif self.kind == "value":
-                reading["leaves"] = self._save(eval(self.subject.strip(), dict(namespace)))
+                value = eval(self.subject.strip(), dict(namespace))
+                reading["leaves"] = self._save(value)
+                self.on_value(value)
         except Exception as error:
             reading["error"] = f"{type(error).__name__}: {error}"
         self._journal.write("reading", **reading)

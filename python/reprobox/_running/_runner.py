@@ -74,6 +74,8 @@ def main(folder: str) -> None:
         _offline.start()
     if program.get("deprecations"):
         _deprecations.start()
+    if "tracing" in program:
+        _start_tracing(folder, program, probe)
     caught = journal.witness.watch_handlers()
     ipython = _surround(program, interpreter, journal)
     journal.observe()
@@ -128,6 +130,16 @@ def main(folder: str) -> None:
     journal.write("done")
     if program.get("quick_exit"):
         atexit.register(gc.freeze)  # collecting a framework's objects takes a tenth of a short run
+
+
+def _start_tracing(folder: str, program: dict[str, Any], probe: Probe | None) -> None:
+    from .._shrinking import _trace
+
+    stand_ins = [*program.get("script", ()), *(each for cell in program["cells"] for each in cell.get("stand_ins", ()))]
+    _trace.suggest_for_stand_ins(folder, program["tracing"], [each for each in stand_ins if each["kind"] != "kept"])
+    _trace.start(folder, program["tracing"])
+    if probe is not None:
+        probe.on_value = lambda value: _trace.suggest_for_value(folder, probe.subject.strip(), value)
 
 
 def _debugger() -> Any:
@@ -193,6 +205,7 @@ def _watch_others(journal: Journal, program: dict[str, Any], counting: dict[str,
         offline=program.get("offline", False),
         system=program.get("system"),
         counting=counting,
+        tracing=program.get("tracing"),
         debug=program.get("debug"),
     )
     if "logged" in program:

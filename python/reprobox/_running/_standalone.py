@@ -5,14 +5,6 @@ from __future__ import annotations
 from typing import Any, Callable
 
 
-def write_file(path: str, content: bytes) -> None:
-    import os
-
-    os.makedirs(os.path.dirname(path) or ".", exist_ok=True)
-    with open(path, "wb") as file:
-        file.write(content)
-
-
 def run_cell(code: Any, namespace: dict[str, Any], may_fail: bool = False) -> None:
     """Run a cell, or its tree, that awaits, that sets `_`, or that failed for the reporter too."""
     import ast

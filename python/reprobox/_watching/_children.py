@@ -57,6 +57,10 @@ def start(folder: str, settings: dict[str, Any]) -> None:
         del os.environ[_child.FOLDER_VARIABLE]
         return
     child = _child.spawned(folder, settings, command)
+    if settings.get("tracing"):
+        from .._shrinking import _trace
+
+        _trace.start(folder, settings["tracing"])
     _pass_on(folder, child.name)
     _watch_forks()
     _unittest.join()

@@ -101,6 +101,9 @@ func (e executor) observe(ctx context.Context, in *builder.Installation) (*trial
 		return seen, err
 	}
 	seen.Limit, seen.Output, seen.LastError = ran.Limit, space.restore(ran.Stdout+ran.Stderr), lastLine(ran.Stderr)
+	if in.Spec.Tracing != nil {
+		seen.Suggestions = space.restore(journal.Suggestions(space.journal))
+	}
 	if ran.Session == nil {
 		return seen, nil
 	}

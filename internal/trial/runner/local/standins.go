@@ -75,3 +75,14 @@ func standInsUsed(code *trial.Code, session *journal.Session) (names []string) {
 	}
 	return names
 }
+
+// tracing fills in the paths of this run.
+func (w *workspace) tracing(tracing schemas.Tracing) *schemas.Tracing {
+	tracing.Root, tracing.Files = w.root, map[string]string{}
+	for _, standIn := range w.code.StandIns {
+		if standIn.Kind == schemas.FileStandIn {
+			tracing.Files[standIn.Name] = w.place(standIn.Name)
+		}
+	}
+	return &tracing
+}

@@ -1,6 +1,7 @@
 package local
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -170,15 +171,21 @@ func (w *workspace) extract(b *bundle.Bundle) error {
 		kept[file.Path] = kept[file.Path] || file.Kind != schemas.LogFile
 	}
 	for _, file := range b.Files {
-		var err error
-		switch content, edited := w.code.Modules[file.Path]; {
-		case file.Kind == schemas.LogFile:
-		case !kept[file.Path]:
-			err = w.removeFile(w.place(file.Path))
-		case edited:
-			err = os.WriteFile(w.place(file.Path), content, 0o644)
+		if file.Kind != schemas.LogFile && !kept[file.Path] {
+			name := file.Path
+			if !path.IsAbs(name) { // the code may have another working folder than the bundle
+				name = path.Join(b.WorkDir, name)
+			}
+			if err := w.removeFile(w.place(name)); err != nil {
+				return err
+			}
 		}
-		if err != nil {
+	}
+	for name, content := range w.code.Modules {
+		if !kept[name] {
+			continue
+		}
+		if err := errors.Join(os.MkdirAll(filepath.Dir(w.place(name)), 0o700), os.WriteFile(w.place(name), content, 0o644)); err != nil {
 			return err
 		}
 	}
@@ -237,6 +244,9 @@ func (w *workspace) program(spec trial.Spec) schemas.Program {
 		Changed:   slices.AppendSeq(slices.Clone(changed.Unset), maps.Keys(envvars.Map(changed.Set))),
 	}
 	w.addCounting(&program)
+	if spec.Tracing != nil {
+		program.Tracing = w.tracing(*spec.Tracing)
+	}
 	if hosted := frameworks.HostedOf(w.code.Description); hosted != nil {
 		program.Hosted = &schemas.Hosted{Modules: hosted.Modules}
 		for _, files := range hosted.Uploads {

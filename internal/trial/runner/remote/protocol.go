@@ -9,7 +9,7 @@ import (
 
 // version must be the same on both sides, since the messages are not a format that lasts. Its last
 // number changes with their shape, so that no side runs a spec that it has read only in part.
-var version = python.Version() + " (protocol 12)"
+var version = python.Version() + " (protocol 13)"
 
 // The things that a request can ask for.
 const (
@@ -55,5 +55,7 @@ type answer struct {
 	Result      *schemas.Replay         `json:",omitempty"`
 	Reading     *schemas.Reading        `json:",omitempty"`
 	Installed   []schemas.Package       `json:",omitempty"`
+	Suggestions string                  `json:",omitempty"`
+	Repairs     string                  `json:",omitempty"`
 	Machine     trial.Machine           `json:",omitzero"`
 }

@@ -69,6 +69,7 @@ func (r *Runner) Run(ctx context.Context, spec trial.Spec, progress trial.Progre
 		return nil, fmt.Errorf("on %s: its answer holds no result", r.target.Address)
 	}
 	last.Result.Machine, last.Result.Reading, last.Result.Installed = r.target.Address, last.Reading, last.Installed
+	last.Result.Suggestions, last.Result.Repairs = last.Suggestions, last.Repairs
 	last.Result.Notes = append(last.Result.Notes, r.sourceNotes(ctx)...)
 	return last.Result, nil
 }

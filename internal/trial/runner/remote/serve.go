@@ -131,6 +131,7 @@ func (s *server) answer(ctx context.Context, sent request, progress trial.Progre
 		// Only this side knows its own user and host, and the result may go into a receipt.
 		runner.Mask(last.Result, redact.Here())
 		last.Reading, last.Installed = last.Result.Reading, last.Result.Installed
+		last.Suggestions, last.Repairs = last.Result.Suggestions, last.Result.Repairs
 	}
 	return last
 }

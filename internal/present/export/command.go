@@ -1,0 +1,92 @@
+package export
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/reprobox/reprobox/bundle"
+	"github.com/reprobox/reprobox/internal/base/textfile"
+	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
+	"github.com/reprobox/reprobox/internal/ecosystem/pep723"
+	"github.com/reprobox/reprobox/internal/machine/invocation"
+	"github.com/reprobox/reprobox/schemas"
+)
+
+// This file takes away the cell that capture has written around a command.
+
+var (
+	commandWords = regexp.MustCompile(`(?m)^(?:sys\.argv = |subprocess\.run\()(\[.*\])`)
+	quotedWord   = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+	scriptsHead  = regexp.MustCompile(`^\x{feff}?(#!.*\n)?(#.*coding[:=].*\n)?`)
+)
+
+// unwrapCommand puts a lone script in the place of the cell that starts it. Any other command runs in the export's own
+// environment, without the `uv run` or the like that chose the reporter's.
+func (p *program) unwrapCommand() {
+	if p.Source.Kind != schemas.SourceCommand || len(p.cells) != 1 {
+		return
+	}
+	cell := p.cells[0]
+	found := commandWords.FindStringSubmatch(cell.Code)
+	if found == nil {
+		return
+	}
+	var words []string
+	for _, quoted := range quotedWord.FindAllString(found[1], -1) {
+		word, _ := strconv.Unquote(quoted) // one that capture has not written is left empty
+		words = append(words, word)
+	}
+	if invocation.IsShellCell(cell.Code) {
+		if words = pythonArguments(words); words == nil {
+			return
+		}
+		cell.Code = "import subprocess\nimport sys\nsubprocess.run([sys.executable, " + pyList(words, strconv.Quote)[1:] + ", check=True)\n"
+	}
+	if at := p.loneScript(words); at >= 0 {
+		script := textfile.LineEnds.Replace(string(p.files[at].Data))
+		cell.Code, p.arguments = pep723.Without(scriptsHead.ReplaceAllString(script, "")), append([]string{path.Base(words[0])}, words[1:]...)
+		p.files, p.Source = slices.Delete(p.files, at, at+1), schemas.Source{}
+	}
+	cell.Source = cell.Code
+	p.cells = []schemas.Cell{cell}
+}
+
+// loneScript returns the position among the files of the script that some arguments of Python's name, if it can stand alone, or else -1.
+func (p *program) loneScript(words []string) int {
+	at := slices.IndexFunc(p.files, func(file bundle.File) bool { return file.IsPython() })
+	hasStandIn := slices.ContainsFunc(p.StandIns, func(s schemas.StandIn) bool { return s.Script != "" })
+	if p.style == Exact || p.IsProject() || at < 0 || len(words) == 0 || hasStandIn || path.Base(p.files[at].Path) != path.Base(words[0]) || !utf8.Valid(p.files[at].Data) {
+		return -1
+	}
+	return at
+}
+
+// pythonArguments returns what a command such as `uv run --python PATH train.py` gives to Python, or nil.
+func pythonArguments(command []string) []string {
+	if len(command) == 0 || !slices.Contains(frameworks.EnvironmentManagers, command[0]) {
+		return nil
+	}
+	for i := slices.Index(command, "run") + 1; i > 0 && i < len(command); i++ {
+		switch word := command[i]; {
+		case slices.Contains([]string{"--python", "-p", "--with", "-w", "--with-requirements"}, word):
+			i++
+		case word == "-m" || word == "--module":
+			return append([]string{"-m"}, command[i+1:]...)
+		case word == "pytest":
+			return append([]string{"-m"}, command[i:]...)
+		case strings.HasSuffix(word, ".py") && !slices.ContainsFunc(command[1:i], isLauncher):
+			return command[i:]
+		case invocation.IsPython(word) && i+1 < len(command):
+			return command[i+1:]
+		}
+	}
+	return nil
+}
+
+func isLauncher(word string) bool {
+	return slices.Contains([]string{"torchrun", "accelerate", "deepspeed", "mpirun", "streamlit", "coverage"}, word)
+}

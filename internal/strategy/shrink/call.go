@@ -1,0 +1,176 @@
+package shrink
+
+import (
+	"context"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/reprobox/reprobox/internal/trial"
+	"github.com/reprobox/reprobox/schemas"
+)
+
+// This file tries the failing library call alone, without any of the reporter's code.
+
+// So many of a run's scripts are tried: for a project, and for code that can be shrunk in other ways.
+const (
+	maxProjectCalls = 10
+	maxCalls        = 5
+)
+
+// isProject reports whether the code is more than a notebook or a script.
+func (s *shrinker) isProject() bool { return s.best.IsProject() }
+
+func lastUsersFrame(failure *schemas.Failure) int {
+	if failure != nil {
+		for at, frame := range slices.Backward(failure.Frames) {
+			if trial.IsUsers(frame) {
+				return at
+			}
+		}
+	}
+	return -1
+}
+
+// entryOf names the library's function that the user's code has called, if a failure has come from one.
+func entryOf(failure *schemas.Failure) string {
+	if at := lastUsersFrame(failure) + 1; at > 0 && at < len(failure.Frames) && failure.Kind == schemas.Exception {
+		return path.Base(failure.Frames[at].File) + " " + failure.Frames[at].Function
+	}
+	return ""
+}
+
+// raisesItself reports whether a failure comes from a raise statement of the user's.
+func raisesItself(failure schemas.Failure) bool {
+	at := lastUsersFrame(&failure)
+	return at >= 0 && at == len(failure.Frames)-1 && strings.HasPrefix(failure.Frames[at].Code, "raise")
+}
+
+var checksValues = regexp.MustCompile(`(?i)assert|testing|unittest|^_?pytest`)
+
+// isInLibrarysOwnCode is false for a failure in the user's code, or in a function that they call to compare values.
+func isInLibrarysOwnCode(failure schemas.Failure) bool {
+	below := failure.Frames[lastUsersFrame(&failure)+1:]
+	return len(below) > 0 && !checksValues.MatchString(below[0].File+" "+below[0].Function)
+}
+
+// librarysFailure returns the failure that a library may have raised: the code's own, or the one that the user's code has passed on as another.
+func librarysFailure(code *trial.Code) *schemas.Failure {
+	failure := code.Failure
+	for raisesItself(failure) && len(failure.Causes) > 0 {
+		cause := failure.Causes[0]
+		failure = schemas.Failure{Kind: schemas.Exception, Type: cause.Type, Module: cause.Module, Message: cause.Message, Frames: cause.Frames, Causes: failure.Causes[1:]}
+	}
+	if code.Symptom != nil || failure.Kind == schemas.Hang || raisesItself(failure) || lastUsersFrame(&failure) < 0 {
+		return nil
+	}
+	return &failure
+}
+
+func (s *shrinker) callAloneIf(isWorthIt func() bool) step {
+	return func(ctx context.Context) error {
+		failure := librarysFailure(s.best)
+		if s.triedCall || failure == nil || !s.mayRewrite() || !isWorthIt() {
+			return nil
+		}
+		s.triedCall = true
+		scripts, err := s.scriptsOfCall(ctx, failure)
+		if err != nil {
+			return err
+		}
+		limit := maxProjectCalls
+		if !s.isProject() && !s.hasStandIns() {
+			scripts = slices.DeleteFunc(scripts, func(script string) bool { return strings.Count(script, "\n") >= s.extent().Lines })
+			limit = maxCalls
+		}
+		for _, script := range scripts[:min(len(scripts), limit)] {
+			read, err := s.python.Read(ctx, script)
+			if err != nil {
+				return err
+			}
+			if !read[0].Parsed || len(read[0].Statements) == 0 {
+				continue
+			}
+			last := read[0].Statements[len(read[0].Statements)-1]
+			code := withImports(asScript(s.best, script, last.Line, failure), read[0].Imports)
+			if s.isCall, err = s.try(ctx, candidate{code: code, changesData: true}, nil); s.isCall || err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}
+
+var importsLibrary = regexp.MustCompile(`^(import|from) \w`)
+
+// scriptsOfCall returns scripts that may fail as the library does, the plainest first.
+func (s *shrinker) scriptsOfCall(ctx context.Context, failure *schemas.Failure) (scripts []string, err error) {
+	frame := failure.Frames[lastUsersFrame(failure)]
+	t, _ := textOf(s.best, frame)
+	holder, ok := s.outlines.statementAt(t, frame.Line)
+	if !ok {
+		return nil, nil
+	}
+	if source := s.outlines[t].Text(s.outlines.span(t, holder)); importsLibrary.MatchString(source) {
+		return []string{source + "\n"}, nil
+	}
+	if !s.mayTrace() {
+		return nil, nil
+	}
+	suggestions, err := s.trace(ctx, failure)
+	// The code may have got over earlier errors in the same statement.
+	for _, each := range slices.Backward(suggestions) {
+		if each.Kind != trial.ForCall {
+			continue
+		}
+		for _, variant := range each.Variants {
+			if variant.StepsBack == 0 || s.passing != nil {
+				scripts = append(scripts, variant.Code)
+			}
+		}
+		break
+	}
+	return scripts, err
+}
+
+// asScript returns code that is one cell, which fails at a line. It takes over only what describes the machine and the libraries.
+func asScript(code *trial.Code, script string, line int, failure *schemas.Failure) *trial.Code {
+	own := schemas.Frame{File: "<cell 1>", Cell: 1, Line: line, Statement: line, Function: "<module>", Code: strings.TrimSpace(strings.Split(script, "\n")[line-1])}
+	d := schemas.Description{
+		Created: code.Created, Tool: code.Tool, Source: schemas.Source{Kind: schemas.SourceCells, Name: "reproduction.py"}, WorkDir: "/work",
+		Fingerprint: code.Fingerprint, Conda: code.Conda, Environment: code.Environment, HashSeed: code.HashSeed, Authors: code.Authors,
+		Variables: []schemas.Variable{}, Diagnosis: []schemas.Diagnosis{},
+		Failure: schemas.Failure{
+			Kind: failure.Kind, Type: failure.Type, Module: failure.Module, Message: failure.Message, Cell: 1, MissingModule: failure.MissingModule,
+			Frames: append([]schemas.Frame{own}, failure.Frames[lastUsersFrame(failure)+1:]...), Definitions: failure.Definitions,
+		},
+	}
+	for _, cause := range failure.Causes {
+		if !slices.ContainsFunc(cause.Frames, trial.IsUsers) {
+			d.Failure.Causes = append(d.Failure.Causes, cause)
+		}
+	}
+	isProjects := func(name string) bool {
+		p := code.Package(name)
+		return p != nil && (p.BundledIn != "" || p.Origin != nil && p.Origin.Kind == "editable")
+	}
+	d.Packages = slices.DeleteFunc(slices.Clone(code.Packages), func(p schemas.Package) bool { return isProjects(p.Name) })
+	d.Conflicts = slices.DeleteFunc(slices.Clone(code.Conflicts), func(c schemas.Conflict) bool { return isProjects(c.Package) || isProjects(c.Requires) })
+	// A library may need one that only the project required.
+	for i, p := range d.Packages {
+		if p.Use == schemas.Dependency && !slices.ContainsFunc(d.Packages, func(other schemas.Package) bool { _, ok := other.Requires[p.Name]; return ok }) {
+			d.Packages[i].Use = schemas.Loaded
+		}
+	}
+	if code.LastGood != nil {
+		d.LastGood = new(*code.LastGood)
+		d.LastGood.Packages = maps.Clone(d.LastGood.Packages)
+		maps.DeleteFunc(d.LastGood.Packages, func(name, _ string) bool { return isProjects(name) })
+	}
+	d.Hub = slices.DeleteFunc(slices.Clone(code.Hub), func(r schemas.HubRepository) bool { return !strings.Contains(script, r.Name) })
+	d.Downloads = slices.DeleteFunc(slices.Clone(code.Downloads), func(each schemas.Download) bool { return !strings.Contains(script, each.URL) })
+	d.Notes = slices.DeleteFunc(slices.Clone(code.Notes), func(n schemas.Note) bool { return n.Kind != schemas.NoteMaskedData && n.Kind != schemas.NoteFromText })
+	return &trial.Code{Description: d, Cells: []schemas.Cell{{Number: 1, Source: script, Code: script, Outcome: schemas.CellFailed}}, Modules: map[string][]byte{}}
+}

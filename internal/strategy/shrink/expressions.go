@@ -1,0 +1,256 @@
+package shrink
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/reprobox/reprobox/internal/ecosystem/pysource"
+	"github.com/reprobox/reprobox/internal/trial"
+	"github.com/reprobox/reprobox/schemas"
+)
+
+// maxParts is how many of a failing statement's expressions are tried in its place.
+const maxParts = 3
+
+// cut is one or more of Python's, which are made together.
+type cut struct {
+	name  string
+	edits map[text][]pysource.Edit
+}
+
+func (c *cut) key() string { return c.name }
+
+func newCut(t text, o outlines, found pysource.Cut) *cut {
+	name := fmt.Sprint(found.Kind, t, found.Words, o[t].Text(found.Edits[0].Span))
+	return &cut{name: name, edits: map[text][]pysource.Edit{t: found.Edits}}
+}
+
+// withCuts leaves out a cut that overlaps an earlier one.
+func withCuts(code *trial.Code, cuts ...*cut) candidate {
+	edits := map[text][]pysource.Edit{}
+	for _, each := range cuts {
+		fits := true
+		for t, own := range each.edits {
+			fits = fits && !slices.ContainsFunc(own, func(edit pysource.Edit) bool { return overlaps(edits[t], edit) })
+		}
+		for t, own := range each.edits {
+			if fits {
+				edits[t] = append(edits[t], own...)
+			}
+		}
+	}
+	return candidate{code: withEdits(code, edits), changesData: true}
+}
+
+// tryCut tries one that has not been tried before.
+func (s *shrinker) tryCut(ctx context.Context, c *cut) (bool, error) {
+	if s.needed[c.key()] {
+		return false, nil
+	}
+	ok, err := s.try(ctx, withCuts(s.best, c), nil)
+	s.needed[c.key()] = !ok && err == nil
+	return ok, err
+}
+
+// keepFailingPart puts the expression that fails in the place of each statement in the traceback. What the rest of it read can then go.
+func (s *shrinker) keepFailingPart(ctx context.Context) error {
+	if !s.mayRewrite() || s.failsOnAnything() {
+		return nil
+	}
+	for at := len(s.best.Failure.Frames) - 1; at >= 0; at-- {
+		for _, each := range s.likelyParts(at) {
+			if ok, err := s.tryCut(ctx, each); err != nil {
+				return err
+			} else if ok {
+				break
+			}
+		}
+	}
+	return nil
+}
+
+// likelyParts returns expressions of the statement in a frame: the shortest that the traceback or the message names first.
+func (s *shrinker) likelyParts(at int) (parts []*cut) {
+	failure := s.best.Failure
+	t, ok := textOf(s.best, failure.Frames[at])
+	if !ok || !slices.Contains(usersTexts(s.best), t) {
+		return nil
+	}
+	holder, _ := s.outlines.statementAt(t, failure.Frames[at].Line)
+	named := pysource.Words(firstLine(failure.Message))
+	for _, callee := range failure.Frames[at+1 : min(at+1+maxParts, len(failure.Frames))] {
+		named = append(named, callee.Function[strings.LastIndexByte(callee.Function, '.')+1:])
+	}
+	found := slices.DeleteFunc(slices.Clone(s.outlines[t].Cuts), func(c pysource.Cut) bool { return c.Kind != pysource.Part || c.Line != holder.Line })
+	isNamed := func(c pysource.Cut) bool {
+		return slices.ContainsFunc(c.Words, func(word string) bool { return slices.Contains(named, word) })
+	}
+	if slices.ContainsFunc(found, isNamed) {
+		found = slices.DeleteFunc(found, func(c pysource.Cut) bool { return !isNamed(c) })
+	} else {
+		found = slices.DeleteFunc(found, func(c pysource.Cut) bool { return c.IsWhole })
+	}
+	slices.SortStableFunc(found, func(a, b pysource.Cut) int { return len(a.Edits[0].Text) - len(b.Edits[0].Text) })
+	if len(found) > 0 && !isNamed(found[0]) {
+		slices.Reverse(found)
+	}
+	for _, each := range found[:min(len(found), maxParts)] {
+		if !each.IsWhole {
+			part := newCut(t, s.outlines, each)
+			part.name += each.Edits[0].Text
+			parts = append(parts, part)
+		}
+	}
+	return parts
+}
+
+func firstLine(message string) string {
+	first, _, _ := strings.Cut(strings.TrimSpace(message), "\n")
+	return first
+}
+
+// cutExpressions tries the likely cuts all at once, and then the others one by one.
+func (s *shrinker) cutExpressions(ctx context.Context) error {
+	code := s.best
+	if err := deleteMost(ctx, s, s.likelyCuts(), func(gone []*cut) candidate { return withCuts(code, gone...) }); err != nil {
+		return err
+	}
+	for s.mayRewrite() {
+		others := slices.DeleteFunc(s.otherCuts(), func(c *cut) bool { return s.needed[c.key()] })
+		if len(others) == 0 {
+			break
+		}
+		if _, err := s.tryCut(ctx, others[0]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// likelyCuts remove the imports, options and columns that nothing names, and make the data small.
+func (s *shrinker) likelyCuts() (cuts []*cut) {
+	var subject string
+	if s.best.Symptom != nil {
+		subject = s.best.Symptom.Subject
+	}
+	all, said := allText(s.best)+subject, pysource.Words(firstLine(s.best.Failure.Message))
+	words := map[string]int{}
+	for _, word := range pysource.Words(all) {
+		words[word]++
+	}
+	for _, t := range usersTexts(s.best) {
+		isUnused := func(c pysource.Cut) bool {
+			isSaid := slices.Contains(said, c.Words[0])
+			switch c.Kind {
+			case pysource.Import:
+				return !isSaid && !slices.ContainsFunc(usersTexts(s.best), func(other text) bool { return s.reads(other, c.Words[0]) }) && !strings.Contains(subject, c.Words[0])
+			case pysource.Column:
+				return !isSaid && s.mayRewrite() && max(words[c.Words[0]], strings.Count(all, strconv.Quote(c.Words[0]))) <= 1
+			}
+			return !isSaid && s.mayRewrite()
+		}
+		for _, kind := range []string{pysource.Import, pysource.Keyword, pysource.Column} {
+			byLine := map[int][]pysource.Cut{}
+			for _, each := range s.outlines[t].Cuts {
+				if each.Kind == kind {
+					byLine[each.Line] = append(byLine[each.Line], each)
+				}
+			}
+			for _, line := range slices.Sorted(maps.Keys(byLine)) {
+				unused := slices.DeleteFunc(slices.Clone(byLine[line]), func(c pysource.Cut) bool { return !isUnused(c) })
+				if kind != pysource.Keyword && len(unused) == len(byLine[line]) { // one has to stay
+					unused = unused[1:]
+				}
+				for _, each := range unused {
+					cuts = append(cuts, newCut(t, s.outlines, each))
+				}
+			}
+		}
+	}
+	if s.mayRewrite() && !s.best.Symptom.IsCost() {
+		cuts = append(cuts, s.dataCuts()...)
+	}
+	return cuts
+}
+
+func (s *shrinker) reads(t text, name string) bool {
+	return slices.ContainsFunc(s.outlines[t].Flows, func(flow pysource.Flow) bool { return slices.Contains(flow.Reads, name) })
+}
+
+// dataCuts shorten all lists of one length together, and make all large sizes small. Sizes that are equal stay so, and keep their order.
+func (s *shrinker) dataCuts() (cuts []*cut) {
+	byName, sizes := map[string]*cut{}, []int{}
+	add := func(name string, t text, edits ...pysource.Edit) {
+		if byName[name] == nil {
+			byName[name] = &cut{name: name, edits: map[text][]pysource.Edit{}}
+			cuts = append(cuts, byName[name])
+		}
+		for _, edit := range edits {
+			if !overlaps(byName[name].edits[t], edit) {
+				byName[name].edits[t] = append(byName[name].edits[t], edit)
+			}
+		}
+	}
+	s.eachCut(pysource.Size, func(_ text, c pysource.Cut) {
+		size, _ := strconv.Atoi(c.Words[0])
+		sizes = append(sizes, size)
+	})
+	sizes = slices.Compact(slices.Sorted(slices.Values(sizes)))
+	s.eachCut(pysource.Size, func(t text, c pysource.Cut) {
+		const smallest = 5
+		size, _ := strconv.Atoi(c.Words[0])
+		add("sizes", t, pysource.Edit{Span: c.Edits[0].Span, Text: strconv.Itoa(min(size, smallest+slices.Index(sizes, size)))})
+	})
+	// Of the cuts for one length, the first that has not been refused is taken.
+	chosen := map[string]string{}
+	s.eachCut(pysource.Rows, func(t text, c pysource.Cut) {
+		length, _, _ := strings.Cut(c.Words[0], " ")
+		if name := "rows " + c.Words[0]; !s.needed[name] && cmp.Or(chosen[length], name) == name {
+			chosen[length] = name
+			add(name, t, c.Edits...)
+		}
+	})
+	return cuts
+}
+
+func (s *shrinker) eachCut(kind string, visit func(text, pysource.Cut)) {
+	for _, t := range usersTexts(s.best) {
+		for _, each := range s.outlines[t].Cuts {
+			if each.Kind == kind {
+				visit(t, each)
+			}
+		}
+	}
+}
+
+// otherCuts take a block out of its statement, a call out of its chain, and the last argument from a call that fails.
+func (s *shrinker) otherCuts() (cuts []*cut) {
+	frames := s.best.Failure.Frames
+	isIn := func(t text, first, last int) bool {
+		return slices.ContainsFunc(frames, func(f schemas.Frame) bool { return t.holds(f) && first <= f.Line && f.Line <= last })
+	}
+	isCalled := func(c pysource.Cut) bool {
+		return slices.ContainsFunc(frames, func(f schemas.Frame) bool { return strings.HasSuffix("."+f.Function, "."+c.Words[0]) })
+	}
+	s.eachCut(pysource.Branch, func(t text, c pysource.Cut) {
+		if whole, _ := s.outlines.statementAt(t, c.Line); isIn(t, c.First, c.Last) || !isIn(t, whole.First, whole.Last) {
+			cuts = append(cuts, newCut(t, s.outlines, c))
+		}
+	})
+	s.eachCut(pysource.Link, func(t text, c pysource.Cut) {
+		if !isCalled(c) && !slices.Contains(pysource.Words(firstLine(s.best.Failure.Message)), c.Words[0]) {
+			cuts = append(cuts, newCut(t, s.outlines, c))
+		}
+	})
+	s.eachCut(pysource.Positional, func(t text, c pysource.Cut) {
+		if isCalled(c) {
+			cuts = append(cuts, newCut(t, s.outlines, c))
+		}
+	})
+	return cuts
+}

@@ -1,0 +1,102 @@
+package shrink
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/reprobox/reprobox/internal/trial"
+	"github.com/reprobox/reprobox/schemas"
+)
+
+func isRoot(p schemas.Package) bool { return p.Use == schemas.Imported || p.Use == schemas.Loaded }
+
+func provides(p schemas.Package, imports []string) bool {
+	return slices.ContainsFunc(p.Modules, func(module string) bool {
+		return slices.ContainsFunc(imports, func(name string) bool { return strings.HasPrefix(name+".", module+".") })
+	})
+}
+
+func (o outlines) imports() (all []string) {
+	for _, each := range o {
+		all = append(all, each.Imports...)
+	}
+	return slices.Compact(slices.Sorted(slices.Values(all)))
+}
+
+// withImports has the packages that provide some modules count as imported.
+func withImports(code *trial.Code, imports []string) *trial.Code {
+	edited := editable(code)
+	for i, p := range edited.Packages {
+		if p.Use != "" && provides(p, imports) {
+			edited.Packages[i].Use = schemas.Imported
+		}
+	}
+	return edited
+}
+
+// unimported returns the packages that were installed for code which has gone: those that others still require, or the rest.
+func (s *shrinker) unimported(areRequired bool) (names []string) {
+	if s.failing.Environment.AsInstalled || s.failing.Environment.Image != "" {
+		return nil
+	}
+	imports := s.outlines.imports()
+	for _, p := range s.best.Packages {
+		if isRoot(p) && !provides(p, imports) {
+			names = append(names, p.Name)
+		}
+	}
+	left := withoutPackages(s.best, names)
+	return slices.DeleteFunc(names, func(name string) bool { return (left.Package(name).Use != "") != areRequired })
+}
+
+// packageName is a part.
+type packageName string
+
+func (p packageName) key() string { return "package " + string(p) }
+
+func (s *shrinker) deletePackages(ctx context.Context, spare []string) error {
+	code, parts := s.best, []packageName{}
+	for _, name := range spare {
+		parts = append(parts, packageName(name))
+	}
+	return deleteMost(ctx, s, parts, func(gone []packageName) candidate {
+		var names []string
+		for _, name := range gone {
+			names = append(names, string(name))
+		}
+		edited := withoutPackages(code, names)
+		return candidate{code: edited, without: slices.DeleteFunc(names, func(name string) bool { return edited.Package(name).Use != "" })}
+	})
+}
+
+// withoutPackages takes away some packages' use, and that of the dependencies which only they had.
+func withoutPackages(code *trial.Code, names []string) *trial.Code {
+	if len(names) == 0 {
+		return code
+	}
+	needed := map[string]bool{}
+	var visit func(schemas.Package)
+	visit = func(p schemas.Package) {
+		needed[p.Name] = true
+		for _, other := range code.Packages {
+			if _, required := p.Requires[other.Name]; required && !needed[other.Name] {
+				visit(other)
+			}
+		}
+	}
+	for _, p := range code.Packages {
+		if isRoot(p) && !slices.Contains(names, p.Name) {
+			visit(p)
+		}
+	}
+	edited := editable(code)
+	for i, p := range edited.Packages {
+		if !needed[p.Name] {
+			edited.Packages[i].Use, edited.Packages[i].Requires = "", nil
+		} else if slices.Contains(names, p.Name) {
+			edited.Packages[i].Use = schemas.Dependency
+		}
+	}
+	return edited
+}

@@ -1,0 +1,80 @@
+package shrink
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/reprobox/reprobox/internal/strategy/lean"
+)
+
+// deleteSlowCells comes first, since each trial that keeps such a cell pays for it.
+func (s *shrinker) deleteSlowCells(ctx context.Context) error {
+	for _, cut := range lean.Cuts(ctx, s.best) {
+		var cells []text
+		for _, number := range cut.Cells {
+			cells = append(cells, text{cell: number})
+		}
+		if fails, err := s.try(ctx, candidate{code: withoutCells(s.best, cells)}, nil); fails || err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// deleteUnrelated tries the top-level statements that the failure seems to depend on, without all others.
+func (s *shrinker) deleteUnrelated(ctx context.Context) error {
+	return s.keepRelated(ctx, newLevel(s.best, s.outlines, 0))
+}
+
+func (s *shrinker) keepRelated(ctx context.Context, l *level) error {
+	kept := l.related()
+	gone := l.allBut(append(kept, l.neededBy(s.needed)...), true)
+	if len(gone) == 0 || len(kept) == 0 && l.indent == 0 {
+		return nil
+	}
+	_, err := s.try(ctx, candidate{code: withoutStatements(s.best, s.outlines, gone)}, nil)
+	return err
+}
+
+// deleteStatements works inwards, through the cells and the local modules. A statement stays while one that stays reads its variable.
+func (s *shrinker) deleteStatements(ctx context.Context) error {
+	for indent, isDeeper := 0, true; isDeeper; indent, isDeeper = s.nextIndent(indent) {
+		if err := s.keepRelated(ctx, newLevel(s.best, s.outlines, indent)); err != nil {
+			return err
+		}
+		code, outlines := s.best, s.outlines
+		l := newLevel(code, outlines, indent)
+		needed := l.neededBy(s.needed)
+		optional := l.allBut(needed, false)
+		err := deleteMost(ctx, s, optional, func(gone []*statement) candidate {
+			kept := slices.DeleteFunc(slices.Clone(optional), func(each *statement) bool { return slices.Contains(gone, each) })
+			return candidate{code: withoutStatements(code, outlines, l.allBut(append(kept, needed...), false))}
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *shrinker) nextIndent(indent int) (int, bool) {
+	var deeper []int
+	for _, t := range usersTexts(s.best) {
+		for _, each := range s.outlines[t].Statements {
+			if each.Indent > indent {
+				deeper = append(deeper, each.Indent)
+			}
+		}
+	}
+	if deeper == nil {
+		return 0, false
+	}
+	return slices.Min(deeper), true
+}
+
+// key changes with the statement's first line, so one that has been cut is tried again.
+func (s *statement) key() string {
+	return fmt.Sprint("statement", s.text, strings.TrimSpace(s.firstLine))
+}

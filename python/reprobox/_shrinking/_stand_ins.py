@@ -1,0 +1,86 @@
+"""Suggest literals in place of stand-ins, and for a value to assert."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import math
+import os
+import re
+from typing import Any, Iterator, Sequence
+
+from .._making._synth import letters, stand_in
+from . import _literals
+from ._literals import Speller
+
+_MAX_FILE_BYTES = 2000
+_MAX_LINES_READ = 10_000
+_WORD = re.compile(r"\w+")
+_MADE_UP = re.compile(r"\bzq[a-z]*|\b[a-y]{1,3}z+\b")
+
+
+def for_statement(statement: dict[str, Any], code: str) -> Iterator[dict[str, Any]]:
+    values = {name: stand_in(parts) for name, parts in statement["recipe"]["values"].items()}
+    variants = _variants(list(values.values()), code)
+    for variant in variants:
+        variant["code"] = f"{', '.join(values)} = {variant['code']}" if values else "pass"
+    yield {"kind": "statement", "name": statement["name"], "line": statement["line"], "variants": variants}
+
+
+def for_read(name: str, place: Sequence[int], value: Any, code: str) -> Iterator[dict[str, Any]]:
+    """Suggest a literal for the call that has read a file."""
+    if _literals.is_data(value):
+        text, start, end = place
+        variants = _variants([value], code)
+        yield {"kind": "read", "name": name, "text": text, "start": start, "end": end, "variants": variants}
+
+
+def for_file(name: str, path: str) -> Iterator[dict[str, Any]]:
+    """Suggest a few lines of a text file."""
+    with open(path, encoding="utf-8", newline="") as file:
+        lines = list(itertools.islice(file, _MAX_LINES_READ))
+    variants = []
+    shapes = [
+        _WORD.sub(lambda word: word[0] if _literals.MISSING.fullmatch(word[0]) else "0", line) for line in lines[1:]
+    ]
+    for style in _literals.STYLES:
+        text = "".join([*lines[:1], *(lines[1 + at] for at in _literals.pick_rows([shapes], style.rows))])
+        if not style.is_exact:
+            words = list(dict.fromkeys(_MADE_UP.findall(text)))
+            text = _MADE_UP.sub(lambda word, words=words: letters(words.index(word[0])), text)  # type: ignore[misc]
+        is_cut = style.rows is None and os.path.getsize(path) > _MAX_FILE_BYTES
+        if len(text) <= _MAX_FILE_BYTES and not is_cut and "\0" not in text:
+            variants.append({"code": text, "style": _literals.STYLES.index(style), "is_whole": style.is_whole})
+    yield {"kind": "file", "name": name, "variants": variants}
+
+
+def for_value(subject: str, value: Any) -> Iterator[dict[str, Any]]:
+    """Suggest what to assert of a value that is right here: that it is equal, or close, or has the same type."""
+    variants = []
+    with contextlib.suppress(Exception):
+        speller = Speller(_literals.STYLES[-1], "")
+        is_array = type(value).__module__ == "numpy"
+        literal = speller.spell(value.tolist() if is_array else value)
+        if isinstance(value, float) and math.isfinite(value):
+            variants.append({"code": f"math.isclose({subject}, {literal}, rel_tol=1e-6)", "imports": ["import math"]})
+        elif is_array or "float" in repr(getattr(value, "dtype", "")):
+            code = f"{speller.module('numpy')}.allclose({subject}, {literal}, equal_nan=True)"
+            variants.append({"code": code, "imports": sorted(speller.imports)})
+        is_table = hasattr(value, "equals")
+        code = f"{subject}.equals({literal})" if is_table else f"{subject}{'.tolist()' * is_array} == {literal}"
+        variants.append({"code": code, "imports": sorted(speller.imports)})
+    if hasattr(value, "dtype"):
+        variants.append({"code": f'str({subject}.dtype) == "{value.dtype}"'})
+    yield {"kind": "value", "variants": variants}
+
+
+def _variants(values: list[Any], code: str) -> list[dict[str, Any]]:
+    variants = []
+    for number, style in enumerate(_literals.STYLES):
+        with contextlib.suppress(Exception):
+            speller = Speller(style, code)
+            text = ", ".join(map(speller.spell, values))
+            variants.append(
+                {"code": text, "imports": sorted(speller.imports), "style": number, "is_whole": style.is_whole}
+            )
+    return variants
