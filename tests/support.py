@@ -114,7 +114,7 @@ def log(bundle, name):
 def outgoing(box, bundle="bug.tgz"):
     """Return every byte of a bundle and of its exports."""
     forms = ("markdown", "html", "script", "ipynb", "pytest")
-    exports = "".join(box.run("export", bundle, "--format", form).stdout for form in forms)
+    exports = "".join(box.run("export", bundle, "--format", form, "--no-check").stdout for form in forms)
     return every_byte(box.folder / bundle).decode("utf-8", "replace") + exports
 
 

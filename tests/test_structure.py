@@ -167,7 +167,7 @@ def test_a_scripts_statement_has_a_stand_in(box, command):
     assert box.replay_here()["failure"]["message"] == "(50, 49)"
     assert box.run_export(sys.executable) == "LookupError"
     box.run("shrink", "bug.tgz", "--here", "--python", sys.executable, "-o", "small.tgz")
-    assert box.json("inspect", "small.tgz")["stand_ins"][0]["line"] < 10
+    assert "stand_ins" not in box.json("inspect", "small.tgz")
     box.replay_here(bundle="small.tgz")
 
 

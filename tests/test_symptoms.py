@@ -77,14 +77,14 @@ def test_an_expectation(box, python, good_python):
     assert capture(box, python, "--expect=loss < 1")["failure"]["message"] == "loss < 1 is false, with loss = nan"
     assert box.replay("passed", "--with", "quiet==1.0")["reason"] == "loss < 1 is true, with loss = 0.25."
     assert box.json("bisect", "bug.tgz")["first_bad"] == "1.3"
-    assert "AssertionError: loss < 1 is false" in run_script(box, python).stderr
+    assert run_script(box, python).stderr.endswith("AssertionError\n")
     assert run_script(box, good_python).returncode == 0
 
 
 def test_a_warning_is_told_from_others_of_its_category(box, python, good_python):
     assert capture(box, python, "--warning=FutureWarning")["failure"]["message"].endswith("deprecated\nUse new()")
     assert box.json("bisect", "bug.tgz")["first_bad"] == "1.2"
-    assert "AssertionError: the code warns" in run_script(box, python).stderr
+    assert run_script(box, python).stderr.endswith("is deprecated\nUse new()\n")
     assert run_script(box, good_python).returncode == 0
 
 
@@ -95,7 +95,8 @@ def test_a_changed_value_lists_each_change_and_no_rounding(box, python, good_pyt
     assert (result["first_bad"], steps(result)) == ("1.3", [("1.2", "1.3"), ("1.0", "1.1")])
     assert result["steps"][1]["measure"]["changes"] == ["loss goes from 0.25 to 0.5 (+100%)"]
     assert box.inspect()["receipts"][0]["bisection"]["steps"] == result["steps"]
-    assert run_script(box, python).stdout != run_script(box, good_python).stdout
+    failing, passing = run_script(box, python), run_script(box, good_python)
+    assert (failing.stdout, failing.returncode, passing.returncode) == ("measure: nan\n", 1, 0)
     for each, status in ((python, 1), (good_python, 0)):
         box.run("replay", "bug.tgz", "--git-bisect", "--here", "--python", each, status=status)
 

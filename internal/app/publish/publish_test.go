@@ -77,7 +77,7 @@ func TestAttachSendsOnlyWhatWasAgreed(t *testing.T) {
 		{name: "agreed", sending: Sending{Confirm: agree}, status: report.Posted, comments: 1},
 		{name: "again, without a question", sending: Sending{Confirm: decline}, status: report.AlreadyPosted, comments: 1},
 	} {
-		got, err := Attach(t.Context(), b.Bundle, AttachOptions{Sending: step.sending, Address: issue.address, FileName: apptest.Bug})
+		got, err := Attach(t.Context(), b.Bundle, report.Subject{Inspection: b.Inspection}, AttachOptions{Sending: step.sending, Address: issue.address, FileName: apptest.Bug})
 		if got.Status != step.status || !errors.Is(err, step.err) || issue.count() != step.comments {
 			t.Fatalf("%s: got %s, %v and %d comments", step.name, got.Status, err, issue.count())
 		}

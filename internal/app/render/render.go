@@ -90,7 +90,7 @@ func Subject(ctx context.Context, b *bundle.Bundle, checking Checking) (report.S
 		return about, ctx.Err()
 	}
 	code := made.contents.Description
-	about.Environment = code.Environment
+	about.Environment, about.Variables = code.Environment, code.Variables
 	if b.IsProject() && !code.IsProject() { // nothing of the project is needed, so none of it is shown
 		about.Description, about.Cells, about.Logs = code, made.contents.Cells, nil
 		about.Check, about.IsCall = b.Check, true

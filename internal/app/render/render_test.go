@@ -15,7 +15,8 @@ func TestBundle(t *testing.T) {
 		t.Fatal(err)
 	}
 	b := apptest.Open(t, file)
-	for options, want := range map[Options]string{
+	type request struct{ Format, Form string }
+	for options, want := range map[request]string{
 		{Format: "markdown"}:                  "reprobox replay " + apptest.Bug,
 		{Format: "markdown", Form: "pytorch"}: "### Versions",
 		{Format: "html"}:                      "<title>ValueError: no good</title>",
@@ -26,7 +27,8 @@ func TestBundle(t *testing.T) {
 		{Format: "pdf"}:                       "--format pdf is none of",
 		{Format: "html", Form: "keras"}:       "--form keras is none of",
 	} {
-		got, err := Bundle(t.Context(), b, options)
+		made, err := Bundle(t.Context(), b, Options{Format: options.Format, Form: options.Form, Checking: Checking{Skip: true}})
+		got := made.Text
 		if err != nil {
 			got = err.Error()
 		}

@@ -3,6 +3,7 @@ package triage
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -35,7 +36,7 @@ func inWorld(t *testing.T, text string, budget time.Duration, wrap func(*simulat
 		options: options, deadline: time.Now().Add(budget),
 		bisector: &bisector.Bisector{Bundle: &w.Bundle, World: wrap(w), Git: w.Repository, Source: trial.Source{Address: simulated.Address}},
 		shrinker: func(_ context.Context, options shrink.Options) (*schemas.Shrinking, error) {
-			return &schemas.Shrinking{Complete: true, Path: strings.Join(trial.Texts(options.Good), " ")}, nil
+			return &schemas.Shrinking{Complete: true, Path: fmt.Sprint(options.Known)}, nil
 		},
 	}
 }
@@ -136,8 +137,8 @@ func TestAPassIsNoAnswerUntilMoreRunsAgree(t *testing.T) {
 func TestTheShrunkCodeMustStayARegression(t *testing.T) {
 	t.Setenv("REPROBOX_HOME", t.TempDir())
 	for world, want := range map[string]string{
-		toy + "imports toy\nbug toy>=1.2":                                             "toy==1.1",
-		"pythons 3.11 3.8\n" + toy + "toy<1.2 python <3.9\nimports toy\nbug toy>=1.2": "",
+		toy + "imports toy\nbug toy>=1.2":                                             "&{map[toy:1.1] }",
+		"pythons 3.11 3.8\n" + toy + "toy<1.2 python <3.9\nimports toy\nbug toy>=1.2": "&{map[toy:1.1] 3.8}",
 	} {
 		if result, err := inWorld(t, world, time.Hour, asItIs).run(t.Context()); err != nil || result.Since.Answer != schemas.Yes || result.Shrinking.Path != want {
 			t.Errorf("got %+v and %v, want %q", result.Shrinking, err, want)

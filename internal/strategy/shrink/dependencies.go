@@ -20,7 +20,7 @@ type statement struct {
 	// reads leaves out the variables that it has set before it reads them.
 	binds, reads, changes []string
 	hasEffect             bool
-	// isDeferred means that its body runs later. mayNotRun means that its cell failed for the reporter.
+	// isDeferred means that its body runs later. mayNotRun means that it has branches, or that its cell failed for the reporter.
 	isDeferred, mayNotRun bool
 	holdsFailure          bool
 }
@@ -37,6 +37,8 @@ type level struct {
 
 var startsDefinition = regexp.MustCompile(`^\s*(@|def |async def |class )|\blambda\b`)
 
+var isConditional = regexp.MustCompile(`^\s*(if|for|while|try|match)\b`)
+
 func newLevel(code *trial.Code, o outlines, indent int) *level {
 	l := &level{indent: indent}
 	for _, t := range usersTexts(code) {
@@ -49,7 +51,7 @@ func newLevel(code *trial.Code, o outlines, indent int) *level {
 			if each.Indent == indent && !each.Pass {
 				s := &statement{text: t, Statement: each, firstLine: lines[each.First-1], holdsFailure: holdsFailure(code, t, each)}
 				s.isDeferred = startsDefinition.MatchString(s.firstLine)
-				s.mayNotRun = t.cell != 0 && t.cell < len(code.Cells) && code.Cells[t.cell-1].Outcome != schemas.CellOK
+				s.mayNotRun = isConditional.MatchString(s.firstLine) || t.cell != 0 && t.cell < len(code.Cells) && code.Cells[t.cell-1].Outcome != schemas.CellOK
 				own = append(own, s)
 			}
 		}

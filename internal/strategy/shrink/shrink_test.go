@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/reprobox/reprobox/bundle"
+	"github.com/reprobox/reprobox/internal/ecosystem/pysource"
+	"github.com/reprobox/reprobox/internal/evidence/results"
 	"github.com/reprobox/reprobox/internal/trial"
 	"github.com/reprobox/reprobox/schemas"
 )
@@ -114,7 +116,7 @@ func TestOnlyWhatTheFailureNeedsIsKept(t *testing.T) {
 		t.Fatal(result, err)
 	}
 	small := open(t, options.Output)
-	if got := codeOf(small.Cells); got != "import toy | rows = load()\ntoy.fit(rows)" {
+	if got := codeOf(small.Cells); got != "import toy\ndef load():\n    return [1] | rows = load()\ntoy.fit(rows)" {
 		t.Errorf("the cells are %q", got)
 	}
 	if frame := small.Failure.Frames[0]; frame.Cell != 2 || frame.Line != 2 {
@@ -171,8 +173,44 @@ func TestAfterAnErrorNoTrialRunsTwice(t *testing.T) {
 	if _, err := RunOn(t.Context(), interrupted, b, options); !errors.Is(err, errOffline) {
 		t.Fatal(err)
 	}
-	// The run that met the error is made again, and so are the parent's own two.
-	if _, err := RunOn(t.Context(), interrupted, b, options); err != nil || interrupted.runs != whole.runs+3 {
-		t.Errorf("%d runs in place of %d, and the error %v", interrupted.runs, whole.runs+3, err)
+	// The run that met the error is made again, and so are the parent's own two and the traced one.
+	if _, err := RunOn(t.Context(), interrupted, b, options); err != nil || interrupted.runs != whole.runs+4 {
+		t.Errorf("%d runs in place of %d, and the error %v", interrupted.runs, whole.runs+4, err)
+	}
+}
+
+func TestAKnownBoundaryIsKeptWithNoFlag(t *testing.T) {
+	b, runner, options := newBundle(t)
+	options.Known = &results.GoodSide{Releases: map[string]string{"toy": "1.0"}}
+	result, err := RunOn(t.Context(), runner, b, options)
+	if err != nil || !strings.Contains(result.Code, "guard()") || !slices.Equal(result.Good, []string{"toy==1.0"}) {
+		t.Error(result, err)
+	}
+}
+
+// neverGood fails with any release.
+type neverGood struct{ *textRunner }
+
+func (r neverGood) Run(ctx context.Context, spec trial.Spec, progress trial.Progress) (*schemas.Replay, error) {
+	spec.Environment.With = nil
+	return r.textRunner.Run(ctx, spec, progress)
+}
+
+func TestAKnownBoundaryThatDoesNotHoldHereIsNotClaimed(t *testing.T) {
+	b, runner, options := newBundle(t)
+	options.Known = &results.GoodSide{Releases: map[string]string{"toy": "1.0"}}
+	if result, err := RunOn(t.Context(), neverGood{runner}, b, options); err != nil || result.Good != nil {
+		t.Error(result, err)
+	}
+}
+
+func TestEditsMoveTheLinesAfterThem(t *testing.T) {
+	source := "a = f(1,\n      k=2)\nb = 3\n"
+	got, lines := applyEdits(source, []pysource.Edit{
+		{Text: "import f\n"},
+		{Span: pysource.Span{Start: strings.Index(source, ","), End: strings.Index(source, ")")}},
+	})
+	if got != "import f\na = f(1)\nb = 3\n" || !slices.Equal(lines[1:4], []int{2, 2, 3}) {
+		t.Errorf("got %q and %v", got, lines)
 	}
 }

@@ -50,8 +50,12 @@ func (s *shrinker) expectGoodValue(ctx context.Context) error {
 
 func (s *shrinker) expecting(variant trial.Variant) *trial.Code {
 	all := usersTexts(s.best)
-	edits := map[text][]pysource.Edit{}
-	modules := s.addImports(edits, map[text][]string{all[len(all)-1]: variant.Imports})
+	last := all[len(all)-1]
+	// An export prints the measure in any case.
+	source := last.in(s.best)
+	end := pysource.Span{Start: len(strings.TrimRight(source, "\n")), End: len(source)}
+	edits := map[text][]pysource.Edit{last: {{Span: end, Text: "\nprint(\"measure:\", " + strings.TrimSpace(s.best.Symptom.Subject) + ")\n"}}}
+	modules := s.addImports(edits, map[text][]string{last: variant.Imports})
 	code := withImports(withEdits(s.best, edits), modules)
 	code.Symptom = &schemas.Symptom{Kind: schemas.Expectation, Subject: variant.Code, Block: code.Symptom.Block}
 	message := strings.TrimSpace(s.best.Symptom.Subject) + " has another value with " + strings.Join(s.goodSide(), ", ")

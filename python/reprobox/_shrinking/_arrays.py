@@ -119,7 +119,10 @@ def _generated(values: list[Any], shape: Sequence[int], speller: Speller, seed: 
     if is_varied and kinds == {int}:
         return f"{numpy}.random.default_rng({seed}).integers({-10 * (min(values) < 0)}, 10, {size})"
     few = list({repr(each): each for each in _some(values, 4 * _FEW)}.values())
-    return f"{numpy}.resize({_nested([_cell(each, speller) for each in speller.simplified(few)])}, {size})"
+    text = _nested([_cell(each, speller) for each in speller.simplified(few)])
+    if len(kinds) > 1:  # numpy would make them all of one type
+        text = f"{numpy}.array({text}, dtype=object)"
+    return f"{numpy}.resize({text}, {size})"
 
 
 def _table(value: Any, library: str, speller: Speller) -> str:

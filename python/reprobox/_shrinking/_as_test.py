@@ -22,7 +22,7 @@ def convert(script: str, failing: str) -> dict[str, str]:
     syntax = Syntax(_without_main_guard(Syntax(script.encode())).encode())
     syntax = Syntax(_apply(syntax, _extra_assertions(syntax, failing)).encode())
     imports, edits, may_move = [], [], True
-    read = {node.id for node in syntax.parents if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Store)}
+    read = _read_names(syntax)
     for statement in syntax.statements():
         is_top, text = syntax.parents[statement] is syntax.tree, syntax.text(statement)
         if isinstance(statement, _IMPORTS) and is_top:
@@ -38,6 +38,16 @@ def convert(script: str, failing: str) -> dict[str, str]:
             may_move = may_move and not _SETS_UP_IMPORTS.search(text)
         edits += _tidy(syntax, statement, read)
     return {"imports": _sorted(imports), "body": _indented(_sorted_inside(_apply(syntax, edits)))}
+
+
+def _read_names(syntax: Syntax) -> set[str]:
+    read = set()
+    for node, parent in syntax.parents.items():
+        if isinstance(node, ast.Name) and (not isinstance(node.ctx, ast.Store) or isinstance(parent, ast.AugAssign)):
+            read.add(node.id)
+        elif isinstance(node, (ast.Global, ast.Nonlocal)):
+            read.update(node.names)
+    return read
 
 
 def _apply(syntax: Syntax, edits: list[Edit]) -> str:

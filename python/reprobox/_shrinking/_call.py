@@ -162,7 +162,7 @@ class _Script(Speller):
             return None
         for dotted in names:
             module, _, name = dotted.rpartition(".")
-            if sys.modules.get(dotted) is value and (not module or dotted in _literals.ALIASES):
+            if dotted in sys.modules and sys.modules[dotted] is value and (not module or dotted in _literals.ALIASES):
                 return self.module(dotted)
             parent = sys.modules.get(module)
             if parent is not None and self._origins.is_librarys(parent) and _attribute(parent, name) is value:

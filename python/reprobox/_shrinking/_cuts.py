@@ -152,7 +152,7 @@ def _columns(syntax: Syntax, nodes: list[Any]) -> Iterator[Cut]:
 
 
 def _rows(syntax: Syntax, nodes: list[Any]) -> Iterator[Cut]:
-    """Cut a list of literals to its first items, or to half of them. Its word is its length, since lists of one length go together."""
+    """Cut a list of literals to its first items, or to half of them."""
     for rows in (node for node in nodes if isinstance(node, ast.List) and len(node.elts) > _FEW_ROWS):
         with contextlib.suppress(ValueError, TypeError):
             ast.literal_eval(rows.elts[0])

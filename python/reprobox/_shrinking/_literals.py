@@ -60,7 +60,7 @@ def is_data(value: Any) -> bool:
 
 
 def pick_rows(columns: Sequence[Sequence[Any]], count: int | None) -> list[int]:
-    """Return the positions of some rows: first those that add a kind of value, such as a missing one, then a new value."""
+    """Return the positions of some rows. Those that add a kind of value, such as a missing one, are taken first."""
     length = len(columns[0]) if columns else 0
     if count is None or length <= count:
         return list(range(length))
@@ -86,7 +86,7 @@ def _kind(value: Any) -> str:
 
 class Speller:
     def __init__(self, style: Style, code: str, allowed: str | None = None) -> None:
-        """Keep the texts and the columns that `code` names. With `allowed`, spell no text or number that is not in it."""
+        """Keep the texts and columns that `code` names. With `allowed`, spell no text or number that is not in it."""
         if style.is_exact and allowed is not None:
             raise CannotSpell
         self.style, self._allowed = style, allowed
@@ -212,7 +212,7 @@ class Speller:
 
 
 def _is_small(number: Any) -> bool:
-    return abs(number) < _SMALL_NUMBER and number == round(abs(number), 1) * (-1 if number.real < 0 else 1)
+    return bool(abs(number) < _SMALL_NUMBER and abs(number) == round(abs(number), 1))
 
 
 def _not_a_time() -> Any:

@@ -1,0 +1,68 @@
+"""Data as literals, and scripts as tests."""
+
+import datetime
+
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.sparse
+
+from reprobox._shrinking import _as_test
+from reprobox._shrinking._literals import STYLES, Speller
+
+ROWS = 50
+VALUES = {
+    "floats with a gap": np.where(np.arange(ROWS) == 31, np.nan, np.linspace(100, 200, ROWS)).astype("float32"),
+    "labels": np.arange(ROWS) % 3,
+    "matrix": np.arange(ROWS * 3, dtype="uint8").reshape(ROWS, 3),
+    "words": np.array(["oak", "ash"] * 25),
+    "sparse": scipy.sparse.csr_matrix(np.eye(4)),
+    "dated series": pd.Series(range(ROWS), index=pd.date_range("2021-03-01", periods=ROWS, tz="UTC")),
+    "nullable": pd.Series([1, None] * 25, dtype="Int64"),
+    "categories": pd.Series(["x", "y"] * 25, dtype="category"),
+    "frame": pd.DataFrame({"n": range(ROWS), "name": [None, "oak"] * 25, "day": pd.date_range("2021", periods=ROWS)}),
+    "two levels": pd.Series([1.5, 2.5], index=pd.MultiIndex.from_tuples([("a", 1), ("b", 2)], names=["k", "n"])),
+    "plain": {"when": datetime.date(2021, 3, 1), "sizes": (3,), "quote": 'a "b"\n\\', "many": list(range(ROWS))},
+}
+
+
+def rebuilt(value, style):
+    speller, names = Speller(style, ""), {}
+    text = speller.spell(value)
+    exec("\n".join(speller.imports), names)
+    return eval(text, names)
+
+
+def kinds(value):
+    dtypes = value.dtypes if isinstance(value, pd.DataFrame) else [getattr(value, "dtype", np.dtype(object))]
+    has_gap = bool(np.any(pd.isna(value))) if not scipy.sparse.issparse(value) else False
+    return type(value), [dtype.kind for dtype in dtypes], has_gap
+
+
+@pytest.mark.parametrize("name", VALUES)
+def test_every_style_keeps_the_types_and_the_gaps(name):
+    value = VALUES[name]
+    for style in STYLES:
+        made = rebuilt(value, style)
+        assert kinds(made) == kinds(value), style
+        if hasattr(value, "shape"):
+            assert made.shape[0] == min(value.shape[0], style.rows or ROWS), style
+
+
+@pytest.mark.parametrize("name", ["floats with a gap", "matrix", "words", "plain"])
+def test_the_last_style_keeps_the_values(name):
+    np.testing.assert_equal(rebuilt(VALUES[name], STYLES[-1]), VALUES[name])
+
+
+def test_a_large_array_is_one_seeded_line():
+    array = np.random.default_rng(1).random((1000, 64))
+    assert Speller(STYLES[2], "").spell(array) == "np.random.default_rng(0).random((1000, 64))"
+
+
+def test_an_import_that_fails_stays_in_the_test():
+    test = _as_test.convert("import os\nfrom lib import gone\n", "from lib import gone")
+    assert test == {"imports": "", "body": "    from lib import gone  # noqa: F401\n"}
+
+
+def test_a_string_keeps_its_lines_in_a_test():
+    assert _as_test.convert('print("""a\n  b""")\n', "")["body"] == '    print("""a\n  b""")\n'

@@ -1,0 +1,285 @@
+"""Exports that a person would paste: short scripts, plain tests, and a library's call in place of a project."""
+
+import ast
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from index import Index
+from private_data import MARKER
+from support import every_byte, need, uv
+
+HERE = ["--here", "--python", sys.executable]
+NO_EFFECT = {"OPENBLAS_L2_SIZE": "512"}
+LIBRARY = """
+import os
+
+class Model:
+    def __init__(self, depth=1, verbose=False, callback=None):
+        self.rows = None
+
+    def fit(self, rows):
+        self.rows = rows
+        return self
+
+    def score(self, rows, mode="plain"):
+        return total(self.rows + rows, mode=mode)
+
+
+def total(rows, mode="plain", scale=1, log=False):
+    if BROKEN and mode == "weighted" and os.environ.get("OMP_NUM_THREADS") != "1":
+        raise ValueError("cannot weigh")
+    return sum(row or 0 for row in rows) + BROKEN
+"""
+
+
+@pytest.fixture(scope="session")
+def stats_index():
+    with Index() as index:
+        for version in ("1.0", "2.0"):
+            index.add("stats", version, f"BROKEN = {version == '2.0'}\n{LIBRARY}")
+        yield index
+
+
+@pytest.fixture
+def python(box, stats_index, environment):
+    box.env.update(stats_index.env, **NO_EFFECT)
+    return environment("stats==2.0", index=stats_index)
+
+
+def export(box, form, *flags, bundle="bug.tgz"):
+    """Return an export that has been seen to fail, and that has nothing of the reporter's machine."""
+    result = box.json("export", bundle, "--format", form, *flags)
+    assert result["check"].get("verdict") == "reproduced", result["check"]
+    assert str(box.folder.parent.name) not in result["text"]
+    assert "OPENBLAS_L2_SIZE" not in result["text"]
+    return result["text"]
+
+
+def code_of(script):
+    return [line for line in script.splitlines() if line and not line.startswith("#")]
+
+
+def shrunk(box, *flags):
+    box.json("shrink", "bug.tgz", "-o", "small.tgz", *flags)
+    return code_of(export(box, "script", *(HERE if "--here" in flags else ()), bundle="small.tgz"))
+
+
+def uv_run(box, script):
+    command = ["uv", "run", box.write("exported/bug.py", script)]
+    return subprocess.run(command, env={**os.environ, **box.env}, capture_output=True, text=True, check=False)
+
+
+def fails_and_is_fixed(box, script):
+    bad, good = uv_run(box, script), uv_run(box, script.replace("stats==2.0", "stats==1.0"))
+    return (bad.returncode, good.returncode) == (1, 0)
+
+
+def test_a_notebook_that_reads_a_table_comes_down_to_two_lines(box):
+    box.write("soil.csv", "site,ph\n" + "".join(f"s{i % 7},{i / 9}\n" for i in range(60)))
+    cells = [
+        "import pandas as pd\nfrom sklearn.preprocessing import OneHotEncoder, StandardScaler",
+        "soil = pd.read_csv('soil.csv')",
+        "print(OneHotEncoder(sparse=False, handle_unknown='ignore').fit_transform(soil.dropna()[['site']]).shape)",
+    ]
+    box.capture(*cells, env=NO_EFFECT, flags=["--no-check"])
+    assert shrunk(box, *HERE) == ["from sklearn.preprocessing import OneHotEncoder", "OneHotEncoder(sparse=False)"]
+
+
+def test_a_stand_in_becomes_a_literal(box):
+    box.write("yields.csv", "crop,kg,field\n" + "".join(f"c{i % 3},{i * 3.7},{i}\n" for i in range(60)))
+    box.capture("import pandas as pd\ndf = pd.read_csv('yields.csv')", "df['crop'].astype(float)", flags=["--no-check"])
+    assert code_of(export(box, "script", *HERE)) == [
+        "import pandas as pd",
+        'df = pd.DataFrame({"crop": ["a", "b"]})',
+        "df['crop'].astype(float)",
+    ]
+
+
+def test_an_assertion_keeps_the_call_that_reads_its_file(box):
+    box.write("counts.csv", "n\n1\n2\n")
+    box.capture("import pandas as pd\nassert len(pd.read_csv('counts.csv')) == 3", flags=["--no-check"])
+    script = export(box, "script", *HERE)
+    assert ("read_csv('counts.csv')" in script, "write_text" in script, "def " in script) == (True, True, False)
+
+
+SCRIPT = """import stats
+
+rows = [1, 2]
+more = rows + [3]
+model = stats.Model().fit(rows)
+score = model.score(more)
+"""
+
+
+def test_an_expectation_is_those_lines_and_an_assert(box, python):
+    box.write("s.py", SCRIPT)
+    box.run("capture", "-o", "bug.tgz", "--expect", "score == 9", "--", python, "s.py")
+    assert shrunk(box) == [*code_of(SCRIPT), "assert score == 9"]
+    assert fails_and_is_fixed(box, export(box, "script", bundle="small.tgz"))
+
+
+def check_test(box, environment, stats_index, test):
+    (function,) = [node for node in ast.parse(test).body if not isinstance(node, (ast.Import, ast.ImportFrom))]
+    assert sum(isinstance(node, ast.Assert) for node in ast.walk(function)) <= 1
+    file = box.write("exported/test_bug.py", test)
+    ruff = need(shutil.which("ruff"), "ruff")
+    linted = subprocess.run([ruff, "check", "--isolated", file], capture_output=True, text=True, check=False)
+    assert linted.returncode == 0, linted.stdout
+    for version, status in (("2.0", 1), ("1.0", 0)):
+        packages = next(
+            Path(environment(f"stats=={version}", index=stats_index)).parents[1].glob("lib/*/site-packages")
+        )
+        command = [sys.executable, "-m", "pytest", "-p", "no:cacheprovider", "-c", os.devnull, file]
+        done = subprocess.run(
+            command, env={**os.environ, "PYTHONPATH": str(packages)}, capture_output=True, check=False
+        )
+        assert done.returncode == status, done.stdout
+
+
+TESTS = {
+    "plain": SCRIPT.replace("(more)", "(more, mode='weighted')"),
+    "untidy": """import sys, os, json
+from stats import total, Model
+def main():
+    global calls
+    calls += 1
+    first, second = total([1], mode="weighted"), 2
+calls = 0
+assert calls == 0
+assert sys.argv[1:] == ["--fast"]
+if __name__ == "__main__":
+    main()
+""",
+}
+
+
+@pytest.mark.parametrize("name", TESTS)
+def test_a_script_becomes_a_plain_test(box, python, environment, stats_index, name):
+    box.write("s.py", TESTS[name])
+    box.run("capture", "-o", "bug.tgz", "--", python, "s.py", *["--fast"] * (name == "untidy"))
+    check_test(box, environment, stats_index, export(box, "pytest"))
+
+
+def test_a_script_under_uv_run(box, python):
+    box.write("s.py", "# /// script\n# dependencies = []\n# ///\n" + TESTS["plain"])
+    box.run("capture", "-o", "bug.tgz", "--", "uv", "run", "--no-project", "--python", python, "python", "s.py")
+    for flags in ([], ["--no-check"]):
+        script = box.run("export", "bug.tgz", "--format", "script", *flags).stdout
+        assert fails_and_is_fixed(box, script)
+    assert code_of(export(box, "script")) == code_of(TESTS["plain"])
+
+
+PROJECT = f"""import stats
+
+class Pipeline:
+    secret = "{MARKER}"
+
+    def run(self, orders):
+        model = stats.Model(depth=3, callback=self).fit([len(self.secret)])
+        try:
+            return model.score([order["price"] for order in orders], mode="weighted")
+        except ValueError as error:
+            raise RuntimeError("the pipeline broke") from error
+"""
+
+
+def test_a_projects_failure_is_the_librarys_call(box, stats_index, environment):
+    python = environment("pytest", "iniconfig")
+    uv("pip", "install", "--python", python, "stats==2.0", env=stats_index.env)
+    box.write("acme/__init__.py", "")
+    box.write("acme/pipeline.py", PROJECT)
+    box.write(
+        "tests/test_acme.py",
+        "from acme.pipeline import Pipeline\n\ndef test_run():\n    Pipeline().run([{'price': 1000 + i} for i in range(50)])\n",
+    )
+    box.write("conftest.py", "")
+    command = ["uv", "run", "--no-project", "--python", python, "pytest", "tests"]
+    box.run("capture", "-o", "bug.tgz", "--no-check", "--", *command, env=NO_EFFECT)
+    report = export(box, "markdown", "--here", "--python", python)
+    assert '.score([1, 2], mode="weighted")' in report
+    assert not [word for word in (MARKER, "acme", "Pipeline", "price", "subprocess") if word in report]
+    assert len(report.splitlines()) < 100
+
+
+def test_a_shrunk_project_holds_none_of_it(box, python, environment, stats_index):
+    box.write("acme.py", PROJECT)
+    box.capture("import acme", "acme.Pipeline().run([{'price': 1000 + i} for i in range(50)])", python=python)
+    assert box.json("bisect", "bug.tgz")["last_good"] == "1.0"
+    result = box.json("shrink", "bug.tgz", "-o", "small.tgz")
+    assert (result["call_alone"], result["good"], result["trials"] <= 20) == (True, ["stats==1.0"], True)
+    everything = every_byte(box.folder / "small.tgz")
+    assert not [word for word in (MARKER, "acme", "Pipeline", "price") if word.encode() in everything]
+    assert fails_and_is_fixed(box, export(box, "script", bundle="small.tgz"))
+    check_test(box, environment, stats_index, export(box, "pytest", bundle="small.tgz"))
+
+
+def test_a_report_leaves_a_projects_own_failure_to_the_bundle(box):
+    box.write("acme.py", f"SECRET = '{MARKER}'\n\ndef share(n):\n    return 1 / n\n")
+    box.capture("import acme", "acme.share(0)", flags=["--no-check"])
+    assert MARKER not in box.run("export", "bug.tgz").stdout
+
+
+def test_arguments_chains_branches_and_data_are_cut(box, python):
+    cell = """import json, stats
+settings = {"rows": [5, 6, 7, 8, 9, 10], "colour": "red"}
+if settings:
+    try:
+        print(stats.total(settings["rows"].copy(), scale=2, mode="weighted", log=True))
+    finally:
+        print("done")
+"""
+    box.capture(cell, python=python)
+    assert shrunk(box) == [
+        "import stats",
+        'settings = {"rows": [5, 6]}',
+        'stats.total(settings["rows"], mode="weighted")',
+    ]
+
+
+def test_a_setting_that_matters_stays(box, python):
+    box.capture(
+        "import os\n1 / (os.environ.get('OMP_NUM_THREADS') != '3')", python=python, env={"OMP_NUM_THREADS": "3"}
+    )
+    assert 'os.environ["OMP_NUM_THREADS"] = "3"' in export(box, "script")
+
+
+def test_a_triage_is_in_the_report_without_record(box, python):
+    box.capture("import stats", "unused = 1", "stats.total([1], mode='weighted')", python=python)
+    box.run("triage", "bug.tgz", "-o", "small.tgz")
+    for bundle in ("bug.tgz", "small.tgz"):
+        report = export(box, "markdown", bundle=bundle)
+        assert report.startswith("**Reproduces:** yes")
+        visible = report.partition("<details>")[0]
+        assert ("stats 2.0" in visible, "# /// script" in visible, "unused" in report) == (True, True, False)
+        assert len(visible.splitlines()) < 60
+
+
+def test_an_export_that_misses_the_failure_says_so(box):
+    box.capture("import sys\n1 / sys.flags.hash_randomization", env={"PYTHONHASHSEED": "0"})
+    done = box.run("export", "bug.tgz", "--format", "script")
+    assert ("does NOT show the failure" in done.stderr, "does NOT show the failure" in done.stdout) == (True, True)
+    assert "**Not confirmed:**" in box.run("export", "bug.tgz").stdout
+
+
+def test_an_export_that_could_not_be_run_claims_nothing(box, python):
+    box.capture("import stats", "stats.total([1], mode='weighted')", python=python)
+    check = box.json("export", "bug.tgz", "--format", "script", "--with", "stats==1.0")["check"]
+    assert ("verdict" in check, "was not run" in check["reason"]) == (False, True)
+
+
+def test_a_call_spells_no_value_that_the_bundle_lacks(box, python, tmp_path):
+    (tmp_path / "live.txt").write_text(f"{MARKER} 73519")
+    read = "open(os.environ['LIVE']).read().split() if 'LIVE' in os.environ else ('a', 1)"
+    box.write(
+        "acme.py",
+        f"import os, stats\n\ndef run():\n    name, n = {read}\n    stats.total([int(n), name], 'weighted', int(n), name)\n",
+    )
+    box.capture("import acme\nacme.run()", python=python, flags=["--no-check"])
+    result = box.json("shrink", "bug.tgz", "-o", "small.tgz", "--no-sandbox", "--env", f"LIVE={tmp_path / 'live.txt'}")
+    everything = every_byte(box.folder / "small.tgz")
+    assert (result["call_alone"], MARKER.encode() in everything, "73519" in result["code"]) == (True, False, False)
