@@ -41,6 +41,10 @@ func shows(d *schemas.Description, text string, run *schemas.Replay) bool {
 		return got.Type == "AssertionError" && (assertion || strings.Contains(said, d.Symptom.Subject))
 	case schemas.Warning:
 		return got.Type == captured.Type || strings.Contains(said, "the code warns: ") || isWrapped && strings.Contains(said, captured.Type+": ")
+	case schemas.Death:
+		if strings.Contains(text, "\nSCRIPT = ") { // the test has taken the fatal line
+			return got.Type == captured.Type
+		}
 	case schemas.Hang:
 		return strings.Contains(run.Output+said, "Timeout (")
 	}

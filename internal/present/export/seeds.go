@@ -40,7 +40,7 @@ var generators = []struct {
 	imports, seeds string
 }{
 	{"random", regexp.MustCompile(`(?m)(^|[^.\w])random\.[a-z]|^from random `), regexp.MustCompile(`(?m)(^|[^.\w])(random\.)?seed\(`), "import random", "random.seed(0)"},
-	{"numpy.random", regexp.MustCompile(`\.random\.(rand|norm|uni|choice|shuf|perm|bino|pois|stand|expo|multi)|from numpy\.random |(\.sample|\.rvs|train_test_split)\((?:[^()]|\([^()]*\))*\)`),
+	{"numpy.random", regexp.MustCompile(`\b(np|numpy)\.random\.(rand|norm|uni|choice|shuf|perm|bino|pois|stand|expo|multi)|from numpy\.random |(\.sample|\.rvs|train_test_split)\((?:[^()]|\([^()]*\))*\)`),
 		regexp.MustCompile(`\.random\.seed\(|random_state=`), "import numpy as np", "np.random.seed(0)"},
 	{"torch", regexp.MustCompile(`torch\.(rand|normal|bernoulli|multinomial)`), regexp.MustCompile(`manual_seed\(`), "import torch", "torch.manual_seed(0)"},
 }

@@ -13,17 +13,23 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// input is a file or an environment variable.
-type input struct{ file, variable string }
+// input is a file, an environment variable, or the IPython kernel.
+type input struct {
+	file, variable string
+	isKernel       bool
+}
 
 func (i input) key() string { return "input " + i.file + " " + i.variable }
 
-// settings returns the variables that a replay sets.
+// settings returns the variables that a replay sets, and its kernel.
 func settings(code *trial.Code) (inputs []input) {
 	for _, name := range slices.Sorted(maps.Keys(code.Environment)) {
 		if value := code.Environment[name]; !envvars.OfMachine(name, value) && !envvars.UsualLocale(name, value) {
 			inputs = append(inputs, input{variable: name})
 		}
+	}
+	if code.Kernel {
+		inputs = append(inputs, input{isKernel: true})
 	}
 	return inputs
 }
@@ -76,6 +82,7 @@ func without(code *trial.Code, gone []input) *trial.Code {
 	edited := withoutInputs(code, files)
 	for _, each := range gone {
 		delete(edited.Environment, each.variable)
+		edited.Kernel = edited.Kernel && !each.isKernel
 	}
 	return edited
 }

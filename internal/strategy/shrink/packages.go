@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
 	"github.com/reprobox/reprobox/internal/trial"
 	"github.com/reprobox/reprobox/schemas"
 )
@@ -42,7 +43,7 @@ func (s *shrinker) unimported(areRequired bool) (names []string) {
 	}
 	imports := s.outlines.imports()
 	for _, p := range s.best.Packages {
-		if isRoot(p) && !provides(p, imports) {
+		if isRoot(p) && !provides(p, imports) && (!s.best.Kernel || p.Name != frameworks.KernelPackage) {
 			names = append(names, p.Name)
 		}
 	}

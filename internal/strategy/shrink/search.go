@@ -241,6 +241,6 @@ func deleteMost[T part](ctx context.Context, s *shrinker, parts []T, without fun
 }
 
 func sameCode(a, b *trial.Code) bool {
-	return allText(a) == allText(b) && len(a.Files) == len(b.Files) && len(a.StandIns) == len(b.StandIns) && maps.Equal(a.Environment, b.Environment) &&
+	return allText(a) == allText(b) && a.Kernel == b.Kernel && len(a.Files) == len(b.Files) && len(a.StandIns) == len(b.StandIns) && maps.Equal(a.Environment, b.Environment) &&
 		slices.EqualFunc(a.Packages, b.Packages, func(p, q schemas.Package) bool { return p.Use == q.Use })
 }
