@@ -193,15 +193,13 @@ def test_a_projects_failure_is_the_librarys_call(box, stats_index, environment):
     uv("pip", "install", "--python", python, "stats==2.0", env=stats_index.env)
     box.write("acme/__init__.py", "")
     box.write("acme/pipeline.py", PROJECT)
-    box.write(
-        "tests/test_acme.py",
-        "from acme.pipeline import Pipeline\n\ndef test_run():\n    Pipeline().run([{'price': 1000 + i} for i in range(50)])\n",
-    )
+    call = "Pipeline().run([{'price': 1000}, {'price': 25}] * 9)"
+    box.write("tests/test_acme.py", f"from acme.pipeline import Pipeline\n\ndef test_run():\n    {call}\n")
     box.write("conftest.py", "")
     command = ["uv", "run", "--no-project", "--python", python, "pytest", "tests"]
     box.run("capture", "-o", "bug.tgz", "--no-check", "--", *command, env=NO_EFFECT)
     report = export(box, "markdown", "--here", "--python", python)
-    assert '.score([1, 2], mode="weighted")' in report
+    assert '.score([2, 1], mode="weighted")' in report
     assert not [word for word in (MARKER, "acme", "Pipeline", "price", "subprocess") if word in report]
     assert len(report.splitlines()) < 100
 
@@ -277,7 +275,7 @@ def test_a_call_spells_no_value_that_the_bundle_lacks(box, python, tmp_path):
     read = "open(os.environ['LIVE']).read().split() if 'LIVE' in os.environ else ('a', 1)"
     box.write(
         "acme.py",
-        f"import os, stats\n\ndef run():\n    name, n = {read}\n    stats.total([int(n), name], 'weighted', int(n), name)\n",
+        f"import os, stats\n\ndef run():\n    name, n = {read}\n    stats.total([name], 'weighted', int(n), name)\n",
     )
     box.capture("import acme\nacme.run()", python=python, flags=["--no-check"])
     result = box.json("shrink", "bug.tgz", "-o", "small.tgz", "--no-sandbox", "--env", f"LIVE={tmp_path / 'live.txt'}")

@@ -18,12 +18,13 @@ type probing struct{ first, beforeLast, after string }
 // probe raises for an expectation or a warning, and prints any other measure.
 func (p *program) probe() probing {
 	inBlock := p.Source.Kind == schemas.SourceBlock && p.Source.Name != ""
-	if p.Symptom == nil && inBlock {
+	switch {
+	case p.Symptom == nil && inBlock:
 		return probing{first: "repro." + p.call("provide_block", "None", "None", "0") + "\n"}
-	} else if p.Failure.Kind == schemas.Hang && !p.inNotebook {
+	case p.Failure.Kind == schemas.Hang && !p.inNotebook:
 		p.need("faulthandler")
 		return probing{first: fmt.Sprintf("faulthandler.dump_traceback_later(%g, exit=True)\n", max(1, p.Failure.HangSeconds))}
-	} else if p.Symptom == nil {
+	case p.Symptom == nil:
 		return probing{}
 	}
 	if p.style == Plain && !inBlock && p.Source.Kind != schemas.SourceCommand {

@@ -157,7 +157,8 @@ class _Script(Speller):
     def _imported(self, value: Any, names: list[str]) -> str | None:
         """Import a value by the first of some dotted names that leads to it."""
         if getattr(value, "__module__", None) == "builtins" and _is_name(value):
-            return str(value.__name__) if vars(sys.modules["builtins"]).get(value.__name__) is value else None
+            name = str(getattr(value, "__name__", ""))
+            return name if vars(sys.modules["builtins"]).get(name) is value else None
         if not self._origins.is_librarys(value):
             return None
         for dotted in names:
