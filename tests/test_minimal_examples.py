@@ -34,6 +34,11 @@ def total(rows, mode="plain", scale=1, log=False):
     if BROKEN and mode == "weighted" and os.environ.get("OMP_NUM_THREADS") != "1":
         raise ValueError("cannot weigh")
     return sum(row or 0 for row in rows) + BROKEN
+
+
+def save(path, template, author):
+    if "{sum}" in template:
+        open(path, "w")
 """
 
 
@@ -154,6 +159,19 @@ assert calls == 0
 assert sys.argv[1:] == ["--fast"]
 if __name__ == "__main__":
     main()
+""",
+    "own arguments and logging": """import argparse, io, logging, stats
+argparse.ArgumentParser().parse_args()
+log = io.StringIO()
+logging.basicConfig(stream=log, format="%(message)s")
+logging.getLogger("a").warning(stats.total([1.5]))
+assert log.getvalue() == "1.5\\n"
+""",
+    "async": """import asyncio, stats
+async def main():
+    await asyncio.sleep(0)
+    stats.total([1], mode="weighted")
+asyncio.run(main())
 """,
 }
 
@@ -281,3 +299,61 @@ def test_a_call_spells_no_value_that_the_bundle_lacks(box, python, tmp_path):
     result = box.json("shrink", "bug.tgz", "-o", "small.tgz", "--no-sandbox", "--env", f"LIVE={tmp_path / 'live.txt'}")
     everything = every_byte(box.folder / "small.tgz")
     assert (result["call_alone"], MARKER.encode() in everything, "73519" in result["code"]) == (True, False, False)
+
+
+def test_a_call_has_no_path_name_or_needless_word_of_the_project(box, python):
+    path = "os.path.dirname(os.path.abspath(__file__)) + '/out/acme.txt'"
+    call = f"stats.save({path}, 'Dear {MARKER}, you owe a {{sum}}', 'Okonkwo')"
+    box.write("acme.py", f"import os, stats\n\ndef run():\n    {call}\n")
+    box.capture("import acme\nacme.run()", python=python, flags=["--no-check"])
+    assert shrunk(box)[-1] == 'stats.save("missing/file.txt", "{sum}", "name1")'
+    everything = every_byte(box.folder / "small.tgz")
+    assert not [word for word in (MARKER, "acme", "Okonkwo", box.folder.parent.name) if word.encode() in everything]
+
+
+def test_an_export_keeps_what_shrink_has_kept_for_the_good_side(box, python):
+    """The last call fails on every release, since the project has made its argument wrong."""
+    box.write("acme.py", "import stats\n\ndef run():\n    stats.total([1 if not stats.BROKEN else 'a'])\n")
+    box.capture("import acme\nacme.run()", python=python, flags=["--no-check"])
+    assert "may fail on every release" in box.run("export", "bug.tgz").stdout
+    assert not box.json("shrink", "bug.tgz", "-o", "small.tgz", "--good", "stats==1.0").get("call_alone")
+    assert fails_and_is_fixed(box, export(box, "script", bundle="small.tgz"))
+
+
+def test_a_lone_test_file_is_its_own_export(box, stats_index, environment):
+    python = environment("pytest", "iniconfig")
+    uv("pip", "install", "--python", python, "stats==2.0", env=stats_index.env)
+    test = "import stats\n\ndef test_total():\n    open('log', 'w')\n    assert stats.total([1]) == 1\n"
+    box.write("test_acme.py", test)
+    box.run("capture", "-o", "bug.tgz", "--no-check", "--", python, "-m", "pytest")
+    exported = export(box, "pytest", "--here", "--python", python)
+    assert (test.partition("\n")[2] in exported, "monkeypatch.chdir(tmp_path)" in exported) == (True, True)
+    assert "write_text" not in export(box, "script", "--here", "--python", python)
+
+
+def test_a_timed_statement_and_a_written_module_come_down_to_the_call(box, python):
+    module = "%%writefile helper.py\nimport stats\ndef run(rows):\n    return stats.total(rows, mode='weighted')"
+    box.capture(module, "import helper\nrows = [1]\nprint(rows)", "%time total = helper.run(rows)", python=python)
+    assert shrunk(box) == ["import stats", 'stats.total([1], mode="weighted")']
+
+
+def test_the_guard_around_workers_stays(box, python):
+    pool = "with multiprocessing.Pool(1) as pool:\n        pool.map(work, [1])"
+    work = "def work(n):\n    stats.total([n], mode='weighted')"
+    box.write("s.py", f"import multiprocessing, stats\n{work}\nif __name__ == '__main__':\n    {pool}\n")
+    box.run("capture", "-o", "bug.tgz", "--no-check", "--", python, "s.py")
+    assert "if __name__ == '__main__':" in shrunk(box)
+    assert "runpy" not in export(box, "pytest", bundle="small.tgz")
+
+
+def test_a_missing_functions_arguments_stay_without_a_good_side(box, python):
+    box.capture("import stats\nstats.mean([1], skip=True)", python=python, flags=["--no-check"])
+    assert shrunk(box) == ["import stats", "stats.mean([1], skip=True)"]
+
+
+def test_an_export_is_not_written_over_a_bundle(box):
+    box.capture("1 / 0", flags=["--no-check"])
+    before = (box.folder / "bug.tgz").read_bytes()
+    assert "would overwrite a bundle" in box.run("export", "bug.tgz", "-o", "bug.tgz", status=2).stderr
+    assert (box.folder / "bug.tgz").read_bytes() == before
+    assert "--good PACKAGE==1.2" in box.run("shrink", "bug.tgz", "--good", "1.2", status=2).stderr

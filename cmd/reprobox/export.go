@@ -3,12 +3,14 @@ package main
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"io"
 	"path/filepath"
 	"slices"
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/reprobox/reprobox/bundle"
 	"github.com/reprobox/reprobox/internal/app/render"
 	"github.com/reprobox/reprobox/internal/base/atomicfile"
 	"github.com/reprobox/reprobox/internal/present/report"
@@ -35,6 +37,10 @@ show the failure. When you run them yourself they have no sandbox. For the short
 			switchFlag("here", "check in the environment of --python as it is, and install nothing"),
 		}, runFlags()),
 		Action: func(c *cli.Context) error {
+			if other, err := bundle.Open(c.String("output")); err == nil {
+				other.Close()
+				return fmt.Errorf("-o %s would overwrite a bundle; choose another name", c.String("output"))
+			}
 			b, err := s.openBundle(c)
 			if err != nil {
 				return err
@@ -73,7 +79,7 @@ func (s streams) writeExport(c *cli.Context, result schemas.Export) error {
 		}
 		result.Text = ""
 	}
-	if check := result.Check; check != nil && check.Verdict != schemas.Reproduced && !c.Bool("no-check") {
+	if check := result.Check; check != nil && !c.Bool("no-check") {
 		s.say(report.OneLine(check.Reason))
 	}
 	if c.Bool("json") {

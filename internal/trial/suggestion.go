@@ -36,4 +36,6 @@ type Variant struct {
 	IsWhole bool `json:"is_whole"`
 	// StepsBack is how many earlier calls of libraries a ForCall repeats, to make its data.
 	StepsBack int `json:"steps_back"`
+	// Renamed has the texts, such as paths, that a ForCall spells otherwise than the code did.
+	Renamed map[string]string `json:"renamed"`
 }

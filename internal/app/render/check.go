@@ -48,6 +48,8 @@ type exported struct {
 	export.File
 	contents bundle.Contents
 	check    *schemas.Check
+	// caveat is what the check leaves open, or "".
+	caveat string
 }
 
 func exportCode(ctx context.Context, b *bundle.Bundle, kind codeFormat, checking Checking) (*exported, error) {
@@ -106,11 +108,15 @@ func exportChecked(ctx context.Context, b *bundle.Bundle, contents bundle.Conten
 	}
 	checking.say("running the " + kind.name)
 	var made *exported
-	for _, style := range []export.Style{export.Plain, export.Exact} {
+	tried := map[string]bool{}
+	for _, style := range []export.Style{export.Plain, export.Apart, export.Exact} {
 		file, err := kind.write(ctx, simple.Contents, style)
 		if err != nil {
 			return nil, err
+		} else if tried[file.Text] {
+			continue
 		}
+		tried[file.Text] = true
 		if kind.name == "test" && simple.Description.Symptom.Compares() {
 			return &exported{File: file, contents: simple.Contents, check: notRun(kind, "it installs the reporter's packages itself, to compare with.")}, nil
 		}
@@ -121,7 +127,7 @@ func exportChecked(ctx context.Context, b *bundle.Bundle, contents bundle.Conten
 		if err != nil {
 			return nil, err
 		}
-		// Of two that miss the failure, the plain one is the easier to put right.
+		// Of those that miss the failure, the plain one is the easier to put right.
 		if check := judge(&simple.Description, kind.name, file.Text, run); made == nil || check.Verdict == schemas.Reproduced {
 			made = &exported{File: file, contents: simple.Contents, check: check}
 		}
@@ -129,6 +135,14 @@ func exportChecked(ctx context.Context, b *bundle.Bundle, contents bundle.Conten
 			break
 		}
 	}
+	if simple.IsBareCall {
+		made.caveat = "It is the failing library call alone, and may fail on every release. After `reprobox bisect`, export keeps it passing on a good one. "
+	}
+	if with := checking.Spec.Environment.With; len(with) > 0 {
+		made.caveat += "The check had " + redact.Here().Text(strings.Join(trial.Texts(with), ", ")) + ", which the " + kind.name + " does not ask for."
+	}
+	made.caveat = strings.TrimSpace(made.caveat)
+	made.check.Reason = strings.TrimSpace(made.check.Reason + " " + made.caveat)
 	return made, nil
 }
 
@@ -155,7 +169,7 @@ type codeFormat struct {
 
 var codeFormats = map[string]codeFormat{
 	"script": {"script", true, export.Script, func(d schemas.Description, text string) *trial.Code { return runningFile(d, text, runScript) }},
-	"pytest": {"test", true, export.Pytest, func(d schemas.Description, text string) *trial.Code { return runningFile(d, text, runTest) }},
+	"pytest": {"test", true, export.Pytest, runningTest},
 	"ipynb":  {"notebook", false, export.Notebook, runningNotebook},
 }
 
@@ -167,12 +181,15 @@ runpy.run_path(sys.argv[0], run_name="__main__")
 `
 	// The reporter's environment need not have pytest, so its two fixtures are imitated.
 	runTest = `import os, pathlib, sys, tempfile, types
-sys.path[0] = os.getcwd()
+sys.path[0], sys.argv = os.getcwd(), ["pytest", "-q", "` + exportName + `"]
 import reprobox_export
 patch = types.SimpleNamespace(setenv=os.environ.__setitem__, chdir=os.chdir, setattr=setattr, syspath_prepend=lambda path: sys.path.insert(0, path))
 fixtures = {"monkeypatch": patch, "tmp_path": pathlib.Path(tempfile.mkdtemp())}
 (test,) = [value for name, value in vars(reprobox_export).items() if name.startswith("test_") and getattr(value, "__module__", "") == "reprobox_export"]
 test(*(fixtures[name] for name in test.__code__.co_varnames[: test.__code__.co_argcount]))
+`
+	runPytest = `import sys, pytest
+sys.exit(pytest.main(["` + exportName + `"]))
 `
 )
 
@@ -191,6 +208,13 @@ func runningFile(d schemas.Description, text, cell string) *trial.Code {
 	code := bare(d, schemas.Source{Kind: schemas.SourceCommand}, []schemas.Cell{{Number: 1, Source: cell, Code: cell, Outcome: schemas.CellFailed}})
 	code.Files, code.Modules = []schemas.File{{Path: exportName, Kind: schemas.ModuleFile}}, map[string][]byte{exportName: []byte(text)}
 	return code
+}
+
+func runningTest(d schemas.Description, text string) *trial.Code {
+	if export.RanUnderPytest(d) && !strings.Contains(text, "\nSCRIPT = ") {
+		return runningFile(d, text, runPytest)
+	}
+	return runningFile(d, text, runTest)
 }
 
 func runningNotebook(d schemas.Description, text string) *trial.Code {

@@ -96,7 +96,7 @@ func Subject(ctx context.Context, b *bundle.Bundle, checking Checking) (report.S
 		about.Check, about.IsCall = b.Check, true
 	}
 	if !code.IsProject() {
-		about.Script, about.ScriptLines, about.ScriptCheck = made.Text, made.Lines, made.check
+		about.Script, about.ScriptLines, about.ScriptCheck, about.ScriptCaveat = made.Text, made.Lines, made.check, made.caveat
 	}
 	return about, nil
 }

@@ -39,7 +39,7 @@ type Outline struct {
 	// A relative import keeps its leading dots.
 	Imports []string `json:"imports"`
 	Magics  []Magic  `json:"magics"`
-	// Awaits is set by await, async for and async with.
+	// Awaits is set by await, async for and async with outside a function.
 	Awaits bool `json:"awaits"`
 	// ReadsLastResult is set if the code reads `_`.
 	ReadsLastResult bool `json:"reads_last_result"`
@@ -90,6 +90,16 @@ type Magic struct {
 	Args []string `json:"args"`
 	// Alone is set if the call is a whole statement.
 	Alone bool `json:"alone"`
+}
+
+var plainStatement = regexp.MustCompile(`^[^-%!\s].*$`)
+
+// TimedStatement returns the statement of a %time or a %timeit that has no options, or else "".
+func (m Magic) TimedStatement() string {
+	if m.Method == "run_line_magic" && m.Alone && len(m.Args) == 2 && (m.Args[0] == "time" || m.Args[0] == "timeit") {
+		return plainStatement.FindString(m.Args[1])
+	}
+	return ""
 }
 
 // Unread returns the outlines of sources that no Python has read.

@@ -210,6 +210,7 @@ func TestAwaitAndTheLastResult(t *testing.T) {
 	table(t, map[string]string{
 		"await a":                    "true false",
 		"[a async for a in b]":       "true false",
+		"async def f(): await a":     "false false",
 		"f(_, 1)":                    "false true",
 		"for _ in a._: _('await _')": "false false",
 	}, func(o pysource.Outline) string { return fmt.Sprint(o.Awaits, o.ReadsLastResult) })

@@ -48,21 +48,34 @@ func (p *program) unwrapCommand() {
 	}
 	if at := p.loneScript(words); at >= 0 {
 		script := textfile.LineEnds.Replace(string(p.files[at].Data))
-		cell.Code, p.arguments = pep723.Without(scriptsHead.ReplaceAllString(script, "")), append([]string{path.Base(words[0])}, words[1:]...)
+		cell.Code, p.isTestFile = pep723.Without(scriptsHead.ReplaceAllString(script, "")), RanUnderPytest(p.Description)
+		if !p.isTestFile {
+			p.arguments = append([]string{path.Base(words[0])}, words[1:]...)
+		}
 		p.files, p.Source = slices.Delete(p.files, at, at+1), schemas.Source{}
 	}
 	cell.Source = cell.Code
 	p.cells = []schemas.Cell{cell}
 }
 
-// loneScript returns the position among the files of the script that some arguments of Python's name, if it can stand alone, or else -1.
+// RanUnderPytest reports whether the failure is that of a test which pytest has run.
+func RanUnderPytest(d schemas.Description) bool {
+	return d.Source.Kind == schemas.SourceCommand && strings.Contains(d.Failure.Test, "::") && slices.ContainsFunc(d.Packages, func(p schemas.Package) bool { return p.Name == "pytest" && p.Use != "" })
+}
+
+// loneScript returns the position among the files of the failing test's file, or of the script that some arguments of
+// Python's name, if that can stand alone. Otherwise it returns -1.
 func (p *program) loneScript(words []string) int {
 	at := slices.IndexFunc(p.files, func(file bundle.File) bool { return file.IsPython() })
 	hasStandIn := slices.ContainsFunc(p.StandIns, func(s schemas.StandIn) bool { return s.Script != "" })
-	if p.style == Exact || p.IsProject() || at < 0 || len(words) == 0 || hasStandIn || path.Base(p.files[at].Path) != path.Base(words[0]) || !utf8.Valid(p.files[at].Data) {
+	if p.style == Exact || at < 0 || len(words) == 0 || hasStandIn || !utf8.Valid(p.files[at].Data) {
 		return -1
 	}
-	return at
+	isTest := RanUnderPytest(p.Description) && len(p.files) == 1
+	if isTest || !p.IsProject() && path.Base(p.files[at].Path) == path.Base(words[0]) {
+		return at
+	}
+	return -1
 }
 
 // pythonArguments returns what a command such as `uv run --python PATH train.py` gives to Python, or nil.

@@ -45,6 +45,8 @@ func plainPython(magic pysource.Magic) (string, bool) {
 		return "[]", true
 	case skipped:
 		return "None", true
+	case magic.TimedStatement() != "": // some releases of IPython swallow its exception
+		return magic.TimedStatement(), true
 	case magic.Method == "run_line_magic" && magic.Alone && len(magic.Args) == 2 && (first == "env" || first == "set_env"):
 		return setVariable(magic.Args[1])
 	case magic.Method == "run_cell_magic" && len(magic.Args) == 3 && slices.Contains([]string{"bash", "sh", "shell", "script"}, first):

@@ -25,6 +25,8 @@ type Style int
 const (
 	// Plain is what a person would write. It may lose a failure that depends on a random state, on the script's own file, or on how a symptom is measured.
 	Plain Style = iota
+	// Apart is Plain, but its test runs the script in another process, for code that cannot be the body of a function.
+	Apart
 	// Exact does as a replay does, with the helpers that this takes.
 	Exact
 )
@@ -68,10 +70,15 @@ type program struct {
 	setsUpImports bool
 	// arguments is sys.argv, for a script that has taken the place of the cell that started it.
 	arguments []string
+	// isTestFile means that the one cell is the file of the reporter's failing test.
+	isTestFile bool
 }
 
 func newProgram(ctx context.Context, contents bundle.Contents, style Style, inTest bool) (*program, error) {
 	d := contents.Description
+	if style == Apart {
+		style = Plain
+	}
 	p := &program{Description: d, cells: contents.Cells, style: style, inTest: inTest, mover: relocate.New(d, false), python: pyreader.New(d.Fingerprint.Python.Version)}
 	if err := p.readFiles(contents.Files); err != nil {
 		return nil, err

@@ -20,8 +20,11 @@ func Pytest(ctx context.Context, contents bundle.Contents, style Style) (File, e
 	if err != nil {
 		return File{}, err
 	}
+	if p.isTestFile && style == Plain && p.imports == nil && !p.setsUpImports {
+		return File{Text: p.heading() + p.withFixture(p.cells[0].Code)}, nil
+	}
 	body, extra := p.body()
-	isPlain := style == Plain && p.helpers == nil && extra == nil && p.Source.Kind != schemas.SourceCommand
+	isPlain := style == Plain && p.helpers == nil && extra == nil && p.Source.Kind != schemas.SourceCommand && !p.isTestFile
 	if !isPlain || p.Symptom.Compares() || p.Failure.Logged || p.Failure.Ignored {
 		return p.testOfScript(ctx, contents)
 	}
@@ -46,6 +49,19 @@ func Pytest(ctx context.Context, contents bundle.Contents, style Style) (File, e
 	return File{Text: fmt.Sprintf("%sdef %s(%s):\n%s%s%s", test.Imports, p.testName(), strings.Join(fixtures, ", "), indentation, p.heading(), test.Body)}, nil
 }
 
+// withFixture returns the reporter's own test file, with a fixture that sets the scene.
+func (p *program) withFixture(code string) string {
+	if p.scene.Len() == 0 {
+		return code
+	}
+	if !slices.Contains(strings.Split(code, "\n"), "import pytest") {
+		imports := leadingImports.FindString(code)
+		code = imports + "import pytest\n" + code[len(imports):]
+	}
+	scene := strings.ReplaceAll(strings.TrimSpace(p.scene.String()), "\n", "\n"+indentation)
+	return code + "\n\n@pytest.fixture(autouse=True)\ndef in_new_folder(monkeypatch, tmp_path):\n" + indentation + scene + "\n"
+}
+
 // failingLine returns the text of the outermost line of the user's in the traceback.
 func (p *program) failingLine() string {
 	if p.Symptom != nil && p.Symptom.Kind == schemas.Expectation {
@@ -60,7 +76,7 @@ func (p *program) failingLine() string {
 }
 
 var (
-	calledName = regexp.MustCompile(`(\w+)\(|import (\w+)|\.(\w+)`)
+	calledName = regexp.MustCompile(`"[^"]*"|'[^']*'|(\w+)\(|import (\w+)|\.([a-zA-Z_]\w*)`)
 	wordStart  = regexp.MustCompile(`([a-z])([A-Z])`)
 )
 
@@ -72,7 +88,7 @@ func (p *program) testName() string {
 	}
 	for _, found := range calledName.FindAllStringSubmatch(p.failingLine(), -1) {
 		each := found[1] + found[2] + found[3]
-		if !slices.Contains([]string{"print", "main"}, each) && (name == "regression" || strings.Contains(said, each)) {
+		if !slices.Contains([]string{"", "print", "main"}, each) && (name == "regression" || strings.Contains(said, each)) {
 			name = strings.ToLower(wordStart.ReplaceAllString(each, "${1}_$2"))
 		}
 	}

@@ -24,11 +24,12 @@ import (
 const marker = "\x00"
 
 var (
-	changesFolder = regexp.MustCompile(`\bchdir\b|['"%]cd\b`)
-	goesUp        = regexp.MustCompile(`(^|[^.])\.\./|(join|Path|chdir)\([^)]*['"]\.\.['"]|cd \.\.`)
+	changesFolder  = regexp.MustCompile(`\bchdir\b|['"%]cd\b`)
+	goesUp         = regexp.MustCompile(`(^|[^.])\.\./|(join|Path|chdir)\([^)]*['"]\.\.['"]|cd \.\.`)
+	readsArguments = regexp.MustCompile(`\b(argv|argparse|click|typer|fire|absl|hydra)\b`)
 	// touchesFiles matches code that may write or delete one, which must not be among those of whoever runs it.
 	touchesFiles = regexp.MustCompile(`(?i)\b(open|system|Path|dump|touch|savefig|tofile)\(|\bconnect\([^)]|\b(shutil|subprocess|pathlib|get_ipython)\b|` +
-		`\.(save|write|export)\w*\(|\b(os\.(remove|replace)|unlink|rmtree|rmdir|rename\(\s*\w+,|mkdir|makedirs|chdir|listdir|glob)|checkpoint|_dir\b|` +
+		`\.(save|write|export)\w*\(|\b(os\.(remove|replace)|unlink|rmtree|rmdir|rename\(\s*\w+,|mkdir|makedirs|chdir|listdir)|[ir]?glob\b|checkpoint|_dir\b|` +
 		`\.(to|sink)_(csv|parquet|json|pickle|excel|hdf|feather|netcdf|zarr|file|stata|orc|ipc)\([^)]|[\w/]\.[a-z]\w{1,9}['"]`)
 )
 
@@ -105,14 +106,22 @@ func (p *program) place(name string) string {
 
 func (p *program) setScene() {
 	p.setVariables()
-	if len(p.arguments) > 1 {
+	// A test would otherwise see pytest's.
+	if len(p.arguments) > 1 || p.inTest && !p.isTestFile && readsArguments.MatchString(p.allCode()) {
 		p.need("sys")
 		p.setsUpImports = true
-		if p.inTest {
-			p.say(`monkeypatch.setattr(sys, "argv", %s)`, pyList(p.arguments, strconv.Quote))
+		if arguments := p.arguments; p.inTest {
+			if arguments == nil {
+				arguments = []string{"script.py"}
+			}
+			p.say(`monkeypatch.setattr(sys, "argv", %s)`, pyList(arguments, strconv.Quote))
 		} else {
 			p.say("sys.argv = %s", pyList(p.arguments, strconv.Quote))
 		}
+	}
+	if p.inTest && !p.isTestFile && strings.Contains(p.allCode(), "basicConfig(") { // it does nothing beside pytest's handlers
+		p.need("logging")
+		p.say(`monkeypatch.setattr(logging.root, "handlers", [])`)
 	}
 	isFile := func(s schemas.StandIn) bool { return s.Kind == schemas.FileStandIn }
 	if p.root != "" || p.style == Exact || len(p.files) > 0 || slices.ContainsFunc(p.StandIns, isFile) || touchesFiles.MatchString(p.allCode()) {
@@ -232,12 +241,16 @@ func (p *program) setImportPaths() {
 	}
 	p.need("os")
 	p.setsUpImports = true
-	for _, folder := range slices.Backward(append([]string{"."}, p.ImportPaths...)) {
+	places := []string{p.place(".")}
+	for _, folder := range p.ImportPaths {
+		places = append(places, p.place(folder))
+	}
+	for _, place := range slices.Backward(slices.Compact(places)) {
 		if p.inTest {
-			p.say("monkeypatch.syspath_prepend(os.path.abspath(%s))", p.place(folder))
+			p.say("monkeypatch.syspath_prepend(os.path.abspath(%s))", place)
 		} else {
 			p.need("sys")
-			p.say("sys.path.insert(0, os.path.abspath(%s))", p.place(folder))
+			p.say("sys.path.insert(0, os.path.abspath(%s))", place)
 		}
 	}
 }

@@ -47,6 +47,10 @@ func (p *program) body() (_ string, extra []string) {
 	if strings.Count(cells, "\n") > denseLines {
 		cells = strings.Join(codes, "\n")
 	}
+	if p.isTestFile {
+		_, test, _ := strings.Cut(p.Failure.Test, "::")
+		cells += fmt.Sprintf("if __name__ == \"__main__\":\n    import pytest\n    raise SystemExit(pytest.main([__file__ + %q]))\n", "::"+test)
+	}
 	cells = p.withPlainSeeds(cells)
 	// Imports come first, unless the lines before them may change what they do.
 	imports := leadingImports.FindString(cells)
@@ -66,12 +70,22 @@ func (p *program) body() (_ string, extra []string) {
 	case callsDisplay.MatchString(cells) && !definesDisplay.MatchString(cells):
 		cells = "display = print\n" + cells
 	}
-	if p.Source.Kind == schemas.SourceCells && strings.Contains(cells, "__file__") {
+	if name := p.fileName(); name != "" && strings.Contains(cells, "__file__") {
 		p.need("os")
-		cells = fmt.Sprintf("__file__ = os.path.abspath(%q)\n", p.Source.Name) + cells
+		cells = fmt.Sprintf("__file__ = os.path.abspath(%q)\n", name) + cells
 	}
 	setting, cells := p.around(imports, cells)
 	return setting + cells, extra
+}
+
+// fileName returns the name of the file that the cells have come from, or "". What the code puts beside it belongs in the working folder.
+func (p *program) fileName() string {
+	if p.Source.Kind == schemas.SourceCells {
+		return p.Source.Name
+	} else if p.arguments != nil {
+		return p.arguments[0]
+	}
+	return ""
 }
 
 var (

@@ -55,6 +55,8 @@ type Subject struct {
 	Script      string
 	ScriptLines int
 	ScriptCheck *schemas.Check
+	// ScriptCaveat is what a check that has shown the failure leaves open.
+	ScriptCaveat string
 	// IsCall means that the code is a library call, which stands for a project.
 	IsCall bool
 	// Known has the results that the writer has not recorded in the bundle.
@@ -134,6 +136,8 @@ func (s Subject) code() []Block {
 	blocks = append(blocks, Block{Label: "Standalone script, for uv run", Code: s.Script, Language: "python", Folded: s.ScriptLines > openLines, Whole: true})
 	if s.ScriptCheck.Verdict != schemas.Reproduced {
 		blocks = append(blocks, Block{Label: "Not confirmed", Text: s.ScriptCheck.Reason})
+	} else if s.ScriptCaveat != "" {
+		blocks = append(blocks, Block{Label: "Note", Text: s.ScriptCaveat})
 	}
 	return blocks
 }

@@ -17,7 +17,7 @@ func Shrinking(s *schemas.Shrinking) Page {
 	p := Page{Title: "Shrunk to " + Extent(s.After), Lead: []string{fmt.Sprintf("from %s, with %s", Extent(s.Before), count(s.Trials, "replay"))}}
 	p.add("Code", first(split([]string{s.Code}), 60)...)
 	if s.CallAlone {
-		p.add("Note", "This is the failing library call alone. It has none of the original code.")
+		p.add("Note", "This is the failing library call alone. Of the original code it has only the arguments that you see.")
 	}
 	if s.Good != nil {
 		p.add("Passes", "with "+strings.Join(s.Good, ", "))

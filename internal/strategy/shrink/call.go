@@ -75,18 +75,19 @@ func (s *shrinker) callAloneIf(isWorthIt func() bool) step {
 		if s.triedCall || failure == nil || !s.mayRewrite() || !isWorthIt() {
 			return nil
 		}
-		s.triedCall = true
 		scripts, err := s.scriptsOfCall(ctx, failure)
 		if err != nil {
 			return err
 		}
+		// A project that has hidden its call, as by writing a module anew, may show it once it is smaller.
+		s.triedCall = len(scripts) > 0 || !s.isProject()
 		limit := maxProjectCalls
 		if !s.isProject() && !s.hasStandIns() {
-			scripts = slices.DeleteFunc(scripts, func(script string) bool { return strings.Count(script, "\n") >= s.extent().Lines })
+			scripts = slices.DeleteFunc(scripts, func(script trial.Variant) bool { return strings.Count(script.Code, "\n") >= s.extent().Lines })
 			limit = maxCalls
 		}
 		for _, script := range scripts[:min(len(scripts), limit)] {
-			read, err := s.python.Read(ctx, script)
+			read, err := s.python.Read(ctx, script.Code)
 			if err != nil {
 				return err
 			}
@@ -94,7 +95,7 @@ func (s *shrinker) callAloneIf(isWorthIt func() bool) step {
 				continue
 			}
 			last := read[0].Statements[len(read[0].Statements)-1]
-			code := withImports(asScript(s.best, script, last.Line, failure), read[0].Imports)
+			code := withImports(asScript(s.best, script.Code, last.Line, reworded(*failure, script.Renamed)), read[0].Imports)
 			if s.isCall, err = s.try(ctx, candidate{code: code, changesData: true}, nil); s.isCall || err != nil {
 				return err
 			}
@@ -103,10 +104,24 @@ func (s *shrinker) callAloneIf(isWorthIt func() bool) step {
 	}
 }
 
+// reworded returns a failure whose messages have other texts in the place of some.
+func reworded(failure schemas.Failure, renamed map[string]string) *schemas.Failure {
+	var pairs []string
+	for _, old := range slices.Backward(slices.Sorted(maps.Keys(renamed))) { // a text comes before its own start
+		pairs = append(pairs, old, renamed[old])
+	}
+	replacer := strings.NewReplacer(pairs...)
+	failure.Message, failure.Causes = replacer.Replace(failure.Message), slices.Clone(failure.Causes)
+	for i, cause := range failure.Causes {
+		failure.Causes[i].Message = replacer.Replace(cause.Message)
+	}
+	return &failure
+}
+
 var importsLibrary = regexp.MustCompile(`^(import|from) \w`)
 
 // scriptsOfCall returns scripts that may fail as the library does, the plainest first.
-func (s *shrinker) scriptsOfCall(ctx context.Context, failure *schemas.Failure) (scripts []string, err error) {
+func (s *shrinker) scriptsOfCall(ctx context.Context, failure *schemas.Failure) (scripts []trial.Variant, err error) {
 	frame := failure.Frames[lastUsersFrame(failure)]
 	t, _ := textOf(s.best, frame)
 	holder, ok := s.outlines.statementAt(t, frame.Line)
@@ -114,7 +129,7 @@ func (s *shrinker) scriptsOfCall(ctx context.Context, failure *schemas.Failure) 
 		return nil, nil
 	}
 	if source := s.outlines[t].Text(s.outlines.span(t, holder)); importsLibrary.MatchString(source) {
-		return []string{source + "\n"}, nil
+		return []trial.Variant{{Code: source + "\n"}}, nil
 	}
 	if !s.mayTrace() {
 		return nil, nil
@@ -127,7 +142,7 @@ func (s *shrinker) scriptsOfCall(ctx context.Context, failure *schemas.Failure) 
 		}
 		for _, variant := range each.Variants {
 			if variant.StepsBack == 0 || s.passing != nil {
-				scripts = append(scripts, variant.Code)
+				scripts = append(scripts, variant)
 			}
 		}
 		break

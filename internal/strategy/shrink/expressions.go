@@ -149,6 +149,9 @@ func (s *shrinker) likelyCuts() (cuts []*cut) {
 			switch c.Kind {
 			case pysource.Import:
 				return !isSaid && !slices.ContainsFunc(usersTexts(s.best), func(other text) bool { return s.reads(other, c.Words[0]) }) && !strings.Contains(subject, c.Words[0])
+			case pysource.Keyword:
+				// A function that is missing never looks at its arguments, so only a good side can tell that one may go.
+				isSaid = isSaid || s.passing == nil && s.best.Failure.Type == "AttributeError" && slices.Contains(said, c.Words[1])
 			case pysource.Column:
 				return !isSaid && s.mayRewrite() && max(words[c.Words[0]], strings.Count(all, strconv.Quote(c.Words[0]))) <= 1
 			}

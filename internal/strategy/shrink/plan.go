@@ -16,14 +16,16 @@ const (
 func (s *shrinker) shrink(ctx context.Context) (complete bool, err error) {
 	// Without a good side, a call's data may hide an earlier call that has made it wrong. So there the reporter's lines come first.
 	isWorthTheCall := func() bool { return s.passing != nil && s.extent().Lines > shortLines }
-	isStillLong := func() bool { return s.extent().Lines > longLines || s.hasStandIns() }
+	isStillLong := func() bool { return s.extent().Lines > longLines || s.hasStandIns() || s.isProject() }
 	return s.finish(ctx, inTurn(ctx,
 		s.deleteSlowCells,
+		s.deleteTimers,
 		s.callAloneIf(s.isProject),
 		s.together(s.keepFailingPart, s.deleteUnrelated, s.deleteInputs),
 		s.callAloneIf(isWorthTheCall),
 		s.untilUnchanged(s.together(s.deleteStatements, s.deleteInputs, s.spellStandIns, s.cutExpressions, s.deleteStatements, s.inlineModules, s.deleteInputs)),
 		s.callAloneIf(isStillLong),
+		s.cutCallsTexts,
 	))
 }
 
@@ -36,7 +38,7 @@ func (s *shrinker) simplify(ctx context.Context) error {
 		return err
 	}
 	if err == nil {
-		err = s.together(s.deleteStatements)(ctx)
+		err = inTurn(ctx, s.together(s.deleteStatements), s.cutCallsTexts)
 	}
 	_, err = s.finish(ctx, err)
 	return err

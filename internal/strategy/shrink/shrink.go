@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -28,6 +29,8 @@ import (
 )
 
 const defaultLimit = 10 * time.Minute
+
+var bareVersion = regexp.MustCompile(`^\d+(\.\d+)+$`)
 
 // Options are the flags of `reprobox shrink`.
 type Options struct {
@@ -60,6 +63,11 @@ func Run(ctx context.Context, b *bundle.Bundle, options Options) (*schemas.Shrin
 
 // Machines returns a runner for a bundle, which must be closed, and settles the options' sources and trust.
 func Machines(ctx context.Context, b *bundle.Bundle, options *Options) (*dispatch.Runner, error) {
+	for _, good := range trial.Texts(options.Good) {
+		if bareVersion.MatchString(good) {
+			return nil, fmt.Errorf("--good %s names no package; write it as --good PACKAGE==%[1]s", good)
+		}
+	}
 	machines, err := dispatch.New(b)
 	if err != nil {
 		return nil, err
@@ -138,8 +146,8 @@ func RunOn(ctx context.Context, machines trial.Runner, b *bundle.Bundle, options
 // Simplified is a bundle's code as an export wants it.
 type Simplified struct {
 	bundle.Contents
-	// IsCall means that the code is the failing library call alone.
-	IsCall bool
+	// IsBareCall means that the code has become the failing library call alone, and that no good side has confirmed it.
+	IsBareCall bool
 	// Failing is a spec with the environment in which it fails.
 	Failing trial.Spec
 }
@@ -165,16 +173,17 @@ func Simplify(ctx context.Context, machines trial.Runner, b *bundle.Bundle, pare
 	if err != nil {
 		return nil, err
 	}
-	if s.passing != nil || !b.Symptom.Compares() {
-		s.openLab(first, lab.Options{})
-		defer s.lab.Close()
+	s.openLab(first, lab.Options{})
+	defer s.lab.Close()
+	// Code that has been shrunk may have been held to a good side that is not known here.
+	if s.passing != nil || !b.Symptom.Compares() && b.Parent == "" {
 		if err := inTurn(ctx, s.simplify, s.expectGoodValue); err != nil {
 			return nil, err
 		}
 	}
 	contents, err := s.contents(parent, b)
 	contents.Description.Check = parent.Description.Check
-	return &Simplified{Contents: contents, IsCall: s.isCall, Failing: s.failing}, err
+	return &Simplified{Contents: contents, IsBareCall: s.isCall && s.passing == nil, Failing: s.failing}, err
 }
 
 func newShrinker(ctx context.Context, machines trial.Runner, b *bundle.Bundle, parent bundle.Contents, options Options) (s *shrinker, err error) {

@@ -6,7 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/reprobox/reprobox/internal/ecosystem/pysource"
 	"github.com/reprobox/reprobox/internal/strategy/lean"
+	"github.com/reprobox/reprobox/schemas"
 )
 
 // deleteSlowCells comes first, since each trial that keeps such a cell pays for it.
@@ -21,6 +23,26 @@ func (s *shrinker) deleteSlowCells(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// deleteTimers puts the statement of each %time in its place, so that the later steps see what it reads.
+func (s *shrinker) deleteTimers(ctx context.Context) error {
+	edits := map[text][]pysource.Edit{}
+	for t, each := range s.outlines {
+		for _, magic := range each.Magics {
+			if statement := magic.TimedStatement(); statement != "" {
+				edits[t] = append(edits[t], pysource.Edit{Span: magic.Span, Text: statement})
+			}
+		}
+	}
+	if len(edits) == 0 {
+		return nil
+	}
+	code := editable(s.best)
+	isInsideMagic := func(f schemas.Frame) bool { return f.Cell != 0 && f.Function == "<module>" && f.Code == "" }
+	code.Failure.Frames = slices.DeleteFunc(slices.Clone(code.Failure.Frames), isInsideMagic)
+	_, err := s.try(ctx, candidate{code: withEdits(code, edits)}, nil)
+	return err
 }
 
 // deleteUnrelated tries the top-level statements that the failure seems to depend on, without all others.

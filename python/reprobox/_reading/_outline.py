@@ -17,7 +17,7 @@ _STARTS_FRAGMENT = ("import", "from", "get_ipython", "run_module")
 # Leaving the other nodes out saves time on a large module.
 _TELLING_NODES = {
     ast.Import, ast.ImportFrom, ast.Call, ast.Expr, ast.JoinedStr, ast.Name,
-    ast.Await, ast.AsyncFor, ast.AsyncWith, ast.comprehension,
+    ast.Await, ast.AsyncFor, ast.AsyncWith, ast.comprehension, ast.AsyncFunctionDef,
 }  # fmt: skip
 _MAX_FRAGMENT_TOKENS = 200
 _MAX_NESTED_MAGICS = 8

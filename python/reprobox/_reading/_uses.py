@@ -35,10 +35,13 @@ def magic(node: ast.AST) -> tuple[str, list[str]] | None:
 
 
 def awaits(nodes: list[ast.AST]) -> bool:
+    """Tell whether the code awaits outside its functions, as only a notebook may."""
+    inside = {each for node in nodes if isinstance(node, ast.AsyncFunctionDef) for each in ast.walk(node)}
     return any(
         isinstance(node, (ast.Await, ast.AsyncFor, ast.AsyncWith))
         or (isinstance(node, ast.comprehension) and node.is_async)
         for node in nodes
+        if node not in inside
     )
 
 

@@ -147,7 +147,7 @@ def _table(value: Any, library: str, speller: Speller) -> str:
     ]
     count = min(len(value), speller.style.rows or len(value))
     rows = (
-        _literals.pick_rows(cells, count)
+        _literals.pick_rows(cells, count, speller.named)
         if speller.is_typed(count * (len(cells) if speller.style.is_exact else 1))
         else None
     )

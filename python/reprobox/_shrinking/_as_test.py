@@ -9,7 +9,7 @@ import sysconfig
 from pathlib import Path
 from typing import Any
 
-from ._cuts import describe
+from ._cuts import lift_block
 from ._syntax import Edit, Syntax, bound_name, edit, own_nodes
 
 _LINE_LENGTH = 88
@@ -65,10 +65,9 @@ def _replace(syntax: Syntax, statement: ast.stmt, lines: list[str]) -> Edit:
 
 def _without_main_guard(syntax: Syntax) -> str:
     """A test's module has another name, so the guarded code would never run."""
-    guards = [each for each in syntax.tree.body if re.match(r"if\W+__(name|main)__\W+==", syntax.text(each))]
-    lines = [each.lineno for each in guards]
-    cuts = {cut["line"]: cut for cut in reversed(describe(syntax)) if cut["kind"] == "branch" and cut["line"] in lines}
-    return _apply(syntax, [each for cut in cuts.values() for each in cut["edits"]])
+    ifs = (each for each in syntax.tree.body if isinstance(each, ast.If))
+    guards = [each for each in ifs if re.match(r"if\W+__(name|main)__\W+==", syntax.text(each))]
+    return _apply(syntax, [each for guard in guards for each in lift_block(syntax, guard, guard.body)["edits"]])
 
 
 def _extra_assertions(syntax: Syntax, failing: str) -> list[Edit]:

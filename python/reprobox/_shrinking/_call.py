@@ -4,6 +4,9 @@ from __future__ import annotations
 
 import contextlib
 import enum
+import json
+import os
+import pathlib
 import re
 import sys
 import types
@@ -21,6 +24,7 @@ OPERATORS = {
 _MAX_INLINE = 40
 _MAX_LINES = 60
 _MAX_STEPS_BACK = 3
+_PATH = re.compile(r"[\w.~-]*(/[\w .-]+)+\.[A-Za-z]\w{0,7}")
 _VARIABLES = {"DataFrame": "df", "Series": "series", "ndarray": "array", "Tensor": "tensor", "EagerTensor": "tensor"}
 
 
@@ -29,14 +33,15 @@ def suggestions(failing: Operation, origins: Origins, message: str, settings: di
 
     A library may have made the data wrong in an earlier call. Later scripts therefore start some calls further back.
     """
-    scripts: dict[str, int] = {}
+    variants: dict[str, Any] = {}
     allowed, imports = settings.get("public"), settings.get("imports", [])
     for steps_back in range(_MAX_STEPS_BACK + 1):
         for style in _literals.STYLES:
             with contextlib.suppress(Exception):
-                script = _Script(style, origins, message, allowed, imports).ending_in(failing, steps_back)
-                scripts.setdefault(script, steps_back)
-    yield {"kind": "call", "variants": [{"code": code, "steps_back": steps} for code, steps in scripts.items()]}
+                script = _Script(style, origins, message, allowed, imports)
+                code = script.ending_in(failing, steps_back)
+                variants.setdefault(code, {"code": code, "steps_back": steps_back, "renamed": script.renamed})
+    yield {"kind": "call", "variants": list(variants.values())}
 
 
 class _Script(Speller):
@@ -44,6 +49,7 @@ class _Script(Speller):
         super().__init__(style, "" if allowed is not None else message, allowed)
         self._origins, self._users_imports = origins, imports
         self._lines: list[str] = []
+        self.renamed: dict[str, str] = {}
         #: By id. The object is held, so that the id stays its own.
         self._variables: dict[int, tuple[str, Any]] = {}
         self._time, self._steps_back = origins.time + 1, 0
@@ -106,6 +112,26 @@ class _Script(Speller):
                 return self._from_history(value, steps=1)
         text = self.spell(value)
         return self._assign(value, text) if len(text) > _MAX_INLINE and id(value) not in self._variables else text
+
+    def spell(self, value: Any) -> str:
+        """Give files and a stand-in's words short names, since the script has neither the project nor its stand-ins."""
+        if isinstance(value, pathlib.PurePath) or (type(value) is str and self._is_path(value)):
+            path = json.dumps(self._plain_path(str(value)))
+            return path if type(value) is str else f"{self.module('pathlib')}.Path({path})"
+        if type(value) is str and value.startswith("zq") and _literals.MADE_UP.fullmatch(value) and self.style.rows:
+            return json.dumps(self.renamed.setdefault(value, f"x{len(self.renamed) or ''}"))
+        return super().spell(value)
+
+    def _is_path(self, text: str) -> bool:
+        return text.startswith(self._origins.root) or (not self.style.is_exact and bool(_PATH.fullmatch(text)))
+
+    def _plain_path(self, path: str) -> str:
+        if os.path.isdir(path):
+            return "."
+        folder = "" if os.path.isdir(os.path.dirname(path) or ".") else "missing/"
+        suffix = pathlib.PurePath(path).suffix
+        suffix = suffix if self._allowed is None or suffix in self._allowed else ""
+        return self.renamed.setdefault(path, f"{folder}file{len(self.renamed) or ''}{suffix}")
 
     def other(self, value: Any) -> str:
         """Spell what is no data: by its import, or by the calls that made it."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import contextlib
+import re
 from typing import Any, Dict, Iterable, Iterator
 
 from ._syntax import BLOCKS, Edit, Syntax, bound_name, called_name, edit, own_nodes, root_of
@@ -18,6 +19,7 @@ _SIZE_WORDS = ("size", "shape", "n_", "num", "range", "zeros", "ones", "rand", "
 _TAKE_BOUNDS = ("randint", "normal", "uniform")
 _LINE_LENGTH = 100
 _SEED_WORDS = ("seed", "random_state", "randomstate", "rng", "generator")
+_STARTS_WORKERS = re.compile(r"multiprocessing|ProcessPool|num_workers|distributed")
 
 
 def describe(syntax: Syntax) -> list[Cut]:
@@ -86,27 +88,31 @@ def _branches(syntax: Syntax, statement: Any) -> Iterator[Cut]:
     """Put one block of an `if`, a `try`, a `with` or a loop in the place of the whole."""
     if not isinstance(statement, (ast.If, ast.Try, ast.With, ast.For, ast.While)) or syntax.text(statement)[:2] == "el":
         return
+    if "__main__" in syntax.text(statement).partition("\n")[0] and _STARTS_WORKERS.search(syntax.source.ascii):
+        return  # where workers are spawned, each would run the guarded code again
     in_header = {
         node.id
         for node in own_nodes(statement)
         if isinstance(getattr(node, "ctx", None), ast.Store) and isinstance(node, ast.Name)
     }
     for block in _blocks(syntax, statement):
-        if any(isinstance(node, ast.Name) and node.id in in_header for each in block for node in ast.walk(each)):
-            continue
-        start, end = syntax.start(block[0]), syntax.end(block[-1])
-        if getattr(block[0], "decorator_list", None):
-            start = syntax.start(block[0].decorator_list[0]) - 1
-        strings = [
-            token for token in syntax.tokens[syntax.token_at(start) : syntax.token_at(end)] if "\n" in token.text
-        ]
-        edits = [edit(syntax.start(statement), start), edit(end, syntax.end(statement))]
-        for row in range(syntax.source.line(start) + 1, block[-1].end_lineno + 1):
-            margin = syntax.source.offset(row, 0)
-            is_indented = not syntax.source.ascii[margin : margin + block[0].col_offset].strip(" \t")
-            if is_indented and not any(token.start < margin < token.end for token in strings):
-                edits.append(edit(margin + statement.col_offset, margin + block[0].col_offset))
-        yield dict(_cut("branch", edits), first=syntax.source.line(start), last=syntax.source.line(end - 1))
+        names = {node.id for each in block for node in ast.walk(each) if isinstance(node, ast.Name)}
+        if not names & in_header:
+            yield lift_block(syntax, statement, block)
+
+
+def lift_block(syntax: Syntax, statement: ast.stmt, block: list[Any]) -> Cut:
+    start, end = syntax.start(block[0]), syntax.end(block[-1])
+    if getattr(block[0], "decorator_list", None):
+        start = syntax.start(block[0].decorator_list[0]) - 1
+    strings = [token for token in syntax.tokens[syntax.token_at(start) : syntax.token_at(end)] if "\n" in token.text]
+    edits = [edit(syntax.start(statement), start), edit(end, syntax.end(statement))]
+    for row in range(syntax.source.line(start) + 1, block[-1].end_lineno + 1):
+        margin = syntax.source.offset(row, 0)
+        is_indented = not syntax.source.ascii[margin : margin + block[0].col_offset].strip(" \t")
+        if is_indented and not any(token.start < margin < token.end for token in strings):
+            edits.append(edit(margin + statement.col_offset, margin + block[0].col_offset))
+    return dict(_cut("branch", edits), first=syntax.source.line(start), last=syntax.source.line(end - 1))
 
 
 def _blocks(syntax: Syntax, statement: Any) -> Iterator[list[Any]]:
@@ -125,8 +131,8 @@ def _arguments(syntax: Syntax, nodes: list[Any]) -> Iterator[Cut]:
         spans = syntax.items(call)
         # Without its seed, code that failed in one trial may pass in the next.
         for keyword in (each for each in call.keywords if not _is_seed(each.arg or "") and each.arg != "size"):
-            at = syntax.start(keyword.value)
-            yield from (_cut("keyword", [_item(s)], keyword.arg or "") for s in spans if s[0] <= at < s[1])
+            at, words = syntax.start(keyword.value), (keyword.arg or "", called_name(call))
+            yield from (_cut("keyword", [_item(s)], *words) for s in spans if s[0] <= at < s[1])
         if len(call.args) > 1 and len(spans) >= len(call.args):
             yield _cut("positional", [_item(spans[len(call.args) - 1])], called_name(call))
 

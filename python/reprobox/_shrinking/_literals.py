@@ -9,7 +9,7 @@ import math
 import pathlib
 import re
 import sys
-from typing import Any, NamedTuple, Sequence
+from typing import Any, Container, NamedTuple, Sequence
 
 from .._making._synth import letters
 
@@ -27,6 +27,8 @@ _MAX_TEXT = 2000
 _SMALL_NUMBER = 10
 _OPTION = re.compile(r"\w{0,40}|[\w.%<>=+*/:,-]{0,12}")
 MISSING = re.compile(r"(?i)|n/?a|nan|null|none|true|false|[-?.]+")
+#: Matches a word of a stand-in's.
+MADE_UP = re.compile(r"\bzq[a-z]*|\b[a-y]{1,3}z+\b")
 _DATA_LIBRARIES = ("numpy", "pandas", "polars", "torch", "tensorflow", "jax", "jaxlib", "scipy")
 
 
@@ -59,14 +61,18 @@ def is_data(value: Any) -> bool:
     return is_array and (hasattr(kind, "dtype") or kind.__name__ == "DataFrame") and "Variable" not in kind.__name__
 
 
-def pick_rows(columns: Sequence[Sequence[Any]], count: int | None) -> list[int]:
-    """Return the positions of some rows. Those that add a kind of value, such as a missing one, are taken first."""
+def pick_rows(columns: Sequence[Sequence[Any]], count: int | None, named: Container[str] = ()) -> list[int]:
+    """Return the positions of some rows. Those that add a named text or another kind of value are taken first."""
     length = len(columns[0]) if columns else 0
     if count is None or length <= count:
         return list(range(length))
+
+    def kind(value: Any) -> str:
+        return value if isinstance(value, str) and value in named else _kind(value)
+
     picked: dict[int, None] = {}
     # The last rows repeat earlier values, as groups and classes do.
-    for describe, limit in ((_kind, count), (repr, max(2, count // 2))):
+    for describe, limit in ((kind, count), (repr, max(2, count // 2))):
         seen = {(at, describe(column[row])) for row in picked for at, column in enumerate(columns)}
         for row in range(length):
             new = {(at, describe(column[row])) for at, column in enumerate(columns)} - seen

@@ -38,7 +38,7 @@ class History:
 class Origins:
     def __init__(self, root: str) -> None:
         """The user's modules are those below the folder `root`."""
-        self._root = root
+        self.root = root
         self._histories: dict[int, History] = {}
         self._held: collections.OrderedDict[int, Any] = collections.OrderedDict()
         self._is_library: dict[str, bool] = {}
@@ -59,7 +59,7 @@ class Origins:
         if name not in self._is_library:
             module = getattr(sys.modules.get(name), "__dict__", {})
             place = module.get("__file__") or next(iter(module.get("__path__", ())), "")
-            self._is_library[name] = name not in ("__main__", "builtins") and not place.startswith(self._root)
+            self._is_library[name] = name not in ("__main__", "builtins") and not place.startswith(self.root)
         return self._is_library[name]
 
     def of(self, value: Any) -> History | None:

@@ -11,12 +11,11 @@ from typing import Any, Iterator, Sequence
 
 from .._making._synth import letters, stand_in
 from . import _literals
-from ._literals import Speller
+from ._literals import MADE_UP, Speller
 
 _MAX_FILE_BYTES = 2000
 _MAX_LINES_READ = 10_000
 _WORD = re.compile(r"\w+")
-_MADE_UP = re.compile(r"\bzq[a-z]*|\b[a-y]{1,3}z+\b")
 
 
 def for_statement(statement: dict[str, Any], code: str) -> Iterator[dict[str, Any]]:
@@ -46,8 +45,8 @@ def for_file(name: str, path: str) -> Iterator[dict[str, Any]]:
     for style in _literals.STYLES:
         text = "".join([*lines[:1], *(lines[1 + at] for at in _literals.pick_rows([shapes], style.rows))])
         if not style.is_exact:
-            words = list(dict.fromkeys(_MADE_UP.findall(text)))
-            text = _MADE_UP.sub(lambda word, words=words: letters(words.index(word[0])), text)  # type: ignore[misc]
+            words = list(dict.fromkeys(MADE_UP.findall(text)))
+            text = MADE_UP.sub(lambda word, words=words: letters(words.index(word[0])), text)  # type: ignore[misc]
         is_cut = style.rows is None and os.path.getsize(path) > _MAX_FILE_BYTES
         if len(text) <= _MAX_FILE_BYTES and not is_cut and "\0" not in text:
             variants.append({"code": text, "style": _literals.STYLES.index(style), "is_whole": style.is_whole})
