@@ -7,8 +7,9 @@ import pandas as pd
 import pytest
 import scipy.sparse
 
-from reprobox._shrinking import _as_test
+from reprobox._shrinking import _as_test, _call
 from reprobox._shrinking._literals import STYLES, Speller
+from reprobox._shrinking._origins import Operation, Origins
 
 ROWS = 50
 VALUES = {
@@ -66,3 +67,13 @@ def test_an_import_that_fails_stays_in_the_test():
 
 def test_a_string_keeps_its_lines_in_a_test():
     assert _as_test.convert('print("""a\n  b""")\n', "")["body"] == '    print("""a\n  b""")\n'
+
+
+def test_a_later_script_makes_a_number_as_the_library_did(tmp_path):
+    """Another release may return an array there, so that the call passes."""
+    origins, values = Origins(str(tmp_path)), np.array([1.0, 2.0])
+    spread = np.std(values)
+    origins.note(Operation("method", np, "std", (values,), {}), "first site", spread)
+    (suggestion,) = _call.suggestions(Operation("method", np, "sort", (spread,), {}), origins, "", {})
+    last_lines = [variant["code"].splitlines()[-1] for variant in suggestion["variants"]]
+    assert last_lines == ["np.sort(np.float64(0.5))", "np.sort(np.std(np.array([1.0, 2.0])))"]

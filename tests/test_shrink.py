@@ -115,7 +115,7 @@ def test_jobs_give_the_same_result(box):
 
 def test_an_interrupted_search_resumes(box, tmp_path):
     count = "__import__('os').system('echo >> ${COUNT:-/dev/null}; sleep 0.1')"
-    box.capture("v = []", *(f"v.append({i})" for i in range(8)), f"{count} or 1 / (sum(v) - 28)")
+    box.capture("v = []", *(f"v.append({i})" for i in range(8)), f"1 / (sum(v) - 28 + {count})")
     runs, records = tmp_path / "runs", tmp_path / "state" / "shrinks"
     flags = ["--here", "--python", sys.executable, "--no-sandbox", "--env", f"COUNT={runs}"]
     whole = shrink(box, *flags)

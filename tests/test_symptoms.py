@@ -88,14 +88,14 @@ def test_a_warning_is_told_from_others_of_its_category(box, python, good_python)
     assert run_script(box, good_python).returncode == 0
 
 
-def test_a_changed_value_lists_each_change_and_no_rounding(box, python, good_python):
+def test_a_changed_value_lists_each_change_and_no_rounding(box, python, good_python, quiet_index, environment):
     capture(box, python, "--changed=loss")
     assert box.replay("inconclusive")["measure"]["summary"] == "float64 NaN"
     result = box.json("bisect", "bug.tgz", "--record")
     assert (result["first_bad"], steps(result)) == ("1.3", [("1.2", "1.3"), ("1.0", "1.1")])
     assert result["steps"][1]["measure"]["changes"] == ["loss goes from 0.25 to 0.5 (+100%)"]
     assert box.inspect()["receipts"][0]["bisection"]["steps"] == result["steps"]
-    failing, passing = run_script(box, python), run_script(box, good_python)
+    failing, passing = run_script(box, python), run_script(box, environment("quiet==1.2", index=quiet_index))
     assert (failing.stdout, failing.returncode, passing.returncode) == ("measure: nan\n", 1, 0)
     for each, status in ((python, 1), (good_python, 0)):
         box.run("replay", "bug.tgz", "--git-bisect", "--here", "--python", each, status=status)

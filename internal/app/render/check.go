@@ -136,7 +136,7 @@ func exportChecked(ctx context.Context, b *bundle.Bundle, contents bundle.Conten
 		}
 	}
 	if simple.IsBareCall {
-		made.caveat = "It is the failing library call alone, and may fail on every release. After `reprobox bisect`, export keeps it passing on a good one. "
+		made.caveat = "It is the failing library call alone, and may fail on every release. After a bisection, export keeps it passing on a good one. "
 	}
 	if with := checking.Spec.Environment.With; len(with) > 0 {
 		made.caveat += "The check had " + redact.Here().Text(strings.Join(trial.Texts(with), ", ")) + ", which the " + kind.name + " does not ask for."

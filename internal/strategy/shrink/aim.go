@@ -3,6 +3,7 @@ package shrink
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"math"
@@ -11,13 +12,15 @@ import (
 	"time"
 
 	"github.com/reprobox/reprobox/internal/trial"
+	"github.com/reprobox/reprobox/internal/trial/lab"
 	"github.com/reprobox/reprobox/internal/trial/measure"
 	"github.com/reprobox/reprobox/schemas"
 )
 
 // aim runs the bundle as it is on both sides, takes that for the failure to keep, and returns the failing run.
 // These runs never come from a record: they show that the machine is still as it was.
-func (s *shrinker) aim(ctx context.Context, options Options) (*schemas.Replay, error) {
+// With mayDelete, slow cells go between the two runs, so that the good side does not pay for them too.
+func (s *shrinker) aim(ctx context.Context, options Options, mayDelete bool) (*schemas.Replay, error) {
 	base := s.failing
 	first, err := s.runAsItIs(ctx, &s.failing)
 	if err != nil {
@@ -41,14 +44,37 @@ func (s *shrinker) aim(ctx context.Context, options Options) (*schemas.Replay, e
 		s.rewording = first.Failure.Message
 		s.best.Failure.Message, s.match = s.rewording, schemas.Exact
 	}
-	if err := s.aimAtGood(ctx, base, options); err != nil {
-		return nil, err
-	}
-	if s.passing == nil && first.Failure != nil && first.Failure.Kind == schemas.Expectation {
+	if first.Failure != nil && first.Failure.Kind == schemas.Expectation {
 		s.values = first.Failure.Message
 	}
-	return first, nil
+	whole := s.state
+	if mayDelete && !s.best.Symptom.Compares() {
+		s.openLab(first, lab.Options{})
+		err := s.deleteSlowCells(ctx)
+		s.lab.Close()
+		if err != nil && !errors.Is(err, errTime) {
+			return nil, err
+		}
+	}
+	if s.best != whole.best {
+		lean := base
+		lean.Code = s.best
+		if err = s.aimAtGood(ctx, lean, options); errors.Is(err, errNotGood) {
+			s.state = whole
+		}
+	}
+	if s.best == whole.best {
+		err = s.aimAtGood(ctx, base, options)
+	}
+	if s.passing != nil {
+		s.values = ""
+	} else if errors.Is(err, errNotGood) && len(options.Good) == 0 { // what a search has found need not hold here
+		err = nil
+	}
+	return first, err
 }
+
+var errNotGood = errors.New("the bundle does not pass")
 
 func (s *shrinker) aimAtGood(ctx context.Context, passing trial.Spec, options Options) error {
 	switch {
@@ -72,10 +98,8 @@ func (s *shrinker) aimAtGood(ctx context.Context, passing trial.Spec, options Op
 	switch {
 	case err != nil:
 		return err
-	case !good.IsGood() && len(options.Good) > 0:
-		return fmt.Errorf("with --good %s the bundle does not pass (%s). %s", strings.Join(trial.Texts(options.Good), " "), good.Verdict, good.Reason)
 	case !good.IsGood():
-		return nil
+		return fmt.Errorf("with --good %s %w (%s). %s", strings.Join(trial.Texts(options.Good), " "), errNotGood, good.Verdict, good.Reason)
 	}
 	s.passing, s.mustEnd = &passing, good.Verdict == schemas.Passed
 	if good.Measure != nil {

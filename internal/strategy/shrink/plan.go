@@ -18,7 +18,6 @@ func (s *shrinker) shrink(ctx context.Context) (complete bool, err error) {
 	isWorthTheCall := func() bool { return s.passing != nil && s.extent().Lines > shortLines }
 	isStillLong := func() bool { return s.extent().Lines > longLines || s.hasStandIns() || s.isProject() }
 	return s.finish(ctx, inTurn(ctx,
-		s.deleteSlowCells,
 		s.deleteTimers,
 		s.callAloneIf(s.isProject),
 		s.together(s.keepFailingPart, s.deleteUnrelated, s.deleteInputs),

@@ -104,7 +104,7 @@ func RunOn(ctx context.Context, machines trial.Runner, b *bundle.Bundle, options
 	if b.Symptom.Compares() && len(options.Good) == 0 && options.Known == nil {
 		return nil, errNoOtherSide
 	}
-	first, err := s.aim(ctx, options)
+	first, err := s.aim(ctx, options, true)
 	if err != nil {
 		return nil, err
 	}
@@ -169,7 +169,7 @@ func Simplify(ctx context.Context, machines trial.Runner, b *bundle.Bundle, pare
 	if !s.isProject() && !s.hasStandIns() && !b.Symptom.Compares() { // no code will change
 		options.Known = nil
 	}
-	first, err := s.aim(ctx, options)
+	first, err := s.aim(ctx, options, false)
 	if err != nil {
 		return nil, err
 	}

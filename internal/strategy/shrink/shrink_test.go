@@ -176,9 +176,9 @@ func TestAfterAnErrorNoTrialRunsTwice(t *testing.T) {
 	if _, err := RunOn(t.Context(), interrupted, b, options); !errors.Is(err, errOffline) {
 		t.Fatal(err)
 	}
-	// The run that met the error is made again, and so are the parent's own two.
-	if _, err := RunOn(t.Context(), interrupted, b, options); err != nil || interrupted.runs != whole.runs+3 {
-		t.Errorf("%d runs in place of %d, and the error %v", interrupted.runs, whole.runs+3, err)
+	// The run that met the error is made again, and so are the parent's own two and the one without its slow cell.
+	if _, err := RunOn(t.Context(), interrupted, b, options); err != nil || interrupted.runs != whole.runs+4 {
+		t.Errorf("%d runs in place of %d, and the error %v", interrupted.runs, whole.runs+4, err)
 	}
 }
 

@@ -107,7 +107,7 @@ class _Script(Speller):
         # What fails on a number that a library has returned is that it is a number.
         is_data = _literals.is_data(value)
         is_number = is_data and getattr(value, "shape", None) == ()
-        if history and history.origin and is_data and (is_target if is_number else self._steps_back > 0):
+        if history and history.origin and is_data and (self._steps_back > 0 or (is_target and is_number)):
             with contextlib.suppress(CannotSpell):
                 return self._from_history(value, steps=1)
         text = self.spell(value)
