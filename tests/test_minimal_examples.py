@@ -357,3 +357,9 @@ def test_an_export_is_not_written_over_a_bundle(box):
     assert "would overwrite a bundle" in box.run("export", "bug.tgz", "-o", "bug.tgz", status=2).stderr
     assert (box.folder / "bug.tgz").read_bytes() == before
     assert "--good PACKAGE==1.2" in box.run("shrink", "bug.tgz", "--good", "1.2", status=2).stderr
+
+
+def test_a_script_with_old_line_ends_is_shrunk(box):
+    (box.folder / "s.py").write_bytes(b"import json\rprint(1)\rjson.dumps({1})\r")
+    box.run("capture", "-o", "bug.tgz", "--no-check", "--", sys.executable, "s.py")
+    assert shrunk(box, *HERE) == ["import json", "json.dumps({1})"]

@@ -17,6 +17,7 @@ import (
 
 	"github.com/reprobox/reprobox/bundle"
 	"github.com/reprobox/reprobox/internal/base/dirs"
+	"github.com/reprobox/reprobox/internal/base/textfile"
 	"github.com/reprobox/reprobox/internal/evidence/results"
 	"github.com/reprobox/reprobox/internal/machine/pyreader"
 	"github.com/reprobox/reprobox/internal/sharing/outgoing"
@@ -229,7 +230,7 @@ func layOut(ctx context.Context, python *pyreader.Reader, parent bundle.Contents
 		if err != nil {
 			return nil, nil, err
 		}
-		code.Modules[file.Path] = data
+		code.Modules[file.Path] = []byte(textfile.LineEnds.Replace(string(data)))
 	}
 	all, err := outline(ctx, python, code, nil)
 	if err != nil {
