@@ -197,7 +197,10 @@ func (s *shrinker) failsOnAnything() bool {
 }
 
 // mayRewrite reports whether edits other than deletions can be told to keep the bug.
-func (s *shrinker) mayRewrite() bool { return s.passing != nil || !s.failsOnAnything() }
+// A hang is often a race, which smaller data may still lose in one run here, and win in the next.
+func (s *shrinker) mayRewrite() bool {
+	return s.best.Failure.Kind != schemas.Hang && (s.passing != nil || !s.failsOnAnything())
+}
 
 // part is something that code may do without. Its key stays the same while other parts go.
 type part interface {

@@ -48,7 +48,7 @@ func (r *textRunner) Run(_ context.Context, spec trial.Spec, _ trial.Progress) (
 	for _, cell := range code.Cells {
 		text += cell.Code
 	}
-	needed := []string{"import toy", "rows = load()", "toy.fit(rows)", "def load", "return [1]"}
+	needed := []string{"import toy", "rows = load()", "toy.fit(rows", "def load", "return [1]"}
 	fails := spec.Code == nil || code.Package("toy").Use != "" && slices.ContainsFunc(code.StandIns, func(s schemas.StandIn) bool { return s.Name == "rows.csv" }) &&
 		!slices.ContainsFunc(needed, func(line string) bool { return !strings.Contains(text, line) })
 	if !fails || spec.Environment.With != nil && strings.Contains(text, "guard()") {
@@ -60,6 +60,11 @@ func (r *textRunner) Run(_ context.Context, spec trial.Spec, _ trial.Progress) (
 
 // newBundle returns a notebook with a module, two inputs and two packages, a runner for it, and the options to shrink it.
 func newBundle(t *testing.T) (*bundle.Bundle, *textRunner, Options) {
+	t.Helper()
+	return newBundleOf(t, schemas.Exception)
+}
+
+func newBundleOf(t *testing.T, kind string) (*bundle.Bundle, *textRunner, Options) {
 	t.Helper()
 	folder := t.TempDir()
 	t.Setenv("REPROBOX_HOME", folder)
@@ -73,14 +78,14 @@ func newBundle(t *testing.T) (*bundle.Bundle, *textRunner, Options) {
 			Packages: []schemas.Package{{Name: "plots", Version: "1.0", Use: schemas.Imported}, {Name: "toy", Version: "2.0", Use: schemas.Imported}},
 			StandIns: []schemas.StandIn{{Kind: schemas.FileStandIn, Name: "other.csv"}, {Kind: schemas.FileStandIn, Name: "rows.csv"}},
 			Failure: schemas.Failure{
-				Kind: schemas.Exception, Type: "ValueError", Message: "cannot fit", Cell: 4,
-				Frames: []schemas.Frame{{File: "<cell 4>", Cell: 4, Line: 5, Statement: 5, Code: "toy.fit(rows)"}},
+				Kind: kind, Type: "ValueError", Message: "cannot fit", Cell: 4,
+				Frames: []schemas.Frame{{File: "<cell 4>", Cell: 4, Line: 5, Statement: 5, Code: "toy.fit(rows, depth=50)"}},
 			},
 		},
 	}
 	for i, code := range []string{
 		"import plots\nimport toy\nfrom helper import load", "slow = plots.draw()", "guard()",
-		"# Fit it.\nif True:\n    size = 3\nrows = load()\ntoy.fit(rows)\nprint(size)",
+		"# Fit it.\nif True:\n    size = 3\nrows = load()\ntoy.fit(rows, depth=50)\nprint(size)",
 	} {
 		contents.Cells = append(contents.Cells, schemas.Cell{Number: i + 1, Source: code, Code: code, Outcome: schemas.CellOK})
 	}
@@ -127,6 +132,14 @@ func TestOnlyWhatTheFailureNeedsIsKept(t *testing.T) {
 	}
 	if plots := trial.CodeOf(&small.Inspection).Package("plots"); len(small.StandIns) != 1 || plots != nil && plots.Use != "" {
 		t.Errorf("it keeps %v and %v", small.StandIns, plots)
+	}
+}
+
+func TestAHangKeepsItsArguments(t *testing.T) {
+	b, runner, options := newBundleOf(t, schemas.Hang)
+	result, err := RunOn(t.Context(), runner, b, options)
+	if err != nil || !strings.HasSuffix(result.Code, "rows = load()\ntoy.fit(rows, depth=50)") {
+		t.Error(result, err)
 	}
 }
 
