@@ -211,7 +211,7 @@ func runningFile(d schemas.Description, text, cell string) *trial.Code {
 }
 
 func runningTest(d schemas.Description, text string) *trial.Code {
-	if export.RanUnderPytest(d) && !strings.Contains(text, "\nSCRIPT = ") {
+	if export.RanUnderPytest(d) && !export.RunsScriptApart(text) {
 		return runningFile(d, text, runPytest)
 	}
 	return runningFile(d, text, runTest)

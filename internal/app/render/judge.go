@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/reprobox/reprobox/internal/present/export"
 	"github.com/reprobox/reprobox/internal/privacy/redact"
 	"github.com/reprobox/reprobox/internal/trial/oracle"
 	"github.com/reprobox/reprobox/schemas"
@@ -34,7 +35,7 @@ func shows(d *schemas.Description, text string, run *schemas.Replay) bool {
 	}
 	// A test that runs the script in another process quotes how that ended.
 	said := got.Type + ": " + got.Message
-	isWrapped := strings.Contains(text, "\nSCRIPT = ") && got.Outermost().Type == "AssertionError"
+	isWrapped := export.RunsScriptApart(text) && got.Outermost().Type == "AssertionError"
 	switch captured.Kind {
 	case schemas.Expectation:
 		assertion := len(got.Frames) > 0 && strings.HasPrefix("assert "+strings.TrimSpace(d.Symptom.Subject), strings.TrimSuffix(got.Frames[len(got.Frames)-1].Code, "("))
@@ -42,7 +43,7 @@ func shows(d *schemas.Description, text string, run *schemas.Replay) bool {
 	case schemas.Warning:
 		return got.Type == captured.Type || strings.Contains(said, "the code warns: ") || isWrapped && strings.Contains(said, captured.Type+": ")
 	case schemas.Death:
-		if strings.Contains(text, "\nSCRIPT = ") { // the test has taken the fatal line
+		if export.RunsScriptApart(text) { // the test has taken the fatal line
 			return got.Type == captured.Type
 		}
 	case schemas.Hang:

@@ -95,6 +95,9 @@ func (p *program) testName() string {
 	return "test_" + strings.Trim(name, "_")
 }
 
+// RunsScriptApart reports whether an exported test runs the script in another process.
+func RunsScriptApart(test string) bool { return strings.Contains(test, "\nSCRIPT = ") }
+
 func (p *program) testOfScript(ctx context.Context, contents bundle.Contents) (File, error) {
 	style := p.style
 	if p.Symptom.Compares() {

@@ -25,15 +25,7 @@ func (s *shrinker) cutCallsTexts(ctx context.Context) error {
 		return nil
 	}
 	code, script := s.best, text{cell: 1}
-	var cuts []*cut
-	byName := map[string]*cut{}
-	add := func(name string, edit pysource.Edit) {
-		if byName[name] == nil {
-			byName[name] = &cut{name: name, edits: map[text][]pysource.Edit{}}
-			cuts = append(cuts, byName[name])
-		}
-		byName[name].edits[script] = append(byName[name].edits[script], edit)
-	}
+	var cuts namedCuts
 	names := map[string]string{}
 	for _, literal := range s.outlines[script].Strings {
 		inside := s.outlines[script].Text(literal)
@@ -41,13 +33,13 @@ func (s *shrinker) cutCallsTexts(ctx context.Context) error {
 		if len(words) >= sentenceWords {
 			for _, word := range words {
 				start := len(strings.TrimSuffix(inside[:word[0]], `\`)) // the text may start with an escaped blank
-				add("word "+inside[start:], pysource.Edit{Span: pysource.Span{Start: literal.Start + start, End: literal.Start + word[1]}})
+				cuts.add("word "+inside[start:], script, pysource.Edit{Span: pysource.Span{Start: literal.Start + start, End: literal.Start + word[1]}})
 			}
 		} else if properName.MatchString(inside) && !strings.Contains(code.Failure.Message, inside) {
 			if names[inside] == "" {
 				names[inside] = fmt.Sprint("name", len(names)+1)
 			}
-			add("name "+inside, pysource.Edit{Span: literal, Text: names[inside]})
+			cuts.add("name "+inside, script, pysource.Edit{Span: literal, Text: names[inside]})
 		}
 	}
 	return deleteMost(ctx, s, cuts, func(gone []*cut) candidate {

@@ -30,6 +30,23 @@ func newCut(t text, o outlines, found pysource.Cut) *cut {
 	return &cut{name: name, edits: map[text][]pysource.Edit{t: found.Edits}}
 }
 
+// namedCuts has one cut for each name, in the order in which the names came.
+type namedCuts []*cut
+
+// add leaves out an edit that overlaps one of the same name.
+func (cuts *namedCuts) add(name string, t text, edits ...pysource.Edit) {
+	at := slices.IndexFunc(*cuts, func(c *cut) bool { return c.name == name })
+	if at < 0 {
+		at, *cuts = len(*cuts), append(*cuts, &cut{name: name, edits: map[text][]pysource.Edit{}})
+	}
+	own := (*cuts)[at].edits
+	for _, edit := range edits {
+		if !overlaps(own[t], edit) {
+			own[t] = append(own[t], edit)
+		}
+	}
+}
+
 // withCuts leaves out a cut that overlaps an earlier one.
 func withCuts(code *trial.Code, cuts ...*cut) candidate {
 	edits := map[text][]pysource.Edit{}
@@ -186,19 +203,9 @@ func (s *shrinker) reads(t text, name string) bool {
 }
 
 // dataCuts shorten all lists of one length together, and make all large sizes small. Sizes that are equal stay so, and keep their order.
-func (s *shrinker) dataCuts() (cuts []*cut) {
-	byName, sizes := map[string]*cut{}, []int{}
-	add := func(name string, t text, edits ...pysource.Edit) {
-		if byName[name] == nil {
-			byName[name] = &cut{name: name, edits: map[text][]pysource.Edit{}}
-			cuts = append(cuts, byName[name])
-		}
-		for _, edit := range edits {
-			if !overlaps(byName[name].edits[t], edit) {
-				byName[name].edits[t] = append(byName[name].edits[t], edit)
-			}
-		}
-	}
+func (s *shrinker) dataCuts() []*cut {
+	var cuts namedCuts
+	var sizes []int
 	s.eachCut(pysource.Size, func(_ text, c pysource.Cut) {
 		size, _ := strconv.Atoi(c.Words[0])
 		sizes = append(sizes, size)
@@ -207,7 +214,7 @@ func (s *shrinker) dataCuts() (cuts []*cut) {
 	s.eachCut(pysource.Size, func(t text, c pysource.Cut) {
 		const smallest = 5
 		size, _ := strconv.Atoi(c.Words[0])
-		add("sizes", t, pysource.Edit{Span: c.Edits[0].Span, Text: strconv.Itoa(min(size, smallest+slices.Index(sizes, size)))})
+		cuts.add("sizes", t, pysource.Edit{Span: c.Edits[0].Span, Text: strconv.Itoa(min(size, smallest+slices.Index(sizes, size)))})
 	})
 	// Of the cuts for one length, the first that has not been refused is taken.
 	chosen := map[string]string{}
@@ -215,7 +222,7 @@ func (s *shrinker) dataCuts() (cuts []*cut) {
 		length, _, _ := strings.Cut(c.Words[0], " ")
 		if name := "rows " + c.Words[0]; !s.needed[name] && cmp.Or(chosen[length], name) == name {
 			chosen[length] = name
-			add(name, t, c.Edits...)
+			cuts.add(name, t, c.Edits...)
 		}
 	})
 	return cuts
