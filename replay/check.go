@@ -6,7 +6,7 @@ import (
 
 	"github.com/reprobox/reprobox/bundle"
 	"github.com/reprobox/reprobox/internal/machine/sandbox"
-	"github.com/reprobox/reprobox/internal/strategy/lean"
+	"github.com/reprobox/reprobox/internal/strategy/slowcells"
 	"github.com/reprobox/reprobox/internal/trial"
 	"github.com/reprobox/reprobox/schemas"
 )
@@ -52,7 +52,7 @@ func Check(ctx context.Context, b *bundle.Bundle, python string, always bool) (*
 }
 
 func checkQuickly(ctx context.Context, runner trial.Runner, spec trial.Spec, code *trial.Code) (*schemas.Replay, error) {
-	for _, cut := range lean.Cuts(ctx, code) {
+	for _, cut := range slowcells.Cuts(ctx, code) {
 		if cut.Seconds < worthSeconds || secondsOf(cut.Code) >= maxCheckSeconds {
 			continue
 		}

@@ -16,6 +16,8 @@ type Bisection struct {
 	// Summary is the answer in one sentence. Reason starts with it.
 	Summary string `json:"summary,omitempty"`
 	Reason  string `json:"reason"`
+	// Hints say what the user can do about the result.
+	Hints []string `json:"hints,omitempty"`
 	// Boundary's package is empty unless the outcome is found or range.
 	Boundary
 	// Commit is the one that brought the failure or, for a boundary that is a fix, ended it. Commits is the search for it.

@@ -23,6 +23,8 @@ const (
 type Replay struct {
 	Verdict Verdict `json:"verdict" jsonschema:"enum=reproduced,enum=passed,enum=different,enum=inconclusive"`
 	Reason  string  `json:"reason"`
+	// Hints say what the user can do about the result.
+	Hints []string `json:"hints,omitempty"`
 	// Match is set when the verdict is reproduced.
 	Match string `json:"match,omitempty" jsonschema:"enum=exact,enum=weak"`
 	// Reworded is set when the failure is reproduced with another message.

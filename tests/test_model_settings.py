@@ -14,8 +14,8 @@ import pytest
 
 from private_data import MARKER
 from reprobox._describing import _profile, _profile_files
-from reprobox._making._synth import stand_in
-from reprobox._making._synth_files import stand_in_file
+from reprobox._synthetic._synth import stand_in
+from reprobox._synthetic._synth_files import stand_in_file
 from support import every_byte
 
 PRIVATE = [MARKER, MARKER.lower(), "KESTREL77", "7391", "48151623", "52.9", "秘密"]

@@ -13,8 +13,8 @@ import pytest
 
 from reprobox._describing import _profile, _profile_files
 from reprobox._describing._results import Results
-from reprobox._making._synth import stand_in
-from reprobox._making._synth_files import stand_in_file
+from reprobox._synthetic._synth import stand_in
+from reprobox._synthetic._synth_files import stand_in_file
 
 EPOCH = datetime.datetime(1970, 1, 1)
 

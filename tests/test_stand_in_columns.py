@@ -13,8 +13,8 @@ import pytest
 
 from private_data import MARKER
 from reprobox._describing import _profile, _profile_files, _profile_text
-from reprobox._making._synth import stand_in
-from reprobox._making._synth_files import stand_in_file
+from reprobox._synthetic._synth import stand_in
+from reprobox._synthetic._synth_files import stand_in_file
 from support import every_byte
 
 LAB = ["ph", "grade", "tested"]

@@ -12,7 +12,7 @@ import pytest
 
 import private_data
 from private_data import MARKER
-from reprobox._making._random import seed_entropy
+from reprobox._synthetic._random import seed_entropy
 from run_notebook import report
 from support import ROOT, every_byte
 

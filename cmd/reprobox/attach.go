@@ -26,7 +26,7 @@ GITLAB_TOKEN, JIRA_API_TOKEN or GITEA_TOKEN, or from gh, glab or tea.
   reprobox attach bug.reprobox.tar.gz https://github.com/OWNER/REPOSITORY/issues/7
   reprobox attach bug.reprobox.tar.gz https://github.com/OWNER/REPOSITORY --new --form pytorch
   reprobox attach bug.reprobox.tar.gz https://HOST/browse/KEY-7 --dry-run`,
-		Flags: slices.Concat(attachFlags(), postFlags(), []cli.Flag{switchFlag("no-check", "do not run the report's script first")}),
+		Flags: slices.Concat(attachFlags(), postFlags(), []cli.Flag{boolFlag("no-check", "do not run the report's script first")}),
 		Action: func(c *cli.Context) error {
 			args, err := arguments(c, 2)
 			if err != nil {
@@ -59,7 +59,7 @@ func (s streams) attach(c *cli.Context, b *bundle.Bundle, options publish.Attach
 
 func attachFlags() []cli.Flag {
 	return []cli.Flag{
-		switchFlag("new", "open a new issue in the project at that address"),
+		boolFlag("new", "open a new issue in the project at that address"),
 		&cli.StringFlag{Name: "title", Usage: "give the new issue the title `TEXT` (default: the failure)"},
 		formFlag(),
 	}
@@ -69,7 +69,7 @@ func attachFlags() []cli.Flag {
 func postFlags() []cli.Flag {
 	return []cli.Flag{
 		&cli.BoolFlag{Name: "yes", Aliases: []string{"y"}, Usage: "post without asking", DisableDefaultText: true},
-		switchFlag("dry-run", "show the post, and send nothing"),
+		boolFlag("dry-run", "show the post, and send nothing"),
 		&cli.StringFlag{Name: "registry", Usage: "push the bundle to `REF` if the tracker cannot take it"},
 	}
 }

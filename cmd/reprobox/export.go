@@ -32,9 +32,9 @@ show the failure. When you run them yourself they have no sandbox. For the short
 			&cli.StringFlag{Name: "format", Usage: "write `FORMAT`: markdown, html, script, ipynb, pytest or requirements (default: by the file's ending, or markdown)"},
 			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "write to `FILE` (default: standard output)"},
 			formFlag(),
-			switchFlag("no-check", "run nothing, and so keep every setting, stand-in and module"),
+			boolFlag("no-check", "run nothing, and so keep every setting, stand-in and module"),
 			targetFlag(),
-			switchFlag("here", "check in the environment of --python as it is, and install nothing"),
+			boolFlag("here", "check in the environment of --python as it is, and install nothing"),
 		}, runFlags()),
 		Action: func(c *cli.Context) error {
 			if other, err := bundle.Open(c.String("output")); err == nil {

@@ -58,7 +58,7 @@ func takesValue(command *cli.Command, word string) bool {
 	return ok && documented.TakesValue()
 }
 
-func switchFlag(name, usage string) cli.Flag {
+func boolFlag(name, usage string) cli.Flag {
 	return &cli.BoolFlag{Name: name, Usage: usage, DisableDefaultText: true}
 }
 

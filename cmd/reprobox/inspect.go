@@ -18,7 +18,7 @@ After the summary comes every other string in the bundle: whole logs, modules an
   reprobox inspect bug.reprobox.tar.gz
   reprobox inspect bug.reprobox.tar.gz --summary
   reprobox inspect bug.reprobox.tar.gz --json | jq .packages`,
-		Flags: []cli.Flag{switchFlag("summary", "stop after the summary")},
+		Flags: []cli.Flag{boolFlag("summary", "stop after the summary")},
 		Action: func(c *cli.Context) error {
 			b, err := s.openBundle(c)
 			if err != nil {

@@ -19,8 +19,8 @@ func installCommand(s streams) *cli.Command {
   reprobox install-extension --autoload`,
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "python", Usage: "install for the interpreter `EXE` (default: the python on PATH)"},
-			switchFlag("autoload", "start the journal in every kernel of yours, with no %load_ext"),
-			switchFlag("no-autoload", "undo --autoload"),
+			boolFlag("autoload", "start the journal in every kernel of yours, with no %load_ext"),
+			boolFlag("no-autoload", "undo --autoload"),
 		},
 		Action: func(c *cli.Context) error {
 			if _, err := arguments(c, 0); err != nil {

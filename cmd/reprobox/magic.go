@@ -45,7 +45,7 @@ func magicCommand(s streams) *cli.Command {
 			&cli.StringFlag{Name: "python", Destination: &kernel.Python},
 			&cli.StringFlag{Name: "folder", Destination: &kernel.Folder},
 			&cli.StringFlag{Name: "server", Destination: &kernel.Server},
-			switchFlag("check", "run nothing, and print only what the line would print in place of running"),
+			boolFlag("check", "run nothing, and print only what the line would print in place of running"),
 		},
 		Action: func(c *cli.Context) error {
 			if c.Bool("check") {

@@ -101,7 +101,7 @@ func (p *progress) print(line string) {
 	fmt.Fprintln(p.container, line)
 }
 
-func verboseFlag() cli.Flag { return switchFlag("verbose", "show what the code prints, as it comes") }
+func verboseFlag() cli.Flag { return boolFlag("verbose", "show what the code prints, as it comes") }
 
 // output returns the function that shows a line of the code's, or nil without --verbose.
 func (p *progress) output(c *cli.Context) func(line string) {

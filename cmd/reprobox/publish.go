@@ -17,8 +17,8 @@ import (
 // resultFlags are those of the commands whose result others may want.
 func resultFlags() []cli.Flag {
 	return append([]cli.Flag{
-		switchFlag("record", "add the result and this machine's fingerprint to the bundle, signed"),
-		switchFlag("comment", "post the result on the bundle's issue; with --record, the bundle goes too"),
+		boolFlag("record", "add the result and this machine's fingerprint to the bundle, signed"),
+		boolFlag("comment", "post the result on the bundle's issue; with --record, the bundle goes too"),
 		&cli.StringFlag{Name: "issue", Usage: "comment on `ISSUE_URL`, for a bundle that did not come from there"},
 	}, postFlags()...)
 }

@@ -42,11 +42,11 @@ Exits 0 for passed, 1 for reproduced, and 125 for different or inconclusive.
 			listFlag("on", "run on `TARGET`: local, docker://IMAGE, podman://IMAGE, ssh://[USER@]HOST[:PORT] or slurm://[PARTITION][?gres=gpu:1]"),
 			listFlag("device", "run on `DEVICE`: cpu with the GPUs hidden, or gpu and nothing else"),
 			listFlag("each", "add a run with the requirement `REQ`, or with latest, the newest release"),
-			switchFlag("here", "use the environment of --python as it is, and install nothing"),
-			switchFlag("pdb", "stop in Python's debugger at the failure"),
-			switchFlag("shell", "open a shell in the prepared folder and environment"),
+			boolFlag("here", "use the environment of --python as it is, and install nothing"),
+			boolFlag("pdb", "stop in Python's debugger at the failure"),
+			boolFlag("shell", "open a shell in the prepared folder and environment"),
 			verboseFlag(),
-			switchFlag("git-bisect", "exit 128 on an error, which stops git bisect run and blames no commit"),
+			boolFlag("git-bisect", "exit 128 on an error, which stops git bisect run and blames no commit"),
 		}, resultFlags()),
 		Action: func(c *cli.Context) error {
 			options, err := runOptions(c)
@@ -124,12 +124,12 @@ func runFlags() []cli.Flag {
 		&cli.StringFlag{Name: "cuda", Usage: "take CUDA and cuDNN as `SOURCE`: captured, built or host (default on a GPU: captured, and built for bisect)"},
 		&cli.StringFlag{Name: "image", Usage: "run in the files of the container image `REF`, or of captured, the reporter's"},
 		toleranceFlag(),
-		switchFlag("allow-build", "build packages that have no wheel with the network open, and not isolated"),
+		boolFlag("allow-build", "build packages that have no wheel with the network open, and not isolated"),
 		listFlag("allow-download", "fetch what the code downloads from `HOST`, and keep the network closed"),
 		&cli.StringFlag{Name: "max-download", Usage: "fetch up to `SIZE` of models and data without asking (default: 2GB)"},
-		switchFlag("allow-network", "let the code reach the network"),
-		switchFlag("allow-private", "use your Hugging Face token and other logins for a bundle that you do not trust"),
-		switchFlag("no-sandbox", "run the code with no isolation, whoever signed it"),
+		boolFlag("allow-network", "let the code reach the network"),
+		boolFlag("allow-private", "use your Hugging Face token and other logins for a bundle that you do not trust"),
+		boolFlag("no-sandbox", "run the code with no isolation, whoever signed it"),
 	}
 }
 

@@ -40,7 +40,7 @@ After an interruption or at the time limit, the same command resumes.
 			&cli.StringFlag{Name: "time-limit", Usage: "stop after `TIME`, with the smallest so far (default: 10m)"},
 			jobsFlag("1, or 3 on Slurm"),
 			targetFlag(),
-			switchFlag("here", "use the environment of --python as it is, and install nothing"),
+			boolFlag("here", "use the environment of --python as it is, and install nothing"),
 			sshKeyFlag(),
 		}, runFlags()),
 		Action: func(c *cli.Context) error {

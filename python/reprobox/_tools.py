@@ -47,7 +47,7 @@ def outlines(sources: list[str]) -> list[dict[str, Any]]:
     import gc
     import warnings
 
-    from ._reading._outline import outline
+    from ._parsing._outline import outline
 
     gc.disable()  # trees have no cycles, and searching them for some is slow
     warnings.simplefilter("ignore")  # the parser has one for each odd escape
@@ -99,7 +99,7 @@ def script_as_test(job: dict[str, str]) -> dict[str, str]:
 def pasted_statements(texts: list[str]) -> list[list[dict[str, Any]]]:
     import warnings
 
-    from ._reading._pasted import statements
+    from ._parsing._pasted import statements
 
     warnings.simplefilter("ignore")
     return [statements(text) for text in texts]
@@ -108,7 +108,7 @@ def pasted_statements(texts: list[str]) -> list[list[dict[str, Any]]]:
 def function_changes(functions: list[dict[str, Any]]) -> list[dict[str, str]]:
     import binascii
 
-    from ._reading._changes import change
+    from ._parsing._changes import change
 
     changes = {}
     for each in functions:
@@ -126,7 +126,7 @@ def profile_files(job: dict[str, Any]) -> dict[str, Any]:
 
 
 def write_stand_ins(files: list[dict[str, Any]]) -> None:
-    from ._making._synth_files import stand_in_file
+    from ._synthetic._synth_files import stand_in_file
 
     for file in files:
         stand_in_file(file["path"], file["recipe"])

@@ -18,8 +18,8 @@ import (
 	"github.com/reprobox/reprobox/internal/machine/image"
 	"github.com/reprobox/reprobox/internal/machine/pyreader"
 	"github.com/reprobox/reprobox/internal/present/finding"
-	"github.com/reprobox/reprobox/internal/strategy/earlier"
-	"github.com/reprobox/reprobox/internal/strategy/lean"
+	"github.com/reprobox/reprobox/internal/strategy/oldvalue"
+	"github.com/reprobox/reprobox/internal/strategy/slowcells"
 	"github.com/reprobox/reprobox/internal/trial"
 	"github.com/reprobox/reprobox/internal/trial/lab"
 	"github.com/reprobox/reprobox/internal/trial/measure"
@@ -158,7 +158,7 @@ func (b *Bisector) ask(ctx context.Context, request Request) (*question.Question
 	}
 	q, err := b.Question(ctx, code, request)
 	if err == nil && !code.Symptom.Compares() {
-		q.Cuts = lean.Cuts(ctx, code)
+		q.Cuts = slowcells.Cuts(ctx, code)
 	}
 	return q, err
 }
@@ -177,7 +177,7 @@ func (b *Bisector) labFor(q *question.Question, request Request, record *lab.Rec
 	// Any other value than the reporter's marks a change, but only the earlier one is a fix.
 	runner := measure.Around(b.World, b.Bundle.Symptom)
 	if q.FindFix {
-		runner = earlier.Around(b.World, b.Bundle)
+		runner = oldvalue.Around(b.World, b.Bundle)
 	}
 	room := q.Catalog.Machine.Room
 	if request.Progress.Output != nil { // only the run that is waited for shows its output

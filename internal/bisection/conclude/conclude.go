@@ -12,7 +12,7 @@ import (
 	"github.com/reprobox/reprobox/internal/bisection/question"
 	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
 	"github.com/reprobox/reprobox/internal/evidence/diagnose"
-	"github.com/reprobox/reprobox/internal/strategy/lean"
+	"github.com/reprobox/reprobox/internal/strategy/slowcells"
 	"github.com/reprobox/reprobox/internal/trial"
 	"github.com/reprobox/reprobox/internal/trial/axis"
 )
@@ -42,7 +42,7 @@ func From(l *ledger.Ledger, q *question.Question) Conclusion {
 	if missing := diagnose.NotInstalled(diagnose.Facts{Description: &q.Code.Description}); missing != nil && isOpen {
 		return Conclusion{Finding: Finding{Outcome: NotInstalled{*missing}}, Decisive: true, Evidence: l.Under(q.Base, 1, 1)}
 	}
-	var failed *lean.Cut
+	var failed *slowcells.Cut
 	for i := range q.Cuts {
 		j := evaluate(l, q, &q.Cuts[i])
 		if _, needsCells := j.Outcome.(NoFailure); needsCells {
@@ -79,7 +79,7 @@ func (c Conclusion) CutShort() Finding {
 }
 
 // evaluate concludes for the whole code, or for a cut of it.
-func evaluate(l *ledger.Ledger, q *question.Question, cut *lean.Cut) *judge {
+func evaluate(l *ledger.Ledger, q *question.Question, cut *slowcells.Cut) *judge {
 	j := &judge{q: q}
 	j.Outcome, j.Decisive, j.Cut = Unknown{}, true, cut
 	if j.establish(l) {

@@ -8,7 +8,7 @@ import (
 	"github.com/reprobox/reprobox/internal/bisection/suspects"
 	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
 	"github.com/reprobox/reprobox/internal/machine/git"
-	"github.com/reprobox/reprobox/internal/strategy/lean"
+	"github.com/reprobox/reprobox/internal/strategy/slowcells"
 	"github.com/reprobox/reprobox/internal/trial/axis"
 	"github.com/reprobox/reprobox/schemas"
 )
@@ -37,7 +37,7 @@ type Finding struct {
 // Conditions are what the trials had to be like for the failure to show.
 type Conditions struct {
 	// Cut has the cells that were left out, or is nil. CutFailed has those that turned out to matter.
-	Cut, CutFailed *lean.Cut
+	Cut, CutFailed *slowcells.Cut
 	// Reseeded means that the failure needs another hash seed than the bundle's.
 	Reseeded bool
 	// Built is the bad end with the release's own CUDA, if the failure needs another.

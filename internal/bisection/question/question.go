@@ -16,7 +16,7 @@ import (
 	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
 	"github.com/reprobox/reprobox/internal/ecosystem/pep508"
 	"github.com/reprobox/reprobox/internal/ecosystem/pyindex"
-	"github.com/reprobox/reprobox/internal/strategy/lean"
+	"github.com/reprobox/reprobox/internal/strategy/slowcells"
 	"github.com/reprobox/reprobox/internal/trial"
 	"github.com/reprobox/reprobox/internal/trial/axis"
 	"github.com/reprobox/reprobox/schemas"
@@ -50,7 +50,7 @@ type Question struct {
 	// Chosen is the one package that the flags ask about, or nil.
 	Chosen *catalog.History
 	// Cuts are the codes without slow cells to try, the boldest first.
-	Cuts []lean.Cut
+	Cuts []slowcells.Cut
 
 	near   []string
 	hints  map[string]*suspects.Hint

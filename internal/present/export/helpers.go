@@ -10,7 +10,7 @@ import (
 // helperFiles hold the Python package's functions that stand on their own.
 var helperFiles = []string{
 	"_running/_standalone.py", "_running/_scripts.py", "_running/_hosts.py",
-	"_making/_random.py", "_making/_synth.py", "_making/_synth_constraints.py", "_making/_synth_files.py", "_making/_synth_models.py",
+	"_synthetic/_random.py", "_synthetic/_synth.py", "_synthetic/_synth_constraints.py", "_synthetic/_synth_files.py", "_synthetic/_synth_models.py",
 	"_probing/_expect.py", "_probing/_values.py", "_probing/_cost.py",
 }
 

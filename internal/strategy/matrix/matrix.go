@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/reprobox/reprobox/internal/ecosystem/pep508"
-	"github.com/reprobox/reprobox/internal/strategy/earlier"
+	"github.com/reprobox/reprobox/internal/strategy/oldvalue"
 	"github.com/reprobox/reprobox/internal/trial"
 	"github.com/reprobox/reprobox/internal/trial/lab"
 	"github.com/reprobox/reprobox/internal/trial/measure"
@@ -76,11 +76,11 @@ func (c Choices) requirements() ([]string, error) {
 
 // Run runs each task once. With several, the result lists them, and has the fields of the one that
 // says most. A run that meets an error is inconclusive, unless all of them do.
-func Run(ctx context.Context, b *schemas.Inspection, world earlier.World, tasks []lab.Task) (*schemas.Replay, error) {
+func Run(ctx context.Context, b *schemas.Inspection, world oldvalue.World, tasks []lab.Task) (*schemas.Replay, error) {
 	if comparesPlaces(b.Symptom, tasks) {
 		return RunForAnyChange(ctx, b, world, tasks)
 	}
-	return runAll(ctx, b, earlier.Around(world, b), tasks)
+	return runAll(ctx, b, oldvalue.Around(world, b), tasks)
 }
 
 // RunForAnyChange is Run for a caller that looks for the change in a value, and not for its fix. Any value but the reporter's passes.

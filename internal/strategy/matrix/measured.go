@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/reprobox/reprobox/internal/strategy/earlier"
+	"github.com/reprobox/reprobox/internal/strategy/oldvalue"
 	"github.com/reprobox/reprobox/internal/trial"
 	"github.com/reprobox/reprobox/internal/trial/lab"
 	"github.com/reprobox/reprobox/internal/trial/measure"
@@ -25,7 +25,7 @@ func comparesPlaces(symptom *schemas.Symptom, tasks []lab.Task) bool {
 func withReferences(symptom *schemas.Symptom, tasks []lab.Task) []lab.Task {
 	set := slices.Clone(tasks)
 	for i, task := range tasks {
-		reference := earlier.Captured(task.Spec)
+		reference := oldvalue.Captured(task.Spec)
 		if comparesPlaces(symptom, tasks) {
 			set[i].Spec.Against = &tasks[0].Spec
 		} else if reference.Key() != task.Spec.Key() {

@@ -7,13 +7,13 @@ import (
 	"strings"
 
 	"github.com/reprobox/reprobox/internal/ecosystem/pysource"
-	"github.com/reprobox/reprobox/internal/strategy/lean"
+	"github.com/reprobox/reprobox/internal/strategy/slowcells"
 	"github.com/reprobox/reprobox/schemas"
 )
 
 // deleteSlowCells comes first, since each trial that keeps such a cell pays for it.
 func (s *shrinker) deleteSlowCells(ctx context.Context) error {
-	for _, cut := range lean.Cuts(ctx, s.best) {
+	for _, cut := range slowcells.Cuts(ctx, s.best) {
 		var cells []text
 		for _, number := range cut.Cells {
 			cells = append(cells, text{cell: number})

@@ -1,4 +1,4 @@
-"""Describe data by recipes for synthetic data like it. docs/format.md defines them, and _making follows them.
+"""Describe data by recipes for synthetic data like it. docs/format.md defines them, and _synthetic follows them.
 
 A recipe holds counts, shapes, field names and rounded ranges. It holds a value only if the code spells it too.
 The names of a table's columns are as they were found: capture/names.go decides which of them a bundle may hold.
@@ -15,7 +15,7 @@ import re
 import time
 from typing import Any, Callable, Container, Dict, Iterable, Iterator, List, Sequence
 
-from .._making import _synth
+from .._synthetic import _synth
 from . import _dates, _headers, _plain, _profile_constraints, _ranges, _rounding
 from ._plain import spread
 from ._ranges import MIN_FOR_RANGE

@@ -6,7 +6,7 @@ import functools
 import re
 from typing import Any, Sequence
 
-from .._making._synth import letters
+from .._synthetic._synth import letters
 from . import _headers, _plain, _profile_arrays, _profile_constraints, _settings
 from ._profile import Part, Parts, Profiler, scaled
 

@@ -10,7 +10,7 @@ import itertools
 import math
 from typing import TYPE_CHECKING, Any, Callable, Iterator, NamedTuple, Sequence
 
-from .._making._synth_constraints import is_missing
+from .._synthetic._synth_constraints import is_missing
 from . import _plain
 
 if TYPE_CHECKING:

@@ -13,7 +13,7 @@ import sqlite3
 import time
 from typing import Any, Callable
 
-from .._making._synth import letters
+from .._synthetic._synth import letters
 from . import _headers, _profile_arrow, _profile_constraints, _profile_keras, _profile_models, _profile_torch
 from ._profile import Part, Profiler, scaled, size, summary
 from ._profile_text import TEXT_BYTES, Texts

@@ -8,7 +8,7 @@ import os
 import re
 from typing import Any, Callable, Iterator, Sequence
 
-from .._making._synth import letters
+from .._synthetic._synth import letters
 from . import _headers
 from ._profile import Part, Profiler
 from ._settings import Settings

@@ -12,7 +12,7 @@ import os
 import re
 from typing import Any, Iterable, Sequence
 
-from .._making._synth import letters
+from .._synthetic._synth import letters
 from . import _headers, _profile_constraints
 from ._headers import NUMBER
 from ._profile import Part, Parts, Profiler, scaled

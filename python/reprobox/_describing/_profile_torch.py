@@ -12,7 +12,7 @@ import re
 import zipfile
 from typing import Any, ClassVar
 
-from .._making._synth import letters
+from .._synthetic._synth import letters
 from . import _headers, _settings
 from ._profile import Part, Profiler
 from ._profile_models import describe_tensors

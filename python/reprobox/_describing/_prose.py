@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Container
 
-from .._making._synth import letters
+from .._synthetic._synth import letters
 from . import _rounding
 from ._profile import Profiler
 

@@ -6,7 +6,7 @@ import math
 import re
 from typing import Any
 
-from .._making._synth import letters
+from .._synthetic._synth import letters
 from . import _rounding
 from ._profile import Profiler
 from ._prose import Prose

@@ -8,7 +8,7 @@ import os
 import time
 from typing import Any
 
-from .._making._random import after_import
+from .._synthetic._random import after_import
 
 # Code that would try for ever waits as it meant to after so many attempts.
 _MAX_SKIPPED = 500

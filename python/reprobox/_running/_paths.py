@@ -14,7 +14,7 @@ import sys
 from importlib.machinery import FileFinder
 from typing import Any, Callable
 
-from .._making._random import after_import
+from .._synthetic._random import after_import
 
 _ON_DRIVE = re.compile(r"(?:^|/)([A-Za-z]):(?:/|$)")
 # Each maps to how many of its first arguments are paths.

@@ -18,7 +18,7 @@ from importlib.machinery import ModuleSpec
 from typing import TYPE_CHECKING, Any, Callable, Iterator
 
 from .._counting import _counter, _targets
-from .._making import _random
+from .._synthetic import _random
 from .._watching import _awaited, _run, _streams, _witness
 from .._watching._journal import Journal, is_failure
 from .._watching._watcher import Watcher

@@ -36,7 +36,7 @@ class Supply:
 
     def _values(self, stand_ins: list[dict[str, Any]], error: Exception | None) -> dict[str, Any] | None:
         """Return what a statement's stand-ins set, or None if they do not make up for its error."""
-        from .._making._synth import stand_in
+        from .._synthetic._synth import stand_in
 
         recipes = [each["recipe"] for each in stand_ins]
         kept = {each["name"] for each in stand_ins if each["kind"] == "kept"}

@@ -13,7 +13,7 @@ import locale
 import sys
 from typing import Any
 
-from .._making._random import after_import
+from .._synthetic._random import after_import
 from . import _paths
 
 

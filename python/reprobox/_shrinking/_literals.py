@@ -11,7 +11,7 @@ import re
 import sys
 from typing import Any, Container, NamedTuple, Sequence
 
-from .._making._synth import letters
+from .._synthetic._synth import letters
 
 ALIASES = {
     "numpy": "np", "pandas": "pd", "polars": "pl", "tensorflow": "tf", "jax.numpy": "jnp", "networkx": "nx",

@@ -9,7 +9,7 @@ import os
 import re
 from typing import Any, Iterator, Sequence
 
-from .._making._synth import letters, stand_in
+from .._synthetic._synth import letters, stand_in
 from . import _literals
 from ._literals import MADE_UP, Speller
 

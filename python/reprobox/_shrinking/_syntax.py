@@ -6,8 +6,8 @@ import ast
 import bisect
 from typing import Any, Dict, Iterator
 
-from .._reading import _tokens
-from .._reading._source import Source
+from .._parsing import _tokens
+from .._parsing._source import Source
 
 #: A pysource.Edit.
 Edit = Dict[str, Any]

@@ -11,7 +11,7 @@ import sys
 import traceback
 from typing import Any, Callable
 
-from .._making._random import after_import
+from .._synthetic._random import after_import
 from .._watching import _witness
 
 _MAX_FAILED_SUBTESTS = 20

@@ -13,7 +13,7 @@ import time
 import traceback
 from typing import Any, Callable
 
-from .._making._random import after_import
+from .._synthetic._random import after_import
 from . import _failure, _streams
 from ._logged import Logged
 

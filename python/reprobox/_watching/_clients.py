@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 from typing import Any, Callable
 
-from .._making._random import after_import
+from .._synthetic._random import after_import
 from ._streams import tap
 
 #: Told of a request's method, address and headers, and of the response's status and Location.

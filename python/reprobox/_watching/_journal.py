@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any, Callable, Iterable, Mapping, NoReturn
 
 from .. import _lists
 from .._describing import _shapes
-from .._making import _random
+from .._synthetic import _random
 from . import _children, _failure, _files, _process
 from ._witness import Witness
 

@@ -13,7 +13,7 @@ import time
 from typing import TYPE_CHECKING, Any, Callable, Container
 
 from .. import _lists
-from .._making._random import after_import
+from .._synthetic._random import after_import
 from . import _clients, _failure, _hub, _process, _reads
 from ._caught import Caught
 from ._downloads import Downloads

@@ -1,6 +1,6 @@
-// Package lean proposes slow cells that a failure may not need. It goes by the names that cells share, which
+// Package slowcells proposes slow cells that a failure may not need. It goes by the names that cells share, which
 // proves nothing: only a run shows that a cell can be left out.
-package lean
+package slowcells
 
 import (
 	"context"

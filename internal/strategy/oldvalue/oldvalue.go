@@ -1,8 +1,8 @@
-// Package earlier holds a changed value to the one from before the change.
+// Package oldvalue holds a changed value to the one from before the change.
 //
 // Package measure passes any value but the reporter's, which is what a search for the change needs. A fix must
 // do more, and bring the old value back. No bundle holds that, so it is taken from an older release.
-package earlier
+package oldvalue
 
 import (
 	"context"
