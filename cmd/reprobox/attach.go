@@ -11,6 +11,7 @@ import (
 	"github.com/reprobox/reprobox/bundle"
 	"github.com/reprobox/reprobox/internal/app/publish"
 	"github.com/reprobox/reprobox/internal/app/render"
+	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/internal/present/report"
 	"github.com/reprobox/reprobox/schemas"
 )
@@ -20,13 +21,13 @@ func attachCommand(s streams) *cli.Command {
 		Name:      "attach",
 		Usage:     "post a bundle and its report on an issue: GitHub, GitLab, Jira, Gitea or Forgejo",
 		ArgsUsage: "BUNDLE ISSUE_URL",
-		Description: `Shows what it will send, and asks first. Running it twice posts once. Tokens come from GH_TOKEN,
-GITLAB_TOKEN, JIRA_API_TOKEN or GITEA_TOKEN, or from gh, glab or tea.
+		Description: `Shows the post and asks before sending it. Running the same command again does not post a duplicate.
+The token is read from GH_TOKEN, GITLAB_TOKEN, JIRA_API_TOKEN or GITEA_TOKEN, or from gh, glab or tea.
 
   reprobox attach bug.reprobox.tar.gz https://github.com/OWNER/REPOSITORY/issues/7
   reprobox attach bug.reprobox.tar.gz https://github.com/OWNER/REPOSITORY --new --form pytorch
   reprobox attach bug.reprobox.tar.gz https://HOST/browse/KEY-7 --dry-run`,
-		Flags: slices.Concat(attachFlags(), postFlags(), []cli.Flag{boolFlag("no-check", "do not run the report's script first")}),
+		Flags: slices.Concat(attachFlags(), postFlags(), []cli.Flag{boolFlag("no-check", "do not test the report's standalone script before posting")}),
 		Action: func(c *cli.Context) error {
 			args, err := arguments(c, 2)
 			if err != nil {
@@ -46,7 +47,7 @@ GITLAB_TOKEN, JIRA_API_TOKEN or GITEA_TOKEN, or from gh, glab or tea.
 	}
 }
 
-// attach shows the progress of checking the report's script, until there is a post to show.
+// attach checks the report's standalone script, and then posts the report.
 func (s streams) attach(c *cli.Context, b *bundle.Bundle, options publish.AttachOptions) (schemas.Post, error) {
 	progress := s.progress()
 	about, err := render.Subject(c.Context, b, render.Checking{Skip: c.Bool("no-check"), Step: progress.doing})
@@ -59,18 +60,18 @@ func (s streams) attach(c *cli.Context, b *bundle.Bundle, options publish.Attach
 
 func attachFlags() []cli.Flag {
 	return []cli.Flag{
-		boolFlag("new", "open a new issue in the project at that address"),
-		&cli.StringFlag{Name: "title", Usage: "give the new issue the title `TEXT` (default: the failure)"},
+		boolFlag("new", "open a new issue; the URL is then that of the project"),
+		&cli.StringFlag{Name: "title", Usage: "use `TEXT` as the title of the new issue (default: the error)"},
 		formFlag(),
 	}
 }
 
-// postFlags are those of every command that posts.
+// postFlags are shared by every command that posts.
 func postFlags() []cli.Flag {
 	return []cli.Flag{
 		&cli.BoolFlag{Name: "yes", Aliases: []string{"y"}, Usage: "post without asking", DisableDefaultText: true},
-		boolFlag("dry-run", "show the post, and send nothing"),
-		&cli.StringFlag{Name: "registry", Usage: "push the bundle to `REF` if the tracker cannot take it"},
+		boolFlag("dry-run", "show the post without sending it"),
+		&cli.StringFlag{Name: "registry", Usage: "push the bundle to the OCI registry `REF` if it is too large for the tracker"},
 	}
 }
 
@@ -99,10 +100,10 @@ func (s streams) confirm(planned schemas.Post) error {
 	case strings.EqualFold(answer, "y") || strings.EqualFold(answer, "yes"):
 		return nil
 	case s.cell != nil:
-		fmt.Fprintln(s.out, "Nothing was posted. --yes posts without asking.")
+		fmt.Fprintln(s.out, "Nothing was posted.\n"+hint.Prefix+"pass --yes to post without asking")
 		return exitNo
 	case !asked:
-		return errors.New("nothing was posted, since there is no terminal to ask at; --yes posts it")
+		return hint.Add(errors.New("nothing was posted, because there is no terminal to ask for confirmation"), "pass --yes to post without asking")
 	}
 	return errors.New("nothing was posted")
 }

@@ -14,17 +14,17 @@ import (
 func cacheCommand(s streams) *cli.Command {
 	return &cli.Command{
 		Name:      "cache",
-		Usage:     "show, limit and prune the disk that environments take",
+		Usage:     "show, limit or prune the cache of Python environments",
 		ArgsUsage: "[show | prune [SIZE] | limit SIZE]",
-		Description: `A replay or a bisection that installs anything prunes a cache that is past its limit as it ends.
-Environments that a running reprobox uses are never removed.
+		Description: `When the cache grows past its limit, it is pruned automatically at the end of a replay or a bisection.
+"prune" without a size empties the cache. Environments that are in use are never removed.
 
   reprobox cache
   reprobox cache limit 10GB
   reprobox cache prune 2GB
   reprobox cache prune`,
 		Action: func(c *cli.Context) error {
-			result, err := cache(words(c))
+			result, err := cache(positional(c))
 			if err != nil {
 				return err
 			}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/reprobox/reprobox/bundle"
 	"github.com/reprobox/reprobox/capture"
+	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/internal/machine/journal"
 	"github.com/reprobox/reprobox/internal/present/report"
 	"github.com/reprobox/reprobox/replay"
@@ -21,12 +22,13 @@ import (
 func captureCommand(s streams) *cli.Command {
 	return &cli.Command{
 		Name:      "capture",
-		Usage:     "run a notebook, a script or a command, and bundle its failure",
+		Usage:     "run a notebook, a script or a command, and save its failure in a bundle",
 		ArgsUsage: "NOTEBOOK.ipynb | FILE.py | -- COMMAND... | --last",
-		Description: `A notebook or a "# %%" file runs from its own folder, top to bottom, up to its first failure.
-A script with a "# /// script" header gets the packages that it names, unless --python names a program.
-A server that has logged an exception is bundled with it when Ctrl-C or --timeout stops it.
-The %reprobox magic takes the same flags. Exits 0 with a bundle, and 1 if nothing failed.
+		Description: `A bundle is one signed file with the code, the error, the package versions and the shapes of the data.
+A notebook or a "# %%" file runs in its own folder, from the top, until a cell fails.
+A script with a "# /// script" header runs with the packages listed there, unless --python is an executable.
+If a server logs an exception and keeps running, stop it with Ctrl-C or --timeout to bundle that exception.
+The %reprobox magic takes the same flags. Exits 0 if it wrote a bundle, and 1 if nothing failed.
 
   reprobox capture analysis.ipynb --include data/plots.csv
   reprobox capture --timeout 10m -- python train.py --epochs 2
@@ -54,30 +56,30 @@ The %reprobox magic takes the same flags. Exits 0 with a bundle, and 1 if nothin
 func captureFlags() []cli.Flag {
 	return slices.Concat([]cli.Flag{
 		&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "write the bundle to `FILE` (default: NAME.reprobox.tar.gz)"},
-		listFlag("include", "put the file or folder `PATH` in the bundle"),
-		listFlag("keep", "put the real value of the variable `NAME` in the bundle, as npy, Arrow or JSON"),
-		&cli.StringFlag{Name: "expect", Usage: "the bug is that `EXPR`, such as 'loss < 1', is false after the code"},
-		&cli.StringFlag{Name: "changed", Usage: "the bug is that the variable or expression `NAME` used to have another value"},
-		&cli.StringFlag{Name: "warning", Usage: "the bug is a warning with `TEXT` in its category or words"},
-		boolFlag("slow", "the bug is that the last cell used to be faster"),
-		boolFlag("memory", "the bug is that the last cell used to need less memory"),
+		listFlag("include", "add the file or folder `PATH` to the bundle, with its real data"),
+		listFlag("keep", "add the real value of the variable `NAME` to the bundle, as npy, Arrow or JSON"),
+		&cli.StringFlag{Name: "expect", Usage: "report that `EXPR`, such as 'loss < 1', is false after the code has run"},
+		&cli.StringFlag{Name: "changed", Usage: "report that the variable or expression `NAME` used to have a different value"},
+		&cli.StringFlag{Name: "warning", Usage: "report a warning whose category or message contains `TEXT`"},
+		boolFlag("slow", "report that the last cell used to be faster"),
+		boolFlag("memory", "report that the last cell used to need less memory"),
 		toleranceFlag(),
-		boolFlag("mask-data", "mask your data in messages, logs, tests' ids, files' names and prompts (the default)"),
-		boolFlag("no-mask-data", "leave it there"),
-		boolFlag("check", "replay the bundle before writing it (default: if the cells took under a minute and can be isolated)"),
-		boolFlag("no-check", "do not replay it"),
-		listFlag("log", "add the end of another log `FILE`, such as the Jupyter server's"),
-		boolFlag("outputs", "add what the cells printed and displayed"),
-		boolFlag("last", "bundle the kernel that died last"),
+		boolFlag("mask-data", "mask your data in error messages, logs, test IDs, file names and prompts (the default)"),
+		boolFlag("no-mask-data", "do not mask your data (secrets are still masked)"),
+		boolFlag("check", "replay the bundle to check that it reproduces (default: if the code took under a minute and a sandbox is available)"),
+		boolFlag("no-check", "skip that check"),
+		listFlag("log", "add the last lines of the log `FILE`, such as the Jupyter server's log"),
+		boolFlag("outputs", "add the output of the cells"),
+		boolFlag("last", "bundle the most recent kernel crash"),
 		&cli.StringFlag{Name: "image", Usage: "record that the code runs in the container image `REF`"},
 		sshKeyFlag(),
-		&cli.StringFlag{Name: "python", Usage: "run the code with `EXE` (default: the python on PATH)"},
-		&cli.StringFlag{Name: "timeout", Usage: "stop the code after `TIME`, such as 90s, and bundle the exception that it logged or else the hang"},
-		// The Python package's way in.
+		&cli.StringFlag{Name: "python", Usage: "run the code with the interpreter `EXE` (default: the python on PATH)"},
+		&cli.StringFlag{Name: "timeout", Usage: "stop the code after `TIME`, such as 90s, and bundle the exception that it logged, or else the hang"},
+		// Only the Python package passes these three.
 		&cli.StringFlag{Name: "journal", Hidden: true},
 		&cli.StringFlag{Name: "test", Hidden: true},
 		&cli.BoolFlag{Name: "display", Hidden: true},
-		&cli.StringFlag{Name: "attach", Usage: "post the bundle on `ISSUE_URL`, after showing what goes and asking"},
+		&cli.StringFlag{Name: "attach", Usage: "post the bundle on `ISSUE_URL`, after showing the post and asking"},
 	}, attachFlags(), postFlags())
 }
 
@@ -87,7 +89,7 @@ func (s streams) captureOptions(c *cli.Context) (capture.Options, error) {
 		return capture.Options{}, err
 	}
 	if c.Bool("check") && c.Bool("no-check") {
-		return capture.Options{}, errors.New("give --check or --no-check, not both")
+		return capture.Options{}, errors.New("--check and --no-check cannot be used together")
 	}
 	options := capture.Options{
 		Output: c.String("output"), Include: c.StringSlice("include"), Logs: c.StringSlice("log"), Outputs: c.Bool("outputs"),
@@ -110,7 +112,7 @@ func (s streams) captureOptions(c *cli.Context) (capture.Options, error) {
 			if isTerminal(s.err) {
 				progress := s.progress()
 				defer progress.stop()
-				progress.doing("replaying the bundle as a check, which Ctrl-C skips")
+				progress.doing("checking that the bundle reproduces (Ctrl-C to skip)")
 			}
 			return replay.Check(c.Context, b, python, c.Bool("check"))
 		}
@@ -135,7 +137,7 @@ func (s streams) capture(c *cli.Context) (*schemas.Captured, error) {
 			return nil, strayArgument(args[0], c.Command)
 		}
 		ctx := c.Context
-		if c.Bool("display") { // the interrupt of a `with` block skips the check, whenever it comes
+		if c.Bool("display") { // in a `with` block, an interrupt only skips the check
 			ctx = context.WithoutCancel(ctx)
 		}
 		if c.Bool("last") {
@@ -149,7 +151,7 @@ func (s streams) capture(c *cli.Context) (*schemas.Captured, error) {
 		}
 		return capture.Command(c.Context, args[1:], options)
 	case len(args) > 1:
-		return nil, errors.New("capture takes one file; to capture a command with its arguments, put -- before it")
+		return nil, hint.Add(errors.New("capture takes one file"), "to capture a command with its arguments, put -- before it")
 	}
 	if _, err := arguments(c, 1); err != nil {
 		return nil, err
@@ -157,7 +159,7 @@ func (s streams) capture(c *cli.Context) (*schemas.Captured, error) {
 	return capture.File(c.Context, args[0], options)
 }
 
-// rememberCommand is what a kernel calls as it shuts down.
+// rememberCommand records the last good environment. A kernel runs it when it shuts down.
 func rememberCommand() *cli.Command {
 	return &cli.Command{Name: "remember", Hidden: true, Action: func(c *cli.Context) error {
 		args, err := arguments(c, 1)

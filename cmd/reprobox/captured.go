@@ -12,11 +12,12 @@ import (
 	"github.com/reprobox/reprobox/bundle"
 	"github.com/reprobox/reprobox/internal/app/publish"
 	"github.com/reprobox/reprobox/internal/base/dirs"
+	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/internal/present/report"
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// showCaptured shows a bundle that has just been written, and attaches it if asked. A post that fails leaves it as it is.
+// showCaptured shows a bundle that has just been written, and attaches it if asked. The bundle is kept even if posting fails.
 func (s streams) showCaptured(c *cli.Context, captured *schemas.Captured) error {
 	options := s.attachOptions(c, typedPath(captured.Path), c.String("attach"))
 	if c.Bool("json") {
@@ -38,13 +39,13 @@ func (s streams) showCaptured(c *cli.Context, captured *schemas.Captured) error 
 	return errors.Join(showErr, err)
 }
 
-// showCard shows a notebook's first card, with the file and what to do next.
+// showCard shows the capture's card in a notebook, with a download link and the next steps.
 func (s streams) showCard(page report.Page, captured *schemas.Captured) error {
 	kernel, isLast := s.cell.kernel, s.cell.isLast
 	page.Next = append(report.Offers(captured, typedPath(captured.Path), isLast), page.Next...)
 	err := s.cell.card(page, report.NewDownload(captured, kernel.Link(captured.Path)))
 	if kernel.Dead != "" && isLast && captured.Symptom == nil && kernel.Newest() == kernel.Journal {
-		s.say("that is the newest failure. For the kernel that died before it, run %reprobox --last")
+		s.say("bundled the latest failure, not the earlier kernel crash\n" + hint.Prefix + "to bundle the crash, run %reprobox --last")
 	}
 	return err
 }
@@ -66,7 +67,7 @@ func (s streams) attachCaptured(c *cli.Context, captured *schemas.Captured, opti
 	return &post, nil
 }
 
-// again returns a function that spells this capture once more, with further flags.
+// again returns a function that builds the command for this capture with more flags.
 func (s streams) again(c *cli.Context, source schemas.Source) func(flags ...string) string {
 	return func(flags ...string) string {
 		if source.Kind == schemas.SourceBlock {
@@ -83,7 +84,7 @@ func (s streams) again(c *cli.Context, source schemas.Source) func(flags ...stri
 	}
 }
 
-// pytestOptions spells flags of capture as the pytest plugin takes them.
+// pytestOptions converts capture's flags to the pytest plugin's options.
 func pytestOptions(flags []string) (options []string) {
 	for _, word := range flags {
 		if name, isFlag := strings.CutPrefix(word, "--"); isFlag {
@@ -95,7 +96,7 @@ func pytestOptions(flags []string) (options []string) {
 	return options
 }
 
-// typedPath returns a path as one would type it from here.
+// typedPath makes a path relative if it is inside the working directory.
 func typedPath(path string) string {
 	here, _ := os.Getwd()
 	if rel, inside := dirs.Within(here, path); inside {

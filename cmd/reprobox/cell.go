@@ -12,10 +12,10 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// cell is the notebook cell that runs the magic. It is sent a schemas.Display a line, and replies to some with a line of JSON.
+// cell is the notebook cell that runs the magic. It receives one schemas.Display per line, and answers some of them with a line of JSON.
 type cell struct {
 	kernel notebook.Kernel
-	// about, if it is set, goes on the next card, and says which failure the command has taken.
+	// about, if set, is shown on the next card to say which failure the command is working on.
 	about string
 	// isLast is set once the last failure has been bundled.
 	isLast bool
@@ -26,7 +26,7 @@ type cell struct {
 	encoder *json.Encoder
 }
 
-// inCell returns streams that lead to a cell, and a context that also ends when its kernel does.
+// inCell returns streams that write to a cell, and a context that is also cancelled when the kernel exits.
 func (s streams) inCell(ctx context.Context, kernel notebook.Kernel) (context.Context, streams) {
 	ctx, cancel := context.WithCancel(ctx)
 	c := &cell{kernel: kernel, ctx: ctx, replies: make(chan *string, 1), encoder: json.NewEncoder(s.out)}
@@ -52,7 +52,7 @@ type writerFunc func(text string) error
 func (w writerFunc) Write(data []byte) (int, error) { return len(data), w(string(data)) }
 
 // inNotebook reports whether the output goes to a cell: under the magic, or under `!reprobox` in a kernel.
-// Jupyter gives its kernels the first variable, and ipykernel sets the others. JupyterLab's terminal has none of them.
+// Jupyter sets the first environment variable for its kernels, and ipykernel sets the others. JupyterLab's terminal has none of them.
 func (s streams) inNotebook() bool {
 	return s.cell != nil || os.Getenv("JPY_PARENT_PID") != "" ||
 		os.Getenv("TERM") == "xterm-color" && os.Getenv("CLICOLOR") == "1" && os.Getenv("GIT_PAGER") == "cat"
@@ -64,7 +64,7 @@ func (c *cell) send(display schemas.Display) error {
 	return c.encoder.Encode(display)
 }
 
-// request sends what needs a reply, and returns nil if there is none to be had.
+// request sends a message and waits for the reply. It returns nil if the kernel cannot reply.
 func (c *cell) request(display schemas.Display) *string {
 	if c.send(display) != nil {
 		return nil
@@ -77,7 +77,7 @@ func (c *cell) request(display schemas.Display) *string {
 	}
 }
 
-// prepare has the live kernel add to its journal what only it can know.
+// prepare asks the running kernel to add to its journal what needs live objects, such as the values for --keep.
 func (c *cell) prepare(needs schemas.Preparation) error {
 	c.request(schemas.Display{Prepare: &needs})
 	return c.ctx.Err()
@@ -89,7 +89,7 @@ func (c *cell) card(page report.Page, download *report.Download) error {
 		page.Rows = append([]report.Row{{Label: "Failure", Lines: []string{c.about}}}, page.Rows...)
 		c.about = ""
 	}
-	page = page.Marked("%")
+	page = page.WithPrefix("%")
 	html, err := page.Card(download)
 	if err != nil {
 		return err
@@ -101,14 +101,14 @@ func (c *cell) card(page report.Page, download *report.Download) error {
 	return c.send(display)
 }
 
-// rewrite replaces the line of progress, or with no text removes it.
-func (c *cell) rewrite(text, hint string) {
+// rewrite replaces the progress line, or removes it if text is empty.
+func (c *cell) rewrite(text, interruptNote string) {
 	switch {
 	case text == "":
 	case c.ctx.Err() != nil:
-		text = "Finishing. Interrupt again to give up."
+		text = "Finishing. Interrupt again to stop at once."
 	default:
-		text = strings.TrimSpace(text + ". " + hint)
+		text = strings.TrimSpace(text + ". " + interruptNote)
 	}
-	_ = c.send(schemas.Display{Progress: &text}) // a kernel that has gone ends the context
+	_ = c.send(schemas.Display{Progress: &text}) // if the kernel has exited, the context is cancelled anyway
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/urfave/cli/v2"
 )
 
-// bashCompletion serves zsh too. It asks the program itself, and completes file names where that has nothing to offer.
+// bashCompletion also works in zsh. It asks reprobox for commands and flags, and otherwise completes file names.
 const bashCompletion = `_reprobox() {
   local word=${COMP_WORDS[COMP_CWORD]} asked=()
   if [ "$COMP_CWORD" -gt 1 ]; then
@@ -22,9 +22,9 @@ complete -o default -F _reprobox reprobox
 func completionCommand(s streams) *cli.Command {
 	return &cli.Command{
 		Name:      "completion",
-		Usage:     "print the script that completes commands and flags in your shell",
+		Usage:     "print a shell completion script",
 		ArgsUsage: "bash | zsh | fish",
-		Description: `Put the line for your shell in its start-up file.
+		Description: `Add the line for your shell to its startup file, such as ~/.bashrc.
 
   source <(reprobox completion bash)
   source <(reprobox completion zsh)
@@ -53,5 +53,5 @@ func completionScript(app *cli.App, shell string) (string, error) {
 	case "fish":
 		return app.ToFishCompletion()
 	}
-	return "", fmt.Errorf("there is completion for bash, zsh and fish, and none for %s", shell)
+	return "", fmt.Errorf("completion is available for bash, zsh and fish, but not for %s", shell)
 }

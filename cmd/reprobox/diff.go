@@ -14,18 +14,18 @@ func diffCommand(s streams) *cli.Command {
 		Name:      "diff",
 		Usage:     "show what differs between two environments",
 		ArgsUsage: "BUNDLE | A B",
-		Description: `A and B are bundles, lock files, requirements files, the output of pip list, conda list or show_versions(),
-git:REVISION for the project's lock file at that revision, container images with their tags, or here for this machine.
-With one bundle, it shows what has changed since its notebook last ran.
+		Description: `A and B can each be a bundle, a lock file, a requirements file, a tagged container image, a file with the output
+of pip list, conda list or show_versions(), git:REVISION for the project's lock file at that revision,
+or "here" for this machine. Given one bundle, it shows what changed since the code last worked.
 
   reprobox diff bug.reprobox.tar.gz
   reprobox diff bug.reprobox.tar.gz here
   reprobox diff requirements.txt bug.reprobox.tar.gz
   reprobox diff git:HEAD~1 uv.lock
   reprobox diff tensorflow/tensorflow:2.11.1-gpu tensorflow/tensorflow:2.13.0-gpu`,
-		Flags: []cli.Flag{&cli.StringFlag{Name: "python", Usage: "take the environment of `EXE` for here (default: the python on PATH)"}},
+		Flags: []cli.Flag{&cli.StringFlag{Name: "python", Usage: "use the environment of the interpreter `EXE` for \"here\" (default: the python on PATH)"}},
 		Action: func(c *cli.Context) error {
-			args := words(c)
+			args := positional(c)
 			if len(args) == 1 {
 				args = []string{compare.Last, args[0]}
 			} else if _, err := arguments(c, 2); err != nil {

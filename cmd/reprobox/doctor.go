@@ -10,9 +10,9 @@ import (
 func doctorCommand(s streams) *cli.Command {
 	return &cli.Command{
 		Name:  "doctor",
-		Usage: "say what this machine can do, and how to get what it lacks",
-		Description: `Looks at Pythons, uv, the package index, isolation, GPUs, ssh and Slurm. It builds a small environment
-and runs it in the isolation, and there also a kernel on any GPU. Exits 1 if it cannot replay a stranger's bundle.
+		Usage: "check that this machine can replay bundles, and show how to fix it if not",
+		Description: `Checks Python, uv, the package index, the sandbox, GPUs, ssh and Slurm. It builds a small environment and
+runs it in the sandbox, on the GPU too if there is one. Exits 1 if untrusted bundles cannot be replayed here.
 
   reprobox doctor`,
 		Action: func(c *cli.Context) error {

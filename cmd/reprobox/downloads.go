@@ -15,9 +15,9 @@ import (
 	"github.com/reprobox/reprobox/replay"
 )
 
-// agreeOnDownloads says how much of a bundle's models and datasets is to be fetched, and raises the
-// limit if the user agrees. Otherwise the run says what it lacks, as it does after any error here.
-func (s streams) agreeOnDownloads(c *cli.Context, b *bundle.Bundle, options *replay.Options) {
+// confirmDownloads prints the size of the models and datasets that a bundle needs, and raises the download limit if the user agrees.
+// It ignores errors and a refusal, because the run itself reports whatever it could not download.
+func (s streams) confirmDownloads(c *cli.Context, b *bundle.Bundle, options *replay.Options) {
 	manager, err := pyenv.New(func(string) {})
 	if err != nil || len(b.Hub) == 0 {
 		return
@@ -26,7 +26,7 @@ func (s streams) agreeOnDownloads(c *cli.Context, b *bundle.Bundle, options *rep
 	logins, _ := local.MayUseLogins(b, options.Spec())
 	bytes, _ := broker.New(manager).HubFor(logins).Lacking(c.Context, b.Hub)
 	amount := humanize.Bytes(bytes)
-	if c.IsSet("on") { // the other machine may have none of it
+	if c.IsSet("on") { // the remote machine may have nothing cached
 		bytes = 0
 		for _, repository := range b.Hub {
 			bytes += repository.Bytes()
@@ -36,11 +36,11 @@ func (s streams) agreeOnDownloads(c *cli.Context, b *bundle.Bundle, options *rep
 	if bytes == 0 {
 		return
 	}
-	s.say("the bundle needs " + amount + " of models and datasets from the hub")
+	s.say("the bundle needs " + amount + " of models and datasets from the Hugging Face Hub")
 	if bytes <= fetch.DefaultLimit || options.MaxDownload != 0 {
 		return
 	}
-	if answer, _ := s.ask(fmt.Sprintf("Fetch %s? [y/N] ", amount)); strings.EqualFold(answer, "y") || strings.EqualFold(answer, "yes") {
-		options.MaxDownload = bytes + fetch.DefaultLimit // another release may want other files too
+	if answer, _ := s.ask(fmt.Sprintf("Download %s? [y/N] ", amount)); strings.EqualFold(answer, "y") || strings.EqualFold(answer, "yes") {
+		options.MaxDownload = bytes + fetch.DefaultLimit // other releases may need more files
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/reprobox/reprobox/bundle"
 	"github.com/reprobox/reprobox/internal/app/render"
 	"github.com/reprobox/reprobox/internal/base/atomicfile"
+	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/internal/present/report"
 	"github.com/reprobox/reprobox/schemas"
 )
@@ -20,26 +21,26 @@ import (
 func exportCommand(s streams) *cli.Command {
 	return &cli.Command{
 		Name:      "export",
-		Usage:     "turn a bundle into a report, a script, a notebook, a test or a freeze",
+		Usage:     "turn a bundle into a report, a script, a notebook, a test or a requirements file",
 		ArgsUsage: "BUNDLE",
-		Description: `None of these needs reprobox. The script, the notebook and the test are first run in the sandbox, to check that they
-show the failure. When you run them yourself they have no sandbox. For the shortest code, export the result of shrink.
+		Description: `The exported files work without reprobox. A script, notebook or test is first run in the sandbox, to check that it
+reproduces the failure. When you run it yourself, there is no sandbox. For the shortest code, run shrink first.
 
   reprobox export bug.reprobox.tar.gz --format script -o bug.py && uv run bug.py
   reprobox export bug.reprobox.tar.gz --format pytest -o test_bug.py
   reprobox export bug.reprobox.tar.gz --format markdown --form tensorflow`,
 		Flags: slices.Concat([]cli.Flag{
-			&cli.StringFlag{Name: "format", Usage: "write `FORMAT`: markdown, html, script, ipynb, pytest or requirements (default: by the file's ending, or markdown)"},
+			&cli.StringFlag{Name: "format", Usage: "write `FORMAT`: markdown, html, script, ipynb, pytest or requirements (default: by the output file's extension, or markdown)"},
 			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "write to `FILE` (default: standard output)"},
 			formFlag(),
-			boolFlag("no-check", "run nothing, and so keep every setting, stand-in and module"),
+			boolFlag("no-check", "do not run the export; it then keeps all settings, synthetic data and modules, needed or not"),
 			targetFlag(),
-			boolFlag("here", "check in the environment of --python as it is, and install nothing"),
+			boolFlag("here", hereUsage),
 		}, runFlags()),
 		Action: func(c *cli.Context) error {
 			if other, err := bundle.Open(c.String("output")); err == nil {
 				other.Close()
-				return fmt.Errorf("-o %s would overwrite a bundle; choose another name", c.String("output"))
+				return hint.Add(fmt.Errorf("-o %s would overwrite a bundle", c.String("output")), "choose another name")
 			}
 			b, err := s.openBundle(c)
 			if err != nil {
@@ -48,7 +49,7 @@ show the failure. When you run them yourself they have no sandbox. For the short
 			defer b.Close()
 			options := render.Options{Format: exportFormat(c), Form: c.String("form")}
 			if c.IsSet("form") && !render.IsReport(options.Format) {
-				return errors.New("--form lays out a report, so it goes with --format markdown or html")
+				return errors.New("--form only applies to --format markdown or html")
 			}
 			each, err := runOptions(c)
 			if err != nil {
@@ -68,8 +69,8 @@ show the failure. When you run them yourself they have no sandbox. For the short
 }
 
 func exportFormat(c *cli.Context) string {
-	byEnding := map[string]string{".html": "html", ".ipynb": "ipynb", ".py": "script"}
-	return cmp.Or(c.String("format"), byEnding[filepath.Ext(c.String("output"))], "markdown")
+	byExtension := map[string]string{".html": "html", ".ipynb": "ipynb", ".py": "script"}
+	return cmp.Or(c.String("format"), byExtension[filepath.Ext(c.String("output"))], "markdown")
 }
 
 func (s streams) writeExport(c *cli.Context, result schemas.Export) error {
@@ -80,7 +81,7 @@ func (s streams) writeExport(c *cli.Context, result schemas.Export) error {
 		result.Text = ""
 	}
 	if check := result.Check; check != nil && !c.Bool("no-check") {
-		s.say(report.OneLine(check.Reason))
+		s.say(report.Clean(check.Reason))
 	}
 	if c.Bool("json") {
 		return s.json(result)
@@ -93,5 +94,5 @@ func (s streams) writeExport(c *cli.Context, result schemas.Export) error {
 }
 
 func formFlag() cli.Flag {
-	return &cli.StringFlag{Name: "form", Usage: "lay the report out as the bug form of `PROJECT`: tensorflow, pytorch or jax"}
+	return &cli.StringFlag{Name: "form", Usage: "use the headings of the bug report form of `PROJECT`: tensorflow, pytorch or jax"}
 }

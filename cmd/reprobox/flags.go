@@ -10,6 +10,8 @@ import (
 
 	"github.com/dustin/go-humanize"
 	"github.com/urfave/cli/v2"
+
+	"github.com/reprobox/reprobox/internal/present/report"
 )
 
 // flagsFirst moves a command's flags before its arguments, since the parser stops at the first
@@ -31,7 +33,7 @@ func flagsFirst(app *cli.App, args []string) []string {
 		case !takesValue(command, arg):
 			flags = append(flags, arg)
 		case i+1 == len(args):
-			return slices.Concat([]string{args[0], args[at]}, flags, []string{arg}) // for the parser to refuse
+			return slices.Concat([]string{args[0], args[at]}, flags, []string{arg}) // the parser reports the missing value
 		default:
 			flags = append(flags, arg, args[i+1])
 			i++
@@ -43,7 +45,7 @@ func flagsFirst(app *cli.App, args []string) []string {
 	return slices.Concat([]string{args[0], args[at]}, flags, []string{"--"}, rest)
 }
 
-// flagNamed takes a word such as -o, and returns nil if the command has no such flag.
+// flagNamed returns the flag for an argument such as -o, or nil if the command has no such flag.
 func flagNamed(command *cli.Command, word string) cli.Flag {
 	for _, flag := range command.Flags {
 		if slices.Contains(flag.Names(), strings.TrimLeft(word, "-")) {
@@ -74,7 +76,7 @@ func optional(c *cli.Context, name string) *string {
 	return new(c.String(name))
 }
 
-// size reads an amount of bytes, which is zero if it is not given.
+// size parses a number of bytes. An empty text is zero.
 func size(name, text string) (uint64, error) {
 	bytes, err := humanize.ParseBytes(cmp.Or(text, "0"))
 	if err != nil {
@@ -83,7 +85,7 @@ func size(name, text string) (uint64, error) {
 	return bytes, nil
 }
 
-// duration reads a flag, where a bare number is seconds.
+// duration parses a flag's value. A number without a unit is in seconds.
 func duration(c *cli.Context, name string) (time.Duration, error) {
 	text := c.String(name)
 	if text == "" {
@@ -99,7 +101,7 @@ func duration(c *cli.Context, name string) (time.Duration, error) {
 	return limit, nil
 }
 
-// typedFlags spells the flags that were given, except the named ones.
+// typedFlags returns the flags that the user gave as command-line arguments, except the named ones.
 func typedFlags(c *cli.Context, except ...string) (args []string) {
 	for _, flag := range c.Command.Flags {
 		name := flag.Names()[0]
@@ -120,14 +122,26 @@ func typedFlags(c *cli.Context, except ...string) (args []string) {
 	return args
 }
 
-// words returns a command's arguments.
-func words(c *cli.Context) []string {
+// followUp returns another command on the same bundle, with the flags that say where and how its code runs.
+func followUp(c *cli.Context, command string) string {
+	var others []string
+	for _, flag := range c.Command.Flags {
+		name := flag.Names()[0]
+		if name != "on" && name != "pick" && flagNamed(&cli.Command{Flags: runFlags()}, name) == nil {
+			others = append(others, name)
+		}
+	}
+	return report.Command(append([]string{"reprobox", command, positional(c)[0]}, typedFlags(c, others...)...)...)
+}
+
+// positional returns a command's positional arguments.
+func positional(c *cli.Context) []string {
 	return slices.DeleteFunc(c.Args().Slice(), func(arg string) bool { return arg == "--" })
 }
 
-// arguments returns a command's arguments, which must be n.
+// arguments returns a command's positional arguments, or a usage error unless there are exactly n.
 func arguments(c *cli.Context, n int) ([]string, error) {
-	args := words(c)
+	args := positional(c)
 	if len(args) != n {
 		return nil, fmt.Errorf("usage: %s %s", c.Command.HelpName, strings.TrimSpace("[flags] "+c.Command.ArgsUsage))
 	}
@@ -136,7 +150,7 @@ func arguments(c *cli.Context, n int) ([]string, error) {
 
 func toleranceFlag() cli.Flag {
 	return &cli.Float64Flag{
-		Name: "tolerance", DefaultText: "by dtype, and 0.2 for time and memory",
-		Usage: "take a relative difference in a value, time or memory up to `SHARE` for none",
+		Name: "tolerance", DefaultText: "depends on the dtype; 0.2 for time and memory",
+		Usage: "ignore relative differences up to `FRACTION` in a value, time or memory use",
 	}
 }

@@ -10,15 +10,15 @@ import (
 func inspectCommand(s streams) *cli.Command {
 	return &cli.Command{
 		Name:      "inspect",
-		Usage:     "show what failed, where, on what, and all that a bundle holds",
+		Usage:     "show the failure and everything else that a bundle contains",
 		ArgsUsage: "BUNDLE",
-		Description: `Checks the bundle and runs none of it. The code shown is the code that replay runs.
-After the summary comes every other string in the bundle: whole logs, modules and short text files.
+		Description: `Verifies the bundle and runs none of its code. The code shown is exactly what replay runs.
+The summary is followed by all other text in the bundle: full logs, modules and short text files.
 
   reprobox inspect bug.reprobox.tar.gz
   reprobox inspect bug.reprobox.tar.gz --summary
   reprobox inspect bug.reprobox.tar.gz --json | jq .packages`,
-		Flags: []cli.Flag{boolFlag("summary", "stop after the summary")},
+		Flags: []cli.Flag{boolFlag("summary", "show only the summary")},
 		Action: func(c *cli.Context) error {
 			b, err := s.openBundle(c)
 			if err != nil {

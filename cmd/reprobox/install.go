@@ -12,14 +12,14 @@ import (
 func installCommand(s streams) *cli.Command {
 	return &cli.Command{
 		Name:  "install-extension",
-		Usage: "put the %reprobox magic into a Python environment",
-		Description: `For a binary that did not come from pip. The magic will call this very binary.
+		Usage: "install the %reprobox magic in a Python environment",
+		Description: `Use this if reprobox was not installed with pip in that environment. The magic will run this executable.
 
   reprobox install-extension --python .venv/bin/python
   reprobox install-extension --autoload`,
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "python", Usage: "install for the interpreter `EXE` (default: the python on PATH)"},
-			boolFlag("autoload", "start the journal in every kernel of yours, with no %load_ext"),
+			boolFlag("autoload", "load the extension in all your kernels, without %load_ext"),
 			boolFlag("no-autoload", "undo --autoload"),
 		},
 		Action: func(c *cli.Context) error {
@@ -29,7 +29,7 @@ func installCommand(s streams) *cli.Command {
 			options := setup.Options{Python: c.String("python")}
 			switch {
 			case c.Bool("autoload") && c.Bool("no-autoload"):
-				return errors.New("give --autoload or --no-autoload, not both")
+				return errors.New("--autoload and --no-autoload cannot be used together")
 			case c.Bool("autoload"):
 				options.Autoload = setup.AddAutoload
 			case c.Bool("no-autoload"):

@@ -17,16 +17,16 @@ func keyCommand(s streams) *cli.Command {
 		Name:      "key",
 		Usage:     "print your public key, or choose whose keys you trust",
 		ArgsUsage: "[list | trust KEY|BUNDLE|github:USER | untrust NAME|ID]",
-		Description: `Whoever has your public key can check that a bundle is yours, with reprobox or with cosign. The pair
-is made on first use. Bundles of a key that you trust run even where isolation is partial or absent.
+		Description: `Anyone with your public key can check that a bundle is yours, with reprobox or cosign. The key pair is created
+on first use. Bundles signed by a key that you trust run even if the sandbox is incomplete or unavailable.
 
   reprobox key > me.pub
   reprobox key trust colleague.pub --name colleague
   reprobox key trust bug.reprobox.tar.gz
   reprobox key untrust colleague`,
-		Flags: []cli.Flag{&cli.StringFlag{Name: "name", Usage: "call the trusted key `NAME` (default: as it was given)"}},
+		Flags: []cli.Flag{&cli.StringFlag{Name: "name", Usage: "save the trusted key as `NAME` (default: the argument)"}},
 		Action: func(c *cli.Context) error {
-			args := words(c)
+			args := positional(c)
 			if err := s.changeTrust(c, args); err != nil {
 				return err
 			}
@@ -37,7 +37,7 @@ is made on first use. Bundles of a key that you trust run even where isolation i
 			if len(args) > 0 || c.Bool("json") {
 				return s.show(c, described, report.Keys(described))
 			}
-			fmt.Fprintf(s.err, "key %s, whose private half is %s\n", described.ID, described.Path)
+			fmt.Fprintf(s.err, "key %s (the private key is in %s)\n", described.ID, described.Path)
 			_, err = fmt.Fprint(s.out, described.PublicKey)
 			return err
 		},
@@ -45,7 +45,7 @@ is made on first use. Bundles of a key that you trust run even where isolation i
 }
 
 func sshKeyFlag() cli.Flag {
-	return &cli.StringFlag{Name: "ssh-key", Usage: "sign with the SSH key in `FILE` too, or with agent's first (default: $REPROBOX_SSH_KEY)"}
+	return &cli.StringFlag{Name: "ssh-key", Usage: "also sign with the SSH key in `FILE`, or with \"agent\" for ssh-agent's first key (default: $REPROBOX_SSH_KEY)"}
 }
 
 func (s streams) changeTrust(c *cli.Context, args []string) error {

@@ -11,15 +11,16 @@ import (
 
 	"github.com/reprobox/reprobox/capture"
 	"github.com/reprobox/reprobox/internal/app/notebook"
+	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/internal/present/report"
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// This file gives a magic's command the kernel's last failure.
+// This file supplies the kernel's last failure to commands that are run through the magic.
 
-var errNoJournal = errors.New("this kernel has no journal, so name a bundle")
+var errNoJournal = hint.Add(errors.New("reprobox is not recording this kernel"), "pass the path of a bundle")
 
-// impliedArguments returns what a command in a cell is given unasked: the kernel's Python, and its last failure.
+// impliedArguments returns the default arguments of a command in a cell: the kernel's Python and its last failure.
 func (s streams) impliedArguments(c *cli.Context) (implied []string, err error) {
 	kernel, name := s.cell.kernel, c.Command.Name
 	if name == "pin" && c.NArg() == 0 {
@@ -33,22 +34,22 @@ func (s streams) impliedArguments(c *cli.Context) (implied []string, err error) 
 	if usesKernelsPython && !c.IsSet("python") {
 		implied = append(implied, "--python", kernel.Python)
 	}
-	if !lacksBundle(c) {
+	if !isMissingBundle(c) {
 		return implied, nil
 	}
 	file, err := s.lastBundle(c)
 	return append(implied, file), err
 }
 
-// lacksBundle reports whether a command's first argument is a bundle, and that one alone is missing.
-func lacksBundle(c *cli.Context) bool {
+// isMissingBundle reports whether the command takes a bundle as its first argument, and only that argument was omitted.
+func isMissingBundle(c *cli.Context) bool {
 	form, _, _ := strings.Cut(c.Command.ArgsUsage, "|")
-	wanted, given := strings.Fields(form), words(c)
+	wanted, given := strings.Fields(form), positional(c)
 	takesBundle := strings.HasPrefix(form, "BUNDLE") || strings.HasPrefix(form, "SOURCE")
 	return takesBundle && len(given) == len(wanted)-1 && !slices.ContainsFunc(given, exists)
 }
 
-// lastBundle returns the bundle of the last failure, which it makes if there is none.
+// lastBundle returns the bundle of the last failure, and captures it first if necessary.
 func (s streams) lastBundle(c *cli.Context) (string, error) {
 	last := s.cell.kernel.LastFailure()
 	if last.Bundle == "" {
@@ -61,8 +62,8 @@ func (s streams) lastBundle(c *cli.Context) (string, error) {
 			return "", err
 		}
 		last.Bundle, last.Summary = captured.Path, report.Summary(captured.Inspection)
-		// Whoever sends a bundle away must first see what it holds.
-		if sends := len(words(c)) > 0 || c.Bool("comment"); sends && !c.Bool("json") {
+		// The user must see what a bundle contains before it is sent anywhere.
+		if sends := len(positional(c)) > 0 || c.Bool("comment"); sends && !c.Bool("json") {
 			if err := s.cell.card(report.Captured(captured, typedPath(captured.Path), s.again(bundling, captured.Source)), nil); err != nil {
 				return "", err
 			}
@@ -72,8 +73,8 @@ func (s streams) lastBundle(c *cli.Context) (string, error) {
 	return typedPath(last.Bundle), c.Err()
 }
 
-// captureKernel bundles a failure of the magic's notebook. The hint says what an interrupt does.
-func (s streams) captureKernel(c *cli.Context, hint string) (*schemas.Captured, error) {
+// captureKernel bundles a failure of the magic's notebook. interruptNote tells the user what an interrupt does.
+func (s streams) captureKernel(c *cli.Context, interruptNote string) (*schemas.Captured, error) {
 	options, err := s.captureOptions(c)
 	if err != nil {
 		return nil, err
@@ -91,13 +92,13 @@ func (s streams) captureKernel(c *cli.Context, hint string) (*schemas.Captured, 
 	if err := s.prepareJournal(c, journal, symptom); err != nil {
 		return nil, err
 	}
-	// With no sandbox, there is a check only on request.
+	// Without a sandbox, the check runs only with --check.
 	if options.Check == nil || runtime.GOOS != "linux" && !c.Bool("check") {
-		hint = ""
+		interruptNote = ""
 	}
-	progress := s.progressWith(hint)
-	progress.doing("Making the bundle")
-	// An interrupt skips the check, whenever it comes, and the bundle is written all the same.
+	progress := s.progressWith(interruptNote)
+	progress.doing("Creating the bundle")
+	// An interrupt only skips the check. The bundle is still written.
 	captured, err := capture.Journal(context.WithoutCancel(c.Context), journal, options)
 	progress.stop()
 	if err != nil {

@@ -9,7 +9,7 @@ import (
 
 const module = "github.com/reprobox/reprobox/"
 
-// layers run from the top, and the first prefix that fits places a package. It imports from its own layer and below.
+// layers are listed from the top. A package belongs to the first prefix that matches, and may import only from its own layer and below.
 var layers = []string{
 	"cmd/", "internal/app/", "internal/pinning", "internal/reproduce", "bisect", "replay", "internal/bisection/bisector", "internal/present/finding", "internal/bisection",
 	"internal/strategy/", "internal/trial", "capture",
@@ -37,9 +37,9 @@ func TestImportsPointDownward(t *testing.T) {
 		"replay":                   {module + "capture"},
 		"internal/trial/oracle":    {"os", "os/exec", "net"},
 		"internal/strategy/search": {"os", "os/exec"},
-		// It proposes, and cannot name an outcome.
+		// plan only proposes trials, and must not decide an outcome.
 		"internal/bisection/plan": {module + "internal/bisection/conclude"},
-		// It runs nothing, and words nothing.
+		// conclude runs nothing and produces no text.
 		"internal/bisection/conclude": {"context", "fmt", "os", "os/exec", "net", module + "internal/trial/lab"},
 	}
 	for line := range strings.Lines(string(out)) {

@@ -13,14 +13,15 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/reprobox/reprobox/internal/app/notebook"
+	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/internal/sharing/outgoing"
 )
 
-const magicHelp = `Bundle a failure, find its cause, and get working again.
+const magicHelp = `Save a failure in a bundle, find its cause, and get your code working again.
 
-  %reprobox [flags]          bundle the newest failure, stopped cell or dead kernel
+  %reprobox [flags]          bundle the latest error, interrupted cell or kernel crash
   %%reprobox [flags]         at the top of a cell: run it, and bundle it if it fails
-  %reprobox COMMAND [flags]  run a command, on the last failure unless you name a bundle
+  %reprobox COMMAND [flags]  run a command on the latest failure, or on a bundle that you name
 
   %reprobox --include data/plots.csv
   %reprobox --expect "loss < 1"
@@ -29,12 +30,9 @@ const magicHelp = `Bundle a failure, find its cause, and get working again.
   %reprobox triage --help
 
 Commands:
-COMMANDS
-Flags:{{range .VisibleFlags}}
-  {{.}}{{end}}
 `
 
-// magicCommand is what `%reprobox` starts. The words of its line follow "--".
+// magicCommand is the hidden command that `%reprobox` runs. The magic's arguments follow "--".
 func magicCommand(s streams) *cli.Command {
 	var kernel notebook.Kernel
 	return &cli.Command{
@@ -45,22 +43,22 @@ func magicCommand(s streams) *cli.Command {
 			&cli.StringFlag{Name: "python", Destination: &kernel.Python},
 			&cli.StringFlag{Name: "folder", Destination: &kernel.Folder},
 			&cli.StringFlag{Name: "server", Destination: &kernel.Server},
-			boolFlag("check", "run nothing, and print only what the line would print in place of running"),
+			boolFlag("check", "only check the arguments, and print any error or help"),
 		},
 		Action: func(c *cli.Context) error {
 			if c.Bool("check") {
 				_, err := s.parseMagic(c.Context, c.Args().Tail())
 				return err
 			}
-			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // a kernel that has gone must leave time to tidy up
+			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // survive the kernel's death, in order to clean up
 			ctx, s := s.inCell(c.Context, kernel)
-			_ = s.explain(ctx, s.magic(ctx, c.Args().Tail())) // a cell has no exit code
+			_ = s.reportError(ctx, s.magic(ctx, c.Args().Tail())) // a cell has no exit code
 			return nil
 		},
 	}
 }
 
-// notebookPathCommand tells a kernel where its notebook is now.
+// notebookPathCommand prints the current path of a kernel's notebook.
 func notebookPathCommand(s streams) *cli.Command {
 	return &cli.Command{Name: "notebook-path", ArgsUsage: "SERVER_FILE KERNEL_ID", Hidden: true, Action: func(c *cli.Context) error {
 		args, err := arguments(c, 2)
@@ -91,14 +89,14 @@ func (s streams) magic(ctx context.Context, line []string) error {
 	return runInCell(ctx, s.magicApp(), slices.Concat([]string{c.Command.Name}, implied, line))
 }
 
-// parseMagic checks a line before anything runs. It returns nil if the line is wrong, or has asked for help.
+// parseMagic checks a magic's line before anything runs. It returns no context if the line is invalid or asks for help.
 func (s streams) parseMagic(ctx context.Context, line []string) (*cli.Context, error) {
 	if len(line) > 0 && line[0] == "help" {
 		line = append(slices.Clone(line[1:]), "--help")
 	}
 	app := s.magicApp()
 	if len(line) == 0 || !slices.ContainsFunc(app.VisibleCommands(), func(each *cli.Command) bool { return each.Name == line[0] }) {
-		if err := strayWords(plainMagic(app), line); err != nil {
+		if err := checkStrayArguments(plainMagic(app), line); err != nil {
 			return nil, err
 		}
 		line = append([]string{"capture"}, line...)
@@ -108,7 +106,7 @@ func (s streams) parseMagic(ctx context.Context, line []string) (*cli.Context, e
 		return nil, err
 	}
 	if c.Bool("pdb") || c.Bool("shell") {
-		return nil, errors.New("--pdb and --shell need a terminal; in a notebook, %debug opens the last exception")
+		return nil, hint.Add(errors.New("--pdb and --shell need a terminal"), "in a notebook, use %%debug to debug the last exception")
 	}
 	if c.Command.Name == "capture" {
 		_, err := s.captureOptions(c)
@@ -119,7 +117,7 @@ func (s streams) parseMagic(ctx context.Context, line []string) (*cli.Context, e
 	return c, nil
 }
 
-// magicApp is the program as a cell calls it.
+// magicApp returns the app with "%reprobox" as its name in help and errors.
 func (s streams) magicApp() *cli.App {
 	app := newApp(s)
 	app.HelpName = "%reprobox"
@@ -130,7 +128,7 @@ func (s streams) magicApp() *cli.App {
 	return app
 }
 
-// plainMagic turns capture into what a line with no command runs.
+// plainMagic adapts capture to be the magic's default command, with the magic's own help.
 func plainMagic(app *cli.App) *cli.Command {
 	var commands strings.Builder
 	for _, each := range app.VisibleCommands() {
@@ -139,12 +137,12 @@ func plainMagic(app *cli.App) *cli.Command {
 		}
 	}
 	command := app.Command("capture")
-	command.HelpName, command.CustomHelpTemplate = app.HelpName, strings.Replace(magicHelp, "COMMANDS", commands.String(), 1)
 	for _, flag := range command.Flags {
 		if each, ok := flag.(*cli.StringFlag); ok && slices.Contains([]string{"python", "timeout"}, each.Name) {
 			each.Hidden = true
 		}
 	}
+	command.HelpName, command.CustomHelpTemplate = app.HelpName, magicHelp+commands.String()+flagHelp(command)
 	return command
 }
 
@@ -152,7 +150,7 @@ func runInCell(ctx context.Context, app *cli.App, line []string) error {
 	return app.RunContext(ctx, flagsFirst(app, append([]string{app.Name}, line...)))
 }
 
-// parse returns the flags and arguments of a line that starts with a command, or nil if that would not run.
+// parse parses a line that starts with a command, without running it. It returns nil for an invalid line or a request for help.
 func parse(ctx context.Context, app *cli.App, line []string) (parsed *cli.Context, err error) {
 	app.Command(line[0]).Action = func(c *cli.Context) error {
 		parsed = c

@@ -21,7 +21,7 @@ func TestAMistypedLineGetsAdvice(t *testing.T) {
 		"--keep a b":                 "as in: --keep a --keep b",
 		"-o bug.tgz main.go":         "did you mean --include main.go?",
 		"--no-check bug.tgz":         "did you mean -o bug.tgz?",
-		"replay --pdb":               "need a terminal",
+		"replay --pdb":               "need a terminal\nhint: in a notebook, use %debug",
 	} {
 		_, err := streams{out: io.Discard, err: io.Discard}.parseMagic(t.Context(), strings.Fields(line))
 		if err == nil || !strings.Contains(err.Error(), want) {

@@ -1,6 +1,6 @@
 // Command reprobox captures a failure in Python as a signed bundle, replays it and bisects it.
 //
-// This package holds the flags and the wiring. It alone prints and picks exit codes.
+// This package defines the flags and connects the other packages. It is the only package that prints or chooses exit codes.
 package main
 
 import (
@@ -16,6 +16,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/internal/machine/journal"
 	"github.com/reprobox/reprobox/internal/present/report"
 	"github.com/reprobox/reprobox/python"
@@ -34,7 +35,7 @@ const (
 	exitInterrupted status = 130
 )
 
-// gitBisect matches the flag in each form that turns it on. An error may come before the flags are parsed.
+// gitBisect matches every form of --git-bisect that enables it. It is matched by hand because an error may occur before the flags are parsed.
 var gitBisect = regexp.MustCompile(`^--?git-bisect(=(1|t|T|true|TRUE|True))?$`)
 
 func main() {
@@ -46,15 +47,15 @@ func run(args []string, s streams) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	app := newApp(s)
-	code := s.explain(ctx, app.RunContext(ctx, flagsFirst(app, args)))
+	code := s.reportError(ctx, app.RunContext(ctx, flagsFirst(app, args)))
 	if code == exitError && slices.ContainsFunc(args, gitBisect.MatchString) {
-		code = exitAbortBisect // git takes 2 for a bad commit
+		code = exitAbortBisect // git would treat exit code 2 as a bad commit
 	}
 	return int(code)
 }
 
-// explain prints a command's error, unless it is an answer, and returns the exit code.
-func (s streams) explain(ctx context.Context, err error) status {
+// reportError prints a command's error, unless it is only an exit status, and returns the exit code.
+func (s streams) reportError(ctx context.Context, err error) status {
 	code := exitError
 	switch {
 	case err == nil:
@@ -72,21 +73,23 @@ func (s streams) explain(ctx context.Context, err error) status {
 func newApp(s streams) *cli.App {
 	app := &cli.App{
 		Name:      "reprobox",
-		Usage:     "make a machine-learning bug happen on someone else's machine",
+		Usage:     "capture a Python bug, reproduce it anywhere, and find the release that caused it",
 		UsageText: "reprobox COMMAND [flags] [arguments]",
-		Description: "If an upgrade broke your code, `reprobox pin` finds the versions that work.\n" +
-			"To report a bug from a notebook, run %load_ext reprobox, and %reprobox after the failure.\n" +
-			"With the bundle, run `reprobox triage BUNDLE`, or replay and bisect it step by step.",
+		Description: "An upgrade broke your code: `reprobox pin` finds package versions that work.\n" +
+			"You want to report a bug: `reprobox capture` saves the failure in a bundle, one file to attach to an issue.\n" +
+			"In a notebook, run %load_ext reprobox first, and %reprobox after the failure.\n" +
+			"You received a bug report: `reprobox triage` says whether it reproduces, since when, and whether it is fixed.",
 		Version: python.Version(),
 		Commands: []*cli.Command{
-			captureCommand(s), pinCommand(s), inspectCommand(s), verifyCommand(s), replayCommand(s), bisectCommand(s), triageCommand(s), shrinkCommand(s),
-			diffCommand(s), exportCommand(s), attachCommand(s), pushCommand(s), pullCommand(s),
-			keyCommand(s), cacheCommand(s), doctorCommand(s), installCommand(s), serveCommand(s), rememberCommand(), distinctFailuresCommand(s), magicCommand(s), completionCommand(s),
-			notebookPathCommand(s),
+			pinCommand(s), captureCommand(s), inspectCommand(s), attachCommand(s),
+			triageCommand(s), replayCommand(s), bisectCommand(s), shrinkCommand(s), exportCommand(s), diffCommand(s),
+			verifyCommand(s), keyCommand(s), pushCommand(s), pullCommand(s),
+			doctorCommand(s), cacheCommand(s), installCommand(s), completionCommand(s),
+			serveCommand(s), rememberCommand(), distinctFailuresCommand(s), magicCommand(s), notebookPathCommand(s), // hidden
 		},
 		Action: func(c *cli.Context) error {
 			if c.NArg() > 0 {
-				return fmt.Errorf("there is no command %q; `reprobox help` lists them", c.Args().First())
+				return hint.Add(fmt.Errorf("unknown command %q", c.Args().First()), "run `reprobox help` for the list of commands")
 			}
 			return cli.ShowAppHelp(c)
 		},
@@ -98,16 +101,17 @@ func newApp(s streams) *cli.App {
 		OnUsageError:              usageError,
 	}
 	for _, command := range app.Commands {
-		command.Flags = append(command.Flags, &cli.BoolFlag{Name: "json", Usage: "print one JSON document", DisableDefaultText: true})
+		command.Flags = append(command.Flags, &cli.BoolFlag{Name: "json", Usage: "print the result as JSON", DisableDefaultText: true})
 		if strings.Contains(command.ArgsUsage, "BUNDLE") || command.Name == "triage" {
-			command.Flags = append(command.Flags, &cli.StringFlag{Name: "pick", Usage: "of an issue's several bundles, take `NUMBER`, the last, or the one with that digest"})
+			command.Flags = append(command.Flags, &cli.StringFlag{Name: "pick", Usage: "if the issue has several bundles, use bundle `NUMBER` (or \"last\", or a digest)"})
 		}
 		command.UsageText = strings.TrimSpace("reprobox " + command.Name + " [flags] " + command.ArgsUsage)
 		command.OnUsageError, command.HideHelpCommand = usageError, true
+		command.CustomHelpTemplate = commandHelp + flagHelp(command)
 	}
 	return app
 }
 
 func usageError(c *cli.Context, err error, _ bool) error {
-	return fmt.Errorf("%w; see `%s --help`", err, c.Command.HelpName)
+	return hint.Add(err, "see `%s --help`", c.Command.HelpName)
 }

@@ -1,10 +1,12 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/internal/present/report"
 	"github.com/reprobox/reprobox/internal/sharing/source"
 )
@@ -18,28 +20,28 @@ func (s streams) openBundle(c *cli.Context) (*source.Source, error) {
 	return s.open(c, args[0])
 }
 
-// open takes a file, a layout's folder, a link, a registry reference or an issue's address.
+// open opens a bundle from a file, an OCI layout folder, a URL, a registry reference or an issue.
 func (s streams) open(c *cli.Context, name string) (*source.Source, error) {
 	b, err := source.Open(c.Context, name, func(candidates []source.Candidate) (int, error) { return s.choose(c, candidates) })
 	if err != nil {
 		return nil, err
 	}
-	s.sayPassedOver(b)
+	s.printSkipped(b)
 	return b, nil
 }
 
-func (s streams) sayPassedOver(b *source.Source) {
+func (s streams) printSkipped(b *source.Source) {
 	for _, skipped := range b.Skipped {
-		s.say("passed over: " + report.OneLine(skipped))
+		s.say("skipped: " + report.OneLine(skipped))
 	}
 }
 
-// opener is open, for a package that finds out by itself which bundles it needs.
+// opener returns open as a function, for packages that decide which bundles to open.
 func (s streams) opener(c *cli.Context) source.Opener {
 	return func(name string) (*source.Source, error) { return s.open(c, name) }
 }
 
-// choose asks which of an issue's bundles is meant, unless --pick says.
+// choose asks which of an issue's bundles is meant, unless --pick is given.
 func (s streams) choose(c *cli.Context, candidates []source.Candidate) (int, error) {
 	list := fmt.Sprintf("the issue has %d bundles:", len(candidates))
 	for i, each := range candidates {
@@ -49,11 +51,11 @@ func (s streams) choose(c *cli.Context, candidates []source.Candidate) (int, err
 	if answer == "" {
 		var asked bool
 		if answer, asked = s.ask(list + "\nWhich one? "); !asked {
-			return 0, fmt.Errorf("%s\nchoose one with --pick NUMBER", list)
+			return 0, hint.Add(errors.New(list), "choose one with --pick NUMBER")
 		}
 	}
 	if at, found := source.Pick(candidates, answer); found {
 		return at, nil
 	}
-	return 0, fmt.Errorf("%q is none of them; %s", answer, list)
+	return 0, fmt.Errorf("no bundle matches %q; %s", answer, list)
 }

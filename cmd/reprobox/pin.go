@@ -8,6 +8,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/reprobox/reprobox/internal/app/pin"
+	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/internal/pinning"
 	"github.com/reprobox/reprobox/internal/present/report"
 	"github.com/reprobox/reprobox/internal/trial"
@@ -17,11 +18,11 @@ import (
 func pinCommand(s streams) *cli.Command {
 	return &cli.Command{
 		Name:      "pin",
-		Usage:     "find the package versions with which your code works again",
+		Usage:     "find package versions that make your code work again",
 		ArgsUsage: "NOTEBOOK.ipynb | FILE.py | -- COMMAND...",
-		Description: `Runs your code, finds the release behind its first failure, holds that package back, and goes on to the next
-failure until none is left. It prints each cause, and the command that installs the pins.
-The runs use your real files and packages, cannot change them, and have no network.
+		Description: `Runs your code, finds the release that causes the first failure, and pins that package to a version that works.
+It repeats this until nothing fails, and then prints each cause and the command that installs the pins.
+The code can read your real files and packages, but cannot change them or use the network.
 Exits 0 if the code works with the pins, and 1 otherwise.
 
   reprobox pin analysis.ipynb
@@ -29,14 +30,12 @@ Exits 0 if the code works with the pins, and 1 otherwise.
   reprobox pin --good-env git:HEAD~1 --budget 20m -- uv run pytest`,
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "write the pins to the constraints file `FILE`"},
-			&cli.StringFlag{Name: "good-env", Usage: "start from `REF`, in which the code worked: a lock file, freeze or git:REVISION (default: the lock file's last committed state)"},
-			&cli.StringFlag{Name: "budget", Usage: "stop after `TIME`, and say what is known by then (default: 1h)"},
-			&cli.StringFlag{Name: "run-for", Usage: "stop a long job, and count it as working, once it has run for `TIME` (default: 2m, or three times as long as it took to fail)"},
-			&cli.StringFlag{Name: "python", Usage: "start from the environment of `EXE` (default: the command's, the active one, or the project's .venv)"},
-			&cli.StringFlag{Name: "max-memory", Usage: "give a run `SIZE` of memory, such as 8GiB (default: 80% of what is free)"},
-			listFlag("allow-download", "fetch what the code downloads from `HOST`, and keep the network closed"),
-			boolFlag("allow-network", "let the code reach the network"),
-			boolFlag("no-sandbox", "run the code in a copy of its folder, with no sandbox"),
+			&cli.StringFlag{Name: "good-env", Usage: "start from the environment `REF`, in which the code worked: a lock file, a requirements file or git:REVISION (default: the lock file as last committed)"},
+			&cli.StringFlag{Name: "budget", Usage: "stop after `TIME`, and report the result so far (default: 1h)"},
+			&cli.StringFlag{Name: "run-for", Usage: "count a long job as working once it has run for `TIME`, and stop it (default: 2m, or three times as long as it took to fail)"},
+			&cli.StringFlag{Name: "python", Usage: "use the environment of the interpreter `EXE` (default: the command's own, the active one, or the project's .venv)"},
+			maxMemoryFlag(), allowDownloadFlag(), allowNetworkFlag(),
+			boolFlag("no-sandbox", "run the code without a sandbox, in a copy of its folder"),
 			verboseFlag(),
 			&cli.StringFlag{Name: "journal", Hidden: true},
 		},
@@ -77,7 +76,7 @@ func (s streams) pinOptions(c *cli.Context) (pin.Options, error) {
 	case len(args) == 1:
 		options.File = args[0]
 	case len(args) > 1:
-		return options, errors.New("pin takes one file; for a command with its arguments, put -- before it")
+		return options, hint.Add(errors.New("pin takes one file"), "to run a command with its arguments, put -- before it")
 	case options.Journal == "":
 		_, err = arguments(c, 1)
 	}

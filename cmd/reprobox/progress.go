@@ -16,17 +16,17 @@ import (
 	"github.com/reprobox/reprobox/internal/present/report"
 )
 
-// progress is a line that is redrawn on a terminal and in a notebook, and plain lines anywhere else.
+// progress shows what a command is doing: on one line that is redrawn in a terminal or a notebook, and as plain lines anywhere else.
 type progress struct {
 	w         io.Writer
 	container *mpb.Progress
 	spinner   *mpb.Bar
-	// line is set in a notebook, which saves all that is printed. There no step leaves a line behind.
-	line *line
+	// line is set in a notebook. A notebook saves everything that is printed, so finished steps leave no lines there.
+	line *statusLine
 
 	mutex         sync.Mutex
 	subject, step string
-	// kept is shown in their place until the next of them.
+	// kept replaces the subject and the step until either changes.
 	kept string
 }
 
@@ -34,15 +34,15 @@ const interruptStops = "Interrupt to stop."
 
 func (s streams) progress() *progress { return s.progressWith(interruptStops) }
 
-// progressWith takes what a cell is to say of an interrupt.
-func (s streams) progressWith(hint string) *progress {
+// progressWith is progress with a custom note on what an interrupt does, which only a notebook shows.
+func (s streams) progressWith(interruptNote string) *progress {
 	p := &progress{w: s.err}
 	switch {
 	case s.cell != nil:
-		p.w, p.line = s.out, startLine(p.status, func(text string) { s.cell.rewrite(text, hint) })
+		p.w, p.line = s.out, startStatusLine(p.status, func(text string) { s.cell.rewrite(text, interruptNote) })
 	case !isTerminal(s.err) || os.Getenv("TERM") == "dumb":
 	case s.inNotebook():
-		p.line = startLine(p.status, overwriter(s.err))
+		p.line = startStatusLine(p.status, overwriter(s.err))
 	default:
 		p.container = mpb.New(mpb.WithOutput(s.err))
 		p.spinner = p.container.AddSpinner(0, mpb.BarWidth(1), mpb.BarRemoveOnComplete(),
@@ -69,8 +69,8 @@ func (p *progress) about(subject string) {
 func (p *progress) doing(step string) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
-	p.step, p.kept = report.OneLine(step), "" // another machine may have written it
-	// Without a terminal, steps are printed only outside trials, each of which ends in a line of its own.
+	p.step, p.kept = report.OneLine(step), "" // the text may come from a remote machine
+	// Without a terminal, the steps of a trial are not printed, since each trial prints one line when it ends.
 	if p.container == nil && p.line == nil && p.subject == "" {
 		fmt.Fprintln(p.w, p.step)
 	}
@@ -101,9 +101,11 @@ func (p *progress) print(line string) {
 	fmt.Fprintln(p.container, line)
 }
 
-func verboseFlag() cli.Flag { return boolFlag("verbose", "show what the code prints, as it comes") }
+func verboseFlag() cli.Flag {
+	return boolFlag("verbose", "show the code's output while it runs, and more detail in the result")
+}
 
-// output returns the function that shows a line of the code's, or nil without --verbose.
+// output returns the function that shows a line of the code's output, or nil without --verbose.
 func (p *progress) output(c *cli.Context) func(line string) {
 	if !c.Bool("verbose") {
 		return nil

@@ -14,12 +14,12 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// resultFlags are those of the commands whose result others may want.
+// resultFlags are shared by the commands whose result can be recorded or posted.
 func resultFlags() []cli.Flag {
 	return append([]cli.Flag{
-		boolFlag("record", "add the result and this machine's fingerprint to the bundle, signed"),
-		boolFlag("comment", "post the result on the bundle's issue; with --record, the bundle goes too"),
-		&cli.StringFlag{Name: "issue", Usage: "comment on `ISSUE_URL`, for a bundle that did not come from there"},
+		boolFlag("record", "sign the result and this machine's details, and add them to the bundle"),
+		boolFlag("comment", "post the result as a comment on the issue; with --record, also upload the bundle"),
+		&cli.StringFlag{Name: "issue", Usage: "post the comment on `ISSUE_URL`, if the bundle was not opened from an issue"},
 	}, postFlags()...)
 }
 
@@ -29,11 +29,11 @@ var resultFlagNames = []string{"json", "record", "comment", "issue", "yes", "dry
 func (s streams) resultOptions(c *cli.Context) publish.ResultOptions {
 	return publish.ResultOptions{
 		Sending: s.sending(c), Record: c.Bool("record"), Comment: c.Bool("comment"), Issue: c.String("issue"),
-		Recorded: func(file string) { s.say("the receipt is in " + report.OneLine(file)) },
+		Recorded: func(file string) { s.say("recorded the result in " + report.OneLine(file)) },
 	}
 }
 
-// openToPublish is openBundle for a command with resultFlags. It finds a mistake in them before the long run.
+// openToPublish is openBundle for a command with resultFlags. It checks those flags before the long run starts.
 func (s streams) openToPublish(c *cli.Context) (*source.Source, error) {
 	b, err := s.openBundle(c)
 	if err != nil {
@@ -46,7 +46,7 @@ func (s streams) openToPublish(c *cli.Context) (*source.Source, error) {
 	return b, nil
 }
 
-// checkResultFlags takes the kind of the source, and its symptom if it has one.
+// checkResultFlags rejects or warns about flags that do not fit the kind of source or its symptom, which may be nil.
 func (s streams) checkResultFlags(c *cli.Context, kind string, symptom *schemas.Symptom) error {
 	if err := s.resultOptions(c).Check(kind); err != nil {
 		return err
@@ -62,7 +62,7 @@ func (s streams) checkResultFlags(c *cli.Context, kind string, symptom *schemas.
 	return nil
 }
 
-// publish does what resultFlags ask for with a replay or a bisection, and keeps a boundary for shrink and export. The other of the two is nil.
+// publish records or posts a replay or a bisection, of which one is nil. It also saves a bisection's result for shrink and export.
 func (s streams) publish(c *cli.Context, b *source.Source, run *schemas.Replay, bisection *schemas.Bisection) error {
 	options := s.resultOptions(c)
 	receipt, err := replay.NewReceipt(run, bisection)
@@ -78,14 +78,14 @@ func (s streams) publish(c *cli.Context, b *source.Source, run *schemas.Replay, 
 	return s.showPost(publish.Result(c.Context, b, receipt, options))
 }
 
-// showPost takes what publishing has returned.
+// showPost shows a post, unless it is nil or publishing failed.
 func (s streams) showPost(posted *schemas.Post, err error) error {
 	if err != nil || posted == nil {
 		return err
 	}
 	page := report.Post(*posted)
-	if s.cell != nil { // where the other stream looks like an error
-		_, err = io.WriteString(s.out, report.Clean(page.Marked("%").Text()))
+	if s.cell != nil { // a notebook shows stderr in red, like an error
+		_, err = io.WriteString(s.out, report.Clean(page.WithPrefix("%").Text()))
 		return err
 	}
 	_, err = lipgloss.Fprint(s.err, page.Text())

@@ -26,10 +26,10 @@ import (
 func replayCommand(s streams) *cli.Command {
 	return &cli.Command{
 		Name:      "replay",
-		Usage:     "run a bundle's code again, and say whether it fails in the same way",
+		Usage:     "run a bundle's code, and report whether it fails in the same way",
 		ArgsUsage: "BUNDLE",
-		Description: `Builds the reporter's environment from your package index, and runs the cells isolated, in a fresh
-folder. Several --on, --device and --each give one table of all their combinations.
+		Description: `Installs the reporter's package versions from your package index, and runs the code in a sandbox.
+Repeat --on, --device or --each to run all combinations and get one table.
 Exits 0 for passed, 1 for reproduced, and 125 for different or inconclusive.
 
   reprobox replay bug.reprobox.tar.gz
@@ -39,33 +39,33 @@ Exits 0 for passed, 1 for reproduced, and 125 for different or inconclusive.
   reprobox replay bug.reprobox.tar.gz --each numpy==1.23.5 --each latest
   git bisect run reprobox replay --here --git-bisect bug.reprobox.tar.gz`,
 		Flags: slices.Concat(runFlags(), []cli.Flag{
-			listFlag("on", "run on `TARGET`: local, docker://IMAGE, podman://IMAGE, ssh://[USER@]HOST[:PORT] or slurm://[PARTITION][?gres=gpu:1]"),
-			listFlag("device", "run on `DEVICE`: cpu with the GPUs hidden, or gpu and nothing else"),
-			listFlag("each", "add a run with the requirement `REQ`, or with latest, the newest release"),
-			boolFlag("here", "use the environment of --python as it is, and install nothing"),
+			listFlag("on", targetUsage),
+			listFlag("device", deviceUsage),
+			listFlag("each", "add a run with the requirement `REQ`, or with \"latest\" for the newest release"),
+			boolFlag("here", hereUsage),
 			boolFlag("pdb", "stop in Python's debugger at the failure"),
-			boolFlag("shell", "open a shell in the prepared folder and environment"),
+			boolFlag("shell", "open a shell in the sandbox, with the bundle's files and packages"),
 			verboseFlag(),
-			boolFlag("git-bisect", "exit 128 on an error, which stops git bisect run and blames no commit"),
+			boolFlag("git-bisect", "exit 128 if reprobox itself fails, so that git bisect run stops and does not blame the commit"),
 		}, resultFlags()),
 		Action: func(c *cli.Context) error {
 			options, err := runOptions(c)
 			if err != nil {
 				return err
 			}
-			visiting, err := isVisit(c)
+			interactive, err := isInteractive(c)
 			if err != nil {
 				return err
 			}
-			go sandbox.Best() //nolint:errcheck // it probes while the bundle opens, and the run meets any error again
+			go sandbox.Best() //nolint:errcheck // probe the sandbox while the bundle opens; the run reports any error
 			b, err := s.openToPublish(c)
 			if err != nil {
 				return err
 			}
 			defer b.Close()
-			s.agreeOnDownloads(c, b.Bundle, &options)
-			if visiting {
-				return s.visit(c, b.Bundle, options.Spec())
+			s.confirmDownloads(c, b.Bundle, &options)
+			if interactive {
+				return s.replayInteractively(c, b.Bundle, options.Spec())
 			}
 			progress := s.progress()
 			result, err := replayAll(c, b.Bundle, lab.Task{Spec: options.Spec(), Progress: trial.Progress{Step: progress.doing, Output: progress.output(c)}})
@@ -73,12 +73,22 @@ Exits 0 for passed, 1 for reproduced, and 125 for different or inconclusive.
 			if err != nil {
 				return err
 			}
-			if err := errors.Join(s.show(c, result, report.Replay(result, b.Packages)), s.publish(c, b, result, nil)); err != nil {
+			page := report.Replay(result, b.Packages)
+			page.Next = stepsAfterReplay(c, result)
+			if err := errors.Join(s.show(c, result, page), s.publish(c, b, result, nil)); err != nil {
 				return err
 			}
 			return exitOf(result.Verdict)
 		},
 	}
+}
+
+// stepsAfterReplay suggests bisecting a failure that was reproduced in the reporter's own environment.
+func stepsAfterReplay(c *cli.Context, result *schemas.Replay) []report.Step {
+	if result.Verdict != schemas.Reproduced || result.Runs != nil || len(result.With) > 0 || c.Bool("here") {
+		return nil
+	}
+	return []report.Step{{Purpose: "To find the release that introduced it", Command: followUp(c, "bisect")}}
 }
 
 // replayAll runs every combination of --on, --each and --device.
@@ -111,25 +121,37 @@ func exitOf(verdict schemas.Verdict) error {
 	return exitCannotTell
 }
 
-// runFlags are those of every command that runs a bundle's code.
+const hereUsage = "run in the existing environment of --python, and install nothing"
+
+func maxMemoryFlag() cli.Flag {
+	return &cli.StringFlag{Name: "max-memory", Usage: "limit each run to `SIZE` of memory, such as 8GiB (default: 80% of free memory)"}
+}
+
+func allowDownloadFlag() cli.Flag {
+	return listFlag("allow-download", "let the code download files from `HOST`, and block all other network access")
+}
+
+func allowNetworkFlag() cli.Flag { return boolFlag("allow-network", "give the code network access") }
+
+// runFlags are shared by every command that runs a bundle's code.
 func runFlags() []cli.Flag {
 	return []cli.Flag{
-		listFlag("with", "use `REQ` in place of the captured version: a requirement, a wheel, a checkout's path or NAME @ git+URL@REF"),
+		listFlag("with", "install `REQ` instead of the reporter's version: a requirement such as numpy==2.0, a wheel, the path of a checkout, or NAME @ git+URL@REF"),
 		listFlag("env", "set the environment variable `NAME=VALUE`"),
-		&cli.StringFlag{Name: "python", Usage: "run on the interpreter or version `EXE|X.Y` (default: the captured version)"},
-		&cli.StringFlag{Name: "timeout", Usage: "give a run `TIME`, such as 90s (default: ten times the captured run, at least 10m)"},
-		&cli.StringFlag{Name: "max-memory", Usage: "give a run `SIZE` of memory, such as 8GiB (default: 80% of what is free)"},
-		&cli.StringFlag{Name: "max-output", Usage: "let a run print `SIZE` (default: 256MiB)"},
-		&cli.StringFlag{Name: "installer", Usage: "build the environment with `NAME`, uv or conda (default: as the reporter's was built)"},
-		&cli.StringFlag{Name: "cuda", Usage: "take CUDA and cuDNN as `SOURCE`: captured, built or host (default on a GPU: captured, and built for bisect)"},
-		&cli.StringFlag{Name: "image", Usage: "run in the files of the container image `REF`, or of captured, the reporter's"},
+		&cli.StringFlag{Name: "python", Usage: "use the Python interpreter or version `EXE|X.Y` (default: the reporter's version)"},
+		&cli.StringFlag{Name: "timeout", Usage: "limit each run to `TIME`, such as 90s (default: ten times the captured run, and at least 10m)"},
+		maxMemoryFlag(),
+		&cli.StringFlag{Name: "max-output", Usage: "limit each run to `SIZE` of output (default: 256MiB)"},
+		&cli.StringFlag{Name: "installer", Usage: "install packages with `NAME`: uv or conda (default: conda if the reporter used it)"},
+		&cli.StringFlag{Name: "cuda", Usage: "use the CUDA and cuDNN versions from `SOURCE`: captured (the reporter's), built (those the framework was built with) or host (default on a GPU: captured; built for bisect)"},
+		&cli.StringFlag{Name: "image", Usage: "run in the file system of the container image `REF`, or \"captured\" for the reporter's image"},
 		toleranceFlag(),
-		boolFlag("allow-build", "build packages that have no wheel with the network open, and not isolated"),
-		listFlag("allow-download", "fetch what the code downloads from `HOST`, and keep the network closed"),
-		&cli.StringFlag{Name: "max-download", Usage: "fetch up to `SIZE` of models and data without asking (default: 2GB)"},
-		boolFlag("allow-network", "let the code reach the network"),
-		boolFlag("allow-private", "use your Hugging Face token and other logins for a bundle that you do not trust"),
-		boolFlag("no-sandbox", "run the code with no isolation, whoever signed it"),
+		boolFlag("allow-build", "if a package has no wheel, build it without the sandbox and with network access"),
+		allowDownloadFlag(),
+		&cli.StringFlag{Name: "max-download", Usage: "download up to `SIZE` of models and data without asking (default: 2GB)"},
+		allowNetworkFlag(),
+		boolFlag("allow-private", "use your Hugging Face token and other credentials even for a bundle that you do not trust"),
+		boolFlag("no-sandbox", "run the code without a sandbox, even if you do not trust its author"),
 	}
 }
 
@@ -146,10 +168,10 @@ func runOptions(c *cli.Context) (replay.Options, error) {
 	}, cmp.Or(timeErr, memoryErr, outputErr, downloadErr)
 }
 
-// serveCommand is what --on starts on the other machine.
+// serveCommand is the hidden command that --on starts on the remote machine.
 func serveCommand(s streams) *cli.Command {
 	return &cli.Command{Name: "serve", Hidden: true, Action: func(c *cli.Context) error {
-		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // a lost connection must leave time to tidy up
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // survive a lost connection, in order to clean up
 		return replay.Serve(c.Context, s.in, s.out)
 	}}
 }

@@ -13,7 +13,7 @@ import (
 
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"reprobox": main}) }
 
-// Each file in testdata runs the program beside bug.tgz, a bundle of the first format. `exits N ARGS...` holds it to an exit code.
+// Each script in testdata runs in a folder with bug.tgz, a format 1 bundle. `exits N ARGS...` runs reprobox and checks its exit code.
 func TestScripts(t *testing.T) {
 	bundle, err := os.ReadFile("../../tests/format1/exception.reprobox.tar.gz")
 	if err != nil {

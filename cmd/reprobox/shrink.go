@@ -24,23 +24,23 @@ import (
 func shrinkCommand(s streams) *cli.Command {
 	return &cli.Command{
 		Name:      "shrink",
-		Usage:     "cut a bundle down to a minimal example that fails in the same way",
+		Usage:     "reduce a bundle to a minimal example that fails in the same way",
 		ArgsUsage: "BUNDLE",
 		Description: `Removes statements, arguments, data, settings and packages, and replays after each change. A failure inside a library
-becomes that call alone. After bisect or triage, the code also keeps passing on the last good release.
-The result is a new bundle, signed by you, that names its parent.
-After an interruption or at the time limit, the same command resumes.
+is reduced to the failing call. If you ran bisect or triage first, the result must also pass on the last good release.
+The result is a new bundle, signed by you, that refers to the original.
+If it is interrupted or reaches the time limit, run the same command again to continue.
 
   reprobox shrink bug.reprobox.tar.gz -o small.reprobox.tar.gz
   reprobox shrink bug.reprobox.tar.gz --good pandas==1.5.3 --time-limit 30m
   reprobox shrink bug.reprobox.tar.gz --on ssh://gpu-box --jobs 4`,
 		Flags: slices.Concat([]cli.Flag{
 			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "write the new bundle to `FILE` (default: NAME-small.reprobox.tar.gz)"},
-			listFlag("good", "keep it a regression: the result must still pass with the requirement `REQ` (default: what bisect has found)"),
-			&cli.StringFlag{Name: "time-limit", Usage: "stop after `TIME`, with the smallest so far (default: 10m)"},
+			listFlag("good", "require the result to pass with the requirement `REQ` (default: the last good release that bisect found)"),
+			&cli.StringFlag{Name: "time-limit", Usage: "stop after `TIME`, and keep the smallest example so far (default: 10m)"},
 			jobsFlag("1, or 3 on Slurm"),
 			targetFlag(),
-			boolFlag("here", "use the environment of --python as it is, and install nothing"),
+			boolFlag("here", hereUsage),
 			sshKeyFlag(),
 		}, runFlags()),
 		Action: func(c *cli.Context) error {
@@ -57,14 +57,14 @@ After an interruption or at the time limit, the same command resumes.
 				return err
 			}
 			defer b.Close()
-			s.agreeOnDownloads(c, b.Bundle, &each)
+			s.confirmDownloads(c, b.Bundle, &each)
 			progress := s.progress()
-			progress.doing("replaying the bundle as it is")
+			progress.doing("replaying the original bundle")
 			result, err := shrink.Run(c.Context, b.Bundle, shrink.Options{
 				Output: shrunkName(c, b.FileName),
 				Good:   trial.ParseChanges(c.StringSlice("good")...), Base: each.Spec(), Limit: limit, Jobs: c.Int("jobs"), Key: key,
 				Known:    results.GoodSideOf(results.Bisection(b.Inspection)),
-				Progress: func(now schemas.Extent) { progress.doing(fmt.Sprint("down to ", report.Extent(now))) },
+				Progress: func(now schemas.Extent) { progress.doing(fmt.Sprint("reduced to ", report.Extent(now))) },
 			})
 			progress.stop()
 			if err != nil {

@@ -19,11 +19,11 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// streams are the process's. Results go to out, and all else to err.
+// streams are the process's standard streams. Results go to out, and everything else to err.
 type streams struct {
 	in       io.Reader
 	out, err io.Writer
-	// cell is set under the magic, where out and err lead to it.
+	// cell is set when the magic runs the command. out and err then write to that cell.
 	cell *cell
 }
 
@@ -34,7 +34,7 @@ func isTerminal(stream any) bool {
 	return ok && term.IsTerminal(int(file.Fd()))
 }
 
-// ask puts a question to the person at the terminal or the notebook, and reports whether there is one.
+// ask asks the user a question, in the terminal or the notebook. asked is false if neither is available.
 func (s streams) ask(question string) (answer string, asked bool) {
 	if s.cell != nil {
 		if reply := s.cell.request(schemas.Display{Question: report.Clean(question)}); reply != nil {
@@ -60,16 +60,17 @@ func (s streams) ask(question string) (answer string, asked bool) {
 	return strings.TrimSpace(answer), true
 }
 
-// show prints a result as JSON or as a page, which under the magic is a card.
+// show prints a result: as JSON, as a card in a notebook, or as text.
 func (s streams) show(c *cli.Context, document any, page report.Page) error {
 	if c.Bool("json") {
 		return s.json(document)
 	}
+	page.Verbose = c.Bool("verbose")
 	if s.cell != nil {
 		return s.cell.card(page, nil)
 	}
 	if s.inNotebook() {
-		page = page.Marked("!")
+		page = page.WithPrefix("!")
 	}
 	_, err := lipgloss.Fprint(s.out, page.Text())
 	return err
@@ -83,7 +84,7 @@ func (s streams) json(document any) error {
 	if err := encoder.Encode(document); err != nil {
 		return err
 	}
-	// The encoder leaves these control characters unescaped, and a terminal would obey them.
+	// The encoder leaves these control characters unescaped, and a terminal would interpret them.
 	_, err := io.WriteString(s.out, upperControls.ReplaceAllStringFunc(out.String(), func(c string) string { return fmt.Sprintf(`\u%04x`, []rune(c)[0]) }))
 	return err
 }

@@ -16,7 +16,7 @@ func pushCommand(s streams) *cli.Command {
 		Name:      "push",
 		Usage:     "send a bundle, with its signatures and receipts, to an OCI registry",
 		ArgsUsage: "BUNDLE REF",
-		Description: `Credentials are Docker's, as after "docker login" or "oras login".
+		Description: `Uses the credentials saved by "docker login" or "oras login".
 
   reprobox push bug.reprobox.tar.gz REGISTRY/OWNER/bugs:conv-abort`,
 		Action: func(c *cli.Context) error {
@@ -41,9 +41,9 @@ func pushCommand(s streams) *cli.Command {
 func pullCommand(s streams) *cli.Command {
 	return &cli.Command{
 		Name:      "pull",
-		Usage:     "fetch and check a bundle from a registry, a link or an issue, and save it",
+		Usage:     "download a bundle from a registry, a URL or an issue",
 		ArgsUsage: "BUNDLE",
-		Description: `Every other command takes these as its bundle too, without saving it.
+		Description: `Verifies the bundle and saves it. Other commands accept the same sources directly, without saving a copy.
 
   reprobox pull REGISTRY/OWNER/bugs:conv-abort
   reprobox pull https://github.com/OWNER/REPOSITORY/issues/7 -o bug.reprobox.tar.gz`,

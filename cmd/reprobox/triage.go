@@ -26,14 +26,14 @@ import (
 func triageCommand(s streams) *cli.Command {
 	return &cli.Command{
 		Name:      "triage",
-		Usage:     "say whether a report reproduces, since when, and whether it is fixed",
+		Usage:     "find out whether a bug report reproduces, since when, and whether it is fixed",
 		ArgsUsage: "SOURCE...",
-		Description: `A SOURCE is a bundle, an issue, a Markdown or text file, or a script. Without a bundle, the code, the error
-and the versions are read from the text, and run in the sandbox.
-Replays it, tries the newest release, bisects to the release and with --repo to the commit, and shrinks it.
-Several sources, a folder or --label give one table, and --with then says what a release candidate changes.
-If the budget runs out, the same command goes on. With --comment it keeps one comment up to date.
-Exits 0 with a report, whatever that says.
+		Description: `Replays the report in a sandbox, tests the newest release, bisects to the first bad release, and shrinks the code.
+A SOURCE is a bundle, the URL of an issue, a Markdown or text file, or a script. If a report has no bundle,
+the code, the error and the versions are read from its text.
+Several sources, a folder or --label give one table. Add --with to see what a release candidate fixes or breaks.
+If the time budget runs out, run the same command again to continue. --comment updates its own earlier comment.
+Exits 0 whenever it produces a result, whatever the answers are.
 
   reprobox triage bug.reprobox.tar.gz
   reprobox triage https://github.com/OWNER/REPOSITORY/issues/7 --repo . --budget 20m --comment
@@ -41,15 +41,15 @@ Exits 0 with a report, whatever that says.
   reprobox triage https://github.com/OWNER/REPOSITORY --label bug --with .`,
 		Flags: slices.Concat([]cli.Flag{
 			repoFlag(),
-			&cli.StringFlag{Name: "budget", Usage: "stop after `TIME`, and say what is known by then (default: 30m)"},
-			&cli.StringFlag{Name: "package", Usage: "bisect the package `NAME` alone, and take a text to be about it"},
-			&cli.StringFlag{Name: "label", Usage: "triage the open issues that have the label `NAME`, of the project that SOURCE names"},
-			&cli.StringFlag{Name: "as-of", Usage: "take the versions that a text leaves open from `DATE` (default: the issue's date)"},
-			&cli.StringFlag{Name: "expect", Usage: "name a text's bug by `EXPR`, which should be true after its code has run"},
-			&cli.StringFlag{Name: "error", Usage: "name a text's bug by `ERROR`, such as \"KeyError: 'a'\""},
-			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "write the shrunk bundle to `PATH` (default: NAME-small.reprobox.tar.gz); for several sources, a folder for the bundles that are made"},
-			listFlag("on", "run the trials on `TARGET`: docker://IMAGE, podman://IMAGE, ssh://[USER@]HOST[:PORT] or slurm://[PARTITION][?gres=gpu:1]"),
-			&cli.IntFlag{Name: "jobs", Usage: "work on `N` reports at once on each machine", DefaultText: "1, or 3 on Slurm"},
+			&cli.StringFlag{Name: "budget", Usage: "stop after `TIME`, and report the result so far (default: 30m)"},
+			&cli.StringFlag{Name: "package", Usage: "bisect only the package `NAME`, and assume that a report without a bundle is about it"},
+			&cli.StringFlag{Name: "label", Usage: "triage all open issues with the label `NAME`; SOURCE is then the project's URL"},
+			&cli.StringFlag{Name: "as-of", Usage: "where a report gives no version, use the newest release as of `DATE` (default: the issue's date)"},
+			&cli.StringFlag{Name: "expect", Usage: "for a report without a bundle: the bug is that `EXPR` is false after the code has run"},
+			&cli.StringFlag{Name: "error", Usage: "for a report without a bundle: the bug is the error `ERROR`, such as \"KeyError: 'a'\""},
+			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "write the minimal bundle to `PATH` (default: NAME-small.reprobox.tar.gz); with several sources, the folder for new bundles"},
+			listFlag("on", targetUsage),
+			&cli.IntFlag{Name: "jobs", Usage: "work on `N` reports in parallel on each machine", DefaultText: "1, or 3 on Slurm"},
 			deviceFlag(), verboseFlag(),
 		}, runFlags(), resultFlags()),
 		Action: func(c *cli.Context) error {
@@ -59,7 +59,7 @@ Exits 0 with a report, whatever that says.
 				return err
 			}
 			search.Jobs, search.Replay.On = 0, ""
-			if names := words(c); len(names) == 0 {
+			if names := positional(c); len(names) == 0 {
 				_, err := arguments(c, 1)
 				return err
 			} else if len(names) > 1 || c.IsSet("label") || source.IsFolderOfReports(names[0]) {
@@ -88,7 +88,7 @@ func readingOptions(c *cli.Context) (triage.Reading, error) {
 		}
 	}
 	if reading.Expect != "" && reading.Error != nil {
-		return reading, errors.New("a report is about one bug; give --expect or --error, not both")
+		return reading, errors.New("--expect and --error cannot be used together")
 	}
 	return reading, nil
 }
@@ -100,10 +100,10 @@ func (s streams) triageOne(c *cli.Context, search bisect.Options, reading triage
 	}
 	for i, machine := range c.StringSlice("on") {
 		if search.Replay.On = machine; i > 0 {
-			return errors.New("one report is triaged on one machine; give --on once")
+			return errors.New("--on can be given only once for a single report")
 		}
 	}
-	r, err := triage.Open(c.Context, words(c)[0], func(candidates []source.Candidate) (int, error) { return s.choose(c, candidates) })
+	r, err := triage.Open(c.Context, positional(c)[0], func(candidates []source.Candidate) (int, error) { return s.choose(c, candidates) })
 	if err != nil {
 		return err
 	}
@@ -116,7 +116,7 @@ func (s streams) triageOne(c *cli.Context, search bisect.Options, reading triage
 	small := shrunkName(c, r.FileName())
 	result, err := r.Triage(c.Context, triage.Options{
 		Search: search.Request(), Reading: reading,
-		Shrinking: &shrink.Options{Output: small, Key: key, Progress: func(now schemas.Extent) { progress.doing("down to " + report.Extent(now)) }},
+		Shrinking: &shrink.Options{Output: small, Key: key, Progress: func(now schemas.Extent) { progress.doing("reduced to " + report.Extent(now)) }},
 		Step: func(name string) {
 			progress.about(name)
 			progress.keep(name + ".")
@@ -134,12 +134,12 @@ func (s streams) triageOne(c *cli.Context, search bisect.Options, reading triage
 	return errors.Join(s.show(c, result, page), saveErr, s.showPost(r.Publish(c.Context, result, s.resultOptions(c))))
 }
 
-// checkReport finds a mistake in the flags before the long run.
+// checkReport checks the flags against the report before the long run starts.
 func (s streams) checkReport(c *cli.Context, r *triage.Report, search *bisect.Options) error {
 	if r.Text != nil {
 		return s.checkResultFlags(c, r.Text.Kind, nil)
 	}
-	s.sayPassedOver(r.Bundle)
+	s.printSkipped(r.Bundle)
 	for _, name := range []string{"as-of", "expect", "error"} {
 		if c.IsSet(name) {
 			s.say("--" + name + " has no effect, since the report has a bundle")
@@ -148,14 +148,14 @@ func (s streams) checkReport(c *cli.Context, r *triage.Report, search *bisect.Op
 	if err := s.checkResultFlags(c, r.Bundle.Kind, r.Bundle.Symptom); err != nil {
 		return err
 	}
-	s.agreeOnDownloads(c, r.Bundle.Bundle, &search.Replay)
+	s.confirmDownloads(c, r.Bundle.Bundle, &search.Replay)
 	return nil
 }
 
 func (s streams) triageMany(c *cli.Context, search bisect.Options, reading triage.Reading) error {
 	for _, name := range []string{"expect", "error", "issue"} {
 		if c.IsSet(name) {
-			return fmt.Errorf("--%s is about one report; give one source", name)
+			return fmt.Errorf("--%s can be used only with a single report", name)
 		}
 	}
 	if c.Int("jobs") < 0 {
@@ -199,7 +199,7 @@ func (s streams) triageMany(c *cli.Context, search bisect.Options, reading triag
 
 // sourcesOf returns each report that the arguments name, once.
 func sourcesOf(c *cli.Context) (names []string, err error) {
-	for _, word := range words(c) {
+	for _, word := range positional(c) {
 		found := []string{word}
 		if source.IsFolderOfReports(word) {
 			found, err = source.InFolder(word)

@@ -12,15 +12,15 @@ func verifyCommand(s streams) *cli.Command {
 		Name:      "verify",
 		Usage:     "check a bundle's digests and signature",
 		ArgsUsage: "BUNDLE",
-		Description: `A valid signature says who made a bundle, not that its code is safe.
-Exits 0 if it is verified, and 1 if it is damaged, unsigned or another signer's.
+		Description: `A valid signature shows who made a bundle. It does not show that the code is safe.
+Exits 0 if the bundle is verified, and 1 if it is damaged, unsigned or not signed by the required key.
 
   reprobox verify bug.reprobox.tar.gz
   reprobox verify bug.reprobox.tar.gz --key reporter.pub
   reprobox verify bug.reprobox.tar.gz --signer github:USER`,
 		Flags: []cli.Flag{
-			&cli.StringFlag{Name: "key", Usage: "require the signature of the public key in `FILE`, reprobox's or SSH's"},
-			&cli.StringFlag{Name: "signer", Usage: "require the signature of an SSH key that `github:USER` has published"},
+			&cli.StringFlag{Name: "key", Usage: "require a signature by the reprobox or SSH public key in `FILE`"},
+			&cli.StringFlag{Name: "signer", Usage: "require a signature by an SSH key that `github:USER` has published"},
 		},
 		Action: func(c *cli.Context) error {
 			args, err := arguments(c, 1)

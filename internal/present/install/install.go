@@ -1,4 +1,4 @@
-// Package install spells the commands that apply pins, for the tool that a user has.
+// Package install builds the commands that install pins with the user's package manager.
 package install
 
 import (
@@ -26,11 +26,12 @@ const (
 // Target is the environment to change.
 type Target struct {
 	Tool string
-	// Python is the environment's interpreter, and Prefix its folder. They are empty where the tool finds it unasked.
+	// Python is the environment's interpreter, and Prefix its folder. They are empty if the tool finds the environment by itself.
 	Python, Prefix string
-	// InNotebook has the commands spelled for a cell. LacksPip means that %pip would not work there yet.
+	// InNotebook formats the commands for a notebook cell. LacksPip means that pip must be installed before %pip works.
 	InNotebook, LacksPip bool
-	// Groups maps the packages that a project declares outside its main dependencies to the flag of each such place, such as --group=dev. The main ones have "".
+	// Groups maps each package in a dependency group or an extra to the flags that select those, such as --group=dev.
+	// The flag for the main dependencies is "".
 	Groups map[string][]string
 	// CondaNames maps the distributions that came from conda to their packages there.
 	CondaNames map[string]string
@@ -38,13 +39,13 @@ type Target struct {
 	CondaProgram string
 	// Project is the folder with the lock file, if the user is outside it.
 	Project string
-	// OtherPython is the program of the Python to move to. It is empty where the tool finds that by its version.
+	// OtherPython is the executable of the Python to switch to. It is empty if the tool can find it by version.
 	OtherPython string
 	// Others are the further requirements of a new environment, and Editable the folders to install in it.
 	Others, Editable []string
 }
 
-// OfReporter returns the environment of a bundle's reporter, as far as its packages tell.
+// OfReporter returns the environment of a bundle's reporter, inferred from its packages.
 func OfReporter(d schemas.Description, inNotebook bool) Target {
 	has := func(test func(schemas.Package) bool) bool { return slices.ContainsFunc(d.Packages, test) }
 	t := Target{Tool: Pip, InNotebook: inNotebook, LacksPip: !has(func(p schemas.Package) bool { return p.Name == "pip" })}
@@ -56,7 +57,7 @@ func OfReporter(d schemas.Description, inNotebook bool) Target {
 	return t
 }
 
-// CondaNames maps distributions to the conda packages that they came with. matplotlib-base is asked for as matplotlib where both are installed.
+// CondaNames maps distributions to the conda packages that provide them. A package with the distribution's own name wins: matplotlib over matplotlib-base.
 func CondaNames(packages []schemas.CondaPackage) map[string]string {
 	names := map[string]string{}
 	for _, p := range packages {
@@ -70,7 +71,7 @@ func CondaNames(packages []schemas.CondaPackage) map[string]string {
 	return names
 }
 
-// Commands installs pins. With a Python it moves to that minor version, for which an installer with no lock file makes a new environment.
+// Commands returns the commands that install pins. If python is set they also switch to that minor version, which for pip and uv pip means a new environment.
 func (t Target) Commands(pins []string, python string) []string {
 	switch {
 	case len(pins) == 0 && python == "":
@@ -108,7 +109,7 @@ func (t Target) withPip(pins []string) []string {
 	return []string{t.shell(append([]string{cmp.Or(t.Python, "python"), "-m", "pip", "install"}, pins...)...)}
 }
 
-// inProject has the tool rewrite each place that declares a package. With several places, uv resolves only after the last.
+// inProject returns the commands that update every dependency group that declares a package. With several groups, uv resolves only after the last.
 func (t Target) inProject(pins []string, python string, usePython, unresolved, sync []string) (commands []string) {
 	tool, additions := []string{t.Tool}, t.Additions(pins)
 	if t.Project != "" {
@@ -129,7 +130,7 @@ func (t Target) inProject(pins []string, python string, usePython, unresolved, s
 	return commands
 }
 
-// uvSync removes nothing, and names a group or an extra for each package that only those declare.
+// uvSync returns a sync that removes no package. It selects a group or an extra for each pin that is not a main dependency.
 func (t Target) uvSync(pins []string) []string {
 	words := []string{"sync", "--inexact"}
 	for _, pin := range pins {
@@ -143,7 +144,7 @@ func (t Target) uvSync(pins []string) []string {
 	return words
 }
 
-// Additions returns the arguments of one `add` for each place that declares some of the pins' packages.
+// Additions returns the arguments of one `add` for each dependency group that declares some of the pins' packages.
 func (t Target) Additions(pins []string) (additions [][]string) {
 	byPlace := map[string][]string{}
 	for _, pin := range pins {
@@ -156,7 +157,7 @@ func (t Target) Additions(pins []string) (additions [][]string) {
 			byPlace[place] = append(byPlace[place], pin)
 		}
 	}
-	// Poetry resolves each time. The main dependencies go last, since it is the groups' packages that tend to require them.
+	// Poetry resolves after each `add`. The main dependencies come last, because packages in groups tend to require them.
 	for _, place := range slices.Backward(slices.Sorted(maps.Keys(byPlace))) {
 		additions = append(additions, append(strings.Fields(place), byPlace[place]...))
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// asCaptured is the Change of the trial that changes nothing. Signed receipts have no other sign of that trial.
+// asCaptured is the Change of the trial in the reporter's unchanged environment. Signed receipts identify that trial only by this text.
 const asCaptured = "as captured"
 
 // Trial is one line of a bisection's progress.
@@ -21,7 +21,7 @@ func Trial(t schemas.Trial) string {
 		line += ", " + measureOf(t.Measure)
 	}
 	if t.Confirmation {
-		line += ", run again to confirm"
+		line += ", repeated to confirm"
 	}
 	if t.Runs > 1 {
 		line += ", " + count(t.Runs, "run")
@@ -32,14 +32,14 @@ func Trial(t schemas.Trial) string {
 	return line
 }
 
-// releases returns the package's trials in the order of its versions, each once. With several steps in a measure
-// it returns none, since a release then passes beside one reference and fails beside another.
+// releases returns the package's trials in version order, without repeats. It returns none if a value, time or memory
+// changed at several releases, because each release's verdict then depends on which release it was compared with.
 func releases(b *schemas.Bisection) []schemas.Trial {
 	if len(b.Steps) > 1 {
 		return nil
 	}
 	trials := slices.DeleteFunc(slices.Clone(b.Trials), func(t schemas.Trial) bool { return t.Confirmation && b.Outcome != schemas.Inconsistent })
-	// A release that gave no answer on one Python may have given one on another.
+	// A release that could not be tested on one Python version may have been tested on another.
 	answered := map[string]bool{}
 	for _, t := range trials {
 		answered[t.Version] = answered[t.Version] || !isSkipped(t)
@@ -49,13 +49,13 @@ func releases(b *schemas.Bisection) []schemas.Trial {
 	return slices.CompactFunc(trials, func(x, y schemas.Trial) bool { return x.Version == y.Version && x.Verdict == y.Verdict })
 }
 
-func isNoAnswer(verdict schemas.Verdict) bool {
+func isUndecided(verdict schemas.Verdict) bool {
 	return verdict == schemas.Different || verdict == schemas.Inconclusive
 }
 
-func isSkipped(t schemas.Trial) bool { return isNoAnswer(t.Verdict) && !t.GotPast && !t.StillBroken }
+func isSkipped(t schemas.Trial) bool { return isUndecided(t.Verdict) && !t.GotPast && !t.StillBroken }
 
-// remark says what a release is to the bisection, if anything.
+// remark returns a release's role in the result, such as "first bad", or "".
 func remark(b *schemas.Bisection, t schemas.Trial) string {
 	var text string
 	switch {
@@ -70,7 +70,7 @@ func remark(b *schemas.Bisection, t schemas.Trial) string {
 	case t.Version == b.LastGood:
 		text = "last good"
 	case t.Version == b.Reworded:
-		text = "captured words"
+		text = "first with the reported message"
 	case slices.ContainsFunc(b.Errors, func(e schemas.ErrorSince) bool { return e.Version == t.Version }):
 		text = "the error changes"
 	}
@@ -101,7 +101,7 @@ func searchedRows(all []schemas.Searched) (rows [][]string) {
 	return rows
 }
 
-// notSearched puts the packages of one reason on one line.
+// notSearched lists the packages that were not searched, with one line for each reason.
 func notSearched(all []schemas.NotSearched) (lines []string) {
 	var reasons []string
 	packages := map[string][]string{}
@@ -117,7 +117,7 @@ func notSearched(all []schemas.NotSearched) (lines []string) {
 	return lines
 }
 
-// otherTrials puts those of one package and verdict on one line.
+// otherTrials lists the trials outside the bisected package, with one line for each package and verdict.
 func otherTrials(b *schemas.Bisection) (lines []string) {
 	type group struct {
 		pkg, change string
@@ -141,9 +141,9 @@ func otherTrials(b *schemas.Bisection) (lines []string) {
 	return lines
 }
 
-// Bisection shows the outcome, then the releases tried, in their order, and the command that repeats it.
+// Bisection shows the outcome, and then the tested releases in order. command, if set, repeats the bisection.
 func Bisection(b *schemas.Bisection, command string) Page {
-	p := Page{Title: b.Outcome + ": " + cmp.Or(b.Summary, b.Reason), Tone: Unsure}
+	p := Page{Title: b.Outcome + ": " + cmp.Or(b.Summary, b.Reason), Tone: Unsure, Hints: b.Hints}
 	if rest := strings.TrimPrefix(b.Reason, b.Summary+" "); rest != b.Reason {
 		p.Lead = []string{rest}
 	}
@@ -151,43 +151,49 @@ func Bisection(b *schemas.Bisection, command string) Page {
 		p.Tone = Plain
 	}
 	p.add("Commit", commitLines(b)...)
-	p.add("Also", furtherChanges(b)...)
-	p.add("Measure", barLines(bars(b))...)
-	p.add("Grew most", grown(b)...)
+	p.add("More changes", furtherChanges(b)...)
+	p.add("Measured", barLines(bars(b))...)
+	p.add("Slowed most", slowerFunctions(b)...)
 	if b.Image != nil && b.Package == b.Image.Package {
 		p.add("Images", table(releaseRows(b))...)
 	} else {
 		p.add("Releases", table(releaseRows(b))...)
 	}
 	if b.ByName {
-		p.add("Chance", "ruled out: one wheel has the missing name, and the other does not")
+		p.add("Confirmed", "the missing name is in the passing release's wheel, and not in the failing one's")
 	} else if b.Confidence > 0 && b.FailureRate == 0 {
-		p.add("Chance", fmt.Sprintf("ruled out with %.1f%% confidence, by running both sides again", math.Floor(b.Confidence*1000)/10))
+		p.add("Confirmed", fmt.Sprintf("by repeated runs (%.1f%% confidence that this is not a flaky failure)", math.Floor(b.Confidence*1000)/10))
 	}
 	p.add("Changed code", first(functionLines(b), 60)...)
 	p.add("Also changed", first(table(changeRows(b.AlsoChanged)), 20)...)
 	p.add("Differences", first(table(changeRows(b.Differences)), 20)...)
-	p.add("Also tried", first(otherTrials(b), 20)...)
+	if b.Outcome == schemas.Found {
+		p.addDetail("Also tested", first(otherTrials(b), 20)...)
+	} else {
+		p.add("Also tested", first(otherTrials(b), 20)...)
+	}
 	if b.Outcome == schemas.NotAVersionBug || b.Outcome == schemas.Inconsistent {
 		p.add("Searched", first(table(searchedRows(b.Searched)), 12)...)
 		p.add("Not searched", notSearched(b.NotSearched)...)
 	}
-	p.add("Stand-ins", labelled("synthetic data for", strings.Join(first(b.StandIns, 10), ", ")))
-	p.add("Read", b.Links...)
+	p.add("Synthetic data", strings.Join(first(b.StandIns, 10), ", "))
+	p.add("Changes", b.Links...)
 	for _, note := range b.Notes {
 		p.add("Note", note)
 	}
 	if b.Isolation != nil {
-		p.add("Isolation", isolation(*b.Isolation))
+		p.Rows = append(p.Rows, sandboxRows(*b.Isolation)...)
 	}
-	p.Next = append(p.Next, Step{"To repeat it", command})
+	if command != "" {
+		p.addCommand("Repeat with", command)
+	}
 	return p
 }
 
 // Diff shows what differs between two environments.
 func Diff(d schemas.Diff) Page {
 	p := Page{Title: count(len(d.Changes), "difference") + " from " + d.From + " to " + d.To}
-	for _, kind := range []struct{ name, label string }{{"hardware", "Hardware"}, {"system", "System"}, {"environment", "Variables"}, {"", "Packages"}} {
+	for _, kind := range []struct{ name, label string }{{"hardware", "Hardware"}, {"system", "System"}, {"environment", "Environment"}, {"", "Packages"}} {
 		changes := slices.DeleteFunc(slices.Clone(d.Changes), func(c schemas.Change) bool { return c.Kind != kind.name })
 		p.add(kind.label, table(changeRows(changes))...)
 	}

@@ -11,14 +11,15 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 
+	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/internal/ecosystem/pep440"
 	"github.com/reprobox/reprobox/internal/machine/host"
 	"github.com/reprobox/reprobox/python"
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// Captured tells a reporter what has just gone into a bundle. name is how to type its path,
-// and again spells the same capture with more flags.
+// Captured tells a reporter what the new bundle contains. name is the bundle's path as they would type it,
+// and again returns the command for the same capture with more flags.
 func Captured(c *schemas.Captured, name string, again func(flags ...string) string) Page {
 	p := Page{Title: "Captured " + Summary(c.Inspection), Lead: brief(c.Failure)}
 	addDiagnosis(&p, c.Diagnosis)
@@ -27,13 +28,13 @@ func Captured(c *schemas.Captured, name string, again func(flags ...string) stri
 	if c.Symptom != nil {
 		traceback = ""
 	}
-	p.add("Inside", join(", ", count(len(c.Cells), "cell")+" as written", traceback, "the shapes of "+count(len(c.Variables), "variable"),
-		count(len(c.Packages), "package version"), "the machine's fingerprint"))
+	p.add("Contents", join(", ", "the code of "+count(len(c.Cells), "cell"), traceback, "the shapes of "+count(len(c.Variables), "variable"),
+		count(len(c.Packages), "package version"), "hardware and OS details"))
 	p.add("Files", first(files(c.Files), 8)...)
 	p.add("Real data", realData(c.Description))
-	p.add("By reference", first(fetched(c.Description), 6)...)
+	p.add("Downloads", first(fetched(c.Description), 6)...)
 	p.add("Running on", runningOn(c.Description))
-	// A notebook saves its card, and is shared more freely than a bundle.
+	// The card is saved in the notebook, which is shared more freely than a bundle. So it shows no log lines that may contain data.
 	if noteOf(c.Notes, schemas.NoteQuotesData) == "" {
 		addLogs(&p, c.Logs, 3)
 	} else {
@@ -42,31 +43,31 @@ func Captured(c *schemas.Captured, name string, again func(flags ...string) stri
 	p.add("Secrets", masked(c.Masked))
 	p.add("Not recorded", unrecorded(c.Description))
 	if lines := standIns(c.StandIns); lines != nil {
-		p.add("Stand-ins", append(first(lines, 6), "A stand-in has shapes, column names and rounded ranges, and no row of your data.")...)
+		p.add("Synthetic data", append(first(lines, 6), "Only shapes, column names and rounded ranges are recorded, and no row of your data.")...)
 	}
-	p.add("Columns", strings.Join(first(columnNames(c.Description), 16), ", "))
+	p.add("Column names", strings.Join(first(columnNames(c.Description), 16), ", "))
 	addLeftOut(&p, c.Description, again)
-	p.Footer, p.Next = "Attach the bundle to your issue.", []Step{{"To make it fail again", Command("reprobox", "replay", name)}}
+	p.Instruction, p.Next = "Attach "+name+" to your issue.", []Step{{"To reproduce the failure", Command("reprobox", "replay", name)}}
 	if c.Symptom.Compares() {
 		p.Next = []Step{{"To find the release that changed it", Command("reprobox", "bisect", name)}}
 	}
 	switch check := c.Check; {
 	case check == nil:
 	case check.Verdict == "":
-		p.addCommand("Check", again("--check"), checked(c.Description), "To replay the bundle all the same, run")
+		p.addCommand("Check", again("--check"), checked(c.Description), hint.Prefix+"to run the check anyway, use")
 	case len(check.Real) > 0:
-		p.addCommand("Check", again(check.Real...), checked(c.Description), "If that can be shared, run")
+		p.addCommand("Check", again(check.Real...), checked(c.Description), hint.Prefix+"if you can share that data, run")
 	default:
 		p.add("Check", checked(c.Description))
 	}
 	addObstacles(&p, c.Check)
 	if failedCheck(c) {
 		p.Next = nil
-		p.Footer = "As it is, the bundle shows the failure and your machine, but did not fail again. The check's line says what is known."
+		p.Instruction = "The bundle records the failure, but replaying it did not reproduce it. See \"Check\" below before you attach it."
 	}
 	p.add("Last worked", lastWorked(c.Description))
 	addNotes(&p, c.Notes)
-	p.Next = append(p.Next, Step{"To read every string in it", Command("reprobox", "inspect", name)})
+	p.Next = append(p.Next, Step{"To review everything in the bundle", Command("reprobox", "inspect", name)})
 	return p
 }
 
@@ -74,7 +75,7 @@ func failedCheck(c *schemas.Captured) bool {
 	return c.Check != nil && c.Check.Verdict != "" && c.Check.Verdict != schemas.Reproduced
 }
 
-// Offers returns what a reporter in a notebook may do first. Commands there take the last failure, so only another one needs its name.
+// Offers returns the next steps for a reporter in a notebook. Commands there default to the last failure, so only an older bundle is named.
 func Offers(c *schemas.Captured, name string, isLast bool) (steps []Step) {
 	command := func(verb string) string {
 		if isLast {
@@ -89,7 +90,7 @@ func Offers(c *schemas.Captured, name string, isLast bool) (steps []Step) {
 		steps = append(steps, Step{"To find the cause and any fix", command("triage")})
 	}
 	if c.LastGood != nil {
-		steps = append(steps, Step{"To see what has changed", command("diff")})
+		steps = append(steps, Step{"To see what changed since it last worked", command("diff")})
 	}
 	return steps
 }
@@ -97,13 +98,13 @@ func Offers(c *schemas.Captured, name string, isLast bool) (steps []Step) {
 // Summary says what failed, and where.
 func Summary(in schemas.Inspection) string { return what(in.Failure) + " " + where(in) }
 
-// addLeftOut names the files that a replay may lack, with the command that puts them in. A check that
-// reproduced shows that only those of the failing statement can matter, to a release that gets past the failure.
+// addLeftOut lists the files that a replay may need and the bundle does not contain, with the command that includes them.
+// If the check reproduced the failure, only the failing statement's files matter: a release without the bug goes on to read them.
 func addLeftOut(p *Page, d schemas.Description, again func(flags ...string) string) {
-	files, text := d.LeftOutAtFailure, "The failing statement names %s, which a release without the bug may need."
+	files, text := d.LeftOutAtFailure, "The failing statement refers to %s, which a release without the bug may need."
 	if check := d.Check; check == nil || check.Verdict != schemas.Reproduced && len(check.Real) == 0 {
 		others := slices.DeleteFunc(slices.Clone(d.LeftOut), func(file string) bool { return slices.Contains(files, file) })
-		files, text = slices.Concat(files, others), "The code names %s, which a replay may need."
+		files, text = slices.Concat(files, others), "The code refers to %s, which a replay may need."
 	}
 	if len(files) == 0 {
 		return
@@ -117,15 +118,15 @@ func addLeftOut(p *Page, d schemas.Description, again func(flags ...string) stri
 		}
 	}
 	if flags == nil {
-		p.add("Left out", text, "That may hold a secret, so make the code fail without it, and capture again.")
+		p.add("Not included", text, hint.Prefix+"such a file may contain secrets, so make the code fail without it and capture again")
 		return
 	}
-	p.addCommand("Left out", again(flags...), text, "If that can be shared, run")
+	p.addCommand("Not included", again(flags...), text, hint.Prefix+"if you can share that data, run")
 }
 
 const summaryLogLines = 10
 
-// Inspection sums a bundle up.
+// Inspection summarises a bundle.
 func Inspection(in schemas.Inspection) Page {
 	title := Summary(in)
 	p := Page{Title: strings.ToUpper(title[:1]) + title[1:], Lead: brief(in.Failure)}
@@ -142,21 +143,21 @@ func Inspection(in schemas.Inspection) Page {
 	p.add("Environment", vars...)
 	p.add("Not recorded", unrecorded(in.Description))
 	p.add("Files", first(files(in.Files), 50)...)
-	p.add("By reference", first(fetched(in.Description), 20)...)
-	p.add("Stand-ins", first(standIns(in.StandIns), 20)...)
-	p.add("Left out", first(in.LeftOut, 10)...)
+	p.add("Downloads", first(fetched(in.Description), 20)...)
+	p.add("Synthetic data", first(standIns(in.StandIns), 20)...)
+	p.add("Not included", first(in.LeftOut, 10)...)
 	p.add("Check", checked(in.Description))
 	addObstacles(&p, in.Check)
 	p.add("Last worked", lastWorked(in.Description))
 	addLogs(&p, in.Logs, summaryLogLines)
 	p.add("Secrets", masked(in.Masked))
 	addNotes(&p, in.Notes)
-	p.add("Bundle", in.Digest, "made "+in.Created.Format("2006-01-02 15:04 MST")+" by "+in.Tool+labelled(", shrunk from", in.Parent))
+	p.add("Bundle", in.Digest, "created "+in.Created.Format("2006-01-02 15:04 MST")+" by "+in.Tool+labelled(", shrunk from", in.Parent))
 	for _, each := range in.Signers {
 		p.add("Signed by", signer(each))
 	}
 	for _, signers := range in.Authors {
-		p.add("Code from", cmp.Or(strings.Join(signers, ", "), "a stranger, who has not signed it"))
+		p.add("Code from", cmp.Or(strings.Join(signers, ", "), "an unknown author (unsigned)"))
 	}
 	p.add("Receipts", table(receiptGrid(in).Table)...)
 	return p
@@ -166,7 +167,7 @@ func unrecorded(d schemas.Description) string {
 	if len(d.UnrecordedVariables) == 0 {
 		return ""
 	}
-	return "the values of " + strings.Join(first(d.UnrecordedVariables, 10), ", ") + ", which the code names. A replay takes them with --env."
+	return "the values of these environment variables: " + strings.Join(first(d.UnrecordedVariables, 10), ", ") + "\n" + hint.Prefix + "set them for a replay with --env"
 }
 
 func code(cells []schemas.Cell) (lines []string) {
@@ -192,7 +193,7 @@ func standIns(list []schemas.StandIn) []string {
 	return table(rows)
 }
 
-// fetched lists what the bundle names and does not hold.
+// fetched lists the models, datasets and downloads that the bundle refers to but does not contain.
 func fetched(d schemas.Description) (lines []string) {
 	for _, r := range d.Hub {
 		lines = append(lines, fmt.Sprintf("the %s %s at %.7s: %s, %s", r.Kind, r.Name, r.Commit, count(len(r.Files), "file"), humanize.Bytes(r.Bytes())))
@@ -217,7 +218,7 @@ func lastWorked(d schemas.Description) string {
 			changed = append(changed, p.Name+" "+from)
 		}
 	}
-	return join(", ", d.LastGood.Time.Format("2006-01-02"), labelled("with", strings.Join(first(changed, 4), ", "))) + "; `reprobox diff` shows what has changed"
+	return join(", ", d.LastGood.Time.Format("2006-01-02"), labelled("with", strings.Join(first(changed, 4), ", "))) + " (`reprobox diff` shows what changed)"
 }
 
 func checked(d schemas.Description) string {
@@ -228,22 +229,22 @@ func checked(d schemas.Description) string {
 	case check.Verdict == "":
 		return "not run. " + check.Reason
 	case check.Verdict == schemas.Reproduced && d.Symptom.Compares():
-		return "the code runs and can be measured, in a fresh process and an empty folder"
+		return "the code runs and can be measured in a new process and an empty folder"
 	case check.Verdict == schemas.Reproduced && len(check.CellsLeftOut) > 0:
-		return fmt.Sprintf("reproduced, in a fresh process and an empty folder, without %s that the failure does not need", english.Plural(len(check.CellsLeftOut), "slow cell", ""))
+		return fmt.Sprintf("reproduced in a new process and an empty folder, skipping %s that the failure does not need", english.Plural(len(check.CellsLeftOut), "slow cell", ""))
 	case check.Verdict == schemas.Reproduced:
-		return "reproduced, in a fresh process and an empty folder"
+		return "reproduced in a new process and an empty folder"
 	case len(check.Needs) > 0 && !slices.ContainsFunc(check.Needs, func(name string) bool { return !slices.Contains(d.LeftOut, name) }):
-		return fmt.Sprintf("NOT reproduced (%s): the failure needs %s, for which there is no stand-in.", check.Verdict, strings.Join(check.Needs, " and "))
+		return fmt.Sprintf("NOT reproduced (%s): the failure needs %s, for which no synthetic data can be generated.", check.Verdict, strings.Join(check.Needs, " and "))
 	case len(check.Needs) > 0:
 		return fmt.Sprintf("NOT reproduced (%s): the failure needs the real values of %s.", check.Verdict, strings.Join(check.Needs, " and "))
 	}
-	return fmt.Sprintf("NOT reproduced in a fresh process (%s). %s", check.Verdict, check.Reason)
+	return fmt.Sprintf("NOT reproduced in a new process (%s). %s", check.Verdict, check.Reason)
 }
 
 func addObstacles(p *Page, check *schemas.Check) {
 	if check != nil {
-		p.add("Elsewhere", first(check.Obstacles, 6)...)
+		p.add("On other machines", first(check.Obstacles, 6)...)
 	}
 }
 
@@ -282,7 +283,7 @@ func masked(list []schemas.Masked) string {
 		parts = append(parts, fmt.Sprintf("%s (%d)", m.What, m.Count))
 	}
 	if parts == nil {
-		return "nothing that looks like a secret was found"
+		return "none found"
 	}
 	return "masked: " + strings.Join(parts, ", ")
 }
@@ -303,7 +304,7 @@ func noteOf(notes []schemas.Note, kind string) string {
 	return ""
 }
 
-// realData says what --include and --keep have put in.
+// realData describes the files that --include and --keep added.
 func realData(d schemas.Description) string {
 	total := 0
 	for _, file := range d.Files {
@@ -314,7 +315,7 @@ func realData(d schemas.Description) string {
 	if total == 0 {
 		return ""
 	}
-	return count(total, "file") + " that you asked for, with only secrets masked"
+	return count(total, "file") + " that you included. Only secrets are masked in included files."
 }
 
 func used(packages []schemas.Package, use string) []string {
@@ -339,7 +340,7 @@ func addPackages(p *Page, d schemas.Description) {
 		lines = append(lines, "a conda environment of "+count(len(d.Conda), "package"))
 	}
 	for _, conflict := range d.Conflicts {
-		lines = append(lines, fmt.Sprintf("conflict: %s wants %s%s", conflict.Package, conflict.Requires, conflict.Specifier))
+		lines = append(lines, fmt.Sprintf("conflict: %s requires %s%s", conflict.Package, conflict.Requires, conflict.Specifier))
 	}
-	p.add("Packages", join("\n", append(lines, fmt.Sprintf("%d in all; --json lists them", len(d.Packages)))...))
+	p.add("Packages", join("\n", append(lines, fmt.Sprintf("%d in total (--json lists them all)", len(d.Packages)))...))
 }

@@ -7,9 +7,9 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// This file shows what lies below a release: its commit, and its changed functions.
+// This file formats the result of bisecting commits, and the functions that a release changed.
 
-// CommitLine names a commit.
+// CommitLine returns a commit's short hash, subject and date.
 func CommitLine(c schemas.Commit) string {
 	return fmt.Sprintf("%.10s %s (%s)", c.ID, c.Subject, c.Date)
 }
@@ -28,7 +28,7 @@ func commitLines(b *schemas.Bisection) []string {
 	}
 	lines = append(lines, first(candidates, 10)...)
 	for _, t := range b.Commits.Trials {
-		if isNoAnswer(t.Verdict) && candidates != nil {
+		if isUndecided(t.Verdict) && candidates != nil {
 			return append(lines, t.Version+" was skipped: "+shorten(t.Reason, 300))
 		}
 	}

@@ -11,38 +11,38 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// Document is a report for a maintainer who installs nothing. Only its headings and labels are ours:
-// all else may be a stranger's, and each markup makes text of it.
+// Document is a report that a maintainer can read without reprobox. Only its headings and labels are trusted.
+// Everything else may come from a bundle, and each output format escapes it.
 type Document struct {
 	Title  string
 	Blocks []Block
 }
 
-// Block is one part of a Document. Beside its Label it has one of the other fields.
+// Block is one part of a Document: an optional Label and one kind of content.
 type Block struct {
 	Heading, Label, Text string
 	Code, Language       string
-	// Lines are labels with their texts, one right under another, in a post.
+	// Lines are pairs of a label and a text, shown on consecutive lines.
 	Lines [][2]string
-	// Address becomes a link, if it is a plain one.
+	// Address is a URL. It is shown only if it has no characters that need escaping.
 	Address string
-	// Table's first row is its head.
+	// Table's first row is the header.
 	Table [][]string
-	// Verdicts are those of the rows below the head, in a Table of runs.
+	// Verdicts has the verdict of each row below the header, in a Table of runs.
 	Verdicts []schemas.Verdict
-	// Releases is the same as Table, for a markup that can draw it.
+	// Releases has the same data as Table, for HTML, which draws a timeline.
 	Releases []Release
-	// Bars are the same as Code, for a markup that can draw them.
+	// Bars has the same data as Code, for HTML, which draws a chart.
 	Bars []Bar
-	// Links are the addresses in Code, one a line, for a markup that can link to them.
+	// Links has the URLs in Code, for HTML, which makes them clickable.
 	Links []string
 	// Folded hides the block until the reader opens it.
 	Folded bool
-	// Code that is too long loses its end, or with Tail its start. With Whole it is left out instead.
+	// Code that is too long is truncated at its end, or with Tail at its start. With Whole it is omitted instead.
 	Whole, Tail bool
 }
 
-// Release is one that a bisection tried.
+// Release is a release that a bisection tested.
 type Release struct {
 	Version, Date, Remark string
 	Verdict               schemas.Verdict
@@ -51,21 +51,21 @@ type Release struct {
 // Subject is what a report is about.
 type Subject struct {
 	schemas.Inspection
-	// Script is the standalone one, or empty. ScriptLines counts those below its header, and ScriptCheck is what came of running it.
+	// Script is the standalone script, or empty. ScriptLines counts its lines below the header, and ScriptCheck is the result of running it.
 	Script      string
 	ScriptLines int
 	ScriptCheck *schemas.Check
-	// ScriptCaveat is what a check that has shown the failure leaves open.
+	// ScriptCaveat says what is still unverified although the script reproduced the failure.
 	ScriptCaveat string
-	// IsCall means that the code is a library call, which stands for a project.
+	// IsCall means that the code is a single library call, extracted from the reporter's project.
 	IsCall bool
-	// Known has the results that the writer has not recorded in the bundle.
+	// Known has the current user's results that are not recorded in the bundle.
 	Known results.Results
-	// Address is what to give to `reprobox replay`.
+	// Address is the path or URL to pass to `reprobox replay`.
 	Address string
 }
 
-// Title sums a failure up for an issue's list.
+// Title summarises a failure in one line, for the title of an issue.
 func Title(in schemas.Inspection) string {
 	title := what(in.Failure)
 	if lines := messageLines(in.Failure); len(lines) > 0 {
@@ -74,7 +74,7 @@ func Title(in schemas.Inspection) string {
 	return shorten(title, 120)
 }
 
-// Code of more than openLines is folded. A script of more than maxScriptLines, and all of a log but its end, are left to the bundle.
+// Code longer than openLines is folded. A script longer than maxScriptLines is omitted, and only the last logLines of a log are shown.
 const (
 	openLines      = 50
 	maxScriptLines = 200
@@ -87,20 +87,20 @@ func (s Subject) failure() []Block {
 		blocks[0].Text = what(s.Failure)
 	}
 	for _, d := range s.Diagnosis {
-		blocks = append(blocks, Block{Label: "Likely cause", Text: join(" ", d.Summary, labelled("Evidence:", strings.Join(d.Evidence, "; ")), "Next: "+d.Next)})
+		blocks = append(blocks, Block{Label: "Likely cause", Text: join(" ", d.Summary, labelled("Evidence:", strings.Join(d.Evidence, "; ")), "Hint: "+d.Next)})
 	}
 	return blocks
 }
 
 // withoutFolder makes the paths in the reporter's working folder relative.
 func (s Subject) withoutFolder(text string) string {
-	if strings.Count(s.WorkDir, "/") < 2 { // such a short one is as likely part of another path
+	if strings.Count(s.WorkDir, "/") < 2 { // a path as short as /app may well occur inside other paths
 		return text
 	}
 	return strings.ReplaceAll(text, s.WorkDir+"/", "")
 }
 
-// circumstances says what the code ran on. What would surprise no reader is folded.
+// circumstances describes what the code ran on. Routine details are folded.
 func (s Subject) circumstances() (open []Block, folded Block) {
 	var synthetic []string
 	for _, standIn := range s.StandIns {
@@ -124,16 +124,16 @@ func (s Subject) circumstances() (open []Block, folded Block) {
 
 func (s Subject) hasScript() bool { return s.Script != "" && s.ScriptLines <= maxScriptLines }
 
-// code is the script. If that is long, the reporter's own cells come first. A project's source is left to the bundle.
+// code returns the standalone script, preceded by the reporter's own cells if the script is long. It never includes a project's source files.
 func (s Subject) code() []Block {
 	var blocks []Block
 	if !s.hasScript() || s.ScriptLines > openLines {
 		blocks = append(blocks, s.ownCode())
 	}
 	if !s.hasScript() {
-		return append(blocks, Block{Label: "Standalone script", Text: "It is too long, or holds a project's source. reprobox export --format script writes it, and reprobox shrink makes it shorter."})
+		return append(blocks, Block{Label: "Standalone script", Text: "not shown, because it is too long or contains a project's source code. Get it with reprobox export --format script, or shorten it first with reprobox shrink."})
 	}
-	blocks = append(blocks, Block{Label: "Standalone script, for uv run", Code: s.Script, Language: "python", Folded: s.ScriptLines > openLines, Whole: true})
+	blocks = append(blocks, Block{Label: "Standalone script (run it with uv run)", Code: s.Script, Language: "python", Folded: s.ScriptLines > openLines, Whole: true})
 	if s.ScriptCheck.Verdict != schemas.Reproduced {
 		blocks = append(blocks, Block{Label: "Not confirmed", Text: s.ScriptCheck.Reason})
 	} else if s.ScriptCaveat != "" {
@@ -142,7 +142,7 @@ func (s Subject) code() []Block {
 	return blocks
 }
 
-// ownCode is the reporter's cells. A command has none.
+// ownCode returns the reporter's cells. A captured command has none.
 func (s Subject) ownCode() Block {
 	var cells []string
 	for _, cell := range s.Cells {
@@ -152,12 +152,12 @@ func (s Subject) ownCode() Block {
 	}
 	code := strings.Split(s.withoutFolder(strings.Join(cells, "\n\n")), "\n")
 	if len(code) > maxScriptLines {
-		code = append([]string{"# The bundle has the earlier lines."}, code[len(code)-maxScriptLines:]...)
+		code = append([]string{"# Earlier lines are in the bundle."}, code[len(code)-maxScriptLines:]...)
 	}
-	return Block{Label: "The code", Code: strings.Join(code, "\n"), Language: "python", Folded: len(code) > openLines, Tail: true}
+	return Block{Label: "Code", Code: strings.Join(code, "\n"), Language: "python", Folded: len(code) > openLines, Tail: true}
 }
 
-// logs leaves out those of a test, in which pytest prints the project's source.
+// logs returns the traceback and the logs. A test's logs are omitted, because pytest prints the project's source in them.
 func (s Subject) logs() []Block {
 	blocks := []Block{{Label: "Traceback", Code: s.withoutFolder(strings.Join(traceback(s.Failure), "\n")), Folded: true, Tail: true}}
 	var text string
@@ -191,7 +191,8 @@ func (s Subject) machine() []Block {
 	}
 }
 
-// findings are the receipts, and the writer's own bisection or the newest among them. Only its answer is open, unless a triage's says that.
+// findings returns the receipts and one bisection: the current user's, or else the newest in a receipt.
+// Only the bisection's answer is unfolded, and only if no triage result already gives it.
 func (s Subject) findings() (open, folded []Block) {
 	bisection := s.Known.Bisection
 	for _, receipt := range slices.Backward(s.Receipts) {
@@ -200,7 +201,7 @@ func (s Subject) findings() (open, folded []Block) {
 	if bisection != nil {
 		open, folded = s.search(*bisection)
 	}
-	// The writer's names for the keys that they trust are private.
+	// The names that the user has given to trusted keys are private.
 	s.Receipts = slices.Clone(s.Receipts)
 	for i := range s.Receipts {
 		s.Receipts[i].Signer.Trusted = ""
@@ -210,14 +211,14 @@ func (s Subject) findings() (open, folded []Block) {
 	return open, append(folded, grid)
 }
 
-// search is a bisection within a whole report.
+// search formats a bisection as part of a full report.
 func (s Subject) search(b schemas.Bisection) (open, folded []Block) {
-	if b.StandIns = nil; s.IsCall && b.Summary != "" { // the rest may quote the project's later failures
+	if b.StandIns = nil; s.IsCall && b.Summary != "" { // the other fields may quote the project's later failures
 		b.Reason, b.Notes, b.OtherTrials = b.Summary, nil, nil
 	}
 	for i, block := range bisected(&b) {
 		if block.Releases != nil {
-			block.Label = "Releases that were tried"
+			block.Label = "Tested releases"
 		}
 		if block.Code != "" {
 			block.Code = strings.Join(first(strings.Split(block.Code, "\n"), logLines), "\n")
@@ -246,19 +247,21 @@ func bisected(b *schemas.Bisection) []Block {
 		line.Releases = append(line.Releases, Release{Version: t.Version, Date: t.Released, Remark: shorten(remark(b, t), 40), Verdict: t.Verdict})
 	}
 	details := slices.Concat(table(changeRows(slices.Concat(b.AlsoChanged, b.Differences))), otherTrials(b), b.Notes)
-	return slices.Concat([]Block{{Label: "Bisect", Text: b.Outcome + ": " + b.Reason}}, commitBlocks(b), []Block{
+	return slices.Concat([]Block{{Label: "Bisect", Text: b.Outcome + ": " + b.Reason}, hintBlock(b.Hints)}, commitBlocks(b), []Block{
 		{Label: "Further changes", Code: strings.Join(furtherChanges(b), "\n")},
-		{Label: "The measure, by release", Code: strings.Join(barLines(bars(b)), "\n"), Bars: bars(b)},
-		{Label: "Functions whose own time grew most", Code: strings.Join(grown(b), "\n")},
+		{Label: "Measurements by release", Code: strings.Join(barLines(bars(b)), "\n"), Bars: bars(b)},
+		{Label: "Functions that slowed down most", Code: strings.Join(slowerFunctions(b), "\n")},
 		line,
 		{Label: "Synthetic data", Text: strings.Join(first(b.StandIns, 8), ", ")},
-		{Label: "Read", Code: strings.Join(b.Links, "\n"), Links: b.Links},
-		{Label: "How the traceback's functions changed", Code: strings.Join(functionLines(b), "\n"), Language: "diff", Folded: b.Commit != nil},
-		{Label: "What else changed, and what else was tried", Code: strings.Join(details, "\n"), Folded: true},
+		{Label: "Changes", Code: strings.Join(b.Links, "\n"), Links: b.Links},
+		{Label: "Changes to the functions in the traceback", Code: strings.Join(functionLines(b), "\n"), Language: "diff", Folded: b.Commit != nil},
+		{Label: "Other changes and trials", Code: strings.Join(details, "\n"), Folded: true},
 	})
 }
 
-// Result is the report of one replay or bisection, as its receipt has it.
+func hintBlock(hints []string) Block { return Block{Label: "Hint", Text: strings.Join(hints, "; ")} }
+
+// Result returns the report of one replay or bisection from its receipt.
 func Result(s Subject, receipt schemas.Receipt) Document {
 	if b := receipt.Bisection; b != nil {
 		blocks := bisected(b)

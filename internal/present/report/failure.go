@@ -5,11 +5,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/internal/machine/journal"
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// where says in which cell or file a failure was, as its reporter would.
+// where names the cell, block or command that failed.
 func where(in schemas.Inspection) string {
 	cell := in.Cells[len(in.Cells)-1]
 	switch {
@@ -28,7 +29,7 @@ func what(failure schemas.Failure) string {
 	case schemas.Hang:
 		return fmt.Sprintf("a hang (over %g s)", failure.HangSeconds)
 	case schemas.Expectation:
-		return "a false expectation"
+		return "a failed expectation"
 	case schemas.Value:
 		return "a changed value"
 	case schemas.Warning:
@@ -36,12 +37,12 @@ func what(failure schemas.Failure) string {
 	case schemas.Time:
 		return "a slowdown"
 	case schemas.Memory:
-		return "a growth in memory"
+		return "an increase in memory use"
 	case schemas.Death:
 		if failure.Type == schemas.Killed {
 			return "a process that died or was restarted"
 		}
-		return "a dead process (" + failure.Type + ")"
+		return "a crashed process (" + failure.Type + ")"
 	}
 	return failure.Type
 }
@@ -52,30 +53,30 @@ func brief(failure schemas.Failure) []string {
 	if failure.LastError != nil && *failure.LastError != "" && !failure.Caught {
 		lines = append(lines, "after printing: "+shorten(OneLine(*failure.LastError), 240))
 	}
-	return slices.Concat(lines, userLine(failure), whose(failure))
+	return slices.Concat(lines, userLine(failure), origin(failure))
 }
 
-// whose says in which test or process a failure was, and what became of it. It has no line for a cell's own.
-func whose(failure schemas.Failure) []string {
-	var rank, fate string
+// origin names the test or process that failed, and says how the program handled the error. It returns nothing for a plain error in a cell.
+func origin(failure schemas.Failure) []string {
+	var rank, handling string
 	if failure.Rank != nil {
 		rank = fmt.Sprint("rank ", *failure.Rank)
 	}
 	switch {
 	case failure.Logged:
-		fate = "the program logged it, and kept running"
+		handling = "the program logged it, and kept running"
 	case failure.Ignored:
-		fate = "the code went on without it"
+		handling = "the code ignored it and continued"
 	case failure.Caught:
-		fate = "the program caught it, and then ended with " + failure.Outermost().Type
+		handling = "the program caught it, and then ended with " + failure.Outermost().Type
 	case len(failure.Wrappers) > 0 && failure.Test == "":
-		fate = "it came out as " + failure.Outermost().Type
+		handling = "it was re-raised as " + failure.Outermost().Type
 	}
 	place := join(" of ", rank, shorten(failure.Process, 100))
 	if failure.Test != "" {
 		place = "the test " + shorten(failure.Test, 160)
 	}
-	if line := join("; ", labelled("in", place), fate); line != "" {
+	if line := join("; ", labelled("in", place), handling); line != "" {
 		return []string{line}
 	}
 	return nil
@@ -118,15 +119,15 @@ func stack(frames []schemas.Frame) []string {
 			lines = append(lines, "    "+OneLine(frame.Code))
 		}
 		if frame.Repeats > 0 {
-			lines = append(lines, fmt.Sprintf("  (%s more of that frame)", count(frame.Repeats, "repeat")))
+			lines = append(lines, fmt.Sprintf("  (repeated %s)", count(frame.Repeats, "more time")))
 		}
 	}
 	return lines
 }
 
-// traceback returns all of a failure, the earliest cause first.
+// traceback returns a failure's full traceback, starting with the earliest cause.
 func traceback(failure schemas.Failure) []string {
-	links := map[string]string{"cause": "which was the cause of:", "context": "while that was being handled:", "member": "which is one of the group:"}
+	links := map[string]string{"cause": "which caused:", "context": "during handling of that exception:", "member": "which is part of this exception group:"}
 	var lines []string
 	for _, cause := range slices.Backward(failure.Causes) {
 		lines = append(append(lines, stack(cause.Frames)...), join(": ", cause.Type, cause.Message), links[cause.Relation])
@@ -135,10 +136,10 @@ func traceback(failure schemas.Failure) []string {
 	for _, wrapper := range failure.Wrappers {
 		frames := slices.DeleteFunc(slices.Clone(wrapper.Frames), func(f schemas.Frame) bool { return f.Cell == 0 && !f.Local })
 		first, _, _ := strings.Cut(strings.TrimSpace(wrapper.Message), "\n")
-		lines = append(lines, "which was passed on"+labelled(" by", OneLine(wrapper.Process))+" as:")
+		lines = append(lines, "which was re-raised"+labelled(" by", OneLine(wrapper.Process))+" as:")
 		lines = append(append(lines, stack(frames)...), join(": ", wrapper.Type, strings.Trim(first, "=")))
 	}
-	// At a death, threads with none of the user's code are the kernel's own, and are left out.
+	// After a crash, threads that run none of the user's code belong to the kernel, and are omitted.
 	for _, thread := range failure.Threads {
 		if failure.Kind == schemas.Hang || slices.ContainsFunc(thread, func(f schemas.Frame) bool { return f.Cell != 0 || f.Local }) {
 			lines = append(append(lines, "another thread:"), stack(thread)...)
@@ -153,6 +154,6 @@ func addDiagnosis(p *Page, diagnoses []schemas.Diagnosis) {
 		for _, evidence := range d.Evidence {
 			lines = append(lines, "Evidence: "+evidence)
 		}
-		p.add("Likely cause", append(lines, "Next: "+d.Next)...)
+		p.add("Likely cause", append(lines, hint.Prefix+d.Next)...)
 	}
 }

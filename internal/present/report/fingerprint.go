@@ -42,7 +42,7 @@ func describeMachine(f schemas.Fingerprint) string {
 		if w.CUDABuild != nil && !*w.CUDABuild {
 			build = "built without CUDA"
 		}
-		lines = append(lines, join(", ", w.Name+" "+w.Version, build, labelled("saw", strings.Join(w.Devices, " "))))
+		lines = append(lines, join(", ", w.Name+" "+w.Version, build, labelled("devices:", strings.Join(w.Devices, " "))))
 	}
 	for _, probe := range f.Probes {
 		if probe.Status == schemas.ProbeFailed {

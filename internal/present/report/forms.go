@@ -10,7 +10,7 @@ import (
 	"github.com/reprobox/reprobox/internal/machine/host"
 )
 
-// Whole is the report of a bundle, under the headings of a project's bug form if one is named.
+// Whole returns the full report of a bundle. If form names a project, the report uses the headings of that project's bug form.
 func Whole(s Subject, form string) (Document, error) {
 	one := func(block Block) []Block { return []Block{block} }
 	heading := func(text string) []Block { return one(Block{Heading: text}) }
@@ -35,7 +35,7 @@ func Whole(s Subject, form string) (Document, error) {
 		d.Blocks = slices.Concat(d.Blocks, heading("Current behavior?"), story, after, heading("Standalone code to reproduce the issue"), s.code(),
 			heading("Relevant log output"), details, s.machine())
 	default:
-		return d, fmt.Errorf("--form %s is none of tensorflow, pytorch and jax", form)
+		return d, fmt.Errorf("--form must be tensorflow, pytorch or jax, not %q", form)
 	}
 	return d, nil
 }
@@ -67,6 +67,6 @@ func (s Subject) tensorflowFields() [][2]string {
 		{"Mobile device", ""}, {"Python version", f.Python.Version}, {"Bazel version", f.Tools["bazel"]},
 		{"GCC/compiler version", join(", ", labelled("gcc", f.Tools["gcc"]), labelled("clang", f.Tools["clang"]))},
 		{"CUDA/cuDNN version", join("; ", labelled("loaded", join("/", host.Loaded(f, "cuda"), host.Loaded(f, "cudnn"))), built, labelled("driver", f.Driver.NVIDIA))},
-		{"GPU model and memory", strings.Join(cards(f), "\n")},
+		{"GPU model and memory", strings.Join(gpuLines(f), "\n")},
 	}
 }

@@ -31,7 +31,7 @@ func verdictClass(v schemas.Verdict) string {
 	return ""
 }
 
-// cellClass returns the CSS class of a cell below a table's head, which is row 0.
+// cellClass returns the CSS class of a cell below a table's header, which is row 0.
 func cellClass(b Block, row, column int) string {
 	if column != verdictColumn || row > len(b.Verdicts) {
 		return ""

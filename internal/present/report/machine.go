@@ -12,37 +12,37 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// Checkup shows what a machine has, and the fix for what it lacks.
+// Checkup shows the result of each of doctor's checks, with the fix for each that failed.
 func Checkup(c schemas.Checkup) Page {
 	p := Page{Title: "This machine can replay bundles", Tone: Good}
 	if !c.Ready {
 		p.Title, p.Tone = "This machine cannot replay bundles yet", Bad
 	}
 	for _, check := range c.Checks {
-		p.add(check.Name, join("\n", check.Status+": "+check.Detail, labelled("Fix:", check.Fix)))
+		p.add(check.Name, join("\n", check.Status+": "+check.Detail, labelled("hint:", check.Fix)))
 	}
 	return p
 }
 
-// Installation shows where the extension went, and how to use it.
+// Installation shows where the extension was installed, and how to use it.
 func Installation(i schemas.Installation) Page {
 	p := Page{Title: "The extension is installed for " + i.Python, Lead: []string{"in " + i.Package}}
-	p.Footer = "In a notebook, run %load_ext reprobox, and %reprobox after a failure."
+	p.Instruction = "In a notebook, run %load_ext reprobox. After a failure, run %reprobox."
 	if i.Autoload != "" {
-		p.Footer = "New kernels start the journal by themselves, through " + i.Autoload + ". After a failure, run %reprobox."
+		p.Instruction = "New kernels load the extension automatically, from " + i.Autoload + ". After a failure, run %reprobox."
 	}
 	return p
 }
 
-// Cache shows the cache's size, and its environments from the one used last.
+// Cache shows the cache's size, and its environments, most recently used first.
 func Cache(c schemas.Cache) Page {
-	p := Page{Title: fmt.Sprintf("The cache holds %s of its %s", humanize.Bytes(c.Bytes), humanize.Bytes(c.LimitBytes)), Lead: []string{"in " + c.Path}}
+	p := Page{Title: fmt.Sprintf("The cache uses %s of its %s limit", humanize.Bytes(c.Bytes), humanize.Bytes(c.LimitBytes)), Lead: []string{"in " + c.Path}}
 	if c.FreedBytes > 0 {
 		p.add("Freed", humanize.Bytes(c.FreedBytes))
 	}
 	var rows [][]string
 	for _, env := range slices.Backward(c.Environments) {
-		// An environment is shown by the packages that the fewest others share.
+		// An environment is identified by the packages that it shares with the fewest other environments.
 		sharers := func(name string) (n int) {
 			for _, other := range c.Environments {
 				if other.Packages[name] == env.Packages[name] {
@@ -64,7 +64,7 @@ func Cache(c schemas.Cache) Page {
 	}
 	p.add("Environments", first(table(rows), 30)...)
 	if len(rows) > 1 {
-		p.Footer = "Environments share the files that they have in common, so their sizes add up to more."
+		p.add("Note", "Environments share identical files, so their sizes add up to more than the total.")
 	}
 	return p
 }

@@ -67,8 +67,8 @@ func markdownBlock(b Block) (out string) {
 	return out
 }
 
-// jiraText escapes what a backslash can, since Jira Cloud shows character references as they are. A gap parts
-// the rest from what follows it: a backslash, a reference, a tag, a link's scheme and a smiley.
+// jiraText escapes markup with backslashes, since Jira Cloud does not decode HTML character references. What a backslash cannot
+// escape is followed by a zero-width space instead: a backslash, a character reference, a tag, a URL scheme and a smiley.
 func jiraText(text string) string {
 	text = strings.ReplaceAll(jiraPairs.ReplaceAllString(OneLine(text), "$0"+gap), gap+" ", " ")
 	return jiraMarks.ReplaceAllString(text, `\$0`)
@@ -111,50 +111,50 @@ func (b Block) eachLine(write func(Block) string, lineBreak string) string {
 	return strings.Join(lines, lineBreak)
 }
 
-// Markup writes the document in "markdown" or "jira". If there is a limit on its characters, its
-// longest parts are cut, at a line's end, until it fits, and it says so.
+// Markup formats the document as "markdown" or "jira". With a positive limit on the number of characters,
+// the longest blocks are truncated at line ends until the text fits, and a notice is added.
 func (d Document) Markup(markup string, limit int) string {
 	write := markdownBlock
 	if markup == "jira" {
 		write = jiraBlock
 	}
-	// room is what each block may take. It starts out as no limit.
-	for room := 1 << 30; ; room = min(room, limit) * 3 / 4 {
+	// maxBytes is the number of bytes that each block may use. It starts out as unlimited.
+	for maxBytes := 1 << 30; ; maxBytes = min(maxBytes, limit) * 3 / 4 {
 		var parts []string
 		var anyCut bool
 		for _, block := range d.Blocks {
-			block, cut := block.within(room)
+			block, cut := block.within(maxBytes)
 			anyCut = anyCut || cut
 			if !block.empty() {
 				parts = append(parts, write(block))
 			}
 		}
 		if anyCut {
-			parts = append(parts, "This report is cut to the tracker's limit. The bundle has all of it.")
+			parts = append(parts, "This report was truncated to fit the tracker's size limit. The bundle has everything.")
 		}
-		if text := strings.Join(parts, "\n\n") + "\n"; limit <= 0 || room == 0 || utf8.RuneCountInString(text) <= limit {
+		if text := strings.Join(parts, "\n\n") + "\n"; limit <= 0 || maxBytes == 0 || utf8.RuneCountInString(text) <= limit {
 			return text
 		}
 	}
 }
 
-// within returns the block cut to about room bytes, and whether it had to be cut.
-func (b Block) within(room int) (_ Block, cut bool) {
-	room = max(room, 200) // a command or a digest always stays
+// within returns the block truncated to about maxBytes, and whether anything was removed.
+func (b Block) within(maxBytes int) (_ Block, cut bool) {
+	maxBytes = max(maxBytes, 200) // enough for a command or a digest
 	switch {
-	case len(b.Text) > room:
-		b.Text, cut = ansi.Truncate(OneLine(b.Text), room, "…"), true
-	case len(b.Code) > room && b.Whole:
-		return Block{Label: b.Label, Text: "too long for this post; reprobox export writes it"}, true
-	case len(b.Code) > room && b.Tail:
-		_, rest, _ := strings.Cut(b.Code[len(b.Code)-room:], "\n")
+	case len(b.Text) > maxBytes:
+		b.Text, cut = ansi.Truncate(OneLine(b.Text), maxBytes, "…"), true
+	case len(b.Code) > maxBytes && b.Whole:
+		return Block{Label: b.Label, Text: "too long for this post. Get it with reprobox export."}, true
+	case len(b.Code) > maxBytes && b.Tail:
+		_, rest, _ := strings.Cut(b.Code[len(b.Code)-maxBytes:], "\n")
 		b.Code, cut = "[cut]\n"+rest, true
-	case len(b.Code) > room:
-		b.Code, cut = b.Code[:max(strings.LastIndexByte(b.Code[:room], '\n'), room/2)]+"\n[cut]", true
+	case len(b.Code) > maxBytes:
+		b.Code, cut = b.Code[:max(strings.LastIndexByte(b.Code[:maxBytes], '\n'), maxBytes/2)]+"\n[cut]", true
 	}
 	for i, used := 0, 0; i < len(b.Table); i++ {
 		used += len(strings.Join(b.Table[i], ""))
-		if used > room && i > 0 {
+		if used > maxBytes && i > 0 {
 			b.Table, cut = slices.Clone(b.Table[:i]), true
 		}
 	}

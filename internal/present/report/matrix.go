@@ -72,7 +72,7 @@ func machineCells(machine, device string, f *schemas.Fingerprint) []string {
 	return []string{machine + " (" + f.OS.Family + "/" + f.OS.Arch + ")", join(": ", device, name), cmp.Or(f.Driver.NVIDIA, f.Driver.AMD, "-")}
 }
 
-// receiptGrid is one such table for all of a bundle's receipts, with their signers. With no receipts it has no Table.
+// receiptGrid returns one table of the runs in all of a bundle's receipts, with their signers. Its Table is nil if there are no receipts.
 func receiptGrid(in schemas.Inspection) Block {
 	var grid Block
 	for _, receipt := range in.Receipts {

@@ -9,16 +9,16 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// Bar is one release's in a chart of a measure.
+// Bar is one release's bar in a chart of a value, time or memory use.
 type Bar struct {
 	Version, Summary string
-	// Percent is its length beside the longest. Marked means that a step leads to it.
+	// Percent is the bar's length relative to the longest. Marked means that the measurement changes at this release.
 	Percent int
 	Marked  bool
 }
 
 func bars(b *schemas.Bisection) (all []Bar) {
-	// A value may change while its mean stays. Equal bars would hide that, and the step's own lines show it.
+	// A value can change while its mean stays the same. Equal bars would hide the change, so it is only described in words.
 	if slices.ContainsFunc(b.Steps, func(step schemas.Step) bool { return step.Package == b.Package && hasEqualSides(b, step) }) {
 		return nil
 	}
@@ -53,8 +53,8 @@ func barLines(all []Bar) []string {
 	return table(rows)
 }
 
-// grown lists, for each step, the functions that take longer across it.
-func grown(b *schemas.Bisection) []string {
+// slowerFunctions lists the functions that became slower at each release where the time changed.
+func slowerFunctions(b *schemas.Bisection) []string {
 	var rows [][]string
 	for _, step := range b.Steps {
 		for _, each := range step.Grown {
@@ -68,7 +68,7 @@ func grown(b *schemas.Bisection) []string {
 	return table(rows)
 }
 
-// changes lists all that changes in a value, where the reason has only the first few.
+// changes lists the changes in a value that the reason does not already mention.
 func changes(reason string, m schemas.Measure) (lines []string) {
 	for _, change := range m.Changes {
 		if !strings.Contains(reason, change) {
@@ -92,7 +92,7 @@ func measureOf(m *schemas.Measure) string {
 	return shorten(OneLine(m.Summary), 60)
 }
 
-// hasEqualSides reports whether the bars on both sides of a step would look the same.
+// hasEqualSides reports whether the bars of the releases before and after a change would look the same.
 func hasEqualSides(b *schemas.Bisection, step schemas.Step) bool {
 	const visible = 0.02
 	var amounts []float64

@@ -24,10 +24,10 @@ func TestAChartIsDrawnOnlyIfItShowsTheChange(t *testing.T) {
 
 func TestProgressSaysWhatAMeasureWasComparedWith(t *testing.T) {
 	for want, trial := range map[string]schemas.Trial{
-		"measured":                           {Verdict: schemas.Reproduced, Measure: &schemas.Measure{Kind: schemas.Time}},
-		"the same value as toy 1.5":          {Verdict: schemas.Reproduced, Reference: "toy 1.5", Measure: &schemas.Measure{Kind: schemas.Value, Reference: "1"}},
-		"a different value from the bad end": {Verdict: schemas.Passed, Measure: &schemas.Measure{Kind: schemas.Value, Reference: "1"}},
-		"faster than the bad end":            {Verdict: schemas.Passed, Measure: &schemas.Measure{Kind: schemas.Time, Reference: "2 s"}},
+		"measured":                               {Verdict: schemas.Reproduced, Measure: &schemas.Measure{Kind: schemas.Time}},
+		"the same value as toy 1.5":              {Verdict: schemas.Reproduced, Reference: "toy 1.5", Measure: &schemas.Measure{Kind: schemas.Value, Reference: "1"}},
+		"a different value from the bad version": {Verdict: schemas.Passed, Measure: &schemas.Measure{Kind: schemas.Value, Reference: "1"}},
+		"faster than the bad version":            {Verdict: schemas.Passed, Measure: &schemas.Measure{Kind: schemas.Time, Reference: "2 s"}},
 	} {
 		if got := Trial(trial); !strings.Contains(got, want) || strings.Contains(got, string(trial.Verdict)) {
 			t.Errorf("got %q, want %q", got, want)

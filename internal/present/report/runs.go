@@ -14,24 +14,25 @@ var verdictTones = map[schemas.Verdict]Tone{
 	schemas.Reproduced: Bad, schemas.Passed: Good, schemas.Different: Unsure, schemas.Inconclusive: Unsure,
 }
 
-// Replay shows a verdict, and how the run was unlike the reporter's.
+// Replay shows a verdict, and how the run's environment differed from the reporter's.
 func Replay(r *schemas.Replay, packages []schemas.Package) Page {
-	p := Page{Title: verdict(r.Verdict, r.Match), Tone: verdictTones[r.Verdict], Lead: []string{r.Reason}}
+	p := Page{Title: verdict(r.Verdict, r.Match), Tone: verdictTones[r.Verdict], Lead: []string{r.Reason}, Hints: r.Hints}
 	if r.Runs != nil {
+		p.Hints = nil // each run's hints follow its own reason
 		p.add("Runs", table(runGrid(r.Runs, packages).Table)...)
 		for i, run := range r.Runs {
-			if isNoAnswer(run.Verdict) || run.Measure != nil {
-				p.add(fmt.Sprint("Run ", i+1), run.Reason)
+			if isUndecided(run.Verdict) || run.Measure != nil {
+				p.add(fmt.Sprint("Run ", i+1), withHints(run.Reason, run.Hints))
 			}
 		}
 		addConditions(&p, r.Runs...)
 		return p
 	}
 	if r.Measure != nil {
-		p.add("Also", changes(r.Reason, *r.Measure)...)
+		p.add("More changes", changes(r.Reason, *r.Measure)...)
 	}
 	if r.Failure != nil && r.Match == schemas.Exact {
-		p.Lead = append(p.Lead, slices.Concat(userLine(*r.Failure), whose(*r.Failure))...)
+		p.Lead = append(p.Lead, slices.Concat(userLine(*r.Failure), origin(*r.Failure))...)
 	} else if r.Failure != nil {
 		p.add("Traceback", last(strings.Join(traceback(*r.Failure), "\n"), 24)...)
 	}
@@ -42,51 +43,56 @@ func Replay(r *schemas.Replay, packages []schemas.Package) Page {
 		p.add("Loaded", host.LoadedStack(*f).String())
 	}
 	if len(r.Differences) > 0 {
-		rows := [][]string{{"what", "reporter's", "here"}}
+		rows := [][]string{{"", "reporter", "this run"}}
 		for _, d := range r.Differences {
 			rows = append(rows, []string{d.Name, shorten(cmp.Or(d.Captured, "none"), 48), shorten(cmp.Or(d.Here, "none"), 48)})
 		}
 		p.add("Differences", first(table(rows), 20)...)
 	} else if r.Fingerprint != nil {
-		p.add("Differences", "none in hardware, system, packages or variables")
+		p.add("Differences", "none from the reporter's environment")
 	}
 	addConditions(&p, *r)
 	return p
 }
 
-// addConditions adds the runs' stand-ins, notes and isolation. What several runs share is said once.
+// addConditions adds the runs' synthetic data, notes and sandbox. Rows that several runs share are shown once.
 func addConditions(p *Page, runs ...schemas.Replay) {
-	addOnce := func(label, text string) {
-		if !slices.ContainsFunc(p.Rows, func(row Row) bool { return row.Lines[0] == text }) {
-			p.add(label, text)
-		}
-	}
+	var conditions Page
 	for _, run := range runs {
-		addOnce("Stand-ins", labelled("synthetic data for", strings.Join(first(run.StandIns, 10), ", ")))
+		conditions.add("Synthetic data", strings.Join(first(run.StandIns, 10), ", "))
 		for _, note := range run.Notes {
-			addOnce("Note", note)
+			conditions.add("Note", note)
 		}
 		if run.Packages != nil {
-			addOnce("Isolation", isolation(run.Isolation))
+			conditions.Rows = append(conditions.Rows, sandboxRows(run.Isolation)...)
+		}
+	}
+	for _, row := range conditions.Rows {
+		if !slices.ContainsFunc(p.Rows, func(shown Row) bool { return slices.Equal(shown.Lines, row.Lines) }) {
+			p.Rows = append(p.Rows, row)
 		}
 	}
 }
 
-func isolation(i schemas.Isolation) string {
-	return join("\n", i.Mechanism+"; closed: "+strings.Join(i.Isolated, ", "), labelled("NOT closed:", strings.Join(i.NotIsolated, ", ")))
+// sandboxRows names the sandbox and anything that it did not block. The list of what it did block is a detail.
+func sandboxRows(i schemas.Isolation) []Row {
+	var p Page
+	p.add("Sandbox", join("; ", i.Mechanism, labelled("NOT blocked:", strings.Join(i.NotIsolated, ", "))))
+	p.addDetail("Blocked", strings.Join(i.Isolated, ", "))
+	return p.Rows
 }
 
-// trialVerdict is a verdict with what a search makes of it.
+// trialVerdict describes a trial's verdict in the way that the search counts it.
 func trialVerdict(t schemas.Trial) string {
 	switch {
-	case t.Measure != nil && !isNoAnswer(t.Verdict):
+	case t.Measure != nil && !isUndecided(t.Verdict):
 		return comparison(t)
 	case t.Verdict == schemas.Passed && t.StoppedEarly:
 		return "passed, stopped early"
 	case t.Verdict != schemas.Passed && t.GotPast:
 		return "got past the failure"
 	case t.StillBroken:
-		return "fails with another error"
+		return "fails with a different error"
 	}
 	return verdict(t.Verdict, t.Match)
 }
@@ -98,14 +104,14 @@ func verdict(v schemas.Verdict, match string) string {
 	return string(v)
 }
 
-// comparison says what a measure was compared with, and how that came out.
+// comparison describes how a trial's value, time or memory use compares with its reference.
 func comparison(t schemas.Trial) string {
 	words := map[string][2]string{
 		schemas.Value:  {"the same value as", "a different value from"},
 		schemas.Time:   {"no faster than", "faster than"},
 		schemas.Memory: {"no less memory than", "less memory than"},
 	}[t.Measure.Kind]
-	reference := cmp.Or(t.Reference, "the bad end")
+	reference := cmp.Or(t.Reference, "the bad version")
 	switch {
 	case t.Verdict == schemas.Passed:
 		return words[1] + " " + reference

@@ -5,7 +5,7 @@ import (
 	"unicode"
 )
 
-// Command makes a shell's line of words.
+// Command quotes its arguments and joins them into a shell command.
 func Command(words ...string) string {
 	quoted := make([]string, len(words))
 	for i, word := range words {
@@ -14,7 +14,7 @@ func Command(words ...string) string {
 	return strings.Join(quoted, " ")
 }
 
-// Quote makes one shell word of a text. It uses no backslash, which the magic on Windows takes for part of a path.
+// Quote quotes a text as one shell argument. It avoids backslashes, which the magic on Windows treats as part of a path.
 func Quote(word string) string {
 	if word != "" && !strings.ContainsFunc(word, func(r rune) bool {
 		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_-./=:,+@", r)

@@ -7,28 +7,28 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// Extent says how much a bundle holds.
+// Extent describes the size of a bundle's code and environment.
 func Extent(e schemas.Extent) string {
-	return fmt.Sprintf("%s in %s, and %s", count(e.Lines, "line"), count(e.Cells, "cell"), count(e.Packages, "package"))
+	return fmt.Sprintf("%s in %s, with %s", count(e.Lines, "line"), count(e.Cells, "cell"), count(e.Packages, "package"))
 }
 
-// Shrinking shows what is left of a bundle.
+// Shrinking shows the minimal example.
 func Shrinking(s *schemas.Shrinking) Page {
-	p := Page{Title: "Shrunk to " + Extent(s.After), Lead: []string{fmt.Sprintf("from %s, with %s", Extent(s.Before), count(s.Trials, "replay"))}}
+	p := Page{Title: "Shrunk to " + Extent(s.After), Lead: []string{fmt.Sprintf("It started as %s. Shrinking took %s.", Extent(s.Before), count(s.Trials, "replay"))}}
 	p.add("Code", first(split([]string{s.Code}), 60)...)
 	if s.CallAlone {
-		p.add("Note", "This is the failing library call alone. Of the original code it has only the arguments that you see.")
+		p.add("Note", "This is only the failing library call. It contains nothing from the original code except the arguments shown.")
 	}
 	if s.Good != nil {
 		p.add("Passes", "with "+strings.Join(s.Good, ", "))
 	} else {
-		p.add("Note", "It was not tried on a release that works. After `reprobox bisect`, shrink keeps it passing there.")
+		p.add("Note", withHints("The result was not tested on a release that works.", []string{"run `reprobox bisect` first, and shrink will keep the code passing on the last good release"}))
 	}
 	p.add("Bundle", s.Path)
 	if !s.Complete {
-		p.Footer = "The time limit came first."
-		p.Next = []Step{{"To go on", Command("reprobox", "shrink", s.Path)}}
+		p.Lead = append(p.Lead, "The time limit was reached, so the code may shrink further.")
+		p.Next = []Step{{"To continue", Command("reprobox", "shrink", s.Path)}}
 	}
-	p.Next = append(p.Next, Step{"For a script to paste", Command("reprobox", "export", s.Path, "--format", "script")})
+	p.Next = append(p.Next, Step{"To get a standalone script", Command("reprobox", "export", s.Path, "--format", "script")})
 	return p
 }

@@ -10,12 +10,12 @@ import (
 
 const lineWidth = 110
 
-// WholeInspection is Inspection, and after it every string of the bundle's that the summary has not shown.
+// WholeInspection shows the summary, followed by every string in the bundle that the summary does not show.
 func WholeInspection(in schemas.Inspection) Page {
 	p := Inspection(in)
 	for _, log := range in.Logs {
 		if text := strings.TrimSpace(log.Text); !slices.Equal(last(text, summaryLogLines), strings.Split(Clean(text), "\n")) {
-			p.add("Whole log", log.Name+":", indented(text))
+			p.add("Full log", log.Name+":", indented(text))
 		}
 	}
 	for _, file := range in.Files {
@@ -25,7 +25,7 @@ func WholeInspection(in schemas.Inspection) Page {
 		case at >= 0:
 			p.add("File", file.Path+":", indented(in.Texts[at].Text))
 		default:
-			p.add("File", file.Path+" is inside, and is too large to show or is no text")
+			p.add("File", file.Path+" is included, but is binary or too large to show")
 		}
 	}
 	p.add("Other strings", otherStrings(in, Clean(p.Text()))...)
@@ -36,7 +36,7 @@ func indented(text string) string {
 	return "  " + strings.ReplaceAll(strings.TrimRight(text, "\n"), "\n", "\n  ")
 }
 
-// otherStrings goes by the documents themselves, so that a new field is shown with no more done.
+// otherStrings walks the bundle's documents by reflection, so that new fields are shown automatically.
 func otherStrings(in schemas.Inspection, shown string) (lines []string) {
 	seen := map[string]bool{"": true}
 	visit := func(text string) {
@@ -59,7 +59,7 @@ func otherStrings(in schemas.Inspection, shown string) (lines []string) {
 	return lines
 }
 
-// columnNames returns the names of tables' columns that a bundle holds, less the made-up ones.
+// columnNames returns the real column names that a bundle contains. Generated names, which start with "zq" or are numbers, are skipped.
 func columnNames(d schemas.Description) (names []string) {
 	seen := map[string]bool{}
 	add := func(name string) {

@@ -6,9 +6,11 @@ import (
 	"unicode"
 
 	"github.com/charmbracelet/x/ansi"
+
+	"github.com/reprobox/reprobox/internal/base/hint"
 )
 
-// Clean takes out what could drive a terminal or reorder a line.
+// Clean removes escape sequences, control characters and the Unicode marks that change the direction of text.
 func Clean(text string) string {
 	return strings.Map(func(r rune) rune {
 		if r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
@@ -18,7 +20,7 @@ func Clean(text string) string {
 	}, ansi.Strip(strings.ToValidUTF8(text, "\uFFFD")))
 }
 
-// OneLine is Clean for a place that has room for one line.
+// OneLine cleans a text and joins its lines.
 func OneLine(text string) string { return strings.Join(strings.Fields(Clean(text)), " ") }
 
 // table pads the cells of each column to one width.
@@ -56,7 +58,7 @@ func first(lines []string, n int) []string {
 	return append(lines[:n:n], fmt.Sprintf("… and %d more", len(lines)-n))
 }
 
-// last returns the end of a text, with its long lines cut.
+// last returns the end of a text, with long lines truncated.
 func last(text string, n int) []string {
 	lines := strings.Split(strings.TrimSpace(Clean(text)), "\n")
 	lines = lines[max(0, len(lines)-n):]
@@ -84,7 +86,12 @@ func join(separator string, parts ...string) string {
 	return strings.Join(kept, separator)
 }
 
-// labelled puts a label before a value that is not empty.
+// withHints appends a line for each hint to a reason.
+func withHints(reason string, hints []string) string {
+	return strings.Join(append([]string{reason}, hints...), "\n"+hint.Prefix)
+}
+
+// labelled puts a label before a value, or returns "" if the value is empty.
 func labelled(label, value string) string {
 	if value == "" {
 		return ""

@@ -1,16 +1,18 @@
 package report
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/schemas"
 )
 
 // answers returns a triage's three questions, each with its answer in one line.
 func answers(reproduces, since, fixed schemas.Answer) [][2]string {
-	spell := func(a schemas.Answer, words map[string]string) string {
+	format := func(a schemas.Answer, words map[string]string) string {
 		if a.Answer == schemas.Unknown {
 			return "could not tell. " + OneLine(a.Reason)
 		}
@@ -18,13 +20,13 @@ func answers(reproduces, since, fixed schemas.Answer) [][2]string {
 	}
 	plain := map[string]string{schemas.Yes: "yes. ", schemas.No: "no. "}
 	return [][2]string{
-		{"Reproduces", spell(reproduces, plain)},
-		{"Since", spell(since, map[string]string{schemas.No: "no release. "})},
-		{"Fixed", spell(fixed, plain)},
+		{"Reproduces", format(reproduces, plain)},
+		{"Since", format(since, map[string]string{schemas.No: "no release found. "})},
+		{"Fixed", format(fixed, plain)},
 	}
 }
 
-// answers are those of the writer's own last triage, or else of the newest among the bundle's receipts.
+// answers returns the answers of the current user's last triage, or else of the newest triage in the bundle's receipts.
 func (s Subject) answers() Block {
 	if a := s.Known.Answers; a != nil && !slices.ContainsFunc(s.Receipts, func(r schemas.SignedReceipt) bool { return r.Answers != nil && *r.Answers == *a }) {
 		when := s.Known.Triaged.Format("2006-01-02")
@@ -35,7 +37,7 @@ func (s Subject) answers() Block {
 	}
 	for _, receipt := range slices.Backward(s.Receipts) {
 		if a := receipt.Answers; a != nil {
-			receipt.Signer.Trusted = "" // the writer's name for a key is private
+			receipt.Signer.Trusted = "" // the name that the user has given to a key is private
 			by := [2]string{"Triaged", receipt.Created.Format("2006-01-02") + ", signed by " + shortSigner(receipt.Signer)}
 			return Block{Lines: append(answers(a.Reproduces, a.Since, a.Fixed), by)}
 		}
@@ -47,37 +49,45 @@ func unfinished(t *schemas.Triage) string {
 	if t.Unfinished == nil {
 		return ""
 	}
-	return "The budget ran out before these steps had ended: " + strings.Join(t.Unfinished, ", ") + ". The same command goes on from here."
+	return "The time budget ran out before these steps finished: " + strings.Join(t.Unfinished, ", ") + ". Run the same command again to continue."
 }
 
-// unanswered has the reasons of the newest code's runs that leave the question open.
+// unanswered explains each run on the newest release or commit that could not tell whether the bug is fixed.
 func unanswered(t *schemas.Triage) (lines []string) {
 	for _, n := range t.Newest {
-		if isNoAnswer(n.Verdict) || n.Verdict == schemas.Passed && n.Like == "" && t.Replay.Measure != nil {
+		if isUndecided(n.Verdict) || n.Verdict == schemas.Passed && n.Like == "" && t.Replay.Measure != nil {
 			lines = append(lines, fmt.Sprintf("%s %s%.10s: %s", n.Package, n.Version, n.Commit, shorten(n.Reason, 300)))
 		} else if n.Fix != nil && n.Fix.FirstFixed == "" {
-			lines = append(lines, "The search for the fix: "+n.Fix.Reason)
+			lines = append(lines, "Searching for the fix: "+n.Fix.Reason)
 		}
 	}
 	return lines
 }
 
-// Triage shows the three answers, and then what they rest on.
+// Triage shows the three answers, the next steps, and then the evidence.
 func Triage(t *schemas.Triage) Page {
 	var p Page
-	for _, each := range answers(t.Reproduces, t.Since, t.Fixed) {
+	shown := []schemas.Answer{t.Reproduces, t.Since, t.Fixed}
+	for i, answer := range shown {
+		var hints []string
+		shown[i].Reason, hints = hint.Split(errors.New(answer.Reason))
+		p.Hints = slices.Compact(append(p.Hints, hints...))
+	}
+	for _, each := range answers(shown[0], shown[1], shown[2]) {
 		p.Headlines = append(p.Headlines, fmt.Sprintf("%-12s%s", each[0]+":", each[1]))
 	}
-	p.add("Cut short", unfinished(t))
+	p.add("Unfinished", unfinished(t))
 	if text := t.Text; text != nil {
+		if text.Hint != "" {
+			p.Hints = append(p.Hints, text.Hint)
+		}
 		p.add("Ask for", text.Ask...)
-		p.add("Hint", text.Hint)
-		p.add("Read", text.Read...)
+		p.add("From the report", text.Read...)
 		p.add("Repaired", text.Repaired...)
 		p.add("Assumed", text.Assumed...)
 		p.add("Bundle", text.Bundle)
 	}
-	p.add("Newest", unanswered(t)...)
+	p.add("Newest version", unanswered(t)...)
 	if b := t.Bisection; b != nil {
 		p.add("Bisect", b.Outcome+": "+b.Reason)
 		p.Rows = append(p.Rows, Bisection(b, "").Rows...)
@@ -85,7 +95,9 @@ func Triage(t *schemas.Triage) Page {
 		p.Rows = append(p.Rows, Replay(t.Replay, nil).Rows...)
 	}
 	if s := t.Shrinking; s != nil {
-		p.add("Shrunk", append([]string{"to " + Extent(s.After) + ", in " + s.Path}, first(strings.Split(s.Code, "\n"), 30)...)...)
+		p.add("Minimal code", first(strings.Split(s.Code, "\n"), 30)...)
+		p.add("Minimal bundle", s.Path+" ("+Extent(s.After)+")")
+		p.Next = []Step{{"To get a regression test", Command("reprobox", "export", s.Path, "--format", "pytest")}}
 	}
 	for _, note := range t.Notes {
 		p.add("Note", note)
@@ -93,23 +105,23 @@ func Triage(t *schemas.Triage) Page {
 	return p
 }
 
-// TriageDocument is Triage for an issue, which may have no bundle.
+// TriageDocument formats a triage as a comment on an issue, which may have no bundle.
 func TriageDocument(s Subject, t *schemas.Triage, hasBundle bool) Document {
-	blocks := []Block{{Lines: answers(t.Reproduces, t.Since, t.Fixed)}, {Label: "Cut short", Text: unfinished(t)}}
+	blocks := []Block{{Lines: answers(t.Reproduces, t.Since, t.Fixed)}, {Label: "Unfinished", Text: unfinished(t)}}
 	if text := t.Text; text != nil {
-		blocks = append(blocks, Block{Label: "Please add", Text: strings.Join(text.Ask, "; and ")}, Block{Label: "Read", Text: strings.Join(text.Read, " ")},
+		blocks = append(blocks, Block{Label: "Please add", Text: strings.Join(text.Ask, "; and ")}, Block{Label: "Read from the report", Text: strings.Join(text.Read, " ")},
 			Block{Label: "Repaired", Text: strings.Join(text.Repaired, " ")}, Block{Label: "Assumed", Text: strings.Join(text.Assumed, " ")})
 	}
-	blocks = append(blocks, Block{Label: "Newest", Text: strings.Join(unanswered(t), " ")})
+	blocks = append(blocks, Block{Label: "Newest version", Text: strings.Join(unanswered(t), " ")})
 	if t.Bisection != nil {
 		blocks = append(blocks, bisected(t.Bisection)...)
 	}
 	if t.Shrinking != nil && strings.Count(t.Shrinking.Code, "\n") <= maxScriptLines {
 		code := t.Shrinking.Code
-		blocks = append(blocks, Block{Label: "The code, shrunk", Code: code, Language: "python", Folded: strings.Count(code, "\n") > 30, Tail: true})
+		blocks = append(blocks, Block{Label: "Minimal code", Code: code, Language: "python", Folded: strings.Count(code, "\n") > 30, Tail: true})
 	}
 	if t.Replay != nil {
-		blocks = append(blocks, Block{Label: "The replay", Code: Replay(t.Replay, s.Packages).Text(), Folded: true})
+		blocks = append(blocks, Block{Label: "Replay details", Code: Replay(t.Replay, s.Packages).Text(), Folded: true})
 	}
 	blocks = append(blocks, Block{Label: "Note", Text: strings.Join(t.Notes, " ")})
 	if !hasBundle {

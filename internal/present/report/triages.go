@@ -38,7 +38,7 @@ func Brief(t *schemas.Triage) (reproduces, since, fixed string) {
 	return reproduces, since, fixed
 }
 
-// TriagedLine is a report's result as it comes in.
+// TriagedLine is the progress line for a report whose triage has finished.
 func TriagedLine(r schemas.TriagedReport) string {
 	if r.Error != "" {
 		return OneLine(r.Source + ": " + r.Error)
@@ -65,7 +65,7 @@ func shortNames(reports []schemas.TriagedReport) map[string]string {
 	return names
 }
 
-// Triages shows the table, and then what a maintainer can act on. with names the changes that were checked, if any.
+// Triages shows the table, and then what a maintainer can act on. with lists the --with requirements, if any.
 func Triages(all *schemas.Triages, with []string) Page {
 	if len(all.Reports) == 0 {
 		return Page{Title: "No open issue has that label."}
@@ -101,7 +101,7 @@ func Triages(all *schemas.Triages, with []string) Page {
 			comments = append(comments, join(" ", name+":", r.Comment.Status, r.Comment.URL))
 		}
 	}
-	p.Title = fmt.Sprintf("Of %s, reproduced: %d. Of those, fixed: %d.", count(len(all.Reports), "report"), reproduced, fixedCount)
+	p.Title = fmt.Sprintf("%d of %s reproduced. Already fixed: %d.", reproduced, count(len(all.Reports), "report"), fixedCount)
 	p.Lead = append([]string{""}, table(rows)...)
 	if with != nil && changed == nil {
 		changed = []string{"nothing"}
@@ -112,9 +112,9 @@ func Triages(all *schemas.Triages, with []string) Page {
 	p.add("Errors", failed...)
 	p.add("Comments", comments...)
 	if unfinishedCount > 0 {
-		p.add("Cut short", fmt.Sprintf("The budget ran out for %s. The same command goes on from here.", count(unfinishedCount, "report")))
+		p.add("Unfinished", fmt.Sprintf("The time budget ran out for %s. Run the same command again to continue.", count(unfinishedCount, "report")))
 	}
-	p.Footer = "For the details of one report, triage it alone."
+	p.Instruction = "For the details of one report, run triage on that report alone."
 	return p
 }
 

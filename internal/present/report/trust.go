@@ -7,7 +7,7 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// Keys shows whom the user trusts.
+// Keys lists the keys that the user trusts.
 func Keys(k schemas.Key) Page {
 	p := Page{Title: "You trust " + count(len(k.Trusted), "key") + " besides your own"}
 	rows := [][]string{{"you", k.ID}}
@@ -18,7 +18,7 @@ func Keys(k schemas.Key) Page {
 	return p
 }
 
-// Verification keeps "intact" apart from "signed by the key that you named".
+// Verification shows whether a bundle is intact, and who signed it.
 func Verification(v schemas.Verification) Page {
 	p := Page{Title: "verified", Tone: Good, Lead: []string{v.Reason}}
 	if !v.Verified {

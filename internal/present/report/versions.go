@@ -13,7 +13,7 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// This file lays a fingerprint out as the frameworks' own tools do, whose output their bug forms ask for.
+// This file formats a fingerprint like the output of PyTorch's and JAX's own tools, which their bug forms ask for.
 
 const notRecorded = "Not recorded"
 
@@ -33,8 +33,8 @@ func (s Subject) version(name string) string {
 	return ""
 }
 
-// cards names each accelerator with its memory.
-func cards(f schemas.Fingerprint) (lines []string) {
+// gpuLines returns the name and the memory of each GPU.
+func gpuLines(f schemas.Fingerprint) (lines []string) {
 	for _, device := range f.Devices {
 		if device.MemoryBytes == 0 {
 			lines = append(lines, device.Name)
@@ -68,7 +68,7 @@ func (s Subject) torchEnvironment() string {
 	} else if torch.Devices != nil || torch.CUDABuild != nil && !*torch.CUDABuild {
 		available = "False"
 	}
-	for i, card := range cards(f) {
+	for i, card := range gpuLines(f) {
 		gpus += fmt.Sprintf("\nGPU %d: %s", i, card)
 	}
 	if len(f.Devices) == 0 {
@@ -107,6 +107,6 @@ func (s Subject) jaxEnvironment() string {
 	return fields([][2]string{
 		{"jax:   ", cmp.Or(jax.Version, s.version("jax"))}, {"jaxlib:", cmp.Or(jax.Details["jaxlib"], s.version("jaxlib"))}, {"numpy: ", s.version("numpy")},
 		{"python:", cmp.Or(f.Python.Build, f.Python.Version)}, {"device info:", devices}, {"platform:", join(" ", f.OS.Name, f.OS.Kernel, f.Python.Machine)}, {},
-		{"GPU:", join(", ", strings.Join(cards(f), "; "), labelled("driver", f.Driver.NVIDIA))},
+		{"GPU:", join(", ", strings.Join(gpuLines(f), "; "), labelled("driver", f.Driver.NVIDIA))},
 	})
 }

@@ -7,12 +7,13 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/internal/present/report"
 	"github.com/reprobox/reprobox/internal/sharing/outgoing"
 )
 
-// strayWords refuses a magic's line of flags in which a word belongs to none of them, and guesses what was meant.
-func strayWords(command *cli.Command, line []string) error {
+// checkStrayArguments rejects an argument of the magic that belongs to no flag, and suggests what the user may have meant.
+func checkStrayArguments(command *cli.Command, line []string) error {
 	isFlag := func(word string) bool {
 		name := strings.TrimLeft(word, "-")
 		return name != word && name != "" && 'a' <= name[0] && name[0] <= 'z'
@@ -27,7 +28,7 @@ func strayWords(command *cli.Command, line []string) error {
 				valued = min(1, len(line))
 			}
 			if flagNamed(command, flag) == nil {
-				return nil // the parser has the better words for that
+				return nil // the parser reports unknown flags
 			}
 		}
 		end := valued
@@ -55,11 +56,11 @@ func severalValues(command *cli.Command, flag string, values []string) error {
 		for _, value := range values {
 			repeated = append(repeated, flag, value)
 		}
-		return fmt.Errorf("%s takes one value, so repeat it, as in: %s", flag, report.Command(repeated...))
+		return hint.Add(fmt.Errorf("%s takes one value", flag), "repeat the flag, as in: %s", report.Command(repeated...))
 	case exists(values[1]) && !exists(joined):
 		return strayArgument(values[1], command)
 	}
-	return fmt.Errorf("a value with spaces needs quotes, as in: %s", report.Command(flag, joined))
+	return hint.Add(fmt.Errorf("%s takes one value", flag), "put quotes around a value with spaces, as in: %s", report.Command(flag, joined))
 }
 
 func exists(path string) bool {
@@ -67,14 +68,14 @@ func exists(path string) bool {
 	return err == nil
 }
 
-// strayArgument guesses which flag a word was meant for, without leading anyone to overwrite a file.
+// strayArgument suggests a flag for an unexpected argument. It never suggests -o for a file that must not be overwritten.
 func strayArgument(word string, command *cli.Command) error {
-	const flagsOnly = "a kernel's failure is bundled with flags only"
+	unexpected := fmt.Errorf("unexpected argument %q", word)
 	switch info, err := os.Stat(word); {
 	case err == nil && info.IsDir() || outgoing.MayReplace(word) != nil:
-		return fmt.Errorf("%s; did you mean --include %s?", flagsOnly, report.Quote(word))
+		return hint.Add(unexpected, "did you mean --include %s?", report.Quote(word))
 	case strings.HasSuffix(word, ".tar.gz") || strings.HasSuffix(word, ".tgz"):
-		return fmt.Errorf("%s; did you mean -o %s?", flagsOnly, report.Quote(word))
+		return hint.Add(unexpected, "did you mean -o %s?", report.Quote(word))
 	}
-	return fmt.Errorf("did not expect %q; see `%s --help`", word, command.HelpName)
+	return hint.Add(unexpected, "see `%s --help`", command.HelpName)
 }

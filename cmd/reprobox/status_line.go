@@ -11,17 +11,17 @@ import (
 	"github.com/charmbracelet/x/ansi"
 )
 
-// line is a notebook's line of progress. It is rewritten each second, so a quick command shows none.
-type line struct {
+// statusLine is the progress line in a notebook. It is redrawn once a second, so a quick command never shows it.
+type statusLine struct {
 	mutex     sync.Mutex
 	rewrite   func(text string)
 	isShown   bool
 	isStopped bool
 }
 
-// startLine takes the function that says what is being done, and the one that shows a text or, given none, removes it.
-func startLine(status func() string, rewrite func(text string)) *line {
-	l, started := &line{rewrite: rewrite}, time.Now()
+// startStatusLine starts redrawing. status returns the current step, and rewrite shows a text or, given "", removes the line.
+func startStatusLine(status func() string, rewrite func(text string)) *statusLine {
+	l, started := &statusLine{rewrite: rewrite}, time.Now()
 	go func() {
 		for range time.Tick(time.Second) {
 			text := fmt.Sprintf("%s · %.0f s", ansi.Truncate(cmp.Or(status(), "Working"), 90, "…"), time.Since(started).Seconds())
@@ -33,7 +33,7 @@ func startLine(status func() string, rewrite func(text string)) *line {
 	return l
 }
 
-func (l *line) show(text string) bool {
+func (l *statusLine) show(text string) bool {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	if !l.isStopped {
@@ -43,8 +43,8 @@ func (l *line) show(text string) bool {
 	return !l.isStopped
 }
 
-// erase makes room for other output, until the next second.
-func (l *line) erase() {
+// erase removes the line until the next redraw, so that other output can be printed.
+func (l *statusLine) erase() {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	if l.isShown {
@@ -53,14 +53,14 @@ func (l *line) erase() {
 	}
 }
 
-func (l *line) stop() {
+func (l *statusLine) stop() {
 	l.mutex.Lock()
 	l.isStopped = true
 	l.mutex.Unlock()
 	l.erase()
 }
 
-// overwriter rewrites a line with carriage returns, since a notebook obeys no escape that moves the cursor or erases.
+// overwriter rewrites a line with carriage returns, since notebooks ignore the escape sequences that move the cursor or erase text.
 func overwriter(w io.Writer) func(text string) {
 	width := 0
 	return func(text string) {
