@@ -1,4 +1,4 @@
-# For .github/workflows or .gitea/workflows. It keeps a bundle of each test that fails.
+# For .github/workflows or .gitea/workflows. Uploads a bundle for each failing test.
 name: Tests
 on: [push, pull_request]
 permissions:
@@ -21,7 +21,7 @@ jobs:
         run: pip install . pytest "reprobox @ git+https://github.com/reprobox/reprobox"
       - name: Test
         run: pytest --reprobox=bundles
-      # Gitea takes only version 3 of this action.
+      # Gitea supports only version 3 of this action.
       - uses: actions/upload-artifact@v4
         if: failure()
         with:

@@ -1,6 +1,6 @@
-# Two jobs for .gitlab-ci.yml. docs/triage.md says how to have a label or a schedule start the first.
+# Two jobs for .gitlab-ci.yml. docs/triage.md explains how to start the triage job from a label or a schedule.
 
-# A trigger starts every job of its branch, so this one goes alone on a branch named reprobox-triage.
+# A trigger starts every job of its branch, so keep this job by itself on a branch named reprobox-triage.
 triage:
   image: golang:bookworm
   rules:
@@ -38,7 +38,7 @@ triage:
       )
     - if [ -n "$issue" ]; then reprobox triage "$CI_PROJECT_URL/-/issues/$issue" --repo . --budget 30m --pick last --comment --yes; fi
 
-# This one goes beside the project's own jobs.
+# Add this job to the project's own jobs.
 test:
   image: golang:bookworm
   before_script:

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Builds reprobox into a folder on a CI runner, and installs what its isolation and its builds need. It needs Go and apt.
+# Builds reprobox into a folder on a CI runner, and installs the tools for its sandbox and for source builds. Requires Go and apt.
 set -eu
 folder=$1
 
@@ -14,7 +14,7 @@ for program in bwrap ccache git python3; do
 		break
 	fi
 done
-# Ubuntu keeps user namespaces from plain users. Only a runner that is thrown away after the job is changed.
+# Ubuntu denies user namespaces to unprivileged users. Lift that only on GitHub-hosted runners, which are discarded after the job.
 if [ "${RUNNER_ENVIRONMENT:-}" = github-hosted ] && [ -e /proc/sys/kernel/apparmor_restrict_unprivileged_userns ]; then
 	as_root sysctl -qw kernel.apparmor_restrict_unprivileged_userns=0
 fi

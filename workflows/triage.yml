@@ -1,5 +1,5 @@
-# For .github/workflows or .gitea/workflows. It triages an issue when a maintainer gives it the label `reprobox`.
-# Each night it goes over all open issues with that label, and comments where an answer has changed.
+# For .github/workflows or .gitea/workflows. Triages an issue when a maintainer gives it the label `reprobox`.
+# Each night it triages all open issues with that label, and updates the comment if an answer has changed.
 name: Triage
 on:
   issues:
@@ -11,7 +11,7 @@ permissions:
   issues: write
 jobs:
   triage:
-    # Gitea does not always say which label is the new one.
+    # Gitea does not always report which label was added.
     if: >-
       github.event_name == 'schedule' || github.event.label.name == 'reprobox' ||
       !github.event.label && contains(github.event.issue.labels.*.name, 'reprobox')
@@ -23,7 +23,7 @@ jobs:
         with:
           fetch-depth: 0
           persist-credentials: false
-      # With the last night's results, a run tries only the issues and the releases that are new.
+      # With the previous night's results, a run tries only new issues and new releases.
       - uses: actions/cache@v4
         if: github.event_name == 'schedule'
         with:

@@ -18,33 +18,34 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// This file runs the code in one environment, and repairs it for as long as it fails in another way than was reported.
+// This file runs the code in one environment, and repairs it for as long as it fails with an error other than the reported one.
 
 const (
 	maxRuns = 12
-	// snippetTime is the limit of a run. Code that people paste is short, and may wait for ever.
+	// snippetTime is the default time limit of a run. Pasted code is short, but may block forever.
 	snippetTime = 5 * time.Minute
 )
 
-// attempt is the runs in one environment.
+// attempt holds the runs in one environment.
 type attempt struct {
 	*search
 	env     environment
 	program *program
-	// layout and run are those of the last run. run is nil if there was nothing to run.
+	// layout and run belong to the last run. run is nil if there was nothing to run.
 	layout *layout
 	run    *schemas.Replay
-	// others are the runs in which the reporter's code failed in another way, and lacks what it failed for want of.
-	others []*schemas.Replay
-	lacks  []oracle.Lack
-	// warning is the message of the one that is the bug. packages are those of the last run.
+	// otherFailures are the runs in which the reporter's code failed with a different error. missing lists the names, modules and files
+	// whose absence made it fail.
+	otherFailures []*schemas.Replay
+	missing       []oracle.Lack
+	// warning is the message of the warning that is the bug. packages are the versions that the last run had.
 	warning  string
 	packages map[string]string
-	// hiddenError is the first that uncover has found, and that is not the reported one.
+	// hiddenError is the first error other than the reported one that findHiddenError found.
 	hiddenError *schemas.Failure
 	// installed are the packages that were added because a run needed them.
 	installed []string
-	// isBroken means that the environment could not be built, or its packages not be imported.
+	// isBroken means that the environment could not be built, or that its packages could not be imported.
 	isBroken bool
 }
 
@@ -52,8 +53,8 @@ func (a *attempt) isReproduced() bool { return a.run != nil && a.run.Verdict == 
 
 func (a *attempt) hasRun() bool { return !a.isBroken }
 
-// mayDifferElsewhere reports whether another release is worth a try.
-func (a *attempt) mayDifferElsewhere() bool {
+// isWorthAnotherRelease reports whether a different release might reproduce the failure.
+func (a *attempt) isWorthAnotherRelease() bool {
 	switch {
 	case a.isBroken:
 		return true
@@ -62,7 +63,7 @@ func (a *attempt) mayDifferElsewhere() bool {
 	case a.symptom != nil && a.symptom.Kind == schemas.Expectation:
 		return a.env.release.reason != stated // an expression can be false for many reasons
 	}
-	return (a.Report.Errors != nil || a.symptom != nil) && len(a.lacks)+len(a.layout.undefined) == 0
+	return (a.Report.Errors != nil || a.symptom != nil) && len(a.missing)+len(a.layout.undefined) == 0
 }
 
 func (a *attempt) runAndRepair(ctx context.Context) error {
@@ -74,7 +75,7 @@ func (a *attempt) runAndRepair(ctx context.Context) error {
 	}
 	for range maxRuns {
 		a.layout = a.program.layOut(nil)
-		if !a.layout.hasOwnCode && a.Report.Errors == nil && a.symptom == nil || a.layout.cells == nil || a.layout.spoilsExpectation {
+		if !a.layout.hasOwnCode && a.Report.Errors == nil && a.symptom == nil || a.layout.cells == nil || a.layout.taintsExpectation {
 			a.run = nil
 			return nil
 		}
@@ -89,11 +90,11 @@ func (a *attempt) runAndRepair(ctx context.Context) error {
 	if a.run.Verdict != schemas.Passed || a.symptom != nil {
 		return nil
 	}
-	return a.uncover(ctx)
+	return a.findHiddenError(ctx)
 }
 
 func (a *attempt) code(l *layout) *trial.Code {
-	code := &trial.Code{Description: Stranger(), Cells: l.cells}
+	code := &trial.Code{Description: untrustedDescription(), Cells: l.cells}
 	code.Failure.Cell, code.Symptom = len(l.cells), a.symptom
 	if a.symptom != nil && a.symptom.Kind == schemas.Warning {
 		code.Failure.Message = a.warning
@@ -129,7 +130,7 @@ func (a *attempt) repair() bool {
 	case a.isReproduced() || a.isBroken:
 		return false
 	case failure == nil:
-		return a.takeOnlyWarning()
+		return a.adoptOnlyWarning()
 	case a.installMissing(failure):
 		return true
 	case run.Verdict == schemas.Inconclusive && failsInImport(failure):
@@ -137,8 +138,8 @@ func (a *attempt) repair() bool {
 		return false
 	}
 	index, known := a.layout.locate(failure)
-	if !known || index == ours {
-		a.others = append(a.others, run)
+	if !known || index == addedCode {
+		a.otherFailures = append(a.otherFailures, run)
 		return false
 	}
 	failed := &a.program.statements[index]
@@ -146,17 +147,18 @@ func (a *attempt) repair() bool {
 		return true
 	}
 	lack := oracle.LackOf(a.code(a.layout), failure)
-	// A file that is missing after another failure may be one that the failed statement would have written.
-	if lack == (oracle.Lack{}) || lack.File != "" && a.others != nil {
-		a.others = append(a.others, run)
-		return a.Expect == "" // the code ran to its end for the reporter, so its result here would say nothing
+	// If a file is missing after another failure, the failed statement may have been meant to write it.
+	if lack == (oracle.Lack{}) || lack.File != "" && a.otherFailures != nil {
+		a.otherFailures = append(a.otherFailures, run)
+		return a.Expect == "" // the reporter ran all of the code, so --expect is meaningless on part of it
 	}
-	a.lacks = append(a.lacks, lack)
+	a.missing = append(a.missing, lack)
 	return true
 }
 
-// takeOnlyWarning is for a report that names a warning's category alone. It reports whether the run has shown just one such warning.
-func (a *attempt) takeOnlyWarning() bool {
+// adoptOnlyWarning handles a report that gives only a warning's category. If the run printed exactly one warning of that category, it
+// becomes the bug, and the result is true.
+func (a *attempt) adoptOnlyWarning() bool {
 	if a.symptom == nil || a.symptom.Kind != schemas.Warning || a.warning != "" {
 		return false
 	}
@@ -181,7 +183,7 @@ var (
 	namedAsNeeded = regexp.MustCompile("(?i)(?:no module named|optional dependency|pip install|requires? (?:the )?(?:package|module))[ :]+['\"`]?([\\w-]+)")
 )
 
-// installMissing adds a package that a failure asks for, and reports whether there is one.
+// installMissing adds a package that a failure reports as missing, and reports whether it found one.
 func (a *attempt) installMissing(failure *schemas.Failure) bool {
 	words := failure.Message
 	for _, cause := range failure.Causes {
@@ -192,7 +194,7 @@ func (a *attempt) installMissing(failure *schemas.Failure) bool {
 	for _, parts := range namedAsNeeded.FindAllStringSubmatch(words, -1) {
 		modules = append(modules, parts[1])
 	}
-	if saysMissing.MatchString(words) { // a library names its optional dependency, and the reporter had that
+	if saysMissing.MatchString(words) { // the message may name an optional dependency that the reporter had
 		modules = append(modules, slices.DeleteFunc(pysource.Words(words), func(word string) bool { return a.Report.Listed[packageOf(word)] == "" })...)
 	}
 	for _, module := range modules {
@@ -210,7 +212,7 @@ var (
 	moduleName  = regexp.MustCompile(`^[A-Za-z_][\w.]{0,100}$`)
 )
 
-// findImports asks the installed libraries for the names that the code uses and does not define.
+// findImports searches the installed libraries for the names that the code uses but does not define.
 func (a *attempt) findImports(ctx context.Context) error {
 	names, modules := a.program.undefined(a.program.stars() != nil), a.program.imports()
 	if own := a.moduleOf(a.subject); own != "" {
@@ -221,7 +223,7 @@ func (a *attempt) findImports(ctx context.Context) error {
 	}
 	question, _ := json.Marshal(map[string]any{"names": names, "modules": append([]string{}, modules...), "stars": append([]string{}, a.program.stars()...)})
 	source := fmt.Sprintf("from reprobox._running._exports import show\nshow(%+q)\n", question)
-	code := &trial.Code{Description: Stranger(), Cells: []schemas.Cell{{Number: 1, Source: source, Code: source}}, Reported: &trial.Reported{}}
+	code := &trial.Code{Description: untrustedDescription(), Cells: []schemas.Cell{{Number: 1, Source: source, Code: source}}, Reported: &trial.Reported{}}
 	run, err := a.runCells(ctx, code)
 	if err != nil || a.isBroken {
 		a.run = run

@@ -13,14 +13,14 @@ import (
 // layout is a program that is ready to run.
 type layout struct {
 	cells []schemas.Cell
-	// lines has, for each line of each cell, the index of its statement, or ours for code that reprobox has added.
+	// lines holds, for each line of each cell, the index of its statement, or addedCode for a line that reprobox added.
 	lines [][]int
 	// undefined are the names that the reporter's code needs and does not set.
 	undefined []string
-	// unread are the reporter's lines that are not Python, and skipped counts the statements that are left out for other reasons.
+	// unread holds the reporter's lines that are not Python, and skipped counts the statements that are left out for other reasons.
 	unread  []string
 	skipped int
-	// hasLeftOutCall means that a call which may be output or prose is left out too.
+	// hasLeftOutCall means that an optional statement with a call was left out. It may have been output or prose.
 	hasLeftOutCall bool
 	// lastCell and lastLine are where the reporter's last statement starts.
 	lastCell, lastLine int
@@ -28,18 +28,18 @@ type layout struct {
 	hidden *hidden
 	// hasOwnCode means that some statement does more than import.
 	hasOwnCode bool
-	// spoilsExpectation means that --expect reads something that a skipped statement sets or changes.
-	spoilsExpectation bool
+	// taintsExpectation means that --expect reads something that a skipped statement sets or changes.
+	taintsExpectation bool
 }
 
-const ours = -1
+const addedCode = -1
 
-// layOut leaves out each statement that cannot run, and all that depend on what it would have set or changed.
-// Those could fail for want of it, and in the very way that the report describes. h may be nil.
+// layOut leaves out each statement that cannot run, and all statements that depend on a variable that it would have set or changed. Those
+// could otherwise fail with the reported error for the wrong reason. h may be nil.
 func (p *program) layOut(h *hidden) *layout {
 	l := &layout{hidden: h}
 	h = cmp.Or(h, &hidden{})
-	isDefined, isModule, isSpoiled := map[string]bool{}, map[string]bool{}, map[string]bool{}
+	isDefined, isModule, isTainted := map[string]bool{}, map[string]bool{}, map[string]bool{}
 	for name := range p.added {
 		isDefined[name], isModule[name] = true, true
 	}
@@ -48,13 +48,13 @@ func (p *program) layOut(h *hidden) *layout {
 		lines = append(lines, "import warnings", `warnings.simplefilter("default")`)
 	}
 	if lines != nil {
-		l.add(strings.Join(lines, "\n"), ours, true)
+		l.add(strings.Join(lines, "\n"), addedCode, true)
 	}
 	last := 0
 	for i, each := range p.statements {
-		undefined := slices.DeleteFunc(slices.Clone(each.Needs), func(name string) bool { return isDefined[name] || isSpoiled[name] })
-		usesSpoiled := slices.ContainsFunc(slices.Concat(each.Needs, each.NeedsLater), func(name string) bool { return isSpoiled[name] })
-		if !each.Unread && !each.hasFailed && len(undefined) == 0 && !usesSpoiled {
+		undefined := slices.DeleteFunc(slices.Clone(each.Needs), func(name string) bool { return isDefined[name] || isTainted[name] })
+		usesTainted := slices.ContainsFunc(slices.Concat(each.Needs, each.NeedsLater), func(name string) bool { return isTainted[name] })
+		if !each.Unread && !each.hasFailed && len(undefined) == 0 && !usesTainted {
 			if h.uncaught[i] {
 				each.Code = each.Uncaught
 			}
@@ -64,7 +64,7 @@ func (p *program) layOut(h *hidden) *layout {
 			}
 			last, l.hasOwnCode = each.cell, l.hasOwnCode || len(each.Imports) == 0
 			for _, name := range each.Binds {
-				isDefined[name], isModule[name], isSpoiled[name] = true, len(each.Imports) > 0, false
+				isDefined[name], isModule[name], isTainted[name] = true, len(each.Imports) > 0, false
 			}
 			if h.shown[i] {
 				l.add(showResult, i, true)
@@ -82,18 +82,18 @@ func (p *program) layOut(h *hidden) *layout {
 			l.skipped++
 		}
 		for _, name := range each.Binds {
-			isSpoiled[name] = true
+			isTainted[name] = true
 		}
 		for _, name := range each.Changes {
-			// A module's state, such as pyplot's, may decide a value. It seldom decides an error's very words.
-			isSpoiled[name] = isSpoiled[name] || isDefined[name] && (!isModule[name] || p.expectation != nil) || each.Unread && !isDefined[name]
+			// A module's state, such as pyplot's, may affect a value, but seldom the exact message of an error.
+			isTainted[name] = isTainted[name] || isDefined[name] && (!isModule[name] || p.expectation != nil) || each.Unread && !isDefined[name]
 		}
 	}
 	if h.drawsFigures {
-		l.add(drawFigures, ours, true)
+		l.add(drawFigures, addedCode, true)
 	}
 	if p.expectation != nil {
-		l.spoilsExpectation = slices.ContainsFunc(p.expectation.Needs, func(name string) bool { return isSpoiled[name] })
+		l.taintsExpectation = slices.ContainsFunc(p.expectation.Needs, func(name string) bool { return isTainted[name] })
 	}
 	return l
 }
@@ -108,7 +108,7 @@ func (l *layout) add(code string, index int, startsCell bool) {
 	l.lines[at] = append(l.lines[at], slices.Repeat([]int{index}, strings.Count(code, "\n")+1)...)
 }
 
-// locate returns the statement that a failure came from. It reports false if nothing shows which.
+// locate returns the index of the statement that a failure came from, or false if the traceback does not show it.
 func (l *layout) locate(failure *schemas.Failure) (index int, known bool) {
 	frames := failure.Outermost().Frames
 	at := slices.IndexFunc(frames, func(f schemas.Frame) bool { return f.Cell == failure.Cell })
@@ -122,7 +122,7 @@ func (l *layout) locate(failure *schemas.Failure) (index int, known bool) {
 	return lines[line-1], true
 }
 
-// upTo returns the cells as far as the one that a failure came from. That stays whole, since a release may only move the failure further down.
+// upTo returns the cells up to and including the failing one. That cell is kept whole, since another release may fail further down in it.
 func (l *layout) upTo(failure *schemas.Failure) []schemas.Cell {
 	cells := slices.Clone(l.cells[:min(max(failure.Cell, 1), len(l.cells))])
 	cells[len(cells)-1].Outcome = schemas.CellFailed

@@ -19,17 +19,17 @@ import (
 
 // This file chooses the Python and the other packages for a release.
 
-// environment is one way to set a release up.
+// environment is one choice of Python and other packages for a release.
 type environment struct {
 	release choice
 	python  string
-	// day is the time that the other packages are of.
+	// day is the date as of which the other packages are resolved.
 	day time.Time
-	// holdsStated means that they have the versions which the report states, whatever they require of each other.
-	holdsStated bool
+	// pinsStated means that the other packages are pinned to the versions in the report, even if their requirements conflict.
+	pinsStated bool
 }
 
-// environments returns at least one, the most like the reporter's first.
+// environments returns at least one environment, with the closest to the reporter's first.
 func (s *search) environments(release choice) (all []environment) {
 	day, ownDay := s.day, builder.DayAfter(release.Release.Release)
 	if ownDay.After(day) {
@@ -55,7 +55,8 @@ func (s *search) statesOthers() bool {
 	return len(s.Report.Listed) > 0 || slices.ContainsFunc(s.packagesOf(s.written), func(name string) bool { return name != s.subject && s.mentions(name) != nil })
 }
 
-// pythonsFor returns at least one: the reporter's, and then those that were in use at a time, with the installed ones before any that must be fetched.
+// pythonsFor returns at least one Python: first the reporter's, and then those in use on the given day. Installed ones come before those
+// that must be downloaded.
 func (s *search) pythonsFor(release choice, day time.Time) []string {
 	if chosen := s.Spec.Environment.Python; chosen != "" {
 		return []string{chosen}
@@ -83,25 +84,25 @@ func (s *search) pythonsFor(release choice, day time.Time) []string {
 	return pythons
 }
 
-// packagesOf returns those to install for a program. Any other is added when a run fails for want of it.
+// packagesOf returns the packages to install for a program. Others are added later if a run fails without them.
 func (s *search) packagesOf(p *program) (names []string) {
 	names = appendNew(names, s.subject)
 	for _, install := range s.Report.Installs {
 		names = appendNew(names, install.Name)
 	}
 	for _, module := range p.imports() {
-		// A package that the report installs may have this module, and another's may have its name.
+		// The module may come from a package that the report installs, while an unrelated package has the module's name.
 		if name := packageOf(module); s.Report.Installs == nil || s.Report.Listed[name] != "" || slices.Contains(frameworks.Libraries, module) {
 			names = appendNew(names, name)
 		}
 	}
-	// A library in the traceback had a part in the failure, though the code need not import it.
+	// A library in the traceback was involved in the failure, even if the code does not import it.
 	for _, name := range s.inTraceback() {
 		if s.Report.Listed[name] != "" || slices.Contains(packagesOfModules(frameworks.Libraries), name) {
 			names = appendNew(names, name)
 		}
 	}
-	// Libraries use these unasked if they are there, or by a name in a string.
+	// Libraries use these backends automatically if they are installed, or when a string names them.
 	for _, name := range frameworks.Backends {
 		inString := regexp.MustCompile(`["'\[]` + name + `["'\]]`)
 		if s.Report.Listed[name] != "" || slices.ContainsFunc(p.statements, func(each statement) bool { return inString.MatchString(each.Code) }) {
@@ -116,7 +117,7 @@ func (s *search) packagesOf(p *program) (names []string) {
 	return slices.DeleteFunc(names, func(name string) bool { return !s.isOnIndex(name) })
 }
 
-// specFor gives some code its packages, and returns its spec.
+// specFor adds the packages to code, and returns the spec that runs it.
 func (s *search) specFor(env environment, code *trial.Code, names []string) trial.Spec {
 	spec := s.Spec
 	spec.Code, spec.Describe = code, true
@@ -137,14 +138,14 @@ func (s *search) specFor(env environment, code *trial.Code, names []string) tria
 			continue
 		}
 		code.Packages = append(code.Packages, schemas.Package{Name: name, Version: version})
-		if env.holdsStated {
+		if env.pinsStated {
 			spec.Environment.Pins = withPin(spec.Environment.Pins, name, version)
 		}
 	}
 	return spec
 }
 
-// isChosenByFlag reports whether --with may replace a package. Which one a checkout is of shows only when it is built.
+// isChosenByFlag reports whether --with may replace a package. The name of a checkout's package is unknown until it is built.
 func (s *search) isChosenByFlag(name string) bool {
 	return s.Spec.Environment.Changes(name) || s.Spec.Environment.Changes("")
 }
@@ -157,17 +158,17 @@ func withPin(pins map[string]string, name, version string) map[string]string {
 	return pins
 }
 
-// versionOf returns the release of a package to prefer, and whether no other will do.
+// versionOf returns the preferred release of a package, and whether exactly that release is required.
 func (s *search) versionOf(name string, env environment) (version string, isExact bool) {
 	if name == s.subject && env.release.Label != "" {
 		return env.release.Label, true
 	}
 	for _, mention := range s.mentions(name) {
 		if choices := s.choicesFor(name, mention); choices != nil && (!pyenv.IsVersion(env.python) || supports(choices[0].Release, env.python)) {
-			return choices[0].Label, env.holdsStated && choices[0].reason != nearStated
+			return choices[0].Label, env.pinsStated && choices[0].reason != nearStated
 		}
 	}
-	// The builder takes it back from there to the day.
+	// Return the newest release. The builder downgrades it to the one that was current on env.day.
 	all := s.catalog.Releases(name)
 	if usable := s.usable(name); len(usable) > 0 {
 		all = usable

@@ -8,12 +8,12 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// This file looks for an error in code that ends well. The reporter may have caught it in order to print it,
-// or have seen it only when a prompt printed a result or a window drew a figure.
+// This file looks for an error in code that exits successfully. The reporter may have caught the error in order to print it, or have seen
+// it only when a prompt displayed a result or a window drew a figure.
 
 // hidden says where to look. Its maps hold the indexes of statements.
 type hidden struct {
-	// uncaught run without their handlers, and shown have their results printed.
+	// Statements in uncaught run without their exception handlers, and those in shown have their results displayed.
 	uncaught, shown map[int]bool
 	drawsFigures    bool
 }
@@ -27,8 +27,9 @@ for number in matplotlib.pyplot.get_fignums():
     matplotlib.pyplot.figure(number).canvas.draw()`
 )
 
-// uncover takes over the run that has the reported error, if one does. Any other error is none that the reporter saw.
-func (a *attempt) uncover(ctx context.Context) error {
+// findHiddenError reruns the code with hidden errors exposed, and keeps the run that has the reported error, if any. Other errors do not
+// count, since the reporter did not see them.
+func (a *attempt) findHiddenError(ctx context.Context) error {
 	h := &hidden{uncaught: map[int]bool{}, shown: map[int]bool{}, drawsFigures: a.run.Packages["matplotlib"] != ""}
 	statements := a.program.statements
 	for i, each := range statements {
@@ -51,7 +52,7 @@ func (a *attempt) uncover(ctx context.Context) error {
 			a.hiddenError = run.Failure
 		}
 		switch isBug := run.Verdict == schemas.Reproduced; {
-		case isBug && len(h.shown) > 1 || isBug && len(h.shown) == 1 && !isShowing: // the bundle does without the other results
+		case isBug && len(h.shown) > 1 || isBug && len(h.shown) == 1 && !isShowing: // retry without the other results, which the bundle does not need
 			a.layout, a.run = layout, run
 			h = &hidden{uncaught: h.uncaught, shown: maps.Clone(h.shown), drawsFigures: h.drawsFigures}
 			maps.DeleteFunc(h.shown, func(i int, _ bool) bool { return i != index || !isShowing })

@@ -16,17 +16,17 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// This file says what a run without the failure shows. That is seldom a "no", since a text leaves so much open.
+// This file interprets a run that did not fail. The answer is seldom "no", since a text leaves so much unspecified.
 
 // passesForNo is how many runs must pass before the answer is no.
 const passesForNo = 3
 
-// explainPass says no only where the failing call has run, and nothing that could matter was unlike the reporter's.
+// explainPass answers no only if the failing call has run, and the environment matched the reporter's in everything that could matter.
 func (a *attempt) explainPass(ctx context.Context, r *Result) error {
-	passed := a.theCode() + "runs to its end."
+	passed := a.theCode() + "finishes without an error."
 	switch {
 	case a.hiddenError != nil:
-		r.Reproduces.Reason = passed + " But it catches an error, or has one when its result is shown: " + oracle.Headline(a.hiddenError)
+		r.Reproduces.Reason = passed + " But it catches this error, or raises it when its result is displayed: " + oracle.Headline(a.hiddenError)
 		r.Ask, r.Hint = []string{askForError}, hintError
 		return nil
 	case a.symptom == nil && a.Report.Errors == nil:
@@ -53,15 +53,15 @@ func (a *attempt) explainPass(ctx context.Context, r *Result) error {
 			a.confirm(r)
 			return nil
 		} else if run.Verdict != schemas.Passed {
-			r.Reproduces.Reason, r.Passes = passed+" Another run did not: "+run.Reason, false
+			r.Reproduces.Reason, r.Passes = withHints(passed+" But a repeated run did not pass: "+run.Reason, run.Hints), false
 			return nil
 		}
 	}
-	r.Reproduces = schemas.Answer{Answer: schemas.No, Reason: fmt.Sprintf("%s That was so in %d runs, with the reporter's versions and system.", passed, passesForNo)}
+	r.Reproduces = schemas.Answer{Answer: schemas.No, Reason: fmt.Sprintf("%s The result was the same in %d runs, with the reporter's versions and operating system.", passed, passesForNo)}
 	return nil
 }
 
-// doubts is a list of clauses.
+// doubts lists reasons to distrust a pass. Each is a clause that can follow "But".
 type doubts []string
 
 func (d *doubts) add(applies bool, clause string) {
@@ -78,10 +78,10 @@ func (a *attempt) doubtsAboutCode() (d doubts) {
 		return strings.Contains(a.run.Output, e.Type) || e.Message != "" && strings.Contains(a.run.Output, e.Message)
 	})
 	d.add(printsError, "it prints the reported error")
-	d.add(a.program.guessed != nil, "some imports are guessed")
-	d.add(a.layout.unread != nil || a.layout.hasLeftOutCall, "some lines are left out")
-	d.add(a.program.needsInput(), "the code reads an input that the report does not have")
-	d.add(len(d) == 0 && (a.hasCode(exits) || !a.ranTheFailingCall()), "nothing shows that the failing call has run")
+	d.add(a.program.guessed != nil, "some imports had to be guessed")
+	d.add(a.layout.unread != nil || a.layout.hasLeftOutCall, "some lines were skipped")
+	d.add(a.program.needsInput(), "the code reads an input that the report does not include")
+	d.add(len(d) == 0 && (a.hasCode(exits) || !a.ranTheFailingCall()), "it is not certain that the failing call was run")
 	return d
 }
 
@@ -89,7 +89,8 @@ func (a *attempt) hasCode(pattern *regexp.Regexp) bool {
 	return slices.ContainsFunc(a.layout.cells, func(cell schemas.Cell) bool { return pattern.MatchString(cell.Source) })
 }
 
-// ranTheFailingCall needs each reported traceback to quote a top-level statement of the code. For --expect, one statement alone must set each variable.
+// ranTheFailingCall reports whether each reported traceback quotes a top-level statement of the code. For --expect, it reports whether each
+// variable in the expression is set by at most one statement.
 func (a *attempt) ranTheFailingCall() bool {
 	if expectation := a.program.expectation; expectation != nil {
 		return !slices.ContainsFunc(expectation.Needs, func(name string) bool {
@@ -110,10 +111,10 @@ var (
 	systemNames = map[string]string{"linux": "Linux", "darwin": "macOS", "windows": "Windows"}
 )
 
-// doubtsAboutMachine lists all in which the packages and the machine may differ from the reporter's.
+// doubtsAboutMachine lists the ways in which the packages and the machine may differ from the reporter's.
 func (a *attempt) doubtsAboutMachine() (d doubts) {
 	here, report := a.run.Fingerprint, a.Report
-	var needed, open []string
+	var needed, uncertain []string
 	for _, p := range a.usedPackages() {
 		if p.Use == schemas.Imported {
 			needed = appendNew(appendNew(needed, p.Name), sortedKeys(p.Requires)...)
@@ -124,17 +125,17 @@ func (a *attempt) doubtsAboutMachine() (d doubts) {
 		if name == a.subject && a.env.release.reason == nearStated {
 			d.add(true, fmt.Sprintf("the reporter had %s %s, which cannot be installed here", name, a.env.release.mention))
 		} else if len(mentions) == 0 || len(mentions) > 1 && report.Listed[name] == "" || !pep440.Same(pep440.Public(mentions[0]), pep440.Public(a.run.Packages[name])) {
-			open = append(open, name)
+			uncertain = append(uncertain, name)
 		}
 	}
-	d.add(open != nil, "the reporter may have had another version of "+listed(open))
-	d.add(report.Ignored != nil, "the reporter installed from another place")
-	d.add(report.Python == "", "the report does not give its Python")
+	d.add(uncertain != nil, "the reporter may have had a different version of "+shortList(uncertain))
+	d.add(report.Ignored != nil, "the reporter used install options or sources that were ignored here")
+	d.add(report.Python == "", "the report does not state the Python version")
 	d.add(report.Python != "" && report.Python != pyenv.Minor(here.Python.Version), "the reporter had Python "+report.Python)
-	d.add(report.System == "", "the report does not give its system")
+	d.add(report.System == "", "the report does not state the operating system")
 	d.add(report.System != "" && report.System != here.OS.Family, "the reporter was on "+cmp.Or(systemNames[report.System], report.System))
 	isFramework := func(name string) bool { return frameworks.Of(name).ListsDevices }
 	d.add(usesDevice.MatchString(report.Title) || a.hasCode(usesDevice) || slices.ContainsFunc(needed, isFramework), "the reporter may have used a GPU")
-	d.add(slices.Contains(needed, "matplotlib"), "the reporter may have drawn in a window")
+	d.add(slices.Contains(needed, "matplotlib"), "the reporter may have used an interactive matplotlib backend")
 	return d
 }

@@ -13,14 +13,14 @@ import (
 	"github.com/reprobox/reprobox/internal/evidence/issuetext"
 )
 
-// This file holds a report's code as statements, and adds the imports that it lacks.
+// This file holds a report's code as statements, and adds missing imports.
 
-// statement is one at the top level.
+// statement is a top-level statement.
 type statement struct {
 	pysource.Pasted
 	// cell is the same for the statements of one block or prompt.
 	cell int
-	// isOptional means that it may well be no code of the reporter's, so that nothing is lacking if it cannot run.
+	// isOptional means that the statement may be output or prose, so it is not a problem if it cannot run.
 	isOptional bool
 	// hasFailed means that a run has shown it to fail with an error that is not the bug.
 	hasFailed bool
@@ -29,15 +29,15 @@ type statement struct {
 // program is the code of a report, as far as it has been repaired.
 type program struct {
 	statements []statement
-	// added are the import statements that go first, by the name that each binds. It is empty for a name from one of the code's `import *`.
+	// added maps names to the import statements that are added for them. The statement is empty for a name that comes from an `import *`.
 	added map[string]string
-	// guessed are those of them that no convention gives.
+	// guessed lists the added names that were found by searching the libraries, and not by a convention such as np.
 	guessed []string
 	// expectation is what --expect reads after the code, or nil.
 	expectation *pysource.Pasted
-	// tests are the functions that have been given a call.
+	// tests are the test functions for which a call was added.
 	tests []string
-	// showsWarnings means that the bug is one which Python hides by default.
+	// showsWarnings means that the bug is a warning that Python hides by default.
 	showsWarnings bool
 }
 
@@ -72,7 +72,7 @@ func readProgram(ctx context.Context, reader Reader, report *issuetext.Report, e
 			cells = append(cells, cell)
 		}
 	}
-	for i, cell := range inOrderOfNeed(cells) {
+	for i, cell := range inDependencyOrder(cells) {
 		for _, each := range cell {
 			each.cell = i + 1
 			p.statements = append(p.statements, each)
@@ -111,8 +111,8 @@ func statementsOf(kind issuetext.Kind, all []pysource.Pasted) (kept []statement)
 	return kept
 }
 
-// inOrderOfNeed moves a block before the first that needs its names, since people give their data last, or in a reply.
-func inOrderOfNeed(cells [][]statement) (ordered [][]statement) {
+// inDependencyOrder moves a block before the first block that needs its names, since people often give their data last, or in a reply.
+func inDependencyOrder(cells [][]statement) (ordered [][]statement) {
 	bound := map[string]bool{}
 	placed := make([]bool, len(cells))
 	var place func(i int)
@@ -155,7 +155,7 @@ func firstNeeds(cell []statement) (names []string) {
 	return names
 }
 
-// callTests calls each test function that nothing else does, as pytest would.
+// callTests adds a call of each test function that the code does not call itself, as pytest would.
 func (p *program) callTests() {
 	for _, test := range slices.Clone(p.statements) {
 		if !test.IsTest || slices.ContainsFunc(p.statements, func(s statement) bool { return slices.Contains(s.Needs, test.Binds[0]) }) {
@@ -167,7 +167,7 @@ func (p *program) callTests() {
 	}
 }
 
-// readsInput matches the ways in which code takes what its reporter had and the text lacks.
+// readsInput matches code that reads arguments, environment variables, stdin or the file system, none of which the report includes.
 var readsInput = regexp.MustCompile(`\b(argv|getenv|parse_args|listdir|scandir|iterdir|r?glob|exists|is_?file|is_?dir|stdin)\b|\binput\(|environ(\.get\(|\[[^]]*\]\s*([^\s=]|$))`)
 
 func (p *program) needsInput() bool {
@@ -184,8 +184,8 @@ func (p *program) hasCode() bool {
 	return slices.ContainsFunc(p.statements, func(s statement) bool { return !s.Unread && (!s.IsIdle || !s.isOptional) })
 }
 
-// undefined maps the names that the code reads before it sets them to an attribute that it takes of each, or "".
-// The names that only optional statements read count if asked for, or if there are no others.
+// undefined maps each name that the code reads before setting it to an attribute that the code accesses on it, or "". Names that only
+// optional statements read are included if withOptional is set, or if all other statements are imports.
 func (p *program) undefined(withOptional bool) map[string]string {
 	withOptional = withOptional || !slices.ContainsFunc(p.statements, func(s statement) bool { return !s.isOptional && len(s.Imports) == 0 })
 	names, bound := map[string]string{}, map[string]bool{}

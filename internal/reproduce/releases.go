@@ -18,7 +18,7 @@ import (
 
 const maxReleases = 4
 
-// choice is a release to try. Its label is empty where there is no subject, or the flags choose its release.
+// choice is a release to try. Its label is empty if the report has no subject package, or if the flags choose the release.
 type choice struct {
 	axis.Release
 	reason reason
@@ -32,18 +32,18 @@ type choice struct {
 type reason int
 
 const (
-	// ofTheDay is the newest at the report's date.
-	ofTheDay reason = iota
+	// newestAtDate is the newest release on the report's date.
+	newestAtDate reason = iota
 	stated
-	// inSeries stands for a version such as 2.1.
+	// inSeries belongs to a series that the report gives, such as 2.1.
 	inSeries
 	// nearStated is next to a version that cannot be installed, such as a development build.
 	nearStated
-	// nearDay is next to ofTheDay.
-	nearDay
+	// nearDate is next to newestAtDate.
+	nearDate
 )
 
-// mentions returns the versions that a report gives to a package, the most certain first.
+// mentions returns the versions that the report gives for a package, the most reliable first.
 func (s *search) mentions(name string) []string {
 	versions := appendNew(nil, s.Report.Listed[name])
 	for _, install := range s.Report.Installs {
@@ -54,7 +54,8 @@ func (s *search) mentions(name string) []string {
 	return appendNew(versions, s.Report.Mentions(name, s.moduleOf(name), frameworks.ToConda(name), cmp.Or(frameworks.Of(name).Alias, name))...)
 }
 
-// findDay returns the report's date or, where that is unknown, the time of the newest release that it names.
+// findDay returns the report's date. If that is unknown, it returns the day after the newest release that the report names, or else
+// tomorrow.
 func (s *search) findDay() time.Time {
 	if !s.Date.IsZero() {
 		return s.Date
@@ -70,39 +71,39 @@ func (s *search) findDay() time.Time {
 	return cmp.Or(day, time.Now().UTC().Truncate(24*time.Hour).Add(24*time.Hour))
 }
 
-// releasesToTry returns at least one.
+// releasesToTry returns at least one choice.
 func (s *search) releasesToTry() (choices []choice) {
 	if s.subject == "" || s.isChosenByFlag(s.subject) {
 		return []choice{{isLikeliest: true}}
 	}
 	if usable := s.usable(s.subject); s.OnNewest && len(usable) > 0 {
-		return []choice{{Release: usable[len(usable)-1], reason: nearDay, isLikeliest: true}}
+		return []choice{{Release: usable[len(usable)-1], reason: nearDate, isLikeliest: true}}
 	}
 	mentions := s.mentions(s.subject)
 	if mentions == nil {
-		// Any number may follow "in" or "to", so such a one counts only if it is a release of the time.
+		// Any number may follow "in" or "to", so a bare version counts only if it is a release from around the report's date.
 		mentions = slices.DeleteFunc(s.Report.BareVersions(), func(version string) bool { return !s.isRecent(version) })
 	}
 	for _, version := range mentions {
 		choices = append(choices, s.choicesFor(s.subject, version)...)
 	}
 	usable := s.usable(s.subject)
-	if at := s.positionOfTheDay(usable); at >= 0 {
+	if at := s.indexAtDate(usable); at >= 0 {
 		choices = append(choices, choice{Release: usable[at]})
 		if mentions == nil && at+1 < len(usable) { // the reporter may have had a development build
-			choices = append(choices, choice{Release: usable[at+1], reason: nearDay})
+			choices = append(choices, choice{Release: usable[at+1], reason: nearDate})
 		}
 		for _, older := range slices.Backward(usable[:at]) {
 			if mentions == nil && pep440.Series(older.Label, 2) != pep440.Series(usable[at].Label, 2) {
-				choices = append(choices, choice{Release: older, reason: nearDay})
+				choices = append(choices, choice{Release: older, reason: nearDate})
 				break
 			}
 		}
 	} else if len(usable) > 0 {
-		choices = append(choices, choice{Release: usable[0], reason: nearDay})
+		choices = append(choices, choice{Release: usable[0], reason: nearDate})
 	}
 	if at := slices.IndexFunc(usable, catalog.RunsSomewhere); at >= 0 && !slices.ContainsFunc(choices, func(c choice) bool { return catalog.RunsSomewhere(c.Release) }) {
-		choices = slices.Insert(choices, min(len(choices), maxReleases-1), choice{Release: usable[at], reason: nearDay}) // none of those may build
+		choices = slices.Insert(choices, min(len(choices), maxReleases-1), choice{Release: usable[at], reason: nearDate}) // the others may all fail to build
 	}
 	var distinct []choice
 	for _, each := range choices {
@@ -113,7 +114,7 @@ func (s *search) releasesToTry() (choices []choice) {
 	if distinct == nil {
 		return []choice{{}}
 	}
-	distinct[0].isLikeliest = distinct[0].reason == stated || distinct[0].reason == inSeries || mentions == nil && distinct[0].reason == ofTheDay
+	distinct[0].isLikeliest = distinct[0].reason == stated || distinct[0].reason == inSeries || mentions == nil && distinct[0].reason == newestAtDate
 	return distinct[:min(len(distinct), maxReleases)]
 }
 
@@ -137,15 +138,15 @@ func (s *search) usable(name string) []axis.Release {
 	})
 }
 
-// canRun goes further than a search does. An old release that is all Python and has no wheel is worth building if it is the reporter's.
+// canRun accepts more than a bisection does: an old pure-Python release without a wheel is worth building if the reporter had it.
 func canRun(release axis.Release) bool { return release.Buildable || catalog.RunsSomewhere(release) }
 
 func supports(release axis.Release, python string) bool {
 	return release.Supports(python) || release.Buildable && python == frameworks.Pythons[0].Minor
 }
 
-// positionOfTheDay returns that of the newest release which was out at the report's date, or -1.
-func (s *search) positionOfTheDay(releases []axis.Release) int {
+// indexAtDate returns the index of the newest release that was available on the report's date, or -1.
+func (s *search) indexAtDate(releases []axis.Release) int {
 	for at, release := range slices.Backward(releases) {
 		if !release.Uploaded.After(s.day) {
 			return at
@@ -161,11 +162,11 @@ func (s *search) choicesFor(name, version string) (choices []choice) {
 		return nil
 	}
 	all, usable := s.catalog.Releases(name), s.usable(name)
-	isSpelledSo := slices.ContainsFunc(usable, func(r axis.Release) bool { return r.Label == version })
-	if strings.Count(version, ".") == 1 && !wanted.IsPreRelease() && !isSpelledSo {
+	hasExactLabel := slices.ContainsFunc(usable, func(r axis.Release) bool { return r.Label == version })
+	if strings.Count(version, ".") == 1 && !wanted.IsPreRelease() && !hasExactLabel {
 		series := slices.DeleteFunc(slices.Clone(usable), func(r axis.Release) bool { return pep440.Series(r.Label, 2) != pep440.Series(version, 2) })
 		if len(series) > 1 {
-			latest := series[max(s.positionOfTheDay(series), 0)]
+			latest := series[max(s.indexAtDate(series), 0)]
 			return []choice{{Release: latest, reason: inSeries, mention: version}, {Release: series[0], reason: inSeries, mention: version}}
 		}
 	}
@@ -173,11 +174,11 @@ func (s *search) choicesFor(name, version string) (choices []choice) {
 		return []choice{{Release: all[at], reason: stated, mention: version}}
 	}
 	above, _ := slices.BinarySearchFunc(usable, wanted, func(r axis.Release, v pep440.Version) int { return r.Version.Compare(v) })
-	// A bug that came after one release and was fixed before the next may be in a release candidate.
+	// A bug that was introduced after one release and fixed before the next may be in a release candidate.
 	candidate := slices.IndexFunc(all, func(r axis.Release) bool { return r.Version.Compare(wanted) > 0 && canRun(r) })
 	below := above - 1
-	if ofDay := s.positionOfTheDay(usable[:above]); ofDay >= 0 && !s.Date.IsZero() {
-		below = ofDay
+	if atDate := s.indexAtDate(usable[:above]); atDate >= 0 && !s.Date.IsZero() {
+		below = atDate
 	}
 	for _, at := range []int{below, above} {
 		if at >= 0 && at < len(usable) {

@@ -1,7 +1,7 @@
-// Package reproduce makes a bundle of a report that has only text: it runs the code there until that fails as the text says.
+// Package reproduce makes a bundle from a text report. It runs and repairs the report's code until it fails as the text describes.
 //
-// The text chooses code, and the names and versions of packages. It never chooses an index, a host or a flag, and its code
-// runs only as a stranger's bundle does. The bundle that comes of it has no author, so nobody's signature makes it trusted.
+// The text controls only the code, and the names and versions of packages. It never controls an index, a host or a flag, and its code runs
+// as an untrusted bundle does. The resulting bundle has no author, so no signature makes it trusted.
 package reproduce
 
 import (
@@ -24,18 +24,19 @@ import (
 // Request is a report, and what the maintainer adds to it.
 type Request struct {
 	Report *issuetext.Report
-	// Name is the report's file or address.
+	// Name is the report's file name or URL.
 	Name string
-	// Package is the one that the report is about, if the maintainer has said. Project is its repository's name, which may be the package's.
+	// Package is the package that the report is about, if the maintainer has named it. Project is the name of the report's repository,
+	// which may also be the package's name.
 	Package, Project string
-	// Date is the report's, or zero.
+	// Date is the report's date, or zero.
 	Date time.Time
-	// Expect and Error name the bug in place of the text: an expression that should be true, or an exception.
+	// Expect and Error override the bug that the text describes, with an expression that should be true or with an exception.
 	Expect string
 	Error  *issuetext.Error
 	// OnNewest tries the newest release in place of the reporter's.
 	OnNewest bool
-	// Spec has what applies to every run.
+	// Spec holds the settings for every run.
 	Spec     trial.Spec
 	Progress trial.Progress
 }
@@ -45,14 +46,14 @@ type Reader interface {
 	Split(ctx context.Context, texts ...string) ([][]pysource.Pasted, error)
 }
 
-// Result is what came of a report.
+// Result is the outcome of running a report's code.
 type Result struct {
 	schemas.Text
 	// Contents is nil unless the failure was reproduced.
 	Contents *bundle.Contents
-	// IsFinal means that asking again would give the same, since the text and not the machine has decided it.
+	// IsFinal means that the text, and not a problem on this machine, decided the result, so a retry would give the same.
 	IsFinal bool
-	// Passes means that all of the code ran, and the failure did not show.
+	// Passes means that all of the code ran without the failure.
 	Passes bool
 }
 
@@ -65,14 +66,14 @@ type search struct {
 	written *program
 	// subject is the package that the report is about, or empty.
 	subject string
-	// day is the time that unstated versions are of.
+	// day is the date as of which unstated versions are resolved.
 	day time.Time
-	// symptom is set where the bug raises nothing.
+	// symptom is set if the bug raises no exception.
 	symptom *schemas.Symptom
 	private []string
 }
 
-// Run looks for the failure. An error is the network's, the disk's or reprobox's.
+// Run tries to reproduce the failure. An error means a problem with the request, the network, the disk or reprobox itself.
 func Run(ctx context.Context, world catalog.World, reader Reader, request Request) (*Result, error) {
 	if request.Error != nil {
 		request.Report = new(*request.Report)
@@ -100,7 +101,7 @@ func Run(ctx context.Context, world catalog.World, reader Reader, request Reques
 		if err = errors.Join(err, s.catalog.Err()); err != nil {
 			return nil, err
 		}
-		if attempts = append(attempts, a); a.isReproduced() || !a.mayDifferElsewhere() {
+		if attempts = append(attempts, a); a.isReproduced() || !a.isWorthAnotherRelease() {
 			break
 		}
 	}
@@ -134,8 +135,8 @@ func (s *search) tryRelease(ctx context.Context, release choice) (*attempt, erro
 	return first, nil
 }
 
-// Stranger is the start of every description that is made from a text.
-func Stranger() schemas.Description {
+// untrustedDescription returns the initial description of a bundle that is made from a text.
+func untrustedDescription() schemas.Description {
 	return schemas.Description{
 		Source: schemas.Source{Kind: schemas.SourceCells, Name: "report.py"}, WorkDir: "/home/user/report", Authors: [][]string{{}},
 		Failure:   schemas.Failure{Kind: schemas.Exception, Cell: 1, Frames: []schemas.Frame{}},
@@ -144,13 +145,13 @@ func Stranger() schemas.Description {
 	}
 }
 
-// Empty returns a bundle's contents with no code, for a runner that gets its code with each spec.
+// Empty returns bundle contents without code, for a runner that receives its code with each spec.
 func Empty() bundle.Contents {
-	return bundle.Contents{Description: Stranger(), Cells: []schemas.Cell{{Number: 1, Outcome: schemas.CellFailed}}}
+	return bundle.Contents{Description: untrustedDescription(), Cells: []schemas.Cell{{Number: 1, Outcome: schemas.CellFailed}}}
 }
 
-// listed joins the first few items, and counts the rest.
-func listed(items []string) string {
+// shortList joins the first few items, and counts the rest.
+func shortList(items []string) string {
 	const most = 6
 	if len(items) > most {
 		return fmt.Sprintf("%s and %d more", strings.Join(items[:most], ", "), len(items)-most)

@@ -20,7 +20,7 @@ func packagesOfModules(modules []string) (names []string) {
 	return names
 }
 
-// moduleOf returns the name that a package is imported by, as far as that can be told before it is installed.
+// moduleOf returns a package's import name, as far as it can be known before the package is installed.
 func (s *search) moduleOf(name string) string {
 	for _, module := range slices.Concat(frameworks.Libraries, s.written.imports()) {
 		if packageOf(module) == name {
@@ -42,7 +42,7 @@ func (s *search) inTraceback() (names []string) {
 	return names
 }
 
-// findSubject takes the maintainer's word, or else the package that most points to. It returns "" for none.
+// findSubject returns the package that the maintainer named, or else the one with the most evidence, or "".
 func (s *search) findSubject() string {
 	if s.Package != "" && s.isOnIndex(packageOf(s.Package)) {
 		return packageOf(s.Package)
@@ -52,7 +52,7 @@ func (s *search) findSubject() string {
 	for _, install := range s.Report.Installs {
 		candidates = appendNew(candidates, install.Name)
 	}
-	// A repository's name may be that of somebody else's package, so it counts only for a well-known one, or if the report uses it.
+	// An unrelated package may have the repository's name, so the name counts only for a well-known package, or if the report uses it.
 	project := packageOf(strings.TrimSuffix(path.Base(strings.ReplaceAll(s.Project, `\`, "/")), ".git"))
 	for _, name := range packagesOfModules(frameworks.Libraries) {
 		if name == project || len(s.written.undefined(false)) > 0 && s.timesNamed(name) > 0 {
@@ -70,8 +70,8 @@ func (s *search) findSubject() string {
 			{slices.Index(inTraceback, name) == 0, 20},
 			{strings.Contains(strings.ToLower(s.Report.Title), name), 10},
 			{s.mentions(name) != nil, 10},
-			{s.mentions(name) != nil && s.Report.Listed[name] == "", 15}, // a list has every package, and a sentence the one that matters
-			{!slices.Contains(usedByAll, name), 30},
+			{s.mentions(name) != nil && s.Report.Listed[name] == "", 15}, // a list has every package, but a sentence names the one that matters
+			{!slices.Contains(ubiquitous, name), 30},
 			{true, min(s.timesNamed(name), 15)},
 		} {
 			if sign.applies {
@@ -86,8 +86,8 @@ func (s *search) findSubject() string {
 	return ""
 }
 
-// usedByAll are in the reports of every project, and few of those are about them.
-var usedByAll = []string{"numpy", "pytest"}
+// ubiquitous packages appear in the reports of every project, but few of those reports are about them.
+var ubiquitous = []string{"numpy", "pytest"}
 
 func (s *search) timesNamed(name string) int {
 	if module := s.moduleOf(name); module != name {

@@ -1,5 +1,5 @@
-// Package notebook knows what the magic's commands work on: a kernel's last failure, the bundle that was made of it,
-// and the Jupyter server that shows the notebook.
+// Package notebook finds what the magic's commands work on: a kernel's last failure, the bundle that was made from it, and the Jupyter
+// server that serves the notebook.
 package notebook
 
 import (
@@ -14,33 +14,33 @@ import (
 	"github.com/reprobox/reprobox/internal/machine/journal"
 )
 
-// Kernel is what the Python package knows of the kernel that runs the magic.
+// Kernel describes the kernel that runs the magic, as reported by the Python package.
 type Kernel struct {
-	// Journal is its journal's folder. Dead is that of the notebook's previous kernel, if that died.
+	// Journal is the kernel's journal folder. Dead is the journal folder of the notebook's previous kernel, if that kernel died.
 	Journal, Dead string
 	Python        string
-	// Folder is the notebook's.
+	// Folder is the folder that contains the notebook.
 	Folder string
 	// Server is the file in which the Jupyter server describes itself, or empty.
 	Server string
 }
 
-// Failure is where a failure is recorded, and what has been made of it.
+// Failure identifies a failure's journal, and the bundle made from it.
 type Failure struct {
 	Journal string `json:"journal"`
 	// Bundle is the file, or empty if there is none.
 	Bundle string `json:"bundle"`
-	// Flags are those of capture that made it.
+	// Flags are the capture flags that the bundle was made with.
 	Flags []string `json:"flags"`
 	// Summary names the failure in a few words.
 	Summary string `json:"summary"`
 }
 
-// record is the last failure that was bundled. It lives and goes with the kernel's journal.
+// record is the last failure that was bundled. It is stored in the kernel's journal folder, and deleted with it.
 type record struct {
 	Failure
 	Digest string `json:"digest"`
-	// After is the number of the last cell that had run by then. A failure in a later one is newer.
+	// After is the number of the last cell that had run when the bundle was made. A failure in a later cell is newer.
 	After int `json:"after"`
 }
 
@@ -54,7 +54,8 @@ func (k Kernel) Newest() string {
 	return k.Journal
 }
 
-// LastDead returns the journal of this notebook's dead kernel, or else of any notebook's. It is empty if none has died.
+// LastDead returns the journal of this notebook's dead kernel, or else of the last dead kernel of any notebook. It returns "" if there is
+// none.
 func (k Kernel) LastDead() string {
 	if home, err := dirs.Home(); err == nil && k.Dead == "" {
 		return journal.LastDead(home)
@@ -62,10 +63,10 @@ func (k Kernel) LastDead() string {
 	return k.Dead
 }
 
-// LastFailure returns the one that was bundled last, unless a cell has failed since.
+// LastFailure returns the failure that was bundled last, unless a cell has failed since.
 func (k Kernel) LastFailure() Failure {
 	var last record
-	data, _ := os.ReadFile(k.recordFile()) // there is none before the first bundle
+	data, _ := os.ReadFile(k.recordFile()) // the file does not exist before the first bundle
 	if k.Journal == "" || json.Unmarshal(data, &last) != nil || capture.LastFailedCell(k.Journal) > last.After {
 		return Failure{Journal: k.Newest()}
 	}
@@ -84,7 +85,8 @@ func digestOf(file string) string {
 	return b.Digest
 }
 
-// Remember records a bundle as that of the last failure, and reports whether it is: a death is not, after a newer failure.
+// Remember records a bundle as the bundle of the last failure, and reports whether it did. A dead kernel's bundle is not recorded if a cell
+// has failed in the current kernel.
 func (k Kernel) Remember(failure Failure, digest string) bool {
 	session, err := journal.Read(k.Journal)
 	failed := capture.LastFailedCell(k.Journal)

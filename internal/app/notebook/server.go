@@ -39,7 +39,7 @@ func readServer(file string) (server, error) {
 	return s, err
 }
 
-// Path asks a Jupyter server which notebook a kernel serves now. The kernel itself is not told of a rename.
+// Path asks a Jupyter server for the current path of a kernel's notebook. The kernel itself does not learn of a rename.
 func Path(ctx context.Context, serverFile, kernelID string) (string, error) {
 	s, err := readServer(serverFile)
 	if err != nil {
@@ -47,12 +47,12 @@ func Path(ctx context.Context, serverFile, kernelID string) (string, error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, s.address().JoinPath("api", "sessions").String(), nil)
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, s.baseURL().JoinPath("api", "sessions").String(), nil)
 	if err != nil {
 		return "", err
 	}
 	request.Header.Set("Authorization", "token "+s.Token)
-	// A bare transport uses no proxy and follows no redirect, so the token goes to its own server alone.
+	// A bare transport uses no proxy and follows no redirect, so the token is sent only to this server.
 	response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
 	if err != nil {
 		return "", err
@@ -75,7 +75,7 @@ func Path(ctx context.Context, serverFile, kernelID string) (string, error) {
 	return "", errors.New("the Jupyter server has no notebook for this kernel")
 }
 
-func (s server) address() *url.URL {
+func (s server) baseURL() *url.URL {
 	host, scheme := s.Hostname, "http"
 	if host == "" || host == "*" || net.ParseIP(host).IsUnspecified() {
 		host = "localhost"
@@ -86,8 +86,8 @@ func (s server) address() *url.URL {
 	return &url.URL{Scheme: scheme, Host: net.JoinHostPort(host, strconv.Itoa(s.Port)), Path: cmp.Or(s.BaseURL, "/")}
 }
 
-// Link returns a file's path from the notebook's folder, or "" if the server may not serve it. A browser
-// drops each ".." that leaves the server's folder, and so could download another file of that name.
+// Link returns a file's path relative to the notebook's folder, or "" if the server may be unable to serve the file. A browser drops each
+// ".." that leaves the server's root, so such a link could download a different file with the same name.
 func (k Kernel) Link(file string) string {
 	if link, inside := dirs.Within(realPath(k.Folder), realPath(file)); inside {
 		return link

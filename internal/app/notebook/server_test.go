@@ -38,7 +38,7 @@ func TestALinkStaysUnderTheServersFolder(t *testing.T) {
 	}
 }
 
-func TestTheServerSaysWhichNotebookAKernelServes(t *testing.T) {
+func TestTheServerReportsAKernelsNotebook(t *testing.T) {
 	jupyter := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path != "/user/api/sessions" || r.Header.Get("Authorization") != "token right" {
 			http.Redirect(w, r, "/login", http.StatusFound)

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/reprobox/reprobox/bundle"
+	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/internal/evidence/results"
 	"github.com/reprobox/reprobox/internal/present/export"
 	"github.com/reprobox/reprobox/internal/privacy/redact"
@@ -19,36 +20,36 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// This file makes the simplest export that is seen to show the failure.
+// This file finds the simplest export that reproduces the failure when it is run.
 
 const (
-	// Code that took its reporter longer than longCode is run only with --timeout.
-	longCode = 5 * time.Minute
-	// simplifyLimit ends the search for simpler code.
+	// Code that ran for longer than longRunTime on the reporter's machine is run only with --timeout.
+	longRunTime = 5 * time.Minute
+	// simplifyLimit is the time limit of the search for simpler code.
 	simplifyLimit = 2 * time.Minute
 )
 
-// Checking says how an export is run.
+// Checking controls the run that checks an export.
 type Checking struct {
-	// Skip has nothing run.
+	// Skip turns the check off.
 	Skip bool
 	Spec trial.Spec
-	// Step, if it is set, is told of each as it begins.
+	// Step, if set, is called at the start of each step.
 	Step func(string)
 }
 
-func (c Checking) say(step string) {
+func (c Checking) announce(step string) {
 	if c.Step != nil {
 		c.Step(step)
 	}
 }
 
-// exported is an export, and the code that it was made from. That has no files.
+// exported is an export, with the bundle contents that it was made from. Their files have been deleted and cannot be read.
 type exported struct {
 	export.File
 	contents bundle.Contents
 	check    *schemas.Check
-	// caveat is what the check leaves open, or "".
+	// caveat describes what the check does not prove, or is empty.
 	caveat string
 }
 
@@ -62,21 +63,22 @@ func exportCode(ctx context.Context, b *bundle.Bundle, kind codeFormat, checking
 	if err != nil {
 		return nil, err
 	}
-	// This also finds what makes an export impossible, before anything has run.
+	// Write the plain export first, so that a bundle which cannot be exported fails before anything runs.
 	file, err := kind.write(ctx, contents, export.Plain)
 	if err != nil {
 		return nil, err
 	}
-	unchecked := func(why string) *exported {
+	unchecked := func(why string, hints ...string) *exported {
+		why = strings.Join(append([]string{why}, hints...), "\n"+hint.Prefix)
 		return &exported{File: file, contents: contents, check: notRun(kind, why)}
 	}
 	switch seconds := trial.CodeOf(&b.Inspection).Seconds(); {
 	case checking.Skip:
 		return unchecked("--no-check was given."), nil
-	case seconds > longCode.Seconds() && checking.Spec.Limits.Timeout == 0:
-		return unchecked(fmt.Sprintf("its code took the reporter %.0f minutes. --timeout allows that.", seconds/60)), nil
+	case seconds > longRunTime.Seconds() && checking.Spec.Limits.Timeout == 0:
+		return unchecked(fmt.Sprintf("the code ran for %.0f minutes on the reporter's machine.", seconds/60), "pass --timeout to run it anyway"), nil
 	case kind.name == "notebook" && b.Failure.Kind == schemas.Hang:
-		return unchecked("it would not end."), nil
+		return unchecked("it would hang."), nil
 	}
 	if err := checking.Spec.Validate(); err != nil {
 		return nil, err
@@ -86,30 +88,31 @@ func exportCode(ctx context.Context, b *bundle.Bundle, kind codeFormat, checking
 		return nil, ctx.Err()
 	}
 	if missed, is := errors.AsType[*shrink.NotReproducedError](err); is {
-		return unchecked("the bundle itself does not show its failure here. " + reasonOf(missed.Run)), nil
+		return unchecked("the bundle itself does not reproduce its failure on this machine. "+publicReason(missed.Run), publicHints(missed.Run)...), nil
 	} else if err != nil {
-		first, _, _ := strings.Cut(err.Error(), "\n")
-		return unchecked(redact.Here().Text(first)), nil
+		cause, hints := hint.Split(errors.New(redact.Here().Text(err.Error())))
+		first, _, _ := strings.Cut(cause, "\n")
+		return unchecked(first, hints...), nil
 	}
 	return made, nil
 }
 
 func exportChecked(ctx context.Context, b *bundle.Bundle, contents bundle.Contents, kind codeFormat, checking Checking) (*exported, error) {
 	options := shrink.Options{Base: checking.Spec, Limit: simplifyLimit, Known: results.GoodSideOf(results.Bisection(b.Inspection)), Progress: func(schemas.Extent) {}}
-	machines, err := shrink.Machines(ctx, b, &options)
+	machines, err := shrink.OpenRunner(ctx, b, &options)
 	if err != nil {
 		return nil, err
 	}
 	defer machines.Close()
-	checking.say("finding what the failure needs")
+	checking.announce("simplifying the code")
 	simple, err := shrink.Simplify(ctx, machines, b, contents, options)
 	if err != nil {
 		return nil, err
 	}
-	checking.say("running the " + kind.name)
+	checking.announce("running the " + kind.name)
 	var made *exported
 	tried := map[string]bool{}
-	for _, style := range []export.Style{export.Plain, export.Apart, export.Exact} {
+	for _, style := range []export.Style{export.Plain, export.Subprocess, export.Exact} {
 		file, err := kind.write(ctx, simple.Contents, style)
 		if err != nil {
 			return nil, err
@@ -118,7 +121,7 @@ func exportChecked(ctx context.Context, b *bundle.Bundle, contents bundle.Conten
 		}
 		tried[file.Text] = true
 		if kind.name == "test" && simple.Description.Symptom.Compares() {
-			return &exported{File: file, contents: simple.Contents, check: notRun(kind, "it installs the reporter's packages itself, to compare with.")}, nil
+			return &exported{File: file, contents: simple.Contents, check: notRun(kind, "it installs the reporter's packages itself in order to compare results.")}, nil
 		}
 		spec := simple.Failing
 		spec.Code, spec.NoRepairs = kind.program(simple.Description, file.Text), true
@@ -127,7 +130,7 @@ func exportChecked(ctx context.Context, b *bundle.Bundle, contents bundle.Conten
 		if err != nil {
 			return nil, err
 		}
-		// Of those that miss the failure, the plain one is the easier to put right.
+		// If no style reproduces the failure, keep the plain one, which is the easiest to fix.
 		if check := judge(&simple.Description, kind.name, file.Text, run); made == nil || check.Verdict == schemas.Reproduced {
 			made = &exported{File: file, contents: simple.Contents, check: check}
 		}
@@ -136,10 +139,10 @@ func exportChecked(ctx context.Context, b *bundle.Bundle, contents bundle.Conten
 		}
 	}
 	if simple.IsBareCall {
-		made.caveat = "It is the failing library call alone, and may fail on every release. After a bisection, export keeps it passing on a good one. "
+		made.caveat = "This code is only the failing library call, and may fail on every release. After a bisection, export also checks that it passes on a good release. "
 	}
 	if with := checking.Spec.Environment.With; len(with) > 0 {
-		made.caveat += "The check had " + redact.Here().Text(strings.Join(trial.Texts(with), ", ")) + ", which the " + kind.name + " does not ask for."
+		made.caveat += "The check ran with " + redact.Here().Text(strings.Join(trial.Texts(with), ", ")) + ", which the " + kind.name + " does not install."
 	}
 	made.caveat = strings.TrimSpace(made.caveat)
 	made.check.Reason = strings.TrimSpace(made.check.Reason + " " + made.caveat)
@@ -150,20 +153,31 @@ func notRun(kind codeFormat, why string) *schemas.Check {
 	return &schemas.Check{Reason: fmt.Sprintf("The %s was not run: %s", kind.name, why)}
 }
 
-// reasonOf leaves out the words of a run that could reach what is private, since a report may be posted.
-func reasonOf(run *schemas.Replay) string {
+// publicReason returns a run's reason, unless the run had private inputs, since a report may be posted.
+func publicReason(run *schemas.Replay) string {
 	if run.PrivateInputs != nil {
-		return "Its verdict is " + string(run.Verdict) + ", and `reprobox replay` says why."
+		return "The verdict is " + string(run.Verdict) + ", and `reprobox replay` prints the reason."
 	}
 	return redact.Here().Text(run.Reason)
 }
 
-// codeFormat is an export that can be run.
+// publicHints is like publicReason, for a run's hints.
+func publicHints(run *schemas.Replay) (hints []string) {
+	if run.PrivateInputs != nil {
+		return nil
+	}
+	for _, each := range run.Hints {
+		hints = append(hints, redact.Here().Text(each))
+	}
+	return hints
+}
+
+// codeFormat is an export format that can be run.
 type codeFormat struct {
-	name          string
-	takesComments bool
-	write         func(context.Context, bundle.Contents, export.Style) (export.File, error)
-	// program returns code that runs the export's text, and has nothing else of the bundle's but its packages.
+	name           string
+	allowsComments bool
+	write          func(context.Context, bundle.Contents, export.Style) (export.File, error)
+	// program returns code that runs the export's text with the bundle's packages, but without its cells, files or environment variables.
 	program func(d schemas.Description, text string) *trial.Code
 }
 
@@ -179,7 +193,7 @@ const (
 sys.argv = [os.path.abspath("` + exportName + `")]
 runpy.run_path(sys.argv[0], run_name="__main__")
 `
-	// The reporter's environment need not have pytest, so its two fixtures are imitated.
+	// The reporter's environment may not have pytest, so the two fixtures that an exported test uses are mocked.
 	runTest = `import os, pathlib, sys, tempfile, types
 sys.path[0], sys.argv = os.getcwd(), ["pytest", "-q", "` + exportName + `"]
 import reprobox_export
@@ -193,9 +207,9 @@ sys.exit(pytest.main(["` + exportName + `"]))
 `
 )
 
-func bare(d schemas.Description, source schemas.Source, cells []schemas.Cell) *trial.Code {
+func codeWithPackagesOnly(d schemas.Description, source schemas.Source, cells []schemas.Cell) *trial.Code {
 	failure := schemas.Failure{Kind: schemas.Exception, Type: d.Failure.Type, Message: d.Failure.Message, Cell: len(cells), Logged: d.Failure.Logged}
-	if failure.Logged { // the run is ended once it has logged that
+	if failure.Logged { // the run is stopped once it has logged the exception
 		failure.Frames = slices.DeleteFunc(slices.Clone(d.Failure.Frames), trial.IsUsers)
 	}
 	return &trial.Code{Cells: cells, Description: schemas.Description{
@@ -205,13 +219,13 @@ func bare(d schemas.Description, source schemas.Source, cells []schemas.Cell) *t
 }
 
 func runningFile(d schemas.Description, text, cell string) *trial.Code {
-	code := bare(d, schemas.Source{Kind: schemas.SourceCommand}, []schemas.Cell{{Number: 1, Source: cell, Code: cell, Outcome: schemas.CellFailed}})
+	code := codeWithPackagesOnly(d, schemas.Source{Kind: schemas.SourceCommand}, []schemas.Cell{{Number: 1, Source: cell, Code: cell, Outcome: schemas.CellFailed}})
 	code.Files, code.Modules = []schemas.File{{Path: exportName, Kind: schemas.ModuleFile}}, map[string][]byte{exportName: []byte(text)}
 	return code
 }
 
 func runningTest(d schemas.Description, text string) *trial.Code {
-	if export.RanUnderPytest(d) && !export.RunsScriptApart(text) {
+	if export.RanUnderPytest(d) && !export.UsesSubprocess(text) {
 		return runningFile(d, text, runPytest)
 	}
 	return runningFile(d, text, runTest)
@@ -233,7 +247,7 @@ func runningNotebook(d schemas.Description, text string) *trial.Code {
 		}
 		cells = append(cells, cell)
 	}
-	code := bare(d, schemas.Source{Kind: schemas.SourceNotebook, EventLoop: d.Source.EventLoop}, cells)
+	code := codeWithPackagesOnly(d, schemas.Source{Kind: schemas.SourceNotebook, EventLoop: d.Source.EventLoop}, cells)
 	code.Kernel = d.Kernel
 	return code
 }

@@ -1,4 +1,4 @@
-// Package render turns a bundle into one of the formats that need no reprobox, and runs an export before it offers it.
+// Package render converts a bundle to a format that can be used without reprobox. It runs exported code to check it.
 package render
 
 import (
@@ -24,12 +24,12 @@ import (
 type Options struct {
 	// Format is markdown, html, script, ipynb, pytest or requirements.
 	Format string
-	// Form names the project whose bug form a report follows, if any.
+	// Form names the project whose issue form a report follows, if any.
 	Form string
 	Checking
 }
 
-// IsReport reports whether a format is one that a Form can lay out.
+// IsReport reports whether a format is a report, to which Form applies.
 func IsReport(format string) bool { return format == "markdown" || format == "html" }
 
 // Bundle returns a bundle in a format.
@@ -37,25 +37,25 @@ func Bundle(ctx context.Context, b *source.Source, options Options) (result sche
 	result.Format = options.Format
 	switch kind, isCode := codeFormats[options.Format]; {
 	case IsReport(options.Format):
-		result.Text, result.Check, err = wholeReport(ctx, b, options)
+		result.Text, result.Check, err = fullReport(ctx, b, options)
 	case isCode:
 		var made *exported
 		if made, err = exportCode(ctx, b.Bundle, kind, options.Checking); err == nil {
 			result.Text, result.Check = made.Text, made.check
 		}
-		if err == nil && made.check.Verdict != "" && made.check.Verdict != schemas.Reproduced && kind.takesComments {
-			result.Text = export.WithRemark(result.Text, made.check.Reason)
+		if err == nil && made.check.Verdict != "" && made.check.Verdict != schemas.Reproduced && kind.allowsComments {
+			result.Text = export.WithComment(result.Text, made.check.Reason)
 		}
 	case options.Format == "requirements":
 		result.Text = export.Requirements(b.Description)
 	default:
-		err = fmt.Errorf("--format %s is none of markdown, html, script, ipynb, pytest and requirements", options.Format)
+		err = fmt.Errorf("unknown --format %s: expected markdown, html, script, ipynb, pytest or requirements", options.Format)
 	}
 	return result, err
 }
 
-func wholeReport(ctx context.Context, b *source.Source, options Options) (string, *schemas.Check, error) {
-	if _, err := report.Whole(report.Subject{Inspection: b.Inspection}, options.Form); err != nil { // before the runs
+func fullReport(ctx context.Context, b *source.Source, options Options) (string, *schemas.Check, error) {
+	if _, err := report.Whole(report.Subject{Inspection: b.Inspection}, options.Form); err != nil { // reject an unknown form before anything runs
 		return "", nil, err
 	}
 	about, err := Subject(ctx, b.Bundle, options.Checking)
@@ -74,7 +74,8 @@ func wholeReport(ctx context.Context, b *source.Source, options Options) (string
 	return document.Markup(options.Format, 0), about.ScriptCheck, nil
 }
 
-// Subject is a bundle as a report has it, with no address yet. Its script comes from the user's shrunk copy, if there is one.
+// Subject returns what a report shows about a bundle, except for its address. The script comes from the user's shrunk copy, if there is
+// one.
 func Subject(ctx context.Context, b *bundle.Bundle, checking Checking) (report.Subject, error) {
 	known := results.Of(b.Digest)
 	about := report.Subject{Inspection: b.Inspection, Known: known}
@@ -91,7 +92,7 @@ func Subject(ctx context.Context, b *bundle.Bundle, checking Checking) (report.S
 	}
 	code := made.contents.Description
 	about.Environment, about.Variables = code.Environment, code.Variables
-	if b.IsProject() && !code.IsProject() { // nothing of the project is needed, so none of it is shown
+	if b.IsProject() && !code.IsProject() { // the failure needs none of the project's code, so the report shows none
 		about.Description, about.Cells, about.Logs = code, made.contents.Cells, nil
 		about.Check, about.IsCall = b.Check, true
 	}
@@ -101,7 +102,7 @@ func Subject(ctx context.Context, b *bundle.Bundle, checking Checking) (report.S
 	return about, nil
 }
 
-// Texts returns a bundle's modules, and those of its included files that are short texts.
+// Texts returns a bundle's modules, and those of its included files that are small text files.
 func Texts(b *bundle.Bundle) (texts []schemas.Log, err error) {
 	const maxTextBytes, maxTotalBytes = 1 << 20, 64 << 20
 	total := 0

@@ -24,8 +24,8 @@ func TestBundle(t *testing.T) {
 		{Format: "ipynb"}:                     `"nbformat"`,
 		{Format: "pytest"}:                    "def test_",
 		{Format: "requirements"}:              "\ntoy==2.0\n",
-		{Format: "pdf"}:                       "--format pdf is none of",
-		{Format: "html", Form: "keras"}:       "--form keras is none of",
+		{Format: "pdf"}:                       "unknown --format pdf",
+		{Format: "html", Form: "keras"}:       "--form keras",
 	} {
 		made, err := Bundle(t.Context(), b, Options{Format: options.Format, Form: options.Form, Checking: Checking{Skip: true}})
 		got := made.Text
@@ -33,7 +33,7 @@ func TestBundle(t *testing.T) {
 			got = err.Error()
 		}
 		if !strings.Contains(got, want) || strings.Contains(got, filepath.Dir(file)) {
-			t.Errorf("%+v lacks %q, or names the user's folder:\n%s", options, want, got)
+			t.Errorf("%+v is missing %q, or names the user's folder:\n%s", options, want, got)
 		}
 	}
 }

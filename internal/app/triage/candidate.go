@@ -14,7 +14,7 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// This file says what a release candidate or a checkout changes for a report that has been triaged.
+// This file checks how a release candidate or a checkout changes the result of a report that has been triaged.
 
 // passesForFix is how many runs must get past a failure before it counts as fixed.
 const passesForFix = 3
@@ -34,7 +34,7 @@ func (r *Report) checkCandidate(ctx context.Context, before *schemas.Triage, opt
 	return checkCandidate(ctx, opened, request.Spec, before)
 }
 
-// checkTextOnCandidate is for a text that no release has reproduced. It may be about a bug that is in none yet.
+// checkTextOnCandidate handles a text report that did not reproduce on any release. Its bug may not have been released yet.
 func (r *Report) checkTextOnCandidate(ctx context.Context, before *schemas.Triage, options Options) (*schemas.Candidate, error) {
 	result, err := r.reproduce(ctx, options, options.Search.Spec, false)
 	switch {
@@ -43,12 +43,12 @@ func (r *Report) checkTextOnCandidate(ctx context.Context, before *schemas.Triag
 	case result.Contents != nil && !result.IsUnnamed:
 		return r.compareWithNewest(ctx, options)
 	case result.Passes && before.Reproduces.Answer == schemas.No:
-		return &schemas.Candidate{Change: schemas.StillPasses, Reason: "The code runs to its end."}, nil
+		return &schemas.Candidate{Change: schemas.StillPasses, Reason: "The code finishes without an error."}, nil
 	}
 	return &schemas.Candidate{Change: schemas.Unknown, Reason: result.Reproduces.Reason}, nil
 }
 
-// compareWithNewest is for a text that fails as reported with the candidate.
+// compareWithNewest runs a text report on the newest release, after it has failed as reported on the candidate.
 func (r *Report) compareWithNewest(ctx context.Context, options Options) (*schemas.Candidate, error) {
 	spec := options.Search.Spec
 	spec.Environment.With = nil
@@ -57,16 +57,16 @@ func (r *Report) compareWithNewest(ctx context.Context, options Options) (*schem
 	case err != nil:
 		return nil, err
 	case newest.Contents != nil:
-		return &schemas.Candidate{Change: schemas.StillFails, Reason: "It fails as reported, and so does the newest release."}, nil
+		return &schemas.Candidate{Change: schemas.StillFails, Reason: "It fails as reported, both on the candidate and on the newest release."}, nil
 	case newest.Passes:
-		return &schemas.Candidate{Change: schemas.Breaks, Reason: "It fails as reported, and the newest release does not."}, nil
+		return &schemas.Candidate{Change: schemas.Breaks, Reason: "It fails as reported on the candidate, but not on the newest release."}, nil
 	}
-	return &schemas.Candidate{Change: schemas.Unknown, Reason: "It fails as reported. With the newest release: " + newest.Reproduces.Reason}, nil
+	return &schemas.Candidate{Change: schemas.Unknown, Reason: "It fails as reported on the candidate. Result on the newest release: " + newest.Reproduces.Reason}, nil
 }
 
 func checkCandidate(ctx context.Context, b *bisector.Bisector, spec trial.Spec, before *schemas.Triage) (*schemas.Candidate, error) {
 	spec.Margin = 1
-	run, spec, err := runOnFittingPython(ctx, b, spec)
+	run, spec, err := runOnSupportedPython(ctx, b, spec)
 	if err != nil {
 		return nil, err
 	}
@@ -87,10 +87,12 @@ func checkCandidate(ctx context.Context, b *bisector.Bisector, spec trial.Spec, 
 	case run.Verdict == schemas.Passed && wasGood:
 		result.Change = schemas.StillPasses
 	case run.GotPast && run.Failure != nil && before.Replay.Failure != nil && oracle.SameError(run.Failure, before.Replay.Failure):
-	case run.IsGood() && wasBad && comesAndGoes(before):
-		result.Reason = "It passed, but this failure does not show in every run. `reprobox bisect` can tell."
+	case run.IsGood() && wasBad && isIntermittent(before):
+		result.Reason = withHints("It passed, but the failure is intermittent.", "run `reprobox bisect` to check whether it is fixed")
 	case run.IsGood() && wasBad:
 		result.Change = schemas.Fixes
+	default:
+		result.Reason = withHints(run.Reason, run.Hints...)
 	}
 	return result, nil
 }
@@ -99,7 +101,7 @@ func isGoodRelease(n schemas.Newest) bool {
 	return isGood(n) && n.Version != "" && n.Beside == "" && !n.IsBetween
 }
 
-func comesAndGoes(t *schemas.Triage) bool {
+func isIntermittent(t *schemas.Triage) bool {
 	return t.Replay.Measure == nil && (t.Replay.Verdict != schemas.Reproduced || t.Bisection != nil && t.Bisection.FailureRate > 0)
 }
 
@@ -107,8 +109,8 @@ func runOnce(ctx context.Context, b *bisector.Bisector, spec trial.Spec) (*schem
 	return matrix.Run(ctx, b.Bundle, b.World, []lab.Task{{Spec: spec}})
 }
 
-// runOnFittingPython moves to a newer Python where the candidate does not install on the reporter's. It returns the spec that ran.
-func runOnFittingPython(ctx context.Context, b *bisector.Bisector, spec trial.Spec) (*schemas.Replay, trial.Spec, error) {
+// runOnSupportedPython tries newer Pythons if the candidate does not install on the reporter's Python. It returns the spec that ran.
+func runOnSupportedPython(ctx context.Context, b *bisector.Bisector, spec trial.Spec) (*schemas.Replay, trial.Spec, error) {
 	first, err := runOnce(ctx, b, spec)
 	if err != nil || first.Fingerprint != nil || first.Lost || spec.Environment.Python != "" {
 		return first, spec, err

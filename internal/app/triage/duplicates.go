@@ -8,7 +8,7 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// duplicates groups the sources that have one failure and one cause.
+// duplicates groups the sources that have the same failure and the same cause.
 func duplicates(jobs []*job) [][]string {
 	var groups [][]*job
 	for _, j := range jobs {
@@ -31,10 +31,10 @@ func duplicates(jobs []*job) [][]string {
 	return lists
 }
 
-// cause is where a failure starts and ends, as far as a search has found.
+// cause holds the releases that introduced and fixed a failure, as far as they are known.
 type cause struct{ pkg, lastGood, firstBad, commit, fixedIn, firstFixed, fixed string }
 
-// causeOf reports false unless the searches have ended with a finding.
+// causeOf returns false unless the failure was reproduced and all searches finished with a consistent result.
 func causeOf(t *schemas.Triage) (cause, bool) {
 	b := t.Bisection
 	if t.Reproduces.Answer != schemas.Yes || t.Unfinished != nil || b == nil || b.Outcome == schemas.Inconsistent {
@@ -65,6 +65,6 @@ func areDuplicates(a, b *schemas.Triage) bool {
 	if x.Kind == schemas.Exception || x.Kind == schemas.Death || x.Kind == schemas.Warning {
 		return oracle.SameBug(x, y, first.firstBad+first.firstFixed != "")
 	}
-	// Two wrong values have nothing to compare, and a release has many changes.
+	// Two wrong values cannot be compared with each other, and a release contains many changes, so they must share the culprit commit.
 	return first.commit != "" && x.Kind == y.Kind
 }

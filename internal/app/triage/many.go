@@ -16,19 +16,19 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// This file triages many reports, each by itself.
+// This file triages several reports, independently of each other.
 
-// Many are the flags of `reprobox triage` for several sources.
+// Many holds the flags of `reprobox triage` for several sources.
 type Many struct {
-	// Options apply to each report. The budget is for all, and the changes in With are checked against each after its triage.
+	// Options apply to each report, but the budget is shared. The changes in With are tried on each report after its triage.
 	Options
-	// Machines are the --on addresses. Jobs is how many reports each works on at once, or zero for the default.
+	// Machines are the --on targets. Jobs is how many reports each machine works on at once, or zero for the default.
 	Machines []string
 	Jobs     int
-	// Folder gets the bundles that are made from texts, unless it is empty.
+	// Folder, if not empty, receives the bundles that are made from text reports.
 	Folder     string
 	Publishing publish.ResultOptions
-	// Started and Finished are told of each turn and of each result, from several goroutines.
+	// Started is called at the start of each turn, and Finished with each result. Both are called from several goroutines.
 	Started  func(name string)
 	Finished func(schemas.TriagedReport)
 }
@@ -43,9 +43,9 @@ type job struct {
 const reportsOnSlurm = 3
 
 // ErrNotPosted means that some result could not be published. The table has the reason.
-var ErrNotPosted = errors.New("not every result could be posted or recorded")
+var ErrNotPosted = errors.New("some results could not be posted or recorded")
 
-// RunMany triages some sources. An error in one is a part of the result, which comes with ErrNotPosted too.
+// RunMany triages several sources. An error in one source is stored in the result. The result is also returned with ErrNotPosted.
 func RunMany(ctx context.Context, names []string, options Many) (*schemas.Triages, error) {
 	deadline := time.Now().Add(cmp.Or(options.Search.Budget, defaultBudget))
 	assigned, err := options.assignMachines(names)
@@ -65,7 +65,7 @@ func RunMany(ctx context.Context, names []string, options Many) (*schemas.Triage
 			workers = cmp.Or(options.Jobs, reportsOnSlurm)
 		}
 		machines.Go(func() {
-			share(ctx, positions, workers, deadline, func(i int, limit time.Duration) bool { return jobs[i].takeTurn(ctx, options, machine, limit) })
+			shareTime(ctx, positions, workers, deadline, func(i int, limit time.Duration) bool { return jobs[i].takeTurn(ctx, options, machine, limit) })
 		})
 	}
 	machines.Wait()
@@ -75,7 +75,7 @@ func RunMany(ctx context.Context, names []string, options Many) (*schemas.Triage
 	result := &schemas.Triages{Reports: []schemas.TriagedReport{}, Duplicates: duplicates(jobs)}
 	for _, j := range jobs {
 		if j.With == nil && options.Search.Spec.Environment.With != nil {
-			j.With = &schemas.Candidate{Change: schemas.Unknown, Reason: cmp.Or(j.Error, cutShort)}
+			j.With = &schemas.Candidate{Change: schemas.Unknown, Reason: cmp.Or(j.Error, budgetRanOut)}
 		}
 		if publishErr := j.publish(ctx, options); publishErr != nil {
 			j.Error, err = publishErr.Error(), ErrNotPosted
@@ -100,7 +100,7 @@ func (m Many) assignMachines(names []string) (map[string][]int, error) {
 	if len(machines) == 1 {
 		return assign(names, machines, earlier), nil
 	}
-	file, err := keptFileFor(true, "machines")
+	file, err := stateFileFor(true, "machines")
 	if err != nil {
 		return nil, err
 	}
@@ -125,7 +125,7 @@ func (j *job) takeTurn(ctx context.Context, many Many, machine string, limit tim
 		j.Error, finished = err.Error(), true
 	}
 	if err != nil && j.Replay == nil && j.Text == nil {
-		failed := unknown("It could not be triaged: " + j.Error)
+		failed := unknown("The report could not be triaged: " + j.Error)
 		j.Triage = schemas.Triage{Reproduces: failed, Since: failed, Fixed: failed}
 	}
 	if finished && ctx.Err() == nil {
@@ -164,15 +164,15 @@ func (j *job) work(ctx context.Context, options Options) (finished bool, err err
 
 func (r *Report) title() string {
 	switch {
-	case r.reading != nil && r.reading.Title != "":
-		return r.reading.Title
+	case r.textResult != nil && r.textResult.Title != "":
+		return r.textResult.Title
 	case r.Bundle != nil:
 		return report.Title(r.Bundle.Inspection)
 	}
 	return ""
 }
 
-// publish saves a bundle that was made, and does what the flags ask for with a result that says anything.
+// publish saves a bundle that was made from a text, and records or posts the result as the flags ask, unless nothing has run.
 func (j *job) publish(ctx context.Context, options Many) (err error) {
 	if j.report == nil || j.Error != "" || slices.Contains(j.Unfinished, "replay") {
 		return nil
@@ -184,16 +184,16 @@ func (j *job) publish(ctx context.Context, options Many) (err error) {
 	}
 	publishing := options.Publishing
 	publishing.Comment = publishing.Comment && j.report.issue() != ""
-	// An answer that this machine or the budget has left open must not take the place of one that was found before.
-	publishing.OnlyChanges, publishing.OnlyFirst = true, j.Unfinished != nil || !j.report.isSettled(&j.Triage)
+	// A result that is incomplete because of this machine or the budget must not replace an earlier comment.
+	publishing.OnlyChanges, publishing.OnlyFirst = true, j.Unfinished != nil || !j.report.isConclusive(&j.Triage)
 	j.Comment, err = j.report.Publish(ctx, &j.Triage, publishing)
 	return err
 }
 
-// isSettled reports whether the report itself has decided its answers, and no trouble with this machine.
-func (r *Report) isSettled(t *schemas.Triage) bool {
+// isConclusive reports whether the answers follow from the report itself, and not from a problem on this machine.
+func (r *Report) isConclusive(t *schemas.Triage) bool {
 	if t.Replay == nil {
-		return r.reading != nil && r.reading.IsFinal
+		return r.textResult != nil && r.textResult.IsFinal
 	}
 	return t.Replay.Verdict != schemas.Inconclusive && !slices.ContainsFunc(t.Newest, isUntested)
 }

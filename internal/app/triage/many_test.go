@@ -18,10 +18,10 @@ func TestASlowReportDoesNotHoldUpTheOthers(t *testing.T) {
 	const budget, never = time.Hour, 100 * time.Hour
 	for _, workers := range []int{1, 2} {
 		synctest.Test(t, func(t *testing.T) {
-			// The fourth needs more than an equal part, and gets it from the quick ones.
+			// The fourth job needs more than an equal share, and gets the time that the quick jobs leave.
 			needs, started := []time.Duration{never, never, time.Minute, 13 * time.Minute, time.Minute, time.Minute}, time.Now()
 			var mutex sync.Mutex
-			share(t.Context(), []int{0, 1, 2, 3, 4, 5}, workers, started.Add(budget), func(job int, limit time.Duration) bool {
+			shareTime(t.Context(), []int{0, 1, 2, 3, 4, 5}, workers, started.Add(budget), func(job int, limit time.Duration) bool {
 				mutex.Lock()
 				used := min(limit, needs[job])
 				needs[job] -= used
@@ -38,9 +38,9 @@ func TestASlowReportDoesNotHoldUpTheOthers(t *testing.T) {
 }
 
 func TestAReportStaysOnItsMachine(t *testing.T) {
-	earlier := map[string]string{"b": "far", "c": "far", "d": "gone"}
-	got := assign([]string{"a", "b", "c", "d"}, []string{"near", "far"}, earlier)
-	if want := map[string][]int{"near": {0, 3}, "far": {1, 2}}; !reflect.DeepEqual(got, want) || earlier["d"] != "near" {
+	earlier := map[string]string{"b": "remote", "c": "remote", "d": "removed"}
+	got := assign([]string{"a", "b", "c", "d"}, []string{"local", "remote"}, earlier)
+	if want := map[string][]int{"local": {0, 3}, "remote": {1, 2}}; !reflect.DeepEqual(got, want) || earlier["d"] != "local" {
 		t.Errorf("got %v, and it remembers %v", got, earlier)
 	}
 }
@@ -48,7 +48,7 @@ func TestAReportStaysOnItsMachine(t *testing.T) {
 func triaged(t *testing.T, world string) (*triage, *schemas.Triage) {
 	t.Helper()
 	t.Setenv("REPROBOX_HOME", t.TempDir())
-	tr := inWorld(t, world, time.Hour, asItIs)
+	tr := inWorld(t, world, time.Hour, unwrapped)
 	result, err := tr.run(t.Context())
 	if err != nil {
 		t.Fatal(err)
@@ -56,7 +56,7 @@ func triaged(t *testing.T, world string) (*triage, *schemas.Triage) {
 	return tr, result
 }
 
-func TestDuplicatesHaveOneFailureAndOneCause(t *testing.T) {
+func TestDuplicatesShareFailureAndCause(t *testing.T) {
 	worlds := map[string]string{
 		"first": "imports toy==1.3\nbug toy>=1.2", "on another release": "imports toy==1.5\nbug toy>=1.2",
 		"since another release": "imports toy\nbug toy>=1.3", "fixed": "imports toy==1.3\nbug toy>=1.2,<1.5",
@@ -105,7 +105,7 @@ func TestAFinishedTriageTriesOnlyWhatIsNew(t *testing.T) {
 		{"1.0 1.1 1.2", "toy>=1.1,<1.3", "no", 2},
 		{"1.0 1.1 1.2 1.3", "toy>=1.1,<1.3", "toy 1.3", 2},
 	} {
-		tr, steps := inWorld(t, "package toy "+c.releases+"\nimports toy==1.1\nbug "+c.bug, time.Hour, asItIs), 0
+		tr, steps := inWorld(t, "package toy "+c.releases+"\nimports toy==1.1\nbug "+c.bug, time.Hour, unwrapped), 0
 		tr.options.KeepsFinished, tr.options.Shrinking, tr.options.Step = true, nil, func(string) { steps++ }
 		result, err := tr.run(t.Context())
 		if err != nil {
@@ -117,7 +117,7 @@ func TestAFinishedTriageTriesOnlyWhatIsNew(t *testing.T) {
 	}
 }
 
-func TestABetterMessageMayBeTheFixOfAText(t *testing.T) {
+func TestABetterMessageMayFixATextReport(t *testing.T) {
 	result := schemas.Triage{
 		Replay: &schemas.Replay{Verdict: schemas.Reproduced}, Digest: "a",
 		Newest: []schemas.Newest{{Package: "toy", Version: "2.0", Verdict: schemas.Reproduced, Reworded: true}},
@@ -129,10 +129,10 @@ func TestABetterMessageMayBeTheFixOfAText(t *testing.T) {
 	}
 }
 
-func TestANewReleaseCanShowThatNotEveryOneFails(t *testing.T) {
+func TestANewReleaseCanDisproveThatAllReleasesFail(t *testing.T) {
 	t.Setenv("REPROBOX_HOME", t.TempDir())
 	for _, c := range []struct{ releases, since, fixed string }{{"1.0 1.1", "always", "no"}, {"1.0 1.1 1.2", "could not tell", "toy 1.2"}} {
-		tr := inWorld(t, "package toy "+c.releases+"\nimports toy==1.1\nbug toy<1.2", time.Hour, asItIs)
+		tr := inWorld(t, "package toy "+c.releases+"\nimports toy==1.1\nbug toy<1.2", time.Hour, unwrapped)
 		tr.options.KeepsFinished = true
 		result, err := tr.run(t.Context())
 		if err != nil {

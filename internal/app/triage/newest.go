@@ -20,55 +20,55 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// This file asks whether the bug is fixed, by running the newest code.
+// This file checks whether the bug is fixed, by running the newest code.
 
-// ask returns the search's own question, for its suspects and its catalog.
-func (t *triage) ask(ctx context.Context) (*question.Question, error) {
+// searchQuestion returns the question that the bisection asks, for its suspects and its catalog.
+func (t *triage) searchQuestion(ctx context.Context) (*question.Question, error) {
 	return t.bisector.Question(ctx, trial.CodeOf(t.bisector.Bundle), t.options.Search)
 }
 
-// isMovable reports whether a name is that of a package which the replay had, and which the user has not set.
-func (t *triage) isMovable(name string) bool {
+// isUpgradable reports whether name is a package that the replay installed, and whose version the user has not set.
+func (t *triage) isUpgradable(name string) bool {
 	return !t.options.Search.Spec.Environment.Changes(name) && name != frameworks.Python && !cuda.IsLibrary(name) && t.Replay.Packages[name] != ""
 }
 
-// firstSuspect returns the chosen package or the likeliest that can move, or "".
+// firstSuspect returns the package that the user chose, or else the likeliest upgradable suspect, or "".
 func (t *triage) firstSuspect(q *question.Question) string {
 	if q.Chosen != nil {
 		return q.Chosen.Name
 	}
 	all := q.Suspects.Packages()
-	if at := slices.IndexFunc(all, t.isMovable); at >= 0 {
+	if at := slices.IndexFunc(all, t.isUpgradable); at >= 0 {
 		return all[at]
 	}
 	return ""
 }
 
 func (t *triage) tryFirstSuspect(ctx context.Context) error {
-	q, err := t.ask(ctx)
+	q, err := t.searchQuestion(ctx)
 	if err != nil {
 		return err
 	}
 	err = t.tryNewest(ctx, q, t.firstSuspect(q))
-	// An earlier call may have found that every release fails, which a new one has now disproved.
+	// An earlier call may have found that every release fails. If a new release passes, that bisection is repeated.
 	if b := t.Bisection; b != nil && b.Outcome == schemas.NotAVersionBug && slices.ContainsFunc(t.Newest, isGood) {
 		t.Bisection, t.Done = nil, slices.DeleteFunc(t.Done, func(name string) bool { return name == "bisect" })
 	}
 	return err
 }
 
-// candidates returns the packages that a fix may be in: those that are to blame, the libraries in the traceback, and the first suspect.
+// candidates returns the packages that may contain a fix: the culprits, the libraries in the traceback, and the first suspect.
 func (t *triage) candidates(q *question.Question) (names []string) {
 	var all []string
 	if b := t.Bisection; hasBoundary(b) {
 		all = append(slices.Clone(b.Culprits), b.Package)
 	}
 	for _, name := range suspects.InTraceback(q.Code) {
-		if slices.Contains(q.Suspects.Named, name) { // and not the kernel's
+		if slices.Contains(q.Suspects.Named, name) { // this excludes the kernel's own packages
 			all = append(all, cmp.Or(q.Suspects.Pinners[name], name))
 		}
 	}
-	if t.bisector.Bundle.Symptom != nil && !t.bisector.Bundle.Symptom.Compares() { // it has no traceback, and any library that ran may be at fault
+	if t.bisector.Bundle.Symptom != nil && !t.bisector.Bundle.Symptom.Compares() { // no traceback, so any library that ran may be at fault
 		for _, p := range q.Code.Packages {
 			if p.Use == schemas.Imported || p.Use == schemas.Loaded {
 				all = append(all, p.Name)
@@ -76,29 +76,29 @@ func (t *triage) candidates(q *question.Question) (names []string) {
 		}
 	}
 	for _, name := range append(all, t.firstSuspect(q)) {
-		if t.isMovable(name) && !slices.Contains(names, name) {
+		if t.isUpgradable(name) && !slices.Contains(names, name) {
 			names = append(names, name)
 		}
 	}
 	return names
 }
 
-// newestOf returns a package's newest release, or "", and the spec with a Python that this can run on.
-// Pre-releases count if the reporter has one.
+// newestOf returns a package's newest release, or "", and the spec changed to a Python that the release supports. Pre-releases count if the
+// reporter has one.
 func (t *triage) newestOf(q *question.Question, name string, spec trial.Spec) (string, trial.Spec) {
-	version, python := q.Catalog.Newest(name, t.hasPreview(name))
+	version, python := q.Catalog.Newest(name, t.hasPrerelease(name))
 	if python != "" && pep440.Compare(python, q.Catalog.PythonOf(spec)) > 0 {
 		spec.Environment.Python = python
 	}
 	return version, spec
 }
 
-func (t *triage) hasPreview(name string) bool {
+func (t *triage) hasPrerelease(name string) bool {
 	version, err := pep440.Parse(t.Replay.Packages[name])
 	return err == nil && version.IsPreRelease()
 }
 
-// newest returns the run of a package's newest release by itself, or nil.
+// newest returns the run in which only this package was upgraded to its newest release, or nil.
 func (t *triage) newest(name string) *schemas.Newest {
 	if at := slices.IndexFunc(t.Newest, func(n schemas.Newest) bool {
 		return n.Package == name && n.Version != "" && n.Beside == "" && !n.IsBetween
@@ -109,7 +109,7 @@ func (t *triage) newest(name string) *schemas.Newest {
 }
 
 func (t *triage) tryNewest(ctx context.Context, q *question.Question, name string) error {
-	if !t.isMovable(name) || t.newest(name) != nil {
+	if !t.isUpgradable(name) || t.newest(name) != nil {
 		return nil
 	}
 	version, spec := t.newestOf(q, name, t.options.Search.Spec)
@@ -117,7 +117,7 @@ func (t *triage) tryNewest(ctx context.Context, q *question.Question, name strin
 		return err
 	}
 	if had := pep440.Public(t.Replay.Packages[name]); pep440.Compare(had, version) >= 0 {
-		t.Newest = append(t.Newest, schemas.Newest{Package: name, Version: had, Verdict: schemas.Reproduced, Reason: "The reporter has it already."})
+		t.Newest = append(t.Newest, schemas.Newest{Package: name, Version: had, Verdict: schemas.Reproduced, Reason: "The reporter already has this release."})
 		return nil
 	}
 	return t.try(ctx, schemas.Newest{Package: name, Version: version}, spec.With(trial.Release(name, version)))
@@ -148,25 +148,28 @@ func (t *triage) tryAllNewest(ctx context.Context, q *question.Question, names [
 }
 
 func (t *triage) try(ctx context.Context, tried schemas.Newest, spec trial.Spec) error {
-	spec.Margin = 1 // a search confirms a release that passes
-	// compareWithLastGood holds a value to the bisection's last good release.
+	spec.Margin = 1 // a pass is confirmed later by a search
+	// Any change in a value counts here. compareWithLastGood later compares it with the last good release.
 	run, err := matrix.RunForAnyChange(ctx, t.bisector.Bundle, t.bisector.World, t.tasks(spec))
 	if err != nil {
 		return err
 	}
 	tried.Verdict, tried.Reason, tried.GotPast, tried.StillBroken = run.Verdict, run.Reason, run.GotPast, run.StillBroken
 	tried.Reworded = run.Reworded
+	if isUntested(tried) {
+		tried.Reason = withHints(run.Reason, run.Hints...)
+	}
 	tried.Private, t.PrivateInputs = run.PrivateInputs != nil, schemas.JoinInputs(t.PrivateInputs, run.PrivateInputs...)
 	t.Newest = append(t.Newest, tried)
 	return nil
 }
 
-// forgetIfOutdated has the newest code tried again, if there is newer since an earlier call, or that could not test it.
+// forgetIfOutdated discards the saved runs of the newest code if there is a newer release or commit, or if one could not be tested.
 func (t *triage) forgetIfOutdated(ctx context.Context) error {
 	if t.Newest == nil {
 		return nil
 	}
-	q, err := t.ask(ctx)
+	q, err := t.searchQuestion(ctx)
 	if err != nil {
 		return err
 	}
@@ -181,13 +184,13 @@ func (t *triage) forgetIfOutdated(ctx context.Context) error {
 
 func isUntested(n schemas.Newest) bool { return n.Verdict == schemas.Inconclusive && !n.GotPast }
 
-// findFix tries each candidate's newest release until one passes, and has a search find the release and the commit that fixed it.
+// findFix tries each candidate's newest release until one passes, and then searches for the release and the commit with the fix.
 func (t *triage) findFix(ctx context.Context) error {
 	isMeasure := t.bisector.Bundle.Symptom.Compares()
 	if b := t.Bisection; b != nil && b.FirstFixed != "" && !isMeasure && (b.FirstBad == "" || t.options.Search.Repo == "") {
 		return nil
 	}
-	q, err := t.ask(ctx)
+	q, err := t.searchQuestion(ctx)
 	if err != nil {
 		return err
 	}
@@ -214,8 +217,8 @@ func (t *triage) findFix(ctx context.Context) error {
 	return t.tryHead(ctx, q)
 }
 
-// tryBetween runs the last releases of the reporter's series and of the next. An old report's code may fail on the newest for
-// another reason, and a failure may have been fixed and have come back.
+// tryBetween runs the last release of the reporter's series and of the next series. The code of an old report may fail on the newest
+// release for another reason, and a bug may have been fixed and then reintroduced.
 func (t *triage) tryBetween(ctx context.Context, q *question.Question, name string) error {
 	newest := t.newest(name)
 	if newest == nil || slices.ContainsFunc(t.Newest, func(n schemas.Newest) bool { return isGood(n) && !n.IsBetween }) {
@@ -227,7 +230,7 @@ func (t *triage) tryBetween(ctx context.Context, q *question.Question, name stri
 			if err := t.try(ctx, schemas.Newest{Package: name, Version: release.Label, IsBetween: true}, t.options.Search.Spec.With(release.Change)); err != nil {
 				return err
 			}
-			// One that fails adds nothing to what the newest has shown.
+			// A failure on an intermediate release adds nothing to the result on the newest release.
 			t.Newest = slices.DeleteFunc(t.Newest, func(n schemas.Newest) bool { return n.IsBetween && !isGood(n) })
 		}
 	}
@@ -237,7 +240,7 @@ func (t *triage) tryBetween(ctx context.Context, q *question.Question, name stri
 	return nil
 }
 
-// lastOfTwoSeries returns the last release of the series that one version is in, and of the next, as far as those lie between two versions.
+// lastOfTwoSeries returns the last release of from's series and of the next series, among the releases strictly between from and to.
 func lastOfTwoSeries(releases []axis.Release, from, to string) (last []axis.Release) {
 	series := []string{pep440.Series(from, 2)}
 	for _, release := range releases {
@@ -257,8 +260,8 @@ func lastOfTwoSeries(releases []axis.Release, from, to string) (last []axis.Rele
 
 func (t *triage) searchFix(ctx context.Context, newest *schemas.Newest) error {
 	request := t.options.Search
-	request.Package, request.Good, request.FindFix, request.Pre, request.Budget = newest.Package, "", true, t.hasPreview(newest.Package), t.left()
-	if request.Pre || newest.IsBetween { // a search by itself would pass over it
+	request.Package, request.Good, request.FindFix, request.Pre, request.Budget = newest.Package, "", true, t.hasPrerelease(newest.Package), t.timeLeft()
+	if request.Pre || newest.IsBetween { // the search would otherwise skip this release
 		request.Good = newest.Version
 	}
 	fix, err := t.bisector.Bisect(ctx, request)
@@ -271,10 +274,11 @@ func (t *triage) searchFix(ctx context.Context, newest *schemas.Newest) error {
 	return nil
 }
 
-// compareWithLastGood is for a value, time or memory. To pass is then only to differ from the reporter's, which is no fix.
+// compareWithLastGood checks a value, time or memory bug. There a pass only means that the result differs from the reporter's, so a release
+// counts as fixed only if it also matches the last good release.
 func (t *triage) compareWithLastGood(ctx context.Context, q *question.Question) error {
 	b, base := t.Bisection, t.options.Search.Spec
-	if b == nil || b.LastGood == "" || !t.isMovable(b.Package) {
+	if b == nil || b.LastGood == "" || !t.isUpgradable(b.Package) {
 		return nil
 	}
 	for i, newest := range slices.Backward(t.Newest) {
@@ -296,15 +300,15 @@ func (t *triage) compareWithLastGood(ctx context.Context, q *question.Question) 
 			t.Newest[i].Verdict = schemas.Different
 		}
 		t.Newest[i].Private, t.PrivateInputs = newest.Private || run.PrivateInputs != nil, schemas.JoinInputs(t.PrivateInputs, run.PrivateInputs...)
-		t.Newest[i].Reason = fmt.Sprintf("%s %s, with this for its reference: %s", b.Package, b.LastGood, run.Reason)
+		t.Newest[i].Reason = fmt.Sprintf("%s %s, compared with this release: %s", b.Package, b.LastGood, run.Reason)
 	}
 	return nil
 }
 
-// tryHead runs the repository's latest commit, if that has the commit which brought the failure.
+// tryHead runs the repository's HEAD, if its history contains the commit that introduced the failure.
 func (t *triage) tryHead(ctx context.Context, q *question.Question) error {
 	b, repo := t.Bisection, q.Repository
-	if b == nil || b.Commit == nil || !t.isMovable(b.Commits.Package) || !repo.Contains(repo.Head(), b.Commit.ID) {
+	if b == nil || b.Commit == nil || !t.isUpgradable(b.Commits.Package) || !repo.Contains(repo.Head(), b.Commit.ID) {
 		return q.Catalog.Err()
 	}
 	source := repo.Source

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/reprobox/reprobox/internal/app/publish"
+	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/internal/evidence/results"
 	"github.com/reprobox/reprobox/internal/present/report"
 	"github.com/reprobox/reprobox/internal/privacy/redact"
@@ -18,7 +19,7 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// Publish records a triage's replay and its bisection, and keeps one comment up to date, as asked.
+// Publish records a triage's replay and bisection in the bundle, and creates or updates a comment, as the options ask.
 func (r *Report) Publish(ctx context.Context, result *schemas.Triage, options publish.ResultOptions) (*schemas.Post, error) {
 	public, receipts, err := masked(result)
 	if err != nil {
@@ -30,14 +31,15 @@ func (r *Report) Publish(ctx context.Context, result *schemas.Triage, options pu
 	}
 	if text := result.Text; text != nil && text.PrivateInputs != nil {
 		if description.Failure = (schemas.Failure{Type: "The reported failure"}); options.Record && options.Comment && r.Bundle != nil {
-			return nil, errors.New("nothing was posted: the bundle quotes a run with " + strings.Join(text.PrivateInputs, ", ") + ". Leave out --record")
+			err := errors.New("nothing was posted: the bundle quotes a run that had private inputs: " + strings.Join(text.PrivateInputs, ", "))
+			return nil, hint.Add(err, "run the command without --record")
 		}
 	}
 	Answer(&public, description)
 	if len(receipts) > 0 {
 		last := &receipts[len(receipts)-1]
 		last.Answers = &schemas.Answers{Reproduces: public.Reproduces, Since: public.Since, Fixed: public.Fixed}
-		keep(r.Bundle.Inspection, *last, result.Shrinking)
+		saveForExport(r.Bundle.Inspection, *last, result.Shrinking)
 	}
 	options.Issue, options.Record = cmp.Or(options.Issue, r.issue()), options.Record && r.Bundle != nil
 	hasBundle := r.Text == nil || options.Record
@@ -47,18 +49,18 @@ func (r *Report) Publish(ctx context.Context, result *schemas.Triage, options pu
 	})
 }
 
-// keep leaves a result for a later export of the bundle, or of its shrunk copy.
-func keep(in schemas.Inspection, receipt schemas.Receipt, shrunk *schemas.Shrinking) {
+// saveForExport saves a result for a later export of the bundle or of its shrunk copy.
+func saveForExport(in schemas.Inspection, receipt schemas.Receipt, shrunk *schemas.Shrinking) {
 	results.Update(in.Digest, func(known *results.Results) {
 		known.Answers, known.Triaged, known.Inherited = receipt.Answers, receipt.Created, false
 		known.Bisection = cmp.Or(receipt.Bisection, known.Bisection)
 	})
 	if shrunk != nil {
-		results.NoteShrunk(in, shrunk)
+		results.LinkShrunk(in, shrunk)
 	}
 }
 
-// gist is the part of a result that is worth a new comment.
+// gist returns the parts of a result whose change justifies updating the comment.
 func gist(t *schemas.Triage) string {
 	reproduces, since, fixed := report.Brief(t)
 	parts := []string{reproduces, since, fixed, strconv.FormatBool(t.Unfinished == nil)}
@@ -68,7 +70,7 @@ func gist(t *schemas.Triage) string {
 	return strings.Join(parts, "\n")
 }
 
-// masked returns a copy that is fit to post, and the receipts of its parts.
+// masked returns a copy of the result that is safe to post, and the receipts for its replay and its bisection.
 func masked(result *schemas.Triage) (public schemas.Triage, receipts []schemas.Receipt, err error) {
 	encoded, err := json.Marshal(withhold.Triage(*result))
 	if err == nil {

@@ -21,26 +21,26 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// This file takes a report to a bundle, if it has none, and on to its triage.
+// This file makes a bundle for a report that has none, and then triages it.
 
-// Report is one source. Close it to free its bundle.
+// Report is one source to triage. Close it to free its bundle.
 type Report struct {
-	// Bundle is nil for a text, until one has been made of that. Text is nil for a report that came with a bundle.
+	// Bundle is nil for a text report until a bundle has been made from it. Text is nil for a report that came with a bundle.
 	Bundle *source.Source
 	Text   *source.Text
-	// reading is what came of the text, and kept is its file.
-	reading *reading
-	kept    keptFile
+	// textResult is the result of running the text's code, and saved is the file that stores it.
+	textResult *textResult
+	saved      stateFile
 }
 
-// reading is kept for the next call, with the bundle beside it.
-type reading struct {
+// textResult is saved for the next call, next to the bundle.
+type textResult struct {
 	schemas.Text
-	// IsFinal is as a reproduce.Result has it.
+	// IsFinal has the same meaning as in reproduce.Result.
 	IsFinal bool
 }
 
-// Reading says what to add to a text.
+// Reading holds the flags that add information to a text report.
 type Reading struct {
 	// AsOf replaces the report's date.
 	AsOf time.Time
@@ -49,7 +49,7 @@ type Reading struct {
 	Error  *issuetext.Error
 }
 
-// Open opens a bundle, an issue, a text file or a script. choose is as source.Open takes it.
+// Open opens a bundle, an issue, a text file or a script. choose is passed to source.OpenReport.
 func Open(ctx context.Context, name string, choose func([]source.Candidate) (int, error)) (*Report, error) {
 	b, text, err := source.OpenReport(ctx, name, choose)
 	if err != nil {
@@ -73,7 +73,7 @@ func (r *Report) FileName() string {
 	return r.Bundle.FileName
 }
 
-// issue returns the address of the report's issue, or "".
+// issue returns the URL of the report's issue, or "".
 func (r *Report) issue() string {
 	switch {
 	case r.Text != nil && r.Text.Kind == source.Issue:
@@ -84,13 +84,13 @@ func (r *Report) issue() string {
 	return ""
 }
 
-// Triage runs what is left to do. An error is no finding, and the same call then goes on.
+// Triage runs the remaining steps. An error says nothing about the bug, and repeating the call resumes the work.
 func (r *Report) Triage(ctx context.Context, options Options) (*schemas.Triage, error) {
 	deadline := time.Now().Add(cmp.Or(options.Search.Budget, defaultBudget))
 	if err := options.Search.Validate(); err != nil {
 		return nil, err
 	}
-	if r.Text != nil && r.reading == nil {
+	if r.Text != nil && r.textResult == nil {
 		limited, cancel := context.WithDeadlineCause(ctx, deadline, errBudget)
 		defer cancel()
 		if err := r.read(limited, options); err != nil && errors.Is(context.Cause(limited), errBudget) {
@@ -108,9 +108,9 @@ func (r *Report) Triage(ctx context.Context, options Options) (*schemas.Triage, 
 		}
 		description = r.Bundle.Description
 	}
-	if r.reading != nil {
-		if result.Text = new(r.reading.Text); result.Unfinished == nil && !options.KeepsFinished {
-			r.kept.remove()
+	if r.textResult != nil {
+		if result.Text = new(r.textResult.Text); result.Unfinished == nil && !options.KeepsFinished {
+			r.saved.remove()
 		}
 	}
 	Answer(result, description)
@@ -124,14 +124,14 @@ func notStarted() *schemas.Triage {
 	return result
 }
 
-// read makes the bundle of a text, unless an earlier call has.
+// read makes a bundle from the text, unless an earlier call has saved one.
 func (r *Report) read(ctx context.Context, options Options) (err error) {
 	spec := options.Search.Spec
-	if r.kept, err = keptFileFor(options.KeepsFinished, r.Text, options.Reading, options.Search.Package, spec.Key()); err != nil {
+	if r.saved, err = stateFileFor(options.KeepsFinished, r.Text, options.Reading, options.Search.Package, spec.Key()); err != nil {
 		return err
 	}
-	if earlier := new(reading); r.kept.read(earlier) {
-		if made, err := bundle.Open(r.kept.bundle()); err == nil || earlier.Reproduces.Answer != schemas.Yes {
+	if earlier := new(textResult); r.saved.read(earlier) {
+		if made, err := bundle.Open(r.saved.bundle()); err == nil || earlier.Reproduces.Answer != schemas.Yes {
 			r.adopt(earlier, made)
 			return nil
 		}
@@ -139,7 +139,7 @@ func (r *Report) read(ctx context.Context, options Options) (err error) {
 	options.Step("Running the code in the report")
 	spec.Environment.With = nil
 	result, err := r.reproduce(ctx, options, spec, false)
-	// The bug may be in no release yet.
+	// The bug may not have been released yet, so try the --with changes too.
 	if err == nil && result.Contents == nil && options.Search.Spec.Environment.With != nil {
 		result, err = r.reproduce(ctx, options, options.Search.Spec, false)
 	}
@@ -152,23 +152,23 @@ func (r *Report) read(ctx context.Context, options Options) (err error) {
 			return err
 		}
 	}
-	r.adopt(&reading{result.Text, result.IsFinal}, made)
+	r.adopt(&textResult{result.Text, result.IsFinal}, made)
 	if made != nil {
-		err = made.Save(r.kept.bundle())
+		err = made.Save(r.saved.bundle())
 	}
 	if err != nil || !result.IsFinal {
 		return err
 	}
-	return r.kept.write(r.reading)
+	return r.saved.write(r.textResult)
 }
 
-func (r *Report) adopt(found *reading, made *bundle.Bundle) {
-	if r.reading = found; made != nil {
+func (r *Report) adopt(found *textResult, made *bundle.Bundle) {
+	if r.textResult = found; made != nil {
 		r.Bundle = &source.Source{Bundle: made, Kind: source.Made, Address: r.Text.Address, FileName: r.Text.FileName}
 	}
 }
 
-// reproduce runs the opening post and, if that is not enough, its author's replies with it.
+// reproduce runs the code in the opening post. If that does not reproduce the failure, it adds the author's replies.
 func (r *Report) reproduce(ctx context.Context, options Options, spec trial.Spec, onNewest bool) (*reproduce.Result, error) {
 	empty, err := pack(reproduce.Empty())
 	if err != nil {
@@ -195,15 +195,15 @@ func (r *Report) reproduce(ctx context.Context, options Options, spec trial.Spec
 	return reproduce.Run(ctx, world, reader, request)
 }
 
-// publicName has no folder of this machine's.
+// publicName returns a name for the report that contains no local path.
 func (r *Report) publicName() string {
 	return cmp.Or(r.issue(), strings.TrimSuffix(r.Text.FileName, bundle.Suffix))
 }
 
-// projectOf returns the address or the absolute path of --repo.
+// projectOf returns the URL or path given with --repo, with "." replaced by the working directory.
 func projectOf(repo string) string {
 	if repo == "." {
-		repo, _ = os.Getwd() // without it, the text must say what it is about
+		repo, _ = os.Getwd() // on an error, the text alone must identify the package
 	}
 	return strings.TrimRight(repo, `/\`)
 }
@@ -222,7 +222,7 @@ func (r *Report) parse(body string) *issuetext.Report {
 	return issuetext.Read(masker.Included(r.Text.Title), body)
 }
 
-// pack signs a bundle, with this machine's names masked in what its run has said.
+// pack makes and signs a bundle. It first masks names that identify this machine in the text that the run produced.
 func pack(contents bundle.Contents) (*bundle.Bundle, error) {
 	key, err := trust.OwnKey()
 	if err != nil {

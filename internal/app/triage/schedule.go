@@ -9,12 +9,12 @@ import (
 
 // This file shares time and machines among many reports.
 
-// shortestTurn is enough to build an environment and run in it. A turn that is cut short before that gains nothing.
+// shortestTurn is long enough to build an environment and run in it. A shorter turn would achieve nothing.
 const shortestTurn = 30 * time.Second
 
-// share gives each of some jobs turns until it has finished or the time is up. The unfinished jobs get equal parts of
-// the time, so a slow one cannot hold up the others, and it gets what the quick ones do not need.
-func share(ctx context.Context, jobs []int, workers int, deadline time.Time, turn func(job int, limit time.Duration) (finished bool)) {
+// shareTime gives each job turns until it finishes or the deadline passes. Unfinished jobs get equal shares of the time, so a slow job
+// cannot delay the others, but does get the time that they leave.
+func shareTime(ctx context.Context, jobs []int, workers int, deadline time.Time, turn func(job int, limit time.Duration) (finished bool)) {
 	var mutex sync.Mutex
 	waiting := slices.Clone(jobs)
 	// given has the time that each unfinished job has had in its earlier turns.
@@ -56,8 +56,8 @@ func share(ctx context.Context, jobs []int, workers int, deadline time.Time, tur
 	group.Wait()
 }
 
-// assign returns the positions of the reports that each machine gets. A report stays where it was, since its
-// environments are cached there and its earlier runs count only there. A new one goes to the machine with the fewest.
+// assign returns the indexes of the reports that each machine gets. A report stays on its earlier machine, where its environments are
+// cached and its earlier runs are valid. A new report goes to the machine with the fewest reports.
 func assign(names, machines []string, earlier map[string]string) map[string][]int {
 	assigned := map[string][]int{}
 	for i, name := range names {

@@ -13,7 +13,7 @@ import (
 )
 
 type step struct {
-	name, doing string
+	name, label string
 	applies     func(*triage) bool
 	run         func(*triage, context.Context) error
 	grace       time.Duration
@@ -29,12 +29,12 @@ var steps = []step{
 	{"shrink", "Shrinking", (*triage).isWorthShrinking, (*triage).shrink, searchGrace},
 }
 
-// mayFail reports whether the bug shows here, or has not been seen not to.
+// mayFail reports whether the bug reproduces here, or has not been ruled out yet.
 func (t *triage) mayFail() bool {
 	return t.Replay == nil || t.Replay.Verdict == schemas.Reproduced || t.Replay.Measure != nil || hasBoundary(t.Bisection)
 }
 
-// isWorthBisecting includes a bundle that passes, since a search looks for a failure that comes and goes, or needs a hash seed.
+// isWorthBisecting includes a bundle that passes, since the search also looks for failures that are intermittent or need a hash seed.
 func (t *triage) isWorthBisecting() bool { return t.mayFail() || t.Replay.Verdict == schemas.Passed }
 
 func (t *triage) isWorthShrinking() bool { return t.mayFail() && t.options.Shrinking != nil }
@@ -54,7 +54,7 @@ func (t *triage) replay(ctx context.Context) (err error) {
 
 func (t *triage) bisect(ctx context.Context) error {
 	request := t.options.Search
-	request.Budget = t.left()
+	request.Budget = t.timeLeft()
 	result, err := t.bisector.Bisect(ctx, request)
 	if err != nil {
 		return err
@@ -68,14 +68,14 @@ func (t *triage) bisect(ctx context.Context) error {
 
 func (t *triage) shrink(ctx context.Context) error {
 	options := *t.options.Shrinking
-	options.Base, options.Limit = t.options.Search.Spec, t.left()
+	options.Base, options.Limit = t.options.Search.Spec, t.timeLeft()
 	options.Known = results.GoodSideOf(t.Bisection)
 	result, err := t.shrinker(ctx, options)
 	switch {
 	case err != nil && ctx.Err() != nil:
 		return err
-	case err != nil: // the three answers stand without it
-		t.Notes = append(t.Notes, fmt.Sprintf("It was not shrunk: %v", err))
+	case err != nil: // the three answers do not depend on shrinking
+		t.Notes = append(t.Notes, fmt.Sprintf("The code could not be shrunk: %v", err))
 		return nil
 	}
 	t.Shrinking = result

@@ -1,6 +1,6 @@
-// Package triage does a maintainer's first look at a report, or at many: whether it reproduces, since when, and whether it is fixed.
+// Package triage answers three questions about one or more bug reports: whether it reproduces, since when, and whether it is fixed.
 //
-// Each step that has ended is kept on disk until all have, so a triage that its budget or an error cuts short goes on from there.
+// The result of each step is saved until all steps are done, so a triage that its budget or an error interrupts can resume.
 package triage
 
 import (
@@ -19,19 +19,19 @@ const defaultBudget = 30 * time.Minute
 
 // Options are the flags of `reprobox triage`.
 type Options struct {
-	// Search has the repository, the budget for all steps together, the listeners and what applies to every run.
+	// Search holds the repository, the total budget, the progress callbacks and the settings for every run.
 	Search bisector.Request
 	Reading
-	// Shrinking has the file and the key for the shrunk bundle. With nil, nothing is shrunk.
+	// Shrinking holds the output file and the key for the shrunk bundle. If it is nil, nothing is shrunk.
 	Shrinking *shrink.Options
-	// KeepsFinished has a later call take over the result, and try only the releases that are new.
+	// KeepsFinished also saves a finished result, so that a later call tries only new releases.
 	KeepsFinished bool
-	// Step is told of each as it begins.
+	// Step is called at the start of each step.
 	Step func(name string)
 }
 
-// errBudget ends a step that has kept what it had found.
-var errBudget = errors.New("the budget is spent")
+// errBudget means that a step ran out of time. Its partial results are kept.
+var errBudget = errors.New("the time budget ran out")
 
 // state is what is kept between two calls.
 type state struct {
@@ -73,14 +73,14 @@ func (t *triage) run(ctx context.Context) (*schemas.Triage, error) {
 		if slices.Contains(t.Done, each.name) || !each.applies(t) {
 			continue
 		}
-		if err := t.take(ctx, each); err != nil {
+		if err := t.runStep(ctx, each); err != nil {
 			return nil, err
 		}
 		if err := file.write(t.state); err != nil {
 			return nil, err
 		}
 	}
-	// Asking about one report again is a new experiment, and a machine that could not run it may have been put right.
+	// Repeating the triage of a single report starts over. So does an inconclusive replay, since the machine may have been fixed.
 	if t.Unfinished == nil && (!t.options.KeepsFinished || t.Replay.Verdict == schemas.Inconclusive) {
 		file.remove()
 	}
@@ -89,10 +89,10 @@ func (t *triage) run(ctx context.Context) (*schemas.Triage, error) {
 	return &t.Triage, nil
 }
 
-// resume reads what an earlier call has left, and returns the file for that.
-func (t *triage) resume() (keptFile, error) {
+// resume loads the state that an earlier call saved, and returns its file.
+func (t *triage) resume() (stateFile, error) {
 	search := t.options.Search
-	file, err := keptFileFor(t.options.KeepsFinished, t.bisector.Bundle.Digest, search.Spec.Key(), t.bisector.Source, search.Package)
+	file, err := stateFileFor(t.options.KeepsFinished, t.bisector.Bundle.Digest, search.Spec.Key(), t.bisector.Source, search.Package)
 	if earlier := (state{}); err == nil && file.read(&earlier) {
 		t.state = earlier
 	}
@@ -100,12 +100,12 @@ func (t *triage) resume() (keptFile, error) {
 	return file, err
 }
 
-// take runs a step within what is left of the budget. A step depends on those before it, so none runs after one that was cut short.
-func (t *triage) take(ctx context.Context, s step) error {
+// runStep runs a step within the remaining budget. Each step depends on the earlier ones, so none runs after an unfinished step.
+func (t *triage) runStep(ctx context.Context, s step) error {
 	err := errBudget
 	if t.Unfinished == nil && time.Now().Before(t.deadline) {
-		t.options.Step(s.doing)
-		// A search ends itself at the deadline, and then needs a moment to put its findings into words.
+		t.options.Step(s.label)
+		// A search stops by itself at the deadline, and then needs a moment to write up its findings.
 		limited, cancel := context.WithDeadlineCause(ctx, t.deadline.Add(s.grace), errBudget)
 		defer cancel()
 		if err = s.run(t, limited); err != nil && errors.Is(context.Cause(limited), errBudget) {
@@ -114,7 +114,7 @@ func (t *triage) take(ctx context.Context, s step) error {
 	}
 	switch {
 	case errors.Is(err, errBudget):
-		t.Unfinished = append(t.Unfinished, t.partsLeft(s.name)...)
+		t.Unfinished = append(t.Unfinished, t.unfinishedParts(s.name)...)
 	case err != nil:
 		return err
 	default:
@@ -123,8 +123,8 @@ func (t *triage) take(ctx context.Context, s step) error {
 	return nil
 }
 
-// partsLeft names an unfinished step. One search finds both the release and the commit.
-func (t *triage) partsLeft(name string) []string {
+// unfinishedParts returns the names to list for an unfinished step. The bisect step finds both the release and the commit.
+func (t *triage) unfinishedParts(name string) []string {
 	switch {
 	case name != "bisect" || t.options.Search.Repo == "":
 		return []string{name}
@@ -134,5 +134,5 @@ func (t *triage) partsLeft(name string) []string {
 	return []string{name, "commit"}
 }
 
-// left is the time that a search may take, which is never zero: that would be no limit.
-func (t *triage) left() time.Duration { return max(time.Millisecond, time.Until(t.deadline)) }
+// timeLeft returns the time that a search may take. It is never zero, which would mean no limit.
+func (t *triage) timeLeft() time.Duration { return max(time.Millisecond, time.Until(t.deadline)) }

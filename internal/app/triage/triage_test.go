@@ -21,7 +21,7 @@ import (
 
 const toy = "package toy 1.0 1.1 1.2 1.3 1.4 1.5\n"
 
-// inWorld returns a triage in a simulated world. Its shrinking only notes the changes that must still pass.
+// inWorld returns a triage in a simulated world. Its mock shrinker only returns the passing environment that it was given.
 func inWorld(t *testing.T, text string, budget time.Duration, wrap func(*simulated.World) catalog.World) *triage {
 	t.Helper()
 	w, err := simulated.Parse(text)
@@ -41,21 +41,21 @@ func inWorld(t *testing.T, text string, budget time.Duration, wrap func(*simulat
 	}
 }
 
-func asItIs(w *simulated.World) catalog.World { return w }
+func unwrapped(w *simulated.World) catalog.World { return w }
 
 func TestTheThreeAnswers(t *testing.T) {
 	t.Setenv("REPROBOX_HOME", t.TempDir())
-	// Each answer is followed by words that its reason must have.
+	// Each answer is followed by words that its reason must contain.
 	for name, c := range map[string]struct{ world, reproduces, since, fixed string }{
-		"a regression that is not fixed": {toy + "imports toy==1.3\nbug toy>=1.2", "yes", "yes toy 1.2", "no toy 1.5, the newest, still fails"},
+		"a regression that is not fixed": {toy + "imports toy==1.3\nbug toy>=1.2", "yes", "yes toy 1.2", "no On toy 1.5, the newest release, it still fails"},
 		"a regression that is fixed":     {toy + "imports toy==1.2\nbug toy>=1.2,<1.4", "yes", "yes toy 1.2", "yes toy 1.4 is the first"},
 		"the reporter has the newest":    {toy + "imports toy\nbug toy>=1.2", "yes", "yes toy 1.2", "no toy 1.5"},
 		"only a fix":                     {toy + "imports toy==1.2\nbug toy<1.4", "yes", "unknown No older release", "yes toy 1.4"},
 		"no release is to blame":         {toy + "imports toy==1.2\nbug toy", "yes", "no It fails on every release", "no"},
-		"it does not fail here":          {toy + "imports toy==1.2", "no", "unknown no failure here", "unknown no failure here"},
-		"it fails in some runs":          {toy + "imports toy\nbug toy>=1.2 runs:011", "yes Not in every run", "yes toy 1.2", "no"},
+		"it does not fail here":          {toy + "imports toy==1.2", "no", "unknown was not reproduced", "unknown was not reproduced"},
+		"it fails in some runs":          {toy + "imports toy\nbug toy>=1.2 runs:011", "yes fails intermittently", "yes toy 1.2", "no"},
 		"the newest cannot be tested":    {toy + "toy==1.5 broken\nimports toy==1.3\nbug toy>=1.2", "yes", "yes", "unknown could not be tested"},
-		"the newest has another error":   {toy + "imports toy==1.3\nbug toy>=1.5 raises KeyError: 3\nbug toy>=1.2", "yes", "yes", "unknown with another error"},
+		"the newest has another error":   {toy + "imports toy==1.3\nbug toy>=1.5 raises KeyError: 3\nbug toy>=1.2", "yes", "yes", "unknown with a different error"},
 		"the newest needs another Python": {
 			"pythons 3.10 3.12\n" + toy + "toy>=1.4 python >=3.12\nimports toy==1.3\nbug toy>=1.2,<1.5", "yes", "yes", "yes toy 1.5",
 		},
@@ -65,18 +65,18 @@ func TestTheThreeAnswers(t *testing.T) {
 		},
 		"the fix takes the newest of two": {
 			toy + "package reader 1.0 1.1\nreader dated 2019-01-01\nimports toy==1.4 reader==1.0\nbug toy==1.4 in reader\nbug toy==1.5 reader==1.0 in reader",
-			"yes", "yes toy 1.4", "unknown Beside reader 1.1, toy 1.5 passed one run",
+			"yes", "yes toy 1.4", "unknown On toy 1.5 together with reader 1.1 it passed in one run",
 		},
-		"two packages that move together": {
+		"two packages that change together": {
 			toy + "package layers 1.0 1.1 1.2 1.3 1.4 1.5\ntoy requires layers=={v}\nimports toy==1.3\nbug layers>=1.2 in layers",
 			"yes", "yes toy 1.2, with layers 1.2", "no",
 		},
 		"two bugs of one type": {
-			toy + "imports toy\nbug toy>=1.4\nbug toy>=1.1 raises ValueError: too few rows to fit", "yes", "yes with the reporter's since 1.4", "no",
+			toy + "imports toy\nbug toy>=1.4\nbug toy>=1.1 raises ValueError: too few rows to fit", "yes", "yes appears from 1.4", "no",
 		},
-		"another error first": {toy + "imports toy\nbug toy>=1.4\nbug toy>=1.1 raises KeyError: 3", "yes", "yes with the reporter's since 1.4", "no"},
+		"another error first": {toy + "imports toy\nbug toy>=1.4\nbug toy>=1.1 raises KeyError: 3", "yes", "yes appears from 1.4", "no"},
 		"a later failure":     {toy + "imports toy\nbug toy>=1.4\nlater toy raises KeyError: 3", "yes", "yes fails later with KeyError", "no"},
-		"a range":             {toy + "toy==1.3 broken\nimports toy\nbug toy>=1.3", "yes", "unknown after toy 1.2, and by 1.4", "no"},
+		"a range":             {toy + "toy==1.3 broken\nimports toy\nbug toy>=1.3", "yes", "unknown after toy 1.2, and no later than 1.4", "no"},
 		"Python is the cause": {"pythons 3.12 3.11\n" + toy + "imports toy==1.4\nbug python>=3.12", "yes", "yes python 3.12", "unknown"},
 		"the commits of both": {
 			toy + "repository toy 4\nimports toy==1.2\nbug toy>=1.1.post2,<1.3.post3", "yes", "yes Version 1.1.post2", "yes Version 1.3.post3",
@@ -84,23 +84,23 @@ func TestTheThreeAnswers(t *testing.T) {
 		"commits that cannot be tested hide the fix": {
 			toy + "repository toy 4\ntoy>=1.3.post1,<1.4 broken\nimports toy==1.2\nbug toy>=1.1.post2,<1.3.post3", "yes", "yes", "yes One of 5 commits ended the failure",
 		},
-		"only HEAD has the fix": {toy + "repository toy 4\nimports toy==1.2\nbug toy>=1.1.post2,<1.5.post2", "yes", "yes commit", "unknown passed one run"},
-		"a value that is as it was": {
-			toy + "imports toy==1.3\nmeasure value\ntimes 2 toy>=1.2,<1.5", "yes differs from an older", "yes toy 1.2", "yes does as toy 1.1 did",
+		"only HEAD has the fix": {toy + "repository toy 4\nimports toy==1.2\nbug toy>=1.1.post2,<1.5.post2", "yes", "yes commit", "unknown passed in one run"},
+		"a value that is restored": {
+			toy + "imports toy==1.3\nmeasure value\ntimes 2 toy>=1.2,<1.5", "yes differs from the result on an older", "yes toy 1.2", "yes behaves like toy 1.1",
 		},
-		"a fix that the newest has lost": {
-			"package toy 1.0 1.1.0 1.1.1 1.2 1.3\nimports toy==1.1.0\nbug toy>=1.1,!=1.1.1", "yes", "yes toy 1.1.0", "unknown But toy 1.1.1 passed one run",
+		"a bug that was reintroduced": {
+			"package toy 1.0 1.1.0 1.1.1 1.2 1.3\nimports toy==1.1.0\nbug toy>=1.1,!=1.1.1", "yes", "yes toy 1.1.0", "unknown But on toy 1.1.1 it passed in one run",
 		},
 		"a fix before the code stops working": {
 			toy + "imports toy==1.2\nbug toy>=1.4 raises KeyError: 3\nbug toy==1.2", "yes", "yes toy 1.2", "yes toy 1.3 is the first",
 		},
 		"the same error one statement later": {
-			toy + "imports toy==1.2\nbug toy==1.2\nlater toy>=1.3", "yes", "yes", "unknown a later one has the same error",
+			toy + "imports toy==1.2\nbug toy==1.2\nlater toy>=1.3", "yes", "yes", "unknown a later statement fails with the same error",
 		},
-		"a third value": {toy + "imports toy==1.3\nmeasure value\ntimes 2 toy>=1.2\ntimes 2 toy==1.5", "yes", "yes toy 1.2", "unknown in another way"},
+		"a third value": {toy + "imports toy==1.3\nmeasure value\ntimes 2 toy>=1.2\ntimes 2 toy==1.5", "yes", "yes toy 1.2", "unknown in a different way"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			result, err := inWorld(t, c.world, time.Hour, asItIs).run(t.Context())
+			result, err := inWorld(t, c.world, time.Hour, unwrapped).run(t.Context())
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -113,24 +113,35 @@ func TestTheThreeAnswers(t *testing.T) {
 	}
 }
 
-func TestAPassIsNoAnswerUntilMoreRunsAgree(t *testing.T) {
+func TestOnePassIsNotEnoughForNo(t *testing.T) {
 	passed := &schemas.Replay{Verdict: schemas.Passed}
 	failedLater := &schemas.Bisection{Trials: []schemas.Trial{{Verdict: schemas.Reproduced}}}
 	for name, c := range map[string]struct {
 		triage schemas.Triage
 		want   string
 	}{
-		"nothing has run":         {schemas.Triage{}, schemas.Unknown},
-		"the search was cut":      {schemas.Triage{Replay: passed, Unfinished: []string{"bisect"}}, schemas.Unknown},
-		"a later run failed":      {schemas.Triage{Replay: passed, Bisection: failedLater}, schemas.Yes},
-		"no later run failed":     {schemas.Triage{Replay: passed, Bisection: &schemas.Bisection{}}, schemas.No},
-		"a measure stands alone":  {schemas.Triage{Replay: &schemas.Replay{Verdict: schemas.Passed, Measure: &schemas.Measure{}}}, schemas.Unknown},
-		"another failure is seen": {schemas.Triage{Replay: &schemas.Replay{Verdict: schemas.Different}}, schemas.Unknown},
-		"a weak match":            {schemas.Triage{Replay: &schemas.Replay{Verdict: schemas.Reproduced, Match: schemas.Weak}}, schemas.Yes},
+		"nothing has run":            {schemas.Triage{}, schemas.Unknown},
+		"the search was cut":         {schemas.Triage{Replay: passed, Unfinished: []string{"bisect"}}, schemas.Unknown},
+		"a later run failed":         {schemas.Triage{Replay: passed, Bisection: failedLater}, schemas.Yes},
+		"no later run failed":        {schemas.Triage{Replay: passed, Bisection: &schemas.Bisection{}}, schemas.No},
+		"a value with no comparison": {schemas.Triage{Replay: &schemas.Replay{Verdict: schemas.Passed, Measure: &schemas.Measure{}}}, schemas.Unknown},
+		"another failure is seen":    {schemas.Triage{Replay: &schemas.Replay{Verdict: schemas.Different}}, schemas.Unknown},
+		"a weak match":               {schemas.Triage{Replay: &schemas.Replay{Verdict: schemas.Reproduced, Match: schemas.Weak}}, schemas.Yes},
 	} {
 		if Answer(&c.triage, schemas.Description{}); c.triage.Reproduces.Answer != c.want {
 			t.Errorf("%s: got %v, want %s", name, c.triage.Reproduces, c.want)
 		}
+	}
+}
+
+func TestCouldNotTellKeepsTheHints(t *testing.T) {
+	replayed := schemas.Triage{Replay: &schemas.Replay{Verdict: schemas.Inconclusive, Reason: "No GPU.", Hints: []string{"pass --on", "try again"}}}
+	if Answer(&replayed, schemas.Description{}); replayed.Reproduces.Reason != "No GPU.\nhint: pass --on\nhint: try again" {
+		t.Errorf("got %v", replayed.Reproduces)
+	}
+	bisected := schemas.Triage{Bisection: &schemas.Bisection{Outcome: schemas.Inconsistent, Summary: "Results vary.", Hints: []string{"pass --repeat"}}}
+	if got := since(&bisected); got.Reason != "Results vary.\nhint: pass --repeat" {
+		t.Errorf("got %v", got)
 	}
 }
 
@@ -140,15 +151,15 @@ func TestTheShrunkCodeMustStayARegression(t *testing.T) {
 		toy + "imports toy\nbug toy>=1.2":                                             "&{map[toy:1.1] }",
 		"pythons 3.11 3.8\n" + toy + "toy<1.2 python <3.9\nimports toy\nbug toy>=1.2": "&{map[toy:1.1] 3.8}",
 	} {
-		if result, err := inWorld(t, world, time.Hour, asItIs).run(t.Context()); err != nil || result.Since.Answer != schemas.Yes || result.Shrinking.Path != want {
+		if result, err := inWorld(t, world, time.Hour, unwrapped).run(t.Context()); err != nil || result.Since.Answer != schemas.Yes || result.Shrinking.Path != want {
 			t.Errorf("got %+v and %v, want %q", result.Shrinking, err, want)
 		}
 	}
 }
 
-func TestTheAnswersStandWithoutShrinking(t *testing.T) {
+func TestAShrinkErrorKeepsTheAnswers(t *testing.T) {
 	t.Setenv("REPROBOX_HOME", t.TempDir())
-	tr := inWorld(t, toy+"imports toy\nbug toy>=1.2", time.Hour, asItIs)
+	tr := inWorld(t, toy+"imports toy\nbug toy>=1.2", time.Hour, unwrapped)
 	tr.shrinker = func(context.Context, shrink.Options) (*schemas.Shrinking, error) { return nil, errors.New("no Python") }
 	if result, err := tr.run(t.Context()); err != nil || result.Since.Answer != schemas.Yes || len(result.Notes) != 1 {
 		t.Errorf("got %+v, %v", result, err)
@@ -167,7 +178,7 @@ func (w slowWorld) Run(ctx context.Context, spec trial.Spec, progress trial.Prog
 	}
 }
 
-func TestNoBudgetGivesAWrongAnswerAndEachCallGoesOn(t *testing.T) {
+func TestAShortBudgetResumesAndNeverGivesAWrongAnswer(t *testing.T) {
 	const budget = 150 * time.Second
 	t.Setenv("REPROBOX_HOME", t.TempDir())
 	records := t.TempDir()
@@ -197,7 +208,7 @@ func TestNoBudgetGivesAWrongAnswerAndEachCallGoesOn(t *testing.T) {
 func TestARecordedTriageHasAReceiptForTheReplayAndTheSearch(t *testing.T) {
 	apptest.NewUser(t)
 	b := apptest.Open(t, apptest.Bug)
-	tr := inWorld(t, toy+"imports toy\nbug toy>=1.2", time.Hour, asItIs)
+	tr := inWorld(t, toy+"imports toy\nbug toy>=1.2", time.Hour, unwrapped)
 	tr.bisector.Bundle.Digest = b.Digest
 	result, err := tr.run(t.Context())
 	if err == nil {

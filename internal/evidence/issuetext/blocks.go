@@ -8,8 +8,8 @@ import (
 	"strings"
 )
 
-// This file splits a text into prose and code. It goes line by line, since a Markdown parser
-// takes >>> for a quotation, and loses the code that shares a line with its fence.
+// This file splits a text into prose and code. It works line by line, because a Markdown parser treats >>> as a quotation, and loses code
+// that shares a line with its fence.
 
 // block is a run of prose, or one block of code or output.
 type block struct {
@@ -19,12 +19,13 @@ type block struct {
 	language string
 	// lead is the last line of prose before it.
 	lead string
-	// isWish means that its errors are not the bug: it shows what should happen. isAside means that its code is not either, as a workaround's.
-	isWish, isAside bool
+	// isExpected means that the block shows what should happen, so its errors are not the bug. isAside means that its code is not the
+	// reproduction either, as in a workaround.
+	isExpected, isAside bool
 }
 
 var (
-	// Jira's and HTML's marks for code are read as fences.
+	// Code markup of Jira and HTML is converted to fences.
 	jiraFence = regexp.MustCompile(`\{(?:code|noformat)(?::(\w+)\b[^}\n]*)?\}`)
 	htmlBlock = regexp.MustCompile(`(?is)<pre\b[^>]*>(?:\s*<code\b[^>]*>)?(.*?)(?:</code>\s*)?</pre>`)
 	// People also put a single backtick around several lines.
@@ -37,30 +38,31 @@ var (
 	heading      = regexp.MustCompile(`^(?:#{1,6}|h[1-6]\.) +\S|^\s*(?:\*\*[^*]+\*\*|__[^_]+__):?\s*$`)
 	listItem     = regexp.MustCompile(`^\s*(?:[-*+]|\d+\.) `)
 
-	wishHeading = regexp.MustCompile(`(?i)\b(expected|desired|proposed|proposal|suggested|possible (fix|solution)|solution|work-?around|why it \w+|root cause|analysis)\b`)
-	// asideWords lead up to a workaround, a patch, or a quotation of the library's own source.
-	asideWords = regexp.MustCompile(`(?i)\b(work-?around|work around|proposed|(possible|suggested) fix)\b|\b(in|from|at) \S+/\S+/\S+\.py\b|/blob/`)
-	factWords  = regexp.MustCompile(`(?i)\b(actual(ly)?|observed|current(ly)?|but|instead[,:]|however|get|got|now|see)(\b|$)`)
-	wishWords  = regexp.MustCompile(`(?i)` + strings.Join([]string{
+	expectedHeading = regexp.MustCompile(`(?i)\b(expected|desired|proposed|proposal|suggested|possible (fix|solution)|solution|work-?around|why it \w+|root cause|analysis)\b`)
+	// asideWords introduce a workaround, a patch, or a quotation of the library's own source.
+	asideWords    = regexp.MustCompile(`(?i)\b(work-?around|work around|proposed|(possible|suggested) fix)\b|\b(in|from|at) \S+/\S+/\S+\.py\b|/blob/`)
+	actualWords   = regexp.MustCompile(`(?i)\b(actual(ly)?|observed|current(ly)?|but|instead[,:]|however|get|got|now|see)(\b|$)`)
+	expectedWords = regexp.MustCompile(`(?i)` + strings.Join([]string{
 		`\b(should|ought to|(would|'d|I|we) (have )?(expect(ed)?|prefer)|be (better|nicer|clearer)|used to|correctly|rightly|as (expected|it should))\b` +
 			`[^.]*\b(raises?|raised|throws?|gives?|says?|fails?|\w*error|\w*exception|\w*warning|message)\b`,
 		`^\W*expected( results?| behaviou?r| output| outcome| error)?\W*(:|$)`,
 		`\b(raises?|throws?|fails?)\b[^.]*\bas (expected|it (should|must))\b`,
 		`\b(error|exception|which|that|this) is (fine|ok|okay|expected|correct|right|intended)\b`,
 	}, "|"))
-	// factLabel is a heading with no markup.
-	factLabel = regexp.MustCompile(`(?i)^\W*(actual|observed|current|steps|code|to reproduce|traceback|error|logs?)( \w+){0,3}\W*$`)
+	// actualLabel matches a heading without markup, such as "Actual behavior:".
+	actualLabel = regexp.MustCompile(`(?i)^\W*(actual|observed|current|steps|code|to reproduce|traceback|error|logs?)( \w+){0,3}\W*$`)
 )
 
-// facts returns a copy of the block without the output that is as it should be: all of it, or that of a prompt whose comment says so.
-func (b block) facts() block {
-	lines, isWish := b.lines, b.isWish
+// withoutExpected returns a copy of the block without expected output. That is the whole block, or the output of each prompt whose comment
+// marks it as expected.
+func (b block) withoutExpected() block {
+	lines, isExpected := b.lines, b.isExpected
 	b.lines = nil
 	for _, line := range lines {
 		if firstPrompt.MatchString(line) {
-			isWish = b.isWish || wishWords.MatchString(line)
+			isExpected = b.isExpected || expectedWords.MatchString(line)
 		}
-		if !isWish {
+		if !isExpected {
 			b.lines = append(b.lines, line)
 		}
 	}
@@ -86,8 +88,8 @@ type splitter struct {
 	// prose has the lines since the last block.
 	prose []string
 	lead  string
-	// inWishes means that the last heading is one such as "Expected results".
-	inWishes bool
+	// inExpectedSection means that the last heading is "Expected results" or similar.
+	inExpectedSection bool
 }
 
 func (s *splitter) take() string {
@@ -113,7 +115,7 @@ func (s *splitter) next() {
 	s.addProse(foldingTag.ReplaceAllString(line, ""))
 }
 
-// withoutComment drops an HTML comment, in which bug forms keep their instructions and examples.
+// withoutComment drops an HTML comment, in which issue templates keep their instructions and examples.
 func (s *splitter) withoutComment(line string) string {
 	before, inside, found := strings.Cut(line, "<!--")
 	if !found {
@@ -132,36 +134,36 @@ func (s *splitter) withoutComment(line string) string {
 }
 
 func (s *splitter) addProse(line string) {
-	if (heading.MatchString(line) || factLabel.MatchString(line)) && !s.isComment(line) {
+	if (heading.MatchString(line) || actualLabel.MatchString(line)) && !s.isComment(line) {
 		s.endProse()
-		s.inWishes = wishHeading.MatchString(line) && !factWords.MatchString(line)
+		s.inExpectedSection = expectedHeading.MatchString(line) && !actualWords.MatchString(line)
 	}
 	if s.prose = append(s.prose, line); strings.TrimSpace(line) != "" {
 		s.lead = line
 	}
 }
 
-// isComment tells one in unmarked code from a heading.
+// isComment reports whether a line that looks like a heading is a comment in unmarked code.
 func (s *splitter) isComment(line string) bool {
 	return strings.HasPrefix(line, "# ") && len(s.prose) > 0 && startsAsCode.MatchString(s.lead)
 }
 
 func (s *splitter) endProse() {
 	if s.prose != nil {
-		s.blocks, s.prose = append(s.blocks, block{lines: s.prose, isWish: s.inWishes, isAside: s.inWishes}), nil
+		s.blocks, s.prose = append(s.blocks, block{lines: s.prose, isExpected: s.inExpectedSection, isAside: s.inExpectedSection}), nil
 	}
 }
 
 func (s *splitter) addMarked(lines []string, language string) {
 	s.endProse()
 	b := block{lines: dedent(lines), isMarked: true, language: strings.ToLower(language), lead: s.lead}
-	b.isAside = s.inWishes || asideWords.MatchString(s.lead)
-	b.isWish = b.isAside || wishWords.MatchString(s.lead) && !factWords.MatchString(s.lead)
+	b.isAside = s.inExpectedSection || asideWords.MatchString(s.lead)
+	b.isExpected = b.isAside || expectedWords.MatchString(s.lead) && !actualWords.MatchString(s.lead)
 	s.blocks = append(s.blocks, b)
 	s.lead = ""
 }
 
-// readFenced takes the rest of the opening line, which is a language or already code.
+// readFenced reads a fenced block. rest is the remainder of the opening line, which is either a language name or code.
 func (s *splitter) readFenced(fence, rest string, isQuoted bool) {
 	language := ""
 	if parts := languageName.FindStringSubmatch(rest); parts != nil {
@@ -206,7 +208,7 @@ func (s *splitter) startsIndentedBlock() bool {
 	if !isIndented(first) || isBlank(first) || listItem.MatchString(first) || strings.Contains(first, "```") {
 		return false
 	}
-	// After unmarked code or a traceback, an indented line belongs to that.
+	// An indented line that follows unmarked code or a traceback is a continuation of it.
 	last := len(s.prose) - 1
 	return last < 0 || isBlank(s.prose[last]) && !isIndented(s.lead) && !startsAsCode.MatchString(s.lead)
 }

@@ -12,15 +12,15 @@ import (
 	"github.com/reprobox/reprobox/internal/evidence/freeze"
 )
 
-// Environment is what a report says of the reporter's machine.
+// Environment is what a report states about the reporter's machine.
 type Environment struct {
 	// Listed maps packages to their versions, from a version report or a freeze.
 	Listed map[string]string
-	// Installs come from pip's command lines and from a script's header. None has an address or a path.
+	// Installs come from pip command lines and from a script's PEP 723 header. They never contain a URL or a path.
 	Installs []pep508.Requirement
-	// Ignored are the other words of those, such as options, and what could not be read.
+	// Ignored holds the other arguments, such as options, and anything that could not be parsed.
 	Ignored []string
-	// Python is a minor version, and RequiresPython a header's range. System is as Go names it. Each may be empty.
+	// Python is a minor version, RequiresPython is the header's range, and System is a GOOS value. Each may be empty.
 	Python, RequiresPython, System string
 }
 
@@ -33,7 +33,7 @@ var (
 	shellWord     = regexp.MustCompile(`"[^"]*"|'[^']*'|\S+`)
 )
 
-// systems are in the order in which they are looked for. A form for Linux may well mention no other.
+// systems are tried in order. Linux comes last, because an issue template may mention it whatever the reporter uses.
 var systems = []struct {
 	name  string
 	words *regexp.Regexp
@@ -43,7 +43,7 @@ var systems = []struct {
 	{"linux", regexp.MustCompile(`(?i)\b(linux|ubuntu|debian|fedora|centos|colab)\b`)},
 }
 
-// optionsWithoutValue are those of pip's that the next word does not belong to.
+// optionsWithoutValue are the pip options that take no argument.
 var optionsWithoutValue = strings.Fields("-U -q -qq -qqq -v --upgrade --quiet --pre --user --no-deps --no-cache-dir --force-reinstall --system -qU -Uq")
 
 func isInstallLine(line string) bool {
@@ -59,7 +59,7 @@ func (r *Report) readEnvironment(blocks []block) {
 		}
 	}
 	if listing := freeze.ParseReport("the report", r.text); listing != nil {
-		resolved, _ := listing.Resolve(freeze.Counterpart{}, nil) // a report with open releases is no error
+		resolved, _ := listing.Resolve(freeze.Counterpart{}, nil) // a version report that leaves some releases unspecified is still useful
 		for name, version := range resolved.Packages {
 			r.Listed[name] = version
 		}
@@ -73,9 +73,9 @@ func (r *Report) readEnvironment(blocks []block) {
 	}
 	for _, b := range blocks {
 		r.readHeader(strings.Join(b.lines, "\n"))
-		// A traceback's advice on what to install is not what the reporter had.
+		// An install command in a traceback is advice, and not what the reporter installed.
 		for _, line := range withoutTracebacks(b.lines) {
-			if parts := installLine.FindStringSubmatch(line); parts != nil && !b.isWish && (b.isMarked || isInstallLine(line)) {
+			if parts := installLine.FindStringSubmatch(line); parts != nil && !b.isExpected && (b.isMarked || isInstallLine(line)) {
 				r.readInstall(parts[1])
 			}
 		}
@@ -136,15 +136,15 @@ func (r *Report) addInstall(text string) {
 const versionPattern = `v?(\d+\.\d+(?:\.(?:\d+|x\b))*(?:\.?(?:a|b|rc|dev|post)\d*)*(?:\+[\w.]*\w)?)`
 
 var (
-	// bareVersion is one that a sentence gives without the package's name.
+	// bareVersion matches a version that a sentence gives without the package's name.
 	bareVersion = regexp.MustCompile(`(?i)(?:\b(?:version|release|in|on|since|with|to|from|using) \W?|\bv)` + versionPattern)
-	// saysItWorks ends the words before a version, or starts those after it, that does not have the bug.
+	// saysItWorks matches words near a version which mean that it does not have the bug.
 	saysItWorks = regexp.MustCompile(`(?i)\b(work(s|ed|ing)?|fine|ok|fixed|before|prior to|from|downgrad\w*|pass(es|ed))\b`)
 	thenItWorks = regexp.MustCompile(`, (and )?(it|this|that) (works|worked|is fine|was fine)\b *(\.|$)`)
 	saysItFails = regexp.MustCompile(`(?i)\b(not|fail\w*|broke\w*|but|since|to)\b|n't\b|[,;]`)
 )
 
-// Mentions returns the versions that the text gives to a package under any of its names, less those that it says are without the bug.
+// Mentions returns the versions that the text gives for a package under any of its names, except those that it describes as working.
 func (r *Report) Mentions(names ...string) []string {
 	for i, name := range names {
 		names[i] = strings.ReplaceAll(regexp.QuoteMeta(name), "-", "[-_ ]")
@@ -156,7 +156,7 @@ func (r *Report) Mentions(names ...string) []string {
 	return r.versionsAt(regexp.MustCompile(`(?im)` + name + `(?:` + below + `|` + beside + `)` + versionPattern + `|` + versionPattern + ` of` + name + `\b`))
 }
 
-// BareVersions returns those that the text gives with no package's name, as in "it broke in 1.5.0". Some may be other numbers.
+// BareVersions returns the versions that the text gives without a package name, as in "it broke in 1.5.0". Some may be other numbers.
 func (r *Report) BareVersions() []string { return r.versionsAt(bareVersion) }
 
 func (r *Report) versionsAt(pattern *regexp.Regexp) []string {
@@ -187,7 +187,7 @@ func (r *Report) worksAt(start, end int) bool {
 	return saysItWorks.MatchString(before+after) && !strings.HasPrefix(before, "not") && !strings.HasPrefix(before, "n't")
 }
 
-// Count returns how often the text has a word, in any case, outside its lists of packages.
+// Count returns how often a word occurs in the text, ignoring case and package lists.
 func (r *Report) Count(word string) int {
 	return len(regexp.MustCompile(`(?i)\b`+regexp.QuoteMeta(word)+`\b`).FindAllStringIndex(tableRows.ReplaceAllString(r.text, ""), maxMentions))
 }

@@ -10,19 +10,19 @@ import (
 type Error struct {
 	// Type has no module. For a crash it is the signal's name, or Crash if the report does not say which.
 	Type string
-	// Message is its first line, or empty. It may be cut short, or run on into the reporter's own words.
+	// Message is the first line of the message, or empty. It may be truncated, or continue into the reporter's own words.
 	Message string `json:",omitempty"`
-	// Detail is the next line of a traceback's message, if there may be one.
+	// Detail is the line after Message in a traceback, which may be part of the message.
 	Detail string `json:",omitempty"`
-	// Functions and Modules are those of the libraries in its traceback, the outermost first.
+	// Functions and Modules come from the library frames of the traceback, outermost first.
 	Functions, Modules []string `json:",omitempty"`
-	// IsCut means that the traceback has lost its end, so that only its first line gives the type.
+	// IsCut means that the end of the traceback is missing, so the type comes from its first line.
 	IsCut bool `json:",omitempty"`
-	// Lines are those of the reporter's own code that its traceback quotes.
+	// Lines are the lines of the reporter's own code that the traceback quotes.
 	Lines []string `json:",omitempty"`
 }
 
-// Crash is the Type of a death of any kind.
+// Crash is the Type of a crash whose signal is unknown.
 const Crash = "crash"
 
 func (e Error) String() string { return strings.TrimSuffix(e.Type+": "+e.Message, ": ") }
@@ -33,14 +33,14 @@ var (
 	startsTraceback = regexp.MustCompile(`Traceback \(most recent call last\)|^\s*File "[^"]+", line \d+|^-{20,}\s*$`)
 	// linePrefix is what pytest, a launcher or a comment puts before each line.
 	linePrefix = regexp.MustCompile(`^\s*(?:E {2,}|\[rank\d+\]: ?|#+ ?)`)
-	// frame matches Python's, IPython's and pytest's.
+	// frame matches a stack frame as Python, IPython or pytest prints it.
 	frame = regexp.MustCompile(`^\s*(?:File "([^"]+)", line \d+,? in |File (\S.*?):\d+, in |(\S.*?\.pyx?)(?::\d+:)? in )([\w.<>]+)`)
-	// libraryFile has the module of an installed file.
+	// libraryFile captures the top-level module from the path of an installed file.
 	libraryFile = regexp.MustCompile(`-packages[/\\](?:[^/\\]+\.egg[/\\])?(\w+)`)
 
 	errorLine  = regexp.MustCompile(`^\s*` + errorName + `(?::\s*(.*)|\s*)$`)
 	otherClass = regexp.MustCompile(`^(?:\w+\.)*([A-Z][a-z]+[A-Z]\w*)(?::\s*(.*))?$|^(?:\w+\.)+(\w+): (.*)$`)
-	// likelyError matches the other classes that count outside a traceback too.
+	// likelyError matches class names that have no ending such as Error, but count as errors even outside a traceback.
 	likelyError = regexp.MustCompile(`^\s*(?:(?:[a-z]\w*\.){2,}[A-Z]\w*|(?:\w+\.)*\w*(?:Invalid|Missing|NotFound|NotExist|Unsupported|Failed|Failure|Denied|Improperly)\w+): `)
 	// typedHeader starts IPython's traceback.
 	typedHeader = regexp.MustCompile(`^\s*(\w+) +Traceback \(most recent call last\)`)
@@ -50,18 +50,18 @@ var (
 	// mention is an error inside a sentence, with the message that may follow it.
 	mention    = regexp.MustCompile(`\b` + errorName + "\\b[`*]*(?:(?::|\\(| -| (?:with|saying)(?: the)?(?: message)?:? [\"`]| [\"`(])\\s*(.*))?")
 	usedInCode = regexp.MustCompile(`\b(raise|except|raises\(|warns\(|class|import)\s*\(?[\w., ]*$`)
-	// negated ends the words before an error that the reporter did not get.
+	// negated matches the words just before an error that the reporter did not get.
 	negated = regexp.MustCompile("(?i)\\b(instead of|rather than|no|without)( an?| any)? [`*]*$")
 	chained = regexp.MustCompile(`During handling of the above exception|The above exception was the direct cause`)
 
 	wantsError = regexp.MustCompile(`(?i)\b(n[o']t|never|no longer|fails? to)( \w+ly)? (raise|throw|error|warn|fail|reject)|` +
 		`\bshould( \w+ly)? (raise|throw|error|warn|fail|reject)|\b(no|missing|without( an?)?) \w*(error|exception|warning)\b|\bsilently\b|\bnot (raised|thrown)\b`)
-	// wantsOther is a wish for another error, or for none.
+	// wantsOther matches a request for a different error, or for no error.
 	wantsOther   = regexp.MustCompile(`(?i)should not|instead|rather|better|clear|informative|helpful|meaningful|crash`)
 	aboutWarning = regexp.MustCompile(`(?i)warn|deprecat`)
 )
 
-// crashes has the words for each kind of death.
+// crashes holds the phrases that describe each kind of crash.
 var crashes = []struct {
 	words  *regexp.Regexp
 	signal string
@@ -93,13 +93,13 @@ func (r *Report) readErrors(blocks []block) {
 	}
 	var found []Error
 	for _, b := range blocks {
-		found = append(found, b.facts().errors()...)
+		found = append(found, b.withoutExpected().errors()...)
 	}
 	inTitle := mentioned(r.Title)
-	for _, e := range mostExact(append(found, inTitle...)) {
+	for _, e := range mostSpecific(append(found, inTitle...)) {
 		if !strings.HasSuffix(e.Type, "Warning") || e.Functions != nil {
 			r.Errors = append(r.Errors, e)
-		} else if aboutWarning.MatchString(r.Title) { // any other is only part of the output
+		} else if aboutWarning.MatchString(r.Title) { // otherwise a warning is just part of the output
 			r.Warnings = append(r.Warnings, e)
 		}
 	}
@@ -117,15 +117,15 @@ func (r *Report) readErrors(blocks []block) {
 	}
 }
 
-// mostExact drops repeats, and the errors that have no message where another has one.
-func mostExact(all []Error) (kept []Error) {
+// mostSpecific drops duplicates. If any error has a message or a traceback, it also drops those that have neither.
+func mostSpecific(all []Error) (kept []Error) {
 	for _, e := range all {
-		says := func(other Error) bool {
+		hasDetails := func(other Error) bool {
 			isAlike := strings.HasSuffix(other.Type, "Warning") == strings.HasSuffix(e.Type, "Warning")
 			return isAlike && !other.IsCut && (other.Message != "" || other.Functions != nil)
 		}
 		isRepeat := slices.ContainsFunc(kept, func(other Error) bool { return other.String() == e.String() })
-		if !isRepeat && (says(e) || !slices.ContainsFunc(all, says)) && len(kept) < maxErrors {
+		if !isRepeat && (hasDetails(e) || !slices.ContainsFunc(all, hasDetails)) && len(kept) < maxErrors {
 			kept = append(kept, e)
 		}
 	}
@@ -135,7 +135,7 @@ func mostExact(all []Error) (kept []Error) {
 const maxErrors = 20
 
 func (b block) errors() (found []Error) {
-	// calls has the traceback so far. inOwnCode means that its last frame is in no library.
+	// calls holds the traceback so far. inOwnCode means that its last frame is not in a library.
 	var calls Error
 	inTraceback, inOwnCode := false, false
 	for i, written := range b.lines {
@@ -151,7 +151,7 @@ func (b block) errors() (found []Error) {
 		switch warning := warningLine.FindStringSubmatch(line); {
 		case strings.Contains(line, "Traceback (most recent call last)"):
 			inTraceback, inOwnCode, calls = true, false, Error{Type: typedHeader.ReplaceAllString(typedHeader.FindString(line), "$1")}
-		case chained.MatchString(line) && len(found) > 0: // only the last of a chain ended the run
+		case chained.MatchString(line) && len(found) > 0: // only the last exception of a chain ended the run
 			found = found[:len(found)-1]
 		case warning != nil:
 			found = append(found, Error{Type: warning[2], Message: warning[3], Modules: moduleOf(warning[1])})
@@ -179,7 +179,7 @@ func (b block) errors() (found []Error) {
 	return found
 }
 
-// moduleOf returns the library that a file is of, or nil.
+// moduleOf returns the library that a file belongs to, or nil.
 func moduleOf(file string) []string {
 	if parts := libraryFile.FindStringSubmatch(file); parts != nil && parts[1] != "IPython" {
 		return []string{parts[1]}
@@ -194,7 +194,7 @@ func (e *Error) addFrame(file, function string) {
 	}
 }
 
-// addFollowing takes the lines below a traceback's last for more of its message.
+// addFollowing treats the lines after a traceback's last line as the rest of its message.
 func (e *Error) addFollowing(lines []string) {
 	if e.Functions == nil {
 		return
@@ -214,10 +214,10 @@ func (e *Error) addFollowing(lines []string) {
 
 // mentioned returns the errors that a sentence says were raised.
 func mentioned(line string) (found []Error) {
-	if wishWords.MatchString(line) && !strings.Contains(strings.ToLower(line), "should not") {
-		// What follows such a word is the fact, as in "it should work, but raises KeyError".
-		at := factWords.FindStringIndex(line)
-		if at == nil || wishWords.MatchString(line[at[1]:]) {
+	if expectedWords.MatchString(line) && !strings.Contains(strings.ToLower(line), "should not") {
+		// The actual behavior follows a word such as "but", as in "it should work, but raises KeyError".
+		at := actualWords.FindStringIndex(line)
+		if at == nil || expectedWords.MatchString(line[at[1]:]) {
 			return nil
 		}
 		line = line[at[1]:]
@@ -237,7 +237,7 @@ func mentioned(line string) (found []Error) {
 
 var startsAsStatement = regexp.MustCompile("(^|`)\\s*(raise|except|with|class|from|import)\\b")
 
-// withoutTracebacks returns some lines less the tracebacks among them, which quote code that is not the reporter's.
+// withoutTracebacks removes tracebacks from some lines, because they quote code that is not the reporter's.
 func withoutTracebacks(lines []string) (kept []string) {
 	inside := false
 	for i, line := range lines {

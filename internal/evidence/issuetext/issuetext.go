@@ -1,6 +1,6 @@
-// Package issuetext reads a bug report as people write one: its code, its errors, and the versions that it names.
+// Package issuetext extracts the code, the errors and the versions from a free-form bug report.
 //
-// It runs nothing. All that it returns is a stranger's text, but for names of packages and versions, which are checked.
+// It runs nothing. Everything that it returns is untrusted text, except package names and versions, which are validated.
 package issuetext
 
 import (
@@ -19,7 +19,7 @@ type Report struct {
 	IsScript bool
 	// Snippets are the pieces that may be code, in the order in which they are to run.
 	Snippets []Snippet
-	// Errors are those that the reporter got, and not those that they wish for. Warnings are the ones that the title is about.
+	// Errors are the errors that the reporter got, not those that they expected. Warnings is set only if the title is about a warning.
 	Errors, Warnings []Error
 	// Observed is the text without the parts that say what should have happened.
 	Observed string
@@ -30,7 +30,7 @@ type Report struct {
 	text string
 }
 
-// Snippet is a block of code, or what was typed at one prompt.
+// Snippet is a block of code, or the input at one prompt.
 type Snippet struct {
 	Code string
 	Kind Kind
@@ -45,7 +45,7 @@ const (
 	Block Kind = iota
 	// Prompt follows >>> or In [1]:.
 	Prompt
-	// MaybeOutput is a block that defines nothing, and that has a traceback or is announced as a result.
+	// MaybeOutput is a block that defines nothing, and that contains a traceback or is introduced as a result.
 	MaybeOutput
 	// Unmarked is a paragraph, of which some lines may be code.
 	Unmarked
@@ -87,7 +87,7 @@ func read(title string, blocks []block) *Report {
 	all, observed := []string{r.Title}, []string{r.Title}
 	for _, b := range blocks {
 		all = append(all, b.lines...)
-		observed = append(observed, slices.DeleteFunc(b.facts().lines, wishWords.MatchString)...)
+		observed = append(observed, slices.DeleteFunc(b.withoutExpected().lines, expectedWords.MatchString)...)
 		if b.isMarked {
 			all = append(all, "```") // a table of versions ends with its block
 		}

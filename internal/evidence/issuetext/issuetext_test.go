@@ -6,7 +6,7 @@ import (
 	"testing"
 )
 
-// fenced lets a test's text have ' for the backticks that Go's raw strings cannot hold.
+// fenced replaces three apostrophes or an acute accent with backticks, which Go's raw strings cannot contain.
 func fenced(text string) string {
 	return strings.NewReplacer("'''", "```", "´", "`").Replace(text)
 }
@@ -36,9 +36,9 @@ func TestCodeIsReadAsPeoplePasteIt(t *testing.T) {
 		"output":                  {"'''\nf(a)\n'''\nOutput:\n'''\narray([1])\n'''", "f(a)|?array([1])"},
 		"another language":        {"'''diff\na = 1\n'''\n'''python\nf(a)\n'''", "f(a)"},
 		"a form's own example":    {"<!-- Like this:\n'''\nexample()\n'''\n-->\n'''\nf(a)\n'''", "f(a)"},
-		"a way around it":         {"'''\nf(a)\n'''\n### Workaround\n'''\ng(a)\n'''", "f(a)"},
+		"a workaround":            {"'''\nf(a)\n'''\n### Workaround\n'''\ng(a)\n'''", "f(a)"},
 		"one with no heading":     {"'''\nf(a)\n'''\nMy workaround:\n'''\ng(a)\n'''", "f(a)"},
-		"code after a wish":       {"I expected no error from:\n'''\nf(a)\n'''\n'''\ng(a)\n'''", "f(a)|g(a)"},
+		"code after expected":     {"I expected no error from:\n'''\nf(a)\n'''\n'''\ng(a)\n'''", "f(a)|g(a)"},
 		"the library's source":    {"'''\nf(a)\n'''\nThe line in toy/core/fit.py is:\n'''\na = a / 2\n'''", "f(a)"},
 		"only under Expected":     {"### Expected\n'''\nf(a)\n'''", "f(a)"},
 		"a call within a line":    {"Calling ´f(1)´ fails, unlike ´g´.", "f(1)"},
@@ -80,14 +80,14 @@ func TestTheErrorIsTheOneThatTheReporterGot(t *testing.T) {
 		"the title":                        {"BUG: ValueError: cannot fit", "", "ValueError: cannot fit []"},
 		"a comment":                        {"", "'''\ntoy.fit()  # raises ValueError: cannot fit\n'''", "ValueError: cannot fit []"},
 		"the type alone":                   {"fit raises ValueError", "", "ValueError []"},
-		"the more exact":                   {"fit raises ValueError", "ValueError: cannot fit", "ValueError: cannot fit []"},
+		"the more specific":                {"fit raises ValueError", "ValueError: cannot fit", "ValueError: cannot fit []"},
 		"the title's of two":               {"KeyError in fit", "ValueError: bad input\n\nKeyError: 1", "KeyError: 1 []"},
 		"a crash":                          {"fit segfaults", "", "SIGSEGV []"},
 		"not the code's own":               {"", "'''\ntry:\n    raise ValueError('a b c')\nexcept KeyError:\n    pass\n'''", ""},
 		"not the expected":                 {"", "### Expected results\n'''\nValueError: k must be whole\n'''\n### Actual results\nTypeError: no", "TypeError: no []"},
-		"not a wish":                       {"", "It should raise ValueError: k must be whole.", ""},
+		"not a request":                    {"", "It should raise ValueError: k must be whole.", ""},
 		"not a comparison":                 {"", "A list correctly raises:\n'''\nValueError: k must be whole\n'''", ""},
-		"the fact after a wish":            {"", "It should give 3, but raises KeyError: 1", "KeyError: 1 []"},
+		"actual after expected":            {"", "It should give 3, but raises KeyError: 1", "KeyError: 1 []"},
 		"instead of":                       {"", "I get a TypeError instead of a ValueError.", "TypeError []"},
 		"a regression":                     {"", "This used to work, and now raises:\n'''\nKeyError: 1\n'''", "KeyError: 1 []"},
 		"not below a comment that says so": {"", ">>> f()  # this error is fine\nKeyError: 1\n>>> g()\nKeyError: 2", "KeyError: 2 []"},
@@ -96,7 +96,7 @@ func TestTheErrorIsTheOneThatTheReporterGot(t *testing.T) {
 		"a class with its module":          {"", "toy.errors.BadURL: no scheme", "BadURL: no scheme []"},
 		"a traceback that is cut":          {"", "'''\nKeyError   Traceback (most recent call last)\n...\n'''", "KeyError []"},
 		"a missing error":                  {"fit does not raise for an empty table", "'''\n" + traceback + "ValueError: cannot fit\n'''", ""},
-		"a warning by the way":             {"The mean is wrong", "a.py:1: UserWarning: slow", ""},
+		"an unrelated warning":             {"The mean is wrong", "a.py:1: UserWarning: slow", ""},
 		"a warning as the bug":             {"Needless warning", "a.py:1: UserWarning: slow", "UserWarning: slow []"},
 	} {
 		report := Read(c.title, fenced(c.text))
@@ -143,7 +143,7 @@ func TestVersionReports(t *testing.T) {
 	}
 }
 
-func TestInstallsAreNamesAndVersionsAlone(t *testing.T) {
+func TestInstallsHaveOnlyNamesAndVersions(t *testing.T) {
 	for text, want := range map[string]string{
 		"'''\n!pip install -q toy==2.0 'other[fast]>=1'\n'''":                                              "toy==2.0 other>=1; ",
 		"$ python -m pip install -i http://host/simple --no-binary=:all: toy":                              "toy; -i http://host/simple --no-binary=:all:",
@@ -170,7 +170,7 @@ func TestAFilesFirstLineIsItsTitleUnlessItIsCode(t *testing.T) {
 	}
 }
 
-func FuzzNoTextIsTooOdd(f *testing.F) {
+func FuzzRead(f *testing.F) {
 	for _, seed := range []string{"", "```", "~~~\n``` `", "<!--", ">>>", "In [1]:", "pip install -", "toy 1.0\n", traceback, "\xff ValueError(", "```a```b```"} {
 		f.Add(seed, seed)
 	}

@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// This file picks out what may be code. Python's own parser has the last word on each line.
+// This file picks out the text that may be code. Python's parser makes the final decision for each line.
 
 var (
 	startsAsCode = regexp.MustCompile("^\\s*(?:>>>|In ?\\[\\d* ?\\]|```|~~~|# /// script|#!|import [\\w.]+(?:$|,| as )|from [\\w.]+ import |" +
@@ -26,33 +26,33 @@ var (
 	callInSpan   = regexp.MustCompile("`([^`\n]*\\w\\([^`\n]*)`")
 
 	timingMagic = regexp.MustCompile(`^(\s*)%%?(?:time|timeit)\b(?:\s+-\w ?\d*)*\s*`)
-	// idleLine has no effect on what the code does.
-	idleLine = regexp.MustCompile(`^\s*%(?:matplotlib|load_ext|autoreload|config|watermark|xmode|pdb|debug)\b|^\s*#!`)
+	// noOpLine matches a line that has no effect on what the code does.
+	noOpLine = regexp.MustCompile(`^\s*%(?:matplotlib|load_ext|autoreload|config|watermark|xmode|pdb|debug)\b|^\s*#!`)
 )
 
 func snippetsOf(title string, blocks []block) []Snippet {
-	var facts, wishes []Snippet
+	var snippets, asides []Snippet
 	inline := spansOf([]string{title})
 	for _, b := range blocks {
 		if b.isAside {
-			wishes = append(wishes, b.snippets()...)
+			asides = append(asides, b.snippets()...)
 			continue
 		}
-		if facts = append(facts, b.snippets()...); !b.isMarked {
+		if snippets = append(snippets, b.snippets()...); !b.isMarked {
 			inline = append(inline, spansOf(b.lines)...)
 		}
 	}
-	if !slices.ContainsFunc(facts, func(s Snippet) bool { return s.Kind != Unmarked || hasDefinition(strings.Split(s.Code, "\n")) }) {
-		facts = append(facts, wishes...)
+	if !slices.ContainsFunc(snippets, func(s Snippet) bool { return s.Kind != Unmarked || hasDefinition(strings.Split(s.Code, "\n")) }) {
+		snippets = append(snippets, asides...)
 	}
-	return append(facts, inline...)
+	return append(snippets, inline...)
 }
 
 func hasDefinition(lines []string) bool { return slices.ContainsFunc(lines, defines.MatchString) }
 
 func spansOf(lines []string) (found []Snippet) {
 	for _, line := range lines {
-		if wholeSpan.MatchString(line) || wishWords.MatchString(line) {
+		if wholeSpan.MatchString(line) || expectedWords.MatchString(line) {
 			continue
 		}
 		for _, parts := range callInSpan.FindAllStringSubmatch(line, -1) {
@@ -126,7 +126,7 @@ const maxTypedLines = 300
 
 var stringOrComment = regexp.MustCompile(`(?s)""".*?"""|'''.*?'''|"(?:\\.|[^"\\\n])+"|'(?:\\.|[^'\\\n])+'|#[^\n]*`)
 
-// leavesOpen reports whether code ends inside brackets or a long string.
+// leavesOpen reports whether code ends inside brackets or a triple-quoted string, or with a backslash.
 func leavesOpen(code string) bool {
 	code = stringOrComment.ReplaceAllString(code, "")
 	depth := 0
@@ -142,7 +142,7 @@ func appendSnippet(found []Snippet, lines []string, kind Kind) []Snippet {
 		if kind == Unmarked {
 			line = wholeSpan.ReplaceAllString(line, "$1")
 		}
-		if !idleLine.MatchString(line) && !isInstallLine(line) {
+		if !noOpLine.MatchString(line) && !isInstallLine(line) {
 			code = append(code, timingMagic.ReplaceAllString(shellCommand.ReplaceAllString(line, "$1$2"), "$1"))
 		}
 	}

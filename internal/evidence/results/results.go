@@ -1,4 +1,4 @@
-// Package results keeps what this user's searches have found about each bundle, so that shrink and export need not be told.
+// Package results saves what this user's searches found for each bundle, so that shrink and export can use it without flags.
 //
 // Losing it loses no evidence: a search finds the same again, and --record puts a result in the bundle itself.
 package results
@@ -20,15 +20,15 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-const life = 90 * 24 * time.Hour
+const maxAge = 90 * 24 * time.Hour
 
-// Results are those of one bundle. They are masked as a receipt is.
+// Results are the saved results for one bundle. They are masked in the same way as a receipt.
 type Results struct {
-	// Answers are the last triage's, and Triaged is its time.
+	// Answers come from the last triage, which ran at the time Triaged.
 	Answers   *schemas.Answers
 	Triaged   time.Time
 	Bisection *schemas.Bisection
-	// Inherited means that those were found for the bundle that this one was shrunk from.
+	// Inherited means that the results were found for the bundle that this one was shrunk from.
 	Inherited bool
 	// ShrunkPath is where the last shrunk copy was written.
 	ShrunkPath, ShrunkDigest string
@@ -52,7 +52,7 @@ func Of(digest string) Results {
 	return known
 }
 
-// Update changes what is known of a bundle, and deletes the results that are old. A home that cannot be written to is no reason to fail a search.
+// Update changes a bundle's results, and deletes old ones. Errors are ignored, since an unwritable home folder must not fail a search.
 func Update(digest string, change func(*Results)) {
 	known := Of(digest)
 	change(&known)
@@ -64,14 +64,14 @@ func Update(digest string, change func(*Results)) {
 	_ = atomicfile.WriteBytes(file, 0o600, encoded)
 	entries, _ := os.ReadDir(filepath.Dir(file))
 	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > life {
+		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > maxAge {
 			_ = os.Remove(filepath.Join(filepath.Dir(file), entry.Name()))
 		}
 	}
 }
 
-// NoteShrunk links a bundle to its shrunk copy, which takes over its results.
-func NoteShrunk(parent schemas.Inspection, shrunk *schemas.Shrinking) {
+// LinkShrunk links a bundle to its shrunk copy, which inherits its results.
+func LinkShrunk(parent schemas.Inspection, shrunk *schemas.Shrinking) {
 	path, _ := filepath.Abs(shrunk.Path) // a wrong path only fails to open
 	Update(parent.Digest, func(r *Results) { r.ShrunkPath, r.ShrunkDigest = path, shrunk.Digest })
 	known := Of(parent.Digest)
@@ -80,7 +80,7 @@ func NoteShrunk(parent schemas.Inspection, shrunk *schemas.Shrinking) {
 	})
 }
 
-// Bisection returns the user's own last one of a bundle, or else the last among its receipts, or nil.
+// Bisection returns the user's own last bisection of a bundle, or else the last one in its receipts, or nil.
 func Bisection(in schemas.Inspection) *schemas.Bisection {
 	if own := Of(in.Digest).Bisection; own != nil {
 		return own
@@ -100,24 +100,25 @@ type GoodSide struct {
 	Python   string
 }
 
-// GoodSideOf returns that of a bisection, or nil. A stranger may have written the bisection, so nothing but releases is taken from it.
+// GoodSideOf returns the passing environment of a bisection, or nil. The bisection may be untrusted, so only validated package releases and
+// a Python version are taken from it.
 func GoodSideOf(b *schemas.Bisection) *GoodSide {
 	if b == nil || b.Outcome != schemas.Found && b.Outcome != schemas.Range {
 		return nil
 	}
-	side, pins := &GoodSide{Releases: map[string]string{}}, b.Pins
+	passing, pins := &GoodSide{Releases: map[string]string{}}, b.Pins
 	if pins == nil && strings.Trim(b.GoodPython, "0123456789.t") == "" {
-		if side.Python = b.GoodPython; b.Package != "python" {
+		if passing.Python = b.GoodPython; b.Package != "python" {
 			pins = []string{b.Package + "==" + cmp.Or(b.LastGood, b.FirstFixed)}
 		}
 	}
 	for _, pin := range pins {
 		if name, version, _ := strings.Cut(pin, "=="); pep508.Pinnable(name, version) {
-			side.Releases[name] = version
+			passing.Releases[name] = version
 		}
 	}
-	if len(side.Releases) == 0 && side.Python == "" {
+	if len(passing.Releases) == 0 && passing.Python == "" {
 		return nil
 	}
-	return side
+	return passing
 }

@@ -21,11 +21,11 @@ func TestOnlyReleasesAreTakenFromABisection(t *testing.T) {
 	}
 }
 
-func TestAShrunkCopyTakesOverTheResults(t *testing.T) {
+func TestAShrunkCopyInheritsTheResults(t *testing.T) {
 	t.Setenv("REPROBOX_HOME", t.TempDir())
 	recorded := &schemas.Bisection{Outcome: schemas.Found, Pins: []string{"toy==1.0"}}
 	parent := schemas.Inspection{Digest: "sha256:a", Receipts: []schemas.SignedReceipt{{Receipt: schemas.Receipt{Bisection: recorded}}}}
-	NoteShrunk(parent, &schemas.Shrinking{Path: "small.tgz", Digest: "sha256:b"})
+	LinkShrunk(parent, &schemas.Shrinking{Path: "small.tgz", Digest: "sha256:b"})
 	if got := GoodSideOf(Bisection(schemas.Inspection{Digest: "sha256:b"})); got == nil || Of("sha256:a").ShrunkDigest != "sha256:b" {
 		t.Errorf("got %v and %+v", got, Of("sha256:a"))
 	}

@@ -13,11 +13,11 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// editedCell is a cell less the magics that a script has no use for, and with its stand-ins. One field is set.
+// editedCell is a cell without the magics that a script does not need, and with its synthetic data. Exactly one field is set.
 type editedCell struct {
 	code string
-	// expression is for a cell that could not be edited here, or that names the run's own folder. It makes the edits
-	// when the program runs, under the cell's own Python, and gives an argument for run_cell.
+	// expression is an argument for run_cell. It is used for a cell that could not be edited here, or that refers to the run's own folder,
+	// and makes the edits at run time under the cell's own Python.
 	expression string
 }
 
@@ -35,7 +35,7 @@ func (p *program) edit(cell schemas.Cell, outline pysource.Outline) editedCell {
 	if slices.ContainsFunc(standIns, hasNoStatement) || !body.Parsed && mayHaveMagics(body) {
 		return editedCell{expression: p.editAtRunTime(outline, standIns)}
 	}
-	lines := strings.Split(p.move(p.withoutMagics(body)), "\n")
+	lines := strings.Split(p.rewritePaths(p.withoutMagics(body)), "\n")
 	for _, statement := range statements {
 		var after, instead string
 		for _, standIn := range standIns {
@@ -44,7 +44,7 @@ func (p *program) edit(cell schemas.Cell, outline pysource.Outline) editedCell {
 			case standIn.Kind == schemas.KeptValue:
 				after += "\n" + p.bindings(standIn, "")
 			default:
-				instead += "\nexcept Exception:  # its data stayed with the reporter\n" + p.bindings(standIn, indentation)
+				instead += "\nexcept Exception:  # the reporter's data is not included, so use synthetic data\n" + p.bindings(standIn, indentation)
 			}
 		}
 		if instead != "" {
@@ -52,18 +52,18 @@ func (p *program) edit(cell schemas.Cell, outline pysource.Outline) editedCell {
 		}
 		lines[statement.Last-1] += instead + after
 	}
-	if body.Magics != nil { // a skipped one has left a pass
+	if body.Magics != nil { // a skipped magic was replaced with pass
 		lines = slices.DeleteFunc(lines, func(line string) bool { return line == "pass" })
 	}
 	code := strings.TrimSpace(strings.Join(lines, "\n")) + "\n"
 	if p.hasPlaceholder(code) {
-		return editedCell{expression: p.spellCode(code)}
+		return editedCell{expression: p.codeExpression(code)}
 	}
 	return editedCell{code: code}
 }
 
-// topLevel returns the statements that a stand-in can belong to, on the lines of the untimed code.
-// A %%time cell is one statement to the journal, so that one spans all of its body.
+// topLevel returns the statements that synthetic data can belong to, with the line numbers of the code without %%time. The journal treats a
+// %%time cell as one statement, which spans the whole body.
 func topLevel(cell pysource.Outline) []pysource.Statement {
 	statements := slices.DeleteFunc(slices.Clone(cell.Untimed().Statements), func(s pysource.Statement) bool { return s.Block != 0 })
 	if cell.Timed == nil || len(statements) == 0 {
@@ -82,7 +82,7 @@ func putUnderTry(lines []string, statement pysource.Statement, inString []bool) 
 }
 
 func (p *program) editAtRunTime(cell pysource.Outline, standIns []schemas.StandIn) string {
-	expression := p.spellCode(p.move(cell.Code))
+	expression := p.codeExpression(p.rewritePaths(cell.Code))
 	if mayHaveMagics(cell) {
 		run := fmt.Sprintf("%q.split()", strings.Join(python.Lists().RunMagics, " "))
 		expression = "repro." + p.call("without_magics", expression, run, strconv.Quote(python.Lists().InstallCommand.String()))
@@ -103,7 +103,7 @@ func (p *program) editAtRunTime(cell pysource.Outline, standIns []schemas.StandI
 
 var identifier = regexp.MustCompile(`^[\pL_][\pL\pN_]*$`)
 
-// bindings returns the lines that give a stand-in's names their values.
+// bindings returns the lines that assign synthetic values to variables.
 func (p *program) bindings(standIn schemas.StandIn, indent string) string {
 	recipe, _ := decode(standIn.Recipe).(map[string]any)
 	values, _ := recipe["values"].(map[string]any)

@@ -16,7 +16,7 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// This file takes away the cell that capture has written around a command.
+// This file removes the wrapper cell that capture generates for a command.
 
 var (
 	commandWords = regexp.MustCompile(`(?m)^(?:sys\.argv = |subprocess\.run\()(\[.*\])`)
@@ -24,8 +24,8 @@ var (
 	scriptsHead  = regexp.MustCompile(`^\x{feff}?(#!.*\n)?(#.*coding[:=].*\n)?`)
 )
 
-// unwrapCommand puts a lone script in the place of the cell that starts it. Any other command runs in the export's own
-// environment, without the `uv run` or the like that chose the reporter's.
+// unwrapCommand replaces the cell that starts a standalone script with the script itself. Any other command runs in the export's own
+// environment, without the prefix, such as `uv run`, that selected the reporter's environment.
 func (p *program) unwrapCommand() {
 	if p.Source.Kind != schemas.SourceCommand || len(p.cells) != 1 {
 		return
@@ -37,7 +37,7 @@ func (p *program) unwrapCommand() {
 	}
 	var words []string
 	for _, quoted := range quotedWord.FindAllString(found[1], -1) {
-		word, _ := strconv.Unquote(quoted) // one that capture has not written is left empty
+		word, _ := strconv.Unquote(quoted) // a word that capture did not write is left empty
 		words = append(words, word)
 	}
 	if invocation.IsShellCell(cell.Code) {
@@ -46,7 +46,7 @@ func (p *program) unwrapCommand() {
 		}
 		cell.Code = "import subprocess\nimport sys\nsubprocess.run([sys.executable, " + pyList(words, strconv.Quote)[1:] + ", check=True)\n"
 	}
-	if at := p.loneScript(words); at >= 0 {
+	if at := p.standaloneScript(words); at >= 0 {
 		script := textfile.LineEnds.Replace(string(p.files[at].Data))
 		cell.Code, p.isTestFile = pep723.Without(scriptsHead.ReplaceAllString(script, "")), RanUnderPytest(p.Description)
 		if !p.isTestFile {
@@ -58,14 +58,14 @@ func (p *program) unwrapCommand() {
 	p.cells = []schemas.Cell{cell}
 }
 
-// RanUnderPytest reports whether the failure is that of a test which pytest has run.
+// RanUnderPytest reports whether the failure comes from a test that pytest ran.
 func RanUnderPytest(d schemas.Description) bool {
 	return d.Source.Kind == schemas.SourceCommand && strings.Contains(d.Failure.Test, "::") && slices.ContainsFunc(d.Packages, func(p schemas.Package) bool { return p.Name == "pytest" && p.Use != "" })
 }
 
-// loneScript returns the position among the files of the failing test's file, or of the script that some arguments of
-// Python's name, if that can stand alone. Otherwise it returns -1.
-func (p *program) loneScript(words []string) int {
+// standaloneScript returns the index in p.files of the failing test's file, or of the script that the Python arguments in words name, if
+// that file can stand alone. Otherwise it returns -1.
+func (p *program) standaloneScript(words []string) int {
 	at := slices.IndexFunc(p.files, func(file bundle.File) bool { return file.IsPython() })
 	hasStandIn := slices.ContainsFunc(p.StandIns, func(s schemas.StandIn) bool { return s.Script != "" })
 	if p.style == Exact || at < 0 || len(words) == 0 || hasStandIn || !utf8.Valid(p.files[at].Data) {
@@ -78,7 +78,7 @@ func (p *program) loneScript(words []string) int {
 	return -1
 }
 
-// pythonArguments returns what a command such as `uv run --python PATH train.py` gives to Python, or nil.
+// pythonArguments returns the arguments that a command such as `uv run --python PATH train.py` passes to Python, or nil.
 func pythonArguments(command []string) []string {
 	if len(command) == 0 || !slices.Contains(frameworks.EnvironmentManagers, command[0]) {
 		return nil

@@ -7,7 +7,7 @@ import (
 	"github.com/reprobox/reprobox/python"
 )
 
-// helperFiles hold the Python package's functions that stand on their own.
+// helperFiles hold the Python package's self-contained functions, which an export can embed.
 var helperFiles = []string{
 	"_running/_standalone.py", "_running/_scripts.py", "_running/_hosts.py",
 	"_synthetic/_random.py", "_synthetic/_synth.py", "_synthetic/_synth_constraints.py", "_synthetic/_synth_files.py", "_synthetic/_synth_models.py",
@@ -17,8 +17,8 @@ var helperFiles = []string{
 // helper is one of those functions.
 type helper struct{ name, source string }
 
-// allHelpers cuts the helpers out of their files. An export needs no Python, so this goes by the
-// files' formatting, in which two blank lines part the functions. A test holds it to Python's parser.
+// allHelpers extracts the helpers from their files. An export must work without Python, so this relies on the two blank lines between
+// functions. A test compares the result with Python's parser.
 func allHelpers() (helpers []helper) {
 	for _, file := range helperFiles {
 		source, _ := python.Files.ReadFile("reprobox/" + file) // embedded, so it is there
@@ -32,7 +32,7 @@ func allHelpers() (helpers []helper) {
 	return helpers
 }
 
-// needs reports whether a helper calls another, or holds a recipe that the other follows.
+// needs reports whether a helper calls another, or contains a recipe that the other implements.
 func (h helper) needs(other helper) bool {
 	if kind, ok := strings.CutPrefix(other.name, "make_"); ok && strings.Contains(h.source, `"type": "`+kind+`"`) {
 		return true
@@ -68,7 +68,7 @@ func helperSource(names []string) string {
 	return strings.Join(sources, "\n\n")
 }
 
-// recipeHelpers names the functions that a decoded recipe may lead to: each type and format in it has one.
+// recipeHelpers names the functions that a decoded recipe may call: one for each type and format in it.
 func recipeHelpers(recipe any) (names []string) {
 	switch recipe := recipe.(type) {
 	case []any:

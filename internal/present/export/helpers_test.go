@@ -15,7 +15,7 @@ import (
 
 func TestMain(m *testing.M) { dirstest.Run(m) }
 
-func TestHelpersAreCutAsPythonReadsThem(t *testing.T) {
+func TestHelpersAreSplitAsPythonParsesThem(t *testing.T) {
 	helpers := allHelpers()
 	var sources []string
 	for _, file := range helperFiles {

@@ -15,10 +15,10 @@ import (
 
 const indentation = "    "
 
-// A text of up to shortText bytes stays on one line.
+// A string of up to shortText bytes stays on one line.
 const shortText = 60
 
-// pyText spells a text as a Python string: a raw one where that is safe, else with Go's escapes, which Python reads alike.
+// pyText formats a Python string literal: a raw one where that is safe, and otherwise with Go's escapes, which mean the same in Python.
 func pyText(text string) string {
 	odd := strings.ContainsFunc(text, func(r rune) bool { return r != '\n' && r != '\t' && !unicode.IsPrint(r) })
 	for _, quotes := range []string{`"""`, "'''"} {
@@ -29,16 +29,16 @@ func pyText(text string) string {
 	return strconv.Quote(text)
 }
 
-// pyList spells a list of texts.
-func pyList(items []string, spell func(string) string) string {
-	spelled := make([]string, len(items))
+// pyList formats a Python list, calling format for each item.
+func pyList(items []string, format func(string) string) string {
+	formatted := make([]string, len(items))
 	for i, item := range items {
-		spelled[i] = spell(item)
+		formatted[i] = format(item)
 	}
-	return "[" + strings.Join(spelled, ", ") + "]"
+	return "[" + strings.Join(formatted, ", ") + "]"
 }
 
-// pyBytes spells an expression for a file's content.
+// pyBytes returns a Python expression for a file's content.
 func pyBytes(data []byte) string {
 	if utf8.Valid(data) {
 		return pyText(string(data)) + ".encode()"
@@ -46,7 +46,7 @@ func pyBytes(data []byte) string {
 	return fmt.Sprintf("base64.b64decode(%q)", base64.StdEncoding.EncodeToString(data))
 }
 
-// decode reads JSON with its numbers as they are spelled.
+// decode parses JSON, and keeps its numbers exactly as written.
 func decode(data json.RawMessage) (value any) {
 	decoder := json.NewDecoder(strings.NewReader(string(data)))
 	decoder.UseNumber()
@@ -54,7 +54,7 @@ func decode(data json.RawMessage) (value any) {
 	return value
 }
 
-// pyValue spells decoded JSON as Python, on one line where it fits.
+// pyValue formats decoded JSON as Python, on one line where it fits.
 func pyValue(value any, indent string) string {
 	var items []string
 	brackets := "[]"
@@ -98,7 +98,7 @@ func compareKeys(a, b string) int {
 	return cmp.Or(rank(a)-rank(b), strings.Compare(a, b))
 }
 
-// pyTextsByLine spells a dictionary from line numbers to texts.
+// pyTextsByLine formats a dictionary from line numbers to strings.
 func pyTextsByLine(texts map[int]string) string {
 	var items []string
 	for _, line := range slices.Sorted(maps.Keys(texts)) {
@@ -107,7 +107,7 @@ func pyTextsByLine(texts map[int]string) string {
 	return "{" + strings.Join(items, ", ") + "}"
 }
 
-// comment keeps a stranger's text on its one line.
+// comment formats untrusted text as a Python comment, and makes sure that it cannot leave its line.
 func comment(text string) string {
 	return "# " + strings.Join(strings.FieldsFunc(text, func(r rune) bool { return !unicode.IsGraphic(r) || unicode.IsSpace(r) }), " ") + "\n"
 }

@@ -13,16 +13,16 @@ import (
 
 func mayHaveMagics(code pysource.Outline) bool { return strings.Contains(code.Code, "get_ipython()") }
 
-// withoutMagics returns code that needs IPython for as few of its magics as can be. Its lines keep their numbers.
+// withoutMagics replaces as many magics as possible with plain Python. Line numbers do not change.
 func (p *program) withoutMagics(code pysource.Outline) string {
 	var out strings.Builder
 	done := 0
 	for _, magic := range code.Magics {
 		plain, ok := plainPython(magic)
-		isKernels := p.Kernel && len(magic.Args) > 1 && python.Lists().NeedsKernel(magic.Args[0], magic.Args[1])
-		if ok && !isKernels && magic.Start >= done && !strings.Contains(code.Text(magic.Span), "\n") {
+		needsKernel := p.Kernel && len(magic.Args) > 1 && python.Lists().NeedsKernel(magic.Args[0], magic.Args[1])
+		if ok && !needsKernel && magic.Start >= done && !strings.Contains(code.Text(magic.Span), "\n") {
 			if strings.HasPrefix(plain, "os.") {
-				p.need("os")
+				p.addImports("os")
 			}
 			out.WriteString(code.Code[done:magic.Start] + plain)
 			done = magic.End
@@ -31,7 +31,7 @@ func (p *program) withoutMagics(code pysource.Outline) string {
 	return out.String() + code.Code[done:]
 }
 
-// plainPython returns what does a magic's work in a script, and reports false if it is to stay as it is.
+// plainPython returns the plain Python equivalent of a magic, or false if the magic must stay.
 func plainPython(magic pysource.Magic) (string, bool) {
 	first := magic.Args[0]
 	skipped := !slices.Contains(python.Lists().RunMagics, first)
@@ -56,7 +56,7 @@ func plainPython(magic pysource.Magic) (string, bool) {
 	return "", false
 }
 
-// withoutInstalls returns a shell script in which each line that installs does nothing.
+// withoutInstalls replaces each install command in a shell script with a no-op.
 func withoutInstalls(script string) string {
 	lines := strings.Split(strings.ReplaceAll(script, "\\\n", " "), "\n")
 	if !slices.ContainsFunc(lines, python.Lists().InstallCommand.MatchString) {
@@ -72,7 +72,7 @@ func withoutInstalls(script string) string {
 
 var startsInstaller = regexp.MustCompile(`subprocess|os\.system|get_ipython\(\)|(?m:^\s*!)`)
 
-// installGuard returns the call that skips installers as the code runs, if the code that is left may start one.
+// installGuard returns a call that skips installers at run time, if the remaining code may start one.
 func (p *program) installGuard(code string) string {
 	if !strings.Contains(code, "install") || !startsInstaller.MatchString(code) {
 		return ""

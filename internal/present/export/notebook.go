@@ -9,7 +9,7 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// Notebook returns the cells in the order in which they ran, after two that install and set the scene.
+// Notebook returns the cells in the order in which they ran, after one cell that installs the packages and one with the setup code.
 func Notebook(ctx context.Context, contents bundle.Contents, style Style) (File, error) {
 	p, err := newProgram(ctx, contents, style, false)
 	if err != nil {
@@ -54,13 +54,13 @@ func Notebook(ctx context.Context, contents bundle.Contents, style Style) (File,
 		cells = append(cells, cell(probe.after))
 	}
 	guard := p.installGuard(all) + probe.first + p.withPlainSeeds("")
-	setting, _ := p.around("", "")
+	setup, _ := p.assemble("", "")
 	install := p.heading()
 	if lines := pins(p.Description, schemas.Imported, schemas.Loaded, schemas.Dependency); lines != nil {
 		install += `%pip install --quiet "` + strings.Join(lines, `" "`) + `"`
 	}
 	data, err := json.MarshalIndent(map[string]any{
-		"nbformat": 4, "nbformat_minor": 4, "cells": append([]map[string]any{cell(install), cell(setting + guard)}, cells...),
+		"nbformat": 4, "nbformat_minor": 4, "cells": append([]map[string]any{cell(install), cell(setup + guard)}, cells...),
 		"metadata": map[string]any{"kernelspec": map[string]string{"name": "python3", "display_name": "Python 3", "language": "python"}},
 	}, "", " ")
 	return File{Text: string(data) + "\n"}, err

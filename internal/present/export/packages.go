@@ -13,10 +13,10 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// everyUse is that of all the packages that the code needs.
+// everyUse selects all the packages that the code needs.
 var everyUse = []string{schemas.Imported, schemas.Loaded, schemas.Dependency}
 
-// pins returns requirements for the packages of the given uses, as any index would have them.
+// pins returns pinned requirements for the packages with the given uses. Local version labels are dropped, so that any index has them.
 func pins(d schemas.Description, uses ...string) (lines []string) {
 	for _, p := range d.Packages {
 		if !slices.Contains(uses, p.Use) || p.BundledIn != "" || p.Name == "reprobox" || p.Name == frameworks.Colab || !pep508.Pinnable(p.Name, p.Version) {
@@ -35,7 +35,7 @@ func pins(d schemas.Description, uses ...string) (lines []string) {
 	return lines
 }
 
-// acceleratorExtras returns the frameworks that the reporter had with such an extra, as in jax[cuda12].
+// acceleratorExtras returns requirements for the frameworks that the reporter installed with an accelerator extra, as in jax[cuda12].
 func acceleratorExtras(d schemas.Description) (lines []string) {
 	var installed []string
 	for _, p := range d.Packages {
@@ -53,19 +53,19 @@ var minor = regexp.MustCompile(`^\d+\.\d+`)
 
 // Requirements returns the packages that the code needs, at the reporter's versions.
 func Requirements(d schemas.Description) string {
-	text := comment("For Python " + minor.FindString(d.Fingerprint.Python.Version) + ". The reporter's other packages played no part.")
+	text := comment("For Python " + minor.FindString(d.Fingerprint.Python.Version) + ". Packages that the code did not use are omitted.")
 	for _, conflict := range d.Conflicts {
-		text += comment(fmt.Sprintf("%s wants %s%s, and the reporter had another, so install with --no-deps.", conflict.Package, conflict.Requires, conflict.Specifier))
+		text += comment(fmt.Sprintf("%s requires %s%s, but the reporter had a different version. Install with --no-deps.", conflict.Package, conflict.Requires, conflict.Specifier))
 	}
 	for _, p := range d.Packages {
 		if p.Use != "" && p.Version != pep440.Public(p.Version) {
-			text += comment(fmt.Sprintf("The reporter's %s was the build %s.", p.Name, p.Version))
+			text += comment(fmt.Sprintf("The reporter had the build %s %s.", p.Name, p.Version))
 		}
 	}
 	return text + strings.Join(append(pins(d, everyUse...), ""), "\n")
 }
 
-// metadata returns the PEP 723 block. Dependencies are constraints, so that each platform takes those it needs.
+// metadata returns the PEP 723 block. Indirect dependencies are listed as constraints, so that each platform installs only those it needs.
 func metadata(d schemas.Description, extra []string) string {
 	text := "# /// script\n"
 	if version := minor.FindString(d.Fingerprint.Python.Version); version != "" {
@@ -74,7 +74,7 @@ func metadata(d schemas.Description, extra []string) string {
 	text += metadataList("dependencies", slices.Concat(pins(d, schemas.Imported, schemas.Loaded), acceleratorExtras(d), extra))
 
 	var wheels, conflicting schemas.Description
-	// conda's packages require other things than the wheels do.
+	// conda packages have different dependencies from the corresponding wheels.
 	wheels.Packages = slices.DeleteFunc(slices.Clone(d.Packages), func(p schemas.Package) bool { return p.Installer == "conda" })
 	conflicting.Packages = slices.DeleteFunc(slices.Clone(d.Packages), func(p schemas.Package) bool {
 		return !slices.ContainsFunc(d.Conflicts, func(c schemas.Conflict) bool { return c.Requires == p.Name })

@@ -11,6 +11,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/reprobox/reprobox/bundle"
+	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/internal/ecosystem/pysource"
 	"github.com/reprobox/reprobox/internal/machine/pyreader"
 	"github.com/reprobox/reprobox/internal/privacy/relocate"
@@ -25,22 +26,22 @@ type Style int
 const (
 	// Plain is what a person would write. It may lose a failure that depends on a random state, on the script's own file, or on how a symptom is measured.
 	Plain Style = iota
-	// Apart is Plain, but its test runs the script in another process, for code that cannot be the body of a function.
-	Apart
-	// Exact does as a replay does, with the helpers that this takes.
+	// Subprocess is like Plain, but its test runs the script in a subprocess, for code that cannot be the body of a function.
+	Subprocess
+	// Exact behaves like a replay, and embeds the helpers needed for that.
 	Exact
 )
 
 // File is an export.
 type File struct {
 	Text string
-	// Extra has the requirements that it needs beside the reporter's packages.
+	// Extra lists the requirements that the export needs in addition to the reporter's packages.
 	Extra []string
-	// Lines counts a script's, below its header.
+	// Lines is the number of lines in a script, without its PEP 723 header.
 	Lines int
 }
 
-// program is a bundle as plain Python: what sets the scene, and the cells.
+// program is a bundle as plain Python: the setup code, and the cells.
 type program struct {
 	schemas.Description
 	cells []schemas.Cell
@@ -48,27 +49,27 @@ type program struct {
 	files []bundle.File
 	logs  []bundle.File
 	style Style
-	// inTest has the scene set through pytest's fixtures.
+	// inTest means that the setup code uses pytest's fixtures.
 	inTest bool
 	// inNotebook means that the code runs in a kernel, which must not be ended.
 	inNotebook bool
 	python     *pyreader.Reader
 	mover      relocate.Mover
-	// root stands for the new temporary folder that replaces the reporter's / in each run. It is relative to the working folder.
-	// If the code leaves that, it is a placeholder, which the program replaces as it runs. It is empty if only the working folder is needed.
+	// root is the path of the new temporary folder that replaces the reporter's / in each run, relative to the working folder. If the code
+	// changes directory, root is a placeholder that is replaced at run time. It is empty if only the working folder is needed.
 	root  string
-	scene strings.Builder
-	// outlines are the cells'.
+	setup strings.Builder
+	// outlines has one entry for each cell.
 	outlines []pysource.Outline
 	// readsLastResult is set if any cell may read `_`.
 	readsLastResult bool
 	// helpers names the Python package's functions that the program uses so far.
 	helpers []string
-	// imports names the standard modules that its own lines use.
+	// imports names the standard modules that the generated lines use.
 	imports []string
-	// setsUpImports means that the scene has variables or modules that an import may need.
+	// setsUpImports means that the setup code provides environment variables or modules that an import may need.
 	setsUpImports bool
-	// arguments is sys.argv, for a script that has taken the place of the cell that started it.
+	// arguments is sys.argv, for a script that has replaced the cell that started it.
 	arguments []string
 	// isTestFile means that the one cell is the file of the reporter's failing test.
 	isTestFile bool
@@ -76,7 +77,7 @@ type program struct {
 
 func newProgram(ctx context.Context, contents bundle.Contents, style Style, inTest bool) (*program, error) {
 	d := contents.Description
-	if style == Apart {
+	if style == Subprocess {
 		style = Plain
 	}
 	p := &program{Description: d, cells: contents.Cells, style: style, inTest: inTest, mover: relocate.New(d, false), python: pyreader.New(d.Fingerprint.Python.Version)}
@@ -88,7 +89,7 @@ func newProgram(ctx context.Context, contents bundle.Contents, style Style, inTe
 	if err := p.readCells(ctx); err != nil {
 		return nil, err
 	}
-	p.setScene()
+	p.writeSetup()
 	return p, nil
 }
 
@@ -100,7 +101,9 @@ func (p *program) readFiles(files []bundle.File) (err error) {
 		}
 	}
 	if total > maxFileBytes {
-		return fmt.Errorf("the bundle's files hold %s, and one script takes up to %s; use `reprobox replay`", humanize.IBytes(uint64(total)), humanize.IBytes(maxFileBytes))
+		err := fmt.Errorf("cannot export the code: the bundle's files total %s, and a script can embed at most %s",
+			humanize.IBytes(uint64(total)), humanize.IBytes(maxFileBytes))
+		return hint.Add(err, "use `reprobox replay` instead")
 	}
 	for _, file := range files {
 		if file.Source != "" {
@@ -131,7 +134,7 @@ func (p *program) allCode() string {
 	return all.String()
 }
 
-// readCells outlines the cells. Without a Python they count as cells that do not parse.
+// readCells parses the cells. If no Python is available, they are treated as cells that do not parse.
 func (p *program) readCells(ctx context.Context) error {
 	var sources []string
 	for _, cell := range p.cells {
@@ -151,31 +154,32 @@ func (p *program) readCells(ctx context.Context) error {
 	return nil
 }
 
-// call spells a call of a helper, and notes that the program needs it.
+// call formats a call of a helper, and records that the program needs the helper.
 func (p *program) call(helper string, args ...string) string {
 	p.helpers = append(p.helpers, helper)
 	return helper + "(" + strings.Join(args, ", ") + ")"
 }
 
-// recipe spells a decoded recipe, and notes the helpers that follow it.
+// recipe formats a decoded recipe, and records the helpers that implement it.
 func (p *program) recipe(recipe any, indent string) string {
 	p.helpers = append(p.helpers, recipeHelpers(recipe)...)
 	return pyValue(recipe, indent)
 }
 
-func (p *program) say(format string, args ...any) { fmt.Fprintf(&p.scene, format+"\n", args...) }
+func (p *program) emit(format string, args ...any) { fmt.Fprintf(&p.setup, format+"\n", args...) }
 
-// need notes standard modules that the program's own lines use.
-func (p *program) need(modules ...string) { p.imports = append(p.imports, modules...) }
+// addImports records standard modules that the generated lines use.
+func (p *program) addImports(modules ...string) { p.imports = append(p.imports, modules...) }
 
 var futureImport = regexp.MustCompile(`(?m)^from __future__ import [\w, ]+\n`)
 
-// around returns the whole program, given the code of its cells and the imports that have been taken from their start. That decides the helpers, so it is made first.
-// The cells reach those through a module, repro, since the cells may rebind any other name.
-func (p *program) around(usersImports, cells string) (setting, rest string) {
+// assemble returns the whole program as its setup code and the rest, given the code of the cells and the imports taken from their start.
+// Generate that code first, since it determines which helpers are needed. The cells call helpers through a module named repro, because they
+// may rebind any other name.
+func (p *program) assemble(usersImports, cells string) (setup, rest string) {
 	functions := helperSource(p.helpers)
 	if functions != "" {
-		p.need("types")
+		p.addImports("types")
 	}
 	var imports string
 	if p.helpers == nil {
@@ -189,7 +193,7 @@ func (p *program) around(usersImports, cells string) (setting, rest string) {
 	}
 	imports += usersImports
 	if functions == "" {
-		return imports + p.scene.String(), cells
+		return imports + p.setup.String(), cells
 	}
-	return "from __future__ import annotations\n\n\n" + functions + "\n\n" + imports + p.scene.String() + "repro = types.ModuleType(\"repro\")\nvars(repro).update(globals())\n", cells
+	return "from __future__ import annotations\n\n\n" + functions + "\n\n" + imports + p.setup.String() + "repro = types.ModuleType(\"repro\")\nvars(repro).update(globals())\n", cells
 }

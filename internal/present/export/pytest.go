@@ -39,7 +39,7 @@ func Pytest(ctx context.Context, contents bundle.Contents, style Style) (File, e
 	}
 	var fixtures []string
 	for _, name := range []string{"monkeypatch", "tmp_path"} {
-		if strings.Contains(p.scene.String(), name) {
+		if strings.Contains(p.setup.String(), name) {
 			fixtures = append(fixtures, name)
 		}
 	}
@@ -49,20 +49,20 @@ func Pytest(ctx context.Context, contents bundle.Contents, style Style) (File, e
 	return File{Text: fmt.Sprintf("%sdef %s(%s):\n%s%s%s", test.Imports, p.testName(), strings.Join(fixtures, ", "), indentation, p.heading(), test.Body)}, nil
 }
 
-// withFixture returns the reporter's own test file, with a fixture that sets the scene.
+// withFixture returns the reporter's own test file, with a fixture that runs the setup code.
 func (p *program) withFixture(code string) string {
-	if p.scene.Len() == 0 {
+	if p.setup.Len() == 0 {
 		return code
 	}
 	if !slices.Contains(strings.Split(code, "\n"), "import pytest") {
 		imports := leadingImports.FindString(code)
 		code = imports + "import pytest\n" + code[len(imports):]
 	}
-	scene := strings.ReplaceAll(strings.TrimSpace(p.scene.String()), "\n", "\n"+indentation)
-	return code + "\n\n@pytest.fixture(autouse=True)\ndef in_new_folder(monkeypatch, tmp_path):\n" + indentation + scene + "\n"
+	setup := strings.ReplaceAll(strings.TrimSpace(p.setup.String()), "\n", "\n"+indentation)
+	return code + "\n\n@pytest.fixture(autouse=True)\ndef in_new_folder(monkeypatch, tmp_path):\n" + indentation + setup + "\n"
 }
 
-// failingLine returns the text of the outermost line of the user's in the traceback.
+// failingLine returns the source of the outermost line of user code in the traceback.
 func (p *program) failingLine() string {
 	if p.Symptom != nil && p.Symptom.Kind == schemas.Expectation {
 		return p.assertion()
@@ -80,23 +80,24 @@ var (
 	wordStart  = regexp.MustCompile(`([a-z])([A-Z])`)
 )
 
-// testName takes the last name on the failing line that the failure has too, as in test_one_hot_encoder.
+// testName names the test after the failing line, as in test_one_hot_encoder. It prefers the last name on that line which also occurs in
+// the error message or the traceback.
 func (p *program) testName() string {
-	said, name := p.Failure.Message, "regression"
+	errorText, name := p.Failure.Message, "regression"
 	for _, frame := range p.Failure.Frames {
-		said += " " + frame.Function
+		errorText += " " + frame.Function
 	}
 	for _, found := range calledName.FindAllStringSubmatch(p.failingLine(), -1) {
 		each := found[1] + found[2] + found[3]
-		if !slices.Contains([]string{"", "print", "main"}, each) && (name == "regression" || strings.Contains(said, each)) {
+		if !slices.Contains([]string{"", "print", "main"}, each) && (name == "regression" || strings.Contains(errorText, each)) {
 			name = strings.ToLower(wordStart.ReplaceAllString(each, "${1}_$2"))
 		}
 	}
 	return "test_" + strings.Trim(name, "_")
 }
 
-// RunsScriptApart reports whether an exported test runs the script in another process.
-func RunsScriptApart(test string) bool { return strings.Contains(test, "\nSCRIPT = ") }
+// UsesSubprocess reports whether an exported test runs the script in a subprocess.
+func UsesSubprocess(test string) bool { return strings.Contains(test, "\nSCRIPT = ") }
 
 func (p *program) testOfScript(ctx context.Context, contents bundle.Contents) (File, error) {
 	style := p.style

@@ -1,4 +1,5 @@
-// Package export turns a bundle into files that need no reprobox: a script, a notebook, a test and a freeze. It runs none of them.
+// Package export turns a bundle into files that work without reprobox: a script, a notebook, a test or a requirements file. It runs none of
+// them.
 package export
 
 import (
@@ -16,7 +17,7 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// Cells that are together longer than this have blank lines between them.
+// If the cells total more than denseLines, blank lines separate them.
 const denseLines = 30
 
 // Script returns one file, with PEP 723 dependencies, that `uv run` runs to the failure.
@@ -30,14 +31,14 @@ func Script(ctx context.Context, contents bundle.Contents, style Style) (File, e
 	return File{Text: text, Extra: extra, Lines: 1 + strings.Count(body, "\n")}, nil
 }
 
-// body returns all of a script below its header, and the requirements that this adds.
+// body returns the script below its header, and any extra requirements that it needs.
 func (p *program) body() (_ string, extra []string) {
 	probe := p.probe()
 	var codes []string
 	for i, cell := range p.cells {
 		code := p.inScript(cell, p.outlines[i])
 		if i == len(p.cells)-1 && probe.after != "" {
-			code = probe.beforeLast + p.survivingExit(cell, p.outlines[i], code) + probe.after
+			code = probe.beforeLast + p.catchingExit(cell, p.outlines[i], code) + probe.after
 		}
 		if code = p.seeds(cell) + code; code != "" {
 			codes = append(codes, code)
@@ -60,25 +61,26 @@ func (p *program) body() (_ string, extra []string) {
 	cells = p.installGuard(cells) + probe.first + cells[len(imports):]
 	switch {
 	case p.Kernel:
-		p.need("sys")
+		p.addImports("sys")
 		cells = "repro." + p.call("start_kernel", "sys.modules[__name__]") + "\n" + cells
 	case strings.Contains(cells, "get_ipython()"):
-		p.need("sys")
-		// Later releases need a typing_extensions that some frameworks hold back.
+		p.addImports("sys")
+		// Later releases need a newer typing_extensions than some frameworks allow.
 		extra = []string{"ipython<8.22"}
 		cells = "from IPython.core.interactiveshell import InteractiveShell\n\nInteractiveShell.instance(user_module=sys.modules[__name__])\n" + cells
 	case callsDisplay.MatchString(cells) && !definesDisplay.MatchString(cells):
 		cells = "display = print\n" + cells
 	}
 	if name := p.fileName(); name != "" && strings.Contains(cells, "__file__") {
-		p.need("os")
+		p.addImports("os")
 		cells = fmt.Sprintf("__file__ = os.path.abspath(%q)\n", name) + cells
 	}
-	setting, cells := p.around(imports, cells)
-	return setting + cells, extra
+	setup, cells := p.assemble(imports, cells)
+	return setup + cells, extra
 }
 
-// fileName returns the name of the file that the cells have come from, or "". What the code puts beside it belongs in the working folder.
+// fileName returns the name of the file that the cells came from, or "". Files that the code writes next to it belong in the working
+// folder.
 func (p *program) fileName() string {
 	if p.Source.Kind == schemas.SourceCells {
 		return p.Source.Name
@@ -93,7 +95,7 @@ var (
 	definesDisplay = regexp.MustCompile(`(?m)^(from .* import .*|def )\bdisplay\b`)
 )
 
-// inScript returns a cell as a script has it: its own code where that runs as in a kernel, else a call of run_cell.
+// inScript returns a cell's code for a script: unchanged if it behaves as it would in a kernel, and otherwise as a call of run_cell.
 func (p *program) inScript(cell schemas.Cell, outline pysource.Outline) string {
 	if cell.Outcome == schemas.CellInterrupted {
 		return ""
@@ -114,8 +116,8 @@ func (p *program) inScript(cell schemas.Cell, outline pysource.Outline) string {
 	return edited.code
 }
 
-// survivingExit lets a command's sys.exit(0) end its cell, and not the script.
-func (p *program) survivingExit(cell schemas.Cell, outline pysource.Outline, code string) string {
+// catchingExit makes a command's sys.exit(0) end only its cell, so that the rest of the script still runs.
+func (p *program) catchingExit(cell schemas.Cell, outline pysource.Outline, code string) string {
 	if p.Source.Kind != schemas.SourceCommand {
 		return code
 	}
@@ -131,18 +133,18 @@ func (p *program) needsOwnCompiler(code pysource.Outline) bool {
 
 const longestMessage = 120
 
-// modulesPath matches the one that Python adds to an ImportError.
+// modulesPath matches the path that Python adds to the message of an ImportError.
 var modulesPath = regexp.MustCompile(` \((/|[A-Za-z]:\\)[^)]*\)`)
 
-// heading says in one line what the code shows.
+// heading returns a one-line comment that describes the failure.
 func (p *program) heading() string {
 	message, _, _ := strings.Cut(strings.TrimSpace(p.Failure.Message), "\n")
 	failure := strings.TrimSuffix(p.Failure.Type+": "+ansi.Truncate(modulesPath.ReplaceAllString(message, ""), longestMessage, "…"), ": ")
 	switch {
 	case p.Failure.Logged:
-		return comment("Logs this, and keeps running: " + failure)
+		return comment("Logs this error and keeps running: " + failure)
 	case p.Symptom.Compares():
-		return comment(fmt.Sprintf("Prints a measure, to compare between releases: %.160s", message))
+		return comment(fmt.Sprintf("Prints a measurement to compare between releases: %.160s", message))
 	case p.Failure.Kind == schemas.Expectation:
 		return comment(fmt.Sprintf("Fails because %.160s", message))
 	case p.Failure.Kind == schemas.Hang:
@@ -151,8 +153,8 @@ func (p *program) heading() string {
 	return comment("Fails with " + failure)
 }
 
-// WithRemark returns a script or a test with a comment below its header.
-func WithRemark(text, remark string) string {
+// WithComment returns a script or a test with a comment below its header.
+func WithComment(text, remark string) string {
 	if header, rest, ok := strings.Cut(text, "\n# ///\n"); ok && strings.HasPrefix(text, "# /// script") {
 		return header + "\n# ///\n" + comment(remark) + rest
 	}

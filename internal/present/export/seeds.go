@@ -9,9 +9,9 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-var drawsAtAll = regexp.MustCompile(`(?i)rand|shuffle|sample|split|choice|rng|normal|uniform|dropout|permut`)
+var usesRandomness = regexp.MustCompile(`(?i)rand|shuffle|sample|split|choice|rng|normal|uniform|dropout|permut`)
 
-// seeds sets the generators as a cell found them.
+// seeds returns code that restores the random generators to their state at the start of a cell.
 func (p *program) seeds(cell schemas.Cell) (code string) {
 	for _, state := range p.Random {
 		if p.style == Plain || state.Cell != cell.Number || !p.mayDrawFrom(state.Generator) {
@@ -27,13 +27,13 @@ func (p *program) seeds(cell schemas.Cell) (code string) {
 	return code
 }
 
-// mayDrawFrom guesses from the code's words whether it uses a generator. A whole state is long, so the others are left out.
+// mayDrawFrom guesses from the words in the code whether it uses a generator. A full state is long, so unused generators are left out.
 func (p *program) mayDrawFrom(generator string) bool {
 	code := p.allCode()
-	return drawsAtAll.MatchString(code) && (generator != "random" || strings.Contains(strings.ReplaceAll(code, ".random", ""), "random"))
+	return usesRandomness.MatchString(code) && (generator != "random" || strings.Contains(strings.ReplaceAll(code, ".random", ""), "random"))
 }
 
-// generators has, for each global one, how code draws from it, how code seeds it, and the lines that seed it here.
+// generators describes each global random generator: patterns for code that uses or seeds it, and the lines that seed it in an export.
 var generators = []struct {
 	name           string
 	draws, seeded  *regexp.Regexp

@@ -12,20 +12,20 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// probing is the code that looks at a symptom: before all cells, before the last, and after it. Any may be empty.
-type probing struct{ first, beforeLast, after string }
+// probeCode is the code that checks a symptom: before all cells, before the last cell, and after it. Any part may be empty.
+type probeCode struct{ first, beforeLast, after string }
 
-// probe raises for an expectation or a warning, and prints any other measure.
-func (p *program) probe() probing {
+// probe returns code that raises an exception for a failed expectation or a warning, and prints any other measurement.
+func (p *program) probe() probeCode {
 	inBlock := p.Source.Kind == schemas.SourceBlock && p.Source.Name != ""
 	switch {
 	case p.Symptom == nil && inBlock:
-		return probing{first: "repro." + p.call("provide_block", "None", "None", "0") + "\n"}
+		return probeCode{first: "repro." + p.call("provide_block", "None", "None", "0") + "\n"}
 	case p.Failure.Kind == schemas.Hang && !p.inNotebook:
-		p.need("faulthandler")
-		return probing{first: fmt.Sprintf("faulthandler.dump_traceback_later(%g, exit=True)\n", max(1, p.Failure.HangSeconds))}
+		p.addImports("faulthandler")
+		return probeCode{first: fmt.Sprintf("faulthandler.dump_traceback_later(%g, exit=True)\n", max(1, p.Failure.HangSeconds))}
 	case p.Symptom == nil:
-		return probing{}
+		return probeCode{}
 	}
 	if p.style == Plain && !inBlock && p.Source.Kind != schemas.SourceCommand {
 		if code, ok := p.plainProbe(); ok {
@@ -33,7 +33,7 @@ func (p *program) probe() probing {
 		}
 	}
 	start, finish := p.probeCalls()
-	code := probing{first: fmt.Sprintf("repro.%s\nrepro.finish = lambda started, names: %s\n", p.call("fix_seeds"), finish)}
+	code := probeCode{first: fmt.Sprintf("repro.%s\nrepro.finish = lambda started, names: %s\n", p.call("fix_seeds"), finish)}
 	names := "globals()"
 	switch {
 	case inBlock:
@@ -43,41 +43,41 @@ func (p *program) probe() probing {
 		code.first, names = code.first+"repro.names = repro."+p.call("script_globals", "globals()")+"\n", "repro.names()"
 	}
 	code.beforeLast, code.after = "repro.started = "+start+"\n", "repro.finish(repro.started, "+names+")\n"
-	if p.Symptom.Kind == schemas.Warning { // Python shows one once, so it may come from any cell
+	if p.Symptom.Kind == schemas.Warning { // Python shows a warning only once, so watch all cells
 		code.first, code.beforeLast = code.first+code.beforeLast, ""
 	}
 	return code
 }
 
-// beforeValues matches the start of a warning, as far as another run is sure to have the same words.
+// beforeValues matches the start of a warning, up to the first part that may differ between runs.
 var beforeValues = regexp.MustCompile(`^[^\d\n"\\]{0,50}`)
 
-// plainProbe reports false for a symptom that takes helpers.
-func (p *program) plainProbe() (probing, bool) {
+// plainProbe returns false for a symptom that needs helpers.
+func (p *program) plainProbe() (probeCode, bool) {
 	switch p.Symptom.Kind {
 	case schemas.Expectation:
-		return probing{after: p.assertion() + "\n"}, true
+		return probeCode{after: p.assertion() + "\n"}, true
 	case schemas.Value:
-		return probing{after: `print("measure:", ` + p.subject() + ")\n"}, true
+		return probeCode{after: `print("measure:", ` + p.subject() + ")\n"}, true
 	case schemas.Warning:
 		const enough = 10
 		start, _, _ := strings.Cut(beforeValues.FindString(p.Failure.Message), "zq")
 		if p.Failure.Type != journal.LoggedWarning && len(start) >= enough {
-			p.need("warnings")
-			return probing{first: fmt.Sprintf("warnings.filterwarnings(\"error\", %s)\n", strconv.Quote(regexp.QuoteMeta(strings.TrimSpace(start))))}, true
+			p.addImports("warnings")
+			return probeCode{first: fmt.Sprintf("warnings.filterwarnings(\"error\", %s)\n", strconv.Quote(regexp.QuoteMeta(strings.TrimSpace(start))))}, true
 		}
 	case schemas.Time:
-		// A device's queue has to be waited for.
+		// Timing on an accelerator needs a helper that waits for queued work.
 		if !slices.ContainsFunc(p.Fingerprint.Frameworks, func(f schemas.Framework) bool { return len(f.Devices) > 1 || f.Name == "jax" }) {
-			p.need("time")
-			return probing{beforeLast: "started = time.perf_counter()\n", after: `print("measure:", time.perf_counter() - started, "seconds")` + "\n"}, true
+			p.addImports("time")
+			return probeCode{beforeLast: "started = time.perf_counter()\n", after: `print("measure:", time.perf_counter() - started, "seconds")` + "\n"}, true
 		}
 	}
-	return probing{}, false
+	return probeCode{}, false
 }
 
 func (p *program) subject() string {
-	subject := strings.TrimSpace(p.move(p.Symptom.Subject))
+	subject := strings.TrimSpace(p.rewritePaths(p.Symptom.Subject))
 	if strings.ContainsAny(subject, "\n#") {
 		return "(" + subject + "\n)"
 	}
@@ -86,7 +86,7 @@ func (p *program) subject() string {
 
 func (p *program) assertion() string { return "assert " + p.subject() }
 
-// probeCalls returns an expression for before the code, and one for after it, which has the first's value as `started`.
+// probeCalls returns one expression to evaluate before the code and one after it. The second sees the value of the first as `started`.
 func (p *program) probeCalls() (start, finish string) {
 	subject := strconv.Quote(p.Symptom.Subject)
 	switch p.Symptom.Kind {
@@ -107,7 +107,7 @@ func (p *program) probeCalls() (start, finish string) {
 	return "None", `print("\nmeasure:", repro.` + p.call("describe_value", subject, "eval("+subject+", dict(names))") + ")"
 }
 
-// comparingTest is the body of a test that sets the script's measure beside the one in the reporter's packages.
+// comparingTest returns the body of a test that compares the script's measurement here with its measurement on the reporter's packages.
 func comparingTest(symptom *schemas.Symptom) string {
 	const both = `    commands = [sys.executable, script], ["uv", "run", "--script", script]
 
@@ -118,12 +118,12 @@ func comparingTest(symptom *schemas.Symptom) string {
 `
 	if symptom.Kind == schemas.Value {
 		return both + `    here, reported = map(measure, commands)
-    # Any other value passes this. Once you know the right one, assert that in its place.
-    assert here != reported, f"the value is still the reporter's: {here}"
+    # This passes for any value except the reported one. Once you know the correct value, assert that instead.
+    assert here != reported, f"the value is still the reported one: {here}"
 `
 	}
 	return both + fmt.Sprintf(`    pairs = [[float(measure(command).split()[0]) for command in commands] for _ in range(6)]
     here, reported = map(min, zip(*pairs))
-    assert reported > here * %g, f"the code takes {here:.3g} here, and {reported:.3g} with the reporter's packages"
+    assert reported > here * %g, f"measured {here:.3g} here, and {reported:.3g} with the reporter's packages"
 `, 1+cmp.Or(symptom.Tolerance, 0.2))
 }

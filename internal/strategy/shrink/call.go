@@ -12,9 +12,9 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// This file tries the failing library call alone, without any of the reporter's code.
+// This file extracts the failing library call into a script that has none of the reporter's code.
 
-// So many of a run's scripts are tried: for a project, and for code that can be shrunk in other ways.
+// The number of suggested scripts to try: for a project, and for code that can also be shrunk in other ways.
 const (
 	maxProjectCalls = 10
 	maxCalls        = 5
@@ -23,7 +23,7 @@ const (
 // isProject reports whether the code is more than a notebook or a script.
 func (s *shrinker) isProject() bool { return s.best.IsProject() }
 
-func lastUsersFrame(failure *schemas.Failure) int {
+func lastUserFrame(failure *schemas.Failure) int {
 	if failure != nil {
 		for at, frame := range slices.Backward(failure.Frames) {
 			if trial.IsUsers(frame) {
@@ -34,44 +34,45 @@ func lastUsersFrame(failure *schemas.Failure) int {
 	return -1
 }
 
-// entryOf names the library's function that the user's code has called, if a failure has come from one.
-func entryOf(failure *schemas.Failure) string {
-	if at := lastUsersFrame(failure) + 1; at > 0 && at < len(failure.Frames) && failure.Kind == schemas.Exception {
+// libraryEntry names the library function that the user's code called, if the failure came from one.
+func libraryEntry(failure *schemas.Failure) string {
+	if at := lastUserFrame(failure) + 1; at > 0 && at < len(failure.Frames) && failure.Kind == schemas.Exception {
 		return path.Base(failure.Frames[at].File) + " " + failure.Frames[at].Function
 	}
 	return ""
 }
 
-// raisesItself reports whether a failure comes from a raise statement of the user's.
-func raisesItself(failure schemas.Failure) bool {
-	at := lastUsersFrame(&failure)
+// raisedByUser reports whether a failure comes from a raise statement in the user's code.
+func raisedByUser(failure schemas.Failure) bool {
+	at := lastUserFrame(&failure)
 	return at >= 0 && at == len(failure.Frames)-1 && strings.HasPrefix(failure.Frames[at].Code, "raise")
 }
 
 var checksValues = regexp.MustCompile(`(?i)assert|testing|unittest|^_?pytest`)
 
-// isInLibrarysOwnCode is false for a failure in the user's code, or in a function that they call to compare values.
-func isInLibrarysOwnCode(failure schemas.Failure) bool {
-	below := failure.Frames[lastUsersFrame(&failure)+1:]
+// isInLibraryCode is false for a failure in the user's code, or in an assertion helper that the user's code calls.
+func isInLibraryCode(failure schemas.Failure) bool {
+	below := failure.Frames[lastUserFrame(&failure)+1:]
 	return len(below) > 0 && !checksValues.MatchString(below[0].File+" "+below[0].Function)
 }
 
-// librarysFailure returns the failure that a library may have raised: the code's own, or the one that the user's code has passed on as another.
-func librarysFailure(code *trial.Code) *schemas.Failure {
+// libraryFailure returns the failure that a library may have raised: the bundle's failure, or its cause if the user's code wrapped it. It
+// returns nil if there is no library call to extract.
+func libraryFailure(code *trial.Code) *schemas.Failure {
 	failure := code.Failure
-	for raisesItself(failure) && len(failure.Causes) > 0 {
+	for raisedByUser(failure) && len(failure.Causes) > 0 {
 		cause := failure.Causes[0]
 		failure = schemas.Failure{Kind: schemas.Exception, Type: cause.Type, Module: cause.Module, Message: cause.Message, Frames: cause.Frames, Causes: failure.Causes[1:]}
 	}
-	if code.Symptom != nil || failure.Kind == schemas.Hang || raisesItself(failure) || lastUsersFrame(&failure) < 0 {
+	if code.Symptom != nil || failure.Kind == schemas.Hang || raisedByUser(failure) || lastUserFrame(&failure) < 0 {
 		return nil
 	}
 	return &failure
 }
 
-func (s *shrinker) callAloneIf(isWorthIt func() bool) step {
+func (s *shrinker) extractCallIf(isWorthIt func() bool) step {
 	return func(ctx context.Context) error {
-		failure := librarysFailure(s.best)
+		failure := libraryFailure(s.best)
 		if s.triedCall || failure == nil || !s.mayRewrite() || !isWorthIt() {
 			return nil
 		}
@@ -79,7 +80,7 @@ func (s *shrinker) callAloneIf(isWorthIt func() bool) step {
 		if err != nil {
 			return err
 		}
-		// A project that has hidden its call, as by writing a module anew, may show it once it is smaller.
+		// A project may hide its call from the trace, for example by rewriting a module, so try again once it is smaller.
 		s.triedCall = len(scripts) > 0 || !s.isProject()
 		limit := maxProjectCalls
 		if !s.isProject() && !s.hasStandIns() {
@@ -104,10 +105,10 @@ func (s *shrinker) callAloneIf(isWorthIt func() bool) step {
 	}
 }
 
-// reworded returns a failure whose messages have other texts in the place of some.
+// reworded returns a copy of a failure in whose messages the keys of renamed are replaced with their values.
 func reworded(failure schemas.Failure, renamed map[string]string) *schemas.Failure {
 	var pairs []string
-	for _, old := range slices.Backward(slices.Sorted(maps.Keys(renamed))) { // a text comes before its own start
+	for _, old := range slices.Backward(slices.Sorted(maps.Keys(renamed))) { // a string comes before its own prefixes
 		pairs = append(pairs, old, renamed[old])
 	}
 	replacer := strings.NewReplacer(pairs...)
@@ -120,10 +121,10 @@ func reworded(failure schemas.Failure, renamed map[string]string) *schemas.Failu
 
 var importsLibrary = regexp.MustCompile(`^(import|from) \w`)
 
-// scriptsOfCall returns scripts that may fail as the library does, the plainest first.
+// scriptsOfCall returns scripts that may fail as the library does, the simplest first.
 func (s *shrinker) scriptsOfCall(ctx context.Context, failure *schemas.Failure) (scripts []trial.Variant, err error) {
-	frame := failure.Frames[lastUsersFrame(failure)]
-	t, _ := textOf(s.best, frame)
+	frame := failure.Frames[lastUserFrame(failure)]
+	t, _ := sourceOf(s.best, frame)
 	holder, ok := s.outlines.statementAt(t, frame.Line)
 	if !ok {
 		return nil, nil
@@ -135,7 +136,7 @@ func (s *shrinker) scriptsOfCall(ctx context.Context, failure *schemas.Failure) 
 		return nil, nil
 	}
 	suggestions, err := s.trace(ctx, failure)
-	// The code may have got over earlier errors in the same statement.
+	// Use the last suggestion, since the code may have recovered from earlier errors in the same statement.
 	for _, each := range slices.Backward(suggestions) {
 		if each.Kind != trial.ForCall {
 			continue
@@ -150,7 +151,8 @@ func (s *shrinker) scriptsOfCall(ctx context.Context, failure *schemas.Failure) 
 	return scripts, err
 }
 
-// asScript returns code that is one cell, which fails at a line. It takes over only what describes the machine and the libraries.
+// asScript returns code with one cell, which fails at the given line. It copies only the fields that describe the machine and the
+// libraries.
 func asScript(code *trial.Code, script string, line int, failure *schemas.Failure) *trial.Code {
 	own := schemas.Frame{File: "<cell 1>", Cell: 1, Line: line, Statement: line, Function: "<module>", Code: strings.TrimSpace(strings.Split(script, "\n")[line-1])}
 	d := schemas.Description{
@@ -159,7 +161,7 @@ func asScript(code *trial.Code, script string, line int, failure *schemas.Failur
 		Variables: []schemas.Variable{}, Diagnosis: []schemas.Diagnosis{},
 		Failure: schemas.Failure{
 			Kind: failure.Kind, Type: failure.Type, Module: failure.Module, Message: failure.Message, Cell: 1, MissingModule: failure.MissingModule,
-			Frames: append([]schemas.Frame{own}, failure.Frames[lastUsersFrame(failure)+1:]...), Definitions: failure.Definitions,
+			Frames: append([]schemas.Frame{own}, failure.Frames[lastUserFrame(failure)+1:]...), Definitions: failure.Definitions,
 		},
 	}
 	for _, cause := range failure.Causes {
@@ -167,13 +169,13 @@ func asScript(code *trial.Code, script string, line int, failure *schemas.Failur
 			d.Failure.Causes = append(d.Failure.Causes, cause)
 		}
 	}
-	isProjects := func(name string) bool {
+	belongsToProject := func(name string) bool {
 		p := code.Package(name)
 		return p != nil && (p.BundledIn != "" || p.Origin != nil && p.Origin.Kind == "editable")
 	}
-	d.Packages = slices.DeleteFunc(slices.Clone(code.Packages), func(p schemas.Package) bool { return isProjects(p.Name) })
-	d.Conflicts = slices.DeleteFunc(slices.Clone(code.Conflicts), func(c schemas.Conflict) bool { return isProjects(c.Package) || isProjects(c.Requires) })
-	// A library may need one that only the project required.
+	d.Packages = slices.DeleteFunc(slices.Clone(code.Packages), func(p schemas.Package) bool { return belongsToProject(p.Name) })
+	d.Conflicts = slices.DeleteFunc(slices.Clone(code.Conflicts), func(c schemas.Conflict) bool { return belongsToProject(c.Package) || belongsToProject(c.Requires) })
+	// A library may need a package that only the project declared as a dependency.
 	for i, p := range d.Packages {
 		if p.Use == schemas.Dependency && !slices.ContainsFunc(d.Packages, func(other schemas.Package) bool { _, ok := other.Requires[p.Name]; return ok }) {
 			d.Packages[i].Use = schemas.Loaded
@@ -182,7 +184,7 @@ func asScript(code *trial.Code, script string, line int, failure *schemas.Failur
 	if code.LastGood != nil {
 		d.LastGood = new(*code.LastGood)
 		d.LastGood.Packages = maps.Clone(d.LastGood.Packages)
-		maps.DeleteFunc(d.LastGood.Packages, func(name, _ string) bool { return isProjects(name) })
+		maps.DeleteFunc(d.LastGood.Packages, func(name, _ string) bool { return belongsToProject(name) })
 	}
 	d.Hub = slices.DeleteFunc(slices.Clone(code.Hub), func(r schemas.HubRepository) bool { return !strings.Contains(script, r.Name) })
 	d.Downloads = slices.DeleteFunc(slices.Clone(code.Downloads), func(each schemas.Download) bool { return !strings.Contains(script, each.URL) })

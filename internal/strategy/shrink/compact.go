@@ -11,10 +11,10 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// closedUp returns the best code with each statement on one line where it fits, and compacted.
-func (s *shrinker) closedUp(ctx context.Context) (*trial.Code, error) {
+// compacted returns the best code with each statement on one line where it fits, and without blank lines, comments or empty cells.
+func (s *shrinker) compacted(ctx context.Context) (*trial.Code, error) {
 	var joins []*cut
-	s.eachCut(pysource.Join, func(t text, c pysource.Cut) { joins = append(joins, newCut(t, s.outlines, c)) })
+	s.eachCut(pysource.Join, func(t sourceID, c pysource.Cut) { joins = append(joins, newCut(t, s.outlines, c)) })
 	code := withCuts(s.best, joins...).code
 	o, err := outline(ctx, s.python, code, s.outlines)
 	if err != nil {
@@ -23,11 +23,11 @@ func (s *shrinker) closedUp(ctx context.Context) (*trial.Code, error) {
 	return withoutPackages(compact(code, o), s.unimported(true)), nil
 }
 
-// compact closes up the blank lines, the comments and the empty cells, and moves all that points at them.
+// compact removes blank lines, comments and empty cells, and updates all line and cell numbers to match.
 func compact(code *trial.Code, o outlines) *trial.Code {
 	edited := editable(code)
 	var words []string
-	for _, t := range texts(code) {
+	for _, t := range allSources(code) {
 		var kept strings.Builder
 		for i, line := range strings.Split(withoutComments(o[t]), "\n") {
 			if o[t].Live[i] {
@@ -38,7 +38,7 @@ func compact(code *trial.Code, o outlines) *trial.Code {
 		words = append(words, pysource.Words(kept.String())...)
 	}
 
-	numbers := map[int]int{} // an empty cell's goes to the next that stays
+	numbers := map[int]int{} // an empty cell maps to the next cell that is kept
 	var cells []schemas.Cell
 	for i, cell := range edited.Cells {
 		cell.Number = len(cells) + 1
@@ -55,7 +55,7 @@ func compact(code *trial.Code, o outlines) *trial.Code {
 		failure.Wrappers[i].Cell = len(cells)
 	}
 	editFrames(failure, func(frame *schemas.Frame) {
-		if t, ok := textOf(code, *frame); ok {
+		if t, ok := sourceOf(code, *frame); ok {
 			frame.Line, frame.Statement = o.liveUpTo(t, frame.Line), o.liveUpTo(t, frame.Statement)
 		}
 		if frame.Cell != 0 {
@@ -64,9 +64,9 @@ func compact(code *trial.Code, o outlines) *trial.Code {
 	})
 	for i, standIn := range edited.StandIns {
 		if number, known := numbers[standIn.Cell]; known {
-			edited.StandIns[i].Cell, edited.StandIns[i].Line = number, o.liveUpTo(text{cell: standIn.Cell}, standIn.Line)
+			edited.StandIns[i].Cell, edited.StandIns[i].Line = number, o.liveUpTo(sourceID{cell: standIn.Cell}, standIn.Line)
 		} else if standIn.Script != "" {
-			edited.StandIns[i].Line = o.liveUpTo(text{module: standIn.Script}, standIn.Line)
+			edited.StandIns[i].Line = o.liveUpTo(sourceID{module: standIn.Script}, standIn.Line)
 		}
 	}
 	for i, state := range edited.Random {
@@ -77,7 +77,7 @@ func compact(code *trial.Code, o outlines) *trial.Code {
 	return edited
 }
 
-// withoutComments keeps every line. A comment was written for code that has since been cut.
+// withoutComments removes comments, which may describe deleted code. Line numbers do not change.
 func withoutComments(o pysource.Analysis) string {
 	var edits []pysource.Edit
 	for _, comment := range o.Comments {

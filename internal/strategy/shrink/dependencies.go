@@ -10,14 +10,15 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// This file follows variables from statement to statement. That only chooses the trials: a statement can matter in ways that no name shows.
+// This file tracks variables from statement to statement. That only chooses the trials, since a statement can matter in ways that its
+// variables do not show.
 
-// statement is one in a text, with the variables of all that is inside it.
+// statement is a statement in a cell or module, with the variables of everything nested in it.
 type statement struct {
-	text text
+	source sourceID
 	pysource.Statement
 	firstLine string
-	// reads leaves out the variables that it has set before it reads them.
+	// reads excludes the variables that the statement sets before it reads them.
 	binds, reads, changes []string
 	hasEffect             bool
 	// isDeferred means that its body runs later. mayNotRun means that it has branches, or that its cell failed for the reporter.
@@ -25,11 +26,11 @@ type statement struct {
 	holdsFailure          bool
 }
 
-// level is the statements that have one indentation, in the order of the texts.
+// level holds the statements that have the same indentation, in source order.
 type level struct {
 	indent     int
 	statements []*statement
-	// outerReads are the variables that the statements around those read, and the symptom.
+	// outerReads are the variables that the symptom and the statements outside this level read.
 	outerReads []string
 	// watched is the cell that a symptom without a subject is about, or zero.
 	watched int
@@ -41,15 +42,15 @@ var isConditional = regexp.MustCompile(`^\s*(if|for|while|try|match)\b`)
 
 func newLevel(code *trial.Code, o outlines, indent int) *level {
 	l := &level{indent: indent}
-	for _, t := range usersTexts(code) {
+	for _, t := range userSources(code) {
 		statements, lines := o[t].Statements, strings.Split(o[t].Code, "\n")
-		if !o[t].Parsed && o.liveLines(t) > 0 { // it goes whole or not at all
+		if !o[t].Parsed && o.liveLines(t) > 0 { // code that does not parse is deleted whole or not at all
 			statements = []pysource.Statement{{First: 1, Last: len(lines), Line: 1}}
 		}
 		var own []*statement
 		for _, each := range statements {
 			if each.Indent == indent && !each.Pass {
-				s := &statement{text: t, Statement: each, firstLine: lines[each.First-1], holdsFailure: holdsFailure(code, t, each)}
+				s := &statement{source: t, Statement: each, firstLine: lines[each.First-1], holdsFailure: holdsFailure(code, t, each)}
 				s.isDeferred = startsDefinition.MatchString(s.firstLine)
 				s.mayNotRun = isConditional.MatchString(s.firstLine) || t.cell != 0 && t.cell < len(code.Cells) && code.Cells[t.cell-1].Outcome != schemas.CellOK
 				own = append(own, s)
@@ -59,7 +60,7 @@ func newLevel(code *trial.Code, o outlines, indent int) *level {
 		l.statements = append(l.statements, own...)
 	}
 	if symptom := code.Symptom; symptom != nil && (symptom.Kind == schemas.Expectation || symptom.Kind == schemas.Value) {
-		for _, t := range usersTexts(code) {
+		for _, t := range userSources(code) {
 			l.outerReads = append(l.outerReads, qualify(t, pysource.Words(symptom.Subject))...)
 		}
 	} else if symptom != nil {
@@ -68,14 +69,14 @@ func newLevel(code *trial.Code, o outlines, indent int) *level {
 	return l
 }
 
-func holdsFailure(code *trial.Code, t text, s pysource.Statement) bool {
+func holdsFailure(code *trial.Code, t sourceID, s pysource.Statement) bool {
 	return slices.ContainsFunc(slices.Concat(code.Failure.Frames, code.Failure.Outermost().Frames), func(frame schemas.Frame) bool {
 		return t.holds(frame) && s.First <= frame.Line && frame.Line <= s.Last
 	})
 }
 
-// addFlows gives each flow to the statement that it is in. Both lists are in the order of their lines.
-func (l *level) addFlows(t text, statements []*statement, flows []pysource.Flow) {
+// addFlows adds each flow to the statement that contains it. Both lists are sorted by line.
+func (l *level) addFlows(t sourceID, statements []*statement, flows []pysource.Flow) {
 	for _, flow := range flows {
 		for len(statements) > 0 && statements[0].Last < flow.Line {
 			statements = statements[1:]
@@ -95,8 +96,8 @@ func (l *level) addFlows(t text, statements []*statement, flows []pysource.Flow)
 	}
 }
 
-// qualify tells one module's variables from another's. The cells share theirs, and attributes belong to no text.
-func qualify(t text, names []string) []string {
+// qualify distinguishes the variables of different modules. All cells share one namespace, and attributes belong to no module.
+func qualify(t sourceID, names []string) []string {
 	qualified := slices.Clone(names)
 	for i, name := range names {
 		if !isAttribute(name) {
@@ -111,13 +112,13 @@ func isAttribute(name string) bool { return strings.HasPrefix(name, ".") }
 // related returns the statements that the failure is likely to need for other reasons than their variables.
 func (l *level) related() (related []*statement) {
 	type place struct {
-		text  text
+		text  sourceID
 		block int
 	}
 	isOver := map[place]bool{}
 	for _, s := range l.statements {
-		block := place{s.text, s.Block}
-		if s.holdsFailure || s.text.cell == l.watched && l.watched != 0 || s.hasEffect && !isOver[block] {
+		block := place{s.source, s.Block}
+		if s.holdsFailure || s.source.cell == l.watched && l.watched != 0 || s.hasEffect && !isOver[block] {
 			related = append(related, s)
 		}
 		isOver[block] = isOver[block] || s.holdsFailure && !s.isDeferred
@@ -132,22 +133,22 @@ func (l *level) neededBy(keys map[string]bool) []*statement {
 	return slices.DeleteFunc(slices.Clone(l.statements), func(s *statement) bool { return !keys[s.key()] })
 }
 
-// allBut returns the statements that can go if some stay, with the failing ones and those that set what these read.
-// withChanges also keeps those that may change such a variable on the way.
+// allBut returns the statements that can be deleted if kept stays, along with the failing statements and, transitively, those that set the
+// variables they read. withChanges also keeps the statements that may modify such a variable.
 func (l *level) allBut(kept []*statement, withChanges bool) []*statement {
 	end, position := len(l.statements), map[*statement]int{}
 	for at, s := range l.statements {
 		if position[s] = at; s.holdsFailure {
 			kept = append(slices.Clip(kept), s)
-			if !s.isDeferred && l.indent == 0 && s.text.cell != 0 {
+			if !s.isDeferred && l.indent == 0 && s.source.cell != 0 {
 				end = at
 			}
 		}
 	}
-	// Of a function that does not fail, the caller is likely to need the value.
+	// The caller of a function that does not fail probably needs its return value.
 	for _, s := range l.statements {
 		failsBeside := func(other *statement) bool {
-			return other.holdsFailure && other.text == s.text && other.Block == s.Block
+			return other.holdsFailure && other.source == s.source && other.Block == s.Block
 		}
 		if strings.HasPrefix(strings.TrimSpace(s.firstLine), "return ") && !slices.ContainsFunc(l.statements, failsBeside) {
 			kept = append(slices.Clip(kept), s)
@@ -168,13 +169,13 @@ func (l *level) allBut(kept []*statement, withChanges bool) []*statement {
 	return slices.DeleteFunc(slices.Clone(l.statements), func(s *statement) bool { return stays[s] })
 }
 
-// definersOf returns for each variable the nearest statement before a position that sets it anew.
+// definersOf returns, for each variable, the nearest statement before a position that overwrites it.
 func (l *level) definersOf(names []string, before int, withChanges bool) (found []*statement) {
 	for _, name := range names {
 		if isAttribute(name) {
 			for _, s := range l.statements {
-				// Any module or class may be the one that is meant. No code reads a cell's variable as an attribute.
-				if withChanges && slices.Contains(s.binds, name) && (s.text.cell == 0 || s.Indent > 0) {
+				// The attribute may belong to any module or class, but a cell's variable is never read as an attribute.
+				if withChanges && slices.Contains(s.binds, name) && (s.source.cell == 0 || s.Indent > 0) {
 					found = append(found, s)
 				}
 			}

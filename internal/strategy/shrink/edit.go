@@ -12,10 +12,9 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// Each edit here returns other code, and leaves the given one as it is. Deleted lines and cells
-// stay as blank ones, so that the failure keeps its place.
+// Each edit here returns a new copy of the code. Deleted lines and cells become blank, so that the failure keeps its position.
 
-func withoutCells(code *trial.Code, cells []text) *trial.Code {
+func withoutCells(code *trial.Code, cells []sourceID) *trial.Code {
 	edited := editable(code)
 	for _, t := range cells {
 		t.set(edited, strings.Repeat("\n", strings.Count(t.in(code), "\n")))
@@ -24,10 +23,10 @@ func withoutCells(code *trial.Code, cells []text) *trial.Code {
 }
 
 // withoutStatements leaves a pass in each block that would be empty.
-func withoutStatements(code *trial.Code, o outlines, gone []*statement) *trial.Code {
-	byText := map[text][]pysource.Statement{}
-	for _, each := range gone {
-		byText[each.text] = append(byText[each.text], each.Statement)
+func withoutStatements(code *trial.Code, o outlines, removed []*statement) *trial.Code {
+	byText := map[sourceID][]pysource.Statement{}
+	for _, each := range removed {
+		byText[each.source] = append(byText[each.source], each.Statement)
 	}
 	edited := editable(code)
 	for t, statements := range byText {
@@ -50,7 +49,7 @@ func withoutStatements(code *trial.Code, o outlines, gone []*statement) *trial.C
 	return edited
 }
 
-// withoutInputs takes away modules, included files and stand-in files, by their names.
+// withoutInputs removes modules, included files and synthetic files by name.
 func withoutInputs(code *trial.Code, names []string) *trial.Code {
 	edited := editable(code)
 	edited.Files = slices.DeleteFunc(edited.Files, func(file schemas.File) bool { return file.Kind != schemas.LogFile && slices.Contains(names, file.Path) })
@@ -63,8 +62,8 @@ func withoutInputs(code *trial.Code, names []string) *trial.Code {
 	return edited
 }
 
-// withEdits makes some edits, of which none overlaps another, and moves all that points at the texts' lines.
-func withEdits(code *trial.Code, edits map[text][]pysource.Edit) *trial.Code {
+// withEdits applies edits, which must not overlap, and updates the line numbers of the frames and of the synthetic data.
+func withEdits(code *trial.Code, edits map[sourceID][]pysource.Edit) *trial.Code {
 	edited := editable(code)
 	for t, each := range edits {
 		source, lines := applyEdits(t.in(code), each)
@@ -86,7 +85,7 @@ func withEdits(code *trial.Code, edits map[text][]pysource.Edit) *trial.Code {
 	return edited
 }
 
-// editFrames calls edit with a copy of each of the frames of an editable code's failure.
+// editFrames copies the frames of a failure, and calls edit on each copy. The failure must belong to code from editable.
 func editFrames(failure *schemas.Failure, edit func(*schemas.Frame)) {
 	stacks := []*[]schemas.Frame{&failure.Frames}
 	for i := range failure.Causes {
@@ -103,7 +102,8 @@ func editFrames(failure *schemas.Failure, edit func(*schemas.Frame)) {
 	}
 }
 
-// applyEdits also returns the new number of each line, by its old one. A line that an edit removes gets that of the edit's start.
+// applyEdits returns the edited source, and each line's new number, indexed by its old number. A removed line gets the number of the line
+// on which the edit starts.
 func applyEdits(source string, edits []pysource.Edit) (string, []int) {
 	edits = slices.Clone(edits)
 	slices.SortStableFunc(edits, func(a, b pysource.Edit) int { return cmp.Or(a.Start-b.Start, a.End-b.End) })

@@ -17,27 +17,27 @@ import (
 // maxParts is how many of a failing statement's expressions are tried in its place.
 const maxParts = 3
 
-// cut is one or more of Python's, which are made together.
+// cut is one or more pysource.Cuts that are applied together.
 type cut struct {
 	name  string
-	edits map[text][]pysource.Edit
+	edits map[sourceID][]pysource.Edit
 }
 
 func (c *cut) key() string { return c.name }
 
-func newCut(t text, o outlines, found pysource.Cut) *cut {
+func newCut(t sourceID, o outlines, found pysource.Cut) *cut {
 	name := fmt.Sprint(found.Kind, t, found.Words, o[t].Text(found.Edits[0].Span))
-	return &cut{name: name, edits: map[text][]pysource.Edit{t: found.Edits}}
+	return &cut{name: name, edits: map[sourceID][]pysource.Edit{t: found.Edits}}
 }
 
-// namedCuts has one cut for each name, in the order in which the names came.
+// namedCuts has one cut for each name, in insertion order.
 type namedCuts []*cut
 
-// add leaves out an edit that overlaps one of the same name.
-func (cuts *namedCuts) add(name string, t text, edits ...pysource.Edit) {
+// add skips an edit that overlaps another edit with the same name.
+func (cuts *namedCuts) add(name string, t sourceID, edits ...pysource.Edit) {
 	at := slices.IndexFunc(*cuts, func(c *cut) bool { return c.name == name })
 	if at < 0 {
-		at, *cuts = len(*cuts), append(*cuts, &cut{name: name, edits: map[text][]pysource.Edit{}})
+		at, *cuts = len(*cuts), append(*cuts, &cut{name: name, edits: map[sourceID][]pysource.Edit{}})
 	}
 	own := (*cuts)[at].edits
 	for _, edit := range edits {
@@ -47,9 +47,9 @@ func (cuts *namedCuts) add(name string, t text, edits ...pysource.Edit) {
 	}
 }
 
-// withCuts leaves out a cut that overlaps an earlier one.
+// withCuts applies cuts, but skips any that overlaps an earlier one.
 func withCuts(code *trial.Code, cuts ...*cut) candidate {
-	edits := map[text][]pysource.Edit{}
+	edits := map[sourceID][]pysource.Edit{}
 	for _, each := range cuts {
 		fits := true
 		for t, own := range each.edits {
@@ -64,7 +64,7 @@ func withCuts(code *trial.Code, cuts ...*cut) candidate {
 	return candidate{code: withEdits(code, edits), changesData: true}
 }
 
-// tryCut tries one that has not been tried before.
+// tryCut tries a cut, unless it has been rejected before.
 func (s *shrinker) tryCut(ctx context.Context, c *cut) (bool, error) {
 	if s.needed[c.key()] {
 		return false, nil
@@ -74,9 +74,10 @@ func (s *shrinker) tryCut(ctx context.Context, c *cut) (bool, error) {
 	return ok, err
 }
 
-// keepFailingPart puts the expression that fails in the place of each statement in the traceback. What the rest of it read can then go.
+// keepFailingPart replaces each statement in the traceback with its failing expression. The variables that the rest of the statement read
+// can then be deleted.
 func (s *shrinker) keepFailingPart(ctx context.Context) error {
-	if !s.mayRewrite() || s.failsOnAnything() {
+	if !s.mayRewrite() || s.isUserCheck() {
 		return nil
 	}
 	for at := len(s.best.Failure.Frames) - 1; at >= 0; at-- {
@@ -91,11 +92,12 @@ func (s *shrinker) keepFailingPart(ctx context.Context) error {
 	return nil
 }
 
-// likelyParts returns expressions of the statement in a frame: the shortest that the traceback or the message names first.
+// likelyParts returns cuts that reduce a frame's statement to one of its expressions. It prefers expressions that the traceback or the
+// message names, shortest first. If there are none, it returns the longest expressions first.
 func (s *shrinker) likelyParts(at int) (parts []*cut) {
 	failure := s.best.Failure
-	t, ok := textOf(s.best, failure.Frames[at])
-	if !ok || !slices.Contains(usersTexts(s.best), t) {
+	t, ok := sourceOf(s.best, failure.Frames[at])
+	if !ok || !slices.Contains(userSources(s.best), t) {
 		return nil
 	}
 	holder, _ := s.outlines.statementAt(t, failure.Frames[at].Line)
@@ -134,7 +136,7 @@ func firstLine(message string) string {
 // cutExpressions tries the likely cuts all at once, and then the others one by one.
 func (s *shrinker) cutExpressions(ctx context.Context) error {
 	code := s.best
-	if err := deleteMost(ctx, s, s.likelyCuts(), func(gone []*cut) candidate { return withCuts(code, gone...) }); err != nil {
+	if err := deleteMost(ctx, s, s.likelyCuts(), func(removed []*cut) candidate { return withCuts(code, removed...) }); err != nil {
 		return err
 	}
 	for s.mayRewrite() {
@@ -149,30 +151,30 @@ func (s *shrinker) cutExpressions(ctx context.Context) error {
 	return nil
 }
 
-// likelyCuts remove the imports, options and columns that nothing names, and make the data small.
+// likelyCuts returns cuts that remove unused imports, keyword arguments and columns, and that make the data small.
 func (s *shrinker) likelyCuts() (cuts []*cut) {
 	var subject string
 	if s.best.Symptom != nil {
 		subject = s.best.Symptom.Subject
 	}
-	all, said := allText(s.best)+subject, pysource.Words(firstLine(s.best.Failure.Message))
+	all, messageWords := allText(s.best)+subject, pysource.Words(firstLine(s.best.Failure.Message))
 	words := map[string]int{}
 	for _, word := range pysource.Words(all) {
 		words[word]++
 	}
-	for _, t := range usersTexts(s.best) {
+	for _, t := range userSources(s.best) {
 		isUnused := func(c pysource.Cut) bool {
-			isSaid := slices.Contains(said, c.Words[0])
+			inMessage := slices.Contains(messageWords, c.Words[0])
 			switch c.Kind {
 			case pysource.Import:
-				return !isSaid && !slices.ContainsFunc(usersTexts(s.best), func(other text) bool { return s.reads(other, c.Words[0]) }) && !strings.Contains(subject, c.Words[0])
+				return !inMessage && !slices.ContainsFunc(userSources(s.best), func(other sourceID) bool { return s.reads(other, c.Words[0]) }) && !strings.Contains(subject, c.Words[0])
 			case pysource.Keyword:
-				// A function that is missing never looks at its arguments, so only a good side can tell that one may go.
-				isSaid = isSaid || s.passing == nil && s.best.Failure.Type == "AttributeError" && slices.Contains(said, c.Words[1])
+				// A missing function never sees its arguments, so only a passing environment can show that one is unnecessary.
+				inMessage = inMessage || s.passing == nil && s.best.Failure.Type == "AttributeError" && slices.Contains(messageWords, c.Words[1])
 			case pysource.Column:
-				return !isSaid && s.mayRewrite() && max(words[c.Words[0]], strings.Count(all, strconv.Quote(c.Words[0]))) <= 1
+				return !inMessage && s.mayRewrite() && max(words[c.Words[0]], strings.Count(all, strconv.Quote(c.Words[0]))) <= 1
 			}
-			return !isSaid && s.mayRewrite()
+			return !inMessage && s.mayRewrite()
 		}
 		for _, kind := range []string{pysource.Import, pysource.Keyword, pysource.Column} {
 			byLine := map[int][]pysource.Cut{}
@@ -198,27 +200,28 @@ func (s *shrinker) likelyCuts() (cuts []*cut) {
 	return cuts
 }
 
-func (s *shrinker) reads(t text, name string) bool {
+func (s *shrinker) reads(t sourceID, name string) bool {
 	return slices.ContainsFunc(s.outlines[t].Flows, func(flow pysource.Flow) bool { return slices.Contains(flow.Reads, name) })
 }
 
-// dataCuts shorten all lists of one length together, and make all large sizes small. Sizes that are equal stay so, and keep their order.
+// dataCuts returns cuts that shorten all lists of the same length together, and make all large sizes small. Equal sizes stay equal, and
+// different sizes keep their order.
 func (s *shrinker) dataCuts() []*cut {
 	var cuts namedCuts
 	var sizes []int
-	s.eachCut(pysource.Size, func(_ text, c pysource.Cut) {
+	s.eachCut(pysource.Size, func(_ sourceID, c pysource.Cut) {
 		size, _ := strconv.Atoi(c.Words[0])
 		sizes = append(sizes, size)
 	})
 	sizes = slices.Compact(slices.Sorted(slices.Values(sizes)))
-	s.eachCut(pysource.Size, func(t text, c pysource.Cut) {
+	s.eachCut(pysource.Size, func(t sourceID, c pysource.Cut) {
 		const smallest = 5
 		size, _ := strconv.Atoi(c.Words[0])
 		cuts.add("sizes", t, pysource.Edit{Span: c.Edits[0].Span, Text: strconv.Itoa(min(size, smallest+slices.Index(sizes, size)))})
 	})
-	// Of the cuts for one length, the first that has not been refused is taken.
+	// For each length, take the first cut that has not been rejected.
 	chosen := map[string]string{}
-	s.eachCut(pysource.Rows, func(t text, c pysource.Cut) {
+	s.eachCut(pysource.Rows, func(t sourceID, c pysource.Cut) {
 		length, _, _ := strings.Cut(c.Words[0], " ")
 		if name := "rows " + c.Words[0]; !s.needed[name] && cmp.Or(chosen[length], name) == name {
 			chosen[length] = name
@@ -228,8 +231,8 @@ func (s *shrinker) dataCuts() []*cut {
 	return cuts
 }
 
-func (s *shrinker) eachCut(kind string, visit func(text, pysource.Cut)) {
-	for _, t := range usersTexts(s.best) {
+func (s *shrinker) eachCut(kind string, visit func(sourceID, pysource.Cut)) {
+	for _, t := range userSources(s.best) {
 		for _, each := range s.outlines[t].Cuts {
 			if each.Kind == kind {
 				visit(t, each)
@@ -238,26 +241,27 @@ func (s *shrinker) eachCut(kind string, visit func(text, pysource.Cut)) {
 	}
 }
 
-// otherCuts take a block out of its statement, a call out of its chain, and the last argument from a call that fails.
+// otherCuts returns cuts that replace a compound statement with one of its blocks, remove a call from a method chain, or remove the last
+// positional argument of a failing call.
 func (s *shrinker) otherCuts() (cuts []*cut) {
 	frames := s.best.Failure.Frames
-	isIn := func(t text, first, last int) bool {
+	isIn := func(t sourceID, first, last int) bool {
 		return slices.ContainsFunc(frames, func(f schemas.Frame) bool { return t.holds(f) && first <= f.Line && f.Line <= last })
 	}
 	isCalled := func(c pysource.Cut) bool {
 		return slices.ContainsFunc(frames, func(f schemas.Frame) bool { return strings.HasSuffix("."+f.Function, "."+c.Words[0]) })
 	}
-	s.eachCut(pysource.Branch, func(t text, c pysource.Cut) {
+	s.eachCut(pysource.Branch, func(t sourceID, c pysource.Cut) {
 		if whole, _ := s.outlines.statementAt(t, c.Line); isIn(t, c.First, c.Last) || !isIn(t, whole.First, whole.Last) {
 			cuts = append(cuts, newCut(t, s.outlines, c))
 		}
 	})
-	s.eachCut(pysource.Link, func(t text, c pysource.Cut) {
+	s.eachCut(pysource.Link, func(t sourceID, c pysource.Cut) {
 		if !isCalled(c) && !slices.Contains(pysource.Words(firstLine(s.best.Failure.Message)), c.Words[0]) {
 			cuts = append(cuts, newCut(t, s.outlines, c))
 		}
 	})
-	s.eachCut(pysource.Positional, func(t text, c pysource.Cut) {
+	s.eachCut(pysource.Positional, func(t sourceID, c pysource.Cut) {
 		if isCalled(c) {
 			cuts = append(cuts, newCut(t, s.outlines, c))
 		}

@@ -13,7 +13,7 @@ import (
 
 var importsFrom = regexp.MustCompile(`(?m)^from \.*([\w.]+) import (\*|\w+(, \w+)*)[ \t]*$`)
 
-// inlineModules puts what is left of a local module in the place of its import, once the code is short.
+// inlineModules replaces the import of a local module with the module's remaining code, once the code is short.
 func (s *shrinker) inlineModules(ctx context.Context) error {
 	for s.extent().Lines <= longLines {
 		c, key := s.nextInlining()
@@ -29,7 +29,7 @@ func (s *shrinker) inlineModules(ctx context.Context) error {
 }
 
 func (s *shrinker) nextInlining() (_ *candidate, key string) {
-	for _, t := range usersTexts(s.best) {
+	for _, t := range userSources(s.best) {
 		source := t.in(s.best)
 		for _, found := range importsFrom.FindAllStringSubmatchIndex(source, -1) {
 			file := "/" + strings.ReplaceAll(source[found[2]:found[3]], ".", "/") + ".py"
@@ -37,7 +37,7 @@ func (s *shrinker) nextInlining() (_ *candidate, key string) {
 			if at < 0 {
 				continue
 			}
-			module := text{module: s.best.Files[at].Path}
+			module := sourceID{module: s.best.Files[at].Path}
 			failsOnImport := slices.ContainsFunc(s.best.Failure.Frames, func(f schemas.Frame) bool { return module.holds(f) && f.Function == "<module>" })
 			if key = "inline " + module.module; !s.needed[key] && !failsOnImport && module != t {
 				return new(s.inlined(t, module, pysource.Span{Start: found[0], End: found[1]})), key
@@ -47,9 +47,9 @@ func (s *shrinker) nextInlining() (_ *candidate, key string) {
 	return nil, ""
 }
 
-func (s *shrinker) inlined(t, module text, place pysource.Span) candidate {
+func (s *shrinker) inlined(t, module sourceID, place pysource.Span) candidate {
 	before := strings.Count(t.in(s.best)[:place.Start], "\n")
-	code := withEdits(s.best, map[text][]pysource.Edit{t: {{Span: place, Text: module.in(s.best)}}})
+	code := withEdits(s.best, map[sourceID][]pysource.Edit{t: {{Span: place, Text: module.in(s.best)}}})
 	editFrames(&code.Failure, func(frame *schemas.Frame) {
 		if !module.holds(*frame) {
 			return

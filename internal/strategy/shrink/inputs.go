@@ -21,7 +21,7 @@ type input struct {
 
 func (i input) key() string { return "input " + i.file + " " + i.variable }
 
-// settings returns the variables that a replay sets, and its kernel.
+// settings returns the environment variables that a replay sets, and the kernel if it uses one.
 func settings(code *trial.Code) (inputs []input) {
 	for _, name := range slices.Sorted(maps.Keys(code.Environment)) {
 		if value := code.Environment[name]; !envvars.OfMachine(name, value) && !envvars.UsualLocale(name, value) {
@@ -38,7 +38,7 @@ func (s *shrinker) deleteSettings(ctx context.Context) error {
 	return s.deleteAmong(ctx, settings(s.best))
 }
 
-// deleteInputs tries the settings, and the files that no other file or cell names.
+// deleteInputs tries to delete the settings, and the files that no cell or module names.
 func (s *shrinker) deleteInputs(ctx context.Context) error {
 	var names []string
 	for _, file := range s.best.Files {
@@ -59,7 +59,7 @@ func (s *shrinker) deleteInputs(ctx context.Context) error {
 	for _, name := range names {
 		module := strings.TrimSuffix(path.Base(strings.TrimSuffix(name, "/__init__.py")), ".py")
 		isImported := strings.HasSuffix(name, ".py") && slices.Contains(imported, module)
-		isRunning := slices.ContainsFunc(s.best.Failure.Frames, text{module: name}.holds)
+		isRunning := slices.ContainsFunc(s.best.Failure.Frames, sourceID{module: name}.holds)
 		if !isImported && !isRunning && !strings.Contains(all, path.Base(name)) {
 			inputs = append(inputs, input{file: name})
 		}
@@ -69,18 +69,18 @@ func (s *shrinker) deleteInputs(ctx context.Context) error {
 
 func (s *shrinker) deleteAmong(ctx context.Context, inputs []input) error {
 	code := s.best
-	return deleteMost(ctx, s, inputs, func(gone []input) candidate { return candidate{code: without(code, gone)} })
+	return deleteMost(ctx, s, inputs, func(removed []input) candidate { return candidate{code: without(code, removed)} })
 }
 
-func without(code *trial.Code, gone []input) *trial.Code {
+func without(code *trial.Code, removed []input) *trial.Code {
 	var files []string
-	for _, each := range gone {
+	for _, each := range removed {
 		if each.file != "" {
 			files = append(files, each.file)
 		}
 	}
 	edited := withoutInputs(code, files)
-	for _, each := range gone {
+	for _, each := range removed {
 		delete(edited.Environment, each.variable)
 		edited.Kernel = edited.Kernel && !each.isKernel
 	}

@@ -9,8 +9,8 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// timeLimited gives a timeout to the runs that have none. That comes of a measured time, so it stays out of
-// the specs: their keys must be the same when a search resumes.
+// timeLimited adds a timeout to runs that have none. The timeout comes from a measured time, so it is not part of the specs, whose keys
+// must be the same when a search resumes.
 type timeLimited struct {
 	trial.Runner
 	timeout time.Duration

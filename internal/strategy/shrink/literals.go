@@ -12,18 +12,18 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// This file puts literals in the place of stand-ins, so that a script needs no generator.
+// This file replaces synthetic data with literals, so that a script needs no data generator.
 
 // maxStyles bounds the styles that a run's suggestions can name.
 const maxStyles = 8
 
-// hasStandIns leaves out empty folders.
+// hasStandIns reports whether the code uses synthetic data. Empty folders do not count.
 func (s *shrinker) hasStandIns() bool {
 	return slices.ContainsFunc(s.best.StandIns, func(each schemas.StandIn) bool { return each.Kind != schemas.FileStandIn || each.Bytes > 0 })
 }
 
-// spellStandIns tries the plainest literals first. If none can replace the call that reads a file, it tries a short file.
-func (s *shrinker) spellStandIns(ctx context.Context) error {
+// useLiterals tries the simplest literals first. If none can replace the call that reads a file, it tries a short file.
+func (s *shrinker) useLiterals(ctx context.Context) error {
 	key := fmt.Sprint("literals ", len(s.best.StandIns))
 	if !s.hasStandIns() || s.needed[key] || !s.mayTrace() {
 		return nil
@@ -34,7 +34,7 @@ func (s *shrinker) spellStandIns(ctx context.Context) error {
 		return err
 	}
 	for _, kind := range []string{trial.ForRead, trial.ForFile} {
-		// A literal would hide a reader that has gone wrong.
+		// A literal would hide a bug in the function that reads the file.
 		if kind == trial.ForRead && !s.mayRewrite() {
 			continue
 		}
@@ -49,10 +49,11 @@ func (s *shrinker) spellStandIns(ctx context.Context) error {
 	return nil
 }
 
-// withLiterals returns the best code with the suggestions of one style, or nil if none fits. kind says which to take for a file.
+// withLiterals returns the best code with the suggestions of one style applied, or nil if none applies. kind is the kind of suggestion to
+// prefer for a file.
 func (s *shrinker) withLiterals(suggestions []trial.Suggestion, kind string, style int) *trial.Code {
-	code, edits, imports := editable(s.best), map[text][]pysource.Edit{}, map[text][]string{}
-	// A file that no call has made a literal of can still be short.
+	code, edits, imports := editable(s.best), map[sourceID][]pysource.Edit{}, map[sourceID][]string{}
+	// A file whose read was not replaced with a literal can still be shortened.
 	for _, wanted := range []string{trial.ForStatement, kind, trial.ForFile} {
 		for _, each := range suggestions {
 			at := slices.IndexFunc(each.Variants, func(v trial.Variant) bool { return v.Style == style && (v.IsWhole || s.mayRewrite()) })
@@ -85,8 +86,8 @@ func (s *shrinker) withLiterals(suggestions []trial.Suggestion, kind string, sty
 }
 
 // placeOf returns the code that a suggestion replaces.
-func (s *shrinker) placeOf(each trial.Suggestion, standIn schemas.StandIn) (text, pysource.Span, bool) {
-	for number, t := range usersTexts(s.best) {
+func (s *shrinker) placeOf(each trial.Suggestion, standIn schemas.StandIn) (sourceID, pysource.Span, bool) {
+	for number, t := range userSources(s.best) {
 		if each.Kind == trial.ForRead && each.Text == number {
 			return t, pysource.Span{Start: each.Start, End: each.End}, 0 <= each.Start && each.Start < each.End && each.End <= len(s.outlines[t].Code)
 		}
@@ -94,24 +95,25 @@ func (s *shrinker) placeOf(each trial.Suggestion, standIn schemas.StandIn) (text
 			return t, s.outlines.span(t, holder), true
 		}
 	}
-	return text{}, pysource.Span{}, false
+	return sourceID{}, pysource.Span{}, false
 }
 
 var firstImport = regexp.MustCompile(`(?m)^(import |from [a-zA-Z])`)
 
-// addImports adds edits for the lines that the texts lack, beside the first import there is. It returns the modules that all of the lines name.
-func (s *shrinker) addImports(edits map[text][]pysource.Edit, imports map[text][]string) (modules []string) {
-	added := map[text][]string{}
-	for _, t := range usersTexts(s.best) {
-		// A cell has the imports of those before it.
-		before := slices.DeleteFunc(usersTexts(s.best), func(other text) bool { return other.module != t.module || other.cell > t.cell })
+// addImports adds edits that insert the missing import lines before the first existing import. It returns the modules that all the lines
+// name.
+func (s *shrinker) addImports(edits map[sourceID][]pysource.Edit, imports map[sourceID][]string) (modules []string) {
+	added := map[sourceID][]string{}
+	for _, t := range userSources(s.best) {
+		// A cell can use the imports of earlier cells.
+		before := slices.DeleteFunc(userSources(s.best), func(other sourceID) bool { return other.module != t.module || other.cell > t.cell })
 		home := t
-		if at := slices.IndexFunc(before, func(other text) bool { return firstImport.MatchString(other.in(s.best)) }); at >= 0 {
+		if at := slices.IndexFunc(before, func(other sourceID) bool { return firstImport.MatchString(other.in(s.best)) }); at >= 0 {
 			home = before[at]
 		}
 		for _, line := range imports[t] {
 			modules = append(modules, strings.Fields(strings.TrimPrefix(line, "import"))...)
-			has := func(other text) bool { return slices.Contains(strings.Split(other.in(s.best), "\n"), line) }
+			has := func(other sourceID) bool { return slices.Contains(strings.Split(other.in(s.best), "\n"), line) }
 			if !slices.ContainsFunc(before, has) && !slices.Contains(added[home], line) {
 				added[home] = append(added[home], line)
 			}

@@ -25,7 +25,7 @@ func (o outlines) imports() (all []string) {
 	return slices.Compact(slices.Sorted(slices.Values(all)))
 }
 
-// withImports has the packages that provide some modules count as imported.
+// withImports marks the packages that provide the given modules as imported.
 func withImports(code *trial.Code, imports []string) *trial.Code {
 	edited := editable(code)
 	for i, p := range edited.Packages {
@@ -36,7 +36,8 @@ func withImports(code *trial.Code, imports []string) *trial.Code {
 	return edited
 }
 
-// unimported returns the packages that were installed for code which has gone: those that others still require, or the rest.
+// unimported returns the packages that were installed only for code that has been deleted. areRequired selects either those that other
+// packages still require, or the rest.
 func (s *shrinker) unimported(areRequired bool) (names []string) {
 	if s.failing.Environment.AsInstalled || s.failing.Environment.Image != "" {
 		return nil
@@ -51,19 +52,19 @@ func (s *shrinker) unimported(areRequired bool) (names []string) {
 	return slices.DeleteFunc(names, func(name string) bool { return (left.Package(name).Use != "") != areRequired })
 }
 
-// packageName is a part.
+// packageName implements part.
 type packageName string
 
 func (p packageName) key() string { return "package " + string(p) }
 
-func (s *shrinker) deletePackages(ctx context.Context, spare []string) error {
+func (s *shrinker) deletePackages(ctx context.Context, unused []string) error {
 	code, parts := s.best, []packageName{}
-	for _, name := range spare {
+	for _, name := range unused {
 		parts = append(parts, packageName(name))
 	}
-	return deleteMost(ctx, s, parts, func(gone []packageName) candidate {
+	return deleteMost(ctx, s, parts, func(removed []packageName) candidate {
 		var names []string
-		for _, name := range gone {
+		for _, name := range removed {
 			names = append(names, string(name))
 		}
 		edited := withoutPackages(code, names)
@@ -71,7 +72,8 @@ func (s *shrinker) deletePackages(ctx context.Context, spare []string) error {
 	})
 }
 
-// withoutPackages takes away some packages' use, and that of the dependencies which only they had.
+// withoutPackages marks the named packages as unused, along with the dependencies that only they had. A named package that another still
+// requires becomes a dependency.
 func withoutPackages(code *trial.Code, names []string) *trial.Code {
 	if len(names) == 0 {
 		return code

@@ -12,32 +12,33 @@ const (
 	longLines  = 30
 )
 
-// shrink takes the steps, those with the largest cuts first, and reports whether it came to their end in time.
+// shrink runs the steps, largest reductions first, and reports whether it finished within the time limit.
 func (s *shrinker) shrink(ctx context.Context) (complete bool, err error) {
-	// Without a good side, a call's data may hide an earlier call that has made it wrong. So there the reporter's lines come first.
+	// Without a passing environment, an extracted call may hide an earlier call that corrupted its data. In that case, shrink the
+	// reporter's own lines first.
 	isWorthTheCall := func() bool { return s.passing != nil && s.extent().Lines > shortLines }
 	isStillLong := func() bool { return s.extent().Lines > longLines || s.hasStandIns() || s.isProject() }
-	return s.finish(ctx, inTurn(ctx,
+	return s.finish(ctx, runSteps(ctx,
 		s.deleteTimers,
-		s.callAloneIf(s.isProject),
-		s.together(s.keepFailingPart, s.deleteUnrelated, s.deleteInputs),
-		s.callAloneIf(isWorthTheCall),
-		s.untilUnchanged(s.together(s.deleteStatements, s.deleteInputs, s.spellStandIns, s.cutExpressions, s.deleteStatements, s.inlineModules, s.deleteInputs)),
-		s.callAloneIf(isStillLong),
-		s.cutCallsTexts,
+		s.extractCallIf(s.isProject),
+		s.batched(s.keepFailingPart, s.deleteUnrelated, s.deleteInputs),
+		s.extractCallIf(isWorthTheCall),
+		s.untilUnchanged(s.batched(s.deleteStatements, s.deleteInputs, s.useLiterals, s.cutExpressions, s.deleteStatements, s.inlineModules, s.deleteInputs)),
+		s.extractCallIf(isStillLong),
+		s.scrubCallStrings,
 	))
 }
 
-// simplify takes only the steps that leave the lines of a notebook or a script as they are.
+// simplify runs only the steps that delete no lines of a notebook or a script.
 func (s *shrinker) simplify(ctx context.Context) error {
-	err := inTurn(ctx, s.callAloneIf(s.isProject), s.together(s.deleteSettings, s.spellStandIns), s.callAloneIf(s.hasStandIns))
-	if !s.isCall && errors.Is(err, errTime) {
+	err := runSteps(ctx, s.extractCallIf(s.isProject), s.batched(s.deleteSettings, s.useLiterals), s.extractCallIf(s.hasStandIns))
+	if !s.isCall && errors.Is(err, errTimeLimit) {
 		return nil
 	} else if !s.isCall {
 		return err
 	}
 	if err == nil {
-		err = inTurn(ctx, s.together(s.deleteStatements), s.cutCallsTexts)
+		err = runSteps(ctx, s.batched(s.deleteStatements), s.scrubCallStrings)
 	}
 	_, err = s.finish(ctx, err)
 	return err
@@ -54,32 +55,32 @@ func (s *shrinker) untilUnchanged(each step) step {
 	}
 }
 
-// finish takes the steps' error. It closes up the code and drops the packages that this no longer needs.
+// finish compacts the code, and drops the packages that it no longer needs. err is the error that the steps returned.
 func (s *shrinker) finish(ctx context.Context, err error) (complete bool, _ error) {
-	if err != nil && !errors.Is(err, errTime) {
+	if err != nil && !errors.Is(err, errTimeLimit) {
 		return false, err
 	}
 	complete, s.deadline = err == nil, time.Now().Add(defaultLimit)
-	// Even closing up needs a trial: code that reads its own line numbers, or In and Out, can tell the difference.
-	closed, err := s.closedUp(ctx)
+	// Even compacting needs a trial, since code that reads its own line numbers, or In and Out, can behave differently.
+	compacted, err := s.compacted(ctx)
 	if err != nil {
 		return false, err
 	}
-	if spare := s.unimported(false); complete && len(spare) > 0 {
-		if ok, err := s.try(ctx, candidate{code: withoutPackages(closed, spare), without: spare}, nil); ok || err != nil {
+	if unused := s.unimported(false); complete && len(unused) > 0 {
+		if ok, err := s.try(ctx, candidate{code: withoutPackages(compacted, unused), without: unused}, nil); ok || err != nil {
 			return complete, err
 		}
-		if err := s.deletePackages(ctx, spare); err != nil {
+		if err := s.deletePackages(ctx, unused); err != nil {
 			return false, err
 		}
-		if closed, err = s.closedUp(ctx); err != nil {
+		if compacted, err = s.compacted(ctx); err != nil {
 			return false, err
 		}
 	}
-	if allText(closed) == allText(s.best) && len(closed.Cells) == len(s.best.Cells) {
-		s.best = closed
+	if allText(compacted) == allText(s.best) && len(compacted.Cells) == len(s.best.Cells) {
+		s.best = compacted
 		return complete, nil
 	}
-	_, err = s.try(ctx, candidate{code: closed}, nil)
+	_, err = s.try(ctx, candidate{code: compacted}, nil)
 	return complete, err
 }

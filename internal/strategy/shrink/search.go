@@ -16,36 +16,37 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-var errTime = errors.New("out of time")
+var errTimeLimit = errors.New("out of time")
 
 // shrinker holds the smallest code so far, and tries smaller ones.
 type shrinker struct {
 	lab *lab.Lab
-	// runner is for the runs whose results a record cannot hold.
+	// runner is used directly for runs whose results the lab's record cannot hold.
 	runner *timeLimited
 	python *pyreader.Reader
-	// failing is the spec in which code must fail, with a match as strong as match. passing, if set, is one in which it must pass.
+	// failing is the spec in which the code must fail, with a match at least as strong as match. passing, if set, is the spec in which it
+	// must pass.
 	failing trial.Spec
 	match   string
 	passing *trial.Spec
-	// mustEnd is set once code has run to its end there. Until then it need only get past the failure.
-	mustEnd bool
-	// values is the message that an expectation must keep, since code that does nothing leaves it false too.
+	// mustFinish is set once the code has finished successfully in the passing spec. Until then it need only get past the failure.
+	mustFinish bool
+	// values is the message that a failed expectation must keep, since code that does nothing would fail the expectation too.
 	values string
-	// ratio is the least that a cost must keep, so that the imports' own does not take its place.
+	// ratio is the smallest time or memory ratio that a candidate must keep, so that the cost of the imports is not mistaken for the bug.
 	ratio float64
-	// isPrivate means that a run can reach more than the bundle holds, so its words must not go into the result.
+	// isPrivate means that runs can read more than the bundle contains, so their output must not be included in the result.
 	isPrivate bool
-	// rewording is the bundle's own message as this machine gives it, if that is another.
+	// rewording is the failure's message on this machine, if it differs from the message in the bundle.
 	rewording string
 
 	deadline time.Time
 	progress func(schemas.Extent)
 
 	state
-	// postponesGood has a candidate taken on its failure alone, for a caller that tries the good side afterwards.
-	postponesGood bool
-	// needed has the keys of the parts that could not go. They are not tried again.
+	// defersPassingCheck makes try accept a candidate on its failure alone. The caller checks the passing environment afterwards.
+	defersPassingCheck bool
+	// needed holds the keys of the parts that could not be deleted. They are not tried again.
 	needed    map[string]bool
 	triedCall bool
 	// ran has the specs that the lab was asked for, and otherRuns counts the rest.
@@ -59,7 +60,7 @@ type state struct {
 	outlines outlines
 	// point is where that code fails.
 	point *schemas.Point
-	// isCall means that it is the library call alone, and no longer the reporter's code.
+	// isCall means that the code is the extracted library call, and no longer the reporter's code.
 	isCall bool
 }
 
@@ -70,12 +71,13 @@ type candidate struct {
 	code *trial.Code
 	// changesData lets the message quote other values.
 	changesData bool
-	// without names packages that its run must do without. A replay adds one that it turns out to
-	// need, so that it ran is not enough.
+	// without names packages that the run must not have. A replay installs a package that turns out to be needed, so a reproduced failure
+	// alone does not show that it is unnecessary.
 	without []string
 }
 
-// in returns the spec that runs a candidate on one side. All share that side's environment, unless they are to do without a package.
+// in returns the spec that runs a candidate in the failing or the passing environment. All candidates share that environment, except those
+// that drop a package.
 func (c candidate) in(spec trial.Spec) trial.Spec {
 	spec.Code, spec.NoRepairs = c.code, c.without == nil
 	return spec
@@ -86,16 +88,16 @@ func (s *shrinker) run(ctx context.Context, spec trial.Spec, ahead ...trial.Spec
 	return s.lab.Run(ctx, spec, ahead...)
 }
 
-// try runs a candidate, and makes it the best if it fails in the same way and passes on the good side.
-// As many of the next candidates start beside it as may run at once.
+// try runs a candidate, and makes it the best if it fails in the same way and passes in the passing environment. Candidates from next are
+// started in parallel, up to the job limit.
 func (s *shrinker) try(ctx context.Context, c candidate, next iter.Seq[candidate]) (bool, error) {
 	if time.Now().After(s.deadline) {
-		return false, errTime
+		return false, errTimeLimit
 	}
 	var ahead []trial.Spec
-	if room := s.lab.Jobs(s.failing) - 1; room > 0 && next != nil {
+	if slots := s.lab.Jobs(s.failing) - 1; slots > 0 && next != nil {
 		for each := range next {
-			if ahead = append(ahead, each.in(s.failing)); len(ahead) == room {
+			if ahead = append(ahead, each.in(s.failing)); len(ahead) == slots {
 				break
 			}
 		}
@@ -108,7 +110,7 @@ func (s *shrinker) try(ctx context.Context, c candidate, next iter.Seq[candidate
 		c.code = editable(c.code)
 		c.code.Failure.Message = run.Failure.Message
 	}
-	if !s.postponesGood {
+	if !s.defersPassingCheck {
 		if passes, err := s.passes(ctx, c, run.Point); !passes || err != nil {
 			return false, err
 		}
@@ -128,17 +130,17 @@ func (s *shrinker) failsAlike(c candidate, run *schemas.Replay) bool {
 		return false
 	case s.values != "":
 		return run.Failure.Message == s.values
-	case c.changesData && run.Failure != nil && entryOf(&c.code.Failure) != entryOf(run.Failure):
-		return false // another of the library's functions may give the same message
+	case c.changesData && run.Failure != nil && libraryEntry(&c.code.Failure) != libraryEntry(run.Failure):
+		return false // a different library function may give the same message
 	case !run.Reworded && (run.Match == s.match || run.Match == schemas.Exact):
 		return true
 	}
-	// Native code has no frame by which to tell that it is the same.
-	isSameRaiser := run.Match == schemas.Exact || entryOf(run.Failure) == ""
+	// Native code has no Python frame that could show that the same function raised the error.
+	isSameRaiser := run.Match == schemas.Exact || libraryEntry(run.Failure) == ""
 	return (c.changesData || s.isPrivate) && c.code.Symptom == nil && isSameRaiser && oracle.SameAnywhere(&c.code.Failure, run.Failure)
 }
 
-// passes reports whether a candidate passes on the good side, if there is one. point is where it fails.
+// passes reports whether a candidate passes in the passing environment, if there is one. point is the candidate's failure point.
 func (s *shrinker) passes(ctx context.Context, c candidate, point *schemas.Point) (bool, error) {
 	if s.passing == nil {
 		return true, nil
@@ -146,16 +148,16 @@ func (s *shrinker) passes(ctx context.Context, c candidate, point *schemas.Point
 	passing := c.in(*s.passing)
 	passing.Point = point
 	run, err := s.run(ctx, passing)
-	if err != nil || !run.IsGood() || s.mustEnd && run.Verdict != schemas.Passed || run.Measure != nil && run.Measure.Ratio < s.ratio {
+	if err != nil || !run.IsGood() || s.mustFinish && run.Verdict != schemas.Passed || run.Measure != nil && run.Measure.Ratio < s.ratio {
 		return false, err
 	}
-	s.mustEnd = run.Verdict == schemas.Passed
+	s.mustFinish = run.Verdict == schemas.Passed
 	return true, nil
 }
 
 type step func(context.Context) error
 
-func inTurn(ctx context.Context, steps ...step) error {
+func runSteps(ctx context.Context, steps ...step) error {
 	for _, each := range steps {
 		if err := each(ctx); err != nil {
 			return err
@@ -164,61 +166,61 @@ func inTurn(ctx context.Context, steps ...step) error {
 	return nil
 }
 
-// together returns a step that takes several, and tries the good side only once, at their end. If it fails
-// there, they are taken again with a trial of it for each candidate. The lab still has their other runs.
-func (s *shrinker) together(steps ...step) step {
+// batched returns a step that runs several steps, and checks the passing environment only once, at the end. If that check fails, the steps
+// are repeated with a check for each candidate. The lab reuses their other runs.
+func (s *shrinker) batched(steps ...step) step {
 	return func(ctx context.Context) error {
-		if s.passing == nil || s.failsOnAnything() {
-			return inTurn(ctx, steps...)
+		if s.passing == nil || s.isUserCheck() {
+			return runSteps(ctx, steps...)
 		}
 		before, needed := s.state, maps.Clone(s.needed)
-		s.postponesGood = true
-		err := inTurn(ctx, steps...)
-		s.postponesGood = false
-		if s.best == before.best || err != nil && !errors.Is(err, errTime) {
+		s.defersPassingCheck = true
+		err := runSteps(ctx, steps...)
+		s.defersPassingCheck = false
+		if s.best == before.best || err != nil && !errors.Is(err, errTimeLimit) {
 			return err
 		}
 		if passes, goodErr := s.passes(ctx, candidate{code: s.best}, s.point); passes || goodErr != nil {
 			return errors.Join(err, goodErr)
 		}
 		s.state, s.needed = before, needed
-		return inTurn(ctx, steps...)
+		return runSteps(ctx, steps...)
 	}
 }
 
-// failsOnAnything reports whether the failure is a check of the user's own, which other data or options would fail too.
-// Only a good side then tells the bug from a mistake that an edit has made.
-func (s *shrinker) failsOnAnything() bool {
+// isUserCheck reports whether the failure is a check in the user's own code, which other data or options would fail too. Only a passing
+// environment can then distinguish the bug from a mistake that an edit introduced.
+func (s *shrinker) isUserCheck() bool {
 	if symptom := s.best.Symptom; symptom != nil {
 		return symptom.Kind != schemas.Warning
 	}
 	failure := s.best.Failure
-	return failure.Type == "AssertionError" && !isInLibrarysOwnCode(failure) || raisesItself(failure) && failure.Causes == nil || failure.LastError != nil && failure.Type == "SystemExit"
+	return failure.Type == "AssertionError" && !isInLibraryCode(failure) || raisedByUser(failure) && failure.Causes == nil || failure.LastError != nil && failure.Type == "SystemExit"
 }
 
-// mayRewrite reports whether edits other than deletions can be told to keep the bug.
-// A hang is often a race, which smaller data may still lose in one run here, and win in the next.
+// mayRewrite reports whether trials can confirm that an edit other than a deletion keeps the bug. A hang is often a race, which smaller
+// data can make so rare that one run proves nothing.
 func (s *shrinker) mayRewrite() bool {
-	return s.best.Failure.Kind != schemas.Hang && (s.passing != nil || !s.failsOnAnything())
+	return s.best.Failure.Kind != schemas.Hang && (s.passing != nil || !s.isUserCheck())
 }
 
-// part is something that code may do without. Its key stays the same while other parts go.
+// part is something that the code may not need. Its key stays the same when other parts are deleted.
 type part interface {
 	comparable
 	key() string
 }
 
-// deleteMost deletes as many of the parts as it can. without returns the code less some of them.
-func deleteMost[T part](ctx context.Context, s *shrinker, parts []T, without func(gone []T) candidate) error {
+// deleteMost deletes as many of the parts as it can. without returns the code with some of them removed.
+func deleteMost[T part](ctx context.Context, s *shrinker, parts []T, without func(removed []T) candidate) error {
 	parts = slices.DeleteFunc(slices.Clone(parts), func(each T) bool { return s.needed[each.key()] })
 	others := func(kept []T) []T {
 		return slices.DeleteFunc(slices.Clone(parts), func(each T) bool { return slices.Contains(kept, each) })
 	}
-	// If some parts cannot go, then neither can those and more.
+	// If a set of parts cannot be deleted, assume that no superset can.
 	var refused [][]T
 	isRefused := func(kept []T) bool {
-		return slices.ContainsFunc(refused, func(gone []T) bool {
-			return !slices.ContainsFunc(gone, func(each T) bool { return slices.Contains(kept, each) })
+		return slices.ContainsFunc(refused, func(removed []T) bool {
+			return !slices.ContainsFunc(removed, func(each T) bool { return slices.Contains(kept, each) })
 		})
 	}
 	left, err := search.Fewest(parts, func(kept []T, next iter.Seq[[]T]) (bool, error) {

@@ -1,6 +1,6 @@
-// Package shrink makes a bundle's code as short as its failure allows.
+// Package shrink makes a bundle's code as short as possible while it still reproduces the failure.
 //
-// What the code depends on, and what a traced run suggests, only choose the candidates. A trial decides each.
+// Dependency analysis and traced runs only suggest candidates. A trial decides whether each is accepted.
 package shrink
 
 import (
@@ -17,6 +17,7 @@ import (
 
 	"github.com/reprobox/reprobox/bundle"
 	"github.com/reprobox/reprobox/internal/base/dirs"
+	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/internal/base/textfile"
 	"github.com/reprobox/reprobox/internal/evidence/results"
 	"github.com/reprobox/reprobox/internal/machine/pyreader"
@@ -31,6 +32,11 @@ import (
 
 const defaultLimit = 10 * time.Minute
 
+var errNoGoodRelease = hint.Add(
+	errors.New("cannot shrink a value, time or memory bug without a good release to compare with"),
+	"run `reprobox bisect` first, or pass --good with the last good release",
+)
+
 var bareVersion = regexp.MustCompile(`^\d+(\.\d+)+$`)
 
 // Options are the flags of `reprobox shrink`.
@@ -40,21 +46,21 @@ type Options struct {
 	Base trial.Spec
 	// Good holds the changes with which the result must still pass.
 	Good []trial.Change
-	// Known takes its place if it is empty, provided that the bundle passes with it here. It is what a search has found.
+	// Known is the passing environment that a bisection found. It is used if Good is empty, provided that the bundle passes in it here.
 	Known *results.GoodSide
-	// Limit ends the search, with the best result until then. By default it is ten minutes.
+	// Limit is the time limit, after which the best result so far is written. The default is ten minutes.
 	Limit time.Duration
 	// Jobs is how many trials may run at once.
 	Jobs int
 	Key  *bundle.Key
-	// Progress is told of each smaller result.
+	// Progress is called with the size of each smaller result.
 	Progress func(schemas.Extent)
 }
 
 // Run writes the smallest bundle that it finds. After an error or at the time limit, the same call
-// resumes from the trials that had ended.
+// resumes and reuses the finished trials.
 func Run(ctx context.Context, b *bundle.Bundle, options Options) (*schemas.Shrinking, error) {
-	machines, err := Machines(ctx, b, &options)
+	machines, err := OpenRunner(ctx, b, &options)
 	if err != nil {
 		return nil, err
 	}
@@ -62,11 +68,12 @@ func Run(ctx context.Context, b *bundle.Bundle, options Options) (*schemas.Shrin
 	return RunOn(ctx, machines, b, options)
 }
 
-// Machines returns a runner for a bundle, which must be closed, and settles the options' sources and trust.
-func Machines(ctx context.Context, b *bundle.Bundle, options *Options) (*dispatch.Runner, error) {
+// OpenRunner returns a runner for a bundle, which the caller must close. It pins the sources in the options, and sets whether the bundle is
+// trusted.
+func OpenRunner(ctx context.Context, b *bundle.Bundle, options *Options) (*dispatch.Runner, error) {
 	for _, good := range trial.Texts(options.Good) {
 		if bareVersion.MatchString(good) {
-			return nil, fmt.Errorf("--good %s names no package; write it as --good PACKAGE==%[1]s", good)
+			return nil, hint.Add(fmt.Errorf("--good %s does not name a package", good), "write it as --good PACKAGE==%s", good)
 		}
 	}
 	machines, err := dispatch.New(b)
@@ -84,7 +91,7 @@ func Machines(ctx context.Context, b *bundle.Bundle, options *Options) (*dispatc
 	return machines, nil
 }
 
-// RunOn is Run for a caller that has a runner, and has settled the options' sources and trust.
+// RunOn is like Run, for a caller that already has a runner, and has prepared the options as OpenRunner does.
 func RunOn(ctx context.Context, machines trial.Runner, b *bundle.Bundle, options Options) (*schemas.Shrinking, error) {
 	started := time.Now()
 	dir, err := os.MkdirTemp("", "reprobox-shrink-")
@@ -101,18 +108,17 @@ func RunOn(ctx context.Context, machines trial.Runner, b *bundle.Bundle, options
 		return nil, err
 	}
 	result := &schemas.Shrinking{Path: options.Output, Parent: b.Digest, Before: s.extent()}
-	errNoOtherSide := errors.New("any code has some value, time and memory, so shrink needs the other side: run `reprobox bisect` first, or give --good with the last good release")
 	if b.Symptom.Compares() && len(options.Good) == 0 && options.Known == nil {
-		return nil, errNoOtherSide
+		return nil, errNoGoodRelease
 	}
-	first, err := s.aim(ctx, options, true)
+	first, err := s.runBaseline(ctx, options, true)
 	if err != nil {
 		return nil, err
 	}
 	if s.passing != nil {
 		options.Good = s.passing.Environment.With
 	} else if b.Symptom.Compares() {
-		return nil, errNoOtherSide
+		return nil, errNoGoodRelease
 	}
 	record, err := openRecord(b.Digest, options, first)
 	if err != nil {
@@ -138,16 +144,16 @@ func RunOn(ctx context.Context, machines trial.Runner, b *bundle.Bundle, options
 		record.Finish()
 	}
 	result.Digest, result.Cells, result.After, result.Trials = written.Digest, written.Cells, s.extent(), len(s.ran)+s.otherRuns
-	result.Code, result.CallAlone, result.Good = s.usersCode(), s.isCall, s.goodSide()
-	results.NoteShrunk(b.Inspection, result)
+	result.Code, result.CallAlone, result.Good = s.userCode(), s.isCall, s.passingRequirements()
+	results.LinkShrunk(b.Inspection, result)
 	result.Seconds = time.Since(started).Round(time.Millisecond).Seconds()
 	return result, nil
 }
 
-// Simplified is a bundle's code as an export wants it.
+// Simplified is a bundle's code, prepared for an export.
 type Simplified struct {
 	bundle.Contents
-	// IsBareCall means that the code has become the failing library call alone, and that no good side has confirmed it.
+	// IsBareCall means that the code is now the extracted library call, and that it was not checked in a passing environment.
 	IsBareCall bool
 	// Failing is a spec with the environment in which it fails.
 	Failing trial.Spec
@@ -157,11 +163,12 @@ type Simplified struct {
 type NotReproducedError struct{ Run *schemas.Replay }
 
 func (e *NotReproducedError) Error() string {
-	return fmt.Sprintf("the bundle does not reproduce its failure here, so there is nothing to keep (%s). %s", e.Run.Verdict, e.Run.Reason)
+	err := fmt.Errorf("cannot shrink: the bundle does not reproduce its failure on this machine (%s). %s", e.Run.Verdict, e.Run.Reason)
+	return withHints(err, e.Run.Hints).Error()
 }
 
-// Simplify deletes none of the lines of a notebook or a script. It drops the settings that make no difference, puts
-// literals in the place of stand-ins, and the failing library call in the place of a project. parent is the bundle, unpacked.
+// Simplify prepares code for an export without deleting lines of a notebook or a script. It drops the settings that make no difference,
+// replaces synthetic data with literals, and replaces a project with the failing library call. parent is the unpacked bundle.
 func Simplify(ctx context.Context, machines trial.Runner, b *bundle.Bundle, parent bundle.Contents, options Options) (*Simplified, error) {
 	s, err := newShrinker(ctx, machines, b, parent, options)
 	if err != nil {
@@ -170,15 +177,15 @@ func Simplify(ctx context.Context, machines trial.Runner, b *bundle.Bundle, pare
 	if !s.isProject() && !s.hasStandIns() && !b.Symptom.Compares() { // no code will change
 		options.Known = nil
 	}
-	first, err := s.aim(ctx, options, false)
+	first, err := s.runBaseline(ctx, options, false)
 	if err != nil {
 		return nil, err
 	}
 	s.openLab(first, lab.Options{})
 	defer s.lab.Close()
-	// Code that has been shrunk may have been held to a good side that is not known here.
+	// Shrunk code may have been checked against a passing environment that is unknown here, so leave it unchanged.
 	if s.passing != nil || !b.Symptom.Compares() && b.Parent == "" {
-		if err := inTurn(ctx, s.simplify, s.expectGoodValue); err != nil {
+		if err := runSteps(ctx, s.simplify, s.expectGoodValue); err != nil {
 			return nil, err
 		}
 	}
@@ -194,7 +201,7 @@ func newShrinker(ctx context.Context, machines trial.Runner, b *bundle.Bundle, p
 	}
 	s.failing.Controlled = true
 	parent.Description.Failure = trial.CodeOf(&b.Inspection).Failure
-	s.best, s.outlines, err = layOut(ctx, s.python, parent)
+	s.best, s.outlines, err = loadCode(ctx, s.python, parent)
 	return s, err
 }
 
@@ -204,10 +211,10 @@ func (s *shrinker) openLab(first *schemas.Replay, options lab.Options) {
 	s.lab.Calibrate(s.failing, first)
 }
 
-// usersCode joins the cells and the modules.
-func (s *shrinker) usersCode() string {
+// userCode joins the cells and the modules.
+func (s *shrinker) userCode() string {
 	var parts []string
-	for _, t := range usersTexts(s.best) {
+	for _, t := range userSources(s.best) {
 		if t.cell != 0 {
 			parts = append(parts, strings.TrimSpace(s.best.Cells[t.cell-1].Source))
 		} else if source := strings.TrimSpace(t.in(s.best)); source != "" && s.isProject() {
@@ -219,8 +226,8 @@ func (s *shrinker) usersCode() string {
 	return strings.TrimSpace(strings.Join(parts, "\n"))
 }
 
-// layOut returns a bundle's code with its modules' texts at hand, and each %%time cell as its body.
-func layOut(ctx context.Context, python *pyreader.Reader, parent bundle.Contents) (*trial.Code, outlines, error) {
+// loadCode returns a bundle's code with the source of its modules loaded, and each %%time cell replaced with its body.
+func loadCode(ctx context.Context, python *pyreader.Reader, parent bundle.Contents) (*trial.Code, outlines, error) {
 	code := &trial.Code{Description: parent.Description, Cells: slices.Clone(parent.Cells), Modules: map[string][]byte{}}
 	for _, file := range parent.Files {
 		if !file.IsPython() {
@@ -254,7 +261,7 @@ func openRecord(digest string, options Options, first *schemas.Replay) (*lab.Rec
 	return lab.OpenRecord(filepath.Join(home, "shrinks"), search)
 }
 
-// contents is what a bundle of the best code holds. The files that it has not changed come from its parent.
+// contents returns the contents of a bundle with the best code. Unchanged files come from the parent.
 func (s *shrinker) contents(parent bundle.Contents, b *bundle.Bundle) (bundle.Contents, error) {
 	code, masker := s.best, outgoing.MaskerFor(b)
 	c := bundle.Contents{Description: code.Description, Cells: code.Cells}
@@ -264,9 +271,9 @@ func (s *shrinker) contents(parent bundle.Contents, b *bundle.Bundle) (bundle.Co
 		signers = append(signers, signer.ID)
 	}
 	c.Description.Authors = append(slices.Clone(trust.Authors(b.Description)), signers)
-	c.Description.Check = &schemas.Check{Verdict: schemas.Reproduced, Reason: "It was replayed as it was shrunk."}
+	c.Description.Check = &schemas.Check{Verdict: schemas.Reproduced, Reason: "The bundle was replayed while it was being shrunk."}
 	switch message := &c.Description.Failure.Message; {
-	case s.isPrivate && *message == s.rewording: // this machine's words may quote its private inputs
+	case s.isPrivate && *message == s.rewording: // the message from this machine may quote private inputs
 		*message = parent.Description.Failure.Message
 	case *message != parent.Description.Failure.Message:
 		*message = masker.Text(*message)

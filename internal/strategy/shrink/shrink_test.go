@@ -22,7 +22,7 @@ import (
 type textRunner struct {
 	trial.Runner
 	bundle *trial.Code
-	// failAt is the run that meets an error, counted from one.
+	// failAt is the number of the run that returns an error, counted from one.
 	runs, failAt int
 	mutex        sync.Mutex
 }
@@ -34,7 +34,7 @@ func (r *textRunner) Prepare(context.Context, trial.Spec) error { return nil }
 func (r *textRunner) Run(_ context.Context, spec trial.Spec, _ trial.Progress) (*schemas.Replay, error) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	if spec.Tracing != nil { // it suggests nothing, and no record holds such a run
+	if spec.Tracing != nil { // traced runs are never recorded, so they are not counted
 		return &schemas.Replay{}, nil
 	}
 	if r.runs++; r.runs == r.failAt {
@@ -155,7 +155,7 @@ func TestJobsGiveTheSameResult(t *testing.T) {
 	}
 }
 
-func TestWithAGoodSideTheCodeMustStillPassThere(t *testing.T) {
+func TestTheCodeMustStillPassOnTheGoodRelease(t *testing.T) {
 	b, runner, options := newBundle(t)
 	options.Good = []trial.Change{trial.Release("toy", "1.0")}
 	if result, err := RunOn(t.Context(), runner, b, options); err != nil || !strings.Contains(codeOf(result.Cells), "guard()") {
@@ -189,7 +189,7 @@ func TestAfterAnErrorNoTrialRunsTwice(t *testing.T) {
 	if _, err := RunOn(t.Context(), interrupted, b, options); !errors.Is(err, errOffline) {
 		t.Fatal(err)
 	}
-	// The run that met the error is made again, and so are the parent's own two and the one without its slow cell.
+	// Four runs are repeated: the one that returned the error, the two baseline runs, and the run without the slow cell.
 	if _, err := RunOn(t.Context(), interrupted, b, options); err != nil || interrupted.runs != whole.runs+4 {
 		t.Errorf("%d runs in place of %d, and the error %v", interrupted.runs, whole.runs+4, err)
 	}

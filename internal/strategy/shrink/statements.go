@@ -11,12 +11,12 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// deleteSlowCells comes first, since each trial that keeps such a cell pays for it.
+// deleteSlowCells runs first, since a slow cell slows down every trial that keeps it.
 func (s *shrinker) deleteSlowCells(ctx context.Context) error {
 	for _, cut := range slowcells.Cuts(ctx, s.best) {
-		var cells []text
+		var cells []sourceID
 		for _, number := range cut.Cells {
-			cells = append(cells, text{cell: number})
+			cells = append(cells, sourceID{cell: number})
 		}
 		if fails, err := s.try(ctx, candidate{code: withoutCells(s.best, cells)}, nil); fails || err != nil {
 			return err
@@ -25,9 +25,9 @@ func (s *shrinker) deleteSlowCells(ctx context.Context) error {
 	return nil
 }
 
-// deleteTimers puts the statement of each %time in its place, so that the later steps see what it reads.
+// deleteTimers replaces each %time with its statement, so that later steps can see which variables it reads.
 func (s *shrinker) deleteTimers(ctx context.Context) error {
-	edits := map[text][]pysource.Edit{}
+	edits := map[sourceID][]pysource.Edit{}
 	for t, each := range s.outlines {
 		for _, magic := range each.Magics {
 			if statement := magic.TimedStatement(); statement != "" {
@@ -45,22 +45,23 @@ func (s *shrinker) deleteTimers(ctx context.Context) error {
 	return err
 }
 
-// deleteUnrelated tries the top-level statements that the failure seems to depend on, without all others.
+// deleteUnrelated tries to delete, all at once, the top-level statements that the failure does not seem to depend on.
 func (s *shrinker) deleteUnrelated(ctx context.Context) error {
 	return s.keepRelated(ctx, newLevel(s.best, s.outlines, 0))
 }
 
 func (s *shrinker) keepRelated(ctx context.Context, l *level) error {
 	kept := l.related()
-	gone := l.allBut(append(kept, l.neededBy(s.needed)...), true)
-	if len(gone) == 0 || len(kept) == 0 && l.indent == 0 {
+	removed := l.allBut(append(kept, l.neededBy(s.needed)...), true)
+	if len(removed) == 0 || len(kept) == 0 && l.indent == 0 {
 		return nil
 	}
-	_, err := s.try(ctx, candidate{code: withoutStatements(s.best, s.outlines, gone)}, nil)
+	_, err := s.try(ctx, candidate{code: withoutStatements(s.best, s.outlines, removed)}, nil)
 	return err
 }
 
-// deleteStatements works inwards, through the cells and the local modules. A statement stays while one that stays reads its variable.
+// deleteStatements works from the top level inwards, through the cells and the local modules. A statement is kept as long as another kept
+// statement reads its variable.
 func (s *shrinker) deleteStatements(ctx context.Context) error {
 	for indent, isDeeper := 0, true; isDeeper; indent, isDeeper = s.nextIndent(indent) {
 		if err := s.keepRelated(ctx, newLevel(s.best, s.outlines, indent)); err != nil {
@@ -70,8 +71,8 @@ func (s *shrinker) deleteStatements(ctx context.Context) error {
 		l := newLevel(code, outlines, indent)
 		needed := l.neededBy(s.needed)
 		optional := l.allBut(needed, false)
-		err := deleteMost(ctx, s, optional, func(gone []*statement) candidate {
-			kept := slices.DeleteFunc(slices.Clone(optional), func(each *statement) bool { return slices.Contains(gone, each) })
+		err := deleteMost(ctx, s, optional, func(removed []*statement) candidate {
+			kept := slices.DeleteFunc(slices.Clone(optional), func(each *statement) bool { return slices.Contains(removed, each) })
 			return candidate{code: withoutStatements(code, outlines, l.allBut(append(kept, needed...), false))}
 		})
 		if err != nil {
@@ -83,7 +84,7 @@ func (s *shrinker) deleteStatements(ctx context.Context) error {
 
 func (s *shrinker) nextIndent(indent int) (int, bool) {
 	var deeper []int
-	for _, t := range usersTexts(s.best) {
+	for _, t := range userSources(s.best) {
 		for _, each := range s.outlines[t].Statements {
 			if each.Indent > indent {
 				deeper = append(deeper, each.Indent)
@@ -96,7 +97,7 @@ func (s *shrinker) nextIndent(indent int) (int, bool) {
 	return slices.Min(deeper), true
 }
 
-// key changes with the statement's first line, so one that has been cut is tried again.
+// key depends on the statement's first line, so a statement that has been shortened is tried again.
 func (s *statement) key() string {
-	return fmt.Sprint("statement", s.text, strings.TrimSpace(s.firstLine))
+	return fmt.Sprint("statement", s.source, strings.TrimSpace(s.firstLine))
 }

@@ -15,15 +15,16 @@ import (
 // traceSlowdown is how many times as long a traced run may take.
 const traceSlowdown = 3
 
-// mayTrace is false where a stranger's code could write what is private into its suggestions.
+// mayTrace is false if untrusted code could copy private inputs into its suggestions.
 func (s *shrinker) mayTrace() bool { return !s.isPrivate || s.failing.Limits.Trusted }
 
-// trace runs the best code so that it suggests shorter code. failure, if it is not nil, is the one whose call is wanted.
+// trace runs an instrumented copy of the best code, and returns its suggestions for shorter code. If failure is not nil, they include
+// scripts of the library call that raised it.
 func (s *shrinker) trace(ctx context.Context, failure *schemas.Failure) ([]trial.Suggestion, error) {
 	if time.Now().After(s.deadline) {
-		return nil, errTime
+		return nil, errTimeLimit
 	}
-	all := usersTexts(s.best)
+	all := userSources(s.best)
 	tracing := &schemas.Tracing{Code: allText(s.best), Imports: s.outlines.imports()}
 	if s.best.Symptom != nil {
 		tracing.Code += s.best.Symptom.Subject
@@ -40,7 +41,7 @@ func (s *shrinker) trace(ctx context.Context, failure *schemas.Failure) ([]trial
 	sources := make([]pyreader.Traced, len(all))
 	for i, t := range all {
 		sources[i].Source = append([]byte{}, t.in(s.best)...)
-		if at := lastUsersFrame(failure); at >= 0 && t.holds(failure.Frames[at]) {
+		if at := lastUserFrame(failure); at >= 0 && t.holds(failure.Frames[at]) {
 			holder, _ := s.outlines.statementAt(t, failure.Frames[at].Line)
 			sources[i].FailingLine = holder.Line
 		}
@@ -49,7 +50,7 @@ func (s *shrinker) trace(ctx context.Context, failure *schemas.Failure) ([]trial
 	if err != nil {
 		return nil, err
 	}
-	edits := map[text][]pysource.Edit{}
+	edits := map[sourceID][]pysource.Edit{}
 	for i, each := range insertions {
 		edits[all[i]] = each
 	}

@@ -12,7 +12,8 @@ import (
 // maxExpectations is how many of a run's suggestions for a value are tried.
 const maxExpectations = 3
 
-// expectGoodValue turns a changed value into the expectation that it is as on the good side, which a script can assert.
+// expectGoodValue turns a changed value into an expectation that a script can assert: that the value equals the one in the passing
+// environment.
 func (s *shrinker) expectGoodValue(ctx context.Context) error {
 	if s.best.Symptom == nil || s.best.Symptom.Kind != schemas.Value || s.passing == nil || s.isPrivate {
 		return nil
@@ -49,16 +50,16 @@ func (s *shrinker) expectGoodValue(ctx context.Context) error {
 }
 
 func (s *shrinker) expecting(variant trial.Variant) *trial.Code {
-	all := usersTexts(s.best)
+	all := userSources(s.best)
 	last := all[len(all)-1]
-	// An export prints the measure in any case.
+	// Make the export print the value too, whether or not the assertion fails.
 	source := last.in(s.best)
 	end := pysource.Span{Start: len(strings.TrimRight(source, "\n")), End: len(source)}
-	edits := map[text][]pysource.Edit{last: {{Span: end, Text: "\nprint(\"measure:\", " + strings.TrimSpace(s.best.Symptom.Subject) + ")\n"}}}
-	modules := s.addImports(edits, map[text][]string{last: variant.Imports})
+	edits := map[sourceID][]pysource.Edit{last: {{Span: end, Text: "\nprint(\"measure:\", " + strings.TrimSpace(s.best.Symptom.Subject) + ")\n"}}}
+	modules := s.addImports(edits, map[sourceID][]string{last: variant.Imports})
 	code := withImports(withEdits(s.best, edits), modules)
 	code.Symptom = &schemas.Symptom{Kind: schemas.Expectation, Subject: variant.Code, Block: code.Symptom.Block}
-	message := strings.TrimSpace(s.best.Symptom.Subject) + " has another value with " + strings.Join(s.goodSide(), ", ")
+	message := strings.TrimSpace(s.best.Symptom.Subject) + " has a different value with " + strings.Join(s.passingRequirements(), ", ")
 	code.Failure.Kind, code.Failure.Type, code.Failure.Message = schemas.Expectation, "Expectation", message
 	return code
 }

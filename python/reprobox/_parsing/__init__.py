@@ -1,1 +1,1 @@
-"""Read Python source for the Go program, with `ast` and `tokenize`. None of the source runs."""
+"""Read Python source for the Go binary, with `ast` and `tokenize`. The source is never run."""

@@ -1,4 +1,4 @@
-"""Find the literals to which code gives a name, so that Go can tell the passwords among them."""
+"""Find the literals that code assigns to a name, so that Go can recognise the passwords among them."""
 
 from __future__ import annotations
 
@@ -12,16 +12,16 @@ from ._source import Source
 
 Named = Tuple[str, Any]
 
-# The first argument of these calls names the second, or their `default`.
+# In these calls, the first argument is the name of the second argument, or of `default`.
 _NAMES_NEXT = re.compile(r"get(env)?|pop|option|config|env|add_argument|(set|put|log_|add_|store|save_|write_).*")
-_TAKES_LOGIN = re.compile(r"(?i).*(auth|authenticator|authentication|creds|credentials?|login)")
+_TAKES_CREDENTIALS = re.compile(r"(?i).*(auth|authenticator|authentication|creds|credentials?|login)")
 _SETS_SECRET = re.compile(r"(?i:set_?\w*(password|secret|token|key))|Secret(Str|Bytes)|\w*KeyCredential")
 _KEEPS_VALUE = re.compile(r"quote|quote_plus|str|bytes|Secret(Str|Bytes)?|encode|strip")
 _MAX_BEFORE = 40
 
 
 def describe(nodes: list[ast.AST], source: Source, tokens: list[_tokens.Token]) -> list[dict[str, Any]]:
-    """Return the named literals among a tree's nodes, as pysource.Binding has them."""
+    """Return the named literals among a tree's nodes, in the format of pysource.Binding."""
     at_offset = {token.start: at for at, token in enumerate(tokens)}
     found = []
     for name, value in (pair for node in nodes for pair in _named(node)):
@@ -30,7 +30,7 @@ def describe(nodes: list[ast.AST], source: Source, tokens: list[_tokens.Token]) 
             end = source.offset(literal.end_lineno or 0, literal.end_col_offset or 0)
             while at < len(tokens) and tokens[at].start < end:  # adjacent strings are one literal
                 if tokens[at].kind not in ("newline", "comment"):
-                    found.append(dict(_spelling(tokens[at], source), name=name, **_value(literal)))
+                    found.append(dict(_source_text(tokens[at], source), name=name, **_value(literal)))
                 at += 1
     return found
 
@@ -76,7 +76,7 @@ def binds(nodes: list[ast.AST]) -> list[str]:
     return sorted(bound)
 
 
-def _spelling(token: _tokens.Token, source: Source) -> dict[str, str]:
+def _source_text(token: _tokens.Token, source: Source) -> dict[str, str]:
     start, end = _tokens.inside(token) if token.kind == "string" else (token.start, token.end)
     line_start = source.line_starts[source.line(start) - 1]
     return {"before": source.text(line_start, start)[-_MAX_BEFORE:].lstrip(), "text": source.text(start, end)}
@@ -89,7 +89,7 @@ def _value(literal: ast.expr) -> dict[str, Any]:
 def _named(node: ast.AST) -> Iterator[Named]:
     for name, value in _pairs(node):
         items = value.elts if isinstance(value, (ast.Tuple, ast.List)) else []
-        if len(items) == 2 and _TAKES_LOGIN.fullmatch(name):
+        if len(items) == 2 and _TAKES_CREDENTIALS.fullmatch(name):
             yield "password", items[1]
         elif isinstance(value, ast.Dict) and name.lower().endswith("passwords"):
             yield from ((name, each) for each in value.values)
@@ -151,7 +151,7 @@ def _arguments(call: ast.Call) -> Iterator[Named]:
         yield from _compared(args[0], args[1])
     elif function in ("startswith", "endswith") and args and isinstance(getattr(call.func, "value", None), ast.Call):
         yield from _compared(call.func.value, args[0])  # type: ignore[attr-defined]
-    elif _TAKES_LOGIN.fullmatch(function) and len(args) == 2:
+    elif _TAKES_CREDENTIALS.fullmatch(function) and len(args) == 2:
         yield "password", args[1]
     elif (
         function == "connect" and len(args) > 2 and (_text(args[1]) or isinstance(args[1], ast.Name))
@@ -165,7 +165,7 @@ def _defaults(call: ast.Call) -> list[ast.expr]:
 
 
 def _literals(value: ast.expr) -> Iterator[ast.expr]:
-    """Yield the literals that an expression may come to. A name may be one whose quotes were forgotten."""
+    """Yield the literals that an expression may evaluate to. A name may be a string whose quotes were forgotten."""
     waiting = [value]
     while waiting:
         node = waiting.pop()

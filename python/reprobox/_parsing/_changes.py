@@ -12,16 +12,16 @@ _MAX_LINES = 80
 
 
 def change(older: bytes, newer: bytes, line: int, in_older: bool) -> tuple[str, str]:
-    """Return the name of the function around a line, and its unified diff. That is empty if its code is the same."""
+    """Return the name of the function around a line, and its unified diff, which is empty if the code is the same."""
     texts = [decode_source(older), decode_source(newer)]
     functions = [list(_functions(ast.parse(text), "")) for text in texts]
     around = [name for name, node in functions[0 if in_older else 1] if node.lineno <= line <= node.end_lineno]
     if not around:
         return "", ""
-    # A property and its setter have one name.
+    # A property and its setter have the same name.
     sides = [[node for name, node in each if name == around[-1]] for each in functions]
     old, new = (_lines(text, nodes) for text, nodes in zip(texts, sides))
-    if _meaning(sides[0]) == _meaning(sides[1]):
+    if _dump(sides[0]) == _dump(sides[1]):
         return around[-1], ""
     diff = list(difflib.unified_diff(old, new, lineterm=""))[3:]
     shown = ["..." if each.startswith("@@") else each for each in diff[:_MAX_LINES]]
@@ -31,7 +31,7 @@ def change(older: bytes, newer: bytes, line: int, in_older: bool) -> tuple[str, 
 
 
 def _functions(node: ast.AST, prefix: str) -> Iterator[tuple[str, Any]]:
-    """Yield each with its dotted name, before those inside it."""
+    """Yield each function with its dotted name, before the functions nested in it."""
     for child in ast.iter_child_nodes(node):
         if isinstance(child, _FUNCTIONS):
             yield prefix + child.name, child
@@ -43,7 +43,7 @@ def _body(node: Any) -> list[ast.stmt]:
     return list(node.body[ast.get_docstring(node) is not None :])
 
 
-def _meaning(nodes: list[Any]) -> list[str]:
+def _dump(nodes: list[Any]) -> list[str]:
     return [ast.dump(part) for node in nodes for part in (*node.decorator_list, node.args, *_body(node))]
 
 

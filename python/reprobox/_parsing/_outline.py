@@ -1,4 +1,4 @@
-"""Make the outline of a source. internal/ecosystem/pysource defines its fields."""
+"""Build the outline of a cell or a file. internal/ecosystem/pysource defines its fields."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ _RUNS_PYTHON = ("time", "timeit", "capture", "prun")
 # In code that does not parse, a fragment that starts with one of these names may parse by itself.
 _STARTS_FRAGMENT = ("import", "from", "get_ipython", "run_module")
 # Leaving the other nodes out saves time on a large module.
-_TELLING_NODES = {
+_RELEVANT_NODES = {
     ast.Import, ast.ImportFrom, ast.Call, ast.Expr, ast.JoinedStr, ast.Name,
     ast.Await, ast.AsyncFor, ast.AsyncWith, ast.comprehension, ast.AsyncFunctionDef,
 }  # fmt: skip
@@ -24,13 +24,13 @@ _MAX_NESTED_MAGICS = 8
 
 
 def outline(data: bytes, depth: int = 0) -> dict[str, Any]:
-    """Describe a source. The depth is the number of magics that it is the body of."""
+    """Describe source code. `depth` is the number of magics that the code is nested in."""
     source = Source(data)
     tokens = _tokens.split(source)
     tree = _parse(source.text(source.start, len(data)))
     trees = [tree] if tree else _fragments(source, tokens)
     all_nodes = [node for each in trees for node in _walk(each)]
-    nodes = [node for node in all_nodes if type(node) in _TELLING_NODES]
+    nodes = [node for node in all_nodes if type(node) in _RELEVANT_NODES]
     in_string = _in_string(source, tokens)
     found: dict[str, Any] = {
         "parsed": tree is not None,
@@ -142,7 +142,7 @@ def _live(source: Source, in_string: list[bool]) -> list[bool]:
 
 
 def _has_code(line: str) -> bool:
-    """A line has several parts where Python takes a lone carriage return for a line's end."""
+    """Check each part of a line, since Python also treats a lone carriage return as a line break."""
     return any(part.strip() and not part.lstrip().startswith("#") for part in line.split("\n"))
 
 
@@ -176,6 +176,6 @@ def _timed_body(tree: ast.Module) -> str | None:
         return None
     from .._running._translate import translate
 
-    # Its frames count their lines from the first that is not blank.
+    # Its tracebacks number lines from the first line that is not blank.
     body = re.sub(r"\A(?:[ \t]*\n)+", "", arguments[-1])
     return body if translate(body).rstrip() == body.rstrip() else None

@@ -1,4 +1,4 @@
-"""Split pasted code into its top-level statements, and pass over the output and the prose between them.
+"""Split pasted code into its top-level statements, and skip the output and the prose between them.
 
 internal/ecosystem/pysource defines the fields, as Pasted.
 """
@@ -30,7 +30,7 @@ def statements(text: str) -> list[dict[str, Any]]:
     lines = next((form for form in forms if _parse(form)), forms[0]).split("\n")
     found: list[dict[str, Any]] = []
     while lines:
-        tree, length = _longest_start(lines)
+        tree, length = _longest_prefix(lines)
         if tree is None:
             line, length = lines[0], 1
             name = _ASSIGNED.match(line)
@@ -52,7 +52,7 @@ def _described(tree: ast.Module, lines: list[str]) -> Iterator[dict[str, Any]]:
 
 
 def _forms(text: str) -> Iterator[str]:
-    """Yield a text as it is, and with the usual damage of pasting undone."""
+    """Yield the text unchanged, and then with common copy-and-paste damage undone."""
     text = textwrap.dedent(text)
     yield text
     text = _OLD_PRINT.sub(r"\1print(\2)", text.translate(_CURLY_QUOTES))
@@ -71,8 +71,8 @@ def _parse(text: str) -> ast.Module | None:
         return None
 
 
-def _longest_start(lines: list[str]) -> tuple[ast.Module | None, int]:
-    """Return the most lines from the first on that are whole statements."""
+def _longest_prefix(lines: list[str]) -> tuple[ast.Module | None, int]:
+    """Parse the longest prefix of the lines that consists of whole statements. Return its tree and its length."""
     try:
         return ast.parse("\n".join(lines)), len(lines)
     except _SYNTAX_ERRORS as error:
@@ -133,7 +133,10 @@ def _describe(nodes: list[ast.stmt], lines: list[str]) -> dict[str, Any]:
 
 
 def _uncaught(nodes: list[ast.AST], lines: list[str], first: int) -> str:
-    """Return the lines from `first` on so that they let an error through, or "" if they catch none to show it."""
+    """Return the lines from `first` on, edited to re-raise the errors that they catch to print or expect.
+
+    Return "" if they catch no such error.
+    """
     edited = list(lines)
     for node in nodes:
         if isinstance(node, ast.ExceptHandler) and _shows_error(node):
@@ -149,7 +152,7 @@ def _uncaught(nodes: list[ast.AST], lines: list[str], first: int) -> str:
 
 
 def _shows_error(handler: ast.ExceptHandler) -> bool:
-    """Tell a handler that shows the error from one that deals with it."""
+    """Return whether a handler prints the error instead of handling it."""
     calls = (node.func for node in ast.walk(handler) if isinstance(node, ast.Call))
     shows = any(_SHOWS.match(getattr(call, "attr", "") or getattr(call, "id", "")) for call in calls)
     return shows and getattr(handler.type, "id", "") not in ("ImportError", "ModuleNotFoundError")

@@ -1,4 +1,4 @@
-"""Decode a source, and keep track of where its bytes are."""
+"""Decode source code, and map its positions to byte offsets."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ _TO_ASCII = bytes(byte if 0 < byte < 128 else ord("_") for byte in range(256))
 
 
 class Source:
-    """A cell or a file. An offset counts its bytes, and a line ends at a line feed, as both do in Go."""
+    """A cell or a file. As in Go, offsets count bytes, and only a line feed ends a line."""
 
     def __init__(self, data: bytes) -> None:
         self.data = data
@@ -30,7 +30,7 @@ class Source:
         self._row_starts = [self.start, *line_starts(self.ascii)[1:]]
 
     def text(self, start: int, end: int) -> str:
-        """Return the text between two offsets. A byte that does not decode stays, as a surrogate."""
+        """Return the text between two offsets. A byte that cannot be decoded is kept as a surrogate."""
         return self.data[start:end].decode(self.encoding, "surrogateescape")
 
     def offset(self, row: int, column: int) -> int:
@@ -47,7 +47,7 @@ class Source:
 
     def _to_ascii(self, data: bytes) -> str:
         if self.encoding != "utf-8":
-            # In Shift JIS and its like, a character's second byte may look like a backslash.
+            # In Shift JIS and similar encodings, a character's second byte may look like a backslash.
             characters = (character.encode(self.encoding) for character in data.decode(self.encoding))
             data = b"".join(each if len(each) == 1 else b"_" * len(each) for each in characters)
         return data.translate(_TO_ASCII).decode("ascii")
@@ -59,12 +59,12 @@ def line_starts(text: str) -> list[int]:
 
 
 def _encoding(data: bytes) -> str:
-    """Follow a declared encoding only for what is not UTF-8, since a cell is UTF-8 whatever it declares."""
+    """Use a declared encoding only if the data is not valid UTF-8, since a cell is UTF-8 whatever it declares."""
     with contextlib.suppress(UnicodeError):
         data.decode("utf-8")
         return "utf-8"
     with contextlib.suppress(SyntaxError, LookupError, UnicodeError):
-        # detect_encoding() refuses a first line that is not UTF-8, which the compiler takes.
+        # detect_encoding() rejects a first line that is not UTF-8, although the compiler accepts it.
         declared, _ = tokenize.detect_encoding(io.BytesIO(data.translate(_TO_ASCII)).readline)
         if b"".join(character.encode(declared) for character in data.decode(declared)) == data:
             return declared

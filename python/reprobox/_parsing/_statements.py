@@ -12,12 +12,12 @@ from ._tokens import Token, logical_lines
 
 
 def describe(tree: ast.Module, source: Source, tokens: list[Token]) -> list[dict[str, Any]]:
-    """Describe the statements at every depth, each before those inside it."""
+    """Describe the statements at every depth, each before the statements nested in it."""
     return list(_Layout(source, tokens).statements(tree.body, 0))
 
 
 class _Layout:
-    """Places a tree's statements on the source's lines."""
+    """Maps a tree's statements to source lines."""
 
     def __init__(self, source: Source, tokens: list[Token]) -> None:
         self._source = source
@@ -63,6 +63,6 @@ class _Layout:
         return self._line_at(node.lineno)
 
     def _line_at(self, row: int) -> list[Token]:
-        """Return the logical line that one of Python's lines is part of."""
+        """Return the logical line that contains a physical line."""
         row_end = self._source.ascii.find("\n", self._source.offset(row, 0))
         return self._lines[-1] if row_end < 0 else self._lines[bisect.bisect_left(self._starts, row_end) - 1]

@@ -1,4 +1,4 @@
-"""Split a source into tokens, the same on every Python, and go on past what is not Python."""
+"""Split source code into tokens, identically on every Python version, and skip text that is not Python."""
 
 from __future__ import annotations
 
@@ -28,12 +28,12 @@ class Token(NamedTuple):
     kind: str
     start: int
     end: int
-    #: As Source.ascii has it.
+    #: The token's text in Source.ascii.
     text: str
 
 
 def split(source: Source) -> list[Token]:
-    """Return all the tokens that can be told. After an error the tokenizer starts again, one character on."""
+    """Return all recognisable tokens. After an error, the tokenizer restarts past the text that it has read."""
     tokens: list[Token] = []
     stream = io.StringIO(source.ascii, newline="\n")
     start = source.start
@@ -56,20 +56,20 @@ def _from(start: int, stream: io.StringIO, text: str) -> Iterator[Token]:
 
     stream.seek(start)
     open_strings: list[int] = []
-    for kind, spelling, (row, column), _, _ in tokenize.generate_tokens(readline):
-        if kind in (tokenize.INDENT, tokenize.DEDENT) or not spelling:
+    for kind, string, (row, column), _, _ in tokenize.generate_tokens(readline):
+        if kind in (tokenize.INDENT, tokenize.DEDENT) or not string:
             continue
         at = row_starts[row - 1] + column
         if kind in _OPENS_STRING:
             open_strings.append(at)
         elif kind in _CLOSES_STRING:
-            opening, end = open_strings.pop(), at + len(spelling)
+            opening, end = open_strings.pop(), at + len(string)
             if not open_strings:
                 yield Token("string", opening, end, text[opening:end])
         elif not open_strings:
             if kind == tokenize.COMMENT:
-                spelling = spelling.rstrip("\r")  # noqa: PLW2901
-            yield Token(_KINDS.get(kind, "other"), at, at + len(spelling), spelling)
+                string = string.rstrip("\r")  # noqa: PLW2901
+            yield Token(_KINDS.get(kind, "other"), at, at + len(string), string)
 
 
 def inside(token: Token) -> tuple[int, int]:
@@ -83,7 +83,7 @@ def inside(token: Token) -> tuple[int, int]:
 
 
 def logical_lines(tokens: list[Token]) -> list[list[Token]]:
-    """Group the tokens, less the comments, into the lines that brackets and backslashes join."""
+    """Group the tokens into logical lines, which brackets and backslashes can continue. Comments are dropped."""
     lines: list[list[Token]] = [[]]
     depth = 0
     for token in tokens:

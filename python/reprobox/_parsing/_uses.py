@@ -24,7 +24,7 @@ def imports(nodes: list[ast.AST]) -> Iterator[str]:
 
 
 def magic(node: ast.AST) -> tuple[str, list[str]] | None:
-    """Return the method and the arguments, if a node is a call such as IPython makes of a magic."""
+    """Return the method and the arguments, if a node is the call that IPython translates a magic into."""
     if not isinstance(node, ast.Call) or not isinstance(node.func, ast.Attribute):
         return None
     shell = node.func.value
@@ -35,7 +35,7 @@ def magic(node: ast.AST) -> tuple[str, list[str]] | None:
 
 
 def awaits(nodes: list[ast.AST]) -> bool:
-    """Tell whether the code awaits outside its functions, as only a notebook may."""
+    """Return whether the code awaits outside its functions, which only a notebook allows."""
     inside = {each for node in nodes if isinstance(node, ast.AsyncFunctionDef) for each in ast.walk(node)}
     return any(
         isinstance(node, (ast.Await, ast.AsyncFor, ast.AsyncWith))
@@ -46,7 +46,7 @@ def awaits(nodes: list[ast.AST]) -> bool:
 
 
 def reads_last_result(nodes: list[ast.AST]) -> bool:
-    """Tell whether the code reads `_`. One that is called is gettext's."""
+    """Return whether the code reads `_`. A call of `_` does not count, since that is gettext."""
     called = {node.func for node in nodes if isinstance(node, ast.Call)}
     underscores = (node for node in nodes if isinstance(node, ast.Name) and node.id == "_")
     return any(isinstance(node.ctx, ast.Load) and node not in called for node in underscores)

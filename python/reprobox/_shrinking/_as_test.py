@@ -26,7 +26,7 @@ def convert(script: str, failing: str) -> dict[str, str]:
     for statement in syntax.statements():
         is_top, text = syntax.parents[statement] is syntax.tree, syntax.text(statement)
         if isinstance(statement, _IMPORTS) and is_top:
-            # One that fails at the top of the file would be an error of the collection, and no failed test.
+            # An import that fails at the top of the file would be a collection error instead of a failed test.
             is_failing = failing != "" and failing in text
             lines = _import_lines(statement, read, keeps_unused=is_failing)
             is_special = statement.names[0].name == "*" or getattr(statement, "module", "") == "__future__"
@@ -64,7 +64,7 @@ def _replace(syntax: Syntax, statement: ast.stmt, lines: list[str]) -> Edit:
 
 
 def _without_main_guard(syntax: Syntax) -> str:
-    """A test's module has another name, so the guarded code would never run."""
+    """Remove the `__main__` guard. A test module has a different name, so the guarded code would never run."""
     ifs = (each for each in syntax.tree.body if isinstance(each, ast.If))
     guards = [each for each in ifs if re.match(r"if\W+__(name|main)__\W+==", syntax.text(each))]
     return _apply(syntax, [each for guard in guards for each in lift_block(syntax, guard, guard.body)["edits"]])
@@ -93,7 +93,7 @@ def _import_lines(statement: Any, read: set[str], keeps_unused: bool) -> list[st
 
 
 def _tidy(syntax: Syntax, statement: Any, read: set[str]) -> list[Edit]:
-    """In a function, a global is a local, and linters object to a variable or a value that nothing uses."""
+    """Adapt a statement to a function body, where globals become locals and linters reject unused values."""
     start = syntax.start(statement)
     if isinstance(statement, ast.Global):
         return [edit(start, start + len("global"), "nonlocal")]

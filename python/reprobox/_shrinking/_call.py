@@ -1,4 +1,4 @@
-"""Write a script that makes one library call, with its objects made anew and short stand-ins for its data."""
+"""Write a script that makes one library call, with its objects rebuilt and short literals for its data."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ import types
 from typing import Any, Iterator
 
 from . import _literals
-from ._literals import CannotSpell, Speller, Style
+from ._literals import CannotRender, Speller, Style
 from ._origins import Operation, Origins
 
 OPERATORS = {
@@ -29,7 +29,7 @@ _VARIABLES = {"DataFrame": "df", "Series": "series", "ndarray": "array", "Tensor
 
 
 def suggestions(failing: Operation, origins: Origins, message: str, settings: dict[str, Any]) -> Iterator[Any]:
-    """Yield one suggestion with all scripts, the plainest first.
+    """Yield one suggestion with all scripts, the simplest first.
 
     A library may have made the data wrong in an earlier call. Later scripts therefore start some calls further back.
     """
@@ -50,7 +50,7 @@ class _Script(Speller):
         self._origins, self._users_imports = origins, imports
         self._lines: list[str] = []
         self.renamed: dict[str, str] = {}
-        #: By id. The object is held, so that the id stays its own.
+        #: Keyed by id. The object is kept alive, so that its id is not reused.
         self._variables: dict[int, tuple[str, Any]] = {}
         self._time, self._steps_back = origins.time + 1, 0
 
@@ -59,7 +59,7 @@ class _Script(Speller):
         self.named.update(_strings_in([failing.args, list(failing.keywords.values()), failing.name]))
         last = self._operation(failing)
         if not self.imports or len(self._lines) > _MAX_LINES:
-            raise CannotSpell
+            raise CannotRender
         return "\n".join([*_import_lines(self.imports), *self._lines, last]) + "\n"
 
     def _operation(self, operation: Operation, target: str = "") -> str:
@@ -82,10 +82,10 @@ class _Script(Speller):
         return f"{target}{'.' * bool(name)}{name}({', '.join(args)})"
 
     def _argument(self, value: Any) -> str:
-        """Return "" for an object of the user's own, which the failure may well do without."""
+        """Render an argument. Return "" for an instance of the user's own class, which the failure may not need."""
         try:
             return self._operand(value)
-        except CannotSpell:
+        except CannotRender:
             if _literals.is_data(value) and hasattr(value, "shape"):
                 raise
             return (
@@ -104,17 +104,17 @@ class _Script(Speller):
         if id(value) in self._variables:
             return self._variables[id(value)][0]
         history = self._origins.of(value)
-        # What fails on a number that a library has returned is that it is a number.
+        # If an operation fails on a scalar that a library returned, the bug is that it is a scalar. Repeat that call.
         is_data = _literals.is_data(value)
         is_number = is_data and getattr(value, "shape", None) == ()
         if history and history.origin and is_data and (self._steps_back > 0 or (is_target and is_number)):
-            with contextlib.suppress(CannotSpell):
+            with contextlib.suppress(CannotRender):
                 return self._from_history(value, steps=1)
         text = self.spell(value)
         return self._assign(value, text) if len(text) > _MAX_INLINE and id(value) not in self._variables else text
 
     def spell(self, value: Any) -> str:
-        """Give files and a stand-in's words short names, since the script has neither the project nor its stand-ins."""
+        """Shorten paths and synthetic words, since the script has neither the project's files nor synthetic data."""
         if isinstance(value, pathlib.PurePath) or (type(value) is str and self._is_path(value)):
             path = json.dumps(self._plain_path(str(value)))
             return path if type(value) is str else f"{self.module('pathlib')}.Path({path})"
@@ -134,7 +134,7 @@ class _Script(Speller):
         return self.renamed.setdefault(path, f"{folder}file{len(self.renamed) or ''}{suffix}")
 
     def other(self, value: Any) -> str:
-        """Spell what is no data: by its import, or by the calls that made it."""
+        """Render a value that is not data, as an import or as the calls that created it."""
         if id(value) in self._variables:
             return self._variables[id(value)][0]
         history = self._origins.of(value)
@@ -145,9 +145,9 @@ class _Script(Speller):
             return f"{self.other(type(value))}.{value.name}"
         if imported is None and isinstance(value, types.MethodType):
             return f"{self._operand(value.__self__)}.{value.__name__}"
-        imported = imported or self._imported(value, _homes(value))
+        imported = imported or self._imported(value, _import_paths(value))
         if imported is None:
-            raise CannotSpell
+            raise CannotRender
         return imported
 
     def _from_history(self, value: Any, steps: int) -> str:
@@ -164,7 +164,7 @@ class _Script(Speller):
             if changes or (len(text) > _MAX_INLINE and not _is_name(value)):
                 text = self._assign(value, text)
             for self._time, change in changes:
-                with contextlib.suppress(CannotSpell):
+                with contextlib.suppress(CannotRender):
                     self._lines.append(self._operation(change, text))
         finally:
             self._time, self._steps_back = outer
@@ -181,18 +181,18 @@ class _Script(Speller):
         return name
 
     def _imported(self, value: Any, names: list[str]) -> str | None:
-        """Import a value by the first of some dotted names that leads to it."""
+        """Import a value by the first of the dotted names that resolves to it."""
         if getattr(value, "__module__", None) == "builtins" and _is_name(value):
             name = str(getattr(value, "__name__", ""))
             return name if vars(sys.modules["builtins"]).get(name) is value else None
-        if not self._origins.is_librarys(value):
+        if not self._origins.is_from_library(value):
             return None
         for dotted in names:
             module, _, name = dotted.rpartition(".")
             if dotted in sys.modules and sys.modules[dotted] is value and (not module or dotted in _literals.ALIASES):
                 return self.module(dotted)
             parent = sys.modules.get(module)
-            if parent is not None and self._origins.is_librarys(parent) and _attribute(parent, name) is value:
+            if parent is not None and self._origins.is_from_library(parent) and _attribute(parent, name) is value:
                 self.imports.add(f"from {module} import {name}")
                 return name
         return None
@@ -209,7 +209,7 @@ def _is_name(value: Any) -> bool:
     return isinstance(value, (type, types.ModuleType, types.FunctionType, types.BuiltinFunctionType))
 
 
-def _homes(value: Any) -> list[str]:
+def _import_paths(value: Any) -> list[str]:
     """Return the dotted names that a module, a class or a function may have, the most public first."""
     if isinstance(value, types.ModuleType):
         return [value.__name__]

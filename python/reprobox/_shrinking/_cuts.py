@@ -85,7 +85,7 @@ def _imports(syntax: Syntax, statement: ast.stmt) -> Iterator[Cut]:
 
 
 def _branches(syntax: Syntax, statement: Any) -> Iterator[Cut]:
-    """Put one block of an `if`, a `try`, a `with` or a loop in the place of the whole."""
+    """Replace an `if`, a `try`, a `with` or a loop with one of its blocks."""
     if not isinstance(statement, (ast.If, ast.Try, ast.With, ast.For, ast.While)) or syntax.text(statement)[:2] == "el":
         return
     if "__main__" in syntax.text(statement).partition("\n")[0] and _STARTS_WORKERS.search(syntax.source.ascii):
@@ -138,7 +138,7 @@ def _arguments(syntax: Syntax, nodes: list[Any]) -> Iterator[Cut]:
 
 
 def _links(syntax: Syntax, nodes: list[Any]) -> Iterator[Cut]:
-    """Take a method's call out of a chain. Its result is often of the same kind as its object."""
+    """Remove a method call from a chain. A method often returns the same type as its object."""
     for call in (node for node in nodes if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute)):
         method: Any = call.func
         has_call = any(isinstance(node, ast.Call) for node in ast.walk(method.value))

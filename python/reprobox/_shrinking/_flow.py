@@ -16,13 +16,13 @@ _CONFIGURES = re.compile(r"(?i)seed|config|^set|^use$|enable|disable|register|fi
 
 
 def describe(syntax: Syntax) -> list[dict[str, Any]]:
-    """Describe each statement apart from those inside it."""
+    """Describe each statement, excluding the statements nested in it."""
     scopes = _Scopes(syntax)
     return [_describe(statement, syntax, scopes) for statement in syntax.statements()]
 
 
 class _Scopes:
-    """Gives each variable a name that no other has: a local one gets its function's line, and an attribute a dot."""
+    """Gives each variable a unique name: a local gets its function's line number, and an attribute gets a dot."""
 
     def __init__(self, syntax: Syntax) -> None:
         self._parents = syntax.parents

@@ -1,4 +1,4 @@
-"""Edit a source so that _trace.py sees its calls, attributes, subscripts and operators.
+"""Edit source code so that _trace.py sees its calls, attributes, subscripts and operators.
 
 Each operand is wrapped: `f(x)` becomes `__reprobox_trace__(f, SITE)(x)`. No line changes its number.
 """
@@ -12,14 +12,14 @@ from typing import Any, Iterator
 from ._syntax import Edit, Syntax, edit
 
 NAME = "__reprobox_trace__"
-# Such a function's source goes to a compiler, which would not understand the edits.
+# A function with such a decorator is compiled from its source, and the compiler would not understand the edits.
 _COMPILES = re.compile(r"jit|script|\bfunction|compile|vectorize|kernel")
 _NOT_RUN = ("annotation", "returns", "decorator_list", "pattern", "type_params")
 _COMPARISONS = (ast.Eq, ast.NotEq, ast.Lt, ast.LtE, ast.Gt, ast.GtE)
 
 
 def edits(syntax: Syntax, text: int, failing_line: int) -> list[Edit]:
-    """Return the insertions. `text` numbers the source, and the statement that starts at `failing_line` has failed."""
+    """Return the insertions. `text` is the number of the source, and `failing_line` starts the failing statement."""
     found = []
     for node, statement in _nodes(syntax, syntax.tree, None):
         is_failing = statement is not None and statement.lineno == failing_line
@@ -28,7 +28,7 @@ def edits(syntax: Syntax, text: int, failing_line: int) -> list[Edit]:
             continue
         site = (kind, is_failing, text, syntax.start(node), syntax.end(node))
         start, end = syntax.start(operand), syntax.end(operand)
-        # Of the insertions at one place, the outer one opens first and closes last.
+        # Where insertions share a position, the outer one opens first and closes last.
         found.append(
             ((start, 1, -end), edit(start, start, f" {NAME}((" if _follows_word(syntax, start) else f"{NAME}(("))
         )
@@ -56,7 +56,7 @@ def _nodes(syntax: Syntax, node: Any, statement: Any) -> Iterator[tuple[Any, Any
 
 def _operand(node: Any, syntax: Syntax, is_failing: bool) -> tuple[Any, str]:
     if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
-        # The runner knows a magic by its text.
+        # The runner recognises a magic by its text, so that must not change.
         is_magic = syntax.text(node.func.value) == "get_ipython()"
         return (None if is_magic else node.func.value), "method"
     if isinstance(node, ast.Call):

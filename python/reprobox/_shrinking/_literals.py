@@ -1,4 +1,4 @@
-"""Spell data as a person would type it: a few rows of plain values, or one seeded line of numpy."""
+"""Render data as a person would type it: a few rows of plain values, or one seeded line of numpy."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ _MAX_TEXT = 2000
 _SMALL_NUMBER = 10
 _OPTION = re.compile(r"\w{0,40}|[\w.%<>=+*/:,-]{0,12}")
 MISSING = re.compile(r"(?i)|n/?a|nan|null|none|true|false|[-?.]+")
-#: Matches a word of a stand-in's.
+#: Matches a word in synthetic data.
 MADE_UP = re.compile(r"\bzq[a-z]*|\b[a-y]{1,3}z+\b")
 _DATA_LIBRARIES = ("numpy", "pandas", "polars", "torch", "tensorflow", "jax", "jaxlib", "scipy")
 
@@ -36,8 +36,8 @@ class Style(NamedTuple):
     #: How many rows to keep, or None for all.
     rows: int | None
     #: Keep only the columns that the code names, cut an array's other dimensions too, and replace long texts.
-    is_least: bool = False
-    #: Keep the values, in place of 1, 2 and "a".
+    is_minimal: bool = False
+    #: Keep the real values instead of 1, 2 and "a".
     is_exact: bool = False
 
     @property
@@ -45,11 +45,11 @@ class Style(NamedTuple):
         return self.is_exact and self.rows is None
 
 
-#: The plainest first.
-STYLES = (Style(2, is_least=True), Style(10), Style(None), Style(10, is_exact=True), Style(None, is_exact=True))
+#: The simplest first.
+STYLES = (Style(2, is_minimal=True), Style(10), Style(None), Style(10, is_exact=True), Style(None, is_exact=True))
 
 
-class CannotSpell(Exception):
+class CannotRender(Exception):
     pass
 
 
@@ -62,7 +62,7 @@ def is_data(value: Any) -> bool:
 
 
 def pick_rows(columns: Sequence[Sequence[Any]], count: int | None, named: Container[str] = ()) -> list[int]:
-    """Return the positions of some rows. Those that add a named text or another kind of value are taken first."""
+    """Return the indexes of `count` rows. Prefer rows that add a string in `named` or a new kind of value."""
     length = len(columns[0]) if columns else 0
     if count is None or length <= count:
         return list(range(length))
@@ -92,9 +92,12 @@ def _kind(value: Any) -> str:
 
 class Speller:
     def __init__(self, style: Style, code: str, allowed: str | None = None) -> None:
-        """Keep the texts and columns that `code` names. With `allowed`, spell no text or number that is not in it."""
+        """Keep the strings and columns that `code` names.
+
+        If `allowed` is given, replace each string or number that does not occur in it, except small numbers.
+        """
         if style.is_exact and allowed is not None:
-            raise CannotSpell
+            raise CannotRender
         self.style, self._allowed = style, allowed
         self.named = {*re.findall(r"\w+", code), *(a or b for a, b in re.findall(r"'([^'\n]*)'|\"([^\"\n]*)\"", code))}
         self.imports: set[str] = set()
@@ -105,7 +108,7 @@ class Speller:
         return ALIASES.get(name, name)
 
     def other(self, _value: Any) -> str:
-        raise CannotSpell
+        raise CannotRender
 
     def spell(self, value: Any) -> str:
         kind = type(value)
@@ -128,7 +131,7 @@ class Speller:
             return repr(value if self._allowed is None else _plain_time(value, 0))
         from . import _arrays
 
-        return _arrays.spell(value, self) or self.other(value)
+        return _arrays.render(value, self) or self.other(value)
 
     def _number(self, value: Any) -> str:
         if isinstance(value, float) and not math.isfinite(value):
@@ -140,10 +143,10 @@ class Speller:
     def _text(self, value: Any) -> str:
         text = value.decode("latin-1") if isinstance(value, bytes) else value
         is_private = self._allowed is not None and text not in self._allowed and text not in self._made_up.values()
-        if is_private or (self.style.is_least and not _OPTION.fullmatch(text) and text not in self.named):
+        if is_private or (self.style.is_minimal and not _OPTION.fullmatch(text) and text not in self.named):
             text = self._made_up.setdefault(text, letters(len(self._made_up)))
         if len(text) > _MAX_TEXT:
-            raise CannotSpell
+            raise CannotRender
         if isinstance(value, bytes):
             return repr(text.encode("latin-1"))
         return json.dumps(text, ensure_ascii=False) if text.isprintable() else ascii(text)
@@ -168,7 +171,7 @@ class Speller:
 
     def _limited(self, items: list[Any]) -> list[Any]:
         if len(items) > _MAX_EXACT_VALUES:
-            raise CannotSpell
+            raise CannotRender
         return items
 
     def as_list(self, items: list[Any]) -> str:
@@ -178,23 +181,23 @@ class Speller:
             + "]"
         )
 
-    def is_typed(self, count: int) -> bool:
-        """Tell whether so many values are typed out, rather than generated."""
+    def is_written_out(self, count: int) -> bool:
+        """Return whether `count` values are written out instead of generated."""
         if self.style.is_exact and count > _MAX_EXACT_VALUES:
-            raise CannotSpell
+            raise CannotRender
         return self.style.is_exact or count <= _MAX_TYPED_VALUES
 
     def columns_to_keep(self, names: list[Any], dtypes: list[str]) -> list[int]:
-        """Return the positions of the columns that the code names and, unless those will do, of one of each type."""
+        """Return the indexes of the columns to keep: the named ones, those plus one of each dtype, or all."""
         kept = [at for at, name in enumerate(names) if str(name) in self.named]
-        if self.style.is_least and kept:
+        if self.style.is_minimal and kept:
             return kept
-        if self.style.is_least or (self.style.rows and len(names) > _MAX_COLUMNS):
+        if self.style.is_minimal or (self.style.rows and len(names) > _MAX_COLUMNS):
             return sorted({*kept, *(dtypes.index(dtype) for dtype in dtypes)})
         return list(range(len(names)))
 
     def simplified(self, values: list[Any]) -> list[Any]:
-        """Replace values by plain ones that are equal, missing, zero or negative where those are."""
+        """Replace values with simple ones, preserving which are equal, missing, zero or negative."""
         if self.style.is_exact:
             return values
         numbers = sorted({abs(v) for v in values if type(v) in (int, float) and math.isfinite(v) and v})

@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 # A loop such as `x = f(x)` would otherwise keep all of its values alive.
 _MAX_DEPTH = 12
 _MAX_CHANGES = 8
-_MAX_HELD = 200
-# A method that returns something else than its object seldom changes it, unless it has such a name.
+_MAX_KEPT_ALIVE = 200
+# A method that returns a new value seldom modifies its object, unless it has one of these names.
 _CHANGES = re.compile(r"fit|partial_fit|train|add|execute|load|register|build|create")
 
 
@@ -22,7 +22,7 @@ class Operation(NamedTuple):
     #: "call", "method", "attribute", "item", "operator", "iterate", "set attribute" or "set item".
     kind: str
     target: Any
-    #: That of the method, the attribute or the operator.
+    #: The name of the method, attribute or operator.
     name: str = ""
     args: tuple[Any, ...] = ()
     keywords: Any = types.MappingProxyType({})
@@ -31,7 +31,7 @@ class Operation(NamedTuple):
 class History:
     def __init__(self, origin: Operation | None, depth: int, made: int) -> None:
         self.origin, self.depth, self.made = origin, depth, made
-        #: By their place in the code, so that a loop counts once. Each has its time, and no target.
+        #: Keyed by position in the code, so that a loop counts once. Each change has its time, and no target.
         self.changes: dict[Any, tuple[int, Operation]] = {}
 
 
@@ -40,13 +40,13 @@ class Origins:
         """The user's modules are those below the folder `root`."""
         self.root = root
         self._histories: dict[int, History] = {}
-        self._held: collections.OrderedDict[int, Any] = collections.OrderedDict()
+        self._kept_alive: collections.OrderedDict[int, Any] = collections.OrderedDict()
         self._is_library: dict[str, bool] = {}
         #: Counts the operations so far.
         self.time = 0
 
-    def is_librarys(self, value: Any) -> bool:
-        """Tell whether a value is a library's module, class or function, or an instance of such a class."""
+    def is_from_library(self, value: Any) -> bool:
+        """Return whether a value is a library's module, class or function, or an instance of such a class."""
         kind = type(value)
         if issubclass(kind, types.ModuleType):
             name = vars(value).get("__name__")
@@ -74,7 +74,7 @@ class Origins:
         )
         if history and is_change and len(history.changes) < _MAX_CHANGES:
             history.changes.setdefault(site, (self.time, operation._replace(target=None)))
-        if id(result) in self._histories or not self.is_librarys(result):
+        if id(result) in self._histories or not self.is_from_library(result):
             return
         operands = map(self.of, (operation.target, *operation.args, *operation.keywords.values()))
         depth = 1 + max((each.depth for each in operands if each), default=0)
@@ -83,10 +83,13 @@ class Origins:
         self._forget_with(result)
 
     def _forget_with(self, value: Any) -> None:
-        """An id may be used again once its object has gone. One that allows no weak reference is held for a while."""
+        """Drop a value's history when the value is freed, since its id can then be reused.
+
+        A value that does not support weak references is kept alive for a while instead.
+        """
         with contextlib.suppress(TypeError):
             weakref.finalize(value, self._histories.pop, id(value), None).atexit = False
             return
-        self._held[id(value)] = value
-        if len(self._held) > _MAX_HELD:
-            self._histories.pop(self._held.popitem(last=False)[0], None)
+        self._kept_alive[id(value)] = value
+        if len(self._kept_alive) > _MAX_KEPT_ALIVE:
+            self._histories.pop(self._kept_alive.popitem(last=False)[0], None)

@@ -1,4 +1,4 @@
-"""A parsed source, with the offsets of its nodes."""
+"""Parsed source code, with the byte offsets of its nodes."""
 
 from __future__ import annotations
 

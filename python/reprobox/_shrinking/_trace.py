@@ -1,4 +1,4 @@
-"""Follow instrumented code, and write short code for its failing library call and for its stand-ins.
+"""Trace instrumented code, and suggest short code for its failing library call and for its synthetic data.
 
 Each line of the output is a trial.Suggestion. A suggestion proves nothing: `shrink` runs it.
 """
@@ -15,11 +15,11 @@ import warnings
 from typing import Any, Callable, Iterator
 
 from .._watching import _files
-from . import _call, _instrument, _stand_ins
+from . import _call, _instrument, _suggestions
 from ._origins import Operation, Origins
 
 _OUTPUT = "suggestions.jsonl"
-# These run a library's code, and do not look at their caller's frame.
+# These builtins can run a library's code, and do not inspect their caller's frame.
 _BUILTINS = (len, list, tuple, dict, set, next, float, int, bool, str, repr, sorted, sum, min, max, abs, round, hash)
 _MAX_FAILURES = 20
 
@@ -31,18 +31,18 @@ def start(folder: str, settings: dict[str, Any]) -> None:
 
 def suggest_for_stand_ins(folder: str, settings: dict[str, Any], stand_ins: list[dict[str, Any]]) -> None:
     for stand_in in stand_ins:
-        _write(folder, _stand_ins.for_statement(stand_in, settings["code"]))
+        _write(folder, _suggestions.for_statement(stand_in, settings["code"]))
     for name, path in settings["files"].items():
-        _write(folder, _stand_ins.for_file(name, path))
+        _write(folder, _suggestions.for_file(name, path))
 
 
 def suggest_for_value(folder: str, subject: str, value: Any) -> None:
     is_plain = all(part.isidentifier() for part in subject.split("."))
-    _write(folder, _stand_ins.for_value(subject if is_plain else f"({subject})", value))
+    _write(folder, _suggestions.for_value(subject if is_plain else f"({subject})", value))
 
 
 def _write(folder: str, suggestions: Iterator[dict[str, Any]]) -> None:
-    # What cannot be spelled has no suggestion, and the code must go on as if nobody had looked.
+    # A value that cannot be rendered gets no suggestion, and tracing must not affect the user's code.
     with contextlib.suppress(Exception), warnings.catch_warnings():
         warnings.simplefilter("ignore")
         for suggestion in suggestions:
@@ -60,7 +60,7 @@ class _Tracer:
 
     def wrap(self, value: Any, site: tuple[Any, ...]) -> Any:
         kind, is_failing = site[:2]
-        if self._origins.is_librarys(value) or (is_failing and any(value is each for each in _BUILTINS)):
+        if self._origins.is_from_library(value) or (is_failing and any(value is each for each in _BUILTINS)):
             return (_Methods if kind == "method" else _Operand)(self, value, site)
         return value
 
@@ -92,11 +92,11 @@ class _Tracer:
             name = self._files.get(os.path.realpath(argument)) if is_path else None
             if name is not None:
                 self._reads.add(site)
-                _write(self._folder, _stand_ins.for_read(name, site[2:], result, self._settings["code"]))
+                _write(self._folder, _suggestions.for_read(name, site[2:], result, self._settings["code"]))
 
 
 class _Proxy:
-    """Stands for a value during one operation."""
+    """Wraps a value for the duration of one operation."""
 
     def __init__(self, tracer: _Tracer, value: Any, site: tuple[Any, ...]) -> None:
         object.__setattr__(self, "state", (tracer, value, site))

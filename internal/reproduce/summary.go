@@ -16,18 +16,18 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// This file says what was read, repaired and assumed, and makes the bundle.
+// This file summarizes what was read, repaired and assumed, and makes the bundle.
 
 func sortedKeys(m map[string]string) []string { return slices.Sorted(maps.Keys(m)) }
 
-// account takes nil where nothing was run.
-func (s *search) account(a *attempt) schemas.Text {
+// summarize lists what was read, repaired and assumed. a is nil if nothing was run.
+func (s *search) summarize(a *attempt) schemas.Text {
 	text := schemas.Text{Title: s.Report.Title, Read: s.whatWasRead(), Repaired: []string{}, Assumed: []string{}}
 	if a != nil && a.layout != nil {
 		text.Repaired = append(text.Repaired, a.repairs()...)
 	}
 	if s.Report.Ignored != nil {
-		text.Repaired = append(text.Repaired, "Packages come from your index by name, so this is ignored: "+listed(s.Report.Ignored)+".")
+		text.Repaired = append(text.Repaired, "Packages are installed only by name from the configured index, so these install arguments were ignored: "+shortList(s.Report.Ignored)+".")
 	}
 	if a != nil && a.run != nil && a.run.Fingerprint != nil {
 		text.Read, text.Assumed = append(text.Read, a.statedVersions()...), a.assumptions()
@@ -54,7 +54,7 @@ func (s *search) whatWasRead() []string {
 	case s.symptom != nil:
 		read = append(read, "Warning: "+s.Report.Warnings[0].String())
 	case s.Report.WantsError:
-		read = append(read, "The title says that an error is missing, so those in the text are not taken for the bug.")
+		read = append(read, "The title says that an expected error is not raised, so the errors in the text are not treated as the bug.")
 	default:
 		for _, e := range s.Report.Errors[:min(len(s.Report.Errors), 3)] {
 			read = append(read, "Error: "+e.String())
@@ -77,27 +77,27 @@ func (a *attempt) repairs() (repairs []string) {
 		}
 	}
 	imports := a.program.addedImports()
-	add(imports != nil, "Added: "+strings.Join(imports, "; ")+".")
-	add(a.program.tests != nil, "Called "+listed(a.program.tests)+".")
-	add(a.installed != nil, "Installed "+listed(a.installed)+", which a run asked for.")
-	add(a.layout.unread != nil, fmt.Sprintf("Left out what is not Python (%s), such as: %.80s", count(len(a.layout.unread), "line"), append(a.layout.unread, "")[0]))
-	add(a.program.showsWarnings, "Turned on the warnings that Python hides.")
+	add(imports != nil, "Added missing imports: "+strings.Join(imports, "; ")+".")
+	add(a.program.tests != nil, "Called "+shortList(a.program.tests)+".")
+	add(a.installed != nil, "Installed "+shortList(a.installed)+", which the code needed.")
+	add(a.layout.unread != nil, fmt.Sprintf("Skipped text that is not Python (%s), such as: %.80s", count(len(a.layout.unread), "line"), append(a.layout.unread, "")[0]))
+	add(a.program.showsWarnings, "Turned on the warnings that Python hides by default.")
 	if h := a.layout.hidden; h != nil {
-		add(len(h.uncaught) > 0, "Let through the errors that the code catches.")
-		add(len(h.shown) > 0, "Printed a result, as a prompt does.")
-		add(h.drawsFigures && a.run.Failure.Cell == len(a.layout.cells), "Drew the figures, as a window does.")
+		add(len(h.uncaught) > 0, "Re-raised the errors that the code catches.")
+		add(len(h.shown) > 0, "Displayed a result, as an interactive prompt would.")
+		add(h.drawsFigures && a.run.Failure.Cell == len(a.layout.cells), "Rendered the figures, as a plot window would.")
 	}
 	if a.isReproduced() {
-		add(a.layout.undefined != nil, "Left out the code that needs "+listed(a.layout.undefined)+", which the report does not define.")
-		add(a.lacks != nil, "Left out the code that needs a file, a module or a name that the report does not have.")
-		for _, other := range a.others {
-			add(true, "Left out a statement that fails with "+oracle.Headline(other.Failure))
+		add(a.layout.undefined != nil, "Skipped the code that needs "+shortList(a.layout.undefined)+", which the report does not define.")
+		add(a.missing != nil, "Skipped the code that needs a file, module or name that the report does not include.")
+		for _, other := range a.otherFailures {
+			add(true, "Skipped a statement that fails with "+oracle.Headline(other.Failure))
 		}
 	}
 	return repairs
 }
 
-// usedPackages returns those of the last run, with the use that the code makes of each.
+// usedPackages returns the packages of the last run, with Use set according to the code's imports.
 func (a *attempt) usedPackages() []schemas.Package {
 	packages := slices.Clone(a.run.Installed)
 	imports, isRequired := a.program.imports(), map[string]bool{}
@@ -139,7 +139,7 @@ func (a *attempt) statedVersions() []string {
 	if versions == nil {
 		return nil
 	}
-	return []string{"Versions: " + listed(versions) + "."}
+	return []string{"Versions: " + shortList(versions) + "."}
 }
 
 func (a *attempt) assumptions() []string {
@@ -149,18 +149,18 @@ func (a *attempt) assumptions() []string {
 	switch {
 	case release.Label == "" || release.reason == stated:
 	case release.reason == inSeries:
-		assumed = append(assumed, fmt.Sprintf("%s, for the report's %s.", name, release.mention))
+		assumed = append(assumed, fmt.Sprintf("%s, because the report gives only the series %s.", name, release.mention))
 	case release.reason == nearStated:
-		assumed = append(assumed, fmt.Sprintf("%s, since the report's %s is no release that can be installed here.", name, release.mention))
-	case release.reason == ofTheDay:
-		assumed = append(assumed, fmt.Sprintf("%s, the newest on %s.", name, day))
+		assumed = append(assumed, fmt.Sprintf("%s, because the reported version %s cannot be installed here.", name, release.mention))
+	case release.reason == newestAtDate:
+		assumed = append(assumed, fmt.Sprintf("%s, the newest release on %s.", name, day))
 	default:
-		assumed = append(assumed, name+", which is near the report's date.")
+		assumed = append(assumed, name+", a release close to the report's date.")
 	}
 	if python := pyenv.Minor(a.run.Fingerprint.Python.Version); a.Report.Python == "" {
 		assumed = append(assumed, "Python "+python+".")
 	} else if python != a.Report.Python {
-		assumed = append(assumed, fmt.Sprintf("Python %s, in place of the report's %s.", python, a.Report.Python))
+		assumed = append(assumed, fmt.Sprintf("Python %s instead of the reported %s.", python, a.Report.Python))
 	}
 	var others []string
 	for _, p := range a.usedPackages() {
@@ -169,21 +169,21 @@ func (a *attempt) assumptions() []string {
 		}
 	}
 	if others != nil {
-		assumed = append(assumed, fmt.Sprintf("As of %s: %s.", day, listed(others)))
+		assumed = append(assumed, fmt.Sprintf("As of %s: %s.", day, shortList(others)))
 	}
 	return assumed
 }
 
 // contents returns the bundle of an attempt that has reproduced the failure.
 func (a *attempt) contents(text schemas.Text) *bundle.Contents {
-	d := Stranger()
+	d := untrustedDescription()
 	d.Created, d.Tool = time.Now().UTC().Truncate(time.Second), "reprobox "+python.Version()
 	d.Failure, d.Symptom, d.Fingerprint, d.Packages = *a.run.Failure, a.symptom, *a.run.Fingerprint, append(d.Packages, a.usedPackages()...)
 	if a.symptom != nil {
 		d.Failure.Kind, d.Failure.Frames = a.symptom.Kind, append([]schemas.Frame{}, d.Failure.Frames...)
 	}
 	d.Conflicts = conflicts(d.Packages)
-	d.Notes = []schemas.Note{{Kind: schemas.NoteFromText, Text: "This bundle is made from the text of " + a.Name + ". Its machine is not the reporter's."}}
+	d.Notes = []schemas.Note{{Kind: schemas.NoteFromText, Text: "This bundle was made from the text of " + a.Name + ", and not on the reporter's machine."}}
 	for _, line := range text.Repaired {
 		d.Notes = append(d.Notes, schemas.Note{Kind: "repaired", Text: line})
 	}

@@ -9,22 +9,22 @@ import (
 	"github.com/reprobox/reprobox/internal/ecosystem/pysource"
 )
 
-// A text with fewer words than sentenceWords is more likely an option or a column's name.
+// A string with fewer than sentenceWords words is probably an option or a column name.
 const sentenceWords = 4
 
 var (
-	// wordInLiteral takes the blanks after a word with it, also those that are escaped.
+	// wordInLiteral matches a word and the whitespace after it, including escaped whitespace.
 	wordInLiteral = regexp.MustCompile(`(?:\\[^nrt]|[^\s\\])+(?:\s|\\[nrt])*`)
 	properName    = regexp.MustCompile(`\p{Lu}\p{Ll}{2}|\w@\w`)
 )
 
-// cutCallsTexts takes out of a library call what its texts have of the project: it deletes words from a long one,
-// such as a template or a query, and replaces a short one that looks like a name.
-func (s *shrinker) cutCallsTexts(ctx context.Context) error {
+// scrubCallStrings removes project details from the strings in an extracted library call. It deletes words from a long string, such as a
+// template or a query, and replaces a short string that looks like a proper name.
+func (s *shrinker) scrubCallStrings(ctx context.Context) error {
 	if !s.isCall {
 		return nil
 	}
-	code, script := s.best, text{cell: 1}
+	code, script := s.best, sourceID{cell: 1}
 	var cuts namedCuts
 	names := map[string]string{}
 	for _, literal := range s.outlines[script].Strings {
@@ -32,7 +32,7 @@ func (s *shrinker) cutCallsTexts(ctx context.Context) error {
 		words := wordInLiteral.FindAllStringIndex(inside, -1)
 		if len(words) >= sentenceWords {
 			for _, word := range words {
-				start := len(strings.TrimSuffix(inside[:word[0]], `\`)) // the text may start with an escaped blank
+				start := len(strings.TrimSuffix(inside[:word[0]], `\`)) // the string may start with escaped whitespace
 				cuts.add("word "+inside[start:], script, pysource.Edit{Span: pysource.Span{Start: literal.Start + start, End: literal.Start + word[1]}})
 			}
 		} else if properName.MatchString(inside) && !strings.Contains(code.Failure.Message, inside) {
@@ -42,9 +42,9 @@ func (s *shrinker) cutCallsTexts(ctx context.Context) error {
 			cuts.add("name "+inside, script, pysource.Edit{Span: literal, Text: names[inside]})
 		}
 	}
-	return deleteMost(ctx, s, cuts, func(gone []*cut) candidate {
-		c := withCuts(code, gone...)
-		// A parser refuses any broken text in much the same words, so without a good side they must all stay.
+	return deleteMost(ctx, s, cuts, func(removed []*cut) candidate {
+		c := withCuts(code, removed...)
+		// A parser rejects any broken input with a similar message, so without a passing environment the message must not change at all.
 		c.changesData = s.passing != nil
 		return c
 	})

@@ -8,10 +8,11 @@ import (
 	"strings"
 
 	"github.com/reprobox/reprobox/bundle"
+	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// outputTest is the body of a test for a failure that the code outlives, and that only its output shows.
+// outputTest returns the body of a test for an exception that the code survives, so that only its output shows the failure.
 func (p *program) outputTest() (string, error) {
 	limit := "None"
 	if p.Failure.Logged {
@@ -19,7 +20,8 @@ func (p *program) outputTest() (string, error) {
 			return strings.Contains(log.Path, "std") && strings.Contains(string(log.Data), p.Failure.Type)
 		})
 		if !printed || p.Check != nil && p.Check.Verdict == schemas.Inconclusive {
-			return "", errors.New("the code does not print the exception by itself, so a test of it would always pass; use `reprobox replay`")
+			err := errors.New("cannot export a test: the code does not print the exception by itself, so the test would always pass")
+			return "", hint.Add(err, "use `reprobox replay` instead")
 		}
 		seconds := 10.0
 		for _, cell := range p.cells {

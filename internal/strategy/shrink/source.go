@@ -14,35 +14,35 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// text names a piece of source: a cell by its number, or a local module by its path.
-type text struct {
+// sourceID identifies a piece of source code: a cell by its number, or a local module by its path.
+type sourceID struct {
 	cell   int
 	module string
 }
 
-// texts lists the cells, then the modules.
-func texts(code *trial.Code) []text {
-	var all []text
+// allSources lists the cells, then the modules.
+func allSources(code *trial.Code) []sourceID {
+	var all []sourceID
 	for i := range code.Cells {
-		all = append(all, text{cell: i + 1})
+		all = append(all, sourceID{cell: i + 1})
 	}
 	for _, file := range code.Files {
 		if file.IsPython() {
-			all = append(all, text{module: file.Path})
+			all = append(all, sourceID{module: file.Path})
 		}
 	}
 	return all
 }
 
-func (t text) in(code *trial.Code) string {
+func (t sourceID) in(code *trial.Code) string {
 	if t.cell != 0 {
 		return code.Cells[t.cell-1].Code
 	}
 	return string(code.Modules[t.module])
 }
 
-// set changes a text in code that no trial has been given yet.
-func (t text) set(code *trial.Code, source string) {
+// set replaces the source. code must not have been passed to a trial yet.
+func (t sourceID) set(code *trial.Code, source string) {
 	if t.cell == 0 {
 		code.Modules[t.module] = []byte(source)
 	} else if cell := &code.Cells[t.cell-1]; cell.Code != source {
@@ -50,32 +50,32 @@ func (t text) set(code *trial.Code, source string) {
 	}
 }
 
-// holds reports whether a frame is in a text.
-func (t text) holds(frame schemas.Frame) bool {
+// holds reports whether a frame is in this cell or module.
+func (t sourceID) holds(frame schemas.Frame) bool {
 	if frame.Local {
 		return t.cell == 0 && path.Clean(t.module) == path.Clean(frame.File)
 	}
 	return t.cell != 0 && t.cell == frame.Cell
 }
 
-// textOf returns the text that a frame is in.
-func textOf(code *trial.Code, frame schemas.Frame) (text, bool) {
-	all := texts(code)
-	at := slices.IndexFunc(all, func(t text) bool { return t.holds(frame) })
+// sourceOf returns the cell or module that a frame is in.
+func sourceOf(code *trial.Code, frame schemas.Frame) (sourceID, bool) {
+	all := allSources(code)
+	at := slices.IndexFunc(all, func(t sourceID) bool { return t.holds(frame) })
 	if at < 0 {
-		return text{}, false
+		return sourceID{}, false
 	}
 	return all[at], true
 }
 
-// has reports whether a stand-in belongs to one of a text's statements.
-func (t text) has(standIn schemas.StandIn) bool {
+// has reports whether a synthetic value belongs to a statement in this cell or module.
+func (t sourceID) has(standIn schemas.StandIn) bool {
 	return standIn.Kind != schemas.FileStandIn && (t.module != "" && t.module == standIn.Script || standIn.Script == "" && t.cell == standIn.Cell)
 }
 
-// usersTexts leaves out the cell that only starts a command.
-func usersTexts(code *trial.Code) []text {
-	all := texts(code)
+// userSources is like allSources, but leaves out a cell that only starts a command.
+func userSources(code *trial.Code) []sourceID {
+	all := allSources(code)
 	if code.Source.Kind == schemas.SourceCommand && slices.ContainsFunc(code.Files, schemas.File.IsPython) && !strings.Contains(code.Source.Name, " -c ") {
 		return all[len(code.Cells):]
 	}
@@ -85,13 +85,13 @@ func usersTexts(code *trial.Code) []text {
 // allText joins the cells and the modules.
 func allText(code *trial.Code) string {
 	var all strings.Builder
-	for _, t := range texts(code) {
+	for _, t := range allSources(code) {
 		all.WriteString(t.in(code) + "\n")
 	}
 	return all.String()
 }
 
-// editable returns a copy of some code in which every list that an edit touches is its own.
+// editable returns a copy of the code that shares none of the slices and maps that edits modify.
 func editable(code *trial.Code) *trial.Code {
 	c := *code
 	c.Cells, c.Modules, c.Files = slices.Clone(c.Cells), maps.Clone(c.Modules), slices.Clone(c.Files)
@@ -101,17 +101,17 @@ func editable(code *trial.Code) *trial.Code {
 	return &c
 }
 
-// outlines holds the outline of each of some code's texts.
-type outlines map[text]pysource.Analysis
+// outlines holds the analysis of each cell and module.
+type outlines map[sourceID]pysource.Analysis
 
 var importLine = regexp.MustCompile(`(?m)\bimport (\([^)]*\)|.*)`)
 
-// outline reads those of the code's texts that differ from what was read before.
+// outline analyses the cells and modules, and reuses the entries of before whose source has not changed.
 func outline(ctx context.Context, python *pyreader.Reader, code *trial.Code, before outlines) (outlines, error) {
 	now := outlines{}
-	var changed []text
+	var changed []sourceID
 	var sources []string
-	for _, t := range texts(code) {
+	for _, t := range allSources(code) {
 		if known, ok := before[t]; ok && known.Code == t.in(code) {
 			now[t] = known
 		} else {
@@ -132,11 +132,11 @@ func outline(ctx context.Context, python *pyreader.Reader, code *trial.Code, bef
 	return now, nil
 }
 
-// liveLines counts the lines of code in a text.
-func (o outlines) liveLines(t text) int { return o.liveUpTo(t, len(o[t].Live)) }
+// liveLines counts the lines of code in a cell or module.
+func (o outlines) liveLines(t sourceID) int { return o.liveUpTo(t, len(o[t].Live)) }
 
-// liveUpTo counts the lines of code in a text, up to a line and with it.
-func (o outlines) liveUpTo(t text, line int) int {
+// liveUpTo counts the lines of code in a cell or module, up to and including a line.
+func (o outlines) liveUpTo(t sourceID, line int) int {
 	count := 0
 	for i, live := range o[t].Live {
 		if live && i < line {
@@ -147,7 +147,7 @@ func (o outlines) liveUpTo(t text, line int) int {
 }
 
 // statementAt returns the innermost statement that holds a line.
-func (o outlines) statementAt(t text, line int) (pysource.Statement, bool) {
+func (o outlines) statementAt(t sourceID, line int) (pysource.Statement, bool) {
 	for _, each := range slices.Backward(o[t].Statements) {
 		if each.First <= line && line <= each.Last {
 			return each, true
@@ -157,14 +157,14 @@ func (o outlines) statementAt(t text, line int) (pysource.Statement, bool) {
 }
 
 // span returns the offsets of a statement, from after its indentation to before its last line's end.
-func (o outlines) span(t text, s pysource.Statement) pysource.Span {
+func (o outlines) span(t sourceID, s pysource.Statement) pysource.Span {
 	lines := strings.SplitAfter(o[t].Code, "\n")
 	return pysource.Span{Start: len(strings.Join(lines[:s.First-1], "")) + s.Indent, End: len(strings.TrimRight(strings.Join(lines[:s.Last], ""), "\r\n"))}
 }
 
 func extent(code *trial.Code, o outlines) schemas.Extent {
 	var e schemas.Extent
-	for _, t := range texts(code) {
+	for _, t := range allSources(code) {
 		lines := o.liveLines(t)
 		e.Lines += lines
 		if t.cell != 0 && lines > 0 {

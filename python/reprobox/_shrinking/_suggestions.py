@@ -1,4 +1,4 @@
-"""Suggest literals in place of stand-ins, and for a value to assert."""
+"""Suggest literals to replace synthetic data, and assertions about a value."""
 
 from __future__ import annotations
 
@@ -54,20 +54,20 @@ def for_file(name: str, path: str) -> Iterator[dict[str, Any]]:
 
 
 def for_value(subject: str, value: Any) -> Iterator[dict[str, Any]]:
-    """Suggest what to assert of a value that is right here: that it is equal, or close, or has the same type."""
+    """Suggest assertions about a value that is correct in this run: that it is close, equal, or has the same dtype."""
     variants = []
     with contextlib.suppress(Exception):
-        speller = Speller(_literals.STYLES[-1], "")
+        renderer = Speller(_literals.STYLES[-1], "")
         is_array = type(value).__module__ == "numpy"
-        literal = speller.spell(value.tolist() if is_array else value)
+        literal = renderer.spell(value.tolist() if is_array else value)
         if isinstance(value, float) and math.isfinite(value):
             variants.append({"code": f"math.isclose({subject}, {literal}, rel_tol=1e-6)", "imports": ["import math"]})
         elif is_array or "float" in repr(getattr(value, "dtype", "")):
-            code = f"{speller.module('numpy')}.allclose({subject}, {literal}, equal_nan=True)"
-            variants.append({"code": code, "imports": sorted(speller.imports)})
+            code = f"{renderer.module('numpy')}.allclose({subject}, {literal}, equal_nan=True)"
+            variants.append({"code": code, "imports": sorted(renderer.imports)})
         is_table = hasattr(value, "equals")
         code = f"{subject}.equals({literal})" if is_table else f"{subject}{'.tolist()' * is_array} == {literal}"
-        variants.append({"code": code, "imports": sorted(speller.imports)})
+        variants.append({"code": code, "imports": sorted(renderer.imports)})
     if hasattr(value, "dtype"):
         variants.append({"code": f'str({subject}.dtype) == "{value.dtype}"'})
     yield {"kind": "value", "variants": variants}
@@ -77,9 +77,9 @@ def _variants(values: list[Any], code: str) -> list[dict[str, Any]]:
     variants = []
     for number, style in enumerate(_literals.STYLES):
         with contextlib.suppress(Exception):
-            speller = Speller(style, code)
-            text = ", ".join(map(speller.spell, values))
+            renderer = Speller(style, code)
+            text = ", ".join(map(renderer.spell, values))
             variants.append(
-                {"code": text, "imports": sorted(speller.imports), "style": number, "is_whole": style.is_whole}
+                {"code": text, "imports": sorted(renderer.imports), "style": number, "is_whole": style.is_whole}
             )
     return variants

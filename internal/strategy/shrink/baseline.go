@@ -11,18 +11,19 @@ import (
 	"strings"
 	"time"
 
+	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/internal/trial"
 	"github.com/reprobox/reprobox/internal/trial/lab"
 	"github.com/reprobox/reprobox/internal/trial/measure"
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// aim runs the bundle as it is on both sides, takes that for the failure to keep, and returns the failing run.
-// These runs never come from a record: they show that the machine is still as it was.
-// With mayDelete, slow cells go between the two runs, so that the good side does not pay for them too.
-func (s *shrinker) aim(ctx context.Context, options Options, mayDelete bool) (*schemas.Replay, error) {
+// runBaseline runs the unchanged bundle in the failing and the passing environment, records the failure that every candidate must keep, and
+// returns the failing run. These runs never come from a record, because they check that the machine still behaves the same. If mayDelete is
+// set, slow cells are deleted between the two runs, to save time in the passing environment.
+func (s *shrinker) runBaseline(ctx context.Context, options Options, mayDelete bool) (*schemas.Replay, error) {
 	base := s.failing
-	first, err := s.runAsItIs(ctx, &s.failing)
+	first, err := s.runAndKeepRepairs(ctx, &s.failing)
 	if err != nil {
 		return nil, err
 	}
@@ -34,7 +35,7 @@ func (s *shrinker) aim(ctx context.Context, options Options, mayDelete bool) (*s
 		s.runner.timeout = time.Duration((5 + 4*first.RunSeconds) * float64(time.Second))
 	}
 	s.match, s.point, s.isPrivate = first.Match, first.Point, first.PrivateInputs != nil
-	for i, p := range s.best.Packages { // an export must ask for these too
+	for i, p := range s.best.Packages { // an export must also install the packages that the repairs added
 		if slices.Contains(s.failing.Environment.Repairs.Added, p.Name) && p.Use == "" {
 			s.best.Packages = slices.Clone(s.best.Packages)
 			s.best.Packages[i].Use = schemas.Loaded
@@ -52,23 +53,23 @@ func (s *shrinker) aim(ctx context.Context, options Options, mayDelete bool) (*s
 		s.openLab(first, lab.Options{})
 		err := s.deleteSlowCells(ctx)
 		s.lab.Close()
-		if err != nil && !errors.Is(err, errTime) {
+		if err != nil && !errors.Is(err, errTimeLimit) {
 			return nil, err
 		}
 	}
 	if s.best != whole.best {
-		lean := base
-		lean.Code = s.best
-		if err = s.aimAtGood(ctx, lean, options); errors.Is(err, errNotGood) {
+		reduced := base
+		reduced.Code = s.best
+		if err = s.runPassingBaseline(ctx, reduced, options); errors.Is(err, errNotGood) {
 			s.state = whole
 		}
 	}
 	if s.best == whole.best {
-		err = s.aimAtGood(ctx, base, options)
+		err = s.runPassingBaseline(ctx, base, options)
 	}
 	if s.passing != nil {
 		s.values = ""
-	} else if errors.Is(err, errNotGood) && len(options.Good) == 0 { // what a search has found need not hold here
+	} else if errors.Is(err, errNotGood) && len(options.Good) == 0 { // a saved bisection may not hold on this machine
 		err = nil
 	}
 	return first, err
@@ -76,7 +77,15 @@ func (s *shrinker) aim(ctx context.Context, options Options, mayDelete bool) (*s
 
 var errNotGood = errors.New("the bundle does not pass")
 
-func (s *shrinker) aimAtGood(ctx context.Context, passing trial.Spec, options Options) error {
+func withHints(err error, hints []string) error {
+	for _, each := range hints {
+		err = hint.Add(err, "%s", each)
+	}
+	return err
+}
+
+// runPassingBaseline runs the code in the passing environment, if one is known, and sets s.passing if it passes there.
+func (s *shrinker) runPassingBaseline(ctx context.Context, passing trial.Spec, options Options) error {
 	switch {
 	case len(options.Good) > 0:
 		passing.Environment.With = options.Good
@@ -94,22 +103,23 @@ func (s *shrinker) aimAtGood(ctx context.Context, passing trial.Spec, options Op
 	if s.best.Symptom.Compares() {
 		passing.Against = new(s.failing)
 	}
-	good, err := s.runAsItIs(ctx, &passing)
+	good, err := s.runAndKeepRepairs(ctx, &passing)
 	switch {
 	case err != nil:
 		return err
 	case !good.IsGood():
-		return fmt.Errorf("with --good %s %w (%s). %s", strings.Join(trial.Texts(options.Good), " "), errNotGood, good.Verdict, good.Reason)
+		err := fmt.Errorf("%w with --good %s (%s). %s", errNotGood, strings.Join(trial.Texts(options.Good), " "), good.Verdict, good.Reason)
+		return withHints(err, good.Hints)
 	}
-	s.passing, s.mustEnd = &passing, good.Verdict == schemas.Passed
+	s.passing, s.mustFinish = &passing, good.Verdict == schemas.Passed
 	if good.Measure != nil {
 		s.ratio = math.Sqrt(good.Measure.Ratio)
 	}
 	return nil
 }
 
-// runAsItIs runs the bundle's own code, and gives the spec the repairs that its environment needed, so that no later run has to find them.
-func (s *shrinker) runAsItIs(ctx context.Context, spec *trial.Spec) (*schemas.Replay, error) {
+// runAndKeepRepairs runs a spec, and stores in it the repairs that its environment needed, so that later runs need not find them again.
+func (s *shrinker) runAndKeepRepairs(ctx context.Context, spec *trial.Spec) (*schemas.Replay, error) {
 	s.otherRuns++
 	run, err := measure.Around(s.runner, s.best.Symptom).Run(ctx, *spec, trial.Progress{})
 	if err == nil && run.Repairs != "" {
@@ -118,8 +128,8 @@ func (s *shrinker) runAsItIs(ctx context.Context, spec *trial.Spec) (*schemas.Re
 	return run, err
 }
 
-// goodSide returns the requirements of the side that the code passes on.
-func (s *shrinker) goodSide() []string {
+// passingRequirements returns the requirements that define the passing environment.
+func (s *shrinker) passingRequirements() []string {
 	if s.passing == nil {
 		return nil
 	}

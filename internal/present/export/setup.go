@@ -18,22 +18,22 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// This file writes the lines before the user's own: variables, a folder, and the files in it.
+// This file generates the setup code that precedes the user's code: environment variables, a working folder, and the files in it.
 
-// marker stands for the root while it is not known whether there is one. No source has it.
+// marker stands for the root until it is known whether one is needed. It cannot occur in Python source.
 const marker = "\x00"
 
 var (
 	changesFolder  = regexp.MustCompile(`\bchdir\b|['"%]cd\b`)
 	goesUp         = regexp.MustCompile(`(^|[^.])\.\./|(join|Path|chdir)\([^)]*['"]\.\.['"]|cd \.\.`)
 	readsArguments = regexp.MustCompile(`\b(argv|argparse|click|typer|fire|absl|hydra)\b`)
-	// touchesFiles matches code that may write or delete one, which must not be among those of whoever runs it.
+	// touchesFiles matches code that may write or delete a file. Such code runs in a temporary folder, away from the user's files.
 	touchesFiles = regexp.MustCompile(`(?i)\b(open|system|Path|dump|touch|savefig|tofile)\(|\bconnect\([^)]|\b(shutil|subprocess|pathlib|get_ipython)\b|` +
 		`\.(save|write|export)\w*\(|\b(os\.(remove|replace)|unlink|rmtree|rmdir|rename\(\s*\w+,|mkdir|makedirs|chdir|listdir)|[ir]?glob\b|checkpoint|_dir\b|` +
 		`\.(to|sink)_(csv|parquet|json|pickle|excel|hdf|feather|netcdf|zarr|file|stata|orc|ipc)\([^)]|[\w/]\.[a-z]\w{1,9}['"]`)
 )
 
-// chooseRoot gives the program one only if it names paths outside its working folder.
+// chooseRoot sets p.root, but only if the code refers to paths outside its working folder.
 func (p *program) chooseRoot() {
 	code := p.allCode()
 	marked := p.mover.Move(code, marker)
@@ -69,29 +69,29 @@ func (p *program) fromWorkDir(marked string) string {
 	return strings.NewReplacer(start+`/"`, `./"`, start+`/'`, `./'`, start+"/", "", start+`"`, `."`, start+"'", ".'").Replace(marked)
 }
 
-// move has the reporter's absolute paths in a text lead to the run's own folder.
-func (p *program) move(text string) string {
+// rewritePaths rewrites the reporter's absolute paths in a text so that they point into the run's own folder.
+func (p *program) rewritePaths(text string) string {
 	if p.root == "" {
 		return p.fromWorkDir(p.mover.Move(text, marker))
 	}
 	return p.mover.Move(text, p.root)
 }
 
-// hasPlaceholder reports whether a text whose paths have been moved needs the run's own root put in.
+// hasPlaceholder reports whether a text with rewritten paths needs the root substituted at run time.
 func (p *program) hasPlaceholder(text string) bool {
 	return path.IsAbs(p.root) && strings.Contains(text, p.root)
 }
 
-// spellCode returns an expression for a cell's code whose paths have been moved.
-func (p *program) spellCode(code string) string {
+// codeExpression returns a Python expression for a cell's code, whose paths have been rewritten.
+func (p *program) codeExpression(code string) string {
 	if p.hasPlaceholder(code) {
 		return fmt.Sprintf("%s.replace(%q, repro.repro_root)", pyText(code), p.root)
 	}
 	return pyText(code)
 }
 
-// place spells a path of the bundle's, from the working folder. It cannot climb above the root.
-func (p *program) place(name string) string {
+// pathExpression returns a Python expression for a path in the bundle, as seen from the working folder. The path cannot escape the root.
+func (p *program) pathExpression(name string) string {
 	if relative, inside := p.inWorkDir(name); inside {
 		return strconv.Quote(relative)
 	}
@@ -104,24 +104,24 @@ func (p *program) place(name string) string {
 	return strconv.Quote(p.root + path.Clean(name))
 }
 
-func (p *program) setScene() {
+func (p *program) writeSetup() {
 	p.setVariables()
-	// A test would otherwise see pytest's.
+	// A test would otherwise see pytest's own arguments.
 	if len(p.arguments) > 1 || p.inTest && !p.isTestFile && readsArguments.MatchString(p.allCode()) {
-		p.need("sys")
+		p.addImports("sys")
 		p.setsUpImports = true
 		if arguments := p.arguments; p.inTest {
 			if arguments == nil {
 				arguments = []string{"script.py"}
 			}
-			p.say(`monkeypatch.setattr(sys, "argv", %s)`, pyList(arguments, strconv.Quote))
+			p.emit(`monkeypatch.setattr(sys, "argv", %s)`, pyList(arguments, strconv.Quote))
 		} else {
-			p.say("sys.argv = %s", pyList(p.arguments, strconv.Quote))
+			p.emit("sys.argv = %s", pyList(p.arguments, strconv.Quote))
 		}
 	}
-	if p.inTest && !p.isTestFile && strings.Contains(p.allCode(), "basicConfig(") { // it does nothing beside pytest's handlers
-		p.need("logging")
-		p.say(`monkeypatch.setattr(logging.root, "handlers", [])`)
+	if p.inTest && !p.isTestFile && strings.Contains(p.allCode(), "basicConfig(") { // it has no effect while pytest's handlers are installed
+		p.addImports("logging")
+		p.emit(`monkeypatch.setattr(logging.root, "handlers", [])`)
 	}
 	isFile := func(s schemas.StandIn) bool { return s.Kind == schemas.FileStandIn }
 	if p.root != "" || p.style == Exact || len(p.files) > 0 || slices.ContainsFunc(p.StandIns, isFile) || touchesFiles.MatchString(p.allCode()) {
@@ -141,9 +141,9 @@ func (p *program) setVariables() {
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.MaskedEnvironment)) {
 		if envvars.Secret(name) && slices.Contains(pysource.Words(p.allCode()), name) {
-			p.need("os")
+			p.addImports("os")
 			p.setsUpImports = true
-			p.say("os.environ.setdefault(%q, %q)", name, p.MaskedEnvironment[name])
+			p.emit("os.environ.setdefault(%q, %q)", name, p.MaskedEnvironment[name])
 		}
 	}
 }
@@ -151,39 +151,39 @@ func (p *program) setVariables() {
 func (p *program) setVariable(name, expression string) {
 	p.setsUpImports = true
 	if p.inTest {
-		p.say("monkeypatch.setenv(%q, %s)", name, expression)
+		p.emit("monkeypatch.setenv(%q, %s)", name, expression)
 		return
 	}
-	p.need("os")
-	p.say("os.environ[%q] = %s", name, expression)
+	p.addImports("os")
+	p.emit("os.environ[%q] = %s", name, expression)
 }
 
 func (p *program) enterFolder() {
 	root, enter := "tmp_path", "monkeypatch.chdir"
 	if !p.inTest {
 		root, enter = "tempfile.mkdtemp()", "os.chdir"
-		p.need("os", "tempfile")
+		p.addImports("os", "tempfile")
 	}
 	if p.root == "" {
-		p.say("%s(%s)", enter, root)
+		p.emit("%s(%s)", enter, root)
 		return
 	}
-	p.need("os")
+	p.addImports("os")
 	if path.IsAbs(p.root) {
-		p.say(`repro_root = os.path.realpath(%s).replace(os.sep, "/")`, root)
+		p.emit(`repro_root = os.path.realpath(%s).replace(os.sep, "/")`, root)
 		root = "repro_root"
 	}
-	p.say("work = os.path.join(%s, %q)\nos.makedirs(work, exist_ok=True)\n%s(work)", root, p.WorkDir[1:], enter)
+	p.emit("work = os.path.join(%s, %q)\nos.makedirs(work, exist_ok=True)\n%s(work)", root, p.WorkDir[1:], enter)
 }
 
 func (p *program) writeFiles() {
 	var atHome bool
-	made := map[string]bool{p.place("."): true}
+	made := map[string]bool{p.pathExpression("."): true}
 	makeFolder := func(name string) {
-		if folder := p.place(name); !made[folder] {
+		if folder := p.pathExpression(name); !made[folder] {
 			made[folder] = true
-			p.need("os")
-			p.say("os.makedirs(%s, exist_ok=True)", folder)
+			p.addImports("os")
+			p.emit("os.makedirs(%s, exist_ok=True)", folder)
 		}
 	}
 	for _, file := range p.files {
@@ -198,35 +198,35 @@ func (p *program) writeFiles() {
 		if recipe, _ := decode(standIn.Recipe).(map[string]any); standIn.Bytes == 0 && recipe["format"] == "folder" && p.style == Plain {
 			makeFolder(standIn.Name)
 		} else {
-			p.say("%s%s", comment("Synthetic data: "+standIn.Summary), p.call("stand_in_file", p.place(standIn.Name), p.recipe(recipe, "")))
+			p.emit("%s%s", comment("Synthetic data: "+standIn.Summary), p.call("stand_in_file", p.pathExpression(standIn.Name), p.recipe(recipe, "")))
 		}
 		atHome = atHome || strings.HasPrefix(standIn.Name, redact.Home)
 	}
 	if atHome && p.root != "" {
-		p.setVariable("HOME", "os.path.abspath("+p.place(redact.Home)+")")
+		p.setVariable("HOME", "os.path.abspath("+p.pathExpression(redact.Home)+")")
 	}
 }
 
 func (p *program) writeFile(file bundle.File) {
 	text := string(file.Data)
 	if relocate.MayNamePaths(file.File) {
-		text = p.move(text)
+		text = p.rewritePaths(text)
 	}
-	p.need("pathlib")
+	p.addImports("pathlib")
 	if isPlainText(text) && !p.hasPlaceholder(text) && file.Role != schemas.ScriptRole {
-		p.say("pathlib.Path(%s).write_text(%s)", p.place(file.Path), pyText(text))
+		p.emit("pathlib.Path(%s).write_text(%s)", p.pathExpression(file.Path), pyText(text))
 	} else {
 		content := pyBytes([]byte(text))
 		if strings.HasPrefix(content, "base64") {
-			p.need("base64")
+			p.addImports("base64")
 		}
 		if p.hasPlaceholder(text) {
 			content += fmt.Sprintf(".replace(b%q, os.fsencode(repro_root))", p.root)
 		}
-		p.say("pathlib.Path(%s).write_bytes(%s)", p.place(file.Path), content)
+		p.emit("pathlib.Path(%s).write_bytes(%s)", p.pathExpression(file.Path), content)
 	}
 	if file.Executable && file.Kind == schemas.ModuleFile {
-		p.say("pathlib.Path(%s).chmod(0o755)", p.place(file.Path))
+		p.emit("pathlib.Path(%s).chmod(0o755)", p.pathExpression(file.Path))
 	}
 }
 
@@ -239,29 +239,29 @@ func (p *program) setImportPaths() {
 	if p.style == Plain && !slices.ContainsFunc(p.files, func(file bundle.File) bool { return file.IsPython() }) {
 		return
 	}
-	p.need("os")
+	p.addImports("os")
 	p.setsUpImports = true
-	places := []string{p.place(".")}
+	places := []string{p.pathExpression(".")}
 	for _, folder := range p.ImportPaths {
-		places = append(places, p.place(folder))
+		places = append(places, p.pathExpression(folder))
 	}
 	for _, place := range slices.Backward(slices.Compact(places)) {
 		if p.inTest {
-			p.say("monkeypatch.syspath_prepend(os.path.abspath(%s))", place)
+			p.emit("monkeypatch.syspath_prepend(os.path.abspath(%s))", place)
 		} else {
-			p.need("sys")
-			p.say("sys.path.insert(0, os.path.abspath(%s))", place)
+			p.addImports("sys")
+			p.emit("sys.path.insert(0, os.path.abspath(%s))", place)
 		}
 	}
 }
 
-// provideHosted makes the folders and the modules that Colab or Kaggle had.
+// provideHosted creates the folders and modules that Colab or Kaggle provided.
 func (p *program) provideHosted() {
 	if p.root == "" {
 		return
 	}
 	for _, folder := range frameworks.HostedFolders(p.WorkDir) {
-		p.say("os.makedirs(%s, exist_ok=True)", p.place(folder))
+		p.emit("os.makedirs(%s, exist_ok=True)", p.pathExpression(folder))
 	}
 	hosted := frameworks.HostedOf(p.Description)
 	if hosted == nil {
@@ -269,12 +269,12 @@ func (p *program) provideHosted() {
 	}
 	var uploads []string
 	for _, files := range hosted.Uploads {
-		uploads = append(uploads, pyList(files, p.place))
+		uploads = append(uploads, pyList(files, p.pathExpression))
 	}
-	p.say("%s", p.call("provide_hosted", pyList(hosted.Modules, strconv.Quote), "["+strings.Join(uploads, ", ")+"]"))
+	p.emit("%s", p.call("provide_hosted", pyList(hosted.Modules, strconv.Quote), "["+strings.Join(uploads, ", ")+"]"))
 }
 
-// guardScript gives the statements of the script that the cell starts their stand-ins.
+// guardScript provides synthetic data for the statements of the script that the cell starts.
 func (p *program) guardScript() {
 	var lines []string
 	for _, standIn := range p.StandIns {
@@ -285,7 +285,7 @@ func (p *program) guardScript() {
 	if lines == nil {
 		return
 	}
-	p.say("# Synthetic data for the script's lines whose data stayed with the reporter\nrecipes = {\n%s}", strings.Join(lines, ""))
+	p.emit("# Synthetic data, by line number, for the script's statements that read the reporter's data\nrecipes = {\n%s}", strings.Join(lines, ""))
 	values := "{name: " + p.call("stand_in", "parts") + " for name, parts in recipes[line].items()}"
-	p.say("%s", p.call("guard_script", "dict(recipes)", "lambda line, error: "+values))
+	p.emit("%s", p.call("guard_script", "dict(recipes)", "lambda line, error: "+values))
 }
