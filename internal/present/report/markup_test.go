@@ -83,7 +83,7 @@ func TestACutReportFitsAndKeepsItsCommand(t *testing.T) {
 	d := Document{Blocks: []Block{{Label: "Log", Code: long + "last", Tail: true}, {Label: "Script", Code: long, Whole: true}, {Code: "reprobox replay X", Whole: true}}}
 	for _, markup := range []string{"markdown", "jira"} {
 		text := d.Markup(markup, 5000)
-		for _, part := range []string{"[cut]\né line\n", "last\n", "too long for this post", "reprobox replay X", "cut to the tracker's limit"} {
+		for _, part := range []string{"[cut]\né line\n", "last\n", "too long for this post", "reprobox replay X", "truncated to fit"} {
 			if !strings.Contains(text, part) || utf8.RuneCountInString(text) > 5000 {
 				t.Errorf("%s lacks %q, or is too long with %d characters", markup, part, utf8.RuneCountInString(text))
 			}
