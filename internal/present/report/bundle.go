@@ -28,7 +28,11 @@ func Captured(c *schemas.Captured, name string, again func(flags ...string) stri
 	if c.Symptom != nil {
 		traceback = ""
 	}
-	p.add("Contents", join(", ", "the code of "+count(len(c.Cells), "cell"), traceback, "the shapes of "+count(len(c.Variables), "variable"),
+	code := "the code of " + count(len(c.Cells), "cell")
+	if c.Source.Kind == schemas.SourceCommand {
+		code = "the command"
+	}
+	p.add("Contents", join(", ", code, traceback, "the shapes of "+count(len(c.Variables), "variable"),
 		count(len(c.Packages), "package version"), "hardware and OS details"))
 	p.add("Files", first(files(c.Files), 8)...)
 	p.add("Real data", realData(c.Description))

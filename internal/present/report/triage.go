@@ -87,17 +87,17 @@ func Triage(t *schemas.Triage) Page {
 		p.add("Assumed", text.Assumed...)
 		p.add("Bundle", text.Bundle)
 	}
-	p.add("Newest version", unanswered(t)...)
-	if b := t.Bisection; b != nil {
-		p.add("Bisect", b.Outcome+": "+b.Reason)
-		p.Rows = append(p.Rows, Bisection(b, "").Rows...)
-	} else if t.Replay != nil {
-		p.Rows = append(p.Rows, Replay(t.Replay, nil).Rows...)
-	}
 	if s := t.Shrinking; s != nil {
 		p.add("Minimal code", first(strings.Split(s.Code, "\n"), 30)...)
 		p.add("Minimal bundle", s.Path+" ("+Extent(s.After)+")")
 		p.Next = []Step{{"To get a regression test", Command("reprobox", "export", s.Path, "--format", "pytest")}}
+	}
+	p.add("Newest version", unanswered(t)...)
+	if b := t.Bisection; b != nil {
+		p.add("Bisect", withHints(b.Outcome+": "+b.Reason, b.Hints))
+		p.Rows = append(p.Rows, Bisection(b, "").Rows...)
+	} else if t.Replay != nil {
+		p.Rows = append(p.Rows, Replay(t.Replay, nil).Rows...)
 	}
 	for _, note := range t.Notes {
 		p.add("Note", note)
