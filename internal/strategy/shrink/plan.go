@@ -29,7 +29,8 @@ func (s *shrinker) shrink(ctx context.Context) (complete bool, err error) {
 	))
 }
 
-// simplify runs only the steps that delete no lines of a notebook or a script.
+// simplify runs the steps for an export. It keeps the lines of a notebook or a script, unless its synthetic data cannot be replaced with
+// literals and the extracted library call reproduces the failure.
 func (s *shrinker) simplify(ctx context.Context) error {
 	err := runSteps(ctx, s.extractCallIf(s.isProject), s.batched(s.deleteSettings, s.useLiterals), s.extractCallIf(s.hasStandIns))
 	if !s.isCall && errors.Is(err, errTimeLimit) {

@@ -167,8 +167,9 @@ func (e *NotReproducedError) Error() string {
 	return withHints(err, e.Run.Hints).Error()
 }
 
-// Simplify prepares code for an export without deleting lines of a notebook or a script. It drops the settings that make no difference,
-// replaces synthetic data with literals, and replaces a project with the failing library call. parent is the unpacked bundle.
+// Simplify prepares code for an export, with far fewer trials than Run. It drops the settings that make no difference, and replaces
+// synthetic data with literals. It extracts the failing library call from a project, or from code that still needs synthetic data. parent
+// is the unpacked bundle.
 func Simplify(ctx context.Context, machines trial.Runner, b *bundle.Bundle, parent bundle.Contents, options Options) (*Simplified, error) {
 	s, err := newShrinker(ctx, machines, b, parent, options)
 	if err != nil {
