@@ -9,8 +9,8 @@ import (
 	"github.com/reprobox/reprobox/internal/ecosystem/site"
 )
 
-// This file finds a framework's accelerator packages among the installed ones. What the process
-// had loaded does not tell: XLA starts its compiler by path, and a crash may come before any is seen.
+// This file finds a framework's accelerator packages among the installed packages.
+// The list of loaded libraries is not enough: XLA starts its compiler by path, and the process may crash before any library is recorded.
 
 // acceleratorExtras maps each framework to the extra that it was installed with.
 func acceleratorExtras(dists map[string]*site.Dist) map[string]string {
@@ -23,9 +23,9 @@ func acceleratorExtras(dists map[string]*site.Dist) map[string]string {
 	return extras
 }
 
-// unseenAccelerators returns the plugins of the frameworks that are needed. After a death it adds NVIDIA's
-// wheels that were installed by hand for a TensorFlow that declares none.
-func unseenAccelerators(graph site.Graph, needed site.Closure, code *userCode) (names []string) {
+// implicitAccelerators returns the installed plugins of the needed frameworks.
+// If the process died, it adds the NVIDIA wheels that were installed by hand for a TensorFlow that does not declare them.
+func implicitAccelerators(graph site.Graph, needed site.Closure, code *userCode) (names []string) {
 	installed := slices.Sorted(maps.Keys(graph.Dists))
 	for _, name := range slices.Sorted(maps.Keys(needed)) {
 		for _, plugin := range frameworks.AcceleratedOf(name).PluginsAmong(installed) {

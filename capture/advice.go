@@ -14,9 +14,10 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// This file finds what a bundle lacks whose check missed the failure. It advises only what it has tried.
+// This file finds the inputs that a bundle is missing when its check did not reproduce the failure.
+// It only advises adding an input after a trial with that input has reproduced the failure.
 
-// Trying a real input copies it, so there is a limit.
+// Trying a real input means copying it, so the trials are limited.
 const (
 	maxTriedBytes  = 1 << 30
 	maxTriedInputs = 6
@@ -24,36 +25,36 @@ const (
 
 // realInput is a file, a folder or a variable that could be put in the bundle.
 type realInput struct {
-	// name is as the bundle has it. flag and value put it in.
+	// name is the input's name in the bundle. flag and value are the capture option that includes it.
 	name, flag, value string
-	// files are this machine's. A variable has one, and the stand-in that reads it.
+	// files are local paths. A variable has a single file, and kept describes how a replay loads it.
 	files []string
 	kept  *keptValue
 }
 
-var asksUser = regexp.MustCompile(`\b(input|getpass)\(`)
+var readsKeyboard = regexp.MustCompile(`\b(input|getpass)\(`)
 
-// explain names what a run lacked that no flag can put in a bundle, or returns "".
-func (c checker) explain(run *schemas.Replay) string {
+// explainMissingInput returns the check's reason if a run was missing something that no flag can add to a bundle, or else "".
+func (c checker) explainMissingInput(run *schemas.Replay) string {
 	got := run.Failure
 	if got == nil {
 		return ""
 	}
-	asks := slices.ContainsFunc(got.Frames, func(frame schemas.Frame) bool { return asksUser.MatchString(frame.Code) })
+	asks := slices.ContainsFunc(got.Frames, func(frame schemas.Frame) bool { return readsKeyboard.MatchString(frame.Code) })
 	if got.Type == "EOFError" && asks {
-		return fmt.Sprintf("Cell %d waits for a typed answer, and a bundle holds none. "+
-			"Put a harmless value in place of input() or getpass(), run the cells from a fresh start, and capture again.", got.Cell)
+		return withHints(fmt.Sprintf("Cell %d waits for keyboard input, which a bundle never records.", got.Cell),
+			"replace input() or getpass() with a harmless value, restart Python, run the code again and capture again")
 	}
 	for _, name := range c.contents.Description.UnrecordedVariables {
 		if strings.Contains(got.Message, "'"+name+"'") {
-			return fmt.Sprintf("The code reads the environment variable %s, whose value a bundle does not hold. "+
-				"Give it a harmless default in the code, as os.environ.get(%q, \"…\") does, and capture again.", name, name)
+			return withHints(fmt.Sprintf("The code reads the environment variable %s, whose value is not in the bundle.", name),
+				fmt.Sprintf("give it a harmless default in the code, as in os.environ.get(%q, \"…\"), and capture again", name))
 		}
 	}
 	return ""
 }
 
-// advise adds the real inputs with which the failure comes back to a check, and reports whether there are any.
+// advise records in the check which real inputs reproduce the failure, and reports whether it found any.
 func (c checker) advise(ctx context.Context, check *schemas.Check, run *schemas.Replay) bool {
 	files, values := c.realFiles(), c.realValues(run)
 	needed := c.neededInputs(ctx, files)
@@ -66,8 +67,8 @@ func (c checker) advise(ctx context.Context, check *schemas.Check, run *schemas.
 		}
 	}
 	if at := slices.IndexFunc(needed, c.holdsSecret); at >= 0 {
-		check.Reason += fmt.Sprintf(" The failure comes back with the real %s, but that holds a secret. "+
-			"Make the code fail without it, and capture again.", needed[at].name)
+		check.Reason = withHints(fmt.Sprintf("%s The failure reproduces with the real %s, which contains a secret.", run.Reason, needed[at].name),
+			fmt.Sprintf("make the code fail without %s, and capture again", needed[at].name))
 		return true
 	}
 	var names []string
@@ -78,16 +79,18 @@ func (c checker) advise(ctx context.Context, check *schemas.Check, run *schemas.
 		}
 	}
 	hasStandIn := slices.ContainsFunc(names, func(name string) bool { return !slices.Contains(c.contents.Description.LeftOut, name) })
-	if hasStandIn && !cameAsFar(&c.contents.Description.Failure, run.Failure) {
-		check.Reason = fmt.Sprintf("The stand-in for %s is not enough like the real one, with which the failure comes back. %s", strings.Join(names, " and "), run.Reason)
+	if hasStandIn && !reachedFailurePoint(&c.contents.Description.Failure, run.Failure) {
+		check.Reason = fmt.Sprintf("The synthetic data for %s is not close enough to the real data, which does reproduce the failure. %s",
+			strings.Join(names, " and "), run.Reason)
 	} else {
 		check.Needs = names
 	}
 	return needed != nil
 }
 
-// cameAsFar reports whether a run got through all that the captured one did. If not, it says nothing about the data's values.
-func cameAsFar(captured, got *schemas.Failure) bool {
+// reachedFailurePoint reports whether a run got at least as far as the captured run.
+// A run that stopped earlier does not show whether the failure depends on the values in the data.
+func reachedFailurePoint(captured, got *schemas.Failure) bool {
 	if got == nil {
 		return true
 	}
@@ -115,14 +118,14 @@ func (c checker) realFiles() (list []realInput) {
 			}
 		}
 		if err == nil && size <= maxTriedBytes {
-			input := realInput{name: c.nameInBundle(path), flag: "--include", value: c.names.pattern(c.place(path)), files: files}
+			input := realInput{name: c.nameInBundle(path), flag: "--include", value: c.names.pattern(c.bundlePath(path)), files: files}
 			list, total = append(list, input), size
 		}
 	}
 	return list
 }
 
-// realValues returns the variables that a run had made up, as far as the Python package has saved them.
+// realValues returns the variables for which a run used synthetic data, if the Python package has saved their real values.
 func (c checker) realValues(run *schemas.Replay) (list []realInput) {
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(strings.Split(strings.Join(run.StandIns, ", "), ", ")))) {
 		if kept, err := readKept(filepath.Join(c.journal, "tried"), name); err == nil && !slices.Contains(c.Keep, name) {
@@ -134,16 +137,17 @@ func (c checker) realValues(run *schemas.Replay) (list []realInput) {
 
 func (c checker) holdsSecret(input realInput) bool {
 	return slices.ContainsFunc(input.files, isCredentials) || slices.ContainsFunc(c.inputs.sources[input.name], isCredentials) ||
-		slices.ContainsFunc(input.files, c.masker.Holds)
+		slices.ContainsFunc(input.files, c.masker.HasSecret)
 }
 
-// neededInputs returns the fewest of some inputs with which the failure comes back, or nil if all of them do not bring it back.
+// neededInputs returns a small subset of the inputs that reproduces the failure, or nil if even all of them together do not.
 func (c checker) neededInputs(ctx context.Context, inputs []realInput) []realInput {
-	return fewest(inputs, func(inputs []realInput) bool { return c.reproduces(ctx, c.withReal(inputs)) })
+	return minimalSubset(inputs, func(inputs []realInput) bool { return c.reproduces(ctx, c.withReal(inputs)) })
 }
 
-// fewest leaves out each of the first items that the rest are enough without. It returns nil if all of them are not enough.
-func fewest[T any](items []T, areEnough func([]T) bool) []T {
+// minimalSubset tries to drop each of the first maxTriedInputs items, and drops it if the rest are enough.
+// It returns nil if even the full list is not enough.
+func minimalSubset[T any](items []T, areEnough func([]T) bool) []T {
 	if len(items) == 0 || !areEnough(items) {
 		return nil
 	}
@@ -157,7 +161,7 @@ func fewest[T any](items []T, areEnough func([]T) bool) []T {
 	return items
 }
 
-// withReal returns contents that hold some real inputs, for a trial that never leaves this machine.
+// withReal returns the contents with some real inputs added, for a trial that never leaves this machine.
 func (c checker) withReal(inputs []realInput) bundle.Contents {
 	var names []string
 	for _, input := range inputs {
@@ -183,7 +187,7 @@ func (c checker) withReal(inputs []realInput) bundle.Contents {
 			continue
 		}
 		for _, file := range input.files {
-			add(c.place(file), file)
+			add(c.bundlePath(file), file)
 		}
 	}
 	return contents

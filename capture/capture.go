@@ -1,7 +1,7 @@
 // Package capture turns a failure into a masked and signed bundle.
 //
-// A live kernel, a dead one, a notebook's file and a command all come down to a journal's folder,
-// and take the same way from there.
+// Every source (a live or dead kernel, a notebook file or a command) first produces a journal folder.
+// From there, all are processed in the same way.
 package capture
 
 import (
@@ -13,6 +13,7 @@ import (
 
 	"github.com/reprobox/reprobox/bundle"
 	"github.com/reprobox/reprobox/internal/base/dirs"
+	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/internal/machine/journal"
 	"github.com/reprobox/reprobox/schemas"
 )
@@ -24,46 +25,47 @@ var ErrNoFailure = errors.New("nothing failed")
 type Options struct {
 	// Output is the bundle's file. By default it is a new one in the current folder.
 	Output string
-	// Include lists files, folders and patterns to put in.
+	// Include lists the files, folders and glob patterns to add to the bundle.
 	Include []string
-	// Logs lists other logs, whose ends go in.
+	// Logs lists extra log files. The end of each is added to the bundle.
 	Logs []string
 	// Outputs adds what the cells printed and displayed.
 	Outputs bool
-	// Keep names variables whose real values go in.
+	// Keep names the variables whose real values are added to the bundle.
 	Keep []string
-	// NoMaskData leaves the data that messages, logs, tests' ids, files' names and prompts hold. MaskData names the default.
+	// NoMaskData turns off the masking of data in messages, logs, test ids, file names and prompts.
+	// MaskData asks for the default explicitly.
 	MaskData, NoMaskData bool
-	// Expect, Changed, Warning, Slow and Memory name a bug that raises nothing, one at most: an expression that
-	// should be true, one whose value used to be another, a warning's category or words, or the last cell's cost.
+	// Expect, Changed, Warning, Slow and Memory describe a bug that raises no exception. Set at most one: an expression that should be
+	// true, an expression whose value has changed, a warning's category or text, or the last cell's time or memory use.
 	Expect, Changed, Warning string
 	Slow, Memory             bool
-	// Tolerance is the relative difference that is none, for Changed, Slow and Memory. Zero is the default.
+	// Tolerance is the largest relative difference that Changed, Slow and Memory ignore. Zero selects the default.
 	Tolerance float64
-	// Image is the reference of the container image that the code runs in. Colab's, Kaggle's and NVIDIA's are known without it.
+	// Image is the reference of the container image that the code runs in. Colab, Kaggle and NVIDIA images are detected automatically.
 	Image string
-	// SSHKey signs the bundle too: a key's file, or "agent". By default it is REPROBOX_SSH_KEY.
+	// SSHKey adds a second signature: it is the path of a key file, or "agent". The default is $REPROBOX_SSH_KEY.
 	SSHKey string
-	// Check replays the bundle in the environment of the given Python, before it is written. A
-	// result with no verdict declines. Nil is no check; replay.Check is the usual one.
+	// Check replays the bundle in the environment of the given Python before the bundle is written.
+	// It skips the check by returning a result with no verdict. If Check is nil, there is no check. Most callers wrap replay.Check.
 	Check func(ctx context.Context, b *bundle.Bundle, python string) (*schemas.Replay, error)
 
-	// The rest is for File and Command, which run the code.
+	// The remaining options apply only to File and Command, which run the code.
 
-	// Python is a program or a version. By default it is the python on PATH.
+	// Python is an executable or a version. The default is the python on PATH.
 	Python string
-	// Timeout makes a longer run a failure. Zero is no limit.
+	// Timeout stops the code after this long, and the hang counts as a failure. Zero means no limit.
 	Timeout time.Duration
-	// Resume is called if the context ends a program that has logged an exception, as Ctrl-C ends a server. The
-	// exception is then bundled, under the context that it returns. With nil, the capture ends there.
+	// Resume is called if cancelling the context stops a program that has logged an exception, as when Ctrl-C stops a server.
+	// The exception is then bundled, using the context that Resume returns. If Resume is nil, cancelling also ends the capture.
 	Resume func() context.Context
-	// Stdin, Stdout and Stderr are the code's. Any may be nil.
+	// Stdin, Stdout and Stderr are the streams of the code that is run. Any may be nil.
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
 }
 
-// Journal bundles the last failure in a journal's folder: the death of its process if that has
-// died, else its last exception, or that of a process which a later cell started.
+// Journal bundles the last failure in a journal folder. If the process has died, its death is the failure.
+// Otherwise the failure is its last exception, or the failure of a child process that a later cell started.
 func Journal(ctx context.Context, dir string, options Options) (*schemas.Captured, error) {
 	session, err := journal.Read(dir)
 	if err != nil {
@@ -83,16 +85,16 @@ func Journal(ctx context.Context, dir string, options Options) (*schemas.Capture
 		return nil, err
 	}
 	if found.Failure == nil {
-		hint := "in this kernel; run the failing cell again, then %reprobox"
+		noFailure := hint.Add(fmt.Errorf("%w in this kernel", ErrNoFailure), "run the failing cell again, and then %%reprobox")
 		if home, err := dirs.Home(); err == nil && journal.LastDead(home) != "" {
-			hint += ". For the last kernel that died, of any notebook, use %reprobox --last"
+			noFailure = hint.Add(noFailure, "to bundle the last kernel that died, in any notebook, run %%reprobox --last")
 		}
-		return nil, fmt.Errorf("%w %s. %s", ErrNoFailure, hint, otherSymptoms)
+		return nil, hint.Add(noFailure, symptomHint)
 	}
 	return request.pack(ctx, session, found)
 }
 
-// LastFailedCell returns the number of the cell with a live kernel's last failure, or 0 if its journal shows none.
+// LastFailedCell returns the number of the cell in which a live kernel last failed, or 0 if its journal shows no failure.
 func LastFailedCell(dir string) int {
 	if session, err := journal.Read(dir); err == nil {
 		if found := lastFailure(session); found.Failure != nil {

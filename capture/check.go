@@ -5,15 +5,17 @@ import (
 	"errors"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/reprobox/reprobox/bundle"
+	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/internal/privacy/quotes"
 	"github.com/reprobox/reprobox/internal/privacy/redact"
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// A failure that did not come back gets so many more runs, as far as they fit in the time.
+// If the check does not reproduce the failure, it tries up to maxOtherSeeds other hash seeds within otherSeedsTime.
 const (
 	maxOtherSeeds  = 7
 	otherSeedsTime = 4 * time.Second
@@ -25,16 +27,16 @@ type checker struct {
 	contents *bundle.Contents
 	inputs   *inputs
 	python   string
-	// journal is its folder.
+	// journal is the journal's folder.
 	journal string
 	masker  *redact.Masker
-	// place returns a path of this machine's as the bundle has it.
-	place func(string) string
-	// names and prompts are what masking has changed for the code.
+	// bundlePath converts a local path to its form in the bundle.
+	bundlePath func(string) string
+	// names and prompts record what masking has changed in the code's inputs.
 	names   *maskedNames
 	prompts maskedPrompts
 	sources quotes.Sources
-	// reachesData means that even an isolated run may read real data.
+	// reachesData means that even a sandboxed run may be able to read real data.
 	reachesData bool
 	checked     *checkedRun
 }
@@ -53,7 +55,7 @@ func (c checker) reproduces(ctx context.Context, contents bundle.Contents) bool 
 	return err == nil && run.Verdict == schemas.Reproduced
 }
 
-// adopt makes other contents the bundle's if the failure comes back with them, and reports whether it does.
+// adopt replaces the bundle's contents with other if other reproduces the failure, and reports whether it does.
 func (c checker) adopt(ctx context.Context, other bundle.Contents) bool {
 	run, err := c.replay(ctx, other)
 	if err != nil || run.Verdict != schemas.Reproduced {
@@ -64,40 +66,40 @@ func (c checker) adopt(ctx context.Context, other bundle.Contents) bool {
 	return true
 }
 
-// noteRun keeps what a run said, as evidence of what is no data. One that could reach the data is
-// no such evidence, and its reason ends where it begins to quote.
+// noteRun keeps a run's output as evidence of which words are not private data. A run that could read the real data is no such evidence.
+// Its reason may quote that data, so the reason is cut where the quotation starts, and its hints are dropped.
 func (c checker) noteRun(run *schemas.Replay) {
 	if !c.reachesData && run.Isolation.Mechanism != "none" {
 		*c.checked = checkedRunOf(run)
 	} else if at := startsQuote.FindStringIndex(run.Reason); at != nil && run.Verdict != "" && !c.NoMaskData {
-		run.Reason = run.Reason[:at[0]] + "."
+		run.Reason, run.Hints = run.Reason[:at[0]]+".", nil
 	}
 }
 
 var startsQuote = regexp.MustCompile(`: | is (true|false), with `)
 
-// check returns what to record. Trouble with the check is never a reason to lose the bundle.
+// check replays the bundle and returns the result to store in it. A problem with the check never prevents the bundle from being written.
 func (c checker) check(ctx context.Context) *schemas.Check {
 	run, err := c.replay(ctx, *c.contents)
 	switch {
 	case errors.Is(err, context.Canceled):
-		return &schemas.Check{Reason: "It was interrupted."}
+		return &schemas.Check{Reason: "The check was interrupted."}
 	case err != nil:
-		return &schemas.Check{Reason: "It could not run: " + err.Error()}
+		return &schemas.Check{Reason: "The check could not run: " + err.Error()}
 	}
 	c.noteRun(run)
-	check := &schemas.Check{Verdict: run.Verdict, Reason: run.Reason, CellsLeftOut: run.CellsLeftOut}
-	if run.Point != nil && run.Point.OtherPrograms == nil { // those are known by their arguments, which may be private
+	check := &schemas.Check{Verdict: run.Verdict, Reason: withHints(run.Reason, run.Hints...), CellsLeftOut: run.CellsLeftOut}
+	if run.Point != nil && run.Point.OtherPrograms == nil { // other programs are identified by their arguments, which may be private
 		check.Point = run.Point
 	}
 	if c.symptom != nil && run.Verdict == schemas.Reproduced {
-		check.Reason = "The code runs, and gives a reading." // the run's own reason has values
+		check.Reason = "The code runs, and its symptom can be measured." // the run's own reason contains values
 	}
-	switch lacking := c.explain(run); {
+	switch missing := c.explainMissingInput(run); {
 	case run.Verdict == schemas.Reproduced:
 		c.dropUnusedStandIns(run)
-	case lacking != "":
-		check.Reason = lacking
+	case missing != "":
+		check.Reason = missing
 	case run.Verdict == "" || run.Verdict == schemas.Inconclusive && run.Failure == nil:
 	case c.differsInData(ctx, run) || c.restoreNames(ctx, run) || c.dropCoveredFiles(ctx) || c.addKernel(ctx) || c.restorePrompts(ctx, run):
 		return &schemas.Check{Verdict: schemas.Reproduced, Reason: "The same statement fails in the same way."}
@@ -105,24 +107,32 @@ func (c checker) check(ctx context.Context) *schemas.Check {
 	case c.findSeed(ctx, run):
 		return &schemas.Check{Verdict: schemas.Reproduced, Reason: "The same statement fails in the same way, though not in every run."}
 	case len(c.contents.Description.Downloads) > 0 && run.Verdict == schemas.Different:
-		check.Reason += " The check does without the code's downloads, which may be why. A maintainer can fetch them, with --allow-download."
+		check.Reason = withHints(run.Reason+" A possible cause is that the check does not download the files that the code downloads.",
+			"tell the maintainer to replay the bundle with --allow-download")
 	case slices.ContainsFunc(c.contents.Description.Masked, redact.ChangesValue):
-		check.Reason += " Masking has changed the code, which may be why: `reprobox inspect` shows where."
+		check.Reason = withHints(run.Reason+" A possible cause is that masking has changed the code.",
+			"run `reprobox inspect` on the bundle to see the masked code")
 	}
 	return check
 }
 
-// differsInData reports whether a run's error is the captured one once the data in that is masked, as it will be for a maintainer.
+// withHints appends lines of advice to a check's reason. A stored check has no separate field for them.
+func withHints(reason string, hints ...string) string {
+	return strings.Join(append([]string{reason}, hints...), "\n"+hint.Prefix)
+}
+
+// differsInData reports whether a run's error matches the captured error once the data in the captured message
+// is masked, which is the form that a maintainer will replay.
 func (c checker) differsInData(ctx context.Context, run *schemas.Replay) bool {
 	captured := &c.contents.Description.Failure
-	if run.Failure == nil || run.Failure.Type != captured.Type || !cameAsFar(captured, run.Failure) {
+	if run.Failure == nil || run.Failure.Type != captured.Type || !reachedFailurePoint(captured, run.Failure) {
 		return false
 	}
 	masked, differs := c.withMaskedMessages(*c.contents, c.sources, *c.checked)
 	return differs && c.reproduces(ctx, masked)
 }
 
-// addKernel gives the bundle its kernel if the failure comes back with that, and reports whether it does.
+// addKernel marks the bundle as needing a Jupyter kernel if the failure reproduces in one, and reports whether it does.
 func (c checker) addKernel(ctx context.Context) bool {
 	if c.inputs.withKernel == nil {
 		return false
@@ -132,8 +142,8 @@ func (c checker) addKernel(ctx context.Context) bool {
 	return c.adopt(ctx, other)
 }
 
-// findSeed runs the bundle with other hash seeds, records one with which the failure comes back, and
-// reports whether there is one. The seed may be the cause, or chance may: a bisection tells which.
+// findSeed replays the bundle with other hash seeds, records the first that reproduces the failure, and reports whether it found one.
+// The failure may depend on the seed or may just be flaky; a bisection determines which.
 func (c checker) findSeed(ctx context.Context, missed *schemas.Replay) bool {
 	deadline := time.Now().Add(otherSeedsTime - time.Duration(missed.RunSeconds*float64(time.Second)))
 	for seed := schemas.DefaultHashSeed + 1; seed <= schemas.DefaultHashSeed+maxOtherSeeds && time.Now().Before(deadline); seed++ {
@@ -141,15 +151,15 @@ func (c checker) findSeed(ctx context.Context, missed *schemas.Replay) bool {
 		other.Description.HashSeed = seed
 		if c.adopt(ctx, other) {
 			d := &c.contents.Description
-			d.Notes = append(d.Notes, schemas.Note{Kind: schemas.NoteVaries, Text: "The failure did not show in every run on the reporter's machine."})
+			d.Notes = append(d.Notes, schemas.Note{Kind: schemas.NoteVaries, Text: "The failure did not occur in every run on the reporter's machine."})
 			return true
 		}
 	}
 	return false
 }
 
-// dropUnusedStandIns drops the statements' stand-ins that the check did not use: each reveals
-// something about the data. A run that could reach the real data does not show what is unused.
+// dropUnusedStandIns drops the synthetic statement results that the check did not use, because each reveals something about the data.
+// An unsandboxed run could read the real data, so it does not show which results are unused.
 func (c checker) dropUnusedStandIns(run *schemas.Replay) {
 	d := &c.contents.Description
 	isKept := func(standIn schemas.StandIn) bool { return standIn.Kind == schemas.KeptValue }
@@ -162,7 +172,7 @@ func (c checker) dropUnusedStandIns(run *schemas.Replay) {
 	})
 }
 
-// syntheticFiles returns this machine's paths of the files that have a stand-in.
+// syntheticFiles returns the local paths of the files that a replay replaces with synthetic data.
 func (c checker) syntheticFiles() (files []string) {
 	for _, standIn := range c.inputs.standIns {
 		if standIn.Kind == schemas.FileStandIn {
@@ -172,8 +182,8 @@ func (c checker) syntheticFiles() (files []string) {
 	return files
 }
 
-// dropCoveredFiles drops the synthetic files whose statements have stand-ins of their own, if the
-// failure then comes back, and reports whether it did. A reader's odd options can defeat a synthetic file.
+// dropCoveredFiles drops the synthetic files that are read by statements with synthetic results of their own, if the failure then
+// reproduces, and reports whether it did. Code that reads a file with unusual options may fail to parse the synthetic file.
 func (c checker) dropCoveredFiles(ctx context.Context) bool {
 	covered := slices.DeleteFunc(c.syntheticFiles(), func(file string) bool { return !c.inputs.covered[file] })
 	redact.Strings(&covered, c.nameInBundle)
@@ -184,10 +194,10 @@ func (c checker) dropCoveredFiles(ctx context.Context) bool {
 	return true
 }
 
-// nameInBundle returns the name that the bundle has for a file of this machine's that stays here.
-func (c checker) nameInBundle(file string) string { return c.names.masked(c.place(file)) }
+// nameInBundle returns the name that the bundle uses for a local file that it does not include.
+func (c checker) nameInBundle(file string) string { return c.names.masked(c.bundlePath(file)) }
 
-// without returns the contents less the stand-ins of some files, which are named as the bundle has them.
+// without returns the contents without the synthetic files of the given names, which are names in the bundle.
 func (c checker) without(names []string) bundle.Contents {
 	contents := *c.contents
 	contents.Description.StandIns = slices.DeleteFunc(slices.Clone(contents.Description.StandIns), func(standIn schemas.StandIn) bool {

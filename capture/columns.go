@@ -12,17 +12,17 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// This file decides which names of columns a bundle may hold. A pivot, a transposition and a JSON
-// object all make them out of values, so a name is data unless it is shown to be something else.
+// This file decides which column names a bundle may contain. A pivot, a transposition or a JSON object turns values into column
+// names, so a name counts as private data unless there is evidence that it is not.
 
-// libraryWords are those with which pandas and scikit-learn name columns.
+// libraryWords are the words that pandas and scikit-learn use in generated column names.
 var libraryWords = strings.Fields(`index level unnamed count size mean median std var min max sum first last nunique proportion
 	value variable left right merge none target x y`)
 
-// vocabulary has the words that the code spells, and those of its tables' real headers.
+// vocabulary holds the words that appear in the code or in the real headers of its tables.
 type vocabulary struct {
 	words map[string]bool
-	// aliases stand for the names that are data.
+	// aliases maps each name that is private data to its replacement.
 	aliases map[string]string
 }
 
@@ -42,7 +42,7 @@ func newVocabulary(code *userCode, cells []schemas.Cell, headers []string) *voca
 
 func (v *vocabulary) has(word string) bool { return v.words[word] }
 
-// name returns a column's name, or its alias. A number below that of the columns is a position.
+// name returns a column's name, or an alias if the name is data. A number no greater than the column count is treated as a position.
 func (v *vocabulary) name(name string, columns int) string {
 	isData := func(word string) bool {
 		stem := strings.TrimRight(word, "0123456789")
@@ -71,12 +71,12 @@ func (v *vocabulary) hideInVariables(variables []schemas.Variable) {
 	}
 }
 
-// hideInRecipe hides the names of the columns, the index levels and the fields of arrays in a statement's recipe.
+// hideInRecipe replaces the private names of columns, index levels and array fields in a statement's recipe.
 func (v *vocabulary) hideInRecipe(recipe json.RawMessage) json.RawMessage {
 	var decoded any
 	decoder := json.NewDecoder(strings.NewReader(string(recipe)))
 	decoder.UseNumber()
-	_ = decoder.Decode(&decoded) // it has been read as JSON once already
+	_ = decoder.Decode(&decoded) // it has already been parsed once
 	v.hideInParts(decoded, 0)
 	edited, _ := json.Marshal(decoded)
 	return edited
@@ -105,7 +105,7 @@ func (v *vocabulary) hideInParts(value any, columns int) {
 	}
 }
 
-// label is name for a label of any type. A MultiIndex has a list.
+// label is like name, for a label of any type. The label of a MultiIndex is a list.
 func (v *vocabulary) label(label any, columns int) any {
 	if levels, ok := label.([]any); ok {
 		for i := range levels {

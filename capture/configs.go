@@ -14,18 +14,19 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// This file finds the configuration files that the code needs. They are code, and go into the bundle.
+// This file finds the configuration files that the code needs. They count as code, so they are included in the bundle.
 
-// A folder from which more files than maxReadConfigs were read holds a dataset, whatever their endings.
+// If the code read more than maxReadConfigs files from a folder, the folder counts as a dataset, whatever the file extensions are.
 const (
 	maxReadConfigs   = 20
 	maxFolderConfigs = 500
 )
 
-// toolSettings describe a whole project, from its top folder, and name files that a run never needs.
+// toolSettings are the files that configure a whole project from its root folder. They name files that a run never needs.
 var toolSettings = []string{"pyproject.toml", "pytest.ini", "setup.cfg", "tox.ini"}
 
-// addConfigs adds those that were read, those that the code names, and the rest of their folder if the code names that.
+// addConfigs adds the configuration files that the code read or names.
+// If the code names the folder of a file that it read, the other configuration files in that folder are added too.
 func (u *userCode) addConfigs() {
 	byFolder := map[string][]string{}
 	for _, file := range u.reads.opened {
@@ -55,7 +56,8 @@ func (u *userCode) isToolSettings(file string) bool {
 	return slices.Contains(toolSettings, filepath.Base(file)) && under([]string{filepath.Dir(file)}, u.session.WorkDir)
 }
 
-// namedAbove returns the highest folder, from one up to the working folder, whose name the code spells. It may return "".
+// namedAbove returns the outermost folder whose name appears in a string literal, among a folder and its
+// parents inside the working folder. It returns "" if there is none.
 func (u *userCode) namedAbove(folder string) (named string) {
 	for {
 		if rel, inside := dirs.Within(u.session.WorkDir, folder); !inside || rel == "." {
@@ -92,20 +94,21 @@ func configsBelow(folder string) (files []string) {
 
 var namesSettings = regexp.MustCompile(`(?i)conf|cfg|setting|option|param|default|experiment|model|train|recipe|pipeline|task|prompt|template|schema|rule|logging`)
 
-// isRecord reports whether a file in a configuration's format is data, such as one for each person. The code does not spell its name,
-// and nothing in its path says that it holds settings. In the working folder, only a listing leads to data: libraries have their files there.
+// isRecord reports whether a file in a configuration format is really data, such as one YAML file per person: its name does not appear in
+// the code, and nothing in its path suggests settings. Libraries look for their own files directly in the working folder, so a file there
+// counts as data only if the code lists folders.
 func (u *userCode) isRecord(file string) bool {
 	rel, inside := dirs.Within(u.session.WorkDir, file)
 	if !inside {
 		rel = filepath.Join(filepath.Base(filepath.Dir(file)), filepath.Base(file))
 	}
 	stem := strings.TrimSuffix(filepath.Base(file), filepath.Ext(file))
-	isSpelled := u.words[stem] || slices.ContainsFunc(u.strings, func(literal string) bool { return strings.Contains(literal, stem) })
-	return !isSpelled && !namesSettings.MatchString(rel) && !slices.Contains(toolSettings, filepath.Base(file)) && (filepath.Dir(rel) != "." || u.listsFolders())
+	isMentioned := u.words[stem] || slices.ContainsFunc(u.strings, func(literal string) bool { return strings.Contains(literal, stem) })
+	return !isMentioned && !namesSettings.MatchString(rel) && !slices.Contains(toolSettings, filepath.Base(file)) && (filepath.Dir(rel) != "." || u.listsFolders())
 }
 
 func (u *userCode) addConfig(file string) {
-	if _, known := u.project[file]; known || !python.Lists().IsConfig(file) || !u.mayHold(file, false) || u.reads.made(file) || u.isRecord(file) {
+	if _, known := u.project[file]; known || !python.Lists().IsConfig(file) || !u.mayBundle(file, false) || u.reads.createdByCell(file) || u.isRecord(file) {
 		return
 	}
 	source := u.reads.asRead(file)
@@ -118,7 +121,7 @@ func (u *userCode) addConfig(file string) {
 	}
 	u.project[file] = projectFile{role: schemas.ConfigRole, source: source}
 	if !slices.Contains(toolSettings, filepath.Base(file)) {
-		// The words of its prompts are data, so they excuse no column's name and no key.
+		// The words in prompts are data, so they must not make a column name or a key look public.
 		u.noteWords(shellComment.ReplaceAllString(quotes.NewPublic().MaskSettings(file, string(text)), ""))
 		u.noteNames(string(text), append(u.folders(), filepath.Dir(file)))
 	}

@@ -12,14 +12,14 @@ import (
 	"github.com/reprobox/reprobox/python"
 )
 
-// This file tells a small text, such as a template, from a dataset. In doubt it is a dataset.
+// This file distinguishes a small text file, such as a template, from a dataset. When in doubt, it assumes a dataset.
 
-// From so many rows or records on, a text is one.
+// A text with at least this many rows or records is a dataset.
 const minDatasetRows = 5
 
 var (
 	datasetEnding = regexp.MustCompile(`(?i)\.([cpt]sv|tab|jsonl|ndjson|geojson|dat|data|arff|xml|svg|ipynb|log|eml|mbox|vcf|fast[aq]|p[bgp]m|pdf|crt|cer)$`)
-	// dataLine matches numbers, a JSON record, or a row of SQL's values.
+	// dataLine matches a line of numbers, a JSON record, or a row of SQL values.
 	dataLine = regexp.MustCompile(`(?i)^([-+.\de\s]*\d[-+.\de\s]*|[{\[]\s*["\d].*[}\]]|(insert into.*)?\(\s*['\d].*\)[,;]?)$`)
 )
 
@@ -39,7 +39,7 @@ func smallText(file string) (size int64, ok bool) {
 	return int64(len(data)), !holdsRows(string(data))
 }
 
-// holdsRows reports whether most of a text's lines are data, or have one number of some delimiter.
+// holdsRows reports whether most of a text's lines look like data, or contain the same delimiter the same number of times.
 func holdsRows(text string) bool {
 	type shape struct {
 		delimiter string
@@ -65,7 +65,8 @@ func holdsRows(text string) bool {
 	})
 }
 
-// holdsRecords reports whether JSON is a list of containers, or has a container of many that are alike or of many numbers.
+// holdsRecords reports whether a JSON value is a top-level list of containers or numbers, or contains
+// a container with many items of the same shape.
 func holdsRecords(value any, isTop bool) bool {
 	items, isList := value.([]any)
 	if object, ok := value.(map[string]any); ok {

@@ -12,11 +12,12 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// Describe returns the failure that ended a run or, for tests, each distinct one. Nothing is masked, and there are no
-// stand-ins, no fingerprint and no bundle. It is for reprobox's own packages, and other programs have no use for it.
+// Describe returns the failure that ended a run or, for a test run, each distinct failure.
+// It masks nothing, and makes no synthetic data, fingerprint or bundle. It is exported only for reprobox's own packages.
 func Describe(ctx context.Context, result *launch.Result, program schemas.Program) (described []*schemas.Inspection) {
 	session, found := result.Session, failureOfRun(result, program)
-	// The one cell of a script does not show that it starts processes. Tests start failing ones on purpose.
+	// A script's only cell does not show whether the script starts processes, so look for a failed child.
+	// Test runs are exempt, because tests start failing processes on purpose.
 	if found.Failure == nil && program.Main != nil && len(session.TestOutcomes(1)) == 0 {
 		found = session.Ignored(1, nil)
 	}
@@ -30,7 +31,7 @@ func Describe(ctx context.Context, result *launch.Result, program schemas.Progra
 	for file := range code.sources {
 		d.Files = append(d.Files, schemas.File{Path: file, Kind: schemas.ModuleFile})
 	}
-	d.Environment, _ = recordVariables(code)
+	d.Environment, _ = recordEnvironment(code)
 	session.Place(found.Failure, code.has)
 	var kernel []string
 	if d.Kernel = mayHaveKernel(code, dists) && failsInKernel(code, found.Failure); d.Kernel {
@@ -53,7 +54,7 @@ func Describe(ctx context.Context, result *launch.Result, program schemas.Progra
 	return described
 }
 
-// otherFailedTests returns a failure for each group of tests that share one, but for the group of a given test.
+// otherFailedTests returns one failure for each group of tests that fail in the same way, except for the given failure's group.
 func otherFailedTests(session *journal.Session, given *schemas.Failure) (failures []*schemas.Failure) {
 	if given.Test == "" || given.Cell != 1 {
 		return nil

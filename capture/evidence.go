@@ -16,18 +16,18 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// This file gathers the evidence by which a word of a message is shown to be no data.
+// This file gathers the evidence that a word in a message is not private data.
 
 const (
-	// maxDataBytes bounds the data that is searched. What is not found there is masked all the same.
+	// maxDataBytes limits how much data is searched. A word with no evidence of being public is masked even if it is not found there.
 	maxDataBytes = 48 << 20
-	// A native library of more than maxOtherLibraryBytes is read only if it is part of a package that the code uses by name.
+	// A native library larger than maxOtherLibraryBytes is read only if its package is imported by the code or is in the traceback.
 	maxOtherLibraryBytes = 64 << 20
-	// ownWords are those that reprobox puts into messages and logs.
+	// ownWords are the words that reprobox itself puts into messages and logs.
 	ownWords = redact.Home + " host a forked worker python python3 earlier lines are left out reprobox infinite conftest setUpClass setUpModule"
 )
 
-// quoteSources returns the evidence for contents whose secrets and prompts are masked.
+// quoteSources gathers the evidence. The secrets and prompts in the contents must already be masked.
 func quoteSources(contents bundle.Contents, code *userCode, in *inputs, included []string) quotes.Sources {
 	sources := quotes.Sources{
 		Public: publicText(contents, in.headers), Included: firstBytes(included, maxDataBytes), Started: time.Unix(int64(code.session.Time), 0),
@@ -40,20 +40,20 @@ func quoteSources(contents bundle.Contents, code *userCode, in *inputs, included
 	return sources
 }
 
-// firstBytes returns the first files, up to the one that reaches a size in all.
-func firstBytes(files []string, room int64) []string {
+// firstBytes returns the leading files, up to and including the file at which their total size reaches a limit.
+func firstBytes(files []string, remaining int64) []string {
 	for i, file := range files {
-		if room <= 0 {
+		if remaining <= 0 {
 			return files[:i]
 		}
 		if info, err := os.Stat(file); err == nil {
-			room -= info.Size()
+			remaining -= info.Size()
 		}
 	}
 	return files
 }
 
-// publicText returns what a bundle spells apart from its messages and logs.
+// publicText returns the words that a bundle contains outside its messages and logs.
 func publicText(contents bundle.Contents, headers []string) *quotes.Public {
 	d, public := contents.Description, quotes.NewPublic()
 	public.Add(ownWords)
@@ -90,10 +90,10 @@ func publicText(contents bundle.Contents, headers []string) *quotes.Public {
 	return public
 }
 
-// recipeWord leaves out numbers and single letters, which a recipe has by chance.
+// recipeWord skips numbers and single letters, which appear in a recipe by coincidence.
 var recipeWord = regexp.MustCompile(`\b[A-Za-z][A-Za-z0-9]+`)
 
-// addRecipes adds the words of stand-ins whose names are masked, such as the names of a model's tensors.
+// addRecipes adds the words in the recipes for synthetic data, such as a model's tensor names. Their private names must already be masked.
 func addRecipes(public *quotes.Public, standIns []schemas.StandIn) {
 	for _, standIn := range standIns {
 		for _, word := range recipeWord.FindAll(standIn.Recipe, -1) {
@@ -131,7 +131,8 @@ func addFailure(public *quotes.Public, failure schemas.Failure) {
 	}
 }
 
-// libraryFiles returns the loaded modules of the packages in the traceback, and in groups all else that can print a word.
+// libraryFiles returns the loaded modules of the packages in the traceback.
+// It also returns all other modules and native libraries that may have printed a word, in groups, most likely first.
 func libraryFiles(code *userCode, d schemas.Description) (nearby []string, groups [][]string) {
 	inTraceback, imported := map[string]bool{}, map[string]bool{}
 	for _, frame := range slices.Concat(d.Failure.Stacks()...) {
@@ -155,7 +156,7 @@ func libraryFiles(code *userCode, d schemas.Description) (nearby []string, group
 		}
 		top, isModule := topOf(filepath.ToSlash(rel)), filepath.Ext(file) == ".py"
 		switch {
-		case isModule && !code.isLibrary(file): // those that are in the bundle are public, and others may hold anything
+		case isModule && !code.isLibrary(file): // a local module is either in the bundle, and so already public, or may contain private data
 		case isModule && inTraceback[top]:
 			nearby = append(nearby, file)
 		case isModule && imported[top]:

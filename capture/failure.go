@@ -13,24 +13,24 @@ import (
 
 // This file picks the failure to bundle.
 
-// startingWords are those of code that starts processes, in IPython's translation of `!` and `%%bash` too.
-var startingWords = []string{"system", "getoutput", "run_cell_magic", "subprocess", "popen"}
+// processWords suggest that code starts processes. They include IPython's translations of `!` and `%%bash`.
+var processWords = []string{"system", "getoutput", "run_cell_magic", "subprocess", "popen"}
 
-// ignoredIn returns the failure of a process or a test that a cell started itself and went past.
-// The workers of a library may fail and be replaced, which is nothing to report.
+// ignoredIn returns the failure of a process or test that a cell started itself, where the cell carried on afterwards.
+// A library's worker processes may fail and be replaced, which is not worth reporting.
 func ignoredIn(session *journal.Session, cell int) journal.Innermost {
 	words := pysource.Words(session.Cells[cell-1].Code)
-	starts := slices.ContainsFunc(startingWords, func(word string) bool { return slices.Contains(words, word) })
+	starts := slices.ContainsFunc(processWords, func(word string) bool { return slices.Contains(words, word) })
 	runsTests := session.Source.Kind != schemas.SourceCommand && slices.Contains(words, "pytest")
-	// unittest.main(exit=False) and a TextTestRunner end well whatever their tests do.
+	// unittest.main(exit=False) and a TextTestRunner return normally even if their tests fail.
 	if !starts && !runsTests && !session.RanUnittest(cell) {
 		return journal.Innermost{}
 	}
 	return session.Ignored(cell, nil)
 }
 
-// lastFailure returns a kernel's newest failure, be that one that no cell raised. A stopped cell is
-// a hang if it is the last that ran, or if nothing else has failed: users stop cells for other reasons too.
+// lastFailure returns a kernel's newest failure, even if no cell raised it. Users interrupt cells for many reasons, so an interrupted
+// cell counts as a hang only if it is the last cell that ran or if nothing else has failed.
 func lastFailure(session *journal.Session) journal.Innermost {
 	raised, isLast := session.LastFailure(), true
 	for cell := len(session.Cells); cell > 0; cell-- {
@@ -51,7 +51,7 @@ func lastFailure(session *journal.Session) journal.Innermost {
 		if ignored := ignoredIn(session, cell); ignored.Failure != nil {
 			return ignored
 		}
-		// A server takes the interrupt for itself and shuts down, so that its cell ends well.
+		// A server handles the interrupt itself and shuts down, so its cell finishes successfully.
 		if end := session.Cells[cell-1].End; wasLast && end != nil && (raised == nil || session.LeftUnhandled(cell)) {
 			if logged := loggedBefore(session, cell, end.Ended, nil); logged.Failure != nil {
 				return logged
@@ -61,7 +61,7 @@ func lastFailure(session *journal.Session) journal.Innermost {
 	return journal.Innermost{}
 }
 
-// firstIgnored returns the first failure that the cells before one went past.
+// firstIgnored returns the first failure of a process or test that was ignored by a cell before the given cell.
 func firstIgnored(session *journal.Session, before int) journal.Innermost {
 	for cell := 1; cell < before; cell++ {
 		if ignored := ignoredIn(session, cell); ignored.Failure != nil {
@@ -71,37 +71,37 @@ func firstIgnored(session *journal.Session, before int) journal.Innermost {
 	return journal.Innermost{}
 }
 
-// noteIgnored points to an earlier failure that went unnoticed, which may be why a later cell fails.
+// noteIgnored returns a note about an earlier failure that went unnoticed, which may be the reason that a later cell fails.
 func noteIgnored(session *journal.Session, failure *schemas.Failure) []schemas.Note {
 	earlier := firstIgnored(session, failure.Cell)
 	if earlier.Failure == nil {
 		return nil
 	}
-	text := fmt.Sprintf("A process that cell %d started failed with %s, and that cell went on.", earlier.Cell, earlier.Type)
+	text := fmt.Sprintf("Cell %d started a process that failed with %s, but the cell kept running.", earlier.Cell, earlier.Type)
 	return []schemas.Note{{Kind: "ignored", Cell: earlier.Cell, Text: text}}
 }
 
-// whereItFailed returns the session as the environment of the failure saw it. A shell command has
-// no Python of its own, so there the last one that it started stands for it.
+// whereItFailed returns the session with the Python environment in which the failure happened.
+// A shell command has no Python of its own, so the last Python process that it started is used instead.
 func whereItFailed(session *journal.Session, found journal.Innermost) *journal.Session {
 	child := found.Child
 	if child == nil && len(session.Children) > 0 && isShellCommand(session) {
 		child = session.Children[len(session.Children)-1]
 	}
-	return session.In(child)
+	return session.InEnvironmentOf(child)
 }
 
-// isShellCommand reports whether a session is that of a command that is no Python itself.
+// isShellCommand reports whether a session ran a command other than Python.
 func isShellCommand(session *journal.Session) bool {
 	return session.Source.Kind == schemas.SourceCommand && len(session.Cells) > 0 && invocation.IsShellCell(session.Cells[0].Code)
 }
 
-// needsLastError reports whether a failure cannot be told from others without the end of the error output.
+// needsLastError reports whether the end of stderr is needed to distinguish a failure from other failures.
 func needsLastError(failure *schemas.Failure) bool {
 	if failure.Caught || frameworks.ReportsStatus(failure.Type, failure.Message) {
 		return true
 	}
-	// A script that printed more after its Python had failed may have ended for that other reason.
+	// If a shell script printed more after its Python process failed, the script may have ended for a different reason.
 	underScript := failure.Kind == schemas.Exception && failure.Rank == nil && failure.Test == "" && failure.Outermost().Type == "CalledProcessError"
 	return underScript && failure.LastError != nil && *failure.LastError != "" && !journal.EndsIn(*failure.LastError, failure.Message)
 }

@@ -18,9 +18,9 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// This file records what the code had from a hub or from an address, which a replay fetches again.
+// This file records what the code downloaded from the Hugging Face Hub or from a URL, so that a replay can fetch it again.
 
-// hubRepositories groups the files that exist, of those that were asked for, by their commits.
+// hubRepositories groups the requested Hub files that exist on disk by repository and commit.
 func hubRepositories(ctx context.Context, asked []schemas.JournalHub) []schemas.HubRepository {
 	var list []schemas.HubRepository
 	folders := map[int][]string{}
@@ -37,7 +37,7 @@ func hubRepositories(ctx context.Context, asked []schemas.JournalHub) []schemas.
 			at, list = len(list), append(list, schemas.HubRepository{Kind: each.Kind, Name: each.Name, Commit: each.Commit, Files: []schemas.HubFile{}})
 		}
 		r := &list[at]
-		r.Revisions, folders[at] = withNew(r.Revisions, each.Revision), withNew(folders[at], each.Folder)
+		r.Revisions, folders[at] = appendUnique(r.Revisions, each.Revision), appendUnique(folders[at], each.Folder)
 		if slices.ContainsFunc(r.Files, func(file schemas.HubFile) bool { return file.Path == each.File }) {
 			continue
 		}
@@ -49,36 +49,37 @@ func hubRepositories(ctx context.Context, asked []schemas.JournalHub) []schemas.
 		defer manager.Trim(ctx)
 		for at, r := range list {
 			slices.SortFunc(r.Files, func(a, b schemas.HubFile) int { return strings.Compare(a.Path, b.Path) })
-			_ = broker.New(manager).Hub.NoteCopies(ctx, r, folders[at]) // without it, the check fetches them again
+			_ = broker.New(manager).Hub.NoteCopies(ctx, r, folders[at]) // if this fails, the check downloads the files again
 		}
 	}
 	return list
 }
 
-func withNew(list []string, item string) []string {
+func appendUnique(list []string, item string) []string {
 	if item == "" || slices.Contains(list, item) {
 		return list
 	}
 	return append(list, item)
 }
 
-// isCheckpoint finds what torch.hub has cached. It takes any file there, whereas Keras holds its files to their digests.
+// isCheckpoint reports whether torch.hub cached a file. torch.hub accepts any file in its cache, whereas Keras verifies digests.
 func isCheckpoint(file string) bool {
 	return filepath.Base(filepath.Dir(file)) == "checkpoints" && isFile(file)
 }
 
-// cachedCheckpoints returns the downloads that can have a synthetic file.
+// cachedCheckpoints returns the downloaded files that a synthetic file can replace.
 func cachedCheckpoints(session *journal.Session, cell int) (files []string) {
 	_, downloaded := session.FetchedUntil(cell)
 	for _, each := range downloaded {
 		if isCheckpoint(each.File) {
-			files = withNew(files, each.File)
+			files = appendUnique(files, each.File)
 		}
 	}
 	return files
 }
 
-// downloads returns the last word on each address. One that neither the code nor a library spells may be made of data, and stays out.
+// downloads merges the journal's entries for each URL.
+// A URL that is written neither in the code nor in a library may have been built from private data, so it is left out.
 func downloads(journalled []schemas.JournalDownload, own *vocabulary) []schemas.Download {
 	var list []schemas.Download
 	for _, each := range journalled {
@@ -86,8 +87,8 @@ func downloads(journalled []schemas.JournalDownload, own *vocabulary) []schemas.
 		if err != nil || address.User != nil || strings.Contains(strings.Join(each.Via, ""), "@") {
 			continue
 		}
-		spelled := !slices.ContainsFunc(quotes.Words(each.URL), func(word string) bool { return !own.has(word) })
-		if !spelled && (!each.ByLibrary || address.RawQuery != "") {
+		inCode := !slices.ContainsFunc(quotes.Words(each.URL), func(word string) bool { return !own.has(word) })
+		if !inCode && (!each.ByLibrary || address.RawQuery != "") {
 			continue
 		}
 		at := slices.IndexFunc(list, func(other schemas.Download) bool { return other.URL == each.URL })
@@ -100,12 +101,12 @@ func downloads(journalled []schemas.JournalDownload, own *vocabulary) []schemas.
 		}
 		if info, err := os.Stat(each.File); err == nil && info.Mode().IsRegular() && known.SHA256 == "" {
 			each.Size = uint64(info.Size())
-			each.SHA256, _ = fetch.SHA256(each.File) // the address is then recorded alone
+			each.SHA256, _ = fetch.SHA256(each.File) // on error, the URL is recorded without a digest
 		}
 		known.Size, known.SHA256 = cmp.Or(each.Size, known.Size), cmp.Or(each.SHA256, known.SHA256)
 		for _, host := range each.Via {
 			if host != address.Host {
-				known.Via = withNew(known.Via, host)
+				known.Via = appendUnique(known.Via, host)
 			}
 		}
 	}

@@ -45,7 +45,7 @@ func includedFiles(paths []string) ([]string, error) {
 	return slices.Compact(files), nil
 }
 
-// isClutter finds what an included folder leaves out: history, caches, environments and earlier bundles.
+// isClutter reports whether an entry is left out of an included folder: git history, caches, virtual environments and earlier bundles.
 func isClutter(name string) bool {
 	return slices.Contains([]string{".git", "__pycache__", ".ipynb_checkpoints", ".DS_Store"}, filepath.Base(name)) ||
 		strings.HasSuffix(name, bundle.Suffix) || isFile(filepath.Join(name, "pyvenv.cfg"))

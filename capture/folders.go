@@ -10,12 +10,12 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// This file finds what a relative path in the code stood for, where the code changed its working folder.
-// A native reader leaves no trace, so the folder is that of the lines which use the path.
+// This file resolves the relative paths in code that changes its working folder.
+// A read by native code is not recorded, so a path is resolved against the working folder of the lines that use it.
 
-// workFolders knows where the processes were when each line of the code ran.
+// workFolders records the working folder in which each line of the code ran.
 type workFolders struct {
-	// all are the folders that any process was in, and entered those that one changed to.
+	// all lists every working folder of any process, and entered lists the folders that a process changed to.
 	all, entered []string
 	last         string
 	opened       []string
@@ -27,7 +27,7 @@ type codeRun struct {
 	lines []*codeLine
 	// start is the folder in which its first line ran.
 	start string
-	// changes are all of the process's. is tells which of their lines are this code's.
+	// changes lists every folder change of the process. is reports whether a line recorded with a change belongs to this code.
 	changes []schemas.JournalFolder
 	is      func(schemas.JournalLine) bool
 }
@@ -46,14 +46,14 @@ func findWorkFolders(code *userCode) *workFolders {
 		add(session, each.Code, each.Time, func(line schemas.JournalLine) bool { return line.Cell == each.Number })
 	}
 	for _, file := range slices.Sorted(maps.Keys(code.sources)) {
-		process, time := whoRan(file, session, code.children)
+		process, time := firstRunOf(file, session, code.children)
 		add(process, code.sources[file], time, func(line schemas.JournalLine) bool { return line.File == file })
 	}
 	return w
 }
 
-// whoRan returns the first process that ran a file, and when.
-func whoRan(file string, session *journal.Session, children []*journal.Child) (*journal.Session, float64) {
+// firstRunOf returns the first process that ran a file, and when it did.
+func firstRunOf(file string, session *journal.Session, children []*journal.Child) (*journal.Session, float64) {
 	processes := []*journal.Session{session}
 	for _, child := range children {
 		processes = append(processes, child.Session)
@@ -66,7 +66,7 @@ func whoRan(file string, session *journal.Session, children []*journal.Child) (*
 	return session, 0
 }
 
-// resolve returns the absolute paths that a name stood for. The name is one of the code's literals, or a part of it.
+// resolve returns the absolute paths that a name may have referred to. The name is a string literal in the code, or a part of one.
 func (w *workFolders) resolve(name, literal string) (paths []string) {
 	if filepath.IsAbs(name) {
 		return []string{filepath.Clean(name)}
@@ -84,7 +84,7 @@ func (w *workFolders) resolve(name, literal string) (paths []string) {
 	return paths
 }
 
-// hasReadAnother reports whether the code read a file of the same relative path from another folder, and not this one.
+// hasReadAnother reports whether the code did not read this file, but read a file with the same relative path in another working folder.
 func (w *workFolders) hasReadAnother(file string) bool {
 	wasRead := func(path string) bool {
 		_, found := slices.BinarySearch(w.opened, path)
@@ -112,7 +112,8 @@ func (w *workFolders) ofLiteral(literal string) (folders []string) {
 	return slices.Compact(slices.Sorted(slices.Values(folders)))
 }
 
-// ofUse returns the folders of a line that may read, and for any other those of the lines that it passes its values to.
+// ofUse returns the working folders of a line that may read a file.
+// For any other line, it returns the working folders of the lines that use its values.
 func (w *workFolders) ofUse(run *codeRun, line *codeLine, seen map[*codeLine]bool) []string {
 	if seen[line] {
 		return nil
@@ -129,7 +130,7 @@ func (w *workFolders) ofUse(run *codeRun, line *codeLine, seen map[*codeLine]boo
 	default:
 		folders = []string{run.start}
 	}
-	// A line that goes to a folder and comes back did its work there.
+	// A line that enters a folder and returns from it did its work in that folder.
 	if own := run.changesAt(line); len(own) > 1 && !line.opensBlock() {
 		return pathsOf(own[:len(own)-1])
 	} else if len(own) > 0 {
@@ -149,7 +150,8 @@ func (w *workFolders) ofMentions(names []string, seen map[*codeLine]bool) (folde
 	return folders
 }
 
-// changedBefore returns the folders to which the nearest earlier line of the same function changed, if there is one.
+// changedBefore finds the nearest earlier line in the same function that changed the working folder,
+// and returns the folders that it changed to.
 func (r *codeRun) changedBefore(line *codeLine) (folders []string, changed bool) {
 	blockIndent := line.indent
 	for _, earlier := range slices.Backward(r.lines[:slices.Index(r.lines, line)]) {
@@ -161,7 +163,7 @@ func (r *codeRun) changedBefore(line *codeLine) (folders []string, changed bool)
 		}
 		isRepeated := strings.Contains(earlier.code, "chdir") && !earlier.opensBlock() && earlier.indent == blockIndent
 		for i, change := range changes {
-			// A `with` goes in and comes out by turns.
+			// The changes of a `with` statement alternate between entering and leaving.
 			if encloses && i%2 == 0 || !encloses && (isRepeated || i == len(changes)-1) {
 				folders = append(folders, change.Path)
 			}

@@ -15,9 +15,9 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// This file finds what the code had from around it: from Colab or Kaggle, and from its kernel.
+// This file finds what the code depends on in its surroundings: Colab, Kaggle and the Jupyter kernel.
 
-// findHosted returns nil unless the code names one of the platform's modules that was loaded.
+// findHosted returns nil unless the code names a Colab or Kaggle module that was loaded.
 func findHosted(code *userCode) *schemas.Hosted {
 	hosted := &schemas.Hosted{}
 	for _, module := range frameworks.HostedModules {
@@ -40,10 +40,13 @@ func secretNotes(code *userCode, hosted *schemas.Hosted) []schemas.Note {
 	if hosted == nil || !code.words["userdata"] && !code.words["get_secret"] {
 		return nil
 	}
-	return []schemas.Note{{Kind: "secrets", Text: "Capture does not know the values of Colab's or Kaggle's secrets. If the code prints one, look for it with `reprobox inspect`."}}
+	const text = "reprobox does not know the values of your Colab or Kaggle secrets, so it may not mask them. " +
+		"If the code prints a secret, look for it with `reprobox inspect`."
+	return []schemas.Note{{Kind: "secrets", Text: text}}
 }
 
-// isDriveRoot finds the folders that code names on the way to its own in a Google Drive, such as /content. They hold all of a person's files.
+// isDriveRoot reports whether a folder is the root of a Google Drive or is just above one, such as /content.
+// Code names these folders when it builds its paths, but they contain all of a person's files.
 func isDriveRoot(folder string) bool {
 	if slices.Contains(frameworks.DriveRoots, filepath.Base(folder)) || isDriveMount(folder) {
 		return true
@@ -64,7 +67,7 @@ func mayHaveKernel(code *userCode, dists map[string]*site.Dist) bool {
 	return inCells && dists[frameworks.KernelPackage] != nil && code.process.Modules[frameworks.KernelPackage] != ""
 }
 
-// failsInKernel reports whether a failure comes through a kernel's own code, or from a cell with a magic that takes one.
+// failsInKernel reports whether a failure passes through the kernel's own code, or comes from a cell with a magic that needs a kernel.
 func failsInKernel(code *userCode, failure *schemas.Failure) bool {
 	for _, stack := range failure.Stacks() {
 		if slices.ContainsFunc(stack, func(frame schemas.Frame) bool { return frameworks.InKernel.MatchString(frame.File) }) {
@@ -81,7 +84,7 @@ func failsInKernel(code *userCode, failure *schemas.Failure) bool {
 	})
 }
 
-// kernelModules returns what a replay with a kernel imports besides the code's own: the kernel, and the extensions that the cells load.
+// kernelModules returns the extra modules that a replay in a kernel imports: the kernel, and the extensions that the cells load.
 func kernelModules(code *userCode, cell int) []string {
 	modules := []string{frameworks.KernelPackage}
 	for _, each := range code.session.Cells[:cell] {
@@ -94,7 +97,7 @@ func kernelModules(code *userCode, cell int) []string {
 	return modules
 }
 
-// withKernel returns a description that has its kernel. packages is the freeze that goes with that, which is not masked.
+// withKernel returns a copy of a description that asks for a kernel. packages is the unmasked freeze for a replay in a kernel.
 func withKernel(d schemas.Description, packages []schemas.Package) schemas.Description {
 	d.Kernel, d.Packages = true, slices.Clone(d.Packages)
 	for i, p := range packages {

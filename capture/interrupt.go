@@ -12,8 +12,8 @@ import (
 // shutdownTime is how long an interrupted program has to shut down, before it is killed.
 const shutdownTime = 5 * time.Second
 
-// runUntilInterrupted is launch.Run, except where the context ends a program that has logged an exception and
-// mayResume is set. That program is asked to stop, and the time of the interrupt comes back with the result.
+// runUntilInterrupted is like launch.Run. But if mayResume is set and the context is cancelled after the program has logged an
+// exception, it asks the program to stop, and returns the result with the time of the interrupt.
 func runUntilInterrupted(ctx context.Context, request launch.Request, terminal launch.Terminal, mayResume bool) (*launch.Result, time.Time, error) {
 	var pid atomic.Int64
 	follow := terminal.Follow

@@ -8,12 +8,12 @@ import (
 	"time"
 )
 
-// askToStop gives a program the interrupt that Ctrl-C would. The context ends with the program.
+// askToStop interrupts a program as Ctrl-C would. The context is cancelled when the program exits.
 func askToStop(running context.Context, pid int) {
 	if pid == 0 || syscall.Kill(-pid, syscall.SIGINT) == nil {
 		return
 	}
-	// With no process group of its own it shares the terminal, which has probably interrupted it already.
+	// A program without its own process group shares the terminal, which has probably interrupted it already.
 	if wait(running, 2*time.Second); running.Err() == nil {
 		_ = syscall.Kill(pid, syscall.SIGINT)
 	}

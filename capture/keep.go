@@ -7,15 +7,16 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/schemas"
 )
 
 // keptValue is a variable's real value, which the Python package has saved beside the journal.
 type keptValue struct {
 	standIn schemas.StandIn
-	// path is its file's in a bundle, and source on this machine.
+	// path is the value's file in the bundle, and source is its file on this machine.
 	path, source string
-	// modules are what reading it imports.
+	// modules must be imported to read the value.
 	modules []string
 }
 
@@ -27,11 +28,11 @@ func readKept(folder, name string) (*keptValue, error) {
 		Modules     []string
 	}
 	if data, err := os.ReadFile(filepath.Join(folder, "kept.json")); err == nil {
-		_ = json.Unmarshal(data, &saved) // a name that is missing gets its error below
+		_ = json.Unmarshal(data, &saved) // on error, the name is reported as missing below
 	}
 	each, ok := saved[name]
 	if !ok {
-		return nil, errors.New("--keep needs the variables of a live notebook, and these have gone; use --include for the data's file")
+		return nil, hint.Add(errors.New("--keep needs a live notebook, and these variables no longer exist"), "pass the data file with --include")
 	}
 	if each.Error != "" {
 		return nil, fmt.Errorf("--keep %s: %s", name, each.Error)

@@ -12,15 +12,15 @@ var (
 	definesFunction = regexp.MustCompile(`^(?:async\s+)?def\s+(\w+)`)
 	bindsNames      = regexp.MustCompile(`^(?:for\s+(.+?)\s+in\b|(?:\w+\.)*(\w+(?:\s*,\s*\w+)*)\s*(?:\[[^=]*\]|:[^=]+)?\+?=[^=])`)
 	callsName       = regexp.MustCompile(`(\w+)\s*\(`)
-	// These build a path or pass it on, and look at no folder.
-	passesOn = strings.Fields(`Path PurePath join joinpath with_suffix with_name format replace str fspath expanduser getenv get
+	// pathOnlyCalls build a path or pass it on, without accessing the file system.
+	pathOnlyCalls = strings.Fields(`Path PurePath join joinpath with_suffix with_name format replace str fspath expanduser getenv get
 		dict list tuple set zip enumerate sorted add_argument option field Namespace SimpleNamespace print in return and or if else`)
 )
 
-// codeLine is one of Python's logical lines, which go on while a bracket is open.
+// codeLine is a logical line of Python, which continues while a bracket is open.
 type codeLine struct {
 	first, last, indent int
-	// code has no strings and no comments.
+	// code is the line with its strings and comments blanked out.
 	code     string
 	literals []string
 	words    []string
@@ -66,14 +66,14 @@ func codeLines(outline pysource.Outline) (lines []*codeLine) {
 	return lines
 }
 
-// mayRead reports whether the line calls anything that may look at a file.
+// mayRead reports whether the line calls anything that may access a file.
 func (l *codeLine) mayRead() bool {
 	return !definesFunction.MatchString(l.code) && slices.ContainsFunc(callsName.FindAllStringSubmatch(l.code, -1), func(parts []string) bool {
-		return !slices.Contains(passesOn, parts[1])
+		return !slices.Contains(pathOnlyCalls, parts[1])
 	})
 }
 
-// binds returns the names through which other lines may come by this one's literals.
+// binds returns the names through which other lines may get this line's literals.
 func (l *codeLine) binds() []string {
 	if parts := definesFunction.FindStringSubmatch(l.code); parts != nil {
 		return parts[1:]

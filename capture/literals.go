@@ -14,17 +14,17 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// This file finds the data that is written into the code, and so goes along with it.
+// This file finds data that is written directly in the code. Such data is included in the bundle unmasked, so the reporter is warned.
 
 const (
-	// From so many numbers or names on, a statement spells out a table.
+	// A statement with at least this many numbers or names counts as a table.
 	minLiteralNumbers, minLiteralNames = 12, 4
 	maxLiteralPlaces                   = 8
 )
 
 var (
-	// showsText matches the start of a statement whose strings are for the program's user.
-	showsText = regexp.MustCompile(`^\s*(raise|assert|[rRuU]?["'])|(?i)\b(print|warn|warning|info|debug|error|exception|exit|skip|xfail|` +
+	// userFacingStatement matches a statement whose strings are messages for the program's user.
+	userFacingStatement = regexp.MustCompile(`^\s*(raise|assert|[rRuU]?["'])|(?i)\b(print|warn|warning|info|debug|error|exception|exit|skip|xfail|` +
 		`\w*title|\w*label|legend|annotate|add_argument|ArgumentParser|get_ipython)\(|\b(help|description|reason|match|title) ?=`)
 	personOrAddress = regexp.MustCompile(`^\p{Lu}\p{Ll}+(,? \p{Lu}[\p{Ll}'-]+){1,2}$|^[\w.+-]+@[\w-]+\.\w+|^[\d -]{11,}$`)
 	properName      = regexp.MustCompile(`^\p{Lu}\p{Ll}+$|^\d{4}-\d\d-\d\d|^[^\x00-\x7f]+$`)
@@ -33,8 +33,8 @@ var (
 	assignedName    = regexp.MustCompile(`^\s*([\pL_][\w.]*)\s*(:[^=]+)?=[^=]`)
 )
 
-// noteLiteralData names the places where the bundle's code and files spell out prose, people or tables.
-func noteLiteralData(contents bundle.Contents, code *userCode, prompts maskedPrompts, place func(string) string) []schemas.Note {
+// noteLiteralData returns a note that lists where the bundle's code and files contain prose, personal details or tables.
+func noteLiteralData(contents bundle.Contents, code *userCode, prompts maskedPrompts, bundlePath func(string) string) []schemas.Note {
 	var places []string
 	add := func(where string, outline pysource.Outline) {
 		if found := literalData(outline); found != nil {
@@ -45,7 +45,7 @@ func noteLiteralData(contents bundle.Contents, code *userCode, prompts maskedPro
 		add(fmt.Sprint("cell ", cell.Number), code.outlines.of(cell.Code).Untimed())
 	}
 	for _, name := range slices.Sorted(maps.Keys(code.sources)) {
-		add(place(name), code.outlines.of(code.sources[name]))
+		add(bundlePath(name), code.outlines.of(code.sources[name]))
 	}
 	for _, file := range contents.Files {
 		if holdsLiteralData(file, prompts[file.Path] != nil) {
@@ -55,7 +55,7 @@ func noteLiteralData(contents bundle.Contents, code *userCode, prompts maskedPro
 	if places == nil {
 		return nil
 	}
-	text := "Text or values that may be data are written in " + firstFew(places, maxLiteralPlaces) + ", and go along as they are."
+	text := "Text or values that may be private data are written in " + firstFew(places, maxLiteralPlaces) + ", and are in the bundle unchanged."
 	return []schemas.Note{{Kind: schemas.NoteLiteralData, Text: text}}
 }
 
@@ -66,7 +66,7 @@ func firstFew(list []string, most int) string {
 	return fmt.Sprintf("%s and %d more", strings.Join(list[:most], ", "), len(list)-most)
 }
 
-// literalData names the statements that spell out data, by the variable that each sets or else by its line.
+// literalData lists the statements that contain literal data, each by the variable that it sets or else by its line number.
 func literalData(outline pysource.Outline) (found []string) {
 	lineStarts := []int{0}
 	for line := range strings.Lines(outline.Code) {
@@ -78,18 +78,18 @@ func literalData(outline pysource.Outline) (found []string) {
 			continue
 		}
 		from, to := lineStarts[statement.First-1], lineStarts[statement.Last]
-		if text := outline.Code[from:to]; spellsData(outline, from, to) && !showsText.MatchString(text) {
+		if text := outline.Code[from:to]; containsData(outline, from, to) && !userFacingStatement.MatchString(text) {
 			name := fmt.Sprint("line ", statement.First)
 			if parts := assignedName.FindStringSubmatch(text); parts != nil {
 				name = parts[1]
 			}
-			found = withNew(found, name)
+			found = appendUnique(found, name)
 		}
 	}
 	return found
 }
 
-func spellsData(outline pysource.Outline, from, to int) bool {
+func containsData(outline pysource.Outline, from, to int) bool {
 	first, _ := slices.BinarySearchFunc(outline.Strings, from, func(span pysource.Span, at int) int { return span.Start - at })
 	names := 0
 	for _, span := range outline.Strings[first:] {
@@ -108,7 +108,7 @@ func spellsData(outline pysource.Outline, from, to int) bool {
 	return names >= minLiteralNames || strings.Count(code, ",") >= minLiteralNumbers-1 && len(listedNumber.FindAllString(code, minLiteralNumbers)) == minLiteralNumbers
 }
 
-// holdsLiteralData reports whether a file that is no Python has text which no masking has replaced.
+// holdsLiteralData reports whether a file other than a Python module contains such text that masking has not replaced.
 func holdsLiteralData(file bundle.File, isMasked bool) bool {
 	text := string(file.Data)
 	mask := promptMasker(file.File, quotes.NewPublic())

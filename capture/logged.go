@@ -5,13 +5,14 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/internal/machine/journal"
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// This file decides what a program that had to be stopped is bundled for: an exception that it logged, or a hang.
+// This file decides which failure to bundle for a program that had to be stopped: an exception that it logged, or a hang.
 
-// loggedBefore is Session.LoggedBefore. It also ends the cell's recorded time at the exception, as a replay will.
+// loggedBefore wraps Session.LoggedBefore. It also cuts the cell's recorded time short at the exception, where a replay will stop.
 func loggedBefore(session *journal.Session, cell int, stopped float64, stack []schemas.Frame) journal.Innermost {
 	found, logged := session.LoggedBefore(cell, stopped, stack)
 	if found.Failure != nil {
@@ -22,7 +23,7 @@ func loggedBefore(session *journal.Session, cell int, stopped float64, stack []s
 	return found
 }
 
-// loggedBeforeInterrupt is for a run that reprobox's own interrupt has stopped. Whatever the program raised after that is no bug.
+// loggedBeforeInterrupt handles a run that reprobox interrupted. Anything that the program raised after the interrupt is not the bug.
 func loggedBeforeInterrupt(session *journal.Session, interrupted time.Time) journal.Innermost {
 	cell := len(session.Cells)
 	var stack []schemas.Frame
@@ -32,7 +33,7 @@ func loggedBeforeInterrupt(session *journal.Session, interrupted time.Time) jour
 	return loggedBefore(session, cell, journal.Timestamp(interrupted), stack)
 }
 
-// loggedBeforeEnd is for a run that ended at its time limit, or of a signal that asked it to stop. ending may be nil.
+// loggedBeforeEnd handles a run that was stopped by its time limit, SIGTERM or SIGINT. ending may be nil.
 func loggedBeforeEnd(session *journal.Session, ending *schemas.Failure) journal.Innermost {
 	cell, now := len(session.Cells), time.Now()
 	stopped, stack := session.ChildAtTimeLimit()
@@ -47,34 +48,33 @@ func loggedBeforeEnd(session *journal.Session, ending *schemas.Failure) journal.
 	return journal.Innermost{}
 }
 
-// noteStop says whether a stopped program was bundled for an exception or for a hang.
+// noteStop returns the notes that explain whether a stopped program's failure is an exception or a hang.
 func noteStop(session *journal.Session, failure *schemas.Failure) (notes []schemas.Note) {
 	add := func(kind, format string, args ...any) {
 		notes = append(notes, schemas.Note{Kind: kind, Cell: failure.Cell, Text: fmt.Sprintf(format, args...)})
 	}
 	end := session.Cells[failure.Cell-1].End
 	if failure.Logged {
-		add("logged", "The bundle is of the %s that was logged after %.0f s, and not of a hang. A replay ends once that is logged again.", failure.Outermost().Type, end.Seconds)
+		add("logged", "The captured failure is the %s that was logged after %.0f s, not a hang. A replay ends when that exception is logged again.",
+			failure.Outermost().Type, end.Seconds)
 		return notes
 	}
 	if end != nil && end.Stopped != nil {
-		add("stopped", "The cell was stopped after %.0f s. A replay takes it for a hang if it is still running there at the time limit.", end.Seconds)
+		add("stopped", "The cell was stopped after %.0f s. A replay counts as a hang if it is still running at the same place at the time limit.", end.Seconds)
 	}
 	if logged := session.LastLogged(failure.Cell); logged != nil && failure.Kind == schemas.Hang {
-		add("logged", "The bundle is of a hang. %s", passedOver(logged))
+		add("logged", "The captured failure is a hang. The code logged %s earlier, but seems to have recovered. "+
+			"If that exception is the bug, re-raise it in its `except` block, and capture again.", logged.Type)
 	}
 	return notes
 }
 
-func passedOver(logged *schemas.Failure) string {
-	return fmt.Sprintf("The code had logged %s earlier, and seems to have recovered from it. If that is the bug, raise it again in its handler, and capture again.", logged.Type)
-}
-
 // errRecovered explains why an interrupted program has no bundle, though it had logged an exception.
 func errRecovered(session *journal.Session) error {
-	var hint string
+	err := fmt.Errorf("%w before the interrupt, so there is no bundle", ErrNoFailure)
 	if logged := session.LastLogged(len(session.Cells)); logged != nil {
-		hint = passedOver(logged) + " "
+		err = fmt.Errorf("%w: the code logged %s, but seems to have recovered", err, logged.Type)
+		err = hint.Add(err, "if that exception is the bug, re-raise it in its `except` block, and capture again")
 	}
-	return fmt.Errorf("%w before the interrupt, so there is no bundle. %sFor a hang, give --timeout", ErrNoFailure, hint)
+	return hint.Add(err, "to capture a hang, pass --timeout")
 }

@@ -15,15 +15,15 @@ import (
 
 const logBytes = 256 << 10
 
-// overdrawn matches all but the last state of a line that a progress bar has redrawn.
-var overdrawn = regexp.MustCompile(`[^\n]*\r([^\r\n])`)
+// redrawnLine matches all but the last state of a line that a progress bar has redrawn.
+var redrawnLine = regexp.MustCompile(`[^\n]*\r([^\r\n])`)
 
 // readLogs returns the ends of the logs, unmasked.
 func (r *request) readLogs(dir string, session *journal.Session) []bundle.File {
 	type log struct{ name, file string }
 	logs := []log{{"stderr.log", "stderr.log"}}
 	if isFile(filepath.Join(dir, "python-stderr.log")) && session.Source.Kind != schemas.SourceCommand {
-		// In a kernel, sys.stderr does not lead to descriptor 2.
+		// In a kernel, sys.stderr does not write to file descriptor 2.
 		logs = []log{{"stderr.log", "python-stderr.log"}, {"native-stderr.log", "stderr.log"}}
 	}
 	logs = append(logs, log{"logging.log", "logging.log"})
@@ -42,9 +42,9 @@ func (r *request) readLogs(dir string, session *journal.Session) []bundle.File {
 		if cut {
 			text = "[earlier lines are left out]\n" + text
 		}
-		text = ansi.Strip(text) // a colour in the middle of a secret would hide it from masking
+		text = ansi.Strip(text) // a colour code in the middle of a secret would hide it from masking
 		if strings.Contains(text, "\r") {
-			text = overdrawn.ReplaceAllString(text, "$1")
+			text = redrawnLine.ReplaceAllString(text, "$1")
 		}
 		if strings.TrimSpace(text) != "" {
 			files = append(files, bundle.File{File: schemas.File{Path: each.name, Kind: schemas.LogFile}, Data: []byte(text)})

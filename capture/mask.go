@@ -20,7 +20,7 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// newMasker returns a masker that has seen all of a bundle's text but its included files.
+// newMasker returns a masker that has learned the secrets in all of a bundle's text, except for the included files.
 func newMasker(code *userCode, contents bundle.Contents) *redact.Masker {
 	masker := redact.Here()
 	masker.LearnEnvironment(code.session.Environment)
@@ -37,7 +37,7 @@ func newMasker(code *userCode, contents bundle.Contents) *redact.Masker {
 	}
 	masker.LearnCode(sources...)
 	for _, cell := range contents.Cells {
-		if cell.Source+"\n" != cell.Code { // a magic's line is no string
+		if cell.Source+"\n" != cell.Code { // a magic's arguments are not string literals in the source
 			masker.Learn(cell.Source)
 		}
 	}
@@ -59,8 +59,10 @@ type masking struct {
 	scratch string
 }
 
-// place returns a path of this machine's as the bundle has it.
-func (m masking) place(name string) string { return portable(m.code.session.WorkDir, name, m.Data) }
+// bundlePath converts a local path to its masked form in the bundle.
+func (m masking) bundlePath(name string) string {
+	return portable(m.code.session.WorkDir, name, m.Data)
+}
 
 // mask masks the contents, and adds the modules, the included files and the kept values.
 func (m masking) mask(ctx context.Context, contents *bundle.Contents, included []string, kept map[string]string) error {
@@ -73,7 +75,7 @@ func (m masking) mask(ctx context.Context, contents *bundle.Contents, included [
 	if err := m.outlineFiles(ctx, included); err != nil {
 		return fmt.Errorf("--include: %w", err)
 	}
-	// The description comes after the code and its settings, which spell a key with nothing joined to it.
+	// Learn from the description last. It may have a key joined to other text, whereas the code and its settings have the key alone.
 	redact.Strings(&contents.Description, func(text string) string {
 		m.Learn(text)
 		return text
@@ -141,7 +143,7 @@ func (m masking) learnProject() error {
 			return err
 		}
 	}
-	// These stay out, but a message or a log may quote what the code read in them.
+	// Credential files are not bundled, but a message or a log may quote what the code read from them.
 	for _, name := range m.code.reads.opened {
 		if info, err := os.Stat(name); err == nil && info.Size() <= python.Lists().ConfigBytes && isCredentials(name) {
 			_, _ = rewrite(io.Discard, name, learn)
@@ -180,7 +182,7 @@ func (m masking) outlineFiles(ctx context.Context, included []string) error {
 func (m masking) files(included []string, kept map[string]string) ([]bundle.File, error) {
 	var files []bundle.File
 	for _, name := range slices.Sorted(maps.Keys(m.code.sources)) {
-		file := schemas.File{Path: m.place(name), Kind: schemas.ModuleFile}
+		file := schemas.File{Path: m.bundlePath(name), Kind: schemas.ModuleFile}
 		source := m.code.sources[name]
 		files = append(files, bundle.File{File: file, Data: []byte(m.source(source)), Executable: strings.HasPrefix(source, "#!")})
 	}
@@ -192,12 +194,12 @@ func (m masking) files(included []string, kept map[string]string) ([]bundle.File
 			return nil, err
 		}
 		if isText && !m.code.has(name) {
-			file := schemas.File{Path: m.place(name), Kind: schemas.ModuleFile, Role: each.role}
+			file := schemas.File{Path: m.bundlePath(name), Kind: schemas.ModuleFile, Role: each.role}
 			files = append(files, bundle.File{File: file, Data: masked.Bytes(), Executable: each.executable})
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(m.code.metadata)) {
-		file := schemas.File{Path: m.place(name), Kind: schemas.ModuleFile, Role: schemas.MetadataRole}
+		file := schemas.File{Path: m.bundlePath(name), Kind: schemas.ModuleFile, Role: schemas.MetadataRole}
 		files = append(files, bundle.File{File: file, Data: []byte(m.Data(m.code.metadata[name]))})
 	}
 	for i, name := range included {
@@ -205,7 +207,7 @@ func (m masking) files(included []string, kept map[string]string) ([]bundle.File
 		if err != nil {
 			return nil, fmt.Errorf("--include: %w", err)
 		}
-		file.Path = m.place(name)
+		file.Path = m.bundlePath(name)
 		files = append(files, file)
 	}
 	for _, path := range slices.Sorted(maps.Keys(kept)) {
@@ -223,33 +225,33 @@ func (m masking) description(d *schemas.Description) {
 	for i := range d.StandIns {
 		if standIn := &d.StandIns[i]; standIn.Kind == schemas.FileStandIn {
 			if !isCredentials(standIn.Name) {
-				standIn.Real = []string{"--include", m.place(standIn.Name)}
+				standIn.Real = []string{"--include", m.bundlePath(standIn.Name)}
 			}
-			m.Quietly(func() { standIn.Name = m.place(standIn.Name) })
+			m.Quietly(func() { standIn.Name = m.bundlePath(standIn.Name) })
 		} else if standIn.Script != "" {
-			m.Quietly(func() { standIn.Script = m.place(standIn.Script) })
+			m.Quietly(func() { standIn.Script = m.bundlePath(standIn.Script) })
 		}
 	}
 	for i := range d.Downloads {
 		if download := &d.Downloads[i]; download.StandIn != "" {
-			m.Quietly(func() { download.StandIn = m.place(download.StandIn) })
+			m.Quietly(func() { download.StandIn = m.bundlePath(download.StandIn) })
 		}
 	}
-	// A recipe repeats the code's literals, whose replacements have been counted.
+	// A recipe repeats the code's literals, whose replacements have already been counted.
 	m.Quietly(func() { m.Document(&d.StandIns) })
 	d.WorkDir = portableAbsolute(d.WorkDir, m.Data)
-	redact.Strings(&d.ImportPaths, m.place)
-	redact.Strings(&d.LeftOut, m.place)
-	m.Quietly(func() { redact.Strings(&d.LeftOutAtFailure, m.place) })
-	redact.Strings(d.Hosted, m.place)
+	redact.Strings(&d.ImportPaths, m.bundlePath)
+	redact.Strings(&d.LeftOut, m.bundlePath)
+	m.Quietly(func() { redact.Strings(&d.LeftOutAtFailure, m.bundlePath) })
+	redact.Strings(d.Hosted, m.bundlePath)
 	if m.code.startsProcesses() && m.code.session.Prefix != "" {
 		d.Shell = &schemas.Shell{Prefix: m.code.session.Prefix, Blank: slices.Sorted(maps.Keys(m.code.blank))}
 		d.Shell.Folders = slices.Compact(slices.Sorted(slices.Values(m.code.outputFolders)))
-		redact.Strings(d.Shell, m.place)
+		redact.Strings(d.Shell, m.bundlePath)
 	}
 	for i := range d.Packages {
 		if p := &d.Packages[i]; p.BundledIn != "" {
-			p.BundledIn = m.place(p.BundledIn)
+			p.BundledIn = m.bundlePath(p.BundledIn)
 		}
 	}
 	m.Document(d)

@@ -10,10 +10,9 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// This file carries the metadata of editable installs whose modules are in the bundle. A replay
-// knows their names and versions in any case.
+// This file bundles the metadata of editable installs whose modules are in the bundle. A replay always knows their names and versions.
 
-// metadataWords are those of code that may ask for more.
+// metadataWords suggest that the code reads more metadata than the name and version.
 var metadataWords = []string{"importlib_metadata", "pkg_resources", "importlib"}
 
 // addMetadata adds each such package's entry points and main fields, and the modules of the entry points whose group the code names.

@@ -16,7 +16,7 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// userCode is the cells, and the local modules, scripts and configuration files that they lead to.
+// userCode holds the cells, and the local modules, scripts and configuration files that they use.
 type userCode struct {
 	session  *journal.Session
 	process  schemas.JournalProcess
@@ -26,23 +26,24 @@ type userCode struct {
 	outlines *outlines
 	// libraries are the folders that hold installed packages.
 	libraries []string
-	// compiled are the folders of editable installs with native code, which a bundle cannot carry.
+	// compiled are the folders of editable installs with native code, which a bundle cannot include.
 	compiled []string
 
 	// sources maps each local module's file to its text.
 	sources map[string]string
-	// parents maps each to its package, where that is known.
+	// parents maps each local module's file to its package, if known.
 	parents map[string]string
-	// project has the scripts and the configuration files. blank has the files that a script sources and a bundle must not hold.
+	// project holds the scripts, configuration files and package resources.
+	// blank holds the files that a script sources but that a bundle must not contain.
 	project map[string]projectFile
 	blank   map[string]bool
 	// metadata maps the files of the bundled packages' dist-info folders, which need not exist here, to their texts.
 	metadata map[string]string
-	// packageData are the files and folders inside local packages that the code uses, and that stay out.
+	// packageData are the files and folders inside local packages that the code uses, but that are not bundled.
 	packageData []string
 	// atFailure are the files that the failing statement names.
 	atFailure []string
-	// outputFolders are those that a script writes into, and does not make.
+	// outputFolders are the folders that a script writes into without creating them.
 	outputFolders []string
 	// roots maps each local top-level module to the folder that it is imported from.
 	roots   map[string]string
@@ -50,15 +51,15 @@ type userCode struct {
 	imports map[string]bool
 	// strings are the code's literals, and the words of its magics.
 	strings []string
-	// unread is the code whose imports and strings are still to be noted.
-	unread []piece
+	// unread is the code whose imports and strings have not been collected yet.
+	unread []codeUnit
 }
 
-// piece is a cell's or a module's code, and the package that its relative imports start from.
-type piece struct{ code, parent string }
+// codeUnit is the code of a cell or a module, and the package that its relative imports start from.
+type codeUnit struct{ code, parent string }
 
-// findUserCode follows the cells to the local modules that they loaded, and to those that they
-// would have: a run that gets past the failure needs these too.
+// findUserCode finds the local modules that the cells loaded, and also the modules that they would have
+// loaded later: a run that gets past the failure needs those too.
 func findUserCode(ctx context.Context, session *journal.Session, found journal.Innermost, dists map[string]*site.Dist, others otherTests) *userCode {
 	cell := found.Cell
 	u := &userCode{
@@ -70,7 +71,7 @@ func findUserCode(ctx context.Context, session *journal.Session, found journal.I
 	}
 	u.findLibraries(dists)
 	for _, each := range session.Cells[:cell] {
-		u.enqueue(piece{code: each.Code})
+		u.enqueue(codeUnit{code: each.Code})
 	}
 	if main := session.Main; main != nil && main.Script != "" {
 		u.addScript(session.Absolute(main.Script))
@@ -80,7 +81,7 @@ func findUserCode(ctx context.Context, session *journal.Session, found journal.I
 	u.addChildren()
 	u.addTestFiles(cell)
 	u.follow(ctx)
-	// The journal of an older block has no Main. A name shows that the block was in a script or a module.
+	// Older journals of a `with` block have no Main. There, a source name shows that the block was in a script or a module.
 	if session.Main == nil && session.Source.Kind == schemas.SourceBlock && session.Source.Name != "" {
 		u.add(u.process.Modules["__main__"], "")
 		u.follow(ctx)
@@ -99,7 +100,7 @@ func findUserCode(ctx context.Context, session *journal.Session, found journal.I
 	return u
 }
 
-// addChildren notes what the command lines of other processes name, and adds the local files that any process ran.
+// addChildren records the paths on the command lines of child processes, and adds the local files that any process ran.
 func (u *userCode) addChildren() {
 	for _, child := range u.children {
 		for _, word := range child.Command() {
@@ -129,7 +130,7 @@ func (u *userCode) findLibraries(dists map[string]*site.Dist) {
 			continue
 		}
 		u.libraries = append(u.libraries, each.Stdlib)
-		if each.Prefix != u.session.WorkDir { // else its bin may hold the project's scripts too
+		if each.Prefix != u.session.WorkDir { // otherwise bin may hold the project's own scripts too
 			u.libraries = append(u.libraries, filepath.Join(each.Prefix, "bin"))
 		}
 	}
@@ -154,8 +155,8 @@ func (u *userCode) addScript(file string) {
 	u.add(file, "")
 }
 
-// follow adds all that the unread code leads to. Each round starts one Python. The loaded modules
-// are found without it, so only modules that were never loaded take another round.
+// follow adds every module that the unread code imports or names. Each round starts one Python process.
+// Loaded modules are found without it, so only modules that were never loaded cost an extra round.
 func (u *userCode) follow(ctx context.Context) {
 	for len(u.unread) > 0 {
 		for found := -1; found != len(u.sources); {
@@ -199,7 +200,7 @@ func (u *userCode) isLibrary(file string) bool {
 	return inSite || inMetadata.MatchString(file) || under(u.libraries, file) || under(u.compiled, file)
 }
 
-// inProject reports whether a file is in the working folder, and that is a project's own.
+// inProject reports whether a file is inside the working folder and is not hidden. The root and the temporary folder are not projects.
 func (u *userCode) inProject(file string) bool {
 	ownFolder := filepath.Dir(u.session.WorkDir) != u.session.WorkDir && u.session.WorkDir != os.TempDir()
 	rel, inside := dirs.Within(u.session.WorkDir, file)
@@ -257,7 +258,7 @@ func (u *userCode) has(file string) bool {
 	return ok
 }
 
-// add takes a file in if it is local, as the named module or as a script.
+// add adds a file if it is local, as the named module or, if module is "", as a script.
 func (u *userCode) add(file, module string) {
 	isNew := !u.has(file)
 	if isNew {
@@ -274,10 +275,10 @@ func (u *userCode) add(file, module string) {
 	if filepath.Base(file) != "__init__.py" {
 		parent = module[:max(0, strings.LastIndexByte(module, '.'))]
 	}
-	// A file may be known by its path before it is by its name, which its relative imports start from.
+	// A file may be found by its path before its module name is known. Its relative imports need the name, so it is then read again.
 	if isNew || parent != "" && u.parents[file] == "" {
 		u.parents[file] = parent
-		u.enqueue(piece{code: u.sources[file], parent: parent})
+		u.enqueue(codeUnit{code: u.sources[file], parent: parent})
 	}
 	stem := strings.TrimSuffix(strings.TrimSuffix(file, ".py"), string(filepath.Separator)+"__init__")
 	if root, ok := strings.CutSuffix(stem, string(filepath.Separator)+filepath.Join(strings.Split(module, ".")...)); ok && module != "" {
@@ -286,8 +287,8 @@ func (u *userCode) add(file, module string) {
 	}
 }
 
-// enqueue notes the words of a piece of code, and keeps the rest for the next round.
-func (u *userCode) enqueue(p piece) {
+// enqueue records the words in some code now, and leaves its imports and strings for the next round.
+func (u *userCode) enqueue(p codeUnit) {
 	u.noteWords(p.code)
 	u.unread = append(u.unread, p)
 }
@@ -298,7 +299,7 @@ func (u *userCode) noteWords(text string) {
 	}
 }
 
-// readUnread notes the strings and the imports of the unread code.
+// readUnread collects the strings and imports of the unread code.
 func (u *userCode) readUnread(ctx context.Context) {
 	var sources []string
 	for _, p := range u.unread {
@@ -324,7 +325,7 @@ func (u *userCode) readUnread(ctx context.Context) {
 	u.unread = nil
 }
 
-// resolveImport makes a relative import absolute. It reports false for one that leaves its top package.
+// resolveImport makes a relative import absolute. It reports false for an import that goes above its top-level package.
 func resolveImport(name, parent string) (string, bool) {
 	rest := strings.TrimLeft(name, ".")
 	if rest == name {

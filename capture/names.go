@@ -14,11 +14,11 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// This file masks the data in the names by which a replay finds things: the test's id, and the names of files.
+// This file masks private data in the names that a replay uses to find things: the test id and file names.
 
-// maskedNames are the names that were data. Paths are as a bundle has them.
+// maskedNames records the names that contained data. Paths are in the form that the bundle uses.
 type maskedNames struct {
-	// files maps a real path to the masked one, and patterns to one that --include takes.
+	// files maps a real path to its masked path, and patterns maps it to a glob that --include accepts.
 	files, patterns map[string]string
 	test            bool
 }
@@ -35,15 +35,16 @@ func lookUp(names map[string]string, name string) string {
 
 func (n *maskedNames) places() (places []string) {
 	if n.test {
-		places = append(places, "the test's id")
+		places = append(places, "the test id")
 	}
 	if len(n.files) > 0 {
-		places = append(places, "the names of files")
+		places = append(places, "file names")
 	}
 	return places
 }
 
-// maskNames masks the names in some contents, unless that is turned off, given the test's real id. It completes the command of a single test.
+// maskNames masks the names in the contents, unless --no-mask-data is set. test is the real test id.
+// For a bundle of a single test, it also completes the pytest command.
 func (r *request) maskNames(contents *bundle.Contents, test string, secrets masking, sources quotes.Sources) *maskedNames {
 	d, names := &contents.Description, &maskedNames{files: map[string]string{}, patterns: map[string]string{}}
 	if !r.NoMaskData {
@@ -66,13 +67,14 @@ var shortNumber = regexp.MustCompile(`\b\d{1,3}\b`)
 
 func maskTest(test string, d schemas.Description, sources quotes.Sources) string {
 	id := quotes.Text{Value: test}
-	if len(d.StandIns)+len(d.LeftOut) == 0 { // with no input, a short number counts the cases
+	if len(d.StandIns)+len(d.LeftOut) == 0 { // without input data, a short number is only a case's index
 		sources.Public.AddSizes(strings.Join(shortNumber.FindAllString(id.Value, -1), " "))
 	}
 	return quotes.NewMasker(sources, id).MaskName(id)
 }
 
-// selection returns what follows the file in the longest id that pytest knows and that has no placeholder.
+// selection returns the part of a test id after the file name, shortened until it has no placeholder
+// and is still an id that pytest accepts.
 func selection(id string) string {
 	inFile := strings.TrimPrefix(id, fileOfTest(id))
 	if !quotes.HasPlaceholder(inFile) {
@@ -97,7 +99,7 @@ func (n *maskedNames) maskFiles(d *schemas.Description, code *userCode, sources 
 		slices.ContainsFunc(code.strings, func(literal string) bool { return strings.Contains(literal, "*.") })
 	for _, renamed := range quotes.MaskPaths(sources, slices.Concat(paths, d.LeftOut), code.strings, lists) {
 		n.files[renamed.Real], n.patterns[renamed.Real] = renamed.Masked, renamed.Pattern
-		if slices.Contains(d.LeftOut, renamed.Real) { // no replay has it, so it is only named in advice
+		if slices.Contains(d.LeftOut, renamed.Real) { // no replay has the file, so its name only appears in advice
 			n.files[renamed.Real] = renamed.Pattern
 		}
 	}
@@ -105,7 +107,7 @@ func (n *maskedNames) maskFiles(d *schemas.Description, code *userCode, sources 
 	d.LeftOut, d.LeftOutAtFailure = slices.Compact(d.LeftOut), slices.Compact(d.LeftOutAtFailure)
 }
 
-// renameFiles replaces the paths of the files that stay with the reporter, and those in the flags that would include them.
+// renameFiles replaces the paths of the files that are not bundled, and the paths in the flags that would include them.
 func renameFiles(d *schemas.Description, name, flag func(string) string) {
 	d.StandIns = slices.Clone(d.StandIns)
 	for i := range d.StandIns {
@@ -119,8 +121,8 @@ func renameFiles(d *schemas.Description, name, flag func(string) string) {
 	}
 }
 
-// restoreNames undoes the masking of a file's name if a run has looked for that file, and so has come by
-// its name without the data. Names that differ from it only in their digits are of one series.
+// restoreNames unmasks a file name if a run looked for that file, which shows that the code computes the name without the data.
+// It also unmasks the names that differ from that name only in their digits.
 func (c checker) restoreNames(ctx context.Context, run *schemas.Replay) bool {
 	if run.Failure == nil || c.checked.text == "" {
 		return false

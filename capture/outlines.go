@@ -11,24 +11,24 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// outlines keeps what Python has said about each source, so that none is read twice.
+// outlines caches the parsed outline of each source, so that no source is parsed twice.
 type outlines struct {
 	reader *pyreader.Reader
 	known  map[string]pysource.Outline
-	// err is why sources went unread. That makes a bundle poorer, and is no reason to lose it.
+	// err is why some sources could not be parsed. The bundle is then less complete, but is still written.
 	err error
 }
 
 func newOutlines(session *journal.Session) *outlines {
 	reader := pyreader.New(session.Python.Version)
-	// An embedded interpreter's executable may be its host, which must not be started.
+	// The executable of an embedded interpreter may be its host application, which must not be started.
 	if invocation.IsPython(session.Executable) {
 		reader = pyreader.Preferring(session.Executable, session.Python.Version)
 	}
 	return &outlines{reader: reader, known: map[string]pysource.Outline{}}
 }
 
-// read outlines those of the sources that are new, in one process.
+// read parses the sources that are not cached yet, all in one process.
 func (o *outlines) read(ctx context.Context, sources []string) {
 	sources = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(sources))), func(source string) bool {
 		_, known := o.known[source]
@@ -44,7 +44,7 @@ func (o *outlines) read(ctx context.Context, sources []string) {
 	}
 }
 
-// of returns a source's outline, which holds only the code if the source went unread.
+// of returns a source's outline. If the source could not be parsed, the outline holds only the code.
 func (o *outlines) of(source string) pysource.Outline {
 	if outline, known := o.known[source]; known {
 		return outline
@@ -52,11 +52,11 @@ func (o *outlines) of(source string) pysource.Outline {
 	return pysource.Outline{Code: source}
 }
 
-// notes says what the bundle may lack if sources went unread.
+// notes warns of what the bundle may be missing if sources could not be parsed.
 func (o *outlines) notes() []schemas.Note {
 	if o.err == nil {
 		return nil
 	}
-	text := "The bundle may lack modules and files that the code names, and masking may have changed its names: " + o.err.Error()
+	text := "The code could not be parsed, so the bundle may be missing modules and files that it uses, and masking may have changed its identifiers: " + o.err.Error()
 	return []schemas.Note{{Kind: "unread", Text: text}}
 }

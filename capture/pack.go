@@ -13,6 +13,7 @@ import (
 
 	"github.com/reprobox/reprobox/bundle"
 	"github.com/reprobox/reprobox/internal/base/dirs"
+	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/internal/ecosystem/site"
 	"github.com/reprobox/reprobox/internal/evidence/diagnose"
 	"github.com/reprobox/reprobox/internal/evidence/lastgood"
@@ -26,7 +27,7 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// pack writes the bundle of one failure in a session. Cells that ran after it stay out.
+// pack writes the bundle for one failure in a session. Cells that ran after the failure are left out.
 func (r *request) pack(ctx context.Context, session *journal.Session, found journal.Innermost) (*schemas.Captured, error) {
 	session, failure := whereItFailed(session, found), found.Failure
 	if !needsLastError(failure) {
@@ -54,8 +55,8 @@ func (r *request) pack(ctx context.Context, session *journal.Session, found jour
 		ImportPaths: code.importPaths(), Notes: notes(session, failure),
 		Random: slices.DeleteFunc(session.Random, func(state schemas.RandomState) bool { return state.Cell > failure.Cell }),
 	}
-	d.Environment, d.UnrecordedVariables = recordVariables(code)
-	if found.Child.Interpreter() == nil { // any other has drawn its own
+	d.Environment, d.UnrecordedVariables = recordEnvironment(code)
+	if found.Child.Interpreter() == nil { // a separate interpreter chose its own seed
 		d.HashSeed = session.HashSeed
 	}
 	var logs string
@@ -90,7 +91,7 @@ func (r *request) pack(ctx context.Context, session *journal.Session, found jour
 		}
 	}
 	d.Packages, d.Conflicts = freeze(code, failure.Cell, dists, in.modules, kernel)
-	if home, err := dirs.Home(); err == nil && r.symptom == nil { // code that ran to its end may have had the symptom all the same
+	if home, err := dirs.Home(); err == nil && r.symptom == nil { // a run that finished may still have had the symptom, so it is not known to be good
 		d.LastGood = lastgood.Find(home, session, failure.Cell, found.Child)
 	}
 	d.Fingerprint = <-fingerprint
@@ -106,7 +107,7 @@ func (r *request) pack(ctx context.Context, session *journal.Session, found jour
 	return r.finish(ctx, contents, code, in, included)
 }
 
-// finish takes what is private out of the contents, checks them and writes them.
+// finish masks the contents, runs the check and writes the bundle.
 func (r *request) finish(ctx context.Context, contents bundle.Contents, code *userCode, in *inputs, included []string) (*schemas.Captured, error) {
 	d := &contents.Description
 	own := newVocabulary(code, contents.Cells, in.headers)
@@ -126,32 +127,32 @@ func (r *request) finish(ctx context.Context, contents bundle.Contents, code *us
 	}
 	var prompts maskedPrompts
 	if !r.NoMaskData {
-		prompts = maskPrompts(&contents, code, r.included, masking.place)
+		prompts = maskPrompts(&contents, code, r.included, masking.bundlePath)
 	}
 	sources := quoteSources(contents, code, in, included)
 	names := r.maskNames(&contents, test, masking, sources)
 	addRecipes(sources.Public, d.StandIns)
 	if err := outgoing.Check(masker, contents); err != nil {
-		return nil, fmt.Errorf("no bundle was written: %w. Take it out of there, and capture again", err)
+		return nil, hint.Add(fmt.Errorf("no bundle was written: %w", err), "remove the secret, and capture again")
 	}
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	// From here on an interruption ends the check, and the bundle is written all the same.
+	// From here on, an interrupt only ends the check. The bundle is still written.
 	checked := &checkedRun{}
 	if r.Check != nil {
 		session, obstacles := code.session, findObstacles(ctx, code, *d)
 		d.Check = checker{
-			request: r, contents: &contents, inputs: in, python: session.Executable, journal: session.Dir, masker: masker, place: masking.place,
+			request: r, contents: &contents, inputs: in, python: session.Executable, journal: session.Dir, masker: masker, bundlePath: masking.bundlePath,
 			names: names, prompts: prompts, sources: sources, reachesData: checkReachesData(code, *d, in), checked: checked,
 		}.check(ctx)
 		d.Check.Obstacles = obstacles()
 		masker.Document(d.Check)
 	}
 	places := r.maskQuotes(&contents, evidence, sources, *checked)
-	d.Notes = slices.Concat(d.Notes, r.noteData(slices.Concat(places, names.places(), prompts.places())), noteLiteralData(contents, code, prompts, masking.place))
+	d.Notes = slices.Concat(d.Notes, r.noteData(slices.Concat(places, names.places(), prompts.places())), noteLiteralData(contents, code, prompts, masking.bundlePath))
 	if err := outgoing.Check(masker, bundle.Contents{Description: *d}); err != nil {
-		return nil, fmt.Errorf("no bundle was written: %w. Capture again with --no-check", err)
+		return nil, hint.Add(fmt.Errorf("no bundle was written: %w", err), "capture again with --no-check")
 	}
 	return r.write(contents)
 }
@@ -185,19 +186,19 @@ func cells(session *journal.Session, failure *schemas.Failure) []schemas.Cell {
 func notes(session *journal.Session, failure *schemas.Failure) []schemas.Note {
 	list := slices.DeleteFunc(slices.Clone(session.Notes), func(n schemas.Note) bool { return n.Cell > failure.Cell })
 	if failure.Kind == schemas.Death && session.Cells[failure.Cell-1].End != nil {
-		list = append(list, schemas.Note{Kind: "idle", Text: "The process died after its last cell had ended, so a replay may end before it does."})
+		list = append(list, schemas.Note{Kind: "idle", Text: "The process died after its last cell had finished, so a replay may finish before the process would die."})
 	}
-	return slices.Concat(list, noteStop(session, failure), noteIgnored(session, failure), noteGone(session, failure.Cell))
+	return slices.Concat(list, noteStop(session, failure), noteIgnored(session, failure), noteDeletedCells(session, failure.Cell))
 }
 
 var oomCount = regexp.MustCompile(`oom_kill (\d+)`)
 
-// oomKilled reads the control group's counter, since nothing else tells the out-of-memory killer from a forced restart.
+// oomKilled reads the control group's counter, which is the only way to distinguish the out-of-memory killer from a forced restart.
 func oomKilled(session *journal.Session, failure *schemas.Failure) bool {
 	if session.OOMKills == nil || failure.Type != schemas.Killed && failure.Type != "SIGKILL" {
 		return false
 	}
-	counters, _ := os.ReadFile(session.OOMKills.File) // the group may have gone with the process
+	counters, _ := os.ReadFile(session.OOMKills.File) // the group may have been removed with the process
 	parts := oomCount.FindSubmatch(counters)
 	if parts == nil {
 		return false

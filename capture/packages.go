@@ -15,8 +15,8 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// freeze lists every package, with the use that the code made of it.
-// replayModules are those that its stand-ins need, and kernel those that count as imported though the code does not import them.
+// freeze lists every installed package, and how the code used it. replayModules are the modules that generating the synthetic data needs.
+// kernel lists the modules that count as imported although the code does not import them.
 func freeze(code *userCode, cell int, dists map[string]*site.Dist, replayModules, kernel []string) ([]schemas.Package, []schemas.Conflict) {
 	packages := map[string]*schemas.Package{}
 	for name, dist := range dists {
@@ -62,8 +62,8 @@ func markRoots(packages map[string]*schemas.Package, graph site.Graph, code *use
 			loaded = append(loaded, name)
 		}
 	}
-	loaded = append(loaded, unseenAccelerators(graph, graph.Closure(slices.Concat(roots, loaded)...), code)...)
-	// Widest first, so that a package which another of them requires is left to follow that one.
+	loaded = append(loaded, implicitAccelerators(graph, graph.Closure(slices.Concat(roots, loaded)...), code)...)
+	// Sort by number of dependencies, most first, so that a package which another loaded package requires is marked as its dependency.
 	width := map[string]int{}
 	for _, name := range loaded {
 		width[name] = len(graph.Closure(name))
@@ -107,11 +107,11 @@ func describeEditable(p *schemas.Package, dir string, code *userCode) {
 	}
 }
 
-// loadedPackages returns the owners of the modules and native libraries in the process, less the kernel's.
+// loadedPackages returns the packages that own the process's modules and native libraries, except for the kernel's own packages.
 func loadedPackages(code *userCode, graph site.Graph) []string {
 	files := map[string]bool{}
 	for _, file := range slices.Concat(slices.Collect(maps.Values(code.process.Modules)), code.process.Libraries) {
-		// By the path below site-packages, since the list of libraries has links resolved.
+		// Compare paths relative to site-packages, because symlinks are resolved in the list of libraries.
 		rel, _ := site.Relative(file)
 		files[rel] = !strings.HasPrefix(rel, "_distutils_hack/") // setuptools loads this into every process
 	}
@@ -126,7 +126,7 @@ func loadedPackages(code *userCode, graph site.Graph) []string {
 			return files[file] || files[filepath.ToSlash(dist.Dir)+"/"+file]
 		})
 		unlisted := dist.Files == nil && slices.ContainsFunc(dist.Modules, func(module string) bool { return code.process.Modules[module] != "" })
-		// A widget or an extension would bring IPython along.
+		// A widget or an extension would pull in IPython.
 		if (owns || unlisted) && name != "reprobox" && dist.SourceDir() == "" && !kernel.Has(name) && !graph.Closure(name).Has("ipython") {
 			names = append(names, name)
 		}
@@ -134,7 +134,7 @@ func loadedPackages(code *userCode, graph site.Graph) []string {
 	return names
 }
 
-// unmet finds the requirements of a package that pip let stand broken, one for each other package.
+// unmet finds the requirements of a package that the installed versions do not satisfy, at most one for each required package.
 func unmet(name string, requirements []pep508.Requirement, packages map[string]*schemas.Package) []schemas.Conflict {
 	var conflicts []schemas.Conflict
 	for _, requirement := range requirements {

@@ -40,7 +40,7 @@ func under(folders []string, file string) bool {
 	})
 }
 
-// isAmong reports whether a file is one of some others, also in another letter case where its file system takes any.
+// isAmong reports whether a file is in a list. Letter case is ignored if the file system ignores it.
 func isAmong(files []string, name string) bool {
 	return slices.ContainsFunc(files, func(file string) bool {
 		if file == name || !strings.EqualFold(file, name) {
@@ -52,8 +52,8 @@ func isAmong(files []string, name string) bool {
 	})
 }
 
-// portable returns a path as a bundle has it: relative inside the working folder, else absolute,
-// with forward slashes.
+// portable returns a path in the form that a bundle uses: with forward slashes, relative if it is
+// inside the working folder, and otherwise absolute.
 func portable(workDir, name string, mask func(string) string) string {
 	if rel, inside := dirs.Within(workDir, name); inside {
 		return mask(rel)

@@ -16,9 +16,9 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// This file masks the prompts and the examples in configuration files and in packages' resources.
+// This file masks the prompts and examples in configuration files and package resources.
 
-// maskedPrompts maps the path of each file that had some to its content with them.
+// maskedPrompts maps the path of each file whose prompts were masked to its content before that masking.
 type maskedPrompts map[string][]byte
 
 func (p maskedPrompts) places() []string { return slices.Sorted(maps.Keys(p)) }
@@ -39,13 +39,14 @@ func promptMasker(file schemas.File, public *quotes.Public) func(string) string 
 	return nil
 }
 
-// maskPrompts leaves the files that the user has included, and the words that the Python code spells.
-func maskPrompts(contents *bundle.Contents, code *userCode, included []string, place func(string) string) maskedPrompts {
+// maskPrompts masks the prompts in the contents.
+// It skips the files that the user included explicitly, and the words that appear in the Python code.
+func maskPrompts(contents *bundle.Contents, code *userCode, included []string, bundlePath func(string) string) maskedPrompts {
 	prompts, public := maskedPrompts{}, quotes.NewPublic()
 	var chosen []string
 	for name := range code.project {
 		if under(included, name) {
-			chosen = append(chosen, place(name))
+			chosen = append(chosen, bundlePath(name))
 		}
 	}
 	for _, cell := range contents.Cells {
@@ -80,30 +81,32 @@ func (p maskedPrompts) with(contents bundle.Contents, paths []string) bundle.Con
 	return contents
 }
 
-// neededPrompts returns the fewest files with whose real text the failure comes back, or nil if it does not with all of them.
+// neededPrompts returns a small set of files whose real text reproduces the failure, or nil if even the real text of all files does not.
 func (c checker) neededPrompts(ctx context.Context) []string {
-	return fewest(c.prompts.places(), func(paths []string) bool { return c.reproduces(ctx, c.prompts.with(*c.contents, paths)) })
+	return minimalSubset(c.prompts.places(), func(paths []string) bool { return c.reproduces(ctx, c.prompts.with(*c.contents, paths)) })
 }
 
 // restorePrompts puts back the real text that the failure needs, and reports whether it needs any.
-// A run that stopped before the failure only shows that the masked text will not do, which is no reason to send the real one.
+// A run that stopped before the failure point only shows that the masked text breaks the code, which is no reason to share the real text.
 func (c checker) restorePrompts(ctx context.Context, run *schemas.Replay) bool {
-	if !cameAsFar(&c.contents.Description.Failure, run.Failure) {
+	if !reachedFailurePoint(&c.contents.Description.Failure, run.Failure) {
 		return false
 	}
 	needed := c.neededPrompts(ctx)
 	*c.contents = c.prompts.with(*c.contents, needed)
 	maps.DeleteFunc(c.prompts, func(path string, _ []byte) bool { return slices.Contains(needed, path) })
 	if needed != nil {
-		text := "The failure does not come back with made-up prompts, so the real ones are inside, in " + english.WordSeries(needed, "and") + ". Read them before you send the bundle."
+		text := "The failure does not reproduce with masked prompts, so the bundle contains the real prompts in " +
+			english.WordSeries(needed, "and") + ". Read them before you send the bundle."
 		c.contents.Description.Notes = append(c.contents.Description.Notes, schemas.Note{Kind: schemas.NoteLiteralData, Text: text})
 	}
 	return needed != nil
 }
 
-// advisePrompts adds to a check the files whose masked text keeps the code from coming to the failure, and reports whether there are any.
+// advisePrompts records in the check the files whose masked text stops the code from reaching the
+// failure, and reports whether there are any.
 func (c checker) advisePrompts(ctx context.Context, check *schemas.Check, run *schemas.Replay) bool {
-	if cameAsFar(&c.contents.Description.Failure, run.Failure) {
+	if reachedFailurePoint(&c.contents.Description.Failure, run.Failure) {
 		return false
 	}
 	needed := c.neededPrompts(ctx)
@@ -111,7 +114,7 @@ func (c checker) advisePrompts(ctx context.Context, check *schemas.Check, run *s
 		check.Real = append(check.Real, "--include", path)
 	}
 	if needed != nil {
-		check.Reason = "The code does not run with the made-up words in " + english.WordSeries(needed, "and") + ". " + run.Reason
+		check.Reason = "The code does not run with the masked text in " + english.WordSeries(needed, "and") + ". " + run.Reason
 	}
 	return needed != nil
 }

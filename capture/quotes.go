@@ -17,33 +17,33 @@ import (
 
 // This file masks the data that the failure's messages and the logs quote.
 
-// checkedRun is what the check said, where it could not reach the data.
+// checkedRun is the output of a check that could not read the real data.
 type checkedRun struct {
 	text string
-	// reproduced means that text has the failure's own message, as it is on stand-ins.
+	// reproduced means that text includes the failure's own message, as it reads with synthetic data.
 	reproduced bool
 }
 
 func checkedRunOf(run *schemas.Replay) checkedRun {
 	checked := checkedRun{text: run.Output, reproduced: run.Verdict == schemas.Reproduced && run.Match == schemas.Exact && !run.Reworded}
 	if run.Failure != nil {
-		for _, said := range messages(run.Failure) {
-			checked.text += "\n" + *said
+		for _, text := range messages(run.Failure) {
+			checked.text += "\n" + *text
 		}
 	}
 	return checked
 }
 
-// sharedFolder matches those of the machine's that the sandbox lets code read, and that hold data on some machines.
+// sharedFolder matches the system folders that sandboxed code can read, and that hold data on some machines.
 var sharedFolder = regexp.MustCompile(`(^|[\s'"=:])/(opt|usr/local|usr/share)(/|$)`)
 
-// checkReachesData reports whether the check may read real data, however it is isolated.
+// checkReachesData reports whether the check may be able to read real data even in the sandbox.
 func checkReachesData(code *userCode, d schemas.Description, in *inputs) bool {
 	return slices.ContainsFunc(slices.Concat(code.strings, in.files, []string{code.session.WorkDir}), sharedFolder.MatchString) ||
 		slices.ContainsFunc(d.Hub, func(r schemas.HubRepository) bool { return r.Kind == schemas.HubDataset })
 }
 
-// messages returns all that a failure says in words.
+// messages returns all of a failure's free text.
 func messages(failure *schemas.Failure) []*string {
 	list := []*string{&failure.Message, &failure.Process}
 	for i := range failure.Causes {
@@ -58,23 +58,23 @@ func messages(failure *schemas.Failure) []*string {
 	return list
 }
 
-// quotedEvidence returns the diagnoses' lines that are from a message or a log, and not in reprobox's own words.
+// quotedEvidence returns the diagnoses' evidence lines that were copied from a message or a log, as opposed to written by reprobox.
 func quotedEvidence(contents *bundle.Contents) (lines []*string) {
 	d := &contents.Description
 	if len(d.Diagnosis) == 0 {
 		return nil
 	}
-	said := d.Failure.Type + ": " + d.Failure.Message
+	text := d.Failure.Type + ": " + d.Failure.Message
 	for _, cause := range d.Failure.Causes {
-		said += "\n" + cause.Type + ": " + cause.Message
+		text += "\n" + cause.Type + ": " + cause.Message
 	}
 	for _, log := range contents.Files {
-		said += string(log.Data)
+		text += string(log.Data)
 	}
-	said = strings.ToValidUTF8(ansi.Strip(said), "")
+	text = strings.ToValidUTF8(ansi.Strip(text), "")
 	for _, diagnosis := range d.Diagnosis {
 		for i, line := range diagnosis.Evidence {
-			if strings.Contains(said, strings.TrimSuffix(ansi.Strip(line), "…")) {
+			if strings.Contains(text, strings.TrimSuffix(ansi.Strip(line), "…")) {
 				lines = append(lines, &diagnosis.Evidence[i])
 			}
 		}
@@ -82,33 +82,33 @@ func quotedEvidence(contents *bundle.Contents) (lines []*string) {
 	return lines
 }
 
-// quoting is a text that may quote the data.
-type quoting struct {
+// quotingText is a text that may quote the data.
+type quotingText struct {
 	quotes.Text
-	// place names it for the user.
+	// place describes the text's location for the user.
 	place string
 	set   func(string)
 }
 
-func quotingTexts(contents *bundle.Contents, evidence []*string, checked checkedRun) (list []quoting) {
+func quotingTexts(contents *bundle.Contents, evidence []*string, checked checkedRun) (list []quotingText) {
 	failure := &contents.Description.Failure
 	for _, text := range slices.Concat(messages(failure), evidence) {
-		// The other two kinds have only reprobox's own words.
+		// The message of a changed value, a slowdown or a memory regression is written by reprobox.
 		if text == &failure.Message && contents.Description.Symptom.Compares() {
 			continue
 		}
 		compared := checked.reproduced && text == &failure.Message
-		list = append(list, quoting{quotes.Text{Value: *text, Compared: compared}, "the failure's message", func(masked string) { *text = masked }})
+		list = append(list, quotingText{quotes.Text{Value: *text, Compared: compared}, "the failure's message", func(masked string) { *text = masked }})
 	}
 	for i, file := range contents.Files {
 		if file.Kind == schemas.LogFile {
-			list = append(list, quoting{quotes.Text{Value: string(file.Data)}, file.Path, func(masked string) { contents.Files[i].Data = []byte(masked) }})
+			list = append(list, quotingText{quotes.Text{Value: string(file.Data)}, file.Path, func(masked string) { contents.Files[i].Data = []byte(masked) }})
 		}
 	}
 	return list
 }
 
-// maskQuotes masks the texts unless that is turned off, and names those that have anything to mask.
+// maskQuotes masks the messages and logs, unless --no-mask-data is set. Either way, it returns the places that had something to mask.
 func (r *request) maskQuotes(contents *bundle.Contents, evidence []*string, sources quotes.Sources, checked checkedRun) (places []string) {
 	list := quotingTexts(contents, evidence, checked)
 	var texts []quotes.Text
@@ -120,7 +120,7 @@ func (r *request) maskQuotes(contents *bundle.Contents, evidence []*string, sour
 	for _, each := range list {
 		masked := masker.Mask(each.Text)
 		if masked != each.Value {
-			places = withNew(places, each.place)
+			places = appendUnique(places, each.place)
 		}
 		if !r.NoMaskData {
 			each.set(masked)
@@ -134,19 +134,20 @@ func (r *request) maskQuotes(contents *bundle.Contents, evidence []*string, sour
 	return places
 }
 
-// dropMaskedDefinitions drops those of the classes that a message named only by chance, as it does for a Mr Field.
+// dropMaskedDefinitions drops the definitions of classes whose names were in the message only as data, such as the surname Field.
 func dropMaskedDefinitions(failure *schemas.Failure) {
-	said := failure.Message
+	text := failure.Message
 	for _, frame := range failure.Frames {
-		said += "\n" + frame.Code
+		text += "\n" + frame.Code
 	}
-	failure.Definitions = slices.DeleteFunc(failure.Definitions, func(each schemas.Definition) bool { return !strings.Contains(said, each.Name) })
+	failure.Definitions = slices.DeleteFunc(failure.Definitions, func(each schemas.Definition) bool { return !strings.Contains(text, each.Name) })
 	for i := range failure.Wrappers {
 		dropMaskedDefinitions(&failure.Wrappers[i])
 	}
 }
 
-// withMaskedMessages returns a copy of some contents whose failure is as a maintainer will have it, and reports whether that differs.
+// withMaskedMessages returns a copy of the contents with the failure masked as a maintainer will get
+// it, and reports whether anything was masked.
 func (r *request) withMaskedMessages(contents bundle.Contents, sources quotes.Sources, checked checkedRun) (bundle.Contents, bool) {
 	d := &contents.Description
 	encoded, _ := json.Marshal(d.Failure)
@@ -159,8 +160,8 @@ func (r *request) withMaskedMessages(contents bundle.Contents, sources quotes.So
 	return contents, len(places) > 0 && !r.NoMaskData
 }
 
-// unmaskedPart returns the words by which the user named a warning or, if its masked message lacks some, the longest
-// that it has. One is enough to find it again, since the rest of the message is compared.
+// unmaskedPart returns the text that the user passed to --warning. If some of its words are masked in the message, it returns only the
+// longest unmasked word. That is enough to find the warning again, because the rest of the message is compared too.
 func unmaskedPart(subject, masked string) string {
 	masked = strings.ToLower(masked)
 	words := strings.Fields(subject)
@@ -171,14 +172,14 @@ func unmaskedPart(subject, masked string) string {
 	return slices.MaxFunc(append(kept, ":"), func(a, b string) int { return cmp.Compare(len(a), len(b)) })
 }
 
-// noteData says where data was masked, or would have been.
+// noteData returns a note that lists where data was masked, or would have been.
 func (r *request) noteData(places []string) []schemas.Note {
 	switch where := english.WordSeries(places, "and"); {
 	case len(places) == 0:
 		return nil
 	case r.NoMaskData:
-		return []schemas.Note{{Kind: schemas.NoteQuotesData, Text: "Data is not masked, and may be quoted in " + where + ". Capture without --no-mask-data to mask it."}}
+		return []schemas.Note{{Kind: schemas.NoteQuotesData, Text: "Your data is not masked, and may appear in " + where + ". To mask it, capture without --no-mask-data."}}
 	default:
-		return []schemas.Note{{Kind: schemas.NoteMaskedData, Text: "What may be data is masked in " + where + ": " + quotes.Legend + "."}}
+		return []schemas.Note{{Kind: schemas.NoteMaskedData, Text: "Values that may be private data are masked in " + where + ": " + quotes.Legend + "."}}
 	}
 }

@@ -12,9 +12,9 @@ import (
 
 // reads is what the processes had read and run by the time of the failure.
 type reads struct {
-	// cells are those up to the failure.
+	// cells are the cells up to the failure.
 	cells []journal.Cell
-	// opened are the files that were read, and ran those that were run as Python.
+	// opened are the files that were read, and ran are the files that were run as Python.
 	opened, ran []string
 	// entered are the folders that a process changed to.
 	entered []string
@@ -22,9 +22,9 @@ type reads struct {
 	listed map[string]bool
 	// copies maps a file to the journal's copy of it: as it last ran, or as it was before the cells changed it.
 	copies map[string]string
-	// uploads maps each call that asked a browser for files to those.
+	// uploads maps each call that asked the browser for files to the uploaded files.
 	uploads map[int][]string
-	// cellTimes are the spans in which cells ran, a little widened, since a file's time is coarser than Python's clock.
+	// cellTimes are the periods in which cells ran. They are slightly widened, because file timestamps are coarser than Python's clock.
 	cellTimes [][2]float64
 }
 
@@ -33,7 +33,7 @@ func findReads(session *journal.Session, cell int, others otherTests) *reads {
 	for _, each := range r.cells {
 		r.opened = append(r.opened, each.Opened()...)
 	}
-	for _, read := range slices.DeleteFunc(session.ReadsUntil(cell), others.made) {
+	for _, read := range slices.DeleteFunc(session.ReadsUntil(cell), others.ownsRead) {
 		switch {
 		case read.Upload != 0:
 			r.uploads[read.Upload] = append(r.uploads[read.Upload], read.Path)
@@ -75,8 +75,8 @@ func (r *reads) inCell(time float64) bool {
 	return slices.ContainsFunc(r.cellTimes, func(span [2]float64) bool { return span[0] <= time && time <= span[1] })
 }
 
-// made reports whether a cell wrote a file, as it will again on replay, without having read it before.
-func (r *reads) made(file string) bool {
+// createdByCell reports whether a cell wrote a file without reading it first. A replay will write such a file again.
+func (r *reads) createdByCell(file string) bool {
 	info, err := os.Stat(file)
 	return err == nil && r.copies[file] == "" && r.inCell(journal.Timestamp(info.ModTime())) && !slices.Contains(r.uploaded(), file)
 }
@@ -85,7 +85,7 @@ func (r *reads) uploaded() []string {
 	return slices.Sorted(slices.Values(slices.Concat(slices.Collect(maps.Values(r.uploads))...)))
 }
 
-// asRead returns where a file's content is, as the code saw it.
+// asRead returns the path of a file's content as the code read it: the journal's copy if there is one, or else the file itself.
 func (r *reads) asRead(file string) string {
 	if copied := r.copies[file]; isFile(copied) {
 		return copied

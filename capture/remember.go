@@ -14,7 +14,7 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// Remember notes the environments in which a journal's cells ran, for the day when one of them fails.
+// Remember records the environments in which a journal's cells ran, so that a later failure can be compared with them.
 func Remember(ctx context.Context, dir string) error {
 	home, err := dirs.Home()
 	if err != nil {

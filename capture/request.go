@@ -18,7 +18,7 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// request is Options that have been checked, so that a mistyped path costs no long run.
+// request holds validated Options. They are validated first, so that a mistyped path does not waste a long run.
 type request struct {
 	Options
 	key *bundle.Key
@@ -27,7 +27,7 @@ type request struct {
 	// test is the id of the one test that is bundled out of a pytest session, or empty. pytest runs it alone with testArgs.
 	test     string
 	testArgs []string
-	// symptom is nil for a failure that shows by itself.
+	// symptom is nil for an exception, a death or a hang.
 	symptom *schemas.Symptom
 }
 
@@ -37,7 +37,7 @@ func prepare(options Options, workDir string) (*request, error) {
 		return nil, err
 	}
 	if options.MaskData && options.NoMaskData {
-		return nil, errors.New("give --mask-data or --no-mask-data, not both")
+		return nil, errors.New("--mask-data and --no-mask-data cannot be used together")
 	}
 	r := &request{Options: options, symptom: symptom}
 	if r.Image != "" {
@@ -75,8 +75,8 @@ func prepare(options Options, workDir string) (*request, error) {
 	return r, err
 }
 
-// expand finds an --include from the current folder or, failing that, from the notebook's.
-// A magic has no shell to expand ~ and * for it.
+// expand resolves an --include pattern from the current folder or, failing that, from the notebook's folder.
+// It expands ~ and * itself, because a magic has no shell to do so.
 func expand(pattern, workDir string) ([]string, error) {
 	pattern = untilde(pattern)
 	here, err := filepath.Abs(pattern)
@@ -85,12 +85,12 @@ func expand(pattern, workDir string) ([]string, error) {
 	}
 	places := []string{here}
 	if !filepath.IsAbs(pattern) {
-		// Python knows its folder by the real path, and the shell may know it by a link.
+		// Python reports its working folder's real path, whereas the shell may have reached the folder through a symlink.
 		if current, err := filepath.EvalSymlinks(mustAbs(".")); err == nil {
 			places = []string{filepath.Join(current, pattern), filepath.Join(workDir, pattern)}
 		}
 	}
-	// The card's own advice spells a path as the bundle has it, with the home folder masked.
+	// The command that the card suggests has the path in the bundle's form, with the home folder masked.
 	if rest, ok := strings.CutPrefix(filepath.ToSlash(pattern), redact.Home+"/"); ok {
 		places = append(places, untilde("~/"+rest))
 	}
@@ -107,7 +107,7 @@ func expand(pattern, workDir string) ([]string, error) {
 
 var unsafeInName = regexp.MustCompile(`[^\pL\pN_.-]+`)
 
-// outputPath names the bundle. A name that we choose never replaces an earlier bundle.
+// outputPath returns the bundle's path. A generated name never overwrites an earlier bundle.
 func (r *request) outputPath(description schemas.Description) string {
 	if r.Output != "" && !isDir(r.Output) {
 		return r.Output
@@ -119,7 +119,7 @@ func (r *request) outputPath(description schemas.Description) string {
 	name = strings.TrimSuffix(name, filepath.Ext(name))
 	if r.test != "" {
 		const maxLength = 100
-		id := description.Failure.Test // as it is masked
+		id := description.Failure.Test // the masked id
 		name = strings.Replace(id[strings.LastIndexByte(fileOfTest(id), '/')+1:], ".py", "", 1)
 		name = strings.ToValidUTF8(name[:min(len(name), maxLength)], "")
 	}

@@ -13,18 +13,18 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// This file finds the files inside local packages that the code reads, lists or names. Small texts
-// such as templates go into the bundle as code. The rest are data, and get stand-ins.
+// This file finds the files inside local packages that the code reads, lists or names.
+// Small text files such as templates are bundled as code. The rest are data, and are replaced with synthetic files.
 
 const (
 	maxResources     = 200
 	maxResourceBytes = 2 << 20
-	// A package with more files than this is not searched to its end.
+	// The search of a package stops after this many files.
 	maxPackageFiles = 20_000
 )
 
 var (
-	// Many files with one of these endings, or with none, in a folder are a corpus.
+	// A folder with many files that have one of these extensions, or no extension, is a corpus.
 	documentName = regexp.MustCompile(`(?i)(\.(txt|json|md|ya?ml)|^[^.]*)$`)
 	testFolder   = regexp.MustCompile(`(?i)(^|/)(\w+_)?(tests?|testing|test_?data|fixtures)/`)
 	builtFile    = regexp.MustCompile(`\.(py[cdiox]|so[.\d]*|dll|dylib|typed)$`)
@@ -38,7 +38,7 @@ type usedFile struct {
 	listedIn string
 }
 
-// addResources sorts the packages' files that the code uses into code and data.
+// addResources classifies the package files that the code uses as code or data.
 func (u *userCode) addResources() {
 	var files []usedFile
 	for _, folder := range u.packageFolders() {
@@ -50,30 +50,31 @@ func (u *userCode) addResources() {
 			documents[filepath.Dir(file.path)]++
 		}
 	}
-	count, room := 0, int64(maxResourceBytes)
+	count, remaining := 0, int64(maxResourceBytes)
 	for _, file := range files {
 		inCorpus := documentName.MatchString(filepath.Base(file.path)) && documents[filepath.Dir(file.path)] > maxReadConfigs
-		mayGo := count < maxResources && !inCorpus && !u.isPrivate(file)
+		mayBundle := count < maxResources && !inCorpus && !u.isPrivate(file)
 		if filepath.Ext(file.path) == ".py" {
-			if mayGo && file.listedIn != "" {
+			if mayBundle && file.listedIn != "" {
 				u.add(file.path, "")
 				count++
 			}
 			continue
 		}
-		if source := u.reads.asRead(file.path); mayGo {
-			if size, ok := smallText(source); ok && size <= room {
+		if source := u.reads.asRead(file.path); mayBundle {
+			if size, ok := smallText(source); ok && size <= remaining {
 				u.project[file.path] = projectFile{role: schemas.ResourceRole, source: source}
-				count, room = count+1, room-size
+				count, remaining = count+1, remaining-size
 				continue
 			}
 		}
-		// In the stand-in of its folder, a file that was listed gets a made-up name.
+		// A file that was found by listing its folder gets a made-up name in the synthetic folder.
 		u.packageData = append(u.packageData, cmp.Or(file.listedIn, file.path))
 	}
 }
 
-// isPrivate finds hidden files, test data and what is named like credentials. A subpackage may well be called auth.
+// isPrivate reports whether a file is hidden, is test data, or has a name that suggests credentials.
+// The names of packages are not checked, because a subpackage may well be called auth.
 func (u *userCode) isPrivate(file usedFile) bool {
 	for name := file.path; !u.has(filepath.Join(name, "__init__.py")); name = filepath.Dir(name) {
 		if isCredentials(name) {
@@ -83,7 +84,8 @@ func (u *userCode) isPrivate(file usedFile) bool {
 	return hidden.MatchString(file.rel) || testFolder.MatchString(file.rel)
 }
 
-// packageFolders returns those of the top-level packages in the bundle. One that holds the working folder is a whole project.
+// packageFolders returns the folders of the bundle's top-level packages.
+// A package that contains the working folder is a whole project, and is skipped.
 func (u *userCode) packageFolders() []string {
 	var all []string
 	for _, file := range slices.Sorted(maps.Keys(u.sources)) {
@@ -94,14 +96,15 @@ func (u *userCode) packageFolders() []string {
 	return slices.DeleteFunc(slices.Clone(all), func(folder string) bool { return under(all, filepath.Dir(folder)) })
 }
 
-// usedFiles returns a package's files that the code read, listed or spells the name of, less those in the bundle.
-// It notes the empty folders that were listed as data.
+// usedFiles returns a package's files that the code read, listed or names, except those already in the bundle.
+// It records the empty folders that were listed as data.
 func (u *userCode) usedFiles(top string) (files []usedFile) {
-	spelled := map[string]bool{}
+	mentioned := map[string]bool{}
 	for _, literal := range u.strings {
-		spelled[filepath.Base(literal)] = true
+		mentioned[filepath.Base(literal)] = true
 	}
-	// A listing of a folder of resources covers all below it, or its subfolders would be missing. A package's covers its own files.
+	// Listing a folder of resources covers everything below it, or its subfolders would be missing in a replay.
+	// Listing a package covers only the package's own files.
 	covers, seen := map[string]string{}, 0
 	_ = filepath.WalkDir(top, func(name string, entry fs.DirEntry, err error) error {
 		listedIn := covers[filepath.Dir(name)]
@@ -124,8 +127,8 @@ func (u *userCode) usedFiles(top string) (files []usedFile) {
 		case entry.Type().IsRegular(): // a link may lead out of the package
 			_, isOpened := slices.BinarySearch(u.reads.opened, name)
 			_, isKnown := u.project[name]
-			isUsed := isOpened || listedIn != "" || spelled[entry.Name()] || slices.Contains(u.atFailure, name)
-			if isUsed && !isKnown && !u.has(name) && !builtFile.MatchString(name) && !u.reads.made(name) {
+			isUsed := isOpened || listedIn != "" || mentioned[entry.Name()] || slices.Contains(u.atFailure, name)
+			if isUsed && !isKnown && !u.has(name) && !builtFile.MatchString(name) && !u.reads.createdByCell(name) {
 				rel, _ := dirs.Within(filepath.Dir(top), name)
 				files = append(files, usedFile{path: name, rel: rel, listedIn: listedIn})
 			}

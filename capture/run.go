@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/internal/ecosystem/envvars"
 	"github.com/reprobox/reprobox/internal/machine/invocation"
 	"github.com/reprobox/reprobox/internal/machine/janitor"
@@ -20,9 +21,8 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// File runs a notebook or a `# %%` file from its own folder, top to bottom, and bundles the first
-// failure. A .py file without cells runs as `python FILE` would. One with a PEP 723 header gets
-// the packages that it names, unless the options name a Python's program.
+// File runs a notebook or a `# %%` file from its own folder, top to bottom, and bundles the first failure. A .py file without cells runs as
+// `python FILE` would. A file with a PEP 723 header gets the packages that the header names, unless Options.Python is an executable.
 func File(ctx context.Context, path string, options Options) (*schemas.Captured, error) {
 	python, err := invocation.PythonOfHeader(ctx, path, options.Python, options.Stderr)
 	if err != nil {
@@ -37,8 +37,8 @@ func File(ctx context.Context, path string, options Options) (*schemas.Captured,
 	return run(ctx, call, options)
 }
 
-// Command runs Python, a console script or any other program, and bundles its failure. The command
-// becomes one cell, so a bundle of it is like any other.
+// Command runs Python, a console script or any other program, and bundles its failure.
+// The command becomes one cell, so its bundle has the same structure as a notebook's.
 func Command(ctx context.Context, command []string, options Options) (*schemas.Captured, error) {
 	call, err := invocation.OfCommand(ctx, command, options.Python)
 	if err != nil {
@@ -65,22 +65,22 @@ func run(ctx context.Context, call *invocation.Invocation, options Options) (*sc
 	defer guard.Close()
 
 	if len(options.Keep) > 0 && program.Source.Kind == schemas.SourceCommand {
-		return nil, errors.New("--keep is for a notebook's variables; for a script or a command, --include the data's file")
+		return nil, hint.Add(errors.New("--keep works only in a notebook, not in a script or a command"), "pass the data file with --include")
 	}
 	program.Capturing, program.HangSeconds, program.Keep = true, options.Timeout.Seconds(), options.Keep
 	program.Checks, program.Symptom = options.Check != nil, request.symptom
 	if envvars.Map(append(os.Environ(), env...))["PYTHONHASHSEED"] == "" {
-		// Python would draw one too, and tell nobody.
+		// Python would also choose a random seed, but there would be no way to record it.
 		program.HashSeed = 1 + rand.IntN(math.MaxInt32-1)
 		env = append(env, fmt.Sprint("PYTHONHASHSEED=", program.HashSeed))
 	}
 	launched := launch.Request{Place: launch.Place{Python: python.Executable, Dir: dir, Env: append(os.Environ(), env...)}, Program: program, Journal: folder}
 	if program.Source.Kind != schemas.SourceCommand {
-		// As in a kernel, a plot opens no window and `!python` is the cells' own.
+		// As in a kernel, a plot opens no window, and `!python` runs the same Python as the cells.
 		launched.Env = append(launched.Env, "MPLBACKEND=Agg", "PATH="+filepath.Dir(python.Executable)+string(os.PathListSeparator)+os.Getenv("PATH"))
 	}
 	if options.Timeout > 0 {
-		launched.Timeout = options.Timeout + 10*time.Second // the runner ends itself first, with its stacks
+		launched.Timeout = options.Timeout + 10*time.Second // the runner's own timeout fires first, and dumps the stacks
 	}
 	terminal := launch.Terminal{
 		Stdin: options.Stdin, Stdout: options.Stdout, Stderr: options.Stderr, Follow: guard.Follow, Direct: program.Source.Kind == schemas.SourceCommand,
@@ -106,7 +106,7 @@ func run(ctx context.Context, call *invocation.Invocation, options Options) (*sc
 	}
 	if found.Failure == nil {
 		_ = Remember(ctx, folder) // it only helps a later bisection
-		return nil, fmt.Errorf("%w in %s, so there is no bundle. %s", ErrNoFailure, program.Source.Name, otherSymptoms)
+		return nil, hint.Add(fmt.Errorf("%w in %s, so there is no bundle", ErrNoFailure, program.Source.Name), symptomHint)
 	}
 	if found.Kind == schemas.Hang {
 		found.HangSeconds = program.HangSeconds
@@ -114,7 +114,7 @@ func run(ctx context.Context, call *invocation.Invocation, options Options) (*sc
 	return request.pack(ctx, session, found)
 }
 
-// failureOfRun returns the failure that ended a run or, where none did, the first that it went past.
+// failureOfRun returns the failure that ended a run or, if there is none, the first failure that the run ignored.
 func failureOfRun(result *launch.Result, program schemas.Program) journal.Innermost {
 	session := result.Session
 	failure := session.Death(&result.Exit)
@@ -125,8 +125,8 @@ func failureOfRun(result *launch.Result, program schemas.Program) journal.Innerm
 		return logged
 	}
 	// A script may end itself with os._exit(0).
-	endedWell := result.Exit.Code == 0 && program.Source.Kind == schemas.SourceCommand
-	if failure == nil || failure.Type == "Exit" && endedWell {
+	exitedCleanly := result.Exit.Code == 0 && program.Source.Kind == schemas.SourceCommand
+	if failure == nil || failure.Type == "Exit" && exitedCleanly {
 		return firstIgnored(session, len(session.Cells)+1)
 	}
 	return session.Innermost(failure, nil)

@@ -13,8 +13,8 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// This file finds the shell scripts and Makefiles that the code runs. A shell keeps no journal, so
-// they are found by their names, in the code and in each other.
+// This file finds the shell scripts and Makefiles that the code runs.
+// A shell writes no journal, so they are found by searching for their names in the code and in other scripts.
 
 const maxScriptBytes = 1 << 20
 
@@ -22,27 +22,27 @@ var (
 	scriptEnding = regexp.MustCompile(`\.(sh|bash|zsh|ksh|mk|sbatch|slurm)$`)
 	makefiles    = []string{"GNUmakefile", "makefile", "Makefile"}
 	shellComment = regexp.MustCompile(`(?m)(^|\s)#.*$`)
-	// unknownStart matches a path up to the end of its last part that only the shell can fill in.
+	// unknownStart matches the start of a path, up to the end of the last component that contains a shell expansion.
 	unknownStart = regexp.MustCompile(`^.*\$[^/]*/`)
 	quotedWords  = regexp.MustCompile(`"([^"\n]*)"|'([^'\n]*)'`)
 	redirection  = regexp.MustCompile(`(?:>|\btee(?: -a)?) *"?([^\s"';&|]+)/[^\s/]*`)
 	substitution = regexp.MustCompile(`\)"?/`)
 )
 
-// projectFile is a file that belongs to the code, and is no Python module.
+// projectFile is a file that counts as code, but is not a Python module.
 type projectFile struct {
 	role       string
 	executable bool
-	// source is where its content is.
+	// source is the path to read its content from.
 	source string
 }
 
 // startsProcesses reports whether any of the code may run a shell command.
 func (u *userCode) startsProcesses() bool {
-	return slices.ContainsFunc(startingWords, func(word string) bool { return u.words[word] })
+	return slices.ContainsFunc(processWords, func(word string) bool { return u.words[word] })
 }
 
-// shellWords cuts a text into what may be names of files.
+// shellWords splits a text into words that may be file names.
 func shellWords(text string) []string {
 	text = substitution.ReplaceAllString(shellComment.ReplaceAllString(text, ""), ") $$_/")
 	var quoted []string
@@ -57,14 +57,14 @@ func shellWords(text string) []string {
 	return append(words, quoted...)
 }
 
-// addScripts adds the scripts that the code's strings name, and those that these name.
+// addScripts adds the scripts that the code's strings name and, recursively, the scripts that those scripts name.
 func (u *userCode) addScripts() {
 	if u.startsProcesses() {
 		u.addScriptsIn(append(shellWords(strings.Join(u.strings, "\n")), u.strings...), u.folders())
 	}
 }
 
-// folders returns those in which any process started.
+// folders returns the folders in which the processes started.
 func (u *userCode) folders() []string {
 	folders := map[string]bool{u.session.WorkDir: true}
 	for _, child := range u.children {
@@ -76,7 +76,7 @@ func (u *userCode) folders() []string {
 func (u *userCode) addScriptsIn(words, folders []string) {
 	previous := ""
 	for _, word := range words {
-		word = strings.TrimLeft(word, "@") // as a Makefile's quiet lines start
+		word = strings.TrimLeft(word, "@") // the prefix of a Makefile's silent commands
 		names := []string{word}
 		if word == "make" || word == "MAKE" || previous == "-C" {
 			names = makefiles
@@ -94,7 +94,7 @@ func (u *userCode) addScriptsIn(words, folders []string) {
 	}
 }
 
-// resolveWord returns the files and folders that a word may name, from any of some folders.
+// resolveWord returns the existing files and folders that a word may name, relative to any of the given folders.
 func resolveWord(word string, folders []string) (found []string) {
 	for _, home := range []string{"$HOME/", "${HOME}/"} {
 		if rest, ok := strings.CutPrefix(word, home); ok {
@@ -118,12 +118,12 @@ func (u *userCode) addShellScript(file string, sourced bool, folders []string) {
 	if _, known := u.project[file]; known || !isFile(file) {
 		return
 	}
-	if sourced && !u.mayHold(file, true) {
+	if sourced && !u.mayBundle(file, true) {
 		u.blank[file] = true
 		return
 	}
 	info, err := os.Stat(file)
-	if err != nil || info.Size() > maxScriptBytes || !u.mayHold(file, false) || u.reads.made(file) {
+	if err != nil || info.Size() > maxScriptBytes || !u.mayBundle(file, false) || u.reads.createdByCell(file) {
 		return
 	}
 	isMakefile := slices.Contains(makefiles, filepath.Base(file)) || filepath.Ext(file) == ".mk"
@@ -149,9 +149,9 @@ func (u *userCode) addShellScript(file string, sourced bool, folders []string) {
 	}
 }
 
-// mayHold reports whether a file can be the project's own, rather than the machine's, an
-// environment's or one of credentials. What a script sources sets variables, so it must be inside the project.
-func (u *userCode) mayHold(file string, insideOnly bool) bool {
+// mayBundle reports whether a file can belong to the project: it is not a system file, part of an environment, hidden or a credential file.
+// A sourced script sets environment variables, so callers pass insideOnly to require that it is inside the project.
+func (u *userCode) mayBundle(file string, insideOnly bool) bool {
 	rel, inside := dirs.Within(u.session.WorkDir, file)
 	if !inside {
 		rel = filepath.ToSlash(file)
@@ -161,8 +161,8 @@ func (u *userCode) mayHold(file string, insideOnly bool) bool {
 	return !foreign && !secret && !u.isLibrary(file)
 }
 
-// noteNames notes the files and the modules that a script or a configuration file names.
-// A bare word is too often a folder's name by chance.
+// noteNames records the files and modules that a script or a configuration file names.
+// A word without a slash does not count as a folder, because it too often matches one by coincidence.
 func (u *userCode) noteNames(text string, folders []string) {
 	previous := ""
 	for _, word := range shellWords(text) {

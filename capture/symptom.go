@@ -7,16 +7,17 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/internal/machine/journal"
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// This file makes a failure of code that raised nothing.
+// This file describes the failure of code that raised no exception.
 
-// otherSymptoms follows "nothing failed".
-const otherSymptoms = "For a bug that raises nothing, give --expect EXPR, --changed NAME, --warning TEXT, --slow or --memory"
+// symptomHint is the advice that follows ErrNoFailure.
+const symptomHint = "for a bug that raises no exception, pass --expect EXPR, --changed NAME, --warning TEXT, --slow or --memory"
 
-// Symptom returns the one that the options name, or nil.
+// Symptom returns the symptom that the options describe, or nil.
 func (o Options) Symptom() (*schemas.Symptom, error) {
 	var named []schemas.Symptom
 	for kind, subject := range map[string]string{schemas.Expectation: o.Expect, schemas.Value: o.Changed, schemas.Warning: o.Warning} {
@@ -31,11 +32,11 @@ func (o Options) Symptom() (*schemas.Symptom, error) {
 	}
 	switch {
 	case len(named) > 1:
-		return nil, errors.New("a bundle is about one bug; give one of --expect, --changed, --warning, --slow and --memory")
+		return nil, errors.New("a bundle describes one bug, so only one of --expect, --changed, --warning, --slow and --memory can be used")
 	case o.Tolerance < 0 || math.IsNaN(o.Tolerance) || math.IsInf(o.Tolerance, 0):
-		return nil, errors.New("--tolerance is a share above zero, such as 0.01")
+		return nil, errors.New("--tolerance must be a fraction above zero, such as 0.01")
 	case o.Tolerance > 0 && (named == nil || !named[0].Compares()):
-		return nil, errors.New("--tolerance goes with --changed, --slow or --memory")
+		return nil, errors.New("--tolerance requires --changed, --slow or --memory")
 	case named == nil:
 		return nil, nil
 	}
@@ -43,8 +44,8 @@ func (o Options) Symptom() (*schemas.Symptom, error) {
 	return &named[0], nil
 }
 
-// lastOwnCell returns the number of the last cell that is more than a magic of reprobox's, or 0.
-func lastOwnCell(session *journal.Session) int {
+// lastUserCell returns the number of the last cell that does more than load or call reprobox, or 0.
+func lastUserCell(session *journal.Session) int {
 	for _, cell := range slices.Backward(session.Cells) {
 		if !cell.IsOwn() {
 			return cell.Number
@@ -53,9 +54,9 @@ func lastOwnCell(session *journal.Session) int {
 	return 0
 }
 
-// symptomOr returns the symptom as it showed, unless the last cell has a failure of its own.
+// symptomOr returns the requested symptom as a failure, unless the last cell has a failure of its own.
 func (r *request) symptomOr(session *journal.Session, found journal.Innermost) (journal.Innermost, error) {
-	cell := lastOwnCell(session)
+	cell := lastUserCell(session)
 	if r.symptom == nil || found.Failure != nil && (found.Cell >= cell || session.Source.Kind != schemas.SourceKernel) {
 		r.symptom = nil
 		return found, nil
@@ -80,15 +81,16 @@ func (r *request) describeSymptom(session *journal.Session, cell int) (schemas.F
 	if r.symptom.Kind == schemas.Warning {
 		warnings, _ := session.Warnings(subject)
 		if warnings == nil {
-			return schemas.Failure{}, fmt.Errorf("%w: no warning with %q was shown on the error output", ErrNoFailure, subject)
+			return schemas.Failure{}, fmt.Errorf("%w: no warning that contains %q was printed to stderr", ErrNoFailure, subject)
 		}
 		return warnings[len(warnings)-1], nil
 	}
 	switch {
 	case reading == nil:
-		return schemas.Failure{}, errors.New("the code ended before it could be looked at, as os._exit makes it do")
+		return schemas.Failure{}, errors.New("the process exited before the symptom could be measured, for example through os._exit")
 	case strings.HasPrefix(reading.Error, "NameError") && session.Source.Kind == schemas.SourceCommand:
-		return schemas.Failure{}, fmt.Errorf("%s: %s. It sees the script's globals; for a function's variables, use `with reprobox.capture(...)` in that function", subject, reading.Error)
+		return schemas.Failure{}, hint.Add(fmt.Errorf("%s: %s (the expression can use only the script's globals)", subject, reading.Error),
+			"for a function's local variables, use `with reprobox.capture(...)` in that function")
 	case reading.Error != "":
 		return schemas.Failure{}, fmt.Errorf("%s: %s", subject, reading.Error)
 	case reading.Holds:

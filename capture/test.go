@@ -14,7 +14,7 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// Test bundles one failed test in the journal of a pytest session. The arguments are those with which pytest runs it alone.
+// Test bundles one failed test from the journal of a pytest session. args are the pytest arguments that run only that test.
 func Test(ctx context.Context, dir, id string, args []string, options Options) (*schemas.Captured, error) {
 	session, err := journal.Read(dir)
 	if err != nil {
@@ -37,12 +37,13 @@ func Test(ctx context.Context, dir, id string, args []string, options Options) (
 		return nil, err
 	}
 	request.test, request.testArgs = id, args
-	// The rest of the id may be data. It is added once that is decided.
+	// The rest of the id may contain data, so maskNames adds it after masking.
 	session.Cells[0].Source, session.Cells[0].Code, session.Source.Name = request.testCommand("")
 	return request.pack(ctx, session, found)
 }
 
-// testCommand returns the cell and the command line that run the tests of the bundled test's file whose ids go on as given.
+// testCommand returns the cell and the command line that run some tests in the bundled test's file.
+// inFile is the part of the test id after the file name, or "" for the whole file.
 func (r *request) testCommand(inFile string) (source, code, line string) {
 	args := slices.Clone(r.testArgs)
 	args[len(args)-1] = fileOfTest(args[len(args)-1]) + inFile
@@ -59,26 +60,26 @@ func inConftest(failure *schemas.Failure) bool {
 	})
 }
 
-// addTestFiles adds the files that pytest gathered tests from and that are no Python, such as a
-// README with doctests. It would stop at a missing one that its arguments name.
+// addTestFiles adds the files other than Python modules from which pytest collected tests, such as a README with doctests.
+// pytest stops if a file in its arguments is missing.
 func (u *userCode) addTestFiles(cell int) {
 	files := map[string]bool{}
 	for id := range u.session.TestOutcomes(cell) {
-		if file := fileOfTest(id); filepath.Ext(file) != ".py" && filepath.Ext(file) != ".ipynb" { // a notebook has outputs
+		if file := fileOfTest(id); filepath.Ext(file) != ".py" && filepath.Ext(file) != ".ipynb" { // a notebook contains outputs, which may be private
 			files["/"+file] = true
 		}
 	}
 	for _, name := range u.reads.opened {
 		gathered := slices.ContainsFunc(slices.Collect(maps.Keys(files)), func(file string) bool { return strings.HasSuffix(filepath.ToSlash(name), file) })
-		if info, err := os.Stat(name); gathered && err == nil && info.Size() <= maxScriptBytes && u.mayHold(name, true) && !u.others.hasFile(name) {
+		if info, err := os.Stat(name); gathered && err == nil && info.Size() <= maxScriptBytes && u.mayBundle(name, true) && !u.others.hasFile(name) {
 			u.project[name] = projectFile{role: schemas.ScriptRole, source: name}
 		}
 	}
 }
 
-// otherTests tells what a pytest session loaded and read for other tests than the bundled one.
+// otherTests identifies what a pytest session loaded and read for tests other than the bundled test.
 type otherTests struct {
-	// own is empty where the bundle is of the whole session.
+	// own is the bundled test's id. It is empty if the bundle covers the whole session.
 	own   string
 	files []string
 }
@@ -106,6 +107,6 @@ func (o otherTests) hasFile(name string) bool {
 	return slices.ContainsFunc(o.files, func(file string) bool { return strings.HasSuffix(filepath.ToSlash(name), "/"+file) })
 }
 
-func (o otherTests) made(read schemas.JournalRead) bool {
+func (o otherTests) ownsRead(read schemas.JournalRead) bool {
 	return o.own != "" && read.Test != "" && read.Test != o.own && !read.Ran || read.Ran && o.hasFile(read.Path)
 }

@@ -14,8 +14,8 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// correctVersion goes back from what is on disk now to what was there at the failure, and to what
-// the process had imported before a `%pip install` replaced it.
+// correctVersion replaces the version that is on disk now with the version that was there at the failure, or with the
+// version that the process had imported before a `%pip install` replaced it.
 func correctVersion(p *schemas.Package, dist *site.Dist, code *userCode, cell int) {
 	onDisk, imported := dist.Version, ""
 	for _, change := range code.session.Changes {
@@ -30,7 +30,7 @@ func correctVersion(p *schemas.Package, dist *site.Dist, code *userCode, cell in
 		if imported != "" || at < 0 {
 			continue
 		}
-		// One cell may both install and import. The module's own version says which came first.
+		// One cell may both install and import. The module's __version__ shows which came first.
 		own := change.Versions[p.Modules[at]]
 		imported = onDisk
 		if pep440.Same(own, before) {
@@ -58,8 +58,9 @@ func listedVersion(dist *site.Dist, listing []string) string {
 	return dist.Version
 }
 
-// replacedBeforeJournal has only __version__ to go by, which many packages let differ from their
-// release, so it also wants a cell that installs and metadata that is new.
+// replacedBeforeJournal reports whether a package was replaced on disk after its import, before the journal started. The only direct
+// evidence is __version__, which often differs from the release number, so it also requires a cell that installs packages and recently
+// written metadata.
 func replacedBeforeJournal(dist *site.Dist, own string, code *userCode) bool {
 	late := slices.ContainsFunc(code.session.Notes, func(n schemas.Note) bool { return n.Kind == schemas.NoteLate })
 	if !late || !code.words["install"] || !pep508.Pinnable(dist.Name, own) || strings.HasPrefix(dist.Version, pep440.Public(own)) {

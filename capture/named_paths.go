@@ -17,19 +17,19 @@ import (
 
 var (
 	systemPath = regexp.MustCompile(`^(/(dev|proc|sys|usr|bin|etc|lib\w*)(/.*)?|/tmp/?|[./~\\ ]*)$`)
-	// A path may follow an option or a scheme, and end in a pattern or a field to fill in.
+	// A path may follow an option or a URL scheme, and may end in a glob pattern or a format field.
 	beforePath = regexp.MustCompile(`^(--?[\w-]+=|sqlite:///|file:)`)
 	afterPath  = regexp.MustCompile(`[^/\\]*[*?{%].*$`)
-	// A query names a file in quotes of its own.
+	// A SQL query names a file in its own quotes, inside the string literal.
 	pathInQuery = regexp.MustCompile(`(?i)(?:\b(?:from|join)\s+|\b(?:read_\w+|\w+_scan)\(\s*)\\?['"]([^'"\\]+)`)
 	makesDirs   = []string{"mkdir", "makedirs", "mkdtemp", "extractall", "copytree"}
 	listsDirs   = []string{"glob", "iglob", "rglob", "iterdir", "listdir", "scandir", "walk"}
 )
 
-// A folder from which the code reads more files gets one stand-in for all.
+// If the code reads more than this many files from a folder, the folder as a whole is replaced with synthetic data.
 const maxSingleFiles = 20
 
-// namedPaths finds the files and folders that the code names or opened, that it did not make, and that the bundle lacks.
+// namedPaths finds the files and folders that the code names or opened, except those that it created or that are in the bundle.
 func namedPaths(code *userCode, inside []string) []string {
 	session, folders := code.session, findWorkFolders(code)
 	paths := literalPaths(code, folders)
@@ -50,7 +50,7 @@ func namedPaths(code *userCode, inside []string) []string {
 	addKeys(paths, code.packageData)
 	addKeys(paths, slices.DeleteFunc(code.reads.uploaded(), func(file string) bool { return !under(folders.entered, file) }))
 	maps.DeleteFunc(paths, func(name string, _ bool) bool { return isDriveRoot(name) })
-	// Kaggle's own first cell lists all of the inputs.
+	// Kaggle's default first cell lists all of the inputs.
 	if slices.ContainsFunc(code.reads.opened, func(file string) bool { return under([]string{frameworks.KaggleInput}, file) }) {
 		delete(paths, frameworks.KaggleInput)
 	}
@@ -60,15 +60,15 @@ func namedPaths(code *userCode, inside []string) []string {
 		if err != nil || code.isLibrary(name) || code.blank[name] || isAmong(inside, name) || under([]string{name}, session.WorkDir) || under(found, name) {
 			continue
 		}
-		if info.IsDir() && !madeFolder(code, name) && !holdsOnly(name, inside) || !info.IsDir() && !code.reads.made(name) {
+		if info.IsDir() && !madeFolder(code, name) && !holdsOnly(name, inside) || !info.IsDir() && !code.reads.createdByCell(name) {
 			found = append(found, name)
 		}
 	}
-	// The check does without the first inputs first, and so advises a file rather than its whole folder.
+	// The check tries to drop inputs in order. Folders come first, so that it advises including a file rather than its whole folder.
 	return append(foldersToEnter(code, found, inside), found...)
 }
 
-// literalPaths returns the paths that the code's strings stood for. They need not exist.
+// literalPaths returns the paths that the code's string literals may refer to. They need not exist.
 func literalPaths(code *userCode, folders *workFolders) map[string]bool {
 	paths := map[string]bool{}
 	for _, literal := range code.strings {
@@ -87,27 +87,27 @@ func literalPaths(code *userCode, folders *workFolders) map[string]bool {
 			}
 		}
 	}
-	// To go to a folder is not to read it.
+	// Changing to a folder does not count as reading it.
 	readsFolders := code.listsFolders() || slices.Contains(code.strings, ".") || slices.Contains(code.strings, "./")
 	maps.DeleteFunc(paths, func(path string, _ bool) bool {
 		isEntered := slices.ContainsFunc(folders.entered, func(folder string) bool { return under([]string{path}, folder) })
-		return isEntered && !readsFolders || isShared(path) || folders.hasReadAnother(path)
+		return isEntered && !readsFolders || isSharedFolder(path) || folders.hasReadAnother(path)
 	})
 	return paths
 }
 
 var sharedName = regexp.MustCompile(`(?i)^(\.[^/]+|\.local/\w+|Documents|Downloads|Desktop|Pictures|OneDrive|Dropbox|Library(/[\w ]+)?|AppData(/\w+)?)$`)
 
-// isShared reports whether a path is a folder in which all of a user's programs keep files. Code that names one, often in a
-// function that never ran, has no business with the rest of it.
-func isShared(path string) bool {
+// isSharedFolder reports whether a path is a folder in which all of a user's programs keep files.
+// Code may name such a folder, often in a function that never ran, without using the files in it.
+func isSharedFolder(path string) bool {
 	home, _ := os.UserHomeDir() // without one, nothing is inside it
 	rel, inside := dirs.Within(home, path)
 	return home != "" && inside && sharedName.MatchString(rel) && isDir(path)
 }
 
-// pickedFiles returns those that a pattern picks out of a working folder, or the few that it picks out of another
-// which holds more. The rest of such a folder is none of the code's business.
+// pickedFiles returns the files that a glob pattern matches in a working folder, or the few that it matches in another folder
+// that also has other files. The code does not use the rest of such a folder.
 func pickedFiles(folders *workFolders, name, literal string) (files []string) {
 	if !strings.Contains(filepath.Base(name), "*") || !strings.Contains(filepath.Base(name), ".") || strings.Contains(filepath.Dir(name), "*") {
 		return nil
@@ -135,30 +135,32 @@ func addKeys(set map[string]bool, keys []string) {
 	}
 }
 
-// foldersToEnter returns those that the code changed to and that a replay would lack. Each ends in a separator, and gets an empty stand-in.
+// foldersToEnter returns the folders that the code changed to and that would be missing in a replay.
+// Each ends in a separator, which makes the replay create it empty.
 func foldersToEnter(code *userCode, described, inside []string) (folders []string) {
 	for _, folder := range code.reads.entered {
 		isThere := under(described, folder) || slices.ContainsFunc(append([]string{code.session.WorkDir}, inside...), func(file string) bool { return under([]string{folder}, file) })
-		if !isThere && isDir(folder) && !code.isLibrary(folder) && !systemPath.MatchString(folder) && !madeFolder(code, folder) && code.spellsName(folder) {
+		if !isThere && isDir(folder) && !code.isLibrary(folder) && !systemPath.MatchString(folder) && !madeFolder(code, folder) && code.mentionsFolder(folder) {
 			folders = append(folders, folder+string(filepath.Separator))
 		}
 	}
 	return folders
 }
 
-// madeFolder guesses whether the code made a folder. Its time changes with its entries, so an output folder looks new either way.
+// madeFolder guesses whether the code created a folder.
+// The modification time is not enough, because it changes whenever an entry is added, so an existing output folder looks new too.
 func madeFolder(code *userCode, folder string) bool {
-	return code.reads.made(folder) && slices.ContainsFunc(makesDirs, func(word string) bool { return code.words[word] })
+	return code.reads.createdByCell(folder) && slices.ContainsFunc(makesDirs, func(word string) bool { return code.words[word] })
 }
 
-// spellsName reports whether the code has a word of a folder's name, or the name has none.
-func (u *userCode) spellsName(folder string) bool {
+// mentionsFolder reports whether the code contains a word of a folder's name, or the name has no words.
+func (u *userCode) mentionsFolder(folder string) bool {
 	words := pysource.Words(filepath.Base(folder))
 	return len(words) == 0 || slices.ContainsFunc(words, func(word string) bool { return u.words[word] })
 }
 
-// filesAtFailure returns the files that the failing statement names, in any of the user's frames. A death
-// or a hang has no variables on record, so there the literals in the frames' lines must do.
+// filesAtFailure returns the files that the failing statement names, in any of the user's frames.
+// No variables are recorded for a death or a hang, so in those cases only the literals in the frames' source lines are used.
 func filesAtFailure(session *journal.Session, found journal.Innermost) []string {
 	files := slices.Clone(found.NamedFiles)
 	if end := session.Cells[found.Cell-1].End; end != nil && end.Failure != nil {
@@ -179,18 +181,19 @@ func filesAtFailure(session *journal.Session, found journal.Innermost) []string 
 	})
 }
 
-// holdsModel finds a folder in Hugging Face's layout, whose weights are read natively and so unseen.
+// holdsModel reports whether a folder has the layout of a Hugging Face model.
+// Native code reads the weights, so those reads are not recorded.
 func holdsModel(folder string) bool {
 	weights, _ := filepath.Glob(filepath.Join(folder, "*model*.safetensors"))
 	return len(weights) > 0 && isFile(filepath.Join(folder, "config.json"))
 }
 
-// isData tells a file that the code meant to read from one that a library read for itself. Hidden folders
-// hold settings and caches, and away from its working folders the code must spell some of the file's name.
+// isData distinguishes a file that the code meant to read from a file that a library read for itself. Hidden folders hold settings and
+// caches. Outside the working folders, a word from the name of the file or its folder must appear in the code.
 func isData(code *userCode, file string) bool {
 	rel, inside := dirs.Within(code.session.WorkDir, file)
 	for _, folder := range code.reads.entered {
-		if !inside && !systemPath.MatchString(folder) && code.spellsName(folder) {
+		if !inside && !systemPath.MatchString(folder) && code.mentionsFolder(folder) {
 			if below, ok := dirs.Within(folder, file); ok {
 				rel, inside = below, true
 			}

@@ -11,11 +11,12 @@ import (
 	"github.com/reprobox/reprobox/internal/ecosystem/envvars"
 )
 
-// providedVariable matches what a replay sets for itself, or a shell does.
+// providedVariable matches the environment variables that a replay or a shell sets by itself.
 var providedVariable = regexp.MustCompile(`^(_|PATH|PYTHONPATH|HOME|USER|LOGNAME|PWD|SHELL|TMPDIR|TEMP|TMP|MPLBACKEND|LD_LIBRARY_PATH)$`)
 
-// recordVariables returns the environment variables that a bundle may hold, and the names of the others that the code spells.
-func recordVariables(code *userCode) (recorded map[string]string, unrecorded []string) {
+// recordEnvironment returns the environment variables that a bundle may contain, and the names of the
+// other variables that appear in the code.
+func recordEnvironment(code *userCode) (recorded map[string]string, unrecorded []string) {
 	recorded = map[string]string{}
 	for name, value := range code.session.Environment {
 		if envvars.Allowed(name) {
@@ -45,7 +46,7 @@ func (u *userCode) dotenvNames() (names []string) {
 	return names
 }
 
-// secretVariables returns the secret variables that the code spells, and that were set outside it.
+// secretVariables returns the secret environment variables that the code names, and that were set outside the code.
 func (u *userCode) secretVariables() map[string]string {
 	vars := map[string]string{}
 	for _, name := range u.dotenvNames() {

@@ -15,31 +15,32 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// inputs is what the code read from outside, and what the bundle has in its place. Paths are this machine's.
+// inputs describes the data that the code read, and the synthetic data that replaces it in the bundle. Paths are local.
 type inputs struct {
 	standIns []schemas.StandIn
-	// leftOut have no stand-in.
+	// leftOut are the paths that are neither bundled nor replaced with synthetic data.
 	leftOut []string
-	// modules are what making the stand-ins imports.
+	// modules must be imported to generate the synthetic data.
 	modules []string
-	// headers are the names of columns that are a table's own.
+	// headers are the column names that come from a table's real header.
 	headers []string
-	// The data is in files, and strings are files of what Python has seen in it. An older journal has quotes instead.
+	// files are the data files. strings are files that list the strings which Python found in the data.
+	// An older journal has quotes instead.
 	files, strings, quotes []string
 	// sources maps a variable to the files that its statement read.
 	sources map[string][]string
-	// scratch is a folder that goes when the bundle has been made.
+	// scratch is a folder that is removed once the bundle is written.
 	scratch string
-	// covered are the files that a statement with a stand-in of its own read.
+	// covered are the files that were read by a statement that has a synthetic result.
 	covered map[string]bool
 	// kept maps paths in the bundle to the files of --keep.
 	kept  map[string]string
 	notes []schemas.Note
-	// withKernel is the freeze as it would be if the bundle had its kernel, or nil if there is none to try.
+	// withKernel is the freeze for a replay in a kernel, or nil if the check should not try a kernel.
 	withKernel []schemas.Package
 }
 
-// findInputs makes stand-ins for what the cells up to the failure read, less the files inside the bundle.
+// findInputs describes synthetic data for everything that the cells read up to the failure, except for the files in the bundle.
 func findInputs(ctx context.Context, code *userCode, d *schemas.Description, inside []string, scratch string) (*inputs, error) {
 	session := code.session
 	in := &inputs{covered: map[string]bool{}, sources: map[string][]string{}, scratch: scratch, strings: []string{filepath.Join(session.Dir, "strings.txt")}}
@@ -48,7 +49,7 @@ func findInputs(ctx context.Context, code *userCode, d *schemas.Description, ins
 		return slices.ContainsFunc(fromHub, func(each schemas.JournalHub) bool { return filepath.Join(each.Folder, each.File) == file })
 	}
 	outside := func(file string) bool {
-		return !isAmong(inside, file) && !code.reads.made(file) && !code.isLibrary(file)
+		return !isAmong(inside, file) && !code.reads.createdByCell(file) && !code.isLibrary(file)
 	}
 	for _, each := range session.Statements {
 		in.headers, in.files = append(in.headers, each.Headers...), append(in.files, each.Files...)
@@ -78,7 +79,7 @@ func findInputs(ctx context.Context, code *userCode, d *schemas.Description, ins
 		in.quotes = end.Quotes
 	}
 	in.leftOut = slices.Concat(namedPaths(code, inside), cachedCheckpoints(session, d.Failure.Cell))
-	// These count even inside a named folder, whose stand-in lacks the files of unknown formats.
+	// These files count even inside a named folder, because a synthetic folder omits files of unknown formats.
 	for _, file := range code.atFailure {
 		if outside(file) && !isFetched(file) && !code.blank[file] && !slices.Contains(in.leftOut, file) {
 			in.leftOut = append(in.leftOut, file)
@@ -96,9 +97,9 @@ func findInputs(ctx context.Context, code *userCode, d *schemas.Description, ins
 	return in, in.describeFiles(ctx, code, inside)
 }
 
-// findFiles lists the files whose content stays at home, the ones that were read first.
+// findFiles lists the data files that are not bundled, starting with the files that the code read.
 func (in *inputs) findFiles(code *userCode, inside []string) {
-	named, _ := includedFiles(in.leftOut) // without them, fewer quotes are found
+	named, _ := includedFiles(in.leftOut) // on error, fewer quoted values are found in the data
 	read := slices.DeleteFunc(slices.Clone(code.reads.opened), func(file string) bool { return !isData(code, file) })
 	listed := map[string]bool{}
 	for _, file := range inside {
@@ -118,7 +119,7 @@ func isCredentials(file string) bool {
 	return python.Lists().CredentialFile.MatchString(filepath.Base(file))
 }
 
-// describeFiles has Python make recipes for the files that are left out. Those that get one are then stand-ins.
+// describeFiles asks Python for a recipe for each file that is left out. A file that gets a recipe moves from leftOut to standIns.
 func (in *inputs) describeFiles(ctx context.Context, code *userCode, inside []string) error {
 	session := code.session
 	seen := filepath.Join(in.scratch, "strings.txt")
@@ -141,12 +142,12 @@ func (in *inputs) describeFiles(ctx context.Context, code *userCode, inside []st
 		return ctx.Err()
 	}
 	if err != nil {
-		in.notes = append(in.notes, schemas.Note{Kind: "stand-ins", Text: "The files that the code reads could not be described: " + err.Error()})
+		in.notes = append(in.notes, schemas.Note{Kind: "stand-ins", Text: "No synthetic data could be made for the files that the code reads: " + err.Error()})
 	}
 	for _, each := range answer.Found {
 		in.leftOut = slices.DeleteFunc(in.leftOut, func(path string) bool { return path == each.Path })
 		holdsCode := slices.ContainsFunc(inside, func(file string) bool { return under([]string{each.Path}, file) })
-		if holdsCode && each.Bytes == 0 { // the folder will be there, and has no data to make up
+		if holdsCode && each.Bytes == 0 { // the folder will exist anyway, and has no data to synthesise
 			continue
 		}
 		if in.folderHas(code, each.Path) {
@@ -160,7 +161,8 @@ func (in *inputs) describeFiles(ctx context.Context, code *userCode, inside []st
 	return nil
 }
 
-// folderHas reports whether the stand-in of a folder has a file: under its own name, or under any for code that lists folders.
+// folderHas reports whether a synthetic folder already provides a file: under the file's own name or,
+// if the code lists folders, under any name.
 func (in *inputs) folderHas(code *userCode, file string) bool {
 	lists := code.listsFolders()
 	return slices.Contains(code.atFailure, file) && slices.ContainsFunc(in.standIns, func(folder schemas.StandIn) bool {
@@ -169,7 +171,7 @@ func (in *inputs) folderHas(code *userCode, file string) bool {
 	})
 }
 
-// libraryPath lets a tool import what the process could, and none of the user's own modules.
+// libraryPath returns a PYTHONPATH with the process's libraries, but none of the user's own modules.
 func libraryPath(code *userCode) string {
 	return strings.Join(slices.DeleteFunc(slices.Clone(code.process.Path), func(dir string) bool { return !code.isLibrary(dir) }), string(os.PathListSeparator))
 }

@@ -12,27 +12,28 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// noteGone points out the cells of a bundle that the user no longer sees in their notebook, and may think gone.
-func noteGone(session *journal.Session, last int) []schemas.Note {
+// noteDeletedCells warns about bundled cells that were edited or deleted since they ran, which the user may not expect to share.
+func noteDeletedCells(session *journal.Session, last int) []schemas.Note {
 	saved, savedAt := savedSources(session)
-	var gone []string
+	var deleted []string
 	for i, cell := range session.Cells[:last] {
 		replaced := cell.ID != "" && slices.ContainsFunc(session.Cells[i+1:], func(later journal.Cell) bool {
 			return slices.Contains(later.Deleted, cell.ID) || later.ID == cell.ID && later.Source != cell.Source
 		})
 		if unsaved := cell.Time < savedAt && !saved[strings.TrimSpace(cell.Source)]; (replaced || unsaved) && !cell.IsOwn() {
-			gone = append(gone, fmt.Sprint("cell ", cell.Number))
+			deleted = append(deleted, fmt.Sprint("cell ", cell.Number))
 		}
 	}
-	if gone == nil {
+	if deleted == nil {
 		return nil
 	}
-	text := fmt.Sprintf("Cells that are no longer in the notebook are inside, as they ran: %s. To leave them out, restart the kernel and run it again.", strings.Join(gone, ", "))
+	text := fmt.Sprintf("The bundle includes cells that were edited or deleted after they ran: %s. "+
+		"To leave them out, restart the kernel, run the notebook again and capture again.", strings.Join(deleted, ", "))
 	return []schemas.Note{{Kind: "gone", Text: text}}
 }
 
-// savedSources returns the cells in the notebook's file, and when it was saved. A file with none of
-// the session's cells is another notebook, which has taken the name.
+// savedSources returns the cells in the notebook file, and when it was saved.
+// A file with none of the session's cells is a different notebook with the same name, and is ignored.
 func savedSources(session *journal.Session) (sources map[string]bool, savedAt float64) {
 	info, statErr := os.Stat(session.Notebook)
 	text, readErr := textfile.Read(session.Notebook)
