@@ -1,5 +1,5 @@
-// Package diagnose names the likely cause of a failure. A rule speaks only when the failure
-// itself points its way: a mismatch that did no harm is no diagnosis.
+// Package diagnose names the likely cause of a failure.
+// A rule applies only if the failure itself points to its cause: a mismatch that did no harm is not reported.
 package diagnose
 
 import (
@@ -18,14 +18,14 @@ type Facts struct {
 	*schemas.Description
 	// Logs is the end of stderr.
 	Logs string
-	// Environment is as it was at the failure, which cells may have changed.
+	// Environment holds the environment variables at the time of the failure, including changes that cells made.
 	Environment map[string]string
-	// OOMKilled is set if the out-of-memory killer struck in the dead process's control group.
+	// OOMKilled is set if the out-of-memory killer killed a process in the dead process's control group.
 	OOMKilled bool
 }
 
-// said is the text of the failure and its causes.
-func (f Facts) said() string {
+// errorText returns the text of the failure and its causes.
+func (f Facts) errorText() string {
 	text := f.Failure.Type + ": " + f.Failure.Message
 	for _, cause := range f.Failure.Causes {
 		text += "\n" + cause.Type + ": " + cause.Message
@@ -37,7 +37,7 @@ func (f Facts) said() string {
 func Run(facts Facts) []schemas.Diagnosis {
 	found := []schemas.Diagnosis{}
 	for _, rule := range []func(Facts) *schemas.Diagnosis{
-		noGPU, driverTooOld, noCodeForCard, libraryMismatch, outOfMemory, numpyABI, kerasOutOfStep, staleImport, metalCheck, NotInstalled,
+		noGPU, driverTooOld, unsupportedGPU, libraryMismatch, outOfMemory, numpyABI, kerasMismatch, staleImport, metalCheck, NotInstalled,
 	} {
 		if diagnosis := rule(facts); diagnosis != nil {
 			found = append(found, *diagnosis)
@@ -57,7 +57,7 @@ func lineWith(pattern *regexp.Regexp, text string) string {
 	return ansi.Truncate(strings.ToValidUTF8(strings.TrimSpace(line), ""), 140, "…")
 }
 
-// numbers returns a version's major, minor and patch, or false for what is no version.
+// numbers returns a version's major, minor and patch numbers, or false if the text is not a version.
 func numbers(text string) ([]int, bool) {
 	parsed, err := version.NewVersion(leadingNumbers.FindString(text))
 	if err != nil {
@@ -68,7 +68,7 @@ func numbers(text string) ([]int, bool) {
 
 var leadingNumbers = regexp.MustCompile(`^\d+(\.\d+){0,2}`)
 
-// used returns the first package of some names that the code needs, or nil.
+// used returns the first package that has one of the names and that the code needs, or nil.
 func (f Facts) used(names ...string) *schemas.Package {
 	for _, p := range f.Packages {
 		if p.Use != "" && slices.Contains(names, p.Name) {
@@ -78,15 +78,15 @@ func (f Facts) used(names ...string) *schemas.Package {
 	return nil
 }
 
-// touches reports whether the failure's frames or text name a module.
-func (f Facts) touches(modules ...string) bool {
+// involves reports whether the failure's frames or text name one of the modules.
+func (f Facts) involves(modules ...string) bool {
 	frames := f.Failure.Frames
 	for _, cause := range f.Failure.Causes {
 		frames = slices.Concat(frames, cause.Frames)
 	}
 	return slices.ContainsFunc(modules, func(module string) bool {
 		top, _, _ := strings.Cut(module, ".")
-		return regexp.MustCompile(`\b`+regexp.QuoteMeta(module)+`\b`).MatchString(f.said()) || slices.ContainsFunc(frames, func(frame schemas.Frame) bool {
+		return regexp.MustCompile(`\b`+regexp.QuoteMeta(module)+`\b`).MatchString(f.errorText()) || slices.ContainsFunc(frames, func(frame schemas.Frame) bool {
 			return strings.HasPrefix(frame.File, top+"/") || frame.File == top+".py"
 		})
 	})

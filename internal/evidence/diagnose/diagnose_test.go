@@ -16,8 +16,8 @@ type example struct {
 	name    string
 	failure string // Type: message
 	facts   []fact
-	// ids are all the rules that speak, and says is somewhere in their words.
-	ids, says string
+	// ids lists every diagnosis that is expected, and contains must appear somewhere in their text.
+	ids, contains string
 }
 
 func given(facts ...fact) []fact { return facts }
@@ -39,11 +39,11 @@ func check(t *testing.T, examples []example) {
 			for _, d := range found {
 				ids = append(ids, d.ID)
 				if len(d.Evidence) == 0 || d.Next == "" {
-					t.Errorf("%s lacks evidence or a next step: %+v", d.ID, d)
+					t.Errorf("%s has no evidence or no next step: %+v", d.ID, d)
 				}
 			}
-			if !slices.Equal(ids, strings.Fields(c.ids)) || !strings.Contains(fmt.Sprint(found), c.says) {
-				t.Errorf("got %+v, want [%s] saying %q", found, c.ids, c.says)
+			if !slices.Equal(ids, strings.Fields(c.ids)) || !strings.Contains(fmt.Sprint(found), c.contains) {
+				t.Errorf("got %+v, want [%s] containing %q", found, c.ids, c.contains)
 			}
 		})
 	}
@@ -65,11 +65,11 @@ func TestOutOfMemory(t *testing.T) {
 	const id, torchOOM = "out-of-memory", "OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB (GPU 0; 14.75 GiB total capacity)"
 	const tfOOM = "ResourceExhaustedError: OOM when allocating tensor with shape[65536,65536] and type float on /job:localhost/replica:0/task:0/device:"
 	check(t, []example{
-		{"torch", torchOOM, given(t4), id, "the GPU's memory is 15.0 GiB"},
-		{"torch, with the card unknown", torchOOM, given(probeFailed("no answer in 5s")), id, "ran out of the GPU's memory"},
-		{"TensorFlow on a GPU", tfOOM + "GPU:0 by allocator GPU_0_bfc", given(t4), id, "the GPU's memory"},
+		{"torch", torchOOM, given(t4), id, "total GPU memory is 15.0 GiB"},
+		{"torch, with the card unknown", torchOOM, given(probeFailed("no answer in 5s")), id, "ran out of GPU memory"},
+		{"TensorFlow on a GPU", tfOOM + "GPU:0 by allocator GPU_0_bfc", given(t4), id, "GPU memory"},
 		{"TensorFlow on the CPU", tfOOM + "CPU:0 by allocator cpu", given(t4), id, "main memory"},
-		{"JAX with a GPU", "XlaRuntimeError: RESOURCE_EXHAUSTED: Out of memory while trying to allocate 8589934592 bytes.", given(t4), id, "the GPU's memory"},
+		{"JAX with a GPU", "XlaRuntimeError: RESOURCE_EXHAUSTED: Out of memory while trying to allocate 8589934592 bytes.", given(t4), id, "GPU memory"},
 		{"JAX without", "XlaRuntimeError: RESOURCE_EXHAUSTED: Out of memory allocating 8589934592 bytes.", nil, id, "main memory"},
 		{"numpy", "_ArrayMemoryError: Unable to allocate 74.5 GiB for an array with shape (100000, 100000) and data type float64", given(t4), id, "main memory"},
 		{"a word that holds a backend's name", "MemoryError: reading TIMESTAMPS", given(t4), id, "main memory"},
@@ -87,7 +87,7 @@ func TestNumpyABI(t *testing.T) {
 	warned := logs("A module that was compiled using NumPy 1.x cannot be run in\nNumPy 2.0.0 as it may crash.")
 	numpy2 := imported("numpy", "2.0.0")
 	check(t, []example{
-		{"names the package", changed, given(numpy2, imported("pandas", "2.0.3"), in("pandas/__init__.py"), in("interval.pyx")), id, "pandas 2.0.3 was built for another numpy"},
+		{"names the package", changed, given(numpy2, imported("pandas", "2.0.3"), in("pandas/__init__.py"), in("interval.pyx")), id, "pandas 2.0.3 was built for a different version of numpy"},
 		{"numpy too old", "RuntimeError: module compiled against API version 0x10 but this version of numpy is 0xe", given(imported("numpy", "1.21.6")), id, "Upgrade numpy"},
 		{"the reason is in the log", "RuntimeError: Numpy is not available", given(numpy2, warned), id, "numpy<2"},
 		{"a warning that did no harm", "KeyError: 'label'", given(numpy2, warned), "", ""},
@@ -95,7 +95,7 @@ func TestNumpyABI(t *testing.T) {
 	})
 }
 
-func TestKerasOutOfStep(t *testing.T) {
+func TestKerasMismatch(t *testing.T) {
 	const id, failure = "keras-mismatch", "ModuleNotFoundError: No module named 'keras.engine'"
 	pair := func(tf, keras string, more ...fact) []fact {
 		return append(more, imported("tensorflow", tf), imported("keras", keras))
@@ -106,8 +106,8 @@ func TestKerasOutOfStep(t *testing.T) {
 		{"Keras 3 too early", failure, pair("2.15.0.post1", "3.0.5"), id, "keras==2.15.*"},
 		{"Keras 2 too late", failure, pair("2.16.1", "2.15.0"), id, "keras>=3"},
 		{"tf-keras", "AttributeError: register_load_context_function", pair("2.16.1", "3.3.3", imported("tf-keras", "2.15.1"), in("tf_keras/__init__.py")), id, "tf-keras==2.16.*"},
-		{"in step", failure, pair("2.13.0", "2.13.1"), "", ""},
-		{"in step with Keras 3", failure, pair("2.16.1", "3.3.3"), "", ""},
+		{"matching versions", failure, pair("2.13.0", "2.13.1"), "", ""},
+		{"matching versions with Keras 3", failure, pair("2.16.1", "3.3.3"), "", ""},
 		{"before the split", failure, pair("2.4.1", "2.3.1"), "", ""},
 		{"another backend", failure, pair("2.15.0", "3.0.5", onTorch), "", ""},
 		{"not about Keras", "KeyError: 'label'", pair("2.13.0", "2.12.0", in("pandas/core/frame.py")), "", ""},

@@ -26,7 +26,7 @@ var (
 // failingFramework returns the framework that the failure is about.
 func (f Facts) failingFramework() *schemas.Framework {
 	candidates := slices.DeleteFunc(slices.Clone(f.Fingerprint.Frameworks), func(w schemas.Framework) bool { return w.Name == "keras" })
-	if at := slices.IndexFunc(candidates, func(w schemas.Framework) bool { return f.touches(w.Name) }); at >= 0 {
+	if at := slices.IndexFunc(candidates, func(w schemas.Framework) bool { return f.involves(w.Name) }); at >= 0 {
 		return &candidates[at]
 	}
 	if len(candidates) > 0 {
@@ -35,18 +35,18 @@ func (f Facts) failingFramework() *schemas.Framework {
 	return nil
 }
 
-// sawGPU asks only the framework that failed, if that is known: another may well have the card.
+// sawGPU considers only the framework that failed, if that is known, because another framework may well have found the GPU.
 func (f Facts) sawGPU() bool {
-	if w := f.failingFramework(); w != nil && f.touches(w.Name) {
+	if w := f.failingFramework(); w != nil && f.involves(w.Name) {
 		return host.SawGPU(schemas.Fingerprint{Frameworks: []schemas.Framework{*w}})
 	}
 	return host.SawGPU(f.Fingerprint)
 }
 
 func noGPU(f Facts) *schemas.Diagnosis {
-	evidence := lineWith(frameworks.NeedsGPU, f.said())
-	// With a GPU in sight the same words mean a missing kernel, or a device number that is too high.
-	if evidence == "" || f.sawGPU() || listsGPU.MatchString(f.said()) {
+	evidence := lineWith(frameworks.NeedsGPU, f.errorText())
+	// If the framework found a GPU, the same message means a missing kernel, or a device number that is too high.
+	if evidence == "" || f.sawGPU() || listsGPU.MatchString(f.errorText()) {
 		return nil
 	}
 	var reasons, steps []string
@@ -58,9 +58,9 @@ func noGPU(f Facts) *schemas.Diagnosis {
 	case len(cards) > 0 && cards[0].Vendor == "nvidia" && machine.Driver.NVIDIA == "":
 		because("the NVIDIA driver is not loaded", "install the NVIDIA driver")
 	case probe != nil && len(cards) > 0 && !host.OnlyLacksTool(*probe):
-		because("the driver does not answer ("+probe.Detail+")", "repair the driver, or reboot if it was just upgraded")
+		because("the driver does not respond ("+probe.Detail+")", "repair the driver, or reboot if it was just upgraded")
 	case probe != nil && len(cards) == 0:
-		because("reprobox could not tell whether the machine has one ("+probe.Detail+")", "check the driver with nvidia-smi")
+		because("reprobox could not tell whether this machine has a GPU ("+probe.Detail+")", "check the driver with nvidia-smi")
 	case len(cards) == 0:
 		because("this machine has no CUDA or ROCm device", "use a machine with a GPU")
 	}
@@ -71,10 +71,10 @@ func noGPU(f Facts) *schemas.Diagnosis {
 		because(fmt.Sprintf("CUDA_VISIBLE_DEVICES=%q hides every GPU", value), "unset CUDA_VISIBLE_DEVICES")
 	}
 	if reasons == nil {
-		because("the framework did not find the "+cards[0].Name, "check that the CUDA and cuDNN libraries of its build are installed")
+		because("the framework did not find the "+cards[0].Name, "check that the CUDA and cuDNN versions that the framework was built for are installed")
 	}
 	d := &schemas.Diagnosis{
-		ID: "no-gpu", Summary: "The code needs a GPU and had none: " + strings.Join(reasons, ", and ") + ".", Evidence: []string{evidence},
+		ID: "no-gpu", Summary: "The code needs a GPU, but none was available: " + strings.Join(reasons, ", and ") + ".", Evidence: []string{evidence},
 		Next: "Use an op or a device that runs on the CPU, or " + strings.Join(steps, " and ") + ".",
 	}
 	if missing := lineWith(regexp.MustCompile(`Could not load dynamic library 'libcu|Cannot dlopen some GPU libraries`), f.Logs); missing != "" {
@@ -95,12 +95,12 @@ func hidesAll(value string, cards int) bool {
 
 func driverTooOld(f Facts) *schemas.Diagnosis {
 	driver, ok := numbers(f.Fingerprint.Driver.NVIDIA)
-	// With no driver at all, CUDA also calls it insufficient.
-	if !ok || !aboutCUDA.MatchString(f.said()) {
+	// CUDA also reports an insufficient driver when there is no driver at all.
+	if !ok || !aboutCUDA.MatchString(f.errorText()) {
 		return nil
 	}
 	var evidence []string
-	if line := cmp.Or(lineWith(oldDriver, f.said()), lineWith(oldDriver, f.Logs)); line != "" {
+	if line := cmp.Or(lineWith(oldDriver, f.errorText()), lineWith(oldDriver, f.Logs)); line != "" {
 		evidence = append(evidence, line)
 	}
 	if w := f.failingFramework(); w != nil && !f.sawGPU() {
@@ -112,19 +112,20 @@ func driverTooOld(f Facts) *schemas.Diagnosis {
 		return nil
 	}
 	return &schemas.Diagnosis{
-		ID: "old-driver", Summary: "The NVIDIA driver, " + f.Fingerprint.Driver.NVIDIA + ", is too old for this build's CUDA.",
-		Evidence: evidence, Next: "Upgrade the driver, or install a build for an older CUDA.",
+		ID: "old-driver", Summary: "NVIDIA driver " + f.Fingerprint.Driver.NVIDIA + " is too old for the CUDA version that the framework uses.",
+		Evidence: evidence, Next: "Upgrade the driver, or install a build of the framework for an older CUDA version.",
 	}
 }
 
 var architecture = regexp.MustCompile(`^(sm|compute)_(\d+)(\d)[a-z]?$`)
 
-// hasCode follows CUDA's rule: machine code runs on its own major from its minor up, PTX on anything newer.
+// hasCode follows CUDA's rule: machine code runs on GPUs with the same major version and at least its
+// minor version, and PTX runs on anything newer.
 func hasCode(builtFor []string, card []int) bool {
 	return slices.ContainsFunc(builtFor, func(target string) bool {
 		parts := architecture.FindStringSubmatch(target)
 		if parts == nil {
-			return true // a form that we cannot judge
+			return true // an unknown format, so assume that it is supported
 		}
 		major, _ := strconv.Atoi(parts[2])
 		minor, _ := strconv.Atoi(parts[3])
@@ -132,44 +133,44 @@ func hasCode(builtFor []string, card []int) bool {
 	})
 }
 
-func noCodeForCard(f Facts) *schemas.Diagnosis {
-	if !aboutCUDA.MatchString(f.said()) {
+func unsupportedGPU(f Facts) *schemas.Diagnosis {
+	if !aboutCUDA.MatchString(f.errorText()) {
 		return nil
 	}
 	var evidence []string
-	if line := lineWith(noKernelImage, f.said()); line != "" {
+	if line := lineWith(noKernelImage, f.errorText()); line != "" {
 		evidence = append(evidence, line)
 	}
 	if w := f.failingFramework(); w != nil && len(w.BuiltFor) > 0 {
-		var lacking []string
+		var unsupported []string
 		for _, device := range f.Fingerprint.Devices {
 			if card, ok := numbers(device.Capability); ok && !hasCode(w.BuiltFor, card) {
-				lacking = append(lacking, fmt.Sprintf("the %s is %s, and %s %s has code for %s",
+				unsupported = append(unsupported, fmt.Sprintf("the %s has compute capability %s, but %s %s was built for %s",
 					device.Name, device.Capability, w.Name, w.Version, strings.Join(w.BuiltFor, " ")))
 			}
 		}
-		// An old card that only drives the screen explains nothing by itself.
-		if evidence != nil || len(lacking) == len(f.Fingerprint.Devices) {
-			evidence = append(evidence, slices.Compact(lacking)...)
+		// An old GPU that only drives the screen is not a cause by itself.
+		if evidence != nil || len(unsupported) == len(f.Fingerprint.Devices) {
+			evidence = append(evidence, slices.Compact(unsupported)...)
 		}
 	}
 	if len(evidence) == 0 {
 		return nil
 	}
 	return &schemas.Diagnosis{
-		ID: "unsupported-gpu", Summary: "This build has no code for the GPU's architecture.", Evidence: evidence,
-		Next: "Install a build that covers this card: a newer one for a new card, an older one for an old card.",
+		ID: "unsupported-gpu", Summary: "This build of the framework does not support the GPU's architecture.", Evidence: evidence,
+		Next: "Install a build that supports this GPU: a newer build for a new GPU, or an older build for an old GPU.",
 	}
 }
 
-// otherMajor reports whether a loaded library is of another major version than a build wants.
+// otherMajor reports whether a loaded library has a different major version from the one that a framework was built against.
 func otherMajor(loaded, built string) bool {
 	l, loadedOK := numbers(loaded)
 	b, builtOK := numbers(built)
 	return loadedOK && builtOK && l[0] != b[0]
 }
 
-// otherMajorOrOlder also refuses an older minor version, as cuDNN does. A bare major says nothing about the minor.
+// otherMajorOrOlder also rejects an older minor version, as cuDNN does. It ignores the minor version if only the major is known.
 func otherMajorOrOlder(loaded, built string) bool {
 	l, loadedOK := numbers(loaded)
 	b, builtOK := numbers(built)
@@ -177,11 +178,11 @@ func otherMajorOrOlder(loaded, built string) bool {
 }
 
 func libraryMismatch(f Facts) *schemas.Diagnosis {
-	if !aboutCUDA.MatchString(f.said()) || outOfMemoryText.MatchString(f.said()) {
+	if !aboutCUDA.MatchString(f.errorText()) || outOfMemoryText.MatchString(f.errorText()) {
 		return nil
 	}
 	var evidence []string
-	if line := cmp.Or(lineWith(frameworks.RefusesCuDNN, f.said()), lineWith(frameworks.RefusesCuDNN, f.Logs)); line != "" {
+	if line := cmp.Or(lineWith(frameworks.RefusesCuDNN, f.errorText()), lineWith(frameworks.RefusesCuDNN, f.Logs)); line != "" {
 		evidence = append(evidence, line)
 	}
 	if w := f.failingFramework(); w != nil {
@@ -193,7 +194,7 @@ func libraryMismatch(f Facts) *schemas.Diagnosis {
 			loaded := slices.DeleteFunc(slices.Clone(f.Fingerprint.Libraries), func(l schemas.Library) bool { return l.Name != part.name })
 			fits := func(l schemas.Library) bool { return !part.unfit(l.Version, part.built) }
 			if len(loaded) > 0 && !slices.ContainsFunc(loaded, fits) {
-				evidence = append(evidence, fmt.Sprintf("%s was built against %s %s, and %s was loaded from %s",
+				evidence = append(evidence, fmt.Sprintf("%s was built against %s %s, but %s was loaded from %s",
 					w.Name, part.title, part.built, loaded[0].Version, loaded[0].Path))
 			}
 		}
@@ -202,7 +203,7 @@ func libraryMismatch(f Facts) *schemas.Diagnosis {
 		return nil
 	}
 	return &schemas.Diagnosis{
-		ID: "cuda-mismatch", Summary: "The process loaded another cuDNN or CUDA than the framework was built against.", Evidence: evidence,
-		Next: "Install the versions of the build, and check LD_LIBRARY_PATH for a copy that hides them.",
+		ID: "cuda-mismatch", Summary: "The loaded version of cuDNN or CUDA is not the version that the framework was built against.", Evidence: evidence,
+		Next: "Install the versions that the framework was built against, and check that LD_LIBRARY_PATH does not point to a different copy.",
 	}
 }

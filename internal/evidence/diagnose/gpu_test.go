@@ -30,7 +30,7 @@ func framework(w schemas.Framework) fact {
 	return func(f *Facts) { f.Fingerprint.Frameworks = append(f.Fingerprint.Frameworks, w) }
 }
 
-// build is a framework built for a CUDA, or for none, that has seen some devices.
+// build adds a framework that was built for a CUDA version ("" for none) and has found some devices.
 func build(name, cuda string, devices ...string) fact {
 	return framework(schemas.Framework{Name: name, Version: "2.1.0", CUDABuild: new(cuda != ""), BuiltCUDA: cuda, Devices: devices})
 }
@@ -51,21 +51,21 @@ func TestNoGPU(t *testing.T) {
 	torch, inTF := build("torch", "12.1"), in("tensorflow/python/eager/execute.py")
 	rocm := framework(schemas.Framework{Name: "torch", CUDABuild: new(false), Details: map[string]string{"hip": "6.0"}})
 	check(t, []example{
-		{"device", noKernel("CudnnRNN", "CPU"), given(build("tensorflow", "12.2", "CPU:0")), id, "had none: this machine has no CUDA or ROCm device."},
-		{"build", "AssertionError: Torch not compiled with CUDA enabled", given(t4, build("torch", "")), id, "had none: torch 2.1.0 is a CPU-only build."},
+		{"device", noKernel("CudnnRNN", "CPU"), given(build("tensorflow", "12.2", "CPU:0")), id, "none was available: this machine has no CUDA or ROCm device."},
+		{"build", "AssertionError: Torch not compiled with CUDA enabled", given(t4, build("torch", "")), id, "none was available: torch 2.1.0 is a CPU-only build."},
 		{"build and device", noKernel("CudnnRNNV2", "CPU"), given(build("tensorflow", "")), id, "device, and tensorflow 2.1.0 is a CPU-only build"},
-		{"a ROCm build is no CPU build", "RuntimeError: No HIP GPUs are available", given(rocm), id, "had none: this machine has no CUDA or ROCm device."},
+		{"a ROCm build is no CPU build", "RuntimeError: No HIP GPUs are available", given(rocm), id, "none was available: this machine has no CUDA or ROCm device."},
 		{
 			"driver missing", "RuntimeError: Found no NVIDIA driver on your system.",
-			given(torch, card("NVIDIA PCI device 0x2204", ""), probeFailed("nvidia-smi is not on PATH")), id, "had none: the NVIDIA driver is not loaded.",
+			given(torch, card("NVIDIA PCI device 0x2204", ""), probeFailed("nvidia-smi is not on PATH")), id, "none was available: the NVIDIA driver is not loaded.",
 		},
-		{"driver broken", none, given(torch, t4, probeFailed("Driver/library version mismatch")), id, "had none: the driver does not answer (Driver/library version mismatch)."},
-		{"failed probe", none, given(torch, probeFailed("no answer in 5s")), id, "had none: reprobox could not tell whether the machine has one (no answer in 5s)."},
-		{"hidden by nothing", none, given(torch, t4, visible("")), id, `had none: CUDA_VISIBLE_DEVICES="" hides every GPU.`},
+		{"driver broken", none, given(torch, t4, probeFailed("Driver/library version mismatch")), id, "none was available: the driver does not respond (Driver/library version mismatch)."},
+		{"failed probe", none, given(torch, probeFailed("no answer in 5s")), id, "none was available: reprobox could not tell whether this machine has a GPU (no answer in 5s)."},
+		{"hidden by an empty value", none, given(torch, t4, visible("")), id, `none was available: CUDA_VISIBLE_DEVICES="" hides every GPU.`},
 		{"hidden by -1", none, given(torch, t4, visible("-1,0")), id, "hides every GPU"},
 		{"hidden by a high index", none, given(torch, t4, visible("1")), id, "hides every GPU"},
-		{"visible by index", none, given(torch, t4, visible("0,5")), id, "had none: the framework did not find the Tesla T4."},
-		{"visible by UUID", none, given(torch, t4, visible("GPU-0123")), id, "had none: the framework did not find the Tesla T4."},
+		{"visible by index", none, given(torch, t4, visible("0,5")), id, "none was available: the framework did not find the Tesla T4."},
+		{"visible by UUID", none, given(torch, t4, visible("GPU-0123")), id, "none was available: the framework did not find the Tesla T4."},
 		{"libraries", noKernel("CudnnRNN", "CPU"), given(t4, logs("W dso_loader.cc:64] Could not load dynamic library 'libcudnn.so.8'")), id, "libcudnn.so.8"},
 		{"XLA_GPU is no GPU", noKernel("Custom", "CPU, XLA_CPU, XLA_GPU"), given(t4, build("tensorflow", "10.1", "CPU:0", "XLA_GPU:0")), id, "did not find"},
 		{"placement", placed + " ].", nil, id, "no CUDA or ROCm device"},
@@ -73,7 +73,7 @@ func TestNoGPU(t *testing.T) {
 		{"JAX", "RuntimeError: Unknown backend: 'gpu' requested, but no platforms that are instances of gpu are present.", nil, id, "no CUDA or ROCm device"},
 		{
 			"only another framework has the GPU", noKernel("CudnnRNN", "CPU"),
-			given(t4, build("torch", "12.1", "CPU:0", "GPU:0"), build("tensorflow", "", "CPU:0"), inTF), id, "had none: tensorflow 2.1.0 is a CPU-only build.",
+			given(t4, build("torch", "12.1", "CPU:0", "GPU:0"), build("tensorflow", "", "CPU:0"), inTF), id, "none was available: tensorflow 2.1.0 is a CPU-only build.",
 		},
 		{"a missing dtype", noKernel("CudnnRNN", "CPU, GPU"), given(t4), "", ""},
 		{"a device number that is too high", placed + ", " + task + "/device:GPU:0 ].", given(t4), "", ""},
@@ -104,15 +104,15 @@ func TestDriverTooOld(t *testing.T) {
 	})
 }
 
-func TestNoCodeForCard(t *testing.T) {
+func TestUnsupportedGPU(t *testing.T) {
 	const id, other = "unsupported-gpu", "RuntimeError: CUDA error: CUBLAS_STATUS_EXECUTION_FAILED when calling `cublasSgemm`"
 	builtFor := func(targets string) fact {
 		return framework(schemas.Framework{Name: "torch", Version: "2.1.0", BuiltFor: strings.Fields(targets)})
 	}
 	check(t, []example{
 		{"CUDA says so", "RuntimeError: CUDA error: no kernel image is available for execution on the device", given(t4), id, "no kernel image"},
-		{"a new card", other, given(card("RTX 5090", "12.0"), builtFor("sm_80 sm_90a sm_100")), id, "the RTX 5090 is 12.0"},
-		{"an old card", other, given(card("Tesla K80", "3.7"), builtFor("sm_50 compute_90")), id, "has code for sm_50 compute_90"},
+		{"a new card", other, given(card("RTX 5090", "12.0"), builtFor("sm_80 sm_90a sm_100")), id, "the RTX 5090 has compute capability 12.0"},
+		{"an old card", other, given(card("Tesla K80", "3.7"), builtFor("sm_50 compute_90")), id, "was built for sm_50 compute_90"},
 		{"a later minor", other, given(card("L4", "8.9"), builtFor("sm_86")), "", ""},
 		{"PTX", other, given(card("H100", "9.0"), builtFor("sm_70 compute_80")), "", ""},
 		{"an old card for the screen", other, given(card("GT 710", "3.5"), t4, builtFor("sm_75")), "", ""},
@@ -131,7 +131,7 @@ func TestLibraryMismatch(t *testing.T) {
 	}
 	check(t, []example{
 		{"the log says so", failure, given(logs("E cuda_dnn.cc:417] Loaded runtime CuDNN library: 8.1.0 but source was compiled with: 8.6.0.")), id, "8.1.0"},
-		{"older cuDNN", failure, given(tf, loaded("cudnn", "8.1.0")), id, "built against cuDNN 8.6, and 8.1.0 was loaded from /opt/cudnn"},
+		{"older cuDNN", failure, given(tf, loaded("cudnn", "8.1.0")), id, "built against cuDNN 8.6, but 8.1.0 was loaded from /opt/cudnn"},
 		{"another CUDA", failure, given(tf, loaded("cuda", "12.1")), id, "built against CUDA 11.8"},
 		{"newer cuDNN, older CUDA of the same major", failure, given(tf, loaded("cudnn", "8.9.2"), loaded("cuda", "11.2")), "", ""},
 		{"minor unknown", failure, given(tf, loaded("cudnn", "8")), "", ""},

@@ -10,8 +10,8 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// NotInstalled returns the diagnosis of a module that no release of the reporter's packages or of Python would bring, or nil.
-// It needs no more than a bundle holds.
+// NotInstalled diagnoses a missing module that no other release of Python or of the reporter's packages would provide, or returns nil.
+// It needs only the facts that a bundle contains.
 func NotInstalled(f Facts) *schemas.Diagnosis {
 	module, frames := f.Failure.MissingModule, f.Failure.Frames
 	if module == "" || len(frames) == 0 || frameworks.PythonWith(module) != "" {
@@ -30,13 +30,13 @@ func NotInstalled(f Facts) *schemas.Diagnosis {
 	switch {
 	case former != "":
 		found.Summary = fmt.Sprintf("%s is not installed. It comes with older releases of %s.", top, former)
-		found.Next = fmt.Sprintf("Install a release of %s that has it, or upgrade the package that imports it.", former)
-	// A library's own import may be new in its release, and a missing part of a module may be Python's or the project's.
+		found.Next = fmt.Sprintf("Install a release of %s that includes %s, or upgrade the package that imports %[2]s.", former, top)
+	// A library's own import may be new in this release, and a missing submodule may belong to Python or to the project.
 	case importer.Cell == 0 && !importer.Local, isPart && !inNamespace:
 		return nil
 	default:
 		found.Summary = fmt.Sprintf("%s is neither installed nor on the import path.", module)
-		found.Next = "Install the package that provides it into this Python, or check its spelling and the working folder."
+		found.Next = "Install the package that provides this module, or check the module's name and the working folder."
 	}
 	return found
 }

@@ -6,7 +6,7 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-func TestNotInstalledIsSaidOnlyWhereNoReleaseCouldBeTheCause(t *testing.T) {
+func TestNotInstalledIsReportedOnlyIfNoReleaseCouldBeTheCause(t *testing.T) {
 	cell, library := schemas.Frame{Cell: 1}, schemas.Frame{File: "keras/saving.py"}
 	packages := []schemas.Package{{Name: "keras", Modules: []string{"keras"}}, {Name: "protobuf", Modules: []string{"google.protobuf"}}}
 	for _, c := range []struct {

@@ -18,8 +18,8 @@ var (
 )
 
 func numpyABI(f Facts) *schemas.Diagnosis {
-	evidence := lineWith(abiText, f.said())
-	if evidence == "" && abiConsequence.MatchString(f.said()) {
+	evidence := lineWith(abiText, f.errorText())
+	if evidence == "" && abiConsequence.MatchString(f.errorText()) {
 		evidence = lineWith(abiText, f.Logs)
 	}
 	numpy := f.used("numpy")
@@ -40,17 +40,17 @@ func numpyABI(f Facts) *schemas.Diagnosis {
 		next = `Upgrade that package, or install "numpy<2", then restart Python.`
 	}
 	return &schemas.Diagnosis{
-		ID: "numpy-abi", Summary: fmt.Sprintf("%s was built for another numpy than the installed %s.", culprit, numpy.Version),
+		ID: "numpy-abi", Summary: fmt.Sprintf("%s was built for a different version of numpy than the installed %s.", culprit, numpy.Version),
 		Evidence: []string{evidence}, Next: next,
 	}
 }
 
-func kerasOutOfStep(f Facts) *schemas.Diagnosis {
+func kerasMismatch(f Facts) *schemas.Diagnosis {
 	tensorflow := f.used(frameworks.Released("tensorflow")...)
 	otherBackend := slices.ContainsFunc(f.Fingerprint.Frameworks, func(w schemas.Framework) bool {
 		return w.Name == "keras" && w.Details["backend"] != "" && w.Details["backend"] != "tensorflow"
 	})
-	if tensorflow == nil || !f.touches("keras", "tf_keras") {
+	if tensorflow == nil || !f.involves("keras", "tf_keras") {
 		return nil
 	}
 	tf, tfOK := numbers(tensorflow.Version)
@@ -60,19 +60,19 @@ func kerasOutOfStep(f Facts) *schemas.Diagnosis {
 			continue
 		}
 		k, ok := numbers(keras.Version)
-		// Keras is a package of its own from TensorFlow 2.6, in step until 2.15, and Keras 3 from 2.16.
+		// Keras is a separate package from TensorFlow 2.6 on. Their versions match up to 2.15, and TensorFlow 2.16 and later use Keras 3.
 		if !ok || !tfOK || tf[0] != 2 || tf[1] < 6 {
 			continue
 		}
 		wanted := fmt.Sprintf("%s==2.%d.*", name, tf[1])
-		inStep := k[0] == 2 && k[1] == tf[1]
+		compatible := k[0] == 2 && k[1] == tf[1]
 		if name == "keras" && tf[1] >= 16 {
-			wanted, inStep = "keras>=3", k[0] >= 3
+			wanted, compatible = "keras>=3", k[0] >= 3
 		}
-		if !inStep {
+		if !compatible {
 			return &schemas.Diagnosis{
-				ID: "keras-mismatch", Summary: fmt.Sprintf("%s %s is out of step with TensorFlow %s.", name, keras.Version, tensorflow.Version),
-				Evidence: []string{fmt.Sprintf("TensorFlow 2.%d goes with %s", tf[1], wanted)},
+				ID: "keras-mismatch", Summary: fmt.Sprintf("%s %s is not compatible with TensorFlow %s.", name, keras.Version, tensorflow.Version),
+				Evidence: []string{fmt.Sprintf("TensorFlow 2.%d needs %s", tf[1], wanted)},
 				Next:     fmt.Sprintf(`Install "%s", then restart Python.`, wanted),
 			}
 		}
@@ -83,7 +83,7 @@ func kerasOutOfStep(f Facts) *schemas.Diagnosis {
 func staleImport(f Facts) *schemas.Diagnosis {
 	var names, evidence []string
 	for _, p := range f.Packages {
-		if p.Installed != "" && (p.Use == schemas.Imported || f.touches(p.Modules...)) {
+		if p.Installed != "" && (p.Use == schemas.Imported || f.involves(p.Modules...)) {
 			names = append(names, p.Name)
 			evidence = append(evidence, fmt.Sprintf("%s %s was imported, and %s is now on disk", p.Name, p.Version, p.Installed))
 		}
@@ -100,7 +100,7 @@ func staleImport(f Facts) *schemas.Diagnosis {
 var fatalCheck = regexp.MustCompile(`Check failed|^F |failed assertion|Non-OK-status`)
 
 func metalCheck(f Facts) *schemas.Diagnosis {
-	// TensorFlow loads the plugin by itself, so being installed is being in use.
+	// TensorFlow loads the plugin automatically, so an installed plugin is always in use.
 	at := slices.IndexFunc(f.Packages, func(p schemas.Package) bool { return p.Name == "tensorflow-metal" })
 	if at < 0 || f.Failure.Kind != schemas.Death || !fatalCheck.MatchString(f.Failure.Message) ||
 		f.used(frameworks.Released("tensorflow")...) == nil || f.Fingerprint.OS.Family != "darwin" {
@@ -109,6 +109,6 @@ func metalCheck(f Facts) *schemas.Diagnosis {
 	return &schemas.Diagnosis{
 		ID: "metal-check", Summary: "A fatal check failed in TensorFlow with Apple's Metal plugin installed.",
 		Evidence: []string{f.Failure.Message, "tensorflow-metal " + f.Packages[at].Version},
-		Next:     `Run tf.config.set_visible_devices([], "GPU") first. If it then passes, the fault is the plugin's: report it to Apple.`,
+		Next:     `Run tf.config.set_visible_devices([], "GPU") before the rest of the code. If the code then works, the bug is in the plugin: report it to Apple.`,
 	}
 }

@@ -1,5 +1,5 @@
-// Package lastgood keeps, for each notebook or command, the last few environments in which its cells ran,
-// and those of the Python programs that they started.
+// Package lastgood records, for each notebook or command, the last few environments in which its cells succeeded, and
+// the environments of the Python programs that those cells started.
 package lastgood
 
 import (
@@ -22,7 +22,7 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-const kept = 5
+const maxRecords = 5
 
 func file(home string, session *journal.Session) string {
 	return filepath.Join(home, "last-good", hash(session.WorkDir+"\x00"+session.Source.Name)+".json")
@@ -32,17 +32,17 @@ func hash(text string) string {
 	return fmt.Sprintf("%.8x", sha256.Sum256([]byte(strings.TrimSpace(text))))
 }
 
-// programHash stands among a record's cells for a program that one of them started.
-// It tells the project's environment from those of the tools around it, wherever their folders are.
+// programHash identifies a program that a cell started. It is stored with the hashes of the cells, and distinguishes the project's
+// environment from the environments of tools such as Poetry, wherever their folders are.
 func programHash(cell journal.Cell, child *journal.Child) string {
 	return hash(cell.Code + "\x00" + child.Program())
 }
 
-// describe goes by the journal alone, since the packages on disk may have changed since.
+// describe uses only the journal, because the packages on disk may have changed since the session.
 func describe(session *journal.Session) schemas.GoodRun {
-	isOwn, changes := session.MovedTo == nil, session.Changes
+	isOwn, changes := session.EnvironmentChild == nil, session.Changes
 	if !isOwn {
-		changes = session.MovedTo.Changes
+		changes = session.EnvironmentChild.Changes
 	}
 	run := schemas.GoodRun{Clean: isOwn, Cells: []string{}}
 	run.Time = time.Unix(int64(session.Time), 0).UTC()
@@ -68,7 +68,7 @@ func describe(session *journal.Session) schemas.GoodRun {
 		}
 	}
 	for _, child := range session.Children {
-		if cell := session.CellOf(child); cell > 0 && !child.Forked() && child.Prefix == session.Prefix && child.EndedWell() {
+		if cell := session.CellOf(child); cell > 0 && !child.Forked() && child.Prefix == session.Prefix && child.ExitedCleanly() {
 			run.Cells = append(run.Cells, programHash(session.Cells[cell-1], child))
 		}
 	}
@@ -87,20 +87,20 @@ func sameEnvironment(a, b schemas.GoodRun) bool {
 		a.Fingerprint.Driver == b.Fingerprint.Driver && a.Fingerprint.Python == b.Fingerprint.Python
 }
 
-// Remember records a session that is ending, given once for each environment that it ran in.
+// Remember records a session that is ending. environments has the session once for each Python environment that it used.
 func Remember(home string, environments []*journal.Session, fingerprint func(*journal.Session) schemas.Fingerprint) error {
 	name := file(home, environments[0])
-	runs, hasNews := read(name), false
+	runs, changed := read(name), false
 	for _, session := range environments {
 		if run := describe(session); len(run.Cells) > 0 {
 			run.Fingerprint = fingerprint(session)
-			runs, hasNews = add(runs, run), true
+			runs, changed = add(runs, run), true
 		}
 	}
-	if !hasNews {
+	if !changed {
 		return nil
 	}
-	data, err := json.Marshal(runs[:min(len(runs), kept*len(environments))])
+	data, err := json.Marshal(runs[:min(len(runs), maxRecords*len(environments))])
 	if err == nil {
 		err = os.MkdirAll(filepath.Dir(name), 0o700)
 	}
@@ -110,7 +110,7 @@ func Remember(home string, environments []*journal.Session, fingerprint func(*jo
 	return atomicfile.WriteBytes(name, 0o600, data)
 }
 
-// add puts a run first. One environment has one record, so that a week of failing runs does not push out the good one.
+// add puts a run first. Runs in the same environment are merged, so that a week of failing runs does not push out the last good run.
 func add(runs []schemas.GoodRun, run schemas.GoodRun) []schemas.GoodRun {
 	var others []schemas.GoodRun
 	for _, other := range runs {
@@ -124,9 +124,9 @@ func add(runs []schemas.GoodRun, run schemas.GoodRun) []schemas.GoodRun {
 	return append([]schemas.GoodRun{run}, others...)
 }
 
-// Find returns the newest environment in which the cell that fails now ran well or, if the cell has
-// been edited, another one in which all of the notebook did. Kernels that were killed count too.
-// child is the process that failed, or nil. If it has an environment of its own, only those in which its program ran count.
+// Find returns the newest environment in which the failing cell succeeded, preferring one with different packages. If the cell has been
+// edited since, it returns a different environment in which the whole notebook succeeded. Kernels that were killed count too.
+// child is the process that failed, or nil. If it has its own environment, only environments in which its program succeeded count.
 func Find(home string, session *journal.Session, cell int, child *journal.Child) *schemas.LastGood {
 	runs, now := read(file(home, session)), describe(session)
 	for _, dir := range journal.AllAbandoned(home) {
@@ -135,7 +135,7 @@ func Find(home string, session *journal.Session, cell int, child *journal.Child)
 		}
 	}
 	slices.SortStableFunc(runs, func(a, b schemas.GoodRun) int { return b.Time.Compare(a.Time) })
-	failing, isOwn, child := session.Cells[cell-1], session.MovedTo == nil, cmp.Or(session.MovedTo, child.Interpreter())
+	failing, isOwn, child := session.Cells[cell-1], session.EnvironmentChild == nil, cmp.Or(session.EnvironmentChild, child.Interpreter())
 	ran := func(run schemas.GoodRun) bool {
 		return isOwn && slices.Contains(run.Cells, hash(failing.Code)) || child != nil && slices.Contains(run.Cells, programHash(failing, child))
 	}

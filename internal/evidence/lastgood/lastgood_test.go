@@ -61,7 +61,7 @@ func TestAProgramUnderAWrapperFindsTheEnvironmentThatItRanIn(t *testing.T) {
 	remember(t, home, passing)
 	for program, want := range map[string]string{"app.py": "2.8", "sphinx": "1.5", "new.py": ""} {
 		failed, got := child("/tmp/two", "3.0", "python3", program, "--run", "2"), ""
-		if good := Find(home, session("0.2", "make", schemas.CellFailed, 2).In(failed), 1, failed); good != nil {
+		if good := Find(home, session("0.2", "make", schemas.CellFailed, 2).InEnvironmentOf(failed), 1, failed); good != nil {
 			got = good.Packages["toy"]
 		}
 		if got != want {

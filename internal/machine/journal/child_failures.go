@@ -10,10 +10,10 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// This file picks, among the processes below a failure, the one whose own failure it passes on.
+// This file finds the child process whose failure caused the failure of its parent.
 
-// failedChild returns the child that failed last or, of several that ran side by side, the one that
-// failed first: its peers then fail for the loss of it.
+// failedChild returns the child that failed last.
+// If several children ran concurrently, it returns the first of those to fail, because its peers then fail as a consequence.
 func (d descent) failedChild(outer link) (link, bool) {
 	failed := d.failedChildren(outer)
 	if len(failed) == 0 {
@@ -21,8 +21,8 @@ func (d descent) failedChild(outer link) (link, bool) {
 	}
 	last, ignored := failed[len(failed)-1], outer.Failure.Type == ""
 	if ignored {
-		// No status says which one counts. One that was hidden, and followed by a success, was a probe.
-		failed = slices.DeleteFunc(failed, func(l link) bool { return !d.isLike(l) && d.outlived(l) && !hasLastLine(d.stderr, l.Failure) })
+		// No exit status shows which failure matters. A failure that was not printed, and was followed by a success, was only a probe.
+		failed = slices.DeleteFunc(failed, func(l link) bool { return !d.isLike(l) && d.followedBySuccess(l) && !hasLastLine(d.stderr, l.Failure) })
 		if like := slices.IndexFunc(failed, d.isLike); like >= 0 {
 			return failed[like], true
 		}
@@ -30,7 +30,7 @@ func (d descent) failedChild(outer link) (link, bool) {
 			return link{}, false
 		}
 		last = failed[len(failed)-1]
-	} else if d.outlived(last) {
+	} else if d.followedBySuccess(last) {
 		return link{}, false
 	}
 	peers := slices.DeleteFunc(failed, func(l link) bool { return l.Time < last.process.Time })
@@ -39,12 +39,12 @@ func (d descent) failedChild(outer link) (link, bool) {
 
 func (d descent) isLike(l link) bool { return d.like.Type != "" && d.follow(l).Type == d.like.Type }
 
-// failedChildren returns the failures below a process that no other one there stands above, in order.
+// failedChildren returns the failures of a process's descendants, in order. It skips a process whose ancestor is already in the list.
 func (d descent) failedChildren(outer link) []link {
 	var failed []link
 	for _, child := range d.session.Children {
 		covered := slices.ContainsFunc(failed, func(l link) bool { return child.below(l.process) })
-		// Where nothing above has failed, a Python process in between has dealt with its child's failure.
+		// If the outer process did not fail, an intermediate Python process has handled its own child's failure.
 		dealtWith := outer.Failure.Type == "" && child.parent != outer.process
 		if !child.below(outer.process) || covered || dealtWith {
 			continue
@@ -71,7 +71,7 @@ func (d descent) ending(child *Child, outer link) (link, bool) {
 	case child.Exit != nil && slices.ContainsFunc(d.session.testsBelow(child, l.during), func(t test) bool { return t.Outcome == schemas.TestFailed }):
 		return d.failedTest(l)
 	case exit.Caught != nil && outer.Failure.Type != "":
-		// `raise SystemExit` shows no status, so only the failure above says that this one was no success.
+		// `raise SystemExit` records no status, so only the outer failure shows that this process failed.
 		l.JournalRaised = *exit.Caught
 		l.Failure.Caught = true
 	default:
@@ -86,13 +86,13 @@ func endsWorker(exit schemas.Failure) bool {
 	return exit.Type == "SystemExit" && last >= 0 && inModule(exit.Frames[last].File, "multiprocessing.")
 }
 
-// isHelper reports whether multiprocessing started a process for its own needs. It may come up after a worker has failed.
+// isHelper reports whether a process is multiprocessing's resource tracker, which may start after a worker has failed.
 func (c *Child) isHelper() bool {
 	return slices.ContainsFunc(c.Command(), func(word string) bool { return strings.Contains(word, "resource_tracker") })
 }
 
-// outlived reports whether a failed process's parent went on to run another, which ended well.
-func (d descent) outlived(failed link) bool {
+// followedBySuccess reports whether the parent of a failed process later ran another process that exited successfully.
+func (d descent) followedBySuccess(failed link) bool {
 	return slices.ContainsFunc(d.session.Children, func(other *Child) bool {
 		later := other.parent == failed.process.parent && other.Time > failed.Time && other.Time < d.session.cellSpan(d.cell).to
 		return later && !other.Forked() && !other.isHelper() && other.Exit != nil && other.Exit.Raised == nil
@@ -105,7 +105,7 @@ var (
 	shellSignals = map[string]string{"132": "SIGILL", "134": "SIGABRT", "135": "SIGBUS", "136": "SIGFPE", "137": "SIGKILL", "139": "SIGSEGV"}
 )
 
-// vanishedChild returns the death of the last process that wrote no end, if the failure above names a signal.
+// vanishedChild returns the death of the last process that recorded no exit, if the outer failure names a signal.
 func (d descent) vanishedChild(outer link) (link, bool) {
 	parts := namedSignal.FindStringSubmatch(outer.Failure.Message)
 	if parts == nil {
@@ -120,10 +120,10 @@ func (d descent) vanishedChild(outer link) (link, bool) {
 	return link{}, false
 }
 
-// death describes a child's end as the cells' own would be. signal is "" where nobody has named one.
+// death describes a child's death in the same way as Session.Death. signal is "" if it is unknown.
 func (d descent) death(child *Child, signal string) *schemas.Failure {
 	view := *d.session
-	view.WorkDir, view.Fault, view.LastWords = child.WorkDir, child.Fault, d.stderr
+	view.WorkDir, view.Fault, view.StderrTail = child.WorkDir, child.Fault, d.stderr
 	view.Cells = slices.Clone(view.Cells[:d.cell])
 	view.Cells[d.cell-1].End = nil
 	var exit *Exit
@@ -135,7 +135,7 @@ func (d descent) death(child *Child, signal string) *schemas.Failure {
 	return death
 }
 
-// hungChild returns the first process below that was in the user's code at the time limit.
+// hungChild returns the first descendant that was in the user's code at the time limit.
 func (d descent) hungChild(outer link) (link, bool) {
 	for _, child := range d.session.Children {
 		if !child.below(outer.process) || !strings.HasPrefix(child.Fault, "Timeout (") {
@@ -154,15 +154,15 @@ func isProgram(process *Child, file string) bool {
 	return strings.HasSuffix(file, ".py") && !installed && !strings.HasPrefix(file, process.Stdlib)
 }
 
-// quotedChild returns the exception of another process whose traceback a failure has in its words.
-// Pools and data loaders send a worker's exception to their parent in that way.
+// quotedChild returns the exception of another process whose traceback is quoted in a failure's message.
+// Pools and data loaders pass a worker's exception to the parent in this way.
 func (d descent) quotedChild(outer link) (link, bool) {
-	said := outer.Failure.Message
+	messages := outer.Failure.Message
 	for _, cause := range outer.Failure.Causes {
-		said += "\n" + cause.Message
+		messages += "\n" + cause.Message
 	}
-	said = strings.ReplaceAll(said, `\n`, "\n") // a KeyError shows its message as a literal
-	if !strings.Contains(said, "Traceback (most recent call last)") {
+	messages = strings.ReplaceAll(messages, `\n`, "\n") // a KeyError prints the repr of its message
+	if !strings.Contains(messages, "Traceback (most recent call last)") {
 		return link{}, false
 	}
 	var quoted []link
@@ -175,24 +175,24 @@ func (d descent) quotedChild(outer link) (link, bool) {
 			raised = append(raised, *child.Exit.Raised)
 		}
 		for _, each := range raised {
-			if outer.during.holds(each.Time) && hasLastLine(said, each.Failure) {
+			if outer.during.holds(each.Time) && hasLastLine(messages, each.Failure) {
 				quoted = append(quoted, link{JournalRaised: each, process: child, during: span{from: child.Time, to: each.Time}})
 			}
 		}
 	}
-	// A traceback ends in its own exception, after those that led to it.
+	// A traceback ends with its own exception, after the exceptions that led to it.
 	slices.SortStableFunc(quoted, func(a, b link) int {
-		return strings.LastIndex(said, firstWords(b.Failure)) - strings.LastIndex(said, firstWords(a.Failure))
+		return strings.LastIndex(messages, summaryLine(b.Failure)) - strings.LastIndex(messages, summaryLine(a.Failure))
 	})
 	return prefer(quoted)
 }
 
-// hasLastLine reports whether a text has the line that a traceback of a failure ends in.
+// hasLastLine reports whether a text contains the final line of a failure's traceback.
 func hasLastLine(text string, failure schemas.Failure) bool {
-	return strings.Contains(text, firstWords(failure))
+	return strings.Contains(text, summaryLine(failure))
 }
 
-func firstWords(failure schemas.Failure) string {
+func summaryLine(failure schemas.Failure) string {
 	first, _, _ := strings.Cut(failure.Message, "\n")
 	return strings.TrimSuffix(failure.Type+": "+strings.TrimSpace(first), ": ")
 }

@@ -12,15 +12,15 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// A stranger's code may have written the children's journals, so only this much of them is read.
+// Untrusted code may have written the children's journals, so only this much of them is read.
 const (
 	maxChildBytes    = 256 << 20
-	maxChildFault    = maxLastWords
+	maxChildFault    = maxStderrTail
 	childJournalGlob = "process-*.jsonl"
 )
 
-// Unwatch takes this process out of the care of a kernel that started it, so that the Pythons which
-// reprobox runs are not taken for the cells' children.
+// Unwatch removes the environment variables through which a parent kernel watches child processes, so that the Python
+// processes that reprobox starts are not recorded as the cells' children.
 func Unwatch() {
 	folder := os.Getenv("REPROBOX_WATCH")
 	if folder == "" {
@@ -32,29 +32,29 @@ func Unwatch() {
 	_ = os.Unsetenv("REPROBOX_WATCH_PARENT")
 }
 
-// Child is the journal of a process that the cells started, however far below them.
+// Child is the journal of a process that the cells started, directly or indirectly.
 type Child struct {
 	*Session
-	// Name is that of its files, and parent is nil right below the process of the cells.
+	// Name is the base name of the child's files. parent is nil for a direct child of the process that runs the cells.
 	Name   string
 	parent *Child
-	// faulted is when its stacks were written.
+	// faulted is when faulthandler wrote the child's stacks.
 	faulted float64
 }
 
-// readChildren returns the children in the order in which they started. One whose journal is spoiled is left out.
+// readChildren returns the children in the order in which they started. A child with a corrupt journal is skipped.
 func readChildren(dir string) []*Child {
 	entries, _ := os.ReadDir(dir)
 	var children []*Child
 	byName := map[string]*Child{}
-	room := int64(maxChildBytes)
+	remaining := int64(maxChildBytes)
 	for _, entry := range entries {
 		if matches, _ := filepath.Match(childJournalGlob, entry.Name()); !matches {
 			continue
 		}
-		child := readChild(dir, strings.TrimSuffix(entry.Name(), ".jsonl"), &room)
+		child := readChild(dir, strings.TrimSuffix(entry.Name(), ".jsonl"), &remaining)
 		if child != nil {
-			// The names sort by time, so a parent is known by now, and no process is its own ancestor.
+			// The names sort by start time, so a parent has already been read, and no process can be its own ancestor.
 			child.parent = byName[child.Child.Parent]
 			children, byName[child.Name] = append(children, child), child
 		}
@@ -62,31 +62,31 @@ func readChildren(dir string) []*Child {
 	return children
 }
 
-func readChild(dir, name string, room *int64) *Child {
+func readChild(dir, name string, remaining *int64) *Child {
 	file, err := os.Open(filepath.Join(dir, name+".jsonl"))
 	if err != nil {
 		return nil
 	}
 	defer file.Close()
-	limited := &io.LimitedReader{R: file, N: *room}
+	limited := &io.LimitedReader{R: file, N: *remaining}
 	session, err := parse(limited)
-	*room = limited.N
+	*remaining = limited.N
 	if err != nil || session.Child == nil {
 		return nil
 	}
 	child := &Child{Session: session, Name: name}
 	faults := filepath.Join(dir, name+".fault")
 	if info, err := os.Stat(faults); err == nil && info.Size() > 0 {
-		child.Fault, child.faulted = readBetween(faults, 0, min(info.Size(), maxChildFault, *room)), Timestamp(info.ModTime())
-		*room -= int64(len(child.Fault))
+		child.Fault, child.faulted = readBetween(faults, 0, min(info.Size(), maxChildFault, *remaining)), Timestamp(info.ModTime())
+		*remaining -= int64(len(child.Fault))
 	}
 	return child
 }
 
-// Forked reports whether the process is a copy of its parent, rather than a new interpreter.
+// Forked reports whether the process is a fork of its parent, rather than a new interpreter.
 func (c *Child) Forked() bool { return c.Child.Forked }
 
-// Command returns the command line of a new interpreter, and nil for a copy.
+// Command returns the command line of a new interpreter, or nil for a fork.
 func (c *Child) Command() []string { return c.Child.Command }
 
 // Program names the script or the module that a new interpreter runs, without its folder and arguments.
@@ -99,10 +99,11 @@ func (c *Child) Program() string {
 	return ""
 }
 
-// EndedWell reports whether the process exited with no error.
-func (c *Child) EndedWell() bool { return c.Exit != nil && c.Exit.Raised == nil }
+// ExitedCleanly reports whether the process exited with no error.
+func (c *Child) ExitedCleanly() bool { return c.Exit != nil && c.Exit.Raised == nil }
 
-// Interpreter returns the process that this one is a copy of, or itself. It is nil for a copy of the process of the cells.
+// Interpreter returns the interpreter that this process was forked from, or the process itself if it is not a fork.
+// It returns nil for a fork of the process that runs the cells.
 func (c *Child) Interpreter() *Child {
 	for c != nil && c.Forked() {
 		c = c.parent
@@ -110,7 +111,7 @@ func (c *Child) Interpreter() *Child {
 	return c
 }
 
-// below reports whether a process was started by another, or by one below that. Nil is the process of the cells.
+// below reports whether a process is a descendant of another. A nil ancestor means the process that runs the cells.
 func (c *Child) below(ancestor *Child) bool {
 	for each := c.parent; each != nil; each = each.parent {
 		if each == ancestor {
@@ -120,7 +121,7 @@ func (c *Child) below(ancestor *Child) bool {
 	return ancestor == nil
 }
 
-// describe names the process for people.
+// describe returns a short command line for display.
 func (c *Child) describe() string {
 	const maxLength = 200
 	command := c.Command()
@@ -142,14 +143,14 @@ func (c *Child) describe() string {
 	return strings.ToValidUTF8(line[:min(len(line), maxLength)], "")
 }
 
-// span is a stretch of time, in seconds since 1970.
+// span is a period of time, in seconds since 1970.
 type span struct{ from, to float64 }
 
 func (s span) holds(time float64) bool { return s.from <= time && time <= s.to }
 
 const never = 1 << 62
 
-// cellSpan runs from a cell's start to the next one's. Cells from before the journal have none.
+// cellSpan returns the period from a cell's start to the next cell's start. It is empty for a cell that ran before the journal began.
 func (s *Session) cellSpan(cell int) span {
 	during := span{from: cmp.Or(s.Cells[cell-1].Time, never), to: never}
 	if cell < len(s.Cells) {
@@ -172,30 +173,31 @@ func (s *Session) CellOf(child *Child) int {
 	return len(slices.DeleteFunc(slices.Clone(s.Cells), func(cell Cell) bool { return cell.Time > child.Time }))
 }
 
-// In returns the session as if all of it had run in a child's environment, where that is another
-// than the cells' own. A bundle has one environment, and it must be the one that failed.
-func (s *Session) In(child *Child) *Session {
+// InEnvironmentOf returns the session as if all of it had run in a child's Python environment, if that differs from the cells'
+// environment. A bundle has only one environment, which must be the one where the failure happened.
+func (s *Session) InEnvironmentOf(child *Child) *Session {
 	if child = child.Interpreter(); child == nil || child.Prefix == s.Prefix {
 		return s
 	}
 	moved := *s
 	moved.Executable, moved.Prefix, moved.Stdlib, moved.Python, moved.Libc = child.Executable, child.Prefix, child.Stdlib, child.Python, child.Libc
-	moved.Changes, moved.MovedTo = nil, child
+	moved.Changes, moved.EnvironmentChild = nil, child
 	return &moved
 }
 
-// InOtherEnvironments returns the session as In does, once for each other environment in which a process ended well.
+// InOtherEnvironments calls InEnvironmentOf once for each other Python environment in which a process exited successfully.
 func (s *Session) InOtherEnvironments() (moved []*Session) {
 	seen := map[string]bool{s.Prefix: true}
 	for _, child := range slices.Backward(s.Children) {
-		if !child.Forked() && child.EndedWell() && !seen[child.Prefix] {
-			moved, seen[child.Prefix] = append(moved, s.In(child)), true
+		if !child.Forked() && child.ExitedCleanly() && !seen[child.Prefix] {
+			moved, seen[child.Prefix] = append(moved, s.InEnvironmentOf(child)), true
 		}
 	}
 	return moved
 }
 
-// Stray returns the Python of a process that has a given Failure.Process, if it ran in another environment than the cells.
+// Stray returns the Python executable of the process that a Failure.Process describes, if that process ran in a
+// different environment from the cells. Otherwise it returns "".
 func (s *Session) Stray(process string) string {
 	for _, child := range s.Children {
 		if own := child.Interpreter(); own != nil && own.Prefix != s.Prefix && child.describe() == process {
@@ -230,7 +232,7 @@ func appendNew(list, more []string) []string {
 	return slices.Concat(list, slices.DeleteFunc(slices.Clone(more), func(item string) bool { return slices.Contains(list, item) }))
 }
 
-// mergeFrameworks keeps, of each framework, the view of the process that saw the most devices.
+// mergeFrameworks keeps, for each framework, the entry from the process that saw the most devices.
 func mergeFrameworks(known, more []schemas.Framework) []schemas.Framework {
 	known = slices.Clone(known)
 	for _, each := range more {
@@ -267,7 +269,7 @@ func (s *Session) TestOutcomes(cell int) map[string]string {
 	return outcomes
 }
 
-// CountTests returns how many of a cell's have passed and failed. What is only collected or set up counts if it fails.
+// CountTests returns how many of a cell's tests passed and failed. A collection or setup step is counted only if it fails.
 func (s *Session) CountTests(cell int) (passed, failed int) {
 	outcomes := s.TestOutcomes(cell)
 	for _, test := range s.testsBelow(nil, s.cellSpan(cell)) {
@@ -281,27 +283,27 @@ func (s *Session) CountTests(cell int) (passed, failed int) {
 	return passed, failed
 }
 
-// TestSeconds returns how long one test of a pytest session took, with the time to gather them all.
+// TestSeconds returns how long one test of a pytest session took, plus the time to collect all tests.
 func (s *Session) TestSeconds(id string) float64 {
-	var gathered, started, ended float64
+	var collected, started, ended float64
 	for _, each := range s.testsBelow(nil, s.cellSpan(1)) {
 		if !each.Collecting {
-			gathered = cmp.Or(gathered, each.Time)
+			collected = cmp.Or(collected, each.Time)
 		}
 		if each.ID == id {
 			started, ended = cmp.Or(started, each.Time), each.Time
 		}
 	}
-	return cmp.Or(gathered, ended) - s.Cells[0].Time + ended - started
+	return cmp.Or(collected, ended) - s.Cells[0].Time + ended - started
 }
 
-// test is a line of a journal, and whose it is.
+// test is a test event in a journal, and the process that wrote it.
 type test struct {
 	schemas.JournalTest
 	process *Child
 }
 
-// testsBelow returns the tests of a process and of those below it, in order.
+// testsBelow returns the test events of a process and its descendants, in order.
 func (s *Session) testsBelow(process *Child, during span) []test {
 	var tests []test
 	add := func(owner *Child, lines []schemas.JournalTest) {

@@ -27,26 +27,26 @@ var faultSignals = []faultSignal{
 }
 
 var (
-	// fatalLine matches the last words of glog and abseil, C++, assert(), glibc, Rust, LLVM, OpenMP and Python.
+	// fatalLine matches the fatal error messages of glog and abseil, C++, assert(), glibc, Rust, LLVM, OpenMP and Python.
 	fatalLine = regexp.MustCompile(`(^|: )F [\w./-]+:\d+\]|^\[?F\d{3,4} |Check failed|what\(\): |^terminate called|^libc\+\+abi|` +
 		`Assertion.*failed|failed assertion|^(free|malloc|realloc|munmap_chunk)\(\)|^double free|^corrupted |\*\*\* .* detected \*\*\*|` +
 		`panicked at|LLVM ERROR|^OMP: Error`)
-	saysFatal = regexp.MustCompile(`(?i)\bfatal\b`)
-	// signalDump is faulthandler's first line, as against Py_FatalError's.
-	signalDump = regexp.MustCompile(`^Fatal Python error: (Aborted|Segmentation fault|Bus error|Floating.point exception|Illegal instruction)\s*$`)
-	chatter    = regexp.MustCompile(`(^|: )[IW] [\w./-]+:\d+\]|^[IW]\d{4} |Warning|^\s|^INFO|^WARNING|^\*\*\* |\d+%\|`)
-	timestamp  = regexp.MustCompile(`^\d{4}-\d\d-\d\d \d\d:\d\d:[\d.]+: `)
+	fatalWord = regexp.MustCompile(`(?i)\bfatal\b`)
+	// signalDump matches the first line of a faulthandler dump, but not of a Py_FatalError.
+	signalDump  = regexp.MustCompile(`^Fatal Python error: (Aborted|Segmentation fault|Bus error|Floating.point exception|Illegal instruction)\s*$`)
+	routineLine = regexp.MustCompile(`(^|: )[IW] [\w./-]+:\d+\]|^[IW]\d{4} |Warning|^\s|^INFO|^WARNING|^\*\*\* |\d+%\|`)
+	timestamp   = regexp.MustCompile(`^\d{4}-\d\d-\d\d \d\d:\d\d:[\d.]+: `)
 )
 
-// Death describes the end of a process that has gone, or returns nil if it did not die. The exit
-// is nil where nobody saw it, as for a kernel.
+// Death describes how a process that is no longer running died, or returns nil if it ended normally.
+// exit is nil if the exit status is unknown, as it is for a kernel.
 func (s *Session) Death(exit *Exit) *schemas.Failure {
 	if len(s.Cells) == 0 {
 		return nil
 	}
-	fault, words := s.Fault, s.LastWords
+	fault, stderrText := s.Fault, s.StderrTail
 	last := s.Cells[len(s.Cells)-1]
-	// Stderr alone proves no death: a forked worker that crashes writes its stacks there too.
+	// Stderr alone does not prove a death: a forked worker that crashes writes its stacks there too.
 	if last.End != nil && fault == "" && (exit == nil || exit.Signal == "") {
 		return nil
 	}
@@ -54,7 +54,7 @@ func (s *Session) Death(exit *Exit) *schemas.Failure {
 		return nil
 	}
 	if fault == "" && (exit == nil || exit.Signal != "SIGKILL") {
-		fault, words = faultInStderr(words)
+		fault, stderrText = faultInStderr(stderrText)
 	}
 	failure := &schemas.Failure{Kind: schemas.Death, Cell: last.Number}
 	failure.Frames, failure.Threads = s.stacks(fault)
@@ -64,27 +64,27 @@ func (s *Session) Death(exit *Exit) *schemas.Failure {
 	case strings.HasPrefix(first, "Timeout ("):
 		failure.Kind, failure.Type, failure.Message = schemas.Hang, "Timeout", "still running at the time limit"
 	case strings.HasPrefix(first, "os._exit("):
-		failure.Type, failure.Message = "Exit", cmp.Or(wordsBeforeCrash(words), first)
+		failure.Type, failure.Message = "Exit", cmp.Or(crashMessage(stderrText), first)
 	case signal >= 0:
 		failure.Type = faultSignals[signal].signal
-		said := wordsBeforeCrash(words)
+		message := crashMessage(stderrText)
 		if failure.Type == "SIGABRT" {
-			said = wordsBeforeExit(words)
+			message = exitMessage(stderrText)
 		}
-		failure.Message = cmp.Or(said, strings.TrimPrefix(first, "Fatal Python error: "))
+		failure.Message = cmp.Or(message, strings.TrimPrefix(first, "Fatal Python error: "))
 	case exit == nil:
-		failure.Type, failure.Message = schemas.Killed, cmp.Or(wordsBeforeCrash(words), "killed, leaving no trace of the cause")
+		failure.Type, failure.Message = schemas.Killed, cmp.Or(crashMessage(stderrText), "killed, leaving no trace of the cause")
 	case exit.Signal != "":
-		failure.Type, failure.Message = exit.Signal, cmp.Or(wordsBeforeCrash(words), "killed by "+exit.Signal)
+		failure.Type, failure.Message = exit.Signal, cmp.Or(crashMessage(stderrText), "killed by "+exit.Signal)
 	default:
-		failure.Type, failure.Message = "Exit", cmp.Or(wordsBeforeExit(words), fmt.Sprintf("exit status %d", exit.Code))
+		failure.Type, failure.Message = "Exit", cmp.Or(exitMessage(stderrText), fmt.Sprintf("exit status %d", exit.Code))
 	}
 	return failure
 }
 
-// faultInStderr parts a dump of stacks from the words that explain it. Py_FatalError writes one to
-// stderr before it aborts, and so does a faulthandler that the user's code has enabled again.
-func faultInStderr(stderr string) (fault, words string) {
+// faultInStderr separates a stack dump from the message that explains it.
+// Py_FatalError dumps the stacks to stderr before it aborts, and so does faulthandler if the user's code has re-enabled it.
+func faultInStderr(stderr string) (fault, stderrText string) {
 	at := strings.LastIndex(stderr, "Fatal Python error: ")
 	if at < 0 {
 		return "", stderr
@@ -96,22 +96,22 @@ func faultInStderr(stderr string) (fault, words string) {
 	return "Aborted\n" + stderr[at:], line
 }
 
-// wordsBeforeCrash picks the line of stderr that explains a death which the code did not intend.
-func wordsBeforeCrash(stderr string) string {
+// crashMessage picks the line of stderr that explains an unintended crash.
+func crashMessage(stderr string) string {
 	lines := plainLines(stderr)
-	// Harmless lines say "fatal" too, as git's do, so only the last line counts for that word.
+	// Harmless lines, such as git's, also contain "fatal", so that word counts only on the last line.
 	last := lines[max(0, len(lines)-1):]
 	return cmp.Or(lastMatch(lines, fatalLine.MatchString), lastMatch(last, mentionsFatal))
 }
 
-// wordsBeforeExit picks the line that explains a deliberate exit or abort. Such code says why
-// first, so the last line will do if none has a known form.
-func wordsBeforeExit(stderr string) string {
+// exitMessage picks the line that explains a deliberate exit or abort.
+// Such code prints its reason first, so the last line is used if no line has a known format.
+func exitMessage(stderr string) string {
 	lines := plainLines(stderr)
 	if found := cmp.Or(lastMatch(lines, fatalLine.MatchString), lastMatch(lines, mentionsFatal)); found != "" {
 		return found
 	}
-	if len(lines) > 0 && !chatter.MatchString(lines[len(lines)-1]) {
+	if len(lines) > 0 && !routineLine.MatchString(lines[len(lines)-1]) {
 		return lines[len(lines)-1]
 	}
 	return ""
@@ -122,10 +122,10 @@ func plainLines(stderr string) []string {
 }
 
 func mentionsFatal(line string) bool {
-	return saysFatal.MatchString(line) && !chatter.MatchString(line)
+	return fatalWord.MatchString(line) && !routineLine.MatchString(line)
 }
 
-// lastMatch returns the last line that matches, without its time, or "".
+// lastMatch returns the last line that matches, without its timestamp, or "".
 func lastMatch(lines []string, matches func(string) bool) string {
 	for _, line := range slices.Backward(lines) {
 		if matches(line) {

@@ -43,7 +43,7 @@ func TestDeath(t *testing.T) {
 		{name: "a worker died and the cell ended", words: segfault, ended: true, exit: &Exit{}},
 		{name: "a worker died and the kernel was restarted", words: segfault, ended: true},
 	} {
-		s := &Session{Fault: c.fault, LastWords: c.words, Cells: []Cell{{JournalCell: schemas.JournalCell{Number: 1}}}}
+		s := &Session{Fault: c.fault, StderrTail: c.words, Cells: []Cell{{JournalCell: schemas.JournalCell{Number: 1}}}}
 		if c.ended {
 			s.Cells[0].End = &schemas.JournalEnd{}
 		}
@@ -60,7 +60,7 @@ func TestDeath(t *testing.T) {
 	}
 }
 
-func TestFatalWords(t *testing.T) {
+func TestFatalMessages(t *testing.T) {
 	for _, c := range []struct {
 		stderr    string
 		onPurpose bool
@@ -79,9 +79,9 @@ func TestFatalWords(t *testing.T) {
 		{"2024-01-08 10:00:00.123456: W a/b.cc:7] a non-fatal error\n", true, ""},
 		{" 10%|#  | 1/10", true, ""},
 	} {
-		pick := wordsBeforeCrash
+		pick := crashMessage
 		if c.onPurpose {
-			pick = wordsBeforeExit
+			pick = exitMessage
 		}
 		if got := pick(c.stderr); got != c.want {
 			t.Errorf("%q, on purpose %t: got %q, want %q", c.stderr, c.onPurpose, got, c.want)

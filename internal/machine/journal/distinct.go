@@ -10,13 +10,13 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// This file tells which tests of a session fail for one reason.
+// This file groups the tests of a session that fail for the same reason.
 
 var (
 	anyNumber = regexp.MustCompile(`\b0x[0-9a-f]+|[-+]?\d[\d.e+-]*`)
 	anyString = regexp.MustCompile(`'[^'\n]*'|"[^"\n]*"`)
-	// hasOwnWords matches a line whose errors can differ only in the values that they quote.
-	hasOwnWords = regexp.MustCompile(`^(assert\b|raise \w[\w.]*\(f?['"][^'"{]*\pL)`)
+	// hasFixedMessage matches a source line whose errors can differ only in the values that they quote.
+	hasFixedMessage = regexp.MustCompile(`^(assert\b|raise \w[\w.]*\(f?['"][^'"{]*\pL)`)
 )
 
 // DistinctFailures groups the ids of the tests that raised in a session's only cell. Groups and ids are in the order in which they failed.
@@ -44,9 +44,9 @@ func (s *Session) DistinctFailures() (groups [][]string) {
 	return groups
 }
 
-// failureKeys returns the keys of a failure. Two that share one are the same.
+// failureKeys returns the keys of a failure. Two failures that share any key count as the same.
 func (s *Session) failureKeys(id string, failure schemas.Failure) []string {
-	// An exit status hides its reason, which may be another in each test.
+	// An exit status hides the real cause, which may differ in each test.
 	if len(failure.Frames) == 0 || isStatus(failure) {
 		return []string{id}
 	}
@@ -63,12 +63,12 @@ func (s *Session) failureKeys(id string, failure schemas.Failure) []string {
 		}
 	}
 	message := anyNumber.ReplaceAllString(failure.Message, "0")
-	// The cases of one test quote other values, and different tests must agree in all but numbers.
+	// The cases of one parametrised test may quote different strings, but the messages of different tests may differ only in numbers.
 	ofCases, ofTests := anyString.ReplaceAllString(message, "''"), message
-	if hasOwnWords.MatchString(last.Code) {
+	if hasFixedMessage.MatchString(last.Code) {
 		ofCases = ""
 	}
-	if failure.Type == "AssertionError" { // a library's helper raises it for any test's line
+	if failure.Type == "AssertionError" { // a library's assertion helper raises from the same line for every test
 		ofTests += ownLine
 	}
 	function, _, _ := strings.Cut(id, "[")

@@ -21,7 +21,7 @@ type Exit struct {
 // LastFailure returns the last exception that can be the bug, or nil.
 func (s *Session) LastFailure() *schemas.Failure {
 	for _, cell := range slices.Backward(s.Cells) {
-		// A UsageError is IPython's word for a mistyped magic.
+		// IPython raises UsageError for a mistyped magic.
 		if failure := cell.Failure(); failure != nil && !cell.IsOwn() && failure.Module+"."+failure.Type != "IPython.core.error.UsageError" {
 			return failure
 		}
@@ -39,8 +39,8 @@ func (c Cell) Failure() *schemas.Failure {
 	return &failure
 }
 
-// Hang returns the hang of a cell that the user had to stop, or nil. Its time limit is what the user
-// waited, and enough for the cells before it to run from a cold start.
+// Hang returns the hang of a cell that the user interrupted, or nil.
+// Its time limit is the time that the user waited, plus enough for the earlier cells to run from a cold start.
 func (s *Session) Hang(cell int) *schemas.Failure {
 	const startSeconds = 3
 	end := s.Cells[cell-1].End
@@ -95,7 +95,7 @@ func (s *Session) Absolute(file string) string {
 	return filepath.Join(s.WorkDir, file)
 }
 
-// Expectation describes one as a reading found it.
+// Expectation describes the result of evaluating an --expect expression.
 func Expectation(expression string, reading *schemas.Reading) schemas.Failure {
 	message := expression + " is false"
 	if reading.Holds {

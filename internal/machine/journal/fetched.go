@@ -6,7 +6,7 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// FetchedUntil returns what any process had asked of a hub, and what it had downloaded, when a cell ended.
+// FetchedUntil returns the Hugging Face Hub requests and the downloads of all processes, up to the end of a cell.
 func (s *Session) FetchedUntil(cell int) ([]schemas.JournalHub, []schemas.JournalDownload) {
 	hub, downloads := slices.Clone(s.Hub), slices.Clone(s.Downloads)
 	for _, child := range s.Children {

@@ -2,8 +2,8 @@ package journal
 
 import "github.com/reprobox/reprobox/schemas"
 
-// FoldersUntil returns the changes of folder that a process had made when one of the session's cells ended.
-// The process is the session's own, or a child's.
+// FoldersUntil returns a process's changes of working folder, up to the end of one of the session's cells.
+// process is the session itself, or a child's session.
 func (s *Session) FoldersUntil(process *Session, cell int) []schemas.JournalFolder {
 	for i, folder := range process.Folders {
 		if folder.Time > s.cellSpan(cell).to {

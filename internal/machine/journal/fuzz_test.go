@@ -14,13 +14,13 @@ func frozen(t testing.TB, name string) []byte {
 	return data
 }
 
-func TestAJournalIsReadUpToAnyTear(t *testing.T) {
+func TestAJournalTruncatedAnywhereIsReadable(t *testing.T) {
 	data := frozen(t, "journal.jsonl")
 	for end := bytes.IndexByte(data, '\n') + 1; end < len(data); end += 97 {
 		session, err := parse(bytes.NewReader(data[:end]))
 		whole := data[:bytes.LastIndexByte(data[:end], '\n')]
 		if err != nil || len(session.Cells) != bytes.Count(whole, []byte("\n{\"cell\":")) {
-			t.Fatalf("torn at %d: %v", end, err)
+			t.Fatalf("truncated at %d: %v", end, err)
 		}
 	}
 }
@@ -33,7 +33,7 @@ func FuzzRead(f *testing.F) {
 		if err != nil {
 			return
 		}
-		session.Fault, session.LastWords, session.Readable = string(fault), words, []string{}
+		session.Fault, session.StderrTail, session.Readable = string(fault), words, []string{}
 		session.Process(len(session.Cells))
 		session.Variables(len(session.Cells))
 		if death := session.Death(nil); death != nil && death.Cell != len(session.Cells) {

@@ -13,33 +13,33 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// Innermost is the failure at the bottom of a cell's, and where it was.
+// Innermost is the underlying failure that caused a cell's failure, and the process in which it happened.
 type Innermost struct {
 	*schemas.Failure
-	// Child is nil for the process of the cells.
+	// Child is nil for the process that runs the cells.
 	Child *Child
-	// Variables are those of its frames, where the cell's own traceback does not have them.
+	// Variables are the variables of the failure's frames, if the cell's own traceback does not have them.
 	Variables []schemas.Variable
-	// NamedFiles are those that its statements name, in that same case.
+	// NamedFiles are the files that the failure's statements name, under the same condition.
 	NamedFiles []string
 }
 
-// link is one failure on the way inwards.
+// link is one failure in the chain from a cell's failure to the innermost failure.
 type link struct {
 	schemas.JournalRaised
 	// caught is what its process had handled just before, or nil.
 	caught  *schemas.JournalRaised
 	process *Child
-	// during is when the failures below it may have happened.
+	// during is the period in which the inner failures may have happened.
 	during span
 }
 
-// descent follows one cell's failure inwards. It goes from a failure to another only on evidence
-// that the first passes the second on, since a program may well outlive a child that fails.
+// descent follows one cell's failure inwards. It steps from one failure to another only on evidence that the first is a wrapper
+// of the second, because a program may well keep running after a child fails.
 type descent struct {
 	session *Session
 	cell    int
-	// like is the failure to prefer among several that came side by side. It may be empty.
+	// like is the failure to prefer among several concurrent failures. It may be empty.
 	like   schemas.Failure
 	stderr string
 }
@@ -50,7 +50,7 @@ func (s *Session) descend(cell int, like *schemas.Failure) descent {
 	return descent{session: s, cell: cell, like: *cmp.Or(like, &schemas.Failure{}), stderr: s.errorOutput(cell)}
 }
 
-// Innermost looks behind a cell's exception, death or hang. like may be nil.
+// Innermost finds the failure that underlies a cell's exception, death or hang. like may be nil.
 func (s *Session) Innermost(failure, like *schemas.Failure) Innermost {
 	outer := link{JournalRaised: schemas.JournalRaised{Failure: *failure}, during: s.cellSpan(failure.Cell)}
 	if end := s.Cells[failure.Cell-1].End; end != nil && failure.Kind == schemas.Exception {
@@ -62,8 +62,8 @@ func (s *Session) Innermost(failure, like *schemas.Failure) Innermost {
 	return s.descend(failure.Cell, like).follow(outer)
 }
 
-// Ignored returns the failure of a process or a test that a cell went past, as it does after
-// `!python train.py`. Its Failure is nil if there is none. like may be nil.
+// Ignored returns the failure of a process or a test that did not stop its cell, as with `!python train.py`.
+// The result's Failure is nil if there is none. like may be nil.
 func (s *Session) Ignored(cell int, like *schemas.Failure) Innermost {
 	d := s.descend(cell, like)
 	outer := link{during: s.cellSpan(cell)}
@@ -81,7 +81,7 @@ func (s *Session) Ignored(cell int, like *schemas.Failure) Innermost {
 
 func (d descent) follow(at link) Innermost {
 	var wrappers []schemas.Failure
-	said := cmp.Or(at.ErrorOutput, d.stderr)
+	errorOutput := cmp.Or(at.ErrorOutput, d.stderr)
 	for len(wrappers) < maxWrappers {
 		inner, found := d.inner(at)
 		if !found {
@@ -92,18 +92,17 @@ func (d descent) follow(at link) Innermost {
 		wrapper.Causes, wrapper.Threads, wrapper.Test, wrapper.TestRunner, wrapper.Caught = nil, nil, "", "", false
 		inner.Failure.Caught = inner.Failure.Caught || at.Failure.Caught
 		wrappers = slices.Insert(wrappers, 0, wrapper)
-		at, said = inner, cmp.Or(inner.ErrorOutput, said)
+		at, errorOutput = inner, cmp.Or(inner.ErrorOutput, errorOutput)
 	}
 	failure := d.failureOf(at)
 	failure.Wrappers = wrappers
 	if isStatus(failure) || slices.ContainsFunc(wrappers, isStatus) {
-		failure.LastError = new(LastError(said))
+		failure.LastError = new(LastError(errorOutput))
 	}
 	return Innermost{Failure: &failure, Child: at.process, Variables: at.FrameVariables, NamedFiles: at.NamedFiles}
 }
 
-// Deepen returns a failure that was stored with no look behind it, as it would be stored now, as
-// far as its causes and the error output tell.
+// Deepen converts a failure that was stored as a bare exit status into its innermost failure, as far as its causes and stderr allow.
 func Deepen(failure schemas.Failure, stderr string) schemas.Failure {
 	if failure.Kind != schemas.Exception || failure.LastError != nil || len(failure.Wrappers) > 0 || !isStatus(failure) {
 		return failure
@@ -123,7 +122,7 @@ func isStatus(failure schemas.Failure) bool {
 	return frameworks.ReportsStatus(failure.Type, failure.Message)
 }
 
-// failureOf returns a link's failure with its place, and with frames that are its own to change.
+// failureOf returns a link's failure with its cell and process filled in. The frames are copies, which the caller may change.
 func (d descent) failureOf(l link) schemas.Failure {
 	failure := l.Failure
 	failure.Kind, failure.Cell = cmp.Or(failure.Kind, schemas.Exception), d.cell
@@ -144,7 +143,7 @@ func (d descent) failureOf(l link) schemas.Failure {
 	return failure
 }
 
-// ownFrames copies frames, and gives a child's the meaning that the cells' process would.
+// ownFrames copies frames. In a child's frames, it resolves cell names and relative paths, so that the main session can interpret them.
 func (d descent) ownFrames(frames []schemas.Frame, process *Child) []schemas.Frame {
 	frames = append([]schemas.Frame{}, frames...)
 	for i := range frames {
@@ -152,7 +151,7 @@ func (d descent) ownFrames(frames []schemas.Frame, process *Child) []schemas.Fra
 		if process == nil || frame.Cell != 0 {
 			continue
 		}
-		// A worker may have been sent a function of a cell's, and not its text.
+		// A worker may have received a function that a cell defined, without the cell's source.
 		if at := slices.IndexFunc(d.session.Cells, func(cell Cell) bool { return cell.File == frame.File }); at >= 0 {
 			frame.Cell, frame.Code = at+1, lineOf(d.session.Cells[at].Code, frame.Line)
 		} else if !strings.HasPrefix(frame.File, "<") && !filepath.IsAbs(frame.File) {
@@ -162,7 +161,7 @@ func (d descent) ownFrames(frames []schemas.Frame, process *Child) []schemas.Fra
 	return frames
 }
 
-// inner returns the failure that a link passes on.
+// inner returns the failure that a link wraps.
 func (d descent) inner(outer link) (link, bool) {
 	failure := outer.Failure
 	if failure.Kind == schemas.Hang {
@@ -197,7 +196,7 @@ func (d descent) inner(outer link) (link, bool) {
 	return child, found
 }
 
-// handledAtExit returns the exception inside whose handler a program exited.
+// handledAtExit returns the exception that a program was handling when it exited.
 func handledAtExit(outer link) (link, bool) {
 	causes := outer.Failure.Causes
 	if !frameworks.EndsProgram(outer.Failure.Type) || len(causes) == 0 || causes[0].Type == "KeyboardInterrupt" {
@@ -214,7 +213,7 @@ func handledAtExit(outer link) (link, bool) {
 
 var missingModule = regexp.MustCompile(`^No module named '([\w.]+)'`)
 
-// failedTest returns the wanted test's failure, or else the first. A test that never ended took its process along.
+// failedTest returns the failure of the wanted test, or else of the first failed test. A test that never finished crashed its process.
 func (d descent) failedTest(outer link) (link, bool) {
 	tests := d.session.testsBelow(outer.process, outer.during)
 	var failed []link
@@ -231,10 +230,10 @@ func (d descent) failedTest(outer link) (link, bool) {
 		l.Failure.Test = each.ID
 		failed = append(failed, l)
 	}
-	wanted, isLike := d.like.Test, quotes.Pattern(firstWords(d.like))
+	wanted, isLike := d.like.Test, quotes.Pattern(summaryLine(d.like))
 	return prefer(failed,
 		// Several subtests or cases of one test may fail.
-		func(l link) bool { return l.Failure.Test == wanted && isLike(firstWords(l.Failure)) },
+		func(l link) bool { return l.Failure.Test == wanted && isLike(summaryLine(l.Failure)) },
 		func(l link) bool { return l.Failure.Test == wanted && l.Failure.Type == d.like.Type },
 		func(l link) bool { return l.Failure.Test == wanted },
 		func(l link) bool { return Precedes(l.Failure.Test, wanted) })
@@ -257,10 +256,10 @@ func runningTest(tests []schemas.JournalTest) string {
 	return ""
 }
 
-// prefer returns the first link that meets the earliest wish, or else the first.
-func prefer(links []link, wishes ...func(link) bool) (link, bool) {
-	for _, wish := range wishes {
-		if at := slices.IndexFunc(links, wish); at >= 0 {
+// prefer returns the first link that meets the earliest condition that any link meets, or else the first link.
+func prefer(links []link, conditions ...func(link) bool) (link, bool) {
+	for _, condition := range conditions {
+		if at := slices.IndexFunc(links, condition); at >= 0 {
 			return links[at], true
 		}
 	}

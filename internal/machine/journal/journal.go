@@ -14,11 +14,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/python"
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// Session is all that a journal says.
+// Session is the content of a journal.
 type Session struct {
 	schemas.JournalStart
 	// Dir is the journal's folder.
@@ -26,7 +27,7 @@ type Session struct {
 	// Notebook is the path of a kernel's notebook, or empty.
 	Notebook string
 	Cells    []Cell
-	// Changes are the process's, in order.
+	// Changes are the changes in the process's state, in order.
 	Changes    []Change
 	Notes      []schemas.Note
 	Statements []Statement
@@ -37,28 +38,28 @@ type Session struct {
 	Downloads  []schemas.JournalDownload
 	Tests      []schemas.JournalTest
 	Logged     []schemas.JournalLogged
-	// Deprecations are this process's own.
+	// Deprecations are the deprecation warnings of this process, without those of its children.
 	Deprecations []schemas.Failure
 	// Children are the processes that the cells started, in order.
 	Children []*Child
-	// MovedTo is the child whose environment In has given the session, or nil.
-	MovedTo *Child
-	// Relayed and Exit are a child's. Exit is nil if it was killed, or still runs.
+	// EnvironmentChild is the child whose Python environment InEnvironmentOf gave to the session, or nil.
+	EnvironmentChild *Child
+	// Relayed and Exit are set only for a child. Exit is nil if the child was killed or is still running.
 	Relayed []schemas.JournalRaised
 	Exit    *schemas.JournalExit
-	// Reading is the last of a symptom, or nil.
+	// Reading is the last measurement of a symptom, or nil.
 	Reading *schemas.Reading
-	// Done is set if the runner came to its end.
+	// Done is set if the runner finished.
 	Done bool
 	// Fault is what faulthandler wrote.
 	Fault string
-	// LastWords is the end of what the last cell wrote to descriptor 2.
-	LastWords string
-	// Readable lists the folders that an isolated run could read. It is nil for any other.
+	// StderrTail is the end of what the last cell wrote to file descriptor 2.
+	StderrTail string
+	// Readable lists the folders that a sandboxed run could read. It is nil for an unsandboxed run.
 	Readable []string
 }
 
-// Cell is a cell's two lines. End is nil for the cell that was running.
+// Cell holds a cell's start and end events. End is nil for the cell that was still running.
 type Cell struct {
 	schemas.JournalCell
 	End *schemas.JournalEnd
@@ -72,13 +73,13 @@ func (c Cell) Opened() []string {
 	return c.End.Opened
 }
 
-// IsOwn reports whether the cell only loads or calls reprobox. What happens to it is no failure of the user's code.
+// IsOwn reports whether the cell only loads or calls reprobox. A failure in such a cell is not a failure of the user's code.
 func (c Cell) IsOwn() bool {
 	isCode := func(line string) bool { return !python.Lists().OwnLine.MatchString(line) }
 	return strings.Contains(c.Source, "reprobox") && !slices.ContainsFunc(strings.Split(c.Source, "\n"), isCode)
 }
 
-// Statement is one that read from outside, and its cell's number.
+// Statement is a statement that read external data, and its cell's number.
 type Statement struct {
 	schemas.JournalStatement
 	Cell int
@@ -90,7 +91,7 @@ type Change struct {
 	Cell int
 }
 
-// Read reads a journal's folder, up to a line that was cut short.
+// Read reads a journal's folder. It ignores a truncated last line.
 func Read(dir string) (*Session, error) {
 	file, err := os.Open(filepath.Join(dir, "journal.jsonl"))
 	if err != nil {
@@ -107,7 +108,7 @@ func Read(dir string) (*Session, error) {
 		s.Reading.Numbers, _ = os.ReadFile(filepath.Join(dir, "values.bin")) // only a replayed value has one
 	}
 	if len(s.Cells) > 0 {
-		s.LastWords = lastWords(filepath.Join(dir, "stderr.log"), s.Cells[len(s.Cells)-1].StderrOffset)
+		s.StderrTail = stderrTail(filepath.Join(dir, "stderr.log"), s.Cells[len(s.Cells)-1].StderrOffset)
 	}
 	return s, nil
 }
@@ -124,10 +125,10 @@ func parse(r io.Reader) (*Session, error) {
 		if err == nil {
 			err = json.Unmarshal(line, &event)
 		}
-		// The version comes before any error, since a newer journal's fields may have other types.
+		// Check the version before reporting a parse error, because a newer journal's fields may have different types.
 		if event.Start != nil && event.Start.Version > schemas.JournalVersion {
-			return nil, fmt.Errorf("it has version %d and this program reads up to %d; upgrade the reprobox program",
-				event.Start.Version, schemas.JournalVersion)
+			return nil, hint.Add(fmt.Errorf("its format version is %d, but this reprobox binary reads only up to version %d",
+				event.Start.Version, schemas.JournalVersion), "upgrade reprobox")
 		}
 		if err == nil {
 			err = s.apply(event)
@@ -137,7 +138,7 @@ func parse(r io.Reader) (*Session, error) {
 		}
 	}
 	if s.Version == 0 {
-		return nil, errors.New("it has no first line")
+		return nil, errors.New("its start event is missing")
 	}
 	return s, nil
 }
@@ -258,5 +259,5 @@ func (s *Session) Variables(cell int) []schemas.Variable {
 	return append(variables, inFrames...)
 }
 
-// Timestamp returns a time as a journal has it: in seconds since 1970.
+// Timestamp converts a time to the journal's format: seconds since 1970.
 func Timestamp(t time.Time) float64 { return float64(t.UnixNano()) / 1e9 }

@@ -49,10 +49,10 @@ func TestParse(t *testing.T) {
 		err        string
 	}{
 		{name: "whole", text: start + cell1 + end1, ended: []bool{true}},
-		{name: "torn last line", text: start + cell1 + end1[:12], ended: []bool{false}},
+		{name: "truncated last line", text: start + cell1 + end1[:12], ended: []bool{false}},
 		{name: "unknown event", text: start + `{"later":{}}` + "\n" + cell1, ended: []bool{false}},
 		{name: "long line", text: start + `{"cell":{"number":1,"code":"` + strings.Repeat("x", 1<<20) + "\"}}\n", ended: []bool{false}},
-		{name: "torn first line", text: start[:9], err: "no first line"},
+		{name: "truncated first line", text: start[:9], err: "start event is missing"},
 		{name: "damage in the middle", text: start + "{\n" + cell1, err: "line 2"},
 		{name: "newer version", text: `{"start":{"version":99}}` + "\n", err: "upgrade"},
 		{name: "newer version of another shape", text: `{"start":{"python":"3.20","version":99}}` + "\n", err: "upgrade"},
@@ -115,7 +115,7 @@ func TestPlace(t *testing.T) {
 	}
 }
 
-func TestLastWords(t *testing.T) {
+func TestStderrTail(t *testing.T) {
 	for want, files := range map[string]map[string]string{
 		"second\n":         {"stderr.log": "first\nsecond\n"},
 		"new\n":            {"stderr.log": "new\n"}, // emptied by a child
@@ -127,8 +127,8 @@ func TestLastWords(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if s.LastWords != want {
-			t.Errorf("got %q, want %q", s.LastWords, want)
+		if s.StderrTail != want {
+			t.Errorf("got %q, want %q", s.StderrTail, want)
 		}
 	}
 }

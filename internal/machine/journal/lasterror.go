@@ -12,31 +12,31 @@ import (
 	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
 )
 
-// errorOutput returns the end of what a cell's processes wrote to descriptor 2.
+// errorOutput returns the end of what a cell's processes wrote to file descriptor 2.
 func (s *Session) errorOutput(cell int) string {
-	text := s.LastWords
+	text := s.StderrTail
 	if cell < len(s.Cells) {
 		from, to := s.Cells[cell-1].StderrOffset, s.Cells[cell].StderrOffset
 		text = readBetween(filepath.Join(s.Dir, "stderr.log"), from, to)
 	}
 	// A kernel's %%bash passes its script's error output through sys.stderr.
 	if text == "" && strings.Contains(s.Cells[cell-1].Code, "run_cell_magic(") {
-		text, _ = Tail(filepath.Join(s.Dir, "python-stderr.log"), maxLastWords)
+		text, _ = Tail(filepath.Join(s.Dir, "python-stderr.log"), maxStderrTail)
 	}
 	return text
 }
 
 var exceptionLine = regexp.MustCompile(`^(?:\[\w+\]:? *)?(?:\w+\.)*(\w*(?:Error|Exception|Exit))(?::|$)`)
 
-// LastError picks from error output what tells one failure from another: the last line that is not
-// a launcher's and, if that is no exception's, the exception shortly before it.
+// LastError picks the part of stderr that identifies a failure: the last line that was not printed by a launcher.
+// If that line is not an exception, the result also includes an exception printed shortly before it.
 func LastError(stderr string) string {
 	const (
 		linesBack = 25
 		width     = 500
 	)
 	lines := plainLines(stderr)
-	// A launcher's own traceback comes after that of its process, and says nothing new.
+	// A launcher's own traceback follows its child's traceback, and adds nothing.
 	for at := len(lines) - 1; at >= 0; at-- {
 		if parts := exceptionLine.FindStringSubmatch(lines[at]); parts != nil {
 			if !frameworks.ReportsStatus(parts[1], "") {
@@ -67,14 +67,14 @@ func EndsIn(lastError, message string) bool {
 	return first != "" && strings.Contains(last, first) || last != "" && strings.Contains(message, last) || exceptionLine.MatchString(last)
 }
 
-// DeadThread returns the name of a thread that an exception has ended, as far as the error output tells, or "".
+// DeadThread returns the name of a thread that died of an exception according to stderr, or "".
 func (s *Session) DeadThread() string {
 	for cell := range s.Cells {
-		if found := threadsEnd.FindStringSubmatch(s.errorOutput(cell + 1)); found != nil {
+		if found := threadException.FindStringSubmatch(s.errorOutput(cell + 1)); found != nil {
 			return found[1]
 		}
 	}
 	return ""
 }
 
-var threadsEnd = regexp.MustCompile(`(?m)^Exception in thread (.+):\r?\nTraceback `)
+var threadException = regexp.MustCompile(`(?m)^Exception in thread (.+):\r?\nTraceback `)

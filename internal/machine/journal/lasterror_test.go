@@ -20,7 +20,7 @@ func TestLastError(t *testing.T) {
 	}
 }
 
-func TestDeepenLooksBehindAStoredExit(t *testing.T) {
+func TestAStoredExitIsUnwrapped(t *testing.T) {
 	exit := schemas.Failure{Kind: schemas.Exception, Type: "SystemExit", Message: "1", Cell: 1}
 	if got := Deepen(exit, "bad row\n"); got.Type != "SystemExit" || *got.LastError != "bad row" {
 		t.Errorf("a bare exit became %+v", got)

@@ -10,16 +10,17 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// This file finds the exception that a program logged and outlived, as a server does when a request fails.
+// This file finds an exception that a program logged without exiting, as a server does when a request fails.
 
-// logged is all the times that one process logged one exception. It has the first one's words and time.
+// logged merges all the times that one process logged the same exception. It has the message and time of the first occurrence.
 type logged struct {
 	schemas.JournalLogged
 	process *Child
 	last    float64
 }
 
-// loggedIn returns what a cell's processes had logged by some time, the most recent last. Tests log errors on purpose.
+// loggedIn returns the exceptions that a cell's processes had logged by a given time, the most recent last.
+// It skips processes that ran tests, because tests log errors on purpose.
 func (s *Session) loggedIn(cell int, until float64) []logged {
 	during := s.cellSpan(cell)
 	during.to = min(during.to, until)
@@ -44,8 +45,9 @@ func (s *Session) loggedIn(cell int, until float64) []logged {
 	return all
 }
 
-// LoggedBefore returns the logged exception for which a cell was stopped, and its time. Its Failure is nil if
-// the cell went past all that it logged, and so may have hung. stack is where it was stopped, or nil if it shut down.
+// LoggedBefore returns the logged exception that was probably the reason for stopping a cell, and when it was logged. The result's Failure
+// is nil if the cell recovered from everything that it logged, in which case it may have hung. stack is where the cell was stopped, or nil
+// if it shut down by itself.
 func (s *Session) LoggedBefore(cell int, stopped float64, stack []schemas.Frame) (Innermost, float64) {
 	waiting := s.isWaiting(stack)
 	candidates := slices.DeleteFunc(s.loggedIn(cell, stopped), func(l logged) bool {
@@ -57,15 +59,15 @@ func (s *Session) LoggedBefore(cell int, stopped float64, stack []schemas.Frame)
 	}
 	slices.Reverse(candidates)
 	chosen := slices.MaxFunc(candidates, func(a, b logged) int { return s.rank(a) - s.rank(b) })
-	return s.behind(chosen, cell, nil), chosen.Time
+	return s.innermostOfLogged(chosen, cell, nil), chosen.Time
 }
 
-// aboutPeer matches the exceptions which say that the other end of a connection has failed or gone.
+// aboutPeer matches the exceptions that mean that the other end of a connection has failed or disconnected.
 var aboutPeer = regexp.MustCompile(`^HTTP|Connection|BrokenPipe|Disconnect`)
 
 // rank is higher for an exception that is more likely the bug than a consequence of it.
 func (s *Session) rank(l logged) (rank int) {
-	for _, counts := range []bool{!aboutPeer.MatchString(l.Failure.Type), slices.ContainsFunc(l.Failure.Frames, s.isUsers), l.Unhandled} {
+	for _, counts := range []bool{!aboutPeer.MatchString(l.Failure.Type), slices.ContainsFunc(l.Failure.Frames, s.isUserFrame), l.Unhandled} {
 		if rank *= 2; counts {
 			rank++
 		}
@@ -73,8 +75,8 @@ func (s *Session) rank(l logged) (rank int) {
 	return rank
 }
 
-// ChildAtTimeLimit returns when the time limit first ended a child, or zero, and the stack of one that was in the
-// user's code. Children end just before the cells do, which may then fail for that reason, or end well.
+// ChildAtTimeLimit returns when the time limit first stopped a child, or zero, and the stack of a child that was in the user's code.
+// Children are stopped just before the cells, which may then fail as a result, or finish normally.
 func (s *Session) ChildAtTimeLimit() (stopped float64, stack []schemas.Frame) {
 	for _, child := range s.Children {
 		if strings.HasPrefix(child.Fault, "Timeout (") {
@@ -99,31 +101,31 @@ func (s *Session) LeftUnhandled(cell int) bool {
 	return slices.ContainsFunc(s.loggedIn(cell, never), func(l logged) bool { return l.Unhandled && !l.Expected })
 }
 
-// Awaited returns what a replay logged at the statement of the captured exception, or nil.
+// Awaited returns the exception that a replay logged at the same statement as the captured exception, or nil.
 func (s *Session) Awaited(cell int, captured *schemas.Failure) *schemas.Failure {
 	all := s.loggedIn(cell, never)
 	for _, match := range []string{"same", "other"} {
 		if at := slices.IndexFunc(all, func(l logged) bool { return l.Awaited == match }); at >= 0 {
-			return s.behind(all[at], cell, captured).Failure
+			return s.innermostOfLogged(all[at], cell, captured).Failure
 		}
 	}
 	return nil
 }
 
-func (s *Session) behind(l logged, cell int, like *schemas.Failure) Innermost {
+func (s *Session) innermostOfLogged(l logged, cell int, like *schemas.Failure) Innermost {
 	found := s.descend(cell, like).follow(link{JournalRaised: l.JournalRaised, process: l.process, during: span{from: s.cellSpan(cell).from, to: l.Time}})
 	found.Logged = true
 	return found
 }
 
 var (
-	// waitingCall matches a statement that waits for work or for a process, as against one that computes or takes a lock.
+	// waitingCall matches a statement that waits for work or for a process, as opposed to computing or acquiring a lock.
 	waitingCall = regexp.MustCompile(`\b(sleep|wait|pause|select|poll|accept|recv\w*|readline|input|get|join|run|call|check_call|communicate|system)\(|\bstdin\b`)
 	// servingLoops are the functions in which servers spend their time.
 	servingLoops = []string{"serve_forever", "run_forever", "serve", "accept", "mainloop", "block_thread", "wait_for_termination"}
 )
 
-// isWaiting reports whether a stack is that of a program which waits for more work, or is unknown.
+// isWaiting reports whether a stack shows a program that is waiting for more work. An unknown stack counts as waiting.
 func (s *Session) isWaiting(stack []schemas.Frame) bool {
 	if slices.ContainsFunc(stack, func(frame schemas.Frame) bool { return slices.Contains(servingLoops, frame.Function) }) {
 		return true
@@ -132,15 +134,15 @@ func (s *Session) isWaiting(stack []schemas.Frame) bool {
 		if _, installed := site.Relative(frame.File); installed {
 			return false
 		}
-		if s.isUsers(frame) {
+		if s.isUserFrame(frame) {
 			return waitingCall.MatchString(frame.Code)
 		}
 	}
 	return true
 }
 
-// isUsers reports whether a frame that has not been placed is in a cell or in one of the user's files.
-func (s *Session) isUsers(frame schemas.Frame) bool {
+// isUserFrame reports whether a frame is in a cell or in one of the user's files. The frame must still have its original path.
+func (s *Session) isUserFrame(frame schemas.Frame) bool {
 	_, installed := site.Relative(frame.File)
 	return frame.Cell != 0 || !installed && !strings.HasPrefix(frame.File, "<") && !strings.HasPrefix(frame.File, s.Stdlib)
 }

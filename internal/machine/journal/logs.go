@@ -6,8 +6,8 @@ import (
 	"os"
 )
 
-// Tail returns at most the last limit bytes of a log, from a line's start, and whether that is not
-// all of it. A full log's end moves to NAME.1, so that file comes first.
+// Tail returns at most the last limit bytes of a log, starting at a line boundary, and whether anything was cut off.
+// A full log is rotated to NAME.1, so that file comes first.
 func Tail(name string, limit int64) (text string, cut bool) {
 	older, _ := readEnd(name+".1", 0, limit)
 	data, cut := readEnd(name, 0, limit)
@@ -21,25 +21,25 @@ func Tail(name string, limit int64) (text string, cut bool) {
 	return string(data), cut
 }
 
-const maxLastWords = 64 << 10
+const maxStderrTail = 64 << 10
 
-func lastWords(name string, offset int64) string {
-	if _, err := os.Stat(name + ".1"); err == nil { // offsets mean nothing once the log has started again
-		text, _ := Tail(name, maxLastWords)
+func stderrTail(name string, offset int64) string {
+	if _, err := os.Stat(name + ".1"); err == nil { // offsets are meaningless once the log has been rotated
+		text, _ := Tail(name, maxStderrTail)
 		return text
 	}
-	data, _ := readEnd(name, offset, maxLastWords)
+	data, _ := readEnd(name, offset, maxStderrTail)
 	return string(data)
 }
 
-// readBetween returns the end of a stretch of a file.
+// readBetween returns the end of a byte range of a file.
 func readBetween(name string, from, to int64) string {
 	file, err := os.Open(name)
 	if err != nil {
 		return ""
 	}
 	defer file.Close()
-	from = max(from, to-maxLastWords)
+	from = max(from, to-maxStderrTail)
 	data, _ := io.ReadAll(io.NewSectionReader(file, from, max(0, to-from)))
 	return string(data)
 }

@@ -10,42 +10,42 @@ import (
 	"time"
 )
 
-// This file reads what python/reprobox/_counting/_counts.py writes. The fields are in its order, and
-// all are doubles. A time is in seconds since 1970, or zero for never.
+// This file reads what python/reprobox/_counting/_counts.py writes. The fields are in the same order, and all are doubles.
+// A time is in seconds since 1970, or zero for never.
 
-// Counts is how far a replay's processes have got along the captured failure's traceback.
+// Counts records how far a replay's processes have progressed through the frames of the captured traceback.
 type Counts struct {
 	// Now is when they were read.
 	Now       float64
 	Processes []ProcessCounts
 }
 
-// ProcessCounts are those of one process. It has a row for each watched frame, up to the last that is counted.
+// ProcessCounts are the counts of one process. There is a row for each watched frame, up to the last frame that is counted.
 type ProcessCounts struct {
 	CountsHeader
 	Rows []Row
 }
 
-// CountsHeader has what is known of a process as a whole.
+// CountsHeader describes a process as a whole.
 type CountsHeader struct {
 	// Program is the same for the processes of one command and rank.
 	Program, Started float64
-	// Uncounted is 1 if the rows lack some of what happened.
+	// Uncounted is 1 if the rows are missing some events.
 	Uncounted float64
-	// Steps is how often a loop inside the failing statement was seen to have advanced. LastWork is when any loop was.
+	// Steps is how often a loop inside the failing statement was seen to advance. LastWork is when any loop last advanced.
 	Steps, LastStep, LastWork float64
 }
 
-// Row has the counts of a statement of the user's, or of a library's function.
+// Row holds the counts of a statement in the user's code, or of a library function.
 type Row struct {
-	// Role is zero for a frame that is not counted. Line is a statement's.
+	// Role is zero for a frame that is not counted. Line is the line number of a statement.
 	Role, Line float64
 	// Repeats is 1 for a statement that may run more than once, and for a function that such a statement calls by name in a loop.
 	Repeats float64
-	// Calls counts those of a statement's function.
+	// Calls counts the calls of the function that contains the statement.
 	Calls                    float64
 	Begun, Completed, Raised float64
-	// BeforeRaise is what Completed was when it last raised.
+	// BeforeRaise is the value of Completed at the last exception.
 	BeforeRaise                                           float64
 	FirstBegun, FirstCompleted, LastCompleted, LastRaised float64
 }
@@ -62,7 +62,8 @@ const (
 	maxCount = 1e12
 )
 
-// ReadCounts reads a journal's folder, also while a stranger's code is writing to it. frames is how many are watched.
+// ReadCounts reads the counts in a journal's folder. It is safe to call while untrusted code is writing there.
+// frames is the number of watched frames.
 func ReadCounts(folder *os.Root, frames int) Counts {
 	var counts Counts
 	names, _ := fs.Glob(folder.FS(), "progress-*")

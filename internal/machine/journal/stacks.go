@@ -20,17 +20,17 @@ var (
 	promptInName = regexp.MustCompile(`^<ipython-input-\d+-`)
 )
 
-// stacks returns the stack of the thread that ran the cell, from the cell on, and the others.
+// stacks returns the stack of the thread that ran the cell, starting at the cell's frame, and the stacks of the other threads.
 func (s *Session) stacks(fault string) (frames []schemas.Frame, others [][]schemas.Frame) {
 	frames = []schemas.Frame{}
 	for _, thread := range s.threads(fault) {
 		isWatcher := slices.ContainsFunc(thread, inWatcher)
 		start := slices.IndexFunc(thread, func(f schemas.Frame) bool { return f.Cell != 0 })
-		// A worker may run a cell's function too. The cell's own thread is the one at its top level.
+		// A worker thread may also run a function from a cell. The cell's own thread is the one that is in the cell's top-level code.
 		if start >= 0 && (len(frames) == 0 || thread[start].Function == "<module>") {
 			frames, thread = slices.DeleteFunc(thread[start:], isMachinery), frames
 		} else {
-			// The kernel's frames stay here, since they alone say what one of its threads is for.
+			// Keep the kernel's frames here, because only they show what one of its threads is for.
 			thread = slices.DeleteFunc(thread, func(f schemas.Frame) bool { return isMachinery(f) && !inModule(f.File, "ipykernel.") })
 		}
 		if len(thread) > 0 && !isWatcher {
@@ -43,7 +43,7 @@ func (s *Session) stacks(fault string) (frames []schemas.Frame, others [][]schem
 	return frames, others
 }
 
-// threads parses faulthandler's stacks, and turns each round so that its innermost frame is last.
+// threads parses faulthandler's stacks, and reverses each so that its innermost frame is last.
 func (s *Session) threads(fault string) (threads [][]schemas.Frame) {
 	cells := map[string]Cell{}
 	for _, cell := range s.Cells {
@@ -61,7 +61,7 @@ func (s *Session) threads(fault string) (threads [][]schemas.Frame) {
 	return threads
 }
 
-// inWatcher finds the Python package's own thread. Release 0.1.0 has its module at the package's top.
+// inWatcher reports whether a frame belongs to reprobox's own watcher thread. In release 0.1.0, the module is at the top of the package.
 func inWatcher(frame schemas.Frame) bool {
 	return inModule(frame.File, "reprobox._watching._watcher.") || inModule(frame.File, "reprobox._watcher.")
 }
@@ -72,8 +72,8 @@ func isMachinery(frame schemas.Frame) bool {
 		slices.ContainsFunc(python.Lists().Machinery, func(prefix string) bool { return inModule(frame.File, prefix) })
 }
 
-// inModule reports whether a file can be a module whose name, with a dot appended, has a prefix.
-// A dead process's stacks give files only, so the name is guessed from the end of the path.
+// inModule reports whether a file can be a module whose name, with a dot appended, starts with prefix.
+// A dead process's stacks give only file names, so the module name is guessed from the end of the path.
 func inModule(file, prefix string) bool {
 	if name, frozen := strings.CutPrefix(file, "<frozen "); frozen {
 		return strings.HasPrefix(strings.TrimSuffix(name, ">")+".", prefix)
@@ -82,7 +82,7 @@ func inModule(file, prefix string) bool {
 	if !isSource {
 		return false
 	}
-	// An environment's folder may be named after a package, so the guess goes only a little way up.
+	// An environment's folder may be named after a package, so only the last few path components are considered.
 	const maxDepthBelowPrefix = 2
 	parts := strings.FieldsFunc(stem, func(r rune) bool { return r == '/' || r == '\\' })
 	for length := 1; length <= min(len(parts), strings.Count(prefix, ".")+maxDepthBelowPrefix); length++ {
@@ -96,7 +96,7 @@ func inModule(file, prefix string) bool {
 func (s *Session) frame(parts []string, cells map[string]Cell) schemas.Frame {
 	frame := schemas.Frame{File: unescape(parts[1]), Function: unescape(parts[3])}
 	frame.Line, _ = strconv.Atoi(parts[2])
-	// Some IPythons run each top-level statement under a name of its own.
+	// Some IPython versions run each top-level statement under its own function name.
 	if strings.HasPrefix(frame.Function, "<cell line") {
 		frame.Function = "<module>"
 	}
@@ -120,7 +120,7 @@ func lineOf(source string, number int) string {
 	return ""
 }
 
-// mayQuote keeps a forged stack from showing a line of a file that the run could not read.
+// mayQuote prevents a forged stack from revealing a line of a file that the run could not read.
 func (s *Session) mayQuote(name string) bool {
 	target, _ := filepath.EvalSymlinks(name)
 	info, err := os.Stat(target)
@@ -133,7 +133,7 @@ func (s *Session) mayQuote(name string) bool {
 	})
 }
 
-// unescape undoes faulthandler's spelling of characters beyond ASCII.
+// unescape decodes faulthandler's escapes for non-ASCII characters.
 func unescape(text string) string {
 	return escaped.ReplaceAllStringFunc(text, func(code string) string {
 		value, _ := strconv.ParseInt(code[2:], 16, 32)

@@ -8,7 +8,7 @@ import (
 	"github.com/gofrs/flock"
 )
 
-// Abandoned reports whether a journal is a kernel's, and that kernel has gone.
+// Abandoned reports whether a journal belongs to a kernel that is no longer running.
 // python/reprobox/_watching/_store.py holds the lock for as long as its process lives.
 func Abandoned(dir string) bool {
 	lock := flock.New(filepath.Join(dir, "lock"), flock.SetFlag(os.O_RDWR))
@@ -17,7 +17,7 @@ func Abandoned(dir string) bool {
 	return free && err == nil
 }
 
-// LastDead returns the folder of the kernel that died last, or "".
+// LastDead returns the journal folder of the kernel that died last, or "".
 func LastDead(home string) string {
 	for _, dir := range AllAbandoned(home) {
 		if session, err := Read(dir); err == nil && session.Death(nil) != nil {
@@ -27,7 +27,7 @@ func LastDead(home string) string {
 	return ""
 }
 
-// AllAbandoned returns the folders of the kernels that have gone, the newest first.
+// AllAbandoned returns the journal folders of the kernels that are no longer running, newest first.
 func AllAbandoned(home string) (dirs []string) {
 	root := filepath.Join(home, "journals")
 	entries, _ := os.ReadDir(root) // no folder, no journals

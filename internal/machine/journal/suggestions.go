@@ -18,7 +18,7 @@ func Suggestions(folder string) string {
 	return string(readRegular(root, "suggestions.jsonl", maxSuggestionBytes))
 }
 
-// readRegular returns the start of a file that a stranger's code has made, or nil.
+// readRegular returns the start of a regular file that untrusted code has written, or nil.
 func readRegular(folder *os.Root, name string, limit int64) []byte {
 	file, err := folder.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0) // a pipe of that name must not block
 	if err != nil {

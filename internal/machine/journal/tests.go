@@ -9,14 +9,14 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// This file knows the ids of pytest's and unittest's tests.
+// This file interprets the test ids of pytest and unittest.
 
 var runnerFile = regexp.MustCompile(`[/\\]unittest[/\\](case|async_case|suite|loader|main|runner)\.py$`)
 
 var sharedFixture = regexp.MustCompile(`^setUp(?:Class|Module) \((.*)\)$`)
 
-// Precedes reports whether an id is that of a step which must pass before a test can run: the
-// loading of its file, its module or a conftest.py, or the set-up of its class or module.
+// Precedes reports whether step is the id of a step that must pass before a test can run: loading its file, its
+// module or a conftest.py, or setting up its class or module.
 func Precedes(step, test string) bool {
 	if parts := sharedFixture.FindStringSubmatch(step); parts != nil {
 		step = parts[1]
@@ -26,8 +26,8 @@ func Precedes(step, test string) bool {
 	})
 }
 
-// MergeTests gives a masked id to every test that it can stand for. They are cases of one
-// test that are named after the data, so a run on stand-ins has other ones.
+// MergeTests assigns a masked id to every test that matches it.
+// Such tests are cases of one test whose ids are derived from the data, so a run on synthetic data has different ids.
 func (s *Session) MergeTests(masked string) {
 	if !quotes.HasPlaceholder(masked) {
 		return
@@ -56,7 +56,7 @@ func (s *Session) runnerOf(id string, cell int) string {
 	return ""
 }
 
-// callsTest reports whether a frame is one of unittest's that only lead to a test, as against its assertions.
+// callsTest reports whether a frame is part of unittest's runner, as opposed to its assertions.
 func callsTest(frame schemas.Frame) bool {
 	return runnerFile.MatchString(frame.File) &&
 		!strings.Contains(strings.ToLower(frame.Function), "assert") && frame.Function != "fail"

@@ -13,14 +13,14 @@ func setOf(words string) map[string]bool {
 	return set
 }
 
-// technical matches a dtype, a shape such as 3x4, an amount of memory, a byte and an address.
+// technical matches a dtype, a shape such as 3x4, an amount of memory, a duration, a byte, a memory address and a C++ symbol.
 var technical = regexp.MustCompile(`^((?i:u?int|b?float|complex|utf)\d{1,3}|[fiu](8|16|32|64|128)|(date|time)[a-z]+64|\d{1,7}(x\d{1,7})+|[1-6][dD]|` +
 	`\d+(\.\d+)?[KMGTPE]i?B|\d+\.\d+m?s|0x([0-9a-f]{2}|[0-9a-fA-F]{12,16})|_?ZN?K?\d+[A-Za-z]\w{8,})$`)
 
-// isCommon reports whether a word says nothing about any data. A capital letter makes names of some words, such as Will and May.
+// isCommon reports whether a word reveals nothing about any data. Case matters, because words such as Will and May are also names.
 func isCommon(word string) bool { return commonWords[word] || technical.MatchString(word) }
 
-// commonWords are those of errors and logs.
+// commonWords are the usual words of errors and logs.
 var commonWords = setOf(`
 	True False None NaN NaT NA NULL DEBUG INFO WARNING ERROR CRITICAL FATAL Error Errno Warning Exception Traceback CPU GPU
 	API ASCII CSV CUDA HTTP HTTPS JSON SQL SSL TLS URL UTF Got Expected Received Found Please KB MB GB TB KiB MiB GiB TiB PiB EiB

@@ -9,15 +9,16 @@ import (
 // This file finds the parts of a line that a program writes about itself.
 
 var (
-	// ownStart matches a warning's cell, a traceback's line and glog's prefix.
+	// ownStart matches the location prefix of a warning, a traceback's File line and glog's prefix.
 	ownStart    = regexp.MustCompile(`^(<(cell |ipython-input-)[\w-]+>:\d+|\s*File "[^"]*", line \d+(, in \S+)?|[IWEF]\d{4} \d\d:\d\d:[\d.]+ +\d+)`)
 	progressBar = regexp.MustCompile(`\d+%\|[^|]*\| *\d+/\d+ \[[\d:<?, .its/]*`)
-	// timestamp matches one that starts a log's line, with TensorFlow's or Jupyter's level.
+	// timestamp matches a timestamp at the start of a log line, with TensorFlow's or Jupyter's log level.
 	timestamp     = regexp.MustCompile(`^\[?(?:[IWEDC] )?(\d{4}-\d\d-\d\d)[ T]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:: [IWEF] )?`)
 	sourceEndings = setOf("py pyx pxi pyd so dll dylib c cc cpp cxx cu cuh h hpp mm rs")
 )
 
-// markExempt marks a line's tokens that are no data whatever they spell. A timestamp must be from the run, which began at a time.
+// markExempt marks the tokens whose position in a line shows that they are not data.
+// A timestamp is exempt only if it is close to the time of the run, which began at started.
 func markExempt(line string, tokens []token, started time.Time) {
 	length := len(ownStart.FindString(line))
 	if parts := timestamp.FindStringSubmatch(line); parts != nil {
@@ -44,8 +45,8 @@ func markExempt(line string, tokens []token, started time.Time) {
 	}
 }
 
-// markSourceFile marks a path and its line number, given the token that is its ending.
-// It takes a folder, a line number or "lib" to tell one from an address such as ivan@mail.rs.
+// markSourceFile marks a source file's path and line number, given the index of its extension.
+// It requires a folder, a line number or a "lib" prefix, to avoid matching an e-mail address such as ivan@mail.rs.
 func markSourceFile(tokens []token, ending int) {
 	first, last, hasFolder := ending, ending, false
 	for first > 0 && strings.Trim(tokens[first].gap, `/\._-+`) == "" {

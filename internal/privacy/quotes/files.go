@@ -17,7 +17,7 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// This file reads the text out of libraries and out of data.
+// This file extracts the text from libraries and from data files.
 
 func readAll(name string, visit func(io.Reader)) {
 	if file, err := os.Open(name); err == nil {
@@ -26,7 +26,7 @@ func readAll(name string, visit func(io.Reader)) {
 	}
 }
 
-// readLibrary reads what a module or a native library can print.
+// readLibrary reads the text that a module or a native library can print.
 func readLibrary(name string, visit func(io.Reader)) {
 	if filepath.Ext(name) == ".py" {
 		source, _ := os.ReadFile(name)
@@ -34,7 +34,7 @@ func readLibrary(name string, visit func(io.Reader)) {
 		return
 	}
 	library, err := elf.Open(name)
-	if err != nil { // another system's
+	if err != nil { // not an ELF file
 		readAll(name, func(content io.Reader) { visit(textOf(content)) })
 		return
 	}
@@ -46,7 +46,7 @@ func readLibrary(name string, visit func(io.Reader)) {
 
 func textOf(binary io.Reader) io.Reader { return bufio.NewReaderSize(printable{binary}, 64<<10) }
 
-// printable reads the runs of ASCII text out of a binary file, each with the byte that ends it. The rest spells words only by chance.
+// printable reads the runs of ASCII text in a binary file, each with the byte that ends it. The other bytes form words only by coincidence.
 type printable struct{ content io.Reader }
 
 var isPrintable = func() (table [256]bool) {
@@ -102,7 +102,7 @@ func withoutDocumentation(source []byte) []byte {
 	return kept
 }
 
-// plainInside are the binary formats that keep their strings as they are. In any other, every short word comes up by chance.
+// plainInside are the binary formats that store strings uncompressed. In other binary formats, every short word occurs by coincidence.
 var plainInside = strings.Fields(".db .sqlite .sqlite3 .duckdb .pkl .pickle .joblib .h5 .hdf5 .feather .arrow .dta")
 
 func readData(name string, visit func(io.Reader)) {

@@ -6,10 +6,10 @@ import (
 	"strings"
 )
 
-// This file tells sizes, positions and versions from the numbers of the data, by the words around them.
+// This file distinguishes sizes, positions and versions from the numbers in the data, by the words around them.
 
 var (
-	// A size follows one of sizeWords within a few words, and comes right before one of countedWords.
+	// A number is a size if it follows one of sizeWords within a few words, or comes right before one of countedWords.
 	sizeWords = setOf(`shape shapes size sizes length lengths len dim dims dimension dimensions ndim axis axes rank unpack`)
 	// After one of amountWords, one of countedThings names a size too, as in n_samples and "number of rows".
 	countedThings = setOf(`samples features channels elements fields arguments rows columns classes`)
@@ -23,9 +23,9 @@ var (
 	// A position comes right after one of these.
 	positionWords = setOf(`line column position char offset errno error status signal port pid epoch step iteration batch
 		cell gpu cpu cuda device worker process node layer dtype`)
-	// A library's short limit comes right after one of these.
+	// A small limit in a library's message comes right after one of these.
 	limitWords = setOf(`base least most minimum maximum`)
-	// It takes one of these before "row", since a log may well put a row's values after that word.
+	// "row" marks a position only after one of these, because a log may well print a row's values after that word.
 	placeWords   = setOf(`at in on`)
 	exitWords    = setOf(`exit error status return`)
 	versionWords = setOf(`version versions release python cuda cudnn driver capability deprecated removed glibc glibcxx`)
@@ -33,13 +33,13 @@ var (
 )
 
 const (
-	// sizeReach and versionReach are how many words may stand between such a number and the word that says what it is.
+	// sizeReach and versionReach are how many words may separate a size or a version from the word that identifies it.
 	sizeReach, versionReach = 5, 2
-	// Any table has the numbers of up to smallDigits by chance.
+	// Any table contains numbers of up to smallDigits digits by coincidence.
 	smallDigits = 3
 )
 
-// numberList is the bounds of some numbers in a row, such as a shape, a date or a record's. They are masked together or not at all.
+// numberList is a range of consecutive number tokens, such as a shape, a date or a record. They are masked together or not at all.
 type numberList struct{ from, to int }
 
 func numberLists(tokens []token) (lists []numberList) {
@@ -63,10 +63,10 @@ func (l numberList) withContext(tokens []token) phrase {
 	return phraseOf(tokens[max(0, l.from-1):l.to], false)
 }
 
-// maskNumbers decides on a line's numbers, once its words are decided.
+// maskNumbers decides which of a line's numbers to mask. Its words must already be decided.
 func (m *Masker) maskNumbers(l *line) {
 	sizeEnd := -1
-	var byChance [][]token
+	var coincidences [][]token
 	for _, list := range numberLists(l.tokens) {
 		numbers := l.tokens[list.from:list.to]
 		isSize := m.isSize(l.tokens, list, sizeEnd)
@@ -77,13 +77,13 @@ func (m *Masker) maskNumbers(l *line) {
 			!slices.ContainsFunc(numbers, func(t token) bool { return !m.isPublicNumber(t, l.compared) })
 		isChecked := !keep && m.checked[list.withContext(l.tokens)]
 		if isChecked && !slices.ContainsFunc(numbers, func(t token) bool { return !m.data.found([]token{t}) }) {
-			byChance = append(byChance, numbers)
+			coincidences = append(coincidences, numbers)
 		}
 		setMasked(numbers, !keep && !isChecked)
 	}
-	// In a record, a stand-in may well have drawn one of the real values.
+	// If the line has other data, it is a record, and the synthetic data may have matched one of its real values by coincidence.
 	if slices.ContainsFunc(l.tokens, func(t token) bool { return t.masked }) {
-		for _, numbers := range byChance {
+		for _, numbers := range coincidences {
 			setMasked(numbers, true)
 		}
 	}
@@ -99,7 +99,7 @@ func (m *Masker) isPublicNumber(t token, compared bool) bool {
 	return m.sources.NoInput || t.text == "0" || t.text == "1" || m.sources.Public.sizes[t.text] || m.included.found([]token{t}) || !compared && m.sources.Public.has(t.text)
 }
 
-// mayCount reports whether numbers can be sizes or positions: they are whole, and none of them is seen in the data.
+// mayCount reports whether numbers can be sizes or positions: they are integers, are not a date, and no long one is found in the data.
 func (m *Masker) mayCount(numbers []token) bool {
 	return !slices.ContainsFunc(numbers, func(t token) bool {
 		isDate := t.gap == "-" && t.text[0] == '0' || t.gap == "/" && len(numbers) > 2
@@ -107,8 +107,8 @@ func (m *Masker) mayCount(numbers []token) bool {
 	})
 }
 
-// cue returns a word in lower case, or "" if it cannot say what a number is: it is data, or names a field of the data.
-func (m *Masker) cue(tokens []token, at int) string {
+// contextWord returns a word in lower case, or "" if it cannot identify a number because it is data or names a field of the data.
+func (m *Masker) contextWord(tokens []token, at int) string {
 	if at < 0 || at >= len(tokens) || tokens[at].masked {
 		return ""
 	}
@@ -120,10 +120,11 @@ func (m *Masker) cue(tokens []token, at int) string {
 	return word
 }
 
-// isSize takes the end of the line's previous size, since "and 4" or "but got 4" after one is another.
+// isSize reports whether a list is a size or a shape.
+// sizeEnd is where the line's previous size ended, because "and 4" or "but got 4" after a size is another size.
 func (m *Masker) isSize(tokens []token, list numberList, sizeEnd int) bool {
 	numbers := tokens[list.from:list.to]
-	if next := m.cue(tokens, list.to); len(numbers) == 1 && countedWords[next] && len(tokens[list.to].gap) == 1 {
+	if next := m.contextWord(tokens, list.to); len(numbers) == 1 && countedWords[next] && len(tokens[list.to].gap) == 1 {
 		return strings.HasSuffix(next, "b") || m.mayCount(numbers)
 	}
 	gap := numbers[0].gap
@@ -131,9 +132,9 @@ func (m *Masker) isSize(tokens []token, list numberList, sizeEnd int) bool {
 	if !m.mayCount(numbers) || isArray || list.from == sizeEnd || strings.HasSuffix(gap, "'") || strings.HasSuffix(gap, `"`) {
 		return false
 	}
-	// A name that a number is joined to says what it is, as in array([47]), age=47 and Size([8, 3]).
-	isJoined, inBrackets := strings.HasPrefix(gap, "(") || strings.HasPrefix(gap, "="), strings.ContainsAny(gap, "([") || m.cue(tokens, list.from-1) == "none"
-	if isNamed := m.namesSize(tokens, list.from-1); isNamed || isJoined || !inBrackets && !linkingWords[m.cue(tokens, list.from-1)] {
+	// A name that is joined to a number identifies it, as in array([47]), age=47 and Size([8, 3]).
+	isJoined, inBrackets := strings.HasPrefix(gap, "(") || strings.HasPrefix(gap, "="), strings.ContainsAny(gap, "([") || m.contextWord(tokens, list.from-1) == "none"
+	if isNamed := m.namesSize(tokens, list.from-1); isNamed || isJoined || !inBrackets && !linkingWords[m.contextWord(tokens, list.from-1)] {
 		return isNamed
 	}
 	reach := sizeReach
@@ -141,8 +142,8 @@ func (m *Masker) isSize(tokens []token, list numberList, sizeEnd int) bool {
 		reach = 1
 	}
 	for at := list.from - 1; at >= max(0, list.from-1-reach) && !tokens[at].masked && !m.sources.Public.columns[strings.ToLower(tokens[at].text)]; at-- {
-		// What was counted may come next, as in "2 values: [47, 52]".
-		if at == sizeEnd && countedWords[m.cue(tokens, at)] && (inBrackets || len(numbers) > 1) {
+		// The counted values may come next, as in "2 values: [47, 52]".
+		if at == sizeEnd && countedWords[m.contextWord(tokens, at)] && (inBrackets || len(numbers) > 1) {
 			return false
 		}
 		if at+1 == sizeEnd || m.namesSize(tokens, at) {
@@ -153,24 +154,24 @@ func (m *Masker) isSize(tokens []token, list numberList, sizeEnd int) bool {
 }
 
 func (m *Masker) namesSize(tokens []token, at int) bool {
-	word := m.cue(tokens, at)
-	return sizeWords[word] || strings.HasSuffix(word, "shape") || countedThings[word] && amountWords[m.cue(tokens, at-1)]
+	word := m.contextWord(tokens, at)
+	return sizeWords[word] || strings.HasSuffix(word, "shape") || countedThings[word] && amountWords[m.contextWord(tokens, at-1)]
 }
 
 func (m *Masker) isPosition(tokens []token, list numberList) bool {
-	numbers, before := tokens[list.from:list.to], m.cue(tokens, list.from-1)
+	numbers, before := tokens[list.from:list.to], m.contextWord(tokens, list.from-1)
 	isFraction := len(numbers) == 2 && numbers[1].gap == "/" // epoch 3/10
 	if len(numbers) > 1 && !isFraction || !m.mayCount(numbers) {
 		return false
 	}
 	switch numbers[0].gap {
-	case "_": // a layer's or a function's name, numbered by its library
+	case "_": // a layer or function name that its library has numbered
 		return list.from > 0 && m.inLibraries(tokens[list.from-1:list.from]) && !m.data.found(tokens[list.from-1:list.to]) && !tokens[list.from-1].masked &&
 			(len(numbers[0].text) <= smallDigits || m.inLibraryPhrase(tokens, list.from-1, 2))
 	case ": ":
 		return positionWords[before] && len(numbers[0].text) <= smallDigits
 	case " ", "=", ":":
-		return positionWords[before] || before == "row" && placeWords[m.cue(tokens, list.from-2)] || limitWords[before] && len(numbers[0].text) <= smallDigits || before == "code" && exitWords[m.cue(tokens, list.from-2)]
+		return positionWords[before] || before == "row" && placeWords[m.contextWord(tokens, list.from-2)] || limitWords[before] && len(numbers[0].text) <= smallDigits || before == "code" && exitWords[m.contextWord(tokens, list.from-2)]
 	}
 	return false
 }
@@ -181,11 +182,11 @@ func (m *Masker) isVersion(tokens []token, list numberList) bool {
 		return false
 	}
 	for at := list.from - 1; at >= list.from-1-versionReach; at-- {
-		if word := m.cue(tokens, at); versionWords[word] || m.sources.Public.packages[word] {
+		if word := m.contextWord(tokens, at); versionWords[word] || m.sources.Public.packages[word] {
 			return true
 		}
 	}
-	// A date in this form has a year of four digits, or a leading zero.
+	// A date written with dots has a four-digit year or a leading zero, so it does not match.
 	return len(numbers) == 1 && release.MatchString(numbers[0].text)
 }
 

@@ -10,9 +10,9 @@ import (
 
 // This file makes up names for the files that are named after data.
 
-// Renamed is a path that was data.
+// Renamed is a path whose name contained data.
 type Renamed struct {
-	// Masked is one that the code can list and open in its place. Pattern is a glob for the real one.
+	// Masked is a replacement path that the code can list and open. Pattern is a glob that matches the real path.
 	Real, Masked, Pattern string
 }
 
@@ -25,8 +25,9 @@ func splitEnding(name string) (stem, ending string) {
 	return strings.TrimSuffix(name, ending), ending
 }
 
-// MaskPaths returns those of some paths that have data in the name of the file or of a folder. It takes the code's
-// literals, whose words may pick files out of a listing. Unless the code lists folders, it has computed the numbers that are in no data.
+// MaskPaths returns a replacement for each path that has data in the name of the file or of a folder. literals are the code's string
+// literals, whose words are kept because the code may use them to select files from a listing. lists reports whether the code lists
+// folders. If it does not, a number that is not found in the data must have been computed, and is kept.
 func MaskPaths(sources Sources, paths, literals []string, lists bool) (renamed []Renamed) {
 	paths = slices.Compact(slices.Sorted(slices.Values(paths)))
 	var stems []Text
@@ -36,10 +37,10 @@ func MaskPaths(sources Sources, paths, literals []string, lists bool) (renamed [
 			stems = append(stems, Text{Value: stem})
 		}
 	}
-	r := renamer{masker: NewMasker(sources, stems...), lists: lists, spelled: map[string]bool{}, done: map[string]Renamed{}, taken: map[string]bool{}}
+	r := renamer{masker: NewMasker(sources, stems...), lists: lists, inCode: map[string]bool{}, done: map[string]Renamed{}, taken: map[string]bool{}}
 	for _, literal := range literals {
 		if !strings.Contains(literal, " ") {
-			addTokens(r.spelled, literal)
+			addTokens(r.inCode, literal)
 			for _, parts := range beforeWildcard.FindAllStringSubmatch(literal, -1) {
 				r.prefixes = append(r.prefixes, parts[1])
 			}
@@ -54,12 +55,12 @@ func MaskPaths(sources Sources, paths, literals []string, lists bool) (renamed [
 }
 
 type renamer struct {
-	masker  *Masker
-	lists   bool
-	spelled map[string]bool
-	// prefixes are the starts of words that the code's patterns ask for.
+	masker *Masker
+	lists  bool
+	inCode map[string]bool
+	// prefixes are the word prefixes that the code's glob patterns match.
 	prefixes []string
-	// done has each path so far, so that a folder gets one name.
+	// done holds each path renamed so far, so that a folder always gets the same name.
 	done  map[string]Renamed
 	taken map[string]bool
 }
@@ -75,7 +76,7 @@ func (r renamer) rename(original string) Renamed {
 	other := Renamed{Real: original, Masked: path.Join(folder.Masked, name), Pattern: path.Join(folder.Pattern, name)}
 	stem, ending := splitEnding(name)
 	if l := r.masker.lines[Text{Value: stem}]; l != nil && r.isData(l.tokens) {
-		// The paths come in order, so their made-up names sort as they do.
+		// The paths are sorted, so the made-up names sort in the same order.
 		for n := len(r.taken); ; n++ {
 			masked, pattern := r.madeUp(l, n)
 			other.Masked, other.Pattern = path.Join(folder.Masked, masked+ending), path.Join(folder.Pattern, pattern+ending)
@@ -106,27 +107,27 @@ func (r renamer) isData(tokens []token) bool {
 	})
 }
 
-// isCounted reports whether a word is one of the code's with a short number after it, such as fold3.
+// isCounted reports whether a word is a word from the code followed by a short number, such as fold3.
 func (r renamer) isCounted(word string) bool {
 	stem := strings.TrimRight(word, "0123456789")
 	return stem != word && len(word)-len(stem) <= maxCounterDigits && r.masker.sources.Public.has(stem)
 }
 
-// madeUp returns the nth name with the form of a real one, and the pattern of such names. A date stays one.
+// madeUp returns the nth name with the same form as a real name, and a glob for such names. A date is replaced with a valid date.
 func (r renamer) madeUp(l *line, n int) (masked, pattern string) {
-	last := slices.IndexFunc(l.tokens, func(t token) bool { return !t.isNumber && !r.spelled[t.text] })
+	last := slices.IndexFunc(l.tokens, func(t token) bool { return !t.isNumber && !r.inCode[t.text] })
 	for i, t := range slices.Backward(l.tokens) {
-		if last < 0 && (t.masked || !r.spelled[t.text]) {
+		if last < 0 && (t.masked || !r.inCode[t.text]) {
 			last = i
 		}
 	}
 	for i, t := range l.tokens {
 		masked, pattern = masked+t.gap, pattern+t.gap
 		count := 0
-		if i == last { // one part tells the names apart
+		if i == last { // only this part varies between the names
 			count = n
 		}
-		if r.spelled[t.text] && i != last {
+		if r.inCode[t.text] && i != last {
 			masked, pattern = masked+t.text, pattern+t.text
 			continue
 		}
@@ -144,7 +145,7 @@ func (r renamer) madeUp(l *line, n int) (masked, pattern string) {
 // madeUpPart returns the nth word or number in place of a real one. A number keeps its length, and can still be read as part of a date.
 func madeUpPart(original string, n int) string {
 	if !isInteger(original) {
-		return MadeUp(textSeries, 1000+n) // all of one length, so that they sort
+		return MadeUp(textSeries, 1000+n) // all the same length, so that they sort
 	}
 	first := 1
 	switch len(original) {

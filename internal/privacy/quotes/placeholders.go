@@ -12,12 +12,13 @@ const (
 )
 
 // Legend tells a reader what the placeholders mean.
-const Legend = "zqtext… stands for text, zqnum… for a number, and 9 for each digit of a date or the like"
+const Legend = "zqtext… replaces text, zqnum… replaces a number, and 9 replaces each digit of a date or similar value"
 
-// Mask returns one of the masker's texts with a placeholder for each value. Punctuation stays, and so does the form of a date.
+// Mask returns one of the masker's texts with a placeholder for each value. Punctuation and the format of dates are kept.
 func (m *Masker) Mask(text Text) string { return m.mask(text, true) }
 
-// MaskName is Mask for a name that a replay must find again. Values in a row get one placeholder, since a stand-in's may have another form.
+// MaskName is like Mask, for a name that a replay must find again.
+// Consecutive values get a single placeholder, because the synthetic data may have a different form.
 func (m *Masker) MaskName(text Text) string { return m.mask(text, false) }
 
 func (m *Masker) mask(text Text, keepForms bool) string {
@@ -35,7 +36,7 @@ func (m *Masker) mask(text Text, keepForms bool) string {
 					i++
 				}
 				out.WriteString(MadeUp(textSeries, 0))
-			case t.isNumber && hasForm(l.tokens, i):
+			case t.isNumber && isFormatted(l.tokens, i):
 				out.WriteString(nines(t.text))
 			case t.isNumber:
 				out.WriteString(m.placeholder(numberSeries, t.text))
@@ -52,8 +53,8 @@ func (m *Masker) mask(text Text, keepForms bool) string {
 	return out.String()
 }
 
-// hasForm reports whether a number is part of a date, a time, a telephone number or an amount with marks for thousands.
-func hasForm(tokens []token, at int) bool {
+// isFormatted reports whether a number is part of a date, a time, a telephone number or an amount with thousands separators.
+func isFormatted(tokens []token, at int) bool {
 	joined := func(i int) bool {
 		if i < 1 || i >= len(tokens) || !tokens[i-1].isNumber || !tokens[i].isNumber {
 			return false
@@ -83,7 +84,7 @@ func (m *Masker) placeholder(series, value string) string {
 
 var placeholder = regexp.MustCompile(`zq(?:text|num)[a-j]+`)
 
-// HasPlaceholder reports whether a text or a number was masked in a text.
+// HasPlaceholder reports whether a text contains a placeholder for a word or a number.
 func HasPlaceholder(text string) bool { return placeholder.MatchString(text) }
 
 var (
@@ -91,7 +92,7 @@ var (
 	maskedDigits      = regexp.MustCompile(`\b9+([-/:,]9+)+`)
 )
 
-// IsMasked is HasPlaceholder, and also true for a masked date or the like.
+// IsMasked is like HasPlaceholder, but is also true for a masked date or similar value.
 func IsMasked(text string) bool { return HasPlaceholder(text) || maskedDigits.MatchString(text) }
 
 // ZeroMaskedNumbers returns a text with 0 for each masked number.
@@ -100,7 +101,7 @@ func ZeroMaskedNumbers(text string) string { return numberPlaceholder.ReplaceAll
 // BeforePlaceholder returns a text up to its first placeholder.
 func BeforePlaceholder(text string) string { return placeholder.Split(text, 2)[0] }
 
-// Pattern returns a function that reports whether a masked text can have been made from another.
+// Pattern returns a function that reports whether masking a given text could have produced masked.
 func Pattern(masked string) func(text string) bool {
 	const maxPlaceholders = 200
 	parts := placeholder.Split(strings.ToValidUTF8(masked, ""), maxPlaceholders)
@@ -111,5 +112,5 @@ func Pattern(masked string) func(text string) bool {
 	return func(text string) bool { return err == nil && pattern.MatchString(text) }
 }
 
-// maskedForm matches a masked date or the like, in a text that is quoted for a pattern.
+// maskedForm matches a masked date or similar value, in a text that has been through regexp.QuoteMeta.
 var maskedForm = regexp.MustCompile(`9+(([-/:,T]|\\\.)9+)+`)

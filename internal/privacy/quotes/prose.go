@@ -8,17 +8,17 @@ import (
 	"unicode/utf8"
 )
 
-// This file tells prose from settings, and replaces its words.
+// This file distinguishes prose from settings, and replaces the words of prose.
 
 const (
 	minProseWords = 5
-	// A script without spaces has about two characters to the word.
+	// A writing system without spaces has about two characters per word.
 	minProseCharacters = 2 * minProseWords
 )
 
 var (
 	plainWord = regexp.MustCompile(`^[("'“]?\pL[\pL\pM'’-]*[.,;:!?)"'”]*$`)
-	// command matches SQL and a command line, whose words a program must understand.
+	// command matches SQL and command lines, which must stay intact because a program interprets them.
 	command = regexp.MustCompile(`(?i)^\W*(select\s.*\sfrom|with \w+ as|insert into|create \w+|update \w+ set|python|bash|pip|uv)\s|\s--?[a-z][\w-]*(\s|=|$)`)
 )
 
@@ -46,14 +46,14 @@ var (
 	quotedInTag = regexp.MustCompile(`"[^"]* [^"]*"|'[^']* [^']*'`)
 )
 
-// MaskProse replaces each word of a prompt that is not public by a made-up one of its length, and each number by another of its form.
+// MaskProse replaces each private word of a prompt with a made-up word of the same length, and each number with another in the same format.
 func (p *Public) MaskProse(text string) string {
 	var out strings.Builder
 	done := 0
 	for _, at := range syntax.FindAllStringIndex(text, -1) {
 		out.WriteString(p.maskWords(text[done:at[0]]))
 		switch piece := text[at[0]:at[1]]; {
-		case strings.HasPrefix(piece, `\u`) || strings.HasPrefix(piece, `\x`): // a letter of the text
+		case strings.HasPrefix(piece, `\u`) || strings.HasPrefix(piece, `\x`): // an escaped letter
 			out.WriteString(piece[:2] + strings.Repeat("0", len(piece)-4) + "e9")
 		case piece[0] == '{':
 			out.WriteString(quotedInTag.ReplaceAllStringFunc(piece, p.maskWords))
@@ -71,13 +71,13 @@ func (p *Public) maskWords(text string) string {
 	for i, t := range tokens {
 		out.WriteString(t.gap)
 		switch length := utf8.RuneCountInString(t.text); {
-		case t.isNumber && hasForm(tokens, i): // YAML reads a date, and refuses one that does not exist
+		case t.isNumber && isFormatted(tokens, i): // YAML parses dates, and rejects invalid ones
 			out.WriteString(digitRun.ReplaceAllStringFunc(t.text, func(digits string) string { return madeUpPart(digits, 0) }))
 		case t.isNumber:
 			out.WriteString(nines(t.text))
 		case p.has(t.text) || chatRoles[t.text]:
 			out.WriteString(t.text)
-		case length < len(t.text): // a failure may be about the encoding
+		case length < len(t.text): // keep a non-ASCII letter, since the failure may involve encoding
 			out.WriteString(("zq" + strings.Repeat("z", length))[:length-1] + "é")
 		default:
 			out.WriteString(("zq" + strings.Repeat("z", length))[:length])

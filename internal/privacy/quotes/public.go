@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// Public is what a bundle holds in any case, so that a message may repeat it.
+// Public is the set of words that a bundle contains anyway, so a message may repeat them.
 type Public struct {
 	// anyCase has its words in lower case.
 	anyCase, exact, sizes, columns, packages map[string]bool
@@ -23,11 +23,11 @@ func addTokens(set map[string]bool, text string) {
 	}
 }
 
-// AddCode adds a text of the user's, whose words the code may print in another case.
+// AddCode adds the user's code. Its words match in any letter case, because the code may change their case before printing them.
 func (p *Public) AddCode(text string) {
 	text = strings.ToLower(text)
 	addTokens(p.anyCase, text)
-	if strings.Contains(text, `\`) { // in a path such as data\train, it starts no escape
+	if strings.Contains(text, `\`) { // in a path such as data\train, the backslash is not an escape
 		addTokens(p.anyCase, strings.ReplaceAll(text, `\`, "/"))
 	}
 }
@@ -38,7 +38,7 @@ func (p *Public) Add(text string) { addTokens(p.exact, text) }
 // AddSize adds a dimension of a variable.
 func (p *Public) AddSize(size int64) { p.sizes[strconv.FormatInt(size, 10)] = true }
 
-// AddSizes adds those in a text.
+// AddSizes adds the dimensions in a text.
 func (p *Public) AddSizes(text string) { addTokens(p.sizes, text) }
 
 // AddColumn adds the name of a table's column. A number after it is data, even if the name is "size".

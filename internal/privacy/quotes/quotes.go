@@ -1,8 +1,8 @@
 // Package quotes masks the data that a message, a log or a name quotes.
 //
-// Data cannot be found by looking for it, since code derives values and native code reads them unseen. So
-// every word and number is masked unless something shows that it is no data: the bundle holds it anyway, a library's
-// text has it, a run on stand-ins printed it too, or it is a size, a position or a version.
+// Searching for the data is not enough, because code derives new values and native code reads data without being recorded. So every word
+// and number is masked unless there is evidence that it is not data: the bundle contains it anyway, a library contains it, a run on
+// synthetic data printed it too, or it is a size, a position or a version.
 package quotes
 
 import (
@@ -12,7 +12,7 @@ import (
 	"unicode"
 )
 
-// Sources are the evidence on where the words of a text come from. Files are this machine's.
+// Sources are the evidence of where the words of a text come from. All files are local paths.
 type Sources struct {
 	Public *Public
 	// Included are the files that the user has put in the bundle.
@@ -21,24 +21,24 @@ type Sources struct {
 	// modules and the native libraries, in groups, the likeliest first.
 	Nearby    []string
 	Libraries [][]string
-	// Data are the files of data that are known. They only overrule weak evidence.
+	// Data are the known data files. They are used only to overrule weak evidence.
 	Data []string
-	// Checked is what the code said in a run that could not reach the data.
+	// Checked is the output of a run that could not read the data.
 	Checked string
-	// NoInput means that the code had no data, so that it has computed all of its numbers.
+	// NoInput means that the code had no input data, so it computed all of its numbers.
 	NoInput bool
 	// Started is when the code began to run.
 	Started time.Time
 }
 
-// Text is one to mask.
+// Text is a text to mask.
 type Text struct {
 	Value string
-	// Compared means that Sources.Checked has the same message, so that what differs is data.
+	// Compared means that Sources.Checked contains the same message, so any word that differs is data.
 	Compared bool
 }
 
-// Only so much of each file is read. The rest can only cost a word its evidence.
+// Only this much of each file is read.
 const (
 	maxLibraryBytes = 256 << 20
 	maxDataBytes    = 16 << 20
@@ -62,7 +62,7 @@ type Masker struct {
 	counts       map[string]int
 }
 
-// NewMasker reads as many of the sources as it takes to decide on some texts.
+// NewMasker reads as many of the sources as it needs to decide what to mask in the texts.
 func NewMasker(sources Sources, texts ...Text) *Masker {
 	m := &Masker{
 		sources: sources, included: newSearch(false), nearby: newSearch(false), libraries: newSearch(false), data: newSearch(true),
@@ -78,7 +78,7 @@ func NewMasker(sources Sources, texts ...Text) *Masker {
 			}
 		}
 	}
-	// A long number may seem a size until it is found in the data.
+	// A long number may look like a size until it is found in the data.
 	open = slices.DeleteFunc(open, func(l *line) bool { return !m.decide(l) && !slices.ContainsFunc(l.tokens, m.isDoubtful) })
 	for _, l := range open {
 		m.wantEvidence(l)
@@ -120,7 +120,7 @@ func (m *Masker) isDoubtful(t token) bool {
 	return t.isNumber && !t.exempt && (len(t.text) > smallDigits || !isInteger(t.text)) && !m.isPublicNumber(t, true)
 }
 
-// wantEvidence notes the phrases to look for: each token, and the pairs and triples that are mostly words.
+// wantEvidence registers the phrases to search for: each token, and each pair or triple with at most one number.
 func (m *Masker) wantEvidence(l *line) {
 	for from := range l.tokens {
 		numbers := 0
@@ -144,7 +144,7 @@ func (m *Masker) wantEvidence(l *line) {
 	}
 }
 
-// decide marks the tokens to mask by the evidence so far, and reports whether there are any.
+// decide marks the tokens to mask according to the evidence so far, and reports whether there are any.
 func (m *Masker) decide(l *line) bool {
 	alone := make([]bool, len(l.tokens))
 	for i := range l.tokens {
@@ -164,7 +164,7 @@ func (m *Masker) decide(l *line) bool {
 		}
 	}
 	m.maskNumbers(l)
-	// Libraries spell many names by chance. Beside a masked word, such a one is the rest of that value.
+	// Libraries contain many names by coincidence. Next to a masked word, such a name is treated as part of the same value.
 	for i := 1; i < len(l.tokens); i++ {
 		l.tokens[i].masked = l.tokens[i].masked || alone[i] && continuesMasked(l.tokens[i-1], l.tokens[i].gap)
 	}
@@ -179,7 +179,7 @@ func (m *Masker) decide(l *line) bool {
 	return slices.ContainsFunc(l.tokens, func(t token) bool { return t.masked })
 }
 
-// isPlainSentence reports whether all that is unexplained in a line is a few unquoted words in lower case that some library has.
+// isPlainSentence reports whether the only unexplained tokens in a line are unquoted lower-case words that some library contains.
 func (m *Masker) isPlainSentence(tokens []token) bool {
 	const leastExplained, shortest = 3, 4
 	explained := 0
@@ -211,7 +211,7 @@ func (m *Masker) inLibraries(tokens []token) bool {
 	return m.nearby.has(p) || m.libraries.has(p)
 }
 
-// inLibraryPhrase reports whether a token is one of so many in a row that a library has, and the data has not.
+// inLibraryPhrase reports whether a token is part of a phrase of the given length that is in a library and not in the data.
 func (m *Masker) inLibraryPhrase(tokens []token, at, length int) bool {
 	for from := max(0, at-length+1); from <= at && from+length <= len(tokens); from++ {
 		if each := tokens[from : from+length]; m.inLibraries(each) && !m.data.found(each) {
@@ -221,8 +221,8 @@ func (m *Masker) inLibraryPhrase(tokens []token, at, length int) bool {
 	return false
 }
 
-// isLibraryWord reports whether a word is a library's by itself: a name such as FutureWarning
-// or conv2d from any library, or a plain word from one in the traceback.
+// isLibraryWord reports whether a single word can be attributed to a library: an identifier such as FutureWarning or
+// conv2d from any library, or a plain word from a library in the traceback.
 func (m *Masker) isLibraryWord(t token) bool {
 	const minPlain, minIdentifier = 4, 5
 	isIdentifier := strings.ContainsFunc(t.text[1:], func(r rune) bool { return unicode.IsUpper(r) || unicode.IsDigit(r) }) &&

@@ -31,7 +31,7 @@ class Timestamp:
 
 const nativeLibrary = "\x00could not convert string to float: %R\x00mat1 and mat2 shapes cannot be multiplied (\x00CudnnRNN\x00Paris\x00__inference_train_function\x00dense\x00\\u674e\\u5a1c\x00int() with base %d\x00values to unpack\x00"
 
-// sources has no file of data, as when only native code has read it.
+// sources returns evidence with no data files, as when only native code has read the data.
 func sources(t *testing.T) Sources {
 	t.Helper()
 	public := NewPublic()
@@ -87,7 +87,7 @@ func TestDataIsMaskedWithoutBeingSeen(t *testing.T) {
 	}
 }
 
-func TestWhatAMaintainerNeedsStays(t *testing.T) {
+func TestWhatAMaintainerNeedsIsKept(t *testing.T) {
 	s := sources(t)
 	for _, text := range []string{
 		"Length of values (37) does not match length of index (1460)",
@@ -131,7 +131,7 @@ func TestTheCheckShowsWhatIsData(t *testing.T) {
 	}
 }
 
-func TestAStandInMayDrawARealValue(t *testing.T) {
+func TestSyntheticDataMayMatchARealValue(t *testing.T) {
 	s := sources(t)
 	s.Data = file(t, "people.csv", "Zelda,47,May 3 1967\n")
 	s.Checked = "'zqbza' of age 47 on May 9 1950\nlabel 47 is not valid"
@@ -140,7 +140,7 @@ func TestAStandInMayDrawARealValue(t *testing.T) {
 	}
 }
 
-func TestTheNumbersOfCodeWithNoInputStay(t *testing.T) {
+func TestNumbersAreKeptIfTheCodeHasNoInput(t *testing.T) {
 	s := sources(t)
 	s.NoInput = true
 	if got := masked(s, Text{Value: "Zelda: 0.731, 42"}); got != "_: 0.731, 42" {
@@ -148,7 +148,7 @@ func TestTheNumbersOfCodeWithNoInputStay(t *testing.T) {
 	}
 }
 
-func TestIncludedFilesAreNoSecret(t *testing.T) {
+func TestWordsInIncludedFilesAreKept(t *testing.T) {
 	s := sources(t)
 	s.Included = file(t, "plots.csv", "Zelda,48151623\n")
 	if got := masked(s, Text{Value: "Zelda or Quentin: 48151623"}); got != "Zelda or _: 48151623" {

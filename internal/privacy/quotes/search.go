@@ -46,7 +46,7 @@ const filterBits = 20
 // search looks for phrases in files.
 type search struct {
 	foldCase bool
-	// filter has a bit for each token of a wanted phrase. It spares most of a file's tokens a look at the map.
+	// filter has a bit for each token of a wanted phrase. It avoids a map lookup for most of a file's tokens.
 	filter [1 << filterBits / 8]byte
 	wanted map[phrase]*atomic.Bool
 }
@@ -83,12 +83,12 @@ func (s *search) note(p phrase) {
 	}
 }
 
-// reader passes each text in a file to a function. A file that cannot be read has none.
+// reader passes each text in a file to a function. A file that cannot be read is skipped.
 type reader func(name string, visit func(io.Reader))
 
 const chunkBytes = 1 << 20
 
-// scan reads files side by side, and at most so many bytes of each.
+// scan reads files in parallel, up to limit bytes of each.
 func (s *search) scan(files []string, read reader, limit int64) {
 	if len(s.wanted) == 0 {
 		return

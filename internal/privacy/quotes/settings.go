@@ -6,19 +6,21 @@ import (
 	"strings"
 )
 
-// This file finds the prompts and the examples in YAML, TOML, INI, gin and JSON. It goes by lines, so that all else stays as it is written.
+// This file finds the prompts and examples in YAML, TOML, INI, gin and JSON.
+// It works line by line, so that everything else is kept exactly as written.
 
 // namesPrompt matches the name of a key, a section or a file that holds prompts or examples.
 var namesPrompt = regexp.MustCompile(`(?i)prompt|example|few.?shot|demonstration|chat.?template|instruction|persona($|[^l])|conversation|dialog|` +
 	`^(messages?|questions?|answers?|system|assistant|human|content)$`)
 
-// IsPromptFile reports whether a file's name, or its folder's, says that it holds prompts. A folder of examples holds example settings.
+// IsPromptFile reports whether the name of a file or of its folder suggests prompts.
+// A folder named "examples" does not count, because it holds example settings.
 func IsPromptFile(name string) bool {
 	folder := filepath.Base(filepath.Dir(name))
 	return namesPrompt.MatchString(strings.ReplaceAll(filepath.Base(name), ".example", "")) || namesPrompt.MatchString(folder) && !strings.Contains(folder, "example")
 }
 
-// namesExamples matches a key whose list holds records of data, in which a word in lower case or a number is no option.
+// namesExamples matches a key whose list holds data records. There, even a lower-case word or a number is data rather than an option.
 var namesExamples = regexp.MustCompile(`(?i)example|shot|demonstration|conversation|dialog|^(messages|questions|answers)$`)
 
 var (
@@ -27,15 +29,16 @@ var (
 	setting   = regexp.MustCompile(`^([ \t]*(?:- +)*)(?:["']?([\w./-]+)["']?(?::[ \t]+|:$|[ \t]*=[ \t]*))?(.*)`)
 	opensText = regexp.MustCompile(`^[|>][-+\d]*\s*(#.*)?$`)
 	opensFlow = regexp.MustCompile(`^(\[|\{\s*($|["']|[\w-]+ *(: |=))|[\]}],)`)
-	// flowItem matches a string or a bare value, and the mark that makes it a key.
+	// flowItem matches a string or a bare value, and the : or = that makes it a key.
 	flowItem = regexp.MustCompile(`("(?:\\.|[^"\\])*"|'[^']*'|[^\s,\[\]{}:="'][^,\[\]{}:="']*)(\s*[:=])?`)
-	// personal matches a value that is no option's name: several words, a name, an address or another script.
+	// personal matches a value that cannot be the name of an option: several words, a proper name, an
+	// e-mail address, non-ASCII text or a date.
 	personal = regexp.MustCompile(`\S\s+\S|^\W*\p{Lu}\p{Ll}+\W*$|\w@\w|[^\x00-\x7f]|\d[-/]\d+[-/]\d`)
 	keyword  = regexp.MustCompile(`(?i)^\W*(true|false|none|null|yes|no|on|off)\W*$`)
 	comment  = regexp.MustCompile(`\s+#[^"']*$`)
 )
 
-// block is a key whose value goes on in the lines below it.
+// block is a key whose value continues on the lines below it.
 type block struct {
 	indent int
 	// isText means that those lines are one string.
@@ -53,13 +56,13 @@ func (b block) below(indent int, key string) block {
 
 type settingsMasker struct {
 	*Public
-	// blocks start with the file's and its section's.
+	// blocks is the stack of open blocks. The first two are the file and the current section.
 	blocks []block
-	// quotes are those that end the string which is open, or "".
+	// quotes is the delimiter that closes the open multi-line string, or "".
 	quotes string
 }
 
-// MaskSettings masks the prose in a configuration file, and all that is no option under a key that names prompts or examples.
+// MaskSettings masks the prose in a configuration file, and every value other than an option under a key that names prompts or examples.
 func (p *Public) MaskSettings(fileName, text string) string {
 	file := block{indent: -2, isPrompt: IsPromptFile(fileName), isExamples: namesExamples.MatchString(strings.ReplaceAll(filepath.Base(fileName), ".example", ""))}
 	m := settingsMasker{Public: p, blocks: []block{file, file.below(-1, "")}}
@@ -96,7 +99,7 @@ func (m *settingsMasker) line(text string) string {
 		return text
 	}
 	parts := setting.FindStringSubmatch(content)
-	indent += len(parts[1]) // a list's items may stand right below their key
+	indent += len(parts[1]) // a list's items may have the same indentation as their key
 	for m.inner().indent >= indent {
 		m.blocks = m.blocks[:len(m.blocks)-1]
 	}
@@ -127,7 +130,7 @@ func (m *settingsMasker) line(text string) string {
 
 func (m *settingsMasker) inner() block { return m.blocks[len(m.blocks)-1] }
 
-// flow masks a list or an object that is on one line. From a key that names prompts on, all of it counts as those.
+// flow masks a list or an object that is on one line. Everything after a key that names prompts counts as a prompt.
 func (m *settingsMasker) flow(text string, in block) string {
 	in.inRecords = in.inRecords || in.isExamples && strings.HasPrefix(text, "[")
 	var out strings.Builder

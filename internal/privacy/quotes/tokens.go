@@ -59,7 +59,7 @@ func nextToken(text []byte, at int) (start, end int) {
 	return start, at
 }
 
-// escapeLength returns that of the colour code, the escaped white space or the escaped backslash which a text starts with, or else 1.
+// escapeLength returns the length of the colour code, escaped white space or escaped backslash at the start of a text, or else 1.
 func escapeLength(text []byte) int {
 	if len(text) > 1 && text[0] == '\\' && (text[1] == 'n' || text[1] == 't' || text[1] == 'r' || text[1] == '\\') {
 		return 2
@@ -76,7 +76,7 @@ func runeAt(text []byte, at int) (inWord bool, size int) {
 	return r == utf8.RuneError || unicode.In(r, unicode.L, unicode.M, unicode.N) || r >= firstEmoji && unicode.IsSymbol(r), size
 }
 
-// continuesNumber reports whether a mark is a decimal point or the sign of an exponent.
+// continuesNumber reports whether a character is a decimal point or the sign of an exponent.
 func continuesNumber(token []byte, at int) bool {
 	if at+1 == len(token) || !isDigit(token[at+1]) {
 		return false

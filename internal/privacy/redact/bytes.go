@@ -1,6 +1,6 @@
 package redact
 
-// This file has what the hand-written scanners share.
+// This file has the helpers that the hand-written scanners share.
 
 func isDigit(c byte) bool  { return '0' <= c && c <= '9' }
 func isLetter(c byte) bool { return 'a' <= c|0x20 && c|0x20 <= 'z' }
@@ -9,7 +9,7 @@ func isHex(c byte) bool    { return isDigit(c) || 'a' <= c|0x20 && c|0x20 <= 'f'
 
 func isNameByte(c byte) bool { return isAlnum(c) || c == '_' }
 
-// skip returns the end of the bytes of one kind that start at a place.
+// skip returns the end of the run of matching bytes that starts at a position.
 func skip(text string, at int, is func(byte) bool) int {
 	for at < len(text) && is(text[at]) {
 		at++
@@ -17,7 +17,7 @@ func skip(text string, at int, is func(byte) bool) int {
 	return at
 }
 
-// skipBack returns the start of the bytes of one kind that end at a place.
+// skipBack returns the start of the run of matching bytes that ends at a position.
 func skipBack(text string, at int, is func(byte) bool) int {
 	for at > 0 && is(text[at-1]) {
 		at--
@@ -33,7 +33,7 @@ func byteAt(text string, at int) byte {
 	return text[at]
 }
 
-// afterEscape returns where a word starts that may have the letter of an escape such as \n at its front.
+// afterEscape returns the real start of a word whose first letters may belong to an escape such as \n.
 func afterEscape(text string, at int) int {
 	if backslashes := at - skipBack(text, at, func(c byte) bool { return c == '\\' }); backslashes%2 == 0 {
 		return at

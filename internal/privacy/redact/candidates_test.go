@@ -22,12 +22,12 @@ func maskAll(t *testing.T, sources []string, visit func(i int, m *Masker, code, 
 	}
 }
 
-func TestARandomStringIsMaskedWhereverItStands(t *testing.T) {
+func TestARandomStringIsMaskedWhereverItAppears(t *testing.T) {
 	forms := []string{
 		`cohere.Client("§")`, `Minio(host, user, "§")`, `Fernet(b"§")`, `h = {"Cookie": "sessionid=§; theme=dark"}`, `# old key: §`, `x = ["§"]`,
 		`get("https://api.example/data?q=1&appid=§&units=si")`, `get(f"https://{host}/api/webhooks/1093/§/messages")`, `get("https://a.example/?next=%2Fcode%3D§")`,
 		`get("https://github.com/login?code=§")`, `system("tool --upload §")`, `text = "first\n§\n"`, "def broken(:\n  f('§'",
-		// These stand near a digest's name, and are none.
+		// These are near a word for a digest, but are not digests.
 		`hmac.new(b"§", body, sha256).hexdigest()`, `hashlib.sha256(b"§")`, `digest = sign("§")`, `f(revision="main", app="§")`, `Client(1, api_hash="§")`,
 		`x = {"commit": "main", "app": "§"}`, `commit = 1; app = "§"`, "def check_hash():\n    app = '§'", `hash_salt = "§"`, `compare_digest(given, "§")`, `run("git checkout main\ntool §")`,
 	}
@@ -59,7 +59,7 @@ func TestAKeyWithoutQuotesIsMasked(t *testing.T) {
 	})
 }
 
-func TestWhatOnlyLooksPrivateStays(t *testing.T) {
+func TestWhatOnlyLooksPrivateIsKept(t *testing.T) {
 	values := strings.NewReplacer("MD5", fake(hex, 32), "COMMIT", fake(hex, 40), "DIGEST", fake(hex, 64), "BASE64", fake(base62, 76))
 	sources := strings.Split(values.Replace(`load("org/model", revision="COMMIT")
 PINNED = "COMMIT"; load("org/model", revision=PINNED)
@@ -104,7 +104,7 @@ system("git clone git@github.com:a/b.git; ssh pat@login.example.org; scp a pat@h
 	})
 }
 
-func TestACommitStaysOnlyIfItIsKnown(t *testing.T) {
+func TestACommitIsKeptOnlyIfItIsKnown(t *testing.T) {
 	known, other := fake(hex, 40), fake(hex, 41)[1:]
 	m, outline := New(Identity{}), read(t, fmt.Sprintf("f(%q, %q)", known, other))
 	m.LearnPublic([]string{known})

@@ -18,10 +18,10 @@ func (m *Masker) LearnCode(sources ...pysource.Outline) {
 		for _, binding := range code.Bindings {
 			m.learnBinding(binding)
 		}
-		m.learnSuspectsInCode(code)
+		m.learnCandidatesInCode(code)
 	}
 	m.learnDigests(sources)
-	m.weighSecrets()
+	m.updateScopes()
 }
 
 func (m *Masker) learnNames(code pysource.Outline) {
@@ -33,7 +33,7 @@ func (m *Masker) learnNames(code pysource.Outline) {
 			m.names[name] = true
 		}
 	}
-	// A user's name that is also a module's or a variable's cannot change without breaking the code.
+	// A user name that is also the name of a module or a variable cannot be changed without breaking the code.
 	m.users = slices.DeleteFunc(m.users, func(user string) bool { return slices.Contains(code.Names, user) })
 	for _, key := range code.Keys {
 		m.options[key] = true
@@ -48,33 +48,33 @@ func (m *Masker) learnNames(code pysource.Outline) {
 var (
 	namesPerson   = regexp.MustCompile(`(?i)user|login|owner|author|uid|account`)
 	choosesOption = regexp.MustCompile(`(?i)engine|backend|format|mode|method|kind|type|style|color|cmap|optimizer|solver|framework`)
-	// typeWord is what stands under the name of a column in a mapping of dtypes or of aggregates.
+	// typeWord matches the values in a mapping from column names to dtypes or aggregations.
 	typeWord = regexp.MustCompile(`^(str|string|object|category|text|int\d*|float\d*|bool|count|first|last|nunique|min|max|sum|mean|\d{1,3})$`)
 	isPath   = regexp.MustCompile(`^(\.{0,2}/|~/|[A-Za-z]:[\\/])[\w. \\/-]*$|^[\w/.-]+\.(json|ya?ml|txt|pem|csv|ini|toml|env)$`)
 	oneToken = regexp.MustCompile(`^[\w+=-]{12,}$`)
 )
 
 func (m *Masker) learnBinding(b pysource.Binding) {
-	claimed := claimOf(b.Name)
+	signal := signalOf(b.Name)
 	switch {
-	case claimed == noClaim || len(b.Text) < 3 || !isLiteral(b.Text) || isPlaceholder(b.Text):
+	case signal == noSignal || len(b.Text) < 3 || !isLiteral(b.Text) || isPlaceholder(b.Text):
 	case b.Bare:
-		if claimed == strongClaim && !m.names[b.Text] && isRandom(b.Text) && claimOf(b.Text) == noClaim {
-			m.know(b.Text, "password")
+		if signal == strongSignal && !m.names[b.Text] && isRandom(b.Text) && signalOf(b.Text) == noSignal {
+			m.addSecret(b.Text, "password")
 		}
-	case claimed == strongClaim && !isAbout(strings.ToLower(b.Name), b.Text):
-		m.know(b.Text, "password")
-		m.know(b.Value, "password")
-		m.knowAfter(b.Before, b.Text)
-	case oneToken.MatchString(b.Text) && namesKey.MatchString(b.Name) && isMachineMade(b.Text):
-		m.know(b.Text, "token")
+	case signal == strongSignal && !describesSecret(strings.ToLower(b.Name), b.Text):
+		m.addSecret(b.Text, "password")
+		m.addSecret(b.Value, "password")
+		m.addPhrase(b.Before, b.Text)
+	case oneToken.MatchString(b.Text) && namesKey.MatchString(b.Name) && isGenerated(b.Text):
+		m.addSecret(b.Text, "token")
 	}
 }
 
 var namesKey = regexp.MustCompile(`(?i)(key|token)s?$`)
 
-// isAbout reports whether what stands under a secret's name is a dtype, a path, an option or another name.
-func isAbout(name, value string) bool {
+// describesSecret reports whether the value under a secret-looking name is only a dtype, a path, an option or another name.
+func describesSecret(name, value string) bool {
 	rest, extendsName := strings.CutPrefix(strings.ToLower(value), name)
 	switch {
 	case typeWord.MatchString(value), extendsName && rest != "" && strings.Trim(rest, "abcdefghijklmnopqrstuvwxyz_") == "":
@@ -90,15 +90,15 @@ func (m *Masker) Code(code pysource.Outline) string {
 	return m.replace(code.Code, m.inCode(code, m.findInCode(code.Code)))
 }
 
-// MayChange reports whether Code could change a source, or learn from it. Any other needs no outline.
+// MayChange reports whether Code could change a source, or LearnCode could learn from it. If not, the source need not be parsed.
 func (m *Masker) MayChange(source string) bool {
 	return len(m.findInCode(source)) > 0 || mayNameSecret.MatchString(source)
 }
 
 var mayNameSecret = regexp.MustCompile(`(?i)pass(w|ph|c)|_pass|pw|secret|key|token|auth|login|connect|credential`)
 
-// inCode cuts the spans that depend on their surroundings down to the insides of strings and comments.
-// In code that did not parse, one stray quote may have turned the strings inside out, so all spans stay.
+// inCode trims the context-dependent spans to the insides of strings and comments.
+// In code that did not parse, one stray quote may have swapped strings and code, so all spans are kept.
 func (m *Masker) inCode(code pysource.Outline, spans []span) []span {
 	if !code.Parsed {
 		return spans

@@ -39,7 +39,7 @@ func TestPasswordsAreFoundByTheCodesStructure(t *testing.T) {
 	}
 }
 
-func TestAPasswordIsMaskedInEachOfItsSpellings(t *testing.T) {
+func TestAPasswordIsMaskedInEachOfItsEncodings(t *testing.T) {
 	m := New(Identity{})
 	m.LearnCode(read(t, `password = "it's p@ss/9"`))
 	if got := m.Text(`'it\'s p@ss/9' it%27s+p%40ss%2F9`); strings.Contains(got, "ss") {
@@ -47,7 +47,7 @@ func TestAPasswordIsMaskedInEachOfItsSpellings(t *testing.T) {
 	}
 }
 
-func TestATokenIsMaskedWhereverItStands(t *testing.T) {
+func TestATokenIsMaskedWhereverItAppears(t *testing.T) {
 	for form, secret := range map[string]string{
 		"token = §": "hf_" + fake(base62, 34), "login(§)": "ghp_" + fake(base62, 36), `f"{login("§")}"`: "hf_" + fake(base62, 35), "password = §": "Tr9Walrus88",
 		`"db://" + user + ":§@" + host`: "Tr9Walrus88", `connect("scott/§@db")`: "Tr9Walrus88", "# password: §": "Tr9Walrus88", `login(key="§")`: fake(base62, 18),
@@ -60,7 +60,7 @@ func TestATokenIsMaskedWhereverItStands(t *testing.T) {
 	}
 }
 
-func TestWhatIsNoSecretStays(t *testing.T) {
+func TestWhatIsNotSecretIsKept(t *testing.T) {
 	code := `cache_key = "` + fake(hex, 16) + `"; tokenizer_sha = "` + fake(hex, 64) + `"
 routes = ["/home/index.html", "/Users/list"]
 u = {"spark": 1, "user": 2}; read(engine="spark")

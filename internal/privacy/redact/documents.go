@@ -9,9 +9,8 @@ import (
 	"strings"
 )
 
-// Document masks every string that a pointer leads to, in keys and in raw JSON too. A field says
-// otherwise with a tag: `mask:"safe"` if it never holds the user's text, and `mask:"data"` if the
-// code reads it, as it does a path.
+// Document masks every string that is reachable from a pointer, including map keys and raw JSON. A field's tag can change this:
+// `mask:"safe"` marks a field that never holds the user's text, and `mask:"data"` a field that the code reads, such as a path.
 func (m *Masker) Document(pointer any) {
 	walker{text: m.Text, data: m.Data}.walk(reflect.ValueOf(pointer))
 }
@@ -21,18 +20,18 @@ func Strings(pointer any, replace func(string) string) {
 	walker{text: replace, data: replace}.walk(reflect.ValueOf(pointer))
 }
 
-// Each visits every string that a pointer leads to, in the fields that are safe too.
+// Each visits every string that is reachable from a pointer, including those in safe fields.
 func Each(pointer any, visit func(string)) {
 	see := func(text string) string {
 		visit(text)
 		return text
 	}
-	walker{text: see, data: see, onlyLooks: true}.walk(reflect.ValueOf(pointer))
+	walker{text: see, data: see, readOnly: true}.walk(reflect.ValueOf(pointer))
 }
 
 type walker struct {
 	text, data func(string) string
-	onlyLooks  bool
+	readOnly   bool
 }
 
 func (w walker) walk(v reflect.Value) {
@@ -43,7 +42,7 @@ func (w walker) walk(v reflect.Value) {
 		w.walk(v.Elem())
 	case reflect.Slice:
 		if raw, ok := v.Interface().(json.RawMessage); ok && raw != nil {
-			if edited := EditJSON(raw, func(_, text string) string { return w.data(text) }); !w.onlyLooks {
+			if edited := EditJSON(raw, func(_, text string) string { return w.data(text) }); !w.readOnly {
 				v.SetBytes(edited)
 			}
 			return
@@ -69,11 +68,11 @@ func (w walker) walk(v reflect.Value) {
 }
 
 func (w walker) walkField(field reflect.StructField, v reflect.Value) {
-	// An enumeration is ours, not the user's, even if a password is spelled like it.
+	// An enumeration's values are reprobox's own, even if a password happens to equal one.
 	isEnumeration := strings.Contains(field.Tag.Get("jsonschema"), "enum=")
 	switch tag := field.Tag.Get("mask"); {
 	case !field.IsExported():
-	case w.onlyLooks:
+	case w.readOnly:
 		w.walk(v)
 	case isEnumeration || tag == "safe":
 	case tag == "data":
@@ -83,7 +82,7 @@ func (w walker) walkField(field reflect.StructField, v reflect.Value) {
 	}
 }
 
-// EditJSON replaces each string in a JSON document, given the key that it stands under. A key stands under "".
+// EditJSON replaces each string in a JSON document. edit gets the string and the key that it is under, which is "" for a key itself.
 func EditJSON(document json.RawMessage, edit func(key, text string) string) json.RawMessage {
 	var walk func(key string, value any) any
 	walk = func(key string, value any) any {
@@ -106,7 +105,7 @@ func EditJSON(document json.RawMessage, edit func(key, text string) string) json
 	var value any
 	decoder := json.NewDecoder(bytes.NewReader(document))
 	decoder.UseNumber()
-	_ = decoder.Decode(&value) // it has been read as JSON once already
+	_ = decoder.Decode(&value) // it has already been parsed once
 	edited, _ := json.Marshal(walk("", value))
 	return edited
 }

@@ -5,13 +5,13 @@ import (
 	"strings"
 )
 
-// This file tells an e-mail address from a login, a file's name and a matrix product.
+// This file distinguishes an e-mail address from an ssh user@host, a file name and a matrix product.
 
 var (
-	// longDomains are listed, since in x@layer.weight any word can follow the dot.
+	// longDomains is a fixed list of top-level domains, because in x@layer.weight any word can follow the dot.
 	longDomains = strings.Fields(`com org net edu gov mil int info biz pro dev app xyz tech cloud online site store shop email mail health care
 		clinic bank law agency company digital group media science solutions systems studio university academy asia example test invalid`)
-	// notCountries end a file's name, as in model@v2.py, or a transposed matrix.
+	// notCountries look like country codes, but end a file name, as in model@v2.py, or a transposed matrix.
 	notCountries = strings.Fields("py so sh md gz js pb mT mH")
 	// arrayOwners start the right side of a matrix product.
 	arrayOwners   = strings.Fields("self np jnp torch tf")
@@ -41,7 +41,7 @@ func isMailDomain(domain string) bool {
 	return hasDot && first != "" && !slices.Contains(arrayOwners, first) && (isCountry || slices.Contains(longDomains, strings.ToLower(last)))
 }
 
-// precedesLogin reports whether a user@host would come next, in an address or in a command such as ssh.
+// precedesLogin reports whether a user@host would come next, in a URL or in a command such as ssh.
 func precedesLogin(before string) bool {
 	command := before[1+strings.LastIndexAny(before, "\n;|&"):]
 	_, authority, inAddress := strings.Cut(command[1+strings.LastIndexAny(command, ` '"`):], "://")

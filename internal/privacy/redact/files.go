@@ -74,7 +74,7 @@ func eachChunk(r io.Reader, visit func(string) error) error {
 	}
 }
 
-// cutPoint finds a place near a chunk's end that no secret lies across.
+// cutPoint finds a position near a chunk's end where cutting it will not split a secret.
 func cutPoint(chunk string) int {
 	tail := len(chunk) - tailBytes
 	if at := strings.LastIndex(chunk[tail:], "-----BEGIN"); at >= 0 {

@@ -20,7 +20,7 @@ func wide(order binary.AppendByteOrder, text string) string {
 
 func TestStreamKeepsTheEncoding(t *testing.T) {
 	const text, masked = "é😀 /home/other\r\n", "é😀 /home/user\r\n"
-	long := strings.Repeat("😀", 2000) // the look at the file's start ends inside one of these
+	long := strings.Repeat("😀", 2000) // the sample of the file's start ends inside one of these
 	for _, c := range []struct {
 		name, in, want string
 		isText         bool

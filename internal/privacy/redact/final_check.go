@@ -9,12 +9,12 @@ import (
 	"strings"
 )
 
-// This file is the last look at what goes out. It trusts nothing that masking has done.
+// This file is the final check for secrets in anything that is written or sent. It does not rely on masking having worked.
 
-// ErrSurvives means that a recognised secret is still in something that was about to go out.
+// ErrSurvives means that a recognised secret is still in something that was about to be written or sent.
 var ErrSurvives = errors.New("a secret could not be masked")
 
-// Check returns ErrSurvives if a text holds a known secret, or one of a known form. The place is for the error.
+// Check returns ErrSurvives if a text contains a known secret, or a secret of a known format. place names the text in the error.
 func (m *Masker) Check(place, text string) error {
 	find := func(piece string) []span { return append(m.findKnown(piece, everywhere), scan(piece, formRules())...) }
 	if spans := inPieces(text, find); len(spans) > 0 {
@@ -23,13 +23,13 @@ func (m *Masker) Check(place, text string) error {
 	return nil
 }
 
-// CheckStream is Check for a file's content, be it text or not.
+// CheckStream is like Check, for the content of a text or binary file.
 func (m *Masker) CheckStream(place string, content io.Reader) error {
 	return eachChunk(content, func(chunk string) error { return m.Check(place, textIn(chunk)) })
 }
 
-// textIn returns the runs of text in binary data, a line each. The zeros between the letters of
-// UTF-16 and UTF-32, in which numpy keeps its strings, are left out. Text comes back as it is.
+// textIn returns the runs of text in binary data, one per line.
+// It drops the zero bytes between the letters of UTF-16 and of UTF-32, which numpy uses for strings. Text is returned unchanged.
 func textIn(chunk string) string {
 	if !strings.Contains(chunk, "\x00") {
 		return chunk
@@ -69,8 +69,8 @@ var isBinary = func() (table [256]bool) {
 	return table
 }()
 
-// lastBinaryByte goes on from a binary byte to the last one before a place with room for so many letters.
-// It looks backwards from the far end, and so passes over most bytes.
+// lastBinaryByte advances from a binary byte to the last binary byte before a run of text with the given number of letters.
+// It checks the far end of each window first, so it skips most bytes.
 func lastBinaryByte(chunk string, at, letters int) int {
 	for at+letters < len(chunk) {
 		next := at + letters
@@ -85,8 +85,8 @@ func lastBinaryByte(chunk string, at, letters int) int {
 	return at
 }
 
-// Holds reports whether a file has a secret in it, masked or not. One that cannot be read may have.
-func (m *Masker) Holds(name string) bool {
+// HasSecret reports whether a file contains a secret, whether or not masking could replace it. It is true for a file that cannot be read.
+func (m *Masker) HasSecret(name string) bool {
 	file, err := os.Open(name)
 	if err != nil {
 		return true

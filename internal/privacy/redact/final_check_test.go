@@ -7,7 +7,7 @@ import (
 	"testing"
 )
 
-func TestTheLastLookFindsWhatMaskingCannotReach(t *testing.T) {
+func TestTheFinalCheckFindsWhatMaskingCannotReach(t *testing.T) {
 	token, password := "hf_"+fake(base62, 34), fake(base62, 12)
 	m := New(Identity{})
 	m.LearnEnvironment(map[string]string{"DB_PASSWORD": password})

@@ -11,34 +11,34 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// span is a stretch of text to replace.
+// span is a range of text to replace.
 type span struct {
 	start, end int
 	what       string
-	// sure means that it is a secret wherever it stands, also outside the strings of code.
+	// sure means that the text is a secret wherever it appears, even outside the string literals of code.
 	sure bool
 }
 
-// vagueness orders the spans over one stretch. A known secret comes first, since it is masked in included files too.
+// vagueness orders spans that cover the same range. A known secret comes first, because it is masked in included files too.
 func (s span) vagueness() int {
 	return 1 + slices.Index([]string{cardNumber, socialSecurity, bankAccount, emailAddress, phoneNumber, randomString}, s.what)
 }
 
-// findAsProse finds what findInCode does, and the host's name.
+// findAsProse finds what findInCode does, and the host name.
 func (m *Masker) findAsProse(text string) []span {
 	return append(m.findInCode(text), words(text, m.host, hostName)...)
 }
 
-// findInCode finds what findAsData does, the suspects, and the secrets that may be ordinary words in data.
+// findInCode finds what findAsData does, the candidates, and the secrets that may be ordinary words in data.
 func (m *Masker) findInCode(text string) []span {
-	return slices.Concat(m.findKnown(text, outsideData), m.findPhrases(text), m.findSuspects(text), m.scan(text), m.findHomes(text), m.findUsers(text))
+	return slices.Concat(m.findKnown(text, outsideData), m.findPhrases(text), m.findCandidates(text), m.scan(text), m.findHomes(text), m.findUsers(text))
 }
 
 func (m *Masker) findAsData(text string) []span {
 	return slices.Concat(m.findKnown(text, asWord), m.scan(text), m.findHomes(text), m.findUsers(text))
 }
 
-// scan returns what the rules find, less the code's own variables, as in connect(password=db_pw2).
+// scan returns what the rules find, except for the code's own variables, as in connect(password=db_pw2).
 func (m *Masker) scan(text string) []span {
 	return slices.DeleteFunc(scan(text, allRules()), func(s span) bool {
 		unquoted := s.start > 0 && !strings.ContainsAny(text[s.start-1:s.start], `"'`)
@@ -49,7 +49,7 @@ func (m *Masker) scan(text string) []span {
 func (m *Masker) findUsers(text string) []span {
 	var spans []span
 	for _, user := range m.users {
-		// A short name is a word too, as is one that the code has for a key. They are masked only in a path or an address.
+		// A short name, or a name that the code uses as a key, may be an ordinary word. It is masked only in a path or before an @.
 		isWord := len(user) < 5 || m.options[user]
 		for _, s := range words(text, user, userName) {
 			placed := strings.HasSuffix(text[:s.start], "/") || strings.HasSuffix(text[:s.start], "-of-") || strings.HasPrefix(text[s.end:], "@")
@@ -68,7 +68,7 @@ const (
 )
 
 func (m *Masker) findHomes(text string) []span {
-	// A home's backslashes may be doubled, so only its last part is sure to be there as it is.
+	// The backslashes in a home folder may be doubled, so only its last component is sure to appear unchanged.
 	last := m.home[strings.LastIndexAny(m.home, `/\`)+1:]
 	if !strings.Contains(text, "/home") && !strings.Contains(text, "sers") && !strings.Contains(text, "USERS") && (last == "" || !strings.Contains(text, last)) {
 		return nil
@@ -84,11 +84,11 @@ func (m *Masker) findHomes(text string) []span {
 	return spans
 }
 
-// route matches the pages and the actions of a web application, which stand where a person's name would.
+// route matches the pages and actions of a web application, which appear in a URL where a home folder has the user name.
 var route = regexp.MustCompile(`(?i)\.(html?|php|aspx?|jsp|css|js|json|xml|png|ico|txt|md)$|^(\d+|index|list|all|new|create|edit|update|delete|` +
 	`search|login|logout|profile|me|about|page|static|api|dashboard|feed|details|settings|shared|public)$`)
 
-// isHome tells a person's folder from a route such as /home/index.html.
+// isHome distinguishes a home folder from a route such as /home/index.html.
 func (m *Masker) isHome(found string) bool {
 	return found == m.home || !route.MatchString(path.Base(found))
 }
@@ -124,7 +124,7 @@ func inWord(text string, at int) bool {
 	return isNameByte(byteAt(text, at))
 }
 
-// inPieces searches the pieces of a long text side by side.
+// inPieces splits a long text, and searches the pieces in parallel.
 func inPieces(text string, find func(string) []span) []span {
 	if len(text) <= pieceBytes {
 		return find(text)
@@ -140,7 +140,8 @@ func inPieces(text string, find func(string) []span) []span {
 	return append(<-first, rest...)
 }
 
-// ChangesValue reports whether a kind of masking may change what the code does. A replay makes up for the names of the user and the machine.
+// ChangesValue reports whether a kind of masking may change what the code does.
+// A replay compensates for masked home folders, user names and host names.
 func ChangesValue(masked schemas.Masked) bool {
 	return masked.What != homeFolder && masked.What != userName && masked.What != hostName
 }

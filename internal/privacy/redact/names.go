@@ -6,16 +6,16 @@ import (
 	"strings"
 )
 
-// This file judges the name under which a value stands.
+// This file decides whether a value is secret from the name that it is assigned to.
 
-// claim is how strongly a name says that its value is secret.
-type claim int
+// nameSignal is how strongly a name suggests that its value is secret.
+type nameSignal int
 
 const (
-	noClaim claim = iota
-	// A key or a token is secret only if a machine made it: in ML code most are neither.
-	weakClaim
-	strongClaim
+	noSignal nameSignal = iota
+	// A key or a token is secret only if its value looks generated: in ML code, most are not secrets.
+	weakSignal
+	strongSignal
 )
 
 var (
@@ -24,17 +24,17 @@ var (
 	serviceWord  = regexp.MustCompile(`^(` + services + `)$`)
 	keyWords     = strings.Fields("key keys token tokens auth api access pass")
 	accountWords = strings.Fields("db database sql mysql pg postgres mongo redis smtp mail email ftp sftp ssh proxy user admin root login")
-	// aboutWords, after a secret's word, make a name say where or what the secret is.
+	// After a word for a secret, aboutWords show that the value only describes or locates the secret.
 	aboutWords = strings.Fields(`col cols column columns field fields file filename path dir folder name names env var variable id
 		len length size count pattern regex prompt label type url uri policy header strength message msg hint arn region format
 		chars alphabet hash sha md digest version commit revision rate mode method scheme algorithm provider table word`)
-	// lookupWords, before "key" or "token", make it one that finds or orders something.
+	// Before "key" or "token", lookupWords show that the value is used for finding or sorting.
 	lookupWords = strings.Fields(`cache sort hash lookup dict map index row primary foreign partition group join merge object blob
 		state weight weights layer param model checkpoint ckpt dataset data feature metric run experiment task job artifact
 		config file content dedup idempotency rng prng random seed split shard sample record item input output label`)
 )
 
-func claimOf(name string) claim {
+func signalOf(name string) nameSignal {
 	words := nameWord.FindAllString(name, -1)
 	for i := range words {
 		words[i] = strings.ToLower(words[i])
@@ -47,16 +47,16 @@ func claimOf(name string) claim {
 		isKey := slices.Contains(keyWords[:4], word)
 		switch {
 		case slices.Contains(aboutWords, word):
-			return noClaim
+			return noSignal
 		case passwordWord.MatchString(word), isKey && serviceWord.MatchString(before), word == "pass" && slices.Contains(accountWords, before):
-			return strongClaim
+			return strongSignal
 		case isKey && slices.Contains(lookupWords, before):
-			return noClaim
+			return noSignal
 		case slices.Contains(keyWords, word) || strings.HasSuffix(word, "key") || strings.HasSuffix(word, "token"):
-			return weakClaim
+			return weakSignal
 		}
 	}
-	return noClaim
+	return noSignal
 }
 
 var lastName = regexp.MustCompile(`([\w.-]+)\W*$`)

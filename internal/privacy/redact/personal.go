@@ -85,7 +85,7 @@ var (
 	socialLayout  = regexp.MustCompile(`^\d{3}-\d\d-\d{4}$`)
 	socialDigits  = regexp.MustCompile(`^\d{3} ?\d\d ?\d{4}$`)
 	americanPhone = regexp.MustCompile(`^(1[ .-])?(\([2-9]\d\d\) ?[2-9]\d\d[ -]|[2-9]\d\d-[2-9]\d\d-|[2-9]\d\d\.[2-9]\d\d\.)\d{4}$`)
-	// A dot in an international number comes more than once, which tells it from a decimal point.
+	// An international number with dots has several, which distinguishes it from a decimal fraction.
 	worldPhone = regexp.MustCompile(`^\+[1-9](\d*([ -]?\(\d{1,4}\) ?\d+)?([ -]\d+)*|\d{0,2}(\.\d+){3,})$`)
 	signedDate = regexp.MustCompile(`^\+\d{4}-\d\d-`)
 	socialWord = regexp.MustCompile(`^(ssns?|social)$`)
@@ -131,7 +131,7 @@ var (
 	seedCall       = regexp.MustCompile(`(PRNGKey|random\.key)\($`)
 )
 
-// isSizes finds such as 256-512-1024, the widths of a network's layers.
+// isSizes matches a number such as 256-512-1024, the widths of a network's layers.
 func isSizes(number string) bool {
 	groups := strings.FieldsFunc(number, func(r rune) bool { return r < '0' || r > '9' })
 	return len(groups) > 1 && !slices.ContainsFunc(groups, func(group string) bool {

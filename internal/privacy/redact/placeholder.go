@@ -9,7 +9,7 @@ import (
 	"github.com/reprobox/reprobox/internal/privacy/redact/randomness"
 )
 
-// This file makes what replaces a secret or a personal identifier. It keeps the form that code may check.
+// This file makes the placeholders for secrets and personal identifiers. They keep the format, which code may check.
 
 const (
 	hexFiller   = "deadbeef"
@@ -20,7 +20,7 @@ const (
 var (
 	keptPrefix = regexp.MustCompile(`^(?:gh[pousr]_|github_pat_|glpat-|hf_|sk-|xox[a-z]-|AKIA|ASIA|AIza)`)
 	layout     = regexp.MustCompile(`^(\r?\n|\\[nr\n])`)
-	// A short secret's placeholder is the end of the usual one. Its number counts secrets, and so is small.
+	// A short secret's placeholder is the end of the usual placeholder. Its number is a count of secrets, so it is small.
 	shortPlaceholder = regexp.MustCompile(`^((A?S?K?E)?D[1-9]\d{0,2}|1+)$`)
 	wordPlaceholder  = regexp.MustCompile(`MASKED\d+([xX]|=*$)`)
 	hexPlaceholder   = regexp.MustCompile(`(?i)^` + hexFiller + `-?0000`)
@@ -89,7 +89,7 @@ func maskedWord(secret, number string, pad byte) string {
 	return string(out)
 }
 
-// replacement returns what stands for a value of some kind.
+// replacement returns the placeholder for a value of a given kind.
 func (m *Masker) replacement(what, value string) string {
 	switch what {
 	case homeFolder:
@@ -103,9 +103,9 @@ func (m *Masker) replacement(what, value string) string {
 		return name + strings.Repeat("x", max(0, len(value)-len(name)-len(mailHost))) + mailHost
 	case socialSecurity:
 		return inLayoutOf(value, m.otherDigits(digitsOf(value), 0))
-	case phoneNumber: // the country stays
+	case phoneNumber: // keep the country code
 		return inLayoutOf(value, m.otherDigits(digitsOf(value), 3))
-	case cardNumber: // the issuer stays
+	case cardNumber: // keep the issuer
 		digits := digitsOf(value)
 		digits = m.otherDigits(digits[:len(digits)-1], 4)
 		return inLayoutOf(value, digits+strconv.Itoa((10-luhn(digits+"0"))%10))
@@ -115,7 +115,7 @@ func (m *Masker) replacement(what, value string) string {
 	return m.Placeholder(value)
 }
 
-// otherDigits returns as many digits, which start with some of the same.
+// otherDigits returns a replacement with the same number of digits, of which the first kept are unchanged.
 func (m *Masker) otherDigits(digits string, kept int) string {
 	number := fmt.Sprintf("%03d", m.identifiers.of(digits))
 	return digits[:kept] + strings.Repeat(digitFiller, max(0, len(digits)-kept-len(number))) + number
@@ -132,7 +132,7 @@ func (m *Masker) otherIBAN(iban string) string {
 	return fmt.Sprintf("%s%02d%s", iban[:2], 98-ibanRemainder(iban[:2]+"00"+string(account)), account)
 }
 
-// inLayoutOf puts other letters and digits in the places of a value's own.
+// inLayoutOf replaces a value's letters and digits with those of other, and keeps its separators.
 func inLayoutOf(value, other string) string {
 	out := []byte(value)
 	for i := range out {

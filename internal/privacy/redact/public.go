@@ -8,7 +8,7 @@ import (
 	"github.com/reprobox/reprobox/internal/privacy/redact/randomness"
 )
 
-// This file tells from its surroundings that a random string is no secret.
+// This file decides from a random string's surroundings that it is not a secret.
 
 // isPublic reports whether a random string is a digest, a commit or a part of a library's file name.
 func isPublic(text string, s span) bool {
@@ -34,25 +34,25 @@ func isDigestLength(hex string) bool {
 var (
 	inLibraryName = regexp.MustCompile(`^[\w.+-]*\.(so|dll|dylib|pyd|pyc?|whl|cubin|ptx|cu|cpp|o)($|[^\w-])`)
 	beforePackage = regexp.MustCompile(`^/[\w.+-]+\.(whl|tar\.gz|conda)\b`)
-	// digestPrefix matches as in an image's address, a wheel's record and a page's integrity attribute.
+	// digestPrefix matches the algorithm before a digest in an image reference, a wheel's RECORD or an HTML integrity attribute.
 	digestPrefix = regexp.MustCompile(`(?i)(sha(1|224|256|384|512)|md5)[-=:]$`)
-	// inRepository matches a git or hub address up to a place in its path, and a name before @COMMIT or an image's tag.
+	// inRepository matches the start of a git or Hugging Face URL, and a name before @COMMIT or an image tag.
 	inRepository      = regexp.MustCompile(`(git\+\w+://|\b(github(usercontent)?\.com|gitlab\.com|bitbucket\.org|huggingface\.co|hf\.co|hf:/)/)[^?]*[/@]$|\w/[\w.-]+[@:]$|/(snapshots|blobs?|tree|resolve|commits?|transformers_modules/.*)/$`)
 	beforeDigestCheck = regexp.MustCompile(`^(["']? *[=!]= *[^\n]*digest\(|  ?[^\n]*\| *(sha\d*|md5)sum )`)
 	digestWord        = regexp.MustCompile(`^((sha|md|blake)(sums?)?|shas|(file|git)?hash(es)?|checksums?|(hex)?digests?|integrity|etag|fingerprint|commits?|changeset|rev|revisions?|ref|checkout|hard)$`)
 	saltWord          = regexp.MustCompile(`(?i)^(salt|pepper|hmac)$`)
-	// afterDataFile matches as in a table of downloads and their digests.
+	// afterDataFile matches the file name before a digest in a table of downloads.
 	afterDataFile = regexp.MustCompile(`\.(t?gz|bz2|xz|zip|tar|dat|bin|np[yz]|h5|pth?|ckpt|onnx|safetensors|parquet)["']?[:,]\s*["']?$`)
-	// hashFunction takes what is to be hashed or compared, which may be a key.
+	// hashFunction matches a function whose argument is hashed or compared, and so may be a key.
 	hashFunction = regexp.MustCompile(`(?i)^(sha[\d_]*|md5|blake\w*|hash|compare_digest)$`)
 )
 
-// namesDigest reports whether a name says that its value is a digest or a commit.
+// namesDigest reports whether a name suggests that its value is a digest or a commit.
 func namesDigest(name string) bool { return labelled(name, digestWord) }
 
-// labelled reports whether the value that follows a text has a label with some word in it, and none
-// nearer that names a secret. The labels of a value are its own item or statement, then the names before the
-// brackets that it is in, up to the first call, and then the line under which it is indented.
+// labelled reports whether the value that follows a text has a label that contains a given word, and no nearer label that names a secret. A
+// value's labels are, nearest first: its own item or statement, the names before its enclosing brackets up to the first call, and the line
+// under which it is indented.
 func labelled(before string, word *regexp.Regexp) bool {
 	const most = 4
 	end := len(before)
@@ -75,23 +75,23 @@ func labelled(before string, word *regexp.Regexp) bool {
 	return false
 }
 
-// lastOf says which a label has last, of a word and a secret's name. With api_hash it is the secret's.
+// lastOf reports which comes last in a label: the given word, or a word for a secret. In api_hash, the secret wins.
 func lastOf(label string, word *regexp.Regexp) (found, isSecret bool) {
 	words := nameWord.FindAllString(label[max(0, len(label)-200):], -1)
 	for i, each := range slices.Backward(words) {
-		if claimOf(each) != noClaim || saltWord.MatchString(each) {
+		if signalOf(each) != noSignal || saltWord.MatchString(each) {
 			return false, true
 		}
 		if word.MatchString(strings.ToLower(each)) {
-			isSecret = i > 0 && (claimOf(words[i-1]) == strongClaim || strings.EqualFold(words[i-1], "api"))
+			isSecret = i > 0 && (signalOf(words[i-1]) == strongSignal || strings.EqualFold(words[i-1], "api"))
 			return !isSecret, isSecret
 		}
 	}
 	return false, false
 }
 
-// itemStart returns where the item or statement starts that ends at a place, and where the label of
-// what holds it ends: at an open bracket, or at the end of the line that it is indented under. That is -1 at the top.
+// itemStart returns the start of the item or statement that ends at end. It also returns where the label of its container ends: at an open
+// bracket, or at the end of the line that the item is indented under. That is -1 at the top level.
 func itemStart(text string, end int) (start, opens int) {
 	lineStart := 1 + strings.LastIndexByte(text[:end], '\n')
 	start, depth := -1, 0
@@ -108,7 +108,7 @@ func itemStart(text string, end int) (start, opens int) {
 			return max(start, at+1), -1
 		case c == ';' || c == '&' || c == '?' || c == '|' || c == '#' && byteAt(text, at+1) == ' ':
 			return max(start, at+1), -1
-		case c == ',' && start < 0 && !strings.HasSuffix(text[:end], " "): // in prose a comma ends nothing
+		case c == ',' && start < 0 && !strings.HasSuffix(text[:end], " "): // in prose, a comma does not end an item
 			start = at + 1
 		}
 	}
@@ -136,17 +136,18 @@ func parentEnd(text string, lineStart int) int {
 	return -1
 }
 
-// fileStarts are those of PNG, JPEG, GIF, RIFF, PDF, gzip, zlib, bzip2, xz, zip, npy, pickle, Parquet and HDF5, in base64.
+// fileStarts are the magic bytes of PNG, JPEG, GIF, RIFF, PDF, gzip, zlib, bzip2, xz, zip, npy, pickle, Parquet and HDF5, in base64.
 var fileStarts = strings.Fields("iVBORw0K /9j/ R0lGOD UklGR JVBERi H4sI eJ eN QlpoO /Td6WFo UEsDB k05VTVBZ gASV gAWV UEFSM iUhERg")
 
-// startsFile reports whether base64 starts an embedded file. A key has as short a start by chance, but is seldom as long.
+// startsFile reports whether base64 text starts an embedded file.
+// A key may match a short prefix by coincidence, so those prefixes count only in text that is longer than most keys.
 func startsFile(run string) bool {
 	return slices.ContainsFunc(fileStarts, func(start string) bool {
 		return strings.HasPrefix(run, start) && (len(start) >= 4 || len(run) > 128)
 	})
 }
 
-// continuesLiteral reports whether what lies between two runs of base64 only breaks the line.
+// continuesLiteral reports whether the text between two runs of base64 is only a line break.
 func continuesLiteral(between string) bool { return lineBreak.MatchString(between) }
 
 var lineBreak = regexp.MustCompile(`^(\\n|(\\n)?["']?[ \\\r]*\n[ \t]*(b?["'])?)$`)

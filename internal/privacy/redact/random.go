@@ -7,16 +7,16 @@ import (
 	"github.com/reprobox/reprobox/internal/privacy/redact/randomness"
 )
 
-// This file finds long random strings, whatever name they stand under.
+// This file finds long random strings, whatever name they are assigned to.
 
 const (
 	randomString = "random string"
-	// publicString marks a random string that is shown to be no secret. It is never replaced.
+	// publicString marks a random string that is known not to be secret. It is never replaced.
 	publicString = "public"
 	uuidLength   = 36
 )
 
-// isKeyByte reports whether a byte is in either alphabet of base64, or starts an address's escape.
+// isKeyByte reports whether a byte is in either base64 alphabet, or starts a URL escape.
 func isKeyByte(c byte) bool {
 	return isAlnum(c) || c == '-' || c == '_' || c == '+' || c == '/' || c == '%'
 }
@@ -58,10 +58,10 @@ func padding(text string, at int) int {
 	return end - at
 }
 
-// randomParts searches the run of key bytes that ends a text. A run may be a path, or a key with a
-// prefix, so it is cut at its words. A UUID, or a long part in one case, is no piece of base64 and is judged by itself.
+// randomParts searches the run of key bytes at the end of a text. A run may be a path, or a key with a prefix, so it is split at its words.
+// A UUID, or a long part in a single letter case, is not a piece of base64, and is judged separately.
 func randomParts(text string, at int) (spans []span) {
-	// from and to hold the parts since the last cut, less the short words at either end.
+	// from and to span the parts since the last cut, without the short words at either end.
 	from, to := -1, -1
 	cut := func() {
 		if from >= 0 && randomness.IsRandom(text[from:to]) && !isPlaceholder(text[from:to]) && !isShortPath(text[from:to]) {
@@ -95,7 +95,7 @@ func randomParts(text string, at int) (spans []span) {
 			if to = end; from < 0 {
 				from = at
 			}
-		case len(part) > 4: // a shorter one turns up in keys by chance
+		case len(part) > 4: // shorter words occur in keys by coincidence
 			cut()
 		}
 		at = end
@@ -104,7 +104,8 @@ func randomParts(text string, at int) (spans []span) {
 	return spans
 }
 
-// isShortPath finds a name such as cu_dnngru/CudnnRNNV2. No key's alphabet has both separators, and it has no room for a prefix and a key.
+// isShortPath matches a name such as cu_dnngru/CudnnRNNV2.
+// No key alphabet has both separators, and the text is too short to be a prefix and a key.
 func isShortPath(text string) bool {
 	const shortestPrefix = len("sk_")
 	return len(text) < randomness.MinLength+shortestPrefix && strings.Contains(text, "_") && strings.Contains(text, "/")
@@ -121,7 +122,7 @@ func startsUUID(text string) bool {
 	return true
 }
 
-// isFixedUUID finds those that people type, such as the one of all zeros.
+// isFixedUUID matches the UUIDs that people type by hand, such as all zeros.
 func isFixedUUID(uuid string) bool { return !randomness.IsRandom(strings.ReplaceAll(uuid, "-", "")) }
 
 var mangledSymbol = regexp.MustCompile(`^_?_Z[NKTVISLGZCH]{0,5}([1-9]\d?[A-Za-z_]|S[tsaiod])`)

@@ -14,17 +14,17 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// Home is what every home folder becomes. Replay gives it a place in the scratch folder.
+// Home replaces every home folder. A replay maps it to a folder in its scratch space.
 const Home = "/home/user"
 
-// Identity is whom to leave out.
+// Identity is the user and the machine whose names are masked.
 type Identity struct {
 	Home, Host string
 	Users      []string
 }
 
-// Masker masks text. Show it all the text with Learn first, so that a secret that is recognised
-// in one place is masked in the places where it stands bare.
+// Masker masks text. Pass all text to the Learn methods first, so that a secret that is recognised in one place
+// is also masked where nothing else identifies it as a secret.
 type Masker struct {
 	homes   *regexp.Regexp
 	home    string
@@ -32,12 +32,13 @@ type Masker struct {
 	users   []string
 	known   map[string]secret
 	phrases map[phrase]bool
-	// names are the code's identifiers, and options its keys and the like. A change to either changes what it does.
+	// names are the code's identifiers, and options are its dictionary keys and option values.
+	// Masking either would change what the code does.
 	names, options map[string]bool
-	suspects       stringSet
-	// public are the suspects that have been cleared.
+	candidates     stringSet
+	// public are the candidates that have been shown not to be private.
 	public map[string]bool
-	// numbers are those of the secrets, and identifiers those of the personal identifiers.
+	// numbers assigns placeholder numbers to secrets, and identifiers to personal identifiers.
 	numbers, identifiers numbering
 	counts               map[string]int
 }
@@ -80,10 +81,10 @@ func (m *Masker) Data(text string) string {
 	return m.replace(text, append(m.findAsData(text), m.findLearned(text)...))
 }
 
-// Included masks a part of a file that the user chose to share. Its ids and personal identifiers stay.
+// Included masks a part of a file that the user chose to share. Its random ids and personal identifiers are kept.
 func (m *Masker) Included(text string) string { return m.replace(text, inPieces(text, m.findAsData)) }
 
-// Masked says what has been replaced so far.
+// Masked returns how many values of each kind have been replaced so far.
 func (m *Masker) Masked() []schemas.Masked {
 	var masked []schemas.Masked
 	for _, what := range slices.Sorted(maps.Keys(m.counts)) {

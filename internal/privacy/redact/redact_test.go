@@ -20,7 +20,7 @@ const (
 	hex    = "0123456789abcdef"
 )
 
-// fake makes a secret at run time, so that no scanner takes these files for a leak.
+// fake makes a secret at run time, so that secret scanners do not report these files.
 func fake(alphabet string, length int) string {
 	random := rand.New(rand.NewPCG(uint64(len(alphabet)), uint64(length)))
 	secret := make([]byte, length)

@@ -13,8 +13,8 @@ import (
 	"github.com/reprobox/reprobox/internal/privacy/redact/gitleaks"
 )
 
-// A rule finds secrets of one form. Its pattern is tried only near one of its keywords, and is
-// compiled on first need: compiling all of them would cost more than the rest of a capture.
+// A rule finds secrets of one format. Its pattern is tried only near one of its keywords, and is compiled lazily:
+// compiling all patterns would take longer than the rest of a capture.
 type rule struct {
 	ID          string
 	Regex       string
@@ -22,20 +22,20 @@ type rule struct {
 	Entropy     float64
 	Keywords    []string
 	accept      func(secret string) bool
-	// byForm means that the secret is known by its own form, and not by the name before it.
+	// byForm means that the secret is recognised by its own format, not by the name before it.
 	byForm bool
-	// claim is the least that the name before the secret must have.
-	claim   claim
-	pattern func() *regexp.Regexp
+	// minSignal is the weakest signal that the name before the secret may have.
+	minSignal nameSignal
+	pattern   func() *regexp.Regexp
 }
 
-// ownRules cover what a scanner of repositories leaves to its generic rule or does not look for.
+// ownRules cover the secrets that gitleaks leaves to its generic rule or does not look for.
 var ownRules = []rule{
 	{ID: "password in an address", Keywords: []string{"://"}, Regex: `\w://[^\s/:@'"]*:([^\s/'"]+)@[\w\[{%$"']`, accept: isLiteral},
-	// An address that is joined from pieces, and Oracle's form.
+	// A URL that is concatenated from pieces, and Oracle's format.
 	{ID: "password in an address", Keywords: []string{`":`, `':`}, Regex: `\+ ?["']:([^\s/'"@]+)@`, accept: isLiteral},
 	{ID: "password in an address", Keywords: []string{"connect(", "jdbc:oracle", "sqlplus"}, Regex: `(?:connect\(["']|jdbc:oracle:\w+:|sqlplus )\w+/([^\s/'"@]+)@`, accept: isLiteral},
-	// With a slash in it, what starts like a port is a path instead.
+	// A password that contains a slash. If only digits come before the slash, they are a port, and the rest is a path.
 	{ID: "password in an address", Keywords: []string{"://"}, Regex: `\w://[\w.%+-]*:(\d*[^\s\d/'"@:][^\s'"@:]*/[^\s'"@:]*)@[\w\[{%$"']`, accept: isLiteral},
 	{ID: "token in an address", Keywords: []string{"://"}, Regex: `\w://([\w-]{16,})(?::[\w-]*)?@`, accept: isRandom},
 	{
@@ -44,7 +44,7 @@ var ownRules = []rule{
 	},
 	{ID: "authorization header", Keywords: []string{"bearer ", "basic "}, Regex: `\b(?:[Bb]earer|Basic) ([\w.~+/-]{12,}=*)`, accept: isRandom},
 	{
-		ID: "password", Keywords: []string{"pass", "pwd", "secret", "api_key", "apikey", "api-key", "access_key"}, accept: isValue, claim: strongClaim,
+		ID: "password", Keywords: []string{"pass", "pwd", "secret", "api_key", "apikey", "api-key", "access_key"}, accept: isValue, minSignal: strongSignal,
 		Regex: `(?i)(?:pass(?:w(?:or)?d|phrase)?|pwd|secret|secret_key|api[_-]?key|access_key)\\?["']?\]?\s*[:=]\s*\\?["']([^"'\s\\]{4,})\\?["']`,
 	},
 	{
@@ -69,47 +69,47 @@ var ownRules = []rule{
 		Regex: `(?:\bmysql\w* (?:.* )?-p|\b(?:sshpass|docker login) (?:.*? )??-p ?|\bdocker["'], ?["']login.*?-p["'], ?|\bunzip (?:.* )?-P |\bwandb login (?:--\w+ )*|\bauthtoken |\bredis-cli (?:.* )?-a |\bcurl (?:.* )?(?:-u|--user) ["']?[\w.@-]+:)["']?([^\s'"\\-][^\s'"\\]*)`,
 	},
 	{
-		// Any call with just a name and a value, also in a comment. A value that is spelled like a name may be another column.
-		ID: "password", Keywords: []string{"pass", "pwd", "secret", "api_key"}, claim: strongClaim,
+		// Any call with just a name and a value, even in a comment. A value that looks like an identifier may be another column name.
+		ID: "password", Keywords: []string{"pass", "pwd", "secret", "api_key"}, minSignal: strongSignal,
 		Regex:  `\(["'][\w.-]+["'], ?["']([^"'\\]{4,})["']\)`,
 		accept: func(secret string) bool { return isValue(secret) && isUnlikeProse(secret) },
 	},
 	{
-		ID: "password", Keywords: passwordNouns, Regex: `(?i)` + toldPassword + `(?:` + quotedValue + `|([^\s"'\\]*[^\s"'\\.,;)]))`,
+		ID: "password", Keywords: passwordNouns, Regex: `(?i)` + statedPassword + `(?:` + quotedValue + `|([^\s"'\\]*[^\s"'\\.,;)]))`,
 		accept: func(secret string) bool { return isPassword(secret) && isUnlikeProse(secret) },
 	},
 	{
 		// In a comment a plain word is a password too, if it is "my" password or ends the line.
-		ID: "password", Keywords: passwordNouns, accept: isToldPassword,
-		Regex: `(?i)(?:^|\s)#(?:.*\b(?:my|our) (?:\w+ ){0,2}` + toldPassword + `([^\s"'\\,;(]+(?: [^\s"'\\,;(]+)*?)\.?(?:[,;]| \(|\s*$)` +
-			`| *(?:\w+ ){0,2}(?:` + toldPassword + `|` + passwordNoun + `: +)([^\s"'\\]*[^\s"'\\.])\.?\s*$)`,
+		ID: "password", Keywords: passwordNouns, accept: isStatedPassword,
+		Regex: `(?i)(?:^|\s)#(?:.*\b(?:my|our) (?:\w+ ){0,2}` + statedPassword + `([^\s"'\\,;(]+(?: [^\s"'\\,;(]+)*?)\.?(?:[,;]| \(|\s*$)` +
+			`| *(?:\w+ ){0,2}(?:` + statedPassword + `|` + passwordNoun + `: +)([^\s"'\\]*[^\s"'\\.])\.?\s*$)`,
 	},
-	{ID: "password", Keywords: passwordNouns, Regex: `(?i)(?:^|\s)#.*` + toldPassword + quotedValue, accept: isValue},
+	{ID: "password", Keywords: passwordNouns, Regex: `(?i)(?:^|\s)#.*` + statedPassword + quotedValue, accept: isValue},
 	{ID: "password", Keywords: []string{"sudo -s"}, Regex: `\becho ["']?([^\s'"|]+)["']? ?\| ?sudo -S`, accept: isPassword},
-	{ID: "token", Keywords: []string{"token"}, claim: weakClaim, Regex: `(?i)token\\?["']?\]?\s*[:=]\s*\\?["']([\w.+/=-]{12,})\\?["']`, accept: isMachineMade},
-	// gitleaks has letters only, and an exact length, for these.
+	{ID: "token", Keywords: []string{"token"}, minSignal: weakSignal, Regex: `(?i)token\\?["']?\]?\s*[:=]\s*\\?["']([\w.+/=-]{12,})\\?["']`, accept: isGenerated},
+	// For these, gitleaks' rules allow only letters and one exact length.
 	{ID: "huggingface-access-token", Keywords: []string{"hf_"}, Regex: `\bhf_[A-Za-z0-9]{30,}\b`, byForm: true},
-	{ID: "api-key", Keywords: []string{"sk-"}, Regex: `\bsk-[\w-]{32,}`, accept: isMachineMade, byForm: true},
+	{ID: "api-key", Keywords: []string{"sk-"}, Regex: `\bsk-[\w-]{32,}`, accept: isGenerated, byForm: true},
 }
 
 // These are parts of a sentence that gives a password away, such as "the password for the database is …".
 const (
-	passwordNoun = `\b(?:pass(?:word|wd|phrase|code)|pwd?)`
-	toldPassword = passwordNoun + `(?: (?:for|of|to|on)(?: [\w.@-]+){1,3})? (?:is|was)(?: now| still)?:? +`
-	quotedValue  = `\\?["'\x60]([^"'\x60\\]+)\\?["'\x60]`
+	passwordNoun   = `\b(?:pass(?:word|wd|phrase|code)|pwd?)`
+	statedPassword = passwordNoun + `(?: (?:for|of|to|on)(?: [\w.@-]+){1,3})? (?:is|was)(?: now| still)?:? +`
+	quotedValue    = `\\?["'\x60]([^"'\x60\\]+)\\?["'\x60]`
 )
 
 var (
 	passwordNouns  = []string{"passw", "passphrase", "passcode", "pwd", "pw ", "pw:"}
 	nameOrSentence = regexp.MustCompile(`^[\pL_./-]+\d?[:!?]?$|\s`)
-	// describesPassword matches the start of what a sentence says about a password, other than its value.
+	// describesPassword matches a word that describes a password, as in "the password is hashed", rather than giving its value.
 	describesPassword = regexp.MustCompile(`(?i)^(\w+(ed|ing|ly|able)|not?|none|an?|the|in|on|at|to|too|for|from|also|always|never|now|only|same|my|our|your|set|kept|read|sent|given|taken|` +
 		`shown|known|hidden|wrong|(in)?correct|(in)?valid|empty|blank|optional|present|absent|here|there|below|above|long|short|weak|strong|safe|secure|fine|okay|good|bad|bytes|what|where)[:!?]?$`)
 )
 
 func isUnlikeProse(value string) bool { return !nameOrSentence.MatchString(value) }
 
-func isToldPassword(value string) bool {
+func isStatedPassword(value string) bool {
 	words := strings.Fields(value)
 	isPassphrase := len(words) >= 4 && !slices.ContainsFunc(words[1:], describesPassword.MatchString)
 	return isPassword(value) && len(words) > 0 && (isPassphrase || !describesPassword.MatchString(words[0]))
@@ -124,8 +124,8 @@ type ruleSet struct {
 // nameAndOperator is in each of gitleaks' patterns that looks for a value under a name.
 const nameAndOperator = `(?:=|>|:{1,3}=`
 
-// maintainedRules returns those of gitleaks' rules that apply to any text.
-func maintainedRules() []rule {
+// gitleaksRules returns those of gitleaks' rules that apply to any text.
+func gitleaksRules() []rule {
 	var rules []rule
 	for _, each := range gitleaks.Rules() {
 		if each.Regex == "" || each.Path != "" {
@@ -134,7 +134,7 @@ func maintainedRules() []rule {
 		r := rule{ID: each.ID, Regex: each.Regex, SecretGroup: each.SecretGroup, Entropy: each.Entropy, Keywords: each.Keywords}
 		r.byForm = !strings.Contains(r.Regex, nameAndOperator) && !strings.HasPrefix(r.ID, "curl-")
 		if r.ID == "generic-api-key" {
-			r.claim = weakClaim
+			r.minSignal = weakSignal
 			r.accept = func(secret string) bool {
 				return len(secret) >= 20 && isRandom(secret) && len(strings.FieldsFunc(secret, isSeparator)) <= 2
 			}
@@ -146,7 +146,7 @@ func maintainedRules() []rule {
 
 var (
 	everyRule = sync.OnceValue(func() []rule {
-		rules := slices.Concat(maintainedRules(), ownRules)
+		rules := slices.Concat(gitleaksRules(), ownRules)
 		for i, r := range rules {
 			rules[i].pattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(r.Regex) })
 		}
@@ -206,8 +206,7 @@ func scan(text string, set ruleSet) []span {
 	return spans
 }
 
-// surroundings returns the part of a line that a secret near a keyword can be in, and whether
-// that reaches the line's end.
+// surroundings returns the part of a line that may contain a secret near a keyword, and whether that part reaches the line's end.
 func (r *rule) surroundings(text string, at int) (from, to int, whole bool) {
 	from, to = max(0, at-200), min(len(text), at+2048)
 	from += strings.LastIndexByte(text[from:at], '\n') + 1
@@ -242,11 +241,11 @@ func (r *rule) accepts(before, secret string) bool {
 	if entropy(secret) < r.Entropy || r.accept != nil && !r.accept(secret) || isPlaceholder(secret) {
 		return false
 	}
-	if r.claim == noClaim {
+	if r.minSignal == noSignal {
 		return true
 	}
 	name := nameAtEnd(before)
-	return claimOf(name) >= r.claim && !isAbout(strings.ToLower(name), secret)
+	return signalOf(name) >= r.minSignal && !describesSecret(strings.ToLower(name), secret)
 }
 
 func entropy(text string) float64 {
@@ -266,31 +265,31 @@ func isSeparator(r rune) bool { return r == '_' || r == '-' || r == '.' }
 
 var reference = regexp.MustCompile(`^(\$([A-Z_\d]+|[A-Za-z_]+)|.*\{.*\}.*|%s|%\(\w+\)s|<.*>|\*+)$`)
 
-// isLiteral tells a value from a place for one, such as {password} or $PASSWORD.
+// isLiteral distinguishes a value from a reference to one, such as {password} or $PASSWORD.
 func isLiteral(secret string) bool { return !reference.MatchString(secret) }
 
-// isValue passes over what code has under a secret's name that is none: a place for one, a dtype or a path.
+// isValue rejects the values under a secret-looking name that are not secrets: a reference, a dtype or a path.
 func isValue(secret string) bool {
 	return isLiteral(secret) && !typeWord.MatchString(secret) && !isPath.MatchString(secret)
 }
 
-// isPassword is isValue where there are no quotes, so that it may be prose or a usage line.
+// isPassword is like isValue, for unquoted text, which may be prose or a usage line.
 func isPassword(secret string) bool {
 	return len(secret) >= 4 && isValue(secret) && !noSecret.MatchString(secret) && !plainName(secret)
 }
 
 func plainName(word string) bool {
-	return !strings.ContainsAny(word, "0123456789") && claimOf(word) != noClaim
+	return !strings.ContainsAny(word, "0123456789") && signalOf(word) != noSignal
 }
 
 var joinedWord = regexp.MustCompile(`^([A-Z]?[a-z]+|[A-Z]{1,5})?\d{0,4}[A-Za-z]?$`)
 
-// isMachineMade is isRandom, less what is only words and small numbers, joined.
-func isMachineMade(secret string) bool {
+// isGenerated is like isRandom, but rejects a string that only joins words and small numbers.
+func isGenerated(secret string) bool {
 	return isRandom(secret) && slices.ContainsFunc(strings.FieldsFunc(secret, isSeparator), func(part string) bool { return !joinedWord.MatchString(part) })
 }
 
-// isRandom tells what a machine made from words that a person joined.
+// isRandom distinguishes a generated string from words that a person joined together.
 func isRandom(secret string) bool {
 	letters, digits, turns := 0, 0, 0
 	previous := 'A'

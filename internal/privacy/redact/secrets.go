@@ -11,28 +11,28 @@ import (
 	"github.com/reprobox/reprobox/internal/ecosystem/envvars"
 )
 
-// This file keeps the secrets that have been recognised, so that they are masked where they stand bare.
+// This file remembers the secrets that have been recognised, so that they are also masked where nothing identifies them as secrets.
 
 // secret is a value that was recognised somewhere.
 type secret struct {
 	what  string
-	reach reach
+	scope scope
 }
 
-// reach says how far from where it was recognised a secret is masked.
-type reach int
+// scope is how widely a recognised secret is masked.
+type scope int
 
 const (
 	// A password such as "test" is masked where it was found, and not in every train_test_split.
-	inPlace reach = iota
-	// A variable's plain word is masked in code and in prose. In the data it may be a label.
+	inPlace scope = iota
+	// A plain word from an environment variable is masked in code and in prose, but not in the data, where it may be a label.
 	outsideData
-	// One that the code spells is masked in the data too, so that the two still agree.
+	// A plain word from the code is masked in the data too, so that the code and the data still match.
 	asWord
 	everywhere
 )
 
-// phrase is a secret with the text that stands before it in the code, as a traceback repeats it.
+// phrase is a secret together with the code before it, as a traceback would repeat it.
 type phrase struct{ before, secret string }
 
 var (
@@ -43,29 +43,29 @@ var (
 
 const ofVariable = "value of "
 
-// LearnEnvironment takes the values of secret-looking variables for secrets.
+// LearnEnvironment treats the values of secret-looking environment variables as secrets.
 func (m *Masker) LearnEnvironment(vars map[string]string) {
 	for name, value := range vars {
-		if _, err := os.Lstat(value); err == nil && strings.ContainsAny(value, `/\`) { // it says where a secret is
+		if _, err := os.Lstat(value); err == nil && strings.ContainsAny(value, `/\`) { // the value is only the path of a secret
 			continue
 		}
 		if envvars.Secret(name) {
-			m.know(strings.TrimSpace(value), ofVariable+name)
+			m.addSecret(strings.TrimSpace(value), ofVariable+name)
 		}
 	}
 }
 
-// Learn remembers the secrets and the suspects in a text.
+// Learn remembers the secrets and the candidates in a text.
 func (m *Masker) Learn(text string) {
 	m.LearnSecrets(text)
-	m.learnSuspects(text, findByForm(text))
+	m.learnCandidates(text, findByForm(text))
 }
 
-// LearnSecrets is Learn for a text whose own random strings and personal identifiers are to stay.
+// LearnSecrets is like Learn, for a text whose random strings and personal identifiers are to be kept.
 func (m *Masker) LearnSecrets(text string) { m.remember(text, m.scan(text)) }
 
-// LearnPublic takes words that are no secret even if a password is spelled like one, such as packages' names.
-// No random string in them is a suspect.
+// LearnPublic registers words, such as package names, that are kept even if a password happens to equal one.
+// The random strings in them are not masked either.
 func (m *Masker) LearnPublic(words []string) {
 	for _, word := range words {
 		m.names[word], m.public[word] = true, true
@@ -73,26 +73,26 @@ func (m *Masker) LearnPublic(words []string) {
 			m.public[word[s.start:s.end]] = true
 		}
 	}
-	m.weighSecrets()
+	m.updateScopes()
 }
 
 func (m *Masker) remember(text string, spans []span) {
 	for _, s := range spans {
-		m.know(text[s.start:s.end], s.what)
+		m.addSecret(text[s.start:s.end], s.what)
 	}
 }
 
-func (m *Masker) know(value, what string) {
+func (m *Masker) addSecret(value, what string) {
 	if _, known := m.known[value]; known || len(value) < 6 || isPlaceholder(value) {
 		return
 	}
-	found := secret{what: what, reach: m.reachOf(value, what)}
+	found := secret{what: what, scope: m.scopeOf(value, what)}
 	for _, form := range append(escaped(value), url.QueryEscape(value), url.PathEscape(value)) {
 		m.known[form] = found
 	}
 }
 
-func (m *Masker) knowAfter(before, value string) {
+func (m *Masker) addPhrase(before, value string) {
 	if before == "" { // it would match anywhere
 		return
 	}
@@ -102,20 +102,20 @@ func (m *Masker) knowAfter(before, value string) {
 	}
 }
 
-// escaped returns a text as it is, and as Python's repr and JSON may spell it.
+// escaped returns a text unchanged, and as Python's repr and JSON may escape it.
 func escaped(text string) []string {
 	doubled := strings.ReplaceAll(text, `\`, `\\`)
 	encoded, _ := json.Marshal(text)
 	return []string{text, doubled, strings.ReplaceAll(doubled, `'`, `\'`), string(encoded[1 : len(encoded)-1])}
 }
 
-func (m *Masker) weighSecrets() {
+func (m *Masker) updateScopes() {
 	for value, each := range m.known {
-		m.known[value] = secret{what: each.what, reach: m.reachOf(value, each.what)}
+		m.known[value] = secret{what: each.what, scope: m.scopeOf(value, each.what)}
 	}
 }
 
-func (m *Masker) reachOf(value, what string) reach {
+func (m *Masker) scopeOf(value, what string) scope {
 	lower := strings.ToLower(value)
 	if m.names[value] || m.options[value] && plainWord.MatchString(value) || slices.Contains(commonPasswords, lower) || slices.Contains(commonNames, lower) {
 		return inPlace
@@ -134,14 +134,14 @@ func (m *Masker) reachOf(value, what string) reach {
 	return everywhere
 }
 
-// findKnown finds the secrets that reach at least so far.
-func (m *Masker) findKnown(text string, least reach) []span {
+// findKnown finds the known secrets that have at least the given scope.
+func (m *Masker) findKnown(text string, least scope) []span {
 	var spans []span
 	for value, each := range m.known {
 		switch {
-		case each.reach == everywhere:
+		case each.scope == everywhere:
 			spans = append(spans, certain(occurrences(text, value, each.what))...)
-		case each.reach >= least:
+		case each.scope >= least:
 			spans = append(spans, words(text, value, each.what)...)
 		}
 	}

@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// In a configuration file or a shell script, whatever stands under a secret's name is one, quoted or
-// not. A tokenizer's eos_token and a sort_key are not, so those words count only after a service's.
+// In a configuration file or a shell script, any value under a secret-looking name is a secret, quoted or not. A tokenizer's eos_token and
+// a sort_key are not secrets, so a name that ends in "token" or "key" counts only if a service name comes before it.
 const (
 	services   = `secret|private|account|auth|access|api|hf|hub|bot|refresh|session|github|gh|wandb|slack|mlflow|comet|neptune|openai|aws`
 	service    = `(?:\b|_)(?:` + services + `)`
@@ -17,7 +17,7 @@ const (
 // valuePatterns have a secret in their last group that matches.
 var valuePatterns = []*regexp.Regexp{
 	regexp.MustCompile(secretName + `["']?[ \t]*[:=][ \t]*(?:"([^"\n]+)"|'([^'\n]+)')`),
-	// After a space the value is the rest of the line, as YAML and INI have it. A shell's ends at the next one.
+	// In YAML and INI, the value is the rest of the line. In a shell assignment, it ends at the next space.
 	regexp.MustCompile(secretName + `(?::| +[:?]?=)[ \t]+([^\s"'#\[{|>](?:[^\s,}]| [^\s#,}])*)`),
 	regexp.MustCompile(secretName + `=([^\s"';&]+)`),
 	regexp.MustCompile(`--[\w-]*?` + secretName + ` +["']?([^\s"';&\\-][^\s"';&]*)`),
@@ -39,7 +39,7 @@ var (
 	noSecret = regexp.MustCompile(`(?i)^(null|none|true|false|yes|no|~|\?\?\?|-|\d{0,3}|[$#].*)$`)
 )
 
-// plainLineEnds keeps every character in its place.
+// plainLineEnds converts line endings without changing any offsets.
 var plainLineEnds = strings.NewReplacer("\r\n", " \n", "\r", "\n")
 
 func scanSettings(text string) []span {
@@ -77,7 +77,7 @@ func eachLastGroup(pattern *regexp.Regexp, text string, visit func(start, end in
 	}
 }
 
-// blockLength returns how much of a YAML text belongs to the key above it, which has some indentation.
+// blockLength returns how much of a YAML text belongs to the key above it, given that key's indentation.
 func blockLength(text, indentation string) (length int) {
 	for line := range strings.Lines(text) {
 		rest, below := strings.CutPrefix(line, indentation)
@@ -92,7 +92,7 @@ func blockLength(text, indentation string) (length int) {
 // LearnSettings remembers the secrets in a configuration file or a shell script.
 func (m *Masker) LearnSettings(text string) {
 	m.remember(text, slices.Concat(m.scan(text), scanSettings(text)))
-	m.learnSuspects(text, findByForm(text))
+	m.learnCandidates(text, findByForm(text))
 }
 
 // Settings masks a configuration file or a shell script.

@@ -5,7 +5,7 @@ import (
 	"testing"
 )
 
-func TestSettingsMasksWhatStandsUnderASecretsName(t *testing.T) {
+func TestSettingsMasksValuesWithSecretNames(t *testing.T) {
 	for _, text := range []string{
 		"password: sunflower", "db: {user: ann, password: sunflower}", "password: sunflower in june # old", `api_key = "sunflower"`,
 		"export HF_TOKEN=sunflower", "PASSWORD=sunflower python train.py", "train --db-password sunflower", "SECRET := sunflower", "token: 'sunflower'",
@@ -23,7 +23,7 @@ func TestSettingsMasksWhatStandsUnderASecretsName(t *testing.T) {
 	}
 }
 
-func TestSettingsLeavesWhatIsNoSecret(t *testing.T) {
+func TestSettingsKeepsWhatIsNotSecret(t *testing.T) {
 	for _, text := range []string{
 		"eos_token: stop", "max_tokens: 100", "password: ${oc.env:DB_PASSWORD}", `TOKEN="$1"`, "password: null", "secret: ???", "token:\n  size: 3",
 		"use_auth_token: true", "train --token --fast", "sort_key: length", "bypass: always", "special_tokens: [pad, unk]", "secrets:\n  count: 2\nname: sunflower",

@@ -7,9 +7,9 @@ import (
 
 // stringSet finds any number of strings in one pass over a text. The zero value is empty.
 type stringSet struct {
-	// kinds says what each string is.
+	// kinds maps each string to its kind.
 	kinds map[string]string
-	// lengths holds those of the strings with each start, and filter a bit for the hash of each start.
+	// lengths maps each prefix to the lengths of the strings that start with it. filter has a bit for the hash of each prefix.
 	lengths map[uint64][]int
 	filter  []uint64
 }
@@ -25,7 +25,7 @@ func shiftIn(start uint64, c byte) (next, hash uint64) {
 	return next, next * 0x9e3779b97f4a7c15 >> (64 - filterBits)
 }
 
-// add takes a string of at least startBytes.
+// add adds a string, which must be at least startBytes long.
 func (set *stringSet) add(value, kind string) {
 	if set.kinds == nil {
 		*set = stringSet{kinds: map[string]string{}, lengths: map[uint64][]int{}, filter: make([]uint64, 1<<filterBits/64)}

@@ -1,4 +1,4 @@
-// Package relocate moves the reporter's absolute paths in code below a folder that stands for their /.
+// Package relocate rewrites the reporter's absolute paths in code, so that they point into a folder that represents the reporter's /.
 package relocate
 
 import (
@@ -12,10 +12,10 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// Mover knows which of the reporter's folders have a place below the root.
+// Mover knows which of the reporter's folders are mapped below that root folder.
 type Mover struct {
-	moved   *regexp.Regexp
-	speller *speller
+	moved      *regexp.Regexp
+	normalizer *normalizer
 }
 
 var (
@@ -40,8 +40,8 @@ func Pythons(d schemas.Description) []string {
 	return []string{path.Join(prefix, "bin/python"), path.Join(prefix, "bin/python3")}
 }
 
-// New returns the Mover for a bundle's home folder, working folder, files and stand-ins. With moveTemp it moves /tmp and /dev/shm too.
-// It also moves any other paths that are given.
+// New returns a Mover for a bundle's home folder, working folder, files and synthetic files, and for the paths in others.
+// With moveTemp, it moves /tmp and /dev/shm too.
 func New(d schemas.Description, moveTemp bool, others ...string) Mover {
 	folders := slices.Concat([]string{redact.Home, d.WorkDir}, frameworks.HostedFolders(d.WorkDir), others)
 	if moveTemp {
@@ -54,7 +54,7 @@ func New(d schemas.Description, moveTemp bool, others ...string) Mover {
 	for _, standIn := range d.StandIns {
 		paths = append(paths, standIn.Name)
 	}
-	speller := newSpeller(d, paths)
+	normalizer := newNormalizer(d, paths)
 	for _, name := range slices.DeleteFunc(paths, func(name string) bool { return !path.IsAbs(name) }) {
 		folders = append(folders, path.Clean(name))
 		// Code often joins a name to one of the folders above it.
@@ -62,10 +62,10 @@ func New(d schemas.Description, moveTemp bool, others ...string) Mover {
 			folders = append(folders, folder)
 		}
 	}
-	return Mover{pattern(folders), speller}
+	return Mover{pattern(folders), normalizer}
 }
 
-// Of returns the Mover of some folders of this machine's.
+// Of returns a Mover for some local folders.
 func Of(folders ...string) Mover { return Mover{moved: pattern(folders)} }
 
 func pattern(folders []string) *regexp.Regexp {
@@ -82,12 +82,12 @@ func pattern(folders []string) *regexp.Regexp {
 	return regexp.MustCompile(`(?:` + strings.Join(tops, "|") + `)(?:[^\pL\pN_.-]|$)`)
 }
 
-// Respell returns a text as a run would say it, where the reporter's system spells paths in other ways.
-func (m Mover) Respell(text string) string { return m.speller.respell(text, "") }
+// Respell rewrites the Windows or macOS paths in a text to the form that they have in a replay.
+func (m Mover) Respell(text string) string { return m.normalizer.normalize(text, "") }
 
 // Move puts root before each such path in a text.
 func (m Mover) Move(text, root string) string {
-	text = m.speller.respell(text, root)
+	text = m.normalizer.normalize(text, root)
 	var out strings.Builder
 	done := 0
 	for _, at := range m.moved.FindAllStringIndex(text, -1) {

@@ -20,11 +20,11 @@ var rules []byte
 type Rule struct {
 	ID    string `toml:"id"`
 	Regex string `toml:"regex,omitempty"`
-	// Path restricts the rule to files of some names.
+	// Path restricts the rule to files with matching names.
 	Path string `toml:"path,omitempty"`
 	// SecretGroup is the group of Regex that is the secret. Zero means the first that matched anything.
 	SecretGroup int `toml:"secretGroup,omitempty"`
-	// Entropy is the least that a secret has, in bits for each character.
+	// Entropy is the minimum entropy of a secret, in bits per character.
 	Entropy  float64  `toml:"entropy,omitempty"`
 	Keywords []string `toml:"keywords,omitempty"`
 }

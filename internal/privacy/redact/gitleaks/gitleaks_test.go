@@ -5,7 +5,7 @@ import (
 	"testing"
 )
 
-// Masking compiles a pattern on first need, so a refresh that brought a bad one would otherwise show only in a capture.
+// Masking compiles patterns lazily, so an invalid pattern from a refresh would otherwise show up only during a capture.
 func TestEveryRuleIsUsable(t *testing.T) {
 	all := Rules()
 	if len(all) < 200 {

@@ -1,6 +1,6 @@
-// Package randomness tells what a random generator made from what a person wrote.
+// Package randomness distinguishes randomly generated strings from text that a person wrote.
 //
-// It compares two costs of a string, in bits: as a draw from its alphabet, and as words and numbers.
+// It compares the cost, in bits, of encoding a string in two ways: as random characters from its alphabet, and as words and numbers.
 // The cost of a word comes from the letter trigrams of Python's standard library.
 package randomness
 
@@ -16,9 +16,9 @@ import (
 var trigrams string
 
 const (
-	// MinLength is that of the shortest string that can be told to be random.
+	// MinLength is the length of the shortest string that can be recognised as random.
 	MinLength = 20
-	// minEvidence is how many bits cheaper a string must be as a random draw.
+	// minEvidence is how many bits cheaper a string must be to encode as random characters.
 	minEvidence = 8
 	base64Size  = 64
 )
@@ -59,7 +59,7 @@ func isLower(c byte) bool { return 'a' <= c && c <= 'z' }
 func isUpper(c byte) bool { return 'A' <= c && c <= 'Z' }
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }
 
-// alphabetSize returns that of the smallest usual alphabet which has all of a text. It is 0 for a number, which may have an exponent.
+// alphabetSize returns the size of the smallest common alphabet that covers a text. It is 0 for a number, which may have an exponent.
 func alphabetSize(text string) int {
 	var lower, upper, digits, letters int
 	for i := range len(text) {
@@ -92,7 +92,7 @@ func isPattern(text string, size int) bool {
 			seen[text[i]] = true
 			distinct++
 		}
-		if i > 0 && text[i]-text[i-1]+1 <= 2 { // the same character or one beside it
+		if i > 0 && text[i]-text[i-1]+1 <= 2 { // the same character or an adjacent one
 			steps++
 		}
 	}
@@ -103,7 +103,7 @@ func isPattern(text string, size int) bool {
 
 func isProtein(text string) bool { return strings.Trim(text, "ACDEFGHIKLMNPQRSTVWY") == "" }
 
-// evidence returns how many bits more a text costs as words and numbers than as a draw from an alphabet.
+// evidence returns how many more bits a text costs as words and numbers than as random characters from an alphabet.
 func evidence(text string, size int) float64 {
 	bits := 0.0
 	for at := 0; at < len(text); {
@@ -146,7 +146,7 @@ func wordEnd(text string, at int) int {
 func lettersCost(word string) float64 {
 	const symbols, halfBits = 27, 2.0
 	cost := func(a, b, c int) int { return int(trigrams[(a*symbols+b)*(symbols+1)+c] - 'a') }
-	// These are the least costs so far, given that the last letter starts a word and that it does not.
+	// These are the lowest costs so far if the last letter starts a word, and if it continues one.
 	a, b := 0, int(word[0]&31)
 	starts, continues := cost(0, 0, b), math.MaxInt32
 	for i := 1; ; i++ {

@@ -53,7 +53,7 @@ func countWords(folder string) (map[string]int, error) {
 	})
 }
 
-// table has a line for each two symbols, and in it the cost of each next one in half bits, as a letter from a.
+// table returns a line for each pair of symbols, with the cost of each possible next symbol in half bits, encoded as a letter from a.
 func table(words map[string]int) []byte {
 	var triples [symbols][symbols][symbols]float64
 	var pairs [symbols][symbols]float64
@@ -75,8 +75,8 @@ func table(words map[string]int) []byte {
 	var out []byte
 	for a := range symbols {
 		for b := range symbols {
-			for _, chance := range smooth(triples[a][b], smooth(pairs[b], smooth(singles, uniform))) {
-				out = append(out, 'a'+byte(min(25, math.Round(-2*math.Log2(chance)))))
+			for _, probability := range smooth(triples[a][b], smooth(pairs[b], smooth(singles, uniform))) {
+				out = append(out, 'a'+byte(min(25, math.Round(-2*math.Log2(probability)))))
 			}
 			out = append(out, '\n')
 		}
@@ -84,15 +84,15 @@ func table(words map[string]int) []byte {
 	return out
 }
 
-// smooth turns counts into probabilities. It mixes in those of a shorter context, the more the fewer the counts are.
-func smooth(counts, shorter [symbols]float64) (chances [symbols]float64) {
+// smooth turns counts into probabilities. It mixes in the probabilities of a shorter context, with more weight when the counts are low.
+func smooth(counts, shorter [symbols]float64) (probabilities [symbols]float64) {
 	total := 0.0
 	for _, count := range counts {
 		total += count
 	}
 	prior := 20 + total/8
 	for c, count := range counts {
-		chances[c] = (count + prior*shorter[c]) / (total + prior)
+		probabilities[c] = (count + prior*shorter[c]) / (total + prior)
 	}
-	return chances
+	return probabilities
 }
