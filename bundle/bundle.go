@@ -19,9 +19,9 @@ const Suffix = ".reprobox.tar.gz"
 
 // Errors that say why a bundle was refused. Other errors are about this machine, not the bundle.
 var (
-	// ErrDamaged means that the content is not what its digests and signatures say, or is no bundle.
+	// ErrDamaged means that the content does not match its digests and signatures, or is not a bundle.
 	ErrDamaged = errors.New("damaged")
-	// ErrNotABundle is the kind of ErrDamaged in which nothing shows that it ever was one.
+	// ErrNotABundle is an ErrDamaged for a file that shows no sign of ever having been a bundle.
 	ErrNotABundle error = notABundle{}
 	// ErrUnsigned means that the content is intact but has no signature.
 	ErrUnsigned = errors.New("not signed")
@@ -49,8 +49,7 @@ var layers = []struct {
 	{schemas.DataFile, "data.tar.zst", "application/vnd.reprobox.data.v1.tar+zstd"},
 }
 
-// entryName returns a file's name in its layer. Files keep their places relative to each other,
-// so that ../data and ~/data mean the same on replay.
+// entryName returns a file's name in its layer. Files keep their relative locations, so that ../data and ~/data still resolve on replay.
 func entryName(workDir string, file schemas.File) string {
 	switch {
 	case file.Kind == schemas.LogFile:

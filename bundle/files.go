@@ -17,8 +17,8 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// Extract unpacks the modules and the data into a folder that stands for the root of the
-// reporter's file system. Nothing is written outside it.
+// Extract unpacks the modules and the data into a folder that represents the root of the reporter's file system.
+// Nothing is written outside it.
 func (b *Bundle) Extract(dir string) error {
 	root, err := os.OpenRoot(dir)
 	if err != nil {
@@ -43,8 +43,8 @@ func (b *Bundle) Extract(dir string) error {
 	return b.walkFiles(schemas.DataFile, write)
 }
 
-// CheckData reads through the included data, and holds it to the description, without writing it.
-// Open has checked its digest, and Extract checks the rest as it goes.
+// CheckData checks the included data against the description's file list, without writing anything.
+// Open has already checked the layer's digest, and Extract makes the same check while it unpacks.
 func (b *Bundle) CheckData() error { return b.walkFiles(schemas.DataFile, nil) }
 
 // EachFile visits the modules, the included data and the logs.
@@ -58,7 +58,7 @@ func (b *Bundle) EachFile(visit func(file schemas.File, content io.Reader) error
 	return nil
 }
 
-// Unpack is Extract that also returns what the bundle was made of, for making another from it.
+// Unpack is like Extract, but also returns the bundle's contents, from which another bundle can be written.
 func (b *Bundle) Unpack(dir string) (Contents, error) {
 	contents := Contents{Description: b.Description, Cells: b.Cells}
 	if err := b.Extract(dir); err != nil {
@@ -94,7 +94,7 @@ func (b *Bundle) readLogs() error {
 	})
 }
 
-// walkFiles holds a layer to the description, so that inspect's list is all that can be unpacked.
+// walkFiles visits a layer's files and checks them against the description, so that only the files that `inspect` lists can be unpacked.
 func (b *Bundle) walkFiles(kind string, visit func(schemas.File, *tar.Header, io.Reader) error) error {
 	expected := map[string]schemas.File{}
 	for _, file := range b.Files {
@@ -113,7 +113,7 @@ func (b *Bundle) walkFiles(kind string, visit func(schemas.File, *tar.Header, io
 		case header.Typeflag != tar.TypeReg:
 			return damaged("its entry %q is not a plain file", header.Name)
 		case !ok || header.Size != file.Size:
-			return damaged("its entry %q is not one that its description lists, or comes twice", header.Name)
+			return damaged("its entry %q does not match the description's file list, or appears twice", header.Name)
 		}
 		delete(expected, header.Name)
 		if visit == nil {

@@ -18,12 +18,13 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/reprobox/reprobox/internal/base/atomicfile"
+	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/schemas"
 )
 
 // Key signs bundles.
 type Key struct {
-	// SSH, if it is set, signs each bundle too, so that its signer can be known by a published key.
+	// SSH, if set, adds a second signature to each bundle, so that the signer can be identified by a published SSH key.
 	SSH ssh.Signer
 
 	private *ecdsa.PrivateKey
@@ -40,14 +41,14 @@ func LoadKey(home string) (*Key, error) {
 	return loadKey(home, createKey)
 }
 
-// ReadKey is LoadKey that makes nothing. Its error is fs.ErrNotExist if there is no key.
+// ReadKey is like LoadKey, but never creates a key. It returns fs.ErrNotExist if there is none.
 func ReadKey(home string) (*Key, error) { return loadKey(home, os.ReadFile) }
 
 func loadKey(home string, read func(path string) ([]byte, error)) (*Key, error) {
 	path := filepath.Join(home, "signing-key.pem")
 	data, err := read(path)
 	if err != nil {
-		return nil, fmt.Errorf("getting the signing key: %w (REPROBOX_HOME moves its folder)", err)
+		return nil, hint.Add(fmt.Errorf("getting the signing key: %w", err), "set REPROBOX_HOME to keep the key in another folder")
 	}
 	var parsed any
 	if block, _ := pem.Decode(data); block != nil {
@@ -55,18 +56,18 @@ func loadKey(home string, read func(path string) ([]byte, error)) (*Key, error) 
 	}
 	private, ok := parsed.(*ecdsa.PrivateKey)
 	if !ok {
-		return nil, fmt.Errorf("%s is not an ECDSA private key in PEM; move it away to get a new key", path)
+		return nil, hint.Add(fmt.Errorf("%s is not an ECDSA private key in PEM", path), "move the file away to get a new key")
 	}
 	der, err := x509.MarshalPKIXPublicKey(private.Public())
 	return &Key{private: private, public: publicKey{private.Public(), der}, path: path}, err
 }
 
-// Describe returns the key's public half and where its private half is.
+// Describe returns the public key, its ID and the path of the private key.
 func (k *Key) Describe() schemas.Key {
 	return schemas.Key{ID: k.public.id(), PublicKey: k.public.pem(), Path: k.path}
 }
 
-// KeyID returns the ID that a public key, in PEM or in SSH's form, has among a bundle's signers.
+// KeyID returns the signer ID of a public key in PEM or authorized_keys format.
 func KeyID(public []byte) (string, error) {
 	if key, _, _, _, err := ssh.ParseAuthorizedKey(public); err == nil {
 		return ssh.FingerprintSHA256(key), nil
@@ -79,7 +80,7 @@ func createKey(path string) ([]byte, error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return nil, err
 	}
-	// Two first runs at once must end up with one key.
+	// Two concurrent first runs must end up with the same key.
 	lock := flock.New(path + ".lock")
 	if err := lock.Lock(); err != nil {
 		return nil, err
@@ -108,7 +109,7 @@ type publicKey struct {
 func parsePublicKey(data []byte) (publicKey, error) {
 	block, _ := pem.Decode(data)
 	if block == nil || block.Type != "PUBLIC KEY" {
-		return publicKey{}, errors.New("not a public key, such as `reprobox key` prints or an SSH .pub file holds")
+		return publicKey{}, errors.New("not a public key (expected the output of `reprobox key` or an SSH .pub file)")
 	}
 	key, err := x509.ParsePKIXPublicKey(block.Bytes)
 	return publicKey{key, block.Bytes}, err

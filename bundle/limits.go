@@ -10,7 +10,7 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// docs/format.md states these limits. Over one is an error, never a cut.
+// docs/format.md states these limits. Exceeding one is an error: nothing is ever truncated.
 const (
 	maxEntries       = 10_000
 	maxFiles         = 250_000
@@ -20,16 +20,16 @@ const (
 	maxValues        = 2_000_000
 	maxNesting       = 200
 
-	// Content may unpack to the first size whatever its own, and beyond that by the ratio.
+	// Content may unpack to the free size plus the ratio times its packed size.
 	freeArchiveBytes, archiveRatio = 256 << 20, 4
 	freeLayerBytes, layerRatio     = 2 << 30, 200
 
-	// Open reads through a data layer of up to this size. A larger one is left to CheckData.
+	// Open checks the files of a data layer of up to this size. A larger layer is left to CheckData.
 	quickDataBytes = 32 << 20
 )
 
-// checkShape bounds what decoding a JSON document can cost: a few bytes of it can stand for a large struct.
-func checkShape(name string, data []byte) error {
+// checkJSONLimits bounds the cost of decoding a JSON document, since a few bytes of JSON can decode to a large struct.
+func checkJSONLimits(name string, data []byte) error {
 	values, depth, inString := 0, 0, false
 	for i := 0; i < len(data); i++ {
 		switch c := data[i]; {
@@ -55,7 +55,7 @@ func checkShape(name string, data []byte) error {
 	return nil
 }
 
-// checkFiles holds the description's list to the limits, and returns the bytes of data that it promises.
+// checkFiles checks the description's file list against the limits, and returns the total declared size of the data files.
 func (b *Bundle) checkFiles() (data int64, err error) {
 	if !path.IsAbs(b.WorkDir) || path.Clean(b.WorkDir) != b.WorkDir {
 		return 0, damaged("its working folder %q is not a plain absolute path", b.WorkDir)
@@ -68,7 +68,7 @@ func (b *Bundle) checkFiles() (data int64, err error) {
 	for _, file := range b.Files {
 		name := entryName(b.WorkDir, file)
 		switch {
-		case !plainPath(file.Path):
+		case !isSafePath(file.Path):
 			return 0, damaged("its file %q has a path that leads out of its folder", file.Path)
 		case seen[name]:
 			return 0, damaged("it holds %q twice", file.Path)
@@ -80,8 +80,8 @@ func (b *Bundle) checkFiles() (data int64, err error) {
 		seen[name], total = true, total+file.Size
 	}
 	for _, standIn := range b.StandIns {
-		if standIn.Kind == schemas.FileStandIn && !plainPath(standIn.Name) {
-			return 0, damaged("its stand-in %q has a path that leads out of its folder", standIn.Name)
+		if standIn.Kind == schemas.FileStandIn && !isSafePath(standIn.Name) {
+			return 0, damaged("its synthetic file %q has a path that leads out of its folder", standIn.Name)
 		}
 	}
 	if packed := packedSize(b.manifest.Layers); total > freeLayerBytes+layerRatio*packed || total-data > 2*maxDocumentBytes {
@@ -90,7 +90,7 @@ func (b *Bundle) checkFiles() (data int64, err error) {
 	return data, nil
 }
 
-func plainPath(name string) bool {
+func isSafePath(name string) bool {
 	return fs.ValidPath(strings.TrimPrefix(name, "/")) && name != "." && !strings.ContainsRune(name, 0)
 }
 

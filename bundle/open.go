@@ -17,6 +17,7 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/klauspost/compress/gzip"
 
+	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/schemas"
 )
 
@@ -35,7 +36,7 @@ func Open(name string) (*Bundle, error) {
 	if err != nil {
 		return nil, err
 	}
-	in := intake{blobs: blobs, seen: map[string]bool{}, limit: maxBundleBytes}
+	in := layoutReader{blobs: blobs, seen: map[string]bool{}, limit: maxBundleBytes}
 	var b *Bundle
 	if err = in.read(name); err == nil {
 		b, err = load(blobs, in.index)
@@ -53,16 +54,16 @@ func Open(name string) (*Bundle, error) {
 // Close removes the bundle's copy on disk.
 func (b *Bundle) Close() error { return b.blobs.remove() }
 
-// intake copies a layout's blobs into a store, hashing each on the way.
-type intake struct {
+// layoutReader copies a layout's blobs into a store, and hashes each as it does.
+type layoutReader struct {
 	blobs *store
 	index v1.IndexManifest
 	seen  map[string]bool
-	// total is the size of the entries so far, and limit what the archive's own size allows.
+	// total is the size of the entries so far. limit is the most that an archive of this size may unpack to.
 	total, limit int64
 }
 
-func (in *intake) read(name string) error {
+func (in *layoutReader) read(name string) error {
 	file, err := os.Open(name)
 	if err != nil {
 		return err
@@ -85,8 +86,8 @@ func (in *intake) read(name string) error {
 	return err
 }
 
-func (in *intake) readFolder(dir string) error {
-	// A file manager unpacks into a folder of its own making.
+func (in *layoutReader) readFolder(dir string) error {
+	// A file manager may unpack the archive into an extra subfolder.
 	layout := os.DirFS(dir)
 	if inner, _ := fs.Glob(layout, "*/oci-layout"); len(inner) == 1 {
 		layout = os.DirFS(filepath.Join(dir, path.Dir(inner[0])))
@@ -111,9 +112,9 @@ func (in *intake) readFolder(dir string) error {
 	return nil
 }
 
-func (in *intake) readArchive(file *bufio.Reader) error {
+func (in *layoutReader) readArchive(file *bufio.Reader) error {
 	content := file
-	// Some browsers undo the gzip as they download, and some servers add one.
+	// Some browsers decompress a download, and some servers gzip it a second time.
 	for range 2 {
 		if magic, _ := content.Peek(2); bytes.Equal(magic, []byte{0x1f, 0x8b}) {
 			unzipped, err := gzip.NewReader(content)
@@ -132,7 +133,7 @@ func (in *intake) readArchive(file *bufio.Reader) error {
 			_, err = io.Copy(io.Discard, untrusted{io.LimitReader(content, maxDocumentBytes)})
 			return err
 		case err != nil && len(in.seen) == 0:
-			return fmt.Errorf("%w: it does not start as one does (%w)", ErrNotABundle, err)
+			return fmt.Errorf("%w: it is not a tar archive (%w)", ErrNotABundle, err)
 		case err != nil:
 			return unreadable(err)
 		case header.Typeflag != tar.TypeReg && header.Typeflag != tar.TypeDir:
@@ -146,7 +147,7 @@ func (in *intake) readArchive(file *bufio.Reader) error {
 	}
 }
 
-func (in *intake) add(name string, size int64, content io.Reader) error {
+func (in *layoutReader) add(name string, size int64, content io.Reader) error {
 	switch {
 	case in.seen[name]:
 		return damaged("it holds %q twice", name)
@@ -167,9 +168,9 @@ func (in *intake) add(name string, size int64, content io.Reader) error {
 		if err := decode(content, name, size, &layout); err != nil || layout["imageLayoutVersion"] == "1.0.0" {
 			return err
 		}
-		return damaged("its oci-layout does not say version 1.0.0")
+		return damaged("its oci-layout version is not 1.0.0")
 	}
-	// A name that starts with a dot is a file manager's.
+	// File managers add dot files, such as .DS_Store.
 	if path.Dir(name) != "blobs/sha256" || strings.HasPrefix(path.Base(name), ".") {
 		return nil
 	}
@@ -178,17 +179,17 @@ func (in *intake) add(name string, size int64, content io.Reader) error {
 		return err
 	})
 	if err == nil && blobName(blob.Digest.String()) != name {
-		return damaged("%q does not have the digest that names it", name)
+		return damaged("%q does not have the digest in its name", name)
 	}
 	return err
 }
 
-// untrusted marks read errors as damage, which keeps them apart from a full disk on this side.
+// untrusted reports read errors as ErrDamaged, to distinguish them from local errors such as a full disk.
 type untrusted struct{ io.Reader }
 
 func (u untrusted) Read(p []byte) (int, error) {
 	n, err := u.Reader.Read(p)
-	if err != nil && err != io.EOF { //nolint:errorlint // Only the bare value ends a stream; a wrapped one is a cut.
+	if err != nil && err != io.EOF { //nolint:errorlint // Only a bare io.EOF ends a stream; a wrapped one means truncation.
 		err = unreadable(err)
 	}
 	return n, err
@@ -196,7 +197,7 @@ func (u untrusted) Read(p []byte) (int, error) {
 
 func unreadable(err error) error {
 	if errors.Is(err, io.ErrUnexpectedEOF) {
-		return damaged("it ends early; download it again")
+		return damaged("it ends early, as after an incomplete download")
 	}
 	return damaged("%v", err)
 }
@@ -225,7 +226,7 @@ func load(blobs *store, index v1.IndexManifest) (*Bundle, error) {
 		case !strings.HasPrefix(manifest.ArtifactType, "application/vnd.reprobox.bundle."):
 			referrers = append(referrers, manifest)
 		case manifest.ArtifactType != artifactType:
-			return nil, fmt.Errorf("the bundle is of a newer type, %q; upgrade reprobox", manifest.ArtifactType)
+			return nil, hint.Add(fmt.Errorf("the bundle is of a newer type, %q", manifest.ArtifactType), "upgrade reprobox")
 		case b.Digest != "" && b.top.Digest != entry.Digest:
 			return nil, damaged("it holds more than one bundle")
 		default:
@@ -236,7 +237,7 @@ func load(blobs *store, index v1.IndexManifest) (*Bundle, error) {
 		return nil, damaged("it is an OCI layout, but holds no reprobox bundle")
 	}
 	for _, referrer := range referrers {
-		// Other tools' artifacts may stand beside ours.
+		// Referrers of other types belong to other tools, and are ignored.
 		read := map[string]func(v1.Manifest) error{sigstoreType: b.readSignature, sshType: b.readSSHSignature, receiptType: b.readReceipt}
 		if read := read[referrer.ArtifactType]; read != nil && len(referrer.Layers) == 1 {
 			if err := read(referrer); err != nil {
@@ -257,7 +258,8 @@ func (b *Bundle) describe() error {
 		return err
 	}
 	if version.Format > schemas.ThirdFormat {
-		return fmt.Errorf("the bundle has format %d and this reprobox reads up to %d; upgrade reprobox", version.Format, schemas.ThirdFormat)
+		err := fmt.Errorf("the bundle has format %d and this reprobox reads up to %d", version.Format, schemas.ThirdFormat)
+		return hint.Add(err, "upgrade reprobox")
 	}
 	if err := b.blobs.getJSON(b.manifest.Config, &b.Description); err != nil {
 		return err
@@ -279,7 +281,7 @@ func (b *Bundle) describe() error {
 		return err
 	}
 	if len(b.Cells) == 0 || b.Failure.Cell != len(b.Cells) {
-		return damaged("its failure is in cell %d, and the last is %d", b.Failure.Cell, len(b.Cells))
+		return damaged("its failure is in cell %d, but its last cell is %d", b.Failure.Cell, len(b.Cells))
 	}
 	if err := b.walkFiles(schemas.ModuleFile, nil); err != nil {
 		return err

@@ -12,20 +12,20 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// A receipt has a type of its own, as an artifact and under its signature. cosign takes any signed
-// in-toto statement about a manifest for a signature of it.
+// A receipt has its own artifact type and payload type, because cosign treats any signed in-toto statement about a manifest as
+// a signature of that manifest.
 const receiptType = "application/vnd.reprobox.receipt.v1+json"
 
 // AddReceipt signs a result and adds it to the bundle, whose digest stays as it is.
 func (b *Bundle) AddReceipt(receipt schemas.Receipt, key *Key) error {
 	if receipt.Subject != b.Digest {
-		return fmt.Errorf("the receipt is about %s, and the bundle is %s", receipt.Subject, b.Digest)
+		return fmt.Errorf("the receipt is for %s, but the bundle's digest is %s", receipt.Subject, b.Digest)
 	}
 	envelope, err := key.seal(receiptType, receipt)
 	if err != nil {
 		return err
 	}
-	entry, err := refer(b.blobs, b.top, receiptType, envelope, map[string]string{publicKeyAnnotation: key.public.pem()})
+	entry, err := addReferrer(b.blobs, b.top, receiptType, envelope, map[string]string{publicKeyAnnotation: key.public.pem()})
 	if err != nil {
 		return err
 	}
@@ -37,7 +37,7 @@ func (b *Bundle) AddReceipt(receipt schemas.Receipt, key *Key) error {
 	return b.readReceipt(referrer)
 }
 
-// Record adds a receipt to a bundle's file or layout folder as that is now, so that two at once are both kept.
+// Record adds a receipt to a bundle's file or layout folder. It rereads the bundle under a lock, so that concurrent receipts are all kept.
 func Record(name string, receipt schemas.Receipt, key *Key) error {
 	lock := flock.New(filepath.Join(filepath.Dir(key.path), "record.lock"))
 	if err := lock.Lock(); err != nil {

@@ -20,7 +20,7 @@ import (
 
 var layoutMarker = []byte(`{"imageLayoutVersion":"1.0.0"}`)
 
-// Save writes the bundle's file, which is then complete or as it was before.
+// Save writes the bundle's file atomically: after an error, any existing file is unchanged.
 func (b *Bundle) Save(path string) error {
 	mode := fs.FileMode(0o644)
 	if info, err := os.Stat(path); err == nil {
@@ -55,8 +55,8 @@ func (b *Bundle) Encode(w io.Writer) error {
 	return errors.Join(archive.Close(), compressed.Close())
 }
 
-// SaveLayout writes the bundle as an OCI layout in a folder. The index comes last, so a layout
-// that was there stays whole.
+// SaveLayout writes the bundle as an OCI layout in a folder.
+// The index is written last, so that an existing layout stays valid if this fails.
 func (b *Bundle) SaveLayout(dir string) error {
 	if err := os.MkdirAll(filepath.Join(dir, "blobs", "sha256"), 0o755); err != nil {
 		return err

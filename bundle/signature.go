@@ -17,7 +17,7 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// A signature is a referrer in cosign 3's form. That form holds no key, so an annotation carries it.
+// A signature is a referrer in cosign 3's format. That format does not include the public key, so an annotation carries it.
 const (
 	sigstoreType        = "application/vnd.dev.sigstore.bundle.v0.3+json"
 	statementType       = "application/vnd.in-toto+json"
@@ -59,7 +59,7 @@ func sign(blobs *store, key *Key, manifest v1.Descriptor) ([]v1.Descriptor, erro
 	signed := sigstoreBundle{MediaType: sigstoreType, Envelope: envelope}
 	hint := sha256.Sum256(key.public.der)
 	signed.Material.PublicKey.Hint = hint[:]
-	signature, err := refer(blobs, manifest, sigstoreType, signed, map[string]string{
+	signature, err := addReferrer(blobs, manifest, sigstoreType, signed, map[string]string{
 		"dev.sigstore.bundle.content":       "dsse-envelope",
 		"dev.sigstore.bundle.predicateType": signPredicate,
 		publicKeyAnnotation:                 key.public.pem(),
@@ -98,13 +98,13 @@ func unseal(referrer v1.Manifest, envelope dsse.Envelope, payloadType string, do
 		return schemas.Signer{}, damaged("the signature of key %s is not valid", key.id())
 	}
 	if err := json.Unmarshal(payload, document); err != nil {
-		return schemas.Signer{}, damaged("what key %s signed cannot be read: %v", key.id(), err)
+		return schemas.Signer{}, damaged("the payload that key %s signed cannot be read: %v", key.id(), err)
 	}
 	return schemas.Signer{ID: key.id(), PublicKey: key.pem(), Signature: referrer.Layers[0].Digest.String()}, nil
 }
 
-// refer stores a document as the one layer of a referrer, and returns the referrer's descriptor.
-func refer(blobs *store, to v1.Descriptor, kind types.MediaType, document any, annotations map[string]string) (v1.Descriptor, error) {
+// addReferrer stores a document as the one layer of a referrer, and returns the referrer's descriptor.
+func addReferrer(blobs *store, to v1.Descriptor, kind types.MediaType, document any, annotations map[string]string) (v1.Descriptor, error) {
 	layer, layerErr := blobs.putJSON(kind, document)
 	config, configErr := blobs.putJSON("application/vnd.oci.empty.v1+json", struct{}{})
 	if err := errors.Join(layerErr, configErr); err != nil {
@@ -123,7 +123,7 @@ func refer(blobs *store, to v1.Descriptor, kind types.MediaType, document any, a
 	return referrer, err
 }
 
-// readSignature adds a referrer's signer, unless its key is elsewhere or it only says something about the bundle.
+// readSignature adds a referrer's signer. It ignores a referrer that carries no public key, or that is an attestation and not a signature.
 func (b *Bundle) readSignature(referrer v1.Manifest) error {
 	if _, carried := referrer.Annotations[publicKeyAnnotation]; !carried {
 		return nil
@@ -132,13 +132,13 @@ func (b *Bundle) readSignature(referrer v1.Manifest) error {
 	if err := b.blobs.getJSON(referrer.Layers[0], &signed); err != nil {
 		return err
 	}
-	var said statement
-	signer, err := unseal(referrer, signed.Envelope, statementType, &said)
-	// cosign accepts any predicate, so a signed remark about a bundle would pass for its signature.
-	if err != nil || said.PredicateType != signPredicate {
+	var claim statement
+	signer, err := unseal(referrer, signed.Envelope, statementType, &claim)
+	// Unlike cosign, check the predicate: otherwise any signed attestation about a bundle would count as its signature.
+	if err != nil || claim.PredicateType != signPredicate {
 		return err
 	}
-	if !slices.ContainsFunc(said.Subject, func(s subject) bool { return s.Digest["sha256"] == b.top.Digest.Hex }) {
+	if !slices.ContainsFunc(claim.Subject, func(s subject) bool { return s.Digest["sha256"] == b.top.Digest.Hex }) {
 		return damaged("its signature is for other content")
 	}
 	b.addSigner(signer)

@@ -26,7 +26,7 @@ func signSSH(blobs *store, signer ssh.Signer, manifest v1.Descriptor) (v1.Descri
 	if err != nil {
 		return v1.Descriptor{}, fmt.Errorf("signing with the SSH key: %w", err)
 	}
-	return refer(blobs, manifest, sshType, sshSignature{string(sshsig.Armor(signature))}, nil)
+	return addReferrer(blobs, manifest, sshType, sshSignature{string(sshsig.Armor(signature))}, nil)
 }
 
 func (b *Bundle) readSSHSignature(referrer v1.Manifest) error {

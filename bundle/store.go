@@ -14,8 +14,8 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/types"
 )
 
-// store is a private folder of blobs, each named by the digest that it was seen to have. Keeping
-// a copy means that a file changed after the check cannot change what is unpacked.
+// store is a private folder of blobs, each named by its computed digest.
+// Because it is a copy, changing the bundle's file after the check cannot change what is unpacked.
 type store struct {
 	dir   string
 	sizes map[v1.Hash]int64
@@ -89,7 +89,7 @@ func decode(r io.Reader, name string, size int64, document any) error {
 	}
 	data, err := io.ReadAll(r)
 	if err == nil {
-		if err := checkShape(name, data); err != nil {
+		if err := checkJSONLimits(name, data); err != nil {
 			return err
 		}
 		err = json.Unmarshal(data, document)

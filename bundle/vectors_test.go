@@ -21,7 +21,7 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-var update = flag.Bool("update", false, "write the vectors that testdata/vectors lacks")
+var update = flag.Bool("update", false, "write the vectors that are missing from testdata/vectors")
 
 func must[T any](value T, err error) T {
 	if err != nil {
@@ -39,7 +39,7 @@ func plain(name, text string) entry {
 	return entry{tar.Header{Name: name, Size: int64(len(text)), Mode: 0o644}, []byte(text)}
 }
 
-// archive writes entries. One whose size is more than its data is filled with zeros.
+// archive writes a tar file. An entry whose size exceeds its data is padded with zeros.
 func archive(w io.WriteCloser, entries []entry) {
 	out := tar.NewWriter(w)
 	for _, each := range entries {
@@ -58,7 +58,7 @@ func gzipped(entries []entry) []byte {
 	return out.Bytes()
 }
 
-// forge signs a description and a data layer as they are, as a stranger's own program could, and returns the archive's entries.
+// forge signs a description and a data layer without validating them, as an attacker could, and returns the archive's entries.
 func forge(t testing.TB, edit func(description map[string]any), data ...entry) []entry {
 	blobs := must(newStore())
 	defer blobs.remove()
@@ -98,7 +98,7 @@ func withIndex(entries []entry, edit func(*v1.IndexManifest)) []entry {
 	return slices.Concat(entries[:1], []entry{plain("index.json", string(must(json.Marshal(index))))}, entries[2:])
 }
 
-// vectors makes each file of testdata/vectors. A name is CLASS.CASE, and refusals.json has each class's words.
+// vectors builds each file of testdata/vectors. A name is CLASS.CASE, and refusals.json has the expected error text for each class.
 func vectors(t *testing.T) map[string]func() []byte {
 	good := forge(t, nil)
 	with := func(more ...entry) func() []byte { return func() []byte { return gzipped(slices.Concat(good, more)) } }
@@ -167,7 +167,7 @@ func TestEachVectorIsRefusedForItsReason(t *testing.T) {
 	}
 }
 
-// The fuzzer changes what is signed too, since a stranger can sign anything.
+// The fuzzer also mutates the signed content, since anyone can sign anything.
 func FuzzOpen(f *testing.F) {
 	seeds, _ := filepath.Glob("../tests/format1/*.reprobox.tar.gz")
 	if len(seeds) == 0 {

@@ -38,8 +38,7 @@ type File struct {
 	Executable bool
 }
 
-// Write packs and signs a bundle. The file at path is complete or as it was before.
-// The same contents always give the same digest.
+// Write packs and signs a bundle, and writes it atomically to path. The same contents always give the same digest.
 func Write(path string, contents Contents, key *Key) (*schemas.Inspection, error) {
 	b, err := New(contents, key)
 	if err != nil {
@@ -107,12 +106,12 @@ func pack(blobs *store, contents Contents, key *Key) (_ *Bundle, err error) {
 	return written, nil
 }
 
-// laterRecipe matches the kinds of recipe that a reader of format 1 cannot follow.
-var laterRecipe = regexp.MustCompile(`"type": ?"(record|amount)"|"format": ?"(safetensors|torch|layers|settings|vocabulary|tokenizer)"`)
+// format2Recipe matches the kinds of recipe that a reader of format 1 does not support.
+var format2Recipe = regexp.MustCompile(`"type": ?"(record|amount)"|"format": ?"(safetensors|torch|layers|settings|vocabulary|tokenizer)"`)
 
-// formatOf returns the oldest format whose readers judge a bundle rightly. A reader of format 1 looks
-// at the cells' own process alone, and drops the locale's and the launchers' variables. It would also
-// trust a shrunk copy of a stranger's code, and take the want of a model, a kernel or a stand-in for a verdict.
+// formatOf returns the oldest format whose readers give a correct verdict for a bundle.
+// A reader of format 1 watches only the cells' own process, and drops the locale and launcher environment variables.
+// It would also trust a shrunk copy of untrusted code, and would report a verdict when a model, a kernel or synthetic data is missing.
 func formatOf(d schemas.Description, key *Key) int {
 	if needsThirdFormat(d) {
 		return schemas.ThirdFormat
@@ -124,7 +123,7 @@ func formatOf(d schemas.Description, key *Key) int {
 	if len(failure.Wrappers) > 0 || failure.LastError != nil || failure.Test != "" || failure.Ignored || len(d.Hub) > 0 || d.Kernel || d.Hosted != nil || d.Symptom != nil {
 		return schemas.NewestFormat
 	}
-	if slices.ContainsFunc(d.StandIns, func(standIn schemas.StandIn) bool { return standIn.Script != "" || laterRecipe.Match(standIn.Recipe) }) {
+	if slices.ContainsFunc(d.StandIns, func(standIn schemas.StandIn) bool { return standIn.Script != "" || format2Recipe.Match(standIn.Recipe) }) {
 		return schemas.NewestFormat
 	}
 	for name, value := range d.Environment {
@@ -135,8 +134,9 @@ func formatOf(d schemas.Description, key *Key) int {
 	return schemas.Format
 }
 
-// needsThirdFormat reports whether a reader of format 2 would misjudge a bundle. It sees no exception that is only logged,
-// none of unittest's tests, and no test whose id is masked. Beside a framework, it would miss that another library had used the GPU.
+// needsThirdFormat reports whether a reader of format 2 would misjudge a bundle. Such a reader does not see logged exceptions,
+// unittest tests or tests with masked IDs. It also misses GPU use by another library if a framework is loaded or the driver is
+// not NVIDIA's.
 func needsThirdFormat(d schemas.Description) bool {
 	hiddenGPU := d.Fingerprint.GPUUse == schemas.GPUByLibrary && (len(d.Fingerprint.Frameworks) > 0 || d.Fingerprint.Driver.NVIDIA == "")
 	return d.Failure.Logged || d.Failure.TestRunner != "" || hiddenGPU || quotes.HasPlaceholder(d.Failure.Test)

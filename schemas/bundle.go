@@ -2,9 +2,8 @@ package schemas
 
 import "time"
 
-// Format is the version of the bundle format that every release reads. A bundle has it unless a
-// reader of that version would misjudge it. ThirdFormat is the newest that this release reads.
-// NewestFormat is the second, in spite of its name.
+// Format is the version of the bundle format that every release reads. A bundle uses it unless a reader of that version would
+// misjudge the bundle. ThirdFormat is the newest format that this release reads. NewestFormat is format 2, despite its name.
 const (
 	Format       = 1
 	NewestFormat = 2
@@ -21,7 +20,7 @@ type Description struct {
 	// WorkDir is the masked working folder, as an absolute path with forward slashes.
 	WorkDir string  `json:"work_dir" mask:"data"`
 	Failure Failure `json:"failure"`
-	// Symptom is set where nothing raised. Failure then only describes it.
+	// Symptom is set for a bug that raises no exception. Failure then only describes the symptom.
 	Symptom   *Symptom   `json:"symptom,omitempty"`
 	Variables []Variable `json:"variables"`
 	// Packages is the whole freeze, sorted by name.
@@ -30,16 +29,16 @@ type Description struct {
 	Conda []CondaPackage `json:"conda,omitempty"`
 	// Conflicts are the requirements that the reporter's packages did not meet.
 	Conflicts []Conflict `json:"conflicts,omitempty" mask:"safe"`
-	// Environment holds the allow-listed variables as they were before the first cell.
+	// Environment holds the allow-listed environment variables as they were before the first cell.
 	Environment map[string]string `json:"environment"`
-	// MaskedEnvironment holds stand-ins for the secret variables that the code names.
+	// MaskedEnvironment holds placeholders for the secret environment variables that the code names.
 	MaskedEnvironment map[string]string `json:"masked_environment,omitempty"`
-	// UnrecordedVariables names the other variables that the code spells and the reporter had set.
+	// UnrecordedVariables names the other environment variables that appear in the code and that the reporter had set.
 	UnrecordedVariables []string `json:"unrecorded_variables,omitempty"`
-	// HashSeed is a PYTHONHASHSEED with which the failure showed, where the reporter had set none.
+	// HashSeed is a PYTHONHASHSEED with which the failure occurred, if the reporter had not set one.
 	HashSeed int    `json:"hash_seed,omitempty"`
 	Shell    *Shell `json:"shell,omitempty" mask:"data"`
-	// Kernel means that the failure needs IPython, so that a replay starts the reporter's.
+	// Kernel means that the failure needs IPython, so a replay starts a kernel with the reporter's IPython version.
 	Kernel      bool        `json:"kernel,omitempty"`
 	Hosted      *Hosted     `json:"hosted,omitempty"`
 	Fingerprint Fingerprint `json:"fingerprint"`
@@ -48,11 +47,11 @@ type Description struct {
 	ImportPaths []string `json:"import_paths,omitempty" mask:"data"`
 	// LeftOut lists files that the code names and the bundle does not hold.
 	LeftOut []string `json:"left_out,omitempty" mask:"data"`
-	// LeftOutAtFailure lists those of them that the failing statement names. A release that fixes the failure goes on to them.
+	// LeftOutAtFailure lists the LeftOut files that the failing statement names. A release that fixes the failure will try to use them.
 	LeftOutAtFailure []string `json:"left_out_at_failure,omitempty" mask:"data"`
-	// StandIns are for the inputs that stayed with the reporter.
+	// StandIns describe synthetic data for the inputs that the bundle does not include.
 	StandIns []StandIn `json:"stand_ins,omitempty"`
-	// Hub and Downloads are what the code fetched, or found in a cache of such things.
+	// Hub and Downloads are what the code downloaded, or found in a download cache.
 	Hub       []HubRepository `json:"hub,omitempty"`
 	Downloads []Download      `json:"downloads,omitempty"`
 	Random    []RandomState   `json:"random,omitempty" mask:"safe"`
@@ -60,7 +59,8 @@ type Description struct {
 	LastGood  *LastGood       `json:"last_good,omitempty"`
 	// Parent is the digest of the bundle that this one was shrunk from.
 	Parent string `json:"parent,omitempty" mask:"safe"`
-	// Authors has the IDs of the signers of each bundle that this one descends from, the original first. Code from a report's text has none.
+	// Authors has the signer IDs of each bundle that this one was derived from, the original first.
+	// The list of IDs is empty for code taken from a report's text.
 	Authors   [][]string  `json:"authors,omitempty" mask:"safe"`
 	Diagnosis []Diagnosis `json:"diagnosis"`
 	Masked    []Masked    `json:"masked,omitempty" mask:"safe"`
@@ -79,24 +79,24 @@ func (d *Description) IsProject() bool {
 	return modules > 1 || modules == 1 && (!isScript || d.Failure.Test != "")
 }
 
-// DefaultHashSeed is that of a replay whose bundle names none.
+// DefaultHashSeed is the PYTHONHASHSEED of a replay whose bundle specifies none.
 const DefaultHashSeed = 1
 
-// Shell says how the code's shell commands found their Python. A replay leads them to its own.
+// Shell describes the environment of the code's shell commands. A replay redirects them to its own Python.
 type Shell struct {
-	// Prefix is the folder of the reporter's environment, as a File has its path.
+	// Prefix is the folder of the reporter's Python environment, in the form of File.Path.
 	Prefix string `json:"prefix,omitempty"`
-	// Blank lists files that a script sources and a bundle never holds, such as .env. A replay has them empty.
+	// Blank lists files that a script sources but a bundle never includes, such as .env. A replay creates them empty.
 	Blank []string `json:"blank,omitempty"`
-	// Folders lists those that a script writes into. A replay has them, empty.
+	// Folders lists the folders that a script writes into. A replay creates them empty.
 	Folders []string `json:"folders,omitempty"`
 }
 
-// Hosted is what the code had from Colab or Kaggle. A replay has likenesses of it.
+// Hosted lists the Colab or Kaggle features that the code used. A replay mocks them.
 type Hosted struct {
-	// Modules are the platform's own, which no index has.
+	// Modules are the platform's own modules, which are on no package index.
 	Modules []string `json:"modules" mask:"safe"`
-	// Uploads has, for each call that asked the browser for files, their paths as a File has its own.
+	// Uploads has the paths, in the form of File.Path, of the files from each call that asked the browser for an upload.
 	Uploads [][]string `json:"uploads,omitempty" mask:"data"`
 }
 
@@ -118,7 +118,7 @@ const (
 	SourceBlock    = "block"
 )
 
-// Cell is one execution of a cell. A cell that ran twice is two of these.
+// Cell is one execution of a cell. A cell that ran twice appears twice.
 type Cell struct {
 	// Number counts executions from 1.
 	Number int `json:"number"`
@@ -140,7 +140,7 @@ const (
 	CellUnknown     = "unknown"
 )
 
-// Failure is an exception, the death of a process, a hang, or a Symptom as it showed.
+// Failure is an exception, the death of a process, a hang, or an observed Symptom.
 type Failure struct {
 	Kind string `json:"kind,omitempty" jsonschema:"enum=exception,enum=death,enum=hang,enum=expectation,enum=value,enum=warning,enum=time,enum=memory"`
 	// Type is the exception's class, the signal's name, Exit, Killed or Timeout.
@@ -157,34 +157,34 @@ type Failure struct {
 	// Threads are the other threads' stacks at a death or a hang.
 	Threads       [][]Frame `json:"threads,omitempty"`
 	MissingModule string    `json:"missing_module,omitempty"`
-	// Definitions are those of the libraries' classes and functions that the message names.
+	// Definitions locate the library classes and functions that the message names.
 	Definitions []Definition `json:"definitions,omitempty"`
 	// HangSeconds is the time limit that a hang ran into.
 	HangSeconds float64 `json:"hang_seconds,omitempty"`
 
-	// Process is the command line of the process that failed, unless that is the one of the cells.
+	// Process is the command line of the process that failed, unless that process ran the cells.
 	Process string `json:"process,omitempty"`
-	// Rank is that process's in a distributed job, and Test the id of the test that failed.
+	// Rank is the failed process's rank in a distributed job. Test is the ID of the test that failed.
 	Rank *int   `json:"rank,omitempty"`
 	Test string `json:"test,omitempty"`
-	// TestRunner is Unittest for one of its tests, and empty for pytest's.
+	// TestRunner is Unittest for a unittest test, and empty for a pytest test.
 	TestRunner string `json:"test_runner,omitempty" mask:"safe"`
-	// Wrappers are the failures that only passed this one on, such as a launcher's, nearest first.
+	// Wrappers are the failures that only propagated this one, such as a launcher's exit, nearest first.
 	Wrappers []Failure `json:"wrappers,omitempty"`
 	// Caught means that the program handled the exception, and exited with a failure a little later.
 	Caught bool `json:"caught,omitempty"`
-	// Ignored means that the cell or the script went on after this process had failed, and ended well.
+	// Ignored means that the cell or the script continued after this process had failed, and finished successfully.
 	Ignored bool `json:"ignored,omitempty"`
-	// Logged means that the program logged the exception, and ran on until it was stopped.
+	// Logged means that the program logged the exception, and kept running until it was stopped.
 	Logged bool `json:"logged,omitempty"`
-	// LastError is the end of the error output, where this or a wrapper is an exit status. It may be empty.
+	// LastError is the end of the error output, if this failure or a wrapper is an exit status. It may be empty.
 	LastError *string `json:"last_error,omitempty"`
 }
 
 // Definition says where a class or a function is defined.
 type Definition struct {
 	Name string `json:"name"`
-	// Files are named as a Frame's is. A class's own comes before those of its bases.
+	// Files have the form of Frame.File. A class's own file comes before the files of its bases.
 	Files []string `json:"files"`
 }
 
@@ -247,7 +247,7 @@ type Frame struct {
 	Repeats int `json:"repeats,omitempty"`
 }
 
-// Variable describes a value without holding it.
+// Variable describes a value's type and shape, without its data.
 type Variable struct {
 	Name string `json:"name"`
 	Type string `json:"type"`
@@ -255,9 +255,9 @@ type Variable struct {
 	Shape  []*int64 `json:"shape,omitzero"`
 	Dtype  string   `json:"dtype,omitempty"`
 	Device string   `json:"device,omitempty"`
-	// Columns are a table's first 100.
+	// Columns are the first 100 columns of a table.
 	Columns []Column `json:"columns,omitempty"`
-	// Items are a container's first 8.
+	// Items are the first 8 items of a container.
 	Items []Variable `json:"items,omitempty"`
 	// Frame names the function in the traceback that this is a local of.
 	Frame string `json:"frame,omitempty"`
@@ -277,7 +277,7 @@ type Package struct {
 	Version string `json:"version" mask:"safe"`
 	// Installed is the version on disk, if it changed after the import.
 	Installed string `json:"installed,omitempty" mask:"safe"`
-	// Use is empty for a package that the code had no need of.
+	// Use is empty for a package that the code did not need.
 	Use string `json:"use,omitempty" jsonschema:"enum=imported,enum=loaded,enum=dependency"`
 	// Modules are the import names that it provides.
 	Modules []string `json:"modules,omitempty" mask:"safe"`
@@ -289,7 +289,7 @@ type Package struct {
 	Installer    string `json:"installer,omitempty"`
 	// BundledIn is the import path that holds an editable install's modules, if the bundle has them.
 	BundledIn string `json:"bundled_in,omitempty" mask:"data"`
-	// Origin is set for a package that came from no index.
+	// Origin is set for a package that was not installed from an index.
 	Origin *Origin `json:"origin,omitempty"`
 }
 
@@ -317,11 +317,11 @@ type CondaPackage struct {
 	Name    string `json:"name" mask:"safe"`
 	Version string `json:"version" mask:"safe"`
 	Build   string `json:"build" mask:"safe"`
-	// Channel is a name, and never an address. A replay takes its user's own channels.
+	// Channel is a name, never a URL. A replay uses its own user's channels.
 	Channel string `json:"channel,omitempty"`
 	// Provides names the Packages that came with it.
 	Provides []string `json:"provides,omitempty" mask:"safe"`
-	// Loaded means that the process had one of its libraries, though no Python package requires it.
+	// Loaded means that the process had loaded one of its libraries, though no Python package requires it.
 	Loaded bool `json:"loaded,omitempty"`
 }
 
@@ -334,11 +334,11 @@ type Conflict struct {
 
 // File is one file in a bundle's layers.
 type File struct {
-	// Path is relative to the working folder for a file inside it, else absolute. A log has a name.
+	// Path is relative to the working folder for a file inside it, and otherwise absolute. For a log it is the log's name.
 	Path string `json:"path"`
 	Kind string `json:"kind" jsonschema:"enum=module,enum=data,enum=log"`
 	Size int64  `json:"size"`
-	// Role is set for a file of the code layer that is no Python module.
+	// Role is set for a file in the code layer that is not a Python module.
 	Role string `json:"role,omitempty" jsonschema:"enum=config,enum=script,enum=resource,enum=metadata"`
 }
 
@@ -349,7 +349,7 @@ func (f File) IsPython() bool { return f.Kind == ModuleFile && f.Role == "" }
 const (
 	ConfigRole = "config"
 	ScriptRole = "script"
-	// ResourceRole is for a small text inside a local package, and MetadataRole for a file of its dist-info folder.
+	// ResourceRole is for a small text file inside a local package, and MetadataRole for a file in its dist-info folder.
 	ResourceRole = "resource"
 	MetadataRole = "metadata"
 )
@@ -384,31 +384,31 @@ type Note struct {
 
 // The kinds of Note that change what reprobox does. The others are only shown.
 const (
-	// NoteUnsupported is on a magic that the runner skipped though it may matter.
+	// NoteUnsupported marks a magic that the runner skipped though it may matter.
 	NoteUnsupported = "unsupported"
-	// NoteNotRun is on a line that installs packages, which the runner skipped.
+	// NoteNotRun marks a line that installs packages, which the runner skipped.
 	NoteNotRun = "not-run"
 	// NoteLate means that the journal began after some of its cells had run.
 	NoteLate = "late"
 	// NoteNoSource means that the failing code is not in the bundle.
 	NoteNoSource = "no-source"
-	// NoteStandIn is the runner's, on a statement whose result it made up.
+	// NoteStandIn comes from the runner. It marks a statement whose result was replaced with synthetic data.
 	NoteStandIn = "stand-in"
-	// NoteLost is the runner's, on a name that it left unset, since the statement could not reach its data.
+	// NoteLost comes from the runner. It marks a name that was left unset because its statement could not read its data.
 	NoteLost = "lost"
-	// NoteUnusedStandIns is the runner's, on a failure in a statement that has no use for any stand-in.
+	// NoteUnusedStandIns comes from the runner. It marks a failure in a statement that uses no synthetic data.
 	NoteUnusedStandIns = "unused-stand-ins"
-	// NoteSkipped is on a run that did not come to the point of the failure. NoteNotCalled is on one
-	// that had no need of the function which failed.
+	// NoteSkipped marks a run that did not reach the failure point.
+	// NoteNotCalled marks a run that completed the calling statement without calling the function that failed.
 	NoteSkipped   = "skipped"
 	NoteNotCalled = "not-called"
-	// NoteVaries means that the failure came and went in the reporter's own check.
+	// NoteVaries means that the failure was intermittent in the reporter's own check.
 	NoteVaries = "varies"
 	// NoteQuotesData means that the failure's message or a log may hold values of the data, and NoteMaskedData that those are masked.
 	NoteQuotesData = "quotes-data"
 	NoteMaskedData = "masked-data"
-	// NoteFromText is on a bundle that was made from a report's text, and not captured by its reporter.
+	// NoteFromText marks a bundle that was made from a report's text, and not captured by its reporter.
 	NoteFromText = "from-text"
-	// NoteLiteralData names the places in the code and its files that spell out data.
+	// NoteLiteralData lists the places where the code or its files contain literal data.
 	NoteLiteralData = "literal-data"
 )

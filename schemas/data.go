@@ -8,17 +8,17 @@ import (
 // StandIn is a recipe for synthetic data, in place of an input that the bundle does not hold.
 type StandIn struct {
 	Kind string `json:"kind" jsonschema:"enum=file,enum=statement,enum=kept"`
-	// Name is a file's or a folder's path, as a File has it, or the variables that a statement sets.
+	// Name is the path of a file or a folder, in the form of File.Path, or the variables that a statement sets.
 	Name string `json:"name" mask:"data"`
-	// Line places a statement, in a Cell or in the Script that the only cell starts, which is named as a File is.
+	// Cell, Script and Line locate a statement: in a cell, or in the script that the only cell starts. Script has the form of File.Path.
 	Cell   int    `json:"cell,omitempty"`
 	Script string `json:"script,omitempty" mask:"data"`
 	Line   int    `json:"line,omitempty"`
-	// Summary is the recipe in a line, for people.
+	// Summary is a one-line description of the recipe.
 	Summary string `json:"summary"`
 	// Bytes is about how much memory the data takes.
 	Bytes uint64 `json:"bytes"`
-	// Real holds the flags of `capture` that would put the real input in the bundle, unless that is a file of credentials.
+	// Real holds the `capture` flags that would include the real input in the bundle. It is empty for a credentials file.
 	Real []string `json:"real" mask:"data"`
 	// Recipe is for the runner's generator. docs/format.md defines it.
 	Recipe json.RawMessage `json:"recipe"`
@@ -28,7 +28,7 @@ type StandIn struct {
 const (
 	FileStandIn      = "file"
 	StatementStandIn = "statement"
-	// KeptValue is no synthetic data: it sets a variable to its real value, after the statement.
+	// KeptValue is not synthetic data: it sets a variable to its real value, after the statement.
 	KeptValue = "kept"
 )
 
@@ -41,20 +41,20 @@ type RandomState struct {
 	Cell  int    `json:"cell,omitempty"`
 }
 
-// Check is what came of replaying a bundle as it was made, in a fresh process and an empty folder.
+// Check is the result of replaying a bundle at capture time, in a fresh process and an empty folder.
 type Check struct {
 	// Verdict is empty if the check did not run. Reason then says why.
 	Verdict Verdict `json:"verdict,omitempty" jsonschema:"enum=reproduced,enum=passed,enum=different,enum=inconclusive"`
 	Reason  string  `json:"reason"`
-	// Needs names the stand-ins whose real values the failure depends on.
+	// Needs names the inputs whose real values the failure depends on.
 	Needs []string `json:"needs,omitempty" mask:"data"`
-	// Real holds the flags of `capture` with which the failure came back. Without Needs, a stand-in was unsound.
+	// Real holds the `capture` flags with which the failure reproduced. If Needs is empty, the synthetic data itself was faulty.
 	Real []string `json:"real,omitempty" mask:"data"`
 	// Obstacles say what a maintainer may be unable to install or to fetch, though the reporter has it.
 	Obstacles []string `json:"obstacles,omitempty"`
-	// CellsLeftOut are the numbers of the slow cells that the failure came back without.
+	// CellsLeftOut are the numbers of the slow cells without which the failure still reproduced.
 	CellsLeftOut []int `json:"cells_left_out,omitempty"`
-	// Point is how far the check had got when the failure came back.
+	// Point is how far the check had run when the failure reproduced.
 	Point *Point `json:"point,omitempty"`
 }
 
@@ -80,21 +80,22 @@ type Shrinking struct {
 	Path   string `json:"path"`
 	Digest string `json:"digest"`
 	Parent string `json:"parent"`
-	// Complete means that nothing more could go. Otherwise the time limit came first.
+	// Complete means that nothing more could be removed. Otherwise the time limit was reached first.
 	Complete bool    `json:"complete"`
 	Before   Extent  `json:"before"`
 	After    Extent  `json:"after"`
 	Cells    []Cell  `json:"cells"`
 	Trials   int     `json:"trials"`
 	Seconds  float64 `json:"seconds"`
-	// Code is the text of the cells and the modules. CallAlone means that it is the failing library call, in place of the reporter's code.
+	// Code is the text of the cells and the modules.
+	// CallAlone means that Code is only the failing library call, in place of the reporter's code.
 	Code      string `json:"code,omitempty"`
 	CallAlone bool   `json:"call_alone,omitempty"`
-	// Good has the requirements with which the code has been kept passing.
+	// Good has the requirements with which the shrunk code was checked to still pass.
 	Good []string `json:"good,omitempty"`
 }
 
-// Extent is how much a bundle needs in order to fail.
+// Extent is the size of a bundle's code and environment.
 type Extent struct {
 	Cells    int `json:"cells"`
 	Lines    int `json:"lines"`

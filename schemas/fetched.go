@@ -6,9 +6,9 @@ type HubRepository struct {
 	// Name is as the code asked for it, such as google-bert/bert-base-uncased.
 	Name   string `json:"name" mask:"data"`
 	Commit string `json:"commit" mask:"safe"`
-	// Revisions are the branches and the tags by which the code came to the commit.
+	// Revisions are the branches and tags that the code asked for and that resolved to Commit.
 	Revisions []string `json:"revisions,omitempty"`
-	// Files are those that the code used. Another release of its library may want others.
+	// Files are the files that the code used. Another release of the library may need others.
 	Files []HubFile `json:"files"`
 }
 
@@ -33,19 +33,19 @@ type HubFile struct {
 	SHA256 string `json:"sha256" mask:"safe"`
 }
 
-// Download is a file that the code fetched from an address.
+// Download is a file that the code fetched from a URL.
 type Download struct {
 	URL string `json:"url"`
-	// Via has the other hosts that the address led on to.
+	// Via lists the other hosts that the URL redirected to.
 	Via []string `json:"via,omitempty"`
 	// Size and SHA256 are left out where they are not known, as for a file that the code did not read to its end.
 	Size   uint64 `json:"size,omitempty"`
 	SHA256 string `json:"sha256,omitempty" mask:"safe"`
-	// StandIn names the synthetic file that is in a library's cache unless the download is allowed.
+	// StandIn names the synthetic file that a replay puts in the library's cache, unless the download is allowed.
 	StandIn string `json:"stand_in,omitempty" mask:"data"`
 }
 
-// JournalHub is a file of a hub's repository that a process asked for. It may not exist.
+// JournalHub is a file that a process requested from a Hugging Face Hub repository. The file may not exist.
 type JournalHub struct {
 	Time     float64 `json:"time"`
 	Kind     string  `json:"kind" jsonschema:"enum=model,enum=dataset"`
@@ -57,12 +57,12 @@ type JournalHub struct {
 	Folder string `json:"folder"`
 }
 
-// JournalDownload is a download that a process began, ended or had no need of. A later line about an address replaces an earlier one.
+// JournalDownload is a download that a process started, finished or found cached. A later line for the same URL replaces an earlier one.
 type JournalDownload struct {
 	Time float64 `json:"time"`
 	Download
 	// File is where a library keeps it.
 	File string `json:"file,omitempty"`
-	// ByLibrary means that the host is spelled in a library's code, so that the address is not made of the user's data.
+	// ByLibrary means that the host name appears in a library's source, so the URL is not built from the user's data.
 	ByLibrary bool `json:"by_library,omitempty"`
 }

@@ -9,7 +9,7 @@ type Fingerprint struct {
 	CPU         CPU    `json:"cpu"`
 	MemoryBytes uint64 `json:"memory_bytes,omitempty"`
 	Python      Python `json:"python"`
-	// Devices are the accelerators that the probes found. Read Probes before taking none for none.
+	// Devices are the accelerators that the probes found. If it is empty, check Probes: a probe may have failed.
 	Devices []Device `json:"devices"`
 	Driver  Driver   `json:"driver"`
 	// Libraries are the CUDA, cuDNN and other compute libraries that the process had loaded.
@@ -26,7 +26,7 @@ type Fingerprint struct {
 	Probes    []Probe `json:"probes"`
 }
 
-// The values of GPUUse. A library is any other than the Frameworks, such as XGBoost or CuPy.
+// The values of GPUUse. A library is any library other than the Frameworks, such as XGBoost or CuPy.
 const (
 	GPUUnused      = "none"
 	GPUByFramework = "framework"
@@ -94,7 +94,7 @@ type Library struct {
 	Path    string `json:"path"`
 }
 
-// Framework is a loaded framework's own view of itself.
+// Framework is what a loaded framework reports about itself.
 type Framework struct {
 	Name       string `json:"name" mask:"safe"`
 	Version    string `json:"version"`
@@ -113,7 +113,7 @@ type Image struct {
 	Service string `json:"service" jsonschema:"enum=colab,enum=kaggle,enum=nvidia,enum=container"`
 	Version string `json:"version,omitempty"`
 	Built   string `json:"built,omitempty"`
-	// Ref is its address in a registry. Digest is what that led to, for an image that reprobox has pulled.
+	// Ref is the image's registry reference. Digest is what Ref resolved to, if reprobox pulled the image.
 	Ref    string `json:"ref,omitempty"`
 	Digest string `json:"digest,omitempty" mask:"safe"`
 }
@@ -121,7 +121,7 @@ type Image struct {
 // ContainerImage is the Service of an image that is known only by its Ref.
 const ContainerImage = "container"
 
-// Probe says how one look at the machine went.
+// Probe is the outcome of one query about the machine.
 type Probe struct {
 	Name   string `json:"name" mask:"safe"`
 	Status string `json:"status" jsonschema:"enum=ok,enum=absent,enum=failed"`

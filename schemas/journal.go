@@ -21,11 +21,11 @@ type JournalEvent struct {
 	Test      *JournalTest      `json:"test,omitempty"`
 	Notebook  *JournalNotebook  `json:"notebook,omitempty"`
 	Reading   *Reading          `json:"reading,omitempty"`
-	// Relayed is an exception that a child put into words, as workers do to send one to their parent.
+	// Relayed is an exception that a child process formatted as text, as workers do to send an exception to their parent.
 	Relayed *JournalRaised `json:"relayed,omitempty"`
-	// Logged is an exception that the process logged or printed, and outlived.
+	// Logged is an exception that the process logged or printed, after which it kept running.
 	Logged *JournalLogged `json:"logged,omitempty"`
-	// Deprecation is a warning with the calls that led to it, for a Program that asks for those.
+	// Deprecation is a deprecation warning with its call stack. It is written only if the Program asks for these.
 	Deprecation *Failure `json:"deprecation,omitempty"`
 	// Exit is a child's last line.
 	Exit *JournalExit `json:"exit,omitempty"`
@@ -44,11 +44,11 @@ type JournalStart struct {
 	Stdlib     string  `json:"stdlib"`
 	Python     Python  `json:"python"`
 	Libc       string  `json:"libc,omitempty"`
-	// OOMKills is the count of the out-of-memory killer in the control group of the process, where it has one.
+	// OOMKills is the number of out-of-memory kills in the process's control group, if it has one.
 	OOMKills *OOMKills `json:"oom_kills,omitempty"`
-	// Environment holds the allow-listed variables, and the secret-looking ones for masking.
+	// Environment holds the allow-listed environment variables, and those that look secret, so that their values can be masked.
 	Environment map[string]string `json:"environment"`
-	// Main is what the cell starts, where that stands for a script or a module. Older journals lack it.
+	// Main is the script or module that the cell starts, if any. Older journals do not have it.
 	Main *Main `json:"main,omitempty"`
 	// Prefix is sys.prefix.
 	Prefix string `json:"prefix,omitempty"`
@@ -56,19 +56,19 @@ type JournalStart struct {
 	VariableNames []string `json:"variable_names,omitempty"`
 	// HashSeed is the PYTHONHASHSEED that reprobox chose, if it chose one.
 	HashSeed int `json:"hash_seed,omitempty"`
-	// Child is set in the journal of a process that the cells started, which has no cells.
+	// Child is set in the journal of a process that the cells started. Such a journal has no cells.
 	Child *JournalChild `json:"child,omitempty"`
 }
 
-// JournalNotebook is a kernel's notebook, as its front end has named it.
+// JournalNotebook is a kernel's notebook file, as reported by the front end.
 type JournalNotebook struct {
 	// Path is empty if there is none, or none is known yet.
 	Path string `json:"path"`
 }
 
-// JournalChild places a process among the others.
+// JournalChild identifies a child process and its parent.
 type JournalChild struct {
-	// Parent is the name of the journal of the nearest process above it, or "" for the cells' own.
+	// Parent is the journal name of the nearest ancestor process, or "" if that is the process that runs the cells.
 	Parent string `json:"parent"`
 	// Command is its command line, and Forked means that it is a copy of its parent.
 	Command []string `json:"command"`
@@ -76,12 +76,12 @@ type JournalChild struct {
 	Rank    *int     `json:"rank,omitempty"`
 }
 
-// JournalRaised is an exception, and what is known around it.
+// JournalRaised is an exception with its context.
 type JournalRaised struct {
 	Time           float64    `json:"time"`
 	Failure        Failure    `json:"failure"`
 	FrameVariables []Variable `json:"frame_variables,omitempty"`
-	// NamedFiles are the existing files that the statements of the user's frames name.
+	// NamedFiles are the existing files that are named by the statements in the user's frames.
 	NamedFiles []string `json:"named_files,omitempty"`
 	// ChecksStatus means that the user's code raised it right after looking at a process's exit status.
 	ChecksStatus bool `json:"checks_status,omitempty"`
@@ -89,25 +89,25 @@ type JournalRaised struct {
 	ErrorOutput string `json:"error_output,omitempty"`
 }
 
-// JournalLogged is an exception as it is logged. Of many with one traceback, ever fewer are written.
+// JournalLogged is an exception at the time when it is logged. Repeats of the same traceback are written less and less often.
 type JournalLogged struct {
 	JournalRaised
-	// Place is equal for those of one process and one cell that have the same type and traceback.
+	// Place is the same for exceptions with the same type and traceback, within one process and one cell.
 	Place int `json:"place"`
-	// Expected means that the program planned for it, as for an optional import or a retry, or logged it as no error.
+	// Expected means that the program anticipated the exception, as with an optional import or a retry, or did not log it as an error.
 	Expected bool `json:"expected,omitempty"`
-	// Unhandled means that none of the user's code caught it, but a library's, such as a web framework or a thread's.
+	// Unhandled means that the exception was caught by a library, such as a web framework or threading, and not by the user's code.
 	Unhandled bool `json:"unhandled,omitempty"`
-	// Awaited is "same" if it is like the Program's Logged, and "other" for another from that statement.
+	// Awaited is "same" if the exception matches the Program's Logged, and "other" for a different exception from the same statement.
 	Awaited string `json:"awaited,omitempty"`
 }
 
-// JournalExit is how a child ended. With neither of its exceptions, nothing is known against it.
+// JournalExit is how a child process ended. If neither exception is set, no failure is known.
 type JournalExit struct {
 	Time float64 `json:"time"`
 	// Raised ended the process.
 	Raised *JournalRaised `json:"raised,omitempty"`
-	// Caught is one that it had handled just before.
+	// Caught is an exception that the process handled just before it exited.
 	Caught *JournalRaised `json:"caught,omitempty"`
 }
 
@@ -117,9 +117,9 @@ type JournalTest struct {
 	ID      string         `json:"id"`
 	Outcome string         `json:"outcome" jsonschema:"enum=running,enum=passed,enum=failed,enum=skipped"`
 	Raised  *JournalRaised `json:"raised,omitempty"`
-	// Collecting means that ID is a file or a class, whose tests were being gathered, or one of unittest's shared fixtures.
+	// Collecting means that ID is a file or a class whose tests were being collected, or a shared unittest fixture.
 	Collecting bool `json:"collecting,omitempty"`
-	// Runner is as Failure.TestRunner.
+	// Runner has the same meaning as Failure.TestRunner.
 	Runner string `json:"runner,omitempty"`
 }
 
@@ -135,17 +135,17 @@ const (
 type JournalRead struct {
 	Time float64 `json:"time"`
 	Path string  `json:"path"`
-	// Modified is the file's own time as it was read.
+	// Modified is the file's modification time when it was read.
 	Modified float64 `json:"modified"`
 	// Ran means that it was run as Python.
 	Ran bool `json:"ran,omitempty"`
-	// Listed means that it is a folder inside a package, whose entries the user's code asked for.
+	// Listed means that Path is a folder inside a package, which the user's code listed.
 	Listed bool `json:"listed,omitempty"`
-	// Upload counts from 1 the calls with which files came from a browser. Such a file was written, and not read.
+	// Upload numbers the browser upload that brought the file, from 1. Such a file was written, and not read.
 	Upload int `json:"upload,omitempty"`
-	// Copy names a file beside the journal that has the content as it was then.
+	// Copy names a file beside the journal that has the content at the time of reading.
 	Copy string `json:"copy,omitempty"`
-	// Test is the id of the test whose own body read it.
+	// Test is the ID of the test whose own body read the file.
 	Test string `json:"test,omitempty"`
 }
 
@@ -153,7 +153,7 @@ type JournalRead struct {
 type JournalFolder struct {
 	Time float64 `json:"time"`
 	Path string  `json:"path"`
-	// Lines are those of the user's code that were running.
+	// Lines are the lines of the user's code that were running.
 	Lines []JournalLine `json:"lines"`
 }
 
@@ -184,7 +184,7 @@ type JournalCell struct {
 	StderrOffset int64 `json:"stderr_offset"`
 	// Time is in seconds since 1970.
 	Time float64 `json:"time,omitempty"`
-	// ID is the front end's for the cell, and Deleted has those of the cells deleted since the last one ran.
+	// ID is the front end's ID for the cell. Deleted has the IDs of the cells that were deleted since the previous cell ran.
 	ID      string   `json:"id,omitempty"`
 	Deleted []string `json:"deleted,omitempty"`
 	JournalShapes
@@ -192,7 +192,7 @@ type JournalCell struct {
 
 // JournalEnd is written after a cell. A cell without one was running when the journal ended.
 type JournalEnd struct {
-	// Ended is a time as the cell's is. On a busy machine that and Seconds add up to less.
+	// Ended is in seconds since 1970. On a busy machine it can be later than the cell's Time plus Seconds.
 	Ended          float64    `json:"ended,omitempty"`
 	Number         int        `json:"number"`
 	Outcome        string     `json:"outcome" jsonschema:"enum=ok,enum=failed,enum=interrupted,enum=unknown"`
@@ -201,41 +201,41 @@ type JournalEnd struct {
 	FrameVariables []Variable `json:"frame_variables,omitempty"`
 	// Stopped is the KeyboardInterrupt of an interrupted cell.
 	Stopped *Failure `json:"stopped,omitempty"`
-	// NamedFiles, ChecksStatus and ErrorOutput are as JournalRaised has them, and Caught as JournalExit has it.
+	// NamedFiles, ChecksStatus and ErrorOutput have the same meanings as in JournalRaised, and Caught as in JournalExit.
 	NamedFiles   []string       `json:"named_files,omitempty"`
 	ChecksStatus bool           `json:"checks_status,omitempty"`
 	ErrorOutput  string         `json:"error_output,omitempty"`
 	Caught       *JournalRaised `json:"caught,omitempty"`
 	// Opened are files that the cell read, in a journal that has no JournalRead.
 	Opened []string `json:"opened,omitempty"`
-	// Quotes are strings of the data that the failure, the logs or a column's name hold, in a journal with no strings.txt.
+	// Quotes are strings from the data that appear in the failure, the logs or a column name. Only a journal with no strings.txt has them.
 	Quotes []string `json:"quotes,omitempty"`
 	JournalShapes
 }
 
-// JournalStatement describes the results of a top-level statement that brought data in from outside.
+// JournalStatement describes the results of a top-level statement that read external data.
 type JournalStatement struct {
 	// ID counts statements from 1. A later line with the same ID has a more thorough recipe.
 	ID int `json:"id,omitempty"`
-	// Unfinished means that the recipe lacks some of the Names, which would have taken too long.
+	// Unfinished means that the recipe omits some of the Names, because describing them would have taken too long.
 	Unfinished bool `json:"unfinished,omitempty"`
-	// Headers are the names of columns that came from a table's source, and not from its values.
+	// Headers are the column names that came from a table's header or schema, and not from its values.
 	Headers []string `json:"headers,omitempty"`
 	// File is set for a statement of a script.
 	File string `json:"file,omitempty"`
 	Line int    `json:"line"`
-	// Names hold data, and Handles what has no recipe, such as a connection.
+	// Names are the variables that hold data. Handles are those with no recipe, such as a connection.
 	Names   []string `json:"names"`
 	Handles []string `json:"handles"`
 	Summary string   `json:"summary"`
 	Bytes   uint64   `json:"bytes"`
-	// Files and Network are what it was seen to read.
+	// Files and Network are what the statement was seen to read.
 	Files   []string        `json:"files"`
 	Network bool            `json:"network"`
 	Recipe  json.RawMessage `json:"recipe"`
 }
 
-// JournalShapes holds the variables whose descriptions changed, and the names that went.
+// JournalShapes holds the variables whose descriptions changed, and the names that were deleted.
 type JournalShapes struct {
 	Variables []Variable `json:"variables,omitempty"`
 	Gone      []string   `json:"gone,omitempty"`
@@ -256,11 +256,11 @@ type JournalProcess struct {
 	Frameworks  []Framework       `json:"frameworks,omitempty"`
 	// GPUContext means that the process has mapped the device file behind a CUDA context.
 	GPUContext bool `json:"gpu_context,omitempty"`
-	// GPUStarted means that other code than a framework's has looked up the function that starts CUDA or HIP.
+	// GPUStarted means that code outside the frameworks looked up the function that initializes CUDA or HIP.
 	GPUStarted bool `json:"gpu_started,omitempty"`
 }
 
-// OOMKills is a reading of a control group's counter.
+// OOMKills is the value of a control group's counter of out-of-memory kills.
 type OOMKills struct {
 	File  string `json:"file"`
 	Count int    `json:"count"`

@@ -4,12 +4,12 @@ import "time"
 
 // Inspection is the output of `inspect`.
 type Inspection struct {
-	// Digest is that of the bundle's manifest. Signatures do not change it.
+	// Digest is the digest of the bundle's manifest. Signatures do not change it.
 	Digest  string   `json:"digest"`
 	Signers []Signer `json:"signers"`
 	Cells   []Cell   `json:"cells"`
 	Logs    []Log    `json:"logs"`
-	// Texts are the modules, and the included files that are short texts. Only `inspect` has them.
+	// Texts are the modules, and the included files that are short text files. Only `inspect` fills them in.
 	Texts []Log `json:"texts,omitempty"`
 	// Receipts are the recorded replays and bisections, oldest first.
 	Receipts []SignedReceipt `json:"receipts"`
@@ -26,7 +26,7 @@ type Log struct {
 type Capture struct {
 	Written bool `json:"written"`
 	*Captured
-	// Post is what came of --attach.
+	// Post is the result of --attach.
 	Post *Post `json:"post,omitempty"`
 }
 
@@ -37,9 +37,9 @@ type Captured struct {
 	Inspection
 }
 
-// Display is one thing that the program has the Python package do. The magic reads one a line.
+// Display is one instruction from the reprobox binary to the Python package. The magic reads one per line.
 type Display struct {
-	// Text is printed. With HTML, the two are one card.
+	// Text is printed. If HTML is set too, they are two renderings of the same card.
 	Text string `json:"text,omitempty"`
 	HTML string `json:"html,omitempty"`
 	// Path is the bundle that Text is about.
@@ -50,14 +50,14 @@ type Display struct {
 	Progress *string `json:"progress,omitempty"`
 	// Question waits for a line of JSON: the user's answer, or null if the front end cannot ask.
 	Question string `json:"question,omitempty"`
-	// Prepare waits for such a line too.
+	// Prepare also waits for a line of JSON.
 	Prepare *Preparation `json:"prepare,omitempty"`
 }
 
 // Preparation is what a live kernel must add to its journal before that is bundled.
 type Preparation struct {
 	Symptom *Symptom `json:"symptom,omitempty"`
-	// Keep names the variables whose real values go in.
+	// Keep names the variables whose real values are included.
 	Keep []string `json:"keep,omitempty"`
 	// Check asks for the real values that a check may try.
 	Check bool `json:"check"`
@@ -68,9 +68,9 @@ type Signer struct {
 	// ID is sha256: and the hash of the key's PKIX form or, for an SSH key, ssh-keygen's fingerprint.
 	ID        string `json:"id"`
 	PublicKey string `json:"public_key"`
-	// Signature is the digest of the blob that holds it: for a key that is not SSH's, the Sigstore bundle that cosign reads.
+	// Signature is the digest of the signature's blob. Except for an SSH key, that is the Sigstore bundle that cosign reads.
 	Signature string `json:"signature"`
-	// Trusted is the reader's own name for a key that they trust. It is not part of the bundle.
+	// Trusted is the local user's name for the key, if they trust it. It is not part of the bundle.
 	Trusted string `json:"trusted,omitempty"`
 }
 
@@ -84,7 +84,7 @@ type Receipt struct {
 	Summary   string     `json:"summary,omitempty"`
 	Runs      []Replay   `json:"runs,omitempty"`
 	Bisection *Bisection `json:"bisection,omitempty"`
-	// Answers are a triage's, on the last of its receipts.
+	// Answers are the answers of a triage. Only its last receipt has them.
 	Answers *Answers `json:"answers,omitempty"`
 }
 
@@ -101,11 +101,11 @@ type Cache struct {
 	Bytes      uint64 `json:"bytes"`
 	LimitBytes uint64 `json:"limit_bytes"`
 	FreedBytes uint64 `json:"freed_bytes,omitempty"`
-	// Environments start with the one used longest ago.
+	// Environments are sorted with the least recently used first.
 	Environments []CachedEnvironment `json:"environments"`
 }
 
-// CachedEnvironment is one environment in the cache. One that was never finished has no time of use.
+// CachedEnvironment is one environment in the cache. Used is zero if its build never finished.
 type CachedEnvironment struct {
 	Path     string            `json:"path"`
 	Bytes    uint64            `json:"bytes"`
@@ -117,13 +117,13 @@ type CachedEnvironment struct {
 
 // Checkup is the output of `doctor`.
 type Checkup struct {
-	// Ready means that this machine can replay a stranger's bundle.
+	// Ready means that this machine can replay an untrusted bundle.
 	Ready       bool        `json:"ready"`
 	Checks      []Finding   `json:"checks"`
 	Fingerprint Fingerprint `json:"fingerprint"`
 }
 
-// Finding is one thing that a machine has or lacks.
+// Finding is the result of one of `doctor`'s checks.
 type Finding struct {
 	Name   string `json:"name"`
 	Status string `json:"status" jsonschema:"enum=ok,enum=absent,enum=failed"`
@@ -136,7 +136,7 @@ type Verification struct {
 	// Verified means intact, signed, and signed by the given key or person if there was one.
 	Verified bool `json:"verified"`
 	Intact   bool `json:"intact"`
-	// Trusted means signed by the given key or person, by the reader, or by a key that they trust.
+	// Trusted means signed by the given key or person, by the local user, or by a key that the user trusts.
 	Trusted bool     `json:"trusted"`
 	Digest  string   `json:"digest,omitempty"`
 	Signers []Signer `json:"signers"`

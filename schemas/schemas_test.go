@@ -31,7 +31,7 @@ func generate(t *testing.T, document any) []byte {
 		t.Fatal(err)
 	}
 	schema := reflector.Reflect(document)
-	// Two things that struct tags cannot say.
+	// Two rules that struct tags cannot express.
 	if variable := schema.Definitions["Variable"]; variable != nil {
 		variable.Properties.Value("shape").Items = &jsonschema.Schema{OneOf: []*jsonschema.Schema{{Type: "integer"}, {Type: "null"}}}
 	}
@@ -54,7 +54,7 @@ func TestSchemasAreCurrent(t *testing.T) {
 			}
 		}
 		if got, _ := os.ReadFile(file); !bytes.Equal(got, want) {
-			t.Errorf("%s is not what the Go types give; run `make schemas`", file)
+			t.Errorf("%s does not match the Go types; run `make schemas`", file)
 		}
 	}
 }

@@ -2,11 +2,12 @@ package schemas
 
 // Triage is the output of `triage`.
 type Triage struct {
-	// Reproduces, Since and Fixed sum up the rest. Since is yes if the release that brought the failure is known, and no if none did.
+	// Reproduces, Since and Fixed summarize the other fields.
+	// Since is yes if the release that introduced the failure is known, and no if no release introduced it.
 	Reproduces Answer `json:"reproduces"`
 	Since      Answer `json:"since"`
 	Fixed      Answer `json:"fixed"`
-	// Pins are those of the fix, if one has been released, and else those of the last good release.
+	// Pins select the fixed release, if there is one, and otherwise the last good release.
 	Pins []string `json:"pins,omitempty"`
 	// Text is set for a report that had no bundle. Digest is empty if none could be made.
 	Text   *Text   `json:"text,omitempty"`
@@ -18,7 +19,7 @@ type Triage struct {
 	// Unfinished names the steps that the budget cut short or left no time for.
 	Unfinished []string `json:"unfinished,omitempty" jsonschema:"enum=replay,enum=newest,enum=bisect,enum=commit,enum=fix,enum=shrink"`
 	Notes      []string `json:"notes,omitempty"`
-	// PrivateInputs are as a Replay has them, for the runs in Newest.
+	// PrivateInputs has the same meaning as in Replay. It covers the runs in Newest.
 	PrivateInputs []string `json:"private_inputs,omitempty"`
 	Digest        string   `json:"digest"`
 }
@@ -36,14 +37,14 @@ func (t *Triage) Fix() *Bisection {
 	return nil
 }
 
-// Answers are the three of a Triage.
+// Answers are the three answers of a Triage.
 type Answers struct {
 	Reproduces Answer `json:"reproduces"`
 	Since      Answer `json:"since"`
 	Fixed      Answer `json:"fixed"`
 }
 
-// Answer is that to one question.
+// Answer is the answer to one question, with its reason.
 type Answer struct {
 	Answer string `json:"answer" jsonschema:"enum=yes,enum=no,enum=unknown"`
 	Reason string `json:"reason"`
@@ -62,21 +63,21 @@ type Newest struct {
 	// Version is the newest release's. It is empty for the repository's HEAD, which is Commit.
 	Version string `json:"version,omitempty"`
 	Commit  string `json:"commit,omitempty"`
-	// IsBetween means that Version is not the newest, but one between that and the reporter's.
+	// IsBetween means that Version is not the newest release, but lies between the reporter's release and the newest.
 	IsBetween bool `json:"is_between,omitempty"`
-	// Beside has the newest releases of other packages that the run had too, as in "numpy 2.3.0 and scipy 1.16.0".
+	// Beside lists the other packages that the run also upgraded to their newest releases, as in "numpy 2.3.0 and scipy 1.16.0".
 	Beside  string  `json:"beside,omitempty"`
 	Verdict Verdict `json:"verdict" jsonschema:"enum=reproduced,enum=passed,enum=different,enum=inconclusive"`
 	Reason  string  `json:"reason"`
-	// Reworded, GotPast and StillBroken are as a Replay has them.
+	// Reworded, GotPast and StillBroken have the same meanings as in Replay.
 	Reworded    bool `json:"reworded,omitempty"`
 	GotPast     bool `json:"got_past,omitempty"`
 	StillBroken bool `json:"still_broken,omitempty"`
 	// Private means that the run had some of the Triage's PrivateInputs.
 	Private bool `json:"private,omitempty"`
-	// Like is the last good release, if the bug is a measure and this one's has been shown to be as that one's.
+	// Like is the last good release, if the bug is a changed value, time or memory use and this release was shown to match it.
 	Like string `json:"like,omitempty"`
-	// Fix is the search for the first release that passes, where this one does.
+	// Fix is the search for the first fixed release, if this release passes.
 	Fix *Bisection `json:"fix,omitempty"`
 }
 
@@ -85,9 +86,9 @@ type Text struct {
 	Title string `json:"title,omitempty"`
 	// Reproduces is whether the code in the text failed as the text says.
 	Reproduces Answer `json:"reproduces"`
-	// IsUnnamed means that the source is a script which names no error. Its failure counts only if some release does not have it.
+	// IsUnnamed means that the source is a script that names no error. Its failure counts only if it does not occur on some release.
 	IsUnnamed bool `json:"is_unnamed,omitempty"`
-	// Read is what the text gave, Repaired what was changed in its code, and Assumed what it left open.
+	// Read lists what was extracted from the text, Repaired the changes made to its code, and Assumed what the text did not specify.
 	Read     []string `json:"read"`
 	Repaired []string `json:"repaired"`
 	Assumed  []string `json:"assumed"`
@@ -97,7 +98,7 @@ type Text struct {
 	Hint string `json:"hint,omitempty"`
 	// Bundle is the file that was made, if one was saved.
 	Bundle string `json:"bundle,omitempty"`
-	// PrivateInputs are as a Replay has them.
+	// PrivateInputs has the same meaning as in Replay.
 	PrivateInputs []string `json:"private_inputs,omitempty"`
 }
 
@@ -115,19 +116,19 @@ type TriagedReport struct {
 	Triage
 	// With is set if --with was given.
 	With *Candidate `json:"with,omitempty"`
-	// Error says why the source could not be triaged, or its comment not be posted.
+	// Error says why the source could not be triaged, or why its comment could not be posted.
 	Error   string `json:"error,omitempty"`
 	Comment *Post  `json:"comment,omitempty"`
 }
 
-// Candidate is what --with does to a report.
+// Candidate is the effect of --with on a report.
 type Candidate struct {
-	// Change compares it with the newest release: fixes, breaks, still-fails, still-passes or unknown.
+	// Change compares the run under --with against the newest release: fixes, breaks, still-fails, still-passes or unknown.
 	Change string `json:"change" jsonschema:"enum=fixes,enum=breaks,enum=still-fails,enum=still-passes,enum=unknown"`
 	Reason string `json:"reason"`
 }
 
-// The changes of a Candidate, beside Unknown.
+// The values of Candidate.Change, in addition to Unknown.
 const (
 	Fixes       = "fixes"
 	Breaks      = "breaks"

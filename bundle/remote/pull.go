@@ -35,11 +35,11 @@ func Pull(ctx context.Context, ref string) (*bundle.Bundle, error) { return Pull
 
 // Puller is Pull with options.
 type Puller struct {
-	// Transport, if it is set, carries every request, redirects and logins included.
+	// Transport, if set, carries every request, including redirects and authentication.
 	Transport http.RoundTripper
 }
 
-// Pull is the package's Pull.
+// Pull is like the function Pull, with p's options.
 func (p Puller) Pull(ctx context.Context, ref string) (*bundle.Bundle, error) {
 	source, err := parse(ref)
 	if err != nil {
@@ -52,25 +52,25 @@ func (p Puller) Pull(ctx context.Context, ref string) (*bundle.Bundle, error) {
 	defer os.RemoveAll(dir)
 	var b *bundle.Bundle
 	if err = download(source, dir, options(ctx, p.Transport)); err == nil {
-		// Open names the folder, which means nothing to the caller.
-		if b, err = bundle.Open(dir); refused(err) {
+		// Open's error names the temporary folder, which means nothing to the caller.
+		if b, err = bundle.Open(dir); isInvalidBundle(err) {
 			err = errors.Unwrap(err)
 		}
 	}
 	switch {
-	case refused(err):
+	case isInvalidBundle(err):
 		return nil, fmt.Errorf("%s is %w", ref, err)
 	case err != nil:
-		return nil, fmt.Errorf("pulling %s: %w", ref, advise(err, source))
+		return nil, fmt.Errorf("pulling %s: %w", ref, withLoginHint(err, source))
 	}
 	return b, nil
 }
 
-func refused(err error) bool {
+func isInvalidBundle(err error) bool {
 	return errors.Is(err, bundle.ErrDamaged) || errors.Is(err, bundle.ErrUnsigned)
 }
 
-// download writes an OCI layout for bundle.Open to judge.
+// download writes an OCI layout for bundle.Open to check.
 func download(source name.Reference, dir string, options []oci.Option) error {
 	session, err := oci.NewPuller(options...)
 	if err != nil {
@@ -78,7 +78,7 @@ func download(source name.Reference, dir string, options []oci.Option) error {
 	}
 	c := copier{
 		repository: source.Context(), options: append(options, oci.Reuse(session)),
-		blobs: filepath.Join(dir, "blobs", "sha256"), room: maxBundleBytes, have: map[v1.Hash]bool{},
+		blobs: filepath.Join(dir, "blobs", "sha256"), remaining: maxBundleBytes, have: map[v1.Hash]bool{},
 	}
 	if err := os.MkdirAll(c.blobs, 0o700); err != nil {
 		return err
@@ -103,12 +103,12 @@ func download(source name.Reference, dir string, options []oci.Option) error {
 	return os.WriteFile(filepath.Join(dir, "index.json"), index, 0o600)
 }
 
-// copier fills a layout's folder of blobs, up to room bytes.
+// copier downloads into a layout's blobs folder. remaining is the number of bytes that it may still download.
 type copier struct {
 	repository name.Repository
 	options    []oci.Option
 	blobs      string
-	room       int64
+	remaining  int64
 	have       map[v1.Hash]bool
 	entries    []v1.Descriptor
 }
@@ -118,12 +118,12 @@ func (c *copier) keepReferrers(subject v1.Hash) error {
 	if err != nil {
 		return err
 	}
-	c.room = maxReferrerBytes
+	c.remaining = maxReferrerBytes
 	for _, entry := range listed {
 		// Some registries list a referrer under its config's type, so only the manifest can say what it is.
 		found, manifest, err := c.manifest(c.repository.Digest(entry.Digest.String()))
 		if statusOf(err) == http.StatusNotFound {
-			// A list that is kept under a tag outlives a deleted referrer.
+			// A referrers list that is stored under a tag may still name a deleted referrer.
 			continue
 		}
 		if err != nil {
@@ -155,19 +155,19 @@ func (c *copier) manifest(ref name.Reference) (*oci.Descriptor, *v1.Manifest, er
 }
 
 func (c *copier) keep(found *oci.Descriptor, manifest *v1.Manifest, annotations map[string]string) error {
-	// All sizes are counted first, so that a bundle over the limit costs no download.
+	// Add up the sizes first, so that nothing is downloaded for a bundle over the limit.
 	var missing []v1.Descriptor
-	c.room -= found.Size
+	c.remaining -= found.Size
 	for _, part := range append(manifest.Layers, manifest.Config) {
 		switch {
 		case c.have[part.Digest]:
 			continue
 		case part.Digest.Algorithm != "sha256" || part.Size < 0:
 			return fmt.Errorf("%w: manifest %s has a part with no SHA-256 digest or no size", bundle.ErrDamaged, found.Digest)
-		case part.Size > c.room:
-			return fmt.Errorf("it is over the limit of %d GiB, or of %d MiB for signatures and receipts", maxBundleBytes>>30, maxReferrerBytes>>20)
+		case part.Size > c.remaining:
+			return fmt.Errorf("the bundle is over the limit of %d GiB, or of %d MiB for signatures and receipts", maxBundleBytes>>30, maxReferrerBytes>>20)
 		}
-		c.room, c.have[part.Digest], missing = c.room-part.Size, true, append(missing, part)
+		c.remaining, c.have[part.Digest], missing = c.remaining-part.Size, true, append(missing, part)
 	}
 	for _, part := range missing {
 		if err := c.blob(part); err != nil {
@@ -196,7 +196,7 @@ func (c *copier) blob(part v1.Descriptor) error {
 	if err != nil {
 		return err
 	}
-	// No more than the manifest promised. bundle.Open checks the digest.
+	// Copy no more than the size in the manifest. bundle.Open checks the digest.
 	_, err = io.CopyN(file, content, part.Size)
 	return errors.Join(err, file.Close())
 }

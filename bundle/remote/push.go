@@ -15,10 +15,11 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
 
 	"github.com/reprobox/reprobox/bundle"
+	"github.com/reprobox/reprobox/internal/base/hint"
 )
 
-// Push sends a bundle and those of its referrers that the registry lacks, and returns the bundle's
-// reference by digest. A reference with neither tag nor digest means the tag latest.
+// Push uploads a bundle and any of its referrers that the registry is missing, and returns the bundle's reference by digest.
+// A reference with neither tag nor digest means the tag latest.
 func Push(ctx context.Context, b *bundle.Bundle, ref string) (digestRef string, err error) {
 	target, err := parse(ref)
 	if err != nil {
@@ -28,7 +29,7 @@ func Push(ctx context.Context, b *bundle.Bundle, ref string) (digestRef string, 
 		return "", fmt.Errorf("pushing to %s: the bundle's digest is %s", ref, b.Digest)
 	}
 	if err := push(ctx, b, target); err != nil {
-		return "", fmt.Errorf("pushing to %s: %w", ref, advise(err, target))
+		return "", fmt.Errorf("pushing to %s: %w", ref, withLoginHint(err, target))
 	}
 	repository, err := Repository(ref)
 	return repository + "@" + b.Digest, err
@@ -59,13 +60,13 @@ func push(ctx context.Context, b *bundle.Bundle, target name.Reference) error {
 	if err != nil {
 		return err
 	}
-	// Without the referrers API each one rewrites the same list, so they go one at a time.
+	// Without the referrers API, each push rewrites the same list, so referrers are pushed one at a time.
 	for _, referrer := range referrers {
 		if slices.ContainsFunc(listed, func(d v1.Descriptor) bool { return d.Digest == referrer.digest }) {
 			continue
 		}
 		at := repository.Digest(referrer.digest.String())
-		// Push skips a manifest that is there. Put lists one that an interrupted push left unlisted.
+		// Push skips a manifest that already exists. Put also adds it to the list, which an interrupted push may not have done.
 		send := pusher.Push
 		if _, err := oci.Head(at, options...); err == nil {
 			send = pusher.Put
@@ -74,7 +75,7 @@ func push(ctx context.Context, b *bundle.Bundle, target name.Reference) error {
 			return err
 		}
 	}
-	// The tag comes last, so it never names a bundle whose signature is still on its way.
+	// The tag is set last, so that it never names a bundle whose signature has not been uploaded.
 	return pusher.Push(ctx, target, top)
 }
 
@@ -111,9 +112,9 @@ func readLayout(dir, digest string) (top v1.Image, referrers []artifact, err err
 	return top, referrers, nil
 }
 
-func advise(err error, ref name.Reference) error {
+func withLoginHint(err error, ref name.Reference) error {
 	if status := statusOf(err); status == http.StatusUnauthorized || status == http.StatusForbidden {
-		return fmt.Errorf("%w (`docker login %s` stores credentials)", err, ref.Context().RegistryStr())
+		return hint.Add(err, "run `docker login %s` to store credentials", ref.Context().RegistryStr())
 	}
 	return err
 }

@@ -48,7 +48,7 @@ func parse(ref string) (name.Reference, error) {
 	return parsed, nil
 }
 
-// isHost tells a registry from the first folder of a path, such as out, .., v1.2 or C:.
+// isHost distinguishes a registry host from the first folder of a path, such as out, .., v1.2 or C:.
 func isHost(address *url.URL) bool {
 	host := address.Hostname()
 	if _, err := netip.ParseAddr(host); err == nil || host == "localhost" || (host != "" && address.Port() != "") {

@@ -14,7 +14,7 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-func TestSignaturesAndReceiptsTravel(t *testing.T) {
+func TestSignaturesAndReceiptsArePushedAndPulled(t *testing.T) {
 	for _, referrers := range []bool{true, false} {
 		t.Run(fmt.Sprint("referrers API ", referrers), func(t *testing.T) {
 			server := httptest.NewServer(registry.New(registry.WithReferrersSupport(referrers), registry.Logger(log.New(io.Discard, "", 0))))

@@ -1,4 +1,4 @@
-// Package apptest gives the tests of commands a user of their own, and a bundle to work on.
+// Package apptest gives command tests their own state and cache folders, and a bundle to work on.
 package apptest
 
 import (
@@ -14,14 +14,14 @@ import (
 // Bug is the bundle that NewUser leaves in the working folder: a ValueError with toy 2.0, which had worked with toy 1.0.
 const Bug = "bug.reprobox.tar.gz"
 
-// NewUser moves a test into an empty folder, with a state and a cache of its own. It writes Bug
-// there, and returns the key of the stranger who signed that.
+// NewUser moves a test into an empty folder, with its own state and cache.
+// It writes Bug there, and returns the untrusted key that signed it.
 func NewUser(t *testing.T) schemas.Key {
 	t.Helper()
 	t.Chdir(t.TempDir())
 	t.Setenv("REPROBOX_HOME", t.TempDir())
 	t.Setenv("REPROBOX_CACHE", t.TempDir())
-	stranger, err := bundle.LoadKey(t.TempDir())
+	reporter, err := bundle.LoadKey(t.TempDir())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -35,13 +35,13 @@ func NewUser(t *testing.T) schemas.Key {
 			LastGood: &schemas.LastGood{Packages: map[string]string{"toy": "1.0"}},
 		},
 	}
-	if _, err := bundle.Write(Bug, contents, stranger); err != nil {
+	if _, err := bundle.Write(Bug, contents, reporter); err != nil {
 		t.Fatal(err)
 	}
-	return stranger.Describe()
+	return reporter.Describe()
 }
 
-// Opener opens bundles as a command does that has nobody to ask.
+// Opener opens bundles as a non-interactive command does.
 func Opener(t *testing.T) source.Opener {
 	return func(name string) (*source.Source, error) { return source.Open(t.Context(), name, nil) }
 }

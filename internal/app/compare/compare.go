@@ -1,4 +1,4 @@
-// Package compare reads an environment by any of its names, and lists what differs between two.
+// Package compare reads an environment from a bundle, an image, a package list or this machine, and lists the differences between two.
 package compare
 
 import (
@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/reprobox/reprobox/bundle"
+	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/internal/ecosystem/envvars"
 	"github.com/reprobox/reprobox/internal/ecosystem/site"
 	"github.com/reprobox/reprobox/internal/evidence/freeze"
@@ -21,30 +22,30 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// Two words name an environment, unless a file has that name.
+// These keywords name an environment, unless a file has the same name.
 const (
-	// Last is the one in which the reporter's notebook last worked.
+	// Last is the environment in which the reporter's notebook last worked.
 	Last = "last"
 	// Here is this machine.
 	Here = "here"
 )
 
-// Reader reads environments. A name is a bundle's, an image's, a file's with a list of packages, a git revision's, Last or Here.
+// Reader reads environments. A name is a bundle, an image, a file that lists packages, a git revision, Last or Here.
 type Reader struct {
 	Open source.Opener
 	// Python is the --python value that Here takes its packages from.
 	Python string
-	// Progress is told of each slow step, and of what a list of packages leaves open.
+	// Progress is called for each slow step, and for each note about what a package list does not specify.
 	Progress func(step string)
 }
 
-func (r Reader) tell(message string) {
+func (r Reader) report(message string) {
 	if r.Progress != nil {
 		r.Progress(message)
 	}
 }
 
-// side is what a name stands for. A file is read later, since what it means depends on the other side.
+// side is one of the two environments. A file is read later, because its markers and ranges depend on the other side.
 type side struct {
 	freeze.Resolved
 	file *listFile
@@ -52,8 +53,8 @@ type side struct {
 	last *schemas.LastGood
 }
 
-// Diff lists the changes from one environment to another. If from is Last, that is the last good one of to.
-// A package of which either side does not know the release is left out.
+// Diff lists the changes from one environment to another. If from is Last, it means the last good environment of the bundle to.
+// A package is omitted if its release is unknown on either side.
 func (r Reader) Diff(ctx context.Context, from, to string) (schemas.Diff, error) {
 	after, err := r.open(ctx, to, nil)
 	if err != nil {
@@ -83,7 +84,7 @@ func (r Reader) Diff(ctx context.Context, from, to string) (schemas.Diff, error)
 	return schemas.Diff{From: from, To: to, Changes: changes}, nil
 }
 
-// Read returns the good environment that a name stands for, beside a failing one. last is what Last means, or nil.
+// Read returns the good environment that name refers to, for comparison with a failing one. last is the environment for Last, or nil.
 func (r Reader) Read(ctx context.Context, name string, failing freeze.Counterpart, last *schemas.LastGood) (*schemas.LastGood, error) {
 	good, err := r.open(ctx, name, last)
 	if err == nil && good.file != nil {
@@ -100,8 +101,8 @@ func (r Reader) open(ctx context.Context, name string, last *schemas.LastGood) (
 	isFile := statErr == nil
 	switch {
 	case !isFile && name == Last && last == nil:
-		return s, errors.New("the bundle holds no last good environment: its notebook had not run with reprobox loaded before. " +
-			"Give a lock file or the output of `pip freeze` from when it worked, or a revision such as git:HEAD~1")
+		return s, hint.Add(errors.New("the bundle holds no last good environment, because its notebook had not run with reprobox loaded before"),
+			"give a lock file or the output of `pip freeze` from when it worked, or a revision such as git:HEAD~1")
 	case !isFile && name == Last:
 		s.LastGood = *last
 		return s, nil
@@ -128,7 +129,7 @@ func (r Reader) open(ctx context.Context, name string, last *schemas.LastGood) (
 	return s, nil
 }
 
-// inImage reads an image, which is not run. It returns image.ErrNotAnImage for a name that is something else.
+// inImage reads an image without running it. It returns image.ErrNotAnImage if name is not an image.
 func (r Reader) inImage(ctx context.Context, name string, read func(*pyenv.Image)) error {
 	// Without a tag or a digest, a mistyped path would become a request.
 	_, statErr := os.Lstat(name)
@@ -149,9 +150,9 @@ func (r Reader) inImage(ctx context.Context, name string, read func(*pyenv.Image
 	return nil
 }
 
-// systemPackages returns nil for a name that is not an image's.
+// systemPackages returns nil if name is not an image.
 func (r Reader) systemPackages(ctx context.Context, name string) (versions map[string]string) {
-	_ = r.inImage(ctx, name, func(pulled *pyenv.Image) { versions = pulled.SystemPackages() }) // open has met any error
+	_ = r.inImage(ctx, name, func(pulled *pyenv.Image) { versions = pulled.SystemPackages() }) // open has already reported any error
 	return versions
 }
 

@@ -21,7 +21,7 @@ func TestDiff(t *testing.T) {
 	for _, c := range []struct{ from, to, want string }{
 		{Last, apptest.Bug, "[{ toy 1.0 2.0}]"},
 		{"freeze.txt", apptest.Bug, "[{ six 1.16 } { toy 1.5 2.0}]"},
-		{apptest.Bug, Here, "[]"}, // a file outranks the word
+		{apptest.Bug, Here, "[]"}, // a file takes precedence over the keyword
 		{apptest.Bug, "open.txt", "[{ six  1.16}]"},
 		{"report.txt", "freeze.txt", "[{ pip 24.0 } { six  1.16}]"},
 		{"constrained.txt", apptest.Bug, "[{ toy 1.5 2.0}]"},

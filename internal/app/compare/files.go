@@ -17,9 +17,9 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// This file reads a list of packages for the environment that it is compared with.
+// This file reads a package list, and resolves it against the environment that it is compared with.
 
-// maxFreezeBytes keeps a large file that is no bundle from being read as a list of packages.
+// maxFreezeBytes stops a large file that is not a bundle from being read as a package list.
 const maxFreezeBytes = 16 << 20
 
 // listFile is a list of packages, on disk or at a commit.
@@ -50,12 +50,12 @@ func (r Reader) readFile(ctx context.Context, file *listFile, other freeze.Count
 	}
 	resolved, err := listing.Resolve(other, newest(ctx, markers))
 	for _, note := range resolved.Notes {
-		r.tell(note)
+		r.report(note)
 	}
 	return resolved, err
 }
 
-// markers describes a fingerprint's Python and platform or, as far as it has none, this machine's.
+// markers describes a fingerprint's Python and platform, using this machine's for whatever the fingerprint omits.
 func (r Reader) markers(ctx context.Context, f schemas.Fingerprint) func() pep508.Environment {
 	return sync.OnceValue(func() pep508.Environment {
 		if f.OS.Family == "" && f.Image != nil {
@@ -74,12 +74,12 @@ func (r Reader) markers(ctx context.Context, f schemas.Fingerprint) func() pep50
 	})
 }
 
-// machines has what Python calls the platforms that Go names.
+// machines maps Go's platform names to Python's platform.machine().
 var machines = map[string]string{
 	"linux/amd64": "x86_64", "linux/arm64": "aarch64", "darwin/amd64": "x86_64", "darwin/arm64": "arm64", "windows/amd64": "AMD64", "windows/arm64": "ARM64",
 }
 
-// newest asks the user's indexes. As an installer does, it prefers a final release that the Python can install, and takes no yanked one.
+// newest queries the user's indexes. Like an installer, it prefers a final release that the Python can install, and skips yanked releases.
 func newest(ctx context.Context, markers func() pep508.Environment) freeze.Newest {
 	open := sync.OnceValues(func() (*pyenv.Manager, error) { return pyenv.New(func(string) {}) })
 	return func(name, specifier string) (string, error) {

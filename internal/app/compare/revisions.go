@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/internal/base/textfile"
 	"github.com/reprobox/reprobox/internal/ecosystem/pep440"
 	"github.com/reprobox/reprobox/internal/evidence/freeze"
@@ -27,7 +28,7 @@ var revisionAndPath = regexp.MustCompile(`^((?:\{[^}]*\}|[^:])+)(?::(.+))?$`)
 
 var errNoLockFile = errors.New("no lock file")
 
-// atRevision finds the file that a name with gitPrefix stands for.
+// atRevision finds the file that a name with gitPrefix refers to.
 func atRevision(ctx context.Context, name string) (*listFile, error) {
 	parts := revisionAndPath.FindStringSubmatch(strings.TrimPrefix(name, gitPrefix))
 	if parts == nil {
@@ -52,7 +53,8 @@ func atRevision(ctx context.Context, name string) (*listFile, error) {
 	file, err := at.first(ctx, candidates)
 	switch {
 	case errors.Is(err, errNoLockFile) && given == "":
-		return nil, fmt.Errorf("%s has no lock file in this folder or above it (%s); name one as %[1]s:PATH", name, strings.Join(freeze.LockFiles, ", "))
+		err = fmt.Errorf("%s has no lock file in this folder or above it (%s)", name, strings.Join(freeze.LockFiles, ", "))
+		return nil, hint.Add(err, "name the file as %s:PATH", name)
 	case errors.Is(err, errNoLockFile):
 		return nil, fmt.Errorf("%s: that revision has no file %s", name, given)
 	}
@@ -77,7 +79,7 @@ type revision struct {
 	commit, name string
 }
 
-// first returns the first of some files that the commit has.
+// first returns the first of the candidate files that exists at the commit.
 func (at revision) first(ctx context.Context, candidates []string) (*listFile, error) {
 	read := func(file string) (string, error) {
 		data, _, err := at.repo.Read(ctx, at.commit, filepath.ToSlash(file), maxFreezeBytes)
@@ -96,12 +98,12 @@ func (at revision) first(ctx context.Context, candidates []string) (*listFile, e
 	return nil, errNoLockFile
 }
 
-// maxLockChanges is how many commits that changed the lock file LastCommitted looks behind.
+// maxLockChanges is how many changes to the lock file LastCommitted looks back through.
 const maxLockChanges = 20
 
-// LastCommitted returns the most recent committed state of the lock file of the project at or above dir that pins
-// another release than now of a package that both have. Read takes its name, from any folder of that repository.
-// It returns nil where there is no git, repository, lock file or such state.
+// LastCommitted finds the lock file of the project at or above dir, and returns its most recent committed version that pins
+// some package to a different release than now has. The returned name can be passed to Read from any folder of the repository.
+// env is nil if there is no git, repository, lock file or such version.
 func (r Reader) LastCommitted(ctx context.Context, dir string, now schemas.LastGood) (env *schemas.LastGood, name string, err error) {
 	repo, err := git.OpenCommitted(ctx, dir)
 	if err != nil {
@@ -130,7 +132,7 @@ func (r Reader) LastCommitted(ctx context.Context, dir string, now schemas.LastG
 				watched = append(watched, filepath.ToSlash(included))
 			}
 		case !errors.Is(err, freeze.ErrNoPackages):
-			r.tell("skipped a commit: " + err.Error())
+			r.report("skipped a commit: " + err.Error())
 		}
 		if commit, err = repo.BeforeChange(ctx, commit, watched); err != nil {
 			return nil, "", err
@@ -140,7 +142,7 @@ func (r Reader) LastCommitted(ctx context.Context, dir string, now schemas.LastG
 }
 
 func pinsOtherRelease(listing *freeze.Listing, other freeze.Counterpart) bool {
-	pinned, _ := listing.Resolve(other, nil) // only an index or a used package can make it fail
+	pinned, _ := listing.Resolve(other, nil) // without an index or used packages it cannot fail
 	for name, version := range pinned.Packages {
 		if now := other.Packages[name]; now != "" && !pep440.Same(pep440.Public(version), pep440.Public(now)) {
 			return true

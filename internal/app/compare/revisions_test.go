@@ -50,7 +50,7 @@ func TestARevisionMeansItsLockFile(t *testing.T) {
 			t.Errorf("%s: got %q, want %q", name, got, want)
 		}
 	}
-	expect("git:HEAD", "in no git repository")
+	expect("git:HEAD", "not in a readable git repository")
 	fromPowerShell, _ := unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewEncoder().String("toy==1.1\r\n")
 	commit(t, "app/main.py", "")
 	commit(t, "requirements.txt", "-r pins/base.txt\n", "pins/base.txt", fromPowerShell)

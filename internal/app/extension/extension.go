@@ -1,5 +1,4 @@
-// Package extension puts the embedded Python package into an environment, for a binary that came
-// without one.
+// Package extension installs the embedded Python package into an environment, for a binary that was not installed by pip.
 package extension
 
 import (
@@ -30,11 +29,11 @@ func Install(interpreter *pyenv.Interpreter) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return dir, declare(filepath.Dir(dir))
+	return dir, writeMetadata(filepath.Dir(dir))
 }
 
-// declare gives a copy the metadata by which pytest finds its plugin, and pip can replace it.
-func declare(parent string) error {
+// writeMetadata writes the dist-info folder with which pytest finds the plugin and pip can replace the package.
+func writeMetadata(parent string) error {
 	entries, _ := os.ReadDir(parent)
 	for _, entry := range entries {
 		if earlier, _ := filepath.Match("reprobox-*.dist-info", entry.Name()); earlier {
@@ -96,7 +95,7 @@ func copyTo(parent string) (string, error) {
 	return dir, errors.Join(os.Rename(fresh, dir), os.Rename(filepath.Join(sibling, python.PathFile), filepath.Join(parent, python.PathFile)))
 }
 
-// All of a user's kernels run this file, whatever their environment, so it brings its own copy.
+// All of a user's kernels run this file, in any environment, so it falls back to a separate copy of the package.
 const startup = `# Starts reprobox's journal in every kernel. "reprobox install-extension --no-autoload" removes this file.
 def _load_reprobox(shell, fallback):
     import sys
@@ -128,7 +127,7 @@ func startupFile() (string, error) {
 	return filepath.Join(dir, "profile_default", "startup", "00-reprobox.py"), nil
 }
 
-// Autoload has IPython load the extension in every kernel, and returns the file that does it.
+// Autoload makes IPython load the extension in every kernel, and returns the startup file that does it.
 func Autoload() (string, error) {
 	file, err := startupFile()
 	if err != nil {

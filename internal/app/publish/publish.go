@@ -1,5 +1,5 @@
 // Package publish posts a bundle's report or a result on an issue, and records a result in its bundle.
-// Nothing is sent before the caller has agreed to the very text.
+// Nothing is sent before the caller has confirmed the exact text.
 package publish
 
 import (
@@ -7,13 +7,14 @@ import (
 	"fmt"
 
 	"github.com/reprobox/reprobox/bundle"
+	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/internal/present/report"
 	"github.com/reprobox/reprobox/internal/sharing/outgoing"
 	"github.com/reprobox/reprobox/internal/sharing/post"
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// Sending holds the choices that every post has.
+// Sending holds the options that are common to all posts.
 type Sending struct {
 	// Registry is a reference to push the bundle to if the tracker cannot take it.
 	Registry string
@@ -26,10 +27,10 @@ type Sending struct {
 // AttachOptions say where a bundle's report goes, and how it looks.
 type AttachOptions struct {
 	Sending
-	// Address is an issue's, or with New a project's.
+	// Address is an issue's URL or, with New, a project's.
 	Address string
 	New     bool
-	// Title is a new issue's. If it is nil, the failure is.
+	// Title is a new issue's title. If it is nil, the title describes the failure.
 	Title *string
 	// Form names the project whose bug form the report follows, if any.
 	Form string
@@ -43,7 +44,7 @@ func Attach(ctx context.Context, b *bundle.Bundle, about report.Subject, options
 		return schemas.Post{}, err
 	}
 	if err := outgoing.CheckBundle(b); err != nil {
-		return schemas.Post{}, fmt.Errorf("nothing was posted: %w; capture the failure again", err)
+		return schemas.Post{}, hint.Add(fmt.Errorf("nothing was posted: %w", err), "capture the failure again")
 	}
 	request := post.Request{Address: options.Address, New: options.New, Title: report.Title(b.Inspection), Bundle: b, FileName: options.FileName}
 	if options.Title != nil {
@@ -51,12 +52,12 @@ func Attach(ctx context.Context, b *bundle.Bundle, about report.Subject, options
 	}
 	request.Render = func(markup string, limit int, address string) string {
 		about.Address = address
-		document, _ := report.Whole(about, options.Form) // only the form can be wrong, and it has passed
+		document, _ := report.Whole(about, options.Form) // only an unknown form fails, and that was checked above
 		return document.Markup(markup, limit)
 	}
 	result, err := options.send(ctx, request)
 	if err != nil {
-		return result, fmt.Errorf("%w\nThe bundle is still in %s, and `reprobox export` writes its report", err, options.FileName)
+		return result, hint.Add(err, "run `reprobox export` to write the report; the bundle is still in %s", options.FileName)
 	}
 	return result, nil
 }
@@ -72,7 +73,7 @@ func (s Sending) send(ctx context.Context, request post.Request) (schemas.Post, 
 	}
 	planned := schemas.Post{Status: report.Planned, Tracker: plan.Tracker, Issue: plan.Address, Delivery: plan.Delivery, Title: plan.Title, Body: plan.Body}
 	switch {
-	case plan.Posted != "": // there is nothing to agree to, as Send will only say where the post is
+	case plan.Posted != "": // nothing to confirm: Send will only return the existing post
 	case s.DryRun:
 		return planned, nil
 	case plan.Blocked != nil:

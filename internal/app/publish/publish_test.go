@@ -16,7 +16,7 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// issue is one on a Gitea that takes no attachments.
+// issue is an issue on a mock Gitea server that accepts no attachments.
 type issue struct {
 	address  string
 	mutex    sync.Mutex
@@ -127,7 +127,7 @@ func TestRecord(t *testing.T) {
 	}
 }
 
-func TestGistKeepsItsSpelling(t *testing.T) {
+func TestGistFormatIsStable(t *testing.T) {
 	receipt := schemas.Receipt{
 		Bisection: &schemas.Bisection{Outcome: schemas.Found, Boundary: schemas.Boundary{Package: "toy", LastGood: "1", FirstBad: "2"}, Culprit: "toy"},
 		Runs:      []schemas.Replay{{Verdict: schemas.Passed, Device: "cpu", Packages: map[string]string{"toy": "1"}}},

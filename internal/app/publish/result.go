@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/reprobox/reprobox/bundle"
+	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/internal/machine/host"
 	"github.com/reprobox/reprobox/internal/present/report"
 	"github.com/reprobox/reprobox/internal/sharing/post"
@@ -22,16 +23,16 @@ type ResultOptions struct {
 	Record, Comment bool
 	// Issue is where to comment. By default it is the one that the bundle came from.
 	Issue string
-	// OnlyChanges and OnlyFirst are as a post.Request has them.
+	// OnlyChanges and OnlyFirst have the same meanings as in post.Request.
 	OnlyChanges, OnlyFirst bool
-	// Recorded, if it is set, is told which file has the receipt, before anything is posted.
+	// Recorded, if set, is called with the file that has the receipt, before anything is posted.
 	Recorded func(file string)
 }
 
-// Check refuses a comment with nowhere to go. It is for use before a long run, with the kind of the source.
+// Check rejects Comment if there is no issue to comment on. Call it before a long run, with the source's kind.
 func (o ResultOptions) Check(kind string) error {
 	if o.Comment && kind != source.Issue && o.Issue == "" {
-		return errors.New("--comment needs an issue: give its address as the bundle, or with --issue")
+		return hint.Add(errors.New("--comment needs an issue"), "give the issue's URL in place of the bundle, or pass --issue")
 	}
 	return nil
 }
@@ -52,14 +53,14 @@ func Result(ctx context.Context, b *source.Source, receipt schemas.Receipt, opti
 type Found struct {
 	Receipts []schemas.Receipt
 	Report   func(report.Subject) report.Document
-	// Key, Gist and Replaces are as a post.Request has them.
+	// Key, Gist and Replaces have the same meanings as in post.Request.
 	Key, Gist string
 	Replaces  bool
-	// LeavesBundleOut means that the issue has no bundle, and gets none. There may be none at all.
+	// LeavesBundleOut means that the issue has no bundle, and none is attached. The source may then be nil.
 	LeavesBundleOut bool
 }
 
-// Findings is Result, for any number of receipts and any report of them.
+// Findings is like Result, for any number of receipts and any report about them.
 func Findings(ctx context.Context, b *source.Source, options ResultOptions, found Found) (*schemas.Post, error) {
 	request := post.Request{
 		Address: options.Issue, SkipBundle: !options.Record, Key: found.Key, Replaces: found.Replaces,
@@ -113,8 +114,8 @@ func record(b *source.Source, receipts []schemas.Receipt) (file string, err erro
 	return file, err
 }
 
-// gist is the part of a result that tells it from another: the answer and the machine, but no times.
-// Posts carry its hash, so a change in its spelling would have every result posted once more.
+// gist returns the parts of a result that distinguish it from other results: the answer and the machine, but no times.
+// Posts carry its hash, so changing its format would make every result be posted again.
 func gist(receipt schemas.Receipt) string {
 	var text string
 	if b := receipt.Bisection; b != nil {

@@ -9,7 +9,7 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// Autoload says what becomes of the file that starts the journal in every kernel.
+// Autoload says what to do with the IPython startup file that starts the journal in every kernel.
 type Autoload int
 
 // The choices.
@@ -21,12 +21,12 @@ const (
 
 // Options say where to install.
 type Options struct {
-	// Python is a program or a version. By default it is the python on PATH.
+	// Python is an executable or a version. By default it is the python on PATH.
 	Python   string
 	Autoload Autoload
 }
 
-// Install puts the extension into a Python's environment. Kernels' start-up changes only once that has worked.
+// Install puts the extension into a Python's environment. It changes the startup file only after that has succeeded.
 func Install(ctx context.Context, options Options) (schemas.Installation, error) {
 	manager, err := pyenv.New(func(string) {})
 	if err != nil {

@@ -1,4 +1,4 @@
-// Package signers decides whose signature a bundle must have, and whose keys the user comes to trust.
+// Package signers verifies who signed a bundle, and adds signers to the user's trusted keys.
 package signers
 
 import (
@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/reprobox/reprobox/bundle"
+	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/internal/base/textfile"
 	"github.com/reprobox/reprobox/internal/sharing/source"
 	"github.com/reprobox/reprobox/internal/sharing/trust"
@@ -18,10 +19,10 @@ import (
 
 const maxKeyBytes = 1 << 16
 
-// isPerson tells github:USER from the name of a file or a bundle.
-func isPerson(name string) bool { return strings.HasPrefix(name, "github:") }
+// isGitHubUser distinguishes github:USER from the name of a file or a bundle.
+func isGitHubUser(name string) bool { return strings.HasPrefix(name, "github:") }
 
-// keyIDs returns the IDs of the key in a file, or of those that a person has published.
+// keyIDs returns the ID of the key in a file, or the IDs of a GitHub user's published keys.
 func keyIDs(ctx context.Context, name string) ([]string, error) {
 	keys, err := publicKeys(ctx, name)
 	if err != nil {
@@ -39,7 +40,7 @@ func keyIDs(ctx context.Context, name string) ([]string, error) {
 }
 
 func publicKeys(ctx context.Context, name string) ([]string, error) {
-	if isPerson(name) {
+	if isGitHubUser(name) {
 		return source.PublishedKeys(ctx, name)
 	}
 	if info, err := os.Stat(name); err == nil && info.Size() > maxKeyBytes {
@@ -61,7 +62,7 @@ type TrustOptions struct {
 // Trust adds a signer's keys to those that the user trusts.
 func Trust(ctx context.Context, options TrustOptions) error {
 	ids, err := keyIDs(ctx, options.Signer)
-	if err != nil && !isPerson(options.Signer) {
+	if err != nil && !isGitHubUser(options.Signer) {
 		ids, err = onlySigner(options.Open, options.Signer)
 	}
 	if err != nil {
@@ -76,12 +77,14 @@ func onlySigner(open source.Opener, name string) ([]string, error) {
 		return nil, fmt.Errorf("%s is neither a public key nor a bundle: %w", name, err)
 	}
 	defer b.Close()
-	// Anyone can add their signature to a bundle, so trusting all of them could trust a stranger.
+	// Anyone can add a signature to a bundle, so trusting all of its signers could trust an attacker.
 	if len(b.Signers) > 1 {
-		return nil, fmt.Errorf("%s has %d signers; save the one you mean from `reprobox verify --json`, and trust that file", name, len(b.Signers))
+		return nil, hint.Add(fmt.Errorf("%s has %d signers", name, len(b.Signers)),
+			"save the public key that you want from `reprobox verify --json`, and trust that file")
 	}
 	if slices.ContainsFunc(trust.Authors(b.Description), func(ids []string) bool { return !slices.Contains(ids, b.Signers[0].ID) }) {
-		return nil, fmt.Errorf("%s has code that its signer may not have written, so trusting them is not enough; if it is shrunk from another bundle, trust that one and this signer's key file", name)
+		return nil, hint.Add(fmt.Errorf("%s has code that its signer may not have written, so trusting the signer is not enough", name),
+			"if it was shrunk from another bundle, trust the original bundle and this signer's key file")
 	}
 	return []string{b.Signers[0].ID}, nil
 }

@@ -13,12 +13,12 @@ import (
 )
 
 func TestVerify(t *testing.T) {
-	stranger := apptest.NewUser(t)
+	reporter := apptest.NewUser(t)
 	own, err := trust.Describe()
 	if err != nil {
 		t.Fatal(err)
 	}
-	apptest.WriteFile(t, "stranger.pub", stranger.PublicKey)
+	apptest.WriteFile(t, "reporter.pub", reporter.PublicKey)
 	apptest.WriteFile(t, "own.pub", own.PublicKey)
 	apptest.WriteFile(t, "large.pub", strings.Repeat("x", maxKeyBytes+1))
 	for _, c := range []struct {
@@ -26,13 +26,13 @@ func TestVerify(t *testing.T) {
 		want    string
 	}{
 		{VerifyOptions{Bundle: apptest.Bug}, "intact verified: The bundle is intact. Its signer is not one that you trust"},
-		{VerifyOptions{Bundle: apptest.Bug, Key: new("stranger.pub")}, "intact verified trusted: The bundle is intact, and signed by stranger.pub."},
+		{VerifyOptions{Bundle: apptest.Bug, Key: new("reporter.pub")}, "intact verified trusted: The bundle is intact, and signed by reporter.pub."},
 		{VerifyOptions{Bundle: apptest.Bug, Key: new("own.pub")}, "intact: The bundle is intact, but not signed by own.pub."},
 		{VerifyOptions{Bundle: "own.pub"}, ": own.pub is "},
 		{VerifyOptions{Bundle: "absent.tar.gz"}, "error: "},
 		{VerifyOptions{Bundle: apptest.Bug, Key: new("")}, "error: --key : "},
 		{VerifyOptions{Bundle: apptest.Bug, Key: new("large.pub")}, "error: --key large.pub: it is too large for a public key"},
-		{VerifyOptions{Bundle: apptest.Bug, Signer: new("stranger.pub")}, "error: --signer stranger.pub is not github:USER"},
+		{VerifyOptions{Bundle: apptest.Bug, Signer: new("reporter.pub")}, "error: --signer reporter.pub is not github:USER"},
 	} {
 		c.options.Open = apptest.Opener(t)
 		if got := summary(Verify(t.Context(), c.options)); !strings.HasPrefix(got, c.want) {
@@ -61,22 +61,22 @@ func summary(v schemas.Verification, err error) string {
 func TestEveryRequiredSignerMustHaveSigned(t *testing.T) {
 	signed := schemas.Inspection{Signers: []schemas.Signer{{ID: "a", Trusted: "colleague"}}}
 	wanted := []required{{name: "github:one", ids: []string{"z", "a"}}, {name: "github:keyless"}}
-	if got := summary(judge(signed, wanted), nil); got != "intact: The bundle is intact, but not signed by github:keyless." {
+	if got := summary(checkSigners(signed, wanted), nil); got != "intact: The bundle is intact, but not signed by github:keyless." {
 		t.Error(got)
 	}
 }
 
-func TestTrustAndItsEnd(t *testing.T) {
-	stranger := apptest.NewUser(t)
-	apptest.WriteFile(t, "stranger.pub", stranger.PublicKey)
+func TestTrustAndRemove(t *testing.T) {
+	reporter := apptest.NewUser(t)
+	apptest.WriteFile(t, "reporter.pub", reporter.PublicKey)
 	for _, c := range []struct{ signer, name, called, removedBy string }{
-		{signer: "stranger.pub", called: "stranger.pub", removedBy: stranger.ID},
+		{signer: "reporter.pub", called: "reporter.pub", removedBy: reporter.ID},
 		{signer: apptest.Bug, name: "colleague", called: "colleague", removedBy: "colleague"},
 	} {
 		if err := Trust(t.Context(), TrustOptions{Signer: c.signer, Name: c.name, Open: apptest.Opener(t)}); err != nil {
 			t.Fatal(err)
 		}
-		if list, err := trust.List(); err != nil || !maps.Equal(list, map[string]string{stranger.ID: c.called}) {
+		if list, err := trust.List(); err != nil || !maps.Equal(list, map[string]string{reporter.ID: c.called}) {
 			t.Errorf("after trusting %s the list is %v, %v", c.signer, list, err)
 		}
 		got := summary(Verify(t.Context(), VerifyOptions{Bundle: apptest.Bug, Open: apptest.Opener(t)}))

@@ -15,8 +15,8 @@ import (
 type VerifyOptions struct {
 	Bundle string
 	Open   source.Opener
-	// Key is a public key's file, and Signer is github:USER. Nil asks for none. An empty one is an
-	// error, so that a script's unset variable does not turn the check off.
+	// Key is a public key's file, and Signer is github:USER. Nil means no requirement.
+	// An empty string is an error, so that an unset variable in a script does not turn the check off.
 	Key, Signer *string
 }
 
@@ -26,8 +26,8 @@ type required struct {
 	ids  []string
 }
 
-// Verify checks a bundle's digests and signatures. One that is damaged, unsigned or another
-// signer's is a result. An error means that the question could not be answered.
+// Verify checks a bundle's digests and signatures. A damaged, unsigned or wrongly signed bundle gives a result.
+// An error means that the check could not be made.
 func Verify(ctx context.Context, options VerifyOptions) (schemas.Verification, error) {
 	wanted, err := options.required(ctx)
 	if err != nil {
@@ -44,11 +44,11 @@ func Verify(ctx context.Context, options VerifyOptions) (schemas.Verification, e
 	case err != nil:
 		return schemas.Verification{}, err
 	}
-	return judge(b.Inspection, wanted), nil
+	return checkSigners(b.Inspection, wanted), nil
 }
 
 func (o VerifyOptions) required(ctx context.Context) ([]required, error) {
-	if o.Signer != nil && !isPerson(*o.Signer) {
+	if o.Signer != nil && !isGitHubUser(*o.Signer) {
 		return nil, fmt.Errorf("--signer %s is not github:USER", *o.Signer)
 	}
 	var list []required
@@ -68,8 +68,8 @@ func (o VerifyOptions) required(ctx context.Context) ([]required, error) {
 	return list, nil
 }
 
-// judge gives the result for a bundle that is intact and signed.
-func judge(in schemas.Inspection, wanted []required) schemas.Verification {
+// checkSigners returns the result for a bundle that is intact and signed.
+func checkSigners(in schemas.Inspection, wanted []required) schemas.Verification {
 	result := schemas.Verification{Intact: true, Digest: in.Digest, Signers: in.Signers}
 	for _, each := range wanted {
 		if !slices.ContainsFunc(in.Signers, func(signer schemas.Signer) bool { return slices.Contains(each.ids, signer.ID) }) {
@@ -85,7 +85,7 @@ func judge(in schemas.Inspection, wanted []required) schemas.Verification {
 	case trusted >= 0:
 		result.Trusted, result.Reason = true, "The bundle is intact, and signed by a key that you trust: "+in.Signers[trusted].Trusted+"."
 	case in.Parent != "":
-		result.Reason = "The bundle is intact. It is shrunk from another, and you do not trust the signers of both."
+		result.Reason = "The bundle is intact. It was shrunk from another bundle, and at least one of the two has no signer that you trust."
 	default:
 		result.Reason = "The bundle is intact. Its signer is not one that you trust: anyone can make a key."
 	}

@@ -11,7 +11,7 @@ import (
 	"path/filepath"
 )
 
-// Write fills a sibling of path, syncs it and renames it. After an error, path is as it was.
+// Write fills a temporary file in path's folder, syncs it and renames it to path. After an error, path is unchanged.
 func Write(path string, mode fs.FileMode, fill func(io.Writer) error) error {
 	folder := filepath.Dir(path)
 	file, err := os.OpenFile(filepath.Join(folder, ".reprobox-"+rand.Text()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)

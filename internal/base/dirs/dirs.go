@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+
+	"github.com/reprobox/reprobox/internal/base/hint"
 )
 
 // Home returns the folder for keys and journals. python/reprobox/_watching/_store.py makes the same choice.
@@ -26,7 +28,7 @@ func Home() (string, error) {
 	}
 	home, err := os.UserHomeDir()
 	if err != nil {
-		return "", fmt.Errorf("finding a folder for keys and journals: %w; set REPROBOX_HOME", err)
+		return "", hint.Add(fmt.Errorf("finding a folder for keys and journals: %w", err), "set REPROBOX_HOME")
 	}
 	return filepath.Join(home, underHome, "reprobox"), nil
 }
@@ -38,7 +40,7 @@ func Cache() (string, error) {
 	}
 	base, err := os.UserCacheDir()
 	if err != nil {
-		return "", fmt.Errorf("finding a folder for environments: %w; set REPROBOX_CACHE", err)
+		return "", hint.Add(fmt.Errorf("finding a folder for environments: %w", err), "set REPROBOX_CACHE")
 	}
 	return filepath.Join(base, "reprobox"), nil
 }
@@ -49,7 +51,7 @@ func Within(folder, path string) (string, bool) {
 	return filepath.ToSlash(rel), err == nil && filepath.IsLocal(rel)
 }
 
-// RemoveAll deletes a folder, also where a run has taken away its own permissions.
+// RemoveAll deletes a folder, even if a run has removed the permissions of folders inside it.
 func RemoveAll(folder string) error {
 	if os.RemoveAll(folder) == nil {
 		return nil

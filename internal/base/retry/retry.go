@@ -1,5 +1,5 @@
-// Package retry is the one loop that repeats what may fail for a while. The caller says which
-// failures pass and how long to wait. A cancellation ends the wait at once.
+// Package retry repeats an operation that can fail temporarily. The caller decides which failures are temporary and how long to wait.
+// A cancellation ends the wait at once.
 package retry
 
 import (
@@ -21,15 +21,15 @@ type Temporary struct {
 	Err error
 	// Wait is the time to leave before the next attempt.
 	Wait time.Duration
-	// Check, if it is set, runs after the wait, and also when no attempt is left. An error from it
-	// ends Do. It is the place to find out whether a failed write took effect all the same.
+	// Check, if set, runs after the wait, and also when no attempt is left. An error from it ends Do.
+	// Use it to find out whether a failed write took effect anyway.
 	Check func() error
 }
 
 func (t *Temporary) Error() string { return t.Err.Error() }
 func (t *Temporary) Unwrap() error { return t.Err }
 
-// Exhausted is the last temporary failure, when the limits allow no further attempt. It reads as that failure does.
+// Exhausted wraps the last temporary failure when the limits allow no further attempt. It has that failure's message.
 type Exhausted struct {
 	Err error
 	// Attempts is how many were made. They are fewer than the limit if Wait would have been too long.

@@ -16,13 +16,13 @@ func TestDo(t *testing.T) {
 	for _, c := range []struct {
 		name    string
 		limits  Limits
-		answers []error // those of the attempts; errBusy is temporary
+		answers []error // each attempt's error; errBusy is temporary
 		check   error
 		want    string // what happened, by the test's own clock
 	}{
 		{"success", Limits{Attempts: 3}, []error{nil}, nil, "try at 0s, <nil>"},
-		{"a lasting failure", Limits{Attempts: 3}, []error{errRefused}, nil, "try at 0s, refused"},
-		{"a passing failure", Limits{Attempts: 3}, []error{errBusy, nil}, nil, "try at 0s, check at 1s, try at 1s, <nil>"},
+		{"a permanent failure", Limits{Attempts: 3}, []error{errRefused}, nil, "try at 0s, refused"},
+		{"a temporary failure", Limits{Attempts: 3}, []error{errBusy, nil}, nil, "try at 0s, check at 1s, try at 1s, <nil>"},
 		{
 			"no attempt left", Limits{Attempts: 2}, []error{errBusy, errBusy}, nil,
 			"try at 0s, check at 1s, try at 1s, check at 1s, busy after 2 attempts, before a wait of 2s",

@@ -1,4 +1,4 @@
-// Package textfile reads a text file as people save it.
+// Package textfile reads text files with any line endings, and with or without a byte order mark.
 package textfile
 
 import (
@@ -12,7 +12,7 @@ import (
 // LineEnds turns Windows' and the old Mac's line ends into \n.
 var LineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
-// Read returns a file's text with \n line ends. It follows a byte order mark, such as that of PowerShell's `>`.
+// Read returns a file's text with \n line endings. It honours a byte order mark, such as the one that PowerShell's `>` writes.
 func Read(path string) (string, error) {
 	data, err := os.ReadFile(path)
 	if err != nil {

@@ -1,4 +1,4 @@
-// Package transcripts checks the files in a test's testdata. Each is a setting, and then commands with all that came of them.
+// Package transcripts checks golden files in a test's testdata. Each file has a setup, followed by commands and their expected output.
 package transcripts
 
 import (
@@ -8,7 +8,7 @@ import (
 	"testing"
 )
 
-// Check runs each command, which is the rest of a line that starts with the prompt. With update it writes the files again.
+// Check runs each command, which is the rest of a line that starts with the prompt. With update it rewrites the files.
 func Check(t *testing.T, prompt string, update bool, run func(t *testing.T, setting, command string) string) {
 	t.Helper()
 	files, _ := filepath.Glob("testdata/*.txt")

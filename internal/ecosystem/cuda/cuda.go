@@ -12,7 +12,7 @@ import (
 	"github.com/reprobox/reprobox/internal/ecosystem/pep440"
 )
 
-// The names by which flags, results and fingerprints mean the two libraries, whichever wheel has them.
+// The names of the two libraries in flags, results and fingerprints, whichever wheel provides them.
 const (
 	Toolkit = "cuda"
 	CuDNN   = "cudnn"
@@ -21,13 +21,13 @@ const (
 // IsLibrary reports whether a name is Toolkit or CuDNN.
 func IsLibrary(name string) bool { return name == Toolkit || name == CuDNN }
 
-// Part is one wheel's worth of NVIDIA's libraries.
+// Part is an NVIDIA library that is packaged as one wheel.
 type Part struct {
 	// Stem is the middle of its wheel's name, and Library its name in a fingerprint, if it has one.
 	Stem, Library string
-	// OwnNumbers means that its version does not start with that of the toolkit which it came in.
+	// OwnNumbers means that the part is versioned independently of the CUDA toolkit.
 	OwnNumbers bool
-	// Since is the first major version of CUDA that has it as a wheel of its own, or zero for all.
+	// Since is the first major version of CUDA in which the part is a separate wheel, or zero for all versions.
 	Since int
 }
 
@@ -38,7 +38,7 @@ var (
 	CuDNNPart = Part{Stem: "cudnn", Library: CuDNN, OwnNumbers: true}
 )
 
-// ToolkitParts are those that frameworks load, with the compiler that XLA starts and its libdevice.
+// ToolkitParts are the libraries that frameworks load, plus the compiler that XLA runs and its libdevice.
 var ToolkitParts = []Part{
 	Runtime, Compiler, {Stem: "cuda-nvrtc"}, {Stem: "cuda-cupti"}, {Stem: "nvjitlink"}, {Stem: "nvvm", Since: 13}, {Stem: "cuda-crt", Since: 13},
 	{Stem: "cublas", Library: "cublas", OwnNumbers: true}, {Stem: "cufft", Library: "cufft", OwnNumbers: true},
@@ -46,7 +46,7 @@ var ToolkitParts = []Part{
 	{Stem: "cusparse", Library: "cusparse", OwnNumbers: true},
 }
 
-// Wheel returns the part's distribution for a version of CUDA. Since 13, only cuDNN's has the major in its name.
+// Wheel returns the part's distribution name for a version of CUDA. From CUDA 13 on, only cuDNN's name includes the major version.
 func (p Part) Wheel(toolkit string) string {
 	const unsuffixed = 13
 	if major := Major(toolkit); major < unsuffixed || p == CuDNNPart {
@@ -57,7 +57,7 @@ func (p Part) Wheel(toolkit string) string {
 
 var wheelName = regexp.MustCompile(`^nvidia-(.+?)(?:-cu(\d+))?$`)
 
-// PartOf returns the part that a distribution is, and the major version of CUDA that its name has, or "".
+// PartOf returns the part that a distribution provides, and the CUDA major version in its name, or "" if the name has none.
 func PartOf(name string) (part Part, major string, is bool) {
 	if parts := wheelName.FindStringSubmatch(name); parts != nil {
 		for _, each := range append([]Part{CuDNNPart}, ToolkitParts...) {
@@ -78,7 +78,7 @@ func IsPart(name string) bool {
 // Stack is a version of CUDA and one of cuDNN. Each may be short, such as 11.2, and is empty if it is not known.
 type Stack struct{ CUDA, CuDNN string }
 
-// StackOf reads a stack from packages' versions. Of several, it takes the one for the newest CUDA.
+// StackOf reads a stack from package versions. If there are several, it takes the one for the newest CUDA.
 func StackOf(packages map[string]string) (stack Stack) {
 	var ofCuDNN string
 	for _, name := range slices.Sorted(maps.Keys(packages)) {
@@ -98,12 +98,12 @@ func (s Stack) Of(name string) string {
 	return map[string]string{Toolkit: s.CUDA, CuDNN: s.CuDNN}[name]
 }
 
-// Or fills in what a stack lacks from another.
+// Or fills in a stack's unknown versions from another stack.
 func (s Stack) Or(other Stack) Stack {
 	return Stack{CUDA: cmp.Or(s.CUDA, other.CUDA), CuDNN: cmp.Or(s.CuDNN, other.CuDNN)}
 }
 
-// Serves reports whether a release that was built against another stack can load this one, as far as both are known.
+// Serves reports whether a release that was built against the stack built can load this one. Unknown versions count as compatible.
 func (s Stack) Serves(built Stack) bool {
 	serves := func(have, want string) bool {
 		return have == "" || want == "" || Major(have) == Major(want) && pep440.Compare(pep440.Series(have, 2), pep440.Series(want, 2)) >= 0
@@ -129,11 +129,12 @@ func Major(version string) int {
 	return major
 }
 
-// Within reports whether a version is the one that a shorter one means, as 8.9.2.26 is 8.9.2 and 8.9.
+// Within reports whether short is a prefix of version, as 8.9.2 and 8.9 are of 8.9.2.26.
 func Within(version, short string) bool { return strings.HasPrefix(version+".", short+".") }
 
-// Nearest picks among versions, oldest first: the newest that is the wanted one, else the first after it, else
-// the last before it. It keeps to the wanted major, since a library of another has another file name, and may return "".
+// Nearest picks from versions, which are sorted oldest first: the newest that is Within wanted, else the first after wanted,
+// else the last before it. It considers only wanted's major version, since the library's file name depends on that, and may
+// return "".
 func Nearest(versions []string, wanted string) (nearest string) {
 	for _, version := range versions {
 		switch {

@@ -12,7 +12,8 @@ import (
 
 // This file says which drivers and cards run a build.
 
-// FirstDriver returns the oldest driver that runs a version of CUDA, or zero. Minor releases run on older drivers of their major.
+// FirstDriver returns the oldest driver that runs a version of CUDA, or zero if that is unknown.
+// Only the major version matters, because of CUDA's minor version compatibility.
 func FirstDriver(toolkit string) int {
 	return map[int]int{10: 410, 11: 450, 12: 525, 13: 580}[Major(toolkit)]
 }
@@ -22,11 +23,11 @@ func Cards(machine schemas.Fingerprint, vendor string) []schemas.Device {
 	return slices.DeleteFunc(slices.Clone(machine.Devices), func(d schemas.Device) bool { return d.Vendor != vendor })
 }
 
-// Build is what decides where compiled code runs.
+// Build describes compiled CUDA code, as far as that decides which drivers and cards can run it.
 type Build struct {
 	// Toolkit is a version of CUDA.
 	Toolkit string
-	// Torch is the release, for a build of PyTorch's. Those cover fewer cards than their toolkit, and none that came after it.
+	// Torch is the release, for a PyTorch build. Those builds support fewer cards than their toolkit does, and no newer ones.
 	Torch string
 }
 
@@ -71,7 +72,7 @@ func (b Build) Obstacle(machine schemas.Fingerprint) string {
 
 var torchLabel = regexp.MustCompile(`^cu(\d+)(\d)$`)
 
-// OfLabel returns the version of CUDA that a build's label means, as cu128 does 12.8, or "".
+// OfLabel returns the CUDA version of a build label, such as 12.8 for cu128, or "".
 func OfLabel(label string) string {
 	if parts := torchLabel.FindStringSubmatch(label); parts != nil {
 		return parts[1] + "." + parts[2]

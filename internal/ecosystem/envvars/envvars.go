@@ -31,7 +31,7 @@ func Allowed(name string) bool {
 // OfLocale reports whether a variable chooses the locale or the encoding.
 func OfLocale(name string) bool { return python.Lists().LocaleVariable.MatchString(name) }
 
-// OfLauncher reports whether a variable places a process in a distributed job.
+// OfLauncher reports whether a variable is one that a launcher sets for a process of a distributed job, such as its rank.
 func OfLauncher(name string) bool { return python.Lists().LauncherVariable.MatchString(name) }
 
 var usualLocale = regexp.MustCompile(`(?i)^(C|en_US)\.UTF-?8$`)
@@ -41,8 +41,8 @@ func UsualLocale(name, value string) bool {
 	return OfLocale(name) && (value == "" || usualLocale.MatchString(value))
 }
 
-// OfMachine reports whether an allowed variable describes its machine rather than the run: a
-// path, its cards, or its network. Replay takes those from the replaying machine.
+// OfMachine reports whether an allowed variable describes the machine rather than the run: a path, its GPUs or its network.
+// A replay takes these from the replaying machine.
 func OfMachine(name, value string) bool {
 	if name == XLAFlags {
 		run, machine := SplitXLAFlags(value)
@@ -54,10 +54,10 @@ func OfMachine(name, value string) bool {
 // OfNetwork reports whether a variable chooses among a machine's network interfaces.
 func OfNetwork(name string) bool { return networkName.MatchString(name) }
 
-// XLAFlags is the variable that holds both kinds of setting.
+// XLAFlags is a variable that holds both run settings and machine settings.
 const XLAFlags = "XLA_FLAGS"
 
-// SplitXLAFlags parts the flags that say how to run from those that name a machine's folders.
+// SplitXLAFlags separates the flags that configure the run from those that name folders on the machine.
 func SplitXLAFlags(value string) (run, machine string) {
 	for flag := range strings.FieldsSeq(value) {
 		if pathValue.MatchString(flag) {

@@ -9,9 +9,9 @@ import (
 	"github.com/reprobox/reprobox/internal/ecosystem/pep440"
 )
 
-// This file has what gives each framework its accelerator.
+// This file lists the extras, plugins and builds that give each framework its accelerator support.
 
-// Accelerated is what one framework may have beside it. A name in it may be a pattern, as path.Match takes it.
+// Accelerated lists one framework's accelerator extras and plugins. Package names in it may be path.Match patterns.
 type Accelerated struct {
 	// Name is the first of the framework's names.
 	Name string
@@ -20,31 +20,35 @@ type Accelerated struct {
 	Plugins []Plugin
 	// BuildInfo is the file of its wheel that names the CUDA and the cuDNN of the build.
 	BuildInfo string
-	// CuDNN maps the series that declare no cuDNN to the one that they were built against. BuildInfo has only its major.
+	// CuDNN maps the release series that declare no cuDNN dependency to the cuDNN version of their build.
+	// BuildInfo has only the major version.
 	CuDNN map[string]string
 }
 
-// Extra is one that brings an accelerator's packages. No installer records an extra, so the packages tell.
+// Extra is a package extra that installs accelerator support.
+// No installer records extras, so they are inferred from the installed packages.
 type Extra struct {
 	Name string
-	// Plugin is the package that it is known by, and Compiler the one which shows that CUDA's wheels came with it. Either may be empty.
+	// Plugin is the package that identifies the extra. Compiler is the package that shows that CUDA's wheels were installed too.
+	// Either may be empty.
 	Plugin, Compiler string
-	// Unless is a package that brings the same Compiler, so that this shows nothing.
+	// Unless is a package that also installs Compiler. If it is present, Compiler is no evidence of this extra.
 	Unless string
-	// Local is its counterpart that leaves CUDA to the machine, if there is one.
+	// Local is the variant of the extra that uses the machine's own CUDA, if there is one.
 	Local string
-	// CUDA is the major version that it is for, where it has only one.
+	// CUDA is the CUDA major version that the extra is for, if it is for only one.
 	CUDA string
 }
 
-// Plugin is a package that a framework finds by itself, so that nothing imports it.
+// Plugin is a package that a framework discovers automatically, so that no code imports it.
 type Plugin struct {
 	Name string
-	// Series maps the framework's series to the plugin's that starts there. It is nil for one that is numbered like the framework.
+	// Series maps a framework release series to the plugin series that starts with it.
+	// It is nil if the plugin has the framework's version numbers.
 	Series map[string]string
 	// Independent means that its releases do not follow the framework's.
 	Independent bool
-	// TakesOver means that it runs the code on its device unasked, and that no variable hides that device.
+	// TakesOver means that the plugin runs code on its device by default, and that no environment variable hides that device.
 	TakesOver bool
 }
 
@@ -77,7 +81,7 @@ var accelerated = []Accelerated{
 	},
 }
 
-// AcceleratedOf returns what a distribution may have beside it, which for most is nothing.
+// AcceleratedOf returns a distribution's extras and plugins. For most distributions it is empty.
 func AcceleratedOf(name string) Accelerated {
 	for _, each := range accelerated {
 		if slices.Contains(Of(each.Name).Names, name) {
@@ -96,7 +100,7 @@ func hasMatch(pattern string, names []string) bool {
 	return slices.ContainsFunc(names, func(name string) bool { return matches(pattern, name) })
 }
 
-// ExtraAmong returns the extra that some installed packages come of, and the name by which it was asked for. That is "" for none.
+// ExtraAmong infers an extra from the installed packages. asked is the name with which it was requested, or "" if there is no extra.
 func (a Accelerated) ExtraAmong(installed []string) (extra Extra, asked string) {
 	for _, each := range a.Extras {
 		switch {
@@ -123,7 +127,7 @@ func (a Accelerated) PluginsAmong(installed []string) (plugins []Plugin) {
 	return plugins
 }
 
-// PluginHost returns the framework of which a distribution is a plugin, or a plugin's library. It is "" for any other.
+// PluginHost returns the framework that a plugin, or a plugin's library, belongs to. It returns "" for any other distribution.
 func PluginHost(name string) string {
 	if matches("jax-*-pjrt", name) {
 		return "jax"
@@ -142,7 +146,7 @@ var (
 	TorchBuilt = []string{
 		"torch", "torchvision", "torchaudio", "torchcodec", "torchao", "torchtext", "torchdata", "torchrec", "torch-tensorrt", "fbgemm-gpu", "xformers",
 	}
-	// TorchLabels are those for GPUs, oldest first. A newer one than these works where the reporter or a flag names it.
+	// TorchLabels are the labels of GPU builds, oldest first. A newer label works too, if the reporter had it or a flag names it.
 	TorchLabels = []string{
 		"cu102", "cu111", "cu113", "cu115", "cu116", "cu117", "cu118", "cu121", "cu124", "cu126", "cu128", "cu129", "cu130", "cu132",
 		"rocm5.2", "rocm5.4.2", "rocm5.6", "rocm5.7", "rocm6.0", "rocm6.1", "rocm6.2", "rocm6.2.4", "rocm6.3", "rocm6.4", "rocm7.0", "rocm7.1", "rocm7.2",
@@ -150,13 +154,13 @@ var (
 	}
 )
 
-// IsTorchCompanion reports whether a package is one that torch's nightly, ROCm and XPU builds take from their own folders.
+// IsTorchCompanion reports whether a package is a dependency that torch's nightly, ROCm and XPU builds take from their own index folder.
 func IsTorchCompanion(name string) bool {
 	return slices.ContainsFunc([]string{"triton", "triton-rocm", "triton-xpu", "pytorch-triton*", "rocm", "rocm-sdk-*", "amd-torch*"},
 		func(pattern string) bool { return matches(pattern, name) })
 }
 
-// TorchCompanions returns the companions that a build of torch may require. The names of others depend on the card.
+// TorchCompanions returns the packages that a build of torch may require from its own index folder, except those named after a card.
 func TorchCompanions(version string) []string {
 	switch label := pep440.Label(version); {
 	case strings.HasPrefix(label, "rocm"):

@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// This file has the words in which Python and its libraries report particular failures.
+// This file has the exception types and messages with which Python and its libraries report particular failures.
 
 // statusTypes are the exceptions that say only that a process has failed.
 var statusTypes = []string{
@@ -16,24 +16,24 @@ var statusTypes = []string{
 
 var deadWorker = regexp.MustCompile(`^DataLoader worker \(pid.*\) (is killed|exited unexpectedly)`)
 
-// ReportsStatus reports whether an exception says that a process has failed, and not why.
+// ReportsStatus reports whether an exception only says that a process failed, without the cause.
 func ReportsStatus(exception, message string) bool {
 	return slices.Contains(statusTypes, exception) || exception == "RuntimeError" && deadWorker.MatchString(message)
 }
 
-// EndsProgram reports whether an exception only ends a program, so that the one which was being handled is the failure.
+// EndsProgram reports whether an exception only exits the program, so that the real failure is the exception that was being handled.
 func EndsProgram(exception string) bool {
 	return slices.Contains([]string{"SystemExit", "ConftestImportFailure"}, exception)
 }
 
-// carrierTypes are the exceptions that stand for whatever went wrong below them.
-var carrierTypes = []string{
+// wrapperTypes are the exceptions that wrap any underlying error.
+var wrapperTypes = []string{
 	"URLError", "ConnectionError", "MaxRetryError", "RetryError", "ExceptionGroup", "BaseExceptionGroup", "InstantiationException",
 	"ProcessRaisedException",
 }
 
-// Carries reports whether an exception's type says nothing of what went wrong, which its cause or its message has.
-func Carries(exception string) bool { return slices.Contains(carrierTypes, exception) }
+// Carries reports whether an exception's type is a generic wrapper, so that only its cause or its message shows what went wrong.
+func Carries(exception string) bool { return slices.Contains(wrapperTypes, exception) }
 
 // RunsTests reports whether a file below site-packages is a part of the test runner.
 func RunsTests(file string) bool {
@@ -42,9 +42,9 @@ func RunsTests(file string) bool {
 }
 
 var (
-	// LauncherLine matches what make, shells and torchrun print whatever their command failed of.
+	// LauncherLine matches the lines that make, shells and torchrun print for any failed command.
 	LauncherLine = regexp.MustCompile(`^g?make(\[\d+\])?: |^error: Recipe |^ERROR conda\.|^srun: error: |torch[./]distributed[./](elastic|run)`)
-	// NeedsGPU matches the words in which a framework says that it has no GPU.
+	// NeedsGPU matches a framework's error for a missing GPU.
 	NeedsGPU = regexp.MustCompile(`No OpKernel was registered to support Op '(Cudnn|Nccl)|` +
 		`(?s:No OpKernel was registered.*Registered devices: \[[^\]]*\].*Registered kernels:\s+device='GPU')|` +
 		`(?s:(Cannot assign a device|Could not satisfy (explicit )?device specification).*(?i:gpu):\d)|(?i:gpu):\d.* unknown device|` +
@@ -52,9 +52,9 @@ var (
 		`deserialize object on a CUDA device|with arguments from the 'CUDA' backend|Cannot (access accelerator device|initialize CUDA)|` +
 		`Unknown backend:? '?(gpu|cuda)|Unable to initialize backend '(cuda|rocm|tpu)'|` +
 		`Backend '(cuda|rocm|tpu)' failed to initialize|not linked with support for mps devices|CUDA_ERROR_NO_DEVICE|cudaErrorNoDevice`)
-	// RefusesCuDNN matches those in which it says that the cuDNN which it has loaded does not fit its build.
+	// RefusesCuDNN matches a framework's error for a cuDNN version that is incompatible with its build.
 	RefusesCuDNN = regexp.MustCompile(`Loaded runtime CuDNN library|cuDNN version incompatibility|CUDNN_STATUS_(SUBLIBRARY_)?VERSION_MISMATCH`)
-	// LacksLibrary matches the loader's words for a native library that is not there, and has its name.
+	// LacksLibrary matches the dynamic loader's error for a missing native library, and captures the library's name.
 	LacksLibrary = regexp.MustCompile(`([\w.+-]+): cannot open shared object file`)
 )
 

@@ -16,13 +16,13 @@ type Package struct {
 	Prefix string
 	// Conda is the name that conda has for the first of Names, if that differs.
 	Conda string
-	// Platform is the sys.platform of the only system that an index has it for, if there is just one.
+	// Platform is the sys.platform of the only system for which the package is published, if there is just one.
 	Platform string
-	// Platforms is the same for single ones of Names.
+	// Platforms is the same for individual Names.
 	Platforms map[string]string
-	// Elsewhere maps a distribution of one platform to the one that takes its place on the others.
+	// Elsewhere maps a platform-specific distribution to its replacement on other platforms.
 	Elsewhere map[string]string
-	// Kernel means that it runs the notebook, rather than the notebook's cells.
+	// Kernel means that the package runs the notebook, and is not something that the cells use.
 	Kernel bool
 	// WrapsLibrary means that its version is that of the native library that it ships.
 	WrapsLibrary bool
@@ -30,7 +30,7 @@ type Package struct {
 	Nightlies map[string]string
 	// Alias is the name that code customarily imports it as.
 	Alias string
-	// Influential means that its releases often break the packages above it.
+	// Influential means that its releases often break the packages that depend on it.
 	Influential bool
 	// Former are the top-level modules that only its older releases have.
 	Former []string
@@ -40,7 +40,7 @@ type Package struct {
 	Tags *Tags
 }
 
-// Tags says that a release's tag in the repository of that name is the prefix and the version.
+// Tags says that the repository named Repository tags a release as Prefix followed by the version.
 type Tags struct{ Repository, Prefix string }
 
 var table = []Package{
@@ -102,7 +102,7 @@ var table = []Package{
 	{Names: []string{"debugpy"}, Kernel: true},
 }
 
-// Of returns what is known of a distribution, which for most is nothing.
+// Of returns what is known about a distribution. For most distributions it is empty.
 func Of(name string) Package {
 	return find(func(p Package) bool {
 		return slices.Contains(p.Names, name) || p.Prefix != "" && strings.HasPrefix(name, p.Prefix)
@@ -121,19 +121,18 @@ func Siblings(name string) []string {
 	return slices.DeleteFunc(slices.Clone(Of(name).Names), func(other string) bool { return other == name })
 }
 
-// AreOne reports whether two names are those of one package, or of two of its builds.
+// AreOne reports whether two names refer to the same package, or to two builds of it.
 func AreOne(name, other string) bool { return name == other || slices.Contains(Siblings(name), other) }
 
-// IsNightly reports whether a distribution holds another's nightly builds. It goes by the name,
-// since there are more of those than the table needs to list.
+// IsNightly reports whether a distribution holds another's nightly builds. It relies on the name, since the table does not list them all.
 func IsNightly(name string) bool { return slices.Contains(strings.Split(name, "-"), "nightly") }
 
-// Released returns the names that a distribution's releases go by: its own and its siblings', less the nightly ones.
+// Released returns the names under which a package's releases are published: its own and its siblings', except the nightly ones.
 func Released(name string) []string {
 	return slices.DeleteFunc(append([]string{name}, Siblings(name)...), IsNightly)
 }
 
-// FromConda returns an index's name for what conda calls so, which for most is the same.
+// FromConda returns the PyPI name for a conda package name. For most packages they are the same.
 func FromConda(name string) string {
 	if p := find(func(p Package) bool { return p.Conda != "" && p.Conda == name }); p.Names != nil {
 		return p.Names[0]
@@ -144,7 +143,7 @@ func FromConda(name string) string {
 // ToConda is the reverse of FromConda.
 func ToConda(name string) string { return cmp.Or(Of(name).Conda, name) }
 
-// PlatformOf returns the sys.platform of the only system that an index has a distribution for, or "".
+// PlatformOf returns the sys.platform of the only system for which a distribution is published, or "".
 func PlatformOf(name string) string {
 	p := Of(name)
 	return cmp.Or(p.Platforms[name], p.Platform)

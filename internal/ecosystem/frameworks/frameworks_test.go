@@ -54,7 +54,7 @@ func TestPlatformOf(t *testing.T) {
 	}
 }
 
-func TestOtherSpellings(t *testing.T) {
+func TestCondaNamesAndAliases(t *testing.T) {
 	for _, c := range []struct{ got, want string }{
 		{FromConda("pytorch"), "torch"}, {FromConda("numpy"), "numpy"}, {FromConda(""), ""},
 		{Unalias("tf"), "tensorflow"}, {Unalias("model"), "model"},

@@ -9,7 +9,7 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// This file has what is known of the places where notebooks run.
+// This file describes hosted notebook platforms and kernels.
 
 // Colab is the distribution of ColabModule. No index has it.
 const (
@@ -17,10 +17,10 @@ const (
 	ColabModule = "google.colab"
 )
 
-// HostedModules are Colab's and Kaggle's own. Kaggle's are bare files.
+// HostedModules are Colab's and Kaggle's own modules. Kaggle's are plain files that belong to no distribution.
 var HostedModules = []string{ColabModule, "kaggle_secrets", "kaggle_datasets", "kaggle_gcp", "kaggle_session", "kaggle_web_client"}
 
-// HostedOf returns what a bundle's code had from its platform, or nil. A bundle of format 1 has Colab's module as a package.
+// HostedOf returns the platform features that a bundle's code used, or nil. A bundle of format 1 lists Colab's module as a package.
 func HostedOf(d schemas.Description) *schemas.Hosted {
 	if slices.ContainsFunc(d.Packages, func(p schemas.Package) bool { return p.Name == Colab && p.Use == schemas.Imported }) {
 		return &schemas.Hosted{Modules: []string{ColabModule}}
@@ -28,7 +28,7 @@ func HostedOf(d schemas.Description) *schemas.Hosted {
 	return d.Hosted
 }
 
-// InHostedModule reports whether a file below site-packages is one of the HostedModules'.
+// InHostedModule reports whether a file below site-packages belongs to one of the HostedModules.
 func InHostedModule(file string) bool {
 	return slices.ContainsFunc(HostedModules, func(module string) bool {
 		return file == module+".py" || strings.HasPrefix(file, strings.ReplaceAll(module, ".", "/")+"/")
@@ -38,7 +38,7 @@ func InHostedModule(file string) bool {
 // KaggleInput is where Kaggle mounts a notebook's datasets.
 const KaggleInput = "/kaggle/input"
 
-// HostedFolders returns the folders that the platform has which a working folder is on, the top one first.
+// HostedFolders returns the standard folders of the platform that workDir belongs to, the top folder first.
 func HostedFolders(workDir string) []string {
 	for _, folders := range [][]string{{"/content"}, {"/kaggle", KaggleInput, "/kaggle/working"}} {
 		if strings.HasPrefix(path.Clean(workDir)+"/", folders[0]+"/") {
@@ -54,5 +54,5 @@ var DriveRoots = []string{"MyDrive", "My Drive", "Shareddrives", "Shared drives"
 // KernelPackage starts a kernel.
 const KernelPackage = "ipykernel"
 
-// InKernel matches the files below site-packages that code comes to only inside a kernel.
+// InKernel matches the files below site-packages that run only inside a kernel.
 var InKernel = regexp.MustCompile(`^(IPython|ipykernel|matplotlib_inline|comm)/`)

@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// This file has what people take for granted when they paste code.
+// This file has the imports that people commonly omit from pasted code.
 
 // conventions maps the names that code uses without importing them to their import statements.
 var conventions = map[string]string{
@@ -36,12 +36,13 @@ var Libraries = strings.Fields(`
 // Backends are the packages that change what another library does by being installed.
 var Backends = []string{"pyarrow", "fastparquet", "numexpr", "bottleneck", "flox", "cftime"}
 
-// commonModules are those of the standard library whose names are seldom a variable's.
+// commonModules are standard library modules whose names are rarely used for variables.
 var commonModules = strings.Fields(`
 	asyncio collections contextlib copy dataclasses datetime decimal enum functools gc glob inspect io itertools json logging math
 	operator os pathlib pickle random re shutil string subprocess sys tempfile textwrap threading time typing unittest uuid warnings`)
 
-// Convention returns the import statement that a name stands for, or "". attribute is one that the code takes of it, or empty.
+// Convention returns the import statement that a name conventionally implies, or "". attribute is an attribute that the code
+// reads from the name, __call__ if it calls the name, or empty.
 func Convention(name, attribute string) string {
 	isCalled := attribute == "__call__"
 	switch statement := conventions[name]; {
@@ -57,7 +58,7 @@ func Convention(name, attribute string) string {
 	return ""
 }
 
-// SymbolModules maps a library to the module with the one-letter names that its users' sessions have.
+// SymbolModules maps a library to the module that defines the one-letter names common in its interactive sessions.
 var SymbolModules = map[string]string{"sympy": "sympy.abc"}
 
 // IsStandard reports whether some release of Python comes with a top-level module.

@@ -12,8 +12,8 @@ var distributions = map[string]string{
 	"umap": "umap-learn", "yaml": "pyyaml", "zmq": "pyzmq",
 }
 
-// Distribution returns the distribution that usually provides a module, whose name is normalised. For most it has the same name.
+// Distribution returns the distribution that usually provides a module, given the module's normalised name. Most have the same name.
 func Distribution(module string) string { return cmp.Or(distributions[module], module) }
 
-// ReportsSeries reports whether a module's __version__ lacks the last number of its distribution's version.
+// ReportsSeries reports whether a module's __version__ omits the last number of its distribution's version.
 func ReportsSeries(module string) bool { return module == "cv2" }

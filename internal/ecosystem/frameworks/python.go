@@ -23,7 +23,7 @@ func october(year, day int) time.Time {
 	return time.Date(year, time.October, day, 0, 0, 0, 0, time.UTC)
 }
 
-// Pythons are those that reprobox runs on, oldest first.
+// Pythons are the versions that reprobox supports, oldest first.
 var Pythons = []PythonRelease{
 	{Minor: "3.8", Released: october(2019, 14)},
 	{Minor: "3.9", Released: october(2020, 5), Added: []string{"zoneinfo", "graphlib"}, Removed: []string{"dummy_threading", "_dummy_thread"}},
@@ -36,8 +36,8 @@ var Pythons = []PythonRelease{
 	{Minor: "3.15", Released: october(2026, 1), Removed: []string{"sre_compile", "sre_constants", "sre_parse"}},
 }
 
-// PythonWith returns the minor version at the edge of those that have a module: the last before it was removed,
-// or the one that added it. It returns "" for any other module.
+// PythonWith returns the last minor version before a standard module was removed, or the version that added it.
+// It returns "" for any other module.
 func PythonWith(module string) string {
 	top, _, _ := strings.Cut(module, ".")
 	for i, release := range Pythons {

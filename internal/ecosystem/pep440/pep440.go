@@ -17,7 +17,7 @@ var (
 	ordered        memo[int]
 )
 
-// Parse reads a version. Comparing writes to it, so each goroutine needs its own.
+// Parse reads a version. Comparing a Version modifies it, so goroutines must not share one.
 func Parse(text string) (Version, error) { return library.Parse(text) }
 
 // Allows reports whether a version meets a specifier such as >=1.22,<2. What cannot be parsed is allowed.
@@ -29,13 +29,13 @@ func Allows(specifier, version string) bool {
 	})
 }
 
-// Public drops a build label such as +cu118, which only its maker's own index has.
+// Public drops a build label such as +cu118, which exists only on its publisher's own index.
 func Public(version string) string {
 	public, _, _ := strings.Cut(version, "+")
 	return public
 }
 
-// Label returns what Public drops, less the plus sign.
+// Label returns the build label that Public drops, without the plus sign.
 func Label(version string) string {
 	_, label, _ := strings.Cut(version, "+")
 	return label
@@ -50,7 +50,7 @@ func Same(a, b string) bool {
 	})
 }
 
-// Compare orders versions. What cannot be parsed has no order.
+// Compare orders versions. It returns 0 if either cannot be parsed.
 func Compare(a, b string) int {
 	return ordered.get(a, b, func() int {
 		first, firstErr := Parse(a)
@@ -62,13 +62,13 @@ func Compare(a, b string) int {
 	})
 }
 
-// Series returns a version's first numbers: 2 for one digit of 2.13.1, and 2.13 for two.
+// Series returns a version's leading numbers. For 2.13.1, it returns 2 if digits is 1, and 2.13 if digits is 2.
 func Series(version string, digits int) string {
 	parts := strings.Split(version+".0", ".")
 	return strings.Join(parts[:min(digits, len(parts))], ".")
 }
 
-// memo remembers the answers to a question about two texts.
+// memo caches the results of a function of two strings.
 type memo[T any] struct{ known sync.Map }
 
 func (m *memo[T]) get(a, b string, compute func() T) T {

@@ -37,8 +37,8 @@ var variables = map[string]kind{
 	"dependency_groups": stringKind,
 }
 
-// olderSpellings are those of PEP 345 and of setuptools.
-var olderSpellings = map[string]string{
+// legacyNames are the variable names of PEP 345 and of setuptools.
+var legacyNames = map[string]string{
 	"os.name":                        "os_name",
 	"sys.platform":                   "sys_platform",
 	"platform.version":               "platform_version",

@@ -16,14 +16,14 @@ type Marker struct {
 // Truth is whether a marker holds. The values are ordered, so "and" is the least and "or" the greatest.
 type Truth int
 
-// Unknown is the answer where it depends on a variable that the environment lacks, or on a comparison with no meaning.
+// Unknown is the result if the marker uses a variable that is missing from the environment, or a meaningless comparison.
 const (
 	False Truth = iota
 	Unknown
 	True
 )
 
-// AnyExtra is the extra to evaluate a marker for where it is not known which were asked for.
+// AnyExtra is the extra to pass to Evaluate when the requested extras are not known.
 const AnyExtra = "*"
 
 // String returns the marker as it was written.
@@ -118,7 +118,7 @@ func (c comparison) evaluate(env Environment, extra string) Truth {
 	case "not in":
 		return truthOf(!strings.Contains(right, left))
 	}
-	// Installers disagree on the order of what is not a version.
+	// Installers disagree on how to order strings that are not versions.
 	return Unknown
 }
 

@@ -28,8 +28,8 @@ const maxNesting = 100
 //
 //	requirement = name [ "[" extras "]" ] [ "@" url | specifier | "(" specifier ")" ] [ ";" marker ]
 //
-// With an error it still returns the parts that it could read, so that a slip in a package's
-// metadata does not lose the dependency. Name is empty if there is none.
+// With an error it still returns the parts that it could read, so that a mistake in a package's metadata does not lose the dependency.
+// Name is empty if there is none.
 func Read(text string) (Requirement, error) {
 	p := &parser{rest: text}
 	r := Requirement{Name: Normalize(p.token(identifierToken))}
@@ -112,7 +112,7 @@ func (p *parser) url() (string, error) {
 	return url, nil
 }
 
-// specifier reads up to the marker, and returns "" for a text that is no specifier.
+// specifier reads up to the marker, and returns "" if the text is not a specifier.
 func (p *parser) specifier() (string, error) {
 	text := strings.TrimSpace(p.token(specifierToken))
 	if strings.HasPrefix(text, "(") && strings.HasSuffix(text, ")") {
@@ -212,7 +212,7 @@ func (p *parser) operand() (operand, error) {
 		return operand{literal: quoted[1 : len(quoted)-1]}, nil
 	}
 	name := p.token(variableToken)
-	name = cmp.Or(olderSpellings[name], name)
+	name = cmp.Or(legacyNames[name], name)
 	if _, known := variables[name]; !known {
 		return operand{}, fmt.Errorf("expected a quoted string or a marker's variable, found %q", name+p.rest)
 	}

@@ -5,8 +5,8 @@ import (
 	"testing"
 )
 
-// spell writes a requirement in one usual form.
-func spell(r Requirement) string {
+// format writes a requirement in a canonical form.
+func format(r Requirement) string {
 	text := r.Name
 	if len(r.Extras) > 0 {
 		text += "[" + strings.Join(r.Extras, ",") + "]"
@@ -39,7 +39,7 @@ var wellFormed = map[string]string{
 	`a @ file:///a.whl; os_name == "java"`: `a @ file:///a.whl ; os_name == "java"`,
 }
 
-// malformed maps each text to what can be read of it all the same.
+// malformed maps each invalid text to the parts that can still be read.
 var malformed = map[string]string{
 	"":                             "",
 	"--index-url=x":                "",
@@ -66,13 +66,13 @@ var malformed = map[string]string{
 
 func TestRead(t *testing.T) {
 	for text, want := range wellFormed {
-		if got, err := Read(text); err != nil || spell(got) != want {
-			t.Errorf("Read(%q) = %s, %v; want %s", text, spell(got), err, want)
+		if got, err := Read(text); err != nil || format(got) != want {
+			t.Errorf("Read(%q) = %s, %v; want %s", text, format(got), err, want)
 		}
 	}
 	for text, want := range malformed {
-		if got, err := Read(text); err == nil || spell(got) != want {
-			t.Errorf("Read(%q) = %s, %v; want %s and an error", text, spell(got), err, want)
+		if got, err := Read(text); err == nil || format(got) != want {
+			t.Errorf("Read(%q) = %s, %v; want %s and an error", text, format(got), err, want)
 		}
 	}
 }
@@ -96,18 +96,18 @@ func FuzzRead(f *testing.F) {
 		r, err := Read(text)
 		truth := r.Marker.Evaluate(linux311, "b")
 		if _, ok := Parse(text); ok != (err == nil && r.URL == "") {
-			t.Fatalf("Parse says %t of %s, and Read says %v", ok, spell(r), err)
+			t.Fatalf("Parse says %t of %s, and Read says %v", ok, format(r), err)
 		}
 		if r.Name != "" && !validName.MatchString(r.Name) || strings.ContainsAny(r.Specifier+r.URL, " \t\r\n") {
 			t.Fatalf("%+v is not normalized", r)
 		}
-		// Such a URL would lose its semicolon to the marker that spell puts after it.
+		// Such a URL would lose its semicolon to the marker that format puts after it.
 		if err != nil || strings.HasSuffix(r.URL, ";") {
 			return
 		}
-		again, err := Read(spell(r))
-		if err != nil || spell(again) != spell(r) || again.Marker.Evaluate(linux311, "b") != truth {
-			t.Fatalf("%s is read back as %s, %v", spell(r), spell(again), err)
+		again, err := Read(format(r))
+		if err != nil || format(again) != format(r) || again.Marker.Evaluate(linux311, "b") != truth {
+			t.Fatalf("%s is read back as %s, %v", format(r), format(again), err)
 		}
 	})
 }

@@ -1,5 +1,5 @@
 // Package pep508 reads the names of Python packages and requirements on them, and evaluates the
-// requirements' markers. It also takes the older spellings that installed packages still have.
+// requirements' markers. It also accepts the legacy syntax that installed packages still use.
 package pep508
 
 import (
@@ -31,7 +31,7 @@ func Normalize(name string) string {
 	return strings.ToLower(separators.ReplaceAllString(strings.TrimSpace(name), "-"))
 }
 
-// Parse reads a requirement that an index can meet. One that names a URL is not ok.
+// Parse reads a requirement that can be installed from an index. It returns false for a requirement with a URL.
 func Parse(text string) (Requirement, bool) {
 	requirement, err := Read(text)
 	if err != nil || requirement.URL != "" {
@@ -45,7 +45,7 @@ func (r Requirement) Allows(version string) bool {
 	return pep440.Allows(r.Specifier, version)
 }
 
-// Valid reports whether the specifier is one that installers take. The grammar admits more, such as >=one.
+// Valid reports whether installers accept the specifier. The grammar allows more, such as >=one.
 func (r Requirement) Valid() bool {
 	if r.Specifier == "" {
 		return true
@@ -54,8 +54,8 @@ func (r Requirement) Valid() bool {
 	return err == nil && checkSpecifier(r.Specifier) == nil
 }
 
-// Pinnable reports whether name==version is a pin and nothing more, such as an option or a second
-// line. A name and a version from a bundle must pass this before they reach uv.
+// Pinnable reports whether name==version is only a pin, and cannot inject an option or a second line.
+// A name and a version from a bundle must pass this check before they reach uv.
 func Pinnable(name, version string) bool {
 	_, err := pep440.Parse(version)
 	return err == nil && validName.MatchString(name) && !strings.ContainsAny(version, " \t\r\n")

@@ -12,7 +12,7 @@ func TestParse(t *testing.T) {
 		"--index-url=x":                    "",
 		"":                                 "",
 	} {
-		if got, ok := Parse(text); spell(got) != want || ok != (want != "") {
+		if got, ok := Parse(text); format(got) != want || ok != (want != "") {
 			t.Errorf("Parse(%q) = %+v, %t", text, got, ok)
 		}
 	}

@@ -35,5 +35,5 @@ func Read(script string) (*Header, error) {
 	return &header, nil
 }
 
-// Without returns a script less its header. Its lines must end in \n.
+// Without returns a script with its header removed. Its lines must end in \n.
 func Without(script string) string { return block.ReplaceAllString(script, "") }

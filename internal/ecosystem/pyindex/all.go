@@ -6,7 +6,7 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// ListAll lists the releases of several packages side by side.
+// ListAll lists the releases of several packages concurrently.
 func ListAll(ctx context.Context, names []string, list func(context.Context, string) ([]Release, error)) (map[string][]Release, error) {
 	const atOnce = 16
 	lists := make([][]Release, len(names))

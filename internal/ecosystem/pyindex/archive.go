@@ -8,9 +8,9 @@ import (
 	"io/fs"
 )
 
-// What a stranger's wheel can make us hold.
+// Limits on the memory that an untrusted wheel can make reprobox use.
 const (
-	maxWheel     = 4 << 30 // archive/zip makes room for as many entries as would fit
+	maxWheel     = 4 << 30 // archive/zip preallocates as many entries as would fit
 	maxDirectory = 16 << 20
 	maxName      = 1 << 10
 	maxFile      = 32 << 20
@@ -40,14 +40,14 @@ func openArchive(ctx context.Context, from source) (*archive, error) {
 		return nil, tooLarge("the wheel", tail.end(), maxWheel)
 	}
 	content := &blocks{ctx: ctx, source: from, tail: tail}
-	// zip.Reader keeps its input, of which each of the three steps here needs something else.
+	// zip.Reader keeps the input that it is given, so this wrapper lets each of the three steps below swap in a different reader.
 	input := &struct{ io.ReaderAt }{readerFunc(content.readDirectory)}
 	reader, err := zip.NewReader(input, tail.end())
 	if err != nil {
 		return nil, err
 	}
 
-	// It tells where a file's header is only by trying to read it.
+	// zip.Reader reveals the offset of a file's header only by trying to read it.
 	var headers []int64
 	input.ReaderAt = readerFunc(func(_ []byte, offset int64) (int, error) {
 		headers = append(headers, offset)
@@ -72,7 +72,7 @@ func (a *archive) Open(name string) (fs.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	// fs.ReadFile makes room for the size that a file claims, and zip.Reader unpacks no more than that.
+	// fs.ReadFile allocates the size that a file declares, and zip.Reader unpacks no more than that.
 	info, err := file.Stat()
 	if err == nil && uint64(info.Size()) > maxFile {
 		err = tooLarge(name, info.Size(), maxFile)

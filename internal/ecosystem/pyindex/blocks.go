@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 )
 
-// blockSize is how much of its neighbours a small file brings along. They are often read next.
+// blockSize is the most that a small file's request fetches with its neighbours, which are often read next.
 const blockSize = 128 << 10
 
 // blocks turns zip.Reader's many small reads into few requests. All that comes before the tail is
@@ -18,13 +18,13 @@ type blocks struct {
 	source source
 	tail   piece
 	// edges rise from zero to the tail's start. Block i lies between edges i and i+1.
-	edges   []int64
-	fetched memo[int, piece]
-	held    atomic.Int64
+	edges        []int64
+	fetched      memo[int, piece]
+	fetchedBytes atomic.Int64
 }
 
-// readDirectory grows the tail back to the offset. The directory is read from its start and lies
-// last in the archive, so one request brings all that is missing of it.
+// readDirectory extends the tail back to the offset.
+// The zip directory is at the end of the archive and is read from its start, so one request fetches all of it that is missing.
 func (b *blocks) readDirectory(p []byte, offset int64) (int, error) {
 	if offset >= 0 && offset < b.tail.start {
 		if size := b.tail.end() - offset; size > maxDirectory {
@@ -81,13 +81,13 @@ func (b *blocks) pieceAt(offset int64) (piece, error) {
 		if end-start > maxFile {
 			return piece{}, tooLarge("the file", end-start, maxFile)
 		}
-		if held := b.held.Add(end - start); held > maxFetched {
-			b.held.Add(start - end)
+		if held := b.fetchedBytes.Add(end - start); held > maxFetched {
+			b.fetchedBytes.Add(start - end)
 			return piece{}, tooLarge("what was read of the wheel", held, maxFetched)
 		}
 		block, err := b.source.read(b.ctx, start, end)
 		if err != nil {
-			b.held.Add(start - end)
+			b.fetchedBytes.Add(start - end)
 		}
 		return block, err
 	})

@@ -10,7 +10,7 @@ import (
 	"github.com/reprobox/reprobox/internal/ecosystem/pep440"
 )
 
-// Build is one wheel of a release whose builds differ by a label, as 2.7.1+cu128 does from 2.7.1+cpu.
+// Build identifies one wheel of a release whose builds differ by label, such as 2.7.1+cu128 and 2.7.1+cpu.
 type Build struct {
 	Name, Version string
 	// Python is a minor version. System and Arch are as Go names them.
@@ -18,12 +18,12 @@ type Build struct {
 	FreeThreaded         bool
 }
 
-// FindBuild returns the address of a build's wheel on the first of the sources that has it, or "".
-// The address has no login, since it goes into files: an installer has its own for that server.
+// FindBuild returns the URL of a build's wheel on the first of the sources that has it, or "".
+// The URL has no credentials, because it is written to files and the installer has its own for that server.
 func (s Sources) FindBuild(ctx context.Context, build Build) (string, error) {
 	s.Merged = true
 	releases, err := s.Releases(ctx, build.Name)
-	if answered(err, http.StatusForbidden) { // PyTorch's index has no other word for a folder that it lacks
+	if hasStatus(err, http.StatusForbidden) { // PyTorch's index answers 403 for a folder that does not exist
 		return "", nil
 	}
 	minor, _ := strconv.Atoi(strings.TrimPrefix(build.Python, "3."))
@@ -46,7 +46,7 @@ func (s Sources) FindBuild(ctx context.Context, build Build) (string, error) {
 	return "", err
 }
 
-// TorchRoot returns the folder above one of the sources, if that is laid out like a part of PyTorch's index, or "".
+// TorchRoot returns the root of a PyTorch index mirror, if one of the sources is a folder in one, or "".
 func (s Sources) TorchRoot() string {
 	for _, index := range slices.Concat(s.Indexes, s.FindLinks) {
 		if root, _, found := strings.Cut(index+"/", "/whl/"); found {

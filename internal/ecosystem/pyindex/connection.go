@@ -13,16 +13,16 @@ import (
 	"strings"
 	"time"
 
-	// A small container may have no authorities of its own. pip and uv bring theirs too.
+	// A small container may have no CA certificates. pip and uv bundle theirs too.
 	_ "golang.org/x/crypto/x509roots/fallback"
 	"golang.org/x/net/http/httpproxy"
 )
 
 // Connection is how to reach the sources.
 type Connection struct {
-	// CertFile holds authorities to trust beside the system's. ClientCert holds a certificate and its key.
+	// CertFile holds CA certificates to trust in addition to the system's. ClientCert holds a certificate and its key.
 	CertFile, ClientCert string
-	// These take the place of the environment's, unless they are empty.
+	// These override the proxy environment variables, unless they are empty.
 	HTTPProxy, HTTPSProxy, NoProxy string
 	// TrustedHosts are HOST or HOST:PORT, whose certificates are not checked. Each may have a scheme.
 	TrustedHosts []string

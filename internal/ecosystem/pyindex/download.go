@@ -14,7 +14,7 @@ import (
 
 const maxSourceBytes = 512 << 20
 
-// Download returns the content of a listed file, held to the index's hash of it.
+// Download returns the content of a listed file, checked against the index's hash.
 func (s Sources) Download(ctx context.Context, file *File) ([]byte, error) {
 	from, err := s.sourceOf(ctx, file)
 	var data []byte
@@ -23,12 +23,12 @@ func (s Sources) Download(ctx context.Context, file *File) ([]byte, error) {
 		data, err = os.ReadFile(string(from))
 	case *remoteFile:
 		if err == nil {
-			data, err = persist(ctx, func() ([]byte, error) { return from.whole(ctx) })
+			data, err = withRetries(ctx, func() ([]byte, error) { return from.whole(ctx) })
 		}
 	}
 	digest := sha256.Sum256(data)
 	if err == nil && file.Hashes.SHA256 != "" && !strings.EqualFold(hex.EncodeToString(digest[:]), file.Hashes.SHA256) {
-		err = errors.New("its hash is not the one that the index lists")
+		err = errors.New("its hash does not match the hash on the index")
 	}
 	if err != nil {
 		return nil, fmt.Errorf("fetching %s: %w", file.Filename, err)
@@ -37,7 +37,7 @@ func (s Sources) Download(ctx context.Context, file *File) ([]byte, error) {
 }
 
 func (f *remoteFile) whole(ctx context.Context) ([]byte, error) {
-	// Some servers label an archive as gzipped, which must not unpack it.
+	// Some servers label a .tar.gz as gzip-encoded, and it must not be decompressed in transit.
 	response, err := f.client.get(ctx, f.link, http.Header{"Accept-Encoding": {"identity"}})
 	if err != nil {
 		return nil, err

@@ -5,12 +5,12 @@ import (
 	"sync"
 )
 
-// memo makes each key's value once, however many goroutines ask for it. A failure is not kept, and
-// is not shared either: it may be no more than the cancellation of the one who asked first.
+// memo computes each key's value once, however many goroutines ask for it.
+// An error is neither cached nor shared, since it may only mean that the first caller was cancelled.
 type memo[K comparable, V any] struct{ slots sync.Map }
 
 type slot[V any] struct {
-	// turn is a lock for which one can stop waiting.
+	// turn is a lock whose wait can be cancelled.
 	turn  chan struct{}
 	made  bool
 	value V

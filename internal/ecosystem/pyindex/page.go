@@ -20,7 +20,7 @@ import (
 	"github.com/reprobox/reprobox/internal/ecosystem/site"
 )
 
-// File is an entry of a project's page, as PEP 691 has it.
+// File is an entry on a project's page, as defined by PEP 691.
 type File struct {
 	Filename string
 	// URL may be relative to the page.
@@ -35,11 +35,11 @@ type File struct {
 	page *page
 }
 
-// link returns the file's address. Only a local index may link to a local file.
+// link returns the file's URL. Only a local index may link to a local file.
 func (f *File) link() (*url.URL, error) {
 	link, err := f.page.base.Parse(f.URL)
-	if err != nil { // its text would quote the address, which may hold a token
-		return nil, errors.New("its address is not a valid URL")
+	if err != nil { // the error would quote the URL, which may hold a token
+		return nil, errors.New("its URL is not valid")
 	}
 	if link.Scheme == "file" && f.page.asked.Scheme != "file" {
 		return nil, errors.New("an index on the network links to a local file")
@@ -49,7 +49,7 @@ func (f *File) link() (*url.URL, error) {
 
 // page is where files were listed.
 type page struct {
-	// asked is the address from the user's settings, with its login.
+	// asked is the URL from the user's settings, with its credentials.
 	asked *url.URL
 	// base is what the links are relative to, after any redirect.
 	base *url.URL
@@ -57,7 +57,7 @@ type page struct {
 
 type pageKey struct{ address, connection string }
 
-// listed holds files rather than releases, which goroutines cannot share.
+// listed caches files and not releases, because goroutines cannot share a Release's Version.
 var listed memo[pageKey, []File]
 
 // list returns the files on a page or in a folder, and none if there is no such place. Every caller
@@ -71,7 +71,7 @@ func (s Sources) list(ctx context.Context, address *url.URL) ([]File, error) {
 		if err != nil {
 			return nil, err
 		}
-		files, err := persist(ctx, func() ([]File, error) { return fetchPage(ctx, c, address) })
+		files, err := withRetries(ctx, func() ([]File, error) { return fetchPage(ctx, c, address) })
 		if err != nil {
 			shown := *address
 			shown.User, shown.RawQuery = nil, ""

@@ -1,6 +1,6 @@
 // Package pyindex lists a package's releases on the user's indexes, through the simple API, and reads
-// files of their wheels. A process fetches each page once. A login goes only to its own index's
-// server, and into no error.
+// files of their wheels. A process fetches each page once. Credentials are sent only to their own
+// index's server, and never appear in an error.
 package pyindex
 
 import (
@@ -19,6 +19,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/internal/ecosystem/pep440"
 	"github.com/reprobox/reprobox/internal/ecosystem/pep508"
 	"github.com/reprobox/reprobox/internal/ecosystem/site"
@@ -28,10 +29,10 @@ import (
 type Sources struct {
 	// Indexes are in the order in which uv asks them.
 	Indexes []string
-	// Merged has every index add its releases, as with pip. Otherwise the first that has a package is its source.
+	// Merged combines the releases of all indexes, as pip does. Otherwise a package comes from the first index that has it.
 	Merged bool
-	// Logins are for those of Indexes that have none in their address. They are kept apart because
-	// the addresses name environments, and go to other machines.
+	// Logins are the credentials for Indexes that have none in their URL.
+	// They are kept separate because the URLs are part of environments' cache keys, and are sent to remote machines.
 	Logins map[string]*url.Userinfo
 	// FindLinks are folders and pages of files, which add to any index.
 	FindLinks []string
@@ -44,20 +45,20 @@ type Release struct {
 	// Uploaded and LastUploaded are the times of its first and last file, or zero.
 	Uploaded, LastUploaded time.Time
 	Yanked                 bool
-	// Size is that of its largest file, or zero.
+	// Size is the size of its largest file, or zero.
 	Size   int64
 	wheels []*File
 	source *File
-	// Buildable means that it has only its source, and is of a package that is all Python or never has wheels.
+	// Buildable means that the release has only a source distribution, and its package is pure Python or never has wheels.
 	Buildable bool
-	// likely is Buildable for a release that has a fair chance to be built and to run on today's Pythons.
-	likely bool
+	// likelyBuilds marks a Buildable release that will probably build and run on current Pythons.
+	likelyBuilds bool
 }
 
 // Source returns the file that the release can be built from, or nil.
 func (r Release) Source() *File { return r.source }
 
-// HasWheels reports whether it has any, for whatever Python.
+// HasWheels reports whether the release has a wheel for any Python.
 func (r Release) HasWheels() bool { return len(r.wheels) > 0 }
 
 // Digest changes when one of the release's wheels is replaced, as far as its listing or its local file shows.
@@ -85,11 +86,12 @@ func (r Release) WheelTags() (all []string) {
 	return all
 }
 
-// Supports reports whether the release has a wheel for a Python, such as 3.10, or is likely to give one. On narrows that to a platform.
+// Supports reports whether the release has a wheel for a Python, such as 3.10, or is likely to build one.
+// Use On first to limit this to a platform.
 func (r Release) Supports(python string) bool {
 	minor, _ := strconv.Atoi(strings.TrimPrefix(python, "3."))
 	latest := python + ".99"
-	if r.likely {
+	if r.likelyBuilds {
 		return pep440.Allows(r.source.Python, latest)
 	}
 	return slices.ContainsFunc(r.wheels, func(f *File) bool {
@@ -97,7 +99,7 @@ func (r Release) Supports(python string) bool {
 	})
 }
 
-// What a wheel's platform tag calls the systems and the architectures that Go names.
+// systemTags and archTags map Go's names for systems and architectures to those in wheel platform tags.
 var (
 	systemTags = map[string]string{"linux": "linux", "darwin": "macosx", "windows": "win"}
 	archTags   = map[string][]string{
@@ -108,7 +110,7 @@ var (
 
 // RunsOn reports whether the release has a wheel for a system and an architecture, as Go names them.
 func (r Release) RunsOn(system, arch string) bool {
-	return r.likely || len(r.On(system, arch).wheels) > 0
+	return r.likelyBuilds || len(r.On(system, arch).wheels) > 0
 }
 
 // On returns the release with only its wheels for a system and an architecture.
@@ -148,7 +150,7 @@ func SplitFileName(file string) (name, version string, ok bool) {
 	return pep508.Normalize(parts[1]), parts[2], true
 }
 
-// Releases returns a package's releases, oldest first. None is not an error; an index that does not answer is.
+// Releases returns a package's releases, oldest first. An empty list is not an error, but an unreachable index is.
 func (s Sources) Releases(ctx context.Context, name string) ([]Release, error) {
 	var files []File
 	var refused error
@@ -158,8 +160,8 @@ func (s Sources) Releases(ctx context.Context, name string) ([]Release, error) {
 			return nil, err
 		}
 		more, err := s.list(ctx, address.JoinPath(name+"/"))
-		// Indexes on object stores answer 403 for a package that they lack.
-		if answered(err, http.StatusForbidden) {
+		// Indexes on object stores answer 403 for a package that they do not have.
+		if hasStatus(err, http.StatusForbidden) {
 			refused = err
 		} else if err != nil {
 			return nil, err
@@ -186,24 +188,24 @@ func (s Sources) Releases(ctx context.Context, name string) ([]Release, error) {
 	return Group(name, files), nil
 }
 
-// locate returns the address of an index or of links, with its login.
+// locate returns the URL of an index or a find-links source, with its credentials.
 func (s Sources) locate(source string) (*url.URL, error) {
 	if !strings.Contains(source, "://") {
 		absolute, err := filepath.Abs(source)
 		return site.FileURL(absolute), err
 	}
 	address, err := url.Parse(source)
-	if err != nil { // its text would quote the address, password and all
-		return nil, errors.New("listing releases: an index's address is not a valid URL; percent-encode any login in it")
+	if err != nil { // the error would quote the URL, including any password
+		return nil, hint.Add(errors.New("listing releases: an index's URL is not valid"), "percent-encode any user name and password in the URL")
 	}
 	if address.User == nil {
-		address.User = cmp.Or(s.Logins[source], s.loginOnServer(address))
+		address.User = cmp.Or(s.Logins[source], s.credentialsOnServer(address))
 	}
 	return address, nil
 }
 
-// loginOnServer lends one index's login to the other indexes and the links on its server, as uv does.
-func (s Sources) loginOnServer(address *url.URL) *url.Userinfo {
+// credentialsOnServer reuses one index's credentials for other indexes and links on the same server, as uv does.
+func (s Sources) credentialsOnServer(address *url.URL) *url.Userinfo {
 	for _, index := range s.Indexes {
 		if other, err := url.Parse(index); err == nil && s.Logins[index] != nil && sameServer(other, address) {
 			return s.Logins[index]
@@ -212,7 +214,7 @@ func (s Sources) loginOnServer(address *url.URL) *url.Userinfo {
 	return nil
 }
 
-// trailingZeros is what 1.0.0 has more than 1, which is the same release.
+// trailingZeros matches the trailing .0 parts of a version, since 1.0.0 and 1 are the same release.
 var trailingZeros = regexp.MustCompile(`^([\d!.]*?)(?:\.0)+(\.?[a-z]|$)`)
 
 // Group gathers the files of a package into its releases, oldest first. They refer to the files,
@@ -269,11 +271,11 @@ func markBuildable(releases []*Release) {
 	}
 	for _, release := range releases {
 		release.Buildable = len(release.wheels) == 0 && release.source != nil
-		release.likely = release.Buildable && (!hasWheels || release.Uploaded.After(python38))
+		release.likelyBuilds = release.Buildable && (!hasWheels || release.Uploaded.After(python38))
 	}
 }
 
-// stemOf returns the part of a wheel's name that holds the package and version, and any other name whole.
+// stemOf returns the part of a wheel's name that has the package and version. It returns any other name unchanged.
 func stemOf(file string) string {
 	name, rest, _ := strings.Cut(file, "-")
 	version, _, tagged := strings.Cut(rest, "-")

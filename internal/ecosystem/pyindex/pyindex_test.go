@@ -29,7 +29,7 @@ var pages = map[string]string{
 		<a href="/whl/my_pkg-2.1.0%2Bcu118-cp311-cp311-linux_x86_64.whl#sha256=00">a</a><br>
 		<a href="../my_pkg-2.1.0+cpu-cp311-cp311-linux_x86_64.whl?x=1" data-upload-time="2024-05-01T00:00:00Z">b</a>
 		<a href="my_pkg-2.0.tar.gz" data-yanked="">c</a><a>d</a>`,
-	"spellings": `{"files": [
+	"variants": `{"files": [
 		{"filename": "my_pkg-1.0.tar.gz", "upload-time": "2024-01-01T00:00:00Z", "yanked": true},
 		{"filename": "my_pkg-1.0.0-py3-none-any.whl", "upload-time": "2024-01-02T00:00:00Z"},
 		{"filename": "my_pkg-1.0.1.zip"}, {"filename": "my_pkg-1.1.zip"}, {"filename": "my_pkg-10.0rc1.zip"}, {"filename": "my_pkg-10.0.0RC1-py3-none-any.whl"}]}`,
@@ -38,15 +38,15 @@ var pages = map[string]string{
 
 const fromHTML = "2.0 yanked, 2.1.0 05-01..05-01"
 
-// isolate forgets the pages of earlier tests, whose ports may be in use again.
-func isolate(t *testing.T) {
+// resetState clears the pages cached by earlier tests, whose ports may be in use again.
+func resetState(t *testing.T) {
 	t.Setenv("NETRC", filepath.Join(t.TempDir(), "netrc"))
 	listed.slots.Clear()
 }
 
 // serve starts indexes that are named for what they answer: a page, or a status.
 func serve(t *testing.T) string {
-	isolate(t)
+	resetState(t)
 	var flaked atomic.Bool
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		index, rest, _ := strings.Cut(r.URL.Path[1:], "/")
@@ -99,14 +99,14 @@ func TestReleases(t *testing.T) {
 	for indexes, want := range map[string]string{
 		"json":         "1.9.post1 yanked, 1.10rc2, 1.10rc10, 1.10 03-01..03-09",
 		"html":         fromHTML,
-		"spellings":    "1.0 01-01..01-02, 1.0.1, 1.1, 10.0rc1",
+		"variants":     "1.0 01-01..01-02, 1.0.1, 1.1, 10.0rc1",
 		"html json":    fromHTML,
 		"404 403 html": fromHTML,
 		"flaky":        fromHTML,
 		"404":          "",
-		"403 404":      failed("403", "it answered 403 Forbidden"),
-		"401 html":     failed("401", "it answered 401 Unauthorized"),
-		"500 html":     failed("500", "it answered 500 Internal Server Error"),
+		"403 404":      failed("403", "the server answered 403 Forbidden"),
+		"401 html":     failed("401", "the server answered 401 Unauthorized"),
+		"500 html":     failed("500", "the server answered 500 Internal Server Error"),
 		"torn":         failed("torn", "unexpected EOF"),
 	} {
 		var sources Sources
@@ -122,9 +122,9 @@ func TestReleases(t *testing.T) {
 func TestMergedIndexes(t *testing.T) {
 	root := serve(t)
 	for indexes, want := range map[string]string{
-		"html 404 spellings": "1.0 01-01..01-02, 1.0.1, 1.1, " + fromHTML + ", 10.0rc1",
-		"403 html 403":       fromHTML,
-		"html 401":           "error: listing releases at " + root + "401/my-pkg/: it answered 401 Unauthorized",
+		"html 404 variants": "1.0 01-01..01-02, 1.0.1, 1.1, " + fromHTML + ", 10.0rc1",
+		"403 html 403":      fromHTML,
+		"html 401":          "error: listing releases at " + root + "401/my-pkg/: the server answered 401 Unauthorized",
 	} {
 		sources := Sources{Merged: true}
 		for index := range strings.FieldsSeq(indexes) {
@@ -136,7 +136,7 @@ func TestMergedIndexes(t *testing.T) {
 	}
 }
 
-func TestLoginsBesideTheAddress(t *testing.T) {
+func TestCredentialsOutsideTheURL(t *testing.T) {
 	root, elsewhere := serve(t), serve(t)
 	private, empty := root+"private", root+"404"
 	inAddress := strings.Replace(private, "://", "://login:right@", 1)
@@ -159,7 +159,7 @@ func TestLoginsBesideTheAddress(t *testing.T) {
 	}
 }
 
-func TestLogins(t *testing.T) {
+func TestCredentials(t *testing.T) {
 	index := serve(t) + "private"
 	as := func(password string) string { return strings.Replace(index, "://", "://login:"+password+"@", 1) }
 	for _, address := range []string{as("hidden"), as("hidden%"), index + "?token=hidden"} {
@@ -168,13 +168,13 @@ func TestLogins(t *testing.T) {
 		}
 	}
 	if got := releases(t, Sources{Indexes: []string{as("right")}}); got != fromHTML {
-		t.Errorf("with a login in the address, got %q", got)
+		t.Errorf("with credentials in the URL, got %q", got)
 	}
 	if err := os.WriteFile(os.Getenv("NETRC"), []byte("machine 127.0.0.1 login a password right\n"), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	if got := releases(t, Sources{Indexes: []string{index}}); got != fromHTML {
-		t.Errorf("with a login in netrc, got %q", got)
+		t.Errorf("with credentials in netrc, got %q", got)
 	}
 }
 
@@ -193,8 +193,8 @@ func TestFindLinksAddToALocalIndex(t *testing.T) {
 	}
 }
 
-func TestAPageIsFetchedOnceAndAFailureAgain(t *testing.T) {
-	isolate(t)
+func TestAPageIsCachedButAFailureIsNot(t *testing.T) {
+	resetState(t)
 	var requests atomic.Int32
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		if requests.Add(1) == 1 {
@@ -241,10 +241,10 @@ func TestSupports(t *testing.T) {
 	}
 }
 
-func TestTheSourceOfACompiledPackageCountsForNoPython(t *testing.T) {
+func TestTheSourceOfACompiledPackageSupportsNoPython(t *testing.T) {
 	releases := Group("a", []File{{Filename: "a-1.tar.gz"}, {Filename: "a-2-cp310-cp310-win32.whl"}})
 	if releases[0].Buildable || releases[0].Supports("3.10") {
-		t.Errorf("a 1 is taken for buildable: %+v", releases[0])
+		t.Errorf("a 1 is treated as buildable: %+v", releases[0])
 	}
 }
 

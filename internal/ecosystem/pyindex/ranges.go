@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// tailSize holds the list of files in all but the largest wheels, and the whole of most pure ones.
+	// tailSize is enough for the zip directory of all but the largest wheels, and for the whole of most pure Python wheels.
 	tailSize = 1 << 20
 	// maxWhole is the most that is taken from a server that ignores ranges.
 	maxWhole = 4 << 20
@@ -25,7 +25,7 @@ type piece struct {
 
 func (p piece) end() int64 { return p.start + int64(len(p.data)) }
 
-// source is a file that gives pieces of itself.
+// source is a file that can be read in ranges.
 type source interface {
 	// tail returns a piece that ends where the file does. It is called once, and first.
 	tail(ctx context.Context) (piece, error)
@@ -59,7 +59,7 @@ func (name localFile) read(_ context.Context, start, end int64) (piece, error) {
 
 type remoteFile struct {
 	client client
-	// link is the page's, and target is where it led. Asking there saves a round trip for each redirect.
+	// link is the URL on the page, and target is where it redirected to. Requesting target saves a round trip for each redirect.
 	link, target *url.URL
 	// size is what the page says, or zero, until tail has asked the server.
 	size int64
@@ -75,9 +75,9 @@ type reply struct {
 func (f *remoteFile) tail(ctx context.Context) (piece, error) {
 	got, err := f.askTail(ctx)
 	// Some servers and CDNs refuse a range that counts from the end, and a page's size may be wrong.
-	refused := answered(err, http.StatusBadRequest, http.StatusMethodNotAllowed, http.StatusRequestedRangeNotSatisfiable, http.StatusNotImplemented)
+	refused := hasStatus(err, http.StatusBadRequest, http.StatusMethodNotAllowed, http.StatusRequestedRangeNotSatisfiable, http.StatusNotImplemented)
 	if refused || err == nil && got.end() != got.size {
-		// A signed address is good for GET alone, so the size comes from one byte and not from HEAD.
+		// A signed URL is valid only for GET, so get the size by requesting one byte and not with HEAD.
 		if got, err = f.ask(ctx, f.link, "0-0", 1); err == nil && got.end() != got.size {
 			f.size = got.size
 			got, err = f.askTail(ctx)
@@ -100,12 +100,12 @@ func (f *remoteFile) askTail(ctx context.Context) (reply, error) {
 	return f.ask(ctx, f.link, fmt.Sprintf("%d-%d", max(0, f.size-tailSize), f.size-1), tailSize)
 }
 
-var errWrongRange = errors.New("the server sent other bytes than were asked for")
+var errWrongRange = errors.New("the server sent a different byte range than was requested")
 
 func (f *remoteFile) read(ctx context.Context, start, end int64) (piece, error) {
 	span := fmt.Sprintf("%d-%d", start, end-1)
 	got, err := f.ask(ctx, f.target, span, end-start)
-	expired := answered(err, http.StatusBadRequest, http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound, http.StatusGone)
+	expired := hasStatus(err, http.StatusBadRequest, http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound, http.StatusGone)
 	if expired && f.target.String() != f.link.String() {
 		got, err = f.ask(ctx, f.link, span, end-start)
 	}
@@ -117,7 +117,7 @@ func (f *remoteFile) read(ctx context.Context, start, end int64) (piece, error) 
 
 // ask requests a span that has at most limit bytes.
 func (f *remoteFile) ask(ctx context.Context, address *url.URL, span string, limit int64) (reply, error) {
-	return persist(ctx, func() (reply, error) {
+	return withRetries(ctx, func() (reply, error) {
 		response, err := f.client.get(ctx, address, http.Header{"Range": {"bytes=" + span}, "Accept-Encoding": {"identity"}})
 		if err != nil {
 			return reply{}, err

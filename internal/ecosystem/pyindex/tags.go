@@ -8,7 +8,7 @@ import (
 // tags are the end of a wheel's name. Each may hold several, with dots between them.
 type tags struct{ python, abi, platform string }
 
-// tagsOf returns no tags for a name that lacks some of its parts.
+// tagsOf returns empty tags for a name with too few parts.
 func tagsOf(wheel string) tags {
 	if strings.Count(wheel, "-") < 4 {
 		return tags{}

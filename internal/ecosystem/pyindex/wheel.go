@@ -14,18 +14,18 @@ import (
 var (
 	// ErrNoWheel means that a release has only its source, or was not listed on an index.
 	ErrNoWheel = errors.New("it has no wheel")
-	// ErrNoRanges means that a wheel is large, and its server will send all of it or nothing.
-	ErrNoRanges = errors.New("the server does not send parts of a file")
+	// ErrNoRanges means that a wheel is too large to fetch whole, and its server does not support range requests.
+	ErrNoRanges = errors.New("the server does not support range requests")
 	// ErrTooLarge means that a wheel, or one of its files, is over a limit.
 	ErrTooLarge = errors.New("too large to read")
 )
 
 // OpenWheel returns the content of one of a release's wheels, for whatever Python, and fetches only
 // what is read. Opening takes one or two requests, and a file at most one. Listing and fs.Stat take
-// none, and a file's Sys is its *zip.FileHeader. The result is safe for concurrent use, and works
-// for as long as ctx does.
+// none, and a file's Sys is its *zip.FileHeader. The result is safe for concurrent use, and is valid
+// until ctx is done.
 //
-// A part cannot be held to the index's hash of the whole, so nothing that is read here may be run.
+// A partial download cannot be checked against the index's hash, so nothing that is read here may be executed.
 func (s Sources) OpenWheel(ctx context.Context, release Release) (fs.FS, error) {
 	wheels := slices.DeleteFunc(slices.Clone(release.wheels), func(f *File) bool { return f.page == nil || f.URL == "" })
 	if len(wheels) == 0 {

@@ -83,7 +83,7 @@ func jsonPage(size int) string {
 const htmlPage = `<a href="../../files/` + pure + `#sha256=00">toy</a>`
 
 func serveWheel(t *testing.T, page string, files http.HandlerFunc) *wheelIndex {
-	isolate(t)
+	resetState(t)
 	index := &wheelIndex{}
 	mux := http.NewServeMux()
 	mux.Handle("/moved/far/away/toy/", http.RedirectHandler("/simple/toy/", http.StatusFound))
@@ -200,7 +200,7 @@ func TestRefusals(t *testing.T) {
 		files http.HandlerFunc
 		want  error
 	}{
-		// With no body to read, reading one would end in another error.
+		// The response has no body, so trying to read it would give a different error.
 		"no ranges":            {func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Content-Length", "99999999") }, ErrNoRanges},
 		"no ranges, no length": {func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(make([]byte, 2*maxWhole)) }, ErrNoRanges},
 		"an enormous part":     {part("bytes 0-99999999998/99999999999"), errWrongRange},
@@ -219,7 +219,7 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
-func TestAFileThatUnpacksTooFarIsNotOpened(t *testing.T) {
+func TestAFileThatUnpacksTooLargeIsNotOpened(t *testing.T) {
 	bomb := entry{"toy/bomb.py", strings.Repeat(" ", maxFile+1)}
 	wheel := mustOpen(t, serveWheel(t, htmlPage, sendFile(zipOf(t, zip.Deflate, bomb, first))).url)
 	if _, err := fs.ReadFile(wheel, bomb.name); !errors.Is(err, ErrTooLarge) {
@@ -228,7 +228,7 @@ func TestAFileThatUnpacksTooFarIsNotOpened(t *testing.T) {
 	checkFiles(t, wheel, first)
 }
 
-func TestARedirectIsFollowedWithoutTheLoginAndAgainWhenItExpires(t *testing.T) {
+func TestARedirectIsFollowedWithoutCredentialsAndAgainWhenItExpires(t *testing.T) {
 	var signature atomic.Int32
 	send := sendFile(largeWheel(t))
 	store := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -281,7 +281,7 @@ func TestSameServer(t *testing.T) {
 }
 
 func TestPagesAndWheelsShareOneHTTP2Connection(t *testing.T) {
-	isolate(t)
+	resetState(t)
 	send := sendFile(largeWheel(t))
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.ProtoMajor != 2 {

@@ -5,20 +5,20 @@ type Pasted struct {
 	Code string `json:"code"`
 	// Uncaught is Code without the handlers that print an error, and without pytest.raises. It is empty if there are none.
 	Uncaught string `json:"uncaught"`
-	// Unread means that it is not Python. It then has at most Changes.
+	// Unread means that Code could not be parsed as Python. Only Changes may then be set as well.
 	Unread bool `json:"unread"`
 	// Binds are the global names that it sets, and Changes those whose objects it may change.
 	Binds   []string `json:"binds"`
 	Changes []string `json:"changes"`
-	// Needs are the global names that it reads as it runs, and NeedsLater those that its functions read. Neither has built-in ones.
+	// Needs are the global names that it reads when it runs, and NeedsLater those that its functions read. Both exclude built-ins.
 	Needs      []string `json:"needs"`
 	NeedsLater []string `json:"needs_later"`
-	// Uses maps names to an attribute that it takes of each. That is __call__ for one that it calls.
+	// Uses maps each name to one attribute that the statement reads from it, or to __call__ if it calls the name.
 	Uses map[string]string `json:"uses"`
-	// Imports are the modules that it imports whatever happens, and Stars those of them that it takes every name from.
+	// Imports are the modules that it imports unconditionally, and Stars are the modules of its `from MODULE import *` statements.
 	Imports []string `json:"imports"`
 	Stars   []string `json:"stars"`
-	// IsExpression means that a prompt would show its value. IsIdle means that it calls nothing either, as output does.
+	// IsExpression means that a REPL would print its value. IsIdle means that it also calls nothing, so it may be pasted output.
 	IsExpression bool `json:"is_expression"`
 	IsIdle       bool `json:"is_idle"`
 	// IsTest means that it defines a test function with no parameters.

@@ -1,13 +1,13 @@
-// Package pysource holds what Python's own parser says about a source, as plain data.
-// internal/machine/pyreader has a Python fill it in.
+// Package pysource holds the results of parsing source code with Python's own parser, as plain data. internal/machine/pyreader
+// runs a Python to produce them.
 package pysource
 
 import "regexp"
 
 // Outline describes a cell's code or a module. Lines end at \n and count from 1, and offsets count bytes.
 //
-// Code that did not parse has no Statements, Magics or Timed, and the rest is as far as can be told.
-// An Outline with Code alone stands for code that no Python has read.
+// Code that did not parse has no Statements, Magics or Timed, and the other fields are a best effort.
+// An Outline with only Code represents code that no Python has parsed.
 type Outline struct {
 	// Code is the source itself.
 	Code   string `json:"code"`
@@ -25,7 +25,7 @@ type Outline struct {
 	Comments []Span `json:"comments"`
 	// Names are the identifiers and the keywords outside strings and comments, sorted.
 	Names []string `json:"names"`
-	// Unbound are those of the Names that the code only reads, less the built-in ones, sorted.
+	// Unbound are the Names that the code reads but never sets, except built-ins, sorted.
 	Unbound []string `json:"unbound"`
 	// Reads and Binds are the variables that the code reads, and that it sets in whole or in part, sorted.
 	Reads []string `json:"reads"`
@@ -47,12 +47,12 @@ type Outline struct {
 	Timed *Outline `json:"timed"`
 }
 
-// Statement is one that can be deleted by whole lines. So `a; b` is one, and `if a: b` has none inside it.
+// Statement is a statement that can be deleted as whole lines. So `a; b` is one Statement, and `if a: b` has none inside it.
 type Statement struct {
-	// First and Last take in its decorators, its body and all its branches.
+	// First and Last are its lines, including its decorators, its body and all its branches.
 	First int `json:"first"`
 	Last  int `json:"last"`
-	// Line is the one that Python knows it by, which is past its decorators.
+	// Line is the line number that Python reports for it, which is after its decorators.
 	Line int `json:"line"`
 	// Indent is the number of spaces and tabs before it.
 	Indent int `json:"indent"`
@@ -62,14 +62,14 @@ type Statement struct {
 	Pass bool `json:"pass"`
 }
 
-// Binding is a literal to which the code gives a name: by an assignment, a keyword, a default, a
-// dictionary's key, a comparison, a command's flag or its place in a login.
+// Binding is a literal that the code gives a name: by an assignment, a keyword, a default, a dictionary key, a comparison, a
+// command-line flag or its position in a user and password pair.
 type Binding struct {
 	Name string `json:"name"`
-	// Text is the literal as it is spelled, without quotes, and Before the end of its line up to there.
+	// Text is the literal as written, without quotes. Before is the text that precedes it on its line.
 	Text   string `json:"text"`
 	Before string `json:"before"`
-	// Value is a string's, with its escapes resolved.
+	// Value is a string literal's value, with its escapes resolved.
 	Value string `json:"value"`
 	// Bare means that Text is a name. It may be a string whose quotes were forgotten.
 	Bare bool `json:"bare"`
@@ -81,7 +81,7 @@ type Span struct {
 	End   int `json:"end"`
 }
 
-// Magic is the call that stands for a magic or a shell escape in a translated cell.
+// Magic is the call that replaces a magic or a shell escape in a translated cell.
 type Magic struct {
 	Span
 	// Method is run_line_magic, run_cell_magic, system or getoutput.
@@ -102,7 +102,7 @@ func (m Magic) TimedStatement() string {
 	return ""
 }
 
-// Unread returns the outlines of sources that no Python has read.
+// Unread returns outlines for sources that no Python has parsed.
 func Unread(sources ...string) []Outline {
 	outlines := make([]Outline, len(sources))
 	for i, source := range sources {
@@ -124,5 +124,5 @@ func (o Outline) Untimed() Outline {
 
 var word = regexp.MustCompile(`[\pL_][\pL\pN_]*`)
 
-// Words returns all that could be a name in any text.
+// Words returns everything in a text that could be an identifier.
 func Words(text string) []string { return word.FindAllString(text, -1) }

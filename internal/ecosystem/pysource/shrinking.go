@@ -3,7 +3,7 @@ package pysource
 // Analysis is an outline with all that shrinking needs.
 type Analysis struct {
 	Outline
-	// Flows has one for each of Python's statements, in their order.
+	// Flows has one entry for each statement in Python's syntax tree, in order.
 	Flows []Flow `json:"flows"`
 	Cuts  []Cut  `json:"cuts"`
 }
@@ -16,7 +16,7 @@ type Flow struct {
 	Reads []string `json:"reads"`
 	// Changes are the variables whose objects it is likely to change.
 	Changes []string `json:"changes"`
-	// HasEffect means that it is likely to matter though no variable says so, as a seed, a setting or a return does.
+	// HasEffect means that the statement probably has a side effect that no variable shows, as a seed, a setting or a return does.
 	HasEffect bool `json:"has_effect"`
 }
 
@@ -53,7 +53,7 @@ const (
 	Positional = "positional"
 	Link       = "link"
 	Column     = "column"
-	// Rows shortens a list, and its word is such as "6 to 2". Size removes a large number, which is its word, for another to take its place.
+	// Rows shortens a list, and its word is like "6 to 2". Size removes a large number, which is its word, so that another can replace it.
 	Rows = "rows"
 	Size = "size"
 	// Join puts a statement on one line.

@@ -77,8 +77,8 @@ func (d *Dist) header() textproto.MIMEHeader {
 	return textproto.MIMEHeader{"Name": {name}, "Version": {version}}
 }
 
-// readHeader returns each field's first line. As in Python, a line that is no field ends the header
-// and those before it stand; net/mail would refuse them all, and net/textproto a licence's form feed.
+// readHeader returns each field's first line. As in Python, a line that is not a field ends the header, and the earlier fields
+// are kept. net/mail would reject the whole header, and net/textproto rejects a form feed in a licence.
 func readHeader(r *bufio.Reader) textproto.MIMEHeader {
 	header := textproto.MIMEHeader{}
 	for {
@@ -106,7 +106,7 @@ func MetadataName(name, version string) string {
 	return strings.ReplaceAll(name, "-", "_") + "-" + version + ".dist-info"
 }
 
-// MainFields returns a METADATA file with what code commonly asks for, and no names of people, addresses or description.
+// MainFields returns a METADATA file with the fields that code commonly reads. It omits people's names, URLs and the description.
 func (d *Dist) MainFields() string {
 	header, text := d.header(), "Metadata-Version: 2.1\n"
 	for _, field := range []string{"Name", "Version", "Summary", "Requires-Python", "Provides-Extra", "Requires-Dist"} {
@@ -160,7 +160,7 @@ func (d *Dist) origin() *schemas.Origin {
 func importNames(files []string) []string {
 	packages := map[string]bool{}
 	for _, file := range files {
-		if top, rest, _ := strings.Cut(file, "/"); rest == "__init__.py" && top != "google" { // some ship the namespace's file, and own none of the others' modules
+		if top, rest, _ := strings.Cut(file, "/"); rest == "__init__.py" && top != "google" { // some ship the namespace's __init__.py, but do not own the other modules in it
 			packages[top] = true
 		}
 	}

@@ -8,7 +8,7 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// Packages describes every distribution as a bundle does, less the use that the code makes of it.
+// Packages describes every distribution as a bundle does, but leaves Use empty.
 func (g Graph) Packages() (packages []schemas.Package) {
 	names := slices.Sorted(maps.Keys(g.Dists))
 	closure := g.Closure(names...)
@@ -21,7 +21,7 @@ func (g Graph) Packages() (packages []schemas.Package) {
 	return packages
 }
 
-// Specifiers maps the installed distributions that one requires in a closure to all of its specifiers for them.
+// Specifiers maps each installed dependency of the distribution name, within a closure, to name's combined specifiers for it.
 func (g Graph) Specifiers(closure Closure, name string) map[string]string {
 	clauses := map[string][]string{}
 	for _, requirement := range closure[name] {

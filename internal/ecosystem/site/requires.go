@@ -18,7 +18,7 @@ func readRequires(lines []string) []pep508.Requirement {
 	return requires
 }
 
-// eggRequires spells an egg-info's requires.txt as lines of Requires-Dist. Its sections are headed
+// eggRequires converts an egg-info's requires.txt to lines of Requires-Dist. Its sections are headed
 // [EXTRA], [:MARKER] or [EXTRA:MARKER].
 func eggRequires(text string) []string {
 	var lines, conditions []string
@@ -53,11 +53,11 @@ func sectionConditions(head string) []string {
 	return conditions
 }
 
-// Graph is the installed distributions, in the environment that their requirements' markers are about.
+// Graph is the installed distributions, with the environment in which their requirements' markers are evaluated.
 type Graph struct {
 	Dists       map[string]*Dist
 	Environment pep508.Environment
-	// Extras maps distributions to an extra that each is taken to have been installed with.
+	// Extras maps distributions to an extra that each is assumed to have been installed with.
 	Extras map[string]string
 }
 
@@ -81,7 +81,7 @@ func (g Graph) Closure(names ...string) Closure {
 	for _, name := range names {
 		queue = append(queue, request{name: name})
 	}
-	extras := map[string][]string{} // those asked of each distribution, with "" for none
+	extras := map[string][]string{} // the extras requested of each distribution, with "" for none
 	for ; len(queue) > 0; queue = queue[1:] {
 		name, extra := queue[0].name, queue[0].extra
 		if g.Dists[name] == nil || slices.Contains(extras[name], extra) {

@@ -42,7 +42,7 @@ func TestClosure(t *testing.T) {
 		},
 		{name: "a marker that cannot be decided", requires: map[string]string{"a": `b<1; platform_release > "5"`}, want: "a(b) b()"},
 		{
-			name:     "older spellings, a URL and a mistake",
+			name:     "legacy syntax, a URL and a mistake",
 			requires: map[string]string{"a": "b (>=1.0.*)\nc; os.name == 'posix'\nd @ file:///d.whl\ne (1.0)\nmissing"},
 			want:     "a(b>=1.0.* c d e missing) b() c() d() e()",
 		},

@@ -26,7 +26,7 @@ type Dist struct {
 	// ReleaseNotes and Repository are links from its metadata.
 	ReleaseNotes, Repository string
 	Origin                   *schemas.Origin
-	// Requires has those of every platform and extra. Graph.Closure picks the ones that apply.
+	// Requires has the requirements for every platform and extra. Graph.Closure picks the ones that apply.
 	Requires []pep508.Requirement
 	// Modules are its import names. Inside a namespace package they have two parts.
 	Modules []string
@@ -44,7 +44,7 @@ func Relative(file string) (string, bool) {
 	return filepath.ToSlash(file[len(prefix):]), prefix != ""
 }
 
-// OwnInstaller marks the copy of reprobox that `install-extension` has made, which is no package of the user's.
+// OwnInstaller marks the copy of reprobox that `install-extension` made, which is not one of the user's packages.
 const OwnInstaller = "reprobox"
 
 // Read returns the distributions on a sys.path by name. As for an import, the first one wins.
@@ -101,7 +101,7 @@ func (d *Dist) SourceDir() string {
 	return LocalPath(address)
 }
 
-// LocalPath returns the file that a file: address names.
+// LocalPath returns the path in a file: URL.
 func LocalPath(address *url.URL) string {
 	if drive := strings.TrimPrefix(address.Path, "/"); filepath.VolumeName(drive) != "" {
 		return filepath.FromSlash(drive)
@@ -109,7 +109,7 @@ func LocalPath(address *url.URL) string {
 	return filepath.FromSlash(address.Path)
 }
 
-// FileURL returns the file: address of an absolute path.
+// FileURL returns the file: URL of an absolute path.
 func FileURL(file string) *url.URL {
 	return &url.URL{Scheme: "file", Path: path.Join("/", filepath.ToSlash(file))}
 }

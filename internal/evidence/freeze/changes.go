@@ -30,12 +30,12 @@ func Changes(kind string, from, to map[string]string) []schemas.Change {
 	return list
 }
 
-// Surroundings lists the differences in hardware, system and variables, as far as both sides know them.
+// Surroundings lists the differences in hardware, system and environment variables, as far as both sides know them.
 func Surroundings(from, to schemas.LastGood) (list []schemas.Change) {
 	for _, fact := range host.Facts {
 		a, b := fact.Of(from.Fingerprint), fact.Of(to.Fingerprint)
 		probed := from.Fingerprint.OS.Family != "" && to.Fingerprint.OS.Family != ""
-		// An image's files may tell only 3.11, where a process says 3.11.7.
+		// An image's files may show only 3.11, where a process reports 3.11.7.
 		bothKnown := a != "" && b != "" && !strings.HasPrefix(a, b+".") && !strings.HasPrefix(b, a+".")
 		if a != b && (probed || fact.Unprobed && bothKnown) {
 			list = append(list, schemas.Change{Kind: fact.Kind, Name: fact.Name, From: a, To: b})
@@ -47,7 +47,7 @@ func Surroundings(from, to schemas.LastGood) (list []schemas.Change) {
 	return list
 }
 
-// quoteEmpty keeps a variable that is set and empty apart from one that is not set.
+// quoteEmpty distinguishes a variable that is set but empty from one that is not set.
 func quoteEmpty(vars map[string]string) map[string]string {
 	quoted := map[string]string{}
 	for name, value := range vars {

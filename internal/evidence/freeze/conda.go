@@ -13,7 +13,7 @@ import (
 
 var (
 	condaDependencies = regexp.MustCompile(`(?m)^dependencies:`)
-	// condaSpec has a name, an operator and versions, between a channel and a build.
+	// condaSpec captures a name, an operator and versions, between an optional channel and an optional build.
 	condaSpec  = regexp.MustCompile(`^(?:\S+::)?(\w[\w.-]*?)\s*(?:(==?|\s|[<>]=?|[!~]=)\s*(\d(?:[\w.!+*|-]|\s*,\s*[<>=!]*\s*)*)(?:[=\s][\w.*+]+)?)?$`)
 	condaBuild = regexp.MustCompile(`^\w*[a-z]\w*_\w+$`)
 	condaFile  = regexp.MustCompile(`/([\w.-]+)-([^-/]+)-[^-/]+\.(?:conda|tar\.bz2)(?:#\S*)?$`)
@@ -23,22 +23,22 @@ var (
 func (p *parser) condaEnvironment(file, text string) error {
 	var document struct{ Dependencies []yaml.Node }
 	if err := yaml.Unmarshal([]byte(text), &document); err != nil {
-		return fmt.Errorf("%s: %s", p.Prefix+file, withoutLogins(err.Error()))
+		return fmt.Errorf("%s: %s", p.Prefix+file, withoutCredentials(err.Error()))
 	}
 	for _, node := range document.Dependencies {
-		at := place{p.Prefix + file, node.Line, node.Value}
+		at := position{p.Prefix + file, node.Line, node.Value}
 		if node.Kind == yaml.ScalarNode && p.condaSpec(node.Value, at) {
 			continue
 		}
 		var nested struct{ Pip []yaml.Node }
 		if node.Decode(&nested) != nil || len(node.Content) == 0 || node.Content[0].Value != "pip" {
-			return placeAt(at.file, text, at.number).errorf("that is no package of conda's")
+			return positionAt(at.file, text, at.number).errorf("not a conda package")
 		}
 		for _, line := range nested.Pip {
 			if line.Kind != yaml.ScalarNode {
-				return placeAt(at.file, text, line.Line).errorf("that is no requirement")
+				return positionAt(at.file, text, line.Line).errorf("not a valid requirement")
 			}
-			if err := p.line(file, place{at.file, line.Line, line.Value}, false); err != nil {
+			if err := p.line(file, position{at.file, line.Line, line.Value}, false); err != nil {
 				return err
 			}
 		}
@@ -46,8 +46,8 @@ func (p *parser) condaEnvironment(file, text string) error {
 	return nil
 }
 
-// condaSpec reads a package as conda spells it, and reports whether the text is one.
-func (p *parser) condaSpec(text string, at place) bool {
+// condaSpec reads a package in conda's syntax, and reports whether the text is one.
+func (p *parser) condaSpec(text string, at position) bool {
 	parts := condaSpec.FindStringSubmatch(text)
 	if parts == nil {
 		return false
@@ -70,7 +70,7 @@ func (p *parser) condaSpec(text string, at place) bool {
 }
 
 func (l *Listing) addFromConda(e entry) {
-	// Such a name is of a switch for conda's solver, which installs nothing.
+	// A name that starts with _ is a metapackage that steers conda's solver and installs nothing.
 	if !strings.HasPrefix(e.name, "_") {
 		e.name, e.role = frameworks.FromConda(pep508.Normalize(e.name)), fromConda
 		l.add(e)

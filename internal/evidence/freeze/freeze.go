@@ -1,4 +1,4 @@
-// Package freeze reads lists of packages as people keep them, and compares the environments that they describe.
+// Package freeze reads package lists in the common formats, and compares the environments that they describe.
 //
 // Parse gives a Listing of what a file says, and Listing.Resolve turns that into releases. No line is
 // lost between the two: it gives a release, does not apply to the platform, or is named in a note or an error.
@@ -17,20 +17,20 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// ErrNoPackages is the error for a text that is no list of packages.
-var ErrNoPackages = errors.New("it names no package with its version, as a lock file or the output of `pip freeze`, `conda list` or `show_versions()` would")
+// ErrNoPackages is the error for a text that is not a package list.
+var ErrNoPackages = errors.New("it names no package with a version (expected a lock file, or the output of `pip freeze`, `conda list` or `show_versions()`)")
 
 // Source is where a file, and those that it includes, come from.
 type Source struct {
 	// Read returns a file's text, with \n line ends.
 	Read func(file string) (string, error)
-	// Prefix stands before a file's name in messages.
+	// Prefix is put before a file's name in messages.
 	Prefix string
 	// Markers describes the Python and the platform to read for. It is called only for a file that depends on them.
 	Markers func() pep508.Environment
 }
 
-// Parse reads a lock file, a requirements file, an installer's list or a version report. It goes by the content alone.
+// Parse reads a lock file, a requirements file, an installer's list or a version report. It detects the format from the content alone.
 func (s Source) Parse(file string) (*Listing, error) {
 	text, err := s.Read(file)
 	if err != nil {
@@ -90,8 +90,8 @@ func (p *parser) applies(marker pep508.Marker) bool {
 	return false
 }
 
-// anyApplies is applies for the texts of some alternative markers. Without one, a package always applies.
-func (p *parser) anyApplies(at place, markers ...string) (bool, error) {
+// anyApplies reports whether any of the markers may hold. With no markers, a package always applies.
+func (p *parser) anyApplies(at position, markers ...string) (bool, error) {
 	applies := len(markers) == 0
 	for _, text := range markers {
 		if strings.TrimSpace(text) == "" {

@@ -60,19 +60,19 @@ func pins(packages map[string]string) string {
 	return strings.Join(all, " ")
 }
 
-// reading is a text, the pins that it gives, and a part of its notes. With no pins, it is an error with that part.
-type reading struct{ text, pins, says string }
+// parseCase is a text, the pins that it gives, and a substring of its notes. With no pins, an error with that substring is expected.
+type parseCase struct{ text, pins, message string }
 
-func check(t *testing.T, readings map[string]reading) {
+func check(t *testing.T, cases map[string]parseCase) {
 	t.Helper()
-	for name, want := range readings {
+	for name, want := range cases {
 		env, err := read(want.text)
-		said := strings.Join(env.Notes, "\n")
+		output := strings.Join(env.Notes, "\n")
 		if err != nil {
-			said = err.Error()
+			output = err.Error()
 		}
-		if got := pins(env.Packages); got != want.pins || (err != nil) != (want.pins == "") || !strings.Contains(said, want.says) || want.says == "" && said != "" {
-			t.Errorf("%s: got %q and %q, want %q and %q", name, got, said, want.pins, want.says)
+		if got := pins(env.Packages); got != want.pins || (err != nil) != (want.pins == "") || !strings.Contains(output, want.message) || want.message == "" && output != "" {
+			t.Errorf("%s: got %q and %q, want %q and %q", name, got, output, want.pins, want.message)
 		}
 	}
 }
@@ -105,7 +105,7 @@ func TestEveryFormGivesTheSamePackages(t *testing.T) {
 }
 
 func TestRequirements(t *testing.T) {
-	check(t, map[string]reading{
+	check(t, map[string]parseCase{
 		"includes":           {"-r sub/a.txt\n-- sub/a.txt --\n--requirement=../b.txt\n-rc.txt\n-- b.txt --\nkiln==1.3\n-- sub/c.txt --\nidle==1.0\n", "idle==1.0 kiln==1.3", ""},
 		"included twice":     {"-r a\n-r a\n-- a --\nkiln==1.3\n", "kiln==1.3", ""},
 		"a cycle":            {"kiln==1.3\n-r a\n-- a --\n\n-r ./old\n", "", `a:2: "-r ./old": old includes itself`},
@@ -114,12 +114,12 @@ func TestRequirements(t *testing.T) {
 		"constraints":        {"-c c\nkiln\n-- c --\nkiln==1.3\nidle==1.0\nnever==1.0\nopen>=1\n", "idle==1.0 kiln==1.3 never==1.0", `c:4: "open>=1" is only a range`},
 		"a quoted line":      {"idle==1.0\n> kiln==1.3\n", "", "old:2:"},
 		"markers":            {"kiln==1.3 ; python_version >= '3.10' \\\n  --hash=sha256:aa\nkiln==1.0 ; python_version < '3.10'\nwin==1; os_name=='nt'\n", "kiln==1.3", ""},
-		"for another Python": {"idle==1.0\nkiln==1.0; python_version < '3.10'\n", "idle==1.0", "stay as in the failing environment: kiln"},
+		"for another Python": {"idle==1.0\nkiln==1.0; python_version < '3.10'\n", "idle==1.0", "keep their versions from the failing environment: kiln"},
 		"a continuation":     {"kiln\\\n==1.3 # a comment \\\nidle==1.0\n", "idle==1.0 kiln==1.3", ""},
-		"a range":            {"kiln[hot]>=1.2,<1.4\n", "kiln==1.3", `old:1: "kiln[hot]>=1.2,<1.4" is taken as 1.3`},
-		"two ranges":         {"kiln<1.5\nkiln!=1.4\n", "kiln==1.3", "is taken as 1.3"},
-		"a series":           {"kiln==1.2.*\n", "kiln==1.2", "is taken as 1.2"},
-		"conda's range":      {"dependencies:\n- python=3.10\n- kiln >=1.2, <1.4\n", "kiln==1.3", `old:3: "kiln >=1.2, <1.4" is taken as 1.3`},
+		"a range":            {"kiln[hot]>=1.2,<1.4\n", "kiln==1.3", `old:1: "kiln[hot]>=1.2,<1.4" is treated as 1.3`},
+		"two ranges":         {"kiln<1.5\nkiln!=1.4\n", "kiln==1.3", "is treated as 1.3"},
+		"a series":           {"kiln==1.2.*\n", "kiln==1.2", "is treated as 1.2"},
+		"conda's range":      {"dependencies:\n- python=3.10\n- kiln >=1.2, <1.4\n", "kiln==1.3", `old:3: "kiln >=1.2, <1.4" is treated as 1.3`},
 		"the failing range":  {"idle==1.0\nkiln>=1.2\n", "", `old:2: "kiln>=1.2" also allows 1.9`},
 		"an empty range":     {"kiln<1\n", "", "matches no release"},
 		"a bare name":        {"idle==1.0\nkiln\n", "", `old:2: "kiln" names no release`},
@@ -130,7 +130,7 @@ func TestRequirements(t *testing.T) {
 		"unused and open":    {"kiln==1.3\nidle @ file:///build/work\n", "kiln==1.3", `old:2: "idle @ file:///build/work" names no release`},
 		"the project":        {"kiln==1.3\n-e .\n", "kiln==1.3", `old:2: "-e ."`},
 		"Ubuntu's version":   {"kiln==1.3\ndistro-info==0.23ubuntu1\n", "kiln==1.3", "old:2:"},
-		"a typing error":     {"idle==1.0\nkiln=>1.3\n", "", `old:2: "kiln=>1.3": that is no requirement`},
+		"a typing error":     {"idle==1.0\nkiln=>1.3\n", "", `old:2: "kiln=>1.3": not a valid requirement`},
 		"a wrong marker":     {"kiln==1.3; python >= 3\n", "", "old:1:"},
 		"an unknown option":  {"kiln==1.3\n--include a\n", "", "old:2:"},
 		"a merge conflict":   {"<<<<<<< HEAD\nkiln==1.3\n=======\n", "", "old:1:"},
@@ -146,8 +146,8 @@ func TestNoMessageHasAPassword(t *testing.T) {
 		"kiln https://me:a,hunter2@example.org", "[[package]]\nsource = https://me:hunter2@example.org", "https://me:a/hunter2@example.org",
 	} {
 		env, err := read("idle==1.0\n" + line)
-		if said := fmt.Sprint(env.Notes, err); strings.Contains(said, "hunter2") || !strings.Contains(said, "old:") {
-			t.Errorf("%s: %s", line, said)
+		if output := fmt.Sprint(env.Notes, err); strings.Contains(output, "hunter2") || !strings.Contains(output, "old:") {
+			t.Errorf("%s: %s", line, output)
 		}
 	}
 }
@@ -156,8 +156,8 @@ func FuzzParse(f *testing.F) {
 	for _, text := range forms {
 		f.Add(text)
 	}
-	for _, readings := range []map[string]reading{locks, reports} {
-		for _, each := range readings {
+	for _, cases := range []map[string]parseCase{locks, reports} {
+		for _, each := range cases {
 			f.Add(each.text)
 		}
 	}

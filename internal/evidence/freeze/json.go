@@ -29,11 +29,13 @@ func (p *parser) json(file, text string) error {
 	// pip may print a notice after its list.
 	if err := json.NewDecoder(strings.NewReader(text)).Decode(into); err != nil {
 		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-			return placeAt(p.Prefix+file, text, 1+strings.Count(text[:max(0, syntax.Offset-1)], "\n")).errorf("%v", err)
+			return positionAt(p.Prefix+file, text, 1+strings.Count(text[:max(0, syntax.Offset-1)], "\n")).errorf("%v", err)
 		}
 		return fmt.Errorf("%s: %w", p.Prefix+file, err)
 	}
-	at := func(name, version string) place { return place{file: p.Prefix + file, text: name + " " + version} }
+	at := func(name, version string) position {
+		return position{file: p.Prefix + file, text: name + " " + version}
+	}
 	for _, each := range document.Packages {
 		if e := (entry{name: each.Name, version: each.Version, at: at(each.Name, each.Version)}); each.Channel == "" || each.Channel == "pypi" {
 			p.add(e)
@@ -51,7 +53,7 @@ func (p *parser) json(file, text string) error {
 	}
 	if document.System.Python != "" {
 		p.IsPartial = true
-		p.reported("python", document.System.Python, place{})
+		p.reported("python", document.System.Python, position{})
 		for _, name := range slices.Sorted(maps.Keys(document.Dependencies)) {
 			version, _ := document.Dependencies[name].(string)
 			p.reported(name, cmp.Or(version, "None"), at(name, version))

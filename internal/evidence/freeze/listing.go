@@ -9,11 +9,11 @@ import (
 	"github.com/reprobox/reprobox/internal/ecosystem/pep508"
 )
 
-// Listing is what a file says of an environment.
+// Listing is the package list in a file.
 type Listing struct {
 	// Name is the file's, for messages.
 	Name string
-	// Files are those that it includes.
+	// Files are the files that it includes.
 	Files []string
 	// Python is the interpreter's version, if the file has it.
 	Python string
@@ -22,20 +22,20 @@ type Listing struct {
 	entries   []entry
 }
 
-// entry is one mention of a package. With neither a version nor a specifier, it leaves the release open.
+// entry is one mention of a package. With neither a version nor a specifier, its release is unknown.
 type entry struct {
-	// name is empty where only a path or an address is known.
+	// name is empty if only a path or a URL is known.
 	name               string
 	version, specifier string
 	role               role
-	at                 place
+	at                 position
 }
 
 // role is how an entry counts. The zero role is that of an installed package.
 type role int
 
 const (
-	// fromConda gives way to pip's entry for the same package, since pip installs over conda's.
+	// fromConda is overridden by pip's entry for the same package, since pip installs over conda.
 	fromConda role = iota + 1
 	// constraint says which release a package had, but not that it was installed.
 	constraint
@@ -64,8 +64,8 @@ func (l *Listing) add(e entry) {
 	l.entries = append(l.entries, e)
 }
 
-// place is a line of a file. number is 0 where the format has no use for lines.
-type place struct {
+// position is a line of a file. number is 0 for a format in which line numbers are not useful.
+type position struct {
 	file   string
 	number int
 	text   string
@@ -73,33 +73,33 @@ type place struct {
 
 const maxQuotedRunes = 160
 
-func (p place) String() string {
+func (p position) String() string {
 	where := p.file
 	if p.number > 0 {
 		where += fmt.Sprint(":", p.number)
 	}
-	return fmt.Sprintf("%s: %.*q", where, maxQuotedRunes, withoutLogins(strings.TrimSpace(p.text)))
+	return fmt.Sprintf("%s: %.*q", where, maxQuotedRunes, withoutCredentials(strings.TrimSpace(p.text)))
 }
 
-func (p place) errorf(format string, args ...any) error {
-	return errors.New(p.String() + ": " + withoutLogins(fmt.Sprintf(format, args...)))
+func (p position) errorf(format string, args ...any) error {
+	return errors.New(p.String() + ": " + withoutCredentials(fmt.Sprintf(format, args...)))
 }
 
-// placeAt returns a line of a text by its number.
-func placeAt(file, text string, number int) place {
-	at := place{file: file, number: number}
+// positionAt returns a line of a text by its number.
+func positionAt(file, text string, number int) position {
+	at := position{file: file, number: number}
 	if lines := strings.Split(text, "\n"); number > 0 && number <= len(lines) {
 		at.text = lines[number-1]
 	}
 	return at
 }
 
-// A line that cannot be read may have a malformed address, such as one with a slash or a space in its password.
+// An invalid line may have a malformed URL, such as one with a slash or a space in its password.
 var (
-	login = regexp.MustCompile(`://(?:[^/\s:]*:.*|[^/\s]*)@`)
-	query = regexp.MustCompile(`(://[^?\s]*\?)[^\s"]+`)
+	credentials = regexp.MustCompile(`://(?:[^/\s:]*:.*|[^/\s]*)@`)
+	query       = regexp.MustCompile(`(://[^?\s]*\?)[^\s"]+`)
 )
 
-func withoutLogins(text string) string {
-	return query.ReplaceAllString(login.ReplaceAllString(text, "://***@"), "$1***")
+func withoutCredentials(text string) string {
+	return query.ReplaceAllString(credentials.ReplaceAllString(text, "://***@"), "$1***")
 }

@@ -30,7 +30,7 @@ type lockFile struct {
 type locked struct {
 	Name, Version string
 	Marker        string
-	// Markers is Poetry's: one marker, or one for each group.
+	// Markers is Poetry's field: one marker, or one for each group.
 	Markers           any
 	Groups            []string
 	ResolutionMarkers []string `toml:"resolution-markers"`
@@ -47,7 +47,7 @@ type locked struct {
 	Archive   struct{ URL, Path string }
 }
 
-// folder returns the path of a package that is built from one, or "".
+// folder returns the path of a package that is built from a folder, or "".
 func (l locked) folder() string {
 	return cmp.Or(l.Source.Editable, l.Source.Virtual, l.Source.Directory, l.Directory.Path, l.Path)
 }
@@ -95,7 +95,7 @@ func (p *parser) lock(file, text string) error {
 		if i < len(tables) {
 			number, offset = number+strings.Count(text[offset:tables[i][0]], "\n"), tables[i][0]
 		}
-		e := entry{name: each.Name, version: each.release(), at: place{p.Prefix + file, number, each.Name + " " + each.Version}}
+		e := entry{name: each.Name, version: each.release(), at: position{p.Prefix + file, number, each.Name + " " + each.Version}}
 		if each.folder() == "." {
 			e.role = project
 		} else if e.version == "" {
@@ -130,7 +130,7 @@ func decodeTOML(file, text string, into any) error {
 	err := toml.Unmarshal([]byte(text), into)
 	if decoding, ok := errors.AsType[*toml.DecodeError](err); ok {
 		number, _ := decoding.Position()
-		return placeAt(file, text, number).errorf("%v", err)
+		return positionAt(file, text, number).errorf("%v", err)
 	} else if err != nil {
 		return fmt.Errorf("%s: %w", file, err)
 	}

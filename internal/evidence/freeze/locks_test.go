@@ -2,7 +2,7 @@ package freeze
 
 import "testing"
 
-var locks = map[string]reading{
+var locks = map[string]parseCase{
 	"uv": {`version = 1
 [[package]]
 name = "demo"

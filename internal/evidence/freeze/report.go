@@ -12,9 +12,9 @@ import (
 // This file reads the version reports that libraries print for their bug trackers.
 
 var (
-	// reportHeading starts the tables of pandas, xarray, scikit-learn, polars and their like.
+	// reportHeading starts the tables of pandas, xarray, scikit-learn, polars and similar libraries.
 	reportHeading = regexp.MustCompile(`(?i)^-*\s*(?:INSTALLED VERSIONS|System(?::| info)|Python dep(?:endencie)?s:?|Version info|Optional dependencies)\s*-*$`)
-	// reportFirstRow starts those that have no heading: JAX's, watermark's and Hugging Face's.
+	// reportFirstRow starts the reports that have no heading: JAX's, watermark's and Hugging Face's.
 	reportFirstRow = regexp.MustCompile("^(?:jax(?:lib)?:\\s+\\d|Python implementation:|Last updated:|[-*] (?:`\\w+`|🤗 \\w+) version:)")
 	// reportRow has a key and a value, as in "numpy : 2.0.1" and "- PyTorch version (GPU?): 2.1.0 (True)".
 	reportRow = regexp.MustCompile("^(?:[-*] )?(?:🤗 )?`?([A-Za-z][\\w.-]*)`?(?: [Vv]ersion(?: \\(.*?\\))?)?(?:\\s*:\\s*|\\s\\s+)(.*)$")
@@ -31,7 +31,7 @@ var (
 	reportedPython  = regexp.MustCompile(`^\d+\.\d+(?:\.\d+)?`)
 )
 
-// notPackages are keys with a value like a version: the system's, and modules of the standard library that have a __version__.
+// notPackages are keys whose value looks like a version: system details, and standard library modules that have a __version__.
 var notPackages = strings.Fields(`
 	commit build os os-release release version machine processor platform kernel compiler runtime architecture lang locale lc-all
 	macos windows ubuntu author hostname gcc clang cmake libc cuda cudnn nccl rocm hip cann musa supa driver
@@ -52,7 +52,7 @@ func ParseReport(name, text string) *Listing {
 	})
 	l, inTable := &Listing{Name: name, IsPartial: true}, isAllRows
 	for i, line := range lines {
-		at := place{name, i + 1, line}
+		at := position{name, i + 1, line}
 		if parts := collectEnvRow.FindStringSubmatch(line); parts != nil {
 			l.collected(parts, at)
 			inTable = inTable && parts[6] != "PyTorch"
@@ -68,14 +68,14 @@ func ParseReport(name, text string) *Listing {
 	}
 	for i, line := range lines {
 		if parts := frozenRow.FindStringSubmatch(line); parts != nil {
-			l.add(entry{name: parts[1], version: parts[2], at: place{name, i + 1, line}})
+			l.add(entry{name: parts[1], version: parts[2], at: position{name, i + 1, line}})
 		}
 	}
 	return l
 }
 
 // collected adds a match of collectEnvRow.
-func (l *Listing) collected(parts []string, at place) {
+func (l *Listing) collected(parts []string, at position) {
 	switch {
 	case parts[1] != "":
 		l.add(entry{name: parts[1], version: parts[2], at: at})
@@ -87,7 +87,7 @@ func (l *Listing) collected(parts []string, at place) {
 }
 
 // reported adds a row of a report, if it is about a package.
-func (l *Listing) reported(key, value string, at place) {
+func (l *Listing) reported(key, value string, at position) {
 	name := pep508.Normalize(key)
 	if slices.Contains(notPackages, name) {
 		return

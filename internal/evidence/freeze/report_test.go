@@ -4,7 +4,7 @@ import "testing"
 
 const fence = "```"
 
-var reports = map[string]reading{
+var reports = map[string]parseCase{
 	"pandas, in an issue": {`Slowdown: 2.5
 <details><summary>Versions</summary>
 
@@ -95,7 +95,7 @@ process_count: 1
 
 $ nvidia-smi
 | NVIDIA-SMI 535.104.05   Driver Version: 535.104.05   CUDA Version: 12.2 |
-`, "jax==0.4.30 jaxlib==0.4.30", "stay as in the failing environment: kiln"},
+`, "jax==0.4.30 jaxlib==0.4.30", "keep their versions from the failing environment: kiln"},
 	"watermark": {`Python implementation: CPython
 Python version       : 3.10.4
 IPython version      : 8.20.0
@@ -114,10 +114,10 @@ func TestVersionReports(t *testing.T) {
 	check(t, reports)
 	for name, each := range reports {
 		if env, _ := read(each.text); env.Fingerprint.Python.Version != "3.10.4" || env.Knows("unlisted") {
-			t.Errorf("%s: Python is %q, or the report passes for complete", name, env.Fingerprint.Python.Version)
+			t.Errorf("%s: Python is %q, or the report is treated as complete", name, env.Fingerprint.Python.Version)
 		}
 	}
-	check(t, map[string]reading{
+	check(t, map[string]parseCase{
 		"watermark's rows alone": {"kiln   : 1.3\nsklearn: 1.3.0\n", "kiln==1.3 scikit-learn==1.3.0", ""},
 		"beside a freeze":        {"INSTALLED VERSIONS\nidle : 1.0\n\nAnd from pip:\nkiln==1.3\n", "idle==1.0 kiln==1.3", ""},
 	})

@@ -8,15 +8,16 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/internal/ecosystem/pep508"
 	"github.com/reprobox/reprobox/internal/ecosystem/pyindex"
 )
 
-// This file reads what has a package on each line: requirements files, and the tables of pip list and conda list.
+// This file reads the formats with one package per line: requirements files, and the tables of pip list and conda list.
 
 var (
 	comment = regexp.MustCompile(`(?:^|\s)#.*`)
-	// framing is what comes along when a list is copied from a terminal, a notebook or an issue.
+	// framing matches the extra lines that come with a list copied from a terminal, a notebook or an issue.
 	framing = regexp.MustCompile("^(?:" + strings.Join([]string{
 		`(?:</?(?:details|pre|p)>|<summary>.*</summary>| )+$`,
 		`.*\b(?:pip3?|conda|mamba|micromamba|uv|poetry)(?: env)? (?:freeze|list|export)\b`,
@@ -31,7 +32,7 @@ var (
 	exactVersion   = regexp.MustCompile(`^===?v?([^,*]+)$`)
 )
 
-// installerOptions say where and how to install, which a good environment has no say in.
+// installerOptions say where and how to install. They are ignored, because a good environment only provides versions.
 var installerOptions = []string{
 	"-i", "--index-url", "--extra-index-url", "--no-index", "-f", "--find-links", "--trusted-host", "--pre", "--no-binary", "--only-binary",
 	"--prefer-binary", "--require-hashes", "--use-feature", "--all-releases", "--only-final",
@@ -43,7 +44,7 @@ func (p *parser) lines(file, text string, isConstraints bool) error {
 	var first error
 	lines := strings.Split(text, "\n")
 	for i := 0; i < len(lines); i++ {
-		at := place{file: p.Prefix + file, number: i + 1}
+		at := position{file: p.Prefix + file, number: i + 1}
 		for ; i < len(lines); i++ {
 			line, continues := strings.CutSuffix(strings.TrimSpace(comment.ReplaceAllString(lines[i], "")), `\`)
 			if at.text += line; !continues {
@@ -61,7 +62,7 @@ func (p *parser) lines(file, text string, isConstraints bool) error {
 	return first
 }
 
-func (p *parser) line(file string, at place, isConstraint bool) error {
+func (p *parser) line(file string, at position, isConstraint bool) error {
 	at.text = strings.Join(strings.Fields(trailingOption.ReplaceAllString(at.text, "")), " ")
 	if at.text == "" || framing.MatchString(at.text) {
 		return nil
@@ -83,12 +84,12 @@ func (p *parser) line(file string, at place, isConstraint bool) error {
 	case slices.Contains(installerOptions, name):
 		return nil
 	}
-	return at.errorf("that is no option of a requirements file")
+	return at.errorf("not a valid option in a requirements file")
 }
 
-func (p *parser) include(from, file string, at place, isConstraints bool) error {
+func (p *parser) include(from, file string, at position, isConstraints bool) error {
 	if strings.Contains(file, "://") {
-		return at.errorf("reprobox does not download an included file; save it, and give its path")
+		return hint.Add(at.errorf("reprobox does not download included files"), "save the file, and include it by its path")
 	}
 	if file = filepath.FromSlash(strings.ReplaceAll(file, `\`, "/")); !filepath.IsAbs(file) {
 		file = filepath.Join(filepath.Dir(from), file)
@@ -104,7 +105,7 @@ func (p *parser) include(from, file string, at place, isConstraints bool) error 
 	return p.lines(file, plain(text), isConstraints)
 }
 
-func (p *parser) requirement(text string, at place, isConstraint bool) error {
+func (p *parser) requirement(text string, at position, isConstraint bool) error {
 	if location.MatchString(text) {
 		return p.location(text, at)
 	}
@@ -123,9 +124,9 @@ func (p *parser) requirement(text string, at place, isConstraint bool) error {
 			return nil
 		}
 		if strings.Contains(text, "://") { // the parser quotes the rest of the line, which may start inside a password
-			return at.errorf("that is no requirement")
+			return at.errorf("not a valid requirement")
 		}
-		return at.errorf("that is no requirement: %v", err)
+		return at.errorf("not a valid requirement: %v", err)
 	}
 	if !p.applies(r.Marker) {
 		return nil
@@ -139,14 +140,14 @@ func (p *parser) requirement(text string, at place, isConstraint bool) error {
 	} else if name, version := releaseAt(r.URL); name == r.Name {
 		e.version = version
 	} else if e.specifier = r.Specifier; !r.Valid() {
-		return at.errorf("%s is no range of versions", r.Specifier)
+		return at.errorf("%s is not a valid version range", r.Specifier)
 	}
 	p.add(e)
 	return nil
 }
 
-// location reads a path or an address that stands without a name.
-func (p *parser) location(text string, at place) error {
+// location reads a path or a URL that has no package name before it.
+func (p *parser) location(text string, at position) error {
 	address, marker, _ := strings.Cut(text, "; ")
 	if applies, err := p.anyApplies(at, marker); !applies {
 		return err
@@ -172,7 +173,7 @@ func (p *parser) location(text string, at place) error {
 	return nil
 }
 
-// releaseAt returns the package and the version of the wheel or the source archive at an address, if it has one.
+// releaseAt returns the package and the version in the file name of a wheel or source archive URL, if it is one.
 func releaseAt(address string) (name, version string) {
 	name, version, _ = pyindex.SplitFileName(fileAt(address))
 	return name, version

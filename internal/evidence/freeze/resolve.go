@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
 	"github.com/reprobox/reprobox/internal/ecosystem/pep440"
 	"github.com/reprobox/reprobox/internal/ecosystem/pep508"
@@ -31,7 +32,7 @@ func CounterpartOf(d schemas.Description) Counterpart {
 	return other
 }
 
-// version returns that of a package, under any of its names.
+// version returns a package's version, under any of its names.
 func (c Counterpart) version(name string) (version string) {
 	for _, each := range append([]string{name}, frameworks.Siblings(name)...) {
 		version = cmp.Or(version, c.Packages[each])
@@ -48,14 +49,14 @@ type Resolved struct {
 	schemas.LastGood
 	// Notes say what has been assumed, and what is left out.
 	Notes []string
-	// isOpen says of each package in the listing whether its release is unknown.
-	isOpen    map[string]bool
+	// isUnknown has a key for each package in the listing, and is true if its release is unknown.
+	isUnknown map[string]bool
 	isPartial bool
 }
 
-// Knows reports whether it is known which release of a package the environment had, or that it had none.
+// Knows reports whether the listing shows a package's release, or shows that the package was not installed.
 func (r Resolved) Knows(name string) bool {
-	isOpen, isListed := r.isOpen[name]
+	isOpen, isListed := r.isUnknown[name]
 	return !isOpen && (isListed || !r.isPartial)
 }
 
@@ -64,18 +65,17 @@ type Newest func(name, specifier string) (string, error)
 
 // unknown is a line that does not say which release it means.
 type unknown struct {
-	at     place
+	at     position
 	reason string
 }
 
 func (u unknown) String() string { return u.at.String() + " " + u.reason }
 
-// Resolve gives each package its release. A range means the newest release in it, unless the counterpart's is in it
-// too: the range then says nothing of what differs. A line that leaves the release open is an error if the failing
-// code uses the package, which would otherwise run at its failing release as if that were the good one.
-// With a nil newest, ranges stay open.
+// Resolve picks a release for each package. A range means the newest release in it, unless it also allows the counterpart's
+// release, in which case the release is unknown. An unknown release is an error if the failing code uses the package, which
+// would otherwise run at its failing release as if that were the good one. If newest is nil, all ranges give unknown releases.
 func (l *Listing) Resolve(other Counterpart, newest Newest) (Resolved, error) {
-	r := Resolved{isOpen: map[string]bool{}, isPartial: l.IsPartial}
+	r := Resolved{isUnknown: map[string]bool{}, isPartial: l.IsPartial}
 	r.Packages, r.Fingerprint.Python.Version = map[string]string{}, l.Python
 	var fatal, leftOut []unknown
 	byName := map[string][]entry{}
@@ -89,7 +89,7 @@ func (l *Listing) Resolve(other Counterpart, newest Newest) (Resolved, error) {
 	for _, name := range slices.Sorted(maps.Keys(byName)) {
 		entries, others := relevant(byName[name]), other.version(name)
 		if role := entries[0].role; role == absent || role == project {
-			r.isOpen[name] = role == project
+			r.isUnknown[name] = role == project
 			continue
 		}
 		open, err := r.choose(name, entries, others, newest)
@@ -98,31 +98,32 @@ func (l *Listing) Resolve(other Counterpart, newest Newest) (Resolved, error) {
 		}
 		// A package that only a constraint names may never have been installed.
 		isRequired := slices.ContainsFunc(entries, func(e entry) bool { return e.role != constraint })
-		r.isOpen[name] = open != nil || !isRequired && others == "" && other.Packages != nil
+		r.isUnknown[name] = open != nil || !isRequired && others == "" && other.Packages != nil
 		switch {
 		case open == nil:
-		case other.uses(name) && isRequired && !l.IsPartial: // nobody can add to a report what its library did not print
+		case other.uses(name) && isRequired && !l.IsPartial: // a user cannot add what a library's version report did not print
 			fatal = append(fatal, *open)
 		default:
 			leftOut = append(leftOut, *open)
 		}
 	}
 	if len(fatal) > 0 {
-		return Resolved{}, fmt.Errorf("%s does not say which release worked, of packages that the failing code uses:\n  %s\n"+
-			"Write the release as NAME==VERSION, or delete the line to keep the failing one. `pip list --format=freeze` prints every version",
-			l.Name, some(fatal, maxFatalLines, "\n  "))
+		err := fmt.Errorf("%s does not say which release worked, for these packages that the failing code uses:\n  %s",
+			l.Name, joinFirst(fatal, maxFatalLines, "\n  "))
+		err = hint.Add(err, "write the release as NAME==VERSION, or delete the line to keep the failing release")
+		return Resolved{}, hint.Add(err, "run `pip list --format=freeze` to print every version")
 	}
 	if len(leftOut) > 0 {
-		r.Notes = append(r.Notes, "left out, since the release is unknown:\n  "+some(leftOut, maxNotedLines, "\n  "))
+		r.Notes = append(r.Notes, "left out, since the release is unknown:\n  "+joinFirst(leftOut, maxNotedLines, "\n  "))
 	}
-	if kept := r.lacking(other.Used); len(kept) > 0 {
-		r.Notes = append(r.Notes, fmt.Sprintf("%s has no release of these packages that the code uses, so they stay as in the failing environment: %s",
-			l.Name, some(kept, maxFatalLines, ", ")))
+	if kept := r.missing(other.Used); len(kept) > 0 {
+		r.Notes = append(r.Notes, fmt.Sprintf("%s has no release of these packages that the code uses, so they keep their versions from the failing environment: %s",
+			l.Name, joinFirst(kept, maxFatalLines, ", ")))
 	}
 	return r, nil
 }
 
-// relevant returns those of a package's entries that decide its release.
+// relevant returns the entries that decide a package's release.
 func relevant(entries []entry) []entry {
 	without := func(roles ...role) []entry {
 		return slices.DeleteFunc(slices.Clone(entries), func(e entry) bool { return slices.Contains(roles, e.role) })
@@ -144,14 +145,14 @@ func (r *Resolved) choose(name string, entries []entry, others string, newest Ne
 	pin := pins[0]
 	if pin.role == alternative && len(pins) > 1 {
 		pin = slices.MaxFunc(pins, func(a, b entry) int { return pep440.Compare(a.version, b.version) })
-		r.Notes = append(r.Notes, fmt.Sprintf("%s is taken as the newest of %d releases that have no markers", pin.at, len(pins)))
+		r.Notes = append(r.Notes, fmt.Sprintf("%s is used, as the newest of %d releases that have no markers", pin.at, len(pins)))
 		entries = nil
 	}
 	for _, e := range entries {
 		if e.version != "" && !pep440.Same(pep440.Public(e.version), pep440.Public(pin.version)) || !pep440.Allows(e.specifier, pin.version) {
 			return &unknown{e.at, "disagrees with " + pin.at.String()}, nil
 		}
-		if e.version != "" && pep440.Label(e.version) == pep440.Label(others) { // of several builds, the counterpart's
+		if e.version != "" && pep440.Label(e.version) == pep440.Label(others) { // among several builds, prefer the counterpart's
 			pin = e
 		}
 	}
@@ -175,7 +176,7 @@ func (r *Resolved) chooseInRange(name string, entries []entry, others string, ne
 	case specifier == "":
 		return &unknown{at, "names no release"}, nil
 	case others != "" && pep440.Allows(specifier, others):
-		return &unknown{at, "also allows " + others + ", which it is compared with"}, nil
+		return &unknown{at, "also allows " + others + ", the release that it is compared with"}, nil
 	case newest == nil || others == "" && pep440.Allows(specifier, farFuture):
 		return &unknown{at, "is only a range"}, nil
 	}
@@ -186,11 +187,11 @@ func (r *Resolved) chooseInRange(name string, entries []entry, others string, ne
 	if !pep508.Pinnable(name, version) {
 		return &unknown{at, "matches no release on your index"}, nil
 	}
-	r.Packages[name], r.Notes = version, append(r.Notes, fmt.Sprintf("%s is taken as %s, the newest release in that range", at, version))
+	r.Packages[name], r.Notes = version, append(r.Notes, fmt.Sprintf("%s is treated as %s, the newest release in that range", at, version))
 	return nil, nil
 }
 
-func (r Resolved) lacking(used []string) []string {
+func (r Resolved) missing(used []string) []string {
 	return slices.DeleteFunc(slices.Clone(used), func(name string) bool { return Counterpart{LastGood: r.LastGood}.version(name) != "" })
 }
 
@@ -200,8 +201,8 @@ const (
 	maxNotedLines = 5
 )
 
-// some joins the first items, and counts the rest.
-func some[T any](items []T, most int, separator string) string {
+// joinFirst joins the first items, and counts the rest.
+func joinFirst[T any](items []T, most int, separator string) string {
 	var texts []string
 	for _, item := range items[:min(len(items), most)] {
 		texts = append(texts, fmt.Sprint(item))

@@ -2,7 +2,7 @@ package freeze
 
 import "slices"
 
-// uvGraph is what a uv.lock says of dependencies. Manifest has those of a script.
+// uvGraph is the dependency graph in a uv.lock. Manifest has a script's dependencies.
 type uvGraph struct {
 	Manifest struct{ Requirements []uvDependency }
 	Package  []uvPackage
@@ -28,7 +28,7 @@ func (u uvPackage) requires() []uvDependency {
 	return all
 }
 
-// roots returns what is installed for its own sake: the projects, and whatever nothing else requires.
+// roots returns the top-level packages: the projects, and whatever nothing else requires.
 func (g uvGraph) roots() []uvDependency {
 	roots, isRequired := g.Manifest.Requirements, map[string]bool{}
 	for _, each := range g.Package {
@@ -57,7 +57,7 @@ func (p *parser) notForPlatform(file, text string) (map[int]bool, error) {
 	}
 	for queue := graph.roots(); len(queue) > 0; queue = queue[1:] {
 		next := queue[0]
-		applies, err := p.anyApplies(place{file: p.Prefix + file, text: next.Name + "; " + next.Marker}, next.Marker)
+		applies, err := p.anyApplies(position{file: p.Prefix + file, text: next.Name + "; " + next.Marker}, next.Marker)
 		if err != nil {
 			return nil, err
 		}

@@ -9,13 +9,15 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/reprobox/reprobox/internal/base/hint"
 )
 
 const submoduleMode = "160000"
 
-// Tree is an empty place in which to lay out a commit.
+// Tree is an empty place in which to check out a commit.
 type Tree struct {
-	// Files is the folder that a build may write. Records has git's own files, which a build must only read.
+	// Files is the work tree, which a build may write. Records holds the git directories, which a build must only read.
 	Files, Records string
 }
 
@@ -24,11 +26,11 @@ func (r *Repo) Objects() []string {
 	return append([]string{filepath.Join(r.Dir, "objects")}, r.borrowed...)
 }
 
-// Gather fetches a commit's submodules, and returns the paths of those that cannot be had.
-func (r *Repo) Gather(ctx context.Context, commit string) (lacking []string, err error) {
+// Gather fetches a commit's submodules, and returns the paths of those that are unavailable.
+func (r *Repo) Gather(ctx context.Context, commit string) (missing []string, err error) {
 	for parts := []part{{commit: commit, address: r.Remote(ctx, "origin")}}; len(parts) > 0; parts = parts[1:] {
 		if p := parts[0]; r.find(ctx, p.commit) == "" && !r.fetchSubmodule(ctx, p) {
-			lacking = append(lacking, p.path)
+			missing = append(missing, p.path)
 			continue
 		}
 		below, err := r.submodules(ctx, parts[0])
@@ -37,16 +39,16 @@ func (r *Repo) Gather(ctx context.Context, commit string) (lacking []string, err
 		}
 		parts = append(parts, below...)
 	}
-	return lacking, ctx.Err()
+	return missing, ctx.Err()
 }
 
-// CheckOut fills a tree with a commit's files and those of the submodules that have been gathered.
+// CheckOut fills a tree with a commit's files and with the submodules that have been fetched.
 func (r *Repo) CheckOut(ctx context.Context, commit string, tree Tree) error {
 	refs, err := listRefs(ctx, r.git)
 	if err != nil {
 		return err
 	}
-	return r.layOut(ctx, part{Tree: tree, commit: commit, refs: refs})
+	return r.checkOutPart(ctx, part{Tree: tree, commit: commit, refs: refs})
 }
 
 // part is the top of a tree, or a submodule in it.
@@ -55,9 +57,9 @@ type part struct {
 	path, commit, refs, address string
 }
 
-func (r *Repo) layOut(ctx context.Context, p part) error {
+func (r *Repo) checkOutPart(ctx context.Context, p part) error {
 	folder, dir := filepath.Join(p.Files, p.path), filepath.Join(p.Records, fmt.Sprintf("%.8x", sha256.Sum256([]byte(p.path))))
-	if info, err := os.Lstat(folder); err == nil && !info.IsDir() { // a stranger's commit may have a link at a submodule's path
+	if info, err := os.Lstat(folder); err == nil && !info.IsDir() { // an untrusted commit may have a symlink at a submodule's path
 		_ = os.Remove(folder)
 	}
 	link := filepath.Join(folder, ".git")
@@ -65,11 +67,11 @@ func (r *Repo) layOut(ctx context.Context, p part) error {
 	if err := errors.Join(os.MkdirAll(folder, 0o700), os.RemoveAll(link), initialize(ctx, dir)); err != nil {
 		return err
 	}
-	if err := errors.Join(lend(dir, r.Objects(), p.refs, string(shallow)), os.WriteFile(filepath.Join(dir, "HEAD"), []byte(p.commit+"\n"), 0o600)); err != nil {
+	if err := errors.Join(setAlternates(dir, r.Objects(), p.refs, string(shallow)), os.WriteFile(filepath.Join(dir, "HEAD"), []byte(p.commit+"\n"), 0o600)); err != nil {
 		return err
 	}
-	if _, err := neutral(dir).inTree(folder).run(ctx, "read-tree", "-u", "--reset", p.commit); err != nil {
-		return fmt.Errorf("laying out commit %s (of a partial clone, give the server's address instead): %w", Short(p.commit), err)
+	if _, err := withoutUserConfig(dir).inTree(folder).run(ctx, "read-tree", "-u", "--reset", p.commit); err != nil {
+		return hint.Add(fmt.Errorf("checking out commit %s: %w", Short(p.commit), err), "if this is a partial clone, give the server's URL instead")
 	}
 	// Projects ask git for their version.
 	if err := os.WriteFile(link, []byte("gitdir: "+dir+"\n"), 0o600); err != nil {
@@ -80,7 +82,7 @@ func (r *Repo) layOut(ctx context.Context, p part) error {
 		if r.find(ctx, each.commit) == "" {
 			err = errors.Join(err, ctx.Err(), os.RemoveAll(filepath.Join(p.Files, each.path)))
 		} else {
-			err = errors.Join(err, r.layOut(ctx, each))
+			err = errors.Join(err, r.checkOutPart(ctx, each))
 		}
 	}
 	return err
@@ -110,7 +112,7 @@ func (r *Repo) submodules(ctx context.Context, parent part) (parts []part, err e
 	return parts, err
 }
 
-// fetchSubmodule takes nothing from this machine's disk, since the commit may be a stranger's pull request.
+// fetchSubmodule never fetches from a local path, since the commit may be an untrusted pull request.
 func (r *Repo) fetchSubmodule(ctx context.Context, p part) bool {
 	address := likeSCP.ReplaceAllString(p.address, "ssh://$1/$2")
 	if scheme, _, isServer := strings.Cut(address, "://"); !isServer || scheme == "file" {
@@ -119,7 +121,7 @@ func (r *Repo) fetchSubmodule(ctx context.Context, p part) bool {
 	if _, asked := r.unfetched.Load(p.commit); asked {
 		return false
 	}
-	// Some servers hand out a commit only with the whole of a branch.
+	// Some servers refuse to send a commit by its ID, so fall back to fetching all branches.
 	if r.fetch(ctx, address, p.commit) != nil {
 		_ = r.fetch(ctx, address, fmt.Sprintf("+refs/heads/*:refs/reprobox/%.8x/*", sha256.Sum256([]byte(address))))
 	}

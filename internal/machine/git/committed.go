@@ -9,9 +9,11 @@ import (
 	"path"
 	"strconv"
 	"strings"
+
+	"github.com/reprobox/reprobox/internal/base/hint"
 )
 
-// Committed reads single files of a user's checkout as they were committed, with no store. Its paths start at the checkout's top.
+// Committed reads individual committed files directly from a user's checkout, without a store. Paths are relative to the checkout's root.
 type Committed struct {
 	// Folder is the path of the folder that it was opened in.
 	Folder string
@@ -22,7 +24,7 @@ type Committed struct {
 func OpenCommitted(ctx context.Context, dir string) (*Committed, error) {
 	top, err := asUser(dir).run(ctx, "rev-parse", "--show-toplevel")
 	if err != nil {
-		return nil, fmt.Errorf("this folder is in no git repository that can be read: %w", err)
+		return nil, fmt.Errorf("this folder is not in a readable git repository: %w", err)
 	}
 	prefix, err := asUser(dir).run(ctx, "rev-parse", "--show-prefix")
 	return &Committed{Folder: path.Clean(prefix), git: asUser(top).with("GIT_LITERAL_PATHSPECS=1")}, err
@@ -30,12 +32,12 @@ func OpenCommitted(ctx context.Context, dir string) (*Committed, error) {
 
 // Resolve returns the id of the commit that a revision names.
 func (c *Committed) Resolve(ctx context.Context, revision string) (string, error) {
-	// ^HEAD gives an id too, with the sign before it.
+	// For ^HEAD, rev-parse prints an ID with the ^ before it.
 	if id := c.git.commit(ctx, revision); id != "" && !strings.HasPrefix(id, "^") {
 		return id, nil
 	}
 	if shallow, _ := c.git.run(ctx, "rev-parse", "--is-shallow-repository"); shallow == "true" {
-		return "", fmt.Errorf("this shallow clone has no revision %q; `git fetch --unshallow` fetches the older ones", revision)
+		return "", hint.Add(fmt.Errorf("this shallow clone has no revision %q", revision), "run `git fetch --unshallow` to fetch older commits")
 	}
 	return "", cmp.Or(ctx.Err(), fmt.Errorf("this repository has no revision %q", revision))
 }
@@ -45,7 +47,7 @@ const (
 	maxLinks = 8
 )
 
-// Read returns a file of a commit, and its path once links are followed. For one that is not there, the error is fs.ErrNotExist.
+// Read returns a file at a commit, and its path after following symlinks. A missing file gives fs.ErrNotExist.
 func (c *Committed) Read(ctx context.Context, commit, file string, maxBytes int) (data []byte, target string, err error) {
 	for range maxLinks {
 		if file = path.Clean(file); !fs.ValidPath(file) {
@@ -74,7 +76,7 @@ func (c *Committed) Read(ctx context.Context, commit, file string, maxBytes int)
 	return nil, "", errors.New(file + " is a loop of links")
 }
 
-// BeforeChange returns the commit before the last one that changed any of some files, among a commit and its first parents, or "".
+// BeforeChange finds the last change to any of the files in a commit's first-parent history, and returns the commit before it, or "".
 func (c *Committed) BeforeChange(ctx context.Context, commit string, files []string) (string, error) {
 	changed, err := c.git.run(ctx, append([]string{"rev-list", "-1", "--first-parent", commit, "--"}, files...)...)
 	if err != nil || changed == "" {

@@ -1,7 +1,8 @@
-// Package git reads a project's history, and lays its commits out for building.
+// Package git reads a project's history, and checks out its commits for building.
 //
-// A user's checkout is only ever read. All work is done in a store of reprobox's own, which borrows
-// the checkout's objects or has fetched a server's, and which takes none of the user's settings.
+// A user's checkout is only ever read. All work is done in a store: a repository in reprobox's cache that borrows the
+// checkout's objects through git alternates, or fetches them from a server. A store ignores the user's git settings, except to
+// fetch.
 package git
 
 import (
@@ -22,13 +23,13 @@ type command struct {
 	flags, env []string
 }
 
-// asUser has the user's settings and logins. It asks for none, and takes no lock in their checkout.
+// asUser runs git with the user's settings and credentials. It never prompts, and takes no lock in the user's checkout.
 func asUser(dir string) command {
 	return command{dir: dir, env: []string{"GIT_TERMINAL_PROMPT=0", "GIT_OPTIONAL_LOCKS=0"}}
 }
 
-// neutral works in a folder of reprobox's own, with no hook, filter or other program that the user has set up.
-func neutral(gitDir string) command {
+// withoutUserConfig runs git in one of reprobox's own repositories, with none of the user's hooks, filters or other programs.
+func withoutUserConfig(gitDir string) command {
 	return command{dir: gitDir, flags: []string{"--git-dir", gitDir}, env: []string{"GIT_CONFIG_GLOBAL=" + os.DevNull, "GIT_CONFIG_NOSYSTEM=1", "GIT_OPTIONAL_LOCKS=0"}}
 }
 
@@ -42,10 +43,10 @@ func (c command) with(variables ...string) command {
 	return c
 }
 
-// ofOneRepository are the variables that a hook or `git bisect run` leaves set.
-var ofOneRepository = []string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR", "GIT_PREFIX"}
+// repositoryVariables are the variables that a hook or `git bisect run` leaves set.
+var repositoryVariables = []string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR", "GIT_PREFIX"}
 
-// run returns what git printed, less its last line end.
+// run returns git's output, without the final newline.
 func (c command) run(ctx context.Context, args ...string) (string, error) {
 	out, err := c.output(ctx, args...)
 	return strings.TrimSuffix(string(out), "\n"), err
@@ -57,7 +58,7 @@ func (c command) output(ctx context.Context, args ...string) ([]byte, error) {
 	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = c.dir, &stdout, &stderr, time.Second
 	cmd.Env = append(slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
-		return slices.Contains(ofOneRepository, name)
+		return slices.Contains(repositoryVariables, name)
 	}), c.env...)
 	switch err := cmd.Run(); {
 	case ctx.Err() != nil:

@@ -43,15 +43,15 @@ func TestACommitNamesItsPullRequest(t *testing.T) {
 	}
 }
 
-func TestAPageHasNoLogin(t *testing.T) {
+func TestAWebURLHasNoCredentials(t *testing.T) {
 	for _, remote := range []string{"https://user:secret@host/o/r.git", "ssh://git@host:2222/o/r"} {
-		if got := pageOf(remote); got != "https://host/o/r" {
+		if got := webURL(remote); got != "https://host/o/r" {
 			t.Errorf("%s: %s", remote, got)
 		}
 	}
 }
 
-func TestAnAnonymousGitKeepsOnlyHowToConnect(t *testing.T) {
+func TestAnAnonymousGitKeepsOnlyConnectionSettings(t *testing.T) {
 	settings := filepath.Join(t.TempDir(), "settings")
 	const text = `[http]
 proxy = http://proxy.example
@@ -70,9 +70,9 @@ insteadOf = https://other.example/
 	t.Setenv("GIT_CONFIG_PARAMETERS", "'http.cookiefile=secret'")
 	list := exec.Command("git", "config", "--list")
 	list.Dir = t.TempDir()
-	var withholdsLogin bool
-	if list.Env, withholdsLogin = AnonymousVariables(t.Context(), list.Dir); !withholdsLogin {
-		t.Error("it has seen no login")
+	var hidesCredentials bool
+	if list.Env, hidesCredentials = AnonymousVariables(t.Context(), list.Dir); !hidesCredentials {
+		t.Error("it found no credentials")
 	}
 	out, err := list.Output()
 	if got := string(out); err != nil || strings.Contains(got, "secret") || !strings.Contains(got, "proxy.example") || !strings.Contains(got, "mirror.example") {

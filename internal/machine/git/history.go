@@ -8,21 +8,21 @@ import (
 	"time"
 )
 
-// Commit is what a search needs to know of one.
+// Commit is what a search needs to know about a commit.
 type Commit struct {
 	ID            string
 	Parents       []string
 	Subject, Body string
 	// Time is when it was committed.
 	Time time.Time
-	// Files are those that differ from its first parent's.
+	// Files are the files that differ from its first parent.
 	Files []string
 }
 
 // Short abbreviates an id.
 func Short(id string) string { return fmt.Sprintf("%.10s", id) }
 
-// Commit describes one.
+// Commit describes the commit with an ID.
 func (r *Repo) Commit(ctx context.Context, id string) (Commit, error) {
 	commits, err := r.log(ctx, "-1", id)
 	if err != nil {
@@ -31,23 +31,23 @@ func (r *Repo) Commit(ctx context.Context, id string) (Commit, error) {
 	return commits[0], nil
 }
 
-// Line returns a commit and its first parents, oldest first, as far back as they are not another's ancestors.
+// Line returns the first-parent history of last, oldest first, excluding other and its ancestors.
 func (r *Repo) Line(ctx context.Context, last, other string) ([]Commit, error) {
 	return r.log(ctx, "--reverse", last, "^"+other)
 }
 
-// Back returns a commit and its first parents, oldest first, up to a number of them.
+// Back returns the last count commits of last's first-parent history, oldest first.
 func (r *Repo) Back(ctx context.Context, last string, count int) ([]Commit, error) {
 	return r.log(ctx, "--reverse", "-n", strconv.Itoa(count), last)
 }
 
-// Contains reports whether a commit is another, or comes after it.
+// Contains reports whether commit is ancestor or one of its descendants.
 func (r *Repo) Contains(ctx context.Context, commit, ancestor string) bool {
 	_, err := r.git.run(ctx, "merge-base", "--is-ancestor", ancestor, commit)
 	return err == nil
 }
 
-// At returns the id that HEAD's line had at a time, or "".
+// At returns the last commit before a time in HEAD's first-parent history, or "".
 func (r *Repo) At(ctx context.Context, moment time.Time) (string, error) {
 	return r.git.run(ctx, "rev-list", "-1", "--first-parent", "--before", moment.Format(time.RFC3339), head)
 }
@@ -65,7 +65,7 @@ func (r *Repo) log(ctx context.Context, args ...string) (commits []Commit, err e
 	return commits, err
 }
 
-// Files lists a commit's.
+// Files lists the files at a commit.
 func (r *Repo) Files(ctx context.Context, commit string) ([]string, error) {
 	out, err := r.git.run(ctx, "ls-tree", "-r", "-z", "--name-only", commit)
 	return split(out, 0), err

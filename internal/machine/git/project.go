@@ -23,12 +23,12 @@ var (
 type Project struct {
 	// Folder is empty for the top.
 	Folder string
-	// Likeness is 0 if nothing says that it is a package that was asked for.
+	// Likeness scores how well the project matches a requested package. It is 0 if nothing matches.
 	Likeness int
 	Compiled bool
 }
 
-// Projects returns those of a commit, the most like one of some packages first, and among equals the least deep.
+// Projects returns a commit's projects, sorted by how well they match one of the names, and then with the shallowest folder first.
 func (r *Repo) Projects(ctx context.Context, commit string, names ...string) ([]Project, error) {
 	files, err := r.Files(ctx, commit)
 	if err != nil {
@@ -41,7 +41,7 @@ func (r *Repo) Projects(ctx context.Context, commit string, names ...string) ([]
 		if isListed || !slices.Contains(projectFiles, base) {
 			continue
 		}
-		p := Project{Folder: strings.TrimSuffix(folder, "/"), Likeness: r.likeness(ctx, commit, files, folder, names)}
+		p := Project{Folder: strings.TrimSuffix(folder, "/"), Likeness: r.matchScore(ctx, commit, files, folder, names)}
 		p.Compiled = slices.ContainsFunc(files, func(other string) bool { return strings.HasPrefix(other, folder) && compiledFile.MatchString(other) })
 		projects = append(projects, p)
 	}
@@ -54,13 +54,13 @@ func (r *Repo) Projects(ctx context.Context, commit string, names ...string) ([]
 	return projects, ctx.Err()
 }
 
-// likeness counts a declared name for more than a module of that name, since setup.py may compute the former.
-func (r *Repo) likeness(ctx context.Context, commit string, files []string, folder string, names []string) (likeness int) {
+// matchScore ranks a declared package name above a module of that name. A module still counts, since setup.py may compute the name.
+func (r *Repo) matchScore(ctx context.Context, commit string, files []string, folder string, names []string) (score int) {
 	for _, name := range names {
 		for _, parent := range []string{"", "src/", "lib/"} {
 			module := folder + parent + strings.ReplaceAll(name, "-", "_")
 			if slices.Contains(files, module+"/__init__.py") || slices.Contains(files, module+".py") {
-				likeness = 1
+				score = 1
 			}
 		}
 	}
@@ -70,10 +70,10 @@ func (r *Repo) likeness(ctx context.Context, commit string, files []string, fold
 		}
 		text, _ := r.git.run(ctx, "cat-file", "blob", commit+":"+folder+base)
 		if slices.ContainsFunc(declaredName.FindAllStringSubmatch(text, -1), func(parts []string) bool { return slices.Contains(names, pep508.Normalize(parts[1])) }) {
-			return likeness + 2
+			return score + 2
 		}
 	}
-	return likeness
+	return score
 }
 
 var (

@@ -19,25 +19,26 @@ import (
 
 // Repo is a store with one repository's commits.
 type Repo struct {
-	// Address is a server's, or the file address of a folder.
+	// Address is a server's URL, or a folder's file: URL.
 	Address string
 	// Dir is the store.
 	Dir string
 	// checkout is the user's folder, or empty for a server's repository.
 	checkout string
-	// borrowed are the folders of the checkout's objects, of its submodules' and of its snapshots'.
+	// borrowed are the object folders of the checkout, its submodules and its snapshots.
 	borrowed []string
 	git      command
-	// unfetched holds the submodules' commits that have been asked for in vain.
+	// unfetched holds the submodule commits that could not be fetched.
 	unfetched sync.Map
 }
 
-// head is what the checkout is at, or a server's default branch.
+// head is the ref for the checkout's HEAD, or for a server's default branch.
 const head = "refs/reprobox/head"
 
 var likeSCP = regexp.MustCompile(`^([\w.-]+@[\w.-]+):/?(.+)$`)
 
-// Locate turns a folder, or any address that git takes, into a Repo's Address. A folder gives its checkout's, and its place in that.
+// Locate turns a folder, or any URL that git accepts, into a Repo's Address.
+// For a folder, it returns the checkout's URL and the folder's path within the checkout.
 func Locate(ctx context.Context, text string) (address, subfolder string, err error) {
 	text = likeSCP.ReplaceAllString(strings.TrimPrefix(text, "git+"), "ssh://$1/$2")
 	if parsed, err := url.Parse(text); err == nil && parsed.Scheme == "file" {
@@ -50,9 +51,9 @@ func Locate(ctx context.Context, text string) (address, subfolder string, err er
 		return "", "", err
 	}
 	if info, err := os.Stat(folder); err != nil || !info.IsDir() {
-		return "", "", fmt.Errorf("%s is neither a folder nor a repository's address", text)
+		return "", "", fmt.Errorf("%s is neither a folder nor a repository's URL", text)
 	}
-	// A folder of which git tracks nothing is a project by itself, though it may lie in some checkout.
+	// A folder in which git tracks nothing is a project by itself, even if it is inside a checkout.
 	user := asUser(folder)
 	if tracked, _ := user.run(ctx, "ls-files"); tracked != "" {
 		if subfolder, err = user.run(ctx, "rev-parse", "--show-prefix"); err != nil {
@@ -66,14 +67,14 @@ func Locate(ctx context.Context, text string) (address, subfolder string, err er
 	return strings.ReplaceAll(site.FileURL(filepath.FromSlash(folder)).String(), "@", "%40"), strings.TrimSuffix(subfolder, "/"), nil
 }
 
-// StoreOf returns the folder below a shelf in which an address has its store.
-func StoreOf(shelf, address string) string {
-	return filepath.Join(shelf, fmt.Sprintf("%.10x", sha256.Sum256([]byte(address))))
+// StoreOf returns the folder of a repository's store inside a cache directory.
+func StoreOf(cacheDir, address string) string {
+	return filepath.Join(cacheDir, fmt.Sprintf("%.10x", sha256.Sum256([]byte(address))))
 }
 
-// Open brings a store up to date with its repository. The caller keeps other processes out meanwhile.
+// Open brings a store up to date with its repository. The caller must hold a lock that excludes other processes.
 func Open(ctx context.Context, dir, address string) (*Repo, error) {
-	r := &Repo{Address: address, Dir: dir, git: neutral(dir)}
+	r := &Repo{Address: address, Dir: dir, git: withoutUserConfig(dir)}
 	if err := initialize(ctx, dir); err != nil {
 		return nil, err
 	}
@@ -82,7 +83,7 @@ func Open(ctx context.Context, dir, address string) (*Repo, error) {
 	}
 	parsed, err := url.Parse(address)
 	if err != nil {
-		return nil, errors.New("the repository's address is not one that git takes")
+		return nil, errors.New("the repository's URL is not valid")
 	}
 	if parsed.Scheme == "file" {
 		r.checkout = site.LocalPath(parsed)
@@ -94,7 +95,7 @@ func Open(ctx context.Context, dir, address string) (*Repo, error) {
 // IsLocal reports whether the repository is a folder on this machine.
 func (r *Repo) IsLocal() bool { return r.checkout != "" }
 
-// Name is the repository's folder, or its address without any login.
+// Name returns the repository's folder, or its URL without credentials.
 func (r *Repo) Name() string {
 	if r.IsLocal() {
 		return r.checkout
@@ -108,7 +109,7 @@ func initialize(ctx context.Context, dir string) error {
 	if err := os.MkdirAll(filepath.Join(dir, "info"), 0o700); err != nil {
 		return err
 	}
-	if _, err := neutral(dir).run(ctx, "init", "--quiet", "--bare", "--template="); err != nil {
+	if _, err := withoutUserConfig(dir).run(ctx, "init", "--quiet", "--bare", "--template="); err != nil {
 		return err
 	}
 	return errors.Join(
@@ -124,7 +125,7 @@ func (r *Repo) fetch(ctx context.Context, address string, refs ...string) error 
 	return err
 }
 
-// borrow has the store see the checkout's objects and names. A folder that is no repository has none.
+// borrow makes the checkout's objects and refs visible in the store. A folder that is not a repository has none.
 func (r *Repo) borrow(ctx context.Context) error {
 	var refs, shallow string
 	if objects := objectsOf(ctx, r.checkout); objects != "" {
@@ -140,7 +141,7 @@ func (r *Repo) borrow(ctx context.Context) error {
 		r.borrowed, shallow = borrowable(ctx, r.checkout), string(cut)
 	}
 	r.borrowed = append(r.borrowed, r.snapshots())
-	return errors.Join(os.MkdirAll(r.snapshots(), 0o700), lend(r.Dir, r.borrowed, refs, shallow))
+	return errors.Join(os.MkdirAll(r.snapshots(), 0o700), setAlternates(r.Dir, r.borrowed, refs, shallow))
 }
 
 func listRefs(ctx context.Context, git command) (string, error) {
@@ -148,8 +149,8 @@ func listRefs(ctx context.Context, git command) (string, error) {
 	return strings.TrimPrefix(refs+"\n", "\n"), err
 }
 
-// lend gives a git folder the objects of others, their names, and the commits at which a shallow history ends.
-func lend(dir string, objects []string, refs, shallow string) error {
+// setAlternates gives a git directory its alternate object folders, its refs and its list of shallow commits.
+func setAlternates(dir string, objects []string, refs, shallow string) error {
 	var errs []error
 	for name, text := range map[string]string{"objects/info/alternates": strings.Join(objects, "\n"), "packed-refs": refs, "shallow": shallow} {
 		if file := filepath.Join(dir, name); text == "" {
@@ -161,7 +162,7 @@ func lend(dir string, objects []string, refs, shallow string) error {
 	return errors.Join(errs...)
 }
 
-// objectsOf returns the folder of objects of the repository that a folder is, or "".
+// objectsOf returns the object folder of the repository at folder, or "" if folder is not a repository's root.
 func objectsOf(ctx context.Context, folder string) string {
 	user := asUser(folder).with("GIT_CEILING_DIRECTORIES=" + filepath.Dir(folder))
 	objects, _ := user.run(ctx, "rev-parse", "--git-path", "objects")
@@ -171,7 +172,7 @@ func objectsOf(ctx context.Context, folder string) string {
 	return filepath.Join(folder, objects)
 }
 
-// borrowable returns the folders of objects of a checkout, of those that it borrows from, and of its submodules.
+// borrowable returns the object folders of a checkout, its alternates and its submodules.
 func borrowable(ctx context.Context, checkout string) []string {
 	folders := []string{objectsOf(ctx, checkout)}
 	further, _ := os.ReadFile(filepath.Join(folders[0], "info", "alternates"))
@@ -186,7 +187,7 @@ func borrowable(ctx context.Context, checkout string) []string {
 	return folders
 }
 
-// presentSubmodules returns the paths of those that a checkout has files of.
+// presentSubmodules returns the paths of a checkout's initialized submodules.
 func presentSubmodules(ctx context.Context, checkout string) (paths []string) {
 	entries, _ := asUser(checkout).run(ctx, "ls-files", "-z", "--stage") // a bare repository has none
 	for _, entry := range split(entries, 0) {
@@ -197,7 +198,7 @@ func presentSubmodules(ctx context.Context, checkout string) (paths []string) {
 	return paths
 }
 
-// IsShallow reports whether the checkout lacks its older commits.
+// IsShallow reports whether the checkout is a shallow clone.
 func (r *Repo) IsShallow() bool {
 	_, err := os.Stat(filepath.Join(r.Dir, "shallow"))
 	return err == nil
@@ -206,11 +207,11 @@ func (r *Repo) IsShallow() bool {
 // Resolve returns the id of the commit that a branch, a tag or any other revision names. An empty one is HEAD.
 func (r *Repo) Resolve(ctx context.Context, revision string) (string, error) {
 	revision = cmp.Or(revision, head)
-	// A server shows a pull request's commits only to those who ask. They may have changed since the last time.
+	// Pull request refs must be fetched explicitly, and may have changed since the last fetch.
 	if !r.IsLocal() && (r.find(ctx, revision) == "" || strings.HasPrefix(revision, "refs/") && revision != head) {
 		asked := fmt.Sprintf("refs/reprobox/%x", sha256.Sum256([]byte(revision)))
 		if err := r.fetch(ctx, r.Address, "+"+revision+":"+asked); err != nil {
-			return "", fmt.Errorf("%s did not give %s: %w", r.Name(), revision, err)
+			return "", fmt.Errorf("fetching %s from %s: %w", revision, r.Name(), err)
 		}
 		revision = asked
 	}
@@ -220,8 +221,8 @@ func (r *Repo) Resolve(ctx context.Context, revision string) (string, error) {
 		}
 	}
 	if revision == head {
-		_, said := asUser(cmp.Or(r.checkout, r.Dir)).run(ctx, "rev-parse", "HEAD") // it may refuse a checkout of another user's
-		return "", errors.Join(fmt.Errorf("%s is not a git repository with commits", r.Name()), said)
+		_, cause := asUser(cmp.Or(r.checkout, r.Dir)).run(ctx, "rev-parse", "HEAD") // git may refuse a checkout that another user owns
+		return "", errors.Join(fmt.Errorf("%s is not a git repository with commits", r.Name()), cause)
 	}
 	return "", errors.Join(ctx.Err(), fmt.Errorf("%s has no branch, tag or commit %s", r.Name(), revision))
 }
@@ -230,7 +231,7 @@ func (r *Repo) find(ctx context.Context, revision string) string {
 	return r.git.commit(ctx, revision)
 }
 
-// Remote returns the address of one of the checkout's remotes, or "". A server is its own origin.
+// Remote returns the URL of one of the checkout's remotes, or "". For a server's repository, origin is the server.
 func (r *Repo) Remote(ctx context.Context, name string) string {
 	if !r.IsLocal() && name == "origin" {
 		return r.Address

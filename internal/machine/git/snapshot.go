@@ -9,15 +9,15 @@ import (
 	"strings"
 )
 
-// Snapshot returns a commit that has a checkout's files as they are now, less those that git ignores.
+// Snapshot returns a commit that has a checkout's files as they are now, except those that git ignores.
 // It exists only in the store, and the same files give the same id.
 func (r *Repo) Snapshot(ctx context.Context) (string, error) { return r.snapshot(ctx, r.checkout) }
 
-// snapshots is the folder of their files' objects.
+// snapshots returns the object folder for the files of snapshots.
 func (r *Repo) snapshots() string { return filepath.Join(r.Dir, "snapshots") }
 
-// likelyLeftovers are ignored in a folder that has no git to say what is.
-const likelyLeftovers = "__pycache__/\n*.egg-info/\n/build/\n/dist/\n/.venv/\n/venv/\n/.tox/\n"
+// defaultIgnores are the ignore patterns for a folder that is not a git repository.
+const defaultIgnores = "__pycache__/\n*.egg-info/\n/build/\n/dist/\n/.venv/\n/venv/\n/.tox/\n"
 
 func (r *Repo) snapshot(ctx context.Context, folder string) (string, error) {
 	scratch, err := os.MkdirTemp("", "reprobox-index-")
@@ -25,7 +25,7 @@ func (r *Repo) snapshot(ctx context.Context, folder string) (string, error) {
 		return "", err
 	}
 	defer os.RemoveAll(scratch)
-	ignored, base, submodules := []byte(likelyLeftovers), "", []string(nil)
+	ignored, base, submodules := []byte(defaultIgnores), "", []string(nil)
 	if objects := objectsOf(ctx, folder); objects != "" {
 		ignored, _ = os.ReadFile(filepath.Join(filepath.Dir(objects), "info", "exclude"))
 		base, _ = asUser(folder).run(ctx, "rev-parse", "--quiet", "--verify", "HEAD")
@@ -37,11 +37,12 @@ func (r *Repo) snapshot(ctx context.Context, folder string) (string, error) {
 	}
 	git := r.git.inTree(folder).with("GIT_INDEX_FILE=" + filepath.Join(scratch, "index"))
 	git.flags = append(git.flags, "-c", "core.excludesFile="+excludes)
-	// A file that is tracked counts, though it be ignored.
+	// Start from base, so that a tracked file is included even if it matches an ignore pattern.
 	if _, err := git.run(ctx, "read-tree", cmp.Or(base, "--empty")); err != nil {
 		return "", err
 	}
-	// Asked to write an object that it has borrowed, git sets the time of the lender's file. So it writes where it sees none.
+	// When git writes an object that an alternate already has, it touches the file in the user's checkout.
+	// So write to an object folder that has no alternates.
 	git = git.with("GIT_OBJECT_DIRECTORY=" + r.snapshots())
 	steps, err := stagingSteps(ctx, git, folder, base)
 	if err != nil {
@@ -66,7 +67,7 @@ func (r *Repo) snapshot(ctx context.Context, folder string) (string, error) {
 	return r.commitTree(ctx, tree, base)
 }
 
-// stagingSteps returns the commands that bring an index of base up to a folder's files.
+// stagingSteps returns the commands that update an index of base to match a folder's files.
 func stagingSteps(ctx context.Context, git command, folder, base string) ([][]string, error) {
 	untracked, err := git.run(ctx, "ls-files", "-z", "--others", "--exclude-standard")
 	if err != nil {
@@ -82,7 +83,7 @@ func stagingSteps(ctx context.Context, git command, folder, base string) ([][]st
 	if base == "" {
 		return steps, nil
 	}
-	// A sparse checkout lacks files that are not deleted, and only the user's git knows which.
+	// In a sparse checkout, a missing file may not be deleted. Only git with the user's index knows which are.
 	deleted, err := asUser(folder).run(ctx, "diff-index", "-z", "--name-only", "--diff-filter=D", base)
 	for paths := range slices.Chunk(split(deleted, 0), 100) {
 		steps = slices.Insert(steps, 0, append([]string{"update-index", "--force-remove", "--"}, paths...))

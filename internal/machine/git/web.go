@@ -9,27 +9,27 @@ import (
 	"strings"
 )
 
-// This file finds the pages on which people discuss commits.
+// This file finds the web pages of projects and pull requests.
 
 var (
 	projectPage = regexp.MustCompile(`^https://(github\.com|gitlab\.com|codeberg\.org)/[\w.-]+/[\w.-]+`)
-	// PyTorch's bot and Gitea write the whole address.
+	// PyTorch's bot and Gitea write the whole URL.
 	linkedRequest   = regexp.MustCompile(`(?m)^(?:Pull Request resolved|Reviewed-on|Pull-Request): (https?://[\w.:/-]+/\d+)\s*$`)
 	numberedSubject = regexp.MustCompile(`^Merge pull request #(\d+)|\(#(\d+)\)(?: from \S+ into \S+)?$|^PR #(\d+):`)
 	mergeRequest    = regexp.MustCompile(`(?m)^See merge request \S*!(\d+)`)
 )
 
-// Home returns the page of the project whose pull requests the commits name, or "". declared is the one in the
-// package's metadata, which counts for more than an origin of the same name: that may be a fork or a mirror.
+// Home returns the web URL of the project whose pull requests the commits name, or "". declared is the URL in the package's metadata.
+// It takes precedence over an origin with the same name, which may be a fork or a mirror.
 func (r *Repo) Home(ctx context.Context, declared string) string {
-	declared, origin := strings.TrimSuffix(projectPage.FindString(declared), ".git"), pageOf(r.Remote(ctx, "origin"))
+	declared, origin := strings.TrimSuffix(projectPage.FindString(declared), ".git"), webURL(r.Remote(ctx, "origin"))
 	if declared != "" && strings.EqualFold(path.Base(declared), path.Base(origin)) {
 		origin = declared
 	}
-	return cmp.Or(pageOf(r.Remote(ctx, "upstream")), origin, declared)
+	return cmp.Or(webURL(r.Remote(ctx, "upstream")), origin, declared)
 }
 
-func pageOf(remote string) string {
+func webURL(remote string) string {
 	address, err := url.Parse(remote)
 	if err != nil || address.Host == "" {
 		return ""
@@ -41,7 +41,7 @@ func pageOf(remote string) string {
 	return page.String()
 }
 
-// PullRequest returns the address of the one that a commit's message names, or "".
+// PullRequest returns the URL of the pull request that a commit's message names, or "".
 func (c Commit) PullRequest(home string) string {
 	if parts := linkedRequest.FindStringSubmatch(c.Body); parts != nil {
 		return parts[1]
@@ -54,7 +54,7 @@ func (c Commit) PullRequest(home string) string {
 	}
 	parts := numberedSubject.FindStringSubmatch(c.Subject)
 	switch {
-	case parts == nil || strings.Contains(home, "gitlab"): // there # is an issue's
+	case parts == nil || strings.Contains(home, "gitlab"): // on GitLab, #N is an issue
 		return ""
 	case strings.Contains(home, "github"):
 		return home + "/pull/" + cmp.Or(parts[1:]...)

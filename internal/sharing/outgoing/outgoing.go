@@ -1,4 +1,5 @@
-// Package outgoing takes the last look at a bundle before it is written or posted, and at the file that it would replace.
+// Package outgoing makes the final checks before a bundle is written or posted: that it contains no known secret, and that it
+// would not overwrite an unrelated file.
 package outgoing
 
 import (
@@ -12,11 +13,12 @@ import (
 	"strings"
 
 	"github.com/reprobox/reprobox/bundle"
+	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/internal/privacy/redact"
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// Check returns redact.ErrSurvives if any byte that a bundle would hold is part of a secret that the masker recognises.
+// Check returns redact.ErrSurvives if a bundle's contents include a secret that the masker recognises.
 func Check(masker *redact.Masker, contents bundle.Contents) error {
 	for _, cell := range contents.Cells {
 		if err := masker.Check(fmt.Sprint("cell ", cell.Number), cell.Source+"\n"+cell.Code); err != nil {
@@ -55,7 +57,7 @@ func checkFile(masker *redact.Masker, file bundle.File) error {
 	return masker.CheckStream(file.Path, content)
 }
 
-// CheckBundle is Check for a bundle that exists, and for the secrets that this machine knows.
+// CheckBundle is like Check for an existing bundle. It looks for the secrets that this machine knows.
 func CheckBundle(b *bundle.Bundle) error {
 	masker := MaskerFor(b)
 	if err := Check(masker, bundle.Contents{Description: b.Description, Cells: b.Cells}); err != nil {
@@ -64,7 +66,7 @@ func CheckBundle(b *bundle.Bundle) error {
 	return b.EachFile(func(file schemas.File, content io.Reader) error { return masker.CheckStream(file.Path, content) })
 }
 
-// MaskerFor returns this machine's masker. It leaves a bundle's own names alone, as the one that made the bundle did. b may be nil.
+// MaskerFor returns this machine's masker. Like the masker that made the bundle, it does not mask the bundle's PublicWords. b may be nil.
 func MaskerFor(b *bundle.Bundle) *redact.Masker {
 	masker := redact.Here()
 	if b != nil {
@@ -93,7 +95,7 @@ func PublicWords(d schemas.Description) (words []string) {
 	return words
 }
 
-// MayReplace returns an error if a file is there that is neither a bundle nor empty.
+// MayReplace returns an error if path is an existing file that is neither a bundle nor empty.
 func MayReplace(path string) error {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() == 0 {
 		return nil //nolint:nilerr // there is nothing to lose
@@ -105,5 +107,5 @@ func MayReplace(path string) error {
 	case errors.Is(err, bundle.ErrUnsigned) || strings.HasSuffix(path, bundle.Suffix):
 		return nil
 	}
-	return fmt.Errorf("-o %s would overwrite a file that is not a bundle; choose another name", path)
+	return hint.Add(fmt.Errorf("-o %s would overwrite a file that is not a bundle", path), "choose another name")
 }

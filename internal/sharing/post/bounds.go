@@ -6,17 +6,17 @@ import (
 	gmtext "github.com/yuin/goldmark/text"
 )
 
-// goldmark's time grows with the square of a text's nesting, and of a paragraph's brackets. Anyone
-// can write a comment, so both are bounded. What lies beyond a bound is read as plain text.
+// goldmark takes time quadratic in a text's nesting depth, and in the number of brackets in a paragraph.
+// Anyone can write a comment, so both are limited. Markup beyond a limit is read as plain text.
 const (
 	maxNesting  = 20
 	maxBrackets = 400
 )
 
-// shallow opens a list or a quotation only within maxNesting other blocks.
-type shallow struct{ parser.BlockParser }
+// nestingLimiter opens a list or a block quote only if it is inside at most maxNesting other blocks.
+type nestingLimiter struct{ parser.BlockParser }
 
-func (s shallow) Open(parent ast.Node, reader gmtext.Reader, pc parser.Context) (ast.Node, parser.State) {
+func (s nestingLimiter) Open(parent ast.Node, reader gmtext.Reader, pc parser.Context) (ast.Node, parser.State) {
 	depth := 0
 	for node := parent; node != nil; node = node.Parent() {
 		depth++
@@ -27,12 +27,12 @@ func (s shallow) Open(parent ast.Node, reader gmtext.Reader, pc parser.Context) 
 	return s.BlockParser.Open(parent, reader, pc)
 }
 
-// fewLinks shows the link parser only the first maxBrackets brackets of each paragraph.
-type fewLinks struct{ parser.InlineParser }
+// bracketLimiter shows the link parser only the first maxBrackets brackets of each paragraph.
+type bracketLimiter struct{ parser.InlineParser }
 
 var bracketsSeen = parser.NewContextKey()
 
-func (f fewLinks) Parse(parent ast.Node, block gmtext.Reader, pc parser.Context) ast.Node {
+func (f bracketLimiter) Parse(parent ast.Node, block gmtext.Reader, pc parser.Context) ast.Node {
 	seen, _ := pc.Get(bracketsSeen).(int)
 	if seen == maxBrackets {
 		return nil
@@ -41,7 +41,7 @@ func (f fewLinks) Parse(parent ast.Node, block gmtext.Reader, pc parser.Context)
 	return f.InlineParser.Parse(parent, block, pc)
 }
 
-func (f fewLinks) CloseBlock(parent ast.Node, block gmtext.Reader, pc parser.Context) {
+func (f bracketLimiter) CloseBlock(parent ast.Node, block gmtext.Reader, pc parser.Context) {
 	pc.Set(bracketsSeen, 0)
 	if closer, ok := f.InlineParser.(parser.CloseBlocker); ok {
 		closer.CloseBlock(parent, block, pc)

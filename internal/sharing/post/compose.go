@@ -15,22 +15,22 @@ import (
 
 const (
 	maxTitle = 255
-	// minReport is the room that an inline bundle must leave for a report that needs it.
+	// minReport is the number of characters that an inline bundle must leave for the report, unless the whole report is shorter.
 	minReport   = 10_000
 	base64Width = 100
 )
 
-// compose returns the whole text: the report, the delivery and the mark.
+// compose returns the whole post: the report, the bundle or a link to it, and the marker.
 func (p *Plan) compose(delivery string, upload tracker.Attachment) (string, error) {
-	tail := p.tail(delivery, upload)
+	tail := p.footer(delivery, upload)
 	room := p.client.Limit - length(tail)
-	// A tracker may count some characters twice that the report counts once.
+	// A tracker may count as two some characters that the renderer counts as one.
 	for limit := room; limit > 0; limit = limit * 3 / 4 {
 		if report := p.render(limit); length(report) <= room {
 			return report + tail, nil
 		}
 	}
-	return "", fmt.Errorf("the report does not fit in the %d characters that a post on %s has room for", room, p.client.Address)
+	return "", fmt.Errorf("the report does not fit in the %d characters available in a post on %s", room, p.client.Address)
 }
 
 func (p *Plan) render(limit int) string {
@@ -45,13 +45,13 @@ func (p *Plan) fitsInline() bool {
 	if p.file.data == nil {
 		return false
 	}
-	room := p.client.Limit - length(p.tail(Inline, tracker.Attachment{}))
+	room := p.client.Limit - length(p.footer(Inline, tracker.Attachment{}))
 	// The margin is for a new issue's address.
 	return room >= minReport || room >= length(p.render(p.client.Limit))+1000
 }
 
-// tail is what follows the report. Read takes it apart from the end.
-func (p *Plan) tail(delivery string, upload tracker.Attachment) string {
+// footer returns the text that follows the report. Read parses it from the end.
+func (p *Plan) footer(delivery string, upload tracker.Attachment) string {
 	inJira, size := p.client.Markup == tracker.JiraMarkup, humanize.Bytes(uint64(p.Size))
 	name, block := "`"+p.FileName+"`", func(text string) string { return "\n\n```text\n" + text + "\n```" }
 	if inJira {
@@ -64,9 +64,9 @@ func (p *Plan) tail(delivery string, upload tracker.Attachment) string {
 	case delivery == Upload:
 		text = fmt.Sprintf("The bundle (%s): [%s](%s)", size, upload.Name, upload.URL)
 	case delivery == Inline && inJira:
-		text = fmt.Sprintf("The bundle, %s (%s), as base64:%s", name, size, block(fold(p.file.data)))
+		text = fmt.Sprintf("The bundle, %s (%s), as base64:%s", name, size, block(wrapBase64(p.file.data)))
 	case delivery == Inline:
-		text = fmt.Sprintf("<details><summary>The bundle, <code>%s</code> (%s), as base64</summary>%s\n\n</details>", p.FileName, size, block(fold(p.file.data)))
+		text = fmt.Sprintf("<details><summary>The bundle, <code>%s</code> (%s), as base64</summary>%s\n\n</details>", p.FileName, size, block(wrapBase64(p.file.data)))
 	case delivery == Registry:
 		text = fmt.Sprintf("The bundle, %s (%s), is in a registry:%s", name, size, block(p.Reference))
 	case delivery == Manual:
@@ -75,19 +75,19 @@ func (p *Plan) tail(delivery string, upload tracker.Attachment) string {
 	if text != "" {
 		text += "\n\n"
 	}
-	m := mark{digest: p.digest(), key: keyOf(p.request.Key), delivery: delivery, draft: !p.client.IsIssue()}
+	m := marker{digest: p.digest(), key: keyOf(p.request.Key), delivery: delivery, draft: !p.client.IsIssue()}
 	if p.request.Gist != "" {
 		text = p.gistLine() + "\n\n" + text
 	}
 	return "\n\n" + text + m.line(p.client.Markup)
 }
 
-// gistLine lets a later run, on any machine, see whether it has anything new to say.
+// gistLine returns a hash of the request's Gist, from which a later run on any machine can see whether the answers have changed.
 func (p *Plan) gistLine() string {
 	return hidden(p.client.Markup, fmt.Sprintf("reprobox answers %.8x", sha256.Sum256([]byte(p.request.Gist))))
 }
 
-func fold(data []byte) string {
+func wrapBase64(data []byte) string {
 	var lines []string
 	for line := range slices.Chunk(base64.StdEncoding.AppendEncode(nil, data), base64Width) {
 		lines = append(lines, string(line))
@@ -95,7 +95,7 @@ func fold(data []byte) string {
 	return strings.Join(lines, "\n")
 }
 
-// length counts as Jira does, in UTF-16, which is never less than the others count.
+// length counts UTF-16 code units, as Jira does. That is never less than the other trackers' count.
 func length(text string) int {
 	n := 0
 	for _, r := range text {
@@ -104,7 +104,7 @@ func length(text string) int {
 	return n
 }
 
-func cut(text string, limit int) string {
+func truncate(text string, limit int) string {
 	if length(text) <= limit {
 		return text
 	}

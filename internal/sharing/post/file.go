@@ -15,17 +15,17 @@ import (
 	"github.com/reprobox/reprobox/internal/sharing/tracker"
 )
 
-// encoded is what a plan keeps of the bundle's file, so that it has nothing to clean up.
+// encoded holds the size of the bundle's file and, if it is small, its bytes. So a plan has no temporary file to clean up.
 type encoded struct {
 	size int64
 	// data is the whole file, or nil if that is too large to go inside a post.
-	data []byte
-	room int
+	data  []byte
+	limit int
 }
 
 func (e *encoded) Write(p []byte) (int, error) {
 	e.size += int64(len(p))
-	if e.size <= int64(e.room) {
+	if e.size <= int64(e.limit) {
 		e.data = append(e.data, p...)
 	} else {
 		e.data = nil
@@ -34,7 +34,7 @@ func (e *encoded) Write(p []byte) (int, error) {
 }
 
 func encode(b *bundle.Bundle, room int) (encoded, error) {
-	file := encoded{room: room}
+	file := encoded{limit: room}
 	if err := b.Encode(&file); err != nil {
 		return file, fmt.Errorf("packing the bundle: %w", err)
 	}
@@ -56,10 +56,10 @@ func (p *Plan) upload(ctx context.Context) (tracker.Attachment, error) {
 		return tracker.Attachment{}, fmt.Errorf("packing the bundle: %w", err)
 	}
 	sum, attached := hash.Sum(nil), p.posts[0].Attachments
-	// Jira links to an attachment by its name, so a copy with more receipts needs another.
+	// Jira links to an attachment by name, so a copy with more receipts needs a different name.
 	name, other := p.FileName, fmt.Sprintf("%s-%x%s", strings.TrimSuffix(p.FileName, bundle.Suffix), sum[:4], bundle.Suffix)
 	for _, a := range attached {
-		if (a.Name == name || a.Name == other) && a.Size == size && p.holds(ctx, a, sum) {
+		if (a.Name == name || a.Name == other) && a.Size == size && p.hasSameContent(ctx, a, sum) {
 			return a, nil
 		}
 	}
@@ -69,8 +69,8 @@ func (p *Plan) upload(ctx context.Context) (tracker.Attachment, error) {
 	return p.client.Upload(ctx, tracker.File{Name: name, Size: size, Content: file})
 }
 
-// holds compares contents, because a name and a size do not make an attachment ours.
-func (p *Plan) holds(ctx context.Context, a tracker.Attachment, sum []byte) bool {
+// hasSameContent downloads an attachment and compares its hash, because anyone can attach a file with the same name and size.
+func (p *Plan) hasSameContent(ctx context.Context, a tracker.Attachment, sum []byte) bool {
 	content, err := p.client.Download(ctx, a.URL)
 	if err != nil {
 		return false

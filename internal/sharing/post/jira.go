@@ -15,12 +15,12 @@ var (
 	// People paste Markdown into Jira too.
 	pastedLink = regexp.MustCompile(`\[([^\[\]\n]*)\]\(<?([^\s()<>]+)[^()\n]*\)`)
 
-	// These two are anchored at the end, and match nothing that could open another of their kind.
+	// These two are anchored at the end of the text, and cannot match across the start of another block or link.
 	jiraFinalBlock = regexp.MustCompile(`([^\n]*)\n+\{noformat[^{}]*\}([^{}]*)\{noformat\}\s*\z`)
 	jiraFinalLink  = regexp.MustCompile(`\[\^([^\[\]\n]+)\]\s*\z`)
 )
 
-// lineBreaksOf is what stays of a text that is blanked.
+// lineBreaksOf blanks a text, keeping only its line breaks.
 func lineBreaksOf(text string) string { return " " + strings.Repeat("\n", strings.Count(text, "\n")) }
 
 func (jira) prose(text string) string { return jiraBlock.ReplaceAllStringFunc(text, lineBreaksOf) }

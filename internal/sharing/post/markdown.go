@@ -14,24 +14,24 @@ import (
 // markdown reads CommonMark, with goldmark.
 type markdown struct{}
 
-// blockParsers are goldmark's own, at its own priorities, less the one for HTML. A link that is dropped
-// right below a <details> line or a mark would otherwise vanish into that line's block.
+// blockParsers are goldmark's defaults, with the same priorities, except for the HTML block parser.
+// With that parser, a link directly below a <details> line or a marker would become part of the HTML block.
 var blockParsers = parser.WithBlockParsers(
 	util.Prioritized(parser.NewSetextHeadingParser(), 100),
 	util.Prioritized(parser.NewThematicBreakParser(), 200),
-	util.Prioritized(shallow{parser.NewListParser()}, 300),
+	util.Prioritized(nestingLimiter{parser.NewListParser()}, 300),
 	util.Prioritized(parser.NewListItemParser(), 400),
 	util.Prioritized(parser.NewCodeBlockParser(), 500),
 	util.Prioritized(parser.NewATXHeadingParser(), 600),
 	util.Prioritized(parser.NewFencedCodeBlockParser(), 700),
-	util.Prioritized(shallow{parser.NewBlockquoteParser()}, 800),
+	util.Prioritized(nestingLimiter{parser.NewBlockquoteParser()}, 800),
 	util.Prioritized(parser.NewParagraphParser(), 1000),
 )
 
 // inlineParsers leave emphasis as text, so that file names keep their underscores.
 var inlineParsers = parser.WithInlineParsers(
 	util.Prioritized(parser.NewCodeSpanParser(), 100),
-	util.Prioritized(fewLinks{parser.NewLinkParser()}, 200),
+	util.Prioritized(bracketLimiter{parser.NewLinkParser()}, 200),
 )
 
 var (
@@ -52,7 +52,7 @@ func parse(with parser.Parser, text string) document {
 	return document{source: source, root: with.Parse(gmtext.NewReader(source))}
 }
 
-// walk visits nodes in the order of the text. visit says whether to go on into a node's children.
+// walk visits nodes in document order. visit returns whether to descend into a node's children.
 func walk(root ast.Node, visit func(ast.Node) bool) {
 	_ = ast.Walk(root, func(node ast.Node, entering bool) (ast.WalkStatus, error) { // only this function could fail it
 		if entering && !visit(node) {
@@ -71,7 +71,7 @@ func blank(text []byte) {
 	}
 }
 
-// prose returns the source with all else blanked, so the tree's offsets hold in it too.
+// prose returns the source with code blocks and quotes blanked, so that the tree's offsets stay valid in it.
 func (d document) prose() []byte {
 	prose := bytes.Clone(d.source)
 	blank(prose)
@@ -89,15 +89,15 @@ func (d document) prose() []byte {
 	return prose
 }
 
-// isQuoted goes by the line's own ">". CommonMark lets a quotation run on into the next line, but
-// whoever writes there without one is answering it.
+// isQuoted looks only for a ">" on the line itself.
+// CommonMark continues a quote onto a following line without one, but people who write there are replying to the quote.
 func (d document) isQuoted(line gmtext.Segment) bool {
 	before := d.source[:line.Start]
 	markers := before[bytes.LastIndexByte(before, '\n')+1:]
 	return bytes.ContainsRune(markers, '>')
 }
 
-// proseWithoutSpans also blanks the code within lines, both Markdown's and HTML's.
+// proseWithoutSpans also blanks inline code, in both Markdown and HTML.
 func (d document) proseWithoutSpans() []byte {
 	prose := d.prose()
 	walk(d.root, func(node ast.Node) bool {
@@ -112,7 +112,7 @@ func (d document) proseWithoutSpans() []byte {
 	return prose
 }
 
-// linkAt returns the link or the image that a node is.
+// linkAt returns a node's link, if the node is a link or an image.
 func (d document) linkAt(node ast.Node) (link, bool) {
 	var found link
 	switch node := node.(type) {
@@ -140,7 +140,7 @@ func (markdown) links(text string) []link {
 	d := parse(withLinks, text)
 	prose := d.proseWithoutSpans()
 	var found []link
-	// plain gathers the text since the last link, as goldmark may cut one address into several nodes.
+	// plain collects the text since the last link, because goldmark may split one URL into several nodes.
 	var plain []byte
 	walk(d.root, func(node ast.Node) bool {
 		if text, ok := node.(*ast.Text); ok {

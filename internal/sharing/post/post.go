@@ -1,8 +1,7 @@
-// Package post puts a report on an issue, together with its bundle or the way to it, and reads
-// such posts back.
+// Package post posts a report on an issue, with its bundle or a link to it, and reads such posts back.
 //
-// Prepare sends nothing. Sending the same request again posts nothing new, and finishes what an
-// interrupted one began. Text inside a report cannot pass for the lines that follow it.
+// Prepare sends nothing. Sending the same request again posts nothing new, and completes an interrupted request.
+// Text inside a report cannot forge the footer that follows it.
 package post
 
 import (
@@ -15,10 +14,11 @@ import (
 
 	"github.com/reprobox/reprobox/bundle"
 	"github.com/reprobox/reprobox/bundle/remote"
+	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/internal/sharing/tracker"
 )
 
-// How a bundle travels, in the order of preference.
+// The ways to deliver a bundle, in order of preference.
 const (
 	Upload   = "upload"
 	Inline   = "inline"
@@ -27,12 +27,12 @@ const (
 	None     = "none"
 )
 
-// NewAddress stands for the address of an issue that is not open yet. Once it is, its text gets the real one.
+// NewAddress is a placeholder for the URL of an issue that has not been opened yet. Send replaces it with the real URL.
 const NewAddress = "ISSUE_URL"
 
 // Request is what to post, and where.
 type Request struct {
-	// Address is an issue's, or with New a project's.
+	// Address is an issue's URL or, with New, a project's.
 	Address string
 	New     bool
 	// Title is for a new issue.
@@ -43,15 +43,15 @@ type Request struct {
 	FileName string
 	// Registry is a reference to push to if the bundle can be neither uploaded nor inlined.
 	Registry string
-	// Render returns the report in a markup ("markdown" or "jira"), in at most limit characters,
-	// with a command that replays the given address. It may be called several times.
+	// Render returns the report in a markup ("markdown" or "jira"), in at most limit characters, with a command that replays the given URL.
+	// It may be called several times.
 	Render func(markup string, limit int, address string) string
-	// Key tells this post from others about the same bundle.
+	// Key distinguishes this post from others about the same bundle.
 	Key string
-	// Replaces has the user's own earlier comment of that Key rewritten, where there is one.
+	// Replaces edits the user's own earlier comment with the same Key, if there is one, instead of adding a comment.
 	Replaces bool
-	// Gist is what the post says, without the details that differ from run to run. With OnlyChanges, an earlier comment
-	// of the same gist stays as it is. With OnlyFirst, any earlier one does.
+	// Gist is the post's content without the details that differ from run to run.
+	// With OnlyChanges, an earlier comment with the same gist is not edited. With OnlyFirst, an earlier comment is never edited.
 	Gist                   string
 	OnlyChanges, OnlyFirst bool
 	// SkipBundle posts the text alone.
@@ -62,20 +62,20 @@ type Request struct {
 type Plan struct {
 	// Tracker is github, gitlab, jira or gitea.
 	Tracker string
-	// Address is the issue's, or the project's if an issue is to be opened.
+	// Address is the issue's URL, or the project's if an issue is to be opened.
 	Address string
-	// Title is that of the issue to be opened, if any.
+	// Title is the title of the issue to be opened, if any.
 	Title string
-	// Body is the text. An upload's link and a new issue's address are filled in by Send.
+	// Body is the text. Send fills in an upload's link and a new issue's URL.
 	Body string
-	// Delivery is how the bundle travels. If the tracker then refuses an upload, Fallback is.
+	// Delivery is how the bundle is delivered. Fallback is used instead if the tracker refuses an upload.
 	Delivery, Fallback string
-	// FileName and Size are those of the bundle's file as it is sent.
+	// FileName and Size describe the bundle's file as it is sent.
 	FileName string
 	Size     int64
 	// Reference is where the bundle will be if it goes through the registry.
 	Reference string
-	// Posted is the address of this very post, if it is there already.
+	// Posted is the URL of this post, if it has been posted already.
 	Posted string
 	// Blocked, if it is not nil, is the error that Send will give because there is no token.
 	Blocked error
@@ -83,8 +83,8 @@ type Plan struct {
 	request Request
 	client  *tracker.Client
 	file    encoded
-	room    tracker.Room
-	// posts are the issue's, once there is one.
+	uploads tracker.UploadSupport
+	// posts are the issue's description and comments, once the issue exists.
 	posts []tracker.Post
 	// earlier is the user's own comment that this one is to replace, or nil.
 	earlier *tracker.Post
@@ -92,7 +92,7 @@ type Plan struct {
 
 // Result is what Send did.
 type Result struct {
-	// URL is the post's address, and Issue that of its issue.
+	// URL is the post's URL, and Issue is the issue's.
 	URL, Issue string
 	Delivery   string
 	// Instructions say what is left to do by hand, if anything.
@@ -107,7 +107,7 @@ type Result struct {
 func Prepare(ctx context.Context, request Request) (*Plan, error) {
 	p := &Plan{request: request, FileName: FileName(filepath.Base(request.FileName)), Delivery: None}
 	if request.New {
-		p.Title = cut(strings.Join(strings.Fields(request.Title), " "), maxTitle)
+		p.Title = truncate(strings.Join(strings.Fields(request.Title), " "), maxTitle)
 		if p.Title == "" {
 			return nil, errors.New("a new issue needs a title")
 		}
@@ -140,19 +140,19 @@ func Prepare(ctx context.Context, request Request) (*Plan, error) {
 	return p, nil
 }
 
-// read finds the issue, which for a new one is what an earlier run may have opened, and its posts.
+// read fetches the issue and its posts. For a new issue, it looks for one that an earlier run has already opened.
 func (p *Plan) read(ctx context.Context) (err error) {
 	if p.client, err = tracker.Open(ctx, p.request.Address); err != nil {
 		return err
 	}
 	switch {
 	case p.request.New && p.client.IsIssue():
-		return fmt.Errorf("%s is an issue, and a new one needs its project's address", p.client.Address)
+		return hint.Add(fmt.Errorf("%s is an issue, not a project", p.client.Address), "with --new, give the project's URL")
 	case !p.request.New && !p.client.IsIssue():
-		return fmt.Errorf("%s is a project; give an issue's address, or --new to open one", p.client.Address)
+		return hint.Add(fmt.Errorf("%s is a project, not an issue", p.client.Address), "give an issue's URL, or pass --new to open one")
 	case p.request.New:
 		issues, err := p.client.Recent(ctx)
-		at := slices.IndexFunc(issues, p.isOurs)
+		at := slices.IndexFunc(issues, p.matchesRequest)
 		if err != nil || at < 0 {
 			return err
 		}
@@ -164,22 +164,23 @@ func (p *Plan) read(ctx context.Context) (err error) {
 	return p.findEarlier(ctx)
 }
 
-// findEarlier asks whose token it is. Anyone can copy a mark, and a maintainer's token can edit anyone's comment.
+// findEarlier finds the user's own earlier comment.
+// It checks the author, because anyone can copy a marker and a maintainer's token can edit anyone's comment.
 func (p *Plan) findEarlier(ctx context.Context) error {
 	p.earlier = nil
-	if p.client.CanWrite() != nil || !slices.ContainsFunc(p.posts[1:], p.isOurs) {
+	if p.client.CanWrite() != nil || !slices.ContainsFunc(p.posts[1:], p.matchesRequest) {
 		return nil //nolint:nilerr // with no token, no comment is the user's
 	}
 	isOwn, err := p.client.Own(ctx)
 	for _, post := range p.posts[1:] {
-		if p.isOurs(post) && isOwn(post) {
+		if p.matchesRequest(post) && isOwn(post) {
 			p.earlier = &post
 		}
 	}
 	return err
 }
 
-// digest is that of the post's bundle.
+// digest returns the digest of the post's bundle, or noBundle.
 func (p *Plan) digest() string {
 	if p.request.Bundle == nil {
 		return noBundle
@@ -200,45 +201,46 @@ func (p *Plan) chooseDelivery(ctx context.Context) (err error) {
 	default:
 		p.Delivery = Manual
 	}
-	p.room, err = p.client.Accepts(ctx, tracker.File{Name: p.FileName, Size: p.Size})
-	if p.room.ByAPI {
+	p.uploads, err = p.client.Accepts(ctx, tracker.File{Name: p.FileName, Size: p.Size})
+	if p.uploads.ByAPI {
 		p.Delivery, p.Fallback = Upload, p.Delivery
 	}
 	return err
 }
 
-// markOf returns a post's mark, and whether it has this request's bundle and key. A post about the issue's text gives way to one about a bundle.
-func (p *Plan) markOf(post tracker.Post) (mark, bool) {
+// markerOf returns a post's marker, and whether it has this request's bundle and key.
+// A post about the issue's text matches any bundle, so that a post about a bundle can replace it.
+func (p *Plan) markerOf(post tracker.Post) (marker, bool) {
 	found, ok := split(p.client.Markup, post.Body)
-	return found.mark, ok && (found.digest == p.digest() || found.digest == noBundle) && found.key == keyOf(p.request.Key)
+	return found.marker, ok && (found.digest == p.digest() || found.digest == noBundle) && found.key == keyOf(p.request.Key)
 }
 
-func (p *Plan) isOurs(post tracker.Post) bool {
-	_, ours := p.markOf(post)
+func (p *Plan) matchesRequest(post tracker.Post) bool {
+	_, ours := p.markerOf(post)
 	return ours
 }
 
-// find returns the finished post that makes one with this delivery needless. One that came
-// without its bundle does not stand in the way of one that brings it.
-func (p *Plan) find(delivery string) (tracker.Post, mark, bool) {
+// find returns a finished post that makes a new post with this delivery unnecessary.
+// An earlier post without the bundle does not prevent a new post that includes it.
+func (p *Plan) find(delivery string) (tracker.Post, marker, bool) {
 	if p.earlier != nil {
-		found, _ := p.markOf(*p.earlier)
+		found, _ := p.markerOf(*p.earlier)
 		isSame := found.digest == p.digest() && strings.Contains(p.earlier.Body, p.gistLine())
 		if p.request.OnlyFirst || p.request.OnlyChanges && isSame {
 			return *p.earlier, found, true
 		}
 	}
 	for _, post := range slices.Backward(p.posts) {
-		if found, ours := p.markOf(post); ours && !found.draft && !p.request.Replaces && (carries(found.delivery) || !carries(delivery)) {
+		if found, ours := p.markerOf(post); ours && !found.draft && !p.request.Replaces && (includesBundle(found.delivery) || !includesBundle(delivery)) {
 			return post, found, true
 		}
 	}
-	return tracker.Post{}, mark{}, false
+	return tracker.Post{}, marker{}, false
 }
 
-func carries(delivery string) bool { return delivery != Manual && delivery != None }
+func includesBundle(delivery string) bool { return delivery != Manual && delivery != None }
 
-// FileName turns any name into a bundle's, of characters that are plain in every markup and file system.
+// FileName turns any name into a bundle's file name, using only characters that are safe in every markup and file system.
 func FileName(name string) string {
 	for _, ending := range []string{".gz", ".tgz", ".tar", ".reprobox"} {
 		name = strings.TrimSuffix(name, ending)

@@ -9,8 +9,7 @@ import (
 	"github.com/reprobox/reprobox/bundle/remote"
 )
 
-// Pointer leads to what may be a bundle. Beside FileName, one field is set, or none if the post
-// names an attachment of its issue.
+// Pointer locates a possible bundle. Apart from FileName, one field is set, or none if the post names an attachment of its issue.
 type Pointer struct {
 	FileName string
 	// Base64 is the file itself.
@@ -20,15 +19,15 @@ type Pointer struct {
 	Reference string
 }
 
-// Reading is what a post says about bundles. None of it has been checked.
-type Reading struct {
-	// Digests are those that the post's report names: one for a post that Send made.
+// Parsed is what a post claims about bundles. None of it has been checked.
+type Parsed struct {
+	// Digests are the digests that the post's report names. A post that Send made has exactly one.
 	Digests []string
 	// Delivered is the bundle that Send put with the report.
 	Delivered *Pointer
 	// Promised means that the report's bundle is to be attached by hand.
 	Promised bool
-	// Others are the links and references that someone wrote, outside code and quotations.
+	// Others are the links and registry references that a person wrote, outside code and quotes.
 	Others []Pointer
 }
 
@@ -39,13 +38,13 @@ var (
 )
 
 // Read returns what a post's text says about bundles.
-func Read(markup, body string) Reading {
+func Read(markup, body string) Parsed {
 	in := syntaxOf(markup)
 	post, marked := split(markup, body)
 	if !marked {
 		return readPasted(in, normalize(body))
 	}
-	reading := Reading{Digests: []string{post.digest}, Promised: post.delivery == Manual, Delivered: delivered(in, post)}
+	reading := Parsed{Digests: []string{post.digest}, Promised: post.delivery == Manual, Delivered: delivered(in, post)}
 	if reading.Promised {
 		// A file that is dragged into the post lands wherever the cursor was.
 		reading.Others = archives(in.links(post.above))
@@ -54,7 +53,7 @@ func Read(markup, body string) Reading {
 	return reading
 }
 
-// delivered returns what stands right above the mark, if that is what the mark says it is.
+// delivered returns the bundle or link directly above the marker, if it is of the kind that the marker names.
 func delivered(in syntax, post markedPost) *Pointer {
 	switch post.delivery {
 	case Upload:
@@ -74,9 +73,9 @@ func delivered(in syntax, post markedPost) *Pointer {
 }
 
 // readPasted reads a post that a person wrote, which may hold an exported report.
-func readPasted(in syntax, body string) Reading {
+func readPasted(in syntax, body string) Parsed {
 	text := in.prose(body)
-	reading := Reading{Others: archives(in.links(body))}
+	reading := Parsed{Others: archives(in.links(body))}
 	if strings.Contains(body, "reprobox replay") {
 		for _, match := range namedDigest.FindAllStringSubmatch(text, -1) {
 			if len(match[1]) == len("sha256:")+64 {
@@ -111,7 +110,7 @@ func archives(links []link) []Pointer {
 	return found
 }
 
-// IsArchive reports whether a name could be a bundle's, also after a tracker or a person has changed it.
+// IsArchive reports whether a file name could be a bundle's, even if a tracker or a person has renamed the file.
 func IsArchive(name string) bool {
 	name = strings.ToLower(name)
 	return strings.HasSuffix(name, ".gz") || strings.HasSuffix(name, ".tgz") || strings.HasSuffix(name, ".reprobox.tar")

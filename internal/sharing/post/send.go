@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/reprobox/reprobox/bundle/remote"
+	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/internal/sharing/tracker"
 )
 
@@ -35,12 +36,12 @@ func (p *Plan) Send(ctx context.Context) (*Result, error) {
 	}
 	result, err := p.finish(ctx)
 	if err != nil && p.request.New {
-		return nil, fmt.Errorf("%w; the issue is open, and the same command will finish it", err)
+		return nil, hint.Add(err, "run the same command again to finish the issue, which has already been opened")
 	}
 	return result, err
 }
 
-// open creates the issue with a draft: its address is not known yet, and an upload needs an issue to go on.
+// open creates the issue with a draft text, because its URL is not known yet and an upload needs an existing issue.
 func (p *Plan) open(ctx context.Context) error {
 	delivery := p.Delivery
 	if delivery == Upload {
@@ -50,7 +51,7 @@ func (p *Plan) open(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	issue, err := p.client.Create(ctx, p.Title, body, p.isOurs)
+	issue, err := p.client.Create(ctx, p.Title, body, p.matchesRequest)
 	if err != nil {
 		return err
 	}
@@ -81,8 +82,8 @@ func (p *Plan) finish(ctx context.Context) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	if found, ours := p.markOf(p.posts[0]); ours && found.draft && p.request.New {
-		// Where reporters may not edit their issues, as is common in Jira, a comment does it.
+	if found, ours := p.markerOf(p.posts[0]); ours && found.draft && p.request.New {
+		// If reporters may not edit their issues, as is common in Jira, the final text is posted as a comment.
 		if err := p.client.Edit(ctx, body); err == nil {
 			return p.result(p.client.Address, delivery), nil
 		} else if !tracker.Refused(err) {
@@ -93,7 +94,7 @@ func (p *Plan) finish(ctx context.Context) (*Result, error) {
 		return p.replace(ctx, body, delivery)
 	}
 	comment, err := p.client.Comment(ctx, body, func(post tracker.Post) bool {
-		found, ours := p.markOf(post)
+		found, ours := p.markerOf(post)
 		return ours && !found.draft && found.delivery == delivery
 	})
 	if err != nil {
@@ -114,7 +115,7 @@ func (p *Plan) replace(ctx context.Context, body, delivery string) (*Result, err
 
 func (p *Plan) push(ctx context.Context) error {
 	ref := p.request.Registry
-	// Under latest, the next bundle would take this one's only tag, and registries clear out what has none.
+	// With the tag latest, the next bundle would take this one's only tag, and registries delete untagged manifests.
 	if repository, _, _ := strings.Cut(p.Reference, "@"); repository == strings.TrimPrefix(ref, "oci://") {
 		ref += ":bundle-" + strings.TrimPrefix(p.request.Bundle.Digest, "sha256:")[:12]
 	}
@@ -122,8 +123,8 @@ func (p *Plan) push(ctx context.Context) error {
 	return err
 }
 
-// already is the result where an earlier post makes this one needless.
-func (p *Plan) already(earlier tracker.Post, its mark) *Result {
+// already returns the result for a request that an earlier post has made unnecessary.
+func (p *Plan) already(earlier tracker.Post, its marker) *Result {
 	result := p.result(earlier.URL, its.delivery)
 	result.Already = true
 	return result
@@ -135,11 +136,11 @@ func (p *Plan) result(url, delivery string) *Result {
 		return result
 	}
 	const registry = "run this again with --registry HOST/REPOSITORY"
-	if file := p.request.FileName; p.room.ByHand {
+	if file := p.request.FileName; p.uploads.ByHand {
 		result.Instructions = fmt.Sprintf("The bundle is not attached yet. Open %s, drag %s into a new comment and post it. Or %s.", url, file, registry)
 	} else {
-		result.Instructions = fmt.Sprintf("The bundle is not attached yet, as the tracker does not take it. Put %s where an https link leads "+
-			"straight to it, with the same name, and post that link in a comment on %s. Or %s.", file, url, registry)
+		result.Instructions = fmt.Sprintf("The bundle is not attached yet, because the tracker does not accept it. Upload %s elsewhere "+
+			"under the same name, and post a direct https link to it in a comment on %s. Or %s.", file, url, registry)
 	}
 	return result
 }

@@ -7,12 +7,11 @@ import (
 	"github.com/reprobox/reprobox/internal/sharing/tracker"
 )
 
-// syntax reads the text of a post in one markup. Prose is what its author says in their own voice:
-// all but code blocks and quotations.
+// syntax parses a post in one markup. Prose is the author's own text: everything except code blocks and quotes.
 type syntax interface {
-	// prose returns the text with all else blanked, line for line.
+	// prose returns the text with everything but prose blanked, keeping the same lines.
 	prose(text string) string
-	// links returns those in the prose, outside code spans, in their order.
+	// links returns the links in the prose, outside code spans, in order.
 	links(text string) []link
 	// finalBlock returns the code block that the text ends with, and the line that introduces it.
 	finalBlock(text string) (caption, content string, found bool)
@@ -20,7 +19,7 @@ type syntax interface {
 	finalLink(text string) (link, bool)
 }
 
-// link lacks its label if it is a bare address, and its target if it names an attachment in Jira.
+// link has no label if it is a bare URL, and no target if it names a Jira attachment.
 type link struct{ label, target string }
 
 func syntaxOf(markup string) syntax {
@@ -30,12 +29,12 @@ func syntaxOf(markup string) syntax {
 	return markdown{}
 }
 
-var bareAddress = regexp.MustCompile(`https?://[^\s<>"'|\[\]()]+`)
+var bareURL = regexp.MustCompile(`https?://[^\s<>"'|\[\]()]+`)
 
-// bareLinks returns the addresses in plain text, without the punctuation that follows them.
+// bareLinks returns the URLs in plain text, without trailing punctuation.
 func bareLinks(text string) []link {
 	var found []link
-	for _, address := range bareAddress.FindAllString(text, -1) {
+	for _, address := range bareURL.FindAllString(text, -1) {
 		found = append(found, link{target: strings.TrimRight(address, ".,;:!?*_")})
 	}
 	return found

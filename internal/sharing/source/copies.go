@@ -18,12 +18,12 @@ import (
 	"github.com/reprobox/reprobox/internal/sharing/tracker"
 )
 
-// copyOf is one place in an issue that may hold a bundle.
-type copyOf struct {
+// bundleCopy is one place in an issue that may hold a bundle.
+type bundleCopy struct {
 	post.Pointer
 	author, url string
 	created     time.Time
-	// digest is what the report says for a delivered copy, and what opening showed for any other.
+	// digest comes from the report for a copy that reprobox posted, and from opening the file for any other.
 	digest string
 	// reported are the digests that a report in the same post names.
 	reported []string
@@ -32,31 +32,31 @@ type copyOf struct {
 	err    error
 }
 
-// promise is a report whose bundle was to follow by hand.
-type promise struct {
+// pendingUpload is a report whose bundle was to be attached by hand.
+type pendingUpload struct {
 	digests []string
 	url     string
 	created time.Time
 }
 
-// collect returns an issue's copies, oldest first, and its promises.
-func collect(markup string, posts []tracker.Post) (copies []*copyOf, promises []promise) {
+// collect returns an issue's bundle copies, oldest first, and its pending uploads.
+func collect(markup string, posts []tracker.Post) (copies []*bundleCopy, promises []pendingUpload) {
 	var attachments []tracker.Attachment
 	for _, p := range posts {
 		attachments = append(attachments, p.Attachments...)
 	}
-	readings, taken := make([]post.Reading, len(posts)), map[string]bool{}
+	readings, taken := make([]post.Parsed, len(posts)), map[string]bool{}
 	for i, p := range posts {
 		readings[i] = post.Read(markup, p.Body)
 		if reading := readings[i]; reading.Promised {
-			promises = append(promises, promise{reading.Digests, p.URL, p.Created})
+			promises = append(promises, pendingUpload{reading.Digests, p.URL, p.Created})
 		} else if reading.Delivered != nil {
 			pointer := resolve(*reading.Delivered, attachments)
 			taken[pointer.Link] = true
-			copies = append(copies, &copyOf{Pointer: pointer, author: p.Author, url: p.URL, created: p.Created, digest: reading.Digests[0]})
+			copies = append(copies, &bundleCopy{Pointer: pointer, author: p.Author, url: p.URL, created: p.Created, digest: reading.Digests[0]})
 		}
 	}
-	add := func(found copyOf) {
+	add := func(found bundleCopy) {
 		if key := found.Link + found.Reference; !taken[key] {
 			taken[key] = true
 			copies = append(copies, &found)
@@ -64,21 +64,21 @@ func collect(markup string, posts []tracker.Post) (copies []*copyOf, promises []
 	}
 	for i, p := range posts {
 		for _, pointer := range readings[i].Others {
-			add(copyOf{Pointer: resolve(pointer, attachments), author: p.Author, url: p.URL, created: p.Created, reported: readings[i].Digests})
+			add(bundleCopy{Pointer: resolve(pointer, attachments), author: p.Author, url: p.URL, created: p.Created, reported: readings[i].Digests})
 		}
 	}
-	// An attachment can be much younger than its post, and someone else's.
+	// An attachment can be much newer than its post, and have a different author.
 	for _, p := range posts {
 		for _, a := range p.Attachments {
 			if post.IsArchive(a.Name) {
-				add(copyOf{Pointer: post.Pointer{FileName: a.Name, Link: a.URL}, author: cmp.Or(a.Author, p.Author), url: p.URL, created: a.Created})
+				add(bundleCopy{Pointer: post.Pointer{FileName: a.Name, Link: a.URL}, author: cmp.Or(a.Author, p.Author), url: p.URL, created: a.Created})
 			}
 		}
 	}
-	order := func(c *copyOf) int {
+	order := func(c *bundleCopy) int {
 		return slices.IndexFunc(posts, func(p tracker.Post) bool { return p.URL == c.url })
 	}
-	slices.SortStableFunc(copies, func(x, y *copyOf) int {
+	slices.SortStableFunc(copies, func(x, y *bundleCopy) int {
 		if by := x.created.Compare(y.created); by != 0 {
 			return by
 		}
@@ -87,7 +87,7 @@ func collect(markup string, posts []tracker.Post) (copies []*copyOf, promises []
 	return copies, promises
 }
 
-// resolve points at the listed attachment that a post means: by its name in Jira, by the ID that ends the link in Gitea.
+// resolve links a pointer to the attachment that it refers to: by name in Jira, and by the ID at the end of the link in Gitea.
 func resolve(pointer post.Pointer, attachments []tracker.Attachment) post.Pointer {
 	byName := pointer.Link == "" && pointer.Base64 == "" && pointer.Reference == ""
 	for _, a := range attachments {
@@ -99,18 +99,18 @@ func resolve(pointer post.Pointer, attachments []tracker.Attachment) post.Pointe
 	return pointer
 }
 
-func (c *copyOf) String() string {
+func (c *bundleCopy) String() string {
 	return fmt.Sprintf("%s in %s", post.FileName(c.FileName), c.url)
 }
 
-// open fetches the copy, unless that has been tried, and holds it to its digest if it has one.
-func (c *copyOf) open(ctx context.Context, client *tracker.Client) error {
+// open fetches the copy, unless that has been tried, and checks it against its expected digest if it has one.
+func (c *bundleCopy) open(ctx context.Context, client *tracker.Client) error {
 	if c.opened != nil || c.err != nil {
 		return c.err
 	}
 	switch {
 	case c.Reference != "":
-		c.opened, c.err = remote.Puller{Transport: client.Strangers()}.Pull(ctx, c.Reference)
+		c.opened, c.err = remote.Puller{Transport: client.UntrustedTransport()}.Pull(ctx, c.Reference)
 	case c.Link != "":
 		c.opened, c.err = receive(c.String(), func() (io.ReadCloser, error) { return client.Download(ctx, c.Link) })
 	case c.Base64 != "":
@@ -133,6 +133,6 @@ func (c *copyOf) open(ctx context.Context, client *tracker.Client) error {
 	return c.err
 }
 
-func (c *copyOf) mismatch(reported, report string) {
-	c.err = fmt.Errorf("%s is %w: its digest is %s, and the report in %s names %s", c, bundle.ErrDamaged, c.opened.Digest, report, reported)
+func (c *bundleCopy) mismatch(reported, report string) {
+	c.err = fmt.Errorf("%s is %w: its digest is %s, but the report in %s names %s", c, bundle.ErrDamaged, c.opened.Digest, report, reported)
 }

@@ -7,19 +7,20 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/internal/sharing/post"
 	"github.com/reprobox/reprobox/internal/sharing/tracker"
 )
 
-// maxUnknown bounds the files that are fetched only to learn what they are.
+// maxUnknown limits the number of files that are fetched only to find out whether they are bundles.
 const maxUnknown = 50
 
-// search is the hunt for one bundle in one issue.
+// search is the state of a search for a bundle in one issue.
 type search struct {
-	client   *tracker.Client
-	posts    []tracker.Post
-	copies   []*copyOf
-	promises []promise
+	client  *tracker.Client
+	posts   []tracker.Post
+	copies  []*bundleCopy
+	pending []pendingUpload
 }
 
 func openIssue(ctx context.Context, address string, choose func([]Candidate) (int, error)) (source *Source, err error) {
@@ -32,7 +33,7 @@ func openIssue(ctx context.Context, address string, choose func([]Candidate) (in
 		return nil, err
 	}
 	s := search{client: client, posts: posts}
-	s.copies, s.promises = collect(client.Markup, posts)
+	s.copies, s.pending = collect(client.Markup, posts)
 	defer func() {
 		for _, c := range s.copies {
 			if c.opened != nil && (source == nil || c.opened != source.Bundle) {
@@ -43,7 +44,7 @@ func openIssue(ctx context.Context, address string, choose func([]Candidate) (in
 	if err := s.identify(ctx); err != nil {
 		return nil, err
 	}
-	s.holdToReports()
+	s.checkAgainstReports()
 	digest, err := s.pick(address, choose)
 	if err != nil {
 		return nil, err
@@ -60,16 +61,17 @@ func openIssue(ctx context.Context, address string, choose func([]Candidate) (in
 		}
 		source = &Source{Bundle: c.opened, Kind: Issue, Address: client.Address, FileName: post.FileName(c.FileName)}
 		for _, err := range s.failures() {
-			source.Skipped = append(source.Skipped, err.Error())
+			cause, hints := hint.Split(err)
+			source.Skipped = append(source.Skipped, strings.Join(append([]string{cause}, hints...), "; "))
 		}
 		return source, nil
 	}
 	return nil, errors.Join(failures...)
 }
 
-// identify opens the copies that no report vouches for, since only their content says what they are.
+// identify opens the copies whose digest no report gives, since only their content can identify them.
 func (s *search) identify(ctx context.Context) error {
-	var likely, others []*copyOf
+	var likely, others []*bundleCopy
 	for _, c := range s.copies {
 		switch {
 		case c.digest != "":
@@ -80,9 +82,10 @@ func (s *search) identify(ctx context.Context) error {
 		}
 	}
 	// A .gz on another site is seldom a bundle, so it is fetched only if the issue has no other.
-	for _, group := range [][]*copyOf{likely, others} {
+	for _, group := range [][]*bundleCopy{likely, others} {
 		if len(group) > maxUnknown {
-			return fmt.Errorf("%s links to %d archives, and the limit is %d; give the bundle's own link", s.client.Address, len(group), maxUnknown)
+			err := fmt.Errorf("%s links to %d archives, and the limit is %d", s.client.Address, len(group), maxUnknown)
+			return hint.Add(err, "give the bundle's own link")
 		}
 		for _, c := range group {
 			if c.open(ctx, s.client) != nil && ctx.Err() != nil {
@@ -96,24 +99,24 @@ func (s *search) identify(ctx context.Context) error {
 	return nil
 }
 
-func isNamedAsBundle(c *copyOf) bool { return strings.Contains(c.FileName, ".reprobox") }
+func isNamedAsBundle(c *bundleCopy) bool { return strings.Contains(c.FileName, ".reprobox") }
 
-// holdToReports refuses a bundle that no report names, if it stands where a report's bundle should:
-// in the same post, or after a report whose bundle is nowhere.
-func (s *search) holdToReports() {
+// checkAgainstReports rejects a bundle that no report names, if it appears where a report's bundle is expected: in the same
+// post, or after a report whose bundle is missing.
+func (s *search) checkAgainstReports() {
 	known := map[string]bool{}
 	for _, c := range s.copies {
 		known[c.digest] = true
 	}
 	for _, c := range s.copies {
-		if c.opened == nil || slices.ContainsFunc(s.promises, func(p promise) bool { return slices.Contains(p.digests, c.digest) }) {
+		if c.opened == nil || slices.ContainsFunc(s.pending, func(p pendingUpload) bool { return slices.Contains(p.digests, c.digest) }) {
 			continue
 		}
 		if len(c.reported) > 0 && !slices.ContainsFunc(c.reported, func(digest string) bool { return known[digest] }) {
 			c.mismatch(c.reported[0], c.url)
 		}
-		vouched := slices.ContainsFunc(s.copies, func(other *copyOf) bool { return other.digest == c.digest && other.opened == nil })
-		for _, p := range s.promises {
+		vouched := slices.ContainsFunc(s.copies, func(other *bundleCopy) bool { return other.digest == c.digest && other.opened == nil })
+		for _, p := range s.pending {
 			kept := slices.ContainsFunc(p.digests, func(digest string) bool { return known[digest] })
 			if !kept && !vouched && (p.url == c.url || !c.created.Before(p.created)) {
 				c.mismatch(p.digests[0], p.url)
@@ -122,7 +125,7 @@ func (s *search) holdToReports() {
 	}
 }
 
-// candidates returns each digest once, as its first copy has it.
+// candidates returns one candidate for each digest, described by its first copy.
 func (s *search) candidates() []Candidate {
 	var found []Candidate
 	for _, c := range s.copies {
@@ -133,7 +136,7 @@ func (s *search) candidates() []Candidate {
 	return found
 }
 
-// failures leaves out the archives that turned out to be something else and never claimed otherwise.
+// failures returns the copies' errors, except for archives that are not bundles and were never presented as bundles.
 func (s *search) failures() []error {
 	var failures []error
 	for _, c := range s.copies {
@@ -147,9 +150,9 @@ func (s *search) failures() []error {
 func (s *search) pick(address string, choose func([]Candidate) (int, error)) (string, error) {
 	candidates := s.candidates()
 	if address != s.client.Address {
-		// The address of a comment means that comment's bundle, if it has one.
+		// A comment's URL selects that comment's bundle, if it has one.
 		named := slices.DeleteFunc(slices.Clone(candidates), func(candidate Candidate) bool {
-			return !slices.ContainsFunc(s.copies, func(c *copyOf) bool {
+			return !slices.ContainsFunc(s.copies, func(c *bundleCopy) bool {
 				return c.digest == candidate.Digest && (c.url == address || c.url+descriptionAnchor == address)
 			})
 		})
@@ -166,13 +169,13 @@ func (s *search) pick(address string, choose func([]Candidate) (int, error)) (st
 	case len(candidates) == 1:
 		return candidates[0].Digest, nil
 	case len(candidates) == 0:
-		return "", s.nothing()
+		return "", s.notFoundError()
 	case choose == nil:
 		var list strings.Builder
 		for _, candidate := range candidates {
 			fmt.Fprintf(&list, "\n  %s (%s)", candidate.URL, candidate.FileName)
 		}
-		return "", fmt.Errorf("%s has %d bundles; give the address of one:%s", s.client.Address, len(candidates), list.String())
+		return "", hint.Add(fmt.Errorf("%s has %d bundles:%s", s.client.Address, len(candidates), list.String()), "give the URL of one of them")
 	}
 	at, err := choose(candidates)
 	if err != nil {
@@ -184,20 +187,20 @@ func (s *search) pick(address string, choose func([]Candidate) (int, error)) (st
 	return candidates[at].Digest, nil
 }
 
-// descriptionAnchor tells the issue's own text from the issue as a whole.
+// descriptionAnchor distinguishes the issue's description from the issue as a whole.
 const descriptionAnchor = "#description"
 
-func (s *search) nothing() error {
+func (s *search) notFoundError() error {
 	failure := errors.Join(s.failures()...)
-	isMeantAsBundle := func(c *copyOf) bool { return isNamedAsBundle(c) || c.digest != "" || c.Reference != "" }
+	isMeantAsBundle := func(c *bundleCopy) bool { return isNamedAsBundle(c) || c.digest != "" || c.Reference != "" }
 	switch {
 	case failure != nil && slices.ContainsFunc(s.copies, isMeantAsBundle):
 		return failure
-	case failure != nil: // a data set's archive, say
+	case failure != nil: // such as a data set's archive
 		return noBundleError{failure, textOf(s.client, s.posts)}
-	case len(s.promises) > 0:
-		return fmt.Errorf("the report in %s has no bundle yet: its author was to attach it by hand", s.promises[len(s.promises)-1].url)
+	case len(s.pending) > 0:
+		return fmt.Errorf("the report in %s has no bundle yet: its author still has to attach it by hand", s.pending[len(s.pending)-1].url)
 	}
-	err := fmt.Errorf("%s has no bundle, in its text, its comments or its attachments; `reprobox triage` can make one from its text", s.client.Address)
-	return noBundleError{err, textOf(s.client, s.posts)}
+	err := fmt.Errorf("%s has no bundle in its text, comments or attachments", s.client.Address)
+	return noBundleError{hint.Add(err, "run `reprobox triage` to make a bundle from the issue's text"), textOf(s.client, s.posts)}
 }

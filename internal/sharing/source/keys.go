@@ -10,8 +10,8 @@ import (
 	"github.com/reprobox/reprobox/internal/sharing/tracker"
 )
 
-// PublishedKeys returns the SSH keys of a signer such as github:USER, as lines of authorized_keys
-// with no line end. A user with no keys has none, which is not an error.
+// PublishedKeys returns the SSH keys of a signer such as github:USER, as authorized_keys lines without line endings.
+// A user with no keys is not an error.
 func PublishedKeys(ctx context.Context, signer string) ([]string, error) {
 	user, ok := strings.CutPrefix(signer, "github:")
 	if !ok || user == "" || strings.Trim(strings.ToLower(user), "abcdefghijklmnopqrstuvwxyz0123456789-_") != "" {
@@ -23,7 +23,7 @@ func PublishedKeys(ctx context.Context, signer string) ([]string, error) {
 	}
 	var lines []string
 	for _, text := range published {
-		// A key of a type that cannot be read here cannot have made a signature that was checked here.
+		// Skip key types that cannot be parsed: no signature that reprobox has verified can come from such a key.
 		if key, _, _, _, err := ssh.ParseAuthorizedKey([]byte(text)); err == nil {
 			lines = append(lines, strings.TrimSpace(string(ssh.MarshalAuthorizedKey(key))))
 		}

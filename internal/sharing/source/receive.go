@@ -18,12 +18,13 @@ import (
 	"github.com/klauspost/compress/gzip"
 
 	"github.com/reprobox/reprobox/bundle"
+	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/internal/sharing/tracker"
 )
 
 const maxDownloadBytes int64 = 8 << 30
 
-var errOtherFile = fmt.Errorf("%w: it does not start as a reprobox bundle does", bundle.ErrDamaged)
+var errOtherFile = fmt.Errorf("%w: it does not start like a reprobox bundle", bundle.ErrDamaged)
 
 // receive streams a file to disk and opens it. name is what errors call it.
 func receive(name string, open func() (io.ReadCloser, error)) (*bundle.Bundle, error) {
@@ -34,8 +35,8 @@ func receive(name string, open func() (io.ReadCloser, error)) (*bundle.Bundle, e
 	defer os.Remove(file.Name())
 	switch err := errors.Join(save(file, open), file.Close()); {
 	case errors.Is(err, tracker.ErrWebPage):
-		return nil, fmt.Errorf("downloading %s: %w; give an issue's address or a link straight to the bundle, "+
-			"or download it in a browser if it needs signing in", name, err)
+		return nil, hint.Add(fmt.Errorf("downloading %s: %w", name, err),
+			"give an issue's URL or a direct link to the bundle, or download the bundle in a browser if you must sign in")
 	case errors.Is(err, errOtherFile):
 		return nil, fmt.Errorf("%s is %w", name, err)
 	case err != nil:
@@ -43,7 +44,7 @@ func receive(name string, open func() (io.ReadCloser, error)) (*bundle.Bundle, e
 	}
 	b, err := bundle.Open(file.Name())
 	if errors.Is(err, bundle.ErrDamaged) || errors.Is(err, bundle.ErrUnsigned) {
-		// Open names the temporary file.
+		// Open's error names the temporary file.
 		return nil, fmt.Errorf("%s is %w", name, errors.Unwrap(err))
 	}
 	return b, err
@@ -65,12 +66,13 @@ func save(file io.Writer, open func() (io.ReadCloser, error)) error {
 	}
 	size, err := io.Copy(file, io.LimitReader(buffered, maxDownloadBytes+1))
 	if size > maxDownloadBytes {
-		return fmt.Errorf("it is over the limit of %s; download it yourself and give the file", humanize.IBytes(uint64(maxDownloadBytes)))
+		tooLarge := fmt.Errorf("the file is over the limit of %s", humanize.IBytes(uint64(maxDownloadBytes)))
+		return hint.Add(tooLarge, "download it yourself and give its path")
 	}
 	return err
 }
 
-// sniff turns away what plainly is no bundle, so that a data set with a likely name is not downloaded whole.
+// sniff rejects a file that is clearly not a bundle, so that a data set with a similar name is not downloaded in full.
 func sniff(start []byte) error {
 	if strings.HasPrefix(http.DetectContentType(start), "text/html") {
 		return tracker.ErrWebPage
@@ -83,7 +85,7 @@ func sniff(start []byte) error {
 	if err != nil {
 		return errOtherFile
 	}
-	// A name that starts with a dot is the folder itself, or a file manager's.
+	// A name that starts with a dot is the folder itself, or was added by a file manager.
 	first, _, _ := strings.Cut(path.Clean(header.Name), "/")
 	if !strings.HasPrefix(first, ".") && !slices.Contains([]string{"oci-layout", "index.json", "blobs"}, first) {
 		return errOtherFile
@@ -91,8 +93,8 @@ func sniff(start []byte) error {
 	return nil
 }
 
-// label returns a link without a password or a query, which may be a signature.
-func label(link string) string {
+// displayURL returns a link without its credentials or its query, which may be a signature.
+func displayURL(link string) string {
 	u, err := url.Parse(link)
 	if err != nil {
 		return fmt.Sprintf("%q", link)

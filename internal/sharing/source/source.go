@@ -1,5 +1,5 @@
 // Package source opens a bundle by any of its names: a file, a layout folder, an https link, a
-// registry reference or an issue's address.
+// registry reference or an issue's URL.
 //
 // A name that exists on disk is never looked for elsewhere. Every bundle goes through bundle.Open,
 // whose errors stay recognisable, and no download outlives the call.
@@ -39,7 +39,7 @@ const (
 type Source struct {
 	*bundle.Bundle
 	Kind string
-	// Address is the name that was given; for an issue, in its usual form.
+	// Address is the name that was given or, for an issue, its canonical URL.
 	Address string
 	// FileName has no folder and ends in bundle.Suffix, so it is safe to save under.
 	FileName string
@@ -47,10 +47,10 @@ type Source struct {
 	Skipped []string
 }
 
-// Candidate is one of an issue's bundles. Its text is a stranger's.
+// Candidate is one of an issue's bundles. Its text is untrusted.
 type Candidate struct {
 	Digest, FileName, Author string
-	// URL is that of the post. Given to Open, it selects that post's bundle.
+	// URL is the post's URL. Given to Open, it selects that post's bundle.
 	URL string
 }
 
@@ -69,7 +69,7 @@ func Pick(candidates []Candidate, answer string) (int, bool) {
 	return 0, false
 }
 
-// Opener is Open with its context and its way to choose, for code that is given a bundle's name.
+// Opener is Open with its context and choose function bound, for code that is given a bundle's name.
 type Opener func(name string) (*Source, error)
 
 // Open fetches and checks a bundle, and marks those of its signers that the user trusts. If an
@@ -107,7 +107,7 @@ func fetch(ctx context.Context, name string, choose func([]Candidate) (int, erro
 			return nil, fmt.Errorf("reading the link: %w", parseErr)
 		}
 		base = path.Base(link.Path)
-		source.Bundle, err = receive(label(name), func() (io.ReadCloser, error) { return tracker.Download(ctx, name) })
+		source.Bundle, err = receive(displayURL(name), func() (io.ReadCloser, error) { return tracker.Download(ctx, name) })
 	}
 	if err != nil {
 		return nil, err
@@ -124,8 +124,8 @@ func (s *Source) LocalName() string {
 	return s.FileName
 }
 
-// Keep saves the bundle in the current folder, under a name of its own. A file that is there
-// already is replaced only if it is this bundle with no receipt that this copy lacks.
+// Keep saves the bundle in the current folder, under an unused name.
+// An existing file is replaced only if it is the same bundle and this copy has all of its receipts.
 func (s *Source) Keep() (string, error) { return s.KeepIn(".") }
 
 // KeepIn is Keep for any folder.
@@ -166,7 +166,7 @@ func kindOf(name string) string {
 	case strings.HasPrefix(name, "oci://"):
 		return Registry
 	}
-	// A name that could be a mistyped path is one: a typing error must not become a request.
+	// Treat anything that could be a mistyped path as a path: a typo must not become a network request.
 	folder, _, _ := strings.Cut(name, "/")
 	if _, err := os.Lstat(folder); err == nil || post.IsArchive(name) || strings.HasSuffix(name, ".tar") {
 		return File

@@ -12,18 +12,19 @@ import (
 	"time"
 
 	"github.com/reprobox/reprobox/bundle"
+	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/internal/base/textfile"
 	"github.com/reprobox/reprobox/internal/sharing/post"
 	"github.com/reprobox/reprobox/internal/sharing/tracker"
 )
 
-// Text is a report that has no bundle: an issue, a text file or a script. All of it is a stranger's.
+// Text is a report that has no bundle: an issue, a text file or a script. All of it is untrusted.
 type Text struct {
-	// Kind is Issue or File. Address and FileName are as a Source has them.
+	// Kind is Issue or File. Address and FileName have the same meanings as in Source.
 	Kind, Address, FileName string
 	Body                    string
 	IsScript                bool
-	// The rest is an issue's. Replies are its author's own comments.
+	// The remaining fields are set only for an issue. Replies are the comments by the issue's author.
 	Title, Project string
 	Replies        []string
 	Created        time.Time
@@ -31,7 +32,7 @@ type Text struct {
 
 const maxTextBytes = 4 << 20
 
-// noBundleError is that of an issue which has none.
+// noBundleError is the error for an issue that has no bundle. It carries the issue's text.
 type noBundleError struct {
 	error
 	text *Text
@@ -39,7 +40,7 @@ type noBundleError struct {
 
 func (e noBundleError) Unwrap() error { return e.error }
 
-// OpenReport is Open for a report that may have no bundle. It returns one of the two.
+// OpenReport is like Open for a report that may have no bundle. It returns either a Source or a Text.
 func OpenReport(ctx context.Context, name string, choose func([]Candidate) (int, error)) (*Source, *Text, error) {
 	opened, err := Open(ctx, name, choose)
 	if issue, is := errors.AsType[noBundleError](err); is {
@@ -57,10 +58,10 @@ func isFolder(name string) bool {
 	return err == nil && info.IsDir()
 }
 
-// readText takes the error to return for a file that is no text either.
+// readText reads a text report. notABundle is the error to return if the file is not text either.
 func readText(name string, notABundle error) (*Text, error) {
 	if info, err := os.Stat(name); err != nil || info.Size() > maxTextBytes {
-		return nil, fmt.Errorf("%w, and is too large for a report's text", notABundle)
+		return nil, fmt.Errorf("the file is too large for a text report, and %w", notABundle)
 	}
 	body, err := textfile.Read(name)
 	ending := strings.ToLower(filepath.Ext(name))
@@ -70,7 +71,8 @@ func readText(name string, notABundle error) (*Text, error) {
 	case strings.ContainsRune(body, 0):
 		return nil, notABundle
 	case ending == ".ipynb":
-		return nil, fmt.Errorf("%s is a notebook; `reprobox capture` makes a bundle of your own, and a stranger's cells can go in a .py file", name)
+		return nil, hint.Add(fmt.Errorf("%s is a notebook, not a bundle or a text report", name),
+			"run `reprobox capture` on your own notebook, or copy an untrusted notebook's cells into a .py file")
 	case strings.TrimSpace(body) == "":
 		return nil, fmt.Errorf("%s is empty", name)
 	}
@@ -92,7 +94,7 @@ func textOf(client *tracker.Client, posts []tracker.Post) *Text {
 	return text
 }
 
-// IsFolderOfReports reports whether a name is that of a folder which is no unpacked bundle.
+// IsFolderOfReports reports whether name is a folder other than an unpacked bundle.
 func IsFolderOfReports(name string) bool {
 	_, err := os.Stat(filepath.Join(name, "oci-layout"))
 	return err != nil && isFolder(name)
@@ -118,14 +120,14 @@ func InFolder(folder string) (names []string, err error) {
 	return names, err
 }
 
-// Labelled returns the addresses of a project's open issues that have a label, the oldest first.
+// Labelled returns the URLs of a project's open issues that have a label, oldest first.
 func Labelled(ctx context.Context, project, label string) (addresses []string, err error) {
 	client, err := tracker.Open(ctx, project)
 	if err != nil {
 		return nil, err
 	}
 	if client.IsIssue() {
-		return nil, fmt.Errorf("%s is an issue, and --label takes its project's address", client.Address)
+		return nil, fmt.Errorf("%s is an issue, but --label needs a project's URL", client.Address)
 	}
 	issues, err := client.Labelled(ctx, label)
 	for _, issue := range issues {

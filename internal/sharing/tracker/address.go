@@ -11,13 +11,13 @@ import (
 	"strings"
 )
 
-// place is what an address names.
-type place struct {
-	// kind is empty while the address leaves it open.
+// location is the tracker, project and issue that a URL names.
+type location struct {
+	// kind is empty if the URL alone does not show it.
 	kind string
 	// site is the tracker's root, with the path that it is served under.
 	site *url.URL
-	// project is a path or a Jira key. Until the site's path is known, it starts with that too.
+	// project is a path or a Jira key. Until the site's base path is known, project includes that path too.
 	project, issue string
 }
 
@@ -27,16 +27,16 @@ var (
 	jiraKey   = regexp.MustCompile(`^([A-Z][A-Z0-9_]*)-\d+$`)
 )
 
-// IsIssue reports whether an address has the shape of an issue's. It uses no network.
+// IsIssue reports whether a URL looks like an issue's. It uses no network.
 func IsIssue(address string) bool {
 	at, err := parse(address, "")
 	return err == nil && at.issue != ""
 }
 
-func locate(ctx context.Context, address string) (place, error) {
+func locate(ctx context.Context, address string) (location, error) {
 	kind := strings.ToLower(os.Getenv("REPROBOX_TRACKER"))
 	if !slices.Contains([]string{"", GitHub, GitLab, Jira, Gitea}, kind) {
-		return place{}, fmt.Errorf("REPROBOX_TRACKER is %q, and must be github, gitlab, jira or gitea", kind)
+		return location{}, fmt.Errorf("REPROBOX_TRACKER is %q, but must be github, gitlab, jira or gitea", kind)
 	}
 	at, err := parse(address, kind)
 	if err != nil {
@@ -59,21 +59,21 @@ func locate(ctx context.Context, address string) (place, error) {
 	case at.kind == GitHub && len(segments) != 2:
 		return at, errAddress(address)
 	}
-	at.site, at.project = under(at.site, segments[:depth]), strings.Join(segments[depth:], "/")
+	at.site, at.project = withPath(at.site, segments[:depth]), strings.Join(segments[depth:], "/")
 	return at, nil
 }
 
-// parse reads an address by its shape alone. kind, if it is set, overrules the shape.
-func parse(address, kind string) (place, error) {
+// parse reads a URL without any request. kind, if set, overrides the tracker that the URL's form suggests.
+func parse(address, kind string) (location, error) {
 	u, err := url.Parse(address)
 	if err != nil || u.Host == "" || (u.Scheme != "https" && u.Scheme != "http") {
-		return place{}, errAddress(address)
+		return location{}, errAddress(address)
 	}
 	host := strings.ToLower(u.Host)
 	if host == "www.github.com" || host == "www.gitlab.com" {
 		host = strings.TrimPrefix(host, "www.")
 	}
-	at := place{kind: cmp.Or(kind, kindOfHost(host)), site: &url.URL{Scheme: u.Scheme, Host: host}}
+	at := location{kind: cmp.Or(kind, kindOfHost(host)), site: &url.URL{Scheme: u.Scheme, Host: host}}
 	path := strings.TrimRight(u.Path, "/")
 	forge, jira := forgePath.FindStringSubmatch(path), jiraPath.FindStringSubmatch(path)
 	numbered := forge != nil && forge[3] != ""
@@ -87,18 +87,20 @@ func parse(address, kind string) (place, error) {
 				break
 			}
 		}
-	case forge != nil && at.kind != Jira && !slices.ContainsFunc(strings.Split(forge[1], "/"), isNoName):
+	case forge != nil && at.kind != Jira && !slices.ContainsFunc(strings.Split(forge[1], "/"), isReservedSegment):
 		at.project, at.issue = strings.TrimSuffix(forge[1], ".git"), forge[3]
 		if forge[2] != "" {
 			at.kind = cmp.Or(at.kind, GitLab)
 		}
 	default:
-		return place{}, errAddress(address)
+		return location{}, errAddress(address)
 	}
 	return at, nil
 }
 
-func isNoName(segment string) bool { return segment == "-" || segment == "." || segment == ".." }
+func isReservedSegment(segment string) bool {
+	return segment == "-" || segment == "." || segment == ".."
+}
 
 func kindOfHost(host string) string {
 	switch {
@@ -114,10 +116,10 @@ func kindOfHost(host string) string {
 	return ""
 }
 
-func under(site *url.URL, segments []string) *url.URL {
+func withPath(site *url.URL, segments []string) *url.URL {
 	return &url.URL{Scheme: site.Scheme, Host: site.Host, Path: strings.TrimSuffix("/"+strings.Join(segments, "/"), "/")}
 }
 
 func errAddress(address string) error {
-	return fmt.Errorf("%q is not the address of an issue or a project, such as https://HOST/OWNER/REPOSITORY/issues/1 or https://HOST/browse/KEY-1", address)
+	return fmt.Errorf("%q is not the URL of an issue or a project, such as https://HOST/OWNER/REPOSITORY/issues/1 or https://HOST/browse/KEY-1", address)
 }

@@ -11,41 +11,43 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+
+	"github.com/reprobox/reprobox/internal/base/hint"
 )
 
 const (
-	maxAnswerBytes = 256 << 20
-	maxPages       = 1000
+	maxResponseBytes = 256 << 20
+	maxPages         = 1000
 )
 
 // api makes one site's requests.
 type api struct {
 	site *url.URL
-	// base is the address that the API's paths start from.
+	// base is the URL that API paths are appended to.
 	base   string
 	token  token
 	header http.Header
 }
 
-// check reports whether a write whose answer was lost has taken effect.
-type check func() (bool, error)
+// writeCheck reports whether a write whose response was lost has taken effect.
+type writeCheck func() (bool, error)
 
 type request struct {
 	method, url string
 	header      http.Header
 	body        func() io.Reader
 	size        int64
-	// landed is asked before the request is repeated. Without it, repeating must be harmless.
-	landed check
+	// wasApplied is called before the request is repeated. If it is nil, repeating the request must be harmless.
+	wasApplied writeCheck
 	// anonymous leaves out the token.
 	anonymous bool
-	// stream leaves the answer unread, and marks the address as a stranger's.
+	// stream leaves the response body unread, and marks the URL as untrusted.
 	stream bool
-	// probe follows no redirect, and takes a refusal as an answer.
+	// probe follows no redirect, and returns an error status as a normal response.
 	probe bool
 }
 
-// attempt makes a request once. Unless it is a stream, the answer is in memory on return.
+// attempt makes a request once. Unless it is a stream, the response body is in memory on return.
 func (a *api) attempt(ctx context.Context, r request) (*http.Response, error) {
 	out, err := http.NewRequestWithContext(ctx, r.method, r.url, nil)
 	if err != nil {
@@ -60,7 +62,7 @@ func (a *api) attempt(ctx context.Context, r request) (*http.Response, error) {
 		maps.Copy(out.Header, a.header)
 	}
 	maps.Copy(out.Header, r.header)
-	through := gate{own: a.site.Hostname(), stranger: r.stream, origins: []string{origin(a.site)}}
+	through := guardedTransport{own: a.site.Hostname(), untrusted: r.stream, origins: []string{origin(a.site)}}
 	if base, err := url.Parse(a.base); err == nil && !r.anonymous {
 		through.authorization, through.origins = a.token.header, append(through.origins, origin(base))
 	}
@@ -73,20 +75,20 @@ func (a *api) attempt(ctx context.Context, r request) (*http.Response, error) {
 		return response, err
 	}
 	defer response.Body.Close()
-	limit := int64(maxAnswerBytes)
+	limit := int64(maxResponseBytes)
 	if response.StatusCode >= 300 || r.stream || r.probe {
 		limit = 1 << 16
 	}
 	data, err := io.ReadAll(io.LimitReader(response.Body, limit))
-	if len(data) == maxAnswerBytes {
-		return nil, fmt.Errorf("%w, as the answer is over %d MiB", errForbidden, maxAnswerBytes>>20)
+	if len(data) == maxResponseBytes {
+		return nil, fmt.Errorf("%w: the response is over %d MiB", errForbidden, maxResponseBytes>>20)
 	}
 	answer := *response
 	answer.Body = io.NopCloser(bytes.NewReader(data))
 	return &answer, err
 }
 
-// call makes a request, decodes the answer into into unless that is nil, and returns its header.
+// call makes a request, decodes the JSON response unless into is nil, and returns the response's header.
 func (a *api) call(ctx context.Context, r request, into any) (http.Header, error) {
 	response, err := a.send(ctx, r)
 	if err != nil {
@@ -95,7 +97,7 @@ func (a *api) call(ctx context.Context, r request, into any) (http.Header, error
 	defer response.Body.Close()
 	if into != nil {
 		if err := json.NewDecoder(response.Body).Decode(into); err != nil {
-			return nil, fmt.Errorf("the answer is not the tracker's JSON, but perhaps a page to sign in (%w); %s", err, a.token.advice)
+			return nil, hint.Add(fmt.Errorf("the response is not the tracker's JSON, and may be a sign-in page: %w", err), "%s", a.token.advice)
 		}
 	}
 	return response.Header, nil
@@ -118,12 +120,12 @@ func (a *api) write(ctx context.Context, r request, document, into any) error {
 	return err
 }
 
-func (a *api) post(ctx context.Context, path string, document any, landed check, into any) error {
-	return a.write(ctx, request{method: http.MethodPost, url: a.base + path, landed: landed}, document, into)
+func (a *api) post(ctx context.Context, path string, document any, wasApplied writeCheck, into any) error {
+	return a.write(ctx, request{method: http.MethodPost, url: a.base + path, wasApplied: wasApplied}, document, into)
 }
 
 // postFile streams a file as a form's one field.
-func (a *api) postFile(ctx context.Context, path, field string, file File, landed check, into any) error {
+func (a *api) postFile(ctx context.Context, path, field string, file File, wasApplied writeCheck, into any) error {
 	var frame bytes.Buffer
 	form := multipart.NewWriter(&frame)
 	if _, err := form.CreateFormFile(field, file.Name); err != nil {
@@ -133,14 +135,14 @@ func (a *api) postFile(ctx context.Context, path, field string, file File, lande
 	if err := form.Close(); err != nil {
 		return err
 	}
-	// Jira takes a form without the second header for a forged one. The others ignore it.
+	// Without the second header, Jira rejects the form as a cross-site request. The other trackers ignore it.
 	header := http.Header{"Content-Type": {form.FormDataContentType()}, "X-Atlassian-Token": {"no-check"}}
 	if file.Size > 1<<20 {
-		// A refusal then comes as an answer, not as a connection that breaks halfway.
+		// A rejection then arrives as a response, and not as a connection that breaks during the upload.
 		header.Set("Expect", "100-continue")
 	}
 	_, err := a.call(ctx, request{
-		method: http.MethodPost, url: a.base + path, header: header, landed: landed, size: int64(frame.Len()) + file.Size,
+		method: http.MethodPost, url: a.base + path, header: header, wasApplied: wasApplied, size: int64(frame.Len()) + file.Size,
 		body: func() io.Reader {
 			return io.MultiReader(bytes.NewReader(frame.Bytes()[:head]), io.NewSectionReader(file.Content, 0, file.Size), bytes.NewReader(frame.Bytes()[head:]))
 		},
@@ -180,7 +182,7 @@ func nextPage(at *url.URL, header http.Header) *url.URL {
 		if err != nil || !strings.Contains(relation, `rel="next"`) {
 			continue
 		}
-		// Behind a proxy, a tracker may know itself by another name.
+		// Behind a proxy, a tracker may use a different host name in its links.
 		if origin(next) != origin(at) {
 			here := *at
 			here.RawQuery = next.RawQuery

@@ -16,7 +16,7 @@ var ErrWebPage = errors.New("it is a web page, not a file")
 // route is one way to fetch an upload.
 type route struct {
 	url string
-	// token, if it is set, says whether the token goes along. It is asked only when the route's turn comes.
+	// token, if set, reports whether to send the token. It is called only when the route is about to be tried.
 	token func(context.Context) bool
 }
 
@@ -24,13 +24,13 @@ func always(context.Context) bool { return true }
 
 // IsUpload reports whether a link in the issue leads to one of the tracker's own uploads.
 func (c *Client) IsUpload(link string) bool {
-	return c.listed[link] || len(c.service.routes(c.place.issue, link)) > 0
+	return c.listed[link] || len(c.service.routes(c.location.issue, link)) > 0
 }
 
-// Download opens a link from the issue, after Read. The token goes only to the tracker's own
-// routes for this issue's uploads, and no host but the tracker's may have a private address.
+// Download opens a link from the issue, after Read.
+// The token is sent only to the tracker's own URLs for this issue's uploads, and only the tracker's host may have a private IP address.
 func (c *Client) Download(ctx context.Context, link string) (io.ReadCloser, error) {
-	routes := c.service.routes(c.place.issue, link)
+	routes := c.service.routes(c.location.issue, link)
 	if c.listed[link] {
 		routes = []route{{link, always}}
 	} else if len(routes) == 0 {
@@ -55,10 +55,10 @@ func (c *Client) Download(ctx context.Context, link string) (io.ReadCloser, erro
 	return nil, first
 }
 
-// Strangers returns the transport for an address that someone wrote in the issue. It adds no
-// token, and reaches no private address but on the tracker's own host.
-func (c *Client) Strangers() http.RoundTripper {
-	return gate{own: c.place.site.Hostname(), stranger: true}
+// UntrustedTransport returns the transport for a URL that someone wrote in the issue.
+// It sends no token, and connects to no private IP address except on the tracker's own host.
+func (c *Client) UntrustedTransport() http.RoundTripper {
+	return guardedTransport{own: c.location.site.Hostname(), untrusted: true}
 }
 
 // Download opens a link that the user gave. It sends no token, and follows no redirect to a

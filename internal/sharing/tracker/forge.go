@@ -25,7 +25,7 @@ type forgePost struct {
 	PullRequest *struct{} `json:"pull_request"`
 	User        struct{ Login string }
 	Created     time.Time `json:"created_at"`
-	// Assets are Gitea's alone.
+	// Only Gitea has Assets.
 	Assets []asset
 }
 
@@ -54,7 +54,7 @@ func (f *forge) posts(found ...forgePost) []Post {
 	return posts
 }
 
-// attachment builds the link itself: the one in the answer names the host as the server knows it.
+// attachment builds the link itself, because the link in the response uses the server's internal host name.
 func (f *forge) attachment(a asset) Attachment {
 	return Attachment{Name: a.Name, Size: a.Size, Created: a.Created, URL: f.api.site.String() + "/attachments/" + url.PathEscape(a.UUID)}
 }
@@ -72,7 +72,7 @@ func (f *forge) read(ctx context.Context, issue string) ([]Post, error) {
 	return f.posts(append([]forgePost{top}, comments...)...), nil
 }
 
-// user returns the token's owner, or nothing for a token that may not ask.
+// user returns the token's owner, or "" if there is no token or it may not query its owner.
 func (f *forge) user(ctx context.Context) (string, error) {
 	var user struct{ Login string }
 	if f.api.token.header != "" {
@@ -107,9 +107,9 @@ func (f *forge) listLabelled(ctx context.Context, query url.Values, label string
 	})...), err
 }
 
-func (f *forge) create(ctx context.Context, title, body string, landed check) (Post, error) {
+func (f *forge) create(ctx context.Context, title, body string, wasApplied writeCheck) (Post, error) {
 	var created forgePost
-	err := f.api.post(ctx, f.repository()+"/issues", map[string]string{"title": title, "body": body}, landed, &created)
+	err := f.api.post(ctx, f.repository()+"/issues", map[string]string{"title": title, "body": body}, wasApplied, &created)
 	return f.posts(created)[0], err
 }
 
@@ -121,8 +121,8 @@ func (f *forge) editComment(ctx context.Context, _, id, body string) error {
 	return f.api.write(ctx, request{method: http.MethodPatch, url: f.api.base + f.repository() + "/issues/comments/" + id}, map[string]string{"body": body}, nil)
 }
 
-func (f *forge) comment(ctx context.Context, issue, body string, landed check) (Post, error) {
+func (f *forge) comment(ctx context.Context, issue, body string, wasApplied writeCheck) (Post, error) {
 	var created forgePost
-	err := f.api.post(ctx, f.repository()+"/issues/"+issue+"/comments", map[string]string{"body": body}, landed, &created)
+	err := f.api.post(ctx, f.repository()+"/issues/"+issue+"/comments", map[string]string{"body": body}, wasApplied, &created)
 	return f.posts(created)[0], err
 }

@@ -19,32 +19,32 @@ func (g *gitea) labelled(ctx context.Context, label string) ([]Post, error) {
 	return g.listLabelled(ctx, url.Values{"limit": {"50"}, "type": {"issues"}}, label)
 }
 
-func (g *gitea) accepts(ctx context.Context, issue string, file File) (Room, error) {
+func (g *gitea) accepts(ctx context.Context, issue string, file File) (UploadSupport, error) {
 	var settings struct {
 		Enabled bool
 		Types   string `json:"allowed_types"`
 		MiB     int64  `json:"max_size"`
 	}
 	if err := g.api.get(ctx, "/settings/attachment", &settings); err != nil {
-		return worthTrying(err)
+		return assumeUploadWorks(err)
 	}
 	allows := func(kind string) bool {
-		// The server judges a media type by the content, so only a list of endings can rule the file out.
+		// The server detects the media type from the content, so only a list of file extensions can rule the file out here.
 		return strings.Contains(kind, "/") || strings.TrimSpace(kind) == path.Ext(file.Name)
 	}
 	types := strings.FieldsFunc(settings.Types, func(r rune) bool { return r == ',' || r == '|' })
 	if !settings.Enabled || settings.MiB > 0 && file.Size > settings.MiB<<20 || len(types) > 0 && !slices.ContainsFunc(types, allows) {
-		return Room{}, nil
+		return UploadSupport{}, nil
 	}
-	try := func(err error) (Room, error) {
-		room, err := worthTrying(err)
+	try := func(err error) (UploadSupport, error) {
+		room, err := assumeUploadWorks(err)
 		room.ByHand = true
 		return room, err
 	}
 	if issue == "" || g.api.token.header == "" {
 		return try(nil)
 	}
-	// Without write access, the API takes a file only on an issue of one's own.
+	// Without write access, the API accepts a file only on the user's own issue.
 	var repository struct{ Permissions struct{ Push bool } }
 	if err := g.api.get(ctx, g.repository(), &repository); err != nil || repository.Permissions.Push {
 		return try(err)
@@ -55,12 +55,12 @@ func (g *gitea) accepts(ctx context.Context, issue string, file File) (Room, err
 	}
 	var top forgePost
 	err = g.api.get(ctx, g.repository()+"/issues/"+issue, &top)
-	return Room{ByAPI: top.User.Login == user, ByHand: true}, err
+	return UploadSupport{ByAPI: top.User.Login == user, ByHand: true}, err
 }
 
-func (g *gitea) upload(ctx context.Context, issue string, file File, landed check) (Attachment, error) {
+func (g *gitea) upload(ctx context.Context, issue string, file File, wasApplied writeCheck) (Attachment, error) {
 	var created asset
-	err := g.api.postFile(ctx, g.repository()+"/issues/"+issue+"/assets", "attachment", file, landed, &created)
+	err := g.api.postFile(ctx, g.repository()+"/issues/"+issue+"/assets", "attachment", file, wasApplied, &created)
 	return g.attachment(created), err
 }
 

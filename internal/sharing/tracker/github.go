@@ -35,11 +35,11 @@ func (g *github) labelled(ctx context.Context, label string) ([]Post, error) {
 	return g.listLabelled(ctx, url.Values{"per_page": {"100"}}, label)
 }
 
-func (*github) accepts(_ context.Context, _ string, file File) (Room, error) {
-	return Room{ByHand: file.Size <= githubUploadBytes}, nil
+func (*github) accepts(_ context.Context, _ string, file File) (UploadSupport, error) {
+	return UploadSupport{ByHand: file.Size <= githubUploadBytes}, nil
 }
 
-func (*github) upload(context.Context, string, File, check) (Attachment, error) {
+func (*github) upload(context.Context, string, File, writeCheck) (Attachment, error) {
 	return Attachment{}, errors.New("GitHub has no API that attaches a file")
 }
 
@@ -48,7 +48,7 @@ func (g *github) routes(issue, link string) []route {
 	if !ok || !strings.HasPrefix(path, "/user-attachments/files/") && !strings.HasPrefix(strings.ToLower(path), strings.ToLower("/"+g.project+"/files/")) {
 		return nil
 	}
-	// Anyone can write in a public issue, and could name a private repository's file there.
+	// Send the token only if the issue is private. Anyone can write in a public issue, and could link to a private repository's file.
 	private := func(ctx context.Context) bool {
 		_, err := g.api.call(ctx, request{method: http.MethodGet, url: g.api.base + g.repository() + "/issues/" + issue, anonymous: true}, nil)
 		return hasStatus(err, http.StatusUnauthorized, http.StatusNotFound)
@@ -56,13 +56,12 @@ func (g *github) routes(issue, link string) []route {
 	return []route{{url: g.api.site.String() + path}, {g.api.site.String() + path, private}}
 }
 
-// GitHubKeys returns the SSH keys that a user has published, for signing in and for signing.
-// GITHUB_API_URL names another server than the public one.
+// GitHubKeys returns a user's published SSH authentication keys and signing keys. GITHUB_API_URL selects a server other than github.com.
 func GitHubKeys(ctx context.Context, user string) ([]string, error) {
 	base := strings.TrimRight(cmp.Or(os.Getenv("GITHUB_API_URL"), "https://api.github.com"), "/")
 	server, err := url.Parse(base)
 	if err != nil || server.Host == "" {
-		return nil, fmt.Errorf("GITHUB_API_URL is %q, which is not an address", base)
+		return nil, fmt.Errorf("GITHUB_API_URL is %q, which is not a URL", base)
 	}
 	site := &url.URL{Scheme: server.Scheme, Host: server.Host}
 	if host := strings.TrimPrefix(site.Host, "api."); kindOfHost(host) == GitHub {

@@ -11,9 +11,11 @@ import (
 	"slices"
 	"strconv"
 	"time"
+
+	"github.com/reprobox/reprobox/internal/base/hint"
 )
 
-// gitlabUploadBytes is the usual limit. Only an administrator can ask a server for its own.
+// gitlabUploadBytes is the default limit. Only an administrator can query a server's actual limit.
 const gitlabUploadBytes = 100 << 20
 
 var gitlabUpload = regexp.MustCompile(`^(.*)(/uploads/[0-9a-f]{32}/[^/]+)$`)
@@ -94,7 +96,7 @@ func (g *gitlab) publicNotes(ctx context.Context, issue string) ([]gitlabPost, e
 		}
 		page := answer.Data.Project.Issue.Notes
 		if page == nil {
-			return nil, errors.New("its comments need a token: " + g.api.token.advice)
+			return nil, hint.Add(errors.New("the issue's comments need a token"), "%s", g.api.token.advice)
 		}
 		for _, node := range page.Nodes {
 			// An ID is like gid://gitlab/Note/7.
@@ -145,9 +147,9 @@ func (g *gitlab) list(ctx context.Context, query url.Values, enough int) ([]Post
 	return posts, err
 }
 
-func (g *gitlab) create(ctx context.Context, title, body string, landed check) (Post, error) {
+func (g *gitlab) create(ctx context.Context, title, body string, wasApplied writeCheck) (Post, error) {
 	var created gitlabPost
-	err := g.api.post(ctx, g.path()+"/issues", map[string]string{"title": title, "description": body}, landed, &created)
+	err := g.api.post(ctx, g.path()+"/issues", map[string]string{"title": title, "description": body}, wasApplied, &created)
 	return g.issue(created), err
 }
 
@@ -155,9 +157,9 @@ func (g *gitlab) edit(ctx context.Context, issue, body string) error {
 	return g.api.write(ctx, request{method: http.MethodPut, url: g.api.base + g.path() + "/issues/" + issue}, map[string]string{"description": body}, nil)
 }
 
-func (g *gitlab) comment(ctx context.Context, issue, body string, landed check) (Post, error) {
+func (g *gitlab) comment(ctx context.Context, issue, body string, wasApplied writeCheck) (Post, error) {
 	var created gitlabPost
-	err := g.api.post(ctx, g.path()+"/issues/"+issue+"/notes", map[string]string{"body": body}, landed, &created)
+	err := g.api.post(ctx, g.path()+"/issues/"+issue+"/notes", map[string]string{"body": body}, wasApplied, &created)
 	return g.note(issue, created), err
 }
 
@@ -171,19 +173,19 @@ func (g *gitlab) user(ctx context.Context) (string, error) {
 	return user.Username, err
 }
 
-func (*gitlab) accepts(_ context.Context, _ string, file File) (Room, error) {
-	return Room{ByAPI: file.Size <= gitlabUploadBytes}, nil
+func (*gitlab) accepts(_ context.Context, _ string, file File) (UploadSupport, error) {
+	return UploadSupport{ByAPI: file.Size <= gitlabUploadBytes}, nil
 }
 
-// upload may be repeated freely: an upload that no text links to shows nowhere.
-func (g *gitlab) upload(ctx context.Context, _ string, file File, _ check) (Attachment, error) {
+// upload is safe to repeat: an upload that no text links to is not shown anywhere.
+func (g *gitlab) upload(ctx context.Context, _ string, file File, _ writeCheck) (Attachment, error) {
 	var created struct{ URL string }
 	err := g.api.postFile(ctx, g.path()+"/uploads", "file", file, nil, &created)
 	return Attachment{Name: file.Name, Size: file.Size, URL: created.URL}, err
 }
 
-// routes starts with the API, as the web links ignore tokens. They serve public projects, and
-// have changed their form between releases.
+// routes tries the API first, because the web links ignore tokens.
+// The web links work for public projects, and their form differs between GitLab releases.
 func (g *gitlab) routes(_, link string) []route {
 	at, ok := pathOn(g.api.site, link)
 	match := gitlabUpload.FindStringSubmatch(at)

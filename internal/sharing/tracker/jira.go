@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/reprobox/reprobox/internal/base/hint"
 )
 
 // jira uses version 2 of the API, which takes wiki markup on both Cloud and Data Center.
@@ -22,7 +24,7 @@ type jiraUser struct{ DisplayName, Name, AccountID string }
 
 func (u jiraUser) String() string { return cmp.Or(u.DisplayName, u.Name) }
 
-// account is Cloud's id or Data Center's login. Anyone may choose a display name.
+// account returns the account ID on Cloud, or the user name on Data Center. A display name is not unique, since anyone can choose one.
 func (u jiraUser) account() string { return cmp.Or(u.AccountID, u.Name) }
 
 type jiraIssue struct {
@@ -45,7 +47,7 @@ type jiraAttachment struct {
 	Author                     jiraUser
 }
 
-// attachment has the link lead through the API's own host, which for a scoped token is not the site.
+// attachment rewrites the link to use the API's host, which for a scoped token differs from the site's.
 func (j *jira) attachment(a jiraAttachment) Attachment {
 	if _, id, found := strings.Cut(a.Content, "/rest/api/2/attachment/content/"); found && !strings.HasPrefix(j.api.base, j.api.site.String()) {
 		a.Content = j.api.base + "/attachment/content/" + id
@@ -53,7 +55,7 @@ func (j *jira) attachment(a jiraAttachment) Attachment {
 	return Attachment{Name: a.Filename, URL: a.Content, Size: a.Size, Author: a.Author.String(), Created: jiraTime(a.Created)}
 }
 
-// jiraTime reads Jira's times, whose offsets have no colon. They only order posts, so a bad one is the earliest.
+// jiraTime parses Jira's times, whose offsets have no colon. They are only used to sort posts, so an invalid time sorts first.
 func jiraTime(text string) time.Time {
 	at, _ := time.Parse("2006-01-02T15:04:05Z0700", text)
 	return at
@@ -144,7 +146,7 @@ func (j *jira) search(ctx context.Context, jql string, enough int) (posts []Post
 	return nil, errTooManyPages
 }
 
-func (j *jira) create(ctx context.Context, title, body string, landed check) (Post, error) {
+func (j *jira) create(ctx context.Context, title, body string, wasApplied writeCheck) (Post, error) {
 	var project struct {
 		IssueTypes []struct {
 			ID, Name string
@@ -166,9 +168,9 @@ func (j *jira) create(ctx context.Context, title, body string, landed check) (Po
 	var created jiraIssue
 	err := j.api.post(ctx, "/issue", map[string]any{"fields": fields}, func() (bool, error) {
 		// The search lags behind, so not finding the issue proves nothing.
-		found, err := landed()
+		found, err := wasApplied()
 		if err == nil && !found {
-			err = errors.New("a new issue can take a minute to show in the search; try again then")
+			err = hint.Add(errors.New("a new issue can take a minute to appear in Jira's search"), "try again in a minute")
 		}
 		return found, err
 	}, &created)
@@ -180,9 +182,9 @@ func (j *jira) edit(ctx context.Context, issue, body string) error {
 	return j.api.write(ctx, request{method: http.MethodPut, url: j.api.base + "/issue/" + issue}, document, nil)
 }
 
-func (j *jira) comment(ctx context.Context, issue, body string, landed check) (Post, error) {
+func (j *jira) comment(ctx context.Context, issue, body string, wasApplied writeCheck) (Post, error) {
 	var created jiraComment
-	err := j.api.post(ctx, "/issue/"+issue+"/comment", map[string]string{"body": body}, landed, &created)
+	err := j.api.post(ctx, "/issue/"+issue+"/comment", map[string]string{"body": body}, wasApplied, &created)
 	return j.note(issue, created), err
 }
 
@@ -196,28 +198,28 @@ func (j *jira) user(ctx context.Context) (string, error) {
 	return user.account(), err
 }
 
-func (j *jira) accepts(ctx context.Context, _ string, file File) (Room, error) {
+func (j *jira) accepts(ctx context.Context, _ string, file File) (UploadSupport, error) {
 	var settings struct {
 		Enabled     bool
 		UploadLimit int64
 	}
 	if err := j.api.get(ctx, "/attachment/meta", &settings); err != nil {
-		return worthTrying(err)
+		return assumeUploadWorks(err)
 	}
-	return Room{ByAPI: settings.Enabled && file.Size <= settings.UploadLimit}, nil
+	return UploadSupport{ByAPI: settings.Enabled && file.Size <= settings.UploadLimit}, nil
 }
 
-func (j *jira) upload(ctx context.Context, issue string, file File, landed check) (Attachment, error) {
+func (j *jira) upload(ctx context.Context, issue string, file File, wasApplied writeCheck) (Attachment, error) {
 	var created []jiraAttachment
-	if err := j.api.postFile(ctx, "/issue/"+issue+"/attachments", "file", file, landed, &created); err != nil {
+	if err := j.api.postFile(ctx, "/issue/"+issue+"/attachments", "file", file, wasApplied, &created); err != nil {
 		return Attachment{}, err
 	}
 	if len(created) != 1 {
-		return Attachment{}, fmt.Errorf("the answer lists %d attachments, not 1", len(created))
+		return Attachment{}, fmt.Errorf("the response lists %d attachments, not 1", len(created))
 	}
 	return j.attachment(created[0]), nil
 }
 
-// routes has none: attachments are numbered in order, so a link could name any issue's. Only those
-// that this issue lists are fetched with the token.
+// routes returns nil: attachments are numbered sequentially, so a link could name another issue's attachment.
+// Only the attachments that this issue lists are fetched with the token.
 func (*jira) routes(string, string) []route { return nil }

@@ -11,15 +11,17 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/reprobox/reprobox/internal/base/hint"
 )
 
-// errForbidden marks a request that was not made, and that no retry would change.
+// errForbidden marks a request that reprobox itself refused to make or complete. A retry would not change that.
 var errForbidden = errors.New("not followed")
 
 var (
-	anywhere   = sync.OnceValue(func() *http.Transport { return newTransport(nil) })
-	publicOnly = sync.OnceValue(func() *http.Transport {
-		// The address is judged as it is dialled, so a name cannot resolve one way for the check and another for use.
+	unrestricted = sync.OnceValue(func() *http.Transport { return newTransport(nil) })
+	publicOnly   = sync.OnceValue(func() *http.Transport {
+		// Check the IP address when it is dialled, so that a name cannot resolve differently for the check and for the connection.
 		return newTransport(func(_, address string, _ syscall.RawConn) error {
 			at, err := netip.ParseAddrPort(address)
 			if err != nil {
@@ -42,17 +44,17 @@ func newTransport(control func(network, address string, conn syscall.RawConn) er
 	}
 }
 
-// gate decides for each request, and so for each redirect, whether it is made and whether it gets the token.
-type gate struct {
-	// own is the host that the user named. If stranger is set, no other may be private.
-	own      string
-	stranger bool
+// guardedTransport decides for each request, including each redirect, whether it is allowed and whether it gets the token.
+type guardedTransport struct {
+	// own is the host that the user named. If untrusted is set, no other host may have a private IP address.
+	own       string
+	untrusted bool
 	// authorization goes to origins, and nowhere else.
 	authorization string
 	origins       []string
 }
 
-func (g gate) RoundTrip(request *http.Request) (*http.Response, error) {
+func (g guardedTransport) RoundTrip(request *http.Request) (*http.Response, error) {
 	transport, err := g.transport(request)
 	if err != nil {
 		if request.Body != nil {
@@ -69,25 +71,25 @@ func (g gate) RoundTrip(request *http.Request) (*http.Response, error) {
 	return transport.RoundTrip(request)
 }
 
-func (g gate) transport(request *http.Request) (*http.Transport, error) {
+func (g guardedTransport) transport(request *http.Request) (*http.Transport, error) {
 	if err := checkScheme(request.URL); err != nil {
 		return nil, err
 	}
 	host := request.URL.Hostname()
-	if !g.stranger || strings.EqualFold(host, g.own) {
-		return anywhere(), nil
+	if !g.untrusted || strings.EqualFold(host, g.own) {
+		return unrestricted(), nil
 	}
-	if proxy, err := anywhere().Proxy(request); err != nil || proxy == nil {
+	if proxy, err := unrestricted().Proxy(request); err != nil || proxy == nil {
 		return publicOnly(), err
 	}
-	// A proxy does the dialling, and is often private itself. A name that only it can resolve is its to judge.
+	// A proxy makes the connection, and often has a private address itself. A name that only the proxy can resolve is left to the proxy.
 	addresses, _ := net.DefaultResolver.LookupNetIP(request.Context(), "ip", host)
 	for _, address := range addresses {
 		if err := checkPublic(address); err != nil {
 			return nil, err
 		}
 	}
-	return anywhere(), nil
+	return unrestricted(), nil
 }
 
 func origin(u *url.URL) string { return u.Scheme + "://" + hostOf(u.Host) }
@@ -96,7 +98,7 @@ func checkScheme(u *url.URL) error {
 	if u.Scheme == "https" || u.Scheme == "http" && isLoopback(u.Hostname()) {
 		return nil
 	}
-	return fmt.Errorf("%s://%s is %w: use https, as plain http is only for loopback", u.Scheme, u.Host, errForbidden)
+	return hint.Add(fmt.Errorf("%s://%s is %w: plain http is allowed only on loopback", u.Scheme, u.Host, errForbidden), "use https")
 }
 
 func isLoopback(host string) bool {
@@ -115,19 +117,20 @@ func checkPublic(address netip.Addr) error {
 		public = public && !netip.MustParsePrefix(reserved).Contains(address)
 	}
 	if !public {
-		return fmt.Errorf("%w, as it leads to the private address %s; if you trust it, give it in place of the address that led to it", errForbidden, address)
+		err := fmt.Errorf("the link is %w, because it leads to the private address %s", errForbidden, address)
+		return hint.Add(err, "if you trust that host, give the bundle's URL there directly")
 	}
 	return nil
 }
 
-// checkRedirect keeps a write from turning into a read, or from taking its text to another host.
+// checkRedirect stops a redirect from turning a write into a read, or from sending its body to another host.
 func checkRedirect(request *http.Request, via []*http.Request) error {
 	first := via[0]
 	switch {
 	case len(via) >= 10:
-		return fmt.Errorf("%w after %d redirects", errForbidden, len(via))
+		return fmt.Errorf("the link is %w after %d redirects", errForbidden, len(via))
 	case first.Method != http.MethodGet && (request.Method != first.Method || origin(request.URL) != origin(first.URL)):
-		return fmt.Errorf("the redirect to %s is %w; if the project has moved, use its new address", request.URL.Host, errForbidden)
+		return hint.Add(fmt.Errorf("the redirect to %s is %w", request.URL.Host, errForbidden), "if the project has moved, use its new URL")
 	}
 	// A signed link must not reach the next host.
 	request.Header.Del("Referer")

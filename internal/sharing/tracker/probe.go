@@ -8,10 +8,12 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+
+	"github.com/reprobox/reprobox/internal/base/hint"
 )
 
-// probe asks a host, with no token, which tracker it is and how many of a path's segments are its
-// own. kind is empty, or GitLab where only the second question is open.
+// probe finds out, without a token, which tracker a host runs and how many of the path's segments are its base path. kind is
+// empty, or GitLab if only the base path is unknown.
 func probe(ctx context.Context, site *url.URL, segments []string, kind string) (string, int, error) {
 	type guess struct {
 		kind, path string
@@ -31,32 +33,32 @@ func probe(ctx context.Context, site *url.URL, segments []string, kind string) (
 	}
 	asker := &api{site: site}
 	for _, guess := range guesses {
-		response, err := asker.send(ctx, request{method: http.MethodGet, url: under(site, segments[:guess.depth]).String() + guess.path, probe: true})
+		response, err := asker.send(ctx, request{method: http.MethodGet, url: withPath(site, segments[:guess.depth]).String() + guess.path, probe: true})
 		if err != nil {
 			return "", 0, fmt.Errorf("asking %s which tracker it is: %w", site.Host, err)
 		}
-		found := answersAs(guess.kind, response)
+		found := respondsLike(guess.kind, response)
 		_ = response.Body.Close()
 		if found {
 			return guess.kind, guess.depth, nil
 		}
 	}
 	if kind == "" {
-		return "", 0, fmt.Errorf("cannot tell which tracker %s is; set REPROBOX_TRACKER to github, gitlab, jira or gitea", site.Host)
+		return "", 0, hint.Add(fmt.Errorf("cannot tell which tracker %s is", site.Host), "set REPROBOX_TRACKER to github, gitlab, jira or gitea")
 	}
 	return kind, 0, nil
 }
 
-// answersAs knows each tracker by its answer, also where it refuses everyone who has not signed in.
-func answersAs(kind string, response *http.Response) bool {
-	var said struct{ Version, Message string }
-	_ = json.NewDecoder(io.LimitReader(response.Body, 1<<16)).Decode(&said)
+// respondsLike reports whether a response comes from a tracker of the given kind, even one that refuses anonymous users.
+func respondsLike(kind string, response *http.Response) bool {
+	var body struct{ Version, Message string }
+	_ = json.NewDecoder(io.LimitReader(response.Body, 1<<16)).Decode(&body)
 	switch kind {
 	case GitHub:
 		return response.Header.Get("X-GitHub-Enterprise-Version") != "" || response.Header.Get("X-GitHub-Request-Id") != ""
 	case Gitea:
-		return said.Version != "" || strings.Contains(said.Message, "signed in user")
+		return body.Version != "" || strings.Contains(body.Message, "signed in user")
 	default:
-		return said.Version != "" || said.Message == "401 Unauthorized"
+		return body.Version != "" || body.Message == "401 Unauthorized"
 	}
 }

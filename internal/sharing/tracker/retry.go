@@ -13,31 +13,32 @@ import (
 	"strings"
 	"time"
 
+	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/internal/base/retry"
 )
 
-// limits hold for each request.
+// limits apply to each request.
 var limits = retry.Limits{Attempts: 5, TotalWait: 3 * time.Minute}
 
-// errLanded ends a write whose answer was lost, and which reading has found.
-var errLanded = errors.New("the write has landed")
+// errAlreadyApplied stops the retries of a write whose response was lost, but which has taken effect.
+var errAlreadyApplied = errors.New("the write has already taken effect")
 
 // send makes a request until it succeeds, fails for good or has used up its attempts.
 func (a *api) send(ctx context.Context, r request) (*http.Response, error) {
 	var response *http.Response
 	err := retry.Do(ctx, limits, func(attempt int) (err error) {
 		backoff := time.Second << (attempt - 1)
-		response, err = a.attempt(ctx, r) //nolint:bodyclose // judge closes a failure's body, and the caller a success's
+		response, err = a.attempt(ctx, r) //nolint:bodyclose // classify closes a failure's body, and the caller a success's
 		if err != nil {
-			return r.unanswered(ctx, err, backoff)
+			return r.transportError(ctx, err, backoff)
 		}
-		return a.judge(r, response, backoff)
+		return a.classify(r, response, backoff)
 	})
 	if spent, ok := errors.AsType[*retry.Exhausted](err); ok {
 		if spent.Attempts < limits.Attempts {
-			return nil, fmt.Errorf("%w; try again in %s", spent.Err, spent.Wait.Round(time.Second))
+			return nil, hint.Add(spent.Err, "try again in %s", spent.Wait.Round(time.Second))
 		}
-		return nil, fmt.Errorf("%w (tried %d times)", spent.Err, spent.Attempts)
+		return nil, fmt.Errorf("tried %d times: %w", spent.Attempts, spent.Err)
 	}
 	if err != nil {
 		return nil, err
@@ -45,20 +46,20 @@ func (a *api) send(ctx context.Context, r request) (*http.Response, error) {
 	return response, nil
 }
 
-// unanswered returns the error of an attempt that got no answer.
-func (r request) unanswered(ctx context.Context, err error, backoff time.Duration) error {
-	// The address of a download may hold a signature.
+// transportError returns the error for an attempt that got no response.
+func (r request) transportError(ctx context.Context, err error, backoff time.Duration) error {
+	// Drop the URL from the error, because a download's URL may contain a signature.
 	if wrapper, ok := errors.AsType[*url.Error](err); ok {
 		err = wrapper.Err
 	}
-	if ctx.Err() != nil || !mayPass(err) {
+	if ctx.Err() != nil || !isTransient(err) {
 		return err
 	}
-	return r.mayHaveLanded(err, backoff)
+	return r.retryUnlessApplied(err, backoff)
 }
 
-// judge returns the error of an attempt that got an answer, or nil if the caller is to have that answer.
-func (a *api) judge(r request, response *http.Response, backoff time.Duration) error {
+// classify returns the error for a response, or nil if the response should be returned to the caller.
+func (a *api) classify(r request, response *http.Response, backoff time.Duration) error {
 	outage := slices.Contains([]int{408, 500, 502, 503, 504}, response.StatusCode)
 	if response.StatusCode < 300 || r.probe && !outage && response.StatusCode != http.StatusTooManyRequests {
 		return nil
@@ -67,37 +68,37 @@ func (a *api) judge(r request, response *http.Response, backoff time.Duration) e
 	wait := retryAfter(response.Header, answer, backoff)
 	switch {
 	case outage:
-		return r.mayHaveLanded(answer, wait)
+		return r.retryUnlessApplied(answer, wait)
 	case answer.limited:
 		return &retry.Temporary{Err: answer, Wait: wait}
 	}
 	return answer
 }
 
-// mayHaveLanded marks a failure as temporary, and has a write repeated only once reading shows that it took no effect.
-func (r request) mayHaveLanded(failure error, wait time.Duration) error {
+// retryUnlessApplied marks a failure as temporary. A write is repeated only after a check shows that it did not take effect.
+func (r request) retryUnlessApplied(failure error, wait time.Duration) error {
 	temporary := &retry.Temporary{Err: failure, Wait: wait}
-	if r.landed == nil {
+	if r.wasApplied == nil {
 		return temporary
 	}
 	temporary.Check = func() error {
-		landed, err := r.landed()
+		wasApplied, err := r.wasApplied()
 		switch {
 		case err != nil:
-			return fmt.Errorf("%s; it may have arrived all the same, so it was not repeated (%w)", failure.Error(), unclassified{err})
-		case landed:
-			return errLanded
+			return fmt.Errorf("%s; the request may have arrived anyway, so it was not repeated: %w", failure.Error(), opaqueError{err})
+		case wasApplied:
+			return errAlreadyApplied
 		}
 		return nil
 	}
 	return temporary
 }
 
-// unclassified keeps a failed check from passing for the tracker's refusal of the write.
-type unclassified struct{ error }
+// opaqueError hides a failed check's status, so that it is not mistaken for the tracker's refusal of the write.
+type opaqueError struct{ error }
 
-// mayPass tells a broken connection from a host that is not there or not to be trusted.
-func mayPass(err error) bool {
+// isTransient distinguishes a broken connection from a host that is unreachable or fails the TLS checks.
+func isTransient(err error) bool {
 	if dial, ok := errors.AsType[*net.OpError](err); ok && dial.Op == "dial" {
 		return false
 	}
@@ -110,7 +111,7 @@ func retryAfter(header http.Header, answer *statusError, otherwise time.Duration
 	if seconds, err := strconv.ParseUint(header.Get("Retry-After"), 10, 31); err == nil {
 		return time.Duration(seconds) * time.Second
 	}
-	// The server's own clock says how far off its times are.
+	// Measure the server's timestamps against its own clock, which may differ from this machine's.
 	now, err := http.ParseTime(header.Get("Date"))
 	if err != nil {
 		now = time.Now()

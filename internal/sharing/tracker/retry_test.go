@@ -11,26 +11,26 @@ import (
 )
 
 func TestSend(t *testing.T) {
-	landed := func() (bool, error) { return true, nil }
+	wasApplied := func() (bool, error) { return true, nil }
 	lost := func() (bool, error) { return false, nil }
 	unreadable := func() (bool, error) { return false, &statusError{status: http.StatusNotFound} }
 	for _, c := range []struct {
 		name       string
-		statuses   []int // those of the requests that are expected
+		statuses   []int // the status for each expected request
 		retryAfter string
-		landed     check
+		wasApplied writeCheck
 		want       string
 	}{
-		{"an outage passes", []int{503, 200}, "0", nil, "<nil>"},
-		{"an outage lasts", []int{500, 502, 503, 504, 502}, "0", nil, "502 Bad Gateway (tried 5 times)"},
+		{"a short outage", []int{503, 200}, "0", nil, "<nil>"},
+		{"a long outage", []int{500, 502, 503, 504, 502}, "0", nil, "tried 5 times: 502 Bad Gateway"},
 		{"a refusal", []int{422}, "0", nil, "422 Unprocessable Entity"},
-		{"a long rate limit", []int{429}, "3600", nil, "429 Too Many Requests; try again in 1h0m0s"},
-		{"a rate limit needs no check", []int{429, 201}, "0", landed, "<nil>"},
-		{"a write that landed", []int{502}, "0", landed, errLanded.Error()},
+		{"a long rate limit", []int{429}, "3600", nil, "429 Too Many Requests\nhint: try again in 1h0m0s"},
+		{"a rate limit needs no check", []int{429, 201}, "0", wasApplied, "<nil>"},
+		{"a write that took effect", []int{502}, "0", wasApplied, errAlreadyApplied.Error()},
 		{"a write that was lost", []int{502, 201}, "0", lost, "<nil>"},
 		{
 			"a write that cannot be checked", []int{502}, "0", unreadable,
-			"502 Bad Gateway; it may have arrived all the same, so it was not repeated (404 Not Found)",
+			"502 Bad Gateway; the request may have arrived anyway, so it was not repeated: 404 Not Found",
 		},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -41,12 +41,12 @@ func TestSend(t *testing.T) {
 			}))
 			defer server.Close()
 			site, _ := url.Parse(server.URL)
-			_, err := (&api{site: site}).call(t.Context(), request{method: http.MethodPost, url: server.URL, landed: c.landed}, nil)
+			_, err := (&api{site: site}).call(t.Context(), request{method: http.MethodPost, url: server.URL, wasApplied: c.wasApplied}, nil)
 			if fmt.Sprint(err) != c.want || int(requests.Load()) != len(c.statuses) {
 				t.Errorf("got %q after %d requests, want %q after %d", err, requests.Load(), c.want, len(c.statuses))
 			}
-			if _, failedCheck := errors.AsType[unclassified](err); failedCheck && Refused(err) {
-				t.Error("the failed check passes for a refusal of the write")
+			if _, failedCheck := errors.AsType[opaqueError](err); failedCheck && Refused(err) {
+				t.Error("the failed check is treated as a refusal of the write")
 			}
 		})
 	}

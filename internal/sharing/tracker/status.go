@@ -10,13 +10,16 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/reprobox/reprobox/internal/base/hint"
 )
 
-// statusError is an answer that is not a success.
+// statusError is a response with an error status.
 type statusError struct {
-	status       int
-	text, advice string
-	limited      bool
+	status  int
+	text    string
+	hints   []string
+	limited bool
 }
 
 func (e *statusError) Error() string {
@@ -24,14 +27,14 @@ func (e *statusError) Error() string {
 	if e.text != "" {
 		text += ": " + e.text
 	}
-	if e.advice != "" {
-		text += "; " + e.advice
+	for _, advice := range e.hints {
+		text += "\n" + hint.Prefix + advice
 	}
 	return text
 }
 
-// Refused reports whether the tracker turned a request down for good: it is not allowed, too
-// large or of the wrong kind. A bad token, a rate limit and an outage are not refusals.
+// Refused reports whether the tracker rejected a request permanently: it is not allowed, too large or of the wrong kind.
+// A bad token, a rate limit and an outage are not refusals.
 func Refused(err error) bool { return hasStatus(err, 400, 403, 404, 405, 413, 415, 422) }
 
 func hasStatus(err error, statuses ...int) bool {
@@ -39,7 +42,7 @@ func hasStatus(err error, statuses ...int) bool {
 	return ok && !answer.limited && slices.Contains(statuses, answer.status)
 }
 
-// explain reads an answer that is not a success, and adds what the user can do about it.
+// explain turns an error response into a statusError, with hints on what the user can do.
 func (a *api) explain(r request, response *http.Response) *statusError {
 	defer response.Body.Close()
 	answer := &statusError{status: response.StatusCode, text: messageOf(response.Body)}
@@ -49,36 +52,36 @@ func (a *api) explain(r request, response *http.Response) *statusError {
 	switch {
 	case r.anonymous || a.token.advice == "":
 	case a.token.header == "" && answer.limited:
-		answer.advice = "a token raises the limit: " + a.token.advice
+		answer.hints = []string{"to raise the limit with a token, " + a.token.advice}
 	case a.token.header == "" && denied:
-		answer.advice = "if it is private, " + a.token.advice
+		answer.hints = []string{"if the project is private, " + a.token.advice}
 	case answer.status == http.StatusUnauthorized:
-		answer.advice = "the token from " + a.token.from + " was not accepted: " + a.token.advice
+		answer.hints = []string{"the token from " + a.token.from + " was not accepted: " + a.token.advice}
 	case denied && !answer.limited:
-		answer.advice = "check that the token from " + a.token.from + " has access"
+		answer.hints = []string{"check that the token from " + a.token.from + " has access"}
 	}
-	if hint := a.tokenHint(r); denied && !answer.limited && hint != "" {
-		answer.advice = strings.TrimPrefix(answer.advice+". "+hint, ". ")
+	if advice := a.tokenHint(r); denied && !answer.limited && advice != "" {
+		answer.hints = append(answer.hints, advice)
 	}
 	return answer
 }
 
-// tokenHint names a kind of token that a tracker refuses without saying why, or returns "".
+// tokenHint returns advice for a kind of token that the tracker refuses without giving a reason, or "".
 func (a *api) tokenHint(r request) string {
 	switch {
 	case a.token.header == "":
 	case kindOfHost(a.site.Host) == Jira && strings.HasPrefix(a.base, a.site.String()):
-		return "A token with scopes also needs JIRA_CLOUD_ID, which " + a.site.String() + "/_edge/tenant_info shows"
+		return "for a token with scopes, also set JIRA_CLOUD_ID, which " + a.site.String() + "/_edge/tenant_info shows"
 	case r.stream && strings.HasPrefix(a.token.header, "Bearer github_pat_"):
-		return "GitHub gives a private repository's attachments to no fine-grained token: use a classic one, or download the file in a browser"
+		return "use a classic token or download the file in a browser: a fine-grained token cannot read a private repository's attachments"
 	case r.method != http.MethodGet && strings.HasPrefix(a.token.header, "Bearer github_pat_"):
-		return "A fine-grained token cannot write to a repository of which you are no member, whatever its permissions: " +
-			"use `gh auth login`, or a classic token with the scope public_repo"
+		return "use `gh auth login`, or a classic token with the scope public_repo: " +
+			"a fine-grained token cannot write to a repository unless you are a member, whatever its permissions"
 	}
 	return ""
 }
 
-// messageOf returns what a tracker's error says, as one short and printable line.
+// messageOf returns the message in a tracker's error response, as one short, printable line.
 func messageOf(body io.Reader) string {
 	var document map[string]any
 	_ = json.NewDecoder(body).Decode(&document)

@@ -17,7 +17,7 @@ func TestAScopedJiraTokenGoesThroughTheGateway(t *testing.T) {
 	t.Setenv("JIRA_EMAIL", "someone@example.org")
 	for cloud, base := range map[string]string{"": "https://thing.atlassian.net", "c-1": "https://api.atlassian.com/ex/jira/c-1"} {
 		t.Setenv("JIRA_CLOUD_ID", cloud)
-		c, err := Open(t.Context(), "https://thing.atlassian.net/browse/KEY-1") // such an address takes no request
+		c, err := Open(t.Context(), "https://thing.atlassian.net/browse/KEY-1") // this URL needs no request
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -25,8 +25,8 @@ func TestAScopedJiraTokenGoesThroughTheGateway(t *testing.T) {
 		if c.api.base != base+"/rest/api/2" || link != c.api.base+"/attachment/content/7" {
 			t.Errorf("with %q, the API is at %s and an attachment at %s", cloud, c.api.base, link)
 		}
-		if said := refusal(c.api, request{}, http.StatusUnauthorized); strings.Contains(said, "JIRA_CLOUD_ID") != (cloud == "") {
-			t.Errorf("with %q: %s", cloud, said)
+		if message := refusal(c.api, request{}, http.StatusUnauthorized); strings.Contains(message, "JIRA_CLOUD_ID") != (cloud == "") {
+			t.Errorf("with %q: %s", cloud, message)
 		}
 	}
 }
@@ -36,11 +36,11 @@ func TestAFineGrainedTokenIsNamedWhereAnAttachmentOrACommentIsRefused(t *testing
 	for secret, named := range map[string]bool{"github_pat_1": true, "ghp_1": false} {
 		a := &api{site: site, token: newToken(GitHub, site, secret, "GH_TOKEN", "set it")}
 		// The first try has no token, and its error is the one that is shown.
-		if said := refusal(a, request{stream: true, anonymous: true}, http.StatusNotFound); strings.Contains(said, "fine-grained") != named {
-			t.Errorf("with %s: %s", secret, said)
+		if message := refusal(a, request{stream: true, anonymous: true}, http.StatusNotFound); strings.Contains(message, "fine-grained") != named {
+			t.Errorf("with %s: %s", secret, message)
 		}
-		if said := refusal(a, request{method: http.MethodPost}, http.StatusForbidden); strings.Contains(said, "public_repo") != named {
-			t.Errorf("with %s: %s", secret, said)
+		if message := refusal(a, request{method: http.MethodPost}, http.StatusForbidden); strings.Contains(message, "public_repo") != named {
+			t.Errorf("with %s: %s", secret, message)
 		}
 	}
 }

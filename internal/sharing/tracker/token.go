@@ -20,22 +20,22 @@ import (
 type token struct {
 	// header is the value of Authorization, or empty if there is no token for the site.
 	header string
-	// from is the variable or the program that gave it.
+	// from names the environment variable or the program that the token came from.
 	from string
-	// advice says how to give a token, and which was withheld.
+	// advice says how to provide a token, and which token was not sent because it is for another host.
 	advice string
 }
 
-// variable is a token's variable and the host that it belongs to.
+// variable is an environment variable that holds a token, and the host that the token is for.
 type variable struct {
 	name string
 	// hosts are the variables that name the host. The first that is set counts.
 	hosts []string
-	// otherwise is the host if none of them is set.
-	otherwise string
+	// defaultHost is the host if none of them is set.
+	defaultHost string
 }
 
-// tokenVariables are those that gh and glab take a token from.
+// tokenVariables are the environment variables that gh and glab read a token from.
 var tokenVariables = []string{
 	"GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN",
 	"GITLAB_TOKEN", "GITLAB_ACCESS_TOKEN", "OAUTH_TOKEN", "CI_JOB_TOKEN",
@@ -49,14 +49,14 @@ func findToken(ctx context.Context, kind string, site *url.URL) token {
 		if secret == "" {
 			continue
 		}
-		host := cmp.Or(firstSet(v.hosts...), v.otherwise)
+		host := cmp.Or(firstSet(v.hosts...), v.defaultHost)
 		if sameHost(host, site) {
 			return newToken(kind, site, secret, v.name, advice)
 		}
 		if host == "" {
-			withheld = fmt.Sprintf(" (%s was not sent, as %s is not set)", v.name, v.hosts[0])
+			withheld = fmt.Sprintf(" (%s was not sent, because %s is not set)", v.name, v.hosts[0])
 		} else {
-			withheld = fmt.Sprintf(" (%s was not sent, as it belongs to %s)", v.name, hostOf(host))
+			withheld = fmt.Sprintf(" (%s was not sent, because it belongs to %s)", v.name, hostOf(host))
 		}
 	}
 	if secret, from := storedToken(ctx, kind, site); secret != "" {
@@ -85,7 +85,7 @@ func variablesOf(kind string, site *url.URL) (variables []variable, advice strin
 		return []variable{{"GITLAB_TOKEN", hosts, "gitlab.com"}, {"GITLAB_ACCESS_TOKEN", hosts, "gitlab.com"}},
 			fmt.Sprintf("set GITLAB_TOKEN and GITLAB_HOST=%s, or run `glab auth login --hostname %[1]s`", site.Host)
 	case Jira:
-		// Jira and Gitea have no one public service, so a token with no host is for the address that the user gave.
+		// Jira and Gitea have no single public service, so a token with no host is for the URL that the user gave.
 		return []variable{{"JIRA_API_TOKEN", []string{"JIRA_URL", "JIRA_SERVER"}, site.Host}},
 			fmt.Sprintf("set JIRA_API_TOKEN and JIRA_URL=%s, with JIRA_EMAIL for Jira Cloud and without it for a personal access token", site)
 	default:
@@ -103,20 +103,20 @@ func newToken(kind string, site *url.URL, secret, from, advice string) token {
 	case kind == Jira && user != "" && !strings.EqualFold(os.Getenv("JIRA_AUTH_TYPE"), "bearer"):
 		return token{"Basic " + base64.StdEncoding.EncodeToString([]byte(user+":"+secret)), from, advice}
 	case kind == Jira && kindOfHost(site.Host) == Jira:
-		return token{advice: "set JIRA_EMAIL, which Jira Cloud needs beside JIRA_API_TOKEN"}
+		return token{advice: "set JIRA_EMAIL, which Jira Cloud needs as well as JIRA_API_TOKEN"}
 	}
 	return token{"Bearer " + secret, from, advice}
 }
 
-// storedToken returns the token that the tracker's own command line keeps for a site.
+// storedToken returns the token that the tracker's own CLI has stored for a site.
 func storedToken(ctx context.Context, kind string, site *url.URL) (secret, from string) {
 	switch kind {
 	case GitHub:
-		return ask(ctx, "gh", "auth", "token", "--hostname", site.Host), "`gh auth token`"
+		return commandOutput(ctx, "gh", "auth", "token", "--hostname", site.Host), "`gh auth token`"
 	case GitLab:
-		secret = ask(ctx, "glab", "config", "get", "token", "--host", site.Host)
-		// For a host that it does not know, glab answers with the token that is set for no host.
-		if secret != "" && site.Host != "gitlab.com" && secret == ask(ctx, "glab", "config", "get", "token", "--host", "unknown.invalid") {
+		secret = commandOutput(ctx, "glab", "config", "get", "token", "--host", site.Host)
+		// For an unknown host, glab returns its default token, which must not be sent there.
+		if secret != "" && site.Host != "gitlab.com" && secret == commandOutput(ctx, "glab", "config", "get", "token", "--host", "unknown.invalid") {
 			return "", ""
 		}
 		return secret, "glab's configuration"
@@ -126,12 +126,12 @@ func storedToken(ctx context.Context, kind string, site *url.URL) (secret, from 
 	return "", ""
 }
 
-// ask returns a program's one word of output, or nothing if it is missing or fails.
-func ask(ctx context.Context, program string, arguments ...string) string {
+// commandOutput returns a program's output if that is a single word, and "" otherwise or if the program fails.
+func commandOutput(ctx context.Context, program string, arguments ...string) string {
 	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
 	defer cancel()
 	command := exec.CommandContext(ctx, program, arguments...)
-	// gh and glab would answer with these variables whatever the host.
+	// gh and glab would return the token in these variables for any host.
 	command.Env = slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
 		return slices.Contains(tokenVariables, strings.ToUpper(name))
@@ -178,7 +178,7 @@ func firstSet(names ...string) string {
 	return ""
 }
 
-// hostOf returns the host and port of an address that may lack its scheme.
+// hostOf returns the host and port of a URL, whose scheme may be omitted.
 func hostOf(address string) string {
 	if !strings.Contains(address, "://") {
 		address = "https://" + address

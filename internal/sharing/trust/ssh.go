@@ -12,10 +12,11 @@ import (
 	"golang.org/x/crypto/ssh/agent"
 
 	"github.com/reprobox/reprobox/bundle"
+	"github.com/reprobox/reprobox/internal/base/hint"
 )
 
-// SigningKey is OwnKey, with an SSH key to sign beside it if the argument or REPROBOX_SSH_KEY names
-// one: a private key's file, the .pub file of a key in the agent, or "agent" for its first key.
+// SigningKey returns OwnKey, plus an SSH key for a second signature if the argument or REPROBOX_SSH_KEY names one: a private
+// key file, the .pub file of a key in ssh-agent, or "agent" for the agent's first key.
 func SigningKey(sshKey string) (*bundle.Key, error) {
 	sshKey = cmp.Or(sshKey, os.Getenv("REPROBOX_SSH_KEY"))
 	key, err := OwnKey()
@@ -51,7 +52,7 @@ func sshSigner(name string) (ssh.Signer, error) {
 func fromAgent(wanted ssh.PublicKey) (ssh.Signer, error) {
 	conn, err := net.Dial("unix", os.Getenv("SSH_AUTH_SOCK"))
 	if err != nil {
-		return nil, errors.New("it needs ssh-agent, and SSH_AUTH_SOCK leads to none")
+		return nil, errors.New("it needs ssh-agent, but no agent is listening on SSH_AUTH_SOCK")
 	}
 	signers, err := agent.NewClient(conn).Signers()
 	for _, signer := range signers {
@@ -60,5 +61,5 @@ func fromAgent(wanted ssh.PublicKey) (ssh.Signer, error) {
 		}
 	}
 	_ = conn.Close()
-	return nil, cmp.Or(err, errors.New("ssh-agent does not hold it; run ssh-add"))
+	return nil, cmp.Or(err, hint.Add(errors.New("ssh-agent does not have this key"), "run ssh-add"))
 }

@@ -1,4 +1,4 @@
-// Package trust keeps the list of signers whose bundles the user runs without full isolation.
+// Package trust keeps the list of signers whose bundles the user may run without a complete sandbox.
 package trust
 
 import (
@@ -16,6 +16,7 @@ import (
 	"github.com/reprobox/reprobox/bundle"
 	"github.com/reprobox/reprobox/internal/base/atomicfile"
 	"github.com/reprobox/reprobox/internal/base/dirs"
+	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/schemas"
 )
 
@@ -53,7 +54,7 @@ func List() (map[string]string, error) {
 	return keys, nil
 }
 
-// Describe returns the user's own key, with the list.
+// Describe returns the user's own key, with the list of trusted keys.
 func Describe() (schemas.Key, error) {
 	key, err := OwnKey()
 	if err != nil {
@@ -74,19 +75,19 @@ func Add(name string, ids []string) error {
 	})
 }
 
-// Remove ends the trust in the key with an ID, or in all keys of a name.
+// Remove stops trusting the key with an ID, or all keys with a name.
 func Remove(idOrName string) error {
 	return change(func(keys map[string]string) error {
 		before := len(keys)
 		maps.DeleteFunc(keys, func(id, name string) bool { return id == idOrName || name == idOrName })
 		if len(keys) == before {
-			return fmt.Errorf("no trusted key is called %s; `reprobox key list` shows them", idOrName)
+			return hint.Add(fmt.Errorf("no trusted key is called %s", idOrName), "run `reprobox key list` to see the trusted keys")
 		}
 		return nil
 	})
 }
 
-// change edits the list, under a lock that keeps other processes' edits.
+// change edits the list under a lock, so that concurrent edits are not lost.
 func change(edit func(keys map[string]string) error) error {
 	file, err := listFile()
 	if err == nil {
@@ -111,8 +112,8 @@ func change(edit func(keys map[string]string) error) error {
 	return atomicfile.WriteBytes(file, 0o600, data)
 }
 
-// Mark names the trusted among a bundle's signers and its receipts', and reports whether the bundle has one.
-// Trust follows the code: whoever has only shrunk a stranger's bundle does not count as its trusted signer.
+// Mark sets Trusted on the trusted signers of a bundle and of its receipts, and reports whether the bundle has a trusted signer.
+// Trust depends on who wrote the code: a trusted user who only shrank an untrusted bundle does not count.
 func Mark(in *schemas.Inspection) (bool, error) {
 	keys, err := List()
 	if err != nil {
@@ -140,7 +141,7 @@ func Mark(in *schemas.Inspection) (bool, error) {
 	return trusted, nil
 }
 
-// Authors returns the signers of each bundle that one descends from. Those of a parent that is only named are unknown.
+// Authors returns the signers of each bundle that d was derived from. A parent with no recorded signers gives one empty list.
 func Authors(d schemas.Description) [][]string {
 	if d.Parent != "" && len(d.Authors) == 0 {
 		return [][]string{{}}

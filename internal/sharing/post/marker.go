@@ -11,20 +11,20 @@ import (
 	"github.com/reprobox/reprobox/internal/sharing/tracker"
 )
 
-// mark is a post's last line, which says what the post is about and what stands right above the line.
-// It has only letters, digits and spaces, which every markup and every conversion leaves alone.
-type mark struct {
+// marker is a post's last line. It identifies the bundle and says how it is delivered directly above that line.
+// It has only letters, digits and spaces, which no markup or conversion changes.
+type marker struct {
 	digest, key, delivery string
-	// draft marks a new issue's first text, which lacks its address and any upload.
+	// draft marks the first version of a new issue's text, which does not yet have the issue's URL or any upload.
 	draft bool
 }
 
-// noBundle is the digest in the mark of a post that is about an issue's text.
+// noBundle is the digest in the marker of a post about an issue's text, with no bundle.
 var noBundle = "sha256:" + strings.Repeat("0", 2*sha256.Size)
 
-var markPattern = regexp.MustCompile(`^reprobox v1 sha256 ([0-9a-f]+) key (\w+) via ([a-z]+)( draft)?$`)
+var markerPattern = regexp.MustCompile(`^reprobox v1 sha256 ([0-9a-f]+) key (\w+) via ([a-z]+)( draft)?$`)
 
-// keyOf returns a request's key as a mark holds it.
+// keyOf returns a request's key in the form that a marker uses.
 func keyOf(key string) string {
 	switch {
 	case key == "":
@@ -35,7 +35,7 @@ func keyOf(key string) string {
 	return key
 }
 
-func (m mark) line(markup string) string {
+func (m marker) line(markup string) string {
 	line := fmt.Sprintf("reprobox v1 sha256 %s key %s via %s", strings.TrimPrefix(m.digest, "sha256:"), m.key, m.delivery)
 	if m.draft {
 		line += " draft"
@@ -43,7 +43,7 @@ func (m mark) line(markup string) string {
 	return hidden(markup, line)
 }
 
-// hidden hides a line in Markdown. Jira has no way to.
+// hidden wraps a line in an HTML comment. Jira's markup has no comments, so there the line stays visible.
 func hidden(markup, line string) string {
 	if markup == tracker.JiraMarkup {
 		return line
@@ -51,30 +51,30 @@ func hidden(markup, line string) string {
 	return "<!-- " + line + " -->"
 }
 
-func parseMark(markup, line string) (mark, bool) {
+func parseMarker(markup, line string) (marker, bool) {
 	line = strings.TrimRight(line, " \t")
-	match := markPattern.FindStringSubmatch(strings.TrimSuffix(strings.TrimPrefix(line, "<!-- "), " -->"))
+	match := markerPattern.FindStringSubmatch(strings.TrimSuffix(strings.TrimPrefix(line, "<!-- "), " -->"))
 	if match == nil || len(match[1]) != 2*sha256.Size {
-		return mark{}, false
+		return marker{}, false
 	}
-	found := mark{digest: "sha256:" + match[1], key: match[2], delivery: match[3], draft: match[4] != ""}
+	found := marker{digest: "sha256:" + match[1], key: match[2], delivery: match[3], draft: match[4] != ""}
 	return found, found.line(markup) == line
 }
 
-// IsMarked reports whether reprobox has written a post.
+// IsMarked reports whether a post has reprobox's marker.
 func IsMarked(markup, body string) bool {
 	_, marked := split(markup, body)
 	return marked
 }
 
-// markedPost is a post's mark, and the text above and below it.
+// markedPost is a post's marker, and the text above and below it.
 type markedPost struct {
-	mark
+	marker
 	above, below string
 }
 
-// split finds a post's mark. The last line counts, since nothing in a report can come after the
-// real mark. If someone has added text, the last mark in the prose counts.
+// split finds a post's marker. A marker on the last line always counts, since no part of a report can follow the real marker.
+// If someone has appended text, the last marker outside code and quotes counts.
 func split(markup, body string) (markedPost, bool) {
 	body = normalize(body)
 	if !strings.Contains(body, "reprobox v1 ") {
@@ -82,16 +82,16 @@ func split(markup, body string) (markedPost, bool) {
 	}
 	lines, prose := strings.Split(body, "\n"), strings.Split(syntaxOf(markup).prose(body), "\n")
 	for i, line := range slices.Backward(lines) {
-		found, isMark := parseMark(markup, line)
+		found, isMark := parseMarker(markup, line)
 		inProse := strings.TrimSpace(prose[i]) != ""
 		if isMark && (inProse || i == len(lines)-1) {
-			return markedPost{mark: found, above: strings.Join(lines[:i], "\n"), below: strings.Join(lines[i+1:], "\n")}, true
+			return markedPost{marker: found, above: strings.Join(lines[:i], "\n"), below: strings.Join(lines[i+1:], "\n")}, true
 		}
 	}
 	return markedPost{}, false
 }
 
-// normalize undoes the line ends and the trailing space that editing in a browser brings.
+// normalize undoes the changes to line endings and trailing space that editing in a browser makes.
 func normalize(text string) string {
 	return strings.TrimRight(textfile.LineEnds.Replace(text), " \t\n")
 }
