@@ -1,7 +1,7 @@
 import pytest
 from IPython.core.inputtransformer2 import TransformerManager
 
-from reprobox._running._translate import translate
+from reprobox._parsing._translate import translate
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ import (
 
 // helperFiles hold the Python package's self-contained functions, which an export can embed.
 var helperFiles = []string{
-	"_running/_standalone.py", "_running/_scripts.py", "_running/_hosts.py",
+	"_running/_standalone.py", "_scripts.py", "_running/_hosts.py",
 	"_synthetic/_random.py", "_synthetic/_synth.py", "_synthetic/_synth_constraints.py", "_synthetic/_synth_files.py", "_synthetic/_synth_models.py",
 	"_probing/_expect.py", "_probing/_values.py", "_probing/_cost.py",
 }

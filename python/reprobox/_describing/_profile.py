@@ -12,16 +12,13 @@ import math
 import os
 import random
 import re
-import time
-from typing import Any, Callable, Container, Dict, Iterable, Iterator, List, Sequence
+from typing import Any, Iterator, Sequence
 
 from .._synthetic import _synth
-from . import _dates, _headers, _plain, _profile_constraints, _ranges, _rounding
+from . import _dates, _headers, _plain, _profile_arrays, _profile_constraints
 from ._plain import spread
+from ._profile_base import BaseProfiler, Part, Parts, Table, scaled
 from ._ranges import MIN_FOR_RANGE
-
-Part = Dict[str, Any]
-Parts = List[Part]
 
 # Readers give these spellings a meaning, so they are syntax rather than data.
 _SPELLINGS = frozenset("|#n/a|-|-inf|.|<na>|?|false|inf|n/a|na|nan|nat|none|null|true".split("|"))
@@ -29,68 +26,10 @@ _EXTENSION = re.compile(r"\.(jpe?g|png|bmp|gif|tiff?|webp|np[yz]|csv|txt|json|pa
 _MAX_DEPTH = 12
 _MAX_FIELDS = 200
 _MAX_PLACES = 64
-_MAX_STRINGS = 2_000_000
-_MAX_QUICK_STRINGS = 20_000
 
 
-class TooSlow(Exception):
-    """A quick description has run out of time."""
-
-
-def scaled(parts: Parts, total: int) -> Parts:
-    """Stretch the counts of a sample to those of the whole."""
-    seen = sum(part["count"] for part in parts)
-    if 0 < seen < total:
-        counts = [part["count"] * total // seen for part in parts]
-        counts[counts.index(max(counts))] += total - sum(counts)
-        for part, count in zip(parts, counts):
-            _stretch(part, count)
-    return parts
-
-
-def _stretch(part: Part, count: int) -> None:
-    """Set a part's count, with those of its columns if it is a list of records."""
-    if part.get("distinct") == part["count"] > 1:
-        part["distinct"] = count
-    if part["type"] == "record":
-        _stretch(part["of"], count)
-    elif part["type"] in ("dict", "list", "tuple") and part["count"]:
-        for column in part.get("places") or [parts for _, parts in part.get("fields", ())]:
-            scaled(column, sum(each["count"] for each in column) * count // part["count"])
-    part["count"] = count
-
-
-class Profiler:
+class Profiler(BaseProfiler):
     """Describes the inputs of one piece of code, so that their keys still join."""
-
-    def __init__(
-        self, literals: Iterable[str], words: Container[str], limit: int, limits: _rounding.Limits | None = None
-    ) -> None:
-        """Look at no more than about `limit` objects in a column. The literals, words and limits are the code's."""
-        self.literals, self.words = set(literals), words
-        self.limit = limit
-        #: The thread's time at which to give up. With one, the description is quick, and samples everything.
-        self.deadline: float | None = None
-        #: Strings that were seen in the data and are in no recipe.
-        self.strings: set[str] = set()
-        #: The names of fields that are in a recipe because they are a table's own.
-        self.headers: set[str] = set()
-        self.pools = 0
-        self.ranges = _ranges.Ranges(limits or _rounding.Limits())
-        self._keys = _ranges.Keys()
-        self._above: list[str] = []
-        self._tables: list[tuple[Part, Callable[[], _profile_constraints.Table]]] | None = None
-
-    @property
-    def is_quick(self) -> bool:
-        return self.deadline is not None
-
-    def has_time(self, seconds: float) -> bool:
-        return self.deadline is None or time.thread_time() + seconds <= self.deadline
-
-    def check_time(self) -> None:
-        if not self.has_time(0):
-            raise TooSlow
 
     @contextlib.contextmanager
     def constraining(self) -> Iterator[None]:
@@ -109,24 +48,7 @@ class Profiler:
         finally:
             self._tables = outer
 
-    def constrain(self, recipe: Part, table: Callable[[], _profile_constraints.Table]) -> None:
-        if self._tables is not None:
-            self._tables.append((recipe, table))
-
-    def saw(self, strings: Iterable[str]) -> None:
-        if self.is_quick and len(self.strings) < _MAX_QUICK_STRINGS:
-            self.strings.update(each[:200] for each in strings)
-        elif not self.is_quick and len(self.strings) < _MAX_STRINGS:
-            self.strings.update(strings)
-
-    def write_strings(self, path: str) -> None:
-        """Write the strings that were seen, for capture to find out whether a message quotes one."""
-        descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)
-        with open(descriptor, "w", encoding="utf-8", errors="replace") as file:
-            file.writelines(f"{each}\n" for each in self.strings)
-
     def parts(self, values: Sequence[Any]) -> Parts:
-        """Describe values of any types: a column, a list's items, or a single value in a list."""
         self.check_time()
         by_type = collections.defaultdict(list)
         for value in values if len(values) <= self.limit else map(values.__getitem__, spread(len(values), self.limit)):
@@ -160,8 +82,6 @@ class Profiler:
             return [self._lists(kind, values)]
         if kind == "dict":
             return [self._dicts(values)]
-        from . import _profile_arrays
-
         return _profile_arrays.describe(self, kind, [_plain.of_library(value) for value in values])
 
     def _texts(self, values: list[Any]) -> list[str]:
@@ -187,32 +107,6 @@ class Profiler:
         form, times = _dates.parse(cells)
         dates = self.numbers("datetime", [times[cell] for cell in cells if cell in times], format=form)
         return dates + self.text([cell for cell in cells if cell not in times])
-
-    def numbers(self, kind: str, values: list[Any], **form: Any) -> Parts:
-        """Describe numbers or times. `form` has the fields that say how they are written."""
-        finite = [value for value in values if math.isfinite(value)] if kind in ("float", "decimal") else values
-        odd = collections.Counter(str(value) for value in values if len(finite) < len(values) and value - value != 0)
-        parts: Parts = [{"type": "special", "count": count, "value": name} for name, count in odd.items()]
-        if finite:
-            counts = collections.Counter(finite)
-            parts.append(self.number_part(kind, len(finite), min(counts), max(counts), counts, len(counts)))
-            parts[-1].update(form)
-            if len(counts) > 2 and finite == sorted(finite):
-                parts[-1]["sorted"] = True
-        return parts
-
-    def number_part(self, kind: str, count: int, low: float, high: float, counts: dict[Any, int], seen: int) -> Part:
-        """Describe finite numbers, of which a sample had `seen` different ones. `counts` is empty if those are many."""
-        part: Part = {"type": kind, "count": count}
-        whole = bool(counts) and all(value == int(value) for value in counts)
-        if whole or 0 < len(counts) <= count // 2:
-            part.update(distinct=len(counts), rarest=min(counts.values()))
-        if kind in ("datetime", "date"):
-            part["step"] = _dates.step(counts)
-        if whole and kind != "bool":
-            part["whole"] = True
-        self.ranges.add(part, low, high, counts, seen, in_sequence=self._above[-1:] in (["array"], ["list"]))
-        return part
 
     def text(self, values: Sequence[str]) -> Parts:
         counts = collections.Counter(values)
@@ -319,11 +213,11 @@ class Profiler:
         return {key: names[key] for key in uses if key in names}
 
 
-def _table_of_records(part: Part, keys: list[str], records: list[dict[str, Any]]) -> _profile_constraints.Table:
+def _table_of_records(part: Part, keys: list[str], records: list[dict[str, Any]]) -> Table:
     def cells(at: int, rows: Sequence[int]) -> list[Any]:
         return [records[row].get(keys[at]) for row in rows]
 
-    return _profile_constraints.Table(keys, [parts for _, parts in part["fields"]], part["count"], len(records), cells)
+    return Table(keys, [parts for _, parts in part["fields"]], part["count"], len(records), cells)
 
 
 def summary(parts: Parts) -> str:

@@ -9,8 +9,7 @@ from typing import Any, Sequence
 
 from ._later import owns_memory
 from ._plain import dtype_name, home, label, loaded, spread
-from ._profile import Part, Parts, Profiler, TooSlow, scaled
-from ._profile_constraints import Table
+from ._profile_base import BaseProfiler, Part, Parts, Table, TooSlow, scaled
 from ._ranges import MIN_FOR_RANGE
 
 _FEW_COLUMNS = 32
@@ -21,7 +20,7 @@ _QUICKLY_EXACT = 1 << 16
 _QUICKLY_READ = 1 << 18
 
 
-def describe(profiler: Profiler, kind: str, values: list[Any]) -> Parts:
+def describe(profiler: BaseProfiler, kind: str, values: list[Any]) -> Parts:
     if kind == "array":
         groups = collections.defaultdict(list)
         for value in values:
@@ -63,7 +62,7 @@ def to_numpy(value: Any) -> Any:
     return loaded("numpy").asarray(value)
 
 
-def _arrays(profiler: Profiler, values: list[Any]) -> Part:
+def _arrays(profiler: BaseProfiler, values: list[Any]) -> Part:
     part: Part = dict(traits(values[0]), type="array", count=len(values))
     part["shapes"] = list(collections.Counter(tuple(map(int, value.shape)) for value in values).items())
     total = sum(math.prod(shape) * n for shape, n in part["shapes"])
@@ -89,7 +88,7 @@ def _arrays(profiler: Profiler, values: list[Any]) -> Part:
     return part
 
 
-def _may_read(profiler: Profiler, part: Part, value: Any) -> bool:
+def _may_read(profiler: BaseProfiler, part: Part, value: Any) -> bool:
     # After a failed assertion on a GPU, reading a tensor raises. It would also wait for the device.
     if not part.get("device", "cpu").startswith("cpu") or getattr(value, "is_sparse", False):
         return False
@@ -100,7 +99,7 @@ def _may_read(profiler: Profiler, part: Part, value: Any) -> bool:
     return part["library"] == "numpy" and owns_memory(value)
 
 
-def flat(profiler: Profiler, array: Any) -> Parts:
+def flat(profiler: BaseProfiler, array: Any) -> Parts:
     """Describe the elements of a numpy array."""
     profiler.check_time()
     np, total = loaded("numpy"), int(array.size)
@@ -145,13 +144,13 @@ def _counts(values: Any) -> dict[Any, int]:
     return dict(zip(ordered[starts].tolist(), np.diff(starts, append=len(ordered)).tolist()))
 
 
-def _some_rows(profiler: Profiler, values: Any) -> Any:
+def _some_rows(profiler: BaseProfiler, values: Any) -> Any:
     """Return a Series or an index, or for a quick description a sample of it."""
     is_long = profiler.is_quick and len(values) > profiler.limit
     return values.take(spread(len(values), profiler.limit)) if is_long else values
 
 
-def _column(profiler: Profiler, values: Any, rows: int) -> Part:
+def _column(profiler: BaseProfiler, values: Any, rows: int) -> Part:
     """Describe a Series or one level of an index, which may be a sample of so many rows."""
     dtype = values.dtype
     column: Part = {"name": label(values.name), "dtype": dtype_name(dtype)}
@@ -172,7 +171,7 @@ def _column(profiler: Profiler, values: Any, rows: int) -> Part:
     return dict(column, items=scaled(items, rows))
 
 
-def _indexed(profiler: Profiler, value: Any) -> Part:
+def _indexed(profiler: BaseProfiler, value: Any) -> Part:
     index, rows = value.index, len(value.index)
     if type(index).__name__ == "RangeIndex":
         return {"rows": rows, "index": []}
@@ -184,11 +183,11 @@ def _indexed(profiler: Profiler, value: Any) -> Part:
     return {"rows": rows, "index": levels, "freq": frequency}
 
 
-def _series(profiler: Profiler, series: Any) -> Part:
+def _series(profiler: BaseProfiler, series: Any) -> Part:
     return dict(_indexed(profiler, series), columns=[_column(profiler, series, len(series))])
 
 
-def _frame(profiler: Profiler, frame: Any) -> Part:
+def _frame(profiler: BaseProfiler, frame: Any) -> Part:
     if profiler.is_quick and frame.shape[1] > profiler.limit:
         raise TooSlow
     # A wide table is looked at in fewer rows. The slice also keeps pandas from caching columns in the user's table.
@@ -216,7 +215,7 @@ def _table(part: Part, value: Any) -> Table:
     return Table(names, columns, part["rows"], part["rows"], cells)
 
 
-def _sparse(profiler: Profiler, matrix: Any) -> Part:
+def _sparse(profiler: BaseProfiler, matrix: Any) -> Part:
     has_data = matrix.format in ("csr", "csc", "coo")
     if profiler.is_quick and not has_data:
         raise TooSlow
@@ -225,7 +224,7 @@ def _sparse(profiler: Profiler, matrix: Any) -> Part:
     return dict(part, items=flat(profiler, data), bytes=64 * len(data))
 
 
-def _ragged(profiler: Profiler, tensor: Any) -> Part:
+def _ragged(profiler: BaseProfiler, tensor: Any) -> Part:
     if profiler.is_quick:
         raise TooSlow
     return {"dtype": tensor.dtype.name, "rank": tensor.ragged_rank, "items": profiler.parts([tensor.to_list()])}

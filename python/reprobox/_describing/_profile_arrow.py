@@ -7,8 +7,9 @@ import re
 from typing import Any, Sequence
 
 from .._synthetic._synth import letters
-from . import _headers, _plain, _profile_arrays, _profile_constraints, _settings
-from ._profile import Part, Parts, Profiler, scaled
+from . import _headers, _plain, _profile_arrays, _settings
+from ._profile import Profiler
+from ._profile_base import Part, Parts, Table, scaled
 
 
 def table(path: str, is_parquet: bool, profiler: Profiler) -> Part:
@@ -24,7 +25,7 @@ def table(path: str, is_parquet: bool, profiler: Profiler) -> Part:
     recipe = {"format": "arrow", "parquet": is_parquet, "columns": columns, "pandas": _record(pandas, names, profiler)}
     recipe["summary"] = f"{content.num_rows} rows, {len(columns)} columns"
     items, cells = [each["items"] for each in columns], functools.partial(_cells, content)
-    described = _profile_constraints.Table(content.schema.names, items, content.num_rows, content.num_rows, cells)
+    described = Table(content.schema.names, items, content.num_rows, content.num_rows, cells)
     profiler.constrain(recipe, lambda: described)
     return recipe
 

@@ -8,13 +8,11 @@ from __future__ import annotations
 import collections
 import itertools
 import math
-from typing import TYPE_CHECKING, Any, Callable, Iterator, NamedTuple, Sequence
+from typing import Any, Iterator, Sequence
 
 from .._synthetic._synth_constraints import is_missing
 from . import _plain
-
-if TYPE_CHECKING:
-    from ._profile import Part, Parts, Profiler
+from ._profile_base import BaseProfiler, Part, Parts, Table
 
 _SCALARS = frozenset(
     "bool int float decimal comma amount datetime date timedelta text bytes constant special none na nat".split()
@@ -33,25 +31,13 @@ _QUICK_KEY_COLUMNS = 8
 _MAX_COMPARED_ROWS = 2_000_000
 
 
-class Table(NamedTuple):
-    """A table whose columns have been described."""
-
-    names: Sequence[Any]
-    columns: Sequence[Parts]
-    #: How many rows there are, and how many of them are at hand.
-    rows: int
-    at_hand: int
-    #: Returns a column's cells in some of the rows at hand.
-    cells: Callable[[int, Sequence[int]], list[Any]]
-
-
 def in_memory(names: Sequence[Any], columns: Sequence[Parts], rows: int, cells: Sequence[Sequence[Any]]) -> Table:
     """Make a table of columns that are Python's sequences."""
     at_hand = len(cells[0]) if cells else 0
     return Table(names, columns, rows, at_hand, lambda at, chosen: list(map(cells[at].__getitem__, chosen)))
 
 
-def add(recipe: Part, profiler: Profiler, table: Table) -> None:
+def add(recipe: Part, profiler: BaseProfiler, table: Table) -> None:
     """Give a table's recipe its constraints, if it has any."""
     if len(table.columns) > 1 and table.at_hand > 1:
         for find in (_gaps, _keys):
@@ -74,7 +60,7 @@ def _sample(total: int, limit: int) -> Sequence[int]:
     return range(total) if total <= limit else _plain.spread(total, limit)
 
 
-def _gaps(profiler: Profiler, table: Table) -> Part | None:
+def _gaps(profiler: BaseProfiler, table: Table) -> Part | None:
     """Count the rows by the columns in which they lack a value."""
     columns = [at for at, parts in enumerate(table.columns) if 0 < _present(parts) < table.rows]
     if len(columns) < 2 or len(columns) * table.rows > _MAX_GAP_CELLS:
@@ -112,7 +98,7 @@ def _levels(parts: Parts) -> int:
     return total
 
 
-def _keys(profiler: Profiler, table: Table) -> Part | None:
+def _keys(profiler: BaseProfiler, table: Table) -> Part | None:
     """Find the sets of columns in which no two complete rows agree."""
     if table.rows > _MAX_KEY_ROWS:
         return None
@@ -135,7 +121,7 @@ def _order_in_key(table: Table, at: int) -> tuple[bool, bool]:
     return _present(parts) == table.rows, not any(part.get("sorted") for part in parts)
 
 
-def _candidates(profiler: Profiler, table: Table, is_sample: bool) -> Iterator[tuple[int, ...]]:
+def _candidates(profiler: BaseProfiler, table: Table, is_sample: bool) -> Iterator[tuple[int, ...]]:
     """Yield the sets of columns that the code names first, and then those least likely to be unique by chance."""
     levels = {
         at: _levels(parts) for at, parts in enumerate(table.columns) if all(part["type"] in _SCALARS for part in parts)
@@ -162,7 +148,7 @@ def _candidates(profiler: Profiler, table: Table, is_sample: bool) -> Iterator[t
 class _Rows:
     """Compares rows, the first few before the rest, since most sets of columns soon repeat."""
 
-    def __init__(self, profiler: Profiler, table: Table) -> None:
+    def __init__(self, profiler: BaseProfiler, table: Table) -> None:
         self.chosen = _sample(table.at_hand, profiler.limit if profiler.is_quick else _MAX_COMPARED_ROWS)
         self.compared = 0
         self._profiler, self._table = profiler, table

@@ -15,7 +15,8 @@ from typing import Any, Callable
 
 from .._synthetic._synth import letters
 from . import _headers, _profile_arrow, _profile_constraints, _profile_keras, _profile_models, _profile_torch
-from ._profile import Part, Profiler, scaled, size, summary
+from ._profile import Profiler, size, summary
+from ._profile_base import Part, scaled
 from ._profile_text import TEXT_BYTES, Texts
 from ._settings import Settings
 

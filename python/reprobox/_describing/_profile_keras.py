@@ -8,7 +8,7 @@ import os
 import zipfile
 from typing import Any
 
-from ._profile import Part
+from ._profile_base import Part
 from ._profile_models import describe_tensors
 from ._settings import Settings
 

@@ -10,7 +10,8 @@ from typing import Any, Callable, Iterator, Sequence
 
 from .._synthetic._synth import letters
 from . import _headers
-from ._profile import Part, Profiler
+from ._profile import Profiler
+from ._profile_base import Part
 from ._settings import Settings
 
 _MAX_HEADER = 64 << 20

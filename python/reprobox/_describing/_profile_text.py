@@ -15,7 +15,8 @@ from typing import Any, Iterable, Sequence
 from .._synthetic._synth import letters
 from . import _headers, _profile_constraints
 from ._headers import NUMBER
-from ._profile import Part, Parts, Profiler, scaled
+from ._profile import Profiler
+from ._profile_base import Part, Parts, scaled
 
 TEXT_BYTES = 32 << 20
 _MAX_TITLE_ROWS = 30

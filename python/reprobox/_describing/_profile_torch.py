@@ -14,7 +14,8 @@ from typing import Any, ClassVar
 
 from .._synthetic._synth import letters
 from . import _headers, _settings
-from ._profile import Part, Profiler
+from ._profile import Profiler
+from ._profile_base import Part
 from ._profile_models import describe_tensors
 
 _LEGACY_MAGIC = pickle.dumps(0x1950A86A20F9469CFC6C, 2)

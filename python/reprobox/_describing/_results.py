@@ -8,8 +8,9 @@ import re
 import time
 from typing import Any, Callable, Container, Mapping
 
-from . import _headers, _plain, _profile, _profile_arrays  # noqa: F401 (or the first statement would pay for its import)
+from . import _headers, _plain, _profile
 from ._later import Later
+from ._profile_base import TooSlow
 
 # A quick description may take this long, and this share of its statement's time besides.
 _FREE_SECONDS = 0.005
@@ -51,7 +52,7 @@ class Results:
             for name in facts["names"]:
                 self._later.note(number, name)
                 event["headers"] += _header_of(self._namespace[name], reader)
-                with contextlib.suppress(_profile.TooSlow):
+                with contextlib.suppress(TooSlow):
                     recipe["values"][name] = profiler.parts([self._namespace[name]])
             profiler.ranges.note_lengths(recipe["values"])
         self._events.append(event)

@@ -174,7 +174,7 @@ def _timed_body(tree: ast.Module) -> str | None:
     method, arguments = _uses.magic(tree.body[0].value) or ("", [])
     if method != "run_cell_magic" or arguments[:-1] != ["time", ""]:
         return None
-    from .._running._translate import translate
+    from ._translate import translate
 
     # Its tracebacks number lines from the first line that is not blank.
     body = re.sub(r"\A(?:[ \t]*\n)+", "", arguments[-1])

@@ -17,19 +17,20 @@ import time
 from importlib.machinery import ModuleSpec
 from typing import TYPE_CHECKING, Any, Callable, Iterator
 
+from .. import _scripts
 from .._counting import _counter, _targets
+from .._parsing._translate import translate
 from .._synthetic import _random
 from .._watching import _awaited, _run, _streams, _witness
 from .._watching._journal import Journal, is_failure
 from .._watching._watcher import Watcher
-from . import _deprecations, _hosts, _influence, _offline, _scripts
+from . import _deprecations, _hosts, _influence, _offline
 from ._interpreter import SHELL_NAME, Interpreter
 from ._shell import Shell
 from ._supply import Supply
-from ._translate import translate
 
 if TYPE_CHECKING:
-    from .._probing._probe import Probe
+    from .._watching._probe import Probe
 
 
 def main(folder: str) -> None:
@@ -69,7 +70,10 @@ def main(folder: str) -> None:
     counting = _counter.make_plan(program)
     _watch_others(journal, program, counting)
     counter = _counter.Counter(folder, counting, journal.observe_imports) if counting else None
-    journal.witness.counter = counter
+    if counter is not None:
+        journal.witness.on_exit = counter.end
+    if debug:
+        journal.witness.on_exception = lambda error: _debugger().after(error, folder, debug)
     if program.get("offline"):
         _offline.start()
     if program.get("deprecations"):
@@ -151,7 +155,7 @@ def _debugger() -> Any:
 def _probe_for(program: dict[str, Any], journal: Journal) -> Probe | None:
     if "symptom" not in program:
         return None
-    from .._probing._probe import Probe
+    from .._watching._probe import Probe
 
     if not program["capturing"]:
         _random.fix_seeds()
@@ -209,10 +213,33 @@ def _watch_others(journal: Journal, program: dict[str, Any], counting: dict[str,
         debug=program.get("debug"),
     )
     if "logged" in program:
-        _awaited.end_run_when_logged(journal, program["logged"], len(program["cells"]))
+        _end_run_when_logged(journal, program["logged"], len(program["cells"]))
     if program.get("watch_gpu"):
         _witness.listen()
     _witness.join_pytest()
+
+
+def _end_run_when_logged(journal: Journal, awaited: dict[str, Any], last_cell: int) -> None:
+    """End the process once the awaited exception is logged again, since the program would otherwise keep running.
+
+    If a different exception is logged, wait a little over twice as long as the awaited one took for the reporter.
+    """
+    same, other = (os.path.join(journal.folder, _awaited.marker_name(kind)) for kind in (_awaited.SAME, _awaited.OTHER))
+    wait_seconds = 1 + 2 * awaited.get("seconds", 0)
+
+    def poll() -> None:
+        if journal.cell < last_cell:
+            for marker in (same, other):
+                with contextlib.suppress(FileNotFoundError):
+                    os.remove(marker)
+        elif os.path.exists(same) or (os.path.exists(other) and journal.seconds() > wait_seconds):
+            time.sleep(0.05)  # let the program finish printing its own report
+            if journal.running:
+                journal.end_as("interrupted")
+            journal.write("done")
+            os._exit(0)
+
+    Watcher(poll)
 
 
 def _run_cell(cell: dict[str, Any], interpreter: Interpreter, journal: Journal) -> BaseException | None:

@@ -13,9 +13,9 @@ import types
 from typing import Any, Callable
 
 from .. import _lists
+from .._parsing._translate import translate
 from .._watching._journal import Journal
 from ._interpreter import Interpreter
-from ._translate import translate
 
 _ALIASES = frozenset(["cat", "cp", "ls", "mkdir", "mv", "rm", "rmdir"])
 _FIELD = re.compile(r"\$\$|\{\{|\}\}|\$([^\W\d][\w.]*)|\{([^{}]+)\}")

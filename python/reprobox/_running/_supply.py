@@ -6,7 +6,7 @@ import os
 import re
 from typing import Any, Callable, Iterable
 
-from . import _scripts
+from .. import _scripts
 
 _UNREACHABLE = re.compile(
     r"^(OSError|\w*(Operational|Interface|Database|Connect\w*|Credentials?|Timeout|IO|URL|HTTP)\w*|NotFoundError):|"

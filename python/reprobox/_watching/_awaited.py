@@ -5,18 +5,12 @@ Any of the run's processes may log it, so word of it goes through a file in the 
 
 from __future__ import annotations
 
-import contextlib
 import os
-import time
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from . import _failure, _files
-from ._watcher import Watcher
 
-if TYPE_CHECKING:
-    from ._journal import Journal
-
-_SAME, _OTHER = "same", "other"
+SAME, OTHER = "same", "other"
 
 
 def match(awaited: dict[str, Any], failure: _failure.Record, sources: _failure.Sources) -> str:
@@ -31,7 +25,7 @@ def match(awaited: dict[str, Any], failure: _failure.Record, sources: _failure.S
         is_there = same_raiser or (same_type and not ours)
     if not is_there:
         return ""
-    return _SAME if same_type and same_raiser else _OTHER
+    return SAME if same_type and same_raiser else OTHER
 
 
 def _statements(frames: Any) -> list[tuple[Any, int]]:
@@ -43,25 +37,9 @@ def _raiser(frames: list[_failure.Record]) -> str:
     return str(frames[-1]["function"]) if frames else ""
 
 
+def marker_name(kind: str) -> str:
+    return f"logged-{kind}"
+
+
 def announce(folder: str, kind: str) -> None:
-    _files.append(folder, f"logged-{kind}", b"")
-
-
-def end_run_when_logged(journal: Journal, awaited: dict[str, Any], last_cell: int) -> None:
-    """Watch for the word. After another exception, the awaited one still has the time that it took the reporter."""
-    same, other = (os.path.join(journal.folder, f"logged-{kind}") for kind in (_SAME, _OTHER))
-    patience = 1 + 2 * awaited.get("seconds", 0)
-
-    def look() -> None:
-        if journal.cell < last_cell:
-            for mark in (same, other):
-                with contextlib.suppress(FileNotFoundError):
-                    os.remove(mark)
-        elif os.path.exists(same) or (os.path.exists(other) and journal.seconds() > patience):
-            time.sleep(0.05)  # the program's own report of it is still on its way to the output
-            if journal.running:
-                journal.end_as("interrupted")
-            journal.write("done")
-            os._exit(0)
-
-    Watcher(look)
+    _files.append(folder, marker_name(kind), b"")

@@ -84,7 +84,7 @@ class Capture:
     def _shows_symptom(self, journal: Journal, names: dict[str, Any]) -> bool:
         if not self._symptom:
             return False
-        from .._probing._probe import Probe
+        from ._probe import Probe
 
         shows = Probe(journal, {**self._symptom, "block": self._number}, replaying=False).read(names)
         if self._symptom["kind"] == "warning":

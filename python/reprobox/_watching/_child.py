@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import atexit
 import builtins
 import contextlib
 import faulthandler
@@ -12,9 +11,7 @@ import time
 import types
 from typing import Any, NoReturn
 
-from .._running import _offline
-from . import _failure, _files, _process, _run, _witness
-from ._watcher import Watcher
+from . import _failure, _files, _process, _witness
 
 FOLDER_VARIABLE = "REPROBOX_WATCH"
 PARENT_VARIABLE = "REPROBOX_WATCH_PARENT"
@@ -23,8 +20,6 @@ PARENT_VARIABLE = "REPROBOX_WATCH_PARENT"
 _CROWDED = 500
 _MAX_BYTES = 16 << 20
 _MAX_RELAYED = 50
-# A child writes its stacks this long before the time limit ends the process of the cells.
-_HEAD_START = 0.1
 
 _this: Child | None = None
 
@@ -32,46 +27,6 @@ _this: Child | None = None
 def fault_fd() -> int | None:
     """Return the descriptor for this process's stacks, if it is a watched child."""
     return _this.fault_fd if _this else None
-
-
-def spawned(folder: str, settings: dict[str, Any], command: list[str]) -> Child:
-    """Watch a new interpreter."""
-    witness = _witness.Witness(folder, lambda *_args, **_fields: None, _failure.Sources())
-    witness.settings = settings
-    child = Child(witness, {"parent": os.environ.get(PARENT_VARIABLE, ""), "command": command})
-    if settings.get("deadline"):
-        seconds = max(0.01, settings["deadline"] - _HEAD_START - time.time())
-        faulthandler.dump_traceback_later(seconds, file=child.fault_fd, exit=True)
-    if settings.get("capturing"):
-        witness.words = ()
-        witness.watch_reads()
-        Watcher(child.observe_imports)
-    if settings.get("under_runner"):
-        _run.current = _run.Run(None)
-    if settings.get("system"):
-        from .._running._system import imitate
-
-        imitate(settings["system"])
-    if settings.get("offline"):
-        _offline.start()
-    if settings.get("deprecations"):
-        from .._running import _deprecations
-
-        _deprecations.start()
-    at = sum(bool(entry) for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if entry != folder)
-    sys.path[at:at] = settings.get("import_paths", ())
-    _witness.join_pytest()
-    if settings.get("counting"):
-        from .._counting._counter import Counter
-
-        witness.counter = Counter(folder, settings["counting"], child.observe_imports)
-        witness.counter.start()
-    if (settings.get("debug") or {}).get("before"):
-        from .._running import _debugger
-
-        _debugger.before(folder, settings["debug"])
-    atexit.register(child.end)
-    return child
 
 
 def forked(witness: _witness.Witness) -> None:
@@ -174,8 +129,7 @@ class Child:
             return
         with contextlib.suppress(Exception):
             self._caught.close()
-            if self.witness.counter is not None:
-                self.witness.counter.end()
+            self.witness.on_exit()
             caught = self._caught.reason_for(None)
             if self._forked and self._lines == 1 and not self._stop and self.witness.settings.get("capturing"):
                 for ending in (".jsonl", ".fault"):

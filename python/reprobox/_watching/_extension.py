@@ -155,7 +155,7 @@ class Extension:
     def _prepare(self, needs: dict[str, Any]) -> None:
         assert self._recorder is not None
         if "symptom" in needs:
-            from .._probing._probe import Probe
+            from ._probe import Probe
 
             Probe(self._recorder.journal, needs["symptom"], replaying=False).read(self._shell.user_ns)
         self._recorder.journal.prepare_bundle(needs.get("keep", ()), checks=needs["check"])

@@ -9,12 +9,9 @@ import re
 import sys
 import time
 import traceback
-from typing import TYPE_CHECKING, Any
+from typing import Any, Callable, Protocol
 
 from . import _awaited, _failure, _recovery
-
-if TYPE_CHECKING:
-    from ._witness import Witness
 
 # How the program spoke of an exception: below a warning, in passing, as expected, or as an error.
 _DEBUG, _MENTIONED, _EXPECTED, _ERROR = "debug", "mentioned", "expected", "error"
@@ -24,6 +21,18 @@ _MAX_PLACES = 100
 # A repeat is written after this pause, or after this share of the time since the first, so that a flood stays small.
 _PAUSE = 0.05
 _PAUSE_SHARE = 0.1
+
+
+class _Witness(Protocol):
+    """What `Logged` needs from its owner. A forked child replaces `write` and `observe`, so they are never cached."""
+
+    folder: str
+    settings: dict[str, Any]
+    sources: _failure.Sources
+    write: Callable[..., None]
+    observe: Callable[[], None]
+
+    def describe(self, error: BaseException) -> _failure.Record: ...
 
 
 class _Place:
@@ -37,7 +46,7 @@ class _Place:
 class Logged:
     """Hears one process's output and log records. Its callers catch what it raises."""
 
-    def __init__(self, witness: Witness) -> None:
+    def __init__(self, witness: _Witness) -> None:
         self._witness = witness
         self._places: dict[tuple[Any, ...], _Place] = {}
         self._busy = False

@@ -6,8 +6,8 @@ import os
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .._probing._probe import Probe
     from ._journal import Journal
+    from ._probe import Probe
 
 
 class Run:

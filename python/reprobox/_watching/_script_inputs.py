@@ -16,7 +16,7 @@ import threading
 import time
 from typing import Any, Callable
 
-from .._running._scripts import edit_script, statements_at
+from .._scripts import edit_script, statements_at
 from ._inputs import LITERAL, WORD, Inputs
 
 _NAME = "__reprobox_inputs__"

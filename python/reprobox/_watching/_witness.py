@@ -10,7 +10,7 @@ import functools
 import os
 import sys
 import time
-from typing import TYPE_CHECKING, Any, Callable, Container
+from typing import Any, Callable, Container
 
 from .. import _lists
 from .._synthetic._random import after_import
@@ -18,9 +18,6 @@ from . import _clients, _failure, _hub, _process, _reads
 from ._caught import Caught
 from ._downloads import Downloads
 from ._logged import Logged
-
-if TYPE_CHECKING:
-    from .._counting._counter import Counter
 
 # Each maps to the argument that has its path.
 _HUB_EVENTS = {"open": 0, "os.listdir": 0, "os.mkdir": 0, "os.symlink": 1}
@@ -42,7 +39,6 @@ class Witness:
         self.reads: _reads.Reads | None = None
         self._hub, self._downloads = _hub.Hub(self._write), Downloads(self._write)
         self.caught: Caught | None = None
-        self.counter: Counter | None = None
         self.logged = Logged(self)
         #: Journals what the process has loaded since the last call.
         self.observe: Callable[[], None] = lambda: None
@@ -50,6 +46,10 @@ class Witness:
         self.connects: Callable[[], None] = lambda: None
         self.calls_library: Callable[[], None] = lambda: None
         self.uncaught: Callable[[BaseException], None] = lambda _error: None
+        #: Called with each exception that `describe` is given. The debugger stops here.
+        self.on_exception: Callable[[BaseException], None] = lambda _error: None
+        #: Called when a child process ends. Forks inherit it.
+        self.on_exit: Callable[[], None] = lambda: None
 
     def describe(self, error: BaseException) -> _failure.Record:
         """Every failure of every process comes this way, so here is where a debugger stops."""
@@ -58,10 +58,7 @@ class Witness:
         for file in _failure.uncompiled_files(error) if self.reads is not None else ():
             with contextlib.suppress(Exception):
                 self.heard("exec", (compile("", file, "exec"),))
-        if self.settings.get("debug"):
-            from .._running import _debugger
-
-            _debugger.after(error, self.folder, self.settings["debug"])
+        self.on_exception(error)
         return record
 
     def write_test(self, test: str, outcome: str, **fields: Any) -> None:

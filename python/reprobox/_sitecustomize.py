@@ -17,9 +17,9 @@ def _start_journal(folder):  # type: (str) -> None
         import reprobox  # noqa: F401
     finally:
         del sys.path[0]
-    from reprobox._watching import _children
+    from reprobox._running import _startup
 
-    _children.start(folder, settings)
+    _startup.start(folder, settings)
 
 
 def _main():  # type: () -> None

@@ -12,7 +12,7 @@ import traceback
 from typing import Any, Callable
 
 from .._synthetic._random import after_import
-from .._watching import _witness
+from . import _witness
 
 _MAX_FAILED_SUBTESTS = 20
 _joined = False

@@ -6,11 +6,11 @@ import itertools
 import sys
 from typing import TYPE_CHECKING, Any, Callable, Mapping
 
-from .._watching import _files
-from . import _cost, _expect, _values
+from .._probing import _cost, _expect, _values
+from . import _files
 
 if TYPE_CHECKING:
-    from .._watching._journal import Journal
+    from ._journal import Journal
 
 _MAX_NUMBERS = 8_000_000
 _MAX_LEAVES = 20_000
