@@ -12,18 +12,18 @@ import (
 // SharedLists is reprobox/lists.json, which the Python package reads too. Its patterns must mean
 // the same to Go's regexp and to Python's re.
 type SharedLists struct {
-	// A bundle may record an environment variable whose name is allowed, or is the locale's or a
-	// launcher's, and is neither denied nor secret.
+	// A bundle may record an environment variable whose name matches AllowedVariable, LocaleVariable or
+	// LauncherVariable, and matches neither DeniedVariable nor SecretVariable.
 	AllowedVariable  *regexp.Regexp `json:"allowed_variable"`
 	LocaleVariable   *regexp.Regexp `json:"locale_variable"`
 	LauncherVariable *regexp.Regexp `json:"launcher_variable"`
 	DeniedVariable   *regexp.Regexp `json:"denied_variable"`
 	SecretVariable   *regexp.Regexp `json:"secret_variable"`
-	// RunMagics are run by a replay and by an export. Both skip every other.
+	// RunMagics are run by a replay and by an export. Both skip all other magics.
 	RunMagics []string `json:"run_magics"`
-	// CosmeticMagics only show something, or set up the notebook's front end.
+	// CosmeticMagics only display something, or set up the notebook's front end.
 	CosmeticMagics []string `json:"cosmetic_magics"`
-	// KernelMagics are the cosmetic ones that are run where a bundle has its kernel.
+	// KernelMagics are the cosmetic magics that still run when a bundle is replayed in an IPython kernel.
 	KernelMagics []string `json:"kernel_magics"`
 	// InstallerMagics, and shell commands that match InstallCommand, would change the environment.
 	InstallerMagics []string       `json:"installer_magics"`
@@ -34,8 +34,8 @@ type SharedLists struct {
 	ConfigEndings  []string       `json:"config_endings"`
 	ConfigBytes    int64          `json:"config_bytes"`
 	CredentialFile *regexp.Regexp `json:"credential_file"`
-	// Machinery is the modules that run a cell, whose frames a failure leaves out. Each is the start
-	// of a module's dotted name with a dot appended, where a package's own file is its __init__.
+	// Machinery lists the modules that run a cell, whose frames are left out of a failure. Each entry is a prefix of
+	// a module's dotted name plus a trailing dot. A package's own file counts as the module PACKAGE.__init__.
 	Machinery []string `json:"machinery"`
 	// TimedFiles are the file names that IPython gives every body of %time and %%time.
 	TimedFiles []string `json:"timed_files"`
@@ -46,7 +46,8 @@ func (l SharedLists) IsConfig(name string) bool {
 	return slices.Contains(l.ConfigEndings, strings.ToLower(path.Ext(name)))
 }
 
-// NeedsKernel reports whether a magic is run by IPython where a bundle has its kernel, and else skipped. _shell.py decides alike.
+// NeedsKernel reports whether a magic runs only in an IPython kernel, and is skipped without one.
+// _running/_shell.py applies the same rule.
 func (l SharedLists) NeedsKernel(name, line string) bool {
 	if slices.Contains(l.KernelMagics, name) {
 		return !strings.Contains(line, "reprobox") && !strings.Contains(line, "google.colab")

@@ -14,13 +14,13 @@ import (
 //go:embed run.py reprobox.pth reprobox/*.py reprobox/*/*.py reprobox/*.json reprobox/py.typed
 var Files embed.FS
 
-// PathFile belongs in site-packages. It leads a watched process to its journal's folder where a
-// script has replaced PYTHONPATH, and does nothing in any other process.
+// PathFile belongs in site-packages. It adds the journal's folder to a watched process's sys.path, in case a
+// script has replaced PYTHONPATH. It does nothing in any other process.
 const PathFile = "reprobox.pth"
 
 // PathFileText returns the PathFile's content.
 func PathFileText() []byte {
-	text, _ := Files.ReadFile(PathFile) // embedded, so it is there
+	text, _ := Files.ReadFile(PathFile) // the file is embedded, so this cannot fail
 	return text
 }
 
@@ -30,5 +30,5 @@ func Version() string {
 	return string(regexp.MustCompile(`__version__ = "(.+)"`).FindSubmatch(source)[1])
 }
 
-// UserAgent names reprobox to the servers that it asks.
+// UserAgent identifies reprobox in HTTP requests.
 var UserAgent = sync.OnceValue(func() string { return "reprobox/" + Version() })

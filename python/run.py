@@ -1,4 +1,4 @@
-"""Start the runner, or a tool, from the copy of the package beside this file, whatever the environment holds.
+"""Start the runner, or a tool, from the copy of the package next to this file, even if another copy is installed.
 
 Usage: run.py FOLDER [TOOL]
 """

@@ -22,7 +22,7 @@ EPOCH = datetime.datetime(1970, 1, 1)
 def describe(value, code="", quick=False):
     profiler = _profile.Profiler((), (), 500 if quick else 20_000)
     profiler.deadline = time.thread_time() + 60 if quick else None
-    profiler.ranges.limits.spell(code)
+    profiler.ranges.limits.add_from_code(code)
     with profiler.constraining():
         parts = profiler.parts([value])
         profiler.ranges.note_lengths(parts)
@@ -56,7 +56,7 @@ def through_statements(_folder, code="", **tables):
     """As a script's, which have only their quick descriptions, and one after the other."""
     recipes, values = {}, {name: pd.DataFrame(table) for name, table in tables.items()}
     results = Results(values, (), lambda _, recipe, **__: recipes.update(json.loads(json.dumps(recipe["values"]))))
-    results.limits.spell(code)
+    results.limits.add_from_code(code)
     for name in tables:
         results.add({"names": [name], "handles": []}, [], "", 10)
     return [stand_in(recipes[name]) for name in tables]
@@ -194,7 +194,7 @@ def test_a_size_that_a_later_cell_spells_counts_too(tmp_path):
     results = Results(values, (), lambda _, recipe, **__: events.append(stored(recipe)))
     results.add({"names": ["codes"], "handles": []}, [], "", 10)
     values.clear()
-    results.limits.spell("Embedding(4321, 8)")
+    results.limits.add_from_code("Embedding(4321, 8)")
     results.describe_thoroughly(str(tmp_path))
     assert events == [{0, 5000}, {0, 4321}]
 

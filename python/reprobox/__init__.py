@@ -1,7 +1,7 @@
-"""Bundle a failing notebook cell so that someone else can make it fail.
+"""Bundle a failing notebook cell so that someone else can reproduce the failure.
 
-In a notebook, run ``%load_ext reprobox``, and ``%reprobox`` after a failure.
-Under pytest, give ``--reprobox``. Anywhere else, put the code in ``with reprobox.capture():``.
+In a notebook, run ``%load_ext reprobox``, and ``%reprobox`` after a failure. Under pytest, pass ``--reprobox``.
+Anywhere else, put the code in ``with reprobox.capture():``.
 
 PYTEST_DONT_REWRITE: the package is a plugin, and may be loaded before pytest is.
 """
@@ -33,12 +33,13 @@ def capture(
     memory: bool = False,
     tolerance: float | None = None,
 ) -> Capture:
-    """Return a context manager that bundles an exception leaving its block, and lets it propagate.
+    """Return a context manager that bundles an exception raised in its block, and lets the exception propagate.
 
-    With `expect`, `changed`, `warning`, `slow` or `memory`, it bundles a block that raises nothing.
-    All arguments but `source` are the flags of `reprobox capture`. Where frames have no
-    source, as in PL/Python, pass `source`: the code that holds the block, or the code that it runs.
-    Afterwards the manager's `path` is the bundle's file, or None.
+    With `expect`, `changed`, `warning`, `slow` or `memory`, it bundles a block that raises no exception.
+
+    Every argument except `source` is a flag of `reprobox capture`. If Python cannot find the source code, as in
+    PL/Python, pass it as `source`: either the code that contains the block, or the code that the block runs. After the
+    block, the manager's `path` is the bundle's file, or None.
     """
     from ._watching._block import Capture
 
@@ -57,14 +58,14 @@ def load_ipython_extension(shell: Any) -> None:
 
 
 def unload_ipython_extension(shell: Any) -> None:
-    """Stop the journal and give the streams back. IPython calls this."""
+    """Stop the journal and restore the output streams. IPython calls this."""
     from ._watching import _extension
 
     _extension.unload(shell)
 
 
 def pytest_addoption(parser: Any, pluginmanager: Any) -> None:
-    """Add `--reprobox`, and the hooks behind it. pytest calls this."""
+    """Add the `--reprobox` option and register its hooks. pytest calls this."""
     from ._testing import _bundles, _options, _outcomes
 
     _options.add(parser)

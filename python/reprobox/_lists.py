@@ -1,4 +1,4 @@
-"""The lists that the Go program needs too. python/lists.go says what each one means."""
+"""The lists that are shared with the Go code. python/lists.go documents each one."""
 
 from __future__ import annotations
 

@@ -1,6 +1,6 @@
-"""Run a script from an edited tree, so that its statements can be followed and stood in for as a cell's are.
+"""Run a script from an edited syntax tree, so that its statements can be recorded or replaced like a cell's.
 
-`reprobox export` copies these functions, so each stands alone.
+`reprobox export` copies these functions, so each must be self-contained.
 """
 
 from __future__ import annotations
@@ -9,7 +9,7 @@ from typing import Any, Callable
 
 
 def edit_script(edit: Callable[[Any, str, str], None]) -> None:
-    """Have the next `__main__` that runpy runs go through a function of its tree, its text and its file."""
+    """Call `edit(tree, text, file)` on the next `__main__` that runpy runs, and run the edited tree."""
     import ast
     import contextlib
     import runpy
@@ -21,7 +21,7 @@ def edit_script(edit: Callable[[Any, str, str], None]) -> None:
     def run_edited(code: Any, *args: Any, **options: Any) -> Any:
         machinery._run_code = run_code
         if "-packages" not in code.co_filename:
-            with contextlib.suppress(Exception), tokenize.open(code.co_filename) as file:  # it then runs as it is
+            with contextlib.suppress(Exception), tokenize.open(code.co_filename) as file:  # on error, run it unedited
                 text = file.read()
                 tree = ast.parse(text)
                 edit(tree, text, code.co_filename)
@@ -32,7 +32,7 @@ def edit_script(edit: Callable[[Any, str, str], None]) -> None:
 
 
 def statements_at(place: Any, code: str) -> list[Any]:
-    """Parse statements that are to seem part of another, so that no line's number changes."""
+    """Parse statements and give them the line number of `place`, so that no other line number changes."""
     import ast
 
     tree = ast.parse(code)
@@ -43,7 +43,7 @@ def statements_at(place: Any, code: str) -> list[Any]:
 
 
 def guard_script(names: dict[int, list[str]], supply: Callable[[int, Exception], dict[str, Any] | None]) -> None:
-    """Where the statement at a line fails, set its names from what `supply` returns, unless that is None."""
+    """If the statement at a line raises, set its names from the result of `supply`. None re-raises the error."""
     import ast
     import builtins
 
@@ -64,7 +64,7 @@ def guard_script(names: dict[int, list[str]], supply: Callable[[int, Exception],
 
 
 def script_globals(namespace: dict[str, Any]) -> Callable[[], dict[str, Any]]:
-    """Return a function that gives a namespace with the globals of the next `__main__` that runpy runs over it."""
+    """Return a function that merges `namespace` with the globals of the next `__main__` that runpy runs."""
     import runpy
 
     machinery: Any = runpy

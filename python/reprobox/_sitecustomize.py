@@ -1,6 +1,6 @@
-"""Starts a new interpreter's journal, then gives way to the environment's own sitecustomize.
+"""Start a new interpreter's journal, and then import the environment's own sitecustomize.
 
-A copy of this file lies in the journal's folder, under that name. Any Python may run it, however old.
+This file is copied into the journal's folder as sitecustomize.py. Any Python may run it, however old.
 """
 
 import os

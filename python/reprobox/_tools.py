@@ -1,4 +1,4 @@
-"""Jobs that the Go program needs done in Python. Each takes and returns JSON, in a throwaway process."""
+"""Jobs that the Go code needs done in Python. Each takes and returns JSON, and runs in a throwaway process."""
 
 from __future__ import annotations
 
@@ -17,7 +17,10 @@ def main(folder: str, tool: str) -> None:
 
 
 def library_version(library: dict[str, str]) -> int:
-    """Ask cuDNN or the CUDA runtime. These calls start no device, but cuDNN's aborts if a part of it is missing."""
+    """Ask cuDNN or the CUDA runtime for its version.
+
+    Neither call initializes a device, but cuDNN aborts if one of its libraries is missing.
+    """
     import ctypes
 
     loaded, version = ctypes.CDLL(library["path"]), ctypes.c_int()
@@ -28,7 +31,7 @@ def library_version(library: dict[str, str]) -> int:
 
 
 def devices(name: str) -> list[str]:
-    """Make a framework look for its devices, where the replayed code did not."""
+    """List a framework's devices, for runs in which the replayed code did not."""
     framework = importlib.import_module(name)
     if name == "tensorflow":
         return [device.name.replace("/physical_device:", "") for device in framework.config.list_physical_devices()]
@@ -42,15 +45,15 @@ def devices(name: str) -> list[str]:
 
 
 def outlines(sources: list[str]) -> list[dict[str, Any]]:
-    """Read sources, which come in base64 since a module need not be UTF-8."""
+    """Parse sources into outlines. The sources are in base64, since a module need not be UTF-8."""
     import binascii
     import gc
     import warnings
 
     from ._parsing._outline import outline
 
-    gc.disable()  # trees have no cycles, and searching them for some is slow
-    warnings.simplefilter("ignore")  # the parser has one for each odd escape
+    gc.disable()  # syntax trees have no cycles, and searching for cycles is slow
+    warnings.simplefilter("ignore")  # the parser warns about each invalid escape sequence
     return [outline(binascii.a2b_base64(source)) for source in sources]
 
 
@@ -145,26 +148,26 @@ def call_backend(job: dict[str, Any]) -> Any:
 
 
 def _bytecode(file: str) -> bytes:
-    """Return a .pyc that Python checks by the content of its source, followed by the SHA-256 of that."""
+    """Return a hash-based .pyc for a source file, followed by the SHA-256 of the source."""
     import hashlib
     import marshal
     from importlib.util import MAGIC_NUMBER, source_hash
 
     with open(file, "rb") as opened:
         source = opened.read()
-    code = compile(source, os.path.basename(file), "exec", dont_inherit=True)  # an import puts the real path in
+    code = compile(source, os.path.basename(file), "exec", dont_inherit=True)  # importing sets the real path
     checked_by_hash = (0b11).to_bytes(4, "little")
     return MAGIC_NUMBER + checked_by_hash + source_hash(source) + marshal.dumps(code) + hashlib.sha256(source).digest()
 
 
 def compile_files(sources: dict[str, str]) -> None:
-    """Write each key with the bytecode of its source file, which runs none of them."""
+    """Compile each source file, without running it, into the file that its key names."""
     import gc
     import warnings
 
     gc.disable()
     warnings.simplefilter("ignore")
-    files = sorted(sources, key=lambda file: os.path.getsize(sources[file]))  # so that the shares are even
+    files = sorted(sources, key=lambda file: os.path.getsize(sources[file]))  # balances the work among processes
     shares = max(1, min(os.cpu_count() or 1, 8, len(files) // 8)) if hasattr(os, "fork") else 1
     share = next((n for n in range(1, shares) if os.fork() == 0), 0)
     for file in files[share::shares]:
@@ -177,6 +180,6 @@ def compile_files(sources: dict[str, str]) -> None:
 
 
 def run_kernel(vendor: str) -> str:
-    from ._running import _kernel
+    from ._running import _device_check
 
-    return _kernel.run_here_and_in_a_child(vendor)
+    return _device_check.run_here_and_in_a_child(vendor)

@@ -1,1 +1,1 @@
-"""On replay, count how far a run gets along the captured failure's traceback. It decides no verdict."""
+"""During a replay, count how far a run gets along the captured traceback. The verdict is decided in Go."""

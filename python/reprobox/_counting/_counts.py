@@ -1,4 +1,4 @@
-"""Keep one process's counts in a mapped file, where they can be read while it runs and after it has crashed.
+"""Keep one process's counts in a memory-mapped file, which can be read while it runs and after it crashes.
 
 The file is an array of doubles: a header, and then a row for each watched frame. Times are seconds since 1970.
 internal/machine/journal/progress.go reads it.
@@ -29,7 +29,7 @@ _now = time.time  # the user's tests may replace it
 
 
 class Counts:
-    """Its file is made with the first count, so that a process which has no part in the failure leaves none."""
+    """One process's counts. The file is created on the first count, so an unrelated process creates none."""
 
     def __init__(self, folder: str, targets: Sequence[Target]) -> None:
         self._folder, self._targets = folder, targets
@@ -56,15 +56,15 @@ class Counts:
         try:
             descriptor = os.open(name, os.O_RDWR | os.O_CREAT | getattr(os, "O_BINARY", 0), 0o600)
             try:
-                os.write(descriptor, bytes(size))  # a full disk must show now, and not as a fault in the mapping
+                os.write(descriptor, bytes(size))  # detect a full disk now, and not as a fault in the mapping
                 return mmap.mmap(descriptor, size)
             finally:
                 os.close(descriptor)
-        except (OSError, ValueError):  # it would be raised in the user's code
+        except (OSError, ValueError):  # must not reach the user's code
             return bytearray(size)
 
     def _program(self) -> int:
-        """Tell apart the commands and the ranks of a run. A worker has its parent's arguments."""
+        """Return a hash that identifies this command and rank in the run. A worker has its parent's arguments."""
         arguments = repr(getattr(sys, "argv", ())).replace(os.path.dirname(self._folder), "")
         ranks = [os.environ.get(name) for name in ("RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "LOCAL_RANK")]
         return binascii.crc32(ascii((arguments, ranks)).encode())
@@ -99,5 +99,5 @@ class Counts:
             values[STEPS] += 1
 
     def give_up(self) -> None:
-        """Record that the counts lack some of what happens."""
+        """Record that the counts are incomplete."""
         self.open()[UNCOUNTED] = 1

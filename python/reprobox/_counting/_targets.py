@@ -1,4 +1,4 @@
-"""Turn the captured failure's frames into what is counted: the user's statements, and the library functions below."""
+"""Turn the captured frames into targets to count: the user's statements, and the library functions that they call."""
 
 from __future__ import annotations
 
@@ -29,8 +29,8 @@ Frame = Dict[str, Any]
 #: callee  the name of the next function in the traceback, or ""
 Target = Dict[str, Any]
 
-# A good run never comes to a statement whose only work is to fail.
-_GIVES_UP = re.compile(r"(raise\b|assert (False|0)\b|([\w.]+\.)?(exit|quit|_exit|abort|fail|error|kill)\()")
+# A passing run never reaches a statement whose only purpose is to fail.
+_ALWAYS_FAILS = re.compile(r"(raise\b|assert (False|0)\b|([\w.]+\.)?(exit|quit|_exit|abort|fail|error|kill)\()")
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Module)
 _LOOPS = (ast.For, ast.AsyncFor, ast.While)
 _MAX_FUNCTIONS = 24
@@ -41,7 +41,10 @@ def is_statement(target: Target) -> bool:
 
 
 def find_targets(frames: Sequence[Frame], cells: Sequence[str], changed: Iterable[str], in_test: bool) -> list[Target]:
-    """Return the targets, outermost first. Code that spells one of the changed variables may take another way."""
+    """Return the targets, outermost first.
+
+    Stop at code that mentions a changed environment variable, since it may take a different path.
+    """
     sources = {}
     for index, frame in enumerate(frames):
         if not _is_users(frame):
@@ -49,20 +52,20 @@ def find_targets(frames: Sequence[Frame], cells: Sequence[str], changed: Iterabl
         source = _source(frame, cells)
         if any(name in source for name in changed):
             break
-        # The frame may be of other text than this, such as the body of a magic.
+        # The frame may come from different source text, such as the body of a magic.
         same = [line.strip() for line in source.split("\n")[frame["line"] - 1 : frame["line"]]] == [frame.get("code")]
         if same and (frame["function"] == "<module>" or not frame["function"].startswith("<")):
             sources[index] = source
     found: list[tuple[Target, list[Any]]] = []
-    gives_up = False
+    always_fails = False
     for index, source in reversed(list(sources.items())):
         with contextlib.suppress(SyntaxError, ValueError, RecursionError, IndexError):
             path = _path_to(ast.parse(source), frames[index]["line"])
             first_line = source.split("\n")[path[-1].lineno - 1][path[-1].col_offset :]
-            node = _deciding(path, gives_up or _GIVES_UP.match(first_line) is not None)
-            gives_up = node is None
+            node = _deciding_statement(path, always_fails or _ALWAYS_FAILS.match(first_line) is not None)
+            always_fails = node is None
             if node is not None:
-                found.insert(0, ({**_place(frames, index), **_lines(path, node)}, path[: path.index(node) + 1]))
+                found.insert(0, ({**_base_target(frames, index), **_lines(path, node)}, path[: path.index(node) + 1]))
     _add_callers(frames, found, in_test)
     return [*(target for target, _ in found), *_functions(frames, found[-1][1][-1] if found else None)]
 
@@ -71,7 +74,7 @@ def _is_users(frame: Frame) -> bool:
     return bool(frame.get("cell") or frame.get("local"))
 
 
-def _place(frames: Sequence[Frame], index: int) -> Target:
+def _base_target(frames: Sequence[Frame], index: int) -> Target:
     frame = frames[index]
     file = f"<cell {frame['cell']}>" if frame.get("cell") else frame["file"]
     code, traceback = frame.get("code", ""), frame.get("traceback", 0)
@@ -97,7 +100,7 @@ def _path_to(tree: ast.AST, line: int) -> list[Any]:
     path: list[Any] = [tree]
     for node in ast.walk(tree):
         if isinstance(node, (ast.stmt, ast.ExceptHandler)) and _first_line(node) <= line <= (node.end_lineno or 0):
-            if not hasattr(path[-1], "body") and not hasattr(path[-1], "cases"):  # `a; b` are side by side
+            if not hasattr(path[-1], "body") and not hasattr(path[-1], "cases"):  # `a; b` are siblings
                 path.pop()
             path.append(node)
     if len(path) == 1:
@@ -110,13 +113,13 @@ def _in_scope(path: list[Any]) -> list[Any]:
     return path[max(i for i, node in enumerate(path[:-1]) if isinstance(node, _SCOPES)) + 1 :]
 
 
-def _deciding(path: list[Any], gives_up: bool) -> Any:
-    """Return the statement that decides whether the code fails, or None if its function always does."""
+def _deciding_statement(path: list[Any], always_fails: bool) -> Any:
+    """Return the statement that decides whether the code fails, or None if the function always fails."""
     own = _in_scope(path)
     for outer, inner in zip(own, own[1:]):
         if isinstance(inner, ast.ExceptHandler):
             return outer
-    if not gives_up:
+    if not always_fails:
         return own[-1]
     branches = [node for node in own[:-1] if not isinstance(node, (ast.With, ast.AsyncWith))]
     while len(branches) > 1 and getattr(branches[-2], "orelse", None) == [branches[-1]]:  # an elif
@@ -165,13 +168,13 @@ def _calls(statement: Any) -> list[str]:
 
 
 def _iterates(statement: Any) -> bool:
-    """Tell whether a statement may make one call many times."""
+    """Return whether a statement may make one call many times."""
     has_loop = any(isinstance(node, (ast.comprehension, ast.Lambda)) for node in ast.walk(_header(statement)))
     return has_loop or "map" in _names(statement)
 
 
 def _add_callers(frames: Sequence[Frame], found: list[tuple[Target, list[Any]]], in_test: bool) -> None:
-    """Say of each statement how its function is called, and so whether it may run more than once."""
+    """Set `direct` and `repeats` on each statement, from how its function is called."""
     for position, (target, path) in enumerate(found):
         outer, outer_path = found[position - 1] if position else ({}, [])
         same_traceback = outer.get("traceback") == target["traceback"]
@@ -188,11 +191,11 @@ def _add_callers(frames: Sequence[Frame], found: list[tuple[Target, list[Any]]],
 
 
 def _functions(frames: Sequence[Frame], statement: Any) -> list[Target]:
-    """Return the library functions below the user's code, each once."""
+    """Return the library functions in the traceback after the user's last frame, without duplicates."""
     start = max((index + 1 for index, frame in enumerate(frames) if _is_users(frame)), default=0)
     functions: dict[tuple[str, str], Target] = {}
     for index in range(start, len(frames)):
-        target = _place(frames, index)
+        target = _base_target(frames, index)
         is_named = index == start and statement is not None and target["function"] in _names(statement)
         if not target["function"].startswith("<") and len(functions) < _MAX_FUNCTIONS:
             named = is_named and _iterates(statement)

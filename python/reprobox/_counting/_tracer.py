@@ -10,9 +10,9 @@ import sys
 from types import FrameType
 from typing import Any, Callable
 
-from . import _hidden
+from . import _hidden_trace
 from ._counts import Counts
-from ._places import Places
+from ._matcher import TargetMatcher
 from ._targets import Target, is_statement
 
 _RETURNS = frozenset(dis.opmap[name] for name in ("RETURN_VALUE", "RETURN_CONST") if name in dis.opmap)
@@ -26,13 +26,13 @@ _WRITES_BACK = sys.version_info < (3, 11)
 class Tracer:
     """The trace function of one process's threads."""
 
-    def __init__(self, places: Places, counts: Counts, max_events: int, is_wanted: Callable[[], bool]) -> None:
-        """It gives up after `max_events` in the failing code, and counts only while `is_wanted` says so."""
-        self.places, self.counts = places, counts
+    def __init__(self, matcher: TargetMatcher, counts: Counts, max_events: int, is_wanted: Callable[[], bool]) -> None:
+        """Give up after `max_events` events in the failing code. Count only while `is_wanted` returns True."""
+        self.matcher, self.counts = matcher, counts
         self.done = False
         #: How many executions of each target are under way, by its index.
         self.active: dict[int, int] = {}
-        self._innermost = places.statements[-1] if places.statements else None
+        self._innermost = matcher.statements[-1] if matcher.statements else None
         self._events_left, self._is_wanted = max_events, is_wanted
         self._reached = self._innermost is None
 
@@ -40,34 +40,34 @@ class Tracer:
         local = None
         if self.done:
             self.stop()
-        elif frame.f_code.co_name in self.places.names:
+        elif frame.f_code.co_name in self.matcher.names:
             local = self._enter(frame)
         if _WRITES_BACK and frame.f_code.co_freevars:
             frame.f_locals  # noqa: B018
         return local
 
     def _enter(self, frame: FrameType) -> Callable[..., Any] | None:
-        if isinstance(frame.f_trace, (_Statements, _Function)):  # a generator or a coroutine goes on
+        if isinstance(frame.f_trace, (_Statements, _Function)):  # a generator or a coroutine resumes
             return frame.f_trace.resumed()
-        targets = self.places.of(frame)
+        targets = self.matcher.of(frame)
         if not targets or not self._is_wanted():
             return None
         if not is_statement(targets[0]):
             return self._enter_function(frame, targets[0])
-        targets = [each for each in targets if self._may_be_called(each) and self.places.is_on_the_way(frame, each)]
+        targets = [each for each in targets if self._may_be_called(each) and self.matcher.has_same_callers(frame, each)]
         for target in targets:
             self.counts.called(target["index"])
         return _Statements(self, targets) if targets else None
 
     def _may_be_called(self, target: Target) -> bool:
-        """This is quicker than a look at the stack, for a function that other code calls often."""
+        """A quick check that avoids walking the stack, for a function that other code calls often."""
         return not target["direct"] or any(self.active.values())
 
     def _enter_function(self, frame: FrameType, target: Target) -> _Function | None:
         statement = self._innermost
         if statement and statement["traceback"] == target["traceback"] and not self.active.get(statement["index"]):
             return None
-        if self.active.get(target["index"]):  # a decorator's wrapper has many uses, of which the outermost counts
+        if self.active.get(target["index"]):  # a decorator's wrapper can nest, and only the outermost call counts
             return None
         frame.f_trace_lines = False
         return _Function(self, target).resumed()
@@ -86,7 +86,7 @@ class Tracer:
         if target is self._innermost and not target["repeats"]:
             self.stop()
 
-    def spend(self) -> None:
+    def count_event(self) -> None:
         """Count an event against the limit. Tracing slows a tight loop tenfold."""
         if self._reached:
             self._events_left -= 1
@@ -96,8 +96,8 @@ class Tracer:
 
     def stop(self) -> None:
         self.done = True
-        if _hidden.gettrace() == self.on_call:
-            _hidden.settrace(None)
+        if _hidden_trace.gettrace() == self.on_call:
+            _hidden_trace.settrace(None)
 
 
 def _fails(error: BaseException) -> bool:
@@ -105,7 +105,7 @@ def _fails(error: BaseException) -> bool:
 
 
 def _returns(frame: FrameType) -> bool:
-    """Tell a return from a frame that is left by an exception or is suspended, which are all one event."""
+    """Return whether a "return" event is a real return. An exception or a suspension causes the same event."""
     return frame.f_code.co_code[frame.f_lasti] in _RETURNS
 
 
@@ -130,14 +130,14 @@ class _Function:
             if returns or self._failed or not frame.f_code.co_flags & _COROUTINE:
                 self._inside = False
                 self._tracer.finish(self._target, raised=self._failed and not returns)
-                self._tracer.spend()
+                self._tracer.count_event()
         if _WRITES_BACK:
             frame.f_locals  # noqa: B018
         return self
 
 
 class _Statements:
-    """Traces one call of a function of the user's, or one run of a module."""
+    """Traces one call of a user's function, or one run of a module."""
 
     def __init__(self, tracer: Tracer, targets: list[Target]) -> None:
         self._tracer, self._targets = tracer, targets
@@ -178,7 +178,7 @@ class _Statements:
                     self._tracer.begin(target)
             if line > self._until:
                 frame.f_trace_lines = False
-        self._tracer.spend()
+        self._tracer.count_event()
 
     def _leave(self, target: Target, raised: bool) -> None:
         self._inside = None

@@ -1,4 +1,4 @@
-"""Recognise dates that are written as text, and count times in the step on which a column's lie."""
+"""Recognize dates that are written as text, and convert between seconds and steps such as days or months."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import Collection, Iterable
 
 from ._plain import seconds
 
-#: An average month in seconds. As a step, it stands for the first days of months.
+#: An average month in seconds. As a step, it means the first day of each month.
 MONTH = 2_629_746
 _FORMATS = [
     day + clock
@@ -27,13 +27,13 @@ def may_be_date(cell: str) -> bool:
 def parse(cells: Iterable[str]) -> tuple[str, dict[str, int]]:
     """Return the format that fits the most cells, and the seconds of each cell that it fits."""
     distinct = sorted(filter(may_be_date, set(cells)))
-    glance = distinct[:: len(distinct) // 20 + 1]
-    best = max(_FORMATS, key=lambda form: len(_times(glance, form)))
-    return best, _times(distinct, best) if _times(glance, best) else {}
+    preview = distinct[:: len(distinct) // 20 + 1]
+    best = max(_FORMATS, key=lambda form: len(_times(preview, form)))
+    return best, _times(distinct, best) if _times(preview, best) else {}
 
 
 def step(times: Collection[int]) -> int:
-    """Return the largest of a month, a day, an hour, a minute and a second that all times are whole numbers of."""
+    """Return the largest of a month, a day, an hour, a minute and a second that every time is a multiple of."""
     unit = next(unit for unit in (86400, 3600, 60, 1) if all(time % unit == 0 for time in times))
     are_months = unit == 86400 and all((_EPOCH + datetime.timedelta(seconds=time)).day == 1 for time in times)
     return MONTH if are_months and len(times) > 1 else unit
@@ -48,14 +48,14 @@ def year(time: int) -> int:
 
 
 def from_steps(steps: int, step: int) -> int:
-    """Return the seconds of a time that is so many steps from 1970, or of the first time that Python has."""
+    """Convert steps since 1970 to seconds, but to no earlier than the first date that Python supports."""
     if step == MONTH:
         return midnight(min(max(1, 1970 + steps // 12), datetime.MAXYEAR), steps % 12 + 1, 1)
     return max(steps * step, midnight(1, 1, 1))
 
 
-def beside(time: int, side: int, step: int) -> int:
-    """Return the nearest time on a step that is after a time for side 1, and before it for -1."""
+def next_step(time: int, side: int, step: int) -> int:
+    """Return the nearest multiple of `step` after `time` if `side` is 1, or before it if `side` is -1."""
     nearest = round(time / step)
     is_beyond = side * from_steps(nearest, step) > side * time
     return from_steps(nearest if is_beyond else nearest + side, step)

@@ -1,4 +1,4 @@
-"""Tell the names of a table's fields from its data. A name is stored, so it takes evidence to be one."""
+"""Separate a table's field names from its data. Names are stored in the bundle, so a name needs evidence."""
 
 from __future__ import annotations
 
@@ -18,14 +18,14 @@ _MIN_PIVOTED = 5
 
 
 def simplified(name: str) -> str:
-    """Drop the case and the separators, which code often changes before it spells a name."""
+    """Drop letter case and separators, which code often changes before it refers to a name."""
     return re.sub(r"[\W_]+", "", name.lower())
 
 
-def of_rows(rows: Sequence[Sequence[str]], spelled: Container[str]) -> list[str | None] | None:
-    """Return the first row with None for each cell that may be data, or None if all of it may be.
+def of_rows(rows: Sequence[Sequence[str]], code_words: Container[str]) -> list[str | None] | None:
+    """Return the first row with None for each cell that may be data, or None if the whole row may be data.
 
-    `spelled` has the code's own words, simplified.
+    `code_words` has the words in the user's code, after `simplified`.
     """
     first, rest = rows[0], rows[1:200]
     if [name for name in first if name] == [str(i) for i in range(len(first) - (first[0] == ""))]:
@@ -43,40 +43,40 @@ def of_rows(rows: Sequence[Sequence[str]], spelled: Container[str]) -> list[str 
     header: list[str | None] = []
     for name, column in zip(first, columns):
         is_real = name not in cells and (over_numbers > 1 or (over_numbers == 1 and not _resembles(name, column)))
-        header.append(name if is_real or not name or simplified(name) in spelled else None)
+        header.append(name if is_real or not name or simplified(name) in code_words else None)
     return header if any(name and not NUMBER.fullmatch(name) for name in header) else None
 
 
 def of_text_reader(frame: Any, names: list[Any]) -> list[str]:
-    """Return the columns of a table that was read from text, unless they may be its first record."""
+    """Return the column names of a table that was read from text, unless they may be its first record."""
     are_names = all(type(name) is str and not _NOT_A_NAME.search(name) for name in names)
     if not are_names or sum(dtype.kind in "iuf" for dtype in frame.dtypes) < 2:
         return []
-    # A matrix of distances has the same names down its side.
+    # A distance matrix has the same names as row labels, and those are data.
     side = {each for each in (*frame.index[:200].tolist(), *frame.iloc[:200, 0].tolist()) if type(each) is str}
     side.update(_pivoted([name for name, dtype in zip(names, frame.dtypes) if dtype.kind in "iuf"]))
     return [name for name in names if name not in side]
 
 
 def _pivoted(names: list[str]) -> list[str]:
-    """Return the names of numeric columns if most are proper names in order, as a pivot makes of people."""
+    """Return the names of numeric columns if most are sorted proper names, as in a table pivoted by person."""
     proper = [name for name in names if name.istitle() or not name.isascii()]
     in_order = sum(a < b for a, b in zip(proper, proper[1:])) >= len(proper) - 2
     return proper if len(proper) >= max(_MIN_PIVOTED, len(names) - 2) and in_order else []
 
 
 def may_be_value(name: str) -> bool:
-    """Tell a name in a schema that a pivot has made out of an address, a date or a long number."""
+    """Return whether a column name looks like an email address, a URL, a date or a long number, as after a pivot."""
     return re.search(r"\S@\S|://|\d{5}|^[\W\d]{4,}$", name) is not None
 
 
 def of_records(keys: Sequence[str], kinds: Sequence[str]) -> bool:
-    """Tell whether the keys that records share are fields. Keys made of data have values of one kind."""
+    """Return whether the keys that records share are field names. Keys that are data have values of one type."""
     return len(set(kinds)) > 1 and all(_FIELD.fullmatch(key) for key in keys)
 
 
 def of_parameters(names: Sequence[str]) -> bool:
-    """Tell whether the names of tensors are those of a model's parameters. Others may name people."""
+    """Return whether tensor names are those of a model's parameters. Other names may identify people."""
     is_a_model = sum(_PARAMETER.search(name) is not None for name in names) * 2 >= max(1, len(names))
     return is_a_model and all(re.fullmatch(r"[\w./:-]+", name) for name in names)
 

@@ -13,7 +13,7 @@ from . import _plain, _profile_arrays
 
 
 def save(names: list[str], namespace: Mapping[str, Any], folder: str, into: str = "keep") -> None:
-    """Write INTO/NAME.* and INTO/kept.json, which holds for each name its place and recipe, or the error."""
+    """Write INTO/NAME.* and INTO/kept.json, which has each variable's cell, line and recipe, or an error."""
     target = os.path.join(folder, into)
     shutil.rmtree(target, ignore_errors=True)
     os.mkdir(target, 0o700)
@@ -21,8 +21,8 @@ def save(names: list[str], namespace: Mapping[str, Any], folder: str, into: str 
     for name in names:
         try:
             if name not in namespace:
-                raise ValueError("the cells have no variable of that name")
-            kept[name] = dict(_place(name, folder), **_write(namespace[name], os.path.join(target, name)))
+                raise ValueError("the cells define no variable with that name")
+            kept[name] = dict(_last_assignment(name, folder), **_write(namespace[name], os.path.join(target, name)))
         except Exception as error:
             kept[name] = {"error": str(error)}
     with open(os.path.join(target, "kept.json"), "w", encoding="utf-8") as file:
@@ -53,7 +53,8 @@ def _refuse(value: Any) -> Any:
     if type(value).__module__ == "numpy" and value.shape == ():
         return value.item()
     raise ValueError(
-        f"a {type(value).__name__} there has no form as npy, Arrow or JSON; keep the data that it is made of"
+        f"a value of type {type(value).__name__} cannot be saved as npy, Arrow or JSON\n"
+        "hint: keep the arrays, tables or lists that it is built from instead"
     )
 
 
@@ -62,7 +63,7 @@ def _write_table(value: Any, is_series: bool, stem: str) -> tuple[dict[str, Any]
     plain_index = frame.index.equals(_plain.loaded("pandas").RangeIndex(len(frame))) and frame.index.name is None
     names = [_plain.label(name) for name in ([value.name] if is_series else frame.columns)]
     part = {"series": is_series, "names": names, "index": [] if plain_index else list(frame.index.names)}
-    # Both formats want columns with distinct names that are strings.
+    # Both formats need column names that are distinct strings.
     frame = frame.set_axis([f"c{i}" for i in range(len(names))], axis=1)
     frame = frame.rename_axis([f"i{i}" for i in range(frame.index.nlevels)]).reset_index(drop=plain_index)
     part["dtypes"] = {name: str(dtype) for name, dtype in frame.dtypes.items()}
@@ -70,13 +71,13 @@ def _write_table(value: Any, is_series: bool, stem: str) -> tuple[dict[str, Any]
         try:
             frame.to_feather(stem + ".arrow")
             return part, stem + ".arrow", ["pandas", "pyarrow"]
-        except (TypeError, ValueError):  # Arrow has no column of mixed types, which is often the bug
+        except (TypeError, ValueError):  # Arrow cannot store a column of mixed types, which is often the bug
             pass
     frame.to_json(stem + ".json", orient="table", index=False, double_precision=15, date_unit="ns")
     return part, stem + ".json", ["pandas"]
 
 
-def _place(name: str, folder: str) -> dict[str, int]:
+def _last_assignment(name: str, folder: str) -> dict[str, int]:
     """Find the last top-level statement that set a name, up to the last failure."""
     with open(os.path.join(folder, "journal.jsonl"), "rb") as file:
         events = [json.loads(line) for line in file if line.startswith((b'{"cell":', b'{"end":'))]

@@ -1,4 +1,4 @@
-"""Read values through the methods of Python and its libraries, passing over all that a subclass overrides."""
+"""Read values with the methods of Python and of known libraries, so that no override in a subclass runs."""
 
 from __future__ import annotations
 
@@ -18,35 +18,35 @@ _KINDS = {
     "EagerTensor": "array", "ResourceVariable": "array", "ArrayImpl": "array", "DeviceArray": "array",
     "RaggedTensor": "ragged", "spmatrix": "sparse", "sparray": "sparse",
 }  # fmt: skip
-_HOMES = ("builtins", "datetime", "decimal", "numpy", "pandas", "scipy", "torch", "tensorflow", "jax", "jaxlib")
+_LIBRARIES = ("builtins", "datetime", "decimal", "numpy", "pandas", "scipy", "torch", "tensorflow", "jax", "jaxlib")
 _CONTAINERS: dict[str, Any] = {"list": list, "tuple": tuple, "set": set, "dict": dict}
 _EPOCH_DAY = datetime.date(1970, 1, 1).toordinal()
 _MAX_CHARACTERS = 1 << 16
 
 
 def loaded(name: str) -> Any:
-    """Return a library that a value in hand came from."""
+    """Return a library that is already imported, since the caller has one of its values."""
     return sys.modules[name]
 
 
-def home(kind: type) -> str:
-    """Name the known library that defines a type, or return "" for anyone else's."""
+def library_of(kind: type) -> str:
+    """Return the name of the known library that defines a type, or "" for any other type."""
     name = str(kind.__module__).partition(".")[0]
-    return name if name in _HOMES else ""
+    return name if name in _LIBRARIES else ""
 
 
 def kind_of(kind: type) -> str:
-    """Name the way in which values of a type are described, which is "opaque" if there is none."""
-    known = [base for base in kind.__mro__ if home(base) and base.__name__ in _KINDS]
+    """Return the kind of recipe that describes values of a type, or "opaque" if there is none."""
+    known = [base for base in kind.__mro__ if library_of(base) and base.__name__ in _KINDS]
     if not known and _has_only_fields(kind):
         return "record"
-    if not known or (not home(kind) and home(known[0]) in ("scipy", "tensorflow", "jax", "jaxlib")):
+    if not known or (not library_of(kind) and library_of(known[0]) in ("scipy", "tensorflow", "jax", "jaxlib")):
         return "opaque"
     return _KINDS[known[0].__name__]
 
 
 def _has_only_fields(kind: type) -> bool:
-    """Tell a namespace, or a dataclass of the user's. A library's dataclasses are its settings, and no data."""
+    """Return whether a type is a namespace or a user's dataclass. A library's dataclasses hold settings, not data."""
     if (kind.__module__, kind.__name__) in (("argparse", "Namespace"), ("types", "SimpleNamespace")):
         return True
     if not any("__dataclass_fields__" in vars(base) for base in kind.__mro__):
@@ -69,7 +69,7 @@ def fields(value: Any) -> dict[str, Any]:
 
 
 def spread(total: int, count: int) -> list[int]:
-    """Choose about `count` places in order. An even stride could keep step with a pattern in the data."""
+    """Choose about `count` indices, in order. A fixed stride could coincide with a pattern in the data."""
     step = total // count + 1
     return [min(total - 1, at + (at * 2654435761 >> 16) % step) for at in range(0, total, step)]
 
@@ -77,7 +77,7 @@ def spread(total: int, count: int) -> list[int]:
 def numbers(values: list[Any], method: str) -> list[Any]:
     """Convert numbers with `__int__` or `__float__`."""
     convert = {
-        kind: getattr(next(base for base in kind.__mro__ if home(base) and hasattr(base, method)), method)
+        kind: getattr(next(base for base in kind.__mro__ if library_of(base) and hasattr(base, method)), method)
         for kind in set(map(type, values))
     }
     return [convert[type(value)](value) for value in values]
@@ -91,9 +91,9 @@ def text(value: Any) -> str:
 
 
 def seconds(value: Any) -> int:
-    """Turn a time into whole seconds since 1970, as its own clock reads."""
+    """Convert a time to whole seconds since 1970, ignoring its time zone, or a duration to whole seconds."""
     if issubclass(type(value), datetime.timedelta):
-        return int((type(value) if home(type(value)) else datetime.timedelta).total_seconds(value))
+        return int((type(value) if library_of(type(value)) else datetime.timedelta).total_seconds(value))
     clock = datetime.datetime.time(value) if issubclass(type(value), datetime.datetime) else datetime.time()
     return (datetime.date.toordinal(value) - _EPOCH_DAY) * 86400 + clock.hour * 3600 + clock.minute * 60 + clock.second
 
@@ -111,17 +111,17 @@ def items(kind: str, container: Any, count: int) -> list[Any]:
 
 
 def without_overrides(kind: type) -> Any:
-    """Return a context in which a subclass of torch's tensor sees no operation."""
-    is_tensor = any(home(base) == "torch" for base in kind.__mro__)
+    """Return a context in which a tensor subclass's `__torch_function__` is not called."""
+    is_tensor = any(library_of(base) == "torch" for base in kind.__mro__)
     return loaded("torch")._C.DisableTorchFunction() if is_tensor else contextlib.nullcontext()
 
 
-def of_library(value: Any) -> Any:
+def as_library_class(value: Any) -> Any:
     """Return an array or a table as its library's own class, sharing its data."""
     kind = type(value)
-    if home(kind):
+    if library_of(kind):
         return value
-    library = next(filter(None, map(home, kind.__mro__)))
+    library = next(filter(None, map(library_of, kind.__mro__)))
     if library == "numpy":
         return loaded("numpy").ndarray.view(value, loaded("numpy").ndarray)
     if library == "pandas":
@@ -132,7 +132,7 @@ def of_library(value: Any) -> Any:
 
 
 def label(name: Any) -> Any:
-    """Return a column's label as JSON can hold it."""
+    """Return a column's label as a JSON-compatible value."""
     kind = kind_of(type(name))
     if kind == "tuple":
         return [label(each) for each in items(kind, name, 16)]
@@ -140,16 +140,22 @@ def label(name: Any) -> Any:
         return numbers([name], "__int__")[0]
     if kind == "text":
         return text(name)
-    return None if name is None else str(name) if home(type(name)) and kind not in _CONTAINERS else type(name).__name__
+    return (
+        None
+        if name is None
+        else str(name)
+        if library_of(type(name)) and kind not in _CONTAINERS
+        else type(name).__name__
+    )
 
 
 def dtype_name(dtype: Any) -> str:
-    """Name a dtype, but for the fields' names and the fill values that some spell out."""
-    if home(type(dtype)) == "tensorflow":
+    """Return a dtype's name without the field names and fill values that some include, since those may be data."""
+    if library_of(type(dtype)) == "tensorflow":
         return str(dtype.name)
-    if home(type(dtype)) == "numpy" and dtype.names:
+    if library_of(type(dtype)) == "numpy" and dtype.names:
         return "void"
-    name = str(dtype) if home(type(dtype)) or type(dtype) is str else "object"
+    name = str(dtype) if library_of(type(dtype)) or type(dtype) is str else "object"
     name = re.sub(r"^(Sparse\[.*), (?!(nan|0|0\.0|False|True)\]).*\]$", r"\1]", name)
     name = re.sub(r"^StringDType\(.*", "StringDType()", name)
     return "object" if re.search(r"struct<|Sparse\[(object|str)", name) else name.replace("torch.", "")

@@ -1,7 +1,7 @@
-"""Describe data by recipes for synthetic data like it. docs/format.md defines them, and _synthetic follows them.
+"""Describe data with recipes for similar synthetic data. docs/format.md defines them, and _synthetic follows them.
 
-A recipe holds counts, shapes, field names and rounded ranges. It holds a value only if the code spells it too.
-The names of a table's columns are as they were found: capture/names.go decides which of them a bundle may hold.
+A recipe holds counts, shapes, field names and rounded ranges. It holds a value only if the value also appears in the
+code. Column names are recorded unchanged: capture/names.go decides which of them a bundle may hold.
 """
 
 from __future__ import annotations
@@ -20,8 +20,8 @@ from ._plain import spread
 from ._profile_base import BaseProfiler, Part, Parts, Table, scaled
 from ._ranges import MIN_FOR_RANGE
 
-# Readers give these spellings a meaning, so they are syntax rather than data.
-_SPELLINGS = frozenset("|#n/a|-|-inf|.|<na>|?|false|inf|n/a|na|nan|nat|none|null|true".split("|"))
+# File readers give these strings a special meaning, so they are syntax rather than data.
+_MARKERS = frozenset("|#n/a|-|-inf|.|<na>|?|false|inf|n/a|na|nan|nat|none|null|true".split("|"))
 _EXTENSION = re.compile(r"\.(jpe?g|png|bmp|gif|tiff?|webp|np[yz]|csv|txt|json|parquet|wav|h5|pt)$", re.IGNORECASE)
 _MAX_DEPTH = 12
 _MAX_FIELDS = 200
@@ -29,13 +29,13 @@ _MAX_PLACES = 64
 
 
 class Profiler(BaseProfiler):
-    """Describes the inputs of one piece of code, so that their keys still join."""
+    """Describes all the inputs of one piece of code together, so that joins between them still match."""
 
     @contextlib.contextmanager
     def constraining(self) -> Iterator[None]:
-        """Give the tables that are described inside their final ranges and their constraints at the end.
+        """On exit, give the tables that were described in the block their final ranges and constraints.
 
-        By then their counts are those of the whole, and a quick description has spent its time on columns first.
+        By then their counts are scaled to the whole table, and a quick description has spent its time on columns first.
         """
         outer, self._tables = self._tables, []
         try:
@@ -82,24 +82,24 @@ class Profiler(BaseProfiler):
             return [self._lists(kind, values)]
         if kind == "dict":
             return [self._dicts(values)]
-        return _profile_arrays.describe(self, kind, [_plain.of_library(value) for value in values])
+        return _profile_arrays.describe(self, kind, [_plain.as_library_class(value) for value in values])
 
     def _texts(self, values: list[Any]) -> list[str]:
-        """Long texts cost by their length, so a quick description reads fewer of them."""
-        texts, room = [], 200 * self.limit if self.is_quick else math.inf
+        """The cost grows with the length of the text, so a quick description reads fewer long strings."""
+        texts, remaining = [], 200 * self.limit if self.is_quick else math.inf
         for value in values:
             texts.append(_plain.text(value))
-            room -= len(texts[-1])
-            if room < 0:
+            remaining -= len(texts[-1])
+            if remaining < 0:
                 break
         return texts
 
     def _strings(self, values: list[str]) -> Parts:
-        """Describe strings as dates if they look it, unless the code spells one or parsing would take too long."""
+        """Describe strings as dates if they look like dates, unless one is in the code or parsing is too slow."""
         distinct = set(values)
         dates = set(filter(_dates.may_be_date, distinct)) if len(values) > 1 and self.has_time(0.05) else set()
         if len(dates) * 2 > len(distinct) and not dates & self.literals and self.has_time(0.05 + len(dates) * 5e-5):
-            self.saw(dates)
+            self.note_strings(dates)
             return self.dates_or_text(values)
         return self.text(values)
 
@@ -110,11 +110,11 @@ class Profiler(BaseProfiler):
 
     def text(self, values: Sequence[str]) -> Parts:
         counts = collections.Counter(values)
-        spelled = [value for value in counts if value in self.literals or value.strip().lower() in _SPELLINGS]
-        parts: Parts = [{"type": "constant", "count": counts.pop(value), "value": value} for value in spelled]
+        constants = [value for value in counts if value in self.literals or value.strip().lower() in _MARKERS]
+        parts: Parts = [{"type": "constant", "count": counts.pop(value), "value": value} for value in constants]
         if not counts:
             return parts
-        self.saw(counts)
+        self.note_strings(counts)
         part: Part = {"type": "text", "count": sum(counts.values()), "distinct": len(counts)}
         part["rarest"] = min(counts.values())
         start = os.path.commonprefix(list(counts))  # noqa: RUF071 (these are texts, not paths)
@@ -136,7 +136,7 @@ class Profiler(BaseProfiler):
         return [*parts, part]
 
     def _items(self, kind: str, values: list[Any]) -> tuple[list[int], list[list[Any]]]:
-        """Return the containers' lengths, and of each one's items its share of the limit."""
+        """Return the containers' lengths, and a sample of each one's items in proportion to its length."""
         lengths = [_plain.length(kind, value) for value in values]
         share = self.limit / max(1, sum(lengths))
         least = _MAX_FIELDS if kind == "dict" else _MAX_PLACES
@@ -150,7 +150,7 @@ class Profiler(BaseProfiler):
         lengths, taken = self._items(kind, values)
         counted = collections.Counter(lengths)
         part: Part = {"type": kind, "count": len(values)}
-        # A tuple's places, and those of a table's rows, each have a meaning.
+        # Each position in a tuple, or in a table's rows, has its own meaning.
         if len(counted) == 1 and lengths[0] <= _MAX_PLACES and (kind == "tuple" or len(values) >= MIN_FOR_RANGE):
             columns = list(zip(*taken))
             part["places"] = places = [self.parts(column) for column in columns]
@@ -162,7 +162,7 @@ class Profiler(BaseProfiler):
         return dict(part, lengths=sorted(counted.items()), items=items)
 
     def _records(self, kind: str, class_name: str, values: list[Any]) -> Part:
-        """Describe containers that have a class of their own. The names of attributes are code, and no data."""
+        """Describe containers that have their own class. Attribute names are code, not data."""
         part: Part = {"type": "record", "count": len(values), "class": class_name, "base": kind}
         if kind == "tuple":
             names = next((vars(base)["_fields"] for base in type(values[0]).__mro__ if "_fields" in vars(base)), ())
@@ -195,7 +195,7 @@ class Profiler(BaseProfiler):
         return part
 
     def _field_names(self, records: list[dict[str, Any]]) -> dict[str, str]:
-        """Map the keys that are fields to the names to store, which are made up for keys that may be data."""
+        """Map the keys that are field names to the names to store. A key that may be data gets a made-up name."""
         uses = collections.Counter(key for record in records for key in record)
         often = max(3, len(records) / 2) if len(uses) <= _MAX_FIELDS else math.inf
         is_small = len(uses) <= _MAX_FIELDS  # a vocabulary has every word of the code among its keys
@@ -221,7 +221,7 @@ def _table_of_records(part: Part, keys: list[str], records: list[dict[str, Any]]
 
 
 def summary(parts: Parts) -> str:
-    """Put a single value's recipe in a few words."""
+    """Summarize a single value's recipe in a few words."""
     part = parts[0]
     if part["type"] == "record":
         return f"{part['class'].rpartition(':')[2]}, {summary([part['of']])}"
@@ -236,7 +236,7 @@ def summary(parts: Parts) -> str:
 
 
 def size(recipe: Any) -> int:
-    """Estimate the bytes that making a recipe's data takes."""
+    """Estimate how many bytes it takes to generate a recipe's data."""
     if isinstance(recipe, dict):
         return int(recipe.get("bytes") or 32 * recipe.get("count", 0) + size(list(recipe.values())))
     return sum(map(size, recipe)) if isinstance(recipe, (list, tuple)) else 0

@@ -7,8 +7,8 @@ import functools
 import math
 from typing import Any, Sequence
 
-from ._later import owns_memory
-from ._plain import dtype_name, home, label, loaded, spread
+from ._deferred import owns_memory
+from ._plain import dtype_name, label, library_of, loaded, spread
 from ._profile_base import BaseProfiler, Part, Parts, Table, TooSlow, scaled
 from ._ranges import MIN_FOR_RANGE
 
@@ -16,7 +16,7 @@ _FEW_COLUMNS = 32
 # Up to this many numbers, the range and the count of NaN come from all of them.
 _EXACT = 1 << 25
 _QUICKLY_EXACT = 1 << 16
-# A quick description reads no larger array that may first have to be copied, or fetched from a disk.
+# A quick description skips a larger array if it may have to be copied or read from disk first.
 _QUICKLY_READ = 1 << 18
 
 
@@ -35,9 +35,9 @@ def describe(profiler: BaseProfiler, kind: str, values: list[Any]) -> Parts:
 
 
 def traits(value: Any) -> Part:
-    """Describe all of an array but its shape and its values."""
-    homes = [str(base.__module__).partition(".")[0].replace("jaxlib", "jax") for base in type(value).__mro__]
-    library = next(home for home in homes if home in ("numpy", "torch", "tensorflow", "jax"))
+    """Describe everything about an array except its shape and values."""
+    libraries = [str(base.__module__).partition(".")[0].replace("jaxlib", "jax") for base in type(value).__mro__]
+    library = next(name for name in libraries if name in ("numpy", "torch", "tensorflow", "jax"))
     part: Part = {"library": library, "dtype": dtype_name(str(value.dtype) if library == "numpy" else value.dtype)}
     if library == "numpy":
         if value.dtype.names:
@@ -79,11 +79,11 @@ def _arrays(profiler: BaseProfiler, values: list[Any]) -> Part:
     elif len(values) == 1:
         part["items"] = flat(profiler, first)
     else:
-        room, pieces = 64 * profiler.limit, []
-        for value in values[:: total // room + 1]:
+        max_items, pieces = 64 * profiler.limit, []
+        for value in values[:: total // max_items + 1]:
             profiler.check_time()
             if _may_read(profiler, part, value):
-                pieces.append(to_numpy(value).flat[:room])
+                pieces.append(to_numpy(value).flat[:max_items])
         part["items"] = scaled(flat(profiler, np.concatenate(pieces)), total)
     return part
 
@@ -120,10 +120,10 @@ def flat(profiler: BaseProfiler, array: Any) -> Parts:
             parts, values = profiler.numbers(kind, values[~finite][: profiler.limit].tolist()), values[finite]
             scaled(parts, len(finite) - len(values))
     if len(values):
-        # Sorting to count is slow, and a glance tells measurements from categories.
-        glance = values[spread(len(values), 1000)]
-        few = len(_counts(glance)) <= len(glance) // 2
-        countable = few or (len(values) <= profiler.limit and (kind != "float" or (glance == np.floor(glance)).all()))
+        # Counting needs a slow sort, and a small sample is enough to tell measurements from categories.
+        preview = values[spread(len(values), 1000)]
+        few = len(_counts(preview)) <= len(preview) // 2
+        countable = few or (len(values) <= profiler.limit and (kind != "float" or (preview == np.floor(preview)).all()))
         sample = values if len(values) <= 8 * profiler.limit else values[spread(len(values), profiler.limit)]
         counts = _counts(sample) if countable else {}
         number = float if kind == "float" else int
@@ -131,7 +131,7 @@ def flat(profiler: BaseProfiler, array: Any) -> Parts:
         parts.append(profiler.number_part(kind, len(values), number(values.min()), number(values.max()), counts, seen))
         if not counts and seen == len(sample):
             parts[-1].update(whole=True, distinct=len(values))
-        if len(counts) not in (1, 2) and (glance[1:] >= glance[:-1]).all() and (values[1:] >= values[:-1]).all():
+        if len(counts) not in (1, 2) and (preview[1:] >= preview[:-1]).all() and (values[1:] >= values[:-1]).all():
             parts[-1]["sorted"] = True
     return scaled(parts, total)
 
@@ -151,10 +151,10 @@ def _some_rows(profiler: BaseProfiler, values: Any) -> Any:
 
 
 def _column(profiler: BaseProfiler, values: Any, rows: int) -> Part:
-    """Describe a Series or one level of an index, which may be a sample of so many rows."""
+    """Describe a Series or one level of an index. `values` may be a sample from `rows` rows."""
     dtype = values.dtype
     column: Part = {"name": label(values.name), "dtype": dtype_name(dtype)}
-    if not home(type(dtype)):  # its array is someone's own code
+    if not library_of(type(dtype)):  # reading a custom extension array would run unknown code
         return dict(column, items=[{"type": "opaque", "count": rows}])
     if isinstance(dtype, loaded("numpy").dtype) and dtype.kind in "biuf":
         return dict(column, items=scaled(flat(profiler, values.to_numpy()), rows))
@@ -167,7 +167,7 @@ def _column(profiler: BaseProfiler, values: Any, rows: int) -> Part:
         sample = chosen[spread(len(chosen), profiler.limit)] if len(chosen) > profiler.limit else chosen
         items += scaled(profiler.parts(list(sample.astype(object))), len(chosen))
         if len(sample) < len(chosen) and dtype.kind in "OU":
-            profiler.saw(each for each in chosen.astype(object) if type(each) is str)
+            profiler.note_strings(each for each in chosen.astype(object) if type(each) is str)
     return dict(column, items=scaled(items, rows))
 
 
@@ -190,14 +190,14 @@ def _series(profiler: BaseProfiler, series: Any) -> Part:
 def _frame(profiler: BaseProfiler, frame: Any) -> Part:
     if profiler.is_quick and frame.shape[1] > profiler.limit:
         raise TooSlow
-    # A wide table is looked at in fewer rows. The slice also keeps pandas from caching columns in the user's table.
+    # Sample fewer rows of a wide table. The slice also keeps pandas from caching columns in the user's table.
     sample = frame.iloc[:: 1 if profiler.is_quick else frame.size // _EXACT + 1]
     columns = [_column(profiler, column, len(frame)) for _, column in sample.items()]
     return dict(_indexed(profiler, frame), columns=columns)
 
 
 def _table(part: Part, value: Any) -> Table:
-    """Present the columns of a frame or a series, and after them the levels of its index."""
+    """Return a Table of the columns of a frame or a series, followed by the levels of its index."""
     described, width = part["columns"] + part["index"], len(part["columns"])
 
     def cells(at: int, rows: Sequence[int]) -> list[Any]:
@@ -207,7 +207,7 @@ def _table(part: Part, value: Any) -> Table:
         else:
             array = (value.iloc[:, at] if part["type"] == "frame" else value).array[chosen]
         np = loaded("numpy")
-        found = np.array(array.asi8 if hasattr(array, "asi8") else array, object)  # times are slow to make one by one
+        found = np.array(array.asi8 if hasattr(array, "asi8") else array, object)  # creating Timestamps is slow
         found[np.asarray(array.isna())] = None
         return list(found.tolist())
 

@@ -31,22 +31,22 @@ def table(path: str, is_parquet: bool, profiler: Profiler) -> Part:
 
 
 def _names(names: list[str], pandas: Part, profiler: Profiler) -> dict[str, str]:
-    """Map the columns' names to those to store. A pivot makes them out of values, and gives their axis a name."""
+    """Map column names to the names to store. After a pivot, the names are data and the column axis has a name."""
     is_pivot = any(level["name"] is not None for level in pandas.get("column_indexes", ())[-1:])
 
     def is_data(name: str) -> bool:
         is_position = name.isdecimal() and int(name) <= len(names)
-        is_own = is_position or name in profiler.literals or name in profiler.words
-        return not is_own and (_headers.may_be_value(name) or (is_pivot and name not in pandas["index_columns"]))
+        is_safe = is_position or name in profiler.literals or name in profiler.words
+        return not is_safe and (_headers.may_be_value(name) or (is_pivot and name not in pandas["index_columns"]))
 
     stored = {name: f"zqh{letters(i)}" if is_data(name) else name for i, name in enumerate(names)}
     profiler.headers.update(name for name in names if stored[name] == name)
-    profiler.saw(name for name in names if stored[name] != name)
+    profiler.note_strings(name for name in names if stored[name] != name)
     return stored
 
 
 def _record(pandas: Part, names: dict[str, str], profiler: Profiler) -> Part:
-    """Return what pandas needs of its own record to restore the index and the dtypes. The rest may hold anything."""
+    """Return the pandas metadata that restores the index and the dtypes. The rest may hold private data."""
     if not pandas:
         return {}
     columns = []
@@ -77,12 +77,12 @@ def _items(field: Any, column: Any, profiler: Profiler) -> Parts:
         sample = values.take(list(range(0, len(values), step))) if len(values) else values
         parts = scaled(profiler.parts(sample.to_pylist()), len(values))
         if len(sample) < len(values) and "string" in str(field.type):
-            profiler.saw(each for each in values.unique().to_pylist() if type(each) is str)
+            profiler.note_strings(each for each in values.unique().to_pylist() if type(each) is str)
     return parts + ([{"type": "none", "count": column.null_count}] if column.null_count else [])
 
 
 def _type(field: Any) -> str:
-    """A struct's fields are keys, which may be data."""
+    """Return a field's type, without a struct's field names, which may be data."""
     return "struct<>" if "struct<" in str(field.type) else str(field.type)
 
 

@@ -24,7 +24,7 @@ class TooSlow(Exception):
 
 
 def scaled(parts: Parts, total: int) -> Parts:
-    """Stretch the counts of a sample to those of the whole."""
+    """Scale the counts of a sample up to `total`."""
     seen = sum(part["count"] for part in parts)
     if 0 < seen < total:
         counts = [part["count"] * total // seen for part in parts]
@@ -51,10 +51,10 @@ class Table(NamedTuple):
 
     names: Sequence[Any]
     columns: Sequence[Parts]
-    #: How many rows there are, and how many of them are at hand.
+    #: How many rows the table has, and how many of them can be read.
     rows: int
-    at_hand: int
-    #: Returns a column's cells in some of the rows at hand.
+    available: int
+    #: Returns a column's cells in the given rows.
     cells: Callable[[int, Sequence[int]], list[Any]]
 
 
@@ -64,14 +64,14 @@ class BaseProfiler(abc.ABC):
     def __init__(
         self, literals: Iterable[str], words: Container[str], limit: int, limits: _rounding.Limits | None = None
     ) -> None:
-        """Look at no more than about `limit` objects in a column. The literals, words and limits are the code's."""
+        """Sample at most about `limit` objects in a column. `literals`, `words` and `limits` come from the code."""
         self.literals, self.words = set(literals), words
         self.limit = limit
-        #: The thread's time at which to give up. With one, the description is quick, and samples everything.
+        #: The `time.thread_time` at which to give up. If it is set, the description is quick and uses only samples.
         self.deadline: float | None = None
         #: Strings that were seen in the data and are in no recipe.
         self.strings: set[str] = set()
-        #: The names of fields that are in a recipe because they are a table's own.
+        #: The field names that are in a recipe because they come from a table's header or schema.
         self.headers: set[str] = set()
         self.pools = 0
         self.ranges = _ranges.Ranges(limits or _rounding.Limits())
@@ -94,14 +94,14 @@ class BaseProfiler(abc.ABC):
         if self._tables is not None:
             self._tables.append((recipe, table))
 
-    def saw(self, strings: Iterable[str]) -> None:
+    def note_strings(self, strings: Iterable[str]) -> None:
         if self.is_quick and len(self.strings) < _MAX_QUICK_STRINGS:
             self.strings.update(each[:200] for each in strings)
         elif not self.is_quick and len(self.strings) < _MAX_STRINGS:
             self.strings.update(strings)
 
     def write_strings(self, path: str) -> None:
-        """Write the strings that were seen, for capture to find out whether a message quotes one."""
+        """Write the strings that were seen, so that capture can find out whether a message quotes one."""
         descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)
         with open(descriptor, "w", encoding="utf-8", errors="replace") as file:
             file.writelines(f"{each}\n" for each in self.strings)
@@ -111,7 +111,7 @@ class BaseProfiler(abc.ABC):
         """Describe values of any types: a column, a list's items, or a single value in a list."""
 
     def numbers(self, kind: str, values: list[Any], **form: Any) -> Parts:
-        """Describe numbers or times. `form` has the fields that say how they are written."""
+        """Describe numbers or times. `form` has the recipe's fields for their format."""
         finite = [value for value in values if math.isfinite(value)] if kind in ("float", "decimal") else values
         odd = collections.Counter(str(value) for value in values if len(finite) < len(values) and value - value != 0)
         parts: Parts = [{"type": "special", "count": count, "value": name} for name, count in odd.items()]
@@ -124,7 +124,7 @@ class BaseProfiler(abc.ABC):
         return parts
 
     def number_part(self, kind: str, count: int, low: float, high: float, counts: dict[Any, int], seen: int) -> Part:
-        """Describe finite numbers, of which a sample had `seen` different ones. `counts` is empty if those are many."""
+        """Describe finite numbers. A sample had `seen` distinct values. `counts` is empty if there are too many."""
         part: Part = {"type": kind, "count": count}
         whole = bool(counts) and all(value == int(value) for value in counts)
         if whole or 0 < len(counts) <= count // 2:

@@ -1,6 +1,6 @@
-"""Find what holds across a table's columns: which values are missing together, and which columns are a key together.
+"""Find constraints across a table's columns: which are missing together, and which form a unique key.
 
-A constraint has positions of columns and counts of rows, and never a value.
+A constraint holds column positions and row counts, and never a value.
 """
 
 from __future__ import annotations
@@ -25,7 +25,7 @@ _MAX_KEYS = 8
 _MAX_PATTERNS = 256
 _MAX_PATTERN_ENTRIES = 4000
 _SAMPLED_GAP_CELLS = 1_000_000
-# For each size of key, among how many columns it is looked for.
+# For each number of columns in a key, how many candidate columns are searched.
 _KEY_COLUMNS = {1: 40, 2: 40, 3: 20, 4: 10}
 _QUICK_KEY_COLUMNS = 8
 _MAX_COMPARED_ROWS = 2_000_000
@@ -33,13 +33,13 @@ _MAX_COMPARED_ROWS = 2_000_000
 
 def in_memory(names: Sequence[Any], columns: Sequence[Parts], rows: int, cells: Sequence[Sequence[Any]]) -> Table:
     """Make a table of columns that are Python's sequences."""
-    at_hand = len(cells[0]) if cells else 0
-    return Table(names, columns, rows, at_hand, lambda at, chosen: list(map(cells[at].__getitem__, chosen)))
+    available = len(cells[0]) if cells else 0
+    return Table(names, columns, rows, available, lambda at, chosen: list(map(cells[at].__getitem__, chosen)))
 
 
 def add(recipe: Part, profiler: BaseProfiler, table: Table) -> None:
     """Give a table's recipe its constraints, if it has any."""
-    if len(table.columns) > 1 and table.at_hand > 1:
+    if len(table.columns) > 1 and table.available > 1:
         for find in (_gaps, _keys):
             constraint = find(profiler, table)
             if constraint:
@@ -61,11 +61,11 @@ def _sample(total: int, limit: int) -> Sequence[int]:
 
 
 def _gaps(profiler: BaseProfiler, table: Table) -> Part | None:
-    """Count the rows by the columns in which they lack a value."""
+    """Count the rows for each pattern of missing values."""
     columns = [at for at, parts in enumerate(table.columns) if 0 < _present(parts) < table.rows]
     if len(columns) < 2 or len(columns) * table.rows > _MAX_GAP_CELLS:
         return None
-    rows = _sample(table.at_hand, profiler.limit if profiler.is_quick else _SAMPLED_GAP_CELLS // len(columns) + 1)
+    rows = _sample(table.available, profiler.limit if profiler.is_quick else _SAMPLED_GAP_CELLS // len(columns) + 1)
     masks = {}
     for at in columns:
         profiler.check_time()
@@ -74,17 +74,17 @@ def _gaps(profiler: BaseProfiler, table: Table) -> Part | None:
     if len(masks) < 2:
         return None
     patterns: list[Any] = []
-    room = _MAX_PATTERN_ENTRIES
+    entries_left = _MAX_PATTERN_ENTRIES
     for mask, count in collections.Counter(zip(*masks.values())).most_common():
         # dropna() leaves the complete rows, so those are listed however few they are.
-        if (len(patterns) < _MAX_PATTERNS and room > 0) or not any(mask):
+        if (len(patterns) < _MAX_PATTERNS and entries_left > 0) or not any(mask):
             patterns.append([list(itertools.compress(masks, mask)), count])
-            room -= sum(mask)
+            entries_left -= sum(mask)
     return {"type": "gaps", "columns": list(masks), "rows": len(rows), "patterns": patterns}
 
 
 def _levels(parts: Parts) -> int:
-    """Count the distinct values that a column's stand-in will have."""
+    """Count the distinct values that the synthetic column will have."""
     total = 0
     for part in parts:
         if part["type"] in ("constant", "special") or _is_gap(part):
@@ -106,7 +106,7 @@ def _keys(profiler: BaseProfiler, table: Table) -> Part | None:
     keys: list[list[int]] = []
     for candidate in _candidates(profiler, table, is_sample=len(rows.chosen) < table.rows):
         profiler.check_time()
-        # A stand-in meets a key by changing a column that is in no earlier one.
+        # The generator makes a key unique by changing a column that is in no earlier key.
         is_new = not set(candidate) <= set().union(*keys) and not any(set(key) <= set(candidate) for key in keys)
         if is_new and rows.are_unique(candidate):
             keys.append(sorted(candidate, key=lambda at: _order_in_key(table, at)))
@@ -116,17 +116,17 @@ def _keys(profiler: BaseProfiler, table: Table) -> Part | None:
 
 
 def _order_in_key(table: Table, at: int) -> tuple[bool, bool]:
-    """A stand-in changes a key's last column most, so those with gaps or with an order come first."""
+    """The generator changes a key's last column most, so sorted columns and those with missing values come first."""
     parts = table.columns[at]
     return _present(parts) == table.rows, not any(part.get("sorted") for part in parts)
 
 
 def _candidates(profiler: BaseProfiler, table: Table, is_sample: bool) -> Iterator[tuple[int, ...]]:
-    """Yield the sets of columns that the code names first, and then those least likely to be unique by chance."""
+    """Yield possible keys: first those that the code names, then those least likely to be unique by coincidence."""
     levels = {
         at: _levels(parts) for at, parts in enumerate(table.columns) if all(part["type"] in _SCALARS for part in parts)
     }
-    # A key with a column that is unique in the stand-in needs no help.
+    # A key needs no constraint if one of its synthetic columns is already unique.
     present = {at: _present(table.columns[at]) for at in levels}
     columns = [at for at, count in levels.items() if 1 < count < present[at]]
     names = {at: table.names[at] for at in columns if type(table.names[at]) is str}
@@ -135,21 +135,21 @@ def _candidates(profiler: BaseProfiler, table: Table, is_sample: bool) -> Iterat
     if not profiler.has_time(0.05):
         del columns[_QUICK_KEY_COLUMNS:]
     sets = [each for size, among in _KEY_COLUMNS.items() for each in itertools.combinations(columns[:among], size)]
-    room = {each: math.prod(map(levels.__getitem__, each)) for each in sets}
-    # The odds of no repeat by chance fall with the number of pairs of rows.
-    chance = {each: room[each] / min(map(present.__getitem__, each)) ** 2 for each in sets}
+    capacity = {each: math.prod(map(levels.__getitem__, each)) for each in sets}
+    # The probability that no two rows happen to be equal falls with the number of pairs of rows.
+    chance = {each: capacity[each] / min(map(present.__getitem__, each)) ** 2 for each in sets}
     # A value that a sample has only once suggests others that it missed.
     open_ended = {at for at in columns if any(part.get("rarest") == 1 for part in table.columns[at])}
     for each in sorted(sets, key=lambda each: (not named.issuperset(each), chance[each])):
-        if not is_sample or (len(each) > 1 and (room[each] >= table.rows or open_ended.intersection(each))):
+        if not is_sample or (len(each) > 1 and (capacity[each] >= table.rows or open_ended.intersection(each))):
             yield each
 
 
 class _Rows:
-    """Compares rows, the first few before the rest, since most sets of columns soon repeat."""
+    """Checks rows for duplicates. It tries the first few rows first, since most sets of columns repeat early."""
 
     def __init__(self, profiler: BaseProfiler, table: Table) -> None:
-        self.chosen = _sample(table.at_hand, profiler.limit if profiler.is_quick else _MAX_COMPARED_ROWS)
+        self.chosen = _sample(table.available, profiler.limit if profiler.is_quick else _MAX_COMPARED_ROWS)
         self.compared = 0
         self._profiler, self._table = profiler, table
         self._read: dict[tuple[int, int], list[Any] | None] = {}
@@ -172,6 +172,8 @@ class _Rows:
             cells = self._table.cells(at, self.chosen[:count])
             if _present(self._table.columns[at]) < self._table.rows:
                 cells = [None if is_missing(cell) else cell for cell in cells]
-            are_plain = all(_plain.home(kind) and _plain.kind_of(kind) in _SCALARS for kind in set(map(type, cells)))
+            are_plain = all(
+                _plain.library_of(kind) and _plain.kind_of(kind) in _SCALARS for kind in set(map(type, cells))
+            )
             self._read[at, count] = cells if are_plain else None
         return self._read[at, count]

@@ -51,12 +51,12 @@ class Files:
     def __init__(
         self, literals: list[str], words: list[str], made: list[list[float]], inside: list[str], copies: dict[str, str]
     ) -> None:
-        """`made` holds the spans of time in which cells ran, and `inside` the files that the bundle has.
+        """`made` has the time spans in which cells ran, and `inside` the files that the bundle includes.
 
-        `copies` has the files that the code wrote over, as they were when it read them.
+        `copies` maps each file that the code overwrote to a copy from the time when the code read it.
         """
         self.profiler = Profiler(literals, set(words), _LIMIT)
-        self.profiler.ranges.limits.spell(" ".join((*words, *literals)))
+        self.profiler.ranges.limits.add_from_code(" ".join((*words, *literals)))
         self._texts = Texts(self.profiler, words)
         self._settings = Settings(self.profiler)
         self.modules: set[str] = set()
@@ -79,7 +79,7 @@ class Files:
         self._readers = {ending: read for endings, read in readers.items() for ending in endings.split()}
 
     def any(self, path: str) -> Part | None:
-        """Describe a file or a folder. A path that ends in a separator is a folder that only has to be there."""
+        """Describe a file or a folder. A path that ends in a separator is a folder that only needs to exist."""
         if path.endswith(os.sep):
             return {"format": "folder", "named": [], "groups": [], "summary": "folder that the code works in"}
         read = self._folder if os.path.isdir(path) else self._readers.get(_ending(path).lower().replace(".gz", ""))
@@ -93,7 +93,7 @@ class Files:
 
     def _json(self, path: str) -> Part:
         if os.path.basename(path) == "tokenizer.json":
-            with contextlib.suppress(KeyError, TypeError):  # Keras' has that name too, and another layout
+            with contextlib.suppress(KeyError, TypeError):  # Keras uses the same file name for a different format
                 return dict(
                     _profile_models.tokenizer(path, self._settings), summary="tokenizer, with a made-up vocabulary"
                 )
@@ -119,7 +119,7 @@ class Files:
         return {"format": "npz", "arrays": arrays, "summary": f"{len(arrays)} arrays"}
 
     def _names(self, names: list[str]) -> dict[str, str]:
-        """Map the names inside a file or a folder to those to store: a name that the code lacks may be data."""
+        """Map the names in a file or a folder to the names to store. A name that is not in the code may be data."""
         kept = {}
         for i, name in enumerate(sorted(names)):
             ending = self._known_ending(name)
@@ -128,11 +128,11 @@ class Files:
             counted = numbered and numbered[2] and int(numbered[2]) <= len(names)
             series = counted and numbered and any(numbered[1] in word for word in ("arr_", *self._words))
             kept[name] = name if series or {stem.lower(), name.lower()} & self._words else f"zq{i:03}{ending}"
-        self.profiler.saw(name for name in kept if kept[name] != name)
+        self.profiler.note_strings(name for name in kept if kept[name] != name)
         return kept
 
     def _known_ending(self, name: str) -> str:
-        """What follows a dot may be the rest of a person's name."""
+        """Return a file's extension if it is a known one. Other text after a dot may be part of a person's name."""
         ending = _ending(name)
         plain = ending.lower().replace(".gz", "")
         return ending if plain in self._readers or plain[1:] in self._words else ""
@@ -231,17 +231,17 @@ class Files:
             else:
                 groups[_ending(entry.name)].append(entry)
         for ending, group in groups.items():
-            # Every image's header is read. Of other files, the first few speak for the rest.
+            # Read the header of every image. For other files, the first few represent the rest.
             seen = filter(None, (self.any(entry.path) for entry in group[: None if ending.lower() in _IMAGES else 8]))
             kinds = collections.Counter(json.dumps(_plain(each, "bytes")) for each in seen)
             parts = [{"type": "constant", "count": n, "value": json.loads(text)} for text, n in kinds.items()]
             if parts:
                 listed = [entry.name for entry in group]
-                spelled = all(names[name] == name for name in listed)
-                called = [{"type": "constant", "count": 1, "value": name} for name in listed] if spelled else None
-                room = len(group) * group[0].stat().st_size
+                in_code = all(names[name] == name for name in listed)
+                called = [{"type": "constant", "count": 1, "value": name} for name in listed] if in_code else None
+                total_bytes = len(group) * group[0].stat().st_size
                 files += len(group)
-                group_recipe = {"names": called or self.profiler.text(listed), "ending": ending, "bytes": room}
+                group_recipe = {"names": called or self.profiler.text(listed), "ending": ending, "bytes": total_bytes}
                 recipe["groups"].append(dict(group_recipe, files=scaled(parts, len(group))))
         return dict(recipe, files=files, summary=f"folder of {files} file" + "s" * (files != 1))
 

@@ -26,7 +26,7 @@ def holds_weights(path: str) -> bool:
 
 
 def weights(source: Any, settings: Settings) -> Part:
-    """Describe an HDF5 file, given by its path or open."""
+    """Describe an HDF5 file. `source` is its path or a file object."""
     import h5py
 
     tensors: list[list[Any]] = []

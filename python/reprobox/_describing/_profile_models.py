@@ -1,4 +1,4 @@
-"""Recipes for safetensors files and folders in Hugging Face's layout: structure and settings, and no weight."""
+"""Recipes for safetensors files and Hugging Face model folders. They hold structure and settings, but no weights."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ _WEIGHTS = re.compile(
     r"((adapter_|pytorch_|diffusion_pytorch_|tf_)?model[\w.-]*|optimizer|scheduler)\.(safetensors|bin|pt|h5)"
 )
 _PART = re.compile(r"\d+_[A-Z]\w+|unet|vae|scheduler|transformer|feature_extractor|(text_encoder|tokenizer)(_\d)?")
-# Single letters, bytes and tokens such as [CLS] say nothing of a corpus, and a tokenizer needs them.
+# Single letters, bytes and tokens such as [CLS] reveal nothing about a corpus, and a tokenizer needs them.
 _NEUTRAL_TOKEN = re.compile(r"(##|▁|Ġ)?[\0-\u017f▁](</w>)?|<0x..>|\[[A-Z]+\]|</?(s|pad|unk|mask)>|<\|\w+\|>")
 
 
@@ -34,7 +34,7 @@ def tensor_names(names: Sequence[str], profiler: Profiler) -> list[str]:
         name if name in profiler.literals or name in profiler.words else f"zq{letters(i)}"
         for i, name in enumerate(names)
     ]
-    profiler.saw(set(names) - set(kept))
+    profiler.note_strings(set(names) - set(kept))
     return kept
 
 
@@ -53,7 +53,7 @@ def safetensors(path: str, profiler: Profiler) -> Part:
 
 
 def is_folder(path: str) -> bool:
-    """Tell a folder that holds a model or a tokenizer from one that merely has a config.json."""
+    """Return whether a folder holds a model or a tokenizer. A config.json alone is not enough."""
     names = os.listdir(path)
     has_content = any(
         _WEIGHTS.fullmatch(name) or name in ("tokenizer_config.json", "model_index.json") for name in names
@@ -62,7 +62,7 @@ def is_folder(path: str) -> bool:
 
 
 def folder(path: str, settings: Settings, describe: Callable[[str], Part | None]) -> Iterator[tuple[str, Part]]:
-    """Yield the names and the recipes of those of a folder's files that libraries load."""
+    """Yield the name and the recipe of each file in a folder that libraries load."""
     # Templates come last, when the special tokens are known.
     for name in sorted(os.listdir(path), key=lambda name: ("chat_template" in name, name)):
         file = os.path.join(path, name)

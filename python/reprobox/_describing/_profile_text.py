@@ -1,4 +1,4 @@
-"""Recipes for text tables: how one was saved, what stands above its header, and how its numbers are written."""
+"""Recipes for text tables: their encoding and delimiter, the rows above the header, and their number formats."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from ._profile_base import Part, Parts, scaled
 
 TEXT_BYTES = 32 << 20
 _MAX_TITLE_ROWS = 30
-# Each is a mark for thousands and one for decimals.
+# Each pair is a thousands separator and a decimal separator.
 _NUMBER_MARKS = [(",", "."), (".", ","), (" ", ","), ("\xa0", ","), ("\u202f", ","), (" ", "."), ("'", "."), ("’", ".")]
 _UNIT = r"[$€£¥₹₽%]"
 _AMOUNT = (
@@ -34,13 +34,13 @@ class Texts:
 
     def __init__(self, profiler: Profiler, words: Iterable[str]) -> None:
         self._profiler = profiler
-        self._spelled = {_headers.simplified(each) for each in (*profiler.literals, *words)} - {""}
-        # Bytes do not say which legacy encoding they are in, but the code that reads them does.
+        self._code_words = {_headers.simplified(each) for each in (*profiler.literals, *words)} - {""}
+        # A legacy encoding cannot be detected from the bytes, but the code that reads the file names it.
         named = {_text_codec(literal) for literal in profiler.literals} - {"", "utf-8", "iso8859-1"}
         self._encodings = [*sorted(named), "latin-1"]
 
     def lines(self, path: str) -> tuple[list[str], int, Part]:
-        """Return a text file's lines or an even sample of them, their number, and how it was saved."""
+        """Return a text file's lines or an even sample of them, the line count, and its encoding and line endings."""
         opener: Any = gzip.open if path.endswith(".gz") else open
         step = os.path.getsize(path) * (4 if path.endswith(".gz") else 1) // TEXT_BYTES + 1
         with opener(path, "rb") as file:
@@ -52,7 +52,7 @@ class Texts:
                 for total, line in enumerate(file, 1):
                     if total <= 2 * _MAX_TITLE_ROWS or total % step == 0:
                         lines.append(line)
-                if "\0" not in "".join(lines[:2]):  # UTF-16 with no mark is valid UTF-8
+                if "\0" not in "".join(lines[:2]):  # UTF-16 without a BOM is also valid UTF-8
                     newline = {"newline": "\r\n"} if file.newlines == "\r\n" else {}
                     return lines, total, {"encoding": encoding, **newline}
         raise ValueError(f"{path} is no text")
@@ -74,7 +74,7 @@ class Texts:
             "#" if row[:1] and row[0].startswith("#") else delimiter.join("zq" * bool(cell) for cell in row)
             for row in rows[:skipped]
         ]
-        self._profiler.saw(cell for row in rows[:skipped] for cell in row)
+        self._profiler.note_strings(cell for row in rows[:skipped] for cell in row)
         blank = sum(not row for row in rows[skipped:])
         rows = [row for row in rows[skipped:] if row]
         recipe["header"] = self._header(rows)
@@ -91,17 +91,17 @@ class Texts:
 
     def _header(self, rows: list[list[str]]) -> list[str] | None:
         """Take the header off a table's rows, and return it with made-up cells in place of those that may be data."""
-        header = _headers.of_rows(rows, self._spelled)
+        header = _headers.of_rows(rows, self._code_words)
         if header is None:
             return None
         first = rows.pop(0)
         self._profiler.headers.update(name for name in header if name)
-        self._profiler.saw(cell for cell, name in zip(first, header) if name is None)
+        self._profiler.note_strings(cell for cell, name in zip(first, header) if name is None)
         made_up = [str(i) if NUMBER.fullmatch(cell) else f"zqh{letters(i)}" for i, cell in enumerate(first)]
         return [other if name is None else name for name, other in zip(header, made_up)]
 
     def _cells(self, cells: Any) -> Parts:
-        """Describe a column of text by what a reader would make of it."""
+        """Describe a column of text by the types that a CSV reader would infer."""
         amounts, cells = self._amounts(cells)
         groups = collections.defaultdict(list)
         kinds = {}
@@ -119,13 +119,14 @@ class Texts:
         return amounts + parts + self._profiler.dates_or_text(groups["text"])
 
     def _amounts(self, cells: Sequence[str]) -> tuple[Parts, Sequence[str]]:
-        """Describe a column's numbers if they have marks for thousands or a unit, and return its other cells."""
-        glance = cells[:: len(cells) // 500 + 1]
-        thousands, point = max(_NUMBER_MARKS, key=lambda marks: len(_matches(glance, *marks)))
-        # Without a reader's own word for it, 1.234 is a fraction.
-        is_told = "thousands" in self._spelled and thousands in self._profiler.literals
+        """Describe a column's numbers if they have thousands separators or a unit, and return its other cells."""
+        preview = cells[:: len(cells) // 500 + 1]
+        thousands, point = max(_NUMBER_MARKS, key=lambda marks: len(_matches(preview, *marks)))
+        # Unless the code passes `thousands=`, 1.234 is a fraction.
+        is_declared = "thousands" in self._code_words and thousands in self._profiler.literals
         if not any(
-            not NUMBER.fullmatch(m[0]) or (is_told and thousands in m[0]) for m in _matches(glance, thousands, point)
+            not NUMBER.fullmatch(m[0]) or (is_declared and thousands in m[0])
+            for m in _matches(preview, thousands, point)
         ):
             return [], cells
         matches = _matches(cells, thousands, point)
@@ -140,7 +141,7 @@ class Texts:
 
 
 def _text_codec(name: str) -> str:
-    """Return the name of the encoding that a word stands for, or ""."""
+    """Return the canonical name of an encoding, or "" if `name` is not an encoding."""
     with contextlib.suppress(LookupError, ValueError):
         if (
             re.fullmatch(r"[\w-]{3,20}", name)
@@ -152,7 +153,7 @@ def _text_codec(name: str) -> str:
 
 
 def _delimiter(head: list[str], quoting: Any, is_csv: bool) -> str:
-    """Choose the mark that gives the most lines one width. A comma comes last, since numbers have it too."""
+    """Choose the delimiter that gives the most lines the same width. A comma loses ties, since numbers have commas."""
 
     def agreement(mark: str) -> float:
         widths = collections.Counter(map(len, csv.reader(head, delimiter=mark, quoting=quoting)))

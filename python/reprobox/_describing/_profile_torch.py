@@ -1,7 +1,7 @@
-"""Recipes for torch's checkpoints. Reading one imports and calls nothing that it names.
+"""Recipes for torch checkpoints. Reading a checkpoint never imports or calls anything that its pickle names.
 
-A recipe is a tree, which docs/format.md defines. It has the checkpoint's keys, classes and small numbers, since
-code builds its model from those. It has no weight, and no string or number that may be data.
+A recipe is a tree, which docs/format.md defines. It has the checkpoint's keys, classes and small numbers, since code
+builds its model from those. It has no weights, and no string or number that may be data.
 """
 
 from __future__ import annotations
@@ -20,7 +20,7 @@ from ._profile_models import describe_tensors
 
 _LEGACY_MAGIC = pickle.dumps(0x1950A86A20F9469CFC6C, 2)
 _MAX_NODES = 300_000
-# More numbers than this in a list are a history or a sample.
+# A list with more numbers than this is a training history or a data sample, not a setting.
 _MAX_SETTINGS = 16
 _VERSION = re.compile(r"\d+\.\d+[\w.+]{0,20}")
 # The attributes of torch's own modules that hold an option. A user may set any other.
@@ -84,14 +84,14 @@ def _load(path: str) -> Any:
 
 class _Tree:
     def __init__(self, profiler: Profiler, sizes: set[int]) -> None:
-        """`sizes` are those of the tensors' axes, which the recipe has anyway."""
+        """`sizes` are the tensors' dimensions, which are in the recipe anyway."""
         self._profiler, self._sizes = profiler, sizes
         self._nodes = 0
         self._made_up: dict[str, str] = {}
         self.tensors: list[list[Any]] = []
 
     def node(self, value: Any, trusted: bool = False, key: str = "") -> Any:
-        """Describe a value under a key. It is trusted where it is an attribute of one of torch's own objects."""
+        """Describe the value of `key`. It is `trusted` if it is an attribute of one of torch's own objects."""
         self._nodes += 1
         if self._nodes > _MAX_NODES:
             raise MemoryError("the checkpoint has too many parts")
@@ -121,11 +121,14 @@ class _Tree:
     def _text(self, text: str, is_kept: bool) -> str:
         if is_kept or not text or text in self._profiler.literals or text in self._profiler.words:
             return text
-        self._profiler.saw([text])
+        self._profiler.note_strings([text])
         return self._made_up.setdefault(text, f"zq{letters(len(self._made_up))}")
 
     def _pairs(self, mapping: dict[Any, Any], trusted: bool) -> list[list[Any]]:
-        """Keys are names if they are a model's parameters, or are words over values of several kinds."""
+        """Describe a dictionary.
+
+        Keys are kept if they name a model's parameters, or are words with values of several types.
+        """
         names = [key for key in mapping if isinstance(key, str)]
         is_varied = len({getattr(item, "name", type(item)) for item in mapping.values()}) > 1
         # Dictionaries that all have the same keys are records, and their own keys may name people.
@@ -186,7 +189,7 @@ class _Tree:
         return dict(container, items=self._pairs(items, is_metadata), state=state)
 
     def _attributes(self, stub: _Stub, of_torch: bool) -> Part:
-        """The names of attributes are code, whoever's class it is, and so are those of a module's parts."""
+        """Describe an object's attributes. Their names are code, as are the names of submodules and parameters."""
         parts = ("_modules", "_parameters", "_buffers")
         pairs = []
         for key, item in stub.state.items():

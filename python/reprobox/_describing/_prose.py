@@ -9,7 +9,7 @@ from .._synthetic._synth import letters
 from . import _rounding
 from ._profile import Profiler
 
-# Roles, the fields of messages and tools, the names of prompts, and what stands in common markers.
+# Roles, the fields of messages and tools, the names of prompts, and the words in common markers.
 _STRUCTURE = frozenset(
     """
     system user assistant tool tools function functions ipython model human gpt bot developer observation role content
@@ -19,8 +19,8 @@ _STRUCTURE = frozenset(
     instruction input output response
     """.split()
 )
-# The words of the usual messages of `raise_exception`, which then tell one of a template's errors from another.
-_COMPLAINTS = frozenset(
+# Common words in `raise_exception` messages. They are kept so that a template's errors stay distinguishable.
+_ERROR_WORDS = frozenset(
     """
     a after allowed alternate an and are at be beginning but call calls can cannot conversation empty exception
     expected first for found got has have in initial invalid is last message messages missing must no not of once one
@@ -51,27 +51,27 @@ _STATEMENTS = frozenset("if elif else endif for endfor set endset macro endmacro
 
 
 class Prose:
-    """Gives a word the same made-up one wherever it comes, so that strings which were equal still are."""
+    """Always replaces a word with the same made-up word, so that equal strings stay equal."""
 
     def __init__(self, profiler: Profiler) -> None:
         self._profiler = profiler
         # The profiler's words include those of configuration files, which may have prompts of their own.
-        self._spelled = {word for literal in profiler.literals for word in re.findall(r"\w+", literal)}
+        self._code_words = {word for literal in profiler.literals for word in re.findall(r"\w+", literal)}
         self._made_up: dict[str, str] = {}
         #: A tokenizer's special tokens.
         self.tokens: set[str] = set()
 
     def made_up(self, word: str) -> str:
-        self._profiler.saw([word])
+        self._profiler.note_strings([word])
         return self._made_up.setdefault(word, f"zqa{letters(len(self._made_up))}")
 
     def text(self, text: str, kept: Container[str] = (), escapes: bool = False) -> str:
-        """Replace all words but the structure's, the code's and the kept ones, which are in lower case."""
+        """Replace every word that is not structural, in the code or in `kept`. The words in `kept` are lower case."""
 
         def replace(match: re.Match[str]) -> str:
             word = match["word"]
             is_letter = word and len(word) == 1 and word.isascii()
-            if not word or is_letter or word.lower() in _STRUCTURE or word.lower() in kept or word in self._spelled:
+            if not word or is_letter or word.lower() in _STRUCTURE or word.lower() in kept or word in self._code_words:
                 return match[0]
             return "1" * len(word) if word.isdigit() else self.made_up(word)
 
@@ -90,7 +90,7 @@ class Prose:
         return "".join([*pieces, self.text(source[at:], _STATEMENTS)])
 
     def _tag(self, tag: str) -> str:
-        kept = _COMPLAINTS if "raise_exception" in tag else _TESTS
+        kept = _ERROR_WORDS if "raise_exception" in tag else _TESTS
         pieces: list[str] = []
         at, after_value = 0, False
         statement = re.match(r"\{%[-+]?\s*\w+", tag)

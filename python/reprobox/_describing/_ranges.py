@@ -1,7 +1,7 @@
-"""Store the ranges of numbers and dates in recipes: rounded, and so that keys still join and series stay regular.
+"""Store rounded ranges of numbers and dates in recipes, so that keys still join and time series stay regular.
 
-A part has its rounded range from the start. The real ends stay in memory, so that it can be rounded
-again when more of the code and of its inputs is known.
+A part always holds a rounded range. The real minimum and maximum stay in memory, so that the range can be rounded again
+when more of the code and its inputs is known.
 """
 
 from __future__ import annotations
@@ -14,9 +14,9 @@ from . import _dates, _rounding
 
 Part = Dict[str, Any]
 
-#: A range of fewer values would come close to giving them away.
+#: The range of fewer values than this would nearly reveal them.
 MIN_FOR_RANGE = 20
-# So many earlier columns are compared with each new one.
+# Each new column is compared with this many earlier ones.
 _RECENT = 64
 _STORED = ("min", "max", "start", "keys_up_to")
 _NUMBERS = ("int", "float", "decimal")
@@ -30,7 +30,10 @@ class Keys:
         self._recent: collections.deque[tuple[Any, Any, set[Any]]] = collections.deque(maxlen=_RECENT)
 
     def closest(self, column: Any, kind: Any, keys: set[Any]) -> tuple[Any, int]:
-        """Note a column. Return the earlier one of its kind that has most of its keys, and how many, or none."""
+        """Add a column. Return the earlier column of its kind that shares the most keys with it, and their number.
+
+        Return (None, 0) if they share less than half of the smaller column's keys.
+        """
         others = [(len(keys & seen), len(seen), other) for other, its_kind, seen in self._recent if its_kind == kind]
         self._recent.append((column, kind, keys))
         shared, distinct, other = max(others, key=lambda each: each[0], default=(0, 0, None))
@@ -53,11 +56,11 @@ class Column:
         self.may_be_tokens = False
         #: The steps between the dates of a regular series, or 0.
         self.stride = 0
-        #: The column that this one's keys refer to, and how many of them it has. None means all.
+        #: The column that this column's keys refer to, and how many of its keys are found there. None means all.
         self.parent: Column | None = None
         self.shared: int | None = None
         self.children: list[Column] = []
-        #: What the part has, in steps.
+        #: The range that is stored in the part, in steps.
         self.stored: dict[str, float] = {}
 
     @property
@@ -81,7 +84,7 @@ class Column:
 
 
 def _are_labels(column: Column) -> bool:
-    """Tell small counts, and indices that use most of 0..k. Their ends belong to the scheme rather than to a row."""
+    """Return whether values are small counts, or indices that cover most of 0..k. Their range reveals no row."""
     low, high, seen = column.low, column.high, column.seen
     is_index = abs(low) <= 1 and high <= max(100, min(1024, 3 * seen), 1.1 * seen)
     return low < high and (is_index or max(-low, high) <= 12)
@@ -92,7 +95,7 @@ class Ranges:
 
     def __init__(self, limits: _rounding.Limits) -> None:
         self.limits = limits
-        #: Numbers the recipe that new parts belong to. `changed` collects those in which a range has changed.
+        #: The number of the recipe that new parts belong to. `changed` has the recipes in which a range has changed.
         self.owner = 0
         self.changed: set[int] = set()
         self._columns: list[Column] = []
@@ -128,7 +131,7 @@ class Ranges:
         for at in range(max(0, first - _RECENT), self._settled):
             ids = self._columns[at]
             if ids.is_unique and ids.has_range and ids.fills(0.9):
-                self._adopt(ids, self._columns[first if at < first else max(0, at - _RECENT) : at + _RECENT])
+                self._link_references(ids, self._columns[first if at < first else max(0, at - _RECENT) : at + _RECENT])
         for column in self._columns[first:]:
             if (everything or column.is_whole) and not column.is_exact:
                 self._store(column)
@@ -146,8 +149,8 @@ class Ranges:
         if child.parent is None:
             self._link(child, parent, None if shared == child.seen else shared)
 
-    def _adopt(self, ids: Column, others: list[Column]) -> None:
-        """Treat the columns that lie within a run of ids as references to it. Samples of the two may share nothing."""
+    def _link_references(self, ids: Column, others: list[Column]) -> None:
+        """Treat columns within the range of consecutive ids as references to them. The two samples may not overlap."""
         for other in others:
             is_within = ids.low <= other.low and other.high <= ids.high and other.distinct <= ids.distinct
             is_alike = other.is_whole and (other.kind, other.step) == (ids.kind, ids.step)
@@ -156,14 +159,14 @@ class Ranges:
                 self._link(other, ids, None)
 
     def _link(self, child: Column, parent: Column, shared: int | None) -> None:
-        is_news = not parent.children
+        is_first_child = not parent.children
         if child.parent is None:
             parent.children.append(child)
         child.parent, child.shared = parent, shared
-        self._store(parent if is_news else child)
+        self._store(parent if is_first_child else child)
 
     def _store(self, first: Column) -> None:
-        """Write a column's range into its part, and then those of the columns that follow it."""
+        """Write a column's range into its part, and then update the columns that refer to it."""
         waiting = [first]
         for column in waiting:
             stored = self._own_range(column) if column.has_range else {}
@@ -183,20 +186,21 @@ class Ranges:
         low, high = column.low, column.high
         if column.is_exact:
             return {"min": low, "max": high}
-        # Evenly spread values may fall on a round end. Another step outwards looks like a wider real range.
+        # A generated value may happen to equal a real minimum or maximum. Then widen the range by another step, which
+        # looks the same as a wider real range.
         for more in ((0, 0), (0, 1), (1, 0), (1, 1), (0, 2), (1, 2), (0, 3), (0, 0)):
             bottom, top = self._rounded(column, more)
-            if not any(_is_made(end, bottom, top, column) for end in (low, high)):
+            if not any(_is_generated(end, bottom, top, column) for end in (low, high)):
                 break
         known = self.limits.dates if column.step else self.limits.numbers if column.kind == "number" else []
-        spelled = list(map(column.in_steps, _rounding.between(known, column.in_part(low), column.in_part(high))))
+        in_code = list(map(column.in_steps, _rounding.between(known, column.in_part(low), column.in_part(high))))
         if column.stride:
-            start = _start_of_series(column, bottom, spelled)
+            start = _start_of_series(column, bottom, in_code)
             return {"min": start, "max": start + high - low}
         stored = {"min": bottom, "max": top}
-        if spelled and column.fills(0.5) and column.distinct > 2:
+        if in_code and column.fills(0.5) and column.distinct > 2:
             # The code may pick rows by these values, and values that were spread over the wider range would skip them.
-            middle = (spelled[0] + spelled[-1]) // 2
+            middle = (in_code[0] + in_code[-1]) // 2
             stored["start"] = max(bottom, min(middle - (column.distinct - 3) // 2, top - column.distinct + 2))
         return stored
 
@@ -215,8 +219,8 @@ class Ranges:
         return [bottom, _rounding.below_vocabulary_size(high, top) if column.may_be_tokens else top]
 
 
-def _is_made(value: float, bottom: float, top: float, column: Column) -> bool:
-    """Tell whether a value is among the few that the generator spreads over a range."""
+def _is_generated(value: float, bottom: float, top: float, column: Column) -> bool:
+    """Return whether `value` is one of the few distinct values that the generator would spread over a range."""
     gaps, width = column.distinct - 1, top - bottom
     is_dense = column.stride or (column.is_whole and width < 4 * gaps)
     if gaps < 2 or is_dense or not bottom < value < top or width > 1e300:
@@ -227,7 +231,7 @@ def _is_made(value: float, bottom: float, top: float, column: Column) -> bool:
 
 
 def _stride(column: Column, times: Collection[int]) -> int:
-    """Return the distance between evenly spaced dates if a calendar has such a frequency, and else 0."""
+    """Return the distance between evenly spaced dates if it is a usual calendar frequency, and otherwise 0."""
     stride, rest = divmod(int(column.high - column.low), max(1, len(times) - 1))
     seconds = stride * column.step
     is_frequency = stride <= 12 if column.step == _dates.MONTH else seconds <= 86400 or seconds in (_WEEK, 2 * _WEEK)
@@ -236,15 +240,15 @@ def _stride(column: Column, times: Collection[int]) -> int:
     return stride if all((column.in_steps(time) - column.low) % stride == 0 for time in times) else 0
 
 
-def _start_of_series(column: Column, bottom: float, spelled: list[float]) -> float:
-    """A regular series cannot be stretched, so it moves back to the rounded start, or around the code's dates."""
+def _start_of_series(column: Column, bottom: float, in_code: list[float]) -> float:
+    """Choose where a regular series starts: at the rounded start, or near the code's dates. It cannot be stretched."""
     start, length = bottom, column.high - column.low
-    if spelled and spelled[-1] > column.low:
-        eighths = min(7, 8 * (spelled[-1] - column.low) // length)
-        start = min(spelled[0], spelled[-1] - length * (2 * eighths + 1) // 16)
+    if in_code and in_code[-1] > column.low:
+        eighths = min(7, 8 * (in_code[-1] - column.low) // length)
+        start = min(in_code[0], in_code[-1] - length * (2 * eighths + 1) // 16)
     weekday = column.low if column.stride * column.step % _WEEK == 0 else 0
     start -= (start - weekday) % column.stride
-    return start - column.stride if start == column.low and start not in spelled and start != bottom else start
+    return start - column.stride if start == column.low and start not in in_code and start != bottom else start
 
 
 def _start_for_children(parent: Column, stored: dict[str, float]) -> float:
@@ -254,7 +258,7 @@ def _start_for_children(parent: Column, stored: dict[str, float]) -> float:
 
 
 def _within_parent(child: Column, own: dict[str, float], parent: Column) -> dict[str, float]:
-    """Fit a column to the keys that its parent will have, which are the parent's ends and a run from its start."""
+    """Fit a column to its parent's synthetic keys: the parent's two ends, and consecutive keys from its start."""
     theirs = parent.stored
     start = theirs.get("start", theirs["min"])
     if not child.has_range:  # a short lookup table takes the range of the column that refers to it
@@ -269,7 +273,7 @@ def _within_parent(child: Column, own: dict[str, float], parent: Column) -> dict
         if high - low >= max(1, child.distinct - 1):
             return own if (low, high) == (own["min"], own["max"]) else {"min": low, "max": high}
         return dict(theirs) if child.distinct else {"min": start, "max": last}
-    if child.shared is not None:  # as many keys stay unmatched
+    if child.shared is not None:  # keep the same number of unmatched keys
         start = last + 3 - child.shared
     return dict(own, start=max(own["min"], min(start, own["max"] - child.distinct + 2)))
 

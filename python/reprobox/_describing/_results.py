@@ -9,39 +9,39 @@ import time
 from typing import Any, Callable, Container, Mapping
 
 from . import _headers, _plain, _profile
-from ._later import Later
+from ._deferred import DeferredValues
 from ._profile_base import TooSlow
 
-# A quick description may take this long, and this share of its statement's time besides.
+# A quick description may take this many seconds, plus this fraction of its statement's time.
 _FREE_SECONDS = 0.005
 _SHARE = 0.04
 _QUICK_SAMPLE = 500
 _SAMPLE = 20_000
 _MAX_HEADER = 2000
 _MAX_TRIED_BYTES = 128 << 20
-# These readers return a table under its source's own names. The others take a text's first line for them.
+# Schema readers get column names from their source. Text readers treat the first line as the names.
 _SCHEMA_READER = re.compile(r"read_(sql\w*|parquet|feather|orc|gbq|stata|sas|spss)|to_dataframe|fetch_?df")
 _TEXT_READER = re.compile(r"read_(csv|table|excel|fwf)")
 
 
 class Results:
-    """The statements of one journal that brought data in."""
+    """The statements of one journal that read external data."""
 
     def __init__(self, namespace: Mapping[str, Any], words: Container[str], write: Callable[..., None]) -> None:
         self._namespace, self._write = namespace, write
         self._profiler = _profile.Profiler((), words, _QUICK_SAMPLE)
-        #: The strings that the code spells.
+        #: The string literals in the code.
         self.literals = self._profiler.literals
-        #: Has the numbers that the code spells.
+        #: Holds the numbers and dates that appear in the code.
         self.limits = self._profiler.ranges.limits
-        self._later = Later(namespace)
+        self._deferred = DeferredValues(namespace)
         self._events: list[dict[str, Any]] = []
 
     def __len__(self) -> int:
         return len(self._events)
 
     def add(self, facts: dict[str, Any], through: list[str], reader: str, seconds: float) -> None:
-        """Journal a statement that has just taken some seconds. The facts are fields of its event."""
+        """Journal a statement that has just run for `seconds`. `facts` are fields of its event."""
         profiler, number = self._profiler, len(self._events) + 1
         profiler.deadline = time.thread_time() + _FREE_SECONDS + _SHARE * seconds
         profiler.limit = min(_SAMPLE, int(_QUICK_SAMPLE + seconds * _SAMPLE / 4))
@@ -50,7 +50,7 @@ class Results:
         profiler.ranges.owner = number
         with profiler.constraining():
             for name in facts["names"]:
-                self._later.note(number, name)
+                self._deferred.note(number, name)
                 event["headers"] += _header_of(self._namespace[name], reader)
                 with contextlib.suppress(TooSlow):
                     recipe["values"][name] = profiler.parts([self._namespace[name]])
@@ -59,7 +59,7 @@ class Results:
         self._journal_changed({number})
 
     def describe_thoroughly(self, folder: str) -> None:
-        """Journal each statement again, as far as its values are still to be had."""
+        """Journal each statement again, with a thorough description of the values that are still available."""
         if not self._events:
             return
         profiler = _profile.Profiler(self.literals, self._profiler.words, _SAMPLE, self.limits)
@@ -67,8 +67,8 @@ class Results:
         described = [dict(event["recipe"]["values"]) for event in self._events]
         for event, values in zip(self._events, described):
             for name in event["names"]:
-                with contextlib.suppress(Exception), profiler.constraining():  # the quick description then stands
-                    values.update((name, profiler.parts([value])) for value in self._later.find(event["id"], name))
+                with contextlib.suppress(Exception), profiler.constraining():  # or keep the quick one
+                    values.update((name, profiler.parts([value])) for value in self._deferred.find(event["id"], name))
         profiler.ranges.note_lengths(described)
         for each in (self._profiler, profiler):
             each.ranges.settle(everything=True)
@@ -78,19 +78,19 @@ class Results:
         self._journal_changed(changed)
         profiler.write_strings(os.path.join(folder, "strings.txt"))
 
-    def worth_trying(self) -> list[str]:
-        """Name the variables whose real values the check may try, before it advises `--keep`."""
-        names, room = [], _MAX_TRIED_BYTES
+    def keep_candidates(self) -> list[str]:
+        """Return the variables whose real values capture's check may try before it suggests `--keep`."""
+        names, remaining = [], _MAX_TRIED_BYTES
         for event in reversed(self._events):
             for name, parts in event["recipe"]["values"].items():
-                is_plain = name in self._namespace and _plain.home(type(self._namespace[name]))
-                if is_plain and name not in names and _profile.size(parts) <= room:
+                is_plain = name in self._namespace and _plain.library_of(type(self._namespace[name]))
+                if is_plain and name not in names and _profile.size(parts) <= remaining:
                     names.append(name)
-                    room -= _profile.size(parts)
+                    remaining -= _profile.size(parts)
         return names
 
     def _journal_changed(self, numbers: set[int]) -> None:
-        """Journal some statements, and the earlier ones whose ranges have been fitted to those."""
+        """Journal the given statements, and the earlier ones whose ranges were adjusted to match them."""
         ranges = self._profiler.ranges
         numbers, ranges.changed = numbers | ranges.changed, set()
         for number in sorted(numbers):
@@ -108,7 +108,7 @@ def _header_of(value: Any, reader: str) -> list[str]:
         _SCHEMA_READER.fullmatch(reader) or _TEXT_READER.fullmatch(reader)
     ):
         return []
-    frame = _plain.of_library(value)
+    frame = _plain.as_library_class(value)
     names = frame.columns[:_MAX_HEADER].tolist()
     if _TEXT_READER.fullmatch(reader):
         return _headers.of_text_reader(frame, names) if len(names) < _MAX_HEADER else []

@@ -1,7 +1,7 @@
 """Round the ends of a range outwards, but never past a limit that code may depend on.
 
-An end says only which cell of a coarse grid the real value is in. A value on a grid line moves on to
-the next one, so a round value is hidden like any other. Only a value that equals a limit stays.
+A rounded end reveals only which cell of a coarse grid the real value is in. A value on a grid line moves to the next
+line, so a round value is hidden like any other. Only a value that equals a limit is unchanged.
 """
 
 from __future__ import annotations
@@ -18,8 +18,8 @@ from . import _dates
 
 _NUMBER = re.compile(r"(?<![\w.])(?:\d[\d_]{0,30}(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d{1,2})?(?!\w)")
 _DATE = re.compile(r"\b((?:19|20)\d\d)(?:[-/](\d\d?)(?:[-/](\d\d?))?)?(?!\d)")
-_MAX_SPELLED = 10_000
-# Masking may take so long a number out of the code, as that of a card or an account.
+_MAX_FROM_CODE = 10_000
+# Masking may remove a number this large from the code, as a card or account number.
 _IDENTIFYING = 10**8
 _INTEGER_LIMITS = [
     *(2**bits - 1 for bits in (7, 8, 15, 16, 31, 32, 63, 64)),
@@ -39,7 +39,7 @@ _CALENDAR = (12, 23, 24, 28, 31)
 _WHOLE_SCALES = (52, 53, 59, 90, 180, 360, 365, 366)
 _SCALES = (24, 90, 180, 360)
 _YEARS = (1900, 2100)
-# Those of widely used tokenizers, which code seldom spells.
+# The sizes of widely used tokenizers, which seldom appear in the code.
 _VOCABULARY_SIZES = (
     21128, 28996, 30522, 32000, 32100, 32128, 49152, 49408, 50257, 50265, 51865, 105879, 119547, 128256, 151643, 250002,
     256000,
@@ -57,7 +57,7 @@ def below(value: float, is_whole: bool) -> float:
 
 def _to_one_digit(low: float, high: float, is_whole: bool, more: Sequence[int]) -> tuple[float, float]:
     bottom, top = below(low, is_whole), above(high, is_whole)
-    if low == high:  # ends that lie evenly around a round constant would give it away
+    if low == high:  # a range that is centered on a round constant would reveal it
         top = above(above(bottom, is_whole), is_whole)
     for _ in range(more[0]):
         bottom = below(bottom, is_whole)
@@ -90,14 +90,14 @@ def _first_digit(size: float, plus: int) -> float:
     return float(f"{int(digits[0]) + plus}e{exponent}")
 
 
-def _beside(limit: float, side: int, is_whole: bool) -> float:
+def _just_past(limit: float, side: int, is_whole: bool) -> float:
     """Return a number just above a limit for side 1, and just below it for -1."""
     if is_whole:
         return side * (math.floor(side * limit) + 1)
     return float(f"{limit + side * 10.0 ** (math.floor(math.log10(abs(limit) or 1)) - 6):.12g}")
 
 
-def _held(value: float, end: float, limits: Sequence[float], beside: Callable[[float, int], float]) -> float:
+def _clamped(value: float, end: float, limits: Sequence[float], beside: Callable[[float, int], float]) -> float:
     """Move a rounded end back until it is on the same side of each limit as the value is."""
     side = -1 if end > value else 1
     at = bisect.bisect_left(limits, value) if end > value else bisect.bisect_right(limits, value) - 1
@@ -108,7 +108,7 @@ def _held(value: float, end: float, limits: Sequence[float], beside: Callable[[f
 
 
 class Limits:
-    """Numbers that are no secret: those that the code spells, and the lengths of its inputs."""
+    """Numbers that are not private: those that appear in the code, and the lengths of its inputs."""
 
     def __init__(self) -> None:
         self.numbers: list[float] = []
@@ -116,25 +116,25 @@ class Limits:
         self.dates: list[int] = []
         self._lengths: list[int] = []
 
-    def spell(self, code: str) -> None:
-        for text in set(_NUMBER.findall(code)[: max(0, _MAX_SPELLED - len(self.numbers))]):
+    def add_from_code(self, code: str) -> None:
+        for text in set(_NUMBER.findall(code)[: max(0, _MAX_FROM_CODE - len(self.numbers))]):
             number = float(text.replace("_", ""))
             if number < _IDENTIFYING or number == float(f"{number:.3g}"):
                 _insert(self.numbers, (number, -number))
-        for year, month, day in set(_DATE.findall(code)[: max(0, _MAX_SPELLED - len(self.dates))]):
+        for year, month, day in set(_DATE.findall(code)[: max(0, _MAX_FROM_CODE - len(self.dates))]):
             with contextlib.suppress(ValueError):
                 _insert(self.dates, [_dates.midnight(int(year), int(month or 1), int(day or 1))])
 
     def add_lengths(self, lengths: Iterable[int]) -> None:
         _insert(self._lengths, lengths)
 
-    def spells(self, number: float) -> bool:
+    def is_in_code(self, number: float) -> bool:
         return bool(between(self.numbers, number, number))
 
     def keep(self, value: float, end: float, is_whole: bool) -> float:
-        """Return a rounded end that fits the same types as a value, and compares with the code's numbers alike."""
+        """Limit `end` so that it fits the same types as `value`, and compares the same way with the code's numbers."""
         for limits in (_TYPE_LIMITS, self.numbers):
-            end = _held(value, end, limits, lambda limit, side: _beside(limit, side, is_whole))
+            end = _clamped(value, end, limits, lambda limit, side: _just_past(limit, side, is_whole))
         return int(end) if is_whole else end
 
     def round_numbers(self, low: float, high: float, is_whole: bool, more: Sequence[int]) -> list[float]:
@@ -147,7 +147,7 @@ class Limits:
         if low < high:
             bottom, top = -_on_scale(-high, -low, -bottom, is_whole), _on_scale(low, high, top, is_whole)
         if is_whole:
-            top = _held(high, top, self._lengths, lambda length, _: length - 1)
+            top = _clamped(high, top, self._lengths, lambda length, _: length - 1)
         return [self.keep(low, bottom, is_whole), self.keep(high, top, is_whole)]
 
     def round_dates(self, low: int, high: int, step: int, more: Sequence[int]) -> list[float]:
@@ -159,7 +159,7 @@ class Limits:
         ends: list[float] = [_dates.midnight(first, 1, 1), max(high, _dates.midnight(last, 12, last_day))]
         for limits in (_TIME_LIMITS, self.dates):
             ends = [
-                _held(value, end, limits, lambda limit, side: _dates.beside(int(limit), side, step))
+                _clamped(value, end, limits, lambda limit, side: _dates.next_step(int(limit), side, step))
                 for value, end in zip((low, high), ends)
             ]
         return ends
@@ -167,7 +167,7 @@ class Limits:
 
 def round_durations(low: int, high: int, more: Sequence[int]) -> list[float]:
     ends = zip((low, high), _to_one_digit(low, high, True, more))
-    return [_held(value, end, _DURATION_LIMITS, lambda limit, side: limit + side) for value, end in ends]
+    return [_clamped(value, end, _DURATION_LIMITS, lambda limit, side: limit + side) for value, end in ends]
 
 
 def below_vocabulary_size(high: float, top: float) -> float:
@@ -175,7 +175,7 @@ def below_vocabulary_size(high: float, top: float) -> float:
 
 
 def _on_scale(low: float, high: float, top: float, is_whole: bool) -> float:
-    """Stop at the end of a calendar's or a compass's scale. An age of 90 or a height of 180 is on no such scale."""
+    """Limit `top` to the end of a calendar or compass scale. An age of 90 or a height of 180 is on no such scale."""
     scales = _WHOLE_SCALES if is_whole else _SCALES
     ends = [end for end in scales if high < end or (high == end and low <= end / 10)]
     return min([top, *ends, *(end for end in _CALENDAR if is_whole and high <= end)])

@@ -11,9 +11,9 @@ from . import _rounding
 from ._profile import Profiler
 from ._prose import Prose
 
-#: Settings up to this size are those of a network. A larger number needs a reason to be stored.
+#: Numbers up to this size are ordinary hyperparameters. A larger number is stored only for a specific reason.
 SMALL = 1024
-# The name of a setting says what it holds, down to the next name that says so.
+# A key's name gives the kind of its value and of nested values, until a nested key gives another kind.
 _HOLDS = {
     "token": r"(.*_)?(special_tokens?|[a-z]+_token)|added_tokens\w*|SpecialToken|sep|cls|precompiled_charsmap",
     "template": r"(.*_)?templates?",
@@ -40,12 +40,12 @@ _IN_PATTERN = re.compile(r"\\[pP]\{\w+\}|\\.|\[:\w+:\]|(?P<word>[A-Za-z]{4,})")
 
 
 def holds(key: str) -> str:
-    """Name what a setting holds, or return "" if its key does not say."""
+    """Return the kind of value that a key holds, or "" if its name does not show that."""
     return next((kind for kind, pattern in _PATTERNS.items() if pattern.fullmatch(key)), "")
 
 
 def number(value: float, key: str, limits: _rounding.Limits, is_data: bool) -> float:
-    """Round a number that may come from the data, as a range's end is. People choose short and small ones."""
+    """Round a number that may come from the data. Small numbers with few digits are usually chosen by hand."""
     if not math.isfinite(value):  # JSON has no such number
         return math.copysign(1e308, value)
     is_chosen = abs(value) <= SMALL and value == float(f"{value:.3g}")
@@ -67,7 +67,7 @@ class Settings:
         self._limits = profiler.ranges.limits
 
     def of(self, value: Any) -> Any:
-        """Return the content of a JSON file as a recipe may hold it."""
+        """Return the content of a JSON file without its private data."""
         self._note_tokens(value, False)
         return self._any(value, "", "")
 

@@ -24,10 +24,9 @@ _MAX_COLUMNS = 100
 
 
 def describe_all(values: Mapping[str, Any], names: Iterable[str], words: Container[str]) -> list[Shape]:
-    """Describe those of the names that hold data.
+    """Describe the named variables that hold data.
 
-    A dictionary's keys can be data themselves, so a key is kept only if it is among the words
-    of the user's code.
+    A dictionary's keys can be data, so a key is kept only if it is one of the words in the user's code.
     """
     shapes = []
     for name in names:
@@ -38,7 +37,7 @@ def describe_all(values: Mapping[str, Any], names: Iterable[str], words: Contain
 
 
 def holds_array(shape: Shape) -> bool:
-    """Tell whether the described value is an array, or a container with one inside."""
+    """Return whether the described value is an array, or a container with one inside."""
     return "dtype" in shape or any(holds_array(item) for item in shape.get("items", ()))
 
 
@@ -48,14 +47,14 @@ def _describe(name: str, value: Any, words: Container[str], depth: int) -> Shape
         return {"name": name, "type": kind.__name__}
     library = _library(kind)
     shape: Shape = {"name": name, "type": kind.__name__ if library == "builtins" else f"{library}.{kind.__name__}"}
-    # A deleted buffer or a nested tensor raises here. What was read until then still stands.
+    # A deleted buffer or a nested tensor raises here. What was already read is kept.
     with contextlib.suppress(Exception):
         if library != "builtins" and any(_library(base) in _LIBRARIES for base in kind.__mro__):
             with _plain.without_overrides(kind):
                 _add_array(shape, value)
             spec = None if "shape" in shape else _attribute(value, "element_spec")
             if spec is not None:
-                # Only the spec: one look at a tf.data.Dataset's items would change its order.
+                # Read only the spec: iterating over a tf.data.Dataset would change the order of its items.
                 shape["items"] = [_describe("element_spec", spec, words, depth)]
         if "shape" not in shape:
             _add_items(shape, value, words, depth)
@@ -67,7 +66,7 @@ def _library(kind: type) -> str:
 
 
 def _attribute(value: Any, name: str) -> Any:
-    """Read an attribute as the library defines it, passing over what a user's subclass overrides."""
+    """Read an attribute as the library defines it, ignoring overrides in a user's subclass."""
     for base in type(value).__mro__:
         found = vars(base).get(name) if _library(base) in _LIBRARIES else None
         if hasattr(found, "__get__"):
@@ -86,7 +85,7 @@ def _add_array(shape: Shape, value: Any) -> None:
         shape["shape"] = [_dimension(dim) for dim in dims]
     columns = _attribute(value, "columns")
     if columns is not None:
-        _add_columns(shape, _plain.of_library(value), columns)
+        _add_columns(shape, _plain.as_library_class(value), columns)
         return
     dtype = _attribute(value, "dtype")
     if dtype is not None:
@@ -98,7 +97,7 @@ def _add_array(shape: Shape, value: Any) -> None:
 
 def _add_columns(shape: Shape, frame: Any, columns: Any) -> None:
     dtypes = (frame if len(columns) <= _MAX_COLUMNS else frame.iloc[:0, :_MAX_COLUMNS]).dtypes.tolist()
-    # The hash of a categorical dtype is that of all its categories.
+    # Group by id, since hashing a categorical dtype hashes all its categories.
     names = {key: _plain.dtype_name(dtype) for key, dtype in {id(dtype): dtype for dtype in dtypes}.items()}
     labels = columns[:_MAX_COLUMNS].tolist() if len(columns) > _MAX_COLUMNS else columns.tolist()
     shape["columns"] = [

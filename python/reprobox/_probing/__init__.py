@@ -1,1 +1,1 @@
-"""Look at code that raises nothing: at an expectation, a value, its time or its memory."""
+"""Check code that raises no exception: evaluate an expectation, or measure a value, the time or the memory."""

@@ -1,4 +1,4 @@
-"""Measure a stretch of code's time or memory. `reprobox export` copies these functions, so each stands alone."""
+"""Measure code's time or memory. `reprobox export` copies these functions, so each must be self-contained."""
 
 from __future__ import annotations
 
@@ -6,12 +6,12 @@ from typing import Callable
 
 
 def wait_for_devices() -> None:
-    """Wait for the work that the loaded frameworks have queued, without starting a device."""
+    """Wait for the work that the loaded frameworks have queued, without initializing a device."""
     import contextlib
     import sys
 
     torch, jax, tensorflow = (sys.modules.get(name) for name in ("torch", "jax", "tensorflow.python.eager.context"))
-    # An old release lacks some of these names.
+    # Some of these names are missing in old releases.
     with contextlib.suppress(AttributeError):
         if torch and torch.cuda.is_initialized():
             for device in range(torch.cuda.device_count()):
@@ -30,7 +30,7 @@ def wait_for_devices() -> None:
 
 
 def start_clock() -> Callable[[], float]:
-    """Return a function that gives the seconds since now."""
+    """Return a function that gives the seconds elapsed since this call."""
     import time
 
     wait_for_devices()
@@ -44,7 +44,7 @@ def start_clock() -> Callable[[], float]:
 
 
 def peak_memory() -> tuple[int, int]:
-    """Return the most bytes that this process has held, and that any child which has ended did."""
+    """Return the peak memory, in bytes, of this process and of its largest finished child."""
     import contextlib
     import re
     import resource
@@ -52,14 +52,14 @@ def peak_memory() -> tuple[int, int]:
 
     unit = 1 if sys.platform == "darwin" else 1024
     own, children = (resource.getrusage(who).ru_maxrss for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
-    # Linux's getrusage remembers the process that started this one, and cannot be reset.
+    # On Linux, getrusage includes the peak of the parent process and cannot be reset.
     with contextlib.suppress(OSError, IndexError), open("/proc/self/status", encoding="latin-1") as status:
         own = int(re.findall(r"VmHWM:\s*(\d+)", status.read())[0])
     return own * unit, children * unit
 
 
-def living_children(reset: bool) -> dict[str, tuple[int, bool]]:
-    """Return, for each process below this one, the most bytes that it has held, and whether it is a fork."""
+def running_children(reset: bool) -> dict[str, tuple[int, bool]]:
+    """Return the peak memory of each descendant process, in bytes, and whether it is a fork."""
     import contextlib
     import os
     import pathlib
@@ -85,7 +85,7 @@ def living_children(reset: bool) -> dict[str, tuple[int, bool]]:
 
 
 def start_gauge() -> Callable[[], float]:
-    """Return a function that gives how far memory has risen at most since now, in bytes."""
+    """Return a function that gives the peak increase in memory since this call, in bytes."""
     import contextlib
     import gc
     import mmap
@@ -102,23 +102,23 @@ def start_gauge() -> Callable[[], float]:
     on_gpu("reset_peak_memory_stats")
     with contextlib.suppress(OSError), open("/proc/self/clear_refs", "w", encoding="ascii") as reset:
         reset.write("5")
-    # Where the peak cannot be reset, memory is filled up to it, so that an earlier cell hides nothing.
+    # If the peak cannot be reset, allocate memory up to it, so that an earlier peak does not hide an increase.
     ballast, step, earlier = [], 1 << 20, peak_memory()[0]
     while peak_memory()[0] <= earlier:
         ballast.append(mmap.mmap(-1, step))
         ballast[-1].write(b"x" * step)
     (own_before, children_before), gpu_before = peak_memory(), on_gpu("memory_allocated")
 
-    workers_before = living_children(reset=True)
+    workers_before = running_children(reset=True)
 
-    def risen() -> float:
+    def increase() -> float:
         wait_for_devices()
         own, children = peak_memory()
         ballast.clear()
         # A child starts out as large as its parent.
         in_children = max(0, children - own) if children > children_before else 0
-        for pid, (peak, is_fork) in living_children(reset=False).items():
+        for pid, (peak, is_fork) in running_children(reset=False).items():
             in_children += max(0, peak - workers_before.get(pid, (own_before if is_fork else 0,))[0])
         return max(0, own - own_before) + in_children + on_gpu("max_memory_allocated") - gpu_before
 
-    return risen
+    return increase

@@ -1,4 +1,4 @@
-"""Evaluate `--expect`, and say what its parts were. `reprobox export` copies these functions, so each stands alone."""
+"""Evaluate `--expect` and report its operands. `reprobox export` copies these functions, so each is self-contained."""
 
 from __future__ import annotations
 
@@ -18,10 +18,10 @@ def check_expectation(expression: str, namespace: dict[str, Any]) -> tuple[bool,
     ]
     seen: dict[str, str] = {}
 
-    def look(text: str, value: Any) -> Any:
+    def record(text: str, value: Any) -> Any:
         if not isinstance(value, types.ModuleType) and not callable(value):
             with contextlib.suppress(Exception):
-                seen[text] = sum_up(value)
+                seen[text] = summarize(value)
         return value
 
     class Watch(ast.NodeTransformer):
@@ -37,12 +37,12 @@ def check_expectation(expression: str, namespace: dict[str, Any]) -> tuple[bool,
             return ast.Call(ast.Name("__look__", ast.Load()), [text, inner], [])
 
     code = compile(ast.fix_missing_locations(Watch().visit(tree)), "<expectation>", "eval", dont_inherit=True)
-    holds = bool(eval(code, {**namespace, "__look__": look}))
+    holds = bool(eval(code, {**namespace, "__look__": record}))
     return holds, [f"{text} = {value}" for text, value in seen.items()]
 
 
-def sum_up(value: Any) -> str:
-    """Show a number. Of an array show the shape, the range and the NaNs, and of anything else the type."""
+def summarize(value: Any) -> str:
+    """Format a number, an array's shape, range and NaN count, or the type of any other value."""
     import numbers
     import sys
 
@@ -59,7 +59,7 @@ def sum_up(value: Any) -> str:
     if array.dtype.kind not in "biuf":
         return text
     if array.ndim == 0:
-        return sum_up(array.item())
+        return summarize(array.item())
     finite, nans, infinities = array[numpy.isfinite(array)], numpy.isnan(array).sum(), numpy.isinf(array).sum()
     if finite.size:
         text += f" from {float(finite.min()):.4g} to {float(finite.max()):.4g}"

@@ -1,6 +1,6 @@
-"""Take a value apart into flat runs of numbers, which compare across releases of its library.
+"""Split a value into flat arrays of numbers, which can be compared across releases of its library.
 
-`reprobox export` copies these functions, so each stands alone.
+`reprobox export` copies these functions, so each must be self-contained.
 """
 
 from __future__ import annotations
@@ -35,7 +35,9 @@ def leaves_of(path: str, value: Any) -> Iterator[dict[str, Any]]:
     elif hasattr(value, "shape"):
         yield from leaves_of_array(path, value)
     else:
-        raise TypeError(f"{path} is a {type(value).__name__}, which cannot be compared; name its numbers instead")
+        raise TypeError(
+            f"{path} is a {type(value).__name__}, which cannot be compared\nhint: compare its numbers instead"
+        )
 
 
 def leaves_of_array(path: str, value: Any) -> Iterator[dict[str, Any]]:
@@ -135,7 +137,7 @@ def leaves_of_items(path: str, items: list[Any], shape: list[int], dtype: str = 
 
 
 def text_of(label: Any) -> str:
-    """Spell a label as every release would. numpy 2 prints its scalars otherwise inside a tuple."""
+    """Format a label the same way on every release. numpy 2 prints its scalars differently inside a tuple."""
     if isinstance(label, (tuple, list)):
         return f"({', '.join(map(text_of, label))})"
     if isinstance(label, (set, frozenset)):
@@ -153,7 +155,7 @@ def leaf_of_labels(path: str, labels: list[Any]) -> dict[str, Any]:
 
 
 def describe_value(name: str, value: Any) -> str:
-    """Sum each part of a value up, to five digits, so that two runs can be told apart by eye."""
+    """Summarize each part of a value to five digits, so that two runs can be compared by eye."""
     import math
 
     parts = []

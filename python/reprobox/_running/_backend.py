@@ -45,7 +45,7 @@ def call(job: dict[str, Any]) -> Any:
 
 
 def _configuration() -> str:
-    """Hash what meson and CMake read once, and then remember: the tools' paths, and the defaults of options."""
+    """Hash what meson and CMake read only once and then cache: the tools' paths, and the defaults of options."""
     digest = hashlib.sha256(os.fsencode(sys.prefix))
     anywhere = ("meson.options", "meson_options.txt", "CMakeLists.txt", "*.cmake")
     for pattern in ("pyproject.toml", "meson.build", "subprojects/*/meson.build", *(f"**/{each}" for each in anywhere)):
@@ -61,7 +61,7 @@ def _use_ccache(folder: str) -> None:
     os.makedirs(programs)
     if not ccache or os.name != "posix":
         return
-    with contextlib.suppress(FileNotFoundError):  # an earlier commit's settings are not this one's
+    with contextlib.suppress(FileNotFoundError):  # do not reuse settings from an earlier commit's build
         os.remove(os.path.join(folder, "ccache", "ccache.conf"))
     pythons = (shlex.split(sysconfig.get_config_var(name) or "cc")[0] for name in ("CC", "CXX"))
     for name in {"cc", "c++", "gcc", "g++", "clang", "clang++", "nvcc", *map(os.path.basename, pythons)}:

@@ -14,12 +14,12 @@ import traceback
 from types import FrameType, TracebackType
 from typing import Any, Iterator
 
-_OURS = os.path.dirname(os.path.dirname(os.path.abspath(__file__))) + os.sep
+_OWN_PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__))) + os.sep
 _stopping = threading.local()
 
 
 def after(error: BaseException, folder: str, debug: dict[str, Any]) -> None:
-    """Stop if an exception, or one of its causes, is like the captured one."""
+    """Stop in the debugger if an exception, or one of its causes, matches the captured one."""
     for link in _chain(error):
         frames = [frame for frame, _ in traceback.walk_tb(link.__traceback__)]
         if frames and type(link).__name__ == debug.get("type"):
@@ -36,15 +36,17 @@ def at_the_end(error: BaseException | None, folder: str, debug: dict[str, Any]) 
     if os.path.exists(os.path.join(folder, "mark-stopped")):
         return
     if error is None:
-        print("The code ran to its end, so there was nothing to stop at.", file=sys.stderr)
+        print("The code finished without failing, so the debugger did not stop.", file=sys.stderr)
     elif isinstance(error, ModuleNotFoundError) and debug.get("type") != "ModuleNotFoundError":
-        print(f"{error}. If the reporter had it, it is added and the code runs again.", file=sys.stderr)
+        print(
+            f"{error}. If the reporter had that module, reprobox installs it and runs the code again.", file=sys.stderr
+        )
     else:
         _post_mortem(error, folder)
 
 
 def before(folder: str, debug: dict[str, Any]) -> None:
-    """Stop ahead of a line, for a failure that would leave nothing to look at."""
+    """Stop before a line runs, for a failure that would leave nothing to inspect afterwards."""
 
     def on_call(frame: FrameType, _event: str, _arg: Any) -> Any:
         name = frame.f_code.co_filename
@@ -57,7 +59,7 @@ def before(folder: str, debug: dict[str, Any]) -> None:
         if event != "line" or debug.get("line", frame.f_lineno) != frame.f_lineno:
             return on_line
         sys.settrace(None)
-        with _turn(folder) as is_first:
+        with _debugger_lock(folder) as is_first:
             debugger = is_first and _debugger()
         if not debugger:
             return None
@@ -83,8 +85,11 @@ def _chain(error: BaseException | None) -> list[BaseException]:
 
 
 @contextlib.contextmanager
-def _turn(folder: str) -> Iterator[bool]:
-    """Tell whether nothing has stopped yet. Other ranks wait here, or their launcher would end the one that has."""
+def _debugger_lock(folder: str) -> Iterator[bool]:
+    """Yield whether this is the first stop.
+
+    Other ranks wait here, since if they exited, the launcher would kill the rank that is being debugged.
+    """
     mark = os.path.join(folder, "mark-stopped")
     with open(os.path.join(folder, "debugger.lock"), "wb") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
@@ -100,7 +105,7 @@ def _debugger() -> Any:
     with contextlib.suppress(Exception):
         if sys.stdin.isatty() and sys.stdout.isatty():
             return Debugger(**options)
-    # pytest and pools take a process's streams away, and torchrun its claim to /dev/tty.
+    # pytest and process pools replace a process's streams, and torchrun detaches it from /dev/tty.
     try:
         fd = os.open("/dev/tty", os.O_RDWR)
     except OSError:
@@ -110,11 +115,11 @@ def _debugger() -> Any:
 
 
 def _post_mortem(error: BaseException, folder: str) -> None:
-    if getattr(_stopping, "now", False):  # printing the traceback shows the exception to the watchers again
+    if getattr(_stopping, "now", False):  # printing the traceback triggers the exception hooks again
         return
     _stopping.now = True
     try:
-        with _turn(folder) as is_first:
+        with _debugger_lock(folder) as is_first:
             if is_first:
                 _interact(error)
     finally:
@@ -122,7 +127,7 @@ def _post_mortem(error: BaseException, folder: str) -> None:
 
 
 def _interact(error: BaseException) -> None:
-    start = _without_ours(error.__traceback__)
+    start = _without_own_frames(error.__traceback__)
     debugger = _debugger()
     debugger.message("".join(traceback.format_exception(type(error), error, start)))
     debugger.message("Stopped at the failure. `p NAME` shows a value, `u` goes up, and `q` quits.")
@@ -131,11 +136,11 @@ def _interact(error: BaseException) -> None:
     sys.settrace(None)
 
 
-def _without_ours(link: TracebackType | None) -> TracebackType | None:
-    """Copy a traceback, less the frames of the runner and of its wrappers around streams and calls."""
+def _without_own_frames(link: TracebackType | None) -> TracebackType | None:
+    """Copy a traceback without the frames of the runner and of its wrappers around streams and calls."""
     kept = []
     while link is not None:
-        if not link.tb_frame.f_code.co_filename.startswith(_OURS):
+        if not link.tb_frame.f_code.co_filename.startswith(_OWN_PACKAGE):
             kept.append(link)
         link = link.tb_next
     start = None
@@ -145,7 +150,7 @@ def _without_ours(link: TracebackType | None) -> TracebackType | None:
 
 
 def _at_top_level() -> TracebackType:
-    """Return a place that has the cells' names, for a failure that came while none of their statements ran."""
+    """Return a traceback with the cells' namespace, for a failure that happened between their statements."""
     code = compile("__import__('sys')._getframe()", "<between statements>", "eval")
     frame = eval(code, vars(sys.modules["__main__"]))
     return TracebackType(None, frame, frame.f_lasti, frame.f_lineno)

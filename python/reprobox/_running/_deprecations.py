@@ -1,4 +1,4 @@
-"""Journal each deprecation that a run is warned of, with the calls that led to it, whatever its filters hide."""
+"""Journal each deprecation warning in a run with its call stack, even if the code's filters would hide it."""
 
 from __future__ import annotations
 
@@ -6,29 +6,29 @@ import contextlib
 import warnings
 from typing import Any
 
-from .._watching import _failure, _witness
+from .._watching import _failure, _monitor
 
 _MAX_WARNINGS = 2000
 
 
 def start() -> None:
-    """The code's own filters have no effect from here on, so such a run is good for nothing else."""
+    """Start recording. This disables the code's warning filters, so the run must not be used for anything else."""
     module: Any = warnings
     show = module._showwarnmsg
     seen: set[tuple[Any, ...]] = set()
 
     def note(warning: warnings.WarningMessage) -> None:
-        witness, name = _witness.current, warning.category.__name__
+        monitor, name = _monitor.current, warning.category.__name__
         text = str(warning.message)
         is_deprecation = issubclass(warning.category, (DeprecationWarning, PendingDeprecationWarning, FutureWarning))
         is_deprecation = is_deprecation or "deprecat" in (name + text).lower()
-        if witness is not None and len(seen) < _MAX_WARNINGS and is_deprecation:
+        if monitor is not None and len(seen) < _MAX_WARNINGS and is_deprecation:
             with contextlib.suppress(Exception):
-                frames = _failure.running_frames(witness.sources)
+                frames = _failure.running_frames(monitor.sources)
                 key = (text, *((frame["file"], frame["line"]) for frame in frames))
                 if key not in seen:
                     seen.add(key)
-                    witness.write("deprecation", type=name, message=text, frames=frames)
+                    monitor.write("deprecation", type=name, message=text, frames=frames)
         if not is_deprecation:
             show(warning)
 

@@ -30,7 +30,7 @@ def show(question: str) -> None:
 
 
 def _find(name: str, attribute: str, modules: list[str]) -> str | None:
-    """Take the export that is nearest the top. Of several different ones at one depth, none is taken."""
+    """Return the least nested module that exports a name, or None if different objects tie at that depth."""
     for module in modules:
         if _fits(_export(module, name), name, attribute, is_top=True):
             return module
@@ -39,8 +39,8 @@ def _find(name: str, attribute: str, modules: list[str]) -> str | None:
         exports = {module: _export(module, name) for module in inner}
         fitting = [module for module, value in exports.items() if _fits(value, name, attribute, is_top=False)]
         if fitting and all(exports[module] is exports[fitting[0]] for module in fitting):
-            home = getattr(exports[fitting[0]], "__module__", None) or ""
-            return next((module for module in fitting if home.startswith(module)), fitting[0])
+            defining_module = getattr(exports[fitting[0]], "__module__", None) or ""
+            return next((module for module in fitting if defining_module.startswith(module)), fitting[0])
         if fitting:
             return None
     return None
@@ -61,7 +61,7 @@ def _export(module: str, name: str) -> Any:
 
 
 def _fits(value: Any, name: str, attribute: str, is_top: bool) -> bool:
-    """Tell a library's name from a variable of the reporter's that is spelled alike, such as `data`."""
+    """Return whether an export is what the code means, and not just named like a variable such as `data`."""
     if value is _MISSING:
         return False
     if attribute:

@@ -1,6 +1,6 @@
-"""What a notebook's surroundings gave it: Colab's and Kaggle's own modules, and a kernel.
+"""Provide what a notebook's platform did: mocks of Colab's and Kaggle's modules, and an IPython kernel.
 
-`reprobox export` copies these functions, so each stands alone.
+`reprobox export` copies these functions, so each must be self-contained.
 """
 
 from __future__ import annotations
@@ -8,8 +8,8 @@ from __future__ import annotations
 from typing import Any, Callable
 
 
-def hosted_modules(uploads: list[list[str]], made_up: Callable[[str], None] | None) -> dict[str, dict[str, Any]]:
-    """Return each module's contents. What only a front end could do does nothing, and a secret is a placeholder."""
+def hosted_modules(uploads: list[list[str]], on_placeholder: Callable[[str], None] | None) -> dict[str, dict[str, Any]]:
+    """Return each mock module's contents. Front-end functions do nothing, and secrets are placeholders."""
     import os
     import pathlib
     import types
@@ -17,12 +17,12 @@ def hosted_modules(uploads: list[list[str]], made_up: Callable[[str], None] | No
     def nothing(*_args: Any, **_options: Any) -> None:
         return None
 
-    def idle(names: str) -> dict[str, Any]:
+    def no_ops(names: str) -> dict[str, Any]:
         return dict.fromkeys(names.split(), nothing)
 
     def secret(name: str) -> str:
-        if made_up is not None and name not in os.environ:
-            made_up(name)
+        if on_placeholder is not None and name not in os.environ:
+            on_placeholder(name)
         return os.environ.get(name, "placeholder")
 
     def mount(mountpoint: str, *_args: Any, **_options: Any) -> None:
@@ -37,30 +37,32 @@ def hosted_modules(uploads: list[list[str]], made_up: Callable[[str], None] | No
         name: type(name, (error,), {}) for name in ("SecretNotFoundError", "NotebookAccessError", "TimeoutException")
     }
     secrets = types.SimpleNamespace(
-        get_secret=secret, **idle("get_gcloud_credential set_gcloud_credentials set_tensorflow_credential")
+        get_secret=secret, **no_ops("get_gcloud_credential set_gcloud_credentials set_tensorflow_credential")
     )
     datasets = types.SimpleNamespace(get_gcs_path=lambda name="": os.path.join("..", "input", name))
     return {
         "google.colab": {},
-        "google.colab.auth": idle("authenticate_user authenticate_service_account"),
-        "google.colab.data_table": idle("enable_dataframe_formatter disable_dataframe_formatter DataTable"),
-        "google.colab.drive": {"mount": mount, **idle("flush_and_unmount")},
+        "google.colab.auth": no_ops("authenticate_user authenticate_service_account"),
+        "google.colab.data_table": no_ops("enable_dataframe_formatter disable_dataframe_formatter DataTable"),
+        "google.colab.drive": {"mount": mount, **no_ops("flush_and_unmount")},
         "google.colab.errors": {"Error": error},
-        "google.colab.files": {"upload": upload, **idle("download view upload_file")},
-        "google.colab.output": idle(
+        "google.colab.files": {"upload": upload, **no_ops("download view upload_file")},
+        "google.colab.output": no_ops(
             "clear enable_custom_widget_manager disable_custom_widget_manager no_vertical_scroll register_callback "
             "serve_kernel_port_as_iframe serve_kernel_port_as_window"
         ),
-        "google.colab.patches": idle("cv2_imshow cv_imshow"),
-        "google.colab.runtime": idle("unassign"),
+        "google.colab.patches": no_ops("cv2_imshow cv_imshow"),
+        "google.colab.runtime": no_ops("unassign"),
         "google.colab.userdata": {"get": secret, **errors},
         "kaggle_datasets": {"KaggleDatasets": lambda: datasets},
         "kaggle_secrets": {"UserSecretsClient": lambda: secrets},
     }
 
 
-def provide_hosted(names: list[str], uploads: list[list[str]], made_up: Callable[[str], None] | None = None) -> None:
-    """Put mocks in place of the platform's modules that the reporter had, even where the real ones are here."""
+def provide_hosted(
+    names: list[str], uploads: list[list[str]], on_placeholder: Callable[[str], None] | None = None
+) -> None:
+    """Mock the platform's modules that the reporter had, even if the real ones are installed."""
     import importlib
     import importlib.machinery
     import importlib.util
@@ -68,7 +70,7 @@ def provide_hosted(names: list[str], uploads: list[list[str]], made_up: Callable
     import sys
 
     files = [[os.path.abspath(name) for name in group] for group in uploads]
-    for name, contents in {**{name: {} for name in names}, **hosted_modules(files, made_up)}.items():
+    for name, contents in {**{name: {} for name in names}, **hosted_modules(files, on_placeholder)}.items():
         parent, _, last = name.rpartition(".")
         if name not in names and parent not in names:
             continue
@@ -82,7 +84,7 @@ def provide_hosted(names: list[str], uploads: list[list[str]], made_up: Callable
 
 
 def start_kernel(module: Any) -> Any:
-    """Start IPython as Jupyter does, over a module's names, and return its shell. The code still runs by itself."""
+    """Start IPython as Jupyter does, on a module's namespace, and return its shell. IPython does not run the cells."""
     import atexit
     import builtins
     import logging
@@ -90,7 +92,7 @@ def start_kernel(module: Any) -> Any:
 
     atexit.register(logging.getLogger("asyncio").setLevel, logging.CRITICAL)  # its thread's task is never awaited
     os.environ["MPLBACKEND"] = "module://matplotlib_inline.backend_inline"
-    os.environ.setdefault("PYTHON_COLORS", "0")  # the kernel forces colours, which its front end would show
+    os.environ.setdefault("PYTHON_COLORS", "0")  # the kernel forces colors, which only a front end can show
     from ipykernel.inprocess.ipkernel import InProcessKernel
 
     kernel: Any = InProcessKernel(user_module=module, user_ns=vars(module))  # type: ignore[no-untyped-call]

@@ -1,4 +1,4 @@
-"""Tell whether stand-in data can have had a part in a failure, by the names that statements share."""
+"""Find out whether synthetic data could have affected a failure, from the names that statements share."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 def note_if_unused(program: dict[str, Any], error: BaseException, journal: Journal) -> None:
-    """Leave a note if the statement of a cell or a script that failed has no use for any stand-in."""
+    """Write a note if the failing statement of a cell or a script does not depend on any synthetic data."""
     cells = program["cells"][: journal.cell]
     stand_ins = [*program.get("script", ()), *(each for cell in cells for each in cell.get("stand_ins", ()))]
     variables = [name for each in stand_ins for name in each["name"].split(", ")]
@@ -30,13 +30,13 @@ def note_if_unused(program: dict[str, Any], error: BaseException, journal: Journ
     if program["source"]["kind"] == "command":
         sources = ["".join(linecache.getlines(frames[-1][0]))]
     if not _may_use(sources, frames[-1][1], files, variables):
-        journal.note("unused-stand-ins", "the failing statement uses no stand-in")
+        journal.note("unused-stand-ins", "the failing statement uses no synthetic data")
 
 
 def _may_use(sources: Sequence[str], line: int, files: Iterable[str], variables: Iterable[str]) -> bool:
-    """Tell whether the top-level statement at a line of the last source may use some files or variables.
+    """Return whether the top-level statement at a line of the last source may use the given files or variables.
 
-    A statement that uses one is taken to pass it on to every name in it. In doubt, the answer is yes.
+    A statement that uses one of them is assumed to affect every name in it. When in doubt, return True.
     """
     try:
         bodies = [ast.parse(source).body for source in sources]
@@ -49,7 +49,7 @@ def _may_use(sources: Sequence[str], line: int, files: Iterable[str], variables:
     names = {each: _names(each) - harmless for each in statements}
     using = set()
     for file in files:
-        readers = {each for each in statements if _spells(each, file)}
+        readers = {each for each in statements if _mentions(each, file)}
         if not readers:  # its name is computed, or a module reads it
             return True
         using |= readers
@@ -75,6 +75,6 @@ def _names(statement: ast.stmt) -> set[str]:
     return {getattr(node, "id", None) or getattr(node, "name", None) or "" for node in ast.walk(statement)} - {""}
 
 
-def _spells(statement: ast.stmt, file: str) -> bool:
+def _mentions(statement: ast.stmt, file: str) -> bool:
     constants = (node.value for node in ast.walk(statement) if isinstance(node, ast.Constant))
     return any(isinstance(value, str) and os.path.basename(value) == file for value in constants)

@@ -29,7 +29,8 @@ class Interpreter:
         self.namespace.update(__builtins__=builtins, In=[""], Out={}, _="", __="", ___="")
         #: Called before each of a cell's top-level statements.
         self.before: Callable[[], None] = lambda: None
-        #: Called after each with its line and its error, if any. Tells whether the cell goes on all the same.
+        #: Called after each statement with its line and its error, if any. Returns whether to continue despite the
+        #: error.
         self.after: Callable[[int, Exception | None], bool] = lambda _line, _error: False
         #: Gives the context that a cell runs in.
         self.around: Callable[[], ContextManager[None]] = contextlib.nullcontext
@@ -61,7 +62,7 @@ class Interpreter:
         return [None, *(eval(step, self.namespace, local) for _, step in self._compile(code, filename))][-1]
 
     def display(self, *values: Any, **_options: Any) -> None:
-        """Show values as text, if anyone is watching."""
+        """Print values as text, if `echo` is set."""
         for value in values if self._echo else ():
             try:
                 print(repr(value))

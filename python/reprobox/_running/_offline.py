@@ -1,4 +1,4 @@
-"""With the network closed, lead libraries to the proxy, and keep them from waiting before they try again."""
+"""When network access is blocked, point libraries at the proxy and skip their delays between retries."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from typing import Any
 
 from .._synthetic._random import after_import
 
-# Code that would try for ever waits as it meant to after so many attempts.
+# After this many skipped sleeps, code that retries forever sleeps as usual.
 _MAX_SKIPPED = 500
 _sleep = time.sleep
 _failed_threads: set[int] = set()
@@ -25,7 +25,7 @@ def start() -> None:
 
 
 def _use_proxy(aiohttp: Any, _new: bool) -> None:
-    """Other clients read the proxy's variables unasked."""
+    """Make aiohttp read the proxy environment variables, as other clients do by default."""
     defaults = getattr(aiohttp.ClientSession.__init__, "__kwdefaults__", None) or {}
     if "trust_env" in defaults and "HTTPS_PROXY" in os.environ:
         defaults["trust_env"] = True
@@ -39,7 +39,7 @@ def _watch(owner: Any, name: str) -> None:
         try:
             return original(*args, **options)
         except OSError:
-            # Only now, so that a run which never asks for the network keeps Python's own function.
+            # Patch sleep only now, so that a run which never uses the network keeps Python's own function.
             time.sleep = _sleep_unless_failed  # type: ignore[assignment]
             _failed_threads.add(_thread.get_ident())
             raise

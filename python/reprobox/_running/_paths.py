@@ -1,6 +1,6 @@
-"""Have Python's file functions take the paths of Windows and macOS: any letter case, and there drives and backslashes.
+"""Make Python's file functions accept Windows and macOS paths: any letter case, and Windows drives and backslashes.
 
-This is for the paths that the code computes. Its literals have been rewritten, since native libraries open those too.
+This handles paths that the code computes. Path literals are already rewritten, since native libraries open them too.
 """
 
 from __future__ import annotations
@@ -31,12 +31,12 @@ _large_folders: dict[tuple[int, int], dict[str, str]] = {}
 
 
 class Replacement:
-    """Stands for a built-in function. Like that, and unlike a plain function, it is no method in a class."""
+    """Replaces a built-in function. Like a built-in, it does not become a bound method when stored in a class."""
 
     def __init__(self, original: Callable[..., Any], call: Callable[..., Any]) -> None:
         functools.update_wrapper(self, original)
         self._call = call
-        # pickle must find this very object there.
+        # pickle looks the function up in this module, and must find this same object.
         self.__module__ = {"posix": "os", "_io": "io"}.get(self.__module__, self.__module__)
 
     def __call__(self, *args: Any, **options: Any) -> Any:
@@ -47,7 +47,7 @@ class Replacement:
 
 
 def translate(root: str, is_windows: bool) -> None:
-    """`root` is the folder that stands for the reporter's machine."""
+    """Patch the file functions. `root` is the folder that represents the root of the reporter's machine."""
 
     def with_slashes(path: str) -> str:
         if not is_windows:
@@ -60,7 +60,7 @@ def translate(root: str, is_windows: bool) -> None:
 
     def on_disk(path: str) -> str:
         path = with_slashes(path)
-        return _in_case(path) if not path.startswith("/") or path.startswith(root) else path
+        return _match_case(path) if not path.startswith("/") or path.startswith(root) else path
 
     builtins.open = io.open = _translating(io.open, 1, on_disk)
     for name in _OF_OS.keys() & vars(os).keys():
@@ -75,7 +75,7 @@ def translate(root: str, is_windows: bool) -> None:
         setattr(os.path, name, _translating(getattr(os.path, name), 1, with_slashes))
     os.path.altsep = "\\"
     after_import("pathlib", _split_at_backslashes)
-    for name in ("fnmatch", "glob"):  # on macOS, patterns do go by case
+    for name in ("fnmatch", "glob"):  # on macOS, patterns are case-sensitive
         after_import(name, _match_any_case)
 
     def finder_for(entry: str) -> FileFinder:
@@ -87,7 +87,7 @@ def translate(root: str, is_windows: bool) -> None:
 
 
 def _split_at_backslashes(pathlib: Any, _new: bool) -> None:
-    if hasattr(pathlib, "_posix_flavour"):  # from 3.12 on, it goes by os.path
+    if hasattr(pathlib, "_posix_flavour"):  # from 3.12 on, pathlib relies on os.path
         pathlib._posix_flavour.altsep = "\\"
 
 
@@ -123,12 +123,12 @@ def _exists(path: str) -> bool:
     return True
 
 
-def _in_case(path: str) -> str:
-    """Return the spelling that a path has on disk, as far as it exists."""
+def _match_case(path: str) -> str:
+    """Return a path with the letter case that it has on disk, for as much of it as exists."""
     folder, slash, name = path.rpartition("/")
     if not path or _exists(path):
         return path
-    folder = _in_case(folder) + slash
+    folder = _match_case(folder) + slash
     if _exists(folder + name):
         return folder + name
     try:
@@ -136,12 +136,12 @@ def _in_case(path: str) -> str:
     except (OSError, ValueError):
         return folder + name
     if not _exists(folder + names.get(name.lower(), name)):
-        names[name.lower()] = name  # the code may be about to make it
+        names[name.lower()] = name  # the code may be about to create it
     return folder + names.get(name.lower(), name)
 
 
 def _names_in(folder: str) -> dict[str, str]:
-    """Map a folder's names in lower case to their spellings."""
+    """Map the lower-case form of each name in a folder to its real name."""
     info = _stat(folder)
     key = (info.st_dev, info.st_ino)
     names = _large_folders.get(key) or {each.lower(): each for each in _listdir(folder)}

@@ -1,4 +1,4 @@
-"""Stand in for `get_ipython()`: the magics and shell escapes that change what later cells see."""
+"""A replacement for `get_ipython()` that runs the magics and shell escapes which affect later cells."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from ._interpreter import Interpreter
 
 _ALIASES = frozenset(["cat", "cp", "ls", "mkdir", "mv", "rm", "rmdir"])
 _FIELD = re.compile(r"\$\$|\{\{|\}\}|\$([^\W\d][\w.]*)|\{([^{}]+)\}")
-# The options of %time, %timeit and %prun that stand before the statement.
+# The options of %time, %timeit and %prun that come before the statement.
 _TIMING_OPTIONS = re.compile(r"\s*(?:(?:--no-raise-error|-[nrplsTD]\s*\S+|-[qotc]+)(?:\s+|$))*")
 
 
@@ -130,7 +130,7 @@ class Shell:
 
         try:
             return _FIELD.sub(value, text)
-        except Exception:  # as in IPython, one name that is not Python's leaves the whole line to the shell
+        except Exception:  # as in IPython, if one field cannot be evaluated, none is expanded
             return text
 
     def _timed(self, name: str, body: str, local: Any) -> Any:

@@ -1,4 +1,4 @@
-"""What an exported script needs in place of a kernel. `reprobox export` copies it; nothing imports it."""
+"""Helpers that an exported script uses in place of a kernel. `reprobox export` copies them; nothing imports them."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from typing import Any, Callable
 
 
 def run_cell(code: Any, namespace: dict[str, Any], may_fail: bool = False) -> None:
-    """Run a cell, or its tree, that awaits, that sets `_`, or that failed for the reporter too."""
+    """Run a cell (source or syntax tree) that awaits, that sets `_`, or that also failed for the reporter."""
     import ast
     import asyncio
     import inspect
@@ -34,7 +34,7 @@ def run_cell(code: Any, namespace: dict[str, Any], may_fail: bool = False) -> No
 
 
 def without_magics(code: str, run_magics: list[str], install_command: str) -> Any:
-    """Return a cell's tree, less the magics that a script has no use for, or the cell if it does not parse."""
+    """Return a cell's syntax tree without the magics that a script skips, or the source if it does not parse."""
     import ast
     import contextlib
     import re
@@ -70,7 +70,7 @@ def without_magics(code: str, run_magics: list[str], install_command: str) -> An
 
 
 def skip_installs(install_command: str) -> None:
-    """Skip the installers whose command lines the code makes as it runs, as a replay does."""
+    """Skip installer commands that the code builds at run time, as a replay does."""
     import os
     import re
     import subprocess
@@ -95,7 +95,7 @@ def skip_installs(install_command: str) -> None:
 
 
 def with_stand_ins(code: Any, instead: dict[int, str], after: dict[int, str]) -> Any:
-    """Return a cell's tree with code to run if the statement at a line fails, and code to run after it."""
+    """Return a cell's syntax tree with added code: `instead` runs if a line's statement fails, `after` follows it."""
     import ast
 
     tree = ast.parse(code)
@@ -112,7 +112,7 @@ def with_stand_ins(code: Any, instead: dict[int, str], after: dict[int, str]) ->
 
 
 def watch_errors() -> Callable[[], str]:
-    """Return a function that gives what has gone to the error output since now, from any process or library."""
+    """Return a function that gives everything written to stderr since this call, by any process or library."""
     import atexit
     import contextlib
     import os
@@ -121,7 +121,7 @@ def watch_errors() -> Callable[[], str]:
 
     log, real, stream = tempfile.TemporaryFile(buffering=0), os.dup(2), sys.stderr  # noqa: SIM115
     os.dup2(log.fileno(), 2)
-    with contextlib.suppress(AttributeError):  # a notebook's stream does not lead to the descriptor
+    with contextlib.suppress(AttributeError):  # a notebook's stream does not write to descriptor 2
         stream.write = lambda text: os.write(2, text.encode(errors="replace"))  # type: ignore[method-assign]
 
     def finish() -> str:
@@ -138,7 +138,7 @@ def watch_errors() -> Callable[[], str]:
 
 
 def provide_block(start: Callable[[], Any], finish: Callable[[Any, dict[str, Any]], None], number: int) -> None:
-    """Stand in for reprobox in a script with a `with reprobox.capture():`. It looks at the block with a number."""
+    """Mock reprobox in a script that uses `with reprobox.capture():`, and measure the block with this number."""
     import sys
     import types
 
@@ -152,12 +152,12 @@ def provide_block(start: Callable[[], Any], finish: Callable[[Any, dict[str, Any
 
         def __enter__(self) -> Any:
             place = (sys._getframe(1).f_code.co_filename, sys._getframe(1).f_lineno)
-            self.is_meant = self.has_symptom and numbers.setdefault(place, len(numbers) + 1) == number
-            self.started = start() if self.is_meant else None
+            self.is_selected = self.has_symptom and numbers.setdefault(place, len(numbers) + 1) == number
+            self.started = start() if self.is_selected else None
             return self
 
         def __exit__(self, kind: Any, *_rest: Any) -> None:
-            if kind is None and self.is_meant:
+            if kind is None and self.is_selected:
                 finish(self.started, {**sys._getframe(1).f_globals, **sys._getframe(1).f_locals})
 
     sys.modules["reprobox"] = types.ModuleType("reprobox")

@@ -13,7 +13,7 @@ import sys
 import time
 from typing import Any
 
-from .._watching import _child, _children, _failure, _run, _witness
+from .._watching import _child, _children, _failure, _monitor, _run
 from .._watching._watcher import Watcher
 from . import _offline
 
@@ -30,9 +30,9 @@ def start(folder: str, settings: dict[str, Any]) -> None:
             os._exit(0)
         del os.environ[_child.FOLDER_VARIABLE]
         return
-    witness = _witness.Witness(folder, lambda *_args, **_fields: None, _failure.Sources())
-    witness.settings = settings
-    child = _child.Child(witness, {"parent": os.environ.get(_child.PARENT_VARIABLE, ""), "command": command})
+    monitor = _monitor.Monitor(folder, lambda *_args, **_fields: None, _failure.Sources())
+    monitor.settings = settings
+    child = _child.Child(monitor, {"parent": os.environ.get(_child.PARENT_VARIABLE, ""), "command": command})
     _apply_settings(child, folder, settings)
     atexit.register(child.end)
     if settings.get("tracing"):
@@ -43,13 +43,13 @@ def start(folder: str, settings: dict[str, Any]) -> None:
 
 
 def _apply_settings(child: _child.Child, folder: str, settings: dict[str, Any]) -> None:
-    witness = child.witness
+    monitor = child.monitor
     if settings.get("deadline"):
         seconds = max(0.01, settings["deadline"] - _HEAD_START - time.time())
         faulthandler.dump_traceback_later(seconds, file=child.fault_fd, exit=True)
     if settings.get("capturing"):
-        witness.words = ()
-        witness.watch_reads()
+        monitor.words = ()
+        monitor.watch_reads()
         Watcher(child.observe_imports)
     if settings.get("under_runner"):
         _run.current = _run.Run(None)
@@ -65,17 +65,17 @@ def _apply_settings(child: _child.Child, folder: str, settings: dict[str, Any]) 
         _deprecations.start()
     at = sum(bool(entry) for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if entry != folder)
     sys.path[at:at] = settings.get("import_paths", ())
-    _witness.join_pytest()
+    _monitor.register_pytest_plugin()
     if settings.get("counting"):
         from .._counting._counter import Counter
 
         counter = Counter(folder, settings["counting"], child.observe_imports)
-        witness.on_exit = counter.end
+        monitor.on_exit = counter.end
         counter.start()
     if settings.get("debug"):
         from . import _debugger
 
-        witness.on_exception = lambda error: _debugger.after(error, folder, settings["debug"])
+        monitor.on_exception = lambda error: _debugger.after(error, folder, settings["debug"])
         if settings["debug"].get("before"):
             _debugger.before(folder, settings["debug"])
 
@@ -89,6 +89,6 @@ def _command() -> list[str]:
 
 
 def _installs(command: list[str]) -> bool:
-    """Tell pip, whose modules and files are no part of the user's program."""
+    """Return whether a command runs pip, whose modules and files are not part of the user's program."""
     words = [word for word in command[1:] if not word.startswith("-")]
     return bool(words) and os.path.basename(words[0]).rstrip("0123456789.") in ("pip", "ensurepip")

@@ -1,4 +1,4 @@
-"""A pdb that steps through a cell as through one module, though each of its statements is compiled apart."""
+"""A pdb that steps through a cell as if it were one module, although each statement is compiled separately."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import Any
 
 
 class Debugger(pdb.Pdb):
-    """Passes over the end of a top-level statement, the start of the next, and whatever runs between them."""
+    """Skips the end of a top-level statement, the start of the next, and whatever runs between them."""
 
     _is_between = False
 

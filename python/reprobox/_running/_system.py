@@ -1,6 +1,6 @@
-"""Give code from Windows or macOS what it took for granted there: its start method, its encoding and its paths.
+"""Imitate the defaults of Windows or macOS: the multiprocessing start method, the text encoding and the paths.
 
-`sys.platform` stays as it is, since libraries choose their native code by it.
+`sys.platform` is unchanged, since libraries use it to choose their native code.
 """
 
 from __future__ import annotations
@@ -18,11 +18,11 @@ from . import _paths
 
 
 def imitate(system: dict[str, Any]) -> None:
-    """Start on the `system` of a program. This must come before the code's imports."""
+    """Apply a program's `system` settings. This must come before the code's imports."""
     after_import("multiprocessing.context", _spawn_workers)
-    if system["family"] == "windows":  # on macOS, this fork of multiprocessing forks
+    if system["family"] == "windows":  # on macOS, the multiprocess package defaults to fork
         after_import("multiprocess.context", _spawn_workers)
-    with contextlib.suppress(LookupError):  # one of Windows' own, such as mbcs
+    with contextlib.suppress(LookupError):  # an encoding that only Windows has, such as mbcs
         if codecs.lookup(system.get("encoding", "")).name != codecs.lookup(locale.getpreferredencoding(False)).name:
             _read_text_as(system["encoding"])
     _paths.translate(system["root"], is_windows=system["family"] == "windows")
@@ -35,7 +35,7 @@ def _spawn_workers(module: Any, _new: bool) -> None:
 
 
 def _read_text_as(default: str) -> None:
-    """A locale would change the encoding of files' names too, which on Windows is always UTF-8."""
+    """Set the default text encoding. A locale would also change file names, which are always UTF-8 on Windows."""
     real_open = io.open
 
     def open_as(file: Any, mode: str = "r", buffering: int = -1, encoding: Any = None, *args: Any, **more: Any) -> Any:
@@ -47,7 +47,7 @@ def _read_text_as(default: str) -> None:
     setattr(locale, "getpreferredencoding", lambda do_setlocale=True: default)  # noqa: B010
     if hasattr(locale, "getencoding"):
         setattr(locale, "getencoding", lambda: default)  # noqa: B010
-    # These decide for the likes of gzip.open, which do not go through `open`.
+    # These set the encoding for functions such as gzip.open, which do not call `open`.
     if sys.version_info >= (3, 10):
         setattr(io, "text_encoding", lambda encoding, stacklevel=2: encoding or default)  # noqa: B010
     else:

@@ -9,7 +9,7 @@ from typing import Any, Callable
 
 
 def after_import(name: str, then: Callable[[Any, bool], None]) -> None:
-    """Call a function with a module, and whether it is new: now if it is loaded, else right after it is."""
+    """Call `then(module, False)` now if the module is loaded, or else `then(module, True)` right after its import."""
     import importlib.util
     import sys
 
@@ -34,7 +34,7 @@ def after_import(name: str, then: Callable[[Any, bool], None]) -> None:
                 spec.loader.exec_module(module)
                 then(module, True)
 
-            if spec is not None and getattr(spec.loader, "name", None) == name:  # a loader of this module alone
+            if spec is not None and getattr(spec.loader, "name", None) == name:  # the loader is not shared
                 spec.loader.exec_module = load
             return spec
 
@@ -42,7 +42,7 @@ def after_import(name: str, then: Callable[[Any, bool], None]) -> None:
 
 
 def seed_entropy(module: Any, seed: int) -> None:
-    """Have `default_rng()` draw its fresh seeds from one that is on record. A forked worker draws its own."""
+    """Make `default_rng()` derive its seeds from a recorded seed. A forked worker still gets random ones."""
     import os
     import random
 
@@ -51,7 +51,7 @@ def seed_entropy(module: Any, seed: int) -> None:
     def randbits(bits: int) -> int:
         return (source if os.getpid() == pid else random.SystemRandom()).getrandbits(bits)
 
-    for name in ("bit_generator", "_bit_generator"):  # numpy 1.18 has the second, and those before 1.17 neither
+    for name in ("bit_generator", "_bit_generator"):  # numpy 1.18 has the second name, and 1.16 has neither
         if hasattr(module, name):
             getattr(module, name).randbits = randbits
 
@@ -74,7 +74,7 @@ def restore_random(generator: str, seed: int = 0, state: str = "") -> None:
             module.set_state(("MT19937", words[:-1], words[-1])) if state else module.seed(seed % (1 << 32))
         else:
             module.manual_seed(seed)
-            with contextlib.suppress(RuntimeError):  # another release's state has another size
+            with contextlib.suppress(RuntimeError):  # the state's size differs between releases
                 module.set_rng_state(module.ByteTensor(list(data))) if state else None
 
     after_import(generator, restore)
@@ -87,13 +87,13 @@ def fix_seeds() -> None:
 
 
 def record(write: Callable[..., None]) -> None:
-    """Journal each generator's state, or its seed as it comes into being."""
+    """Journal each generator's state, or its seed if its module is imported later."""
     import array
     import base64
     import contextlib
     import random
 
-    def look(module: Any, new: bool) -> None:
+    def record_state(module: Any, new: bool) -> None:
         seed, data = 0, b""
         with contextlib.suppress(Exception):  # this may run inside the user's import
             if module.__name__ == "random":
@@ -112,4 +112,4 @@ def record(write: Callable[..., None]) -> None:
             write("random", generator=module.__name__, seed=str(seed), state=base64.b64encode(data).decode())
 
     for name in ("random", "numpy.random", "torch"):
-        after_import(name, look)
+        after_import(name, record_state)

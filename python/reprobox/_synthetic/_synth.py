@@ -1,7 +1,7 @@
 """Make seeded synthetic values from the recipes of _describing/_profile.py.
 
-`reprobox export` copies the functions that a bundle needs into a script, so each stands on its own
-and imports what it uses.
+`reprobox export` copies the functions that a bundle needs into a script, so each must be self-contained and import what
+it uses.
 """
 
 from __future__ import annotations
@@ -12,7 +12,7 @@ from ._synth_constraints import make_gaps, make_keys  # noqa: F401 (table_column
 
 
 def make(parts: Any, rng: Any, count: int | None = None) -> list[Any]:
-    """Return the values of a recipe's parts, mixed, and repeated if that takes more of them."""
+    """Return the shuffled values of a recipe's parts, repeated or cut to `count` values if that is given."""
     values = [value for part in parts for value in globals()["make_" + part["type"]](part, rng)]
     if len(parts) > 1:
         rng.shuffle(values)
@@ -28,7 +28,7 @@ def table_columns(table: Any, recipes: Any, rng: Any, build: Any) -> list[Any]:
 
 
 def pick(part: Any, rng: Any) -> list[int]:
-    """Return a category's number for each value. Every category comes up, and the last as seldom as the rarest did."""
+    """Return a category number for each value. Every category occurs, and the last is as rare as the rarest was."""
     count, distinct = part["count"], part["distinct"]
     rare = min(part.get("rarest", 1), count // distinct) if distinct > 1 else count
     picks = [distinct - 1] * rare + [i % (distinct - 1) for i in range(count - rare)]
@@ -141,7 +141,7 @@ def letters(number: int) -> str:
 
 
 def make_text(part: Any, rng: Any) -> list[Any]:
-    """Made-up words. They start with zq, by which a message that quotes one is recognised."""
+    """Made-up words. They start with zq, so that they can be recognized in an error message."""
     style, words = part["style"], []
     (short, long), (few, many) = style["length"], style["spaces"]
     for i in range(part["first"], part["first"] + part["distinct"]):
@@ -156,7 +156,7 @@ def make_bytes(part: Any, rng: Any) -> list[Any]:
 
 
 def repeat(counted: Any, rng: Any, count: int) -> list[Any]:
-    """Return `count` things from pairs of a thing and how often it comes."""
+    """Return `count` values from (value, frequency) pairs."""
     return make([{"type": "constant", "value": value, "count": n} for value, n in counted], rng, count)
 
 
@@ -197,7 +197,7 @@ def make_dict(part: Any, rng: Any) -> list[Any]:
 
 
 def find_class(name: str) -> Any:
-    """Return a class by its module and name, or None. Another release may have it in a package further up."""
+    """Return a class by its module and name, or None. Another release may have it in a parent package."""
     import contextlib
     import functools
     import importlib
@@ -211,7 +211,7 @@ def find_class(name: str) -> Any:
 
 
 def make_record(part: Any, rng: Any) -> list[Any]:
-    """Containers of their own class, made without its constructor. One that cannot be found gets a plain likeness."""
+    """Containers of a custom class, made without its constructor. A plain container replaces a missing class."""
     import collections
     import types
 
@@ -219,8 +219,8 @@ def make_record(part: Any, rng: Any) -> list[Any]:
     if part["base"] == "tuple" and not part["names"]:
         return contents
     named_tuple: Any = collections.namedtuple
-    likenesses = {"tuple": named_tuple("Record", part.get("names", ()), rename=True), "dict": dict}
-    kind: Any = find_class(part["class"]) or likenesses.get(part["base"], types.SimpleNamespace)
+    substitutes = {"tuple": named_tuple("Record", part.get("names", ()), rename=True), "dict": dict}
+    kind: Any = find_class(part["class"]) or substitutes.get(part["base"], types.SimpleNamespace)
     if part["base"] == "tuple":
         return [tuple.__new__(kind, each) for each in contents]
     records = [kind.__new__(kind) for _ in contents]
@@ -270,8 +270,10 @@ def convert(array: Any, part: Any) -> Any:
     tensor = library.tensor(array).to(getattr(library, part["dtype"]))
     if "axes" in part:
         tensor = tensor.permute(part["axes"]).contiguous().permute([part["axes"].index(i) for i in range(array.ndim)])
-    there = library.backends.mps.is_available() if part["device"].startswith("mps") else library.cuda.is_available()
-    return (tensor.to(part["device"]) if there else tensor).requires_grad_(part["requires_grad"])
+    has_device = (
+        library.backends.mps.is_available() if part["device"].startswith("mps") else library.cuda.is_available()
+    )
+    return (tensor.to(part["device"]) if has_device else tensor).requires_grad_(part["requires_grad"])
 
 
 def make_array(part: Any, rng: Any) -> list[Any]:

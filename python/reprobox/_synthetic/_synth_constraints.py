@@ -1,6 +1,6 @@
 """Rearrange a synthetic table's columns to meet the constraints of _describing/_profile_constraints.py.
 
-As in _synth.py, each function stands alone.
+As in _synth.py, each function must be self-contained.
 """
 
 from __future__ import annotations
@@ -9,7 +9,7 @@ from typing import Any
 
 
 def is_missing(value: Any) -> bool:
-    """Tell a cell that a reader takes for missing. `...` is a field that a record lacks."""
+    """Return whether a file reader would treat a cell as missing. `...` marks a field that a record does not have."""
     kind = type(value)
     if kind is str and value not in ("na", "nat"):  # short made-up words include these two
         return value.strip().lower() in {"", "#n/a", "-", ".", "<na>", "?", "n/a", "na", "nan", "nat", "none", "null"}
@@ -40,9 +40,9 @@ def make_gaps(constraint: Any, columns: list[Any], _recipes: Any, _build: Any, r
             (missing if is_missing(value) else present).append(value)
         if not present or not missing:
             continue
-        lacks = [at in pattern for pattern, _ in patterns] + [False]
-        gaps = [lacks[pattern] for pattern in row_patterns]
-        # Columns that lack as many values draw the same rows, so those that always go together still do.
+        is_gap = [at in pattern for pattern, _ in patterns] + [False]
+        gaps = [is_gap[pattern] for pattern in row_patterns]
+        # Columns with equally many missing values draw the same rows, so those that were missing together still are.
         left_over = min(len(unlisted), max(0, len(missing) - sum(gaps)))
         for row in random.Random(left_over).sample(unlisted, left_over):
             gaps[row] = True
@@ -78,22 +78,24 @@ def make_keys(constraint: Any, columns: list[Any], recipes: Any, build: Any, rng
 
 
 def with_more_categories(parts: Any, factor: float) -> Any:
-    """Return a column's parts with so many times the distinct values, and a range that has room for them."""
+    """Return a column's parts with `factor` times as many distinct values, and a range wide enough for them."""
     import math
 
     parts = [dict(part) for part in parts]
     for part in parts:
         if "distinct" in part:
-            room = (part["max"] - part["min"]) // part.get("step", 1) + 1 if part.get("whole") and "max" in part else 0
-            had = min(part["distinct"], room or part["distinct"])
+            capacity = (
+                (part["max"] - part["min"]) // part.get("step", 1) + 1 if part.get("whole") and "max" in part else 0
+            )
+            had = min(part["distinct"], capacity or part["distinct"])
             part["distinct"] = min(part["count"], math.ceil(had * factor) + len(parts))
-            if room:
-                part["max"] += max(0, part["distinct"] - room) * part.get("step", 1)
+            if capacity:
+                part["max"] += max(0, part["distinct"] - capacity) * part.get("step", 1)
     return parts
 
 
 def limit_repeats(cells: list[Any], groups: list[Any], most: int, rng: Any) -> None:
-    """Change as few cells as it takes for no group of rows to have a value more than `most` times. None stays."""
+    """Change as few cells as possible, so that no group has a value more than `most` times. None is never changed."""
     import collections
 
     used: Any = collections.Counter()

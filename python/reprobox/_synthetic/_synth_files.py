@@ -1,6 +1,6 @@
 """Write seeded synthetic files from the recipes of _describing/_profile_files.py.
 
-As in _synth.py, each function stands alone.
+As in _synth.py, each function must be self-contained.
 """
 
 from __future__ import annotations
@@ -19,7 +19,7 @@ from ._synth_models import (  # noqa: F401 (stand_in_file finds them by their na
 
 
 def stand_in_file(path: str, recipe: Any, seed: int = 0) -> None:
-    """Write a file or a folder, unless the real one is there."""
+    """Write a synthetic file or folder, unless the real file exists."""
     import os
     import random
 
@@ -63,7 +63,7 @@ def write_table(path: str, recipe: Any, rng: Any) -> None:
 
     columns = table_columns(recipe, recipe["columns"], rng, lambda _, parts: make(parts, rng, recipe["rows"]))
     rows = [list(row) for row in zip(*columns)]
-    if rows and not recipe["encoding"].startswith("utf"):  # a letter that a reader which expects UTF-8 stops at
+    if rows and not recipe["encoding"].startswith("utf"):  # add a letter that is invalid as UTF-8
         at = next((i for i, cell in enumerate(rows[-1]) if str(cell).startswith("zq")), None)
         if at is not None:
             rows[-1][at] += "\xe9яαאآกア中한".encode(recipe["encoding"], "ignore").decode(recipe["encoding"])[:1]

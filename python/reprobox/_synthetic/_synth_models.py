@@ -1,7 +1,7 @@
-"""Write models' files with made-up weights, from the recipes of _describing/_profile_models.py and its siblings.
+"""Write model files with made-up weights, from the recipes of _describing/_profile_models.py and related modules.
 
-As in _synth.py, each function stands alone. Only Keras' files need a library, so the others are the
-same whichever release of a framework reads them.
+As in _synth.py, each function must be self-contained. Only Keras files need a library, so the others are the same
+whichever release of a framework reads them.
 """
 
 from __future__ import annotations
@@ -12,14 +12,14 @@ from ._synth import letters
 
 
 def weight_bytes(name: str, code: str, rng: Any) -> bytes:
-    """Return a block of small numbers to repeat. `code` is as safetensors names a dtype. Integers are zero."""
+    """Return a block of small numbers to repeat. `code` is a safetensors dtype. Integers are zero."""
     import re
     import struct
 
     letter = {"F64": "d", "F32": "f", "BF16": "f", "F16": "e"}.get(code)
     if letter is None:
         return bytes(8 * 1009)
-    # The square root of a variance is taken, and Keras' files number their weights without naming them.
+    # Variances must be positive. Keras files number their weights instead of naming them.
     middle = 1 if re.search(r"_var|norm\w*[./](weight|gamma|vars/[03])|_sq$", name, re.IGNORECASE) else 0
     block = struct.pack(f"<1009{letter}", *(middle + rng.uniform(-0.05, 0.05) for _ in range(1009)))
     return b"".join(block[at + 2 : at + 4] for at in range(0, len(block), 4)) if code == "BF16" else block
@@ -32,7 +32,7 @@ def write_repeated(file: Any, block: bytes, size: int) -> None:
 
 
 def write_safetensors(path: str, recipe: Any, rng: Any) -> None:
-    """Of a model of over 1 GiB, each tensor's first 2 MiB are written, and the rest is a hole of zeros."""
+    """For a model over 1 GiB, write only the first 2 MiB of each tensor. The rest of the sparse file is zeros."""
     import json
     import math
     import re
@@ -55,7 +55,7 @@ def write_safetensors(path: str, recipe: Any, rng: Any) -> None:
 
 
 def write_torch(path: str, recipe: Any, rng: Any) -> None:
-    """Releases differ in whether they load the layout from before torch 1.6, so that is kept too."""
+    """Write a checkpoint in its original format, since not every release loads the format from before torch 1.6."""
     import pickle
     import zipfile
 
@@ -79,10 +79,10 @@ def write_torch(path: str, recipe: Any, rng: Any) -> None:
 
 
 def pickled(node: Any, key: str, storages: Any) -> bytes:
-    """Spell a node of a checkpoint's tree as torch.save would, and list the storages that it refers to."""
+    """Pickle a node of a checkpoint's tree as torch.save would, and list the storages that it refers to."""
     import pickle
 
-    def spell(inner: Any) -> bytes:
+    def encode(inner: Any) -> bytes:
         return pickled(inner, key, storages)
 
     def named(name: str) -> bytes:
@@ -92,30 +92,32 @@ def pickled(node: Any, key: str, storages: Any) -> bytes:
         return named(name) + pickle.MARK + b"".join(args) + pickle.TUPLE + pickle.REDUCE
 
     def filled(start: bytes, pairs: Any, state: Any = None) -> bytes:
-        items = b"".join(spell(name) + pickled(item, str(name), storages) for name, item in pairs)
+        items = b"".join(encode(name) + pickled(item, str(name), storages) for name, item in pairs)
         start += pickle.MARK + items + pickle.SETITEMS if items else b""
-        return start if state is None else start + spell(state) + pickle.BUILD
+        return start if state is None else start + encode(state) + pickle.BUILD
 
     no_hooks = call("collections.OrderedDict")
     if not isinstance(node, dict):
         return pickle.dumps(node, 2)[2:-1]
     if "tensor" in node:
         storage, strides = storage_of(node, key, storages)
-        layout = (spell(each) for each in (0, tuple(node["shape"]), strides, node["requires_grad"]))
-        return call("torch._utils._rebuild_tensor_v2", spell(storage) + pickle.BINPERSID, *layout, no_hooks)
+        layout = (encode(each) for each in (0, tuple(node["shape"]), strides, node["requires_grad"]))
+        return call("torch._utils._rebuild_tensor_v2", encode(storage) + pickle.BINPERSID, *layout, no_hooks)
     if "parameter" in node:
-        return call("torch._utils._rebuild_parameter", spell(node["parameter"]), spell(node["requires_grad"]), no_hooks)
+        return call(
+            "torch._utils._rebuild_parameter", encode(node["parameter"]), encode(node["requires_grad"]), no_hooks
+        )
     if "numpy" in node:
         return pickled_numpy(node)
     if "container" in node:
-        return filled(call(node["container"], *map(spell, node["args"])), node.get("items", ()), node.get("state"))
+        return filled(call(node["container"], *map(encode, node["args"])), node.get("items", ()), node.get("state"))
     if "object" in node:
         return filled(named(node["object"]) + pickle.EMPTY_TUPLE + pickle.NEWOBJ, node["items"], node["state"])
     if "dict" in node:
         return filled(pickle.EMPTY_DICT, node["dict"])
     if "list" in node:
-        return pickle.EMPTY_LIST + pickle.MARK + b"".join(map(spell, node["list"])) + pickle.APPENDS
-    return pickle.MARK + b"".join(map(spell, node["tuple"])) + pickle.TUPLE if "tuple" in node else named(node["name"])
+        return pickle.EMPTY_LIST + pickle.MARK + b"".join(map(encode, node["list"])) + pickle.APPENDS
+    return pickle.MARK + b"".join(map(encode, node["tuple"])) + pickle.TUPLE if "tuple" in node else named(node["name"])
 
 
 def storage_of(tensor: Any, name: str, storages: Any) -> tuple[Any, tuple[int, ...]]:
@@ -132,7 +134,7 @@ def storage_of(tensor: Any, name: str, storages: Any) -> tuple[Any, tuple[int, .
 
 
 def pickled_numpy(node: Any) -> bytes:
-    """Spell a scalar or an array of zeros, under the module's name that the reporter's file had."""
+    """Pickle a scalar or an array of zeros, with the numpy module name that the reporter's file had."""
     import math
     import pickle
 

@@ -1,1 +1,1 @@
-"""The pytest plugin, and the listener to unittest."""
+"""The pytest plugin."""

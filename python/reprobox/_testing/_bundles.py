@@ -13,14 +13,16 @@ import pytest
 from .. import _binary
 from .._watching import _excerpt, _run
 from .._watching._journal import Journal
-from .._watching._store import Slot
+from .._watching._store import JournalFolder
 from .._watching._watcher import Watcher
 from . import _options
 from ._options import OPTION
 
 _MAX_LISTED_CASES = 5
 _CONFTEST = "conftest.py"
-_OUTSIDE_TESTS = "pytest failed outside any test, so there is no bundle. `reprobox capture -- pytest ...` makes one"
+_OUTSIDE_TESTS = (
+    "pytest failed outside any test, so there is no bundle\nhint: run `reprobox capture -- pytest ...` to make one"
+)
 
 
 class Bundles:
@@ -33,9 +35,9 @@ class Bundles:
         self._arguments: list[str] = []
         self._flags: list[str] = []
         self._printed: dict[str, str] = {}
-        #: Maps the id of each failure to the path with which pytest comes to it alone.
+        #: Maps the id of each failure to the pytest argument that selects only that test or folder.
         self._failed: dict[str, str] = {}
-        self._said: list[str] = []
+        self._notices: list[str] = []
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_load_initial_conftests(
@@ -63,7 +65,7 @@ class Bundles:
             return
         self._folder = os.path.abspath(os.path.expanduser(folder))
         if os.path.exists(self._folder) and not os.path.isdir(self._folder):
-            raise pytest.UsageError(f"{OPTION}={folder}: that is not a folder")
+            raise pytest.UsageError(f"{OPTION}={folder}: the path is not a folder")
         early_config.add_cleanup(self._cleanup.close)
         # No summary is printed after an error in a conftest.py that is loaded first, or with --no-summary.
         early_config.add_cleanup(lambda: self._report(early_config, print))
@@ -72,12 +74,14 @@ class Bundles:
         except Exception as error:
             self._cleanup.close()
             self._journal = None
-            self._said.append(f"the journal could not start ({error}), so there are no bundles")
+            self._notices.append(f"the journal could not start ({error}), so there are no bundles")
 
     def _start(self, config: Any) -> None:
-        slot = Slot([])
-        self._cleanup.callback(slot.remove)
-        journal = self._journal = Journal(slot.folder, {"kind": "command", "name": "pytest"}, {}, {"module": "pytest"})
+        journal_folder = JournalFolder([])
+        self._cleanup.callback(journal_folder.remove)
+        journal = self._journal = Journal(
+            journal_folder.path, {"kind": "command", "name": "pytest"}, {}, {"module": "pytest"}
+        )
         self._cleanup.callback(journal.close)
         journal.observe()
         journal.watch_children()
@@ -86,12 +90,12 @@ class Bundles:
         cell = _excerpt.starting_cell({"module": "pytest"})
         journal.begin(cell, cell, "<cell 1>")
         settings = getattr(config, "inipath", None)
-        if settings is not None and journal.witness.reads is not None:  # pytest has read it already
-            journal.witness.reads.heard("open", (settings, "r", os.O_RDONLY))
+        if settings is not None and journal.monitor.reads is not None:  # pytest has read it already
+            journal.monitor.reads.on_event("open", (settings, "r", os.O_RDONLY))
 
     def pytest_internalerror(self) -> None:
         if self._journal is not None:
-            self._said.append(_OUTSIDE_TESTS)
+            self._notices.append(_OUTSIDE_TESTS)
 
     def pytest_exception_interact(self, node: Any, call: Any) -> None:
         if not node.nodeid:
@@ -116,29 +120,29 @@ class Bundles:
     def pytest_terminal_summary(self, terminalreporter: Any, config: Any) -> None:
         self._report(config, terminalreporter.write_line)
 
-    def _report(self, config: Any, say: Callable[[str], None]) -> None:
-        """Write the bundles, and say so. A second call does nothing."""
+    def _report(self, config: Any, write_line: Callable[[str], None]) -> None:
+        """Write the bundles and report them. A second call does nothing."""
         journal, self._journal = self._journal, None
-        notices, self._said = self._said, []
+        notices, self._notices = self._notices, []
         failed = list(self._failed) if journal is not None else []
         if failed or notices:
-            say(" reprobox ".center(shutil.get_terminal_size().columns, "="))
+            write_line(" reprobox ".center(shutil.get_terminal_size().columns, "="))
         for line in notices:
-            say(line)
+            write_line(line)
         if journal is None or not failed:
             return
         journal.end(None)
         groups = _distinct(failed, journal)
         for test, *others in groups:
             try:
-                said = self._bundle(journal, test, config, brief=len(groups) > 1)
+                output = self._bundle(journal, test, config, brief=len(groups) > 1)
             except Exception as error:
-                said = f"no bundle was made: {error}"
-            say(f"{test}: {said}".rstrip())
+                output = f"no bundle was made: {error}"
+            write_line(f"{test}: {output}".rstrip())
             if others:
-                say(f"  The same failure is in {len(others)} more: {_listed(others)}")
+                write_line(f"  The same failure is in {len(others)} more: {_listed(others)}")
         if len(groups) > 1:
-            say("`reprobox inspect BUNDLE` shows what each holds. Look before you attach one.")
+            write_line("`reprobox inspect BUNDLE` shows what a bundle contains. Check it before you attach it.")
 
     def _bundle(self, journal: Journal, test: str, config: Any, brief: bool) -> str:
         os.makedirs(self._folder, exist_ok=True)
@@ -146,12 +150,12 @@ class Bundles:
             log.write(self._printed.get(test, ""))
         flags = ["--journal", journal.folder, f"--test={test}", f"--output={self._folder}", *self._flags]
         if not brief or any(flag.startswith("--attach") for flag in flags):
-            return _binary.run(["capture", *flags, "--", *self._alone(test, config)])
-        said = _binary.run(["capture", "--json", *flags, "--", *self._alone(test, config)])
-        captured = json.loads(said)
+            return _binary.run(["capture", *flags, "--", *self._arguments_for(test, config)])
+        output = _binary.run(["capture", "--json", *flags, "--", *self._arguments_for(test, config)])
+        captured = json.loads(output)
         return f"{os.path.relpath(captured['path'])} (check: {captured.get('check', {}).get('verdict') or 'not run'})"
 
-    def _alone(self, test: str, config: Any) -> list[str]:
+    def _arguments_for(self, test: str, config: Any) -> list[str]:
         """Return the session's arguments, with one test in place of its paths."""
         arguments = self._arguments[::-1]
         # After an error in the first conftest.py files, pytest has read only the options that it knows itself.
@@ -169,10 +173,10 @@ class Bundles:
 
 
 def _distinct(failed: list[str], journal: Journal) -> list[list[str]]:
-    """Group the tests that fail for one reason. One whose process died has no exception to compare."""
+    """Group the tests that fail for the same reason. A test whose process died has no exception to compare."""
     try:
         groups: list[list[str]] = json.loads(_binary.run(["distinct-failures", journal.folder])) or []
-    except _binary.CaptureError:  # no bundle can be made either, and each attempt says why
+    except _binary.CaptureError:  # no bundle can be made either, and each attempt reports why
         groups = []
     known = set(failed)
     groups = [kept for kept in ([test for test in group if test in known] for group in groups) if kept]
@@ -181,7 +185,7 @@ def _distinct(failed: list[str], journal: Journal) -> list[list[str]]:
 
 
 def _listed(tests: list[str]) -> str:
-    """Name tests, and only count the cases of one that has many."""
+    """List tests by name. For a test with many parametrized cases, give only their number."""
     cases: dict[str, list[str]] = {}
     for test in tests:
         cases.setdefault(test.partition("[")[0], []).append(test)

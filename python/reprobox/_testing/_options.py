@@ -16,15 +16,15 @@ def add(parser: Any) -> None:
         nargs="?",
         const=".",
         metavar="FOLDER",
-        help="write a bundle for each distinct failure, here or with --reprobox=FOLDER there",
+        help="write a bundle for each distinct failure, to the current folder or to --reprobox=FOLDER",
     )
     for name in (*_SWITCHES, *_VALUED):
         kind = {"action": "append", "metavar": "VALUE"} if name in _VALUED else {"action": "store_true"}
-        group.addoption(f"{OPTION}-{name}", help=f"give --{name} to `reprobox capture`", **kind)
+        group.addoption(f"{OPTION}-{name}", help=f"pass --{name} to `reprobox capture`", **kind)
 
 
 def add_prefix(args: Sequence[str], unknown: Container[str]) -> list[str]:
-    """Turn capture's own flags, such as --no-check, into these options where pytest has no other use for them."""
+    """Turn capture's own flags, such as --no-check, into these options if pytest does not recognize them."""
     flags = {f"--{name}" for name in (*_SWITCHES, *_VALUED)}
     return [OPTION + arg[1:] if arg in unknown and arg.partition("=")[0] in flags else arg for arg in args]
 

@@ -9,43 +9,43 @@ from typing import Any, Generator
 import pytest
 from _pytest.reports import CollectReport
 
-from .._watching import _child, _witness
+from .._watching import _child, _monitor
 
 Wrapper = Generator[None, Any, None]
 
 
-def _alone() -> str:
+def _selected_test() -> str:
     """Return the one test that is to run, or "" if all are."""
-    settings = _witness.current.settings if _witness.current is not None else {}
+    settings = _monitor.current.settings if _monitor.current is not None else {}
     return str(settings["test"]) if settings.get("test_alone") else ""
 
 
 class Outcomes:
-    """Its hooks never raise into pytest, and in a capture they only listen."""
+    """These hooks never raise into pytest, and during a capture they change nothing."""
 
     def __init__(self) -> None:
         # A test that has failed or been skipped keeps that outcome through its teardown.
         self._settled = ""
 
     def pytest_configure(self, config: Any) -> None:
-        if _witness.current is not None and _witness.current.settings.get("test"):
+        if _monitor.current is not None and _monitor.current.settings.get("test"):
             config.option.continue_on_collection_errors = True
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_make_collect_report(self, collector: Any) -> Any:
-        """Leave the other files unread for a test that runs alone, unless the command names tests in them."""
-        test = _alone()
+        """When one test runs alone, skip collecting the other files, unless the command selects tests by id."""
+        test = _selected_test()
         is_other = type(collector) is pytest.Module and collector.nodeid != test.partition("::")[0]
         if test and is_other and not any("::" in str(argument) for argument in collector.config.args):
             return CollectReport(collector.nodeid, "passed", None, [])
         return None
 
     def pytest_collection_modifyitems(self, items: list[Any]) -> None:
-        if _alone():
-            items[:] = [item for item in items if item.nodeid == _alone()]
+        if _selected_test():
+            items[:] = [item for item in items if item.nodeid == _selected_test()]
 
     def pytest_sessionstart(self, session: Any) -> None:
-        # pytest has pointed faulthandler at stderr, where nothing says whose stacks they are.
+        # pytest has pointed faulthandler at stderr, where stacks cannot be attributed to a process.
         fd = _child.fault_fd()
         if fd is not None and hasattr(session.config, "workerinput"):
             faulthandler.enable(fd, all_threads=True)
@@ -65,7 +65,7 @@ class Outcomes:
     def pytest_exception_interact(self, node: Any, call: Any) -> None:
         if call.when == "collect":
             error = call.excinfo.value
-            # pytest rewords an error in a test file's import.
+            # pytest wraps an error that is raised while it imports a test file.
             wrapped = type(error).__name__ in ("CollectError", "ConftestImportFailure") and error.__cause__
             # Before pytest 8, the session itself collects a nested conftest.py, and it has no id.
             _write(node.nodeid or "conftest.py", "failed", wrapped or error, collecting=True)
@@ -73,19 +73,19 @@ class Outcomes:
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_protocol(self, item: Any) -> Wrapper:
         self._settled = ""
-        witness = _witness.current
-        if witness is not None:
-            witness.test = item.nodeid
-            if witness.reads is not None:
-                witness.reads.begin()
+        monitor = _monitor.current
+        if monitor is not None:
+            monitor.test = item.nodeid
+            if monitor.reads is not None:
+                monitor.reads.begin()
         _write(item.nodeid, "running")
         yield
-        if witness is not None:
-            witness.test = ""
+        if monitor is not None:
+            monitor.test = ""
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_call(self, item: Any) -> Wrapper:
-        reads = _witness.current and _witness.current.reads
+        reads = _monitor.current and _monitor.current.reads
         if reads:
             reads.test = item.nodeid
         yield
@@ -106,11 +106,11 @@ class Outcomes:
 
 
 def _write(test: str, outcome: str, error: BaseException | None = None, collecting: bool = False) -> None:
-    witness = _witness.current
-    if witness is None:
+    monitor = _monitor.current
+    if monitor is None:
         return
     with contextlib.suppress(Exception):
         fields: dict[str, Any] = {"collecting": True} if collecting else {}
         if error is not None:
-            fields["raised"] = witness.describe(error)
-        witness.write_test(test, outcome, **fields)
+            fields["raised"] = monitor.describe(error)
+        monitor.write_test(test, outcome, **fields)

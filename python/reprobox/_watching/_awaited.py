@@ -1,6 +1,6 @@
-"""End the replay of a logged exception once it is logged again, since the program would run on.
+"""Recognize when a replay logs the awaited exception again, so that the runner can end the run.
 
-Any of the run's processes may log it, so word of it goes through a file in the journal's folder.
+Any process of the run may log it, so a match is reported through a marker file in the journal's folder.
 """
 
 from __future__ import annotations
@@ -14,7 +14,7 @@ SAME, OTHER = "same", "other"
 
 
 def match(awaited: dict[str, Any], failure: _failure.Record, sources: _failure.Sources) -> str:
-    """Return "same" for an exception like the awaited one, "other" for another from its statement, and else ""."""
+    """Return "same" if an exception matches the awaited one, "other" if only its statement does, or else ""."""
     ours = _statements(frame for frame in failure["frames"] if sources.is_users(frame["file"]))
     theirs = _statements(frame for frame in awaited["frames"] if frame.get("cell") or frame.get("local"))
     same_type = failure["type"] == awaited["type"]
@@ -41,5 +41,5 @@ def marker_name(kind: str) -> str:
     return f"logged-{kind}"
 
 
-def announce(folder: str, kind: str) -> None:
+def write_marker(folder: str, kind: str) -> None:
     _files.append(folder, marker_name(kind), b"")

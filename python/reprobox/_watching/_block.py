@@ -14,20 +14,20 @@ from types import FrameType, TracebackType
 from typing import Any, Iterable, Union
 
 from .. import _binary
-from . import _excerpt, _line, _run, _streams
+from . import _excerpt, _magic_line, _run, _streams
 from ._journal import Journal, is_failure
-from ._store import Slot
+from ._store import JournalFolder
 
 Path = Union[str, "os.PathLike[str]"]
 
-# The number of each place that has a block with a symptom.
+# Maps the file and line of each block that has a symptom to its number.
 _numbers: dict[tuple[str, int], int] = {}
-# The blocks whose symptom has been dealt with. One in a loop would make a bundle each time.
+# The blocks whose symptom has been reported. Otherwise a block in a loop would make a bundle on each iteration.
 _reported: set[int] = set()
 
 
 class Capture:
-    """Bundles an exception that leaves the block, or else its symptom. The exception goes on its way unchanged."""
+    """Bundles an exception raised in the block, or else the block's symptom. The exception propagates unchanged."""
 
     def __init__(
         self,
@@ -42,7 +42,7 @@ class Capture:
         self._source = source
         paths = [include] if isinstance(include, (str, os.PathLike)) else include
         self._flags = [f"--include={os.fspath(path)}" for path in paths] + flags
-        self._symptom = _line.symptom_in(flags)
+        self._symptom = _magic_line.symptom_in(flags)
         self._number = 0
         self._journal: Journal | None = None
         self._excerpt: _excerpt.Excerpt | None = None
@@ -60,7 +60,7 @@ class Capture:
             except Exception as error:
                 self._cleanup.close()
                 self._journal = None
-                _say(f"the journal could not start ({error}). The block runs as usual.")
+                _print_message(f"the journal could not start ({error}). The block runs as usual.")
         return self
 
     def __exit__(self, kind: Any, error: BaseException | None, traceback: TracebackType | None) -> None:
@@ -70,7 +70,7 @@ class Capture:
         frame = sys._getframe(1)
         names = {**frame.f_globals, **frame.f_locals} if self._symptom else {}
         if _run.current is not None and self._symptom and error is None:
-            _run.current.block_passed(self._number, names)
+            _run.current.block_succeeded(self._number, names)
         with self._cleanup:
             try:
                 if self._journal is not None and failed:
@@ -79,7 +79,7 @@ class Capture:
                     _reported.add(self._number)
                     self._bundle(self._journal, None)
             except Exception as problem:
-                _say(f"no bundle was made: {problem}")
+                _print_message(f"no bundle was made: {problem}")
 
     def _shows_symptom(self, journal: Journal, names: dict[str, Any]) -> bool:
         if not self._symptom:
@@ -93,19 +93,19 @@ class Capture:
         return shows
 
     def _start(self, frame: FrameType) -> None:
-        slot = Slot([])
-        self._cleanup.callback(slot.remove)
+        journal_folder = JournalFolder([])
+        self._cleanup.callback(journal_folder.remove)
         main = _excerpt.find_main() if self._source is None and os.path.isfile(frame.f_code.co_filename) else None
         name = os.path.basename(sys.argv[0]) if main else ""
-        journal = self._journal = Journal(slot.folder, {"kind": "block", "name": name}, frame.f_locals, main)
+        journal = self._journal = Journal(journal_folder.path, {"kind": "block", "name": name}, frame.f_locals, main)
         self._cleanup.callback(journal.close)
         # Descriptor 2 is left alone: in a database, it is the server's log.
         for stream, log_name in ((sys.stderr, "python-stderr.log"), (sys.stdout, "stdout.log")):
-            log = _streams.Log(slot.folder, log_name)
+            log = _streams.Log(journal_folder.path, log_name)
             self._cleanup.callback(log.close)
             if hasattr(stream, "__dict__"):
                 self._cleanup.callback(_streams.tap(stream, "write", log.add))
-        records = _streams.Log(slot.folder, "logging.log")
+        records = _streams.Log(journal_folder.path, "logging.log")
         self._cleanup.callback(records.close)
         self._cleanup.callback(_streams.LogRecords(records).close)
         if not faulthandler.is_enabled():
@@ -134,9 +134,9 @@ class Capture:
         flags = ["--display", "--journal", journal.folder, f"--output={os.fspath(output)}", *self._flags]
         shown = json.loads(_binary.run(["capture", *flags]))
         self.path = shown["path"]
-        _say(shown["text"].rstrip())
+        _print_message(shown["text"].rstrip())
 
 
-def _say(text: str) -> None:
+def _print_message(text: str) -> None:
     with contextlib.suppress(Exception):  # a host may have no stderr
         print(f"reprobox: {text}", file=sys.stderr)

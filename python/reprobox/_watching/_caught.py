@@ -1,7 +1,7 @@
-"""Notice the exceptions that a program handles, since one of them may be why it then exits.
+"""Notice the exceptions that a program handles, since one of them may be the reason why it then exits.
 
-Tracing every raise would slow the code. A program that gives up says why, though, and whatever it
-prints or logs inside an `except` block shows the exception that is being handled.
+Tracing every raise would slow the code. But a program that gives up usually prints or logs the reason, and during any
+output inside an `except` block, `sys.exc_info` has the exception that is being handled.
 """
 
 from __future__ import annotations
@@ -17,21 +17,21 @@ from .._synthetic._random import after_import
 from . import _failure, _streams
 from ._logged import Logged
 
-# An exception is no longer a reason to exit once so many other lines have followed it.
+# An exception no longer counts as the reason for an exit after this many other lines of output.
 _RECENT_LINES = 8
-# Describing exceptions may take this long, and this share of the process's time besides.
+# Describing exceptions may take this many seconds, plus this fraction of the process's time.
 _FREE_SECONDS = 0.5
 _SHARE = 0.02
 
 
 class Caught:
-    """The last exception that one process handled and spoke of."""
+    """The last exception that one process handled and reported in its output."""
 
     def __init__(
         self, sources: _failure.Sources, describe: Callable[[BaseException], _failure.Record], logged: Logged
     ) -> None:
-        """`logged` hears all that this does."""
-        #: Told of each exception whose traceback is put into words.
+        """Install the hooks. `logged` receives the same events."""
+        #: Called with each exception whose traceback is formatted.
         self.relay: Callable[[_failure.Record], None] | None = None
         self._sources, self._describe, self._logged = sources, describe, logged
         # The exception itself is not kept, since its frames may hold a GPU's memory.
@@ -49,7 +49,7 @@ class Caught:
         self._last, self._last_id = None, (0, 0)
 
     def close(self) -> None:
-        """Give the streams back, since Python writes to them as it takes its modules apart."""
+        """Restore the streams, since Python writes to them while it tears down its modules."""
         while self._untaps:
             self._untaps.pop()()
 
@@ -66,7 +66,7 @@ class Caught:
         return None
 
     def _may_be_reason(self, error: BaseException) -> bool:
-        # Code carries on without an optional package, and often says so.
+        # Code often reports a missing optional package and then continues.
         optional = isinstance(error, ImportError) and not any(
             frame.f_code.co_name != "<module>" and self._sources.is_users(frame.f_code.co_filename)
             for frame, _ in traceback.walk_tb(error.__traceback__)
@@ -76,17 +76,17 @@ class Caught:
     def _wrote(self, text: str) -> None:
         handled = sys.exc_info()[1]
         if handled is not None:
-            self._saw(handled, in_words=False)
+            self._saw(handled, formatted=False)
             self._logged.wrote(text)
         elif self._last is not None:
             failure = self._last["failure"]
             again = (failure["message"].partition("\n")[0] or failure["type"]) in text
             self._lines_since = 0 if again else self._lines_since + text.count("\n")
 
-    def _saw(self, error: BaseException | None, in_words: bool) -> None:
+    def _saw(self, error: BaseException | None, formatted: bool) -> None:
         if self._busy or not isinstance(error, Exception):
             return
-        relays = in_words and self.relay is not None
+        relays = formatted and self.relay is not None
         identity = (id(error), id(error.__traceback__))
         if identity == self._last_id and not relays:
             self._lines_since = 0
@@ -113,14 +113,14 @@ class Caught:
             self.relay(record)
 
     def _tap_tracebacks(self) -> None:
-        """Every function of `traceback` that words an exception goes through this constructor."""
+        """Wrap the constructor that every function of `traceback` uses to format an exception."""
         original: Any = traceback.TracebackException.__init__
 
         @functools.wraps(original)
         def tapped(described: Any, *args: Any, **kwargs: Any) -> None:
             if len(args) > 1 and kwargs.get("_seen") is None:  # causes come with `_seen`
                 with contextlib.suppress(Exception):
-                    self._saw(args[1], in_words=True)
+                    self._saw(args[1], formatted=True)
                     self._logged.formatted(args[1])
             original(described, *args, **kwargs)
 
@@ -132,7 +132,7 @@ class Caught:
         def make(*args: Any, **kwargs: Any) -> Any:
             record = factory(*args, **kwargs)
             with contextlib.suppress(Exception):
-                self._saw(sys.exc_info()[1], in_words=False)
+                self._saw(sys.exc_info()[1], formatted=False)
                 self._logged.recorded(record)
             return record
 

@@ -11,13 +11,13 @@ import time
 import types
 from typing import Any, NoReturn
 
-from . import _failure, _files, _process, _witness
+from . import _failure, _files, _monitor, _process
 
 FOLDER_VARIABLE = "REPROBOX_WATCH"
 PARENT_VARIABLE = "REPROBOX_WATCH_PARENT"
-# Data loaders fork anew for each epoch. With so many files in the folder, forks journal no more reads,
-# and with ten times as many no process journals anything.
-_CROWDED = 500
+# Data loaders fork again for each epoch. With this many files in the folder, forks stop recording reads. With ten times
+# as many, new processes record nothing.
+_MANY_FILES = 500
 _MAX_BYTES = 16 << 20
 _MAX_RELAYED = 50
 
@@ -29,42 +29,42 @@ def fault_fd() -> int | None:
     return _this.fault_fd if _this else None
 
 
-def forked(witness: _witness.Witness) -> None:
-    """Watch a copy of a watched process."""
-    is_mine = _this is not None and _this.witness is witness
-    Child(witness, {"parent": _this.name if _this and is_mine else "", "command": [], "forked": True})
+def forked(monitor: _monitor.Monitor) -> None:
+    """Watch a fork of a watched process."""
+    is_mine = _this is not None and _this.monitor is monitor
+    Child(monitor, {"parent": _this.name if _this and is_mine else "", "command": [], "forked": True})
 
 
 class Child:
-    """Takes a witness over, so that it writes to this process's journal."""
+    """Redirects a monitor to this process's own journal."""
 
-    def __init__(self, witness: _witness.Witness, place: dict[str, Any]) -> None:
+    def __init__(self, monitor: _monitor.Monitor, place: dict[str, Any]) -> None:
         global _this  # noqa: PLW0603
-        files = len(os.listdir(witness.folder))
-        if files > 10 * _CROWDED:
+        files = len(os.listdir(monitor.folder))
+        if files > 10 * _MANY_FILES:
             raise OSError("the journal's folder is full")
         self.name = f"process-{time.time_ns()}-{os.getpid()}"
-        self.witness, self._pid = witness, os.getpid()
+        self.monitor, self._pid = monitor, os.getpid()
         self._forked = bool(place.get("forked"))
         self._size = self._lines = self._relayed = 0
         self._stop: _failure.Record | None = None
         self._ended = False
         self.write("start", version=_files.VERSION, time=time.time(), child={**place, **_rank()}, **self._facts())
-        self.fault_fd = _files.open_private(witness.folder, self.name + ".fault")
+        self.fault_fd = _files.open_private(monitor.folder, self.name + ".fault")
         faulthandler.enable(self.fault_fd, all_threads=True)
 
-        witness.write, witness.uncaught, witness.connects = self.write, self._uncaught, lambda: None
-        witness.observe = self._observe
-        witness.logged.forget()
-        self._caught = witness.caught or witness.watch_handlers()
+        monitor.write, monitor.on_uncaught, monitor.on_connect = self.write, self._uncaught, lambda: None
+        monitor.observe = self._observe
+        monitor.logged.forget()
+        self._caught = monitor.caught or monitor.watch_handlers()
         self._caught.forget()
         self._caught.relay = self._relay
-        if self._forked and files > _CROWDED:
-            witness.reads = None
+        if self._forked and files > _MANY_FILES:
+            monitor.reads = None
         self._tap_exits()
         _this = self
-        _witness.become(witness)
-        _witness.listen()
+        _monitor.set_current(monitor)
+        _monitor.install_audit_hook()
 
     def _facts(self) -> dict[str, Any]:
         return {"work_dir": os.getcwd()} if self._forked else _process.at_start()
@@ -74,14 +74,14 @@ class Child:
         self._size += len(line)
         if os.getpid() == self._pid and (self._size < _MAX_BYTES or event == "exit"):
             self._lines += 1
-            _files.append(self.witness.folder, self.name + ".jsonl", line)
+            _files.append(self.monitor.folder, self.name + ".jsonl", line)
 
     def observe_imports(self) -> None:
-        if self.witness.observer.has_news():
+        if self.monitor.observer.has_changes():
             self._observe()
 
     def _observe(self) -> None:
-        changes = self.witness.observer.changes(thorough=True)
+        changes = self.monitor.observer.changes(thorough=True)
         if changes:
             self.write("process", **changes)
 
@@ -93,12 +93,12 @@ class Child:
 
     def _uncaught(self, error: BaseException) -> None:
         # The launcher may kill this process before it has shut down.
-        self._stop = None if isinstance(error, KeyboardInterrupt) else self.witness.describe(error)
+        self._stop = None if isinstance(error, KeyboardInterrupt) else self.monitor.describe(error)
         self._write_exit(caught=None)
-        self.witness.logged.uncaught(error)
+        self.monitor.logged.on_uncaught(error)
 
     def _tap_exits(self) -> None:
-        """Nothing else tells a process the status that it is about to exit with."""
+        """Wrap the exit functions, since a process has no other way to learn its own exit status."""
         real_exit, real_os_exit = sys.exit, os._exit
 
         def exit(status: Any = None) -> NoReturn:
@@ -122,18 +122,18 @@ class Child:
             with contextlib.suppress(Exception):
                 stop = SystemExit(status).with_traceback(_traceback_from(sys._getframe(2)))
                 stop.__context__ = sys.exc_info()[1]
-                self._stop = self.witness.describe(stop)
+                self._stop = self.monitor.describe(stop)
 
     def end(self) -> None:
         if os.getpid() != self._pid:
             return
         with contextlib.suppress(Exception):
             self._caught.close()
-            self.witness.on_exit()
+            self.monitor.on_exit()
             caught = self._caught.reason_for(None)
-            if self._forked and self._lines == 1 and not self._stop and self.witness.settings.get("capturing"):
+            if self._forked and self._lines == 1 and not self._stop and self.monitor.settings.get("capturing"):
                 for ending in (".jsonl", ".fault"):
-                    os.remove(os.path.join(self.witness.folder, self.name + ending))
+                    os.remove(os.path.join(self.monitor.folder, self.name + ending))
             elif not self._ended:
                 self._write_exit(caught)
 
@@ -145,7 +145,7 @@ class Child:
 
 
 def _traceback_from(innermost: types.FrameType) -> types.TracebackType | None:
-    """Return the traceback that an exception raised in a frame would have at the top."""
+    """Return the traceback that an exception raised in a frame would have if nothing caught it."""
     traceback = None
     frame: types.FrameType | None = innermost
     while frame is not None:

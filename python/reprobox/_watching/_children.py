@@ -1,7 +1,7 @@
-"""Give each Python process that the cells start a journal of its own, beside theirs.
+"""Give each Python process that the cells start its own journal, in the same folder.
 
-A forked child takes over its parent's witness. Any other finds `_sitecustomize.py` in the journal's
-folder, which is on its PYTHONPATH. Where a script has replaced PYTHONPATH, reprobox.pth leads there.
+A forked child takes over its parent's monitor. A new interpreter imports a copy of `_sitecustomize.py` from the
+journal's folder, which is on its PYTHONPATH. If a script has replaced PYTHONPATH, reprobox.pth adds the folder.
 """
 
 from __future__ import annotations
@@ -11,29 +11,29 @@ import json
 import os
 from typing import Any, Callable
 
-from . import _child, _files, _unittest, _witness
+from . import _child, _files, _monitor, _unittest
 
 _PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 _forks_watched = False
 
 
-def watch(witness: _witness.Witness, **settings: Any) -> Callable[[], None]:
-    """Watch a process's children from now on, and return the function that ends this.
+def watch(monitor: _monitor.Monitor, **settings: Any) -> Callable[[], None]:
+    """Watch a process's children from now on, and return a function that stops watching.
 
-    The settings are those that `_child.Child` reads.
+    The settings reach each child, where `_running/_startup.py` applies them.
     """
-    witness.settings = dict(settings, package_parent=os.path.dirname(_PACKAGE))
-    _files.append(witness.folder, "watch.json", json.dumps(witness.settings).encode())
+    monitor.settings = dict(settings, package_parent=os.path.dirname(_PACKAGE))
+    _files.append(monitor.folder, "watch.json", json.dumps(monitor.settings).encode())
     with open(os.path.join(_PACKAGE, "_sitecustomize.py"), "rb") as source:
-        _files.append(witness.folder, "sitecustomize.py", source.read())
+        _files.append(monitor.folder, "sitecustomize.py", source.read())
     outer = {name: os.environ.get(name) for name in (_child.FOLDER_VARIABLE, _child.PARENT_VARIABLE)}
-    previous = _witness.become(witness)
-    install_hooks(witness.folder, "")
+    previous = _monitor.set_current(monitor)
+    install_hooks(monitor.folder, "")
 
     def stop() -> None:
-        if _witness.current is witness:
-            _witness.become(previous)
-        others = [entry for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if entry != witness.folder]
+        if _monitor.current is monitor:
+            _monitor.set_current(previous)
+        others = [entry for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if entry != monitor.folder]
         for name, value in {**outer, "PYTHONPATH": os.pathsep.join(others) or None}.items():
             os.environ.pop(name, None)
             if value is not None:
@@ -48,7 +48,7 @@ def install_hooks(folder: str, parent: str) -> None:
     os.environ["PYTHONPATH"] = os.pathsep.join([folder, *entries] if any(entries) else [folder])
     os.environ[_child.FOLDER_VARIABLE], os.environ[_child.PARENT_VARIABLE] = folder, parent
     _watch_forks()
-    _unittest.join()
+    _unittest.install()
 
 
 def _watch_forks() -> None:
@@ -59,10 +59,10 @@ def _watch_forks() -> None:
 
 
 def _forked() -> None:
-    witness = _witness.become(None)  # whatever goes wrong, the copy must not write as its parent
-    if witness is None:
+    monitor = _monitor.set_current(None)  # even after an error, the fork must not write as its parent
+    if monitor is None:
         return
     try:
-        _child.forked(witness)
+        _child.forked(monitor)
     except Exception:
         faulthandler.disable()

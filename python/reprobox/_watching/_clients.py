@@ -1,4 +1,4 @@
-"""Hear of the responses that httpx and aiohttp get. They open their own sockets, so no audit event names an address."""
+"""Observe the responses of httpx and aiohttp. They open their own sockets, so no audit event has the URL."""
 
 from __future__ import annotations
 
@@ -8,24 +8,24 @@ from typing import Any, Callable
 from .._synthetic._random import after_import
 from ._streams import tap
 
-#: Told of a request's method, address and headers, and of the response's status and Location.
+#: Called with a request's method, URL and headers, and the response's status and Location.
 Listener = Callable[[str, str, Any, int, str], None]
 
 
-def listen(answered: Listener) -> None:
-    """Each tapped method returns at once and raises nothing, so no traceback gains a frame."""
+def listen(on_response: Listener) -> None:
+    """Install the hooks. Each wrapped method returns at once and never raises, so no traceback gains a frame."""
 
     def of_httpx(_cookies: Any, response: Any) -> None:
         if "network_stream" in response.extensions:  # a mock, or an app in this process, has none
             request, location = response.request, response.headers.get("Location", "")
-            answered(request.method, str(request.url), request.headers, response.status_code, location)
+            on_response(request.method, str(request.url), request.headers, response.status_code, location)
 
     def of_aiohttp(response: Any) -> None:
-        # Its properties keep their first values, so reading one too early would break the response.
+        # The response's properties are cached, so reading one too early would break it.
         own = vars(response)
         if own.get("_headers") is not None:
             request, location = own["_request_info"], own["_headers"].get("Location", "")
-            answered(request.method, str(request.url), request.headers, own["status"], location)
+            on_response(request.method, str(request.url), request.headers, own["status"], location)
 
     def tap_httpx(httpx: Any, _new: bool) -> None:
         with contextlib.suppress(AttributeError):

@@ -26,15 +26,15 @@ _MAX_VALUES = 200
 
 
 def find(message: str, line: str, frames: list[FrameType]) -> list[dict[str, Any]]:
-    """Describe what a message names. The failing line stands in for a message that blames a bare `__init__`."""
+    """Find the definitions that a message names. If it names only `__init__`, use the calls on the failing line."""
     call = _REFUSED_CALL.match(message)
     names = _PUBLIC.findall(call[0] if call else "") + _CLASS.findall(message[:400])
     if message.startswith("__init__()"):
         names += _CALLED.findall(line)
     found = []
     for name in list(dict.fromkeys(names))[:_MAX_NAMES]:
-        # Libraries share names, so a class that the failing code has in hand is the one that is meant.
-        values = [kind for kind in _types_in_hand(frames) if _of_type(kind, "__name__") == name] or _exported(name)
+        # Libraries share names, so prefer a class that the failing frame refers to.
+        values = [kind for kind in _types_in_frame(frames) if _of_type(kind, "__name__") == name] or _exported(name)
         files = dict.fromkeys(filter(None, (_relative(file) for value in values for file in _files(value))))
         if files:
             found.append({"name": name, "files": list(files)[:_MAX_FILES]})
@@ -55,7 +55,7 @@ def _attributes(value: object) -> Mapping[str, Any]:
     return {}
 
 
-def _types_in_hand(frames: list[FrameType]) -> Iterator[type]:
+def _types_in_frame(frames: list[FrameType]) -> Iterator[type]:
     """Yield the innermost frame's classes, and the types of its other values and of their attributes."""
     for frame in frames[-1:]:
         local = dict(frame.f_locals)
@@ -80,7 +80,7 @@ def _files(value: Any) -> Iterator[str]:
             members = _of_type(base, "__dict__")
             methods = [_unwrapped(each) for each in list(members.values()) if type(each) is FunctionType]
             module = members.get("__module__")
-            # Enums and named tuples get methods from the standard library, which does not make them its own.
+            # Enums and named tuples get methods from the standard library, but are not defined there.
             files = [
                 each.__code__.co_filename for each in methods if _top(each.__globals__.get("__name__")) == _top(module)
             ]
@@ -103,7 +103,7 @@ def _unwrapped(function: FunctionType) -> FunctionType:
 
 
 def _relative(file: object) -> str:
-    """Return a library's file as a frame has it, and "" for any other."""
+    """Return a library file's path relative to site-packages or the standard library, or "" for any other file."""
     if type(file) is not str:
         return ""
     if _BELOW_SITE.match(file):

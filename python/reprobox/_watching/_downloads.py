@@ -16,25 +16,25 @@ from . import _failure
 
 _GET = re.compile(rb"GET (\S+) HTTP/1\.\d\r\n")
 _HOST = re.compile(rb"(?im)^host: *(\S+)\r$")
-_LOGIN = re.compile(rb"(?im)^(authorization|[\w-]*(key|token)):")
+_CREDENTIALS = re.compile(rb"(?im)^(authorization|[\w-]*(key|token)):")
 _MAX_DOWNLOADS = 200
 _MAX_FRAMES = 40
 
 
 class Downloads:
-    """One process's downloads. Its methods run inside the user's calls, so their caller catches."""
+    """One process's downloads. The methods run inside the user's calls, so callers must catch their exceptions."""
 
     def __init__(self, write: Callable[..., None]) -> None:
         self._write = write
         self._seen: set[str] = set()
         self._library_hosts: set[str] = set()
-        # Holds the download that this thread's last response has sent on to another address.
+        # Holds the download that this thread's last response redirected.
         self._thread = threading.local()
-        # Maps the addresses that other clients have been sent on to, to their downloads.
+        # For httpx and aiohttp, maps each redirect's target URL to its download.
         self._redirects: dict[str, dict[str, Any]] = {}
 
-    def sends(self, connection: Any, data: Any) -> None:
-        """Note a request as it goes out, and have its connection digest the response."""
+    def on_send(self, connection: Any, data: Any) -> None:
+        """Record an outgoing request, and make its connection hash the response."""
         if type(vars(connection).get("response_class")) is _Body:  # its request never got an answer
             del connection.response_class
         request = _GET.match(data) if type(data) is bytes else None
@@ -42,21 +42,21 @@ class Downloads:
             return
         redirected, self._thread.redirected = getattr(self._thread, "redirected", None), None
         named = _HOST.search(data)
-        if named is None or _in_hub() or _LOGIN.search(data) or len(self._seen) >= _MAX_DOWNLOADS:
+        if named is None or _in_hub() or _CREDENTIALS.search(data) or len(self._seen) >= _MAX_DOWNLOADS:
             return
         host, url = named[1].decode(), request[1].decode()
-        if url.startswith("/"):  # a request to a proxy has the whole address
+        if url.startswith("/"):  # a request to a proxy has the full URL
             url = ("https://" if connection.default_port == 443 else "http://") + host + url
         first = redirected[0] if redirected is not None and url.endswith(redirected[1]) else None
         self._follow(connection, self._download(url, host, first))
 
-    def answered(self, method: str, url: str, headers: Any, status: int, location: str) -> None:
-        """Note a response that another client than `http.client` has got. Its content is not seen."""
+    def on_response(self, method: str, url: str, headers: Any, status: int, location: str) -> None:
+        """Record a response from a client other than `http.client`. Its content is not available."""
         from urllib.parse import urljoin, urlsplit
 
         host = urlsplit(url).netloc
-        has_login = "@" in host or any(_LOGIN.match(f"{name}:".encode()) for name in headers)
-        if method != "GET" or has_login or _in_hub() or len(self._seen) + len(self._redirects) >= _MAX_DOWNLOADS:
+        has_credentials = "@" in host or any(_CREDENTIALS.match(f"{name}:".encode()) for name in headers)
+        if method != "GET" or has_credentials or _in_hub() or len(self._seen) + len(self._redirects) >= _MAX_DOWNLOADS:
             return
         download = self._download(url, host, self._redirects.get(url))
         if 300 <= status < 400:
@@ -64,8 +64,8 @@ class Downloads:
         elif status in (200, 206) and download["url"] not in self._seen:
             self._journal(download)
 
-    def makes_folder(self, folder: str) -> None:
-        """Keras, torch.hub and scikit-learn make sure of their cache's folder before they look into it."""
+    def on_mkdir(self, folder: str) -> None:
+        """Detect cached downloads. Keras, torch.hub and scikit-learn create their cache folder before each lookup."""
         for frame in _callers(6):
             module, function = str(frame.f_globals.get("__name__")), frame.f_code.co_name
             if "keras" in module and function == "get_file":
@@ -81,20 +81,20 @@ class Downloads:
         """Describe a new download, or add a host to the `first` one, which was redirected here."""
         if first is not None:
             return dict(first, via=[*first["via"], host])
-        return {"url": url, "via": [], "by_library": self._is_a_librarys(host)}
+        return {"url": url, "via": [], "by_library": self._is_library_host(host)}
 
     def _cached(self, url: Any, folder: str, name: Any) -> None:
         if type(url) is str and url.startswith(("http://", "https://")):
             file = os.path.join(folder, name if type(name) is str else os.path.basename(url.partition("?")[0]))
-            self._journal({"url": url, "file": file, "by_library": self._is_a_librarys(url.split("/")[2])})
+            self._journal({"url": url, "file": file, "by_library": self._is_library_host(url.split("/")[2])})
 
     def _journal(self, download: dict[str, Any]) -> None:
         if download["url"] in self._seen or len(self._seen) < _MAX_DOWNLOADS:
             self._seen.add(download["url"])
             self._write("download", time=time.time(), **download)
 
-    def _is_a_librarys(self, host: str) -> bool:
-        """Tell whether one of the libraries' files that lead to this call spells a host."""
+    def _is_library_host(self, host: str) -> bool:
+        """Return whether a host name appears in the source of a library that is on the call stack."""
         files = {frame.f_code.co_filename for frame in _callers()} if host not in self._library_hosts else ()
         for name in filter(_failure.is_library, files):
             with contextlib.suppress(OSError), open(name, "rb") as file:
@@ -103,13 +103,13 @@ class Downloads:
         return host in self._library_hosts
 
     def _follow(self, connection: Any, download: dict[str, Any]) -> None:
-        """Have a connection's next response, and only that one, pass what is read of it through a digest."""
-        if "response_class" not in vars(connection):  # else a library has its own use for it
+        """Hash the body of a connection's next response, and of no later one, as it is read."""
+        if "response_class" not in vars(connection):  # otherwise a library has already set it
             connection.response_class = _Body(connection, download, self._journal, self._thread)
 
 
 class _Body:
-    """Makes one response, in place of its class, and sees its bytes as the code reads them."""
+    """Replaces `response_class` for one response, and hashes its bytes as the code reads them."""
 
     def __init__(self, connection: Any, download: dict[str, Any], journal: Callable[..., None], thread: Any) -> None:
         import hashlib

@@ -14,7 +14,7 @@ from ._failure import Sources
 
 
 def find_main() -> dict[str, str] | None:
-    """Name the script or the module that this program is, if it is one."""
+    """Return the script or the module that this process runs, or None if there is neither."""
     main = vars(sys.modules["__main__"])
     if not os.path.isfile(main.get("__file__") or "") or "get_ipython" in main:
         return None
@@ -61,10 +61,12 @@ class Excerpt:
         missing = _unbound(ast.parse(self.code)) - {"display", "get_ipython"}
         if missing:
             names = ", ".join(sorted(missing))
-            self.notes.append(("host", f"The block uses {names} from its surroundings, which a replay will not have."))
+            self.notes.append(
+                ("host", f"The block uses {names} from the surrounding code, which a replay will not have.")
+            )
 
     def register(self, sources: Sources, error: BaseException) -> None:
-        """Say which of an error's frames are this source's."""
+        """Add this source to `sources`, so that its frames in the error's traceback map to the cell."""
         inner = [frame.f_code for frame, _ in traceback.walk_tb(error.__traceback__)][1:]
         executed = next((code for code in inner if code.co_name == "<module>" and code.co_filename[0] == "<"), None)
         if self._block is None and executed is not None:  # the block is exec(source)
@@ -74,7 +76,7 @@ class Excerpt:
             sources.add(self._filename, 1, self.code, self._offset)
 
     def _run_inline(self, body: list[ast.stmt], block: ast.With, hosts: set[str]) -> None:
-        """Open the functions around the block, and drop the statements that cannot run without the host."""
+        """Inline the functions around the block, and drop the statements that cannot run without the host."""
         for node in body:
             if node is block:
                 self._header(node, node.lineno)
@@ -100,7 +102,7 @@ class Excerpt:
             self._replace(first, node.body[0].lineno - 1, node.col_offset, "if True:")
 
     def _returns(self, node: ast.AST) -> None:
-        """A cell has no function to return from, so it ends well instead."""
+        """Replace `return` with a successful exit, since a cell has no function to return from."""
         if isinstance(node, ast.Return):
             last = (node.end_lineno or node.lineno) - 1
             line = self._lines[last].encode()

@@ -25,12 +25,12 @@ _MAX_FRAMES_WITH_SHAPES = 60
 _LIBRARY_FOLDER = re.compile(r"[/\\](site|dist)-packages[/\\]")
 _STDLIB = os.path.join(os.path.dirname(os.__file__), "")
 _STATUS_WORD = re.compile(r"returncode|exit_?code|os\.system\(|\.call\(|\.wait\(|getstatusoutput")
-# How many lines above a raise the look at a status may be.
+# How many lines above a raise are searched for a check of an exit status.
 _STATUS_LINES = 6
 
 
 class Sources:
-    """Knows which cell each temporary file name stands for, and what the user's files held as they ran."""
+    """Maps temporary file names to cells, and keeps the text that the user's files had when they ran."""
 
     def __init__(self) -> None:
         #: A frame to leave out of tracebacks.
@@ -40,11 +40,11 @@ class Sources:
         self._cells: dict[str, tuple[int, str, int]] = {}
 
     def add(self, filename: str, cell: int, code: str, offset: int = 0) -> None:
-        """Name a cell's file. The offset is how many lines of the file come before the code."""
+        """Register a cell's file name. The offset is how many lines of the file come before the code."""
         self._cells[stable_name(filename)] = (cell, code, offset)
 
     def find(self, filename: str) -> tuple[int, str, int]:
-        """Return the cell's number, code and offset. The number is 0 for a file that is no cell."""
+        """Return the cell's number, code and offset. The number is 0 if the file is not a cell."""
         return self._cells.get(stable_name(filename), (0, "", 0))
 
     def text(self, filename: str) -> str:
@@ -65,7 +65,7 @@ def stable_name(filename: str) -> str:
 
 
 def raised(error: BaseException, sources: Sources, words: Container[str] | None) -> Record:
-    """Return the journal's record of an exception. Without the words of the code it has no shapes."""
+    """Return the journal's record of an exception. If `words` is None, the record has no shapes."""
     record: Record = {"time": time.time(), "failure": _describe(error, sources)}
     if words is not None:
         record["frame_variables"] = _frame_shapes(error, sources, words)
@@ -103,7 +103,7 @@ def _chain(error: BaseException) -> list[BaseException]:
 
 
 def _checks_status(error: BaseException, sources: Sources) -> bool:
-    """Tell whether the user's code raised this itself, on a condition that is a process's exit status."""
+    """Return whether the user's code raised this exception after it checked a process's exit status."""
     for frame, line in list(_walk(error, sources))[-1:]:
         filename = frame.f_code.co_filename
         text, end = sources.text(filename), line - sources.find(filename)[2]
@@ -185,10 +185,10 @@ def _one(error: BaseException, sources: Sources) -> Record:
             frames[-1]["repeats"] = frames[-1].get("repeats", 0) + 1
             continue
         frame = _frame(*place, sources)
-        # A cell magic's own line says nothing; its body has a frame of its own.
+        # The line of a cell magic adds no information, since its body has its own frame.
         if not frame["code"].startswith("get_ipython().run_cell_magic("):
             frames.append(frame)
-    # Code that does not compile fails as a whole, and IPython blames another line than Python does.
+    # Code that does not compile fails as a whole, and IPython reports a different line than Python does.
     if isinstance(error, SyntaxError) and error.lineno and frames and "statement" in frames[-1]:
         frames[-1]["statement"] = 1
     kind = type(error)
@@ -232,7 +232,7 @@ def _frame(filename: str, line: int, function: str, sources: Sources) -> Record:
 
 
 def _statement(source: str, line: int) -> int:
-    """Find the first line of the statement at a line. Pythons differ in which of its lines they blame."""
+    """Find the first line of the statement at a line. Python versions differ in which line they report."""
     return max((node.lineno for node in _statements_at(source, line)), default=line)
 
 

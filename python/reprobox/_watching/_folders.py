@@ -1,4 +1,4 @@
-"""Journal each change of the working folder, by which capture tells what a relative path in the code stood for."""
+"""Journal each change of the working folder, so that capture can resolve the relative paths in the code."""
 
 from __future__ import annotations
 
@@ -12,20 +12,20 @@ _MAX_CHANGES = 2000
 _MAX_FRAMES = 20
 
 # The last exception during which the folder changed, and the folder that it was raised in.
-_left: tuple[Hashable, str] = (None, "")
+_raised_in: tuple[Hashable, str] = (None, "")
 
 
 class Folders:
     """One process's changes of folder."""
 
     def __init__(self, write: Callable[..., None], place: Callable[[FrameType], dict[str, Any] | None]) -> None:
-        """`place` says where a frame is in the user's code, or returns None for any other."""
+        """`place` returns a frame's location in the user's code, or None for any other frame."""
         self._write, self._place = write, place
         self._count = 0
 
-    def enters(self, folder: str) -> None:
-        """Hear of a change that is about to be tried."""
-        global _left  # noqa: PLW0603
+    def on_chdir(self, folder: str) -> None:
+        """Record a call of `os.chdir` that is about to run."""
+        global _raised_in  # noqa: PLW0603
         if self._count >= _MAX_CHANGES or not os.path.isdir(folder):
             return
         self._count += 1
@@ -36,17 +36,17 @@ class Folders:
             frame = frame.f_back
         self._write("folder", time=time.time(), path=folder, lines=list(filter(None, places))[-_MAX_FRAMES:])
         error = sys.exc_info()[1]
-        if error is not None and _left[0] != _sign(error):
-            _left = _sign(error), os.getcwd()
+        if error is not None and _raised_in[0] != _identity(error):
+            _raised_in = _identity(error), os.getcwd()
 
 
 def raised_in(error: BaseException) -> str:
     """Return the folder that an exception was raised in, which a `with` or a `finally` may have left since."""
-    return _left[1] if _left[0] == _sign(error) else os.getcwd()
+    return _raised_in[1] if _raised_in[0] == _identity(error) else os.getcwd()
 
 
-def _sign(error: BaseException) -> Hashable:
-    """Tell an exception from a later one at its address, without keeping its frames alive."""
+def _identity(error: BaseException) -> Hashable:
+    """Identify an exception without keeping its frames alive. `id` is not enough, since addresses are reused."""
     traceback = vars(BaseException)["__traceback__"].__get__(error)
     while traceback is not None and traceback.tb_next is not None:
         traceback = traceback.tb_next

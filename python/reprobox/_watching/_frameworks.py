@@ -1,4 +1,4 @@
-"""Read each loaded framework's own view of its build, from what it already holds in memory."""
+"""Read each loaded framework's build information, using only what it already has in memory."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ View = Dict[str, Any]
 
 
 def peek(holder: Any, name: str) -> Any:
-    """Read an attribute without waking a lazy module."""
+    """Read an attribute without triggering the import of a lazy module."""
     try:
         return object.__getattribute__(holder, "__dict__").get(name)
     except AttributeError:
@@ -19,7 +19,7 @@ def peek(holder: Any, name: str) -> Any:
 
 
 def version(module: str) -> str:
-    """Return a loaded module's own idea of its version, or nothing."""
+    """Return a loaded module's `__version__`, or ""."""
     found = _get(module, "__version__")
     return str.__str__(found) if issubclass(type(found), str) else ""
 
@@ -31,7 +31,7 @@ def describe() -> list[View]:
         if not version(name) or peek(_get(name, "__spec__"), "_initializing"):
             continue
         view: View = {"name": name, "version": version(name), "details": {}}
-        # Frameworks move their internals between releases. What was read until then still stands.
+        # Frameworks move their internals between releases. What was already read is kept.
         with contextlib.suppress(Exception):
             read(view)
         view["details"] = {key: str(value) for key, value in view["details"].items() if value is not None}
@@ -40,7 +40,7 @@ def describe() -> list[View]:
 
 
 def is_calling() -> bool:
-    """Tell whether a framework's code is on this thread's stack."""
+    """Return whether a framework's code is on this thread's stack."""
     modules = (str(frame.f_globals.get("__name__")) for frame, _ in traceback.walk_stack(sys._getframe()))
     return any(module.partition(".")[0] in (*_READERS, "jax_plugins") for module in modules)
 
@@ -92,15 +92,15 @@ def _torch(view: View) -> None:
         cudnn_deterministic=torch.backends.cudnn.deterministic,
         default_dtype=torch.get_default_dtype(),
     )
-    if hasattr(torch._C, "_cudnn"):  # a constant of the build, whose public counterpart asks the driver first
+    if hasattr(torch._C, "_cudnn"):  # a build constant; the public function would query the driver
         view["built_cudnn"] = ".".join(map(str, torch._C._cudnn.getCompileVersion()))
     if torch.cuda.is_initialized():
-        # Asked any sooner, this would keep forked workers from using CUDA.
+        # Before CUDA is initialized, these calls would keep forked workers from using it.
         view["built_for"] = (torch._C._cuda_getArchFlags() or "").split()
         view["devices"] = ["CPU:0"] + [f"GPU:{i}" for i in range(torch.cuda.device_count())]
     view["details"].update(xnnpack=torch._C._is_xnnpack_enabled(), mps_built=torch.backends.mps.is_built())
     view["details"]["xpu_build"] = peek(torch._C, "_has_xpu")
-    # torch keeps the answer once the user's code has asked, and only then is asking harmless.
+    # torch caches the result once the user's code has called this, and only then is a call harmless.
     has_metal = torch.backends.mps.is_available
     if has_metal.cache_info().currsize and has_metal():
         view["devices"] = ["CPU:0", "MPS:0"]

@@ -63,7 +63,7 @@ def _last_failure(shell: Any) -> tuple[int, BaseException | None]:
     for traceback in (getattr(last, "__traceback__", None), getattr(shell.InteractiveTB, "tb", None)):
         frame = traceback.tb_frame if traceback else None
         while frame is not None and not hasattr(frame.f_locals.get("result"), "error_in_exec"):
-            frame = frame.f_back  # a magic such as %%time showed the error, and its cell ended well
+            frame = frame.f_back  # a magic such as %%time showed the error, and its cell succeeded
         result = frame.f_locals["result"] if frame else None
         error = result and (result.error_in_exec or result.error_before_exec or last)
         if error is not None and type(error).__name__ != "UsageError":

@@ -1,7 +1,7 @@
-"""Journal the files of Hugging Face repositories that a process uses, from a warm cache too.
+"""Journal the Hugging Face Hub files that a process uses, including those that are already cached.
 
-Weights are read natively, which raises no audit event. But huggingface_hub touches a repository's
-folder whenever it looks a file up, and its frames then say which file that is.
+Native code reads the weights, which raises no audit event. But huggingface_hub accesses a repository's folder whenever
+it looks a file up, and its frames then show which file that is.
 """
 
 from __future__ import annotations
@@ -24,20 +24,20 @@ _MAX_FRAMES = 12
 _MAX_FILES = 5000
 
 
-def may_hold(path: str) -> bool:
-    """Tell at a glance whether a path may be a repository's."""
+def may_be_hub_path(path: str) -> bool:
+    """Check quickly whether a path may belong to a Hub repository."""
     return "s--" in path or path.endswith(".metadata")
 
 
 class Hub:
-    """One process's use of the hub. Its methods run inside the user's calls, so their caller catches."""
+    """One process's use of the Hub. The methods run inside the user's calls, so callers must catch exceptions."""
 
     def __init__(self, write: Callable[..., None]) -> None:
         self._write = write
         self._known: set[tuple[str, ...]] = set()
 
-    def touches(self, path: str) -> bool:
-        """Note a path that is being opened, listed or made, and tell whether it is a repository's."""
+    def on_path(self, path: str) -> bool:
+        """Record a path that is being opened, listed or created, and return whether it belongs to a repository."""
         path = path.replace(os.sep, "/")
         cached, local = _IN_CACHE.fullmatch(path), _IN_LOCAL_FOLDER.fullmatch(path)
         if not cached and not local:
@@ -76,7 +76,7 @@ class Hub:
 
 
 def _arguments() -> dict[str, Any] | None:
-    """Return what huggingface_hub's frames were asked for, the innermost first, or None if the reading is our own."""
+    """Return the arguments of huggingface_hub's frames, preferring inner ones, or None for our own reads."""
     found: dict[str, Any] = {}
     for frame in _callers():
         module = str(frame.f_globals.get("__name__"))

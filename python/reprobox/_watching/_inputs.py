@@ -1,7 +1,7 @@
-"""Notice which top-level statements bring data in from outside, and journal recipes for their results.
+"""Notice which top-level statements read external data, and journal recipes for their results.
 
-A replay that cannot run such a statement, for want of its file, its database or the network, takes
-synthetic results in its place.
+If a replay cannot run such a statement, because its file, its database or the network is missing, it uses synthetic
+results instead.
 """
 
 from __future__ import annotations
@@ -35,39 +35,39 @@ class Inputs:
     def __init__(self, namespace: Mapping[str, Any], words: Container[str], write: Callable[..., None]) -> None:
         self._namespace = namespace
         self.results = Results(namespace, words, write)
-        # Names that hold a connection or the like: what is got through them is from outside too.
+        # Names that hold a connection or a similar object. Data that is read through them is external too.
         self._handles: set[str] = set()
         self.begin("", [])
 
-    def connects(self) -> None:
+    def on_connect(self) -> None:
         self._network = True
 
     def opens(self, path: str) -> bool:
-        """Note a file that the statement reads, and tell whether there is room for more."""
+        """Record a file that the statement reads, and return whether more files can be recorded."""
         if len(self._files) < _MAX_FILES:
             self._files[path] = None
         return len(self._files) < _MAX_FILES
 
     def begin(self, code: str, names: list[str]) -> None:
-        """Start on a cell, which mentions the names."""
+        """Begin a cell. `names` are the names that it mentions."""
         self._code, self._names = code, names
         self.results.literals.update(double or single for double, single in LITERAL.findall(code))
-        self.results.limits.spell(code)
+        self.results.limits.add_from_code(code)
         self._position = -1
         self._tree: list[ast.stmt] | None = None
         self._suspect = self._reads(names, 2)
         self._reset()
 
     def next_statement(self) -> None:
-        """Close the statement that has run, and start on the next one."""
+        """Finish the statement that has just run, and begin the next one."""
         if self._position >= 0 and (self._suspect or self._network or self._files):
-            with contextlib.suppress(Exception):  # a statement then has no stand-in, and the check says so
+            with contextlib.suppress(Exception):  # the statement then has no recipe, which capture's check reports
                 self._record_in_cell()
         self._position += 1
         self._reset()
 
     def end(self, error: BaseException | None) -> None:
-        """Close the cell."""
+        """Finish the cell."""
         if error is None:
             self.next_statement()
         self._position = -1
@@ -83,7 +83,7 @@ class Inputs:
         return {name: (id(value), len(value) if type(value) in (list, dict) else 0) for name, value in values}
 
     def _reads(self, names: Any, depth: int) -> bool:
-        """Tell whether code names a reader or a handle, itself or through the user's own functions."""
+        """Return whether code names a reader or a handle, itself or through the user's own functions."""
         for name in names:
             value = self._namespace.get(name)
             code = value.__code__ if type(value) is types.FunctionType and depth else None
@@ -105,7 +105,7 @@ class Inputs:
         self._record(node, text, changed, time.monotonic() - self._started)
 
     def _record(self, node: ast.stmt, text: str, changed: list[str], seconds: float, **place: str) -> None:
-        """Journal a statement that has just changed some names, if it read from outside."""
+        """Journal a statement that has just changed some names, if it read external data."""
         words = WORD.findall(text if "get_ipython()" in text else LITERAL.sub("", text))
         files = [path for path in self._files if os.path.isfile(path) and f"{os.sep}." not in path]
         defines = isinstance(node, (ast.Import, ast.ImportFrom, ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef))
@@ -121,6 +121,6 @@ class Inputs:
 
 
 def _reader_of(statement: ast.stmt) -> str:
-    """Name the function whose result a statement assigns as it is."""
+    """Return the name of the function whose result a statement assigns directly, or ""."""
     value = statement.value if isinstance(statement, (ast.Assign, ast.AnnAssign)) else None
     return str(getattr(value.func, "attr", getattr(value.func, "id", ""))) if isinstance(value, ast.Call) else ""

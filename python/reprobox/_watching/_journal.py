@@ -1,4 +1,4 @@
-"""Write the journal: one JSON line an event, on disk before the code that it describes runs.
+"""Write the journal: one JSON line per event, written before the code that it describes runs.
 
 schemas/journal-event.schema.json defines the lines.
 """
@@ -17,7 +17,7 @@ from .. import _lists
 from .._describing import _shapes
 from .._synthetic import _random
 from . import _children, _failure, _files, _process
-from ._witness import Witness
+from ._monitor import Monitor
 
 if TYPE_CHECKING:
     from ._inputs import Inputs
@@ -35,7 +35,7 @@ class JournalFull(Exception):
 
 
 def is_failure(error: BaseException | None) -> bool:
-    """Tell an exception from sys.exit(0), which ends a cell or a script well."""
+    """Return whether an exception is a failure. sys.exit(0) ends a cell or a script successfully."""
     return error is not None and not (isinstance(error, SystemExit) and not error.code)
 
 
@@ -62,14 +62,14 @@ class Journal:
         self._words: dict[str, None] = {}
         self._mentioned: list[str] = []
         self._known: dict[str, _shapes.Shape] = {}
-        self.witness = Witness(folder, self.write, self.sources)
-        self.witness.words = None if namespace is None else self._words
-        self.witness.calls_library = self._observe_libraries
-        self.witness.observe = self._observe_if_free
-        self._observer = self.witness.observer
+        self.monitor = Monitor(folder, self.write, self.sources)
+        self.monitor.words = None if namespace is None else self._words
+        self.monitor.on_library_call = self._observe_libraries
+        self.monitor.observe = self._observe_if_free
+        self._observer = self.monitor.observer
         self._unwatch: Callable[[], None] = lambda: None
         self._observing = threading.Lock()
-        #: Says how much is in stderr.log. A kernel, which knows without asking the disk, replaces it.
+        #: Returns the size of stderr.log. A kernel replaces it, since it knows the size without a system call.
         self.stderr_size: Callable[[], int] = self._stderr_size
         self._started = 0.0
         self._size = 0
@@ -86,12 +86,12 @@ class Journal:
         self._inputs: Inputs | None = None
 
     def watch_children(self, **settings: Any) -> None:
-        """From here on, have each Python process that this one starts keep a journal too."""
-        self._unwatch = _children.watch(self.witness, capturing=self._namespace is not None, **settings)
+        """From now on, give each Python process that this one starts a journal too."""
+        self._unwatch = _children.watch(self.monitor, capturing=self._namespace is not None, **settings)
 
     def watch_inputs(self, of_script: bool = False) -> None:
-        """From here on, record what the cells or their script read from outside, and what they would draw at random."""
-        from ._inputs import Inputs  # a replay has no use for it, nor for the profiling that it imports
+        """From now on, record the external data that the cells or their script read, and the random state."""
+        from ._inputs import Inputs  # a replay needs neither this nor the profiler that it imports
 
         if of_script:
             from ._script_inputs import ScriptInputs
@@ -99,25 +99,25 @@ class Journal:
             self._inputs = ScriptInputs(self.write)
         else:
             self._inputs = Inputs({} if self._namespace is None else self._namespace, self._words, self.write)
-        self.witness.watch_reads().listener = self._inputs.opens
-        self.witness.connects = self._inputs.connects
+        self.monitor.watch_reads().listener = self._inputs.opens
+        self.monitor.on_connect = self._inputs.on_connect
         _random.record(self.write)
 
     def next_statement(self) -> None:
         """Note that one of the running cell's top-level statements is about to run."""
         if self._inputs is not None and self._size < _LEAN_BYTES:
             self._inputs.next_statement()
-            if self.witness.reads is not None:
-                self.witness.reads.is_full = False
+            if self.monitor.reads is not None:
+                self.monitor.reads.is_full = False
 
     def catch_faults(self, hang_seconds: float = 0) -> None:
-        """Have Python's stacks written on a fatal signal, and end the process with them if it hangs."""
+        """Write Python's stacks on a fatal signal. With `hang_seconds`, also write them and exit after that time."""
         fd = self._fault_fd = _files.open_private(self.folder, "fault.log")
         faulthandler.enable(fd, all_threads=True)
         if hang_seconds:
             faulthandler.dump_traceback_later(hang_seconds, file=fd, exit=True)
 
-        # os._exit leaves no trace, and could not otherwise be told from the out-of-memory killer.
+        # os._exit leaves no trace, and would otherwise look like the out-of-memory killer.
         def _exit(status: int) -> NoReturn:
             if self.running and os.getpid() == self._pid and type(status) is int:
                 with contextlib.suppress(Exception):
@@ -128,7 +128,7 @@ class Journal:
         os._exit = _exit
 
     def close(self) -> None:
-        fd, self._fd = self._fd, -1  # an import may yet try to write
+        fd, self._fd = self._fd, -1  # an import hook may still try to write
         os.close(fd)
         self.running = False
         self._unwatch()
@@ -144,7 +144,7 @@ class Journal:
         line = _files.event_line(event, fields)
         self._size += len(line)
         if self._size > _MAX_BYTES:
-            raise JournalFull(f"it has reached its limit of {_MAX_BYTES >> 20} MiB")
+            raise JournalFull(f"it reached its limit of {_MAX_BYTES >> 20} MiB")
         _files.write_all(self._fd, line)
 
     def note(self, kind: str, text: str) -> None:
@@ -161,9 +161,9 @@ class Journal:
         late: bool = False,
         place: Mapping[str, Any] | None = None,
     ) -> None:
-        """Record a cell that is about to run, with the shapes of the names in it and among the words.
+        """Record a cell that is about to run, with the shapes of the variables that it or `words` mentions.
 
-        `place` has what the front end says of the cell's place in its notebook.
+        `place` has the front end's information about the cell's position in its notebook.
         """
         self.cell += 1
         self.running = True
@@ -188,11 +188,11 @@ class Journal:
         )
         if self._inputs is not None:
             self._inputs.begin(code, self._mentioned)
-        if self.witness.reads is not None:
-            self.witness.reads.begin()
-        if self.witness.caught is not None:
-            self.witness.caught.forget()
-        self.witness.logged.forget()
+        if self.monitor.reads is not None:
+            self.monitor.reads.begin()
+        if self.monitor.caught is not None:
+            self.monitor.caught.forget()
+        self.monitor.logged.forget()
         self._started = time.monotonic()
 
     def seconds(self) -> float:
@@ -215,10 +215,10 @@ class Journal:
             # Functions write globals that the cell does not name, so look at every name so far.
             fields.update(self._changed([*self._mentioned, *reversed(list(self._words))]))
             if self._size >= _LEAN_BYTES:
-                self.witness.words = None
-            fields.update(self.witness.describe(error))
+                self.monitor.words = None
+            fields.update(self.monitor.describe(error))
             del fields["time"]
-            caught = self.witness.caught and isinstance(error, SystemExit) and self.witness.caught.reason_for(error)
+            caught = self.monitor.caught and isinstance(error, SystemExit) and self.monitor.caught.reason_for(error)
             if caught:
                 fields["caught"] = caught
             self.end_as("failed", **fields)
@@ -233,9 +233,9 @@ class Journal:
             _keep.save(list(keep), namespace, self.folder)
         if self._inputs is None:
             return
-        with contextlib.suppress(OSError, JournalFull):  # the bundle is then only poorer
+        with contextlib.suppress(OSError, JournalFull):  # the bundle then only has less detail
             self._inputs.results.describe_thoroughly(self.folder)
-            tried = self._inputs.results.worth_trying() if checks else []
+            tried = self._inputs.results.keep_candidates() if checks else []
             if tried:
                 _keep.save(tried, namespace, self.folder, into="tried")
 
@@ -254,22 +254,22 @@ class Journal:
         self.write("end", number=self.cell, outcome=outcome, **fields)
 
     def observe_imports(self) -> None:
-        """Record new imports and libraries in the middle of a cell, since a death would take them along."""
-        if self.running and self._observer.has_news():
+        """Record new imports and libraries in the middle of a cell, since a crash would lose them."""
+        if self.running and self._observer.has_changes():
             self.observe(thorough=True)
 
     def _observe_if_free(self) -> None:
-        """A look may itself make a framework log, and must not then wait for its own end."""
+        """Observe unless that is already in progress. Observing can make a framework log, which would deadlock here."""
         if not self._observing.locked():
             self.observe(thorough=True)
 
     def _observe_libraries(self) -> None:
-        """The call that follows may crash before the watcher's next look."""
+        """Record new libraries now, since the next call may crash before the watcher polls again."""
         if self.running and not self._observing.locked() and self._observer.has_new_libraries():
             self.observe(thorough=True)
 
     def observe(self, thorough: bool = False, quick: bool = False) -> None:
-        """Record what the process has loaded since the last look. A quick cell has installed nothing."""
+        """Record what the process has loaded since the last call. A `quick` cell cannot have installed anything."""
         if quick and not thorough and self._observer.seems_unchanged():
             return
         if os.getpid() != self._pid:  # the lock may have been held at the fork

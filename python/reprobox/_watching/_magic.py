@@ -1,4 +1,4 @@
-"""Run the program for `%reprobox`, and do what it asks. schemas/display.schema.json defines its lines."""
+"""Run the binary for `%reprobox`, and handle its output. schemas/display.schema.json defines the lines."""
 
 from __future__ import annotations
 
@@ -13,29 +13,30 @@ from typing import Any, Callable
 from .. import _binary
 
 
-def say(text: str) -> None:
+def print_message(text: str) -> None:
     print(f"reprobox: {text}", file=sys.stderr)
 
 
 def run(shell: Any, arguments: list[str], prepare: Callable[[dict[str, Any]], None]) -> None:
-    """Pass the first interrupt on to the program, and give up at the second."""
+    """Run the binary. Forward the first interrupt to it, and kill it on the second."""
     command = [_binary.find(), "magic", *arguments]
     pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     cell = _Cell(shell, prepare)
-    # In a session of its own, it outlives a restart of the kernel, and tidies up as its input ends.
+    # In its own session, the binary survives a restart of the kernel, and cleans up when its input closes.
     with subprocess.Popen(command, start_new_session=os.name == "posix", bufsize=0, **pipes) as process:
         try:
             try:
                 cell.follow(process)
             except KeyboardInterrupt:
-                if os.name == "posix":  # elsewhere the program has had the interrupt too
+                if os.name == "posix":  # on Windows, the binary has already received the interrupt
                     process.send_signal(signal.SIGINT)
                 cell.follow(process)
         finally:
             process.kill()
             cell.show_progress("")
     if process.returncode != 0:
-        say("interrupted" if process.returncode == -signal.SIGINT else f"it ended with status {process.returncode}")
+        was_interrupted = process.returncode == -signal.SIGINT
+        print_message("interrupted" if was_interrupted else f"the command exited with status {process.returncode}")
 
 
 class _Cell:
@@ -48,18 +49,18 @@ class _Cell:
         self._progress = self._progress_id = ""
 
     def follow(self, process: Any) -> None:
-        """Go on to the program's end. After an interrupt, a second call goes on from the same line."""
+        """Handle output until the binary exits. After an interrupt, a second call resumes where the first stopped."""
         while True:
             while b"\n" in self._unread:
                 line, _, self._unread = self._unread.partition(b"\n")
-                self._obey(line.decode("utf-8", "replace"), process.stdin)
+                self._handle(line.decode("utf-8", "replace"), process.stdin)
             more = process.stdout.read(1 << 20)
             if not more:
                 break
             self._unread += more
         process.wait()
 
-    def _obey(self, line: str, replies: Any) -> None:
+    def _handle(self, line: str, replies: Any) -> None:
         # Any other line is from a crash.
         display: dict[str, Any] = json.loads(line) if line.startswith("{") else {"error": line + "\n"}
         if "progress" in display:
@@ -71,7 +72,7 @@ class _Cell:
             replies.write(b"null\n")
         elif "html" in display and self._in_kernel:
             self._shell.display_pub.publish({"text/plain": display["text"], "text/html": display["html"]})
-            if "path" in display and type(self._shell).__module__.startswith("google.colab"):  # it serves no link
+            if "path" in display and type(self._shell).__module__.startswith("google.colab"):  # Colab has no file links
                 __import__("google.colab.files", fromlist=["download"]).download(display["path"])
         else:
             stream = sys.stderr if "error" in display else sys.stdout

@@ -1,7 +1,7 @@
-"""Find the files that a failing statement names, which it may not have got as far as opening.
+"""Find the files that a failing statement names, even if it failed before opening them.
 
-Expressions are worked out from the frame's variables as far as plain strings, paths and containers
-allow. None of the user's code runs: no property, no `__fspath__`, no `__getitem__`.
+Expressions are evaluated from the frame's variables, as far as plain strings, paths and containers allow. None of the
+user's code runs: no property, no `__fspath__`, no `__getitem__`.
 """
 
 from __future__ import annotations
@@ -33,26 +33,26 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
 
 
 def find(frame: FrameType, statement: ast.stmt, folder: str) -> list[str]:
-    """Return the absolute paths of the existing files that a statement's own expressions stand for in a folder."""
+    """Return the absolute paths of the existing files that a statement's expressions name, relative to `folder`."""
     texts = _Scope(frame).texts(statement)
     paths = (os.path.join(folder, os.path.expanduser(text)) for text in dict.fromkeys(texts) if len(text) < _MAX_PATH)
     return [os.path.abspath(path) for path in paths if os.path.isfile(path)]
 
 
 class _Scope:
-    """Works expressions out. One that it cannot raises whatever error comes."""
+    """Evaluates simple expressions. An unsupported expression may raise any exception."""
 
     def __init__(self, frame: FrameType) -> None:
         scopes = (frame.f_globals, frame.f_locals)
         self._names = {name: value for scope in scopes for name, value in _entries(scope).items()}
 
     def texts(self, node: ast.AST) -> Iterator[str]:
-        """Yield the strings that the expressions below a node come to, and those in small containers."""
+        """Yield the strings that a node's subexpressions evaluate to, and the strings in small containers."""
         for child in ast.iter_child_nodes(node):
             if isinstance(child, ast.stmt) or isinstance(getattr(child, "ctx", None), ast.Store):
                 continue
             try:
-                values = _spread(self._value(child))
+                values = _unpacked(self._value(child))
             except Exception:
                 yield from self.texts(child)
                 continue
@@ -129,14 +129,14 @@ def _simplified(value: Any) -> Any:
 
 
 def _entries(mapping: Any) -> dict[Any, Any]:
-    """Return those of a dictionary, of the environment or of a frame's variables. Anything else has none."""
+    """Return the entries of a dictionary, of the environment or of a frame's variables, or {} for anything else."""
     if mapping is os.environ or type(mapping).__name__ == "FrameLocalsProxy":
         return dict(mapping)
     pairs = dict.items(mapping) if issubclass(type(mapping), dict) else ()
     return {key: value for key, value in pairs if type(key) in (str, int)}
 
 
-def _spread(value: Any) -> list[Any]:
+def _unpacked(value: Any) -> list[Any]:
     """Return the items of a small container, or else the value itself."""
     kind = _plain.kind_of(type(value))
     if kind not in ("list", "tuple", "set", "dict") or _plain.length(kind, value) > _MAX_ITEMS:

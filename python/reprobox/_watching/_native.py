@@ -1,7 +1,7 @@
-"""Keep what is written to descriptor 2, where a dying process says its last words.
+"""Record what is written to descriptor 2, where a crashing process prints its last message.
 
-The descriptor leads to a process of its own, which logs what comes and passes it on. A thread would die
-with those words unread. A file would be no pipe or terminal to the children, and could fill up.
+The descriptor leads to a relay process, which logs the output and passes it on. A thread would die with the process,
+before it read that message. A file could fill up, and children would no longer see a pipe or a terminal.
 """
 
 from __future__ import annotations
@@ -24,16 +24,16 @@ if sys.platform != "win32":
 
 _RELAY = os.path.join(os.path.dirname(os.path.abspath(__file__)), "_relay.py")
 _MAX_WAIT = 0.25
-_QUIET_LOOKS = 3
+_QUIET_POLLS = 3
 
 
 class NativeStderr:
-    """Has descriptor 2 relayed, from its start to `close`."""
+    """Sends descriptor 2 through the relay until `close` is called."""
 
     def __init__(self, folder: str) -> None:
         _files.append(folder, "stderr.log", b"")
         self._path = os.path.join(folder, "stderr.log")
-        #: That of the log, a moment ago.
+        #: The log's size when it was last measured.
         self.size = 0
         self._settled_size = 0
         with contextlib.ExitStack() as stack:
@@ -41,7 +41,7 @@ class NativeStderr:
             stack.callback(os.close, reader)
             stack.callback(os.close, writer)
             command = [sys.executable, "-I", "-S", _RELAY, self._path]
-            # In a session of its own, it outlasts the signals that interrupt and kill a kernel.
+            # In its own session, the relay does not receive the signals that interrupt and kill a kernel.
             self._relay = subprocess.Popen(
                 command, stdin=reader, stdout=2, stderr=subprocess.DEVNULL, cwd=os.sep, start_new_session=True
             )
@@ -50,7 +50,7 @@ class NativeStderr:
             self._original, self._ours = os.dup(2), os.fstat(writer)
             self._console = _console_stream()
             #: Python's own `sys.stderr` does not come through the relay.
-            self.passes_python_by = self._console is not None
+            self.python_bypasses_relay = self._console is not None
             if self._console is not None:
                 self._console.__init__(self._original, "w", closefd=False)
             os.dup2(writer, 2)
@@ -60,29 +60,29 @@ class NativeStderr:
         if self._is_quiet():
             return
         quiet, deadline = 0, time.monotonic() + _MAX_WAIT
-        while quiet < _QUIET_LOOKS and time.monotonic() < deadline:
+        while quiet < _QUIET_POLLS and time.monotonic() < deadline:
             time.sleep(0.001)
             quiet = quiet + 1 if self._is_quiet() and not _is_unread(self._original) else 0
 
-    def look(self) -> None:
-        """Note the log's size, and give the descriptor back if someone has killed the relay."""
+    def poll_log(self) -> None:
+        """Measure the log, and restore descriptor 2 if the relay has been killed."""
         self._measure()
         if hasattr(select, "poll"):
             poll = select.poll()
             poll.register(2, 0)
             if any(events & (select.POLLERR | select.POLLHUP) for _, events in poll.poll(0)):
-                self._give_back()
+                self._restore()
 
     def close(self) -> None:
         self.settle()
-        self._give_back()
+        self._restore()
         if self._console is not None:
             if not os.isatty(2):  # someone else has the descriptor now, so the stream keeps ours
                 return
             self._console.__init__(2, "w", closefd=False)
         os.close(self._original)
 
-    def _give_back(self) -> None:
+    def _restore(self) -> None:
         with contextlib.suppress(OSError):
             if os.path.samestat(os.fstat(2), self._ours):
                 os.dup2(self._original, 2)
@@ -95,7 +95,7 @@ class NativeStderr:
     def _measure(self) -> int:
         try:
             self.size = os.stat(self._path).st_size
-        except OSError:  # the relay has just moved it aside
+        except OSError:  # the relay has just rotated the log
             self.size = 0
         return self.size
 
@@ -120,7 +120,7 @@ def _like_stderr() -> tuple[int, int]:
 
 
 def _is_unread(descriptor: int) -> bool:
-    """Tell whether a pipe has bytes in it."""
+    """Return whether a pipe has bytes in it."""
     if sys.platform == "win32":
         return False
     try:

@@ -1,4 +1,4 @@
-"""Take the reading that a symptom asks for, and journal it. A warning needs none, since it is in the logs."""
+"""Take the measurement that a symptom needs, and journal it. A warning needs none, since it is in the logs."""
 
 from __future__ import annotations
 
@@ -19,15 +19,16 @@ _VALUES_FILE = "values.bin"
 
 
 class Probe:
-    """One reading. The symptom is as schemas/program.schema.json has it."""
+    """One measurement. schemas/program.schema.json defines the symptom."""
 
     def __init__(self, journal: Journal, symptom: Mapping[str, Any], replaying: bool, profile: bool = False) -> None:
         self.kind: str = symptom["kind"]
         self.subject: str = symptom.get("subject", "")
-        #: Counts, from 1, the `with` statements that have a symptom, as a run first comes to each. It is 0 for none.
+        #: Which `with` block to measure, or 0 for none. Blocks with a symptom are numbered from 1 as a run reaches
+        #: them.
         self.block: int = symptom.get("block", 0)
         self._journal, self._replaying, self._profile = journal, replaying, profile
-        #: Is given the value that was read.
+        #: Called with the measured value.
         self.on_value: Callable[[Any], None] = lambda _value: None
         self._read_cost: Callable[[], float] | None = None
         self._profiler: Any = None
@@ -43,7 +44,7 @@ class Probe:
             self._read_cost = _cost.start_clock() if self.kind == "time" else _cost.start_gauge()
 
     def read(self, namespace: dict[str, Any]) -> bool:
-        """Journal the reading, and tell whether there is anything to report."""
+        """Journal the measurement, and return whether there is anything to report."""
         reading: dict[str, Any] = {"block": self.block}
         try:
             if self._profiler is not None:
@@ -67,7 +68,7 @@ class Probe:
         leaves = list(itertools.islice(_values.leaves_of(self.subject, value), _MAX_LEAVES + 1))
         if len(leaves) > _MAX_LEAVES or sum(len(leaf["numbers"]) for leaf in leaves) > _MAX_NUMBERS:
             limits = f"{_MAX_NUMBERS:,} numbers or {_MAX_LEAVES:,} parts"
-            raise ValueError(f"{self.subject} has more than {limits}; name a slice or a summary of it")
+            raise ValueError(f"{self.subject} has more than {limits}\nhint: compare a slice or a summary of it")
         for leaf in leaves:
             numbers = leaf.pop("numbers")
             leaf["count"] = len(numbers)

@@ -13,7 +13,7 @@ from typing import Any
 from .. import _lists
 from . import _frameworks
 
-# Secret values go to the private journal only so that the bundle can be cleared of them.
+# Secret values go to the private journal only so that they can be masked in the bundle.
 _RECORDED = (
     re.compile("|".join([_lists.ALLOWED_VARIABLE, _lists.LOCALE_VARIABLE, _lists.LAUNCHER_VARIABLE])),
     re.compile(_lists.SECRET_VARIABLE),
@@ -62,12 +62,12 @@ def _oom_counters() -> list[str]:
 
 
 def environment() -> dict[str, str]:
-    """Return the environment variables that a capture has a use for."""
+    """Return the environment variables that a capture needs."""
     return {name: value for name, value in os.environ.items() if any(rule.search(name) for rule in _RECORDED)}
 
 
 def _library_bytes() -> bytes:
-    """Return Linux's count of the mapped libraries' code, which is a hundred times cheaper than their list."""
+    """Return the total code size of the mapped libraries, which Linux reports 100 times faster than their list."""
     try:
         with open("/proc/self/status", "rb", buffering=0) as status:
             return status.read(4096).partition(b"VmLib:")[2].partition(b"\n")[0]
@@ -76,12 +76,12 @@ def _library_bytes() -> bytes:
 
 
 def _variables() -> Any:
-    """Return the environment as Python holds it, which takes a hundredth of the time that decoding it does."""
+    """Return the environment variables undecoded, which is a hundred times faster than decoding them."""
     return getattr(os.environ, "_data", os.environ)
 
 
 class Observer:
-    """Reports what is new in the process since it last looked."""
+    """Reports what has changed in the process since the last check."""
 
     def __init__(self) -> None:
         self._module_count = 0
@@ -95,16 +95,16 @@ class Observer:
         self._last: dict[str, Any] = {}
         self._gpu = {"gpu_context": False, "gpu_started": False}
 
-    def looked_up(self, function: object) -> bool:
-        """Hear of a function that ctypes looks up, and tell whether that is news of the GPU."""
-        is_news = function in _STARTS_GPU and not self._gpu["gpu_started"] and not _frameworks.is_calling()
-        self._gpu["gpu_started"] |= is_news
-        return is_news
+    def on_symbol_lookup(self, function: object) -> bool:
+        """Handle a symbol that ctypes looks up. Return whether it is the first sign of GPU use outside a framework."""
+        is_new = function in _STARTS_GPU and not self._gpu["gpu_started"] and not _frameworks.is_calling()
+        self._gpu["gpu_started"] |= is_new
+        return is_new
 
-    def has_news(self) -> bool:
-        """Tell whether there are unreported modules or libraries, and no module came since the last call.
+    def has_changes(self) -> bool:
+        """Return whether there are unreported modules or libraries, and nothing was imported since the last call.
 
-        A framework loads cuDNN with its first operation on a GPU, long after its imports.
+        A framework loads cuDNN on its first GPU operation, long after its imports.
         """
         previous, self._polled_count = self._polled_count, len(sys.modules)
         return previous == self._polled_count and (previous != self._module_count or self.has_new_libraries())
@@ -113,14 +113,14 @@ class Observer:
         return _library_bytes() != self._library_bytes
 
     def seems_unchanged(self) -> bool:
-        """Tell, without a system call, that nothing has been imported or set since the last look."""
+        """Check, without a system call, that nothing has been imported or set since the last call of `changes`."""
         return len(sys.modules) == self._module_count and sys.path == self._path and _variables() == self._environment
 
     def changes(self, thorough: bool) -> dict[str, Any]:
-        """Look again. Unless thorough, the costly parts are read only after an import."""
+        """Return what has changed. Unless `thorough` is set, the costly parts are read only after an import."""
         self._path = list(sys.path)
         state: dict[str, Any] = {"path": [os.path.abspath(entry) for entry in sys.path if type(entry) is str]}
-        news: dict[str, Any] = {}
+        changed: dict[str, Any] = {}
         if self._site_changed(state["path"]):
             state["installed"] = sorted(
                 name
@@ -134,13 +134,13 @@ class Observer:
         if thorough or len(sys.modules) != self._module_count:
             modules = self._new_modules()
             versions = {name: _frameworks.version(name) for name in modules if "." not in name}
-            news.update(modules=modules, libraries=self._new_libraries())
-            news["versions"] = {name: version for name, version in versions.items() if version}
+            changed.update(modules=modules, libraries=self._new_libraries())
+            changed["versions"] = {name: version for name, version in versions.items() if version}
             state["frameworks"] = _frameworks.describe()
         for key, value in {**state, **self._gpu}.items():
             if self._last.get(key) != value:
-                self._last[key] = news[key] = value
-        return {key: value for key, value in news.items() if value}
+                self._last[key] = changed[key] = value
+        return {key: value for key, value in changed.items() if value}
 
     def _site_changed(self, path: list[str]) -> bool:
         """Notice a `%pip install`, which adds and removes entries of site-packages."""
@@ -164,7 +164,7 @@ class Observer:
         with contextlib.suppress(OSError), open("/proc/self/maps", "rb") as maps:
             text = maps.read()
             mapped = set(_LIBRARY.findall(text)) - self._libraries
-            # A look for devices only opens this file. It takes a context to map it.
+            # Listing devices only opens this file. It is mapped only once there is a CUDA context.
             self._gpu["gpu_context"] |= b" /dev/nvidia-uvm\n" in text
         self._libraries |= mapped
         return sorted(map(os.fsdecode, mapped))

@@ -1,4 +1,4 @@
-"""Journal the files that a process reads, lists and runs, and copy those that may not stay as they were."""
+"""Journal the files that a process reads, lists and runs, and copy those that may change later."""
 
 from __future__ import annotations
 
@@ -34,23 +34,23 @@ _FINDS_RESOURCES = ("importlib_resources", "pkg_resources", "jinja2")
 _STDLIB = os.path.join(os.path.dirname(os.__file__), "")
 _CREDENTIAL = re.compile(_lists.CREDENTIAL_FILE)
 WRITES = os.O_WRONLY | os.O_RDWR | os.O_TRUNC
-# So many data files are journalled for each cell or test, and so many files in all.
-_ROOM = 200
+# The limits on recorded files: data files for each cell or test, and all files in total.
+_MAX_FILES_PER_CELL = 200
 _MAX_FILES = 20_000
 _MAX_COPIED_BYTES = 128 << 20
 _MAX_COPY_BYTES = 32 << 20
 
 
 class Reads:
-    """One process's reading. Its methods run inside the user's calls, so their caller catches."""
+    """One process's file reads. The methods run inside the user's calls, so callers must catch their exceptions."""
 
     def __init__(self, folder: str, write: Callable[..., None], sources: _failure.Sources) -> None:
         self.write = write
         #: The id of the test whose body is running.
         self.test = ""
-        #: Told of each data file, every time that it is read. It answers whether it wants to hear of more.
+        #: Called each time that a data file is read. Returns whether it wants to be called for more files.
         self.listener: Callable[[str], bool] = lambda _path: False
-        #: Set while there is no room for another data file, so that opening one costs next to nothing.
+        #: Set while no more data files can be recorded, so that opening one costs almost nothing.
         self.is_full = False
         self._folder, self._sources = folder, sources
         # A new kernel reads the other journals too.
@@ -66,11 +66,11 @@ class Reads:
         self._listed: set[tuple[str, str]] = set()
         self._copied = self._count = 0
         self._copying = ""
-        # Counts the calls of Colab's upload, and has the id of the last one's frame.
+        # The number of calls of Colab's upload function, and the id of the last call's frame.
         self._uploads = self._uploader = 0
 
     def begin(self) -> None:
-        """Start on a cell or a test, which has its own list of files."""
+        """Begin a cell or a test, which has its own list of files."""
         self._fresh, self.is_full, self._uploader = set(), False, 0
         # IPython may patch an edited module's functions without running the module again.
         if "IPython.extensions.autoreload" in sys.modules:
@@ -78,7 +78,7 @@ class Reads:
                 with contextlib.suppress(OSError):
                     self._runs(filename)
 
-    def heard(self, event: str, args: tuple[Any, ...]) -> None:
+    def on_event(self, event: str, args: tuple[Any, ...]) -> None:
         if event == "exec":
             self._runs(args[0].co_filename)
         elif not is_path(args[0]):
@@ -93,7 +93,7 @@ class Reads:
         elif event in ("os.listdir", "os.scandir"):
             self._lists(absolute(args[0]))
         elif event == "os.chdir":
-            self._folders.enters(os.path.realpath(absolute(args[0])))
+            self._folders.on_chdir(os.path.realpath(absolute(args[0])))
         elif event == "sqlite3.connect":
             self._reads(absolute(args[0]))
         else:
@@ -122,7 +122,7 @@ class Reads:
     def _runs(self, filename: str) -> None:
         if filename.startswith(("<", _OWN_PACKAGE, self._private)) or _failure.is_library(filename):
             return
-        if self._sources.find(filename)[0]:  # a cell has a file's name, and no file
+        if self._sources.find(filename)[0]:  # a cell has a file name, but no file
             return
         path = self._paths[filename] = absolute(filename)
         modified = os.stat(path).st_mtime
@@ -137,7 +137,7 @@ class Reads:
             return
         wants_more = self.listener(path)
         is_config = path.lower().endswith(_lists.CONFIG_ENDINGS)
-        if self._count >= _MAX_FILES or (len(self._fresh) >= _ROOM and not is_config):
+        if self._count >= _MAX_FILES or (len(self._fresh) >= _MAX_FILES_PER_CELL and not is_config):
             self.is_full = not wants_more
             return
         info = os.stat(path)
@@ -160,7 +160,7 @@ class Reads:
         self.write("read", time=time.time(), path=folder, modified=0, listed=True, test=self.test)
 
     def _changes(self, path: str) -> None:
-        """Copy a file that has been read, before it is first written over."""
+        """Copy a file that has been read, before it is first overwritten."""
         if path in self._modified and path not in self._written:
             self._written.add(path)
             if os.stat(path).st_mtime == self._modified[path]:
@@ -189,7 +189,7 @@ class Reads:
             self._copying = ""
 
     def _keep(self, data: bytes, basename: str) -> str:
-        """Put a copy beside the journal, whole or not at all. Its name keeps the ending, which says its format."""
+        """Write a copy next to the journal atomically. Its name keeps the extension, which identifies its format."""
         name = f"copy-{zlib.crc32(data):08x}-{len(data)}-{basename[-60:]}"
         if not os.path.exists(os.path.join(self._folder, name)):
             draft = f"draft-{os.getpid()}-{time.time_ns()}"
@@ -200,7 +200,7 @@ class Reads:
 
 
 def _lists_for_user() -> bool:
-    """Look past the standard library for the code that has asked for a listing."""
+    """Return whether the user's code asked for a folder listing, ignoring frames of the standard library."""
     frame: FrameType | None = sys._getframe()
     while frame is not None:
         filename, module = frame.f_code.co_filename, str(frame.f_globals.get("__name__"))
@@ -215,7 +215,7 @@ def _lists_for_user() -> bool:
 
 
 def is_path(value: Any) -> bool:
-    """Pass over a descriptor, and an object whose `__fspath__` is the user's code."""
+    """Return False for a descriptor, and for an object whose `__fspath__` would run the user's code."""
     return issubclass(type(value), (str, bytes)) or str(type(value).__module__).startswith("pathlib")
 
 

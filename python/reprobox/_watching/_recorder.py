@@ -14,17 +14,17 @@ from . import _history, _streams
 from ._journal import Journal, is_failure
 from ._native import NativeStderr
 from ._notebook import Notebook, place_of_cell
-from ._store import Slot
+from ._store import JournalFolder
 from ._watcher import Watcher
 
-# These magics can show a traceback and then let their cell end well, as %%time does before IPython 9.
+# These magics can show a traceback and then let their cell succeed, as %%time does before IPython 9.
 _SWALLOWS = re.compile(r"(?m)(?:^|=)\s*%%?(?:time|capture|run)\b")
-# To look for native output would take as long as so brief a cell does. What there is follows by itself.
+# For a cell this short, waiting for native output would double its time. Any output is still logged later.
 _BRIEF_SECONDS = 0.003
 
 
 class Recorder:
-    """One journal, from its start to `close`. Its methods raise; the extension catches."""
+    """Records one journal until `close` is called. The extension catches the exceptions that its methods raise."""
 
     def __init__(self, shell: Any, running: Any) -> None:
         """Start recording. `running` is the result of the cell that is loading the extension, if any."""
@@ -34,31 +34,31 @@ class Recorder:
         self._nested: list[Any] = []
         self._shown: BaseException | None = None
         self._swallows = False
-        # That of the recorded cell. A kernel's subshells run cells in other threads.
+        # The thread of the recorded cell. A kernel's subshells run cells in other threads.
         self._thread = threading.current_thread()
         self._is_muted = False
         self.notebook = Notebook(shell)
         with contextlib.ExitStack() as stack:
-            self.slot = Slot(self.notebook.owners)
-            stack.callback(self.slot.remove)
+            self.journal_folder = JournalFolder(self.notebook.owners)
+            stack.callback(self.journal_folder.remove)
             source = {"kind": "kernel", "name": os.path.basename(self.notebook.path), "event_loop": self._in_kernel}
-            self.journal = Journal(self.slot.folder, source, shell.user_ns)
+            self.journal = Journal(self.journal_folder.path, source, shell.user_ns)
             stack.callback(self.journal.close)
             self.journal.write("notebook", path=self.notebook.path)
             self._logs = {}
             for name in ("python-stderr", "stdout", "logging"):
-                self._logs[name] = _streams.Log(self.slot.folder, f"{name}.log")
+                self._logs[name] = _streams.Log(self.journal_folder.path, f"{name}.log")
                 stack.callback(self._logs[name].close)
             self.journal.observe()
             _history.backfill(shell, self.journal, (running and running.execution_count) or 1 << 30)
             self._logs["python-stderr"].add(_history.earlier_stderr(shell))
-            self._native = NativeStderr(self.slot.folder)
+            self._native = NativeStderr(self.journal_folder.path)
             stack.callback(self._native.close)
             self.journal.stderr_size = lambda: self._native.size
             stack.callback(_restore_faulthandler, faulthandler.is_enabled())
             self.journal.catch_faults()
-            stack.callback(_streams.LogRecords(self._logs["logging"], self.journal.witness.logged.recorded).close)
-            stack.callback(Watcher(self._native.look, self.journal.observe_imports).stop)
+            stack.callback(_streams.LogRecords(self._logs["logging"], self.journal.monitor.logged.recorded).close)
+            stack.callback(Watcher(self._native.poll_log, self.journal.observe_imports).stop)
             stack.callback(self._untap)
             if running is not None:
                 self._begin(running.info, running.execution_count or 0)
@@ -67,9 +67,13 @@ class Recorder:
             self.close = stack.pop_all().close
 
     def before_cell(self, info: Any, nested: bool) -> None:
-        if self.journal.running and self._is_aside() and threading.current_thread() is not threading.main_thread():
+        if (
+            self.journal.running
+            and self._in_other_thread()
+            and threading.current_thread() is not threading.main_thread()
+        ):
             return
-        if nested and not self._is_aside():
+        if nested and not self._in_other_thread():
             self._nested.append(info)
             if self._swallows:
                 code, filename = self._compiled(info)
@@ -83,8 +87,8 @@ class Recorder:
             self._begin(info, self._shell.execution_count - counted if info.store_history else 0)
 
     def after_cell(self, result: Any) -> bool:
-        """Record a cell's end, and tell whether a recorded cell failed or had to be stopped."""
-        if self._is_aside():
+        """Record a cell's end, and return whether a recorded cell failed or had to be stopped."""
+        if self._in_other_thread():
             return False
         error = result and (result.error_before_exec or result.error_in_exec)
         if self._nested and result is not None and result.info is self._nested[-1]:
@@ -104,17 +108,17 @@ class Recorder:
         return is_failure(error) and type(error).__name__ != "UsageError"
 
     def follow_notebook(self) -> bool:
-        """Keep up with the notebook's path, and tell whether the front end has only now said what it is."""
+        """Update the notebook's path, and return whether it has just become known."""
         was_unknown = not self.notebook.path
         if not self.notebook.follow():
             return False
-        self.slot.belong_to(self.notebook.owners)
+        self.journal_folder.set_owners(self.notebook.owners)
         self.journal.write("notebook", path=self.notebook.path)
         return was_unknown
 
     @contextlib.contextmanager
-    def calling_program(self) -> Iterator[None]:
-        """Keep what the program shows out of the logs, and afterwards remove the real data that it was given."""
+    def calling_binary(self) -> Iterator[None]:
+        """Keep the binary's output out of the logs, and afterwards remove the real data that was saved for it."""
         self._is_muted = True
         try:
             yield
@@ -122,7 +126,7 @@ class Recorder:
             self._is_muted = False
             self.journal.forget_data()
 
-    def _is_aside(self) -> bool:
+    def _in_other_thread(self) -> bool:
         return threading.current_thread() is not self._thread
 
     def _begin(self, info: Any, prompt: int) -> None:
@@ -130,14 +134,14 @@ class Recorder:
         self._thread = threading.current_thread()
         self._swallows = _SWALLOWS.search(info.raw_cell) is not None
         self.journal.begin(info.raw_cell, *self._compiled(info), prompt, place=place_of_cell(self._shell))
-        # IPython 9 swaps the streams' write methods around each cell, so ours go in and out within that.
+        # IPython 9 swaps the streams' write methods around each cell, so ours are added and removed inside that swap.
         taps: list[tuple[Any, str, Callable[..., None]]] = [
             (sys.stdout, "write", self._wrote_stdout),
             (self._shell, "run_code", self._statement),
             (self._shell.display_pub, "publish", self._displayed),
             (self._shell.displayhook, "write_format_data", self._displayed),
         ]
-        if self._in_kernel or self._native.passes_python_by:
+        if self._in_kernel or self._native.python_bypasses_relay:
             taps.append((sys.stderr, "write", self._wrote_stderr))
         self._untaps = [_streams.tap(*tap) for tap in taps if hasattr(tap[0], "__dict__")]
 
@@ -150,7 +154,7 @@ class Recorder:
         return code, self._shell.compile.get_code_name(info.raw_cell, code, 0)
 
     def _statement(self, *_args: Any, **_kwargs: Any) -> None:
-        if not self._nested and not self._is_aside():
+        if not self._nested and not self._in_other_thread():
             self.journal.next_statement()
 
     def _displayed(self, data: Any, *_args: Any, **_kwargs: Any) -> None:
@@ -160,13 +164,13 @@ class Recorder:
     def _wrote_stdout(self, text: str) -> None:
         if not self._is_muted:
             self._logs["stdout"].add(text)
-            self.journal.witness.logged.wrote(text)
+            self.journal.monitor.logged.wrote(text)
 
     def _wrote_stderr(self, text: str) -> None:
         # ipykernel's own thread hands native output to sys.stderr, and that is on disk already.
         if not self._is_muted and threading.current_thread() is not getattr(sys.stderr, "watch_fd_thread", None):
             self._logs["python-stderr"].add(text)
-            self.journal.witness.logged.wrote(text)
+            self.journal.monitor.logged.wrote(text)
 
     def _untap(self) -> None:
         while self._untaps:

@@ -1,4 +1,4 @@
-"""Read from a `try` statement's source whether its author expected it to fail, and planned to go on."""
+"""Infer from a `try` statement's source whether its author expected it to fail and the program to continue."""
 
 from __future__ import annotations
 
@@ -9,10 +9,10 @@ import functools
 
 @functools.lru_cache(maxsize=16)
 def is_planned(source: str, line: int, is_import_error: bool) -> bool:
-    """Tell whether the line that failed is an optional import, or an attempt in a retry loop."""
+    """Return whether the line that failed is an optional import, or an attempt in a retry loop."""
     with contextlib.suppress(SyntaxError, ValueError, RecursionError):
         for node in ast.walk(ast.parse(source)):
-            if isinstance(node, ast.Try) and _holds(node.body, line) and _guards_import(node, line, is_import_error):
+            if isinstance(node, ast.Try) and _contains(node.body, line) and _guards_import(node, line, is_import_error):
                 return True
             if isinstance(node, (ast.For, ast.While)) and _ends_on_success(node, line):
                 return True
@@ -23,13 +23,13 @@ def _guards_import(node: ast.Try, line: int, is_import_error: bool) -> bool:
     caught = " ".join(ast.dump(handler.type) for handler in node.handlers if handler.type)
     if is_import_error and ("ImportError" in caught or "ModuleNotFoundError" in caught):
         return True
-    return any(isinstance(each, (ast.Import, ast.ImportFrom)) and _holds([each], line) for each in node.body)
+    return any(isinstance(each, (ast.Import, ast.ImportFrom)) and _contains([each], line) for each in node.body)
 
 
 def _ends_on_success(loop: ast.For | ast.While, line: int) -> bool:
-    """Tell a loop that tries one thing until it works from one that takes a new job each time."""
+    """Return whether a loop retries one action until it works, rather than taking a new job each time."""
     for i, node in enumerate(loop.body):
-        if isinstance(node, ast.Try) and _holds(node.body, line):
+        if isinstance(node, ast.Try) and _contains(node.body, line):
             success = [*node.body, *node.orelse, *loop.body[i + 1 :]]
             condition = ast.walk(loop.test) if isinstance(loop, ast.While) else ()
             awaited = {each.id for each in condition if isinstance(each, ast.Name)}
@@ -39,5 +39,5 @@ def _ends_on_success(loop: ast.For | ast.While, line: int) -> bool:
     return False
 
 
-def _holds(statements: list[ast.stmt], line: int) -> bool:
+def _contains(statements: list[ast.stmt], line: int) -> bool:
     return statements[0].lineno <= line <= (statements[-1].end_lineno or 0)

@@ -1,4 +1,4 @@
-"""Copy standard input to standard output, and keep its end in a log. `_native.py` runs this as a program."""
+"""Copy standard input to standard output, and log the most recent part. `_native.py` runs this as a program."""
 
 import contextlib
 import os
@@ -22,12 +22,12 @@ def _relay(path: str) -> None:
     while data := os.read(0, 1 << 16):
         with contextlib.suppress(OSError):  # a full disk must not keep the output from its reader
             _log(path, data)
-        with contextlib.suppress(OSError):  # nor a dead reader from the log
+        with contextlib.suppress(OSError):  # nor may a dead reader stop the logging
             while data:
                 data = data[os.write(1, data) :]
 
 
-# As nobody's child, it is not among those that the user's code waits for.
+# Fork and let the parent exit, so that the user's code never waits for the relay as one of its children.
 if __name__ == "__main__" and not (hasattr(os, "fork") and os.fork()):
-    with contextlib.suppress(OSError):  # a terminal ends in an error
+    with contextlib.suppress(OSError):  # reading a closed terminal raises an error
         _relay(sys.argv[1])

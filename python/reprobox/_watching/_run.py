@@ -1,4 +1,4 @@
-"""Tell a `with reprobox.capture():` block that the runner is journalling its process already."""
+"""Let a `with reprobox.capture():` block know that the runner is already recording its process."""
 
 from __future__ import annotations
 
@@ -11,10 +11,10 @@ if TYPE_CHECKING:
 
 
 class Run:
-    """The run that this process is, as a `with reprobox.capture():` in its code needs to know it."""
+    """The state of the current run that a `with reprobox.capture():` block needs."""
 
     def __init__(self, block_journal: Journal | None, probe: Probe | None = None) -> None:
-        """The journal is given where the run replays a block, and the probe where that block has a symptom."""
+        """Pass the journal if the run replays a block, and the probe if that block has a symptom."""
         self._journal, self._probe = block_journal, probe
 
     def block_began(self, block: int) -> None:
@@ -23,8 +23,8 @@ class Run:
                 os.write(2, b"\nreprobox: the block begins\n")
             self._probe.start()
 
-    def block_passed(self, block: int, namespace: dict[str, Any]) -> None:
-        """Take the reading. A block that runs many times goes on for as long as its expectation holds."""
+    def block_succeeded(self, block: int, namespace: dict[str, Any]) -> None:
+        """Take the measurement. A block that runs many times continues for as long as its expectation holds."""
         if self._probe is None or self._probe.block != block:
             return
         if self._probe.kind == "warning":

@@ -1,7 +1,7 @@
-"""Notice which statements of a script bring data in from outside.
+"""Notice which statements of a script read external data.
 
-Only statements that run once are followed: those at the top, and those of the functions that lead
-on from there. Any other function may be compiled, or sent to another process, and stays as it is.
+Only statements that run once are instrumented: those at the top level, and those in functions that are called once from
+there. Any other function may be compiled or sent to another process, so it is left unchanged.
 """
 
 from __future__ import annotations
@@ -21,7 +21,7 @@ from ._inputs import LITERAL, WORD, Inputs
 
 _NAME = "__reprobox_inputs__"
 _STARTS_PROGRAM = re.compile(r"main|command")
-# A script has no later moment for a thorough description. It gets the time that so slow a statement would.
+# A script's values cannot be described later, so each gets the time budget of a statement that took this long.
 _THOROUGH_SECONDS = 10
 
 
@@ -29,12 +29,12 @@ class ScriptInputs(Inputs):
     """Follows the script that the only cell starts."""
 
     def __init__(self, write: Callable[..., None]) -> None:
-        # It holds a statement's results and the script's globals while the statement is described, and never longer.
+        # Holds a statement's results and the script's globals, only while the statement is being described.
         self._scope: collections.ChainMap[str, Any] = collections.ChainMap()
         self._words: set[str] = set()
         super().__init__(self._scope, self._words, write)
         self._statements: list[tuple[ast.stmt, str]] = []
-        # Each statement that has begun and not ended, with what the one around it had read by then.
+        # The stack of running statements, each with what its enclosing statement had read when it began.
         self._open: list[tuple[int, float, bool, dict[str, None]]] = []
         self._file, self._thread = "", threading.get_ident()
         vars(builtins)[_NAME] = self
@@ -51,7 +51,7 @@ class ScriptInputs(Inputs):
             if begun == number:
                 self._scope.maps[:] = [values, sys._getframe(1).f_globals]
                 seconds = time.monotonic() - started + (0 if self._files else _THOROUGH_SECONDS)
-                with contextlib.suppress(Exception):  # the statement then has no stand-in, and the check says so
+                with contextlib.suppress(Exception):  # there is then no recipe, which capture's check reports
                     self._record(*self._statements[number], list(values), seconds, file=self._file)
                 self._scope.maps[:] = [{}]
                 self._network, self._files = network, files
@@ -61,7 +61,7 @@ class ScriptInputs(Inputs):
         self._file, self._lines = file, text.split("\n")
         self._words.update(WORD.findall(text))
         self.results.literals.update(double or single for double, single in LITERAL.findall(text))
-        self.results.limits.spell(text)
+        self.results.limits.add_from_code(text)
         uses = collections.Counter(node.id for node in ast.walk(tree) if isinstance(node, ast.Name))
         self._functions = {
             node.name: node
@@ -112,7 +112,7 @@ def _may_be_edited(function: ast.FunctionDef) -> bool:
 
 
 def _assigned(node: ast.stmt) -> list[str] | None:
-    """Return the names that a statement sets, or None if setting those could not stand in for it."""
+    """Return the names that a statement sets, or None if setting them could not replace the statement."""
     if isinstance(node, ast.Expr):
         return []
     if isinstance(node, ast.With):

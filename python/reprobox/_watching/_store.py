@@ -1,4 +1,4 @@
-"""Keep the folder of journals: whose each is, whether its process lives, and when it goes."""
+"""Manage the journals' folders: which notebook owns each, whether its process is alive, and when to delete it."""
 
 from __future__ import annotations
 
@@ -29,34 +29,34 @@ def home() -> str:
     return os.path.join(os.path.expanduser(base), "reprobox")
 
 
-class Slot:
+class JournalFolder:
     """A journal's folder, locked for as long as this process lives."""
 
     def __init__(self, owners: list[str]) -> None:
-        """Make the folder. The owners are the names by which a restarted kernel knows its notebook."""
+        """Create the folder. `owners` are the identifiers by which a restarted kernel recognizes its notebook."""
         self._root = os.path.join(home(), "journals")
         os.makedirs(home(), 0o700, exist_ok=True)
         os.makedirs(self._root, 0o700, exist_ok=True)
-        self.folder = tempfile.mkdtemp(prefix=f"{time.time_ns():020d}-", dir=self._root)
-        self._lock = open_private(self.folder, "lock")
+        self.path = tempfile.mkdtemp(prefix=f"{time.time_ns():020d}-", dir=self._root)
+        self._lock = open_private(self.path, "lock")
         _try_lock(self._lock)
-        if hasattr(os, "register_at_fork"):  # a worker that outlives the kernel must not keep it alive
+        if hasattr(os, "register_at_fork"):  # a worker that outlives the kernel must not hold the lock
             os.register_at_fork(after_in_child=self._unlock)
         try:
-            self.belong_to(owners)
+            self.set_owners(owners)
         except OSError:
             self.remove()
             raise
 
-    def belong_to(self, owners: list[str]) -> None:
-        append(self.folder, "owners.new", json.dumps(owners).encode())
-        os.replace(os.path.join(self.folder, "owners.new"), os.path.join(self.folder, "owners.json"))
+    def set_owners(self, owners: list[str]) -> None:
+        append(self.path, "owners.new", json.dumps(owners).encode())
+        os.replace(os.path.join(self.path, "owners.new"), os.path.join(self.path, "owners.json"))
 
     def remove(self) -> None:
         self._unlock()
-        shutil.rmtree(self.folder, ignore_errors=True)
+        shutil.rmtree(self.path, ignore_errors=True)
 
-    def succeed(self, owns: Callable[[str, list[str]], bool]) -> str | None:
+    def claim_predecessor(self, owns: Callable[[str, list[str]], bool]) -> str | None:
         """Prune old journals, and return this notebook's last one if its kernel died."""
         mine = []
         for rank, folder in enumerate(self._abandoned()):
@@ -72,14 +72,14 @@ class Slot:
         return mine[0][0] if mine and mine[0][1] else None
 
     def _abandoned(self) -> list[str]:
-        """List the journals whose process has gone, newest first."""
+        """List the journals whose process has exited, newest first."""
         folders = []
         for name in sorted(os.listdir(self._root), reverse=True):
             folder = os.path.join(self._root, name)
             with contextlib.suppress(OSError):
-                # The lock is taken before owners.json is written. Until then, leave it to its maker.
+                # The lock is taken before owners.json is written. Until then, the folder is still being set up.
                 ready = os.path.exists(os.path.join(folder, "owners.json")) or _age(folder) > _STARTING_SECONDS
-                if folder == self.folder or not ready:
+                if folder == self.path or not ready:
                     continue
                 fd = open_private(folder, "lock")
                 if _try_lock(fd):
@@ -99,24 +99,24 @@ def _age(folder: str) -> float:
 
 
 def _died(folder: str) -> bool:
-    """A kernel that was killed while idle was restarted; one that was busy, or faulted, died."""
+    """Return whether a kernel crashed or was killed while busy. One that was killed while idle was just restarted."""
     with open(os.path.join(folder, "journal.jsonl"), "rb") as file:
         events = file.read()
     last = events.rfind(b'\n{"cell":')
     busy = last > events.rfind(b'\n{"end":')
     if busy:
         with contextlib.suppress(ValueError):  # the line may have been cut short
-            busy = not is_own(json.loads(events[last + 1 :].partition(b"\n")[0])["cell"]["source"])
+            busy = not only_uses_reprobox(json.loads(events[last + 1 :].partition(b"\n")[0])["cell"]["source"])
     return busy or has_faulted(folder)
 
 
-def is_own(source: str) -> bool:
-    """Tell a cell that only loads or calls reprobox."""
+def only_uses_reprobox(source: str) -> bool:
+    """Return whether a cell only loads or calls reprobox."""
     return "reprobox" in source and all(re.match(_lists.OWN_LINE, line) for line in source.splitlines())
 
 
 def has_faulted(folder: str) -> bool:
-    """Tell a crash from a kill, which is also how a busy kernel is restarted."""
+    """Return whether a kernel crashed, rather than being killed, which also happens when a busy one is restarted."""
     return os.path.getsize(os.path.join(folder, "fault.log")) > 0
 
 

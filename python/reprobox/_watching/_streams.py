@@ -1,4 +1,4 @@
-"""Copy output into the journal's logs while it still goes where it went before."""
+"""Copy output into the journal's logs, without changing where it goes."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ _PLAIN = (str, bytes, int, float, bool, type(None))
 
 
 class Log:
-    """A file of bounded size. When it is full, its end moves to NAME.1 and it starts again."""
+    """A log file of bounded size. When it is full, its last part moves to NAME.1 and it starts again."""
 
     def __init__(self, folder: str, name: str) -> None:
         self.path = os.path.join(folder, name)
@@ -44,7 +44,7 @@ class Log:
 
 
 def tap(holder: Any, method: str, listener: Callable[..., None]) -> Callable[[], None]:
-    """Let a listener see the calls of one object's method. Returns the function that ends this."""
+    """Call `listener` before each call of one object's method. Return a function that undoes this."""
     previous = vars(holder).get(method, _ABSENT)
     original = getattr(holder, method)
 
@@ -105,11 +105,11 @@ class LogRecords:
 
 
 def _message(record: Any) -> str:
-    """Word a record as its handlers will, but for the objects that only their own code can put into words."""
+    """Format a record as its handlers will, except for objects whose formatting would run their own code."""
 
     def plain(value: Any) -> Any:
         is_number = type(value).__module__ == "numpy" and type(value).__name__.startswith(("float", "int", "uint"))
-        return value if is_number or type(value) in _PLAIN else _Unworded(f"<{type(value).__name__}>")
+        return value if is_number or type(value) in _PLAIN else _Unformatted(f"<{type(value).__name__}>")
 
     template, args = str(plain(record.msg)), record.args
     if not args:
@@ -122,6 +122,6 @@ def _message(record: Any) -> str:
         return template
 
 
-class _Unworded(str):
+class _Unformatted(str):
     def __repr__(self) -> str:
         return str(self)

@@ -27,7 +27,7 @@ class Watcher:
     def _run(self) -> None:
         while not self._stopped.wait(_INTERVAL):
             for task in self._tasks:
-                # A lasting fault comes up again at the end of the cell, where it can be reported.
+                # A persistent error happens again at the end of the cell, where it can be reported.
                 with contextlib.suppress(Exception):
                     task()
         self._ended.set()

@@ -1,6 +1,6 @@
-"""What every watched process has, whether it runs the cells or was started by them.
+"""The hooks and state of a watched process, whether it runs the cells or was started by them.
 
-Audit hooks and pytest's plugins are the whole process's, so they report to `current`.
+Audit hooks and pytest plugins are global to a process, so they report to `current`.
 """
 
 from __future__ import annotations
@@ -21,16 +21,16 @@ from ._logged import Logged
 
 # Each maps to the argument that has its path.
 _HUB_EVENTS = {"open": 0, "os.listdir": 0, "os.mkdir": 0, "os.symlink": 1}
-_HEARD = _reads.EVENTS | {*_HUB_EVENTS, "http.client.send", "socket.connect", "sys.excepthook", "ctypes.dlsym"}
+_AUDITED_EVENTS = _reads.EVENTS | {*_HUB_EVENTS, "http.client.send", "socket.connect", "sys.excepthook", "ctypes.dlsym"}
 
 
-class Witness:
-    """Hears one process, and writes to its journal."""
+class Monitor:
+    """Receives one process's events, and writes them to its journal."""
 
     def __init__(self, folder: str, write: Callable[..., None], sources: _failure.Sources) -> None:
         self.folder, self.write, self.sources = folder, write, sources
         self.observer = _process.Observer()
-        #: What the children are told, as `_children.watch` has it.
+        #: The settings that `_children.watch` passes to child processes.
         self.settings: dict[str, Any] = {}
         #: The words of the user's code. None means that no shapes are wanted.
         self.words: Container[str] | None = None
@@ -42,22 +42,22 @@ class Witness:
         self.logged = Logged(self)
         #: Journals what the process has loaded since the last call.
         self.observe: Callable[[], None] = lambda: None
-        #: Told of each connection, of each function that ctypes looks up, and of an exception that nothing caught.
-        self.connects: Callable[[], None] = lambda: None
-        self.calls_library: Callable[[], None] = lambda: None
-        self.uncaught: Callable[[BaseException], None] = lambda _error: None
+        #: Called on each socket connection, each symbol that ctypes looks up, and an uncaught exception.
+        self.on_connect: Callable[[], None] = lambda: None
+        self.on_library_call: Callable[[], None] = lambda: None
+        self.on_uncaught: Callable[[BaseException], None] = lambda _error: None
         #: Called with each exception that `describe` is given. The debugger stops here.
         self.on_exception: Callable[[BaseException], None] = lambda _error: None
         #: Called when a child process ends. Forks inherit it.
         self.on_exit: Callable[[], None] = lambda: None
 
     def describe(self, error: BaseException) -> _failure.Record:
-        """Every failure of every process comes this way, so here is where a debugger stops."""
+        """Return the journal's record of an exception. Every failure in every process passes through here."""
         record = _failure.raised(error, self.sources, self.words)
         # A module that does not compile never runs, and the bundle needs it all the same.
         for file in _failure.uncompiled_files(error) if self.reads is not None else ():
             with contextlib.suppress(Exception):
-                self.heard("exec", (compile("", file, "exec"),))
+                self.on_event("exec", (compile("", file, "exec"),))
         self.on_exception(error)
         return record
 
@@ -66,28 +66,32 @@ class Witness:
 
     def watch_reads(self) -> _reads.Reads:
         self.reads = _reads.Reads(self.folder, self._write, self.sources)
-        listen()
+        install_audit_hook()
         _listen_to_clients()
         return self.reads
 
-    def heard(self, event: str, args: tuple[Any, ...]) -> None:
-        """Pass on an event about what the process brings in."""
+    def on_event(self, event: str, args: tuple[Any, ...]) -> None:
+        """Dispatch an audit event about a file or a download."""
         if self.reads is None:
             return
         if event == "http.client.send":
-            self._downloads.sends(*args)
+            self._downloads.on_send(*args)
             return
         path: Any = args[_HUB_EVENTS[event]] if event in _HUB_EVENTS else None
-        if _reads.is_path(path) and _hub.may_hold(os.fsdecode(path)) and self._hub.touches(_reads.absolute(path)):
+        if (
+            _reads.is_path(path)
+            and _hub.may_be_hub_path(os.fsdecode(path))
+            and self._hub.on_path(_reads.absolute(path))
+        ):
             return
         if event == "os.mkdir" and _reads.is_path(path):
-            self._downloads.makes_folder(_reads.absolute(path))
+            self._downloads.on_mkdir(_reads.absolute(path))
         elif event in _reads.EVENTS:
-            self.reads.heard(event, args)
+            self.reads.on_event(event, args)
 
-    def answered(self, *response: Any) -> None:
+    def on_response(self, *response: Any) -> None:
         if self.reads is not None:
-            self._downloads.answered(*response)
+            self._downloads.on_response(*response)
 
     def _write(self, event: str, **fields: Any) -> None:
         """A forked child replaces `write`, so it is looked up each time."""
@@ -98,18 +102,18 @@ class Witness:
         return self.caught
 
 
-current: Witness | None = None
+current: Monitor | None = None
 _listening = False
 
 
-def become(witness: Witness | None) -> Witness | None:
-    """Make a witness the current one, and return the one that was."""
+def set_current(monitor: Monitor | None) -> Monitor | None:
+    """Set the current monitor, and return the previous one."""
     global current
-    previous, current = current, witness
+    previous, current = current, monitor
     return previous
 
 
-def listen() -> None:
+def install_audit_hook() -> None:
     global _listening  # noqa: PLW0603
     if not _listening:  # an audit hook cannot be removed
         _listening = True
@@ -118,37 +122,37 @@ def listen() -> None:
 
 @functools.lru_cache(maxsize=None)
 def _listen_to_clients() -> None:
-    def answered(*response: Any) -> None:
+    def on_response(*response: Any) -> None:
         if current is not None:
-            current.answered(*response)
+            current.on_response(*response)
 
-    _clients.listen(answered)
+    _clients.listen(on_response)
 
 
 def _audit(event: str, args: tuple[Any, ...]) -> None:
-    if event not in _HEARD or current is None:
+    if event not in _AUDITED_EVENTS or current is None:
         return
-    # A loop over a dataset's files comes this way for each.
+    # Fast path: a loop over a dataset gets here for each file.
     if event == "open" and current.reads is not None and current.reads.is_full:
         path = args[0]
-        is_data = type(path) is str and not path.endswith(_lists.CONFIG_ENDINGS) and not _hub.may_hold(path)
+        is_data = type(path) is str and not path.endswith(_lists.CONFIG_ENDINGS) and not _hub.may_be_hub_path(path)
         if is_data and not args[2] & _reads.WRITES:
             return
-    with contextlib.suppress(Exception):  # it would be raised in the user's code
+    with contextlib.suppress(Exception):  # an error must not reach the user's code
         if event == "socket.connect":
-            current.connects()
+            current.on_connect()
         elif event == "ctypes.dlsym":
-            if current.observer.looked_up(args[1]):
+            if current.observer.on_symbol_lookup(args[1]):
                 current.observe()
-            current.calls_library()
+            current.on_library_call()
         elif event == "sys.excepthook":
-            current.uncaught(args[2].with_traceback(args[3]))
+            current.on_uncaught(args[2].with_traceback(args[3]))
         else:
-            current.heard(event, args)
+            current.on_event(event, args)
 
 
-def join_pytest() -> None:
-    """Have pytest load this package as a plugin, if this process ever runs it, installed or not."""
+def register_pytest_plugin() -> None:
+    """Make pytest load this package as a plugin, even if it is not installed, in case this process runs pytest."""
 
     def add(config: Any, _new: bool) -> None:
         with contextlib.suppress(AttributeError, TypeError):

@@ -22,9 +22,9 @@ _PARTS = re.compile(
 
 
 def words(line: str, names: Mapping[str, Any]) -> list[str]:
-    """Split a line as a shell would, with IPython's `{name}` and `$name` filled in.
+    """Split a line as a shell would, and expand IPython's `{name}` and `$name`.
 
-    What is in single quotes stays as it is, so that any name can be spelled. So does the code of a symptom.
+    Text in single quotes is not expanded, so that any name can be written. Nor is the code of a symptom.
     """
 
     def expand(part: re.Match[str]) -> str:
@@ -48,7 +48,7 @@ def _fill_in(text: str, names: Mapping[str, Any]) -> str:
 
 
 def symptom_in(flags: list[str]) -> dict[str, str]:
-    """Return the symptom that flags name, or nothing. As in the program, which checks them, the last counts."""
+    """Return the symptom that the flags name, or {}. The last flag wins, as in the binary, which validates them."""
     kinds = {"expect": "expectation", "changed": "value", "warning": "warning", "slow": "time", "memory": "memory"}
     for flag, following in reversed(list(zip(flags, [*flags[1:], ""]))):
         name, joined, subject = flag.lstrip("-").partition("=")

@@ -1,4 +1,4 @@
-"""Hide the trace function from the code. Libraries such as Hydra take one for a debugger, and then act otherwise."""
+"""Hide our trace function from the user's code. Libraries such as Hydra treat it as a debugger and change behavior."""
 
 from __future__ import annotations
 
@@ -9,13 +9,13 @@ gettrace, settrace = sys.gettrace, sys.settrace
 
 
 def hide(own: Callable[..., Any], is_active: Callable[[], bool], replaced: Callable[[], None]) -> None:
-    """Have `sys` show no trace function where it is `own`. `replaced` is told when the code sets one in its place."""
+    """Make `sys.gettrace` return None in place of `own`. Call `replaced` when the code sets another trace function."""
 
     def shown_gettrace() -> Any:
         return None if gettrace() == own else gettrace()
 
     def shown_settrace(function: Any) -> None:
-        if function is None and gettrace() == own:  # the code puts back what it saw
+        if function is None and gettrace() == own:  # the code is restoring the None that it was shown
             return
         if function is not None and function != own and is_active():
             replaced()

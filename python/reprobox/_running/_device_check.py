@@ -1,4 +1,4 @@
-"""Do a little work on an accelerator through its driver alone, to see whether a replay could."""
+"""Run a tiny computation on an accelerator, using only its driver, to check that a replay could use it."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ class DriverError(Exception):
 def _call(library: ctypes.CDLL, name: str, *args: Any) -> None:
     status = getattr(library, name)(*args)
     if status:
-        raise DriverError(f"{name} gave error {status}")
+        raise DriverError(f"{name} returned error {status}")
 
 
 def _nvidia() -> int:
@@ -58,7 +58,7 @@ def _nvidia() -> int:
 def _amd() -> int:
     """Fill memory, which ROCm does with a kernel of its own."""
     found = glob.glob(os.path.join(os.environ.get("ROCM_PATH", "/opt/rocm"), "lib", "libamdhip64.so*"))
-    if not found:  # a framework's wheel brings its own
+    if not found:  # a framework's wheel includes its own copy
         return _open("/dev/kfd", "/dev/dri/renderD*")
     hip, memory, result = ctypes.CDLL(found[0]), ctypes.c_void_p(), ctypes.c_uint8()
     _call(hip, "hipMalloc", ctypes.byref(memory), ctypes.c_size_t(1))
@@ -80,12 +80,12 @@ def _open(*patterns: str) -> int:
 def run(vendor: str) -> str:
     result = {"nvidia": _nvidia, "amd": _amd, "google": _google}[vendor]()
     if result not in (_ANSWER, -1):
-        raise DriverError(f"the kernel wrote {result} in place of {_ANSWER}")
+        raise DriverError(f"the kernel wrote {result} instead of {_ANSWER}")
     return "a kernel ran" if result == _ANSWER else "its device files open"
 
 
 def run_here_and_in_a_child(vendor: str) -> str:
-    """Return what was seen to work, or exit with what did not."""
+    """Return a description of what worked, or exit with the error."""
     try:
         worked = run(vendor)
     except (DriverError, OSError) as error:

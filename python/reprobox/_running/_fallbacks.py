@@ -1,4 +1,4 @@
-"""On replay, give a statement its stand-in if it cannot reach its data, and its kept values in any case."""
+"""During a replay, use synthetic values if a statement cannot reach its data. Values from `--keep` are always used."""
 
 from __future__ import annotations
 
@@ -15,39 +15,39 @@ _UNREACHABLE = re.compile(
 )
 
 
-class Supply:
+class Fallbacks:
     def __init__(self, namespace: dict[str, Any], note: Callable[[str, str], None]) -> None:
         self._namespace, self._note = namespace, note
-        # Connections and the like, which statements that were stood in for would have made.
+        # Connections and similar objects that are missing because their statements were replaced.
         self._lost: set[str] = set()
         self._folder = os.getcwd()
 
     def after(self, stand_ins: list[dict[str, Any]], error: Exception | None) -> bool:
-        """Bind what a cell's statement's stand-ins hold, and tell whether that makes up for its error."""
+        """Set the variables from a statement's recipes, and return whether that recovers from its error."""
         values = self._values(stand_ins, error)
         self._namespace.update(values or {})
         return values is not None
 
     def guard_script(self, stand_ins: list[dict[str, Any]]) -> None:
-        """Have the statements of the script that is about to start fall back on their stand-ins."""
+        """Make the statements of the script that is about to start fall back on their synthetic values."""
         by_line = {each["line"]: each for each in stand_ins}
         names = {line: list(each["recipe"]["values"]) for line, each in by_line.items()}
         _scripts.guard_script(names, lambda line, error: self._values([by_line[line]], error))
 
     def _values(self, stand_ins: list[dict[str, Any]], error: Exception | None) -> dict[str, Any] | None:
-        """Return what a statement's stand-ins set, or None if they do not make up for its error."""
+        """Return the values from a statement's recipes, or None if its error was not caused by missing data."""
         from .._synthetic._synth import stand_in
 
         recipes = [each["recipe"] for each in stand_ins]
         kept = {each["name"] for each in stand_ins if each["kind"] == "kept"}
         through_lost = any(self._lost.intersection(recipe.get("through", ())) for recipe in recipes)
-        # Any other error is this release's own doing, and a stand-in would hide it.
-        if error is not None and not (through_lost or _lacks_data(error)):
+        # Any other error comes from the release under test, and synthetic data would hide it.
+        if error is not None and not (through_lost or _is_missing_data(error)):
             return None
         values = {}
         for each in stand_ins:
             if each["kind"] == "kept" or error is not None:
-                self._lose(each["recipe"].get("handles", ()), error)
+                self._mark_lost(each["recipe"].get("handles", ()), error)
                 for name, parts in each["recipe"]["values"].items():
                     if each["kind"] == "kept":
                         parts[0]["file"] = os.path.join(self._folder, parts[0]["file"])
@@ -56,19 +56,19 @@ class Supply:
                 self._note("stand-in", each["name"])
         return values
 
-    def _lose(self, handles: Iterable[str], error: Exception | None) -> None:
+    def _mark_lost(self, handles: Iterable[str], error: Exception | None) -> None:
         for name in handles:
             self._lost.add(name)
             if error is not None:
-                said = f"{type(error).__name__}: {error}".partition("\n")[0][:300].rstrip(".")
-                self._note("lost", f"{name} was left unset, since its statement could not reach its data: {said}")
+                message = f"{type(error).__name__}: {error}".partition("\n")[0][:300].rstrip(".")
+                self._note("lost", f"{name} was left unset, since its statement could not reach its data: {message}")
 
 
-def _lacks_data(error: BaseException) -> bool:
-    said = ""
+def _is_missing_data(error: BaseException) -> bool:
+    message = ""
     link: BaseException | None = error
-    while link is not None and not isinstance(link, ImportError) and len(said) < 1 << 16:
-        said += "".join(f"{kind.__name__}:\n" for kind in type(link).__mro__)
-        said += "" if isinstance(link, (KeyError, AttributeError, TypeError)) else f"{link}\n"
+    while link is not None and not isinstance(link, ImportError) and len(message) < 1 << 16:
+        message += "".join(f"{kind.__name__}:\n" for kind in type(link).__mro__)
+        message += "" if isinstance(link, (KeyError, AttributeError, TypeError)) else f"{link}\n"
         link = link.__cause__ or link.__context__
-    return _UNREACHABLE.search(said) is not None
+    return _UNREACHABLE.search(message) is not None

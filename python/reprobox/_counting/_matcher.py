@@ -9,7 +9,7 @@ from typing import Sequence
 from ._targets import Target, is_statement
 
 
-class Places:
+class TargetMatcher:
     def __init__(self, targets: Sequence[Target]) -> None:
         self.statements = [target for target in targets if is_statement(target)]
         #: The names of all the targets' functions.
@@ -28,8 +28,8 @@ class Places:
             self._known[file, function] = found
         return found
 
-    def is_on_the_way(self, frame: FrameType, target: Target) -> bool:
-        """Tell whether the code above a frame is where it was at the failure, or is not on this stack at all."""
+    def has_same_callers(self, frame: FrameType, target: Target) -> bool:
+        """Return whether a frame's callers are on the same lines as at the failure, or are not on this stack at all."""
         caller = frame.f_back
         while caller is not None:
             above = [
@@ -54,6 +54,6 @@ def is_at(frame: FrameType, statement: Target) -> bool:
 def _is_in(target: Target, file: str) -> bool:
     if is_statement(target):
         return bool(target["file"] == (file if file.startswith("<") else os.path.abspath(file)))
-    # Releases move their modules about, as Keras did into keras/src.
+    # Modules move between releases, as Keras' did into keras/src.
     wanted, parts = target["file"].split("/"), file.replace(os.sep, "/").split("/")
     return bool(wanted[-1] == parts[-1] and wanted[0] in parts)

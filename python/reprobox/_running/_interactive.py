@@ -14,14 +14,14 @@ _RUNNER = os.path.join(os.path.dirname(os.path.dirname(os.path.dirname(os.path.a
 # The system's pip would list the system's packages.
 _PIP = """
 import importlib.metadata as m
-print("There is no pip here; `replay --with` changes a package. These are installed:")
+print("pip is not available here. Use `replay --with` to change a package. These packages are installed:")
 print(*sorted(f"{each.metadata['Name']}=={each.version}" for each in m.distributions()), sep="\\n")
 """
 
 
 def open_shell(folder: str, program: dict[str, Any]) -> NoReturn:
-    """Become the shell. Its `debug` command runs the program as `replay --pdb` would."""
-    tools = os.path.join(os.path.dirname(folder), "visit")
+    """Replace this process with a shell, whose `debug` command runs the program as `replay --pdb` would."""
+    tools = os.path.join(os.path.dirname(folder), "shell")
     os.mkdir(tools)
     program["debug"]["shell"] = False
     with open(os.path.join(tools, "program.json"), "w", encoding="utf-8") as file:
@@ -33,7 +33,7 @@ def open_shell(folder: str, program: dict[str, Any]) -> NoReturn:
         with open(os.open(os.path.join(tools, name), os.O_WRONLY | os.O_CREAT, 0o700), "w", encoding="utf-8") as file:
             file.write(f"#!/bin/sh\n{text}\n")
 
-    print("This is the reporter's folder, and `python` has their packages. `debug` runs the code to its failure.")
+    print("This is the reporter's folder, and `python` has their packages. `debug` runs the code until it fails.")
     if program["source"]["kind"] != "command" and not os.path.lexists("cells.py"):
         with open("cells.py", "w", encoding="utf-8") as file:
             file.writelines(f"# %%\n{cell['source'].rstrip()}\n" for cell in program["cells"] if not cell.get("skip"))
