@@ -12,16 +12,15 @@ import (
 )
 
 const (
-	// maxCheckSeconds is how long the cells of a check that nobody asked for may have taken.
+	// maxCheckSeconds is the longest that the cells may have taken for the check to run without --check.
 	maxCheckSeconds = 60
-	// Leaving cells out checks less of the bundle, so it must save this much.
+	// Skipping cells checks less of the bundle, so it must save at least this much time.
 	worthSeconds = 10
 )
 
-// Check replays a bundle that is being captured, in the environment of its own Python. It suits
-// capture.Options.Check once `always` is fixed. Unless always, it leaves out slow cells if the failure shows
-// without them, and declines, with a result that has a reason and no verdict, where running the cells
-// again would be slow or could do harm.
+// Check replays a bundle that is being captured, in the reporter's own environment. With `always` bound, it fits
+// capture.Options.Check. Unless always is set, it skips slow cells if the failure occurs without them, and it declines to run cells
+// that would be slow or could do harm. It then returns a result with a reason and no verdict.
 func Check(ctx context.Context, b *bundle.Bundle, python string, always bool) (*schemas.Replay, error) {
 	options := Options{Here: true, Python: python, Trusted: true, checking: true}
 	if always && !b.Failure.Logged {
@@ -34,11 +33,11 @@ func Check(ctx context.Context, b *bundle.Bundle, python string, always bool) (*
 		return nil, err
 	case always:
 	case mechanism.Name == sandbox.None:
-		return &schemas.Replay{Reason: "The cells cannot be isolated here, and running them again may have side effects."}, nil
+		return &schemas.Replay{Reason: "This machine has no sandbox, and running the cells again may have side effects."}, nil
 	case code.Diagnosed("out-of-memory"):
-		return &schemas.Replay{Reason: "The cells may take all of this machine's memory again."}, nil
+		return &schemas.Replay{Reason: "The cells may use all of this machine's memory again."}, nil
 	case b.Failure.Type == schemas.Killed:
-		return &schemas.Replay{Reason: "Nothing shows what ended the process, so running the cells again may do harm."}, nil
+		return &schemas.Replay{Reason: "It is not known what killed the process, so running the cells again may do harm."}, nil
 	}
 	session, err := NewSession(b)
 	if err != nil {
@@ -56,9 +55,9 @@ func checkQuickly(ctx context.Context, runner trial.Runner, spec trial.Spec, cod
 		if cut.Seconds < worthSeconds || secondsOf(cut.Code) >= maxCheckSeconds {
 			continue
 		}
-		lesser := limited(spec, cut.Code)
-		lesser.Code = cut.Code
-		run, err := runner.Run(ctx, lesser, trial.Progress{})
+		shorter := limited(spec, cut.Code)
+		shorter.Code = cut.Code
+		run, err := runner.Run(ctx, shorter, trial.Progress{})
 		if err != nil {
 			return nil, err
 		}
@@ -75,7 +74,7 @@ func checkQuickly(ctx context.Context, runner trial.Runner, spec trial.Spec, cod
 
 func secondsOf(code *trial.Code) float64 { return code.Failure.HangSeconds + code.Seconds() }
 
-// limited bounds a check's time. A cell that died, or that ran before the journal, has no time on record.
+// limited sets a check's time limit. It leaves some slack, because a cell that crashed or ran before the journal has no recorded time.
 func limited(spec trial.Spec, code *trial.Code) trial.Spec {
 	if code.Failure.Kind != schemas.Hang {
 		spec.Limits.Timeout = time.Duration(maxCheckSeconds+2*secondsOf(code)) * time.Second

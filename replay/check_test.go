@@ -8,7 +8,7 @@ import (
 	"github.com/reprobox/reprobox/internal/trial/runner/simulated"
 )
 
-func TestACheckLeavesOutASlowCellOnlyIfTheFailureShowsWithoutIt(t *testing.T) {
+func TestACheckSkipsASlowCellOnlyIfTheFailureOccursWithoutIt(t *testing.T) {
 	for world, want := range map[string]string{
 		"slow 90\nbug lib":      `"reproduced" without [1]`,
 		"slow 90\nbug lib slow": `"" without []`,

@@ -11,11 +11,11 @@ import (
 const (
 	// A check waits for a logged exception twice as long as the reporter did, and spareSeconds more.
 	spareSeconds = 4
-	// maxWaitSeconds bounds the wait of a check that nobody asked for. A server may be waiting for a request that never comes.
+	// maxWaitSeconds limits the wait without --check. A server may be waiting for a request that never comes.
 	maxWaitSeconds = 15
 )
 
-// checkLogged checks the bundle of an exception that a program logged and outlived. Such a program need never end.
+// checkLogged checks the bundle of an exception that a program logged before it carried on. Such a program may never end.
 func checkLogged(ctx context.Context, runner trial.Runner, spec trial.Spec, code *trial.Code, always bool) (*schemas.Replay, error) {
 	last := code.Cells[len(code.Cells)-1].Seconds
 	earlier, wait := code.Seconds()-last, 2*last+spareSeconds
@@ -30,11 +30,12 @@ func checkLogged(ctx context.Context, runner trial.Runner, spec trial.Spec, code
 	if err != nil || run.Failure != nil {
 		return run, err
 	}
-	run.Verdict = schemas.Inconclusive
-	run.Reason = "The exception was not logged again, in up to " + spec.Limits.Timeout.String() +
-		". If it needs a request or other input from outside, a replay has none: have the code send that itself, and capture again."
+	// The advice is part of the reason, because a bundle's check has no field for hints.
+	run.Verdict, run.Hints = schemas.Inconclusive, nil
+	run.Reason = "The exception was not logged again within " + spec.Limits.Timeout.String() +
+		". A replay gets no requests or other outside input. If the failure needs any, make the code send it, and capture again."
 	if !always && wait < 2*last+spareSeconds {
-		run.Reason += " If it only needs more time, --check waits longer."
+		run.Reason += " If it only needs more time, pass --check."
 	}
 	return run, nil
 }

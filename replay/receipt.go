@@ -13,8 +13,9 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// NewReceipt returns a result, of which one is nil, fit to publish: masked like a bundle, with no
-// output of the code and no machine's address. Of a result with private inputs it has only the verdicts, versions and commits.
+// NewReceipt returns a receipt for a replay or a bisection. Exactly one of the two must be nil. The receipt is safe to
+// publish: it is masked like a bundle, and has neither the code's output nor a machine's address. If the runs had
+// private inputs, it has only verdicts, versions and commits.
 func NewReceipt(run *schemas.Replay, bisection *schemas.Bisection) (schemas.Receipt, error) {
 	receipt, err := deepCopy(withhold.Receipt(receiptOf(run, bisection)))
 	if err != nil {
@@ -27,7 +28,7 @@ func NewReceipt(run *schemas.Replay, bisection *schemas.Bisection) (schemas.Rece
 		each := &receipt.Runs[i]
 		each.Output = ""
 		if each.Lost {
-			each.Reason = "There was no result from the other machine." // ssh's own words name the host
+			each.Reason, each.Hints = "There was no result from the remote machine.", nil // ssh's messages name the host
 		}
 		addresses = append(addresses, each.Machine)
 		runner.Mask(each, masker)

@@ -1,7 +1,6 @@
 // Package replay runs a bundle's cells again and compares the result with the captured failure.
 //
-// The cells run isolated. A verdict is about the code: a failure of the network, the disk or
-// reprobox itself is an error.
+// The cells run in a sandbox. A verdict is always about the code: a failure of the network, the disk or reprobox itself is an error.
 package replay
 
 import (
@@ -24,25 +23,25 @@ type Options struct {
 	// With holds requirements and paths of wheels, which replace the captured versions.
 	// NAME==latest means the newest release that fits.
 	With []string
-	// Pins holds packages at versions, whatever other packages require of them.
+	// Pins fixes packages at versions, even if other packages require different ones.
 	Pins map[string]string
 	// Env holds NAME=value entries, which replace the captured ones. Unset names captured ones to leave out.
 	Env, Unset []string
-	// Python is a program or a version. By default it is the captured minor version.
+	// Python is an executable or a version. By default it is the captured minor version.
 	Python string
 	// Here uses Python's environment as it is, and installs nothing.
 	Here bool
-	// AllowBuild has uv build the packages that have no wheel, with the network and no isolation.
+	// AllowBuild lets uv build packages that have no wheel, with network access and outside the sandbox.
 	AllowBuild bool
-	// Installer is "uv" or "conda". By default it is conda for a conda environment, if micromamba can make that.
+	// Installer is "uv" or "conda". By default it is conda for a conda environment, if micromamba can rebuild it.
 	Installer string
 	// CUDA is "captured" for the CUDA and cuDNN that the reporter had loaded, "built" for those that each
-	// release was built against, or "host" for this machine's. On a GPU the default is the first.
+	// release was built against, or "host" for this machine's. On a GPU the default is "captured".
 	CUDA string
 	// Image is the reference of a container image to run in, or "captured" for the reporter's.
 	Image string
 
-	// Tolerance is the relative difference in a value, time or memory that is none. By default it is the bundle's.
+	// Tolerance is the largest relative difference in a value, time or memory that is ignored. By default it is the bundle's.
 	Tolerance float64
 
 	// On is "local" or "", ssh://[USER@]HOST[:PORT], slurm://[PARTITION][?FLAG=VALUE&…],
@@ -51,27 +50,30 @@ type Options struct {
 	// Device is "cpu" to hide the GPUs, "gpu" to require one, or "".
 	Device string
 
-	// NoSandbox turns isolation off, and AllowNetwork opens only the network.
+	// NoSandbox turns the sandbox off. AllowNetwork keeps it, but allows network access.
 	NoSandbox, AllowNetwork bool
-	// AllowDownload has the hosts from which the code's downloads may be fetched.
+	// AllowDownload lists the hosts from which the code's downloads may be fetched.
 	AllowDownload []string
-	// MaxDownload limits what a session fetches of models, datasets and downloads. By default it is 2 GB.
+	// MaxDownload limits the total size of the models, datasets and downloads that a session fetches. By default it is 2 GB.
 	MaxDownload uint64
-	// AllowPrivate lets the user's Hugging Face token and cache, and their logins for git, registries and indexes, serve an untrusted bundle.
+	// AllowPrivate lets an untrusted bundle use the user's Hugging Face token and cache, and their
+	// credentials for git, registries and indexes.
 	AllowPrivate bool
-	// Trusted vouches for the bundle's signer. Without it, partial isolation and those logins take a key that the user trusts.
+	// Trusted treats the bundle's signer as trusted, which allows a partial sandbox and the use of those
+	// credentials. Without it, the signer's key must be one that the user trusts.
 	Trusted bool
 	// Timeout limits the run. By default it is ten times the captured run, and at least ten minutes.
 	Timeout time.Duration
 	// MaxMemory is by default most of what is free, and MaxOutput 256 MiB.
 	MaxMemory, MaxOutput uint64
 
-	// Progress is told of each slow step. It may be nil.
+	// Progress is called at the start of each slow step. It may be nil.
 	Progress func(step string) `json:"-"`
 	// Output is given each line that the code prints, as it comes and from several goroutines. It may be nil.
 	Output func(line string) `json:"-"`
 
-	// checking means that the environment is the reporter's own, whose editable installs the bundle must stand in for.
+	// checking means that this is capture's check in the reporter's own environment, which must use the
+	// bundled copies of editable installs.
 	checking bool
 }
 
@@ -91,7 +93,7 @@ func (o Options) Spec() trial.Spec {
 	}
 }
 
-// ErrUntrusted means that a stranger's bundle was not run, because this machine cannot isolate it fully.
+// ErrUntrusted means that an untrusted bundle was not run, because this machine has no complete sandbox.
 var ErrUntrusted = local.ErrUntrusted
 
 // Run replays a bundle.
@@ -104,8 +106,8 @@ func Run(ctx context.Context, b *bundle.Bundle, options Options) (*schemas.Repla
 	return session.Run(ctx, options)
 }
 
-// Session replays one bundle many times, keeping what it learns of the machine and its connections
-// to others. It is safe for concurrent use.
+// Session replays one bundle many times. It probes this machine once, and reuses its connections to
+// remote ones. It is safe for concurrent use.
 type Session struct {
 	bundle *bundle.Bundle
 	runner *dispatch.Runner
@@ -131,9 +133,9 @@ func (s *Session) Run(ctx context.Context, options Options) (*schemas.Replay, er
 	return s.runner.Run(ctx, options.Spec(), trial.Progress{Step: options.Progress, Output: options.Output})
 }
 
-// Matrix replays the bundle once for each set of options. Runs on one machine take turns, and
-// Slurm's jobs go out side by side. With several runs the result lists them, and has the fields of
-// the one that says most. A run that meets an error is inconclusive, unless all of them do.
+// Matrix replays the bundle once for each set of options. Runs on one machine are sequential, and Slurm jobs run in
+// parallel. With several runs, the result lists them all and has the fields of the most informative one. A run that hits an
+// error is inconclusive. If all of them do, the first error is returned.
 func (s *Session) Matrix(ctx context.Context, cells []Options) (*schemas.Replay, error) {
 	var tasks []lab.Task
 	for _, options := range cells {
@@ -142,5 +144,5 @@ func (s *Session) Matrix(ctx context.Context, cells []Options) (*schemas.Replay,
 	return matrix.Run(ctx, &s.bundle.Inspection, s.runner, tasks)
 }
 
-// Serve is the other machine's side of Options.On. It answers on out the requests that come on in.
+// Serve is the remote end of Options.On. It reads requests from in, and writes the answers to out.
 func Serve(ctx context.Context, in io.Reader, out io.Writer) error { return remote.Serve(ctx, in, out) }

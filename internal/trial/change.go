@@ -7,32 +7,33 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/internal/ecosystem/pep508"
 	"github.com/reprobox/reprobox/internal/ecosystem/pyindex"
 	"github.com/reprobox/reprobox/internal/ecosystem/site"
 )
 
-// Change replaces one of the reporter's packages. Exactly one of Requirement, Wheel, Source and Mistake is set.
+// Change replaces one of the reporter's packages. Exactly one of Requirement, Wheel, Source and ParseError is set.
 type Change struct {
-	// Name is the package's, or cuda or cudnn. For a source it may be empty until that has been built.
+	// Name is a package's name, or cuda or cudnn. For a source it may be empty until the source has been built.
 	Name string `json:",omitempty"`
-	// Requirement is resolved on the index. Latest prefers the newest release that fits it to the captured one.
+	// Requirement is resolved on the index. With Latest, the newest matching release is preferred over the captured one.
 	Requirement string `json:",omitempty"`
 	Latest      bool   `json:",omitempty"`
-	// Wheel is the path of a wheel's file.
+	// Wheel is the path of a wheel file.
 	Wheel string `json:",omitempty"`
 	// Source is code that has to be built. It reaches an installer only as a wheel.
 	Source Source `json:",omitzero"`
-	// Mistake says why a --with could not be parsed. Spec.Validate reports it.
+	// ParseError says why a --with value could not be parsed. Spec.Validate reports it.
 	Mistake string `json:",omitempty"`
 }
 
-// Release returns the change to one version of a package.
+// Release returns a change that installs one version of a package.
 func Release(name, version string) Change {
 	return Change{Name: name, Requirement: name + "==" + version}
 }
 
-// FromSource returns the change to a build of a source.
+// FromSource returns a change that builds and installs a source.
 func FromSource(source Source) Change { return Change{Name: source.Name, Source: source} }
 
 // ParseChanges reads the values of --with.
@@ -67,13 +68,14 @@ func parseChange(text string) (Change, error) {
 	}
 	parsed, ok := pep508.Parse(change.Requirement)
 	if !ok || !parsed.Valid() || strings.ContainsAny(change.Requirement, "\r\n") {
-		return Change{}, fmt.Errorf("--with %q is neither a requirement, such as numpy==1.26.4, nor a wheel's file, a folder or NAME @ git+URL@REF", text)
+		return Change{}, hint.Add(fmt.Errorf("--with %q is not a requirement, a wheel file or a folder", text),
+			"pass a requirement such as numpy==1.26.4, the path of a wheel or a folder, or NAME @ git+URL@REF")
 	}
 	change.Name = parsed.Name
 	return change, nil
 }
 
-// WheelFile returns the change to the wheel at a path.
+// WheelFile returns a change that installs the wheel at a path.
 func WheelFile(path string) (Change, error) {
 	file, err := filepath.Abs(path)
 	if err == nil {
@@ -84,7 +86,7 @@ func WheelFile(path string) (Change, error) {
 	}
 	name, _, ok := pyindex.SplitFileName(filepath.Base(file))
 	if !ok {
-		return Change{}, fmt.Errorf("%s: a wheel's name has the form NAME-VERSION-PYTHON-ABI-PLATFORM.whl", path)
+		return Change{}, fmt.Errorf("%s: a wheel's file name must have the form NAME-VERSION-PYTHON-ABI-PLATFORM.whl", path)
 	}
 	return Change{Name: name, Wheel: file}, nil
 }
@@ -92,7 +94,7 @@ func WheelFile(path string) (Change, error) {
 // IsSource reports whether the change has to be built.
 func (c Change) IsSource() bool { return c.Source != Source{} }
 
-// FromIndex reports whether the change asks an index for a release, rather than naming a file, an address or a source.
+// FromIndex reports whether the change asks an index for a release, rather than naming a file, a URL or a source.
 func (c Change) FromIndex() bool { return c.Requirement != "" && !strings.Contains(c.Requirement, "@") }
 
 // Version returns the one version that the change allows, or "".
@@ -104,7 +106,7 @@ func (c Change) Version() string {
 	return ""
 }
 
-// ForInstaller returns the change as uv takes it.
+// ForInstaller returns the change as a requirement for uv.
 func (c Change) ForInstaller() string {
 	if c.Wheel != "" {
 		return c.Name + " @ " + site.FileURL(c.Wheel).String()
@@ -112,7 +114,7 @@ func (c Change) ForInstaller() string {
 	return c.Requirement
 }
 
-// Label names the change, with no path of this machine and no login in it.
+// Label names the change, without local paths or credentials.
 func (c Change) Label() string {
 	if c.IsSource() {
 		return c.Source.Label()

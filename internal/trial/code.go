@@ -14,16 +14,15 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// Code is what a trial runs, and the failure that the run is compared with. Other code than the
-// bundle's is made from it by editing and leaving out, so its files come from the bundle, and it is
-// trusted as far as the bundle is.
+// Code is what a trial runs, and the failure that the run is compared with. Code that is not the bundle's own is derived from it by
+// edits and deletions, so it has the bundle's files and is trusted only as far as the bundle is.
 type Code struct {
-	// Description's Files are those of the bundle's files that the run has.
+	// Description.Files lists the bundle's files that the run gets.
 	schemas.Description
 	Cells []schemas.Cell
-	// Modules maps the paths of the files that differ from the bundle's, or that it lacks, to their content.
+	// Modules holds, by path, the content of each file that is new or differs from the bundle's.
 	Modules map[string][]byte `json:",omitempty"`
-	// Reported takes the place of Failure for code from a report's text, until a run has agreed with it.
+	// Reported replaces Failure for code taken from a report's text, until a run has matched the report.
 	Reported *Reported `json:",omitempty"`
 }
 
@@ -39,20 +38,20 @@ func CodeOf(b *schemas.Inspection) *Code {
 	return code
 }
 
-// Seed returns the hash seed of every run in which no variable sets one.
+// Seed returns the hash seed to use when PYTHONHASHSEED is not set.
 func (c *Code) Seed() int { return cmp.Or(max(c.HashSeed, 0), schemas.DefaultHashSeed) }
 
-// HasNote reports whether capture left a note of a kind.
+// HasNote reports whether capture recorded a note of the given kind.
 func (c *Code) HasNote(kind string) bool {
 	return slices.ContainsFunc(c.Notes, func(note schemas.Note) bool { return note.Kind == kind })
 }
 
-// Diagnosed reports whether capture made a diagnosis.
+// Diagnosed reports whether capture made the given diagnosis.
 func (c *Code) Diagnosed(id string) bool {
 	return slices.ContainsFunc(c.Diagnosis, func(d schemas.Diagnosis) bool { return d.ID == id })
 }
 
-// MayNeedGPU reports whether the reporter's code used a GPU, or died where it could have been starting to.
+// MayNeedGPU reports whether the reporter's code used a GPU, or may have crashed while it was initializing one.
 func (c *Code) MayNeedGPU() bool {
 	f := c.Fingerprint
 	if host.UsedGPU(f) {
@@ -84,7 +83,7 @@ func (c *Code) canUse(framework schemas.Framework) bool {
 	return framework.CUDABuild != nil && *framework.CUDABuild && has("nvidia")
 }
 
-// Package returns the reporter's package of a name or, as people also type it, of an import name. It returns nil if there is none.
+// Package finds one of the reporter's packages by its name, or by an import name, which people also type. It returns nil if there is none.
 func (c *Code) Package(typed string) *schemas.Package {
 	name := pep508.Normalize(typed)
 	if cuda.IsLibrary(name) { // some packages have modules of these names
@@ -104,7 +103,7 @@ func (c *Code) Package(typed string) *schemas.Package {
 	return nil
 }
 
-// Names returns those of the reporter's packages.
+// Names returns the names of the reporter's packages.
 func (c *Code) Names() (names []string) {
 	for _, p := range c.Packages {
 		names = append(names, p.Name)
@@ -112,7 +111,7 @@ func (c *Code) Names() (names []string) {
 	return names
 }
 
-// Seconds is how long the cells took the reporter, as far as that was recorded.
+// Seconds returns the recorded time that the cells took on the reporter's machine.
 func (c *Code) Seconds() float64 {
 	var seconds float64
 	for _, cell := range c.Cells {
@@ -121,7 +120,7 @@ func (c *Code) Seconds() float64 {
 	return seconds
 }
 
-// Loaded returns the packages that were in the reporter's process, though nothing that the code imports requires them.
+// Loaded returns the packages that were loaded in the reporter's process, although nothing that the code imports requires them.
 func (c *Code) Loaded() (names []string) {
 	for _, p := range c.Packages {
 		if p.Use == schemas.Loaded {
@@ -134,14 +133,14 @@ func (c *Code) Loaded() (names []string) {
 // IsUsers reports whether a frame is in a cell or a local module, rather than in a library.
 func IsUsers(frame schemas.Frame) bool { return frame.Cell != 0 || frame.Local }
 
-// DownloadHosts returns the hosts that the reporter's downloads came from, or led on to.
+// DownloadHosts returns the hosts of the reporter's downloads, including the targets of redirects.
 func (c *Code) DownloadHosts() (hosts []string) {
 	for _, download := range c.Downloads {
 		if address, err := url.Parse(download.URL); err == nil {
 			hosts = append(append(hosts, address.Host), download.Via...)
 		}
 	}
-	// They are advised as flags, so a stranger's text must be a host and no more.
+	// The hosts are suggested as flags, so this untrusted text must be a host name and nothing more.
 	hosts = slices.DeleteFunc(hosts, func(host string) bool { return !hostName.MatchString(host) })
 	return slices.Compact(slices.Sorted(slices.Values(hosts)))
 }

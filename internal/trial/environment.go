@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/internal/ecosystem/cuda"
 	"github.com/reprobox/reprobox/internal/ecosystem/pep440"
 	"github.com/reprobox/reprobox/internal/ecosystem/pep508"
@@ -16,31 +17,31 @@ import (
 
 // Environment is what to build, as changes to the reporter's Python and packages.
 type Environment struct {
-	// Python is a program or a version. It is empty for the captured minor version.
+	// Python is an executable or a version. If empty, the captured minor version is used.
 	Python string `json:",omitempty"`
-	// AsInstalled takes that Python's packages as they are, and installs nothing.
+	// AsInstalled uses the packages that this Python already has, and installs nothing.
 	AsInstalled bool `json:",omitempty"`
-	// KeepBundled runs the bundle's copy of an editable install, though that Python has the package too.
+	// KeepBundled runs the bundle's copy of an editable install, even if the package is also installed.
 	KeepBundled bool `json:",omitempty"`
 	// With replaces some of the captured packages.
 	With []Change `json:",omitempty"`
-	// Forced names those of With that stand whatever other packages require of them. A checkout's version says little.
+	// Forced names packages in With that are installed even if others require a different version. A checkout's version means little.
 	Forced []string `json:",omitempty"`
-	// Pins holds packages at versions, whatever other packages require of them.
+	// Pins fixes packages at versions, even if other packages require different ones.
 	Pins map[string]string `json:",omitempty"`
-	// AsOf takes each package that is neither replaced nor pinned back to its release of that time.
+	// AsOf downgrades each package that is neither replaced nor pinned to the release that was current at that time.
 	AsOf time.Time `json:",omitzero"`
-	// Without names packages that were merely loaded at capture. They are left out unless a run turns out to need them.
+	// Without names packages that were loaded at capture but not imported by the code. They are left out unless a run needs them.
 	Without []string `json:",omitempty"`
-	// Flexible lets the packages that the code imports move, where the Python has no wheels of the captured ones.
+	// Flexible lets imported packages change version if the captured releases have no wheels for this Python.
 	Flexible bool `json:",omitempty"`
-	// AllowBuild has uv build the packages that have no wheel, with no isolation.
+	// AllowBuild lets uv build packages that have no wheel, outside the sandbox.
 	AllowBuild bool `json:",omitempty"`
-	// Installer is UV or Conda. It is empty for the reporter's, as far as that can be had.
+	// Installer is UV or Conda. If empty, the reporter's installer is used where possible.
 	Installer string `json:",omitempty"`
 	// CUDA says where CUDA and cuDNN come from: Captured, Built or Host. If it is empty, a run on a GPU gets the reporter's.
 	CUDA string `json:",omitempty"`
-	// Extras holds packages with an extra that each of their releases is to have, such as jax[cuda12].
+	// Extras lists packages with an extra, such as jax[cuda12], that is installed with whichever release is tried.
 	Extras []string `json:",omitempty"`
 	// Image is the reference of a container image to run in, or Captured.
 	Image   string  `json:",omitempty"`
@@ -64,28 +65,29 @@ const (
 type Repairs struct {
 	// Added are packages of the reporter's freeze that a run turned out to need.
 	Added []string
-	// LeftOut are packages that were merely loaded at capture, and that the index lacks.
+	// LeftOut are packages that were loaded at capture but not imported by the code, and that are not on the index.
 	LeftOut []string
 	// Swapped are packages that have no wheel for the machine.
 	Swapped []Swap
-	// Loosened are dependencies that take another release than is required of them, since that one has no wheel.
+	// Loosened are dependencies that may take any release, because the required one has no wheel.
 	Loosened []string `json:",omitempty"`
-	// Origins has what takes the place of each package that the reporter had from no index.
+	// Origins has the substitute for each package that the reporter did not install from an index.
 	Origins map[string]Substitute `json:",omitempty"`
-	// Older holds the versions to prefer to the captured ones, and StepsBack counts the attempts at them.
+	// Older holds versions to prefer over the captured ones. StepsBack counts the attempts with older versions.
 	Older     map[string]string
 	StepsBack int
-	// AsOf is the day that the whole environment went to, less the packages that were merely loaded.
+	// AsOf is the date to which the whole environment was moved. Packages that were merely loaded are then left out.
 	AsOf time.Time
-	// Newer means that the day is later than the reporter's packages, so that they move on to it.
+	// Newer means that AsOf is later than the reporter's packages, so they are upgraded to that date.
 	Newer bool
 }
 
-// Substitute is the wheel of a package's own commit or, for the given reason, a release.
+// Substitute is either a wheel built from the reporter's commit, or a release with the reason why that
+// wheel is unavailable. Reason is an error's text, and may end in hints.
 type Substitute struct{ Wheel, Release, Reason string }
 
-// CommitVersion returns the version by which a spec asks for the commit that the reporter installed, or "" for any other package.
-// It has a label, since a release may have the same number and other code.
+// CommitVersion returns the version that a spec uses to ask for the commit that the reporter installed, or "" if the package is not from a
+// repository. It has a local version label, because a release may have the same number but different code.
 func CommitVersion(p schemas.Package) string {
 	if p.Origin == nil || p.Origin.Kind != "vcs" || p.BundledIn != "" {
 		return ""
@@ -96,7 +98,7 @@ func CommitVersion(p schemas.Package) string {
 	return ""
 }
 
-// Swap puts a sibling distribution, of the same release, in a package's place.
+// Swap replaces a package with the same release of a sibling distribution, such as tensorflow for tensorflow-macos.
 type Swap struct{ Name, Sibling, Specifier string }
 
 // Changes reports whether With replaces a package.
@@ -104,7 +106,7 @@ func (e Environment) Changes(name string) bool {
 	return slices.ContainsFunc(e.With, func(c Change) bool { return c.Name == name })
 }
 
-// Stack returns the versions that With gives to cuda and cudnn, which are no packages' names.
+// Stack returns the versions that With sets for cuda and cudnn, which are not real package names.
 func (e Environment) Stack() cuda.Stack {
 	versions := map[string]string{}
 	for _, each := range e.With {
@@ -132,21 +134,21 @@ func (e Environment) validate() error {
 		case first < i && each.Name != "":
 			return fmt.Errorf("--with names %s twice: %s and %s", each.Name, e.With[first].Label(), each.Label())
 		case cuda.IsLibrary(each.Name) && each.Version() == "":
-			return fmt.Errorf("--with %s takes one version, as in cudnn==8.9 or cuda==12.3, and not %q", each.Name, each.Label())
+			return fmt.Errorf("--with %s needs an exact version, such as cudnn==8.9 or cuda==12.3, not %q", each.Name, each.Label())
 		}
 	}
 	if err := e.validateSurroundings(); err != nil {
 		return err
 	}
 	if e.Installer != "" && e.Installer != UV && e.Installer != Conda {
-		return fmt.Errorf("--installer is uv or conda, not %q", e.Installer)
+		return fmt.Errorf("--installer must be uv or conda, not %q", e.Installer)
 	}
 	if e.Installer != "" && e.AsInstalled {
-		return errors.New("--installer installs packages and --here installs nothing; use one or the other")
+		return errors.New("--installer cannot be used with --here, which installs nothing")
 	}
 	for name, version := range e.Pins {
 		if !pep508.Pinnable(name, version) {
-			return fmt.Errorf("%q %q is not a package's name and version", name, version)
+			return fmt.Errorf("%q %q is not a valid package name and version", name, version)
 		}
 	}
 	return nil
@@ -155,25 +157,25 @@ func (e Environment) validate() error {
 func (e Environment) validateSurroundings() error {
 	switch {
 	case !slices.Contains([]string{"", Captured, Built, Host}, e.CUDA):
-		return fmt.Errorf("--cuda is captured, built or host, not %q", e.CUDA)
+		return fmt.Errorf("--cuda must be captured, built or host, not %q", e.CUDA)
 	case e.AsInstalled && e.CUDA != "" && e.CUDA != Host:
-		return fmt.Errorf("--cuda %s installs packages and --here installs nothing; use one or the other", e.CUDA)
+		return fmt.Errorf("--cuda %s cannot be used with --here, which installs nothing", e.CUDA)
 	case e.CUDA == Host && e.Stack() != cuda.Stack{}:
-		return fmt.Errorf("--cuda host takes this machine's libraries, so the run cannot have %s", e.Stack())
+		return fmt.Errorf("--cuda host uses this machine's libraries, so %s cannot be installed", e.Stack())
 	case e.Image != "" && e.AsInstalled:
-		return errors.New("--image runs in an image's files and --here in this machine's; use one or the other")
+		return errors.New("--image cannot be used with --here, which runs in this machine's environment")
 	case e.Image != "" && e.Installer == Conda:
-		return errors.New("only wheels go on top of an image, so --image does not take --installer conda")
+		return errors.New("--image cannot be used with --installer conda: only wheels can be installed on top of an image")
 	case e.Image != "" && e.Image != Captured:
 		return image.Check(e.Image)
 	}
 	return nil
 }
 
-// CapturedImage returns the reference of the image that a fingerprint is from.
+// CapturedImage returns the reference of the image in which a fingerprint was taken.
 func CapturedImage(f schemas.Fingerprint) (string, error) {
 	if f.Image == nil || f.Image.Ref == "" {
-		return "", errors.New("the bundle does not say which image it was captured in; ask the reporter, and give its reference")
+		return "", hint.Add(errors.New("the bundle does not record which image it was captured in"), "ask the reporter for the image, and pass its reference")
 	}
 	return f.Image.Ref, image.Check(f.Image.Ref)
 }

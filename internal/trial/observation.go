@@ -9,17 +9,17 @@ import (
 
 // Observation is what happened in one run. It holds no verdict, and no path of the run's scratch folder.
 type Observation struct {
-	// NoData says why the code was not started: its stand-ins could not be made, or its models fetched.
-	NoData string
-	// Processes is empty if no cell began, and else has the process of the cells, which speaks for those that it started.
+	// NotStarted says why the code was not started, for example because synthetic data or a model was unavailable. It is usually nil.
+	NoData *Explanation
+	// Processes is empty if no cell started. Otherwise it has the process that ran the cells, which includes its children's failures.
 	Processes []Process
-	// Limit names the limit that ended the run: time, output, memory, processes or disk. It is "stopped" for one that had shown enough.
+	// Limit names the limit that ended the run: time, output, memory, processes or disk. It is "stopped" if the run had shown enough.
 	Limit string
 	// Counts say how far the run got along the captured failure's traceback.
 	Counts journal.Counts
 	// Allowed holds the limits as they were applied.
 	Allowed Allowance
-	// Isolated is false if nothing was closed to the code.
+	// Sandboxed is false if the code ran with no sandbox at all.
 	Isolated bool
 	// NoLoopback means that the run's processes could not connect to each other's ports.
 	NoLoopback bool
@@ -27,29 +27,31 @@ type Observation struct {
 	Supervised bool
 	// StandIns name the inputs for which the run had synthetic data.
 	StandIns []string
-	// Refusals are sentences on what the code asked for from outside, and was denied. Outage is the error of a download that failed.
+	// Refusals describe the models and downloads that the code was denied. Outage is the error of a download that failed.
 	Refusals []string
 	Outage   string
-	// Withheld says which private input the code asked for and was denied, or is empty. PrivateHub means that it could read one of the hub's.
+	// Withheld describes a private input that the code was denied, or is empty. PrivateHub means that the code
+	// could read files from the Hugging Face Hub that may be private.
 	Withheld   string
 	PrivateHub bool
-	// Notes say where what it was given may not be the reporter's.
+	// Notes say where the run's inputs may differ from the reporter's.
 	Notes []string
-	// Reading is the symptom's, or nil. Warnings are those that have its text; with LogCut, there may have been more.
+	// Reading is the symptom's measurement, or nil. Warnings are those that match the symptom's text.
+	// LogTruncated means that there may have been more.
 	Reading  *schemas.Reading
 	Warnings []schemas.Failure
 	LogCut   bool
-	// Deprecations are those of all processes, if the spec asks for them.
+	// Deprecations are the deprecation warnings of all processes, if the spec asks for them.
 	Deprecations []schemas.Failure
 	// Installed are the environment's packages, if the spec asks for them.
 	Installed []schemas.Package
-	// Suggestions are those of a traced run.
+	// Suggestions are written by a traced run, as lines of JSON.
 	Suggestions string
 	// Variables are the environment variables that the run started with.
 	Variables map[string]string
 	// Fingerprint is nil if Python did not start.
 	Fingerprint *schemas.Fingerprint
-	// IdleGPU names a framework that found a GPU when asked after the run, and had not looked for one in it.
+	// IdleGPU names a framework that did not look for a GPU during the run, but found one when asked afterwards.
 	IdleGPU string
 	// Output is the end of what the run printed, and LastError the last line of its error stream.
 	Output, LastError string
@@ -67,16 +69,16 @@ type Process struct {
 	// Cell is the number of the last cell that began. Outcome is that cell's, or empty if it did not end.
 	Cell    int
 	Outcome string
-	// Done means that the process came to the end of its work, be that an exception.
+	// Done means that the process finished its cells, possibly with an exception.
 	Done bool
-	// Exception is what lies at the bottom of the one that ended the last cell, and may be a child's
-	// death. Death is the crash or the hang that ended the process.
+	// Exception is the innermost failure behind the exception that ended the last cell. It may be the crash of a
+	// child process. Death is the crash or hang that ended this process.
 	Exception, Death *schemas.Failure
-	// Ignored is the failure of a child or a test that the last cell went past.
+	// Ignored is a failure in a child process or a test that did not stop the last cell.
 	Ignored *schemas.Failure
 	// Tests maps the id of each test that the last cell began to its outcome.
 	Tests map[string]string
-	// Stray is the Python that ran the captured failure's command, if that is not the trial's.
+	// OtherPython is the Python that ran the failing command, if it was not the trial's own.
 	Stray string
 	// Notes say what could not be run as it was written.
 	Notes []schemas.Note

@@ -6,7 +6,7 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// The private inputs that a run can have, as a result names them.
+// The private inputs that a run can have. These strings are values of private_inputs in results and receipts, so they must not change.
 const (
 	PrivateAllowed = "--allow-private"
 	PrivateHub     = "Hugging Face files that may not be public"
@@ -17,7 +17,8 @@ const (
 	WeakSandbox    = "no full sandbox"
 )
 
-// PrivateInputs names what a spec by itself opens to the code, beyond the bundle and what is public. A runner adds what only it can know.
+// PrivateInputs names what the spec gives the code access to, beyond the bundle and public data. The
+// runner adds what depends on the machine.
 func (s Spec) PrivateInputs() (inputs []string) {
 	isOwnBuild := func(c Change) bool { return c.IsSource() || c.Wheel != "" }
 	for name, opened := range map[string]bool{

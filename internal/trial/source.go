@@ -13,9 +13,9 @@ import (
 
 // Source is code that has to be built: a folder, or a revision of a repository.
 type Source struct {
-	// Name is the package's, and may be empty until it has been built. Extras has its brackets.
+	// Name is the package's name, and may be empty until the source has been built. Extras includes its brackets.
 	Name, Extras string
-	// Folder is set for one that is taken as it is on disk. Address, Revision and Subfolder are then empty.
+	// Folder is set for a source that is built as it is on disk. Address, Revision and Subfolder are then empty.
 	Folder                       string
 	Address, Revision, Subfolder string
 }
@@ -25,10 +25,11 @@ var (
 	commitID       = regexp.MustCompile(`^[0-9a-f]{40}$`)
 )
 
-// parseSource reports whether a value of --with is a source. A folder is spelled as a path, since a checkout has one with its package's name.
+// parseSource reports whether a --with value is a source. A folder must be written as a path, such as ./numpy,
+// because a checkout usually contains a folder with the package's name.
 func parseSource(text string) (Source, bool) {
 	if parts := gitRequirement.FindStringSubmatch(text); parts != nil {
-		options, _ := url.ParseQuery(parts[6]) // it returns those that it can read
+		options, _ := url.ParseQuery(parts[6]) // it still returns the options that it could parse
 		return Source{Name: pep508.Normalize(parts[1]), Extras: parts[2], Address: parts[3] + parts[4], Revision: parts[5], Subfolder: options.Get("subdirectory")}, true
 	}
 	isPath := text == "." || text == ".." || strings.ContainsAny(text, "/"+string(filepath.Separator))
@@ -56,7 +57,7 @@ func (s Source) String() string {
 	return text
 }
 
-// Label names the source, with no path of this machine's and no login.
+// Label names the source, without local paths or credentials.
 func (s Source) Label() string {
 	revision := s.Revision
 	if s.isPinned() {

@@ -1,12 +1,13 @@
 package trial
 
-// Suggestion is shorter code that a traced run has written. It is a stranger's, as the code that ran is, and only a trial shows whether it will do.
+// Suggestion is shorter code that a traced run has written. It is as untrusted as the code that ran,
+// and only a trial shows whether it works.
 type Suggestion struct {
 	Kind string `json:"kind"`
-	// Name is the stand-in's, and Line that of its statement.
+	// Name identifies the synthetic data, and Line is the line of its statement.
 	Name string `json:"name"`
 	Line int    `json:"line"`
-	// Text numbers the source that has a read, and Start and End are the offsets of the call.
+	// Text is the index of the source text that reads the file. Start and End are the offsets of that call.
 	Text     int       `json:"text"`
 	Start    int       `json:"start"`
 	End      int       `json:"end"`
@@ -17,7 +18,8 @@ type Suggestion struct {
 const (
 	// ForCall is a whole script, which makes the failing library call alone.
 	ForCall = "call"
-	// ForStatement replaces a statement that has a stand-in, ForRead a call that reads a stand-in file, and ForFile is a short text for that file.
+	// ForStatement replaces a statement whose result is synthetic, and ForRead a call that reads a
+	// synthetic file. ForFile is short content for such a file.
 	ForStatement = "statement"
 	ForRead      = "read"
 	ForFile      = "file"
@@ -25,17 +27,17 @@ const (
 	ForValue = "value"
 )
 
-// Variant is one spelling of a Suggestion.
+// Variant is one way to write a Suggestion.
 type Variant struct {
 	Code string `json:"code"`
 	// Imports are the lines that Code needs.
 	Imports []string `json:"imports"`
-	// Style counts from the plainest. Variants of one style have as many rows.
+	// Style is the rank of the variant's format, plainest first. Variants with the same style have the same number of rows.
 	Style int `json:"style"`
-	// IsWhole means that it has all of the stand-in's values, as they are.
+	// IsWhole means that the variant has all of the synthetic values, unchanged.
 	IsWhole bool `json:"is_whole"`
-	// StepsBack is how many earlier calls of libraries a ForCall repeats, to make its data.
+	// StepsBack is how many earlier library calls a ForCall repeats in order to make its data.
 	StepsBack int `json:"steps_back"`
-	// Renamed has the texts, such as paths, that a ForCall spells otherwise than the code did.
+	// Renamed maps the strings, such as paths, that a ForCall writes differently from the original code.
 	Renamed map[string]string `json:"renamed"`
 }

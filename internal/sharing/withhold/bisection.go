@@ -9,7 +9,7 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// bisection treats the search of commits apart, since only its runs have the user's repository.
+// bisection handles the commit search separately, because only its runs can read the user's repository.
 func bisection(b *schemas.Bisection) *schemas.Bisection {
 	if b == nil {
 		return nil
@@ -20,6 +20,9 @@ func bisection(b *schemas.Bisection) *schemas.Bisection {
 	}
 	if c := b.Commits; c != nil {
 		public.Commits = commits(*c, b.Commit, schemas.JoinInputs(b.PrivateInputs, c.PrivateInputs...))
+		if c.PrivateInputs != nil { // the commit search has no hints of its own, so these may come from its runs
+			public.Hints = nil
+		}
 	}
 	return &public
 }
@@ -47,7 +50,7 @@ func releases(b *schemas.Bisection) schemas.Bisection {
 	return public
 }
 
-// finding is the reason, from the fields that stay.
+// finding writes a new reason, using only the fields that are kept.
 func finding(b *schemas.Bisection) string {
 	switch b.Outcome {
 	case schemas.NotAVersionBug:
@@ -64,10 +67,10 @@ func finding(b *schemas.Bisection) string {
 	var sentences []string
 	for _, at := range append(boundaries, b.Independent...) {
 		if at.FirstBad != "" {
-			sentences = append(sentences, fmt.Sprintf("%s %s has the failure, and %s.", at.Package, at.FirstBad, without(at.LastGood)))
+			sentences = append(sentences, fmt.Sprintf("It fails on %s %s, and %s.", at.Package, at.FirstBad, passingSide(at.LastGood)))
 		}
 		if at.LastBad != "" {
-			sentences = append(sentences, fmt.Sprintf("%s %s has the failure, and %s.", at.Package, at.LastBad, without(at.FirstFixed)))
+			sentences = append(sentences, fmt.Sprintf("It fails on %s %s, and %s.", at.Package, at.LastBad, passingSide(at.FirstFixed)))
 		}
 	}
 	if b.Culprit != "" && b.Culprit != b.Package {
@@ -79,20 +82,20 @@ func finding(b *schemas.Bisection) string {
 	return cmp.Or(strings.Join(sentences, " "), "Several packages changed together.")
 }
 
-func without(passing string) string {
+func passingSide(passing string) string {
 	if passing == "" {
-		return "no release was found without it"
+		return "no passing release was found"
 	}
-	return passing + " does not"
+	return "passes on " + passing
 }
 
 func commits(c schemas.CommitSearch, found *schemas.Commit, inputs []string) *schemas.CommitSearch {
 	if inputs == nil {
 		return &c
 	}
-	reason := "Could not tell which commit. " + why(inputs)
+	reason := "Could not tell which commit is responsible. " + why(inputs)
 	if found != nil {
-		reason = fmt.Sprintf("The change came with %.10s.", found.ID)
+		reason = fmt.Sprintf("The change was introduced in commit %.10s.", found.ID)
 	}
 	return &schemas.CommitSearch{Package: c.Package, Reason: reason, Candidates: c.Candidates, Trials: each(c.Trials, trial), PrivateInputs: inputs}
 }

@@ -1,8 +1,8 @@
-// Package withhold takes a run's text out of a result that is to be posted or recorded, if the run had private inputs.
+// Package withhold removes a run's text from a result that will be posted or recorded, if the run had private inputs.
 //
-// Replayed code can put whatever it has read into a message, a file name, a measure or a version string. So such a result
-// is not masked, but built anew from the fields that the code cannot write: a field that is not named here is left out.
-// Each function returns a result with no private inputs as it is.
+// Replayed code can put anything that it has read into a message, a hint, a file name, a measurement or a version string. Masking
+// is therefore not enough. The result is rebuilt from the fields that the code cannot write, and any field that is not named here
+// is left out. A result with no private inputs is returned unchanged.
 package withhold
 
 import (
@@ -12,14 +12,14 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// leftOut stands where a report needs some text.
+// leftOut fills the fields in which a report needs some text.
 const leftOut = "(left out)"
 
 func why(inputs []string) string {
-	return "The run's text is left out, since it could quote something private: it ran with " + strings.Join(inputs, ", ") + "."
+	return "The run's text is left out, because it could quote private data: the code ran with " + strings.Join(inputs, ", ") + "."
 }
 
-// Receipt returns a receipt that is fit to publish. A matrix's reasons quote each other's runs, so one private run counts for all.
+// Receipt returns a receipt that is safe to publish. The runs of a matrix quote each other, so if one is private, all are.
 func Receipt(receipt schemas.Receipt) schemas.Receipt {
 	var inputs []string
 	for _, run := range receipt.Runs {
@@ -35,7 +35,7 @@ func Receipt(receipt schemas.Receipt) schemas.Receipt {
 	return receipt
 }
 
-// Triage returns a triage that is fit to publish, less its three answers, which the caller derives again.
+// Triage returns a triage that is safe to publish. Its three answers are left empty, and the caller derives them again.
 func Triage(t schemas.Triage) schemas.Triage {
 	public := schemas.Triage{Bisection: bisection(t.Bisection), Unfinished: t.Unfinished, PrivateInputs: t.PrivateInputs, Digest: t.Digest}
 	public.Text = text(t.Text)
@@ -57,7 +57,7 @@ func Triage(t schemas.Triage) schemas.Triage {
 	return public
 }
 
-// text keeps the answer alone. The code decides which of its statements fail, and so what is repaired.
+// text keeps only the answer. The code controls which of its statements fail, and so also which repairs are listed.
 func text(t *schemas.Text) *schemas.Text {
 	if t == nil || t.PrivateInputs == nil {
 		return t
@@ -87,7 +87,7 @@ func replay(run schemas.Replay, inputs []string) schemas.Replay {
 	}
 }
 
-// difference keeps no variable's value, and no version that the run's process reports.
+// difference drops the values of environment variables, and the versions that the run's own process reports.
 func difference(d schemas.Difference) schemas.Difference {
 	if d.Kind != "package" && d.Kind != "hardware" && d.Name != "Python" {
 		d.Here = leftOut

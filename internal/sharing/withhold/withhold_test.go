@@ -53,21 +53,21 @@ func filled[T any]() (result T) {
 	return result
 }
 
-func spell(result any) string {
+func toJSON(result any) string {
 	data, _ := json.Marshal(result)
 	return string(data)
 }
 
 func leaks(result any) bool {
-	return strings.Contains(spell(result), secret) || strings.Contains(spell(result), "31337")
+	return strings.Contains(toJSON(result), secret) || strings.Contains(toJSON(result), "31337")
 }
 
-func TestNoTextOfAPrivateRunStays(t *testing.T) {
+func TestNoTextOfAPrivateRunIsKept(t *testing.T) {
 	triage := filled[schemas.Triage]()
-	receipt := schemas.Receipt{Summary: secret, Runs: []schemas.Replay{{Reason: secret}, filled[schemas.Replay]()}, Bisection: triage.Bisection}
+	receipt := schemas.Receipt{Summary: secret, Runs: []schemas.Replay{{Reason: secret, Hints: []string{secret}}, filled[schemas.Replay]()}, Bisection: triage.Bisection}
 	for _, result := range []any{Triage(triage), Receipt(receipt)} {
-		if leaks(result) || !strings.Contains(spell(result), "it ran with --env") {
-			t.Errorf("got %s", spell(result))
+		if leaks(result) || !strings.Contains(toJSON(result), "the code ran with --env") {
+			t.Errorf("got %s", toJSON(result))
 		}
 	}
 	if !reflect.DeepEqual(triage, filled[schemas.Triage]()) {
@@ -75,24 +75,24 @@ func TestNoTextOfAPrivateRunStays(t *testing.T) {
 	}
 }
 
-func TestVersionsAndCommitsStay(t *testing.T) {
+func TestVersionsAndCommitsAreKept(t *testing.T) {
 	b := filled[schemas.Bisection]()
 	b.Outcome, b.Boundary, b.Commit = schemas.Found, schemas.Boundary{Package: "toy", LastGood: "1.0", FirstBad: "2.0"}, &schemas.Commit{ID: "abc123"}
 	got := bisection(&b)
-	if !strings.HasPrefix(got.Reason, "toy 2.0 has the failure, and 1.0 does not.") || !strings.Contains(got.Commits.Reason, "abc123") || got.Outcome != b.Outcome {
-		t.Errorf("got %s", spell(got))
+	if !strings.HasPrefix(got.Reason, "It fails on toy 2.0, and passes on 1.0.") || !strings.Contains(got.Commits.Reason, "abc123") || got.Outcome != b.Outcome {
+		t.Errorf("got %s", toJSON(got))
 	}
 }
 
 func TestOnlyThePartWithPrivateInputsLosesItsText(t *testing.T) {
 	b := filled[schemas.Bisection]()
 	b.PrivateInputs = nil
-	run := schemas.Replay{Reason: secret}
+	run := schemas.Replay{Reason: secret, Hints: []string{secret}}
 	got := Triage(schemas.Triage{Replay: &run, Bisection: &b, Newest: []schemas.Newest{{Reason: secret}, filled[schemas.Newest]()}})
-	if got.Replay.Reason != secret || got.Bisection.Reason != secret || got.Newest[0].Reason != secret {
-		t.Errorf("public text is gone: %s", spell(got))
+	if got.Replay.Reason != secret || len(got.Replay.Hints) != 1 || got.Bisection.Reason != secret || got.Newest[0].Reason != secret {
+		t.Errorf("public text was removed: %s", toJSON(got))
 	}
-	if leaks(got.Bisection.Commits) || leaks(got.Newest[1]) {
-		t.Errorf("private text stays: %s", spell(got))
+	if leaks(got.Bisection.Commits) || leaks(got.Bisection.Hints) || leaks(got.Newest[1]) {
+		t.Errorf("private text was kept: %s", toJSON(got))
 	}
 }

@@ -1,4 +1,4 @@
-// Package axis lays out what a search moves along: an ordered list of changes to a spec.
+// Package axis defines what a search moves along: an ordered list of changes to a spec.
 package axis
 
 import (
@@ -7,31 +7,31 @@ import (
 	"github.com/reprobox/reprobox/internal/trial"
 )
 
-// Axis runs from the side on which the code may pass to the point at which it is known to fail.
+// Axis is ordered from the end at which the code may pass to the point at which it is known to fail.
 type Axis struct {
-	// Name is that of the thing which changes, such as a package.
+	// Name names what changes along the axis, such as a package.
 	Name   string
 	Points []Point
-	// NewestFirst means that the side which may pass is the newer one, so that a boundary is a fix.
+	// NewestFirst means that the newer end is the one that may pass, so that a boundary is a fix.
 	NewestFirst bool
-	// Costly means that a point takes a build, so that none is prepared on a guess.
+	// Costly means that each point needs a build, so none is prepared speculatively.
 	Costly bool
 }
 
 // Point is one place on an axis.
 type Point struct {
-	// Label is the thing's version there.
+	// Label is the version at this point.
 	Label string
 	Spec  trial.Spec
 	// Spare points are tried only if they lie at the boundary.
 	Spare bool
 	// Series is the same for neighbours that differ little, as patch releases do.
 	Series string
-	// Odds is how likely the step from the point before is to bring the failure, beside the axis's other steps.
+	// Odds is how likely the step from the previous point is to introduce the failure, relative to the axis's other steps.
 	Odds float64
-	// Python is the minor version that the point has moved to, since the axis's own cannot run it, or "".
+	// Python is the minor version that this point uses because the axis's usual Python cannot run it, or "".
 	Python string
-	// Otherwise is tried in the point's place if that gives no answer. It may be nil.
+	// Otherwise is tried instead if this point cannot be tested. It may be nil.
 	Otherwise *Point
 	// Released and Bytes are zero where they are not known.
 	Released time.Time
@@ -39,13 +39,13 @@ type Point struct {
 	Yanked   bool
 }
 
-// None is the position before an axis's first. It stands for a good point where none is known.
+// None is the position before an axis's first point. It takes the place of a good point when none is known.
 const None = -1
 
 // End returns the position of the point that is known to fail.
 func (a Axis) End() int { return len(a.Points) - 1 }
 
-// Usual returns the positions from one to another, less the spare ones between them.
+// Usual returns the positions in an inclusive range, skipping the spare points inside it.
 func (a Axis) Usual(from, to int) []int {
 	var positions []int
 	for at := max(0, from); at <= to; at++ {
@@ -56,7 +56,7 @@ func (a Axis) Usual(from, to int) []int {
 	return positions
 }
 
-// Edges is Usual, less the positions that are inside their series.
+// Edges is Usual, but keeps only the first and last position of each series.
 func (a Axis) Edges(from, to int) []int {
 	usual := a.Usual(from, to)
 	var positions []int
@@ -69,7 +69,7 @@ func (a Axis) Edges(from, to int) []int {
 	return positions
 }
 
-// SeriesEnds returns the usual positions between two at which a series ends, rising.
+// SeriesEnds returns, in ascending order, the positions strictly inside a range at which a series ends. It skips spare points.
 func (a Axis) SeriesEnds(from, to int) (ends []int) {
 	usual := a.Usual(from, to)
 	for i := 1; i < len(usual)-1; i++ {
@@ -80,7 +80,7 @@ func (a Axis) SeriesEnds(from, to int) (ends []int) {
 	return ends
 }
 
-// Halfway returns the end of the series that lies midway from a position to the axis's end, or that position if there is none.
+// Halfway returns the series end midway between a position and the axis's end, or the position itself if there is none.
 func (a Axis) Halfway(from int) int {
 	if between := a.SeriesEnds(from, a.End()); between != nil {
 		return between[len(between)/2]
@@ -88,7 +88,7 @@ func (a Axis) Halfway(from int) int {
 	return from
 }
 
-// Odds returns, for each of some rising positions, the odds of the steps that lead to it from the one before.
+// Odds takes ascending positions, and returns for each the total odds of the steps since the previous one.
 func (a Axis) Odds(positions []int) []float64 {
 	odds := make([]float64, len(positions))
 	for i, at := range positions {
@@ -103,7 +103,7 @@ func (a Axis) Odds(positions []int) []float64 {
 	return odds
 }
 
-// Every returns all positions from one to another.
+// Every returns all positions in an inclusive range.
 func Every(from, to int) []int {
 	var positions []int
 	for at := max(0, from); at <= to; at++ {

@@ -5,7 +5,7 @@ import "github.com/reprobox/reprobox/internal/trial"
 // Image is the name of an axis of container images.
 const Image = "image"
 
-// OfImages lays out images in the order given.
+// OfImages returns an axis of images, in the order given.
 func OfImages(refs []string, base trial.Spec) Axis {
 	a := Axis{Name: Image}
 	for _, ref := range refs {

@@ -15,7 +15,7 @@ import (
 type Release struct {
 	pyindex.Release
 	Label string
-	// Change asks for it. It is zero for a release of Python.
+	// Change installs the release. It is zero for a release of Python.
 	Change trial.Change
 	Spare  bool
 }
@@ -28,8 +28,8 @@ type Releases struct {
 	List []Release
 }
 
-// OfReleases lays out releases in the order given. inBase is the version that the base has without
-// being asked, or "". That point replaces nothing, so its trial takes the reporter's very packages.
+// OfReleases returns an axis of releases, in the order given. inBase is the version that the base spec installs by default, or
+// "". That point replaces nothing, so its trial gets exactly the reporter's packages.
 func OfReleases(name string, list []Release, newestFirst bool, base trial.Spec, inBase string) *Releases {
 	a := &Releases{Axis: Axis{Name: name, NewestFirst: newestFirst}, Base: base, List: list}
 	base.Environment.Pins = maps.Clone(base.Environment.Pins)
@@ -48,7 +48,7 @@ func OfReleases(name string, list []Release, newestFirst bool, base trial.Spec, 
 	return a
 }
 
-// Listed reports whether the release is a package's own on the index, rather than a file or a nightly.
+// Listed reports whether this is an ordinary release of the package on the index, rather than a file or a nightly.
 func (r Release) Listed(name string) bool {
 	return r.Change.Name == "" || r.Change == trial.Release(name, r.Label)
 }
@@ -61,14 +61,14 @@ func (r Release) in(base trial.Spec) trial.Spec {
 	return base
 }
 
-// weigh gives the steps their odds. They fall off with the distance from the release that fails, since most
-// bugs are reported soon after they come: among a dozen series, the nearest has half of the odds.
+// weigh sets the odds of each step. They fall with the distance from the failing release, because most bugs are reported soon
+// after they are introduced. Among a dozen series, the nearest has half of the odds.
 func (a *Releases) weigh() {
 	const falloff = 1.5
 	seriesAway := 0
 	for at := a.End(); at > 0; at-- {
 		odds := StepOdds(a.Points[at-1].Series, a.Points[at].Series)
-		if a.NewestFirst { // a fix comes with any kind of release
+		if a.NewestFirst { // a fix can be in any kind of release
 			odds = math.Cbrt(odds)
 		}
 		a.Points[at].Odds = odds / math.Pow(float64(1+seriesAway), falloff)
@@ -91,17 +91,17 @@ func StepOdds(from, to string) float64 {
 	return major
 }
 
-// Naming returns a spec of a position with its release asked for by name, so that it stays while other packages move.
+// Naming returns a spec that explicitly requests the release at a position, so that it is kept when other packages change.
 func (a *Releases) Naming(at int, spec trial.Spec) trial.Spec {
 	return a.List[at].in(spec)
 }
 
-// Position returns that of a version, or None.
+// Position returns a version's position on the axis, or None.
 func (a *Releases) Position(version string) int {
 	return Position(a.List, version)
 }
 
-// Position returns that of a version among some releases, or None.
+// Position returns a version's position in a list of releases, or None.
 func Position(releases []Release, version string) int {
 	if at := slices.IndexFunc(releases, func(r Release) bool { return r.Label == version }); at != None {
 		return at
@@ -110,7 +110,7 @@ func Position(releases []Release, version string) int {
 	return slices.IndexFunc(releases, func(r Release) bool { return err == nil && r.Version.Equal(wanted) })
 }
 
-// Before returns the position of the usual release that is next to the end, or None.
+// Before returns the position of the last release before the end that is not spare, or None.
 func (a *Releases) Before() int {
 	if usual := a.Usual(None, a.End()); len(usual) > 1 {
 		return usual[len(usual)-2]
@@ -118,7 +118,7 @@ func (a *Releases) Before() int {
 	return None
 }
 
-// LastBefore returns the position of the last usual release from before a day or, with none, of the first.
+// LastBefore returns the position of the last release before a date, skipping spare ones. If there is none, it returns the first position.
 func (a *Releases) LastBefore(day time.Time) int {
 	usual := a.Usual(None, a.End())
 	found := usual[0]

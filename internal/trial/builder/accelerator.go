@@ -17,19 +17,19 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// accelerator is an Installer that gives each framework what it had beside it at the reporter's, in the releases
-// that fit its own. This file has extras and plugins, builds.go the builds that have a label, and stack.go CUDA.
-// It serves one spec, from one goroutine.
+// accelerator is an Installer that gives each framework the extras, plugins and libraries that the reporter had, in
+// releases that are compatible with it. This file handles extras and plugins, builds.go builds with a local version label,
+// and stack.go CUDA. An accelerator serves one spec, from one goroutine.
 type accelerator struct {
 	Installer
 	wheels Wheels
 	plan   *plan
 	device string
-	// source is where CUDA comes from, as trial.Environment names it. It is empty to leave that as the packages have it.
+	// source is where CUDA comes from, as in trial.Environment.CUDA. If empty, the packages' own requirements decide.
 	source string
-	// notes and doubt are as an Installation has them, for the last resolution.
+	// notes and doubt describe the last resolution. See Installation.
 	notes []string
-	doubt string
+	doubt *trial.Explanation
 }
 
 func newAccelerator(b Wheels, spec trial.Spec, p *plan) *accelerator {
@@ -38,8 +38,8 @@ func newAccelerator(b Wheels, spec trial.Spec, p *plan) *accelerator {
 	return a
 }
 
-// machine returns the hardware that builds must fit. It has no cards where those do not matter:
-// on the CPU, and for a failure that is itself a misfit.
+// machine returns the hardware that builds must support. It has no GPUs for a run on the CPU, or if
+// the captured failure is itself a hardware mismatch.
 func (a *accelerator) machine() schemas.Fingerprint {
 	if a.device == trial.CPU || slices.ContainsFunc([]string{"old-driver", "unsupported-gpu", "no-gpu"}, a.plan.code.Diagnosed) {
 		return schemas.Fingerprint{}
@@ -57,7 +57,7 @@ func (a *accelerator) note(format string, args ...any) {
 	}
 }
 
-// accepts reports whether the reporter's very packages will do, with no resolving.
+// accepts reports whether the reporter's exact packages can be installed without resolving.
 func (a *accelerator) accepts(pins pyenv.Pins) bool {
 	if a.plan.env.Extras != nil || a.source == trial.Built || a.source == trial.Host {
 		return false
@@ -79,21 +79,21 @@ func (a *accelerator) accepts(pins pyenv.Pins) bool {
 	return a.obstacle(pins) == ""
 }
 
-// recordsExtra reports whether capture counted a framework's extra among its requirements, which the first release did not.
+// recordsExtra reports whether the bundle lists a framework's extra among its requirements. Bundles from reprobox's first release do not.
 func (a *accelerator) recordsExtra(name string) bool {
 	return slices.ContainsFunc(slices.Collect(maps.Keys(a.plan.captured[name].Requires)), func(other string) bool {
 		return cuda.IsPart(other) || frameworks.PluginHost(other) != "" || strings.HasPrefix(other, "libtpu")
 	})
 }
 
-// leavesOut is true where leaving a plugin out is the only way to run on the CPU.
+// leavesOut reports whether a plugin must be left out, because that is the only way to run on the CPU.
 func (a *accelerator) leavesOut(plugin frameworks.Plugin) bool {
 	return plugin.TakesOver && a.device == trial.CPU
 }
 
-// Resolve picks the frameworks first, and then what goes with those releases.
+// Resolve picks the frameworks first, and then the extras and plugins for those releases.
 func (a *accelerator) Resolve(ctx context.Context, python *pyenv.Interpreter, request pyenv.Request) (pyenv.Pins, error) {
-	a.notes, a.doubt = nil, ""
+	a.notes, a.doubt = nil, nil
 	pins, err := a.resolveBuilds(ctx, python, request)
 	if err != nil || request.NoDeps {
 		return pins, err
@@ -116,7 +116,7 @@ func (a *accelerator) Resolve(ctx context.Context, python *pyenv.Interpreter, re
 	return r.pins, nil
 }
 
-// resolution is a request that grows, with its last answer.
+// resolution is a request that is extended step by step, and its latest solution.
 type resolution struct {
 	*accelerator
 	python  *pyenv.Interpreter
@@ -124,7 +124,7 @@ type resolution struct {
 	pins    pyenv.Pins
 }
 
-// try goes on with another request if the index can meet it, and reports whether it can.
+// try switches to another request if that can be resolved, and reports whether it can.
 func (r *resolution) try(ctx context.Context, request pyenv.Request) (bool, error) {
 	pins, err := r.resolveBuilds(ctx, r.python, request)
 	if pyenv.Unsolvable(err) {
@@ -141,7 +141,7 @@ func (r *resolution) addExtras(ctx context.Context, name string) error {
 	if extras == "" {
 		return nil
 	}
-	// The version stays, or a resolver would go back to a release that has no such extra.
+	// Pin the version, or the resolver could fall back to a release that has no such extra.
 	requirement := fmt.Sprintf("%s[%s]==%s", name, extras, r.pins[name].Version)
 	if address := r.pins[name].URL; address != "" {
 		requirement = fmt.Sprintf("%s[%s] @ %s", name, extras, address)
@@ -157,12 +157,12 @@ func (r *resolution) addExtras(ctx context.Context, name string) error {
 	}
 	met, err := r.try(ctx, request)
 	if !met && err == nil {
-		r.note("%s[%s] %s cannot be installed here beside the other packages, so this run has no extra.", name, extras, r.pins[name].Version)
+		r.note("%s[%s] %s cannot be installed here with the other packages, so this run does not have the extra.", name, extras, r.pins[name].Version)
 	}
 	return err
 }
 
-// replacing returns requirements with those on one package replaced.
+// replacing returns a copy of requirements in which those for one package are replaced.
 func replacing(requirements []string, name, with string) []string {
 	replaced := slices.Clone(requirements)
 	for i, text := range replaced {
@@ -173,7 +173,7 @@ func replacing(requirements []string, name, with string) []string {
 	return replaced
 }
 
-// extrasOf returns the extras to add to a package, with commas between. Those that a flag names come first.
+// extrasOf returns the extras to add to a package, separated by commas. Extras named in a flag take priority.
 func (a *accelerator) extrasOf(name string) string {
 	if replaced, _ := pep508.Read(a.plan.replaced[name]); replaced.Extras != nil {
 		return ""
@@ -188,7 +188,7 @@ func (a *accelerator) extrasOf(name string) string {
 		return ""
 	}
 	extra, asked := known.ExtraAmong(a.plan.code.Names())
-	if asked == "" && known.BuildInfo != "" && name == known.Name { // its plain release has CUDA's code, and lacks only the libraries
+	if asked == "" && known.BuildInfo != "" && name == known.Name { // its plain release is built for CUDA, and needs only the libraries
 		extra = known.Extras[0]
 	}
 	isLocal := asked != extra.Name
@@ -201,24 +201,24 @@ func (a *accelerator) extrasOf(name string) string {
 	return extra.Name
 }
 
-// fittingExtra returns the extra for an older CUDA, where this machine can run that and not the reporter's.
+// fittingExtra returns the extra for another CUDA version, if this machine can run that version but not the reporter's.
 func (a *accelerator) fittingExtra(name string, extra frameworks.Extra) frameworks.Extra {
 	obstacle := cuda.Build{Toolkit: extra.CUDA}.Obstacle(a.machine())
 	for _, other := range frameworks.AcceleratedOf(name).Extras {
 		if obstacle != "" && other.CUDA != "" && (cuda.Build{Toolkit: other.CUDA}).Obstacle(a.machine()) == "" {
-			a.announce(fmt.Sprintf("%s[%s] takes the place of the reporter's %s[%s], since %s.", name, other.Name, name, extra.Name, obstacle))
+			a.announce(fmt.Sprintf("%s[%s] replaces the reporter's %s[%s], because %s.", name, other.Name, name, extra.Name, obstacle))
 			return other
 		}
 	}
 	return extra
 }
 
-// announce tells of another build than the reporter's, before it is downloaded and again in the result.
+// announce reports that a build differs from the reporter's, both before the download and in the result.
 func (a *accelerator) announce(sentence string) {
 	a.wheels.Progress.Say(sentence)
 	a.note("%s", sentence)
 	if !a.plan.departs() {
-		a.doubt = "The code ran to its end, but not on the reporter's build. " + sentence
+		a.doubt = trial.Explain("The code ran to completion, but not on the reporter's build. %s", sentence)
 	}
 }
 
@@ -229,7 +229,7 @@ func (r *resolution) addPlugin(ctx context.Context, framework string, plugin fra
 		return nil
 	}
 	if r.leavesOut(plugin) {
-		r.note("%s is left out, since that is how the code runs on the CPU.", plugin.Name)
+		r.note("%s is left out, so that the code runs on the CPU.", plugin.Name)
 		return nil
 	}
 	version, err := r.pluginVersion(ctx, framework, plugin)
@@ -243,15 +243,15 @@ func (r *resolution) addPlugin(ctx context.Context, framework string, plugin fra
 	if met || err != nil {
 		return err
 	}
-	r.note("The reporter had the plugin %s. It is left out, since it has no wheel that fits %s %s here.", plugin.Name, framework, r.pins[framework].Version)
+	r.note("The reporter had the plugin %s. It is left out, because it has no wheel for %s %s on this machine.", plugin.Name, framework, r.pins[framework].Version)
 	if plugin.TakesOver {
-		r.doubt = fmt.Sprintf("The code ran to its end, but without %s, which ran it on the reporter's GPU. "+
-			"Replay on a machine like theirs, with --on, or give --device cpu if the plugin has no part in the bug.", plugin.Name)
+		r.doubt = trial.Explain("The code ran to completion, but without %s, the plugin that ran it on the reporter's GPU.", plugin.Name).
+			WithHint("replay on a machine like the reporter's (--on), or pass --device cpu if the bug does not involve the plugin")
 	}
 	return nil
 }
 
-// pluginVersion returns the plugin's release for that of its framework, or "".
+// pluginVersion returns the plugin's release that matches the framework's, or "".
 func (r *resolution) pluginVersion(ctx context.Context, framework string, plugin frameworks.Plugin) (string, error) {
 	version, captured := pep440.Public(r.pins[framework].Version), pep440.Public(r.plan.captured[plugin.Name].Version)
 	if plugin.Independent || pep440.Same(version, r.reportersVersion(framework)) {
@@ -271,7 +271,7 @@ func (r *resolution) pluginVersion(ctx context.Context, framework string, plugin
 	return nearestRelease(releases, limit), err
 }
 
-// reportersVersion returns that of a package or of its sibling, without a label.
+// reportersVersion returns the reporter's version of a package or its sibling, without the local version label.
 func (a *accelerator) reportersVersion(name string) string {
 	for _, each := range frameworks.Released(name) {
 		if version := a.plan.captured[each].Version; version != "" {
@@ -281,7 +281,7 @@ func (a *accelerator) reportersVersion(name string) string {
 	return ""
 }
 
-// lowerCUDA takes NVIDIA's wheels down to the least that the frameworks allow, which is what those were built against.
+// lowerCUDA downgrades NVIDIA's wheels to the oldest that the frameworks allow, which are those that they were built against.
 func (r *resolution) lowerCUDA(ctx context.Context) error {
 	if !r.wantsBuiltCUDA() || (cuda.StackOf(r.pins.Versions()) == cuda.Stack{}) {
 		return nil

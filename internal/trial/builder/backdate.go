@@ -17,8 +17,8 @@ import (
 
 const maxStepsBack = 5
 
-// backdating moves an environment in time, after a replaced package has failed beside the reporter's
-// others. Old releases rarely cap numpy.
+// backdating moves an environment to another date, after a replaced package has failed with the reporter's other packages. This
+// is needed because old releases rarely put an upper bound on dependencies such as numpy.
 type backdating struct {
 	installer Installer
 	plan      *plan
@@ -32,9 +32,9 @@ func (b backdating) step(ctx context.Context) (*trial.Repairs, error) {
 	if repairs.StepsBack >= maxStepsBack || len(b.plan.replaced) == 0 {
 		return nil, nil
 	}
-	// A release need not declare what it must match, as jax did not jaxlib, but then the error names it.
-	companions := b.namedIn(b.failure.Message)
-	older, err := b.inStep(ctx, companions)
+	// A release may not declare a package that it must match, as jax did not declare jaxlib, but then the error names it.
+	mentioned := b.namedIn(b.failure.Message)
+	older, err := b.inStep(ctx, mentioned)
 	if err != nil {
 		return nil, err
 	}
@@ -49,8 +49,8 @@ func (b backdating) step(ctx context.Context) (*trial.Repairs, error) {
 		maps.Copy(previous, older)
 		older, repairs.StepsBack = previous, repairs.StepsBack+1
 	} else {
-		// The dates give one answer, however often they are asked.
-		repairs.StepsBack, repairs.Added = maxStepsBack, slices.Concat(repairs.Added, companions)
+		// Repeating this step would give the same date, so it is the last.
+		repairs.StepsBack, repairs.Added = maxStepsBack, slices.Concat(repairs.Added, mentioned)
 	}
 	maps.DeleteFunc(older, func(name, _ string) bool { return b.plan.held[name] != "" })
 	earlier := repairs.Older
@@ -77,7 +77,7 @@ func (b backdating) changesAnything(ctx context.Context, repairs trial.Repairs) 
 // version returns the version of a package that the failed run had.
 func (b backdating) version(name string) string { return b.in.Packages[name].Version }
 
-// namedIn returns the installed packages, the replaced ones aside, that a text mentions.
+// namedIn returns the installed packages that a text mentions, except the replaced ones.
 func (b backdating) namedIn(text string) []string {
 	mentioned := func(word string) bool {
 		return regexp.MustCompile(`\b` + regexp.QuoteMeta(strings.ToValidUTF8(word, "")) + `\b`).MatchString(text)
@@ -91,8 +91,8 @@ func (b backdating) namedIn(text string) []string {
 	return names
 }
 
-// dayOfTheReplaced returns the day after the last of the replaced packages came out, which is zero
-// if the index has no dates, and whether that package is newer than the reporter's.
+// dateOfReplaced returns the day after the latest of the replaced packages was released, and whether that package
+// is newer than the reporter's. The day is zero if the index has no dates.
 func (b backdating) dayOfTheReplaced(ctx context.Context) (day time.Time, newer bool, err error) {
 	for _, name := range slices.Sorted(maps.Keys(b.plan.replaced)) {
 		releases, err := b.installer.Releases(ctx, name)
@@ -106,17 +106,17 @@ func (b backdating) dayOfTheReplaced(ctx context.Context) (day time.Time, newer 
 	return day, newer, nil
 }
 
-// previousSeries takes each dependency that the failure names to its previous major release or,
-// with none for this Python, to its previous minor one.
+// previousSeries downgrades each dependency that the failure names to its previous major release or,
+// if this Python has none, to its previous minor release.
 func (b backdating) previousSeries(ctx context.Context) (map[string]string, error) {
-	said := b.failure.Message
+	text := b.failure.Message
 	for _, frame := range b.failure.Frames {
 		if !trial.IsUsers(frame) {
-			said += "\n" + frame.File + " " + frame.Code
+			text += "\n" + frame.File + " " + frame.Code
 		}
 	}
 	older := map[string]string{}
-	for _, name := range b.namedIn(said) {
+	for _, name := range b.namedIn(text) {
 		releases, err := b.installer.Releases(ctx, name)
 		if err != nil {
 			return nil, err
@@ -143,13 +143,13 @@ func (b backdating) lastBefore(releases []pyindex.Release, version string, digit
 	return ""
 }
 
-// inStep finds the companions that are numbered like a replaced package, as jaxlib is like jax,
-// and gives each the number that that package now has, if it has such a release.
-func (b backdating) inStep(ctx context.Context, companions []string) (map[string]string, error) {
+// lockstepVersions finds the packages that had the same version as a replaced package, as jaxlib has jax's. It
+// gives each the replaced package's new version, if such a release exists.
+func (b backdating) inStep(ctx context.Context, mentioned []string) (map[string]string, error) {
 	versions := map[string]string{}
 	for _, replaced := range slices.Sorted(maps.Keys(b.plan.replaced)) {
 		captured := pep440.Public(b.plan.captured[replaced].Version)
-		for _, name := range companions {
+		for _, name := range mentioned {
 			if !pep440.Same(b.version(name), captured) {
 				continue
 			}

@@ -23,27 +23,27 @@ import (
 type Builder interface {
 	// Build returns a trial.UnbuildableError if no installation fits the spec. The caller closes the installation.
 	Build(ctx context.Context, spec trial.Spec) (*Installation, error)
-	// Repair looks at a run that failed unlike the captured one, and says whether the installation is at fault.
+	// Repair examines a run that did not fail like the captured one, and says whether the installation is at fault.
 	Repair(ctx context.Context, in *Installation, run *schemas.Replay) (Repair, error)
 }
 
 // Repair is what to do about a failed run. The zero Repair means that the failure is the code's own.
 type Repair struct {
-	// Next is a spec that may get past the failure. Repairs come to an end: no chain of them is endless.
+	// Next is a spec that may get past the failure. Every chain of repairs is finite.
 	Next *trial.Spec
 	// Fault says what is wrong with an installation that cannot be repaired.
-	Fault string
+	Fault *trial.Explanation
 }
 
 // Installation is an environment to run in.
 type Installation struct {
-	// Spec is the one that was asked for, with what building it had to repair.
+	// Spec is the requested spec, plus the repairs that building it needed.
 	Spec trial.Spec
 	// Notes say how it differs from the reporter's in ways that versions do not show.
 	Notes []string
-	// Doubt says why a pass in it would be no evidence, or is empty.
-	Doubt string
-	// Differences are those from the reporter's environment that Packages' versions do not show.
+	// Doubt says why a pass in this installation would not be evidence, or is nil.
+	Doubt *trial.Explanation
+	// Differences lists what differs from the reporter's environment, beyond the versions in Packages.
 	Differences []schemas.Difference
 	// Python is the interpreter that it is made from, and Executable the program that starts it.
 	Python     *pyenv.Interpreter
@@ -51,19 +51,20 @@ type Installation struct {
 	Packages   pyenv.Pins
 	// Path is where its packages are, and Folders all that a run in it must read.
 	Path, Folders []string
-	// Site is where a run finds the packages that were installed for it, and Files has them. Both are unset for an environment that is taken as it is.
+	// Site is the path at which a run finds the packages that were installed for it, and Files has their
+	// content. Both are unset for an environment that is used as it is.
 	Site  string
 	Files fs.FS
-	// OwnCUDA means that NVIDIA's wheels in it are to come before the machine's libraries.
+	// OwnCUDA means that the installation's NVIDIA wheels take priority over the machine's libraries.
 	OwnCUDA bool
-	// Variables are those that Python needs in order to find it.
+	// Variables are the environment variables that Python needs to find the installation.
 	Variables map[string]string
 	// Cached is set for an environment in reprobox's cache.
 	Cached *pyenv.Env
-	// Container is set for one in an image. Executable and Site are then paths of the image's.
+	// Container is set for an environment in an image. Executable and Site are then paths inside the image.
 	Container *Container
 	releases  []func()
-	// resolved is Packages as the resolver had them, before CUDA was settled.
+	// resolved is Packages as the resolver returned them, before the CUDA wheels were chosen.
 	resolved pyenv.Pins
 }
 
@@ -77,8 +78,7 @@ func (in *Installation) Close() {
 	}
 }
 
-// MissingPackages returns the reporter's packages that have a module which a run could not import,
-// if the run had none of them.
+// MissingPackages returns the reporter's packages that provide a module which a run could not import, if the run had none of them.
 func MissingPackages(code *trial.Code, run *schemas.Replay) []string {
 	for _, module := range missingModules(run.Failure) {
 		if names := providers(code, run, module); names != nil {
@@ -90,7 +90,7 @@ func MissingPackages(code *trial.Code, run *schemas.Replay) []string {
 
 var saysLacking = regexp.MustCompile(`(?i)not (installed|found|available)|\brequires\b`)
 
-// missingModules returns the module that a failure lacks or, where only a sentence tells, each word that may be its name.
+// missingModules returns the module that a failure is missing or, if only the message names it, each word that could be its name.
 func missingModules(failure *schemas.Failure) []string {
 	module := failure.MissingModule
 	for _, cause := range failure.Causes { // libraries reword the ImportError of an optional dependency

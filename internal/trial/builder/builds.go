@@ -17,12 +17,13 @@ import (
 	"github.com/reprobox/reprobox/internal/trial"
 )
 
-// This file gives a package the build that the reporter had, such as +cu128, or the nearest that the machine can run.
+// This file gives a package the build that the reporter had, such as +cu128, or the nearest that the
+// machine can run. "Label" means the local version label, such as cu128.
 
 const torch = "torch"
 
-// resolveBuilds resolves with the builds of the versions that seem likely, since the usual index may
-// lack those releases. Where others come out, it resolves again with theirs.
+// resolveBuilds first resolves with the builds of the likely versions, because the default index may not have those
+// releases. If the resolver picks other versions, it resolves again with their builds.
 func (a *accelerator) resolveBuilds(ctx context.Context, python *pyenv.Interpreter, request pyenv.Request) (pyenv.Pins, error) {
 	asked, likely := exactVersions(request), map[string]string{}
 	for name, each := range a.plan.captured {
@@ -53,7 +54,7 @@ func (a *accelerator) resolveBuilds(ctx context.Context, python *pyenv.Interpret
 	return pins, err
 }
 
-// exactVersions returns the versions that a request leaves no choice about.
+// exactVersions returns the versions that a request pins exactly.
 func exactVersions(request pyenv.Request) map[string]string {
 	versions := map[string]string{}
 	for _, text := range slices.Concat(request.Requirements, request.Overrides) {
@@ -83,7 +84,7 @@ func (a *accelerator) resolveWith(ctx context.Context, python *pyenv.Interpreter
 	return builds, pins, err
 }
 
-// findBuilds returns the builds to take of some releases. last is a resolution with those releases, or nil.
+// findBuilds returns the builds to install for some releases. last is a resolution with those releases, or nil.
 func (a *accelerator) findBuilds(ctx context.Context, python *pyenv.Interpreter, request pyenv.Request, versions map[string]string, last pyenv.Pins) (map[string]pyenv.Found, error) {
 	builds := map[string]pyenv.Found{}
 	others := slices.DeleteFunc(slices.Sorted(maps.Keys(versions)), func(name string) bool { return name == torch })
@@ -95,7 +96,7 @@ func (a *accelerator) findBuilds(ctx context.Context, python *pyenv.Interpreter,
 		for _, label := range a.labelsFor(name, version, builds, last) {
 			found, err := a.FindBuild(ctx, python, a.wantedBuild(name, version+"+"+label, version+"+"+label))
 			if errors.Is(err, pyenv.ErrNoTorchIndex) {
-				a.note("%s.", err)
+				a.note("%s.", strings.TrimSuffix(trial.ExplainError(err).Sentences(), "."))
 				break
 			} else if err != nil {
 				return nil, err
@@ -116,7 +117,7 @@ func hasAddress(request pyenv.Request, name string) bool {
 	})
 }
 
-// wantedBuild names a wheel, which PyTorch's index may have beside a build of its own.
+// wantedBuild describes a wheel to look for. PyTorch's index may have it in the same folder as the build named by beside.
 func (a *accelerator) wantedBuild(name, version, beside string) pyenv.Wanted {
 	wanted := pyenv.Wanted{Name: name, Version: version}
 	if slices.Contains(frameworks.TorchBuilt, name) || frameworks.IsTorchCompanion(name) {
@@ -132,12 +133,12 @@ func (a *accelerator) wantedBuild(name, version, beside string) pyenv.Wanted {
 	return wanted
 }
 
-// isCompanion reports whether a package comes with the build of torch that is among some pins.
+// isCompanion reports whether a package is distributed with the build of torch in pins.
 func isCompanion(name string, pins pyenv.Pins) bool {
 	return frameworks.IsTorchCompanion(name) && frameworks.TorchCompanions(pins[torch].Version) != nil
 }
 
-// locateBuilds gives the reporter's very packages the addresses of their builds, and reports whether all have one that runs here.
+// locateBuilds adds the URLs of their builds to the reporter's exact packages, and reports whether all have a build that runs here.
 func (a *accelerator) locateBuilds(ctx context.Context, python *pyenv.Interpreter, pins pyenv.Pins) (bool, error) {
 	for name, pin := range pins {
 		if pep440.Label(pin.Version) == "" || isCompanion(name, pins) {
@@ -154,7 +155,7 @@ func (a *accelerator) locateBuilds(ctx context.Context, python *pyenv.Interprete
 	return a.locateCompanions(ctx, python, pins)
 }
 
-// locateCompanions gives torch's companions their addresses, and reports whether each has a wheel.
+// locateCompanions adds the URLs of the packages that are distributed with torch, and reports whether each has a wheel.
 func (a *accelerator) locateCompanions(ctx context.Context, python *pyenv.Interpreter, pins pyenv.Pins) (bool, error) {
 	all := true
 	for name, pin := range pins {
@@ -172,8 +173,8 @@ func (a *accelerator) locateCompanions(ctx context.Context, python *pyenv.Interp
 	return all, nil
 }
 
-// reportersLabel returns the label that the reporter's build has for this machine. The usual index's torch has none, and
-// is for the CPU on macOS and Windows, but on Linux it brings gigabytes of CUDA.
+// reportersLabel returns the label of the reporter's build, as it is on this machine. torch has no label on the default index.
+// That wheel is CPU-only on macOS and Windows, but on Linux it pulls in gigabytes of CUDA.
 func (a *accelerator) reportersLabel(name string) string {
 	captured, system := a.plan.captured[name], a.plan.code.Fingerprint.OS.Family
 	label := pep440.Label(captured.Version)
@@ -184,7 +185,7 @@ func (a *accelerator) reportersLabel(name string) string {
 	return label
 }
 
-// followsTorch reports whether a package must have the label that torch gets. Most have a build on the usual index that fits any.
+// followsTorch reports whether a package must have the same label as torch. Most have a build on the default index that works with any.
 func (a *accelerator) followsTorch(name string) bool {
 	return name == "torchvision" || name == "torchaudio" || name != torch && slices.Contains(frameworks.TorchBuilt, name) && a.reportersLabel(name) != ""
 }
@@ -226,7 +227,8 @@ func (a *accelerator) labelsFor(name, version string, builds map[string]pyenv.Fo
 func (a *accelerator) torchLabels(version string, last pyenv.Pins) []string {
 	own := a.reportersLabel(torch)
 	if own == "" {
-		// The usual index's build has no label, and its dependencies tell what it is. People have it with no thought of a GPU.
+		// The default index's build has no label, so its dependencies show which CUDA it is for. Many people
+		// install it with no GPU in mind.
 		if last == nil || !a.wantsGPU() || pep440.Label(last[torch].Version) == "" && a.torchObstacle(last) == "" {
 			return nil
 		}
@@ -243,7 +245,7 @@ func (a *accelerator) torchLabels(version string, last pyenv.Pins) []string {
 	labels := slices.DeleteFunc(slices.Clone(frameworks.TorchLabels), func(label string) bool {
 		return label == own || vendorOfLabel(label) != vendor || a.labelObstacle(label, version) != ""
 	})
-	// Of the older ones the newest comes first. After those come the newer ones, the oldest first.
+	// Try the older labels first, newest to oldest, and then the newer labels, oldest to newest.
 	newer := slices.IndexFunc(labels, func(label string) bool {
 		return vendorOfLabel(own) == vendor && pep440.Compare(toolkitOfLabel(label), toolkitOfLabel(own)) > 0
 	})
@@ -285,7 +287,7 @@ func (a *accelerator) labelObstacle(label, version string) string {
 	}
 	machine := a.machine()
 	if cards := cuda.Cards(machine, otherVendor[vendor]); len(cards) > 0 && len(cuda.Cards(machine, vendor)) == 0 && a.wantsGPU() {
-		return "this machine's GPU is another maker's, the " + cards[0].Name
+		return "this machine's GPU, the " + cards[0].Name + ", is from a different vendor"
 	}
 	return cuda.Build{Toolkit: cuda.OfLabel(label), Torch: pep440.Public(version)}.Obstacle(machine)
 }
@@ -297,7 +299,7 @@ func (a *accelerator) torchObstacle(pins pyenv.Pins) string {
 	return a.labelObstacle(cmp.Or(pep440.Label(pins[torch].Version), labelOfToolkit(pins)), pins[torch].Version)
 }
 
-// noteBuilds tells of each package that has another label than the reporter's.
+// noteBuilds reports each package whose label differs from the reporter's.
 func (a *accelerator) noteBuilds(pins pyenv.Pins) {
 	for _, name := range slices.Sorted(maps.Keys(pins)) {
 		captured, version := a.plan.captured[name], pins[name].Version
@@ -317,17 +319,17 @@ func (a *accelerator) noteBuilds(pins pyenv.Pins) {
 		if captured.Installer == "conda" && pins[name].Conda != "" {
 			continue
 		}
-		why := fmt.Sprintf("no index here has %s+%s for this machine", pep440.Public(version), was)
+		why := fmt.Sprintf("none of your indexes has %s+%s for this machine", pep440.Public(version), was)
 		if name == torch {
 			why = cmp.Or(a.labelObstacle(was, version), why)
 		}
 		if was == "" {
-			why = "this machine's driver or card cannot run the index's own"
+			why = "this machine's driver or GPU cannot run the default build"
 		}
-		instead := "the index's own build"
+		instead := "the default build"
 		if is != "" {
 			instead = "the build " + version
 		}
-		a.announce(fmt.Sprintf("The reporter's %s was the build %s. This run takes %s, since %s.", name, captured.Version, instead, why))
+		a.announce(fmt.Sprintf("The reporter's %s was the build %s. This run uses %s, because %s.", name, captured.Version, instead, why))
 	}
 }

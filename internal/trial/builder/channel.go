@@ -27,7 +27,7 @@ import (
 type Channel struct {
 	conda *pyenv.Conda
 	code  *trial.Code
-	// captured has the reporter's conda packages by name, and providers maps distributions to those that they came with.
+	// captured has the reporter's conda packages by name. providers maps each distribution to the conda package that provided it.
 	captured  map[string]schemas.CondaPackage
 	providers map[string]string
 
@@ -35,7 +35,8 @@ type Channel struct {
 	files map[string][]pyindex.File
 }
 
-// NewChannel gives each package of a bundle that is not conda's to conda too, if the channels have its release.
+// NewChannel returns a bundle's Channel. If the bundle is not from conda, each used package whose
+// release is in the channels is taken from there.
 func NewChannel(ctx context.Context, maker *pyenv.Conda, code *trial.Code) (*Channel, error) {
 	c := &Channel{conda: maker, code: code, captured: map[string]schemas.CondaPackage{}, providers: map[string]string{}}
 	for _, p := range code.Conda {
@@ -67,17 +68,17 @@ func NewChannel(ctx context.Context, maker *pyenv.Conda, code *trial.Code) (*Cha
 	return c, err
 }
 
-// renameLacking gives a distribution the package of its own name, where the channels lack the one that held its files.
-// Anaconda's numpy is empty, and needs a numpy-base that conda-forge does not have.
+// remapMissing maps a distribution to the conda package of the same name, if the channels do not have the one that held its
+// files. Anaconda's numpy is empty, and needs a numpy-base that conda-forge does not have.
 func (c *Channel) renameLacking(ctx context.Context) error {
-	var held []string
+	var split []string
 	for _, p := range c.code.Packages {
 		provider := c.providers[p.Name]
 		if _, hasOwn := c.captured[frameworks.ToConda(p.Name)]; p.Use != "" && hasOwn && provider != "" && provider != frameworks.ToConda(p.Name) {
-			held = append(held, p.Name)
+			split = append(split, p.Name)
 		}
 	}
-	for _, name := range held {
+	for _, name := range split {
 		_, err := c.conda.Solve(ctx, []string{c.providers[name]}, nil)
 		if conflict, isConflict := errors.AsType[conda.Conflict](err); isConflict && slices.Contains(groups(lackingName, string(conflict)), c.providers[name]) {
 			own := c.captured[frameworks.ToConda(name)]
@@ -143,10 +144,10 @@ func asWheel(name string, record conda.Record) pyindex.File {
 	return file
 }
 
-// blasVariant is the end of a build's name that says which library does linear algebra.
+// blasVariant matches the suffix of a build string that names the linear algebra library.
 var blasVariant = regexp.MustCompile(`(mkl|openblas|blis|netlib|accelerate)$`)
 
-// pins returns, for each package, the pins to try in turn. preferred is as a pyenv.Request has it.
+// pins returns, for each package, the pins to try in turn. preferred is a pyenv.Request's Preferred.
 func (c *Channel) pins(preferred map[string]string) map[string][]string {
 	pins := map[string][]string{}
 	for name, p := range c.captured {
@@ -179,7 +180,7 @@ func (c *Channel) dropBuilds(pins map[string][]string) {
 	}
 }
 
-// loaded names the libraries that the reporter's process had, though nothing requires them.
+// loaded names the libraries that were loaded in the reporter's process, although nothing requires them.
 func (c *Channel) loaded() (names []string) {
 	for name, p := range c.captured {
 		if p.Loaded {
@@ -189,7 +190,7 @@ func (c *Channel) loaded() (names []string) {
 	return names
 }
 
-// namesOf returns the names that a package has among some pins, which it is to join.
+// namesOf returns the names under which a conda package is added to pins.
 func (c *Channel) namesOf(record conda.Record, pins pyenv.Pins) []string {
 	var names []string
 	for name, provider := range c.providers {
@@ -201,16 +202,16 @@ func (c *Channel) namesOf(record conda.Record, pins pyenv.Pins) []string {
 	if name := pep508.Normalize(frameworks.FromConda(record.Name)); !isCaptured && c.providers[name] == "" && slices.Contains(record.Requires(), "python") {
 		names = append(names, name)
 	}
-	// A wheel goes over conda's copy.
+	// A wheel overrides conda's copy.
 	if names = slices.DeleteFunc(names, func(name string) bool { return pins[name].Version != "" }); len(names) > 0 {
 		return names
 	}
 	return []string{pyenv.CondaPrefix + record.Name}
 }
 
-// differences lists the packages that are other builds than the reporter's, where their versions do not say so.
+// differences lists the packages whose build differs from the reporter's, unless their versions already show that.
 func (c *Channel) differences(pins pyenv.Pins) (list []schemas.Difference) {
-	if c.code.Fingerprint.OS.Family != runtime.GOOS { // then all are
+	if c.code.Fingerprint.OS.Family != runtime.GOOS { // then every build differs
 		return nil
 	}
 	for _, name := range slices.Sorted(maps.Keys(pins)) {

@@ -17,17 +17,17 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// Conda is the Installer that takes from the user's channels what the reporter had from conda. The rest goes on top, as wheels.
+// Conda is the Installer that installs the reporter's conda packages from the user's channels. The rest is installed on top, as wheels.
 type Conda struct {
 	UV
 	Channel *Channel
 }
 
-// PythonFor takes a version, and no program.
+// PythonFor accepts a version, but not an executable.
 func (c Conda) PythonFor(ctx context.Context, request, captured string) (*pyenv.Interpreter, error) {
 	version := pyenv.Minor(cmp.Or(request, captured))
 	if !pyenv.IsVersion(cmp.Or(request, version)) {
-		return nil, errors.New("a conda environment has its own Python, so with --installer conda, --python takes a version")
+		return nil, errors.New("a conda environment has its own Python, so with --installer conda, --python must be a version")
 	}
 	if strings.HasSuffix(request, pyenv.FreeThreaded) {
 		version += pyenv.FreeThreaded
@@ -37,7 +37,7 @@ func (c Conda) PythonFor(ctx context.Context, request, captured string) (*pyenv.
 
 func (c Conda) maker() *pyenv.Conda { return c.Channel.conda.Reporting(c.Progress.Say) }
 
-// Releases lists a conda package's releases in the channels, and any other's on the indexes.
+// Releases lists a conda package's releases from the channels, and any other package's from the indexes.
 func (c Conda) Releases(ctx context.Context, name string) ([]pyindex.Release, error) {
 	switch {
 	case strings.HasPrefix(name, pyenv.CondaPrefix):
@@ -81,7 +81,7 @@ func (c Conda) Resolve(ctx context.Context, python *pyenv.Interpreter, request p
 	return pins, nil
 }
 
-// split parts a request into one for uv, which leaves conda's packages alone, and specs for conda.
+// split divides a request into one for uv, which excludes conda's packages, and specs for conda.
 func (c Conda) split(request pyenv.Request) (wheels pyenv.Request, specs []string) {
 	providers := maps.Clone(c.Channel.providers)
 	for _, text := range slices.Concat(request.Requirements, request.Overrides) {
@@ -112,7 +112,8 @@ var (
 	lackingName = regexp.MustCompile(`([\w.-]+)[ =*]* does not exist`)
 )
 
-// solve keeps the reporter's builds, else their versions. conda has no preferences, so each is a pin that gives way if the solver names it.
+// solve keeps the reporter's builds or, failing that, their versions. conda has no soft preferences, so
+// each is a pin that is relaxed when the solver names it in a conflict.
 func (c Conda) solve(ctx context.Context, specs []string, request pyenv.Request) ([]conda.Record, error) {
 	// Another channel may have none of the builds, and the solver names few at a time.
 	const patientRounds, maxRounds = 3, 16
@@ -143,7 +144,7 @@ func (c Conda) solve(ctx context.Context, specs []string, request pyenv.Request)
 		}
 		switch {
 		case !eased || round > maxRounds:
-			return nil, &pyenv.UnsolvableError{Reason: "your conda channels have no packages that fit: " + string(conflict)}
+			return nil, &pyenv.UnsolvableError{Reason: "your conda channels have no compatible packages: " + string(conflict)}
 		case round == patientRounds:
 			c.Channel.dropBuilds(pins)
 		case round == maxRounds:
@@ -159,7 +160,7 @@ func groups(pattern *regexp.Regexp, text string) (found []string) {
 	return found
 }
 
-// Install takes the environment from the cache, where it is there.
+// Install reuses the cached environment if there is one.
 func (c Conda) Install(ctx context.Context, python *pyenv.Interpreter, pins pyenv.Pins, allowBuild bool) (*Installation, error) {
 	env, err := c.maker().Build(ctx, python, pins, allowBuild)
 	if err != nil {
@@ -170,7 +171,7 @@ func (c Conda) Install(ctx context.Context, python *pyenv.Interpreter, pins pyen
 	return in, nil
 }
 
-// Lacks says why the user's channels cannot give the conda packages that the code imports, or returns "".
+// WhyUnavailable says why the user's channels cannot provide the conda packages that the code imports, or returns "".
 func (c Conda) Lacks(ctx context.Context) (string, error) {
 	p := newPlan(c.Channel.code, trial.Environment{})
 	request := p.request()
@@ -182,12 +183,12 @@ func (c Conda) Lacks(ctx context.Context) (string, error) {
 	}
 	python := pyenv.Minor(c.Channel.code.Fingerprint.Python.Version)
 	if !pyenv.IsVersion(python) {
-		return "the bundle names no Python", nil
+		return "the bundle does not record its Python version", nil
 	}
 	_, specs := c.split(request)
 	_, err := c.solve(ctx, append(specs, "python="+python), request)
 	if pyenv.Unsolvable(err) {
-		return strings.TrimSuffix(err.Error(), "."), nil
+		return strings.TrimSuffix(trial.ExplainError(err).Reason, "."), nil
 	}
 	return "", err
 }

@@ -11,10 +11,10 @@ import (
 	"github.com/reprobox/reprobox/internal/machine/pyenv"
 )
 
-// This file takes an environment to a date. Hiding the later files from uv would not do: a Python
-// often has no wheel of some package from that day, and then its first one is the nearest there is.
+// This file resolves an environment as of a date. Hiding later files from uv would not work: a package often has no wheel
+// from that date for the chosen Python, and its first such wheel is then the best choice.
 
-// maxRounds bounds the resolutions of one environment. Each may bring dependencies that the last did not have.
+// maxRounds limits how often one environment is resolved. Each round may add new dependencies.
 const maxRounds = 4
 
 // resolve picks the packages of a plan.
@@ -61,8 +61,8 @@ func resolve(ctx context.Context, installer Installer, python *pyenv.Interpreter
 	}
 }
 
-// preferBelowCaps dates again each package that a requirement holds below its preferred release, since uv then takes
-// the newest that is allowed, which may be a late patch to an old series. It reports whether that changes any.
+// preferBelowCaps picks a release by date again for each package that an upper bound keeps below its preferred release. uv would take the
+// newest allowed, which may be a late patch to an old series. It reports whether any package changes.
 func (p *plan) preferBelowCaps(ctx context.Context, installer Installer, pins pyenv.Pins, preferred map[string]string, python string) (changed bool, err error) {
 	for name, pin := range pins {
 		if preferred[name] == "" || pep440.Compare(pep440.Public(pin.Version), preferred[name]) >= 0 {
@@ -80,7 +80,7 @@ func (p *plan) preferBelowCaps(ctx context.Context, installer Installer, pins py
 	return changed, nil
 }
 
-// overshoots reports whether a requirement has ruled out a preferred release, so that uv took the newest of all.
+// overshoots reports whether a requirement ruled out a preferred release, so that uv picked a newer one.
 func (p *plan) overshoots(pins pyenv.Pins, preferred map[string]string) bool {
 	for name, pin := range pins {
 		if !p.isReplaced(name) && pep440.Compare(pep440.Public(pin.Version), preferred[name]) > 0 {
@@ -90,7 +90,7 @@ func (p *plan) overshoots(pins pyenv.Pins, preferred map[string]string) bool {
 	return false
 }
 
-// versionOfTheDay returns the release of a package to prefer, or "" if that is settled or the index has no dates.
+// versionAtDate returns the release of a package to prefer, or "" if its version is already fixed or the index has no dates.
 func (p *plan) versionOfTheDay(name string, releases []pyindex.Release, python string) string {
 	if p.isReplaced(name) || p.held[name] != "" || p.env.Repairs.Older[name] != "" {
 		return ""
@@ -113,7 +113,7 @@ func (p *plan) versionOfTheDay(name string, releases []pyindex.Release, python s
 	return first
 }
 
-// DayAfter returns the time at which a release's own dependencies were all out, or zero if the index has no dates.
+// DayAfter returns a time by which a release's own dependencies had all been published, or zero if the index has no dates.
 func DayAfter(release pyindex.Release) time.Time {
 	if release.Uploaded.IsZero() {
 		return time.Time{}

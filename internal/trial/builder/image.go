@@ -23,20 +23,20 @@ type Container struct {
 	image.Image
 	// View is the image with the installation's own packages.
 	View *sandbox.Image
-	// Programs is a folder of this machine's with those packages' scripts, or empty.
+	// Programs is a folder on this machine with those packages' scripts, or empty.
 	Programs string
 }
 
-// InImage builds environments in a container image. It is Wheels, for a reporter who had the image's packages.
+// InImage builds environments in a container image. It works like Wheels, as if the reporter had had the image's packages.
 type InImage struct {
 	Wheels Wheels
 	UV     UV
-	// Ref is the image's reference. Anonymous keeps the user's logins from its registry.
+	// Ref is the image's reference. Anonymous pulls it without the user's credentials.
 	Ref       string
 	Anonymous bool
 }
 
-// Build pulls the image, and puts on top of it what the spec or the code needs besides.
+// Build pulls the image, and installs on top of it whatever else the spec or the code needs.
 func (b InImage) Build(ctx context.Context, spec trial.Spec) (*Installation, error) {
 	on, err := b.open(ctx, spec.Environment)
 	if err != nil {
@@ -51,7 +51,7 @@ func (b InImage) Build(ctx context.Context, spec trial.Spec) (*Installation, err
 	return in, nil
 }
 
-// Repair is that of Wheels.
+// Repair works like Wheels.Repair.
 func (b InImage) Repair(ctx context.Context, in *Installation, run *schemas.Replay) (Repair, error) {
 	on, err := b.open(ctx, in.Spec.Environment)
 	if err != nil {
@@ -83,8 +83,8 @@ type onImage struct {
 	own    site.Graph
 }
 
-// wheels returns a builder whose reporter had the image's packages, and any others that the code imports.
-// In the captured image, what the reporter had installed on top of it stays.
+// wheels returns a builder that treats the image's packages, and any others that the code imports, as the
+// reporter's. In the captured image, it keeps what the reporter had installed on top.
 func (o *onImage) wheels(b Wheels, env trial.Environment) Wheels {
 	code, packages := *b.Code, map[string]schemas.Package{}
 	for name, dist := range o.own.Dists {
@@ -132,7 +132,7 @@ func (o *onImage) Resolve(ctx context.Context, python *pyenv.Interpreter, reques
 }
 
 func (o *onImage) FromCommit(context.Context, *pyenv.Interpreter, schemas.Package) (pyenv.Pin, error) {
-	return pyenv.Pin{}, &pyenv.UnsolvableError{Reason: "only wheels go on top of an image"}
+	return pyenv.Pin{}, &pyenv.UnsolvableError{Reason: "only wheels can be installed on top of an image"}
 }
 
 func (o *onImage) FindBuild(ctx context.Context, python *pyenv.Interpreter, wanted pyenv.Wanted) (pyenv.Found, error) {
@@ -142,7 +142,7 @@ func (o *onImage) FindBuild(ctx context.Context, python *pyenv.Interpreter, want
 	return o.UV.FindBuild(ctx, python, wanted)
 }
 
-// siteFolder returns the first of the Python's folders for packages, in which a new one comes before the image's.
+// siteFolder returns the Python's first package folder, so that a package installed there shadows the image's copy.
 func (o *onImage) siteFolder() string {
 	for _, folder := range o.python.Path {
 		if strings.HasSuffix(folder, "-packages") {
@@ -167,7 +167,7 @@ func (o *onImage) Install(ctx context.Context, python *pyenv.Interpreter, pins p
 		case hasRelease(o.own, name, pin.Version) && pin.URL == "":
 			in.Packages[name] = pyenv.Pin{Version: dist.Version}
 		case dist != nil && slices.Index(in.Path, dist.Dir) < at:
-			return nil, &pyenv.UnsolvableError{Reason: fmt.Sprintf("the image has %s on its PYTHONPATH, where no other release can come before it.", name)}
+			return nil, &pyenv.UnsolvableError{Reason: fmt.Sprintf("the image has %s on its PYTHONPATH, so another release cannot override it.", name)}
 		default:
 			onTop[name] = pin
 		}

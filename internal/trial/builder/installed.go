@@ -2,7 +2,6 @@ package builder
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,13 +13,13 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// AsInstalled takes the user's own environment as it is.
+// AsInstalled uses the user's own environment as it is.
 type AsInstalled struct {
 	Code    *trial.Code
 	Manager *pyenv.Manager
 }
 
-// Build finds the spec's Python, and reads what it has.
+// Build finds the spec's Python, and lists its packages.
 func (b AsInstalled) Build(ctx context.Context, spec trial.Spec) (*Installation, error) {
 	notes := unpinnableNotes(b.Code)
 	python, err := b.Manager.FindPython(ctx, spec.Environment.Python)
@@ -32,7 +31,7 @@ func (b AsInstalled) Build(ctx context.Context, spec trial.Spec) (*Installation,
 		Path: python.Path, Folders: python.Folders(),
 		Variables: map[string]string{"PYTHONUSERBASE": python.UserBase, "PYTHONPATH": absolutePythonPath()},
 	}
-	// An empty entry of PYTHONPATH, such as Kaggle has, would show a check the very folder that it is to do without.
+	// An empty entry in PYTHONPATH, as on Kaggle, would give capture's check the working folder, which it must not read.
 	if here, err := os.Getwd(); err == nil && spec.Environment.KeepBundled {
 		isHere := func(folder string) bool { return folder == here }
 		in.Folders = slices.DeleteFunc(in.Folders, isHere)
@@ -50,7 +49,7 @@ func (b AsInstalled) Build(ctx context.Context, spec trial.Spec) (*Installation,
 	return in, nil
 }
 
-// absolutePythonPath returns the user's PYTHONPATH as a run needs it, which has another working folder.
+// absolutePythonPath returns the user's PYTHONPATH with absolute paths, because a run has a different working folder.
 func absolutePythonPath() string {
 	var folders []string
 	for _, folder := range filepath.SplitList(os.Getenv("PYTHONPATH")) {
@@ -60,11 +59,12 @@ func absolutePythonPath() string {
 	return strings.Join(folders, string(os.PathListSeparator))
 }
 
-// Repair can only say what the environment lacks.
+// Repair only reports what is missing, because nothing may be installed.
 func (b AsInstalled) Repair(_ context.Context, in *Installation, run *schemas.Replay) (Repair, error) {
 	missing := MissingPackages(b.Code, run)
 	if missing == nil {
 		return Repair{}, nil
 	}
-	return Repair{Fault: fmt.Sprintf("The environment of %s lacks %s. Install it, or leave out --here.", in.Executable, strings.Join(missing, " and "))}, nil
+	fault := trial.Explain("The environment of %s is missing %s.", in.Executable, strings.Join(missing, " and "))
+	return Repair{Fault: fault.WithHint("install what is missing, or leave out --here")}, nil
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// Installer has a machine's Pythons and an index's wheels. Its errors are pyenv's.
+// Installer finds Pythons, and resolves and installs packages. It returns pyenv's errors.
 type Installer interface {
 	PythonFor(ctx context.Context, request, captured string) (*pyenv.Interpreter, error)
 	Releases(ctx context.Context, name string) ([]pyindex.Release, error)
@@ -26,10 +26,10 @@ type Installer interface {
 	Install(ctx context.Context, python *pyenv.Interpreter, pins pyenv.Pins, allowBuild bool) (*Installation, error)
 }
 
-// UV is the Installer that has uv build environments in the cache.
+// UV is the Installer that builds environments in the cache with uv.
 type UV struct {
 	*pyenv.Manager
-	// Mechanism isolates the builds of packages that have no wheel, and Reach says where their commits may come from.
+	// Mechanism is the sandbox for building packages that have no wheel. Reach says where their commits may be fetched from.
 	Mechanism sandbox.Mechanism
 	Reach     pyenv.Reach
 	Progress  trial.Progress
@@ -39,12 +39,12 @@ func (uv UV) wheelBuilder(python *pyenv.Interpreter) pyenv.WheelBuilder {
 	return pyenv.WheelBuilder{Manager: uv.Manager, Python: python, Mechanism: uv.Mechanism}
 }
 
-// Resolve builds the packages that it picks, where they have no wheel.
+// Resolve also builds any package that it picks and that has no wheel.
 func (uv UV) Resolve(ctx context.Context, python *pyenv.Interpreter, request pyenv.Request) (pyenv.Pins, error) {
 	return uv.wheelBuilder(python).Resolve(ctx, request)
 }
 
-// FromCommit takes the wheel from the cache, where it is there.
+// FromCommit reuses the cached wheel if there is one.
 func (uv UV) FromCommit(ctx context.Context, python *pyenv.Interpreter, p schemas.Package) (pyenv.Pin, error) {
 	return uv.wheelBuilder(python).FromCommit(ctx, p, uv.Reach)
 }
@@ -59,7 +59,7 @@ func (uv UV) Releases(ctx context.Context, name string) ([]pyindex.Release, erro
 	return pyindex.AllOn(releases, runtime.GOOS, runtime.GOARCH), err
 }
 
-// Install takes the environment from the cache, where it is there.
+// Install reuses the cached environment if there is one.
 func (uv UV) Install(ctx context.Context, python *pyenv.Interpreter, pins pyenv.Pins, allowBuild bool) (*Installation, error) {
 	env, err := uv.Build(ctx, python, pins, allowBuild)
 	if err != nil {
@@ -75,10 +75,10 @@ func installationOf(env *pyenv.Env, python *pyenv.Interpreter) *Installation {
 	}
 }
 
-// classify turns the lack of a Python, a login or packages into an UnbuildableError, and leaves other errors as they are.
+// classify turns an error about a missing Python, credential or package into an UnbuildableError. It returns other errors unchanged.
 func classify(err error, notes []string) error {
 	if errors.Is(err, pyenv.ErrNoPython) || errors.Is(err, pyenv.ErrLoginWithheld) || errors.Is(err, image.ErrNotPublic) || pyenv.Unsolvable(err) {
-		return &trial.UnbuildableError{Reason: err.Error(), NoPython: errors.Is(err, pyenv.ErrNoPython), Notes: notes}
+		return &trial.UnbuildableError{Explanation: *trial.ExplainError(err), NoPython: errors.Is(err, pyenv.ErrNoPython), Notes: notes}
 	}
 	return err
 }

@@ -19,7 +19,7 @@ import (
 func (p *plan) notes(installed pyenv.Pins) []string {
 	notes := unpinnableNotes(p.code)
 	for _, swap := range p.displaced {
-		notes = append(notes, fmt.Sprintf("%s takes the place of %s.", swap.Sibling, swap.Name))
+		notes = append(notes, fmt.Sprintf("%s replaces %s.", swap.Sibling, swap.Name))
 	}
 	for _, each := range p.code.Packages {
 		_, planned := p.captured[each.Name]
@@ -38,7 +38,7 @@ func (p *plan) notes(installed pyenv.Pins) []string {
 	return slices.Concat(notes, repairNotes(p.env.Repairs), p.backdatingNotes(installed))
 }
 
-// unusedNotes name the replaced packages that the reporter's code did without.
+// unusedNotes name the replaced packages that the reporter's code did not use.
 func (p *plan) unusedNotes() (notes []string) {
 	for _, name := range slices.Sorted(maps.Keys(p.replaced)) {
 		names := append([]string{name}, frameworks.Siblings(name)...)
@@ -56,7 +56,7 @@ func unpinnableNotes(code *trial.Code) []string {
 	var notes []string
 	for _, each := range code.Packages {
 		if fromIndex(each) && each.Use != "" && !pep508.Pinnable(each.Name, each.Version) {
-			notes = append(notes, fmt.Sprintf("%q %q is left out: that is not a package's name and version.", each.Name, each.Version))
+			notes = append(notes, fmt.Sprintf("%q %q is left out: that is not a valid package name and version.", each.Name, each.Version))
 		}
 	}
 	return notes
@@ -70,8 +70,8 @@ func (p *plan) substituteNote(captured schemas.Package) string {
 	if substitute.Wheel != "" {
 		return fmt.Sprintf("%s was built from %s, as the reporter's was.", captured.Name, from)
 	}
-	return fmt.Sprintf("The reporter's %s %s is from %s. The nearest release, %s, takes its place, since %s.",
-		captured.Name, captured.Version, from, substitute.Release, strings.TrimSuffix(substitute.Reason, "."))
+	return fmt.Sprintf("The reporter's %s %s is from %s. The nearest release, %s, replaces it, because %s.",
+		captured.Name, captured.Version, from, substitute.Release, strings.TrimSuffix(trial.ExplainText(substitute.Reason).Sentences(), "."))
 }
 
 func (p *plan) originNotes(captured schemas.Package) []string {
@@ -81,7 +81,7 @@ func (p *plan) originNotes(captured schemas.Package) []string {
 		if origin.Commit != "" {
 			from += " at " + origin.Commit
 		}
-		notes = append(notes, fmt.Sprintf("The reporter installed %s from %s. The index's release of the same number may differ.", captured.Name, from))
+		notes = append(notes, fmt.Sprintf("The reporter installed %s from %s. The index's release with the same version may differ.", captured.Name, from))
 	}
 	return notes
 }
@@ -89,18 +89,18 @@ func (p *plan) originNotes(captured schemas.Package) []string {
 func repairNotes(repairs trial.Repairs) []string {
 	var notes []string
 	for _, name := range repairs.LeftOut {
-		notes = append(notes, name+" was loaded at capture and is left out: the index has no wheel of it.")
+		notes = append(notes, name+" was loaded at capture and is left out: the index has no wheel for it.")
 	}
 	for _, name := range repairs.Loosened {
-		notes = append(notes, name+" has no wheel of the release that is required of it, so another release takes its place.")
+		notes = append(notes, name+" has no wheel for the required release, so a different release replaces it.")
 	}
 	for _, swap := range repairs.Swapped {
-		notes = append(notes, fmt.Sprintf("%s has no wheel for this machine, so %s takes its place.", swap.Name, swap.Sibling))
+		notes = append(notes, fmt.Sprintf("%s has no wheel for this machine, so %s replaces it.", swap.Name, swap.Sibling))
 	}
 	return notes
 }
 
-// backdatingNotes say what was really installed in place of the reporter's packages, after those did not work.
+// backdatingNotes say what was installed instead of the reporter's packages, after those did not work.
 func (p *plan) backdatingNotes(installed pyenv.Pins) []string {
 	repairs := p.env.Repairs
 	if repairs.StepsBack == 0 || installed == nil {
@@ -123,6 +123,6 @@ func (p *plan) backdatingNotes(installed pyenv.Pins) []string {
 	if !repairs.AsOf.IsZero() {
 		which = "the dependencies of " + repairs.AsOf.Format("January 2006")
 	}
-	return []string{fmt.Sprintf("%s did not work beside the captured packages, so it ran with %s: %s.",
+	return []string{fmt.Sprintf("%s did not work with the captured packages, so it ran with %s: %s.",
 		strings.Join(p.env.Asked(), " and "), which, strings.Join(changes, ", "))}
 }

@@ -19,21 +19,21 @@ import (
 	"github.com/reprobox/reprobox/internal/machine/pyenv"
 )
 
-// OwnEnvironment is the user's, as it is installed. It is safe for concurrent use.
+// OwnEnvironment is the user's environment, as installed. It is safe for concurrent use.
 type OwnEnvironment struct {
 	Python *pyenv.Interpreter
 	site.Graph
-	// Folder holds the environments that are made from it. Relocate is as pyenv.Layers has it.
+	// Folder holds the environments that are derived from it. For Relocate, see pyenv.Layers.
 	Folder   string
 	Relocate func(text string) string
 
 	mutex sync.Mutex
-	// made maps the folders of the cache's environments to those that they are the top of.
+	// made maps the folder of each cached environment to the layered environment that has it as its top layer.
 	made map[string]pyenv.Layered
 }
 
-// OnTop is the Installer that does what installing into the user's environment would. Only the packages
-// that change are downloaded, and all others stay, also those that no index has. Another Python starts empty.
+// OnTop is the Installer that mimics installing into the user's environment. It downloads only the packages that change, and keeps
+// all others, even those that are on no index. A different Python starts with no packages.
 type OnTop struct {
 	UV
 	Own *OwnEnvironment
@@ -41,7 +41,7 @@ type OnTop struct {
 
 func (o OnTop) isOwn(python *pyenv.Interpreter) bool { return python.Series() == o.Own.Python.Series() }
 
-// PythonFor returns the user's own for its minor version.
+// PythonFor returns the user's own Python if its minor version is requested.
 func (o OnTop) PythonFor(ctx context.Context, request, captured string) (*pyenv.Interpreter, error) {
 	if pyenv.Minor(cmp.Or(request, captured)) == pyenv.Minor(o.Own.Python.Version) {
 		return o.Own.Python, nil
@@ -66,7 +66,7 @@ func (o OnTop) Resolve(ctx context.Context, python *pyenv.Interpreter, request p
 	return o.UV.Resolve(ctx, python, request)
 }
 
-// FindBuild takes the user's own build of a release.
+// FindBuild prefers the build that the user has installed.
 func (o OnTop) FindBuild(ctx context.Context, python *pyenv.Interpreter, wanted pyenv.Wanted) (pyenv.Found, error) {
 	if o.isOwn(python) && hasRelease(o.Own.Graph, wanted.Name, wanted.Version) {
 		return pyenv.Found{Pin: pyenv.Pin{Version: wanted.Version}}, nil
@@ -74,7 +74,7 @@ func (o OnTop) FindBuild(ctx context.Context, python *pyenv.Interpreter, wanted 
 	return o.UV.FindBuild(ctx, python, wanted)
 }
 
-// Install takes from the cache only the packages that the user lacks.
+// Install takes from the cache only the packages that the user does not have.
 func (o OnTop) Install(ctx context.Context, python *pyenv.Interpreter, pins pyenv.Pins, allowBuild bool) (*Installation, error) {
 	changed, err := o.changed(python, pins)
 	if err != nil {
@@ -106,7 +106,7 @@ func (o OnTop) changed(python *pyenv.Interpreter, pins pyenv.Pins) (pyenv.Pins, 
 		}
 		if dist := o.Own.Dists[name]; dist != nil {
 			if _, isInSite := site.Relative(dist.Dir); !isInSite {
-				return nil, &pyenv.UnsolvableError{Reason: fmt.Sprintf("%s is in %s, on your PYTHONPATH, where no other release can come before it.", name, dist.Dir)}
+				return nil, &pyenv.UnsolvableError{Reason: fmt.Sprintf("%s is in %s, on your PYTHONPATH, so another release cannot override it.", name, dist.Dir)}
 			}
 		}
 		changed[name] = pin
@@ -123,7 +123,7 @@ func (o OnTop) changed(python *pyenv.Interpreter, pins pyenv.Pins) (pyenv.Pins, 
 	return changed, nil
 }
 
-// below returns the user's environment under one of the cache's.
+// below returns a layered environment, with a cached environment on top of the user's.
 func (own *OwnEnvironment) below(top *pyenv.Env) (pyenv.Layered, error) {
 	own.mutex.Lock()
 	defer own.mutex.Unlock()
@@ -142,13 +142,13 @@ func (own *OwnEnvironment) below(top *pyenv.Env) (pyenv.Layered, error) {
 	return layered, nil
 }
 
-// hasRelease reports whether that very build of a release is installed.
+// hasRelease reports whether exactly this build of a release is installed.
 func hasRelease(installed site.Graph, name, version string) bool {
 	dist := installed.Dists[name]
 	return dist != nil && pep440.Same(dist.Version, version)
 }
 
-// withInstalled asks for every installed package that the code uses, so that a pin or a date moves those too.
+// withInstalled requires every installed package that the code uses, so that a pin or a date applies to those too.
 func withInstalled(request pyenv.Request, installed site.Graph) pyenv.Request {
 	var named []string
 	for _, text := range request.Requirements {

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/internal/ecosystem/pep440"
 	"github.com/reprobox/reprobox/internal/ecosystem/pyindex"
 	"github.com/reprobox/reprobox/internal/machine/pyenv"
@@ -14,9 +15,9 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// This file finds what to install for a package that the reporter had from a repository or an archive.
+// This file finds what to install for a package that the reporter installed from a repository or an archive.
 
-// withOrigins returns the plan with a substitute for each such package that is to stay as the reporter had it.
+// withOrigins returns the plan with a substitute for each such package that the spec does not change.
 func (b Wheels) withOrigins(ctx context.Context, python *pyenv.Interpreter, p *plan) (*plan, error) {
 	origins := map[string]trial.Substitute{}
 	for name, each := range p.captured {
@@ -39,7 +40,7 @@ func (b Wheels) withOrigins(ctx context.Context, python *pyenv.Interpreter, p *p
 	return newPlan(b.Code, env), nil
 }
 
-// keepsOrigin reports whether a package is asked for as it was captured, or is not moved at all.
+// keepsOrigin reports whether the spec asks for a package as it was captured, or does not change it at all.
 func (p *plan) keepsOrigin(captured schemas.Package) bool {
 	name := captured.Name
 	if p.isReplaced(name) {
@@ -53,7 +54,7 @@ func (p *plan) keepsOrigin(captured schemas.Package) bool {
 }
 
 func (b Wheels) substitute(ctx context.Context, python *pyenv.Interpreter, captured schemas.Package) (trial.Substitute, error) {
-	reason := "an archive is never fetched"
+	reason := "reprobox never fetches archives"
 	if captured.Origin.Kind == "vcs" {
 		pin, err := b.Installer.FromCommit(ctx, python, captured)
 		if !errors.Is(err, pyenv.ErrOutOfReach) && !pyenv.Unsolvable(err) {
@@ -67,7 +68,8 @@ func (b Wheels) substitute(ctx context.Context, python *pyenv.Interpreter, captu
 	}
 	nearest := nearestRelease(releases, pep440.Public(captured.Version))
 	if nearest == "" && captured.Use != schemas.Loaded {
-		return trial.Substitute{}, &pyenv.UnsolvableError{Reason: fmt.Sprintf("%s==%s is on no index, and %s. Ask for its wheel, and give that with --with.", captured.Name, captured.Version, reason)}
+		err := &pyenv.UnsolvableError{Reason: fmt.Sprintf("%s==%s is on no index, and %s", captured.Name, captured.Version, reason)}
+		return trial.Substitute{}, hint.Add(err, "ask the reporter for its wheel, and pass that with --with")
 	}
 	// An archive is most often a release's own wheel.
 	if captured.Origin.Kind == "archive" && pep440.Same(nearest, pep440.Public(captured.Version)) {
@@ -76,7 +78,7 @@ func (b Wheels) substitute(ctx context.Context, python *pyenv.Interpreter, captu
 	return trial.Substitute{Release: nearest, Reason: reason}, nil
 }
 
-// nearestRelease returns the newest that is no later than a version, else the oldest, or "".
+// nearestRelease returns the newest release that is not later than a version, or else the oldest release, or "".
 func nearestRelease(releases []pyindex.Release, version string) (nearest string) {
 	for _, release := range releases {
 		text := release.Version.String()
@@ -88,7 +90,7 @@ func nearestRelease(releases []pyindex.Release, version string) (nearest string)
 	return nearest
 }
 
-// applyOrigins makes the substitutes what the plan asks for.
+// applyOrigins makes the plan ask for the substitutes.
 func (p *plan) applyOrigins(origins map[string]trial.Substitute) {
 	for name, substitute := range origins {
 		requirement := name + " @ " + substitute.Wheel
@@ -104,12 +106,13 @@ func (p *plan) applyOrigins(origins map[string]trial.Substitute) {
 	}
 }
 
-// doubt says why a pass would say nothing of the reporter's code, or returns "".
-func (p *plan) doubt() string {
+// doubt says why a pass would say nothing about the reporter's code, or returns nil.
+func (p *plan) doubt() *trial.Explanation {
 	for _, name := range slices.Sorted(maps.Keys(p.env.Repairs.Origins)) {
 		if release := p.env.Repairs.Origins[name].Release; release != "" {
-			return fmt.Sprintf("The code ran to its end, but with %s %s, which is not the code that the reporter had. Give their build with --with.", name, release)
+			return trial.Explain("The code ran to completion, but with %s %s, which is not the code that the reporter had.", name, release).
+				WithHint("pass the reporter's build of %s with --with", name)
 		}
 	}
-	return ""
+	return nil
 }

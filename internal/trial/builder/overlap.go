@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
 	"github.com/reprobox/reprobox/internal/ecosystem/pep440"
 	"github.com/reprobox/reprobox/internal/ecosystem/pep508"
@@ -13,13 +14,14 @@ import (
 	"github.com/reprobox/reprobox/internal/machine/pyenv"
 )
 
-// This file keeps a replaced package's files its own. Installers let two distributions write to one
-// folder, as keras and keras-nightly do, and a trial would then run another release than it names.
+// This file protects a replaced package's files from being overwritten. Installers let two distributions write to the same folder, as
+// keras and keras-nightly do, and a trial would then run a different release than it reports.
 
-// siblingRules keeps the other names of each replaced package at its version. A nightly has no such version.
+// siblingRules keeps the siblings of each replaced package at the same version. A nightly shares no
+// versions with its siblings, so the two are never installed together.
 func (p *plan) siblingRules() (constraints, excluded []string) {
 	for _, name := range slices.Sorted(maps.Keys(p.replaced)) {
-		parsed, _ := pep508.Parse(p.replaced[name]) // a wheel's address has no specifier
+		parsed, _ := pep508.Parse(p.replaced[name]) // a wheel's URL has no specifier
 		for _, sibling := range frameworks.Siblings(name) {
 			switch {
 			case p.isReplaced(sibling):
@@ -35,7 +37,7 @@ func (p *plan) siblingRules() (constraints, excluded []string) {
 	return constraints, excluded
 }
 
-// checkOverwritten returns an error if a distribution of another version has come with a replaced package's modules.
+// checkOverwritten returns an error if a distribution with a different version also provides a replaced package's main module.
 func (p *plan) checkOverwritten(in *Installation) error {
 	if len(p.replaced) == 0 {
 		return nil
@@ -49,8 +51,9 @@ func (p *plan) checkOverwritten(in *Installation) error {
 		module := mainModule(own)
 		for _, otherName := range slices.Sorted(maps.Keys(dists)) {
 			if other := dists[otherName]; !pep440.Same(other.Version, own.Version) && share(own, other, module) {
-				return &pyenv.UnsolvableError{Reason: fmt.Sprintf("%s %s has the module %s too, and would overwrite that of %s %s. Give both one version, with --with.",
-					other.Name, other.Version, module, name, own.Version)}
+				reason := fmt.Sprintf("%s %s also provides the module %s, and would overwrite the files of %s %s.",
+					other.Name, other.Version, module, name, own.Version)
+				return hint.Add(&pyenv.UnsolvableError{Reason: reason}, "give both packages the same version with --with")
 			}
 		}
 	}
@@ -69,7 +72,8 @@ func mainModule(dist *site.Dist) (main string) {
 	return main
 }
 
-// share reports whether two distributions have a package's __init__.py and more of it. A namespace's members have only that file in common.
+// share reports whether two distributions both have a package's __init__.py and another of its files.
+// Members of a namespace package share only __init__.py.
 func share(a, b *site.Dist, module string) bool {
 	first := module + "/__init__.py"
 	if !slices.Contains(a.Files, first) || !slices.Contains(b.Files, first) {

@@ -15,19 +15,19 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// plan is what an environment is to hold. It follows from the code and the spec alone, and never changes.
+// plan says what an environment should contain. It depends only on the code and the spec, and never changes.
 type plan struct {
 	code *trial.Code
 	env  trial.Environment
-	// captured holds the freeze, less what is not safe to hand to an installer or is in the bundle itself.
+	// captured holds the freeze, except packages that are unsafe to pass to an installer or are included in the bundle.
 	captured map[string]schemas.Package
-	// roots are asked for by name. The rest comes as their dependencies.
+	// roots are required by name. Everything else is installed as a dependency.
 	roots map[string]bool
 	// replaced maps the packages that the spec replaces to their requirements.
 	replaced map[string]string
 	// displaced are the roots whose sibling the spec asks for.
 	displaced []trial.Swap
-	// held maps packages to versions that no requirement may move.
+	// pinned maps packages to versions that no requirement may change.
 	held map[string]string
 	// preferred holds the versions to keep where requirements allow.
 	preferred map[string]string
@@ -85,7 +85,7 @@ func (p *plan) replace(with trial.Change) {
 	}
 }
 
-// unasked returns the packages to do without, since the code never asked for them.
+// unneeded returns the packages to leave out, because the code never imported them.
 func (p *plan) unasked() []string {
 	if !p.env.Repairs.AsOf.IsZero() {
 		return p.code.Loaded()
@@ -93,7 +93,8 @@ func (p *plan) unasked() []string {
 	return p.env.Without
 }
 
-// followsFramework reports whether a package that the code does not import is to be chosen for its framework, and not kept as it was.
+// followsFramework reports whether a package that the code does not import should be chosen to match
+// its framework, rather than kept at its captured version.
 func (p *plan) followsFramework(name string) bool {
 	switch {
 	case p.captured[name].Use == schemas.Imported:
@@ -104,7 +105,7 @@ func (p *plan) followsFramework(name string) bool {
 	return frameworks.PluginHost(name) != ""
 }
 
-// movesFramework reports whether a framework may be at another release than the reporter's.
+// changesFramework reports whether a framework may be at a different release than the reporter's.
 func (p *plan) movesFramework() bool {
 	moves := func(name string) bool {
 		isFramework := frameworks.Of(name).ListsDevices
@@ -113,7 +114,7 @@ func (p *plan) movesFramework() bool {
 	return !p.day().IsZero() || slices.ContainsFunc(slices.AppendSeq(slices.Collect(maps.Keys(p.replaced)), maps.Keys(p.held)), moves)
 }
 
-// day returns the time that the environment is of, or zero.
+// day returns the date as of which the environment is resolved, or zero.
 func (p *plan) day() time.Time {
 	if !p.env.Repairs.AsOf.IsZero() {
 		return p.env.Repairs.AsOf
@@ -139,7 +140,7 @@ func (p *plan) apply(repairs trial.Repairs) {
 
 func (p *plan) isReplaced(name string) bool { return p.replaced[name] != "" }
 
-// departs reports whether the environment is meant to differ from the reporter's.
+// differsFromCapture reports whether the environment is meant to differ from the reporter's.
 func (p *plan) departs() bool {
 	return len(p.replaced)+len(p.held)+len(p.env.Without) > 0 || !p.env.AsOf.IsZero() || p.env.Flexible
 }
@@ -188,14 +189,14 @@ func (p *plan) request() pyenv.Request {
 	return request
 }
 
-// overrides holds the held packages. It also keeps broken the requirements that the reporter's
-// packages had broken, since meeting one would move a package that may be the bug.
+// overrides enforces the pins. It also preserves the conflicts among the reporter's packages, because
+// resolving one would change a package that may be the bug.
 func (p *plan) overrides() []string {
 	var list []string
 	for name, version := range p.held {
 		list = append(list, name+"=="+version)
 	}
-	if len(p.held) > 0 { // a held package's requirements must not rule out a replaced one
+	if len(p.held) > 0 { // a pinned package's requirements must not rule out a replaced one
 		list = slices.AppendSeq(list, maps.Values(p.replaced))
 	}
 	for _, name := range p.env.Forced {
@@ -226,8 +227,8 @@ func (p *plan) overrides() []string {
 	return slices.Compact(list)
 }
 
-// exactPins returns the reporter's very packages, conflicts and all, where those are what is asked
-// for, and otherwise nil. On another platform or Python the dependencies differ, and must be resolved.
+// exactPins returns the reporter's exact packages, including any conflicts, if the spec asks for those, and otherwise nil.
+// On another platform or Python the dependencies differ, so they must be resolved.
 func (p *plan) exactPins(platform trial.Platform, python string) pyenv.Pins {
 	reporter := p.code.Fingerprint
 	samePlatform := reporter.OS.Family == platform.OS && reporter.OS.Arch == platform.Arch
@@ -240,7 +241,7 @@ func (p *plan) exactPins(platform trial.Platform, python string) pyenv.Pins {
 		if each.Use == "" {
 			continue
 		}
-		// conda builds against its own libraries, so its packages require other things than the wheels do.
+		// conda builds against its own libraries, so its packages' requirements differ from the wheels'.
 		if each.Installer == "conda" {
 			return nil
 		}

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/internal/ecosystem/cuda"
 	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
 	"github.com/reprobox/reprobox/internal/ecosystem/pep440"
@@ -21,10 +22,10 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// This file gives an environment its CUDA and cuDNN. NVIDIA's wheels need only each other, so they
-// are put in after the resolver has had its say, whatever a framework requires of them.
+// This file gives an environment its CUDA and cuDNN. NVIDIA's wheels depend only on each other, so they
+// are set after resolving, whatever versions a framework requires.
 
-// chooseSource settles what an empty Environment.CUDA means. An image and a conda environment have their own.
+// chooseSource decides where CUDA comes from. By default, an image or a conda environment uses its own.
 func (a *accelerator) chooseSource() string {
 	env, code := a.plan.env, a.plan.code
 	switch {
@@ -42,7 +43,7 @@ func (a *accelerator) chooseSource() string {
 	return ""
 }
 
-// ReportersStack returns the CUDA and the cuDNN that the reporter had loaded, less those that came inside a framework's own wheel.
+// ReportersStack returns the CUDA and cuDNN that the reporter had loaded, except copies that were shipped inside a framework's wheel.
 func ReportersStack(code *trial.Code) cuda.Stack {
 	f := code.Fingerprint
 	f.Libraries = slices.DeleteFunc(slices.Clone(f.Libraries), func(library schemas.Library) bool {
@@ -54,7 +55,7 @@ func ReportersStack(code *trial.Code) cuda.Stack {
 	return host.LoadedStack(f)
 }
 
-// wantsBuiltCUDA reports whether the frameworks are to bring the wheels that they declare, which the reporter's versions may then replace.
+// wantsBuiltCUDA reports whether to install the CUDA wheels that the frameworks declare. The reporter's versions may then replace them.
 func (a *accelerator) wantsBuiltCUDA() bool {
 	if a.source != trial.Captured {
 		return a.source == trial.Built
@@ -69,7 +70,7 @@ func (a *accelerator) wantsBuiltCUDA() bool {
 	return unknown && a.wantsGPU() || a.plan.env.CUDA == "" && a.plan.movesFramework()
 }
 
-// Install settles CUDA, and refuses what the machine cannot run before any of that is downloaded.
+// Install chooses the CUDA wheels, and rejects packages that the machine cannot run before it downloads them.
 func (a *accelerator) Install(ctx context.Context, python *pyenv.Interpreter, resolved pyenv.Pins, allowBuild bool) (*Installation, error) {
 	pins := maps.Clone(resolved)
 	switch {
@@ -80,12 +81,14 @@ func (a *accelerator) Install(ctx context.Context, python *pyenv.Interpreter, re
 			return nil, err
 		}
 	case a.plan.env.CUDA != "" && a.plan.env.CUDA != trial.Host, a.plan.env.Stack() != cuda.Stack{}:
-		return nil, &pyenv.UnsolvableError{Reason: "reprobox chooses CUDA and cuDNN only among wheels, and on Linux. For a conda environment, give --installer uv."}
+		return nil, hint.Add(&pyenv.UnsolvableError{Reason: "reprobox can choose CUDA and cuDNN only from wheels, and only on Linux."},
+			"for a conda environment, pass --installer uv")
 	}
 	if obstacle := a.obstacle(pins); obstacle != "" && a.wantsGPU() {
-		return nil, &pyenv.UnsolvableError{Reason: "this machine's GPU cannot run these packages, since " + obstacle + ". Replay on another with --on, or give --device cpu."}
+		return nil, hint.Add(&pyenv.UnsolvableError{Reason: "this machine's GPU cannot run these packages, because " + obstacle + "."},
+			"replay on another machine (--on), or pass --device cpu")
 	} else if obstacle != "" {
-		a.note("This machine's GPU cannot run these packages, since %s.", obstacle)
+		a.note("This machine's GPU cannot run these packages, because %s.", obstacle)
 	}
 	in, err := a.Installer.Install(ctx, python, pins, allowBuild)
 	if err != nil {
@@ -104,7 +107,7 @@ func (a *accelerator) obstacle(pins pyenv.Pins) string {
 	return cmp.Or(cuda.Build{Toolkit: toolkit}.Obstacle(a.machine()), a.torchObstacle(pins))
 }
 
-// settleStack changes NVIDIA's wheels among some pins.
+// chooseStack sets the versions of NVIDIA's wheels in pins.
 func (a *accelerator) settleStack(ctx context.Context, python *pyenv.Interpreter, pins pyenv.Pins, allowBuild bool) error {
 	built, err := a.builtAgainst(ctx, python, pins, allowBuild)
 	if err != nil {
@@ -124,7 +127,8 @@ func (a *accelerator) settleStack(ctx context.Context, python *pyenv.Interpreter
 	case wanted == cuda.Stack{} && built == cuda.Stack{} && a.plan.env.CUDA != "":
 		a.note("No CUDA was installed: the bundle records none, and no package here is known to be built for it.")
 	case wanted.CuDNN != "" && toolkit == "":
-		return &pyenv.UnsolvableError{Reason: "nothing says which CUDA the cuDNN is to be for. Name it, as with --with cuda==12.3."}
+		return hint.Add(&pyenv.UnsolvableError{Reason: "the cuDNN wheel depends on the CUDA version, which is not known."},
+			"pass a CUDA version, such as --with cuda==12.3")
 	}
 	if wanted.CUDA != "" {
 		if err := a.setToolkit(ctx, pins, wanted.CUDA, asked.CUDA != ""); err != nil {
@@ -137,26 +141,27 @@ func (a *accelerator) settleStack(ctx context.Context, python *pyenv.Interpreter
 	return err
 }
 
-// capturedFor returns the reporter's stack, unless it was not asked for by name and the release or the machine cannot use it.
+// capturedFor returns the reporter's stack. It returns none if the machine cannot use that, or if the
+// release cannot and --cuda did not ask for it.
 func (a *accelerator) capturedFor(built cuda.Stack) cuda.Stack {
 	reporters, named := ReportersStack(a.plan.code), a.plan.env.CUDA != ""
 	unfit := a.plan.movesFramework() && !reporters.Serves(built)
 	switch {
 	case unfit && named:
-		a.note("This release was built against %s, and may not load the reporter's %s. --cuda built gives it its own.", built, reporters)
+		a.note("This release was built against %s, and may not load the reporter's %s. Pass --cuda built to install the matching versions.", built, reporters)
 	case unfit:
-		a.note("This release cannot load the reporter's %s, so it has the %s that it was built against.", reporters, built)
+		a.note("This release cannot load the reporter's %s, so the run uses %s, which it was built against.", reporters, built)
 		return cuda.Stack{}
 	case built.CUDA != "" && (cuda.Build{Toolkit: reporters.CUDA}).Obstacle(a.machine()) != "":
-		return cuda.Stack{} // another build has been taken, or none will run
+		return cuda.Stack{} // a different build was chosen, or none will run
 	}
 	return reporters
 }
 
-// builtAgainst returns what the packages declare or, for a framework that does not, what its files say.
+// builtAgainst returns the stack that the packages declare or, for a framework that declares none, the one in its build information.
 func (a *accelerator) builtAgainst(ctx context.Context, python *pyenv.Interpreter, pins pyenv.Pins, allowBuild bool) (cuda.Stack, error) {
 	declared := cuda.StackOf(pins.Versions())
-	// JAX allows a runtime that is older than its compiler, and was built with none before that.
+	// JAX allows a runtime that is older than its compiler, but was not built against one.
 	if compiler := pins[cuda.Compiler.Wheel(declared.CUDA)].Version; a.wantsBuiltCUDA() && !declared.Serves(cuda.Stack{CUDA: compiler}) {
 		declared.CUDA = pep440.Series(compiler, 2)
 	}
@@ -182,7 +187,7 @@ func (a *accelerator) builtAgainst(ctx context.Context, python *pyenv.Interprete
 	return declared, nil
 }
 
-// setToolkit gives the pins a whole toolkit, unless they have that one. exact means that no other will do.
+// setToolkit pins every part of a CUDA toolkit, unless pins already has that version. exact rules out the nearest other version.
 func (a *accelerator) setToolkit(ctx context.Context, pins pyenv.Pins, version string, exact bool) error {
 	runtimeWheel := cuda.Runtime.Wheel(version)
 	before := pins[runtimeWheel].Version
@@ -210,7 +215,7 @@ func (a *accelerator) setToolkit(ctx context.Context, pins pyenv.Pins, version s
 	return nil
 }
 
-// loadedVersion returns that of a part which the reporter had loaded, if the run is to have theirs, and else the other one.
+// loadedVersion returns the version of a part that the reporter had loaded, if the run should use it, and otherwise other.
 func (a *accelerator) loadedVersion(part cuda.Part, other string) string {
 	version := host.Loaded(a.plan.code.Fingerprint, part.Library)
 	if a.source != trial.Captured || a.plan.movesFramework() || !strings.Contains(version, ".") {
@@ -219,8 +224,8 @@ func (a *accelerator) loadedVersion(part cuda.Part, other string) string {
 	return version
 }
 
-// versionInToolkit returns the release of a part that came with a runtime, or "". Where neither its
-// number nor a date tells, it is the newest, which runs beside any runtime of its major.
+// versionInToolkit returns the release of a part that was shipped with a runtime, or "". If neither the version nor the date
+// identifies it, it returns the newest, which works with any runtime of the same major version.
 func (a *accelerator) versionInToolkit(part cuda.Part, name string, releases []pyindex.Release, runtime string, day time.Time) string {
 	versions := versionsOf(releases)
 	isReporters := a.source == trial.Captured && cuda.Within(runtime, ReportersStack(a.plan.code).CUDA)
@@ -243,7 +248,7 @@ func (a *accelerator) versionInToolkit(part cuda.Part, name string, releases []p
 	}).Version.String()
 }
 
-// setPart pins the runtime or cuDNN to the one version that a stack names, or to the nearest, and returns that release.
+// setPart pins the runtime or cuDNN to the single version in wanted, or to the nearest, and returns that release.
 func (a *accelerator) setPart(ctx context.Context, pins pyenv.Pins, name string, wanted cuda.Stack, exact bool) (pyindex.Release, error) {
 	version := wanted.CUDA + wanted.CuDNN
 	switch have := pins[name].Version; {
@@ -260,13 +265,14 @@ func (a *accelerator) setPart(ctx context.Context, pins pyenv.Pins, name string,
 	switch {
 	case pins[name].Version == version:
 	case nearest == "" || exact && !cuda.Within(nearest, version):
-		return pyindex.Release{}, &pyenv.UnsolvableError{Reason: fmt.Sprintf("the index has no wheel of %s, as %s. --cuda host takes this machine's libraries.", wanted, name)}
+		return pyindex.Release{}, hint.Add(&pyenv.UnsolvableError{Reason: fmt.Sprintf("the index has no wheel of %s (%s).", wanted, name)},
+			"pass --cuda host to use this machine's libraries")
 	case !cuda.Within(nearest, version):
 		a.note("There is no wheel of %s, so this run has the nearest, %s.", wanted, nearest)
 		reporters := ReportersStack(a.plan.code)
 		if a.source == trial.Captured && !a.plan.movesFramework() && (version == reporters.CUDA || version == reporters.CuDNN) {
-			a.doubt = fmt.Sprintf("The code ran to its end, but the reporter's %s has no wheel, so it had %s. "+
-				"Replay where that is installed, with --cuda host, or in an image that has it.", wanted, nearest)
+			a.doubt = trial.Explain("The code ran to completion, but the reporter's %s has no wheel, so the run used %s.", wanted, nearest).
+				WithHint("pass --cuda host on a machine that has %s, or pass --image with an image that has it", wanted)
 		}
 		fallthrough
 	default:

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/internal/ecosystem/cuda"
 	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
 	"github.com/reprobox/reprobox/internal/ecosystem/pep508"
@@ -17,23 +18,22 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// Wheels builds environments from an index. Packages stay at their captured versions unless the
-// spec or a requirement moves them.
+// Wheels builds environments from an index. Packages keep their captured versions unless the spec or a requirement changes them.
 type Wheels struct {
 	Code      *trial.Code
 	Installer Installer
-	// Platform is that of the machine which the environment is for.
+	// Platform is the platform that the environment is for.
 	Platform trial.Platform
 	Progress trial.Progress
-	// IsConda means that the Installer solves for itself, and cannot take the reporter's versions as they are.
+	// IsConda means that the Installer must always solve, and cannot install the reporter's versions as they are.
 	IsConda bool
 	// LacksDependencies means that Code does not list all that its packages require.
 	LacksDependencies bool
-	// Hardware describes the machine's cards and driver. It is called only for code that may use them.
+	// Hardware describes the machine's GPUs and driver. It is called only for code that may use them.
 	Hardware func() schemas.Fingerprint
-	// Notes go with every installation.
+	// Notes are added to every installation.
 	Notes []string
-	// Skipped returns the notes on sources that were left out. It may be nil.
+	// Skipped returns notes on the package sources that were skipped. It may be nil.
 	Skipped func() []string
 }
 
@@ -62,7 +62,7 @@ func (b Wheels) Build(ctx context.Context, spec trial.Spec) (*Installation, erro
 	return in, nil
 }
 
-// install also returns the plan that it came to, with an error too. searching means that any environment which works is of use.
+// install also returns the final plan, even with an error. searching means that any working environment is useful.
 func (b Wheels) install(ctx context.Context, p *plan, gpu *accelerator, searching bool) (*Installation, *plan, error) {
 	python, err := b.python(ctx, p.env.Python)
 	if err != nil {
@@ -82,12 +82,12 @@ func (b Wheels) install(ctx context.Context, p *plan, gpu *accelerator, searchin
 		}
 	}
 	if pyenv.Unsolvable(err) {
-		lesser, lesserErr := b.withoutUnavailable(ctx, python, p)
-		if unbuilt, _ := errors.AsType[*pyenv.UnsolvableError](err); lesserErr != nil && (!unbuilt.Tried || !pyenv.Unsolvable(lesserErr)) {
-			return nil, p, lesserErr
+		reduced, reducedErr := b.withoutUnavailable(ctx, python, p)
+		if unbuilt, _ := errors.AsType[*pyenv.UnsolvableError](err); reducedErr != nil && (!unbuilt.Tried || !pyenv.Unsolvable(reducedErr)) {
+			return nil, p, reducedErr
 		}
-		if lesser != nil {
-			p = lesser
+		if reduced != nil {
+			p = reduced
 			pins, err = resolve(ctx, b.Installer, python, p)
 		}
 	}
@@ -98,7 +98,7 @@ func (b Wheels) install(ctx context.Context, p *plan, gpu *accelerator, searchin
 	return in, p, err
 }
 
-// python returns the interpreter for a request. For none it is the reporter's kind, or else the usual build of their version.
+// python returns the requested interpreter. By default that is the reporter's version, free-threaded if theirs was and one is available.
 func (b Wheels) python(ctx context.Context, request string) (*pyenv.Interpreter, error) {
 	reporters := b.Code.Fingerprint.Python
 	if series := pyenv.Minor(reporters.Version) + pyenv.FreeThreaded; request == "" && reporters.IsFreeThreaded() && pyenv.IsVersion(series) {
@@ -109,7 +109,7 @@ func (b Wheels) python(ctx context.Context, request string) (*pyenv.Interpreter,
 	return b.Installer.PythonFor(ctx, request, reporters.Version)
 }
 
-// installExactly installs the reporter's very packages. It returns nil where they must be resolved.
+// installExactly installs the reporter's exact packages. It returns nil if they must be resolved instead.
 func (b Wheels) installExactly(ctx context.Context, python *pyenv.Interpreter, p *plan, gpu *accelerator) (*Installation, error) {
 	pins := p.exactPins(b.Platform, python.Version)
 	if pins == nil || b.IsConda || b.LacksDependencies || !gpu.accepts(pins) {
@@ -125,7 +125,8 @@ func (b Wheels) installExactly(ctx context.Context, python *pyenv.Interpreter, p
 	return in, err
 }
 
-// loosen resolves again, with any release of each dependency that had no wheel. Old releases pin such ones, as TensorFlow 2.6 does termcolor.
+// loosen resolves again, allowing any release of each dependency that had no wheel. Old releases pin
+// such dependencies, as TensorFlow 2.6 pins termcolor.
 func (b Wheels) loosen(ctx context.Context, python *pyenv.Interpreter, p *plan, err error) (pins pyenv.Pins, _ *plan, _ error) {
 	for {
 		unsolvable, is := errors.AsType[*pyenv.UnsolvableError](err)
@@ -143,10 +144,10 @@ func (b Wheels) loosen(ctx context.Context, python *pyenv.Interpreter, p *plan, 
 	}
 }
 
-// withoutUnavailable plans around the packages that the index lacks, and returns nil if it lacks none.
-// One that was merely loaded, such as a cloud's own, is left out. What the code imports needs a sibling.
+// withoutUnavailable returns a plan that avoids the packages that are not on the index, or nil if all are there. A package that was merely
+// loaded, such as a cloud provider's, is left out. One that the code imports must have a sibling.
 func (b Wheels) withoutUnavailable(ctx context.Context, python *pyenv.Interpreter, p *plan) (*plan, error) {
-	env, lacking := p.env, false
+	env, anyMissing := p.env, false
 	for _, each := range p.wanted() {
 		available, err := b.available(ctx, python, p, each.requirement)
 		if err != nil {
@@ -155,7 +156,7 @@ func (b Wheels) withoutUnavailable(ctx context.Context, python *pyenv.Interprete
 		if available {
 			continue
 		}
-		lacking = true
+		anyMissing = true
 		if !p.isReplaced(each.name) && p.captured[each.name].Use == schemas.Loaded {
 			env.Repairs.LeftOut = append(slices.Clone(env.Repairs.LeftOut), each.name)
 			continue
@@ -166,7 +167,7 @@ func (b Wheels) withoutUnavailable(ctx context.Context, python *pyenv.Interprete
 		}
 		env.Repairs.Swapped = append(slices.Clone(env.Repairs.Swapped), swap)
 	}
-	if !lacking {
+	if !anyMissing {
 		return nil, nil
 	}
 	return newPlan(b.Code, env), nil
@@ -181,36 +182,50 @@ func (b Wheels) available(ctx context.Context, python *pyenv.Interpreter, p *pla
 	return err == nil, err
 }
 
-// findSibling replaces a distribution that this platform lacks, such as tensorflow-macos, by its sibling of the same release.
-func (b Wheels) findSibling(ctx context.Context, python *pyenv.Interpreter, p *plan, lacking root) (trial.Swap, error) {
-	parsed, _ := pep508.Parse(lacking.requirement) // a wheel's address has no specifier
+// findSibling replaces a distribution that is unavailable on this platform, such as tensorflow-macos, with the same release of a sibling.
+func (b Wheels) findSibling(ctx context.Context, python *pyenv.Interpreter, p *plan, missing root) (trial.Swap, error) {
+	parsed, _ := pep508.Parse(missing.requirement) // a wheel's URL has no specifier
 	specifier := parsed.Specifier
-	if specifier == "" && p.preferred[lacking.name] != "" {
-		specifier = "==" + p.preferred[lacking.name]
+	if specifier == "" && p.preferred[missing.name] != "" {
+		specifier = "==" + p.preferred[missing.name]
 	}
-	for _, sibling := range slices.DeleteFunc(frameworks.Siblings(lacking.name), frameworks.IsNightly) {
+	for _, sibling := range slices.DeleteFunc(frameworks.Siblings(missing.name), frameworks.IsNightly) {
 		available, err := b.available(ctx, python, p, sibling+specifier)
 		if available || err != nil {
-			return trial.Swap{Name: lacking.name, Sibling: sibling, Specifier: specifier}, err
+			return trial.Swap{Name: missing.name, Sibling: sibling, Specifier: specifier}, err
 		}
 	}
-	hint := fmt.Sprintf("Give another release or a wheel with --with %s==VERSION, or use --here.", lacking.name)
-	if p.isReplaced(lacking.name) {
-		hint = "Try another Python with --python, or --allow-build."
-	}
-	reason := fmt.Sprintf("no wheel of %s fits Python %s here. %s", lacking.requirement, pyenv.Minor(python.Version), hint)
-	if strings.Contains(lacking.requirement, " @ file:") {
-		reason = fmt.Sprintf("the wheel of %s is not for Python %s here, by its requires-python or its tags. Give another Python with --python.", lacking.name, pyenv.Minor(python.Version))
-	} else if _, had := p.captured[lacking.name]; !had && lacking.requirement == lacking.name {
-		reason += " A folder's path needs a slash, as in ./" + lacking.name + "."
-	} else if b.IsConda {
-		reason = fmt.Sprintf("conda has no %s that fits Python %s here. --installer uv takes wheels instead.", lacking.requirement, pyenv.Minor(python.Version))
-	}
-	return trial.Swap{}, &pyenv.UnsolvableError{Reason: reason}
+	return trial.Swap{}, b.unavailableError(p, missing, pyenv.Minor(python.Version))
 }
 
-// Repair adds a package that the run lacked or, where an import broke, moves the dependencies back in time.
-// Each package is added once and the steps back are counted, so the repairs come to an end.
+// unavailableError explains a requirement that has neither a wheel nor a sibling.
+func (b Wheels) unavailableError(p *plan, missing root, python string) error {
+	unsolvable := func(format, what string) error {
+		return &pyenv.UnsolvableError{Reason: fmt.Sprintf(format, what, python)}
+	}
+	_, wasCaptured := p.captured[missing.name]
+	mayBeFolder := !wasCaptured && missing.requirement == missing.name
+	err := unsolvable("%s has no wheel for Python %s on this machine.", missing.requirement)
+	switch {
+	case strings.Contains(missing.requirement, " @ file:"):
+		err = unsolvable("the tags or requires-python of the %s wheel do not allow Python %s on this machine.", missing.name)
+		return hint.Add(err, "pass a different Python with --python")
+	case b.IsConda && !mayBeFolder:
+		err = unsolvable("conda has no %s for Python %s on this machine.", missing.requirement)
+		return hint.Add(err, "pass --installer uv to use wheels instead")
+	case p.isReplaced(missing.name):
+		err = hint.Add(err, "pass a different Python with --python, or pass --allow-build")
+	default:
+		err = hint.Add(err, "pass a different release with --with %s==VERSION or a wheel with --with FILE, or use --here", missing.name)
+	}
+	if mayBeFolder {
+		return hint.Add(err, "if you meant a folder, write its path with a slash, as in ./%s", missing.name)
+	}
+	return err
+}
+
+// Repair adds a package that the run was missing or, if an import broke, downgrades the dependencies. Each package is
+// added only once and the downgrades are limited, so the repairs always end.
 func (b Wheels) Repair(ctx context.Context, in *Installation, run *schemas.Replay) (Repair, error) {
 	if in.Cached != nil {
 		if err := in.Cached.Audit(ctx); err != nil {
@@ -221,19 +236,19 @@ func (b Wheels) Repair(ctx context.Context, in *Installation, run *schemas.Repla
 	p := newPlan(b.Code, spec.Environment)
 	repairs := &spec.Environment.Repairs
 	missing := MissingPackages(b.Code, run)
-	unasked := slices.DeleteFunc(slices.Clone(missing), func(name string) bool {
+	toAdd := slices.DeleteFunc(slices.Clone(missing), func(name string) bool {
 		return p.roots[name] || p.isReplaced(name) || slices.Contains(repairs.Added, name) || slices.Contains(repairs.LeftOut, name)
 	})
-	if len(unasked) > 0 {
-		repairs.Added = slices.Concat(repairs.Added, unasked)
+	if len(toAdd) > 0 {
+		repairs.Added = slices.Concat(repairs.Added, toAdd)
 		return Repair{Next: &spec}, nil
 	}
 	broken := missing != nil || (p.departs() || spec.Environment.Stack() != cuda.Stack{}) && brokenImport(&b.Code.Failure, run)
-	// A search gains an answer from any release that can be made to run. A replay shows what was asked for.
+	// A search benefits from any release that can be made to run. A replay must show the environment that was requested.
 	if !broken && (!spec.Controlled || !failsInLibrary(run) || repairs.StepsBack > 0) {
 		return Repair{}, nil
 	}
-	// Old releases take for granted what every environment of their time had.
+	// Old releases rely on packages that every environment had at the time, without declaring them.
 	former := frameworks.FormerProvider(run.Failure.MissingModule)
 	lacksFormer := former != "" && run.Packages[former] == "" && !slices.Contains(repairs.Added, former)
 	if lacksFormer {
@@ -248,14 +263,14 @@ func (b Wheels) Repair(ctx context.Context, in *Installation, run *schemas.Repla
 		*repairs = *older
 	case lacksFormer:
 	case broken:
-		return Repair{Fault: "The environment does not work: an import fails with " + oracle.Headline(run.Failure)}, nil
+		return Repair{Fault: trial.Explain("The environment does not work: an import fails with %s", oracle.Headline(run.Failure))}, nil
 	default:
 		return Repair{}, nil
 	}
 	return Repair{Next: &spec}, nil
 }
 
-// failsInLibrary reports whether a run has a failure of its own, in a library's code.
+// failsInLibrary reports whether a run failed differently from the captured one, inside a library.
 func failsInLibrary(run *schemas.Replay) bool {
 	frames := run.Failure.Frames
 	return run.Verdict == schemas.Different && len(frames) > 0 && !trial.IsUsers(frames[len(frames)-1])

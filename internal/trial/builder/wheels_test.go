@@ -17,14 +17,14 @@ func TestWhatARunGets(t *testing.T) {
 	}{
 		"the reporter's packages, conflict and all": {"toy requires base<2; beside base==2.0", "", "reproduced map[base:2.0 toy:2.0]", ""},
 		"nothing that the code did not use":         {"beside base==2.0", "", "reproduced map[toy:2.0]", ""},
-		"the others stay where they can":            {"toy requires base; beside base==2.0", "toy==1.0", "passed map[base:2.0 toy:1.0]", ""},
-		"and move where they must":                  {"toy requires base=={v}", "toy==1.0", "passed map[base:1.0 toy:1.0]", ""},
+		"other packages are kept where possible":    {"toy requires base; beside base==2.0", "toy==1.0", "passed map[base:2.0 toy:1.0]", ""},
+		"and change where they must":                {"toy requires base=={v}", "toy==1.0", "passed map[base:1.0 toy:1.0]", ""},
 		"the newest release":                        {"", "toy==latest", "passed map[toy:3.0]", ""},
 		"a package that the run turns out to need":  {"toy==1.0 needs base; beside base==2.0", "toy==1.0", "passed map[base:2.0 toy:1.0]", ""},
 		"dependencies of the release's time": {
 			"toy requires base; toy==1.0 needs base<2", "toy==1.0", "passed map[base:1.0 toy:1.0]", "the dependencies of January 2020: base 1.0",
 		},
-		"and no late patch below a cap": {
+		"and no late patch below an upper bound": {
 			"package dep 1.0 1.1 2.0 3.0; dep dated 2019-01-01; dep==1.1 dated 2023-01-01; toy requires base dep; toy==1.0 requires dep<2; toy==1.0 needs base<2",
 			"toy==1.0", "passed map[base:1.0 dep:1.0 toy:1.0]", "",
 		},
@@ -35,7 +35,7 @@ func TestWhatARunGets(t *testing.T) {
 		"a loaded package with no wheel, which the code needs": {
 			"base wheel none; toy needs base", "", "inconclusive map[toy:2.0]", "No module named 'base'",
 		},
-		"an imported package with no wheel": {"toy wheel none", "", "inconclusive map[]", "no wheel of toy==2.0 fits Python 3.11"},
+		"an imported package with no wheel": {"toy wheel none", "", "inconclusive map[]", "toy==2.0 has no wheel for Python 3.11 on this machine.[pass a different release"},
 	} {
 		w, err := simulated.Parse(strings.ReplaceAll(packages+c.world, "; ", "\n"))
 		if err != nil {
@@ -45,9 +45,9 @@ func TestWhatARunGets(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		got, said := fmt.Sprintf("%s %v", run.Verdict, run.Packages), fmt.Sprint(run.Reason, run.Notes)
-		if got != c.want || !strings.Contains(said, c.says) {
-			t.Errorf("%s: got %s (%s)", name, got, said)
+		got, text := fmt.Sprintf("%s %v", run.Verdict, run.Packages), fmt.Sprint(run.Reason, run.Hints, run.Notes)
+		if got != c.want || !strings.Contains(text, c.says) {
+			t.Errorf("%s: got %s (%s)", name, got, text)
 		}
 	}
 }

@@ -9,15 +9,14 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// Task is a spec, and who is told of its steps.
+// Task is a spec, and the receiver of its progress.
 type Task struct {
 	Spec     trial.Spec
 	Progress trial.Progress
 }
 
-// RunAll runs tasks that are all known at the start, and returns for each its result or its error.
-// Those on one machine take turns, and machines and a cluster's jobs work side by side. A lost
-// machine is a result here, since the other runs do not depend on it.
+// RunAll runs a fixed list of tasks, and returns the result or the error of each. Tasks on one machine run in sequence, while different
+// machines and a cluster's jobs run in parallel. A lost connection is a result here, because the other runs do not depend on it.
 func (l *Lab) RunAll(ctx context.Context, tasks []Task) ([]*schemas.Replay, []error) {
 	runs, errs := make([]*schemas.Replay, len(tasks)), make([]error, len(tasks))
 	var working sync.WaitGroup
@@ -32,7 +31,7 @@ func (l *Lab) RunAll(ctx context.Context, tasks []Task) ([]*schemas.Replay, []er
 	return runs, errs
 }
 
-// queues groups the positions of the tasks that must take turns.
+// queues groups the indexes of the tasks that must run in sequence.
 func queues(tasks []Task) [][]int {
 	var all [][]int
 	byMachine := map[string]int{}

@@ -6,7 +6,7 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// job is a run, or the building of an environment, that may still be going.
+// job is a run or an environment build, which may still be in progress.
 type job struct {
 	cancel context.CancelFunc
 	// done is closed once err and result.Replay are set.

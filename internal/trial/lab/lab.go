@@ -1,16 +1,15 @@
-// Package lab stands between a strategy and its runner. It runs each spec once however often it is
-// asked, repeats it when told to, works ahead on what may be asked next, and resumes from a record.
+// Package lab sits between a strategy and its runner. It runs each spec only once unless a repeat is requested,
+// prefetches the trials that may be needed next, and resumes from a record.
 package lab
 
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"sync"
 
+	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/internal/machine/sandbox"
 	"github.com/reprobox/reprobox/internal/machine/target"
 	"github.com/reprobox/reprobox/internal/trial"
@@ -19,38 +18,38 @@ import (
 )
 
 const (
-	// batchJobs is how many jobs go to a cluster at once, unless the user says otherwise.
+	// batchJobs is how many jobs are submitted to a cluster at once by default.
 	batchJobs = 3
 	maxJobs   = 64
 	// A run that takes longer than this may well use the whole machine.
 	lightSeconds = 30
 )
 
-// Options say how a lab works. All may be left out.
+// Options configure a Lab. All are optional.
 type Options struct {
 	// Jobs is how many trials may run at once. By default that is one, or three on a cluster.
 	Jobs int
-	// Room is the default for trials that have been seen to be short, isolated and without a GPU.
+	// Room is the default for Jobs once trials are known to be short, sandboxed and not to use a GPU.
 	Room int
-	// Alone means that nothing is done beside the trial that is asked for, since that is being measured.
+	// Alone means that nothing else runs during the requested trial, because it is being measured.
 	Alone bool
 	// Record keeps each result, and supplies those of an interrupted run.
 	Record *Record
-	// Progress is told of the steps of the trial that is being waited for.
+	// Progress receives the steps of the trial that is being waited for.
 	Progress trial.Progress
 }
 
-// Lab runs the trials of one strategy. Its methods are for one goroutine.
+// Lab runs the trials of one strategy. It is not safe for concurrent use.
 type Lab struct {
 	runner  trial.Runner
 	options Options
 	runs    map[runID]*job
 	builds  map[trial.Key]*job
-	// sideBySide is set once a run has shown that trials would not share a GPU.
+	// parallel is set once a run has shown that trials do not use a GPU, which they would have to share.
 	sideBySide bool
-	// light is set once a run has shown that they would hardly disturb each other.
+	// light is set once a run has shown that parallel trials would barely affect each other.
 	light bool
-	// point is that run's, if it is of a search. Every later run is compared with it.
+	// point is the failure point of a search's calibration run. Every later run is compared with it.
 	point      *schemas.Point
 	calibrated bool
 	working    sync.WaitGroup
@@ -64,7 +63,7 @@ type runID struct {
 	repeat int
 }
 
-// Result is one run. Others may be given the same one, so it is not to be changed.
+// Result is one run. It is shared between callers, so it must not be modified.
 type Result struct {
 	*schemas.Replay
 	// Resumed means that it comes from the record.
@@ -76,20 +75,20 @@ func New(runner trial.Runner, options Options) *Lab {
 	return &Lab{runner: runner, options: options, runs: map[runID]*job{}, builds: map[trial.Key]*job{}, ended: make(chan struct{}, 1)}
 }
 
-// Close ends the work that is still going, and waits for it.
+// Close cancels unfinished work, and waits for it to stop.
 func (l *Lab) Close() {
 	l.abandonAllBut(nil)
 	l.working.Wait()
 }
 
-// Calibrate takes a run that stands for those to come. Until then, and if that run used a GPU,
-// trials on one machine take turns. It reports false if that keeps the user's Jobs from being met.
+// Calibrate takes a run that is typical of those to come. Until then, or if that run used a GPU, trials on one
+// machine run one at a time. It reports false if that is fewer than the user's Jobs.
 func (l *Lab) Calibrate(spec trial.Spec, typical *schemas.Replay) bool {
 	if l.calibrated = true; spec.Margin > 0 {
 		l.point = typical.Point
 	}
 	l.sideBySide = !runner.UsedGPU(typical)
-	raised := typical.Failure != nil && typical.Failure.Kind == schemas.Exception // a hang or a death may come of crowding
+	raised := typical.Failure != nil && typical.Failure.Kind == schemas.Exception // parallel runs could cause a hang or a crash
 	isolated := typical.Isolation.Mechanism != sandbox.None && !spec.Limits.AllowNetwork
 	l.light = l.sideBySide && raised && isolated && typical.RunSeconds < lightSeconds && spec.Limits.Timeout == 0
 	return l.options.Alone || l.Jobs(spec) >= min(l.options.Jobs, maxJobs)
@@ -97,7 +96,7 @@ func (l *Lab) Calibrate(spec trial.Spec, typical *schemas.Replay) bool {
 
 // Jobs returns how many trials like this one may run at once.
 func (l *Lab) Jobs(spec trial.Spec) int {
-	batch := target.IsBatch(spec.On) // each job has cards of its own
+	batch := target.IsBatch(spec.On) // each job has its own GPUs
 	switch {
 	case l.options.Alone:
 		return 1
@@ -126,7 +125,7 @@ func (l *Lab) Begin(ctx context.Context, wanted Wanted) {
 	}
 }
 
-// Run returns a spec's first run. ahead holds the specs that may be asked for next, the likeliest first.
+// Run returns a spec's first run. ahead holds the specs that may be requested next, the most likely first.
 func (l *Lab) Run(ctx context.Context, spec trial.Spec, ahead ...trial.Spec) (Result, error) {
 	var next []Wanted
 	for _, each := range ahead {
@@ -135,7 +134,7 @@ func (l *Lab) Run(ctx context.Context, spec trial.Spec, ahead ...trial.Spec) (Re
 	return l.Await(ctx, Wanted{Spec: spec}, next)
 }
 
-// Await returns a run. While it waits, it fills any free place with the runs that are ahead, in their order.
+// Await returns a run. While it waits, it fills any free slot with the runs in ahead, in order.
 func (l *Lab) Await(ctx context.Context, wanted Wanted, ahead []Wanted) (Result, error) {
 	id := wanted.id()
 	keys := []trial.Key{id.spec}
@@ -145,7 +144,7 @@ func (l *Lab) Await(ctx context.Context, wanted Wanted, ahead []Wanted) (Result,
 	l.abandonAllBut(keys)
 
 	if l.runs[id] == nil {
-		// Runs that were started ahead may hold every place, and the one that is asked for comes first.
+		// Prefetched runs may fill every slot, and the requested run has priority.
 		if l.running(nil) >= l.Jobs(wanted.Spec) {
 			l.abandonAllBut(keys[:1])
 		}
@@ -175,7 +174,7 @@ func (l *Lab) Await(ctx context.Context, wanted Wanted, ahead []Wanted) (Result,
 	return asked.result, nil
 }
 
-// Prepare builds a spec's environment. That there can be none is no error.
+// Prepare builds a spec's environment. An environment that cannot be built is not an error.
 func (l *Lab) Prepare(ctx context.Context, spec trial.Spec) error {
 	if err := l.runner.Prepare(ctx, spec); !trial.Unbuildable(err) {
 		return l.explain(err)
@@ -187,10 +186,10 @@ func (l *Lab) explain(err error) error {
 	if err == nil || l.options.Record == nil {
 		return err
 	}
-	return fmt.Errorf("%w\nThe trials so far are kept, and the same command goes on from them", err)
+	return hint.Add(err, "run the same command again to resume; the finished trials are saved")
 }
 
-// workAhead runs a spec if there is room, and otherwise builds its environment.
+// prefetch runs a spec if a slot is free, and otherwise only builds its environment.
 func (l *Lab) workAhead(ctx context.Context, asked *job, spec trial.Spec, id runID) {
 	switch key := id.spec; {
 	case l.runs[id] != nil || l.options.Record.find(id) != nil:
@@ -200,7 +199,7 @@ func (l *Lab) workAhead(ctx context.Context, asked *job, spec trial.Spec, id run
 	case target.IsBatch(spec.On): // a download there would be one more job
 	case l.builds[key] == nil && l.runs[runID{key, 0}] == nil:
 		l.builds[key] = l.spawn(ctx, func(ctx context.Context) (*schemas.Replay, error) {
-			return nil, l.runner.Prepare(ctx, spec) // a trial meets any error again, and reports it
+			return nil, l.runner.Prepare(ctx, spec) // the trial will hit any error again, and report it
 		})
 	}
 }
@@ -217,7 +216,7 @@ func (l *Lab) start(ctx context.Context, spec trial.Spec, id runID, progress tri
 			return nil, err
 		}
 		if run.Lost {
-			return nil, errors.New(run.Reason)
+			return nil, (&trial.Explanation{Reason: run.Reason, Hints: run.Hints}).Err()
 		}
 		if spec.Tentative && run.Uncounted {
 			return run, nil
@@ -228,8 +227,8 @@ func (l *Lab) start(ctx context.Context, spec trial.Spec, id runID, progress tri
 	return started
 }
 
-// running counts the places that are taken. The run that is asked for keeps its own, however soon it
-// ends, so that which trials run does not depend on their speed.
+// running counts the occupied slots. The requested run keeps its slot even after it ends, so that
+// which trials run does not depend on their speed.
 func (l *Lab) running(asked *job) int {
 	count := 0
 	for _, each := range l.runs {
@@ -240,8 +239,7 @@ func (l *Lab) running(asked *job) int {
 	return count
 }
 
-// abandonAllBut ends the unfinished work on other specs. A run that has left no result is forgotten,
-// so that asking for it starts it anew.
+// abandonAllBut cancels the unfinished work on other specs. A run that left no result is forgotten, so requesting it starts it again.
 func (l *Lab) abandonAllBut(wanted []trial.Key) {
 	for key, each := range l.builds {
 		if !each.finished() && !slices.Contains(wanted, key) {
@@ -257,7 +255,7 @@ func (l *Lab) abandonAllBut(wanted []trial.Key) {
 		}
 	}
 	for _, each := range ending {
-		<-each.done // its place is free only once its process has gone
+		<-each.done // its slot is free only once its process has exited
 	}
 	maps.DeleteFunc(l.runs, func(_ runID, each *job) bool { return each.finished() && each.err != nil })
 }

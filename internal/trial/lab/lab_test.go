@@ -14,8 +14,8 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// bench is a runner that logs what it is asked. In a synctest bubble, a run of the spec "slow"
-// takes an hour and any other a second. The run of "lost" loses its machine.
+// fakeRunner logs its calls. In a synctest bubble, a run of the spec "slow" takes an hour and any
+// other a second. The run of "lost" loses its connection.
 type bench struct {
 	mutex         sync.Mutex
 	log           []string
@@ -45,7 +45,7 @@ func (b *bench) Run(ctx context.Context, spec trial.Spec, _ trial.Progress) (*sc
 	}
 	select {
 	case <-time.After(takes):
-		return &schemas.Replay{Verdict: schemas.Passed, Reason: "gone", Lost: spec.Environment.Changes("lost")}, nil
+		return &schemas.Replay{Verdict: schemas.Passed, Reason: "gone", Hints: []string{"advice"}, Lost: spec.Environment.Changes("lost")}, nil
 	case <-ctx.Done():
 		b.note("cancel", spec, 0)
 		return nil, ctx.Err()
@@ -61,7 +61,7 @@ func (b *bench) Machine(context.Context, trial.Spec) (trial.Machine, error) {
 	return trial.Machine{}, nil
 }
 
-// expect compares the log in sorted order, since what runs side by side has none.
+// expect compares the log in sorted order, because parallel runs have no fixed order.
 func (b *bench) expect(t *testing.T, want string) {
 	t.Helper()
 	if got := strings.Join(slices.Sorted(slices.Values(b.log)), ", "); got != want {
@@ -94,7 +94,7 @@ func TestASpecRunsOnceUnlessItIsRepeated(t *testing.T) {
 	})
 }
 
-func TestWorkingAhead(t *testing.T) {
+func TestPrefetching(t *testing.T) {
 	onGPU := &schemas.Replay{Fingerprint: &schemas.Fingerprint{Frameworks: []schemas.Framework{{Devices: []string{"GPU:0"}}}}}
 	for name, c := range map[string]struct {
 		jobs    int
@@ -107,7 +107,7 @@ func TestWorkingAhead(t *testing.T) {
 		"two at once":            {2, "", &schemas.Replay{}, "build b, cancel slow, run a, run b, run slow", 2},
 		"three at once":          {3, "ssh://far", &schemas.Replay{}, "cancel slow, run a, run b, run slow", 3},
 		"never two on one GPU":   {3, "", onGPU, "build b, build slow, run a, run b", 1},
-		"a cluster's own cards":  {0, "slurm://", onGPU, "cancel slow, run a, run b, run slow", 3},
+		"a cluster's own GPUs":   {0, "slurm://", onGPU, "cancel slow, run a, run b, run slow", 3},
 		"no job just to install": {1, "slurm://", onGPU, "run a, run b", 1},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -134,8 +134,8 @@ func TestALostMachineIsAnErrorAndNoResult(t *testing.T) {
 		b := &bench{}
 		l := New(b, Options{})
 		for range 2 {
-			if _, err := l.Run(t.Context(), named("lost")); err == nil {
-				t.Error("a lost run is a result")
+			if _, err := l.Run(t.Context(), named("lost")); err == nil || err.Error() != "gone\nhint: advice" {
+				t.Errorf("a lost run gave the error %v", err)
 			}
 		}
 		l.Close()
@@ -143,7 +143,7 @@ func TestALostMachineIsAnErrorAndNoResult(t *testing.T) {
 	})
 }
 
-func TestRunAllTakesTurnsOnEachMachine(t *testing.T) {
+func TestRunAllIsSequentialOnEachMachine(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var tasks []Task
 		for _, on := range []string{"", "local", "here", "ssh://far", "ssh://far", "slurm://", "slurm://"} {
@@ -157,7 +157,7 @@ func TestRunAllTakesTurnsOnEachMachine(t *testing.T) {
 	})
 }
 
-func TestAPlaceThatComesFreeGoesToTheNextRunAhead(t *testing.T) {
+func TestAFreedSlotGoesToTheNextPrefetch(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		b := &bench{}
 		l := New(b, Options{Jobs: 2})

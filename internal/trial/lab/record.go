@@ -17,26 +17,27 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// After this long, an unfinished search's machine and index may be others.
+// After this long, the machine and the index may have changed since the search was interrupted.
 const recordLife = 14 * 24 * time.Hour
 
-// Search says whose record it is.
+// Search identifies the search that a record belongs to.
 type Search struct {
-	// Digest is the bundle's, and Base the spec that every trial is a change to.
+	// Digest is the bundle's digest. Base is the spec from which every trial is derived.
 	Digest string
 	Base   trial.Spec
 	// Wheels are the paths of further wheels that the trials may have.
 	Wheels []string
-	// Installed holds what may change between two runs under one name: the packages of an environment that is taken as it is, or images' digests.
+	// Installed holds what can change while a spec stays the same: the packages of an environment that is
+	// used as it is, or the digests of images.
 	Installed map[string]string
-	// Question is plain data that tells this search from others under the same conditions.
+	// Question is plain data that distinguishes this search from others under the same conditions.
 	Question any
 }
 
 // Record is the file of an unfinished search's runs, a line for each.
 //
-// Its name is CONDITIONS-QUESTION.jsonl. A search reads all files of its conditions, since a run is
-// the same whoever asked for it, and copies into its own those runs that it uses. It removes no other's.
+// Its name is CONDITIONS-QUESTION.jsonl. A run is valid for any search under the same conditions, so a search reads all such files, and
+// copies the runs that it uses into its own. It never removes another search's file until that has expired.
 //
 // A nil Record holds nothing and keeps nothing.
 type Record struct {
@@ -83,7 +84,7 @@ func OpenRecord(folder string, search Search) (*Record, error) {
 	return r, nil
 }
 
-// conditions hashes all that every run of the search shares, and that a spec's key does not tell.
+// conditions hashes what all runs of the search share, but a spec's key does not cover.
 func (s Search) conditions() string {
 	hash := sha256.New()
 	fmt.Fprintln(hash, s.Digest, s.Installed)
@@ -92,19 +93,19 @@ func (s Search) conditions() string {
 		wheels = append(wheels, change.Wheel)
 	}
 	for _, name := range wheels {
-		if info, err := os.Stat(name); err == nil { // a wheel may be built again under its name
+		if info, err := os.Stat(name); err == nil { // a wheel may be rebuilt under the same name
 			fmt.Fprintln(hash, info.Size(), info.ModTime().UnixNano())
 		}
 	}
 	return fmt.Sprintf("%.10x", hash.Sum(nil))
 }
 
-// read takes in a file's runs. Where two files have the same run, the search's own counts.
+// read loads a file's runs. If two files have the same run, the search's own file wins.
 func (r *Record) read(name string) {
 	data, _ := os.ReadFile(name) // its search may have just ended
 	for line := range bytes.Lines(data) {
 		var each schemas.BisectRecord
-		if json.Unmarshal(line, &each) != nil || each.Run.Verdict == "" { // a crash tore it
+		if json.Unmarshal(line, &each) != nil || each.Run.Verdict == "" { // a crash cut the line short
 			continue
 		}
 		id := lineID{each.Setup, each.Repeat}
@@ -145,7 +146,7 @@ func (r *Record) add(which runID, run *schemas.Replay) error {
 	if r.written[id] {
 		return nil
 	}
-	// The line end comes first, and so also closes a torn line.
+	// The newline comes first, so it also terminates a partly written line.
 	if err := r.append(append([]byte("\n"), line...)); err != nil {
 		return fmt.Errorf("recording the trial: %w", err)
 	}
@@ -153,7 +154,7 @@ func (r *Record) add(which runID, run *schemas.Replay) error {
 	return nil
 }
 
-// append adds to the file. If the very same search has ended in another process and removed it, all lines are written again.
+// append adds to the file. If another process has finished the same search and removed the file, all lines are written again.
 func (r *Record) append(line []byte) error {
 	r.lines = append(r.lines, line...)
 	if _, err := os.Stat(r.name); err != nil {
@@ -175,11 +176,11 @@ func (r *Record) Keep() {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	if len(r.lines) > 0 {
-		_ = r.append(nil) // the search has a reason of its own to report
+		_ = r.append(nil) // the search already has an error to report
 	}
 }
 
-// Finish removes the search's file, so that asking again is a new experiment.
+// Finish removes the search's file, so that the same search starts from scratch next time.
 func (r *Record) Finish() {
 	if r == nil {
 		return

@@ -3,6 +3,7 @@ package lab
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -75,6 +76,15 @@ func TestABorrowedRunOutlivesItsOwner(t *testing.T) {
 	})
 }
 
+func TestAResumedRunKeepsItsHints(t *testing.T) {
+	inFolder(t, func(t *testing.T, folder string) {
+		open(t, folder, Search{}).resumes(t, named("a"))
+		if run := mustRun(t, open(t, folder, Search{}).Lab, named("a")); !run.Resumed || !slices.Equal(run.Hints, []string{"advice"}) {
+			t.Errorf("got %+v", run.Replay)
+		}
+	})
+}
+
 func TestTheSameSearchInTwoProcesses(t *testing.T) {
 	inFolder(t, func(t *testing.T, folder string) {
 		quick, slow := open(t, folder, Search{}), open(t, folder, Search{})
@@ -97,7 +107,7 @@ func TestARunIsResumedOnlyForTheSameTrial(t *testing.T) {
 		open(t, folder, Search{Base: base}).resumes(t, spec)
 		for _, other := range []trial.Spec{base, onCPU, otherPython, pinned, otherCode, lessWith, spec.WithVariable("A", "1"), spec.WithoutVariable("A")} {
 			if open(t, folder, Search{Base: base}).resumes(t, other) {
-				t.Errorf("%+v was taken for another trial", other)
+				t.Errorf("%+v was mistaken for another trial", other)
 			}
 		}
 		far, private, trusted := base, base, base
@@ -110,7 +120,7 @@ func TestARunIsResumedOnlyForTheSameTrial(t *testing.T) {
 	})
 }
 
-func TestATornLineCostsOneRun(t *testing.T) {
+func TestATruncatedLineCostsOneRun(t *testing.T) {
 	inFolder(t, func(t *testing.T, folder string) {
 		crashed := open(t, folder, Search{})
 		crashed.resumes(t, named("a"))
@@ -120,7 +130,7 @@ func TestATornLineCostsOneRun(t *testing.T) {
 		}
 		again := open(t, folder, Search{})
 		if !again.resumes(t, named("a")) || again.resumes(t, named("b")) || !open(t, folder, Search{}).resumes(t, named("b")) {
-			t.Error("more than the torn run was lost, or it was not written again")
+			t.Error("more than the truncated run was lost, or it was not written again")
 		}
 	})
 }

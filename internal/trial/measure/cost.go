@@ -9,23 +9,24 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/reprobox/reprobox/internal/trial"
 	"github.com/reprobox/reprobox/schemas"
 )
 
 const (
-	// costTolerance is the share by which a cost must rise to count.
+	// costTolerance is the fraction by which a cost must rise to count.
 	costTolerance = 0.2
-	// Confidence is that of a ratio's interval.
+	// Confidence is the confidence level of a ratio's interval.
 	Confidence = 0.99
-	// soloRuns are measured, after the warm-up, where there is no reference.
+	// soloRuns is how many runs are measured after the warm-up if there is no reference.
 	soloRuns = 3
 )
 
-// floors are the amounts below which a reading is mostly the runner's own.
+// floors are the amounts below which a measurement is mostly the runner's own overhead.
 var floors = map[string]float64{schemas.Time: 0.002, schemas.Memory: 8 << 20}
 
-// look is a number of pairs after which the interval is looked at. trim is how many are set aside at
-// each end, and t is Student's quantile for what that leaves.
+// checkpoint is a number of pairs after which the interval is checked. trim is how many are discarded
+// at each end, and t is the quantile of Student's t for the rest.
 type look struct {
 	pairs, trim int
 	t           float64
@@ -33,7 +34,7 @@ type look struct {
 
 var looks = []look{{3, 0, 9.925}, {4, 0, 5.841}, {6, 1, 5.841}, {9, 1, 3.707}, {14, 2, 3.250}, {20, 4, 3.106}, {30, 6, 2.898}}
 
-// interval returns the trimmed mean of some ratios, and Yuen's interval around it, both taken of their logarithms.
+// interval returns the trimmed mean of some ratios and Yuen's confidence interval, both computed on their logarithms.
 func (l look) interval(ratios []float64) (ratio, low, high float64) {
 	sorted := slices.Sorted(slices.Values(ratios))
 	kept := sorted[l.trim : len(sorted)-l.trim]
@@ -52,7 +53,7 @@ func (l look) interval(ratios []float64) (ratio, low, high float64) {
 	return math.Exp(centre), math.Exp(centre - margin), math.Exp(centre + margin)
 }
 
-// cost runs the two sides in turns until the ratio is clear. first was the spec's warm-up.
+// cost runs the spec and the reference alternately until the ratio is clear. first was the spec's warm-up.
 func (t *comparison) cost(ctx context.Context, first *schemas.Replay) (finding, error) {
 	if t.reference == nil {
 		return t.costAlone(ctx, first)
@@ -63,35 +64,35 @@ func (t *comparison) cost(ctx context.Context, first *schemas.Replay) (finding, 
 	if err != nil {
 		return found, err
 	}
-	if found.reason = t.unfit(first, warmUp, true); found.reason != "" {
+	if found.Explanation = t.unfit(first, warmUp, true); found.Explanation != nil {
 		return found, nil
 	}
-	amounts := map[bool][]float64{}
-	var ratios []float64
+	var own, reference, ratios []float64
 	for _, l := range looks {
 		for pair := len(ratios); pair < l.pairs; pair++ {
 			// The sides take turns to go first, so that a drift favours neither.
 			for _, isReference := range []bool{pair%2 == 1, pair%2 == 0} {
-				spec := t.spec
+				spec, amounts := t.spec, &own
 				if isReference {
-					spec = *t.reference
+					spec, amounts = *t.reference, &reference
 				}
 				run, err := t.run(ctx, spec)
 				if err != nil {
 					return found, err
 				}
-				if found.reason = t.unfit(first, run, isReference); found.reason != "" {
+				if found.Explanation = t.unfit(first, run, isReference); found.Explanation != nil {
 					return found, nil
 				}
-				amounts[isReference] = append(amounts[isReference], run.Reading.Amount)
+				*amounts = append(*amounts, run.Reading.Amount)
 			}
-			ratios = append(ratios, max(amounts[true][pair], floors[kind])/max(amounts[false][pair], floors[kind]))
+			ratios = append(ratios, max(reference[pair], floors[kind])/max(own[pair], floors[kind]))
 		}
-		m := costOf(kind, amounts[false])
-		m.Reference = costOf(kind, amounts[true]).Summary
+		m := costOf(kind, own)
+		m.Reference = costOf(kind, reference).Summary
 		m.Ratio, m.Low, m.High = l.interval(ratios)
-		if max(m.Amount, median(amounts[true])) < floors[kind] {
-			return finding{schemas.Inconclusive, fmt.Sprintf("Both sides take under %s, which is too little to compare. Capture a cell that does more of the work.", amount(kind, floors[kind])), m}, nil
+		if max(m.Amount, median(reference)) < floors[kind] {
+			why := trial.Explain("This run and the reference both take under %s, which is too little to compare.", amount(kind, floors[kind]))
+			return finding{schemas.Inconclusive, why.WithHint("capture a cell that does more of the work"), m}, nil
 		}
 		if found = judgeCost(m, cmp.Or(t.tolerance, costTolerance)); found.verdict != schemas.Inconclusive {
 			break
@@ -100,16 +101,17 @@ func (t *comparison) cost(ctx context.Context, first *schemas.Replay) (finding, 
 	return found, nil
 }
 
-// judgeCost lets its two verdicts overlap a little, so that a ratio near the tolerance gets one of them in time.
+// judgeCost lets the ranges of its two verdicts overlap a little, so that a ratio near the tolerance eventually gets one of them.
 func judgeCost(m *schemas.Measure, tolerance float64) finding {
 	sides := fmt.Sprintf("%s here and %s in the reference, %s", m.Summary, m.Reference, Ratio(*m))
 	switch {
 	case m.Ratio >= 1+tolerance && m.Low > 1+tolerance/2:
-		return finding{schemas.Passed, "The code takes less: " + sides + ".", m}
+		return finding{schemas.Passed, trial.Explain("The code takes less: %s.", sides), m}
 	case m.High < 1+tolerance*1.25:
-		return finding{schemas.Reproduced, "The code takes about as much, or more: " + sides + ".", m}
+		return finding{schemas.Reproduced, trial.Explain("The code takes about as much, or more: %s.", sides), m}
 	}
-	return finding{schemas.Inconclusive, "Could not tell through the noise: " + sides + ". A quieter machine or a longer cell would help.", m}
+	why := trial.Explain("The measurements are too noisy to tell: %s.", sides)
+	return finding{schemas.Inconclusive, why.WithHint("use a less busy machine, or capture a longer cell"), m}
 }
 
 func (t *comparison) costAlone(ctx context.Context, first *schemas.Replay) (finding, error) {
@@ -119,23 +121,23 @@ func (t *comparison) costAlone(ctx context.Context, first *schemas.Replay) (find
 		if err != nil {
 			return finding{}, err
 		}
-		if reason := t.unfit(first, run, false); reason != "" {
-			return finding{verdict: schemas.Inconclusive, reason: reason}, nil
+		if why := t.unfit(first, run, false); why != nil {
+			return finding{verdict: schemas.Inconclusive, Explanation: why}, nil
 		}
 		amounts = append(amounts, run.Reading.Amount)
 	}
 	kind := t.runner.symptom.Kind
 	m := costOf(kind, amounts)
-	reason := fmt.Sprintf("The code takes %s (%s to %s in %d runs).", m.Summary, amount(kind, slices.Min(amounts)), amount(kind, slices.Max(amounts)), soloRuns)
+	reason := trial.Explain("The code takes %s (%s to %s in %d runs).", m.Summary, amount(kind, slices.Min(amounts)), amount(kind, slices.Max(amounts)), soloRuns)
 	return finding{schemas.Reproduced, reason, m}, nil
 }
 
-// IsNegligible reports whether a measure is a cost so small that no other could be told to be smaller.
+// IsNegligible reports whether a cost is too small for a lower one to be measurable.
 func IsNegligible(m schemas.Measure) bool {
 	return m.Kind != schemas.Value && m.Amount < floors[m.Kind]
 }
 
-// Ratio spells that of a comparison, with its interval.
+// Ratio formats a comparison's ratio, with its interval.
 func Ratio(m schemas.Measure) string {
 	if IsNegligible(m) {
 		return fmt.Sprintf("a ratio of at least %.2f (%d pairs of runs)", m.Low, m.Runs)

@@ -4,19 +4,22 @@ import (
 	"fmt"
 	"math"
 	"slices"
+
+	"github.com/reprobox/reprobox/internal/trial"
 )
 
 const (
-	// A difference counts if it is so many times the spread of either side's own runs.
+	// A difference counts if it is this many times the spread within either side's runs.
 	noiseMargin = 3
-	// Noise of up to this share of a number hides no change that matters.
+	// Noise up to this fraction of a number cannot hide a change that matters.
 	smallNoise = 0.01
 )
 
 // difference is how the runs of one side differ from those of another.
 type difference struct {
-	// changes are beyond rounding and noise, and doubts say where those may hide one.
-	changes, doubts []string
+	// changes exceed rounding and noise. doubts say where rounding or noise may hide a change.
+	changes []string
+	doubts  []*trial.Explanation
 	// noisy means that a side's own runs differ by more than rounding.
 	noisy bool
 }
@@ -25,11 +28,11 @@ func (d *difference) change(format string, args ...any) {
 	d.changes = append(d.changes, fmt.Sprintf(format, args...))
 }
 
-func (d *difference) doubt(format string, args ...any) {
-	d.doubts = append(d.doubts, fmt.Sprintf(format, args...))
+func (d *difference) doubt(reason string, hints ...string) {
+	d.doubts = append(d.doubts, &trial.Explanation{Reason: "Could not tell: " + reason + ".", Hints: hints})
 }
 
-// compareValues says how a value goes from one side's runs to the other's. A tolerance of zero goes by the dtype.
+// compareValues says how a value changes from one side's runs to the other's. With a tolerance of zero, the dtype sets the tolerance.
 func compareValues(from, to []value, tolerance float64) (d difference) {
 	for _, side := range [][]value{from, to} {
 		if slices.ContainsFunc(side, func(v value) bool { return !slices.EqualFunc(v, side[0], part.isLike) }) {
@@ -43,7 +46,7 @@ func compareValues(from, to []value, tolerance float64) (d difference) {
 	}
 	for at, p := range from[0] {
 		if len(positions[p.Path]) == 0 {
-			d.change("%s goes", p.Path)
+			d.change("%s disappears", p.Path)
 			continue
 		}
 		d.compareParts(runsOf(from, at), runsOf(to, positions[p.Path][0]), tolerance)
@@ -71,7 +74,7 @@ func (d *difference) compareParts(from, to []part, tolerance float64) {
 	}
 	if !slices.Equal(a.Shape, b.Shape) || len(a.numbers) != len(b.numbers) || a.Labels != b.Labels {
 		if a.form() == b.form() {
-			d.change("%s has items of another type", a.Path)
+			d.change("%s has items of a different type", a.Path)
 		}
 		return
 	}
@@ -85,9 +88,10 @@ func (d *difference) compareParts(from, to []part, tolerance float64) {
 	case t.changed > 0:
 		d.change("%s changes in %d of %d numbers, at most from %.7g to %.7g%s", a.Path, t.changed, len(a.numbers), x, y, share(x, y))
 	case t.hidden:
-		d.doubt("%s varies from run to run, even with fixed seeds, by enough to hide a change; --tolerance says how much is none", a.Path)
+		d.doubt(a.Path+" varies from run to run, even with fixed seeds, by enough to hide a change",
+			"pass --tolerance to set how large a relative difference is ignored")
 	case t.tiny:
-		d.doubt("%s differs only so near zero that it may be rounding; --tolerance makes that count", a.Path)
+		d.doubt(a.Path+" differs only near zero, where the difference may be rounding", "pass --tolerance to make such differences count")
 	}
 }
 
@@ -98,19 +102,19 @@ func share(from, to float64) string {
 	return fmt.Sprintf(" (%+.3g%%)", 100*(to-from)/math.Abs(from))
 }
 
-// tally sums up the numbers of two parts of one shape.
+// tally summarizes the comparison of two parts with the same shape.
 type tally struct {
 	changed            int
 	worstFrom, worstTo float64
-	// noisy is as a difference has it. hidden means that the noise is not small, and tiny that numbers near zero differ.
+	// noisy is as in difference. hidden means that the noise could hide a change, and tiny that only numbers near zero differ.
 	noisy, hidden, tiny bool
 }
 
-// rounding says which differences between two parts are none.
+// rounding says which differences between two parts are ignored.
 type rounding struct {
-	// relative is a share of each number, and tiny a size below which any difference may be rounding.
+	// relative is a fraction of each number. Below tiny, any difference may be rounding.
 	relative, tiny float64
-	// carried is what a number near zero may have taken over from the others, of which scale is the typical size.
+	// carried is the rounding error that a number near zero may have inherited from the other numbers, whose typical size is scale.
 	carried, scale float64
 }
 
@@ -133,14 +137,14 @@ func roundingOf(a, b part, tolerance float64) rounding {
 			rounded = max(rounded, gap)
 		}
 	}
-	// Rounding that is large for a small number shows in the large ones too.
+	// A rounding error that is large for a small number is also visible in the large numbers.
 	r.carried = max(min(carriedMargin*rounded, r.relative*r.scale), min(r.tiny, r.relative*largest))
 	return r
 }
 
 func tallyOf(from, to []part, tolerance float64) (t tally) {
 	r := roundingOf(from[0], to[0], tolerance)
-	// A few runs say little of one number's spread, so the largest in the part stands for all.
+	// A few runs say little about one number's spread, so the part's largest spread is used for all.
 	noise := max(spread(from), spread(to))
 	var worst float64
 	for i, x := range from[0].numbers {

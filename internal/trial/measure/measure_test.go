@@ -13,7 +13,7 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// sides is a runner that makes up readings. It takes a spec with no With for the reference.
+// fakeRunner invents measurements. It treats a spec with no With as the reference.
 type sides struct {
 	trial.Runner
 	read  func(isReference bool) *schemas.Reading
@@ -22,8 +22,15 @@ type sides struct {
 
 func (s *sides) Run(_ context.Context, spec trial.Spec, _ trial.Progress) (*schemas.Replay, error) {
 	isReference := spec.Environment.With == nil
-	s.order += map[bool]string{true: "R", false: "t"}[isReference]
+	s.order += pick(isReference, "R", "t")
 	return &schemas.Replay{Verdict: schemas.Reproduced, Reading: s.read(isReference)}, nil
+}
+
+func pick[T any](isReference bool, reference, own T) T {
+	if isReference {
+		return reference
+	}
+	return own
 }
 
 func compare(t *testing.T, symptom schemas.Symptom, s *sides) *schemas.Replay {
@@ -52,7 +59,7 @@ func TestValues(t *testing.T) {
 	}{
 		"rounding":                {reading("float64", 0.3), reading("float64", 0.3+1e-12), 0, schemas.Reproduced, ""},
 		"single rounding":         {reading("float32", 0.3), reading("float32", 0.300001), 0, schemas.Reproduced, ""},
-		"a single's item":         {reading("float64", single(0.3)), reading("float64", single(0.300001)), 0, schemas.Reproduced, ""},
+		"a float32's item()":      {reading("float64", single(0.3)), reading("float64", single(0.300001)), 0, schemas.Reproduced, ""},
 		"a double's fifth digit":  {reading("float64", 0.3), reading("float64", 0.30001), 0, schemas.Passed, "0.3 to 0.30001"},
 		"the dtype":               {reading("float64", 6), reading("float32", 6), 0, schemas.Passed, "float64[1] to float32[1]"},
 		"the shape":               {reading("int64", 6), reading("int64", 6, 6), 0, schemas.Passed, "int64[1] to int64[2]"},
@@ -63,15 +70,15 @@ func TestValues(t *testing.T) {
 		"small among large":       {reading("float32", 6e4, 4.5e5, 0.5), reading("float32", 6e4, 4.5e5, 5), 0, schemas.Passed, ""},
 		"rounding all over":       {reading("float32", 1, 2, 1e-5), reading("float32", 1.00001, 2, 2e-5), 0, schemas.Reproduced, ""},
 		"a minute later":          {reading("float64", 1.7e9), reading("float64", 1.7e9+60), 0, schemas.Passed, ""},
-		"what a difference left":  {reading("float64", 0, 0, 5), reading("float64", 1e-17, 0, 5), 0, schemas.Reproduced, ""},
+		"a subtraction's residue": {reading("float64", 0, 0, 5), reading("float64", 1e-17, 0, 5), 0, schemas.Reproduced, ""},
 		"near zero":               {reading("float64", 1e-20), reading("float64", 1e-30), 0, schemas.Inconclusive, "near zero"},
 		"near zero, by the flag":  {reading("float64", 1e-20), reading("float64", 1e-30), 0.01, schemas.Passed, ""},
 		"within the tolerance":    {reading("float64", 1), reading("float64", 1.04), 0.05, schemas.Reproduced, ""},
 		"labels have no rounding": {reading("str", 1e14), reading("str", 1e14+1), 0.5, schemas.Passed, "1 of 1 items"},
-		"no reference":            {reading("str", 1), nil, 0, schemas.Inconclusive, "The reference gave no measure"},
+		"no reference":            {reading("str", 1), nil, 0, schemas.Inconclusive, "The reference could not be measured"},
 	} {
 		run := compare(t, schemas.Symptom{Kind: schemas.Value, Tolerance: c.tolerance}, &sides{read: func(isReference bool) *schemas.Reading {
-			return map[bool]*schemas.Reading{true: c.reference, false: c.own}[isReference]
+			return pick(isReference, c.reference, c.own)
 		}})
 		if run.Verdict != c.verdict || !strings.Contains(run.Reason, c.words) {
 			t.Errorf("%s: %s. %s", name, run.Verdict, run.Reason)
@@ -84,10 +91,10 @@ func TestNoisyValues(t *testing.T) {
 		noise, shift float64
 		verdict      schemas.Verdict
 	}{{1e-4, 0, schemas.Reproduced}, {1e-4, 0.1, schemas.Passed}, {0.2, 0, schemas.Inconclusive}, {0.2, 0.2, schemas.Inconclusive}} {
-		dice := rand.New(rand.NewPCG(1, 2))
+		random := rand.New(rand.NewPCG(1, 2))
 		for range 200 {
 			run := compare(t, schemas.Symptom{Kind: schemas.Value}, &sides{read: func(isReference bool) *schemas.Reading {
-				return reading("float64", 1+c.noise*dice.NormFloat64()+map[bool]float64{true: c.shift}[isReference])
+				return reading("float64", 1+c.noise*random.NormFloat64()+pick(isReference, c.shift, 0))
 			}})
 			if run.Verdict != c.verdict {
 				t.Fatalf("%+v: %s. %s", c, run.Verdict, run.Reason)
@@ -106,12 +113,12 @@ func TestCostsUnderNoise(t *testing.T) {
 		{1.5, 0, []schemas.Verdict{schemas.Passed}},
 		{1, 0.3, []schemas.Verdict{schemas.Reproduced, schemas.Inconclusive}},
 	} {
-		dice, wrong := rand.New(rand.NewPCG(1, 2)), 0
+		random, wrong := rand.New(rand.NewPCG(1, 2)), 0
 		for range 1000 {
 			run := compare(t, schemas.Symptom{Kind: schemas.Time}, &sides{read: func(isReference bool) *schemas.Reading {
-				seconds := math.Exp(0.05*dice.NormFloat64()) * map[bool]float64{true: c.ratio, false: 1}[isReference]
-				if dice.Float64() < c.bursts {
-					seconds *= 1 + 2*dice.Float64()
+				seconds := math.Exp(0.05*random.NormFloat64()) * pick(isReference, c.ratio, 1)
+				if random.Float64() < c.bursts {
+					seconds *= 1 + 2*random.Float64()
 				}
 				return &schemas.Reading{Amount: seconds}
 			}})
@@ -131,7 +138,7 @@ func TestSidesWarmUpAndTakeTurns(t *testing.T) {
 		if len(s.order) <= 2 {
 			return &schemas.Reading{Amount: 100}
 		}
-		return &schemas.Reading{Amount: map[bool]float64{true: 2, false: 1}[isReference]}
+		return &schemas.Reading{Amount: pick(isReference, 2.0, 1)}
 	}
 	if m := compare(t, schemas.Symptom{Kind: schemas.Time}, s).Measure; s.order != "tRtRRttR" || math.Abs(m.Low-2) > 1e-9 || m.Amount != 1 {
 		t.Error(s.order, m)
@@ -140,9 +147,9 @@ func TestSidesWarmUpAndTakeTurns(t *testing.T) {
 
 func TestTooLittleToCompare(t *testing.T) {
 	run := compare(t, schemas.Symptom{Kind: schemas.Time}, &sides{read: func(isReference bool) *schemas.Reading {
-		return &schemas.Reading{Amount: map[bool]float64{true: 1e-4, false: 1e-5}[isReference]}
+		return &schemas.Reading{Amount: pick(isReference, 1e-4, 1e-5)}
 	}})
-	if run.Verdict != schemas.Inconclusive {
-		t.Error(run.Verdict, run.Reason)
+	if run.Verdict != schemas.Inconclusive || len(run.Hints) != 1 {
+		t.Error(run.Verdict, run.Reason, run.Hints)
 	}
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// value is one run's, in flat parts.
+// value is one run's value, flattened into parts.
 type value []part
 
 type part struct {
@@ -18,7 +18,7 @@ type part struct {
 	numbers []float64
 }
 
-// partsOf reads a value. The run wrote it, so the counts may be anything.
+// partsOf reads a value. Untrusted code wrote it, so the counts may be wrong.
 func partsOf(reading *schemas.Reading) (v value) {
 	const width = 8
 	data := reading.Numbers
@@ -79,7 +79,7 @@ func (v value) measure() *schemas.Measure {
 	return m
 }
 
-// precision returns the relative difference that is rounding for a part, and the size below which any may be.
+// precision returns the relative difference that counts as rounding for a part, and the size below which any difference may be rounding.
 func (p part) precision() (relative, tiny float64) {
 	// loss.item() is a double, and has been through single precision.
 	wasSingle := !slices.ContainsFunc(p.numbers, func(n float64) bool { return isFinite(n) && float64(float32(n)) != n }) &&
@@ -100,7 +100,8 @@ func (p part) precision() (relative, tiny float64) {
 	return 1e-9, 1e-13
 }
 
-// scale is the size of a typical number in a part. One near zero is mostly what is left of such numbers, with their rounding.
+// scale is the size of a typical number in a part. A number near zero is often the difference of two
+// such numbers, and has their rounding error.
 func (p part) scale() float64 {
 	const sample = 10_000
 	var sizes []float64

@@ -13,12 +13,12 @@ import (
 
 var address = regexp.MustCompile(` at 0x[0-9a-f]+`)
 
-// ownSeconds names each function as any environment would.
+// ownSeconds returns each function's own time, under a name that is the same in every environment.
 func ownSeconds(profile []schemas.Function) map[string]float64 {
 	seconds := map[string]float64{}
 	for _, f := range profile {
 		name := address.ReplaceAllString(f.Name, "")
-		if file, isLibrarys := site.Relative(f.File); isLibrarys {
+		if file, inLibrary := site.Relative(f.File); inLibrary {
 			name += " (" + file + ")"
 		} else if f.File != "" {
 			name += " (" + filepath.Base(f.File) + ")"
@@ -45,12 +45,12 @@ func Grown(before, after []schemas.Function) (grown []schemas.Growth) {
 	return grown
 }
 
-// Busiest returns the libraries' functions in which much of a profile's time is spent, as a stack with the busiest innermost.
+// Busiest returns the library functions in which much of a profile's time is spent, as a stack with the busiest innermost.
 func Busiest(profile []schemas.Function) (frames []schemas.Frame) {
 	const leastShare = 0.1
 	var most float64
 	for _, f := range slices.SortedFunc(slices.Values(profile), func(a, b schemas.Function) int { return cmp.Compare(b.Total, a.Total) }) {
-		if file, isLibrarys := site.Relative(f.File); isLibrarys && f.Total >= leastShare*most {
+		if file, inLibrary := site.Relative(f.File); inLibrary && f.Total >= leastShare*most {
 			most, frames = max(most, f.Total), append(frames, schemas.Frame{File: file, Function: f.Name})
 		}
 	}

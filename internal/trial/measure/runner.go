@@ -1,7 +1,7 @@
-// Package measure judges a value, a time or a peak of memory, by comparing a spec's runs with those of its reference.
+// Package measure judges a value, a time or peak memory, by comparing a spec's runs with those of its reference.
 //
-// The reference has the bug. So a spec that is like it has reproduced the bug, and one that has another
-// value, or costs less, has passed.
+// The reference has the bug. A spec that behaves like it has therefore reproduced the bug, and one
+// that has a different value or a lower cost has passed.
 package measure
 
 import (
@@ -14,13 +14,13 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// Runner is a trial.Runner whose one trial is as many runs as a comparison takes.
+// Runner is a trial.Runner that makes as many runs for each trial as the comparison needs.
 type Runner struct {
 	trial.Runner
 	symptom schemas.Symptom
 
 	mutex sync.Mutex
-	// reference is the last one of a value, and its runs.
+	// reference identifies the last reference of a value comparison, and referenceRuns caches its runs.
 	reference     trial.Key
 	referenceRuns []*schemas.Replay
 }
@@ -33,7 +33,7 @@ func Around(inner trial.Runner, symptom *schemas.Symptom) trial.Runner {
 	return &Runner{Runner: inner, symptom: *symptom}
 }
 
-// Run compares a spec with its Against. Without one, or with itself, it is only measured.
+// Run compares a spec with spec.Against. If that is nil or equal to the spec, the spec is only measured.
 func (r *Runner) Run(ctx context.Context, spec trial.Spec, progress trial.Progress) (*schemas.Replay, error) {
 	t := &comparison{runner: r, spec: spec, progress: progress, tolerance: cmp.Or(spec.Tolerance, max(0, r.symptom.Tolerance))}
 	t.spec.Against = nil
@@ -57,8 +57,8 @@ func (r *Runner) Run(ctx context.Context, spec trial.Spec, progress trial.Progre
 	if err != nil {
 		return nil, err
 	}
-	result.Verdict, result.Reason, result.Measure, result.Reading, result.Seconds = found.verdict, found.reason, found.measure, nil, t.seconds
-	result.PrivateInputs = t.privateInputs
+	result.Verdict, result.Reason, result.Measure, result.Reading, result.Seconds = found.verdict, found.Reason, found.measure, nil, t.seconds
+	result.Hints, result.PrivateInputs = found.Hints, t.privateInputs
 	if found.verdict != schemas.Reproduced {
 		result.Failure, result.Match = nil, ""
 	}
@@ -73,14 +73,14 @@ type comparison struct {
 	tolerance float64
 	progress  trial.Progress
 	seconds   float64
-	// privateInputs are those of all its runs, the reference's too.
+	// privateInputs are those of all runs, including the reference's.
 	privateInputs []string
 }
 
 // finding is how a comparison ends.
 type finding struct {
 	verdict schemas.Verdict
-	reason  string
+	*trial.Explanation
 	measure *schemas.Measure
 }
 
@@ -95,15 +95,16 @@ func (t *comparison) run(ctx context.Context, spec trial.Spec) (*schemas.Replay,
 	return run, nil
 }
 
-// unfit says why a later run of the spec, or a run of the reference, cannot be set beside the spec's first. It returns "" if it can.
-func (t *comparison) unfit(first, run *schemas.Replay, isReference bool) string {
+// incomparable says why a later run of the spec, or a run of the reference, cannot be compared with
+// the spec's first. It returns nil if it can.
+func (t *comparison) unfit(first, run *schemas.Replay, isReference bool) *trial.Explanation {
 	switch {
 	case run.Reading == nil && isReference:
-		return "The reference gave no measure here. " + run.Reason
+		return &trial.Explanation{Reason: "The reference could not be measured here. " + run.Reason, Hints: run.Hints}
 	case run.Reading == nil:
-		return "One run gave a measure, and the next did not. " + run.Reason
+		return &trial.Explanation{Reason: "One run produced a measurement, but a later run did not. " + run.Reason, Hints: run.Hints}
 	case runner.UsedGPU(run) != runner.UsedGPU(first) && (!isReference || t.reference.Device == t.spec.Device && t.reference.On == t.spec.On):
-		return "One side used a GPU and the other did not, so they cannot be compared."
+		return trial.Explain("One run used a GPU and the other did not, so they cannot be compared.")
 	}
-	return ""
+	return nil
 }

@@ -5,14 +5,15 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/reprobox/reprobox/internal/trial"
 	"github.com/reprobox/reprobox/schemas"
 )
 
 const (
-	// ValueRuns is how often each side runs before a difference counts. A value that varies by itself takes noisyRuns.
+	// ValueRuns is how often each side runs before a difference counts. A value that varies between runs needs noisyRuns.
 	ValueRuns = 3
 	noisyRuns = 6
-	// maxChanges are listed.
+	// maxChanges is how many changes a result lists.
 	maxChanges = 8
 )
 
@@ -21,7 +22,7 @@ func (t *comparison) value(ctx context.Context, first *schemas.Replay) (finding,
 	own := []*schemas.Replay{first}
 	found := finding{verdict: schemas.Inconclusive, measure: partsOf(first.Reading).measure()}
 	if t.reference == nil {
-		found.verdict, found.reason = schemas.Reproduced, t.runner.symptom.Subject+" is "+found.measure.Summary+"."
+		found.verdict, found.Explanation = schemas.Reproduced, trial.Explain("%s is %s.", t.runner.symptom.Subject, found.measure.Summary)
 		return found, nil
 	}
 	var d difference
@@ -38,7 +39,7 @@ func (t *comparison) value(ctx context.Context, first *schemas.Replay) (finding,
 			own = append(own, run)
 		}
 		for i, run := range slices.Concat(own, theirs) {
-			if found.reason = t.unfit(first, run, i >= len(own)); found.reason != "" {
+			if found.Explanation = t.unfit(first, run, i >= len(own)); found.Explanation != nil {
 				return found, nil
 			}
 		}
@@ -51,16 +52,17 @@ func (t *comparison) value(ctx context.Context, first *schemas.Replay) (finding,
 	switch {
 	case d.changes != nil:
 		found.measure.Changes = d.changes[:min(len(d.changes), maxChanges)]
-		found.verdict, found.reason = schemas.Passed, "The value is another. From here to the reference: "+Changes(d.changes)
+		found.verdict, found.Explanation = schemas.Passed, trial.Explain("The value differs. From this run to the reference: %s", Changes(d.changes))
 	case d.doubts != nil:
-		found.reason = "Could not tell: " + d.doubts[0] + "."
+		found.Explanation = d.doubts[0]
 	default:
-		found.verdict, found.reason = schemas.Reproduced, "The value is the reference's, but for any rounding: "+found.measure.Summary+"."
+		found.verdict = schemas.Reproduced
+		found.Explanation = trial.Explain("The value is the same as the reference's, within rounding: %s.", found.measure.Summary)
 	}
 	return found, nil
 }
 
-// Changes spells the first few of a value's.
+// Changes formats the first few changes in a value.
 func Changes(changes []string) string {
 	const shown = 3
 	if len(changes) > shown {
@@ -69,7 +71,8 @@ func Changes(changes []string) string {
 	return strings.Join(changes, "; ") + "."
 }
 
-// referenceRuns returns so many runs of the reference, which a search makes only once. It ends early at one without a value.
+// referenceRuns returns at least count runs of the reference, which are cached for the whole search.
+// It stops early at a run that has no value.
 func (t *comparison) referenceRuns(ctx context.Context, count int) ([]*schemas.Replay, error) {
 	r := t.runner
 	r.mutex.Lock()

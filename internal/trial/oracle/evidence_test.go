@@ -1,7 +1,6 @@
 package oracle
 
 import (
-	"strings"
 	"testing"
 	"time"
 
@@ -88,12 +87,12 @@ func TestEveryVerdictNeedsEvidence(t *testing.T) {
 		{"a status and its last error", both(status("1", exit, "loss 0.51 is high"), status("1", exit, "loss 0.53 is high")), schemas.Reproduced, "Weak"},
 		{"another status", both(status("1", exit, "bad row"), status("2", exit, "bad row")), schemas.Different, ""},
 		{"another last error", both(status("1", exit, "bad row"), status("1", exit, "no file")), schemas.Different, "after printing: no file"},
-		{"a stand-in's word for a masked one", both(status("1", exit, "bad name zqtexta"), status("1", exit, "bad name zqbza")), schemas.Reproduced, "Weak"},
+		{"a synthetic word for a masked one", both(status("1", exit, "bad name zqtexta"), status("1", exit, "bad name zqbza")), schemas.Reproduced, "Weak"},
 		{"a number for a masked one", both(status("1", exit, "bad age zqnuma"), status("1", exit, "bad age 7")), schemas.Reproduced, "Weak"},
 		{"a real word for a masked one", both(status("1", exit, "out of zqtexta"), status("1", exit, "out of memory")), schemas.Inconclusive, "nothing shows"},
 		{"a silent status", both(status("1", exit, ""), status("1", exit, "")), schemas.Inconclusive, "nothing shows"},
-		{"a status that the statement spells", both(status("3", "sys.exit(3)", ""), status("3", "sys.exit(3)", "")), schemas.Reproduced, "Weak"},
-		{"an exit with other words", both(status("no data", exit, ""), status("no model", exit, "")), schemas.Different, ""},
+		{"a literal status", both(status("3", "sys.exit(3)", ""), status("3", "sys.exit(3)", "")), schemas.Reproduced, "Weak"},
+		{"an exit with another message", both(status("no data", exit, ""), status("no model", exit, "")), schemas.Different, ""},
 		{"a handled exception", both(caught("failed: x"), caught("failed: x")), schemas.Reproduced, ""},
 		{"an exit for another reason after it", both(caught("failed: x"), caught("no GPU left")), schemas.Different, ""},
 
@@ -109,11 +108,11 @@ func TestEveryVerdictNeedsEvidence(t *testing.T) {
 			both(causedBy("TypeError", "failed", raised("TypeError", "no number")), causedBy("TypeError", "failed", raised("ValueError", "malformed"))),
 			schemas.Different, "",
 		},
-		{"a carrier alone", named("URLError", "bad certificate", "timed out"), schemas.Different, ""},
+		{"a wrapping exception alone", named("URLError", "bad certificate", "timed out"), schemas.Different, ""},
 
 		{"another module", named("ModuleNotFoundError", "No module named 'distutils'", "No module named 'six'"), schemas.Different, "'six'"},
 		{"another attribute", named("AttributeError", "'A' object has no attribute 'x'", "'A' object has no attribute 'y'"), schemas.Different, ""},
-		{"the attribute in other words", named("AttributeError", "`np.bool8` was removed", "module 'np' has no attribute 'bool8'"), schemas.Reproduced, ""},
+		{"the attribute in another message", named("AttributeError", "`np.bool8` was removed", "module 'np' has no attribute 'bool8'"), schemas.Reproduced, ""},
 		{"another key", named("KeyError", "'age'", "'income'"), schemas.Different, ""},
 		{"a list of the keys that there are", named("KeyError", "'The task qa is gone'", `"Unknown task qa, available tasks are ['asr', 'ner']"`), schemas.Reproduced, ""},
 		{"another key, before such a list", named("KeyError", "'qa'", `"Unknown task 'sum', available tasks are ['qa', 'ner']"`), schemas.Different, ""},
@@ -135,7 +134,7 @@ func TestEveryVerdictNeedsEvidence(t *testing.T) {
 		{"a missing GPU", []change{reporterHadGPU}, schemas.Inconclusive, "--device cpu"},
 		{"the CPU as asked", []change{reporterHadGPU, on(trial.CPU)}, schemas.Passed, ""},
 		{"a framework that asks for a GPU", []change{raises("AssertionError", "Torch not compiled with CUDA enabled")}, schemas.Inconclusive, "needs a GPU"},
-		{"a bundle whose check passed", []change{checkPassed}, schemas.Inconclusive, "own check"},
+		{"a bundle whose check passed", []change{checkPassed}, schemas.Inconclusive, "the bundle's check"},
 		{"a pass beside a failure seen here", []change{checkPassed, reporterHadGPU, controlled}, schemas.Passed, ""},
 		{"a refused connection, as captured", named("OSError", "Connection refused", "Connection refused"), schemas.Inconclusive, "--allow-network"},
 		{"no loopback", []change{raises("OSError", "Network is unreachable"), func(s *scene) { s.seen.NoLoopback = true }}, schemas.Inconclusive, "no loopback"},
@@ -150,7 +149,7 @@ func TestEveryVerdictNeedsEvidence(t *testing.T) {
 			apply(s)
 		}
 		got := Judge(s.spec, &s.code, &s.seen)
-		if got.Verdict != c.verdict || !strings.Contains(got.Reason, c.says) {
+		if got.Verdict != c.verdict || !explains(got, c.says) {
 			t.Errorf("%s: got %+v", c.name, got)
 		}
 	}

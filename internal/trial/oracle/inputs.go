@@ -10,29 +10,29 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// This file has the failures that come of a file which stayed with the reporter.
+// This file recognizes failures caused by a file that the bundle does not contain.
 
 var (
 	fileNotFound = regexp.MustCompile(`(?i)^(OS|IO)Error|FileNotFound|No such file|not (be )?found|does not exist|doesn't exist|could not (find|open)|unable to open|cannot (find|open)`)
 	quotedPath   = regexp.MustCompile(`['"]([^'"\n]+\.\w+)['"]`)
 )
 
-// lackingFile returns the input that a failure is for want of, or "".
+// missingFile returns the missing input file that caused a failure, or "".
 func lackingFile(code *trial.Code, got *schemas.Failure) string {
-	said := withCauses(got) + "\n" + lastError(got)
-	if !fileNotFound.MatchString(said) {
+	text := withCauses(got) + "\n" + lastError(got)
+	if !fileNotFound.MatchString(text) {
 		return ""
 	}
 	for _, file := range code.LeftOut {
-		if spells(said, path.Base(file)) {
+		if spells(text, path.Base(file)) {
 			return file
 		}
 	}
-	// The reporter's run may have failed before it opened the file, and then an older capture did not list it.
-	// One that the code spells in another place too may be the code's own to write.
+	// Older captures do not list a file if the reporter's run failed before opening it. A file that the code names
+	// more than once does not count, because the code may write it itself.
 	for _, frame := range code.Failure.Frames {
 		for _, parts := range quotedPath.FindAllStringSubmatch(frame.Code, -1) {
-			if file := parts[1]; trial.IsUsers(frame) && spells(said, file) && timesSpelled(code, file) <= 1 && !hasFile(code, file) && !spells(code.Failure.Message, file) {
+			if file := parts[1]; trial.IsUsers(frame) && spells(text, file) && timesSpelled(code, file) <= 1 && !hasFile(code, file) && !spells(code.Failure.Message, file) {
 				return file
 			}
 		}

@@ -8,7 +8,7 @@ import (
 // exception is the oracle of a cell that raised.
 type exception struct{ code *trial.Code }
 
-// Failure passes over a crash as Python shuts down, since the cells have run by then.
+// Failure ignores a crash while Python shuts down, because the cells have finished by then.
 func (o exception) Failure(seen *trial.Observation) *schemas.Failure {
 	process, captured := seen.Processes[0], o.code.Failure
 	switch {
@@ -31,7 +31,7 @@ func (o exception) Judge(seen *trial.Observation) Judgement {
 // death is the oracle of a process that crashed or was killed.
 type death struct {
 	code *trial.Code
-	// memoryLimited means that the user chose the limit on memory, which then says nothing about the code.
+	// memoryLimited means that the user set the memory limit, so reaching it says nothing about the code.
 	memoryLimited bool
 }
 
@@ -50,7 +50,7 @@ func (o death) Judge(seen *trial.Observation) Judgement {
 	if o.Awaits(seen) {
 		return Judgement{
 			Verdict: schemas.Reproduced, Match: schemas.Weak, Failure: o.Failure(seen),
-			Reason: "Weak match: the reporter's process ran out of memory in this cell, and here it took all that is free.",
+			Reason: "Weak match: the reporter's process ran out of memory in this cell, and this run used all free memory there too.",
 		}
 	}
 	return compare(o.code, seen, o.Failure(seen), matchDeath)
@@ -63,14 +63,14 @@ func (o hang) Failure(seen *trial.Observation) *schemas.Failure {
 	return failureOrLateDeath(o.code, seen)
 }
 
-// Awaits is false, because a process that hangs ends itself, with its stacks, before the limit on time does.
+// IsExpectedLimit is false, because a hanging process dumps its stacks and exits before the time limit kills it.
 func (hang) Awaits(*trial.Observation) bool { return false }
 
 func (o hang) Judge(seen *trial.Observation) Judgement {
 	return compare(o.code, seen, o.Failure(seen), matchHang)
 }
 
-// failureOrLateDeath also counts a death as Python shuts down, which may be the captured one.
+// failureOrLateDeath also counts a crash while Python shuts down, which may be the captured failure.
 func failureOrLateDeath(code *trial.Code, seen *trial.Observation) *schemas.Failure {
 	failure := exception{code}.Failure(seen)
 	if failure == nil && seen.Limit == "" {

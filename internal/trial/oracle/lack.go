@@ -9,7 +9,7 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// Lack is what a piece of code needs and was not given. At most one field is set.
+// Lack is a name, module or file that the code needs and was not given. At most one field is set.
 type Lack struct{ Name, Module, File string }
 
 var (
@@ -19,7 +19,7 @@ var (
 	likeFile      = regexp.MustCompile(`[/\\]|\.[a-zA-Z]\w{0,7}$`)
 )
 
-// LackOf returns what the code itself failed for want of. Such a failure is no bug, even if the reporter had it too.
+// LackOf returns the missing input that made the code fail. Such a failure is not a bug, even if the reporter had it too.
 func LackOf(code *trial.Code, got *schemas.Failure) Lack {
 	inOwnCode := trial.IsUsers(innermost(got.Frames))
 	if parts := undefinedName.FindStringSubmatch(got.Message); parts != nil && inOwnCode {

@@ -11,7 +11,7 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// The strength of a match that is none. The others are schemas.Exact and schemas.Weak.
+// noMatch is the third strength of a match, after schemas.Exact and schemas.Weak.
 const noMatch = ""
 
 // matchException compares two exceptions from the same statement.
@@ -32,7 +32,7 @@ func matchException(captured, got *schemas.Failure) string {
 	return schemas.Weak
 }
 
-// matchRoots compares the exceptions that two chains of causes start from. A release may add a chain, or drop it.
+// matchRoots compares the root causes of two exceptions. Only one may have causes, because a release can add or drop the chain.
 func matchRoots(captured, got *schemas.Failure) string {
 	if len(captured.Causes) == 0 || len(got.Causes) == 0 {
 		return schemas.Exact
@@ -49,15 +49,15 @@ func matchRoots(captured, got *schemas.Failure) string {
 	return schemas.Weak
 }
 
-// inChain reports whether a failure's root has its like further up another's chain. A release may
-// wrap the old exception in a new one, and drop the attempts that had led to it.
+// inChain reports whether the type of one failure's root cause appears higher up in another's chain. A release
+// may wrap the old exception in a new one, and drop the causes below it.
 func inChain(failure, other *schemas.Failure) bool {
 	kind := root(failure).Type
 	wrapped := other.Type == kind && !sameMessage(failure.Message, other.Message)
 	return wrapped || slices.ContainsFunc(other.Causes, func(cause schemas.Cause) bool { return cause.Type == kind })
 }
 
-// root returns the exception that a failure's chain of causes starts from, which may be the failure itself.
+// root returns a failure's root cause, which may be the failure itself.
 func root(failure *schemas.Failure) *schemas.Failure {
 	if len(failure.Causes) == 0 {
 		return failure
@@ -69,7 +69,7 @@ func root(failure *schemas.Failure) *schemas.Failure {
 // matchDeath compares two deaths in the same statement.
 func matchDeath(captured, got *schemas.Failure) string {
 	if captured.Type == schemas.Killed {
-		// Nothing saw how the kernel went. Here the exit is seen, and it may be any that leaves no trace.
+		// Capture did not see how the kernel exited. This run's exit is known, and any exit that leaves no trace could match.
 		switch got.Type {
 		case "SIGKILL":
 			return schemas.Exact
@@ -101,7 +101,7 @@ func innermost(frames []schemas.Frame) schemas.Frame {
 	return frames[len(frames)-1]
 }
 
-// sameStatement compares the frames in the user's own code. One list may run on past the other,
+// sameStatement compares the frames in the user's own code. One list may be longer than the other,
 // because releases differ in which of the user's callbacks they show.
 func sameStatement(captured, got *schemas.Failure, source schemas.Source) bool {
 	a, b := usersFrames(captured, source), usersFrames(got, source)
@@ -112,7 +112,7 @@ func sameStatement(captured, got *schemas.Failure, source schemas.Source) bool {
 		if a[i].Cell != b[i].Cell || path.Base(a[i].File) != path.Base(b[i].File) {
 			return false
 		}
-		// A busy loop is caught at any of its lines, and with its callees or without.
+		// A busy loop can be interrupted on any of its lines, and inside or outside the functions that it calls.
 		last := i == len(a)-1 || i == len(b)-1
 		looping := captured.Kind == schemas.Hang && last && a[i].Function == b[i].Function
 		if a[i].Statement != b[i].Statement && !looping {
@@ -122,14 +122,14 @@ func sameStatement(captured, got *schemas.Failure, source schemas.Source) bool {
 	return true
 }
 
-// reachesUsersCode reports whether frames have one of the user's own. A command's cell is reprobox's.
+// reachesUsersCode reports whether any frame is in the user's own code. The cell that runs a command belongs to reprobox.
 func reachesUsersCode(frames []schemas.Frame, source schemas.Source) bool {
 	return slices.ContainsFunc(frames, func(f schemas.Frame) bool { return f.Local || source.Kind != schemas.SourceCommand })
 }
 
 func usersFrames(failure *schemas.Failure, source schemas.Source) []schemas.Frame {
 	frames := slices.DeleteFunc(slices.Clone(failure.Frames), func(f schemas.Frame) bool { return !trial.IsUsers(f) })
-	// A test is the same in a worker of its own as below the cell that started pytest.
+	// A test must match whether it ran in a worker process or below the cell that started pytest.
 	if failure.Test != "" && source.Kind == schemas.SourceCommand {
 		frames = slices.DeleteFunc(frames, func(f schemas.Frame) bool { return f.Cell != 0 })
 	}
@@ -137,7 +137,7 @@ func usersFrames(failure *schemas.Failure, source schemas.Source) []schemas.Fram
 	if source.Kind == schemas.SourceBlock && len(frames) > 1 && frames[0].Cell != 0 && frames[1].Local {
 		return frames[1:]
 	}
-	// Python's releases differ in whether a comprehension has a frame.
+	// Python versions differ in whether a comprehension has a frame.
 	return slices.DeleteFunc(frames, func(f schemas.Frame) bool { return strings.HasSuffix(f.Function, "comp>") })
 }
 
@@ -149,10 +149,10 @@ func sameFatalSource(captured, got string) bool {
 	return a != nil && b != nil && a[1] == b[1]
 }
 
-// relays raise on behalf of all of a framework, so two errors from one have nothing in common.
+// relays are functions that re-raise errors for a whole framework, so two errors from the same one need not be related.
 var relays = []string{"quick_execute", "raise_from_not_ok_status", "error_handler", "reraise", "_do_call", "__call__", "<module>"}
 
-// sameRaiser reports whether two exceptions of one type come from one place, whatever their words.
+// sameRaiser reports whether two exceptions of the same type were raised in the same place, whatever their messages.
 func sameRaiser(captured, got *schemas.Failure) bool {
 	a, b := innermost(captured.Frames), innermost(got.Frames)
 	if trial.IsUsers(a) || trial.IsUsers(b) {
@@ -163,7 +163,7 @@ func sameRaiser(captured, got *schemas.Failure) bool {
 
 var raisingKeyword = regexp.MustCompile(`^(assert|raise)\b`)
 
-// raisesItself tells a user's line that raised from one under which native code did, for any reason at all.
+// raisesItself reports whether the user's line raised the exception directly. Native code that the line calls can raise for any reason.
 func raisesItself(line, exception string) bool {
 	switch raisingKeyword.FindString(line) {
 	case "assert":
@@ -174,7 +174,7 @@ func raisesItself(line, exception string) bool {
 	return false
 }
 
-// SameAnywhere reports whether two failures are one error, wherever in the user's code they are and whatever values of the data they quote.
+// SameAnywhere reports whether two failures are the same error, ignoring their position in the user's code and the data that they quote.
 func SameAnywhere(captured, got *schemas.Failure) bool {
 	if got == nil || captured.Kind != got.Kind {
 		return false

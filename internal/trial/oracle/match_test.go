@@ -45,14 +45,14 @@ func TestMatch(t *testing.T) {
 		captured, got *schemas.Failure
 		want          string
 	}{
-		"the same words from elsewhere": {raised("ValueError", "bad", call, check), raised("ValueError", "bad", call), schemas.Exact},
-		"the same raiser in other words": {
+		"the same message from elsewhere": {raised("ValueError", "bad", call, check), raised("ValueError", "bad", call), schemas.Exact},
+		"the same raiser with another message": {
 			raised("ValueError", "bad", call, check), raised("ValueError", "worse", call, inLibrary("moved/checks.py", "check")), schemas.Exact,
 		},
-		"another raiser and other words": {raised("ValueError", "bad", call, check), raised("ValueError", "worse", call, inLibrary("lib/io.py", "read")), schemas.Weak},
-		"a relay is no raiser":           {raised("ValueError", "bad", call, relay), raised("ValueError", "worse", call, relay), schemas.Weak},
-		"another type":                   {raised("ValueError", "bad", call, check), raised("TypeError", "bad", call, check), noMatch},
-		"another statement":              {raised("ValueError", "bad", call), raised("ValueError", "bad", inCell(4, "model.fit(x)")), noMatch},
+		"another raiser and another message": {raised("ValueError", "bad", call, check), raised("ValueError", "worse", call, inLibrary("lib/io.py", "read")), schemas.Weak},
+		"a relay is not the raiser":          {raised("ValueError", "bad", call, relay), raised("ValueError", "worse", call, relay), schemas.Weak},
+		"another type":                       {raised("ValueError", "bad", call, check), raised("TypeError", "bad", call, check), noMatch},
+		"another statement":                  {raised("ValueError", "bad", call), raised("ValueError", "bad", inCell(4, "model.fit(x)")), noMatch},
 		"another module": {
 			raised("ValueError", "bad", call, inModule("a.py", "f", 1)), raised("ValueError", "bad", call, inModule("b.py", "f", 1)), noMatch,
 		},
@@ -67,13 +67,13 @@ func TestMatch(t *testing.T) {
 		},
 		"native code under a call": {raised("ValueError", "bad", call), raised("ValueError", "worse", call), schemas.Weak},
 
-		"one fatal check":           {died("SIGABRT", "F shape.cc:18] size >= 0"), died("SIGABRT", "F shape.cc:57] Check failed"), schemas.Exact},
-		"another fatal check":       {died("SIGABRT", "F shape.cc:18] size >= 0"), died("SIGABRT", "F conv.cc:18] stride"), schemas.Weak},
-		"another signal":            {died("SIGABRT", "Aborted"), died("SIGSEGV", "Aborted"), noMatch},
-		"no trace, and then a kill": {died(schemas.Killed, "killed"), died("SIGKILL", "killed by SIGKILL"), schemas.Exact},
-		"no trace, and then an end": {died(schemas.Killed, "killed"), died("Exit", "exit status 1"), schemas.Weak},
-		"no trace, then a crash":    {died(schemas.Killed, "killed"), died("SIGSEGV", "Segmentation fault"), noMatch},
-		"a death for an exception":  {raised("Exit", "1", call), died("Exit", "1"), noMatch},
+		"one fatal check":            {died("SIGABRT", "F shape.cc:18] size >= 0"), died("SIGABRT", "F shape.cc:57] Check failed"), schemas.Exact},
+		"another fatal check":        {died("SIGABRT", "F shape.cc:18] size >= 0"), died("SIGABRT", "F conv.cc:18] stride"), schemas.Weak},
+		"another signal":             {died("SIGABRT", "Aborted"), died("SIGSEGV", "Aborted"), noMatch},
+		"no trace, and then a kill":  {died(schemas.Killed, "killed"), died("SIGKILL", "killed by SIGKILL"), schemas.Exact},
+		"no trace, and then an exit": {died(schemas.Killed, "killed"), died("Exit", "exit status 1"), schemas.Weak},
+		"no trace, then a crash":     {died(schemas.Killed, "killed"), died("SIGSEGV", "Segmentation fault"), noMatch},
+		"a death for an exception":   {raised("Exit", "1", call), died("Exit", "1"), noMatch},
 
 		"another line of a busy loop": {hung(call, inModule("a.py", "spin", 4)), hung(call, inModule("a.py", "spin", 6)), schemas.Exact},
 		"a hang in another callee":    {hung(call, check), hung(call, inLibrary("lib/io.py", "read")), schemas.Weak},

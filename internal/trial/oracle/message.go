@@ -11,13 +11,13 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// Headline is a failure in one line.
+// Headline formats a failure as one line.
 func Headline(failure *schemas.Failure) string {
 	first, _, _ := strings.Cut(strings.TrimSpace(ansi.Strip(failure.Message)), "\n")
 	return strings.TrimSuffix(failure.Type+": "+ansi.Truncate(first, 200, "…"), ": ")
 }
 
-// describe is Headline and, after a bare status, the last error output.
+// describe is Headline, plus the last error output if the failure is only an exit status.
 func describe(failure *schemas.Failure) string {
 	if last := lastError(failure); isStatus(failure) && last != "" {
 		return Headline(failure) + ", after printing: " + ansi.Truncate(strings.ReplaceAll(last, "\n", " "), 200, "…")
@@ -36,7 +36,8 @@ func sameMessage(a, b string) bool {
 // maskedPath matches a path with a placeholder in it, which may stand for any number of folders.
 var maskedPath = regexp.MustCompile(`(?:[A-Za-z]:)?(?:[\w.+@~-]*[\\/])+[\w.+@~-]*(zqtext[a-j]+)[\w.+@~\\/-]*`)
 
-// fitsMasked reports whether a masked message can have been made from another. One with hardly a word left could come from any.
+// fitsMasked reports whether masking a message could have produced the masked one. It is false if so
+// few words are left unmasked that any message would fit.
 func fitsMasked(masked, message string) bool {
 	masked = normalize(maskedPath.ReplaceAllString(masked, "$1"))
 	return quotes.IsMasked(masked) && !saysNothing(masked) && quotes.Pattern(masked)(normalize(message))
@@ -48,7 +49,7 @@ func saysNothing(message string) bool {
 	return quotes.IsMasked(message) && len(slices.DeleteFunc(word.FindAllString(message, -1), isMasked)) < leastWords
 }
 
-// noise is what changes between two runs of one failure, in the order in which it is taken out.
+// noise lists what varies between two runs of the same failure, in the order in which it is removed.
 var noise = []struct {
 	pattern *regexp.Regexp
 	with    string
@@ -79,12 +80,13 @@ func normalize(message string) string {
 	}))
 }
 
-// oneNumber takes the point that numpy prints after a whole float, and not that of a file's ending.
+// oneNumber includes the trailing dot that numpy prints after a whole float, but not the dot of a file extension.
 const oneNumber = `\d+(\.\d+)*(\.?e[-+]?\d+|\.\B)?`
 
 var (
 	numbers = regexp.MustCompile(`(?i)[-+]?(\b(nan|inf)\b|` + oneNumber + `)([\s,.]+[-+]?` + oneNumber + `)*`)
-	// madeUp matches a stand-in's words, of which the short ones are known only by their quotes, or by their padding where they are joined.
+	// syntheticWords matches the words in synthetic data. Short ones are recognized only by their quotes
+	// or, when concatenated, by their padding.
 	madeUp = regexp.MustCompile(`(zq[a-z]*[\s,'"]*)+|\b([a-y]{1,3}z+){2,}\b|['"][a-y][a-z]{0,3}['"]`)
 )
 
@@ -93,7 +95,7 @@ func withoutNumbers(message string) string {
 	return numbers.ReplaceAllString(normalize(quotes.ZeroMaskedNumbers(message)), "0")
 }
 
-// agreeValuesAside reports whether two messages are one, but for the numbers and words of the data that they quote.
+// sameIgnoringValues reports whether two messages differ only in the numbers and words that they quote from the data.
 func agreeValuesAside(captured, got string) bool {
 	captured, got = withoutNumbers(captured), withoutNumbers(got)
 	fits := func(template, text string) bool {
@@ -107,7 +109,7 @@ func agreeValuesAside(captured, got string) bool {
 	return captured == got || fits(got, captured) || fits(captured, got)
 }
 
-// template matches a line that raises with a text which has words of its own, and values put into it.
+// template matches a line that raises with a fixed text into which values are formatted.
 var template = regexp.MustCompile(`^raise \w[\w.]*\(f?['"][^'"]*\pL+ \pL+.*(\{.*\}|['"] *%|\.format\()`)
 
 // sameTemplate reports whether two messages come from one such line, so that only the values in them can differ.
@@ -123,12 +125,12 @@ func sameAssertion(captured, got *schemas.Failure) bool {
 	return strings.HasPrefix(a, "assert ") && sameRaiser(captured, got) && agreeValuesAside(a, b)
 }
 
-// passesOnWords matches the names under which such a line quotes another error, which may be any.
+// embedsError matches the variable names with which such a line embeds another error, which could be any error.
 var passesOnWords = regexp.MustCompile(`(?i)\b(e|ex|\w*(exc|err|msg|message|reason|cause|detail)\w*)\b[!)}]`)
 
 var word = regexp.MustCompile(`[\pL\pN_]+`)
 
-// isRewording reports whether two messages' first lines say the same: one goes on from the other, or nearly all of their words agree.
+// isRewording reports whether the first lines of two messages mean the same: one extends the other, or nearly all words match.
 func isRewording(a, b string) bool {
 	const leastWords, share, most = 3, 0.8, 60
 	words := func(message string) []string {

@@ -6,7 +6,7 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-func TestWhatChangesFromRunToRunIsNoDifference(t *testing.T) {
+func TestRunToRunNoiseIsIgnored(t *testing.T) {
 	for _, pair := range [][2]string{
 		{"<Model at 0x7f3a2b1c9d60> in /home/user/a/b.py:3", "<Model at 0x55d0c0ffee00> in /srv/env/c.py:9"},
 		{"\x1b[1mlayer dense_1\x1b[0m", "layer dense_12"},
@@ -17,11 +17,11 @@ func TestWhatChangesFromRunToRunIsNoDifference(t *testing.T) {
 		}
 	}
 	if normalize("shape (3, 4)") == normalize("shape (4, 3)") {
-		t.Error("two shapes are one")
+		t.Error("two different shapes are treated as equal")
 	}
 }
 
-func TestAMaskedMessageIsTheSameOnlyByItsOtherWords(t *testing.T) {
+func TestAMaskedMessageMatchesOnlyByItsUnmaskedWords(t *testing.T) {
 	for masked, same := range map[string]bool{
 		"no visit for zqtexta on 99-99-9999": true, "no ward for zqtexta on 99-99-9999": false, "zqtexta": false, "zqtexta for zqtextb": false,
 	} {
@@ -34,12 +34,12 @@ func TestAMaskedMessageIsTheSameOnlyByItsOtherWords(t *testing.T) {
 func TestAPlaceholderMayStandForSeveralFolders(t *testing.T) {
 	for _, masked := range []string{"no node model/zqtexta for zqtextb", "no node /a/b/zqtexta.csv for zqtextb"} {
 		if !sameMessage(masked, "no node model/gru/Cell for zqbza") {
-			t.Errorf("%q is another message", masked)
+			t.Errorf("%q does not match", masked)
 		}
 	}
 }
 
-func TestMessagesAgreeValuesAside(t *testing.T) {
+func TestMessagesMatchIgnoringValues(t *testing.T) {
 	for _, each := range []struct {
 		captured, got string
 		agree         bool

@@ -11,7 +11,7 @@ import (
 )
 
 var (
-	// missingPatterns find the name that an error is about. Of a module or a file, that is the last part.
+	// missingPatterns find the name that an error is about. For a module or a file, they capture the last component.
 	missingPatterns = []*regexp.Regexp{
 		regexp.MustCompile(`No module named '(?:\w+\.)*(\w+)'`),
 		regexp.MustCompile(`(?:cannot import name|has no attribute|unexpected keyword argument) '(\w+)'`),
@@ -19,9 +19,9 @@ var (
 		regexp.MustCompile(`No such file or directory: b?'(?:[^']*[/\\])?([^'/\\]+)'`),
 		regexp.MustCompile(`^KeyError: (?:(-?\d+)$|[^']*'([^'\s]+)')`),
 	}
-	// choices matches the part of a KeyError's message that lists the keys which are there.
+	// choices matches the part of a KeyError's message that lists the existing keys.
 	choices = regexp.MustCompile(`(?is)[\s,.;:(]+(available|valid|supported|possible|known|choose|(one|any) of|did you mean)\s.*`)
-	// madeUpName matches a name that is another in every run.
+	// randomName matches a name that differs in every run.
 	madeUpName = regexp.MustCompile(`tmp\w{8}|[0-9a-f]{8}|\d{5}|\d\d[-:]\d\d[-:]\d\d`)
 )
 
@@ -33,7 +33,7 @@ func sameMissingName(captured, got *schemas.Failure) bool {
 	return len(captured.Causes) == 0 || len(got.Causes) == 0 || namesAgree(said(root(captured)), said(root(got)))
 }
 
-// lackSameName reports whether two failures both miss one module, attribute or keyword, which no data can bring about.
+// missSameSymbol reports whether two failures are about the same missing module, attribute or keyword, which different data cannot cause.
 func lackSameName(captured, got *schemas.Failure) bool {
 	name := missingName(said(captured))
 	return name != "" && name == missingName(said(got)) && captured.Type != "KeyError"
@@ -41,8 +41,8 @@ func lackSameName(captured, got *schemas.Failure) bool {
 
 func said(failure *schemas.Failure) string { return failure.Type + ": " + failure.Message }
 
-// namesAgree reports whether two texts miss the same name. Releases word the same lack differently,
-// so where only one text has a known form, the other need only spell the name.
+// namesAgree reports whether two messages are about the same missing name. Releases word such errors differently, so
+// if only one message has a known form, the other only has to mention the name.
 func namesAgree(a, b string) bool {
 	inA, inB := missingName(a), missingName(b)
 	if inA != "" && inB != "" {
@@ -51,7 +51,7 @@ func namesAgree(a, b string) bool {
 	return (spells(b, inA) || quotes.HasPlaceholder(b)) && (spells(a, inB) || quotes.HasPlaceholder(a))
 }
 
-// lacksMaskedName reports whether a failure is for want of a key, an attribute or a file whose whole name is masked.
+// missingNameIsMasked reports whether a failure is about a missing key, attribute or file whose name is masked.
 func lacksMaskedName(failure *schemas.Failure) bool {
 	return slices.ContainsFunc(missingPatterns, func(pattern *regexp.Regexp) bool {
 		parts := pattern.FindStringSubmatch(said(failure))
@@ -59,7 +59,7 @@ func lacksMaskedName(failure *schemas.Failure) bool {
 	})
 }
 
-// codeSpells reports whether a cell or a line of the captured traceback has a name. Numbers are in any code.
+// codeMentions reports whether a name occurs in a cell or in the captured traceback. Numbers do not count, since any code has them.
 func codeSpells(code *trial.Code, name string) bool {
 	return strings.Trim(name, "-0123456789") != "" && (slices.ContainsFunc(code.Cells, func(cell schemas.Cell) bool { return spells(cell.Code, name) }) ||
 		slices.ContainsFunc(code.Failure.Frames, func(frame schemas.Frame) bool { return spells(frame.Code, name) }))

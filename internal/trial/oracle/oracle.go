@@ -1,7 +1,7 @@
 // Package oracle turns an observation into a verdict. It reads no file and starts no process.
 //
-// Whether the run was valid is asked first, and in the same way for every kind of failure. Only a
-// valid run reaches the oracle of the captured failure's kind.
+// It first checks that the run was valid, in the same way for every kind of failure. Only a valid run
+// reaches the oracle for the captured failure's kind.
 package oracle
 
 import (
@@ -15,16 +15,17 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// Judgement is a verdict and its grounds.
+// Judgement is a verdict, the reason for it, and advice.
 type Judgement struct {
 	Verdict schemas.Verdict
 	Reason  string
-	// Match is the strength of a reproduction. Reworded means that its message is another.
+	Hints   []string
+	// Match is the strength of a reproduction. Reworded means that the message differs from the captured one.
 	Match    string
 	Reworded bool
 	// Failure is the run's own, or nil.
 	Failure *schemas.Failure
-	// The rest are as a schemas.Replay has them.
+	// These fields are documented in schemas.Replay.
 	GotPast, StoppedEarly, StillBroken, NotReached, Uncounted bool
 	Point                                                     *schemas.Point
 	Needs                                                     []string
@@ -32,13 +33,20 @@ type Judgement struct {
 	Notes []string
 }
 
-// Oracle knows one kind of failure.
+func inconclusive(why *trial.Explanation, failure *schemas.Failure) Judgement {
+	return Judgement{Verdict: schemas.Inconclusive, Reason: why.Reason, Hints: why.Hints, Failure: failure}
+}
+
+// showOutputHint is the advice where only the code's output can explain a run.
+const showOutputHint = "pass --verbose to see the code's output"
+
+// Oracle judges one kind of failure.
 type Oracle interface {
 	// Failure returns what in a run counts as its failure, or nil if the run has none.
 	Failure(seen *trial.Observation) *schemas.Failure
-	// Awaits reports whether the limit that ended a run is the very failure, and so leaves the run valid.
+	// IsExpectedLimit reports whether hitting the limit that ended a run is itself the captured failure, so that the run is still valid.
 	Awaits(seen *trial.Observation) bool
-	// Judge gives its verdict to a valid run that has a failure.
+	// Judge returns the verdict for a valid run that failed.
 	Judge(seen *trial.Observation) Judgement
 }
 
@@ -59,10 +67,10 @@ func For(spec trial.Spec, code *trial.Code) Oracle {
 	return exception{code}
 }
 
-// Judge gives any run of a spec its verdict.
+// Judge returns the verdict for any run of a spec.
 func Judge(spec trial.Spec, code *trial.Code, seen *trial.Observation) Judgement {
-	if seen.Withheld != "" { // the code may have caught the refusal, and taken another way
-		return Judgement{Verdict: schemas.Inconclusive, Reason: seen.Withheld}
+	if seen.Withheld != "" { // the code may have caught the error and taken a different path
+		return inconclusive(trial.ExplainText(seen.Withheld), nil)
 	}
 	at := point.Locate(spec, code, seen.Counts)
 	seen = withMissed(seen, at)
@@ -97,42 +105,46 @@ func Judge(spec trial.Spec, code *trial.Code, seen *trial.Observation) Judgement
 // judgeEnding judges a run by how it ended.
 func judgeEnding(spec trial.Spec, code *trial.Code, seen *trial.Observation) Judgement {
 	oracle := For(spec, code)
-	if reason := cutShort(oracle, code, seen); reason != "" {
-		return Judgement{Verdict: schemas.Inconclusive, Reason: reason}
+	if why := cutShort(oracle, code, seen); why != nil {
+		return inconclusive(why, nil)
 	}
 	failure := oracle.Failure(seen)
-	if reason := unfair(spec, code, seen, failure); reason != "" {
-		return Judgement{Verdict: schemas.Inconclusive, Reason: reason, Failure: failure}
+	if why := unfair(spec, code, seen, failure); why != nil {
+		return inconclusive(why, failure)
 	}
-	passed := Judgement{Verdict: schemas.Passed, Reason: "The code that failed ran to its end."}
+	passed := Judgement{Verdict: schemas.Passed, Reason: "The code that failed for the reporter ran to completion."}
 	if quiet, is := oracle.(symptom); is {
-		if reason := quiet.unread(seen); reason != "" {
-			return Judgement{Verdict: schemas.Inconclusive, Reason: reason}
+		if why := quiet.unread(seen); why != nil {
+			return inconclusive(why, nil)
 		}
 		passed.Reason = quiet.absence(seen)
 	}
 	if test := code.Failure.Test; test != "" && (failure == nil || failure.Test != test) {
-		if reason := doubtTest(test, seen, failure); reason != "" {
-			return Judgement{Verdict: schemas.Inconclusive, Reason: reason, Failure: failure, NotReached: seen.Processes[0].Tests[test] == schemas.TestSkipped}
+		if why := doubtTest(test, seen, failure); why != nil {
+			j := inconclusive(why, failure)
+			j.NotReached = seen.Processes[0].Tests[test] == schemas.TestSkipped
+			return j
 		}
 		failure, passed.Reason = nil, "The test "+test+" passes."
 	}
 	if failure != nil || oracle.Awaits(seen) {
 		j := oracle.Judge(seen)
 		if failure != nil && j.Match != schemas.Exact {
-			if reason := deprivation(spec, code, seen, failure); reason != "" {
-				return Judgement{Verdict: schemas.Inconclusive, Reason: reason, Failure: failure}
+			if why := deprivation(spec, code, seen, failure); why != nil {
+				return inconclusive(why, failure)
 			}
 		}
 		return j
 	}
-	if reason := doubtPass(spec, code, seen); reason != "" {
-		return Judgement{Verdict: schemas.Inconclusive, Reason: reason, NotReached: doubtSkipped(spec, seen) != ""}
+	if why := doubtPass(spec, code, seen); why != nil {
+		j := inconclusive(why, nil)
+		j.NotReached = doubtSkipped(spec, seen) != nil
+		return j
 	}
 	return passed
 }
 
-// matcher says how well a failure agrees with the captured one, given that both are of one kind and in one statement.
+// matcher says how well a failure matches the captured one, given that both are of the same kind and in the same statement.
 type matcher func(captured, got *schemas.Failure) string
 
 // compare judges a run by its failure.
@@ -143,12 +155,12 @@ func compare(code *trial.Code, seen *trial.Observation, got *schemas.Failure, ma
 	}
 	j.Reworded = j.Match != noMatch && captured.Type == got.Type && !isStatus(got) && !sameMessage(captured.Message, got.Message)
 	otherName := j.Match != noMatch && captured.Type == got.Type && !sameMissingName(captured, got)
-	// A name that was masked as data is none that the code spells.
+	// A name that was masked came from the data, so it cannot be a name that is written in the code.
 	if j.Match != noMatch && lacksMaskedName(captured) && codeSpells(code, missingName(said(got))) {
 		j.Match, j.Reworded = noMatch, false
 	}
 
-	// Made-up data puts other values in a message. It can also fail on the same statement for another reason.
+	// Synthetic data puts different values in a message. It can also make the same statement fail for a different reason.
 	synthetic := usesStandIns(seen)
 	if j.Reworded && (synthetic || isMasked(code)) {
 		switch {
@@ -167,37 +179,40 @@ func compare(code *trial.Code, seen *trial.Observation, got *schemas.Failure, ma
 	switch {
 	case j.Match != noMatch && got.Ignored && !captured.Ignored:
 		j.Verdict, j.Match, j.Reworded = schemas.Inconclusive, noMatch, false
-		j.Reason = "The same process fails, but here the code goes on and ends well. --verbose shows its output. It fails with " + Headline(got)
+		j.Reason = "The same process fails, but in this run the code continues and exits successfully. The process fails with " + Headline(got)
+		j.Hints = []string{showOutputHint}
 	case j.Match == schemas.Exact:
 		j.Reason = "The same statement fails with " + Headline(got)
 	case j.Match == schemas.Weak && isStatus(got):
-		j.Reason = "Weak match: no exception was seen, but the status and the last error output agree: " + describe(got)
+		j.Reason = "Weak match: no exception was seen, but the exit status and the last error output match: " + describe(got)
 	case j.Match == schemas.Weak:
-		j.Reason = "Weak match: the same statement fails, but in other words, with " + Headline(got)
+		j.Reason = "Weak match: the same statement fails, but with a different message: " + Headline(got)
 	case got.Kind == schemas.Hang:
 		j.Verdict = schemas.Inconclusive
-		j.Reason = fmt.Sprintf("Cell %d was still running at the time limit, elsewhere than the captured hang. --timeout allows more.", got.Cell)
+		j.Reason = fmt.Sprintf("Cell %d was still running at the time limit, but not where the captured run hung.", got.Cell)
+		j.Hints = []string{moreTimeHint}
 	case tellsNothing(captured, got, code.Source):
 		j.Verdict = schemas.Inconclusive
-		j.Reason = "The code ends with " + describe(got) + ", and nothing shows whether that is for the captured reason. --verbose shows its output."
+		j.Reason = "The code ends with " + describe(got) + ", but nothing shows whether the cause is the same as in the captured run."
+		j.Hints = []string{showOutputHint}
 	default:
 		j.Verdict, j.Reason = schemas.Different, difference(code, got, synthetic)
-		if advice := SecretAdvice(seen.StandIns); advice != "" {
-			j.Reason = strings.TrimSuffix(j.Reason, ".") + ". " + advice
+		if flags := secretFlags(seen.StandIns); flags != "" {
+			j.Hints = []string{"pass " + flags + " to replace the placeholder that the run had for each secret"}
 		}
 	}
 	return j
 }
 
-// isMasked reports whether data is masked in the captured message. The note may be for a log alone.
+// isMasked reports whether the captured message has masked data. The note alone is not enough, because it may be about a log.
 func isMasked(code *trial.Code) bool {
 	return code.HasNote(schemas.NoteMaskedData) && (strings.Contains(code.Failure.Message, "zq") || quotes.IsMasked(code.Failure.Message))
 }
 
-// usesStandIns reports whether synthetic data may have had a part in a run's failure.
+// usesSyntheticData reports whether synthetic data may have contributed to a run's failure.
 func usesStandIns(seen *trial.Observation) bool {
 	isUnused := func(note schemas.Note) bool { return note.Kind == schemas.NoteUnusedStandIns }
-	return len(seen.StandIns) > 0 && (!slices.ContainsFunc(seen.Processes[0].Notes, isUnused) || SecretAdvice(seen.StandIns) != "")
+	return len(seen.StandIns) > 0 && (!slices.ContainsFunc(seen.Processes[0].Notes, isUnused) || secretFlags(seen.StandIns) != "")
 }
 
 // SameStatement reports whether a run's failure comes from the captured statement.
@@ -209,15 +224,15 @@ func SameStatement(code *trial.Code, got *schemas.Failure) bool {
 func difference(code *trial.Code, got *schemas.Failure, synthetic bool) string {
 	switch captured := &code.Failure; {
 	case got.Cell != captured.Cell:
-		return fmt.Sprintf("Cell %d fails, before the captured failure in cell %d, with %s", got.Cell, captured.Cell, describe(got))
+		return fmt.Sprintf("Cell %d fails before the run reaches the captured failure in cell %d. It fails with %s", got.Cell, captured.Cell, describe(got))
 	case isStatus(got):
-		return "The code fails for another reason, with " + describe(got)
+		return "The code fails for a different reason, with " + describe(got)
 	case !SameStatement(code, got):
-		return "Another statement fails, with " + Headline(got)
+		return "A different statement fails, with " + Headline(got)
 	case got.Type == captured.Type && synthetic:
-		return "On stand-in data the same statement fails in other words, and so perhaps for another reason: " + Headline(got)
+		return "On synthetic data the same statement fails with a different message, so the cause may differ too: " + Headline(got)
 	case got.Type == captured.Type:
-		return "The same statement fails for another reason: " + Headline(root(got))
+		return "The same statement fails for a different reason: " + Headline(root(got))
 	default:
 		return fmt.Sprintf("The same statement fails, not with %s but with %s", captured.Type, Headline(got))
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// scene starts as an isolated run of two cells that passes, where the reporter had a ValueError.
+// fixture starts as a sandboxed run of two cells that passes, where the reporter had a ValueError.
 type scene struct {
 	spec trial.Spec
 	code trial.Code
@@ -55,6 +55,12 @@ func sawGPU(s *scene) {
 	s.seen.Fingerprint.Frameworks = []schemas.Framework{{Name: "torch", Devices: []string{"GPU:0"}}}
 }
 
+// explains reports whether a judgement prints a text, and keeps its advice out of its reason.
+func explains(j Judgement, text string) bool {
+	printed := (&trial.Explanation{Reason: j.Reason, Hints: j.Hints}).Err().Error()
+	return strings.Contains(printed, text) && !strings.Contains(j.Reason, "--") && !strings.Contains(j.Reason, "hint:")
+}
+
 func TestJudge(t *testing.T) {
 	const offline = "[Errno -3] Temporary failure in name resolution"
 	untraced := captured(died(schemas.Killed, "killed"))
@@ -64,22 +70,22 @@ func TestJudge(t *testing.T) {
 		verdict schemas.Verdict
 		says    string
 	}{
-		{"a pass", nil, schemas.Passed, "ran to its end"},
+		{"a pass", nil, schemas.Passed, "ran to completion"},
 		{"the captured failure", []change{sameFailure}, schemas.Reproduced, "The same statement fails with ValueError: bad value"},
 		{"another type", []change{raises("KeyError", "x")}, schemas.Different, "not with ValueError but with KeyError: x"},
-		{"an earlier cell", []change{sameFailure, func(s *scene) { s.seen.Processes[0].Exception.Cell = 1 }}, schemas.Different, "Cell 1 fails, before"},
+		{"an earlier cell", []change{sameFailure, func(s *scene) { s.seen.Processes[0].Exception.Cell = 1 }}, schemas.Different, "Cell 1 fails before"},
 		{
-			"a file that stayed behind", []change{raises("OSError", "no rows.csv"), func(s *scene) { s.code.LeftOut = []string{"rows.csv"} }},
-			schemas.Different, "The bundle lacks rows.csv",
+			"a file that is not in the bundle", []change{raises("OSError", "no rows.csv"), func(s *scene) { s.code.LeftOut = []string{"rows.csv"} }},
+			schemas.Different, "The bundle does not contain rows.csv.\nhint: ask the reporter to capture again",
 		},
 
-		{"made-up values in the message", []change{synthetic, raises("ValueError", "bad value 'zqbza'")}, schemas.Reproduced, "The same statement"},
-		{"made-up data and other words", []change{synthetic, raises("ValueError", "empty input")}, schemas.Different, "perhaps for another reason"},
+		{"synthetic values in the message", []change{synthetic, raises("ValueError", "bad value 'zqbza'")}, schemas.Reproduced, "The same statement"},
+		{"synthetic data and another message", []change{synthetic, raises("ValueError", "empty input")}, schemas.Different, "the cause may differ too"},
 
-		{"no stand-ins", []change{notStarted, func(s *scene) { s.seen.NoData = "They are too large." }}, schemas.Inconclusive, "They are too large."},
-		{"no Python process", []change{notStarted}, schemas.Inconclusive, "The runner did not start: it printed nothing"},
+		{"no synthetic data", []change{notStarted, func(s *scene) { s.seen.NoData = trial.Explain("They are too large.") }}, schemas.Inconclusive, "They are too large."},
+		{"no Python process", []change{notStarted}, schemas.Inconclusive, "Python did not start running the code: it printed nothing"},
 		{"a limit before the first cell", []change{notStarted, limit("output")}, schemas.Inconclusive, "Cell 1 reached the limit of 1.0 MiB"},
-		{"the time limit", []change{killed, limit("time")}, schemas.Inconclusive, "Cell 2 was still running after 1m0s"},
+		{"the time limit", []change{killed, limit("time")}, schemas.Inconclusive, "Cell 2 was still running after 1m0s.\nhint: pass --timeout"},
 		{"too many processes", []change{killed, limit("processes")}, schemas.Inconclusive, "more processes"},
 		{"a full disk", []change{killed, limit("disk")}, schemas.Inconclusive, "disk was nearly full"},
 		{"a limit after the end", []change{sameFailure, limit("time")}, schemas.Reproduced, ""},
@@ -88,7 +94,7 @@ func TestJudge(t *testing.T) {
 		{
 			"a skipped magic in the failing cell",
 			[]change{func(s *scene) { s.seen.Processes[0].Notes = []schemas.Note{{Kind: schemas.NoteUnsupported, Cell: 2}} }},
-			schemas.Inconclusive, "its passing says nothing",
+			schemas.Inconclusive, "a pass proves nothing",
 		},
 		{
 			"a skipped magic before it",
@@ -96,14 +102,18 @@ func TestJudge(t *testing.T) {
 			schemas.Passed, "",
 		},
 
-		{"the closed network", []change{raises("ValueError", offline)}, schemas.Inconclusive, "--allow-network"},
+		{"the blocked network", []change{raises("ValueError", offline)}, schemas.Inconclusive, "hint: pass --allow-network"},
+		{
+			"a refused download", []change{raises("ValueError", offline), func(s *scene) { s.seen.Refusals = []string{"Too large.\nhint: allow more"} }},
+			schemas.Inconclusive, "Too large.\nhint: allow more",
+		},
 		{
 			"an open network that is down", []change{raises("ValueError", offline), func(s *scene) { s.spec.Limits.AllowNetwork = true }},
 			schemas.Inconclusive, "This machine, not the code",
 		},
-		{"a closed folder", []change{raises("ValueError", "Read-only file system")}, schemas.Inconclusive, "The isolation kept cell 2"},
+		{"a read-only folder", []change{raises("ValueError", "Read-only file system")}, schemas.Inconclusive, "The sandbox blocked cell 2"},
 		{
-			"a closed folder with no isolation", []change{raises("OSError", "Read-only file system"), func(s *scene) { s.seen.Isolated = false }},
+			"a read-only folder with no sandbox", []change{raises("OSError", "Read-only file system"), func(s *scene) { s.seen.Isolated = false }},
 			schemas.Different, "",
 		},
 		{"a full disk under the captured raiser", []change{raises("ValueError", "No space left on device")}, schemas.Inconclusive, "This machine, not the code"},
@@ -116,29 +126,29 @@ func TestJudge(t *testing.T) {
 		{"a crash at shutdown, for a crash", []change{crashAtEnd, captured(died("SIGSEGV", "Segmentation fault"))}, schemas.Reproduced, ""},
 		{"a kill from outside", []change{killed}, schemas.Inconclusive, "This machine, not the code"},
 		{"a kill as captured", []change{killed, untraced}, schemas.Reproduced, ""},
-		{"all memory, as captured", []change{killed, untraced, ranOutThere, limit("memory")}, schemas.Reproduced, "took all that is free"},
+		{"all memory, as captured", []change{killed, untraced, ranOutThere, limit("memory")}, schemas.Reproduced, "used all free memory"},
 		{"all memory, unlike the capture", []change{killed, untraced, limit("memory")}, schemas.Inconclusive, "1.0 GiB of memory"},
 		{
 			"the user's own limit on memory", []change{killed, untraced, ranOutThere, limit("memory"), func(s *scene) { s.spec.Limits.MaxMemory = 1 << 30 }},
-			schemas.Inconclusive, "--max-memory",
+			schemas.Inconclusive, "hint: pass --max-memory",
 		},
 		{"the captured hang", []change{captured(hung(call, check)), ends(hung(call, check))}, schemas.Reproduced, ""},
 		{
 			"a hang elsewhere", []change{captured(hung(call, inModule("a.py", "f", 1))), ends(hung(call, inModule("b.py", "g", 1)))},
-			schemas.Inconclusive, "elsewhere than the captured hang",
+			schemas.Inconclusive, "not where the captured run hung",
 		},
 
 		{"a GPU as asked", []change{on(trial.GPU), sawGPU}, schemas.Passed, ""},
-		{"no GPU, and a pass", []change{on(trial.GPU)}, schemas.Inconclusive, "saw none"},
-		{"no GPU, and the failure", []change{on(trial.GPU), sameFailure}, schemas.Inconclusive, "saw none"},
-		{"a GPU that could not be hidden", []change{on(trial.CPU), sawGPU}, schemas.Inconclusive, "no run on the CPU"},
+		{"no GPU, and a pass", []change{on(trial.GPU)}, schemas.Inconclusive, "found none"},
+		{"no GPU, and the failure", []change{on(trial.GPU), sameFailure}, schemas.Inconclusive, "found none"},
+		{"a GPU that could not be hidden", []change{on(trial.CPU), sawGPU}, schemas.Inconclusive, "The CPU was requested"},
 	} {
 		s := newScene()
 		for _, apply := range c.changes {
 			apply(s)
 		}
 		got := Judge(s.spec, &s.code, &s.seen)
-		if got.Verdict != c.verdict || !strings.Contains(got.Reason, c.says) || (got.Match != "") != (got.Verdict == schemas.Reproduced) {
+		if got.Verdict != c.verdict || !explains(got, c.says) || (got.Match != "") != (got.Verdict == schemas.Reproduced) {
 			t.Errorf("%s: got %+v", c.name, got)
 		}
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// This file judges a run by whether it got past the point of the failure, whatever came later.
+// This file judges a run by whether it got past the failure point, whatever happened later.
 
 // Stopped is the Limit of a run that was ended because ShouldStop said so.
 const Stopped = "stopped"
@@ -19,7 +19,7 @@ const Stopped = "stopped"
 // hasPoint reports whether the failure has a known place in the code, which a run can get past.
 func hasPoint(code *trial.Code) bool { return code.Symptom == nil && code.Reported == nil }
 
-// ShouldStop reports whether a run that is still going has shown all that its spec wants of it.
+// ShouldStop reports whether a running trial has already shown everything that its spec asks for.
 func ShouldStop(spec trial.Spec, code *trial.Code, counts journal.Counts) bool {
 	if !hasPoint(code) {
 		return false
@@ -37,7 +37,7 @@ func unfinished(code *trial.Code, seen *trial.Observation) bool {
 	return seen.Limit != "" || death != nil && death.Kind == schemas.Hang
 }
 
-// judgeUnfinished gives a verdict to an unfinished run, and reports whether how far it got decides that.
+// judgeUnfinished judges an unfinished run by how far it got, and reports whether that decides the verdict.
 func judgeUnfinished(spec trial.Spec, code *trial.Code, seen *trial.Observation, at point.Position) (Judgement, bool) {
 	process := seen.Processes[0]
 	if failed := process.Ignored; failed != nil && code.Failure.Test != "" && failed.Test == code.Failure.Test {
@@ -51,7 +51,7 @@ func judgeUnfinished(spec trial.Spec, code *trial.Code, seen *trial.Observation,
 		return Judgement{}, false
 	}
 	var evidence string
-	// A program whose failure was logged, such as a server, has nothing to do for most of its time.
+	// A program that logged its failure, such as a server, is idle most of the time.
 	switch {
 	case seen.Limit == Stopped:
 		evidence = at.SafelyPast(spec.Margin)
@@ -64,55 +64,60 @@ func judgeUnfinished(spec trial.Spec, code *trial.Code, seen *trial.Observation,
 		j = Judgement{Verdict: schemas.Passed, GotPast: true, StoppedEarly: true, Reason: "The code got past the failure, and was stopped: " + evidence + "."}
 	case at.HasReturned() && seen.Limit == "time":
 		j.GotPast = true
-		j.Reason = fmt.Sprintf("The code got past the failure, but was not seen to advance at the time limit of %s. --timeout allows more.", seen.Allowed.Time)
+		j.Reason = fmt.Sprintf("The code got past the failure, but showed no progress at the time limit of %s.", seen.Allowed.Time)
+		j.Hints = []string{moreTimeHint}
 	case at.HasReturned():
-		j.GotPast, j.Reason = true, "The code got past the failure, but did not end. "+atLimit(seen, process.Cell)
+		j = inconclusive(atLimit(seen, process.Cell), nil)
+		j.GotPast, j.Reason = true, "The code got past the failure, but did not finish. "+j.Reason
 	case code.Failure.Kind == schemas.Hang && at.LeftHang():
-		j.Reason = fmt.Sprintf("Cell %d was still working at the time limit, and not clearly past the captured hang. --timeout allows more.", process.Cell)
+		j.Reason = fmt.Sprintf("Cell %d was still making progress at the time limit, but was not clearly past the captured hang.", process.Cell)
+		j.Hints = []string{moreTimeHint}
 		return j, true
 	default:
 		return j, false
 	}
-	if reason := doubtPast(spec, code, seen); reason != "" {
-		return Judgement{Verdict: schemas.Inconclusive, Reason: reason}, true
+	if why := doubtPast(spec, code, seen); why != nil {
+		return inconclusive(why, nil), true
 	}
 	return j, true
 }
 
-// doubtPast says why getting past the failure is no evidence, or returns "".
-func doubtPast(spec trial.Spec, code *trial.Code, seen *trial.Observation) string {
-	if reason := unfair(spec, code, seen, nil); reason != "" {
-		return reason
+// doubtPast says why getting past the failure is not evidence, or returns nil.
+func doubtPast(spec trial.Spec, code *trial.Code, seen *trial.Observation) *trial.Explanation {
+	if why := unfair(spec, code, seen, nil); why != nil {
+		return why
 	}
 	return doubtPass(spec, code, seen)
 }
 
-// placeOtherFailure adds to the judgement of a run with another failure whether that came at the captured one's point, or after it.
+// placeOtherFailure takes a run that failed differently, and adds to its judgement whether that was at the failure point or after it.
 func placeOtherFailure(spec trial.Spec, code *trial.Code, seen *trial.Observation, at point.Position, j Judgement) Judgement {
 	got := j.Failure
 	if got.Test != code.Failure.Test && code.Failure.Test != "" || got.Ignored && !code.Failure.Ignored || For(spec, code).Judge(seen).Verdict == schemas.Reproduced {
 		return j
 	}
-	lacking := lackingFile(code, got)
+	missing := lackingFile(code, got)
 	samePoint := sameCall(code, got) && at.SameExecution(got.Process != "" && got.Rank == nil)
 	switch {
-	case !samePoint && at.GotPast() && doubtPast(spec, code, seen) == "":
+	case !samePoint && at.GotPast() && doubtPast(spec, code, seen) == nil:
 		later := Judgement{Verdict: schemas.Different, GotPast: true, Failure: got, Reason: "The code gets past the failure, and fails later with " + describe(got)}
 		if j.Verdict == schemas.Inconclusive {
-			later.Reason = "The code gets past the failure, and fails later. " + j.Reason
+			later.Reason, later.Hints = "The code gets past the failure, and fails later. "+j.Reason, j.Hints
 		}
 		j = later
 	case j.Verdict == schemas.Different:
-		j.StillBroken = samePoint && lacking == ""
+		j.StillBroken = samePoint && missing == ""
 	}
-	if lacking != "" && j.Verdict == schemas.Different {
-		j.Needs = []string{"--include", lacking}
-		j.Reason = fmt.Sprintf("%s. The bundle lacks %s: ask the reporter to capture again with --include.", strings.TrimSuffix(j.Reason, "."), lacking)
+	if missing != "" && j.Verdict == schemas.Different {
+		j.Needs = []string{"--include", missing}
+		j.Reason = fmt.Sprintf("%s. The bundle does not contain %s.", strings.TrimSuffix(j.Reason, "."), missing)
+		j.Hints = append(j.Hints, "ask the reporter to capture again, and to add that file with --include")
 	}
 	return j
 }
 
-// sameCall is SameStatement. A command that has no code of the user's is all one statement, so there it takes the same function.
+// sameCall is SameStatement, except that a command with none of the user's code is a single statement.
+// The raising function must then match too.
 func sameCall(code *trial.Code, got *schemas.Failure) bool {
 	frames, _ := point.Frames(code)
 	if slices.ContainsFunc(frames, trial.IsUsers) {
@@ -121,7 +126,7 @@ func sameCall(code *trial.Code, got *schemas.Failure) bool {
 	return SameStatement(code, got) && sameRaiser(&code.Failure, got)
 }
 
-// withMissed returns an observation with a note on how its run fell short of the point, if it did.
+// withMissed adds a note to an observation if its run did not reach the failure point.
 func withMissed(seen *trial.Observation, at point.Position) *trial.Observation {
 	note := at.Missed()
 	if note.Kind == "" || len(seen.Processes) == 0 {
@@ -133,7 +138,7 @@ func withMissed(seen *trial.Observation, at point.Position) *trial.Observation {
 	return &noted
 }
 
-// SameError reports whether two runs that fail at one point do so with one error, whatever its wording.
+// SameError reports whether two failures at the same point are the same error, whatever their wording.
 func SameError(a, b *schemas.Failure) bool {
 	if a.Kind != b.Kind || a.Type != b.Type || !sameMissingName(a, b) {
 		return false

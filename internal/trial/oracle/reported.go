@@ -28,19 +28,19 @@ func (o reported) Judge(seen *trial.Observation) Judgement {
 	return Judgement{Verdict: schemas.Different, Failure: got, Reason: "The code fails with " + describe(got)}
 }
 
-// agreement says how a failure agrees with the report, in a sentence without its full stop, or returns "".
+// agreement says how a failure matches the report, in a sentence with no full stop. It returns "" if it does not match.
 func (o reported) agreement(got *schemas.Failure) string {
-	said := o.code.Reported
-	// A framework's error may only wrap one that says what this environment lacks.
-	asWritten := said.AsWritten && !lacksPackage.MatchString(got.Message)
-	for _, e := range said.Errors {
+	report := o.code.Reported
+	// A framework's error may only be wrapping an error about a package that this environment is missing.
+	asWritten := report.AsWritten && !lacksPackage.MatchString(got.Message)
+	for _, e := range report.Errors {
 		switch {
 		case got.Kind == schemas.Death && (e.Type == got.Type || e.Type == issuetext.Crash && strings.HasPrefix(got.Type, "SIG")):
-			return "The process dies, as the report says"
+			return "The process crashes, as the report says"
 		case !o.comesFromQuotedLine(e, got):
 		case e.IsCut && e.Functions != nil:
 			if asWritten && e.Type == got.Type && hasAll(libraryFunctions(got), e.Functions) {
-				return "The traceback is the same as in the report, which lacks its end"
+				return "The traceback is the same as in the report, where its end is cut off"
 			}
 		case !slices.ContainsFunc(chainOf(got), func(f *schemas.Failure) bool { return agrees(e, f) && o.hasLikelyNumbers(e, f, got) }):
 		case e.Message != "" || e.Functions != nil:
@@ -49,18 +49,18 @@ func (o reported) agreement(got *schemas.Failure) string {
 			return "The report gives only the error's type, which is the same"
 		}
 	}
-	saysOtherwise := slices.ContainsFunc(said.Errors, func(e issuetext.Error) bool {
+	namesOtherError := slices.ContainsFunc(report.Errors, func(e issuetext.Error) bool {
 		return !e.IsCut && (e.Type != got.Type || e.Message != "" || e.Functions != nil)
 	})
 	switch {
 	case got.Kind != schemas.Exception:
-	case !saysOtherwise && timesQuoted(said.Text, got.Message) > o.timesInCode(got.Message):
+	case !namesOtherError && timesQuoted(report.Text, got.Message) > o.timesInCode(got.Message):
 		return "The report quotes the error's message"
-	case said.Errors == nil && asWritten && IsOwnAssertion(got):
+	case report.Errors == nil && asWritten && IsOwnAssertion(got):
 		return "The report names no error, and its own assertion fails"
 	}
-	if said.Errors == nil && asWritten && said.AnyError {
-		return "The script names no error, so the one that it fails with is taken to be the bug"
+	if report.Errors == nil && asWritten && report.AnyError {
+		return "The script names no error, so the error that it fails with is treated as the bug"
 	}
 	return ""
 }
@@ -69,14 +69,14 @@ func hasAll(list, wanted []string) bool {
 	return !slices.ContainsFunc(wanted, func(each string) bool { return !slices.Contains(list, each) })
 }
 
-// quotedLines returns those of a reported traceback's lines that the code has.
+// quotedLines returns the source lines of a reported traceback that also occur in the code.
 func (o reported) quotedLines(e issuetext.Error) []string {
 	return slices.DeleteFunc(slices.Clone(e.Lines), func(line string) bool {
 		return !slices.ContainsFunc(o.code.Cells, func(cell schemas.Cell) bool { return HasLine(cell.Source, line) })
 	})
 }
 
-// HasLine reports whether some code has a line, whatever its indentation and its comment.
+// HasLine reports whether code contains a line that makes a call, ignoring indentation and comments.
 func HasLine(code, line string) bool {
 	bare := func(line string) string {
 		line, _, _ = strings.Cut(line, "#")
@@ -85,7 +85,7 @@ func HasLine(code, line string) bool {
 	return strings.Contains(line, "(") && slices.ContainsFunc(strings.Split(code, "\n"), func(each string) bool { return bare(each) == bare(line) })
 }
 
-// comesFromQuotedLine is false for a failure before the reporter's failing line, such as that of an example for comparison.
+// comesFromQuotedLine is false for a failure before the reporter's failing line, such as in an example that is there for comparison.
 func (o reported) comesFromQuotedLine(e issuetext.Error, got *schemas.Failure) bool {
 	lines := o.quotedLines(e)
 	if len(lines) == 0 {
@@ -113,13 +113,13 @@ func (o reported) comesFromQuotedLine(e issuetext.Error, got *schemas.Failure) b
 var continuesStatement = regexp.MustCompile(`^[\s)\]}]`)
 
 func (o reported) isInLastStatement(got *schemas.Failure) bool {
-	said, frames := o.code.Reported, got.Outermost().Frames
+	report, frames := o.code.Reported, got.Outermost().Frames
 	at := slices.IndexFunc(frames, func(f schemas.Frame) bool { return f.Cell == got.Cell })
-	return got.Cell > said.LastCell || got.Cell == said.LastCell && at >= 0 && frames[at].Line >= said.LastLine
+	return got.Cell > report.LastCell || got.Cell == report.LastCell && at >= 0 && frames[at].Line >= report.LastLine
 }
 
-// hasLikelyNumbers lets a message have other numbers than the reported one only if no other statement can be meant, or the data is random.
-// People often paste the traceback of their real data below a small example.
+// hasLikelyNumbers lets a message's numbers differ from the reported ones only if no other statement can be meant, or if the data
+// is random. People often paste the traceback from their real data below a small example.
 func (o reported) hasLikelyNumbers(e issuetext.Error, candidate, got *schemas.Failure) bool {
 	first, _, _ := strings.Cut(strings.TrimSpace(candidate.Message), "\n")
 	a, b := digits.FindAllString(normalize(e.Message), -1), digits.FindAllString(normalize(first), -1)
@@ -130,7 +130,7 @@ func (o reported) hasLikelyNumbers(e issuetext.Error, candidate, got *schemas.Fa
 
 var digits = regexp.MustCompile(`\d+`)
 
-// libraryFunctions returns those in a failure's traceback, the outermost first.
+// libraryFunctions returns the library functions in a failure's traceback, outermost first.
 func libraryFunctions(failure *schemas.Failure) (functions []string) {
 	for _, frame := range failure.Frames {
 		if !trial.IsUsers(frame) {
@@ -146,7 +146,7 @@ var asserts = regexp.MustCompile(`^(assert\b|[\w.]*\bassert_?\w*\()`)
 
 var aboutMachine = regexp.MustCompile(`\b(os\.name|platform|version(_info)?|__version__|is_available|device_count|list_physical_devices)\b`)
 
-// IsOwnAssertion reports whether the reporter's code has asserted a result that is not so. A check that the machine is fit for the example is none.
+// IsOwnAssertion reports whether an assertion in the reporter's code failed. Assertions about the machine or a version do not count.
 func IsOwnAssertion(got *schemas.Failure) bool {
 	line := innermost(slices.DeleteFunc(slices.Clone(got.Frames), func(f schemas.Frame) bool { return !trial.IsUsers(f) })).Code
 	return got.Type == "AssertionError" && asserts.MatchString(line) && !aboutMachine.MatchString(line)
@@ -164,7 +164,7 @@ func chainOf(failure *schemas.Failure) []*schemas.Failure {
 	return chain
 }
 
-// agrees reports whether a failure has all that a report gives of an error.
+// agrees reports whether a failure matches every detail that a report gives about an error.
 func agrees(e issuetext.Error, got *schemas.Failure) bool {
 	if e.Type != got.Type {
 		return false
@@ -183,7 +183,7 @@ func agrees(e issuetext.Error, got *schemas.Failure) bool {
 	case len(lines) == 0 || !sameStart(e.Message, lines[0]):
 		return false
 	}
-	// A framework's first line may only say where it met the error, which then follows.
+	// A framework's first line may only say where the error occurred, with the real error on the next line.
 	return e.Detail == "" || len(lines) == 1 || !announcesError.MatchString(lines[0]) || sameStart(e.Detail, lines[1])
 }
 
@@ -197,7 +197,7 @@ func wordsOf(message string) []string {
 	return wordOrSign.FindAllString(strings.ToLower(withoutNumbers(message)), -1)
 }
 
-// sameStart reports whether two messages agree as far as both go. People cut a message short, and write on after it.
+// sameStart reports whether one message starts with the other. People truncate messages, and add their own text after them.
 func sameStart(reported, got string) bool {
 	const enough = 3
 	a, b := wordsOf(reported), wordsOf(got)
@@ -209,7 +209,7 @@ func sameStart(reported, got string) bool {
 	return slices.Equal(a[:shared], b[:shared]) && (shared >= enough || shared == len(b) && (shared > 0 || len(a) == 0))
 }
 
-// timesQuoted is zero for a message that is too short to tell from other words.
+// timesQuoted counts how often a text quotes a message. It is zero for a message that is too short to be distinctive.
 func timesQuoted(text, message string) int {
 	const enough = 5
 	first, rest, _ := strings.Cut(strings.TrimSpace(message), "\n")
@@ -231,7 +231,7 @@ func (o reported) timesInCode(message string) (times int) {
 	return times
 }
 
-// isMisuse reports whether Python itself has raised an error in the reporter's code, as it does for a call that this release does not have.
+// isMisuse reports whether Python itself raised an error in the reporter's code, as it does for an API that this release does not have.
 func isMisuse(got *schemas.Failure) bool {
 	return trial.IsUsers(innermost(got.Frames)) && slices.Contains([]string{"TypeError", "AttributeError", "ImportError", "SyntaxError"}, got.Type)
 }

@@ -28,24 +28,24 @@ func TestARunMustAgreeWithTheReport(t *testing.T) {
 		asWritten bool
 		want      bool
 	}{
-		"the same message":          {"KeyError: 'a'", raisedIn("fit", "", "KeyError", "'a'"), false, true},
-		"other numbers":             {"ValueError: got 3 rows of 5", raisedIn("fit", "", "ValueError", "got 10 rows of 12"), false, true},
-		"cut short":                 {"ValueError: cannot fit an ...", raisedIn("fit", "", "ValueError", "cannot fit an empty table"), false, true},
-		"written on":                {"I get ValueError: cannot fit when I run it", raisedIn("fit", "", "ValueError", "cannot fit"), false, true},
-		"quoted with no type":       {"It says the table must have two columns.", raisedIn("fit", "", "ValueError", "the table must have two columns"), false, true},
-		"another key":               {"KeyError: 'a'", raisedIn("fit", "", "KeyError", "'b'"), true, false},
-		"a longer key":              {"KeyError: 'a b'", raisedIn("fit", "", "KeyError", "'a'"), true, false},
-		"a traceback that is cut":   {"KeyError  " + inFit, raisedIn("fit", "", "KeyError", "'a'"), true, true},
-		"a cut one of another call": {"KeyError  " + inFit, raisedIn("load", "", "KeyError", "'a'"), true, false},
+		"the same message":                         {"KeyError: 'a'", raisedIn("fit", "", "KeyError", "'a'"), false, true},
+		"other numbers":                            {"ValueError: got 3 rows of 5", raisedIn("fit", "", "ValueError", "got 10 rows of 12"), false, true},
+		"cut short":                                {"ValueError: cannot fit an ...", raisedIn("fit", "", "ValueError", "cannot fit an empty table"), false, true},
+		"followed by other text":                   {"I get ValueError: cannot fit when I run it", raisedIn("fit", "", "ValueError", "cannot fit"), false, true},
+		"quoted with no type":                      {"It says the table must have two columns.", raisedIn("fit", "", "ValueError", "the table must have two columns"), false, true},
+		"another key":                              {"KeyError: 'a'", raisedIn("fit", "", "KeyError", "'b'"), true, false},
+		"a longer key":                             {"KeyError: 'a b'", raisedIn("fit", "", "KeyError", "'a'"), true, false},
+		"a traceback that is cut":                  {"KeyError  " + inFit, raisedIn("fit", "", "KeyError", "'a'"), true, true},
+		"a cut traceback of another call":          {"KeyError  " + inFit, raisedIn("load", "", "KeyError", "'a'"), true, false},
 		"the type alone, around a missing package": {"It raises BuildError", raisedIn("fit", "", "BuildError", "ImportError: No module named 'cc'"), true, false},
 		"the inner message is quoted": {
 			"It says: the output would be negative here", raisedIn("fit", "", "ValueError", "Exception encountered when calling A.\n\nThe output would be negative here"), false, true,
 		},
-		"an assertion about the machine": {"The mean is wrong", raisedIn("", "assert torch.cuda.is_available()", "AssertionError", ""), true, false},
-		"another type":                   {"TypeError: cannot fit", raisedIn("fit", "", "ValueError", "cannot fit"), true, false},
-		"another attribute":              {"AttributeError: 'A' object has no attribute 'b'", raisedIn("", "", "AttributeError", "'A' object has no attribute 'c'"), true, false},
-		"a common message elsewhere":     {inFit + "IndexError: list index out of range", raisedIn("load", "a[0]", "IndexError", "list index out of range"), true, false},
-		"a library's own, elsewhere":     {inFit + "ValueError: cannot fit", raisedIn("check", "raise ValueError(", "ValueError", "cannot fit"), false, true},
+		"an assertion about the machine":     {"The mean is wrong", raisedIn("", "assert torch.cuda.is_available()", "AssertionError", ""), true, false},
+		"another type":                       {"TypeError: cannot fit", raisedIn("fit", "", "ValueError", "cannot fit"), true, false},
+		"another attribute":                  {"AttributeError: 'A' object has no attribute 'b'", raisedIn("", "", "AttributeError", "'A' object has no attribute 'c'"), true, false},
+		"a common message elsewhere":         {inFit + "IndexError: list index out of range", raisedIn("load", "a[0]", "IndexError", "list index out of range"), true, false},
+		"a library's own message, elsewhere": {inFit + "ValueError: cannot fit", raisedIn("check", "raise ValueError(", "ValueError", "cannot fit"), false, true},
 		"another error inside": {
 			"```\n" + inFit + "ValueError: Exception encountered when calling Dense.\nbad rank of input\n```",
 			raisedIn("fit", "", "ValueError", "Exception encountered when calling Dense.\n\nunknown data type"), true, false,
@@ -95,7 +95,7 @@ func TestSameBug(t *testing.T) {
 	}
 }
 
-func TestAFunctionThatManyShareIsNoCommonBug(t *testing.T) {
+func TestASharedHelperFunctionDoesNotMakeTwoBugsTheSame(t *testing.T) {
 	calledBy := func(caller, message string) *schemas.Failure {
 		failure := raisedIn("check", "raise TypeError(text)", "TypeError", message)
 		failure.Frames = slices.Insert(failure.Frames, 1, schemas.Frame{File: "toy/core.py", Function: caller})
@@ -103,7 +103,7 @@ func TestAFunctionThatManyShareIsNoCommonBug(t *testing.T) {
 	}
 	add := calledBy("add", "got 'str'")
 	if SameBug(add, calledBy("scale", "got 'list'"), true) || SameBug(add, calledBy("scale", "got 'str'"), false) || !SameBug(add, calledBy("scale", "got 'str'"), true) {
-		t.Error("only one message and one release should make two callers' failures one")
+		t.Error("failures from two callers should match only with the same message and the same release")
 	}
 }
 

@@ -11,13 +11,14 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// symptom is the oracle of a bug that raises nothing. One run cannot judge a value, a time or a peak of
-// memory: it counts as reproduced if it gives a reading, and package measure compares those.
+// symptom is the oracle of a bug that raises no exception. A single run cannot judge a value, a time or peak memory. It counts as
+// reproduced if it produces a measurement, and package measure then compares the measurements.
 type symptom struct{ code *trial.Code }
 
 var startsProcess = regexp.MustCompile(`\b(system|getoutput|subprocess|popen)\b|run_cell_magic\(.(bash|sh|script)`)
 
-// raised returns what kept the code from doing its work. A command that fails is quick, and warns of nothing.
+// raised returns the failure that kept the code from doing its work. A failed child process counts,
+// since it would look fast and print no warning.
 func (o symptom) raised(seen *trial.Observation) *schemas.Failure {
 	if failure := exception(o).Failure(seen); failure != nil {
 		return failure
@@ -60,10 +61,10 @@ func (symptom) Awaits(*trial.Observation) bool { return false }
 
 func (o symptom) Judge(seen *trial.Observation) Judgement {
 	got := o.Failure(seen)
-	j := Judgement{Verdict: schemas.Reproduced, Match: schemas.Exact, Failure: got, Reason: "The code runs, and gives a reading."}
+	j := Judgement{Verdict: schemas.Reproduced, Match: schemas.Exact, Failure: got, Reason: "The code runs, and produces a measurement."}
 	switch {
 	case o.raised(seen) != nil:
-		return Judgement{Verdict: schemas.Different, Failure: got, Reason: fmt.Sprintf("Cell %d raised nothing for the reporter, and fails here with %s", got.Cell, describe(got))}
+		return Judgement{Verdict: schemas.Different, Failure: got, Reason: fmt.Sprintf("Cell %d raised no exception for the reporter, but fails here with %s", got.Cell, describe(got))}
 	case got.Kind == schemas.Exception:
 		return Judgement{Verdict: schemas.Different, Failure: got, Reason: fmt.Sprintf("The code runs, but %s fails with %s", o.code.Symptom.Subject, Headline(got))}
 	case got.Kind == schemas.Expectation:
@@ -71,39 +72,39 @@ func (o symptom) Judge(seen *trial.Observation) Judgement {
 	case got.Kind == schemas.Warning:
 		j.Reason = "The same warning is shown: " + Headline(got)
 		if _, j.Match = o.warning(seen); j.Match == schemas.Weak {
-			j.Reason, j.Reworded = "Weak match: the warning is shown in other words: "+Headline(got), true
+			j.Reason, j.Reworded = "Weak match: the warning is shown with different wording: "+Headline(got), true
 		}
 	}
 	return j
 }
 
-// unread says why a run that raised nothing says nothing about the symptom, or returns "".
-func (o symptom) unread(seen *trial.Observation) string {
+// unmeasured says why a run that raised no exception says nothing about the symptom, or returns nil.
+func (o symptom) unread(seen *trial.Observation) *trial.Explanation {
 	_, match := o.warning(seen)
 	switch {
 	case o.raised(seen) != nil || match != noMatch:
-		return ""
+		return nil
 	case slices.ContainsFunc(seen.Processes[0].Notes, func(note schemas.Note) bool {
 		return note.Kind == schemas.NoteUnsupported && note.Cell == len(o.code.Cells)
 	}):
-		return "The last cell has a magic that reprobox cannot run, so it did not do what it did for the reporter."
+		return trial.Explain("The last cell has a magic that reprobox cannot run, so the cell did not do the same work as for the reporter.")
 	case seen.Reading == nil:
-		return "The code ran to its end without coming to the part that the reporter had marked. --verbose shows which way it took."
+		return trial.Explain("The code ran to completion without reaching the part that the reporter had marked.").WithHint(showOutputHint)
 	case seen.LogCut:
-		return "The code printed more errors than a run keeps, and the warning may have been among them."
+		return trial.Explain("The code printed more error output than reprobox keeps, and the warning may have been in the discarded part.")
 	}
-	return ""
+	return nil
 }
 
-// absence is the reason of a run that passes.
+// passReason returns the reason for a run that passes.
 func (o symptom) absence(seen *trial.Observation) string {
 	if o.code.Symptom.Kind == schemas.Expectation && seen.Reading != nil {
 		return journal.Expectation(o.code.Symptom.Subject, seen.Reading).Message + "."
 	}
 	if len(seen.Warnings) > 0 {
-		return "The captured warning is not shown. Another is: " + Headline(&seen.Warnings[0])
+		return "The captured warning is not shown, but a different one is: " + Headline(&seen.Warnings[0])
 	}
-	return "The code ran to its end without the warning."
+	return "The code ran to completion without the warning."
 }
 
 var (
@@ -111,7 +112,7 @@ var (
 	longWord   = regexp.MustCompile(`\pL[\pL_]{3,}`)
 )
 
-// warning returns the run's that is most like the captured one.
+// warning returns the run's warning that best matches the captured one.
 func (o symptom) warning(seen *trial.Observation) (best schemas.Failure, match string) {
 	captured := o.code.Failure.Message
 	otherData := len(seen.StandIns) > 0 || isMasked(o.code)
@@ -129,8 +130,8 @@ func (o symptom) warning(seen *trial.Observation) (best schemas.Failure, match s
 	return best, match
 }
 
-// sharesWords reports whether one message has what the other is about, and most of its words.
-// Deprecations differ in little but the names that they start with.
+// sharesWords reports whether the longer message has the opening words of the shorter one, and most of its other
+// words. Deprecation warnings often differ only in the names at their start.
 func sharesWords(a, b string) bool {
 	const (
 		most    = 0.7

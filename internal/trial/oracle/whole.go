@@ -12,7 +12,7 @@ import (
 
 // This file judges a run of all of the user's code, which has no captured failure to be compared with.
 
-// IsUnderWay reports whether a run's last cell has lasted for some time, and has a loop that is still advancing.
+// IsProgressing reports whether a run's last cell has run for at least the given time, and has a loop that is still advancing.
 func IsUnderWay(counts journal.Counts, least time.Duration) bool {
 	const leastSteps, recent = 3, 0.25
 	var started, steps, lastStep float64
@@ -41,33 +41,33 @@ func Unfinished(cells int, seen *trial.Observation) string {
 	case seen.Limit == Stopped:
 		return ""
 	case seen.Limit != "":
-		return atLimit(seen, process.Cell)
+		return atLimit(seen, process.Cell).Sentences()
 	case !process.Done || process.Cell != cells:
 		return fmt.Sprintf("The run ended after cell %d of %d.", process.Cell, cells)
 	}
 	return ""
 }
 
-// DeniedWrite matches what libraries say of a file that the sandbox keeps them from writing.
+// DeniedWrite matches the errors that libraries report when the sandbox blocks a write.
 var DeniedWrite = regexp.MustCompile(`Read-only file system|Permission denied|cannot be opened|readonly database`)
 
-// Obstacle says how the sandbox or the machine has brought a failure about, or returns "".
+// Obstacle says how the sandbox or the machine caused a failure and what to do about it, or returns "".
 func Obstacle(limits trial.Limits, seen *trial.Observation, got *schemas.Failure) string {
-	words, closed := withCauses(got)+"\n"+lastErrorOfStatus(got), seen.Isolated && !limits.AllowNetwork
+	words, blocked := withCauses(got)+"\n"+lastErrorOfStatus(got), seen.Isolated && !limits.AllowNetwork
 	switch {
-	case len(seen.Refusals) > 0 && closed:
-		return seen.Refusals[0]
-	case closed && (noNetwork.MatchString(words) || refused.MatchString(words) || isOffline.MatchString(words)):
-		return "It needs the network, which the runs do not have. --allow-download HOST fetches files from one host, and --allow-network opens all of it."
+	case len(seen.Refusals) > 0 && blocked:
+		return trial.ExplainText(seen.Refusals[0]).Sentences()
+	case blocked && (noNetwork.MatchString(words) || refused.MatchString(words) || isOffline.MatchString(words)):
+		return "The code needs the network, which the sandbox blocks. Pass --allow-download HOST to allow one host, or --allow-network to allow all."
 	case seen.Isolated && noAccess.MatchString(words):
-		return "It writes to a place that the sandbox keeps it from changing. Have it write inside the project's folder."
+		return "The code writes to a path that is read-only in the sandbox. Make it write inside the project's folder."
 	case got.Type == "EOFError" && got.Message == "EOF when reading a line":
-		return "It waits for a typed answer. Put one in the code instead."
+		return "The code waits for keyboard input. Put the answer in the code instead."
 	case isMachineTrouble(got):
-		return "This machine stopped it, and not a package."
+		return "This machine stopped the code, so no package is to blame."
 	}
 	return ""
 }
 
-// isOffline matches what Hugging Face's libraries say of a file that is not in their cache.
+// isOffline matches the errors of Hugging Face's libraries for a file that is not in their cache.
 var isOffline = regexp.MustCompile(`HF_HUB_OFFLINE|(?i)offline ?mode|outgoing traffic has been disabled|couldn't connect to`)

@@ -11,7 +11,7 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// This file compares failures that other processes or handlers have passed on, and exit statuses.
+// This file compares exit statuses, and failures that another process or a handler has passed on.
 
 // isStatus reports whether a failure says only that some process has failed.
 func isStatus(failure *schemas.Failure) bool {
@@ -20,7 +20,7 @@ func isStatus(failure *schemas.Failure) bool {
 
 var number = regexp.MustCompile(`^(-?\d+|True|(Exit|<Exit).*)$`)
 
-// exitsWithWords reports whether a failure is sys.exit("why"), whose text says as much as an exception's.
+// exitsWithMessage reports whether a failure is sys.exit("why"), whose message is as informative as an exception's.
 func exitsWithWords(failure *schemas.Failure) bool {
 	return failure.Type == "SystemExit" && failure.Message != "" && !number.MatchString(failure.Message)
 }
@@ -58,7 +58,7 @@ func matchInnermost(captured, got *schemas.Failure, source schemas.Source, match
 	return noMatch
 }
 
-// passesOn reports whether a failure that nobody looked behind is one of another's wrappers, and quotes that other.
+// passesOn reports whether outer, whose own cause was not recorded, matches one of inner's wrappers and quotes inner's error.
 func passesOn(outer, inner *schemas.Failure, source schemas.Source) bool {
 	wraps := slices.ContainsFunc(inner.Wrappers, func(wrapper schemas.Failure) bool {
 		return wrapper.Type == outer.Type && sameStatement(&wrapper, outer, source)
@@ -69,13 +69,13 @@ func passesOn(outer, inner *schemas.Failure, source schemas.Source) bool {
 
 var statusInMessage = regexp.MustCompile(`^-?\d+$|exit ?(?:status|code) *:? *-?\d+|SIG[A-Z]+`)
 
-// matchStatus compares two exit statuses, behind which nothing was seen.
+// matchStatus compares two exit statuses whose causes were not recorded.
 func matchStatus(captured, got *schemas.Failure, source schemas.Source) string {
 	same := captured.Type == got.Type && statusInMessage.FindString(captured.Message) == statusInMessage.FindString(got.Message)
 	if !same || !sameStatement(captured, got, source) {
 		return noMatch
 	}
-	// What a kernel prints through sys.stderr is not in its error output, as it is in a replay's.
+	// A kernel's sys.stderr does not reach its recorded error output, but a replay's does.
 	if lastError(captured) == "" && spellsStatus(captured) || lastError(captured) != "" && sameLastError(captured, got) && !hidesDifference(captured, got) {
 		return schemas.Weak
 	}
@@ -84,7 +84,7 @@ func matchStatus(captured, got *schemas.Failure, source schemas.Source) string {
 
 var literalExit = regexp.MustCompile(`([eE]xit|quit)\(-?\d+\)`)
 
-// spellsStatus reports whether the user's own statement has the status in it, and so stands for one way to fail.
+// hasLiteralStatus reports whether the user's statement has the exit status as a literal, so that it identifies one way to fail.
 func spellsStatus(failure *schemas.Failure) bool {
 	last := innermost(failure.Frames)
 	return (last.Cell != 0 || last.Local) && literalExit.MatchString(last.Code)
@@ -105,14 +105,15 @@ func sameLastError(captured, got *schemas.Failure) bool {
 	return sameMessage(measured.ReplaceAllString(a, "0"), measured.ReplaceAllString(b, "0")) && namesAgree(a, b)
 }
 
-// hidesDifference reports whether a run printed other than made-up words where the captured last error is masked. They may be another reason.
+// hidesDifference reports whether the captured error output is masked and the run printed no synthetic
+// words. What it printed instead may be a different error.
 func hidesDifference(captured, got *schemas.Failure) bool {
 	masked, printed := quotes.ZeroMaskedNumbers(lastError(captured)), lastError(got)
 	return quotes.HasPlaceholder(masked) && !madeUp.MatchString(printed)
 }
 
-// endsOtherwise reports whether two programs that went on after an exception then gave up in other
-// words, and so perhaps for other reasons.
+// endsDifferently reports whether two programs that handled an exception then exited with different
+// messages, and so perhaps for different reasons.
 func endsOtherwise(captured, got *schemas.Failure) bool {
 	if captured.LastError == nil || got.LastError == nil || isStatus(captured) || isStatus(got) || sameLastError(captured, got) {
 		return false
@@ -120,7 +121,7 @@ func endsOtherwise(captured, got *schemas.Failure) bool {
 	return !journal.EndsIn(*captured.LastError, captured.Message) || !journal.EndsIn(*got.LastError, got.Message)
 }
 
-// tellsNothing reports whether a run's failure is a bare status that neither agrees with the captured failure nor differs from it.
+// isAmbiguousStatus reports whether a run's failure is only an exit status, which neither matches nor contradicts the captured failure.
 func tellsNothing(captured, got *schemas.Failure, source schemas.Source) bool {
 	if !isStatus(got) || !samePlace(captured, got, source) {
 		return false

@@ -8,25 +8,25 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// This file says when a run that is still going is safely past the failure.
+// This file decides when a run that is still in progress is safely past the failure.
 
-// margin is how far beyond the point that is.
+// margin is how far past the failure point a run must be.
 type margin struct {
 	// factor multiplies the point's counts and its time.
 	factor float64
-	// A run lasts at least countedSeconds where the very statement or function that failed is seen to complete, and else timedSeconds.
+	// countedSeconds is the minimum run time if the failing statement or function is seen to complete, and timedSeconds otherwise.
 	countedSeconds, timedSeconds float64
 }
 
-// margins are those of a spec's Margin, from 1 on. Each confirms the one before it.
+// margins has an entry for each Spec.Margin from 1 up. Each is used to confirm a result from the previous one.
 var margins = [...]margin{{3, 1, 2}, {10, 5, 20}, {30, 15, 60}, {100, 45, 180}}
 
-// WidestMargin is the last that there is.
+// WidestMargin is the highest level.
 const WidestMargin = len(margins)
 
 func marginOf(level int) margin { return margins[min(max(level, 1), WidestMargin)-1] }
 
-// TimeToClear is about how long a run needs beyond its usual time limit, to get so far past a point.
+// TimeToClear estimates the extra time that a run needs to get past a failure point by a margin.
 func TimeToClear(point *schemas.Point, level int) time.Duration {
 	if point == nil {
 		return 0
@@ -34,8 +34,8 @@ func TimeToClear(point *schemas.Point, level int) time.Duration {
 	return time.Duration(2 * marginOf(level).factor * point.Seconds * float64(time.Second))
 }
 
-// SafelyPast says by how much a run is beyond the failure, or returns "" if that is less than a margin.
-// Counts from another machine take the next wider one.
+// SafelyPast describes how far a run is past the failure, or returns "" if that is less than the margin. A
+// failure point from another machine needs the next wider margin.
 func (p Position) SafelyPast(level int) string {
 	if !p.measuredHere {
 		level++
@@ -43,14 +43,14 @@ func (p Position) SafelyPast(level int) string {
 	return p.clears(marginOf(level))
 }
 
-// PastAtLimit is SafelyPast for a run that can go no further, so that there is no use in asking for more time than the narrowest margin does.
+// PastAtLimit is SafelyPast for a run that has hit its limit. It cannot run longer, so only the narrowest margin's time is required.
 func (p Position) PastAtLimit(level int) string {
 	m := marginOf(level)
 	m.countedSeconds, m.timedSeconds = 0, margins[0].timedSeconds
 	if evidence := p.clears(m); evidence != "" || p.measuredHere || p.HasRaised() {
 		return evidence
 	}
-	// Another machine's time says little, so it takes the wider factor.
+	// A time from another machine is less reliable, so the wider factor applies.
 	at, elapsed := p.run.statement(), p.run.now-p.run.began()
 	advances := p.run.Steps >= margins[1].factor && p.run.isRecent(p.run.LastStep)
 	if at >= 0 && p.run.isRecent(p.run.Rows[at].LastCompleted) {
@@ -95,7 +95,7 @@ func (p Position) clears(m margin) string {
 	return fmt.Sprintf("its loop was still advancing after %s, and the failing release fails within %s", seconds(elapsed), seconds(p.point.Seconds))
 }
 
-// statementClears waits for more executions of a statement that repeats, since another release may take the data in another order.
+// statementClears requires extra executions of a repeated statement, because another release may process the data in a different order.
 func (p Position) statementClears(at int, m margin) string {
 	row := p.run.Rows[at]
 	before, _ := p.before(at)
@@ -111,7 +111,7 @@ func (p Position) statementClears(at int, m margin) string {
 	return fmt.Sprintf("%s had completed %s, and the failing release fails on execution %d", p.place(at), times(row.Completed), whole(before)+1)
 }
 
-// hasCeased reports whether a row has not completed for so long that its loop must be over.
+// loopEnded reports whether a row last completed so long ago that its loop must be over.
 func (p Position) hasCeased(row journal.Row, m margin) bool {
 	expected := p.point.Seconds
 	if !p.measuredHere && p.point.Completed == nil {
@@ -120,8 +120,8 @@ func (p Position) hasCeased(row journal.Row, m margin) bool {
 	return p.run.now-row.LastCompleted > max(m.countedSeconds, m.factor*expected)
 }
 
-// returningFunction returns the position of the traceback's outermost function that has returned, or -1. isNearest
-// means that all above it are in use too, so that it is not merely called on the way to them.
+// returningFunction returns the index of the traceback's outermost function that has returned, or -1. isNearest means that all
+// functions above it have been called too, so it is not merely being called on the way to them.
 func (p Position) returningFunction() (position int, isNearest bool) {
 	isNearest = true
 	for at, row := range p.run.Rows {

@@ -1,7 +1,8 @@
-// Package point compares how far a run got with the point of the captured failure: the same statement, on the same
-// call or iteration, in the same test and program. It reads no file and starts no process.
+// Package point compares how far a run got with the failure point: the same statement, on the same call or
+// iteration, in the same test and program. It reads no file and starts no process.
 //
-// A run of the failing release gives the point. Without one, only a statement that runs once can be judged by its count.
+// The failure point is measured in a run of the failing release. Without such a run, only a statement
+// that runs once can be judged by its count.
 package point
 
 import (
@@ -14,8 +15,8 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// Frames returns the frames whose progress is counted, outermost first, and the positions at which a further
-// process's traceback starts. The cell that stands for a command is reprobox's own, and is not among them.
+// Frames returns the frames whose progress is counted, outermost first, and the index at which each child process's
+// traceback starts. It leaves out the cell that runs a command, which belongs to reprobox.
 func Frames(code *trial.Code) (frames []schemas.Frame, starts []int) {
 	failure := &code.Failure
 	tracebacks, process := [][]schemas.Frame{failure.Frames}, failure.Process
@@ -37,7 +38,7 @@ func Frames(code *trial.Code) (frames []schemas.Frame, starts []int) {
 	return frames, starts
 }
 
-// Of returns the point of a run that has met a captured failure of some kind, or nil if nothing was counted.
+// Of returns the failure point of a run that reproduced a failure of the given kind, or nil if nothing was counted.
 func Of(counts journal.Counts, kind string) *schemas.Point {
 	if len(counts.Processes) == 0 {
 		return nil
@@ -52,7 +53,7 @@ func Of(counts journal.Counts, kind string) *schemas.Point {
 		failed = all.lastRaised()
 	}
 	point.Seconds = math.Round(max(0, failed-all.began())*1000) / 1000
-	// Counts in which the exception itself does not show have missed something.
+	// If the counts do not include the exception itself, they are incomplete.
 	if all.Uncounted > 0 || kind == schemas.Exception && at >= 0 && all.Rows[at].Raised == 0 {
 		return point
 	}
@@ -70,7 +71,7 @@ func Of(counts journal.Counts, kind string) *schemas.Point {
 	return point
 }
 
-// whole bounds a count, which a stranger's code may have written.
+// clampCount converts a count to a bounded int, because untrusted code may have written it.
 func whole(count float64) int {
 	if count > 0 {
 		return int(min(count, math.MaxInt32))
@@ -78,7 +79,7 @@ func whole(count float64) int {
 	return 0
 }
 
-// bystanders returns the programs that ran the innermost statement, and in which it neither raised nor was cut short.
+// bystanders returns the programs that ran the innermost statement without it raising or being interrupted.
 func bystanders(counts journal.Counts, kind string) (programs []uint32) {
 	at := add(counts, nil).statement()
 	var raised, cutShort []uint32
@@ -105,13 +106,13 @@ func bystanders(counts journal.Counts, kind string) (programs []uint32) {
 	return slices.Compact(slices.Sorted(slices.Values(programs)))
 }
 
-// total is the sum of several processes' counts. A row's BeforeRaise takes in all that a process completed if it never raised.
+// total is the sum of several processes' counts. For a process that never raised, all completions count as BeforeRaise.
 type total struct {
 	journal.ProcessCounts
 	now float64
 }
 
-// add sums up a run's processes. Of the other programs it takes only the statements above the innermost, which wait for it.
+// add sums the counts of a run's processes. From otherPrograms it takes only the outer statements, which wait for the innermost one.
 func add(counts journal.Counts, otherPrograms []uint32) total {
 	all := total{now: counts.Now}
 	for _, process := range counts.Processes {
@@ -147,10 +148,10 @@ func addRow(sum *journal.Row, row journal.Row) {
 	sum.LastCompleted, sum.LastRaised = max(sum.LastCompleted, row.LastCompleted), max(sum.LastRaised, row.LastRaised)
 }
 
-// earliest passes over a time of zero, which means never.
+// earliest ignores a time of zero, which means never.
 func earliest(a, b float64) float64 { return min(cmp.Or(a, b), cmp.Or(b, a)) }
 
-// statement returns the position of the innermost statement, or -1 if the failure has none of the user's.
+// statement returns the index of the innermost statement, or -1 if the traceback has none of the user's code.
 func (t total) statement() int {
 	for at, row := range slices.Backward(t.Rows) {
 		if row.Role == journal.CountedStatement {
@@ -160,7 +161,7 @@ func (t total) statement() int {
 	return -1
 }
 
-// began returns when the innermost statement first did, or else the last cell.
+// began returns when the innermost statement first started, or else when the last cell did.
 func (t total) began() float64 {
 	if at := t.statement(); at >= 0 && t.Rows[at].FirstBegun > 0 {
 		return t.Rows[at].FirstBegun
@@ -180,7 +181,7 @@ func (t total) isRecent(time float64) bool {
 	return time > 0 && t.now-time <= max(0.5, (t.now-t.began())/4)
 }
 
-// isWorking reports whether a loop has advanced of late, or the innermost statement has completed.
+// isWorking reports whether a loop has advanced, or the innermost statement has completed, recently.
 func (t total) isWorking() bool {
 	at := t.statement()
 	return t.isRecent(t.LastWork) || at >= 0 && t.isRecent(t.Rows[at].LastCompleted)

@@ -21,7 +21,7 @@ var code = &trial.Code{
 	}},
 }
 
-// row is one that first completed at the start, and last after so many seconds.
+// row returns a row that first completed at the start, and most recently after `last` seconds.
 func row(role, begun, completed, last float64) journal.Row {
 	r := journal.Row{Role: role, Line: 3, Calls: 1, Begun: begun, Completed: completed, FirstBegun: start}
 	if completed > 0 {
@@ -30,7 +30,7 @@ func row(role, begun, completed, last float64) journal.Row {
 	return r
 }
 
-// inLibrary has run for some seconds, of which its loop advanced for the first `worked`. step() has returned so often.
+// inLibrary returns the counts of a run whose loop advanced for the first `worked` seconds, and in which step() returned `returned` times.
 func inLibrary(seconds, worked, returned float64) journal.Counts {
 	return journal.Counts{Now: start + seconds, Processes: []journal.ProcessCounts{{
 		CountsHeader: journal.CountsHeader{Started: start, Steps: 30 * worked, LastStep: start + worked, LastWork: start + worked},
@@ -38,7 +38,7 @@ func inLibrary(seconds, worked, returned float64) journal.Counts {
 	}}}
 }
 
-// inLoop has completed the statement so often, last after `worked` seconds.
+// inLoop returns the counts of a run that completed the statement `completed` times, most recently after `worked` seconds.
 func inLoop(seconds, worked, completed float64) journal.Counts {
 	statement := row(journal.CountedStatement, completed, completed, worked)
 	statement.Repeats = 1

@@ -12,16 +12,16 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// Position is where a run stands beside the point of the failure.
+// Position is where a run stands relative to the failure point.
 type Position struct {
 	run    total
 	frames []schemas.Frame
 	point  schemas.Point
-	// measuredHere means that the point is of a run on this machine, so that its time and its steps can be compared.
+	// measuredHere means that the failure point was measured on this machine, so its time and steps are comparable.
 	measuredHere bool
 }
 
-// Locate compares a run with its spec's point or, without one, with what the reporter's own check counted.
+// Locate compares a run with its spec's failure point or, if there is none, with the one from the bundle's check.
 func Locate(spec trial.Spec, code *trial.Code, counts journal.Counts) Position {
 	p := Position{measuredHere: spec.Point != nil}
 	switch {
@@ -37,7 +37,7 @@ func Locate(spec trial.Spec, code *trial.Code, counts journal.Counts) Position {
 	p.frames, _ = Frames(code)
 	p.run = add(counts, p.point.OtherPrograms)
 	p.run.Rows = p.run.Rows[:min(len(p.run.Rows), len(p.frames))]
-	// A program with a temporary file among its arguments is not known again, so its share is added to the point.
+	// A program with a temporary file in its arguments cannot be recognized in another run, so its count is added to the failure point.
 	isOther := func(process journal.ProcessCounts) bool {
 		return slices.Contains(p.point.OtherPrograms, uint32(process.Program))
 	}
@@ -59,7 +59,7 @@ func (p Position) before(at int) (float64, bool) {
 	return 0, p.run.Rows[at].Role == journal.CountedStatement && p.run.Rows[at].Repeats == 0
 }
 
-// reaches reports whether a row has begun the execution that failed, or any if it is not known which that was.
+// reaches reports whether a row has started the execution that failed, or any execution if it is not known which failed.
 func (p Position) reaches(at int) bool {
 	before, _ := p.before(at)
 	return p.run.Rows[at].Begun > before
@@ -71,7 +71,7 @@ func (p Position) passes(at int) bool {
 	return known && p.run.Rows[at].Completed > before
 }
 
-// statements returns their positions, outermost first.
+// statements returns the indexes of the statements, outermost first.
 func (p Position) statements() (positions []int) {
 	for at, row := range p.run.Rows {
 		if row.Role == journal.CountedStatement {
@@ -81,13 +81,13 @@ func (p Position) statements() (positions []int) {
 	return positions
 }
 
-// repeatedCall returns the position of the function that the innermost statement calls in a loop of its own, or -1.
+// repeatedCall returns the index of the function that the innermost statement calls in a loop of its own, or -1.
 func (p Position) repeatedCall() int {
 	return slices.IndexFunc(p.run.Rows, func(row journal.Row) bool { return row.Role == journal.CountedFunction && row.Repeats > 0 })
 }
 
-// Missed says how a run was seen to fall short of the point. Its Kind is empty if it was not.
-// NoteNotCalled is for a function that the statement above it did without, as a release may do without a callback.
+// Missed says how a run is known not to have reached the failure point. Otherwise its Kind is empty. NoteNotCalled means that the
+// calling statement completed without calling the function, as when a release does not use a callback.
 func (p Position) Missed() schemas.Note {
 	statements := p.statements()
 	if statements == nil || p.run.Uncounted > 0 {
@@ -118,7 +118,7 @@ func (p Position) tooFew(at int, what string) schemas.Note {
 	before, _ := p.before(at)
 	return schemas.Note{
 		Kind: schemas.NoteSkipped,
-		Text: fmt.Sprintf("%s ran only %s, and the failure comes on execution %d", what, times(p.run.Rows[at].Begun), whole(before)+1),
+		Text: fmt.Sprintf("%s ran only %s, and the failure occurs on execution %d", what, times(p.run.Rows[at].Begun), whole(before)+1),
 	}
 }
 
@@ -138,7 +138,7 @@ func (p Position) place(at int) string {
 	return fmt.Sprintf("line %d of %s", whole(p.run.Rows[at].Line), where)
 }
 
-// passed returns the position of the innermost statement that has completed the execution which failed, or -1.
+// passed returns the index of the innermost statement that has completed the execution that failed, or -1.
 func (p Position) passed() int {
 	if p.Missed().Kind == schemas.NoteSkipped {
 		return -1
@@ -151,13 +151,14 @@ func (p Position) passed() int {
 	return -1
 }
 
-// GotPast reports whether the counts show that the failure is behind a run, whatever came later.
+// GotPast reports whether the counts show that a run got past the failure, whatever happened later.
 func (p Position) GotPast() bool {
 	call := p.repeatedCall()
 	return p.passed() >= 0 || call >= 0 && p.passes(call) || p.isFarInLibrary()
 }
 
-// isFarInLibrary reports whether a function of the traceback has returned so much more often that a loop must have gone on past the failure.
+// isFarInLibrary reports whether a function in the traceback has returned so many more times than at
+// the failure that its loop must be past it.
 func (p Position) isFarInLibrary() bool {
 	at, isNearest := p.returningFunction()
 	if statement := p.run.statement(); at < 0 || !isNearest || statement >= 0 && !p.reaches(statement) {
@@ -167,8 +168,8 @@ func (p Position) isFarInLibrary() bool {
 	return p.run.Rows[at].BeforeRaise >= margins[1].factor*(before+1)
 }
 
-// HasRaised reports whether the failing statement has raised, or the function whose returns are counted in its place.
-// In a run that goes on all the same, that may be the very failure, held back by a pool until its other tasks end.
+// HasRaised reports whether the failing statement has raised, or the function whose returns are counted instead of it. Even if the run
+// continues, that may be the captured failure: a pool can delay an error until its other tasks end.
 func (p Position) HasRaised() bool {
 	statement := p.run.statement()
 	function, _ := p.returningFunction()
@@ -178,8 +179,8 @@ func (p Position) HasRaised() bool {
 // HasReturned reports whether one of the user's statements has completed the execution that failed.
 func (p Position) HasReturned() bool { return p.passed() >= 0 && !p.HasRaised() }
 
-// SameExecution is for a run in which the failing statement has failed. It reports whether that was on the same call or iteration.
-// Workers take their shares in any order, so with those the counts need only be of one size.
+// SameExecution takes a run that failed in the captured statement, and reports whether that was on the same call or iteration.
+// Workers take tasks in any order, so for them the counts only have to be of similar size.
 func (p Position) SameExecution(inWorker bool) bool {
 	at := p.run.statement()
 	if at < 0 || p.run.Uncounted > 0 {
@@ -187,22 +188,22 @@ func (p Position) SameExecution(inWorker bool) bool {
 	}
 	row := p.run.Rows[at]
 	before, known := p.before(at)
-	switch sideBySide := inWorker || row.Completed > row.BeforeRaise; {
+	switch parallel := inWorker || row.Completed > row.BeforeRaise; {
 	case !known:
 		return true
-	case sideBySide:
+	case parallel:
 		return row.Completed < margins[0].factor*(before+1)
 	}
 	return p.Missed().Kind != schemas.NoteSkipped && !p.GotPast()
 }
 
-// IsWorking reports whether the run has been seen to advance of late.
+// IsWorking reports whether the run has made progress recently.
 func (p Position) IsWorking() bool { return p.run.isWorking() }
 
-// LeftHang reports whether the failing release was stuck at its end, and this run is not.
+// AvoidedHang reports whether the failing release was stuck at its time limit, and this run is not.
 func (p Position) LeftHang() bool { return p.measuredHere && p.point.Stuck && p.IsWorking() }
 
-// WantsCount reports whether a point that is measured here could change what is said of a run that has ended.
+// NeedsPoint reports whether measuring the failure point on this machine could change the verdict of a finished run.
 func (p Position) WantsCount() bool {
 	at, call := p.run.statement(), p.repeatedCall()
 	if p.measuredHere || at < 0 || p.run.Uncounted > 0 || p.run.Rows[at].Begun == 0 || p.run.Rows[at].Repeats == 0 && call < 0 {
@@ -211,7 +212,7 @@ func (p Position) WantsCount() bool {
 	return p.point.Completed == nil || p.Missed().Kind != ""
 }
 
-// Outlasts reports whether a run with no point from this machine has been at the failing statement for so long that it needs one.
+// RunsLong reports whether a run with no failure point from this machine has spent so long in the failing statement that it needs one.
 func (p Position) Outlasts() bool {
 	const leastSeconds, factor = 5, 3
 	at := p.run.statement()

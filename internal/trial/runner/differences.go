@@ -11,7 +11,7 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// differences lists how a run was unlike the reporter's: the machine, then packages, then variables.
+// differences lists how a run differed from the reporter's: the machine, then packages, then environment variables.
 func differences(spec trial.Spec, code *trial.Code, installed map[string]string, seen *trial.Observation) []schemas.Difference {
 	list := []schemas.Difference{}
 	add := func(kind, name, captured, here string) {
@@ -25,7 +25,7 @@ func differences(spec trial.Spec, code *trial.Code, installed map[string]string,
 	inFreeze := map[string]bool{}
 	for _, p := range code.Packages {
 		inFreeze[p.Name] = true
-		// A dependency that another release does not have is no news.
+		// A dependency that another release does not have is not worth listing.
 		direct := p.Use == schemas.Imported && p.BundledIn == "" || p.Use == schemas.Loaded
 		version := installed[p.Name]
 		if (direct || p.Use != "" && version != "") && !pep440.Same(p.Version, version) {
@@ -56,7 +56,7 @@ func differences(spec trial.Spec, code *trial.Code, installed map[string]string,
 	return list
 }
 
-// quoteEmpty keeps an empty variable apart from an unset one: an empty CUDA_VISIBLE_DEVICES hides every GPU.
+// quoteEmpty distinguishes an empty variable from an unset one: an empty CUDA_VISIBLE_DEVICES hides every GPU.
 func quoteEmpty(vars map[string]string, name string) string {
 	if value, set := vars[name]; set && value == "" {
 		return `""`

@@ -13,7 +13,7 @@ import (
 
 // A pass is evidence only on a platform where the failure has been seen: the reporter's, or one on which a run has reproduced it.
 
-// platform is the system and the kind of Python, in words. A part is empty where a fingerprint does not say.
+// platform has the display names of the system and the kind of Python. A field is empty if the fingerprint does not record it.
 type platform struct{ system, arch, python string }
 
 func platformOf(f schemas.Fingerprint) platform {
@@ -21,7 +21,7 @@ func platformOf(f schemas.Fingerprint) platform {
 	return platform{cmp.Or(system, f.OS.Family), f.OS.Arch, host.PythonBuild(f)}
 }
 
-// unlike says how a platform differs from the reporter's, or returns "".
+// difference says how a platform differs from the reporter's, or returns "".
 func (p platform) unlike(reporters platform) string {
 	var there, here []string
 	for _, part := range [][2]string{{reporters.system, p.system}, {reporters.arch, p.arch}, {reporters.python, p.python}} {
@@ -32,7 +32,7 @@ func (p platform) unlike(reporters platform) string {
 	if there == nil {
 		return ""
 	}
-	return fmt.Sprintf("It was %s for the reporter, and is %s here.", strings.Join(there, ", "), strings.Join(here, ", "))
+	return fmt.Sprintf("The reporter's platform was %s, but this run's is %s.", strings.Join(there, ", "), strings.Join(here, ", "))
 }
 
 // IsElsewhere reports whether a run's platform differs from the reporter's.
@@ -40,7 +40,7 @@ func IsElsewhere(run *schemas.Replay, reporter schemas.Fingerprint) bool {
 	return run.Fingerprint != nil && platformOf(*run.Fingerprint).unlike(platformOf(reporter)) != ""
 }
 
-// Run runs a spec, and makes a pass inconclusive unless the failure is known to show on the run's platform.
+// Run runs a spec, and makes a pass inconclusive unless the failure is known to occur on the run's platform.
 func (r *References) Run(ctx context.Context, run Run, spec trial.Spec, progress trial.Progress) (*schemas.Replay, error) {
 	noting := func(ctx context.Context, spec trial.Spec, progress trial.Progress) (*schemas.Replay, error) {
 		result, err := run(ctx, spec, progress)
@@ -54,15 +54,15 @@ func (r *References) Run(ctx context.Context, run Run, spec trial.Spec, progress
 		return result, err
 	}
 	here, reporters := platformOf(*result.Fingerprint), platformOf(r.Reporter)
-	unlike := here.unlike(reporters)
+	mismatch := here.unlike(reporters)
 	hasFailedHere := func() bool { _, seen := r.failsOn.Load(here); return seen }
-	if unlike == "" || hasFailedHere() {
+	if mismatch == "" || hasFailedHere() {
 		return result, nil
 	}
 	// A search has its own failing run on this system, but may change the Python.
 	samePython := here.unlike(platform{python: reporters.python}) == ""
 	if !result.IsGood() || spec.AnyPlatform || spec.Controlled && samePython {
-		result.Reason = unlike + " " + result.Reason
+		result.Reason = mismatch + " " + result.Reason
 		return result, nil
 	}
 	if !isOwnReference(spec) && !spec.Environment.AsInstalled {
@@ -70,14 +70,14 @@ func (r *References) Run(ctx context.Context, run Run, spec trial.Spec, progress
 			return result, err
 		}
 	}
-	advice := "Replay on a machine like the reporter's."
+	advice := "replay on a machine like the reporter's (--on)"
 	if here.unlike(platform{system: reporters.system, arch: reporters.arch}) == "" {
-		advice = "Install that kind of Python, or name one with --python."
+		advice = "install the reporter's kind of Python, or pass one with --python"
 	}
-	return Overrule(result, unlike+" The failure did not show, which says nothing about theirs. "+advice), nil
+	return Overrule(result, mismatch+" The failure did not occur, but that says nothing about the reporter's platform.", advice), nil
 }
 
-// tryOnce runs a reference, unless that has been done.
+// tryOnce runs a reference, unless it has already run.
 func (r *References) tryOnce(ctx context.Context, run Run, reference trial.Spec, progress trial.Progress) error {
 	r.trying.Lock()
 	defer r.trying.Unlock()

@@ -26,11 +26,11 @@ func TestAPassCountsWhereTheFailureHasBeenSeen(t *testing.T) {
 		starts              string
 	}{
 		"the same platform":             {linux, linux, trial.Spec{}, false, schemas.Passed, "ran"},
-		"a Mac":                         {on("darwin", "arm64", ""), linux, trial.Spec{}, false, schemas.Inconclusive, "It was macOS, arm64 for the reporter, and is Linux, amd64 here."},
-		"another architecture":          {on("linux", "arm64", ""), linux, trial.Spec{}, false, schemas.Inconclusive, "It was arm64"},
-		"a fix of what never failed":    {on("windows", "amd64", ""), linux, fixed, false, schemas.Inconclusive, "It was Windows"},
+		"a Mac":                         {on("darwin", "arm64", ""), linux, trial.Spec{}, false, schemas.Inconclusive, "The reporter's platform was macOS, arm64, but this run's is Linux, amd64."},
+		"another architecture":          {on("linux", "arm64", ""), linux, trial.Spec{}, false, schemas.Inconclusive, "The reporter's platform was arm64"},
+		"a fix of what never failed":    {on("windows", "amd64", ""), linux, fixed, false, schemas.Inconclusive, "The reporter's platform was Windows"},
 		"a fix of what fails here":      {on("windows", "amd64", ""), linux, fixed, true, schemas.Passed, "ran"},
-		"a search's Python with a GIL":  {on("linux", "amd64", free), on("linux", "amd64", free), olderPython, true, schemas.Inconclusive, "It was free-threaded"},
+		"a search's Python with a GIL":  {on("linux", "amd64", free), on("linux", "amd64", free), olderPython, true, schemas.Inconclusive, "The reporter's platform was free-threaded"},
 		"where the GIL makes no change": {on("linux", "amd64", free), linux, olderPython, true, schemas.Passed, "ran"},
 	} {
 		run := func(_ context.Context, spec trial.Spec, _ trial.Progress) (*schemas.Replay, error) {
@@ -40,7 +40,7 @@ func TestAPassCountsWhereTheFailureHasBeenSeen(t *testing.T) {
 			return &schemas.Replay{Verdict: schemas.Passed, Reason: "ran", Fingerprint: &linux}, nil
 		}
 		got, err := (&References{Reporter: c.reporter}).Run(t.Context(), run, c.spec, trial.Progress{})
-		if err != nil || got.Verdict != c.want || !strings.HasPrefix(got.Reason, c.starts) {
+		if err != nil || got.Verdict != c.want || !strings.HasPrefix(got.Reason, c.starts) || (got.Hints != nil) != (c.want == schemas.Inconclusive) {
 			t.Errorf("%s: got %+v and %v", name, got, err)
 		}
 	}

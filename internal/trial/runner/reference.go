@@ -8,11 +8,11 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// Run is the method of a trial.Runner.
+// Run has the signature of trial.Runner's Run method.
 type Run func(ctx context.Context, spec trial.Spec, progress trial.Progress) (*schemas.Replay, error)
 
-// References gives a single trial the point of the failure, from a run of the captured packages. It makes that run only
-// where the verdict depends on it, and only once. A search has its own failing run, and sets its specs' points itself.
+// References finds the failure point for a single trial, by running the captured packages. It does so only if the verdict
+// depends on it, and only once. A search has its own failing run, and sets Spec.Point itself.
 type References struct {
 	// Reporter is the bundle's fingerprint.
 	Reporter schemas.Fingerprint
@@ -23,7 +23,7 @@ type References struct {
 	trying  sync.Mutex
 }
 
-const uncounted = "The captured packages do not fail here, so it is not known on which call or iteration the failure comes."
+const uncounted = "The captured packages do not fail here, so it is not known on which call or iteration the failure occurs."
 
 func (r *References) runWithPoint(ctx context.Context, run Run, spec trial.Spec, progress trial.Progress) (*schemas.Replay, error) {
 	if spec.Controlled || spec.Environment.AsInstalled {
@@ -66,13 +66,14 @@ func (r *References) runWithPoint(ctx context.Context, run Run, spec trial.Spec,
 	return again, err
 }
 
-// isOwnReference reports whether a spec already runs as its reference would.
+// isOwnReference reports whether a spec is the same as its reference.
 func isOwnReference(spec trial.Spec) bool {
 	spec.Margin = 0
 	return referenceOf(spec).Key() == spec.Key()
 }
 
-// referenceOf returns a spec with the captured packages or, if it has those, with the captured variables and any device.
+// referenceOf returns the spec with the captured packages. If it already has those, it restores the
+// captured environment variables and the default device instead.
 func referenceOf(spec trial.Spec) trial.Spec {
 	spec.Margin = 0
 	reference := spec

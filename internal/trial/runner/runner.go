@@ -1,5 +1,5 @@
-// Package runner takes a spec through the stages of a trial: build, run, judge. The packages below
-// it supply those stages for each kind of place: this machine, another one, and a simulated one.
+// Package runner takes a spec through the stages of a trial: build, run, judge. Its subpackages supply
+// those stages for this machine, a remote machine and a simulated one.
 package runner
 
 import (
@@ -24,30 +24,31 @@ import (
 
 // Stages are the parts of one trial.
 type Stages struct {
-	// Digest is that of the bundle which Code is, or was made from.
+	// Digest identifies the bundle that Code comes from.
 	Digest  string
 	Code    *trial.Code
 	Builder builder.Builder
 	// Execute runs the code once, in an installation.
 	Execute func(ctx context.Context, in *builder.Installation) (*trial.Observation, error)
-	// Isolation is what Execute closes to the code.
+	// Isolation describes the sandbox that Execute uses.
 	Isolation schemas.Isolation
-	// NoLoopback means that Execute leaves processes no way to connect to each other.
+	// NoLoopback means that processes in that sandbox cannot connect to each other.
 	NoLoopback bool
-	// PrivateInputs are those that the machine adds to a spec's own.
+	// PrivateInputs are the private inputs that the machine adds to the spec's own.
 	PrivateInputs []string
 }
 
-// Run runs a spec, and runs it again for as long as its failure is the environment's and can be repaired.
+// Run runs a spec. As long as the environment causes the failure and can be repaired, it repairs it and runs again.
 func (s Stages) Run(ctx context.Context, spec trial.Spec) (*schemas.Replay, error) {
 	if s.Code.HasNote(schemas.NoteNoSource) {
-		return s.undecided(spec, "The bundle does not hold the code that failed. Ask the reporter to pass source= to reprobox.capture()."), nil
+		return s.undecided(spec, "The bundle does not contain the code that failed.", "ask the reporter to pass source= to reprobox.capture()"), nil
 	}
 	if slices.ContainsFunc(s.Code.Failure.Frames, func(frame schemas.Frame) bool { return frameworks.InHostedModule(frame.File) }) {
-		return s.undecided(spec, "The failure is inside a module of Colab's or Kaggle's own, which works only there. Report it to that platform."), nil
+		return s.undecided(spec, "The failure is inside a Colab or Kaggle module, which works only on that platform.", "report the bug to that platform"), nil
 	}
 	if s.NoLoopback && s.Code.Failure.Rank != nil {
-		return s.undecided(spec, "The bundle is of a distributed job, whose processes connect to each other. "+oracle.NoLoopback), nil
+		why := oracle.NoLoopback("The bundle is from a distributed job, whose processes connect to each other.")
+		return s.undecided(spec, why.Reason, why.Hints...), nil
 	}
 	return s.runAndRepair(ctx, spec, nil)
 }
@@ -68,7 +69,8 @@ func (s Stages) runAndRepair(ctx context.Context, spec trial.Spec, previous *sch
 	run := s.judge(in, seen)
 	repairs, _ := json.Marshal(spec.Environment.Repairs) // plain data always encodes
 	run.Repairs = string(repairs)
-	// A search has its answer. But the reporter's run may have ended before it loaded a package that is needed later.
+	// For a search, getting past the failure is enough. A missing module is still repaired, because the reporter's
+	// run may have failed before it loaded a package that is needed later.
 	if spec.NoRepairs || run.Failure == nil || run.Match == schemas.Exact || run.GotPast && spec.Controlled && run.Failure.MissingModule == "" {
 		return run, nil
 	}
@@ -79,8 +81,8 @@ func (s Stages) runAndRepair(ctx context.Context, spec trial.Spec, previous *sch
 	switch {
 	case err != nil:
 		return nil, err
-	case repair.Fault != "" && !run.GotPast:
-		return Overrule(run, repair.Fault), nil
+	case repair.Fault != nil && !run.GotPast:
+		return Overrule(run, repair.Fault.Reason, repair.Fault.Hints...), nil
 	case repair.Next == nil:
 		return run, nil
 	}
@@ -93,10 +95,10 @@ func (s Stages) runAndRepair(ctx context.Context, spec trial.Spec, previous *sch
 }
 
 // Undecided returns the result of a trial in which nothing ran.
-func Undecided(digest string, spec trial.Spec, reason string) *schemas.Replay {
+func Undecided(digest string, spec trial.Spec, reason string, hints ...string) *schemas.Replay {
 	nothing := sandbox.Policy{Mechanism: sandbox.Mechanism{Name: sandbox.None}}
 	run := &schemas.Replay{
-		Verdict: schemas.Inconclusive, Reason: reason, Digest: digest, Differences: []schemas.Difference{}, Isolation: nothing.Isolation(),
+		Verdict: schemas.Inconclusive, Reason: reason, Hints: slices.Clone(hints), Digest: digest, Differences: []schemas.Difference{}, Isolation: nothing.Isolation(),
 		Machine: spec.On, Device: spec.Device, With: spec.Environment.Asked(), PrivateInputs: spec.PrivateInputs(),
 	}
 	if run.Machine == "" {
@@ -105,33 +107,33 @@ func Undecided(digest string, spec trial.Spec, reason string) *schemas.Replay {
 	return run
 }
 
-// Overrule makes a run inconclusive, whatever it was judged to be, and returns it.
-func Overrule(run *schemas.Replay, reason string) *schemas.Replay {
-	run.Verdict, run.Reason, run.Match, run.Reworded = schemas.Inconclusive, reason, "", false
+// Overrule makes a run inconclusive, whatever its verdict was, and returns it. It replaces both the reason and the hints.
+func Overrule(run *schemas.Replay, reason string, hints ...string) *schemas.Replay {
+	run.Verdict, run.Reason, run.Hints, run.Match, run.Reworded = schemas.Inconclusive, reason, slices.Clone(hints), "", false
 	run.GotPast, run.StillBroken, run.Point = false, false, nil
 	return run
 }
 
-func (s Stages) undecided(spec trial.Spec, reason string) *schemas.Replay {
-	run := Undecided(s.Digest, spec, reason)
+func (s Stages) undecided(spec trial.Spec, reason string, hints ...string) *schemas.Replay {
+	run := Undecided(s.Digest, spec, reason, hints...)
 	run.Isolation, run.PrivateInputs = s.Isolation, schemas.JoinInputs(run.PrivateInputs, s.PrivateInputs...)
 	return run
 }
 
-// unbuilt is the result where there is no environment. previous is the run that led to this spec, or nil.
+// unbuilt returns the result for an environment that could not be built. previous is the run that led to this spec, or nil.
 func (s Stages) unbuilt(spec trial.Spec, why *trial.UnbuildableError, previous *schemas.Replay) *schemas.Replay {
 	if previous != nil {
-		return Overrule(previous, previous.Reason+" Setting up another environment failed: "+why.Reason)
+		return Overrule(previous, previous.Reason+" Setting up another environment failed: "+why.Reason, slices.Concat(previous.Hints, why.Hints)...)
 	}
-	run := s.undecided(spec, "The environment could not be set up: "+why.Reason)
+	run := s.undecided(spec, "The environment could not be set up: "+why.Reason, why.Hints...)
 	run.NoPython, run.Notes = why.NoPython, why.Notes
 	return run
 }
 
-// judge makes a result of an observation.
+// judge turns an observation into a result.
 func (s Stages) judge(in *builder.Installation, seen *trial.Observation) *schemas.Replay {
 	j := oracle.Judge(in.Spec, s.Code, seen)
-	run := s.undecided(in.Spec, j.Reason)
+	run := s.undecided(in.Spec, j.Reason, j.Hints...)
 	run.Verdict, run.Match, run.Reworded, run.Failure = j.Verdict, j.Match, j.Reworded, j.Failure
 	run.GotPast, run.StoppedEarly, run.StillBroken, run.NotReached = j.GotPast, j.StoppedEarly, j.StillBroken, j.NotReached
 	run.Point, run.Uncounted, run.Needs = j.Point, j.Uncounted, j.Needs
@@ -155,8 +157,8 @@ func (s Stages) judge(in *builder.Installation, seen *trial.Observation) *schema
 		return run
 	}
 	run.Fingerprint, run.Differences = seen.Fingerprint, append(differences(in.Spec, s.Code, run.Packages, seen), in.Differences...)
-	if run.IsGood() && in.Doubt != "" {
-		Overrule(run, in.Doubt)
+	if run.IsGood() && in.Doubt != nil {
+		Overrule(run, in.Doubt.Reason, in.Doubt.Hints...)
 	}
 	if run.Device == "" {
 		run.Device = trial.CPU
@@ -164,7 +166,7 @@ func (s Stages) judge(in *builder.Installation, seen *trial.Observation) *schema
 			run.Device = trial.GPU
 		}
 	}
-	if run.Verdict == schemas.Passed && s.Code.Reported == nil { // a text has no fingerprint to compare with
+	if run.Verdict == schemas.Passed && s.Code.Reported == nil { // a text report has no fingerprint to compare with
 		s.qualifyPass(run, seen)
 	}
 	if run.Verdict == schemas.Passed || run.Verdict == schemas.Different {
@@ -177,8 +179,8 @@ func (s Stages) judge(in *builder.Installation, seen *trial.Observation) *schema
 	return run
 }
 
-// isNews reports whether a note of the runner's adds to a result. A run that fails has of course
-// not gone on, and one that skipped the statement has that for its reason.
+// isWorthNoting reports whether a note from the run adds anything to the result. A skipped statement does not: it is
+// either the result's reason, or the obvious consequence of an earlier failure.
 func isNews(note schemas.Note, run *schemas.Replay) bool {
 	switch note.Kind {
 	case schemas.NoteSkipped, schemas.NoteUnusedStandIns:
@@ -189,13 +191,17 @@ func isNews(note schemas.Note, run *schemas.Replay) bool {
 	return true
 }
 
-// noteUnfetched names what a run had to do without, unless its reason does.
+// noteUnfetched notes the models and downloads that a run did not get, unless its reason or hints already do.
 func (s Stages) noteUnfetched(run *schemas.Replay, spec trial.Spec, seen *trial.Observation) {
-	notes := slices.Clone(seen.Refusals)
-	if flags := oracle.AllowDownloads(spec, s.Code); flags != "" && seen.Isolated && !strings.Contains(run.Reason, flags) {
-		notes = append(notes, "This run did without the reporter's downloads. If you trust their hosts, fetch them with "+flags+".")
+	for _, text := range seen.Refusals {
+		if refusal := trial.ExplainText(text); !strings.Contains(run.Reason, refusal.Reason) {
+			run.Notes = append(run.Notes, refusal.Sentences())
+		}
 	}
-	run.Notes = append(run.Notes, slices.DeleteFunc(notes, func(note string) bool { return strings.Contains(run.Reason, note) })...)
+	explained := run.Reason + "\n" + strings.Join(run.Hints, "\n")
+	if flags := oracle.AllowDownloads(spec, s.Code); flags != "" && seen.Isolated && !strings.Contains(explained, flags) {
+		run.Notes = append(run.Notes, "This run did not have the reporter's downloads. If you trust their hosts, pass "+flags+".")
+	}
 }
 
 // UsedGPU reports whether a run's framework had found a GPU.
@@ -203,45 +209,46 @@ func UsedGPU(run *schemas.Replay) bool {
 	return run.Fingerprint != nil && host.UsedGPU(*run.Fingerprint)
 }
 
-// qualifyPass puts unlike hardware first, since such a pass says little about the reporter's machine.
+// qualifyPass starts the reason with any difference in hardware, because such a pass says little about the reporter's machine.
 func (s Stages) qualifyPass(run *schemas.Replay, seen *trial.Observation) {
 	if seen.IdleGPU != "" {
 		run.Notes = append(run.Notes, seen.IdleGPU+" can see a GPU here, but the code did not use it.")
 	}
-	var unlike []string
+	var differing []string
 	for _, d := range run.Differences {
 		if d.Kind == "hardware" {
-			unlike = append(unlike, fmt.Sprintf("%s: %s here, %s there", d.Name, cmp.Or(d.Here, "unknown"), cmp.Or(d.Captured, "unknown")))
+			differing = append(differing, fmt.Sprintf("%s: %s here, %s for the reporter", d.Name, cmp.Or(d.Here, "unknown"), cmp.Or(d.Captured, "unknown")))
 		}
 	}
-	if unlike == nil && host.SawGPU(s.Code.Fingerprint) && !UsedGPU(run) {
-		unlike = []string{"the framework saw no GPU here"}
+	if differing == nil && host.SawGPU(s.Code.Fingerprint) && !UsedGPU(run) {
+		differing = []string{"the framework saw no GPU here"}
 	}
-	if unlike != nil && run.StoppedEarly {
-		run.Reason = fmt.Sprintf("The hardware is unlike the reporter's (%s). %s", strings.Join(unlike, "; "), run.Reason)
-	} else if unlike != nil {
-		run.Reason = fmt.Sprintf("On hardware unlike the reporter's (%s), the code that failed ran to its end.", strings.Join(unlike, "; "))
+	if differing != nil && run.StoppedEarly {
+		run.Reason = fmt.Sprintf("The hardware differs from the reporter's (%s). %s", strings.Join(differing, "; "), run.Reason)
+	} else if differing != nil {
+		run.Reason = fmt.Sprintf("The hardware differs from the reporter's (%s). The code that failed for the reporter ran to completion.", strings.Join(differing, "; "))
 	}
 }
 
-// noteUnrecorded names the reporter's variables that the run lacked.
+// noteUnrecorded notes the reporter's environment variables that the run did not have.
 func (s Stages) noteUnrecorded(run *schemas.Replay, seen *trial.Observation) {
-	lacking := slices.DeleteFunc(slices.Clone(s.Code.UnrecordedVariables), func(name string) bool { return seen.Variables[name] != "" })
-	if len(lacking) > 0 {
-		run.Notes = append(run.Notes, "The reporter had set "+strings.Join(lacking, ", ")+", which the code names and the bundle does not hold. Ask for each value, and give it with --env.")
+	missing := slices.DeleteFunc(slices.Clone(s.Code.UnrecordedVariables), func(name string) bool { return seen.Variables[name] != "" })
+	if len(missing) > 0 {
+		run.Notes = append(run.Notes, "The reporter had set "+strings.Join(missing, ", ")+", which the code mentions but the bundle does not record. Ask for each value, and pass it with --env.")
 	}
 }
 
-// askForData adds to a run that missed the failure what the reporter's own check had found.
+// askForData tells a run that did not reproduce the failure which real inputs the bundle's check had needed.
 func (s Stages) askForData(run *schemas.Replay) {
 	if check := s.Code.Check; check != nil && len(check.Needs) > 0 {
-		run.Reason = oracle.AskForData(check) + " " + run.Reason
+		why := oracle.AskForData(check)
+		run.Reason, run.Hints = why.Reason+" "+run.Reason, slices.Concat(why.Hints, run.Hints)
 	}
 }
 
 // Mask replaces what is private in the parts of a result that quote the machine or the code.
 func Mask(run *schemas.Replay, masker *redact.Masker) {
-	for _, part := range []any{&run.Reason, run.Failure, &run.Differences, run.Fingerprint, &run.Notes, &run.Needs, &run.Output, run.Measure} {
+	for _, part := range []any{&run.Reason, &run.Hints, run.Failure, &run.Differences, run.Fingerprint, &run.Notes, &run.Needs, &run.Output, run.Measure} {
 		redact.Strings(part, masker.Text)
 	}
 }

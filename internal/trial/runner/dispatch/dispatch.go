@@ -3,6 +3,7 @@ package dispatch
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"time"
 
@@ -18,7 +19,7 @@ import (
 
 // Runner is the trial.Runner of all machines. It refuses a spec that is not valid.
 type Runner struct {
-	// Index is this user's, which another machine takes too unless it has its own.
+	// Index is this user's package index. A remote machine uses it too, unless it has its own.
 	pyenv.Index
 	bundle     *bundle.Bundle
 	manager    *pyenv.Manager
@@ -48,7 +49,7 @@ func New(b *bundle.Bundle) (*Runner, error) {
 // Close ends the connections, and prunes the cache to its limit.
 func (r *Runner) Close() { r.CloseWithin(context.Background()) }
 
-// CloseWithin is Close, but leaves to a later command what it cannot prune before a context ends.
+// CloseWithin is Close, but stops pruning when the context ends. A later command prunes the rest.
 func (r *Runner) CloseWithin(ctx context.Context) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
@@ -58,8 +59,8 @@ func (r *Runner) CloseWithin(ctx context.Context) {
 	r.manager.Trim(ctx)
 }
 
-// Trusts reports whether the spec, or the user's list of keys, vouches for the bundle. That decides what a run may fetch,
-// so a search puts the answer in its spec before it looks for earlier runs.
+// Trusts reports whether the spec or the user's list of keys marks the bundle as trusted. That decides what a run may
+// fetch, so a search stores the answer in its spec before it looks for earlier runs.
 func (r *Runner) Trusts(spec trial.Spec) (bool, error) { return local.Trusted(r.bundle, spec) }
 
 // Run runs a spec. The result's time includes reaching its machine.
@@ -78,8 +79,8 @@ func (r *Runner) run(ctx context.Context, spec trial.Spec, progress trial.Progre
 	}
 	var run *schemas.Replay
 	b, err := r.buildSources(ctx, spec, progress)
-	if trial.Unbuildable(err) {
-		run, err = runner.Undecided(r.bundle.Digest, b.named, "The environment could not be set up: "+err.Error()), nil
+	if why, is := errors.AsType[*trial.UnbuildableError](err); is {
+		run, err = runner.Undecided(r.bundle.Digest, b.named, "The environment could not be set up: "+why.Reason, why.Hints...), nil
 	} else if err == nil {
 		run, err = machine.Run(ctx, b.spec, progress)
 	}
@@ -112,7 +113,7 @@ func (r *Runner) Machine(ctx context.Context, spec trial.Spec) (trial.Machine, e
 	if err != nil {
 		return trial.Machine{}, err
 	}
-	spec.Environment.With = nil // another machine could not read a folder's path
+	spec.Environment.With = nil // a remote machine could not read a local folder
 	return machine.Machine(ctx, spec)
 }
 
@@ -120,20 +121,20 @@ func (r *Runner) runnerOf(spec trial.Spec) (trial.Runner, error) {
 	if err := spec.Validate(); err != nil {
 		return nil, err
 	}
-	far, err := target.Parse(spec.On)
+	destination, err := target.Parse(spec.On)
 	if err != nil {
 		return nil, err
 	}
-	if far == nil {
+	if destination == nil {
 		return r.local, nil
 	}
 	if spec.Device == trial.GPU {
-		far = far.WithGPUs()
+		destination = destination.WithGPUs()
 	}
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	if r.remotes[far.Key()] == nil {
-		r.remotes[far.Key()] = remote.New(far, r.bundle, r.manager)
+	if r.remotes[destination.Key()] == nil {
+		r.remotes[destination.Key()] = remote.New(destination, r.bundle, r.manager)
 	}
-	return r.remotes[far.Key()], nil
+	return r.remotes[destination.Key()], nil
 }

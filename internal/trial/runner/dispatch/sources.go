@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/internal/ecosystem/pyindex"
 	"github.com/reprobox/reprobox/internal/machine/sandbox"
 	"github.com/reprobox/reprobox/internal/machine/target"
@@ -20,13 +21,13 @@ import (
 
 // This file turns the sources in a spec into wheels. They are built on this machine, wherever the trial is to run.
 
-// History opens the repository of --repo, which must have its commits, and says where in it the named folder lies.
+// History opens the repository of --repo, which must have its full history. It also returns the named folder's path within it.
 func (r *Runner) History(ctx context.Context, text string, progress trial.Progress) (repo *git.Repo, subfolder string, err error) {
 	if repo, subfolder, err = r.repository(ctx, text, progress); err == nil {
 		_, err = repo.Resolve(ctx, "")
 	}
 	if err == nil && repo.IsShallow() {
-		err = fmt.Errorf("%s is a shallow clone; `git fetch --unshallow --tags` brings its history", repo.Name())
+		err = hint.Add(fmt.Errorf("%s is a shallow clone", repo.Name()), "run `git fetch --unshallow --tags` in it to get the full history")
 	}
 	if err != nil {
 		return nil, "", fmt.Errorf("--repo: %w", err)
@@ -43,8 +44,8 @@ func (r *Runner) repository(ctx context.Context, text string, progress trial.Pro
 	return repo, subfolder, err
 }
 
-// Pin returns some changes with each source as the commit that it is now. A Runner pins
-// a source once, so that an edit during a search does not change what is being searched.
+// Pin returns the changes with each source resolved to its current commit. A Runner pins each source only
+// once, so an edit during a search does not change what is being searched.
 func (r *Runner) Pin(ctx context.Context, with []trial.Change, progress trial.Progress) ([]trial.Change, error) {
 	r.pinning.Lock()
 	defer r.pinning.Unlock()
@@ -82,12 +83,12 @@ func (r *Runner) pin(ctx context.Context, source trial.Source, progress trial.Pr
 // built is a spec that has wheels in place of its sources.
 type built struct {
 	spec trial.Spec
-	// named is the spec as a result is to name it, and notes say what was built.
+	// named is the spec as results should show it. notes say what was built.
 	named trial.Spec
 	notes []string
 }
 
-// buildSources returns a trial.UnbuildableError for one that does not build.
+// buildSources returns a trial.UnbuildableError if a source does not build.
 func (r *Runner) buildSources(ctx context.Context, spec trial.Spec, progress trial.Progress) (built, error) {
 	with, err := r.Pin(ctx, spec.Environment.With, progress)
 	b := built{spec: spec, named: spec}
@@ -102,7 +103,7 @@ func (r *Runner) buildSources(ctx context.Context, spec trial.Spec, progress tri
 		source := change.Source
 		wheel, revision, err := r.build(ctx, spec, source, progress)
 		if errors.Is(err, pyenv.ErrNoPython) || pyenv.Unsolvable(err) {
-			return b, &trial.UnbuildableError{Reason: err.Error()}
+			return b, &trial.UnbuildableError{Explanation: *trial.ExplainError(err)}
 		} else if err != nil {
 			return b, err
 		}
@@ -117,7 +118,7 @@ func (r *Runner) buildSources(ctx context.Context, spec trial.Spec, progress tri
 			b.spec.Environment.Extras = append(slices.Clone(b.spec.Environment.Extras), source.Name+source.Extras)
 		}
 	}
-	return b, b.spec.Validate() // two sources may have turned out to be of one package
+	return b, b.spec.Validate() // two sources may turn out to be the same package
 }
 
 func (r *Runner) build(ctx context.Context, spec trial.Spec, source trial.Source, progress trial.Progress) (pyenv.Pin, pyenv.Revision, error) {
@@ -165,7 +166,7 @@ func (r *Runner) wheelBuilderFor(ctx context.Context, spec trial.Spec, progress 
 	return wheelBuilder, err
 }
 
-// pythonToBuildFor returns the spec's Python or, if that is an image's or another machine's program, its minor version.
+// pythonToBuildFor returns the spec's Python, or only its minor version if the executable is in an image or on a remote machine.
 func (r *Runner) pythonToBuildFor(ctx context.Context, spec trial.Spec) (string, error) {
 	python := spec.Environment.Python
 	if spec.Environment.Image == "" && (target.IsLocal(spec.On) || python == "" || pyenv.IsVersion(python)) {

@@ -15,19 +15,20 @@ import (
 	"github.com/reprobox/reprobox/internal/trial/builder"
 )
 
-// This file leads a run to its compute libraries and compilers: the installation's own, or this machine's.
+// This file makes compute libraries and compilers available to a run, from the installation or from this machine.
 
 var (
-	// ofAccelerators are the variables of a machine that no bundle records.
+	// ofAccelerators matches machine-specific environment variables that no bundle records.
 	ofAccelerators = regexp.MustCompile(`^(CC|CXX|CPATH|LIBRARY_PATH|GPU_DEVICE_ORDINAL|GLOO_SOCKET_IFNAME|PJRT_DEVICE|(CLOUD_)?TPU_\w+)$`)
-	// ofDevices are those that hold in an image too.
+	// ofDevices matches the variables that also apply inside an image.
 	ofDevices = regexp.MustCompile(`_VISIBLE_DEVICES$|_SOCKET_IFNAME$|^(CUDA_DEVICE_ORDER|GPU_DEVICE_ORDINAL|HSA_OVERRIDE_GFX_VERSION|PJRT_DEVICE|(CLOUD_)?TPU_\w+)$`)
-	// libraryFolders say where this machine's compute libraries are.
+	// libraryFolders matches the variables that say where this machine's compute libraries are.
 	libraryFolders = regexp.MustCompile(`^((LD_)?LIBRARY_PATH|CPATH|(CUDA|CUDNN|ROCM|HIP)_(HOME|PATH|ROOT|DIR)|TPU_LIBRARY_PATH|TRITON_\w+_PATH)$`)
 	dataFolder     = regexp.MustCompile(`--xla_gpu_cuda_data_dir=(\S+)`)
 )
 
-// addAcceleratorVariables puts an installation's own CUDA first. machineFlags are XLA's that name this machine's folders.
+// addAcceleratorVariables puts an installation's own CUDA first in the search paths. machineFlags are
+// the XLA flags that name local folders.
 func addAcceleratorVariables(vars map[string]string, machineFlags string, space *workspace, in *builder.Installation) {
 	prepend := func(name, pattern string) {
 		for _, folder := range ownFolders(in, pattern) {
@@ -51,7 +52,7 @@ func addAcceleratorVariables(vars map[string]string, machineFlags string, space 
 
 func (w *workspace) libraries() string { return filepath.Join(w.box, "lib") }
 
-// linkLibraries gives two libraries the names without a version by which cuDNN 8.5 and 8.6 load them. Only a whole toolkit has those.
+// linkLibraries creates the unversioned names by which cuDNN 8.5 and 8.6 load two libraries. Only a full toolkit has those names.
 func (w *workspace) linkLibraries(in *builder.Installation) error {
 	if !in.OwnCUDA {
 		return nil
@@ -66,7 +67,7 @@ func (w *workspace) linkLibraries(in *builder.Installation) error {
 	return errors.Join(errs...)
 }
 
-// ownFolders returns the paths in NVIDIA's wheels that match a pattern, if the run is to prefer those.
+// ownFolders returns the paths in NVIDIA's wheels that match a pattern, if the run should prefer those wheels.
 func ownFolders(in *builder.Installation, pattern string) (folders []string) {
 	if !in.OwnCUDA {
 		return nil
@@ -78,13 +79,13 @@ func ownFolders(in *builder.Installation, pattern string) (folders []string) {
 	return folders
 }
 
-// Surroundings returns the folders and the variables of this machine's that every run under a policy has.
+// Surroundings returns this machine's folders and environment variables that every run under a policy gets.
 func Surroundings(policy sandbox.Policy) (folders, variables []string) {
 	return toolkitFolders(envvars.Map(os.Environ())), envvars.List(machineVariables(policy))
 }
 
-// toolkitFolders returns where this machine has its compute libraries and compilers, as a cluster's modules
-// or conda put them anywhere. vars are the replayer's own, since a bundle's must open no folder.
+// toolkitFolders returns where this machine has its compute libraries and compilers, which cluster modules or conda may put anywhere.
+// vars must be the user's own, because a bundle's variables must never make a folder readable.
 func toolkitFolders(vars map[string]string) (folders []string) {
 	for name, value := range vars {
 		if libraryFolders.MatchString(name) {

@@ -7,11 +7,12 @@ import (
 	"strings"
 
 	"github.com/reprobox/reprobox/internal/machine/sandbox"
+	"github.com/reprobox/reprobox/internal/trial"
 )
 
-// closedPaths finds the variables of --env that name a file of the replayer's which the run cannot reach.
-// A PYTHONPATH is refused: the run would pass for one of their code, and be one of the reporter's.
-func closedPaths(set []string, policy sandbox.Policy, space *workspace) (refusal string, notes []string) {
+// checkEnvPaths finds the --env values that name a local file which the run cannot read. Such a PYTHONPATH is refused, because
+// the run would appear to test the user's code while it actually tested the reporter's.
+func closedPaths(set []string, policy sandbox.Policy, space *workspace) (refusal *trial.Explanation, notes []string) {
 	for _, entry := range set {
 		name, value, _ := strings.Cut(entry, "=")
 		for _, path := range filepath.SplitList(value) {
@@ -19,16 +20,17 @@ func closedPaths(set []string, policy sandbox.Policy, space *workspace) (refusal
 			switch {
 			case why == "":
 			case name == "PYTHONPATH" && path != ".":
-				refusal = fmt.Sprintf("--env PYTHONPATH can have no effect, since %s, so nothing was run. To try a checkout, give its path to --with.", why)
+				refusal = trial.Explain("Nothing was run: --env PYTHONPATH would have no effect, because %s.", why).
+					WithHint("to test a checkout, pass its path to --with")
 			default:
-				notes = append(notes, fmt.Sprintf("--env %s has no effect, since %s.", name, why))
+				notes = append(notes, fmt.Sprintf("--env %s has no effect, because %s.", name, why))
 			}
 		}
 	}
 	return refusal, notes
 }
 
-// whyClosed returns "" for a path that the run can read, and for a value that is no path.
+// whyUnreadable returns "" for a path that the run can read, and for a value that is not a path.
 func whyClosed(path string, isPath bool, policy sandbox.Policy, space *workspace) string {
 	_, hereErr := os.Stat(path)
 	_, thereErr := os.Stat(space.place(path))
@@ -36,9 +38,9 @@ func whyClosed(path string, isPath bool, policy sandbox.Policy, space *workspace
 	case hereErr != nil:
 		return ""
 	case filepath.IsAbs(path) && !policy.Shows(path) && (policy.Image == nil || !policy.Image.Has(path)):
-		return "the isolation closes " + path + " to the code"
+		return "the code cannot read " + path + " from inside the sandbox"
 	case !filepath.IsAbs(path) && isPath && (thereErr != nil || path == "."):
-		return "the code runs in a folder of its own, where " + path + " is not yours"
+		return "the code runs in a separate folder, where " + path + " does not lead to your files"
 	}
 	return ""
 }

@@ -12,7 +12,8 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// addCounting has the runner count along the captured failure's frames, as this run will have them. Nothing may slow down a measure.
+// addCounting tells the runner which frames to count, with their paths in this run. It does nothing
+// for a measurement, which counting would slow down.
 func (w *workspace) addCounting(program *schemas.Program) {
 	if w.code.Symptom.Compares() {
 		return
@@ -31,8 +32,8 @@ func (w *workspace) addCounting(program *schemas.Program) {
 	}
 }
 
-// followCounts reads a run's counts as it goes, and stops it when its spec wants no more. It returns the function to
-// call when the run has ended, which gives the last counts.
+// followCounts polls a run's counts, and stops the run once it has shown enough. Call the returned
+// function after the run has ended to get the final counts.
 func (e executor) followCounts(spec trial.Spec, folder string, terminal *launch.Terminal) (func() journal.Counts, error) {
 	root, err := os.OpenRoot(folder)
 	if err != nil {
@@ -43,9 +44,9 @@ func (e executor) followCounts(spec trial.Spec, folder string, terminal *launch.
 	terminal.Stop = stop
 	go func() {
 		defer root.Close()
-		// Most runs are over before the first look, and long ones need few.
+		// Most runs end before the first poll, and long runs need only a few.
 		const soonest, share = 250 * time.Millisecond, 50
-		started, said := time.Now(), spec.Margin > 0 || e.whole != nil
+		started, announced := time.Now(), spec.Margin > 0 || e.whole != nil
 		if e.code.Symptom != nil { // such a run is never stopped early, and its time may be measured
 			<-ended
 		}
@@ -62,9 +63,9 @@ func (e executor) followCounts(spec trial.Spec, folder string, terminal *launch.
 				last <- counts
 				return
 			}
-			if !said && point.Locate(spec, e.code, counts).SafelyPast(1) != "" {
+			if !announced && point.Locate(spec, e.code, counts).SafelyPast(1) != "" {
 				e.progress.Say("the code got past the failure, and is still running")
-				said = true
+				announced = true
 			}
 		}
 	}()

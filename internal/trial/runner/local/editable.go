@@ -16,8 +16,8 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// The reporter's editable installs travel as local modules. Where the trial's environment has such
-// a package too, that one is under test.
+// The reporter's editable installs are bundled as local modules. If the trial's environment also has
+// such a package, the installed one is tested instead.
 
 func (w *workspace) settlePackages(in *builder.Installation) error {
 	var errs []error
@@ -49,8 +49,8 @@ func installedAt(in *builder.Installation, module string) string {
 	return ""
 }
 
-// replaceModule takes a bundled module away. If the script or the test that the code starts from
-// is inside it, that stays, and a copy of the installed package takes the place of the rest.
+// replaceModule removes a bundled module. If it contains the script or test that the code starts from, that
+// file is kept, and a copy of the installed package replaces the rest.
 func (w *workspace) replaceModule(bundled, installed string) error {
 	if bundled == w.root {
 		return nil
@@ -85,7 +85,7 @@ func (w *workspace) startsFrom(file schemas.File) bool {
 	return file.Kind == schemas.ModuleFile && (inCell || strings.Contains(w.code.Failure.Process, file.Path))
 }
 
-// copyPlainFiles leaves links out, so that nothing which is written in the copy can reach the original.
+// copyPlainFiles skips symlinks, so that a write to the copy cannot reach the original.
 func copyPlainFiles(to, from string) error {
 	return fs.WalkDir(os.DirFS(from), ".", func(name string, entry fs.DirEntry, err error) error {
 		switch {

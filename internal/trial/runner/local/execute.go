@@ -35,17 +35,17 @@ const (
 
 // executor runs one trial's code, and observes it.
 type executor struct {
-	// The code's files are the bundle's or the project's, of which one is nil.
+	// The code's files come from either a bundle or a project. The other field is nil.
 	bundle  *bundle.Bundle
 	project *Project
-	// whole is set to run all of the project's cells in place of the code's.
+	// whole is set to run all of the project's cells instead of the code's.
 	whole *wholeRun
 	code  *trial.Code
-	// policy lacks the folders, which each run has its own of.
+	// policy has no folders yet, because each run has its own.
 	policy   sandbox.Policy
 	hardware func() schemas.Fingerprint
 	broker   *broker.Broker
-	// logins lets the broker use the user's token.
+	// mayUseCredentials lets the broker use the user's token.
 	logins   bool
 	progress trial.Progress
 }
@@ -88,11 +88,11 @@ func (e executor) observe(ctx context.Context, in *builder.Installation) (*trial
 		Isolated: e.policy.Mechanism.Name != sandbox.None, NoLoopback: !e.policy.Loopback(), Supervised: e.policy.Mechanism.Supervised,
 		Variables: envvars.Map(request.Env),
 	}
-	if seen.NoData, seen.Notes = closedPaths(in.Spec.Variables.Set, *request.Sandbox, space); seen.NoData != "" {
+	if seen.NoData, seen.Notes = closedPaths(in.Spec.Variables.Set, *request.Sandbox, space); seen.NoData != nil {
 		return seen, nil
 	}
 	seen.NoData, err = e.writeStandIns(ctx, space, in, request.Place)
-	if err != nil || seen.NoData != "" {
+	if err != nil || seen.NoData != nil {
 		return seen, err
 	}
 
@@ -134,11 +134,11 @@ func (e executor) observe(ctx context.Context, in *builder.Installation) (*trial
 	return seen, err
 }
 
-// run returns nil where the code was not started.
+// run returns nil if the code was not started.
 func (e executor) run(ctx context.Context, space *workspace, in *builder.Installation, request launch.Request, seen *trial.Observation) (*launch.Result, error) {
 	request.Sandbox = new(*request.Sandbox) // a tool that runs afterwards has no broker
 	service, err := e.openBroker(ctx, space, in, &request.Place, seen)
-	if err != nil || seen.NoData != "" {
+	if err != nil || seen.NoData != nil {
 		return nil, err
 	}
 	terminal, ended := e.terminal(space)
@@ -151,9 +151,9 @@ func (e executor) run(ctx context.Context, space *workspace, in *builder.Install
 			seen.Withheld, seen.PrivateHub = report.Withheld, report.Private
 		}()
 	}
-	if visit := e.progress.Visit; visit != nil {
-		terminal.Console = visit.Console
-		forVisit(&request, space, visit)
+	if session := e.progress.Visit; session != nil {
+		terminal.Console = session.Console
+		forVisit(&request, space, session)
 	}
 	e.progress.Say("running the code")
 	lastCounts, err := e.followCounts(in.Spec, space.journal, &terminal)
@@ -202,7 +202,7 @@ func (e executor) request(space *workspace, in *builder.Installation) launch.Req
 	}
 	request.Program.Offline = policy.Mechanism.Name != sandbox.None && !policy.Network
 	if e.code.Failure.Kind == schemas.Hang {
-		// The process ends itself first, so that it can write its stacks.
+		// The process exits by itself before the time limit, so that it can write its stacks.
 		request.Program.HangSeconds = cmp.Or(limits.Timeout.Seconds(), min(e.code.Failure.HangSeconds, maxSeconds))
 		request.Timeout = time.Duration(request.Program.HangSeconds*float64(time.Second)) + 10*time.Second
 	}
@@ -258,15 +258,15 @@ func (e executor) fingerprint(ctx context.Context, session *journal.Session, in 
 		dists = site.Read(in.Path)
 	}
 	host.AddProcess(ctx, &here, session, cell, dists, place)
-	here.Python.Version = in.Python.Version // it is always posted, so the code must not be able to write it
+	here.Python.Version = in.Python.Version // this is always published, so the code must not be able to set it
 	if in.Container != nil {
 		in.Container.AddTo(&here)
 	}
 	return &here
 }
 
-// lookForGPU has the frameworks list their devices, where the code did not make them. It adds those
-// to the fingerprint, and returns the name of a framework that found a GPU only now.
+// lookForGPU asks the frameworks to list their devices, if the code never did. It adds those to the
+// fingerprint, and returns the name of a framework that only now found a GPU.
 func lookForGPU(ctx context.Context, here *schemas.Fingerprint, place launch.Place) (string, error) {
 	if host.SawGPU(*here) {
 		return "", nil

@@ -8,14 +8,15 @@ import (
 	"github.com/shirou/gopsutil/v4/disk"
 
 	"github.com/reprobox/reprobox/internal/base/dirs"
+	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/internal/machine/launch"
 	"github.com/reprobox/reprobox/internal/trial"
 	"github.com/reprobox/reprobox/internal/trial/builder"
 )
 
-// This file has the troubles of this machine's that would otherwise be taken for the code's.
+// This file detects problems with this machine that would otherwise be blamed on the code.
 
-// With less room than this, files are cut short without a word: Python does not check its writes of bytecode.
+// With less disk space than this, files are silently truncated: Python does not check its writes of bytecode.
 const minFreeBytes = 2 << 20
 
 func checkRoom() error {
@@ -26,7 +27,8 @@ func checkRoom() error {
 	for _, place := range [][2]string{{cache, "REPROBOX_CACHE"}, {os.TempDir(), "TMPDIR"}} {
 		folder, variable := place[0], place[1]
 		if usage, err := disk.Usage(folder); err == nil && usage.Total > 0 && usage.Free < minFreeBytes {
-			return fmt.Errorf("the disk of %s is full, with %s free; make room, or move the folder with %s", folder, humanize.IBytes(usage.Free), variable)
+			return hint.Add(fmt.Errorf("the disk that holds %s is full, with %s free", folder, humanize.IBytes(usage.Free)),
+				"free some disk space, or set %s to a folder on another disk", variable)
 		}
 	}
 	return nil
@@ -37,13 +39,13 @@ func (e executor) checkInstallation(in *builder.Installation, seen *trial.Observ
 	if in.Cached == nil {
 		return nil
 	}
-	said := seen.Output
+	output := seen.Output
 	for _, process := range seen.Processes {
 		if process.Exception != nil {
-			said += process.Exception.Message
+			output += process.Exception.Message
 		}
 	}
-	if launch.CutBytecode.MatchString(said) && !launch.CutBytecode.MatchString(e.code.Failure.Message) {
+	if launch.CutBytecode.MatchString(output) && !launch.CutBytecode.MatchString(e.code.Failure.Message) {
 		return in.Cached.DiscardBytecode()
 	}
 	return in.Cached.Intact()

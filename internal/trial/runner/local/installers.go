@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
 	"github.com/reprobox/reprobox/internal/ecosystem/pep440"
 	"github.com/reprobox/reprobox/internal/ecosystem/pyindex"
@@ -20,11 +21,11 @@ import (
 
 // This file chooses between wheels, conda and an image.
 
-// condaChoice is made once for a bundle. Were one trial of a search to get conda's packages and the next wheels, either might be to blame.
+// condaChoice is made once for a bundle. If one trial of a search used conda and the next used wheels, that change could be the cause.
 type condaChoice struct {
 	mutex   sync.Mutex
 	channel *builder.Channel
-	// lacks says why the reporter's environment cannot be had from conda, once that has been tried.
+	// whyNot says why conda cannot rebuild the reporter's environment. It is valid once tried is set.
 	lacks string
 	tried bool
 }
@@ -48,7 +49,7 @@ func (r *Runner) builder(ctx context.Context, spec trial.Spec, progress trial.Pr
 	if channel != nil {
 		wheels.Installer, wheels.IsConda = resolvingOnce{Installer: builder.Conda{UV: uv, Channel: channel}, resolutions: &r.resolutions}, true
 	} else if whyNot != "" {
-		wheels.Notes = []string{"Wheels took the place of the reporter's conda packages, since " + whyNot + ". Their native libraries, such as BLAS, are others."}
+		wheels.Notes = []string{"Wheels replaced the reporter's conda packages, because " + whyNot + ". Their native libraries, such as BLAS, differ."}
 	}
 	return wheels, err
 }
@@ -57,9 +58,9 @@ func (r *Runner) inImage(spec trial.Spec, wheels builder.Wheels, uv builder.UV) 
 	b := builder.InImage{Wheels: wheels, UV: uv, Ref: spec.Environment.Image}
 	switch {
 	case spec.Limits.NoSandbox:
-		return b, errors.New("--image needs bubblewrap to lay out the image's files, so it does not take --no-sandbox")
+		return b, errors.New("--image cannot be used with --no-sandbox, because it needs bubblewrap to mount the image's files")
 	case uv.Mechanism.Name != sandbox.Bubblewrap:
-		return b, fmt.Errorf("--image needs bubblewrap, and %s.\n%s", uv.Mechanism.Lacks, uv.Mechanism.Fix())
+		return b, hint.Add(fmt.Errorf("--image needs bubblewrap, but %s", uv.Mechanism.Lacks), "%s", uv.Mechanism.Fix())
 	case b.Ref != trial.Captured:
 		return b, nil
 	}
@@ -67,13 +68,13 @@ func (r *Runner) inImage(spec trial.Spec, wheels builder.Wheels, uv builder.UV) 
 	if b.Ref, err = trial.CapturedImage(r.bundle.Fingerprint); err != nil {
 		return b, err
 	}
-	// A stranger must not have their code run in the user's private images.
-	logins, err := MayUseLogins(r.bundle, spec)
-	b.Anonymous = !logins
+	// Untrusted code must not run in the user's private images.
+	mayUseCredentials, err := MayUseLogins(r.bundle, spec)
+	b.Anonymous = !mayUseCredentials
 	return b, err
 }
 
-// addImage gives a machine the one Python that a spec's image has.
+// addImage adds the Python and the system packages of a spec's image to a machine's description.
 func (r *Runner) addImage(ctx context.Context, spec trial.Spec, machine *trial.Machine) error {
 	uv, err := r.uv(spec, trial.Progress{})
 	if err != nil {
@@ -108,7 +109,7 @@ func (r *Runner) uv(spec trial.Spec, progress trial.Progress) (builder.UV, error
 	return builder.UV{Manager: r.manager.Reporting(progress.Say), Mechanism: mechanism, Reach: reach, Progress: progress}, err
 }
 
-// channel returns nil for a spec that gets wheels, with the reason if the reporter had conda.
+// channel returns nil for a spec that gets wheels, and then says why if the reporter used conda.
 func (r *Runner) channel(ctx context.Context, spec trial.Spec, uv builder.UV) (channel *builder.Channel, whyNot string, err error) {
 	env := spec.Environment
 	switch asked := env.Installer == trial.Conda; {
@@ -118,13 +119,13 @@ func (r *Runner) channel(ctx context.Context, spec trial.Spec, uv builder.UV) (c
 	case env.Installer == trial.UV:
 		return nil, "--installer is uv", nil
 	case env.Python != "" && !pyenv.IsVersion(env.Python):
-		return nil, "--python names a program", nil
+		return nil, "--python names an executable", nil
 	}
 	path, err := conda.Find()
 	if err != nil && env.Installer == trial.Conda {
-		return nil, "", fmt.Errorf("--installer conda: %w; put one on PATH, or name it in REPROBOX_MICROMAMBA", err)
+		return nil, "", hint.Add(fmt.Errorf("--installer conda: %w", err), "put micromamba on PATH, or set REPROBOX_MICROMAMBA to its path")
 	} else if err != nil {
-		return nil, err.Error(), nil //nolint:nilerr // wheels will do
+		return nil, trial.ExplainError(err).Reason, nil
 	}
 	choice := &r.conda
 	choice.mutex.Lock()
@@ -154,7 +155,7 @@ func (r *Runner) channel(ctx context.Context, spec trial.Spec, uv builder.UV) (c
 	return choice.channel, "", nil
 }
 
-// addChannel tells a strategy what conda has, if the spec's trials are to come from there.
+// addChannel adds conda's releases to a machine's description, if the spec's trials will use conda.
 func (r *Runner) addChannel(ctx context.Context, spec trial.Spec, machine *trial.Machine) error {
 	if spec.Environment.AsInstalled || spec.Environment.Image != "" || len(r.bundle.Conda) == 0 && spec.Environment.Installer != trial.Conda {
 		return nil

@@ -8,7 +8,7 @@ import (
 
 const maxLineBytes = 16 << 10
 
-// lines passes a stream on a line at a time. A progress bar's every state counts as a line.
+// lines splits a stream into lines. Each update of a progress bar counts as a line.
 type lines struct {
 	each    func(line string)
 	pending []byte

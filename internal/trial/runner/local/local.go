@@ -1,4 +1,4 @@
-// Package local runs trials on this machine, each isolated and in a fresh folder.
+// Package local runs trials on this machine, each in a sandbox and a fresh folder.
 package local
 
 import (
@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/reprobox/reprobox/bundle"
+	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/internal/ecosystem/cuda"
 	"github.com/reprobox/reprobox/internal/machine/broker"
 	"github.com/reprobox/reprobox/internal/machine/host"
@@ -21,8 +22,8 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// ErrUntrusted means that a stranger's bundle was not run, because this machine cannot isolate it fully.
-var ErrUntrusted = errors.New("this machine cannot fully isolate a stranger's code")
+// ErrUntrusted means that an untrusted bundle was not run, because this machine has no complete sandbox.
+var ErrUntrusted = errors.New("this machine cannot fully sandbox untrusted code")
 
 var platform = trial.Platform{OS: runtime.GOOS, Arch: runtime.GOARCH}
 
@@ -30,7 +31,7 @@ var platform = trial.Platform{OS: runtime.GOOS, Arch: runtime.GOARCH}
 type Runner struct {
 	bundle  *bundle.Bundle
 	manager *pyenv.Manager
-	// Broker fetches for the code.
+	// Broker fetches models and downloads for the code.
 	Broker *broker.Broker
 	// hardware probes the machine once.
 	hardware    func() schemas.Fingerprint
@@ -61,12 +62,12 @@ func (r *Runner) Run(ctx context.Context, spec trial.Spec, progress trial.Progre
 	if err != nil {
 		return nil, err
 	}
-	logins, err := MayUseLogins(r.bundle, spec)
+	mayUseCredentials, err := MayUseLogins(r.bundle, spec)
 	if err != nil {
 		return nil, err
 	}
-	private := r.privateInputs(ctx, spec, mechanism, logins)
-	if !logins && slices.Contains(private, trial.PrivateIndex) {
+	private := r.privateInputs(ctx, spec, mechanism, mayUseCredentials)
+	if !mayUseCredentials && slices.Contains(private, trial.PrivateIndex) {
 		build = publicPackages{Builder: build, manager: r.manager}
 	}
 	code, err := withRunsSpelling(withoutShadows(r.code(spec), spec.Limits))
@@ -76,7 +77,7 @@ func (r *Runner) Run(ctx context.Context, spec trial.Spec, progress trial.Progre
 	policy := sandbox.Policy{Mechanism: mechanism, Network: spec.Limits.AllowNetwork, GPUs: spec.Device != trial.CPU, MaxMemory: spec.Limits.MaxMemory}
 	stages := runner.Stages{
 		Digest: r.bundle.Digest, Code: code, Builder: build, Isolation: policy.Isolation(), NoLoopback: !policy.Loopback(), PrivateInputs: private,
-		Execute: executor{bundle: r.bundle, code: code, policy: policy, hardware: r.hardware, broker: r.Broker, logins: logins, progress: progress}.execute,
+		Execute: executor{bundle: r.bundle, code: code, policy: policy, hardware: r.hardware, broker: r.Broker, logins: mayUseCredentials, progress: progress}.execute,
 	}
 	return stages.Run(ctx, spec)
 }
@@ -126,7 +127,7 @@ func (r *Runner) code(spec trial.Spec) *trial.Code {
 	return trial.CodeOf(&r.bundle.Inspection)
 }
 
-// isolation picks the mechanism, and refuses a stranger's bundle if that is not enough.
+// chooseSandbox picks the sandbox, and refuses an untrusted bundle if that sandbox is incomplete.
 func (r *Runner) isolation(spec trial.Spec) (sandbox.Mechanism, error) {
 	if spec.Limits.NoSandbox {
 		return sandbox.Mechanism{Name: sandbox.None}, nil
@@ -139,11 +140,12 @@ func (r *Runner) isolation(spec trial.Spec) (sandbox.Mechanism, error) {
 	if err != nil || trusted {
 		return mechanism, err
 	}
-	return mechanism, fmt.Errorf("%w: %s. Nothing was run, and `reprobox doctor` has the details.\n%s\nOnly if you have read the code (`reprobox inspect`) and trust its author, "+
-		"use `reprobox key trust BUNDLE` or --no-sandbox instead", ErrUntrusted, mechanism.Lacks, mechanism.Fix())
+	err = hint.Add(fmt.Errorf("%w, so nothing was run: %s", ErrUntrusted, mechanism.Lacks), "%s", mechanism.Fix())
+	err = hint.Add(err, "run `reprobox doctor` for details")
+	return mechanism, hint.Add(err, "only if you have read the code (`reprobox inspect`) and trust its author, use `reprobox key trust BUNDLE` or --no-sandbox")
 }
 
-// Trusted reports whether the spec, or the user's list of keys, vouches for a bundle.
+// Trusted reports whether the spec or the user's list of keys marks a bundle as trusted.
 func Trusted(b *bundle.Bundle, spec trial.Spec) (bool, error) {
 	if spec.Limits.Trusted {
 		return true, nil

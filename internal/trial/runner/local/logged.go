@@ -5,7 +5,7 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// awaited returns the exception whose logging is to end a run, or nil.
+// awaited returns the exception that ends a run as soon as it is logged, or nil.
 func awaited(code *trial.Code) *schemas.Awaited {
 	if !code.Failure.Logged || len(code.Cells) == 0 {
 		return nil

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Stands in for uv, poetry, conda and their like. `run` starts its command in the trial's environment, and all else does nothing.
+# A stub for uv, poetry, conda and similar tools. `run` starts its command in the trial's environment. Other commands do nothing.
 while [ "${1:-}" != run ]; do
 	case ${1:-} in
 	-*) shift ;;

@@ -2,7 +2,6 @@ package local
 
 import (
 	"context"
-	"errors"
 	"net/url"
 	"slices"
 	"strings"
@@ -19,8 +18,8 @@ import (
 
 // This file gives a run its models, datasets and downloads.
 
-// openBroker changes a place so that its run reaches a broker. It returns nil for a run that has no
-// use for one, and for one that cannot have what is on record, which it tells the observation.
+// openBroker changes place so that its run can reach a broker. It returns nil if the run needs none. It also returns nil
+// if a recorded model or download is refused, and then says so in seen.NotStarted.
 func (e executor) openBroker(ctx context.Context, space *workspace, in *builder.Installation, place *launch.Place, seen *trial.Observation) (*broker.Service, error) {
 	installed := func(name string) bool { return in.Packages[name].Version != "" }
 	limits := in.Spec.Limits
@@ -29,32 +28,32 @@ func (e executor) openBroker(ctx context.Context, space *workspace, in *builder.
 		return nil, nil
 	}
 	// The run may change its files, so they are read before it starts.
-	spelled := &spelling{code: e.code, in: in, text: strings.Join(space.sources(), "\n")}
+	known := &spelling{code: e.code, in: in, text: strings.Join(space.sources(), "\n")}
 	request := broker.Request{
 		Hub: e.code.Hub, Downloads: e.code.Downloads, Hosts: limits.AllowDownload, Limit: limits.MaxDownload, Say: e.progress.Say,
-		Spells: spelled.inCode, Names: spelled.names, Logins: e.logins,
+		Spells: known.inCode, Names: known.names, Logins: e.logins,
 	}
 	service, err := e.broker.Open(ctx, request, place.Sandbox, space.home)
-	if refusal, refused := errors.AsType[fetch.Refusal](err); refused {
-		seen.NoData = string(refusal)
+	if fetch.IsRefusal(err) {
+		seen.NoData = trial.ExplainError(err)
 		return nil, nil
 	} else if err != nil {
 		return nil, err
 	}
-	// What the replayer has set with --env stands.
+	// Values from --env take priority.
 	place.Env = envvars.List(envvars.Map(slices.Concat(place.Env, envvars.List(service.Variables), in.Spec.Variables.Set)))
 	space.endpoint = service.Endpoint
 	return service, nil
 }
 
-// withoutShadows leaves out the synthetic files that would keep a library from a download which is allowed.
+// withoutSyntheticDownloads leaves out the synthetic files that would stop a library from making an allowed download.
 func withoutShadows(code *trial.Code, limits trial.Limits) *trial.Code {
-	lesser := *code
+	reduced := *code
 	for _, download := range code.Downloads {
 		address, err := url.Parse(download.URL)
 		if err == nil && download.StandIn != "" && (limits.AllowNetwork || slices.Contains(limits.AllowDownload, address.Host)) {
-			lesser.StandIns = slices.DeleteFunc(slices.Clone(lesser.StandIns), func(standIn schemas.StandIn) bool { return standIn.Name == download.StandIn })
+			reduced.StandIns = slices.DeleteFunc(slices.Clone(reduced.StandIns), func(standIn schemas.StandIn) bool { return standIn.Name == download.StandIn })
 		}
 	}
-	return &lesser
+	return &reduced
 }

@@ -2,7 +2,6 @@ package local
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -16,9 +15,9 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// This file decides whether a bundle may use the user's logins, and names those that a run may have had.
+// This file decides whether a bundle may use the user's credentials, and names those that a run may have had.
 
-// MayUseLogins reports whether the user's tokens and logins may fetch what a bundle names.
+// MayUseLogins reports whether the user's credentials may be used to fetch what a bundle names.
 func MayUseLogins(b *bundle.Bundle, spec trial.Spec) (bool, error) {
 	if spec.Limits.AllowPrivate {
 		return true, nil
@@ -26,23 +25,23 @@ func MayUseLogins(b *bundle.Bundle, spec trial.Spec) (bool, error) {
 	return Trusted(b, spec)
 }
 
-// privateInputs adds to a spec's own those that this machine gives its environment. That is before it is built,
-// since a package's build can read them too, and its error is quoted.
-func (r *Runner) privateInputs(ctx context.Context, spec trial.Spec, mechanism sandbox.Mechanism, logins bool) (inputs []string) {
+// privateInputs returns the private inputs that this machine adds to a spec's own. They are listed before the environment
+// is built, because a package's build can read them too, and its error is quoted.
+func (r *Runner) privateInputs(ctx context.Context, spec trial.Spec, mechanism sandbox.Mechanism, mayUseCredentials bool) (inputs []string) {
 	if !mechanism.Complete() {
 		inputs = append(inputs, trial.WeakSandbox)
 	}
 	if spec.Environment.AsInstalled {
 		return inputs
 	}
-	if logins && slices.ContainsFunc(r.bundle.Packages, func(p schemas.Package) bool { return p.Use != "" && trial.CommitVersion(p) != "" }) {
+	if mayUseCredentials && slices.ContainsFunc(r.bundle.Packages, func(p schemas.Package) bool { return p.Use != "" && trial.CommitVersion(p) != "" }) {
 		inputs = append(inputs, trial.PrivateGit)
 	}
 	if r.manager.HasIndexLogin(ctx) {
 		inputs = append(inputs, trial.PrivateIndex)
 	}
 	ref := spec.Environment.Image
-	if ref == trial.Captured && logins {
+	if ref == trial.Captured && mayUseCredentials {
 		ref, _ = trial.CapturedImage(r.bundle.Fingerprint) // the builder reports a mistake
 	}
 	if ref != "" && ref != trial.Captured && image.HasLogin(ref) {
@@ -51,7 +50,7 @@ func (r *Runner) privateInputs(ctx context.Context, spec trial.Spec, mechanism s
 	return inputs
 }
 
-// publicPackages is a Builder that refuses an installation with a package which only the user's login finds.
+// publicPackages is a Builder that refuses an installation if any package is available only with the user's credentials.
 type publicPackages struct {
 	builder.Builder
 	manager *pyenv.Manager
@@ -68,6 +67,6 @@ func (b publicPackages) Build(ctx context.Context, spec trial.Spec) (*builder.In
 		return in, nil
 	}
 	in.Close()
-	return nil, &trial.UnbuildableError{Reason: fmt.Sprintf("only an index that needs your login has %s. A bundle that you do not trust gets such a package only with --allow-private.",
-		strings.Join(slices.Sorted(maps.Keys(listings)), ", "))}
+	why := trial.Explain("the bundle is untrusted, and only an index that needs your credentials has %s.", strings.Join(slices.Sorted(maps.Keys(listings)), ", "))
+	return nil, &trial.UnbuildableError{Explanation: *why.WithHint("pass --allow-private to let the bundle use your private packages")}
 }

@@ -13,6 +13,7 @@ import (
 	"sync"
 
 	"github.com/reprobox/reprobox/internal/base/dirs"
+	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/internal/ecosystem/pep508"
 	"github.com/reprobox/reprobox/internal/ecosystem/site"
 	"github.com/reprobox/reprobox/internal/machine/broker"
@@ -30,7 +31,7 @@ import (
 
 // This file runs the user's own code on their real files and packages, none of which a run can change.
 
-// ErrNoSandbox means that the user's project was not run, because nothing here could keep the runs from changing their files.
+// ErrNoSandbox means that the user's project was not run, because nothing on this machine could protect their files from the runs.
 var ErrNoSandbox = errors.New("this machine has no sandbox")
 
 // ProjectOptions say what to run.
@@ -51,16 +52,16 @@ type Project struct {
 	hardware  func() schemas.Fingerprint
 	mechanism sandbox.Mechanism
 	own       *builder.OwnEnvironment
-	// scratch holds all that is made for the runs.
+	// scratch holds everything that is created for the runs.
 	scratch string
 	guard   *janitor.Janitor
-	// overlays cover the folders that runs may write in. Where the project's has none, they take turns in a copy.
+	// overlays cover the folders that runs may write to. If the project's folder has no overlay, runs use a copy, one at a time.
 	overlays    []sandbox.Overlay
 	copy        *workcopy.Copy
 	turn        sync.Mutex
 	resolutions sync.Map
 
-	// known has the user's packages, with the uses that the code has been seen to make of them, and its last failure.
+	// known has the user's packages, how the code has been seen to use each, and its last failure.
 	known *trial.Code
 }
 
@@ -72,8 +73,9 @@ func OpenProject(options ProjectOptions) (*Project, error) {
 		if p.mechanism, err = sandbox.Best(); err != nil {
 			return nil, err
 		} else if p.mechanism.Name == sandbox.None {
-			return nil, fmt.Errorf("%w (%s), so nothing was run.\nWith --no-sandbox, each run works in a copy of %s, and leaves your environment alone. "+
-				"But whatever your code does outside that folder, such as writing a file or calling a service, it does for real, many times", ErrNoSandbox, p.mechanism.Lacks, p.Root)
+			return nil, hint.Add(fmt.Errorf("%w (%s), so nothing was run", ErrNoSandbox, p.mechanism.Lacks),
+				"pass --no-sandbox to run in a copy of %s, which leaves your environment unchanged; but anything that your code does "+
+					"outside that folder, such as writing a file or calling a service, then really happens, many times", p.Root)
 		}
 	}
 	if p.manager, err = pyenv.New(func(string) {}); err != nil {
@@ -99,7 +101,7 @@ func markersOf(python *pyenv.Interpreter) pep508.Environment {
 	return pep508.EnvironmentOf(schemas.Python{Version: python.Version, Implementation: "cpython"}, runtime.GOOS)
 }
 
-// Close removes all that was made for the runs, and prunes the cache.
+// Close removes everything that was created for the runs, and prunes the cache.
 func (p *Project) Close() {
 	_ = dirs.RemoveAll(p.scratch)
 	p.guard.Close()
@@ -146,8 +148,8 @@ func (p *Project) relocate(text string, folders ...string) string {
 	case p.copy == nil:
 		return text
 	case runtime.GOOS == "windows":
-		for _, spell := range []func(string) string{filepath.ToSlash, filepath.Clean, func(path string) string { return strings.ReplaceAll(path, `\`, `\\`) }} {
-			text = strings.ReplaceAll(text, spell(p.Root), spell(p.copy.Path(p.Root)))
+		for _, format := range []func(string) string{filepath.ToSlash, filepath.Clean, func(path string) string { return strings.ReplaceAll(path, `\`, `\\`) }} {
+			text = strings.ReplaceAll(text, format(p.Root), format(p.copy.Path(p.Root)))
 		}
 		return text
 	}
@@ -169,7 +171,7 @@ func (p *Project) place(name string) string {
 	return p.copy.Path(name)
 }
 
-// Restore returns a text with the user's own paths in place of those of the copy and of the runs' environments.
+// Restore replaces the paths of the copy and of the runs' environments in a text with the user's own paths.
 func (p *Project) Restore(text string) string {
 	environments := regexp.MustCompile(regexp.QuoteMeta(p.own.Folder+string(filepath.Separator)) + `\w+`)
 	text = environments.ReplaceAllLiteralString(text, p.Python.Prefixes[0])

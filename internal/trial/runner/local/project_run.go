@@ -24,9 +24,9 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// This file has the folders, the sandbox and the variables of one run in a project.
+// This file sets up the folders, the sandbox and the environment variables of one run in a project.
 
-// newWorkspace returns one with no root, since the user's files keep their places.
+// newWorkspace returns a workspace with no root, because the user's files keep their paths.
 func (p *Project) newWorkspace(code *trial.Code) (*workspace, error) {
 	holder, release := p.scratch, func() {}
 	if p.copy != nil {
@@ -53,7 +53,7 @@ func (p *Project) newWorkspace(code *trial.Code) (*workspace, error) {
 	return w, nil
 }
 
-// virtualEnvironment returns the folder of the user's, or "" if their Python has none.
+// virtualEnvironment returns the folder of the user's virtual environment, or "" if there is none.
 func (p *Project) virtualEnvironment() string {
 	if prefixes := p.Python.Prefixes; prefixes[0] != prefixes[len(prefixes)-1] {
 		resolved, _ := filepath.EvalSymlinks(prefixes[0])
@@ -62,7 +62,7 @@ func (p *Project) virtualEnvironment() string {
 	return ""
 }
 
-// confine gives a run all of the user's files, and leads whatever starts their Python to the run's own.
+// confine gives a run all of the user's files, and redirects anything that starts the user's Python to the run's Python.
 func (p *Project) confine(policy *sandbox.Policy, w *workspace) {
 	policy.OwnCode, policy.Temp, policy.SharedMemory = true, "", ""
 	for i, overlay := range p.overlays {
@@ -84,7 +84,7 @@ func (p *Project) confine(policy *sandbox.Policy, w *workspace) {
 	}
 }
 
-// variables are the user's own, with the run's Python in place of theirs.
+// variables returns the user's own environment variables, pointing to the run's Python instead of theirs.
 func (p *Project) variables(w *workspace, in *builder.Installation, policy sandbox.Policy) []string {
 	vars := map[string]string{}
 	for name, value := range envvars.Map(slices.Concat(os.Environ(), p.Env)) {
@@ -114,7 +114,7 @@ func (p *Project) uv(progress trial.Progress) builder.UV {
 	return builder.UV{Manager: p.manager.Reporting(progress.Say), Mechanism: p.mechanism, Progress: progress}
 }
 
-// wheels returns the builder of code whose packages are the user's, or are made from those.
+// wheels returns a builder that installs on top of the user's packages.
 func (p *Project) wheels(code *trial.Code, progress trial.Progress) builder.Wheels {
 	installer := builder.OnTop{UV: p.uv(progress), Own: p.own}
 	return builder.Wheels{
@@ -128,7 +128,7 @@ func (p *Project) executor(code *trial.Code, spec trial.Spec, progress trial.Pro
 	return executor{project: p, code: code, policy: policy, hardware: p.hardware, broker: p.broker, logins: true, progress: progress}
 }
 
-// wantsCopies reports whether a run has failed to write to a large file that was only linked. The next one has a copy of that.
+// wantsCopies reports whether a run failed to write to a large file that was only linked. The next run gets a copy of that file.
 func (p *Project) wantsCopies(seen *trial.Observation) bool {
 	if p.copy == nil || len(seen.Processes) == 0 {
 		return false
@@ -140,7 +140,7 @@ func (p *Project) wantsCopies(seen *trial.Observation) bool {
 	})
 }
 
-// World returns what runs the trials of one of the project's failures.
+// World returns the runner and the index for the trials of one of the project's failures.
 func (p *Project) World(failure *schemas.Inspection) *ProjectWorld {
 	return &ProjectWorld{Index: pyenv.Index{Manager: p.manager}, project: p, code: trial.CodeOf(failure)}
 }
@@ -178,7 +178,7 @@ func (w *ProjectWorld) Prepare(ctx context.Context, spec trial.Spec) error {
 	return err
 }
 
-// Machine describes this machine. It names no GPU, so that a search leaves CUDA as the user's installer would.
+// Machine describes this machine. It reports no GPU, so that a search leaves CUDA as the user's installer would set it up.
 func (w *ProjectWorld) Machine(context.Context, trial.Spec) (trial.Machine, error) {
 	pythons := append(pyenv.Installed(), pyenv.Minor(w.project.Python.Version))
 	machine := trial.Machine{Platform: platform, Pythons: slices.Compact(slices.SortedFunc(slices.Values(pythons), pep440.Compare)), Room: room()}

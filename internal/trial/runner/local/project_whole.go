@@ -27,10 +27,10 @@ import (
 
 // This file runs all of a project's code, with some of the user's packages changed.
 
-// maxBystanders is how many packages that the code does not use may be moved, to keep their requirements met.
+// maxBystanders is how many packages that the code does not use may be changed in order to keep their requirements satisfied.
 const maxBystanders = 10
 
-// installed returns the user's packages, as code that uses none of them.
+// installed returns a Code that lists the user's packages, all marked as unused.
 func (p *Project) installed() *trial.Code {
 	code := &trial.Code{}
 	code.Fingerprint = schemas.Fingerprint{OS: schemas.OS{Family: platform.OS, Arch: platform.Arch}, Python: schemas.Python{Version: p.Python.Version}}
@@ -41,7 +41,7 @@ func (p *Project) installed() *trial.Code {
 	return code
 }
 
-// RunWhole runs all of the code. It returns a trial.UnbuildableError if the changes cannot be installed. It is for one goroutine.
+// RunWhole runs all of the code. It returns a trial.UnbuildableError if the changes cannot be installed. It is not safe for concurrent use.
 func (p *Project) RunWhole(ctx context.Context, whole trial.Whole, progress trial.Progress) (*trial.WholeRun, error) {
 	if err := checkRoom(); err != nil {
 		return nil, err
@@ -62,7 +62,7 @@ func (p *Project) RunWhole(ctx context.Context, whole trial.Whole, progress tria
 	}
 }
 
-// toPin names the packages that are held, and those that an installer would take at another release than a run had.
+// toPin names the pinned packages, and those that an installer would resolve to a different release than the run had.
 func toPin(ctx context.Context, uv builder.UV, python *pyenv.Interpreter, whole trial.Whole, run *trial.WholeRun) ([]string, error) {
 	names := slices.AppendSeq([]string{}, maps.Keys(whole.Versions))
 	for {
@@ -87,7 +87,8 @@ func toPin(ctx context.Context, uv builder.UV, python *pyenv.Interpreter, whole 
 	}
 }
 
-// install keeps the requirements of all of the user's packages met or, where that takes too much, of those that the code uses.
+// install keeps the requirements of all of the user's packages satisfied. If that would change too
+// many, it does so only for those that the code uses.
 func (p *Project) install(ctx context.Context, whole trial.Whole, progress trial.Progress) (*builder.Installation, error) {
 	spec := whole.Spec()
 	spec.Limits = p.Limits
@@ -128,7 +129,7 @@ func (p *Project) install(ctx context.Context, whole trial.Whole, progress trial
 	return wider, err
 }
 
-// withUses returns code in which each package with no use has the one that a function gives.
+// withUses returns a copy of code in which each unused package has the Use that use returns.
 func withUses(code *trial.Code, use func(schemas.Package) string) *trial.Code {
 	code = new(*code)
 	code.Packages = slices.Clone(code.Packages)
@@ -142,7 +143,7 @@ func (p *Project) graphOf(in *builder.Installation) site.Graph {
 	return site.Graph{Dists: site.Read(in.Path), Environment: markersOf(in.Python)}
 }
 
-// topLevel names the packages that no other requires, less the editable ones.
+// topLevel names the packages that no other package requires, except editable installs.
 func topLevel(installed site.Graph) []string {
 	names := slices.DeleteFunc(slices.Sorted(maps.Keys(installed.Dists)), func(name string) bool { return installed.Dists[name].SourceDir() != "" })
 	for _, requirements := range installed.Closure(names...) {
@@ -153,7 +154,7 @@ func topLevel(installed site.Graph) []string {
 	return names
 }
 
-// unmet returns the requirements that the user's environment meets, and another does not.
+// unmet returns the requirements that the user's environment satisfies, and after does not.
 func (p *Project) unmet(after site.Graph) (conflicts []schemas.Conflict) {
 	closure := after.Closure(slices.Collect(maps.Keys(after.Dists))...)
 	for _, name := range slices.Sorted(maps.Keys(closure)) {
@@ -167,7 +168,7 @@ func (p *Project) unmet(after site.Graph) (conflicts []schemas.Conflict) {
 	return conflicts
 }
 
-// runWhole reports again if the run lacked what the next one will have.
+// runWhole sets again if the run was missing a package that the next run will have.
 func (p *Project) runWhole(ctx context.Context, in *builder.Installation, whole trial.Whole, progress trial.Progress) (_ *trial.WholeRun, again bool, err error) {
 	code := &trial.Code{Description: schemas.Description{WorkDir: p.place(p.Dir), Fingerprint: p.known.Fingerprint, Failure: p.known.Failure}}
 	code.Source = p.Program.Source
@@ -199,10 +200,10 @@ func (p *Project) runWhole(ctx context.Context, in *builder.Installation, whole 
 		run.Installing = installingCells(seen.Processes[0].Notes)
 	}
 	if failures == nil {
-		run.Doubt = cmp.Or(seen.NoData, oracle.Unfinished(len(code.Cells), seen))
+		run.Doubt = cmp.Or(seen.NoData.Sentences(), oracle.Unfinished(len(code.Cells), seen))
 		if run.Doubt == "" && len(run.Tests) == 0 {
 			if name := e.whole.session.DeadThread(); name != "" {
-				run.Doubt = fmt.Sprintf("An exception ended the thread %s, and the program went on. --verbose shows it. To have its cause found, raise it in the main thread.", name)
+				run.Doubt = fmt.Sprintf("An exception ended the thread %s, and the program continued. Pass --verbose to see the exception. To find its cause, raise it in the main thread.", name)
 			}
 		}
 		return run, false, nil
@@ -210,8 +211,8 @@ func (p *Project) runWhole(ctx context.Context, in *builder.Installation, whole 
 	for _, each := range failures {
 		p.complete(each, seen)
 		obstacle := oracle.Obstacle(p.Limits, seen, &each.Failure)
-		if stray := e.whole.stray(each.Failure.Process); stray != "" {
-			obstacle = fmt.Sprintf("It ran with %s, and not with %s. Give --python %[1]s.", stray, p.Python.Executable)
+		if python := e.whole.session.Stray(each.Failure.Process); python != "" {
+			obstacle = fmt.Sprintf("The code ran with %s, and not with %s. Pass --python %[1]s.", python, p.Python.Executable)
 		}
 		run.Failures = append(run.Failures, trial.Failure{Inspection: each, Obstacle: obstacle})
 	}
@@ -227,7 +228,8 @@ func installingCells(notes []schemas.Note) (cells []int) {
 	return cells
 }
 
-// complete adds the machine to a failure's description, and the user's packages that the run lacked. No package has to be fetched from its origin.
+// complete adds the machine to a failure's description, and the user's packages that the run did not have.
+// It clears the packages' origins, because they are already installed.
 func (p *Project) complete(failure *schemas.Inspection, seen *trial.Observation) {
 	failure.Fingerprint, failure.Packages = *seen.Fingerprint, slices.Clone(failure.Packages)
 	for _, own := range p.known.Packages {
@@ -242,8 +244,8 @@ func (p *Project) complete(failure *schemas.Inspection, seen *trial.Observation)
 	failure.Diagnosis = []schemas.Diagnosis{}
 }
 
-// learn notes which of the user's packages the code uses, and reports whether a run has failed for want of one.
-func (p *Project) learn(failures []*schemas.Inspection, run *trial.WholeRun) (lacked bool) {
+// learn records which of the user's packages the code uses, and reports whether a run failed because one was missing.
+func (p *Project) learn(failures []*schemas.Inspection, run *trial.WholeRun) (wasMissing bool) {
 	code := trial.CodeOf(failures[0])
 	var missing []string
 	for _, each := range failures {
@@ -254,17 +256,17 @@ func (p *Project) learn(failures []*schemas.Inspection, run *trial.WholeRun) (la
 	for i, own := range known.Packages {
 		use := code.Package(own.Name).Use
 		if slices.Contains(missing, own.Name) && own.Use != schemas.Imported {
-			use, lacked = schemas.Imported, true
+			use, wasMissing = schemas.Imported, true
 		}
 		if own.Use != schemas.Imported && use != "" {
 			known.Packages[i].Use = use
 		}
 	}
-	if known.Failure.Type == "" { // the first run is of the user's very packages
+	if known.Failure.Type == "" { // the first run has exactly the user's packages
 		known.Fingerprint, known.Conflicts = code.Fingerprint, code.Conflicts
 	}
 	known.Failure, p.known = code.Failure, known
-	return lacked
+	return wasMissing
 }
 
 // wholeRun is what an executor needs in order to run all cells.
@@ -275,9 +277,7 @@ type wholeRun struct {
 	session *journal.Session
 }
 
-func (w *wholeRun) stray(process string) string { return w.session.Stray(process) }
-
-// program returns the user's cells, with any loop that advances counted as a step.
+// program returns the user's cells, set up so that any advancing loop counts as progress.
 func (p *Project) program(w *workspace, in *builder.Installation) schemas.Program {
 	program := p.Program
 	program.Cells = slices.Clone(program.Cells)
@@ -303,7 +303,7 @@ func (p *Project) needsKernel() bool {
 	return p.Program.Kernel || kind == schemas.SourceNotebook || kind == schemas.SourceKernel
 }
 
-// isUnderWay reports whether a run may be stopped. Tests are not, since only their end says that they pass.
+// mayStop reports whether a run may be stopped. Tests may not, because they pass only when they finish.
 func (w *wholeRun) isUnderWay(counts journal.Counts, folder string) bool {
 	if !oracle.IsUnderWay(counts, w.underWay) {
 		return false
@@ -312,11 +312,11 @@ func (w *wholeRun) isUnderWay(counts journal.Counts, folder string) bool {
 	return err == nil && len(session.Cells) > 0 && len(session.TestOutcomes(len(session.Cells))) == 0 && session.Ignored(len(session.Cells), nil).Failure == nil
 }
 
-// installWithConda takes from conda's channels what the user has from conda.
+// installWithConda installs the user's conda packages from their channels.
 func (p *Project) installWithConda(ctx context.Context, wheels builder.Wheels, spec trial.Spec) (*builder.Installation, error) {
 	program, err := conda.Find()
 	if err != nil {
-		return nil, &trial.UnbuildableError{Reason: err.Error()}
+		return nil, &trial.UnbuildableError{Explanation: *trial.ExplainError(err)}
 	}
 	maker, err := p.manager.Conda(ctx, program)
 	if err != nil {

@@ -11,8 +11,8 @@ import (
 	"github.com/reprobox/reprobox/internal/trial/builder"
 )
 
-// resolvingOnce is an Installer that asks the index once for each request. A trial's runs are then
-// all in one environment, and none but the first waits for the network.
+// resolvingOnce is an Installer that resolves each request only once. All runs of a trial then use the
+// same environment, and only the first waits for the network.
 type resolvingOnce struct {
 	builder.Installer
 	// resolutions maps requests to their *resolution.
@@ -43,7 +43,7 @@ func (r resolvingOnce) Resolve(ctx context.Context, python *pyenv.Interpreter, r
 	return pins, err
 }
 
-// hasNamedWheel finds a wheel that a maintainer may rebuild under the same name, with other requirements.
+// hasNamedWheel reports whether pins has a local wheel, which a maintainer may rebuild under the same name with different requirements.
 func hasNamedWheel(pins pyenv.Pins) bool {
 	for _, pin := range pins {
 		if strings.HasPrefix(pin.URL, "file:") && !pin.Built {

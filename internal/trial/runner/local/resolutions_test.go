@@ -27,7 +27,7 @@ func (c countingIndex) Resolve(_ context.Context, _ *pyenv.Interpreter, request 
 	return pyenv.Pins{name: {Version: "1"}}, nil
 }
 
-func TestOnlyTheIndexsAnswersAreKept(t *testing.T) {
+func TestOnlyResolutionsFromTheIndexAreCached(t *testing.T) {
 	index := countingIndex{asked: map[string]int{}}
 	installer := resolvingOnce{Installer: index, resolutions: &sync.Map{}}
 	for name, want := range map[string]int{"toy": 1, "other": 1, "unreachable": 2, "wheel": 2} {

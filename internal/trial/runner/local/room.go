@@ -6,7 +6,7 @@ import (
 	"github.com/reprobox/reprobox/internal/machine/host"
 )
 
-// room returns how many small trials this machine can run at once.
+// parallelTrials returns how many small trials this machine can run at once.
 func room() int {
 	const most, bytesEach = 4, 3 << 30
 	return max(1, min(most, runtime.GOMAXPROCS(0), int(host.FreeMemory()/bytesEach)))

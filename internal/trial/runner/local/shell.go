@@ -17,14 +17,14 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// This file leads the code's shell commands to the trial's Python, however they found the reporter's.
+// This file redirects the code's shell commands to the trial's Python, however they found the reporter's.
 
 //go:embed manager.sh
 var managerScript string
 
 const (
 	doNothing = "#!/bin/sh\n"
-	// A folder with more programs than this is a system's, and not an environment's.
+	// A folder with more executables than this belongs to the system, not to an environment.
 	maxPrograms = 300
 )
 
@@ -35,7 +35,7 @@ func (w *workspace) hasShell() bool {
 // programs is the folder that comes first on the run's PATH.
 func (w *workspace) programs() string { return filepath.Join(w.box, "bin") }
 
-// reportersPrograms is the folder that stands for that of the reporter's Python.
+// reportersPrograms is the folder that replaces the bin folder of the reporter's Python.
 func (w *workspace) reportersPrograms() string {
 	if w.project != nil {
 		return filepath.Join(w.box, "venv", "bin")
@@ -72,7 +72,7 @@ func (w *workspace) prepareShell(in *builder.Installation) error {
 		scripts[w.place(name)] = ""
 	}
 	for _, name := range shell.Folders {
-		_ = os.MkdirAll(w.place(name), 0o700) // a file of the bundle's may have the name
+		_ = os.MkdirAll(w.place(name), 0o700) // a bundled file may have the same name
 	}
 	for name, text := range scripts {
 		if err := writeNew(name, text); err != nil {
@@ -82,12 +82,13 @@ func (w *workspace) prepareShell(in *builder.Installation) error {
 	return nil
 }
 
-// starting returns a script that starts a program. A link would not do, since Python finds its environment by its own path.
+// launcherScript returns a script that starts an executable. A symlink would not work, because Python
+// finds its environment from its own path.
 func starting(program string) string {
 	return "#!/bin/sh\nexec '" + strings.ReplaceAll(program, "'", `'\''`) + `' "$@"` + "\n"
 }
 
-// writeNew leaves a file of the bundle's as it is.
+// writeNew never overwrites a bundled file.
 func writeNew(name, text string) error {
 	if _, err := os.Stat(name); !errors.Is(err, fs.ErrNotExist) {
 		return nil

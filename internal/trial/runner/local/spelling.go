@@ -13,20 +13,20 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// spelling knows which names are written down before a run starts. Asking for one of those tells the hub
-// next to nothing, while a name that the run makes up could carry out what it has read.
+// knownNames finds the names that are written in the code before a run starts. Requesting such a name tells the Hugging Face Hub
+// almost nothing, but a name that the run constructs could leak what the code has read.
 type spelling struct {
 	code *trial.Code
 	in   *builder.Installation
-	// text is that of the cells and the bundle's files.
+	// text is the source of the cells and of the bundle's modules.
 	text string
-	// searched maps a repository to a function with inLibrary's answer. A run asks for one many times.
+	// searched caches inLibrary's answer for each repository, because a run requests the same one many times.
 	searched sync.Map
 }
 
 func (s *spelling) inCode(word string) bool { return strings.Contains(s.text, word) }
 
-// names reports whether the code, or a library that it imports, spells a repository.
+// names reports whether the code, or a library that it imports, mentions a repository.
 func (s *spelling) names(repository string) bool {
 	// sentence-transformers and timm put their own names before a model's.
 	owner, short, _ := strings.Cut(repository, "/")
@@ -57,7 +57,7 @@ func (s *spelling) inLibrary(text string) bool {
 func hasLiteral(files fs.FS, folder, text string) (found bool) {
 	_ = fs.WalkDir(files, folder, func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || !entry.Type().IsRegular() || path.Ext(name) != ".py" {
-			return nil //nolint:nilerr // what cannot be read spells nothing
+			return nil //nolint:nilerr // an unreadable file has no match
 		}
 		source, _ := fs.ReadFile(files, name)
 		if found = bytes.Contains(source, []byte(`"`+text+`"`)) || bytes.Contains(source, []byte(`'`+text+`'`)); found {

@@ -3,7 +3,6 @@ package local
 import (
 	"context"
 	"errors"
-	"fmt"
 	"path/filepath"
 	"slices"
 
@@ -19,19 +18,19 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// writeStandIns makes the synthetic files, in a process of its own so that the cells' imports come
-// in the cells' order. It returns the reason if this machine or environment cannot have the data.
-func (e executor) writeStandIns(ctx context.Context, space *workspace, in *builder.Installation, place launch.Place) (string, error) {
+// writeSyntheticFiles generates the synthetic files. It uses a separate process, so that the order of the cells' imports is
+// unchanged. It returns an explanation if this machine or environment cannot produce the data.
+func (e executor) writeStandIns(ctx context.Context, space *workspace, in *builder.Installation, place launch.Place) (*trial.Explanation, error) {
 	var files []pyenv.StandIn
 	storable, bytes := in.Cached != nil, uint64(0)
 	for _, standIn := range e.code.StandIns {
-		room, what := place.Sandbox.MaxMemory, "of memory. --max-memory allows more"
-		if usage, err := disk.Usage(space.root); err == nil && standIn.Kind == schemas.FileStandIn && usage.Free < room {
-			room, what = usage.Free, "free on its disk"
+		available, what, advice := place.Sandbox.MaxMemory, "of memory", "pass --max-memory to allow more"
+		if usage, err := disk.Usage(space.root); err == nil && standIn.Kind == schemas.FileStandIn && usage.Free < available {
+			available, what, advice = usage.Free, "of free disk space", "free some disk space, or set TMPDIR to a folder on a larger disk"
 		}
-		if standIn.Bytes > room && room > 0 {
-			return fmt.Sprintf("The stand-in for %s (%s) needs about %s, and this run has %s %s.",
-				standIn.Name, standIn.Summary, humanize.IBytes(standIn.Bytes), humanize.IBytes(room), what), nil
+		if standIn.Bytes > available && available > 0 {
+			return trial.Explain("The synthetic data for %s (%s) needs about %s, and this run has %s %s.",
+				standIn.Name, standIn.Summary, humanize.IBytes(standIn.Bytes), humanize.IBytes(available), what).WithHint("%s", advice), nil
 		}
 		if standIn.Kind == schemas.FileStandIn {
 			name, _ := dirs.Within(space.root, space.place(standIn.Name))
@@ -41,9 +40,9 @@ func (e executor) writeStandIns(ctx context.Context, space *workspace, in *build
 		}
 	}
 	if files == nil {
-		return "", nil
+		return nil, nil
 	}
-	e.progress.Say("making stand-in data")
+	e.progress.Say("generating synthetic data")
 	var copied bool
 	var err error
 	if storable {
@@ -56,12 +55,12 @@ func (e executor) writeStandIns(ctx context.Context, space *workspace, in *build
 		err = launch.Tool(ctx, place, "write_stand_ins", files, new(any))
 	}
 	if errors.As(err, new(*launch.ToolError)) {
-		return "The stand-in files could not be made: " + space.restore(err.Error()), nil
+		return trial.Explain("The synthetic files could not be generated: %s", space.restore(err.Error())), nil
 	}
-	return "", err
+	return nil, err
 }
 
-// standInsUsed names the synthetic files, and the statements' results that a run fell back on.
+// syntheticInputs names the synthetic files, and the statements for which a run fell back on a synthetic result.
 func standInsUsed(code *trial.Code, session *journal.Session) (names []string) {
 	for _, standIn := range code.StandIns {
 		if standIn.Kind == schemas.FileStandIn && standIn.Bytes > 0 { // an empty folder is as good as the real one

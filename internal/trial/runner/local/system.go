@@ -17,7 +17,7 @@ func hasOtherSpellings(code *trial.Code) bool {
 	return family == "windows" || family == "darwin"
 }
 
-// system returns the one for the runner to imitate, or nil.
+// system returns the operating system for the runner to imitate, or nil.
 func (w *workspace) system() *schemas.System {
 	reporter := w.code.Fingerprint
 	if !hasOtherSpellings(w.code) || reporter.OS.Family == runtime.GOOS || runtime.GOOS == "windows" {
@@ -26,7 +26,7 @@ func (w *workspace) system() *schemas.System {
 	return &schemas.System{Family: reporter.OS.Family, Encoding: reporter.Python.Encoding, Root: w.root}
 }
 
-// windowsVariables returns those that every Windows has, for a bundle from there.
+// windowsVariables returns the environment variables that Windows always sets, for a bundle from Windows.
 func (w *workspace) windowsVariables() map[string]string {
 	if w.code.Fingerprint.OS.Family != "windows" {
 		return nil
@@ -34,17 +34,17 @@ func (w *workspace) windowsVariables() map[string]string {
 	return map[string]string{"USERNAME": "user", "APPDATA": w.place(redact.Home + "/AppData/Roaming"), "LOCALAPPDATA": w.place(redact.Home + "/AppData/Local")}
 }
 
-// withRunsSpelling returns code whose captured failure spells paths as a run's will, so that the two can be compared.
+// withNormalizedPaths returns code whose captured failure has its paths in the same form as a run's, so that the two can be compared.
 func withRunsSpelling(code *trial.Code) (*trial.Code, error) {
 	if !hasOtherSpellings(code) {
 		return code, nil
 	}
-	respelled := *code
-	respelled.Failure = schemas.Failure{}
-	encoded, err := json.Marshal(code.Failure) // a copy that shares nothing
+	normalized := *code
+	normalized.Failure = schemas.Failure{}
+	encoded, err := json.Marshal(code.Failure) // a deep copy
 	if err == nil {
-		err = json.Unmarshal(encoded, &respelled.Failure)
+		err = json.Unmarshal(encoded, &normalized.Failure)
 	}
-	redact.Strings(&respelled.Failure, relocate.New(code.Description, false).Respell)
-	return &respelled, err
+	redact.Strings(&normalized.Failure, relocate.New(code.Description, false).Respell)
+	return &normalized, err
 }

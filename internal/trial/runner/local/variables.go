@@ -16,12 +16,12 @@ import (
 	"github.com/reprobox/reprobox/internal/trial/builder"
 )
 
-// inherited is what a process needs of this machine in order to start and find its libraries.
+// inherited matches the environment variables that a process needs from this machine in order to start and find its libraries.
 var inherited = regexp.MustCompile(`(?i)^(PATH|LANG|LC_\w+|(DY)?LD_LIBRARY_PATH|SSL_CERT_(FILE|DIR)|(REQUESTS|CURL)_CA_BUNDLE|` +
 	`SYSTEMROOT|SYSTEMDRIVE|WINDIR|COMSPEC|PATHEXT|PROCESSOR_\w+|NUMBER_OF_PROCESSORS)$`)
 
 // variables returns a run's environment variables: the reporter's settings, this machine's paths and
-// devices, and nothing else of the replayer's.
+// devices, and nothing else from the user's environment.
 func variables(code *trial.Code, space *workspace, in *builder.Installation, policy sandbox.Policy) []string {
 	vars := machineVariables(policy)
 	if in.Container != nil {
@@ -31,11 +31,11 @@ func variables(code *trial.Code, space *workspace, in *builder.Installation, pol
 	if slices.ContainsFunc(slices.Collect(maps.Keys(code.Environment)), envvars.OfLocale) {
 		maps.DeleteFunc(vars, func(name, _ string) bool { return envvars.OfLocale(name) })
 	}
-	// Whatever the code prints must get out, unless the reporter's encoding may be the bug.
+	// Printing must not fail with an encoding error, unless the reporter's encoding may be the bug.
 	if !hasUnusualLocale(code.Environment) {
 		vars["PYTHONIOENCODING"] = "utf-8:backslashreplace"
 	}
-	// A stranger wrote the bundle, so its variables pass the allow-list again.
+	// The bundle is untrusted, so its variables are checked against the allowlist again.
 	for name, value := range code.Environment {
 		if envvars.Allowed(name) && !envvars.OfMachine(name, value) && !strings.ContainsRune(value, 0) {
 			vars[name] = value
@@ -67,12 +67,12 @@ func variables(code *trial.Code, space *workspace, in *builder.Installation, pol
 	return withSpecsVariables(vars, in.Spec, code)
 }
 
-// withSpecsVariables adds what every run has, and what its spec asks for.
+// withSpecsVariables adds the variables that every run has, and those that the spec asks for.
 func withSpecsVariables(vars map[string]string, spec trial.Spec, code *trial.Code) []string {
 	if spec.Device == trial.CPU {
 		maps.Copy(vars, map[string]string{"CUDA_VISIBLE_DEVICES": "-1", "HIP_VISIBLE_DEVICES": "-1", "JAX_PLATFORMS": "cpu"})
 	}
-	// Environments are hard links that others share, and bytecode from a run is not to be trusted.
+	// Environments share files through hard links, and bytecode that a run writes cannot be trusted.
 	vars["PYTHONDONTWRITEBYTECODE"] = "1"
 	maps.DeleteFunc(vars, func(name, _ string) bool { return slices.Contains(spec.Variables.Unset, name) })
 	maps.Copy(vars, envvars.Map(spec.Variables.Set))
@@ -82,7 +82,7 @@ func withSpecsVariables(vars map[string]string, spec trial.Spec, code *trial.Cod
 	return envvars.List(vars)
 }
 
-// machineVariables returns those of the replayer's that describe this machine.
+// machineVariables returns the user's environment variables that describe this machine.
 func machineVariables(policy sandbox.Policy) map[string]string {
 	vars := map[string]string{}
 	for name, value := range envvars.Map(os.Environ()) {
@@ -95,12 +95,13 @@ func machineVariables(policy sandbox.Policy) map[string]string {
 		}
 	}
 	if _, set := vars["TPU_SKIP_MDS_QUERY"]; !set && policy.Mechanism.Name != sandbox.None && !policy.Network {
-		vars["TPU_SKIP_MDS_QUERY"] = "1" // libtpu would ask the cloud's metadata server without end
+		vars["TPU_SKIP_MDS_QUERY"] = "1" // libtpu would ask the cloud's metadata server forever
 	}
 	return vars
 }
 
-// imageVariables returns an image's own, with this machine's driver and its choice of devices. Its paths mean nothing there.
+// imageVariables returns an image's own variables, plus this machine's driver and choice of devices.
+// This machine's paths mean nothing inside the image.
 func imageVariables(container *builder.Container, machine map[string]string) map[string]string {
 	vars := container.Variables()
 	for name, value := range machine {
@@ -124,7 +125,7 @@ func hasUnusualLocale(vars map[string]string) bool {
 
 var plainWord = regexp.MustCompile(`^[\w-]+$`)
 
-// canonical spells Windows' Path as everyone else does.
+// canonical turns Windows' Path into PATH.
 func canonical(name string) string {
 	if strings.EqualFold(name, "PATH") {
 		return "PATH"

@@ -11,11 +11,11 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// forVisit changes a run for a person who looks inside it, and who may take their time.
-func forVisit(request *launch.Request, space *workspace, visit *trial.Visit) {
+// makeInteractive sets a run up for a debugger or a shell, with no time limit.
+func forVisit(request *launch.Request, space *workspace, session *trial.Visit) {
 	request.Timeout, request.Program.HangSeconds, request.Program.Symptom = 0, 0, nil
 	request.Env = append(request.Env, "TERM="+cmp.Or(os.Getenv("TERM"), "dumb"))
-	failure, debug := space.code.Failure, &schemas.Debug{Shell: visit.Shell}
+	failure, debug := space.code.Failure, &schemas.Debug{Shell: session.Shell}
 	request.Program.Debug = debug
 	switch watched := slices.DeleteFunc(request.Program.Watched, func(frame schemas.Frame) bool { return !trial.IsUsers(frame) }); {
 	case failure.Kind == schemas.Exception:
@@ -35,7 +35,7 @@ func forVisit(request *launch.Request, space *workspace, visit *trial.Visit) {
 	default:
 		debug.Before, debug.File = true, cellFile(len(space.code.Cells))
 	}
-	request.Program.Watched, request.Program.Counting = nil, nil // Python has room for one tracer
+	request.Program.Watched, request.Program.Counting = nil, nil // Python allows only one tracer
 }
 
 // cellFile is the name under which the runner compiles a cell.

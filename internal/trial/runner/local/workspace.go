@@ -24,8 +24,8 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// workspace is one run's scratch folder. Its root stands for the reporter's /, so that the
-// bundle's files keep their places, and the absolute paths in the code are moved below it.
+// workspace is one run's scratch folder. Its root represents the reporter's /, so the bundle's files keep their
+// layout, and absolute paths in the code are rewritten to point below it.
 type workspace struct {
 	code *trial.Code
 	// project is set for a run on the user's own files, which has no root and no temp.
@@ -37,9 +37,9 @@ type workspace struct {
 	// dir holds box, which the run may write, and temp, which is its /tmp. box holds root and journal.
 	dir, box, temp, root, journal string
 	mover                         relocate.Mover
-	// temporary is the run's TMPDIR, and shortcut the folder that it has been given for a link, if any.
+	// temporary is the run's TMPDIR. shortcut is the folder that holds a shorter symlink to it, if one was needed.
 	temporary, shortcut string
-	// endpoint is the address at which the run finds the hub, or empty.
+	// endpoint is the URL at which the run reaches the Hugging Face Hub, or empty.
 	endpoint string
 }
 
@@ -51,7 +51,7 @@ func newWorkspace(b *bundle.Bundle, code *trial.Code, in *builder.Installation, 
 	w := &workspace{code: code, dir: dir, box: filepath.Join(dir, "box"), temp: filepath.Join(dir, "tmp")}
 	w.root, w.journal = filepath.Join(w.box, "root"), filepath.Join(w.box, "journal")
 	w.home = w.place(redact.Home)
-	// Under bubblewrap the run has a /tmp and a /dev/shm of its own. Landlock can only refuse it the machine's.
+	// Under bubblewrap the run has its own /tmp and /dev/shm. Landlock can only block the machine's.
 	moveTemp := mechanism.Name == sandbox.Landlock
 	w.mover = relocate.New(code.Description, moveTemp, relocate.Pythons(code.Description)...)
 	if err := w.fill(b, in); err != nil {
@@ -71,7 +71,7 @@ func realTempDir(prefix string) (string, error) {
 	return filepath.EvalSymlinks(dir)
 }
 
-// chooseTemporary reaches the run's /tmp by a link, where its path leaves no room for the Unix sockets that multiprocessing puts there.
+// chooseTemporary uses a symlink to the run's /tmp if its path is too long for the Unix sockets that multiprocessing creates there.
 func (w *workspace) chooseTemporary(mechanism sandbox.Mechanism) {
 	const longest = 104 - len("/pymp-12345678/listener-12345678") - 1
 	if w.temporary = w.place("/tmp"); len(w.temporary) <= longest || runtime.GOOS == "windows" {
@@ -95,7 +95,7 @@ func (w *workspace) remove() {
 	}
 }
 
-// absolute returns a path of the bundle's as it was on the reporter's machine. It cannot climb above /.
+// absolute returns a bundled path as it was on the reporter's machine. It cannot go above /.
 func (w *workspace) absolute(name string) string {
 	if path.IsAbs(name) {
 		return path.Clean(name)
@@ -103,7 +103,7 @@ func (w *workspace) absolute(name string) string {
 	return path.Join(w.code.WorkDir, name)
 }
 
-// place returns where a path of the bundle's is in this run.
+// place returns where a bundled path is in this run.
 func (w *workspace) place(name string) string {
 	if w.project != nil && filepath.IsAbs(name) {
 		return name
@@ -125,7 +125,7 @@ func (w *workspace) relocate(text string) string {
 	return w.mover.Move(text, filepath.ToSlash(w.root))
 }
 
-// restore undoes relocate, and puts the hub back at its address, in what a run has said.
+// restore undoes relocate in a run's output, and restores the Hub's public URL.
 func (w *workspace) restore(text string) string {
 	if w.endpoint != "" {
 		text = strings.ReplaceAll(text, w.endpoint, hub.Public)
@@ -146,7 +146,7 @@ func (w *workspace) fill(b *bundle.Bundle, in *builder.Installation) error {
 		}
 	}
 	for _, folder := range frameworks.HostedFolders(w.code.WorkDir) {
-		_ = os.MkdirAll(w.place(folder), 0o700) // a file of the bundle's may have the name
+		_ = os.MkdirAll(w.place(folder), 0o700) // a bundled file may have the same name
 	}
 	for _, file := range w.code.Files {
 		if relocate.MayNamePaths(file) {
@@ -158,7 +158,7 @@ func (w *workspace) fill(b *bundle.Bundle, in *builder.Installation) error {
 	return w.settlePackages(in)
 }
 
-// extract lays out the code's files: the bundle's, less those that it leaves out, and with its own modules.
+// extract writes the code's files: it unpacks the bundle, removes the files that the code leaves out, and adds the code's own modules.
 func (w *workspace) extract(b *bundle.Bundle) error {
 	if err := os.MkdirAll(w.root, 0o700); err != nil {
 		return err
@@ -192,8 +192,8 @@ func (w *workspace) extract(b *bundle.Bundle) error {
 	return nil
 }
 
-// removeFile also removes the folders that only this file was in. A bundle without it would not
-// have them, and Python imports an empty folder.
+// removeFile also removes the folders that become empty. A bundle without the file would not have
+// them, and Python can import an empty folder.
 func (w *workspace) removeFile(name string) error {
 	if err := os.Remove(name); err != nil {
 		return err
@@ -227,7 +227,7 @@ func (w *workspace) sources() []string {
 	}
 	for _, file := range w.code.Files {
 		if file.Kind == schemas.ModuleFile {
-			text, _ := os.ReadFile(w.place(file.Path)) // an installed release may have taken its place
+			text, _ := os.ReadFile(w.place(file.Path)) // an installed release may have replaced it
 			texts = append(texts, string(text))
 		}
 	}
@@ -264,7 +264,7 @@ func (w *workspace) program(spec trial.Spec) schemas.Program {
 			MayFail: cell.Outcome != schemas.CellOK && i < len(w.code.Cells)-1, Skip: cell.Outcome == schemas.CellInterrupted,
 		})
 	}
-	// A stranger wrote these cell numbers, so they may be out of range.
+	// These cell numbers are untrusted, so they may be out of range.
 	for _, standIn := range w.code.StandIns {
 		if standIn.Kind == schemas.FileStandIn {
 			program.StandInFiles = append(program.StandInFiles, standIn.Name)

@@ -18,14 +18,14 @@ type connection interface {
 	Close() error
 }
 
-// link has any number of requests open on one connection.
+// link multiplexes any number of requests over one connection.
 type link struct {
 	conn    connection
 	address string
 
 	// sending keeps a request from overtaking the one that carries its files.
 	sending sync.Mutex
-	// bundleFile is the bundle until it has been sent. wheels maps those sent to their names there.
+	// bundleFile is the bundle's path, until it has been sent. wheels maps each wheel that was sent to its remote name.
 	bundleFile string
 	wheels     map[wheelFile]string
 
@@ -38,7 +38,7 @@ type link struct {
 	cause error
 }
 
-// wheelFile tells a wheel from one that was built again under its name.
+// wheelFile distinguishes a wheel from a rebuild with the same name.
 type wheelFile struct {
 	path          string
 	size, changed int64
@@ -72,33 +72,33 @@ func (l *link) hasEnded() bool {
 // listen hands each answer to its call, until the connection is lost.
 func (l *link) listen() error {
 	for {
-		var said answer
-		if err := l.conn.Receive(&said); err != nil {
+		var reply answer
+		if err := l.conn.Receive(&reply); err != nil {
 			return err
 		}
-		l.deliver(said)
+		l.deliver(reply)
 	}
 }
 
-func (l *link) deliver(said answer) {
+func (l *link) deliver(reply answer) {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	for id, waiting := range l.open {
-		// A reprobox of another version refuses a request without naming it.
-		if said.ID != id && said.ID != 0 {
+		// A different version of reprobox rejects a request without giving its ID.
+		if reply.ID != id && reply.ID != 0 {
 			continue
 		}
-		if said.Progress != "" {
-			waiting.progress.Say(said.Progress + " on " + l.address)
+		if reply.Progress != "" {
+			waiting.progress.Say(reply.Progress + " on " + l.address)
 			continue
 		}
-		if said.Output != nil {
+		if reply.Output != nil {
 			if waiting.progress.Output != nil {
-				waiting.progress.Output(*said.Output)
+				waiting.progress.Output(*reply.Output)
 			}
 			continue
 		}
-		waiting.last <- said
+		waiting.last <- reply
 		delete(l.open, id)
 	}
 }
@@ -158,7 +158,7 @@ func (l *link) cancel(id int) {
 	_ = l.conn.Send(request{Version: version, ID: id, Ask: askCancel}, nil) // a lost connection ends the work too
 }
 
-// send sends a request, with those of its files that the other machine lacks.
+// send sends a request, with the files that the remote machine does not have yet.
 func (l *link) send(sent request) error {
 	l.sending.Lock()
 	defer l.sending.Unlock()
@@ -191,7 +191,7 @@ func (l *link) send(sent request) error {
 	return nil
 }
 
-// abort ends a connection on which files that count as sent may not have arrived.
+// abort closes the connection, because files that are marked as sent may not have arrived.
 func (l *link) abort(err error) error {
 	_ = l.conn.Close()
 	return err

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -15,7 +16,7 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// wire is a connection to a server in this process.
+// fakeConn is a connection to a server in this process.
 type wire struct {
 	t       *testing.T
 	server  *server
@@ -56,8 +57,8 @@ func (w *wire) Send(message any, files map[string]string) error {
 	}
 	encoded, _ := json.Marshal(message)
 	if work := w.server.handle(w.t.Context(), encoded, w.dir); work != nil {
-		go work(func(said any) {
-			line, _ := json.Marshal(said)
+		go work(func(reply any) {
+			line, _ := json.Marshal(reply)
 			w.answers <- line
 		})
 	}
@@ -78,7 +79,7 @@ func (w *wire) Close() error {
 	return nil
 }
 
-// farSide answers a run with its wheel's content. Its Prepare finds a conflict, or for "slow" waits to be cancelled.
+// fakeRemote answers a run with its wheel's content. Its Prepare finds a conflict or, for "slow", waits to be cancelled.
 type farSide struct{ waiting, cancelled chan struct{} }
 
 func newFarSide() farSide { return farSide{make(chan struct{}), make(chan struct{})} }
@@ -86,12 +87,12 @@ func newFarSide() farSide { return farSide{make(chan struct{}), make(chan struct
 func (farSide) Run(_ context.Context, spec trial.Spec, progress trial.Progress) (*schemas.Replay, error) {
 	progress.Say("running the code")
 	content, err := os.ReadFile(spec.Environment.With[0].Wheel)
-	return &schemas.Replay{Reason: string(content)}, err
+	return &schemas.Replay{Reason: string(content), Hints: []string{"use " + string(content)}}, err
 }
 
 func (f farSide) Prepare(ctx context.Context, spec trial.Spec) error {
 	if spec.Environment.With[0].Name != "slow" {
-		return &trial.UnbuildableError{Reason: "conflict"}
+		return &trial.UnbuildableError{Explanation: *trial.Explain("conflict").WithHint("pin less")}
 	}
 	close(f.waiting)
 	<-ctx.Done()
@@ -118,12 +119,12 @@ func TestCancellingOneRequestLeavesTheOthers(t *testing.T) {
 	}
 	cancel()
 	<-far.cancelled
-	if last, err := ask(t.Context(), l, askPrepare, "x"); err != nil || last.Unbuildable == nil {
+	if last, err := ask(t.Context(), l, askPrepare, "x"); err != nil || last.Unbuildable == nil || last.Unbuildable.Error() != "conflict\nhint: pin less" {
 		t.Errorf("after its cancellation: %+v, %v", last, err)
 	}
 }
 
-func TestEachFileGoesOnceAndWheelsOfOneNameStayApart(t *testing.T) {
+func TestEachFileIsSentOnceAndWheelsWithTheSameNameAreKeptSeparate(t *testing.T) {
 	l, w := connect(t, newFarSide())
 	const name = "toy-1.0-py3-none-any.whl"
 	wheels := map[string]string{"before": writeFile(t, name, "before"), "after": writeFile(t, name, "after")}
@@ -140,7 +141,22 @@ func TestEachFileGoesOnceAndWheelsOfOneNameStayApart(t *testing.T) {
 	}
 }
 
-func TestALostConnectionEndsWhatWaits(t *testing.T) {
+func TestHintsAreMaskedLikeTheReason(t *testing.T) {
+	home := filepath.Join(t.TempDir(), "someone")
+	t.Setenv("HOME", home)
+	t.Setenv("USERPROFILE", home)
+	l, _ := connect(t, newFarSide())
+	wheel := writeFile(t, "toy-1.0-py3-none-any.whl", filepath.Join(home, "python"))
+	last, err := l.exchange(t.Context(), request{Version: version, Ask: askRun, Spec: trial.Spec{}.With(trial.Change{Wheel: wheel})}, trial.Progress{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if run := last.Result; strings.Contains(run.Reason, home) || !slices.Equal(run.Hints, []string{"use " + run.Reason}) {
+		t.Errorf("got %q and %q", run.Reason, run.Hints)
+	}
+}
+
+func TestALostConnectionEndsPendingRequests(t *testing.T) {
 	far := newFarSide()
 	l, w := connect(t, far)
 	go func() {
@@ -155,7 +171,7 @@ func TestALostConnectionEndsWhatWaits(t *testing.T) {
 func TestTwoVersionsRefuseEachOther(t *testing.T) {
 	far := newFarSide()
 	l, w := connect(t, far)
-	if last, _ := l.exchange(t.Context(), request{Version: "0.1.0"}, trial.Progress{}); !strings.Contains(last.Error, "install the same there") {
+	if last, _ := l.exchange(t.Context(), request{Version: "0.1.0"}, trial.Progress{}); !strings.Contains(last.Error, "hint: install the same version") {
 		t.Errorf("an older request got %+v", last)
 	}
 	go func() {

@@ -7,9 +7,9 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// version must be the same on both sides, since the messages are not a format that lasts. Its last
-// number changes with their shape, so that no side runs a spec that it has read only in part.
-var version = python.Version() + " (protocol 13)"
+// version must be the same on both sides, because the messages are not a stable format. Increase the protocol number whenever
+// their shape changes, so that neither side runs a spec that it understood only in part.
+var version = python.Version() + " (protocol 14)"
 
 // The things that a request can ask for.
 const (
@@ -20,10 +20,10 @@ const (
 	askCancel = "cancel"
 )
 
-// sentBundle is the name under which the bundle goes with a connection's first request.
+// sentBundle is the file name under which a connection's first request sends the bundle.
 const sentBundle = "bundle"
 
-// request is a message to the other machine.
+// request is a message to the remote machine.
 type request struct {
 	Version string
 	ID      int
@@ -35,16 +35,16 @@ type request struct {
 	Output bool
 }
 
-// sources are the sender's, for a machine whose own settings name none.
+// sources are the sender's package sources, for a remote machine that has none configured.
 type sources struct {
 	pyenv.Fallback
 	// Certificates are the authorities that the sender trusts, for a container on its network.
 	Certificates []byte
-	// Hub is an endpoint. The sender's token stays behind.
+	// Hub is the endpoint of the Hugging Face Hub. The sender's token is never sent.
 	Hub string
 }
 
-// answer is a message from the other machine. Any but the last for its request has only Progress or Output.
+// answer is a message from the remote machine. All but the last for a request have only Progress or Output.
 type answer struct {
 	ID       int
 	Progress string  `json:",omitempty"`

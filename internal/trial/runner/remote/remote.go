@@ -1,7 +1,7 @@
 // Package remote runs trials on another machine, through ssh, Slurm or a container engine.
 //
-// A whole trial goes there, since its environment must be built for that machine's Python and
-// cards. There it takes the same way as here, isolation included.
+// The whole trial runs remotely, because its environment must be built for that machine's Python and GPUs. It
+// follows the same steps there as a local trial, including the sandbox.
 package remote
 
 import (
@@ -24,8 +24,8 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// Runner is the trial.Runner of one other machine. All requests share one login or one container,
-// but on Slurm each is a job of its own.
+// Runner is the trial.Runner of one remote machine. All requests share one ssh session or one
+// container, except on Slurm, where each is a separate job.
 type Runner struct {
 	target  *target.Target
 	bundle  *bundle.Bundle
@@ -41,11 +41,11 @@ type Runner struct {
 }
 
 // New returns a Runner that connects on first need. manager has this machine's uv and indexes.
-func New(far *target.Target, b *bundle.Bundle, manager *pyenv.Manager) *Runner {
-	return &Runner{target: far, bundle: b, manager: manager, turn: make(chan struct{}, 1)}
+func New(destination *target.Target, b *bundle.Bundle, manager *pyenv.Manager) *Runner {
+	return &Runner{target: destination, bundle: b, manager: manager, turn: make(chan struct{}, 1)}
 }
 
-// Close ends the connection, and with it any work on the other machine.
+// Close ends the connection, and with it any work on the remote machine.
 func (r *Runner) Close() {
 	r.turn <- struct{}{}
 	defer func() { <-r.turn }()
@@ -55,18 +55,19 @@ func (r *Runner) Close() {
 	_ = os.Remove(r.file)
 }
 
-// Run runs a spec there. If the machine gives no answer, the result is inconclusive and marked as lost.
+// Run runs a spec remotely. If the connection fails, the result is inconclusive and marked as lost.
 func (r *Runner) Run(ctx context.Context, spec trial.Spec, progress trial.Progress) (*schemas.Replay, error) {
 	last, err := r.ask(ctx, askRun, spec, progress)
 	if errors.As(err, new(lostError)) {
-		run := runner.Undecided(r.bundle.Digest, spec, err.Error())
+		why := trial.ExplainError(err)
+		run := runner.Undecided(r.bundle.Digest, spec, why.Reason, why.Hints...)
 		run.Lost = true
 		return run, nil
 	} else if err != nil {
 		return nil, err
 	}
 	if last.Result == nil {
-		return nil, fmt.Errorf("on %s: its answer holds no result", r.target.Address)
+		return nil, fmt.Errorf("on %s: the response has no result", r.target.Address)
 	}
 	last.Result.Machine, last.Result.Reading, last.Result.Installed = r.target.Address, last.Reading, last.Installed
 	last.Result.Suggestions, last.Result.Repairs = last.Suggestions, last.Repairs
@@ -80,7 +81,7 @@ func (r *Runner) Prepare(ctx context.Context, spec trial.Spec) error {
 	return err
 }
 
-// Machine asks the other machine what it is and has.
+// Machine describes the remote machine.
 func (r *Runner) Machine(ctx context.Context, spec trial.Spec) (trial.Machine, error) {
 	last, err := r.ask(ctx, askMachine, spec, trial.Progress{})
 	return last.Machine, err
@@ -127,7 +128,7 @@ func (r *Runner) ask(ctx context.Context, what string, spec trial.Spec, progress
 const linuxAuthorities = "/etc/ssl/certs/ca-certificates.crt"
 
 func (r *Runner) request(ctx context.Context, what string, spec trial.Spec) (request, error) {
-	// The list of trusted keys is this user's, so the other machine is told the outcome.
+	// The list of trusted keys is on this machine, so the remote machine is only told the outcome.
 	trusted, err := local.Trusted(r.bundle, spec)
 	if err != nil {
 		return request{}, err
@@ -135,7 +136,7 @@ func (r *Runner) request(ctx context.Context, what string, spec trial.Spec) (req
 	spec.On, spec.Limits.Trusted = "", trusted
 	sent := request{Version: version, Ask: what, Spec: spec, Sources: sources{Hub: hub.Here().Endpoint}}
 	own, err := r.manager.Sources(ctx)
-	if err != nil && r.target.IsContainer() { // any other machine has settings of its own
+	if err != nil && r.target.IsContainer() { // other remote machines have their own settings
 		return request{}, err
 	}
 	sent.Sources.Indexes = slices.DeleteFunc(slices.Clone(own.Indexes), isFolder)
@@ -144,20 +145,20 @@ func (r *Runner) request(ctx context.Context, what string, spec trial.Spec) (req
 		for i, index := range sent.Sources.Indexes {
 			sent.Sources.Indexes[i] = own.WithLogin(index)
 		}
-		sent.Sources.Certificates, _ = os.ReadFile(cmp.Or(own.CertFile, linuxAuthorities)) // other systems keep theirs in no file
+		sent.Sources.Certificates, _ = os.ReadFile(cmp.Or(own.CertFile, linuxAuthorities)) // other systems do not keep them in a file
 	}
 	return sent, nil
 }
 
 func isFolder(index string) bool { return !strings.HasPrefix(index, "http") }
 
-// sourceNotes says so where a container lacks some of the user's sources.
+// sourceNotes returns a note if a container cannot use some of the user's package sources.
 func (r *Runner) sourceNotes(ctx context.Context) []string {
 	if !r.target.IsContainer() {
 		return nil
 	}
 	if own, _ := r.manager.Sources(ctx); len(own.FindLinks) > 0 || slices.ContainsFunc(own.Indexes, isFolder) {
-		return []string{"The container did not have your find-links, or your indexes that are folders."}
+		return []string{"The container could not use your find-links, or any index that is a local folder."}
 	}
 	return nil
 }
@@ -181,7 +182,7 @@ func (r *Runner) savedBundle() (string, error) {
 
 func (r *Runner) dial(ctx context.Context, bundleFile string, progress trial.Progress) (*link, error) {
 	progress.Say("waiting for " + r.target.Address)
-	uv, _ := r.manager.UV(ctx) // the other machine can fetch its own
+	uv, _ := r.manager.UV(ctx) // the remote machine can fetch its own
 	conn, err := r.target.Dial(ctx, uv, progress.Say)
 	if err != nil {
 		return nil, err
@@ -197,7 +198,7 @@ func (r *Runner) overSharedLink(ctx context.Context, bundleFile string, sent req
 	return l.exchange(ctx, sent, progress)
 }
 
-// sharedLink logs in, unless the last login still stands.
+// sharedLink connects, unless the last connection is still open.
 func (r *Runner) sharedLink(ctx context.Context, bundleFile string, progress trial.Progress) (*link, error) {
 	select {
 	case r.turn <- struct{}{}:
@@ -222,7 +223,7 @@ func (r *Runner) asJob(ctx context.Context, bundleFile string, sent request, pro
 	}
 	last, err := l.exchange(ctx, sent, progress)
 	ended := l.conn.Close()
-	// A job that was cancelled as it ran may have taken the signal for the code's failure.
+	// If Slurm cancelled the job while it ran, the signal may have been mistaken for the code's failure.
 	died := last.Result != nil && last.Result.Failure != nil && last.Result.Failure.Kind == schemas.Death
 	if died && ended != nil {
 		return answer{}, fmt.Errorf("the job was cancelled: %w", ended)

@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/reprobox/reprobox/bundle"
+	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/internal/machine/pyenv"
 	"github.com/reprobox/reprobox/internal/machine/target"
 	"github.com/reprobox/reprobox/internal/privacy/redact"
@@ -19,7 +20,7 @@ import (
 	"github.com/reprobox/reprobox/internal/trial/runner/local"
 )
 
-// Serve is the other machine's side. It answers on out the requests that come on in.
+// Serve is the remote end. It reads requests from in, and writes the answers to out.
 func Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 	manager, err := pyenv.New(func(string) {})
 	if err != nil {
@@ -37,7 +38,7 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 		here := local.New(b, manager)
 		manager.Fallback = senders.Fallback
 		if settings := &here.Broker.Hub.Settings; settings.Endpoint == "" && senders.Hub != "" {
-			settings.Endpoint, settings.Token = senders.Hub, "" // this machine's token is for another hub
+			settings.Endpoint, settings.Token = senders.Hub, "" // this machine's token is for a different endpoint
 		}
 		return here, nil
 	}}
@@ -48,7 +49,7 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 	return served
 }
 
-// trust has this process and its children trust some certificates, unless they are told of others.
+// trust makes this process and its children trust some certificates, unless SSL_CERT_FILE is already set.
 func trust(certificates []byte, folder string) error {
 	if len(certificates) == 0 || os.Getenv("SSL_CERT_FILE") != "" {
 		return nil
@@ -62,15 +63,15 @@ type server struct {
 	// start makes the runner, once the first request has brought the bundle.
 	start  func(bundleFile string, senders sources) (trial.Runner, error)
 	runner trial.Runner
-	// cancels maps the ID of each request at work to the function that ends it.
+	// cancels maps the ID of each running request to the function that cancels it.
 	cancels sync.Map
 }
 
 // handle is a target.Handler.
-func (s *server) handle(ctx context.Context, message json.RawMessage, dir string) func(say func(any)) {
+func (s *server) handle(ctx context.Context, message json.RawMessage, dir string) func(reply func(any)) {
 	sent, err := s.accept(message, dir)
 	if err != nil {
-		return func(say func(any)) { say(answer{ID: sent.ID, Error: err.Error()}) }
+		return func(reply func(any)) { reply(answer{ID: sent.ID, Error: err.Error()}) }
 	}
 	if sent.Ask == askCancel {
 		if cancel, working := s.cancels.Load(sent.ID); working {
@@ -80,14 +81,14 @@ func (s *server) handle(ctx context.Context, message json.RawMessage, dir string
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	s.cancels.Store(sent.ID, cancel)
-	return func(say func(any)) {
+	return func(reply func(any)) {
 		defer s.cancels.Delete(sent.ID)
 		defer cancel()
-		progress := trial.Progress{Step: func(step string) { say(answer{ID: sent.ID, Progress: step}) }}
+		progress := trial.Progress{Step: func(step string) { reply(answer{ID: sent.ID, Progress: step}) }}
 		if sent.Output {
-			progress.Output = func(line string) { say(answer{ID: sent.ID, Output: &line}) }
+			progress.Output = func(line string) { reply(answer{ID: sent.ID, Output: &line}) }
 		}
-		say(s.answer(ctx, sent, progress))
+		reply(s.answer(ctx, sent, progress))
 	}
 }
 
@@ -95,7 +96,7 @@ func (s *server) handle(ctx context.Context, message json.RawMessage, dir string
 func (s *server) accept(message json.RawMessage, dir string) (request, error) {
 	var sent request
 	if err := json.Unmarshal(message, &sent); err != nil || sent.Version != version {
-		return sent, fmt.Errorf("its reprobox is %s and yours is %s; install the same there", version, sent.Version)
+		return sent, hint.Add(fmt.Errorf("the remote reprobox is %s, but yours is %s", version, sent.Version), "install the same version on both machines")
 	}
 	for i, change := range sent.Spec.Environment.With {
 		if change.Wheel != "" {
