@@ -25,7 +25,7 @@ type Change struct {
 	// Source is code that has to be built. It reaches an installer only as a wheel.
 	Source Source `json:",omitzero"`
 	// ParseError says why a --with value could not be parsed. Spec.Validate reports it.
-	Mistake string `json:",omitempty"`
+	ParseError string `json:",omitempty"`
 }
 
 // Release returns a change that installs one version of a package.
@@ -41,7 +41,7 @@ func ParseChanges(texts ...string) (changes []Change) {
 	for _, text := range texts {
 		change, err := parseChange(text)
 		if err != nil {
-			change = Change{Mistake: err.Error()}
+			change = Change{ParseError: err.Error()}
 		}
 		changes = append(changes, change)
 	}

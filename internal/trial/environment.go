@@ -129,15 +129,15 @@ func (e Environment) validate() error {
 	for i, each := range e.With {
 		first := slices.IndexFunc(e.With, func(other Change) bool { return other.Name == each.Name })
 		switch {
-		case each.Mistake != "":
-			return errors.New(each.Mistake)
+		case each.ParseError != "":
+			return errors.New(each.ParseError)
 		case first < i && each.Name != "":
 			return fmt.Errorf("--with names %s twice: %s and %s", each.Name, e.With[first].Label(), each.Label())
 		case cuda.IsLibrary(each.Name) && each.Version() == "":
 			return fmt.Errorf("--with %s needs an exact version, such as cudnn==8.9 or cuda==12.3, not %q", each.Name, each.Label())
 		}
 	}
-	if err := e.validateSurroundings(); err != nil {
+	if err := e.validateCUDAAndImage(); err != nil {
 		return err
 	}
 	if e.Installer != "" && e.Installer != UV && e.Installer != Conda {
@@ -154,7 +154,7 @@ func (e Environment) validate() error {
 	return nil
 }
 
-func (e Environment) validateSurroundings() error {
+func (e Environment) validateCUDAAndImage() error {
 	switch {
 	case !slices.Contains([]string{"", Captured, Built, Host}, e.CUDA):
 		return fmt.Errorf("--cuda must be captured, built or host, not %q", e.CUDA)

@@ -10,7 +10,7 @@ import (
 // Observation is what happened in one run. It holds no verdict, and no path of the run's scratch folder.
 type Observation struct {
 	// NotStarted says why the code was not started, for example because synthetic data or a model was unavailable. It is usually nil.
-	NoData *Explanation
+	NotStarted *Explanation
 	// Processes is empty if no cell started. Otherwise it has the process that ran the cells, which includes its children's failures.
 	Processes []Process
 	// Limit names the limit that ended the run: time, output, memory, processes or disk. It is "stopped" if the run had shown enough.
@@ -18,9 +18,9 @@ type Observation struct {
 	// Counts say how far the run got along the captured failure's traceback.
 	Counts journal.Counts
 	// Allowed holds the limits as they were applied.
-	Allowed Allowance
+	Allowed AppliedLimits
 	// Sandboxed is false if the code ran with no sandbox at all.
-	Isolated bool
+	Sandboxed bool
 	// NoLoopback means that the run's processes could not connect to each other's ports.
 	NoLoopback bool
 	// Supervised means that Landlock's supervisor answered some of the run's system calls.
@@ -38,9 +38,9 @@ type Observation struct {
 	Notes []string
 	// Reading is the symptom's measurement, or nil. Warnings are those that match the symptom's text.
 	// LogTruncated means that there may have been more.
-	Reading  *schemas.Reading
-	Warnings []schemas.Failure
-	LogCut   bool
+	Reading      *schemas.Reading
+	Warnings     []schemas.Failure
+	LogTruncated bool
 	// Deprecations are the deprecation warnings of all processes, if the spec asks for them.
 	Deprecations []schemas.Failure
 	// Installed are the environment's packages, if the spec asks for them.
@@ -58,8 +58,8 @@ type Observation struct {
 	Seconds           float64
 }
 
-// Allowance is how much a run could use.
-type Allowance struct {
+// AppliedLimits is how much a run could use.
+type AppliedLimits struct {
 	Time           time.Duration
 	Memory, Output uint64
 }
@@ -79,7 +79,7 @@ type Process struct {
 	// Tests maps the id of each test that the last cell began to its outcome.
 	Tests map[string]string
 	// OtherPython is the Python that ran the failing command, if it was not the trial's own.
-	Stray string
+	OtherPython string
 	// Notes say what could not be run as it was written.
 	Notes []schemas.Note
 }

@@ -217,7 +217,7 @@ func (a *accelerator) fittingExtra(name string, extra frameworks.Extra) framewor
 func (a *accelerator) announce(sentence string) {
 	a.wheels.Progress.Say(sentence)
 	a.note("%s", sentence)
-	if !a.plan.departs() {
+	if !a.plan.differsFromCapture() {
 		a.doubt = trial.Explain("The code ran to completion, but not on the reporter's build. %s", sentence)
 	}
 }

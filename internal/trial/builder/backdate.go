@@ -34,11 +34,11 @@ func (b backdating) step(ctx context.Context) (*trial.Repairs, error) {
 	}
 	// A release may not declare a package that it must match, as jax did not declare jaxlib, but then the error names it.
 	mentioned := b.namedIn(b.failure.Message)
-	older, err := b.inStep(ctx, mentioned)
+	older, err := b.lockstepVersions(ctx, mentioned)
 	if err != nil {
 		return nil, err
 	}
-	if repairs.AsOf, repairs.Newer, err = b.dayOfTheReplaced(ctx); err != nil {
+	if repairs.AsOf, repairs.Newer, err = b.dateOfReplaced(ctx); err != nil {
 		return nil, err
 	}
 	if repairs.AsOf.IsZero() {
@@ -52,7 +52,7 @@ func (b backdating) step(ctx context.Context) (*trial.Repairs, error) {
 		// Repeating this step would give the same date, so it is the last.
 		repairs.StepsBack, repairs.Added = maxStepsBack, slices.Concat(repairs.Added, mentioned)
 	}
-	maps.DeleteFunc(older, func(name, _ string) bool { return b.plan.held[name] != "" })
+	maps.DeleteFunc(older, func(name, _ string) bool { return b.plan.pinned[name] != "" })
 	earlier := repairs.Older
 	repairs.Older = map[string]string{}
 	maps.Copy(repairs.Older, earlier)
@@ -93,7 +93,7 @@ func (b backdating) namedIn(text string) []string {
 
 // dateOfReplaced returns the day after the latest of the replaced packages was released, and whether that package
 // is newer than the reporter's. The day is zero if the index has no dates.
-func (b backdating) dayOfTheReplaced(ctx context.Context) (day time.Time, newer bool, err error) {
+func (b backdating) dateOfReplaced(ctx context.Context) (day time.Time, newer bool, err error) {
 	for _, name := range slices.Sorted(maps.Keys(b.plan.replaced)) {
 		releases, err := b.installer.Releases(ctx, name)
 		if err != nil {
@@ -145,7 +145,7 @@ func (b backdating) lastBefore(releases []pyindex.Release, version string, digit
 
 // lockstepVersions finds the packages that had the same version as a replaced package, as jaxlib has jax's. It
 // gives each the replaced package's new version, if such a release exists.
-func (b backdating) inStep(ctx context.Context, mentioned []string) (map[string]string, error) {
+func (b backdating) lockstepVersions(ctx context.Context, mentioned []string) (map[string]string, error) {
 	versions := map[string]string{}
 	for _, replaced := range slices.Sorted(maps.Keys(b.plan.replaced)) {
 		captured := pep440.Public(b.plan.captured[replaced].Version)

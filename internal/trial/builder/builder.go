@@ -88,7 +88,7 @@ func MissingPackages(code *trial.Code, run *schemas.Replay) []string {
 	return nil
 }
 
-var saysLacking = regexp.MustCompile(`(?i)not (installed|found|available)|\brequires\b`)
+var missingDependency = regexp.MustCompile(`(?i)not (installed|found|available)|\brequires\b`)
 
 // missingModules returns the module that a failure is missing or, if only the message names it, each word that could be its name.
 func missingModules(failure *schemas.Failure) []string {
@@ -100,7 +100,7 @@ func missingModules(failure *schemas.Failure) []string {
 	}
 	// A library may look for its optional dependency without importing it, as transformers does for its frameworks.
 	sentence, _, _ := strings.Cut(strings.TrimSpace(failure.Message), "\n")
-	if module != "" || failure.Type != "ImportError" || !saysLacking.MatchString(sentence) {
+	if module != "" || failure.Type != "ImportError" || !missingDependency.MatchString(sentence) {
 		return []string{module}
 	}
 	var modules []string

@@ -51,7 +51,7 @@ func NewChannel(ctx context.Context, maker *pyenv.Conda, code *trial.Code) (*Cha
 		}
 	}
 	if len(code.Conda) > 0 {
-		return c, c.renameLacking(ctx)
+		return c, c.remapMissing(ctx)
 	}
 	for _, p := range code.Packages {
 		if p.Use != "" && fromIndex(p) && p.Origin == nil && pep508.Pinnable(p.Name, p.Version) {
@@ -70,7 +70,7 @@ func NewChannel(ctx context.Context, maker *pyenv.Conda, code *trial.Code) (*Cha
 
 // remapMissing maps a distribution to the conda package of the same name, if the channels do not have the one that held its
 // files. Anaconda's numpy is empty, and needs a numpy-base that conda-forge does not have.
-func (c *Channel) renameLacking(ctx context.Context) error {
+func (c *Channel) remapMissing(ctx context.Context) error {
 	var split []string
 	for _, p := range c.code.Packages {
 		provider := c.providers[p.Name]
@@ -80,7 +80,7 @@ func (c *Channel) renameLacking(ctx context.Context) error {
 	}
 	for _, name := range split {
 		_, err := c.conda.Solve(ctx, []string{c.providers[name]}, nil)
-		if conflict, isConflict := errors.AsType[conda.Conflict](err); isConflict && slices.Contains(groups(lackingName, string(conflict)), c.providers[name]) {
+		if conflict, isConflict := errors.AsType[conda.Conflict](err); isConflict && slices.Contains(groups(missingName, string(conflict)), c.providers[name]) {
 			own := c.captured[frameworks.ToConda(name)]
 			own.Provides = append(slices.Clone(own.Provides), name)
 			c.captured[own.Name], c.providers[name] = own, own.Name

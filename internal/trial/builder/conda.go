@@ -109,7 +109,7 @@ func (c Conda) split(request pyenv.Request) (wheels pyenv.Request, specs []strin
 
 var (
 	namedPin    = regexp.MustCompile(`pin on ([\w.-]+)`)
-	lackingName = regexp.MustCompile(`([\w.-]+)[ =*]* does not exist`)
+	missingName = regexp.MustCompile(`([\w.-]+)[ =*]* does not exist`)
 )
 
 // solve keeps the reporter's builds or, failing that, their versions. conda has no soft preferences, so
@@ -137,7 +137,7 @@ func (c Conda) solve(ctx context.Context, specs []string, request pyenv.Request)
 				pins[name], eased = pins[name][1:], true
 			}
 		}
-		for _, name := range groups(lackingName, string(conflict)) {
+		for _, name := range groups(missingName, string(conflict)) {
 			if at := slices.Index(extras, name); at >= 0 {
 				extras, eased = slices.Delete(extras, at, at+1), true
 			}
@@ -172,7 +172,7 @@ func (c Conda) Install(ctx context.Context, python *pyenv.Interpreter, pins pyen
 }
 
 // WhyUnavailable says why the user's channels cannot provide the conda packages that the code imports, or returns "".
-func (c Conda) Lacks(ctx context.Context) (string, error) {
+func (c Conda) WhyUnavailable(ctx context.Context) (string, error) {
 	p := newPlan(c.Channel.code, trial.Environment{})
 	request := p.request()
 	request.Requirements = nil

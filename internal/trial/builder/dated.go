@@ -36,7 +36,7 @@ func resolve(ctx context.Context, installer Installer, python *pyenv.Interpreter
 			return nil, err
 		}
 		for name, releases := range lists {
-			if version := p.versionOfTheDay(name, releases, pyenv.Minor(python.Version)); version != "" {
+			if version := p.versionAtDate(name, releases, pyenv.Minor(python.Version)); version != "" {
 				request.Preferred[name] = version
 			}
 		}
@@ -73,7 +73,7 @@ func (p *plan) preferBelowCaps(ctx context.Context, installer Installer, pins py
 			return false, err
 		}
 		allowed := releases[:position(releases, pin.Version)+1]
-		if version := p.versionOfTheDay(name, allowed, python); version != "" {
+		if version := p.versionAtDate(name, allowed, python); version != "" {
 			preferred[name], changed = version, changed || !pep440.Same(version, pin.Version)
 		}
 	}
@@ -91,8 +91,8 @@ func (p *plan) overshoots(pins pyenv.Pins, preferred map[string]string) bool {
 }
 
 // versionAtDate returns the release of a package to prefer, or "" if its version is already fixed or the index has no dates.
-func (p *plan) versionOfTheDay(name string, releases []pyindex.Release, python string) string {
-	if p.isReplaced(name) || p.held[name] != "" || p.env.Repairs.Older[name] != "" {
+func (p *plan) versionAtDate(name string, releases []pyindex.Release, python string) string {
+	if p.isReplaced(name) || p.pinned[name] != "" || p.env.Repairs.Older[name] != "" {
 		return ""
 	}
 	captured := pep440.Public(p.captured[name].Version)

@@ -102,7 +102,7 @@ func (o *onImage) wheels(b Wheels, env trial.Environment) Wheels {
 			own.Use, own.Requires = p.Use, p.Requires
 			packages[own.Name], used = own, append(used, own.Name)
 		case at < 0 && p.Use == schemas.Imported:
-			packages[p.Name], b.LacksDependencies = p, b.LacksDependencies || fromIndex(p)
+			packages[p.Name], b.MissingDependencies = p, b.MissingDependencies || fromIndex(p)
 		case at < 0: // Repair adds it if a run misses it
 			p.Use = ""
 			packages[p.Name] = p

@@ -47,7 +47,7 @@ func (p *plan) keepsOrigin(captured schemas.Package) bool {
 		commit := trial.CommitVersion(captured)
 		return p.env.Repairs.Origins[name] != trial.Substitute{} || commit != "" && p.replaced[name] == name+"=="+commit
 	}
-	if held := p.held[name]; held != "" {
+	if held := p.pinned[name]; held != "" {
 		return pep440.Same(held, pep440.Public(captured.Version))
 	}
 	return p.day().IsZero() && p.env.Repairs.Older[name] == ""
@@ -100,8 +100,8 @@ func (p *plan) applyOrigins(origins map[string]trial.Substitute) {
 		if p.isReplaced(name) {
 			p.replaced[name] = requirement
 		}
-		if p.held[name] != "" {
-			p.held[name] = p.preferred[name]
+		if p.pinned[name] != "" {
+			p.pinned[name] = p.preferred[name]
 		}
 	}
 }

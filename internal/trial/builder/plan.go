@@ -28,7 +28,7 @@ type plan struct {
 	// displaced are the roots whose sibling the spec asks for.
 	displaced []trial.Swap
 	// pinned maps packages to versions that no requirement may change.
-	held map[string]string
+	pinned map[string]string
 	// preferred holds the versions to keep where requirements allow.
 	preferred map[string]string
 }
@@ -36,7 +36,7 @@ type plan struct {
 func newPlan(code *trial.Code, env trial.Environment) *plan {
 	p := &plan{
 		code: code, env: env, captured: map[string]schemas.Package{}, roots: map[string]bool{},
-		replaced: map[string]string{}, held: map[string]string{}, preferred: map[string]string{},
+		replaced: map[string]string{}, pinned: map[string]string{}, preferred: map[string]string{},
 	}
 	for _, each := range code.Packages {
 		if fromIndex(each) && pep508.Pinnable(each.Name, each.Version) {
@@ -50,10 +50,10 @@ func newPlan(code *trial.Code, env trial.Environment) *plan {
 	}
 	for name, version := range env.Pins {
 		if !p.isReplaced(name) {
-			p.held[name], p.preferred[name] = pep440.Public(version), pep440.Public(version)
+			p.pinned[name], p.preferred[name] = pep440.Public(version), pep440.Public(version)
 		}
 	}
-	for _, name := range p.unasked() {
+	for _, name := range p.unneeded() {
 		delete(p.roots, name)
 	}
 	maps.DeleteFunc(p.roots, func(name string, _ bool) bool { return p.followsFramework(name) })
@@ -86,7 +86,7 @@ func (p *plan) replace(with trial.Change) {
 }
 
 // unneeded returns the packages to leave out, because the code never imported them.
-func (p *plan) unasked() []string {
+func (p *plan) unneeded() []string {
 	if !p.env.Repairs.AsOf.IsZero() {
 		return p.code.Loaded()
 	}
@@ -100,18 +100,18 @@ func (p *plan) followsFramework(name string) bool {
 	case p.captured[name].Use == schemas.Imported:
 		return false
 	case cuda.IsPart(name):
-		return p.movesFramework() || p.env.CUDA == trial.Built || p.env.CUDA == trial.Host
+		return p.changesFramework() || p.env.CUDA == trial.Built || p.env.CUDA == trial.Host
 	}
 	return frameworks.PluginHost(name) != ""
 }
 
 // changesFramework reports whether a framework may be at a different release than the reporter's.
-func (p *plan) movesFramework() bool {
+func (p *plan) changesFramework() bool {
 	moves := func(name string) bool {
 		isFramework := frameworks.Of(name).ListsDevices
-		return isFramework && (p.isReplaced(name) || !pep440.Same(p.held[name], pep440.Public(p.captured[name].Version)))
+		return isFramework && (p.isReplaced(name) || !pep440.Same(p.pinned[name], pep440.Public(p.captured[name].Version)))
 	}
-	return !p.day().IsZero() || slices.ContainsFunc(slices.AppendSeq(slices.Collect(maps.Keys(p.replaced)), maps.Keys(p.held)), moves)
+	return !p.day().IsZero() || slices.ContainsFunc(slices.AppendSeq(slices.Collect(maps.Keys(p.replaced)), maps.Keys(p.pinned)), moves)
 }
 
 // day returns the date as of which the environment is resolved, or zero.
@@ -141,8 +141,8 @@ func (p *plan) apply(repairs trial.Repairs) {
 func (p *plan) isReplaced(name string) bool { return p.replaced[name] != "" }
 
 // differsFromCapture reports whether the environment is meant to differ from the reporter's.
-func (p *plan) departs() bool {
-	return len(p.replaced)+len(p.held)+len(p.env.Without) > 0 || !p.env.AsOf.IsZero() || p.env.Flexible
+func (p *plan) differsFromCapture() bool {
+	return len(p.replaced)+len(p.pinned)+len(p.env.Without) > 0 || !p.env.AsOf.IsZero() || p.env.Flexible
 }
 
 // root is a package that is asked for by name.
@@ -160,7 +160,7 @@ func (p *plan) wanted() []root {
 		case p.isReplaced(name):
 		case wheel != "":
 			list = append(list, root{name, name + " @ " + wheel})
-		case !p.departs() && p.captured[name].Use == schemas.Imported:
+		case !p.differsFromCapture() && p.captured[name].Use == schemas.Imported:
 			list = append(list, root{name, name + "==" + p.preferred[name]})
 		default:
 			list = append(list, root{name, name})
@@ -193,10 +193,10 @@ func (p *plan) request() pyenv.Request {
 // resolving one would change a package that may be the bug.
 func (p *plan) overrides() []string {
 	var list []string
-	for name, version := range p.held {
+	for name, version := range p.pinned {
 		list = append(list, name+"=="+version)
 	}
-	if len(p.held) > 0 { // a pinned package's requirements must not rule out a replaced one
+	if len(p.pinned) > 0 { // a pinned package's requirements must not rule out a replaced one
 		list = slices.AppendSeq(list, maps.Values(p.replaced))
 	}
 	for _, name := range p.env.Forced {
@@ -233,7 +233,7 @@ func (p *plan) exactPins(platform trial.Platform, python string) pyenv.Pins {
 	reporter := p.code.Fingerprint
 	samePlatform := reporter.OS.Family == platform.OS && reporter.OS.Arch == platform.Arch
 	samePython := pyenv.Minor(reporter.Python.Version) == pyenv.Minor(python)
-	if p.departs() || len(p.env.Repairs.Added)+len(p.env.Repairs.Origins) > 0 || !samePlatform || !samePython {
+	if p.differsFromCapture() || len(p.env.Repairs.Added)+len(p.env.Repairs.Origins) > 0 || !samePlatform || !samePython {
 		return nil
 	}
 	pins := pyenv.Pins{}

@@ -67,7 +67,7 @@ func (a *accelerator) wantsBuiltCUDA() bool {
 		}
 	}
 	unknown := ReportersStack(a.plan.code).Or(cuda.StackOf(reporters)) == cuda.Stack{}
-	return unknown && a.wantsGPU() || a.plan.env.CUDA == "" && a.plan.movesFramework()
+	return unknown && a.wantsGPU() || a.plan.env.CUDA == "" && a.plan.changesFramework()
 }
 
 // Install chooses the CUDA wheels, and rejects packages that the machine cannot run before it downloads them.
@@ -77,7 +77,7 @@ func (a *accelerator) Install(ctx context.Context, python *pyenv.Interpreter, re
 	case a.source == trial.Host:
 		maps.DeleteFunc(pins, func(name string, _ pyenv.Pin) bool { return cuda.IsPart(name) && !a.plan.isReplaced(name) })
 	case a.source != "":
-		if err := a.settleStack(ctx, python, pins, allowBuild); err != nil {
+		if err := a.chooseStack(ctx, python, pins, allowBuild); err != nil {
 			return nil, err
 		}
 	case a.plan.env.CUDA != "" && a.plan.env.CUDA != trial.Host, a.plan.env.Stack() != cuda.Stack{}:
@@ -108,7 +108,7 @@ func (a *accelerator) obstacle(pins pyenv.Pins) string {
 }
 
 // chooseStack sets the versions of NVIDIA's wheels in pins.
-func (a *accelerator) settleStack(ctx context.Context, python *pyenv.Interpreter, pins pyenv.Pins, allowBuild bool) error {
+func (a *accelerator) chooseStack(ctx context.Context, python *pyenv.Interpreter, pins pyenv.Pins, allowBuild bool) error {
 	built, err := a.builtAgainst(ctx, python, pins, allowBuild)
 	if err != nil {
 		return err
@@ -145,7 +145,7 @@ func (a *accelerator) settleStack(ctx context.Context, python *pyenv.Interpreter
 // release cannot and --cuda did not ask for it.
 func (a *accelerator) capturedFor(built cuda.Stack) cuda.Stack {
 	reporters, named := ReportersStack(a.plan.code), a.plan.env.CUDA != ""
-	unfit := a.plan.movesFramework() && !reporters.Serves(built)
+	unfit := a.plan.changesFramework() && !reporters.Serves(built)
 	switch {
 	case unfit && named:
 		a.note("This release was built against %s, and may not load the reporter's %s. Pass --cuda built to install the matching versions.", built, reporters)
@@ -218,7 +218,7 @@ func (a *accelerator) setToolkit(ctx context.Context, pins pyenv.Pins, version s
 // loadedVersion returns the version of a part that the reporter had loaded, if the run should use it, and otherwise other.
 func (a *accelerator) loadedVersion(part cuda.Part, other string) string {
 	version := host.Loaded(a.plan.code.Fingerprint, part.Library)
-	if a.source != trial.Captured || a.plan.movesFramework() || !strings.Contains(version, ".") {
+	if a.source != trial.Captured || a.plan.changesFramework() || !strings.Contains(version, ".") {
 		return other
 	}
 	return version
@@ -232,8 +232,8 @@ func (a *accelerator) versionInToolkit(part cuda.Part, name string, releases []p
 	switch loaded, installed := a.loadedVersion(part, ""), a.plan.captured[name].Version; {
 	case len(releases) == 0:
 		return ""
-	case a.plan.held[name] != "" && a.plan.env.Stack().CUDA == "":
-		return a.plan.held[name]
+	case a.plan.pinned[name] != "" && a.plan.env.Stack().CUDA == "":
+		return a.plan.pinned[name]
 	case isReporters && cuda.Nearest(versions, loaded) != "":
 		return cuda.Nearest(versions, loaded)
 	case isReporters && slices.Contains(versions, installed) && a.plan.captured[cuda.Runtime.Wheel(runtime)].Version == runtime:
@@ -254,8 +254,8 @@ func (a *accelerator) setPart(ctx context.Context, pins pyenv.Pins, name string,
 	switch have := pins[name].Version; {
 	case a.plan.isReplaced(name), have != "" && cuda.Within(have, version):
 		version = have
-	case a.plan.held[name] != "" && !exact:
-		version = a.plan.held[name]
+	case a.plan.pinned[name] != "" && !exact:
+		version = a.plan.pinned[name]
 	}
 	releases, err := a.usableReleases(ctx, name)
 	if err != nil {
@@ -270,7 +270,7 @@ func (a *accelerator) setPart(ctx context.Context, pins pyenv.Pins, name string,
 	case !cuda.Within(nearest, version):
 		a.note("There is no wheel of %s, so this run has the nearest, %s.", wanted, nearest)
 		reporters := ReportersStack(a.plan.code)
-		if a.source == trial.Captured && !a.plan.movesFramework() && (version == reporters.CUDA || version == reporters.CuDNN) {
+		if a.source == trial.Captured && !a.plan.changesFramework() && (version == reporters.CUDA || version == reporters.CuDNN) {
 			a.doubt = trial.Explain("The code ran to completion, but the reporter's %s has no wheel, so the run used %s.", wanted, nearest).
 				WithHint("pass --cuda host on a machine that has %s, or pass --image with an image that has it", wanted)
 		}

@@ -27,8 +27,8 @@ type Wheels struct {
 	Progress trial.Progress
 	// IsConda means that the Installer must always solve, and cannot install the reporter's versions as they are.
 	IsConda bool
-	// LacksDependencies means that Code does not list all that its packages require.
-	LacksDependencies bool
+	// MissingDependencies means that Code does not list all that its packages require.
+	MissingDependencies bool
 	// Hardware describes the machine's GPUs and driver. It is called only for code that may use them.
 	Hardware func() schemas.Fingerprint
 	// Notes are added to every installation.
@@ -76,7 +76,7 @@ func (b Wheels) install(ctx context.Context, p *plan, gpu *accelerator, searchin
 	}
 	b.Progress.Say("resolving packages")
 	pins, err := resolve(ctx, b.Installer, python, p)
-	if searching && p.departs() && pyenv.Unsolvable(err) {
+	if searching && p.differsFromCapture() && pyenv.Unsolvable(err) {
 		if loosePins, loose, looseErr := b.loosen(ctx, python, p, err); !pyenv.Unsolvable(looseErr) {
 			pins, p, err = loosePins, loose, looseErr
 		}
@@ -112,7 +112,7 @@ func (b Wheels) python(ctx context.Context, request string) (*pyenv.Interpreter,
 // installExactly installs the reporter's exact packages. It returns nil if they must be resolved instead.
 func (b Wheels) installExactly(ctx context.Context, python *pyenv.Interpreter, p *plan, gpu *accelerator) (*Installation, error) {
 	pins := p.exactPins(b.Platform, python.Version)
-	if pins == nil || b.IsConda || b.LacksDependencies || !gpu.accepts(pins) {
+	if pins == nil || b.IsConda || b.MissingDependencies || !gpu.accepts(pins) {
 		return nil, nil
 	}
 	if found, err := gpu.locateBuilds(ctx, python, pins); err != nil || !found {
@@ -134,7 +134,7 @@ func (b Wheels) loosen(ctx context.Context, python *pyenv.Interpreter, p *plan, 
 			return pins, p, err
 		}
 		name, env := unsolvable.SourceOnly, p.env
-		if name == "" || p.isReplaced(name) || p.held[name] != "" || slices.Contains(env.Repairs.Loosened, name) {
+		if name == "" || p.isReplaced(name) || p.pinned[name] != "" || slices.Contains(env.Repairs.Loosened, name) {
 			return nil, p, err
 		}
 		env.Repairs.Loosened = append(slices.Clone(env.Repairs.Loosened), name)
@@ -243,7 +243,7 @@ func (b Wheels) Repair(ctx context.Context, in *Installation, run *schemas.Repla
 		repairs.Added = slices.Concat(repairs.Added, toAdd)
 		return Repair{Next: &spec}, nil
 	}
-	broken := missing != nil || (p.departs() || spec.Environment.Stack() != cuda.Stack{}) && brokenImport(&b.Code.Failure, run)
+	broken := missing != nil || (p.differsFromCapture() || spec.Environment.Stack() != cuda.Stack{}) && brokenImport(&b.Code.Failure, run)
 	// A search benefits from any release that can be made to run. A replay must show the environment that was requested.
 	if !broken && (!spec.Controlled || !failsInLibrary(run) || repairs.StepsBack > 0) {
 		return Repair{}, nil

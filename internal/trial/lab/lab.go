@@ -46,7 +46,7 @@ type Lab struct {
 	runs    map[runID]*job
 	builds  map[trial.Key]*job
 	// parallel is set once a run has shown that trials do not use a GPU, which they would have to share.
-	sideBySide bool
+	parallel bool
 	// light is set once a run has shown that parallel trials would barely affect each other.
 	light bool
 	// point is the failure point of a search's calibration run. Every later run is compared with it.
@@ -87,10 +87,10 @@ func (l *Lab) Calibrate(spec trial.Spec, typical *schemas.Replay) bool {
 	if l.calibrated = true; spec.Margin > 0 {
 		l.point = typical.Point
 	}
-	l.sideBySide = !runner.UsedGPU(typical)
+	l.parallel = !runner.UsedGPU(typical)
 	raised := typical.Failure != nil && typical.Failure.Kind == schemas.Exception // parallel runs could cause a hang or a crash
 	isolated := typical.Isolation.Mechanism != sandbox.None && !spec.Limits.AllowNetwork
-	l.light = l.sideBySide && raised && isolated && typical.RunSeconds < lightSeconds && spec.Limits.Timeout == 0
+	l.light = l.parallel && raised && isolated && typical.RunSeconds < lightSeconds && spec.Limits.Timeout == 0
 	return l.options.Alone || l.Jobs(spec) >= min(l.options.Jobs, maxJobs)
 }
 
@@ -104,7 +104,7 @@ func (l *Lab) Jobs(spec trial.Spec) int {
 		return batchJobs
 	case l.light && l.options.Jobs == 0:
 		return max(1, l.options.Room)
-	case batch || l.sideBySide:
+	case batch || l.parallel:
 		return min(max(1, l.options.Jobs), maxJobs)
 	}
 	return 1
@@ -153,7 +153,7 @@ func (l *Lab) Await(ctx context.Context, wanted Wanted, ahead []Wanted) (Result,
 	asked := l.runs[id]
 	for waiting := !asked.result.Resumed; waiting; {
 		for i := 0; i < len(ahead) && !l.options.Alone; i++ {
-			l.workAhead(ctx, asked, ahead[i].Spec, runID{keys[i+1], ahead[i].Repeat})
+			l.prefetch(ctx, asked, ahead[i].Spec, runID{keys[i+1], ahead[i].Repeat})
 		}
 		select {
 		case <-asked.done:
@@ -190,7 +190,7 @@ func (l *Lab) explain(err error) error {
 }
 
 // prefetch runs a spec if a slot is free, and otherwise only builds its environment.
-func (l *Lab) workAhead(ctx context.Context, asked *job, spec trial.Spec, id runID) {
+func (l *Lab) prefetch(ctx context.Context, asked *job, spec trial.Spec, id runID) {
 	switch key := id.spec; {
 	case l.runs[id] != nil || l.options.Record.find(id) != nil:
 	case l.running(asked) < l.Jobs(spec):

@@ -16,7 +16,7 @@ import (
 
 // fakeRunner logs its calls. In a synctest bubble, a run of the spec "slow" takes an hour and any
 // other a second. The run of "lost" loses its connection.
-type bench struct {
+type fakeRunner struct {
 	mutex         sync.Mutex
 	log           []string
 	running, most int
@@ -26,7 +26,7 @@ func named(name string) trial.Spec { return trial.Spec{}.With(change(name)) }
 
 func change(name string) trial.Change { return trial.Change{Name: name, Requirement: name} }
 
-func (b *bench) note(event string, spec trial.Spec, started int) {
+func (b *fakeRunner) note(event string, spec trial.Spec, started int) {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
 	if event != "" {
@@ -36,7 +36,7 @@ func (b *bench) note(event string, spec trial.Spec, started int) {
 	b.most = max(b.most, b.running)
 }
 
-func (b *bench) Run(ctx context.Context, spec trial.Spec, _ trial.Progress) (*schemas.Replay, error) {
+func (b *fakeRunner) Run(ctx context.Context, spec trial.Spec, _ trial.Progress) (*schemas.Replay, error) {
 	b.note("run", spec, 1)
 	defer b.note("", spec, -1)
 	takes := time.Second
@@ -52,17 +52,17 @@ func (b *bench) Run(ctx context.Context, spec trial.Spec, _ trial.Progress) (*sc
 	}
 }
 
-func (b *bench) Prepare(_ context.Context, spec trial.Spec) error {
+func (b *fakeRunner) Prepare(_ context.Context, spec trial.Spec) error {
 	b.note("build", spec, 0)
 	return nil
 }
 
-func (b *bench) Machine(context.Context, trial.Spec) (trial.Machine, error) {
+func (b *fakeRunner) Machine(context.Context, trial.Spec) (trial.Machine, error) {
 	return trial.Machine{}, nil
 }
 
 // expect compares the log in sorted order, because parallel runs have no fixed order.
-func (b *bench) expect(t *testing.T, want string) {
+func (b *fakeRunner) expect(t *testing.T, want string) {
 	t.Helper()
 	if got := strings.Join(slices.Sorted(slices.Values(b.log)), ", "); got != want {
 		t.Errorf("got %q, want %q", got, want)
@@ -80,7 +80,7 @@ func mustRun(t *testing.T, l *Lab, spec trial.Spec, ahead ...trial.Spec) Result 
 
 func TestASpecRunsOnceUnlessItIsRepeated(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		b := &bench{}
+		b := &fakeRunner{}
 		l := New(b, Options{})
 		mustRun(t, l, named("a"))
 		mustRun(t, l, named("a"))
@@ -112,7 +112,7 @@ func TestPrefetching(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				b, base := &bench{}, trial.Spec{On: c.on}
+				b, base := &fakeRunner{}, trial.Spec{On: c.on}
 				l := New(b, Options{Jobs: c.jobs})
 				if met := l.Calibrate(base, c.typical); met != (c.most >= c.jobs) {
 					t.Errorf("Calibrate gave %t", met)
@@ -131,7 +131,7 @@ func TestPrefetching(t *testing.T) {
 
 func TestALostMachineIsAnErrorAndNoResult(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		b := &bench{}
+		b := &fakeRunner{}
 		l := New(b, Options{})
 		for range 2 {
 			if _, err := l.Run(t.Context(), named("lost")); err == nil || err.Error() != "gone\nhint: advice" {
@@ -149,7 +149,7 @@ func TestRunAllIsSequentialOnEachMachine(t *testing.T) {
 		for _, on := range []string{"", "local", "here", "ssh://far", "ssh://far", "slurm://", "slurm://"} {
 			tasks = append(tasks, Task{Spec: trial.Spec{On: on}.With(change("lost"))})
 		}
-		b := &bench{}
+		b := &fakeRunner{}
 		runs, errs := New(b, Options{}).RunAll(t.Context(), tasks)
 		if err := errors.Join(errs...); err != nil || slices.Contains(runs, nil) || len(b.log) != len(tasks) || b.most != 4 {
 			t.Errorf("%d of %d ran, %d at once: %v", len(b.log), len(tasks), b.most, err)
@@ -159,7 +159,7 @@ func TestRunAllIsSequentialOnEachMachine(t *testing.T) {
 
 func TestAFreedSlotGoesToTheNextPrefetch(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		b := &bench{}
+		b := &fakeRunner{}
 		l := New(b, Options{Jobs: 2})
 		defer l.Close()
 		l.Calibrate(named("a"), &schemas.Replay{})

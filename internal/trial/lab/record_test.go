@@ -23,7 +23,7 @@ func open(t *testing.T, folder string, of Search) search {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return search{New(&bench{}, Options{Record: record}), record}
+	return search{New(&fakeRunner{}, Options{Record: record}), record}
 }
 
 func (s search) resumes(t *testing.T, spec trial.Spec) bool {

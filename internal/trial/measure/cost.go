@@ -27,15 +27,15 @@ var floors = map[string]float64{schemas.Time: 0.002, schemas.Memory: 8 << 20}
 
 // checkpoint is a number of pairs after which the interval is checked. trim is how many are discarded
 // at each end, and t is the quantile of Student's t for the rest.
-type look struct {
+type checkpoint struct {
 	pairs, trim int
 	t           float64
 }
 
-var looks = []look{{3, 0, 9.925}, {4, 0, 5.841}, {6, 1, 5.841}, {9, 1, 3.707}, {14, 2, 3.250}, {20, 4, 3.106}, {30, 6, 2.898}}
+var checkpoints = []checkpoint{{3, 0, 9.925}, {4, 0, 5.841}, {6, 1, 5.841}, {9, 1, 3.707}, {14, 2, 3.250}, {20, 4, 3.106}, {30, 6, 2.898}}
 
 // interval returns the trimmed mean of some ratios and Yuen's confidence interval, both computed on their logarithms.
-func (l look) interval(ratios []float64) (ratio, low, high float64) {
+func (l checkpoint) interval(ratios []float64) (ratio, low, high float64) {
 	sorted := slices.Sorted(slices.Values(ratios))
 	kept := sorted[l.trim : len(sorted)-l.trim]
 	var centre, clampedMean, squares float64
@@ -64,11 +64,11 @@ func (t *comparison) cost(ctx context.Context, first *schemas.Replay) (finding, 
 	if err != nil {
 		return found, err
 	}
-	if found.Explanation = t.unfit(first, warmUp, true); found.Explanation != nil {
+	if found.Explanation = t.incomparable(first, warmUp, true); found.Explanation != nil {
 		return found, nil
 	}
 	var own, reference, ratios []float64
-	for _, l := range looks {
+	for _, l := range checkpoints {
 		for pair := len(ratios); pair < l.pairs; pair++ {
 			// The sides take turns to go first, so that a drift favours neither.
 			for _, isReference := range []bool{pair%2 == 1, pair%2 == 0} {
@@ -80,7 +80,7 @@ func (t *comparison) cost(ctx context.Context, first *schemas.Replay) (finding, 
 				if err != nil {
 					return found, err
 				}
-				if found.Explanation = t.unfit(first, run, isReference); found.Explanation != nil {
+				if found.Explanation = t.incomparable(first, run, isReference); found.Explanation != nil {
 					return found, nil
 				}
 				*amounts = append(*amounts, run.Reading.Amount)
@@ -121,7 +121,7 @@ func (t *comparison) costAlone(ctx context.Context, first *schemas.Replay) (find
 		if err != nil {
 			return finding{}, err
 		}
-		if why := t.unfit(first, run, false); why != nil {
+		if why := t.incomparable(first, run, false); why != nil {
 			return finding{verdict: schemas.Inconclusive, Explanation: why}, nil
 		}
 		amounts = append(amounts, run.Reading.Amount)

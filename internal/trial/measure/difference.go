@@ -84,9 +84,9 @@ func (d *difference) compareParts(from, to []part, tolerance float64) {
 	case t.changed > 0 && a.Labels:
 		d.change("%s changes in %d of %d items", a.Path, t.changed, len(a.numbers))
 	case t.changed > 0 && len(a.numbers) == 1:
-		d.change("%s goes from %.9g to %.9g%s", a.Path, x, y, share(x, y))
+		d.change("%s goes from %.9g to %.9g%s", a.Path, x, y, percentChange(x, y))
 	case t.changed > 0:
-		d.change("%s changes in %d of %d numbers, at most from %.7g to %.7g%s", a.Path, t.changed, len(a.numbers), x, y, share(x, y))
+		d.change("%s changes in %d of %d numbers, at most from %.7g to %.7g%s", a.Path, t.changed, len(a.numbers), x, y, percentChange(x, y))
 	case t.hidden:
 		d.doubt(a.Path+" varies from run to run, even with fixed seeds, by enough to hide a change",
 			"pass --tolerance to set how large a relative difference is ignored")
@@ -95,7 +95,7 @@ func (d *difference) compareParts(from, to []part, tolerance float64) {
 	}
 }
 
-func share(from, to float64) string {
+func percentChange(from, to float64) string {
 	if from == 0 || !isFinite(from) || !isFinite(to) {
 		return ""
 	}

@@ -14,13 +14,13 @@ import (
 )
 
 // fakeRunner invents measurements. It treats a spec with no With as the reference.
-type sides struct {
+type fakeRunner struct {
 	trial.Runner
 	read  func(isReference bool) *schemas.Reading
 	order string
 }
 
-func (s *sides) Run(_ context.Context, spec trial.Spec, _ trial.Progress) (*schemas.Replay, error) {
+func (s *fakeRunner) Run(_ context.Context, spec trial.Spec, _ trial.Progress) (*schemas.Replay, error) {
 	isReference := spec.Environment.With == nil
 	s.order += pick(isReference, "R", "t")
 	return &schemas.Replay{Verdict: schemas.Reproduced, Reading: s.read(isReference)}, nil
@@ -33,7 +33,7 @@ func pick[T any](isReference bool, reference, own T) T {
 	return own
 }
 
-func compare(t *testing.T, symptom schemas.Symptom, s *sides) *schemas.Replay {
+func compare(t *testing.T, symptom schemas.Symptom, s *fakeRunner) *schemas.Replay {
 	t.Helper()
 	spec := trial.Spec{Against: &trial.Spec{}}.With(trial.Release("other", "1"))
 	run, err := Around(s, &symptom).Run(t.Context(), spec, trial.Progress{})
@@ -77,7 +77,7 @@ func TestValues(t *testing.T) {
 		"labels have no rounding": {reading("str", 1e14), reading("str", 1e14+1), 0.5, schemas.Passed, "1 of 1 items"},
 		"no reference":            {reading("str", 1), nil, 0, schemas.Inconclusive, "The reference could not be measured"},
 	} {
-		run := compare(t, schemas.Symptom{Kind: schemas.Value, Tolerance: c.tolerance}, &sides{read: func(isReference bool) *schemas.Reading {
+		run := compare(t, schemas.Symptom{Kind: schemas.Value, Tolerance: c.tolerance}, &fakeRunner{read: func(isReference bool) *schemas.Reading {
 			return pick(isReference, c.reference, c.own)
 		}})
 		if run.Verdict != c.verdict || !strings.Contains(run.Reason, c.words) {
@@ -93,7 +93,7 @@ func TestNoisyValues(t *testing.T) {
 	}{{1e-4, 0, schemas.Reproduced}, {1e-4, 0.1, schemas.Passed}, {0.2, 0, schemas.Inconclusive}, {0.2, 0.2, schemas.Inconclusive}} {
 		random := rand.New(rand.NewPCG(1, 2))
 		for range 200 {
-			run := compare(t, schemas.Symptom{Kind: schemas.Value}, &sides{read: func(isReference bool) *schemas.Reading {
+			run := compare(t, schemas.Symptom{Kind: schemas.Value}, &fakeRunner{read: func(isReference bool) *schemas.Reading {
 				return reading("float64", 1+c.noise*random.NormFloat64()+pick(isReference, c.shift, 0))
 			}})
 			if run.Verdict != c.verdict {
@@ -115,7 +115,7 @@ func TestCostsUnderNoise(t *testing.T) {
 	} {
 		random, wrong := rand.New(rand.NewPCG(1, 2)), 0
 		for range 1000 {
-			run := compare(t, schemas.Symptom{Kind: schemas.Time}, &sides{read: func(isReference bool) *schemas.Reading {
+			run := compare(t, schemas.Symptom{Kind: schemas.Time}, &fakeRunner{read: func(isReference bool) *schemas.Reading {
 				seconds := math.Exp(0.05*random.NormFloat64()) * pick(isReference, c.ratio, 1)
 				if random.Float64() < c.bursts {
 					seconds *= 1 + 2*random.Float64()
@@ -133,7 +133,7 @@ func TestCostsUnderNoise(t *testing.T) {
 }
 
 func TestSidesWarmUpAndTakeTurns(t *testing.T) {
-	s := &sides{}
+	s := &fakeRunner{}
 	s.read = func(isReference bool) *schemas.Reading {
 		if len(s.order) <= 2 {
 			return &schemas.Reading{Amount: 100}
@@ -146,7 +146,7 @@ func TestSidesWarmUpAndTakeTurns(t *testing.T) {
 }
 
 func TestTooLittleToCompare(t *testing.T) {
-	run := compare(t, schemas.Symptom{Kind: schemas.Time}, &sides{read: func(isReference bool) *schemas.Reading {
+	run := compare(t, schemas.Symptom{Kind: schemas.Time}, &fakeRunner{read: func(isReference bool) *schemas.Reading {
 		return &schemas.Reading{Amount: pick(isReference, 1e-4, 1e-5)}
 	}})
 	if run.Verdict != schemas.Inconclusive || len(run.Hints) != 1 {

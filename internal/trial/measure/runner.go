@@ -97,7 +97,7 @@ func (t *comparison) run(ctx context.Context, spec trial.Spec) (*schemas.Replay,
 
 // incomparable says why a later run of the spec, or a run of the reference, cannot be compared with
 // the spec's first. It returns nil if it can.
-func (t *comparison) unfit(first, run *schemas.Replay, isReference bool) *trial.Explanation {
+func (t *comparison) incomparable(first, run *schemas.Replay, isReference bool) *trial.Explanation {
 	switch {
 	case run.Reading == nil && isReference:
 		return &trial.Explanation{Reason: "The reference could not be measured here. " + run.Reason, Hints: run.Hints}

@@ -39,7 +39,7 @@ func (t *comparison) value(ctx context.Context, first *schemas.Replay) (finding,
 			own = append(own, run)
 		}
 		for i, run := range slices.Concat(own, theirs) {
-			if found.Explanation = t.unfit(first, run, i >= len(own)); found.Explanation != nil {
+			if found.Explanation = t.incomparable(first, run, i >= len(own)); found.Explanation != nil {
 				return found, nil
 			}
 		}

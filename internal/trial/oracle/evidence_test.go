@@ -9,7 +9,7 @@ import (
 )
 
 func fails(f *schemas.Failure) change {
-	return func(s *scene) { s.seen.Processes[0].Outcome, s.seen.Processes[0].Exception = schemas.CellFailed, f }
+	return func(s *fixture) { s.seen.Processes[0].Outcome, s.seen.Processes[0].Exception = schemas.CellFailed, f }
 }
 
 func both(there, here *schemas.Failure) []change { return []change{captured(there), fails(here)} }
@@ -51,20 +51,20 @@ func inTest(id string) *schemas.Failure {
 }
 
 func outcome(of string) change {
-	return func(s *scene) { s.seen.Processes[0].Tests = map[string]string{"test_a.py::test_x": of} }
+	return func(s *fixture) { s.seen.Processes[0].Tests = map[string]string{"test_a.py::test_x": of} }
 }
 
 func noted(kind string) change {
-	return func(s *scene) {
+	return func(s *fixture) {
 		s.seen.Processes[0].Notes = []schemas.Note{{Kind: kind, Cell: 2, Text: "line 3 did not run"}}
 	}
 }
 
-func reporterHadGPU(s *scene) {
+func reporterHadGPU(s *fixture) {
 	s.code.Fingerprint.Frameworks = []schemas.Framework{{Name: "torch", Devices: []string{"GPU:0"}}}
 }
-func checkPassed(s *scene) { s.code.Check = &schemas.Check{Verdict: schemas.Passed} }
-func controlled(s *scene)  { s.spec.Controlled = true }
+func checkPassed(s *fixture) { s.code.Check = &schemas.Check{Verdict: schemas.Passed} }
+func controlled(s *fixture)  { s.spec.Controlled = true }
 
 func TestEveryVerdictNeedsEvidence(t *testing.T) {
 	const exit = "sys.exit(main())"
@@ -128,23 +128,23 @@ func TestEveryVerdictNeedsEvidence(t *testing.T) {
 
 		{"a skipped statement", []change{noted(schemas.NoteSkipped)}, schemas.Inconclusive, "line 3 did not run"},
 		{"a function that nothing called", []change{noted(schemas.NoteNotCalled)}, schemas.Inconclusive, "did not run"},
-		{"a callback that another release does not call", []change{noted(schemas.NoteNotCalled), func(s *scene) { s.spec = s.spec.With(trial.Release("a", "1")) }}, schemas.Passed, ""},
-		{"or another date", []change{noted(schemas.NoteNotCalled), func(s *scene) { s.spec.Environment.AsOf = time.Unix(1e9, 0) }}, schemas.Passed, ""},
-		{"or another image", []change{noted(schemas.NoteNotCalled), controlled, func(s *scene) { s.spec.Environment.Image = "older" }}, schemas.Passed, ""},
+		{"a callback that another release does not call", []change{noted(schemas.NoteNotCalled), func(s *fixture) { s.spec = s.spec.With(trial.Release("a", "1")) }}, schemas.Passed, ""},
+		{"or another date", []change{noted(schemas.NoteNotCalled), func(s *fixture) { s.spec.Environment.AsOf = time.Unix(1e9, 0) }}, schemas.Passed, ""},
+		{"or another image", []change{noted(schemas.NoteNotCalled), controlled, func(s *fixture) { s.spec.Environment.Image = "older" }}, schemas.Passed, ""},
 		{"a missing GPU", []change{reporterHadGPU}, schemas.Inconclusive, "--device cpu"},
 		{"the CPU as asked", []change{reporterHadGPU, on(trial.CPU)}, schemas.Passed, ""},
 		{"a framework that asks for a GPU", []change{raises("AssertionError", "Torch not compiled with CUDA enabled")}, schemas.Inconclusive, "needs a GPU"},
 		{"a bundle whose check passed", []change{checkPassed}, schemas.Inconclusive, "the bundle's check"},
 		{"a pass beside a failure seen here", []change{checkPassed, reporterHadGPU, controlled}, schemas.Passed, ""},
 		{"a refused connection, as captured", named("OSError", "Connection refused", "Connection refused"), schemas.Inconclusive, "--allow-network"},
-		{"no loopback", []change{raises("OSError", "Network is unreachable"), func(s *scene) { s.seen.NoLoopback = true }}, schemas.Inconclusive, "no loopback"},
-		{"another Python", []change{func(s *scene) { s.seen.Processes[0].Stray = "/usr/bin/python3" }}, schemas.Inconclusive, "/usr/bin/python3"},
+		{"no loopback", []change{raises("OSError", "Network is unreachable"), func(s *fixture) { s.seen.NoLoopback = true }}, schemas.Inconclusive, "no loopback"},
+		{"another Python", []change{func(s *fixture) { s.seen.Processes[0].OtherPython = "/usr/bin/python3" }}, schemas.Inconclusive, "/usr/bin/python3"},
 		{
-			"another encoding", []change{captured(raised("UnicodeDecodeError", "x", call)), func(s *scene) { s.code.Fingerprint.Python.Encoding = "cp1252" }},
+			"another encoding", []change{captured(raised("UnicodeDecodeError", "x", call)), func(s *fixture) { s.code.Fingerprint.Python.Encoding = "cp1252" }},
 			schemas.Inconclusive, "cp1252",
 		},
 	} {
-		s := newScene()
+		s := newFixture()
 		for _, apply := range c.changes {
 			apply(s)
 		}

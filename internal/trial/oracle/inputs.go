@@ -18,13 +18,13 @@ var (
 )
 
 // missingFile returns the missing input file that caused a failure, or "".
-func lackingFile(code *trial.Code, got *schemas.Failure) string {
+func missingFile(code *trial.Code, got *schemas.Failure) string {
 	text := withCauses(got) + "\n" + lastError(got)
 	if !fileNotFound.MatchString(text) {
 		return ""
 	}
 	for _, file := range code.LeftOut {
-		if spells(text, path.Base(file)) {
+		if mentions(text, path.Base(file)) {
 			return file
 		}
 	}
@@ -32,7 +32,7 @@ func lackingFile(code *trial.Code, got *schemas.Failure) string {
 	// more than once does not count, because the code may write it itself.
 	for _, frame := range code.Failure.Frames {
 		for _, parts := range quotedPath.FindAllStringSubmatch(frame.Code, -1) {
-			if file := parts[1]; trial.IsUsers(frame) && spells(text, file) && timesSpelled(code, file) <= 1 && !hasFile(code, file) && !spells(code.Failure.Message, file) {
+			if file := parts[1]; trial.IsUsers(frame) && mentions(text, file) && timesMentioned(code, file) <= 1 && !hasFile(code, file) && !mentions(code.Failure.Message, file) {
 				return file
 			}
 		}
@@ -40,7 +40,7 @@ func lackingFile(code *trial.Code, got *schemas.Failure) string {
 	return ""
 }
 
-func timesSpelled(code *trial.Code, file string) (count int) {
+func timesMentioned(code *trial.Code, file string) (count int) {
 	for _, cell := range code.Cells {
 		count += strings.Count(cell.Code, file)
 	}

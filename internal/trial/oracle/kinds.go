@@ -22,7 +22,7 @@ func (o exception) Failure(seen *trial.Observation) *schemas.Failure {
 	return nil
 }
 
-func (exception) Awaits(*trial.Observation) bool { return false }
+func (exception) IsExpectedLimit(*trial.Observation) bool { return false }
 
 func (o exception) Judge(seen *trial.Observation) Judgement {
 	return compare(o.code, seen, o.Failure(seen), matchException)
@@ -36,18 +36,18 @@ type death struct {
 }
 
 func (o death) Failure(seen *trial.Observation) *schemas.Failure {
-	if o.Awaits(seen) {
+	if o.IsExpectedLimit(seen) {
 		return seen.Processes[0].Death
 	}
 	return failureOrLateDeath(o.code, seen)
 }
 
-func (o death) Awaits(seen *trial.Observation) bool {
+func (o death) IsExpectedLimit(seen *trial.Observation) bool {
 	return seen.Limit == "memory" && !o.memoryLimited && o.code.Diagnosed("out-of-memory") && seen.Processes[0].Cell == o.code.Failure.Cell
 }
 
 func (o death) Judge(seen *trial.Observation) Judgement {
-	if o.Awaits(seen) {
+	if o.IsExpectedLimit(seen) {
 		return Judgement{
 			Verdict: schemas.Reproduced, Match: schemas.Weak, Failure: o.Failure(seen),
 			Reason: "Weak match: the reporter's process ran out of memory in this cell, and this run used all free memory there too.",
@@ -64,7 +64,7 @@ func (o hang) Failure(seen *trial.Observation) *schemas.Failure {
 }
 
 // IsExpectedLimit is false, because a hanging process dumps its stacks and exits before the time limit kills it.
-func (hang) Awaits(*trial.Observation) bool { return false }
+func (hang) IsExpectedLimit(*trial.Observation) bool { return false }
 
 func (o hang) Judge(seen *trial.Observation) Judgement {
 	return compare(o.code, seen, o.Failure(seen), matchHang)

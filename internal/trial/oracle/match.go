@@ -190,6 +190,6 @@ func SameAnywhere(captured, got *schemas.Failure) bool {
 	}
 	a, b := innermost(captured.Frames), innermost(got.Frames)
 	sameLibrary := trial.IsUsers(a) || a.Function == b.Function
-	sameWords := sameMessage(captured.Message, got.Message) || sameTemplate(captured, got) || agreeValuesAside(captured.Message, got.Message)
+	sameWords := sameMessage(captured.Message, got.Message) || sameTemplate(captured, got) || sameIgnoringValues(captured.Message, got.Message)
 	return captured.Type == got.Type && sameLibrary && sameWords && (captured.Type == "KeyError" || sameMissingName(captured, got)) && matchRoots(captured, got) != noMatch
 }

@@ -40,10 +40,10 @@ var maskedPath = regexp.MustCompile(`(?:[A-Za-z]:)?(?:[\w.+@~-]*[\\/])+[\w.+@~-]
 // few words are left unmasked that any message would fit.
 func fitsMasked(masked, message string) bool {
 	masked = normalize(maskedPath.ReplaceAllString(masked, "$1"))
-	return quotes.IsMasked(masked) && !saysNothing(masked) && quotes.Pattern(masked)(normalize(message))
+	return quotes.IsMasked(masked) && !isMostlyMasked(masked) && quotes.Pattern(masked)(normalize(message))
 }
 
-func saysNothing(message string) bool {
+func isMostlyMasked(message string) bool {
 	const leastWords = 2
 	isMasked := func(word string) bool { return quotes.HasPlaceholder(word) || numbers.FindString(word) == word }
 	return quotes.IsMasked(message) && len(slices.DeleteFunc(word.FindAllString(message, -1), isMasked)) < leastWords
@@ -87,7 +87,7 @@ var (
 	numbers = regexp.MustCompile(`(?i)[-+]?(\b(nan|inf)\b|` + oneNumber + `)([\s,.]+[-+]?` + oneNumber + `)*`)
 	// syntheticWords matches the words in synthetic data. Short ones are recognized only by their quotes
 	// or, when concatenated, by their padding.
-	madeUp = regexp.MustCompile(`(zq[a-z]*[\s,'"]*)+|\b([a-y]{1,3}z+){2,}\b|['"][a-y][a-z]{0,3}['"]`)
+	syntheticWords = regexp.MustCompile(`(zq[a-z]*[\s,'"]*)+|\b([a-y]{1,3}z+){2,}\b|['"][a-y][a-z]{0,3}['"]`)
 )
 
 // withoutNumbers returns a normalized message with 0 for each list of numbers, masked or not.
@@ -96,10 +96,10 @@ func withoutNumbers(message string) string {
 }
 
 // sameIgnoringValues reports whether two messages differ only in the numbers and words that they quote from the data.
-func agreeValuesAside(captured, got string) bool {
+func sameIgnoringValues(captured, got string) bool {
 	captured, got = withoutNumbers(captured), withoutNumbers(got)
 	fits := func(template, text string) bool {
-		parts := madeUp.Split(template, 200)
+		parts := syntheticWords.Split(template, 200)
 		for i := range parts {
 			parts[i] = regexp.QuoteMeta(strings.ToValidUTF8(parts[i], ""))
 		}
@@ -115,18 +115,18 @@ var template = regexp.MustCompile(`^raise \w[\w.]*\(f?['"][^'"]*\pL+ \pL+.*(\{.*
 // sameTemplate reports whether two messages come from one such line, so that only the values in them can differ.
 func sameTemplate(captured, got *schemas.Failure) bool {
 	a, b := innermost(captured.Frames), innermost(got.Frames)
-	return a.Code == b.Code && a.Function == b.Function && template.MatchString(a.Code) && !passesOnWords.MatchString(a.Code)
+	return a.Code == b.Code && a.Function == b.Function && template.MatchString(a.Code) && !embedsError.MatchString(a.Code)
 }
 
 // sameAssertion reports whether two of pytest's assertions agree but for their values. The diff below the first line is all data.
 func sameAssertion(captured, got *schemas.Failure) bool {
 	a, _, _ := strings.Cut(captured.Message, "\n")
 	b, _, _ := strings.Cut(got.Message, "\n")
-	return strings.HasPrefix(a, "assert ") && sameRaiser(captured, got) && agreeValuesAside(a, b)
+	return strings.HasPrefix(a, "assert ") && sameRaiser(captured, got) && sameIgnoringValues(a, b)
 }
 
 // embedsError matches the variable names with which such a line embeds another error, which could be any error.
-var passesOnWords = regexp.MustCompile(`(?i)\b(e|ex|\w*(exc|err|msg|message|reason|cause|detail)\w*)\b[!)}]`)
+var embedsError = regexp.MustCompile(`(?i)\b(e|ex|\w*(exc|err|msg|message|reason|cause|detail)\w*)\b[!)}]`)
 
 var word = regexp.MustCompile(`[\pL\pN_]+`)
 

@@ -55,7 +55,7 @@ func TestMessagesMatchIgnoringValues(t *testing.T) {
 		{"Input X contains NaN.", "Found array with 0 sample(s)", false},
 		{"'price'", "'units'", false},
 	} {
-		if agreeValuesAside(each.captured, each.got) != each.agree {
+		if sameIgnoringValues(each.captured, each.got) != each.agree {
 			t.Errorf("%q and %q: want %v", each.captured, each.got, each.agree)
 		}
 	}

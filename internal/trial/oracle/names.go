@@ -22,24 +22,24 @@ var (
 	// choices matches the part of a KeyError's message that lists the existing keys.
 	choices = regexp.MustCompile(`(?is)[\s,.;:(]+(available|valid|supported|possible|known|choose|(one|any) of|did you mean)\s.*`)
 	// randomName matches a name that differs in every run.
-	madeUpName = regexp.MustCompile(`tmp\w{8}|[0-9a-f]{8}|\d{5}|\d\d[-:]\d\d[-:]\d\d`)
+	randomName = regexp.MustCompile(`tmp\w{8}|[0-9a-f]{8}|\d{5}|\d\d[-:]\d\d[-:]\d\d`)
 )
 
 // sameMissingName reports whether two failures can be about the same missing module, attribute, key or file.
 func sameMissingName(captured, got *schemas.Failure) bool {
-	if !namesAgree(said(captured), said(got)) {
+	if !namesAgree(errorText(captured), errorText(got)) {
 		return false
 	}
-	return len(captured.Causes) == 0 || len(got.Causes) == 0 || namesAgree(said(root(captured)), said(root(got)))
+	return len(captured.Causes) == 0 || len(got.Causes) == 0 || namesAgree(errorText(root(captured)), errorText(root(got)))
 }
 
 // missSameSymbol reports whether two failures are about the same missing module, attribute or keyword, which different data cannot cause.
-func lackSameName(captured, got *schemas.Failure) bool {
-	name := missingName(said(captured))
-	return name != "" && name == missingName(said(got)) && captured.Type != "KeyError"
+func missSameSymbol(captured, got *schemas.Failure) bool {
+	name := missingName(errorText(captured))
+	return name != "" && name == missingName(errorText(got)) && captured.Type != "KeyError"
 }
 
-func said(failure *schemas.Failure) string { return failure.Type + ": " + failure.Message }
+func errorText(failure *schemas.Failure) string { return failure.Type + ": " + failure.Message }
 
 // namesAgree reports whether two messages are about the same missing name. Releases word such errors differently, so
 // if only one message has a known form, the other only has to mention the name.
@@ -48,21 +48,21 @@ func namesAgree(a, b string) bool {
 	if inA != "" && inB != "" {
 		return inA == inB
 	}
-	return (spells(b, inA) || quotes.HasPlaceholder(b)) && (spells(a, inB) || quotes.HasPlaceholder(a))
+	return (mentions(b, inA) || quotes.HasPlaceholder(b)) && (mentions(a, inB) || quotes.HasPlaceholder(a))
 }
 
 // missingNameIsMasked reports whether a failure is about a missing key, attribute or file whose name is masked.
-func lacksMaskedName(failure *schemas.Failure) bool {
+func missingNameIsMasked(failure *schemas.Failure) bool {
 	return slices.ContainsFunc(missingPatterns, func(pattern *regexp.Regexp) bool {
-		parts := pattern.FindStringSubmatch(said(failure))
+		parts := pattern.FindStringSubmatch(errorText(failure))
 		return parts != nil && quotes.HasPlaceholder(parts[len(parts)-1])
 	})
 }
 
 // codeMentions reports whether a name occurs in a cell or in the captured traceback. Numbers do not count, since any code has them.
-func codeSpells(code *trial.Code, name string) bool {
-	return strings.Trim(name, "-0123456789") != "" && (slices.ContainsFunc(code.Cells, func(cell schemas.Cell) bool { return spells(cell.Code, name) }) ||
-		slices.ContainsFunc(code.Failure.Frames, func(frame schemas.Frame) bool { return spells(frame.Code, name) }))
+func codeMentions(code *trial.Code, name string) bool {
+	return strings.Trim(name, "-0123456789") != "" && (slices.ContainsFunc(code.Cells, func(cell schemas.Cell) bool { return mentions(cell.Code, name) }) ||
+		slices.ContainsFunc(code.Failure.Frames, func(frame schemas.Frame) bool { return mentions(frame.Code, name) }))
 }
 
 func missingName(text string) string {
@@ -72,7 +72,7 @@ func missingName(text string) string {
 	for _, pattern := range missingPatterns {
 		parts := pattern.FindStringSubmatch(text)
 		for i := 1; i < len(parts); i++ {
-			if parts[i] != "" && !madeUpName.MatchString(parts[i]) && !quotes.HasPlaceholder(parts[i]) {
+			if parts[i] != "" && !randomName.MatchString(parts[i]) && !quotes.HasPlaceholder(parts[i]) {
 				return parts[i]
 			}
 		}
@@ -80,7 +80,7 @@ func missingName(text string) string {
 	return ""
 }
 
-func spells(text, name string) bool {
+func mentions(text, name string) bool {
 	word, err := regexp.Compile(`(^|\W)` + regexp.QuoteMeta(name) + `(\W|$)`)
 	return name == "" || err == nil && word.MatchString(text)
 }

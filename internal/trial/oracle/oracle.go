@@ -45,7 +45,7 @@ type Oracle interface {
 	// Failure returns what in a run counts as its failure, or nil if the run has none.
 	Failure(seen *trial.Observation) *schemas.Failure
 	// IsExpectedLimit reports whether hitting the limit that ended a run is itself the captured failure, so that the run is still valid.
-	Awaits(seen *trial.Observation) bool
+	IsExpectedLimit(seen *trial.Observation) bool
 	// Judge returns the verdict for a valid run that failed.
 	Judge(seen *trial.Observation) Judgement
 }
@@ -98,7 +98,7 @@ func Judge(spec trial.Spec, code *trial.Code, seen *trial.Observation) Judgement
 		j = placeOtherFailure(spec, code, seen, at, j)
 	}
 	j.StoppedEarly = wasRunning && seen.Limit == Stopped
-	j.Uncounted = spec.Point == nil && (wasRunning && (j.StoppedEarly || at.IsWorking()) || j.Verdict != schemas.Reproduced && at.WantsCount())
+	j.Uncounted = spec.Point == nil && (wasRunning && (j.StoppedEarly || at.IsWorking()) || j.Verdict != schemas.Reproduced && at.NeedsPoint())
 	return j
 }
 
@@ -109,15 +109,15 @@ func judgeEnding(spec trial.Spec, code *trial.Code, seen *trial.Observation) Jud
 		return inconclusive(why, nil)
 	}
 	failure := oracle.Failure(seen)
-	if why := unfair(spec, code, seen, failure); why != nil {
+	if why := invalidRun(spec, code, seen, failure); why != nil {
 		return inconclusive(why, failure)
 	}
 	passed := Judgement{Verdict: schemas.Passed, Reason: "The code that failed for the reporter ran to completion."}
 	if quiet, is := oracle.(symptom); is {
-		if why := quiet.unread(seen); why != nil {
+		if why := quiet.unmeasured(seen); why != nil {
 			return inconclusive(why, nil)
 		}
-		passed.Reason = quiet.absence(seen)
+		passed.Reason = quiet.passReason(seen)
 	}
 	if test := code.Failure.Test; test != "" && (failure == nil || failure.Test != test) {
 		if why := doubtTest(test, seen, failure); why != nil {
@@ -127,10 +127,10 @@ func judgeEnding(spec trial.Spec, code *trial.Code, seen *trial.Observation) Jud
 		}
 		failure, passed.Reason = nil, "The test "+test+" passes."
 	}
-	if failure != nil || oracle.Awaits(seen) {
+	if failure != nil || oracle.IsExpectedLimit(seen) {
 		j := oracle.Judge(seen)
 		if failure != nil && j.Match != schemas.Exact {
-			if why := deprivation(spec, code, seen, failure); why != nil {
+			if why := missingResource(spec, code, seen, failure); why != nil {
 				return inconclusive(why, failure)
 			}
 		}
@@ -156,19 +156,19 @@ func compare(code *trial.Code, seen *trial.Observation, got *schemas.Failure, ma
 	j.Reworded = j.Match != noMatch && captured.Type == got.Type && !isStatus(got) && !sameMessage(captured.Message, got.Message)
 	otherName := j.Match != noMatch && captured.Type == got.Type && !sameMissingName(captured, got)
 	// A name that was masked came from the data, so it cannot be a name that is written in the code.
-	if j.Match != noMatch && lacksMaskedName(captured) && codeSpells(code, missingName(said(got))) {
+	if j.Match != noMatch && missingNameIsMasked(captured) && codeMentions(code, missingName(errorText(got))) {
 		j.Match, j.Reworded = noMatch, false
 	}
 
 	// Synthetic data puts different values in a message. It can also make the same statement fail for a different reason.
-	synthetic := usesStandIns(seen)
+	synthetic := usesSyntheticData(seen)
 	if j.Reworded && (synthetic || isMasked(code)) {
 		switch {
-		case agreeValuesAside(captured.Message, got.Message):
+		case sameIgnoringValues(captured.Message, got.Message):
 			j.Match, j.Reworded, otherName = schemas.Exact, false, otherName && captured.Type != "KeyError"
 		case sameTemplate(captured, got) || sameAssertion(captured, got):
 			j.Match, j.Reworded = schemas.Exact, false
-		case synthetic && !isRewording(captured.Message, got.Message) && !lackSameName(captured, got):
+		case synthetic && !isRewording(captured.Message, got.Message) && !missSameSymbol(captured, got):
 			j.Match, j.Reworded = noMatch, false
 		}
 	}
@@ -191,7 +191,7 @@ func compare(code *trial.Code, seen *trial.Observation, got *schemas.Failure, ma
 		j.Verdict = schemas.Inconclusive
 		j.Reason = fmt.Sprintf("Cell %d was still running at the time limit, but not where the captured run hung.", got.Cell)
 		j.Hints = []string{moreTimeHint}
-	case tellsNothing(captured, got, code.Source):
+	case isAmbiguousStatus(captured, got, code.Source):
 		j.Verdict = schemas.Inconclusive
 		j.Reason = "The code ends with " + describe(got) + ", but nothing shows whether the cause is the same as in the captured run."
 		j.Hints = []string{showOutputHint}
@@ -210,7 +210,7 @@ func isMasked(code *trial.Code) bool {
 }
 
 // usesSyntheticData reports whether synthetic data may have contributed to a run's failure.
-func usesStandIns(seen *trial.Observation) bool {
+func usesSyntheticData(seen *trial.Observation) bool {
 	isUnused := func(note schemas.Note) bool { return note.Kind == schemas.NoteUnusedStandIns }
 	return len(seen.StandIns) > 0 && (!slices.ContainsFunc(seen.Processes[0].Notes, isUnused) || secretFlags(seen.StandIns) != "")
 }

@@ -25,7 +25,7 @@ func ShouldStop(spec trial.Spec, code *trial.Code, counts journal.Counts) bool {
 		return false
 	}
 	at := point.Locate(spec, code, counts)
-	return spec.Margin > 0 && at.SafelyPast(spec.Margin) != "" || spec.Tentative && code.Failure.Kind != schemas.Hang && at.Outlasts()
+	return spec.Margin > 0 && at.SafelyPast(spec.Margin) != "" || spec.Tentative && code.Failure.Kind != schemas.Hang && at.RunsLong()
 }
 
 // unfinished reports whether a run was ended from outside in its last cell, with no failure of its own.
@@ -69,7 +69,7 @@ func judgeUnfinished(spec trial.Spec, code *trial.Code, seen *trial.Observation,
 	case at.HasReturned():
 		j = inconclusive(atLimit(seen, process.Cell), nil)
 		j.GotPast, j.Reason = true, "The code got past the failure, but did not finish. "+j.Reason
-	case code.Failure.Kind == schemas.Hang && at.LeftHang():
+	case code.Failure.Kind == schemas.Hang && at.AvoidedHang():
 		j.Reason = fmt.Sprintf("Cell %d was still making progress at the time limit, but was not clearly past the captured hang.", process.Cell)
 		j.Hints = []string{moreTimeHint}
 		return j, true
@@ -84,7 +84,7 @@ func judgeUnfinished(spec trial.Spec, code *trial.Code, seen *trial.Observation,
 
 // doubtPast says why getting past the failure is not evidence, or returns nil.
 func doubtPast(spec trial.Spec, code *trial.Code, seen *trial.Observation) *trial.Explanation {
-	if why := unfair(spec, code, seen, nil); why != nil {
+	if why := invalidRun(spec, code, seen, nil); why != nil {
 		return why
 	}
 	return doubtPass(spec, code, seen)
@@ -96,7 +96,7 @@ func placeOtherFailure(spec trial.Spec, code *trial.Code, seen *trial.Observatio
 	if got.Test != code.Failure.Test && code.Failure.Test != "" || got.Ignored && !code.Failure.Ignored || For(spec, code).Judge(seen).Verdict == schemas.Reproduced {
 		return j
 	}
-	missing := lackingFile(code, got)
+	missing := missingFile(code, got)
 	samePoint := sameCall(code, got) && at.SameExecution(got.Process != "" && got.Rank == nil)
 	switch {
 	case !samePoint && at.GotPast() && doubtPast(spec, code, seen) == nil:

@@ -18,7 +18,7 @@ func (o reported) Failure(seen *trial.Observation) *schemas.Failure {
 	return exception(o).Failure(seen)
 }
 
-func (reported) Awaits(*trial.Observation) bool { return false }
+func (reported) IsExpectedLimit(*trial.Observation) bool { return false }
 
 func (o reported) Judge(seen *trial.Observation) Judgement {
 	got := o.Failure(seen)
@@ -32,7 +32,7 @@ func (o reported) Judge(seen *trial.Observation) Judgement {
 func (o reported) agreement(got *schemas.Failure) string {
 	report := o.code.Reported
 	// A framework's error may only be wrapping an error about a package that this environment is missing.
-	asWritten := report.AsWritten && !lacksPackage.MatchString(got.Message)
+	asWritten := report.AsWritten && !missingPackage.MatchString(got.Message)
 	for _, e := range report.Errors {
 		switch {
 		case got.Kind == schemas.Death && (e.Type == got.Type || e.Type == issuetext.Crash && strings.HasPrefix(got.Type, "SIG")):
@@ -140,7 +140,7 @@ func libraryFunctions(failure *schemas.Failure) (functions []string) {
 	return functions
 }
 
-var lacksPackage = regexp.MustCompile(`(?i)no module named|not installed|optional dependency|pip install|compiler .*not found|no working .*compiler`)
+var missingPackage = regexp.MustCompile(`(?i)no module named|not installed|optional dependency|pip install|compiler .*not found|no working .*compiler`)
 
 var asserts = regexp.MustCompile(`^(assert\b|[\w.]*\bassert_?\w*\()`)
 

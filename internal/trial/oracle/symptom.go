@@ -57,7 +57,7 @@ func (o symptom) Failure(seen *trial.Observation) *schemas.Failure {
 	return &failure
 }
 
-func (symptom) Awaits(*trial.Observation) bool { return false }
+func (symptom) IsExpectedLimit(*trial.Observation) bool { return false }
 
 func (o symptom) Judge(seen *trial.Observation) Judgement {
 	got := o.Failure(seen)
@@ -79,7 +79,7 @@ func (o symptom) Judge(seen *trial.Observation) Judgement {
 }
 
 // unmeasured says why a run that raised no exception says nothing about the symptom, or returns nil.
-func (o symptom) unread(seen *trial.Observation) *trial.Explanation {
+func (o symptom) unmeasured(seen *trial.Observation) *trial.Explanation {
 	_, match := o.warning(seen)
 	switch {
 	case o.raised(seen) != nil || match != noMatch:
@@ -90,14 +90,14 @@ func (o symptom) unread(seen *trial.Observation) *trial.Explanation {
 		return trial.Explain("The last cell has a magic that reprobox cannot run, so the cell did not do the same work as for the reporter.")
 	case seen.Reading == nil:
 		return trial.Explain("The code ran to completion without reaching the part that the reporter had marked.").WithHint(showOutputHint)
-	case seen.LogCut:
+	case seen.LogTruncated:
 		return trial.Explain("The code printed more error output than reprobox keeps, and the warning may have been in the discarded part.")
 	}
 	return nil
 }
 
 // passReason returns the reason for a run that passes.
-func (o symptom) absence(seen *trial.Observation) string {
+func (o symptom) passReason(seen *trial.Observation) string {
 	if o.code.Symptom.Kind == schemas.Expectation && seen.Reading != nil {
 		return journal.Expectation(o.code.Symptom.Subject, seen.Reading).Message + "."
 	}
@@ -120,7 +120,7 @@ func (o symptom) warning(seen *trial.Observation) (best schemas.Failure, match s
 		switch {
 		case withoutNumbers(captured) == withoutNumbers(each.Message):
 			return each, schemas.Exact
-		case otherData && strings.Contains(captured+each.Message, "zq") && agreeValuesAside(captured, each.Message):
+		case otherData && strings.Contains(captured+each.Message, "zq") && sameIgnoringValues(captured, each.Message):
 			return each, schemas.Exact
 		case quotedName.FindString(captured) != "" && !strings.Contains(each.Message, strings.Trim(quotedName.FindString(captured), "'\"`")) && !otherData:
 		case o.code.Symptom.IsSpecific() || sharesWords(captured, each.Message):

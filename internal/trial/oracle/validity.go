@@ -19,8 +19,8 @@ import (
 func cutShort(oracle Oracle, code *trial.Code, seen *trial.Observation) *trial.Explanation {
 	lastError := cmp.Or(seen.LastError, "it printed nothing")
 	switch {
-	case seen.NoData != nil:
-		return seen.NoData
+	case seen.NotStarted != nil:
+		return seen.NotStarted
 	case len(seen.Processes) == 0 && seen.Limit != "":
 		return atLimit(seen, 1)
 	case len(seen.Processes) == 0:
@@ -31,7 +31,7 @@ func cutShort(oracle Oracle, code *trial.Code, seen *trial.Observation) *trial.E
 		return note.Kind == schemas.NoteUnsupported && note.Cell == len(code.Cells)
 	})
 	switch {
-	case oracle.Awaits(seen):
+	case oracle.IsExpectedLimit(seen):
 		return nil
 	case seen.Limit != "" && !process.Done:
 		return atLimit(seen, process.Cell)
@@ -68,29 +68,29 @@ func atLimit(seen *trial.Observation, cell int) *trial.Explanation {
 }
 
 // invalidRun says why a finished run says nothing about the code. It returns nil for a valid run.
-func unfair(spec trial.Spec, code *trial.Code, seen *trial.Observation, failure *schemas.Failure) *trial.Explanation {
+func invalidRun(spec trial.Spec, code *trial.Code, seen *trial.Observation, failure *schemas.Failure) *trial.Explanation {
 	here := *seen.Fingerprint
 	// Frameworks fall back to the CPU silently, so the device that the run used must be checked.
 	if spec.Device == trial.CPU && host.SawGPU(here) {
 		return trial.Explain("The CPU was requested, but the framework used a GPU that reprobox cannot hide.")
 	}
-	if python := seen.Processes[0].Stray; python != "" {
+	if python := seen.Processes[0].OtherPython; python != "" {
 		return trial.Explain("The command that failed for the reporter ran with %s here, and not with the replay's Python.", python).
 			WithHint("ask the reporter for a capture in which the command finds Python on PATH")
 	}
 	if failure != nil {
-		if why := hindrance(spec, code, seen, failure); why != nil {
+		if why := externalCause(spec, code, seen, failure); why != nil {
 			return why
 		}
 	}
 	if spec.Device == trial.GPU && !host.UsedGPU(here) {
 		return trial.Explain("A GPU was requested, but the framework found none. This machine's GPUs: %s.", host.Devices(here))
 	}
-	return otherStack(spec, here)
+	return wrongCUDA(spec, here)
 }
 
 // wrongCUDA explains a run that loaded a different CUDA or cuDNN than its spec names, as when a framework ships its own.
-func otherStack(spec trial.Spec, here schemas.Fingerprint) *trial.Explanation {
+func wrongCUDA(spec trial.Spec, here schemas.Fingerprint) *trial.Explanation {
 	asked, loaded := spec.Environment.Stack(), host.LoadedStack(here)
 	for _, name := range []string{cuda.Toolkit, cuda.CuDNN} {
 		want, have := asked.Of(name), loaded.Of(name)
@@ -109,21 +109,21 @@ var (
 	noAccess  = regexp.MustCompile(`Read-only file system|\[Errno 13\] Permission denied`)
 	// supervisorErrors matches what Landlock's supervisor can cause: a signal interrupts a call that is
 	// waiting for it, or it does not support a call.
-	guarded = regexp.MustCompile(`Interrupted system call|Function not implemented|Operation not (permitted|supported)|out of pty devices|/dev/shm`)
+	supervisorErrors = regexp.MustCompile(`Interrupted system call|Function not implemented|Operation not (permitted|supported)|out of pty devices|/dev/shm`)
 	// machineTrouble matches failures that say nothing about the code, unless the captured failure is the same.
 	machineTrouble = regexp.MustCompile(`No space left on device|Disk quota exceeded|Temporary failure in name resolution|` +
 		`Name or service not known|Network is unreachable|^(SIGKILL|SIGTERM|SIGINT|SIGHUP|KeyboardInterrupt|_?(Array)?MemoryError):`)
 )
 
 // externalCause says how the sandbox or the machine caused a failure, or returns nil.
-func hindrance(spec trial.Spec, code *trial.Code, seen *trial.Observation, got *schemas.Failure) *trial.Explanation {
+func externalCause(spec trial.Spec, code *trial.Code, seen *trial.Observation, got *schemas.Failure) *trial.Explanation {
 	captured := &code.Failure
 	words := withCauses(got) + "\n" + lastErrorOfStatus(got)
 	onlyHere := func(pattern *regexp.Regexp) bool {
 		return pattern.MatchString(words) && !pattern.MatchString(withCauses(captured)+"\n"+lastError(captured))
 	}
 	// With the network blocked, every connection fails. That is not evidence, even if the reporter's connection failed too.
-	cutOff := seen.Isolated && !spec.Limits.AllowNetwork && (noNetwork.MatchString(words) || refused.MatchString(words))
+	cutOff := seen.Sandboxed && !spec.Limits.AllowNetwork && (noNetwork.MatchString(words) || refused.MatchString(words))
 	switch {
 	case cutOff:
 		return needsNetwork(spec, code, seen, got.Cell, describe(got))
@@ -133,13 +133,13 @@ func hindrance(spec trial.Spec, code *trial.Code, seen *trial.Observation, got *
 		return trial.Explain("The framework rejected this run's cuDNN, which does not match its build. Cell %d ended with %s", got.Cell, Headline(got)).
 			WithHint("pass --cuda built to install the cuDNN that the framework was built against")
 	case onlyHere(frameworks.LacksLibrary):
-		return lacksLibrary(spec, code, got.Cell, frameworks.LacksLibrary.FindStringSubmatch(words)[1])
+		return missingLibrary(spec, code, got.Cell, frameworks.LacksLibrary.FindStringSubmatch(words)[1])
 	case onlyHere(noLocale):
 		return trial.Explain("Cell %d needs a locale that is not installed on this machine.", got.Cell).
 			WithHint("install the reporter's locale, or pass --env LC_ALL=C.UTF-8")
-	case seen.Isolated && onlyHere(noAccess):
+	case seen.Sandboxed && onlyHere(noAccess):
 		return trial.Explain("The sandbox blocked cell %d from accessing a file outside the run's folder: %s", got.Cell, Headline(got))
-	case seen.Supervised && onlyHere(guarded):
+	case seen.Supervised && onlyHere(supervisorErrors):
 		return trial.Explain("The Landlock sandbox may have made cell %d fail: %s", got.Cell, Headline(got)).
 			WithHint("run `reprobox doctor` to see how to get bubblewrap, which allows more")
 	case isMachineTrouble(got) && !sameTrouble(captured, got):
@@ -148,7 +148,7 @@ func hindrance(spec trial.Spec, code *trial.Code, seen *trial.Observation, got *
 	return nil
 }
 
-func lacksLibrary(spec trial.Spec, code *trial.Code, cell int, library string) *trial.Explanation {
+func missingLibrary(spec trial.Spec, code *trial.Code, cell int, library string) *trial.Explanation {
 	advice := "install the library, or pass --image with an image that has it"
 	switch image := code.Fingerprint.Image; {
 	case spec.Environment.Image != "":

@@ -13,7 +13,7 @@ import (
 // This file judges a run of all of the user's code, which has no captured failure to be compared with.
 
 // IsProgressing reports whether a run's last cell has run for at least the given time, and has a loop that is still advancing.
-func IsUnderWay(counts journal.Counts, least time.Duration) bool {
+func IsProgressing(counts journal.Counts, least time.Duration) bool {
 	const leastSteps, recent = 3, 0.25
 	var started, steps, lastStep float64
 	for _, process := range counts.Processes {
@@ -53,13 +53,13 @@ var DeniedWrite = regexp.MustCompile(`Read-only file system|Permission denied|ca
 
 // Obstacle says how the sandbox or the machine caused a failure and what to do about it, or returns "".
 func Obstacle(limits trial.Limits, seen *trial.Observation, got *schemas.Failure) string {
-	words, blocked := withCauses(got)+"\n"+lastErrorOfStatus(got), seen.Isolated && !limits.AllowNetwork
+	words, blocked := withCauses(got)+"\n"+lastErrorOfStatus(got), seen.Sandboxed && !limits.AllowNetwork
 	switch {
 	case len(seen.Refusals) > 0 && blocked:
 		return trial.ExplainText(seen.Refusals[0]).Sentences()
 	case blocked && (noNetwork.MatchString(words) || refused.MatchString(words) || isOffline.MatchString(words)):
 		return "The code needs the network, which the sandbox blocks. Pass --allow-download HOST to allow one host, or --allow-network to allow all."
-	case seen.Isolated && noAccess.MatchString(words):
+	case seen.Sandboxed && noAccess.MatchString(words):
 		return "The code writes to a path that is read-only in the sandbox. Make it write inside the project's folder."
 	case got.Type == "EOFError" && got.Message == "EOF when reading a line":
 		return "The code waits for keyboard input. Put the answer in the code instead."

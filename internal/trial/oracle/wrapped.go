@@ -15,13 +15,13 @@ import (
 
 // isStatus reports whether a failure says only that some process has failed.
 func isStatus(failure *schemas.Failure) bool {
-	return failure.Kind == schemas.Exception && frameworks.ReportsStatus(failure.Type, failure.Message) && !exitsWithWords(failure)
+	return failure.Kind == schemas.Exception && frameworks.ReportsStatus(failure.Type, failure.Message) && !exitsWithMessage(failure)
 }
 
 var number = regexp.MustCompile(`^(-?\d+|True|(Exit|<Exit).*)$`)
 
 // exitsWithMessage reports whether a failure is sys.exit("why"), whose message is as informative as an exception's.
-func exitsWithWords(failure *schemas.Failure) bool {
+func exitsWithMessage(failure *schemas.Failure) bool {
 	return failure.Type == "SystemExit" && failure.Message != "" && !number.MatchString(failure.Message)
 }
 
@@ -43,9 +43,9 @@ func matchInnermost(captured, got *schemas.Failure, source schemas.Source, match
 	switch {
 	case isStatus(captured) && isStatus(got):
 		return matchStatus(captured, got, source)
-	case exitsWithWords(captured) && !sameMessage(captured.Message, got.Message):
+	case exitsWithMessage(captured) && !sameMessage(captured.Message, got.Message):
 		return noMatch
-	case endsOtherwise(captured, got):
+	case endsDifferently(captured, got):
 		return noMatch
 	case captured.Kind == got.Kind && sameStatement(captured, got, source):
 		if strength := match(captured, got); strength != noMatch {
@@ -76,7 +76,7 @@ func matchStatus(captured, got *schemas.Failure, source schemas.Source) string {
 		return noMatch
 	}
 	// A kernel's sys.stderr does not reach its recorded error output, but a replay's does.
-	if lastError(captured) == "" && spellsStatus(captured) || lastError(captured) != "" && sameLastError(captured, got) && !hidesDifference(captured, got) {
+	if lastError(captured) == "" && hasLiteralStatus(captured) || lastError(captured) != "" && sameLastError(captured, got) && !hidesDifference(captured, got) {
 		return schemas.Weak
 	}
 	return noMatch
@@ -85,7 +85,7 @@ func matchStatus(captured, got *schemas.Failure, source schemas.Source) string {
 var literalExit = regexp.MustCompile(`([eE]xit|quit)\(-?\d+\)`)
 
 // hasLiteralStatus reports whether the user's statement has the exit status as a literal, so that it identifies one way to fail.
-func spellsStatus(failure *schemas.Failure) bool {
+func hasLiteralStatus(failure *schemas.Failure) bool {
 	last := innermost(failure.Frames)
 	return (last.Cell != 0 || last.Local) && literalExit.MatchString(last.Code)
 }
@@ -109,12 +109,12 @@ func sameLastError(captured, got *schemas.Failure) bool {
 // words. What it printed instead may be a different error.
 func hidesDifference(captured, got *schemas.Failure) bool {
 	masked, printed := quotes.ZeroMaskedNumbers(lastError(captured)), lastError(got)
-	return quotes.HasPlaceholder(masked) && !madeUp.MatchString(printed)
+	return quotes.HasPlaceholder(masked) && !syntheticWords.MatchString(printed)
 }
 
 // endsDifferently reports whether two programs that handled an exception then exited with different
 // messages, and so perhaps for different reasons.
-func endsOtherwise(captured, got *schemas.Failure) bool {
+func endsDifferently(captured, got *schemas.Failure) bool {
 	if captured.LastError == nil || got.LastError == nil || isStatus(captured) || isStatus(got) || sameLastError(captured, got) {
 		return false
 	}
@@ -122,11 +122,11 @@ func endsOtherwise(captured, got *schemas.Failure) bool {
 }
 
 // isAmbiguousStatus reports whether a run's failure is only an exit status, which neither matches nor contradicts the captured failure.
-func tellsNothing(captured, got *schemas.Failure, source schemas.Source) bool {
+func isAmbiguousStatus(captured, got *schemas.Failure, source schemas.Source) bool {
 	if !isStatus(got) || !samePlace(captured, got, source) {
 		return false
 	}
-	if isStatus(captured) && (saysNothing(lastError(captured)) || sameLastError(captured, got) && hidesDifference(captured, got)) {
+	if isStatus(captured) && (isMostlyMasked(lastError(captured)) || sameLastError(captured, got) && hidesDifference(captured, got)) {
 		return captured.Type == got.Type
 	}
 	if isStatus(captured) {

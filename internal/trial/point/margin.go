@@ -84,8 +84,8 @@ func (p Position) clears(m margin) string {
 		isFar := row.Completed >= m.factor*(before+1)
 		switch {
 		case isFar && isNearest && elapsed >= m.countedSeconds && p.run.isRecent(row.LastCompleted):
-			return fmt.Sprintf("%s() had returned %s, and the failing release fails in call %d", p.frames[at].Function, times(row.Completed), whole(before)+1)
-		case !isFar && !p.hasCeased(row, m):
+			return fmt.Sprintf("%s() had returned %s, and the failing release fails in call %d", p.frames[at].Function, times(row.Completed), clampCount(before)+1)
+		case !isFar && !p.loopEnded(row, m):
 			return ""
 		}
 	}
@@ -105,14 +105,14 @@ func (p Position) statementClears(at int, m margin) string {
 		return ""
 	case row.Repeats == 0:
 		return fmt.Sprintf("%s had completed %s earlier", p.place(at), seconds(since))
-	case row.Completed < m.factor*(before+1) && m.countedSeconds > 0 && !p.hasCeased(row, m):
+	case row.Completed < m.factor*(before+1) && m.countedSeconds > 0 && !p.loopEnded(row, m):
 		return ""
 	}
-	return fmt.Sprintf("%s had completed %s, and the failing release fails on execution %d", p.place(at), times(row.Completed), whole(before)+1)
+	return fmt.Sprintf("%s had completed %s, and the failing release fails on execution %d", p.place(at), times(row.Completed), clampCount(before)+1)
 }
 
 // loopEnded reports whether a row last completed so long ago that its loop must be over.
-func (p Position) hasCeased(row journal.Row, m margin) bool {
+func (p Position) loopEnded(row journal.Row, m margin) bool {
 	expected := p.point.Seconds
 	if !p.measuredHere && p.point.Completed == nil {
 		expected = 0

@@ -46,7 +46,7 @@ func Of(counts journal.Counts, kind string) *schemas.Point {
 	point := &schemas.Point{OtherPrograms: bystanders(counts, kind)}
 	all := add(counts, point.OtherPrograms)
 	failed, at := counts.Now, all.statement()
-	switch point.Steps = whole(all.Steps); {
+	switch point.Steps = clampCount(all.Steps); {
 	case kind == schemas.Hang:
 		failed, point.Stuck = all.LastWork, !all.isWorking()
 	case kind == schemas.Exception && all.lastRaised() > 0:
@@ -62,17 +62,17 @@ func Of(counts journal.Counts, kind string) *schemas.Point {
 		if kind != schemas.Exception { // whatever it raised on the way was handled
 			before = row.Completed
 		}
-		point.Completed = append(point.Completed, whole(before))
+		point.Completed = append(point.Completed, clampCount(before))
 		point.Repeated = point.Repeated || row.Repeats > 0 && before > 0
 	}
 	if at >= 0 {
-		point.OthersCompleted = whole(add(counts, nil).Rows[at].Completed - all.Rows[at].Completed)
+		point.OthersCompleted = clampCount(add(counts, nil).Rows[at].Completed - all.Rows[at].Completed)
 	}
 	return point
 }
 
 // clampCount converts a count to a bounded int, because untrusted code may have written it.
-func whole(count float64) int {
+func clampCount(count float64) int {
 	if count > 0 {
 		return int(min(count, math.MaxInt32))
 	}

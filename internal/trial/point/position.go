@@ -118,7 +118,7 @@ func (p Position) tooFew(at int, what string) schemas.Note {
 	before, _ := p.before(at)
 	return schemas.Note{
 		Kind: schemas.NoteSkipped,
-		Text: fmt.Sprintf("%s ran only %s, and the failure occurs on execution %d", what, times(p.run.Rows[at].Begun), whole(before)+1),
+		Text: fmt.Sprintf("%s ran only %s, and the failure occurs on execution %d", what, times(p.run.Rows[at].Begun), clampCount(before)+1),
 	}
 }
 
@@ -126,7 +126,7 @@ func times(count float64) string {
 	if count == 1 {
 		return "once"
 	}
-	return english.Plural(whole(count), "time", "")
+	return english.Plural(clampCount(count), "time", "")
 }
 
 // place names a statement.
@@ -135,7 +135,7 @@ func (p Position) place(at int) string {
 	if cell := p.frames[at].Cell; cell != 0 {
 		where = fmt.Sprint("cell ", cell)
 	}
-	return fmt.Sprintf("line %d of %s", whole(p.run.Rows[at].Line), where)
+	return fmt.Sprintf("line %d of %s", clampCount(p.run.Rows[at].Line), where)
 }
 
 // passed returns the index of the innermost statement that has completed the execution that failed, or -1.
@@ -201,10 +201,10 @@ func (p Position) SameExecution(inWorker bool) bool {
 func (p Position) IsWorking() bool { return p.run.isWorking() }
 
 // AvoidedHang reports whether the failing release was stuck at its time limit, and this run is not.
-func (p Position) LeftHang() bool { return p.measuredHere && p.point.Stuck && p.IsWorking() }
+func (p Position) AvoidedHang() bool { return p.measuredHere && p.point.Stuck && p.IsWorking() }
 
 // NeedsPoint reports whether measuring the failure point on this machine could change the verdict of a finished run.
-func (p Position) WantsCount() bool {
+func (p Position) NeedsPoint() bool {
 	at, call := p.run.statement(), p.repeatedCall()
 	if p.measuredHere || at < 0 || p.run.Uncounted > 0 || p.run.Rows[at].Begun == 0 || p.run.Rows[at].Repeats == 0 && call < 0 {
 		return false
@@ -213,7 +213,7 @@ func (p Position) WantsCount() bool {
 }
 
 // RunsLong reports whether a run with no failure point from this machine has spent so long in the failing statement that it needs one.
-func (p Position) Outlasts() bool {
+func (p Position) RunsLong() bool {
 	const leastSeconds, factor = 5, 3
 	at := p.run.statement()
 	if p.measuredHere || p.run.Started == 0 || at >= 0 && p.run.Rows[at].Begun == 0 || p.HasReturned() {

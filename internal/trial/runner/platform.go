@@ -22,7 +22,7 @@ func platformOf(f schemas.Fingerprint) platform {
 }
 
 // difference says how a platform differs from the reporter's, or returns "".
-func (p platform) unlike(reporters platform) string {
+func (p platform) difference(reporters platform) string {
 	var there, here []string
 	for _, part := range [][2]string{{reporters.system, p.system}, {reporters.arch, p.arch}, {reporters.python, p.python}} {
 		if part[0] != part[1] && part[0] != "" && part[1] != "" {
@@ -37,7 +37,7 @@ func (p platform) unlike(reporters platform) string {
 
 // IsElsewhere reports whether a run's platform differs from the reporter's.
 func IsElsewhere(run *schemas.Replay, reporter schemas.Fingerprint) bool {
-	return run.Fingerprint != nil && platformOf(*run.Fingerprint).unlike(platformOf(reporter)) != ""
+	return run.Fingerprint != nil && platformOf(*run.Fingerprint).difference(platformOf(reporter)) != ""
 }
 
 // Run runs a spec, and makes a pass inconclusive unless the failure is known to occur on the run's platform.
@@ -54,13 +54,13 @@ func (r *References) Run(ctx context.Context, run Run, spec trial.Spec, progress
 		return result, err
 	}
 	here, reporters := platformOf(*result.Fingerprint), platformOf(r.Reporter)
-	mismatch := here.unlike(reporters)
+	mismatch := here.difference(reporters)
 	hasFailedHere := func() bool { _, seen := r.failsOn.Load(here); return seen }
 	if mismatch == "" || hasFailedHere() {
 		return result, nil
 	}
 	// A search has its own failing run on this system, but may change the Python.
-	samePython := here.unlike(platform{python: reporters.python}) == ""
+	samePython := here.difference(platform{python: reporters.python}) == ""
 	if !result.IsGood() || spec.AnyPlatform || spec.Controlled && samePython {
 		result.Reason = mismatch + " " + result.Reason
 		return result, nil
@@ -71,7 +71,7 @@ func (r *References) Run(ctx context.Context, run Run, spec trial.Spec, progress
 		}
 	}
 	advice := "replay on a machine like the reporter's (--on)"
-	if here.unlike(platform{system: reporters.system, arch: reporters.arch}) == "" {
+	if here.difference(platform{system: reporters.system, arch: reporters.arch}) == "" {
 		advice = "install the reporter's kind of Python, or pass one with --python"
 	}
 	return Overrule(result, mismatch+" The failure did not occur, but that says nothing about the reporter's platform.", advice), nil

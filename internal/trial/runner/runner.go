@@ -148,7 +148,7 @@ func (s Stages) judge(in *builder.Installation, seen *trial.Observation) *schema
 	}
 	for _, process := range seen.Processes {
 		for _, note := range process.Notes {
-			if isNews(note, run) {
+			if isWorthNoting(note, run) {
 				run.Notes = append(run.Notes, fmt.Sprintf("Cell %d: %s.", note.Cell, note.Text))
 			}
 		}
@@ -181,7 +181,7 @@ func (s Stages) judge(in *builder.Installation, seen *trial.Observation) *schema
 
 // isWorthNoting reports whether a note from the run adds anything to the result. A skipped statement does not: it is
 // either the result's reason, or the obvious consequence of an earlier failure.
-func isNews(note schemas.Note, run *schemas.Replay) bool {
+func isWorthNoting(note schemas.Note, run *schemas.Replay) bool {
 	switch note.Kind {
 	case schemas.NoteSkipped, schemas.NoteUnusedStandIns:
 		return false
@@ -199,7 +199,7 @@ func (s Stages) noteUnfetched(run *schemas.Replay, spec trial.Spec, seen *trial.
 		}
 	}
 	explained := run.Reason + "\n" + strings.Join(run.Hints, "\n")
-	if flags := oracle.AllowDownloads(spec, s.Code); flags != "" && seen.Isolated && !strings.Contains(explained, flags) {
+	if flags := oracle.AllowDownloads(spec, s.Code); flags != "" && seen.Sandboxed && !strings.Contains(explained, flags) {
 		run.Notes = append(run.Notes, "This run did not have the reporter's downloads. If you trust their hosts, pass "+flags+".")
 	}
 }

@@ -77,7 +77,7 @@ func (e executor) followCounts(spec trial.Spec, folder string, terminal *launch.
 
 func (e executor) shouldStop(spec trial.Spec, counts journal.Counts, folder string) bool {
 	if e.whole != nil {
-		return e.whole.isUnderWay(counts, folder)
+		return e.whole.mayStop(counts, folder)
 	}
 	return oracle.ShouldStop(spec, e.code, counts)
 }

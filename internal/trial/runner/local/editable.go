@@ -19,7 +19,7 @@ import (
 // The reporter's editable installs are bundled as local modules. If the trial's environment also has
 // such a package, the installed one is tested instead.
 
-func (w *workspace) settlePackages(in *builder.Installation) error {
+func (w *workspace) reconcileEditables(in *builder.Installation) error {
 	var errs []error
 	for _, p := range w.code.Packages {
 		_, installed := in.Packages[p.Name]

@@ -46,8 +46,8 @@ type executor struct {
 	hardware func() schemas.Fingerprint
 	broker   *broker.Broker
 	// mayUseCredentials lets the broker use the user's token.
-	logins   bool
-	progress trial.Progress
+	mayUseCredentials bool
+	progress          trial.Progress
 }
 
 func (e executor) execute(ctx context.Context, in *builder.Installation) (*trial.Observation, error) {
@@ -84,15 +84,15 @@ func (e executor) observe(ctx context.Context, in *builder.Installation) (*trial
 	}
 	request := e.request(space, in)
 	seen := &trial.Observation{
-		Allowed:  trial.Allowance{Time: request.Timeout, Memory: request.Sandbox.MaxMemory, Output: request.MaxOutput},
-		Isolated: e.policy.Mechanism.Name != sandbox.None, NoLoopback: !e.policy.Loopback(), Supervised: e.policy.Mechanism.Supervised,
+		Allowed:   trial.AppliedLimits{Time: request.Timeout, Memory: request.Sandbox.MaxMemory, Output: request.MaxOutput},
+		Sandboxed: e.policy.Mechanism.Name != sandbox.None, NoLoopback: !e.policy.Loopback(), Supervised: e.policy.Mechanism.Supervised,
 		Variables: envvars.Map(request.Env),
 	}
-	if seen.NoData, seen.Notes = closedPaths(in.Spec.Variables.Set, *request.Sandbox, space); seen.NoData != nil {
+	if seen.NotStarted, seen.Notes = checkEnvPaths(in.Spec.Variables.Set, *request.Sandbox, space); seen.NotStarted != nil {
 		return seen, nil
 	}
-	seen.NoData, err = e.writeStandIns(ctx, space, in, request.Place)
-	if err != nil || seen.NoData != nil {
+	seen.NotStarted, err = e.writeSyntheticFiles(ctx, space, in, request.Place)
+	if err != nil || seen.NotStarted != nil {
 		return seen, err
 	}
 
@@ -108,7 +108,7 @@ func (e executor) observe(ctx context.Context, in *builder.Installation) (*trial
 		return seen, nil
 	}
 	if len(ran.Session.Cells) > 0 {
-		seen.Processes, seen.StandIns = []trial.Process{describeProcess(ran, space)}, standInsUsed(e.code, ran.Session)
+		seen.Processes, seen.StandIns = []trial.Process{describeProcess(ran, space)}, syntheticInputs(e.code, ran.Session)
 	}
 	if e.whole != nil && len(ran.Session.Cells) > 0 {
 		e.whole.session = ran.Session
@@ -118,7 +118,7 @@ func (e executor) observe(ctx context.Context, in *builder.Installation) (*trial
 	if symptom := e.code.Symptom; symptom != nil && symptom.Kind == schemas.Warning {
 		var whole bool
 		seen.Warnings, whole = ran.Session.Warnings(symptom.Subject)
-		seen.LogCut = !whole
+		seen.LogTruncated = !whole
 		redact.Strings(&seen.Warnings, space.restore)
 	}
 	if in.Cached != nil {
@@ -138,7 +138,7 @@ func (e executor) observe(ctx context.Context, in *builder.Installation) (*trial
 func (e executor) run(ctx context.Context, space *workspace, in *builder.Installation, request launch.Request, seen *trial.Observation) (*launch.Result, error) {
 	request.Sandbox = new(*request.Sandbox) // a tool that runs afterwards has no broker
 	service, err := e.openBroker(ctx, space, in, &request.Place, seen)
-	if err != nil || seen.NoData != nil {
+	if err != nil || seen.NotStarted != nil {
 		return nil, err
 	}
 	terminal, ended := e.terminal(space)
@@ -153,7 +153,7 @@ func (e executor) run(ctx context.Context, space *workspace, in *builder.Install
 	}
 	if session := e.progress.Visit; session != nil {
 		terminal.Console = session.Console
-		forVisit(&request, space, session)
+		makeInteractive(&request, space, session)
 	}
 	e.progress.Say("running the code")
 	lastCounts, err := e.followCounts(in.Spec, space.journal, &terminal)
@@ -223,7 +223,7 @@ func describeProcess(ran *launch.Result, space *workspace) trial.Process {
 	}
 	process := trial.Process{
 		Cell: last.Number, Done: session.Done, Exception: innermost(last.Failure()), Death: innermost(session.Death(&ran.Exit)),
-		Ignored: session.Ignored(last.Number, captured).Failure, Tests: map[string]string{}, Stray: session.Stray(captured.Process),
+		Ignored: session.Ignored(last.Number, captured).Failure, Tests: map[string]string{}, OtherPython: session.Stray(captured.Process),
 	}
 	for id, outcome := range session.TestOutcomes(last.Number) {
 		process.Tests[space.restore(id)] = outcome

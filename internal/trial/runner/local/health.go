@@ -19,7 +19,7 @@ import (
 // With less disk space than this, files are silently truncated: Python does not check its writes of bytecode.
 const minFreeBytes = 2 << 20
 
-func checkRoom() error {
+func checkDiskSpace() error {
 	cache, err := dirs.Cache()
 	if err != nil {
 		return err

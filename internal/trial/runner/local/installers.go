@@ -26,8 +26,8 @@ type condaChoice struct {
 	mutex   sync.Mutex
 	channel *builder.Channel
 	// whyNot says why conda cannot rebuild the reporter's environment. It is valid once tried is set.
-	lacks string
-	tried bool
+	whyNot string
+	tried  bool
 }
 
 func (r *Runner) builder(ctx context.Context, spec trial.Spec, progress trial.Progress) (builder.Builder, error) {
@@ -98,7 +98,7 @@ func (r *Runner) addImage(ctx context.Context, spec trial.Spec, machine *trial.M
 }
 
 func (r *Runner) uv(spec trial.Spec, progress trial.Progress) (builder.UV, error) {
-	mechanism, err := r.isolation(spec)
+	mechanism, err := r.chooseSandbox(spec)
 	if err != nil {
 		return builder.UV{}, err
 	}
@@ -144,13 +144,13 @@ func (r *Runner) channel(ctx context.Context, spec trial.Spec, uv builder.UV) (c
 		return choice.channel, "", nil
 	}
 	if !choice.tried {
-		if choice.lacks, err = (builder.Conda{UV: uv, Channel: choice.channel}).Lacks(ctx); err != nil {
+		if choice.whyNot, err = (builder.Conda{UV: uv, Channel: choice.channel}).WhyUnavailable(ctx); err != nil {
 			return nil, "", err
 		}
 		choice.tried = true
 	}
-	if choice.lacks != "" {
-		return nil, choice.lacks, nil
+	if choice.whyNot != "" {
+		return nil, choice.whyNot, nil
 	}
 	return choice.channel, "", nil
 }

@@ -51,11 +51,11 @@ func probeOnce() func() schemas.Fingerprint {
 // Run builds, runs and judges a spec.
 func (r *Runner) Run(ctx context.Context, spec trial.Spec, progress trial.Progress) (*schemas.Replay, error) {
 	go r.hardware() // the probes run while the environment is built
-	mechanism, err := r.isolation(spec)
+	mechanism, err := r.chooseSandbox(spec)
 	if err != nil {
 		return nil, err
 	}
-	if err := checkRoom(); err != nil {
+	if err := checkDiskSpace(); err != nil {
 		return nil, err
 	}
 	build, err := r.builder(ctx, spec, progress)
@@ -70,14 +70,14 @@ func (r *Runner) Run(ctx context.Context, spec trial.Spec, progress trial.Progre
 	if !mayUseCredentials && slices.Contains(private, trial.PrivateIndex) {
 		build = publicPackages{Builder: build, manager: r.manager}
 	}
-	code, err := withRunsSpelling(withoutShadows(r.code(spec), spec.Limits))
+	code, err := withNormalizedPaths(withoutSyntheticDownloads(r.code(spec), spec.Limits))
 	if err != nil {
 		return nil, err
 	}
 	policy := sandbox.Policy{Mechanism: mechanism, Network: spec.Limits.AllowNetwork, GPUs: spec.Device != trial.CPU, MaxMemory: spec.Limits.MaxMemory}
 	stages := runner.Stages{
 		Digest: r.bundle.Digest, Code: code, Builder: build, Isolation: policy.Isolation(), NoLoopback: !policy.Loopback(), PrivateInputs: private,
-		Execute: executor{bundle: r.bundle, code: code, policy: policy, hardware: r.hardware, broker: r.Broker, logins: mayUseCredentials, progress: progress}.execute,
+		Execute: executor{bundle: r.bundle, code: code, policy: policy, hardware: r.hardware, broker: r.Broker, mayUseCredentials: mayUseCredentials, progress: progress}.execute,
 	}
 	return stages.Run(ctx, spec)
 }
@@ -101,7 +101,7 @@ func (r *Runner) Prepare(ctx context.Context, spec trial.Spec) error {
 
 // Machine describes this machine.
 func (r *Runner) Machine(ctx context.Context, spec trial.Spec) (trial.Machine, error) {
-	machine := trial.Machine{Platform: platform, Pythons: pyenv.Installed(), Room: room()}
+	machine := trial.Machine{Platform: platform, Pythons: pyenv.Installed(), Room: parallelTrials()}
 	if spec.Device == trial.GPU || r.code(spec).MayNeedGPU() {
 		machine.NVIDIA = len(cuda.Cards(r.hardware(), "nvidia")) > 0
 	}
@@ -128,7 +128,7 @@ func (r *Runner) code(spec trial.Spec) *trial.Code {
 }
 
 // chooseSandbox picks the sandbox, and refuses an untrusted bundle if that sandbox is incomplete.
-func (r *Runner) isolation(spec trial.Spec) (sandbox.Mechanism, error) {
+func (r *Runner) chooseSandbox(spec trial.Spec) (sandbox.Mechanism, error) {
 	if spec.Limits.NoSandbox {
 		return sandbox.Mechanism{Name: sandbox.None}, nil
 	}

@@ -125,7 +125,7 @@ func (p *Project) wheels(code *trial.Code, progress trial.Progress) builder.Whee
 
 func (p *Project) executor(code *trial.Code, spec trial.Spec, progress trial.Progress) executor {
 	policy := sandbox.Policy{Mechanism: p.mechanism, Network: p.Limits.AllowNetwork, GPUs: spec.Device != trial.CPU, MaxMemory: p.Limits.MaxMemory, OwnCode: true}
-	return executor{project: p, code: code, policy: policy, hardware: p.hardware, broker: p.broker, logins: true, progress: progress}
+	return executor{project: p, code: code, policy: policy, hardware: p.hardware, broker: p.broker, mayUseCredentials: true, progress: progress}
 }
 
 // wantsCopies reports whether a run failed to write to a large file that was only linked. The next run gets a copy of that file.
@@ -154,7 +154,7 @@ type ProjectWorld struct {
 
 // Run builds, runs and judges a spec.
 func (w *ProjectWorld) Run(ctx context.Context, spec trial.Spec, progress trial.Progress) (*schemas.Replay, error) {
-	if err := checkRoom(); err != nil {
+	if err := checkDiskSpace(); err != nil {
 		return nil, err
 	}
 	p, code, started := w.project, cmp.Or(spec.Code, w.code), time.Now()
@@ -181,7 +181,7 @@ func (w *ProjectWorld) Prepare(ctx context.Context, spec trial.Spec) error {
 // Machine describes this machine. It reports no GPU, so that a search leaves CUDA as the user's installer would set it up.
 func (w *ProjectWorld) Machine(context.Context, trial.Spec) (trial.Machine, error) {
 	pythons := append(pyenv.Installed(), pyenv.Minor(w.project.Python.Version))
-	machine := trial.Machine{Platform: platform, Pythons: slices.Compact(slices.SortedFunc(slices.Values(pythons), pep440.Compare)), Room: room()}
+	machine := trial.Machine{Platform: platform, Pythons: slices.Compact(slices.SortedFunc(slices.Values(pythons), pep440.Compare)), Room: parallelTrials()}
 	if w.project.copy != nil {
 		machine.Room = 1
 	}

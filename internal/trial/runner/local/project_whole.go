@@ -43,7 +43,7 @@ func (p *Project) installed() *trial.Code {
 
 // RunWhole runs all of the code. It returns a trial.UnbuildableError if the changes cannot be installed. It is not safe for concurrent use.
 func (p *Project) RunWhole(ctx context.Context, whole trial.Whole, progress trial.Progress) (*trial.WholeRun, error) {
-	if err := checkRoom(); err != nil {
+	if err := checkDiskSpace(); err != nil {
 		return nil, err
 	}
 	for {
@@ -177,7 +177,7 @@ func (p *Project) runWhole(ctx context.Context, in *builder.Installation, whole 
 	}
 	var failures []*schemas.Inspection
 	e := p.executor(code, in.Spec, progress)
-	e.whole = &wholeRun{underWay: whole.UnderWay, ended: func(ran *launch.Result, program schemas.Program, space *workspace) {
+	e.whole = &wholeRun{stopAfter: whole.UnderWay, ended: func(ran *launch.Result, program schemas.Program, space *workspace) {
 		if ran.Limit == "" {
 			failures = p.Describe(ctx, ran, program)
 			for _, each := range failures {
@@ -200,7 +200,7 @@ func (p *Project) runWhole(ctx context.Context, in *builder.Installation, whole 
 		run.Installing = installingCells(seen.Processes[0].Notes)
 	}
 	if failures == nil {
-		run.Doubt = cmp.Or(seen.NoData.Sentences(), oracle.Unfinished(len(code.Cells), seen))
+		run.Doubt = cmp.Or(seen.NotStarted.Sentences(), oracle.Unfinished(len(code.Cells), seen))
 		if run.Doubt == "" && len(run.Tests) == 0 {
 			if name := e.whole.session.DeadThread(); name != "" {
 				run.Doubt = fmt.Sprintf("An exception ended the thread %s, and the program continued. Pass --verbose to see the exception. To find its cause, raise it in the main thread.", name)
@@ -271,7 +271,7 @@ func (p *Project) learn(failures []*schemas.Inspection, run *trial.WholeRun) (wa
 
 // wholeRun is what an executor needs in order to run all cells.
 type wholeRun struct {
-	underWay time.Duration
+	stopAfter time.Duration
 	// ended is called while the run's files are still there.
 	ended   func(*launch.Result, schemas.Program, *workspace)
 	session *journal.Session
@@ -304,8 +304,8 @@ func (p *Project) needsKernel() bool {
 }
 
 // mayStop reports whether a run may be stopped. Tests may not, because they pass only when they finish.
-func (w *wholeRun) isUnderWay(counts journal.Counts, folder string) bool {
-	if !oracle.IsUnderWay(counts, w.underWay) {
+func (w *wholeRun) mayStop(counts journal.Counts, folder string) bool {
+	if !oracle.IsProgressing(counts, w.stopAfter) {
 		return false
 	}
 	session, err := journal.Read(folder)

@@ -58,12 +58,12 @@ func (w *workspace) prepareShell(in *builder.Installation) error {
 	}
 	if entries, _ := os.ReadDir(beside); len(entries) <= maxPrograms {
 		for _, entry := range entries {
-			scripts[filepath.Join(reporters, entry.Name())] = starting(filepath.Join(filepath.Dir(python), entry.Name()))
+			scripts[filepath.Join(reporters, entry.Name())] = launcherScript(filepath.Join(filepath.Dir(python), entry.Name()))
 		}
 	}
 	for _, name := range []string{"python", "python3", "python" + pyenv.Minor(w.code.Fingerprint.Python.Version)} {
-		scripts[filepath.Join(w.programs(), filepath.Base(name))] = starting(python)
-		scripts[filepath.Join(reporters, filepath.Base(name))] = starting(python)
+		scripts[filepath.Join(w.programs(), filepath.Base(name))] = launcherScript(python)
+		scripts[filepath.Join(reporters, filepath.Base(name))] = launcherScript(python)
 	}
 	for _, name := range []string{"activate", "pip", "pip3"} {
 		scripts[filepath.Join(reporters, name)] = doNothing
@@ -84,7 +84,7 @@ func (w *workspace) prepareShell(in *builder.Installation) error {
 
 // launcherScript returns a script that starts an executable. A symlink would not work, because Python
 // finds its environment from its own path.
-func starting(program string) string {
+func launcherScript(program string) string {
 	return "#!/bin/sh\nexec '" + strings.ReplaceAll(program, "'", `'\''`) + `' "$@"` + "\n"
 }
 

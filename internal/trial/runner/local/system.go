@@ -12,7 +12,7 @@ import (
 
 // This file has what a bundle from Windows or macOS needs.
 
-func hasOtherSpellings(code *trial.Code) bool {
+func isFromWindowsOrMac(code *trial.Code) bool {
 	family := code.Fingerprint.OS.Family
 	return family == "windows" || family == "darwin"
 }
@@ -20,7 +20,7 @@ func hasOtherSpellings(code *trial.Code) bool {
 // system returns the operating system for the runner to imitate, or nil.
 func (w *workspace) system() *schemas.System {
 	reporter := w.code.Fingerprint
-	if !hasOtherSpellings(w.code) || reporter.OS.Family == runtime.GOOS || runtime.GOOS == "windows" {
+	if !isFromWindowsOrMac(w.code) || reporter.OS.Family == runtime.GOOS || runtime.GOOS == "windows" {
 		return nil
 	}
 	return &schemas.System{Family: reporter.OS.Family, Encoding: reporter.Python.Encoding, Root: w.root}
@@ -35,8 +35,8 @@ func (w *workspace) windowsVariables() map[string]string {
 }
 
 // withNormalizedPaths returns code whose captured failure has its paths in the same form as a run's, so that the two can be compared.
-func withRunsSpelling(code *trial.Code) (*trial.Code, error) {
-	if !hasOtherSpellings(code) {
+func withNormalizedPaths(code *trial.Code) (*trial.Code, error) {
+	if !isFromWindowsOrMac(code) {
 		return code, nil
 	}
 	normalized := *code

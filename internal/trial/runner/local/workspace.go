@@ -155,7 +155,7 @@ func (w *workspace) fill(b *bundle.Bundle, in *builder.Installation) error {
 			}
 		}
 	}
-	return w.settlePackages(in)
+	return w.reconcileEditables(in)
 }
 
 // extract writes the code's files: it unpacks the bundle, removes the files that the code leaves out, and adds the code's own modules.

@@ -17,7 +17,7 @@ import (
 )
 
 // fakeConn is a connection to a server in this process.
-type wire struct {
+type fakeConn struct {
 	t       *testing.T
 	server  *server
 	dir     string
@@ -29,8 +29,8 @@ type wire struct {
 	files []string
 }
 
-func connect(t *testing.T, far trial.Runner) (*link, *wire) {
-	w := &wire{t: t, dir: t.TempDir(), answers: make(chan []byte, 16), closed: make(chan struct{})}
+func connect(t *testing.T, far trial.Runner) (*link, *fakeConn) {
+	w := &fakeConn{t: t, dir: t.TempDir(), answers: make(chan []byte, 16), closed: make(chan struct{})}
 	w.close = sync.OnceFunc(func() { close(w.closed) })
 	w.server = &server{start: func(string, sources) (trial.Runner, error) { return far, nil }}
 	t.Cleanup(w.close)
@@ -45,7 +45,7 @@ func writeFile(t *testing.T, name, content string) string {
 	return path
 }
 
-func (w *wire) Send(message any, files map[string]string) error {
+func (w *fakeConn) Send(message any, files map[string]string) error {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
 	for name, path := range files {
@@ -65,7 +65,7 @@ func (w *wire) Send(message any, files map[string]string) error {
 	return nil
 }
 
-func (w *wire) Receive(message any) error {
+func (w *fakeConn) Receive(message any) error {
 	select {
 	case line := <-w.answers:
 		return json.Unmarshal(line, message)
@@ -74,23 +74,23 @@ func (w *wire) Receive(message any) error {
 	}
 }
 
-func (w *wire) Close() error {
+func (w *fakeConn) Close() error {
 	w.close()
 	return nil
 }
 
 // fakeRemote answers a run with its wheel's content. Its Prepare finds a conflict or, for "slow", waits to be cancelled.
-type farSide struct{ waiting, cancelled chan struct{} }
+type fakeRemote struct{ waiting, cancelled chan struct{} }
 
-func newFarSide() farSide { return farSide{make(chan struct{}), make(chan struct{})} }
+func newFakeRemote() fakeRemote { return fakeRemote{make(chan struct{}), make(chan struct{})} }
 
-func (farSide) Run(_ context.Context, spec trial.Spec, progress trial.Progress) (*schemas.Replay, error) {
+func (fakeRemote) Run(_ context.Context, spec trial.Spec, progress trial.Progress) (*schemas.Replay, error) {
 	progress.Say("running the code")
 	content, err := os.ReadFile(spec.Environment.With[0].Wheel)
 	return &schemas.Replay{Reason: string(content), Hints: []string{"use " + string(content)}}, err
 }
 
-func (f farSide) Prepare(ctx context.Context, spec trial.Spec) error {
+func (f fakeRemote) Prepare(ctx context.Context, spec trial.Spec) error {
 	if spec.Environment.With[0].Name != "slow" {
 		return &trial.UnbuildableError{Explanation: *trial.Explain("conflict").WithHint("pin less")}
 	}
@@ -100,7 +100,7 @@ func (f farSide) Prepare(ctx context.Context, spec trial.Spec) error {
 	return ctx.Err()
 }
 
-func (farSide) Machine(context.Context, trial.Spec) (trial.Machine, error) {
+func (fakeRemote) Machine(context.Context, trial.Spec) (trial.Machine, error) {
 	return trial.Machine{Platform: trial.Platform{OS: "linux", Arch: "arm64"}}, nil
 }
 
@@ -109,7 +109,7 @@ func ask(ctx context.Context, l *link, what, with string) (answer, error) {
 }
 
 func TestCancellingOneRequestLeavesTheOthers(t *testing.T) {
-	far := newFarSide()
+	far := newFakeRemote()
 	l, _ := connect(t, far)
 	ctx, cancel := context.WithCancel(t.Context())
 	go func() { _, _ = ask(ctx, l, askPrepare, "slow") }()
@@ -125,7 +125,7 @@ func TestCancellingOneRequestLeavesTheOthers(t *testing.T) {
 }
 
 func TestEachFileIsSentOnceAndWheelsWithTheSameNameAreKeptSeparate(t *testing.T) {
-	l, w := connect(t, newFarSide())
+	l, w := connect(t, newFakeRemote())
 	const name = "toy-1.0-py3-none-any.whl"
 	wheels := map[string]string{"before": writeFile(t, name, "before"), "after": writeFile(t, name, "after")}
 	for _, want := range []string{"before", "after", "before"} {
@@ -145,7 +145,7 @@ func TestHintsAreMaskedLikeTheReason(t *testing.T) {
 	home := filepath.Join(t.TempDir(), "someone")
 	t.Setenv("HOME", home)
 	t.Setenv("USERPROFILE", home)
-	l, _ := connect(t, newFarSide())
+	l, _ := connect(t, newFakeRemote())
 	wheel := writeFile(t, "toy-1.0-py3-none-any.whl", filepath.Join(home, "python"))
 	last, err := l.exchange(t.Context(), request{Version: version, Ask: askRun, Spec: trial.Spec{}.With(trial.Change{Wheel: wheel})}, trial.Progress{})
 	if err != nil {
@@ -157,7 +157,7 @@ func TestHintsAreMaskedLikeTheReason(t *testing.T) {
 }
 
 func TestALostConnectionEndsPendingRequests(t *testing.T) {
-	far := newFarSide()
+	far := newFakeRemote()
 	l, w := connect(t, far)
 	go func() {
 		<-far.waiting
@@ -169,7 +169,7 @@ func TestALostConnectionEndsPendingRequests(t *testing.T) {
 }
 
 func TestTwoVersionsRefuseEachOther(t *testing.T) {
-	far := newFarSide()
+	far := newFakeRemote()
 	l, w := connect(t, far)
 	if last, _ := l.exchange(t.Context(), request{Version: "0.1.0"}, trial.Progress{}); !strings.Contains(last.Error, "hint: install the same version") {
 		t.Errorf("an older request got %+v", last)

@@ -20,7 +20,7 @@ import (
 
 // writeSyntheticFiles generates the synthetic files. It uses a separate process, so that the order of the cells' imports is
 // unchanged. It returns an explanation if this machine or environment cannot produce the data.
-func (e executor) writeStandIns(ctx context.Context, space *workspace, in *builder.Installation, place launch.Place) (*trial.Explanation, error) {
+func (e executor) writeSyntheticFiles(ctx context.Context, space *workspace, in *builder.Installation, place launch.Place) (*trial.Explanation, error) {
 	var files []pyenv.StandIn
 	storable, bytes := in.Cached != nil, uint64(0)
 	for _, standIn := range e.code.StandIns {
@@ -61,7 +61,7 @@ func (e executor) writeStandIns(ctx context.Context, space *workspace, in *build
 }
 
 // syntheticInputs names the synthetic files, and the statements for which a run fell back on a synthetic result.
-func standInsUsed(code *trial.Code, session *journal.Session) (names []string) {
+func syntheticInputs(code *trial.Code, session *journal.Session) (names []string) {
 	for _, standIn := range code.StandIns {
 		if standIn.Kind == schemas.FileStandIn && standIn.Bytes > 0 { // an empty folder is as good as the real one
 			names = append(names, standIn.Name)

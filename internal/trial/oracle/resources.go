@@ -39,7 +39,7 @@ func needsNetwork(spec trial.Spec, code *trial.Code, seen *trial.Observation, ce
 }
 
 // missingResource explains how a missing external resource may have caused a failure that is not the captured one, or returns nil.
-func deprivation(spec trial.Spec, code *trial.Code, seen *trial.Observation, got *schemas.Failure) *trial.Explanation {
+func missingResource(spec trial.Spec, code *trial.Code, seen *trial.Observation, got *schemas.Failure) *trial.Explanation {
 	for _, note := range seen.Processes[0].Notes {
 		name, _, _ := strings.Cut(note.Text, " ")
 		if note.Kind != schemas.NoteLost || got.Type != "NameError" && got.Type != "UnboundLocalError" || !strings.Contains(got.Message, "'"+name+"'") {

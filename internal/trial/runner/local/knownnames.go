@@ -15,7 +15,7 @@ import (
 
 // knownNames finds the names that are written in the code before a run starts. Requesting such a name tells the Hugging Face Hub
 // almost nothing, but a name that the run constructs could leak what the code has read.
-type spelling struct {
+type knownNames struct {
 	code *trial.Code
 	in   *builder.Installation
 	// text is the source of the cells and of the bundle's modules.
@@ -24,10 +24,10 @@ type spelling struct {
 	searched sync.Map
 }
 
-func (s *spelling) inCode(word string) bool { return strings.Contains(s.text, word) }
+func (s *knownNames) inCode(word string) bool { return strings.Contains(s.text, word) }
 
 // names reports whether the code, or a library that it imports, mentions a repository.
-func (s *spelling) names(repository string) bool {
+func (s *knownNames) names(repository string) bool {
 	// sentence-transformers and timm put their own names before a model's.
 	owner, short, _ := strings.Cut(repository, "/")
 	if s.inCode(repository) || s.in.Packages[owner].Version != "" && s.inCode(short) {
@@ -38,7 +38,7 @@ func (s *spelling) names(repository string) bool {
 }
 
 // inLibrary looks for a string literal, such as the name of a pipeline's default model.
-func (s *spelling) inLibrary(text string) bool {
+func (s *knownNames) inLibrary(text string) bool {
 	for _, p := range s.code.Packages {
 		if p.Use != schemas.Imported {
 			continue

@@ -28,14 +28,14 @@ func (e executor) openBroker(ctx context.Context, space *workspace, in *builder.
 		return nil, nil
 	}
 	// The run may change its files, so they are read before it starts.
-	known := &spelling{code: e.code, in: in, text: strings.Join(space.sources(), "\n")}
+	known := &knownNames{code: e.code, in: in, text: strings.Join(space.sources(), "\n")}
 	request := broker.Request{
 		Hub: e.code.Hub, Downloads: e.code.Downloads, Hosts: limits.AllowDownload, Limit: limits.MaxDownload, Say: e.progress.Say,
-		Spells: known.inCode, Names: known.names, Logins: e.logins,
+		Spells: known.inCode, Names: known.names, Logins: e.mayUseCredentials,
 	}
 	service, err := e.broker.Open(ctx, request, place.Sandbox, space.home)
 	if fetch.IsRefusal(err) {
-		seen.NoData = trial.ExplainError(err)
+		seen.NotStarted = trial.ExplainError(err)
 		return nil, nil
 	} else if err != nil {
 		return nil, err
@@ -47,7 +47,7 @@ func (e executor) openBroker(ctx context.Context, space *workspace, in *builder.
 }
 
 // withoutSyntheticDownloads leaves out the synthetic files that would stop a library from making an allowed download.
-func withoutShadows(code *trial.Code, limits trial.Limits) *trial.Code {
+func withoutSyntheticDownloads(code *trial.Code, limits trial.Limits) *trial.Code {
 	reduced := *code
 	for _, download := range code.Downloads {
 		address, err := url.Parse(download.URL)

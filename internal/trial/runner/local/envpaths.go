@@ -12,11 +12,11 @@ import (
 
 // checkEnvPaths finds the --env values that name a local file which the run cannot read. Such a PYTHONPATH is refused, because
 // the run would appear to test the user's code while it actually tested the reporter's.
-func closedPaths(set []string, policy sandbox.Policy, space *workspace) (refusal *trial.Explanation, notes []string) {
+func checkEnvPaths(set []string, policy sandbox.Policy, space *workspace) (refusal *trial.Explanation, notes []string) {
 	for _, entry := range set {
 		name, value, _ := strings.Cut(entry, "=")
 		for _, path := range filepath.SplitList(value) {
-			why := whyClosed(path, strings.HasSuffix(name, "PATH"), policy, space)
+			why := whyUnreadable(path, strings.HasSuffix(name, "PATH"), policy, space)
 			switch {
 			case why == "":
 			case name == "PYTHONPATH" && path != ".":
@@ -31,7 +31,7 @@ func closedPaths(set []string, policy sandbox.Policy, space *workspace) (refusal
 }
 
 // whyUnreadable returns "" for a path that the run can read, and for a value that is not a path.
-func whyClosed(path string, isPath bool, policy sandbox.Policy, space *workspace) string {
+func whyUnreadable(path string, isPath bool, policy sandbox.Policy, space *workspace) string {
 	_, hereErr := os.Stat(path)
 	_, thereErr := os.Stat(space.place(path))
 	switch {
