@@ -1,7 +1,7 @@
-// Package bisect finds the release of a package at which a bundle's failure comes or goes.
+// Package bisect finds the release of a package that introduced or fixed a bundle's failure.
 //
-// The captured failure is the test: a trial that reproduces it is bad, and one that gets past it is good, whatever
-// comes later. One with another error at the same point is still broken. Any other is skipped, never blamed.
+// The captured failure is the test: a trial that reproduces it is bad, and one that gets past it is good, whatever happens later.
+// A trial with a different error at the same point is still broken. Any other trial is skipped, and never blamed.
 package bisect
 
 import (
@@ -19,7 +19,7 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// Options are the flags of `reprobox bisect`. All may be left out.
+// Options are the flags of `reprobox bisect`. All are optional.
 type Options struct {
 	// Package is a distribution's name, the name that the code imports it by, python, cudnn or cuda.
 	// It may have extras, as in jax[cuda12], which each release then gets.
@@ -30,29 +30,29 @@ type Options struct {
 	FindFix   bool
 	// Pre adds release candidates and nightlies.
 	Pre bool
-	// Versions holds the versions or the wheels' files to try, in place of the index's list.
+	// Versions holds the versions or wheel files to try, instead of the releases on the index.
 	Versions []string
-	// Images holds the references of container images, the oldest first, of which the last is taken to fail.
+	// Images holds references to container images, the oldest first. The last is assumed to fail.
 	Images []string
 	// GoodEnv is an environment in which the code worked.
 	GoodEnv *schemas.LastGood
-	// Repo is the folder or the address of the package's git repository, in which the search goes on to the commit.
+	// Repo is the folder or URL of the package's git repository. With it, the search continues to the commit.
 	Repo string
 	// Jobs is how many trials may run at once. By default that is one, three on Slurm, and up to four short ones.
 	Jobs int
-	// Budget ends the search, with what is known by then. Zero is no limit.
+	// Budget is a time limit, after which the search returns what is known so far. Zero means no limit.
 	Budget time.Duration
 	// Confirm is how often the boundary's two sides are run again. By default that is enough for a confidence of 99.9%.
 	Confirm int
-	// Replay applies to every trial. Its With holds other packages at other versions.
+	// Replay applies to every trial. Its With field pins other packages at other versions.
 	Replay replay.Options
-	// Planned is told what a search will take before it starts. It may be nil.
+	// Planned is called with an estimate of the search's cost, before the search starts. It may be nil.
 	Planned func(estimate string)
-	// Likely is told of an answer as soon as there is one, before it is confirmed. It may be nil.
+	// Likely is called as soon as there is an answer, before it is confirmed. It may be nil.
 	Likely func(answer string)
-	// Started is told of each trial before it runs, with about how many are to come after it. It may be nil.
+	// Started is called before each trial, with an estimate of how many will follow. It may be nil.
 	Started func(name, version string, left int)
-	// Finished is told of each trial as it ends. It may be nil.
+	// Finished is called after each trial. It may be nil.
 	Finished func(schemas.Trial)
 }
 
@@ -70,8 +70,8 @@ func (o Options) Request() bisector.Request {
 	}
 }
 
-// Run bisects. An error means that it could not go on, and is no finding about any release. The
-// same call then resumes from the trials that had ended.
+// Run bisects. An error means that the search could not continue, and implies nothing about any release.
+// Repeating the same call resumes from the finished trials.
 func Run(ctx context.Context, b *bundle.Bundle, options Options) (*schemas.Bisection, error) {
 	started, request := time.Now(), options.Request()
 	in, err := bisector.Open(ctx, b, &request)
@@ -85,7 +85,7 @@ func Run(ctx context.Context, b *bundle.Bundle, options Options) (*schemas.Bisec
 	return in.Bisect(ctx, request)
 }
 
-// Suspects returns the packages that may have brought a bundle's failure, the likeliest first.
+// Suspects returns the packages that may have introduced a bundle's failure, the likeliest first.
 func Suspects(b *bundle.Bundle) []string {
 	return suspects.Find(trial.CodeOf(&b.Inspection)).Packages()
 }

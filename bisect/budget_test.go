@@ -27,12 +27,12 @@ func (w minuteWorld) Run(ctx context.Context, spec trial.Spec, progress trial.Pr
 	}
 }
 
-func TestASpentBudgetNamesNoPackageThatOnlyMovesTheCulprit(t *testing.T) {
+func TestASpentBudgetNamesNoPackageThatOnlyChangesWithTheCulprit(t *testing.T) {
 	for culprit, world := range map[string]string{
-		// An old dependency holds its user back.
+		// Downgrading the dependency also downgrades the library that uses it.
 		"lib": "package dep 1.0 1.1 1.2 1.3\npackage lib 1.0 1.1 1.2 1.3\nlib>=1.2 requires dep>=1.2\n" +
 			"imports dep==1.3 lib==1.3\nbug lib>=1.2 in dep",
-		// An old package holds its dependency back.
+		// Downgrading the library also downgrades its dependency.
 		"dep": "package dep 1.0 1.1 1.2 1.3\npackage lib 1.0 1.1 1.2 1.3\nlib<1.2 requires dep<1.2\nlib>=1.2 requires dep\n" +
 			"imports lib==1.3\nloads dep==1.3\nbug dep>=1.2 in lib",
 	} {
@@ -61,16 +61,16 @@ func TestASpentBudgetNamesNoPackageThatOnlyMovesTheCulprit(t *testing.T) {
 	}
 }
 
-func TestASpentBudgetBlamesNothingAndTheSearchGoesOn(t *testing.T) {
+func TestASpentBudgetBlamesNothingAndTheSearchResumes(t *testing.T) {
 	const world = "package lib 1.0 1.1 1.2 1.3 1.4 1.5 1.6 1.7\nimports lib==1.7\nbug lib>=1.7"
 	synctest.Test(t, func(t *testing.T) {
 		folder := t.TempDir()
 		for _, step := range []struct {
 			budget        time.Duration
-			outcome, says string
+			outcome, text string
 		}{
-			{90 * time.Second, "inconsistent", "ran out before a release could be blamed or cleared"},
-			{90 * time.Second, "range", "ran out before that was narrowed and confirmed"},
+			{90 * time.Second, "inconsistent", "ran out before any release could be blamed or ruled out"},
+			{90 * time.Second, "range", "ran out before this range was narrowed and confirmed"},
 			{time.Hour, "found", "lib 1.7 is the first release that fails"},
 		} {
 			w, options, started := minuteWorld{parseWorld(t, world)}, Options{Budget: step.budget}, time.Now()
@@ -78,14 +78,17 @@ func TestASpentBudgetBlamesNothingAndTheSearchGoesOn(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			if result.Outcome != step.outcome || !strings.Contains(result.Reason, step.says) || time.Since(started) > step.budget {
+			if result.Outcome != step.outcome || !strings.Contains(result.Reason, step.text) || time.Since(started) > step.budget {
 				t.Errorf("after %s: %s: %s", time.Since(started), result.Outcome, result.Reason)
+			}
+			if resumes := strings.Contains(strings.Join(result.Hints, "\n"), "resume"); resumes != result.Unfinished {
+				t.Errorf("%s has the hints %q", result.Outcome, result.Hints)
 			}
 		}
 	})
 }
 
-// underEachBudget bisects with room for one run, for two, and so on until the search ends.
+// underEachBudget bisects with a budget of one run, then of two, and so on until the search finishes.
 func underEachBudget(t *testing.T, world string, options Options, check func(*schemas.Bisection)) {
 	t.Helper()
 	for unfinished := true; unfinished; {

@@ -9,11 +9,11 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-var bisections = flag.Int("bisections", 1000, "how often to bisect a failure that comes by chance, at each of nine rates")
+var bisections = flag.Int("bisections", 1000, "how often to bisect a flaky failure, at each of nine rates")
 
 const slowWorld = "package lib 1.0 1.1 1.2 1.3 1.4 1.5 1.6 1.7 1.8 1.9 1.10 1.11\nimports lib\nseconds 600\n"
 
-// blames bisects a bug of a rate, with and without bounds, and counts how often each release is blamed.
+// blames bisects a flaky bug with the given rate, with and without bounds, and counts how often each release is blamed.
 func blames(t *testing.T, condition string, rate float64, times int) map[string]int {
 	t.Helper()
 	blamed := map[string]int{}
@@ -34,8 +34,8 @@ func blames(t *testing.T, condition string, rate float64, times int) map[string]
 	return blamed
 }
 
-// The manual allows one false blame in 1,024, which takes thousands of bisections to tell from more.
-func TestChanceIsNotBlamedOnARelease(t *testing.T) {
+// The manual allows one false blame in 1,024. Checking so low a rate takes thousands of bisections.
+func TestFlakinessIsNotBlamedOnARelease(t *testing.T) {
 	if testing.Short() {
 		t.Skip("it takes thousands of bisections")
 	}
@@ -62,7 +62,7 @@ func TestChanceIsNotBlamedOnARelease(t *testing.T) {
 	}
 }
 
-func TestARegressionThatComesByChanceIsFound(t *testing.T) {
+func TestAFlakyRegressionIsFound(t *testing.T) {
 	const times = 40
 	blamed := blames(t, "lib>=1.6", 0.7, times)
 	if len(blamed) != 1 || blamed["1.6"] < times/2 {

@@ -21,7 +21,7 @@ import (
 
 var worlds = flag.Int("worlds", 1200, "how many random worlds to bisect")
 
-// cause is a stretch of a package's releases, 1.from up to but without 1.until, that has the captured bug.
+// cause is a range of a package's releases that has the captured bug, from 1.from up to but excluding 1.until.
 type cause struct {
 	name        string
 	from, until int
@@ -38,7 +38,7 @@ func minor(version string) int {
 	return number
 }
 
-// randomWorld is the text of a world and of options, with the truth that they were made from.
+// randomWorld is the text of a world and of its options, with the ground truth that they were generated from.
 type randomWorld struct {
 	*rand.Rand
 	text, options string
@@ -46,12 +46,12 @@ type randomWorld struct {
 	// captured holds the reporter's release of each package.
 	captured map[string]int
 	causes   []cause
-	// spoiled holds the packages that have an unusable release. loose means that lib runs beside any dep.
+	// spoiled holds the packages that have an unusable release. loose means that lib works with any release of dep.
 	spoiled          map[string]bool
 	secondBug, loose bool
-	// second is that other bug's stretch. It raises at the same point as the captured one.
+	// second is the range of the second bug. It raises at the same point as the captured one.
 	second cause
-	// cameBack is the earlier stretch of a bug that was fixed for a while. reworded is one with another message of the captured type.
+	// cameBack is the earlier range of a bug that was fixed for a while. reworded is a range with the captured type but another message.
 	cameBack, reworded *cause
 	// runs is how many the budget allows, or zero for any number.
 	runs int
@@ -62,31 +62,33 @@ var randomPackages = []string{"lib", "dep", "other"}
 func newRandomWorld(seed uint64) *randomWorld {
 	w := &randomWorld{Rand: rand.New(rand.NewPCG(seed, 0)), captured: map[string]int{}, spoiled: map[string]bool{}}
 	w.releases = 3 + w.IntN(10)
-	w.say("pythons 3.11 3.10")
+	w.addLine("pythons 3.11 3.10")
 	for _, name := range randomPackages {
 		var versions []string
 		for i := range w.releases {
 			versions = append(versions, fmt.Sprint("1.", i))
 		}
-		w.say("package %s %s", name, strings.Join(versions, " "))
+		w.addLine("package %s %s", name, strings.Join(versions, " "))
 		w.captured[name] = 1 + w.IntN(w.releases-1)
 	}
 	w.couple()
-	w.say("imports lib==1.%d other==1.%d", w.captured["lib"], w.captured["other"])
-	w.say("beside dep==1.%d", w.captured["dep"])
+	w.addLine("imports lib==1.%d other==1.%d", w.captured["lib"], w.captured["other"])
+	w.addLine("beside dep==1.%d", w.captured["dep"])
 	for _, name := range randomPackages {
 		w.spoilReleases(name)
 	}
 	w.addBugs()
 	w.chooseOptions()
-	w.addCourses()
+	w.addBehaviours()
 	if w.oneIn(3) {
 		w.runs = 1 + w.IntN(25)
 	}
 	return w
 }
 
-func (w *randomWorld) say(format string, args ...any) { w.text += fmt.Sprintf(format+"\n", args...) }
+func (w *randomWorld) addLine(format string, args ...any) {
+	w.text += fmt.Sprintf(format+"\n", args...)
+}
 
 func (w *randomWorld) oneIn(n int) bool { return w.IntN(n) == 0 }
 
@@ -97,23 +99,23 @@ func (w *randomWorld) couple() {
 	old, limit := 1+w.IntN(w.captured["lib"]), 1+w.IntN(w.captured["dep"])
 	switch w.IntN(5) {
 	case 0:
-		w.say("lib requires dep")
+		w.addLine("lib requires dep")
 		w.loose = true
 	case 1:
-		w.say("lib requires dep=={v}")
+		w.addLine("lib requires dep=={v}")
 		w.captured["dep"] = w.captured["lib"]
 	case 2:
-		w.say("lib needs dep=={v}")
+		w.addLine("lib needs dep=={v}")
 		w.captured["dep"] = w.captured["lib"]
 	case 3:
-		w.say("lib<1.%d requires dep<1.%d", old, limit)
-		w.say("lib>=1.%d requires dep", old)
+		w.addLine("lib<1.%d requires dep<1.%d", old, limit)
+		w.addLine("lib>=1.%d requires dep", old)
 	default:
-		w.say("lib requires dep")
-		w.say("lib<1.%d needs dep<1.%d", old, limit)
+		w.addLine("lib requires dep")
+		w.addLine("lib<1.%d needs dep<1.%d", old, limit)
 	}
 	if w.oneIn(4) {
-		w.say("lib dated never")
+		w.addLine("lib dated never")
 	}
 }
 
@@ -121,7 +123,7 @@ func (w *randomWorld) spoilReleases(name string) {
 	for i := range w.releases {
 		if i != w.captured[name] && w.oneIn(8) {
 			w.spoiled[name] = true
-			w.say("%s==1.%d %s", name, i, w.anyOf("broken", "broken", "yanked", "wheel none", "python <3.11"))
+			w.addLine("%s==1.%d %s", name, i, w.anyOf("broken", "broken", "yanked", "wheel none", "python <3.11"))
 		}
 	}
 }
@@ -132,7 +134,7 @@ func (w *randomWorld) addBugs() {
 		from := w.IntN(w.releases)
 		if other := (cause{name, from, from + 1 + w.IntN(3)}); !other.covers(fmt.Sprint("1.", w.captured[name])) {
 			w.secondBug, w.second = true, other
-			w.say("bug %s raises KeyError: unrelated", other)
+			w.addLine("bug %s raises KeyError: unrelated", other)
 		}
 	}
 	names := slices.Clone(randomPackages)
@@ -148,38 +150,38 @@ func (w *randomWorld) addBugs() {
 			c.from = 0
 		}
 		w.causes = append(w.causes, c)
-		w.say("bug %s in %s", c, raiser)
+		w.addLine("bug %s in %s", c, raiser)
 	}
 	switch c := w.causes[0]; {
 	case c.from > 1 && w.oneIn(4):
 		until := 1 + w.IntN(c.from-1)
 		w.cameBack = &cause{c.name, w.IntN(until), until}
-		w.say("bug %s in %s", w.cameBack, raiser)
+		w.addLine("bug %s in %s", w.cameBack, raiser)
 	case c.from > 0 && w.oneIn(5):
 		w.reworded = &cause{c.name, w.IntN(c.from), c.from}
-		w.say("bug %s in %s raises ValueError: too few rows to fit", w.reworded, raiser)
+		w.addLine("bug %s in %s raises ValueError: too few rows to fit", w.reworded, raiser)
 	}
 }
 
-// addCourses adds what a run may do besides meeting a bug: go on for ever, fail later, start slowly, block or skip the statement.
-func (w *randomWorld) addCourses() {
+// addBehaviours adds what a run may do besides hitting a bug: run for ever, fail later, start slowly, block or skip the statement.
+func (w *randomWorld) addBehaviours() {
 	stretch := func() cause {
 		from := w.IntN(w.releases)
 		return cause{w.anyOf(w.causes[0].name, w.anyOf(randomPackages...)), from, from + 1 + w.IntN(4)}
 	}
 	if w.oneIn(3) {
-		w.say("endless")
+		w.addLine("endless")
 	}
 	if w.oneIn(3) {
-		w.say("later %s raises AssertionError: too few rows", stretch())
+		w.addLine("later %s raises AssertionError: too few rows", stretch())
 	}
-	// A delay that the widest confirmation does not outlast cannot be told from training.
+	// A delay longer than the widest margin cannot be distinguished from training.
 	if w.oneIn(3) {
-		w.say("delay %d %s", 1+w.IntN(18), stretch())
+		w.addLine("delay %d %s", 1+w.IntN(18), stretch())
 	}
 	if blocked := stretch(); w.oneIn(4) && !blocked.covers(fmt.Sprint("1.", w.captured[blocked.name])) {
 		w.spoiled[blocked.name] = true
-		w.say("%s %s", w.anyOf("hang", "hang", "skip"), blocked)
+		w.addLine("%s %s", w.anyOf("hang", "hang", "skip"), blocked)
 	}
 }
 
@@ -205,7 +207,7 @@ func (w *randomWorld) chooseOptions() {
 	}
 }
 
-// bugs returns every stretch in which the captured statement fails with the captured type.
+// bugs returns every range in which the captured statement fails with the captured type.
 func (w *randomWorld) bugs() []cause {
 	all := slices.Clone(w.causes)
 	for _, other := range []*cause{w.cameBack, w.reworded} {
@@ -222,16 +224,16 @@ func (w *randomWorld) isPlain() bool {
 	return len(w.bugs()) == 1 && c.from > 0 && len(w.spoiled) == 0 && !w.secondBug && w.loose
 }
 
-// check holds every outcome to the truth.
+// check compares a result with the ground truth.
 func (w *randomWorld) check(result *schemas.Bisection) error {
 	c, isOpen := w.causes[0], w.options == "{}" || w.options == `{"Jobs": 3}`
 	accounted := slices.ContainsFunc(result.Searched, func(s schemas.Searched) bool { return s.Package == c.name }) ||
 		slices.ContainsFunc(result.NotSearched, func(s schemas.NotSearched) bool { return s.Package == c.name })
-	// The release before the reporter's is always tried, where it runs and the package is searched first.
+	// The release before the reporter's is always tried, if it runs and the package is searched first.
 	cameBackNow := w.cameBack != nil && c.from == w.captured[c.name] && w.isOnlyHiddenBy(w.cameBack) && (isOpen || strings.Contains(w.options, c.name))
 	switch hasBoundary := result.Outcome == schemas.Found || result.Outcome == schemas.Range; {
 	case !accounted:
-		return fmt.Errorf("%s is neither searched nor said not to be", c.name)
+		return fmt.Errorf("%s is listed neither as searched nor as not searched", c.name)
 	case !hasBoundary && result.Package != "":
 		return errors.New("it names a package, and blames none")
 	case result.Unfinished && result.Outcome == schemas.NotAVersionBug:
@@ -243,9 +245,9 @@ func (w *randomWorld) check(result *schemas.Bisection) error {
 	case result.Outcome == schemas.Found && cameBackNow && result.Package == c.name && result.FirstBad != "" && minor(result.FirstBad) != c.from:
 		return errors.New("it names a bug that was fixed, and not its return")
 	case result.Outcome == schemas.Found && w.reworded != nil && result.Package == c.name && result.FirstBad != "" && minor(result.FirstBad) < c.from &&
-		w.isOnlyHiddenBy(w.reworded) && !strings.Contains(result.Summary, fmt.Sprintf("1.%d the first with", c.from)):
+		w.isOnlyHiddenBy(w.reworded) && !strings.Contains(result.Summary, fmt.Sprintf("1.%d is the first with", c.from)):
 		return errors.New("the headline has only the older of two bugs")
-	case result.Unfinished && result.Confidence == 0 && strings.Contains(w.text, "delay"): // only its confirmation tells a slow start from a pass
+	case result.Unfinished && result.Confidence == 0 && strings.Contains(w.text, "delay"): // only the confirmation distinguishes a slow start from a pass
 	case hasBoundary && result.Package != "":
 		return w.checkBoundary(result)
 	}
@@ -256,7 +258,7 @@ func (w *randomWorld) isOnlyHiddenBy(other *cause) bool {
 	return len(w.causes) == 1 && !w.secondBug && len(w.spoiled) == 0 && other.name == w.causes[0].name
 }
 
-// checkBoundary holds a boundary to the truth: across it, one of the causes must really come or go.
+// checkBoundary compares a boundary with the ground truth: one of the causes must really appear or disappear across it.
 func (w *randomWorld) checkBoundary(result *schemas.Bisection) error {
 	passing, failing := result.LastGood, result.FirstBad
 	olderFails := failing == ""
@@ -266,7 +268,7 @@ func (w *randomWorld) checkBoundary(result *schemas.Bisection) error {
 	if passing == "" {
 		return nil // a range that is open at one end claims only that one release fails
 	}
-	if apart := minor(failing) - minor(passing); result.Outcome == schemas.Found && apart != 1 && apart != -1 {
+	if distance := minor(failing) - minor(passing); result.Outcome == schemas.Found && distance != 1 && distance != -1 {
 		return errors.New("its two sides are not neighbours")
 	}
 	passes, fails := map[string]string{result.Package: passing}, map[string]string{result.Package: failing}
@@ -281,7 +283,7 @@ func (w *randomWorld) checkBoundary(result *schemas.Bisection) error {
 	if result.Errors != nil || result.Unfinished {
 		causes = append(slices.Clone(causes), w.second)
 		if !slices.ContainsFunc(result.Errors, func(e schemas.ErrorSince) bool { return e.Captured }) && !olderFails && result.Errors != nil {
-			return errors.New("it does not say since when the captured error comes")
+			return errors.New("it does not report the first release with the captured error")
 		}
 	}
 	for _, c := range causes {
@@ -295,7 +297,7 @@ func (w *randomWorld) checkBoundary(result *schemas.Bisection) error {
 		}
 	}
 	if crossed == nil {
-		return errors.New("no cause comes or goes there")
+		return errors.New("no cause appears or disappears there")
 	}
 	for _, culprit := range result.Culprits {
 		if !slices.Contains(crossed, culprit) {
@@ -353,7 +355,7 @@ func TestNoOutcomeIsWrong(t *testing.T) {
 					t.Fatalf("seed %d, with a budget of %d runs: %v\n%s%s%s\n%s", seed, truth.runs, err, truth.text, prompt, truth.options, transcript(t, truth.text, truth.options))
 				}
 			}
-			// A bisection that never commits itself is never wrong either.
+			// A bisection that never gave an answer would pass the checks above too.
 			t.Log(outcomes)
 			if outcomes[schemas.Found] < *worlds/parts/4 {
 				t.Errorf("too few worlds end in found: %v", outcomes)

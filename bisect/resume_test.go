@@ -15,7 +15,7 @@ import (
 
 var errOffline = errors.New("the index does not answer")
 
-// failingWorld runs so many trials, and then no more.
+// failingWorld runs left trials, and fails on all later ones.
 type failingWorld struct {
 	*simulated.World
 	left, ran int
@@ -29,7 +29,7 @@ func (w *failingWorld) Run(ctx context.Context, spec trial.Spec, progress trial.
 	return w.World.Run(ctx, spec, progress)
 }
 
-// The world takes every strategy through most of its steps.
+// This world exercises most steps of every strategy.
 const eventful = `
 pythons 3.11 3.10
 package wrapper 1.0 2.0 3.0 4.0

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/internal/base/transcripts"
 	"github.com/reprobox/reprobox/internal/bisection/bisector"
 	"github.com/reprobox/reprobox/internal/bisection/catalog"
@@ -21,7 +22,7 @@ var update = flag.Bool("update", false, "write each transcript in testdata again
 
 const prompt = "\n$ bisect "
 
-// Each file in testdata is a world, then any number of bisections in it: a line of options as JSON, and all that came of them.
+// Each file in testdata is a world, followed by any number of bisections in it: a line of options as JSON, and the expected output.
 func TestTranscripts(t *testing.T) {
 	transcripts.Check(t, prompt, *update, transcript)
 }
@@ -35,7 +36,7 @@ func parseWorld(t *testing.T, text string) *simulated.World {
 	return w
 }
 
-// bisectIn runs the trials of a world through a runner, which is that world or stands before it.
+// bisectIn bisects a world's bundle. runner is the world itself, or a wrapper around it.
 func bisectIn(ctx context.Context, w *simulated.World, runner catalog.World, options Options) (*schemas.Bisection, error) {
 	b := &bisector.Bisector{Bundle: &w.Bundle, World: runner, Git: w.Repository, Source: trial.Source{Address: simulated.Address}}
 	return b.Bisect(ctx, options.Request())
@@ -73,7 +74,7 @@ func transcript(t *testing.T, world, flags string) string {
 func trialLine(trial schemas.Trial) string {
 	line := strings.Join(strings.Fields(trial.Package+" "+trial.Version+" "+trial.Change), " ") + ": " + string(trial.Verdict)
 	if trial.Reference != "" {
-		line += " beside " + trial.Reference
+		line += " compared with " + trial.Reference
 	}
 	if trial.Confirmation {
 		line += " again"
@@ -90,9 +91,12 @@ func trialLine(trial schemas.Trial) string {
 	return line
 }
 
-// summary has the result's sentences, and all of its other fields that are set, but those of the machine.
+// summary formats the result's sentences, and all its other non-empty fields except those that describe the machine.
 func summary(result *schemas.Bisection) string {
 	text := result.Outcome + ": " + result.Reason + "\n"
+	for _, advice := range result.Hints {
+		text += hint.Prefix + advice + "\n"
+	}
 	for _, note := range result.Notes {
 		text += "note: " + note + "\n"
 	}
@@ -107,7 +111,7 @@ func summary(result *schemas.Bisection) string {
 			delete(fields, name)
 		}
 	}
-	for _, name := range []string{"outcome", "summary", "reason", "notes", "commits", "culprits", "trials", "other_trials", "digest", "machine", "fingerprint", "isolation"} {
+	for _, name := range []string{"outcome", "summary", "reason", "hints", "notes", "commits", "culprits", "trials", "other_trials", "digest", "machine", "fingerprint", "isolation"} {
 		delete(fields, name)
 	}
 	encoded, _ = json.Marshal(fields)

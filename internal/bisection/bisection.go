@@ -1,5 +1,5 @@
-// Package bisection runs a search: the trials that conclude still needs, or else those that plan proposes.
-// It decides nothing itself. When the trials or the budget end, the finding is whatever conclude makes of the ledger.
+// Package bisection is the main loop of a search. It runs the trials that conclude still needs, or else those that plan proposes.
+// It decides nothing itself. When the trials or the budget run out, the finding is whatever conclude derives from the ledger.
 package bisection
 
 import (
@@ -20,12 +20,12 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// ErrBudget is the cause with which a search's context ends when its budget is spent.
-var ErrBudget = errors.New("the budget is spent")
+// ErrBudget is the cause with which a search's context is cancelled when its budget runs out.
+var ErrBudget = errors.New("the time budget ran out")
 
-// Listener follows a search.
+// Listener receives the progress of a search.
 type Listener interface {
-	// Concluded is told of each conclusion, also of those that more trials will change.
+	// Concluded is called with each conclusion, including provisional ones that more trials will change.
 	Concluded(conclude.Conclusion)
 	Started(*ledger.Step)
 	Finished(*ledger.Entry)
@@ -38,23 +38,23 @@ type Search struct {
 	Listener Listener
 
 	ledger ledger.Ledger
-	// pythons are those that the search has fetched. offline is set once a download has failed, and no other is tried after it.
+	// pythons are the versions that the search has downloaded. offline is set once a download has failed, and stops further downloads.
 	pythons []string
 	offline bool
 	// calibrated is the bad end's run that the lab compares others with.
-	calibrated *schemas.Replay
-	tookTurns  bool
+	calibrated  *schemas.Replay
+	ranSerially bool
 }
 
 // Outcome is how a search has ended.
 type Outcome struct {
 	conclude.Finding
 	Evidence *ledger.Evidence
-	// Unfinished means that the budget ran out, and TookTurns that trials could not run side by side as the user asked.
-	Unfinished, TookTurns bool
+	// Unfinished means that the budget ran out. RanSerially means that trials could not run in parallel as the user asked.
+	Unfinished, RanSerially bool
 }
 
-// TrialError is an error of the network, the disk or reprobox, and the trial that met it.
+// TrialError is an error of the network, the disk or reprobox itself, and the trial during which it happened.
 type TrialError struct {
 	Trial ledger.Trial
 	Err   error
@@ -63,7 +63,7 @@ type TrialError struct {
 func (e *TrialError) Error() string { return e.Err.Error() }
 func (e *TrialError) Unwrap() error { return e.Err }
 
-// Run searches until nothing is left to try, or until the context ends with ErrBudget. Any other error is no finding.
+// Run searches until nothing is left to try, or until the context ends with ErrBudget. After any other error there is no finding.
 func (s *Search) Run(ctx context.Context) (Outcome, error) {
 	last := conclude.Conclusion{Evidence: s.ledger.Under(s.Question.Base, 1, 1)}
 	for {
@@ -76,9 +76,9 @@ func (s *Search) Run(ctx context.Context) (Outcome, error) {
 		}
 		switch {
 		case err == nil && done:
-			return Outcome{Finding: last.Finding, Evidence: last.Evidence, TookTurns: s.tookTurns}, nil
+			return Outcome{Finding: last.Finding, Evidence: last.Evidence, RanSerially: s.ranSerially}, nil
 		case err != nil && errors.Is(context.Cause(ctx), ErrBudget):
-			return Outcome{Finding: last.CutShort(), Evidence: last.Evidence, Unfinished: true, TookTurns: s.tookTurns}, nil
+			return Outcome{Finding: last.CutShort(), Evidence: last.Evidence, Unfinished: true, RanSerially: s.ranSerially}, nil
 		case err != nil:
 			return Outcome{}, err
 		}
@@ -89,7 +89,7 @@ func (s *Search) Run(ctx context.Context) (Outcome, error) {
 func (s *Search) advance(ctx context.Context, now conclude.Conclusion) (done bool, err error) {
 	if end := now.Evidence.BadEnd; end != nil && end.Run != s.calibrated {
 		s.calibrated = end.Run
-		s.tookTurns = !s.Lab.Calibrate(withMargin(end.Spec, 1), end.Run)
+		s.ranSerially = !s.Lab.Calibrate(withMargin(end.Spec, 1), end.Run)
 	}
 	var steps []*ledger.Step
 	if !now.Decisive {
@@ -98,7 +98,7 @@ func (s *Search) advance(ctx context.Context, now conclude.Conclusion) (done boo
 	if steps == nil {
 		steps = now.Needs
 	}
-	// The first trial does not wait for the suspects' wheels to be read, and the second starts beside it.
+	// The first trial does not wait for the suspects' wheels to be read, and the second starts while it runs.
 	if steps != nil && len(s.ledger.Entries()) == 0 && s.Question.Images == nil && s.Question.GoodEnv == nil {
 		s.begin(ctx, steps[0])
 		steps = s.proposals(ctx, now.Evidence, steps[:1:1])
@@ -109,14 +109,14 @@ func (s *Search) advance(ctx context.Context, now conclude.Conclusion) (done boo
 	return false, s.take(ctx, steps)
 }
 
-// proposals adds the plan's to some steps, until there is one to take and one to prepare. Small wheels are cheap enough for two.
+// proposals appends the plan's steps to steps, until there is one to run and one to prefetch, or two to prefetch if the wheel is small.
 func (s *Search) proposals(ctx context.Context, e *ledger.Evidence, steps []*ledger.Step) []*ledger.Step {
 	for step := range plan.Proposals(e, s.Question) {
 		wanted := 2
 		if isSmall(step) {
 			wanted++
 		}
-		if steps = append(steps, step); len(steps) >= wanted || step.Ahead != nil || s.Question.Catalog.Err() != nil {
+		if steps = append(steps, step); len(steps) >= wanted || step.Prefetch != nil || s.Question.Catalog.Err() != nil {
 			break
 		}
 		if len(steps) == 1 {
@@ -126,10 +126,10 @@ func (s *Search) proposals(ctx context.Context, e *ledger.Evidence, steps []*led
 	return steps
 }
 
-// isSmall reports whether a step's wheel takes less time to install than to wait for.
+// isSmall reports whether a step's wheel is small enough to prefetch even if it may not be needed.
 func isSmall(step *ledger.Step) bool { return step.Bytes > 0 && step.Bytes < 25<<20 }
 
-// begin starts a step's first run, if its Python is at hand.
+// begin starts a step's first run, if its Python is already installed.
 func (s *Search) begin(ctx context.Context, step *ledger.Step) {
 	if runs := s.runsOf(step); runs != nil && !s.mustFetch(step.Spec) {
 		s.Listener.Started(step)
@@ -137,7 +137,7 @@ func (s *Search) begin(ctx context.Context, step *ledger.Step) {
 	}
 }
 
-// runsOf returns the runs that a step asks for at most.
+// runsOf returns all the runs that a step may need.
 func (s *Search) runsOf(step *ledger.Step) (runs []lab.Wanted) {
 	for i, spec := range step.Specs {
 		wanted := lab.Wanted{Spec: withMargin(spec, step.Margin)}
@@ -158,7 +158,7 @@ func withMargin(spec trial.Spec, margin int) trial.Spec {
 	return spec
 }
 
-// take runs the first of some steps, and lets the lab work ahead on the others.
+// take runs the first of steps, and lets the lab prefetch the others.
 func (s *Search) take(ctx context.Context, steps []*ledger.Step) error {
 	step, runs, ahead := steps[0], s.runsOf(steps[0]), s.ahead(steps)
 	if runs == nil {
@@ -166,12 +166,12 @@ func (s *Search) take(ctx context.Context, steps []*ledger.Step) error {
 		return nil
 	}
 	s.Listener.Started(step)
-	lacking, err := s.fetchPython(ctx, step)
+	unavailable, err := s.fetchPython(ctx, step)
 	var entry *ledger.Entry
 	for i, more := 0, true; more && err == nil; i++ {
-		result := lab.Result{Replay: lacking}
-		if lacking == nil {
-			// A step that waits for a failure most likely ends with its first run.
+		result := lab.Result{Replay: unavailable}
+		if unavailable == nil {
+			// A step that repeats until a failure usually ends with its first run, so its other runs are not prefetched yet.
 			var rest []lab.Wanted
 			if step.Confirmation || step.While != ledger.Good || i > 0 {
 				rest = runs[i+1:]
@@ -192,12 +192,12 @@ func (s *Search) take(ctx context.Context, steps []*ledger.Step) error {
 	return nil
 }
 
-// ahead returns the runs that are likely to follow the first of some steps.
+// ahead returns the runs that are likely to follow the first of steps.
 func (s *Search) ahead(steps []*ledger.Step) (runs []lab.Wanted) {
-	// The less likely of two guesses takes a core that may be needed, for too long unless its wheel is small.
-	const roomForBoth = 3
-	guesses := steps[0].Ahead
-	if s.Lab.Jobs(steps[0].Spec) < roomForBoth && !isSmall(steps[0]) {
+	// Prefetching the less likely of two guesses blocks a core that may be needed, and for too long unless its wheel is small.
+	const jobsForBoth = 3
+	guesses := steps[0].Prefetch
+	if s.Lab.Jobs(steps[0].Spec) < jobsForBoth && !isSmall(steps[0]) {
 		guesses = guesses[:min(1, len(guesses))]
 	}
 	for _, spec := range guesses {
@@ -209,11 +209,11 @@ func (s *Search) ahead(steps []*ledger.Step) (runs []lab.Wanted) {
 			more = more[:min(1, len(more))]
 		}
 		runs = append(runs, more...)
-		for _, spec := range step.Ahead[:min(1, len(step.Ahead))] {
+		for _, spec := range step.Prefetch[:min(1, len(step.Prefetch))] {
 			runs = append(runs, lab.Wanted{Spec: withMargin(spec, step.Margin)})
 		}
 	}
-	// A move to another Python costs more than any other guess, and is seldom needed.
+	// Switching to another Python costs more than any other prefetch, and is seldom needed.
 	return slices.DeleteFunc(runs, func(run lab.Wanted) bool {
 		python := run.Spec.Environment.Python
 		return python != steps[0].Spec.Environment.Python && python != s.Question.Base.Environment.Python || s.mustFetch(run.Spec)
@@ -222,19 +222,19 @@ func (s *Search) ahead(steps []*ledger.Step) (runs []lab.Wanted) {
 
 func (s *Search) mustFetch(spec trial.Spec) bool {
 	python, c := spec.Environment.Python, s.Question.Catalog
-	isAtHand := slices.Contains(slices.Concat(c.Machine.Pythons, s.pythons, []string{c.Python}), pyenv.Minor(python))
-	return pyenv.IsVersion(python) && !isAtHand
+	isInstalled := slices.Contains(slices.Concat(c.Machine.Pythons, s.pythons, []string{c.Python}), pyenv.Minor(python))
+	return pyenv.IsVersion(python) && !isInstalled
 }
 
-// fetchPython gets a Python that the search has moved to of its own accord. If that cannot be downloaded
-// it returns the run to record, since that costs the search some answers and is no reason to end it.
+// fetchPython downloads a Python that the search chose by itself. If the download fails, it returns an inconclusive run to record:
+// that leaves some trials untested, but is no reason to end the search.
 func (s *Search) fetchPython(ctx context.Context, step *ledger.Step) (*schemas.Replay, error) {
 	python := step.Spec.Environment.Python
 	if step.Python == "" && step.Name != frameworks.Python || !s.mustFetch(step.Spec) {
 		return nil, nil
 	}
 	if !s.offline {
-		err := s.Lab.Prepare(ctx, step.Spec) // the trial says what else is wrong
+		err := s.Lab.Prepare(ctx, step.Spec) // the trial itself reports any other error
 		if s.offline = err != nil && pyenv.DownloadFailed(err); !s.offline {
 			s.pythons = append(s.pythons, python)
 			return nil, err

@@ -17,16 +17,16 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// This file finds the warning with which a release announced a later one's failure. Warnings are many, and to
-// quote the wrong one would keep a real bug from being reported, so each must be tied to the failure.
+// This file finds the deprecation warning with which a release announced a later release's failure.
+// Code gives many warnings, and quoting the wrong one would discourage the report of a real bug, so a warning must be tied to the failure.
 
-// findDeprecation runs both sides of a cause's boundary with every warning on.
+// findDeprecation runs both sides of a cause's boundary with all warnings enabled.
 func (p *pinner) findDeprecation(ctx context.Context, c *cause) error {
 	b, isBoundary := c.found.Outcome.Outcome.(*conclude.Boundary)
 	if !isBoundary || c.FirstBad == "" || c.isSideEffect || c.failure.Failure.Kind != schemas.Exception {
 		return nil
 	}
-	tell(p.Doing, "looking for a deprecation warning in %s %s", c.Package, c.LastGood)
+	notify(p.Doing, "looking for a deprecation warning in %s %s", c.Package, c.LastGood)
 	warningsOf := func(side *ledger.Result) ([]schemas.Failure, error) {
 		spec := side.Spec
 		spec.Deprecations, spec.Margin, spec.Point = true, 1, c.found.Evidence.BadEnd.Run.Point
@@ -40,7 +40,7 @@ func (p *pinner) findDeprecation(ctx context.Context, c *cause) error {
 	if err != nil || len(warnings) == 0 {
 		return err
 	}
-	// One that the failing release still gives is about something that it has not removed.
+	// A warning that the failing release still gives is about something that has not been removed yet.
 	still, err := warningsOf(b.Failing)
 	if err != nil {
 		return err
@@ -55,8 +55,8 @@ func (p *pinner) findDeprecation(ctx context.Context, c *cause) error {
 	return nil
 }
 
-// announces reports whether a warning comes from the statement that fails, and either names what the error
-// does or comes from within the same call.
+// announces reports whether a warning comes from the failing statement, and either mentions the same name as the error or comes
+// from inside the same call.
 func announces(warning, failure *schemas.Failure) bool {
 	statement, called := split(failure.Frames)
 	warnedAt, warnedIn := split(warning.Frames)
@@ -68,15 +68,15 @@ func announces(warning, failure *schemas.Failure) bool {
 			return true
 		}
 	}
-	return !guess.LacksName(failure) && slices.ContainsFunc(called, func(frame schemas.Frame) bool {
+	return !guess.IsMissingName(failure) && slices.ContainsFunc(called, func(frame schemas.Frame) bool {
 		return frame.Function != "<module>" && slices.ContainsFunc(warnedIn, func(other schemas.Frame) bool { return other.File == frame.File && other.Function == frame.Function })
 	})
 }
 
-// quotedName matches the name that an error says is missing or refused.
+// quotedName matches the name that an error reports as missing or invalid.
 var quotedName = regexp.MustCompile(`(?:attribute|name|named|argument|[Ii]nvalid \w+:?|KeyError:|^) ?'(?:\w+\.)*(\w+)'`)
 
-// split returns the last frame of the user's own, and those after it.
+// split returns the last frame in the user's own code, and the frames after it.
 func split(frames []schemas.Frame) (statement schemas.Frame, called []schemas.Frame) {
 	for at, frame := range slices.Backward(frames) {
 		if trial.IsUsers(frame) {
@@ -86,7 +86,7 @@ func split(frames []schemas.Frame) (statement schemas.Frame, called []schemas.Fr
 	return schemas.Frame{}, frames
 }
 
-// caller returns the library whose code has called into a cause's package, or "" for the user's own.
+// caller returns the library that called into a cause's package, or "" if the user's own code did.
 func caller(c *cause) string {
 	code := trial.CodeOf(c.failure.Inspection)
 	_, called := split(code.Failure.Frames)

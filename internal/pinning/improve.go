@@ -14,13 +14,14 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// This file makes changes that work fewer and newer. It keeps only what a run of the whole code has shown to do as well.
+// This file minimises a working set of pins, and moves them to newer releases.
+// A change is kept only if a run of the whole code is no worse with it.
 
-// maxUpgrades bounds the packages whose newest release is tried in place of one cause's pin.
+// maxUpgrades limits how many packages have their newest release tried in place of one cause's pin.
 const maxUpgrades = 3
 
 func (p *pinner) improve(ctx context.Context) error {
-	// One run proves nothing about a failure that comes and goes.
+	// One run proves nothing about a flaky failure.
 	isSteady := !slices.ContainsFunc(p.causes, func(c *cause) bool { return c.found.Result.FailureRate > 0 })
 	if isSteady {
 		if err := p.dropUnneeded(ctx); err != nil {
@@ -46,11 +47,11 @@ func (p *pinner) improve(ctx context.Context) error {
 	whole := p.now.Whole
 	whole.Installer = trial.Conda
 	withConda, err := p.attempt(ctx, whole)
-	p.worksWithConda = err == nil && p.doesAsWell(withConda)
+	p.worksWithConda = err == nil && p.isNoWorse(withConda)
 	return err
 }
 
-// dropUnneeded tries each change left out. A later one may have made an earlier one needless.
+// dropUnneeded tries removing each change in turn. A later change may have made an earlier one unnecessary.
 func (p *pinner) dropUnneeded(ctx context.Context) error {
 	for _, name := range append([]string{frameworks.Python}, slices.Sorted(maps.Keys(p.now.Versions))...) {
 		if name == frameworks.Python {
@@ -64,14 +65,15 @@ func (p *pinner) dropUnneeded(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if p.doesAsWell(next) {
+		if p.isNoWorse(next) {
 			p.keep(next)
 		}
 	}
 	return nil
 }
 
-// allowOwnPython reports whether each held release declares that it runs on the user's Python. A run does not show that, since uv ignores an upper bound which pip obeys.
+// allowOwnPython reports whether every pinned release declares support for the user's Python.
+// A run does not prove that, since uv ignores an upper bound on the Python version that pip enforces.
 func (p *pinner) allowOwnPython(ctx context.Context) (bool, error) {
 	if p.now.Whole.Python == "" {
 		return true, nil
@@ -95,8 +97,8 @@ func without(whole trial.Whole, name string) trial.Whole {
 	return whole
 }
 
-// doesAsWell reports whether an attempt passes all that passes now, and has no other failure.
-func (p *pinner) doesAsWell(a attempt) bool {
+// isNoWorse reports whether an attempt passes everything that passes now, and has no other failure.
+func (p *pinner) isNoWorse(a attempt) bool {
 	if a.WholeRun == nil || a.Doubt != p.now.Doubt || len(a.Failures) != len(p.now.Failures) || len(a.Unmet) > len(p.now.Unmet) {
 		return false
 	}
@@ -108,7 +110,7 @@ func (p *pinner) doesAsWell(a attempt) bool {
 	return slices.EqualFunc(a.Failures, p.now.Failures, isSame)
 }
 
-// tryUntested looks for a newer pin among the releases that gave the search no answer. Beside the other pins, they may run.
+// tryUntested looks for a newer pin among the releases that the search could not test. They may work with the other pins in place.
 func (p *pinner) tryUntested(ctx context.Context, c *cause) error {
 	if c.FirstBad == "" || p.now.Versions[c.Package] != c.LastGood || len(p.now.Versions) < 2 {
 		return nil
@@ -119,7 +121,7 @@ func (p *pinner) tryUntested(ctx context.Context, c *cause) error {
 		if err != nil {
 			return err
 		}
-		if !p.doesAsWell(next) {
+		if !p.isNoWorse(next) {
 			open = open[:at]
 			continue
 		}
@@ -129,7 +131,8 @@ func (p *pinner) tryUntested(ctx context.Context, c *cause) error {
 	return nil
 }
 
-// tryUpgrades tries the newest release of a cause's package, which then becomes its pin, and of the libraries that call it.
+// tryUpgrades tries the newest release of a cause's package, and then of the libraries that call it.
+// If the package's own newest release works, it becomes the pin.
 func (p *pinner) tryUpgrades(ctx context.Context, c *cause) error {
 	if c.FirstBad == "" || c.isSideEffect || p.now.Versions[c.Package] == "" && (c.Package != frameworks.Python || p.now.Whole.Python == "") {
 		return nil
@@ -149,7 +152,7 @@ func (p *pinner) tryUpgrades(ctx context.Context, c *cause) error {
 		if err != nil {
 			return err
 		}
-		if !p.doesAsWell(next) {
+		if !p.isNoWorse(next) {
 			continue
 		}
 		if c.Upgrade = name + "==" + newest; name == c.Package {
@@ -160,7 +163,7 @@ func (p *pinner) tryUpgrades(ctx context.Context, c *cause) error {
 	return nil
 }
 
-// newest returns a package's last release for a Python, or "" if that is no newer than the user's or is its pin already.
+// newest returns a package's newest release for a Python, or "" if that is no newer than the user's, or is already its pin.
 func (p *pinner) newest(ctx context.Context, c *cause, name, python string) (string, error) {
 	own := pep440.Public(p.first.Packages[name])
 	if own == "" {

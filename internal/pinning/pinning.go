@@ -1,7 +1,7 @@
-// Package pinning makes the user's own code work again. It runs all of it, has the search find the cause of its
-// first failure, holds that package at its last good release, and goes on until nothing fails.
+// Package pinning makes the user's own code work again.
+// It runs the whole code, bisects its first failure, pins the culprit at its last good release, and repeats until nothing fails.
 //
-// The search only suggests changes. One is kept if a run of the whole code, with nothing else changed, gets past the failure.
+// The search only suggests changes. A change is kept if a run of the whole code, with nothing else changed, gets past the failure.
 package pinning
 
 import (
@@ -28,47 +28,47 @@ import (
 type Project interface {
 	// RunWhole returns a trial.UnbuildableError if the changes cannot be installed.
 	RunWhole(ctx context.Context, whole trial.Whole, progress trial.Progress) (*trial.WholeRun, error)
-	// World runs the trials of one of its failures.
+	// World returns the runner for the trials of one of the project's failures.
 	World(failure *schemas.Inspection) catalog.World
 }
 
-// Options are the flags of `reprobox pin`. All may be left out.
+// Options are the flags of `reprobox pin`. All are optional.
 type Options struct {
 	// GoodEnv returns an environment in which the code worked, or nil. It is called once, with the first failure.
 	GoodEnv func(context.Context, schemas.Description) (*schemas.LastGood, error)
-	// Budget ends the work, with what is known by then. Zero is no limit.
+	// Budget is a time limit, after which Run returns what is known so far. Zero means no limit.
 	Budget time.Duration
-	// RunFor is how long a job must keep working to count as under way. By default that follows from when it failed.
+	// RunFor is how long a job must keep making progress to count as working. The default depends on how long it took to fail.
 	RunFor time.Duration
-	// CheckConda has the pins tried with conda's builds too.
+	// CheckConda also tests the pins with conda's builds.
 	CheckConda bool
 
 	Progress trial.Progress
-	// Doing is told what the steps that follow are for, and Learned of each failure and each cause.
+	// Doing is called with the purpose of the steps that follow, and Learned with each failure and each cause.
 	Doing, Learned func(string)
 }
 
-// Result is a schemas.Pinning with no Install, and the run that it rests on.
+// Result is a schemas.Pinning without its Install field, plus details of the run that it is based on.
 type Result struct {
 	schemas.Pinning
-	// Packages has all that was installed. WorksWithConda means that conda's builds of the pins did as well as the wheels.
+	// Packages has everything that was installed. WorksWithConda means that conda's builds of the pins worked as well as the wheels.
 	Packages       map[string]string
 	TopLevel       []string
 	WorksWithConda bool
-	// Program is the Python that it ran on, or empty.
-	Program string
+	// PythonExecutable is the Python that the run used, or empty.
+	PythonExecutable string
 }
 
 const (
-	// A job is under way once it has worked for this long, and for some times as long as it took to fail.
+	// A job counts as working once it has run for usualRunFor, and for timesFailure times as long as it took to fail.
 	usualRunFor  = 2 * time.Minute
 	shortRunFor  = 20 * time.Second
 	timesFailure = 3
-	// maxSideEffects bounds the further pins that one cause's pin may need.
+	// maxSideEffects limits the further pins that one cause's pin may need.
 	maxSideEffects = 8
 )
 
-// attempt is a run of the whole code, and the changes that it had.
+// attempt is a run of the whole code, and the changes applied to it.
 type attempt struct {
 	trial.Whole
 	*trial.WholeRun
@@ -78,15 +78,15 @@ type pinner struct {
 	Options
 	project Project
 	good    *schemas.LastGood
-	// first has the user's own packages, and now the changes that have been kept.
+	// first is the run with the user's own packages, and now the run with the changes kept so far.
 	first, now attempt
-	// runs maps the keys of changes to their runs, and kept has those of the changes that have been now's.
+	// runs caches the run for each set of changes. kept marks the sets that have at some time been now. Both are keyed by describe.
 	runs map[string]*trial.WholeRun
 	kept map[string]bool
-	// causes are those that now's changes fix, and unfixed the failures that have been given up.
+	// causes are the causes that now's changes fix, and unfixed the failures for which no fix was found.
 	causes  []*cause
 	unfixed []unfixed
-	// unchecked is a cause whose changes have yet to be run as a whole, or nil.
+	// unchecked is a cause whose changes have not yet been tested with the whole code, or nil.
 	unchecked *cause
 	// minimal means that each of now's changes has been shown to be needed.
 	minimal, worksWithConda bool
@@ -94,7 +94,7 @@ type pinner struct {
 	cutShort bool
 }
 
-// Run finds the pins. An error is the network's, the disk's or reprobox's, and is no finding.
+// Run finds the pins. An error comes from the network, the disk or reprobox itself, and implies nothing about any release.
 func Run(ctx context.Context, project Project, options Options) (*Result, error) {
 	if options.Budget > 0 {
 		var cancel context.CancelFunc
@@ -120,7 +120,8 @@ func (p *pinner) run(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	// Many suites have tests that failed before the upgrade too. To search for each takes long, so that is done only if nothing else is found.
+	// Many suites have tests that also failed before the upgrade.
+	// Searching for each is slow, so that is done only if nothing else is found.
 	if err := p.fixAll(ctx, true); err != nil {
 		return err
 	}
@@ -149,7 +150,8 @@ func (p *pinner) fixAll(ctx context.Context, onlyGoodEnv bool) error {
 	}
 }
 
-// searchFirst leaves half of the time to the failures that wait, so that a hard one does not keep the easy ones from being fixed.
+// searchFirst searches for the cause of the first open failure.
+// If others are waiting it uses only half of the remaining time, so that a hard failure does not keep the easy ones from being fixed.
 func (p *pinner) searchFirst(ctx context.Context, open []trial.Failure, onlyGoodEnv bool) (search, error) {
 	if deadline, has := ctx.Deadline(); has && len(open) > 1 {
 		var cancel context.CancelFunc
@@ -164,11 +166,11 @@ func (p *pinner) keep(a attempt) { p.now, p.kept[describe(a.Whole)] = a, true }
 type unfixed struct {
 	failure trial.Failure
 	reason  string
-	// failedBefore is as a search has it.
+	// failedBefore is copied from the search.
 	failedBefore bool
 }
 
-// whyUnfixed returns "" for a failure that has not been given up.
+// whyUnfixed returns why no fix was found for a failure, or "" if it is still to be searched.
 func (p *pinner) whyUnfixed(f trial.Failure) string {
 	for _, each := range p.unfixed {
 		if each.failure == f || isSame(each.failure, f) {
@@ -178,7 +180,7 @@ func (p *pinner) whyUnfixed(f trial.Failure) string {
 	return ""
 }
 
-// isSame reports whether two runs have one failure, whatever its wording.
+// isSame reports whether two failures are the same, even if they are worded differently.
 func isSame(one, other trial.Failure) bool {
 	return one.Failure.Test == other.Failure.Test && oracle.SameStatement(trial.CodeOf(one.Inspection), &other.Failure) && oracle.SameError(&one.Failure, &other.Failure)
 }
@@ -189,8 +191,8 @@ func (p *pinner) attempt(ctx context.Context, whole trial.Whole) (attempt, error
 	if run, known := p.runs[key]; known {
 		return attempt{whole, run}, nil
 	}
-	tell(p.Doing, "running all of the code %s", key)
-	whole.UnderWay = p.underWay()
+	notify(p.Doing, "running all of the code %s", key)
+	whole.UnderWay = p.runLimit()
 	run, err := p.project.RunWhole(ctx, whole, p.Progress)
 	if err != nil && (!trial.Unbuildable(err) || p.first.WholeRun == nil) {
 		return attempt{}, err
@@ -199,8 +201,9 @@ func (p *pinner) attempt(ctx context.Context, whole trial.Whole) (attempt, error
 	return attempt{whole, run}, nil
 }
 
-// underWay is zero by default until the code has failed, since it is said to fail, and may take days to.
-func (p *pinner) underWay() time.Duration {
+// runLimit returns how long a job must run to count as working.
+// By default the first run has no limit, since the user has said that the code fails, and that may take days.
+func (p *pinner) runLimit() time.Duration {
 	if p.RunFor > 0 || p.first.WholeRun == nil {
 		return p.RunFor
 	}
@@ -216,7 +219,7 @@ func (p *pinner) underWay() time.Duration {
 	return least
 }
 
-// describe says what some changes are. It is the same for the same changes.
+// describe describes a set of changes. Equal changes give equal text, so it also serves as a key.
 func describe(whole trial.Whole) string {
 	var changes []string
 	for _, name := range slices.Sorted(maps.Keys(whole.Versions)) {
@@ -234,15 +237,15 @@ func describe(whole trial.Whole) string {
 	return "with " + strings.Join(changes, ", ")
 }
 
-func tell(listen func(string), format string, args ...any) {
+func notify(listen func(string), format string, args ...any) {
 	if listen != nil {
 		listen(fmt.Sprintf(format, args...))
 	}
 }
 
-// fix keeps the first of a search's remedies that gets the whole code past a failure, or gives the failure up.
+// fix keeps the first of a search's remedies that gets the whole code past the failure, or else records the failure as unfixed.
 func (p *pinner) fix(ctx context.Context, found search) error {
-	failure, reason := found.failure, found.reason()
+	failure, reason := found.failure, found.reasonWithHints()
 	if found.Result.Unfinished {
 		p.cutShort = true
 		p.unfixed = append(p.unfixed, unfixed{failure, reason, found.failedBefore})
@@ -255,7 +258,7 @@ func (p *pinner) fix(ctx context.Context, found search) error {
 			return err
 		}
 		if p.unchecked = nil; causes == nil {
-			reason = found.Result.Summary + " But no way was found to install that beside your other packages and get past the failure."
+			reason = found.Result.Summary + " But no pins were found that install together with your other packages and get past the failure."
 			continue
 		}
 		p.keep(next)
@@ -269,8 +272,8 @@ func (p *pinner) fix(ctx context.Context, found search) error {
 	return nil
 }
 
-// apply adds a remedy to the changes so far. An old release often fails beside newer packages, so each failure that
-// then comes before the one to be fixed is searched in its turn. It returns no causes if the code does not get past.
+// apply adds a remedy to the changes so far. An old release often fails with newer packages, so any new failure that comes before the one
+// being fixed is bisected in turn. It returns no causes if the code does not get past the failure.
 func (p *pinner) apply(ctx context.Context, remedy *cause) (next attempt, causes []*cause, err error) {
 	next, causes = p.now, []*cause{remedy}
 	for range maxSideEffects {
@@ -307,7 +310,7 @@ func (p *pinner) apply(ctx context.Context, remedy *cause) (next attempt, causes
 	return next, nil, nil
 }
 
-// with returns changes with a cause's added.
+// with returns whole plus a cause's changes.
 func (p *pinner) with(whole trial.Whole, c *cause) trial.Whole {
 	versions := map[string]string{}
 	maps.Copy(versions, whole.Versions)
@@ -319,7 +322,8 @@ func (p *pinner) with(whole trial.Whole, c *cause) trial.Whole {
 	return trial.Whole{Versions: versions, Python: python}
 }
 
-// getsPast reports whether an attempt has a cause's failure behind it. Where the place of its own failure does not tell, a trial does.
+// getsPast reports whether an attempt got past a cause's failure.
+// If the place of the attempt's own failure does not show that, it runs a trial.
 func (p *pinner) getsPast(ctx context.Context, a attempt, c *cause) (bool, error) {
 	switch failure := &c.failure.Failure; {
 	case failure.Test != "":

@@ -73,7 +73,8 @@ func pinIn(t *testing.T, text string, runs int, options Options) (*simulated.Wor
 
 const prompt = "\n$ pin"
 
-// Each file in testdata is a world, and then what comes of each `$ pin` in it. After that may stand a good environment's pins, or runs=N for a budget.
+// Each file in testdata is a world, followed by `$ pin` commands and their expected output.
+// A command's arguments are the pins of a good environment, or runs=N for a budget.
 func TestTranscripts(t *testing.T) {
 	transcripts.Check(t, prompt, *update, transcript)
 }

@@ -17,53 +17,53 @@ var worlds = flag.Int("worlds", 400, "how many random worlds to find pins in")
 
 var names = []string{"lib", "dep", "other"}
 
-// randomWorld has up to four failures in a row, each from some release of a package on. All packages are at their newest, 1.7.
+// randomWorld has up to four failures in a row, each introduced by some release of a package. All packages are at their newest, 1.7.
 type randomWorld struct {
 	text string
-	// lastGood has the newest release of each package that has none of the failures, where that is not the newest of all.
+	// lastGood has each culprit's newest release that has none of the failures.
 	lastGood map[string]int
-	// isPlain means that the packages move freely and all of their releases run.
+	// isPlain means that the packages can change independently, and all of their releases run.
 	isPlain bool
 }
 
 func newRandomWorld(seed uint64) randomWorld {
 	r := rand.New(rand.NewPCG(seed, 0))
 	w := randomWorld{text: "pythons 3.11 3.10\n", lastGood: map[string]int{}}
-	say := func(format string, args ...any) { w.text += fmt.Sprintf(format+"\n", args...) }
+	addLine := func(format string, args ...any) { w.text += fmt.Sprintf(format+"\n", args...) }
 	for _, name := range names {
-		say("package %s 1.0 1.1 1.2 1.3 1.4 1.5 1.6 1.7", name)
+		addLine("package %s 1.0 1.1 1.2 1.3 1.4 1.5 1.6 1.7", name)
 	}
 	switch old, limit := 1+r.IntN(7), 1+r.IntN(7); r.IntN(7) {
 	case 0:
-		say("lib requires dep=={v}")
+		addLine("lib requires dep=={v}")
 	case 1:
-		say("lib requires dep\nlib<1.%d needs dep<1.%d", old, limit)
+		addLine("lib requires dep\nlib<1.%d needs dep<1.%d", old, limit)
 	case 2:
-		say("lib<1.%d requires dep\nlib>=1.%[1]d requires dep>=1.%d", old, limit)
+		addLine("lib<1.%d requires dep\nlib>=1.%[1]d requires dep>=1.%d", old, limit)
 	case 3:
-		say("lib requires dep\n%s<1.%d python <3.11", names[r.IntN(3)], old)
+		addLine("lib requires dep\n%s<1.%d python <3.11", names[r.IntN(3)], old)
 	case 4:
-		say("lib requires dep\n%s==1.%d %s", names[r.IntN(3)], old-1, []string{"broken", "wheel none"}[r.IntN(2)])
+		addLine("lib requires dep\n%s==1.%d %s", names[r.IntN(3)], old-1, []string{"broken", "wheel none"}[r.IntN(2)])
 	default:
-		say("lib requires dep")
+		addLine("lib requires dep")
 		w.isPlain = true
 	}
-	say("imports lib other")
+	addLine("imports lib other")
 	for i := range 1 + r.IntN(4) {
 		name, from := names[r.IntN(3)], 1+r.IntN(7)
-		say("%s %s>=1.%d in %s raises %s: failure %d", []string{"bug", "then"}[min(i, 1)], name, from, names[r.IntN(3)], []string{"ValueError", "TypeError", "KeyError", "OSError"}[i], i)
+		addLine("%s %s>=1.%d in %s raises %s: failure %d", []string{"bug", "then"}[min(i, 1)], name, from, names[r.IntN(3)], []string{"ValueError", "TypeError", "KeyError", "OSError"}[i], i)
 		if known, has := w.lastGood[name]; !has || from-1 < known {
 			w.lastGood[name] = from - 1
 		}
 	}
 	if r.IntN(8) == 0 {
-		say("then raises RuntimeError: a mistake in the code")
+		addLine("then raises RuntimeError: a mistake in the code")
 		w.isPlain = false
 	}
 	return w
 }
 
-func TestWorksIsNeverSaidOfPinsThatDoNot(t *testing.T) {
+func TestWorksIsReportedOnlyForPinsThatWork(t *testing.T) {
 	count, outcomes := *worlds, map[string]int{}
 	if testing.Short() {
 		count = min(count, 60)
@@ -100,13 +100,13 @@ func TestWorksIsNeverSaidOfPinsThatDoNot(t *testing.T) {
 			t.Logf("seed %d is missed:\n%s%s", seed, truth.text, transcript(t, truth.text, ""))
 		}
 	}
-	// One that never commits itself is never wrong either.
+	// A search that never gave an answer would pass the checks above too.
 	if t.Log(outcomes); outcomes["missed"] > count/20 {
 		t.Errorf("too many worlds end without pins: %v", outcomes)
 	}
 }
 
-func TestAFailureThatComesByChanceGetsNoPins(t *testing.T) {
+func TestAFlakyFailureGetsNoPins(t *testing.T) {
 	searched := 0
 	for dice := range 60 {
 		_, result := pinIn(t, fmt.Sprintf("package kiln 1.0 1.1 1.2 1.3 1.4 1.5 1.6 1.7\nimports kiln\nbug chance:0.6/%d", dice), -1, Options{})

@@ -12,28 +12,28 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// This file says what the runs have shown.
+// This file builds the result from the runs.
 
 func (p *pinner) result(unfinished bool) *Result {
 	r := &Result{Pinning: schemas.Pinning{Outcome: schemas.NotFound, Pins: []string{}, Causes: []schemas.PinCause{}, Unfinished: unfinished}, WorksWithConda: p.worksWithConda}
 	if p.first.WholeRun == nil {
-		r.Summary = "The budget ran out before the code had ended or failed."
+		r.Summary = "The budget ran out before the first run of the code finished."
 		return r
 	}
-	causes, held := p.causes, p.now.Versions
+	causes, pinned := p.causes, p.now.Versions
 	if p.unchecked == nil {
-		r.Program = p.now.Program
+		r.PythonExecutable = p.now.Program
 	}
 	r.Packages, r.TopLevel, r.Python = p.now.Packages, p.now.TopLevel, p.now.Whole.Python
-	// The trial that got past the failure is then all the evidence there is, so its packages are the pins.
+	// For an unchecked cause, the only evidence is the trial that got past the failure, so that trial's packages are the pins.
 	if c := p.unchecked; c != nil {
 		whole := p.with(p.now.Whole, c)
-		causes, held, r.Python, r.Packages = append(slices.Clone(causes), c), whole.Versions, whole.Python, maps.Clone(r.Packages)
+		causes, pinned, r.Python, r.Packages = append(slices.Clone(causes), c), whole.Versions, whole.Python, maps.Clone(r.Packages)
 		maps.Copy(r.Packages, c.passing.Run.Packages)
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.Packages)) {
 		own := p.first.Packages[name]
-		isPin := own == "" && held[name] != "" || own != "" && !pep440.Same(own, r.Packages[name])
+		isPin := own == "" && pinned[name] != "" || own != "" && !pep440.Same(own, r.Packages[name])
 		if p.now.ToPin != nil && p.unchecked == nil {
 			isPin = slices.Contains(p.now.ToPin, name)
 		}
@@ -69,7 +69,7 @@ func (c *cause) independent() (others []schemas.PinCause) {
 
 func (p *pinner) remaining() (remaining []schemas.Unfixed) {
 	if p.unchecked != nil {
-		remaining = []schemas.Unfixed{{Reason: "The budget ran out before the code after the last cause had been run with these pins."}}
+		remaining = []schemas.Unfixed{{Reason: "The budget ran out before the rest of the code was run with these pins."}}
 	}
 	for _, f := range p.now.Failures {
 		if p.unchecked != nil && f == p.unchecked.failure {
@@ -84,7 +84,7 @@ func (p *pinner) remaining() (remaining []schemas.Unfixed) {
 	if p.now.Doubt != "" {
 		remaining = append(remaining, schemas.Unfixed{Reason: p.now.Doubt})
 	}
-	// A test that the pins have made skip itself is not fixed.
+	// A test that is skipped because of the pins is not fixed.
 	for _, test := range slices.Sorted(maps.Keys(p.first.Tests)) {
 		if p.first.Tests[test] == schemas.TestFailed && p.now.Tests[test] == schemas.TestSkipped {
 			remaining = append(remaining, schemas.Unfixed{FailureSummary: schemas.FailureSummary{Where: test}, Reason: "It failed without the pins, and is skipped with them."})
@@ -109,19 +109,19 @@ func (p *pinner) summary(r *Result) string {
 	case r.Outcome == schemas.NotFound && r.Unfinished:
 		return "The budget ran out before any pins were found."
 	case r.Outcome == schemas.NotFound:
-		return "No pins were found that fix it."
+		return "No pins were found that fix the failure."
 	case r.Outcome == schemas.Partly && p.unchecked == nil && failed > 0:
 		return fmt.Sprintf("%s and %s %s. Without them, %s.", english.Plural(passed, "test passes", "tests pass"), english.Plural(failed, "fails", "fail"), with, english.Plural(p.first.Passed, "passes", "pass"))
 	case r.Outcome == schemas.Partly && p.unchecked == nil && p.now.Failures != nil:
 		return fmt.Sprintf("It gets as far as %s %s.", summarize(p.now.Failures[0]).Where, with)
 	case r.Outcome == schemas.Partly:
-		return fmt.Sprintf("It gets past %s %s, and the rest is not checked.", english.Plural(len(r.Causes), "failure", ""), with)
+		return fmt.Sprintf("It gets past %s %s, but the rest of the code was not checked.", english.Plural(len(r.Causes), "failure", ""), with)
 	case r.StoppedEarly:
-		return fmt.Sprintf("The job gets under way %s: it was still working after %.0f s, and was stopped.", with, r.RunSeconds)
+		return fmt.Sprintf("The job runs %s: it was still making progress after %.0f s, and was stopped.", with, r.RunSeconds)
 	case passed > 0:
 		return fmt.Sprintf("The tests pass %s.", with)
 	}
-	return fmt.Sprintf("It runs to its end %s.", with)
+	return fmt.Sprintf("It runs to completion %s.", with)
 }
 
 func (p *pinner) notes(r *Result) (notes []string) {
@@ -130,7 +130,7 @@ func (p *pinner) notes(r *Result) (notes []string) {
 	}
 	if len(r.Pins) > 0 {
 		for _, cell := range p.now.Installing {
-			notes = append(notes, fmt.Sprintf("Cell %d installs packages, which the runs left out. Put the pins in that line, or it may undo them.", cell))
+			notes = append(notes, fmt.Sprintf("Cell %d has a line that installs packages, which the runs skipped. Add the pins to that line, or it may undo them.", cell))
 		}
 	}
 	lost := slices.DeleteFunc(slices.Sorted(maps.Keys(p.first.Tests)), func(test string) bool {
@@ -140,12 +140,12 @@ func (p *pinner) notes(r *Result) (notes []string) {
 		notes = append(notes, fmt.Sprintf("With these changes, %s that passed before did not run, starting with %s.", english.Plural(len(lost), "test", ""), lost[0]))
 	}
 	if r.StoppedEarly {
-		notes = append(notes, "A failure that comes later in the job has not been ruled out. --run-for runs it for longer.")
+		notes = append(notes, "A failure later in the job has not been ruled out. Pass --run-for to run it for longer.")
 	}
 	if r.Unfinished && r.Outcome == schemas.Works && !p.minimal {
 		notes = append(notes, "The budget ran out before each pin was shown to be needed.")
 	} else if r.Unfinished && r.Outcome == schemas.Partly {
-		notes = append(notes, "Install these pins and run the same command, to go on from here.")
+		notes = append(notes, "Install these pins and run the same command again to continue.")
 	}
 	return notes
 }

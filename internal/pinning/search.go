@@ -4,7 +4,9 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
+	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/internal/bisection/bisector"
 	"github.com/reprobox/reprobox/internal/bisection/catalog"
 	"github.com/reprobox/reprobox/internal/bisection/conclude"
@@ -18,19 +20,19 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// This file has the search look for the cause of one failure, and reads what it finds as changes to try.
+// This file bisects one failure, and turns the finding into changes to try.
 
 const (
-	// Where a run takes longer than this, a boundary is confirmed with fewer runs. The runs of the whole code add to those.
+	// If a run takes longer than this, a boundary is confirmed with fewer runs. The runs of the whole code add further evidence.
 	slowSeconds        = 10
 	fewerConfirmations = 2
 )
 
-// search is what came of one.
+// search is the result of bisecting one failure.
 type search struct {
 	*bisector.Found
 	failure trial.Failure
-	// failedBefore means that it has gone no further than the good environment, which has the failure too.
+	// failedBefore means that the search stopped early, because the good environment has the failure too.
 	failedBefore bool
 }
 
@@ -39,25 +41,25 @@ type cause struct {
 	schemas.PinCause
 	failure trial.Failure
 	found   *bisector.Found
-	// passing is the trial that got past the failure. It may have had more changes than versions and python.
+	// passing is the trial that got past the failure. It may have had more changes than those in versions and python.
 	passing  *ledger.Result
 	versions map[string]string
 	python   string
-	// isSideEffect means that the failure comes only with other causes' changes.
+	// isSideEffect means that the failure occurs only with the changes for other causes.
 	isSideEffect bool
 }
 
 func (p *pinner) search(ctx context.Context, in attempt, failure trial.Failure, flags question.Flags) (search, error) {
-	tell(p.Learned, "The code %s fails in %s with %s", describe(in.Whole), summarize(failure).Where, oracle.Headline(&failure.Failure))
+	notify(p.Learned, "The code %s fails in %s with %s", describe(in.Whole), summarize(failure).Where, oracle.Headline(&failure.Failure))
 	request := bisector.Request{Flags: flags, Progress: p.Progress}
 	request.NoPins = true
 	if in.Seconds > slowSeconds && failure.Failure.Test == "" {
 		request.Confirm = fewerConfirmations
 	}
 	request.Started = func(name, version string, _ int) {
-		tell(p.Doing, "%s in %s, trying %s %s", failure.Failure.Type, summarize(failure).Where, name, version)
+		notify(p.Doing, "%s in %s, trying %s %s", failure.Failure.Type, summarize(failure).Where, name, version)
 	}
-	world := holding{World: p.project.World(failure.Inspection), held: in.Versions, own: p.first.Packages}
+	world := pinnedWorld{World: p.project.World(failure.Inspection), pinned: in.Versions, own: p.first.Packages}
 	b := &bisector.Bisector{Bundle: failure.Inspection, World: world}
 	request.Spec.TestAlone = failure.Failure.Test != ""
 	found, err := b.Find(ctx, request)
@@ -73,42 +75,42 @@ func (p *pinner) search(ctx context.Context, in attempt, failure trial.Failure, 
 		return search{}, err
 	}
 	s := search{found, failure, flags.OnlyGoodEnv && found.GoodEnd.Fails()}
-	tell(p.Learned, "%s", s.reason())
+	notify(p.Learned, "%s", s.reason())
 	return s, nil
 }
 
-// holding is a world in which a package that is held cannot go back to where it failed, only further from there.
-type holding struct {
+// pinnedWorld hides the releases on the failing side of each pin, so that a later search cannot undo an earlier fix.
+type pinnedWorld struct {
 	catalog.World
-	held, own map[string]string
+	pinned, own map[string]string
 }
 
-func (w holding) Releases(ctx context.Context, name string) ([]pyindex.Release, error) {
+func (w pinnedWorld) Releases(ctx context.Context, name string) ([]pyindex.Release, error) {
 	releases, err := w.World.Releases(ctx, name)
-	held := w.held[name]
-	if held == "" {
+	pinned := w.pinned[name]
+	if pinned == "" {
 		return releases, err
 	}
 	towardsFailure := 1
-	if own := w.own[name]; own != "" && pep440.Compare(held, own) > 0 {
+	if own := w.own[name]; own != "" && pep440.Compare(pinned, own) > 0 {
 		towardsFailure = -1
 	}
 	return slices.DeleteFunc(slices.Clone(releases), func(release pyindex.Release) bool {
-		return pep440.Compare(release.Version.String(), held)*towardsFailure > 0
+		return pep440.Compare(release.Version.String(), pinned)*towardsFailure > 0
 	}), err
 }
 
-// reason says what a search has found, or why that is no remedy.
+// reason describes what a search found, or why it found no remedy.
 func (s search) reason() string {
 	if s.failedBefore {
-		return "It fails in the good environment too, so it did not come with this upgrade. --good-env names an older one."
+		return "It fails in the good environment too, so this upgrade did not introduce it."
 	}
 	switch outcome := s.Outcome.Outcome.(type) {
 	case conclude.NotInstalled:
 		return outcome.Summary + " " + outcome.Next
 	case conclude.NoFailure:
 		if outcome.BadEnd.Passes() {
-			return "It did not fail again with the same packages, so it comes by chance, or from the clock or the network."
+			return "It did not fail again with the same packages, so the failure is flaky, or depends on the time or the network."
 		}
 		return outcome.BadEnd.Run.Reason
 	}
@@ -118,7 +120,19 @@ func (s search) reason() string {
 	return s.Result.Summary
 }
 
-// remedies returns the changes to try, the best first: one package on the same Python, one on another, and then all that a passing trial had.
+// reasonWithHints is reason, followed by a line for each piece of advice. A schemas.Unfixed has no separate field for hints.
+func (s search) reasonWithHints() string {
+	lines := []string{s.reason()}
+	if s.failedBefore {
+		lines = append(lines, "pass --good-env with an older environment")
+	} else if outcome, is := s.Outcome.Outcome.(conclude.NoFailure); is && !outcome.BadEnd.Passes() {
+		lines = append(lines, outcome.BadEnd.Run.Hints...)
+	}
+	return strings.Join(lines, "\n"+hint.Prefix)
+}
+
+// remedies returns the changes to try, the best first:
+// one package on the same Python, one package on another Python, and then all the changes of a passing trial.
 func (s search) remedies() (remedies []*cause) {
 	var passing *ledger.Result
 	switch outcome := s.Outcome.Outcome.(type) {
@@ -158,7 +172,8 @@ func (s search) newCause(passing *ledger.Result) *cause {
 	return c
 }
 
-// remedyAt holds the packages of one boundary at its passing side. The cause is that of the search's answer, whichever boundary avoids it.
+// remedyAt pins the packages of boundary b at its passing side.
+// The reported cause is always the search's answer, even if b is a workaround.
 func (s search) remedyAt(answer, b *conclude.Boundary) *cause {
 	c, result := s.newCause(b.Passing), s.Result
 	c.Package, c.LastGood, c.FirstBad, c.FirstFixed = result.Package, result.LastGood, result.FirstBad, result.FirstFixed
@@ -166,11 +181,11 @@ func (s search) remedyAt(answer, b *conclude.Boundary) *cause {
 	if !slices.Equal(result.Culprits, []string{result.Package}) {
 		c.Culprits = result.Culprits
 	}
-	held := []*conclude.Boundary{b}
+	pinned := []*conclude.Boundary{b}
 	if b == answer {
-		held = append(held, b.Independent...)
+		pinned = append(pinned, b.Independent...)
 	}
-	for _, each := range held {
+	for _, each := range pinned {
 		if name := each.Releases.Name; name != frameworks.Python {
 			c.versions[name] = each.Passing.Label
 		}
@@ -182,13 +197,13 @@ func summarize(f trial.Failure) schemas.FailureSummary {
 	summary := schemas.FailureSummary{Error: oracle.Headline(&f.Failure), Where: where(&f.Failure)}
 	if statement, _ := split(f.Failure.Frames); statement.Local || f.Source.Kind != schemas.SourceCommand {
 		summary.Code = statement.Code
-	} else if f.Failure.Test == "" { // the cell only stands for the command
+	} else if f.Failure.Test == "" { // the cell is only a wrapper around the command
 		summary.Where = f.Source.Name
 	}
 	return summary
 }
 
-// where names a failure's test, or the last place in the user's own code that it came through.
+// where names a failure's test, or else the last line of the user's own code in its traceback.
 func where(failure *schemas.Failure) string {
 	if failure.Test != "" {
 		return failure.Test

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/reprobox/reprobox/capture"
+	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/internal/machine/invocation"
 	"github.com/reprobox/reprobox/internal/machine/journal"
 	"github.com/reprobox/reprobox/internal/machine/pyenv"
@@ -19,12 +20,12 @@ import (
 
 // This file finds the code to run, and the environment that it runs in.
 
-// code is what is to work.
+// code is the notebook, script or command to be fixed.
 type code struct {
 	*invocation.Invocation
 	project project
 	notes   []string
-	// temporary is an environment that was made for it, or empty.
+	// temporary is a temporary environment that was created for the code, or empty.
 	temporary string
 }
 
@@ -34,13 +35,14 @@ func findCode(ctx context.Context, options Options) (*code, error) {
 	c := &code{}
 	var err error
 	if pyenv.IsVersion(options.Python) {
-		return nil, fmt.Errorf("--python takes the program of the environment in which the code fails, such as .venv/bin/python, and not the version %s", options.Python)
+		return nil, hint.Add(fmt.Errorf("--python takes a Python executable, not the version %s", options.Python),
+			"pass the executable of the environment in which the code fails, such as .venv/bin/python")
 	}
 	switch {
 	case options.Journal != "":
 		c.Invocation, c.notes, err = ofKernel(ctx, options.Journal, options.Python)
 	case options.File != "":
-		c.Invocation, err = invocation.OfFile(ctx, options.File, cmp.Or(options.Python, findProject(realPath(filepath.Dir(options.File))).idlePython(ctx)))
+		c.Invocation, err = invocation.OfFile(ctx, options.File, cmp.Or(options.Python, findProject(realPath(filepath.Dir(options.File))).pythonUnlessActivated(ctx)))
 	default:
 		c.Invocation, err = invocation.OfCommand(ctx, options.Command, options.Python)
 	}
@@ -75,7 +77,7 @@ func realPath(path string) string {
 	return cmp.Or(resolved, absolute)
 }
 
-// ofKernel takes a kernel's notebook as it is saved, if that has the cell which failed, and else the cells as they ran.
+// ofKernel uses a kernel's saved notebook if that contains the failing cell, and otherwise the cells that the kernel has run.
 func ofKernel(ctx context.Context, folder, python string) (*invocation.Invocation, []string, error) {
 	session, err := journal.Read(folder)
 	if err != nil {
@@ -93,14 +95,14 @@ func ofKernel(ctx context.Context, folder, python string) (*invocation.Invocatio
 		return saved, nil, nil
 	}
 	if failed == 0 {
-		return nil, nil, errors.New("nothing has failed in this kernel; run the failing cell again, or name a notebook")
+		return nil, nil, hint.Add(errors.New("nothing has failed in this kernel"), "run the failing cell again, or name a notebook")
 	}
 	call := &invocation.Invocation{Dir: session.WorkDir, Program: schemas.Program{Source: session.Source}}
 	for _, cell := range session.Cells[:failed] {
-		endedWell := cell.End != nil && cell.End.Outcome == schemas.CellOK
+		succeeded := cell.End != nil && cell.End.Outcome == schemas.CellOK
 		wasStopped := cell.End != nil && cell.End.Outcome == schemas.CellInterrupted
 		call.Program.Cells = append(call.Program.Cells, schemas.ProgramCell{
-			Source: cell.Source, Code: cell.Code, Prompt: cell.Prompt, MayFail: !endedWell && cell.Number < failed, Skip: wasStopped && cell.Number < failed,
+			Source: cell.Source, Code: cell.Code, Prompt: cell.Prompt, MayFail: !succeeded && cell.Number < failed, Skip: wasStopped && cell.Number < failed,
 		})
 	}
 	call.Python, err = pyenv.Describe(ctx, python)

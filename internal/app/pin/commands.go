@@ -19,21 +19,21 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// This file says how to apply the pins, with commands that the user's tool will accept.
+// This file builds the commands that apply the pins, in a form that the user's package manager will accept.
 
-// addCommands says how to apply a result.
+// addCommands adds the install commands to a result, with notes about them.
 func (c *code) addCommands(ctx context.Context, result *pinning.Result, t install.Target, dists map[string]*site.Dist) {
 	if t.Tool == install.Conda && !result.WorksWithConda && result.Outcome != schemas.NotFound {
 		t.Tool = install.Pip
 		if result.Python != "" || slices.ContainsFunc(result.Pins, func(pin string) bool { return t.CondaNames[strings.Split(pin, "==")[0]] != "" }) {
-			result.Notes = append(result.Notes, "The pins were checked as wheels, and could not be with conda's builds, so the command uses pip.")
+			result.Notes = append(result.Notes, "The pins were verified with wheels, but could not be verified with conda's builds, so the command uses pip.")
 		}
 	}
 	if (t.Tool == install.UV || t.Tool == install.Poetry) && result.Python == "" && len(result.Pins) > 0 {
 		if conflict := c.lockConflict(ctx, t, result.Pins); conflict != "" {
 			note := "These pins cannot be locked, " + conflict + "\nSo the command only installs them"
 			if t.Tool == install.UV {
-				t.Tool, t.Python, note = install.UVPip, typed(c.project.environment()), note+". Use `uv run --no-sync` from then on."
+				t.Tool, t.Python, note = install.UVPip, displayPath(c.project.environment()), note+". Use `uv run --no-sync` from then on."
 			} else {
 				t.Tool, note = install.Pip, note+", and `poetry install` undoes that."
 			}
@@ -41,10 +41,10 @@ func (c *code) addCommands(ctx context.Context, result *pinning.Result, t instal
 		}
 	}
 	if result.Python != "" && (t.Tool == install.Pip || t.Tool == install.UVPip) {
-		result.Notes = append(result.Notes, fmt.Sprintf("The commands make a new environment. Use it from then on, as a notebook's kernel too, and wherever a script names %s.", typed(c.Python.Prefixes[0])))
+		result.Notes = append(result.Notes, fmt.Sprintf("The commands make a new environment. Use it from then on instead of %s, including in scripts and as the notebook kernel.", displayPath(c.Python.Prefixes[0])))
 	}
 	if result.Python != "" && !c.findsPython(ctx, t.Tool, result.Python) {
-		t.OtherPython = result.Program
+		t.OtherPython = result.PythonExecutable
 	}
 	for _, name := range result.TopLevel {
 		if pin := name + "==" + result.Packages[name]; !slices.Contains(result.Pins, pin) {
@@ -53,7 +53,7 @@ func (c *code) addCommands(ctx context.Context, result *pinning.Result, t instal
 	}
 	for _, name := range slices.Sorted(maps.Keys(dists)) {
 		if folder := dists[name].SourceDir(); folder != "" {
-			t.Editable = append(t.Editable, typed(folder))
+			t.Editable = append(t.Editable, displayPath(folder))
 		}
 	}
 	result.Install = t.Commands(result.Pins, result.Python)
@@ -62,7 +62,7 @@ func (c *code) addCommands(ctx context.Context, result *pinning.Result, t instal
 	}
 }
 
-// findsPython reports whether a tool finds a Python by its version. reprobox looks in more places, such as behind pyenv's shims.
+// findsPython reports whether a tool can find a Python by its version. reprobox looks in more places, such as behind pyenv's shims.
 func (c *code) findsPython(ctx context.Context, tool, version string) bool {
 	command := []string{"python" + version, "--version"}
 	if tool == install.UV || tool == install.UVPip {
@@ -72,8 +72,8 @@ func (c *code) findsPython(ctx context.Context, tool, version string) bool {
 	return err == nil
 }
 
-// lockConflict adds pins to a copy of the project's settings, and returns why they cannot be locked, or "". A lock also covers
-// extras, groups and Pythons that no run has had. A project that needs its other files to be locked goes unchecked.
+// lockConflict adds the pins to a copy of the project's settings, and returns why they cannot be locked, or "". A lock file also covers
+// extras, groups and Pythons that no run has tested. A project that needs its other files in order to be locked is not checked.
 func (c *code) lockConflict(ctx context.Context, t install.Target, pins []string) string {
 	copied, err := os.MkdirTemp("", "reprobox-lock-")
 	if err != nil {
@@ -88,9 +88,13 @@ func (c *code) lockConflict(ctx context.Context, t install.Target, pins []string
 			_ = os.WriteFile(filepath.Join(copied, name), text, 0o600) // without it, the tool fails for another reason
 		}
 	}
+	noInstall := "--lock"
+	if t.Tool == install.UV {
+		noInstall = "--frozen"
+	}
 	var commands [][]string
 	for _, arguments := range t.Additions(pins) {
-		commands = append(commands, append([]string{"add", map[string]string{install.UV: "--frozen", install.Poetry: "--lock"}[t.Tool]}, arguments...))
+		commands = append(commands, append([]string{"add", noInstall}, arguments...))
 	}
 	if t.Tool == install.UV {
 		commands = append(commands, []string{"lock", "--no-build"})
@@ -98,7 +102,7 @@ func (c *code) lockConflict(ctx context.Context, t install.Target, pins []string
 	env := []string{"POETRY_VIRTUALENVS_CREATE=false", "VIRTUAL_ENV=" + c.Python.Prefixes[0]}
 	for _, arguments := range commands {
 		if _, err := c.output(ctx, env, append([]string{t.Tool, "--directory", copied}, arguments...)...); err != nil {
-			reason := resolversReason.FindStringSubmatch(err.Error())
+			reason := conflictReason.FindStringSubmatch(err.Error())
 			if reason == nil || strings.Contains(reason[1], "usable wheels") {
 				return ""
 			}
@@ -108,10 +112,10 @@ func (c *code) lockConflict(ctx context.Context, t install.Target, pins []string
 	return ""
 }
 
-// withFixedVersion returns a pyproject.toml that can be locked with no build, if only its version was left to that.
+// withFixedVersion replaces a dynamic version in a pyproject.toml with a constant, so that locking does not need a build.
 func withFixedVersion(text []byte) []byte {
 	var file map[string]any
-	_ = toml.Unmarshal(text, &file) // the tool reports a mistake
+	_ = toml.Unmarshal(text, &file) // the package manager reports any syntax error
 	project, _ := file["project"].(map[string]any)
 	dynamic, _ := project["dynamic"].([]any)
 	if !slices.Contains(dynamic, any("version")) {
@@ -122,5 +126,5 @@ func withFixedVersion(text []byte) []byte {
 	return text
 }
 
-// resolversReason matches how uv and Poetry explain a conflict.
-var resolversReason = regexp.MustCompile(`(?s)Because (.*?(?:unsatisfiable|solving\s+failed)\.)`)
+// conflictReason matches how uv and Poetry explain a conflict.
+var conflictReason = regexp.MustCompile(`(?s)Because (.*?(?:unsatisfiable|solving\s+failed)\.)`)

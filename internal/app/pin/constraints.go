@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/reprobox/reprobox/internal/base/atomicfile"
+	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/internal/base/textfile"
 	"github.com/reprobox/reprobox/internal/present/report"
 	"github.com/reprobox/reprobox/schemas"
@@ -19,8 +20,8 @@ import (
 
 const constraintsHeader = "# Written by reprobox pin. Use it with: pip install -c THIS_FILE\n"
 
-// mayWrite returns an error if the file cannot be written, or holds what reprobox has not written.
-func mayWrite(name string) error {
+// checkWritable returns an error if the file's folder is missing, or the file exists and was not written by reprobox.
+func checkWritable(name string) error {
 	if name == "" {
 		return nil
 	}
@@ -32,12 +33,12 @@ func mayWrite(name string) error {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil
 	case err == nil && text != "" && !strings.HasPrefix(text, constraintsHeader):
-		return fmt.Errorf("-o %s would overwrite a file that pin did not write; choose another name", name)
+		return hint.Add(fmt.Errorf("-o %s would overwrite a file that pin did not write", name), "choose another name")
 	}
 	return err
 }
 
-// writeConstraints leaves an earlier file as it is where nothing was found.
+// writeConstraints writes the pins to a file. If none were found, it leaves an existing file unchanged.
 func writeConstraints(name string, result *schemas.Pinning) error {
 	if name == "" || result.Outcome == schemas.NotFound {
 		return nil

@@ -13,20 +13,21 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/internal/base/textfile"
 	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
 	"github.com/reprobox/reprobox/internal/ecosystem/pep723"
 )
 
-// This file finds the Python that a command such as `uv run` would start, and leaves its environment as it is.
+// This file finds the Python that a command such as `uv run` would start, without changing that command's environment.
 
-// pythonOf returns the Python that a command which is none itself would start, or "" for the one on PATH.
+// pythonOf returns the Python that a non-Python command would start, or "" for the one on PATH.
 func (c *code) pythonOf(ctx context.Context, command []string) (string, error) {
 	manager := slices.IndexFunc(command, func(word string) bool { return slices.Contains(frameworks.EnvironmentManagers, filepath.Base(word)) })
 	if manager < 0 || !slices.Contains(command[manager:], "run") {
-		return c.project.idlePython(ctx), nil
+		return c.project.pythonUnlessActivated(ctx), nil
 	}
-	// The options that choose the environment stand between the manager's name and its command.
+	// The options that choose the environment come between the manager's name and the command that it runs.
 	words := command[manager : slices.Index(command, "run")+1]
 	for rest := command[manager+len(words):]; len(rest) > 1 && strings.HasPrefix(rest[0], "-") && rest[0] != "-m"; {
 		n := 1
@@ -35,52 +36,55 @@ func (c *code) pythonOf(ctx context.Context, command []string) (string, error) {
 		}
 		words, rest = slices.Concat(words, rest[:n]), rest[n:]
 	}
-	var question []string
+	var query []string
 	switch name := filepath.Base(words[0]); name {
 	case "uv":
 		if script := slices.IndexFunc(command, declaresItsPackages); script >= 0 {
-			return "", fmt.Errorf("%s declares its own packages, which uv keeps in an environment of its choice; install them in one, give its --python, and add the pins with `uv add --script`", command[script])
+			return "", hint.Add(fmt.Errorf("%s declares its own packages, which uv installs in an environment that pin cannot find", command[script]),
+				"install them in a virtual environment, pass it with --python, and add the pins with `uv add --script`")
 		}
 		return c.pythonOfUV(ctx, words[0], words[slices.Index(words, "run")+1:])
 	case "poetry":
-		question = append(slices.Clone(words[:slices.Index(words, "run")]), poetrysPython...)
+		query = append(slices.Clone(words[:slices.Index(words, "run")]), poetryPythonArgs...)
 	case "pipenv":
-		question = []string{words[0], "--py"}
+		query = []string{words[0], "--py"}
 	case "conda", "mamba", "micromamba":
-		question = append(slices.Clone(words), "python", "-c", "import sys; print(sys.executable)")
+		query = append(slices.Clone(words), "python", "-c", "import sys; print(sys.executable)")
 	default:
-		return "", fmt.Errorf("`%s run` may make or change its environment, so pin does not start it; give that environment with --python", name)
+		return "", hint.Add(fmt.Errorf("`%s run` may create or change its environment, so pin does not start it", name), "pass that environment with --python")
 	}
-	out, err := c.output(ctx, nil, question...)
+	out, err := c.output(ctx, nil, query...)
 	if err != nil {
-		return "", fmt.Errorf("%w. Install the project's packages first, or give --python", err)
+		return "", hint.Add(err, "install the project's packages first, or pass --python")
 	}
 	return out[strings.LastIndexByte(out, '\n')+1:], nil
 }
 
-var poetrysPython = []string{"env", "info", "--executable"}
+var poetryPythonArgs = []string{"env", "info", "--executable"}
 
 // declaresItsPackages reports whether an argument is a script with inline metadata.
 func declaresItsPackages(argument string) bool {
 	if filepath.Ext(argument) != ".py" {
 		return false
 	}
-	text, _ := textfile.Read(argument) // the run reports one that cannot be read
+	text, _ := textfile.Read(argument) // the run reports an unreadable file
 	return pep723.Has(text)
 }
 
 var takesValue = []string{"-n", "--name", "-p", "--prefix", "--python", "-e", "--environment", "--extra", "--group", "--no-group", "--only-group", "--package", "--env-file"}
 
-// pythonOfUV returns that of the project's environment. `uv run` would first bring it up to date, so where it is not, another is made.
+// pythonOfUV returns the Python of a uv project's environment.
+// `uv run` would sync that environment first, so if it is out of date, a temporary one is created instead.
 func (c *code) pythonOfUV(ctx context.Context, uv string, options []string) (string, error) {
 	for _, option := range options {
 		if name, _, _ := strings.Cut(option, "="); strings.HasPrefix(name, "-") && !choosesPackages.MatchString(name) && !slices.Contains(keepsEnvironment, name) {
-			return "", fmt.Errorf("pin cannot tell which environment `uv run %s` would use; install the packages in one, and give its --python", name)
+			return "", hint.Add(fmt.Errorf("pin cannot tell which environment `uv run %s` would use", name),
+				"install the packages in a virtual environment, and pass it with --python")
 		}
 	}
 	env := c.project.environment()
 	if c.project.lock != "uv.lock" || slices.Contains(options, "--no-sync") {
-		return cmp.Or(pythonIn(env), c.project.idlePython(ctx)), nil
+		return cmp.Or(pythonIn(env), c.project.pythonUnlessActivated(ctx)), nil
 	}
 	sync := []string{uv, "sync", "--locked", "--inexact"}
 	for i, option := range options {
@@ -94,7 +98,7 @@ func (c *code) pythonOfUV(ctx context.Context, uv string, options []string) (str
 	if _, err := c.output(ctx, nil, append(sync, "--check")...); err == nil {
 		return pythonIn(env), nil
 	}
-	// To install the project itself may write into its folder.
+	// Installing the project itself may write into its folder.
 	if lock, _ := os.ReadFile(filepath.Join(c.project.folder, "uv.lock")); !bytes.Contains(lock, []byte("source = { editable")) {
 		var err error
 		if c.temporary, err = os.MkdirTemp("", "reprobox-venv-"); err != nil {
@@ -104,7 +108,7 @@ func (c *code) pythonOfUV(ctx context.Context, uv string, options []string) (str
 			return pythonIn(c.temporary), nil
 		}
 	}
-	return "", errors.New("the project's environment is not what pyproject.toml and uv.lock say, and pin changes none of them; run `uv sync` first")
+	return "", hint.Add(errors.New("the project's environment is out of sync with pyproject.toml and uv.lock, and pin does not change them"), "run `uv sync` first")
 }
 
 var keepsEnvironment = []string{"--", "--no-sync", "--frozen", "--locked", "--exact", "--offline", "-q", "--quiet", "-v", "--verbose", "--no-progress", "--module"}

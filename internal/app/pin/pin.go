@@ -1,4 +1,5 @@
-// Package pin sets `reprobox pin` up: which code, in which project and environment, from which good one. It then spells the answer for the user's tool.
+// Package pin sets up `reprobox pin`: it finds the code, its project, its environment and the good environment to start from.
+// It then formats the answer as commands for the user's package manager.
 package pin
 
 import (
@@ -24,11 +25,11 @@ import (
 type Options struct {
 	File    string
 	Command []string
-	// Journal is the folder of a kernel's, whose notebook is meant.
+	// Journal is a kernel's journal folder. The code is then that kernel's notebook.
 	Journal string
-	// Python is a program. By default it is the one that the command would start, or the project's.
+	// Python is an executable. By default it is the one that the command would start, or the project's.
 	Python string
-	// GoodEnv is as compare.Reader takes it. By default it is the lock file's last committed state.
+	// GoodEnv is a reference that compare.Reader accepts. By default it is the lock file's last committed state.
 	GoodEnv      string
 	Environments compare.Reader
 	// Output is the constraints file to write, or empty.
@@ -42,7 +43,7 @@ const defaultBudget = time.Hour
 
 // Run finds the pins.
 func Run(ctx context.Context, options Options) (*schemas.Pinning, error) {
-	if err := cmp.Or(mayWrite(options.Output), trial.Spec{Limits: options.Limits}.Validate()); err != nil {
+	if err := cmp.Or(checkWritable(options.Output), trial.Spec{Limits: options.Limits}.Validate()); err != nil {
 		return nil, err
 	}
 	code, err := findCode(ctx, options)
@@ -64,7 +65,7 @@ func Run(ctx context.Context, options Options) (*schemas.Pinning, error) {
 	target, search := code.target(ctx, dists, options.InNotebook), options.Search
 	search.Budget, search.GoodEnv, search.CheckConda = cmp.Or(search.Budget, defaultBudget), good.read, target.Tool == install.Conda
 	if search.Learned != nil {
-		search.Learned("Starting from the packages of " + typed(code.Python.Prefixes[0]))
+		search.Learned("Starting from the packages of " + displayPath(code.Python.Prefixes[0]))
 	}
 	result, err := pinning.Run(ctx, runner{project}, search)
 	if err != nil {
@@ -76,21 +77,21 @@ func Run(ctx context.Context, options Options) (*schemas.Pinning, error) {
 	return &result.Pinning, writeConstraints(options.Output, &result.Pinning)
 }
 
-// runner is a local.Project as a pinning.Project.
+// runner adapts a local.Project to pinning.Project.
 type runner struct{ *local.Project }
 
 func (r runner) World(failure *schemas.Inspection) catalog.World { return r.Project.World(failure) }
 
-// goodEnvironment is the one that the searches start from.
+// goodEnvironment reads the environment that the searches start from.
 type goodEnvironment struct {
 	Options
 	dir       string
 	installed schemas.LastGood
-	// name is set once one has been read.
+	// name is set once an environment has been read.
 	name string
 }
 
-// check finds a mistake in --good-env before the code has run, as far as that can be told.
+// check reports mistakes in --good-env before the code runs, as far as that is possible.
 func (g *goodEnvironment) check(ctx context.Context) error {
 	if g.GoodEnv == "" {
 		return nil

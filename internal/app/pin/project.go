@@ -20,16 +20,16 @@ import (
 	"github.com/reprobox/reprobox/internal/present/install"
 )
 
-// This file finds the project around some code, and the tool that keeps its packages.
+// This file finds the project that contains the code, and the tool that manages its packages.
 
 type project struct {
-	// root holds all of its files. folder is the nearest with a lock file or a .venv, or else the code's own.
+	// root contains all of the project's files. folder is the nearest folder with a lock file or a .venv, or else the code's folder.
 	root, folder string
 	// lock is uv.lock or poetry.lock, or empty.
 	lock string
 }
 
-// findProject looks upwards from a folder, as far as a repository's root, and never as far as the home folder.
+// findProject searches upwards from dir. It stops at a repository's root, and before the home folder or the temporary folder.
 func findProject(dir string) project {
 	p, isPlaced := project{root: dir, folder: dir}, false
 	home, _ := os.UserHomeDir()
@@ -49,7 +49,7 @@ func findProject(dir string) project {
 	return p
 }
 
-// environment returns the folder in which uv keeps the project's.
+// environment returns the folder in which uv keeps the project's environment.
 func (p project) environment() string {
 	name := cmp.Or(os.Getenv("UV_PROJECT_ENVIRONMENT"), ".venv")
 	if filepath.IsAbs(name) {
@@ -58,8 +58,8 @@ func (p project) environment() string {
 	return filepath.Join(p.folder, name)
 }
 
-// idlePython returns that of the project's environment, if the user has activated no other, or "".
-func (p project) idlePython(ctx context.Context) string {
+// pythonUnlessActivated returns the Python of the project's environment, or "" if there is none or the user has activated an environment.
+func (p project) pythonUnlessActivated(ctx context.Context) string {
 	if program, err := pyenv.DefaultPython(); err == nil {
 		python, err := pyenv.Describe(ctx, program)
 		isInConda := os.Getenv("CONDA_PREFIX") != "" && os.Getenv("CONDA_DEFAULT_ENV") != "base"
@@ -70,7 +70,7 @@ func (p project) idlePython(ctx context.Context) string {
 	return pythonIn(p.environment())
 }
 
-// pythonIn returns an environment's folder, which stands for its Python, or "" if there is none.
+// pythonIn returns env if it is a virtual environment, or else "". An environment's folder is accepted wherever its Python is.
 func pythonIn(env string) string {
 	if _, err := os.Stat(filepath.Join(env, "pyvenv.cfg")); err != nil {
 		return ""
@@ -82,15 +82,15 @@ func pythonIn(env string) string {
 func (c *code) target(ctx context.Context, dists map[string]*site.Dist, inNotebook bool) install.Target {
 	t, prefix := install.Target{Tool: install.Pip, InNotebook: inNotebook, LacksPip: dists["pip"] == nil}, realPath(c.Python.Prefixes[0])
 	if program, err := pyenv.DefaultPython(); err != nil || filepath.Dir(program) != filepath.Dir(c.Python.Executable) {
-		t.Python, t.Prefix = typed(c.Python.Executable), typed(prefix)
+		t.Python, t.Prefix = displayPath(c.Python.Executable), displayPath(prefix)
 	}
 	if _, inside := dirs.Within(c.project.folder, realPath(".")); !inside {
-		t.Project = typed(c.project.folder)
+		t.Project = displayPath(c.project.folder)
 	}
 	switch records := conda.Describe(prefix, dists, nil); {
 	case c.project.lock == "uv.lock" && (c.temporary != "" || prefix == realPath(c.project.environment())):
 		t.Tool, t.Groups = install.UV, c.project.read().groups()
-	case c.project.lock == "poetry.lock" && c.isPoetrys(ctx, prefix):
+	case c.project.lock == "poetry.lock" && c.isPoetryEnvironment(ctx, prefix):
 		t.Tool, t.Groups = install.Poetry, c.project.read().groups()
 	case records != nil:
 		t.Tool, t.CondaNames = install.Conda, install.CondaNames(records)
@@ -100,22 +100,22 @@ func (c *code) target(ctx context.Context, dists map[string]*site.Dist, inNotebo
 			}
 		}
 	case t.LacksPip || slices.ContainsFunc(slices.Collect(maps.Values(dists)), func(d *site.Dist) bool { return d.Installer == "uv" }):
-		// uv looks for an active environment, and not at the PATH.
+		// uv looks for an activated environment, and ignores PATH.
 		if t.Tool = install.UVPip; realPath(os.Getenv("VIRTUAL_ENV")) != prefix {
-			t.Python = typed(c.Python.Executable)
+			t.Python = displayPath(c.Python.Executable)
 		}
 	}
 	return t
 }
 
-// isPoetrys reports whether `poetry add` would install into an environment.
-func (c *code) isPoetrys(ctx context.Context, prefix string) bool {
-	program, err := c.output(ctx, nil, append([]string{"poetry", "--directory", c.project.folder}, poetrysPython...)...)
+// isPoetryEnvironment reports whether `poetry add` would install into the environment at prefix.
+func (c *code) isPoetryEnvironment(ctx context.Context, prefix string) bool {
+	program, err := c.output(ctx, nil, append([]string{"poetry", "--directory", c.project.folder}, poetryPythonArgs...)...)
 	return err == nil && realPath(filepath.Dir(filepath.Dir(program))) == prefix
 }
 
-// typed returns a path as one would type it from here.
-func typed(path string) string {
+// displayPath returns a path relative to the current folder if it is inside that folder, and otherwise unchanged.
+func displayPath(path string) string {
 	if rel, inside := dirs.Within(realPath("."), path); inside {
 		return filepath.FromSlash(rel)
 	}
@@ -142,14 +142,14 @@ type pyproject struct {
 	}
 }
 
-// read returns as much as can be read. The project's own tool reports a mistake.
+// read returns whatever it can parse of pyproject.toml. The package manager reports any syntax error.
 func (p project) read() (file pyproject) {
 	text, _ := textfile.Read(filepath.Join(p.folder, "pyproject.toml"))
 	_ = toml.Unmarshal([]byte(text), &file)
 	return file
 }
 
-// groups is as install.Target has them.
+// groups returns the value for install.Target.Groups.
 func (f pyproject) groups() map[string][]string {
 	places := map[string][]string{}
 	add := func(place string, requirements ...string) {

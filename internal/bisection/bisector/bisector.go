@@ -27,7 +27,7 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// Bisector is a bundle, and all that its bisections reach. Only Bundle and World must be set.
+// Bisector is a bundle, and the resources that its bisections use. Only Bundle and World must be set.
 type Bisector struct {
 	Bundle *schemas.Inspection
 	World  catalog.World
@@ -39,12 +39,12 @@ type Bisector struct {
 
 	reader *pyreader.Reader
 	runner *dispatch.Runner
-	// deadline is when the budget of the request that it was opened with ends, or zero.
+	// deadline is when the budget of the request given to Open ends, or zero.
 	deadline time.Time
 }
 
-// Open returns the Bisector of a bundle, which must be closed. It checks a request, and
-// settles in it which commits its sources are and whether the bundle is trusted.
+// Open returns the Bisector of a bundle, which must be closed.
+// It validates the request, and updates it with the commits of its source packages and with whether the bundle is trusted.
 func Open(ctx context.Context, b *bundle.Bundle, request *Request) (*Bisector, error) {
 	if err := request.Validate(); err != nil {
 		return nil, err
@@ -61,14 +61,14 @@ func Open(ctx context.Context, b *bundle.Bundle, request *Request) (*Bisector, e
 	if request.Budget > 0 {
 		opened.deadline = time.Now().Add(request.Budget)
 	}
-	if err := opened.settle(ctx, request); err != nil {
+	if err := opened.resolveRequest(ctx, request); err != nil {
 		opened.Close()
 		return nil, err
 	}
 	return opened, nil
 }
 
-func (b *Bisector) settle(ctx context.Context, request *Request) (err error) {
+func (b *Bisector) resolveRequest(ctx context.Context, request *Request) (err error) {
 	spec := &request.Spec
 	if spec.Environment.With, err = b.runner.Pin(ctx, spec.Environment.With, request.Progress); err != nil {
 		return err
@@ -83,7 +83,7 @@ func (b *Bisector) settle(ctx context.Context, request *Request) (err error) {
 	return err
 }
 
-// Close ends the connections of a Bisector that was opened, and prunes the cache for as long as the budget lasts.
+// Close closes the connections of a Bisector from Open, and prunes the cache for as long as the budget lasts.
 func (b *Bisector) Close() {
 	if b.deadline.IsZero() {
 		b.runner.Close()
@@ -103,20 +103,20 @@ func (b *Bisector) Bisect(ctx context.Context, request Request) (*schemas.Bisect
 	return found.Result, nil
 }
 
-// Found is a search's result, with the finding that it was made from. That is empty if no trial was started.
+// Found is a search's result, with the finding that it was made from. The finding is empty if no trial was started.
 type Found struct {
 	bisection.Outcome
 	Result *schemas.Bisection
 }
 
-// Find is Bisect for a caller that goes on from the finding.
+// Find is Bisect for a caller that also needs the finding.
 func (b *Bisector) Find(ctx context.Context, request Request) (*Found, error) {
 	if request.Budget > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeoutCause(ctx, request.Budget, bisection.ErrBudget)
 		defer cancel()
 	}
-	q, err := b.ask(ctx, request)
+	q, err := b.searchQuestion(ctx, request)
 	if err != nil && errors.Is(context.Cause(ctx), bisection.ErrBudget) {
 		return &Found{Result: finding.NotStarted(b.Bundle.Digest)}, nil
 	} else if err != nil {
@@ -146,8 +146,9 @@ func (b *Bisector) Find(ctx context.Context, request Request) (*Found, error) {
 	return &Found{found, result}, addGrowth(ctx, b.World, found.Finding, result, request.Progress)
 }
 
-// ask is Question for a search. A symptom has no traceback, so the libraries that do the work are searched first.
-func (b *Bisector) ask(ctx context.Context, request Request) (*question.Question, error) {
+// searchQuestion is Question, plus the preparation that only a search needs.
+// A symptom has no traceback, so the code is profiled and the busiest libraries are searched first.
+func (b *Bisector) searchQuestion(ctx context.Context, request Request) (*question.Question, error) {
 	code := trial.CodeOf(b.Bundle)
 	if code.Symptom != nil && len(code.Failure.Frames) == 0 && request.Package == "" && request.Versions == nil && request.Images == nil && request.GoodEnv == nil {
 		functions, err := profile(ctx, b.World, request.Spec, trial.Progress{Step: request.Progress.Step})
@@ -163,7 +164,7 @@ func (b *Bisector) ask(ctx context.Context, request Request) (*question.Question
 	return q, err
 }
 
-// Question returns that of a request. It runs no trial, and lasts as long as the context.
+// Question returns the question for a request. It runs no trial, and the result is valid until the context ends.
 func (b *Bisector) Question(ctx context.Context, code *trial.Code, request Request) (*question.Question, error) {
 	c := catalog.New(ctx, b.World, code, request.Spec, request.Pre)
 	var repository *catalog.Repository
@@ -174,19 +175,19 @@ func (b *Bisector) Question(ctx context.Context, code *trial.Code, request Reque
 }
 
 func (b *Bisector) labFor(q *question.Question, request Request, record *lab.Record) *lab.Lab {
-	// Any other value than the reporter's marks a change, but only the earlier one is a fix.
+	// Any value other than the reporter's marks a change, but only the old value counts as a fix.
 	runner := measure.Around(b.World, b.Bundle.Symptom)
 	if q.FindFix {
 		runner = oldvalue.Around(b.World, b.Bundle)
 	}
-	room := q.Catalog.Machine.Room
-	if request.Progress.Output != nil { // only the run that is waited for shows its output
-		room = 1
+	slots := q.Catalog.Machine.Room
+	if request.Progress.Output != nil { // only the run that is being waited for can show its output
+		slots = 1
 	}
-	return lab.New(runner, lab.Options{Jobs: request.Jobs, Room: room, Alone: b.Bundle.Symptom.Compares(), Record: record, Progress: request.Progress})
+	return lab.New(runner, lab.Options{Jobs: request.Jobs, Room: slots, Alone: b.Bundle.Symptom.Compares(), Record: record, Progress: request.Progress})
 }
 
-// openRecord returns the request's own record, or nil if it can have none.
+// openRecord returns the record from which the request resumes, or nil if it cannot have one.
 func (b *Bisector) openRecord(ctx context.Context, request Request) (*lab.Record, error) {
 	if b.Records == "" {
 		return nil, nil
@@ -199,13 +200,13 @@ func (b *Bisector) openRecord(ctx context.Context, request Request) (*lab.Record
 	return lab.OpenRecord(b.Records, lab.Search{Digest: b.Bundle.Digest, Base: request.Spec, Wheels: request.Versions, Installed: digests, Question: asked})
 }
 
-// imageDigests returns what the tags of a search's images lead to now, since its record holds only for those.
-// They are not known if this machine cannot ask their registry.
+// imageDigests returns the digests that the search's image tags point to now, since its record is valid only for those.
+// known is false if this machine cannot query their registry.
 func (r Request) imageDigests(ctx context.Context, b *schemas.Inspection) (digests map[string]string, known bool) {
 	for _, ref := range append(slices.Clone(r.Images), r.Spec.Environment.Image) {
 		isCaptured := ref == trial.Captured
 		if isCaptured {
-			ref, _ = trial.CapturedImage(b.Fingerprint) // the first trial will say what is wrong
+			ref, _ = trial.CapturedImage(b.Fingerprint) // the first trial reports any error
 		}
 		if ref == "" || strings.Contains(ref, "@") {
 			continue

@@ -52,13 +52,13 @@ func (fullDisk) Run(context.Context, trial.Spec, trial.Progress) (*schemas.Repla
 }
 
 func TestAnErrorOfTheMachineIsNoFinding(t *testing.T) {
-	for bug, says := range map[string]string{"bug toy>=1.1": "trying the code as captured", "measure time\ntimes 3 toy>=1.1": "profiling the code"} {
+	for bug, want := range map[string]string{"bug toy>=1.1": "trying the code as captured", "measure time\ntimes 3 toy>=1.1": "profiling the code"} {
 		w, err := simulated.Parse("package toy 1.0 1.1\nimports toy==1.1\n" + bug)
 		if err != nil {
 			t.Fatal(err)
 		}
 		result, err := (&Bisector{Bundle: &w.Bundle, World: fullDisk{w}}).Bisect(t.Context(), Request{})
-		if result != nil || !errors.Is(err, errDiskFull) || !strings.Contains(err.Error(), says) {
+		if result != nil || !errors.Is(err, errDiskFull) || !strings.Contains(err.Error(), want) {
 			t.Errorf("the result is %+v, and the error %v", result, err)
 		}
 	}

@@ -23,8 +23,8 @@ const (
 	maxSourceBytes   = 4 << 20
 )
 
-// changedFunctions starts to find how the traceback's functions differ across a boundary, from the two wheels, and returns
-// the function that waits for that. The answer stands without them, so whatever cannot be read in time is left out.
+// changedFunctions starts comparing the traceback's functions in the two wheels of a boundary, and returns a function that waits for the
+// result. The comparison is optional, so whatever cannot be read in time is left out.
 func changedFunctions(ctx context.Context, q *question.Question, reader *pyreader.Reader, s conclude.Span) func() []schemas.FunctionChange {
 	frames := framesIn(q.Code, s)
 	if frames == nil {

@@ -14,7 +14,7 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// listener passes the course of a search to the functions of its request.
+// listener forwards the progress of a search to the callbacks of its request.
 type listener struct {
 	ctx     context.Context
 	request Request
@@ -23,10 +23,10 @@ type listener struct {
 
 	estimated bool
 	likely    string
-	// commits is set once their cost has been told, and timed once the first has been built.
+	// commits is set once the estimate for the commits has been reported, and timed once the first commit has been built.
 	commits *conclude.Commits
 	timed   bool
-	// functions waits for those that differ between the releases in compared. They are read while the boundary is confirmed.
+	// functions waits for the functions that differ between the releases in compared. They are read while the boundary is being confirmed.
 	functions func() []schemas.FunctionChange
 	compared  [3]string
 }
@@ -35,22 +35,22 @@ func (l *listener) Concluded(now conclude.Conclusion) {
 	if end := now.Evidence.BadEnd; end != nil && !l.estimated && !now.Decisive {
 		l.estimated = true
 		if estimate := plan.Estimated(now.Evidence, l.q); estimate.Name != "" {
-			tell(l.request.Planned, finding.Estimate(estimate, end.Run.RunSeconds))
+			notify(l.request.Planned, finding.Estimate(estimate, end.Run.RunSeconds))
 		}
 	}
 	if likely := finding.Likely(now.Finding); likely != "" && likely != l.likely {
 		l.likely = likely
-		tell(l.request.Likely, likely)
+		notify(l.request.Likely, likely)
 		l.compare(now.Finding)
 	}
 	if now.Commits != nil && now.Commits.Count > 0 && l.commits == nil {
 		_, err := exec.LookPath("ccache")
 		l.commits = now.Commits
-		tell(l.request.Planned, finding.CommitCost(l.commits, err == nil))
+		notify(l.request.Planned, finding.CommitCost(l.commits, err == nil))
 	}
 }
 
-func tell(listen func(string), sentence string) {
+func notify(listen func(string), sentence string) {
 	if listen != nil {
 		listen(sentence)
 	}
@@ -62,7 +62,7 @@ func (l *listener) Started(step *ledger.Step) {
 		return
 	}
 	subject, version := finding.Name(step.Trial)
-	left := step.Left + confirmations
+	left := step.Remaining + confirmations
 	if step.Confirmation {
 		left = 1
 	}
@@ -75,12 +75,12 @@ func (l *listener) Finished(entry *ledger.Entry) {
 	}
 	if entry.Name == axis.Commit && !l.timed {
 		if l.timed = true; l.commits.Span.Compiled && !entry.Resumed {
-			tell(l.request.Planned, finding.CommitTime(l.commits, entry.Seconds))
+			notify(l.request.Planned, finding.CommitTime(l.commits, entry.Seconds))
 		}
 	}
 }
 
-// compare starts to read the functions of a finding's boundary, and reports whether it has any.
+// compare starts comparing the functions at a finding's boundary. It reports false if there is nothing to compare.
 func (l *listener) compare(found conclude.Finding) bool {
 	b, isBoundary := found.Outcome.(*conclude.Boundary)
 	if !isBoundary || l.reader == nil || b.Spans() == nil {

@@ -12,8 +12,8 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// profile returns the times of the functions in a spec's last cell. It returns nil if that does not run, or the budget is spent.
-// It takes no run from a record, which holds no profile.
+// profile returns the times of the functions in a spec's last cell.
+// It returns nil if that cell does not run, or the budget runs out. It bypasses the search's record, which stores no profiles.
 func profile(ctx context.Context, runner trial.Runner, spec trial.Spec, progress trial.Progress) ([]schemas.Function, error) {
 	spec.Profile, spec.Controlled, spec.Margin, spec.Against = true, true, 1, nil
 	run, err := runner.Run(ctx, spec, progress)
@@ -28,7 +28,7 @@ func profile(ctx context.Context, runner trial.Runner, spec trial.Spec, progress
 	return run.Reading.Profile, nil
 }
 
-// addGrowth gives each of a result's slowdowns the functions whose time grows most.
+// addGrowth adds to each slowdown in a result the functions whose time grew most.
 func addGrowth(ctx context.Context, runner trial.Runner, found conclude.Finding, result *schemas.Bisection, progress trial.Progress) error {
 	for i := range result.Steps {
 		step := found.Steps[i]

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/internal/bisection/question"
 	"github.com/reprobox/reprobox/internal/ecosystem/cuda"
 	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
@@ -16,7 +17,7 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// Request is one bisection. Its fields are as bisect.Options has them.
+// Request is one bisection. See bisect.Options for the meaning of its fields.
 type Request struct {
 	question.Flags
 	Pre    bool
@@ -32,11 +33,11 @@ type Request struct {
 
 func (r Request) bounded() bool { return r.Good != "" || r.Bad != "" || r.Versions != nil || r.FindFix }
 
-// Validate names the first mistake in a request, in the words of the flags that it came from.
+// Validate returns an error for the first mistake in a request, in terms of the command-line flags.
 func (r Request) Validate() error {
 	switch {
 	case r.Spec.Environment.AsInstalled:
-		return errors.New("bisect installs each release, so it cannot use an environment as it is")
+		return errors.New("bisect installs each release, so it cannot run in an existing environment")
 	case r.Budget < 0:
 		return errors.New("--budget cannot be negative")
 	case r.Confirm < 0:
@@ -44,11 +45,11 @@ func (r Request) Validate() error {
 	case r.Jobs < 0:
 		return errors.New("--jobs cannot be negative")
 	case pep508.Normalize(r.Package) == frameworks.Python && r.Spec.Environment.Python != "":
-		return errors.New("--package python moves Python, and --python holds it; use one or the other")
+		return hint.Add(errors.New("--package python searches Python versions, but --python pins one"), "use one or the other")
 	case cuda.IsLibrary(pep508.Normalize(r.Package)) && r.Spec.Environment.CUDA == trial.Host:
-		return errors.New("--package moves that library, and --cuda host takes this machine's; use one or the other")
+		return hint.Add(fmt.Errorf("--package %s searches that library's versions, but --cuda host uses the one on this machine", r.Package), "use one or the other")
 	case r.GoodEnv != nil && (r.bounded() || r.Package != ""):
-		return errors.New("--good-env picks the package and its bounds itself; give it alone")
+		return hint.Add(errors.New("--good-env picks the package and its bounds itself"), "leave out --package, --good, --bad, --versions and --find-fix")
 	}
 	return cmp.Or(r.Spec.Validate(), r.validateImages())
 }
@@ -58,9 +59,10 @@ func (r Request) validateImages() error {
 	case r.Images == nil:
 		return nil
 	case len(r.Images) < 2:
-		return errors.New("--images needs at least two, the oldest first")
+		return errors.New("--images needs at least two images, the oldest first")
 	case r.bounded() || r.Package != "" || r.GoodEnv != nil || r.Spec.Environment.Image != "":
-		return errors.New("--images picks the image, the package and its bounds itself; give it alone")
+		return hint.Add(errors.New("--images picks the image, the package and its bounds itself"),
+			"leave out --image, --good-env, --package, --good, --bad, --versions and --find-fix")
 	}
 	for i, point := range axis.OfImages(r.Images, r.Spec).Points {
 		if slices.Contains(r.Images[:i], point.Label) {

@@ -1,5 +1,5 @@
-// Package boundary is the one search along an axis, be that of releases, Pythons, dates, images or commits.
-// It reads the evidence and runs nothing: it returns what is known, and the step that would tell more.
+// Package boundary is the binary search along an axis of releases, Pythons, dates, images or commits.
+// It only reads the evidence and runs nothing: it returns what is known so far, and the next step to run.
 package boundary
 
 import (
@@ -11,7 +11,7 @@ import (
 	"github.com/reprobox/reprobox/internal/trial/axis"
 )
 
-// maxUntestable bounds the points that one search tries in vain. Unusable releases can come by the dozen.
+// maxUntestable limits how many untestable points one search tries. Dozens of releases in a row can be unusable.
 const maxUntestable = 12
 
 // Bracket is two positions with the boundary between them. Good is axis.None if no point is known to pass.
@@ -24,25 +24,27 @@ func Whole(a axis.Axis) Bracket { return Bracket{Good: axis.None, Bad: a.End()} 
 type Sides struct {
 	Bracket
 	Passing, Failing *ledger.Result
-	// Later is set if Failing has another error than the captured one. It has the errors from there to the bad end, of which the last is that one.
-	Later []Onset
+	// Later is set if Failing has a different error from the captured one. It lists the errors that follow, ending with the captured one.
+	Later []ErrorStart
 }
 
-// Adjacent reports whether one side passes, and the other is its neighbour.
+// Adjacent reports whether there is a passing side, and the failing side is its neighbour.
 func (s Sides) Adjacent() bool { return s.Passing != nil && s.Bad == s.Good+1 }
 
-// Reader says on which side of a boundary a result lies.
-type Reader func(*ledger.Result) search.Answer
+// Classifier decides on which side of a boundary a result lies.
+type Classifier func(*ledger.Result) search.Answer
 
-// Captured is the Reader for which only the captured failure is bad.
-func Captured(r *ledger.Result) search.Answer { return read(r.Passes(), r.Reproduces()) }
+// Captured is the Classifier for which only the captured failure is bad.
+func Captured(r *ledger.Result) search.Answer { return classify(r.Passes(), r.Reproduces()) }
 
-// Like returns the Reader for which a failing result's own error is bad too.
-func Like(failing *ledger.Result) Reader {
-	return func(r *ledger.Result) search.Answer { return read(r.Passes(), r.Reproduces() || r.FailsLike(failing)) }
+// Like returns a Classifier for which the error of failing is bad too.
+func Like(failing *ledger.Result) Classifier {
+	return func(r *ledger.Result) search.Answer {
+		return classify(r.Passes(), r.Reproduces() || r.FailsLike(failing))
+	}
 }
 
-func read(good, bad bool) search.Answer {
+func classify(good, bad bool) search.Answer {
 	switch {
 	case bad:
 		return search.Bad
@@ -52,12 +54,12 @@ func read(good, bad bool) search.Answer {
 	return search.Skip
 }
 
-// Halvings is about how many trials find a boundary among so many points, their ends included.
+// Halvings estimates how many trials a binary search takes among the given number of points, which includes both ends.
 func Halvings(points int) int { return bits.Len(uint(max(0, points-2))) }
 
-// Known returns the part of a bracket that the evidence leaves open: from the good point that is nearest to its bad end,
-// to the first bad one after that. So where a failure went and came back, it is the later boundary that is searched.
-func Known(e *ledger.Evidence, a axis.Axis, within Bracket, side Reader) Bracket {
+// Known narrows a bracket with the existing evidence: from the good point nearest to the bad end, to the first bad point after it.
+// So if a failure was fixed and then reintroduced, the later boundary is the one searched.
+func Known(e *ledger.Evidence, a axis.Axis, within Bracket, side Classifier) Bracket {
 	for at := within.Bad - 1; at > within.Good; at-- {
 		switch r := e.At(a, at); {
 		case r == nil:
@@ -70,9 +72,9 @@ func Known(e *ledger.Evidence, a axis.Axis, within Bracket, side Reader) Bracket
 	return within
 }
 
-// Find narrows a bracket: among the ends of each series first, then the usual points, then the spare ones.
-// The step is nil if it cannot be narrowed further. The caller vouches for the good end.
-func Find(e *ledger.Evidence, a axis.Axis, within Bracket, side Reader) (Sides, *ledger.Step) {
+// Find narrows a bracket, trying the ends of release series first, then the ordinary points, then the spare ones.
+// The step is nil if the bracket cannot be narrowed further. Find does not check the good end.
+func Find(e *ledger.Evidence, a axis.Axis, within Bracket, side Classifier) (Sides, *ledger.Step) {
 	within = Known(e, a, within, side)
 	step := next(e, a, within)
 	found := Sides{Bracket: within, Failing: e.At(a, within.Bad)}
@@ -103,10 +105,10 @@ func next(e *ledger.Evidence, a axis.Axis, within Bracket) *ledger.Step {
 			untested[i] = preferSeriesEnd(a, positions, at, func(at int) bool { return at != within.Good && at != within.Bad && !slices.Contains(tried, at) })
 		}
 		_, step := e.AskAt(a, positions[untested[0]])
-		step.Left = Halvings(len(a.Usual(within.Good, within.Bad)))
+		step.Remaining = Halvings(len(a.Usual(within.Good, within.Bad)))
 		for _, i := range untested[1:] {
 			if !a.Costly {
-				step.Ahead = append(step.Ahead, a.Points[positions[i]].Spec)
+				step.Prefetch = append(step.Prefetch, a.Points[positions[i]].Spec)
 			}
 		}
 		return step
@@ -114,8 +116,8 @@ func next(e *ledger.Evidence, a axis.Axis, within Bracket) *ledger.Step {
 	return nil
 }
 
-// preferSeriesEnd moves an index from the first point of a series to its last, while the series before it is untried. Both
-// halve the odds alike, and a pass says more at the last. isOpen reports whether a position is still to be tried.
+// preferSeriesEnd moves an index away from the first point of a series if the previous series is untried. The last point of a series splits
+// the odds about as well, and a pass there is more informative. isOpen reports whether a position is still untried.
 func preferSeriesEnd(a axis.Axis, positions []int, i int, isOpen func(at int) bool) int {
 	series := func(i int) string { return a.Points[positions[i]].Series }
 	switch {
@@ -137,12 +139,12 @@ func OldestFailure(e *ledger.Evidence, a axis.Axis) int {
 	return a.End()
 }
 
-// Nearer returns the position to try after one that could not be tested: halfway from the nearest such point to the oldest
-// failure, since the releases that pass may lie just above those that are too old to run. It returns axis.None if none is left.
+// Nearer returns the position to try after an untestable one: halfway between the nearest untestable point and the oldest failure.
+// Passing releases may lie just above those that are too old to run. It returns axis.None if no position is left.
 func Nearer(e *ledger.Evidence, a axis.Axis, from int) int {
 	bad, open := OldestFailure(e, a), axis.None
 	for at := from; at < bad; at++ {
-		if e.At(a, at).IsOpen() {
+		if e.At(a, at).IsUndecided() {
 			open = at
 		}
 	}
@@ -150,7 +152,7 @@ func Nearer(e *ledger.Evidence, a axis.Axis, from int) int {
 		return axis.None
 	}
 	between := a.SeriesEnds(open, bad)
-	if between == nil { // a patch release may have brought the failure
+	if between == nil { // a patch release may have introduced the failure
 		between = slices.DeleteFunc(a.Usual(open, bad), func(at int) bool { return at == open || at == bad || a.Points[at].Series != a.Points[bad].Series })
 		if len(between) > 0 && a.Points[open].Series != a.Points[bad].Series {
 			between = between[:1]

@@ -7,16 +7,16 @@ import (
 	"github.com/reprobox/reprobox/internal/strategy/search"
 )
 
-// maxAlone bounds the changes that are tried one by one, where they could not be tested in their order.
+// maxAlone limits how many changes are tried one by one, when they could not be tested cumulatively.
 const maxAlone = 3
 
-// Mixture says what an environment does with some changes made: Bad if its verdict flips, Good if it stays,
-// and Skip if it cannot be tested. It returns false if that trial has not been run.
+// Mixture tests an environment with some changes applied. It returns Bad if the verdict flips, Good if it stays the same, and Skip if the
+// environment cannot be tested. It returns false if that trial has not been run.
 type Mixture[T comparable] func(made []T) (search.Answer, bool)
 
-// Fewest returns few of some changes that flip a verdict, given that all of them do. The likeliest change comes first.
-// It searches the axis of ever more changes for the one that flips it, keeps that, and repeats with those before it.
-// A mixture that cannot be tested removes no change. It returns false if a mixture has yet to be run.
+// Fewest returns a small subset of changes that flips a verdict, given that all of them together do. changes has the likeliest first.
+// Fewest bisects the prefixes of the list for the change that flips the verdict, keeps it, and repeats with the changes before it. An
+// untestable mixture rules out no change. done is false if a mixture has yet to be run.
 func Fewest[T comparable](changes []T, try Mixture[T]) (kept []T, done bool) {
 	with := func(more ...T) []T {
 		return slices.DeleteFunc(slices.Clone(changes), func(c T) bool { return !slices.Contains(kept, c) && !slices.Contains(more, c) })

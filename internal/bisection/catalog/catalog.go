@@ -1,7 +1,7 @@
-// Package catalog knows what there is to try on the machine that runs the trials: releases, Pythons, NVIDIA's libraries and commits.
+// Package catalog lists what can be tried on the machine that runs the trials: releases, Pythons, NVIDIA's libraries and commits.
 //
-// It asks an index or a repository once for each fact, so to its callers it is a table that does not change. Its methods return
-// no errors: like a bufio.Scanner it keeps the first, and whatever was worked out from it is void once Err returns one.
+// It caches every lookup in an index or a repository, so callers can treat it as a constant table. Its methods return no errors:
+// like a bufio.Scanner it keeps the first error, and anything computed from it is invalid once Err returns non-nil.
 package catalog
 
 import (
@@ -21,14 +21,14 @@ import (
 	"github.com/reprobox/reprobox/internal/trial/axis"
 )
 
-// World is all that a search reaches beyond the bundle: the machine that runs its trials, and an index.
+// World is everything outside the bundle that a search uses: the machine that runs its trials, and a package index.
 type World interface {
 	trial.Runner
 	Releases(ctx context.Context, name string) ([]pyindex.Release, error)
 	Wheel(ctx context.Context, name string, release pyindex.Release) (fs.FS, error)
 }
 
-// Catalog is for one goroutine, but for Wheel.
+// Catalog is not safe for concurrent use, except for Wheel.
 type Catalog struct {
 	*source
 	Machine trial.Machine
@@ -46,7 +46,7 @@ type Catalog struct {
 	pythons   map[string][]string
 }
 
-// source is what a catalog shares with those of its images.
+// source is the state that a catalog shares with the catalogs of its images.
 type source struct {
 	ctx   context.Context
 	world World
@@ -61,7 +61,7 @@ func (s *source) check(err error) bool {
 // Err returns the first error of any lookup.
 func (s *source) Err() error { return s.err }
 
-// Context returns the one that ends the lookups.
+// Context returns the context that the lookups use.
 func (s *source) Context() context.Context { return s.ctx }
 
 // Wheel returns the files of a release.
@@ -69,7 +69,7 @@ func (s *source) Wheel(ctx context.Context, name string, release pyindex.Release
 	return s.world.Wheel(ctx, name, release)
 }
 
-// New returns the catalog of the machine that a spec names. It lasts as long as the context.
+// New returns the catalog for the machine that flags names. It is valid until the context ends.
 func New(ctx context.Context, world World, code *trial.Code, flags trial.Spec, pre bool) *Catalog {
 	return (&Catalog{source: &source{ctx: ctx, world: world}, pre: pre}).For(code, flags)
 }
@@ -85,7 +85,7 @@ func (c *Catalog) For(code *trial.Code, flags trial.Spec) *Catalog {
 	}
 }
 
-// Buildable reports whether there is an environment for a spec.
+// Buildable reports whether a spec's environment can be built.
 func (c *Catalog) Buildable(spec trial.Spec) bool {
 	key := spec.Key()
 	if _, known := c.buildable[key]; !known {
@@ -95,7 +95,7 @@ func (c *Catalog) Buildable(spec trial.Spec) bool {
 	return c.buildable[key]
 }
 
-// Fetch lists several packages at once, for the calls that are to follow.
+// Fetch lists the releases of several packages in parallel, and caches them for later calls.
 func (c *Catalog) Fetch(names ...string) {
 	names = slices.DeleteFunc(slices.Clone(names), func(name string) bool {
 		_, known := c.listed[name]
@@ -109,7 +109,7 @@ func (c *Catalog) Fetch(names ...string) {
 	maps.Copy(c.listed, lists)
 }
 
-// fetch keeps only the machine's wheels. Another platform may have had a Python's wheels sooner.
+// fetch keeps only the wheels for the machine's platform. Another platform may have had wheels for a Python earlier.
 func (c *Catalog) fetch(ctx context.Context, name string) ([]pyindex.Release, error) {
 	if files, fromConda := c.Machine.Channel[name]; fromConda {
 		return pyindex.Group(name, files), nil
@@ -123,7 +123,7 @@ func (c *Catalog) list(name string) []pyindex.Release {
 	return c.listed[name]
 }
 
-// Releases returns those of a package or of Python, oldest first, with its nightlies if pre-releases are asked for.
+// Releases returns the releases of a package or of Python, oldest first. Nightlies are included if pre-releases were requested.
 func (c *Catalog) Releases(name string) []axis.Release {
 	if all, known := c.releases[name]; known {
 		return all
@@ -180,7 +180,7 @@ func (c *Catalog) HasListed(name string) bool {
 	return known || name == frameworks.Python
 }
 
-// IsUsable reports whether a release is an ordinary one, with a wheel for some Python that reprobox runs on.
+// IsUsable reports whether a release is final, is not yanked, and has a wheel for some Python that reprobox supports.
 func IsUsable(release axis.Release) bool {
 	return !release.Yanked && !release.Version.IsPreRelease() && RunsSomewhere(release)
 }

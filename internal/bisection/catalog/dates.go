@@ -10,23 +10,23 @@ import (
 	"github.com/reprobox/reprobox/internal/trial/axis"
 )
 
-// This file lays out the whole environment by date, which moves every suspect at once.
+// This file builds the axis of the whole environment by date, which changes every suspect at once.
 
-// Mover is a package whose releases mark the days of an axis of dates.
-type Mover struct {
+// DatedPackage is a package whose release dates become the points of an axis of dates.
+type DatedPackage struct {
 	History
-	// Weight is how likely it is to be the cause, beside the others. DecidesPython means that a day's Python must have its wheels.
+	// Weight is its relative likelihood of being the cause. DecidesPython means that each date must use a Python for which it has wheels.
 	Weight        float64
 	DecidesPython bool
 }
 
-// current is a release that was for a time the newest which the reporter could have had.
+// current is a release that was, from day on, the newest that the reporter could have installed.
 type current struct {
 	axis.Release
 	day time.Time
 }
 
-// currentsOf returns a package's, up to the reporter's, oldest first. A patch to an old series is none.
+// currentsOf returns those releases of a package, up to the reporter's, oldest first. A patch to an old series does not count.
 func currentsOf(h History) (all []current) {
 	for at, release := range slices.Backward(h.Releases[:h.BadEnd+1]) {
 		ordinary := at == h.BadEnd || IsUsable(release)
@@ -39,29 +39,29 @@ func currentsOf(h History) (all []current) {
 	return all
 }
 
-// currentOn returns the release of a day. Before the first, it is the first.
+// currentOn returns the release that was current on a day. For a day before the first release, it returns the first.
 func currentOn(all []current, day time.Time) current {
 	later, _ := slices.BinarySearchFunc(all, day.Add(time.Second), func(c current, t time.Time) int { return c.day.Compare(t) })
 	return all[max(0, later-1)]
 }
 
-// Dates makes the axis of the days since the horizon on which some package had a release, and names the packages that had one.
-// The axis is empty if there are none.
-func (c *Catalog) Dates(movers []Mover, base trial.Spec) (dates axis.Axis, moved []string) {
+// Dates builds the axis of the days since Cutoff on which some package had a release, and returns the names of the packages that change.
+// The axis is empty if there are no such days.
+func (c *Catalog) Dates(packages []DatedPackage, base trial.Spec) (dates axis.Axis, moved []string) {
 	const year = 365 * 24 * time.Hour
 	odds, newSeries := map[time.Time]float64{}, map[time.Time]bool{}
 	var deciding [][]current
-	for _, mover := range movers {
-		all := currentsOf(mover.History)
-		if all != nil && mover.DecidesPython {
+	for _, p := range packages {
+		all := currentsOf(p.History)
+		if all != nil && p.DecidesPython {
 			deciding = append(deciding, all)
 		}
 		if len(all) > 1 {
-			moved = append(moved, mover.Name)
+			moved = append(moved, p.Name)
 		}
-		for i := len(all) - 1; i > 0 && all[i].day.After(Horizon); i-- {
+		for i := len(all) - 1; i > 0 && all[i].day.After(Cutoff); i-- {
 			from, to := pep440.Series(all[i-1].Label, 2), pep440.Series(all[i].Label, 2)
-			odds[all[i].day] += mover.Weight * axis.StepOdds(from, to)
+			odds[all[i].day] += p.Weight * axis.StepOdds(from, to)
 			newSeries[all[i].day] = newSeries[all[i].day] || from != to
 		}
 	}
@@ -101,7 +101,7 @@ func (c *Catalog) pointOn(day time.Time, base trial.Spec, deciding [][]current) 
 			return *on(other)
 		}
 	}
-	if older := c.settledPython(usual, day, fits); older != "" {
+	if older := c.fallbackPython(usual, day, fits); older != "" {
 		point.Otherwise = on(older)
 	}
 	return point

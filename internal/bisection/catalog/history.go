@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/internal/ecosystem/cuda"
 	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
 	"github.com/reprobox/reprobox/internal/ecosystem/pep440"
@@ -22,9 +23,9 @@ import (
 type History struct {
 	Name     string
 	Releases []axis.Release
-	// BadEnd is the position of the release that is taken to fail.
+	// BadEnd is the position of the release that is assumed to fail.
 	BadEnd int
-	// Good is the release that is taken to pass, or "".
+	// Good is the release that is assumed to pass, or "".
 	Good string
 	// Given means that the user has listed the releases.
 	Given bool
@@ -36,10 +37,11 @@ func (h History) Newest() int { return len(h.Releases) - 1 }
 // Captured returns the version at the bad end.
 func (h History) Captured() string { return h.Releases[h.BadEnd].Label }
 
-// Position returns that of a version, or -1.
+// Position returns the position of a version, or -1.
 func (h History) Position(version string) int { return axis.Position(h.Releases, version) }
 
-// History returns that of one of the reporter's packages, or of Python. It returns false if the index lacks the reporter's release.
+// History returns the history of one of the reporter's packages, or of Python.
+// It returns false if the reporter's release is not on the index.
 func (c *Catalog) History(name string) (History, bool) {
 	if name == frameworks.Python {
 		return c.HistoryTo(name, c.Python)
@@ -51,14 +53,14 @@ func (c *Catalog) History(name string) (History, bool) {
 	return c.HistoryTo(c.distribution(p.Name), cmp.Or(trial.CommitVersion(*p), pep440.Public(p.Version)))
 }
 
-// HistoryTo returns a package's history with a version for its bad end, or false if there is no such release.
+// HistoryTo returns a package's history with version as its bad end, or false if there is no such release.
 func (c *Catalog) HistoryTo(name, version string) (History, bool) {
 	h := History{Name: name, Releases: c.Releases(name)}
 	h.BadEnd = h.Position(version)
 	return h, h.BadEnd >= 0
 }
 
-// distribution returns a name or, where the machine lacks that distribution, as Linux does tensorflow-macos, the sibling that takes its place.
+// distribution returns name or, if that has no wheels for the machine (tensorflow-macos on Linux), the sibling that replaces it.
 func (c *Catalog) distribution(name string) string {
 	for _, each := range append([]string{name}, frameworks.Siblings(name)...) {
 		if slices.ContainsFunc(c.list(each), func(r pyindex.Release) bool { return r.RunsOn(c.Machine.OS, c.Machine.Arch) }) {
@@ -76,7 +78,7 @@ type Choice struct {
 	FindFix  bool
 }
 
-// Choose returns the history that a choice means.
+// Choose returns the history that a choice refers to.
 func (c *Catalog) Choose(choice Choice) (History, error) {
 	h, err := c.chosenHistory(choice)
 	if err = cmp.Or(c.err, err); err != nil {
@@ -95,9 +97,9 @@ func (c *Catalog) Choose(choice Choice) (History, error) {
 	}
 	switch h.Good = h.Releases[good].Label; {
 	case good == h.BadEnd:
-		err = fmt.Errorf("--good and --bad both mean %s %s; give their versions in full", h.Name, h.Captured())
+		err = hint.Add(fmt.Errorf("--good and --bad both mean %s %s", h.Name, h.Captured()), "give their versions in full")
 	case good < h.BadEnd && choice.FindFix:
-		err = fmt.Errorf("--find-fix looks above %s %s, and --good is %s", h.Name, h.Captured(), h.Good)
+		err = fmt.Errorf("--find-fix searches releases newer than %s %s, but --good is %s", h.Name, h.Captured(), h.Good)
 	}
 	return h, err
 }
@@ -112,14 +114,14 @@ func (c *Catalog) chosenHistory(choice Choice) (h History, err error) {
 	case err != nil:
 		return h, err
 	case len(h.Releases) == 0:
-		return h, fmt.Errorf("the package index has no %s; %s", h.Name, c.imports())
+		return h, fmt.Errorf("%s is not on the package index; %s", h.Name, c.imports())
 	case choice.Bad == "" && h.Given:
 		if !choice.FindFix {
 			h.BadEnd = h.Newest()
 		}
 		return h, nil
 	case choice.Bad == "" && captured == "":
-		return h, fmt.Errorf("the reporter had no package %s, so --bad has no default; %s", h.Name, c.imports())
+		return h, fmt.Errorf("the reporter did not have %s installed, so --bad has no default; %s", h.Name, c.imports())
 	case choice.Bad == "" && h.Position(captured) >= 0:
 		h.BadEnd = h.Position(captured)
 		return h, nil
@@ -130,7 +132,7 @@ func (c *Catalog) chosenHistory(choice Choice) (h History, err error) {
 	return h, nil
 }
 
-// identify returns the releases that a typed name means, and the reporter's version, or "".
+// identify returns the releases of the package that the user named, and the reporter's version of it, or "".
 func (c *Catalog) identify(choice Choice) (h History, captured string, err error) {
 	name := pep508.Normalize(choice.Package)
 	switch p := c.code.Package(choice.Package); {
@@ -139,7 +141,7 @@ func (c *Catalog) identify(choice Choice) (h History, captured string, err error
 	case cuda.IsLibrary(name):
 		stack := c.stackAtCapture()
 		if c.flags.Environment.Stack().Or(stack).CUDA == "" {
-			return h, "", errors.New("the bundle records no CUDA, so it is not known which of NVIDIA's wheels are meant; name one, as with --with cuda==12.3")
+			return h, "", hint.Add(errors.New("cannot choose among NVIDIA's wheels: the bundle records no CUDA version"), "name a version, such as --with cuda==12.3")
 		}
 		all := c.libraryReleases(name, stack, choice.Good+choice.Bad != "" || choice.Versions != nil)
 		return History{Name: name, Releases: all}, nearestLibrary(all, stack.Of(name)), nil
@@ -147,7 +149,7 @@ func (c *Catalog) identify(choice Choice) (h History, captured string, err error
 		name, captured = p.Name, cmp.Or(trial.CommitVersion(*p), pep440.Public(p.Version))
 	}
 	if !pep508.Pinnable(name, "0") {
-		return h, "", fmt.Errorf("--package %q is not a package's name", choice.Package)
+		return h, "", fmt.Errorf("--package %q is not a valid package name", choice.Package)
 	}
 	if name != frameworks.Python && choice.Versions == nil {
 		name = c.distribution(name)
@@ -155,7 +157,7 @@ func (c *Catalog) identify(choice Choice) (h History, captured string, err error
 	return History{Name: name, Releases: c.Releases(name)}, captured, nil
 }
 
-// given returns the releases of --versions. Wheels of one version keep their order, and go by their paths.
+// given returns the releases of --versions. Wheels of the same version keep their order, and their labels include their paths.
 func given(listed History, texts []string) (all []axis.Release, err error) {
 	for _, text := range texts {
 		if _, _, isFile := pyindex.SplitFileName(filepath.Base(text)); !isFile {
@@ -192,7 +194,7 @@ func wheelRelease(name, path string) (axis.Release, error) {
 	return axis.Release{Release: pyindex.Release{Version: version}, Label: label, Change: change}, err
 }
 
-// imports helps a user who has named the wrong package.
+// imports lists the packages that the code imports, for the error about a wrong package name.
 func (c *Catalog) imports() string {
 	var names []string
 	for _, p := range c.code.Packages {
@@ -203,8 +205,8 @@ func (c *Catalog) imports() string {
 	return "the code imports " + cmp.Or(strings.Join(names, ", "), "no package")
 }
 
-// Newest returns a package's newest release that is not yanked, or "". If that has no wheel for the usual Python, it also returns the nearest
-// installed one that it has a wheel for.
+// Newest returns a package's newest release that is not yanked, or "".
+// If that has no wheel for the default Python, it also returns the nearest installed Python for which it has one.
 func (c *Catalog) Newest(name string, preReleases bool) (version, python string) {
 	for _, release := range slices.Backward(c.Releases(name)) {
 		switch {

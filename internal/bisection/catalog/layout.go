@@ -13,33 +13,33 @@ import (
 	"github.com/reprobox/reprobox/internal/trial/builder"
 )
 
-// Horizon is the day on which the oldest Python that reprobox runs on came out. A search goes back to the releases of that day.
-var Horizon = frameworks.Pythons[0].Released
+// Cutoff is the release date of the oldest Python that reprobox supports. A search goes back to the releases of that date.
+var Cutoff = frameworks.Pythons[0].Released
 
-// HorizonOf is the horizon or, for a reporter whose release is about that old itself, a year before that.
-func HorizonOf(releases *axis.Releases) time.Time {
-	if before := releases.Points[releases.End()].Released.AddDate(-1, 0, 0); before.Year() > 1 && before.Before(Horizon) && releases.Name != frameworks.Python {
+// CutoffOf returns Cutoff, or the date a year before the reporter's release if that is earlier.
+func CutoffOf(releases *axis.Releases) time.Time {
+	if before := releases.Points[releases.End()].Released.AddDate(-1, 0, 0); before.Year() > 1 && before.Before(Cutoff) && releases.Name != frameworks.Python {
 		return before
 	}
-	return Horizon
+	return Cutoff
 }
 
-// Floor returns the position that is farthest from an axis's end and still worth a trial.
-// Of the horizon's series that is the last release, which is the likeliest to run.
+// Floor returns the position that is farthest from an axis's bad end and still worth a trial.
+// Within the series that was current at the cutoff, that is the last release, which is the likeliest to run.
 func Floor(releases *axis.Releases) int {
 	if releases.NewestFirst {
 		return releases.Usual(axis.None, releases.End())[0]
 	}
-	floor := releases.LastBefore(HorizonOf(releases))
+	floor := releases.LastBefore(CutoffOf(releases))
 	point := releases.Points[floor]
-	if ends := releases.SeriesEnds(floor, releases.End()); ends != nil && !point.Released.IsZero() && point.Released.Before(Horizon) && releases.Points[ends[0]].Series == point.Series {
+	if ends := releases.SeriesEnds(floor, releases.End()); ends != nil && !point.Released.IsZero() && point.Released.Before(Cutoff) && releases.Points[ends[0]].Series == point.Series {
 		return ends[0]
 	}
 	return floor
 }
 
-// LayOut makes the axis of a history's releases, from a position to its bad end. It has the pre-releases
-// that are bounds, and any other only if those are asked for.
+// LayOut builds the axis of a history's releases, from a position to its bad end.
+// It includes a pre-release only if that is a bound or was listed by the user, or if pre-releases were requested.
 func (c *Catalog) LayOut(h History, from int, base trial.Spec) *axis.Releases {
 	var list []axis.Release
 	for at := min(from, h.BadEnd); at <= max(from, h.BadEnd); at++ {
@@ -61,7 +61,7 @@ func (c *Catalog) LayOut(h History, from int, base trial.Spec) *axis.Releases {
 	return releases
 }
 
-// versionIn returns the version that a spec has without being asked for it, or "" if that is not known.
+// versionIn returns the version of a package that a spec gets without requesting one, or "" if that is not known.
 func (c *Catalog) versionIn(spec trial.Spec, name string) string {
 	if name == frameworks.Python {
 		return c.PythonOf(spec)
@@ -74,20 +74,20 @@ func (c *Catalog) versionIn(spec trial.Spec, name string) string {
 	return ""
 }
 
-// choosePythons moves each release that has no wheel for the axis's Python to the nearest that it has one for.
+// choosePythons moves each release that has no wheel for the axis's Python to the nearest Python for which it has one.
 func (c *Catalog) choosePythons(releases *axis.Releases) {
-	// People mostly come from a release that ran on the Python which they have.
+	// People usually upgrade from a release that ran on their current Python.
 	const lessLikely = 0.4
 	usual := c.PythonOf(releases.Base)
 	for at, release := range releases.List[:releases.End()] {
 		point := &releases.Points[at]
 		if releases.Base.Environment.AllowBuild || release.Supports(usual) {
-			// A pure wheel claims to run on Pythons that came long after it.
-			if older := c.settledPython(usual, release.Uploaded, release.Supports); older != "" {
-				point.Otherwise = new(c.moved(releases, at, older))
+			// A pure-Python wheel claims to support Pythons that were released long after it.
+			if older := c.fallbackPython(usual, release.Uploaded, release.Supports); older != "" {
+				point.Otherwise = new(c.onPython(releases, at, older))
 			}
 		} else if other := c.nearestPython(usual, release.Supports); other != "" {
-			*point = c.moved(releases, at, other)
+			*point = c.onPython(releases, at, other)
 			point.Odds *= lessLikely
 		} else {
 			point.Spare = true
@@ -95,8 +95,9 @@ func (c *Catalog) choosePythons(releases *axis.Releases) {
 	}
 }
 
-// moved returns a point on another Python. The reporter's packages are too new for an older one, so all go back to the release's date.
-func (c *Catalog) moved(releases *axis.Releases, at int, python string) axis.Point {
+// onPython returns a point moved to another Python.
+// The reporter's packages are too new for an older Python, so on one they all go back to the release's date.
+func (c *Catalog) onPython(releases *axis.Releases, at int, python string) axis.Point {
 	point := releases.Points[at]
 	point.Spec, point.Python, point.Otherwise = releases.Naming(at, releases.Base), python, nil
 	env := &point.Spec.Environment
@@ -107,7 +108,7 @@ func (c *Catalog) moved(releases *axis.Releases, at int, python string) axis.Poi
 	return point
 }
 
-// AllOn returns the same releases, each on one Python.
+// AllOn returns the same releases, all on the given Python.
 func (c *Catalog) AllOn(releases *axis.Releases, python string) *axis.Releases {
 	there := *releases
 	there.Points = slices.Clone(releases.Points)
@@ -115,7 +116,7 @@ func (c *Catalog) AllOn(releases *axis.Releases, python string) *axis.Releases {
 		if point := &there.Points[at]; point.Python == "" && python == c.PythonOf(releases.Base) {
 			point.Otherwise = nil
 		} else {
-			*point = c.moved(releases, at, python)
+			*point = c.onPython(releases, at, python)
 		}
 		there.Points[at].Spare = release.Spare || !release.Supports(python)
 	}

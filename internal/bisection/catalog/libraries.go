@@ -9,16 +9,17 @@ import (
 	"github.com/reprobox/reprobox/internal/trial/builder"
 )
 
-// This file has the releases of cuda and cudnn, whose wheels go by another name for each major version of CUDA.
+// This file lists the releases of cuda and cudnn, whose wheels have a different name for each major version of CUDA.
 
-// LibraryHistory returns that of cuda or cudnn for a run's stack, with a version for its bad end. It returns false if there is no such release.
+// LibraryHistory returns the history of cuda or cudnn for a run's stack, with version as its bad end.
+// It returns false if there is no such release.
 func (c *Catalog) LibraryHistory(name, version string, stack cuda.Stack) (History, bool) {
 	h := History{Name: name, Releases: c.libraryReleases(name, stack, false)}
 	h.BadEnd = h.Position(version)
 	return h, h.BadEnd >= 0
 }
 
-// libraryReleases keeps to the stack's major version, which is all that one release of a framework loads, unless told otherwise.
+// libraryReleases stays within the stack's major version unless anyMajor is set, since a framework release loads only one major version.
 func (c *Catalog) libraryReleases(name string, stack cuda.Stack, anyMajor bool) []axis.Release {
 	toolkit, part := c.flags.Environment.Stack().Or(stack).CUDA, cuda.Runtime
 	if toolkit == "" {
@@ -32,7 +33,7 @@ func (c *Catalog) libraryReleases(name string, stack cuda.Stack, anyMajor bool) 
 	})
 }
 
-// stackAtCapture returns what the reporter had loaded, else installed, else built against.
+// stackAtCapture returns the CUDA and cuDNN that the reporter had loaded, or else had installed, or else the framework was built against.
 func (c *Catalog) stackAtCapture() cuda.Stack {
 	installed := map[string]string{}
 	for _, p := range c.code.Packages {
@@ -45,7 +46,7 @@ func (c *Catalog) stackAtCapture() cuda.Stack {
 	return stack
 }
 
-// nearestLibrary returns the release that stands for a version, or "".
+// nearestLibrary returns the release that best matches a version, or "".
 func nearestLibrary(releases []axis.Release, version string) string {
 	var versions []string
 	for _, release := range releases {

@@ -10,14 +10,14 @@ import (
 	"github.com/reprobox/reprobox/internal/trial/axis"
 )
 
-// Pick finds the release that a typed version means. A short one is a series: it means the
-// captured release if that is in it, else the newest.
+// Pick finds the release for a version that the user typed. A short version such as 2.11 is a series:
+// it means the captured release if that is in the series, and otherwise the series' newest release.
 func Pick(releases []axis.Release, typed, captured string) (int, error) {
 	text := strings.TrimLeft(strings.TrimSpace(typed), "=vV")
 	text = strings.TrimSuffix(strings.TrimSuffix(text, ".*"), ".x")
 	wanted, err := pep440.Parse(pep440.Public(text))
 	if err != nil {
-		return 0, fmt.Errorf("cannot have the version %q", typed)
+		return 0, fmt.Errorf("has no release %q, which is not a valid version", typed)
 	}
 	at := slices.IndexFunc(releases, func(r axis.Release) bool { return r.Version.Equal(wanted) })
 	onlyNumbers := wanted.BaseVersion() == wanted.String()
@@ -32,7 +32,7 @@ func Pick(releases []axis.Release, typed, captured string) (int, error) {
 	return at, nil
 }
 
-// bestOfSeries returns the position of the release that stands for a series, or -1 if it has none.
+// bestOfSeries returns the position of the release that represents a series, or -1 if the series is empty.
 func bestOfSeries(releases []axis.Release, series, captured string) int {
 	const (
 		preview = iota
@@ -70,7 +70,7 @@ func nearest(releases []axis.Release, wanted pep440.Version) string {
 	return strings.Join(names, ", ")
 }
 
-// InFull keeps a release such as 3.0 from being read as its series.
+// InFull pads a version such as 3.0 with zeros, so that Pick does not treat it as a series.
 func InFull(version string) string {
 	if short.MatchString(version) {
 		return version + strings.Repeat(".0", 2-strings.Count(version, "."))

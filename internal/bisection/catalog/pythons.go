@@ -22,7 +22,7 @@ func (c *Catalog) PythonOf(spec trial.Spec) string {
 	return c.Python
 }
 
-// pythonReleases lists the known minor versions, the machine's and the usual one as a package's releases.
+// pythonReleases lists the known, the installed and the default minor versions as if they were a package's releases.
 func (c *Catalog) pythonReleases() []axis.Release {
 	released := map[string]time.Time{}
 	for _, minor := range append(slices.Clone(c.Machine.Pythons), c.Python) {
@@ -40,8 +40,8 @@ func (c *Catalog) pythonReleases() []axis.Release {
 	return all
 }
 
-// otherPythons lists the minor versions that a search may move to from one, the nearest first. Those that the machine
-// has come before those that must be fetched. There are none if the user chose a Python.
+// otherPythons lists the minor versions that a search may switch to from usual, the nearest first.
+// Installed versions come before those that must be downloaded. There are none if the user chose a Python.
 func (c *Catalog) otherPythons(usual string) []string {
 	if c.flags.Environment.Python != "" {
 		return nil
@@ -76,8 +76,8 @@ func (c *Catalog) nearestPython(usual string, fits func(python string) bool) str
 	return ""
 }
 
-// PythonOfTheDay returns an older Python that fits, if the usual one was not yet out on a day, or "".
-func (c *Catalog) PythonOfTheDay(usual string, day time.Time, fits func(python string) bool) string {
+// PythonAsOf returns an older Python that fits, if usual had not been released by day. Otherwise it returns "".
+func (c *Catalog) PythonAsOf(usual string, day time.Time, fits func(python string) bool) string {
 	if day.IsZero() {
 		return ""
 	}
@@ -93,17 +93,17 @@ func (c *Catalog) PythonOfTheDay(usual string, day time.Time, fits func(python s
 	return c.nearestPython(usual, func(python string) bool { return pep440.Compare(python, newest) <= 0 && fits(python) })
 }
 
-// settledPython is PythonOfTheDay for a trial that gave no answer. Frameworks take months to work on a new Python:
-// torch 1.13 has wheels for 3.11 that cannot be imported.
-func (c *Catalog) settledPython(usual string, day time.Time, fits func(python string) bool) string {
+// fallbackPython is PythonAsOf for a trial that could not be tested. It also treats a Python as too new in its first months, since
+// frameworks take that long to support it: torch 1.13 has wheels for 3.11 that cannot be imported.
+func (c *Catalog) fallbackPython(usual string, day time.Time, fits func(python string) bool) string {
 	const monthsToSettle = 6
-	if older := c.PythonOfTheDay(usual, day, fits); older != "" || day.IsZero() {
+	if older := c.PythonAsOf(usual, day, fits); older != "" || day.IsZero() {
 		return older
 	}
-	return c.PythonOfTheDay(usual, day.AddDate(0, -monthsToSettle, 0), fits)
+	return c.PythonAsOf(usual, day.AddDate(0, -monthsToSettle, 0), fits)
 }
 
-// PythonSpanning returns a Python that has wheels of two releases, where the usual one has not, or "".
+// PythonSpanning returns a Python for which both releases have wheels. It returns "" if the default Python will do, or if there is none.
 func (c *Catalog) PythonSpanning(first, second axis.Release) string {
 	spans := func(python string) bool { return first.Supports(python) && second.Supports(python) }
 	if spans(c.Python) {
@@ -112,7 +112,7 @@ func (c *Catalog) PythonSpanning(first, second axis.Release) string {
 	return c.nearestPython(c.Python, spans)
 }
 
-// RunsSomewhere reports whether a release has a wheel for any Python that reprobox runs on.
+// RunsSomewhere reports whether a release has a wheel for any Python that reprobox supports.
 func RunsSomewhere(release axis.Release) bool {
 	return slices.ContainsFunc(frameworks.Pythons, func(each frameworks.PythonRelease) bool { return release.Supports(each.Minor) })
 }

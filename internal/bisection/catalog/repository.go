@@ -14,7 +14,7 @@ import (
 	"github.com/reprobox/reprobox/internal/trial"
 )
 
-// Git is what a search reads of a repository. A git.Repo is one.
+// Git is the part of git.Repo that a search uses.
 type Git interface {
 	Resolve(ctx context.Context, revision string) (string, error)
 	Tag(ctx context.Context, name, version string) (string, error)
@@ -26,9 +26,9 @@ type Git interface {
 	Home(ctx context.Context, declared string) string
 }
 
-// Repository is the catalog's view of the one that the user has named.
+// Repository is a cached view of the repository that the user named with --repo.
 type Repository struct {
-	// Source has its address, and the folder in it if the user named one.
+	// Source has its path or URL, and the subfolder if the user named one.
 	Source trial.Source
 
 	catalog *Catalog
@@ -36,18 +36,18 @@ type Repository struct {
 	known   map[string]any
 }
 
-// Repository returns that view.
+// Repository returns a cached view of repo, whose errors go to the catalog's Err.
 func (c *Catalog) Repository(repo Git, source trial.Source) *Repository {
 	return &Repository{Source: source, catalog: c, git: repo, known: map[string]any{}}
 }
 
-// once returns what a lookup gave the first time that it was made with some arguments.
-func once[T any](r *Repository, look func(ctx context.Context) (T, error), arguments ...any) T {
+// once caches a lookup's result under its arguments.
+func once[T any](r *Repository, lookup func(ctx context.Context) (T, error), arguments ...any) T {
 	key := fmt.Sprintln(arguments...)
 	value, known := r.known[key].(T)
 	if !known {
 		var err error
-		value, err = look(r.catalog.ctx)
+		value, err = lookup(r.catalog.ctx)
 		r.catalog.check(err)
 		r.known[key] = value
 	}
@@ -59,17 +59,17 @@ func (r *Repository) Head() string {
 	return once(r, func(ctx context.Context) (string, error) { return r.git.Resolve(ctx, "") }, "head")
 }
 
-// Line returns a commit and its first parents, oldest first, as far back as they are not another's ancestors.
+// Line returns the first-parent history of last, oldest first, without the ancestors of other.
 func (r *Repository) Line(last, other string) []git.Commit {
 	return once(r, func(ctx context.Context) ([]git.Commit, error) { return r.git.Line(ctx, last, other) }, "line", last, other)
 }
 
-// Back returns a commit and its first parents, oldest first, up to a number of them.
+// Back returns up to count commits of the first-parent history of last, oldest first.
 func (r *Repository) Back(last string, count int) []git.Commit {
 	return once(r, func(ctx context.Context) ([]git.Commit, error) { return r.git.Back(ctx, last, count) }, "back", last, count)
 }
 
-// Commit describes one.
+// Commit returns the commit with the given id.
 func (r *Repository) Commit(id string) git.Commit {
 	if commits := r.Back(id, 1); len(commits) > 0 {
 		return commits[0]
@@ -77,17 +77,18 @@ func (r *Repository) Commit(id string) git.Commit {
 	return git.Commit{ID: id}
 }
 
-// Contains reports whether a commit is another, or comes after it.
+// Contains reports whether commit is ancestor, or descends from it.
 func (r *Repository) Contains(commit, ancestor string) bool {
 	return once(r, func(ctx context.Context) (bool, error) { return r.git.Contains(ctx, commit, ancestor), ctx.Err() }, "contains", commit, ancestor)
 }
 
-// Home returns the page of the project, or "". declared is the one that its metadata gives.
+// Home returns the URL of the project, or "". declared is the URL in the package's metadata.
 func (r *Repository) Home(declared string) string {
 	return once(r, func(ctx context.Context) (string, error) { return r.git.Home(ctx, declared), nil }, "home", declared)
 }
 
-// Project returns the one in a commit that builds a package, or nil. A setup.py may hide its name, so the repository's own counts too.
+// Project returns the project in a commit that builds a package, or nil.
+// A setup.py may compute its name, so a repository that is named after the package matches too.
 func (r *Repository) Project(commit, name string) *git.Project {
 	return once(r, func(ctx context.Context) (*git.Project, error) {
 		for _, each := range append([]string{name}, frameworks.Siblings(name)...) {
@@ -105,11 +106,11 @@ func (r *Repository) Project(commit, name string) *git.Project {
 
 var commitLabel = regexp.MustCompile(`\+g([0-9a-f]{7,40})$`)
 
-// CommitOf returns that of a release's tag, or else that of the hour of its upload, or "". Trials check either.
+// CommitOf returns the commit of a release's tag, or else the commit at the time of its upload, or "". Trials verify it in either case.
 func (r *Repository) CommitOf(name, version string) string {
 	return once(r, func(ctx context.Context) (string, error) {
 		if parts := commitLabel.FindStringSubmatch(version); parts != nil {
-			id, _ := r.git.Resolve(ctx, parts[1]) // it may be a fork's
+			id, _ := r.git.Resolve(ctx, parts[1]) // the commit may exist only in a fork
 			return id, ctx.Err()
 		}
 		if tag, err := r.git.Tag(ctx, name, pep440.Public(version)); err != nil {

@@ -17,12 +17,12 @@ import (
 	"github.com/reprobox/reprobox/internal/trial/axis"
 )
 
-// This file searches the commits between two releases. It keeps to the line of first parents, whose commits are the
-// likeliest to build, and goes into a branch only once that branch's merge has been found.
+// This file searches the commits between two releases. It follows the first-parent history, whose commits are the likeliest to build, and
+// enters a branch only after the search has ended at that branch's merge. A "line" here is a stretch of first-parent history.
 //
 // A commit is *before* the change if it gives the older release's verdict, and *after* it if it gives the newer one's.
 
-// maxBack bounds the commits that are searched below the place where the older release branched off.
+// maxBack limits how many commits are searched before the point where the older release branched off.
 const maxBack = 4096
 
 type commitSearch struct {
@@ -34,7 +34,7 @@ type commitSearch struct {
 	base trial.Spec
 }
 
-// findCommit goes on from a proven boundary, if the repository builds one of the packages that it blames.
+// findCommit continues from a proven boundary to the commit, if the repository builds one of the packages that the boundary blames.
 func (j *judge) findCommit(b *Boundary) {
 	repo, spans := j.q.Repository, b.Spans()
 	s := &commitSearch{judge: j, found: j.Commits, repo: repo, source: repo.Source}
@@ -83,39 +83,39 @@ func (s *commitSearch) side(r *ledger.Result) search.Answer {
 	return answer
 }
 
-// axisOf lays out commits. Those that touch a library's file which the failure goes through or names are the likeliest.
+// axisOf builds the axis of some commits. The likeliest are those that change a library file in the traceback or named by the error.
 func (s *commitSearch) axisOf(line ...git.Commit) axis.Axis {
-	var telling []string
+	var relevant []string
 	failure := cmp.Or(s.found.Span.Failing().Result.Run.Failure, &s.q.Code.Failure)
 	for _, frame := range failure.Frames {
 		if !trial.IsUsers(frame) {
-			telling = append(telling, frame.File)
+			relevant = append(relevant, frame.File)
 		}
 	}
 	for _, definition := range failure.Definitions {
-		telling = append(telling, definition.Files...)
+		relevant = append(relevant, definition.Files...)
 	}
-	return axis.OfCommits(line, s.source, s.base, telling)
+	return axis.OfCommits(line, s.source, s.base, relevant)
 }
 
 func (s *commitSearch) try(id string) *ledger.Result { return s.askAt(s.axisOf(s.repo.Commit(id)), 0) }
 
-// endsAgree settles on a base in which each release's own commit gives that release's verdict: with every other
-// package held as the newer end had it, or as the older one did.
+// endsAgree looks for a base spec in which each release's commit gives the same verdict as its wheel.
+// It pins all other packages as at the newer end or, failing that, as at the older end.
 func (s *commitSearch) endsAgree() bool {
 	span := s.found.Span
 	for _, end := range []*ledger.Result{span.Newer.Result, span.Older.Result} {
 		pins := maps.Clone(end.Run.Packages)
 		maps.DeleteFunc(pins, func(name, version string) bool { return name == span.Name || !pep508.Pinnable(name, version) })
 		s.base = s.q.Pinned(end.Spec, pins).Without(span.Name)
-		if s.q.Code.Symptom.Compares() { // a build may well be slower than its release's wheel
+		if s.q.Code.Symptom.Compares() { // a local build may be slower than the released wheel
 			source := s.source
 			source.Revision, s.base.Against = span.Failing().Commit, nil
 			s.base.Against = new(s.base.With(trial.FromSource(source)))
 		}
 		witness := s.try(span.Newer.Commit)
 		if s.side(witness) == search.Bad {
-			// An old tag that no longer builds says nothing against the commits after it.
+			// An old tag that no longer builds does not prevent testing the commits after it.
 			if witness = s.try(span.Older.Commit); witness != nil && (s.side(witness) == search.Good || witness.Run.Fingerprint == nil) {
 				return true
 			}
@@ -129,8 +129,8 @@ func (s *commitSearch) endsAgree() bool {
 	return false
 }
 
-// withStart puts before a line the commit that it starts from, which is the older release or the place where that branched off.
-// If that is like the newer release already, it returns another line that starts before the change, or nil.
+// withStart prepends to a line the commit that it starts from: the older release, or the point where that release branched off.
+// If that commit already behaves like the newer release, it returns a different line that starts before the change, or nil.
 func (s *commitSearch) withStart(line []git.Commit) []git.Commit {
 	fork := s.repo.Commit(line[0].Parents[0])
 	start := s.try(fork.ID)
@@ -140,13 +140,13 @@ func (s *commitSearch) withStart(line []git.Commit) []git.Commit {
 	case s.side(start) != search.Bad:
 		return append([]git.Commit{fork}, line...)
 	}
-	// The bug may have been introduced and fixed earlier on this line.
+	// The bug may have been introduced and fixed earlier on this branch.
 	samples := s.samplesOf(line)
 	if at := s.firstBefore(line, samples); at >= 0 {
 		return line[at:]
 	}
 	s.found.Forked, s.found.Witness, s.found.Sampled = true, start, len(samples) < len(line)-1
-	// A failure that only the older release's branch has was never fixed.
+	// If only the older release's branch has the failure, no commit fixed it.
 	for count, known := 16, 1; count <= maxBack && !s.found.Span.Fix && !s.pending(); count *= 4 {
 		past := s.repo.Back(fork.ID, count)
 		if len(past) <= known {
@@ -163,7 +163,7 @@ func (s *commitSearch) withStart(line []git.Commit) []git.Commit {
 	return nil
 }
 
-// samplesOf returns positions to try along a line: the one that merges the older release, and others at even steps from the newest.
+// samplesOf returns positions to try along a line: the commit that merges the older release, then evenly spaced ones from the newest back.
 func (s *commitSearch) samplesOf(line []git.Commit) (positions []int) {
 	const most = 8
 	merged := sort.Search(len(line), func(at int) bool { return s.repo.Contains(line[at].ID, s.found.Span.Older.Commit) })
@@ -189,7 +189,7 @@ func (s *commitSearch) firstBefore(line []git.Commit, positions []int) int {
 	return -1
 }
 
-// revertsOf returns the positions of the later commits that may take one back, the newest first.
+// revertsOf returns the positions of later commits that may revert the commit at of, the newest first.
 func revertsOf(line []git.Commit, of int) (positions []int) {
 	for at := len(line) - 2; at > of; at-- {
 		message := line[at].Subject + "\n" + line[at].Body
@@ -201,12 +201,12 @@ func revertsOf(line []git.Commit, of int) (positions []int) {
 	return positions
 }
 
-// narrow finds the suspects on a line whose last commit is after the change.
+// narrow finds the suspect commits on a line whose last commit is after the change.
 func (s *commitSearch) narrow(line []git.Commit) {
 	a := s.axisOf(line...)
 	sides, step := boundary.Find(s.e, a, boundary.Whole(a), s.side)
 	s.need(step)
-	// A revert that is before the change moves the boundary above it, the next time that the line is read.
+	// If a revert tests as before the change, the next evaluation moves the boundary past that revert.
 	if s.firstBefore(line, revertsOf(line, sides.Bad)); s.pending() {
 		return
 	}
@@ -234,8 +234,8 @@ func (s *commitSearch) narrow(line []git.Commit) {
 	}
 }
 
-// branchOf returns the line that a merge brings in, if the change is in it: it starts before the change, and ends after it.
-// Otherwise the merge itself is the change.
+// branchOf returns the branch that a merge brings in, if that branch starts before the change and ends after it.
+// Otherwise it returns nil, and the merge itself is the change.
 func (s *commitSearch) branchOf(merge git.Commit) []git.Commit {
 	for _, tip := range merge.Parents[min(1, len(merge.Parents)):] {
 		line := s.repo.Line(tip, merge.Parents[0])

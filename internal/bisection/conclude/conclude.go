@@ -1,8 +1,8 @@
-// Package conclude turns a bisection's trials into a finding, or says which trials are still needed to prove one.
+// Package conclude turns a bisection's trials into a finding, or lists the trials that are still needed to prove one.
 //
-// From is a function of the ledger and the question. It runs nothing and keeps nothing, and it alone names an outcome:
-// no path through the search, no flag and no budget can. Each check in here is written as if its trials had been run.
-// Where one has not, the check notes the need, and what rests on it is not proven.
+// From is a pure function of the ledger and the question. It runs nothing and keeps no state, and only it chooses the outcome: no path
+// through the search, no flag and no budget can. Each check here is written as if its trials had been run. If a trial is missing, the check
+// adds it to Needs, and whatever depends on that trial stays unproven.
 package conclude
 
 import (
@@ -17,26 +17,26 @@ import (
 	"github.com/reprobox/reprobox/internal/trial/axis"
 )
 
-// Conclusion is a finding, and what it still lacks.
+// Conclusion is a finding, and the trials that it still needs.
 type Conclusion struct {
 	Finding
-	// Needs are the steps that the finding waits for. The first is needed for certain, and the others if that goes as expected.
+	// Needs are the steps that the finding waits for. The first is certainly needed, and the others are needed if it goes as expected.
 	Needs []*ledger.Step
-	// Decisive means that no look elsewhere could change the finding. Without it, the finding is what
-	// the evidence shows if nothing else is left to try, and its needs can wait until then.
+	// Decisive means that no trial that plan might propose could change the finding.
+	// Otherwise the finding holds only if plan has nothing left to try, and its Needs can wait until then.
 	Decisive bool
-	// Evidence is the ledger as the finding reads it.
+	// Evidence is the view of the ledger that the finding is based on.
 	Evidence *ledger.Evidence
 }
 
-// judge is one evaluation.
+// judge holds the state of one evaluation of the ledger.
 type judge struct {
 	Conclusion
 	q *question.Question
 	e *ledger.Evidence
 }
 
-// From concludes.
+// From returns the conclusion that the ledger supports so far.
 func From(l *ledger.Ledger, q *question.Question) Conclusion {
 	isOpen := q.Chosen == nil && q.GoodEnv == nil && q.Images == nil && !q.FindFix
 	if missing := diagnose.NotInstalled(diagnose.Facts{Description: &q.Code.Description}); missing != nil && isOpen {
@@ -59,12 +59,12 @@ func From(l *ledger.Ledger, q *question.Question) Conclusion {
 	return j.Conclusion
 }
 
-// CutShort returns what stands of a finding if no more trials can be run. That nothing has passed so far shows nothing.
+// CutShort returns the part of a finding that still holds if no more trials can be run. The lack of a pass so far proves nothing.
 func (c Conclusion) CutShort() Finding {
 	found := c.Finding
 	switch outcome := found.Outcome.(type) {
 	case *Boundary:
-		// A package is named only if it is known to matter: nothing else moves with it, or a mixture has told them apart.
+		// A package is named only if it is known to matter: nothing else changes with it, or a cross-test has identified it.
 		if !outcome.Proven && outcome.Culprits == nil && len(outcome.OtherChanges()) > 0 {
 			found.Outcome = Unattributed{Passing: outcome.Passing, Failing: outcome.Failing, IsRange: true}
 		}
@@ -78,15 +78,15 @@ func (c Conclusion) CutShort() Finding {
 	return found
 }
 
-// evaluate concludes for the whole code, or for a cut of it.
+// evaluate concludes for the whole code or, if cut is not nil, for the code without its slow cells.
 func evaluate(l *ledger.Ledger, q *question.Question, cut *slowcells.Cut) *judge {
 	j := &judge{q: q}
 	j.Outcome, j.Decisive, j.Cut = Unknown{}, true, cut
-	if j.establish(l) {
+	if j.findConditions(l) {
 		j.explain()
 	}
 	j.Evidence = j.e
-	// A release that passed on another Python is of no use on the reporter's.
+	// A release that passed only on another Python is no workaround for the reporter.
 	j.Workarounds = slices.DeleteFunc(j.Workarounds, func(b *Boundary) bool {
 		return b.Releases.Name != frameworks.Python && b.Passing.RanOn() != j.e.BadEnd.RanOn()
 	})
@@ -102,14 +102,14 @@ func evaluate(l *ledger.Ledger, q *question.Question, cut *slowcells.Cut) *judge
 	return j
 }
 
-// explain names the outcome, once the failure has shown.
+// explain chooses the outcome, once the failure has been reproduced.
 func (j *judge) explain() {
 	all := j.e.All()
-	// Once some release has got past the failure, a missing file is needed only by others.
-	lacking := slices.IndexFunc(all, func(r *ledger.Result) bool { return r.Run.Needs != nil && !r.Reproduces() })
+	// A missing file stops the search only while no trial has got past the failure.
+	missing := slices.IndexFunc(all, func(r *ledger.Result) bool { return r.Run.Needs != nil && !r.Reproduces() })
 	switch {
-	case lacking >= 0 && !slices.ContainsFunc(all, (*ledger.Result).Passes):
-		j.Outcome = LacksInput{all[lacking]}
+	case missing >= 0 && !slices.ContainsFunc(all, (*ledger.Result).Passes):
+		j.Outcome = MissingInput{all[missing]}
 	case j.q.Images != nil:
 		j.amongImages()
 	case j.byReportersCUDA():
@@ -130,14 +130,14 @@ func (j *judge) explain() {
 
 func (j *judge) pending() bool { return len(j.Needs) > 0 }
 
-// need notes a step, unless that is nil.
+// need adds a step to Needs, unless it is nil.
 func (j *judge) need(step *ledger.Step) {
 	if step != nil {
 		j.Needs = append(j.Needs, step)
 	}
 }
 
-// needed returns a result, and notes its step if it has none.
+// needed is need for a call that returns either a result or a step. It returns the result.
 func (j *judge) needed(r *ledger.Result, step *ledger.Step) *ledger.Result {
 	j.need(step)
 	return r
@@ -149,13 +149,13 @@ func (j *judge) askAt(a axis.Axis, position int) *ledger.Result {
 	return j.needed(j.e.AskAt(a, position))
 }
 
-// holdsWithAllCells reports whether the results that the outcome rests on are the same with the cells that were left out.
-// It is true for as long as their trials are needed.
+// holdsWithAllCells reports whether the key results stay the same when the removed cells are restored.
+// It also returns true while those trials have yet to be run.
 func (j *judge) holdsWithAllCells() bool {
-	for _, r := range j.restsOn() {
+	for _, r := range j.keyResults() {
 		t := r.Trial
 		t.AllCells, t.Spec.Code = true, nil
-		if again := j.ask(t); again != nil && again.Reading() != r.Reading() {
+		if again := j.ask(t); again != nil && again.Status() != r.Status() {
 			return false
 		}
 	}
@@ -165,8 +165,8 @@ func (j *judge) holdsWithAllCells() bool {
 	return true
 }
 
-// restsOn returns the results that the outcome would fall with, at most two.
-func (j *judge) restsOn() []*ledger.Result {
+// keyResults returns the results that the outcome depends on, at most two.
+func (j *judge) keyResults() []*ledger.Result {
 	switch outcome := j.Outcome.(type) {
 	case *Boundary:
 		return []*ledger.Result{outcome.Passing, outcome.Failing}
@@ -177,7 +177,7 @@ func (j *judge) restsOn() []*ledger.Result {
 	case OtherCause:
 		return []*ledger.Result{j.Passing[0], j.e.BadEnd}
 	case Cleared:
-		// Without a cell, the code may fail in the same way on a release on which all of it passes.
+		// Without a cell, the code may fail in the same way on a release on which the whole code passes.
 		return j.oldestFailures()
 	}
 	return nil
@@ -188,7 +188,7 @@ func (j *judge) oldestFailures() []*ledger.Result {
 	var oldest [2]*ledger.Result
 	for _, r := range j.e.All() {
 		at := slices.Index([]ledger.Kind{ledger.OnAxis, ledger.ByDate}, r.Kind)
-		isOther := r.Kind == ledger.OnAxis && slices.Index(j.q.Near(), r.Name) != 0
+		isOther := r.Kind == ledger.OnAxis && slices.Index(j.q.TopSuspects(), r.Name) != 0
 		if at >= 0 && !isOther && r.Reproduces() && (oldest[at] == nil || r.Released.Before(oldest[at].Released)) {
 			oldest[at] = r
 		}
@@ -196,5 +196,5 @@ func (j *judge) oldestFailures() []*ledger.Result {
 	return slices.DeleteFunc(oldest[:], func(r *ledger.Result) bool { return r == nil })
 }
 
-// holding returns the spec of a boundary's failing side, with its release asked for by name.
-func holding(b *Boundary) trial.Spec { return b.Releases.Naming(b.Bad, b.Failing.Spec) }
+// failingSpec returns the spec of a boundary's failing side, with its release requested explicitly.
+func failingSpec(b *Boundary) trial.Spec { return b.Releases.Naming(b.Bad, b.Failing.Spec) }

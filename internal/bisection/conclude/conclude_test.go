@@ -18,13 +18,13 @@ const (
 	withDep = toy + "package dep 1.0 1.1 1.2 1.3 1.4 1.5\n"
 )
 
-// scene is a world, the trials that someone has chosen to run in it, and what conclude must make of those. No plan has a say.
-type scene struct {
+// scenario is a world, a fixed list of trials to run in it, and the expected conclusion. Package plan is not involved.
+type scenario struct {
 	world string
 	flags question.Flags
-	// probes are releases, as in "toy 1.2", or a variable to unset. They are run after the bad end.
+	// probes are releases, as in "toy 1.2", or an environment variable to unset. They are run after the bad end.
 	probes []string
-	// needs is how many of the steps that conclude then asks for are taken before the budget ends. Zero is all of them.
+	// needs is how many of the steps that conclude then asks for are taken before the budget ends. Zero means all of them.
 	needs int
 	want  string
 }
@@ -68,7 +68,7 @@ func (b *bench) probe(text string) {
 	b.take(step)
 }
 
-func (s scene) play(t *testing.T) string {
+func (s scenario) play(t *testing.T) string {
 	world, err := simulated.Parse(s.world)
 	if err != nil {
 		t.Fatal(err)
@@ -79,7 +79,7 @@ func (s scene) play(t *testing.T) string {
 	}
 	b.take(conclude.From(&b.Ledger, b.q).Needs[0])
 	for taken := 1; ; taken++ {
-		for _, text := range s.probes { // a wider margin has them run again
+		for _, text := range s.probes { // they must run again after the margin widens
 			b.probe(text)
 		}
 		now := conclude.From(&b.Ledger, b.q)
@@ -117,8 +117,8 @@ func describe(found conclude.Finding) string {
 	return text
 }
 
-func playAll(t *testing.T, scenes map[string]scene) {
-	for name, s := range scenes {
+func playAll(t *testing.T, scenarios map[string]scenario) {
+	for name, s := range scenarios {
 		t.Run(name, func(t *testing.T) {
 			if got := s.play(t); got != s.want {
 				t.Errorf("got %q, want %q", got, s.want)
@@ -128,13 +128,13 @@ func playAll(t *testing.T, scenes map[string]scene) {
 }
 
 // In each world the reporter has 1.5, 1.0 passes, and what 1.2 does decides where the boundary is.
-func TestWhatARunSaysAboutTheFailure(t *testing.T) {
+func TestWhatARunShowsAboutTheFailure(t *testing.T) {
 	const since13 = toy + "bug toy>=1.3\n"
 	from10 := []string{"toy 1.0"}
-	playAll(t, map[string]scene{
+	playAll(t, map[string]scenario{
 		"it fails there in the same way":      {world: since13 + "bug toy==1.2", probes: from10, want: "toy 1.1 to 1.2"},
 		"it fails there in another way":       {world: since13 + "bug toy==1.2 raises KeyError: 3", probes: from10, want: "toy 1.1 to 1.2, then 1.3"},
-		"it gets past it, and ends well":      {world: since13, probes: from10, want: "toy 1.2 to 1.3"},
+		"it gets past it, and exits normally": {world: since13, probes: from10, want: "toy 1.2 to 1.3"},
 		"it gets past it, and fails later":    {world: since13 + "later toy==1.2 raises KeyError: 3", probes: from10, want: "toy 1.2 to 1.3"},
 		"it is still working, long after":     {world: since13 + "endless", probes: from10, want: "toy 1.2 to 1.3"},
 		"it is only slower to fail":           {world: since13 + "endless\nbug toy==1.2\ndelay 12 toy==1.2", probes: from10, want: "toy 1.1 to 1.2"},
@@ -148,23 +148,23 @@ func TestWhatARunSaysAboutTheFailure(t *testing.T) {
 
 func TestFoundOnlyIf(t *testing.T) {
 	const sinceBoth = withDep + "toy requires dep\nbug toy>=1.1 dep>=1.4"
-	playAll(t, map[string]scene{
-		"chance is ruled out":               {world: toy + "bug toy>=1.5", probes: []string{"toy 1.4"}, needs: 2, want: "toy 1.4 to 1.5, unproven"},
-		"a pass is no accident":             {world: toy + "bug toy>=1.5\nbug toy<1.5 runs:01", probes: []string{"toy 1.4"}, want: "Uneven"},
-		"the others are held":               {world: withDep + "toy<1.3 requires dep<1.3\ntoy requires dep\nbug dep>=1.4", probes: []string{"toy 1.2"}, want: "dep 1.3 to 1.4"},
-		"a companion is named with it":      {world: withDep + "toy requires dep=={v}\nbug dep>=1.3", probes: []string{"toy 1.2"}, want: "toy 1.2 to 1.3, with dep"},
+	playAll(t, map[string]scenario{
+		"flakiness is ruled out":            {world: toy + "bug toy>=1.5", probes: []string{"toy 1.4"}, needs: 2, want: "toy 1.4 to 1.5, unproven"},
+		"a pass is no accident":             {world: toy + "bug toy>=1.5\nbug toy<1.5 runs:01", probes: []string{"toy 1.4"}, want: "TooFlaky"},
+		"the other packages stay the same":  {world: withDep + "toy<1.3 requires dep<1.3\ntoy requires dep\nbug dep>=1.4", probes: []string{"toy 1.2"}, want: "dep 1.3 to 1.4"},
+		"a package tied to it is named too": {world: withDep + "toy requires dep=={v}\nbug dep>=1.3", probes: []string{"toy 1.2"}, want: "toy 1.2 to 1.3, with dep"},
 		"no later package explains it":      {world: sinceBoth, probes: []string{"toy 1.0"}, want: "Unattributed"},
 		"the later of two is the answer":    {world: sinceBoth, probes: []string{"toy 1.0", "dep 1.0"}, want: "dep 1.3 to 1.4, or toy"},
-		"it has not come back since":        {world: toy + "bug toy>=1.1,<1.4\nbug toy>=1.5", probes: []string{"toy 1.0"}, want: "toy 1.4 to 1.5"},
+		"it was not reintroduced since":     {world: toy + "bug toy>=1.1,<1.4\nbug toy>=1.5", probes: []string{"toy 1.0"}, want: "toy 1.4 to 1.5"},
 		"both sides ran on the same Python": {world: "pythons 3.11 3.8\npackage toy 1.0 1.1\ntoy==1.0 python <3.9\nimports toy\nbug python>=3.9", probes: []string{"toy 1.0"}, want: "Unattributed"},
 	})
 }
 
 func TestARangeNamesAPackageOnlyIfThatMatters(t *testing.T) {
-	playAll(t, map[string]scene{
-		"nothing else moves with it": {world: toy + "bug toy>=1.3", probes: []string{"toy 1.0"}, needs: 1, want: "toy 1.0 to 1.5, unproven"},
-		"a dependency moves too":     {world: withDep + "toy requires dep=={v}\nbug dep>=1.3", probes: []string{"toy 1.0"}, needs: 1, want: "Unattributed"},
-		"no older release runs":      {world: toy + "toy<1.5 broken\nbug toy>=1.3", probes: []string{"toy 1.0"}, want: "Uncleared"},
+	playAll(t, map[string]scenario{
+		"nothing else changes with it": {world: toy + "bug toy>=1.3", probes: []string{"toy 1.0"}, needs: 1, want: "toy 1.0 to 1.5, unproven"},
+		"a dependency changes too":     {world: withDep + "toy requires dep=={v}\nbug dep>=1.3", probes: []string{"toy 1.0"}, needs: 1, want: "Unattributed"},
+		"no older release runs":        {world: toy + "toy<1.5 broken\nbug toy>=1.3", probes: []string{"toy 1.0"}, want: "Uncleared"},
 	})
 }
 
@@ -173,7 +173,7 @@ func TestNotAVersionBugOnlyIf(t *testing.T) {
 	chosen := func(good string) question.Flags {
 		return question.Flags{Choice: catalog.Choice{Package: "toy", Good: good}}
 	}
-	playAll(t, map[string]scene{
+	playAll(t, map[string]scenario{
 		"another cause was shown":         {world: toy + "variable TF_FAST=1\nbug TF_FAST=1", probes: []string{"TF_FAST"}, want: "OtherCause"},
 		"it fails as far back as it goes": {world: always, probes: []string{"toy 1.0"}, want: "Cleared"},
 		"and not before that":             {world: always, probes: []string{"toy 1.1"}, want: "Uncleared"},
@@ -184,6 +184,6 @@ func TestNotAVersionBugOnlyIf(t *testing.T) {
 		"whatever the bounds":         {world: always, flags: chosen("1.3"), probes: []string{"toy 1.3"}, want: "Uncleared"},
 		"whichever package is chosen": {world: withDep + "toy requires dep\nbug dep>=1.3", flags: chosen(""), probes: []string{"toy 1.0"}, want: "Uncleared"},
 		"whatever the budget":         {world: always, probes: []string{"toy 1.0"}, needs: 1, want: "Unknown"},
-		"and with the real data":      {world: always + "stand-in rows.csv", probes: []string{"toy 1.0"}, want: "OnlyStandIns"},
+		"and with the real data":      {world: always + "stand-in rows.csv", probes: []string{"toy 1.0"}, want: "OnlySyntheticData"},
 	})
 }

@@ -12,22 +12,22 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// This file finds the conditions under which the failure shows, and how many runs then make a result.
+// This file finds the conditions under which the failure reproduces, and how many runs a result then needs.
 
 const (
-	// The bad end gets this many runs to show a failure that comes and goes, and twice as many to give its rate.
+	// The bad end gets this many runs to reproduce a flaky failure, and twice as many to measure its rate.
 	rateRuns = 12
-	// Whatever the rate of a failure that comes by chance, n passes and n failures have a chance of 1 in 4ⁿ at most.
+	// Whatever the rate of a flaky failure, n passes followed by n failures have a probability of at most 1 in 4ⁿ.
 	usualConfirmations = 5
-	// A failure that has shown any sign of coming and going takes more.
-	waryConfirmations = 10
+	// A failure that has shown any sign of flakiness needs more.
+	flakyConfirmations = 10
 )
 
-// establish settles the evidence. It reports false if there is no failure to search for, or not yet.
-func (j *judge) establish(l *ledger.Ledger) bool {
+// findConditions sets j.e to conditions under which the bad end reproduces the failure. It reports false if there are none, or none yet.
+func (j *judge) findConditions(l *ledger.Ledger) bool {
 	margin := 1
-	for ; margin+1 < point.WidestMargin && l.Outlasted(margin) != nil; margin++ {
-		j.Outlasted = l.Outlasted(margin)
+	for ; margin+1 < point.WidestMargin && l.RefutedPass(margin) != nil; margin++ {
+		j.RefutedPass = l.RefutedPass(margin)
 	}
 	base := j.q.Base
 	if j.Cut != nil {
@@ -53,13 +53,13 @@ func (j *judge) establish(l *ledger.Ledger) bool {
 	check := j.q.Code.Check
 	j.Confirmations = usualConfirmations
 	if j.Reseeded || j.q.Code.HasNote(schemas.NoteVaries) || check != nil && check.Verdict == schemas.Passed {
-		j.Confirmations = waryConfirmations
+		j.Confirmations = flakyConfirmations
 	}
 	j.Confirmations = cmp.Or(j.q.Confirm, j.Confirmations)
-	return j.q.Code.Symptom.Compares() || j.allowForChance()
+	return j.q.Code.Symptom.Compares() || j.measureFlakiness()
 }
 
-// badEndUnder reads the evidence with a base, and returns the bad end's result.
+// badEndUnder sets j.e to the evidence for a base spec and a margin, and returns the bad end's result.
 func (j *judge) badEndUnder(l *ledger.Ledger, base trial.Spec, margin int) *ledger.Result {
 	if j.q.Code.Symptom.Compares() {
 		base.Against = nil
@@ -75,19 +75,19 @@ func (j *judge) badEndUnder(l *ledger.Ledger, base trial.Spec, margin int) *ledg
 		t.Kind = ledger.ReportersCUDA
 	}
 	end, step := j.e.Ask(t)
-	// The whole code is next if a cut does not fail at once, and the machine's CUDA is a last resort.
+	// Two cases get a single run: a cut, since the whole code is tried next, and the machine's CUDA, which is a last resort.
 	if step != nil && j.Cut == nil && t.Kind != ledger.HostsCUDA {
 		step = j.e.Repeat(t, rateRuns, ledger.Good)
-		step.Patience = question.Patience
+		step.MaxSeconds = question.MaxRepeatSeconds
 	}
 	if step != nil {
-		step.Left = 1 + boundary.Halvings(j.q.Width())
+		step.Remaining = 1 + boundary.Halvings(j.q.Width())
 	}
 	return j.needed(end, step)
 }
 
-// withOtherCUDA turns to the reporter's CUDA where the failure does not show with the release's own,
-// and then to the machine's, which may be a version that has no wheel.
+// withOtherCUDA is for a failure that does not reproduce with the CUDA that the release was built against.
+// It tries the reporter's CUDA, and then the machine's, which may be a version that has no wheel.
 func (j *judge) withOtherCUDA(l *ledger.Ledger, built *ledger.Result) *ledger.Result {
 	usual := j.e
 	for _, source := range []string{"", trial.Host} {
@@ -102,9 +102,9 @@ func (j *judge) withOtherCUDA(l *ledger.Ledger, built *ledger.Result) *ledger.Re
 	return built
 }
 
-// allowForChance measures the bad end's rate once two runs of a trial have disagreed. From then on a trial passes only
-// after as many passes in a row as that rate asks for. It reports whether the search can go on.
-func (j *judge) allowForChance() bool {
+// measureFlakiness measures the bad end's failure rate once two runs of a trial have disagreed.
+// From then on, a trial passes only after as many passes in a row as that rate requires. It reports whether the search can continue.
+func (j *judge) measureFlakiness() bool {
 	t, first, again := j.e.Disagreement()
 	if t == nil {
 		return true
@@ -112,7 +112,7 @@ func (j *judge) allowForChance() bool {
 	end := j.e.BadEnd
 	runs := j.e.RunsOf(end.Spec)
 	if len(runs) < 2*rateRuns {
-		j.need(j.e.Repeat(ledger.Of(ledger.Counted, end.Spec), 2*rateRuns-len(runs), ledger.Any))
+		j.need(j.e.Repeat(ledger.Of(ledger.FailureRate, end.Spec), 2*rateRuns-len(runs), ledger.Any))
 		return false
 	}
 	for _, run := range runs[:2*rateRuns] {
@@ -121,7 +121,7 @@ func (j *judge) allowForChance() bool {
 		}
 	}
 	if j.Rate.Failed < 2 || j.Rate.Failed == j.Rate.Runs {
-		j.Outcome = Uneven{Trial: *t, First: first, Again: again}
+		j.Outcome = TooFlaky{Trial: *t, First: first, Again: again}
 		return false
 	}
 	j.Rate.Streak, j.Rate.Confidence = search.CleanRuns(j.Rate.Failed, j.Rate.Runs)
@@ -130,18 +130,18 @@ func (j *judge) allowForChance() bool {
 	return true
 }
 
-// confirm needs the runs that rule out chance between a passing and a failing result, and reports whether it has them.
+// confirm requests the runs that rule out flakiness between a passing and a failing result, and reports whether they are all done.
 //
-// The runs that led to the two count for nothing, since a search ends at some boundary whatever they are. The bad end's
-// first run does count as a failure, and so does the reporter's check: had either passed, more runs would be asked for.
-// A number that the user has given is taken as it is.
+// The runs that led to the two results do not count, since a binary search ends at some boundary whatever its runs give. The
+// bad end's first run does count as a failure, and so does the reporter's check: had either passed, more runs would be
+// required. A number given with --confirm is used unchanged.
 func (j *judge) confirm(passing, failing *ledger.Result, times int) bool {
 	needs := len(j.Needs)
 	j.confirmMargin(passing)
 	switch {
 	case j.q.Code.Symptom.Compares():
 		j.compare(passing, failing)
-	case j.e.Streak > 1: // a failure that has been seen needs no second look
+	case j.e.Streak > 1: // one observed failure is enough, so only the pass is repeated
 		j.repeat(passing, 2*j.e.Streak)
 	default:
 		known := 1
@@ -157,16 +157,16 @@ func (j *judge) confirm(passing, failing *ledger.Result, times int) bool {
 	return len(j.Needs) == needs
 }
 
-// repeat needs a trial's runs to come to a total.
+// repeat requests more runs of a trial, until it has total runs.
 func (j *judge) repeat(r *ledger.Result, total int) {
 	if r.Runs < total {
-		step := j.e.Repeat(r.Trial, total-r.Runs, r.Reading())
+		step := j.e.Repeat(r.Trial, total-r.Runs, r.Status())
 		step.Confirmation = true
 		j.need(step)
 	}
 }
 
-// confirmMargin needs a passing trial that was stopped early to go on for longer, since it may only be slower to come to the failure.
+// confirmMargin requests a longer run of a passing trial that was stopped early, since it may only be slower to reach the failure.
 func (j *judge) confirmMargin(r *ledger.Result) {
 	if r.Passes() && r.Run.StoppedEarly && r.Wider == nil {
 		step := j.e.Repeat(r.Trial, 1, ledger.Any)

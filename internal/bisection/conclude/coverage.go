@@ -13,17 +13,17 @@ import (
 	"github.com/reprobox/reprobox/internal/ecosystem/pep440"
 )
 
-// Reach is how far the trials that could be tested took a package.
-type Reach struct {
+// SearchedRange is the range of a package's releases that could be tested.
+type SearchedRange struct {
 	Name, Oldest, Newest string
-	// Released is the date of Oldest, or zero, and Python the one that it ran on.
+	// Released is the date of Oldest, or zero. Python is the version that Oldest ran on.
 	Released time.Time
 	Python   string
-	// Failing are the releases with which the failure showed, oldest first.
+	// Failing are the releases that reproduced the failure, oldest first.
 	Failing []string
 }
 
-// Omitted is a suspect that no trial has moved. Pinner is set for MovesWithAnother.
+// Omitted is a suspect of which no other release was tested. Pinner is set for PinnedByAnother.
 type Omitted struct {
 	Name, Pinner string
 	Why          Omission
@@ -36,20 +36,20 @@ type Omission int
 const (
 	NoOmission Omission = iota
 	SearchEnded
-	NotAskedFor
+	NotSelected
 	NotListed
-	HeldByFlags
+	PinnedByFlags
 	NotOnIndex
 	InBundle
 	NoOlderRelease
 	NotNeeded
 	NoOlderPython
 	Untestable
-	MovesWithAnother
+	PinnedByAnother
 )
 
-// Coverage accounts for every suspect. It fetches nothing. first is a package to begin with, or "".
-func Coverage(e *ledger.Evidence, q *question.Question, first string) (searched []Reach, rest []Omitted) {
+// Coverage lists every suspect as either searched or omitted. It fetches nothing. first is a package to list first, or "".
+func Coverage(e *ledger.Evidence, q *question.Question, first string) (searched []SearchedRange, rest []Omitted) {
 	s := q.Suspects
 	names := slices.Concat([]string{first}, s.All(), slices.Sorted(maps.Keys(s.Pinners)), []string{frameworks.Python})
 	for i, name := range names {
@@ -61,12 +61,12 @@ func Coverage(e *ledger.Evidence, q *question.Question, first string) (searched 
 			rest = append(rest, Omitted{Name: name, Pinner: s.Pinners[name], Why: whyOmitted(e, q, name)})
 			continue
 		}
-		reach := Reach{Name: name, Oldest: versions[0], Newest: versions[len(versions)-1], Failing: e.Versions(name, (*ledger.Result).Reproduces)}
+		span := SearchedRange{Name: name, Oldest: versions[0], Newest: versions[len(versions)-1], Failing: e.Versions(name, (*ledger.Result).Reproduces)}
 		if q.Catalog.HasListed(name) {
-			reach.Released = q.Catalog.Released(name, reach.Oldest)
+			span.Released = q.Catalog.Released(name, span.Oldest)
 		}
-		reach.Python = e.All()[slices.IndexFunc(e.All(), func(r *ledger.Result) bool { return r.Ran() && r.Version(name) == reach.Oldest })].RanOn()
-		searched = append(searched, reach)
+		span.Python = e.All()[slices.IndexFunc(e.All(), func(r *ledger.Result) bool { return r.Ran() && r.Version(name) == span.Oldest })].RanOn()
+		searched = append(searched, span)
 	}
 	for _, p := range q.Code.Packages {
 		switch {
@@ -84,16 +84,16 @@ func whyOmitted(e *ledger.Evidence, q *question.Question, name string) Omission 
 	some := func(is func(*ledger.Result) bool) bool { return slices.ContainsFunc(e.All(), is) }
 	isOlder := func(python string) bool { return pep440.Compare(python, q.Catalog.Python) < 0 }
 	switch {
-	case q.IsHeld(name):
-		return HeldByFlags
-	case !q.IsAskedAbout(name) || q.Images != nil:
-		return NotAskedFor
+	case q.IsPinned(name):
+		return PinnedByFlags
+	case !q.IsSelected(name) || q.Images != nil:
+		return NotSelected
 	case some(func(r *ledger.Result) bool { return r.IsReleaseOf(name) && !r.Ran() }):
 		return Untestable
 	case some(func(r *ledger.Result) bool { return r.Reproduces() && r.Version(name) == "" }):
 		return NotNeeded
 	case q.Suspects.Pinners[name] != "":
-		return MovesWithAnother
+		return PinnedByAnother
 	case name == frameworks.Python && !slices.ContainsFunc(q.Catalog.Machine.Pythons, isOlder):
 		return NoOlderPython
 	case !q.Catalog.HasListed(name):

@@ -16,13 +16,14 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// This file tells a package from those that move with it. A release is blamed only if it decides the failure with the others held.
+// This file separates a package from the packages that change with it.
+// A release is blamed only if it decides the failure while the other packages stay the same.
 
-// maxAlone bounds the packages that are mixed in one by one, where all of them together cannot be tested.
+// maxAlone limits how many packages are cross-tested one by one, when they cannot be tested all together.
 const maxAlone = 2
 
-// attribute gives a boundary its culprits. It returns the boundary among the culprit's own releases if that can move alone,
-// and nil if the culprits moved only because of their dates.
+// attribute finds a boundary's culprits. If the culprit is another package that can change independently, it returns the boundary among
+// that package's releases. It returns nil if the culprits changed only because the environment's date did.
 func (j *judge) attribute(b *Boundary) *Boundary {
 	if j.crossBuilds(b); b.Build.isToBlame() {
 		return b
@@ -37,7 +38,7 @@ func (j *judge) attribute(b *Boundary) *Boundary {
 	if untested && slices.Equal(b.Culprits, []string{own}) {
 		b.Culprits = nil
 	}
-	if own == frameworks.Python && b.Inseparable != nil { // it requires nothing, so they do not move with it
+	if own == frameworks.Python && b.Inseparable != nil { // Python requires no packages, so they cannot be tied to it
 		return nil
 	}
 	if len(j.Needs) > needs || b.Culprits == nil || b.Culprits[0] == own {
@@ -45,8 +46,8 @@ func (j *judge) attribute(b *Boundary) *Boundary {
 	}
 	if name := b.Culprits[0]; len(b.Culprits) == 1 && j.q.Versions == nil {
 		h, listed := j.q.Catalog.HistoryTo(name, b.Failing.Version(name))
-		if found, movesAlone := j.bisectCulprit(h, listed, b.Passing.Version(name), holding(b)); movesAlone {
-			return cameFrom(found, b)
+		if found, movesAlone := j.bisectCulprit(h, listed, b.Passing.Version(name), failingSpec(b)); movesAlone {
+			return foundVia(found, b)
 		}
 	}
 	if !j.requiresCulprits(b) {
@@ -55,8 +56,8 @@ func (j *judge) attribute(b *Boundary) *Boundary {
 	return b
 }
 
-// cameFrom returns a culprit's own boundary or, for as long as that is nil, the first one with nothing known of its culprits.
-func cameFrom(found, first *Boundary) *Boundary {
+// foundVia links a culprit's own boundary to the boundary that was found first. While found is nil, it returns first with no culprits.
+func foundVia(found, first *Boundary) *Boundary {
 	if found == nil {
 		return &Boundary{Releases: first.Releases, Sides: first.Sides}
 	}
@@ -64,7 +65,8 @@ func cameFrom(found, first *Boundary) *Boundary {
 	return found
 }
 
-// bisectCulprit finds a culprit's boundary, in a spec that holds the release which it moved with. It reports false if that release does not let it move.
+// bisectCulprit finds a culprit's boundary. base pins the release that the culprit changed with.
+// It reports false if the culprit cannot change independently of that release.
 func (j *judge) bisectCulprit(h catalog.History, listed bool, passing string, base trial.Spec) (_ *Boundary, movesAlone bool) {
 	good := h.Position(passing)
 	if !listed || good == axis.None || good == h.BadEnd {
@@ -82,7 +84,7 @@ func (j *judge) bisectCulprit(h catalog.History, listed bool, passing string, ba
 	return found, found != nil || len(j.Needs) > needs
 }
 
-// requiresCulprits reports whether a boundary's releases require their culprits to move.
+// requiresCulprits reports whether the requirements of a boundary's releases force the culprits to change.
 func (j *judge) requiresCulprits(b *Boundary) bool {
 	if b.Releases.Name == frameworks.Python || slices.ContainsFunc(b.Culprits, b.Releases.Base.Environment.Changes) {
 		return false
@@ -90,7 +92,7 @@ func (j *judge) requiresCulprits(b *Boundary) bool {
 	beside := func(position int, side, other *ledger.Result) trial.Spec {
 		spec := b.Releases.Naming(position, side.Spec)
 		for _, name := range b.Culprits {
-			if version := other.Version(name); version != "" && !j.q.IsHeld(name) {
+			if version := other.Version(name); version != "" && !j.q.IsPinned(name) {
 				spec = spec.With(trial.Release(name, version))
 			}
 		}
@@ -99,8 +101,8 @@ func (j *judge) requiresCulprits(b *Boundary) bool {
 	return !j.q.Catalog.Buildable(beside(b.Good, b.Passing, b.Failing)) || !j.q.Catalog.Buildable(beside(b.Bad, b.Failing, b.Passing))
 }
 
-// crossPackages runs a boundary's failing release with other packages as they are beside the passing one, whatever it requires.
-// It sets the culprits or, if no mixture tells them, the packages that could not be cleared.
+// crossPackages runs a boundary's failing release with other packages at the passing side's versions, overriding its requirements.
+// It sets the culprits or, if no cross-test identifies them, the packages that could not be ruled out.
 func (j *judge) crossPackages(b *Boundary) {
 	own, moved, side := b.Releases.Name, j.movedAcross(b), boundary.Like(b.Failing)
 	// The verdict flips if the mixture passes.
@@ -169,10 +171,10 @@ func changesOf(b *Boundary, names []string) []schemas.Change {
 
 // movedAcross returns the other packages that differ across a boundary, the likeliest culprit first.
 func (j *judge) movedAcross(b *Boundary) (moved []string) {
-	crossedApart := append(j.movedLibraries(b), b.Releases.Name)
+	testedSeparately := append(j.movedLibraries(b), b.Releases.Name)
 	for _, change := range freeze.Changes("", b.Passing.Run.Packages, b.Failing.Run.Packages) {
 		leftOut := change.From == "" && slices.Contains(j.q.Code.Loaded(), change.Name)
-		if !frameworks.AreOne(b.Releases.Name, change.Name) && !slices.Contains(crossedApart, libraryOf(change.Name)) && change.To != "" && (change.From != "" || leftOut) {
+		if !frameworks.AreOne(b.Releases.Name, change.Name) && !slices.Contains(testedSeparately, libraryOf(change.Name)) && change.To != "" && (change.From != "" || leftOut) {
 			moved = append(moved, change.Name)
 		}
 	}
@@ -184,24 +186,25 @@ func (j *judge) movedAcross(b *Boundary) (moved []string) {
 func (j *judge) mixture(b *Boundary, names []string) ledger.Trial {
 	passing, failing := b.Passing.Run.Packages, b.Failing.Run.Packages
 	t := crossed(b, b.Failing)
-	// A pin lifts every requirement on its package, so a package left free would rise past what the pinned ones allow.
+	// A pin overrides every requirement on its package, so an unpinned package could be upgraded past what the pinned ones allow.
 	pins := maps.Clone(failing)
 	for _, name := range names {
 		pins[name] = passing[name]
 		t.Changes = append(t.Changes, schemas.Change{Name: name, From: failing[name], To: passing[name]})
 	}
 	maps.DeleteFunc(pins, func(_, version string) bool { return version == "" })
-	t.Spec = j.q.Pinned(holding(b), pins)
+	t.Spec = j.q.Pinned(failingSpec(b), pins)
 	t.Spec.Environment.Without = slices.DeleteFunc(j.q.Code.Loaded(), func(name string) bool { return pins[name] != "" })
 	return t
 }
 
-// crossed returns the start of a mixture of one side of a boundary.
+// crossed returns a cross-test of one side of a boundary. The caller fills in its spec and changes.
 func crossed(b *Boundary, side *ledger.Result) ledger.Trial {
-	return ledger.Trial{Kind: ledger.Crossed, Name: b.Releases.Name, Point: axis.Point{Label: side.Label, Python: side.Python}}
+	return ledger.Trial{Kind: ledger.CrossTest, Name: b.Releases.Name, Point: axis.Point{Label: side.Label, Python: side.Python}}
 }
 
-// crossBuilds tells a release from its build. Few releases have any one label, so a search often crosses from +cu126 to +cu128.
+// crossBuilds separates a release from its build.
+// Each build label exists for only a few releases, so a search often crosses from +cu126 to +cu128.
 func (j *judge) crossBuilds(b *Boundary) {
 	name := b.Releases.Name
 	test := &BuildTest{Passing: b.Passing.Run.Packages[name], Failing: b.Failing.Run.Packages[name]}

@@ -13,43 +13,44 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// Finding is what the evidence shows. It holds no sentence.
+// Finding is what the evidence shows, as data. Package finding puts it into words.
 type Finding struct {
 	Outcome Outcome
 	// Image is the boundary among images, or nil.
 	Image *ImageBoundary
 	// Workarounds are older boundaries that explain the failure too.
 	Workarounds []*Boundary
-	// Installable is a passing result whose packages install over the reporter's, or nil.
+	// Installable is a passing result whose packages can be installed over the reporter's, or nil.
 	Installable *ledger.Result
-	// Passing are the devices, variables and seeds with which the bad end passes.
+	// Passing are the runtime settings (device, environment variables, hash seed) with which the bad end passes.
 	Passing []*ledger.Result
-	// Steps are the boundaries of a measure, the nearest to the bad end first. MoreSteps means that there may be others.
+	// Steps are the boundaries at which a value, time or memory changes, the nearest to the bad end first.
+	// MoreSteps means that there may be others.
 	Steps     []Step
 	MoreSteps bool
 	// Commits is nil without a repository.
 	Commits *Commits
-	// GoodEnd is the release or the environment that the user took to pass, if it does not lead to the cause.
+	// GoodEnd is the release or environment that the user gave as good, if it did not lead to the cause.
 	GoodEnd *ledger.Result
 	Conditions
 }
 
-// Conditions are what the trials had to be like for the failure to show.
+// Conditions are what the trials needed in order to reproduce the failure.
 type Conditions struct {
-	// Cut has the cells that were left out, or is nil. CutFailed has those that turned out to matter.
+	// Cut has the cells that were left out, or is nil. CutFailed has cells that were left out at first, but turned out to matter.
 	Cut, CutFailed *slowcells.Cut
-	// Reseeded means that the failure needs another hash seed than the bundle's.
+	// Reseeded means that the failure needs a different hash seed from the bundle's.
 	Reseeded bool
-	// Built is the bad end with the release's own CUDA, if the failure needs another.
+	// Built is the bad end with the CUDA that the release was built against, if the failure needs a different CUDA.
 	Built *ledger.Result
-	// Outlasted is a trial that made the margin wider, or nil.
-	Outlasted *ledger.Entry
-	Rate      Rate
-	// Confirmations is how many runs of each side rule out chance.
+	// RefutedPass is a trial that caused the margin to be widened, or nil.
+	RefutedPass *ledger.Entry
+	Rate        Rate
+	// Confirmations is how many runs of each side rule out flakiness.
 	Confirmations int
 }
 
-// Rate is how often the bad end failed. It is zero unless runs have disagreed. Streak is zero if a search cannot work with it.
+// Rate is how often the bad end failed. It is zero unless runs have disagreed. Streak is zero if the rate is unusable for a search.
 type Rate struct {
 	Failed, Runs int
 	Streak       int
@@ -59,35 +60,35 @@ type Rate struct {
 // Outcome is one of the types below.
 type Outcome interface{ isOutcome() }
 
-// Boundary is where among a package's releases the failure comes or goes.
+// Boundary is the place among a package's releases where the failure appears or disappears.
 type Boundary struct {
 	Releases *axis.Releases
 	boundary.Sides
-	// Proven means that it has all the trials that it needs. Until then it is only likely.
+	// Proven means that all the trials that it needs have been run. Until then it is only likely.
 	Proven bool
-	// ByName means that the failure is a missing name, which the passing wheel has and the failing one lacks.
+	// ByName means that the failure is a missing name, which is in the passing wheel and not in the failing one.
 	ByName bool
-	// Culprits are the packages whose change across it matters. It is nil if no trial has told that.
+	// Culprits are the packages whose change across the boundary matters. It is nil if no trial has identified them.
 	Culprits []string
-	// Inseparable are the other packages that move across it, and that no mixture of its sides could clear.
+	// Inseparable are the other packages that change across the boundary, and that no cross-test could rule out.
 	Inseparable []string
 	// Together are the changes to other packages that belong to the answer.
 	Together []schemas.Change
-	// Via is the boundary that the search came to first, in a package that moves this one along. It may be nil.
+	// Via is the boundary that the search found first, in a package whose upgrade also changes this one. It may be nil.
 	Via *Boundary
-	// Build is set if the sides are builds with different labels, and Libraries if CUDA or cuDNN move across it.
+	// Build is set if the sides are builds with different labels, and Libraries if CUDA or cuDNN changes across the boundary.
 	Build     *BuildTest
 	Libraries []LibraryTest
-	// CapturedWords is the release from which the message is the captured one, if at the boundary it is another.
-	CapturedWords string
-	// Unchecked are the packages that came out later, and that no trial could take back.
+	// CapturedMessageSince is the first release with the captured message, if the message at the boundary is different.
+	CapturedMessageSince string
+	// Unchecked are the packages that were released after the boundary, and that could not be tested at an older version.
 	Unchecked []string
-	// Fix is where the failure ends, if that is known too.
+	// Fix is where the failure was fixed, if that is known too.
 	Fix *Boundary
-	// Independent are the further changes since a good environment of which each breaks the code.
+	// Independent are further changes since a good environment, each of which breaks the code by itself.
 	Independent []*Boundary
 
-	// Narrowed means that the sides are as near as they get, and on one Python.
+	// Narrowed means that the sides are as close as they can get, and ran on the same Python.
 	Narrowed bool
 }
 
@@ -104,23 +105,24 @@ func (b *Boundary) OtherChanges() []schemas.Change {
 	return slices.DeleteFunc(ledger.Differences(b.InOrder()), func(c schemas.Change) bool { return frameworks.AreOne(b.Releases.Name, c.Name) })
 }
 
-// BuildTest has the versions at a boundary, with their labels.
+// BuildTest has the versions at a boundary, with their build labels.
 type BuildTest struct {
 	Passing, Failing string
-	// Mixture is the failing release in the passing one's build. It is nil if that could not be tested.
+	// Mixture is the failing release with the passing side's build label. It is nil if that could not be tested.
 	Mixture *ledger.Result
 }
 
-// isToBlame reports whether the build decides, and not the release. It is false for nil.
+// isToBlame reports whether the build causes the failure, rather than the release. It is false for nil.
 func (t *BuildTest) isToBlame() bool { return t != nil && t.Mixture.Passes() }
 
-// LibraryTest is what the mixtures at a boundary have shown of CUDA or cuDNN.
+// LibraryTest is what the cross-tests at a boundary have shown about CUDA or cuDNN.
 type LibraryTest struct {
 	Name, From, To string
 	// Mixture is the trial that blames or clears it, or nil if none could be tested.
 	Mixture *ledger.Result
 	Blamed  bool
-	// TakesBoth means that the library is blamed, though the passing release passes with either version of it.
+	// TakesBoth means that the failure needs both the failing release and its version of the library:
+	// the passing release passes with either version.
 	TakesBoth bool
 }
 
@@ -129,46 +131,47 @@ type ImageBoundary struct {
 	Images axis.Axis
 	boundary.Sides
 	Proven bool
-	// System has the changes of the system's own packages across it.
+	// System lists the system packages that differ across the boundary.
 	System []schemas.Change
 }
 
-// Step is a boundary of a measure, whose sides have been compared with each other.
+// Step is a boundary in a value, time or memory, whose sides have been compared directly with each other.
 type Step struct {
 	// At is nil if the boundary is not among one package's releases.
 	At *Boundary
-	// Direct is the passing side, with Failing for its reference.
+	// Direct is the passing side, measured with Failing as its reference.
 	Direct, Failing *ledger.Result
 }
 
 // Doubt is a suspect that has not been cleared.
 type Doubt struct {
 	Name string
-	// Why is set if it was not searched. Otherwise Oldest is how far it has been seen to fail, and Goal how far that must be.
+	// Why is set if it was not searched.
+	// Otherwise Oldest is the oldest release seen to fail, and Goal is the release that must fail to clear it.
 	Why          Omission
 	Oldest, Goal string
 	// Obstacle is the nearest older release that was tried, or nil.
 	Obstacle *ledger.Result
 }
 
-// The outcomes that say something of the cause.
+// The outcomes that identify or narrow down the cause.
 type (
-	// InImage means that the image is the answer, since no package in it is. Reverted is the failing image
-	// with the passing one's Python packages, and nil if those are the same.
+	// InImage means that the image is the answer, since no package in it could be blamed.
+	// Reverted is the failing image with the passing image's Python packages, or nil if the packages are the same.
 	InImage struct {
 		Reverted *ledger.Result
 		// Build is the boundary at which the image's own build of a package is to blame, or nil.
 		Build *Boundary
 	}
-	// InBuild means that one release passes and fails in two builds.
+	// InBuild means that one release passes in one build and fails in another.
 	InBuild struct{ At *Boundary }
-	// TooOld is a range with no passing side: the last release that has a missing name cannot be tested.
+	// TooOld is a range with no passing side: the last release that still has the missing name cannot be tested.
 	TooOld struct {
 		At   *Boundary
 		Hint suspects.Hint
 	}
-	// OutOfReach is a range with no passing side: with older releases, such as Nearest, the code does not come to the failure.
-	OutOfReach struct {
+	// NotReached is a range with no passing side: with older releases, such as Nearest, the code does not reach the failure point.
+	NotReached struct {
 		At      *Boundary
 		Nearest *ledger.Result
 	}
@@ -176,18 +179,18 @@ type (
 	Unattributed struct {
 		Passing, Failing *ledger.Result
 		Proven           bool
-		// IsRange means that the two bound the cause: they are days, or the budget has kept them from being narrowed.
+		// IsRange means that the two bound the cause: they are dates, or the budget ran out before they were narrowed.
 		IsRange bool
 	}
-	// NotInstalled means that capture's own facts explain the failure.
+	// NotInstalled means that the capture already shows the cause: a module that was never installed.
 	NotInstalled struct{ schemas.Diagnosis }
-	// OtherCause means that the finding's Passing explain the failure. Newest is the first suspect's newest release, or nil.
-	// Doubts are the suspects that the flags left out.
+	// OtherCause means that the runtime settings in Finding.Passing explain the failure.
+	// Newest is the first suspect's newest release, or nil. Doubts are the suspects that the flags excluded.
 	OtherCause struct {
 		Newest *ledger.Result
 		Doubts []Doubt
 	}
-	// Cleared means that the suspects fail as far back as they can be taken.
+	// Cleared means that the suspects fail as far back as they can be tested.
 	Cleared struct{}
 )
 
@@ -195,75 +198,76 @@ type (
 type (
 	// NoFailure means that the bad end does not reproduce the failure.
 	NoFailure struct{ BadEnd *ledger.Result }
-	// Uneven means that runs of a trial disagree, at a rate that a search cannot work with.
-	Uneven struct {
+	// TooFlaky means that runs of a trial disagree, at a rate that a search cannot work with.
+	TooFlaky struct {
 		Trial        ledger.Trial
 		First, Again *schemas.Replay
 	}
-	// Uncleared means that nothing passed, and some suspects were not taken back far enough.
+	// Uncleared means that nothing passed, and some suspects were not tested far enough back.
 	Uncleared struct{ Doubts []Doubt }
-	// OnlyStandIns means that every release fails, on synthetic data that may fail for a reason of its own.
-	OnlyStandIns struct{}
+	// OnlySyntheticData means that every release fails, but on synthetic data, which may itself be the cause.
+	OnlySyntheticData struct{}
 	// NoFix means that no newer release passed.
 	NoFix struct{}
-	// NoImagePasses means that the first image fails too, or that it and all up to a failing one could not be tested.
+	// NoImagePasses means that the first image fails too, or that no image before the first failing one could be tested.
 	NoImagePasses struct{ First *ledger.Result }
-	// Blurred means that the sides of a boundary in a measure do not clearly differ from each other.
-	Blurred struct{ Step }
-	// LacksInput means that a trial failed for want of a file.
-	LacksInput struct{ Trial *ledger.Result }
+	// NoClearStep means that the measurements on the two sides of a boundary do not clearly differ from each other.
+	NoClearStep struct{ Step }
+	// MissingInput means that a trial failed because an input file is missing.
+	MissingInput struct{ Trial *ledger.Result }
 	// Unknown means that the trials so far show nothing.
 	Unknown struct{}
 )
 
-func (*Boundary) isOutcome()     {}
-func (InImage) isOutcome()       {}
-func (InBuild) isOutcome()       {}
-func (TooOld) isOutcome()        {}
-func (OutOfReach) isOutcome()    {}
-func (Unattributed) isOutcome()  {}
-func (NotInstalled) isOutcome()  {}
-func (OtherCause) isOutcome()    {}
-func (Cleared) isOutcome()       {}
-func (NoFailure) isOutcome()     {}
-func (Uneven) isOutcome()        {}
-func (Uncleared) isOutcome()     {}
-func (OnlyStandIns) isOutcome()  {}
-func (NoFix) isOutcome()         {}
-func (NoImagePasses) isOutcome() {}
-func (Blurred) isOutcome()       {}
-func (LacksInput) isOutcome()    {}
-func (Unknown) isOutcome()       {}
+func (*Boundary) isOutcome()         {}
+func (InImage) isOutcome()           {}
+func (InBuild) isOutcome()           {}
+func (TooOld) isOutcome()            {}
+func (NotReached) isOutcome()        {}
+func (Unattributed) isOutcome()      {}
+func (NotInstalled) isOutcome()      {}
+func (OtherCause) isOutcome()        {}
+func (Cleared) isOutcome()           {}
+func (NoFailure) isOutcome()         {}
+func (TooFlaky) isOutcome()          {}
+func (Uncleared) isOutcome()         {}
+func (OnlySyntheticData) isOutcome() {}
+func (NoFix) isOutcome()             {}
+func (NoImagePasses) isOutcome()     {}
+func (NoClearStep) isOutcome()       {}
+func (MissingInput) isOutcome()      {}
+func (Unknown) isOutcome()           {}
 
-// Commits is what the trials show of the commits between two releases.
+// Commits is what the trials show about the commits between two releases.
 type Commits struct {
 	Ending CommitEnding
 	Span   Span
-	// Home is the page of the project, or empty. Count is how many commits lie between the releases.
+	// Home is the URL of the project, or empty. Count is how many commits lie between the releases.
 	Home  string
 	Count int
-	// Suspects are the commits of which one is the answer, oldest first. Merges are those that brought them in, outermost first.
+	// Suspects are the commits of which one is the answer, oldest first. Merges are the merges that brought them in, outermost first.
 	Suspects, Merges []git.Commit
-	// Witness is the result that the ending rests on, if it rests on one.
+	// Witness is the result that is the evidence for Ending, if there is one.
 	Witness *ledger.Result
-	// Forked means that the older release's verdict is owed to its own branch, and Sampled that the commits since that fork were not all tried.
+	// Forked means that the older release owes its verdict to its own branch.
+	// Sampled means that only some commits since the fork were tried.
 	Forked, Sampled bool
 }
 
-// CommitEnding says how far a search among commits has come.
+// CommitEnding is how a search among commits ended.
 type CommitEnding int
 
 // The endings.
 const (
 	Unfinished CommitEnding = iota
-	// Narrowed has its suspects.
+	// Narrowed means that Commits.Suspects is set.
 	Narrowed
 	NoBoundary
 	OtherProject
 	NoTags
-	// EndsDisagree means that a release's own commit does not give that release's verdict.
+	// EndsDisagree means that a build of a release's commit gives a different verdict from that release's wheel.
 	EndsDisagree
-	// OnlyOnBranch means that no commit in the newer release's past gives the older one's verdict.
+	// OnlyOnBranch means that no tested ancestor of the newer release gives the older release's verdict.
 	OnlyOnBranch
 	RunsDisagree
 )

@@ -12,9 +12,9 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// This file tells a framework's bugs from those of the CUDA and the cuDNN that move with it.
+// This file separates a framework's bugs from bugs in the CUDA and cuDNN versions that change with it.
 
-// libraryOf returns cuda or cudnn for a wheel that is a part of it, or "".
+// libraryOf returns cuda or cudnn for the name of a wheel that is part of that library, or "".
 func libraryOf(name string) string {
 	switch part, _, is := cuda.PartOf(name); {
 	case !is:
@@ -25,7 +25,7 @@ func libraryOf(name string) string {
 	return cuda.Toolkit
 }
 
-// movedLibraries returns those that differ across a boundary, where the code may use them.
+// movedLibraries returns which of cuDNN and CUDA differ across a boundary, if the code may use them.
 func (j *judge) movedLibraries(b *Boundary) []string {
 	source, own := j.e.Base.Environment.CUDA, b.Releases.Name
 	if !j.e.UsedGPU() && source != trial.Built && source != trial.Captured || cuda.IsLibrary(own) || own == frameworks.Python {
@@ -37,9 +37,11 @@ func (j *judge) movedLibraries(b *Boundary) []string {
 	})
 }
 
-// crossLibraries runs each side of a boundary with the other's cuDNN, and then with its CUDA. It returns the test that blames one, or nil.
+// crossLibraries runs each side of a boundary with the other side's cuDNN, and then with its CUDA.
+// It returns the test that blames a library, or nil.
 //
-// The passing release comes first. It is mostly the older one, and a release loads a newer library than its own, but seldom an older one.
+// The passing release is tried first.
+// It is usually the older one, and a release can load a newer library than it was built against, but seldom an older one.
 func (j *judge) crossLibraries(b *Boundary) *LibraryTest {
 	for _, name := range j.movedLibraries(b) {
 		test := LibraryTest{Name: name, From: b.Passing.Version(name), To: b.Failing.Version(name)}
@@ -48,7 +50,7 @@ func (j *judge) crossLibraries(b *Boundary) *LibraryTest {
 			own      *ledger.Result
 			version  string
 		}{{b.Good, b.Passing, test.To}, {b.Bad, b.Failing, test.From}} {
-			if cuda.Major(test.From) != cuda.Major(test.To) || test.Blamed { // another major version has another file name
+			if cuda.Major(test.From) != cuda.Major(test.To) || test.Blamed { // the library's file name differs between major versions
 				break
 			}
 			t := crossed(b, side.own)
@@ -66,19 +68,19 @@ func (j *judge) crossLibraries(b *Boundary) *LibraryTest {
 	return nil
 }
 
-// blameLibrary bisects a library that a mixture has blamed, beside the release that showed it.
+// blameLibrary bisects a library that a cross-test has blamed, using the framework release of that cross-test.
 func (j *judge) blameLibrary(b *Boundary, test LibraryTest) *Boundary {
 	b.Culprits = []string{test.Name}
 	h, listed := j.q.Catalog.LibraryHistory(test.Name, test.To, test.Mixture.Stack())
 	if found, movesAlone := j.bisectCulprit(h, listed, test.From, test.Mixture.Spec.Without(test.Name)); movesAlone {
-		return cameFrom(found, b)
+		return foundVia(found, b)
 	}
 	j.repeat(test.Mixture, 1+j.Confirmations)
 	return b
 }
 
-// byReportersCUDA concludes for a failure that shows with the reporter's CUDA, where the code passes with the release's own.
-// It reports false for any other.
+// byReportersCUDA concludes for a failure that reproduces with the reporter's CUDA, but not with the CUDA that the release was built
+// against. It reports false for any other failure.
 func (j *judge) byReportersCUDA() bool {
 	end := j.e.BadEnd
 	if !j.Built.Passes() || end.Kind != ledger.ReportersCUDA {

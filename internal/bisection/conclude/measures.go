@@ -8,12 +8,12 @@ import (
 	"github.com/reprobox/reprobox/internal/trial/measure"
 )
 
-// This file has what is particular to a value, time or memory. Each trial is a comparison with the bad end, so
-// the usual search finds the change that is nearest to it. The passing side is then the bad end of the next.
+// This file handles bugs in a value, time or memory. Each trial is a comparison with the bad end, so the usual search finds the change
+// nearest to the bad end. The passing side then becomes the bad end of the search for the next change.
 
 const maxSteps = 4
 
-// compare needs a boundary's sides to be set against each other, in new runs. Both may lie near the tolerance, with no step between them.
+// compare requests new runs that compare a boundary's sides directly. Both may lie near the tolerance, with no real step between them.
 func (j *judge) compare(passing, failing *ledger.Result) *ledger.Result {
 	t, reference := passing.Trial, failing.Spec
 	reference.Against = nil
@@ -32,19 +32,20 @@ func (j *judge) compare(passing, failing *ledger.Result) *ledger.Result {
 	return &ledger.Result{Trial: t, Run: runs[wanted-1].Replay}
 }
 
-// differ reports whether the sides of a boundary, which have been compared, clearly differ. It then adds their step, and otherwise sets the outcome.
+// differ reports whether the sides of a boundary, which have been compared, clearly differ.
+// If so it records their step. Otherwise it sets the outcome.
 func (j *judge) differ(at *Boundary, passing, failing *ledger.Result) bool {
 	step := Step{At: at, Direct: j.compare(passing, failing), Failing: failing}
 	if !step.Direct.Passes() {
-		j.Outcome = Blurred{step}
+		j.Outcome = NoClearStep{step}
 		return false
 	}
 	j.Steps = []Step{step}
 	return true
 }
 
-// measureSteps goes on from a proven boundary to further steps, as far as the bounds or the Python reach.
-// The outcome is the largest slowdown. Values have no ratio, which leaves the nearest.
+// measureSteps continues from a proven boundary to further steps, within the bounds and on the same Python.
+// The outcome is the step with the largest ratio. Values have no ratio, so for them it is the nearest step.
 func (j *judge) measureSteps(nearest *Boundary) {
 	if !j.q.Code.Symptom.Compares() || !j.differ(nearest, nearest.Passing, nearest.Failing) {
 		return
@@ -65,10 +66,10 @@ func (j *judge) measureSteps(nearest *Boundary) {
 	j.Outcome, j.MoreSteps = largest.At, j.MoreSteps || j.pending()
 }
 
-// nextStep adds the step beyond a boundary's passing side and returns its boundary, or nil if there is none or not yet.
+// nextStep records the step beyond a boundary's passing side and returns its boundary, or nil if there is none or none yet.
 func (j *judge) nextStep(last *Boundary) *Boundary {
 	h, ok := j.q.History(last.Releases.Name)
-	if !ok { // the flags chose a package that moves this one
+	if !ok { // the flags chose a package whose upgrade also changes this one
 		h, _ = j.q.Catalog.HistoryTo(last.Releases.Name, last.Passing.Label)
 	}
 	if h.BadEnd = h.Position(last.Passing.Label); h.BadEnd == axis.None {
@@ -104,7 +105,7 @@ func (j *judge) nextStep(last *Boundary) *Boundary {
 	if far == rest.End() {
 		return nil
 	}
-	if j.askAt(rest.Axis, far).IsOpen() && boundary.Known(j.e, rest.Axis, boundary.Whole(rest.Axis), boundary.Captured).Good == axis.None {
+	if j.askAt(rest.Axis, far).IsUndecided() && boundary.Known(j.e, rest.Axis, boundary.Whole(rest.Axis), boundary.Captured).Good == axis.None {
 		if nearer := boundary.Nearer(j.e, rest.Axis, far); nearer != axis.None {
 			j.askAt(rest.Axis, nearer)
 		}

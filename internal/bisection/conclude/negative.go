@@ -15,30 +15,30 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// This file says what trials show in which no boundary stands.
+// This file chooses the outcome when no boundary has been found.
 
 func (j *judge) withoutBoundary() {
-	j.Passing = j.passingCircumstances()
+	j.Passing = j.passingSettings()
 	passing, failing := j.unexplainedPass()
 	switch {
 	case j.Built.Passes():
 		j.unattributed(j.Built, j.e.BadEnd)
-	case j.Passing != nil && j.q.Versions == nil: // a list of which all fail is a wrong bound
-		j.blameCircumstances()
+	case j.Passing != nil && j.q.Versions == nil: // if all of --versions fail, the list was wrong
+		j.blameSettings()
 	case passing != nil:
 		j.unattributed(passing, failing)
 	case j.q.FindFix:
 		j.Outcome = NoFix{}
 	case j.tooOld():
 	default:
-		j.clear()
+		j.clearVersions()
 	}
 }
 
-// passingCircumstances returns the devices, variables and seeds with which the bad end passes.
-func (j *judge) passingCircumstances() (passing []*ledger.Result) {
+// passingSettings returns the runtime settings with which the bad end passes.
+func (j *judge) passingSettings() (passing []*ledger.Result) {
 	for _, r := range j.e.All() {
-		if r.IsCircumstance() && r.Passes() && (r.Kind != ledger.VariableSet || r.Changes[0].Name != question.SeedVariable) {
+		if r.ChangesSetting() && r.Passes() && (r.Kind != ledger.VariableSet || r.Changes[0].Name != question.SeedVariable) {
 			passing = append(passing, r)
 		}
 	}
@@ -51,15 +51,15 @@ func (j *judge) passingCircumstances() (passing []*ledger.Result) {
 	return passing
 }
 
-func (j *judge) blameCircumstances() {
+func (j *judge) blameSettings() {
 	cause := OtherCause{Doubts: j.leftOutByFlags()}
 	for _, r := range j.Passing {
 		j.confirmMargin(r)
 		j.repeat(r, max(1+j.Confirmations, 2*j.e.Streak))
 	}
 	j.confirm(j.Passing[0], j.e.BadEnd, j.Confirmations)
-	if near := j.q.Near(); len(near) > 0 && near[0] != frameworks.Python {
-		if newer := j.q.Newer(near[0], j.e.Base); newer != nil && catalog.Floor(newer) < newer.End() {
+	if top := j.q.TopSuspects(); len(top) > 0 && top[0] != frameworks.Python {
+		if newer := j.q.Newer(top[0], j.e.Base); newer != nil && catalog.Floor(newer) < newer.End() {
 			t := ledger.At(newer.Axis, catalog.Floor(newer))
 			t.Kind = ledger.Newest
 			cause.Newest = j.ask(t)
@@ -68,17 +68,17 @@ func (j *judge) blameCircumstances() {
 	j.Outcome = cause
 }
 
-// unexplainedPass returns the passing environment that is nearest to a failing one, and that one. It returns nil if nothing has passed.
+// unexplainedPass returns the passing and the failing environment that differ least. It returns nil if nothing has passed.
 func (j *judge) unexplainedPass() (passing, failing *ledger.Result) {
 	fewest := 0
 	for _, good := range j.e.All() {
 		isWorkaround := slices.ContainsFunc(j.Workarounds, func(b *Boundary) bool { return good.IsReleaseOf(b.Releases.Name) })
 		for _, bad := range j.e.All() {
-			if !good.Passes() || !bad.Reproduces() || isWorkaround || good.IsCircumstance() {
+			if !good.Passes() || !bad.Reproduces() || isWorkaround || good.ChangesSetting() {
 				continue
 			}
 			count := len(ledger.Differences(good, bad))
-			if good.Kind != ledger.ByDate || bad.Kind != ledger.ByDate && bad != j.e.BadEnd { // two days say most
+			if good.Kind != ledger.ByDate || bad.Kind != ledger.ByDate && bad != j.e.BadEnd { // prefer a pair of dates, which is the most informative
 				count += len(bad.Run.Packages) + 1
 			}
 			if passing == nil || count < fewest {
@@ -97,9 +97,9 @@ func (j *judge) unattributed(passing, failing *ledger.Result) {
 	}
 }
 
-// tooOld reports whether a release that still has a missing name cannot be tested, and then sets the outcome.
+// tooOld reports whether the last release that still has the missing name cannot be tested, and if so sets the outcome.
 func (j *judge) tooOld() bool {
-	for _, name := range j.q.Near() {
+	for _, name := range j.q.TopSuspects() {
 		hint, older := j.q.Hint(name), j.q.Older(name, j.e.Base)
 		if hint == nil || hint.Missing == "" || hint.Newer {
 			continue
@@ -125,9 +125,9 @@ func (j *judge) upToOldestFailure(releases *axis.Releases, from int) *Boundary {
 	return &Boundary{Releases: releases, Sides: boundary.Sides{Bracket: boundary.Bracket{Good: from, Bad: bad}, Failing: failing}}
 }
 
-// clear holds a search in which nothing passed to the one bar for clearing the versions: each suspect that the failure
-// points at fails as far back as it can be taken, and each of the others has at least been tried.
-func (j *judge) clear() {
+// clearVersions decides a search in which nothing passed. Versions are cleared only if every suspect that the failure points at fails as
+// far back as it can be tested, and the flags have excluded no suspect.
+func (j *judge) clearVersions() {
 	var doubts []Doubt
 	pointed := slices.Clone(j.q.Suspects.Pointed)
 	if chosen := j.q.Chosen; chosen != nil && !slices.ContainsFunc(pointed, func(name string) bool { return frameworks.AreOne(name, chosen.Name) }) {
@@ -147,49 +147,51 @@ func (j *judge) clear() {
 	unreached := slices.IndexFunc(doubts, func(d Doubt) bool { return d.Obstacle != nil && d.Obstacle.Run.NotReached })
 	switch {
 	case unreached >= 0:
-		j.Outcome = OutOfReach{At: j.upToOldestFailure(j.q.Older(doubts[unreached].Name, j.e.Base), axis.None), Nearest: doubts[unreached].Obstacle}
+		j.Outcome = NotReached{At: j.upToOldestFailure(j.q.Older(doubts[unreached].Name, j.e.Base), axis.None), Nearest: doubts[unreached].Obstacle}
 	case doubts != nil:
 		j.Outcome = Uncleared{doubts}
 	case len(j.e.BadEnd.Run.StandIns) > 0 && !suspects.DoesNotParse(&j.q.Code.Failure):
-		j.Outcome = OnlyStandIns{}
+		j.Outcome = OnlySyntheticData{}
 	default:
 		j.Outcome = Cleared{}
 	}
 }
 
-// leftOutByFlags returns the suspects that the user has not asked about.
+// leftOutByFlags returns the suspects that the user's flags exclude.
 func (j *judge) leftOutByFlags() (doubts []Doubt) {
 	for _, name := range j.q.Suspects.Packages() {
-		if !j.q.IsAskedAbout(name) {
-			doubts = append(doubts, Doubt{Name: name, Why: NotAskedFor})
+		if !j.q.IsSelected(name) {
+			doubts = append(doubts, Doubt{Name: name, Why: NotSelected})
 		}
 	}
 	return doubts
 }
 
-// deepest returns the release that a package must fail at to be cleared: the one of Python 3.8's time, or its first for such a Python.
-func deepest(releases *axis.Releases) string {
+// oldestRequired returns the release at which a package must fail to be cleared:
+// the last one before the cutoff, or else the first that runs on a supported Python.
+func oldestRequired(releases *axis.Releases) string {
 	var found string
 	for at, release := range releases.List {
 		if at < releases.End() && (release.Spare || releases.Name != frameworks.Python && !catalog.RunsSomewhere(release)) {
 			continue
 		}
-		if found == "" || !release.Uploaded.IsZero() && release.Uploaded.Before(catalog.HorizonOf(releases)) {
+		if found == "" || !release.Uploaded.IsZero() && release.Uploaded.Before(catalog.CutoffOf(releases)) {
 			found = release.Label
 		}
 	}
 	return found
 }
 
-// isCleared reports whether the failing statement fails as far back as a package's releases can be taken.
+// isCleared reports whether the failing statement fails as far back as a package's releases can be tested.
 func (j *judge) isCleared(releases *axis.Releases) bool {
 	e, q := j.e, j.q
-	goal, captured, floor := deepest(releases), releases.Points[releases.End()].Label, catalog.Floor(releases)
-	predatesHorizon := func(at int) bool {
-		return !releases.Points[at].Released.IsZero() && releases.Points[at].Released.Before(catalog.Horizon)
+	goal, captured, floor := oldestRequired(releases), releases.Points[releases.End()].Label, catalog.Floor(releases)
+	predatesCutoff := func(at int) bool {
+		return !releases.Points[at].Released.IsZero() && releases.Points[at].Released.Before(catalog.Cutoff)
 	}
-	// Recent releases that are yanked, or have no wheel here, may well pass. Those for Pythons before 3.8 are out of reach.
-	if at := releases.Position(goal); at > 0 && !predatesHorizon(at-1) {
+	// Releases since the cutoff that are yanked, or have no wheel here, may well pass.
+	// Releases only for Pythons before 3.8 are out of scope.
+	if at := releases.Position(goal); at > 0 && !predatesCutoff(at-1) {
 		if before := releases.List[at-1]; goal == captured || !before.HasWheels() || catalog.RunsSomewhere(before) {
 			return false
 		}
@@ -197,33 +199,33 @@ func (j *judge) isCleared(releases *axis.Releases) bool {
 	if goal == captured {
 		return true
 	}
-	// Another release of the goal's series will do at the horizon, or once the floor itself has been tried.
-	roughly := predatesHorizon(max(0, floor-1)) || e.At(releases.Axis, floor) != nil
-	isDeep := func(version string) bool {
+	// Another release in the goal's series is enough at the cutoff, or once the floor itself has been tried.
+	roughly := predatesCutoff(max(0, floor-1)) || e.At(releases.Axis, floor) != nil
+	isOldEnough := func(version string) bool {
 		series := pep440.Series(version, 2)
 		return pep440.Compare(version, goal) <= 0 || roughly && series == pep440.Series(goal, 2) && series != pep440.Series(captured, 2)
 	}
-	if slices.ContainsFunc(e.Versions(releases.Name, (*ledger.Result).Reproduces), isDeep) {
+	if slices.ContainsFunc(e.Versions(releases.Name, (*ledger.Result).Reproduces), isOldEnough) {
 		return true
 	}
-	// Where old releases fail in another way, one that passes may hide among those above them that could not be tested.
+	// If old releases fail with a different error, a passing release may be hidden among the untestable releases above them.
 	fails := func(r *ledger.Result) bool { return statementFails(q, r) }
 	for at := floor + 1; at < boundary.OldestFailure(e, releases.Axis); at++ {
 		if r := e.At(releases.Axis, at); r != nil && !fails(r) {
 			return false
 		}
 	}
-	return slices.ContainsFunc(e.Versions(releases.Name, fails), isDeep)
+	return slices.ContainsFunc(e.Versions(releases.Name, fails), isOldEnough)
 }
 
-// statementFails reports whether a run came to the captured statement and failed there, in whatever way.
-// One that fails before it says nothing of that statement.
+// statementFails reports whether a run reached the captured statement and failed there, with any error.
+// A run that fails earlier shows nothing about that statement.
 func statementFails(q *question.Question, r *ledger.Result) bool {
 	return r.Reproduces() || r.Run.Verdict == schemas.Different && !r.Passes() && r.Run.Failure != nil && oracle.SameStatement(q.Code, r.Run.Failure)
 }
 
 func (j *judge) doubtAbout(releases *axis.Releases) Doubt {
-	d := Doubt{Name: releases.Name, Oldest: releases.Points[releases.End()].Label, Goal: deepest(releases)}
+	d := Doubt{Name: releases.Name, Oldest: releases.Points[releases.End()].Label, Goal: oldestRequired(releases)}
 	if versions := j.e.Versions(releases.Name, (*ledger.Result).Reproduces); versions != nil {
 		d.Oldest = versions[0]
 	}

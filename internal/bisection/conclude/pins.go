@@ -13,8 +13,8 @@ import (
 
 // This file finds the trial whose packages the reporter can install.
 
-// findInstallable returns a passing result that differs from the bad end only as an installer would make it differ, or nil.
-// A boundary's own passing side may have packages forced beside each other, or lack some that the reporter has loaded.
+// findInstallable returns a passing result that an ordinary install into the bad end's environment would produce, or nil.
+// A boundary's passing side may not qualify: it may override requirements, or omit packages that the reporter had loaded.
 func (j *judge) findInstallable(b *Boundary) *ledger.Result {
 	end, flags := j.e.BadEnd, j.q.Spec.Environment
 	if b.Passing.RanOn() != end.RanOn() && b.Fix != nil && b.Fix.Proven {

@@ -13,7 +13,7 @@ import (
 	"github.com/reprobox/reprobox/internal/trial/axis"
 )
 
-// This file goes from a release that passes to a boundary that is proven.
+// This file goes from a passing release to a proven boundary.
 
 // amongReleases concludes from the axes on which a release has passed. It reports false if none of them holds the answer.
 func (j *judge) amongReleases() bool {
@@ -51,7 +51,7 @@ func (j *judge) amongReleases() bool {
 	return true
 }
 
-// likely makes a boundary the outcome for the time being, unless it is nil.
+// likely makes a boundary the provisional outcome, unless it is nil. It always returns true.
 func (j *judge) likely(b *Boundary) bool {
 	if b != nil {
 		j.Outcome = b
@@ -59,31 +59,31 @@ func (j *judge) likely(b *Boundary) bool {
 	return true
 }
 
-// explainPass returns the boundary that a pass on an axis leads to, with its culprits. It returns nil if
-// nothing there has passed, or if what made it pass is not on this axis.
+// explainPass returns the boundary that a pass on an axis leads to, with its culprits.
+// It returns nil if nothing on the axis has passed, or if the cause of the pass is not on this axis.
 func (j *judge) explainPass(releases *axis.Releases) *Boundary {
 	needs := len(j.Needs)
-	if j.tryUsersAlone(releases); len(j.Needs) > needs {
+	if j.tryDependentsAlone(releases); len(j.Needs) > needs {
 		return j.knownOn(releases)
 	}
 	b := j.locate(releases)
 	if b == nil || !b.Narrowed {
 		return b
 	}
-	// Another Python gives a set another order, with the same seed.
-	if releases.Name == frameworks.Python && !guess.LacksName(&j.q.Code.Failure) && j.needed(j.q.WithOtherSeeds(j.e, j.e.BadEnd)) != nil {
+	// Set iteration order differs between Pythons, even with the same hash seed.
+	if releases.Name == frameworks.Python && !guess.IsMissingName(&j.q.Code.Failure) && j.needed(j.q.WithOtherSeeds(j.e, j.e.BadEnd)) != nil {
 		return nil
 	}
 	return j.attribute(b)
 }
 
-// locate narrows an axis from its last pass, and puts both sides on one Python. It returns nil as explainPass does.
+// locate narrows an axis from its last pass, and runs both sides on the same Python. It returns nil in the same cases as explainPass.
 func (j *judge) locate(releases *axis.Releases) *Boundary {
 	within := boundary.Known(j.e, releases.Axis, boundary.Whole(releases.Axis), boundary.Captured)
 	if within.Good == axis.None {
 		return nil
 	}
-	// A release that has failed among other packages most likely fails here too.
+	// A release that has failed in another environment most likely fails here too.
 	for _, version := range j.e.Versions(releases.Name, (*ledger.Result).Reproduces) {
 		if at := releases.Position(version); at > within.Good && at < within.Bad && j.e.At(releases.Axis, at) == nil {
 			within.Bad = at
@@ -105,8 +105,8 @@ func (j *judge) locate(releases *axis.Releases) *Boundary {
 	return b
 }
 
-// onOnePython takes a boundary whose sides ran on two Pythons, and looks for the failure on that of the passing side.
-// If the failing release cannot be tested there, it first looks for the pass on the other one.
+// onOnePython takes a boundary whose sides ran on different Pythons, and looks for the failure on the passing side's Python.
+// If the failing release cannot be tested there, it first tries the passing release on the failing side's Python.
 func (j *judge) onOnePython(b *Boundary) *Boundary {
 	python, side := b.Passing.RanOn(), boundary.Like(b.Failing)
 	there := j.q.OnPython(b.Releases, python, b.Good, b.Passing.Point)
@@ -121,7 +121,7 @@ func (j *judge) onOnePython(b *Boundary) *Boundary {
 			return b
 		case side(failing) == search.Bad:
 			return j.narrowAgain(b, there, bad)
-		case bad == b.Bad && failing.IsOpen() && b.Releases.List[b.Good].Supports(b.Failing.RanOn()):
+		case bad == b.Bad && failing.IsUndecided() && b.Releases.List[b.Good].Supports(b.Failing.RanOn()):
 			back := j.q.OnPython(b.Releases, b.Failing.RanOn(), b.Bad, b.Failing.Point)
 			if passing := j.askAt(back.Axis, b.Good); passing == nil {
 				return b
@@ -133,7 +133,7 @@ func (j *judge) onOnePython(b *Boundary) *Boundary {
 	return nil
 }
 
-// narrowAgain finds a boundary's error among the same releases on another Python.
+// narrowAgain repeats the search for a boundary among the same releases on another Python.
 func (j *judge) narrowAgain(b *Boundary, there *axis.Releases, bad int) *Boundary {
 	sides, step := boundary.Find(j.e, there.Axis, boundary.Bracket{Good: b.Good, Bad: bad}, boundary.Like(b.Failing))
 	if j.need(step); !sides.Failing.Reproduces() {
@@ -142,17 +142,17 @@ func (j *judge) narrowAgain(b *Boundary, there *axis.Releases, bad int) *Boundar
 	return &Boundary{Releases: there, Sides: sides, Narrowed: step == nil}
 }
 
-// prove needs what a boundary with its culprits still lacks: that the failure has not gone and come back since, and that it is no accident.
+// prove requests the remaining checks of a boundary: that the failure was not fixed and reintroduced later, and that it is not flaky.
 func (j *judge) prove(b *Boundary) {
 	hint := j.q.Hint(b.Releases.Name)
 	wheelsAgree := hint != nil && hint.Missing != "" && hint.Version == b.Passing.Label
-	// A name that a __getattr__ serves is not in the files to be seen.
-	b.ByName = wheelsAgree && hint.Otherwise == nil && b.Adjacent() && b.Failing.Reproduces() && guess.LacksName(b.Failing.Run.Failure)
-	if !wheelsAgree { // they would have shown that the name came back
+	// A name provided by a __getattr__ cannot be seen in the files.
+	b.ByName = wheelsAgree && hint.Otherwise == nil && b.Adjacent() && b.Failing.Reproduces() && guess.IsMissingName(b.Failing.Run.Failure)
+	if !wheelsAgree { // the wheels would have shown if the name had been restored
 		j.tryReleaseBefore(b)
 	}
-	j.findCapturedWords(b)
-	// No run of a wheel that lacks the name could have found it, so chance is no explanation.
+	j.findCapturedMessage(b)
+	// Flakiness cannot explain this failure, since no run could find a name that is not in the wheel.
 	times := j.Confirmations
 	if b.ByName && times == usualConfirmations && j.q.Confirm == 0 {
 		times = 1
@@ -161,7 +161,7 @@ func (j *judge) prove(b *Boundary) {
 	b.Proven = !j.pending()
 }
 
-// tryReleaseBefore needs the release before the reporter's, where a failure that went and came back is likeliest to show.
+// tryReleaseBefore requests the release before the reporter's, the likeliest place to notice a failure that was fixed and reintroduced.
 // A pass there moves the boundary.
 func (j *judge) tryReleaseBefore(b *Boundary) {
 	releases, name := b.Releases, b.Releases.Name
@@ -174,13 +174,13 @@ func (j *judge) tryReleaseBefore(b *Boundary) {
 	if !isOwn {
 		releases = whole
 	}
-	// Where that one cannot be tested, the next two stand in for it.
+	// If that release cannot be tested, the two before it are tried instead.
 	for at := releases.Before(); at > releases.Position(b.Failing.Label) && at > releases.Before()-3; at-- {
 		tried := slices.IndexFunc(j.e.All(), func(r *ledger.Result) bool {
 			return r.IsReleaseOf(name) && r.Label == releases.Points[at].Label && !r.Passes()
 		})
 		switch {
-		case tried >= 0 && j.e.All()[tried].Reading() == ledger.Untestable:
+		case tried >= 0 && j.e.All()[tried].Status() == ledger.Untestable:
 			continue
 		case tried >= 0:
 		case isOwn:
@@ -192,8 +192,8 @@ func (j *judge) tryReleaseBefore(b *Boundary) {
 	}
 }
 
-// findCapturedWords looks for the release from which the message is the captured one, for a boundary at which it is another.
-func (j *judge) findCapturedWords(b *Boundary) {
+// findCapturedMessage looks for the first release with the captured message, if the message at the boundary is different.
+func (j *judge) findCapturedMessage(b *Boundary) {
 	releases, captured := b.Releases.Axis, &j.q.Code.Failure
 	if !b.Failing.IsReworded(captured) || j.e.BadEnd.IsReworded(captured) {
 		return
@@ -205,11 +205,11 @@ func (j *judge) findCapturedWords(b *Boundary) {
 		return boundary.Captured(r)
 	})
 	if j.need(step); step == nil && sides.Failing.Reproduces() && !sides.Failing.IsReworded(captured) {
-		b.CapturedWords = sides.Failing.Label
+		b.CapturedMessageSince = sides.Failing.Label
 	}
 }
 
-// addFix looks for the end of a failure that starts on another Python than the reporter's, who cannot go back to before it.
+// addFix looks for the fix of a failure whose last good release needs another Python, since the reporter cannot simply downgrade to it.
 func (j *judge) addFix(b *Boundary) {
 	name := b.Releases.Name
 	if b.Fix != nil {

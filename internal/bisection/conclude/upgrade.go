@@ -20,13 +20,13 @@ import (
 
 // This file goes from an environment or an image that works to the packages that break it.
 
-// upgrade is the way from a good environment to the reporter's.
+// upgrade is the set of changes from a good environment to the reporter's.
 type upgrade struct {
 	*judge
 	base trial.Spec
 	// pins holds every package at its version in the good environment.
 	pins map[string]string
-	// changes are those of the packages that the code uses, the likeliest cause first.
+	// changes covers only the packages that the code uses, with the likeliest cause first.
 	changes []schemas.Change
 }
 
@@ -44,7 +44,7 @@ func (j *judge) upgradeOf(base trial.Spec) *upgrade {
 			continue
 		}
 		u.pins[p.Name] = good[names[at]]
-		if from, to := pep440.Public(u.pins[p.Name]), pep440.Public(p.Version); !pep440.Same(from, to) && !j.q.IsHeld(p.Name) {
+		if from, to := pep440.Public(u.pins[p.Name]), pep440.Public(p.Version); !pep440.Same(from, to) && !j.q.IsPinned(p.Name) {
 			u.changes = append(u.changes, schemas.Change{Name: p.Name, From: from, To: to})
 		}
 	}
@@ -52,7 +52,7 @@ func (j *judge) upgradeOf(base trial.Spec) *upgrade {
 	return u
 }
 
-// with is the trial of the good environment with some of the changes made.
+// with returns the trial of the good environment with some of the changes applied.
 func (u *upgrade) with(changes []schemas.Change) ledger.Trial {
 	pins := maps.Clone(u.pins)
 	for _, change := range changes {
@@ -74,7 +74,7 @@ func (u *upgrade) try(changes []schemas.Change) (search.Answer, bool) {
 }
 
 // fromGoodEnv concludes from the user's good environment. It reports false if that does not lead to the cause:
-// it is then no more than a wrong bound, and the search goes on without it.
+// the environment is then treated as a wrong bound, and the search continues without it.
 func (j *judge) fromGoodEnv() bool {
 	u := j.upgradeOf(j.e.Base)
 	if len(u.changes) == 0 {
@@ -82,7 +82,7 @@ func (j *judge) fromGoodEnv() bool {
 		return false
 	}
 	start := j.ask(u.with(nil))
-	if own := pyenv.Minor(j.q.GoodEnv.Fingerprint.Python.Version); start.IsOpen() && pyenv.IsVersion(own) && own != j.q.Catalog.Python && !j.q.IsHeld(frameworks.Python) {
+	if own := pyenv.Minor(j.q.GoodEnv.Fingerprint.Python.Version); start.IsUndecided() && pyenv.IsVersion(own) && own != j.q.Catalog.Python && !j.q.IsPinned(frameworks.Python) {
 		u.base.Environment.Python = own
 		start = j.ask(u.with(nil))
 	}
@@ -93,8 +93,8 @@ func (j *judge) fromGoodEnv() bool {
 	return false
 }
 
-// findBreaks finds the fewest changes that break the good environment, then their release, and so on with the rest.
-// It reports false if no change has been shown to.
+// findBreaks finds the fewest changes that break the good environment, bisects them, and repeats with the remaining changes.
+// It reports false if no change was shown to break it.
 func (u *upgrade) findBreaks(start *ledger.Result) bool {
 	var first *Boundary
 	for rest := u.changes; len(rest) > 0; {
@@ -128,7 +128,7 @@ func (u *upgrade) findBreaks(start *ledger.Result) bool {
 	return first != nil || u.pending()
 }
 
-// nextBreak returns the boundary at which some of the changes break the good environment, or nil, and which changes that takes.
+// nextBreak returns the boundary at which some of the changes break the good environment, or nil, and the changes needed for that.
 func (u *upgrade) nextBreak(changes []schemas.Change, likeliestFirst bool) (*Boundary, []schemas.Change) {
 	needed := changes[:1]
 	answer, known := search.Good, true
@@ -146,12 +146,13 @@ func (u *upgrade) nextBreak(changes []schemas.Change, likeliestFirst bool) (*Bou
 	return u.findRelease(needed[0], needed[1:]), needed
 }
 
-// findRelease bisects one change, with some others made. Where those do not run without it, they are left to follow its requirements.
+// findRelease bisects one change, with the others applied.
+// If the others do not work without it, they are unpinned and follow its requirements.
 func (u *upgrade) findRelease(change schemas.Change, others []schemas.Change) *Boundary {
 	h, listed := u.q.Catalog.HistoryTo(change.Name, change.To)
-	held := u.with(others).Spec
+	pinned := u.with(others).Spec
 	needs := len(u.Needs)
-	if found, movesAlone := u.bisectCulprit(h, listed, change.From, held); movesAlone {
+	if found, movesAlone := u.bisectCulprit(h, listed, change.From, pinned); movesAlone {
 		if found != nil && len(u.Needs) == needs {
 			if u.crossBuilds(found); found.Build == nil || found.Build.Mixture.Fails() {
 				found.Culprits = []string{change.Name}
@@ -183,7 +184,7 @@ func (j *judge) amongImages() {
 		j.Outcome = NoImagePasses{first}
 		return
 	}
-	if before := images.End() - 1; step == nil && sides.Bad < before { // the failure may have gone and come back
+	if before := images.End() - 1; step == nil && sides.Bad < before { // the failure may have been fixed and reintroduced
 		j.askAt(images, before)
 	}
 	j.Image, j.Outcome = &ImageBoundary{Images: images, Sides: sides}, InImage{}

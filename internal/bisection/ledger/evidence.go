@@ -9,36 +9,36 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// Evidence is a ledger as it reads under some conditions. When those change, no run is forgotten: it just counts differently.
-// An Evidence is good until the ledger grows.
+// Evidence is a view of a ledger under given conditions. When the conditions change, no run is lost:
+// the runs are only counted differently. An Evidence is valid until the ledger grows.
 type Evidence struct {
 	*Ledger
-	// Base is the spec that the trials are changes to.
+	// Base is the spec from which all trials are derived.
 	Base trial.Spec
-	// Margin is the narrowest with which a run that was stopped early counts.
+	// Margin is the smallest margin with which a run that was stopped early still counts.
 	Margin int
 	// Streak is how many runs must pass in a row for a trial to pass.
 	Streak int
-	// BadEnd is nil until the failure has shown under these conditions.
+	// BadEnd is nil until the failure has been reproduced under these conditions.
 	BadEnd *Result
 
 	conditions trial.Key
 	all        []*Result
 }
 
-// Under returns the ledger as evidence.
+// Under returns the view of the ledger under the given conditions.
 func (l *Ledger) Under(base trial.Spec, margin, streak int) *Evidence {
 	return &Evidence{Ledger: l, Base: base, Margin: margin, Streak: streak, conditions: base.Key()}
 }
 
-// RunsOf returns those of a spec's runs that count.
+// RunsOf returns the runs of a spec, except those that were stopped with too small a margin.
 func (e *Evidence) RunsOf(spec trial.Spec) []Run { return e.counted(spec.Key()) }
 
 func (e *Evidence) counted(key trial.Key) []Run {
 	return slices.DeleteFunc(slices.Clone(e.runs[key]), func(run Run) bool { return run.Margin < e.Margin && run.StoppedEarly })
 }
 
-// Result returns a trial's, or nil if it needs more runs. One failure outweighs any number of passes.
+// Result returns a trial's result, or nil if it needs more runs. One failure outweighs any number of passes.
 func (e *Evidence) Result(t Trial) *Result { return e.result(t, t.Spec.Key()) }
 
 func (e *Evidence) result(t Trial, key trial.Key) *Result {
@@ -53,7 +53,7 @@ func (e *Evidence) result(t Trial, key trial.Key) *Result {
 		} else {
 			r.Runs++
 		}
-		if reading := readingOf(run.Replay); r.Passes() && reading != Good || !r.Reproduces() && reading == Bad {
+		if status := statusOf(run.Replay); r.Passes() && status != Good || !r.Reproduces() && status == Bad {
 			r.Run = run.Replay
 		}
 	}
@@ -63,7 +63,7 @@ func (e *Evidence) result(t Trial, key trial.Key) *Result {
 	return r
 }
 
-// Ask returns a trial's result, or else the step that gives it.
+// Ask returns a trial's result, or else the step that will produce it.
 func (e *Evidence) Ask(t Trial) (*Result, *Step) {
 	if r := e.Result(t); r != nil {
 		return r, nil
@@ -71,12 +71,12 @@ func (e *Evidence) Ask(t Trial) (*Result, *Step) {
 	return nil, e.Repeat(t, max(1, e.Streak-len(e.RunsOf(t.Spec))), Good)
 }
 
-// Repeat returns the step of some more runs of a trial, which ends at the first that does not read as wanted.
-func (e *Evidence) Repeat(t Trial, runs int, while Reading) *Step {
+// Repeat returns a step that runs a trial up to runs more times. It ends at the first run whose status is not while.
+func (e *Evidence) Repeat(t Trial, runs int, while Status) *Step {
 	return &Step{Trial: t, Specs: slices.Repeat([]trial.Spec{t.Spec}, runs), While: while, Margin: e.Margin, Conditions: e.conditions}
 }
 
-// At returns the result at an axis's position, or nil. It is the point's own or, if that says nothing, its substitute's.
+// At returns the result at a position of an axis, or nil. If the point itself could not be tested, that is the result of its fallback.
 func (e *Evidence) At(a axis.Axis, position int) *Result {
 	r, _ := e.resolve(a, position)
 	return r
@@ -95,29 +95,30 @@ func (e *Evidence) AskAt(a axis.Axis, position int) (*Result, *Step) {
 func (e *Evidence) resolve(a axis.Axis, position int) (*Result, Trial) {
 	point, t := &a.Points[position], At(a, position)
 	first := e.result(t, e.keyOf(point))
-	if !first.IsOpen() || point.Otherwise == nil || first.LacksName() || first.Run.NotReached {
+	if !first.IsUndecided() || point.Otherwise == nil || first.HasMissingName() || first.Run.NotReached {
 		return first, t
 	}
 	t.Point = *point.Otherwise
 	second := e.result(t, e.keyOf(point.Otherwise))
 	switch {
-	case second == nil && e.substituteIsFutile(first, t.Python):
+	case second == nil && e.fallbackIsUseless(first, t.Python):
 		return first, t
-	case second != nil && (!second.Ran() || first.Fails() && second.IsOpen()):
+	case second != nil && (!second.Ran() || first.Fails() && second.IsUndecided()):
 		return first, t
 	}
 	return second, t
 }
 
-// substituteIsFutile reports whether an older Python cannot be had, or another trial has had a result's error on a Python of its own time.
-func (e *Evidence) substituteIsFutile(r *Result, python string) bool {
+// fallbackIsUseless reports whether retrying r on an older Python cannot help:
+// that Python is unavailable, or a trial that needed no fallback has had the same error.
+func (e *Evidence) fallbackIsUseless(r *Result, python string) bool {
 	return slices.ContainsFunc(e.entries, func(entry *Entry) bool {
 		return entry.Last != nil && (entry.Last.NoPython && entry.Python == python || entry.Otherwise == nil && r.FailsLike(&Result{Run: entry.Last}))
 	})
 }
 
-// Probe returns the result at a position of an axis on which a pass is wanted, or else the step that is needed.
-// Where the trial has passed for another purpose, that step has no run, and only opens the axis.
+// Probe is AskAt for a caller that is looking for a passing release.
+// If the trial has already passed for another purpose, it returns a step with no runs, which only marks the axis as probed.
 func (e *Evidence) Probe(releases *axis.Releases, position int) (*Result, *Step) {
 	r, step := e.AskAt(releases.Axis, position)
 	if r.Passes() && !slices.Contains(e.Probed(), releases) {
@@ -129,7 +130,7 @@ func (e *Evidence) Probe(releases *axis.Releases, position int) (*Result, *Step)
 	return r, step
 }
 
-// Probed returns the axes on which a pass has been looked for, in their order.
+// Probed returns the axes that have been probed, in the order of their first probe.
 func (e *Evidence) Probed() (axes []*axis.Releases) {
 	for _, entry := range e.entries {
 		if entry.Conditions == e.conditions && entry.Probe != nil && !slices.Contains(axes, entry.Probe) {
@@ -139,8 +140,8 @@ func (e *Evidence) Probed() (axes []*axis.Releases) {
 	return axes
 }
 
-// Taken returns the entry of a kind of step under these conditions, or nil.
-func (e *Evidence) Taken(kind Kind) *Entry {
+// EntryOf returns the first entry of a kind under these conditions, or nil.
+func (e *Evidence) EntryOf(kind Kind) *Entry {
 	for _, entry := range e.entries {
 		if entry.Conditions == e.conditions && entry.Kind == kind {
 			return entry
@@ -149,14 +150,14 @@ func (e *Evidence) Taken(kind Kind) *Entry {
 	return nil
 }
 
-// All returns the results that compare an environment with the bad end, the bad end's first.
+// All returns the result of the bad end, followed by the results of the environments that were compared with it.
 func (e *Evidence) All() []*Result {
 	if e.all != nil || e.BadEnd == nil {
 		return e.all
 	}
 	e.all = []*Result{e.BadEnd}
 	for _, entry := range e.entries {
-		aside := entry.Confirmation || entry.AllCells || entry.Against != nil || entry.Name == axis.Commit || entry.Kind == OtherSeeds || entry.Kind == Counted || entry.Kind == Installed
+		aside := entry.Confirmation || entry.AllCells || entry.Against != nil || entry.Name == axis.Commit || entry.Kind == OtherSeeds || entry.Kind == FailureRate || entry.Kind == Installed
 		if entry.Conditions != e.conditions || aside {
 			continue
 		}
@@ -167,7 +168,7 @@ func (e *Evidence) All() []*Result {
 	return e.all
 }
 
-// Versions returns the releases of a package that the wanted results had, oldest first.
+// Versions returns the releases of a package in the results that wanted accepts, oldest first.
 func (e *Evidence) Versions(name string, wanted func(*Result) bool) (versions []string) {
 	for _, r := range e.All() {
 		if version := r.Version(name); version != "" && wanted(r) && !slices.Contains(versions, version) {
@@ -178,14 +179,14 @@ func (e *Evidence) Versions(name string, wanted func(*Result) bool) (versions []
 	return versions
 }
 
-// FailsBackTo reports whether the failure has shown without a package, or with a release no newer than a version.
+// FailsBackTo reports whether the failure was reproduced without a package, or with a release no newer than version.
 func (e *Evidence) FailsBackTo(name, version string) bool {
 	return slices.ContainsFunc(e.All(), func(r *Result) bool {
 		return r.Reproduces() && (r.Version(name) == "" || pep440.Compare(r.Version(name), version) <= 0)
 	})
 }
 
-// Disagreement returns two runs of one trial that do not read the same, and that trial. It returns nil if there are none.
+// Disagreement returns a trial with two runs of different status, and those runs. It returns nil if there is no such trial.
 func (e *Evidence) Disagreement() (t *Trial, first, again *schemas.Replay) {
 	for _, entry := range e.entries {
 		if !entry.Confirmation && entry.Runs < 2 || entry.Conditions != e.conditions || entry.Kind == OtherSeeds {
@@ -193,7 +194,7 @@ func (e *Evidence) Disagreement() (t *Trial, first, again *schemas.Replay) {
 		}
 		runs := e.RunsOf(entry.Spec)
 		for _, run := range runs {
-			if readingOf(run.Replay) != readingOf(runs[0].Replay) {
+			if statusOf(run.Replay) != statusOf(runs[0].Replay) {
 				return &entry.Trial, runs[0].Replay, run.Replay
 			}
 		}

@@ -1,5 +1,5 @@
-// Package ledger holds every trial of a bisection so far. It only grows, and it is the only evidence:
-// a search has no other state, so whatever reads it can start from the top after each trial.
+// Package ledger records every trial of a bisection so far. It is append-only, and it is the only evidence:
+// a search has no other state, so each decision is recomputed from the ledger after every trial.
 package ledger
 
 import (
@@ -17,11 +17,11 @@ import (
 // Ledger is the list of entries. The zero Ledger is empty.
 type Ledger struct {
 	entries []*Entry
-	// runs holds each spec's, in their order. The specs of a search have no margin, which is the run's.
+	// runs holds the runs of each spec, in order. The margin is stored with each run, and is not part of the key.
 	runs map[trial.Key][]Run
 	// firstFailure is the first run that reproduced the failure. Later runs must have the devices that it had.
 	firstFailure *schemas.Replay
-	// keys saves hashing a point's spec again. No point changes once it has been looked up.
+	// keys caches the hash of each point's spec. A point never changes after its first lookup.
 	keys map[*axis.Point]trial.Key
 }
 
@@ -34,7 +34,7 @@ type Run struct {
 // Entry is a step that has been taken.
 type Entry struct {
 	Step
-	// Last is the last of its runs. It is nil if it needed none.
+	// Last is the step's last run, or nil if the step needed no runs.
 	Last    *schemas.Replay
 	Runs    int
 	Seconds float64
@@ -42,19 +42,19 @@ type Entry struct {
 	Resumed bool
 }
 
-// Entries returns them in their order.
+// Entries returns the entries in order.
 func (l *Ledger) Entries() []*Entry { return l.entries }
 
-// Append starts the entry of a step.
+// Append adds an entry for a step, with no runs yet.
 func (l *Ledger) Append(step Step) *Entry {
 	l.entries = append(l.entries, &Entry{Step: step})
 	return l.entries[len(l.entries)-1]
 }
 
-// Record adds the run of an entry's next spec, and reports whether the step wants another.
+// Record adds the run of an entry's next spec, and reports whether the step needs another run.
 func (l *Ledger) Record(entry *Entry, run *schemas.Replay) (more bool) {
 	spec := entry.Specs[entry.Runs]
-	run = l.discounted(spec, run)
+	run = l.overruleCPUFallback(spec, run)
 	if l.firstFailure == nil && run.Verdict == schemas.Reproduced {
 		l.firstFailure = run
 	}
@@ -64,8 +64,8 @@ func (l *Ledger) Record(entry *Entry, run *schemas.Replay) (more bool) {
 	key := spec.Key()
 	l.runs[key] = append(l.runs[key], Run{run, entry.Margin})
 	entry.Last, entry.Runs, entry.Seconds = run, entry.Runs+1, entry.Seconds+run.Seconds
-	patient := entry.Patience == 0 || entry.Seconds < entry.Patience
-	return entry.Runs < len(entry.Specs) && patient && (entry.While == Any || readingOf(run) == entry.While)
+	patient := entry.MaxSeconds == 0 || entry.Seconds < entry.MaxSeconds
+	return entry.Runs < len(entry.Specs) && patient && (entry.While == Any || statusOf(run) == entry.While)
 }
 
 // Count returns how often a spec has been run with a margin.
@@ -78,31 +78,31 @@ func (l *Ledger) Count(spec trial.Spec, margin int) (count int) {
 	return count
 }
 
-// UsedGPU reports whether the failure has shown, and did so on a GPU.
+// UsedGPU reports whether the first run that reproduced the failure used a GPU.
 func (l *Ledger) UsedGPU() bool { return l.firstFailure != nil && runner.UsedGPU(l.firstFailure) }
 
-// discounted overrules a run that has lost the GPU or its plugin, since frameworks fall back to the CPU in silence.
-func (l *Ledger) discounted(spec trial.Spec, run *schemas.Replay) *schemas.Replay {
+// overruleCPUFallback marks a run inconclusive if it lost the GPU or the GPU plugin, since frameworks silently fall back to the CPU.
+func (l *Ledger) overruleCPUFallback(spec trial.Spec, run *schemas.Replay) *schemas.Replay {
 	if l.firstFailure == nil || run.Fingerprint == nil || spec.Device == trial.CPU {
 		return run
 	}
 	if l.UsedGPU() && !runner.UsedGPU(run) {
-		return runner.Overrule(new(*run), "It saw no GPU, and the bad end used one.")
+		return runner.Overrule(new(*run), "It found no GPU, but the failing run used one.")
 	}
 	had := slices.Sorted(maps.Keys(l.firstFailure.Packages))
 	for _, name := range had {
 		for _, plugin := range frameworks.AcceleratedOf(name).PluginsAmong(had) {
 			if plugin.TakesOver && run.Packages[plugin.Name] == "" && run.IsGood() {
-				return runner.Overrule(new(*run), fmt.Sprintf("It passed without %s, which the bad end had.", plugin.Name))
+				return runner.Overrule(new(*run), fmt.Sprintf("It passed without %s, which the failing run had.", plugin.Name))
 			}
 		}
 	}
 	return run
 }
 
-// Outlasted returns a trial that was stopped early as good with a margin, and that with the next margin went on
-// for longer and was not good. It returns nil if there is none. A failure within the first run's time is chance.
-func (l *Ledger) Outlasted(margin int) *Entry {
+// RefutedPass returns a trial that was stopped early as good with margin, but was not good when it ran longer with the next margin.
+// It returns nil if there is none. A failure within the duration of the first run is flakiness, and does not count.
+func (l *Ledger) RefutedPass(margin int) *Entry {
 	for _, entry := range l.entries {
 		if entry.Margin != margin+1 || entry.Last == nil || entry.Last.IsGood() {
 			continue

@@ -17,39 +17,39 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// Result is a trial with the run that decides it. A nil Result is that of a trial which still has to be run.
+// Result is a trial with the run that decides it. A nil Result means that the trial has yet to be run.
 type Result struct {
 	Trial
 	Run *schemas.Replay
-	// Runs counts all that speak for it, and Wider is one with a wider margin, or nil.
+	// Runs counts the runs with the current margin. Wider is a run with a wider margin, or nil.
 	Runs  int
 	Wider *schemas.Replay
 }
 
-// Reading returns the run's, or Any for nil.
-func (r *Result) Reading() Reading {
+// Status returns the status of the run, or Any for a nil Result.
+func (r *Result) Status() Status {
 	if r == nil {
 		return Any
 	}
-	return readingOf(r.Run)
+	return statusOf(r.Run)
 }
 
 // Passes reports whether the run got past the failure.
-func (r *Result) Passes() bool { return r.Reading() == Good }
+func (r *Result) Passes() bool { return r.Status() == Good }
 
 // Reproduces reports whether the run had the captured failure.
-func (r *Result) Reproduces() bool { return r.Reading() == Bad }
+func (r *Result) Reproduces() bool { return r.Status() == Bad }
 
-// Fails reports whether the run failed at the captured failure's point, with any error.
-func (r *Result) Fails() bool { return r.Reading() == Bad || r.Reading() == Broken }
+// Fails reports whether the run failed at the failure point, with any error.
+func (r *Result) Fails() bool { return r.Status() == Bad || r.Status() == Broken }
 
-// IsOpen reports whether the trial has been run, and neither passes nor reproduces the failure.
-func (r *Result) IsOpen() bool { return r.Reading() == Broken || r.Reading() == Untestable }
+// IsUndecided reports whether the trial has been run, and neither passes nor reproduces the failure.
+func (r *Result) IsUndecided() bool { return r.Status() == Broken || r.Status() == Untestable }
 
 // Ran reports whether the code ran far enough to pass or to fail in some way.
 func (r *Result) Ran() bool { return r.Run.Verdict != schemas.Inconclusive || r.Passes() }
 
-// FailsLike reports whether two results fail at the captured point with one error.
+// FailsLike reports whether two results fail at the failure point with the same error.
 func (r *Result) FailsLike(other *Result) bool {
 	if r.Reproduces() || other.Reproduces() {
 		return r.Reproduces() && other.Reproduces()
@@ -57,7 +57,7 @@ func (r *Result) FailsLike(other *Result) bool {
 	return r.Fails() && other.Fails() && oracle.SameError(r.Run.Failure, other.Run.Failure)
 }
 
-// Longest returns the run that went on for longest.
+// Longest returns the run with the widest margin.
 func (r *Result) Longest() *schemas.Replay { return cmp.Or(r.Wider, r.Run) }
 
 // RanOn returns the minor version of the run's Python, or "" if nothing ran.
@@ -87,19 +87,19 @@ func (r *Result) Version(name string) string {
 	return ""
 }
 
-// IsReworded reports whether the failure came in other words than the captured ones. Advice below a message's first line does not count.
+// IsReworded reports whether the failure was reproduced with a different message. Only the first line of the message is compared.
 func (r *Result) IsReworded(captured *schemas.Failure) bool {
 	firstLine := func(failure *schemas.Failure) string { return strings.TrimSuffix(oracle.Headline(failure), ".") }
 	return r.Reproduces() && (r.Run.Reworded || r.Run.Match == schemas.Weak) && firstLine(r.Run.Failure) != firstLine(captured)
 }
 
-// LacksName reports whether the user's own code asked for a module, an attribute or a keyword that was not there.
-func (r *Result) LacksName() bool {
-	if !r.IsOpen() || r.Run.Verdict != schemas.Different || r.Run.Failure == nil {
+// HasMissingName reports whether the run failed because the user's own code used a module, attribute or keyword that does not exist.
+func (r *Result) HasMissingName() bool {
+	if !r.IsUndecided() || r.Run.Verdict != schemas.Different || r.Run.Failure == nil {
 		return false
 	}
 	frames := r.Run.Failure.Frames
-	return len(frames) > 0 && trial.IsUsers(frames[len(frames)-1]) && guess.LacksName(r.Run.Failure)
+	return len(frames) > 0 && trial.IsUsers(frames[len(frames)-1]) && guess.IsMissingName(r.Run.Failure)
 }
 
 // Differences lists what differs from one result's environment to another's: packages, loaded libraries and Python.

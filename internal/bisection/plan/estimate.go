@@ -6,9 +6,9 @@ import (
 	"github.com/reprobox/reprobox/internal/bisection/question"
 )
 
-// Estimate is what a search will take.
+// Estimate is the expected cost of a search.
 type Estimate struct {
-	// Name is the first suspect, and Trials is for finding a boundary among its Releases.
+	// Name is the first suspect. Trials is how many trials it takes to find a boundary among its Releases.
 	Name             string
 	Releases, Trials int
 	// Bytes is zero if the index gives no sizes.
@@ -17,30 +17,31 @@ type Estimate struct {
 	Suspects, Most int
 }
 
-// Estimated returns the estimate of a search that has yet to look for a pass. Its name is empty if there is nothing to search.
+// Estimated returns the estimate for a search in which only the bad end has run. Its Name is empty if there is nothing to search.
 func Estimated(e *ledger.Evidence, q *question.Question) Estimate {
-	// The bad end, a pass and the two confirmations. A wheel unpacks to about four times its size, and environments share all else.
+	// always counts the bad end, a pass and the two confirmations.
+	// A wheel unpacks to about four times its size, and the environments share all other packages.
 	const always, unpacked = 4, 4
 	p := &planner{e: e, q: q}
-	w := p.first()
-	if near := q.Near(); q.FindFix && len(near) > 0 {
-		w = p.newer(near[0])
+	s := p.first()
+	if top := q.TopSuspects(); q.FindFix && len(top) > 0 {
+		s = p.newer(top[0])
 	}
-	if w.releases == nil {
+	if s.releases == nil {
 		return Estimate{}
 	}
 	if q.Chosen != nil && q.Chosen.Good != "" {
-		w.floor = w.releases.Position(q.Chosen.Good)
+		s.floor = s.releases.Position(q.Chosen.Good)
 	}
-	between := boundary.Halvings(len(w.Edges(w.floor, w.End()))) + 1
-	if q.Hint(w.Name) != nil {
+	between := boundary.Halvings(len(s.Edges(s.floor, s.End()))) + 1
+	if q.Hint(s.Name) != nil {
 		between = 1
 	}
-	estimate := Estimate{Name: w.Name, Releases: len(w.Usual(w.floor, w.End())), Trials: always + between, Suspects: 1}
-	estimate.Bytes = uint64(max(0, unpacked*w.Points[w.End()].Bytes)) * uint64(min(estimate.Releases, 2+between))
-	if estimate.Most = estimate.Trials + len(near); q.Chosen == nil {
+	estimate := Estimate{Name: s.Name, Releases: len(s.Usual(s.floor, s.End())), Trials: always + between, Suspects: 1}
+	estimate.Bytes = uint64(max(0, unpacked*s.Points[s.End()].Bytes)) * uint64(min(estimate.Releases, 2+between))
+	if estimate.Most = estimate.Trials + len(earlyStages); q.Chosen == nil {
 		estimate.Suspects = len(q.Suspects.All())
-		estimate.Most += len(far) + min(maxFar, len(q.Suspects.Far))
+		estimate.Most += len(lateStages) + min(maxIndividual, len(q.Suspects.Indirect))
 	}
 	return estimate
 }

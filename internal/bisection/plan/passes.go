@@ -11,22 +11,22 @@ import (
 	"github.com/reprobox/reprobox/internal/trial/axis"
 )
 
-// This file goes from an environment that passes, with many packages moved, to one package whose older release passes.
+// This file goes from a passing environment in which many packages changed, to one package whose older release passes.
 
-// worthATrial is the share of the odds from which a package is tried alone, before the dates are narrowed further.
+// worthATrial is the share of the odds that a package needs to be tried alone before the dates are narrowed further.
 const worthATrial = 0.3
 
-// change is a suspect that a passing environment has older than a failing one.
+// change is a suspect that is older in a passing environment than in a failing one.
 type change struct {
 	name, from, to string
 	odds           float64
 }
 
-// followPasses takes up the latest trial that passed with more than one package moved.
+// followPasses follows up the latest passing trial that changed more than one package.
 func (p *planner) followPasses() *ledger.Step {
 	var passing *ledger.Result
 	for _, r := range p.e.All() {
-		if r.Passes() && !r.IsCircumstance() && (r.Kind != ledger.OnAxis || len(p.changesBetween(r, p.e.BadEnd)) > 1) {
+		if r.Passes() && !r.ChangesSetting() && (r.Kind != ledger.OnAxis || len(p.changesBetween(r, p.e.BadEnd)) > 1) {
 			passing = r
 		}
 	}
@@ -49,10 +49,10 @@ func (p *planner) followPasses() *ledger.Step {
 		}
 	}
 	changes := p.changesBetween(passing, failing)
-	return cmp.Or(p.likelyAlone(changes), narrowing, p.eachAlone(changes), p.amongItsDay(changes, failing))
+	return cmp.Or(p.likelyAlone(changes), narrowing, p.eachAlone(changes), p.eachOnFailingDate(changes, failing))
 }
 
-// changesBetween returns the suspects that can be searched and that one trial had older than another, the likeliest first.
+// changesBetween returns the searchable suspects that have an older release in older than in newer, the likeliest first.
 func (p *planner) changesBetween(older, newer *ledger.Result) (changes []change) {
 	for _, name := range slices.Compact(append(p.q.Suspects.Packages(), frameworks.Python)) {
 		c := change{name: name, from: older.Version(name), to: newer.Version(name)}
@@ -68,7 +68,7 @@ func (p *planner) changesBetween(older, newer *ledger.Result) (changes []change)
 	return changes
 }
 
-// likelyAlone tries the likeliest change by itself, if it has enough of the odds among those that no failure has cleared.
+// likelyAlone tries the likeliest change by itself, if it has enough of the odds among the changes not yet ruled out.
 func (p *planner) likelyAlone(changes []change) *ledger.Step {
 	var total float64
 	var best *ledger.Step
@@ -89,7 +89,7 @@ func (p *planner) likelyAlone(changes []change) *ledger.Step {
 }
 
 func (p *planner) eachAlone(changes []change) *ledger.Step {
-	for _, c := range changes[:min(len(changes), maxFar)] {
+	for _, c := range changes[:min(len(changes), maxIndividual)] {
 		if step := p.alone(c, false); step != nil && !p.e.FailsBackTo(c.name, c.from) {
 			return step
 		}
@@ -97,30 +97,31 @@ func (p *planner) eachAlone(changes []change) *ledger.Step {
 	return nil
 }
 
-// alone tries a package as a passing trial had it, with all else as the reporter has it. onThisPython takes the nearest release that allows that.
+// alone tries one package at its version in a passing trial, with everything else as the reporter has it.
+// With onThisPython, it takes the nearest release that has a wheel for the reporter's Python.
 func (p *planner) alone(c change, onThisPython bool) *ledger.Step {
-	w := p.older(c.name)
-	at := w.runnable(c.from)
+	s := p.older(c.name)
+	at := s.runnable(c.from)
 	if at == axis.None {
 		return nil
 	}
-	if w.floor = at; onThisPython && w.onThisPython().floor < w.End() {
-		at = w.onThisPython().floor
+	if s.floor = at; onThisPython && s.onThisPython().floor < s.End() {
+		at = s.onThisPython().floor
 	}
-	return w.expectingAPass(at)
+	return s.expectingAPass(at)
 }
 
-// amongItsDay tries each change among the packages of the day on which it fails. The reporter's later
-// packages may not run beside the older release, or may break the code once more.
-func (p *planner) amongItsDay(changes []change, failing *ledger.Result) *ledger.Step {
+// eachOnFailingDate tries each change with the other packages as of the failing date.
+// The reporter's later packages may not work with the older release, or may break the code in a second way.
+func (p *planner) eachOnFailingDate(changes []change, failing *ledger.Result) *ledger.Step {
 	if failing.Kind != ledger.ByDate {
 		return nil
 	}
-	for _, c := range changes[:min(len(changes), maxFar)] {
+	for _, c := range changes[:min(len(changes), maxIndividual)] {
 		h, _ := p.q.History(c.name)
 		good := h.Position(c.from)
 		if h.BadEnd = h.Position(c.to); good != axis.None && good < h.BadEnd && c.name != frameworks.Python {
-			if step := p.walkOf(p.q.Between(h, good, failing.Spec)).retry(0); step != nil {
+			if step := p.scanOf(p.q.Between(h, good, failing.Spec)).probeAnyway(0); step != nil {
 				return step
 			}
 		}

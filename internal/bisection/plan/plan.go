@@ -1,5 +1,5 @@
-// Package plan says where to look for a trial that passes. It only proposes: a poor plan costs trials, and cannot change
-// what they show. Like conclude it keeps no state, and goes through its stages from the top each time.
+// Package plan chooses where to look for a passing trial. It only proposes: a poor plan costs trials, but cannot change what they show.
+// Like conclude it keeps no state, and goes through its stages from the start each time.
 package plan
 
 import (
@@ -15,40 +15,40 @@ type planner struct {
 	q *question.Question
 }
 
-// stage returns the step that it wants next, or nil if it has none left.
+// stage returns its next step, or nil if it has none left.
 type stage func(*planner) *ledger.Step
 
-// near are the stages that keep to the reporter's Python, but for a bound, the release before, and one that has a missing name.
-var near = []stage{
+// earlyStages stay on the reporter's Python, except for the --good release, the previous release, and a release that has the missing name.
+var earlyStages = []stage{
 	(*planner).goodBound, (*planner).followPasses, (*planner).hints,
-	(*planner).releaseBefore, (*planner).firstStride, (*planner).otherSuspects, (*planner).callersDay, (*planner).secondStride,
-	(*planner).fixSinceBirth, (*planner).likelyCircumstances, (*planner).recentMajor, (*planner).oldestDateOnThisPython,
+	(*planner).releaseBefore, (*planner).firstStride, (*planner).otherSuspects, (*planner).callerReleaseDate, (*planner).secondStride,
+	(*planner).fixIfAlwaysBroken, (*planner).likelySettings, (*planner).recentMajor, (*planner).oldestDateOnThisPython,
 }
 
-// far are those that follow if nothing has passed. A fix comes early, since the reporter cannot go back to an older Python.
-var far = []stage{
+// lateStages follow if nothing has passed. They look for a fix early, since an older Python is of little use to the reporter.
+var lateStages = []stage{
 	(*planner).hintsOnOlderPythons, (*planner).oldestOnThisPython, (*planner).justBeyondThisPython,
 	(*planner).newestOfFirst, (*planner).strideOnOlderPythons, (*planner).oldestOfFirst, (*planner).oldestDate,
-	(*planner).otherCircumstances, (*planner).hashSeeds, (*planner).middleDate, (*planner).lateReturns,
+	(*planner).otherSettings, (*planner).hashSeeds, (*planner).middleDate, (*planner).reintroducedBug,
 	(*planner).remainingSuspects, (*planner).oldestPython, (*planner).newestOfOthers,
 }
 
-// besideAnotherCause are those that follow if a variable, a seed or the CPU makes the code pass. That is then the answer, unless
-// a release on the reporter's Python passes too. Further back, a release mostly passes because it lacks what the variable turns on.
-var besideAnotherCause = []stage{(*planner).eachVariable, (*planner).pointedOnThisPython, (*planner).libraries}
+// otherCauseStages follow if a runtime setting makes the code pass. That setting is then the answer, unless a release on the reporter's
+// Python passes too. Even older releases usually pass only because they predate the feature that the setting turns on.
+var otherCauseStages = []stage{(*planner).eachVariable, (*planner).pointedOnThisPython, (*planner).libraries}
 
-var forAFix = []stage{(*planner).goodBound, (*planner).followPasses, (*planner).hints, (*planner).fixes}
+var fixStages = []stage{(*planner).goodBound, (*planner).followPasses, (*planner).hints, (*planner).fixes}
 
-// Proposals yields the steps that are worth taking, the best first. Each after the first assumes that those before it do not pass.
+// Proposals yields the steps that are worth taking, the best first. Each assumes that the steps before it do not pass.
 func Proposals(e *ledger.Evidence, q *question.Question) iter.Seq[*ledger.Step] {
-	p, stages := &planner{e: e, q: q}, slices.Concat(near, far)
+	p, stages := &planner{e: e, q: q}, slices.Concat(earlyStages, lateStages)
 	switch {
 	case q.FindFix:
-		stages = forAFix
+		stages = fixStages
 	case e.BadEnd == nil: // only to prepare the trials that follow the bad end's
 		stages = []stage{(*planner).goodBound, (*planner).hints, (*planner).releaseBefore, (*planner).firstStride}
 	case p.hasOtherCause():
-		stages = slices.Concat(near, besideAnotherCause)
+		stages = slices.Concat(earlyStages, otherCauseStages)
 	}
 	return func(yield func(*ledger.Step) bool) {
 		for _, next := range stages {
@@ -59,18 +59,18 @@ func Proposals(e *ledger.Evidence, q *question.Question) iter.Seq[*ledger.Step] 
 	}
 }
 
-// first returns the walk through the older releases of the likeliest suspect. It is empty if there is none.
-func (p *planner) first() walk {
-	if near := p.q.Near(); len(near) > 0 {
-		return p.older(near[0])
+// first returns the scan of the likeliest suspect's older releases. It is empty if there is no suspect.
+func (p *planner) first() scan {
+	if top := p.q.TopSuspects(); len(top) > 0 {
+		return p.older(top[0])
 	}
-	return walk{}
+	return scan{}
 }
 
-func (p *planner) older(name string) walk { return p.walkOf(p.q.Older(name, p.e.Base)) }
-func (p *planner) newer(name string) walk { return p.walkOf(p.q.Newer(name, p.e.Base)) }
+func (p *planner) older(name string) scan { return p.scanOf(p.q.Older(name, p.e.Base)) }
+func (p *planner) newer(name string) scan { return p.scanOf(p.q.Newer(name, p.e.Base)) }
 
-// firstOf returns the first step that a function gives for some packages.
+// firstOf returns the first non-nil step for any of the packages.
 func firstOf(names []string, step func(name string) *ledger.Step) *ledger.Step {
 	for _, name := range names {
 		if found := step(name); found != nil {

@@ -14,15 +14,15 @@ import (
 	"github.com/reprobox/reprobox/internal/trial/axis"
 )
 
-// This file lays out each axis once, so that it is the same one whenever it is asked for.
+// This file builds each axis once and caches it, so that axes can be compared by pointer.
 
-// maxNear suspects get a look of their own before the whole environment goes back.
-const maxNear = 3
+// maxTopSuspects is how many suspects are searched individually before the whole environment is moved back by date.
+const maxTopSuspects = 3
 
 type axisID struct {
 	name, from, to, python string
 	base                   trial.Key
-	// of is the axis that this one has on another Python, with one of its points.
+	// of and kept are set by OnPython: the original axis, and the key of the point that is not moved.
 	of   *axis.Releases
 	kept trial.Key
 }
@@ -32,12 +32,12 @@ type dates struct {
 	moved []string
 }
 
-// History returns a suspect's, or false if it cannot be searched.
+// History returns a suspect's releases, or false if it cannot be searched.
 func (q *Question) History(name string) (catalog.History, bool) {
 	switch {
 	case q.Chosen != nil && frameworks.AreOne(q.Chosen.Name, name):
 		return *q.Chosen, true
-	case q.IsHeld(name) || !q.IsAskedAbout(name):
+	case q.IsPinned(name) || !q.IsSelected(name):
 		return catalog.History{}, false
 	}
 	return q.Catalog.History(name)
@@ -52,7 +52,7 @@ func (q *Question) Older(name string, base trial.Spec) *axis.Releases {
 	return q.Between(h, 0, base)
 }
 
-// Newer returns the axis of a suspect's releases down to the reporter's, or nil if there is no newer one.
+// Newer returns the axis of a suspect's releases from the newest down to the reporter's, or nil if there is no newer release.
 func (q *Question) Newer(name string, base trial.Spec) *axis.Releases {
 	h, ok := q.History(name)
 	if !ok || h.BadEnd == h.Newest() {
@@ -61,7 +61,7 @@ func (q *Question) Newer(name string, base trial.Spec) *axis.Releases {
 	return q.Between(h, h.Newest(), base)
 }
 
-// Between returns the axis of a history from a position to its bad end.
+// Between returns the axis of a history's releases, from the position from to the bad end.
 func (q *Question) Between(h catalog.History, from int, base trial.Spec) *axis.Releases {
 	id := axisID{name: h.Name, from: h.Releases[from].Label, to: h.Captured(), base: base.Key()}
 	if q.axes[id] != nil {
@@ -69,11 +69,11 @@ func (q *Question) Between(h catalog.History, from int, base trial.Spec) *axis.R
 	}
 	releases := q.Catalog.LayOut(h, from, base)
 	q.axes[id] = releases
-	if from == h.BadEnd { // the bad end's trial does not wait for the wheels to be read
+	if from == h.BadEnd { // the first trial must not wait for the hints, which read wheels
 		return releases
 	}
 	if !releases.NewestFirst {
-		discountBefore(releases.Axis, q.CallersDay(h.Name))
+		discountBefore(releases.Axis, q.CallerReleaseDate(h.Name))
 	}
 	if hint := q.Hint(h.Name); hint != nil && hint.Newer == releases.NewestFirst {
 		hint.Favour(releases)
@@ -81,7 +81,7 @@ func (q *Question) Between(h catalog.History, from int, base trial.Spec) *axis.R
 	return releases
 }
 
-// OnPython returns an axis with each point on one Python, but for a position that keeps the point which is given.
+// OnPython returns a copy of an axis in which every point runs on python, except that position at holds the point kept.
 func (q *Question) OnPython(releases *axis.Releases, python string, at int, kept axis.Point) *axis.Releases {
 	id := axisID{of: releases, python: python, kept: kept.Spec.Key()}
 	if q.axes[id] == nil {
@@ -91,7 +91,7 @@ func (q *Question) OnPython(releases *axis.Releases, python string, at int, kept
 	return q.axes[id]
 }
 
-// Dates returns the axis of the whole environment by date, and the packages that move along it. It has no points if none does.
+// Dates returns the axis of the whole environment by date, and the packages that change along it. The axis is empty if none changes.
 func (q *Question) Dates(base trial.Spec) (axis.Axis, []string) {
 	key := base.Key()
 	if known, ok := q.dates[key]; ok || q.Chosen != nil {
@@ -99,27 +99,27 @@ func (q *Question) Dates(base trial.Spec) (axis.Axis, []string) {
 	}
 	names := slices.Concat(q.Suspects.Packages(), slices.Sorted(maps.Keys(q.Suspects.Pinners)))
 	q.Catalog.Fetch(names...)
-	var movers []catalog.Mover
+	var packages []catalog.DatedPackage
 	for _, name := range names {
 		if h, ok := q.History(name); ok {
-			movers = append(movers, catalog.Mover{History: h, Weight: q.Suspicion(name), DecidesPython: slices.Contains(q.Suspects.Near, name)})
+			packages = append(packages, catalog.DatedPackage{History: h, Weight: q.Suspicion(name), DecidesPython: slices.Contains(q.Suspects.Direct, name)})
 		}
 	}
-	a, moved := q.Catalog.Dates(movers, base)
-	discountBefore(a, q.CallersDay(""))
+	a, moved := q.Catalog.Dates(packages, base)
+	discountBefore(a, q.CallerReleaseDate(""))
 	q.dates[key] = dates{a, moved}
 	return a, moved
 }
 
-// Suspicion weighs a package's releases against those of the others. It is higher for one that the failure is near to or
-// that often breaks others, and for one whose series is newer than a package that requires it.
+// Suspicion is a package's relative weight as a suspect. It is higher for a direct suspect, for a package that often breaks others, and for
+// a package whose release series is newer than a direct suspect that requires it.
 func (q *Question) Suspicion(name string) float64 {
-	const near, untested = 4, 3
+	const likely, untested = 4, 3
 	weight := 1.0
-	if slices.Contains(q.Suspects.Near, name) || frameworks.Of(name).Influential {
-		weight = near
+	if slices.Contains(q.Suspects.Direct, name) || frameworks.Of(name).Influential {
+		weight = likely
 	}
-	if slices.ContainsFunc(q.Suspects.Near, func(user string) bool {
+	if slices.ContainsFunc(q.Suspects.Direct, func(user string) bool {
 		p := q.Code.Package(user)
 		if p == nil {
 			return false
@@ -132,7 +132,7 @@ func (q *Question) Suspicion(name string) float64 {
 	return weight
 }
 
-// isNewerThan reports whether the reporter's series of a package began after a day.
+// isNewerThan reports whether the release series that the reporter has of a package began after day.
 func (q *Question) isNewerThan(name string, day time.Time) bool {
 	h, ok := q.History(name)
 	return ok && !day.IsZero() && !slices.ContainsFunc(h.Releases, func(r axis.Release) bool {
@@ -140,8 +140,9 @@ func (q *Question) isNewerThan(name string, day time.Time) bool {
 	})
 }
 
-// CallersDay returns when the innermost library in the traceback that requires a suspect came out, or zero. For "" any library will do.
-func (q *Question) CallersDay(suspect string) time.Time {
+// CallerReleaseDate returns the release date of the innermost library in the traceback that requires suspect, or zero.
+// If suspect is "", any library counts.
+func (q *Question) CallerReleaseDate(suspect string) time.Time {
 	for _, name := range suspects.InTraceback(q.Code) {
 		p := q.Code.Package(name)
 		if _, requires := p.Requires[suspect]; name != suspect && (requires || suspect == "") {
@@ -151,7 +152,7 @@ func (q *Question) CallersDay(suspect string) time.Time {
 	return time.Time{}
 }
 
-// discountBefore lowers the odds of the steps that a library's makers have had the chance to test it with.
+// discountBefore lowers the odds of releases from before day. The authors of a library released on that day could test against them.
 func discountBefore(a axis.Axis, day time.Time) {
 	const tested = 0.2
 	for at, point := range a.Points {
@@ -163,16 +164,16 @@ func discountBefore(a axis.Axis, day time.Time) {
 
 // Hint returns what a suspect's wheels suggest, or nil.
 func (q *Question) Hint(name string) *suspects.Hint {
-	q.Near()
+	q.TopSuspects()
 	return q.hints[name]
 }
 
-// Near returns the suspects that get a look of their own, the likeliest first. The first call reads their wheels.
-func (q *Question) Near() []string {
+// TopSuspects returns the suspects that are searched individually, the likeliest first. The first call reads their wheels for hints.
+func (q *Question) TopSuspects() []string {
 	if q.hints != nil {
-		return q.near
+		return q.top
 	}
-	names := q.Suspects.Near[:min(len(q.Suspects.Near), 2*maxNear)]
+	names := q.Suspects.Direct[:min(len(q.Suspects.Direct), 2*maxTopSuspects)]
 	if q.Chosen != nil {
 		names = []string{q.Chosen.Name}
 	}
@@ -180,21 +181,21 @@ func (q *Question) Near() []string {
 	var histories []catalog.History
 	for _, name := range names {
 		if h, ok := q.History(name); ok {
-			histories, q.near = append(histories, h), append(q.near, h.Name)
+			histories, q.top = append(histories, h), append(q.top, h.Name)
 		}
 	}
 	q.hints = suspects.Hints(q.Code, q.Catalog, slices.DeleteFunc(histories, func(h catalog.History) bool { return h.Given || cuda.IsLibrary(h.Name) })...)
 	hadName := func(name string) bool { return q.hints[name] != nil && q.hints[name].Missing != "" }
 	for _, comesFirst := range []func(string) bool{q.isNamedAndNew, hadName} {
-		if at := slices.IndexFunc(q.near, comesFirst); at > 0 {
-			q.near = slices.Concat(q.near[at:at+1], q.near[:at], q.near[at+1:])
+		if at := slices.IndexFunc(q.top, comesFirst); at > 0 {
+			q.top = slices.Concat(q.top[at:at+1], q.top[:at], q.top[at+1:])
 		}
 	}
-	q.near = q.near[:min(len(q.near), maxNear)]
-	return q.near
+	q.top = q.top[:min(len(q.top), maxTopSuspects)]
+	return q.top
 }
 
-// isNamedAndNew reports whether the message names a dependency of which the reporter has a later series than its caller knew.
+// isNamedAndNew reports whether the error message names a dependency whose release series is newer than the library that calls it.
 func (q *Question) isNamedAndNew(name string) bool {
-	return q.Repository == nil && suspects.InMessage(q.Code, name) && q.isNewerThan(name, q.CallersDay(name))
+	return q.Repository == nil && suspects.InMessage(q.Code, name) && q.isNewerThan(name, q.CallerReleaseDate(name))
 }

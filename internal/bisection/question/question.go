@@ -1,5 +1,5 @@
-// Package question holds what a bisection was asked: the failure, its suspects, the user's flags, and the axes that follow from those.
-// A Question gives the same answers however often it is asked, and knows nothing of the trials.
+// Package question holds the input of a bisection: the failure, its suspects, the user's flags, and the axes derived from them.
+// A Question knows nothing of the trials, so its methods return the same values every time.
 package question
 
 import (
@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/internal/bisection/catalog"
 	"github.com/reprobox/reprobox/internal/bisection/ledger"
 	"github.com/reprobox/reprobox/internal/bisection/suspects"
@@ -22,22 +23,22 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// Flags are the user's. All may be left out.
+// Flags are the user's options. All are optional.
 type Flags struct {
 	catalog.Choice
-	// Spec is what they ask of every trial.
+	// Spec holds the options that apply to every trial.
 	Spec    trial.Spec
 	GoodEnv *schemas.LastGood
 	Images  []string
-	// Confirm is how many runs of each side rule out chance.
+	// Confirm is how many extra runs of each side of a boundary rule out flakiness.
 	Confirm int
-	// OnlyGoodEnv ends the search, with no finding, if the good environment fails at the same point too.
+	// OnlyGoodEnv ends the search, with no finding, if the good environment fails at the failure point too.
 	OnlyGoodEnv bool
-	// NoPins saves the trials that only show what the reporter can install, for a caller that finds that out itself.
+	// NoPins skips the trials that only check which pins the reporter can install. It is for a caller that checks this itself.
 	NoPins bool
 }
 
-// Question is one bisection's.
+// Question is the input of one bisection.
 type Question struct {
 	Flags
 	Code     *trial.Code
@@ -47,21 +48,21 @@ type Question struct {
 	Repository *catalog.Repository
 	// Base is the spec that the search starts from.
 	Base trial.Spec
-	// Chosen is the one package that the flags ask about, or nil.
+	// Chosen is the package that the flags select, or nil.
 	Chosen *catalog.History
-	// Cuts are the codes without slow cells to try, the boldest first.
+	// Cuts are versions of the code with slow cells removed. The one that removes the most comes first.
 	Cuts []slowcells.Cut
 
-	near   []string
+	top    []string
 	hints  map[string]*suspects.Hint
 	axes   map[axisID]*axis.Releases
 	dates  map[trial.Key]dates
 	images map[trial.Key]*Question
 }
 
-// New returns the question of some flags. The package that the repository builds is the first suspect.
+// New returns the Question for a failure and the user's flags. The package that the repository builds is the first suspect.
 func New(code *trial.Code, c *catalog.Catalog, repository *catalog.Repository, flags Flags) (*Question, error) {
-	q := blank(code, c, flags)
+	q := newQuestion(code, c, flags)
 	q.Base.Controlled, q.Repository = true, repository
 	q.Base.Environment.CUDA = cmp.Or(q.Base.Environment.CUDA, q.usualCUDA())
 	if repository != nil {
@@ -79,14 +80,14 @@ func New(code *trial.Code, c *catalog.Catalog, repository *catalog.Repository, f
 	return q, c.Err()
 }
 
-func blank(code *trial.Code, c *catalog.Catalog, flags Flags) *Question {
+func newQuestion(code *trial.Code, c *catalog.Catalog, flags Flags) *Question {
 	return &Question{
 		Flags: flags, Code: code, Catalog: c, Suspects: suspects.Find(code), Base: flags.Spec,
 		axes: map[axisID]*axis.Releases{}, dates: map[trial.Key]dates{}, images: map[trial.Key]*Question{},
 	}
 }
 
-// usualCUDA returns where the trials get their CUDA if no flag says: on a GPU, each release has its own.
+// usualCUDA returns the default for --cuda: on an NVIDIA GPU, each release gets the CUDA that it was built against.
 func (q *Question) usualCUDA() string {
 	m := q.Catalog.Machine
 	if !m.NVIDIA || m.OS != "linux" || m.Channel != nil || q.Spec.Device == trial.CPU || q.Images != nil || cuda.IsLibrary(pep508.Normalize(q.Package)) {
@@ -95,7 +96,7 @@ func (q *Question) usualCUDA() string {
 	return trial.Built
 }
 
-// choose settles the package and its bounds. The package is --package, or else that of the wheels of --versions, or the first suspect.
+// choose selects the package and its bounds. The package is --package, or else that of the wheels in --versions, or else the first suspect.
 func (q *Question) choose() error {
 	choice := q.Choice
 	for _, text := range choice.Versions {
@@ -107,7 +108,7 @@ func (q *Question) choose() error {
 		choice.Package = cmp.Or(choice.Package, all[0])
 	}
 	if choice.Package == "" {
-		return errors.New("the code uses no package that could be bisected; name one with --package")
+		return hint.Add(errors.New("the code uses no package that can be bisected"), "name a package with --package")
 	}
 	h, err := q.Catalog.Choose(choice)
 	if err != nil {
@@ -122,7 +123,7 @@ func (q *Question) choose() error {
 	return nil
 }
 
-// BadEnd returns the trial that is taken to fail.
+// BadEnd returns the trial that is assumed to fail, called the bad end: the last image, the --bad release, or the captured environment.
 func (q *Question) BadEnd(base trial.Spec) ledger.Trial {
 	switch {
 	case q.Images != nil:
@@ -133,7 +134,7 @@ func (q *Question) BadEnd(base trial.Spec) ledger.Trial {
 	return ledger.Of(ledger.AsCaptured, base)
 }
 
-// Width returns how many points lie between the user's bounds, both included, or a usual number without any.
+// Width returns how many points lie between the user's bounds, both included. Without bounds it returns a typical number.
 func (q *Question) Width() int {
 	const usual = 12
 	if h := q.Chosen; h != nil && h.Good != "" {
@@ -142,8 +143,8 @@ func (q *Question) Width() int {
 	return cmp.Or(len(q.Images), usual)
 }
 
-// IsHeld reports whether the user's flags fix a package's version.
-func (q *Question) IsHeld(name string) bool {
+// IsPinned reports whether the user's flags pin a package's version.
+func (q *Question) IsPinned(name string) bool {
 	env := q.Spec.Environment
 	if name == frameworks.Python {
 		return env.Python != ""
@@ -151,15 +152,15 @@ func (q *Question) IsHeld(name string) bool {
 	return env.Pins[name] != "" || env.Changes(name)
 }
 
-// IsAskedAbout reports whether the flags leave a suspect to be searched. To choose the only package excludes nothing.
-func (q *Question) IsAskedAbout(name string) bool {
+// IsSelected reports whether the flags allow a suspect to be searched. Choosing the only suspect package does not exclude Python.
+func (q *Question) IsSelected(name string) bool {
 	if q.Chosen == nil || frameworks.AreOne(q.Chosen.Name, name) {
 		return true
 	}
 	return q.Versions == nil && q.Bad == "" && !slices.ContainsFunc(q.Suspects.Packages(), func(other string) bool { return !frameworks.AreOne(q.Chosen.Name, other) })
 }
 
-// Pinned returns a spec with packages held at versions. The user's own pins stand.
+// Pinned returns spec with the given pins. The user's own pins take precedence.
 func (q *Question) Pinned(spec trial.Spec, pins map[string]string) trial.Spec {
 	spec.Environment.Pins = map[string]string{}
 	maps.Copy(spec.Environment.Pins, pins)
@@ -167,18 +168,19 @@ func (q *Question) Pinned(spec trial.Spec, pins map[string]string) trial.Spec {
 	return spec
 }
 
-// InImage returns the question of a failing image, as if its packages were the reporter's and a passing image's were a good environment.
+// InImage returns the Question for a search inside a failing image.
+// It treats that image's packages as the reporter's, and the passing image's packages as the good environment.
 func (q *Question) InImage(passing, failing *ledger.Result) *Question {
 	key := failing.Spec.Key()
 	if q.images[key] == nil {
 		code := withPackages(q.Code, failing.Run.Packages)
 		flags := Flags{Spec: failing.Spec, Confirm: q.Confirm, GoodEnv: &schemas.LastGood{Packages: passing.Run.Packages}}
-		q.images[key] = blank(code, q.Catalog.For(code, failing.Spec), flags)
+		q.images[key] = newQuestion(code, q.Catalog.For(code, failing.Spec), flags)
 	}
 	return q.images[key]
 }
 
-// withPackages returns the code as if its reporter had had a run's packages.
+// withPackages returns a copy of code in which the reporter's packages are replaced with versions.
 func withPackages(code *trial.Code, versions map[string]string) *trial.Code {
 	moved := *code
 	moved.Packages = nil

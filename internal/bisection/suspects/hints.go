@@ -18,31 +18,31 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// readingTime bounds the reading of wheels, which is only there to save time.
+// readingTime limits how long wheels are read, since hints exist only to save time.
 const readingTime = 20 * time.Second
 
-// Hint is a release that may pass, by what its files hold.
+// Hint is a release that may pass, judging by the contents of its wheel.
 type Hint struct {
 	Version string
-	// Missing is the name that the release has and the captured one lacks. It is empty for a hint of a looser kind.
+	// Missing is a name that this release has and the captured release does not. It is empty for a weaker kind of hint.
 	Missing string
-	// Newer means that the release is above the captured one.
+	// Newer means that the release is newer than the captured one.
 	Newer bool
-	// Otherwise is a farther hint, for when this one's release does not pass. It may be nil.
+	// Otherwise is a more distant hint, to try if this release does not pass. It may be nil.
 	Otherwise *Hint
 }
 
-// reader makes a hint about one package. Each has its own, so that they can work side by side.
+// reader computes the hint for one package. Each package has its own reader, so that they can run in parallel.
 type reader struct {
 	code    *trial.Code
 	catalog *catalog.Catalog
 	own     catalog.History
-	// inStep are the packages that it pins and that are numbered like it, as Keras was like TensorFlow.
-	inStep  []catalog.History
-	shelves map[string]*guess.Shelf
+	// lockstep are the packages that this one pins and whose version numbers match its own, as Keras's once matched TensorFlow's.
+	lockstep []catalog.History
+	wheels   map[string]*guess.WheelCache
 }
 
-// Hints reads the wheels of some packages. It gives up on the rest once it has found where a missing name was.
+// Hints reads the wheels of some packages. It stops reading the others once it has found an older release with the missing name.
 func Hints(code *trial.Code, c *catalog.Catalog, histories ...catalog.History) map[string]*Hint {
 	hints := map[string]*Hint{}
 	if hasNoMessage := code.Symptom != nil && code.Symptom.Kind != schemas.Warning; hasNoMessage {
@@ -53,13 +53,13 @@ func Hints(code *trial.Code, c *catalog.Catalog, histories ...catalog.History) m
 	clues := guess.Clues(&code.Failure)
 	var readers []*reader
 	for _, h := range histories {
-		readers = append(readers, &reader{code: code, catalog: c, own: h, inStep: inStepWith(code, c, h, clues), shelves: map[string]*guess.Shelf{}})
+		readers = append(readers, &reader{code: code, catalog: c, own: h, lockstep: lockstepWith(code, c, h, clues), wheels: map[string]*guess.WheelCache{}})
 	}
 	found := make([]*Hint, len(readers))
 	var reading sync.WaitGroup
 	for i, r := range readers {
 		reading.Go(func() {
-			// A read that was cut short looks like a file without the name.
+			// A cancelled read looks like a file without the name.
 			if h := r.guess(ctx, clues, code.Failure.MissingModule); h != nil && ctx.Err() == nil {
 				if found[i] = h; h.Missing != "" && !h.Newer {
 					cancel()
@@ -74,18 +74,18 @@ func Hints(code *trial.Code, c *catalog.Catalog, histories ...catalog.History) m
 	return hints
 }
 
-func inStepWith(code *trial.Code, c *catalog.Catalog, h catalog.History, clues []guess.Clue) (inStep []catalog.History) {
+func lockstepWith(code *trial.Code, c *catalog.Catalog, h catalog.History, clues []guess.Clue) (lockstep []catalog.History) {
 	for _, clue := range clues {
 		name := Owner(code, clue.Module)
-		isListed := slices.ContainsFunc(inStep, func(other catalog.History) bool { return other.Name == name })
+		isListed := slices.ContainsFunc(lockstep, func(other catalog.History) bool { return other.Name == name })
 		if name == "" || isListed || frameworks.AreOne(h.Name, name) || !frameworks.AreOne(h.Name, pinner(code, name)) {
 			continue
 		}
 		if pinned, ok := c.History(name); ok && pep440.Series(pinned.Captured(), 2) == pep440.Series(h.Captured(), 2) {
-			inStep = append(inStep, pinned)
+			lockstep = append(lockstep, pinned)
 		}
 	}
-	return inStep
+	return lockstep
 }
 
 func (r *reader) guess(ctx context.Context, clues []guess.Clue, missingModule string) *Hint {
@@ -113,18 +113,18 @@ func (r *reader) firstOf(ctx context.Context, clues []guess.Clue, newer bool) *H
 	return nil
 }
 
-// whileDeprecated allows for a name that a __getattr__ served, with a warning, long after its definition went.
+// whileDeprecated handles a name that a __getattr__ still provided, with a warning, long after its definition was removed.
 func (r *reader) whileDeprecated(ctx context.Context, defined *Hint) *Hint {
 	refusal, refused := guess.Refusal(&r.code.Failure)
 	if !refused {
 		return defined
 	}
-	// Only the releases since the definition matter.
+	// Only the releases after the last one with the definition matter.
 	since := *r
 	first := r.own.Position(defined.Version) + 1
-	since.own.Releases, since.own.BadEnd, since.inStep = r.own.Releases[first:], r.own.BadEnd-first, nil
+	since.own.Releases, since.own.BadEnd, since.lockstep = r.own.Releases[first:], r.own.BadEnd-first, nil
 	at := r.own.Position(since.follow(ctx, refusal, false))
-	// A patch release may reword a refusal, but the name went at the start of its series.
+	// A patch release may reword the error, but the name was removed at the start of its series.
 	for at >= first && pep440.Series(r.own.Releases[at].Label, 2) == pep440.Series(r.own.Releases[at+1].Label, 2) {
 		at--
 	}
@@ -134,18 +134,18 @@ func (r *reader) whileDeprecated(ctx context.Context, defined *Hint) *Hint {
 	return &Hint{Version: r.own.Releases[at].Label, Missing: defined.Missing, Otherwise: defined}
 }
 
-// follow returns the nearest release that a clue tells from the captured one, or "".
+// follow returns the nearest release that differs from the captured one in a clue, or "".
 func (r *reader) follow(ctx context.Context, clue guess.Clue, newer bool) string {
 	holder := provider(r.code, clue.Module)
 	if frameworks.AreOne(r.own.Name, holder) {
 		return r.read(ctx, clue, r.own, newer)
 	}
-	at := slices.IndexFunc(r.inStep, func(h catalog.History) bool { return h.Name == holder })
+	at := slices.IndexFunc(r.lockstep, func(h catalog.History) bool { return h.Name == holder })
 	if at < 0 {
 		return ""
 	}
-	series := pep440.Series(r.read(ctx, clue, r.inStep[at], newer), 2)
-	for _, release := range away(r.own, newer) {
+	series := pep440.Series(r.read(ctx, clue, r.lockstep[at], newer), 2)
+	for _, release := range releasesOnSide(r.own, newer) {
 		if pep440.Series(release.Label, 2) == series {
 			return release.Label
 		}
@@ -153,8 +153,8 @@ func (r *reader) follow(ctx context.Context, clue guess.Clue, newer bool) string
 	return ""
 }
 
-// away returns the ordinary releases on one side of the bad end, the nearest first.
-func away(h catalog.History, newer bool) []axis.Release {
+// releasesOnSide returns the final releases that are newer or older than the bad end, the nearest first.
+func releasesOnSide(h catalog.History, newer bool) []axis.Release {
 	releases := slices.Clone(h.Releases[h.BadEnd+1:])
 	if !newer {
 		releases = slices.Clone(h.Releases[:h.BadEnd])
@@ -164,23 +164,23 @@ func away(h catalog.History, newer bool) []axis.Release {
 }
 
 func (r *reader) read(ctx context.Context, clue guess.Clue, h catalog.History, newer bool) string {
-	if r.shelves[h.Name] == nil {
+	if r.wheels[h.Name] == nil {
 		byLabel := map[string]pyindex.Release{}
 		for _, release := range h.Releases {
 			byLabel[release.Label] = release.Release
 		}
-		r.shelves[h.Name] = guess.NewShelf(func(ctx context.Context, version string) (fs.FS, error) {
+		r.wheels[h.Name] = guess.NewWheelCache(func(ctx context.Context, version string) (fs.FS, error) {
 			return r.catalog.Wheel(ctx, h.Name, byLabel[version])
 		})
 	}
 	var versions []string
-	for _, release := range away(h, newer) {
+	for _, release := range releasesOnSide(h, newer) {
 		versions = append(versions, release.Label)
 	}
-	return r.shelves[h.Name].Nearest(ctx, clue, h.Captured(), versions)
+	return r.wheels[h.Name].Nearest(ctx, clue, h.Captured(), versions)
 }
 
-// Favour makes the step after the hint's release likelier than all others together.
+// Favour makes the release after the hinted one likelier to be the first bad release than all others together.
 func (h *Hint) Favour(releases *axis.Releases) {
 	if h.Otherwise != nil {
 		h.Otherwise.Favour(releases)

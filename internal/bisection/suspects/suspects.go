@@ -1,5 +1,5 @@
-// Package suspects says who may be to blame for a failure, and what their wheels hint at. It only orders the trials:
-// every package that the code used is a suspect.
+// Package suspects ranks the packages that may be to blame for a failure, and reads hints from their wheels.
+// It only affects the order of the trials: every package that the code used is a suspect.
 package suspects
 
 import (
@@ -19,22 +19,22 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// Suspects parts the packages that the failure or the code points at from their dependencies, each list with the likeliest first.
+// Suspects lists the packages that may be to blame. Each list has the likeliest first.
 type Suspects struct {
-	// Near may have Python.
-	Near, Far []string
-	// Pointed are those of the near ones that the failure itself points at or, if it points at none, all of them.
+	// Direct are the packages that the failure points at or the code imports, possibly including Python. Indirect are the rest.
+	Direct, Indirect []string
+	// Pointed are the direct suspects that the failure itself points at or, if it points at none, all of them.
 	Pointed []string
-	// Named are the packages that it points at as they are, also those that can only move with another.
+	// Named are the packages that the failure points at, before those in Pinners are replaced with the packages that pin them.
 	Named []string
-	// Pinners maps a package that can only move with another, and so is not listed, to that one.
+	// Pinners maps a package that can only change together with another to that other package. Only the latter is listed as a suspect.
 	Pinners map[string]string
 }
 
-// All returns the near suspects, and then the far ones.
-func (s Suspects) All() []string { return slices.Concat(s.Near, s.Far) }
+// All returns the direct suspects, and then the indirect ones.
+func (s Suspects) All() []string { return slices.Concat(s.Direct, s.Indirect) }
 
-// Packages is All, less Python.
+// Packages is All without Python.
 func (s Suspects) Packages() []string {
 	return slices.DeleteFunc(s.All(), func(name string) bool { return name == frameworks.Python })
 }
@@ -46,13 +46,13 @@ func (s Suspects) Compare(a, b string) int {
 	return rank(a) - rank(b)
 }
 
-// WithFirst returns the suspects with one at their head, as if the failure pointed at it.
+// WithFirst returns the suspects with first moved to the front, as if the failure pointed at it.
 func (s Suspects) WithFirst(first string) Suspects {
 	first = cmp.Or(s.Pinners[first], first)
 	others := func(names []string) []string {
 		return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return name == first })
 	}
-	s.Near, s.Pointed, s.Far = slices.Insert(others(s.Near), 0, first), slices.Insert(others(s.Pointed), 0, first), others(s.Far)
+	s.Direct, s.Pointed, s.Indirect = slices.Insert(others(s.Direct), 0, first), slices.Insert(others(s.Pointed), 0, first), others(s.Indirect)
 	return s
 }
 
@@ -60,49 +60,49 @@ func (s Suspects) WithFirst(first string) Suspects {
 func Find(code *trial.Code) Suspects {
 	s := Suspects{Pinners: map[string]string{}}
 	if DoesNotParse(&code.Failure) {
-		s.Near, s.Pointed = []string{frameworks.Python}, []string{frameworks.Python}
+		s.Direct, s.Pointed = []string{frameworks.Python}, []string{frameworks.Python}
 		return s
 	}
 	add := func(list *[]string, name string) {
 		names := []string{pinner(code, name)}
-		if names[0] != name && hasPatchToLose(code, name) && !follows(code, *code.Package(name), names[0]) {
+		if names[0] != name && allowsEarlierPatch(code, name) && !follows(code, *code.Package(name), names[0]) {
 			names = append(names, name)
 		} else if names[0] != name {
 			s.Pinners[name] = names[0]
 		}
 		for _, suspect := range names {
-			if suspect != "" && !slices.Contains(s.Near, suspect) && !slices.Contains(s.Far, suspect) {
+			if suspect != "" && !slices.Contains(s.Direct, suspect) && !slices.Contains(s.Indirect, suspect) {
 				*list = append(*list, suspect)
 			}
 		}
 	}
 	s.Named = pointedAt(code)
 	for _, name := range s.Named {
-		add(&s.Near, name)
+		add(&s.Direct, name)
 	}
-	s.Pointed = slices.Clone(s.Near)
+	s.Pointed = slices.Clone(s.Direct)
 	for _, p := range code.Packages {
 		if p.Use == schemas.Imported {
-			add(&s.Near, Owner(code, p.Name))
+			add(&s.Direct, Owner(code, p.Name))
 		}
 	}
 	if s.Pointed == nil {
-		s.Pointed = slices.Clone(s.Near)
+		s.Pointed = slices.Clone(s.Direct)
 	}
 	// Breadth first: the list grows as it is read.
-	for i := 0; i < len(s.Near)+len(s.Far); i++ {
+	for i := 0; i < len(s.Direct)+len(s.Indirect); i++ {
 		if p := code.Package(s.All()[i]); p != nil {
 			for _, name := range slices.Sorted(maps.Keys(p.Requires)) {
-				add(&s.Far, Owner(code, name))
+				add(&s.Indirect, Owner(code, name))
 			}
 		}
 	}
 	for _, p := range code.Packages {
 		if p.Use != "" {
-			add(&s.Far, Owner(code, p.Name))
+			add(&s.Indirect, Owner(code, p.Name))
 		}
 	}
-	sortDependencies(code, s.Far)
+	sortDependencies(code, s.Indirect)
 	if code.LastGood != nil {
 		return changedFirst(code, s)
 	}
@@ -116,11 +116,11 @@ func sortDependencies(code *trial.Code, names []string) {
 		influential
 		other
 	)
-	said := code.Failure.Message
+	text := code.Failure.Message
 	for _, frame := range code.Failure.Frames {
-		said += " " + frame.Code
+		text += " " + frame.Code
 	}
-	words := pysource.Words(said)
+	words := pysource.Words(text)
 	rank := func(name string) int {
 		switch {
 		case slices.ContainsFunc(code.Package(name).Modules, func(module string) bool { return slices.Contains(words, module) }):
@@ -133,7 +133,7 @@ func sortDependencies(code *trial.Code, names []string) {
 	slices.SortStableFunc(names, func(a, b string) int { return rank(a) - rank(b) })
 }
 
-// changedFirst puts before all else what has changed since the code last ran.
+// changedFirst moves to the front the suspects that have changed since the code last worked.
 func changedFirst(code *trial.Code, s Suspects) Suspects {
 	var changed []string
 	var same Suspects
@@ -141,13 +141,13 @@ func changedFirst(code *trial.Code, s Suspects) Suspects {
 		switch {
 		case hasChanged(code, name):
 			changed = append(changed, name)
-		case slices.Contains(s.Near, name):
-			same.Near = append(same.Near, name)
+		case slices.Contains(s.Direct, name):
+			same.Direct = append(same.Direct, name)
 		default:
-			same.Far = append(same.Far, name)
+			same.Indirect = append(same.Indirect, name)
 		}
 	}
-	s.Near, s.Far = slices.Concat(changed, same.Near), same.Far
+	s.Direct, s.Indirect = slices.Concat(changed, same.Direct), same.Indirect
 	return s
 }
 
@@ -160,7 +160,7 @@ func hasChanged(code *trial.Code, name string) bool {
 
 var capped = regexp.MustCompile(`==|~=|<`)
 
-// pinner returns the package that keeps a suspect within its series, as TensorFlow does Keras, or else the suspect.
+// pinner returns the package that pins a suspect to its release series, as TensorFlow pins Keras, or else the suspect itself.
 func pinner(code *trial.Code, name string) string {
 	if name == "" || name == frameworks.Python {
 		return name
@@ -181,20 +181,20 @@ func pinner(code *trial.Code, name string) string {
 	}
 }
 
-// pins reports whether a suspect keeps a package within its series.
+// pins reports whether the suspect p pins the named package to its release series.
 func pins(code *trial.Code, p schemas.Package, name string) bool {
 	specifier := p.Requires[name]
 	return capped.MatchString(specifier) && !pep440.Allows(specifier, seriesBefore(code.Package(name).Version)) && Owner(code, p.Name) != ""
 }
 
-// follows reports whether a package was merely loaded beside one that the code imports and that it pins, as dask-expr is beside dask.
-// The user knows only the imported one, and the other follows whichever release of that is asked for.
+// follows reports whether p was only loaded as an add-on of a package that the code imports and that p pins, as dask-expr is for dask.
+// The user knows only the imported package, and the add-on follows whichever release of it is requested.
 func follows(code *trial.Code, p schemas.Package, name string) bool {
 	return p.Use == schemas.Loaded && !frameworks.Of(p.Name).ListsDevices && pins(code, p, name) && code.Package(name).Use == schemas.Imported && Owner(code, name) != ""
 }
 
-// hasPatchToLose reports whether every requirement on a package allows the patch release before the reporter's.
-func hasPatchToLose(code *trial.Code, name string) bool {
+// allowsEarlierPatch reports whether every requirement on a package allows the patch release before the reporter's.
+func allowsEarlierPatch(code *trial.Code, name string) bool {
 	version := code.Package(name).Version
 	series := pep440.Series(version, 2) + "."
 	patch, _ := strconv.Atoi(strings.TrimPrefix(pep440.Series(version, 3), series))

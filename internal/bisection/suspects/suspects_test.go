@@ -38,7 +38,7 @@ func TestSuspectsComeInOrder(t *testing.T) {
 			schemas.Description{Failure: schemas.Failure{Frames: []schemas.Frame{library("plots"), library("helper")}}},
 			"plots helper app | numpy dates widget",
 		},
-		"a pinned package stands for the one that pins it": {
+		"a pinned package is replaced by its pinner": {
 			schemas.Description{Failure: schemas.Failure{Frames: []schemas.Frame{library("plots"), library("layers")}, MissingModule: "dates.old"}},
 			"dates plots app | numpy helper widget",
 		},
@@ -72,7 +72,7 @@ func TestSuspectsComeInOrder(t *testing.T) {
 	} {
 		c.about.Packages = w.Bundle.Packages
 		found := Find(&trial.Code{Description: c.about})
-		if got := strings.Join(found.Near, " ") + " | " + strings.Join(found.Far, " "); got != c.want {
+		if got := strings.Join(found.Direct, " ") + " | " + strings.Join(found.Indirect, " "); got != c.want {
 			t.Errorf("%s: got %s, want %s", name, got, c.want)
 		}
 	}

@@ -18,9 +18,9 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// This file has what the result says of a boundary among releases or images.
+// This file describes a boundary among releases or images.
 
-// labelsBetween returns those of the points between two sides, in the axis's order.
+// labelsBetween returns the labels of the points between two sides, in the axis's order.
 func labelsBetween(a axis.Axis, sides boundary.Sides) []string {
 	labels := []string{}
 	for _, point := range a.Points[sides.Good+1 : sides.Bad] {
@@ -49,48 +49,48 @@ func (w *writer) addBoundary(b *conclude.Boundary) {
 	older, newer := b.InOrder()
 	w.AlsoChanged, w.Links = b.OtherChanges(), w.links(b.Releases.Name, older.Label, newer.Label)
 	if !b.Proven {
-		w.say(fmt.Sprintf("%s passes and %s fails.", title(b.Passing.Trial), b.Failing.Label), "The budget ran out before that was narrowed and confirmed.")
+		w.explain(fmt.Sprintf("%s passes and %s fails.", title(b.Passing.Trial), b.Failing.Label), rangeUnconfirmed)
 		return
 	}
 	if b.Adjacent() {
 		w.Outcome = schemas.Found
 	}
-	w.Culprits, w.Culprit, w.Reworded, w.ByName = b.Culprits, strings.Join(b.Culprits, " and "), b.CapturedWords, b.ByName
+	w.Culprits, w.Culprit, w.Reworded, w.ByName = b.Culprits, strings.Join(b.Culprits, " and "), b.CapturedMessageSince, b.ByName
 	w.Pins, w.Repeat = w.pins(), w.repeatFlags(b)
 	if python := b.Passing.Spec.Environment.Python; python != w.q.Spec.Environment.Python && python != pep440.Series(w.q.Code.Fingerprint.Python.Version, 2) {
 		w.GoodPython = python
 	}
 	w.addErrors(b)
-	w.say(w.sentencesOf(b)...)
+	w.explain(w.sentencesOf(b)...)
 	if w.q.Versions != nil {
-		w.say("Only the releases of --versions were tried.")
+		w.explain("Only the releases in --versions were tried.")
 	}
 	if fix := b.Fix; fix != nil && fix.Proven {
 		w.LastBad, w.FirstFixed = fix.Failing.Label, fix.Passing.Label
-		w.say(headline(fix)...)
+		w.explain(headline(fix)...)
 	}
 	for _, other := range b.Independent {
 		sentences := w.sentencesOf(other)
 		sentences[0] = "Independently, " + sentences[0]
 		w.Independent = append(w.Independent, fieldsOf(other))
-		w.say(sentences...)
+		w.explain(sentences...)
 	}
 	if image := w.Image; image != nil {
-		w.say(imageSentences(*image)...)
+		w.explain(imageSentences(*image)...)
 	}
 	w.noteBoundary(b)
 	w.note(slices.Concat(older.Run.Notes, newer.Run.Notes)...)
 }
 
-// isOneAnswer reports whether the packages in a boundary's Together move with it, rather than being held beside it.
-func isOneAnswer(b *conclude.Boundary) bool {
+// changesTogether reports whether the packages in b.Together differ across the boundary, rather than being pinned on both sides.
+func changesTogether(b *conclude.Boundary) bool {
 	return b.Together != nil && b.Passing.Version(b.Together[0].Name) != b.Failing.Version(b.Together[0].Name)
 }
 
-// releaseOf names one side of a boundary, with the packages that move with it.
+// releaseOf names one side of a boundary, with the packages that change with it.
 func releaseOf(b *conclude.Boundary, side *ledger.Result) string {
 	name := b.Releases.Name + " " + side.Label
-	if !isOneAnswer(b) {
+	if !changesTogether(b) {
 		return name
 	}
 	var others []string
@@ -100,7 +100,7 @@ func releaseOf(b *conclude.Boundary, side *ledger.Result) string {
 	return fmt.Sprintf("%s, with %s,", name, strings.Join(others, " and "))
 }
 
-// headline returns the two sentences that say where a boundary is.
+// headline returns the two sentences that state where a boundary is.
 func headline(b *conclude.Boundary) []string {
 	passes := "passes"
 	if b.Passing.Longest().Verdict != schemas.Passed {
@@ -117,9 +117,9 @@ func headline(b *conclude.Boundary) []string {
 	}
 	first := releaseOf(b, b.Failing) + " is the first release that fails"
 	if captured := b.OfCapturedError().Failing; captured != b.Failing {
-		first += ", and " + captured.Label + " the first with the reporter's error"
-	} else if b.CapturedWords != "" {
-		first += ", and " + b.CapturedWords + " the first with the reporter's message"
+		first += ", and " + captured.Label + " is the first with the reporter's error"
+	} else if b.CapturedMessageSince != "" {
+		first += ", and " + b.CapturedMessageSince + " is the first with the reporter's message"
 	}
 	return []string{first + ".", fmt.Sprintf("%s is the last that %s.", b.Passing.Label, passes)}
 }
@@ -130,21 +130,21 @@ func (w *writer) sentencesOf(b *conclude.Boundary) []string {
 		sentences = stepSentences(b, *step.Direct.Run.Measure)
 	}
 	if b.Build != nil && b.Build.Mixture == nil {
-		sentences = append(sentences, fmt.Sprintf("They are different builds, %s and %s, and no trial could tell the build from the release.", b.Build.Passing, b.Build.Failing))
+		sentences = append(sentences, fmt.Sprintf("They are different builds, %s and %s, and no trial could show whether the build or the release is to blame.", b.Build.Passing, b.Build.Failing))
 	}
 	sentences = append(sentences, errorSentences(b)...)
 	switch names := strings.Join(changedNames(b.Together), " and "); {
 	case b.Together == nil:
-	case !isOneAnswer(b):
-		sentences = append(sentences, "The trials had "+someVersions(b.Together)+" as well, without which it was not shown to fail.")
+	case !changesTogether(b):
+		sentences = append(sentences, "These trials also had "+someVersions(b.Together)+", which the failure may need too.")
 	case b.Culprits == nil:
-		sentences = append(sentences, fmt.Sprintf("It moves together with %s, and no trial could tell them apart.", names))
+		sentences = append(sentences, fmt.Sprintf("It changes together with %s, and no trial could show which is to blame.", names))
 	default:
 		var versions []string
 		for _, name := range b.Culprits {
 			versions = append(versions, nameAndVersion(name, b.Passing.Run.Packages[name]))
 		}
-		sentences = append(sentences, fmt.Sprintf("Its requirements change %s as well, so they move together. Forced beside %s, %s passes.", names, list(versions), title(b.Failing.Trial)))
+		sentences = append(sentences, fmt.Sprintf("Its requirements also change %s. %s passes when it is forced to use %s.", names, title(b.Failing.Trial), list(versions)))
 	}
 	for _, test := range b.Libraries {
 		sentences = append(sentences, librarySentence(test))
@@ -153,9 +153,12 @@ func (w *writer) sentencesOf(b *conclude.Boundary) []string {
 }
 
 func librarySentence(test conclude.LibraryTest) string {
-	name := map[string]string{cuda.Toolkit: "CUDA", cuda.CuDNN: "cuDNN"}[test.Name]
+	name := "CUDA"
+	if test.Name == cuda.CuDNN {
+		name = "cuDNN"
+	}
 	if test.Mixture == nil {
-		return fmt.Sprintf("%s moves there too, from %s to %s, and neither release runs with the other's, so either may be to blame.", name, test.From, test.To)
+		return fmt.Sprintf("%s also changes, from %s to %s, and may be to blame instead: neither release runs with the other's %[1]s.", name, test.From, test.To)
 	}
 	does := "fails"
 	if test.Mixture.Passes() {
@@ -164,47 +167,47 @@ func librarySentence(test conclude.LibraryTest) string {
 	shown := fmt.Sprintf("%s %s %s with %s %s", test.Mixture.Name, test.Mixture.Label, does, name, test.Mixture.Changes[0].To)
 	switch {
 	case test.TakesBoth:
-		return fmt.Sprintf("It takes both this %s and this %s, since %s, and so does the other side's release with either.", test.Mixture.Name, name, shown)
+		return fmt.Sprintf("The failure needs both this %s release and this %s: %s, and the good release passes with either version.", test.Mixture.Name, name, shown)
 	case test.Blamed:
-		return fmt.Sprintf("%s is to blame, and not %s: %s.", name, test.Mixture.Name, shown)
+		return fmt.Sprintf("%s is to blame, not %s: %s.", name, test.Mixture.Name, shown)
 	}
-	return fmt.Sprintf("%s moves there too, from %s to %s, and is not to blame: %s.", name, test.From, test.To, shown)
+	return fmt.Sprintf("%s also changes, from %s to %s, but is not to blame: %s.", name, test.From, test.To, shown)
 }
 
 func (w *writer) noteBoundary(b *conclude.Boundary) {
 	if first := b.Via; first != nil {
-		w.note(fmt.Sprintf("The search first came to %s %s. That also changes %s, so %[3]s was bisected separately.", first.Releases.Name, first.Failing.Label, b.Releases.Name))
+		w.note(fmt.Sprintf("The search first led to %s %s. That release also changes %s, so %[3]s was bisected separately.", first.Releases.Name, first.Failing.Label, b.Releases.Name))
 	}
 	if b.Inseparable != nil {
-		w.note(fmt.Sprintf("%s does not run beside the other side's packages, so the culprit may be one that also changed: %s.", title(b.Failing.Trial), list(b.Inseparable)))
+		w.note(fmt.Sprintf("%s does not run with the passing environment's packages, so the culprit may be another package that changed: %s.", title(b.Failing.Trial), list(b.Inseparable)))
 	}
 	if b.Unchecked != nil {
-		w.note(fmt.Sprintf("These came out after the boundary, and could not be tried as they were then: %s.", list(b.Unchecked)))
+		w.note(fmt.Sprintf("These packages changed more recently, and their older releases could not be tested: %s.", list(b.Unchecked)))
 	}
 	if b.Failing.IsReworded(&w.q.Code.Failure) {
 		first, _, _ := strings.Cut(strings.TrimSpace(b.Failing.Run.Failure.Message), "\n")
-		w.note(fmt.Sprintf("At %s the same statement fails with another message: %.200s.", b.Failing.Label, strings.TrimSuffix(first, ".")))
+		w.note(fmt.Sprintf("At %s the same statement fails with a different message: %.200s.", b.Failing.Label, strings.TrimSuffix(first, ".")))
 	}
 	if day := b.Releases.Base.Environment.AsOf; !day.IsZero() && b.Via == nil {
-		w.note(fmt.Sprintf("This was searched among the packages of %s. Beside the reporter's, the older %s alone does not make the code pass.", dayOf(day), b.Releases.Name))
+		w.note(fmt.Sprintf("The search used all packages as of %s. In the reporter's environment, downgrading %s alone does not make the code pass.", dayOf(day), b.Releases.Name))
 	}
 	if usual, other := w.found.Evidence.BadEnd.RanOn(), b.Passing.RanOn(); other != usual && b.Releases.Name != frameworks.Python {
 		if b.Releases.List[b.Good].Supports(usual) {
-			w.note(fmt.Sprintf("Older packages took the search from Python %s to %s, on which both sides ran.", usual, other))
+			w.note(fmt.Sprintf("Older packages needed a Python other than %s, so both releases were run on %s.", usual, other))
 		} else {
 			w.note(fmt.Sprintf("The releases that pass have no wheels for Python %s, so they were searched on %s.", usual, other))
 		}
 	}
 	if b.Releases.NewestFirst && !w.q.FindFix && w.q.GoodEnv == nil && b.Via == nil {
 		if hint := w.q.Hint(b.Releases.Name); hint != nil && hint.Newer {
-			w.note("The reporter's release is too old to have what the code asks for, so the search went to newer ones.")
+			w.note("The reporter's release is too old for the code, so newer releases were searched.")
 		} else {
-			w.note("No older release that was tried passed, so this is where the failure was fixed.")
+			w.note("None of the older releases that were tried passed, so the search looked for a fix instead.")
 		}
 	}
 }
 
-// pins returns the requirements that turn the bad end's packages into those of the result that can be installed, if there is one.
+// pins returns the requirements that turn the bad end's environment into that of Finding.Installable, if there is one.
 func (w *writer) pins() (pins []string) {
 	if !w.found.Installable.Passes() {
 		return nil
@@ -217,7 +220,7 @@ func (w *writer) pins() (pins []string) {
 	return pins
 }
 
-// repeatFlags go straight to a boundary, beside the flags that the user gave. It returns nil where no flags can.
+// repeatFlags returns the flags that, added to the user's, go straight to a boundary. It returns nil if no flags can do that.
 func (w *writer) repeatFlags(b *conclude.Boundary) []string {
 	name, base, own := b.Releases.Name, b.Releases.Base, w.q.Spec
 	if w.q.Versions != nil || w.q.GoodEnv != nil || w.q.Images != nil || !base.Environment.AsOf.IsZero() {
@@ -246,7 +249,7 @@ func (w *writer) repeatFlags(b *conclude.Boundary) []string {
 
 var githubPage = regexp.MustCompile(`^https://github\.com/[\w.-]+/([\w-]+)`)
 
-// links leads to the release notes and to the changes in the source, as far as the package's metadata says where they are.
+// links returns the URLs of the release notes and of the source changes, as far as the package's metadata gives them.
 func (w *writer) links(name, older, newer string) []string {
 	p := w.q.Code.Package(name)
 	if p == nil {
@@ -272,13 +275,13 @@ func (w *writer) links(name, older, newer string) []string {
 
 func (w *writer) blameBuild(b *conclude.Boundary) {
 	mixture := b.Build.Mixture
-	w.own, w.AlsoChanged, w.PassesWith = b.Releases.Axis, b.OtherChanges(), []string{alteration(mixture.Trial)}
-	w.sayBuild(b)
+	w.own, w.AlsoChanged, w.PassesWith = b.Releases.Axis, b.OtherChanges(), []string{describeChange(mixture.Trial)}
+	w.explainBuild(b)
 }
 
-func (w *writer) sayBuild(b *conclude.Boundary) {
+func (w *writer) explainBuild(b *conclude.Boundary) {
 	name := b.Releases.Name
-	w.say(fmt.Sprintf("The build matters: %s fails as %s, and passes as %s.", name, b.Build.Failing, b.Build.Mixture.Run.Packages[name]), "No release is known to be at fault.")
+	w.explain(fmt.Sprintf("The build matters: %s fails as %s, and passes as %s.", name, b.Build.Failing, b.Build.Mixture.Run.Packages[name]), "No release is known to be at fault.")
 }
 
 func (w *writer) addImage() {
@@ -289,43 +292,43 @@ func (w *writer) addImage() {
 
 func imageSentences(b schemas.Boundary) []string {
 	if len(b.Untested) > 0 {
-		return []string{fmt.Sprintf("The image %s passes and %s fails.", b.LastGood, b.FirstBad), "Those between them could not be tested: " + list(b.Untested) + "."}
+		return []string{fmt.Sprintf("The image %s passes and %s fails.", b.LastGood, b.FirstBad), "The images between them could not be tested: " + list(b.Untested) + "."}
 	}
 	return []string{b.FirstBad + " is the first image that fails.", b.LastGood + " is the last that passes."}
 }
 
-// blameImage is for an image in which no package's release could be named.
+// blameImage describes a failing image in which no package's release could be blamed.
 func (w *writer) blameImage(in conclude.InImage) {
-	const elsewhere = "so the cause is another change: of Python, a system library or a variable, or a package that was added, removed or rebuilt."
+	const elsewhere = "so the cause is elsewhere: Python, a system library, an environment variable, or a package that was added, removed or rebuilt."
 	image := w.found.Image
 	w.Outcome, w.Boundary, w.own = schemas.Range, *w.Image, image.Images
 	w.AlsoChanged, w.Differences = ledger.Differences(image.Passing, image.Failing), image.System
 	w.note(slices.Concat(image.Passing.Run.Notes, image.Failing.Run.Notes)...)
 	if !image.Proven {
-		w.say(fmt.Sprintf("The image %s passes and %s fails.", w.LastGood, w.FirstBad), "The budget ran out before that was narrowed and confirmed.")
+		w.explain(fmt.Sprintf("The image %s passes and %s fails.", w.LastGood, w.FirstBad), rangeUnconfirmed)
 		return
 	}
 	if image.Adjacent() {
 		w.Outcome = schemas.Found
 	}
-	w.say(imageSentences(*w.Image)...)
+	w.explain(imageSentences(*w.Image)...)
 	switch reverted := in.Reverted; {
 	case w.found.Unfinished:
-		w.say("The budget ran out before a package in it could be blamed.")
+		w.explain("The budget ran out before a package in the image could be blamed.")
 	case in.Build != nil:
-		w.sayBuild(in.Build)
+		w.explainBuild(in.Build)
 	case reverted == nil:
-		w.say("The packages that the code uses have the same releases in both, " + elsewhere)
+		w.explain("The packages that the code uses have the same versions in both images, " + elsewhere)
 	case reverted.Reproduces():
-		w.say("It fails with the other image's releases of the packages too, " + elsewhere)
+		w.explain("It still fails with the passing image's package versions, " + elsewhere)
 	case reverted.Passes():
-		w.say("It passes with the other image's Python packages, but no one of them could be shown to be why.")
+		w.explain("It passes with the passing image's Python packages, but no single package was shown to be the cause.")
 	default:
-		w.say("Which of its changes matters is not known, since it could not be tested with the other image's Python packages.", asSentence(reverted.Run.Reason))
+		w.explain("The cause inside the image is unknown, since it could not be tested with the passing image's Python packages.", asSentence(reverted.Run.Reason))
 	}
 }
 
-// Likely words a boundary that has yet to be proven. It returns "" for any other finding.
+// Likely describes a boundary that is not yet proven. It returns "" for any other finding.
 func Likely(found conclude.Finding) string {
 	b, isBoundary := found.Outcome.(*conclude.Boundary)
 	if !isBoundary || b.Proven || !b.Narrowed || !b.Adjacent() {

@@ -15,26 +15,27 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// This file has what the result and the progress say of a search among commits.
+// This file describes a search among commits, for the result and for progress messages.
 
-// builds is about how many a search takes: the two ends, the start and those between.
+// builds estimates how many builds a search takes: the two ends, the starting commit, and the binary search between them.
 func builds(c *conclude.Commits) int { return boundary.Halvings(c.Count+1) + 3 }
 
-// CommitCost says what a search among commits will take.
+// CommitCost returns the estimate that is printed before a search among commits.
 func CommitCost(c *conclude.Commits, hasCcache bool) string {
-	sentence := fmt.Sprintf("%s has %s from %s to %s, which take about %d builds.", c.Span.Name, english.Plural(c.Count, "commit", ""), c.Span.Older.Version, c.Span.Newer.Version, builds(c))
+	sentence := fmt.Sprintf("Searching %s of %s, from %s to %s: about %d builds.",
+		english.Plural(c.Count, "commit", ""), c.Span.Name, c.Span.Older.Version, c.Span.Newer.Version, builds(c))
 	switch {
 	case !c.Span.Compiled:
 		return sentence
 	case hasCcache:
-		return sentence + " It has compiled code: each build reuses the unchanged objects of an earlier commit that has been built."
+		return sentence + " It has compiled code, so each build reuses unchanged object files from earlier builds."
 	}
-	return sentence + " It has compiled code, and each is a whole build unless it uses meson or scikit-build-core. Install ccache to reuse objects with any."
+	return sentence + " It has compiled code, so each commit is built from scratch, unless the project uses meson or scikit-build-core or you install ccache."
 }
 
-// CommitTime is CommitCost, once one commit has been built and run.
+// CommitTime returns the time estimate that is printed once the first commit has been built and run.
 func CommitTime(c *conclude.Commits, seconds float64) string {
-	return fmt.Sprintf("The first commit took %s. If nothing of it can be reused, the others take %s.", duration(seconds), duration(seconds*float64(builds(c)-1)))
+	return fmt.Sprintf("The first commit took %s. If its build cannot be reused, the rest will take about %s.", duration(seconds), duration(seconds*float64(builds(c)-1)))
 }
 
 func (w *writer) addCommits() {
@@ -52,13 +53,18 @@ func (w *writer) addCommits() {
 			r.Commits.PrivateInputs = schemas.JoinInputs(r.Commits.PrivateInputs, entry.Last.PrivateInputs...)
 		}
 	}
+	if found.Ending == conclude.NoTags {
+		w.hint("run `git fetch --tags` in the repository, in case the release tags are missing")
+	} else if found.Forked && found.Ending != conclude.Unfinished {
+		w.hint(fmt.Sprintf("look at the commits that are on the branch of %s and not in %s", found.Span.Older.Version, found.Span.Newer.Version))
+	}
 	if found.Ending != conclude.Narrowed {
 		return
 	}
 	const listed = 50
 	for _, each := range found.Suspects[max(0, len(found.Suspects)-listed):] {
 		commit := schemas.Commit{ID: each.ID, Subject: each.Subject, Date: each.Time.Format(time.DateOnly)}
-		// A branch's own commits may name the issue that they fix, where a merge names its pull request.
+		// Prefer the merge's number: it is the pull request, while a branch's own commits may name the issue that they fix.
 		for _, named := range slices.Concat([]git.Commit{each}, found.Merges) {
 			commit.PullRequest = cmp.Or(named.PullRequest(found.Home), commit.PullRequest)
 		}
@@ -73,23 +79,23 @@ func commitSentence(found *conclude.Commits) string {
 	s := found.Span
 	switch found.Ending {
 	case conclude.NoBoundary:
-		return "The repository was not searched, since there are no two releases to search between."
+		return "The repository was not searched, since the search did not find a good and a bad release."
 	case conclude.OtherProject:
-		return fmt.Sprintf("The repository was not searched, since the change is in %s, and no pyproject.toml or setup.py in it builds that.", s.Name)
+		return fmt.Sprintf("The repository was not searched, since the change is in %s, which none of its pyproject.toml or setup.py files builds.", s.Name)
 	case conclude.NoTags:
-		return fmt.Sprintf("The repository has no history from %s %s to %s. `git fetch --tags` may bring it.", s.Name, s.Older.Version, s.Newer.Version)
+		return fmt.Sprintf("The repository has no history from %s %s to %s.", s.Name, s.Older.Version, s.Newer.Version)
 	case conclude.EndsDisagree:
-		return fmt.Sprintf("Could not tell which commit: builds of %s %s and %s do not do what their wheels do. Commit %s: %s. %s",
+		return fmt.Sprintf("Could not tell which commit: builds of %s %s and %s do not behave like their released wheels. Commit %s: %s. %s",
 			s.Name, s.Older.Version, s.Newer.Version, found.Witness.Label, found.Witness.Run.Verdict, found.Witness.Run.Reason)
 	case conclude.OnlyOnBranch:
-		return fmt.Sprintf("Could not tell which commit. %s No commit before that was found to differ.", forkSentence(found))
+		return fmt.Sprintf("Could not tell which commit. %s No earlier commit was found to behave differently.", forkSentence(found))
 	case conclude.RunsDisagree:
 		return fmt.Sprintf("Could not tell which commit, since runs of %s disagree.", found.Witness.Label)
 	case conclude.Unfinished:
-		return "The budget ran out before the commit was found. The same command goes on from here."
+		return "The budget ran out before the commit was found."
 	}
 	if found.Sampled {
-		return suspectsSentence(found) + " But it may have been fixed and have come back, since only some later commits were tried. " + forkSentence(found)
+		return suspectsSentence(found) + " Only some later commits were tried, so the failure may have been fixed and reintroduced since. " + forkSentence(found)
 	}
 	if found.Forked {
 		return suspectsSentence(found) + " " + forkSentence(found)
@@ -98,22 +104,22 @@ func commitSentence(found *conclude.Commits) string {
 }
 
 func forkSentence(found *conclude.Commits) string {
-	return fmt.Sprintf("%s branched off at %s, which is already like %s, so look at what its branch has that %[3]s lacks.",
+	return fmt.Sprintf("%s branched off at %s, which already behaves like %s.",
 		found.Span.Older.Version, found.Witness.Label, found.Span.Newer.Version)
 }
 
 func suspectsSentence(found *conclude.Commits) string {
 	first, last := found.Suspects[0], found.Suspects[len(found.Suspects)-1]
-	change := "brought the failure"
+	change := "introduced the failure"
 	if found.Span.Fix {
-		change = "ended the failure"
+		change = "fixed the failure"
 	}
 	switch {
 	case len(found.Suspects) > 1:
 		return fmt.Sprintf("One of %d commits %s, from %s to %s. All but the last did not build, could not be tested or were not tried.",
 			len(found.Suspects), change, git.Short(first.ID), git.Short(last.ID))
 	case len(last.Parents) > 1:
-		return fmt.Sprintf("The merge %s %s. No one commit that it brings in was shown to.", git.Short(last.ID), change)
+		return fmt.Sprintf("The merge %s %s. No single commit on the merged branch was shown to be responsible.", git.Short(last.ID), change)
 	}
 	return fmt.Sprintf("%s %s.", git.Short(last.ID), change)
 }

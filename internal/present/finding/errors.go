@@ -10,9 +10,9 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// This file has what the result says of other errors at the failure's point, and of what came after that point.
+// This file describes other errors at the failure point, and what happened after that point.
 
-// addErrors adds a boundary's errors, and how the run on its passing side went on.
+// addErrors adds a boundary's errors, and how the run on its passing side ended.
 func (w *writer) addErrors(b *conclude.Boundary) {
 	w.Errors = errorsOf(b)
 	if run := b.Passing.Longest(); run.Failure != nil {
@@ -51,19 +51,19 @@ func errorSentences(b *conclude.Boundary) (sentences []string) {
 		}
 		sentences = append(sentences, "The same statement fails "+strings.Join(parts, ", and ")+".")
 		if b.Failing.Run.StandIns != nil {
-			sentences = append(sentences, "The other errors may come from the stand-in data.")
+			sentences = append(sentences, "The other errors may be caused by the synthetic data.")
 		}
 	}
 	switch label, last := b.Passing.Label, b.Passing.Longest(); {
 	case last.Verdict == schemas.Different:
 		sentences = append(sentences, fmt.Sprintf("With %s the code fails later, with %s", label, asSentence(oracle.Headline(last.Failure))))
 		if last.StandIns != nil {
-			sentences = append(sentences, "The stand-in data may be why.")
+			sentences = append(sentences, "The synthetic data may be the cause.")
 		}
 	case last.Verdict != schemas.Passed:
-		sentences = append(sentences, label+" does not end well either.", asSentence(last.Reason))
+		sentences = append(sentences, label+" does not finish successfully either.", asSentence(last.Reason))
 	case last.StoppedEarly:
-		sentences = append(sentences, label+" was not run to its end.", last.Reason)
+		sentences = append(sentences, label+" was stopped before it finished.", last.Reason)
 	}
 	return sentences
 }

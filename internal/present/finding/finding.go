@@ -1,8 +1,10 @@
-// Package finding turns a bisection's finding into its JSON and its words. It decides nothing, and nothing reads its sentences back.
+// Package finding turns a bisection's finding into its JSON result and its sentences.
+// It decides nothing, and no code parses its sentences. The answer comes first in the reason, and advice goes into the hints.
 package finding
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -14,6 +16,7 @@ import (
 	"github.com/reprobox/reprobox/internal/bisection/question"
 	"github.com/reprobox/reprobox/internal/evidence/freeze"
 	"github.com/reprobox/reprobox/internal/trial/axis"
+	"github.com/reprobox/reprobox/internal/trial/oracle"
 	"github.com/reprobox/reprobox/schemas"
 )
 
@@ -22,11 +25,12 @@ type writer struct {
 	*schemas.Bisection
 	found bisection.Outcome
 	q     *question.Question
-	// sentences are those of the reason. The first is the summary.
+	// sentences make up the reason. The first is the summary.
 	sentences []string
-	// own is the axis whose trials are listed apart from the others.
-	own     axis.Axis
-	reaches []conclude.Reach
+	// own is the axis whose trials go into Trials. The rest go into OtherTrials.
+	own      axis.Axis
+	searched []conclude.SearchedRange
+	omitted  []conclude.Omitted
 }
 
 // Result returns the result of a search.
@@ -43,13 +47,13 @@ func Result(found bisection.Outcome, q *question.Question) *schemas.Bisection {
 	w.addCoverage()
 	w.addImage()
 	w.addOutcome()
-	w.addChance()
+	w.addConfidence()
 	w.addWorkarounds()
 	w.addMeasures()
 	w.addTrials()
 	w.addCommits()
 	if found.Unfinished {
-		w.say("The trials are kept, and the same command goes on from them.")
+		w.hint(resumeHint)
 	}
 	w.Summary, w.Reason = w.sentences[0], strings.Join(w.sentences, " ")
 	return w.Bisection
@@ -59,6 +63,7 @@ func Result(found bisection.Outcome, q *question.Question) *schemas.Bisection {
 func NotStarted(digest string) *schemas.Bisection {
 	r := blank()
 	r.Digest, r.Unfinished, r.Summary, r.Reason = digest, true, nothingKnown, nothingKnown
+	r.Hints = []string{"pass a larger --budget"}
 	return r
 }
 
@@ -66,9 +71,18 @@ func blank() *schemas.Bisection {
 	return &schemas.Bisection{Outcome: schemas.Inconsistent, Boundary: schemas.Boundary{Untested: []string{}}, AlsoChanged: []schemas.Change{}, Trials: []schemas.Trial{}}
 }
 
-// say adds the sentences that are not empty.
-func (w *writer) say(sentences ...string) {
+// explain adds sentences to the reason, skipping empty ones.
+func (w *writer) explain(sentences ...string) {
 	w.sentences = append(w.sentences, slices.DeleteFunc(sentences, func(s string) bool { return s == "" })...)
+}
+
+// hint adds advice, skipping empty and repeated lines.
+func (w *writer) hint(hints ...string) {
+	for _, each := range hints {
+		if each != "" && !slices.Contains(w.Hints, each) {
+			w.Hints = append(w.Hints, each)
+		}
+	}
 }
 
 func (w *writer) note(notes ...string) {
@@ -89,36 +103,38 @@ func (w *writer) addOutcome() {
 		w.blameBuild(outcome.At)
 	case conclude.TooOld:
 		w.addRange(outcome.At)
-		w.sayTooOld(outcome)
-	case conclude.OutOfReach:
+		w.explainTooOld(outcome)
+	case conclude.NotReached:
 		w.addRange(outcome.At)
-		w.sayOutOfReach(outcome)
+		w.explainNotReached(outcome)
 	case conclude.Unattributed:
 		if w.AlsoChanged = ledger.Differences(outcome.Passing, outcome.Failing); outcome.IsRange {
 			w.Outcome = schemas.Range
 		}
-		w.sayUnattributed(outcome)
+		w.explainUnattributed(outcome)
 	case conclude.NotInstalled:
 		w.Outcome = schemas.NotAVersionBug
-		w.say(outcome.Summary, outcome.Next, "No trial was run; --package searches a package all the same. ["+outcome.ID+"]")
+		w.explain(outcome.Summary, "No trial was run. ["+outcome.ID+"]")
+		w.hint(asHint(outcome.Next), "pass --package NAME to bisect a package anyway")
 	case conclude.OtherCause:
 		w.Outcome = schemas.NotAVersionBug
-		w.blameCircumstances(outcome)
+		w.blameSettings(outcome)
 	case conclude.Cleared:
 		w.Outcome = schemas.NotAVersionBug
-		w.say(cmp.Or(w.allFail(), "There is no other release to try."), w.olderFailOtherwise(), w.oldestDate())
-		w.sayDiagnoses()
+		w.explain(cmp.Or(w.allFail(), "There is no other release to try."), w.olderFailOtherwise(), w.oldestDate())
+		w.explainDiagnoses()
+		w.suggestOlderPythons()
 	default:
-		w.sayWhyOpen()
+		w.explainOpenOutcome()
 	}
-	w.sayGoodEnd()
+	w.explainGoodEnd()
 }
 
 func (w *writer) addRange(b *conclude.Boundary) {
 	w.Outcome, w.Boundary, w.own = schemas.Range, fieldsOf(b), b.Releases.Axis
 }
 
-func (w *writer) addChance() {
+func (w *writer) addConfidence() {
 	var proven bool
 	switch outcome := w.found.Outcome.(type) {
 	case *conclude.Boundary:
@@ -132,7 +148,7 @@ func (w *writer) addChance() {
 	if rate := w.found.Rate; rate.Runs > 0 {
 		w.FailureRate, w.Confidence = float64(rate.Failed)/float64(rate.Runs), rate.Confidence
 		if w.Outcome != schemas.Inconsistent {
-			w.say(rateSentence(rate))
+			w.explain(rateSentence(rate))
 		}
 	}
 }
@@ -145,11 +161,11 @@ func (w *writer) addWorkarounds() {
 		w.Workarounds = append(w.Workarounds, schemas.Change{Name: b.Releases.Name, From: b.Releases.Points[b.Releases.End()].Label, To: b.Passing.Label})
 	}
 	if w.Workarounds != nil {
-		w.say("As a workaround, it also passes with " + strings.Join(newVersions(w.Workarounds), ", or with ") + ".")
+		w.explain("As a workaround, it also passes with " + strings.Join(newVersions(w.Workarounds), ", or with ") + ".")
 	}
 }
 
-// focus returns the package that the search is about: the one that it blames, the chosen one, or the first that it tried.
+// focus returns the package that the search is about: the one blamed, the one chosen, or the first one tried.
 func (w *writer) focus() string {
 	if b, isBoundary := w.found.Outcome.(*conclude.Boundary); isBoundary {
 		return b.Releases.Name
@@ -168,14 +184,14 @@ func (w *writer) addCoverage() {
 		first = ""
 	}
 	searched, omitted := conclude.Coverage(w.found.Evidence, w.q, first)
-	w.reaches, w.Searched, w.NotSearched = searched, []schemas.Searched{}, []schemas.NotSearched{}
+	w.searched, w.omitted, w.Searched, w.NotSearched = searched, omitted, []schemas.Searched{}, []schemas.NotSearched{}
 	for _, each := range searched {
 		w.Searched = append(w.Searched, schemas.Searched{Package: each.Name, Oldest: each.Oldest, Newest: each.Newest, Released: dayOf(each.Released), Python: each.Python})
 	}
 	for _, each := range omitted {
 		reason := omissions[each.Why]
-		if each.Why == conclude.MovesWithAnother {
-			reason = "it can only move with " + each.Pinner
+		if each.Why == conclude.PinnedByAnother {
+			reason = "it can only change together with " + each.Pinner
 		} else if each.Why == conclude.SearchEnded && w.found.Unfinished {
 			reason = "the budget ran out"
 		}
@@ -190,7 +206,7 @@ func dayOf(moment time.Time) string {
 	return moment.Format(time.DateOnly)
 }
 
-// addTrials lists each trial but those of commits, and among the package's own if it is one of that package's releases.
+// addTrials lists every trial except those of commits. Releases of the focus package go into Trials, and the rest into OtherTrials.
 func (w *writer) addTrials() {
 	name := cmp.Or(w.own.Name, w.focus())
 	for _, entry := range w.found.Evidence.Entries() {
@@ -212,7 +228,7 @@ func (w *writer) addTrials() {
 	}
 }
 
-// askForRealData names the stand-ins that may be why every release fails, and the flags that capture the real inputs.
+// askForRealData names the synthetic inputs that may be why every release fails, and the flags that capture the real ones.
 func (w *writer) askForRealData() {
 	for _, standIn := range w.q.Code.StandIns {
 		if slices.Contains(w.StandIns, standIn.Name) {
@@ -220,6 +236,7 @@ func (w *writer) askForRealData() {
 		}
 	}
 	if len(w.StandIns) > 0 {
-		w.say(standInSentences(w.StandIns, w.Needs)...)
+		w.explain(fmt.Sprintf("But the trials used synthetic data for %s, which may fail where the real data would not.", list(w.StandIns)))
+		w.hint(recaptureHint(w.Needs), asHint(oracle.SecretAdvice(w.StandIns)))
 	}
 }

@@ -12,12 +12,12 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// This file has what the result says of a value, time or memory.
+// This file describes changes in a value, time or memory.
 
 var meaningOfPassing = map[string]string{
-	schemas.Value:  "Here a release passes if its value differs from the bad end's, and fails if it is the same.",
-	schemas.Time:   "Here a release passes if it is faster than the bad end by the tolerance, 20% by default, and fails if it is not.",
-	schemas.Memory: "Here a release passes if it needs less memory than the bad end by the tolerance, 20% by default, and fails if it does not.",
+	schemas.Value:  "Here a release passes if its value differs from the bad release's (by default the reporter's), and fails if it is the same.",
+	schemas.Time:   "Here a release passes if it is faster than the bad release by at least the tolerance (20% by default), and fails otherwise.",
+	schemas.Memory: "Here a release passes if it needs less memory than the bad release by at least the tolerance (20% by default), and fails otherwise.",
 }
 
 // stepAt returns the step of a boundary, or nil.
@@ -38,18 +38,18 @@ func (w *writer) addMeasures() {
 	for _, step := range w.found.Steps {
 		m := *step.Direct.Run.Measure
 		if step.At == nil {
-			w.say("From the side that passes to the other: " + size(m))
+			w.explain("From the passing side to the failing side: " + size(m))
 			continue
 		}
 		w.Steps = append(w.Steps, schemas.Step{Boundary: fieldsOf(step.At), Measure: m})
 		if step.At != w.found.Outcome {
 			sentences := w.sentencesOf(step.At)
-			sentences[0] = "Another step: " + sentences[0]
-			w.say(sentences...)
+			sentences[0] = "Another change: " + sentences[0]
+			w.explain(sentences...)
 		}
 	}
 	if w.found.MoreSteps {
-		w.note("The measure may change at further releases, which could not be settled.")
+		w.note("The measurement may also change at other releases, which the search could not determine.")
 	}
 	switch {
 	case w.found.Steps == nil:
@@ -61,20 +61,23 @@ func (w *writer) addMeasures() {
 	}
 }
 
+var stepVerbs = map[string]struct{ regression, fix string }{
+	schemas.Value:  {"changes the value", "changes the value"},
+	schemas.Time:   {"is slower", "is faster"},
+	schemas.Memory: {"needs more memory", "needs less memory"},
+}
+
 func stepSentences(b *conclude.Boundary, m schemas.Measure) []string {
-	verbs := map[string][2]string{
-		schemas.Value: {"changes the value", "changes the value"}, schemas.Time: {"is slower", "is faster"}, schemas.Memory: {"needs more memory", "needs less memory"},
-	}[m.Kind]
 	older, newer := b.InOrder()
-	verb, direction := verbs[0], "From %[1]s to %[2]s: %[3]s"
+	verb, direction := stepVerbs[m.Kind].regression, "From %[1]s to %[2]s: %[3]s"
 	if b.Releases.NewestFirst {
-		verb, direction = verbs[1], "From %[2]s back to %[1]s: %[3]s"
+		verb, direction = stepVerbs[m.Kind].fix, "From %[2]s back to %[1]s: %[3]s"
 	}
 	amount := fmt.Sprintf(direction, older.Label, newer.Label, size(m))
 	if b.Adjacent() {
 		return []string{fmt.Sprintf("%s %s.", releaseOf(b, newer), verb), amount}
 	}
-	return []string{fmt.Sprintf("%s %s after %s and by %s.", b.Releases.Name, verb, older.Label, newer.Label), headline(b)[1], amount}
+	return []string{fmt.Sprintf("%s %s somewhere between %s and %s.", b.Releases.Name, verb, older.Label, newer.Label), headline(b)[1], amount}
 }
 
 func size(m schemas.Measure) string {
@@ -84,7 +87,7 @@ func size(m schemas.Measure) string {
 	return fmt.Sprintf("%s to %s, %s.", m.Summary, m.Reference, measure.Ratio(m))
 }
 
-// series returns the latest measure of each of a package's releases, oldest first.
+// series returns the latest measurement of each of a package's releases, oldest release first.
 func series(name string, entries []*ledger.Entry) (all []schemas.Measured) {
 	for _, entry := range slices.Backward(entries) {
 		if entry.Last == nil || entry.Last.Measure == nil {

@@ -16,13 +16,13 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// This file has the words for trials and for progress.
+// This file names trials, and formats progress messages.
 
-// Trial returns an entry that has been run, as a result lists it.
+// Trial converts an entry that has been run into its form in a result.
 func Trial(entry *ledger.Entry) schemas.Trial {
 	run := entry.Last
 	t := schemas.Trial{
-		Package: entry.Name, Version: versionOf(entry.Trial), Change: alteration(entry.Trial), Yanked: entry.Yanked, Released: dayOf(entry.Released),
+		Package: entry.Name, Version: versionOf(entry.Trial), Change: describeChange(entry.Trial), Yanked: entry.Yanked, Released: dayOf(entry.Released),
 		Verdict: run.Verdict, Reason: run.Reason, Match: run.Match, Measure: run.Measure,
 		Seconds: math.Round(entry.Seconds*1000) / 1000, Confirmation: entry.Confirmation, Resumed: entry.Resumed,
 		GotPast: run.GotPast, StoppedEarly: run.StoppedEarly, StillBroken: run.StillBroken,
@@ -39,13 +39,13 @@ func Trial(entry *ledger.Entry) schemas.Trial {
 	return t
 }
 
-// Name returns what a trial is of, and which one of that.
+// Name returns what a trial tests, such as a package, and which version or variant of it.
 func Name(t ledger.Trial) (subject, version string) {
-	return cmp.Or(t.Name, "the code"), strings.TrimSpace(versionOf(t) + " " + alteration(t))
+	return cmp.Or(t.Name, "the code"), strings.TrimSpace(versionOf(t) + " " + describeChange(t))
 }
 
 func title(t ledger.Trial) string {
-	return strings.Join(strings.Fields(t.Name+" "+versionOf(t)+" "+alteration(t)), " ")
+	return strings.Join(strings.Fields(t.Name+" "+versionOf(t)+" "+describeChange(t)), " ")
 }
 
 // versionOf returns the release that a trial is about, or "".
@@ -56,8 +56,8 @@ func versionOf(t ledger.Trial) string {
 	return t.Label
 }
 
-// alteration says what a trial changes, beyond its release.
-func alteration(t ledger.Trial) string {
+// describeChange describes what a trial changes, apart from its release.
+func describeChange(t ledger.Trial) string {
 	words := changeWords(t)
 	if t.AllCells {
 		words += " with every cell"
@@ -82,7 +82,7 @@ func changeWords(t ledger.Trial) string {
 		return "with " + list(changedNames(t.Changes)) + " unset"
 	case ledger.VariableSet:
 		return "with " + t.Changes[0].Name + "=" + t.Changes[0].To
-	case ledger.Crossed:
+	case ledger.CrossTest:
 		return "with " + someVersions(t.Changes)
 	case ledger.Installed:
 		return "with " + someVersions(t.Changes) + " installed"
@@ -95,14 +95,14 @@ func changeWords(t ledger.Trial) string {
 			return among
 		}
 		return among + ", with " + someVersions(t.Changes)
-	case ledger.Counted:
-		return "at the bad end, to count its failures"
+	case ledger.FailureRate:
+		return "repeated, to measure the failure rate"
 	case ledger.OtherSeeds:
 		return "with other hash seeds"
 	case ledger.ByDate:
 		return "all packages as of " + t.Label
-	case ledger.OfItsDay:
-		return "with the other packages of its time"
+	case ledger.AtReleaseDate:
+		return "with the other packages as of its release date"
 	default:
 		return ""
 	}
@@ -139,16 +139,20 @@ func someVersions(changes []schemas.Change) string {
 	return list(newVersions(changes))
 }
 
-// Estimate says what a search will take, given the seconds of one run.
+// Estimate returns the estimate that is printed before a search, given the seconds that one run takes.
 func Estimate(e plan.Estimate, seconds float64) string {
-	// The confirmations count as two trials.
+	// The estimate counts the confirmations as two trials, but they take this many more runs.
 	const furtherRuns = 7
-	disk := "The index does not say how large they are."
+	cost := fmt.Sprintf("about %d trials", e.Trials)
 	if e.Bytes > 0 {
-		disk = fmt.Sprintf("They may take %s of disk.", humanize.Bytes(e.Bytes))
+		cost += fmt.Sprintf(" and %s of disk space", humanize.Bytes(e.Bytes))
 	}
-	return fmt.Sprintf("%s has %s to search, in about %d trials. %s If none passes, the whole search of %s takes up to about %d, and %s plus their downloads.",
-		e.Name, english.Plural(e.Releases, "release", ""), e.Trials, disk, english.Plural(e.Suspects, "suspect", ""), e.Most, duration(seconds*float64(e.Most+furtherRuns)))
+	scope := "the search"
+	if e.Suspects > 1 {
+		scope = fmt.Sprintf("searching %d suspects", e.Suspects)
+	}
+	return fmt.Sprintf("Searching %s of %s: %s. If none passes, %s may take %d trials (%s, plus downloads).",
+		english.Plural(e.Releases, "release", ""), e.Name, cost, scope, e.Most, duration(seconds*float64(e.Most+furtherRuns)))
 }
 
 func duration(seconds float64) string {

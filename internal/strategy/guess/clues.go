@@ -14,9 +14,9 @@ type Clue struct {
 	// Module is the dotted name of a module, whose owner is the package.
 	Module string
 	Files  []string
-	// Name is set if the clue is the very definition of something that is missing.
+	// Name is set if the clue is the definition of the missing name itself, rather than a weaker sign.
 	Name string
-	// against returns the test of whether another release differs from the captured one, or nil if there is nothing to look for.
+	// against returns a function that tests whether another release differs from the captured one, or nil if there is nothing to look for.
 	against func(captured *wheel) func(other *wheel) bool
 }
 
@@ -28,31 +28,31 @@ var (
 	missingModule   = regexp.MustCompile(`No module named '([\w.]+)'`)
 )
 
-// Clues returns a failure's clues, the surest first.
+// Clues returns a failure's clues, the most reliable first.
 func Clues(failure *schemas.Failure) []Clue {
-	said := failure.Message
+	text := failure.Message
 	for _, cause := range failure.Causes {
-		said += "\n" + cause.Message
+		text += "\n" + cause.Message
 	}
 	var sure, loose []Clue
 	missing := func(name string, files []string) {
 		sure, loose = append(sure, definition(name, files)), append(loose, mention(name, files))
 	}
-	if parts := missingModule.FindStringSubmatch(said); parts != nil {
+	if parts := missingModule.FindStringSubmatch(text); parts != nil {
 		sure = append(sure, module(parts[1]))
 	}
-	if parts := missingImport.FindStringSubmatch(said); parts != nil {
+	if parts := missingImport.FindStringSubmatch(text); parts != nil {
 		sure = append(sure, module(parts[2]+"."+parts[1]))
 		missing(parts[1], filesOf(parts[2]))
 	}
-	if parts := missingInModule.FindStringSubmatch(said); parts != nil {
+	if parts := missingInModule.FindStringSubmatch(text); parts != nil {
 		missing(parts[2], filesOf(parts[1]))
-	} else if parts := missingInClass.FindStringSubmatch(said); parts != nil {
+	} else if parts := missingInClass.FindStringSubmatch(text); parts != nil {
 		for _, files := range definedIn(failure, parts[1]) {
 			missing(parts[2], files)
 		}
 	}
-	if parts := refusedKeyword.FindStringSubmatch(said); parts != nil {
+	if parts := refusedKeyword.FindStringSubmatch(text); parts != nil {
 		for _, files := range definedIn(failure, "") {
 			sure = append(sure, keyword(parts[1], parts[2], files))
 		}
@@ -63,8 +63,8 @@ func Clues(failure *schemas.Failure) []Clue {
 	return append(sure, loose...)
 }
 
-// LacksName reports whether a failure is that a module, an attribute or a keyword is not there.
-func LacksName(failure *schemas.Failure) bool {
+// IsMissingName reports whether a failure is about a missing module, attribute or keyword argument.
+func IsMissingName(failure *schemas.Failure) bool {
 	patterns := []*regexp.Regexp{missingInModule, missingImport, missingInClass, refusedKeyword, missingModule}
 	return slices.ContainsFunc(patterns, func(pattern *regexp.Regexp) bool { return pattern.MatchString(failure.Message) })
 }
@@ -74,7 +74,7 @@ func filesOf(module string) []string {
 	return []string{name + ".py", name + "/__init__.py", name + "/__init__.pyi"}
 }
 
-// definedIn returns the files that define a name, or any name for "", in a list for each top-level module.
+// definedIn returns the files that define name, or any name if it is "", grouped by top-level module.
 func definedIn(failure *schemas.Failure, name string) (lists [][]string) {
 	top := func(file string) string { return strings.Split(file, "/")[0] }
 	for _, each := range failure.Definitions {
@@ -106,7 +106,8 @@ func module(name string) Clue {
 	}}
 }
 
-// counted is the clue that a release has more of something than the captured one. Other things in a file may have the same name.
+// counted is the clue that a release has more occurrences of something than the captured one.
+// It counts them, since unrelated things in a file may have the same name.
 func counted(name string, files []string, count func(text string) int) Clue {
 	return Clue{Module: ModuleOf(files[0]), Files: files, Name: name, against: func(captured *wheel) func(*wheel) bool {
 		own := count(captured.text(files))
@@ -114,7 +115,7 @@ func counted(name string, files []string, count func(text string) int) Clue {
 	}}
 }
 
-// countLines counts the lines that have a word, and match a pattern.
+// countLines counts the lines that contain a word and match a pattern.
 func countLines(text, word string, pattern *regexp.Regexp) (count int) {
 	for line := range strings.Lines(text) {
 		if strings.Contains(line, word) && pattern.MatchString(strings.TrimSpace(line)) {
@@ -130,7 +131,7 @@ func definition(name string, files []string) Clue {
 	return counted(name, files, func(text string) int { return countLines(text, name, pattern) })
 }
 
-// mention finds a name that comes by a star import or by setattr, and that a list or a docstring has.
+// mention is the clue for a name that is defined by a star import or by setattr, and so appears only in a list or a docstring.
 func mention(name string, files []string) Clue {
 	pattern := regexp.MustCompile(`\b` + name + `\b`)
 	return Clue{Module: ModuleOf(files[0]), Files: files, against: func(captured *wheel) func(*wheel) bool {
@@ -160,9 +161,9 @@ func keyword(function, name string, files []string) Clue {
 // distinctive is the length from which a text is unlikely to be in a file by accident.
 const distinctive = 24
 
-// raising is the clue that a release lacks the message's words or, where the file does not spell those, the line that raised it.
+// raising is the clue that a release does not contain the message's text or, if the file does not quote that text, the raise statement.
 func raising(frame schemas.Frame, message string) Clue {
-	return lacking(frame.File, func(own string) string {
+	return missingText(frame.File, func(own string) string {
 		if quote := longestQuote(message, own); len(quote) >= distinctive {
 			return quote
 		}
@@ -170,16 +171,16 @@ func raising(frame schemas.Frame, message string) Clue {
 	})
 }
 
-// Refusal returns the clue of a __getattr__ that refuses a name. In older releases it may have served that name, with a warning.
+// Refusal returns the clue for a __getattr__ that raises for a name. In older releases it may have provided that name, with a warning.
 func Refusal(failure *schemas.Failure) (Clue, bool) {
 	if len(failure.Frames) == 0 {
 		return Clue{}, false
 	}
 	frame := failure.Frames[len(failure.Frames)-1]
-	return lacking(frame.File, func(string) string { return raiseIn(frame) }), frame.Function == "__getattr__"
+	return missingText(frame.File, func(string) string { return raiseIn(frame) }), frame.Function == "__getattr__"
 }
 
-// raiseIn returns the start of a frame's raise statement, whose last arguments come and go, or "".
+// raiseIn returns the start of a frame's raise statement, or "". It omits the later arguments, which vary between releases.
 func raiseIn(frame schemas.Frame) string {
 	if !strings.HasPrefix(frame.Code, "raise ") {
 		return ""
@@ -188,8 +189,8 @@ func raiseIn(frame schemas.Frame) string {
 	return strings.TrimRight(start, ")")
 }
 
-// lacking is the clue that a release's file is without some text, which a function picks from the captured one's.
-func lacking(file string, pick func(own string) string) Clue {
+// missingText is the clue that a release's file does not contain some text, which pick selects from the captured release's file.
+func missingText(file string, pick func(own string) string) Clue {
 	files := []string{file}
 	return Clue{Module: ModuleOf(file), Files: files, against: func(captured *wheel) func(*wheel) bool {
 		own := captured.text(files)
@@ -204,8 +205,8 @@ func lacking(file string, pick func(own string) string) Clue {
 	}}
 }
 
-// longestQuote returns the longest run of a message's first words that a text has, of at most five, since a
-// literal's lines may be broken elsewhere in another release.
+// longestQuote returns the longest phrase from the start of a message that text contains.
+// Phrases have at most five words, since another release may break a string literal's lines elsewhere.
 func longestQuote(message, text string) (longest string) {
 	const maxWords, maxRun = 40, 5
 	words := strings.Fields(message)

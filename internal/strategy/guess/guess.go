@@ -1,5 +1,5 @@
-// Package guess reads a few files of a package's wheels, and suggests the release at which a failure
-// comes or goes. It searches text and runs nothing, so a guess only says which trial to run first.
+// Package guess reads a few files from a package's wheels, and suggests the release at which a failure appears or disappears.
+// It only searches text and runs nothing, so a guess just decides which trial to run first.
 package guess
 
 import (
@@ -14,17 +14,17 @@ import (
 // Open returns the files of a release's wheel. It is called from several goroutines.
 type Open func(ctx context.Context, version string) (fs.FS, error)
 
-// Shelf holds the wheels of one package, and reads each file once.
-type Shelf struct {
+// WheelCache holds the wheels of one package, and reads each file once.
+type WheelCache struct {
 	open   Open
 	wheels sync.Map
 }
 
-// NewShelf returns a Shelf that opens its wheels with a function.
-func NewShelf(open Open) *Shelf { return &Shelf{open: open} }
+// NewWheelCache returns a WheelCache that opens its wheels with open.
+func NewWheelCache(open Open) *WheelCache { return &WheelCache{open: open} }
 
-// wheel returns nil for one that cannot be read.
-func (s *Shelf) wheel(ctx context.Context, version string) *wheel {
+// wheel returns nil for a wheel that cannot be read.
+func (s *WheelCache) wheel(ctx context.Context, version string) *wheel {
 	open, _ := s.wheels.LoadOrStore(version, sync.OnceValue(func() *wheel {
 		files, err := s.open(ctx, version)
 		if err != nil {
@@ -36,14 +36,14 @@ func (s *Shelf) wheel(ctx context.Context, version string) *wheel {
 }
 
 const (
-	// The series are read in batches, of which the first is small since most boundaries are near.
+	// The series are read in batches. The first batch is small, since most boundaries are close to the captured release.
 	firstBatch, maxSeries = 5, 75
 	maxPatches            = 12
 )
 
-// Nearest returns the first of some releases that differs from the captured one in what a clue is about, or "".
-// They lead away from the captured release, in either direction.
-func (s *Shelf) Nearest(ctx context.Context, clue Clue, captured string, away []string) string {
+// Nearest returns the first release in away that differs from the captured one in a clue, or "".
+// away is ordered by distance from the captured release, in either direction.
+func (s *WheelCache) Nearest(ctx context.Context, clue Clue, captured string, away []string) string {
 	firsts := firstOfEachSeries(captured, away)
 	firsts = firsts[:min(len(firsts), maxSeries)]
 	for from, size := 0, firstBatch; from < len(firsts); from, size = from+size, 2*size {
@@ -63,8 +63,8 @@ func (s *Shelf) Nearest(ctx context.Context, clue Clue, captured string, away []
 	return ""
 }
 
-// withinSeries looks among the patch releases before the last of some, which differs.
-func (s *Shelf) withinSeries(ctx context.Context, clue Clue, captured string, away []string) string {
+// withinSeries looks for a nearer match among the patch releases before the last element of away, which is known to differ.
+func (s *WheelCache) withinSeries(ctx context.Context, clue Clue, captured string, away []string) string {
 	last := len(away) - 1
 	if last == 0 || !s.differ(ctx, clue, captured, away[last-1:last])[0] {
 		return away[last]
@@ -84,13 +84,13 @@ func firstOfEachSeries(captured string, away []string) (firsts []string) {
 	return firsts
 }
 
-func (s *Shelf) applies(ctx context.Context, clue Clue, captured string) bool {
+func (s *WheelCache) applies(ctx context.Context, clue Clue, captured string) bool {
 	own := s.wheel(ctx, captured)
 	return own != nil && clue.against(own) != nil
 }
 
-// differ reads some releases side by side, and the captured one beside them.
-func (s *Shelf) differ(ctx context.Context, clue Clue, captured string, versions []string) []bool {
+// differ reports which versions differ from the captured release. It reads all of them in parallel.
+func (s *WheelCache) differ(ctx context.Context, clue Clue, captured string, versions []string) []bool {
 	differs := make([]bool, len(versions))
 	var reading sync.WaitGroup
 	test := sync.OnceValue(func() func(*wheel) bool {

@@ -13,9 +13,9 @@ import (
 
 var older = []string{"2.0.1", "2.0.0", "1.9.2", "1.9.1", "1.9.0", "1.8.0", "1.7.0", "1.6.0", "1.5.0", "1.4.0", "1.3.1", "1.3.0"}
 
-// shelf has one file, which changes from one text to another at a release. An empty text is no file.
-func shelf(file, before, from, after string) *Shelf {
-	return NewShelf(func(_ context.Context, version string) (fs.FS, error) {
+// wheelsWith returns wheels with one file, whose text changes from before to after at the release from. An empty text means no file.
+func wheelsWith(file, before, from, after string) *WheelCache {
+	return NewWheelCache(func(_ context.Context, version string) (fs.FS, error) {
 		text, files := after, fstest.MapFS{"lib/other.py": {}}
 		if pep440.Compare(version, from) < 0 {
 			text = before
@@ -27,7 +27,7 @@ func shelf(file, before, from, after string) *Shelf {
 	})
 }
 
-func suggestion(t *testing.T, s *Shelf, failure schemas.Failure) string {
+func suggestion(t *testing.T, s *WheelCache, failure schemas.Failure) string {
 	for _, clue := range Clues(&failure) {
 		if version := s.Nearest(t.Context(), clue, "2.1.0", older); version != "" {
 			return version
@@ -60,7 +60,7 @@ func TestEachKindOfClueFindsTheLastReleaseBeforeAChange(t *testing.T) {
 		},
 	} {
 		for from, want := range map[string]string{"2.1.0": "2.0.1", "2.0.0": "1.9.2", "1.9.1": "1.9.0", "1.4.0": "1.3.1", "1.3.1": "1.3.0", "1.3.0": ""} {
-			if got := suggestion(t, shelf(file, c.before, from, c.after), c.failure); got != want {
+			if got := suggestion(t, wheelsWith(file, c.before, from, c.after), c.failure); got != want {
 				t.Errorf("%s, changed in %s: got %q, want %q", name, from, got, want)
 			}
 		}
@@ -68,7 +68,7 @@ func TestEachKindOfClueFindsTheLastReleaseBeforeAChange(t *testing.T) {
 }
 
 func TestWheelsThatCannotBeReadSuggestNothing(t *testing.T) {
-	unreadable := NewShelf(func(context.Context, string) (fs.FS, error) { return nil, errors.New("the index serves no ranges") })
+	unreadable := NewWheelCache(func(context.Context, string) (fs.FS, error) { return nil, errors.New("the index serves no ranges") })
 	if got := suggestion(t, unreadable, schemas.Failure{Message: "No module named 'lib.core'"}); got != "" {
 		t.Errorf("got %q", got)
 	}

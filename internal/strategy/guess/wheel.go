@@ -16,7 +16,7 @@ type wheel struct {
 	texts sync.Map
 }
 
-// text returns what the wheel has of some Python files, one after another.
+// text returns the concatenated contents of those of the named Python files that the wheel has.
 func (w *wheel) text(names []string) string {
 	texts := make([]string, len(names))
 	var reading sync.WaitGroup
@@ -34,12 +34,12 @@ func (w *wheel) read(name string) string {
 	if !strings.HasPrefix(path.Ext(name), ".py") {
 		return ""
 	}
-	// Libraries make their modules private as they age, by an underscore.
+	// Libraries often make a module private by adding an underscore, so older releases may have it without one.
 	folder, base := path.Split(name)
-	for _, spelling := range []string{name, folder + strings.TrimPrefix(base, "_")} {
-		if file, err := w.files.Open(spelling); err == nil {
+	for _, candidate := range []string{name, folder + strings.TrimPrefix(base, "_")} {
+		if file, err := w.files.Open(candidate); err == nil {
 			defer file.Close()
-			data, _ := io.ReadAll(io.LimitReader(file, maxFileBytes)) // what is missing only spoils a guess
+			data, _ := io.ReadAll(io.LimitReader(file, maxFileBytes)) // a short read only spoils a guess
 			return string(data)
 		}
 	}

@@ -13,16 +13,16 @@ import (
 // finding is what a matrix shows.
 type finding struct {
 	failing, passing []schemas.Replay
-	// unanswered counts the other runs.
-	unanswered int
-	// cause is one trait, or two together, in which no failing run is like any passing one. It is nil if there is none.
+	// undecided counts the runs that neither passed nor reproduced the failure.
+	undecided int
+	// cause is one trait, or a pair, in which every failing run differs from every passing run. It is nil if there is none.
 	cause []trait
 }
 
 // trait is something that runs can differ in.
 type trait struct {
 	kind traitKind
-	// name is a package's or a fact's.
+	// name is the name of the package or of the host fact.
 	name string
 	of   func(schemas.Replay) string
 }
@@ -45,7 +45,7 @@ func compare(runs []schemas.Replay, packages []schemas.Package) finding {
 		case schemas.Passed:
 			found.passing = append(found.passing, run)
 		default:
-			found.unanswered++
+			found.undecided++
 		}
 	}
 	if found.failing != nil && found.passing != nil {
@@ -81,7 +81,7 @@ func (f finding) separatedBy(some ...trait) bool {
 	return true
 }
 
-// traits run from the likeliest cause to the vaguest.
+// traits lists the traits, from the likeliest cause to the least specific.
 func traits(runs []schemas.Replay, packages []schemas.Package) []trait {
 	list := []trait{{kind: deviceTrait, of: func(run schemas.Replay) string { return run.Device }}}
 	for _, name := range packagesByLikelihood(runs, packages) {

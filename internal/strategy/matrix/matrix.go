@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/internal/ecosystem/pep508"
 	"github.com/reprobox/reprobox/internal/strategy/oldvalue"
 	"github.com/reprobox/reprobox/internal/trial"
@@ -16,7 +17,7 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// Choices are the alternatives to combine. An empty list leaves the base as it is.
+// Choices are the alternatives to combine. An empty list leaves the base task unchanged.
 type Choices struct {
 	On, Devices []string
 	// Each holds requirements. The word latest means the newest release of the package that the
@@ -67,23 +68,23 @@ func (c Choices) requirements() ([]string, error) {
 		}
 	}
 	if len(names) == 0 {
-		return nil, errors.New("--each latest: the code uses no package; name one, as in --each numpy==latest")
+		return nil, hint.Add(errors.New("--each latest: the code uses no package"), "name a package, as in --each numpy==latest")
 	}
 	each := slices.Clone(c.Each)
 	each[at] = names[0] + "==" + latest
 	return each, nil
 }
 
-// Run runs each task once. With several, the result lists them, and has the fields of the one that
-// says most. A run that meets an error is inconclusive, unless all of them do.
+// Run runs each task once. With several tasks, the result lists all runs, and its own fields are those of the most significant run.
+// A run that ends in an error counts as inconclusive. If all of them do, Run returns the first error.
 func Run(ctx context.Context, b *schemas.Inspection, world oldvalue.World, tasks []lab.Task) (*schemas.Replay, error) {
-	if comparesPlaces(b.Symptom, tasks) {
+	if comparesMachines(b.Symptom, tasks) {
 		return RunForAnyChange(ctx, b, world, tasks)
 	}
 	return runAll(ctx, b, oldvalue.Around(world, b), tasks)
 }
 
-// RunForAnyChange is Run for a caller that looks for the change in a value, and not for its fix. Any value but the reporter's passes.
+// RunForAnyChange is Run for a caller that looks for a change in a value, rather than its fix. Any value other than the reporter's passes.
 func RunForAnyChange(ctx context.Context, b *schemas.Inspection, trials trial.Runner, tasks []lab.Task) (*schemas.Replay, error) {
 	return runAll(ctx, b, measure.Around(trials, b.Symptom), tasks)
 }
@@ -119,18 +120,20 @@ func runAll(ctx context.Context, b *schemas.Inspection, trials trial.Runner, tas
 	var runs []schemas.Replay
 	for i, run := range results {
 		if errs[i] != nil {
-			run = runner.Undecided(b.Digest, tasks[i].Spec, "It could not run: "+errs[i].Error())
+			cause, hints := hint.Split(errs[i])
+			run = runner.Undecided(b.Digest, tasks[i].Spec, "It could not run: "+cause)
+			run.Hints = hints
 		}
 		runs = append(runs, *run)
 	}
-	if comparesPlaces(b.Symptom, tasks) {
+	if comparesMachines(b.Symptom, tasks) {
 		return agreement(runs), nil
 	}
 	return result(runs, compare(runs, b.Packages)), nil
 }
 
-// runTogether lets a pass on another platform than the reporter's stand beside a run that fails, since the platform may be the cause.
-// If none fails, each run must stand by itself.
+// runTogether accepts a pass on a different platform from the reporter's if another run fails, since the platform may be the cause.
+// If no run fails, such a pass proves nothing, and the tasks are run again under the usual rule.
 func runTogether(ctx context.Context, l *lab.Lab, reporter schemas.Fingerprint, tasks []lab.Task) ([]*schemas.Replay, []error) {
 	if len(tasks) == 1 {
 		return l.RunAll(ctx, tasks)

@@ -2,6 +2,7 @@ package matrix
 
 import (
 	"context"
+	"slices"
 	"testing"
 
 	"github.com/reprobox/reprobox/internal/trial"
@@ -29,12 +30,12 @@ func TestWhatSeparatesTheRuns(t *testing.T) {
 		{"toy==2", []string{"", "latest"}, nil, "reproduced: It fails with toy 2.0, and passes with toy 3.0."},
 		{"gpu", []string{"toy==1.0", "toy==2.0"}, both, "reproduced: It fails with the GPU, and passes with the CPU."},
 		{"gpu toy>=2", []string{"toy==1.0", "toy==2.0"}, both, "reproduced: It fails only with the GPU together with toy 2.0."},
-		{"toy", nil, both, "reproduced: It fails in every run that gave an answer, so nothing tried here makes a difference."},
-		{"toy>=2", []string{"toy==0.9", "toy==1.0"}, nil, "inconclusive: It passes in every run that gave an answer; 1 of the 2 runs gave no answer."},
-		{"toy>=2", []string{"toy==0.9"}, both, "inconclusive: No run gave an answer."},
+		{"toy", nil, both, "reproduced: It fails in every conclusive run, so nothing tried here makes a difference."},
+		{"toy>=2", []string{"toy==0.9", "toy==1.0"}, nil, "inconclusive: It passes in every conclusive run; 1 of the 2 runs neither passed nor reproduced the failure."},
+		{"toy>=2", []string{"toy==0.9"}, both, "inconclusive: No run either passed or reproduced the failure."},
 		{
 			"runs:10", []string{"toy==2.0", "toy==2.0"}, nil,
-			"reproduced: Nothing that reprobox records separates the failing runs from the passing ones, so the failure may come and go.",
+			"reproduced: Nothing that reprobox records separates the failing runs from the passing ones, so the failure may be flaky.",
 		},
 		{"toy>=2", nil, nil, "reproduced: The same statement fails with ValueError: cannot fit"},
 	} {
@@ -56,13 +57,20 @@ func TestWhatSeparatesTheRuns(t *testing.T) {
 	}
 }
 
-// places fails only on the machine named arm, and doubts passes as a real runner does.
-type places struct {
+func TestTheResultHasEachHintOfItsRunsOnce(t *testing.T) {
+	runs := []schemas.Replay{{Verdict: schemas.Passed, Hints: []string{"a"}}, {Verdict: schemas.Inconclusive, Hints: []string{"a", "b"}}}
+	if got := result(runs, finding{}).Hints; !slices.Equal(got, []string{"a", "b"}) {
+		t.Errorf("got %q", got)
+	}
+}
+
+// armOnly fails only on the machine named arm. Like a real runner, it distrusts a pass on another platform than the reporter's.
+type armOnly struct {
 	trial.Runner
 	references *runner.References
 }
 
-func (p places) Run(ctx context.Context, spec trial.Spec, progress trial.Progress) (*schemas.Replay, error) {
+func (p armOnly) Run(ctx context.Context, spec trial.Spec, progress trial.Progress) (*schemas.Replay, error) {
 	return p.references.Run(ctx, func(_ context.Context, spec trial.Spec, _ trial.Progress) (*schemas.Replay, error) {
 		run := &schemas.Replay{Verdict: schemas.Passed, Machine: spec.On, Fingerprint: &schemas.Fingerprint{OS: schemas.OS{Arch: "amd64"}}}
 		if spec.On == "ssh://arm" {
@@ -72,7 +80,7 @@ func (p places) Run(ctx context.Context, spec trial.Spec, progress trial.Progres
 	}, spec, progress)
 }
 
-func TestAPassOnAnotherPlatformCountsBesideAFailure(t *testing.T) {
+func TestAPassOnAnotherPlatformCountsIfAnotherRunFails(t *testing.T) {
 	w, err := simulated.Parse(packages + "bug toy")
 	if err != nil {
 		t.Fatal(err)
@@ -80,9 +88,9 @@ func TestAPassOnAnotherPlatformCountsBesideAFailure(t *testing.T) {
 	w.Bundle.Fingerprint.OS.Arch = "arm64"
 	for first, want := range map[string]schemas.Verdict{"arm": schemas.Passed, "amd": schemas.Inconclusive} {
 		tasks, _ := Combine(lab.Task{}, Choices{On: []string{"ssh://" + first, "ssh://intel"}})
-		result, err := RunForAnyChange(t.Context(), &w.Bundle, places{w, &runner.References{Reporter: w.Bundle.Fingerprint}}, tasks)
+		result, err := RunForAnyChange(t.Context(), &w.Bundle, armOnly{w, &runner.References{Reporter: w.Bundle.Fingerprint}}, tasks)
 		if err != nil || result.Runs[1].Verdict != want {
-			t.Errorf("beside %s, got %+v and %v", first, result, err)
+			t.Errorf("with %s, got %+v and %v", first, result, err)
 		}
 	}
 }

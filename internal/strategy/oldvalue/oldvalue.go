@@ -1,7 +1,7 @@
-// Package oldvalue holds a changed value to the one from before the change.
+// Package oldvalue checks whether a changed value is back to what it was before the change.
 //
-// Package measure passes any value but the reporter's, which is what a search for the change needs. A fix must
-// do more, and bring the old value back. No bundle holds that, so it is taken from an older release.
+// Package measure passes any value other than the reporter's, which is what a search for the change needs.
+// A fix must do more, and restore the old value. The bundle does not contain that value, so it is taken from an older release.
 package oldvalue
 
 import (
@@ -26,20 +26,21 @@ type World interface {
 	Releases(ctx context.Context, name string) ([]pyindex.Release, error)
 }
 
-// Runner is a measure.Runner for which a value passes only if it is as it was before the change. A third value is different.
+// Runner is a measure.Runner for which a value passes only if it is what it was before the change.
+// A third value gets the verdict different.
 type Runner struct {
-	// Runner compares with the captured packages, and withEarlier with an older release. Each keeps the runs of its last reference.
+	// Runner compares with the captured packages, and withEarlier with an older release. Each caches the runs of its last reference.
 	trial.Runner
 	withEarlier trial.Runner
 	world       World
 	bundle      *schemas.Inspection
 
 	mutex sync.Mutex
-	// found has the outcome of each search, by the spec that it started from and the package.
+	// found caches the outcome of each search, by its starting spec and package.
 	found map[question]*release
 }
 
-// Around is measure.Around, and stricter for a bundle about a value.
+// Around is measure.Around, but stricter for a bundle about a value.
 func Around(world World, b *schemas.Inspection) trial.Runner {
 	measured := measure.Around(world, b.Symptom)
 	if b.Symptom == nil || b.Symptom.Kind != schemas.Value {
@@ -83,24 +84,24 @@ func (r *Runner) Run(ctx context.Context, spec trial.Spec, progress trial.Progre
 			continue
 		}
 		spec.Against = &last.spec
-		beside, err := r.withEarlier.Run(ctx, spec, progress)
+		again, err := r.withEarlier.Run(ctx, spec, progress)
 		if err != nil {
 			return nil, err
 		}
-		run.PrivateInputs = schemas.JoinInputs(run.PrivateInputs, beside.PrivateInputs...)
-		if beside.Verdict == schemas.Reproduced {
-			run.Reason = fmt.Sprintf("The value is as it was before the change, with %s: %s. From here to the reporter's packages: %s",
+		run.PrivateInputs = schemas.JoinInputs(run.PrivateInputs, again.PrivateInputs...)
+		if again.Verdict == schemas.Reproduced {
+			run.Reason = fmt.Sprintf("The value is the same as before the change (%s): %s. From this run to the reporter's packages: %s",
 				last.label, run.Measure.Summary, measure.Changes(run.Measure.Changes))
 			return run, nil
 		}
 		if before == nil {
-			compared, before = beside, last
+			compared, before = again, last
 		}
 	}
 	return notRestored(run, compared, before, slices.Concat(moved, others)), nil
 }
 
-// isOlder reports whether a spec only goes back to older releases, whose value is by that alone from before the change.
+// isOlder reports whether a spec only downgrades packages. A different value is then necessarily from before the change.
 func (r *Runner) isOlder(spec trial.Spec, run *schemas.Replay) bool {
 	for _, each := range spec.Environment.With {
 		at := slices.IndexFunc(r.bundle.Packages, func(p schemas.Package) bool { return p.Name == each.Name })
@@ -111,21 +112,27 @@ func (r *Runner) isOlder(spec trial.Spec, run *schemas.Replay) bool {
 	return len(spec.Environment.With) > 0
 }
 
-// notRestored gives its verdict to a run whose value is not the reporter's, and was not shown to be the earlier one.
+// notRestored sets the verdict of a run whose value differs from the reporter's, but was not shown to be the old value.
 func notRestored(run, compared *schemas.Replay, before *release, searched []string) *schemas.Replay {
-	const next = "`reprobox bisect` searches further for the change. To check for a value that you know, capture with --expect."
-	said := fmt.Sprintf("The value is %s, and not the reporter's %s", run.Measure.Summary, run.Measure.Reference)
+	differs := fmt.Sprintf("The value is %s instead of the reporter's %s", run.Measure.Summary, run.Measure.Reference)
+	hints := []string{"run `reprobox bisect` to search further for the change", "capture with --expect to check for a value that you know"}
+	var reason string
 	switch {
 	case before == nil && len(searched) == 0:
-		return runner.Overrule(run, said+", but the code uses no package whose older releases could show what it used to be. "+next)
+		reason = differs + ", but the old value is unknown: the code uses no package whose older releases could show it."
 	case before == nil:
-		return runner.Overrule(run, fmt.Sprintf("%s, but no older release of %s showed what it used to be. %s", said, strings.Join(searched, " or "), next))
+		reason = fmt.Sprintf("%s, but the old value is unknown: no older release of %s showed it.", differs, strings.Join(searched, " or "))
 	case compared.Verdict != schemas.Passed:
-		return runner.Overrule(run, fmt.Sprintf("%s, but it may not be that of %s, from before the change. %s", said, before.label, compared.Reason))
+		reason = fmt.Sprintf("%s, but it could not be compared with the old value, from %s. %s", differs, before.label, compared.Reason)
+		hints = compared.Hints
 	case !before.adjacent:
-		return runner.Overrule(run, fmt.Sprintf("%s, nor that of %s. The releases right before the change could not be tested. %s", said, before.label, next))
+		reason = fmt.Sprintf("%s, and also differs from the value with %s. The releases just before the change could not be tested.", differs, before.label)
+	default:
+		run.Verdict = schemas.Different
+		run.Reason = fmt.Sprintf("%s, but it also differs from the value before the change. From this run to %s: %s",
+			differs, before.label, measure.Changes(compared.Measure.Changes))
+		return run
 	}
-	run.Verdict = schemas.Different
-	run.Reason = fmt.Sprintf("%s, but neither is it as it was before the change. From here to %s: %s", said, before.label, measure.Changes(compared.Measure.Changes))
+	runner.Overrule(run, reason).Hints = hints
 	return run
 }

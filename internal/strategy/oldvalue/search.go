@@ -14,7 +14,7 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// This file finds the last release before the change. It is a part of one replay, so it stops well short of a bisection.
+// This file finds the last release before the change. It runs as part of a single replay, so it does far less than a bisection.
 
 const (
 	maxSuspects = 3
@@ -26,7 +26,7 @@ type question struct {
 	name string
 }
 
-// release is the newest one that is known to have another value than the reporter's.
+// release is the newest release known to give a different value from the reporter's.
 type release struct {
 	label string
 	spec  trial.Spec
@@ -34,7 +34,7 @@ type release struct {
 	adjacent bool
 }
 
-// suspects returns the packages of the reporter's code that a run has in another version, and then others that it imports.
+// suspects returns the packages used by the code whose version in run differs from the reporter's, and the other imported packages.
 func (r *Runner) suspects(spec trial.Spec, run *schemas.Replay) (moved, others []string) {
 	var indirect []string
 	for _, p := range r.bundle.Packages {
@@ -54,7 +54,7 @@ func (r *Runner) suspects(spec trial.Spec, run *schemas.Replay) (moved, others [
 	return moved[:min(len(moved), maxSuspects)], others[:min(len(others), maxSuspects)]
 }
 
-// lastBeforeChange returns nil if no older release of a package is found to have another value.
+// lastBeforeChange returns the last release of a package before the change, or nil if no older release gave a different value.
 func (r *Runner) lastBeforeChange(ctx context.Context, captured trial.Spec, name string, progress trial.Progress) (*release, error) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
@@ -66,7 +66,7 @@ func (r *Runner) lastBeforeChange(ctx context.Context, captured trial.Spec, name
 	if err != nil {
 		return nil, err
 	}
-	// Most changes are reported soon after they come.
+	// Most changes are reported soon after their release.
 	odds := make(search.Odds, len(versions)+1)
 	for at := range odds {
 		odds[at] = math.Pow(float64(len(odds)-at), -1.5)
@@ -96,7 +96,7 @@ func (r *Runner) lastBeforeChange(ctx context.Context, captured trial.Spec, name
 	return found, nil
 }
 
-// answers skips any other verdict.
+// Any verdict that is not in answers maps to search.Skip.
 var answers = map[schemas.Verdict]search.Answer{schemas.Passed: search.Good, schemas.Reproduced: search.Bad}
 
 // olderVersions returns a package's final releases before the reporter's that fit a spec's machine and Python, oldest first.

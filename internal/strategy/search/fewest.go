@@ -5,9 +5,9 @@ import (
 	"slices"
 )
 
-// Fewest returns a subset of the items that is enough, from which no single one can go. The whole
-// is taken to be enough. After an error it returns the smallest such subset that it had seen.
-// next yields the subsets that will be asked about after this one, for as long as none is enough.
+// Fewest returns a subset of items that is enough, and from which no single item can be removed. It assumes that all items together are
+// enough. After an error it returns the smallest sufficient subset so far. The next argument of enough yields the subsets that will be
+// tested after this one, as long as none is enough.
 func Fewest[T any](items []T, enough func(kept []T, next iter.Seq[[]T]) (bool, error)) ([]T, error) {
 	for at := (cut{size: len(items), end: len(items), before: len(items)}); at.size > 0; at = at.next(len(items)) {
 		next := func(yield func([]T) bool) {
@@ -27,11 +27,11 @@ func Fewest[T any](items []T, enough func(kept []T, next iter.Seq[[]T]) (bool, e
 	return items, nil
 }
 
-// cut is a stretch of items to leave out. A pass moves it from the end to the start, since what
-// comes later leans on what came before. Its size is zero when the search is over.
+// cut is a range of items to leave out. Each pass moves it from the end to the start, since later items depend on earlier ones.
+// Its size is zero when the search is over.
 type cut struct {
 	size, end int
-	// before is how many items there were as the pass began.
+	// before is the number of items at the start of the pass.
 	before int
 }
 

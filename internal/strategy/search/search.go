@@ -1,5 +1,5 @@
-// Package search finds where a sequence turns from good to bad when some of it cannot be tested,
-// and the fewest of a set that are enough. It knows only positions and predicates.
+// Package search finds where a sequence turns from good to bad when some positions cannot be tested, and finds a minimal sufficient subset
+// of a set. It knows only positions and predicates.
 package search
 
 import (
@@ -7,7 +7,7 @@ import (
 	"slices"
 )
 
-// Answer is what testing one position says.
+// Answer is the result of testing one position.
 type Answer int
 
 // The answers.
@@ -28,13 +28,13 @@ func (a Answer) Reversed() Answer {
 	return Skip
 }
 
-// Test answers for a position. next holds those that may be asked right after it, the likelier first.
+// Test tests a position. next holds the positions that may be tested right after it, the likelier first.
 type Test func(at int, next []int) (Answer, error)
 
 // Odds holds, for each position, how likely it is to be the first bad one. Only their ratios matter.
 type Odds []float64
 
-// between returns the odds that the first bad position is above one and at most another.
+// between returns the odds that the first bad position is above good and at most bad.
 func (o Odds) between(good, bad int) (sum float64) {
 	for _, each := range o[good+1 : bad+1] {
 		sum += each
@@ -45,9 +45,9 @@ func (o Odds) between(good, bad int) (sum float64) {
 // Known returns the answer at a position, or false if that has not been tested.
 type Known func(at int) (Answer, bool)
 
-// Next closes in on the boundary between a good position and a later bad one, as far as the known answers go. Neither
-// end is looked up, so good may be -1 where none is known. untested is empty if every position between the two that it
-// returns was skipped. Otherwise it has the one to test, and then those that may follow. The odds decide only the order.
+// Next narrows the range between a good position and a later bad one, as far as the known answers allow. Neither end is looked up, so good
+// may be -1 if no good position is known. untested is empty if every position between lastGood and firstBad was skipped. Otherwise it has
+// the position to test, followed by those that may come next. The odds affect only the order of the tests.
 func (o Odds) Next(good, bad int, known Known) (lastGood, firstBad int, untested []int) {
 	skipped := map[int]bool{}
 	for {
@@ -82,7 +82,7 @@ func (o Odds) after(good, at, bad int, skipped map[int]bool) (next []int) {
 	return next
 }
 
-// Narrow is Next, for a caller that can run each test on the spot.
+// Narrow is Next, for a caller that can run each test immediately.
 func Narrow(good, bad int, odds Odds, test Test) (lastGood, firstBad int, err error) {
 	answers := map[int]Answer{}
 	for {
@@ -99,7 +99,7 @@ func Narrow(good, bad int, odds Odds, test Test) (lastGood, firstBad int, err er
 	}
 }
 
-// pick returns a position in the likeliest untested stretch. After a skip that is far from it, since unusable releases come in runs.
+// pick returns a position in the likeliest untested range. It stays away from skipped positions, since unusable releases come in groups.
 func (o Odds) pick(good, bad int, skipped map[int]bool) (best int, ok bool) {
 	most, previous := -1.0, good
 	for i := good + 1; i <= bad; i++ {
@@ -132,9 +132,9 @@ func (o Odds) split(good, bad int) int {
 	return best
 }
 
-// CleanRuns returns how many passes in a row it takes to call a position good, for a failure that
-// showed in some of its runs at a bad one, and the chance that such a streak is no accident.
-// The rate is taken one standard error low, since it is itself an estimate.
+// CleanRuns returns how many passes in a row make a position good, for a flaky failure that occurred in failed of runs runs at
+// a bad position. It also returns the confidence that such a streak is not luck. The rate is only an estimate, so it is lowered
+// by one standard error.
 func CleanRuns(failed, runs int) (streak int, confidence float64) {
 	rate := float64(failed+1) / float64(runs+2)
 	rate -= math.Sqrt(rate * (1 - rate) / float64(runs+2))

@@ -10,7 +10,7 @@ import (
 	"pgregory.net/rapid"
 )
 
-// sequence draws releases that turn bad at a boundary, of which some cannot be tested. Both ends can.
+// sequence draws releases that turn bad at a boundary. Some cannot be tested, but both ends can.
 func sequence(t *rapid.T, skips bool) (answers []Answer, boundary int) {
 	answers = make([]Answer, rapid.IntRange(2, 200).Draw(t, "length"))
 	boundary = rapid.IntRange(1, len(answers)-1).Draw(t, "boundary")
@@ -53,8 +53,8 @@ func TestNarrowAgreesWithAScan(t *testing.T) {
 	})
 }
 
-// A bad release passes a number of times that is less than the streak, which is what the confidence is the chance of.
-func TestNarrowHoldsTheBoundaryOfAFlakyFailure(t *testing.T) {
+// A bad release here always fails within the streak. The confidence is the probability of that.
+func TestNarrowFindsTheBoundaryOfAFlakyFailure(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		answers, boundary := sequence(t, true)
 		streak, _ := CleanRuns(rapid.IntRange(2, 23).Draw(t, "failed"), 24)
@@ -93,7 +93,7 @@ func TestTheStatedConfidenceIsKept(t *testing.T) {
 			}
 		}
 		if misled > 1.25*stated {
-			t.Errorf("at a rate of %g, %g streaks misled where %.0f were to", rate, misled, stated)
+			t.Errorf("at a rate of %g, %g streaks were misleading, and the stated confidence allows %.0f", rate, misled, stated)
 		}
 	}
 }
@@ -140,7 +140,7 @@ func TestFewestKeepsJustWhatIsNeeded(t *testing.T) {
 	})
 }
 
-func TestFewestAnnouncesWhatItAsksAfterARefusal(t *testing.T) {
+func TestFewestAnnouncesTheSubsetsThatItTestsNext(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		var announced [][]int
 		refused := false

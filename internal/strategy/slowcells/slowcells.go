@@ -1,5 +1,5 @@
-// Package slowcells proposes slow cells that a failure may not need. It goes by the names that cells share, which
-// proves nothing: only a run shows that a cell can be left out.
+// Package slowcells proposes slow cells that a failure may not need.
+// It relies on the names that cells share, which proves nothing: only a run shows that a cell can be left out.
 package slowcells
 
 import (
@@ -15,19 +15,19 @@ import (
 
 const (
 	slowSeconds = 2
-	// A cut must be confirmed on the whole code, so it is worth it only if it saves this much, and a third of all.
+	// A result must be confirmed on the whole code, so a cut is worthwhile only if it saves this many seconds and a third of the total.
 	worthSeconds = 5
 )
 
-// Cut is a bundle's code less some cells, which stay as blank ones so that the failure keeps its place.
+// Cut is a bundle's code without some cells. They are kept as blank cells, so that the failure's cell and line numbers do not change.
 type Cut struct {
 	Code *trial.Code
-	// Cells are the numbers of those that are left out, and Seconds is how long they took the reporter.
+	// Cells are the numbers of the removed cells, and Seconds is how long they took for the reporter.
 	Cells   []int
 	Seconds float64
 }
 
-// Cuts returns the cuts to try, the boldest first. There are none if no cell is slow, or no Python can read them.
+// Cuts returns the cuts to try, the largest first. There are none if no cell is slow, or no Python can parse the cells.
 func Cuts(ctx context.Context, code *trial.Code) []Cut {
 	if len(code.Cells) < 2 || !slices.ContainsFunc(code.Cells[:len(code.Cells)-1], isSlow) {
 		return nil
@@ -56,13 +56,13 @@ func Cuts(ctx context.Context, code *trial.Code) []Cut {
 
 func isSlow(cell schemas.Cell) bool { return cell.Seconds >= slowSeconds }
 
-// flow is a view of how values pass between cells.
+// flow is a model of how values pass between cells.
 type flow struct {
-	// takes are the names that a cell needs of those before it, and gives the ones that it may change.
+	// takes returns the names that a cell needs from earlier cells, and gives the names that it may change.
 	takes, gives func(pysource.Outline) []string
 }
 
-// byAssignment takes a name that a cell sets for that cell's own.
+// byAssignment assumes that cells change variables only by assignment, and that a cell needs no earlier value of a name that it assigns.
 func byAssignment() flow {
 	return flow{
 		takes: func(o pysource.Outline) []string { return slices.DeleteFunc(slices.Clone(o.Reads), in(o.Binds)) },
@@ -70,7 +70,7 @@ func byAssignment() flow {
 	}
 }
 
-// byAnyUse allows for a cell that changes a variable by using it, as model.fit() does.
+// byAnyUse assumes that a cell may change any variable that it uses, as model.fit() does.
 func byAnyUse(code *trial.Code) flow {
 	var variables []string
 	for _, variable := range code.Variables {
@@ -89,8 +89,8 @@ func in(names []string) func(string) bool {
 	return func(name string) bool { return slices.Contains(names, name) }
 }
 
-// unneeded returns the positions of the slow cells that the last does not lean on, and of the cells that would fail without those.
-func (f flow) unneeded(cells []schemas.Cell, outlines []pysource.Outline) (gone []int) {
+// unneeded returns the positions of the slow cells that the last cell does not depend on, and of the cells that would fail without them.
+func (f flow) unneeded(cells []schemas.Cell, outlines []pysource.Outline) (removed []int) {
 	needed := make([]bool, len(cells))
 	var wanted []string
 	for i, outline := range slices.Backward(outlines) {
@@ -101,18 +101,18 @@ func (f flow) unneeded(cells []schemas.Cell, outlines []pysource.Outline) (gone 
 	var lost []string
 	for i, outline := range outlines {
 		if !needed[i] && (isSlow(cells[i]) || slices.ContainsFunc(outline.Reads, in(lost))) {
-			gone, lost = append(gone, i), append(lost, f.gives(outline)...)
+			removed, lost = append(removed, i), append(lost, f.gives(outline)...)
 		}
 	}
-	return gone
+	return removed
 }
 
 func without(code *trial.Code, positions []int) Cut {
-	lesser := *code
-	lesser.Cells = slices.Clone(code.Cells)
-	cut := Cut{Code: &lesser}
+	reduced := *code
+	reduced.Cells = slices.Clone(code.Cells)
+	cut := Cut{Code: &reduced}
 	for _, at := range positions {
-		cell := &lesser.Cells[at]
+		cell := &reduced.Cells[at]
 		cut.Cells, cut.Seconds = append(cut.Cells, cell.Number), cut.Seconds+cell.Seconds
 		blank := strings.Repeat("\n", strings.Count(cell.Code, "\n"))
 		cell.Source, cell.Code, cell.Seconds = blank, blank, 0

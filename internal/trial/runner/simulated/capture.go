@@ -11,7 +11,7 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// capture plays the reporter, and fills in the bundle.
+// capture simulates the reporter's run, and fills in the bundle.
 func (w *World) capture() error {
 	if len(w.imports) == 0 {
 		return errors.New("the world has no imports line")
@@ -47,7 +47,7 @@ func (w *World) capture() error {
 	}
 	reporter := process{packages: installed, python: w.pythons[0] + ".0", variables: b.Environment, gpu: w.gpu, earlierRuns: -1}
 	b.Fingerprint = w.fingerprint(reporter)
-	b.Failure = *w.raise(usualBug) // where no bug applies, the failure was the reporter's machine's own
+	b.Failure = *w.raise(usualBug) // if no bug applies, the failure was specific to the reporter's machine
 	if failure := w.failure(reporter); failure != nil {
 		b.Failure = *failure
 	}
@@ -65,7 +65,7 @@ func (r *release) describe() schemas.Package {
 	return p
 }
 
-// install gives the reporter the newest release that meets a requirement, unless they have one.
+// install gives the reporter the newest release that meets a requirement, unless the package is already installed.
 func (w *World) install(installed map[string]*release, wanted pep508.Requirement) error {
 	for _, r := range slices.Backward(w.packages[wanted.Name]) {
 		if installed[r.name] == nil && !r.untagged && wanted.Allows(r.version) {

@@ -171,12 +171,12 @@ func (s solver) candidates(wanted pep508.Requirement) []*release {
 	return all
 }
 
-// FindBuild finds none.
+// FindBuild never finds a build.
 func (w installer) FindBuild(context.Context, *pyenv.Interpreter, pyenv.Wanted) (pyenv.Found, error) {
 	return pyenv.Found{}, nil
 }
 
-// FromCommit finds every repository out of reach.
+// FromCommit treats every repository as unreachable.
 func (w installer) FromCommit(context.Context, *pyenv.Interpreter, schemas.Package) (pyenv.Pin, error) {
 	return pyenv.Pin{}, pyenv.ErrOutOfReach
 }

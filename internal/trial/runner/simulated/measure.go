@@ -9,7 +9,7 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// factor multiplies the measure of some runs.
+// factor multiplies the measurement of the runs that meet its conditions.
 type factor struct {
 	conditions []func(process) bool
 	by         float64
@@ -22,7 +22,7 @@ func (w *World) addFactor(args []string) error {
 	return errors.Join(parseErr, bugErr)
 }
 
-// reading returns what a run that ends well measures: one second, a gigabyte or the number one, times its factors.
+// reading returns the measurement of a successful run: one second, one gigabyte or the number one, times its factors.
 func (w *World) reading(p process) *schemas.Reading {
 	amount := 1.0
 	for _, each := range w.factors {

@@ -24,9 +24,9 @@ type process struct {
 	image     string
 	// quick means that the slow cell was left out.
 	quick bool
-	// earlierRuns counts the runs that were just like this one. It is negative for the reporter's, which did fail.
+	// earlierRuns counts the earlier runs with the same state. It is negative for the reporter's run, which always fails.
 	earlierRuns int
-	// state spells all of the above but earlierRuns, and seed is the hash seed.
+	// state is a key for all of the above except earlierRuns. seed is the hash seed.
 	state string
 	seed  int
 }
@@ -105,7 +105,7 @@ func parseCondition(word string) (func(process) bool, error) {
 	if name, value, ok := strings.Cut(word, "="); ok {
 		return func(p process) bool { return p.variables[name] == value }, nil
 	}
-	return nil, errors.New(word + " is no condition")
+	return nil, errors.New(word + " is not a condition")
 }
 
 // provider returns the installed release of a package or of its sibling, or nil.
@@ -129,7 +129,7 @@ func (p process) stack() cuda.Stack {
 	return cuda.StackOf(versions)
 }
 
-// loadsItsStack reports whether every release that was built against CUDA has one that serves it.
+// loadsItsStack reports whether the installed CUDA and cuDNN are compatible with every release that was built against CUDA.
 func (p process) loadsItsStack() bool {
 	stack := p.stack()
 	for _, r := range p.packages {
@@ -147,7 +147,7 @@ const (
 	laterLine  = 3
 )
 
-// inLastCell moves a failure behind the slow cell, if there is one.
+// inLastCell moves a failure to the cell after the slow cell, if there is one.
 func (w *World) inLastCell(failure *schemas.Failure) {
 	if failure != nil {
 		failure.Cell = len(w.Bundle.Cells)

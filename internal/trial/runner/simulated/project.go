@@ -51,7 +51,8 @@ func (w *World) Of(failure *schemas.Inspection) *World {
 	return view.(*World)
 }
 
-// Works reports whether packages meet each other's requirements, and the code has no failure with them. It resolves nothing, so it can check a strategy.
+// Works reports whether packages meet each other's requirements, and the code has no failure with them.
+// It does not use the resolver, so it is an independent check of a strategy.
 func (w *World) Works(packages map[string]string, python string) bool {
 	p := w.processWith(packages, python)
 	for _, r := range p.packages {
@@ -71,7 +72,8 @@ func (w *World) processWith(packages map[string]string, python string) process {
 	return p
 }
 
-// failingWith returns the world of a reporter who had some packages, whose captured failure is the first that those give. It is nil if they give none.
+// failingWith returns the world of a reporter who had the given packages.
+// Its captured failure is the first failure with those packages. It returns nil if the code does not fail.
 func (w *World) failingWith(packages map[string]string, python string) (*World, error) {
 	view, p := *w, w.processWith(packages, python)
 	at := slices.IndexFunc(w.then, func(b bug) bool { return allHold(b.conditions, p) })

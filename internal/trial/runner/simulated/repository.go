@@ -13,14 +13,14 @@ import (
 	"github.com/reprobox/reprobox/internal/trial"
 )
 
-// Repository is that of one of a world's packages. Each commit is a release, which the index lists only if it is tagged.
+// Repository is the git repository of one of a world's packages. Each commit is a release, which the index lists only if it is tagged.
 type Repository struct {
 	name string
 	// commits are in the order of their versions.
 	commits []*release
 }
 
-// Address is that of every world's repository.
+// Address is the URL of every world's repository.
 const Address = "https://git.example/project.git"
 
 // addRepository puts commits between each two releases of a package. Those after 1.4 have the versions 1.4.post1, 1.4.post2 and so on.
@@ -48,7 +48,8 @@ func (r *Repository) position(id string) int {
 	return slices.IndexFunc(r.commits, func(c *release) bool { return c.id() == id })
 }
 
-// parents returns the positions of a commit's. A merge's first is the one that its branch left, and nothing follows a commit that is aside.
+// parents returns the positions of a commit's parents.
+// A merge's first parent is the commit that its branch started from. A commit that is aside is no commit's parent.
 func (r *Repository) parents(at int) []int {
 	before := at - 1
 	for before >= 0 && r.commits[before].aside {
@@ -65,7 +66,7 @@ func (r *Repository) parents(at int) []int {
 
 func (r *Repository) commit(at int) git.Commit {
 	c := r.commits[at]
-	commit := git.Commit{ID: c.id(), Subject: "Version " + c.version, Body: c.says, Time: c.uploaded, Files: []string{c.module + "/core.py"}}
+	commit := git.Commit{ID: c.id(), Subject: "Version " + c.version, Body: c.message, Time: c.uploaded, Files: []string{c.module + "/core.py"}}
 	for _, parent := range r.parents(at) {
 		commit.Parents = append(commit.Parents, r.commits[parent].id())
 	}
@@ -90,17 +91,17 @@ func (r *Repository) Tag(_ context.Context, _, version string) (string, error) {
 	return "", nil
 }
 
-// At knows no commit by its time.
+// At never finds a commit.
 func (r *Repository) At(context.Context, time.Time) (string, error) { return "", nil }
 
-// Contains reports whether a commit is another, or comes after it.
+// Contains reports whether commit is ancestor, or descends from it.
 func (r *Repository) Contains(ctx context.Context, commit, ancestor string) bool {
 	return commit == ancestor || slices.ContainsFunc(r.commit(r.position(commit)).Parents, func(parent string) bool {
 		return r.position(parent) >= r.position(ancestor) && r.Contains(ctx, parent, ancestor)
 	})
 }
 
-// Back returns a commit and its first parents, oldest first, up to a number of them.
+// Back returns up to count commits of the first-parent history of last, oldest first.
 func (r *Repository) Back(_ context.Context, last string, count int) (line []git.Commit, _ error) {
 	for ids := []string{last}; len(ids) > 0 && len(line) < count; ids = line[0].Parents {
 		line = slices.Insert(line, 0, r.commit(r.position(ids[0])))
@@ -108,13 +109,13 @@ func (r *Repository) Back(_ context.Context, last string, count int) (line []git
 	return line, nil
 }
 
-// Line is Back, as far as the commits are not another's ancestors.
+// Line returns the first-parent history of last, without the ancestors of other.
 func (r *Repository) Line(ctx context.Context, last, other string) ([]git.Commit, error) {
 	line, err := r.Back(ctx, last, len(r.commits))
 	return slices.DeleteFunc(line, func(c git.Commit) bool { return r.Contains(ctx, other, c.ID) }), err
 }
 
-// Projects returns the one project, which is like the repository's package alone.
+// Projects returns the repository's only project, which matches no other package's name.
 func (r *Repository) Projects(_ context.Context, _ string, names ...string) ([]git.Project, error) {
 	if slices.Contains(names, r.name) {
 		return []git.Project{{Likeness: 2}}, nil
@@ -122,10 +123,10 @@ func (r *Repository) Projects(_ context.Context, _ string, names ...string) ([]g
 	return []git.Project{{}}, nil
 }
 
-// Home returns no page.
+// Home returns no URL.
 func (r *Repository) Home(context.Context, string) string { return "" }
 
-// built returns a spec with each commit as the version that it builds.
+// built returns spec with each commit replaced by the version that it builds.
 func (w *World) built(spec trial.Spec) trial.Spec {
 	for _, change := range spec.Environment.With {
 		if change.IsSource() {

@@ -46,7 +46,7 @@ func (w *World) Machine(context.Context, trial.Spec) (trial.Machine, error) {
 
 func (w *World) hardware() schemas.Fingerprint { return schemas.Fingerprint{Devices: w.cards} }
 
-// builder builds for a reporter who had the packages of the spec's image, as the real one does.
+// builder treats the packages of the spec's image as the reporter's, as the real builder does.
 func (w *World) builder(code *trial.Code, spec trial.Spec) builder.Builder {
 	code = new(*code)
 	code.Packages = slices.Clone(code.Packages)
@@ -74,7 +74,7 @@ func (w *World) execute(_ context.Context, in *builder.Installation) (*trial.Obs
 
 	fingerprint := w.fingerprint(p)
 	seen := &trial.Observation{Variables: p.variables, Fingerprint: &fingerprint, Seconds: w.seconds}
-	c := w.courseOf(p)
+	c := w.timelineOf(p)
 	w.inLastCell(c.failure)
 	c.follow(in.Spec, cmp.Or(in.Spec.Code, trial.CodeOf(&w.Bundle)), seen)
 	if w.Bundle.Symptom != nil && c.failure == nil {

@@ -1,8 +1,7 @@
-// Package simulated is a runner for tests: a world of packages, Pythons and bugs that exists only
-// in memory. It takes the place of the index, the installer and the Python process. All between
-// them is the real thing: the plan, its repairs, and the oracle.
+// Package simulated is a runner for tests: a world of packages, Pythons and bugs that exists only in memory. It replaces the index, the
+// installer and the Python process. Everything between them is real: the installation plan, its repairs, and the oracle.
 //
-// A world is a few lines of text. RELEASES is a name, with a specifier if not all are meant.
+// A world is a few lines of text. RELEASES is a package name, with an optional version specifier.
 //
 //	package NAME VERSION...   a package's releases, a month apart
 //	RELEASES requires REQ...  what they declare; {v} stands for the release's own version
@@ -10,51 +9,51 @@
 //	RELEASES broken           they cannot be imported
 //	RELEASES yanked
 //	RELEASES python SPECIFIER the Pythons that they run on
-//	RELEASES wheel TAG        their wheel's platform; or source, which builds in the isolation; or none, which needs --allow-build
-//	RELEASES dated DATE       the day of their upload, or never for an index that does not say
+//	RELEASES wheel TAG        their wheel's platform; or source, which builds in the sandbox; or none, which needs --allow-build
+//	RELEASES dated DATE       the day of their upload, or never for an index that gives no dates
 //	RELEASES cpu-only         they do not find the GPU
-//	RELEASES built CUDA CUDNN they find the GPU only beside NVIDIA's wheels that serve these versions, as TensorFlow does
+//	RELEASES built CUDA CUDNN they find the GPU only with NVIDIA wheels compatible with these versions, as TensorFlow does
 //	RELEASES module NAME      the name that they are imported by
 //	RELEASES has FILE LINE    a line of their source, which can be read and has no effect
 //
 //	repository NAME N         the package has N commits after each release; 1.4.post2 is the second after 1.4
 //	RELEASES merges N         the N commits before it are a branch, which it merges
-//	RELEASES aside            the commits after it do not have it, as with a release's own branch
+//	RELEASES aside            it is not an ancestor of later commits, as on a release branch
 //	RELEASES says TEXT        the body of their commit's message
 //	RELEASES no-tag           the repository has no tag for them
 //
 //	image NAME PIN...         a container image, and the packages in which it differs from the reporter's
 //
 //	imports PIN...            the reporter's packages that the code imports
-//	loads PIN...              those that were merely loaded
-//	beside PIN...             the other ones; a dependency that is not named is at its newest
+//	loads PIN...              the packages that were only loaded
+//	beside PIN...             the reporter's other packages; a dependency that is not named is at its newest
 //	variable NAME=VALUE       a captured environment variable
-//	diagnosis ID              what capture made of the failure
+//	diagnosis ID              capture's diagnosis of the failure
 //	stand-in NAME             an input that the runs have synthetic data for
-//	left-out FILE...          inputs that the bundle lacks
+//	left-out FILE...          inputs that are missing from the bundle
 //	check VERDICT             what the reporter's own replay gave
-//	measure KIND              the bug is one of value, time or memory
+//	measure KIND              the bug is in a value, time or memory
 //
-//	pythons MINOR...          those on the machine, the reporter's first (3.11)
+//	pythons MINOR...          the machine's Pythons, the reporter's first (3.11)
 //	machine OS ARCH           the machine's platform (linux amd64)
-//	gpu [CARD]                the machine and the reporter have one; a named one is NVIDIA's, with a driver and no CUDA
+//	gpu [CARD]                the machine and the reporter have a GPU; a named card is NVIDIA's, with a driver and no CUDA
 //	seconds N                 how long a run takes (2)
 //	slow N                    the code starts with a cell that took the reporter so many seconds
 //
 //	bug CONDITION... [in PACKAGE] [raises TYPE: MESSAGE]
 //	later CONDITION... [raises TYPE: MESSAGE]  a failure of the statement after the one that has the bugs
-//	then CONDITION... [in PACKAGE] [raises TYPE: MESSAGE]  a bug in a further statement, which only a run of the whole code comes to
+//	then CONDITION... [in PACKAGE] [raises TYPE: MESSAGE]  a bug in a further statement, which only a run of the whole code reaches
 //	delay SECONDS CONDITION...                 a loop that runs for so long before any bug shows
 //	hang CONDITION...                          the code blocks, after any delay and before any bug
-//	skip CONDITION...                          the code ends well without that statement
-//	times N CONDITION...                       the measure is N times as large
-//	endless                                    with no bug, the loop goes on for ever
+//	skip CONDITION...                          the code skips the failing statement and exits successfully
+//	times N CONDITION...                       the measurement is N times as large
+//	endless                                    with no bug, the loop runs for ever
 //
-// A condition is a requirement, python, cuda or cudnn with a specifier, NAME=VALUE, image:NAME, gpu, slow or quick for a run with or without the slow cell, or a pattern such as
-// runs:001 for a bug that shows in every third run. seeds:001 is one that shows with every third hash
-// seed, and chance:0.3/DICE one that shows in 30% of runs, with draws that depend on DICE. Of several bugs, the first that applies is
-// raised, and one that is `in cell` comes straight from the code. One `in __getattr__` comes from a line there,
-// `raise AttributeError(gone[name])`. The captured failure is the one that the reporter's packages give.
+// A condition is a requirement; python, cuda or cudnn with a specifier; NAME=VALUE; image:NAME; gpu; slow or quick, for a run
+// with or without the slow cell; or a pattern. runs:001 holds in every third run, seeds:001 with every third hash seed, and
+// chance:0.3/DICE in 30% of runs, with DICE as the random seed. Of several bugs, the first that applies is raised. A bug `in
+// cell` is raised directly by the code, and a bug `in __getattr__` by the line `raise AttributeError(gone[name])` in that
+// function. The captured failure is the one that occurs with the reporter's packages.
 package simulated
 
 import (
@@ -77,7 +76,7 @@ import (
 
 // World is a trial.Runner, an index, and the bundle that was captured in it.
 type World struct {
-	// Bundle is as the reporter would have sent it. A test may change it before the first run.
+	// Bundle is the bundle that the reporter would have sent. A test may change it before the first run.
 	Bundle schemas.Inspection
 	// Repository is nil if the world has none.
 	Repository *Repository
@@ -86,7 +85,7 @@ type World struct {
 	factors                   []factor
 	packages                  map[string][]*release
 	bugs, later, hangs, skips []bug
-	// then has a bug for each further statement. earlier are those before the captured one, in a world that is made for one of them.
+	// then has a bug for each further statement. In a world made by failingWith, earlier has the bugs before the captured one.
 	then, earlier []bug
 	delays        []delay
 	endless       bool
@@ -101,7 +100,7 @@ type World struct {
 	runs *history
 }
 
-// history is shared with the worlds that are made from one.
+// history is shared between a world and the worlds derived from it.
 type history struct {
 	mutex sync.Mutex
 	// counts has how often each environment has been run.
@@ -116,13 +115,13 @@ type release struct {
 	python, wheel         string
 	source                fstest.MapFS
 	built                 cuda.Stack
-	// uploaded is zero if the index does not say.
+	// uploaded is zero if the index gives no date.
 	uploaded                time.Time
 	broken, yanked, cpuOnly bool
-	// These are for a commit. untagged means that it is no release, and so on no index.
+	// These fields describe a commit. untagged means that it is not a release, and so is not on the index.
 	untagged, noTag, aside bool
 	merges                 int
-	says                   string
+	message                string
 }
 
 // Parse reads a world.
@@ -156,7 +155,7 @@ func (w *World) read(keyword string, args []string) (err error) {
 		return nil
 	}
 	if len(args) == 0 {
-		return fmt.Errorf("%s says nothing by itself", keyword)
+		return fmt.Errorf("%s needs arguments", keyword)
 	}
 	switch keyword {
 	case "package":
@@ -258,7 +257,7 @@ func (r *release) set(trait string, args []string) (err error) {
 	case "merges":
 		r.merges, err = strconv.Atoi(value)
 	case "says":
-		r.says = strings.Join(args, " ")
+		r.message = strings.Join(args, " ")
 	case "cpu-only":
 		r.cpuOnly = true
 	case "built":
@@ -291,7 +290,7 @@ func parseRequirements(texts []string, version string) ([]pep508.Requirement, er
 	for _, text := range texts {
 		requirement, ok := pep508.Parse(strings.ReplaceAll(text, "{v}", version))
 		if !ok {
-			return nil, fmt.Errorf("%q is no requirement", text)
+			return nil, fmt.Errorf("%q is not a requirement", text)
 		}
 		all = append(all, requirement)
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// This file has the course of a run in time, and what the runner would count of it.
+// This file simulates a run over time, and the progress counts that the runner would record.
 
 const (
 	timeLimit      = 10 * time.Minute
@@ -27,11 +27,11 @@ type delay struct {
 	seconds    float64
 }
 
-// course says what the call of fit() does. Its loop advances for `working` seconds, and it ends after `lasting`.
-type course struct {
+// timeline describes the call of fit(). Its loop advances for `working` seconds, and the call ends after `lasting` seconds.
+type timeline struct {
 	begins           bool
 	working, lasting float64
-	// failure is the run's, or nil. returns means that it comes after the call, if at all.
+	// failure is the run's failure, or nil. returns means that the call returns, so any failure comes after it.
 	failure *schemas.Failure
 	returns bool
 }
@@ -40,14 +40,14 @@ func allHold(conditions []func(process) bool, p process) bool {
 	return !slices.ContainsFunc(conditions, func(holds func(process) bool) bool { return !holds(p) })
 }
 
-func (w *World) courseOf(p process) course {
-	c := course{failure: w.failure(p)}
+func (w *World) timelineOf(p process) timeline {
+	c := timeline{failure: w.failure(p)}
 	if c.begins = c.failure == nil || c.failure.Frames[0].Line == callLine; !c.begins {
 		return c
 	}
 	applies := func(b bug) bool { return allHold(b.conditions, p) }
 	if slices.ContainsFunc(w.skips, applies) {
-		return course{}
+		return timeline{}
 	}
 	for _, d := range w.delays {
 		if allHold(d.conditions, p) {
@@ -71,7 +71,7 @@ func (w *World) courseOf(p process) course {
 }
 
 // countsAt returns what the runner has counted after so many seconds.
-func (c course) countsAt(seconds float64) journal.Counts {
+func (c timeline) countsAt(seconds float64) journal.Counts {
 	header := journal.CountsHeader{Started: epoch}
 	statement := journal.Row{Role: journal.CountedStatement, Line: callLine, Calls: 1}
 	if worked := min(seconds, c.working); worked > 0 {
@@ -88,8 +88,8 @@ func (c course) countsAt(seconds float64) journal.Counts {
 	return journal.Counts{Now: epoch + seconds, Processes: []journal.ProcessCounts{{CountsHeader: header, Rows: []journal.Row{statement}}}}
 }
 
-// follow lets time pass until the run ends, is stopped or meets its limit, and fills in how that went.
-func (c course) follow(spec trial.Spec, code *trial.Code, seen *trial.Observation) {
+// follow advances time until the run ends, is stopped or reaches its time limit, and records the result in seen.
+func (c timeline) follow(spec trial.Spec, code *trial.Code, seen *trial.Observation) {
 	seen.Allowed.Time = timeLimit + point.TimeToClear(spec.Point, spec.Margin)
 	seconds := 0.0
 	for seconds < c.lasting && seen.Limit == "" {

@@ -14,7 +14,7 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// This file reads from a failure which packages it points at.
+// This file works out which packages a failure points at.
 
 var (
 	moduleInMessage = regexp.MustCompile(`(?:from|module) '([\w.]+)'`)
@@ -32,7 +32,7 @@ func namedBy(code *trial.Code) []string {
 		names = append(names, ownerOrPython(code, parts[1]))
 	}
 	for _, definition := range failure.Definitions {
-		// A message that is one name tells what was not found, and whoever still has that name is not to blame.
+		// A message that is just a name reports what was not found, and a package that still has that name is not to blame.
 		if definition.Name == failure.Message {
 			continue
 		}
@@ -65,12 +65,12 @@ func mentionedBy(code *trial.Code) (names []string) {
 	return names
 }
 
-// InMessage reports whether a failure's message names a package, or something of it.
+// InMessage reports whether a failure's message names a package, or one of its modules, classes or functions.
 func InMessage(code *trial.Code, name string) bool {
 	return slices.Contains(namedBy(code), name) || slices.Contains(mentionedBy(code), name)
 }
 
-// provider returns the package that has a module or whose other releases have it. That may be Python.
+// provider returns the package that provides a module, in this release or in others. That may be Python.
 func provider(code *trial.Code, module string) string {
 	if frameworks.PythonWith(module) != "" {
 		return frameworks.Python
@@ -81,7 +81,7 @@ func provider(code *trial.Code, module string) string {
 	return Owner(code, module)
 }
 
-// ownerOrPython takes a module that was imported, and that is neither a package's nor the user's, for Python's own.
+// ownerOrPython is Owner, but returns Python for a module that belongs neither to a package nor to the user.
 func ownerOrPython(code *trial.Code, module string) string {
 	top, _, _ := strings.Cut(module, ".")
 	isPackages := slices.ContainsFunc(code.Packages, func(p schemas.Package) bool {
@@ -117,7 +117,7 @@ func pointedAt(code *trial.Code) []string {
 		above, rest := splitAtUser(cause.Frames)
 		callers, frames = slices.Concat(above, callers), slices.Concat(rest, frames)
 	}
-	// A helper's frames, such as a decorator's, stand between those of the libraries that matter.
+	// Frames of helper packages, such as decorators, appear between those of the libraries that matter.
 	var libraries, helpers []string
 	var statement string
 	for _, frame := range slices.Backward(frames) {
@@ -151,14 +151,14 @@ func pointedAt(code *trial.Code) []string {
 		names = append(names, Owner(code, frameworks.Unalias(word)))
 	}
 	for _, frame := range slices.Backward(callers) {
-		if name := ownerOfFrame(code, frame); name != "" && code.Package(name).Use == schemas.Imported { // and not the kernel's
+		if name := ownerOfFrame(code, frame); name != "" && code.Package(name).Use == schemas.Imported { // skips the kernel's own packages
 			names = append(names, name)
 		}
 	}
 	return slices.DeleteFunc(names, func(name string) bool { return name == "" })
 }
 
-// splitAtUser takes out of a stack the libraries' frames that only lead to the user's code, as Hydra's and pytest's do.
+// splitAtUser separates the library frames that only lead to the user's code, such as Hydra's and pytest's, from the rest of a stack.
 func splitAtUser(stack []schemas.Frame) (callers, rest []schemas.Frame) {
 	for i, frame := range stack {
 		if !trial.IsUsers(frame) && slices.ContainsFunc(stack[i:], trial.IsUsers) {
@@ -174,7 +174,7 @@ func ownerOfFrame(code *trial.Code, frame schemas.Frame) string {
 	return Owner(code, guess.ModuleOf(frame.File))
 }
 
-// Owner returns the package that a name or a module belongs to, if it is one that the code used and an index may have.
+// Owner returns the package that a name or a module belongs to, if the code used that package and it can come from an index.
 func Owner(code *trial.Code, name string) string {
 	for _, p := range code.Packages {
 		if (p.Name == name || site.Provides(p.Modules, name)) && p.Use != "" && p.BundledIn == "" && pep508.Pinnable(p.Name, p.Version) {
@@ -184,7 +184,7 @@ func Owner(code *trial.Code, name string) string {
 	return ""
 }
 
-// DoesNotParse reports whether Python refused the user's own text, which no package has a say in.
+// DoesNotParse reports whether the failure is a syntax error in the user's own code, which no package can affect.
 func DoesNotParse(failure *schemas.Failure) bool {
 	isLibrarys := func(frame schemas.Frame) bool { return !trial.IsUsers(frame) }
 	evaluated := slices.ContainsFunc(failure.Frames, func(frame schemas.Frame) bool { return evaluates.MatchString(frame.Code) })
@@ -193,8 +193,8 @@ func DoesNotParse(failure *schemas.Failure) bool {
 
 var evaluates = regexp.MustCompile(`\b(eval|exec|compile)\(`)
 
-// LacksAttributeOf reports whether a failure is that a package's own module lacks an attribute.
-func LacksAttributeOf(code *trial.Code, name string) bool {
+// IsMissingAttributeOf reports whether the failure is a missing attribute in one of the package's own modules.
+func IsMissingAttributeOf(code *trial.Code, name string) bool {
 	parts := moduleInMessage.FindStringSubmatch(code.Failure.Message)
 	return code.Failure.Type == "AttributeError" && parts != nil && Owner(code, parts[1]) == name
 }

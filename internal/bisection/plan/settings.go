@@ -9,13 +9,13 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// This file tries the bad end on the CPU, with other variables and with other hash seeds.
+// This file tries the bad end with other runtime settings: on the CPU, with other environment variables and with other hash seeds.
 
 var flipped = map[string]string{"0": "1", "1": "0"}
 
 func (p *planner) hasOtherCause() bool {
 	reseeded, _ := p.q.WithOtherSeeds(p.e, p.e.BadEnd)
-	return reseeded != nil || slices.ContainsFunc(p.e.All(), func(r *ledger.Result) bool { return r.IsCircumstance() && r.Passes() })
+	return reseeded != nil || slices.ContainsFunc(p.e.All(), func(r *ledger.Result) bool { return r.ChangesSetting() && r.Passes() })
 }
 
 func (p *planner) untried(t ledger.Trial) *ledger.Step {
@@ -23,8 +23,8 @@ func (p *planner) untried(t ledger.Trial) *ledger.Step {
 	return step
 }
 
-// likelyCircumstances tries the CPU, and the variables that the failure points at.
-func (p *planner) likelyCircumstances() *ledger.Step {
+// likelySettings tries the CPU, and the environment variables that the failure points at.
+func (p *planner) likelySettings() *ledger.Step {
 	if p.q.Code.Symptom.Compares() {
 		return nil
 	}
@@ -37,9 +37,9 @@ func (p *planner) likelyCircumstances() *ledger.Step {
 	return p.change(slices.DeleteFunc(p.q.Variables(), func(v schemas.Change) bool { return !p.q.PointsAt(v.Name) }))
 }
 
-func (p *planner) otherCircumstances() *ledger.Step { return p.change(p.q.Variables()) }
+func (p *planner) otherSettings() *ledger.Step { return p.change(p.q.Variables()) }
 
-// change unsets some variables, all in one trial, and then flips each that is a switch.
+// change unsets some environment variables, all in one trial, and then flips each one whose value is 0 or 1.
 func (p *planner) change(variables []schemas.Change) *ledger.Step {
 	if len(variables) == 0 {
 		return nil
@@ -61,7 +61,7 @@ func (p *planner) without(variables ...schemas.Change) ledger.Trial {
 	return ledger.Of(ledger.VariablesUnset, spec, variables...)
 }
 
-// eachVariable finds which variables matter, and how, where the code passes without some.
+// eachVariable finds which environment variables matter, once the code has passed with several of them unset.
 func (p *planner) eachVariable() (step *ledger.Step) {
 	for _, r := range p.e.All() {
 		if r.Kind == ledger.VariablesUnset && r.Passes() {

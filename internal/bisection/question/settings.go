@@ -15,17 +15,17 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// This file has the trials that change no package: the device, the variables and the hash seed.
+// This file has the trials that change a runtime setting and no package: environment variables and the hash seed.
 
-// SeedVariable sets the hash seed. All trials of a search have one, so that a set has the same order on every release.
+// SeedVariable sets the hash seed. All trials of a search use the same seed, so that sets iterate in the same order on every release.
 const SeedVariable = "PYTHONHASHSEED"
 
 const otherSeeds = 7
 
-// Patience is the seconds for which one step goes on repeating the bad end.
-const Patience = 120
+// MaxRepeatSeconds limits how long one step keeps repeating the bad end.
+const MaxRepeatSeconds = 120
 
-// Seed returns the hash seed of a search's trials, or "" if the reporter or the user has set one.
+// Seed returns the hash seed of a search's trials, or "" if the reporter or the user has set the seed explicitly.
 func (q *Question) Seed(base trial.Spec) string {
 	if q.Code.Environment[SeedVariable] != "" || envvars.Map(q.Spec.Variables.Set)[SeedVariable] != "" {
 		return ""
@@ -33,14 +33,14 @@ func (q *Question) Seed(base trial.Spec) string {
 	return cmp.Or(envvars.Map(base.Variables.Set)[SeedVariable], strconv.Itoa(q.Code.Seed()))
 }
 
-// WithOtherSeeds looks for a hash seed with which a trial does not read as it does. It returns that result, or else the
-// step that tries the seeds, or neither if they have been tried.
+// WithOtherSeeds looks for a hash seed that changes the status of the trial usual.
+// It returns the result with that seed, or the step that tries the seeds, or nil for both if no seed made a difference.
 func (q *Question) WithOtherSeeds(e *ledger.Evidence, usual *ledger.Result) (*ledger.Result, *ledger.Step) {
 	own := q.Seed(e.Base)
 	if own == "" || q.Code.Symptom.Compares() {
 		return nil, nil
 	}
-	step := e.Repeat(ledger.Of(ledger.OtherSeeds, usual.Spec), 0, usual.Reading())
+	step := e.Repeat(ledger.Of(ledger.OtherSeeds, usual.Spec), 0, usual.Status())
 	for number := 1; len(step.Specs) < otherSeeds; number++ {
 		seed := strconv.Itoa(number)
 		if seed == own {
@@ -48,19 +48,20 @@ func (q *Question) WithOtherSeeds(e *ledger.Evidence, usual *ledger.Result) (*le
 		}
 		t := ledger.Of(ledger.VariableSet, usual.Spec.WithVariable(SeedVariable, seed), schemas.Change{Name: SeedVariable, From: own, To: seed})
 		if len(e.RunsOf(t.Spec)) > 0 {
-			if r, more := e.Ask(t); more != nil || !r.IsOpen() && r.Reading() != usual.Reading() {
+			if r, more := e.Ask(t); more != nil || !r.IsUndecided() && r.Status() != usual.Status() {
 				return r, more
 			}
 		}
 		step.Specs = append(step.Specs, t.Spec)
 	}
-	if step.Patience = Patience; e.Taken(ledger.OtherSeeds) != nil {
+	if step.MaxSeconds = MaxRepeatSeconds; e.EntryOf(ledger.OtherSeeds) != nil {
 		return nil, nil
 	}
 	return nil, step
 }
 
-// Variables returns the captured ones that a trial may change. Any may move a measure, so that has none.
+// Variables returns the captured environment variables that a trial may change.
+// It returns none for a value, time or memory bug, since almost any variable can affect a measurement.
 func (q *Question) Variables() (variables []schemas.Change) {
 	given := envvars.Map(q.Spec.Variables.Set)
 	for _, name := range slices.Sorted(maps.Keys(q.Code.Environment)) {
@@ -73,7 +74,8 @@ func (q *Question) Variables() (variables []schemas.Change) {
 	return variables
 }
 
-// PointsAt reports whether the failure's message names a variable, or the variable is a setting of a package that the failure points at.
+// PointsAt reports whether the error message names an environment variable, or the variable configures a package that the
+// failure points at.
 func (q *Question) PointsAt(variable string) bool {
 	prefix, _, _ := strings.Cut(strings.ToLower(variable), "_")
 	owner := suspects.Owner(q.Code, frameworks.Unalias(prefix))
