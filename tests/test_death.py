@@ -158,8 +158,8 @@ def test_a_full_disk_costs_one_warning(box, start_kernel, kernel_python):
 def test_an_unwritable_home_costs_one_warning(box, start_kernel, kernel_python):
     kernel = start_kernel(kernel_python, load=False, REPROBOX_HOME="/proc/none")
     shown = kernel.run("%load_ext reprobox")
-    assert (shown.error, shown.stderr.count("\n")) == ("", 1)
-    assert "REPROBOX_HOME" in shown.stderr
+    assert (shown.error, shown.stderr.count("\n")) == ("", 2)
+    assert "\nhint: set REPROBOX_HOME" in shown.stderr
     after = kernel.run("6 * 7")
     assert (after.text, after.stderr) == ("42", "")
 
@@ -168,7 +168,7 @@ def test_a_missing_program_costs_one_warning(box, start_kernel, newest_python):
     kernel = start_kernel(newest_python, REPROBOX_BINARY="/no/such/program")
     shown = kernel.run("%%reprobox\n1 / 0")
     assert shown.error == "ZeroDivisionError"
-    assert shown.stderr == "reprobox: REPROBOX_BINARY names /no/such/program, which is not a program\n"
+    assert shown.stderr == "reprobox: REPROBOX_BINARY is set to /no/such/program, which is not an executable\n"
 
 
 def test_hostile_objects_are_left_alone(box, start_kernel, newest_python):
