@@ -8,7 +8,8 @@ import pytest
 import scipy.sparse
 
 from reprobox._shrinking import _as_test, _call
-from reprobox._shrinking._literals import STYLES, Speller
+from reprobox._shrinking._arrays import Renderer
+from reprobox._shrinking._literals import STYLES
 from reprobox._shrinking._origins import Operation, Origins
 
 ROWS = 50
@@ -28,9 +29,9 @@ VALUES = {
 
 
 def rebuilt(value, style):
-    speller, names = Speller(style, ""), {}
-    text = speller.spell(value)
-    exec("\n".join(speller.imports), names)
+    renderer, names = Renderer(style, ""), {}
+    text = renderer.render(value)
+    exec("\n".join(renderer.imports), names)
     return eval(text, names)
 
 
@@ -57,7 +58,7 @@ def test_the_last_style_keeps_the_values(name):
 
 def test_a_large_array_is_one_seeded_line():
     array = np.random.default_rng(1).random((1000, 64))
-    assert Speller(STYLES[2], "").spell(array) == "np.random.default_rng(0).random((1000, 64))"
+    assert Renderer(STYLES[2], "").render(array) == "np.random.default_rng(0).random((1000, 64))"
 
 
 def test_an_import_that_fails_stays_in_the_test():

@@ -8,7 +8,7 @@ import sys
 from typing import Any, Sequence
 
 from . import _literals
-from ._literals import CannotRender, Speller
+from ._literals import BaseRenderer, CannotRender
 
 _USUAL_DTYPES = ("int64", "float64", "bool", "object", "str")
 _MAX_ROWS_READ = 10_000
@@ -17,8 +17,14 @@ _MAX_COLUMNS = 40
 _FEW = 4
 
 
-def render(value: Any, renderer: Speller) -> str:
-    """Return source for a numpy, pandas, polars, scipy or tensor value, or "" for any other value."""
+class Renderer(BaseRenderer):
+    """Renders both Python's own types and those of the data libraries."""
+
+    def library_value(self, value: Any) -> str:
+        return _library_value(value, self)
+
+
+def _library_value(value: Any, renderer: Renderer) -> str:
     kind = type(value)
     library, numpy, pandas = kind.__module__.partition(".")[0], sys.modules.get("numpy"), sys.modules.get("pandas")
     if pandas and (value is pandas.NA or value is pandas.NaT):
@@ -34,7 +40,7 @@ def render(value: Any, renderer: Speller) -> str:
     if library == "numpy":
         if numpy and isinstance(value, numpy.generic) and value.dtype.kind in "biufU":
             return (
-                f"{renderer.module('numpy')}.{kind.__name__}({renderer.spell(renderer.simplified([value.item()])[0])})"
+                f"{renderer.module('numpy')}.{kind.__name__}({renderer.render(renderer.simplified([value.item()])[0])})"
             )
         return _array(value, renderer) if kind.__name__ == "ndarray" else ""
     if library == "scipy":
@@ -44,7 +50,7 @@ def render(value: Any, renderer: Speller) -> str:
     return _tensor(value, library, renderer)
 
 
-def _tensor(value: Any, library: str, renderer: Speller) -> str:
+def _tensor(value: Any, library: str, renderer: Renderer) -> str:
     dtype = str(getattr(value.dtype, "name", value.dtype)).rpartition(".")[2]
     if library == "torch":
         module, plain = renderer.module("torch"), value.detach().cpu()
@@ -60,7 +66,7 @@ def _tensor(value: Any, library: str, renderer: Speller) -> str:
     return f'{maker}({_values(sys.modules["numpy"].asarray(value), renderer)[0]}, dtype="{dtype}")'
 
 
-def _array(array: Any, renderer: Speller) -> str:
+def _array(array: Any, renderer: Renderer) -> str:
     text, is_list = _values(array, renderer)
     dtype = "" if str(array.dtype) in ("int64", "float64", "bool") or array.dtype.kind == "U" else f'"{array.dtype}"'
     if is_list:
@@ -71,7 +77,7 @@ def _array(array: Any, renderer: Speller) -> str:
     return f"{renderer.module('numpy')}.asfortranarray({text})" if is_fortran else text
 
 
-def _values(array: Any, renderer: Speller) -> tuple[str, bool]:
+def _values(array: Any, renderer: Renderer) -> tuple[str, bool]:
     """Return an array's values as nested lists or as a numpy call, and whether they are lists."""
     numpy, rows = sys.modules["numpy"], renderer.style.rows
     if array.dtype.kind == "V":
@@ -102,17 +108,17 @@ def _sample(values: list[Any], count: int | None) -> list[Any]:
     return [values[at] for at in _literals.pick_rows([values], count)]
 
 
-def _cell(value: Any, renderer: Speller) -> str:
+def _cell(value: Any, renderer: Renderer) -> str:
     if isinstance(value, float) and not math.isfinite(value):
         return f"{'-' * (value < 0)}{renderer.module('numpy')}.{'nan' if math.isnan(value) else 'inf'}"
-    return renderer.spell(value)
+    return renderer.render(value)
 
 
 def _nested(cells: Any) -> str:
     return cells if isinstance(cells, str) else "[" + ", ".join(map(_nested, cells)) + "]"
 
 
-def _generated(values: list[Any], shape: Sequence[int], renderer: Speller, seed: int = 0) -> str:
+def _generated(values: list[Any], shape: Sequence[int], renderer: Renderer, seed: int = 0) -> str:
     numpy, size = renderer.module("numpy"), shape[0] if len(shape) == 1 else tuple(shape)
     kinds, is_varied = set(map(type, values)), len(set(map(repr, values[:_MAX_ROWS_READ]))) > 2 * _FEW
     if is_varied and kinds == {float} and all(map(math.isfinite, values)):
@@ -127,7 +133,7 @@ def _generated(values: list[Any], shape: Sequence[int], renderer: Speller, seed:
     return f"{numpy}.resize({text}, {size})"
 
 
-def _table(value: Any, library: str, renderer: Speller) -> str:
+def _table(value: Any, library: str, renderer: Renderer) -> str:
     module, kind = renderer.module(library), type(value).__name__
     is_frame = kind == "DataFrame"
     if is_frame:
@@ -159,25 +165,25 @@ def _table(value: Any, library: str, renderer: Speller) -> str:
     ]
     options = f", index={_index(index, texts.pop(), renderer)}" if has_index else ""
     if is_frame:
-        keys = [renderer.spell(names[at]) for at in kept]
+        keys = [renderer.render(names[at]) for at in kept]
         return f"{module}.DataFrame({{{', '.join(f'{key}: {text}' for key, text in zip(keys, texts))}}}{options})"
     if kind != "Series":
         return _index(value, texts[0], renderer, is_alone=True)
     is_named = value.name and (not renderer.style.is_minimal or str(value.name) in renderer.named)
-    return f"{module}.Series({texts[0]}{options}{f', name={renderer.spell(value.name)}' if is_named else ''})"
+    return f"{module}.Series({texts[0]}{options}{f', name={renderer.render(value.name)}' if is_named else ''})"
 
 
-def _index(index: Any, values: str, renderer: Speller, is_alone: bool = False) -> str:
+def _index(index: Any, values: str, renderer: Renderer, is_alone: bool = False) -> str:
     if index.nlevels > 1:
         return (
-            f"{renderer.module('pandas')}.MultiIndex.from_tuples({values}, names={renderer.spell(list(index.names))})"
+            f"{renderer.module('pandas')}.MultiIndex.from_tuples({values}, names={renderer.render(list(index.names))})"
         )
     if index.name and (not renderer.style.is_minimal or str(index.name) in renderer.named):
-        return f"{renderer.module('pandas')}.Index({values}, name={renderer.spell(index.name)})"
+        return f"{renderer.module('pandas')}.Index({values}, name={renderer.render(index.name)})"
     return f"{renderer.module('pandas')}.Index({values})" if is_alone else values
 
 
-def _column(column: Any, values: list[Any], rows: list[int] | None, library: str, renderer: Speller, seed: int) -> str:
+def _column(column: Any, values: list[Any], rows: list[int] | None, library: str, renderer: Renderer, seed: int) -> str:
     module, dtype = renderer.module(library), str(column.dtype)
     picked = None if rows is None else renderer.simplified([values[at] for at in rows])
     if library == "pandas" and dtype.startswith("datetime64"):

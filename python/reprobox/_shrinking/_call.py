@@ -13,7 +13,8 @@ import types
 from typing import Any, Iterator
 
 from . import _literals
-from ._literals import CannotRender, Speller, Style
+from ._arrays import Renderer
+from ._literals import CannotRender, Style
 from ._origins import Operation, Origins
 
 OPERATORS = {
@@ -44,7 +45,7 @@ def suggestions(failing: Operation, origins: Origins, message: str, settings: di
     yield {"kind": "call", "variants": list(variants.values())}
 
 
-class _Script(Speller):
+class _Script(Renderer):
     def __init__(self, style: Style, origins: Origins, message: str, allowed: str | None, imports: list[str]) -> None:
         super().__init__(style, "" if allowed is not None else message, allowed)
         self._origins, self._users_imports = origins, imports
@@ -70,9 +71,9 @@ class _Script(Speller):
             return " = ".join([f"{target}[{self._key(key)}]", *map(self._operand, values)])
         args = [self._argument(each) or "None" for each in operation.args]
         for key, value in operation.keywords.items():
-            is_name = key.isidentifier() and self.spell(key) == f'"{key}"'
+            is_name = key.isidentifier() and self.render(key) == f'"{key}"'
             if text := self._argument(value):
-                args.append(f"{key}={text}" if is_name else f"**{{{self.spell(key)}: {text}}}")
+                args.append(f"{key}={text}" if is_name else f"**{{{self.render(key)}: {text}}}")
         if kind == "operator":
             return f"({target} {OPERATORS[name]} {args[0]})"
         if kind in ("attribute", "set attribute"):
@@ -96,7 +97,7 @@ class _Script(Speller):
 
     def _key(self, key: Any) -> str:
         if type(key) is slice:
-            ends = ["" if each is None else self.spell(each) for each in (key.start, key.stop, key.step)]
+            ends = ["" if each is None else self.render(each) for each in (key.start, key.stop, key.step)]
             return ":".join(ends if ends[2] else ends[:2])
         return ", ".join(map(self._key, key)) if type(key) is tuple and len(key) > 1 else self._operand(key)
 
@@ -110,17 +111,17 @@ class _Script(Speller):
         if history and history.origin and is_data and (self._steps_back > 0 or (is_target and is_number)):
             with contextlib.suppress(CannotRender):
                 return self._from_history(value, steps=1)
-        text = self.spell(value)
+        text = self.render(value)
         return self._assign(value, text) if len(text) > _MAX_INLINE and id(value) not in self._variables else text
 
-    def spell(self, value: Any) -> str:
+    def render(self, value: Any) -> str:
         """Shorten paths and synthetic words, since the script has neither the project's files nor synthetic data."""
         if isinstance(value, pathlib.PurePath) or (type(value) is str and self._is_path(value)):
             path = json.dumps(self._plain_path(str(value)))
             return path if type(value) is str else f"{self.module('pathlib')}.Path({path})"
         if type(value) is str and value.startswith("zq") and _literals.MADE_UP.fullmatch(value) and self.style.rows:
             return json.dumps(self.renamed.setdefault(value, f"x{len(self.renamed) or ''}"))
-        return super().spell(value)
+        return super().render(value)
 
     def _is_path(self, text: str) -> bool:
         return text.startswith(self._origins.root) or (not self.style.is_exact and bool(_PATH.fullmatch(text)))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import abc
 import datetime
 import decimal
 import json
@@ -90,7 +91,9 @@ def _kind(value: Any) -> str:
     return value if isinstance(value, str) and MISSING.fullmatch(value) else type(value).__name__
 
 
-class Speller:
+class BaseRenderer(abc.ABC):
+    """Renders Python's own types. `_arrays.Renderer` adds the types of libraries."""
+
     def __init__(self, style: Style, code: str, allowed: str | None = None) -> None:
         """Keep the strings and columns that `code` names.
 
@@ -107,10 +110,14 @@ class Speller:
         self.imports.add(f"import {name} as {ALIASES[name]}" if name in ALIASES else f"import {name}")
         return ALIASES.get(name, name)
 
+    @abc.abstractmethod
+    def library_value(self, value: Any) -> str:
+        """Return source for a numpy, pandas, polars, scipy or tensor value, or "" for any other value."""
+
     def other(self, _value: Any) -> str:
         raise CannotRender
 
-    def spell(self, value: Any) -> str:
+    def render(self, value: Any) -> str:
         kind = type(value)
         if value is None or value is ... or kind is bool:
             return "..." if value is ... else repr(value)
@@ -121,17 +128,15 @@ class Speller:
         if kind in (list, tuple, set, frozenset, dict):
             return self._container(value)
         if kind in (slice, range):
-            return f"{kind.__name__}({', '.join(map(self.spell, (value.start, value.stop, value.step)))})"
+            return f"{kind.__name__}({', '.join(map(self.render, (value.start, value.stop, value.step)))})"
         if isinstance(value, pathlib.PurePath):
-            return f"{self.module('pathlib')}.Path({self.spell(str(value))})"
+            return f"{self.module('pathlib')}.Path({self.render(str(value))})"
         if kind is decimal.Decimal:
             return f'{self.module("decimal")}.Decimal("{self._number(float(value))}")'
         if kind in (datetime.date, datetime.datetime, datetime.timedelta, datetime.time):
             self.module("datetime")
             return repr(value if self._allowed is None else _plain_time(value, 0))
-        from . import _arrays
-
-        return _arrays.render(value, self) or self.other(value)
+        return self.library_value(value) or self.other(value)
 
     def _number(self, value: Any) -> str:
         if isinstance(value, float) and not math.isfinite(value):
@@ -154,7 +159,7 @@ class Speller:
     def _container(self, value: Any) -> str:
         items = list(value.items()) if type(value) is dict else list(value)
         if type(value) is dict:
-            texts = [f"{self.spell(key)}: {self.spell(item)}" for key, item in self._limited(items)]
+            texts = [f"{self.render(key)}: {self.render(item)}" for key, item in self._limited(items)]
             return "{" + ", ".join(texts) + "}"
         if len(items) > _MAX_OPTIONS and not self.style.is_whole:
             few = self.simplified([items[at] for at in pick_rows([items[:_MAX_ROWS_READ]], self.style.rows or 2)])
@@ -177,7 +182,9 @@ class Speller:
     def as_list(self, items: list[Any]) -> str:
         return (
             "["
-            + ", ".join(self.as_list(i) if type(i) is list and len(i) <= _MAX_OPTIONS else self.spell(i) for i in items)
+            + ", ".join(
+                self.as_list(i) if type(i) is list and len(i) <= _MAX_OPTIONS else self.render(i) for i in items
+            )
             + "]"
         )
 

@@ -11,7 +11,8 @@ from typing import Any, Iterator, Sequence
 
 from .._synthetic._synth import letters, stand_in
 from . import _literals
-from ._literals import MADE_UP, Speller
+from ._arrays import Renderer
+from ._literals import MADE_UP
 
 _MAX_FILE_BYTES = 2000
 _MAX_LINES_READ = 10_000
@@ -57,9 +58,9 @@ def for_value(subject: str, value: Any) -> Iterator[dict[str, Any]]:
     """Suggest assertions about a value that is correct in this run: that it is close, equal, or has the same dtype."""
     variants = []
     with contextlib.suppress(Exception):
-        renderer = Speller(_literals.STYLES[-1], "")
+        renderer = Renderer(_literals.STYLES[-1], "")
         is_array = type(value).__module__ == "numpy"
-        literal = renderer.spell(value.tolist() if is_array else value)
+        literal = renderer.render(value.tolist() if is_array else value)
         if isinstance(value, float) and math.isfinite(value):
             variants.append({"code": f"math.isclose({subject}, {literal}, rel_tol=1e-6)", "imports": ["import math"]})
         elif is_array or "float" in repr(getattr(value, "dtype", "")):
@@ -77,8 +78,8 @@ def _variants(values: list[Any], code: str) -> list[dict[str, Any]]:
     variants = []
     for number, style in enumerate(_literals.STYLES):
         with contextlib.suppress(Exception):
-            renderer = Speller(style, code)
-            text = ", ".join(map(renderer.spell, values))
+            renderer = Renderer(style, code)
+            text = ", ".join(map(renderer.render, values))
             variants.append(
                 {"code": text, "imports": sorted(renderer.imports), "style": number, "is_whole": style.is_whole}
             )
