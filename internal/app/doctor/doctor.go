@@ -1,4 +1,4 @@
-// Package doctor tries what a replay needs of this machine, and names the fix for what is missing.
+// Package doctor checks that this machine has what a replay needs, and suggests a fix for anything that is missing.
 package doctor
 
 import (
@@ -32,7 +32,7 @@ func failed(name string, err error, fix string) schemas.Finding {
 	return schemas.Finding{Name: name, Status: schemas.ProbeFailed, Detail: err.Error(), Fix: fix}
 }
 
-// Run makes every check.
+// Run runs every check.
 func Run(ctx context.Context) (schemas.Checkup, error) {
 	manager, err := pyenv.New(func(string) {})
 	if err != nil {
@@ -67,7 +67,7 @@ func pythons(ctx context.Context, manager *pyenv.Manager) schemas.Finding {
 	if minors == nil {
 		return absent("Python", "none was found on PATH, in pyenv or in conda", "Install Python 3.8 or later.")
 	}
-	return ok("Python", strings.Join(minors, ", ")+"; uv fetches any other that a bundle needs, where it can reach GitHub")
+	return ok("Python", strings.Join(minors, ", ")+"; uv downloads other versions as needed, if it can reach GitHub")
 }
 
 func uv(ctx context.Context, manager *pyenv.Manager) schemas.Finding {
@@ -77,12 +77,12 @@ func uv(ctx context.Context, manager *pyenv.Manager) schemas.Finding {
 		version, err = says(ctx, path, "--version")
 	}
 	if err != nil {
-		return failed("uv", err, "Run `pip install uv`, or name it in REPROBOX_UV.")
+		return failed("uv", err, "Run `pip install uv`, or set REPROBOX_UV to its path.")
 	}
 	return ok("uv", version+", at "+path)
 }
 
-const indexFix = "Check the network, or name your mirror in UV_DEFAULT_INDEX or pip.conf. SSL_CERT_FILE adds a private certificate authority."
+const indexFix = "Check the network, or set your mirror in UV_DEFAULT_INDEX or pip.conf. For a private certificate authority, set SSL_CERT_FILE."
 
 func index(ctx context.Context, manager *pyenv.Manager) schemas.Finding {
 	sources, err := manager.Sources(ctx)
@@ -97,15 +97,15 @@ func index(ctx context.Context, manager *pyenv.Manager) schemas.Finding {
 	for _, each := range slices.Concat(sources.Indexes, sources.FindLinks) {
 		names = append(names, pyenv.WithoutLogin(each))
 	}
-	detail := strings.Join(names, ", ") + " answers"
+	detail := strings.Join(names, ", ") + " is reachable"
 	if len(releases) > 0 && releases[0].Uploaded.IsZero() {
-		detail += ", without upload dates, so old releases get their dependencies by trial"
+		detail += ", but has no upload dates, so the dependencies of old releases are found by trial and error"
 	}
 	return ok("index", strings.Join(append([]string{detail}, manager.Skipped()...), ". "))
 }
 
 func room() schemas.Finding {
-	const fix = "Free some room with `reprobox cache prune`, or move the cache with REPROBOX_CACHE."
+	const fix = "Free disk space with `reprobox cache prune`, or move the cache with REPROBOX_CACHE."
 	cache, err := dirs.Cache()
 	if err == nil {
 		err = os.MkdirAll(cache, 0o755)
@@ -133,14 +133,14 @@ func isolation() schemas.Finding {
 		return ok("isolation", strings.TrimSuffix(mechanism.Name+"; "+mechanism.Lacks, "; "))
 	}
 	kind := map[string]string{sandbox.Landlock: "partial", sandbox.None: "none"}[mechanism.Name]
-	return absent("isolation", kind+", so only bundles of keys that you trust will run: "+mechanism.Lacks, mechanism.Fix())
+	return absent("isolation", kind+", so only bundles signed by a key that you trust will run: "+mechanism.Lacks, mechanism.Fix())
 }
 
 func images() schemas.Finding {
 	const needs = "--image needs bubblewrap: "
 	switch mechanism, _ := sandbox.Best(); {
 	case !mechanism.Complete():
-		return absent("images", needs+mechanism.Lacks, "") // isolation has the fix
+		return absent("images", needs+mechanism.Lacks, "") // the sandbox check prints the fix
 	case mechanism.Name != sandbox.Bubblewrap:
 		return absent("images", needs+mechanism.Lacks, mechanism.Fix())
 	}
@@ -152,7 +152,7 @@ func gpus(machine schemas.Fingerprint) schemas.Finding {
 		return schemas.Finding{Name: "GPU", Status: schemas.ProbeFailed, Detail: probe.Detail, Fix: "Install or repair the driver, and reboot if it was just upgraded."}
 	}
 	if len(machine.Devices) == 0 {
-		return absent("GPU", "none", "For a GPU's bugs, use --on ssh://HOST or --on slurm://PARTITION?gres=gpu:1.")
+		return absent("GPU", "none", "To replay GPU bugs, use --on ssh://HOST or --on slurm://PARTITION?gres=gpu:1.")
 	}
 	detail := host.Devices(machine)
 	if driver := machine.Driver.NVIDIA + machine.Driver.AMD; driver != "" {
@@ -164,7 +164,7 @@ func gpus(machine schemas.Fingerprint) schemas.Finding {
 func ssh(ctx context.Context) schemas.Finding {
 	version, err := says(ctx, "ssh", "-V")
 	if err != nil {
-		return absent("ssh", "not on PATH", "For --on ssh://, install OpenSSH's client.")
+		return absent("ssh", "not on PATH", "For --on ssh://, install the OpenSSH client.")
 	}
 	return ok("ssh", version)
 }

@@ -26,7 +26,7 @@ func environment(ctx context.Context, manager *pyenv.Manager) schemas.Finding {
 	}
 	code := "import " + pyenv.SmallPackage
 	pins, err := manager.Resolve(ctx, python, pyenv.Request{Requirements: []string{pyenv.SmallPackage}})
-	if pyenv.Unsolvable(err) { // the index has answered
+	if pyenv.Unsolvable(err) { // the index is reachable, so test with an empty environment
 		pins, code, err = pyenv.Pins{}, "pass", nil
 	}
 	var env *pyenv.Env
@@ -38,9 +38,9 @@ func environment(ctx context.Context, manager *pyenv.Manager) schemas.Finding {
 	}
 	defer env.Close()
 	if err := runIn(ctx, env, code); err != nil {
-		return failed(name, errors.New("its Python does not run in the isolation: "+err.Error()), "Put another Python first on PATH, or move the cache with REPROBOX_CACHE.")
+		return failed(name, errors.New("the environment's Python does not run in the sandbox: "+err.Error()), "Put another Python first on PATH, or move the cache with REPROBOX_CACHE.")
 	}
-	return ok(name, "uv built one, and its Python ran")
+	return ok(name, "uv built a test environment, and its Python ran")
 }
 
 func runIn(ctx context.Context, env *pyenv.Env, code string) error {
@@ -49,17 +49,17 @@ func runIn(ctx context.Context, env *pyenv.Env, code string) error {
 		return err
 	}
 	defer os.RemoveAll(scratch)
-	mechanism, _ := sandbox.Best() // the check of the isolation reports an error
+	mechanism, _ := sandbox.Best() // the sandbox check reports any error
 	mechanism.Name = cmp.Or(mechanism.Name, sandbox.None)
 	policy := sandbox.Policy{Mechanism: mechanism, Writable: scratch}
 	folders, variables := local.Surroundings(policy)
 	policy.ReadOnly = append(env.Folders(), folders...)
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
-	var said strings.Builder
-	exit, err := sandbox.Run(ctx, policy, sandbox.Command{Args: []string{env.Python, "-B", "-c", code}, Dir: scratch, Env: variables, Stderr: &said})
+	var stderr strings.Builder
+	exit, err := sandbox.Run(ctx, policy, sandbox.Command{Args: []string{env.Python, "-B", "-c", code}, Dir: scratch, Env: variables, Stderr: &stderr})
 	if err == nil && exit.Code != 0 {
-		return errors.New(cmp.Or(strings.TrimSpace(said.String()), "it printed nothing"))
+		return errors.New(cmp.Or(strings.TrimSpace(stderr.String()), "it printed nothing"))
 	}
 	return err
 }

@@ -12,7 +12,7 @@ import (
 	"time"
 )
 
-// authority signs the proxy's certificates. One run trusts it, and its key is never written down.
+// authority is the certificate authority that signs the proxy's certificates. Only one run trusts it, and its key stays in memory.
 type authority struct {
 	key         *ecdsa.PrivateKey
 	certificate *x509.Certificate

@@ -1,6 +1,6 @@
-// Package broker is a run's one way out. It answers from outside the isolation, on a port of the
-// run's loopback: as a hub, and as a proxy for the hosts that the user has allowed. It only reads,
-// and passes on nothing of a request but its address.
+// Package broker gives a sandboxed run its only network access. It runs outside the sandbox and listens on
+// a port of the run's loopback interface, where it acts as the Hugging Face Hub and as a proxy for the
+// hosts that the user has allowed. It only downloads, and forwards nothing of a request except its URL.
 package broker
 
 import (
@@ -23,7 +23,7 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// ownPort is below those that the kernel hands out, and no framework's default.
+// ownPort is below the kernel's ephemeral port range, and is not the default port of any framework.
 const ownPort = 28731
 
 // Broker serves all runs of one process. It is safe for concurrent use.
@@ -32,32 +32,33 @@ type Broker struct {
 	downloads *downloads
 }
 
-// New returns a Broker with the user's settings for the hub.
+// New returns a Broker with the user's Hugging Face settings.
 func New(cache fetch.Cache) *Broker {
 	store := &fetch.Store{Cache: cache}
 	return &Broker{Hub: &hub.Client{Settings: hub.Here(), Store: store}, downloads: &downloads{store: store}}
 }
 
-// Request says what one run may have.
+// Request describes what one run is allowed to download.
 type Request struct {
 	Hub       []schemas.HubRepository
 	Downloads []schemas.Download
-	// Logins lets the user's token and cache open private and gated repositories.
+	// Logins allows access to private and gated repositories with the user's token and cache.
 	Logins bool
-	// Hosts are those of --allow-download.
+	// Hosts are the values of --allow-download.
 	Hosts []string
-	// Spells reports whether the code has a text in it, and Names whether it names a repository.
+	// Spells reports whether the code contains a string. The other function reports whether the code or a
+	// library that it imports names a repository.
 	Spells, Names func(text string) bool
-	// Limit is as fetch.Store.Afford takes it.
+	// Limit is the download limit in bytes, or zero for the default.
 	Limit uint64
 	Say   func(step string)
 }
 
-// Service is a Broker at work for one run.
+// Service is the Broker's server for one run.
 type Service struct {
-	// Variables lead the run's libraries here.
+	// Variables are the environment variables that point the run's libraries at this server.
 	Variables map[string]string
-	// Endpoint is the hub's address in the run, or empty.
+	// Endpoint is the URL of the Hub as the run sees it, or empty.
 	Endpoint string
 
 	visit  *hub.Visit
@@ -67,29 +68,29 @@ type Service struct {
 	report Report
 }
 
-// Report is what a run got, and did not get.
+// Report describes what happened to a run's downloads.
 type Report struct {
-	// Refusals are sentences, each with a next step.
+	// Refusals has a message for each request that was denied, with any hints.
 	Refusals []string
-	// Outage is an error of the network or the disk, or empty.
+	// Outage is the message of a network or disk error, or empty.
 	Outage string
 	Notes  []string
-	// Withheld is the refusal of something that the user's token might have opened, or empty.
+	// Withheld is the message for a denied request that the user's token might have allowed, or empty.
 	Withheld string
 	// Private means that the run could read a repository that is not known to be public.
 	Private bool
 }
 
-// HubFor returns the client with the user's token, or the one without.
-func (b *Broker) HubFor(logins bool) *hub.Client {
-	if logins {
+// HubFor returns the Hub client that uses the user's token, or the anonymous client.
+func (b *Broker) HubFor(useCredentials bool) *hub.Client {
+	if useCredentials {
 		return b.Hub
 	}
 	return b.Hub.Anonymous()
 }
 
-// Open fetches what is on record, and changes a policy so that its run can reach that. home is the
-// run's home folder. An error may be a fetch.Refusal. The caller closes the service.
+// Open downloads the Hub files that the bundle records, and changes the policy so that the run can read them and reach
+// the service. home is the run's home folder. The error may be a fetch.Refusal. The caller must close the service.
 func (b *Broker) Open(ctx context.Context, request Request, policy *sandbox.Policy, home string) (*Service, error) {
 	ctx = fetch.Reporting(ctx, request.Say)
 	client := b.HubFor(request.Logins)
@@ -109,7 +110,7 @@ func (b *Broker) Open(ctx context.Context, request Request, policy *sandbox.Poli
 		return nil, err
 	}
 	policy.ReadOnly = append(policy.ReadOnly, files...)
-	if len(recorded) > 0 { // code may insist on a token
+	if len(recorded) > 0 { // some code refuses to run without a token
 		s.Variables["HF_TOKEN"] = "hf_replay"
 	}
 	s.server = &http.Server{BaseContext: func(net.Listener) context.Context { return ctx }, ErrorLog: log.New(io.Discard, "", 0)}
@@ -128,11 +129,11 @@ func (b *Broker) Open(ctx context.Context, request Request, policy *sandbox.Poli
 	return s, nil
 }
 
-// onMachinesLoopback serves under a secret path, since the machine's other users can reach the port.
+// onMachinesLoopback serves under a secret path, because other users of the machine can reach the port.
 func (s *Service) onMachinesLoopback() error {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
-		return fmt.Errorf("opening a port for the hub's files: %w", err)
+		return fmt.Errorf("opening a port to serve Hugging Face files: %w", err)
 	}
 	secret := "/" + rand.Text()
 	s.server.Handler = http.StripPrefix(secret, s.visit)
@@ -155,12 +156,12 @@ func (s *Service) onOwnLoopback(p *proxy, folder string) error {
 func (s *Service) setEndpoint(address string) {
 	s.Endpoint = address
 	s.Variables["HF_ENDPOINT"], s.Variables["HUGGINGFACE_CO_RESOLVE_ENDPOINT"] = address, address
-	// A file that the reporter did not use is fetched whole before its first byte is served.
+	// A file that the bundle does not record is downloaded completely before its first byte is served, so the timeouts must be long.
 	s.Variables["HF_HUB_ETAG_TIMEOUT"], s.Variables["HF_HUB_DOWNLOAD_TIMEOUT"] = "3600", "3600"
 	s.Variables["HF_HUB_DISABLE_TELEMETRY"] = "1"
 }
 
-// Serve answers on the listener of a policy's Port.
+// Serve handles requests on the listener for the policy's Port.
 func (s *Service) Serve(file *os.File) {
 	listener, err := net.FileListener(file)
 	_ = file.Close()
@@ -188,7 +189,7 @@ func (s *Service) trouble(err error) {
 	}
 }
 
-// Close ends the service, and may be called again.
+// Close stops the service and returns its report. It is safe to call more than once.
 func (s *Service) Close() Report {
 	_ = s.server.Close()
 	notes, private := s.visit.Notes(), s.visit.MayBePrivate()

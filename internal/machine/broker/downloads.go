@@ -19,17 +19,17 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// downloads has the files of plain addresses. One with a digest on record is kept under that. Any
-// other is fetched once by each process, so that its trials agree.
+// downloads caches files that are fetched by URL. A file with a recorded digest is cached under that
+// digest. Any other file is fetched once per process, so that all trials get the same content.
 type downloads struct {
 	store *fetch.Store
-	// names maps addresses to their files' names.
+	// names maps URLs to file names in the cache.
 	names sync.Map
 }
 
 var isSHA256 = regexp.MustCompile(`^[0-9a-f]{64}$`).MatchString
 
-// hostOf returns the host of an address as --allow-download takes it, with its port unless that is the usual one.
+// hostOf returns a URL's host in the form that --allow-download takes: with the port, unless it is the default port.
 func hostOf(address *url.URL) string {
 	host := strings.ToLower(address.Host)
 	if address.Scheme == "https" {
@@ -40,17 +40,17 @@ func hostOf(address *url.URL) string {
 
 func (r Request) admit(address *url.URL) error {
 	if host := hostOf(address); !slices.Contains(r.Hosts, host) {
-		return fetch.Refusef("The code needs a file from %[1]s, which --allow-download %[1]s fetches.", host)
+		return fetch.Refusef("The code needs a file from %s.", host).WithHint("pass --allow-download %s to fetch it", host)
 	}
 	return nil
 }
 
-// get returns a file with the content of an address.
+// get downloads a URL unless it is cached, and returns the path of the file.
 func (d *downloads) get(ctx context.Context, request Request, address *url.URL) (string, error) {
 	if err := request.admit(address); err != nil {
 		return "", err
 	}
-	shelf, err := d.store.Shelf(ctx, "downloads")
+	dir, err := d.store.Shelf(ctx, "downloads")
 	if err != nil {
 		return "", err
 	}
@@ -66,17 +66,17 @@ func (d *downloads) get(ctx context.Context, request Request, address *url.URL) 
 	client := &http.Client{Transport: fetch.Transport(), CheckRedirect: func(next *http.Request, earlier []*http.Request) error {
 		const maxRedirects = 10
 		if len(earlier) > maxRedirects {
-			return fetch.Refusef("%s redirects without end.", file.What)
+			return fetch.Refusef("%s redirects too many times.", file.What)
 		}
 		return request.admit(next.URL)
 	}}
-	saved := filepath.Join(shelf, name.(string))
+	saved := filepath.Join(dir, name.(string))
 	err = d.store.Save(ctx, client, file, saved)
 	switch {
 	case err == nil || fetch.IsRefusal(err):
 		return saved, err
 	case errors.Is(err, fetch.ErrChanged):
-		return "", fetch.Refusef("%s has changed since the reporter fetched it, so the code was not given it.", file.What)
+		return "", fetch.Refusef("%s has changed since the reporter downloaded it, so it was not given to the code.", file.What)
 	}
 	return "", fmt.Errorf("fetching %s: %w", file.What, err)
 }

@@ -15,18 +15,19 @@ import (
 	"github.com/reprobox/reprobox/internal/machine/fetch"
 )
 
-// proxy serves downloads. It ends TLS itself, since a tunnel would carry anything to the host, and hide what came back.
+// proxy serves downloads. It terminates TLS itself, because an opaque tunnel could carry any data to the host and would hide the response.
 type proxy struct {
 	downloads *downloads
 	request   Request
 	trouble   func(error)
-	// otherwise takes the requests that are for the port itself.
+	// otherwise handles requests that are addressed to the port itself, not sent through the proxy.
 	otherwise http.Handler
 	authority *authority
 	tunnels   *tunnels
 }
 
-// start has a server answer inside tunnels too, and sets the variables that lead programs to the proxy and make them trust it.
+// start makes the server also handle requests inside CONNECT tunnels. It sets the environment
+// variables that make programs use the proxy and trust its certificate.
 func (p *proxy) start(server *http.Server, address, folder string, variables map[string]string) (err error) {
 	if p.authority, err = newAuthority(); err != nil {
 		return err
@@ -61,13 +62,14 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	case request.Method == http.MethodGet || request.Method == http.MethodHead:
 		err = p.serveFile(w, request, &address)
 	default:
-		err = fetch.Refusef("The code sends a %s request to %s, and --allow-download only fetches. --allow-network opens the network.", request.Method, address.Host)
+		err = fetch.Refusef("The code sends a %s request to %s, but --allow-download allows only GET and HEAD.", request.Method, address.Host).
+			WithHint("pass --allow-network to give the code network access")
 	}
 	if status, answered := errors.AsType[fetch.Status](err); answered && status < 500 && status != http.StatusTooManyRequests {
 		p.trouble(fetch.Refusef("The code could not download %s: %v.", &address, status))
 		http.Error(w, http.StatusText(int(status)), int(status))
 	} else if err != nil {
-		// Code may not look at a status, and would take the page of an error for its data.
+		// Abort the connection: code that ignores the status would treat an error page as its data.
 		p.trouble(err)
 		panic(http.ErrAbortHandler)
 	}
@@ -103,7 +105,7 @@ func (p *proxy) openTunnel(w http.ResponseWriter, request *http.Request) {
 	if err != nil {
 		return
 	}
-	_, _ = io.WriteString(conn, "HTTP/1.1 200 OK\r\n\r\n") // the server notices a connection that has gone
+	_, _ = io.WriteString(conn, "HTTP/1.1 200 OK\r\n\r\n") // the server notices if the connection has closed
 	select {
 	case p.tunnels.opened <- tls.Server(conn, &tls.Config{Certificates: []tls.Certificate{certificate}}):
 	case <-p.tunnels.closed:

@@ -1,5 +1,5 @@
-// Package conda reads conda environments, and has micromamba solve and create them from the user's
-// own channels. No script of a package's runs while it does.
+// Package conda reads conda environments, and uses micromamba to solve and create them from the user's
+// own channels. No package's install scripts are run.
 package conda
 
 import (
@@ -29,7 +29,7 @@ type Record struct {
 	Depends              []string
 	// Timestamp is in seconds or in milliseconds since 1970, or zero.
 	Timestamp, Size int64
-	// Files are an installed package's, relative to its environment.
+	// Files lists the files of an installed package, relative to its environment.
 	Files []string `json:",omitempty"`
 }
 
@@ -42,10 +42,10 @@ func (r Record) Requires() (names []string) {
 	return names
 }
 
-// Explicit is the address that names the package whatever the channels are.
+// Explicit returns the URL and hash that identify the package regardless of the configured channels.
 func (r Record) Explicit() string { return strings.TrimSuffix(r.URL+"#"+r.MD5, "#") }
 
-// Installed returns the packages of an environment, sorted by name, and none for a folder that is not one of conda's.
+// Installed returns the packages of an environment, sorted by name. It returns none if the folder is not a conda environment.
 func Installed(prefix string) (records []Record) {
 	folder := filepath.Join(prefix, "conda-meta")
 	entries, _ := os.ReadDir(folder)
@@ -61,7 +61,7 @@ func Installed(prefix string) (records []Record) {
 
 var plainPackage = regexp.MustCompile(`^\w[\w.-]* [\w.+!]+ [\w.+]+$`)
 
-// Plain reports whether a stranger's name, version and build are those and no more, such as a channel or an option.
+// Plain reports whether an untrusted name, version and build are safe to use in a spec: they cannot inject a channel or an option.
 func Plain(name, version, build string) bool {
 	return plainPackage.MatchString(name + " " + version + " " + build)
 }
@@ -74,7 +74,7 @@ func Python(series string) string {
 	return "python=" + series
 }
 
-// Micromamba is the program, the folder of its downloads, and the text of its one file of settings.
+// Micromamba runs micromamba. It holds the binary's path, its download folder, and the content of its only settings file.
 type Micromamba struct{ Path, Cache, Settings string }
 
 // New reads the user's settings.
@@ -83,7 +83,7 @@ func New(ctx context.Context, path, cache string) (Micromamba, error) {
 	return Micromamba{Path: path, Cache: cache, Settings: string(text)}, err
 }
 
-// oldestMicromamba is the first that can leave out packages' scripts, which would run with no sandbox.
+// oldestMicromamba is the first version that can skip packages' link scripts, which would run outside the sandbox.
 const oldestMicromamba = "2.9"
 
 // ErrNoMicromamba means that conda environments cannot be made on this machine.
@@ -94,10 +94,10 @@ var Find = sync.OnceValues(find)
 
 func find() (string, error) {
 	if runtime.GOOS == "windows" {
-		return "", errors.New("reprobox makes no conda environments on Windows")
+		return "", errors.New("reprobox cannot create conda environments on Windows")
 	}
 	path, err := exec.LookPath(cmp.Or(os.Getenv("REPROBOX_MICROMAMBA"), "micromamba"))
-	if own := os.Getenv("MAMBA_EXE"); err != nil && filepath.Base(own) == "micromamba" { // its shell function hides it from PATH
+	if own := os.Getenv("MAMBA_EXE"); err != nil && filepath.Base(own) == "micromamba" { // micromamba may be a shell function that is not on PATH
 		path, err = exec.LookPath(own)
 	}
 	if err != nil {
@@ -108,17 +108,17 @@ func find() (string, error) {
 		return "", fmt.Errorf("%s does not start: %w", path, err)
 	}
 	if version := strings.TrimSpace(string(out)); pep440.Compare(version, oldestMicromamba) < 0 {
-		return "", fmt.Errorf("reprobox needs micromamba %s or later, and this machine has %s (`micromamba self-update`)", oldestMicromamba, version)
+		return "", fmt.Errorf("reprobox needs micromamba %s or later, but this machine has %s (`micromamba self-update` upgrades it)", oldestMicromamba, version)
 	}
 	return path, nil
 }
 
-// Conflict means that the channels answered, and have no set of packages that will do. It is the solver's account.
+// Conflict means that the channels are reachable, but no set of packages satisfies the specs. Its text is the solver's explanation.
 type Conflict string
 
 func (c Conflict) Error() string { return string(c) }
 
-// answer is what micromamba prints.
+// answer is micromamba's JSON output.
 type answer struct {
 	Actions  struct{ Link []Record }
 	Result   struct{ Pkgs []Record }
@@ -147,43 +147,43 @@ func (m Micromamba) run(ctx context.Context, env []string, args ...string) (*ans
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
-	said := &answer{}
-	if err := json.Unmarshal(stdout.Bytes(), said); err == nil && runErr == nil {
-		return said, nil
+	result := &answer{}
+	if err := json.Unmarshal(stdout.Bytes(), result); err == nil && runErr == nil {
+		return result, nil
 	}
-	words := stderr.String()
-	for _, line := range said.Log {
+	message := stderr.String()
+	for _, line := range result.Log {
 		if !strings.HasPrefix(line.Message, "Retrying") {
-			words += " " + line.Message
+			message += " " + line.Message
 		}
 	}
-	words = strings.Join(strings.Fields(treeMarks.ReplaceAllString(words, "")), " ")
-	if len(said.Problems) > 0 {
-		return nil, Conflict(words)
+	message = strings.Join(strings.Fields(treeMarks.ReplaceAllString(message, "")), " ")
+	if len(result.Problems) > 0 {
+		return nil, Conflict(message)
 	}
-	return nil, fmt.Errorf("micromamba %s: %w: %.500s", args[0], cmp.Or(runErr, errors.New("it gave no answer")), words)
+	return nil, fmt.Errorf("micromamba %s: %w: %.500s", args[0], cmp.Or(runErr, errors.New("its output is not valid JSON")), message)
 }
 
 // Search returns every build of some packages for this machine.
 func (m Micromamba) Search(ctx context.Context, names []string) ([]Record, error) {
-	said, err := m.run(ctx, nil, append([]string{"search"}, names...)...)
+	result, err := m.run(ctx, nil, append([]string{"search"}, names...)...)
 	if err != nil {
 		return nil, err
 	}
-	return said.Result.Pkgs, nil
+	return result.Result.Pkgs, nil
 }
 
-// Solve returns the packages that some specs come to. A pin holds a package only if it is installed.
+// Solve resolves specs to packages. A pin constrains a package's version, but does not cause it to be installed.
 func (m Micromamba) Solve(ctx context.Context, specs, pins []string) ([]Record, error) {
 	args := append([]string{"create", "--yes", "--dry-run", "--prefix", filepath.Join(m.Cache, "never-made")}, specs...)
-	said, err := m.run(ctx, []string{"MAMBA_PINNED_PACKAGES=" + strings.Join(pins, ",")}, args...)
+	result, err := m.run(ctx, []string{"MAMBA_PINNED_PACKAGES=" + strings.Join(pins, ",")}, args...)
 	if err != nil {
 		return nil, err
 	}
-	return said.Actions.Link, nil
+	return result.Actions.Link, nil
 }
 
-// Create makes an environment of exactly some packages, given by their Explicit addresses.
+// Create makes an environment of exactly the given packages, each in the form that Record.Explicit returns.
 func (m Micromamba) Create(ctx context.Context, prefix string, packages []string) error {
 	scratch, err := os.MkdirTemp("", "reprobox-conda-")
 	if err != nil {
@@ -196,8 +196,8 @@ func (m Micromamba) Create(ctx context.Context, prefix string, packages []string
 	}
 	// Compiling bytecode would start the environment's Python.
 	args := []string{"create", "--yes", "--file", list, "--skip-run-link-scripts", "--no-pyc"}
-	// micromamba lists each environment in the home folder, where other tools would find it and start its
-	// Python. So only the download has the user's home, with their logins, under a name that is never listed.
+	// micromamba registers each environment in the home folder, where other tools would find it and start its Python. So only the
+	// download, which needs the user's credentials, runs with the real home folder. It uses a prefix that micromamba never registers.
 	if _, err := m.run(ctx, nil, append(slices.Clone(args), "--download-only", "--prefix", filepath.Join(scratch, "skeleton_"))...); err != nil {
 		return err
 	}
@@ -207,7 +207,7 @@ func (m Micromamba) Create(ctx context.Context, prefix string, packages []string
 	return removeOutwardLinks(prefix)
 }
 
-// removeOutwardLinks keeps what is written into an environment afterwards from landing elsewhere.
+// removeOutwardLinks removes symlinks that are dangling or point outside the environment, so that later writes cannot escape it.
 func removeOutwardLinks(prefix string) error {
 	root, err := os.OpenRoot(prefix)
 	if err != nil {

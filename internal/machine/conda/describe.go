@@ -10,15 +10,16 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// channelName finds the name in a channel's address, which may also have a token.
+// channelName extracts the name from a channel's URL, which may also contain a token.
 var channelName = regexp.MustCompile(`(?:^|/)([\w.-]+?)(?:/(?:noarch|(?:linux|osx|win)-\w+))?/?$`)
 
-// Describe returns the packages of an environment, which has some distributions, for a process that has loaded some libraries.
-// It returns nil unless the environment is conda's.
+// Describe returns the conda packages of the environment at prefix, or nil if it is not a conda environment.
+// dists are its Python distributions, and loaded are the shared libraries that the process has loaded.
 func Describe(prefix string, dists map[string]*site.Dist, loaded []string) (list []schemas.CondaPackage) {
 	records := Installed(prefix)
 	resolved, _ := filepath.EvalSymlinks(prefix)
-	// pip leaves conda's record of a package that it replaces, so a distribution is conda's only if its own folder is on record.
+	// When pip replaces a package, conda's record of it remains. So a distribution counts as conda's only
+	// if that record lists its metadata folder.
 	metadata, libraries := map[string]string{}, map[string]bool{}
 	for name, dist := range dists {
 		if rel, err := filepath.Rel(prefix, dist.Metadata); err == nil {

@@ -15,13 +15,13 @@ import (
 	"github.com/reprobox/reprobox/internal/base/textfile"
 )
 
-// Of the user's settings, micromamba gets only those that say where packages come from, and how to get there.
-// Any other, such as a pin or a kind of link, could change a replay's answer or break it.
+// micromamba gets only the user's settings that control where packages come from and how to connect.
+// Other settings, such as pins or the link mode, could change a replay's result or break it.
 
 var passedOn = regexp.MustCompile(`^((default_|custom_|custom_multi|mirrored_|trusted_)?channels|channel_(alias|priority)|offline|cacert_path|ssl_.*|` +
 	`proxy_servers|remote_.*|(local_)?repodata_.*|use_sharded_repodata|.*_threads|verify_artifacts|lock_timeout|use_lockfiles|override_.*)$`)
 
-// settings returns the content of one file that stands for all of the user's.
+// settings merges all of the user's settings files, and returns the content of a single file.
 func settings(ctx context.Context, program string) ([]byte, error) {
 	out, err := exec.CommandContext(ctx, program, "config", "sources").Output()
 	if err != nil {
@@ -35,7 +35,7 @@ func settings(ctx context.Context, program string) ([]byte, error) {
 			name = home + rest
 		}
 		text, err := textfile.Read(name)
-		if err != nil { // the list's heading
+		if err != nil { // the heading of the list is not a file
 			continue
 		}
 		if err := mergeFile(merged, text); err != nil {
@@ -45,7 +45,7 @@ func settings(ctx context.Context, program string) ([]byte, error) {
 	return yaml.Marshal(merged)
 }
 
-// mergeFile goes by the file's nodes, since a key is often there twice. micromamba then takes the first.
+// mergeFile reads the YAML as nodes, because these files often repeat a key. Like micromamba, it uses the first value.
 func mergeFile(into map[string]any, text string) error {
 	var document yaml.Node
 	if err := yaml.Unmarshal([]byte(text), &document); err != nil || len(document.Content) == 0 {
@@ -65,7 +65,7 @@ func mergeFile(into map[string]any, text string) error {
 	return nil
 }
 
-// merge adds a file's settings as micromamba does: an earlier value stands, and lists and maps are joined.
+// merge adds a file's settings as micromamba does: an earlier value wins, and lists and maps are joined.
 func merge(into, from map[string]any) {
 	for key, value := range from {
 		switch earlier := into[key].(type) {
@@ -83,8 +83,8 @@ func merge(into, from map[string]any) {
 	}
 }
 
-// environment returns this process's variables, less the settings that are not passed on.
-// One that the settings refer to, such as a channel's token, stays.
+// environment returns this process's environment variables, without the conda settings that are not
+// forwarded. A variable that the settings file refers to, such as a channel's token, is kept.
 func (m Micromamba) environment() []string {
 	return slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")

@@ -23,6 +23,6 @@ func TestAVariableThatTheSettingsNameIsKept(t *testing.T) {
 	t.Setenv("CONDA_SUBDIR", "osx-64")
 	got := Micromamba{Settings: "channels: ['https://mirror.invalid/t/${CONDA_TOKEN}/main']"}.environment()
 	if !slices.Contains(got, "CONDA_TOKEN=x") || slices.Contains(got, "CONDA_SUBDIR=osx-64") {
-		t.Error("the token must stay, and the platform must go")
+		t.Error("CONDA_TOKEN must be kept, and CONDA_SUBDIR must be removed")
 	}
 }

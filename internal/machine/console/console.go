@@ -1,7 +1,7 @@
-// Package console lets a person at a terminal work with a stranger's program.
+// Package console lets a user work interactively with an untrusted program.
 //
-// The program gets a terminal of its own, so it never holds the person's and cannot push keys into
-// it. What it prints is passed on without the sequences that would make a terminal answer, since an answer is typed input too.
+// The program gets its own pseudo-terminal, so it cannot inject keystrokes into the user's terminal. Its output is
+// filtered to remove the escape sequences that make a terminal reply, because a reply also arrives as typed input.
 package console
 
 import (
@@ -16,39 +16,39 @@ import (
 	"golang.org/x/term"
 )
 
-// Console is the person's side.
+// Console is the user's terminal.
 type Console struct {
 	In  *os.File
 	Out io.Writer
 	// Opening is called before a program takes the terminal over. It may be nil.
 	Opening func()
 
-	// keys has what is read of In. One reader serves every program, since a read cannot be called off.
+	// keys receives the input from In. All programs share one reader, because a read cannot be cancelled.
 	keys chan []byte
 }
 
 // escape is Ctrl-]. A program can ignore Ctrl-C, and never sees this key.
 const escape = ']' - '@'
 
-// Attach runs a function with the terminal that a program is to have. When it returns, all of the program's processes must have gone.
+// Attach calls run with a new pseudo-terminal for the program. All of the program's processes must have exited when run returns.
 func (c *Console) Attach(ctx context.Context, run func(ctx context.Context, terminal *os.File) error) error {
 	ctx, end := context.WithCancel(ctx)
 	defer end()
-	ours, theirs, err := pty.Open()
+	primary, replica, err := pty.Open()
 	if err != nil {
 		return fmt.Errorf("opening a terminal: %w", err)
 	}
-	defer ours.Close()
+	defer primary.Close()
 	if c.Opening != nil {
 		c.Opening()
 	}
 	if state, err := term.MakeRaw(int(c.In.Fd())); err == nil { // the input may be a pipe
 		defer func() { _ = term.Restore(int(c.In.Fd()), state) }()
-		defer followSize(c.In, ours)()
+		defer followSize(c.In, primary)()
 	}
 	screen, shown := newScreen(c.Out), make(chan struct{})
 	go func() {
-		_, _ = io.Copy(screen, ours) // a terminal ends in an error
+		_, _ = io.Copy(screen, primary) // reading a closed pseudo-terminal always ends in an error
 		close(shown)
 	}()
 	if c.keys == nil {
@@ -56,12 +56,12 @@ func (c *Console) Attach(ctx context.Context, run func(ctx context.Context, term
 		go c.read()
 	}
 	go func() {
-		c.typeInto(ctx, ours)
+		c.typeInto(ctx, primary)
 		end()
 	}()
-	err = run(ctx, theirs)
+	err = run(ctx, replica)
 	end()
-	_ = theirs.Close()
+	_ = replica.Close()
 	<-shown
 	if file, isFile := c.Out.(*os.File); isFile && term.IsTerminal(int(file.Fd())) {
 		screen.reset()
@@ -81,7 +81,8 @@ func (c *Console) read() {
 	}
 }
 
-// typeInto returns at the escape key. It follows the end of a pipe with Ctrl-D, again and again, since a program may change modes and so miss one.
+// typeInto forwards input to the program until the escape key is pressed. After piped input ends, it
+// sends Ctrl-D repeatedly, because a program can miss one while it changes terminal modes.
 func (c *Console) typeInto(ctx context.Context, terminal io.Writer) {
 	for {
 		select {

@@ -10,12 +10,12 @@ import (
 	"github.com/charmbracelet/x/ansi"
 )
 
-// screen passes on text, colours, and moves of the cursor. It spells each anew, so that no terminal can read them in another way.
+// screen forwards text, colours and cursor movements. It re-encodes each sequence, so that no terminal can parse it differently.
 type screen struct {
 	to      io.Writer
 	parser  *ansi.Parser
 	pending bytes.Buffer
-	// alternate means that a full-screen program has not given the screen back.
+	// alternate means that a full-screen program is still using the alternate screen.
 	alternate bool
 }
 
@@ -65,7 +65,7 @@ func (s *screen) sequence(cmd ansi.Cmd, params ansi.Params) {
 	mode, _, _ := params.Param(0, 0)
 	switch final := cmd.Final(); {
 	case cmd.Intermediate() != 0:
-	case final == 'T' && len(params) > 1: // xterm answers this one with the mouse's place
+	case final == 'T' && len(params) > 1: // xterm replies to this with the mouse position
 	case cmd.Prefix() == 0 && strings.IndexByte(sequences, final) >= 0:
 		fmt.Fprintf(&s.pending, "\x1b[%s%c", &numbers, final)
 	case cmd.Prefix() == '?' && (final == 'h' || final == 'l') && (mode == cursorKeys || mode == showCursor || mode == alternateScreen):
@@ -80,12 +80,12 @@ func (s *screen) Write(p []byte) (int, error) {
 	for _, b := range p {
 		s.parser.Advance(b)
 	}
-	_, _ = s.to.Write(s.pending.Bytes()) // the program must not block on a terminal that has gone
+	_, _ = s.to.Write(s.pending.Bytes()) // the program must not block on a closed terminal
 	s.pending.Reset()
 	return len(p), nil
 }
 
-// reset undoes what a program may have left set: colours, a region that scrolls, and the modes.
+// reset undoes what a program may have left set: colours, the scrolling region and terminal modes.
 func (s *screen) reset() {
 	s.parser.Reset()
 	if s.alternate {

@@ -5,7 +5,7 @@ import (
 	"testing"
 )
 
-func TestOnlyWhatNoTerminalAnswersGetsThrough(t *testing.T) {
+func TestSequencesThatMakeATerminalReplyAreRemoved(t *testing.T) {
 	const drawing = "naïve \x1b[1;31mred\x1b[m\x1b[38:5:9m\x1b[;5H\x1b[K\b\r\n\x1b[?25l"
 	for sent, want := range map[string]string{
 		drawing:                              drawing,

@@ -1,5 +1,5 @@
-// Package fetch downloads what a bundle names into the cache. A file there is whole and has been
-// checked, and one process downloads no more than its limit.
+// Package fetch downloads the files that a bundle refers to into the cache. A cached file is always
+// complete, and verified if its digest is known. A process never downloads more than its limit.
 package fetch
 
 import (
@@ -20,12 +20,13 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/reprobox/reprobox/internal/base/atomicfile"
+	"github.com/reprobox/reprobox/internal/base/hint"
 )
 
 // DefaultLimit is how much is downloaded without asking.
 const DefaultLimit = 2_000_000_000
 
-// Cache has the folders that downloads go to. pyenv.Manager is the real one.
+// Cache provides the folders for downloads. pyenv.Manager implements it.
 type Cache interface {
 	Shelf(ctx context.Context, name string) (string, error)
 	Grew(bytes uint64)
@@ -35,33 +36,38 @@ type Cache interface {
 type Store struct {
 	Cache
 	spent atomic.Uint64
-	// saving maps each file to the *sync.Mutex of whoever is saving it.
+	// saving maps each file name to the *sync.Mutex that is held while the file is saved.
 	saving sync.Map
 }
 
-// Refusal is a download that trying again would not bring. It is a sentence, with the next step.
-// Any other error of this package is the network's or the disk's.
+// Refusal is a download failure that a retry would not fix. Its text is a full sentence, followed by
+// any hints. Other errors from this package are network or disk errors.
 type Refusal string
 
 func (r Refusal) Error() string { return string(r) }
 
 // Refusef formats a Refusal.
-func Refusef(format string, args ...any) error { return Refusal(fmt.Sprintf(format, args...)) }
+func Refusef(format string, args ...any) Refusal { return Refusal(fmt.Sprintf(format, args...)) }
+
+// WithHint adds a line of advice to the Refusal's own text, which is what a result reports.
+func (r Refusal) WithHint(format string, args ...any) Refusal {
+	return Refusal(hint.Add(r, format, args...).Error())
+}
 
 // IsRefusal reports whether err is a Refusal.
 func IsRefusal(err error) bool { return errors.As(err, new(Refusal)) }
 
-// Status is an answer other than 200.
+// Status is an HTTP status other than 200.
 type Status int
 
 func (s Status) Error() string {
-	return fmt.Sprintf("it answered %d %s", int(s), http.StatusText(int(s)))
+	return fmt.Sprintf("the server returned %d %s", int(s), http.StatusText(int(s)))
 }
 
-// ErrChanged means that a download has another digest than it should.
-var ErrChanged = errors.New("its content is not the expected one")
+// ErrChanged means that a download does not match its expected digest.
+var ErrChanged = errors.New("the content does not match the expected digest")
 
-// Transport has the connections of all downloads. It honours the proxy's variables.
+// Transport is shared by all downloads. It honours the proxy environment variables.
 var Transport = sync.OnceValue(func() http.RoundTripper {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.ResponseHeaderTimeout = 5 * time.Minute // a mirror may fetch a file before it answers
@@ -69,28 +75,28 @@ var Transport = sync.OnceValue(func() http.RoundTripper {
 	return transport
 })
 
-// Afford returns a Refusal if some more bytes would pass a limit, which is zero for the default.
+// Afford returns a Refusal if downloading this many more bytes would exceed the limit. A zero limit means DefaultLimit.
 func (s *Store) Afford(what string, bytes, limit uint64) error {
 	limit = cmp.Or(limit, DefaultLimit)
 	if spent := s.spent.Load(); bytes > limit || spent > limit-bytes {
-		return Refusef("Fetching %s would take the downloads to %s, and their limit is %s. --max-download allows more.",
-			what, humanize.Bytes(spent+bytes), humanize.Bytes(limit))
+		return Refusef("Fetching %s would bring the total download to %s, over the limit of %s.",
+			what, humanize.Bytes(spent+bytes), humanize.Bytes(limit)).WithHint("raise the limit with --max-download")
 	}
 	return nil
 }
 
 // File is something to download.
 type File struct {
-	// What names it for people.
+	// What describes the file in messages, and Address is its URL.
 	What, Address string
 	// Digest is in hex, and empty if any content will do. NewHash is nil for SHA-256.
 	Digest  string
 	NewHash func() hash.Hash
-	// Limit is as Afford takes it.
+	// Limit is the download limit in bytes, or zero for the default.
 	Limit uint64
 }
 
-// Save downloads a file, unless the name exists.
+// Save downloads a file to the path name, unless that path exists.
 func (s *Store) Save(ctx context.Context, client *http.Client, file File, name string) error {
 	mutex, _ := s.saving.LoadOrStore(name, &sync.Mutex{})
 	mutex.(*sync.Mutex).Lock()
@@ -107,7 +113,7 @@ func (s *Store) Save(ctx context.Context, client *http.Client, file File, name s
 		if refusal, refused := errors.AsType[Refusal](err); refused {
 			return refusal
 		} else if err != nil {
-			s.spent.Add(-counted.bytes) // or the next attempt would count twice
+			s.spent.Add(-counted.bytes) // so that a retry is not counted twice
 			return err
 		}
 		s.Grew(counted.bytes)
@@ -129,7 +135,7 @@ func (f File) copy(to io.Writer, from io.Reader) error {
 	return nil
 }
 
-// counter holds a download to the limit, whatever length its server has announced.
+// counter enforces the limit on the bytes actually received, whatever length the server announced.
 type counter struct {
 	store *Store
 	file  File

@@ -13,17 +13,17 @@ import (
 	"github.com/reprobox/reprobox/python"
 )
 
-// maxWait allows for the Hugging Face Hub, whose limits run in windows of five minutes.
+// maxWait is long enough for the Hugging Face Hub, whose rate limits use five-minute windows.
 const maxWait = 6 * time.Minute
 
 type sayKey struct{}
 
-// Reporting returns a context under which Get tells say of a long wait.
-func Reporting(ctx context.Context, say func(string)) context.Context {
-	return context.WithValue(ctx, sayKey{}, say)
+// Reporting returns a context that makes Get report long waits to progress.
+func Reporting(ctx context.Context, progress func(string)) context.Context {
+	return context.WithValue(ctx, sayKey{}, progress)
 }
 
-// Get hands a response of 200 to read, and tries again through an outage or a rate limit.
+// Get passes a 200 response to read. It retries after network errors, server errors and rate limits.
 func Get(ctx context.Context, client *http.Client, address string, read func(*http.Response) error) error {
 	limits := retry.Limits{Attempts: 3, TotalWait: maxWait}
 	if deadline, isSet := ctx.Deadline(); isSet {
@@ -35,8 +35,8 @@ func Get(ctx context.Context, client *http.Client, address string, read func(*ht
 		if err == nil || IsRefusal(err) || errors.Is(err, ErrChanged) || answered && status < 500 && status != http.StatusTooManyRequests {
 			return err
 		}
-		if say, _ := ctx.Value(sayKey{}).(func(string)); say != nil && wait > 0 && wait <= limits.TotalWait {
-			say(fmt.Sprintf("waiting %s, as the server's rate limit asks", wait))
+		if progress, _ := ctx.Value(sayKey{}).(func(string)); progress != nil && wait > 0 && wait <= limits.TotalWait {
+			progress(fmt.Sprintf("waiting %s for the server's rate limit", wait))
 		}
 		return &retry.Temporary{Err: err, Wait: max(wait, time.Duration(attempt)*300*time.Millisecond)}
 	})
@@ -46,12 +46,12 @@ func Get(ctx context.Context, client *http.Client, address string, read func(*ht
 func get(ctx context.Context, client *http.Client, address string, read func(*http.Response) error) (time.Duration, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {
-		return 0, Refusef("%q is not an address.", address)
+		return 0, Refusef("%q is not a valid URL.", address)
 	}
 	request.Header.Set("User-Agent", python.UserAgent())
 	response, err := client.Do(request)
 	if err != nil {
-		return 0, errors.Unwrap(err) // without the address, which after a redirect may hold a token
+		return 0, errors.Unwrap(err) // drop the URL, which may contain a token after a redirect
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {

@@ -46,7 +46,7 @@ func nvidia(ctx context.Context, m machine, f *schemas.Fingerprint) ([]schemas.D
 	}
 	banner := make(chan string, 1)
 	go func() {
-		out, _ := m.run(ctx, smi) // the query below reports whatever goes wrong
+		out, _ := m.run(ctx, smi) // the query below reports any error
 		banner <- out
 	}()
 	out, err := m.run(ctx, smi, "--query-gpu=index,name,memory.total,driver_version,compute_cap", "--format=csv,noheader")
@@ -97,7 +97,7 @@ func parseNvidiaSMI(out string, driver *schemas.Driver) ([]schemas.Device, error
 	return devices, nil
 }
 
-// nvidiaCards finds cards without nvidia-smi: through the driver or, with none, on the bus.
+// nvidiaCards finds GPUs without nvidia-smi: through the driver or, if there is no driver, on the PCI bus.
 func (m machine) nvidiaCards() []schemas.Device {
 	var devices []schemas.Device
 	files, _ := fs.Glob(m.files, "proc/driver/nvidia/gpus/*/information")
@@ -117,7 +117,7 @@ func amd(ctx context.Context, m machine, f *schemas.Fingerprint) ([]schemas.Devi
 	var nodes []int
 	for node := 0; m.exists(fmt.Sprint("sys/class/kfd/kfd/topology/nodes/", node)); node++ {
 		properties := m.text(fmt.Sprint("sys/class/kfd/kfd/topology/nodes/", node, "/properties"))
-		if count := field(properties, "simd_count"); count == "" || count == "0" { // a CPU, or not this container's
+		if count := field(properties, "simd_count"); count == "" || count == "0" { // a CPU, or a GPU outside this container
 			continue
 		}
 		device := schemas.Device{Vendor: "amd", Name: "AMD GPU"}
@@ -150,8 +150,8 @@ func amd(ctx context.Context, m machine, f *schemas.Fingerprint) ([]schemas.Devi
 	return devices, nil
 }
 
-// cardsOfNodes returns rocm-smi's card for each KFD node, or nil where it cannot be told. A card's
-// number is not a node's, so without node IDs only a whole list can be paired, by its order.
+// cardsOfNodes returns rocm-smi's card for each KFD node, or nil where it is unknown. Card numbers differ from
+// node numbers, so without node IDs the lists are paired by order, and only if they have the same length.
 func cardsOfNodes(report map[string]map[string]string, nodes []int) []map[string]string {
 	names := slices.DeleteFunc(slices.Collect(maps.Keys(report)), func(name string) bool { return !strings.HasPrefix(name, "card") })
 	slices.SortFunc(names, func(a, b string) int { return cmp.Or(len(a)-len(b), strings.Compare(a, b)) })
@@ -199,7 +199,7 @@ func apple(ctx context.Context, m machine, _ *schemas.Fingerprint) ([]schemas.De
 	return devices, nil
 }
 
-// tpuModels is by PCI device, since Google's network cards and disks have the same vendor.
+// tpuModels is keyed by PCI device ID, because Google's network cards and disks have the same vendor ID.
 var tpuModels = map[string]string{
 	"0x0027": "v2/v3", "0x005e": "v4", "0x0062": "v5p", "0x0063": "v5e", "0x006f": "v6e", "0x0076": "7x", "0x0083": "8i", "0x007c": "8t",
 }

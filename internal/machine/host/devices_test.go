@@ -65,7 +65,7 @@ func TestAccelerators(t *testing.T) {
 	const ok, absent, failed = schemas.ProbeOK, schemas.ProbeAbsent, schemas.ProbeFailed
 	loaded := files{"proc/driver/nvidia/version": closedModule, "proc/driver/nvidia/gpus/0000:01:00.0/information": information}
 	card := bus("0x10de 0x2204 0x030000", "0x10de 0x1aef 0x040300")
-	smiSays := func(text string) commands { return commands{query: errors.New("nvidia-smi: " + text)} }
+	smiFailsWith := func(text string) commands { return commands{query: errors.New("nvidia-smi: " + text)} }
 	for _, c := range []struct {
 		name, probe, goos string
 		files             files
@@ -87,7 +87,7 @@ func TestAccelerators(t *testing.T) {
 			name: "driver without compute_cap", probe: "nvidia", status: ok, driver: schemas.Driver{NVIDIA: "470.82.01", CUDA: "11.4"},
 			commands: commands{
 				"nvidia-smi": banner("470.82.01", "11.4"), oldQuery: "0, Tesla K80, 11441 MiB, 470.82.01\n",
-				query: errors.New(`nvidia-smi: Field "compute_cap" is not a valid field to query.`), //nolint:revive // The vendor's words.
+				query: errors.New(`nvidia-smi: Field "compute_cap" is not a valid field to query.`), //nolint:revive // nvidia-smi's own message
 			},
 			devices: []string{"Tesla K80||11441"},
 		},
@@ -99,14 +99,14 @@ func TestAccelerators(t *testing.T) {
 			},
 			devices: []string{"NVIDIA GB10|12.1|0"},
 		},
-		{name: "no devices", probe: "nvidia", commands: smiSays("No devices were found"), status: absent},
+		{name: "no devices", probe: "nvidia", commands: smiFailsWith("No devices were found"), status: absent},
 		{
-			name: "no devices, but a card", probe: "nvidia", files: card, commands: smiSays("No devices were found"),
+			name: "no devices, but a card", probe: "nvidia", files: card, commands: smiFailsWith("No devices were found"),
 			status: failed, detail: "No devices", devices: []string{"NVIDIA PCI device 0x2204||0"},
 		},
 		{
 			name: "driver and library differ", probe: "nvidia", files: with(loaded, card),
-			commands: smiSays("Failed to initialize NVML: Driver/library version mismatch"),
+			commands: smiFailsWith("Failed to initialize NVML: Driver/library version mismatch"),
 			status:   failed, detail: "version mismatch", devices: []string{"Tesla T4||0"}, driver: schemas.Driver{NVIDIA: "535.104.05"},
 		},
 		{name: "unknown output", probe: "nvidia", commands: commands{query: "Segmentation fault\n"}, status: failed, detail: "Segmentation"},
@@ -182,7 +182,7 @@ func TestAccelerators(t *testing.T) {
 	}
 }
 
-func TestWedgedDriverSparesTheOtherProbes(t *testing.T) {
+func TestAHungDriverDoesNotBlockOtherProbes(t *testing.T) {
 	m := fake("linux", files{".dockerenv": ""}, nil, nil)
 	m.limit = 0
 	m.run = func(context.Context, string, ...string) (string, error) {
@@ -190,7 +190,7 @@ func TestWedgedDriverSparesTheOtherProbes(t *testing.T) {
 		return "", errAbsent
 	}
 	f := look(t, m, "nvidia", "image")
-	if got := Devices(f); !strings.HasPrefix(got, "unknown (no answer") || f.Container != "docker" {
+	if got := Devices(f); !strings.HasPrefix(got, "unknown (timed out") || f.Container != "docker" {
 		t.Errorf("Devices() = %q in container %q, with probes %+v", got, f.Container, f.Probes)
 	}
 }

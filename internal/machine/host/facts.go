@@ -10,11 +10,11 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// Fact is one way in which two machines are compared.
+// Fact is one property by which two machines are compared.
 type Fact struct {
 	Kind, Name string
 	Of         func(schemas.Fingerprint) string
-	// Unprobed means that it can be known of a machine that was never probed, from a list of packages or a journal.
+	// Unprobed means that the fact can be known without probing the machine, from a package list or a journal.
 	Unprobed bool
 }
 
@@ -59,7 +59,7 @@ func imageName(f schemas.Fingerprint) string {
 	return cmp.Or(f.Image.Ref, strings.TrimSpace(f.Image.Service+" "+f.Image.Version))
 }
 
-// LoadedStack returns the CUDA and the cuDNN in the process.
+// LoadedStack returns the versions of CUDA and cuDNN that the process had loaded.
 func LoadedStack(f schemas.Fingerprint) cuda.Stack {
 	return cuda.Stack{CUDA: Loaded(f, cuda.Toolkit), CuDNN: Loaded(f, cuda.CuDNN)}
 }
@@ -74,7 +74,7 @@ func Loaded(f schemas.Fingerprint, name string) string {
 	return ""
 }
 
-// Devices names a machine's accelerators, and does not take a failed probe for none.
+// Devices lists a machine's accelerators for display. After a failed probe it returns "unknown", not "none".
 func Devices(f schemas.Fingerprint) string {
 	var names []string
 	counts := map[schemas.Device]int{}
@@ -99,7 +99,7 @@ func Devices(f schemas.Fingerprint) string {
 	return "none"
 }
 
-// FailedGPUProbe returns the first look for accelerators that went wrong, or nil.
+// FailedGPUProbe returns the first accelerator probe that failed, or nil.
 func FailedGPUProbe(f schemas.Fingerprint) *schemas.Probe {
 	for _, probe := range f.Probes {
 		if probe.Status == schemas.ProbeFailed && slices.Contains([]string{"nvidia", "amd", "apple", "tpu"}, probe.Name) {
@@ -109,5 +109,5 @@ func FailedGPUProbe(f schemas.Fingerprint) *schemas.Probe {
 	return nil
 }
 
-// OnlyLacksTool reports whether a GPU probe failed for want of nvidia-smi, which says nothing against the driver.
+// OnlyLacksTool reports whether a GPU probe failed only because nvidia-smi is missing. The driver may still work.
 func OnlyLacksTool(probe schemas.Probe) bool { return probe.Detail == errNoNvidiaSMI.Error() }

@@ -1,5 +1,4 @@
-// Package host fingerprints the machine. Each probe has a time limit, and one that fails is
-// recorded as failed, never as hardware that is not there.
+// Package host fingerprints the machine. Each probe has a time limit. A probe that fails is recorded as failed, never as absent hardware.
 package host
 
 import (
@@ -35,10 +34,10 @@ type probe struct {
 
 var errAbsent = errors.New("absent")
 
-// Hardware describes the machine, all but its build tools.
+// Hardware describes the machine without its build tools.
 func Hardware(ctx context.Context) schemas.Fingerprint { return local().fingerprint(ctx, hardware()) }
 
-// Whole describes the machine with its build tools, which frameworks' bug forms ask for.
+// Whole describes the machine including its build tools, which the frameworks' issue templates ask for.
 func Whole(ctx context.Context) schemas.Fingerprint {
 	return local().fingerprint(ctx, append(hardware(), probe{"tools", tools}))
 }
@@ -68,12 +67,12 @@ func (m machine) fingerprint(ctx context.Context, probes []probe) schemas.Finger
 			findings[i] <- f
 		}()
 	}
-	// A process or a read that a wedged driver holds cannot be killed, so it is left behind.
+	// A process or a read that is stuck in a hung driver cannot be killed, so it is abandoned.
 	overdue, stop := context.WithTimeout(context.Background(), m.limit+time.Second)
 	defer stop()
 	whole := schemas.Fingerprint{OS: schemas.OS{Family: m.goos, Arch: runtime.GOARCH}, Devices: []schemas.Device{}}
 	for i, p := range probes {
-		f := finding{err: fmt.Errorf("no answer in %s", m.limit)}
+		f := finding{err: fmt.Errorf("timed out after %s", m.limit)}
 		select {
 		case f = <-findings[i]:
 		case <-overdue.Done():
@@ -125,10 +124,10 @@ func run(ctx context.Context, name string, args ...string) (string, error) {
 	case errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist):
 		return "", errAbsent
 	case err != nil && ctx.Err() != nil:
-		return "", fmt.Errorf("%s gave no answer in time", name)
+		return "", fmt.Errorf("%s timed out", name)
 	case err != nil:
-		said, _, _ := strings.Cut(strings.TrimSpace(stdout.String()+stderr.String()), "\n")
-		return "", fmt.Errorf("%s: %s", name, cmp.Or(said, err.Error()))
+		firstLine, _, _ := strings.Cut(strings.TrimSpace(stdout.String()+stderr.String()), "\n")
+		return "", fmt.Errorf("%s: %s", name, cmp.Or(firstLine, err.Error()))
 	}
 	return stdout.String(), nil
 }

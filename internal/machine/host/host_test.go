@@ -142,7 +142,7 @@ func TestOnlyAMissingProgramIsAbsent(t *testing.T) {
 		{t.Context(), "reprobox-no-such-program", "", schemas.Probe{Status: schemas.ProbeAbsent}},
 		{t.Context(), "sh", "echo why; echo more; exit 9", schemas.Probe{Status: schemas.ProbeFailed, Detail: "sh: why"}},
 		{t.Context(), "sh", "exit 9", schemas.Probe{Status: schemas.ProbeFailed, Detail: "sh: exit status 9"}},
-		{over, "sh", "true", schemas.Probe{Status: schemas.ProbeFailed, Detail: "sh gave no answer in time"}},
+		{over, "sh", "true", schemas.Probe{Status: schemas.ProbeFailed, Detail: "sh timed out"}},
 	} {
 		if _, err := run(c.ctx, c.program, "-c", c.script); outcome("", err) != c.want {
 			t.Errorf("%s -c %q: got %+v, want %+v", c.program, c.script, outcome("", err), c.want)
@@ -150,7 +150,7 @@ func TestOnlyAMissingProgramIsAbsent(t *testing.T) {
 	}
 }
 
-func TestDevicesCountsLikeCards(t *testing.T) {
+func TestDevicesGroupsIdenticalCards(t *testing.T) {
 	t4, l4 := schemas.Device{Name: "Tesla T4"}, schemas.Device{Name: "NVIDIA L4"}
 	if got := Devices(schemas.Fingerprint{Devices: []schemas.Device{t4, l4, t4}}); got != "2 × Tesla T4, NVIDIA L4" {
 		t.Errorf("got %q", got)

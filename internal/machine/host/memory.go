@@ -11,8 +11,8 @@ import (
 	"github.com/shirou/gopsutil/v4/mem"
 )
 
-// FreeMemory returns how much memory this process's children may take, or zero if that is unknown.
-// In a container or a Slurm job, the system's own figure is the whole machine's.
+// FreeMemory returns how much memory this process's children may use, or zero if that is unknown. It applies
+// cgroup limits, because in a container or a Slurm job the system reports the memory of the whole machine.
 func FreeMemory() uint64 {
 	memory, err := mem.VirtualMemory()
 	if err != nil {
@@ -21,7 +21,7 @@ func FreeMemory() uint64 {
 	return withinCgroups(os.DirFS("/"), memory.Available)
 }
 
-// withinCgroups lowers free to what the process's control groups have left. Cached files give way, and so count as free.
+// withinCgroups lowers free to what remains of the process's cgroup limits. The page cache can be reclaimed, so it counts as free.
 func withinCgroups(root fs.FS, free uint64) uint64 {
 	read := func(name string) string {
 		text, _ := fs.ReadFile(root, name)
@@ -41,7 +41,7 @@ func withinCgroups(root fs.FS, free uint64) uint64 {
 		default:
 			continue
 		}
-		// Any group above may have the limit. A container may see its own group at the top, whatever its name is.
+		// The limit may be on any ancestor. A container may also see its own cgroup mounted as the root, whatever its name.
 		for group := path.Clean("/" + parts[2]); ; group = path.Dir(group) {
 			if limit, err := strconv.ParseUint(read(path.Join(mount, group, limitFile)), 10, 64); err == nil {
 				used := sumOf(read(path.Join(mount, group, "memory.stat")), uses)

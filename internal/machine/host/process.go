@@ -22,8 +22,8 @@ var computeLibrary = regexp.MustCompile(`^lib(cudart|cudnn|cuda|cublas|cufft|cus
 
 var libraryNames = map[string]string{"cudart": "cuda", "cuda": "cuda driver", "nvinfer": "tensorrt", "amdhip64": "hip", "MIOpen": "miopen", "mkl_rt": "mkl"}
 
-// AddProcess adds to a fingerprint what a session's process was, and had loaded, at a cell's end.
-// A library is asked for its version in the given place, never in one that the session names.
+// AddProcess adds the session's Python, frameworks and loaded libraries, as of the end of a cell, to a
+// fingerprint. Library versions are queried in the given place, never with a Python that the session names.
 func AddProcess(ctx context.Context, f *schemas.Fingerprint, session *journal.Session, cell int, dists map[string]*site.Dist, place launch.Place) {
 	process := session.Process(cell)
 	f.Python, f.Frameworks, f.OS.Libc = session.Python, process.Frameworks, session.Libc
@@ -62,7 +62,7 @@ func AddProcess(ctx context.Context, f *schemas.Fingerprint, session *journal.Se
 	}
 }
 
-// withMetal gives torch the device that a tensor is on. It keeps no list of Apple's.
+// withMetal adds the MPS device to torch if a tensor is on it, because torch keeps no list of Apple's devices.
 func withMetal(all []schemas.Framework, variables []schemas.Variable) []schemas.Framework {
 	onMetal := slices.ContainsFunc(variables, func(v schemas.Variable) bool { return strings.HasPrefix(v.Device, "mps") })
 	at := slices.IndexFunc(all, func(framework schemas.Framework) bool { return framework.Name == "torch" && framework.Devices == nil })
@@ -73,7 +73,7 @@ func withMetal(all []schemas.Framework, variables []schemas.Variable) []schemas.
 	return all
 }
 
-// wrapperOf returns the distribution that ships a library under the library's own version, or nil.
+// wrapperOf returns the distribution that ships a library and has the same version number as the library, or nil.
 func wrapperOf(dists map[string]*site.Dist, file string) *site.Dist {
 	for name, dist := range dists {
 		if frameworks.Of(name).WrapsLibrary && slices.Contains(dist.Files, file) {
@@ -87,11 +87,11 @@ func askVersion(ctx context.Context, place launch.Place, file, name string) (str
 	var n int
 	place.Timeout = 5 * time.Second
 	if err := launch.Tool(ctx, place, "library_version", map[string]string{"name": name, "path": file}, &n); err != nil {
-		return "", fmt.Errorf("%s did not say its version: %w", filepath.Base(file), err)
+		return "", fmt.Errorf("%s did not report its version: %w", filepath.Base(file), err)
 	}
 	switch {
 	case n <= 0:
-		return "", fmt.Errorf("%s did not say its version", filepath.Base(file))
+		return "", fmt.Errorf("%s did not report its version", filepath.Base(file))
 	case name == "cuda":
 		return fmt.Sprintf("%d.%d", n/1000, n%1000/10), nil
 	case n < 90000: // cuDNN 9 gave the minor version another digit

@@ -56,7 +56,7 @@ func image(_ context.Context, m machine, f *schemas.Fingerprint) ([]schemas.Devi
 	case m.exists(".singularity.d"):
 		f.Container = "apptainer"
 	}
-	// Kaggle's image is built on Colab's, and has its variables too.
+	// Kaggle's image is built on Colab's, and has Colab's environment variables too.
 	if m.getenv("KAGGLE_KERNEL_RUN_TYPE") != "" {
 		f.Image = &schemas.Image{Service: "kaggle", Version: m.text("etc/git_commit"), Built: m.text("etc/build_date"), Ref: m.getenv("KAGGLE_DOCKER_IMAGE")}
 	} else if tag := m.getenv("COLAB_RELEASE_TAG"); tag != "" {

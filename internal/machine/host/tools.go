@@ -15,7 +15,7 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// packager is the remark in "gcc (crosstool-NG 1.24.0) 9.3.0", whose version is not the tool's.
+// packager matches the parenthesis in "gcc (crosstool-NG 1.24.0) 9.3.0", which does not hold the tool's version.
 var packager = regexp.MustCompile(`\(.*?\)`)
 
 func tools(ctx context.Context, m machine, f *schemas.Fingerprint) ([]schemas.Device, error) {
@@ -49,7 +49,7 @@ func tools(ctx context.Context, m machine, f *schemas.Fingerprint) ([]schemas.De
 	return nil, errors.Join(slices.DeleteFunc(errs, func(err error) bool { return errors.Is(err, errAbsent) })...)
 }
 
-// isBazelisk finds the launcher that would download a Bazel in order to say its version.
+// isBazelisk reports whether bazel is the Bazelisk launcher, which would download Bazel just to print its version.
 func isBazelisk() bool {
 	path, err := exec.LookPath("bazel")
 	if err != nil {

@@ -7,8 +7,8 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// This file says whether a process used a GPU. Only the frameworks keep a list of devices to read, so
-// XGBoost, CuPy, ONNX Runtime and the rest are known by the driver that they load.
+// This file decides whether a process used a GPU. Only the frameworks keep a readable list of devices, so
+// GPU use by XGBoost, CuPy, ONNX Runtime and others is inferred from the driver library that they load.
 
 // SawGPU reports whether a framework in the process had found an accelerator.
 // TensorFlow lists an XLA_GPU even for a card that it cannot use.
@@ -22,7 +22,7 @@ func SawGPU(f schemas.Fingerprint) bool {
 
 // UsedGPU reports whether a framework or any other library in the process used an accelerator.
 func UsedGPU(f schemas.Fingerprint) bool {
-	if f.GPUUse == "" { // a fingerprint from before that field has only the libraries to go by
+	if f.GPUUse == "" { // older fingerprints do not have this field, so infer it from the libraries
 		return gpuUse(f, schemas.JournalProcess{}) != schemas.GPUUnused
 	}
 	return SawGPU(f) || f.GPUUse != schemas.GPUUnused

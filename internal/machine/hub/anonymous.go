@@ -9,10 +9,10 @@ import (
 	"github.com/reprobox/reprobox/internal/machine/fetch"
 )
 
-// This file keeps what only the user may read from a bundle that they do not trust.
+// This file keeps untrusted bundles from reading repositories that only the user has access to.
 
-// Anonymous returns the client that gets only what the public does. It has no token and no login, keeps its files apart
-// from those that the token has fetched, and reads the user's own cache only for a commit that the hub shows to be public.
+// Anonymous returns a client with public access only. It has no credentials, and caches its files separately from
+// those fetched with the token. It reads the user's own cache only for a commit that the Hub reports as public.
 func (c *Client) Anonymous() *Client {
 	c.opening.Lock()
 	defer c.opening.Unlock()
@@ -28,30 +28,31 @@ func (c *Client) Anonymous() *Client {
 	return c.public
 }
 
-// Withheld is a refusal of something that the user's token or login might have opened.
+// Withheld is a refusal of a request that the user's credentials might have allowed.
 type Withheld struct{ error }
 
 func (w Withheld) Unwrap() error { return w.error }
 
-// explainAnonymous is explain for a denial, or for the lack of a hub to ask.
+// explainAnonymous is the anonymous client's explain, for a denied request or for offline mode.
 func (r *Repository) explainAnonymous(err error) error {
 	if errors.Is(err, errOffline) {
-		return fetch.Refusef("HF_HUB_OFFLINE is set, so it is not known whether %s is public. --allow-private lets this bundle read it from your cache.", r.title())
+		return fetch.Refusef("HF_HUB_OFFLINE is set, so it is not known whether %s is public.", r.title()).
+			WithHint("pass --allow-private to let this bundle read it from your cache")
 	}
-	refused := r.client.Host() + " refuses " + r.title() + " to the public. It may be gated, private or gone."
+	refused := fetch.Refusef("%s denies anonymous access to %s. It may be gated, private or deleted.", r.client.Host(), r.title())
 	if r.client.withholdsLogin {
-		return Withheld{fetch.Refusef("%s Your token is not used for a bundle that you do not trust, unless you give --allow-private.", refused)}
+		return Withheld{refused.WithHint("pass --allow-private to use your token for this untrusted bundle")}
 	}
-	return fetch.Refusef("%s Get access on its page and log in with `hf auth login` or HF_TOKEN, then give --allow-private. Or ask for a capture with a public one.", refused)
+	return refused.WithHint("request access on its page, log in with `hf auth login` or HF_TOKEN, and pass --allow-private").WithHint(publicCaptureHint)
 }
 
-// isPublic reports whether the hub has said that anyone may read the repository.
+// isPublic reports whether the Hub has reported that anyone may read the repository.
 func (r *Repository) isPublic() bool {
 	listed := r.known()
 	return listed != nil && !listed.isPrivate() && !listed.isGated()
 }
 
-// readableCopies returns those of the user's own folders that the client may take files from.
+// readableCopies returns the user's own folders that this client may read the repository's files from.
 func (r *Repository) readableCopies() []string {
 	if r.client.anonymous && (!r.isPublic() || r.known().Commit != r.Commit) {
 		return nil

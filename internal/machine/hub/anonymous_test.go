@@ -34,7 +34,8 @@ func (f folder) Shelf(_ context.Context, name string) (string, error) {
 	return filepath.Join(string(f), name), os.MkdirAll(filepath.Join(string(f), name), 0o700)
 }
 
-// userOf returns the client of a user who has a token, and the repository in their own cache. The hub serves no file to the public.
+// userOf returns the client of a user who has a token, and who has the repository in their own cache.
+// The mock Hub serves no file without the token.
 func userOf(t *testing.T, access string) *Client {
 	t.Helper()
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -92,16 +93,16 @@ func TestAListingIsWithheldToo(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, route := range []string{"/api/models/acme/tiny", "/api/models/acme/tiny/tree/main", "/acme/tiny/resolve/main/model.bin"} {
-		var trouble error
-		visit, answer := &Visit{Client: client, Recorded: recorded, Trouble: func(err error) { trouble = err }}, httptest.NewRecorder()
-		visit.ServeHTTP(answer, httptest.NewRequest(http.MethodGet, route, nil))
-		if body := answer.Body.String(); strings.Contains(body, "model.bin") || strings.Contains(body, content) || !errors.As(trouble, new(Withheld)) {
-			t.Errorf("%s gives %q, and %v", route, body, trouble)
+		var reported error
+		session, answer := &Visit{Client: client, Recorded: recorded, Trouble: func(err error) { reported = err }}, httptest.NewRecorder()
+		session.ServeHTTP(answer, httptest.NewRequest(http.MethodGet, route, nil))
+		if body := answer.Body.String(); strings.Contains(body, "model.bin") || strings.Contains(body, content) || !errors.As(reported, new(Withheld)) {
+			t.Errorf("%s gives %q, and %v", route, body, reported)
 		}
 	}
 }
 
-func TestARunIsKnownToHaveHadPrivateFiles(t *testing.T) {
+func TestMayBePrivate(t *testing.T) {
 	for access, want := range map[string]bool{"open": false, "gated": true, "private": true} {
 		user := userOf(t, access)
 		recorded, err := user.Prepare(t.Context(), record, 0, func(string) {})

@@ -1,5 +1,5 @@
-// Package hub gets the files of Hugging Face repositories, from the user's own cache or endpoint,
-// and serves them to a run as the hub would. The user's token goes to that endpoint alone.
+// Package hub fetches the files of Hugging Face repositories from the user's own cache or endpoint, and
+// serves them to a run as the Hugging Face Hub would. The user's token is sent only to that endpoint.
 package hub
 
 import (
@@ -19,19 +19,19 @@ import (
 	"github.com/reprobox/reprobox/internal/machine/fetch"
 )
 
-// Public is the hub's own address.
+// Public is the URL of the public Hub.
 const Public = "https://huggingface.co"
 
-// Settings are the user's, as huggingface_hub reads them.
+// Settings are the user's settings, as huggingface_hub reads them.
 type Settings struct {
-	// Endpoint is empty for the public hub.
+	// Endpoint is empty for the public Hub.
 	Endpoint, Token string
 	// Cache is huggingface_hub's folder of repositories.
 	Cache   string
 	Offline bool
 }
 
-// Here reads the settings of this process.
+// Here reads the settings from this process's environment variables and the saved token.
 func Here() Settings {
 	user, _ := os.UserHomeDir()
 	home := cmp.Or(os.Getenv("HF_HOME"), filepath.Join(cmp.Or(os.Getenv("XDG_CACHE_HOME"), filepath.Join(user, ".cache")), "huggingface"))
@@ -48,20 +48,21 @@ func Here() Settings {
 type Client struct {
 	Settings
 	Store *fetch.Store
-	// anonymous marks the client that Anonymous returns and keeps in public. withholdsLogin means that the user has a token or a login.
+	// anonymous marks the client that Anonymous returns, which is stored in public. withholdsCredentials
+	// means that the user has credentials which this client does not use.
 	anonymous, withholdsLogin bool
 	public                    *Client
 
 	// opening is held while repositories are opened and their recorded files fetched.
 	opening sync.Mutex
-	// recorded and found have those that a bundle names, and those that only its code does.
+	// recorded holds the repositories that a bundle records, and found holds the others that its code requested.
 	recorded, found map[string]*Repository
 }
 
 // Address returns the endpoint in use.
 func (s Settings) Address() string { return cmp.Or(s.Endpoint, Public) }
 
-// Host returns the endpoint's host, which unlike its address holds no login.
+// Host returns the endpoint's host. Unlike the URL, it contains no credentials, so it is safe to print.
 func (s Settings) Host() string {
 	address, err := url.Parse(s.Address())
 	if err != nil {
@@ -72,7 +73,7 @@ func (s Settings) Host() string {
 
 var errOffline = errors.New("HF_HUB_OFFLINE is set")
 
-// RoundTrip adds the token at each step of a redirect that stays on the endpoint. Large files come from other hosts.
+// RoundTrip adds the token only to requests for the endpoint, because downloads of large files redirect to other hosts.
 func (s Settings) RoundTrip(request *http.Request) (*http.Response, error) {
 	if s.Token == "" || request.URL.Host != s.Host() || !strings.HasPrefix(s.Address(), request.URL.Scheme+":") {
 		return fetch.Transport().RoundTrip(request)
@@ -83,14 +84,15 @@ func (s Settings) RoundTrip(request *http.Request) (*http.Response, error) {
 	if err != nil || response.StatusCode != http.StatusUnauthorized {
 		return response, err
 	}
-	// A token from a browser's login expires unless the library renews it, and is then refused even for what is public.
+	// A token from a browser login expires unless the library renews it. The Hub then rejects it even for
+	// public files, so retry without it.
 	_ = response.Body.Close()
 	return fetch.Transport().RoundTrip(request)
 }
 
 func (s Settings) client() *http.Client { return &http.Client{Transport: s} }
 
-// ask reads one answer of the API, and returns the address of its next page, or "".
+// ask decodes one API response, and returns the URL of the next page, or "".
 func (s Settings) ask(ctx context.Context, address string, answer any) (next string, err error) {
 	const maxBytes = 64 << 20
 	if s.Offline {
@@ -105,7 +107,7 @@ func (s Settings) ask(ctx context.Context, address string, answer any) (next str
 	return next, err
 }
 
-// denied reports whether the hub has answered that the user cannot have something. It says 401 of what does not exist, too.
+// denied reports whether the Hub has denied access. The Hub also returns 401 for a repository that does not exist.
 func denied(err error) bool {
 	status, _ := errors.AsType[fetch.Status](err)
 	return status == http.StatusUnauthorized || status == http.StatusForbidden || status == http.StatusNotFound

@@ -19,7 +19,7 @@ import (
 
 const maxEntries = 200_000
 
-// listing is what the hub says of a repository at one commit.
+// listing is the Hub's description of a repository at one commit.
 type listing struct {
 	// Commit is the one that the files come from.
 	Commit  string
@@ -27,12 +27,12 @@ type listing struct {
 	Entries []entry
 }
 
-// entry is a file or a folder, as the hub's API has it.
+// entry is a file or a folder, in the format of the Hub's API.
 type entry struct {
 	Type string `json:"type"`
 	Path string `json:"path"`
 	Size uint64 `json:"size"`
-	// OID is git's name for the content or, with LFS, for the pointer to it.
+	// OID is git's hash of the content or, with LFS, of the pointer file.
 	OID string `json:"oid"`
 	LFS *lfs   `json:"lfs,omitempty"`
 }
@@ -63,14 +63,14 @@ var (
 
 func (s Settings) api(kind, name string) string { return s.Address() + "/api/" + kind + "s/" + name }
 
-// describe asks about a revision, and leaves the entries out.
+// describe fetches a revision's listing without its entries.
 func (s Settings) describe(ctx context.Context, kind, name, revision string) (*listing, error) {
 	found := &listing{}
 	if _, err := s.ask(ctx, s.api(kind, name)+"/revision/"+url.PathEscape(revision), &found.Info); err != nil {
 		return nil, err
 	}
 	if found.Commit, _ = found.Info["sha"].(string); !isCommit(found.Commit) {
-		return nil, errors.New("its answer names no commit")
+		return nil, errors.New("the response has no commit hash")
 	}
 	return found, nil
 }
@@ -79,13 +79,14 @@ func (l *listing) isPrivate() bool { return l.Info["private"] == true }
 
 func (l *listing) isGated() bool { return l.Info["gated"] != nil && l.Info["gated"] != false }
 
-// Restriction says why a user with no token cannot fetch a repository: it is "gated", or "private or gone". It returns "" if they can.
+// Restriction returns why a repository cannot be fetched without a token: "gated", or "private or
+// deleted". It returns "" for a public repository.
 func (s Settings) Restriction(ctx context.Context, repository schemas.HubRepository) (string, error) {
 	s.Token = ""
 	found, err := s.describe(ctx, repository.Kind, repository.Name, "main")
 	switch {
 	case denied(err):
-		return "private or gone", nil
+		return "private or deleted", nil
 	case err != nil:
 		return "", err
 	case found.isGated():
@@ -94,7 +95,7 @@ func (s Settings) Restriction(ctx context.Context, repository schemas.HubReposit
 	return "", nil
 }
 
-// list returns the repository's listing, and asks the hub for it once.
+// list returns the repository's listing, which it requests from the Hub at most once.
 func (r *Repository) list(ctx context.Context) (*listing, error) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
@@ -127,7 +128,8 @@ func (r *Repository) readListing() {
 
 func (r *Repository) askListing(ctx context.Context) (*listing, error) {
 	found, err := r.client.describe(ctx, r.Kind, r.Name, r.Commit)
-	// A mirror may have only the newest commit. Knowing a commit is what shows that the reporter could read a private repository.
+	// A mirror may have only the newest commit. Never fall back for a private repository: knowing the
+	// commit hash is the only evidence that the reporter had access to it.
 	if denied(err) && len(r.Files) > 0 {
 		if newest, newestErr := r.client.describe(ctx, r.Kind, r.Name, "main"); newestErr == nil && !newest.isPrivate() {
 			found, err = newest, nil
@@ -145,13 +147,13 @@ func (r *Repository) askListing(ctx context.Context) (*listing, error) {
 			return nil, err
 		}
 		if found.Entries = append(found.Entries, entries...); len(found.Entries) > maxEntries {
-			return nil, fetch.Refusef("%s has over %d files, which is more than a replay serves.", r.title(), maxEntries)
+			return nil, fetch.Refusef("%s has over %d files, which is too many for a replay.", r.title(), maxEntries)
 		}
 	}
 	return found, r.checkSame(found)
 }
 
-// checkSame holds a listing to the recorded files, as far as it tells.
+// checkSame checks that a listing has the recorded files, with the same sizes and, where it gives them, the same digests.
 func (r *Repository) checkSame(found *listing) error {
 	for _, file := range r.Files {
 		at := slices.IndexFunc(found.Entries, func(e entry) bool { return e.Path == file.Path })
@@ -166,11 +168,13 @@ func (r *Repository) checkSame(found *listing) error {
 }
 
 func (r *Repository) changed(path string) error {
-	return fetch.Refusef("The reporter's %s of %s is not the one that %s has. Their copy may be damaged, or the commit %.7s gone. "+
-		"Ask them to delete it from their cache and capture again.", path, r.title(), r.client.Host(), r.Commit)
+	return fetch.Refusef("The reporter's %s of %s differs from the file on %s. Their copy may be damaged, or commit %.7s may have been deleted.",
+		path, r.title(), r.client.Host(), r.Commit).WithHint("ask the reporter to delete the file from their cache and capture again")
 }
 
-// explain turns the hub's answer about a part of the repository into a next step, or into an error that names it.
+const publicCaptureHint = "or ask the reporter for a capture that uses a public repository"
+
+// explain turns the error from fetching a part of the repository into a Refusal with hints, or else adds context to it.
 func (r *Repository) explain(part string, err error) error {
 	switch {
 	case err == nil || fetch.IsRefusal(err):
@@ -184,8 +188,8 @@ func (r *Repository) explain(part string, err error) error {
 	}
 	login := "log in with `hf auth login` or set HF_TOKEN"
 	if r.client.Token != "" {
-		login = "see that your token may read it and has not expired (`hf auth login`)"
+		login = "check that your token can read it and has not expired (`hf auth login`)"
 	}
-	return fetch.Refusef("%s refuses %s: %v. It may be gated, private or gone. Get access on its page and %s, or ask for a capture with a public one.",
-		r.client.Host(), r.title(), err, login)
+	return fetch.Refusef("%s denies access to %s: %v. It may be gated, private or deleted.", r.client.Host(), r.title(), err).
+		WithHint("request access on its page, and %s", login).WithHint(publicCaptureHint)
 }

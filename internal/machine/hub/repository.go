@@ -23,13 +23,13 @@ import (
 type Repository struct {
 	schemas.HubRepository
 	client *Client
-	// shelf holds its listings, and its files under their digests.
+	// shelf is the cache directory for its listings and its files, which are named by digest.
 	shelf string
-	// copies are the folders of the user's own that may have its files.
+	// copies are the user's own folders that may contain its files.
 	copies []string
 
 	mutex sync.Mutex
-	// listed or unlisted is set once the hub has been asked.
+	// Either listed or listErr is set once the listing has been requested or read from the cache.
 	listed   *listing
 	unlisted error
 }
@@ -72,7 +72,7 @@ func (c *Client) open(ctx context.Context, repository schemas.HubRepository) (*R
 
 func (r *Repository) copiesFile() string { return filepath.Join(r.shelf, r.Commit+".copies") }
 
-// NoteCopies tells later replays on this machine of folders that have a repository's files, so that they need not fetch them.
+// NoteCopies records local folders that contain a repository's files, so that later replays on this machine need not download them.
 func (c *Client) NoteCopies(ctx context.Context, repository schemas.HubRepository, folders []string) error {
 	r, err := c.open(ctx, repository)
 	if err != nil {
@@ -106,7 +106,7 @@ func (c *Client) Prepare(ctx context.Context, recorded []schemas.HubRepository, 
 	return repositories, nil
 }
 
-// Lacking returns how much of a bundle's repositories Prepare would fetch.
+// Lacking returns how many bytes of a bundle's repositories Prepare would download.
 func (c *Client) Lacking(ctx context.Context, recorded []schemas.HubRepository) (uint64, error) {
 	c.opening.Lock()
 	defer c.opening.Unlock()
@@ -125,7 +125,7 @@ func (c *Client) openAll(ctx context.Context, recorded []schemas.HubRepository) 
 				return nil, 0, err
 			}
 		}
-		if c.anonymous && len(c.recorded[key].lacking()) > 0 { // the user's own cache counts once the repository is known to be public
+		if c.anonymous && len(c.recorded[key].lacking()) > 0 { // the user's own cache is usable once the listing shows that the repository is public
 			if _, err := c.recorded[key].list(ctx); err != nil {
 				return nil, 0, err
 			}
@@ -136,7 +136,7 @@ func (c *Client) openAll(ctx context.Context, recorded []schemas.HubRepository) 
 	return repositories, lacking, nil
 }
 
-// find opens a repository that is not on record. Its revision is looked up once, so that all trials get the same commit.
+// find opens a repository that the bundle does not record. Its revision is looked up once, so that all trials get the same commit.
 func (c *Client) find(ctx context.Context, kind, name, revision string) (*Repository, error) {
 	c.opening.Lock()
 	defer c.opening.Unlock()
@@ -149,7 +149,7 @@ func (c *Client) find(ctx context.Context, kind, name, revision string) (*Reposi
 		return nil, err
 	}
 	if described.isPrivate() {
-		return nil, fetch.Refusef("The code asks for the private %s %s, which the reporter had not loaded, so it is not shown to their code.", kind, name)
+		return nil, fetch.Refusef("The code requests the private %s %s. The reporter had not loaded it, so access is denied.", kind, name)
 	}
 	r, err := c.open(ctx, schemas.HubRepository{Kind: kind, Name: name, Commit: described.Commit, Revisions: []string{revision}})
 	if err != nil {
@@ -188,7 +188,7 @@ func (r *Repository) local(e entry) string {
 	return ""
 }
 
-// Digest returns a file's SHA-256. huggingface_hub names a repository's large blobs by that, so those are not read.
+// Digest returns a file's SHA-256. huggingface_hub names large blobs by their SHA-256, so it does not need to read those.
 func Digest(name string) (string, error) {
 	if blob := blobName(name); isSHA256(blob) {
 		return blob, nil
@@ -196,8 +196,8 @@ func Digest(name string) (string, error) {
 	return fetch.SHA256(name)
 }
 
-// blobName returns the name of the blob that a snapshot's file links to, or "". The blob may link on to a
-// file that all repositories share, whose name is another hash of the same length: Xet's.
+// blobName returns the name of the blob that a snapshot's file links to, or "". It follows only one link: the blob may itself
+// link to a file that all repositories share, which is named by its Xet hash. That hash has the same length as a SHA-256.
 func blobName(file string) string {
 	target, err := os.Readlink(file)
 	if err != nil || filepath.Base(filepath.Dir(target)) != "blobs" {
@@ -206,7 +206,7 @@ func blobName(file string) string {
 	return filepath.Base(target)
 }
 
-// fetch returns a file that has an entry's content.
+// fetch returns the path of a file with an entry's content, and downloads it if necessary.
 func (r *Repository) fetch(ctx context.Context, e entry, limit uint64) (string, error) {
 	if name := r.local(e); name != "" {
 		return name, nil
@@ -226,7 +226,7 @@ func (r *Repository) fetch(ctx context.Context, e entry, limit uint64) (string, 
 		return "", r.explain(e.Path, errOffline)
 	case isCommit(e.digest()):
 		file.NewHash = func() hash.Hash { return gitHash(e.Size) }
-	case !isSHA256(e.digest()): // the hub hides a gated file's digest from those who may not have it
+	case !isSHA256(e.digest()): // the Hub hides a gated file's digest from users without access
 		return "", r.explain(e.Path, fetch.Status(403))
 	}
 	name := filepath.Join(r.shelf, e.digest())
@@ -261,14 +261,14 @@ func (r *Repository) with(listed *listing) []entry {
 	return all
 }
 
-// known returns the listing if the hub has been asked for it, and else nil.
+// known returns the listing if it has already been fetched, and nil otherwise.
 func (r *Repository) known() *listing {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	return r.listed
 }
 
-// knownAbsent reports whether the user's own cache says that the commit has no such file.
+// knownAbsent reports whether the user's own cache records that the commit has no such file.
 func (r *Repository) knownAbsent(path string) bool {
 	return filepath.IsLocal(path) && slices.ContainsFunc(r.readableCopies(), func(snapshot string) bool {
 		_, err := os.Stat(filepath.Join(snapshot, "..", "..", ".no_exist", r.Commit, path))

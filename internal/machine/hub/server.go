@@ -20,7 +20,7 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// This file has the part of the hub's protocol that libraries load models and datasets with.
+// This file implements the part of the Hub's protocol that libraries use to load models and datasets.
 
 const namePattern = `([\w.-]+(?:/[\w.-]+)??)`
 
@@ -29,7 +29,7 @@ var (
 	apiRoute  = regexp.MustCompile(`^/api/(model|dataset)s/` + namePattern + `(?:/(revision|tree|paths-info|refs|commits|discussions|auth-check)(?:/([^/]+)(?:/(.*))?)?)?$`)
 )
 
-// Unreachable starts the message of each refusal, so that libraries and the oracle take it for a closed network.
+// Unreachable starts the message of each refusal, so that libraries and the oracle treat it as a network failure.
 const Unreachable = "Network is unreachable"
 
 func (v *Visit) ServeHTTP(w http.ResponseWriter, request *http.Request) {
@@ -48,7 +48,7 @@ func (v *Visit) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	case v.Open:
 		http.Redirect(w, request, Public+request.URL.RequestURI(), http.StatusTemporaryRedirect)
 	default:
-		fail(w, http.StatusForbidden, "", Unreachable+": a replay's hub serves files, and nothing else")
+		fail(w, http.StatusForbidden, "", Unreachable+": in a replay, the Hugging Face Hub serves only file downloads")
 	}
 	if err != nil && request.Context().Err() == nil {
 		v.refuse(w, err)
@@ -64,7 +64,7 @@ func matchPath(route *regexp.Regexp, request *http.Request) []string {
 	return parts
 }
 
-// refuse never answers with a status that a library would try again after.
+// refuse sends an error response. It never uses a status that would make a library retry.
 func (v *Visit) refuse(w http.ResponseWriter, err error) {
 	if errors.Is(err, errNoRevision) {
 		fail(w, http.StatusNotFound, "RevisionNotFound", "Invalid rev id")
@@ -88,7 +88,7 @@ func fail(w http.ResponseWriter, status int, code, message string) {
 
 func writeJSON(w http.ResponseWriter, answer any) {
 	w.Header().Set("Content-Type", "application/json")
-	_ = json.NewEncoder(w).Encode(answer) // the run may have gone
+	_ = json.NewEncoder(w).Encode(answer) // the run may have exited
 }
 
 // serveFile takes the parts of a fileRoute.
@@ -102,7 +102,7 @@ func (v *Visit) serveFile(w http.ResponseWriter, request *http.Request, kind str
 	isWanted := func(e entry) bool { return e.Path == wanted && e.Type == "file" }
 	entries := r.with(r.known())
 	if !slices.ContainsFunc(entries, isWanted) && !r.knownAbsent(wanted) {
-		// Libraries ask for many files that may be absent, so a run that cannot be told may yet come to its failure.
+		// Libraries request many optional files, so the run may still reach its failure without the listing.
 		if entries, err = r.entries(ctx); err != nil {
 			v.Trouble(err)
 		}
@@ -164,7 +164,7 @@ func (v *Visit) serveAPI(w http.ResponseWriter, request *http.Request, parts []s
 	return nil
 }
 
-// info describes the repository as the reporter's commit, whichever its files come from.
+// info describes the repository at the reporter's commit, even if its files come from another commit.
 func (r *Repository) info(entries []entry) map[string]any {
 	info := map[string]any{"id": r.Name, "modelId": r.Name, "private": false, "tags": []string{}}
 	if listed := r.known(); listed != nil {

@@ -15,32 +15,32 @@ import (
 	"github.com/reprobox/reprobox/internal/machine/fetch"
 )
 
-// Each file is shown to the run by itself, so their number is bounded. The run downloads any others.
+// Each linked file needs its own sandbox rule or mount, so their number is limited. The run downloads any others from the broker.
 const maxLinks = 500
 
-// Visit is the hub as one run sees it.
+// Visit is the Hub as one run sees it.
 type Visit struct {
 	Client *Client
-	// Recorded are those that Prepare has returned.
+	// Recorded are the repositories that Prepare returned.
 	Recorded []*Repository
-	// Admits reports whether the code may have a public repository that is not on record.
+	// Admits reports whether the code may use a public repository that the bundle does not record.
 	Admits func(name string) bool
-	// Spells reports whether the code has a text in it.
+	// Spells reports whether the code contains a string.
 	Spells func(text string) bool
-	// Limit is as fetch.Store.Afford takes it.
+	// Limit is the download limit in bytes, or zero for the default.
 	Limit uint64
-	// Open means that the run has the network, and can be sent to the hub for what is not served here.
+	// Open means that the run has network access, so unsupported requests can be redirected to the public Hub.
 	Open bool
-	// Say is told of slow steps, and Trouble of each thing that the code did not get.
+	// Say reports slow steps, and OnError reports each request that could not be served.
 	Say     func(string)
 	Trouble func(error)
 
 	mutex sync.Mutex
-	// found are the repositories off the record that the run has been served.
+	// found are the repositories that the run has used and the bundle does not record.
 	found []*Repository
 }
 
-// Furnish lays out, in an empty cache of huggingface_hub's, links to the files that are on this machine. It returns their targets.
+// Furnish fills an empty huggingface_hub cache with symlinks to the files that are on this machine. It returns the links' targets.
 func (v *Visit) Furnish(cache string) (targets []string, err error) {
 	if err := os.MkdirAll(cache, 0o700); err != nil {
 		return nil, err
@@ -57,7 +57,7 @@ func (v *Visit) Furnish(cache string) (targets []string, err error) {
 		folder := Folder(r.HubRepository)
 		for _, revision := range r.Revisions {
 			if name := filepath.Join(folder, "refs", revision); filepath.IsLocal(revision) && root.MkdirAll(filepath.Dir(name), 0o700) == nil {
-				_ = root.WriteFile(name, []byte(r.Commit), 0o600) // the run can also ask
+				_ = root.WriteFile(name, []byte(r.Commit), 0o600) // without this file, the run asks the broker
 			}
 		}
 		for _, e := range r.with(r.known()) {
@@ -73,25 +73,25 @@ func (v *Visit) Furnish(cache string) (targets []string, err error) {
 	return targets, nil
 }
 
-// Notes say where the run's repositories may not be as the reporter's were.
+// Notes describes how the run's repositories may differ from the reporter's.
 func (v *Visit) Notes() (notes []string) {
 	for _, r := range v.Recorded {
 		if listed := r.known(); listed != nil && listed.Commit != r.Commit {
-			notes = append(notes, fmt.Sprintf("%s lacks the commit %.7s of %s. The files that the reporter used are the same in %.7s, and any others come from there.",
+			notes = append(notes, fmt.Sprintf("%s does not have commit %.7s of %s. The run used commit %.7s, in which the reporter's files are identical.",
 				v.Client.Host(), r.Commit, r.Name, listed.Commit))
 		}
 	}
 	v.mutex.Lock()
 	defer v.mutex.Unlock()
 	for _, r := range v.found {
-		notes = append(notes, fmt.Sprintf("The bundle has no record of %s, so this run had its commit %.7s.", r.title(), r.Commit))
+		notes = append(notes, fmt.Sprintf("The bundle has no record of %s, so this run used commit %.7s.", r.title(), r.Commit))
 	}
 	return notes
 }
 
 var errNoRevision = errors.New("no such revision")
 
-// repository returns the one that a request means.
+// repository returns the repository that a request refers to.
 func (v *Visit) repository(ctx context.Context, kind, name, revision string) (*Repository, error) {
 	revision = cmp.Or(revision, "main")
 	var other *Repository
@@ -104,15 +104,15 @@ func (v *Visit) repository(ctx context.Context, kind, name, revision string) (*R
 		}
 		other = cmp.Or(other, r)
 	}
-	spelled := revision != "main" && v.Spells(revision)
+	inCode := revision != "main" && v.Spells(revision)
 	switch {
-	case !spelled && strings.HasPrefix(revision, "refs/"): // transformers looks through pull requests for converted weights
+	case !inCode && strings.HasPrefix(revision, "refs/"): // transformers looks through pull requests for converted weights
 		return nil, errNoRevision
-	case !spelled && other != nil: // another release of a library may pin its default model to another commit
+	case !inCode && other != nil: // another release of a library may pin its default model to another commit
 		return other, nil
 	case !isName(name) || !v.Admits(name):
-		return nil, fetch.Refusef("The code asks for the %s %s, which it does not spell and the reporter had not loaded. --allow-download %s admits any public one.",
-			kind, name, v.Client.Host())
+		return nil, fetch.Refusef("The code requests the %s %s, which is not named in the code and which the reporter had not loaded.", kind, name).
+			WithHint("pass --allow-download %s to allow any public repository", v.Client.Host())
 	}
 	return v.find(ctx, kind, name, revision)
 }
@@ -120,7 +120,7 @@ func (v *Visit) repository(ctx context.Context, kind, name, revision string) (*R
 func (v *Visit) find(ctx context.Context, kind, name, revision string) (*Repository, error) {
 	v.mutex.Lock()
 	defer v.mutex.Unlock()
-	// A library asks for a repository's further files by the commit that it was told.
+	// After its first request, a library requests further files by the commit hash that it received.
 	if at := slices.IndexFunc(v.found, func(r *Repository) bool { return r.Kind == kind && r.Name == name && r.Commit == revision }); at >= 0 {
 		return v.found[at], nil
 	}
@@ -136,7 +136,8 @@ func (v *Visit) find(ctx context.Context, kind, name, revision string) (*Reposit
 	return r, nil
 }
 
-// absence is the error of a repository that is not on record. The hub's denial may be the very failure that the reporter saw.
+// absence is the error for a repository that the bundle does not record. A denial is passed on to the
+// code, because it may be the failure that the reporter saw.
 type absence struct {
 	error
 	denied bool

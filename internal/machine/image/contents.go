@@ -17,19 +17,19 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// Image is one that has been unpacked.
+// Image is an unpacked container image.
 type Image struct {
 	Config
-	// Ref is the name that it was asked for by, and Root the folder of its files.
+	// Ref is the reference that was requested, and Root is the folder that holds the image's files.
 	Ref, Root string
 }
 
-// Real returns a path of the image's with its links followed.
+// Real resolves the symlinks in a path inside the image.
 func (i Image) Real(name string) string {
 	return path.Join("/", filepath.ToSlash(strings.TrimPrefix(i.OnDisk(name), i.Root)))
 }
 
-// OnDisk returns where a path of the image's is on this machine.
+// OnDisk returns the location on this machine of a path inside the image.
 func (i Image) OnDisk(name string) string {
 	file, err := securejoin.SecureJoin(i.Root, name)
 	if err != nil {
@@ -47,7 +47,7 @@ func (i Image) text(name string) string {
 	return string(data)
 }
 
-// Variables returns the image's own, with what a container engine and a login would add.
+// Variables returns the image's environment variables, with the defaults that a container engine and a login would add.
 func (i Image) Variables() map[string]string {
 	vars := envvars.Map(slices.DeleteFunc(slices.Clone(i.Env), func(entry string) bool { return strings.ContainsRune(entry, 0) || strings.Index(entry, "=") < 1 }))
 	vars["PATH"] = cmp.Or(vars["PATH"], "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin")
@@ -55,7 +55,7 @@ func (i Image) Variables() map[string]string {
 	return vars
 }
 
-// Program returns the first of some names that the image's PATH has, or "". A name may also be an absolute path.
+// Program returns the path of the first of the names that is found on the image's PATH, or "". A name may also be an absolute path.
 func (i Image) Program(names ...string) string {
 	for folder := range strings.SplitSeq(i.Variables()["PATH"], ":") {
 		for _, name := range names {
@@ -70,7 +70,7 @@ func (i Image) Program(names ...string) string {
 	return ""
 }
 
-// Python returns the one that a shell in the image would start, or "".
+// Python returns the path of the Python that a shell in the image would start, or "".
 func (i Image) Python() string { return i.Program("python3", "python") }
 
 // Packages reads the distributions in some of the image's folders.
@@ -88,7 +88,7 @@ var (
 	prettyName  = regexp.MustCompile(`(?m)^PRETTY_NAME="?([^"\n]*)`)
 )
 
-// likelyPath returns the minor version of the image's Python and the folders of its packages, by where Pythons usually keep them.
+// likelyPath guesses the minor version of the image's Python and its package folders, from the usual installation layouts.
 func (i Image) likelyPath() (minor string, folders []string) {
 	program, vars := i.Python(), i.Variables()
 	prefixes := []string{path.Dir(path.Dir(i.Real(program)))}
@@ -122,7 +122,7 @@ func (i Image) Environment() schemas.LastGood {
 	return env
 }
 
-// AddTo makes a fingerprint that of a process in the image.
+// AddTo sets a fingerprint's image and OS name, so that it describes a process in the image.
 func (i Image) AddTo(f *schemas.Fingerprint) {
 	f.Image, f.OS.Name = &schemas.Image{Service: schemas.ContainerImage, Ref: i.Ref, Digest: i.Digest}, ""
 	if parts := prettyName.FindStringSubmatch(i.text("/etc/os-release")); parts != nil {

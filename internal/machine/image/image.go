@@ -1,6 +1,6 @@
-// Package image pulls container images, unpacks them as a plain user, and reads what they hold without running any of it.
+// Package image pulls container images, unpacks them without root, and reads their contents without running anything in them.
 //
-// An image is a stranger's. Once it is unpacked, no link in it leads outside its folder, so any code may read there.
+// Images are untrusted. After unpacking, no symlink in an image points outside its folder, so any code can safely read there.
 package image
 
 import (
@@ -16,15 +16,17 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
+
+	"github.com/reprobox/reprobox/internal/base/hint"
 )
 
 // ErrNotAnImage means that a reference leads to another kind of artifact, such as a bundle.
 var ErrNotAnImage = errors.New("it is not a container image")
 
 // ErrNotPublic means that a registry has denied an anonymous request.
-var ErrNotPublic = errors.New("the registry has no such image for the public. Your login is not used for a bundle that you do not trust, unless you give --allow-private")
+var ErrNotPublic = hint.Add(errors.New("the image does not exist or is private"), "pass --allow-private to use your registry credentials for this untrusted bundle")
 
-// Config is what an image says of itself.
+// Config is an image's own metadata.
 type Config struct {
 	Digest string
 	// Platform has the form linux/amd64.
@@ -36,7 +38,7 @@ type Config struct {
 // Remote is an image in a registry.
 type Remote struct {
 	Config
-	// Bytes is the size of its layers as they are sent.
+	// Bytes is the download size of its layers.
 	Bytes   uint64
 	pinned  name.Digest
 	options []remote.Option
@@ -45,18 +47,18 @@ type Remote struct {
 func parse(ref string) (name.Reference, error) {
 	parsed, err := name.ParseReference(strings.TrimPrefix(strings.TrimPrefix(ref, "docker://"), "oci://"))
 	if err != nil {
-		return nil, fmt.Errorf("%q is not an image's reference, such as tensorflow/tensorflow:2.13.0-gpu or HOST/REPOSITORY:TAG in lower case", ref)
+		return nil, fmt.Errorf("%q is not an image reference, such as tensorflow/tensorflow:2.13.0-gpu or HOST/REPOSITORY:TAG in lower case", ref)
 	}
 	return parsed, nil
 }
 
-// Check returns an error for text that is no reference. It uses no network.
+// Check returns an error if ref is not a valid image reference. It does not use the network.
 func Check(ref string) error {
 	_, err := parse(ref)
 	return err
 }
 
-// HasLogin reports whether Docker's configuration may have a login for an image's registry.
+// HasLogin reports whether Docker's configuration may have credentials for an image's registry.
 func HasLogin(ref string) bool {
 	parsed, err := parse(ref)
 	if err != nil {
@@ -66,7 +68,7 @@ func HasLogin(ref string) bool {
 	return err != nil || login != authn.Anonymous
 }
 
-// Find asks a registry about an image, for this machine's architecture. It logs in as Docker would, unless it is to be anonymous.
+// Find looks an image up in its registry, for this machine's architecture. It uses Docker's credentials unless anonymous is set.
 func Find(ctx context.Context, ref string, anonymous bool) (*Remote, error) {
 	parsed, err := parse(ref)
 	if err != nil {
@@ -100,9 +102,9 @@ func (r *Remote) describe(ctx context.Context, ref name.Reference) error {
 		return ErrNotAnImage
 	}
 	for _, layer := range manifest.Layers {
-		// The library would fetch such a layer from whatever address the manifest gives.
+		// The library would fetch such a layer from any URL that the manifest gives.
 		if layer.URLs != nil || layer.Size < 0 {
-			return errors.New("it has a layer that its registry does not hold")
+			return errors.New("one of its layers is stored outside the registry")
 		}
 		r.Bytes += uint64(layer.Size)
 	}
@@ -128,5 +130,5 @@ func explain(err error, anonymous bool) error {
 	case anonymous:
 		return ErrNotPublic
 	}
-	return errors.New("the registry has no such image, or wants a login, which comes from Docker's configuration")
+	return hint.Add(errors.New("the image does not exist, or the registry requires credentials"), "if the image is private, run `docker login`")
 }

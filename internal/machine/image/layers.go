@@ -17,7 +17,8 @@ import (
 	"github.com/reprobox/reprobox/internal/base/retry"
 )
 
-// download returns a layer that is read from a file in a folder. The file is whole and has been checked, so a later pull may use it too.
+// download saves a layer in a folder, and returns a layer that reads from the saved file. The file is
+// complete and verified, so a later pull can reuse it.
 func download(ctx context.Context, layer v1.Layer, folder string) (v1.Layer, error) {
 	digest, err := layer.Digest()
 	if err != nil {

@@ -18,7 +18,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/types"
 )
 
-func TestAPullOutlastsItsConnections(t *testing.T) {
+func TestAPullSurvivesBrokenConnections(t *testing.T) {
 	first, second := static.NewLayer(layerOf("a=1"), types.DockerUncompressedLayer), static.NewLayer(layerOf("b=2"), types.DockerUncompressedLayer)
 	firstDigest, _ := first.Digest()
 	secondDigest, _ := second.Digest()
@@ -57,7 +57,7 @@ func TestAPullOutlastsItsConnections(t *testing.T) {
 	}
 	downloads, root := t.TempDir(), t.TempDir()
 	if _, err := found.Unpack(t.Context(), t.TempDir(), downloads, 1<<20, func(string) {}); err == nil {
-		t.Fatal("a layer that is gone was pulled")
+		t.Fatal("the pull succeeded although a layer is missing")
 	}
 	if _, err := found.Unpack(t.Context(), root, downloads, 1<<20, func(string) {}); err != nil || firstSent != 1 || !strings.Contains(listing(t, root), "b=2") {
 		t.Errorf("got %q and %v, and the first layer was sent %d times", listing(t, root), err, firstSent)

@@ -18,21 +18,21 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 )
 
-// ErrTooLarge means that an image would take more room than it was given.
-var ErrTooLarge = errors.New("it unpacks to more than there is room for")
+// ErrTooLarge means that an image needs more disk space than its limit.
+var ErrTooLarge = errors.New("the unpacked image exceeds the size limit")
 
-// Real images grow about threefold as they unpack. One may grow by this much, after a first allowance.
+// Real images grow about threefold when unpacked. An image may use firstAllowance plus maxGrowth times its download size.
 const (
 	maxGrowth      = 50
 	firstAllowance = 1 << 30
-	// entryBytes is what a disk spends on a file, however small.
+	// entryBytes is the disk space that even the smallest file uses.
 	entryBytes = 4096
 )
 
-// Unpack writes the image's files into an empty folder, within room bytes, and returns how many they took.
-// Layers are downloaded into another folder first, where the finished ones outlast a failed pull.
-func (r *Remote) Unpack(ctx context.Context, root, downloads string, room uint64, say func(string)) (uint64, error) {
-	if r.Bytes > room {
+// Unpack writes the image's files into the empty folder root, using at most maxBytes, and returns the bytes
+// used. Layers are first saved in the folder downloads, where the complete ones remain after a failed pull.
+func (r *Remote) Unpack(ctx context.Context, root, downloads string, maxBytes uint64, progress func(string)) (uint64, error) {
+	if r.Bytes > maxBytes {
 		return 0, ErrTooLarge
 	}
 	found, err := r.open(ctx, r.pinned)
@@ -44,15 +44,15 @@ func (r *Remote) Unpack(ctx context.Context, root, downloads string, room uint64
 		return 0, err
 	}
 	plausible := firstAllowance + maxGrowth*r.Bytes
-	u := &unpacker{root: root, room: min(room, plausible)}
+	u := &unpacker{root: root, maxBytes: min(maxBytes, plausible)}
 	for i, layer := range layers {
-		say(fmt.Sprintf("layer %d of %d", i+1, len(layers)))
+		progress(fmt.Sprintf("layer %d of %d", i+1, len(layers)))
 		saved, err := download(ctx, layer, downloads)
 		if err == nil {
 			err = u.unpack(saved)
 		}
-		if errors.Is(err, ErrTooLarge) && plausible < room {
-			err = fmt.Errorf("its %s unpack to over %s, which no real image's do", humanize.Bytes(r.Bytes), humanize.Bytes(plausible))
+		if errors.Is(err, ErrTooLarge) && plausible < maxBytes {
+			err = fmt.Errorf("its %s unpack to over %s, far more than any real image", humanize.Bytes(r.Bytes), humanize.Bytes(plausible))
 		}
 		if err != nil {
 			return 0, fmt.Errorf("layer %d: %w", i+1, err)
@@ -61,11 +61,11 @@ func (r *Remote) Unpack(ctx context.Context, root, downloads string, room uint64
 	return u.used, confineLinks(root)
 }
 
-// unpacker applies layers to a folder. It follows a link as a program would for which that folder is the root.
+// unpacker applies layers to a folder. It resolves symlinks as if that folder were the root.
 type unpacker struct {
-	root       string
-	room, used uint64
-	// fresh holds what the present layer has written, and the folders above that. Whiteouts are only for the layers below.
+	root           string
+	maxBytes, used uint64
+	// fresh holds the paths that the current layer has written, and their parents. Whiteouts apply only to lower layers.
 	fresh map[string]bool
 }
 
@@ -79,7 +79,7 @@ func (u *unpacker) unpack(layer v1.Layer) error {
 }
 
 func (u *unpacker) spend(bytes int64) error {
-	if uint64(bytes) > u.room-u.used {
+	if uint64(bytes) > u.maxBytes-u.used {
 		return ErrTooLarge
 	}
 	u.used += uint64(bytes)
@@ -88,8 +88,8 @@ func (u *unpacker) spend(bytes int64) error {
 
 func (u *unpacker) apply(stream io.Reader) error {
 	u.fresh = map[string]bool{}
-	// The limit is for what tar passes over without a word, such as one header after another.
-	limited := &io.LimitedReader{R: stream, N: int64(min(u.room-u.used, 1<<62)) + 1}
+	// The limit also covers data that the tar reader skips silently, such as an endless series of headers.
+	limited := &io.LimitedReader{R: stream, N: int64(min(u.maxBytes-u.used, 1<<62)) + 1}
 	archive := tar.NewReader(limited)
 	for {
 		header, err := archive.Next()
@@ -139,7 +139,7 @@ func (u *unpacker) add(header *tar.Header, content io.Reader) error {
 	if err := u.clear(file, header.Typeflag == tar.TypeDir); err != nil {
 		return err
 	}
-	// The user must be able to read and remove everything, and nothing keeps a right such as setuid.
+	// The user must be able to read and remove everything, and no file keeps a special bit such as setuid.
 	switch header.Typeflag {
 	case tar.TypeDir:
 		return os.MkdirAll(file, 0o755)
@@ -153,7 +153,7 @@ func (u *unpacker) add(header *tar.Header, content io.Reader) error {
 	return nil // a device or a pipe
 }
 
-// clear makes way for an entry. A folder stays for another folder.
+// clear removes whatever is at an entry's path. An existing folder is kept if the entry is also a folder.
 func (u *unpacker) clear(file string, isFolder bool) error {
 	for each := file; each != u.root && !u.fresh[each]; each = filepath.Dir(each) {
 		u.fresh[each] = true
@@ -178,7 +178,7 @@ func (u *unpacker) link(target, file string) error {
 	if err != nil {
 		return fmt.Errorf("its link to %.200q: %w", target, err)
 	}
-	// Some systems would follow a symbolic link, to wherever it leads.
+	// On some systems, making a hard link to a symlink follows the symlink, which may point outside the image.
 	if text, err := os.Readlink(source); err == nil {
 		return os.Symlink(text, file)
 	}
@@ -196,11 +196,11 @@ func writeFile(name string, header *tar.Header, content io.Reader) error {
 		return err
 	}
 	_, err = io.Copy(file, content)
-	// Python trusts its bytecode only while a source has the time that it had.
+	// Python uses bytecode only if its source file still has the same modification time.
 	return errors.Join(err, file.Close(), os.Chtimes(name, header.ModTime, header.ModTime))
 }
 
-// whiteOut removes what the layers below have under a name in a folder or, for the opaque mark, all that they have there.
+// whiteOut removes a name that lower layers created in a folder or, for an opaque whiteout, everything that they created there.
 func (u *unpacker) whiteOut(folder, name string) error {
 	switch name {
 	case "", ".", "..":
@@ -216,7 +216,7 @@ func (u *unpacker) removeOlder(file string) error {
 		return os.RemoveAll(file)
 	}
 	if info, err := os.Lstat(file); err != nil || !info.IsDir() {
-		return nil //nolint:nilerr // it has nothing in it
+		return nil //nolint:nilerr // only a folder has entries to remove
 	}
 	return u.removeOlderIn(file)
 }
@@ -231,8 +231,8 @@ func (u *unpacker) removeOlderIn(folder string) error {
 	return nil
 }
 
-// confineLinks rewrites each link that is absolute or climbs, so that it means the same from outside as in
-// the image: up through real folders, down through real folders, and then to one name.
+// confineLinks rewrites each symlink that is absolute or contains "..", so that it resolves to the same file from
+// outside the image as from inside. The new target passes only through real folders until its last component.
 func confineLinks(root string) error {
 	return filepath.WalkDir(root, func(link string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.Type()&fs.ModeSymlink == 0 {
@@ -251,7 +251,7 @@ func confineLinks(root string) error {
 			folder, last = target, ""
 		}
 		resolved, resolveErr := securejoin.SecureJoin(root, folder)
-		if err := os.Remove(link); err != nil || resolveErr != nil { // a loop leads nowhere
+		if err := os.Remove(link); err != nil || resolveErr != nil { // a symlink loop is only removed
 			return err
 		}
 		relative, err := filepath.Rel(filepath.Dir(link), filepath.Join(resolved, last))

@@ -88,20 +88,20 @@ func TestLayers(t *testing.T) {
 		{"a hard link that climbs", []string{"b=>../kept"}, "error: leads outside"},
 		{"a hard link through a link", []string{"out->OUTSIDE, b=>out/kept"}, "error: not in the image"},
 		{"a pipe", []string{"a=1, b|"}, "a=1"},
-		{"too many files", []string{strings.Repeat("a=1, ", 300) + "a=1"}, "error: more than there is room for"},
-		{"too many folders in one path", []string{strings.Repeat("a/", 300) + "a=1"}, "error: more than there is room for"},
+		{"too many files", []string{strings.Repeat("a=1, ", 300) + "a=1"}, "error: exceeds the size limit"},
+		{"too many folders in one path", []string{strings.Repeat("a/", 300) + "a=1"}, "error: exceeds the size limit"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			outside := t.TempDir()
 			root, kept := filepath.Join(outside, "root"), filepath.Join(outside, "kept")
 			err := errors.Join(os.Mkdir(root, 0o755), os.WriteFile(kept, []byte("kept"), 0o644))
-			u := &unpacker{root: root, room: 1 << 20}
+			u := &unpacker{root: root, maxBytes: 1 << 20}
 			for _, layer := range c.layers {
 				err = errors.Join(err, u.apply(bytes.NewReader(layerOf(strings.ReplaceAll(layer, "OUTSIDE", outside)))))
 			}
 			err = errors.Join(err, confineLinks(root))
-			if said, fails := strings.CutPrefix(c.want, "error: "); fails && (err == nil || !strings.Contains(err.Error(), said)) {
-				t.Errorf("got the error %v, want %q", err, said)
+			if wantErr, fails := strings.CutPrefix(c.want, "error: "); fails && (err == nil || !strings.Contains(err.Error(), wantErr)) {
+				t.Errorf("got the error %v, want %q", err, wantErr)
 			} else if got := strings.ReplaceAll(listing(t, root), outside[1:], "OUTSIDE"); !fails && (err != nil || got != c.want) {
 				t.Errorf("got %q and %v, want %q", got, err, c.want)
 			}
@@ -119,11 +119,11 @@ func TestBombs(t *testing.T) {
 	var claim bytes.Buffer
 	_ = tar.NewWriter(&claim).WriteHeader(&tar.Header{Name: "zeros", Size: 5 << 30})
 	for i, c := range []struct {
-		layer []byte
-		room  uint64
-		want  string
+		layer    []byte
+		maxBytes uint64
+		want     string
 	}{
-		{claim.Bytes(), 100 << 30, "no real image"},
+		{claim.Bytes(), 100 << 30, "any real image"},
 		{claim.Bytes(), 1 << 20, ErrTooLarge.Error()},
 		{append(layerOf("a=1"), make([]byte, 2<<20)...), 1 << 20, ErrTooLarge.Error()},
 	} {
@@ -138,7 +138,7 @@ func TestBombs(t *testing.T) {
 			t.Fatal(err)
 		}
 		found.Bytes = 1 << 10 // as if it had been compressed
-		if _, err := found.Unpack(t.Context(), t.TempDir(), t.TempDir(), c.room, func(string) {}); err == nil || !strings.Contains(err.Error(), c.want) {
+		if _, err := found.Unpack(t.Context(), t.TempDir(), t.TempDir(), c.maxBytes, func(string) {}); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("bomb %d: got %v, want %q", i, err, c.want)
 		}
 	}

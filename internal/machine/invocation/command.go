@@ -14,6 +14,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
 	"github.com/reprobox/reprobox/internal/ecosystem/site"
 	"github.com/reprobox/reprobox/schemas"
@@ -53,8 +54,8 @@ func OfCommand(ctx context.Context, command []string, request string) (*Invocati
 	return &Invocation{Python: python, Dir: ".", Env: append(env, flags...), Program: program}, nil
 }
 
-// pythonProgram reads Python's own arguments. Its options become the variables that mean the
-// same, which a bundle records.
+// pythonProgram parses the interpreter's own arguments. It converts options to the equivalent
+// environment variables, which a bundle records.
 func pythonProgram(args []string) (program schemas.Program, env []string, err error) {
 	var warnings []string
 	for len(args) > 0 && strings.HasPrefix(args[0], "-") && len(args[0]) > 1 {
@@ -82,7 +83,7 @@ func pythonProgram(args []string) (program schemas.Program, env []string, err er
 		case sameAs[option+value] != "":
 			env = append(env, sameAs[option+value])
 		default:
-			return program, nil, fmt.Errorf("reprobox cannot pass Python's option %s on; leave it out", option+value)
+			return program, nil, hint.Add(fmt.Errorf("reprobox does not support the Python option %s", option+value), "run the command without it")
 		}
 	}
 	if len(args) == 0 {
@@ -94,7 +95,7 @@ func pythonProgram(args []string) (program schemas.Program, env []string, err er
 	return scriptProgram(args[0], args), env, nil
 }
 
-// sameAs maps Python's options to the variables that mean the same.
+// sameAs maps Python's options to the equivalent environment variables.
 var sameAs = map[string]string{
 	"-u": "PYTHONUNBUFFERED=1", "-B": "PYTHONDONTWRITEBYTECODE=1", "-s": "PYTHONNOUSERSITE=1", "-O": "PYTHONOPTIMIZE=1",
 	"-Xdev": "PYTHONDEVMODE=1", "-Xutf8": "PYTHONUTF8=1", "-Xfaulthandler": "PYTHONFAULTHANDLER=1",
@@ -107,7 +108,7 @@ func scriptProgram(script string, argv []string) schemas.Program {
 	return program
 }
 
-// ModuleProgram stands for `python -m MODULE`.
+// ModuleProgram returns the program for `python -m MODULE`.
 func ModuleProgram(module string, args []string) schemas.Program {
 	program := generated("runpy", append([]string{module}, args...),
 		fmt.Sprintf("runpy.run_module(%s, run_name=\"__main__\", alter_sys=True)", strconv.Quote(module)))
@@ -117,24 +118,24 @@ func ModuleProgram(module string, args []string) schemas.Program {
 
 const shellCellStart = "import subprocess\nsubprocess.run("
 
-// shellProgram stands for a command that is no Python itself, and may start some.
+// shellProgram returns the program for a command that is not Python itself, but may start Python processes.
 func shellProgram(command []string) schemas.Program {
-	// The replayer's copy of an installed program is on the PATH, and not where the reporter's was.
+	// Drop the folder: on the machine that replays, the tool is on PATH, not at the reporter's path.
 	if name := filepath.Base(command[0]); slices.Contains(frameworks.EnvironmentManagers, name) {
 		command = slices.Concat([]string{name}, command[1:])
 	}
 	return commandCell(shellCellStart + pythonList(command) + ", check=True)\n")
 }
 
-// IsShellCell reports whether a cell stands for a command that is no Python itself.
+// IsShellCell reports whether a cell was generated for a command that is not Python itself.
 func IsShellCell(code string) bool { return strings.HasPrefix(code, shellCellStart) }
 
-// generated makes the cell that stands for a command which runs in Python's own process.
+// generated makes the cell for a command that runs inside the Python process.
 func generated(imports string, argv []string, body string) schemas.Program {
 	return commandCell(fmt.Sprintf("import %s\nsys.argv = %s\n%s\n", strings.TrimPrefix(imports+", sys", ", "), pythonList(argv), body))
 }
 
-// pythonList spells a list of strings. Python reads Go's quoted strings as Go does.
+// pythonList formats a Python list of strings. Go's quoted strings are also valid Python literals.
 func pythonList(words []string) string {
 	quoted := make([]string, len(words))
 	for i, word := range words {
@@ -200,7 +201,7 @@ func Shebang(path string) (string, bool) {
 	return "", false
 }
 
-// FirstLine returns that of a file, or "".
+// FirstLine returns a file's first line, or "".
 func FirstLine(path string) string {
 	file, err := os.Open(path)
 	if err != nil {
@@ -211,7 +212,7 @@ func FirstLine(path string) string {
 	return string(line)
 }
 
-// CommandLine spells a command as the name of a source.
+// CommandLine formats a command for use as the name of a source.
 func CommandLine(name string, args []string) string {
 	for _, arg := range args {
 		if arg == "" || strings.ContainsAny(arg, " \t\n\"'") {

@@ -10,13 +10,15 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/internal/base/textfile"
 	"github.com/reprobox/reprobox/internal/ecosystem/pep723"
 	"github.com/reprobox/reprobox/internal/machine/pyenv"
 )
 
-// PythonOfHeader installs what the user's own script asks for in its PEP 723 header, as `uv run` would, and returns the
-// Python that has it. For any other file, and for a request that names a program, it returns the request. uv reports to log.
+// PythonOfHeader installs the dependencies in the PEP 723 header of the user's own script, as `uv run`
+// would, and returns the Python of that environment. It returns request unchanged if the file has no
+// such header, or if request names an interpreter. uv's progress goes to log.
 func PythonOfHeader(ctx context.Context, path, request string, log io.Writer) (string, error) {
 	if !strings.EqualFold(filepath.Ext(path), ".py") || request != "" && !pyenv.IsVersion(request) {
 		return request, nil
@@ -43,7 +45,7 @@ func PythonOfHeader(ctx context.Context, path, request string, log io.Writer) (s
 	}
 	python, err := syncScript(ctx, script, request, log)
 	if err != nil {
-		return "", fmt.Errorf("installing the packages in the header of %s: %w\nTo use an environment of your own, give its Python with --python", path, err)
+		return "", hint.Add(fmt.Errorf("installing the packages in the header of %s: %w", path, err), "to use your own environment, pass its Python with --python")
 	}
 	return python, nil
 }
@@ -61,9 +63,9 @@ func syncScript(ctx context.Context, script, version string, log io.Writer) (str
 	if version != "" {
 		sync.Args = append(sync.Args, "--python", version)
 	}
-	var said strings.Builder
-	if sync.Stderr = io.MultiWriter(&said, cmp.Or(log, io.Discard)); sync.Run() != nil {
-		return "", fmt.Errorf("uv failed: %s", strings.Join(strings.Fields(said.String()), " "))
+	var stderr strings.Builder
+	if sync.Stderr = io.MultiWriter(&stderr, cmp.Or(log, io.Discard)); sync.Run() != nil {
+		return "", fmt.Errorf("uv failed: %s", strings.Join(strings.Fields(stderr.String()), " "))
 	}
 	found, err := exec.CommandContext(ctx, uv, "python", "find", "--script="+script).Output()
 	return strings.TrimSpace(string(found)), err

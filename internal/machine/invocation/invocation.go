@@ -1,4 +1,4 @@
-// Package invocation turns what a user names, a notebook, a script or a command, into cells for the runner and the Python to run them with.
+// Package invocation turns the user's notebook, script or command into cells for the runner, and finds the Python to run them with.
 package invocation
 
 import (
@@ -23,7 +23,7 @@ type Invocation struct {
 	Python *pyenv.Interpreter
 	// Dir is the working folder, which may be relative.
 	Dir string
-	// Env holds the NAME=value entries that the command adds to the user's.
+	// Env holds the NAME=value entries that the command adds to the user's environment variables.
 	Env     []string
 	Program schemas.Program
 }
@@ -47,7 +47,7 @@ func OfFile(ctx context.Context, path, request string) (*Invocation, error) {
 		script.Source.Name = "python " + path
 		return &Invocation{Python: python, Dir: ".", Program: script}, nil
 	}
-	// The inline backend is the kernel's, and can fail by itself.
+	// The inline backend is part of the kernel, and can itself be the cause of a failure.
 	inline := slices.ContainsFunc(program.Cells, func(cell schemas.ProgramCell) bool { return plotsInline.MatchString(cell.Source) })
 	program.Kernel = inline && site.Read(python.Path)[frameworks.KernelPackage] != nil
 	return &Invocation{Python: python, Dir: filepath.Dir(path), Program: *program}, nil

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/internal/base/textfile"
 	"github.com/reprobox/reprobox/internal/machine/pyenv"
 	"github.com/reprobox/reprobox/internal/machine/pyreader"
@@ -44,10 +45,10 @@ func readCells(ctx context.Context, path string, python func() (*pyenv.Interpret
 			return nil, fmt.Errorf("reading the notebook %s: %w", path, err)
 		}
 	default:
-		return nil, fmt.Errorf("%s is neither a .ipynb nor a .py file; to run a command, put -- before it", path)
+		return nil, hint.Add(fmt.Errorf("%s is neither a .ipynb nor a .py file", path), "to run a command, put -- before it")
 	}
 	if !utf8.ValidString(text) {
-		return nil, fmt.Errorf("%s is not UTF-8 text; save it as UTF-8", path)
+		return nil, hint.Add(fmt.Errorf("%s is not UTF-8 text", path), "save it as UTF-8")
 	}
 	program.Cells = slices.DeleteFunc(program.Cells, func(c schemas.ProgramCell) bool { return onlyComments(c.Source) })
 	if len(program.Cells) == 0 {
@@ -65,8 +66,8 @@ func onlyComments(source string) bool {
 	return true
 }
 
-// splitCells cuts a text at its `# %%` comments, and returns nil if it has none. Python says where
-// the comments are, so that a "# %%" inside a string is left alone.
+// splitCells splits a file at its `# %%` comments, and returns nil if it has none. Python's tokenizer
+// finds the comments, so that a "# %%" inside a string is ignored.
 func splitCells(ctx context.Context, text string, python func() (*pyenv.Interpreter, error)) ([]schemas.ProgramCell, error) {
 	if !strings.Contains(text, "%%") {
 		return nil, nil
@@ -111,7 +112,7 @@ func (m *multiline) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
-// withoutNonFinite puts null in place of NaN, Infinity and -Infinity, which Python writes though JSON lacks them.
+// withoutNonFinite replaces NaN, Infinity and -Infinity with null. Python writes them, but they are not valid JSON.
 func withoutNonFinite(data []byte) []byte {
 	words := [][]byte{[]byte("NaN"), []byte("Infinity"), []byte("-Infinity")}
 	var strict []byte
@@ -146,15 +147,15 @@ func NotebookCells(data []byte) ([]schemas.ProgramCell, error) {
 	}
 	if err := json.Unmarshal(withoutNonFinite(data), &notebook); err != nil {
 		if strings.HasPrefix(strings.TrimSpace(string(data)), "<") {
-			return nil, fmt.Errorf("it is a web page, so download the raw file instead: %w", err)
+			return nil, hint.Add(fmt.Errorf("it is a web page: %w", err), "download the raw file instead")
 		}
-		return nil, fmt.Errorf("it is not a notebook's JSON: %w", err)
+		return nil, fmt.Errorf("it is not valid notebook JSON: %w", err)
 	}
 	if notebook.Cells == nil {
-		return nil, fmt.Errorf("it has no cells as format 4 has them (its format is %d); open and save it in Jupyter", notebook.Format)
+		return nil, hint.Add(fmt.Errorf("it has no cells in notebook format 4 (its format is %d)", notebook.Format), "open and save it in Jupyter")
 	}
 	if language := notebook.Metadata.Kernelspec.Language; language != "" && !strings.Contains(strings.ToLower(language), "python") {
-		return nil, fmt.Errorf("its language is %s, and reprobox runs Python", language)
+		return nil, fmt.Errorf("its language is %s, but reprobox runs only Python", language)
 	}
 	var cells []schemas.ProgramCell
 	for _, cell := range notebook.Cells {

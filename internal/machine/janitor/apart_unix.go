@@ -4,5 +4,5 @@ package janitor
 
 import "syscall"
 
-// apart keeps the janitor out of this program's group, which may be killed as a whole.
+// apart puts the janitor in its own session, so that it survives if this process's whole group is killed.
 func apart() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }

@@ -1,4 +1,4 @@
-// Package janitor ends a process and removes a folder, even if this program is killed before it can.
+// Package janitor kills a process and removes a folder, even if reprobox itself is killed before it can clean up.
 package janitor
 
 import (
@@ -8,8 +8,8 @@ import (
 	"os/exec"
 )
 
-// script reads process ids until its input ends, as it does when this program dies. It stops each
-// process before it lists the children, so that none is started in between.
+// script reads process IDs until its input ends, which also happens when reprobox dies. It stops each
+// process before listing its children, so that no new child starts in between.
 const script = `
 trap '' INT HUP TERM
 while read -r line; do pid=$line; done
@@ -22,14 +22,14 @@ if [ -n "$pid" ]; then end "$pid"; kill -KILL "-$pid"; fi
 rm -rf -- "$1" || { sleep 1; rm -rf -- "$1"; }
 `
 
-// Janitor looks after one folder. Where there is no shell, it works only if Close is called.
+// Janitor cleans up one folder. On a system without /bin/sh, it does so only when Close is called.
 type Janitor struct {
 	folder string
 	shell  *exec.Cmd
 	input  io.WriteCloser
 }
 
-// Start takes a folder over.
+// Start starts a janitor for a folder.
 func Start(folder string) *Janitor {
 	j := &Janitor{folder: folder, shell: exec.Command("/bin/sh", "-c", script, "reprobox-janitor", folder)}
 	j.shell.Dir, j.shell.SysProcAttr = string(os.PathSeparator), apart()
@@ -39,7 +39,7 @@ func Start(folder string) *Janitor {
 	return j
 }
 
-// Follow names the process to end, with its descendants and its group. Zero means that it has ended.
+// Follow sets the process to kill, along with its descendants and its group. Zero means that the process has exited.
 func (j *Janitor) Follow(pid int) {
 	switch {
 	case j.input == nil:

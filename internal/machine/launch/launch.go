@@ -1,7 +1,7 @@
 // Package launch is the one place that starts a process in a Python environment.
 //
-// A Request and a Result are plain data. What an isolated run leaves on disk is a stranger's, so
-// it is read only after all of the run's processes have gone, and only if it is a plain file.
+// A Request and a Result are plain data. Files that a sandboxed run leaves on disk are untrusted, so
+// they are read only after all of the run's processes have exited, and only if they are regular files.
 package launch
 
 import (
@@ -24,18 +24,18 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// Place is where, and within what limits, a process runs.
+// Place describes how a process runs: its Python, folder, environment variables, sandbox and limits.
 type Place struct {
 	Python string `json:"python"`
-	// Base is the interpreter that Python's environment is made from, if it is another. Only that one is ever started outside the Sandbox.
+	// Base is the base interpreter of Python's environment, if it differs from Python. Only Base is ever started outside the Sandbox.
 	Base string `json:"base,omitempty"`
-	// Flags are the interpreter's own.
+	// Flags are options for the interpreter.
 	Flags []string `json:"flags,omitempty"`
 	Dir   string   `json:"dir"`
 	Env   []string `json:"env"`
 	// Sandbox is nil for the user's own code.
 	Sandbox *sandbox.Policy `json:"sandbox,omitempty"`
-	// Timeout and MaxOutput end the process. Zero is no limit.
+	// The process is killed when it exceeds Timeout or MaxOutput. Zero means no limit.
 	Timeout   time.Duration `json:"timeout,omitempty"`
 	MaxOutput uint64        `json:"max_output,omitempty"`
 }
@@ -63,15 +63,15 @@ type Result struct {
 type Terminal struct {
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
-	// Follow is as sandbox.Command has it.
+	// Follow is passed to sandbox.Command.
 	Follow func(pid int)
-	// Serve is as sandbox.Command has it.
+	// Serve is passed to sandbox.Command.
 	Serve func(listener *os.File)
-	// Console, for an isolated run, takes the place of its streams, which then reach no log.
+	// Console replaces the streams of a sandboxed run. The output is then not logged.
 	Console *console.Console
-	// Stop ends the run, with the name that it sends as the Limit.
+	// A value on Stop ends the run, and becomes the result's Limit.
 	Stop <-chan string
-	// Direct means that the user's own code is to see a terminal where Stdout or Stderr is one.
+	// Direct means that the user's own code gets a pseudo-terminal for Stdout or Stderr if that stream is a terminal.
 	Direct bool
 }
 
@@ -80,7 +80,7 @@ const (
 	maxFileBytes = 256 << 20
 )
 
-// Run runs a program's cells with the embedded runner. An error is ours, never the program's.
+// Run runs a program's cells with the embedded runner. An error means that reprobox failed, never that the program did.
 func Run(ctx context.Context, request Request, terminal Terminal) (*Result, error) {
 	runner, err := runnerScript()
 	if err != nil {
@@ -98,7 +98,7 @@ func Run(ctx context.Context, request Request, terminal Terminal) (*Result, erro
 		if request.Sandbox == nil {
 			return nil, err
 		}
-		result.Stderr += "\nthe run spoiled its journal"
+		result.Stderr += "\nthe run corrupted its journal"
 	}
 	return result, nil
 }
@@ -114,7 +114,7 @@ type job struct {
 
 func (p Place) start(ctx context.Context, j job, terminal Terminal) (*Result, error) {
 	runner, folder := j.runner, j.folder
-	// Any other tool writes the bytecode of the few modules that it needs. An image's Python never starts outside.
+	// An unsandboxed tool writes the bytecode of its few modules itself. An image's Python is never started outside the sandbox.
 	if p.Sandbox == nil && j.tool == "" || p.Sandbox != nil && p.Sandbox.Image == nil {
 		compile(ctx, cmp.Or(p.Base, p.Python), runner)
 	}
@@ -171,7 +171,7 @@ func (p Place) start(ctx context.Context, j job, terminal Terminal) (*Result, er
 	case err != nil:
 		return nil, fmt.Errorf("running %s: %w %s", p.Python, err, strings.TrimSpace(result.Stderr))
 	case logErr != nil && result.Limit == "":
-		return nil, fmt.Errorf("keeping the run's output: %w", logErr)
+		return nil, fmt.Errorf("saving the run's output: %w", logErr)
 	}
 	if err := checkRunner(runner, result); err != nil {
 		return nil, err
@@ -179,8 +179,8 @@ func (p Place) start(ctx context.Context, j job, terminal Terminal) (*Result, er
 	return result, nil
 }
 
-// keepPlainFiles removes a link to one of the user's files, a pipe that would block its reader,
-// and a file too large to read, the folder's own name included.
+// keepPlainFiles removes what is unsafe to read: symlinks, which may point to the user's files, pipes, which would block
+// the reader, and oversized files. It also removes the folder itself if the run has replaced it with something else.
 func keepPlainFiles(folder string) {
 	if info, err := os.Lstat(folder); err != nil || !info.IsDir() {
 		_ = os.Remove(folder)

@@ -17,8 +17,8 @@ type budget struct {
 	spent func()
 }
 
-// logFile keeps the end of a stream on disk, in the journal's way: NAME.1, then NAME. The run can
-// write in the same folder, so a file is only ever made anew, never opened.
+// logFile keeps the end of a stream on disk, rotated like the journal's logs: NAME.1, then NAME. The run
+// can write in the same folder, so a log is always newly created, and an existing file is never opened.
 type logFile struct {
 	folder *os.Root
 	name   string

@@ -14,6 +14,7 @@ import (
 	"sync"
 
 	"github.com/reprobox/reprobox/internal/base/dirs"
+	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/python"
 )
 
@@ -38,14 +39,14 @@ func runnerScript() (string, error) {
 	script := filepath.Join(dir, "run.py")
 	if _, err := os.Stat(script); err != nil {
 		err = unpack(dir)
-		if _, statErr := os.Stat(script); statErr != nil { // a quicker process may have made it
-			return "", fmt.Errorf("unpacking the runner: %w (REPROBOX_CACHE moves its folder)", err)
+		if _, statErr := os.Stat(script); statErr != nil { // another process may have unpacked it first
+			return "", hint.Add(fmt.Errorf("unpacking the runner: %w", err), "set REPROBOX_CACHE to move the cache")
 		}
 	}
 	return script, nil
 }
 
-// CutBytecode matches what Python says of a .pyc file that a full disk has cut short.
+// CutBytecode matches Python's errors for a .pyc file that was truncated, as by a full disk.
 var CutBytecode = regexp.MustCompile(`marshal data too short|bad marshal data|EOF read where (object|not) expected`)
 
 // checkRunner returns an error if the runner was deleted during a run, or is damaged. The next run unpacks it again.
@@ -53,26 +54,25 @@ func checkRunner(runner string, result *Result) error {
 	dir := filepath.Dir(runner)
 	_, err := os.Stat(runner)
 	if err == nil && result.Exit.Code != 0 && strings.Contains(result.Stderr, dir) && CutBytecode.MatchString(result.Stderr) {
-		err = errors.Join(errors.New("some of its bytecode is cut short"), os.RemoveAll(dir))
+		err = errors.Join(errors.New("some of its bytecode is truncated"), os.RemoveAll(dir))
 	}
 	if err != nil {
-		return fmt.Errorf("the cache's runner was deleted or damaged (%w), so the run says nothing. The next one unpacks it again", err)
+		return hint.Add(fmt.Errorf("the run is invalid, because the cached runner was deleted or damaged: %w", err), "try again; the next run unpacks the runner again")
 	}
 	return nil
 }
 
-// Prepare does ahead of time what the first isolated run on an interpreter would wait for.
+// Prepare unpacks and compiles the runner in advance, so that the first sandboxed run on an interpreter need not wait.
 func Prepare(ctx context.Context, interpreter string) {
-	if runner, err := runnerScript(); err == nil { // the run will say what is wrong
+	if runner, err := runnerScript(); err == nil { // the run reports any error
 		compile(ctx, interpreter, runner)
 	}
 }
 
-// compiling keeps runs that start together from each doing the work.
+// compiling prevents concurrent runs from repeating the same work.
 var compiling sync.Mutex
 
-// compile writes the runner's bytecode once for each interpreter, since an isolated run cannot.
-// A failure costs only time.
+// compile writes the runner's bytecode once for each interpreter, since a sandboxed run cannot. A failure only makes runs slower.
 func compile(ctx context.Context, interpreter, runner string) {
 	dir := filepath.Dir(runner)
 	base, err := filepath.EvalSymlinks(interpreter)
@@ -85,7 +85,7 @@ func compile(ctx context.Context, interpreter, runner string) {
 	if _, err := os.Stat(marker); err == nil {
 		return
 	}
-	// With -I -S the interpreter runs nothing of its environment's.
+	// With -I -S, the interpreter runs no code from its environment.
 	if err := exec.CommandContext(ctx, base, "-I", "-S", "-m", "compileall", "-q", dir).Run(); err == nil {
 		_ = os.WriteFile(marker, nil, 0o644)
 	}

@@ -36,28 +36,28 @@ func (t Terminal) runIsolated(ctx context.Context, policy sandbox.Policy, comman
 	return exit, err
 }
 
-// likeTerminal returns what a program is to write to, so that its output reaches a log and it sees a
-// terminal if the user has one. The function waits for the last of that output.
-func likeTerminal(log io.Writer, users io.Writer) (io.Writer, func()) {
-	file, ok := users.(*os.File)
+// likeTerminal returns the writer for a program's output. The output always reaches log, through a
+// pseudo-terminal if the user's stream is a terminal. The returned function waits for the remaining output.
+func likeTerminal(log io.Writer, userStream io.Writer) (io.Writer, func()) {
+	file, ok := userStream.(*os.File)
 	if !ok || !term.IsTerminal(int(file.Fd())) {
 		return log, func() {}
 	}
-	ours, theirs, err := pty.Open()
+	primary, replica, err := pty.Open()
 	if err != nil {
 		return log, func() {}
 	}
-	_ = pty.InheritSize(file, ours)
-	_, _ = term.MakeRaw(int(theirs.Fd())) // the user's own terminal turns the line ends
+	_ = pty.InheritSize(file, primary)
+	_, _ = term.MakeRaw(int(replica.Fd())) // the user's own terminal translates line endings
 	gate := &gatedWriter{to: log}
 	copied := make(chan struct{})
 	go func() {
-		_, _ = io.Copy(gate, ours) // a terminal ends in an error
-		_ = ours.Close()
+		_, _ = io.Copy(gate, primary) // reading a closed pseudo-terminal always ends in an error
+		_ = primary.Close()
 		close(copied)
 	}()
-	return theirs, func() {
-		_ = theirs.Close()
+	return replica, func() {
+		_ = replica.Close()
 		select {
 		case <-copied:
 		case <-time.After(500 * time.Millisecond): // a child of the program still has it open

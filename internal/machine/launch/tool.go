@@ -39,10 +39,10 @@ func Tool(ctx context.Context, place Place, name string, input, output any) erro
 		return json.Unmarshal(data, output)
 	}
 	if result.Limit != "" {
-		return &ToolError{Reason: "it reached the limit on " + result.Limit, AtLimit: true}
+		return &ToolError{Reason: "it reached the " + result.Limit + " limit", AtLimit: true}
 	}
-	said := strings.TrimSpace(result.Stderr)
-	return &ToolError{Reason: cmp.Or(result.Exit.Signal, said[strings.LastIndexByte(said, '\n')+1:], "it gave no answer"), Output: result.Stdout + result.Stderr}
+	stderr := strings.TrimSpace(result.Stderr)
+	return &ToolError{Reason: cmp.Or(result.Exit.Signal, stderr[strings.LastIndexByte(stderr, '\n')+1:], "it returned no result"), Output: result.Stdout + result.Stderr}
 }
 
 // ToolError means that a tool started, and failed in its environment.
@@ -50,7 +50,7 @@ type ToolError struct {
 	Reason string
 	// Output is the end of what it printed.
 	Output string
-	// AtLimit is set if one of its place's limits ended it.
+	// AtLimit is set if the tool was killed for exceeding a limit.
 	AtLimit bool
 }
 

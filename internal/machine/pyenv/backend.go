@@ -24,7 +24,8 @@ import (
 	"github.com/reprobox/reprobox/internal/machine/sandbox"
 )
 
-// This file builds a wheel. A build is a stranger's code, so it runs isolated and with no network, and its tools come as wheels.
+// This file builds wheels. A build runs untrusted code, so it runs in the sandbox with no network, and
+// its build tools are installed as wheels.
 
 const buildTimeout = 20 * time.Minute
 
@@ -35,7 +36,8 @@ type WheelBuilder struct {
 	Mechanism sandbox.Mechanism
 }
 
-// conditions tells this Python from others for which a wheel could differ, and a sandboxed build from one that could read the user's files.
+// conditions is part of a built wheel's cache key. It identifies the Python, and separates sandboxed
+// builds from builds that could read the user's files.
 func (w WheelBuilder) conditions() string {
 	return fmt.Sprintln(w.Python.Version, w.Python.Prefixes[len(w.Python.Prefixes)-1], w.Mechanism.Name == sandbox.None)
 }
@@ -43,9 +45,10 @@ func (w WheelBuilder) conditions() string {
 // project is something to build.
 type project struct {
 	name, version string
-	// identity is the same only for the same source.
+	// identity uniquely identifies the source.
 	identity string
-	// fetch puts an archive of it in a folder, and returns its path. The archive has one top folder, and the project is in subfolder of that.
+	// fetch saves a source archive in a folder, and returns its path. The archive has one top-level
+	// folder, and subfolder is the project's path inside it.
 	fetch     func(ctx context.Context, folder string) (string, error)
 	subfolder string
 }
@@ -56,19 +59,19 @@ func (w WheelBuilder) wheel(ctx context.Context, p project) (Pin, error) {
 		w.progress(fmt.Sprintf("building %s %s", p.name, p.version))
 		err := w.build(ctx, p, folder)
 		if isFailedBuild(err) {
-			return &UnsolvableError{Reason: fmt.Sprintf("%s %s has no wheel that fits, and building one failed: %v. %s", p.name, p.version, err, buildAdvice), SourceOnly: p.name, Tried: true}
+			return &UnsolvableError{Reason: fmt.Sprintf("%s %s has no compatible wheel, and building one failed: %v. %s", p.name, p.version, err, buildAdvice), SourceOnly: p.name, Tried: true}
 		}
 		return err
 	})
 }
 
-// isFailedBuild tells the project's fault from the network's or the disk's.
+// isFailedBuild reports whether an error is the project's fault, rather than a network or disk error.
 func isFailedBuild(err error) bool {
 	failure, failed := errors.AsType[*launch.ToolError](err)
 	return failed && !strings.Contains(failure.Reason+failure.Output, "No space left") || Unsolvable(err)
 }
 
-// cachedWheel returns the wheel of a key, and has it built into a folder unless it is in the cache. A build that fails is not tried again by this process.
+// cachedWheel returns the cached wheel for a key, and calls build first if there is none. This process does not retry a failed build.
 func (w WheelBuilder) cachedWheel(ctx context.Context, key string, build func(folder string) error) (Pin, error) {
 	shelf, err := w.Shelf(ctx, "built")
 	if err != nil {
@@ -94,7 +97,7 @@ func (w WheelBuilder) cachedWheel(ctx context.Context, key string, build func(fo
 	return pin, err
 }
 
-const buildAdvice = "--allow-build lets uv build it with the network, which runs its code with no isolation."
+const buildAdvice = "--allow-build lets uv build it with network access, which runs its code outside the sandbox."
 
 func wheelIn(folder string) (Pin, bool) {
 	entries, _ := os.ReadDir(folder)
@@ -143,11 +146,11 @@ type builder struct {
 	scratch string
 	root    *os.Root
 	timeout time.Duration
-	// version is told to a project that would ask git for it. It may be empty.
+	// version is passed to projects that would get their version from git. It may be empty.
 	version string
 	// readable are further folders that the build may read.
 	readable []string
-	// before, unless it is zero, is the time that the build's tools are from.
+	// before, unless it is zero, limits the build tools to releases from before that time.
 	before time.Time
 }
 
@@ -186,11 +189,11 @@ type backendJob struct {
 	Backend     string   `json:"backend"`
 	BackendPath []string `json:"backend_path"`
 	Output      string   `json:"output"`
-	// Reuse is a folder that the builds of later commits get a copy of, or empty.
+	// Reuse is a folder for compiled objects, which is copied to the builds of later commits. It may be empty.
 	Reuse string `json:"reuse"`
 }
 
-// readProject takes a project that does not say how it is built for one of setuptools', as pip does.
+// readProject reads a project's build settings. Like pip, it assumes setuptools if the project names no backend.
 func (b builder) readProject(folder string) (backendJob, []string) {
 	var settings struct {
 		System struct {
@@ -201,7 +204,7 @@ func (b builder) readProject(folder string) (backendJob, []string) {
 	}
 	if info, err := b.root.Stat(path.Join(folder, "pyproject.toml")); err == nil && info.Mode().IsRegular() {
 		text, _ := b.root.ReadFile(path.Join(folder, "pyproject.toml"))
-		_ = toml.Unmarshal(text, &settings) // the backend says what is wrong with it
+		_ = toml.Unmarshal(text, &settings) // the backend reports any error in the file
 	}
 	system := settings.System
 	if system.Backend == "" {
@@ -241,7 +244,7 @@ func (b builder) callBackend(ctx context.Context, job backendJob, requires []str
 
 var compilerVariables = regexp.MustCompile(`^(CC|CXX|FC|CFLAGS|CXXFLAGS|CPPFLAGS|LDFLAGS|CMAKE_\w+|MAX_JOBS|SYSTEMROOT)=`)
 
-// tool runs in an environment or, for nil, on the interpreter alone.
+// tool runs a tool in the sandbox, in env or, if env is nil, on the bare interpreter.
 func (b builder) tool(ctx context.Context, env *Env, name string, input, output any) error {
 	temp := filepath.Join(b.scratch, "tmp")
 	policy := sandbox.Policy{Mechanism: b.Mechanism, ReadOnly: slices.Concat(b.Python.Folders(), b.readable), Writable: b.scratch, Temp: temp}
@@ -258,11 +261,11 @@ func (b builder) tool(ctx context.Context, env *Env, name string, input, output 
 // keep copies a package's wheel into a folder of the cache.
 func (b builder) keep(name, wanted, folder string) error {
 	if owner, _, _ := pyindex.SplitFileName(name); owner != wanted || name != filepath.Base(name) || filepath.Ext(name) != ".whl" {
-		return &UnsolvableError{Reason: fmt.Sprintf("it gave %q, which is not a wheel of %s", name, wanted)}
+		return &UnsolvableError{Reason: fmt.Sprintf("it produced %q, which is not a wheel of %s", name, wanted)}
 	}
 	info, err := b.root.Stat(path.Join("out", name))
 	if err != nil || !info.Mode().IsRegular() {
-		return &UnsolvableError{Reason: "it left no wheel"}
+		return &UnsolvableError{Reason: "it produced no wheel"}
 	}
 	made, err := b.root.Open(path.Join("out", name))
 	if err != nil {

@@ -17,8 +17,8 @@ import (
 
 // This file finds the builds that have a label, such as torch 2.7.1+cu128.
 
-// ErrNoTorchIndex means that PyTorch's own index does not answer, as behind many a mirror.
-var ErrNoTorchIndex = errors.New("PyTorch's index cannot be reached (REPROBOX_TORCH_INDEX names a mirror of it)")
+// ErrNoTorchIndex means that PyTorch's own index is unreachable, which is common on networks that allow only a mirror.
+var ErrNoTorchIndex = errors.New("PyTorch's index cannot be reached (set REPROBOX_TORCH_INDEX to use a mirror of it)")
 
 const torchMirror = "REPROBOX_TORCH_INDEX"
 
@@ -34,31 +34,31 @@ var torchFolder = regexp.MustCompile(`^(nightly/)?(cpu|xpu|cu\d+|rocm[\d.]*\d)$`
 // Wanted is a wheel to look for. Folder is where PyTorch's index would have it, or empty.
 type Wanted struct {
 	Name, Version, Folder string
-	// Companions are the packages that it may require, and that only its own folder has.
+	// Companions are packages that the wheel may require, and that are available only in the same Folder.
 	Companions []string
 }
 
 // Found is a wheel that an index has. Its Version is empty if none does.
 type Found struct {
 	Pin
-	// Links are the pages of its Companions.
+	// Links are the index pages of its Companions.
 	Links []string
 }
 
-// FindBuild looks on the user's indexes, and then on PyTorch's. While they are down it gives their
-// last answer, by which an environment is found in the cache.
+// FindBuild searches the user's indexes, and then PyTorch's. While they are unreachable it returns the
+// last result, so that a cached environment can still be found.
 func (m *Manager) FindBuild(ctx context.Context, python *Interpreter, wanted Wanted) (Found, error) {
 	sources, err := m.Sources(ctx)
 	if err != nil {
 		return Found{}, err
 	}
-	question := fmt.Sprintln("build", digestSources(sources), os.Getenv(torchMirror), python.Series(), wanted)
+	memoKey := fmt.Sprintln("build", digestSources(sources), os.Getenv(torchMirror), python.Series(), wanted)
 	found, err := m.askForBuild(ctx, sources, python, wanted)
-	if last := (Pin{}); err != nil && ctx.Err() == nil && m.recall(question, &last) {
+	if last := (Pin{}); err != nil && ctx.Err() == nil && m.recall(memoKey, &last) {
 		return Found{Pin: last}, nil
 	}
 	if found.URL != "" && !strings.Contains(found.URL, "?") { // a query may hold a token
-		m.remember(question, found.Pin)
+		m.remember(memoKey, found.Pin)
 	}
 	return found, err
 }
@@ -82,7 +82,7 @@ func (m *Manager) askForBuild(ctx context.Context, sources pyindex.Sources, pyth
 	if err == nil {
 		m.torchIndex.Store(reached)
 	}
-	// An index that has answered before must not turn the rest of a search to other builds.
+	// If the index was reachable earlier, return the error. Otherwise the rest of a search would switch to different builds.
 	if err != nil && ctx.Err() == nil && m.torchIndex.Load() != reached {
 		m.torchIndex.Store(unreached)
 		return Found{}, ErrNoTorchIndex
@@ -91,7 +91,7 @@ func (m *Manager) askForBuild(ctx context.Context, sources pyindex.Sources, pyth
 }
 
 func findInFolder(ctx context.Context, sources pyindex.Sources, build pyindex.Build, companions []string, folder string) (Found, error) {
-	sources.Indexes = slices.Concat([]string{folder}, sources.Indexes) // the user's own lend their logins
+	sources.Indexes = slices.Concat([]string{folder}, sources.Indexes) // the user's own indexes supply the credentials
 	address, err := sources.FindBuild(ctx, build)
 	if err != nil {
 		return Found{}, fmt.Errorf("looking for %s %s: %w", build.Name, build.Version, err)
@@ -101,7 +101,7 @@ func findInFolder(ctx context.Context, sources pyindex.Sources, build pyindex.Bu
 	found := Found{Pin: Pin{Version: build.Version, URL: address}}
 	sources.Indexes, sources.FindLinks = []string{folder}, nil
 	for _, name := range companions {
-		if releases, _ := sources.Releases(ctx, name); releases != nil { // the resolver will say what is missing
+		if releases, _ := sources.Releases(ctx, name); releases != nil { // the resolver reports anything that is missing
 			found.Links = append(found.Links, folder+"/"+name+"/")
 		}
 	}

@@ -15,23 +15,24 @@ import (
 	"github.com/reprobox/reprobox/internal/machine/sandbox"
 )
 
-// A run cannot write bytecode, and must not: the next run would trust it. So it gets the store's.
-// Compiling a whole framework would take longer than a bisection's runs in it, so a new environment
-// gets what its code seems to import, and each run leaves a list of what it lacked for the next.
+// A run cannot write bytecode, and must not, because the next run would trust it. So bytecode comes from the store.
+// Compiling a whole framework would take longer than a bisection's runs in it. Instead, a new environment gets bytecode
+// for what the code appears to import, and each run lists the modules that had none, to be compiled before the next run.
 //
-// The list has paths below site-packages. It is emptied only once they have their bytecode.
+// The list holds paths relative to site-packages. It is emptied only after they have been compiled.
 const uncompiledList = "reprobox-uncompiled.json"
 
-// module is a source file of an environment's, and the place of its bytecode.
+// module is a source file in an environment, and the path of its bytecode.
 type module struct {
 	source, bytecode string
-	// digest is the SHA-256 of the source as it was read here. A wheel's RECORD is only a claim.
+	// digest is the SHA-256 of the source as it was read here. The hash in a wheel's RECORD is untrusted.
 	digest string
 }
 
-// Imported notes which of a run's modules are the environment's, and which of those lacked bytecode. site is where the run found them.
+// Imported records which of a run's modules belong to the environment, and which of them had no
+// bytecode. site is the site-packages path that the run saw.
 func (e *Env) Imported(site string, modules map[string]string) {
-	var lacking []string
+	var missing []string
 	for _, file := range modules {
 		name, inside := strings.CutPrefix(filepath.Clean(file), site+string(filepath.Separator))
 		if !inside || !strings.HasSuffix(name, ".py") {
@@ -40,11 +41,11 @@ func (e *Env) Imported(site string, modules map[string]string) {
 		name = filepath.ToSlash(name)
 		e.manager.imported.Store(name, true)
 		if _, err := os.Stat(filepath.Join(e.Site(), name)); err == nil && !hasContent(e.bytecodeOf(name)) {
-			lacking = append(lacking, name)
+			missing = append(missing, name)
 		}
 	}
-	if len(lacking) > 0 {
-		e.setUncompiled(lacking)
+	if len(missing) > 0 {
+		e.setUncompiled(missing)
 	}
 }
 
@@ -55,27 +56,27 @@ func (e *Env) Compile(ctx context.Context, mechanism sandbox.Mechanism, code fun
 	if !isNew && len(names) == 0 {
 		return nil
 	}
-	site, err := os.OpenRoot(e.Site()) // a run has named the files, and must not lead out of it
+	site, err := os.OpenRoot(e.Site()) // the file names come from a run, and must not escape this folder
 	if err != nil {
 		return e.Discard(err)
 	}
 	defer site.Close()
-	walk := newImportWalk(site)
+	scanner := newImportWalk(site)
 	if isNew {
 		for _, text := range code() {
-			walk.start(text)
+			scanner.start(text)
 		}
 		for name := range e.manager.imported.Range {
 			names = append(names, name.(string))
 		}
 	}
 	for _, name := range names {
-		walk.read(name)
+		scanner.read(name)
 	}
 	var modules []module
-	for _, name := range slices.Sorted(maps.Keys(walk.digests)) {
+	for _, name := range slices.Sorted(maps.Keys(scanner.digests)) {
 		if bytecode := e.bytecodeOf(name); !hasContent(bytecode) {
-			modules = append(modules, module{source: filepath.Join(e.Site(), name), bytecode: bytecode, digest: walk.digests[name]})
+			modules = append(modules, module{source: filepath.Join(e.Site(), name), bytecode: bytecode, digest: scanner.digests[name]})
 		}
 	}
 	if err := e.supply(ctx, mechanism, modules); err != nil {
@@ -90,7 +91,7 @@ func (e *Env) supply(ctx context.Context, mechanism sandbox.Mechanism, modules [
 	if modules = store.link(modules); len(modules) == 0 {
 		return nil
 	}
-	// The compiler uses every core, so taking turns costs nothing, and the last turn may have done the work.
+	// The compiler uses every core, so waiting for the lock costs nothing, and the previous holder may have done the work.
 	unlock, err := lock(ctx, store.dir)
 	if err != nil {
 		return err
@@ -105,10 +106,10 @@ func (e *Env) supply(ctx context.Context, mechanism sandbox.Mechanism, modules [
 	return err
 }
 
-// DiscardBytecode is Discard for an environment whose bytecode is cut short, as others' may then be.
+// DiscardBytecode is like Discard, for an environment with truncated bytecode. It also removes truncated files from the shared store.
 func (e *Env) DiscardBytecode() error {
 	e.store().dropCut()
-	return e.Discard(errors.New("some of its bytecode is cut short"))
+	return e.Discard(errors.New("some of its bytecode is truncated"))
 }
 
 func (e *Env) bytecodeOf(name string) string {

@@ -24,7 +24,7 @@ func compile(t *testing.T, env *Env) {
 	}
 }
 
-// evaluate imports toy, and fails if that takes the compiler.
+// evaluate imports toy and prints an expression. It fails if the import has to compile any source.
 func evaluate(t *testing.T, env *Env, expression string) string {
 	t.Helper()
 	script := "import sys, importlib.machinery as m; m.SourceFileLoader.source_to_code = None\n" +
@@ -61,7 +61,7 @@ func TestEnvironmentsShareTheBytecodeOfEqualFiles(t *testing.T) {
 	}
 	runs.Wait()
 	if !shareBytecode(one, two, toy) || shareBytecode(one, two, "toy/version.py") {
-		t.Error("not just the equal files share their bytecode")
+		t.Error("identical files, and only those, must share their bytecode")
 	}
 	if got, want := evaluate(t, two, "toy.V, toy.fit.__code__.co_filename"), "2 "+filepath.Join(two.Site(), toy); got != want {
 		t.Errorf("got %s, want %s", got, want)
@@ -86,7 +86,7 @@ func TestEnvironmentsShareTheBytecodeOfEqualFiles(t *testing.T) {
 	}
 }
 
-func TestAStrangersBytecodeStaysInItsEnvironment(t *testing.T) {
+func TestUntrustedBytecodeStaysInItsEnvironment(t *testing.T) {
 	m, python := newManager(t), somePython(t)
 	planted := newEnv(t, m, python, "planted", map[string]string{toy: "V = 'planted'"})
 	compile(t, planted)
@@ -116,7 +116,7 @@ func TestAStrangersBytecodeStaysInItsEnvironment(t *testing.T) {
 	}
 }
 
-func TestCutBytecodeSpoilsNoLaterRun(t *testing.T) {
+func TestTruncatedBytecodeDoesNotBreakLaterRuns(t *testing.T) {
 	m, python, files := newManager(t), somePython(t), map[string]string{toy: "V = 1"}
 	one, two, three := newEnv(t, m, python, "1", files), newEnv(t, m, python, "2", files), newEnv(t, m, python, "3", files)
 	compile(t, one)
@@ -127,7 +127,7 @@ func TestCutBytecodeSpoilsNoLaterRun(t *testing.T) {
 	compile(t, three)
 	must(t, os.Truncate(two.bytecodeOf(toy), 40))
 	if two.DiscardBytecode() == nil || hasContent(three.bytecodeOf(toy)) {
-		t.Fatal("an environment still links to the cut file")
+		t.Fatal("an environment still links to the truncated file")
 	}
 	three.Imported(three.Site(), map[string]string{"toy": filepath.Join(three.Site(), toy)})
 	compile(t, three)

@@ -15,12 +15,13 @@ import (
 	"github.com/shirou/gopsutil/v4/disk"
 
 	"github.com/reprobox/reprobox/internal/base/atomicfile"
+	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/schemas"
 )
 
 const (
 	defaultLimit = 30_000_000_000
-	// trashFolder has what is being removed. It is left only if pruning was cut short, which the next installation then takes up.
+	// trashFolder holds what is being removed. It remains only if pruning was interrupted, and the next installation then finishes the job.
 	trashFolder = "trash"
 )
 
@@ -47,11 +48,11 @@ func (m *Manager) Limit(bytes uint64) (schemas.Cache, error) {
 	return m.Prune(nil)
 }
 
-// usage is the cache's content. Environments are hard links into uv's downloads and the stores, so a file
-// counts once, and its room comes back when its last owner goes.
+// usage measures the cache. Environments are hard links into uv's downloads and the stores, so each
+// file is counted once, and its space is freed only when its last link is removed.
 type usage struct {
 	schemas.Cache
-	// ctx ends the measuring and the removing, which take a minute for a full cache on a busy disk.
+	// ctx cancels measuring and removal, which can take a minute for a full cache on a busy disk.
 	ctx    context.Context
 	files  map[string][]fileID
 	owners map[fileID]int
@@ -101,7 +102,7 @@ func (u *usage) remove(dir string) (bool, error) {
 	return removed, err
 }
 
-// sharedFolders are those that environments link to, and can do without.
+// sharedFolders returns uv's downloads and the stores. Environments link to their files, but keep working if they are removed.
 func (m *Manager) sharedFolders() []string {
 	folders := []string{filepath.Join(m.cache, "uv")}
 	entries, _ := os.ReadDir(m.stores())
@@ -139,8 +140,8 @@ func (m *Manager) usage(ctx context.Context) *usage {
 // Usage describes the cache.
 func (m *Manager) Usage() schemas.Cache { return m.usage(context.Background()).Cache }
 
-// Prune shrinks the cache to a size, or to its limit if that is nil: first the downloads and the stores,
-// which environments do not need, then the environments used longest ago. What is in use stays.
+// Prune shrinks the cache to a size, or to its limit if size is nil. It first removes the downloads and the
+// stores, which environments do not need, and then the least recently used environments. Anything in use is kept.
 func (m *Manager) Prune(size *uint64) (schemas.Cache, error) {
 	u := m.usage(context.Background())
 	if size == nil {
@@ -177,8 +178,8 @@ func (m *Manager) prune(u *usage, size uint64) (schemas.Cache, error) {
 	return u.Cache, errors.Join(append(errs, removeAll(u.ctx, trash))...)
 }
 
-// Trim keeps the cache within its limit, if this Manager has added to it since the last time.
-// It makes some room too, or a full cache would lose its downloads and be measured after every command.
+// Trim keeps the cache within its limit, if this Manager has added to it since the last call. It prunes to
+// well below the limit. Otherwise a full cache would be measured, and lose its downloads, after every command.
 func (m *Manager) Trim(ctx context.Context) {
 	m.releaseShelves()
 	if !m.built.Swap(false) {
@@ -196,10 +197,11 @@ func (m *Manager) measureAndTrim(ctx context.Context) {
 	if u.Bytes > size {
 		size -= size / 3
 	}
-	_, _ = m.prune(u, size) // `reprobox cache prune` would say what is wrong
+	_, _ = m.prune(u, size) // `reprobox cache prune` reports any error
 }
 
-// trimOnTheWay keeps a long search near the limit. The tally counts shared files again and again, so it goes by the disk's free room.
+// trimOnTheWay keeps the cache near its limit during a long search. It relies on the disk's free
+// space, because the tally counts shared files many times.
 func (m *Manager) trimOnTheWay(ctx context.Context, free func() uint64) {
 	const leastWorthMeasuring = 1 << 30
 	before, now := m.freeBefore.Load(), free()
@@ -219,7 +221,8 @@ func (m *Manager) freeBytes() uint64 {
 	return 0
 }
 
-// withRoom takes a step again, with half of the cache pruned, if it has filled the disk. One search through torch's releases can.
+// withRoom runs a step. If the disk fills up, it prunes half of the cache and retries once. A single
+// search of torch's releases can fill a disk.
 func (m *Manager) withRoom(ctx context.Context, step func() error) error {
 	isFull := func(err error) bool {
 		return err != nil && strings.Contains(strings.ToLower(err.Error()), "no space left on device")
@@ -228,12 +231,12 @@ func (m *Manager) withRoom(ctx context.Context, step func() error) error {
 	if err := step(); !isFull(err) {
 		return err
 	}
-	m.progress("the disk is full, so the cache is pruned")
+	m.progress("the disk is full; pruning the cache")
 	u := m.usage(ctx)
-	_, _ = m.prune(u, u.Bytes/2) // the step will say if that was not enough
+	_, _ = m.prune(u, u.Bytes/2) // the retry fails if this was not enough
 	err := step()
 	if isFull(err) {
-		return fmt.Errorf("the disk of %s is full; make room, or move the folder with REPROBOX_CACHE: %w", m.cache, err)
+		return hint.Add(fmt.Errorf("the disk that holds %s is full: %w", m.cache, err), "free some disk space, or set REPROBOX_CACHE to move the cache")
 	}
 	return err
 }

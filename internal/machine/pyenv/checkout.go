@@ -17,10 +17,10 @@ import (
 	"github.com/reprobox/reprobox/internal/machine/launch"
 )
 
-// This file builds the commits of a repository that the user has named. Each is built in an emptied folder at the same
-// path, since ninja's objects and ccache's name it. Those two know when an object is out of date, and setuptools does not.
+// This file builds commits of a repository that the user has named. Each commit is built in an emptied folder at the same path,
+// because ninja and ccache record that path with their objects. Those two tools detect stale objects, but setuptools does not.
 
-// A framework takes hours.
+// Building a framework can take hours.
 const checkoutTimeout = 12 * time.Hour
 
 // Repository opens a repository's store, once for this Manager.
@@ -52,11 +52,11 @@ func (m *Manager) Repository(ctx context.Context, address string) (*git.Repo, er
 type Revision struct {
 	Repo   *git.Repo
 	Commit git.Commit
-	// Name may be empty. So may Subfolder, and the project is then looked for.
+	// Name may be empty. If Subfolder is empty, the repository is searched for the project.
 	Name, Subfolder string
-	// Used are the packages to look for where there is no Name.
+	// Used are the packages to look for if Name is empty.
 	Used []string
-	// Lacking are the submodules that could not be gathered.
+	// Lacking are the submodules that could not be fetched.
 	Lacking []string
 }
 
@@ -68,14 +68,14 @@ func (w WheelBuilder) FromRevision(ctx context.Context, r Revision) (Pin, error)
 		w.progress("building " + label)
 		err := w.buildRevision(ctx, r, folder)
 		if isFailedBuild(err) {
-			why := strings.ReplaceAll(explainBuild(err), w.cache, "CACHE") // it may be posted
+			why := strings.ReplaceAll(explainBuild(err), w.cache, "CACHE") // the reason may be published
 			return &UnsolvableError{Reason: fmt.Sprintf("%s does not build: %s", label, why), Tried: true}
 		}
 		return err
 	})
 }
 
-// explainBuild adds the compiler's first complaint, which is seldom the last line.
+// explainBuild adds the compiler's first error, which is seldom on the last line of the output.
 func explainBuild(err error) string {
 	if failure, failed := errors.AsType[*launch.ToolError](err); failed {
 		for line := range strings.Lines(failure.Output) {
@@ -119,22 +119,23 @@ func (w WheelBuilder) buildRevision(ctx context.Context, r Revision, folder stri
 	if err != nil {
 		return err
 	}
-	place := fmt.Sprintf("%s-%.5x", r.Repo.Dir, sha256.Sum256(fmt.Appendln(nil, w.conditions(), subfolder, compilerSettings())))
-	unlock, err := lock(ctx, place)
+	dir := fmt.Sprintf("%s-%.5x", r.Repo.Dir, sha256.Sum256(fmt.Appendln(nil, w.conditions(), subfolder, compilerSettings())))
+	unlock, err := lock(ctx, dir)
 	if err != nil {
 		return err
 	}
 	defer unlock()
-	store := objectStore(filepath.Join(place, "objects"))
-	// Each edit of a checkout is another child of its commit. Once one has compiled something, the others start from that commit's objects.
+	store := objectStore(filepath.Join(dir, "objects"))
+	// Each edited state of a checkout is a separate child of the same commit, and siblings cannot share objects.
+	// Once one of them has compiled something, build the parent, so that the others can start from its objects.
 	if parents := r.Commit.Parents; len(parents) == 1 && r.wouldShareParent(ctx, store) {
 		parent := r
 		if parent.Commit, err = r.Repo.Commit(ctx, parents[0]); err == nil {
 			w.progress("building commit " + git.Short(parents[0]) + ", for its objects")
-			_ = w.buildIn(ctx, place, parent, subfolder, nil) // the commit's own build does without them
+			_ = w.buildIn(ctx, dir, parent, subfolder, nil) // the commit still builds without these objects
 		}
 	}
-	return w.buildIn(ctx, place, r, subfolder, func(b builder, name string) error {
+	return w.buildIn(ctx, dir, r, subfolder, func(b builder, name string) error {
 		owner, _, _ := pyindex.SplitFileName(name)
 		return b.keep(name, cmp.Or(r.Name, owner), folder)
 	})
@@ -153,9 +154,9 @@ func (r Revision) nearestIn(ctx context.Context, store objectStore) string {
 	return store.nearest(r.Commit.ID, func(commit, ancestor string) bool { return r.Repo.Contains(ctx, commit, ancestor) })
 }
 
-// buildIn builds a commit in a place that the caller has locked, and gives the wheel's name to keep, unless that is nil.
-func (w WheelBuilder) buildIn(ctx context.Context, place string, r Revision, subfolder string, keep func(builder, string) error) error {
-	scratch, records, store := filepath.Join(place, "work"), filepath.Join(place, "records"), objectStore(filepath.Join(place, "objects"))
+// buildIn builds a commit in a folder that the caller has locked, and passes the wheel's name to keep, unless keep is nil.
+func (w WheelBuilder) buildIn(ctx context.Context, dir string, r Revision, subfolder string, keep func(builder, string) error) error {
+	scratch, records, store := filepath.Join(dir, "work"), filepath.Join(dir, "records"), objectStore(filepath.Join(dir, "objects"))
 	empty := func() error { return errors.Join(removeTree(scratch), os.RemoveAll(records)) }
 	if err := empty(); err != nil { // the last build may have been killed
 		return err
@@ -174,7 +175,7 @@ func (w WheelBuilder) buildIn(ctx context.Context, place string, r Revision, sub
 		return err
 	}
 	if ancestor := r.nearestIn(ctx, store); ancestor != "" && store.restore(ancestor, b.root) != nil {
-		if err := removeTree(filepath.Join(b.scratch, reuseFolder)); err != nil { // it compiles everything
+		if err := removeTree(filepath.Join(b.scratch, reuseFolder)); err != nil { // the build then compiles everything
 			return err
 		}
 	}
@@ -194,9 +195,10 @@ func (w WheelBuilder) buildIn(ctx context.Context, place string, r Revision, sub
 	return keep(b, name)
 }
 
-// buildOfItsTime takes the build tools of the commit's year, since today's Cython or setuptools may refuse it, and then today's.
+// buildOfItsTime first tries the build tools of the commit's year, since the current Cython or
+// setuptools may reject old code. If that build fails, it tries the current tools.
 func (b builder) buildOfItsTime(ctx context.Context, job backendJob, requires []string, committed time.Time) (string, error) {
-	// Neighbouring commits get the same tools, or nothing that was compiled would be of use again.
+	// Round to a year, so that neighbouring commits get the same tools and can reuse each other's objects.
 	then := b
 	then.before = time.Date(committed.Year()+1, time.January, 1, 0, 0, 0, 0, time.UTC)
 	if then.before.Before(time.Now()) {
@@ -207,7 +209,7 @@ func (b builder) buildOfItsTime(ctx context.Context, job backendJob, requires []
 	return b.buildWithAnySetuptools(ctx, job, requires)
 }
 
-// compilerSettings returns the user's variables that a build gets.
+// compilerSettings returns the user's environment variables that are passed to a build.
 func compilerSettings() []string {
 	return slices.DeleteFunc(os.Environ(), func(entry string) bool { return !compilerVariables.MatchString(entry) })
 }

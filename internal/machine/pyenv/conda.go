@@ -21,13 +21,13 @@ import (
 	reprobox "github.com/reprobox/reprobox/python"
 )
 
-// Conda makes conda environments in the cache. A bundle picks an environment's packages, and any of
-// those may change its Python. So that one is only ever started isolated, and an environment of Python
-// alone stands in for it wherever uv or reprobox needs an interpreter.
+// Conda makes conda environments in the cache. A bundle chooses an environment's packages, and any of
+// them may modify its Python. So that Python is only ever started in the sandbox. Where uv or reprobox
+// needs an interpreter, it uses a separate environment that contains only Python.
 type Conda struct {
 	*Manager
 	program conda.Micromamba
-	// settings starts every question, since its answer depends on them.
+	// settings is the prefix of every memo key, since the results depend on the settings.
 	settings string
 }
 
@@ -41,18 +41,18 @@ func (m *Manager) Conda(ctx context.Context, path string) (*Conda, error) {
 	}
 	program, err := conda.New(ctx, path, cache)
 	c := &Conda{Manager: m, program: program}
-	question := newQuestion(condaVariables)
-	fmt.Fprintln(question, program.Settings, time.Now().Format(time.DateOnly)) // channels gain releases
-	c.settings = question.String()
+	memoKey := newQuestion(condaVariables)
+	fmt.Fprintln(memoKey, program.Settings, time.Now().Format(time.DateOnly)) // channels gain releases
+	c.settings = memoKey.String()
 	return c, err
 }
 
-// Reporting returns the same Conda with another listener.
+// Reporting returns the same Conda with another progress function.
 func (c *Conda) Reporting(progress func(string)) *Conda {
 	return &Conda{Manager: c.Manager.Reporting(progress), program: c.program, settings: c.settings}
 }
 
-// alone runs micromamba once at a time, since its own locks give up.
+// alone runs one micromamba process at a time, because micromamba's own locks time out.
 func (c *Conda) alone(ctx context.Context, do func() error) error {
 	unlock, err := lock(ctx, c.program.Cache+".busy")
 	if err != nil {
@@ -63,7 +63,7 @@ func (c *Conda) alone(ctx context.Context, do func() error) error {
 	return do()
 }
 
-// Search is conda.Micromamba's.
+// Search calls conda.Micromamba.Search.
 func (c *Conda) Search(ctx context.Context, names []string) (records []conda.Record, err error) {
 	err = c.alone(ctx, func() error {
 		records, err = c.program.Search(ctx, names)
@@ -72,14 +72,14 @@ func (c *Conda) Search(ctx context.Context, names []string) (records []conda.Rec
 	return records, err
 }
 
-// Solve is conda.Micromamba's, with the day's answers kept.
+// Solve calls conda.Micromamba.Solve, and caches the result for the day.
 func (c *Conda) Solve(ctx context.Context, specs, pins []string) ([]conda.Record, error) {
 	var answer struct {
 		Records  []conda.Record
 		Conflict conda.Conflict
 	}
-	question := fmt.Sprintf("%s%q %q", c.settings, specs, pins)
-	if !c.recall(question, &answer) {
+	memoKey := fmt.Sprintf("%s%q %q", c.settings, specs, pins)
+	if !c.recall(memoKey, &answer) {
 		err := c.alone(ctx, func() (err error) {
 			answer.Records, err = c.program.Solve(ctx, specs, pins)
 			return err
@@ -87,7 +87,7 @@ func (c *Conda) Solve(ctx context.Context, specs, pins []string) ([]conda.Record
 		if err != nil && !errors.As(err, &answer.Conflict) {
 			return nil, err
 		}
-		c.remember(question, answer)
+		c.remember(memoKey, answer)
 	}
 	if answer.Conflict != "" {
 		return nil, answer.Conflict
@@ -95,19 +95,19 @@ func (c *Conda) Solve(ctx context.Context, specs, pins []string) ([]conda.Record
 	return answer.Records, nil
 }
 
-// Python returns the interpreter of an environment that has a Series of Python and nothing else.
+// Python returns the interpreter of an environment that contains only Python. minor has the form that Interpreter.Series returns.
 func (c *Conda) Python(ctx context.Context, minor string) (*Interpreter, error) {
-	shelf, err := c.Shelf(ctx, "conda-python-"+minor)
+	dir, err := c.Shelf(ctx, "conda-python-"+minor)
 	if err != nil {
 		return nil, err
 	}
-	unlock, err := lock(ctx, shelf+".build")
+	unlock, err := lock(ctx, dir+".build")
 	if err != nil {
 		return nil, err
 	}
 	defer unlock()
-	prefix := filepath.Join(shelf, "env")
-	if _, err := os.Stat(filepath.Join(shelf, pinsFile)); err != nil {
+	prefix := filepath.Join(dir, "env")
+	if _, err := os.Stat(filepath.Join(dir, pinsFile)); err != nil {
 		records, err := c.Solve(ctx, []string{conda.Python(minor)}, nil)
 		if errors.As(err, new(conda.Conflict)) {
 			return nil, fmt.Errorf("%w: your conda channels have no Python %s", ErrNoPython, minor)
@@ -122,7 +122,7 @@ func (c *Conda) Python(ctx context.Context, minor string) (*Interpreter, error) 
 		if err := c.create(ctx, prefix, packages); err != nil {
 			return nil, err
 		}
-		if err := os.WriteFile(filepath.Join(shelf, pinsFile), nil, 0o644); err != nil {
+		if err := os.WriteFile(filepath.Join(dir, pinsFile), nil, 0o644); err != nil {
 			return nil, err
 		}
 	}
@@ -135,7 +135,7 @@ func (c *Conda) create(ctx context.Context, prefix string, packages []string) er
 	return err
 }
 
-// Build returns an environment of the pins that are conda's, with the others installed on top.
+// Build returns an environment with the pins that are conda packages, and the other pins installed on top as wheels.
 func (c *Conda) Build(ctx context.Context, python *Interpreter, pins Pins, allowBuild bool) (*Env, error) {
 	wheels := maps.Clone(pins)
 	maps.DeleteFunc(wheels, func(_ string, pin Pin) bool { return pin.Conda != "" })
@@ -201,7 +201,7 @@ func (c *Conda) addWheels(ctx context.Context, env *Env, wheels Pins, allowBuild
 	if err := c.installPins(ctx, wheels, append(installing(env.base.Executable, allowBuild), "--prefix", env.Dir)); err != nil {
 		return err
 	}
-	// uv has pointed the wheels' programs at the interpreter that it was given.
+	// uv wrote the base interpreter's path into the wheels' scripts. Point them at the environment's Python.
 	const maxScriptBytes = 64 << 10
 	programs := filepath.Join(env.Dir, "bin")
 	entries, err := os.ReadDir(programs)
@@ -217,7 +217,7 @@ func (c *Conda) addWheels(ctx context.Context, env *Env, wheels Pins, allowBuild
 	return err
 }
 
-// activating starts Python after the packages' activation scripts, which thus run inside the isolation.
+// activating is a wrapper that runs the packages' activation scripts and then Python, so that those scripts run inside the sandbox.
 var activating = filepath.Join("bin", "reprobox-python")
 
 func writeActivation(prefix string) error {

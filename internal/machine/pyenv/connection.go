@@ -10,7 +10,7 @@ import (
 	"github.com/reprobox/reprobox/internal/ecosystem/pyindex"
 )
 
-// connect returns how to reach the sources, and has uv do the same. Both trust what pip trusts.
+// connect returns the proxy and TLS settings for the package sources, and configures uv to match. Both trust what pip trusts.
 func connect(settings *uvSettings, pip map[string]string) pyindex.Connection {
 	c := pyindex.Connection{
 		CertFile:     cmp.Or(os.Getenv("SSL_CERT_FILE"), pip["cert"], existingFile("REQUESTS_CA_BUNDLE"), existingFile("CURL_CA_BUNDLE")),
@@ -34,7 +34,7 @@ func connect(settings *uvSettings, pip map[string]string) pyindex.Connection {
 	if provider := pip["keyring-provider"]; settings.text("UV_KEYRING_PROVIDER", "keyring-provider") == "" && (provider == "subprocess" || provider == "import") {
 		settings.set("UV_KEYRING_PROVIDER", "subprocess")
 	}
-	// By itself uv knows only its own list of authorities, and with a file only that file.
+	// By default uv trusts only its built-in certificate authorities. Given a certificate file, it trusts only that file.
 	if _, err := os.Stat(systemCertificates); err == nil && c.CertFile != "" && os.Getenv("SSL_CERT_DIR") == "" {
 		settings.set("SSL_CERT_DIR", systemCertificates)
 	}
@@ -45,7 +45,8 @@ func connect(settings *uvSettings, pip map[string]string) pyindex.Connection {
 	return c
 }
 
-// existingFile returns the file that a variable names. One for another program may be long out of date.
+// existingFile returns the file that an environment variable names, or "" if it does not exist. A
+// variable that was set for another program may be stale.
 func existingFile(variable string) string {
 	if info, err := os.Stat(os.Getenv(variable)); err != nil || info.IsDir() {
 		return ""

@@ -49,16 +49,16 @@ func (e *Env) Site() string {
 	return filepath.Join(e.Dir, "lib", "python"+e.base.Series(), "site-packages")
 }
 
-// layout changes with what reprobox itself puts in an environment.
+// layout is a version number. It changes whenever the files that reprobox itself adds to an environment change.
 const layout = 3
 
-// pinsFile marks a complete environment. Its time is that of the last use.
+// pinsFile marks a complete environment. Its modification time is the time of last use.
 const pinsFile = "reprobox-pins.txt"
 
-// Build returns an environment with exactly these packages, from the cache if it is there. It is
-// safe beside other processes, and after one that was killed.
+// Build returns an environment with exactly these packages, from the cache if possible. It is safe to
+// call while other processes use the cache, and after a process was killed while building.
 func (m *Manager) Build(ctx context.Context, python *Interpreter, pins Pins, allowBuild bool) (*Env, error) {
-	// The environment links to its interpreter, and must outlive a virtual environment that only leads there.
+	// The environment links to its interpreter. Use the real path, so that it keeps working if the user's virtual environment is removed.
 	base := *python
 	var err error
 	if base.Executable, err = filepath.EvalSymlinks(python.Executable); err != nil {
@@ -68,22 +68,22 @@ func (m *Manager) Build(ctx context.Context, python *Interpreter, pins Pins, all
 	if err != nil {
 		return nil, err
 	}
-	question, digest := m.sourcesQuestion(uv), ""
-	if m.recall(question, &digest) {
+	memoKey, digest := m.sourcesQuestion(uv), ""
+	if m.recall(memoKey, &digest) {
 		env, err := m.open(ctx, &base, pins, digest)
 		if err != nil || env.use() {
 			return env, err
 		}
 		env.Close()
 	}
-	// What is installed is filed under the sources that uv names now.
+	// A new environment is cached under the package sources that uv reports now.
 	sources, err := m.Sources(ctx)
 	if err != nil {
 		return nil, err
 	}
 	digest = digestSources(sources)
-	if m.Skipped() == nil { // else the next process may have more sources
-		m.remember(question, digest)
+	if m.Skipped() == nil { // otherwise the next process may reach more sources
+		m.remember(memoKey, digest)
 	}
 	env, err := m.open(ctx, &base, pins, digest)
 	if err != nil {
@@ -96,7 +96,7 @@ func (m *Manager) Build(ctx context.Context, python *Interpreter, pins Pins, all
 	return env, nil
 }
 
-// open returns the place of an environment, which may not have been built.
+// open returns the Env for these pins, which may not have been built yet.
 func (m *Manager) open(ctx context.Context, base *Interpreter, pins Pins, sources string) (*Env, error) {
 	name, err := key(base, pins, sources)
 	if err != nil {
@@ -113,7 +113,7 @@ func (m *Manager) open(ctx context.Context, base *Interpreter, pins Pins, source
 	return &Env{Dir: dir, Python: pythonIn(dir), Pins: pins, base: base, manager: m, release: release}, nil
 }
 
-// use notes a use of the environment, which succeeds only if that is complete.
+// use updates the time of last use, and reports whether the environment is complete.
 func (e *Env) use() bool {
 	return os.Chtimes(filepath.Join(e.Dir, pinsFile), time.Time{}, time.Now()) == nil && e.compareInstalled() == nil
 }
@@ -174,17 +174,17 @@ func installing(python string, allowBuild bool) []string {
 
 func (e *Env) checkInstalled() error {
 	if err := e.compareInstalled(); err != nil {
-		return fmt.Errorf("uv built another environment than the planned one: %w", err)
+		return fmt.Errorf("the environment that uv built differs from the plan: %w", err)
 	}
 	return nil
 }
 
-// key names an environment by all that decides its content.
+// key returns an environment's name: a hash of everything that determines its content.
 func key(python *Interpreter, pins Pins, sources string) (string, error) {
 	hash := sha256.New()
 	fmt.Fprintln(hash, python.Executable, python.Version, sources, pins.lines(), layout)
 	for _, name := range slices.Sorted(maps.Keys(pins)) {
-		// A maintainer rebuilds a wheel under the same name.
+		// A maintainer may rebuild a wheel under the same name.
 		fmt.Fprint(hash, pins[name].Files)
 		if address, err := url.Parse(pins[name].URL); err == nil && address.Scheme == "file" {
 			if err := copyFile(hash, site.LocalPath(address)); err != nil {

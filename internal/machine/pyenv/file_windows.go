@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 )
 
-// fileID is the same for all hard links to a file. Windows would need each file opened for its number.
+// fileID is the same for all hard links to a file. It is an approximation, because Windows gives the real ID only for an open file.
 type fileID struct {
 	name       string
 	size, time int64

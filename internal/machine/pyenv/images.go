@@ -17,14 +17,15 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/reprobox/reprobox/internal/base/atomicfile"
+	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/internal/ecosystem/envvars"
 	"github.com/reprobox/reprobox/internal/machine/image"
 	"github.com/reprobox/reprobox/internal/machine/sandbox"
 )
 
-// This file keeps container images in the cache, among the environments and pruned as they are.
+// This file caches container images. They are stored and pruned together with the environments.
 
-// Image is one in the cache. Until it is closed, no process prunes it.
+// Image is a cached image. No process prunes it until it is closed.
 type Image struct {
 	image.Image
 	manager *Manager
@@ -36,25 +37,25 @@ func (i *Image) Close() { i.release() }
 
 const configFile, refFile = "config.json", "reference.txt"
 
-// Image pulls an image, unless the cache has it. A tag means the same image for as long as the process lives.
+// Image pulls an image, unless it is cached. A tag is resolved once per process, so that all trials get the same image.
 func (m *Manager) Image(ctx context.Context, ref string, anonymous bool) (*Image, error) {
-	question := fmt.Sprint("image ", ref, anonymous)
-	// A digest names one image for ever, so that needs no registry.
-	if digest := ""; strings.Contains(ref, "@") && m.recall(question, &digest) {
+	memoKey := fmt.Sprint("image ", ref, anonymous)
+	// A digest always refers to the same image, so a cached one needs no request to the registry.
+	if digest := ""; strings.Contains(ref, "@") && m.recall(memoKey, &digest) {
 		if found, err := m.openImage(ctx, ref, digest, nil); found != nil || err != nil {
 			return found, err
 		}
 	}
-	known, asked := m.images.Load(question)
+	known, asked := m.images.Load(memoKey)
 	if !asked {
 		remote, err := image.Find(ctx, ref, anonymous)
 		if err != nil {
 			return nil, err
 		}
-		known, _ = m.images.LoadOrStore(question, remote)
+		known, _ = m.images.LoadOrStore(memoKey, remote)
 	}
 	remote := known.(*image.Remote)
-	m.remember(question, remote.Digest)
+	m.remember(memoKey, remote.Digest)
 	return m.openImage(ctx, ref, remote.Digest, remote)
 }
 
@@ -83,12 +84,12 @@ func (m *Manager) openImage(ctx context.Context, ref, digest string, remote *ima
 	return opened, nil
 }
 
-// touch notes a use of a folder among the environments, which succeeds only if that is complete.
+// touch updates the time of last use of a folder among the environments, and reports whether the folder is complete.
 func touch(dir string) bool {
 	return os.Chtimes(filepath.Join(dir, pinsFile), time.Time{}, time.Now()) == nil
 }
 
-// fill has a function write a folder among the environments, unless that is complete. The function returns the packages in it.
+// fill calls write to create a folder among the environments, unless it is already complete. write returns the packages in the folder.
 func (m *Manager) fill(ctx context.Context, dir string, write func() (Pins, error)) error {
 	unlock, err := lock(ctx, dir+".build")
 	if err != nil {
@@ -99,7 +100,7 @@ func (m *Manager) fill(ctx context.Context, dir string, write func() (Pins, erro
 		return nil
 	}
 	return m.withRoom(ctx, func() error {
-		// An image may be private, and its files all come out readable.
+		// An image may be private, and its unpacked files are world-readable, so the folder must not be.
 		if err := errors.Join(os.RemoveAll(dir), os.Mkdir(dir, 0o700)); err != nil {
 			return err
 		}
@@ -118,23 +119,23 @@ func (m *Manager) unpack(ctx context.Context, into *Image, remote *image.Remote)
 	if err := os.Mkdir(into.Root, 0o755); err != nil {
 		return nil, err
 	}
-	say := func(part string) {
+	progress := func(part string) {
 		m.progress(fmt.Sprintf("pulling %s (%s), %s", into.Ref, humanize.Bytes(remote.Bytes), part))
 	}
 	downloads, err := m.Shelf(ctx, "layers-"+filepath.Base(filepath.Dir(into.Root)))
 	if err == nil {
-		err = os.MkdirAll(downloads, 0o700) // an earlier pull of this process has removed it
+		err = os.MkdirAll(downloads, 0o700) // an earlier pull by this process may have removed it
 	}
 	if err != nil {
 		return nil, err
 	}
-	size, err := remote.Unpack(ctx, into.Root, downloads, m.limit(), say)
+	size, err := remote.Unpack(ctx, into.Root, downloads, m.limit(), progress)
 	if err == nil || errors.Is(err, image.ErrTooLarge) {
 		_ = os.RemoveAll(downloads)
 	}
 	m.Grew(sizeOf(downloads))
 	if errors.Is(err, image.ErrTooLarge) {
-		return nil, fmt.Errorf("it unpacks to more than the cache's limit of %s; raise that with `reprobox cache limit SIZE`", humanize.Bytes(m.limit()))
+		return nil, hint.Add(fmt.Errorf("it unpacks to more than the cache's limit of %s", humanize.Bytes(m.limit())), "raise the limit with `reprobox cache limit SIZE`")
 	} else if err != nil {
 		return nil, err
 	}
@@ -149,10 +150,10 @@ func (m *Manager) unpack(ctx context.Context, into *Image, remote *image.Remote)
 	return pins, errors.Join(os.WriteFile(filepath.Join(dir, configFile), config, 0o644), os.WriteFile(filepath.Join(dir, refFile), []byte(into.Ref), 0o644))
 }
 
-// FindPython starts one of the image's Pythons, isolated, and asks it about itself. The request is a version, a program or "".
+// FindPython starts one of the image's Pythons in the sandbox, and returns its description. request is a version, an executable or "".
 func (i *Image) FindPython(ctx context.Context, request string, mechanism sandbox.Mechanism) (*Interpreter, error) {
 	if here := "linux/" + runtime.GOARCH; i.Platform != here {
-		return nil, fmt.Errorf("the image %s is for %.40s, and this machine is %s; replay on another with --on", i.Ref, i.Platform, here)
+		return nil, hint.Add(fmt.Errorf("the image %s is for %.40s, but this machine is %s", i.Ref, i.Platform, here), "replay on another machine with --on")
 	}
 	program := i.Python()
 	if IsVersion(request) {
@@ -161,7 +162,8 @@ func (i *Image) FindPython(ctx context.Context, request string, mechanism sandbo
 		program = i.Program(request)
 	}
 	if program == "" {
-		return nil, fmt.Errorf("%w: the image %s has no %s on its PATH; --python names one by its path there", ErrNoPython, i.Ref, strings.TrimSpace("Python "+request))
+		return nil, hint.Add(fmt.Errorf("%w: the image %s has no %s on its PATH", ErrNoPython, i.Ref, strings.TrimSpace("Python "+request)),
+			"pass --python with the path of a Python in the image")
 	}
 	key := i.Digest + program
 	if known, found := i.manager.inImages.Load(key); found {
@@ -210,7 +212,7 @@ func (b *boundedBuffer) Write(data []byte) (int, error) {
 
 func (b *boundedBuffer) String() string { return b.kept.String() }
 
-// platformOf returns the newest of uv's platforms whose wheels run on a C library.
+// platformOf returns the newest uv platform whose wheels work with a C library version.
 func platformOf(libc string) string {
 	arch := map[string]string{"amd64": "x86_64", "arm64": "aarch64"}[runtime.GOARCH]
 	minor, err := strconv.Atoi(strings.TrimPrefix(libc, "glibc 2."))

@@ -16,11 +16,11 @@ const (
 	maxStatementBytes = 16 << 10
 )
 
-// importWalk guesses, from text alone, which files of site-packages some code will import. A wrong
-// guess costs only time, so it reads lines and does not parse.
+// importWalk guesses, from the source text alone, which files in site-packages some code will import.
+// A wrong guess only costs time, so it scans lines and does not parse.
 type importWalk struct {
 	site *os.Root
-	// unread holds the sources of each folder that has been listed. Most imported names are no files.
+	// unread holds the unread source files of each listed folder. Listing is faster than probing, since most imported names are not files.
 	unread map[string]map[string]bool
 	// digests holds the files that were read.
 	digests map[string]string
@@ -45,7 +45,7 @@ func (w *importWalk) read(name string) string {
 	return string(source)
 }
 
-// list returns a folder's unread sources and, with a slash after each, its folders.
+// list returns a folder's unread source files, and its subfolders with a trailing slash.
 func (w *importWalk) list(folder string) map[string]bool {
 	if names, listed := w.unread[folder]; listed {
 		return names
@@ -68,7 +68,7 @@ func (w *importWalk) list(folder string) map[string]bool {
 
 var attribute = regexp.MustCompile(`(?:\.|import )(\w+)`)
 
-// start reads all that the user's code imports. An attribute may be a package that is loaded on first use, as tf.keras is.
+// start reads everything that the user's code imports. It also follows attributes, which may be lazily loaded packages such as tf.keras.
 func (w *importWalk) start(code string) {
 	w.follow("", code)
 	for _, match := range attribute.FindAllStringSubmatch(code, -1) {
@@ -76,7 +76,7 @@ func (w *importWalk) start(code string) {
 	}
 }
 
-// follow reads all that a text in a folder imports.
+// follow reads everything that a module in the given folder imports.
 func (w *importWalk) follow(folder, text string) {
 	for _, dotted := range importsOf(text) {
 		name, at := strings.TrimLeft(dotted, "."), ""
@@ -91,7 +91,7 @@ func (w *importWalk) follow(folder, text string) {
 	}
 }
 
-// importsOf lists the dotted names that a module's text imports as it loads. Some are no modules.
+// importsOf lists the dotted names that a module imports at load time. Some of them are not modules.
 func importsOf(text string) []string {
 	var names []string
 	var statement string

@@ -24,7 +24,7 @@ func TestImportsOf(t *testing.T) {
 	}
 }
 
-func TestTheWalkStaysInSitePackages(t *testing.T) {
+func TestTheScanStaysInSitePackages(t *testing.T) {
 	folder := t.TempDir()
 	writeFiles(t, folder, map[string]string{
 		"outside.py": "", "site/unused.py": "", "site/single.py": "import toy", "site/lazy/__init__.py": "",
@@ -35,11 +35,11 @@ func TestTheWalkStaysInSitePackages(t *testing.T) {
 	site, err := os.OpenRoot(folder + "/site")
 	must(t, err)
 	defer site.Close()
-	walk := newImportWalk(site)
-	walk.start("import toy\ntoy.lazy.fit()")
-	walk.read("../outside.py")
+	scanner := newImportWalk(site)
+	scanner.start("import toy\ntoy.lazy.fit()")
+	scanner.read("../outside.py")
 	want := []string{"lazy/__init__.py", "single.py", "toy/__init__.py", "toy/core/fit.py", "toy/util.py"}
-	if got := slices.Sorted(maps.Keys(walk.digests)); !slices.Equal(got, want) {
+	if got := slices.Sorted(maps.Keys(scanner.digests)); !slices.Equal(got, want) {
 		t.Errorf("read %v, want %v", got, want)
 	}
 }

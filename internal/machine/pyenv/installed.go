@@ -21,13 +21,13 @@ func Installed() []string {
 	return minors
 }
 
-// installedPythons lists the programs that may be of a minor version, likeliest first.
+// installedPythons lists the executables that may be a given minor version, most likely first.
 func installedPythons(minor string) []string {
 	home, _ := os.UserHomeDir()
 	pyenvRoots := []string{os.Getenv("PYENV_ROOT"), filepath.Join(home, ".pyenv"), filepath.Join(home, ".pyenv", "pyenv-win")}
 	var programs []string
 	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
-		// A shim exists for every version and fails for the inactive ones. Look behind it.
+		// A shim exists for every version, but fails for the inactive ones. Search the version manager's own folders instead.
 		if filepath.Base(dir) == "shims" {
 			pyenvRoots = append(pyenvRoots, filepath.Dir(dir))
 		} else if filepath.IsAbs(dir) {

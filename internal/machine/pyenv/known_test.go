@@ -8,7 +8,7 @@ import (
 	"testing"
 )
 
-func TestEverySettingOfTheSourcesIsInTheirQuestion(t *testing.T) {
+func TestTheSourcesKeyCoversEverySetting(t *testing.T) {
 	folder, m := t.TempDir(), newManager(t)
 	writeFiles(t, folder, map[string]string{"uv": "", "project/work/notes": ""})
 	t.Chdir(filepath.Join(folder, "project", "work"))
@@ -29,22 +29,22 @@ func TestEverySettingOfTheSourcesIsInTheirQuestion(t *testing.T) {
 		}
 		writeFiles(t, folder, map[string]string{name: text + "\n"})
 		if !changed() {
-			t.Errorf("%s is not in it", name)
+			t.Errorf("%s does not change the key", name)
 		}
 	}
 	for _, name := range []string{"UV_INDEX", "PIP_INDEX_URL"} {
 		t.Setenv(name, "another")
 		if !changed() {
-			t.Errorf("%s is not in it", name)
+			t.Errorf("%s does not change the key", name)
 		}
 	}
 	t.Setenv("OLDPWD", folder)
 	if changed() {
-		t.Error("it changes with what is no setting")
+		t.Error("an unrelated variable changes the key")
 	}
 }
 
-func TestAPythonIsAskedOnceUnlessItIsAShim(t *testing.T) {
+func TestAPythonIsStartedOnceUnlessItIsAShim(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("the Pythons here are shell scripts")
 	}

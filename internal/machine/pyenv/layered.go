@@ -16,15 +16,17 @@ import (
 	"github.com/reprobox/reprobox/internal/ecosystem/site"
 )
 
-// This file makes the user's environment as it would be with some packages installed in it. It is made of links, and changes nothing of theirs.
+// This file builds a view of the user's environment with some packages replaced. The view consists of
+// links, so the user's environment is not modified.
 
-// Layers are an environment of the cache's, and the user's own below it.
+// Layers is a cached environment on top of the user's own environment.
 type Layers struct {
 	Top *Env
-	// Own is the user's Python, and Dists are its packages. Of those, another version of Python gets only the editable ones.
+	// Own is the user's Python, and Dists are its packages. If Top has another minor version of Python,
+	// only the editable packages are used.
 	Own   *Interpreter
 	Dists map[string]*site.Dist
-	// Relocate moves the paths in the files that lead to editable installs.
+	// Relocate rewrites the paths in the files that point to editable installs.
 	Relocate func(text string) string
 }
 
@@ -55,10 +57,10 @@ func (l Layers) ownSites() []string {
 
 func (l Layers) isOwnPython() bool { return l.Top.base.Series() == l.Own.Series() }
 
-// merger joins folders of packages. Paths are relative to those.
+// merger merges site-packages folders. Its paths are relative to those folders.
 type merger struct {
 	Layers
-	// dropped and kept have the files of the user's packages that go and that stay, and the folders above those.
+	// dropped and kept hold the files of the user's packages that are replaced and that are kept, and their parent folders.
 	dropped, kept map[string]bool
 }
 
@@ -79,7 +81,7 @@ func (l Layers) merger() merger {
 	return m
 }
 
-// merge makes one folder from the same one of each layer that has it. The first layer is the top, where it is not empty.
+// merge combines the same folder of each layer that has it. An entry in an earlier layer wins.
 func (m merger) merge(to, folder string, layers []string) error {
 	if err := os.MkdirAll(to, 0o755); err != nil {
 		return err
@@ -97,7 +99,7 @@ func (m merger) merge(to, folder string, layers []string) error {
 		source, linked := filepath.Join(holders[name][0], name), filepath.Join(to, path.Base(name))
 		info, err := os.Stat(source)
 		switch {
-		case err != nil: // a link of the user's that leads nowhere
+		case err != nil: // a dangling symlink of the user's
 			continue
 		case info.IsDir() && (m.kept[name] && m.dropped[name] || len(holders[name]) > 1 && isNamespace(source)):
 			err = m.merge(linked, name, holders[name])
@@ -113,7 +115,8 @@ func (m merger) merge(to, folder string, layers []string) error {
 	return nil
 }
 
-// stays reports whether a path of the user's is linked. One that no package lists is, unless the Python differs.
+// stays reports whether a path in the user's environment is linked into the view. A path that no
+// package lists is linked only if the Python version is the same.
 func (m merger) stays(name string) bool { return m.kept[name] || !m.dropped[name] && m.isOwnPython() }
 
 func isNamespace(folder string) bool {
@@ -129,7 +132,7 @@ func (m merger) copyRelocated(from, to string) error {
 	return os.WriteFile(to, []byte(m.Relocate(string(text))), 0o644)
 }
 
-// link makes a symbolic link, or hard ones on Windows, where few users may make the first kind.
+// link makes a symlink. On Windows it makes hard links, because few users there may create symlinks.
 func link(from, to string, isFolder bool) error {
 	switch {
 	case runtime.GOOS != "windows":
@@ -147,7 +150,7 @@ func (l Layers) addPrograms(dir string, made Layered) error {
 	if runtime.GOOS == "windows" {
 		return errors.Join(append(errs, link(l.Top.Python, made.Python, false))...)
 	}
-	// Python takes its environment from the first link that it is started by.
+	// Python finds its environment from the location of the link that started it.
 	interpreter, err := filepath.EvalSymlinks(l.Top.Python)
 	for _, name := range []string{"python", "python3", "python" + Minor(l.Top.base.Version)} {
 		errs = append(errs, err, os.Symlink(interpreter, filepath.Join(programs, name)))
@@ -176,7 +179,8 @@ func (l Layers) addPrograms(dir string, made Layered) error {
 	return errors.Join(errs...)
 }
 
-// addInstalledPrograms adds those that a package brings as files, such as ruff's. A Python script among them gets the environment's Python.
+// addInstalledPrograms adds the executables that a package ships as files, such as ruff. A Python
+// script is rewritten to use the environment's Python.
 func addInstalledPrograms(dist *site.Dist, made Layered) error {
 	for _, file := range dist.Paths() {
 		if filepath.IsLocal(file) || path.Base(path.Dir(file)) != "bin" {
@@ -190,7 +194,7 @@ func addInstalledPrograms(dist *site.Dist, made Layered) error {
 		if err != nil { // the user's own run could not start it either
 			continue
 		}
-		// A symbolic link would not do, since the sandbox shows this folder in place of the user's.
+		// A symlink would not work, because the sandbox mounts this folder over the user's.
 		if shebang := pythonShebang.Find(content); shebang != nil {
 			content = append([]byte("#!"+made.Python), content[len(shebang):]...)
 		} else if os.Link(from, to) == nil {

@@ -10,29 +10,29 @@ import (
 	"github.com/reprobox/reprobox/internal/ecosystem/pyindex"
 )
 
-// Listing says how the user's indexes have a release.
+// Listing describes whether a release is available on the user's indexes.
 type Listing int
 
 // The kinds of Listing.
 const (
 	Listed Listing = iota
 	Unlisted
-	// BehindLogin means that some index takes no login, and that none of those has the release.
+	// BehindLogin means that only an index with credentials has the release, although the user also has an index without them.
 	BehindLogin
 )
 
-// HasIndexLogin reports whether any of the user's indexes is asked with a login. It starts uv only for settings that are new.
+// HasIndexLogin reports whether any of the user's indexes uses credentials. It starts uv only if the settings have changed.
 func (m *Manager) HasIndexLogin(ctx context.Context) bool {
 	uv, err := m.findUV(ctx)
 	if err != nil {
 		return false // nothing can be installed
 	}
-	// A .netrc may change while the settings do not, so the hosts are kept, and looked up each time.
+	// A .netrc file can change without a change in the settings, so memoize only the hosts, and look them up each time.
 	var known struct {
 		HasLogin bool
 		Hosts    []string
 	}
-	if question := m.sourcesQuestion(uv) + "logins"; !m.recall(question, &known) {
+	if memoKey := m.sourcesQuestion(uv) + "logins"; !m.recall(memoKey, &known) {
 		sources, err := m.Sources(ctx)
 		if err != nil {
 			return true
@@ -43,12 +43,13 @@ func (m *Manager) HasIndexLogin(ctx context.Context) bool {
 				known.Hosts = append(known.Hosts, address.Scheme+"://"+address.Host)
 			}
 		}
-		m.remember(question, known)
+		m.remember(memoKey, known)
 	}
 	return known.HasLogin || slices.ContainsFunc(known.Hosts, pyindex.Sources{}.HasLogin)
 }
 
-// Listings looks up releases, given by name and version. It leaves out those of which it cannot tell, and fetches no uv to find out.
+// Listings looks up releases, given by name and version. It omits any that it cannot check or already
+// knows to be listed, and never downloads uv.
 func (m *Manager) Listings(ctx context.Context, versions map[string]string) map[string]Listing {
 	listings := map[string]Listing{}
 	uv, found := m.installedUV()
@@ -56,8 +57,8 @@ func (m *Manager) Listings(ctx context.Context, versions map[string]string) map[
 		return listings
 	}
 	// A release that is listed stays so.
-	question, known := m.sourcesQuestion(uv)+"listed", map[string]bool{}
-	m.recall(question, &known)
+	memoKey, known := m.sourcesQuestion(uv)+"listed", map[string]bool{}
+	m.recall(memoKey, &known)
 	names := slices.DeleteFunc(slices.Collect(maps.Keys(versions)), func(name string) bool { return known[name+" "+versions[name]] })
 	if len(names) == 0 {
 		return listings
@@ -69,7 +70,7 @@ func (m *Manager) Listings(ctx context.Context, versions map[string]string) map[
 	all.Merged = true
 	open := all
 	open.Indexes = slices.DeleteFunc(slices.Clone(all.Indexes), all.HasLogin)
-	if len(open.Indexes) == 0 { // one mirror for everything says nothing of what is private
+	if len(open.Indexes) == 0 { // if every index needs credentials, as with a single mirror, that does not show what is private
 		open = all
 	}
 	has := func(name string, releases []pyindex.Release) bool {
@@ -85,6 +86,6 @@ func (m *Manager) Listings(ctx context.Context, versions map[string]string) map[
 			listings[name] = Unlisted
 		}
 	}
-	m.remember(question, known)
+	m.remember(memoKey, known)
 	return listings
 }

@@ -10,9 +10,11 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"github.com/reprobox/reprobox/internal/base/hint"
 )
 
-// lock keeps other processes out of a folder of the cache, and share keeps only pruning out.
+// lock takes an exclusive lock on a folder of the cache. lockShared only prevents pruning.
 func lock(ctx context.Context, dir string) (func(), error) {
 	return acquire(ctx, dir, (*flock.Flock).TryLockContext)
 }
@@ -28,12 +30,16 @@ func acquire(ctx context.Context, dir string, take func(*flock.Flock, context.Co
 		_, err = take(file, ctx, 10*time.Millisecond)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("using the cache: %w (REPROBOX_CACHE moves its folder)", err)
+		return nil, cacheError(err)
 	}
 	return func() { _ = file.Close() }, nil
 }
 
-// removeIdle moves a folder of the cache into the trash, unless a process is using it. That leaves nothing half removed in its place.
+func cacheError(err error) error {
+	return hint.Add(fmt.Errorf("using the cache: %w", err), "set REPROBOX_CACHE to move the cache")
+}
+
+// removeIdle moves a folder of the cache into the trash, unless a process is using it. A rename cannot leave a half-removed folder behind.
 func removeIdle(dir, trash string) (bool, error) {
 	file := flock.New(dir + ".lock")
 	defer file.Close()
@@ -50,7 +56,7 @@ func removeIdle(dir, trash string) (bool, error) {
 	return true, nil
 }
 
-// removeAll is os.RemoveAll, but that it does not keep its caller beyond the end of a context.
+// removeAll is like os.RemoveAll, but returns as soon as the context ends.
 func removeAll(ctx context.Context, dir string) error {
 	if err := ctx.Err(); err != nil {
 		return err

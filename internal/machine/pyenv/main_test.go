@@ -30,7 +30,7 @@ func newManager(t *testing.T) *Manager {
 	return &Manager{&shared{cache: t.TempDir()}, func(string) {}}
 }
 
-// somePython returns a base interpreter of this machine's.
+// somePython returns one of this machine's base interpreters.
 func somePython(t *testing.T) *Interpreter {
 	t.Helper()
 	for program := range Programs("") {

@@ -13,15 +13,16 @@ import (
 	"github.com/reprobox/reprobox/internal/ecosystem/pyindex"
 )
 
-// This file resolves with releases that have a requirement such as torch (>=1.9.*), which the pip of their day took
-// and uv refuses. uv resolves with an empty wheel that has the metadata repaired, and then installs the real one.
+// This file handles releases with an invalid requirement such as torch (>=1.9.*), which old versions of pip accepted
+// and uv rejects. uv resolves with a stub wheel that has repaired metadata, and then installs the real wheel.
 
 var (
 	refusedMetadata = regexp.MustCompile("Metadata for `([\\w.-]+)` \\(v([^)]+)\\) could not be parsed")
 	orderedWildcard = regexp.MustCompile(`([<>]=?|~=)\s*([0-9.]+)\.\*`)
 )
 
-// refused returns the names and versions of the releases that uv may have refused. It says so only where no other will do.
+// refused returns the names and versions of the releases that uv may have rejected. uv reports a rejection only
+// if resolution fails, so this also returns the reporter's releases that uv replaced without being asked to.
 func (o *offers) refused(pins Pins, unsolvable *UnsolvableError) (releases [][2]string) {
 	if unsolvable != nil {
 		for _, parts := range refusedMetadata.FindAllStringSubmatch(unsolvable.Reason, -1) {
@@ -39,7 +40,7 @@ func (o *offers) refused(pins Pins, unsolvable *UnsolvableError) (releases [][2]
 	return releases
 }
 
-// offerRepaired adds empty wheels for those of some releases whose metadata needs repair, and reports whether there are any.
+// offerRepaired adds a stub wheel for each of the releases whose metadata needs repair, and reports whether it added any.
 func (o *offers) offerRepaired(ctx context.Context, releases [][2]string) (offered bool, err error) {
 	for _, key := range releases {
 		if o.read[key] {

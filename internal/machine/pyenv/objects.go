@@ -12,8 +12,8 @@ import (
 	"time"
 )
 
-// This file keeps the objects that a commit's build has compiled. A build can put anything among them, so they go
-// only to the builds of that commit's descendants, which contain its code anyway, and each of those gets a copy.
+// This file caches the object files that a commit's build has compiled. A build can put anything among them, so
+// they are reused only for that commit's descendants, which contain its code anyway. Each build gets its own copy.
 
 const (
 	// keptBuilds is enough for both ends of a search, its last good commit and the one that was just built.
@@ -23,7 +23,7 @@ const (
 	timesFile                 = "times.json"
 )
 
-// objectStore is a folder that no build can reach. It has a folder for each commit, with its objects and its files' times.
+// objectStore is a folder that no build can access. For each commit it holds the objects and the modification times of the sources.
 type objectStore string
 
 // sourceTime is when a file with some content was last changed. ninja compares that with the times of its objects.
@@ -32,7 +32,7 @@ type sourceTime struct {
 	Time   time.Time
 }
 
-// commits lists those that have objects, the most recently used first.
+// commits lists the commits that have objects, most recently used first.
 func (s objectStore) commits() (ids []string) {
 	entries, _ := os.ReadDir(string(s))
 	used := map[string]time.Time{}
@@ -55,7 +55,7 @@ func (s objectStore) nearest(commit string, contains func(commit, ancestor strin
 	return found
 }
 
-// restore copies a commit's objects into a scratch folder in which nothing has run, and gives the files that have not changed since their old times.
+// restore copies a commit's objects into a fresh scratch folder, and gives unchanged source files their old modification times.
 func (s objectStore) restore(commit string, scratch *os.Root) error {
 	saved := filepath.Join(string(s), commit)
 	var times map[string]sourceTime
@@ -76,7 +76,7 @@ func (s objectStore) restore(commit string, scratch *os.Root) error {
 	return copyTree(filepath.Join(scratch.Name(), reuseFolder), filepath.Join(saved, reuseFolder))
 }
 
-// save moves a finished build's objects into the store, and removes those that were used longest ago.
+// save moves a finished build's objects into the store, and removes the least recently used ones.
 func (s objectStore) save(commit string, scratch *os.Root, sources []string) error {
 	made := filepath.Join(scratch.Name(), reuseFolder)
 	if info, err := os.Lstat(made); err != nil || !info.IsDir() || sizeOf(made) == 0 {
@@ -165,7 +165,7 @@ func removeTree(dir string) error {
 	}
 	_ = filepath.WalkDir(dir, func(name string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.IsDir() {
-			_ = os.Chmod(name, 0o700) // RemoveAll says what is still in the way
+			_ = os.Chmod(name, 0o700) // RemoveAll reports any remaining problem
 		}
 		return nil
 	})

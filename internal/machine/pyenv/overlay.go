@@ -20,9 +20,9 @@ import (
 	"github.com/reprobox/reprobox/internal/ecosystem/site"
 )
 
-// This file puts wheels on top of an image's packages. None of the image's code runs for that, and uv is never shown its files.
+// This file installs wheels on top of an image's packages. This runs none of the image's code, and uv never sees the image's files.
 
-// ResolveOnTop is Resolve with the image's packages on offer besides the index's, since no index may have those.
+// ResolveOnTop is like Resolve, but also offers uv the image's own packages, which may not be on any index.
 func (m *Manager) ResolveOnTop(ctx context.Context, python *Interpreter, own site.Graph, request Request) (Pins, error) {
 	request, remove, err := OfferInstalled(request, own)
 	if err != nil {
@@ -33,7 +33,7 @@ func (m *Manager) ResolveOnTop(ctx context.Context, python *Interpreter, own sit
 	return m.Resolve(ctx, python, request)
 }
 
-// OfferInstalled adds to a request an empty wheel for each installed package, and returns the function that removes those.
+// OfferInstalled adds a stub wheel for each installed package to a request, and returns a function that removes the stubs.
 func OfferInstalled(request Request, own site.Graph) (_ Request, remove func(), err error) {
 	folder, err := os.MkdirTemp("", "reprobox-offers-")
 	if err != nil {
@@ -44,7 +44,7 @@ func OfferInstalled(request Request, own site.Graph) (_ Request, remove func(), 
 		if !pep508.Pinnable(name, version) || strings.Contains(version, "-") {
 			continue
 		}
-		// A requirement that is not met must not move anything.
+		// Drop requirements that are not met now, so that they do not change any package's version.
 		var met []string
 		for _, each := range requirements {
 			if other := own.Dists[each.Name]; other != nil && pep508.Pinnable(each.Name, other.Version) && each.Valid() && each.Allows(other.Version) {
@@ -59,9 +59,9 @@ func OfferInstalled(request Request, own site.Graph) (_ Request, remove func(), 
 	return request, func() { _ = os.RemoveAll(folder) }, nil
 }
 
-// Overlay is a copy of one of an image's folders of packages, in the cache, with some of those replaced.
+// Overlay is a cached copy of one of an image's package folders, with some packages replaced.
 type Overlay struct {
-	// Site is the copy. Programs has the scripts of the packages that were put in.
+	// Site is the copy. Programs is the folder with the scripts of the added packages.
 	Site, Programs string
 	release        func()
 }
@@ -69,7 +69,7 @@ type Overlay struct {
 // Close lets the overlay be pruned.
 func (o *Overlay) Close() { o.release() }
 
-// Overlay installs pins in a copy of a folder of the image's, unless the cache has that.
+// Overlay installs pins into a copy of one of the image's folders, unless that copy is already cached.
 func (i *Image) Overlay(ctx context.Context, python *Interpreter, folder string, pins Pins) (*Overlay, error) {
 	m := i.manager
 	sources, err := m.Sources(ctx)
@@ -85,7 +85,7 @@ func (i *Image) Overlay(ctx context.Context, python *Interpreter, folder string,
 	if err != nil {
 		return nil, err
 	}
-	// At the same depth as in the image, no link of the copy can climb out of it.
+	// The copy is at the same depth as in the image, so that no relative symlink can escape from it.
 	overlay := &Overlay{Site: filepath.Join(dir, "root", folder), Programs: filepath.Join(dir, "bin"), release: release}
 	err = m.fill(ctx, dir, func() (Pins, error) {
 		wheels := filepath.Join(dir, "wheels")
@@ -122,13 +122,13 @@ func (m *Manager) installInto(ctx context.Context, python *Interpreter, folder s
 	installed := site.Versions(site.Read([]string{folder}))
 	for name, pin := range pins {
 		if !(pep508.Requirement{Specifier: "==" + pin.Version}).Allows(installed[name]) || installed[name] == "" {
-			return fmt.Errorf("uv installed %s %s, where %s was planned", name, installed[name], pin.Version)
+			return fmt.Errorf("uv installed %s %s, but %s was planned", name, installed[name], pin.Version)
 		}
 	}
 	return nil
 }
 
-// linkTree gives a folder all that another has, as hard links. A file that is there already is replaced, and never written to.
+// linkTree hard-links every file of one folder into another. An existing file is replaced, never written to.
 func linkTree(from, to string) error {
 	if _, err := os.Stat(from); errors.Is(err, fs.ErrNotExist) {
 		return nil
@@ -154,7 +154,7 @@ func linkTree(from, to string) error {
 	})
 }
 
-// uninstall removes from a folder the releases that some pins replace. Their lists of files are a stranger's, and cannot reach outside it.
+// uninstall removes the packages that the pins replace from a folder. Their file lists are untrusted, so removal is confined to the folder.
 func uninstall(folder string, pins Pins) error {
 	root, err := os.OpenRoot(folder)
 	if err != nil {
@@ -188,7 +188,7 @@ func removeFiles(root *os.Root, dist *site.Dist) {
 // shebang matches both forms in which uv names a script's Python.
 var shebang = regexp.MustCompile(`\A#!(/bin/sh\n'''exec' .*\n' '''|.*python.*)\n`)
 
-// movePrograms has the scripts that uv has written for this machine's Python start the image's.
+// movePrograms moves the scripts that uv wrote for this machine's Python, and rewrites them to start the image's Python.
 func movePrograms(from, to, python string) error {
 	entries, _ := os.ReadDir(from)
 	errs := []error{os.Mkdir(to, 0o755)}

@@ -20,7 +20,7 @@ type Pin struct {
 	Built bool
 	// Files is a digest of the wheels that the index lists for a release which is being tried.
 	Files string
-	// Conda is the address of a conda package, with its hash.
+	// Conda is the URL of a conda package, with its hash.
 	Conda string
 }
 
@@ -30,7 +30,7 @@ func (p Pin) Path() string {
 	return site.LocalPath(address)
 }
 
-// CondaPrefix starts the name of a conda package that is no Python distribution.
+// CondaPrefix starts the name of a conda package that is not a Python distribution.
 const CondaPrefix = "conda:"
 
 // Pins maps names to packages. It is a whole environment: nothing else is installed.

@@ -13,13 +13,13 @@ import (
 	"github.com/reprobox/reprobox/internal/base/textfile"
 )
 
-// pipKeys are those of pip's settings that say where packages come from, and how to get there.
+// pipKeys are the pip settings that control where packages come from and how to connect.
 var pipKeys = []string{"index-url", "extra-index-url", "no-index", "find-links", "trusted-host", "cert", "client-cert", "proxy", "keyring-provider"}
 
 // pipSettings reads pip's configuration, which uv ignores, in pip's order of precedence.
 func pipSettings() map[string]string {
 	settings := map[string]string{}
-	// A command's section comes before [global], whichever file has it.
+	// The [install] section overrides [global], whichever file it is in.
 	for _, section := range []string{"global", "install"} {
 		for _, name := range pipFiles() {
 			text, _ := textfile.Read(name)
@@ -47,7 +47,7 @@ func pipSettings() map[string]string {
 	return settings
 }
 
-// pipFiles returns the system's, the user's and the environment's files, and then the chosen one.
+// pipFiles returns the system's, the user's and the environment's configuration files, and then PIP_CONFIG_FILE.
 func pipFiles() []string {
 	chosen := os.Getenv("PIP_CONFIG_FILE")
 	if chosen == os.DevNull { // pip's way to read no file at all

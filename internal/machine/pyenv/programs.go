@@ -12,8 +12,8 @@ import (
 	"strings"
 )
 
-// Programs yields this machine's Pythons: those of a version's minor, the others from the newest,
-// and last the user's default. It starts none and fetches none, so some may not work.
+// Programs yields this machine's Pythons: first the preferred minor version, then the others from newest to oldest, and
+// last those of unknown version, including the user's default. It does not start or download any, so some may not work.
 func Programs(preferred string) iter.Seq[string] {
 	var minors []string
 	for minor := 20; minor >= 8; minor-- {
@@ -42,7 +42,7 @@ func Programs(preferred string) iter.Seq[string] {
 	}
 }
 
-// fetchedPythons lists the programs of a minor version that uv has fetched.
+// fetchedPythons lists the executables of a minor version that uv has downloaded.
 func fetchedPythons(minor string) []string {
 	home, _ := os.UserHomeDir()
 	data, program := cmp.Or(os.Getenv("XDG_DATA_HOME"), filepath.Join(home, ".local", "share")), filepath.Join("bin", "python"+minor)

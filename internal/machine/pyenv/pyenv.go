@@ -1,4 +1,4 @@
-// Package pyenv finds Pythons, and has uv resolve and build environments for them in the cache.
+// Package pyenv finds Pythons, and uses uv to resolve and build cached environments for them.
 package pyenv
 
 import (
@@ -28,11 +28,11 @@ type shared struct {
 	bases     sync.Map
 	anyPython atomic.Value
 	built     atomic.Bool
-	// freeBefore is the disk's free room when the cache was last measured, or at the first installation.
+	// freeBefore is the free disk space when the cache was last measured, or at the first installation.
 	freeBefore atomic.Uint64
 	// imported holds the files that runs have imported, by their paths below site-packages.
 	imported sync.Map
-	// images maps references to what their registries have said, and inImages requests to the Pythons that were found there.
+	// images maps references to their registry lookups, and inImages maps requests to the Pythons found in images.
 	images, inImages sync.Map
 	// torchIndex is unasked, reached or unreached.
 	torchIndex atomic.Int32
@@ -42,7 +42,7 @@ type shared struct {
 	repositories sync.Map
 
 	shelving sync.Mutex
-	// shelves maps the folders in use to the functions that release them.
+	// shelves maps the cache directories in use to the functions that release their locks.
 	shelves map[string]func()
 
 	choosing sync.Mutex
@@ -58,7 +58,7 @@ func New(progress func(string)) (*Manager, error) {
 	return &Manager{&shared{cache: cache, shelves: map[string]func(){}}, progress}, err
 }
 
-// Reporting returns the same Manager with another listener.
+// Reporting returns the same Manager with another progress function.
 func (m *Manager) Reporting(progress func(string)) *Manager { return &Manager{m.shared, progress} }
 
 // UV returns the path of uv.
@@ -67,11 +67,11 @@ func (m *Manager) UV(ctx context.Context) (string, error) {
 	return m.uvPath, err
 }
 
-// UnsolvableError means that the index answered, and has no set of packages that will do.
-// Any other error from a Manager is the network's, the disk's or ours.
+// UnsolvableError means that the index is reachable, but no set of packages satisfies the request. Any
+// other error from a Manager is a network, disk or internal error.
 type UnsolvableError struct {
 	Reason string
-	// SourceOnly names a package of which the releases that would do have no wheel, or is empty.
+	// SourceOnly names a package whose suitable releases have no wheel, or is empty.
 	SourceOnly string
 	// Tried means that a build of it has failed.
 	Tried bool

@@ -14,6 +14,8 @@ import (
 	"sync"
 
 	"github.com/hashicorp/go-version"
+
+	"github.com/reprobox/reprobox/internal/base/hint"
 )
 
 // Interpreter is a Python that has been seen to start.
@@ -22,21 +24,21 @@ type Interpreter struct {
 	Version    string
 	// FreeThreaded means that it is built without the GIL.
 	FreeThreaded bool
-	// CacheTag is in the names of its bytecode's files.
+	// CacheTag is the tag in the names of its bytecode files.
 	CacheTag string
 	// Libc is empty unless it is glibc.
 	Libc string
-	// Path is its sys.path, less the working folder.
+	// Path is its sys.path, without the working folder.
 	Path []string
-	// Site is where it installs packages, and UserSite where it does for one user ("" if it does not).
+	// Site is where it installs packages. UserSite is its user site-packages folder, or "" if that is disabled.
 	Site, UserSite, UserBase string
 	// Prefixes are its environment's folder and its installation's.
 	Prefixes []string
-	// Platform is uv's name for that of a Python in an image. uv never starts such a one.
+	// Platform is uv's platform name, set only for a Python in an image. uv never starts such a Python.
 	Platform string `json:"-"`
 }
 
-// Series returns the minor version as the interpreter's programs and folders have it, such as 3.14 or 3.14t.
+// Series returns the minor version as it appears in the interpreter's file and folder names, such as 3.14 or 3.14t.
 func (i *Interpreter) Series() string {
 	if i.FreeThreaded {
 		return Minor(i.Version) + FreeThreaded
@@ -66,7 +68,7 @@ func (i *Interpreter) Folders() []string {
 	for link, hops := i.Executable, 0; link != "" && hops < 16; hops++ {
 		folder := filepath.Dir(link)
 		folders = append(folders, folder)
-		link, _ = os.Readlink(link) // "" once it is the program itself
+		link, _ = os.Readlink(link) // "" once it is not a symlink
 		if link != "" && !filepath.IsAbs(link) {
 			link = filepath.Join(folder, link)
 		}
@@ -95,7 +97,7 @@ print(json.dumps({"Executable": sys.executable, "Version": "%d.%d.%d" % sys.vers
     "FreeThreaded": bool(sysconfig.get_config_var("Py_GIL_DISABLED")),
     "CacheTag": sys.implementation.cache_tag, "UserBase": site.getuserbase(), "Prefixes": [sys.prefix, sys.base_prefix]}))`
 
-// FreeThreaded ends a version that means the build without the GIL, as in 3.14t.
+// FreeThreaded is the version suffix of the build without the GIL, as in 3.14t.
 const FreeThreaded = "t"
 
 var versionRequest = regexp.MustCompile(`^\d+\.\d+(\.\d+)?t?$`)
@@ -106,13 +108,13 @@ func Minor(full string) string {
 	return strings.Join(parts[:min(2, len(parts))], ".")
 }
 
-// IsVersion reports whether a --python value is a version, rather than a program.
+// IsVersion reports whether a --python value is a version, rather than an executable.
 func IsVersion(request string) bool { return versionRequest.MatchString(request) }
 
 // DefaultPython returns the Python that the user's shell would start.
 func DefaultPython() (string, error) {
 	for _, name := range []string{"python", "python3"} {
-		// Where python is Python 2, python3 stands beside it.
+		// If python is Python 2, python3 is in the same folder.
 		if path, err := exec.LookPath(name); err == nil {
 			if three, err := exec.LookPath(filepath.Join(filepath.Dir(path), "python3")); err == nil {
 				return three, nil
@@ -120,15 +122,15 @@ func DefaultPython() (string, error) {
 			return path, nil
 		}
 	}
-	return "", errors.New("there is no python on PATH; name one with --python")
+	return "", hint.Add(errors.New("there is no python on PATH"), "choose an interpreter with --python")
 }
 
-// Describe starts an interpreter, or that of an environment's folder, and asks it about itself.
+// Describe starts an interpreter, given by its path or by its environment's folder, and returns its description.
 func Describe(ctx context.Context, program string) (*Interpreter, error) {
 	if info, err := os.Stat(program); err == nil && info.IsDir() {
 		program = pythonIn(program)
 	}
-	// Python 3.8 keeps a ".." in its paths, which leads nowhere in the sandbox.
+	// Python 3.8 keeps ".." in its paths, and such a path may not resolve in the sandbox.
 	if absolute, err := filepath.Abs(program); err == nil && strings.Contains(program, "..") {
 		program = absolute
 	}
@@ -150,8 +152,8 @@ func readDescription(program, out string) (*Interpreter, error) {
 	return python, nil
 }
 
-// FindPython returns the interpreter for a --python value: a program, a version, or "" for the
-// user's default. A version is sought on PATH and among pyenv's, conda's and uv's, then fetched by uv.
+// FindPython returns the interpreter for a --python value: an executable, a version, or "" for the user's default.
+// A version is looked up on PATH and among the Pythons of pyenv, conda and uv, and is otherwise downloaded by uv.
 func (m *Manager) FindPython(ctx context.Context, request string) (*Interpreter, error) {
 	return m.find(ctx, request, Describe, &m.pythons)
 }
@@ -187,13 +189,13 @@ func describeDefault(ctx context.Context) (*Interpreter, error) {
 	return Describe(ctx, program)
 }
 
-// PythonFor returns the interpreter to make environments from, for a --python value or, with none, for a bundle's version.
-// What the bundle says is taken as a version only, never as a program to start.
+// PythonFor returns the base interpreter for a --python value or, if that is empty, for the bundle's
+// version. The bundle's value is only ever treated as a version, never as an executable.
 func (m *Manager) PythonFor(ctx context.Context, request, captured string) (*Interpreter, error) {
 	if request == "" {
 		request = Minor(captured)
 		if !IsVersion(request) {
-			return nil, fmt.Errorf("the bundle's Python, %q, is not a version; choose one with --python", captured)
+			return nil, hint.Add(fmt.Errorf("the bundle's Python, %q, is not a version", captured), "choose a version with --python")
 		}
 	}
 	return m.find(ctx, request, m.describeBase, &m.bases)
@@ -210,7 +212,7 @@ func (m *Manager) findVersion(ctx context.Context, wanted string, describe descr
 		}
 		return nil
 	}
-	// A free-threaded installation has a program of the plain name too.
+	// A free-threaded installation also has an executable without the t suffix.
 	for _, candidate := range slices.Concat(installedPythons(Minor(wanted)), installedPythons(Minor(wanted)+FreeThreaded)) {
 		if python := try(candidate); python != nil {
 			return python, nil
@@ -242,26 +244,28 @@ func (m *Manager) findVersion(ctx context.Context, wanted string, describe descr
 	if freeThreaded {
 		inConda = "python-freethreading=" + number
 	}
-	advice := fmt.Sprintf("install Python %[1]s (`pyenv install %[1]s` or `conda create -n py%[1]s %[2]s`), "+
-		"or choose another with --python. It is not on this machine, and uv could not fetch it (%[3]v)", wanted, inConda, err)
-	if err != nil && strings.Contains(err.Error(), "No download found") {
-		advice += ". Each uv has a fixed list of Pythons, so a newer one may: `pip install --upgrade uv`"
-	}
+	cause := fmt.Sprintf("Python %s is not installed, and uv could not download it (%v)", wanted, err)
+	advice := fmt.Sprintf("install Python %[1]s (`pyenv install %[1]s` or `conda create -n py%[1]s %[2]s`), or choose another with --python", wanted, inConda)
 	if err != nil && !noDownload.MatchString(err.Error()) {
-		return nil, errors.New(downloadFailed + ": try again, or " + advice)
+		return nil, hint.Add(errors.New(downloadFailed+": "+cause), "try again, or %s", advice)
 	}
-	return nil, fmt.Errorf("%w: %s", ErrNoPython, advice)
+	missing := hint.Add(fmt.Errorf("%w: %s", ErrNoPython, cause), "%s", advice)
+	if err != nil && strings.Contains(err.Error(), "No download found") {
+		missing = hint.Add(missing, "run `pip install --upgrade uv`, since a newer uv knows more Python versions")
+	}
+	return nil, missing
 }
 
 const downloadFailed = "the download of Python failed"
 
-// DownloadFailed reports whether an error, which may have come from another machine as text, is that of fetching a Python.
+// DownloadFailed reports whether an error is a failed download of Python. It matches on text, because
+// the error may come from a remote machine.
 func DownloadFailed(err error) bool { return strings.Contains(err.Error(), downloadFailed) }
 
-// noDownload matches uv's words for a Python that it does not have or may not fetch, which trying again would not change.
+// noDownload matches uv's messages for a Python that it does not know or is not allowed to download. A retry would not help with these.
 var noDownload = regexp.MustCompile(`No download found|downloads are not allowed|Invalid version request|not a valid Python download`)
 
-// compareVersions puts what is no version before all that is.
+// compareVersions sorts invalid versions before valid ones.
 func compareVersions(a, b string) int {
 	parse := func(text string) *version.Version {
 		parsed, err := version.NewVersion(text)

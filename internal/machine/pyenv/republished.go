@@ -12,10 +12,10 @@ import (
 	"github.com/reprobox/reprobox/internal/ecosystem/pyindex"
 )
 
-// A team's own index, or a folder of wheels, may get a new build under an old version. So a release that is
-// being tried is known by its files, and uv is told to look again when it may hold others.
+// A private index or a folder of wheels may get a new build under an old version number. So a release under
+// test is identified by its files, and uv is told to refresh it if uv's cache may hold different ones.
 
-// listTried returns the releases of the packages that are being tried.
+// listTried returns the releases of the packages under test.
 func (m *Manager) listTried(ctx context.Context, names []string) (map[string][]pyindex.Release, error) {
 	if len(names) == 0 {
 		return nil, nil
@@ -50,7 +50,7 @@ func (m *Manager) filesQuestion(name string, pin Pin) string {
 	return fmt.Sprintln("files", digestSources(m.sources), name, pin.Version)
 }
 
-// outdated names the releases that were last installed from other files. With unknown, it also names those of which there is no record.
+// outdated lists the packages whose release was last installed from different files. If unknown is set, it also lists those with no record.
 func (m *Manager) outdated(pins Pins, unknown bool) (names []string) {
 	for _, name := range slices.Sorted(maps.Keys(pins)) {
 		var last string

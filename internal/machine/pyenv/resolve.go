@@ -19,23 +19,23 @@ type Request struct {
 	Requirements []string
 	// Tried are the packages whose release was chosen in order to try it.
 	Tried []string
-	// Preferred versions are kept unless a requirement moves them.
+	// Preferred versions are kept unless a requirement excludes them.
 	Preferred map[string]string
 	// Overrides replace every other requirement on their packages.
 	Overrides []string
-	// Constraints bound packages that something else asks for. Excluded are left out, whatever asks for them.
+	// Constraints limit the versions of packages without requiring them. Excluded packages are left out even if something requires them.
 	Constraints, Excluded []string
-	// Lowest takes the oldest release that will do, where the preferred one will not.
+	// Lowest chooses the oldest suitable release if the preferred one is not suitable.
 	Lowest bool
 	NoDeps bool
-	// AllowBuild has uv build source distributions, which runs their code with no isolation.
+	// AllowBuild lets uv build source distributions, which runs their code outside the sandbox.
 	AllowBuild bool
 	// Used are the packages that the reporter's code needed. Reporters has their versions, if the Python is the reporter's too.
 	Used      []string
 	Reporters map[string]string
-	// Links are the addresses of pages and folders with further wheels.
+	// Links are the URLs of pages and folders with further wheels.
 	Links []string
-	// Before, unless it is zero, leaves out the files that were uploaded later, or of which the index does not say when.
+	// Before, unless it is zero, excludes files that were uploaded later or have no upload date.
 	Before time.Time
 }
 
@@ -106,7 +106,7 @@ func (m *Manager) Resolve(ctx context.Context, python *Interpreter, request Requ
 func (m *Manager) compile(ctx context.Context, request Request, args []string) (Pins, error) {
 	var lists map[string][]pyindex.Release
 	var meanwhile sync.WaitGroup
-	// uv reports an index that is out of reach, and can log in to some that cannot be listed from here.
+	// Ignore the error: uv reports an unreachable index itself, and can authenticate to some indexes that reprobox cannot list.
 	meanwhile.Go(func() { lists, _ = m.listTried(ctx, request.Tried) })
 	out, err := m.uv(ctx, strings.Join(request.Requirements, "\n"), args...)
 	meanwhile.Wait()
@@ -120,11 +120,11 @@ func (m *Manager) compile(ctx context.Context, request Request, args []string) (
 
 var sourceOnly = regexp.MustCompile("Wheels are required for `([\\w.-]+)`")
 
-// withBuildAdvice replaces uv's long account of a dependency that has no wheel.
+// withBuildAdvice shortens uv's long error for a dependency that has no wheel.
 func withBuildAdvice(err error) error {
 	parts := sourceOnly.FindStringSubmatch(err.Error())
 	if parts == nil || !Unsolvable(err) {
 		return err
 	}
-	return &UnsolvableError{Reason: parts[1] + " has no wheel that fits. " + buildAdvice, SourceOnly: parts[1]}
+	return &UnsolvableError{Reason: parts[1] + " has no compatible wheel. " + buildAdvice, SourceOnly: parts[1]}
 }

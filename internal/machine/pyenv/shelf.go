@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 )
 
-// Shelf returns a folder of the cache for things that can be fetched or made again. No process prunes it before this one's Trim.
+// Shelf returns a cache directory for files that can be downloaded or built again. No process prunes it until this one calls Trim.
 func (m *Manager) Shelf(ctx context.Context, name string) (string, error) {
 	dir := filepath.Join(m.stores(), name)
 	m.shelving.Lock()

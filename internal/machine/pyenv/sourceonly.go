@@ -17,20 +17,20 @@ import (
 	"github.com/reprobox/reprobox/internal/ecosystem/site"
 )
 
-// This file resolves with releases that have no wheel. uv is never let near their code: it is shown
-// an empty wheel in each one's place. One that it picks is built, and uv picks again with the real wheel.
+// This file resolves releases that have no wheel. uv must never run their code, so it sees a stub wheel in place
+// of each. If uv picks a stub, that release is built in the sandbox, and uv resolves again with the real wheel.
 
 // maxFailedBuilds is how many releases of one package are tried for one request.
 const maxFailedBuilds = 2
 
-// offers is the folder of wheels that one resolution sees besides the index.
+// offers manages the folder of stub and built wheels that one resolution offers to uv in addition to the index.
 type offers struct {
 	WheelBuilder
 	request Request
 	folder  string
 	// links are the request's own, without the folder.
 	links []string
-	// stubs maps names and versions to the releases that have an empty wheel, and built has the real ones.
+	// stubs maps names and versions to the releases that have a stub wheel, and built holds the real wheels.
 	stubs map[[2]string]pyindex.Release
 	built map[[2]string]Pin
 	// seen has the packages that have been looked up, and failed the builds that did not work.
@@ -75,7 +75,8 @@ func (w WheelBuilder) Resolve(ctx context.Context, request Request) (Pins, error
 	}
 }
 
-// passedOver names the packages that uv may have done without for want of a wheel. It goes back to older releases of others without a word.
+// passedOver lists the packages that uv may have avoided because they have no wheel. In that case uv
+// silently falls back to older releases of other packages.
 func (o *offers) passedOver(pins Pins, unsolvable *UnsolvableError) []string {
 	names := slices.Clone(o.request.Used)
 	if unsolvable != nil && unsolvable.SourceOnly != "" {
@@ -86,7 +87,7 @@ func (o *offers) passedOver(pins Pins, unsolvable *UnsolvableError) []string {
 	})
 }
 
-// offer adds empty wheels for the releases of some packages that may be built, and reports whether there are any.
+// offer adds stub wheels for the buildable releases of some packages, and reports whether it added any.
 func (o *offers) offer(ctx context.Context, names []string) (bool, error) {
 	sources, err := o.Sources(ctx)
 	if err != nil {
@@ -113,7 +114,7 @@ func (o *offers) offer(ctx context.Context, names []string) (bool, error) {
 	return len(o.stubs) > before, nil
 }
 
-// mayBuild leaves out the compiled releases that the reporter did not have, which take long and seldom work.
+// mayBuild excludes releases with compiled code unless the reporter had them, because such builds are slow and seldom succeed.
 func (o *offers) mayBuild(name string, release pyindex.Release) bool {
 	version, python := release.Version.String(), Minor(o.Python.Version)
 	if release.Source() == nil || !pep440.Allows(release.Source().Python, o.Python.Version) {
@@ -157,7 +158,7 @@ func (o *offers) add(file string, data []byte) (err error) {
 	return os.WriteFile(filepath.Join(o.folder, file), data, 0o600)
 }
 
-// buildPicked replaces the empty wheels that uv has picked, and reports whether there were any.
+// buildPicked builds the real wheels for the stubs that uv has picked, and reports whether there were any.
 func (o *offers) buildPicked(ctx context.Context, pins Pins) (picked bool, err error) {
 	for key, release := range o.stubs {
 		name := key[0]
@@ -206,7 +207,7 @@ func (o *offers) offerBuilt(name string, pin Pin) error {
 
 func (o *offers) projectOf(name string, release pyindex.Release) project {
 	file := release.Source()
-	sources, _ := o.Sources(context.Background()) // they have listed the release
+	sources, _ := o.Sources(context.Background()) // this has already succeeded, to list the release
 	return project{
 		name: name, version: release.Version.String(), identity: fmt.Sprint(digestSources(sources), file.Filename, file.Hashes),
 		fetch: func(ctx context.Context, folder string) (string, error) {

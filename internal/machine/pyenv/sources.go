@@ -11,10 +11,11 @@ import (
 	"sync"
 	"time"
 
+	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/internal/ecosystem/pyindex"
 )
 
-// Sources returns the places that the user's settings select: uv's, or pip's where uv has none.
+// Sources returns the package indexes and find-links from the user's uv settings, or from pip's settings where uv has none.
 func (m *Manager) Sources(ctx context.Context) (pyindex.Sources, error) {
 	m.choosing.Lock()
 	defer m.choosing.Unlock()
@@ -36,17 +37,17 @@ func (m *Manager) Sources(ctx context.Context) (pyindex.Sources, error) {
 	return m.sources, nil
 }
 
-// Skipped returns a sentence for each of pip's sources that has been left out, since it did not answer.
+// Skipped returns a note for each of pip's sources that was skipped because it is unreachable.
 func (m *Manager) Skipped() []string {
 	m.choosing.Lock()
 	defer m.choosing.Unlock()
 	return m.skipped
 }
 
-// Fallback is another machine's sources, for one whose own settings name no index.
+// Fallback holds another machine's package sources, which are used if this machine's settings name no index.
 type Fallback struct{ Indexes, TrustedHosts []string }
 
-// pip returns pip's settings, with the Fallback in them, and whether its indexes add to each other.
+// pip returns pip's settings with the Fallback applied, and whether pip merges the releases of several indexes.
 func (m *Manager) pip() (settings map[string]string, merges bool) {
 	pip := pipSettings()
 	merges = pip["extra-index-url"] != ""
@@ -67,7 +68,7 @@ func (m *Manager) chooseSources(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// optional are the sources that pip would go on without.
+	// optional are the sources that pip would skip if they were unreachable.
 	var optional pyindex.Sources
 	if len(own.FindLinks) == 0 {
 		optional.FindLinks = slices.DeleteFunc(strings.Fields(pip["find-links"]), isMissingFolder)
@@ -79,7 +80,7 @@ func (m *Manager) chooseSources(ctx context.Context) error {
 		case err != nil:
 			return err
 		case !slices.Equal(own.Indexes, builtIn.Indexes):
-			delete(pip, "proxy") // it may not lead to uv's own indexes
+			delete(pip, "proxy") // pip's proxy may not reach the indexes in uv's settings
 		case isOn(pip["no-index"]):
 			own.Indexes, settings.file["no-index"] = nil, true
 		default:
@@ -105,9 +106,9 @@ func (m *Manager) chooseSources(ctx context.Context) error {
 	return ctx.Err()
 }
 
-// answering leaves out the optional sources that are down, as pip does. One that refuses a login stays, and is
-// an error later. So do all of them while the main ones are down too, since it is then the network that has failed.
-// One that answered within the last day is an error at once, since leaving it out would change the day's answers.
+// answering drops the optional sources that are down, as pip does. A source that rejects its credentials is kept, and
+// causes an error later. All are kept if the main indexes are down too, since the network is then at fault. A source
+// that was reachable in the last 24 hours causes an error at once, because dropping it would make results inconsistent.
 func (m *Manager) answering(ctx context.Context, main, optional pyindex.Sources) (pyindex.Sources, error) {
 	ask := func(indexes, links []string) error {
 		limited, cancel := context.WithTimeout(ctx, 15*time.Second)
@@ -143,9 +144,10 @@ func (m *Manager) answering(ctx context.Context, main, optional pyindex.Sources)
 		}
 		var answered time.Time
 		if m.recall(lastAnswer+source, &answered) && time.Since(answered) < 24*time.Hour {
-			return optional, fmt.Errorf("pip's settings name %s, which has stopped answering; try again later, or take it out of them", WithoutLogin(source))
+			return optional, hint.Add(fmt.Errorf("pip's settings name %s, which is no longer reachable", WithoutLogin(source)),
+				"try again later, or remove it from pip's settings")
 		}
-		m.skipped = append(m.skipped, fmt.Sprintf("pip's settings name %s, which did not answer and was left out.", WithoutLogin(source)))
+		m.skipped = append(m.skipped, fmt.Sprintf("pip's settings name %s, which is unreachable and was skipped.", WithoutLogin(source)))
 	}
 	optional.Indexes, optional.FindLinks = slices.DeleteFunc(optional.Indexes, isDown), slices.DeleteFunc(optional.FindLinks, isDown)
 	return optional, nil
@@ -153,11 +155,11 @@ func (m *Manager) answering(ctx context.Context, main, optional pyindex.Sources)
 
 const lastAnswer = "last answer of "
 
-// WithoutLogin returns a source's address for people to read.
+// WithoutLogin returns a source's URL without credentials or query, for display.
 func WithoutLogin(source string) string {
 	address, err := url.Parse(source)
 	if err != nil {
-		return "an address that is not valid"
+		return "an invalid URL"
 	}
 	address.User, address.RawQuery = nil, ""
 	return address.String()
@@ -166,14 +168,14 @@ func WithoutLogin(source string) string {
 // SmallPackage is on every mirror and has no dependencies, so it shows whether an index works.
 const SmallPackage = "six"
 
-// unlessRefused keeps an expired login from becoming a verdict. When uv merges indexes, it passes
-// over one that refuses it without a word, and then says that there is no such release.
+// unlessRefused keeps expired credentials from affecting a verdict. When uv merges indexes, it
+// silently skips one that rejects its credentials, and then reports that the release does not exist.
 func (m *Manager) unlessRefused(ctx context.Context, err error) error {
 	if !m.sources.Merged || !Unsolvable(err) {
 		return err
 	}
 	if _, refusal := m.sources.Releases(ctx, SmallPackage); refusal != nil {
-		return fmt.Errorf("uv found no packages that fit, and an index could not be asked: %w", refusal)
+		return fmt.Errorf("uv found no suitable packages, and an index could not be queried: %w", refusal)
 	}
 	return err
 }
@@ -200,7 +202,7 @@ func (m *Manager) askSources(ctx context.Context, settings uvSettings) (pyindex.
 	return sources, err
 }
 
-// isMissingFolder finds the --find-links that pip passes over and uv stops at.
+// isMissingFolder reports whether a find-links value is a folder that does not exist. pip ignores such a folder, but uv fails on it.
 func isMissingFolder(link string) bool {
 	_, err := os.Stat(link)
 	return err != nil && !strings.Contains(link, "://")

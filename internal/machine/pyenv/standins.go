@@ -18,7 +18,7 @@ import (
 	"github.com/reprobox/reprobox/internal/machine/sandbox"
 )
 
-// MaxStoredStandIns is the most bytes of one run's stand-ins that are worth their room in the cache.
+// MaxStoredStandIns is the size limit for caching one run's synthetic files.
 const MaxStoredStandIns = 64 << 20
 
 // StandIn is a synthetic file or folder to make.
@@ -27,9 +27,9 @@ type StandIn struct {
 	Recipe json.RawMessage `json:"recipe"`
 }
 
-// CopyStandIns lays out stand-ins, whose paths are relative to root, from the store. Those that the
-// standard library can make are the same in every environment, so they are made once, within a run's
-// limits. For any others it returns false, and the environment's Python must make them. A file that is there stays.
+// CopyStandIns copies synthetic files from the store to their paths below root. Files that need only the standard
+// library are the same in every environment, so they are generated once, within the run's limits. If any file
+// needs more, it returns false, and the environment's Python must generate them. Existing files are kept.
 func (e *Env) CopyStandIns(ctx context.Context, run launch.Place, root string, standIns []StandIn) (bool, error) {
 	recipes, err := json.Marshal(standIns)
 	if err != nil {
@@ -44,7 +44,7 @@ func (e *Env) CopyStandIns(ctx context.Context, run launch.Place, root string, s
 	return unzipBeside(name, root) == nil, nil
 }
 
-// storeStandIns writes an archive, or an empty file where there is no use in trying again.
+// storeStandIns writes an archive of the synthetic files, or an empty file to record that they cannot be cached.
 func (e *Env) storeStandIns(ctx context.Context, run launch.Place, name string, standIns []StandIn) error {
 	scratch, err := os.MkdirTemp(run.Sandbox.Writable, "stand-ins-")
 	if err != nil {
@@ -80,7 +80,7 @@ func (e *Env) storeStandIns(ctx context.Context, run launch.Place, name string, 
 	return nil
 }
 
-// unzipBeside leaves only whole files, even after an error.
+// unzipBeside extracts the files that do not exist yet. It leaves no partial file, even after an error.
 func unzipBeside(name, folder string) error {
 	archive, err := zip.OpenReader(name)
 	if err != nil {

@@ -23,7 +23,7 @@ func TestStandInsAreMadeOnceAndCopied(t *testing.T) {
 	}
 	const broken = `{"format": "broken", "empty": false}`
 	const folder = `{"format": "folder", "groups": [], "named": [["made", ` + broken + `], ["real", ` + broken + `]]}`
-	// Starting this one would panic, for want of its prefixes.
+	// Starting this interpreter would panic, because it has no prefixes.
 	unstartable := &Interpreter{Executable: python.Executable, Version: python.Version}
 	for _, python := range []*Interpreter{python, unstartable} {
 		root, copied := layOut(python, folder)
@@ -34,7 +34,7 @@ func TestStandInsAreMadeOnceAndCopied(t *testing.T) {
 		}
 		writeFiles(t, root, map[string]string{"data/made": "a run's own"})
 		if _, copied := layOut(python, `{"format": "npy"}`); copied {
-			t.Error("a stand-in that needs a package came from the store")
+			t.Error("a synthetic file that needs a package came from the store")
 		}
 	}
 }

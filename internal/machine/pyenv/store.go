@@ -16,11 +16,11 @@ import (
 	"github.com/reprobox/reprobox/internal/machine/sandbox"
 )
 
-// store holds what one base interpreter has made for all of its environments. That interpreter runs
-// isolated and without site, so no code of a package or a bundle has a hand in it, .pth files included.
+// store holds the files that one base interpreter has generated for all of its environments. That interpreter runs in
+// the sandbox and without the site module, so no code from a package or a bundle can affect them, not even a .pth file.
 //
-// Bytecode is named by the SHA-256 of its source, and ends in that name, which Python ignores. So a
-// file that was cut short, or compiled from other bytes than those that were hashed, shows it.
+// A bytecode file is named by the SHA-256 of its source. The same hash is appended to its content, where Python
+// ignores it. This reveals a file that was truncated, or compiled from different bytes than were hashed.
 type store struct {
 	dir  string
 	base *Interpreter
@@ -33,7 +33,7 @@ func (e *Env) store() store {
 	return store{dir: filepath.Join(e.manager.stores(), name), base: e.base}
 }
 
-// place is where the base interpreter works. The policy says what it may read and write besides.
+// place returns the launch settings for the base interpreter. The policy lists what else it may read and write.
 func (s store) place(policy sandbox.Policy) launch.Place {
 	policy.ReadOnly = append(s.base.ownFolders(), policy.ReadOnly...)
 	return launch.Place{
@@ -45,17 +45,18 @@ func (s store) place(policy sandbox.Policy) launch.Place {
 func (s store) bytecode() string { return filepath.Join(s.dir, "bytecode") }
 
 // link gives modules the bytecode that the store has, and returns those for which it has none.
-func (s store) link(modules []module) (lacking []module) {
+func (s store) link(modules []module) (missing []module) {
 	for _, each := range modules {
 		stored := filepath.Join(s.bytecode(), each.digest)
 		if !isWhole(stored) || linkFile(stored, each.bytecode) != nil {
-			lacking = append(lacking, each)
+			missing = append(missing, each)
 		}
 	}
-	return lacking
+	return missing
 }
 
-// linkFile copies where a file system has no hard links or no more for this file, and over one that dropCut has emptied.
+// linkFile makes a hard link. It copies instead if the file system has no hard links, if the file has
+// too many, or if the destination was emptied by dropTruncated.
 func linkFile(from, to string) error {
 	err := os.Link(from, to)
 	if errors.Is(err, os.ErrNotExist) {
@@ -73,7 +74,7 @@ func hasContent(name string) bool {
 	return err == nil && info.Size() > 0
 }
 
-// isWhole reports whether bytecode is a plain file that ends in its own name.
+// isWhole reports whether a bytecode file is a regular file whose content ends in the hash that it is named by.
 func isWhole(name string) bool {
 	info, err := os.Lstat(name)
 	if err != nil || !info.Mode().IsRegular() {
@@ -91,10 +92,10 @@ func isWhole(name string) bool {
 
 // compile adds the bytecode of modules that are below a folder, and returns its size. The caller holds the store's lock.
 func (s store) compile(ctx context.Context, mechanism sandbox.Mechanism, folder string, modules []module) (uint64, error) {
-	// The compiler reads a stranger's text, so it can write neither the store nor the environment.
+	// The compiler reads untrusted source, so it must not be able to write to the store or the environment.
 	scratch := filepath.Join(s.dir, "compiling")
 	if err := errors.Join(os.RemoveAll(scratch), os.MkdirAll(scratch, 0o755), os.MkdirAll(s.bytecode(), 0o755)); err != nil {
-		return 0, fmt.Errorf("using the cache: %w (REPROBOX_CACHE moves its folder)", err)
+		return 0, cacheError(err)
 	}
 	defer os.RemoveAll(scratch)
 	files := map[string]string{}
@@ -115,8 +116,8 @@ func (s store) compile(ctx context.Context, mechanism sandbox.Mechanism, folder 
 	return size, err
 }
 
-// dropCut removes the bytecode that is cut short. It empties each file first, and with it the links
-// in every environment: Python passes over an empty one.
+// dropCut removes truncated bytecode. It empties each file first, which also empties its hard links in
+// every environment. Python ignores an empty bytecode file.
 func (s store) dropCut() {
 	entries, _ := os.ReadDir(s.bytecode())
 	for _, entry := range entries {

@@ -9,9 +9,9 @@ import (
 	"time"
 )
 
-// Measuring the cache takes a second for each TensorFlow in it. So a tally holds the time and the
-// result of the last measuring, then a line for each addition, and Trim measures only near the limit.
-// The additions err on the high side. What they miss, such as a failed download, counts within a day.
+// Measuring the cache takes a second for each TensorFlow in it. So a tally file holds the time and result of the last
+// measurement, followed by a line for each addition, and Trim measures only if the tally exceeds the limit. Additions
+// are overestimated. Anything that they miss, such as a failed download, is counted when the tally expires.
 const tallyLifetime = 24 * time.Hour
 
 func (m *Manager) tallyFile() string { return filepath.Join(m.cache, "tally") }
@@ -29,7 +29,7 @@ func (m *Manager) Grew(bytes uint64) {
 	}
 }
 
-// tally returns about the most that the cache can hold, if that is known.
+// tally returns an approximate upper bound on the cache's size, if it is known.
 func (m *Manager) tally() (bytes uint64, known bool) {
 	text, _ := os.ReadFile(m.tallyFile())
 	for i, field := range strings.Fields(string(text)) {
@@ -44,7 +44,7 @@ func (m *Manager) tally() (bytes uint64, known bool) {
 	return bytes, known
 }
 
-// recordedBytes is the size of an environment by its packages' own account.
+// recordedBytes returns the size of an environment according to its packages' RECORD files.
 func (e *Env) recordedBytes() (bytes uint64) {
 	for _, folder := range e.metadataFolders() {
 		record, _ := os.ReadFile(filepath.Join(e.Site(), folder, "RECORD"))

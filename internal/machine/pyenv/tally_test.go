@@ -29,7 +29,7 @@ func TestTrimMeasuresUnlessTheTallyIsUnderTheLimit(t *testing.T) {
 	}
 }
 
-func TestALongSearchTrimsOnTheWay(t *testing.T) {
+func TestTheCacheIsTrimmedDuringALongSearch(t *testing.T) {
 	m := newManager(t)
 	must(t, m.SetLimit(100))
 	writeFiles(t, m.cache, map[string]string{"uv/wheel": strings.Repeat("x", 200)})
@@ -44,7 +44,7 @@ func TestALongSearchTrimsOnTheWay(t *testing.T) {
 	}
 }
 
-func TestATrimThatIsCutShortIsTakenUpByTheNextInstallation(t *testing.T) {
+func TestTheNextInstallationFinishesAnInterruptedTrim(t *testing.T) {
 	m := newManager(t)
 	must(t, m.SetLimit(100))
 	wheel := filepath.Join(m.cache, "uv", "wheel")
@@ -53,7 +53,7 @@ func TestATrimThatIsCutShortIsTakenUpByTheNextInstallation(t *testing.T) {
 	spent, cancel := context.WithCancel(t.Context())
 	cancel()
 	if m.Trim(spent); !hasContent(wheel) {
-		t.Fatal("it went on after its time was up")
+		t.Fatal("Trim continued after its context was cancelled")
 	}
 	if m.trimOnTheWay(t.Context(), func() uint64 { return 10 << 30 }); hasContent(wheel) {
 		t.Error("the cache stays over its limit")

@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"github.com/pelletier/go-toml/v2"
+
+	"github.com/reprobox/reprobox/internal/base/hint"
 )
 
 // This file finds uv and runs it.
@@ -24,12 +26,12 @@ const oldestUV = "0.9"
 var (
 	noSolution = regexp.MustCompile(`No solution found|Failed to build|is incompatible with|` +
 		`not compatible with the current|Requirements contain conflicting URLs`)
-	// uv reports an index that refuses us, or is switched off, as one without the package.
+	// uv reports an index that denies access, or that offline mode disables, as one that does not have the package.
 	unreachable = regexp.MustCompile(`could not be queried|\b40[13] (Unauthorized|Forbidden)|network was disabled|Failed to (fetch|download)`)
 	// fileRefused is for one file, which an index may have lost or blocked. Its other releases can still be tried.
-	fileRefused  = regexp.MustCompile(`\((403 Forbidden|404 Not Found|410 Gone)\) for url \(\S*/([^/\s?#]+\.(?:whl|tar\.gz|zip))`)
-	uvLabels     = regexp.MustCompile(`(?m)^\s*(error:|cause:|Caused by:|×|[╰├]─▶|│)|^(warning:|Using |Resolved | ?Download(ing|ed) ).*$`)
-	addressLogin = regexp.MustCompile(`://[^/\s]*@`)
+	fileRefused    = regexp.MustCompile(`\((403 Forbidden|404 Not Found|410 Gone)\) for url \(\S*/([^/\s?#]+\.(?:whl|tar\.gz|zip))`)
+	uvLabels       = regexp.MustCompile(`(?m)^\s*(error:|cause:|Caused by:|×|[╰├]─▶|│)|^(warning:|Using |Resolved | ?Download(ing|ed) ).*$`)
+	urlCredentials = regexp.MustCompile(`://[^/\s]*@`)
 	// certificateHint names a flag of uv's, which reprobox does not take.
 	certificateHint = regexp.MustCompile(`(help|hint): Consider enabling use of system TLS.*`)
 )
@@ -43,7 +45,7 @@ func (m *Manager) uv(ctx context.Context, stdin string, args ...string) (string,
 	return out, m.unlessRefused(ctx, err)
 }
 
-// run gives uv some settings, and keeps all others from it.
+// run runs uv with the given settings, and hides all other uv settings from it.
 func (m *Manager) run(ctx context.Context, settings uvSettings, stdin string, args ...string) (string, error) {
 	// The file may hold passwords, so it is not kept in the cache.
 	file, err := os.CreateTemp("", "reprobox-uv-*.toml")
@@ -58,7 +60,7 @@ func (m *Manager) run(ctx context.Context, settings uvSettings, stdin string, ar
 	var stdout, stderr bytes.Buffer
 	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = strings.NewReader(stdin), &stdout, &stderr, time.Second
 	others := slices.DeleteFunc(os.Environ(), uvVariables.MatchString)
-	// Environments are hard links into uv's cache, so by default it is not the user's own.
+	// Environments are hard links into uv's cache, so by default reprobox does not share the user's own uv cache.
 	cache := cmp.Or(os.Getenv("UV_CACHE_DIR"), filepath.Join(m.cache, "uv"))
 	cmd.Env = slices.Concat(others, settings.variables, []string{"UV_NO_WRAP=1", "RUST_LOG=", "UV_CACHE_DIR=" + cache})
 	err = cmd.Run()
@@ -68,34 +70,36 @@ func (m *Manager) run(ctx context.Context, settings uvSettings, stdin string, ar
 	if err == nil {
 		return stdout.String(), nil
 	}
-	said := strings.Join(strings.Fields(uvLabels.ReplaceAllString(stderr.String(), "")), " ")
-	said = addressLogin.ReplaceAllString(said, "://") // it quotes a line of settings as it is
-	said = strings.ReplaceAll(said, file.Name(), "the settings from your uv.toml or pyproject.toml")
-	if noSolution.MatchString(said) && !unreachable.MatchString(said) {
-		return "", &UnsolvableError{Reason: strings.TrimPrefix(said, "No solution found when resolving dependencies ")}
+	output := strings.Join(strings.Fields(uvLabels.ReplaceAllString(stderr.String(), "")), " ")
+	output = urlCredentials.ReplaceAllString(output, "://") // uv quotes settings verbatim, including credentials
+	output = strings.ReplaceAll(output, file.Name(), "the settings from your uv.toml or pyproject.toml")
+	if noSolution.MatchString(output) && !unreachable.MatchString(output) {
+		return "", &UnsolvableError{Reason: strings.TrimPrefix(output, "No solution found when resolving dependencies ")}
 	}
-	if parts := fileRefused.FindStringSubmatch(said); parts != nil {
-		return "", &UnsolvableError{Reason: fmt.Sprintf("the index lists %s, and answers %s for it", parts[2], parts[1])}
+	if parts := fileRefused.FindStringSubmatch(output); parts != nil {
+		return "", &UnsolvableError{Reason: fmt.Sprintf("the index lists %s, but returns %s for it", parts[2], parts[1])}
 	}
-	if strings.Contains(said, "invalid peer certificate") {
-		said = certificateHint.ReplaceAllString(said, "") + " Name the file of the certificate authority in SSL_CERT_FILE."
+	if strings.Contains(output, "invalid peer certificate") {
+		output = strings.TrimSpace(certificateHint.ReplaceAllString(output, ""))
+		return "", hint.Add(fmt.Errorf("uv %s: %w: %s", args[0], err, output), "set SSL_CERT_FILE to the certificate authority's file")
 	}
-	return "", fmt.Errorf("uv %s: %w: %s", args[0], err, said)
+	return "", fmt.Errorf("uv %s: %w: %s", args[0], err, output)
 }
 
-// checkUV names the version that is needed, where uv is older.
+// checkUV returns an error if uv does not start or is too old.
 func checkUV(ctx context.Context, path string) error {
 	out, err := exec.CommandContext(ctx, path, "--version").CombinedOutput()
 	if err != nil {
 		return fmt.Errorf("starting uv, at %s: %w %s", path, err, lastLine(string(out)))
 	}
 	if words := strings.Fields(lastLine(string(out))); len(words) > 1 && compareVersions(words[1], oldestUV) < 0 {
-		return fmt.Errorf("reprobox needs uv %s or later, and %s is %s; run `pip install --upgrade uv`, or name another in REPROBOX_UV", oldestUV, path, words[1])
+		return hint.Add(fmt.Errorf("reprobox needs uv %s or later, but %s is %s", oldestUV, path, words[1]),
+			"run `pip install --upgrade uv`, or set REPROBOX_UV to the path of a newer uv")
 	}
 	return nil
 }
 
-// installedUV looks beside this program, where its wheel puts uv, then on PATH, then in the cache.
+// installedUV tries REPROBOX_UV, then the folder of this binary, where its wheel installs uv, then PATH, and then the cache.
 func (m *Manager) installedUV() (string, bool) {
 	self, _ := os.Executable()
 	for _, candidate := range []string{os.Getenv("REPROBOX_UV"), filepath.Join(filepath.Dir(self), "uv"), "uv", filepath.Join(m.cache, "uv-tool", "bin", "uv")} {
@@ -106,7 +110,8 @@ func (m *Manager) installedUV() (string, bool) {
 	return "", false
 }
 
-// findUV has pip put a uv in the cache as a last resort, since a program from `go install` comes without one.
+// findUV returns the path of uv. As a last resort it installs uv into the cache with pip, since a
+// binary from `go install` comes without it.
 func (m *Manager) findUV(ctx context.Context) (string, error) {
 	if named := os.Getenv("REPROBOX_UV"); named != "" {
 		return exec.LookPath(named)
@@ -116,10 +121,10 @@ func (m *Manager) findUV(ctx context.Context) (string, error) {
 	}
 	tool := filepath.Join(m.cache, "uv-tool")
 	fetched := filepath.Join(tool, "bin", "uv")
-	const advice = "install it with `pip install uv`, or name it in REPROBOX_UV"
+	const advice = "install it with `pip install uv`, or set REPROBOX_UV to its path"
 	python, err := DefaultPython()
 	if err != nil {
-		return "", errors.New("uv was not found; " + advice)
+		return "", hint.Add(errors.New("uv was not found"), advice)
 	}
 	unlock, err := lock(ctx, tool)
 	if err != nil {
@@ -140,8 +145,8 @@ func (m *Manager) findUV(ctx context.Context) (string, error) {
 			pip.Env = append(pip.Env, name+"="+value)
 		}
 	}
-	if said, err := pip.CombinedOutput(); err != nil {
-		return "", fmt.Errorf("uv was not found, and pip could not fetch it (%s); %s", lastLine(string(said)), advice)
+	if output, err := pip.CombinedOutput(); err != nil {
+		return "", hint.Add(fmt.Errorf("uv was not found, and pip could not download it: %s", lastLine(string(output))), advice)
 	}
 	return exec.LookPath(fetched)
 }

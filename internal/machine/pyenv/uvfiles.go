@@ -73,7 +73,7 @@ func firstUVFile(names ...string) ([]uvFile, error) {
 
 func readUVFile(name string) (table, error) {
 	if info, err := os.Stat(name); err != nil || info.IsDir() {
-		return nil, nil //nolint:nilerr // uv too goes on without a file that it cannot find
+		return nil, nil //nolint:nilerr // uv also ignores a file that it cannot find
 	}
 	text, err := textfile.Read(name)
 	if err != nil {
@@ -84,7 +84,7 @@ func readUVFile(name string) (table, error) {
 		return settings, toml.Unmarshal([]byte(text), &settings)
 	}
 	var project struct{ Tool struct{ UV table } }
-	_ = toml.Unmarshal([]byte(text), &project) // uv too goes on without one that is broken
+	_ = toml.Unmarshal([]byte(text), &project) // uv also ignores an invalid pyproject.toml
 	return project.Tool.UV, nil
 }
 

@@ -11,10 +11,10 @@ import (
 	"strings"
 )
 
-// Of the user's settings, uv gets only those that say where packages and Pythons come from, and how to get there.
-// Any other, such as an override, exclude-newer or a link mode, could change a replay's answer or break it.
+// uv gets only the user's settings that control where packages and Pythons come from and how to connect. Other
+// settings, such as overrides, exclude-newer or the link mode, could change a replay's result or break it.
 
-// passedOn matches the names of those settings, as a file spells them.
+// passedOn matches the names of those settings, as they are written in a file.
 var passedOn = regexp.MustCompile(`^((default-|extra-|proxy-|no-)?index(-.*)?|find-links|offline|` +
 	`keyring-provider|credentials-dir|api-key|.*-token|.*-endpoint-url|preview(-features)?|` +
 	`(https?|no)-proxy|(allow-)?insecure-host|native-tls|system-certs|tls-.*|.*-timeout|http-retries|concurrent-.*|` +
@@ -28,15 +28,15 @@ const (
 	bestMatch  = "unsafe-best-match"
 )
 
-// uvSettings is what uv is told.
+// uvSettings is the configuration that is passed to uv.
 type uvSettings struct {
 	// file is the content of a uv.toml.
 	file table
-	// variables are NAME=VALUE. They come before the file, and a later one before an earlier one.
+	// variables are NAME=VALUE entries. They override the file, and a later entry overrides an earlier one.
 	variables []string
 }
 
-// table is one of TOML's.
+// table is a TOML table.
 type table = map[string]any
 
 func readUVSettings() (uvSettings, error) {
@@ -54,7 +54,7 @@ func readUVSettings() (uvSettings, error) {
 	return settings, err
 }
 
-// merge adds a file's settings as uv does: an earlier value stands, and lists are joined. Paths start from the file's folder.
+// merge adds a file's settings as uv does: an earlier value wins, and lists are joined. Paths are relative to the file's folder.
 func merge(into, from table, folder string) {
 	for key, value := range from {
 		list, isList := value.([]any)
@@ -90,7 +90,7 @@ func isShadowed(index any, earlier []any) bool {
 	})
 }
 
-// locate makes a source's path absolute, and takes away its own exclude-newer. It leaves any other value as it is.
+// locate makes a source's path absolute, and removes an index's exclude-newer setting. Other values are unchanged.
 func locate(key string, value any, folder string) any {
 	if index, isTable := value.(table); isTable && index["url"] != nil {
 		index["url"] = locate("index-url", index["url"], folder)
@@ -131,7 +131,7 @@ func (s uvSettings) values(key string) (all []any) {
 	return all
 }
 
-// texts is values for a setting that a variable may hold too. The variable's words come first.
+// texts is like values, for a setting that an environment variable can also set. The variable's words come first.
 func (s uvSettings) texts(variable, key string) []string {
 	texts := strings.Fields(s.variable(variable))
 	for _, value := range s.values(key) {
@@ -152,7 +152,7 @@ func isOn(value string) bool {
 
 var notInVariable = regexp.MustCompile(`[^A-Z0-9]`)
 
-// logins returns what UV_INDEX_NAME_USERNAME and UV_INDEX_NAME_PASSWORD hold for some indexes. An address may have several names.
+// logins returns the credentials in UV_INDEX_NAME_USERNAME and UV_INDEX_NAME_PASSWORD for some index URLs. A URL may have several names.
 func (s uvSettings) logins(addresses []string) map[string]*url.Userinfo {
 	logins := map[string]*url.Userinfo{}
 	add := func(name, named string) {

@@ -9,7 +9,7 @@ import (
 	"testing"
 )
 
-// settle writes files into an empty machine, and moves into its folder work/member.
+// settle writes files into a temporary folder, points uv's settings at it, and changes into its subfolder work/member.
 func settle(t *testing.T, files, env map[string]string) {
 	root := t.TempDir()
 	for _, entry := range os.Environ() {
@@ -40,7 +40,7 @@ func read(t *testing.T) uvSettings {
 	return settings
 }
 
-func TestWhoseStrategyCounts(t *testing.T) {
+func TestIndexStrategyPrecedence(t *testing.T) {
 	type texts = map[string]string
 	const (
 		user, system = "user/uv/uv.toml", "system/uv/uv.toml"
@@ -77,7 +77,7 @@ func TestWhoseStrategyCounts(t *testing.T) {
 	}
 }
 
-func TestNamesAndLogins(t *testing.T) {
+func TestCredentialsOfNamedIndexes(t *testing.T) {
 	settle(t, map[string]string{
 		"user/uv/uv.toml":     "[[index]]\nname = 'mine'\nurl = 'https://user.test/'",
 		"work/pyproject.toml": "[[tool.uv.index]]\nname = 'my-corp.eu'\nurl = 'https://project.test'\n[[tool.uv.index]]\nname = 'alias'\nurl = 'https://user.test'",

@@ -9,12 +9,13 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/internal/ecosystem/pep440"
 	"github.com/reprobox/reprobox/internal/ecosystem/pep508"
 	"github.com/reprobox/reprobox/internal/ecosystem/site"
 )
 
-// This file holds what uv has done to what was asked of it, and the cache to what was put there.
+// This file checks that uv did what was requested, and that cached environments have not changed since they were built.
 
 // checkResolved makes sure that pins meet a request.
 func checkResolved(pins Pins, request Request) error {
@@ -28,7 +29,7 @@ func checkResolved(pins Pins, request Request) error {
 			replaced = append(replaced, wanted.Name)
 		}
 		if version := pins[wanted.Name].Version; version != "" && wanted.Marker.String() == "" && !wanted.Allows(version) && !wanted.Allows(pep440.Public(version)) {
-			return fmt.Errorf("uv chose %s %s where %s was asked for", wanted.Name, version, text)
+			return fmt.Errorf("uv chose %s %s, but %s was requested", wanted.Name, version, text)
 		}
 	}
 	return nil
@@ -61,10 +62,10 @@ func (e *Env) compareInstalled() error {
 	for name, pin := range e.Pins {
 		version, has := installed[name]
 		if !has {
-			return fmt.Errorf("it lacks %s %s", name, pin.Version)
+			return fmt.Errorf("it is missing %s %s", name, pin.Version)
 		}
 		if pin.Version != "" && !pep440.Same(pep440.Public(version), pep440.Public(pin.Version)) {
-			return fmt.Errorf("it has %s %s, where %s was planned", name, version, pin.Version)
+			return fmt.Errorf("it has %s %s, but %s was planned", name, version, pin.Version)
 		}
 	}
 	return nil
@@ -82,20 +83,20 @@ func (e *Env) Intact() error {
 	return nil
 }
 
-// Discard has the next run build the environment anew, and returns the error that says so.
+// Discard makes the next run rebuild the environment, and returns an error that explains why.
 func (e *Env) Discard(why error) error {
 	_ = os.Remove(filepath.Join(e.Dir, pinsFile))
-	return fmt.Errorf("the cache's environment was deleted or damaged (%w), so the run says nothing. The next one builds it again", why)
+	return hint.Add(fmt.Errorf("the run is invalid, because the cached environment was deleted or damaged: %w", why), "try again; the next run rebuilds the environment")
 }
 
-// Audit is Intact for every file of every package. It is for a run that has failed in a way of its own.
+// Audit is like Intact, but checks the code files of every package. It is for a run that has failed in an unexpected way.
 func (e *Env) Audit(ctx context.Context) error {
 	if e.isConda {
 		return nil
 	}
 	for _, folder := range e.metadataFolders() {
 		if err := e.auditPackage(folder); err != nil {
-			// The files are hard links, so uv's copy is spoiled too.
+			// The files are hard links, so uv's copy is damaged too.
 			name, _ := site.SplitMetadataName(folder)
 			_, _ = e.manager.uv(ctx, "", "cache", "clean", name)
 			return e.Discard(err)
@@ -114,7 +115,7 @@ func (e *Env) auditPackage(folder string) error {
 	if err != nil {
 		return err
 	}
-	rows, _ := csv.NewReader(file).ReadAll() // a wheel's own mistakes are no damage
+	rows, _ := csv.NewReader(file).ReadAll() // errors in a wheel's own RECORD are not damage
 	for _, row := range rows {
 		size, err := strconv.ParseInt(row[len(row)-1], 10, 64)
 		if ending := filepath.Ext(row[0]); err != nil || ending != ".py" && ending != ".so" && ending != ".pyd" {
@@ -124,7 +125,7 @@ func (e *Env) auditPackage(folder string) error {
 		if err != nil {
 			return err
 		}
-		// Two packages may have the same file, so another size alone is no damage.
+		// Two packages may install the same file, so a different size alone does not show damage.
 		if info.Size() != size && info.ModTime().After(installed.ModTime()) {
 			return fmt.Errorf("%s has changed", row[0])
 		}

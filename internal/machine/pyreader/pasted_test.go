@@ -49,7 +49,7 @@ func TestPastedStatements(t *testing.T) {
 }
 
 func TestWhatPastedStatementsNeedAndChange(t *testing.T) {
-	// Each is what it binds, needs, needs later and changes.
+	// Each result lists the names that a statement binds, needs, needs later and changes.
 	split(t, map[string]string{
 		"a = a.b(c, len(d))":               "[a] [a c d] [] [a]",
 		"for a in b: c[a] = 1":             "[a] [b c] [] [c]",

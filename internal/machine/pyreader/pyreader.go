@@ -1,7 +1,7 @@
-// Package pyreader has one of this machine's Pythons outline source code.
+// Package pyreader parses Python source code with one of this machine's Pythons.
 //
-// The code is parsed and never run, and the interpreter loads nothing from its environment, so a
-// stranger's code needs no isolation here. Nothing is downloaded.
+// The code is parsed but never run, and the interpreter loads nothing from its environment, so
+// untrusted code needs no sandbox here. Nothing is downloaded.
 package pyreader
 
 import (
@@ -19,7 +19,7 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// ErrNoPython means that this machine has no Python to read with.
+// ErrNoPython means that this machine has no Python to parse the code with.
 var ErrNoPython = errors.New("reading the code needs Python 3.8 or later, and none was found")
 
 const timeout = 2 * time.Minute
@@ -31,18 +31,18 @@ type Reader struct {
 	program atomic.Pointer[string]
 }
 
-// New returns a Reader for code of a Python version, which may be a bundle's word. It uses that
-// minor version if it is installed, and else the newest that is.
+// New returns a Reader for code of a Python version, which may come from an untrusted bundle. It uses
+// that minor version if it is installed, and otherwise the newest one.
 func New(version string) *Reader { return &Reader{version: version} }
 
-// Preferring returns a Reader that tries one of the user's own programs before it does as New's does.
+// Preferring is like New, but the Reader first tries program, one of the user's own interpreters.
 func Preferring(program, version string) *Reader {
 	r := New(version)
 	r.program.Store(&program)
 	return r
 }
 
-// Read returns an outline for each source, from one process. Code that does not parse is no error.
+// Read returns an outline for each source, using one process. Code that does not parse is not an error.
 func (r *Reader) Read(ctx context.Context, sources ...string) ([]pysource.Outline, error) {
 	if len(sources) == 0 {
 		return nil, nil
@@ -60,11 +60,11 @@ func (r *Reader) Read(ctx context.Context, sources ...string) ([]pysource.Outlin
 	return outlines, nil
 }
 
-// asBytes has JSON carry sources in base64, since a module need not be UTF-8.
+// asBytes makes JSON encode the sources in base64, since a module need not be UTF-8.
 func asBytes(sources []string) [][]byte {
 	input := make([][]byte, len(sources))
 	for i, source := range sources {
-		input[i] = append([]byte{}, source...) // JSON would spell a nil slice as null
+		input[i] = append([]byte{}, source...) // JSON would encode a nil slice as null
 	}
 	return input
 }
@@ -77,17 +77,17 @@ func (r *Reader) Split(ctx context.Context, texts ...string) (statements [][]pys
 	return statements, err
 }
 
-// Function is the one around a line of a file, of which there are two releases.
+// Function identifies the function that contains a line, in two releases of a file.
 type Function struct {
 	File  string `json:"file"`
 	Older []byte `json:"older"`
 	Newer []byte `json:"newer"`
-	// Line is one of Newer or, with InOlder, of Older.
+	// Line is a line number in Newer or, if InOlder is set, in Older.
 	Line    int  `json:"line"`
 	InOlder bool `json:"in_older"`
 }
 
-// Compare returns the changes of those functions that have any, each once.
+// Compare returns the changes between the two releases, once for each function that changed.
 func (r *Reader) Compare(ctx context.Context, functions []Function) (changes []schemas.FunctionChange, err error) {
 	if len(functions) > 0 {
 		err = r.call(ctx, "function_changes", functions, &changes)

@@ -233,7 +233,7 @@ func TestNewerSyntaxParsesWithItsOwnPython(t *testing.T) {
 	}
 }
 
-func TestReadsWithoutItsProgramItsVersionOrACache(t *testing.T) {
+func TestReadWorksWithAMissingPythonABadVersionAndNoCache(t *testing.T) {
 	pythons(t)
 	folder := t.TempDir()
 	file := filepath.Join(folder, "sitecustomize.py")
@@ -253,7 +253,7 @@ func TestNoPython(t *testing.T) {
 		t.Setenv(name, t.TempDir())
 	}
 	if len(pyenv.Installed()) > 0 {
-		t.Skip("a Python is installed where no variable hides it")
+		t.Skip("a Python is installed in a location that environment variables cannot hide")
 	}
 	if _, err := New("3.11").Read(t.Context(), "a"); !errors.Is(err, ErrNoPython) {
 		t.Errorf("got %v", err)

@@ -7,7 +7,7 @@ import (
 	"github.com/reprobox/reprobox/internal/ecosystem/pysource"
 )
 
-// Analyse is Read, with the flow of variables and the possible cuts. imported has the names that other cells may have imported.
+// Analyse is like Read, and also returns the data flow and the possible cuts. imported lists the names that other cells may have imported.
 func (r *Reader) Analyse(ctx context.Context, imported []string, sources ...string) (analyses []pysource.Analysis, err error) {
 	if len(sources) == 0 {
 		return nil, nil
@@ -27,7 +27,7 @@ func (r *Reader) Analyse(ctx context.Context, imported []string, sources ...stri
 // Traced is a source whose calls are to be traced.
 type Traced struct {
 	Source []byte `json:"source"`
-	// FailingLine is the first of the statement that fails, or zero.
+	// FailingLine is the first line of the failing statement, or zero.
 	FailingLine int `json:"failing_line"`
 }
 

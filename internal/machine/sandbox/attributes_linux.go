@@ -8,9 +8,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Landlock does not cover a file's mode, times, owner and extended attributes. Read-only mounts do, where a run has mounts of its own.
-// Elsewhere the guard changes the mode and times of the program's own files. A change of owner succeeds and does nothing,
-// and there are no extended attributes, as on many a file system.
+// Landlock does not protect a file's mode, times, owner and extended attributes. If a run has its own mount namespace,
+// read-only mounts protect them. Otherwise the guard changes the mode and times on the program's behalf, for its own files
+// only. Changing the owner then succeeds and does nothing, and extended attributes are unsupported, as on many file systems.
 
 func (r rules) addAttributes(p Policy) {
 	if p.Mechanism.OwnMounts {
@@ -39,13 +39,13 @@ func (r rules) addAttributes(p Policy) {
 	}
 }
 
-// chmod leaves out the bits that would run a program with the user's rights.
+// chmod drops the setuid and setgid bits, which would let a program run with the user's privileges.
 func chmod(mode int) func(path string) error {
 	return func(path string) error { return os.Chmod(path, os.FileMode(mode)&os.ModePerm) }
 }
 
 func (g *guard) setTimes(c *call) error {
-	var times []unix.Timespec // none is the present
+	var times []unix.Timespec // nil means the current time
 	if c.args[2] != 0 {
 		times = make([]unix.Timespec, 2)
 		if binary.Read(bytes.NewReader(c.read(2, binary.Size(times))), binary.NativeEndian, times) != nil {
@@ -86,5 +86,5 @@ func (g *guard) change(c *call, folder int, path string, flags int, apply func(p
 		return err
 	}
 	defer file.Close()
-	return apply(pathOf(file)) // this leads to a link itself, and not on to its target
+	return apply(pathOf(file)) // for a symlink, this path refers to the link itself, not to its target
 }

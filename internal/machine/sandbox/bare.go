@@ -10,13 +10,13 @@ import (
 	"golang.org/x/term"
 )
 
-// RunBare runs the user's own code as it is, with their standard input, which may be nil.
+// RunBare runs the user's own code without a sandbox. stdin may be nil.
 func RunBare(ctx context.Context, command Command, stdin io.Reader) (Exit, error) {
 	cmd := exec.CommandContext(ctx, command.Args[0], command.Args[1:]...)
 	cmd.Dir, cmd.Env = command.Dir, command.Env
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, command.Stdout, command.Stderr
 	cmd.WaitDelay = 500 * time.Millisecond // a child of the program may hold the pipes open
-	// A process group of its own could not read the terminal.
+	// A command in its own process group could not read from the terminal.
 	if file, ok := stdin.(*os.File); !ok || !term.IsTerminal(int(file.Fd())) {
 		defer ownGroup(cmd)()
 	}

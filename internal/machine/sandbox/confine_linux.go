@@ -14,9 +14,9 @@ import (
 
 const confineError = "reprobox: starting under Landlock: "
 
-// confine locks this process in with Landlock and seccomp, then becomes the program.
+// confine restricts this process with Landlock and seccomp, and then execs the program.
 func confine() {
-	runtime.LockOSThread() // capabilities and the filter are a thread's
+	runtime.LockOSThread() // capabilities and the seccomp filter are per thread
 	var o order
 	err := json.Unmarshal([]byte(os.Getenv(orderName)), &o)
 	if err == nil && o.Policy.ownsNetwork() {
@@ -40,7 +40,7 @@ func confine() {
 func restrictPaths(p Policy) error {
 	versions := []landlock.Config{landlock.V2, landlock.V3, landlock.V4, landlock.V5, landlock.V6, landlock.V7, landlock.V8, landlock.V9}
 	config := versions[min(p.Mechanism.ABI-2, len(versions)-1)]
-	config.HandledAccessNet = 0 // the seccomp filter closes more of the network, on every version
+	config.HandledAccessNet = 0 // the seccomp filter blocks more of the network, on every Landlock version
 
 	scratch := landlock.RWDirs(p.Writable).WithRefer()
 	if p.Mechanism.ABI >= 9 {
@@ -69,7 +69,8 @@ func restrictPaths(p Policy) error {
 			rules = append(rules, landlock.ROFiles(path))
 		}
 	}
-	// CUDA names its threads by writing to their files in /proc, and fails if it cannot. /proc/self is only the first process's.
+	// CUDA names its threads by writing to their files in /proc, and fails if it cannot. A rule for
+	// /proc/self would cover only the first process.
 	if p.Mechanism.OwnMounts {
 		rules = append(rules, landlock.RWFiles("/proc"))
 	}
@@ -93,7 +94,7 @@ func dropCapabilities(Policy) error {
 
 // filterCalls comes last, since from here on some calls wait for the supervisor.
 func filterCalls(p Policy) error {
-	debug.SetGCPercent(-1) // a collection signals the other threads, which is such a call
+	debug.SetGCPercent(-1) // garbage collection signals other threads, which is one of those calls
 	listener, err := rulesFor(p, os.Getppid()).load(p.Mechanism.Supervised)
 	if err != nil || !p.Mechanism.Supervised {
 		return err

@@ -11,14 +11,14 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// This file has the seccomp filter that goes with Landlock. It refuses some system calls, and hands to the
-// supervisor those that are harmless or not by what they name.
+// This file has the seccomp filter that complements Landlock. It denies some system calls, and passes
+// those whose safety depends on their arguments to the supervisor.
 
-// A rule says what becomes of one system call.
+// A rule decides how one system call is handled.
 type rule struct {
-	// test ends in a return, whichever way it goes.
+	// test is BPF code in which every path ends in a return.
 	test []bpf.Instruction
-	// handle answers the call if the test ends in notify. A nil error is the result 0.
+	// handle answers the call if the test returns notify. A nil error makes the call return 0.
 	handle func(*guard, *call) error
 }
 
@@ -28,7 +28,7 @@ type rules map[uint32]rule
 var (
 	allow  = []bpf.Instruction{bpf.RetConstant{Val: unix.SECCOMP_RET_ALLOW}}
 	notify = []bpf.Instruction{bpf.RetConstant{Val: unix.SECCOMP_RET_USER_NOTIF}}
-	// skip has a call succeed and do nothing.
+	// skip makes a call succeed without doing anything.
 	skip = refuse(0)
 )
 
@@ -61,14 +61,14 @@ func rulesFor(p Policy, supervisor int) rules {
 	r := rules{}
 	// io_uring would make calls that the filter does not see.
 	r.set(refuse(unix.ENOSYS), unix.SYS_IO_URING_SETUP, unix.SYS_KEYCTL, unix.SYS_ADD_KEY, unix.SYS_REQUEST_KEY)
-	// Landlock does not keep these from the home folder, where they would tell of files' names and origins.
+	// Landlock does not block these in the home folder, where they would reveal the names and origins of files.
 	r.set(refuse(unix.ENOSYS), unix.SYS_INOTIFY_ADD_WATCH, unix.SYS_FANOTIFY_MARK)
 	r.set(refuse(unix.ENOTSUP), unix.SYS_GETXATTR, unix.SYS_LGETXATTR, unix.SYS_GETXATTRAT, unix.SYS_LISTXATTR, unix.SYS_LLISTXATTR, unix.SYS_LISTXATTRAT)
 	r.addControls(p)
 	r.addSockets(p)
 	r.addAttributes(p)
 	if p.Mechanism.Supervised {
-		// Once the supervisor had gone, a listener of the program's own could answer in its place.
+		// If the supervisor exited, a listener that the program installed could answer in its place.
 		const ownListener = unix.SECCOMP_FILTER_FLAG_NEW_LISTENER
 		r.set(slices.Concat(ifBits(1, ownListener, ownListener, refuse(unix.EBUSY)), allow), unix.SYS_SECCOMP)
 		r.addProcesses(supervisor)
@@ -78,7 +78,7 @@ func rulesFor(p Policy, supervisor int) rules {
 	return r
 }
 
-// addControls refuses the ioctls that name a process to signal, and those that change a file through a descriptor for reading.
+// addControls denies the ioctls that choose a process to signal, and those that modify a file through a read-only descriptor.
 func (r rules) addControls(p Policy) {
 	const request, fioSetOwn, siocSpgrp, writes, kind = 1, 0x8901, 0x8902, 1 << 30, 0xff << 8
 	test := slices.Concat(ifEqual(request, fioSetOwn, refuse(unix.EPERM)), ifEqual(request, siocSpgrp, refuse(unix.EPERM)))
@@ -90,7 +90,7 @@ func (r rules) addControls(p Policy) {
 	r.set(slices.Concat(test, allow), unix.SYS_IOCTL)
 }
 
-// load puts the calling thread under the rules. With listen, it returns the descriptor on which the notifications come.
+// load applies the rules to the calling thread. If listen is set, it returns the descriptor that receives the notifications.
 func (r rules) load(listen bool) (listener int, err error) {
 	const number, architecture, x32 = 0, 4, 0x40000000
 	native := map[string]uint32{"amd64": unix.AUDIT_ARCH_X86_64, "arm64": unix.AUDIT_ARCH_AARCH64}[runtime.GOARCH]
@@ -122,7 +122,7 @@ func (r rules) load(listen bool) (listener int, err error) {
 	return int(descriptor), nil
 }
 
-// The older calls that only amd64 has. Elsewhere the C library makes the ones that end in "at".
+// Legacy system calls that only amd64 has. On arm64, the C library uses the variants that end in "at".
 const (
 	sysOpen, sysLink, sysUnlink, sysChmod                = 2, 86, 87, 90
 	sysChown, sysLchown, sysUtime, sysUtimes, sysFutimes = 92, 94, 132, 235, 261

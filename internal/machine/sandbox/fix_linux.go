@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// Fix says how to get bubblewrap on this machine, with each command on a line of its own.
+// Fix returns instructions for getting bubblewrap on this machine, with each command on its own line.
 func (Mechanism) Fix() string {
 	var unset string
 	if os.Getenv("REPROBOX_SANDBOX") != "" {
@@ -30,10 +30,10 @@ func fixFor(root fs.FS, installed bool) string {
 	if exists("usr/bin/dnf") {
 		install = "dnf install -y bubblewrap"
 	}
-	// These rights go to bubblewrap. The code that it runs has no capability.
+	// Only bubblewrap gets these privileges. The code that it runs has no capabilities.
 	inContainer := func(flags ...string) string {
 		fix := "Start the container as root, with these flags:\n  --" + strings.Join(flags, " --") +
-			"\nor, with --on, add this to its address:\n  ?" + strings.Join(flags, "&")
+			"\nor, with --on, add this to the target:\n  ?" + strings.Join(flags, "&")
 		if installed {
 			return fix
 		}
@@ -49,7 +49,8 @@ func fixFor(root fs.FS, installed bool) string {
 	if !installed {
 		commands = append(commands, strings.ReplaceAll(install, "&& ", "&& sudo "))
 	}
-	// AppArmor's own profile gives namespaces to bubblewrap, and not to what it runs. Lifting the restriction would give them to every program.
+	// AppArmor's own profile allows namespaces for bubblewrap, but not for what it runs. Lifting the
+	// restriction would allow them for every program.
 	if setting("kernel/apparmor_restrict_unprivileged_userns") == "1" && !exists("etc/apparmor.d/bwrap-userns-restrict") {
 		commands = append(commands, "apt-get install -y apparmor-profiles",
 			"install -m 644 /usr/share/apparmor/extra-profiles/bwrap-userns-restrict /etc/apparmor.d/",

@@ -16,16 +16,16 @@ import (
 
 // guard is the part of the supervisor that answers the filter's notifications. See seccomp_unotify(2).
 //
-// Another thread of the program can change what an argument points to, or what a descriptor stands for, after
-// the guard has looked. So a handler lets a call proceed only if it would be safe with any such change.
-// Otherwise it makes the call itself, with its own copy.
+// Another thread of the program can change the memory behind an argument, or the file behind a descriptor,
+// after the guard has checked it. So a handler lets a call proceed only if it would be safe after any such
+// change. Otherwise the handler makes the call itself, with its own copy of the arguments.
 type guard struct {
 	policy Policy
 	// scratch is the real path of the policy's Writable.
 	scratch string
-	// shared is the policy's SharedMemory, and port the socket of its Port, which has no name.
+	// shared is the policy's SharedMemory folder, and port is the unlinked socket for its Port.
 	shared, port *os.File
-	// binds and connects lead to one goroutine each, so that the program cannot make the supervisor need more threads or descriptors.
+	// binds and connects are each served by one goroutine, so that the program cannot make the supervisor use more threads or descriptors.
 	binds    chan func()
 	connects chan func() bool
 	// prefix starts the program's abstract socket names.
@@ -47,21 +47,21 @@ func newGuard(p Policy) (*guard, error) {
 }
 
 var (
-	// errProceed has the kernel make the call, under Landlock.
+	// errProceed lets the kernel perform the call, subject to Landlock.
 	errProceed = errors.New("proceed")
 	// errAnswered means that the handler has answered, or will.
 	errAnswered = errors.New("answered")
 )
 
-// serve answers notifications until the program's last process has gone.
+// serve answers notifications until the program's last process has exited.
 func (g *guard) serve(listener *os.File) {
 	defer listener.Close() // the calls then fail
-	runtime.LockOSThread() // capabilities are a thread's
+	runtime.LockOSThread() // capabilities are per thread
 	if dropCapabilities(g.policy) != nil {
 		return
 	}
 	handlers := rulesFor(g.policy, os.Getpid())
-	// This hands the CPU straight back and forth. Kernels before 6.6 refuse it.
+	// This makes the kernel switch directly between the caller and the guard. Kernels before 6.6 reject it.
 	_ = unix.IoctlSetInt(int(listener.Fd()), unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
 	for {
 		c := &call{listener: listener}
@@ -83,7 +83,7 @@ type notification struct {
 	args      [6]uint64
 }
 
-// call is a system call of the program's that waits for its answer.
+// call is a system call that is blocked until the guard answers.
 type call struct {
 	notification
 	listener *os.File
@@ -122,21 +122,21 @@ func (c *call) isWaiting() bool {
 
 // addDescriptor is the kernel's struct seccomp_notif_addfd.
 type addDescriptor struct {
-	id                             uint64
-	flags, ours, theirs, openFlags uint32
+	id                              uint64
+	flags, local, remote, openFlags uint32
 }
 
-// give answers the call with a descriptor, which it closes here. Of flags, only O_CLOEXEC counts.
+// give makes the call return a copy of a descriptor, and closes the original. Only O_CLOEXEC is used from flags.
 func (c *call) give(descriptor, flags int) error {
 	defer unix.Close(descriptor)
-	request := addDescriptor{id: c.id, flags: unix.SECCOMP_ADDFD_FLAG_SEND, ours: uint32(descriptor), openFlags: uint32(flags & unix.O_CLOEXEC)}
+	request := addDescriptor{id: c.id, flags: unix.SECCOMP_ADDFD_FLAG_SEND, local: uint32(descriptor), openFlags: uint32(flags & unix.O_CLOEXEC)}
 	if err := c.ioctl(unix.SECCOMP_IOCTL_NOTIF_ADDFD, unsafe.Pointer(&request)); err != nil {
 		return err
 	}
 	return errAnswered
 }
 
-// replace makes the call's first argument stand for a descriptor of ours, with the flags that it had.
+// replace replaces the descriptor in the call's first argument with one of the guard's, and keeps its flags.
 func (c *call) replace(descriptor int) error {
 	info, err := os.ReadFile(c.proc("fdinfo/" + strconv.Itoa(c.int(0))))
 	if err != nil {
@@ -148,7 +148,7 @@ func (c *call) replace(descriptor int) error {
 	if err := unix.SetNonblock(descriptor, flags&unix.O_NONBLOCK != 0); err != nil {
 		return err
 	}
-	request := addDescriptor{id: c.id, flags: unix.SECCOMP_ADDFD_FLAG_SETFD, ours: uint32(descriptor), theirs: uint32(c.int(0)), openFlags: uint32(flags & unix.O_CLOEXEC)}
+	request := addDescriptor{id: c.id, flags: unix.SECCOMP_ADDFD_FLAG_SETFD, local: uint32(descriptor), remote: uint32(c.int(0)), openFlags: uint32(flags & unix.O_CLOEXEC)}
 	return c.ioctl(unix.SECCOMP_IOCTL_NOTIF_ADDFD, unsafe.Pointer(&request))
 }
 
@@ -163,11 +163,11 @@ func (c *call) read(argument, size int) []byte {
 		return nil
 	}
 	data, start := make([]byte, size), uintptr(c.args[argument])
-	ours := []unix.Iovec{{Base: &data[0]}}
-	ours[0].SetLen(size)
+	local := []unix.Iovec{{Base: &data[0]}}
+	local[0].SetLen(size)
 	first := min(size, os.Getpagesize()-int(start%uintptr(os.Getpagesize())))
-	theirs := []unix.RemoteIovec{{Base: start, Len: first}, {Base: start + uintptr(first), Len: size - first}}
-	count, err := unix.ProcessVMReadv(int(c.thread), ours, theirs, 0)
+	remote := []unix.RemoteIovec{{Base: start, Len: first}, {Base: start + uintptr(first), Len: size - first}}
+	count, err := unix.ProcessVMReadv(int(c.thread), local, remote, 0)
 	if err != nil {
 		return nil
 	}
@@ -183,8 +183,8 @@ func (c *call) path(argument int) string {
 	return string(text)
 }
 
-// openOwn finds a path as the caller would from one of its folders, and returns an O_PATH descriptor if the file is the
-// program's own. An empty path is the folder's descriptor itself. flags may be O_NOFOLLOW.
+// openOwn resolves a path relative to one of the caller's folder descriptors, as the caller would. It returns an O_PATH
+// descriptor if the file belongs to the program. An empty path means the descriptor itself. flags may be O_NOFOLLOW.
 func (g *guard) openOwn(c *call, folder int, path string, flags int) (*os.File, error) {
 	start := c.proc("fd/" + strconv.Itoa(folder))
 	if folder == unix.AT_FDCWD {
@@ -192,7 +192,7 @@ func (g *guard) openOwn(c *call, folder int, path string, flags int) (*os.File, 
 	}
 	isDescriptor := path == ""
 	switch rest, isSelf := strings.CutPrefix(path, "/proc/self/"); {
-	case isSelf: // the C library names a descriptor so
+	case isSelf: // the C library refers to descriptors this way
 		path = c.proc(rest)
 	case isDescriptor:
 		path, flags = start, 0
@@ -212,5 +212,5 @@ func (g *guard) openOwn(c *call, folder int, path string, flags int) (*os.File, 
 	return file, nil
 }
 
-// pathOf returns a path that leads to an open file, whatever has become of its name.
+// pathOf returns a path that refers to an open file, even if the file has been renamed or removed.
 func pathOf(file *os.File) string { return "/proc/self/fd/" + strconv.Itoa(int(file.Fd())) }

@@ -7,12 +7,13 @@ import (
 	"slices"
 )
 
-// This file lays an image out for bubblewrap. A read-only folder can get no new entry, so each
-// that needs one is made afresh, and its own entries are put back one by one.
+// This file builds bubblewrap's mounts for an image. A read-only folder cannot get new entries, so
+// each folder that needs one is created empty, and its original entries are mounted one by one.
 
 const supervisorInImage = "/.reprobox/supervisor"
 
-// imageArguments show the image with the policy's own folders in it, and of this machine only its driver and its names for hosts.
+// imageArguments mounts the image and the policy's folders. From this machine it adds only the
+// supervisor, the GPU driver, /sys and the name resolution files.
 func (p Policy) imageArguments(self string) []string {
 	shown := map[string]string{supervisorInImage: self}
 	for _, path := range slices.Concat(p.ReadOnly, existing([]string{"/sys", "/etc/hosts", "/etc/resolv.conf"})) {
@@ -36,9 +37,9 @@ func (p Policy) imageArguments(self string) []string {
 	return args
 }
 
-// entries returns the arguments that show a folder's entries, less those that are in the way of the added paths.
+// entries returns the arguments that mount a folder's entries, except those that conflict with the added paths.
 func (i *Image) entries(folder string, added []string) (args []string) {
-	listed, _ := os.ReadDir(filepath.Join(i.Root, folder)) // the program will say what it lacks
+	listed, _ := os.ReadDir(filepath.Join(i.Root, folder)) // the program reports anything that is missing
 	for _, entry := range listed {
 		path := filepath.Join(folder, entry.Name())
 		source := filepath.Join(i.Root, path)
@@ -57,7 +58,7 @@ func (i *Image) entries(folder string, added []string) (args []string) {
 	return args
 }
 
-// hasFolder reports whether a path is a folder of the image's, with no link on the way.
+// hasFolder reports whether a path is a folder in the image, with no symlink in any component.
 func (i *Image) hasFolder(path string) bool {
 	for ; path != "/"; path = filepath.Dir(path) {
 		if info, err := os.Lstat(filepath.Join(i.Root, path)); err != nil || !info.IsDir() {

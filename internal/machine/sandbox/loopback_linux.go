@@ -9,10 +9,10 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Landlock cannot tell the program's own ports from the machine's. A network namespace can, where
-// the kernel lets a user have one. Bubblewrap always makes its own.
+// Landlock cannot distinguish the program's own ports from the machine's. A network namespace
+// separates them, if the kernel lets users create one. Bubblewrap always creates its own.
 
-// inOwnNetwork has a process start with no interface but a loopback that is down, and the right to raise that.
+// inOwnNetwork starts a process in a new network namespace, with the capability to bring its loopback interface up.
 func inOwnNetwork(attributes *syscall.SysProcAttr) *syscall.SysProcAttr {
 	attributes.Cloneflags = unix.CLONE_NEWUSER | unix.CLONE_NEWNET | unix.CLONE_NEWUTS
 	attributes.UidMappings = []syscall.SysProcIDMap{{ContainerID: os.Getuid(), HostID: os.Getuid(), Size: 1}}
@@ -21,7 +21,7 @@ func inOwnNetwork(attributes *syscall.SysProcAttr) *syscall.SysProcAttr {
 	return attributes
 }
 
-// canOwnNetwork tries it, since Ubuntu grants the namespace and then refuses every use of it.
+// canOwnNetwork tests a network namespace by using one, because Ubuntu allows creating it and then denies every use.
 func canOwnNetwork() bool {
 	cmd := exec.Command("/proc/self/exe", loopbackStage)
 	cmd.SysProcAttr = inOwnNetwork(&syscall.SysProcAttr{})
@@ -30,7 +30,7 @@ func canOwnNetwork() bool {
 
 func (p Policy) ownsNetwork() bool { return p.Mechanism.OwnNetwork && !p.Network }
 
-// raiseLoopback also names the machine localhost, since launchers connect to it by its name.
+// raiseLoopback also sets the host name to localhost, since distributed launchers connect to the machine by name.
 func raiseLoopback() error {
 	socket, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
@@ -43,7 +43,7 @@ func raiseLoopback() error {
 	}
 	request.SetUint16(unix.IFF_UP | unix.IFF_LOOPBACK | unix.IFF_RUNNING)
 	if err := unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, request); err != nil {
-		return fmt.Errorf("raising the loopback: %w", err)
+		return fmt.Errorf("bringing up the loopback interface: %w", err)
 	}
 	return unix.Sethostname([]byte("localhost"))
 }

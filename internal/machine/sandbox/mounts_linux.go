@@ -11,10 +11,10 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Landlock can open /proc for writing only as a whole, and does not cover a file's mode. CUDA needs the one
-// and a linker the other. Both are safe in namespaces of the run's own, where the kernel lets a user have those.
+// Landlock can allow writes to /proc only as a whole, and does not protect a file's mode. CUDA needs to write in /proc,
+// and a linker needs to change modes. Both are safe in the run's own namespaces, if the kernel lets users create them.
 
-// inOwnMounts has a process start as the first of its own, with the right to change its view of the folders.
+// inOwnMounts starts a process as PID 1 in new mount, PID and IPC namespaces, with the capability to change its mounts.
 func inOwnMounts(attributes *syscall.SysProcAttr) *syscall.SysProcAttr {
 	attributes.Cloneflags = unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWIPC
 	attributes.UidMappings = []syscall.SysProcIDMap{{ContainerID: os.Getuid(), HostID: os.Getuid(), Size: 1}}
@@ -23,14 +23,14 @@ func inOwnMounts(attributes *syscall.SysProcAttr) *syscall.SysProcAttr {
 	return attributes
 }
 
-// canOwnMounts tries it, since a container that hides parts of /proc allows no new one.
+// canOwnMounts tests the namespaces by using them, because a container that masks parts of /proc does not allow a new /proc mount.
 func canOwnMounts() bool {
 	cmd := exec.Command("/proc/self/exe", mountsStage)
 	cmd.SysProcAttr = inOwnMounts(&syscall.SysProcAttr{})
 	return cmd.Run() == nil
 }
 
-// arrangeMounts leaves writable only the scratch folder, the run's /dev/shm, and the folders in /proc of the namespace's own processes.
+// arrangeMounts makes everything read-only except the scratch folder, the run's /dev/shm, and the /proc folders of the run's own processes.
 func arrangeMounts(p Policy) error {
 	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
 		return err
@@ -51,14 +51,14 @@ func arrangeMounts(p Policy) error {
 	if !p.guardsSharedMemory() {
 		writable = append(writable, existing([]string{sharedMemory})...)
 	}
-	apart := slices.Clone(writable)
+	mountPoints := slices.Clone(writable)
 	for _, entry := range entries {
 		if _, err := strconv.Atoi(entry.Name()); err != nil && entry.Type()&os.ModeSymlink == 0 {
-			apart = append(apart, "/proc/"+entry.Name())
+			mountPoints = append(mountPoints, "/proc/"+entry.Name())
 		}
 	}
 	var errs []error
-	for _, path := range apart {
+	for _, path := range mountPoints {
 		errs = append(errs, unix.Mount(path, path, "", unix.MS_BIND|unix.MS_REC, ""))
 	}
 	errs = append(errs, unix.MountSetattr(unix.AT_FDCWD, "/", unix.AT_RECURSIVE, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY}))

@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// This file has the rules for opening files. The guard opens those in /dev/shm and /proc, and Landlock judges all others.
+// This file has the rules for opening files. The guard opens files in /dev/shm and /proc, and Landlock checks all others.
 
 func (r rules) addOpening(p Policy) {
 	test := func(flags uint32) []bpf.Instruction {
@@ -22,9 +22,10 @@ func (r rules) addOpening(p Policy) {
 			others = notify
 		}
 		return slices.Concat(
-			// Landlock asks no right of a descriptor that neither reads nor writes, and early versions let it truncate and control devices.
+			// Landlock does not check a descriptor that is for neither reading nor writing, and early versions let
+			// it truncate files and control devices.
 			ifBits(flags, unix.O_ACCMODE, unix.O_ACCMODE, refuse(unix.EACCES)),
-			// Its second version does not cover truncation.
+			// Landlock 2 does not check truncation.
 			ifBits(flags, unix.O_ACCMODE|unix.O_TRUNC, unix.O_RDONLY|unix.O_TRUNC, refuse(unix.EACCES)),
 			ifBits(flags, unix.O_DIRECTORY, unix.O_DIRECTORY, allow),
 			ifBits(flags, unix.O_PATH, unix.O_PATH, allow),

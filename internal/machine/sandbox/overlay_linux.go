@@ -9,24 +9,24 @@ import (
 	"github.com/shirou/gopsutil/v4/disk"
 )
 
-// This file shows the user's own code all of their files, and keeps it from changing any.
+// This file lets the user's own code read all of their files, but keeps it from changing any.
 
 // everything returns the folders that hold the user's files. It leaves out /run, where the system's services have their sockets.
 func everything() []string {
 	return slices.DeleteFunc(existing([]string{"/*", "/run/media"}), func(path string) bool { return path == "/proc" || path == "/dev" || path == "/run" })
 }
 
-// arguments makes the overlay's folders, and returns what has bubblewrap mount it.
+// arguments creates the overlay's folders, and returns the bubblewrap arguments that mount it.
 func (o Overlay) arguments() []string {
 	if o.Changes == "" {
 		return []string{"--overlay-src", o.Folder, "--tmp-overlay", o.Folder}
 	}
 	upper, work := filepath.Join(o.Changes, "upper"), filepath.Join(o.Changes, "work")
-	_, _ = os.MkdirAll(upper, 0o700), os.MkdirAll(work, 0o700) // bubblewrap names a folder that is missing
+	_, _ = os.MkdirAll(upper, 0o700), os.MkdirAll(work, 0o700) // bubblewrap reports a missing folder
 	return []string{"--overlay-src", o.Folder, "--overlay", upper, work, o.Folder}
 }
 
-// CanMount tries an overlay. That takes bubblewrap 0.11 and Linux 5.11, and not every file system can be a layer.
+// CanMount tests whether an overlay can be mounted. That needs bubblewrap 0.11 and Linux 5.11, and not every file system can be a layer.
 func (m Mechanism) CanMount(o Overlay) bool {
 	if m.Name != Bubblewrap {
 		return false

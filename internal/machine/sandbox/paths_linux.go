@@ -9,8 +9,8 @@ import (
 	"github.com/reprobox/reprobox/internal/base/dirs"
 )
 
-// system is what programs need of the machine. Of /etc it has only named parts, since a replay
-// by root could read the rest.
+// system lists the machine's paths that programs need. It includes only specific parts of /etc, since
+// a replay as root could read the secrets in the rest.
 var system = []string{
 	"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/opt", "/sys", "/nix/store", "/run/opengl-driver", "/run/nvidia/driver",
 	"/etc/ld.so.cache", "/etc/ld.so.conf", "/etc/ld.so.conf.d", "/etc/alternatives", "/etc/ssl/certs", "/etc/ssl/openssl.cnf",
@@ -43,7 +43,8 @@ func (p Policy) Shows(path string) bool {
 	return p.Mechanism.Name == None || slices.ContainsFunc(append(slices.Clone(shown), p.Writable), func(folder string) bool { return holds(folder, filepath.Clean(path)) })
 }
 
-// privateFolders returns the home folder, the keys' and those of a CI job, whose runner may lie in /opt and keeps tokens in files.
+// privateFolders returns the home folder, the key folder and a CI job's folders. A CI runner may be
+// installed in /opt, and keeps tokens in files.
 func privateFolders() (private []string) {
 	home, _ := os.UserHomeDir()
 	keys, _ := dirs.Home()
@@ -59,8 +60,8 @@ func privateFolders() (private []string) {
 	return private
 }
 
-// readable returns the paths to show, parents first and none inside another. Where one holds a
-// private folder, as /opt does in some images, its other entries stand in for it.
+// readable returns the paths that the program may read, sorted, with none inside another. A path that
+// contains a private folder, as /opt does in some images, is replaced by its other entries.
 func (p Policy) readable() []string {
 	private, wanted := privateFolders(), slices.Concat(existing(system), p.ReadOnly)
 	if p.OwnCode {

@@ -9,8 +9,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A socket stays in the network in which it was made. So a stage inside opens the policy's port and
-// sends the socket out, and the program can reach one server of reprobox's and nothing else.
+// A socket stays in the network namespace where it was created. So a stage inside the sandbox listens on the
+// policy's port and sends the socket out. The program can then reach one reprobox server and nothing else.
 
 // The descriptors through which a stage sends the filter's listener to the supervisor, and the port's to reprobox.
 const callsThrough, portThrough = 3, 4
@@ -35,7 +35,7 @@ func sendFile(through, descriptor int) error {
 	return errors.Join(unix.Sendmsg(through, []byte{0}, unix.UnixRights(descriptor), nil, 0), unix.Close(descriptor), unix.Close(through))
 }
 
-// awaitFile returns the socket for a stage to send a file through. The file goes to use.
+// awaitFile returns a socket through which a stage can send a file. It calls use with that file.
 func awaitFile(use func(*os.File)) (*os.File, error) {
 	pair, err := syscall.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
@@ -50,7 +50,7 @@ func awaitFile(use func(*os.File)) (*os.File, error) {
 	return os.NewFile(uintptr(pair[1]), "through"), nil
 }
 
-// receiveFile returns nil if the other side has gone without sending one.
+// receiveFile returns nil if the peer closes the socket without sending a file.
 func receiveFile(socket int) *os.File {
 	control := make([]byte, unix.CmsgSpace(4))
 	var size int

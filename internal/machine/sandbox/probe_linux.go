@@ -19,13 +19,13 @@ import (
 // This file finds out what works on this machine, by trying it.
 
 func probe(wanted string) Mechanism {
-	lacks := "REPROBOX_SANDBOX is " + wanted
+	reason := "REPROBOX_SANDBOX is " + wanted
 	if !strings.HasPrefix(wanted, Landlock) {
 		m, err := probeBubblewrap()
 		if err == nil {
 			return m
 		}
-		lacks = err.Error()
+		reason = err.Error()
 	}
 	abi, _ := landlock.LandlockGetABIVersion()
 	if older, err := strconv.Atoi(strings.TrimPrefix(wanted, Landlock+"-")); err == nil {
@@ -33,12 +33,12 @@ func probe(wanted string) Mechanism {
 	}
 	switch {
 	case wanted == Bubblewrap:
-		return Mechanism{Name: None, Lacks: lacks}
+		return Mechanism{Name: None, Lacks: reason}
 	case abi < 2: // the first version cannot move a file between folders, which Python's libraries do
-		return Mechanism{Name: None, Lacks: lacks + ", and the kernel has no usable Landlock"}
+		return Mechanism{Name: None, Lacks: reason + ", and the kernel has no usable Landlock"}
 	}
 	ownNetwork := canOwnNetwork()
-	m := Mechanism{Name: Landlock, ABI: abi, Lacks: lacks, OwnNetwork: ownNetwork, OwnMounts: ownNetwork && canOwnMounts(), Supervised: true}
+	m := Mechanism{Name: Landlock, ABI: abi, Lacks: reason, OwnNetwork: ownNetwork, OwnMounts: ownNetwork && canOwnMounts(), Supervised: true}
 	if err := tryGuard(m); err != nil {
 		m.Supervised = false
 		m.Lacks += fmt.Sprintf(", and Landlock %d cannot be supplemented with seccomp notifications here (%v)", abi, err)
@@ -46,14 +46,15 @@ func probe(wanted string) Mechanism {
 	return m
 }
 
-// probeBubblewrap runs it, because Ubuntu and most containers have it installed and blocked.
+// probeBubblewrap actually runs bubblewrap, because on Ubuntu and in most containers it can be installed but blocked.
 func probeBubblewrap() (Mechanism, error) {
 	m := Mechanism{Name: Bubblewrap}
 	try := func() ([]byte, error) {
 		return exec.Command("bwrap", slices.Concat([]string{"--ro-bind", "/", "/", "--unshare-net"}, m.bubblewrapArguments(), []string{"true"})...).CombinedOutput()
 	}
 	out, err := try()
-	// A user namespace gets no /proc of its own while a part of the old one is covered, as NVIDIA's runtime does. Root needs none.
+	// A user namespace cannot mount its own /proc while part of the old one is masked, as NVIDIA's runtime
+	// does. Root does not need a user namespace.
 	if err != nil && os.Getuid() == 0 {
 		m.NoUserNamespace = true
 		out, err = try()
@@ -67,8 +68,8 @@ func probeBubblewrap() (Mechanism, error) {
 	return m, fmt.Errorf("bubblewrap cannot run here (%s)", cmp.Or(strings.TrimSpace(string(out)), err.Error()))
 }
 
-// tryGuard runs useGuard as a program. That fails where processes may not read their children's memory, and where
-// something else already gets the notifications, as in WSL's mirrored networking.
+// tryGuard runs useGuard in the sandbox. This fails if processes may not read their children's memory,
+// or if something else already receives seccomp notifications, as with WSL's mirrored networking.
 func tryGuard(m Mechanism) error {
 	self, err := os.Executable()
 	if err != nil {
@@ -79,16 +80,16 @@ func tryGuard(m Mechanism) error {
 		return err
 	}
 	defer os.RemoveAll(scratch)
-	var said strings.Builder
+	var stderr strings.Builder
 	policy := Policy{Mechanism: m, ReadOnly: []string{self}, Writable: scratch}
-	exit, err := Run(context.Background(), policy, Command{Args: []string{"/proc/self/exe", guardedStage}, Dir: scratch, Stderr: &said})
+	exit, err := Run(context.Background(), policy, Command{Args: []string{"/proc/self/exe", guardedStage}, Dir: scratch, Stderr: &stderr})
 	if err == nil && exit != (Exit{}) {
-		return errors.New(strings.TrimPrefix(strings.TrimSpace(said.String()), confineError))
+		return errors.New(strings.TrimPrefix(strings.TrimSpace(stderr.String()), confineError))
 	}
 	return err
 }
 
-// useGuard makes calls that, where they are guarded, succeed only if the guard can read their arguments and hand over a descriptor.
+// useGuard makes calls that, when guarded, succeed only if the guard can read their arguments and return a descriptor.
 func useGuard() error {
 	if _, err := os.ReadFile("/proc/self/status"); err != nil {
 		return err

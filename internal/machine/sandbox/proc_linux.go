@@ -11,8 +11,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// The machine's /proc has the command lines of other processes, which may hold secrets, and Landlock cannot tell those
-// from the ones that a program has yet to start. So a program with no /proc of its own may only list it, and the guard opens its files.
+// The machine's /proc has the command lines of other processes, which may contain secrets. Landlock rules cannot distinguish those
+// processes from the program's future children. So a program without its own /proc may only list it, and the guard opens the files in it.
 
 func (p Policy) guardsProc() bool { return p.Mechanism.Supervised && !p.Mechanism.OwnMounts }
 
@@ -42,18 +42,19 @@ func (c *call) openProc(name string, flags int) (descriptor int, err error) {
 	}
 	how := &unix.OpenHow{Flags: uint64(unix.O_CLOEXEC | flags&unix.O_NONBLOCK), Resolve: unix.RESOLVE_NO_SYMLINKS}
 	descriptor, err = unix.Openat2(unix.AT_FDCWD, path.Join("/proc", first, rest), how)
-	if errors.Is(err, unix.ELOOP) { // a link such as fd/3 leads to a file for Landlock to judge
+	if errors.Is(err, unix.ELOOP) { // a symlink such as fd/3 points to a file that Landlock must check
 		return 0, errProceed
 	}
 	return descriptor, err
 }
 
-// openOthers says nothing of a process outside the run. Libraries such as psutil go through all that are listed, so it has a made-up status.
+// openOthers reveals nothing about a process outside the run. Libraries such as psutil read every
+// listed process, so it returns a dummy stat and cmdline.
 func openOthers(pid int, file string, flags int) (int, error) {
-	content, isMadeUp := map[string]string{"stat": fmt.Sprintf("%d (hidden) S%s\n", pid, strings.Repeat(" 0", 49)), "cmdline": ""}[file]
+	content, hasDummy := map[string]string{"stat": fmt.Sprintf("%d (hidden) S%s\n", pid, strings.Repeat(" 0", 49)), "cmdline": ""}[file]
 	if _, exists := readProcess(pid); !exists {
 		return 0, unix.ENOENT
-	} else if !isMadeUp || flags&unix.O_ACCMODE != unix.O_RDONLY {
+	} else if !hasDummy || flags&unix.O_ACCMODE != unix.O_RDONLY {
 		return 0, unix.EACCES
 	}
 	descriptor, err := unix.MemfdCreate(file, unix.MFD_CLOEXEC)

@@ -47,8 +47,8 @@ func descendants() []process {
 	return found
 }
 
-// addProcesses guards the calls that signal a process, or change its limits or its priority. Landlock covers
-// signals only from its sixth version, and the others never.
+// addProcesses guards the calls that signal a process, or change its limits or its priority. Landlock
+// restricts signals only from version 6, and does not restrict the other calls.
 func (r rules) addProcesses(supervisor int) {
 	const ioprioProcess = 1
 	// Zero is the caller, or its group.
@@ -107,7 +107,7 @@ func mayReachProcess(pid int) error {
 		}
 		p, exists = readProcess(p.parent)
 	}
-	// An ancestor that ends meanwhile breaks the chain, so the slower list has the last word.
+	// If an ancestor exits during the loop, the chain breaks. The slower scan of all descendants then decides.
 	if exists || slices.ContainsFunc(descendants(), func(p process) bool { return p.pid == pid }) {
 		return errProceed
 	}

@@ -13,7 +13,7 @@ import (
 	"time"
 )
 
-// These first arguments turn any program that has this package into one of its stages.
+// With one of these as its argument, any binary that imports this package runs as that sandbox stage.
 const (
 	superviseStage = "reprobox-sandbox-supervise"
 	confineStage   = "reprobox-sandbox-confine"
@@ -22,8 +22,8 @@ const (
 	guardedStage   = "reprobox-sandbox-guarded"
 )
 
-// Packages start up in the order in which their imports are ready. This one does without regexp, so
-// that a stage starts before the rest of the program has compiled its patterns.
+// A package is initialised as soon as its imports are. This one avoids importing regexp, so that a
+// stage starts before the rest of the binary has compiled its patterns.
 func init() {
 	switch {
 	case len(os.Args) == 2 && os.Args[1] == superviseStage:
@@ -49,13 +49,13 @@ func init() {
 	}
 }
 
-// order is what a stage is to do.
+// order is the input of a stage.
 type order struct {
 	Policy  Policy  `json:"policy"`
 	Command Command `json:"command"`
 }
 
-// bubblewrapArguments are those that set a program apart, whatever it is shown.
+// bubblewrapArguments returns the namespace and privilege options that every bubblewrap sandbox uses.
 func (m Mechanism) bubblewrapArguments() []string {
 	args := []string{
 		"--unshare-ipc", "--unshare-pid", "--unshare-uts", "--unshare-cgroup-try",
@@ -67,10 +67,10 @@ func (m Mechanism) bubblewrapArguments() []string {
 	return append(args, "--unshare-user-try")
 }
 
-// bubblewrap returns the command that starts the supervisor, which is the program self.
+// bubblewrap returns the command that starts the supervisor in bubblewrap. self is the path of this binary.
 func (p Policy) bubblewrap(self string) []string {
 	args := append([]string{"bwrap", "--as-pid-1", "--hostname", "localhost"}, p.Mechanism.bubblewrapArguments()...)
-	// Root needs no capability to change the kernel's settings, and bubblewrap does not always cover them.
+	// Root needs no capability to change kernel settings, and bubblewrap does not always make them read-only.
 	args = append(args, "--ro-bind-try", "/proc/sys", "/proc/sys")
 	if !p.Network {
 		args = append(args, "--unshare-net")
@@ -100,11 +100,10 @@ func (p Policy) bubblewrap(self string) []string {
 	return append(args, "--bind", p.Writable, p.Writable, "--remount-ro", "/", "--chdir", "/", self, superviseStage)
 }
 
-// Run runs a command under a policy until it ends or the context does. When Run returns, all of
-// the command's processes have gone.
+// Run runs a command under a policy until it exits or the context ends. When Run returns, all of the command's processes have exited.
 func Run(ctx context.Context, policy Policy, command Command) (Exit, error) {
 	if policy.Image != nil && policy.Mechanism.Name != Bubblewrap {
-		return Exit{}, errors.New("only bubblewrap runs an image")
+		return Exit{}, errors.New("running an image needs bubblewrap")
 	}
 	if policy.GPUs && policy.Mechanism.Name != None {
 		makeDeviceFiles()
@@ -147,7 +146,7 @@ func Run(ctx context.Context, policy Policy, command Command) (Exit, error) {
 	if policy.Mechanism.OwnMounts {
 		inOwnMounts(cmd.SysProcAttr)
 	}
-	// The supervisor ends everything when this pipe closes, so also when this process is killed.
+	// The supervisor kills all processes when this pipe closes, which also happens if reprobox is killed.
 	lifeline, err := cmd.StdinPipe()
 	if err == nil {
 		cmd.Cancel = lifeline.Close
@@ -157,7 +156,7 @@ func Run(ctx context.Context, policy Policy, command Command) (Exit, error) {
 	if err != nil {
 		return Exit{}, fmt.Errorf("starting the sandbox: %w", err)
 	}
-	_ = json.NewEncoder(lifeline).Encode(order{policy, command}) // a supervisor that has gone gives no report
+	_ = json.NewEncoder(lifeline).Encode(order{policy, command}) // if the supervisor has died, reading its report fails below
 	var exit Exit
 	reportErr := json.NewDecoder(report).Decode(&exit)
 	waitErr := cmd.Wait()

@@ -9,10 +9,10 @@ import (
 )
 
 func probe(string) Mechanism {
-	return Mechanism{Name: None, Lacks: "reprobox can isolate code only on Linux, and this is " + runtime.GOOS}
+	return Mechanism{Name: None, Lacks: "reprobox has a sandbox only on Linux, and this is " + runtime.GOOS}
 }
 
-// Fix says how to get a sandbox that is complete.
+// Fix returns instructions for getting a complete sandbox.
 func (Mechanism) Fix() string {
 	return "Run it in a Linux container, with --on docker://python:3.12 or --on podman://docker.io/python:3.12, or on a Linux machine, with --on ssh://HOST."
 }
@@ -23,10 +23,10 @@ func (Policy) Shows(string) bool { return true }
 // CanMount is false, since only bubblewrap mounts overlays.
 func (Mechanism) CanMount(Overlay) bool { return false }
 
-// DriverLibrary is Linux's.
+// DriverLibrary returns "", since the driver library is found only on Linux.
 func DriverLibrary(bool) string { return "" }
 
-// Run runs a command until it ends or the context does. Here there is nothing to isolate it with.
+// Run runs a command until it exits or the context ends. This platform has no sandbox.
 func Run(ctx context.Context, _ Policy, command Command) (Exit, error) {
 	if terminal, isFile := command.Stdout.(*os.File); isFile && command.Terminal {
 		return RunBare(ctx, command, terminal)

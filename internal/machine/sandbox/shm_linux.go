@@ -7,9 +7,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Landlock can open /dev/shm only as a whole, with what the user's other programs keep there. So the policy's SharedMemory
-// takes its place: as a mount where the run has mounts of its own, and else through the guard, for the calls that shm_open,
-// sem_open and mkstemp make. Any other path proceeds, and Landlock judges it.
+// Landlock can allow /dev/shm only as a whole, including the data of the user's other programs. So the policy's
+// SharedMemory folder replaces it. That is a mount if the run has its own mount namespace. Otherwise the guard redirects
+// the calls that shm_open, sem_open and mkstemp make. Calls on other paths proceed, and Landlock checks them.
 
 const sharedMemory = "/dev/shm"
 
@@ -22,7 +22,7 @@ func (p Policy) mountsSharedMemory() bool {
 func (p Policy) guardsSharedMemory() bool { return p.Mechanism.Supervised && !p.mountsSharedMemory() }
 
 func (r rules) addSharedMemory(p Policy) {
-	// These objects have no path for Landlock to judge. With mounts of its own, a run also has its own set of them.
+	// These IPC objects have no path that Landlock could check. A run with its own mounts also has its own IPC namespace.
 	if !p.Mechanism.OwnMounts {
 		r.set(refuse(unix.ENOSYS), unix.SYS_MQ_OPEN, unix.SYS_MQ_UNLINK,
 			unix.SYS_SHMGET, unix.SYS_SHMAT, unix.SYS_SHMCTL, unix.SYS_SEMGET, unix.SYS_SEMOP, unix.SYS_SEMTIMEDOP, unix.SYS_SEMCTL,

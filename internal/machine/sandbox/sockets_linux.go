@@ -18,10 +18,10 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Before its ninth version, Landlock lets a program connect to any Unix socket, such as ssh-agent's or Docker's. Data loaders
-// need such sockets among themselves, so they cannot be refused. Instead, the program never holds one that can still connect:
-// socket returns a placeholder, whose peer has gone, and bind and connect replace it with a socket that the guard has made.
-// A program with no loopback reaches the policy's Port in the same way.
+// Before version 9, Landlock lets a program connect to any Unix socket, such as ssh-agent's or Docker's. Data loader
+// workers need Unix sockets to talk to each other, so they cannot simply be denied. Instead, the program never holds a
+// socket that can still connect: socket returns a placeholder whose peer is closed, and bind and connect replace it with
+// a socket that the guard has created. A program with no loopback interface reaches the policy's Port in the same way.
 
 func (p Policy) guardsUnixSockets() bool { return p.Mechanism.Supervised && p.Mechanism.ABI < 9 }
 
@@ -29,17 +29,17 @@ func (p Policy) guardsPort() bool { return p.Port != 0 && !p.Loopback() }
 
 func (r rules) addSockets(p Policy) {
 	const domain, kind, kindBits = 0, 1, 0xf
-	// The oracle knows this error for the sandbox's doing.
-	closed := refuse(unix.ENETUNREACH)
+	// The oracle recognises this error as caused by the sandbox.
+	blocked := refuse(unix.ENETUNREACH)
 	streams := ifBits(kind, kindBits, unix.SOCK_STREAM, notify)
-	unixSockets, internet, others := allow, closed, closed
+	unixSockets, internet, others := allow, blocked, blocked
 	switch {
 	case p.Network:
 		internet, others = allow, allow
 	case p.ownsNetwork():
-		internet, others = allow, slices.Concat(ifEqual(domain, unix.AF_INET6, allow), ifEqual(domain, unix.AF_NETLINK, allow), closed)
+		internet, others = allow, slices.Concat(ifEqual(domain, unix.AF_INET6, allow), ifEqual(domain, unix.AF_NETLINK, allow), blocked)
 	case p.guardsPort():
-		internet = slices.Concat(streams, closed)
+		internet = slices.Concat(streams, blocked)
 		r.set(slices.Concat(ifEqual(1, unix.IPPROTO_TCP, skip), allow), unix.SYS_SETSOCKOPT)
 	}
 	if p.guardsUnixSockets() {
@@ -73,7 +73,8 @@ func (c *call) address() (family uint16, rest []byte) {
 	return binary.NativeEndian.Uint16(data), data[2:]
 }
 
-// socketName returns a path, or an abstract name that starts with a zero. Abstract names get the run's prefix, so they meet no others.
+// socketName returns a path, or an abstract name that starts with a zero byte. Abstract names get the
+// run's prefix, so that they cannot refer to a socket outside the run.
 func (g *guard) socketName(given []byte) string {
 	switch {
 	case len(given) == 0: // the kernel would choose one
@@ -120,7 +121,8 @@ func (g *guard) bind(c *call) error {
 	return c.replace(socket)
 }
 
-// startBinding has binds done on a thread that Landlock keeps to the scratch folder, since the program can move links about meanwhile.
+// startBinding starts a thread for bind calls, which Landlock confines to the scratch folder. Checking
+// the path first would not be safe, since the program can change symlinks in between.
 func (g *guard) startBinding() error {
 	started := make(chan error)
 	go func() {
@@ -227,7 +229,7 @@ func connectTo(c *call, name string) error {
 	return c.replace(socket)
 }
 
-// openPort listens on a socket that nothing else can reach, since it loses its name before the program starts.
+// openPort listens on a Unix socket that nothing else can reach, since it is unlinked before the program starts.
 func (g *guard) openPort() error {
 	name := pathOf(g.shared) + "/" + rand.Text()
 	defer os.Remove(name)

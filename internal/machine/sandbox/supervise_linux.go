@@ -21,8 +21,8 @@ const (
 	orderName    = "REPROBOX_SANDBOX_ORDER"
 )
 
-// supervise is the program's parent. From outside bubblewrap, a segfault looks like `exit 139`.
-// It reads its order from stdin, reports on descriptor 3, sends any listener through 4, and never returns.
+// supervise runs as the program's parent, since from outside bubblewrap a segfault looks like `exit 139`. It
+// reads its task from stdin, reports on descriptor 3, sends any listener through descriptor 4, and never returns.
 func supervise() {
 	syscall.CloseOnExec(3)
 	exit, err := superviseOrder()
@@ -40,10 +40,10 @@ func superviseOrder() (Exit, error) {
 	}
 	if o.Policy.Mechanism.OwnMounts {
 		if err := arrangeMounts(o.Policy); err != nil {
-			return Exit{}, fmt.Errorf("arranging the run's folders: %w", err)
+			return Exit{}, fmt.Errorf("setting up the run's mounts: %w", err)
 		}
 	}
-	// Orphans become ours, whatever sessions they start. A namespace's first process gets them anyway.
+	// Adopt orphaned processes, even those in other sessions. PID 1 of a namespace adopts them anyway.
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil && os.Getpid() != 1 {
 		return Exit{}, fmt.Errorf("adopting the run's processes: %w", err)
 	}
@@ -55,13 +55,13 @@ func superviseOrder() (Exit, error) {
 	}
 	_ = unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0) // keeps the program out of our memory and descriptors
 
-	exited, gone, cut := make(chan Exit, 1), make(chan struct{}), make(chan struct{})
-	go reap(pid, exited, gone)
-	go func() { _, _ = io.Copy(io.Discard, os.Stdin); close(cut) }()
-	exit := watch(o.Policy, exited, cut)
+	exited, allExited, cancelled := make(chan Exit, 1), make(chan struct{}), make(chan struct{})
+	go reap(pid, exited, allExited)
+	go func() { _, _ = io.Copy(io.Discard, os.Stdin); close(cancelled) }()
+	exit := watch(o.Policy, exited, cancelled)
 	for {
 		select {
-		case <-gone:
+		case <-allExited:
 			return exit, nil
 		case <-time.After(2 * time.Millisecond):
 			for _, p := range descendants() {
@@ -71,7 +71,8 @@ func superviseOrder() (Exit, error) {
 	}
 }
 
-// reserveThreads leaves the runtime more idle threads than it can use. It would crash if it needed one after the program had taken all that the user may have.
+// reserveThreads creates more idle threads than the Go runtime can use. The runtime would crash if it
+// needed a new thread after the program had reached the user's process limit.
 func reserveThreads() {
 	const count = 10
 	runtime.GOMAXPROCS(1)
@@ -94,7 +95,7 @@ func start(o order) (int, error) {
 		attributes = inOwnNetwork(attributes)
 	}
 	if o.Policy.Mechanism.Name != None {
-		// Kerberos tickets and the like hang on the session's keyring. A kernel may have none.
+		// Leave the user's session keyring, which holds secrets such as Kerberos tickets. The kernel may not support keyrings.
 		_, _ = unix.KeyctlInt(unix.KEYCTL_JOIN_SESSION_KEYRING, 0, 0, 0, 0)
 	}
 	if o.Policy.Mechanism.Name == Landlock {
@@ -126,7 +127,7 @@ func start(o order) (int, error) {
 	var port *os.File
 	switch {
 	case o.Policy.Port == 0:
-	case o.Policy.ownsNetwork(): // the program's network is not ours, so the next stage opens the port
+	case o.Policy.ownsNetwork(): // the program has its own network namespace, so the next stage opens the port
 		syscall.CloseOnExec(portThrough)
 		port = os.NewFile(portThrough, "port")
 	case o.Policy.guardsPort():
@@ -145,9 +146,9 @@ func start(o order) (int, error) {
 	return process.Pid, nil
 }
 
-// reap waits for every child, reports the end of the first, and closes gone when none is left.
-func reap(first int, exited chan<- Exit, gone chan<- struct{}) {
-	defer close(gone)
+// reap waits for every child, reports the exit of the first, and closes allExited when none is left.
+func reap(first int, exited chan<- Exit, allExited chan<- struct{}) {
+	defer close(allExited)
 	for {
 		var status unix.WaitStatus
 		pid, err := unix.Wait4(-1, &status, unix.WALL, nil)
@@ -163,14 +164,14 @@ func reap(first int, exited chan<- Exit, gone chan<- struct{}) {
 	}
 }
 
-func watch(policy Policy, exited <-chan Exit, cut <-chan struct{}) Exit {
+func watch(policy Policy, exited <-chan Exit, cancelled <-chan struct{}) Exit {
 	killed := Exit{Code: -1, Signal: "SIGKILL"}
 	freeAtStart, _ := diskSpace(policy.Writable)
 	for tick := time.Tick(50 * time.Millisecond); killed.Limit == ""; {
 		select {
 		case exit := <-exited:
 			return exit
-		case <-cut:
+		case <-cancelled:
 			return killed
 		case <-tick:
 		}
@@ -193,7 +194,7 @@ func diskSpace(path string) (free, used uint64) {
 	return fs.Bavail * uint64(fs.Bsize), (fs.Blocks - fs.Bfree) * uint64(fs.Bsize)
 }
 
-// overMemory goes by the memory in use. A limit on address space would stop CUDA from starting.
+// overMemory checks the resident memory. A limit on address space would stop CUDA from starting.
 func overMemory(policy Policy, processes []process) bool {
 	var files, resident uint64
 	if policy.Mechanism.Name == Bubblewrap {
@@ -205,7 +206,8 @@ func overMemory(policy Policy, processes []process) bool {
 	if files+resident <= policy.MaxMemory {
 		return false
 	}
-	// Forked workers share most of their pages. Counting those once is slow, so it comes second.
+	// Forked workers share most of their pages. Counting shared pages only once is slow, so it is done
+	// only when the simple sum is over the limit.
 	for _, p := range processes {
 		rollup, _ := os.ReadFile("/proc/" + strconv.Itoa(p.pid) + "/smaps_rollup")
 		_, proportional, _ := strings.Cut(string(rollup), "\nPss:")

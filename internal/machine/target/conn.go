@@ -22,7 +22,7 @@ import (
 //go:embed bootstrap.py
 var bootstrap string
 
-// marker starts each of the far side's messages, since a login script may print too.
+// marker starts each message from the remote machine, to tell it from the output of login scripts.
 const marker = "reprobox:"
 
 // Conn is a running `reprobox serve`. It ends its work when the connection closes or goes silent.
@@ -36,7 +36,7 @@ type Conn struct {
 	stdin   io.WriteCloser
 }
 
-// Dial starts the far side. uv is the path of this machine's, or "".
+// Dial starts reprobox on the remote machine. uv is the path of the local uv binary, or "".
 func (t *Target) Dial(ctx context.Context, uv string, progress func(string)) (*Conn, error) {
 	c := &Conn{cmd: exec.Command(t.command[0], t.command[1:]...)}
 	stdin, err := c.cmd.StdinPipe()
@@ -51,21 +51,21 @@ func (t *Target) Dial(ctx context.Context, uv string, progress func(string)) (*C
 	} else if err != nil {
 		return nil, err
 	}
-	var ended error
-	gone := make(chan struct{})
-	go func() { ended = c.cmd.Wait(); _ = writer.Close(); close(gone) }()
+	var waitErr error
+	exited := make(chan struct{})
+	go func() { waitErr = c.cmd.Wait(); _ = writer.Close(); close(exited) }()
 	c.close = sync.OnceValue(func() error {
-		// Closing its input lets the far side tidy up. A job that still waits in the queue reads none.
+		// Closing its input lets the remote process clean up. A job that is still queued does not read its input, so signals follow.
 		_, _ = stdin.Close(), stdout.Close()
 		for _, signal := range []os.Signal{syscall.SIGTERM, os.Kill} {
 			select {
-			case <-gone:
+			case <-exited:
 			case <-time.After(2 * time.Second):
-				_ = c.cmd.Process.Signal(signal) // Windows has only the second
+				_ = c.cmd.Process.Signal(signal) // Windows supports only os.Kill
 			}
 		}
-		<-gone
-		return ended
+		<-exited
+		return waitErr
 	})
 	defer context.AfterFunc(ctx, func() { _ = c.Close() })()
 	if err := c.install(uv, progress); err != nil {
@@ -81,23 +81,25 @@ func (t *Target) Dial(ctx context.Context, uv string, progress func(string)) (*C
 }
 
 func (c *Conn) install(uv string, progress func(string)) error {
-	_ = c.write([]byte(bootstrap), nil) // Receive says why, if it has gone
-	var far hello
-	if err := c.Receive(&far); err != nil {
+	_ = c.write([]byte(bootstrap), nil) // if the connection is lost, Receive reports why
+	var remote hello
+	if err := c.Receive(&remote); err != nil {
 		return err
 	}
-	programs, err := programsFor(far, uv)
+	binaries, err := programsFor(remote, uv)
 	if err != nil {
 		return err
 	}
-	offer, _ := json.Marshal(programs)
+	offer, _ := json.Marshal(binaries)
 	_ = c.write(append(offer, '\n'), nil)
-	var answer struct{ Lacks []string }
+	var answer struct {
+		Missing []string `json:"lacks"`
+	}
 	if err := c.Receive(&answer); err != nil {
 		return err
 	}
-	for _, each := range programs {
-		if slices.Contains(answer.Lacks, each.Name) {
+	for _, each := range binaries {
+		if slices.Contains(answer.Missing, each.Name) {
 			progress("sending " + each.Name)
 			if c.write(nil, []string{each.path}) != nil {
 				return c.lost()
@@ -119,7 +121,7 @@ func (c *Conn) write(data []byte, files []string) error {
 	return err
 }
 
-// Send sends a request. files maps names to paths here; the far side keeps each under its name.
+// Send sends a request. files maps names to local paths, and the remote machine stores each file under its name.
 func (c *Conn) Send(request any, files map[string]string) error {
 	var sent envelope
 	var paths []string
@@ -141,7 +143,7 @@ func (c *Conn) Send(request any, files map[string]string) error {
 	return nil
 }
 
-// Receive reads the far side's next message.
+// Receive reads the next message from the remote machine.
 func (c *Conn) Receive(message any) error {
 	for {
 		line, err := c.lines.ReadString('\n')
@@ -155,11 +157,11 @@ func (c *Conn) Receive(message any) error {
 }
 
 func (c *Conn) lost() error {
-	ended := c.Close()
+	waitErr := c.Close()
 	lines := strings.Split(strings.TrimSpace(c.stderr.String()), "\n")
-	said := strings.Join(strings.Fields(strings.Join(lines[max(0, len(lines)-3):], " ")), " ")
-	return fmt.Errorf("%s ended: %s", c.cmd.Args[0], cmp.Or(said, fmt.Sprint(cmp.Or(ended, io.EOF))))
+	stderr := strings.Join(strings.Fields(strings.Join(lines[max(0, len(lines)-3):], " ")), " ")
+	return fmt.Errorf("%s exited: %s", c.cmd.Args[0], cmp.Or(stderr, fmt.Sprint(cmp.Or(waitErr, io.EOF))))
 }
 
-// Close ends the far side's work, and returns an error unless it ended of its own accord and well.
+// Close stops the remote work. It returns an error unless the remote process exits successfully by itself.
 func (c *Conn) Close() error { return c.close() }

@@ -10,15 +10,15 @@ import (
 
 var imageName = regexp.MustCompile(`^[a-zA-Z0-9\[][\w.:/@\[\]-]*$`)
 
-// container is a target that the user's engine starts. It gets none of their folders, and no more rights than
-// the engine's default, unless their flags say so. A run inside it has the usual sandbox as well.
+// container is a target that the user's container engine starts. Unless the user passes flags for them, it gets none
+// of the user's folders and only the engine's default privileges. Each run inside it also has the usual sandbox.
 type container struct {
 	engine, image string
 	flags         []flag
 }
 
 func (c *container) command() []string {
-	// An engine gives a new volume the permissions of the folder that it covers, and any user may write in this one.
+	// An engine gives a new volume the permissions of its mount point, and this folder is writable by every user.
 	const volume = "/var/tmp"
 	command := []string{
 		c.engine, "run", "--rm", "--interactive", "--entrypoint=python3",
@@ -39,10 +39,10 @@ func (c *container) command() []string {
 	return append(command, c.image, "-c", start)
 }
 
-// IsContainer reports whether the user's engine starts the target.
+// IsContainer reports whether the target is a container.
 func (t *Target) IsContainer() bool { return t.container != nil }
 
-// WithGPUs returns the target for a run on the GPU. That is another one only for a container whose flags ask for no device.
+// WithGPUs returns the target for a run on the GPU. It differs from t only for a container whose flags request no device.
 func (t *Target) WithGPUs() *Target {
 	if t.container == nil || slices.ContainsFunc(t.container.flags, func(f flag) bool { return f.name == "gpus" || f.name == "device" }) {
 		return t

@@ -12,12 +12,14 @@ import (
 	"runtime"
 	"runtime/debug"
 	"sync"
+
+	"github.com/reprobox/reprobox/internal/base/hint"
 )
 
-// hello is the far side's first message.
+// hello is the first message from the remote machine.
 type hello struct {
 	System, Machine, Libc string
-	// Installed means that it has a reprobox of its own.
+	// Installed means that reprobox is already installed there.
 	Installed bool
 }
 
@@ -28,44 +30,44 @@ type program struct {
 	path   string
 }
 
-// programsFor picks what to bring: this reprobox and its uv, or a build for that platform which
-// stands beside it. With no uv the far side has pip fetch one.
-func programsFor(far hello, uv string) ([]program, error) {
-	arch := cmp.Or(map[string]string{"x86_64": "amd64", "aarch64": "arm64"}[far.Machine], far.Machine)
+// programsFor chooses the binaries to send: this reprobox and its uv or, for another platform, the build for
+// that platform in the same folder as this reprobox. If uv is not sent, the remote machine installs it with pip.
+func programsFor(remote hello, uv string) ([]program, error) {
+	arch := cmp.Or(map[string]string{"x86_64": "amd64", "aarch64": "arm64"}[remote.Machine], remote.Machine)
 	self, err := os.Executable()
 	if info, ok := debug.ReadBuildInfo(); !ok || info.Path != "github.com/reprobox/reprobox/cmd/reprobox" {
-		self, err = exec.LookPath("reprobox") // this is another program, with reprobox as its library
+		self, err = exec.LookPath("reprobox") // this process is another program that uses reprobox as a library
 	}
 	if err != nil {
 		return nil, err
 	}
 	paths := map[string]string{"reprobox": self}
-	if far.System != runtime.GOOS || arch != runtime.GOARCH {
+	if remote.System != runtime.GOOS || arch != runtime.GOARCH {
 		if target, err := filepath.EvalSymlinks(self); err == nil { // pipx and uv put a link on PATH
 			self = target
 		}
-		paths["reprobox"] = filepath.Join(filepath.Dir(self), fmt.Sprintf("reprobox-%s-%s", far.System, arch))
-		if _, err := os.Stat(paths["reprobox"]); err != nil && far.Installed {
+		paths["reprobox"] = filepath.Join(filepath.Dir(self), fmt.Sprintf("reprobox-%s-%s", remote.System, arch))
+		if _, err := os.Stat(paths["reprobox"]); err != nil && remote.Installed {
 			return []program{}, nil
 		} else if err != nil {
-			return nil, fmt.Errorf("it is %[1]s/%[2]s, and this reprobox is for %[3]s/%[4]s. Install reprobox there, or in reprobox's source run "+
-				"`GOOS=%[1]s GOARCH=%[2]s CGO_ENABLED=0 go build -o %[5]s ./cmd/reprobox`", far.System, arch, runtime.GOOS, runtime.GOARCH, paths["reprobox"])
+			return nil, hint.Add(fmt.Errorf("the remote machine is %s/%s, but this reprobox is built for %s/%s", remote.System, arch, runtime.GOOS, runtime.GOARCH),
+				"install reprobox there, or run `GOOS=%s GOARCH=%s CGO_ENABLED=0 go build -o %s ./cmd/reprobox` in reprobox's source", remote.System, arch, paths["reprobox"])
 		}
-	} else if isNative(uv) && (far.System != "linux" || far.Libc == "glibc") {
+	} else if isNative(uv) && (remote.System != "linux" || remote.Libc == "glibc") {
 		paths["uv"] = uv
 	}
-	var programs []program
+	var binaries []program
 	for name, path := range paths {
 		each, err := describe(name, path)
 		if err != nil {
 			return nil, err
 		}
-		programs = append(programs, each)
+		binaries = append(binaries, each)
 	}
-	return programs, nil
+	return binaries, nil
 }
 
-// isNative tells a program from a version manager's shim for it.
+// isNative reports whether a file is a real binary, not a script such as a version manager's shim.
 func isNative(path string) bool {
 	file, err := os.Open(path)
 	if err != nil {

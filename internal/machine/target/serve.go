@@ -13,7 +13,7 @@ import (
 	"time"
 )
 
-// sshd may take hours to notice a cut cable, so the near side sends empty lines to show that it lives.
+// sshd may take hours to notice a broken connection, so the client sends empty lines as a heartbeat.
 const (
 	heartbeat = 5 * time.Second
 	patience  = 2 * time.Minute
@@ -30,11 +30,11 @@ type sentFile struct {
 	Size int64  `json:"size"`
 }
 
-// Handler is given each request in turn, with the folder that holds all files sent so far. It returns
-// the work that answers the request, or nil. That work may say any number of messages.
-type Handler func(ctx context.Context, request json.RawMessage, dir string) (work func(say func(message any)))
+// Handler is called for each request in turn, with the folder that holds all files received so far. It
+// returns the work that answers the request, or nil. The work may send any number of messages.
+type Handler func(ctx context.Context, request json.RawMessage, dir string) (work func(send func(message any)))
 
-// Serve is the far side. It handles requests side by side, until its input ends or goes silent.
+// Serve runs on the remote machine. It handles requests concurrently, until its input ends or the heartbeat stops.
 func Serve(ctx context.Context, in io.Reader, out io.Writer, handle Handler) error {
 	dir, err := os.MkdirTemp("", "reprobox-serve-")
 	if err != nil {
@@ -45,15 +45,15 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, handle Handler) err
 	defer working.Wait()
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
-	silence := time.AfterFunc(patience, func() { end(errors.New("the connection went silent")) })
+	silence := time.AfterFunc(patience, func() { end(errors.New("the connection timed out")) })
 	defer silence.Stop()
 	requests := make(chan json.RawMessage)
 	go func() { end(readRequests(bufio.NewReader(watched{in, silence}), dir, requests)) }()
-	var saying sync.Mutex
-	say := func(message any) {
-		saying.Lock()
-		defer saying.Unlock()
-		// Work that is being cancelled may have taken the signal for the code's failure, so it says nothing more.
+	var sending sync.Mutex
+	send := func(message any) {
+		sending.Lock()
+		defer sending.Unlock()
+		// Cancelled work may have mistaken the signal for a failure of the code, so its messages are dropped.
 		if line, err := json.Marshal(message); err == nil && ctx.Err() == nil {
 			fmt.Fprintf(out, "\n%s%s\n", marker, line)
 		}
@@ -62,10 +62,10 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, handle Handler) err
 		select {
 		case request := <-requests:
 			if work := handle(ctx, request, dir); work != nil {
-				working.Go(func() { work(say) })
+				working.Go(func() { work(send) })
 			}
 		case <-ctx.Done():
-			if err := context.Cause(ctx); err != io.EOF { //nolint:errorlint // the bare end of input is the good one
+			if err := context.Cause(ctx); err != io.EOF { //nolint:errorlint // only an unwrapped EOF is a normal end
 				return err
 			}
 			return nil

@@ -1,5 +1,5 @@
 // Package target starts reprobox on another machine, through the user's own ssh, Slurm or container
-// engine, and exchanges messages with it. The far side needs only Python.
+// engine, and exchanges messages with it. The remote machine needs only Python.
 package target
 
 import (
@@ -14,7 +14,7 @@ import (
 // Target is a place to run.
 type Target struct {
 	Address string
-	// Batch means that each run is a job of its own, beside any others.
+	// Batch means that each run is a separate job, which may run at the same time as others.
 	Batch bool
 	// command starts the bootstrap script there.
 	command []string
@@ -28,7 +28,7 @@ const Local = "local"
 var (
 	plainName = regexp.MustCompile(`^[\w.%:][\w.%:,@-]*$`)
 	flagName  = regexp.MustCompile(`^[a-z][a-z-]+$`)
-	// start has Python read the script, whose length comes first, and nothing after it.
+	// start makes Python read exactly the bootstrap script from its input, and nothing after it.
 	start = fmt.Sprintf(`import os;exec(b"".join(os.read(0,1) for _ in range(%d)))`, len(bootstrap))
 )
 
@@ -51,8 +51,8 @@ func Parse(address string) (*Target, error) {
 		t.command = t.container.command()
 	}
 	if t.command == nil {
-		return nil, fmt.Errorf("--on %s is none of local, ssh://[USER@]HOST[:PORT], slurm://[PARTITION][?FLAG=VALUE&…], "+
-			"docker://IMAGE[?FLAG=VALUE&…] and podman://IMAGE[?FLAG=VALUE&…]", address)
+		return nil, fmt.Errorf("--on %s must be local, ssh://[USER@]HOST[:PORT], slurm://[PARTITION][?FLAG=VALUE&…], "+
+			"docker://IMAGE[?FLAG=VALUE&…] or podman://IMAGE[?FLAG=VALUE&…]", address)
 	}
 	return t, nil
 }
@@ -105,13 +105,13 @@ func sshCommand(address string) []string {
 	return append(command, "--", parsed.Hostname(), "python3 -c '"+start+"'")
 }
 
-// Kind names a target without naming its host, for a receipt.
+// Kind returns the scheme of a target's address. A receipt records this, and not the host name.
 func Kind(address string) string {
 	scheme, _, _ := strings.Cut(address, "://")
 	return scheme
 }
 
-// IsBatch reports whether an address is one where each run is a job of its own, with cards of its own.
+// IsBatch reports whether each run at an address is a separate job with its own GPUs.
 func IsBatch(address string) bool {
 	parsed, _ := Parse(address)
 	return parsed != nil && parsed.Batch

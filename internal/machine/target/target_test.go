@@ -6,7 +6,7 @@ import (
 	"testing"
 )
 
-// flagsOf returns what a container's command has after the flags that every one has.
+// flagsOf returns the part of a container's command that follows the flags common to all containers.
 func flagsOf(t *Target) string {
 	return strings.Join(t.command[len((&container{}).command())-3:len(t.command)-2], " ")
 }
@@ -39,10 +39,10 @@ func TestEachImageHasACacheOfItsOwn(t *testing.T) {
 	}
 }
 
-func TestAnImageIsNoFlag(t *testing.T) {
+func TestInvalidAddressesAreRejected(t *testing.T) {
 	for _, address := range []string{"docker://", "docker://--privileged", "podman://a b", "docker://a?v=/:/host", "docker", "slurm"} {
 		if _, err := Parse(address); err == nil {
-			t.Errorf("%s was taken", address)
+			t.Errorf("%s was accepted", address)
 		}
 	}
 }

@@ -1,7 +1,7 @@
-// Package workcopy gives runs a project's folder to write in, where no overlay can be mounted on the real one.
+// Package workcopy gives runs a writable copy of a project, for systems where an overlay cannot be mounted on the real folder.
 //
-// The copy is made once, and each run costs only the restoring of what the last one changed. It stands at the project's own
-// path below a root, among links to the project's neighbours, so that a path such as ../data still leads to its file.
+// The copy is made once, and before each run only the previous run's changes are undone. The copy has the project's own
+// path below a new root, next to symlinks to the project's neighbours, so that a path such as ../data still works.
 package workcopy
 
 import (
@@ -20,9 +20,10 @@ import (
 	"github.com/shirou/gopsutil/v4/disk"
 
 	"github.com/reprobox/reprobox/internal/base/dirs"
+	"github.com/reprobox/reprobox/internal/base/hint"
 )
 
-// Beyond these, files and folders are linked.
+// Files and folders beyond these limits are symlinked instead of copied.
 const (
 	maxFileBytes  = 16 << 20
 	maxTotalBytes = 256 << 20
@@ -31,11 +32,11 @@ const (
 
 // Options say what to copy.
 type Options struct {
-	// Project is the real folder, and Root the empty one that is to stand for /.
+	// Project is the real folder, and Root is an empty folder that represents /.
 	Project, Root string
-	// Guarded means that a sandbox keeps runs from writing through a link. Without one, all of the project is copied.
+	// Guarded means that a sandbox prevents runs from writing through a symlink. Without a sandbox, the whole project is copied.
 	Guarded bool
-	// Edit returns the text that a small file is to have in the copy.
+	// Edit returns the content that a small file should have in the copy.
 	Edit func(name string, text []byte) []byte
 }
 
@@ -62,7 +63,7 @@ func New(options Options) (*Copy, error) {
 		return nil, err
 	}
 	c.addNeighbours(c.Project)
-	if c.Guarded { // the sandbox closes the real one to writing
+	if c.Guarded { // the sandbox makes the real /tmp read-only
 		c.addNeighbours("/tmp/any")
 	}
 	slices.SortFunc(files, func(a, b string) int { return cmp.Compare(c.entries[a].real.Size(), c.entries[b].real.Size()) })
@@ -76,12 +77,13 @@ func New(options Options) (*Copy, error) {
 		}
 	}
 	if usage, err := disk.Usage(c.Root); err == nil && uint64(total) > usage.Free {
-		return nil, fmt.Errorf("a copy of %s takes %s, and %s has only %s free; TMPDIR moves it", c.Project, humanize.IBytes(uint64(total)), c.Root, humanize.IBytes(usage.Free))
+		return nil, hint.Add(fmt.Errorf("a copy of %s needs %s, but %s has only %s free", c.Project, humanize.IBytes(uint64(total)), c.Root, humanize.IBytes(usage.Free)),
+			"set TMPDIR to a folder with more disk space")
 	}
 	return c, nil
 }
 
-// addProject goes through the project breadth first, so that the folders which are linked are the deep and the crowded ones. It returns the files.
+// addProject scans the project breadth first, so that only deep or very large folders are symlinked. It returns the files.
 func (c *Copy) addProject() (files []string, err error) {
 	info, err := os.Stat(c.Project)
 	if err != nil {
@@ -121,7 +123,7 @@ func (c *Copy) isLeftOut(name string) bool {
 	return holdsCopy || venvErr == nil || condaErr == nil || filepath.Base(name) == "__pycache__"
 }
 
-// addLink keeps a link within the project within the copy.
+// addLink adds a symlink. One that points into the project is redirected into the copy.
 func (c *Copy) addLink(name string, info fs.FileInfo) {
 	target, err := filepath.EvalSymlinks(name)
 	if err != nil {
@@ -154,7 +156,7 @@ func (c *Copy) Path(name string) string {
 	return filepath.Join(c.Root, strings.TrimPrefix(name, filepath.VolumeName(name)))
 }
 
-// Unlink has the linked files that an error names copied from now on, and reports whether there are any.
+// Unlink switches the symlinked files that an error message names to real copies, and reports whether there were any.
 func (c *Copy) Unlink(message string) (found bool) {
 	for name, e := range c.entries {
 		if e.target == name && e.real != nil && e.real.Mode().IsRegular() && strings.Contains(message, e.real.Name()) {
@@ -175,7 +177,7 @@ func (c *Copy) Reset() error {
 			return err
 		}
 		if found.IsDir() {
-			_ = os.Chmod(path, 0o700) // a run may have closed it
+			_ = os.Chmod(path, 0o700) // a run may have removed its permissions
 		}
 		if byPath[path].matches(path, found) {
 			delete(byPath, path)
@@ -216,7 +218,7 @@ func (c *Copy) restore(name string, e *entry) error {
 	path := c.Path(name)
 	switch {
 	case e.target != "" && e.real == nil:
-		_ = os.Symlink(e.target, path) // Windows lets few users make one, and most code needs no neighbour
+		_ = os.Symlink(e.target, path) // few Windows users may create symlinks, and most code does not need the neighbours
 		return nil
 	case e.target != "":
 		return os.Symlink(e.target, path)
@@ -229,7 +231,7 @@ func (c *Copy) restore(name string, e *entry) error {
 	} else if err != nil {
 		return err
 	}
-	// make compares the times, and a write is seen by its new one.
+	// Keep the original modification time: make compares these times, and Reset detects a write by a changed time.
 	if err := os.Chtimes(path, e.real.ModTime(), e.real.ModTime()); err != nil {
 		return err
 	}
