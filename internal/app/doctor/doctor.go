@@ -39,7 +39,7 @@ func Run(ctx context.Context) (schemas.Checkup, error) {
 		return schemas.Checkup{}, err
 	}
 	defer manager.Trim(ctx)
-	needed := []schemas.Finding{pythons(ctx, manager), uv(ctx, manager), index(ctx, manager), room(), isolation(), environment(ctx, manager)}
+	needed := []schemas.Finding{pythons(ctx, manager), uv(ctx, manager), index(ctx, manager), diskSpace(), checkSandbox(), environment(ctx, manager)}
 	machine := host.Hardware(ctx)
 	return schemas.Checkup{
 		Ready:       !slices.ContainsFunc(needed, func(f schemas.Finding) bool { return f.Status != schemas.ProbeOK }),
@@ -48,7 +48,7 @@ func Run(ctx context.Context) (schemas.Checkup, error) {
 	}, ctx.Err()
 }
 
-func says(ctx context.Context, program string, args ...string) (string, error) {
+func outputOf(ctx context.Context, program string, args ...string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
 	out, err := exec.CommandContext(ctx, program, args...).CombinedOutput()
@@ -74,7 +74,7 @@ func uv(ctx context.Context, manager *pyenv.Manager) schemas.Finding {
 	path, err := manager.UV(ctx)
 	var version string
 	if err == nil {
-		version, err = says(ctx, path, "--version")
+		version, err = outputOf(ctx, path, "--version")
 	}
 	if err != nil {
 		return failed("uv", err, "Run `pip install uv`, or set REPROBOX_UV to its path.")
@@ -95,7 +95,7 @@ func index(ctx context.Context, manager *pyenv.Manager) schemas.Finding {
 	}
 	var names []string
 	for _, each := range slices.Concat(sources.Indexes, sources.FindLinks) {
-		names = append(names, pyenv.WithoutLogin(each))
+		names = append(names, pyenv.WithoutCredentials(each))
 	}
 	detail := strings.Join(names, ", ") + " is reachable"
 	if len(releases) > 0 && releases[0].Uploaded.IsZero() {
@@ -104,7 +104,7 @@ func index(ctx context.Context, manager *pyenv.Manager) schemas.Finding {
 	return ok("index", strings.Join(append([]string{detail}, manager.Skipped()...), ". "))
 }
 
-func room() schemas.Finding {
+func diskSpace() schemas.Finding {
 	const fix = "Free disk space with `reprobox cache prune`, or move the cache with REPROBOX_CACHE."
 	cache, err := dirs.Cache()
 	if err == nil {
@@ -124,7 +124,7 @@ func room() schemas.Finding {
 	return ok("cache", detail)
 }
 
-func isolation() schemas.Finding {
+func checkSandbox() schemas.Finding {
 	mechanism, err := sandbox.Best()
 	switch {
 	case err != nil:
@@ -162,7 +162,7 @@ func gpus(machine schemas.Fingerprint) schemas.Finding {
 }
 
 func ssh(ctx context.Context) schemas.Finding {
-	version, err := says(ctx, "ssh", "-V")
+	version, err := outputOf(ctx, "ssh", "-V")
 	if err != nil {
 		return absent("ssh", "not on PATH", "For --on ssh://, install the OpenSSH client.")
 	}
@@ -173,7 +173,7 @@ func slurm(ctx context.Context) schemas.Finding {
 	if _, err := exec.LookPath("srun"); err != nil {
 		return absent("Slurm", "srun is not on PATH", "For --on slurm://, run reprobox on the cluster's login node.")
 	}
-	partitions, err := says(ctx, "sinfo", "--noheader", "--format=%R (%G)")
+	partitions, err := outputOf(ctx, "sinfo", "--noheader", "--format=%R (%G)")
 	if err != nil {
 		return failed("Slurm", err, "Load the cluster's Slurm module, or set SLURM_CONF.")
 	}

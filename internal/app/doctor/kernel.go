@@ -34,7 +34,7 @@ func kernel(ctx context.Context, manager *pyenv.Manager, machine schemas.Fingerp
 	if _, unsandboxedErr := runKernel(ctx, python, sandbox.Mechanism{Name: sandbox.None}, vendor); unsandboxedErr != nil {
 		return []schemas.Finding{failed(kernelCheck, errors.New("it also fails without the sandbox: "+unsandboxedErr.Error()), fixForMachine(unsandboxedErr))}
 	}
-	return []schemas.Finding{failed(kernelCheck, errors.New(mechanism.Name+" blocks it: "+err.Error()), fixForIsolation(mechanism, err))}
+	return []schemas.Finding{failed(kernelCheck, errors.New(mechanism.Name+" blocks it: "+err.Error()), fixForSandbox(mechanism, err))}
 }
 
 func runKernel(ctx context.Context, python *pyenv.Interpreter, mechanism sandbox.Mechanism, vendor string) (worked string, err error) {
@@ -63,7 +63,7 @@ func fixForMachine(err error) string {
 	return "Repair the driver, or reboot if it was just upgraded."
 }
 
-func fixForIsolation(mechanism sandbox.Mechanism, err error) string {
+func fixForSandbox(mechanism sandbox.Mechanism, err error) string {
 	const otherwise = " Until then, you can run a bundle that you trust with --no-sandbox."
 	_, deviceErr := os.Stat("/dev/nvidia-uvm")
 	switch message := err.Error(); {

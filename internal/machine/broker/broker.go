@@ -23,8 +23,8 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// ownPort is below the kernel's ephemeral port range, and is not the default port of any framework.
-const ownPort = 28731
+// sandboxPort is below the kernel's ephemeral port range, and is not the default port of any framework.
+const sandboxPort = 28731
 
 // Broker serves all runs of one process. It is safe for concurrent use.
 type Broker struct {
@@ -46,9 +46,10 @@ type Request struct {
 	Logins bool
 	// Hosts are the values of --allow-download.
 	Hosts []string
-	// Spells reports whether the code contains a string. The other function reports whether the code or a
-	// library that it imports names a repository.
-	Spells, Names func(text string) bool
+	// Spells reports whether the code contains a string.
+	Spells func(text string) bool
+	// Names reports whether the code, or a library that it imports, names a repository.
+	Names func(repository string) bool
 	// Limit is the download limit in bytes, or zero for the default.
 	Limit uint64
 	Say   func(step string)
@@ -61,8 +62,8 @@ type Service struct {
 	// Endpoint is the URL of the Hub as the run sees it, or empty.
 	Endpoint string
 
-	visit  *hub.Visit
-	server *http.Server
+	session *hub.Session
+	server  *http.Server
 
 	mutex  sync.Mutex
 	report Report
@@ -92,7 +93,7 @@ func (b *Broker) HubFor(useCredentials bool) *hub.Client {
 // Open downloads the Hub files that the bundle records, and changes the policy so that the run can read them and reach
 // the service. home is the run's home folder. The error may be a fetch.Refusal. The caller must close the service.
 func (b *Broker) Open(ctx context.Context, request Request, policy *sandbox.Policy, home string) (*Service, error) {
-	ctx = fetch.Reporting(ctx, request.Say)
+	ctx = fetch.WithProgress(ctx, request.Say)
 	client := b.HubFor(request.Logins)
 	recorded, err := client.Prepare(ctx, request.Hub, request.Limit, request.Say)
 	if err != nil {
@@ -101,11 +102,11 @@ func (b *Broker) Open(ctx context.Context, request Request, policy *sandbox.Poli
 	s := &Service{Variables: map[string]string{}}
 	open := policy.Network || policy.Mechanism.Name == sandbox.None
 	anyPublic := open || slices.Contains(request.Hosts, b.Hub.Host())
-	s.visit = &hub.Visit{
-		Client: client, Recorded: recorded, Spells: request.Spells, Limit: request.Limit, Open: open, Say: request.Say, Trouble: s.trouble,
-		Admits: func(name string) bool { return anyPublic || request.Names(name) },
+	s.session = &hub.Session{
+		Client: client, Recorded: recorded, CodeContains: request.Spells, Limit: request.Limit, HasNetwork: open, Progress: request.Say, OnError: s.recordError,
+		Allows: func(name string) bool { return anyPublic || request.Names(name) },
 	}
-	files, err := s.visit.Furnish(filepath.Join(home, ".cache", "huggingface", "hub"))
+	files, err := s.session.LinkCache(filepath.Join(home, ".cache", "huggingface", "hub"))
 	if err != nil {
 		return nil, err
 	}
@@ -116,10 +117,10 @@ func (b *Broker) Open(ctx context.Context, request Request, policy *sandbox.Poli
 	s.server = &http.Server{BaseContext: func(net.Listener) context.Context { return ctx }, ErrorLog: log.New(io.Discard, "", 0)}
 	switch {
 	case open:
-		err = s.onMachinesLoopback()
+		err = s.serveOnHost()
 	case policy.HasPort():
-		policy.Port = ownPort
-		err = s.onOwnLoopback(&proxy{downloads: b.downloads, request: request, trouble: s.trouble}, filepath.Join(home, ".cache"))
+		policy.Port = sandboxPort
+		err = s.serveInSandbox(&proxy{downloads: b.downloads, request: request, onError: s.recordError}, filepath.Join(home, ".cache"))
 	default:
 		s.Variables["HF_HUB_OFFLINE"], s.Variables["TRANSFORMERS_OFFLINE"], s.Variables["HF_DATASETS_OFFLINE"] = "1", "1", "1"
 	}
@@ -129,27 +130,27 @@ func (b *Broker) Open(ctx context.Context, request Request, policy *sandbox.Poli
 	return s, nil
 }
 
-// onMachinesLoopback serves under a secret path, because other users of the machine can reach the port.
-func (s *Service) onMachinesLoopback() error {
+// serveOnHost serves under a secret path, because other users of the machine can reach the port.
+func (s *Service) serveOnHost() error {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return fmt.Errorf("opening a port to serve Hugging Face files: %w", err)
 	}
 	secret := "/" + rand.Text()
-	s.server.Handler = http.StripPrefix(secret, s.visit)
+	s.server.Handler = http.StripPrefix(secret, s.session)
 	s.setEndpoint("http://" + listener.Addr().String() + secret)
 	go s.server.Serve(listener) //nolint:errcheck // it ends when it is closed
 	return nil
 }
 
-func (s *Service) onOwnLoopback(p *proxy, folder string) error {
-	address := fmt.Sprint("http://127.0.0.1:", ownPort)
+func (s *Service) serveInSandbox(p *proxy, folder string) error {
+	address := fmt.Sprint("http://127.0.0.1:", sandboxPort)
 	s.setEndpoint(address)
-	s.server.Handler = s.visit
+	s.server.Handler = s.session
 	if len(p.request.Hosts) == 0 {
 		return nil
 	}
-	s.server.Handler, p.otherwise = p, s.visit
+	s.server.Handler, p.direct = p, s.session
 	return p.start(s.server, address, folder, s.Variables)
 }
 
@@ -166,13 +167,13 @@ func (s *Service) Serve(file *os.File) {
 	listener, err := net.FileListener(file)
 	_ = file.Close()
 	if err != nil {
-		s.trouble(err)
+		s.recordError(err)
 		return
 	}
 	_ = s.server.Serve(listener) // it ends when it is closed
 }
 
-func (s *Service) trouble(err error) {
+func (s *Service) recordError(err error) {
 	const maxRefusals = 10
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
@@ -192,7 +193,7 @@ func (s *Service) trouble(err error) {
 // Close stops the service and returns its report. It is safe to call more than once.
 func (s *Service) Close() Report {
 	_ = s.server.Close()
-	notes, private := s.visit.Notes(), s.visit.MayBePrivate()
+	notes, private := s.session.Notes(), s.session.MayBePrivate()
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	s.report.Notes, s.report.Private = notes, private

@@ -38,7 +38,7 @@ func hostOf(address *url.URL) string {
 	return strings.TrimSuffix(host, ":80")
 }
 
-func (r Request) admit(address *url.URL) error {
+func (r Request) checkAllowed(address *url.URL) error {
 	if host := hostOf(address); !slices.Contains(r.Hosts, host) {
 		return fetch.Refusef("The code needs a file from %s.", host).WithHint("pass --allow-download %s to fetch it", host)
 	}
@@ -47,10 +47,10 @@ func (r Request) admit(address *url.URL) error {
 
 // get downloads a URL unless it is cached, and returns the path of the file.
 func (d *downloads) get(ctx context.Context, request Request, address *url.URL) (string, error) {
-	if err := request.admit(address); err != nil {
+	if err := request.checkAllowed(address); err != nil {
 		return "", err
 	}
-	dir, err := d.store.Shelf(ctx, "downloads")
+	dir, err := d.store.CacheDir(ctx, "downloads")
 	if err != nil {
 		return "", err
 	}
@@ -68,7 +68,7 @@ func (d *downloads) get(ctx context.Context, request Request, address *url.URL) 
 		if len(earlier) > maxRedirects {
 			return fetch.Refusef("%s redirects too many times.", file.What)
 		}
-		return request.admit(next.URL)
+		return request.checkAllowed(next.URL)
 	}}
 	saved := filepath.Join(dir, name.(string))
 	err = d.store.Save(ctx, client, file, saved)

@@ -19,9 +19,9 @@ import (
 type proxy struct {
 	downloads *downloads
 	request   Request
-	trouble   func(error)
-	// otherwise handles requests that are addressed to the port itself, not sent through the proxy.
-	otherwise http.Handler
+	onError   func(error)
+	// direct handles requests that are addressed to the port itself, not sent through the proxy.
+	direct    http.Handler
 	authority *authority
 	tunnels   *tunnels
 }
@@ -58,7 +58,7 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	case request.Method == http.MethodConnect:
 		p.openTunnel(w, request)
 	case address.Scheme == "":
-		p.otherwise.ServeHTTP(w, request)
+		p.direct.ServeHTTP(w, request)
 	case request.Method == http.MethodGet || request.Method == http.MethodHead:
 		err = p.serveFile(w, request, &address)
 	default:
@@ -66,11 +66,11 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 			WithHint("pass --allow-network to give the code network access")
 	}
 	if status, answered := errors.AsType[fetch.Status](err); answered && status < 500 && status != http.StatusTooManyRequests {
-		p.trouble(fetch.Refusef("The code could not download %s: %v.", &address, status))
+		p.onError(fetch.Refusef("The code could not download %s: %v.", &address, status))
 		http.Error(w, http.StatusText(int(status)), int(status))
 	} else if err != nil {
 		// Abort the connection: code that ignores the status would treat an error page as its data.
-		p.trouble(err)
+		p.onError(err)
 		panic(http.ErrAbortHandler)
 	}
 }
@@ -91,13 +91,13 @@ func (p *proxy) serveFile(w http.ResponseWriter, request *http.Request, address 
 
 func (p *proxy) openTunnel(w http.ResponseWriter, request *http.Request) {
 	address := &url.URL{Scheme: "https", Host: request.Host}
-	err := p.request.admit(address)
+	err := p.request.checkAllowed(address)
 	var certificate tls.Certificate
 	if err == nil {
 		certificate, err = p.authority.issue(address.Hostname())
 	}
 	if err != nil {
-		p.trouble(err)
+		p.onError(err)
 		http.Error(w, "", http.StatusForbidden)
 		return
 	}

@@ -118,8 +118,8 @@ type Conflict string
 
 func (c Conflict) Error() string { return string(c) }
 
-// answer is micromamba's JSON output.
-type answer struct {
+// output is micromamba's JSON output.
+type output struct {
 	Actions  struct{ Link []Record }
 	Result   struct{ Pkgs []Record }
 	Problems []string                   `json:"solver_problems"`
@@ -128,7 +128,7 @@ type answer struct {
 
 var treeMarks = regexp.MustCompile(`[├└│─]|Could not solve for environment specs|The following packages? (are incompatible|could not be installed)`)
 
-func (m Micromamba) run(ctx context.Context, env []string, args ...string) (*answer, error) {
+func (m Micromamba) run(ctx context.Context, env []string, args ...string) (*output, error) {
 	// The file may hold passwords, so it is not kept in the cache.
 	file, err := os.CreateTemp("", "reprobox-conda-*.yml")
 	if err != nil {
@@ -147,7 +147,7 @@ func (m Micromamba) run(ctx context.Context, env []string, args ...string) (*ans
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
-	result := &answer{}
+	result := &output{}
 	if err := json.Unmarshal(stdout.Bytes(), result); err == nil && runErr == nil {
 		return result, nil
 	}

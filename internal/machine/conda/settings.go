@@ -18,7 +18,7 @@ import (
 // micromamba gets only the user's settings that control where packages come from and how to connect.
 // Other settings, such as pins or the link mode, could change a replay's result or break it.
 
-var passedOn = regexp.MustCompile(`^((default_|custom_|custom_multi|mirrored_|trusted_)?channels|channel_(alias|priority)|offline|cacert_path|ssl_.*|` +
+var forwarded = regexp.MustCompile(`^((default_|custom_|custom_multi|mirrored_|trusted_)?channels|channel_(alias|priority)|offline|cacert_path|ssl_.*|` +
 	`proxy_servers|remote_.*|(local_)?repodata_.*|use_sharded_repodata|.*_threads|verify_artifacts|lock_timeout|use_lockfiles|override_.*)$`)
 
 // settings merges all of the user's settings files, and returns the content of a single file.
@@ -53,7 +53,7 @@ func mergeFile(into map[string]any, text string) error {
 	}
 	file := map[string]any{}
 	for pair := range slices.Chunk(document.Content[0].Content, 2) {
-		if key := pair[0].Value; len(pair) == 2 && file[key] == nil && passedOn.MatchString(key) {
+		if key := pair[0].Value; len(pair) == 2 && file[key] == nil && forwarded.MatchString(key) {
 			var value any
 			if err := pair[1].Decode(&value); err != nil {
 				return err
@@ -92,6 +92,6 @@ func (m Micromamba) environment() []string {
 			return false
 		}
 		prefix, key, _ := strings.Cut(name, "_")
-		return name == "CONDARC" || name == "MAMBARC" || (prefix == "CONDA" || prefix == "MAMBA") && key != "ROOT_PREFIX" && !passedOn.MatchString(strings.ToLower(key))
+		return name == "CONDARC" || name == "MAMBARC" || (prefix == "CONDA" || prefix == "MAMBA") && key != "ROOT_PREFIX" && !forwarded.MatchString(strings.ToLower(key))
 	})
 }

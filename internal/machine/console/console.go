@@ -56,7 +56,7 @@ func (c *Console) Attach(ctx context.Context, run func(ctx context.Context, term
 		go c.read()
 	}
 	go func() {
-		c.typeInto(ctx, primary)
+		c.forwardInput(ctx, primary)
 		end()
 	}()
 	err = run(ctx, replica)
@@ -81,9 +81,9 @@ func (c *Console) read() {
 	}
 }
 
-// typeInto forwards input to the program until the escape key is pressed. After piped input ends, it
+// forwardInput forwards input to the program until the escape key is pressed. After piped input ends, it
 // sends Ctrl-D repeatedly, because a program can miss one while it changes terminal modes.
-func (c *Console) typeInto(ctx context.Context, terminal io.Writer) {
+func (c *Console) forwardInput(ctx context.Context, terminal io.Writer) {
 	for {
 		select {
 		case <-ctx.Done():

@@ -28,14 +28,14 @@ const DefaultLimit = 2_000_000_000
 
 // Cache provides the folders for downloads. pyenv.Manager implements it.
 type Cache interface {
-	Shelf(ctx context.Context, name string) (string, error)
+	CacheDir(ctx context.Context, name string) (string, error)
 	Grew(bytes uint64)
 }
 
 // Store is one process's downloads. It is safe for concurrent use.
 type Store struct {
 	Cache
-	spent atomic.Uint64
+	downloaded atomic.Uint64
 	// saving maps each file name to the *sync.Mutex that is held while the file is saved.
 	saving sync.Map
 }
@@ -75,10 +75,10 @@ var Transport = sync.OnceValue(func() http.RoundTripper {
 	return transport
 })
 
-// Afford returns a Refusal if downloading this many more bytes would exceed the limit. A zero limit means DefaultLimit.
-func (s *Store) Afford(what string, bytes, limit uint64) error {
+// CheckLimit returns a Refusal if downloading this many more bytes would exceed the limit. A zero limit means DefaultLimit.
+func (s *Store) CheckLimit(what string, bytes, limit uint64) error {
 	limit = cmp.Or(limit, DefaultLimit)
-	if spent := s.spent.Load(); bytes > limit || spent > limit-bytes {
+	if spent := s.downloaded.Load(); bytes > limit || spent > limit-bytes {
 		return Refusef("Fetching %s would bring the total download to %s, over the limit of %s.",
 			what, humanize.Bytes(spent+bytes), humanize.Bytes(limit)).WithHint("raise the limit with --max-download")
 	}
@@ -105,7 +105,7 @@ func (s *Store) Save(ctx context.Context, client *http.Client, file File, name s
 		return nil
 	}
 	return Get(ctx, client, file.Address, func(response *http.Response) error {
-		if err := s.Afford(file.What, uint64(max(0, response.ContentLength)), file.Limit); err != nil {
+		if err := s.CheckLimit(file.What, uint64(max(0, response.ContentLength)), file.Limit); err != nil {
 			return err
 		}
 		counted := &counter{store: s, file: file}
@@ -113,7 +113,7 @@ func (s *Store) Save(ctx context.Context, client *http.Client, file File, name s
 		if refusal, refused := errors.AsType[Refusal](err); refused {
 			return refusal
 		} else if err != nil {
-			s.spent.Add(-counted.bytes) // so that a retry is not counted twice
+			s.downloaded.Add(-counted.bytes) // so that a retry is not counted twice
 			return err
 		}
 		s.Grew(counted.bytes)
@@ -143,11 +143,11 @@ type counter struct {
 }
 
 func (c *counter) Write(p []byte) (int, error) {
-	if err := c.store.Afford(c.file.What, uint64(len(p)), c.file.Limit); err != nil {
+	if err := c.store.CheckLimit(c.file.What, uint64(len(p)), c.file.Limit); err != nil {
 		return 0, err
 	}
 	c.bytes += uint64(len(p))
-	c.store.spent.Add(uint64(len(p)))
+	c.store.downloaded.Add(uint64(len(p)))
 	return len(p), nil
 }
 

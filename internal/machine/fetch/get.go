@@ -16,11 +16,11 @@ import (
 // maxWait is long enough for the Hugging Face Hub, whose rate limits use five-minute windows.
 const maxWait = 6 * time.Minute
 
-type sayKey struct{}
+type progressKey struct{}
 
-// Reporting returns a context that makes Get report long waits to progress.
-func Reporting(ctx context.Context, progress func(string)) context.Context {
-	return context.WithValue(ctx, sayKey{}, progress)
+// WithProgress returns a context that makes Get report long waits to progress.
+func WithProgress(ctx context.Context, progress func(string)) context.Context {
+	return context.WithValue(ctx, progressKey{}, progress)
 }
 
 // Get passes a 200 response to read. It retries after network errors, server errors and rate limits.
@@ -35,7 +35,7 @@ func Get(ctx context.Context, client *http.Client, address string, read func(*ht
 		if err == nil || IsRefusal(err) || errors.Is(err, ErrChanged) || answered && status < 500 && status != http.StatusTooManyRequests {
 			return err
 		}
-		if progress, _ := ctx.Value(sayKey{}).(func(string)); progress != nil && wait > 0 && wait <= limits.TotalWait {
+		if progress, _ := ctx.Value(progressKey{}).(func(string)); progress != nil && wait > 0 && wait <= limits.TotalWait {
 			progress(fmt.Sprintf("waiting %s for the server's rate limit", wait))
 		}
 		return &retry.Temporary{Err: err, Wait: max(wait, time.Duration(attempt)*300*time.Millisecond)}
@@ -55,7 +55,7 @@ func get(ctx context.Context, client *http.Client, address string, read func(*ht
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
-		return askedWait(response), Status(response.StatusCode)
+		return requestedWait(response), Status(response.StatusCode)
 	}
 	return 0, read(response)
 }
@@ -63,7 +63,7 @@ func get(ctx context.Context, client *http.Client, address string, read func(*ht
 // untilReset finds the seconds in a header such as `RateLimit: "api";r=0;t=55`.
 var untilReset = regexp.MustCompile(`;\s*t=(\d+)`)
 
-func askedWait(response *http.Response) time.Duration {
+func requestedWait(response *http.Response) time.Duration {
 	if response.StatusCode != http.StatusTooManyRequests {
 		return 0
 	}

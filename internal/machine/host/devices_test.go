@@ -161,7 +161,7 @@ func TestAccelerators(t *testing.T) {
 		{name: "Google's network card", probe: "tpu", files: bus("0x1ae0 0x0042 0x020000"), status: absent},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			f := look(t, fake(c.goos, c.files, nil, c.commands), c.probe)
+			f := runProbes(t, fake(c.goos, c.files, nil, c.commands), c.probe)
 			var devices []string
 			for _, d := range f.Devices {
 				devices = append(devices, fmt.Sprintf("%s|%s|%d", d.Name, d.Capability, d.MemoryBytes>>20))
@@ -189,7 +189,7 @@ func TestAHungDriverDoesNotBlockOtherProbes(t *testing.T) {
 		<-t.Context().Done() // not the probe's context: such a process cannot be killed
 		return "", errAbsent
 	}
-	f := look(t, m, "nvidia", "image")
+	f := runProbes(t, m, "nvidia", "image")
 	if got := Devices(f); !strings.HasPrefix(got, "unknown (timed out") || f.Container != "docker" {
 		t.Errorf("Devices() = %q in container %q, with probes %+v", got, f.Container, f.Probes)
 	}

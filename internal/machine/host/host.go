@@ -28,8 +28,8 @@ type machine struct {
 
 // A probe fills in its own fields of a fingerprint, and returns the devices that it found.
 type probe struct {
-	name string
-	look func(context.Context, machine, *schemas.Fingerprint) ([]schemas.Device, error)
+	name    string
+	collect func(context.Context, machine, *schemas.Fingerprint) ([]schemas.Device, error)
 }
 
 var errAbsent = errors.New("absent")
@@ -63,7 +63,7 @@ func (m machine) fingerprint(ctx context.Context, probes []probe) schemas.Finger
 		findings[i] = make(chan finding, 1)
 		go func() {
 			var f finding
-			f.devices, f.err = p.look(ctx, m, &f.part)
+			f.devices, f.err = p.collect(ctx, m, &f.part)
 			findings[i] <- f
 		}()
 	}

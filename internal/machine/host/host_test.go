@@ -44,7 +44,7 @@ func fake(goos string, content files, env map[string]string, answers commands) m
 	}
 }
 
-func look(t *testing.T, m machine, names ...string) schemas.Fingerprint {
+func runProbes(t *testing.T, m machine, names ...string) schemas.Fingerprint {
 	all := append(hardware(), probe{"tools", tools})
 	var probes []probe
 	for _, name := range names {
@@ -56,7 +56,7 @@ func look(t *testing.T, m machine, names ...string) schemas.Fingerprint {
 func TestSystem(t *testing.T) {
 	const release = "NAME=\"Ubuntu\"\nPRETTY_NAME=\"Ubuntu 22.04.3 LTS\"\n"
 	for kernel, wsl := range map[string]bool{"5.15.133.1-microsoft-standard-WSL2": true, "4.4.0-19041-Microsoft": true, "6.5.0-1018-azure": false} {
-		got := look(t, fake("linux", files{"etc/os-release": release, "proc/sys/kernel/osrelease": kernel + "\n"}, nil, nil), "os").OS
+		got := runProbes(t, fake("linux", files{"etc/os-release": release, "proc/sys/kernel/osrelease": kernel + "\n"}, nil, nil), "os").OS
 		if want := (schemas.OS{Family: "linux", Arch: runtime.GOARCH, Name: "Ubuntu 22.04.3 LTS", Kernel: kernel, WSL: wsl}); got != want {
 			t.Errorf("got %+v, want %+v", got, want)
 		}
@@ -88,7 +88,7 @@ func TestImage(t *testing.T) {
 			image: &schemas.Image{Service: "kaggle", Version: "0123abc", Built: "20240109-221321"},
 		},
 	} {
-		if f := look(t, fake("linux", c.files, c.env, nil), "image"); f.Container != c.container || !reflect.DeepEqual(f.Image, c.image) {
+		if f := runProbes(t, fake("linux", c.files, c.env, nil), "image"); f.Container != c.container || !reflect.DeepEqual(f.Image, c.image) {
 			t.Errorf("%s: got %q and %+v, want %q and %+v", c.name, f.Container, f.Image, c.container, c.image)
 		}
 	}
@@ -121,7 +121,7 @@ func TestTools(t *testing.T) {
 		},
 		{name: "a Mac without its tools is not asked", goos: "darwin", commands: commands{"gcc --version": "Apple clang version 15.0.0\n"}, status: schemas.ProbeAbsent},
 	} {
-		if f := look(t, fake(c.goos, c.files, nil, c.commands), "tools"); !maps.Equal(f.Tools, c.want) || f.Probes[0].Status != c.status {
+		if f := runProbes(t, fake(c.goos, c.files, nil, c.commands), "tools"); !maps.Equal(f.Tools, c.want) || f.Probes[0].Status != c.status {
 			t.Errorf("%s: got %v and %+v, want %v and %s", c.name, f.Tools, f.Probes, c.want, c.status)
 		}
 	}

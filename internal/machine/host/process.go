@@ -45,10 +45,10 @@ func AddProcess(ctx context.Context, f *schemas.Fingerprint, session *journal.Se
 		if rel, ok := site.Relative(file); ok {
 			library.Path = rel
 		}
-		if owner := wrapperOf(dists, library.Path); owner != nil {
+		if owner := distributionOf(dists, library.Path); owner != nil {
 			library.Version = owner.Version
 		} else if (library.Name == "cudnn" || library.Name == "cuda") && strings.Count(library.Version, ".") < 2 {
-			version, err := askVersion(ctx, place, file, library.Name)
+			version, err := queryVersion(ctx, place, file, library.Name)
 			f.Probes = append(f.Probes, outcome(library.Name+" version", err))
 			if err == nil {
 				library.Version = version
@@ -73,8 +73,8 @@ func withMetal(all []schemas.Framework, variables []schemas.Variable) []schemas.
 	return all
 }
 
-// wrapperOf returns the distribution that ships a library and has the same version number as the library, or nil.
-func wrapperOf(dists map[string]*site.Dist, file string) *site.Dist {
+// distributionOf returns the distribution that ships a library and has the same version number as the library, or nil.
+func distributionOf(dists map[string]*site.Dist, file string) *site.Dist {
 	for name, dist := range dists {
 		if frameworks.Of(name).WrapsLibrary && slices.Contains(dist.Files, file) {
 			return dist
@@ -83,7 +83,7 @@ func wrapperOf(dists map[string]*site.Dist, file string) *site.Dist {
 	return nil
 }
 
-func askVersion(ctx context.Context, place launch.Place, file, name string) (string, error) {
+func queryVersion(ctx context.Context, place launch.Place, file, name string) (string, error) {
 	var n int
 	place.Timeout = 5 * time.Second
 	if err := launch.Tool(ctx, place, "library_version", map[string]string{"name": name, "path": file}, &n); err != nil {

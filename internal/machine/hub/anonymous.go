@@ -19,11 +19,11 @@ func (c *Client) Anonymous() *Client {
 	if c.public != nil {
 		return c.public
 	}
-	c.public = &Client{Settings: c.Settings, Store: c.Store, anonymous: true, withholdsLogin: c.Token != ""}
+	c.public = &Client{Settings: c.Settings, Store: c.Store, anonymous: true, withholdsCredentials: c.Token != ""}
 	c.public.Token = ""
 	if address, err := url.Parse(c.Endpoint); err == nil && address.User != nil {
 		address.User = nil
-		c.public.Endpoint, c.public.withholdsLogin = address.String(), true
+		c.public.Endpoint, c.public.withholdsCredentials = address.String(), true
 	}
 	return c.public
 }
@@ -40,7 +40,7 @@ func (r *Repository) explainAnonymous(err error) error {
 			WithHint("pass --allow-private to let this bundle read it from your cache")
 	}
 	refused := fetch.Refusef("%s denies anonymous access to %s. It may be gated, private or deleted.", r.client.Host(), r.title())
-	if r.client.withholdsLogin {
+	if r.client.withholdsCredentials {
 		return Withheld{refused.WithHint("pass --allow-private to use your token for this untrusted bundle")}
 	}
 	return refused.WithHint("request access on its page, log in with `hf auth login` or HF_TOKEN, and pass --allow-private").WithHint(publicCaptureHint)
@@ -61,9 +61,9 @@ func (r *Repository) readableCopies() []string {
 }
 
 // MayBePrivate reports whether the run could read a repository that is not known to be public.
-func (v *Visit) MayBePrivate() bool {
-	v.Client.opening.Lock()
-	found := slices.Collect(maps.Values(v.Client.found))
-	v.Client.opening.Unlock()
-	return !v.Client.anonymous && slices.ContainsFunc(slices.Concat(v.Recorded, found), func(r *Repository) bool { return !r.isPublic() })
+func (s *Session) MayBePrivate() bool {
+	s.Client.opening.Lock()
+	found := slices.Collect(maps.Values(s.Client.found))
+	s.Client.opening.Unlock()
+	return !s.Client.anonymous && slices.ContainsFunc(slices.Concat(s.Recorded, found), func(r *Repository) bool { return !r.isPublic() })
 }

@@ -30,7 +30,7 @@ type folder string
 
 func (f folder) Grew(uint64) {}
 
-func (f folder) Shelf(_ context.Context, name string) (string, error) {
+func (f folder) CacheDir(_ context.Context, name string) (string, error) {
 	return filepath.Join(string(f), name), os.MkdirAll(filepath.Join(string(f), name), 0o700)
 }
 
@@ -94,7 +94,7 @@ func TestAListingIsWithheldToo(t *testing.T) {
 	}
 	for _, route := range []string{"/api/models/acme/tiny", "/api/models/acme/tiny/tree/main", "/acme/tiny/resolve/main/model.bin"} {
 		var reported error
-		session, answer := &Visit{Client: client, Recorded: recorded, Trouble: func(err error) { reported = err }}, httptest.NewRecorder()
+		session, answer := &Session{Client: client, Recorded: recorded, OnError: func(err error) { reported = err }}, httptest.NewRecorder()
 		session.ServeHTTP(answer, httptest.NewRequest(http.MethodGet, route, nil))
 		if body := answer.Body.String(); strings.Contains(body, "model.bin") || strings.Contains(body, content) || !errors.As(reported, new(Withheld)) {
 			t.Errorf("%s gives %q, and %v", route, body, reported)
@@ -106,7 +106,7 @@ func TestMayBePrivate(t *testing.T) {
 	for access, want := range map[string]bool{"open": false, "gated": true, "private": true} {
 		user := userOf(t, access)
 		recorded, err := user.Prepare(t.Context(), record, 0, func(string) {})
-		if got := (&Visit{Client: user, Recorded: recorded}).MayBePrivate(); err != nil || got != want {
+		if got := (&Session{Client: user, Recorded: recorded}).MayBePrivate(); err != nil || got != want {
 			t.Errorf("%s: got %t, %v", access, got, err)
 		}
 	}

@@ -50,8 +50,8 @@ type Client struct {
 	Store *fetch.Store
 	// anonymous marks the client that Anonymous returns, which is stored in public. withholdsCredentials
 	// means that the user has credentials which this client does not use.
-	anonymous, withholdsLogin bool
-	public                    *Client
+	anonymous, withholdsCredentials bool
+	public                          *Client
 
 	// opening is held while repositories are opened and their recorded files fetched.
 	opening sync.Mutex
@@ -92,8 +92,8 @@ func (s Settings) RoundTrip(request *http.Request) (*http.Response, error) {
 
 func (s Settings) client() *http.Client { return &http.Client{Transport: s} }
 
-// ask decodes one API response, and returns the URL of the next page, or "".
-func (s Settings) ask(ctx context.Context, address string, answer any) (next string, err error) {
+// getJSON decodes one API response, and returns the URL of the next page, or "".
+func (s Settings) getJSON(ctx context.Context, address string, answer any) (next string, err error) {
 	const maxBytes = 64 << 20
 	if s.Offline {
 		return "", errOffline

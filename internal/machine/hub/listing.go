@@ -66,7 +66,7 @@ func (s Settings) api(kind, name string) string { return s.Address() + "/api/" +
 // describe fetches a revision's listing without its entries.
 func (s Settings) describe(ctx context.Context, kind, name, revision string) (*listing, error) {
 	found := &listing{}
-	if _, err := s.ask(ctx, s.api(kind, name)+"/revision/"+url.PathEscape(revision), &found.Info); err != nil {
+	if _, err := s.getJSON(ctx, s.api(kind, name)+"/revision/"+url.PathEscape(revision), &found.Info); err != nil {
 		return nil, err
 	}
 	if found.Commit, _ = found.Info["sha"].(string); !isCommit(found.Commit) {
@@ -99,16 +99,16 @@ func (s Settings) Restriction(ctx context.Context, repository schemas.HubReposit
 func (r *Repository) list(ctx context.Context) (*listing, error) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	if r.listed != nil || r.unlisted != nil {
-		return r.listed, r.unlisted
+	if r.listed != nil || r.listErr != nil {
+		return r.listed, r.listErr
 	}
-	found, err := r.askListing(ctx)
+	found, err := r.fetchListing(ctx)
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
 	if err != nil {
-		r.unlisted = r.explain("the list of its files", err)
-		return nil, r.unlisted
+		r.listErr = r.explain("the list of its files", err)
+		return nil, r.listErr
 	}
 	r.listed = found
 	if data, err := json.Marshal(found); err == nil && found.Commit == r.Commit {
@@ -117,7 +117,7 @@ func (r *Repository) list(ctx context.Context) (*listing, error) {
 	return found, nil
 }
 
-func (r *Repository) listingFile() string { return filepath.Join(r.shelf, r.Commit+".json") }
+func (r *Repository) listingFile() string { return filepath.Join(r.dir, r.Commit+".json") }
 
 func (r *Repository) readListing() {
 	saved := &listing{}
@@ -126,7 +126,7 @@ func (r *Repository) readListing() {
 	}
 }
 
-func (r *Repository) askListing(ctx context.Context) (*listing, error) {
+func (r *Repository) fetchListing(ctx context.Context) (*listing, error) {
 	found, err := r.client.describe(ctx, r.Kind, r.Name, r.Commit)
 	// A mirror may have only the newest commit. Never fall back for a private repository: knowing the
 	// commit hash is the only evidence that the reporter had access to it.
@@ -143,7 +143,7 @@ func (r *Repository) askListing(ctx context.Context) (*listing, error) {
 	}
 	for page := r.client.api(r.Kind, r.Name) + "/tree/" + found.Commit + "?recursive=true"; page != ""; {
 		var entries []entry
-		if page, err = r.client.ask(ctx, page, &entries); err != nil {
+		if page, err = r.client.getJSON(ctx, page, &entries); err != nil {
 			return nil, err
 		}
 		if found.Entries = append(found.Entries, entries...); len(found.Entries) > maxEntries {

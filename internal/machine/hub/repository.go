@@ -23,15 +23,15 @@ import (
 type Repository struct {
 	schemas.HubRepository
 	client *Client
-	// shelf is the cache directory for its listings and its files, which are named by digest.
-	shelf string
+	// dir is the cache directory for its listings and its files, which are named by digest.
+	dir string
 	// copies are the user's own folders that may contain its files.
 	copies []string
 
 	mutex sync.Mutex
 	// Either listed or listErr is set once the listing has been requested or read from the cache.
-	listed   *listing
-	unlisted error
+	listed  *listing
+	listErr error
 }
 
 func (r *Repository) title() string { return "the " + r.Kind + " " + r.Name }
@@ -59,18 +59,18 @@ func (c *Client) open(ctx context.Context, repository schemas.HubRepository) (*R
 	if c.anonymous {
 		name = "public-" + name
 	}
-	shelf, err := c.Store.Shelf(ctx, name)
+	dir, err := c.Store.CacheDir(ctx, name)
 	if err != nil {
 		return nil, err
 	}
-	r := &Repository{HubRepository: repository, client: c, shelf: shelf}
+	r := &Repository{HubRepository: repository, client: c, dir: dir}
 	noted, _ := os.ReadFile(r.copiesFile()) // only a capture writes it
 	r.copies = append(strings.FieldsFunc(string(noted), func(r rune) bool { return r == '\n' }), filepath.Join(c.Cache, Folder(repository), "snapshots", r.Commit))
 	r.readListing()
 	return r, nil
 }
 
-func (r *Repository) copiesFile() string { return filepath.Join(r.shelf, r.Commit+".copies") }
+func (r *Repository) copiesFile() string { return filepath.Join(r.dir, r.Commit+".copies") }
 
 // NoteCopies records local folders that contain a repository's files, so that later replays on this machine need not download them.
 func (c *Client) NoteCopies(ctx context.Context, repository schemas.HubRepository, folders []string) error {
@@ -82,20 +82,20 @@ func (c *Client) NoteCopies(ctx context.Context, repository schemas.HubRepositor
 }
 
 // Prepare opens a bundle's repositories, and fetches those of their recorded files that are not on this machine.
-func (c *Client) Prepare(ctx context.Context, recorded []schemas.HubRepository, limit uint64, say func(string)) ([]*Repository, error) {
+func (c *Client) Prepare(ctx context.Context, recorded []schemas.HubRepository, limit uint64, progress func(string)) ([]*Repository, error) {
 	c.opening.Lock()
 	defer c.opening.Unlock()
-	repositories, lacking, err := c.openAll(ctx, recorded)
+	repositories, missing, err := c.openAll(ctx, recorded)
 	if err != nil {
 		return nil, err
 	}
-	if err := c.Store.Afford("the bundle's models and datasets", lacking, limit); err != nil {
+	if err := c.Store.CheckLimit("the bundle's models and datasets", missing, limit); err != nil {
 		return nil, err
 	}
 	for _, r := range repositories {
-		files := r.lacking()
+		files := r.missingFiles()
 		if len(files) > 0 {
-			say(fmt.Sprintf("fetching %s of %s from %s", humanize.Bytes(schemas.HubRepository{Files: files}.Bytes()), r.Name, c.Host()))
+			progress(fmt.Sprintf("fetching %s of %s from %s", humanize.Bytes(schemas.HubRepository{Files: files}.Bytes()), r.Name, c.Host()))
 		}
 		for _, file := range files {
 			if _, err := r.fetch(ctx, entryOf(file), limit); err != nil {
@@ -114,7 +114,7 @@ func (c *Client) Lacking(ctx context.Context, recorded []schemas.HubRepository) 
 	return bytes, err
 }
 
-func (c *Client) openAll(ctx context.Context, recorded []schemas.HubRepository) (repositories []*Repository, lacking uint64, err error) {
+func (c *Client) openAll(ctx context.Context, recorded []schemas.HubRepository) (repositories []*Repository, missing uint64, err error) {
 	if c.recorded == nil {
 		c.recorded = map[string]*Repository{}
 	}
@@ -125,15 +125,15 @@ func (c *Client) openAll(ctx context.Context, recorded []schemas.HubRepository) 
 				return nil, 0, err
 			}
 		}
-		if c.anonymous && len(c.recorded[key].lacking()) > 0 { // the user's own cache is usable once the listing shows that the repository is public
+		if c.anonymous && len(c.recorded[key].missingFiles()) > 0 { // the user's own cache is usable once the listing shows that the repository is public
 			if _, err := c.recorded[key].list(ctx); err != nil {
 				return nil, 0, err
 			}
 		}
 		repositories = append(repositories, c.recorded[key])
-		lacking += schemas.HubRepository{Files: c.recorded[key].lacking()}.Bytes()
+		missing += schemas.HubRepository{Files: c.recorded[key].missingFiles()}.Bytes()
 	}
-	return repositories, lacking, nil
+	return repositories, missing, nil
 }
 
 // find opens a repository that the bundle does not record. Its revision is looked up once, so that all trials get the same commit.
@@ -162,7 +162,7 @@ func (c *Client) find(ctx context.Context, kind, name, revision string) (*Reposi
 	return r, nil
 }
 
-func (r *Repository) lacking() []schemas.HubFile {
+func (r *Repository) missingFiles() []schemas.HubFile {
 	return slices.DeleteFunc(slices.Clone(r.Files), func(file schemas.HubFile) bool { return r.local(entryOf(file)) != "" })
 }
 
@@ -171,7 +171,7 @@ func (r *Repository) local(e entry) string {
 	if !isSHA256(e.digest()) && !isCommit(e.digest()) || !filepath.IsLocal(e.Path) {
 		return ""
 	}
-	stored := filepath.Join(r.shelf, e.digest())
+	stored := filepath.Join(r.dir, e.digest())
 	if info, err := os.Stat(stored); err == nil && uint64(info.Size()) == e.Size {
 		return stored
 	}
@@ -229,7 +229,7 @@ func (r *Repository) fetch(ctx context.Context, e entry, limit uint64) (string, 
 	case !isSHA256(e.digest()): // the Hub hides a gated file's digest from users without access
 		return "", r.explain(e.Path, fetch.Status(403))
 	}
-	name := filepath.Join(r.shelf, e.digest())
+	name := filepath.Join(r.dir, e.digest())
 	if info, err := os.Stat(name); err == nil && uint64(info.Size()) != e.Size {
 		_ = os.Remove(name)
 	}

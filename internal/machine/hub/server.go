@@ -32,7 +32,7 @@ var (
 // Unreachable starts the message of each refusal, so that libraries and the oracle treat it as a network failure.
 const Unreachable = "Network is unreachable"
 
-func (v *Visit) ServeHTTP(w http.ResponseWriter, request *http.Request) {
+func (s *Session) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	file, api := matchPath(fileRoute, request), matchPath(apiRoute, request)
 	reads := request.Method == http.MethodGet || request.Method == http.MethodHead
 	var err error
@@ -40,18 +40,18 @@ func (v *Visit) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	case request.URL.Path == "/api/whoami-v2": // for code that logs in, with the placeholder of its token
 		writeJSON(w, json.RawMessage(`{"type":"user","name":"user","orgs":[],"auth":{"type":"access_token","accessToken":{"displayName":"replay","role":"read"}}}`))
 	case api != nil && (reads && slices.Contains([]string{"", "revision", "tree"}, api[3]) || api[3] == "paths-info"):
-		err = v.serveAPI(w, request, api)
+		err = s.serveAPI(w, request, api)
 	case file != nil && reads && file[1] == "":
-		err = v.serveFile(w, request, schemas.HubModel, file)
+		err = s.serveFile(w, request, schemas.HubModel, file)
 	case file != nil && reads:
-		err = v.serveFile(w, request, schemas.HubDataset, file)
-	case v.Open:
+		err = s.serveFile(w, request, schemas.HubDataset, file)
+	case s.HasNetwork:
 		http.Redirect(w, request, Public+request.URL.RequestURI(), http.StatusTemporaryRedirect)
 	default:
 		fail(w, http.StatusForbidden, "", Unreachable+": in a replay, the Hugging Face Hub serves only file downloads")
 	}
 	if err != nil && request.Context().Err() == nil {
-		v.refuse(w, err)
+		s.refuse(w, err)
 	}
 }
 
@@ -65,13 +65,13 @@ func matchPath(route *regexp.Regexp, request *http.Request) []string {
 }
 
 // refuse sends an error response. It never uses a status that would make a library retry.
-func (v *Visit) refuse(w http.ResponseWriter, err error) {
+func (s *Session) refuse(w http.ResponseWriter, err error) {
 	if errors.Is(err, errNoRevision) {
 		fail(w, http.StatusNotFound, "RevisionNotFound", "Invalid rev id")
 		return
 	}
-	v.Trouble(err)
-	if absent, _ := errors.AsType[absence](err); absent.denied {
+	s.OnError(err)
+	if absent, _ := errors.AsType[lookupError](err); absent.denied {
 		fail(w, http.StatusUnauthorized, "RepoNotFound", "Invalid username or password.")
 		return
 	}
@@ -92,9 +92,9 @@ func writeJSON(w http.ResponseWriter, answer any) {
 }
 
 // serveFile takes the parts of a fileRoute.
-func (v *Visit) serveFile(w http.ResponseWriter, request *http.Request, kind string, parts []string) error {
+func (s *Session) serveFile(w http.ResponseWriter, request *http.Request, kind string, parts []string) error {
 	ctx, wanted := request.Context(), parts[4]
-	r, err := v.repository(ctx, kind, parts[2], parts[3])
+	r, err := s.repository(ctx, kind, parts[2], parts[3])
 	if err != nil {
 		return err
 	}
@@ -104,7 +104,7 @@ func (v *Visit) serveFile(w http.ResponseWriter, request *http.Request, kind str
 	if !slices.ContainsFunc(entries, isWanted) && !r.knownAbsent(wanted) {
 		// Libraries request many optional files, so the run may still reach its failure without the listing.
 		if entries, err = r.entries(ctx); err != nil {
-			v.Trouble(err)
+			s.OnError(err)
 		}
 	}
 	at := slices.IndexFunc(entries, isWanted)
@@ -119,9 +119,9 @@ func (v *Visit) serveFile(w http.ResponseWriter, request *http.Request, kind str
 		return nil
 	}
 	if r.local(entries[at]) == "" {
-		v.Say(fmt.Sprintf("fetching %s of %s, %s", wanted, r.Name, humanize.Bytes(entries[at].Size)))
+		s.Progress(fmt.Sprintf("fetching %s of %s, %s", wanted, r.Name, humanize.Bytes(entries[at].Size)))
 	}
-	name, err := r.fetch(ctx, entries[at], v.Limit)
+	name, err := r.fetch(ctx, entries[at], s.Limit)
 	if err != nil {
 		return err
 	}
@@ -135,14 +135,14 @@ func (v *Visit) serveFile(w http.ResponseWriter, request *http.Request, kind str
 }
 
 // serveAPI takes the parts of an apiRoute.
-func (v *Visit) serveAPI(w http.ResponseWriter, request *http.Request, parts []string) error {
-	r, err := v.repository(request.Context(), parts[1], parts[2], parts[4])
+func (s *Session) serveAPI(w http.ResponseWriter, request *http.Request, parts []string) error {
+	r, err := s.repository(request.Context(), parts[1], parts[2], parts[4])
 	if err != nil {
 		return err
 	}
 	entries, err := r.entries(request.Context())
 	if err != nil {
-		v.Trouble(err)
+		s.OnError(err)
 	}
 	switch folder := strings.Trim(parts[5], "/"); parts[3] {
 	case "tree":

@@ -78,10 +78,10 @@ func pythonProgram(args []string) (program schemas.Program, env []string, err er
 			env = append(env, "PYTHONWARNINGS="+strings.Join(warnings, ","))
 		case option == "-O" && slices.Contains(env, "PYTHONOPTIMIZE=1"):
 			env = append(env, "PYTHONOPTIMIZE=2")
-		case sameAs[option] != "":
-			env = append(env, sameAs[option])
-		case sameAs[option+value] != "":
-			env = append(env, sameAs[option+value])
+		case optionVariables[option] != "":
+			env = append(env, optionVariables[option])
+		case optionVariables[option+value] != "":
+			env = append(env, optionVariables[option+value])
 		default:
 			return program, nil, hint.Add(fmt.Errorf("reprobox does not support the Python option %s", option+value), "run the command without it")
 		}
@@ -95,8 +95,8 @@ func pythonProgram(args []string) (program schemas.Program, env []string, err er
 	return scriptProgram(args[0], args), env, nil
 }
 
-// sameAs maps Python's options to the equivalent environment variables.
-var sameAs = map[string]string{
+// optionVariables maps Python's options to the equivalent environment variables.
+var optionVariables = map[string]string{
 	"-u": "PYTHONUNBUFFERED=1", "-B": "PYTHONDONTWRITEBYTECODE=1", "-s": "PYTHONNOUSERSITE=1", "-O": "PYTHONOPTIMIZE=1",
 	"-Xdev": "PYTHONDEVMODE=1", "-Xutf8": "PYTHONUTF8=1", "-Xfaulthandler": "PYTHONFAULTHANDLER=1",
 }

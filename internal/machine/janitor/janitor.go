@@ -32,7 +32,7 @@ type Janitor struct {
 // Start starts a janitor for a folder.
 func Start(folder string) *Janitor {
 	j := &Janitor{folder: folder, shell: exec.Command("/bin/sh", "-c", script, "reprobox-janitor", folder)}
-	j.shell.Dir, j.shell.SysProcAttr = string(os.PathSeparator), apart()
+	j.shell.Dir, j.shell.SysProcAttr = string(os.PathSeparator), detached()
 	if input, err := j.shell.StdinPipe(); err == nil && j.shell.Start() == nil {
 		j.input = input
 	}

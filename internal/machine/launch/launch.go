@@ -150,11 +150,11 @@ func (p Place) start(ctx context.Context, j job, terminal Terminal) (*Result, er
 	}
 	var exit sandbox.Exit
 	if p.Sandbox == nil {
-		exit, err = terminal.runBare(limited, command)
+		exit, err = terminal.runUnsandboxed(limited, command)
 	} else {
 		policy := *p.Sandbox
 		policy.ReadOnly = append([]string{filepath.Dir(runner)}, policy.ReadOnly...)
-		exit, err = terminal.runIsolated(limited, policy, command)
+		exit, err = terminal.runSandboxed(limited, policy, command)
 		keepPlainFiles(folder)
 	}
 	logErr := errors.Join(stdout.close(), stderr.close())

@@ -13,18 +13,18 @@ import (
 	"github.com/reprobox/reprobox/internal/machine/sandbox"
 )
 
-func (t Terminal) runBare(ctx context.Context, command sandbox.Command) (sandbox.Exit, error) {
+func (t Terminal) runUnsandboxed(ctx context.Context, command sandbox.Command) (sandbox.Exit, error) {
 	if t.Direct {
 		var endStdout, endStderr func()
-		command.Stdout, endStdout = likeTerminal(command.Stdout, t.Stdout)
-		command.Stderr, endStderr = likeTerminal(command.Stderr, t.Stderr)
+		command.Stdout, endStdout = outputWriter(command.Stdout, t.Stdout)
+		command.Stderr, endStderr = outputWriter(command.Stderr, t.Stderr)
 		defer endStdout()
 		defer endStderr()
 	}
-	return sandbox.RunBare(ctx, command, t.Stdin)
+	return sandbox.RunUnsandboxed(ctx, command, t.Stdin)
 }
 
-func (t Terminal) runIsolated(ctx context.Context, policy sandbox.Policy, command sandbox.Command) (exit sandbox.Exit, err error) {
+func (t Terminal) runSandboxed(ctx context.Context, policy sandbox.Policy, command sandbox.Command) (exit sandbox.Exit, err error) {
 	if t.Console == nil {
 		return sandbox.Run(ctx, policy, command)
 	}
@@ -36,9 +36,9 @@ func (t Terminal) runIsolated(ctx context.Context, policy sandbox.Policy, comman
 	return exit, err
 }
 
-// likeTerminal returns the writer for a program's output. The output always reaches log, through a
+// outputWriter returns the writer for a program's output. The output always reaches log, through a
 // pseudo-terminal if the user's stream is a terminal. The returned function waits for the remaining output.
-func likeTerminal(log io.Writer, userStream io.Writer) (io.Writer, func()) {
+func outputWriter(log io.Writer, userStream io.Writer) (io.Writer, func()) {
 	file, ok := userStream.(*os.File)
 	if !ok || !term.IsTerminal(int(file.Fd())) {
 		return log, func() {}

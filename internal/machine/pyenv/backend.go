@@ -17,6 +17,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/reprobox/reprobox/internal/base/atomicfile"
+	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/internal/ecosystem/pep508"
 	"github.com/reprobox/reprobox/internal/ecosystem/pyindex"
 	"github.com/reprobox/reprobox/internal/ecosystem/site"
@@ -59,7 +60,9 @@ func (w WheelBuilder) wheel(ctx context.Context, p project) (Pin, error) {
 		w.progress(fmt.Sprintf("building %s %s", p.name, p.version))
 		err := w.build(ctx, p, folder)
 		if isFailedBuild(err) {
-			return &UnsolvableError{Reason: fmt.Sprintf("%s %s has no compatible wheel, and building one failed: %v. %s", p.name, p.version, err, buildAdvice), SourceOnly: p.name, Tried: true}
+			cause, _ := hint.Split(err) // a build tool with no wheel would repeat the same advice
+			reason := fmt.Sprintf("%s %s has no compatible wheel, and building one failed: %s", p.name, p.version, cause)
+			return hint.Add(&UnsolvableError{Reason: reason, SourceOnly: p.name, Tried: true}, buildAdvice)
 		}
 		return err
 	})
@@ -73,11 +76,11 @@ func isFailedBuild(err error) bool {
 
 // cachedWheel returns the cached wheel for a key, and calls build first if there is none. This process does not retry a failed build.
 func (w WheelBuilder) cachedWheel(ctx context.Context, key string, build func(folder string) error) (Pin, error) {
-	shelf, err := w.Shelf(ctx, "built")
+	cacheDir, err := w.CacheDir(ctx, "built")
 	if err != nil {
 		return Pin{}, err
 	}
-	folder := filepath.Join(shelf, fmt.Sprintf("%.12x", sha256.Sum256([]byte(key))))
+	folder := filepath.Join(cacheDir, fmt.Sprintf("%.12x", sha256.Sum256([]byte(key))))
 	unlock, err := lock(ctx, folder)
 	if err != nil {
 		return Pin{}, err
@@ -97,7 +100,7 @@ func (w WheelBuilder) cachedWheel(ctx context.Context, key string, build func(fo
 	return pin, err
 }
 
-const buildAdvice = "--allow-build lets uv build it with network access, which runs its code outside the sandbox."
+const buildAdvice = "pass --allow-build to let uv build it with network access, which runs its code outside the sandbox"
 
 func wheelIn(folder string) (Pin, bool) {
 	entries, _ := os.ReadDir(folder)

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
 	"github.com/reprobox/reprobox/internal/ecosystem/pyindex"
 )
@@ -18,7 +19,7 @@ import (
 // This file finds the builds that have a label, such as torch 2.7.1+cu128.
 
 // ErrNoTorchIndex means that PyTorch's own index is unreachable, which is common on networks that allow only a mirror.
-var ErrNoTorchIndex = errors.New("PyTorch's index cannot be reached (set REPROBOX_TORCH_INDEX to use a mirror of it)")
+var ErrNoTorchIndex = hint.Add(errors.New("PyTorch's index cannot be reached"), "set REPROBOX_TORCH_INDEX to use a mirror of it")
 
 const torchMirror = "REPROBOX_TORCH_INDEX"
 
@@ -53,17 +54,17 @@ func (m *Manager) FindBuild(ctx context.Context, python *Interpreter, wanted Wan
 		return Found{}, err
 	}
 	memoKey := fmt.Sprintln("build", digestSources(sources), os.Getenv(torchMirror), python.Series(), wanted)
-	found, err := m.askForBuild(ctx, sources, python, wanted)
-	if last := (Pin{}); err != nil && ctx.Err() == nil && m.recall(memoKey, &last) {
+	found, err := m.searchIndexes(ctx, sources, python, wanted)
+	if last := (Pin{}); err != nil && ctx.Err() == nil && m.loadMemo(memoKey, &last) {
 		return Found{Pin: last}, nil
 	}
 	if found.URL != "" && !strings.Contains(found.URL, "?") { // a query may hold a token
-		m.remember(memoKey, found.Pin)
+		m.saveMemo(memoKey, found.Pin)
 	}
 	return found, err
 }
 
-func (m *Manager) askForBuild(ctx context.Context, sources pyindex.Sources, python *Interpreter, wanted Wanted) (Found, error) {
+func (m *Manager) searchIndexes(ctx context.Context, sources pyindex.Sources, python *Interpreter, wanted Wanted) (Found, error) {
 	build := pyindex.Build{Name: wanted.Name, Version: wanted.Version, Python: Minor(python.Version), FreeThreaded: python.FreeThreaded, System: runtime.GOOS, Arch: runtime.GOARCH}
 	address, err := sources.FindBuild(ctx, build)
 	switch {

@@ -61,7 +61,7 @@ func (e *Env) Compile(ctx context.Context, mechanism sandbox.Mechanism, code fun
 		return e.Discard(err)
 	}
 	defer site.Close()
-	scanner := newImportWalk(site)
+	scanner := newImportScanner(site)
 	if isNew {
 		for _, text := range code() {
 			scanner.start(text)
@@ -108,7 +108,7 @@ func (e *Env) supply(ctx context.Context, mechanism sandbox.Mechanism, modules [
 
 // DiscardBytecode is like Discard, for an environment with truncated bytecode. It also removes truncated files from the shared store.
 func (e *Env) DiscardBytecode() error {
-	e.store().dropCut()
+	e.store().dropTruncated()
 	return e.Discard(errors.New("some of its bytecode is truncated"))
 }
 

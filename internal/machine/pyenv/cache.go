@@ -181,7 +181,7 @@ func (m *Manager) prune(u *usage, size uint64) (schemas.Cache, error) {
 // Trim keeps the cache within its limit, if this Manager has added to it since the last call. It prunes to
 // well below the limit. Otherwise a full cache would be measured, and lose its downloads, after every command.
 func (m *Manager) Trim(ctx context.Context) {
-	m.releaseShelves()
+	m.releaseCacheDirs()
 	if !m.built.Swap(false) {
 		return
 	}
@@ -200,9 +200,9 @@ func (m *Manager) measureAndTrim(ctx context.Context) {
 	_, _ = m.prune(u, size) // `reprobox cache prune` reports any error
 }
 
-// trimOnTheWay keeps the cache near its limit during a long search. It relies on the disk's free
+// trimDuringSearch keeps the cache near its limit during a long search. It relies on the disk's free
 // space, because the tally counts shared files many times.
-func (m *Manager) trimOnTheWay(ctx context.Context, free func() uint64) {
+func (m *Manager) trimDuringSearch(ctx context.Context, free func() uint64) {
 	const leastWorthMeasuring = 1 << 30
 	before, now := m.freeBefore.Load(), free()
 	_, err := os.Stat(filepath.Join(m.cache, trashFolder))
@@ -221,13 +221,13 @@ func (m *Manager) freeBytes() uint64 {
 	return 0
 }
 
-// withRoom runs a step. If the disk fills up, it prunes half of the cache and retries once. A single
+// retryIfDiskFull runs a step. If the disk fills up, it prunes half of the cache and retries once. A single
 // search of torch's releases can fill a disk.
-func (m *Manager) withRoom(ctx context.Context, step func() error) error {
+func (m *Manager) retryIfDiskFull(ctx context.Context, step func() error) error {
 	isFull := func(err error) bool {
 		return err != nil && strings.Contains(strings.ToLower(err.Error()), "no space left on device")
 	}
-	m.trimOnTheWay(ctx, m.freeBytes)
+	m.trimDuringSearch(ctx, m.freeBytes)
 	if err := step(); !isFull(err) {
 		return err
 	}

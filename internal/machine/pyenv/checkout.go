@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/internal/ecosystem/pyindex"
 	"github.com/reprobox/reprobox/internal/machine/git"
 	"github.com/reprobox/reprobox/internal/machine/launch"
@@ -25,11 +26,11 @@ const checkoutTimeout = 12 * time.Hour
 
 // Repository opens a repository's store, once for this Manager.
 func (m *Manager) Repository(ctx context.Context, address string) (*git.Repo, error) {
-	shelf, err := m.Shelf(ctx, "repositories")
+	cacheDir, err := m.CacheDir(ctx, "repositories")
 	if err != nil {
 		return nil, err
 	}
-	dir := git.StoreOf(shelf, address)
+	dir := git.StoreOf(cacheDir, address)
 	if repo, opened := m.repositories.Load(dir); opened {
 		return repo.(*git.Repo), nil
 	}
@@ -109,7 +110,7 @@ func (r Revision) findProject(ctx context.Context) (string, error) {
 	case r.Subfolder != "" || projects == nil:
 		return "", &UnsolvableError{Reason: "there is no pyproject.toml or setup.py in " + filepath.Join(".", r.Subfolder) + "/"}
 	case len(projects) > 1 && projects[0].Folder != "" && projects[0].Likeness == projects[1].Likeness && (r.Name == "" || projects[0].Likeness == 0):
-		return "", &UnsolvableError{Reason: "it has several projects; name the folder of one of " + strings.Join(folders[:min(len(folders), 8)], ", ")}
+		return "", hint.Add(&UnsolvableError{Reason: "it has several projects"}, "name the folder of one of %s", strings.Join(folders[:min(len(folders), 8)], ", "))
 	}
 	return folders[0], nil
 }
@@ -182,9 +183,9 @@ func (w WheelBuilder) buildIn(ctx context.Context, dir string, r Revision, subfo
 	b.readable, b.timeout = append(r.Repo.Objects(), records), checkoutTimeout
 	job, requires := b.readProject(filepath.Join(sourceFolder, subfolder))
 	job.Reuse = filepath.Join(b.scratch, reuseFolder)
-	name, err := b.buildOfItsTime(ctx, job, requires, r.Commit.Time)
+	name, err := b.buildWithContemporaryTools(ctx, job, requires, r.Commit.Time)
 	if isFailedBuild(err) && r.Lacking != nil {
-		return fmt.Errorf("%w (its submodules %s could not be fetched)", err, strings.Join(r.Lacking, ", "))
+		return fmt.Errorf("its submodules %s could not be fetched, and the build failed: %w", strings.Join(r.Lacking, ", "), err)
 	} else if err != nil {
 		return err
 	}
@@ -195,9 +196,9 @@ func (w WheelBuilder) buildIn(ctx context.Context, dir string, r Revision, subfo
 	return keep(b, name)
 }
 
-// buildOfItsTime first tries the build tools of the commit's year, since the current Cython or
+// buildWithContemporaryTools first tries the build tools of the commit's year, since the current Cython or
 // setuptools may reject old code. If that build fails, it tries the current tools.
-func (b builder) buildOfItsTime(ctx context.Context, job backendJob, requires []string, committed time.Time) (string, error) {
+func (b builder) buildWithContemporaryTools(ctx context.Context, job backendJob, requires []string, committed time.Time) (string, error) {
 	// Round to a year, so that neighbouring commits get the same tools and can reuse each other's objects.
 	then := b
 	then.before = time.Date(committed.Year()+1, time.January, 1, 0, 0, 0, 0, time.UTC)

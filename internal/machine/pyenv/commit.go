@@ -58,7 +58,7 @@ func (r Reach) address(origin *schemas.Origin) (string, error) {
 	case r.Anywhere || strings.HasPrefix(address.Scheme, "http") && slices.Contains(r.Hosts, address.Host):
 		return origin.URL, nil
 	case strings.HasPrefix(address.Scheme, "http"):
-		return "", fmt.Errorf("%w: its host is allowed only with --allow-download %s", ErrOutOfReach, address.Host)
+		return "", hint.Add(fmt.Errorf("%w: its host is not allowed", ErrOutOfReach), "pass --allow-download %s to fetch it", address.Host)
 	}
 	return "", fmt.Errorf("%w: its repository is not on a public code host", ErrOutOfReach)
 }

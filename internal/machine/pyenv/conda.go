@@ -35,13 +35,13 @@ var condaVariables = regexp.MustCompile(`^(CONDA|MAMBA)(RC|_)`)
 
 // Conda returns a Conda that runs micromamba from a path.
 func (m *Manager) Conda(ctx context.Context, path string) (*Conda, error) {
-	cache, err := m.Shelf(ctx, "conda")
+	cache, err := m.CacheDir(ctx, "conda")
 	if err != nil {
 		return nil, err
 	}
 	program, err := conda.New(ctx, path, cache)
 	c := &Conda{Manager: m, program: program}
-	memoKey := newQuestion(condaVariables)
+	memoKey := newMemoKey(condaVariables)
 	fmt.Fprintln(memoKey, program.Settings, time.Now().Format(time.DateOnly)) // channels gain releases
 	c.settings = memoKey.String()
 	return c, err
@@ -52,8 +52,8 @@ func (c *Conda) Reporting(progress func(string)) *Conda {
 	return &Conda{Manager: c.Manager.Reporting(progress), program: c.program, settings: c.settings}
 }
 
-// alone runs one micromamba process at a time, because micromamba's own locks time out.
-func (c *Conda) alone(ctx context.Context, do func() error) error {
+// exclusively runs one micromamba process at a time, because micromamba's own locks time out.
+func (c *Conda) exclusively(ctx context.Context, do func() error) error {
 	unlock, err := lock(ctx, c.program.Cache+".busy")
 	if err != nil {
 		return err
@@ -65,7 +65,7 @@ func (c *Conda) alone(ctx context.Context, do func() error) error {
 
 // Search calls conda.Micromamba.Search.
 func (c *Conda) Search(ctx context.Context, names []string) (records []conda.Record, err error) {
-	err = c.alone(ctx, func() error {
+	err = c.exclusively(ctx, func() error {
 		records, err = c.program.Search(ctx, names)
 		return err
 	})
@@ -79,15 +79,15 @@ func (c *Conda) Solve(ctx context.Context, specs, pins []string) ([]conda.Record
 		Conflict conda.Conflict
 	}
 	memoKey := fmt.Sprintf("%s%q %q", c.settings, specs, pins)
-	if !c.recall(memoKey, &answer) {
-		err := c.alone(ctx, func() (err error) {
+	if !c.loadMemo(memoKey, &answer) {
+		err := c.exclusively(ctx, func() (err error) {
 			answer.Records, err = c.program.Solve(ctx, specs, pins)
 			return err
 		})
 		if err != nil && !errors.As(err, &answer.Conflict) {
 			return nil, err
 		}
-		c.remember(memoKey, answer)
+		c.saveMemo(memoKey, answer)
 	}
 	if answer.Conflict != "" {
 		return nil, answer.Conflict
@@ -97,7 +97,7 @@ func (c *Conda) Solve(ctx context.Context, specs, pins []string) ([]conda.Record
 
 // Python returns the interpreter of an environment that contains only Python. minor has the form that Interpreter.Series returns.
 func (c *Conda) Python(ctx context.Context, minor string) (*Interpreter, error) {
-	dir, err := c.Shelf(ctx, "conda-python-"+minor)
+	dir, err := c.CacheDir(ctx, "conda-python-"+minor)
 	if err != nil {
 		return nil, err
 	}
@@ -130,7 +130,7 @@ func (c *Conda) Python(ctx context.Context, minor string) (*Interpreter, error) 
 }
 
 func (c *Conda) create(ctx context.Context, prefix string, packages []string) error {
-	err := c.alone(ctx, func() error { return errors.Join(os.RemoveAll(prefix), c.program.Create(ctx, prefix, packages)) })
+	err := c.exclusively(ctx, func() error { return errors.Join(os.RemoveAll(prefix), c.program.Create(ctx, prefix, packages)) })
 	c.Grew(2 * sizeOf(prefix)) // micromamba's cache has them too
 	return err
 }
@@ -158,8 +158,8 @@ func (c *Conda) Build(ctx context.Context, python *Interpreter, pins Pins, allow
 		env.Close()
 		return nil, err
 	}
-	if _, err := os.Stat(filepath.Join(env.Dir, activating)); err == nil {
-		env.Python = filepath.Join(env.Dir, activating)
+	if _, err := os.Stat(filepath.Join(env.Dir, activationWrapper)); err == nil {
+		env.Python = filepath.Join(env.Dir, activationWrapper)
 	}
 	return env, nil
 }
@@ -193,7 +193,7 @@ func (c *Conda) install(ctx context.Context, env *Env, packages []string, wheels
 }
 
 func (c *Conda) addWheels(ctx context.Context, env *Env, wheels Pins, allowBuild bool) error {
-	unshare, err := share(ctx, filepath.Join(c.cache, "uv"))
+	unshare, err := lockShared(ctx, filepath.Join(c.cache, "uv"))
 	if err != nil {
 		return err
 	}
@@ -217,8 +217,8 @@ func (c *Conda) addWheels(ctx context.Context, env *Env, wheels Pins, allowBuild
 	return err
 }
 
-// activating is a wrapper that runs the packages' activation scripts and then Python, so that those scripts run inside the sandbox.
-var activating = filepath.Join("bin", "reprobox-python")
+// activationWrapper is a wrapper that runs the packages' activation scripts and then Python, so that those scripts run inside the sandbox.
+var activationWrapper = filepath.Join("bin", "reprobox-python")
 
 func writeActivation(prefix string) error {
 	if entries, _ := os.ReadDir(filepath.Join(prefix, "etc", "conda", "activate.d")); len(entries) == 0 {
@@ -230,5 +230,5 @@ activate() { for script in "$CONDA_PREFIX"/etc/conda/activate.d/*.sh; do . "$scr
 activate >/dev/null 2>&1
 exec "$CONDA_PREFIX/bin/python" "$@"
 `
-	return atomicfile.WriteBytes(filepath.Join(prefix, activating), 0o755, []byte(script))
+	return atomicfile.WriteBytes(filepath.Join(prefix, activationWrapper), 0o755, []byte(script))
 }

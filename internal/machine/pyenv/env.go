@@ -68,8 +68,8 @@ func (m *Manager) Build(ctx context.Context, python *Interpreter, pins Pins, all
 	if err != nil {
 		return nil, err
 	}
-	memoKey, digest := m.sourcesQuestion(uv), ""
-	if m.recall(memoKey, &digest) {
+	memoKey, digest := m.sourcesKey(uv), ""
+	if m.loadMemo(memoKey, &digest) {
 		env, err := m.open(ctx, &base, pins, digest)
 		if err != nil || env.use() {
 			return env, err
@@ -83,13 +83,13 @@ func (m *Manager) Build(ctx context.Context, python *Interpreter, pins Pins, all
 	}
 	digest = digestSources(sources)
 	if m.Skipped() == nil { // otherwise the next process may reach more sources
-		m.remember(memoKey, digest)
+		m.saveMemo(memoKey, digest)
 	}
 	env, err := m.open(ctx, &base, pins, digest)
 	if err != nil {
 		return nil, err
 	}
-	if err := m.withRoom(ctx, func() error { return m.install(ctx, env, allowBuild) }); err != nil {
+	if err := m.retryIfDiskFull(ctx, func() error { return m.install(ctx, env, allowBuild) }); err != nil {
 		env.Close()
 		return nil, err
 	}
@@ -106,7 +106,7 @@ func (m *Manager) open(ctx context.Context, base *Interpreter, pins Pins, source
 	if _, err := os.Stat(filepath.Dir(dir)); errors.Is(err, os.ErrNotExist) {
 		m.startTally(0)
 	}
-	release, err := share(ctx, dir)
+	release, err := lockShared(ctx, dir)
 	if err != nil {
 		return nil, err
 	}
@@ -128,7 +128,7 @@ func (m *Manager) install(ctx context.Context, env *Env, allowBuild bool) error 
 	if env.use() {
 		return nil
 	}
-	unshare, err := share(ctx, filepath.Join(m.cache, "uv"))
+	unshare, err := lockShared(ctx, filepath.Join(m.cache, "uv"))
 	if err != nil {
 		return err
 	}

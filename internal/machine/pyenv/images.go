@@ -41,7 +41,7 @@ const configFile, refFile = "config.json", "reference.txt"
 func (m *Manager) Image(ctx context.Context, ref string, anonymous bool) (*Image, error) {
 	memoKey := fmt.Sprint("image ", ref, anonymous)
 	// A digest always refers to the same image, so a cached one needs no request to the registry.
-	if digest := ""; strings.Contains(ref, "@") && m.recall(memoKey, &digest) {
+	if digest := ""; strings.Contains(ref, "@") && m.loadMemo(memoKey, &digest) {
 		if found, err := m.openImage(ctx, ref, digest, nil); found != nil || err != nil {
 			return found, err
 		}
@@ -55,14 +55,14 @@ func (m *Manager) Image(ctx context.Context, ref string, anonymous bool) (*Image
 		known, _ = m.images.LoadOrStore(memoKey, remote)
 	}
 	remote := known.(*image.Remote)
-	m.remember(memoKey, remote.Digest)
+	m.saveMemo(memoKey, remote.Digest)
 	return m.openImage(ctx, ref, remote.Digest, remote)
 }
 
 // openImage returns nil for an image that is not in the cache, if there is no remote to pull it from.
 func (m *Manager) openImage(ctx context.Context, ref, digest string, remote *image.Remote) (*Image, error) {
 	dir := filepath.Join(m.cache, "envs", fmt.Sprintf("image-%.32s", strings.TrimPrefix(digest, "sha256:")))
-	release, err := share(ctx, dir)
+	release, err := lockShared(ctx, dir)
 	if err != nil {
 		return nil, err
 	}
@@ -99,7 +99,7 @@ func (m *Manager) fill(ctx context.Context, dir string, write func() (Pins, erro
 	if touch(dir) {
 		return nil
 	}
-	return m.withRoom(ctx, func() error {
+	return m.retryIfDiskFull(ctx, func() error {
 		// An image may be private, and its unpacked files are world-readable, so the folder must not be.
 		if err := errors.Join(os.RemoveAll(dir), os.Mkdir(dir, 0o700)); err != nil {
 			return err
@@ -122,7 +122,7 @@ func (m *Manager) unpack(ctx context.Context, into *Image, remote *image.Remote)
 	progress := func(part string) {
 		m.progress(fmt.Sprintf("pulling %s (%s), %s", into.Ref, humanize.Bytes(remote.Bytes), part))
 	}
-	downloads, err := m.Shelf(ctx, "layers-"+filepath.Base(filepath.Dir(into.Root)))
+	downloads, err := m.CacheDir(ctx, "layers-"+filepath.Base(filepath.Dir(into.Root)))
 	if err == nil {
 		err = os.MkdirAll(downloads, 0o700) // an earlier pull by this process may have removed it
 	}

@@ -16,9 +16,9 @@ const (
 	maxStatementBytes = 16 << 10
 )
 
-// importWalk guesses, from the source text alone, which files in site-packages some code will import.
+// importScanner guesses, from the source text alone, which files in site-packages some code will import.
 // A wrong guess only costs time, so it scans lines and does not parse.
-type importWalk struct {
+type importScanner struct {
 	site *os.Root
 	// unread holds the unread source files of each listed folder. Listing is faster than probing, since most imported names are not files.
 	unread map[string]map[string]bool
@@ -26,35 +26,35 @@ type importWalk struct {
 	digests map[string]string
 }
 
-func newImportWalk(site *os.Root) *importWalk {
-	return &importWalk{site: site, unread: map[string]map[string]bool{}, digests: map[string]string{}}
+func newImportScanner(site *os.Root) *importScanner {
+	return &importScanner{site: site, unread: map[string]map[string]bool{}, digests: map[string]string{}}
 }
 
 // read returns a file's text the first time, and "" after that.
-func (w *importWalk) read(name string) string {
-	unread, file := w.list(path.Dir(name)), path.Base(name)
+func (s *importScanner) read(name string) string {
+	unread, file := s.list(path.Dir(name)), path.Base(name)
 	if !unread[file] {
 		return ""
 	}
 	delete(unread, file)
-	source, err := w.site.ReadFile(name)
+	source, err := s.site.ReadFile(name)
 	if err != nil {
 		return ""
 	}
-	w.digests[name] = fmt.Sprintf("%x", sha256.Sum256(source))
+	s.digests[name] = fmt.Sprintf("%x", sha256.Sum256(source))
 	return string(source)
 }
 
 // list returns a folder's unread source files, and its subfolders with a trailing slash.
-func (w *importWalk) list(folder string) map[string]bool {
-	if names, listed := w.unread[folder]; listed {
+func (s *importScanner) list(folder string) map[string]bool {
+	if names, listed := s.unread[folder]; listed {
 		return names
 	}
-	if !fs.ValidPath(folder) || folder != "." && !w.list(path.Dir(folder))[path.Base(folder)+"/"] {
+	if !fs.ValidPath(folder) || folder != "." && !s.list(path.Dir(folder))[path.Base(folder)+"/"] {
 		return nil
 	}
 	names := map[string]bool{}
-	entries, _ := fs.ReadDir(w.site.FS(), folder)
+	entries, _ := fs.ReadDir(s.site.FS(), folder)
 	for _, entry := range entries {
 		if entry.IsDir() {
 			names[entry.Name()+"/"] = true
@@ -62,31 +62,31 @@ func (w *importWalk) list(folder string) map[string]bool {
 			names[entry.Name()] = true
 		}
 	}
-	w.unread[folder] = names
+	s.unread[folder] = names
 	return names
 }
 
 var attribute = regexp.MustCompile(`(?:\.|import )(\w+)`)
 
 // start reads everything that the user's code imports. It also follows attributes, which may be lazily loaded packages such as tf.keras.
-func (w *importWalk) start(code string) {
-	w.follow("", code)
+func (s *importScanner) start(code string) {
+	s.follow("", code)
 	for _, match := range attribute.FindAllStringSubmatch(code, -1) {
-		w.follow(match[1], w.read(match[1]+"/__init__.py"))
+		s.follow(match[1], s.read(match[1]+"/__init__.py"))
 	}
 }
 
 // follow reads everything that a module in the given folder imports.
-func (w *importWalk) follow(folder, text string) {
+func (s *importScanner) follow(folder, text string) {
 	for _, dotted := range importsOf(text) {
 		name, at := strings.TrimLeft(dotted, "."), ""
 		if dots := len(dotted) - len(name); dots > 0 {
 			at = path.Join(folder, strings.Repeat("../", dots-1))
 		}
 		for part := range strings.SplitSeq(name, ".") {
-			w.follow(at, w.read(path.Join(at, part+".py")))
+			s.follow(at, s.read(path.Join(at, part+".py")))
 			at = path.Join(at, part)
-			w.follow(at, w.read(path.Join(at, "__init__.py")))
+			s.follow(at, s.read(path.Join(at, "__init__.py")))
 		}
 	}
 }

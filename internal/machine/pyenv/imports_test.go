@@ -35,7 +35,7 @@ func TestTheScanStaysInSitePackages(t *testing.T) {
 	site, err := os.OpenRoot(folder + "/site")
 	must(t, err)
 	defer site.Close()
-	scanner := newImportWalk(site)
+	scanner := newImportScanner(site)
 	scanner.start("import toy\ntoy.lazy.fit()")
 	scanner.read("../outside.py")
 	want := []string{"lazy/__init__.py", "single.py", "toy/__init__.py", "toy/core/fit.py", "toy/util.py"}

@@ -90,7 +90,7 @@ func (m merger) merge(to, folder string, layers []string) error {
 	for _, layer := range layers {
 		entries, _ := os.ReadDir(filepath.Join(layer, folder))
 		for _, entry := range entries {
-			if name := path.Join(folder, entry.Name()); layer == m.Top.Site() || m.stays(name) {
+			if name := path.Join(folder, entry.Name()); layer == m.Top.Site() || m.keeps(name) {
 				holders[name] = append(holders[name], layer)
 			}
 		}
@@ -115,9 +115,9 @@ func (m merger) merge(to, folder string, layers []string) error {
 	return nil
 }
 
-// stays reports whether a path in the user's environment is linked into the view. A path that no
+// keeps reports whether a path in the user's environment is linked into the view. A path that no
 // package lists is linked only if the Python version is the same.
-func (m merger) stays(name string) bool { return m.kept[name] || !m.dropped[name] && m.isOwnPython() }
+func (m merger) keeps(name string) bool { return m.kept[name] || !m.dropped[name] && m.isOwnPython() }
 
 func isNamespace(folder string) bool {
 	_, err := os.Stat(filepath.Join(folder, "__init__.py"))

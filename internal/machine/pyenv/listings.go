@@ -32,7 +32,7 @@ func (m *Manager) HasIndexLogin(ctx context.Context) bool {
 		HasLogin bool
 		Hosts    []string
 	}
-	if memoKey := m.sourcesQuestion(uv) + "logins"; !m.recall(memoKey, &known) {
+	if memoKey := m.sourcesKey(uv) + "logins"; !m.loadMemo(memoKey, &known) {
 		sources, err := m.Sources(ctx)
 		if err != nil {
 			return true
@@ -43,7 +43,7 @@ func (m *Manager) HasIndexLogin(ctx context.Context) bool {
 				known.Hosts = append(known.Hosts, address.Scheme+"://"+address.Host)
 			}
 		}
-		m.remember(memoKey, known)
+		m.saveMemo(memoKey, known)
 	}
 	return known.HasLogin || slices.ContainsFunc(known.Hosts, pyindex.Sources{}.HasLogin)
 }
@@ -57,8 +57,8 @@ func (m *Manager) Listings(ctx context.Context, versions map[string]string) map[
 		return listings
 	}
 	// A release that is listed stays so.
-	memoKey, known := m.sourcesQuestion(uv)+"listed", map[string]bool{}
-	m.recall(memoKey, &known)
+	memoKey, known := m.sourcesKey(uv)+"listed", map[string]bool{}
+	m.loadMemo(memoKey, &known)
 	names := slices.DeleteFunc(slices.Collect(maps.Keys(versions)), func(name string) bool { return known[name+" "+versions[name]] })
 	if len(names) == 0 {
 		return listings
@@ -86,6 +86,6 @@ func (m *Manager) Listings(ctx context.Context, versions map[string]string) map[
 			listings[name] = Unlisted
 		}
 	}
-	m.remember(memoKey, known)
+	m.saveMemo(memoKey, known)
 	return listings
 }

@@ -19,7 +19,7 @@ func lock(ctx context.Context, dir string) (func(), error) {
 	return acquire(ctx, dir, (*flock.Flock).TryLockContext)
 }
 
-func share(ctx context.Context, dir string) (func(), error) {
+func lockShared(ctx context.Context, dir string) (func(), error) {
 	return acquire(ctx, dir, (*flock.Flock).TryRLockContext)
 }
 

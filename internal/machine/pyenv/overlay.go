@@ -81,7 +81,7 @@ func (i *Image) Overlay(ctx context.Context, python *Interpreter, folder string,
 		return nil, err
 	}
 	dir := filepath.Join(m.cache, "envs", name)
-	release, err := share(ctx, dir)
+	release, err := lockShared(ctx, dir)
 	if err != nil {
 		return nil, err
 	}
@@ -109,7 +109,7 @@ func (i *Image) Overlay(ctx context.Context, python *Interpreter, folder string,
 }
 
 func (m *Manager) installInto(ctx context.Context, python *Interpreter, folder string, pins Pins) error {
-	unshare, err := share(ctx, filepath.Join(m.cache, "uv"))
+	unshare, err := lockShared(ctx, filepath.Join(m.cache, "uv"))
 	if err != nil {
 		return err
 	}

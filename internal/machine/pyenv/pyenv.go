@@ -41,9 +41,9 @@ type shared struct {
 	// repositories maps the stores that have been opened to their Repos.
 	repositories sync.Map
 
-	shelving sync.Mutex
-	// shelves maps the cache directories in use to the functions that release their locks.
-	shelves map[string]func()
+	cacheDirsMutex sync.Mutex
+	// cacheDirs maps the cache directories in use to the functions that release their locks.
+	cacheDirs map[string]func()
 
 	choosing sync.Mutex
 	uvPath   string
@@ -55,7 +55,7 @@ type shared struct {
 // New returns a Manager that reports slow steps to progress.
 func New(progress func(string)) (*Manager, error) {
 	cache, err := dirs.Cache()
-	return &Manager{&shared{cache: cache, shelves: map[string]func(){}}, progress}, err
+	return &Manager{&shared{cache: cache, cacheDirs: map[string]func(){}}, progress}, err
 }
 
 // Reporting returns the same Manager with another progress function.

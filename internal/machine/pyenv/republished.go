@@ -46,7 +46,7 @@ func (p Pins) addFiles(lists map[string][]pyindex.Release) {
 	}
 }
 
-func (m *Manager) filesQuestion(name string, pin Pin) string {
+func (m *Manager) filesKey(name string, pin Pin) string {
 	return fmt.Sprintln("files", digestSources(m.sources), name, pin.Version)
 }
 
@@ -54,7 +54,7 @@ func (m *Manager) filesQuestion(name string, pin Pin) string {
 func (m *Manager) outdated(pins Pins, unknown bool) (names []string) {
 	for _, name := range slices.Sorted(maps.Keys(pins)) {
 		var last string
-		if pin := pins[name]; pin.Files != "" && (m.recall(m.filesQuestion(name, pin), &last) || unknown) && last != pin.Files {
+		if pin := pins[name]; pin.Files != "" && (m.loadMemo(m.filesKey(name, pin), &last) || unknown) && last != pin.Files {
 			names = append(names, name)
 		}
 	}
@@ -78,7 +78,7 @@ func (m *Manager) installPins(ctx context.Context, pins Pins, args []string) err
 	}
 	for name, pin := range pins {
 		if pin.Files != "" {
-			m.remember(m.filesQuestion(name, pin), pin.Files)
+			m.saveMemo(m.filesKey(name, pin), pin.Files)
 		}
 	}
 	return nil

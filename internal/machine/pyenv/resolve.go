@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/internal/ecosystem/pyindex"
 	"github.com/reprobox/reprobox/internal/ecosystem/site"
 )
@@ -46,7 +47,7 @@ func (m *Manager) Resolve(ctx context.Context, python *Interpreter, request Requ
 		return nil, err
 	}
 	defer os.RemoveAll(dir)
-	unshare, err := share(ctx, filepath.Join(m.cache, "uv"))
+	unshare, err := lockShared(ctx, filepath.Join(m.cache, "uv"))
 	if err != nil {
 		return nil, err
 	}
@@ -126,5 +127,5 @@ func withBuildAdvice(err error) error {
 	if parts == nil || !Unsolvable(err) {
 		return err
 	}
-	return &UnsolvableError{Reason: parts[1] + " has no compatible wheel. " + buildAdvice, SourceOnly: parts[1]}
+	return hint.Add(&UnsolvableError{Reason: parts[1] + " has no compatible wheel", SourceOnly: parts[1]}, buildAdvice)
 }

@@ -58,7 +58,7 @@ func (w WheelBuilder) Resolve(ctx context.Context, request Request) (Pins, error
 		}
 		changed, err := o.buildPicked(ctx, pins)
 		if err == nil && !changed {
-			changed, err = o.offer(ctx, o.passedOver(pins, unsolvable))
+			changed, err = o.offer(ctx, o.avoided(pins, unsolvable))
 		}
 		if err == nil && !changed {
 			changed, err = o.offerRepaired(ctx, o.refused(pins, unsolvable))
@@ -75,9 +75,9 @@ func (w WheelBuilder) Resolve(ctx context.Context, request Request) (Pins, error
 	}
 }
 
-// passedOver lists the packages that uv may have avoided because they have no wheel. In that case uv
+// avoided lists the packages that uv may have avoided because they have no wheel. In that case uv
 // silently falls back to older releases of other packages.
-func (o *offers) passedOver(pins Pins, unsolvable *UnsolvableError) []string {
+func (o *offers) avoided(pins Pins, unsolvable *UnsolvableError) []string {
 	names := slices.Clone(o.request.Used)
 	if unsolvable != nil && unsolvable.SourceOnly != "" {
 		names = append(names, unsolvable.SourceOnly)

@@ -64,7 +64,7 @@ func (m *Manager) chooseSources(ctx context.Context) error {
 		return err
 	}
 	pip, pipMerges := m.pip()
-	own, err := m.askSources(ctx, settings)
+	own, err := m.querySources(ctx, settings)
 	if err != nil {
 		return err
 	}
@@ -75,7 +75,7 @@ func (m *Manager) chooseSources(ctx context.Context) error {
 	}
 	if pip["index-url"] != "" || pip["extra-index-url"] != "" || isOn(pip["no-index"]) || pip["proxy"] != "" {
 		// uv's built-in index is whatever it names when it has no settings.
-		builtIn, err := m.askSources(ctx, uvSettings{})
+		builtIn, err := m.querySources(ctx, uvSettings{})
 		switch {
 		case err != nil:
 			return err
@@ -92,9 +92,9 @@ func (m *Manager) chooseSources(ctx context.Context) error {
 		}
 	}
 	own.Connection = connect(&settings, pip)
-	own.Logins = settings.logins(own.Indexes)
+	own.Logins = settings.credentials(own.Indexes)
 	if !settings.isOffline() {
-		if optional, err = m.answering(ctx, own, optional); err != nil {
+		if optional, err = m.dropUnreachable(ctx, own, optional); err != nil {
 			return err
 		}
 	}
@@ -106,10 +106,10 @@ func (m *Manager) chooseSources(ctx context.Context) error {
 	return ctx.Err()
 }
 
-// answering drops the optional sources that are down, as pip does. A source that rejects its credentials is kept, and
+// dropUnreachable drops the optional sources that are down, as pip does. A source that rejects its credentials is kept, and
 // causes an error later. All are kept if the main indexes are down too, since the network is then at fault. A source
 // that was reachable in the last 24 hours causes an error at once, because dropping it would make results inconsistent.
-func (m *Manager) answering(ctx context.Context, main, optional pyindex.Sources) (pyindex.Sources, error) {
+func (m *Manager) dropUnreachable(ctx context.Context, main, optional pyindex.Sources) (pyindex.Sources, error) {
 	ask := func(indexes, links []string) error {
 		limited, cancel := context.WithTimeout(ctx, 15*time.Second)
 		defer cancel()
@@ -128,7 +128,7 @@ func (m *Manager) answering(ctx context.Context, main, optional pyindex.Sources)
 		if strings.HasPrefix(source, "http") {
 			asking.Go(func() {
 				if err := ask(indexes, links); err == nil {
-					m.remember(lastAnswer+source, time.Now())
+					m.saveMemo(lastReachedKey+source, time.Now())
 				} else if !pyindex.IsRefusal(err) && ask(main.Indexes, nil) == nil {
 					down.Store(source, true)
 				}
@@ -143,20 +143,20 @@ func (m *Manager) answering(ctx context.Context, main, optional pyindex.Sources)
 			continue
 		}
 		var answered time.Time
-		if m.recall(lastAnswer+source, &answered) && time.Since(answered) < 24*time.Hour {
-			return optional, hint.Add(fmt.Errorf("pip's settings name %s, which is no longer reachable", WithoutLogin(source)),
+		if m.loadMemo(lastReachedKey+source, &answered) && time.Since(answered) < 24*time.Hour {
+			return optional, hint.Add(fmt.Errorf("pip's settings name %s, which is no longer reachable", WithoutCredentials(source)),
 				"try again later, or remove it from pip's settings")
 		}
-		m.skipped = append(m.skipped, fmt.Sprintf("pip's settings name %s, which is unreachable and was skipped.", WithoutLogin(source)))
+		m.skipped = append(m.skipped, fmt.Sprintf("pip's settings name %s, which is unreachable and was skipped.", WithoutCredentials(source)))
 	}
 	optional.Indexes, optional.FindLinks = slices.DeleteFunc(optional.Indexes, isDown), slices.DeleteFunc(optional.FindLinks, isDown)
 	return optional, nil
 }
 
-const lastAnswer = "last answer of "
+const lastReachedKey = "last answer of "
 
-// WithoutLogin returns a source's URL without credentials or query, for display.
-func WithoutLogin(source string) string {
+// WithoutCredentials returns a source's URL without credentials or query, for display.
+func WithoutCredentials(source string) string {
 	address, err := url.Parse(source)
 	if err != nil {
 		return "an invalid URL"
@@ -180,7 +180,7 @@ func (m *Manager) unlessRefused(ctx context.Context, err error) error {
 	return err
 }
 
-func (m *Manager) askSources(ctx context.Context, settings uvSettings) (pyindex.Sources, error) {
+func (m *Manager) querySources(ctx context.Context, settings uvSettings) (pyindex.Sources, error) {
 	args := []string{"pip", "compile", "-", "--quiet", "--no-header", "--emit-index-url", "--emit-find-links"}
 	if python, ok := m.anyPython.Load().(string); ok { // uv's own search goes through version managers' shims, which is slow
 		args = append(args, "--python", python)

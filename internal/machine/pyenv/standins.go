@@ -41,7 +41,7 @@ func (e *Env) CopyStandIns(ctx context.Context, run launch.Place, root string, s
 			return false, err
 		}
 	}
-	return unzipBeside(name, root) == nil, nil
+	return unzipMissing(name, root) == nil, nil
 }
 
 // storeStandIns writes an archive of the synthetic files, or an empty file to record that they cannot be cached.
@@ -80,8 +80,8 @@ func (e *Env) storeStandIns(ctx context.Context, run launch.Place, name string, 
 	return nil
 }
 
-// unzipBeside extracts the files that do not exist yet. It leaves no partial file, even after an error.
-func unzipBeside(name, folder string) error {
+// unzipMissing extracts the files that do not exist yet. It leaves no partial file, even after an error.
+func unzipMissing(name, folder string) error {
 	archive, err := zip.OpenReader(name)
 	if err != nil {
 		return err

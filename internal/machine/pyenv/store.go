@@ -48,7 +48,7 @@ func (s store) bytecode() string { return filepath.Join(s.dir, "bytecode") }
 func (s store) link(modules []module) (missing []module) {
 	for _, each := range modules {
 		stored := filepath.Join(s.bytecode(), each.digest)
-		if !isWhole(stored) || linkFile(stored, each.bytecode) != nil {
+		if !isComplete(stored) || linkFile(stored, each.bytecode) != nil {
 			missing = append(missing, each)
 		}
 	}
@@ -74,8 +74,8 @@ func hasContent(name string) bool {
 	return err == nil && info.Size() > 0
 }
 
-// isWhole reports whether a bytecode file is a regular file whose content ends in the hash that it is named by.
-func isWhole(name string) bool {
+// isComplete reports whether a bytecode file is a regular file whose content ends in the hash that it is named by.
+func isComplete(name string) bool {
 	info, err := os.Lstat(name)
 	if err != nil || !info.Mode().IsRegular() {
 		return false
@@ -106,7 +106,7 @@ func (s store) compile(ctx context.Context, mechanism sandbox.Mechanism, folder 
 	err := launch.Tool(ctx, place, "compile_files", files, new(any))
 	size := sizeOf(scratch)
 	for made := range files {
-		if isWhole(made) {
+		if isComplete(made) {
 			_ = os.Rename(made, filepath.Join(s.bytecode(), filepath.Base(made)))
 		}
 	}
@@ -116,12 +116,12 @@ func (s store) compile(ctx context.Context, mechanism sandbox.Mechanism, folder 
 	return size, err
 }
 
-// dropCut removes truncated bytecode. It empties each file first, which also empties its hard links in
+// dropTruncated removes truncated bytecode. It empties each file first, which also empties its hard links in
 // every environment. Python ignores an empty bytecode file.
-func (s store) dropCut() {
+func (s store) dropTruncated() {
 	entries, _ := os.ReadDir(s.bytecode())
 	for _, entry := range entries {
-		if name := filepath.Join(s.bytecode(), entry.Name()); !isWhole(name) {
+		if name := filepath.Join(s.bytecode(), entry.Name()); !isComplete(name) {
 			_ = os.Truncate(name, 0)
 			_ = os.Remove(name)
 		}

@@ -37,7 +37,7 @@ func TestTheCacheIsTrimmedDuringALongSearch(t *testing.T) {
 		free   uint64
 		pruned bool
 	}{{10 << 30, false}, {10<<30 - 1<<20, false}, {8 << 30, true}} {
-		m.trimOnTheWay(t.Context(), func() uint64 { return step.free })
+		m.trimDuringSearch(t.Context(), func() uint64 { return step.free })
 		if pruned := !hasContent(filepath.Join(m.cache, "uv", "wheel")); pruned != step.pruned {
 			t.Errorf("with %d bytes free, pruned is %t", step.free, pruned)
 		}
@@ -55,7 +55,7 @@ func TestTheNextInstallationFinishesAnInterruptedTrim(t *testing.T) {
 	if m.Trim(spent); !hasContent(wheel) {
 		t.Fatal("Trim continued after its context was cancelled")
 	}
-	if m.trimOnTheWay(t.Context(), func() uint64 { return 10 << 30 }); hasContent(wheel) {
+	if m.trimDuringSearch(t.Context(), func() uint64 { return 10 << 30 }); hasContent(wheel) {
 		t.Error("the cache stays over its limit")
 	}
 }

@@ -14,8 +14,8 @@ import (
 // uv gets only the user's settings that control where packages and Pythons come from and how to connect. Other
 // settings, such as overrides, exclude-newer or the link mode, could change a replay's result or break it.
 
-// passedOn matches the names of those settings, as they are written in a file.
-var passedOn = regexp.MustCompile(`^((default-|extra-|proxy-|no-)?index(-.*)?|find-links|offline|` +
+// forwarded matches the names of those settings, as they are written in a file.
+var forwarded = regexp.MustCompile(`^((default-|extra-|proxy-|no-)?index(-.*)?|find-links|offline|` +
 	`keyring-provider|credentials-dir|api-key|.*-token|.*-endpoint-url|preview(-features)?|` +
 	`(https?|no)-proxy|(allow-)?insecure-host|native-tls|system-certs|tls-.*|.*-timeout|http-retries|concurrent-.*|` +
 	`.*-mirror(-url)?|python-downloads.*|python-(install|cache)-dir|python-search-path|libc)$`)
@@ -43,7 +43,7 @@ func readUVSettings() (uvSettings, error) {
 	settings := uvSettings{file: table{}}
 	for _, entry := range os.Environ() {
 		name, value, _ := strings.Cut(entry, "=")
-		if key, ofUV := strings.CutPrefix(name, "UV_"); ofUV && value != "" && passedOn.MatchString(strings.ToLower(strings.ReplaceAll(key, "_", "-"))) {
+		if key, ofUV := strings.CutPrefix(name, "UV_"); ofUV && value != "" && forwarded.MatchString(strings.ToLower(strings.ReplaceAll(key, "_", "-"))) {
 			settings.variables = append(settings.variables, entry)
 		}
 	}
@@ -64,7 +64,7 @@ func merge(into, from table, folder string) {
 				into[key] = table{}
 			}
 			merge(into[key].(table), pip, folder)
-		case !passedOn.MatchString(key):
+		case !forwarded.MatchString(key):
 		case isList:
 			joined, _ := into[key].([]any)
 			for _, item := range list {
@@ -152,8 +152,8 @@ func isOn(value string) bool {
 
 var notInVariable = regexp.MustCompile(`[^A-Z0-9]`)
 
-// logins returns the credentials in UV_INDEX_NAME_USERNAME and UV_INDEX_NAME_PASSWORD for some index URLs. A URL may have several names.
-func (s uvSettings) logins(addresses []string) map[string]*url.Userinfo {
+// credentials returns the credentials in UV_INDEX_NAME_USERNAME and UV_INDEX_NAME_PASSWORD for some index URLs. A URL may have several names.
+func (s uvSettings) credentials(addresses []string) map[string]*url.Userinfo {
 	logins := map[string]*url.Userinfo{}
 	add := func(name, named string) {
 		prefix := "UV_INDEX_" + notInVariable.ReplaceAllString(strings.ToUpper(name), "_")

@@ -9,8 +9,8 @@ import (
 	"testing"
 )
 
-// settle writes files into a temporary folder, points uv's settings at it, and changes into its subfolder work/member.
-func settle(t *testing.T, files, env map[string]string) {
+// setUpSettings writes files into a temporary folder, points uv's settings at it, and changes into its subfolder work/member.
+func setUpSettings(t *testing.T, files, env map[string]string) {
 	root := t.TempDir()
 	for _, entry := range os.Environ() {
 		if name, _, _ := strings.Cut(entry, "="); strings.HasPrefix(name, "UV_") {
@@ -65,20 +65,20 @@ func TestIndexStrategyPrecedence(t *testing.T) {
 		"that of a chosen project": {texts{inner: tool + loses, "work/other/uv.toml": wins}, texts{"UV_PROJECT": "../other"}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			settle(t, c.files, c.env)
+			setUpSettings(t, c.files, c.env)
 			if got := read(t).strategy(); got != bestMatch {
 				t.Errorf("got %q", got)
 			}
 		})
 	}
-	settle(t, texts{user: wins, inner: tool + wins}, texts{"UV_NO_CONFIG": "true"})
+	setUpSettings(t, texts{user: wins, inner: tool + wins}, texts{"UV_NO_CONFIG": "true"})
 	if got := read(t).strategy(); got != "" {
 		t.Errorf("with UV_NO_CONFIG, got %q", got)
 	}
 }
 
 func TestCredentialsOfNamedIndexes(t *testing.T) {
-	settle(t, map[string]string{
+	setUpSettings(t, map[string]string{
 		"user/uv/uv.toml":     "[[index]]\nname = 'mine'\nurl = 'https://user.test/'",
 		"work/pyproject.toml": "[[tool.uv.index]]\nname = 'my-corp.eu'\nurl = 'https://project.test'\n[[tool.uv.index]]\nname = 'alias'\nurl = 'https://user.test'",
 	}, map[string]string{
@@ -94,14 +94,14 @@ func TestCredentialsOfNamedIndexes(t *testing.T) {
 	for address, want := range map[string]string{
 		"https://plain.test?a=b": "", "https://open.test": "", "https://project.test": "me:p%40ss", "https://user.test": "token:", "https://main.test?a=b": ":alone",
 	} {
-		if login := settings.logins([]string{address})[address].String(); login != want {
+		if login := settings.credentials([]string{address})[address].String(); login != want {
 			t.Errorf("%s has the login %q, want %q", address, login, want)
 		}
 	}
 }
 
 func TestOnlySourcesArePassedOn(t *testing.T) {
-	settle(t, map[string]string{
+	setUpSettings(t, map[string]string{
 		"user/uv/uv.toml": "\ufeffexclude-newer = '7 days'\r\nfind-links = ['wheels']\r\n[pip]\r\nrequire-hashes = true\r\nkeyring-provider = 'subprocess'\r\n" +
 			"[[index]]\r\nurl = 'https://user.test'\r\ndefault = true",
 		"work/pyproject.toml": "[tool.uv]\noverride-dependencies = ['a==1']\n[[tool.uv.index]]\nurl = 'https://project.test'\ndefault = true\nauthenticate = 'always'\nexclude-newer = '7 days'",
@@ -117,7 +117,7 @@ func TestOnlySourcesArePassedOn(t *testing.T) {
 }
 
 func TestBrokenSettingsAreNamed(t *testing.T) {
-	settle(t, map[string]string{"user/uv/uv.toml": "index-url = https://unquoted.test"}, nil)
+	setUpSettings(t, map[string]string{"user/uv/uv.toml": "index-url = https://unquoted.test"}, nil)
 	if _, err := readUVSettings(); err == nil || !strings.Contains(err.Error(), "uv.toml") {
 		t.Errorf("got %v", err)
 	}

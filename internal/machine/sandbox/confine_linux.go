@@ -17,21 +17,21 @@ const confineError = "reprobox: starting under Landlock: "
 // confine restricts this process with Landlock and seccomp, and then execs the program.
 func confine() {
 	runtime.LockOSThread() // capabilities and the seccomp filter are per thread
-	var o order
-	err := json.Unmarshal([]byte(os.Getenv(orderName)), &o)
-	if err == nil && o.Policy.ownsNetwork() {
-		err = raiseLoopback()
+	var t task
+	err := json.Unmarshal([]byte(os.Getenv(taskVariable)), &t)
+	if err == nil && t.Policy.ownsNetwork() {
+		err = bringUpLoopback()
 	}
-	if err == nil && o.Policy.ownsNetwork() && o.Policy.Port != 0 {
-		err = openPort(o.Policy.Port)
+	if err == nil && t.Policy.ownsNetwork() && t.Policy.Port != 0 {
+		err = openPort(t.Policy.Port)
 	}
 	for _, step := range []func(Policy) error{restrictPaths, dropCapabilities, filterCalls} {
 		if err == nil {
-			err = step(o.Policy)
+			err = step(t.Policy)
 		}
 	}
 	if err == nil {
-		err = unix.Exec(o.Command.Args[0], o.Command.Args, o.Command.Env)
+		err = unix.Exec(t.Command.Args[0], t.Command.Args, t.Command.Env)
 	}
 	fmt.Fprintln(os.Stderr, confineError+err.Error())
 	os.Exit(126)

@@ -126,8 +126,8 @@ type addDescriptor struct {
 	flags, local, remote, openFlags uint32
 }
 
-// give makes the call return a copy of a descriptor, and closes the original. Only O_CLOEXEC is used from flags.
-func (c *call) give(descriptor, flags int) error {
+// returnDescriptor makes the call return a copy of a descriptor, and closes the original. Only O_CLOEXEC is used from flags.
+func (c *call) returnDescriptor(descriptor, flags int) error {
 	defer unix.Close(descriptor)
 	request := addDescriptor{id: c.id, flags: unix.SECCOMP_ADDFD_FLAG_SEND, local: uint32(descriptor), openFlags: uint32(flags & unix.O_CLOEXEC)}
 	if err := c.ioctl(unix.SECCOMP_IOCTL_NOTIF_ADDFD, unsafe.Pointer(&request)); err != nil {
@@ -205,7 +205,7 @@ func (g *guard) openOwn(c *call, folder int, path string, flags int) (*os.File, 
 	}
 	place, _ := os.Readlink(pathOf(file))
 	isInMemory := isDescriptor && strings.HasPrefix(place, "/memfd:")
-	if !holds(g.scratch, place) && !isInMemory {
+	if !contains(g.scratch, place) && !isInMemory {
 		_ = file.Close()
 		return nil, unix.EACCES
 	}

@@ -43,7 +43,7 @@ func (i *Image) entries(folder string, added []string) (args []string) {
 	for _, entry := range listed {
 		path := filepath.Join(folder, entry.Name())
 		source := filepath.Join(i.Root, path)
-		switch isAbove := slices.ContainsFunc(added, func(other string) bool { return holds(path, other) }); {
+		switch isAbove := slices.ContainsFunc(added, func(other string) bool { return contains(path, other) }); {
 		case slices.Contains(added, path), isAbove && !entry.IsDir():
 		case isAbove:
 			args = append(args, i.entries(path, added)...)

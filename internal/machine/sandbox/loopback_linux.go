@@ -30,8 +30,8 @@ func canOwnNetwork() bool {
 
 func (p Policy) ownsNetwork() bool { return p.Mechanism.OwnNetwork && !p.Network }
 
-// raiseLoopback also sets the host name to localhost, since distributed launchers connect to the machine by name.
-func raiseLoopback() error {
+// bringUpLoopback also sets the host name to localhost, since distributed launchers connect to the machine by name.
+func bringUpLoopback() error {
 	socket, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return err

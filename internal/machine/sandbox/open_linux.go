@@ -54,5 +54,5 @@ func (g *guard) open(c *call, folder int, file string, flags, mode int) error {
 	if err != nil {
 		return err
 	}
-	return c.give(descriptor, flags)
+	return c.returnDescriptor(descriptor, flags)
 }

@@ -11,8 +11,8 @@ import (
 
 // This file lets the user's own code read all of their files, but keeps it from changing any.
 
-// everything returns the folders that hold the user's files. It leaves out /run, where the system's services have their sockets.
-func everything() []string {
+// userFolders returns the folders that hold the user's files. It leaves out /run, where the system's services have their sockets.
+func userFolders() []string {
 	return slices.DeleteFunc(existing([]string{"/*", "/run/media"}), func(path string) bool { return path == "/proc" || path == "/dev" || path == "/run" })
 }
 
@@ -34,7 +34,7 @@ func (m Mechanism) CanMount(o Overlay) bool {
 	// An overlay would hide what is mounted inside its folder.
 	mounts, err := disk.Partitions(true)
 	if err != nil || slices.ContainsFunc(mounts, func(mount disk.PartitionStat) bool {
-		return mount.Mountpoint != o.Folder && holds(o.Folder, mount.Mountpoint)
+		return mount.Mountpoint != o.Folder && contains(o.Folder, mount.Mountpoint)
 	}) {
 		return false
 	}

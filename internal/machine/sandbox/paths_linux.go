@@ -28,8 +28,8 @@ func existing(patterns []string) []string {
 	return paths
 }
 
-// holds reports whether a path is a folder or is in it. Both are clean and absolute, and the folder is not the root.
-func holds(folder, path string) bool {
+// contains reports whether a path is a folder or is in it. Both are clean and absolute, and the folder is not the root.
+func contains(folder, path string) bool {
 	rest, ok := strings.CutPrefix(path, folder)
 	return ok && (rest == "" || rest[0] == '/')
 }
@@ -40,7 +40,7 @@ func (p Policy) Shows(path string) bool {
 	if p.Image == nil {
 		shown = p.readable()
 	}
-	return p.Mechanism.Name == None || slices.ContainsFunc(append(slices.Clone(shown), p.Writable), func(folder string) bool { return holds(folder, filepath.Clean(path)) })
+	return p.Mechanism.Name == None || slices.ContainsFunc(append(slices.Clone(shown), p.Writable), func(folder string) bool { return contains(folder, filepath.Clean(path)) })
 }
 
 // privateFolders returns the home folder, the key folder and a CI job's folders. A CI runner may be
@@ -65,7 +65,7 @@ func privateFolders() (private []string) {
 func (p Policy) readable() []string {
 	private, wanted := privateFolders(), slices.Concat(existing(system), p.ReadOnly)
 	if p.OwnCode {
-		private, wanted = nil, append(wanted, everything()...)
+		private, wanted = nil, append(wanted, userFolders()...)
 	}
 	var paths []string
 	var add func(path string)
@@ -73,7 +73,7 @@ func (p Policy) readable() []string {
 		target, err := filepath.EvalSymlinks(path)
 		switch {
 		case err != nil || !filepath.IsAbs(path) || target == "/" || slices.Contains(private, target):
-		case slices.ContainsFunc(private, func(dir string) bool { return holds(target, dir) }):
+		case slices.ContainsFunc(private, func(dir string) bool { return contains(target, dir) }):
 			entries, _ := os.ReadDir(path)
 			for _, entry := range entries {
 				add(filepath.Join(path, entry.Name()))
@@ -88,7 +88,7 @@ func (p Policy) readable() []string {
 	slices.Sort(paths)
 	var tops []string
 	for _, path := range paths {
-		if !slices.ContainsFunc(tops, func(top string) bool { return holds(top, path) }) {
+		if !slices.ContainsFunc(tops, func(top string) bool { return contains(top, path) }) {
 			tops = append(tops, path)
 		}
 	}

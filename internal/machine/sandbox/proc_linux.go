@@ -31,7 +31,7 @@ func (c *call) openProc(name string, flags int) (descriptor int, err error) {
 		first = fmt.Sprint(c.process(), "/", first)
 	case notNumber != nil:
 	case !errors.Is(mayReachProcess(pid), errProceed):
-		return openOthers(pid, rest, flags)
+		return openForeignProcess(pid, rest, flags)
 	}
 	switch {
 	case flags&unix.O_ACCMODE == unix.O_RDONLY:
@@ -48,9 +48,9 @@ func (c *call) openProc(name string, flags int) (descriptor int, err error) {
 	return descriptor, err
 }
 
-// openOthers reveals nothing about a process outside the run. Libraries such as psutil read every
+// openForeignProcess reveals nothing about a process outside the run. Libraries such as psutil read every
 // listed process, so it returns a dummy stat and cmdline.
-func openOthers(pid int, file string, flags int) (int, error) {
+func openForeignProcess(pid int, file string, flags int) (int, error) {
 	content, hasDummy := map[string]string{"stat": fmt.Sprintf("%d (hidden) S%s\n", pid, strings.Repeat(" 0", 49)), "cmdline": ""}[file]
 	if _, exists := readProcess(pid); !exists {
 		return 0, unix.ENOENT

@@ -31,7 +31,7 @@ func init() {
 	case len(os.Args) == 2 && os.Args[1] == confineStage:
 		confine()
 	case len(os.Args) == 2 && os.Args[1] == loopbackStage:
-		if raiseLoopback() != nil {
+		if bringUpLoopback() != nil {
 			os.Exit(1)
 		}
 		os.Exit(0)
@@ -49,8 +49,8 @@ func init() {
 	}
 }
 
-// order is the input of a stage.
-type order struct {
+// task is the input of a stage.
+type task struct {
 	Policy  Policy  `json:"policy"`
 	Command Command `json:"command"`
 }
@@ -156,7 +156,7 @@ func Run(ctx context.Context, policy Policy, command Command) (Exit, error) {
 	if err != nil {
 		return Exit{}, fmt.Errorf("starting the sandbox: %w", err)
 	}
-	_ = json.NewEncoder(lifeline).Encode(order{policy, command}) // if the supervisor has died, reading its report fails below
+	_ = json.NewEncoder(lifeline).Encode(task{policy, command}) // if the supervisor has died, reading its report fails below
 	var exit Exit
 	reportErr := json.NewDecoder(report).Decode(&exit)
 	waitErr := cmd.Wait()

@@ -29,7 +29,7 @@ func DriverLibrary(bool) string { return "" }
 // Run runs a command until it exits or the context ends. This platform has no sandbox.
 func Run(ctx context.Context, _ Policy, command Command) (Exit, error) {
 	if terminal, isFile := command.Stdout.(*os.File); isFile && command.Terminal {
-		return RunBare(ctx, command, terminal)
+		return RunUnsandboxed(ctx, command, terminal)
 	}
-	return RunBare(ctx, command, nil)
+	return RunUnsandboxed(ctx, command, nil)
 }

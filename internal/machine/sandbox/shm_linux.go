@@ -15,7 +15,7 @@ const sharedMemory = "/dev/shm"
 
 // mountsSharedMemory is false where the mount would hide a folder that the program needs.
 func (p Policy) mountsSharedMemory() bool {
-	hides := func(folder string) bool { return holds(sharedMemory, folder) }
+	hides := func(folder string) bool { return contains(sharedMemory, folder) }
 	return p.Mechanism.OwnMounts && isFolder(sharedMemory) && !hides(p.Writable) && !slices.ContainsFunc(p.ReadOnly, hides)
 }
 

@@ -61,7 +61,7 @@ func givePlaceholder(_ *guard, c *call) error {
 		return err
 	}
 	_ = unix.Close(pair[1])
-	return c.give(pair[0], c.int(1))
+	return c.returnDescriptor(pair[0], c.int(1))
 }
 
 // address returns the family of the address that bind or connect was given, and its other bytes.

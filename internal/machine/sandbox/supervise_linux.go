@@ -18,14 +18,14 @@ import (
 const (
 	maxProcesses = 2000
 	minFreeDisk  = 256 << 20
-	orderName    = "REPROBOX_SANDBOX_ORDER"
+	taskVariable = "REPROBOX_SANDBOX_ORDER"
 )
 
 // supervise runs as the program's parent, since from outside bubblewrap a segfault looks like `exit 139`. It
 // reads its task from stdin, reports on descriptor 3, sends any listener through descriptor 4, and never returns.
 func supervise() {
 	syscall.CloseOnExec(3)
-	exit, err := superviseOrder()
+	exit, err := superviseTask()
 	if err != nil {
 		exit.Error = err.Error()
 	}
@@ -33,13 +33,13 @@ func supervise() {
 	os.Exit(0)
 }
 
-func superviseOrder() (Exit, error) {
-	var o order
-	if err := json.NewDecoder(os.Stdin).Decode(&o); err != nil {
+func superviseTask() (Exit, error) {
+	var t task
+	if err := json.NewDecoder(os.Stdin).Decode(&t); err != nil {
 		return Exit{}, err
 	}
-	if o.Policy.Mechanism.OwnMounts {
-		if err := arrangeMounts(o.Policy); err != nil {
+	if t.Policy.Mechanism.OwnMounts {
+		if err := arrangeMounts(t.Policy); err != nil {
 			return Exit{}, fmt.Errorf("setting up the run's mounts: %w", err)
 		}
 	}
@@ -49,7 +49,7 @@ func superviseOrder() (Exit, error) {
 	}
 	reserveThreads()
 	_ = unix.Setrlimit(unix.RLIMIT_CORE, &unix.Rlimit{})
-	pid, err := start(o)
+	pid, err := start(t)
 	if err != nil {
 		return Exit{}, err
 	}
@@ -58,7 +58,7 @@ func superviseOrder() (Exit, error) {
 	exited, allExited, cancelled := make(chan Exit, 1), make(chan struct{}), make(chan struct{})
 	go reap(pid, exited, allExited)
 	go func() { _, _ = io.Copy(io.Discard, os.Stdin); close(cancelled) }()
-	exit := watch(o.Policy, exited, cancelled)
+	exit := watch(t.Policy, exited, cancelled)
 	for {
 		select {
 		case <-allExited:
@@ -89,34 +89,34 @@ func reserveThreads() {
 	holding.Wait()
 }
 
-func start(o order) (int, error) {
-	args, env, attributes := o.Command.Args, o.Command.Env, &syscall.SysProcAttr{Setpgid: true}
-	if o.Policy.ownsNetwork() {
+func start(t task) (int, error) {
+	args, env, attributes := t.Command.Args, t.Command.Env, &syscall.SysProcAttr{Setpgid: true}
+	if t.Policy.ownsNetwork() {
 		attributes = inOwnNetwork(attributes)
 	}
-	if o.Policy.Mechanism.Name != None {
+	if t.Policy.Mechanism.Name != None {
 		// Leave the user's session keyring, which holds secrets such as Kerberos tickets. The kernel may not support keyrings.
 		_, _ = unix.KeyctlInt(unix.KEYCTL_JOIN_SESSION_KEYRING, 0, 0, 0, 0)
 	}
-	if o.Policy.Mechanism.Name == Landlock {
-		encoded, err := json.Marshal(o)
+	if t.Policy.Mechanism.Name == Landlock {
+		encoded, err := json.Marshal(t)
 		if err != nil {
 			return 0, err
 		}
-		args, env = []string{"/proc/self/exe", confineStage}, []string{orderName + "=" + string(encoded)}
+		args, env = []string{"/proc/self/exe", confineStage}, []string{taskVariable + "=" + string(encoded)}
 	}
 	null, err := os.Open(os.DevNull)
 	if err != nil {
 		return 0, err
 	}
 	files := []*os.File{null, os.Stdout, os.Stderr}
-	if o.Command.Terminal {
+	if t.Command.Terminal {
 		files[0], attributes.Setpgid, attributes.Setsid, attributes.Setctty = os.Stdout, false, true, true
 	}
 	var g *guard
 	var calls *os.File
-	if o.Policy.Mechanism.Supervised {
-		if g, err = newGuard(o.Policy); err != nil {
+	if t.Policy.Mechanism.Supervised {
+		if g, err = newGuard(t.Policy); err != nil {
 			return 0, err
 		}
 		if calls, err = awaitFile(g.serve); err != nil {
@@ -126,20 +126,20 @@ func start(o order) (int, error) {
 	}
 	var port *os.File
 	switch {
-	case o.Policy.Port == 0:
-	case o.Policy.ownsNetwork(): // the program has its own network namespace, so the next stage opens the port
+	case t.Policy.Port == 0:
+	case t.Policy.ownsNetwork(): // the program has its own network namespace, so the next stage opens the port
 		syscall.CloseOnExec(portThrough)
 		port = os.NewFile(portThrough, "port")
-	case o.Policy.guardsPort():
+	case t.Policy.guardsPort():
 		err = g.openPort()
 	default:
-		err = openPort(o.Policy.Port)
+		err = openPort(t.Policy.Port)
 	}
 	if err != nil {
 		return 0, err
 	}
 	files = append(files, calls, port) // callsThrough and portThrough
-	process, err := os.StartProcess(args[0], args, &os.ProcAttr{Dir: o.Command.Dir, Env: env, Files: files, Sys: attributes})
+	process, err := os.StartProcess(args[0], args, &os.ProcAttr{Dir: t.Command.Dir, Env: env, Files: files, Sys: attributes})
 	if err != nil {
 		return 0, err
 	}

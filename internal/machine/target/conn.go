@@ -86,7 +86,7 @@ func (c *Conn) install(uv string, progress func(string)) error {
 	if err := c.Receive(&remote); err != nil {
 		return err
 	}
-	binaries, err := programsFor(remote, uv)
+	binaries, err := binariesFor(remote, uv)
 	if err != nil {
 		return err
 	}

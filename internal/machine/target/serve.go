@@ -15,8 +15,8 @@ import (
 
 // sshd may take hours to notice a broken connection, so the client sends empty lines as a heartbeat.
 const (
-	heartbeat = 5 * time.Second
-	patience  = 2 * time.Minute
+	heartbeat        = 5 * time.Second
+	heartbeatTimeout = 2 * time.Minute
 )
 
 // envelope is a request's line. The files' bytes follow it.
@@ -45,7 +45,7 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, handle Handler) err
 	defer working.Wait()
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
-	silence := time.AfterFunc(patience, func() { end(errors.New("the connection timed out")) })
+	silence := time.AfterFunc(heartbeatTimeout, func() { end(errors.New("the connection timed out")) })
 	defer silence.Stop()
 	requests := make(chan json.RawMessage)
 	go func() { end(readRequests(bufio.NewReader(watched{in, silence}), dir, requests)) }()
@@ -79,7 +79,7 @@ type watched struct {
 }
 
 func (w watched) Read(p []byte) (int, error) {
-	w.silence.Reset(patience)
+	w.silence.Reset(heartbeatTimeout)
 	return w.Reader.Read(p)
 }
 

@@ -20,17 +20,17 @@ import (
 // This file memoizes, on disk, results that need a subprocess, since starting those would be most of a replay's
 // overhead. Each result is stored under a hash of everything that it depends on, so it never goes stale.
 
-func (m *Manager) answerFile(memoKey string) string {
+func (m *Manager) memoFile(memoKey string) string {
 	return filepath.Join(m.stores(), "answers", fmt.Sprintf("%.16x", sha256.Sum256([]byte(memoKey))))
 }
 
-func (m *Manager) recall(memoKey string, result any) bool {
-	data, err := os.ReadFile(m.answerFile(memoKey))
+func (m *Manager) loadMemo(memoKey string, result any) bool {
+	data, err := os.ReadFile(m.memoFile(memoKey))
 	return err == nil && json.Unmarshal(data, result) == nil
 }
 
-func (m *Manager) remember(memoKey string, result any) {
-	file := m.answerFile(memoKey)
+func (m *Manager) saveMemo(memoKey string, result any) {
+	file := m.memoFile(memoKey)
 	data, _ := json.Marshal(result)
 	if known, _ := os.ReadFile(file); !slices.Equal(known, data) && os.MkdirAll(filepath.Dir(file), 0o755) == nil {
 		_ = atomicfile.WriteBytes(file, 0o644, data) // it only saves time
@@ -45,8 +45,8 @@ func stamp(w io.Writer, program string) {
 	}
 }
 
-// newQuestion starts a memo key with the stamp of this binary, whose code computes the result, and the matching environment variables.
-func newQuestion(variables *regexp.Regexp) *strings.Builder {
+// newMemoKey starts a memo key with the stamp of this binary, whose code computes the result, and the matching environment variables.
+func newMemoKey(variables *regexp.Regexp) *strings.Builder {
 	memoKey := &strings.Builder{}
 	self, _ := os.Executable()
 	stamp(memoKey, self)
@@ -72,10 +72,10 @@ func (m *Manager) describeBase(ctx context.Context, program string) (*Interprete
 	if err != nil || !filepath.IsAbs(path) {
 		return Describe(ctx, program)
 	}
-	memoKey := newQuestion(pythonVariables)
+	memoKey := newMemoKey(pythonVariables)
 	stamp(memoKey, path)
 	addFiles(memoKey, filepath.Join(path, "..", "pyvenv.cfg"), filepath.Join(path, "..", "..", "pyvenv.cfg"))
-	if known := new(Interpreter); m.recall(memoKey.String(), known) {
+	if known := new(Interpreter); m.loadMemo(memoKey.String(), known) {
 		return known, nil
 	}
 	python, err := Describe(ctx, program)
@@ -84,7 +84,7 @@ func (m *Manager) describeBase(ctx context.Context, program string) (*Interprete
 	}
 	python = &Interpreter{Executable: python.Executable, Version: python.Version, FreeThreaded: python.FreeThreaded, CacheTag: python.CacheTag, Prefixes: python.Prefixes}
 	if python.Executable == path { // a shim may start a different Python next time
-		m.remember(memoKey.String(), python)
+		m.saveMemo(memoKey.String(), python)
 	}
 	return python, nil
 }
@@ -94,9 +94,9 @@ func digestSources(sources pyindex.Sources) string {
 	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %q", sources.Indexes, sources.FindLinks)))
 }
 
-// sourcesQuestion returns a memo key that covers every setting that Sources uses to choose the sources.
-func (m *Manager) sourcesQuestion(uv string) string {
-	memoKey := newQuestion(uvVariables)
+// sourcesKey returns a memo key that covers every setting that Sources uses to choose the sources.
+func (m *Manager) sourcesKey(uv string) string {
+	memoKey := newMemoKey(uvVariables)
 	stamp(memoKey, uv)
 	pip, _ := m.pip()
 	settings, err := readUVSettings()

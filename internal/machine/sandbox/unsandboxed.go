@@ -10,8 +10,8 @@ import (
 	"golang.org/x/term"
 )
 
-// RunBare runs the user's own code without a sandbox. stdin may be nil.
-func RunBare(ctx context.Context, command Command, stdin io.Reader) (Exit, error) {
+// RunUnsandboxed runs the user's own code without a sandbox. stdin may be nil.
+func RunUnsandboxed(ctx context.Context, command Command, stdin io.Reader) (Exit, error) {
 	cmd := exec.CommandContext(ctx, command.Args[0], command.Args[1:]...)
 	cmd.Dir, cmd.Env = command.Dir, command.Env
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, command.Stdout, command.Stderr

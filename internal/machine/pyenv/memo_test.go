@@ -16,10 +16,10 @@ func TestTheSourcesKeyCoversEverySetting(t *testing.T) {
 		t.Setenv(name, filepath.Join(folder, value))
 	}
 	t.Setenv("PIP_EXTRA_INDEX_URL", "")
-	last := m.sourcesQuestion(filepath.Join(folder, "uv"))
+	last := m.sourcesKey(filepath.Join(folder, "uv"))
 	changed := func() bool {
 		before := last
-		last = m.sourcesQuestion(filepath.Join(folder, "uv"))
+		last = m.sourcesKey(filepath.Join(folder, "uv"))
 		return last != before
 	}
 	for _, name := range []string{"uv", "project/pyproject.toml", "project/uv.toml", "user/uv/uv.toml", "system/uv/uv.toml", "pip.conf"} {

@@ -23,16 +23,16 @@ type hello struct {
 	Installed bool
 }
 
-type program struct {
+type binary struct {
 	Name   string `json:"name"`
 	Size   int64  `json:"size"`
 	Digest string `json:"digest"`
 	path   string
 }
 
-// programsFor chooses the binaries to send: this reprobox and its uv or, for another platform, the build for
+// binariesFor chooses the binaries to send: this reprobox and its uv or, for another platform, the build for
 // that platform in the same folder as this reprobox. If uv is not sent, the remote machine installs it with pip.
-func programsFor(remote hello, uv string) ([]program, error) {
+func binariesFor(remote hello, uv string) ([]binary, error) {
 	arch := cmp.Or(map[string]string{"x86_64": "amd64", "aarch64": "arm64"}[remote.Machine], remote.Machine)
 	self, err := os.Executable()
 	if info, ok := debug.ReadBuildInfo(); !ok || info.Path != "github.com/reprobox/reprobox/cmd/reprobox" {
@@ -48,7 +48,7 @@ func programsFor(remote hello, uv string) ([]program, error) {
 		}
 		paths["reprobox"] = filepath.Join(filepath.Dir(self), fmt.Sprintf("reprobox-%s-%s", remote.System, arch))
 		if _, err := os.Stat(paths["reprobox"]); err != nil && remote.Installed {
-			return []program{}, nil
+			return []binary{}, nil
 		} else if err != nil {
 			return nil, hint.Add(fmt.Errorf("the remote machine is %s/%s, but this reprobox is built for %s/%s", remote.System, arch, runtime.GOOS, runtime.GOARCH),
 				"install reprobox there, or run `GOOS=%s GOARCH=%s CGO_ENABLED=0 go build -o %s ./cmd/reprobox` in reprobox's source", remote.System, arch, paths["reprobox"])
@@ -56,7 +56,7 @@ func programsFor(remote hello, uv string) ([]program, error) {
 	} else if isNative(uv) && (remote.System != "linux" || remote.Libc == "glibc") {
 		paths["uv"] = uv
 	}
-	var binaries []program
+	var binaries []binary
 	for name, path := range paths {
 		each, err := describe(name, path)
 		if err != nil {
@@ -81,13 +81,13 @@ func isNative(path string) bool {
 
 var described sync.Map
 
-func describe(name, path string) (program, error) {
+func describe(name, path string) (binary, error) {
 	if known, ok := described.Load(path); ok {
-		return known.(program), nil
+		return known.(binary), nil
 	}
 	hash := sha256.New()
 	size, err := copyFile(hash, path)
-	each := program{Name: name, Size: size, Digest: fmt.Sprintf("%x", hash.Sum(nil)), path: path}
+	each := binary{Name: name, Size: size, Digest: fmt.Sprintf("%x", hash.Sum(nil)), path: path}
 	if err == nil {
 		described.Store(path, each)
 	}

@@ -1,5 +1,0 @@
-package janitor
-
-import "syscall"
-
-func apart() *syscall.SysProcAttr { return nil }

@@ -1,0 +1,5 @@
+package janitor
+
+import "syscall"
+
+func detached() *syscall.SysProcAttr { return nil }
