@@ -56,7 +56,7 @@ func TestAnErrorInAnyTrialIsNoFindingAndNothingRunsTwice(t *testing.T) {
 			t.Fatal(err)
 		}
 		for before := range total {
-			if result, _, err := bisect(before); result != nil || !errors.Is(err, errOffline) || !strings.Contains(err.Error(), "are kept") {
+			if result, _, err := bisect(before); result != nil || !errors.Is(err, errOffline) || !strings.Contains(err.Error(), "finished trials are saved") {
 				t.Fatalf("%s, offline after %d trials: %v, %v", flags, before, result, err)
 			}
 			result, after, err := bisect(-1)

@@ -325,6 +325,7 @@ func (w *writer) blameImage(in conclude.InImage) {
 		w.explain("It passes with the passing image's Python packages, but no single package was shown to be the cause.")
 	default:
 		w.explain("The cause inside the image is unknown, since it could not be tested with the passing image's Python packages.", asSentence(reverted.Run.Reason))
+		w.hint(reverted.Run.Hints...)
 	}
 }
 

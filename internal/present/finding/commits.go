@@ -53,9 +53,12 @@ func (w *writer) addCommits() {
 			r.Commits.PrivateInputs = schemas.JoinInputs(r.Commits.PrivateInputs, entry.Last.PrivateInputs...)
 		}
 	}
-	if found.Ending == conclude.NoTags {
+	switch {
+	case found.Ending == conclude.NoTags:
 		w.hint("run `git fetch --tags` in the repository, in case the release tags are missing")
-	} else if found.Forked && found.Ending != conclude.Unfinished {
+	case found.Ending == conclude.EndsDisagree:
+		w.hint(found.Witness.Run.Hints...)
+	case found.Forked && found.Ending != conclude.Unfinished:
 		w.hint(fmt.Sprintf("look at the commits that are on the branch of %s and not in %s", found.Span.Older.Version, found.Span.Newer.Version))
 	}
 	if found.Ending != conclude.Narrowed {

@@ -54,6 +54,7 @@ func (w *writer) explainTooOld(c conclude.TooOld) {
 func (w *writer) explainNotReached(c conclude.NotReached) {
 	w.explain(title(c.At.Failing.Trial)+" is the oldest release that was seen to fail, and the failure may be older.",
 		"With older releases, the code does not reach the failure point.", fmt.Sprintf("At %s: %s", c.Nearest.Label, asSentence(c.Nearest.Run.Reason)))
+	w.hint(c.Nearest.Run.Hints...)
 }
 
 func (w *writer) explainUnattributed(c conclude.Unattributed) {
@@ -246,8 +247,10 @@ func (w *writer) explainDoubts(doubts []conclude.Doubt) {
 			w.explain(fmt.Sprintf("The releases of %s from %s up to, but not including, %s were not tried.", d.Name, d.Goal, d.Oldest))
 		case d.Obstacle.Run.Verdict == schemas.Different:
 			w.explain(fmt.Sprintf("Before %s %s, the code fails in a different way. At %s: %s", d.Name, d.Oldest, d.Obstacle.Label, asSentence(d.Obstacle.Run.Reason)))
+			w.hint(d.Obstacle.Run.Hints...)
 		default:
 			w.explain(fmt.Sprintf("No release of %s older than %s could be run. At %s: %s", d.Name, d.Oldest, d.Obstacle.Label, asSentence(d.Obstacle.Run.Reason)))
+			w.hint(d.Obstacle.Run.Hints...)
 		}
 	}
 	if shown := 5; len(unasked) > shown {
@@ -276,6 +279,7 @@ func (w *writer) explainGoodEnd() {
 		w.explain("No change since the good environment was shown to break the code, so the search ignored that environment.")
 	default:
 		w.explain("The good environment could not be tested here, so the search ignored it.", asSentence(end.Run.Reason))
+		w.hint(end.Run.Hints...)
 	}
 	if end != nil && w.Outcome != schemas.Found && len(w.Differences) > 0 {
 		w.explain("Other differences from the good environment: " + list(changedNames(w.Differences)) + ".")
