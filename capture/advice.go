@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/reprobox/reprobox/bundle"
+	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/schemas"
 )
 
@@ -42,12 +43,12 @@ func (c checker) explainMissingInput(run *schemas.Replay) string {
 	}
 	asks := slices.ContainsFunc(got.Frames, func(frame schemas.Frame) bool { return readsKeyboard.MatchString(frame.Code) })
 	if got.Type == "EOFError" && asks {
-		return withHints(fmt.Sprintf("Cell %d waits for keyboard input, which a bundle never records.", got.Cell),
+		return hint.Join(fmt.Sprintf("Cell %d waits for keyboard input, which a bundle never records.", got.Cell),
 			"replace input() or getpass() with a harmless value, restart Python, run the code again and capture again")
 	}
 	for _, name := range c.contents.Description.UnrecordedVariables {
 		if strings.Contains(got.Message, "'"+name+"'") {
-			return withHints(fmt.Sprintf("The code reads the environment variable %s, whose value is not in the bundle.", name),
+			return hint.Join(fmt.Sprintf("The code reads the environment variable %s, whose value is not in the bundle.", name),
 				fmt.Sprintf("give it a harmless default in the code, as in os.environ.get(%q, \"…\"), and capture again", name))
 		}
 	}
@@ -67,7 +68,7 @@ func (c checker) advise(ctx context.Context, check *schemas.Check, run *schemas.
 		}
 	}
 	if at := slices.IndexFunc(needed, c.holdsSecret); at >= 0 {
-		check.Reason = withHints(fmt.Sprintf("%s The failure reproduces with the real %s, which contains a secret.", run.Reason, needed[at].name),
+		check.Reason = hint.Join(fmt.Sprintf("%s The failure reproduces with the real %s, which contains a secret.", run.Reason, needed[at].name),
 			fmt.Sprintf("make the code fail without %s, and capture again", needed[at].name))
 		return true
 	}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/reprobox/reprobox/bundle"
@@ -88,7 +87,7 @@ func (c checker) check(ctx context.Context) *schemas.Check {
 		return &schemas.Check{Reason: "The check could not run: " + err.Error()}
 	}
 	c.noteRun(run)
-	check := &schemas.Check{Verdict: run.Verdict, Reason: withHints(run.Reason, run.Hints...), CellsLeftOut: run.CellsLeftOut}
+	check := &schemas.Check{Verdict: run.Verdict, Reason: hint.Join(run.Reason, run.Hints...), CellsLeftOut: run.CellsLeftOut}
 	if run.Point != nil && run.Point.OtherPrograms == nil { // other programs are identified by their arguments, which may be private
 		check.Point = run.Point
 	}
@@ -107,18 +106,13 @@ func (c checker) check(ctx context.Context) *schemas.Check {
 	case c.findSeed(ctx, run):
 		return &schemas.Check{Verdict: schemas.Reproduced, Reason: "The same statement fails in the same way, though not in every run."}
 	case len(c.contents.Description.Downloads) > 0 && run.Verdict == schemas.Different:
-		check.Reason = withHints(run.Reason+" A possible cause is that the check does not download the files that the code downloads.",
+		check.Reason = hint.Join(run.Reason+" A possible cause is that the check does not download the files that the code downloads.",
 			"tell the maintainer to replay the bundle with --allow-download")
 	case slices.ContainsFunc(c.contents.Description.Masked, redact.ChangesValue):
-		check.Reason = withHints(run.Reason+" A possible cause is that masking has changed the code.",
+		check.Reason = hint.Join(run.Reason+" A possible cause is that masking has changed the code.",
 			"run `reprobox inspect` on the bundle to see the masked code")
 	}
 	return check
-}
-
-// withHints appends lines of advice to a check's reason. A stored check has no separate field for them.
-func withHints(reason string, hints ...string) string {
-	return strings.Join(append([]string{reason}, hints...), "\n"+hint.Prefix)
 }
 
 // differsInData reports whether a run's error matches the captured error once the data in the captured message

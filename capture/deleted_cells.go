@@ -20,7 +20,7 @@ func noteDeletedCells(session *journal.Session, last int) []schemas.Note {
 		replaced := cell.ID != "" && slices.ContainsFunc(session.Cells[i+1:], func(later journal.Cell) bool {
 			return slices.Contains(later.Deleted, cell.ID) || later.ID == cell.ID && later.Source != cell.Source
 		})
-		if unsaved := cell.Time < savedAt && !saved[strings.TrimSpace(cell.Source)]; (replaced || unsaved) && !cell.IsOwn() {
+		if unsaved := cell.Time < savedAt && !saved[strings.TrimSpace(cell.Source)]; (replaced || unsaved) && !cell.IsReproboxOnly() {
 			deleted = append(deleted, fmt.Sprint("cell ", cell.Number))
 		}
 	}
@@ -45,7 +45,7 @@ func savedSources(session *journal.Session) (sources map[string]bool, savedAt fl
 	for _, cell := range cells {
 		sources[strings.TrimSpace(cell.Source)] = true
 	}
-	if !slices.ContainsFunc(session.Cells, func(cell journal.Cell) bool { return sources[strings.TrimSpace(cell.Source)] && !cell.IsOwn() }) {
+	if !slices.ContainsFunc(session.Cells, func(cell journal.Cell) bool { return sources[strings.TrimSpace(cell.Source)] && !cell.IsReproboxOnly() }) {
 		return nil, 0
 	}
 	return sources, journal.Timestamp(info.ModTime())

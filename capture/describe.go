@@ -32,7 +32,7 @@ func Describe(ctx context.Context, result *launch.Result, program schemas.Progra
 		d.Files = append(d.Files, schemas.File{Path: file, Kind: schemas.ModuleFile})
 	}
 	d.Environment, _ = recordEnvironment(code)
-	session.Place(found.Failure, code.has)
+	session.MakePathsPortable(found.Failure, code.has)
 	var kernel []string
 	if d.Kernel = mayHaveKernel(code, dists) && failsInKernel(code, found.Failure); d.Kernel {
 		kernel = kernelModules(code, cell)
@@ -43,7 +43,7 @@ func Describe(ctx context.Context, result *launch.Result, program schemas.Progra
 	}
 	for i, failure := range append([]*schemas.Failure{found.Failure}, otherFailedTests(session, found.Failure)...) {
 		if i > 0 {
-			session.Place(failure, code.has)
+			session.MakePathsPortable(failure, code.has)
 		}
 		if !needsLastError(failure) {
 			failure.LastError = nil

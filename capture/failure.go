@@ -34,7 +34,7 @@ func ignoredIn(session *journal.Session, cell int) journal.Innermost {
 func lastFailure(session *journal.Session) journal.Innermost {
 	raised, isLast := session.LastFailure(), true
 	for cell := len(session.Cells); cell > 0; cell-- {
-		if session.Cells[cell-1].IsOwn() {
+		if session.Cells[cell-1].IsReproboxOnly() {
 			continue
 		}
 		if hang := session.Hang(cell); hang != nil && (isLast || raised == nil) {

@@ -91,7 +91,7 @@ func unlistedPackages(ctx context.Context, versions map[string]string) (obstacle
 		switch listings[name] {
 		case pyenv.Unlisted:
 			obstacles = append(obstacles, fmt.Sprintf("%s %s is not on your package index, so a maintainer cannot build the environment. %s", name, versions[name], attachWheel))
-		case pyenv.BehindLogin:
+		case pyenv.NeedsCredentials:
 			obstacles = append(obstacles, fmt.Sprintf("%s %s is only on an index that needs your credentials, so a maintainer cannot build the environment. %s", name, versions[name], attachWheel))
 		}
 	}
@@ -100,7 +100,7 @@ func unlistedPackages(ctx context.Context, versions map[string]string) (obstacle
 
 func restrictedRepositories(ctx context.Context, repositories []schemas.HubRepository) (obstacles []string) {
 	for _, repository := range repositories {
-		if restriction, _ := hub.Here().Restriction(ctx, repository); restriction != "" { // if the Hub does not respond, report nothing
+		if restriction, _ := hub.UserSettings().Restriction(ctx, repository); restriction != "" { // if the Hub does not respond, report nothing
 			obstacles = append(obstacles, fmt.Sprintf("The %s %s is %s, so a maintainer needs access to it. If the code also fails with a public one, capture that run instead.", repository.Kind, repository.Name, restriction))
 		}
 	}

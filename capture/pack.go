@@ -34,14 +34,14 @@ func (r *request) pack(ctx context.Context, session *journal.Session, found jour
 		failure.LastError = nil
 	}
 	fingerprint := make(chan schemas.Fingerprint, 1)
-	go func() { fingerprint <- host.Whole(ctx) }()
+	go func() { fingerprint <- host.HardwareAndTools(ctx) }()
 	included, err := includedFiles(r.included)
 	if err != nil {
 		return nil, err
 	}
 	dists := site.Read(session.Process(failure.Cell).Path)
 	code := findUserCode(ctx, session, found, dists, findOtherTests(session, r.test))
-	session.Place(failure, code.has)
+	session.MakePathsPortable(failure, code.has)
 	included = slices.DeleteFunc(included, func(file string) bool { return code.has(file) || code.project[file].role != "" })
 
 	contents := bundle.Contents{Cells: cells(session, failure), Files: r.readLogs(session.Dir, session)}

@@ -47,7 +47,7 @@ func (o Options) Symptom() (*schemas.Symptom, error) {
 // lastUserCell returns the number of the last cell that does more than load or call reprobox, or 0.
 func lastUserCell(session *journal.Session) int {
 	for _, cell := range slices.Backward(session.Cells) {
-		if !cell.IsOwn() {
+		if !cell.IsReproboxOnly() {
 			return cell.Number
 		}
 	}

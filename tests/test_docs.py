@@ -14,7 +14,7 @@ from conftest import BINARY
 from index import FAILS, WORKS, Index
 from support import ROOT
 
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", ROOT / "examples" / "README.md", *ROOT.glob("docs/*.md")]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", ROOT / "examples" / "README.md", *ROOT.glob("docs/**/*.md")]
 # These name a machine, a service or a state that only the reader has, so only their flags are checked here.
 ELSEWHERE = re.compile(
     r"://|REGISTRY|github:|--last|--ssh-key|--here|--good-env last|--image|tensorflow/|cudnn|"

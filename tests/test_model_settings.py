@@ -14,8 +14,8 @@ import pytest
 
 from private_data import MARKER
 from reprobox._describing import _profile, _profile_files
-from reprobox._synthetic._synth import stand_in
-from reprobox._synthetic._synth_files import stand_in_file
+from reprobox._synthetic._synth import synthetic_value
+from reprobox._synthetic._synth_files import synthetic_file
 from support import every_byte
 
 PRIVATE = [MARKER, MARKER.lower(), "KESTREL77", "7391", "48151623", "52.9", "秘密"]
@@ -33,7 +33,7 @@ def copied(path, words=()):
     recipe = json.dumps(_profile_files.Files(list(words), list(words), [], [], {}).any(str(path)), ensure_ascii=False)
     assert [each for each in PRIVATE if each in recipe] == []
     made = path.parent / "made" / path.name
-    stand_in_file(str(made), json.loads(recipe))
+    synthetic_file(str(made), json.loads(recipe))
     return made
 
 
@@ -166,7 +166,7 @@ def test_parquet_keeps_no_label_of_a_pivot_and_no_first_id(tmp_path, labels):
 def test_a_dtype_has_no_fill_value():
     recipe = _profile.Profiler((), (), 100).parts([pd.Series([7391, 1] * 15, dtype=pd.SparseDtype(int, 7391))])
     assert "7391" not in json.dumps(recipe)
-    assert isinstance(stand_in(recipe).dtype, pd.SparseDtype)
+    assert isinstance(synthetic_value(recipe).dtype, pd.SparseDtype)
 
 
 def test_a_prompt_in_a_configuration_file_is_not_the_code_spelling_it(box):

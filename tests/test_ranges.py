@@ -13,8 +13,8 @@ import pytest
 
 from reprobox._describing import _profile, _profile_files
 from reprobox._describing._results import Results
-from reprobox._synthetic._synth import stand_in
-from reprobox._synthetic._synth_files import stand_in_file
+from reprobox._synthetic._synth import synthetic_value
+from reprobox._synthetic._synth_files import synthetic_file
 
 EPOCH = datetime.datetime(1970, 1, 1)
 
@@ -30,7 +30,7 @@ def describe(value, code="", quick=False):
 
 
 def made(value, **options):
-    return stand_in(describe(value, **options))
+    return synthetic_value(describe(value, **options))
 
 
 def stored(recipe):
@@ -48,7 +48,7 @@ def through_files(folder, code="", **tables):
     found = _profile_files.describe(dict(job, made=[], inside=[], copies={}, strings=str(folder / "seen")))["found"]
     for each in found:
         os.remove(each["path"])
-        stand_in_file(each["path"], json.loads(json.dumps(each["recipe"])))
+        synthetic_file(each["path"], json.loads(json.dumps(each["recipe"])))
     return list(map(pd.read_csv, paths))
 
 
@@ -59,7 +59,7 @@ def through_statements(_folder, code="", **tables):
     results.limits.add_from_code(code)
     for name in tables:
         results.add({"names": [name], "handles": []}, [], "", 10)
-    return [stand_in(recipes[name]) for name in tables]
+    return [synthetic_value(recipes[name]) for name in tables]
 
 
 def planted(rng):
@@ -94,7 +94,7 @@ def test_no_end_is_stored_or_made(kind):
     for _ in range(100):
         value = build(planted(rng))
         recipe = describe(value, quick=rng.random() < 0.5)
-        real, other = [number(each) for each in value], [number(each) for each in stand_in(recipe)]
+        real, other = [number(each) for each in value], [number(each) for each in synthetic_value(recipe)]
         low, high = min(real), max(real)
         assert len(stored(recipe)) == 2
         assert min(stored(recipe)) < low <= high < max(stored(recipe))
@@ -118,7 +118,7 @@ def test_no_date_is_stored_or_made(form):
         low, high = (EPOCH + datetime.timedelta(seconds=end) for end in sorted(stored(recipe)))
         assert low < first <= max(times) < high
         assert (f"{low:%m-%d}", f"{high:%m-%d}") == ("01-01", "12-31")
-        assert not {form(first), form(max(times))} & set(stand_in(recipe))
+        assert not {form(first), form(max(times))} & set(synthetic_value(recipe))
 
 
 NEAR = [7001, 7391, 8000], [52.918273, 55.5], [datetime.date(1950, 1, 2), datetime.date(1951, 1, 1)]

@@ -13,8 +13,8 @@ import pytest
 
 from private_data import MARKER
 from reprobox._describing import _profile, _profile_files, _profile_text
-from reprobox._synthetic._synth import stand_in
-from reprobox._synthetic._synth_files import stand_in_file
+from reprobox._synthetic._synth import synthetic_value
+from reprobox._synthetic._synth_files import synthetic_file
 from support import every_byte
 
 LAB = ["ph", "grade", "tested"]
@@ -63,7 +63,7 @@ def through_file(table, folder, name="a.csv", literals=()):
     write(table, folder / name)
     recipe = _profile_files.Files(list(literals), list(table.columns), [], [], {}).any(str(folder / name))
     assert MARKER not in json.dumps(recipe)
-    stand_in_file(str(folder / "made" / name), json.loads(json.dumps(recipe)))
+    synthetic_file(str(folder / "made" / name), json.loads(json.dumps(recipe)))
     return read(folder / "made" / name)
 
 
@@ -73,7 +73,7 @@ def through_statement(value, limit=20_000, quick=False):
     with profiler.constraining():
         parts = profiler.parts([value])
     assert MARKER not in json.dumps(parts)
-    return stand_in(json.loads(json.dumps(parts)))
+    return synthetic_value(json.loads(json.dumps(parts)))
 
 
 def assert_like_samples(table, rows):

@@ -16,7 +16,7 @@ uv pip install --quiet --compile-bytecode --python .venv networkx==3.1 scipy==1.
 step reprobox pin notebook.py --python .venv
 reprobox pin notebook.py --python .venv | tee ../said.txt
 for cause in "scipy 1.14.0" "networkx 3.0"; do
-	grep -q "$cause breaks it" ../said.txt || { echo "demo: expected $cause" >&2; exit 1; }
+	grep -q "$cause breaks your code" ../said.txt || { echo "demo: expected $cause" >&2; exit 1; }
 done
 
 install=$(sed -n 's/^To get working again: //p' ../said.txt)

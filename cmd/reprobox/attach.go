@@ -50,7 +50,7 @@ The token is read from GH_TOKEN, GITLAB_TOKEN, JIRA_API_TOKEN or GITEA_TOKEN, or
 // attach checks the report's standalone script, and then posts the report.
 func (s streams) attach(c *cli.Context, b *bundle.Bundle, options publish.AttachOptions) (schemas.Post, error) {
 	progress := s.progress()
-	about, err := render.Subject(c.Context, b, render.Checking{Skip: c.Bool("no-check"), Step: progress.doing})
+	about, err := render.Subject(c.Context, b, render.CheckOptions{Skip: c.Bool("no-check"), Step: progress.doing})
 	progress.stop()
 	if err != nil {
 		return schemas.Post{}, err

@@ -23,8 +23,8 @@ func (s streams) confirmDownloads(c *cli.Context, b *bundle.Bundle, options *rep
 		return
 	}
 	defer manager.Trim(c.Context)
-	logins, _ := local.MayUseLogins(b, options.Spec())
-	bytes, _ := broker.New(manager).HubFor(logins).Lacking(c.Context, b.Hub)
+	logins, _ := local.MayUseCredentials(b, options.Spec())
+	bytes, _ := broker.New(manager).HubFor(logins).MissingBytes(c.Context, b.Hub)
 	amount := humanize.Bytes(bytes)
 	if c.IsSet("on") { // the remote machine may have nothing cached
 		bytes = 0

@@ -57,7 +57,7 @@ reproduces the failure. When you run it yourself, there is no sandbox. For the s
 			}
 			each.On = c.String("on")
 			progress := s.progress()
-			options.Checking = render.Checking{Skip: c.Bool("no-check"), Spec: each.Spec(), Step: progress.doing}
+			options.CheckOptions = render.CheckOptions{Skip: c.Bool("no-check"), Spec: each.Spec(), Step: progress.doing}
 			result, err := render.Bundle(c.Context, b, options)
 			progress.stop()
 			if err != nil {

@@ -48,7 +48,7 @@ func (s streams) replayInteractively(c *cli.Context, b *bundle.Bundle, spec tria
 		opened = true
 	}}
 	spec.Device = strings.Join(c.StringSlice("device"), ",")
-	result, err := machines.Run(c.Context, spec, trial.Progress{Step: progress.doing, Visit: &trial.Visit{Console: terminal, Shell: c.Bool("shell")}})
+	result, err := machines.Run(c.Context, spec, trial.Progress{Step: progress.doing, Interactive: &trial.InteractiveSession{Console: terminal, Shell: c.Bool("shell")}})
 	progress.stop()
 	if err != nil || opened && c.Bool("shell") {
 		return err

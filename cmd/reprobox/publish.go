@@ -69,7 +69,7 @@ func (s streams) publish(c *cli.Context, b *source.Source, run *schemas.Replay, 
 	if err != nil {
 		return err
 	}
-	if results.GoodSideOf(receipt.Bisection) != nil {
+	if results.PassingEnvironmentOf(receipt.Bisection) != nil {
 		results.Update(b.Digest, func(known *results.Results) { known.Bisection = receipt.Bisection })
 	}
 	if !options.Record && !options.Comment {

@@ -63,7 +63,7 @@ If it is interrupted or reaches the time limit, run the same command again to co
 			result, err := shrink.Run(c.Context, b.Bundle, shrink.Options{
 				Output: shrunkName(c, b.FileName),
 				Good:   trial.ParseChanges(c.StringSlice("good")...), Base: each.Spec(), Limit: limit, Jobs: c.Int("jobs"), Key: key,
-				Known:    results.GoodSideOf(results.Bisection(b.Inspection)),
+				Known:    results.PassingEnvironmentOf(results.Bisection(b.Inspection)),
 				Progress: func(now schemas.Extent) { progress.doing(fmt.Sprint("reduced to ", report.Extent(now))) },
 			})
 			progress.stop()

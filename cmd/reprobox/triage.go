@@ -70,8 +70,8 @@ Exits 0 whenever it produces a result, whatever the answers are.
 	}
 }
 
-func readingOptions(c *cli.Context) (triage.Reading, error) {
-	reading := triage.Reading{Expect: c.String("expect")}
+func readingOptions(c *cli.Context) (triage.TextOptions, error) {
+	reading := triage.TextOptions{Expect: c.String("expect")}
 	if text := c.String("as-of"); text != "" {
 		day, err := time.Parse(time.DateOnly, text)
 		if reading.AsOf = day.AddDate(0, 0, 1); err != nil { // the end of that day
@@ -93,7 +93,7 @@ func readingOptions(c *cli.Context) (triage.Reading, error) {
 	return reading, nil
 }
 
-func (s streams) triageOne(c *cli.Context, search bisect.Options, reading triage.Reading) error {
+func (s streams) triageOne(c *cli.Context, search bisect.Options, reading triage.TextOptions) error {
 	key, keyErr := trust.OwnKey()
 	if err := errors.Join(keyErr, outgoing.MayReplace(c.String("output"))); err != nil {
 		return err
@@ -115,7 +115,7 @@ func (s streams) triageOne(c *cli.Context, search bisect.Options, reading triage
 	progress.follow(c, &search)
 	small := shrunkName(c, r.FileName())
 	result, err := r.Triage(c.Context, triage.Options{
-		Search: search.Request(), Reading: reading,
+		Search: search.Request(), TextOptions: reading,
 		Shrinking: &shrink.Options{Output: small, Key: key, Progress: func(now schemas.Extent) { progress.doing("reduced to " + report.Extent(now)) }},
 		Step: func(name string) {
 			progress.about(name)
@@ -152,7 +152,7 @@ func (s streams) checkReport(c *cli.Context, r *triage.Report, search *bisect.Op
 	return nil
 }
 
-func (s streams) triageMany(c *cli.Context, search bisect.Options, reading triage.Reading) error {
+func (s streams) triageMany(c *cli.Context, search bisect.Options, reading triage.TextOptions) error {
 	for _, name := range []string{"expect", "error", "issue"} {
 		if c.IsSet(name) {
 			return fmt.Errorf("--%s can be used only with a single report", name)
@@ -176,8 +176,8 @@ func (s streams) triageMany(c *cli.Context, search bisect.Options, reading triag
 		progress.stop()
 		return ask(planned)
 	}
-	result, err := triage.RunMany(c.Context, names, triage.Many{
-		Options:  triage.Options{Search: search.Request(), Reading: reading, Step: progress.doing},
+	result, err := triage.RunMany(c.Context, names, triage.ManyOptions{
+		Options:  triage.Options{Search: search.Request(), TextOptions: reading, Step: progress.doing},
 		Machines: c.StringSlice("on"), Jobs: c.Int("jobs"), Folder: c.String("output"), Publishing: publishing,
 		Started:  func(name string) { progress.about(report.OneLine(name)) },
 		Finished: func(r schemas.TriagedReport) { progress.keep(report.TriagedLine(r)) },
@@ -194,7 +194,7 @@ func (s streams) triageMany(c *cli.Context, search bisect.Options, reading triag
 	if len(names) > 0 && !slices.ContainsFunc(result.Reports, func(r schemas.TriagedReport) bool { return r.Error == "" }) {
 		err = cmp.Or(err, errors.New("no report could be triaged"))
 	}
-	return errors.Join(s.show(c, result, report.Triages(result, search.Request().Spec.Environment.Asked())), err)
+	return errors.Join(s.show(c, result, report.Triages(result, search.Request().Spec.Environment.ChangeLabels())), err)
 }
 
 // sourcesOf returns each report that the arguments name, once.

@@ -192,7 +192,7 @@ func (p *pinner) attempt(ctx context.Context, whole trial.Whole) (attempt, error
 		return attempt{whole, run}, nil
 	}
 	notify(p.Doing, "running all of the code %s", key)
-	whole.UnderWay = p.runLimit()
+	whole.StopAfter = p.runLimit()
 	run, err := p.project.RunWhole(ctx, whole, p.Progress)
 	if err != nil && (!trial.Unbuildable(err) || p.first.WholeRun == nil) {
 		return attempt{}, err
@@ -232,7 +232,7 @@ func describe(whole trial.Whole) string {
 		changes = append(changes, whole.Installer+"'s builds")
 	}
 	if changes == nil {
-		return "as it is"
+		return "with no pins"
 	}
 	return "with " + strings.Join(changes, ", ")
 }

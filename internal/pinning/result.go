@@ -101,7 +101,7 @@ func (p *pinner) summary(r *Result) string {
 	case r.Python != "":
 		with += " on Python " + r.Python
 	case len(r.Pins) == 0:
-		with = "as it is"
+		with = "with no pins"
 	}
 	switch passed, failed := p.now.Passed, p.now.Failed; {
 	case r.Outcome == schemas.NotFound && p.now.Failures == nil:

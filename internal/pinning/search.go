@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/internal/bisection/bisector"
@@ -50,7 +49,7 @@ type cause struct {
 }
 
 func (p *pinner) search(ctx context.Context, in attempt, failure trial.Failure, flags question.Flags) (search, error) {
-	notify(p.Learned, "The code %s fails in %s with %s", describe(in.Whole), summarize(failure).Where, oracle.Headline(&failure.Failure))
+	notify(p.Learned, "The code, %s, fails in %s with %s", describe(in.Whole), summarize(failure).Where, oracle.Headline(&failure.Failure))
 	request := bisector.Request{Flags: flags, Progress: p.Progress}
 	request.NoPins = true
 	if in.Seconds > slowSeconds && failure.Failure.Test == "" {
@@ -122,13 +121,13 @@ func (s search) reason() string {
 
 // reasonWithHints is reason, followed by a line for each piece of advice. A schemas.Unfixed has no separate field for hints.
 func (s search) reasonWithHints() string {
-	lines := []string{s.reason()}
 	if s.failedBefore {
-		lines = append(lines, "pass --good-env with an older environment")
-	} else if outcome, is := s.Outcome.Outcome.(conclude.NoFailure); is && !outcome.BadEnd.Passes() {
-		lines = append(lines, outcome.BadEnd.Run.Hints...)
+		return hint.Join(s.reason(), "pass --good-env with an older environment")
 	}
-	return strings.Join(lines, "\n"+hint.Prefix)
+	if outcome, is := s.Outcome.Outcome.(conclude.NoFailure); is && !outcome.BadEnd.Passes() {
+		return hint.Join(s.reason(), outcome.BadEnd.Run.Hints...)
+	}
+	return s.reason()
 }
 
 // remedies returns the changes to try, the best first:

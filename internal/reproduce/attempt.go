@@ -37,7 +37,7 @@ type attempt struct {
 	// otherFailures are the runs in which the reporter's code failed with a different error. missing lists the names, modules and files
 	// whose absence made it fail.
 	otherFailures []*schemas.Replay
-	missing       []oracle.Lack
+	missing       []oracle.MissingInput
 	// warning is the message of the warning that is the bug. packages are the versions that the last run had.
 	warning  string
 	packages map[string]string
@@ -146,9 +146,9 @@ func (a *attempt) repair() bool {
 	if failed.hasFailed = true; failed.isOptional {
 		return true
 	}
-	lack := oracle.LackOf(a.code(a.layout), failure)
+	lack := oracle.MissingInputOf(a.code(a.layout), failure)
 	// If a file is missing after another failure, the failed statement may have been meant to write it.
-	if lack == (oracle.Lack{}) || lack.File != "" && a.otherFailures != nil {
+	if lack == (oracle.MissingInput{}) || lack.File != "" && a.otherFailures != nil {
 		a.otherFailures = append(a.otherFailures, run)
 		return a.Expect == "" // the reporter ran all of the code, so --expect is meaningless on part of it
 	}

@@ -110,7 +110,7 @@ func (s *search) packagesOf(p *program) (names []string) {
 		}
 	}
 	isSibling := func(name string) bool {
-		return slices.ContainsFunc(names[:slices.Index(names, name)], func(earlier string) bool { return frameworks.AreOne(earlier, name) })
+		return slices.ContainsFunc(names[:slices.Index(names, name)], func(earlier string) bool { return frameworks.SamePackage(earlier, name) })
 	}
 	names = slices.DeleteFunc(slices.Clone(names), isSibling)
 	s.catalog.Fetch(names...)

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
 	"github.com/reprobox/reprobox/internal/ecosystem/pep440"
 	"github.com/reprobox/reprobox/internal/evidence/issuetext"
@@ -53,7 +54,7 @@ func (a *attempt) explainPass(ctx context.Context, r *Result) error {
 			a.confirm(r)
 			return nil
 		} else if run.Verdict != schemas.Passed {
-			r.Reproduces.Reason, r.Passes = withHints(passed+" But a repeated run did not pass: "+run.Reason, run.Hints), false
+			r.Reproduces.Reason, r.Passes = hint.Join(passed+" But a repeated run did not pass: "+run.Reason, run.Hints...), false
 			return nil
 		}
 	}

@@ -65,11 +65,6 @@ func (a *attempt) confirm(r *Result) {
 	r.Contents = a.contents(r.Text)
 }
 
-// withHints returns a reason with each hint on a line of its own. It must be the last part of an answer.
-func withHints(reason string, hints []string) string {
-	return strings.Join(append([]string{reason}, hints...), "\n"+hint.Prefix)
-}
-
 func withPrefix(label, value string) string {
 	if value == "" {
 		return ""
@@ -80,7 +75,7 @@ func withPrefix(label, value string) string {
 // explainFailure explains why the code did not finish. It returns false if the code did finish.
 func (a *attempt) explainFailure(r *Result) bool {
 	if a.isBroken {
-		r.Reproduces.Reason = withHints(a.run.Reason, a.run.Hints)
+		r.Reproduces.Reason = hint.Join(a.run.Reason, a.run.Hints...)
 		return true
 	}
 	names, modules, files := slices.Clone(a.layout.undefined), []string{}, []string{}
@@ -106,7 +101,7 @@ func (a *attempt) explainFailure(r *Result) bool {
 	if len(a.otherFailures) > 0 {
 		reasons = append(reasons, a.explainOther(a.otherFailures[0], r))
 	} else if a.run != nil && a.run.Verdict != schemas.Passed {
-		reasons = append(reasons, withHints(a.run.Reason, a.run.Hints))
+		reasons = append(reasons, hint.Join(a.run.Reason, a.run.Hints...))
 	}
 	if reasons == nil && a.run == nil {
 		reasons, r.Ask = []string{"The report has no code that can run."}, []string{askForCode}
@@ -120,9 +115,9 @@ func (a *attempt) explainOther(run *schemas.Replay, r *Result) string {
 	switch {
 	case run.Verdict == schemas.Inconclusive:
 		r.Ask = append(r.Ask, "if possible, an example that needs no downloads and no special hardware")
-		return withHints(run.Reason, run.Hints)
+		return hint.Join(run.Reason, run.Hints...)
 	case a.symptom != nil && len(run.Failure.Frames) == 0:
-		return withHints(run.Reason, run.Hints)
+		return hint.Join(run.Reason, run.Hints...)
 	case a.symptom != nil:
 		return fmt.Sprintf("%sfails before its result can be checked: %s", a.theCode(), got)
 	case a.Report.Errors == nil:

@@ -34,7 +34,7 @@ func CodeOf(b *schemas.Inspection) *Code {
 			stderr = log.Text
 		}
 	}
-	code.Failure = journal.Deepen(code.Failure, stderr)
+	code.Failure = journal.UnwrapStored(code.Failure, stderr)
 	return code
 }
 

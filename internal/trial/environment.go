@@ -115,8 +115,8 @@ func (e Environment) Stack() cuda.Stack {
 	return cuda.Stack{CUDA: versions[cuda.Toolkit], CuDNN: versions[cuda.CuDNN]}
 }
 
-// Asked returns the labels of With, sorted.
-func (e Environment) Asked() (labels []string) {
+// ChangeLabels returns the labels of With, sorted.
+func (e Environment) ChangeLabels() (labels []string) {
 	for _, each := range slices.SortedFunc(slices.Values(e.With), byName) {
 		labels = append(labels, each.Label())
 	}

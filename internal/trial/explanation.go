@@ -25,7 +25,7 @@ func Explain(format string, args ...any) *Explanation {
 
 // ExplainError separates an error's cause from the advice that hint.Add has attached.
 func ExplainError(err error) *Explanation {
-	reason, hints := hint.Split(err)
+	reason, hints := hint.Split(err.Error())
 	if len(hints) == 0 {
 		hints = nil
 	}

@@ -25,18 +25,18 @@ type Progress struct {
 	Step func(step string)
 	// Output is given each line that the code prints, from several goroutines.
 	Output func(line string)
-	// Visit makes the run interactive. Only the local runner supports it.
-	Visit *Visit
+	// Interactive makes the run interactive. Only the local runner supports it.
+	Interactive *InteractiveSession
 }
 
-// Visit is an interactive session in a run: a debugger at the failure, or a shell instead of the code.
-type Visit struct {
+// InteractiveSession is an interactive session in a run: a debugger at the failure, or a shell instead of the code.
+type InteractiveSession struct {
 	Console *console.Console
 	Shell   bool
 }
 
-// Say reports a step.
-func (p Progress) Say(step string) {
+// Report reports a step.
+func (p Progress) Report(step string) {
 	if p.Step != nil {
 		p.Step(step)
 	}
@@ -58,8 +58,8 @@ type Machine struct {
 	System map[string]string `json:",omitempty"`
 	// NVIDIA means that the machine has an NVIDIA GPU, and that the code may use it.
 	NVIDIA bool `json:",omitempty"`
-	// Room is how many small trials the machine's cores and free memory allow at once.
-	Room int
+	// Capacity is how many small trials the machine's cores and free memory allow at once.
+	Capacity int
 }
 
 // UnbuildableError means that no suitable Python or set of packages is available on the machine or the index.

@@ -16,8 +16,8 @@ type Whole struct {
 	Python string
 	// Installer is Conda for conda's builds in place of wheels, and otherwise empty.
 	Installer string
-	// UnderWay stops a job whose last cell is still making progress after this long. Tests are never stopped. Zero means no limit.
-	UnderWay time.Duration
+	// StopAfter stops a job whose last cell is still making progress after this long. Tests are never stopped. Zero means no limit.
+	StopAfter time.Duration
 }
 
 // Spec returns the changes as a Spec.

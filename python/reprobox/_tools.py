@@ -128,11 +128,11 @@ def profile_files(job: dict[str, Any]) -> dict[str, Any]:
     return _profile_files.describe(job)
 
 
-def write_stand_ins(files: list[dict[str, Any]]) -> None:
-    from ._synthetic._synth_files import stand_in_file
+def write_synthetic_files(files: list[dict[str, Any]]) -> None:
+    from ._synthetic._synth_files import synthetic_file
 
     for file in files:
-        stand_in_file(file["path"], file["recipe"])
+        synthetic_file(file["path"], file["recipe"])
 
 
 def unpack_source(job: dict[str, str]) -> None:

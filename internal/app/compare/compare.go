@@ -74,7 +74,7 @@ func (r Reader) Diff(ctx context.Context, from, to string) (schemas.Diff, error)
 	changes := slices.DeleteFunc(freeze.Changes("", before.Packages, after.Packages), func(c schemas.Change) bool {
 		return !before.Knows(c.Name) || !after.Knows(c.Name)
 	})
-	changes = append(changes, freeze.Surroundings(before.LastGood, after.LastGood)...)
+	changes = append(changes, freeze.MachineChanges(before.LastGood, after.LastGood)...)
 	if before.Fingerprint.Image != nil && after.Fingerprint.Image != nil {
 		older, newer := r.systemPackages(ctx, from), r.systemPackages(ctx, to)
 		if older != nil && newer != nil {

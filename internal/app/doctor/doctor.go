@@ -130,19 +130,19 @@ func checkSandbox() schemas.Finding {
 	case err != nil:
 		return failed("isolation", err, "Unset REPROBOX_SANDBOX.")
 	case mechanism.Complete():
-		return ok("isolation", strings.TrimSuffix(mechanism.Name+"; "+mechanism.Lacks, "; "))
+		return ok("isolation", strings.TrimSuffix(mechanism.Name+"; "+mechanism.FallbackReason, "; "))
 	}
 	kind := map[string]string{sandbox.Landlock: "partial", sandbox.None: "none"}[mechanism.Name]
-	return absent("isolation", kind+", so only bundles signed by a key that you trust will run: "+mechanism.Lacks, mechanism.Fix())
+	return absent("isolation", kind+", so only bundles signed by a key that you trust will run: "+mechanism.FallbackReason, mechanism.Fix())
 }
 
 func images() schemas.Finding {
 	const needs = "--image needs bubblewrap: "
 	switch mechanism, _ := sandbox.Best(); {
 	case !mechanism.Complete():
-		return absent("images", needs+mechanism.Lacks, "") // the sandbox check prints the fix
+		return absent("images", needs+mechanism.FallbackReason, "") // the sandbox check prints the fix
 	case mechanism.Name != sandbox.Bubblewrap:
-		return absent("images", needs+mechanism.Lacks, mechanism.Fix())
+		return absent("images", needs+mechanism.FallbackReason, mechanism.Fix())
 	}
 	return ok("images", "--image works, with no container engine")
 }

@@ -44,7 +44,7 @@ func runKernel(ctx context.Context, python *pyenv.Interpreter, mechanism sandbox
 	}
 	defer os.RemoveAll(scratch)
 	policy := sandbox.Policy{Mechanism: mechanism, Writable: scratch, GPUs: true}
-	folders, variables := local.Surroundings(policy)
+	folders, variables := local.HostAccess(policy)
 	policy.ReadOnly = append(python.Folders(), folders...)
 	place := launch.Place{Python: python.Executable, Env: append(variables, "HOME="+scratch), Sandbox: &policy, Timeout: time.Minute}
 	err = launch.Tool(ctx, place, "run_kernel", vendor, &worked)

@@ -52,7 +52,7 @@ func runIn(ctx context.Context, env *pyenv.Env, code string) error {
 	mechanism, _ := sandbox.Best() // the sandbox check reports any error
 	mechanism.Name = cmp.Or(mechanism.Name, sandbox.None)
 	policy := sandbox.Policy{Mechanism: mechanism, Writable: scratch}
-	folders, variables := local.Surroundings(policy)
+	folders, variables := local.HostAccess(policy)
 	policy.ReadOnly = append(env.Folders(), folders...)
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()

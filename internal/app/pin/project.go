@@ -80,7 +80,7 @@ func pythonIn(env string) string {
 
 // target returns the environment to change, and the tool that does it.
 func (c *code) target(ctx context.Context, dists map[string]*site.Dist, inNotebook bool) install.Target {
-	t, prefix := install.Target{Tool: install.Pip, InNotebook: inNotebook, LacksPip: dists["pip"] == nil}, realPath(c.Python.Prefixes[0])
+	t, prefix := install.Target{Tool: install.Pip, InNotebook: inNotebook, NeedsPip: dists["pip"] == nil}, realPath(c.Python.Prefixes[0])
 	if program, err := pyenv.DefaultPython(); err != nil || filepath.Dir(program) != filepath.Dir(c.Python.Executable) {
 		t.Python, t.Prefix = displayPath(c.Python.Executable), displayPath(prefix)
 	}
@@ -99,7 +99,7 @@ func (c *code) target(ctx context.Context, dists map[string]*site.Dist, inNotebo
 				t.CondaProgram = name
 			}
 		}
-	case t.LacksPip || slices.ContainsFunc(slices.Collect(maps.Values(dists)), func(d *site.Dist) bool { return d.Installer == "uv" }):
+	case t.NeedsPip || slices.ContainsFunc(slices.Collect(maps.Values(dists)), func(d *site.Dist) bool { return d.Installer == "uv" }):
 		// uv looks for an activated environment, and ignores PATH.
 		if t.Tool = install.UVPip; realPath(os.Getenv("VIRTUAL_ENV")) != prefix {
 			t.Python = displayPath(c.Python.Executable)

@@ -29,8 +29,8 @@ const (
 	simplifyLimit = 2 * time.Minute
 )
 
-// Checking controls the run that checks an export.
-type Checking struct {
+// CheckOptions controls the run that checks an export.
+type CheckOptions struct {
 	// Skip turns the check off.
 	Skip bool
 	Spec trial.Spec
@@ -38,7 +38,7 @@ type Checking struct {
 	Step func(string)
 }
 
-func (c Checking) announce(step string) {
+func (c CheckOptions) announce(step string) {
 	if c.Step != nil {
 		c.Step(step)
 	}
@@ -53,7 +53,7 @@ type exported struct {
 	caveat string
 }
 
-func exportCode(ctx context.Context, b *bundle.Bundle, kind codeFormat, checking Checking) (*exported, error) {
+func exportCode(ctx context.Context, b *bundle.Bundle, kind codeFormat, checking CheckOptions) (*exported, error) {
 	dir, err := os.MkdirTemp("", "reprobox-export-")
 	if err != nil {
 		return nil, err
@@ -69,8 +69,7 @@ func exportCode(ctx context.Context, b *bundle.Bundle, kind codeFormat, checking
 		return nil, err
 	}
 	unchecked := func(why string, hints ...string) *exported {
-		why = strings.Join(append([]string{why}, hints...), "\n"+hint.Prefix)
-		return &exported{File: file, contents: contents, check: notRun(kind, why)}
+		return &exported{File: file, contents: contents, check: notRun(kind, hint.Join(why, hints...))}
 	}
 	switch seconds := trial.CodeOf(&b.Inspection).Seconds(); {
 	case checking.Skip:
@@ -90,15 +89,15 @@ func exportCode(ctx context.Context, b *bundle.Bundle, kind codeFormat, checking
 	if missed, is := errors.AsType[*shrink.NotReproducedError](err); is {
 		return unchecked("the bundle itself does not reproduce its failure on this machine. "+publicReason(missed.Run), publicHints(missed.Run)...), nil
 	} else if err != nil {
-		cause, hints := hint.Split(errors.New(redact.Here().Text(err.Error())))
+		cause, hints := hint.Split(redact.Here().Text(err.Error()))
 		first, _, _ := strings.Cut(cause, "\n")
 		return unchecked(first, hints...), nil
 	}
 	return made, nil
 }
 
-func exportChecked(ctx context.Context, b *bundle.Bundle, contents bundle.Contents, kind codeFormat, checking Checking) (*exported, error) {
-	options := shrink.Options{Base: checking.Spec, Limit: simplifyLimit, Known: results.GoodSideOf(results.Bisection(b.Inspection)), Progress: func(schemas.Extent) {}}
+func exportChecked(ctx context.Context, b *bundle.Bundle, contents bundle.Contents, kind codeFormat, checking CheckOptions) (*exported, error) {
+	options := shrink.Options{Base: checking.Spec, Limit: simplifyLimit, Known: results.PassingEnvironmentOf(results.Bisection(b.Inspection)), Progress: func(schemas.Extent) {}}
 	machines, err := shrink.OpenRunner(ctx, b, &options)
 	if err != nil {
 		return nil, err

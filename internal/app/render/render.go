@@ -26,7 +26,7 @@ type Options struct {
 	Format string
 	// Form names the project whose issue form a report follows, if any.
 	Form string
-	Checking
+	CheckOptions
 }
 
 // IsReport reports whether a format is a report, to which Form applies.
@@ -40,7 +40,7 @@ func Bundle(ctx context.Context, b *source.Source, options Options) (result sche
 		result.Text, result.Check, err = fullReport(ctx, b, options)
 	case isCode:
 		var made *exported
-		if made, err = exportCode(ctx, b.Bundle, kind, options.Checking); err == nil {
+		if made, err = exportCode(ctx, b.Bundle, kind, options.CheckOptions); err == nil {
 			result.Text, result.Check = made.Text, made.check
 		}
 		if err == nil && made.check.Verdict != "" && made.check.Verdict != schemas.Reproduced && kind.allowsComments {
@@ -58,7 +58,7 @@ func fullReport(ctx context.Context, b *source.Source, options Options) (string,
 	if _, err := report.Whole(report.Subject{Inspection: b.Inspection}, options.Form); err != nil { // reject an unknown form before anything runs
 		return "", nil, err
 	}
-	about, err := Subject(ctx, b.Bundle, options.Checking)
+	about, err := Subject(ctx, b.Bundle, options.CheckOptions)
 	if err != nil {
 		return "", nil, err
 	}
@@ -76,7 +76,7 @@ func fullReport(ctx context.Context, b *source.Source, options Options) (string,
 
 // Subject returns what a report shows about a bundle, except for its address. The script comes from the user's shrunk copy, if there is
 // one.
-func Subject(ctx context.Context, b *bundle.Bundle, checking Checking) (report.Subject, error) {
+func Subject(ctx context.Context, b *bundle.Bundle, checking CheckOptions) (report.Subject, error) {
 	known := results.Of(b.Digest)
 	about := report.Subject{Inspection: b.Inspection, Known: known}
 	shown := b

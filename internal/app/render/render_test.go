@@ -27,7 +27,7 @@ func TestBundle(t *testing.T) {
 		{Format: "pdf"}:                       "unknown --format pdf",
 		{Format: "html", Form: "keras"}:       "--form keras",
 	} {
-		made, err := Bundle(t.Context(), b, Options{Format: options.Format, Form: options.Form, Checking: Checking{Skip: true}})
+		made, err := Bundle(t.Context(), b, Options{Format: options.Format, Form: options.Form, CheckOptions: CheckOptions{Skip: true}})
 		got := made.Text
 		if err != nil {
 			got = err.Error()

@@ -40,13 +40,8 @@ func pins(t *schemas.Triage) []string {
 	return t.Bisection.Pins
 }
 
-// withHints returns a reason with each hint on a line of its own, for results that have no field for hints.
-func withHints(reason string, hints ...string) string {
-	return strings.Join(append([]string{reason}, hints...), "\n"+hint.Prefix)
-}
-
 func unknown(reason string, hints ...string) schemas.Answer {
-	return schemas.Answer{Answer: schemas.Unknown, Reason: withHints(reason, hints...)}
+	return schemas.Answer{Answer: schemas.Unknown, Reason: hint.Join(reason, hints...)}
 }
 func yes(reason string) schemas.Answer { return schemas.Answer{Answer: schemas.Yes, Reason: reason} }
 func no(reason string) schemas.Answer  { return schemas.Answer{Answer: schemas.No, Reason: reason} }
@@ -177,7 +172,7 @@ func isCulpritTried(t *schemas.Triage) bool {
 }
 
 func newestSentence(n schemas.Newest, isMeasure bool) string {
-	on := fmt.Sprintf("On %s %s, the newest release, it", n.Package, n.Version)
+	on := fmt.Sprintf("On the newest %s (%s) it", n.Package, n.Version)
 	switch {
 	case n.Version == "":
 		on = fmt.Sprintf("On HEAD (%.10s) it", n.Commit)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/internal/bisection/bisector"
 	"github.com/reprobox/reprobox/internal/ecosystem/pep440"
 	"github.com/reprobox/reprobox/internal/machine/pyenv"
@@ -88,11 +89,11 @@ func checkCandidate(ctx context.Context, b *bisector.Bisector, spec trial.Spec, 
 		result.Change = schemas.StillPasses
 	case run.GotPast && run.Failure != nil && before.Replay.Failure != nil && oracle.SameError(run.Failure, before.Replay.Failure):
 	case run.IsGood() && wasBad && isIntermittent(before):
-		result.Reason = withHints("It passed, but the failure is intermittent.", "run `reprobox bisect` to check whether it is fixed")
+		result.Reason = hint.Join("It passed, but the failure is intermittent.", "run `reprobox bisect` to check whether it is fixed")
 	case run.IsGood() && wasBad:
 		result.Change = schemas.Fixes
 	default:
-		result.Reason = withHints(run.Reason, run.Hints...)
+		result.Reason = hint.Join(run.Reason, run.Hints...)
 	}
 	return result, nil
 }

@@ -18,8 +18,8 @@ import (
 
 // This file triages several reports, independently of each other.
 
-// Many holds the flags of `reprobox triage` for several sources.
-type Many struct {
+// ManyOptions holds the flags of `reprobox triage` for several sources.
+type ManyOptions struct {
 	// Options apply to each report, but the budget is shared. The changes in With are tried on each report after its triage.
 	Options
 	// Machines are the --on targets. Jobs is how many reports each machine works on at once, or zero for the default.
@@ -46,7 +46,7 @@ const reportsOnSlurm = 3
 var ErrNotPosted = errors.New("some results could not be posted or recorded")
 
 // RunMany triages several sources. An error in one source is stored in the result. The result is also returned with ErrNotPosted.
-func RunMany(ctx context.Context, names []string, options Many) (*schemas.Triages, error) {
+func RunMany(ctx context.Context, names []string, options ManyOptions) (*schemas.Triages, error) {
 	deadline := time.Now().Add(cmp.Or(options.Search.Budget, defaultBudget))
 	assigned, err := options.assignMachines(names)
 	if err != nil {
@@ -85,7 +85,7 @@ func RunMany(ctx context.Context, names []string, options Many) (*schemas.Triage
 	return result, err
 }
 
-func (m Many) assignMachines(names []string) (map[string][]int, error) {
+func (m ManyOptions) assignMachines(names []string) (map[string][]int, error) {
 	machines := m.Machines
 	if len(machines) == 0 {
 		machines = []string{""}
@@ -116,7 +116,7 @@ func (j *job) close() {
 }
 
 // takeTurn works on a report for some time, and reports whether nothing is left to do.
-func (j *job) takeTurn(ctx context.Context, many Many, machine string, limit time.Duration) bool {
+func (j *job) takeTurn(ctx context.Context, many ManyOptions, machine string, limit time.Duration) bool {
 	many.Started(j.Source)
 	options := many.Options
 	options.Search.Spec.On, options.Search.Budget, options.KeepsFinished = machine, limit, true
@@ -173,7 +173,7 @@ func (r *Report) title() string {
 }
 
 // publish saves a bundle that was made from a text, and records or posts the result as the flags ask, unless nothing has run.
-func (j *job) publish(ctx context.Context, options Many) (err error) {
+func (j *job) publish(ctx context.Context, options ManyOptions) (err error) {
 	if j.report == nil || j.Error != "" || slices.Contains(j.Unfinished, "replay") {
 		return nil
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/internal/bisection/catalog"
 	"github.com/reprobox/reprobox/internal/bisection/question"
 	"github.com/reprobox/reprobox/internal/bisection/suspects"
@@ -157,7 +158,7 @@ func (t *triage) try(ctx context.Context, tried schemas.Newest, spec trial.Spec)
 	tried.Verdict, tried.Reason, tried.GotPast, tried.StillBroken = run.Verdict, run.Reason, run.GotPast, run.StillBroken
 	tried.Reworded = run.Reworded
 	if isUntested(tried) {
-		tried.Reason = withHints(run.Reason, run.Hints...)
+		tried.Reason = hint.Join(run.Reason, run.Hints...)
 	}
 	tried.Private, t.PrivateInputs = run.PrivateInputs != nil, schemas.JoinInputs(t.PrivateInputs, run.PrivateInputs...)
 	t.Newest = append(t.Newest, tried)
@@ -288,7 +289,7 @@ func (t *triage) compareWithLastGood(ctx context.Context, q *question.Question) 
 		_, reference := t.newestOf(q, newest.Package, base.With(trial.Release(newest.Package, newest.Version)))
 		good := base.With(trial.Release(b.Package, b.LastGood))
 		good.Against = &reference
-		run, err := measure.Around(t.bisector.World, t.bisector.Bundle.Symptom).Run(ctx, good, t.options.Search.Progress)
+		run, err := measure.Wrap(t.bisector.World, t.bisector.Bundle.Symptom).Run(ctx, good, t.options.Search.Progress)
 		if err != nil {
 			return err
 		}

@@ -40,8 +40,8 @@ type textResult struct {
 	IsFinal bool
 }
 
-// Reading holds the flags that add information to a text report.
-type Reading struct {
+// TextOptions holds the flags that add information to a text report.
+type TextOptions struct {
 	// AsOf replaces the report's date.
 	AsOf time.Time
 	// Expect and Error name the bug.
@@ -127,7 +127,7 @@ func notStarted() *schemas.Triage {
 // read makes a bundle from the text, unless an earlier call has saved one.
 func (r *Report) read(ctx context.Context, options Options) (err error) {
 	spec := options.Search.Spec
-	if r.saved, err = stateFileFor(options.KeepsFinished, r.Text, options.Reading, options.Search.Package, spec.Key()); err != nil {
+	if r.saved, err = stateFileFor(options.KeepsFinished, r.Text, options.TextOptions, options.Search.Package, spec.Key()); err != nil {
 		return err
 	}
 	if earlier := new(textResult); r.saved.read(earlier) {

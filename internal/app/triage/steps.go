@@ -69,7 +69,7 @@ func (t *triage) bisect(ctx context.Context) error {
 func (t *triage) shrink(ctx context.Context) error {
 	options := *t.options.Shrinking
 	options.Base, options.Limit = t.options.Search.Spec, t.timeLeft()
-	options.Known = results.GoodSideOf(t.Bisection)
+	options.Known = results.PassingEnvironmentOf(t.Bisection)
 	result, err := t.shrinker(ctx, options)
 	switch {
 	case err != nil && ctx.Err() != nil:

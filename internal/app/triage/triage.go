@@ -21,7 +21,7 @@ const defaultBudget = 30 * time.Minute
 type Options struct {
 	// Search holds the repository, the total budget, the progress callbacks and the settings for every run.
 	Search bisector.Request
-	Reading
+	TextOptions
 	// Shrinking holds the output file and the key for the shrunk bundle. If it is nil, nothing is shrunk.
 	Shrinking *shrink.Options
 	// KeepsFinished also saves a finished result, so that a later call tries only new releases.

@@ -82,7 +82,7 @@ func TestTheThreeAnswers(t *testing.T) {
 			toy + "repository toy 4\nimports toy==1.2\nbug toy>=1.1.post2,<1.3.post3", "yes", "yes Version 1.1.post2", "yes Version 1.3.post3",
 		},
 		"commits that cannot be tested hide the fix": {
-			toy + "repository toy 4\ntoy>=1.3.post1,<1.4 broken\nimports toy==1.2\nbug toy>=1.1.post2,<1.3.post3", "yes", "yes", "yes One of 5 commits ended the failure",
+			toy + "repository toy 4\ntoy>=1.3.post1,<1.4 broken\nimports toy==1.2\nbug toy>=1.1.post2,<1.3.post3", "yes", "yes", "yes One of 5 commits fixed the failure",
 		},
 		"only HEAD has the fix": {toy + "repository toy 4\nimports toy==1.2\nbug toy>=1.1.post2,<1.5.post2", "yes", "yes commit", "unknown passed in one run"},
 		"a value that is restored": {

@@ -15,8 +15,13 @@ func Add(err error, format string, args ...any) error {
 	return fmt.Errorf("%w\n%s%s", err, Prefix, fmt.Sprintf(format, args...))
 }
 
-// Split returns an error's cause and its advice, for a result that has a field for each.
-func Split(err error) (cause string, hints []string) {
-	parts := strings.Split(err.Error(), "\n"+Prefix)
+// Join returns a message with a line for each hint, for a result that has no field for hints.
+func Join(message string, hints ...string) string {
+	return strings.Join(append([]string{message}, hints...), "\n"+Prefix)
+}
+
+// Split separates a message into its cause and its hints, for a result that has a field for each.
+func Split(message string) (cause string, hints []string) {
+	parts := strings.Split(message, "\n"+Prefix)
 	return parts[0], parts[1:]
 }

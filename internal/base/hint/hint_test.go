@@ -18,7 +18,7 @@ func TestHintsSurviveWrapping(t *testing.T) {
 	if !errors.Is(err, fs.ErrNotExist) {
 		t.Error("the cause is lost")
 	}
-	cause, hints := hint.Split(err)
+	cause, hints := hint.Split(err.Error())
 	if cause != "opening the key: file does not exist" || !slices.Equal(hints, []string{"create it with ssh-keygen", "or pass --ssh-key"}) {
 		t.Errorf("got %q and %q", cause, hints)
 	}

@@ -176,15 +176,15 @@ func (b *Bisector) Question(ctx context.Context, code *trial.Code, request Reque
 
 func (b *Bisector) labFor(q *question.Question, request Request, record *lab.Record) *lab.Lab {
 	// Any value other than the reporter's marks a change, but only the old value counts as a fix.
-	runner := measure.Around(b.World, b.Bundle.Symptom)
+	runner := measure.Wrap(b.World, b.Bundle.Symptom)
 	if q.FindFix {
 		runner = oldvalue.Around(b.World, b.Bundle)
 	}
-	slots := q.Catalog.Machine.Room
+	slots := q.Catalog.Machine.Capacity
 	if request.Progress.Output != nil { // only the run that is being waited for can show its output
 		slots = 1
 	}
-	return lab.New(runner, lab.Options{Jobs: request.Jobs, Room: slots, Alone: b.Bundle.Symptom.Compares(), Record: record, Progress: request.Progress})
+	return lab.New(runner, lab.Options{Jobs: request.Jobs, Capacity: slots, Exclusive: b.Bundle.Symptom.Compares(), Record: record, Progress: request.Progress})
 }
 
 // openRecord returns the record from which the request resumes, or nil if it cannot have one.

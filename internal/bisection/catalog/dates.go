@@ -80,7 +80,7 @@ func (c *Catalog) Dates(packages []DatedPackage, base trial.Spec) (dates axis.Ax
 		dates.Points = append(dates.Points, point)
 	}
 	end := &dates.Points[dates.End()]
-	end.Spec, end.Python, end.Otherwise = base, "", nil
+	end.Spec, end.Python, end.Fallback = base, "", nil
 	return dates, moved
 }
 
@@ -102,7 +102,7 @@ func (c *Catalog) pointOn(day time.Time, base trial.Spec, deciding [][]current) 
 		}
 	}
 	if older := c.fallbackPython(usual, day, fits); older != "" {
-		point.Otherwise = on(older)
+		point.Fallback = on(older)
 	}
 	return point
 }

@@ -186,7 +186,7 @@ func wheelRelease(name, path string) (axis.Release, error) {
 	if err != nil {
 		return axis.Release{}, err
 	}
-	if !frameworks.AreOne(name, change.Name) {
+	if !frameworks.SamePackage(name, change.Name) {
 		return axis.Release{}, fmt.Errorf("%s is not a wheel of %s", path, name)
 	}
 	_, label, _ := pyindex.SplitFileName(filepath.Base(path))

@@ -84,7 +84,7 @@ func (c *Catalog) choosePythons(releases *axis.Releases) {
 		if releases.Base.Environment.AllowBuild || release.Supports(usual) {
 			// A pure-Python wheel claims to support Pythons that were released long after it.
 			if older := c.fallbackPython(usual, release.Uploaded, release.Supports); older != "" {
-				point.Otherwise = new(c.onPython(releases, at, older))
+				point.Fallback = new(c.onPython(releases, at, older))
 			}
 		} else if other := c.nearestPython(usual, release.Supports); other != "" {
 			*point = c.onPython(releases, at, other)
@@ -99,7 +99,7 @@ func (c *Catalog) choosePythons(releases *axis.Releases) {
 // The reporter's packages are too new for an older Python, so on one they all go back to the release's date.
 func (c *Catalog) onPython(releases *axis.Releases, at int, python string) axis.Point {
 	point := releases.Points[at]
-	point.Spec, point.Python, point.Otherwise = releases.Naming(at, releases.Base), python, nil
+	point.Spec, point.Python, point.Fallback = releases.WithRelease(at, releases.Base), python, nil
 	env := &point.Spec.Environment
 	env.Python = python
 	if day := builder.DayAfter(releases.List[at].Release); !day.IsZero() && pep440.Compare(python, c.Python) < 0 {
@@ -114,7 +114,7 @@ func (c *Catalog) AllOn(releases *axis.Releases, python string) *axis.Releases {
 	there.Points = slices.Clone(releases.Points)
 	for at, release := range releases.List {
 		if point := &there.Points[at]; point.Python == "" && python == c.PythonOf(releases.Base) {
-			point.Otherwise = nil
+			point.Fallback = nil
 		} else {
 			*point = c.onPython(releases, at, python)
 		}

@@ -96,7 +96,7 @@ func (r *Repository) Project(commit, name string) *git.Project {
 			if err != nil || projects == nil {
 				return nil, err
 			}
-			if projects[0].Likeness > 0 || strings.EqualFold(strings.TrimSuffix(path.Base(r.Source.Address), ".git"), each) {
+			if projects[0].MatchScore > 0 || strings.EqualFold(strings.TrimSuffix(path.Base(r.Source.Address), ".git"), each) {
 				return &projects[0], nil
 			}
 		}

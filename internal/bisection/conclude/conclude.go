@@ -197,4 +197,4 @@ func (j *judge) oldestFailures() []*ledger.Result {
 }
 
 // failingSpec returns the spec of a boundary's failing side, with its release requested explicitly.
-func failingSpec(b *Boundary) trial.Spec { return b.Releases.Naming(b.Bad, b.Failing.Spec) }
+func failingSpec(b *Boundary) trial.Spec { return b.Releases.WithRelease(b.Bad, b.Failing.Spec) }

@@ -90,7 +90,7 @@ func (j *judge) requiresCulprits(b *Boundary) bool {
 		return false
 	}
 	beside := func(position int, side, other *ledger.Result) trial.Spec {
-		spec := b.Releases.Naming(position, side.Spec)
+		spec := b.Releases.WithRelease(position, side.Spec)
 		for _, name := range b.Culprits {
 			if version := other.Version(name); version != "" && !j.q.IsPinned(name) {
 				spec = spec.With(trial.Release(name, version))
@@ -174,7 +174,7 @@ func (j *judge) movedAcross(b *Boundary) (moved []string) {
 	testedSeparately := append(j.movedLibraries(b), b.Releases.Name)
 	for _, change := range freeze.Changes("", b.Passing.Run.Packages, b.Failing.Run.Packages) {
 		leftOut := change.From == "" && slices.Contains(j.q.Code.Loaded(), change.Name)
-		if !frameworks.AreOne(b.Releases.Name, change.Name) && !slices.Contains(testedSeparately, libraryOf(change.Name)) && change.To != "" && (change.From != "" || leftOut) {
+		if !frameworks.SamePackage(b.Releases.Name, change.Name) && !slices.Contains(testedSeparately, libraryOf(change.Name)) && change.To != "" && (change.From != "" || leftOut) {
 			moved = append(moved, change.Name)
 		}
 	}

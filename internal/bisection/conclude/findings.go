@@ -102,7 +102,7 @@ func (b *Boundary) InOrder() (older, newer *ledger.Result) {
 
 // OtherChanges returns what else differs from the older side to the newer one.
 func (b *Boundary) OtherChanges() []schemas.Change {
-	return slices.DeleteFunc(ledger.Differences(b.InOrder()), func(c schemas.Change) bool { return frameworks.AreOne(b.Releases.Name, c.Name) })
+	return slices.DeleteFunc(ledger.Differences(b.InOrder()), func(c schemas.Change) bool { return frameworks.SamePackage(b.Releases.Name, c.Name) })
 }
 
 // BuildTest has the versions at a boundary, with their build labels.

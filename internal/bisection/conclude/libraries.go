@@ -54,7 +54,7 @@ func (j *judge) crossLibraries(b *Boundary) *LibraryTest {
 				break
 			}
 			t := crossed(b, side.own)
-			t.Spec = b.Releases.Naming(side.position, side.own.Spec).With(trial.Release(name, side.version))
+			t.Spec = b.Releases.WithRelease(side.position, side.own.Spec).With(trial.Release(name, side.version))
 			t.Changes = []schemas.Change{{Name: name, From: side.own.Version(name), To: side.version}}
 			if mixture := j.ask(t); mixture != nil && boundary.Like(b.Failing)(mixture) != search.Skip {
 				test.Blamed = mixture.Passes() != side.own.Passes()

@@ -130,7 +130,7 @@ func (j *judge) upToOldestFailure(releases *axis.Releases, from int) *Boundary {
 func (j *judge) clearVersions() {
 	var doubts []Doubt
 	pointed := slices.Clone(j.q.Suspects.Pointed)
-	if chosen := j.q.Chosen; chosen != nil && !slices.ContainsFunc(pointed, func(name string) bool { return frameworks.AreOne(name, chosen.Name) }) {
+	if chosen := j.q.Chosen; chosen != nil && !slices.ContainsFunc(pointed, func(name string) bool { return frameworks.SamePackage(name, chosen.Name) }) {
 		pointed = append(pointed, chosen.Name)
 	}
 	for _, name := range pointed {

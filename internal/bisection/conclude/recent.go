@@ -87,7 +87,7 @@ func (j *judge) laterSuspects(b *Boundary, day time.Time) []string {
 		names = suspects.InTraceback(j.q.Code)
 	}
 	names = slices.DeleteFunc(names, func(name string) bool {
-		return frameworks.AreOne(own, name) || frameworks.AreOne(own, j.q.Suspects.Pinners[name]) || j.q.IsPinned(name)
+		return frameworks.SamePackage(own, name) || frameworks.SamePackage(own, j.q.Suspects.Pinners[name]) || j.q.IsPinned(name)
 	})
 	catalog.Fetch(names...)
 	return slices.DeleteFunc(names, func(name string) bool {

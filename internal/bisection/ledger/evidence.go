@@ -95,11 +95,11 @@ func (e *Evidence) AskAt(a axis.Axis, position int) (*Result, *Step) {
 func (e *Evidence) resolve(a axis.Axis, position int) (*Result, Trial) {
 	point, t := &a.Points[position], At(a, position)
 	first := e.result(t, e.keyOf(point))
-	if !first.IsUndecided() || point.Otherwise == nil || first.HasMissingName() || first.Run.NotReached {
+	if !first.IsUndecided() || point.Fallback == nil || first.HasMissingName() || first.Run.NotReached {
 		return first, t
 	}
-	t.Point = *point.Otherwise
-	second := e.result(t, e.keyOf(point.Otherwise))
+	t.Point = *point.Fallback
+	second := e.result(t, e.keyOf(point.Fallback))
 	switch {
 	case second == nil && e.fallbackIsUseless(first, t.Python):
 		return first, t
@@ -113,7 +113,7 @@ func (e *Evidence) resolve(a axis.Axis, position int) (*Result, Trial) {
 // that Python is unavailable, or a trial that needed no fallback has had the same error.
 func (e *Evidence) fallbackIsUseless(r *Result, python string) bool {
 	return slices.ContainsFunc(e.entries, func(entry *Entry) bool {
-		return entry.Last != nil && (entry.Last.NoPython && entry.Python == python || entry.Otherwise == nil && r.FailsLike(&Result{Run: entry.Last}))
+		return entry.Last != nil && (entry.Last.NoPython && entry.Python == python || entry.Fallback == nil && r.FailsLike(&Result{Run: entry.Last}))
 	})
 }
 

@@ -67,7 +67,7 @@ func (p *planner) otherSuspects() *ledger.Step {
 	top := p.q.TopSuspects()
 	return firstOf(top[min(1, len(top)):], func(name string) *ledger.Step {
 		s := p.older(name).onThisPython()
-		if !slices.ContainsFunc(p.q.Suspects.Pointed, func(other string) bool { return frameworks.AreOne(name, other) }) {
+		if !slices.ContainsFunc(p.q.Suspects.Pointed, func(other string) bool { return frameworks.SamePackage(name, other) }) {
 			return nil
 		}
 		at := s.firstTarget()

@@ -35,7 +35,7 @@ type dates struct {
 // History returns a suspect's releases, or false if it cannot be searched.
 func (q *Question) History(name string) (catalog.History, bool) {
 	switch {
-	case q.Chosen != nil && frameworks.AreOne(q.Chosen.Name, name):
+	case q.Chosen != nil && frameworks.SamePackage(q.Chosen.Name, name):
 		return *q.Chosen, true
 	case q.IsPinned(name) || !q.IsSelected(name):
 		return catalog.History{}, false

@@ -154,10 +154,10 @@ func (q *Question) IsPinned(name string) bool {
 
 // IsSelected reports whether the flags allow a suspect to be searched. Choosing the only suspect package does not exclude Python.
 func (q *Question) IsSelected(name string) bool {
-	if q.Chosen == nil || frameworks.AreOne(q.Chosen.Name, name) {
+	if q.Chosen == nil || frameworks.SamePackage(q.Chosen.Name, name) {
 		return true
 	}
-	return q.Versions == nil && q.Bad == "" && !slices.ContainsFunc(q.Suspects.Packages(), func(other string) bool { return !frameworks.AreOne(q.Chosen.Name, other) })
+	return q.Versions == nil && q.Bad == "" && !slices.ContainsFunc(q.Suspects.Packages(), func(other string) bool { return !frameworks.SamePackage(q.Chosen.Name, other) })
 }
 
 // Pinned returns spec with the given pins. The user's own pins take precedence.

@@ -78,7 +78,7 @@ func lockstepWith(code *trial.Code, c *catalog.Catalog, h catalog.History, clues
 	for _, clue := range clues {
 		name := Owner(code, clue.Module)
 		isListed := slices.ContainsFunc(lockstep, func(other catalog.History) bool { return other.Name == name })
-		if name == "" || isListed || frameworks.AreOne(h.Name, name) || !frameworks.AreOne(h.Name, pinner(code, name)) {
+		if name == "" || isListed || frameworks.SamePackage(h.Name, name) || !frameworks.SamePackage(h.Name, pinner(code, name)) {
 			continue
 		}
 		if pinned, ok := c.History(name); ok && pep440.Series(pinned.Captured(), 2) == pep440.Series(h.Captured(), 2) {
@@ -137,7 +137,7 @@ func (r *reader) whileDeprecated(ctx context.Context, defined *Hint) *Hint {
 // follow returns the nearest release that differs from the captured one in a clue, or "".
 func (r *reader) follow(ctx context.Context, clue guess.Clue, newer bool) string {
 	holder := provider(r.code, clue.Module)
-	if frameworks.AreOne(r.own.Name, holder) {
+	if frameworks.SamePackage(r.own.Name, holder) {
 		return r.read(ctx, clue, r.own, newer)
 	}
 	at := slices.IndexFunc(r.lockstep, func(h catalog.History) bool { return h.Name == holder })

@@ -103,8 +103,8 @@ func (s Stack) Or(other Stack) Stack {
 	return Stack{CUDA: cmp.Or(s.CUDA, other.CUDA), CuDNN: cmp.Or(s.CuDNN, other.CuDNN)}
 }
 
-// Serves reports whether a release that was built against the stack built can load this one. Unknown versions count as compatible.
-func (s Stack) Serves(built Stack) bool {
+// CompatibleWith reports whether a release that was built against the stack built can load this one. Unknown versions count as compatible.
+func (s Stack) CompatibleWith(built Stack) bool {
 	serves := func(have, want string) bool {
 		return have == "" || want == "" || Major(have) == Major(want) && pep440.Compare(pep440.Series(have, 2), pep440.Series(want, 2)) >= 0
 	}

@@ -47,7 +47,7 @@ func TestObstacle(t *testing.T) {
 		{Build{Toolkit: "13.0"}, "", "", ""},
 	} {
 		machine := schemas.Fingerprint{Driver: schemas.Driver{NVIDIA: c.driver}, Devices: []schemas.Device{{Vendor: "nvidia", Capability: c.capability}}}
-		if got := c.build.Obstacle(machine); !strings.Contains(got, c.want) || (got == "") != (c.want == "") {
+		if got := c.build.Incompatibility(machine); !strings.Contains(got, c.want) || (got == "") != (c.want == "") {
 			t.Errorf("%v on %s and %s: got %q, want %q", c.build, c.driver, c.capability, got, c.want)
 		}
 	}

@@ -51,8 +51,8 @@ func (b Build) capabilities() (oldest, tooNew string) {
 	return oldest, tooNew
 }
 
-// Obstacle says why none of a machine's NVIDIA cards can run a build. It returns "" if one can, if that is not known, or if there is no card.
-func (b Build) Obstacle(machine schemas.Fingerprint) string {
+// Incompatibility says why none of a machine's NVIDIA cards can run a build. It returns "" if one can, if that is not known, or if there is no card.
+func (b Build) Incompatibility(machine schemas.Fingerprint) string {
 	cards := Cards(machine, "nvidia")
 	if len(cards) == 0 || FirstDriver(b.Toolkit) == 0 {
 		return ""

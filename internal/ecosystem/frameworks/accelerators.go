@@ -154,14 +154,14 @@ var (
 	}
 )
 
-// IsTorchCompanion reports whether a package is a dependency that torch's nightly, ROCm and XPU builds take from their own index folder.
-func IsTorchCompanion(name string) bool {
+// IsTorchDependency reports whether a package is a dependency that torch's nightly, ROCm and XPU builds take from their own index folder.
+func IsTorchDependency(name string) bool {
 	return slices.ContainsFunc([]string{"triton", "triton-rocm", "triton-xpu", "pytorch-triton*", "rocm", "rocm-sdk-*", "amd-torch*"},
 		func(pattern string) bool { return matches(pattern, name) })
 }
 
-// TorchCompanions returns the packages that a build of torch may require from its own index folder, except those named after a card.
-func TorchCompanions(version string) []string {
+// TorchDependencies returns the packages that a build of torch may require from its own index folder, except those named after a card.
+func TorchDependencies(version string) []string {
 	switch label := pep440.Label(version); {
 	case strings.HasPrefix(label, "rocm"):
 		return []string{"pytorch-triton-rocm", "triton-rocm", "rocm", "rocm-sdk-core", "rocm-sdk-libraries", "rocm-sdk-devel"}

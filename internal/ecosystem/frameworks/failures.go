@@ -32,8 +32,8 @@ var wrapperTypes = []string{
 	"ProcessRaisedException",
 }
 
-// Carries reports whether an exception's type is a generic wrapper, so that only its cause or its message shows what went wrong.
-func Carries(exception string) bool { return slices.Contains(wrapperTypes, exception) }
+// IsWrapper reports whether an exception's type is a generic wrapper, so that only its cause or its message shows what went wrong.
+func IsWrapper(exception string) bool { return slices.Contains(wrapperTypes, exception) }
 
 // RunsTests reports whether a file below site-packages is a part of the test runner.
 func RunsTests(file string) bool {
@@ -54,8 +54,8 @@ var (
 		`Backend '(cuda|rocm|tpu)' failed to initialize|not linked with support for mps devices|CUDA_ERROR_NO_DEVICE|cudaErrorNoDevice`)
 	// RefusesCuDNN matches a framework's error for a cuDNN version that is incompatible with its build.
 	RefusesCuDNN = regexp.MustCompile(`Loaded runtime CuDNN library|cuDNN version incompatibility|CUDNN_STATUS_(SUBLIBRARY_)?VERSION_MISMATCH`)
-	// LacksLibrary matches the dynamic loader's error for a missing native library, and captures the library's name.
-	LacksLibrary = regexp.MustCompile(`([\w.+-]+): cannot open shared object file`)
+	// MissingLibrary matches the dynamic loader's error for a missing native library, and captures the library's name.
+	MissingLibrary = regexp.MustCompile(`([\w.+-]+): cannot open shared object file`)
 )
 
 // EnvironmentManagers are the programs whose `run` starts a command in an environment of their own.

@@ -20,8 +20,8 @@ type Package struct {
 	Platform string
 	// Platforms is the same for individual Names.
 	Platforms map[string]string
-	// Elsewhere maps a platform-specific distribution to its replacement on other platforms.
-	Elsewhere map[string]string
+	// Substitutes maps a platform-specific distribution to its replacement on other platforms.
+	Substitutes map[string]string
 	// Kernel means that the package runs the notebook, and is not something that the cells use.
 	Kernel bool
 	// WrapsLibrary means that its version is that of the native library that it ships.
@@ -49,10 +49,10 @@ var table = []Package{
 			"tensorflow", "tensorflow-cpu", "tensorflow-gpu", "tensorflow-macos", "tensorflow-intel", "tensorflow-aarch64",
 			"tensorflow-cpu-aws", "tensorflow-rocm", "tf-nightly", "tf-nightly-cpu",
 		},
-		Nightlies: map[string]string{"tensorflow": "tf-nightly", "tensorflow-cpu": "tf-nightly-cpu"},
-		Platforms: map[string]string{"tensorflow-macos": "darwin", "tensorflow-intel": "win32"},
-		Elsewhere: map[string]string{"tensorflow-macos": "tensorflow"},
-		Alias:     "tf", ListsDevices: true, Tags: &Tags{"tensorflow", "v"},
+		Nightlies:   map[string]string{"tensorflow": "tf-nightly", "tensorflow-cpu": "tf-nightly-cpu"},
+		Platforms:   map[string]string{"tensorflow-macos": "darwin", "tensorflow-intel": "win32"},
+		Substitutes: map[string]string{"tensorflow-macos": "tensorflow"},
+		Alias:       "tf", ListsDevices: true, Tags: &Tags{"tensorflow", "v"},
 	},
 	{Names: []string{"keras", "keras-nightly"}, Nightlies: map[string]string{"keras": "keras-nightly"}, Influential: true, Tags: &Tags{"keras", "v"}},
 	{Names: []string{"torch"}, Conda: "pytorch", Influential: true, ListsDevices: true, Tags: &Tags{"pytorch", "v"}},
@@ -121,8 +121,10 @@ func Siblings(name string) []string {
 	return slices.DeleteFunc(slices.Clone(Of(name).Names), func(other string) bool { return other == name })
 }
 
-// AreOne reports whether two names refer to the same package, or to two builds of it.
-func AreOne(name, other string) bool { return name == other || slices.Contains(Siblings(name), other) }
+// SamePackage reports whether two names refer to the same package, or to two builds of it.
+func SamePackage(name, other string) bool {
+	return name == other || slices.Contains(Siblings(name), other)
+}
 
 // IsNightly reports whether a distribution holds another's nightly builds. It relies on the name, since the table does not list them all.
 func IsNightly(name string) bool { return slices.Contains(strings.Split(name, "-"), "nightly") }

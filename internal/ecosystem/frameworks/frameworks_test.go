@@ -29,7 +29,7 @@ func TestTableIsConsistent(t *testing.T) {
 				t.Errorf("IsNightly cannot tell %s from %s", nightly, release)
 			}
 		}
-		for name, other := range p.Elsewhere {
+		for name, other := range p.Substitutes {
 			mentioned = append(mentioned, name, other)
 			if PlatformOf(name) == "" || PlatformOf(other) != "" {
 				t.Errorf("%s must be for one platform, and %s for any", name, other)

@@ -37,14 +37,14 @@ func (s Sources) clientFor(ctx context.Context, index *url.URL) (client, error) 
 	return client{transport: transport, index: index, credentials: login}, err
 }
 
-// HasLogin reports whether requests to an index carry credentials.
-func (s Sources) HasLogin(index string) bool {
+// HasCredentials reports whether requests to an index carry credentials.
+func (s Sources) HasCredentials(index string) bool {
 	address, err := url.Parse(index)
-	return s.Logins[index] != nil || err == nil && (address.User != nil || netrcCredentials(address.Hostname()) != nil)
+	return s.Credentials[index] != nil || err == nil && (address.User != nil || netrcCredentials(address.Hostname()) != nil)
 }
 
-// WithLogin returns an index's URL with the credentials that are used for it.
-func (s Sources) WithLogin(index string) string {
+// WithCredentials returns an index's URL with the credentials that are used for it.
+func (s Sources) WithCredentials(index string) string {
 	address, err := s.locate(index)
 	if err != nil {
 		return index

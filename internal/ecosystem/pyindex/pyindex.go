@@ -31,9 +31,9 @@ type Sources struct {
 	Indexes []string
 	// Merged combines the releases of all indexes, as pip does. Otherwise a package comes from the first index that has it.
 	Merged bool
-	// Logins are the credentials for Indexes that have none in their URL.
+	// Credentials are the credentials for Indexes that have none in their URL.
 	// They are kept separate because the URLs are part of environments' cache keys, and are sent to remote machines.
-	Logins map[string]*url.Userinfo
+	Credentials map[string]*url.Userinfo
 	// FindLinks are folders and pages of files, which add to any index.
 	FindLinks []string
 	Connection
@@ -199,7 +199,7 @@ func (s Sources) locate(source string) (*url.URL, error) {
 		return nil, hint.Add(errors.New("listing releases: an index's URL is not valid"), "percent-encode any user name and password in the URL")
 	}
 	if address.User == nil {
-		address.User = cmp.Or(s.Logins[source], s.credentialsOnServer(address))
+		address.User = cmp.Or(s.Credentials[source], s.credentialsOnServer(address))
 	}
 	return address, nil
 }
@@ -207,8 +207,8 @@ func (s Sources) locate(source string) (*url.URL, error) {
 // credentialsOnServer reuses one index's credentials for other indexes and links on the same server, as uv does.
 func (s Sources) credentialsOnServer(address *url.URL) *url.Userinfo {
 	for _, index := range s.Indexes {
-		if other, err := url.Parse(index); err == nil && s.Logins[index] != nil && sameServer(other, address) {
-			return s.Logins[index]
+		if other, err := url.Parse(index); err == nil && s.Credentials[index] != nil && sameServer(other, address) {
+			return s.Credentials[index]
 		}
 	}
 	return nil

@@ -153,7 +153,7 @@ func TestCredentialsOutsideTheURL(t *testing.T) {
 		"another server's":   {[]string{elsewhere + "404", private}, logins{elsewhere + "404": right}, "401 Unauthorized"},
 		"a wrong one":        {[]string{private}, logins{private: wrong}, "401 Unauthorized"},
 	} {
-		if got := releases(t, Sources{Indexes: c.indexes, Logins: c.logins}); !strings.HasSuffix(got, c.want) || strings.Contains(got, "hidden") {
+		if got := releases(t, Sources{Indexes: c.indexes, Credentials: c.logins}); !strings.HasSuffix(got, c.want) || strings.Contains(got, "hidden") {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
 	}

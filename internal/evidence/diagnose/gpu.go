@@ -57,7 +57,7 @@ func noGPU(f Facts) *schemas.Diagnosis {
 	switch {
 	case len(cards) > 0 && cards[0].Vendor == "nvidia" && machine.Driver.NVIDIA == "":
 		because("the NVIDIA driver is not loaded", "install the NVIDIA driver")
-	case probe != nil && len(cards) > 0 && !host.OnlyLacksTool(*probe):
+	case probe != nil && len(cards) > 0 && !host.OnlyToolIsMissing(*probe):
 		because("the driver does not respond ("+probe.Detail+")", "repair the driver, or reboot if it was just upgraded")
 	case probe != nil && len(cards) == 0:
 		because("reprobox could not tell whether this machine has a GPU ("+probe.Detail+")", "check the driver with nvidia-smi")

@@ -30,8 +30,8 @@ func Changes(kind string, from, to map[string]string) []schemas.Change {
 	return list
 }
 
-// Surroundings lists the differences in hardware, system and environment variables, as far as both sides know them.
-func Surroundings(from, to schemas.LastGood) (list []schemas.Change) {
+// MachineChanges lists the differences in hardware, system and environment variables, as far as both sides know them.
+func MachineChanges(from, to schemas.LastGood) (list []schemas.Change) {
 	for _, fact := range host.Facts {
 		a, b := fact.Of(from.Fingerprint), fact.Of(to.Fingerprint)
 		probed := from.Fingerprint.OS.Family != "" && to.Fingerprint.OS.Family != ""

@@ -41,7 +41,7 @@ func (c Counterpart) version(name string) (version string) {
 }
 
 func (c Counterpart) uses(name string) bool {
-	return slices.ContainsFunc(c.Used, func(used string) bool { return frameworks.AreOne(used, name) })
+	return slices.ContainsFunc(c.Used, func(used string) bool { return frameworks.SamePackage(used, name) })
 }
 
 // Resolved is the environment of a listing.

@@ -93,20 +93,20 @@ func Bisection(in schemas.Inspection) *schemas.Bisection {
 	return nil
 }
 
-// GoodSide is an environment in which a search got past the failure.
-type GoodSide struct {
+// PassingEnvironment is an environment in which a search got past the failure.
+type PassingEnvironment struct {
 	// Releases maps packages to their versions. Python is a version, or empty for the reporter's.
 	Releases map[string]string
 	Python   string
 }
 
-// GoodSideOf returns the passing environment of a bisection, or nil. The bisection may be untrusted, so only validated package releases and
+// PassingEnvironmentOf returns the passing environment of a bisection, or nil. The bisection may be untrusted, so only validated package releases and
 // a Python version are taken from it.
-func GoodSideOf(b *schemas.Bisection) *GoodSide {
+func PassingEnvironmentOf(b *schemas.Bisection) *PassingEnvironment {
 	if b == nil || b.Outcome != schemas.Found && b.Outcome != schemas.Range {
 		return nil
 	}
-	passing, pins := &GoodSide{Releases: map[string]string{}}, b.Pins
+	passing, pins := &PassingEnvironment{Releases: map[string]string{}}, b.Pins
 	if pins == nil && strings.Trim(b.GoodPython, "0123456789.t") == "" {
 		if passing.Python = b.GoodPython; b.Package != "python" {
 			pins = []string{b.Package + "==" + cmp.Or(b.LastGood, b.FirstFixed)}

@@ -15,7 +15,7 @@ func TestOnlyReleasesAreTakenFromABisection(t *testing.T) {
 		"&{map[toy:1.0] }":          {Outcome: schemas.Range, Pins: []string{"toy==1.0", "../secrets", "x @ git+ssh://host/x", "y==1 --index-url=z"}},
 		"<nil>":                     {Outcome: schemas.Found, Boundary: boundary, GoodPython: "/bin/sh"},
 	} {
-		if got := fmt.Sprint(GoodSideOf(&b)); got != want {
+		if got := fmt.Sprint(PassingEnvironmentOf(&b)); got != want {
 			t.Errorf("%+v gives %s, want %s", b, got, want)
 		}
 	}
@@ -26,7 +26,7 @@ func TestAShrunkCopyInheritsTheResults(t *testing.T) {
 	recorded := &schemas.Bisection{Outcome: schemas.Found, Pins: []string{"toy==1.0"}}
 	parent := schemas.Inspection{Digest: "sha256:a", Receipts: []schemas.SignedReceipt{{Receipt: schemas.Receipt{Bisection: recorded}}}}
 	LinkShrunk(parent, &schemas.Shrinking{Path: "small.tgz", Digest: "sha256:b"})
-	if got := GoodSideOf(Bisection(schemas.Inspection{Digest: "sha256:b"})); got == nil || Of("sha256:a").ShrunkDigest != "sha256:b" {
+	if got := PassingEnvironmentOf(Bisection(schemas.Inspection{Digest: "sha256:b"})); got == nil || Of("sha256:a").ShrunkDigest != "sha256:b" {
 		t.Errorf("got %v and %+v", got, Of("sha256:a"))
 	}
 	// A bundle cannot claim another's results by naming it as its parent.

@@ -35,24 +35,24 @@ type Broker struct {
 // New returns a Broker with the user's Hugging Face settings.
 func New(cache fetch.Cache) *Broker {
 	store := &fetch.Store{Cache: cache}
-	return &Broker{Hub: &hub.Client{Settings: hub.Here(), Store: store}, downloads: &downloads{store: store}}
+	return &Broker{Hub: &hub.Client{Settings: hub.UserSettings(), Store: store}, downloads: &downloads{store: store}}
 }
 
 // Request describes what one run is allowed to download.
 type Request struct {
 	Hub       []schemas.HubRepository
 	Downloads []schemas.Download
-	// Logins allows access to private and gated repositories with the user's token and cache.
-	Logins bool
+	// UseCredentials allows access to private and gated repositories with the user's token and cache.
+	UseCredentials bool
 	// Hosts are the values of --allow-download.
 	Hosts []string
-	// Spells reports whether the code contains a string.
-	Spells func(text string) bool
-	// Names reports whether the code, or a library that it imports, names a repository.
-	Names func(repository string) bool
+	// CodeContains reports whether the code contains a string.
+	CodeContains func(text string) bool
+	// NamesRepository reports whether the code, or a library that it imports, names a repository.
+	NamesRepository func(repository string) bool
 	// Limit is the download limit in bytes, or zero for the default.
-	Limit uint64
-	Say   func(step string)
+	Limit    uint64
+	Progress func(step string)
 }
 
 // Service is the Broker's server for one run.
@@ -93,9 +93,9 @@ func (b *Broker) HubFor(useCredentials bool) *hub.Client {
 // Open downloads the Hub files that the bundle records, and changes the policy so that the run can read them and reach
 // the service. home is the run's home folder. The error may be a fetch.Refusal. The caller must close the service.
 func (b *Broker) Open(ctx context.Context, request Request, policy *sandbox.Policy, home string) (*Service, error) {
-	ctx = fetch.WithProgress(ctx, request.Say)
-	client := b.HubFor(request.Logins)
-	recorded, err := client.Prepare(ctx, request.Hub, request.Limit, request.Say)
+	ctx = fetch.WithProgress(ctx, request.Progress)
+	client := b.HubFor(request.UseCredentials)
+	recorded, err := client.Prepare(ctx, request.Hub, request.Limit, request.Progress)
 	if err != nil {
 		return nil, err
 	}
@@ -103,8 +103,8 @@ func (b *Broker) Open(ctx context.Context, request Request, policy *sandbox.Poli
 	open := policy.Network || policy.Mechanism.Name == sandbox.None
 	anyPublic := open || slices.Contains(request.Hosts, b.Hub.Host())
 	s.session = &hub.Session{
-		Client: client, Recorded: recorded, CodeContains: request.Spells, Limit: request.Limit, HasNetwork: open, Progress: request.Say, OnError: s.recordError,
-		Allows: func(name string) bool { return anyPublic || request.Names(name) },
+		Client: client, Recorded: recorded, CodeContains: request.CodeContains, Limit: request.Limit, HasNetwork: open, Progress: request.Progress, OnError: s.recordError,
+		Allows: func(name string) bool { return anyPublic || request.NamesRepository(name) },
 	}
 	files, err := s.session.LinkCache(filepath.Join(home, ".cache", "huggingface", "hub"))
 	if err != nil {

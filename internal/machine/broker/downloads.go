@@ -62,7 +62,7 @@ func (d *downloads) get(ctx context.Context, request Request, address *url.URL) 
 		file.Digest, name = request.Downloads[at].SHA256, request.Downloads[at].SHA256
 		step += ", " + humanize.Bytes(request.Downloads[at].Size)
 	}
-	request.Say(strings.TrimSuffix(step, ", 0 B"))
+	request.Progress(strings.TrimSuffix(step, ", 0 B"))
 	client := &http.Client{Transport: fetch.Transport(), CheckRedirect: func(next *http.Request, earlier []*http.Request) error {
 		const maxRedirects = 10
 		if len(earlier) > maxRedirects {

@@ -61,8 +61,8 @@ func Installed(prefix string) (records []Record) {
 
 var plainPackage = regexp.MustCompile(`^\w[\w.-]* [\w.+!]+ [\w.+]+$`)
 
-// Plain reports whether an untrusted name, version and build are safe to use in a spec: they cannot inject a channel or an option.
-func Plain(name, version, build string) bool {
+// IsSafeSpec reports whether an untrusted name, version and build are safe to use in a spec: they cannot inject a channel or an option.
+func IsSafeSpec(name, version, build string) bool {
 	return plainPackage.MatchString(name + " " + version + " " + build)
 }
 

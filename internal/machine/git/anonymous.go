@@ -17,8 +17,8 @@ var (
 	credentialSetting  = regexp.MustCompile(`^(credential|url)\.|\.(extraheader|cookiefile|sslcert|askpass)$`)
 )
 
-// WantsLogin reports whether the output of git, run with AnonymousVariables, shows that the server asked for credentials.
-var WantsLogin = regexp.MustCompile(`could not read (Username|Password)|Authentication failed|returned error: 40[13]`).Match
+// NeedsCredentials reports whether the output of git, run with AnonymousVariables, shows that the server asked for credentials.
+var NeedsCredentials = regexp.MustCompile(`could not read (Username|Password)|Authentication failed|returned error: 40[13]`).Match
 
 // AnonymousVariables returns an environment in which git finds none of the user's credentials: no credential helper, .netrc,
 // header, cookie or client certificate. It keeps the user's proxy, mirrors and CA certificates. home must not be a real home

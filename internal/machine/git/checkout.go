@@ -18,7 +18,7 @@ const submoduleMode = "160000"
 // Tree is an empty place in which to check out a commit.
 type Tree struct {
 	// Files is the work tree, which a build may write. Records holds the git directories, which a build must only read.
-	Files, Records string
+	Files, GitDirs string
 }
 
 // Objects returns the folders that git must read in order to work in a Tree.
@@ -26,8 +26,8 @@ func (r *Repo) Objects() []string {
 	return append([]string{filepath.Join(r.Dir, "objects")}, r.borrowed...)
 }
 
-// Gather fetches a commit's submodules, and returns the paths of those that are unavailable.
-func (r *Repo) Gather(ctx context.Context, commit string) (missing []string, err error) {
+// FetchSubmodules fetches a commit's submodules, and returns the paths of those that are unavailable.
+func (r *Repo) FetchSubmodules(ctx context.Context, commit string) (missing []string, err error) {
 	for parts := []part{{commit: commit, address: r.Remote(ctx, "origin")}}; len(parts) > 0; parts = parts[1:] {
 		if p := parts[0]; r.find(ctx, p.commit) == "" && !r.fetchSubmodule(ctx, p) {
 			missing = append(missing, p.path)
@@ -58,7 +58,7 @@ type part struct {
 }
 
 func (r *Repo) checkOutPart(ctx context.Context, p part) error {
-	folder, dir := filepath.Join(p.Files, p.path), filepath.Join(p.Records, fmt.Sprintf("%.8x", sha256.Sum256([]byte(p.path))))
+	folder, dir := filepath.Join(p.Files, p.path), filepath.Join(p.GitDirs, fmt.Sprintf("%.8x", sha256.Sum256([]byte(p.path))))
 	if info, err := os.Lstat(folder); err == nil && !info.IsDir() { // an untrusted commit may have a symlink at a submodule's path
 		_ = os.Remove(folder)
 	}

@@ -23,9 +23,9 @@ var (
 type Project struct {
 	// Folder is empty for the top.
 	Folder string
-	// Likeness scores how well the project matches a requested package. It is 0 if nothing matches.
-	Likeness int
-	Compiled bool
+	// MatchScore scores how well the project matches a requested package. It is 0 if nothing matches.
+	MatchScore int
+	Compiled   bool
 }
 
 // Projects returns a commit's projects, sorted by how well they match one of the names, and then with the shallowest folder first.
@@ -41,13 +41,13 @@ func (r *Repo) Projects(ctx context.Context, commit string, names ...string) ([]
 		if isListed || !slices.Contains(projectFiles, base) {
 			continue
 		}
-		p := Project{Folder: strings.TrimSuffix(folder, "/"), Likeness: r.matchScore(ctx, commit, files, folder, names)}
+		p := Project{Folder: strings.TrimSuffix(folder, "/"), MatchScore: r.matchScore(ctx, commit, files, folder, names)}
 		p.Compiled = slices.ContainsFunc(files, func(other string) bool { return strings.HasPrefix(other, folder) && compiledFile.MatchString(other) })
 		projects = append(projects, p)
 	}
 	slices.SortStableFunc(projects, func(a, b Project) int {
-		if a.Likeness != b.Likeness {
-			return b.Likeness - a.Likeness
+		if a.MatchScore != b.MatchScore {
+			return b.MatchScore - a.MatchScore
 		}
 		return len(a.Folder) - len(b.Folder)
 	})

@@ -109,5 +109,5 @@ func FailedGPUProbe(f schemas.Fingerprint) *schemas.Probe {
 	return nil
 }
 
-// OnlyLacksTool reports whether a GPU probe failed only because nvidia-smi is missing. The driver may still work.
-func OnlyLacksTool(probe schemas.Probe) bool { return probe.Detail == errNoNvidiaSMI.Error() }
+// OnlyToolIsMissing reports whether a GPU probe failed only because nvidia-smi is missing. The driver may still work.
+func OnlyToolIsMissing(probe schemas.Probe) bool { return probe.Detail == errNoNvidiaSMI.Error() }

@@ -37,8 +37,8 @@ var errAbsent = errors.New("absent")
 // Hardware describes the machine without its build tools.
 func Hardware(ctx context.Context) schemas.Fingerprint { return local().fingerprint(ctx, hardware()) }
 
-// Whole describes the machine including its build tools, which the frameworks' issue templates ask for.
-func Whole(ctx context.Context) schemas.Fingerprint {
+// HardwareAndTools describes the machine including its build tools, which the frameworks' issue templates ask for.
+func HardwareAndTools(ctx context.Context) schemas.Fingerprint {
 	return local().fingerprint(ctx, append(hardware(), probe{"tools", tools}))
 }
 

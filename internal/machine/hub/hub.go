@@ -31,8 +31,8 @@ type Settings struct {
 	Offline bool
 }
 
-// Here reads the settings from this process's environment variables and the saved token.
-func Here() Settings {
+// UserSettings reads the settings from this process's environment variables and the saved token.
+func UserSettings() Settings {
 	user, _ := os.UserHomeDir()
 	home := cmp.Or(os.Getenv("HF_HOME"), filepath.Join(cmp.Or(os.Getenv("XDG_CACHE_HOME"), filepath.Join(user, ".cache")), "huggingface"))
 	saved, _ := os.ReadFile(cmp.Or(os.Getenv("HF_TOKEN_PATH"), filepath.Join(home, "token"))) // most users have none

@@ -106,8 +106,8 @@ func (c *Client) Prepare(ctx context.Context, recorded []schemas.HubRepository, 
 	return repositories, nil
 }
 
-// Lacking returns how many bytes of a bundle's repositories Prepare would download.
-func (c *Client) Lacking(ctx context.Context, recorded []schemas.HubRepository) (uint64, error) {
+// MissingBytes returns how many bytes of a bundle's repositories Prepare would download.
+func (c *Client) MissingBytes(ctx context.Context, recorded []schemas.HubRepository) (uint64, error) {
 	c.opening.Lock()
 	defer c.opening.Unlock()
 	_, bytes, err := c.openAll(ctx, recorded)

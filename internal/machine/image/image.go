@@ -58,8 +58,8 @@ func Check(ref string) error {
 	return err
 }
 
-// HasLogin reports whether Docker's configuration may have credentials for an image's registry.
-func HasLogin(ref string) bool {
+// HasCredentials reports whether Docker's configuration may have credentials for an image's registry.
+func HasCredentials(ref string) bool {
 	parsed, err := parse(ref)
 	if err != nil {
 		return false

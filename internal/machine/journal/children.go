@@ -196,9 +196,9 @@ func (s *Session) InOtherEnvironments() (moved []*Session) {
 	return moved
 }
 
-// Stray returns the Python executable of the process that a Failure.Process describes, if that process ran in a
+// PythonOutsideEnvironment returns the Python executable of the process that a Failure.Process describes, if that process ran in a
 // different environment from the cells. Otherwise it returns "".
-func (s *Session) Stray(process string) string {
+func (s *Session) PythonOutsideEnvironment(process string) string {
 	for _, child := range s.Children {
 		if own := child.Interpreter(); own != nil && own.Prefix != s.Prefix && child.describe() == process {
 			return own.Executable

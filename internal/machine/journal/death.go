@@ -50,7 +50,7 @@ func (s *Session) Death(exit *Exit) *schemas.Failure {
 	if last.End != nil && fault == "" && (exit == nil || exit.Signal == "") {
 		return nil
 	}
-	if fault == "" && exit == nil && last.IsOwn() { // the kernel was restarted while it waited for reprobox
+	if fault == "" && exit == nil && last.IsReproboxOnly() { // the kernel was restarted while it waited for reprobox
 		return nil
 	}
 	if fault == "" && (exit == nil || exit.Signal != "SIGKILL") {

@@ -22,7 +22,7 @@ type Exit struct {
 func (s *Session) LastFailure() *schemas.Failure {
 	for _, cell := range slices.Backward(s.Cells) {
 		// IPython raises UsageError for a mistyped magic.
-		if failure := cell.Failure(); failure != nil && !cell.IsOwn() && failure.Module+"."+failure.Type != "IPython.core.error.UsageError" {
+		if failure := cell.Failure(); failure != nil && !cell.IsReproboxOnly() && failure.Module+"."+failure.Type != "IPython.core.error.UsageError" {
 			return failure
 		}
 	}
@@ -58,9 +58,9 @@ func (s *Session) Hang(cell int) *schemas.Failure {
 	}
 }
 
-// Place rewrites a failure's file names so that they mean the same on any machine, and marks the
+// MakePathsPortable rewrites a failure's file names so that they mean the same on any machine, and marks the
 // frames that are in the user's own files.
-func (s *Session) Place(failure *schemas.Failure, isLocal func(file string) bool) {
+func (s *Session) MakePathsPortable(failure *schemas.Failure, isLocal func(file string) bool) {
 	for _, frames := range failure.Stacks() {
 		for i := range frames {
 			s.placeFrame(&frames[i], isLocal)

@@ -102,8 +102,8 @@ func (d descent) follow(at link) Innermost {
 	return Innermost{Failure: &failure, Child: at.process, Variables: at.FrameVariables, NamedFiles: at.NamedFiles}
 }
 
-// Deepen converts a failure that was stored as a bare exit status into its innermost failure, as far as its causes and stderr allow.
-func Deepen(failure schemas.Failure, stderr string) schemas.Failure {
+// UnwrapStored converts a failure that was stored as a bare exit status into its innermost failure, as far as its causes and stderr allow.
+func UnwrapStored(failure schemas.Failure, stderr string) schemas.Failure {
 	if failure.Kind != schemas.Exception || failure.LastError != nil || len(failure.Wrappers) > 0 || !isStatus(failure) {
 		return failure
 	}

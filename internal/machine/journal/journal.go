@@ -73,8 +73,8 @@ func (c Cell) Opened() []string {
 	return c.End.Opened
 }
 
-// IsOwn reports whether the cell only loads or calls reprobox. A failure in such a cell is not a failure of the user's code.
-func (c Cell) IsOwn() bool {
+// IsReproboxOnly reports whether the cell only loads or calls reprobox. A failure in such a cell is not a failure of the user's code.
+func (c Cell) IsReproboxOnly() bool {
 	isCode := func(line string) bool { return !python.Lists().OwnLine.MatchString(line) }
 	return strings.Contains(c.Source, "reprobox") && !slices.ContainsFunc(strings.Split(c.Source, "\n"), isCode)
 }

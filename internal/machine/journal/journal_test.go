@@ -108,7 +108,7 @@ func TestPlace(t *testing.T) {
 		Threads: [][]schemas.Frame{{{File: filepath.Join(s.Stdlib, "threading.py"), Statement: 1}}},
 		Causes:  []schemas.Cause{{Frames: []schemas.Frame{{File: filepath.Join(s.Stdlib, "site-packages", "a", "b.py")}}}},
 	}
-	s.Place(failure, func(file string) bool { return filepath.Base(file) == "mine.py" })
+	s.MakePathsPortable(failure, func(file string) bool { return filepath.Base(file) == "mine.py" })
 	want := []schemas.Frame{{File: "<cell 2>", Cell: 2, Statement: 1}, {File: "pkg/mine.py", Local: true, Statement: 1}, {File: "threading.py"}, {File: "a/b.py"}}
 	if got := slices.Concat(failure.Frames, failure.Threads[0], failure.Causes[0].Frames); !slices.Equal(got, want) {
 		t.Errorf("got %+v, want %+v", got, want)

@@ -22,11 +22,11 @@ func TestLastError(t *testing.T) {
 
 func TestAStoredExitIsUnwrapped(t *testing.T) {
 	exit := schemas.Failure{Kind: schemas.Exception, Type: "SystemExit", Message: "1", Cell: 1}
-	if got := Deepen(exit, "bad row\n"); got.Type != "SystemExit" || *got.LastError != "bad row" {
+	if got := UnwrapStored(exit, "bad row\n"); got.Type != "SystemExit" || *got.LastError != "bad row" {
 		t.Errorf("a bare exit became %+v", got)
 	}
 	exit.Causes = []schemas.Cause{{Type: "ValueError", Message: "bad"}}
-	if got := Deepen(exit, ""); got.Type != "ValueError" || got.Cell != 1 || got.Outermost().Type != "SystemExit" {
+	if got := UnwrapStored(exit, ""); got.Type != "ValueError" || got.Cell != 1 || got.Outermost().Type != "SystemExit" {
 		t.Errorf("an exit in a handler became %+v", got)
 	}
 }

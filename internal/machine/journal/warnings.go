@@ -108,7 +108,7 @@ func (s *Session) AllDeprecations(isLocal func(file string) bool) []schemas.Fail
 		all = slices.Concat(all, child.Deprecations)
 	}
 	for i := range all {
-		s.Place(&all[i], isLocal)
+		s.MakePathsPortable(&all[i], isLocal)
 	}
 	return all
 }

@@ -46,14 +46,14 @@ func runnerScript() (string, error) {
 	return script, nil
 }
 
-// CutBytecode matches Python's errors for a .pyc file that was truncated, as by a full disk.
-var CutBytecode = regexp.MustCompile(`marshal data too short|bad marshal data|EOF read where (object|not) expected`)
+// TruncatedBytecode matches Python's errors for a .pyc file that was truncated, as by a full disk.
+var TruncatedBytecode = regexp.MustCompile(`marshal data too short|bad marshal data|EOF read where (object|not) expected`)
 
 // checkRunner returns an error if the runner was deleted during a run, or is damaged. The next run unpacks it again.
 func checkRunner(runner string, result *Result) error {
 	dir := filepath.Dir(runner)
 	_, err := os.Stat(runner)
-	if err == nil && result.Exit.Code != 0 && strings.Contains(result.Stderr, dir) && CutBytecode.MatchString(result.Stderr) {
+	if err == nil && result.Exit.Code != 0 && strings.Contains(result.Stderr, dir) && TruncatedBytecode.MatchString(result.Stderr) {
 		err = errors.Join(errors.New("some of its bytecode is truncated"), os.RemoveAll(dir))
 	}
 	if err != nil {

@@ -60,7 +60,7 @@ func (w WheelBuilder) wheel(ctx context.Context, p project) (Pin, error) {
 		w.progress(fmt.Sprintf("building %s %s", p.name, p.version))
 		err := w.build(ctx, p, folder)
 		if isFailedBuild(err) {
-			cause, _ := hint.Split(err) // a build tool with no wheel would repeat the same advice
+			cause, _ := hint.Split(err.Error()) // a build tool with no wheel would repeat the same advice
 			reason := fmt.Sprintf("%s %s has no compatible wheel, and building one failed: %s", p.name, p.version, cause)
 			return hint.Add(&UnsolvableError{Reason: reason, SourceOnly: p.name, Tried: true}, buildAdvice)
 		}
@@ -93,7 +93,7 @@ func (w WheelBuilder) cachedWheel(ctx context.Context, key string, build func(fo
 		return pin, nil
 	}
 	err = build(folder)
-	if Unsolvable(err) || errors.Is(err, ErrOutOfReach) {
+	if Unsolvable(err) || errors.Is(err, ErrCommitUnavailable) {
 		w.unbuilt.Store(folder, err)
 	}
 	pin, _ := wheelIn(folder)

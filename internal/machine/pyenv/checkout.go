@@ -57,14 +57,14 @@ type Revision struct {
 	Name, Subfolder string
 	// Used are the packages to look for if Name is empty.
 	Used []string
-	// Lacking are the submodules that could not be fetched.
-	Lacking []string
+	// MissingSubmodules are the submodules that could not be fetched.
+	MissingSubmodules []string
 }
 
 // FromRevision returns the wheel of a project in a commit. One that does not build gives an UnsolvableError.
 func (w WheelBuilder) FromRevision(ctx context.Context, r Revision) (Pin, error) {
 	label := "commit " + git.Short(r.Commit.ID)
-	key := fmt.Sprintln(r.wanted(), r.Commit.ID, r.Subfolder, r.Lacking, w.conditions(), compilerSettings())
+	key := fmt.Sprintln(r.wanted(), r.Commit.ID, r.Subfolder, r.MissingSubmodules, w.conditions(), compilerSettings())
 	return w.cachedWheel(ctx, key, func(folder string) error {
 		w.progress("building " + label)
 		err := w.buildRevision(ctx, r, folder)
@@ -109,7 +109,7 @@ func (r Revision) findProject(ctx context.Context) (string, error) {
 		return r.Subfolder, nil
 	case r.Subfolder != "" || projects == nil:
 		return "", &UnsolvableError{Reason: "there is no pyproject.toml or setup.py in " + filepath.Join(".", r.Subfolder) + "/"}
-	case len(projects) > 1 && projects[0].Folder != "" && projects[0].Likeness == projects[1].Likeness && (r.Name == "" || projects[0].Likeness == 0):
+	case len(projects) > 1 && projects[0].Folder != "" && projects[0].MatchScore == projects[1].MatchScore && (r.Name == "" || projects[0].MatchScore == 0):
 		return "", hint.Add(&UnsolvableError{Reason: "it has several projects"}, "name the folder of one of %s", strings.Join(folders[:min(len(folders), 8)], ", "))
 	}
 	return folders[0], nil
@@ -168,7 +168,7 @@ func (w WheelBuilder) buildIn(ctx context.Context, dir string, r Revision, subfo
 		return err
 	}
 	defer b.root.Close()
-	if err := r.Repo.CheckOut(ctx, r.Commit.ID, git.Tree{Files: filepath.Join(b.scratch, sourceFolder), Records: records}); err != nil {
+	if err := r.Repo.CheckOut(ctx, r.Commit.ID, git.Tree{Files: filepath.Join(b.scratch, sourceFolder), GitDirs: records}); err != nil {
 		return err
 	}
 	sources, err := listSources(b.root)
@@ -184,8 +184,8 @@ func (w WheelBuilder) buildIn(ctx context.Context, dir string, r Revision, subfo
 	job, requires := b.readProject(filepath.Join(sourceFolder, subfolder))
 	job.Reuse = filepath.Join(b.scratch, reuseFolder)
 	name, err := b.buildWithContemporaryTools(ctx, job, requires, r.Commit.Time)
-	if isFailedBuild(err) && r.Lacking != nil {
-		return fmt.Errorf("its submodules %s could not be fetched, and the build failed: %w", strings.Join(r.Lacking, ", "), err)
+	if isFailedBuild(err) && r.MissingSubmodules != nil {
+		return fmt.Errorf("its submodules %s could not be fetched, and the build failed: %w", strings.Join(r.MissingSubmodules, ", "), err)
 	} else if err != nil {
 		return err
 	}

@@ -20,11 +20,11 @@ import (
 
 // This file builds a package from the git commit that the reporter installed.
 
-// ErrOutOfReach means that fetching a commit is not allowed, or has failed.
-var ErrOutOfReach = errors.New("the commit cannot be fetched")
+// ErrCommitUnavailable means that fetching a commit is not allowed, or has failed.
+var ErrCommitUnavailable = errors.New("the commit cannot be fetched")
 
-// ErrLoginWithheld means that a commit was not fetched, but that the user's credentials might have given access to it.
-var ErrLoginWithheld = hint.Add(errors.New("yours are not used for an untrusted bundle"), "pass --allow-private to use them")
+// ErrCredentialsWithheld means that a commit was not fetched, but that the user's credentials might have given access to it.
+var ErrCredentialsWithheld = hint.Add(errors.New("yours are not used for an untrusted bundle"), "pass --allow-private to use them")
 
 // forges are public code hosts. An untrusted URL on one of them cannot reach a private network.
 var forges = []string{"github.com", "gitlab.com", "bitbucket.org", "codeberg.org", "huggingface.co"}
@@ -40,31 +40,31 @@ func PublicAddress(origin *schemas.Origin) string {
 	return (&url.URL{Scheme: "https", Host: address.Host, Path: address.Path}).String()
 }
 
-// Reach controls which repositories a commit may be fetched from, besides those on public code hosts.
-type Reach struct {
+// CommitAccess controls which repositories a commit may be fetched from, besides those on public code hosts.
+type CommitAccess struct {
 	// Anywhere allows any repository, and lets git use the user's credentials.
 	Anywhere bool
 	// Hosts are further hosts that are allowed, over http or https.
 	Hosts []string
 }
 
-func (r Reach) address(origin *schemas.Origin) (string, error) {
+func (r CommitAccess) address(origin *schemas.Origin) (string, error) {
 	address, err := url.Parse(origin.URL)
 	switch {
 	case err != nil || !isCommit(origin.Commit):
-		return "", fmt.Errorf("%w: it is not a valid git commit", ErrOutOfReach)
+		return "", fmt.Errorf("%w: it is not a valid git commit", ErrCommitUnavailable)
 	case PublicAddress(origin) != "" && (!r.Anywhere || address.Scheme != "ssh"):
 		return PublicAddress(origin), nil
 	case r.Anywhere || strings.HasPrefix(address.Scheme, "http") && slices.Contains(r.Hosts, address.Host):
 		return origin.URL, nil
 	case strings.HasPrefix(address.Scheme, "http"):
-		return "", hint.Add(fmt.Errorf("%w: its host is not allowed", ErrOutOfReach), "pass --allow-download %s to fetch it", address.Host)
+		return "", hint.Add(fmt.Errorf("%w: its host is not allowed", ErrCommitUnavailable), "pass --allow-download %s to fetch it", address.Host)
 	}
-	return "", fmt.Errorf("%w: its repository is not on a public code host", ErrOutOfReach)
+	return "", fmt.Errorf("%w: its repository is not on a public code host", ErrCommitUnavailable)
 }
 
 // FromCommit returns the wheel of a package whose origin is a repository. Its errors may be ErrOutOfReach, ErrLoginWithheld and an UnsolvableError.
-func (w WheelBuilder) FromCommit(ctx context.Context, p schemas.Package, reach Reach) (Pin, error) {
+func (w WheelBuilder) FromCommit(ctx context.Context, p schemas.Package, reach CommitAccess) (Pin, error) {
 	address, err := reach.address(p.Origin)
 	if err != nil {
 		return Pin{}, err
@@ -80,7 +80,7 @@ func (w WheelBuilder) FromCommit(ctx context.Context, p schemas.Package, reach R
 }
 
 // fetchCommit makes an archive without a checkout, so that nothing in the commit can make git run a filter or fetch anything else.
-func fetchCommit(ctx context.Context, address, commit, folder string, reach Reach) (string, error) {
+func fetchCommit(ctx context.Context, address, commit, folder string, reach CommitAccess) (string, error) {
 	limited, cancel := context.WithTimeout(ctx, 10*time.Minute)
 	defer cancel()
 	repository, archive := filepath.Join(folder, "git"), filepath.Join(folder, "commit.tar")
@@ -98,10 +98,10 @@ func fetchCommit(ctx context.Context, address, commit, folder string, reach Reac
 		if ctx.Err() != nil || err == nil {
 			return ctx.Err()
 		}
-		if withholdsCredentials && git.WantsLogin(output) {
-			return fmt.Errorf("%s requires credentials, and %w", address, ErrLoginWithheld)
+		if withholdsCredentials && git.NeedsCredentials(output) {
+			return fmt.Errorf("%s requires credentials, and %w", address, ErrCredentialsWithheld)
 		}
-		return fmt.Errorf("%w: git: %s", ErrOutOfReach, strings.TrimSpace(lastLine(err.Error()+"\n"+string(output))))
+		return fmt.Errorf("%w: git: %s", ErrCommitUnavailable, strings.TrimSpace(lastLine(err.Error()+"\n"+string(output))))
 	}
 	if err := run("init", "--quiet", "--bare", "--template="); err != nil {
 		return "", err

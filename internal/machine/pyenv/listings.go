@@ -17,12 +17,12 @@ type Listing int
 const (
 	Listed Listing = iota
 	Unlisted
-	// BehindLogin means that only an index with credentials has the release, although the user also has an index without them.
-	BehindLogin
+	// NeedsCredentials means that only an index with credentials has the release, although the user also has an index without them.
+	NeedsCredentials
 )
 
-// HasIndexLogin reports whether any of the user's indexes uses credentials. It starts uv only if the settings have changed.
-func (m *Manager) HasIndexLogin(ctx context.Context) bool {
+// HasIndexCredentials reports whether any of the user's indexes uses credentials. It starts uv only if the settings have changed.
+func (m *Manager) HasIndexCredentials(ctx context.Context) bool {
 	uv, err := m.findUV(ctx)
 	if err != nil {
 		return false // nothing can be installed
@@ -39,13 +39,13 @@ func (m *Manager) HasIndexLogin(ctx context.Context) bool {
 		}
 		for _, index := range slices.Concat(sources.Indexes, sources.FindLinks) {
 			if address, err := url.Parse(index); err == nil && address.Host != "" {
-				known.HasLogin = known.HasLogin || address.User != nil || sources.Logins[index] != nil
+				known.HasLogin = known.HasLogin || address.User != nil || sources.Credentials[index] != nil
 				known.Hosts = append(known.Hosts, address.Scheme+"://"+address.Host)
 			}
 		}
 		m.saveMemo(memoKey, known)
 	}
-	return known.HasLogin || slices.ContainsFunc(known.Hosts, pyindex.Sources{}.HasLogin)
+	return known.HasLogin || slices.ContainsFunc(known.Hosts, pyindex.Sources{}.HasCredentials)
 }
 
 // Listings looks up releases, given by name and version. It omits any that it cannot check or already
@@ -69,7 +69,7 @@ func (m *Manager) Listings(ctx context.Context, versions map[string]string) map[
 	}
 	all.Merged = true
 	open := all
-	open.Indexes = slices.DeleteFunc(slices.Clone(all.Indexes), all.HasLogin)
+	open.Indexes = slices.DeleteFunc(slices.Clone(all.Indexes), all.HasCredentials)
 	if len(open.Indexes) == 0 { // if every index needs credentials, as with a single mirror, that does not show what is private
 		open = all
 	}
@@ -81,7 +81,7 @@ func (m *Manager) Listings(ctx context.Context, versions map[string]string) map[
 		if has(name, releases) {
 			listings[name], known[name+" "+versions[name]] = Listed, true
 		} else if releases, err := all.Releases(ctx, name); err == nil && has(name, releases) {
-			listings[name] = BehindLogin
+			listings[name] = NeedsCredentials
 		} else if err == nil {
 			listings[name] = Unlisted
 		}

@@ -92,7 +92,7 @@ func (m *Manager) chooseSources(ctx context.Context) error {
 		}
 	}
 	own.Connection = connect(&settings, pip)
-	own.Logins = settings.credentials(own.Indexes)
+	own.Credentials = settings.credentials(own.Indexes)
 	if !settings.isOffline() {
 		if optional, err = m.dropUnreachable(ctx, own, optional); err != nil {
 			return err

@@ -56,7 +56,7 @@ func (e *Env) storeStandIns(ctx context.Context, run launch.Place, name string, 
 	if err := errors.Join(os.Mkdir(place.Dir, 0o700), os.MkdirAll(filepath.Dir(name), 0o700)); err != nil {
 		return err
 	}
-	err = launch.Tool(ctx, place, "write_stand_ins", standIns, new(any))
+	err = launch.Tool(ctx, place, "write_synthetic_files", standIns, new(any))
 	failure, failed := errors.AsType[*launch.ToolError](err)
 	size := sizeOf(place.Dir)
 	switch {

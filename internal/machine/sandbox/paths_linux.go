@@ -34,8 +34,8 @@ func contains(folder, path string) bool {
 	return ok && (rest == "" || rest[0] == '/')
 }
 
-// Shows reports whether a program can read one of this machine's paths.
-func (p Policy) Shows(path string) bool {
+// CanRead reports whether a program can read one of this machine's paths.
+func (p Policy) CanRead(path string) bool {
 	shown := p.ReadOnly
 	if p.Image == nil {
 		shown = p.readable()

@@ -33,15 +33,15 @@ func probe(wanted string) Mechanism {
 	}
 	switch {
 	case wanted == Bubblewrap:
-		return Mechanism{Name: None, Lacks: reason}
+		return Mechanism{Name: None, FallbackReason: reason}
 	case abi < 2: // the first version cannot move a file between folders, which Python's libraries do
-		return Mechanism{Name: None, Lacks: reason + ", and the kernel has no usable Landlock"}
+		return Mechanism{Name: None, FallbackReason: reason + ", and the kernel has no usable Landlock"}
 	}
 	ownNetwork := canOwnNetwork()
-	m := Mechanism{Name: Landlock, ABI: abi, Lacks: reason, OwnNetwork: ownNetwork, OwnMounts: ownNetwork && canOwnMounts(), Supervised: true}
+	m := Mechanism{Name: Landlock, ABI: abi, FallbackReason: reason, OwnNetwork: ownNetwork, OwnMounts: ownNetwork && canOwnMounts(), Supervised: true}
 	if err := tryGuard(m); err != nil {
 		m.Supervised = false
-		m.Lacks += fmt.Sprintf(", and Landlock %d cannot be supplemented with seccomp notifications here (%v)", abi, err)
+		m.FallbackReason += fmt.Sprintf(", and Landlock %d cannot be supplemented with seccomp notifications here (%v)", abi, err)
 	}
 	return m
 }

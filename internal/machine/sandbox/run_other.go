@@ -9,7 +9,7 @@ import (
 )
 
 func probe(string) Mechanism {
-	return Mechanism{Name: None, Lacks: "reprobox has a sandbox only on Linux, and this is " + runtime.GOOS}
+	return Mechanism{Name: None, FallbackReason: "reprobox has a sandbox only on Linux, and this is " + runtime.GOOS}
 }
 
 // Fix returns instructions for getting a complete sandbox.
@@ -17,8 +17,8 @@ func (Mechanism) Fix() string {
 	return "Run it in a Linux container, with --on docker://python:3.12 or --on podman://docker.io/python:3.12, or on a Linux machine, with --on ssh://HOST."
 }
 
-// Shows reports whether a program can read a path.
-func (Policy) Shows(string) bool { return true }
+// CanRead reports whether a program can read a path.
+func (Policy) CanRead(string) bool { return true }
 
 // CanMount is false, since only bubblewrap mounts overlays.
 func (Mechanism) CanMount(Overlay) bool { return false }

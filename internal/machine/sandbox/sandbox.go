@@ -29,8 +29,8 @@ type Mechanism struct {
 	Name string `json:"name"`
 	// ABI is Landlock's version.
 	ABI int `json:"abi,omitempty"`
-	// Lacks explains why a better mechanism was not chosen.
-	Lacks string `json:"lacks,omitempty"`
+	// FallbackReason explains why a better mechanism was not chosen.
+	FallbackReason string `json:"lacks,omitempty"`
 	// OwnNetwork means that a program under Landlock can be given a loopback of its own.
 	OwnNetwork bool `json:"own_network,omitempty"`
 	// OwnMounts means that it can also have its own /proc, and a read-only view of everything else.
@@ -49,7 +49,7 @@ var Best = sync.OnceValues(func() (Mechanism, error) {
 		return Mechanism{}, fmt.Errorf("REPROBOX_SANDBOX is %q, but must be bubblewrap, landlock, landlock-ABI or none", wanted)
 	}
 	if name == None {
-		return Mechanism{Name: None, Lacks: "REPROBOX_SANDBOX is none"}, nil
+		return Mechanism{Name: None, FallbackReason: "REPROBOX_SANDBOX is none"}, nil
 	}
 	return probe(wanted), nil
 })

@@ -34,8 +34,8 @@ const (
 type Options struct {
 	// Project is the real folder, and Root is an empty folder that represents /.
 	Project, Root string
-	// Guarded means that a sandbox prevents runs from writing through a symlink. Without a sandbox, the whole project is copied.
-	Guarded bool
+	// Sandboxed means that a sandbox prevents runs from writing through a symlink. Without a sandbox, the whole project is copied.
+	Sandboxed bool
 	// Edit returns the content that a small file should have in the copy.
 	Edit func(name string, text []byte) []byte
 }
@@ -63,14 +63,14 @@ func New(options Options) (*Copy, error) {
 		return nil, err
 	}
 	c.addNeighbours(c.Project)
-	if c.Guarded { // the sandbox makes the real /tmp read-only
+	if c.Sandboxed { // the sandbox makes the real /tmp read-only
 		c.addNeighbours("/tmp/any")
 	}
 	slices.SortFunc(files, func(a, b string) int { return cmp.Compare(c.entries[a].real.Size(), c.entries[b].real.Size()) })
 	var total int64
 	for _, name := range files {
 		size := c.entries[name].real.Size()
-		if c.Guarded && (size > maxFileBytes || total+size > maxTotalBytes) {
+		if c.Sandboxed && (size > maxFileBytes || total+size > maxTotalBytes) {
 			c.entries[name].target = name
 		} else {
 			total += size
@@ -94,7 +94,7 @@ func (c *Copy) addProject() (files []string, err error) {
 		folder := queue[0]
 		children, err := os.ReadDir(folder)
 		isCrowded := len(c.entries)+len(children) > maxEntries || filepath.Base(folder) == ".git"
-		if c.Guarded && folder != c.Project && (err != nil || isCrowded) {
+		if c.Sandboxed && folder != c.Project && (err != nil || isCrowded) {
 			c.entries[folder].target = folder
 			continue
 		}

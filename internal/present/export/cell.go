@@ -98,7 +98,7 @@ func (p *program) editAtRunTime(cell pysource.Outline, standIns []schemas.StandI
 			instead[standIn.Line] += p.bindings(standIn, "") + "\n"
 		}
 	}
-	return "repro." + p.call("with_stand_ins", expression, pyTextsByLine(instead), pyTextsByLine(after))
+	return "repro." + p.call("with_synthetic_data", expression, pyTextsByLine(instead), pyTextsByLine(after))
 }
 
 var identifier = regexp.MustCompile(`^[\pL_][\pL\pN_]*$`)
@@ -110,7 +110,7 @@ func (p *program) bindings(standIn schemas.StandIn, indent string) string {
 	var lines []string
 	for _, name := range slices.Sorted(maps.Keys(values)) {
 		if identifier.MatchString(name) {
-			lines = append(lines, indent+name+" = repro."+p.call("stand_in", p.recipe(values[name], indent)))
+			lines = append(lines, indent+name+" = repro."+p.call("synthetic_value", p.recipe(values[name], indent)))
 		}
 	}
 	if lines == nil {

@@ -28,7 +28,7 @@ func pins(d schemas.Description, uses ...string) (lines []string) {
 			continue
 		}
 		lines = append(lines, fmt.Sprintf("%s==%s; sys_platform == '%s'", p.Name, version, platform))
-		if other := frameworks.Of(p.Name).Elsewhere[p.Name]; other != "" {
+		if other := frameworks.Of(p.Name).Substitutes[p.Name]; other != "" {
 			lines = append(lines, fmt.Sprintf("%s==%s; sys_platform != '%s'", other, version, platform))
 		}
 	}

@@ -198,7 +198,7 @@ func (p *program) writeFiles() {
 		if recipe, _ := decode(standIn.Recipe).(map[string]any); standIn.Bytes == 0 && recipe["format"] == "folder" && p.style == Plain {
 			makeFolder(standIn.Name)
 		} else {
-			p.emit("%s%s", comment("Synthetic data: "+standIn.Summary), p.call("stand_in_file", p.pathExpression(standIn.Name), p.recipe(recipe, "")))
+			p.emit("%s%s", comment("Synthetic data: "+standIn.Summary), p.call("synthetic_file", p.pathExpression(standIn.Name), p.recipe(recipe, "")))
 		}
 		atHome = atHome || strings.HasPrefix(standIn.Name, redact.Home)
 	}
@@ -286,6 +286,6 @@ func (p *program) guardScript() {
 		return
 	}
 	p.emit("# Synthetic data, by line number, for the script's statements that read the reporter's data\nrecipes = {\n%s}", strings.Join(lines, ""))
-	values := "{name: " + p.call("stand_in", "parts") + " for name, parts in recipes[line].items()}"
+	values := "{name: " + p.call("synthetic_value", "parts") + " for name, parts in recipes[line].items()}"
 	p.emit("%s", p.call("guard_script", "dict(recipes)", "lambda line, error: "+values))
 }

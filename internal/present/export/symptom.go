@@ -98,11 +98,11 @@ func (p *program) probeCalls() (start, finish string) {
 			first, _, _ := strings.Cut(strings.TrimSpace(p.Failure.Message), "\n")
 			words = fmt.Sprintf("%.60s", first)
 		}
-		return "repro." + p.call("watch_errors"), "repro." + p.call("assert_unsaid", strconv.Quote(words), "started()")
+		return "repro." + p.call("watch_errors"), "repro." + p.call("assert_not_printed", strconv.Quote(words), "started()")
 	case schemas.Time:
 		return "repro." + p.call("start_clock"), `print("\nmeasure:", started(), "seconds")`
 	case schemas.Memory:
-		return "repro." + p.call("start_gauge"), `print("\nmeasure:", started(), "bytes")`
+		return "repro." + p.call("start_memory_meter"), `print("\nmeasure:", started(), "bytes")`
 	}
 	return "None", `print("\nmeasure:", repro.` + p.call("describe_value", subject, "eval("+subject+", dict(names))") + ")"
 }

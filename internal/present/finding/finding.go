@@ -41,7 +41,7 @@ func Result(found bisection.Outcome, q *question.Question) *schemas.Bisection {
 		w.Machine, w.Fingerprint, w.Isolation, w.StandIns = end.Run.Machine, end.Run.Fingerprint, &end.Run.Isolation, end.Run.StandIns
 	}
 	if q.GoodEnv != nil {
-		w.Differences = freeze.Surroundings(*q.GoodEnv, freeze.Of(q.Code.Description))
+		w.Differences = freeze.MachineChanges(*q.GoodEnv, freeze.Of(q.Code.Description))
 	}
 	w.addConditions()
 	w.addCoverage()

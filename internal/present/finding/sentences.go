@@ -298,7 +298,7 @@ func (w *writer) addConditions() {
 		w.note(fmt.Sprintf("The reporter's %s comes from %s, so that is the package bisected.", q.Package, p.Name))
 	}
 	for _, p := range q.Code.Packages {
-		if name := w.focus(); p.Use != "" && p.Name != name && frameworks.AreOne(p.Name, name) && q.Code.Package(name) == nil {
+		if name := w.focus(); p.Use != "" && p.Name != name && frameworks.SamePackage(p.Name, name) && q.Code.Package(name) == nil {
 			w.note(fmt.Sprintf("%s has no wheels for this machine, so %s is bisected in its place.", p.Name, name))
 		}
 	}

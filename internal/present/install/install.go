@@ -29,7 +29,7 @@ type Target struct {
 	// Python is the environment's interpreter, and Prefix its folder. They are empty if the tool finds the environment by itself.
 	Python, Prefix string
 	// InNotebook formats the commands for a notebook cell. LacksPip means that pip must be installed before %pip works.
-	InNotebook, LacksPip bool
+	InNotebook, NeedsPip bool
 	// Groups maps each package in a dependency group or an extra to the flags that select those, such as --group=dev.
 	// The flag for the main dependencies is "".
 	Groups map[string][]string
@@ -48,10 +48,10 @@ type Target struct {
 // OfReporter returns the environment of a bundle's reporter, inferred from its packages.
 func OfReporter(d schemas.Description, inNotebook bool) Target {
 	has := func(test func(schemas.Package) bool) bool { return slices.ContainsFunc(d.Packages, test) }
-	t := Target{Tool: Pip, InNotebook: inNotebook, LacksPip: !has(func(p schemas.Package) bool { return p.Name == "pip" })}
+	t := Target{Tool: Pip, InNotebook: inNotebook, NeedsPip: !has(func(p schemas.Package) bool { return p.Name == "pip" })}
 	if len(d.Conda) > 0 {
 		t.Tool, t.CondaNames = Conda, CondaNames(d.Conda)
-	} else if t.LacksPip && has(func(p schemas.Package) bool { return p.Installer == "uv" }) {
+	} else if t.NeedsPip && has(func(p schemas.Package) bool { return p.Installer == "uv" }) {
 		t.Tool = UVPip
 	}
 	return t
@@ -97,7 +97,7 @@ func (t Target) shell(words ...string) string {
 
 func (t Target) withPip(pins []string) []string {
 	switch {
-	case t.InNotebook && t.LacksPip:
+	case t.InNotebook && t.NeedsPip:
 		return []string{"import sys", `!"{sys.executable}" -m ensurepip`, "%pip install " + report.Command(pins...)}
 	case t.InNotebook:
 		return []string{"%pip install " + report.Command(pins...)}

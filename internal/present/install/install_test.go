@@ -20,7 +20,7 @@ func TestCommands(t *testing.T) {
 		"a path with space": {Target{Tool: UVPip, Python: "my env/bin/python"}, "", "uv pip install --python 'my env/bin/python' glaze==2.0 kiln==1.1"},
 		"a cell":            {Target{Tool: UVPip, InNotebook: true}, "", "%pip install glaze==2.0 kiln==1.1"},
 		"a cell with no pip": {
-			Target{Tool: UVPip, InNotebook: true, LacksPip: true}, "",
+			Target{Tool: UVPip, InNotebook: true, NeedsPip: true}, "",
 			`import sys | !"{sys.executable}" -m ensurepip | %pip install glaze==2.0 kiln==1.1`,
 		},
 		"a uv project":  {Target{Tool: UV}, "3.11", "uv python pin 3.11 | uv add glaze==2.0 kiln==1.1"},

@@ -19,7 +19,11 @@ func Checkup(c schemas.Checkup) Page {
 		p.Title, p.Tone = "This machine cannot replay bundles yet", Bad
 	}
 	for _, check := range c.Checks {
-		p.add(check.Name, join("\n", check.Status+": "+check.Detail, labelled("hint:", check.Fix)))
+		label := check.Name
+		if label == "isolation" { // the check's name in JSON
+			label = "sandbox"
+		}
+		p.add(label, join("\n", check.Status+": "+check.Detail, labelled("hint:", check.Fix)))
 	}
 	return p
 }

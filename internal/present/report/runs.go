@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/internal/machine/host"
 	"github.com/reprobox/reprobox/schemas"
 )
@@ -22,7 +23,7 @@ func Replay(r *schemas.Replay, packages []schemas.Package) Page {
 		p.add("Runs", table(runGrid(r.Runs, packages).Table)...)
 		for i, run := range r.Runs {
 			if isUndecided(run.Verdict) || run.Measure != nil {
-				p.add(fmt.Sprint("Run ", i+1), withHints(run.Reason, run.Hints))
+				p.add(fmt.Sprint("Run ", i+1), hint.Join(run.Reason, run.Hints...))
 			}
 		}
 		addConditions(&p, r.Runs...)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/schemas"
 )
 
@@ -22,7 +23,7 @@ func Shrinking(s *schemas.Shrinking) Page {
 	if s.Good != nil {
 		p.add("Passes", "with "+strings.Join(s.Good, ", "))
 	} else {
-		p.add("Note", withHints("The result was not tested on a release that works.", []string{"run `reprobox bisect` first, and shrink will keep the code passing on the last good release"}))
+		p.add("Note", hint.Join("The result was not tested on a release that works.", "run `reprobox bisect` first, and shrink will keep the code passing on the last good release"))
 	}
 	p.add("Bundle", s.Path)
 	if !s.Complete {

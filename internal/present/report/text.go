@@ -6,8 +6,6 @@ import (
 	"unicode"
 
 	"github.com/charmbracelet/x/ansi"
-
-	"github.com/reprobox/reprobox/internal/base/hint"
 )
 
 // Clean removes escape sequences, control characters and the Unicode marks that change the direction of text.
@@ -84,11 +82,6 @@ func join(separator string, parts ...string) string {
 		}
 	}
 	return strings.Join(kept, separator)
-}
-
-// withHints appends a line for each hint to a reason.
-func withHints(reason string, hints []string) string {
-	return strings.Join(append([]string{reason}, hints...), "\n"+hint.Prefix)
 }
 
 // labelled puts a label before a value, or returns "" if the value is empty.

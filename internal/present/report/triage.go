@@ -1,7 +1,6 @@
 package report
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -14,9 +13,9 @@ import (
 func answers(reproduces, since, fixed schemas.Answer) [][2]string {
 	format := func(a schemas.Answer, words map[string]string) string {
 		if a.Answer == schemas.Unknown {
-			return "could not tell. " + OneLine(a.Reason)
+			return "could not tell. " + OneLine(withoutHints(a.Reason))
 		}
-		return words[a.Answer] + OneLine(a.Reason)
+		return words[a.Answer] + OneLine(withoutHints(a.Reason))
 	}
 	plain := map[string]string{schemas.Yes: "yes. ", schemas.No: "no. "}
 	return [][2]string{
@@ -24,6 +23,20 @@ func answers(reproduces, since, fixed schemas.Answer) [][2]string {
 		{"Since", format(since, map[string]string{schemas.No: "no release found. "})},
 		{"Fixed", format(fixed, plain)},
 	}
+}
+
+func withoutHints(reason string) string {
+	cause, _ := hint.Split(reason)
+	return cause
+}
+
+// answerHints returns the advice that comes with a triage's answers.
+func answerHints(t *schemas.Triage) (all []string) {
+	for _, answer := range []schemas.Answer{t.Reproduces, t.Since, t.Fixed} {
+		_, hints := hint.Split(answer.Reason)
+		all = append(all, hints...)
+	}
+	return slices.Compact(all)
 }
 
 // answers returns the answers of the current user's last triage, or else of the newest triage in the bundle's receipts.
@@ -66,14 +79,8 @@ func unanswered(t *schemas.Triage) (lines []string) {
 
 // Triage shows the three answers, the next steps, and then the evidence.
 func Triage(t *schemas.Triage) Page {
-	var p Page
-	shown := []schemas.Answer{t.Reproduces, t.Since, t.Fixed}
-	for i, answer := range shown {
-		var hints []string
-		shown[i].Reason, hints = hint.Split(errors.New(answer.Reason))
-		p.Hints = slices.Compact(append(p.Hints, hints...))
-	}
-	for _, each := range answers(shown[0], shown[1], shown[2]) {
+	p := Page{Hints: answerHints(t)}
+	for _, each := range answers(t.Reproduces, t.Since, t.Fixed) {
 		p.Headlines = append(p.Headlines, fmt.Sprintf("%-12s%s", each[0]+":", each[1]))
 	}
 	p.add("Unfinished", unfinished(t))
@@ -94,7 +101,8 @@ func Triage(t *schemas.Triage) Page {
 	}
 	p.add("Newest version", unanswered(t)...)
 	if b := t.Bisection; b != nil {
-		p.add("Bisect", withHints(b.Outcome+": "+b.Reason, b.Hints))
+		hints := slices.DeleteFunc(slices.Clone(b.Hints), func(advice string) bool { return slices.Contains(p.Hints, advice) })
+		p.add("Bisect", hint.Join(b.Outcome+": "+b.Reason, hints...))
 		p.Rows = append(p.Rows, Bisection(b, "").Rows...)
 	} else if t.Replay != nil {
 		p.Rows = append(p.Rows, Replay(t.Replay, nil).Rows...)
@@ -107,7 +115,7 @@ func Triage(t *schemas.Triage) Page {
 
 // TriageDocument formats a triage as a comment on an issue, which may have no bundle.
 func TriageDocument(s Subject, t *schemas.Triage, hasBundle bool) Document {
-	blocks := []Block{{Lines: answers(t.Reproduces, t.Since, t.Fixed)}, {Label: "Unfinished", Text: unfinished(t)}}
+	blocks := []Block{{Lines: answers(t.Reproduces, t.Since, t.Fixed)}, hintBlock(answerHints(t)), {Label: "Unfinished", Text: unfinished(t)}}
 	if text := t.Text; text != nil {
 		blocks = append(blocks, Block{Label: "Please add", Text: strings.Join(text.Ask, "; and ")}, Block{Label: "Read from the report", Text: strings.Join(text.Read, " ")},
 			Block{Label: "Repaired", Text: strings.Join(text.Repaired, " ")}, Block{Label: "Assumed", Text: strings.Join(text.Assumed, " ")})

@@ -30,7 +30,7 @@ func Brief(t *schemas.Triage) (reproduces, since, fixed string) {
 			since += fmt.Sprintf(" (%.10s)", b.Commit.ID)
 		}
 	} else if t.Since.Answer == schemas.No {
-		since = "always"
+		since = "no release"
 	}
 	if fix := t.Fix(); fix != nil && t.Fixed.Answer == schemas.Yes {
 		fixed = fix.Package + " " + fix.FirstFixed
@@ -86,7 +86,7 @@ func Triages(all *schemas.Triages, with []string) Page {
 		case r.Unfinished != nil:
 			unfinishedCount++
 		case r.Reproduces.Answer == schemas.Unknown:
-			open = append(open, name+": "+shorten(r.Reproduces.Reason, 200))
+			open = append(open, name+": "+shorten(withoutHints(r.Reproduces.Reason), 200))
 		}
 		if r.Reproduces.Answer == schemas.Yes {
 			reproduced++
@@ -95,7 +95,7 @@ func Triages(all *schemas.Triages, with []string) Page {
 			fixedCount++
 		}
 		if with.Change == schemas.Fixes || with.Change == schemas.Breaks || with.Change == schemas.Unknown && r.Reproduces.Answer != schemas.Unknown {
-			changed = append(changed, name+": "+strings.ToLower(candidateWords[with.Change])+". "+shorten(with.Reason, 200))
+			changed = append(changed, name+": "+strings.ToLower(candidateWords[with.Change])+". "+shorten(withoutHints(with.Reason), 200))
 		}
 		if r.Comment != nil && r.Comment.Status != AlreadyPosted {
 			comments = append(comments, join(" ", name+":", r.Comment.Status, r.Comment.URL))

@@ -11,14 +11,14 @@ import (
 
 // This file is the final check for secrets in anything that is written or sent. It does not rely on masking having worked.
 
-// ErrSurvives means that a recognised secret is still in something that was about to be written or sent.
-var ErrSurvives = errors.New("a secret could not be masked")
+// ErrUnmaskedSecret means that a recognised secret is still in something that was about to be written or sent.
+var ErrUnmaskedSecret = errors.New("a secret could not be masked")
 
 // Check returns ErrSurvives if a text contains a known secret, or a secret of a known format. place names the text in the error.
 func (m *Masker) Check(place, text string) error {
 	find := func(piece string) []span { return append(m.findKnown(piece, everywhere), scan(piece, formRules())...) }
 	if spans := inPieces(text, find); len(spans) > 0 {
-		return fmt.Errorf("%w in %s (%s)", ErrSurvives, place, spans[0].what)
+		return fmt.Errorf("%w in %s (%s)", ErrUnmaskedSecret, place, spans[0].what)
 	}
 	return nil
 }
@@ -102,7 +102,7 @@ func (m *Masker) HasSecret(name string) bool {
 			spans = slices.Concat(spans, scanSettings(chunk))
 		}
 		if len(spans) > 0 {
-			return ErrSurvives
+			return ErrUnmaskedSecret
 		}
 		return nil
 	}) != nil

@@ -19,7 +19,7 @@ func TestTheFinalCheckFindsWhatMaskingCannotReach(t *testing.T) {
 			"long":   strings.Repeat("0,", chunkBytes/2-4) + secret,
 		} {
 			err := m.CheckStream("shop.db", strings.NewReader(content))
-			if !errors.Is(err, ErrSurvives) || !strings.Contains(err.Error(), "shop.db") || strings.Contains(err.Error(), secret) {
+			if !errors.Is(err, ErrUnmaskedSecret) || !strings.Contains(err.Error(), "shop.db") || strings.Contains(err.Error(), secret) {
 				t.Errorf("%s: got %v", name, err)
 			}
 		}

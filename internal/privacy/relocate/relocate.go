@@ -82,8 +82,8 @@ func pattern(folders []string) *regexp.Regexp {
 	return regexp.MustCompile(`(?:` + strings.Join(tops, "|") + `)(?:[^\pL\pN_.-]|$)`)
 }
 
-// Respell rewrites the Windows or macOS paths in a text to the form that they have in a replay.
-func (m Mover) Respell(text string) string { return m.normalizer.normalize(text, "") }
+// NormalizePaths rewrites the Windows or macOS paths in a text to the form that they have in a replay.
+func (m Mover) NormalizePaths(text string) string { return m.normalizer.normalize(text, "") }
 
 // Move puts root before each such path in a text.
 func (m Mover) Move(text, root string) string {

@@ -61,7 +61,7 @@ func openIssue(ctx context.Context, address string, choose func([]Candidate) (in
 		}
 		source = &Source{Bundle: c.opened, Kind: Issue, Address: client.Address, FileName: post.FileName(c.FileName)}
 		for _, err := range s.failures() {
-			cause, hints := hint.Split(err)
+			cause, hints := hint.Split(err.Error())
 			source.Skipped = append(source.Skipped, strings.Join(append([]string{cause}, hints...), "; "))
 		}
 		return source, nil

@@ -86,7 +86,7 @@ func Run(ctx context.Context, b *schemas.Inspection, world oldvalue.World, tasks
 
 // RunForAnyChange is Run for a caller that looks for a change in a value, rather than its fix. Any value other than the reporter's passes.
 func RunForAnyChange(ctx context.Context, b *schemas.Inspection, trials trial.Runner, tasks []lab.Task) (*schemas.Replay, error) {
-	return runAll(ctx, b, measure.Around(trials, b.Symptom), tasks)
+	return runAll(ctx, b, measure.Wrap(trials, b.Symptom), tasks)
 }
 
 func runAll(ctx context.Context, b *schemas.Inspection, trials trial.Runner, tasks []lab.Task) (*schemas.Replay, error) {
@@ -120,7 +120,7 @@ func runAll(ctx context.Context, b *schemas.Inspection, trials trial.Runner, tas
 	var runs []schemas.Replay
 	for i, run := range results {
 		if errs[i] != nil {
-			cause, hints := hint.Split(errs[i])
+			cause, hints := hint.Split(errs[i].Error())
 			run = runner.Undecided(b.Digest, tasks[i].Spec, "It could not run: "+cause)
 			run.Hints = hints
 		}
@@ -144,7 +144,9 @@ func runTogether(ctx context.Context, l *lab.Lab, reporter schemas.Fingerprint, 
 	}
 	results, errs := l.RunAll(ctx, compared)
 	fails := func(run *schemas.Replay) bool { return run != nil && run.Verdict == schemas.Reproduced }
-	isInDoubt := func(run *schemas.Replay) bool { return run != nil && run.IsGood() && runner.IsElsewhere(run, reporter) }
+	isInDoubt := func(run *schemas.Replay) bool {
+		return run != nil && run.IsGood() && runner.IsOnOtherPlatform(run, reporter)
+	}
 	if slices.ContainsFunc(results, fails) || !slices.ContainsFunc(results, isInDoubt) {
 		return results, errs
 	}

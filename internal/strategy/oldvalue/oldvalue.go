@@ -42,11 +42,11 @@ type Runner struct {
 
 // Around is measure.Around, but stricter for a bundle about a value.
 func Around(world World, b *schemas.Inspection) trial.Runner {
-	measured := measure.Around(world, b.Symptom)
+	measured := measure.Wrap(world, b.Symptom)
 	if b.Symptom == nil || b.Symptom.Kind != schemas.Value {
 		return measured
 	}
-	return &Runner{Runner: measured, withEarlier: measure.Around(world, b.Symptom), world: world, bundle: b, found: map[question]*release{}}
+	return &Runner{Runner: measured, withEarlier: measure.Wrap(world, b.Symptom), world: world, bundle: b, found: map[question]*release{}}
 }
 
 // Captured returns the spec that has the reporter's packages, and is otherwise like the given one.

@@ -76,7 +76,7 @@ func (r *Runner) lastBeforeChange(ctx context.Context, captured trial.Spec, name
 		if trials++; trials > maxTrials {
 			return search.Skip, nil
 		}
-		progress.Say("looking for the value from before the change, with " + name + " " + versions[at])
+		progress.Report("looking for the value from before the change, with " + name + " " + versions[at])
 		spec := captured.With(trial.Release(name, versions[at]))
 		spec.Against = &captured
 		run, err := r.Runner.Run(ctx, spec, progress)

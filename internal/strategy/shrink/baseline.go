@@ -77,7 +77,7 @@ func (s *shrinker) runBaseline(ctx context.Context, options Options, mayDelete b
 
 var errNotGood = errors.New("the bundle does not pass")
 
-func withHints(err error, hints []string) error {
+func addHints(err error, hints []string) error {
 	for _, each := range hints {
 		err = hint.Add(err, "%s", each)
 	}
@@ -109,7 +109,7 @@ func (s *shrinker) runPassingBaseline(ctx context.Context, passing trial.Spec, o
 		return err
 	case !good.IsGood():
 		err := fmt.Errorf("%w with --good %s (%s). %s", errNotGood, strings.Join(trial.Texts(options.Good), " "), good.Verdict, good.Reason)
-		return withHints(err, good.Hints)
+		return addHints(err, good.Hints)
 	}
 	s.passing, s.mustFinish = &passing, good.Verdict == schemas.Passed
 	if good.Measure != nil {
@@ -121,7 +121,7 @@ func (s *shrinker) runPassingBaseline(ctx context.Context, passing trial.Spec, o
 // runAndKeepRepairs runs a spec, and stores in it the repairs that its environment needed, so that later runs need not find them again.
 func (s *shrinker) runAndKeepRepairs(ctx context.Context, spec *trial.Spec) (*schemas.Replay, error) {
 	s.otherRuns++
-	run, err := measure.Around(s.runner, s.best.Symptom).Run(ctx, *spec, trial.Progress{})
+	run, err := measure.Wrap(s.runner, s.best.Symptom).Run(ctx, *spec, trial.Progress{})
 	if err == nil && run.Repairs != "" {
 		err = json.Unmarshal([]byte(run.Repairs), &spec.Environment.Repairs)
 	}
@@ -133,7 +133,7 @@ func (s *shrinker) passingRequirements() []string {
 	if s.passing == nil {
 		return nil
 	}
-	texts := s.passing.Environment.Asked()
+	texts := s.passing.Environment.ChangeLabels()
 	if python := s.passing.Environment.Python; python != s.failing.Environment.Python {
 		texts = append(texts, "python=="+python)
 	}

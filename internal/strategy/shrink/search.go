@@ -106,7 +106,7 @@ func (s *shrinker) try(ctx context.Context, c candidate, next iter.Seq[candidate
 	if err != nil || !s.failsAlike(c, run.Replay) {
 		return false, err
 	}
-	if c.changesData && !s.isPrivate && run.Failure != nil && !oracle.SameWords(c.code.Failure.Message, run.Failure.Message) {
+	if c.changesData && !s.isPrivate && run.Failure != nil && !oracle.EqualNormalized(c.code.Failure.Message, run.Failure.Message) {
 		c.code = editable(c.code)
 		c.code.Failure.Message = run.Failure.Message
 	}

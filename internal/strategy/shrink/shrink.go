@@ -47,7 +47,7 @@ type Options struct {
 	// Good holds the changes with which the result must still pass.
 	Good []trial.Change
 	// Known is the passing environment that a bisection found. It is used if Good is empty, provided that the bundle passes in it here.
-	Known *results.GoodSide
+	Known *results.PassingEnvironment
 	// Limit is the time limit, after which the best result so far is written. The default is ten minutes.
 	Limit time.Duration
 	// Jobs is how many trials may run at once.
@@ -164,7 +164,7 @@ type NotReproducedError struct{ Run *schemas.Replay }
 
 func (e *NotReproducedError) Error() string {
 	err := fmt.Errorf("cannot shrink: the bundle does not reproduce its failure on this machine (%s). %s", e.Run.Verdict, e.Run.Reason)
-	return withHints(err, e.Run.Hints).Error()
+	return hint.Join(err.Error(), e.Run.Hints...)
 }
 
 // Simplify prepares code for an export, with far fewer trials than Run. It drops the settings that make no difference, and replaces
@@ -207,8 +207,8 @@ func newShrinker(ctx context.Context, machines trial.Runner, b *bundle.Bundle, p
 }
 
 func (s *shrinker) openLab(first *schemas.Replay, options lab.Options) {
-	options.Alone = s.best.Symptom.IsCost()
-	s.lab = lab.New(measure.Around(s.runner, s.best.Symptom), options)
+	options.Exclusive = s.best.Symptom.IsCost()
+	s.lab = lab.New(measure.Wrap(s.runner, s.best.Symptom), options)
 	s.lab.Calibrate(s.failing, first)
 }
 

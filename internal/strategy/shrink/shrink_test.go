@@ -197,7 +197,7 @@ func TestAfterAnErrorNoTrialRunsTwice(t *testing.T) {
 
 func TestAKnownBoundaryIsKeptWithNoFlag(t *testing.T) {
 	b, runner, options := newBundle(t)
-	options.Known = &results.GoodSide{Releases: map[string]string{"toy": "1.0"}}
+	options.Known = &results.PassingEnvironment{Releases: map[string]string{"toy": "1.0"}}
 	result, err := RunOn(t.Context(), runner, b, options)
 	if err != nil || !strings.Contains(result.Code, "guard()") || !slices.Equal(result.Good, []string{"toy==1.0"}) {
 		t.Error(result, err)
@@ -214,7 +214,7 @@ func (r neverGood) Run(ctx context.Context, spec trial.Spec, progress trial.Prog
 
 func TestAKnownBoundaryThatDoesNotHoldHereIsNotClaimed(t *testing.T) {
 	b, runner, options := newBundle(t)
-	options.Known = &results.GoodSide{Releases: map[string]string{"toy": "1.0"}}
+	options.Known = &results.PassingEnvironment{Releases: map[string]string{"toy": "1.0"}}
 	if result, err := RunOn(t.Context(), neverGood{runner}, b, options); err != nil || result.Good != nil {
 		t.Error(result, err)
 	}

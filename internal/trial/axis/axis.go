@@ -31,8 +31,8 @@ type Point struct {
 	Odds float64
 	// Python is the minor version that this point uses because the axis's usual Python cannot run it, or "".
 	Python string
-	// Otherwise is tried instead if this point cannot be tested. It may be nil.
-	Otherwise *Point
+	// Fallback is tried instead if this point cannot be tested. It may be nil.
+	Fallback *Point
 	// Released and Bytes are zero where they are not known.
 	Released time.Time
 	Bytes    int64

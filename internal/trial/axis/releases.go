@@ -91,8 +91,8 @@ func StepOdds(from, to string) float64 {
 	return major
 }
 
-// Naming returns a spec that explicitly requests the release at a position, so that it is kept when other packages change.
-func (a *Releases) Naming(at int, spec trial.Spec) trial.Spec {
+// WithRelease returns a spec that explicitly requests the release at a position, so that it is kept when other packages change.
+func (a *Releases) WithRelease(at int, spec trial.Spec) trial.Spec {
 	return a.List[at].in(spec)
 }
 

@@ -203,9 +203,9 @@ func (a *accelerator) extrasOf(name string) string {
 
 // fittingExtra returns the extra for another CUDA version, if this machine can run that version but not the reporter's.
 func (a *accelerator) fittingExtra(name string, extra frameworks.Extra) frameworks.Extra {
-	obstacle := cuda.Build{Toolkit: extra.CUDA}.Obstacle(a.machine())
+	obstacle := cuda.Build{Toolkit: extra.CUDA}.Incompatibility(a.machine())
 	for _, other := range frameworks.AcceleratedOf(name).Extras {
-		if obstacle != "" && other.CUDA != "" && (cuda.Build{Toolkit: other.CUDA}).Obstacle(a.machine()) == "" {
+		if obstacle != "" && other.CUDA != "" && (cuda.Build{Toolkit: other.CUDA}).Incompatibility(a.machine()) == "" {
 			a.announce(fmt.Sprintf("%s[%s] replaces the reporter's %s[%s], because %s.", name, other.Name, name, extra.Name, obstacle))
 			return other
 		}
@@ -215,7 +215,7 @@ func (a *accelerator) fittingExtra(name string, extra frameworks.Extra) framewor
 
 // announce reports that a build differs from the reporter's, both before the download and in the result.
 func (a *accelerator) announce(sentence string) {
-	a.wheels.Progress.Say(sentence)
+	a.wheels.Progress.Report(sentence)
 	a.note("%s", sentence)
 	if !a.plan.differsFromCapture() {
 		a.doubt = trial.Explain("The code ran to completion, but not on the reporter's build. %s", sentence)

@@ -120,14 +120,14 @@ func hasAddress(request pyenv.Request, name string) bool {
 // wantedBuild describes a wheel to look for. PyTorch's index may have it in the same folder as the build named by beside.
 func (a *accelerator) wantedBuild(name, version, beside string) pyenv.Wanted {
 	wanted := pyenv.Wanted{Name: name, Version: version}
-	if slices.Contains(frameworks.TorchBuilt, name) || frameworks.IsTorchCompanion(name) {
+	if slices.Contains(frameworks.TorchBuilt, name) || frameworks.IsTorchDependency(name) {
 		wanted.Folder = pep440.Label(beside)
 		if strings.Contains(beside, ".dev") {
 			wanted.Folder = "nightly/" + wanted.Folder
 		}
 	}
-	if usual := frameworks.TorchCompanions(version); name == torch && usual != nil {
-		reporters := slices.DeleteFunc(slices.Collect(maps.Keys(a.plan.captured)), func(name string) bool { return !frameworks.IsTorchCompanion(name) })
+	if usual := frameworks.TorchDependencies(version); name == torch && usual != nil {
+		reporters := slices.DeleteFunc(slices.Collect(maps.Keys(a.plan.captured)), func(name string) bool { return !frameworks.IsTorchDependency(name) })
 		wanted.Companions = slices.Compact(slices.Sorted(slices.Values(slices.Concat(usual, reporters))))
 	}
 	return wanted
@@ -135,7 +135,7 @@ func (a *accelerator) wantedBuild(name, version, beside string) pyenv.Wanted {
 
 // isCompanion reports whether a package is distributed with the build of torch in pins.
 func isCompanion(name string, pins pyenv.Pins) bool {
-	return frameworks.IsTorchCompanion(name) && frameworks.TorchCompanions(pins[torch].Version) != nil
+	return frameworks.IsTorchDependency(name) && frameworks.TorchDependencies(pins[torch].Version) != nil
 }
 
 // locateBuilds adds the URLs of their builds to the reporter's exact packages, and reports whether all have a build that runs here.
@@ -213,7 +213,7 @@ func (a *accelerator) labelsFor(name, version string, builds map[string]pyenv.Fo
 		return []string{asked}
 	case followsTorch && builds[torch].Version != "":
 		return []string{pep440.Label(builds[torch].Version)}
-	case followsTorch && a.reportersLabel(torch) != "", frameworks.IsTorchCompanion(name) && a.reportersLabel(torch) != "":
+	case followsTorch && a.reportersLabel(torch) != "", frameworks.IsTorchDependency(name) && a.reportersLabel(torch) != "":
 		return nil
 	case name == torch:
 		return a.torchLabels(version, last)
@@ -289,7 +289,7 @@ func (a *accelerator) labelObstacle(label, version string) string {
 	if cards := cuda.Cards(machine, otherVendor[vendor]); len(cards) > 0 && len(cuda.Cards(machine, vendor)) == 0 && a.wantsGPU() {
 		return "this machine's GPU, the " + cards[0].Name + ", is from a different vendor"
 	}
-	return cuda.Build{Toolkit: cuda.OfLabel(label), Torch: pep440.Public(version)}.Obstacle(machine)
+	return cuda.Build{Toolkit: cuda.OfLabel(label), Torch: pep440.Public(version)}.Incompatibility(machine)
 }
 
 func (a *accelerator) torchObstacle(pins pyenv.Pins) string {
@@ -307,7 +307,7 @@ func (a *accelerator) noteBuilds(pins pyenv.Pins) {
 		if name == torch || is != "" {
 			was = a.reportersLabel(name)
 		}
-		if frameworks.IsTorchCompanion(name) && a.reportersLabel(torch) != "" {
+		if frameworks.IsTorchDependency(name) && a.reportersLabel(torch) != "" {
 			continue
 		}
 		followed := a.followsTorch(name) && is == pep440.Label(pins[torch].Version)

@@ -40,7 +40,7 @@ type Channel struct {
 func NewChannel(ctx context.Context, maker *pyenv.Conda, code *trial.Code) (*Channel, error) {
 	c := &Channel{conda: maker, code: code, captured: map[string]schemas.CondaPackage{}, providers: map[string]string{}}
 	for _, p := range code.Conda {
-		if !conda.Plain(p.Name, p.Version, p.Build) {
+		if !conda.IsSafeSpec(p.Name, p.Version, p.Build) {
 			continue
 		}
 		c.captured[p.Name] = p

@@ -35,7 +35,7 @@ func (c Conda) PythonFor(ctx context.Context, request, captured string) (*pyenv.
 	return c.maker().Python(ctx, version)
 }
 
-func (c Conda) maker() *pyenv.Conda { return c.Channel.conda.Reporting(c.Progress.Say) }
+func (c Conda) maker() *pyenv.Conda { return c.Channel.conda.Reporting(c.Progress.Report) }
 
 // Releases lists a conda package's releases from the channels, and any other package's from the indexes.
 func (c Conda) Releases(ctx context.Context, name string) ([]pyindex.Release, error) {

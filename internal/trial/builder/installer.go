@@ -31,7 +31,7 @@ type UV struct {
 	*pyenv.Manager
 	// Mechanism is the sandbox for building packages that have no wheel. Reach says where their commits may be fetched from.
 	Mechanism sandbox.Mechanism
-	Reach     pyenv.Reach
+	Reach     pyenv.CommitAccess
 	Progress  trial.Progress
 }
 
@@ -77,7 +77,7 @@ func installationOf(env *pyenv.Env, python *pyenv.Interpreter) *Installation {
 
 // classify turns an error about a missing Python, credential or package into an UnbuildableError. It returns other errors unchanged.
 func classify(err error, notes []string) error {
-	if errors.Is(err, pyenv.ErrNoPython) || errors.Is(err, pyenv.ErrLoginWithheld) || errors.Is(err, image.ErrNotPublic) || pyenv.Unsolvable(err) {
+	if errors.Is(err, pyenv.ErrNoPython) || errors.Is(err, pyenv.ErrCredentialsWithheld) || errors.Is(err, image.ErrNotPublic) || pyenv.Unsolvable(err) {
 		return &trial.UnbuildableError{Explanation: *trial.ExplainError(err), NoPython: errors.Is(err, pyenv.ErrNoPython), Notes: notes}
 	}
 	return err

@@ -124,5 +124,5 @@ func (p *plan) backdatingNotes(installed pyenv.Pins) []string {
 		which = "the dependencies of " + repairs.AsOf.Format("January 2006")
 	}
 	return []string{fmt.Sprintf("%s did not work with the captured packages, so it ran with %s: %s.",
-		strings.Join(p.env.Asked(), " and "), which, strings.Join(changes, ", "))}
+		strings.Join(p.env.ChangeLabels(), " and "), which, strings.Join(changes, ", "))}
 }

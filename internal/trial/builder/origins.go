@@ -57,7 +57,7 @@ func (b Wheels) substitute(ctx context.Context, python *pyenv.Interpreter, captu
 	reason := "reprobox never fetches archives"
 	if captured.Origin.Kind == "vcs" {
 		pin, err := b.Installer.FromCommit(ctx, python, captured)
-		if !errors.Is(err, pyenv.ErrOutOfReach) && !pyenv.Unsolvable(err) {
+		if !errors.Is(err, pyenv.ErrCommitUnavailable) && !pyenv.Unsolvable(err) {
 			return trial.Substitute{Wheel: pin.URL}, err
 		}
 		reason = err.Error()

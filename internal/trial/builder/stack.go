@@ -104,7 +104,7 @@ func (a *accelerator) obstacle(pins pyenv.Pins) string {
 	if toolkit == "" {
 		return a.torchObstacle(pins)
 	}
-	return cmp.Or(cuda.Build{Toolkit: toolkit}.Obstacle(a.machine()), a.torchObstacle(pins))
+	return cmp.Or(cuda.Build{Toolkit: toolkit}.Incompatibility(a.machine()), a.torchObstacle(pins))
 }
 
 // chooseStack sets the versions of NVIDIA's wheels in pins.
@@ -145,14 +145,14 @@ func (a *accelerator) chooseStack(ctx context.Context, python *pyenv.Interpreter
 // release cannot and --cuda did not ask for it.
 func (a *accelerator) capturedFor(built cuda.Stack) cuda.Stack {
 	reporters, named := ReportersStack(a.plan.code), a.plan.env.CUDA != ""
-	unfit := a.plan.changesFramework() && !reporters.Serves(built)
+	unfit := a.plan.changesFramework() && !reporters.CompatibleWith(built)
 	switch {
 	case unfit && named:
 		a.note("This release was built against %s, and may not load the reporter's %s. Pass --cuda built to install the matching versions.", built, reporters)
 	case unfit:
 		a.note("This release cannot load the reporter's %s, so the run uses %s, which it was built against.", reporters, built)
 		return cuda.Stack{}
-	case built.CUDA != "" && (cuda.Build{Toolkit: reporters.CUDA}).Obstacle(a.machine()) != "":
+	case built.CUDA != "" && (cuda.Build{Toolkit: reporters.CUDA}).Incompatibility(a.machine()) != "":
 		return cuda.Stack{} // a different build was chosen, or none will run
 	}
 	return reporters
@@ -162,7 +162,7 @@ func (a *accelerator) capturedFor(built cuda.Stack) cuda.Stack {
 func (a *accelerator) builtAgainst(ctx context.Context, python *pyenv.Interpreter, pins pyenv.Pins, allowBuild bool) (cuda.Stack, error) {
 	declared := cuda.StackOf(pins.Versions())
 	// JAX allows a runtime that is older than its compiler, but was not built against one.
-	if compiler := pins[cuda.Compiler.Wheel(declared.CUDA)].Version; a.wantsBuiltCUDA() && !declared.Serves(cuda.Stack{CUDA: compiler}) {
+	if compiler := pins[cuda.Compiler.Wheel(declared.CUDA)].Version; a.wantsBuiltCUDA() && !declared.CompatibleWith(cuda.Stack{CUDA: compiler}) {
 		declared.CUDA = pep440.Series(compiler, 2)
 	}
 	for _, name := range slices.Sorted(maps.Keys(pins)) {

@@ -74,7 +74,7 @@ func (b Wheels) install(ctx context.Context, p *plan, gpu *accelerator, searchin
 	if in, err := b.installExactly(ctx, python, p, gpu); in != nil || err != nil {
 		return in, p, err
 	}
-	b.Progress.Say("resolving packages")
+	b.Progress.Report("resolving packages")
 	pins, err := resolve(ctx, b.Installer, python, p)
 	if searching && p.differsFromCapture() && pyenv.Unsolvable(err) {
 		if loosePins, loose, looseErr := b.loosen(ctx, python, p, err); !pyenv.Unsolvable(looseErr) {
@@ -281,7 +281,7 @@ func brokenImport(captured *schemas.Failure, run *schemas.Replay) bool {
 	inImport := func(failure *schemas.Failure) bool {
 		return slices.ContainsFunc(failure.Frames, func(f schemas.Frame) bool { return !trial.IsUsers(f) && f.Function == "<module>" })
 	}
-	lacksLibrary := frameworks.LacksLibrary.MatchString(run.Failure.Message)
+	lacksLibrary := frameworks.MissingLibrary.MatchString(run.Failure.Message)
 	uncollected := run.Verdict == schemas.Inconclusive && captured.Test != ""
 	switch {
 	case run.Verdict == schemas.Different || uncollected || lacksLibrary && run.Verdict == schemas.Inconclusive:

@@ -29,10 +29,10 @@ const (
 type Options struct {
 	// Jobs is how many trials may run at once. By default that is one, or three on a cluster.
 	Jobs int
-	// Room is the default for Jobs once trials are known to be short, sandboxed and not to use a GPU.
-	Room int
-	// Alone means that nothing else runs during the requested trial, because it is being measured.
-	Alone bool
+	// Capacity is the default for Jobs once trials are known to be short, sandboxed and not to use a GPU.
+	Capacity int
+	// Exclusive means that nothing else runs during the requested trial, because it is being measured.
+	Exclusive bool
 	// Record keeps each result, and supplies those of an interrupted run.
 	Record *Record
 	// Progress receives the steps of the trial that is being waited for.
@@ -91,19 +91,19 @@ func (l *Lab) Calibrate(spec trial.Spec, typical *schemas.Replay) bool {
 	raised := typical.Failure != nil && typical.Failure.Kind == schemas.Exception // parallel runs could cause a hang or a crash
 	isolated := typical.Isolation.Mechanism != sandbox.None && !spec.Limits.AllowNetwork
 	l.light = l.parallel && raised && isolated && typical.RunSeconds < lightSeconds && spec.Limits.Timeout == 0
-	return l.options.Alone || l.Jobs(spec) >= min(l.options.Jobs, maxJobs)
+	return l.options.Exclusive || l.Jobs(spec) >= min(l.options.Jobs, maxJobs)
 }
 
 // Jobs returns how many trials like this one may run at once.
 func (l *Lab) Jobs(spec trial.Spec) int {
 	batch := target.IsBatch(spec.On) // each job has its own GPUs
 	switch {
-	case l.options.Alone:
+	case l.options.Exclusive:
 		return 1
 	case batch && l.options.Jobs == 0:
 		return batchJobs
 	case l.light && l.options.Jobs == 0:
-		return max(1, l.options.Room)
+		return max(1, l.options.Capacity)
 	case batch || l.parallel:
 		return min(max(1, l.options.Jobs), maxJobs)
 	}
@@ -120,7 +120,7 @@ func (w Wanted) id() runID { return runID{w.Spec.Key(), w.Repeat} }
 
 // Begin starts a run, for a caller that has other things to do before it waits for it.
 func (l *Lab) Begin(ctx context.Context, wanted Wanted) {
-	if id := wanted.id(); l.runs[id] == nil && !l.options.Alone && l.running(nil) < l.Jobs(wanted.Spec) {
+	if id := wanted.id(); l.runs[id] == nil && !l.options.Exclusive && l.running(nil) < l.Jobs(wanted.Spec) {
 		l.runs[id] = l.start(ctx, wanted.Spec, id, l.options.Progress)
 	}
 }
@@ -152,7 +152,7 @@ func (l *Lab) Await(ctx context.Context, wanted Wanted, ahead []Wanted) (Result,
 	}
 	asked := l.runs[id]
 	for waiting := !asked.result.Resumed; waiting; {
-		for i := 0; i < len(ahead) && !l.options.Alone; i++ {
+		for i := 0; i < len(ahead) && !l.options.Exclusive; i++ {
 			l.prefetch(ctx, asked, ahead[i].Spec, runID{keys[i+1], ahead[i].Repeat})
 		}
 		select {

@@ -30,7 +30,7 @@ func (b *fakeRunner) note(event string, spec trial.Spec, started int) {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
 	if event != "" {
-		b.log = append(b.log, event+" "+strings.Join(spec.Environment.Asked(), "+"))
+		b.log = append(b.log, event+" "+strings.Join(spec.Environment.ChangeLabels(), "+"))
 	}
 	b.running += started
 	b.most = max(b.most, b.running)

@@ -36,7 +36,7 @@ func pick[T any](isReference bool, reference, own T) T {
 func compare(t *testing.T, symptom schemas.Symptom, s *fakeRunner) *schemas.Replay {
 	t.Helper()
 	spec := trial.Spec{Against: &trial.Spec{}}.With(trial.Release("other", "1"))
-	run, err := Around(s, &symptom).Run(t.Context(), spec, trial.Progress{})
+	run, err := Wrap(s, &symptom).Run(t.Context(), spec, trial.Progress{})
 	if err != nil || run.Reading != nil {
 		t.Fatal(run, err)
 	}

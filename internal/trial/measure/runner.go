@@ -25,8 +25,8 @@ type Runner struct {
 	referenceRuns []*schemas.Replay
 }
 
-// Around returns a runner that compares, or the given one if the symptom needs no comparison.
-func Around(inner trial.Runner, symptom *schemas.Symptom) trial.Runner {
+// Wrap returns a runner that compares, or the given one if the symptom needs no comparison.
+func Wrap(inner trial.Runner, symptom *schemas.Symptom) trial.Runner {
 	if !symptom.Compares() {
 		return inner
 	}

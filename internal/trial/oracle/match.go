@@ -17,7 +17,7 @@ const noMatch = ""
 // matchException compares two exceptions from the same statement.
 func matchException(captured, got *schemas.Failure) string {
 	same, roots := sameMessage(captured.Message, got.Message), matchRoots(captured, got)
-	carries := frameworks.Carries(captured.Type)
+	carries := frameworks.IsWrapper(captured.Type)
 	hasRoots := len(captured.Causes) > 0 && len(got.Causes) > 0
 	switch {
 	case captured.Type != got.Type || roots == noMatch:

@@ -153,5 +153,5 @@ func isRewording(a, b string) bool {
 	return float64(shared) >= share*float64(len(long))
 }
 
-// SameWords reports whether two messages differ only in what changes from run to run, such as paths and addresses.
-func SameWords(a, b string) bool { return normalize(a) == normalize(b) }
+// EqualNormalized reports whether two messages differ only in what changes from run to run, such as paths and addresses.
+func EqualNormalized(a, b string) bool { return normalize(a) == normalize(b) }

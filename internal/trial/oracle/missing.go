@@ -9,8 +9,8 @@ import (
 	"github.com/reprobox/reprobox/schemas"
 )
 
-// Lack is a name, module or file that the code needs and was not given. At most one field is set.
-type Lack struct{ Name, Module, File string }
+// MissingInput is a name, module or file that the code needs and was not given. At most one field is set.
+type MissingInput struct{ Name, Module, File string }
 
 var (
 	undefinedName = regexp.MustCompile(`^name '(\w+)' is not defined`)
@@ -19,14 +19,14 @@ var (
 	likeFile      = regexp.MustCompile(`[/\\]|\.[a-zA-Z]\w{0,7}$`)
 )
 
-// LackOf returns the missing input that made the code fail. Such a failure is not a bug, even if the reporter had it too.
-func LackOf(code *trial.Code, got *schemas.Failure) Lack {
+// MissingInputOf returns the missing input that made the code fail. Such a failure is not a bug, even if the reporter had it too.
+func MissingInputOf(code *trial.Code, got *schemas.Failure) MissingInput {
 	inOwnCode := trial.IsUsers(innermost(got.Frames))
 	if parts := undefinedName.FindStringSubmatch(got.Message); parts != nil && inOwnCode {
-		return Lack{Name: parts[1]}
+		return MissingInput{Name: parts[1]}
 	}
 	if got.Type == "ModuleNotFoundError" && inOwnCode && got.MissingModule != "" && !strings.Contains(got.MissingModule, ".") {
-		return Lack{Module: got.MissingModule}
+		return MissingInput{Module: got.MissingModule}
 	}
 	words := withCauses(got)
 	isAboutFile := got.Type == "FileNotFoundError"
@@ -35,12 +35,12 @@ func LackOf(code *trial.Code, got *schemas.Failure) Lack {
 			text := parts[1] + parts[2]
 			base := path.Base(strings.ReplaceAll(text, `\`, "/"))
 			if len(base) > 2 && strings.Contains(words, base) && (isAboutFile || likeFile.MatchString(text) && noSuchFile.MatchString(words)) {
-				return Lack{File: text}
+				return MissingInput{File: text}
 			}
 		}
 	}
 	if isAboutFile && inOwnCode {
-		return Lack{File: got.Message}
+		return MissingInput{File: got.Message}
 	}
-	return Lack{}
+	return MissingInput{}
 }

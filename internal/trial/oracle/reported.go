@@ -22,7 +22,7 @@ func (reported) IsExpectedLimit(*trial.Observation) bool { return false }
 
 func (o reported) Judge(seen *trial.Observation) Judgement {
 	got := o.Failure(seen)
-	if grounds := o.agreement(got); grounds != "" && LackOf(o.code, got) == (Lack{}) {
+	if grounds := o.agreement(got); grounds != "" && MissingInputOf(o.code, got) == (MissingInput{}) {
 		return Judgement{Verdict: schemas.Reproduced, Match: schemas.Exact, Failure: got, Reason: grounds}
 	}
 	return Judgement{Verdict: schemas.Different, Failure: got, Reason: "The code fails with " + describe(got)}

@@ -132,8 +132,8 @@ func externalCause(spec trial.Spec, code *trial.Code, seen *trial.Observation, g
 	case frameworks.RefusesCuDNN.MatchString(words+seen.Output) && !code.Diagnosed("cuda-mismatch") && !frameworks.RefusesCuDNN.MatchString(withCauses(captured)):
 		return trial.Explain("The framework rejected this run's cuDNN, which does not match its build. Cell %d ended with %s", got.Cell, Headline(got)).
 			WithHint("pass --cuda built to install the cuDNN that the framework was built against")
-	case onlyHere(frameworks.LacksLibrary):
-		return missingLibrary(spec, code, got.Cell, frameworks.LacksLibrary.FindStringSubmatch(words)[1])
+	case onlyHere(frameworks.MissingLibrary):
+		return missingLibrary(spec, code, got.Cell, frameworks.MissingLibrary.FindStringSubmatch(words)[1])
 	case onlyHere(noLocale):
 		return trial.Explain("Cell %d needs a locale that is not installed on this machine.", got.Cell).
 			WithHint("install the reporter's locale, or pass --env LC_ALL=C.UTF-8")

@@ -35,8 +35,8 @@ func (p platform) difference(reporters platform) string {
 	return fmt.Sprintf("The reporter's platform was %s, but this run's is %s.", strings.Join(there, ", "), strings.Join(here, ", "))
 }
 
-// IsElsewhere reports whether a run's platform differs from the reporter's.
-func IsElsewhere(run *schemas.Replay, reporter schemas.Fingerprint) bool {
+// IsOnOtherPlatform reports whether a run's platform differs from the reporter's.
+func IsOnOtherPlatform(run *schemas.Replay, reporter schemas.Fingerprint) bool {
 	return run.Fingerprint != nil && platformOf(*run.Fingerprint).difference(platformOf(reporter)) != ""
 }
 
@@ -84,7 +84,7 @@ func (r *References) tryOnce(ctx context.Context, run Run, reference trial.Spec,
 	if _, tried := r.points.Load(reference.Key()); tried {
 		return nil
 	}
-	progress.Say("running the captured packages, to see whether they fail here")
+	progress.Report("running the captured packages, to see whether they fail here")
 	failing, err := run(ctx, reference, trial.Progress{Step: progress.Step})
 	if err == nil {
 		r.points.Store(reference.Key(), failing.Point)

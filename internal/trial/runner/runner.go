@@ -99,7 +99,7 @@ func Undecided(digest string, spec trial.Spec, reason string, hints ...string) *
 	nothing := sandbox.Policy{Mechanism: sandbox.Mechanism{Name: sandbox.None}}
 	run := &schemas.Replay{
 		Verdict: schemas.Inconclusive, Reason: reason, Hints: slices.Clone(hints), Digest: digest, Differences: []schemas.Difference{}, Isolation: nothing.Isolation(),
-		Machine: spec.On, Device: spec.Device, With: spec.Environment.Asked(), PrivateInputs: spec.PrivateInputs(),
+		Machine: spec.On, Device: spec.Device, With: spec.Environment.ChangeLabels(), PrivateInputs: spec.PrivateInputs(),
 	}
 	if run.Machine == "" {
 		run.Machine = target.Local

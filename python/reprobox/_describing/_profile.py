@@ -1,7 +1,7 @@
 """Describe data with recipes for similar synthetic data. docs/format.md defines them, and _synthetic follows them.
 
 A recipe holds counts, shapes, field names and rounded ranges. It holds a value only if the value also appears in the
-code. Column names are recorded unchanged: capture/names.go decides which of them a bundle may hold.
+code. Column names are recorded unchanged: capture/columns.go decides which of them a bundle may hold.
 """
 
 from __future__ import annotations

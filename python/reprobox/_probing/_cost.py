@@ -84,7 +84,7 @@ def running_children(reset: bool) -> dict[str, tuple[int, bool]]:
     return children
 
 
-def start_gauge() -> Callable[[], float]:
+def start_memory_meter() -> Callable[[], float]:
     """Return a function that gives the peak increase in memory since this call, in bytes."""
     import contextlib
     import gc

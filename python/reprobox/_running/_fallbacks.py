@@ -36,7 +36,7 @@ class Fallbacks:
 
     def _values(self, stand_ins: list[dict[str, Any]], error: Exception | None) -> dict[str, Any] | None:
         """Return the values from a statement's recipes, or None if its error was not caused by missing data."""
-        from .._synthetic._synth import stand_in
+        from .._synthetic._synth import synthetic_value
 
         recipes = [each["recipe"] for each in stand_ins]
         kept = {each["name"] for each in stand_ins if each["kind"] == "kept"}
@@ -51,7 +51,7 @@ class Fallbacks:
                 for name, parts in each["recipe"]["values"].items():
                     if each["kind"] == "kept":
                         parts[0]["file"] = os.path.join(self._folder, parts[0]["file"])
-                    values[name] = stand_in(parts)
+                    values[name] = synthetic_value(parts)
             if each["kind"] != "kept" and error is not None and not set(each["name"].split(", ")) <= kept:
                 self._note("stand-in", each["name"])
         return values

@@ -94,7 +94,7 @@ def skip_installs(install_command: str) -> None:
         shell.system = lambda line: None if installs(shell.var_expand(line, 1)) else run(line)
 
 
-def with_stand_ins(code: Any, instead: dict[int, str], after: dict[int, str]) -> Any:
+def with_synthetic_data(code: Any, instead: dict[int, str], after: dict[int, str]) -> Any:
     """Return a cell's syntax tree with added code: `instead` runs if a line's statement fails, `after` follows it."""
     import ast
 
@@ -164,6 +164,6 @@ def provide_block(start: Callable[[], Any], finish: Callable[[Any, dict[str, Any
     vars(sys.modules["reprobox"]).update(capture=Capture)
 
 
-def assert_unsaid(words: str, printed: str) -> None:
+def assert_not_printed(words: str, printed: str) -> None:
     if " ".join(words.lower().split()) in " ".join(printed.lower().split()):
         raise AssertionError(f"the code warns: {words}")

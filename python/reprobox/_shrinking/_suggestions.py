@@ -9,7 +9,7 @@ import os
 import re
 from typing import Any, Iterator, Sequence
 
-from .._synthetic._synth import letters, stand_in
+from .._synthetic._synth import letters, synthetic_value
 from . import _literals
 from ._arrays import Renderer
 from ._literals import MADE_UP
@@ -20,7 +20,7 @@ _WORD = re.compile(r"\w+")
 
 
 def for_statement(statement: dict[str, Any], code: str) -> Iterator[dict[str, Any]]:
-    values = {name: stand_in(parts) for name, parts in statement["recipe"]["values"].items()}
+    values = {name: synthetic_value(parts) for name, parts in statement["recipe"]["values"].items()}
     variants = _variants(list(values.values()), code)
     for variant in variants:
         variant["code"] = f"{', '.join(values)} = {variant['code']}" if values else "pass"

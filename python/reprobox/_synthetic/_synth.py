@@ -382,7 +382,7 @@ def make_kept(part: Any, _rng: Any) -> list[Any]:
         return [(tuple if part["tuple"] else lambda value: value)(json.load(file))]
 
 
-def stand_in(parts: Any) -> Any:
+def synthetic_value(parts: Any) -> Any:
     """Return the one value of a recipe, the same each time."""
     import random
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 from typing import Any
 
 from ._synth import make, table_columns
-from ._synth_models import (  # noqa: F401 (stand_in_file finds them by their names)
+from ._synth_models import (  # noqa: F401 (synthetic_file finds them by their names)
     write_layers,
     write_safetensors,
     write_settings,
@@ -18,7 +18,7 @@ from ._synth_models import (  # noqa: F401 (stand_in_file finds them by their na
 )
 
 
-def stand_in_file(path: str, recipe: Any, seed: int = 0) -> None:
+def synthetic_file(path: str, recipe: Any, seed: int = 0) -> None:
     """Write a synthetic file or folder, unless the real file exists."""
     import os
     import random
@@ -33,11 +33,11 @@ def write_folder(path: str, recipe: Any, rng: Any) -> None:
 
     os.makedirs(path, exist_ok=True)
     for name, inner in recipe["named"]:
-        stand_in_file(os.path.join(path, name), inner, rng.randrange(1 << 32))
+        synthetic_file(os.path.join(path, name), inner, rng.randrange(1 << 32))
     for group in recipe["groups"]:
         for name, inner in zip(make(group["names"], rng), make(group["files"], rng)):
             whole = name if name.endswith(group["ending"]) else name + group["ending"]
-            stand_in_file(os.path.join(path, whole), inner, rng.randrange(1 << 32))
+            synthetic_file(os.path.join(path, whole), inner, rng.randrange(1 << 32))
 
 
 def write_zip(path: str, recipe: Any, rng: Any) -> None:
@@ -47,7 +47,7 @@ def write_zip(path: str, recipe: Any, rng: Any) -> None:
 
     with tempfile.TemporaryDirectory() as folder, zipfile.ZipFile(path, "w") as archive:
         for name, inner in recipe["named"]:
-            stand_in_file(os.path.join(folder, name), inner, rng.randrange(1 << 32))
+            synthetic_file(os.path.join(folder, name), inner, rng.randrange(1 << 32))
             archive.write(os.path.join(folder, name), name)
 
 

@@ -41,7 +41,7 @@ class Probe:
             self._profiler = cProfile.Profile()
             self._profiler.enable()
         elif self._replaying and self.kind in ("time", "memory"):
-            self._read_cost = _cost.start_clock() if self.kind == "time" else _cost.start_gauge()
+            self._read_cost = _cost.start_clock() if self.kind == "time" else _cost.start_memory_meter()
 
     def read(self, namespace: dict[str, Any]) -> bool:
         """Journal the measurement, and return whether there is anything to report."""

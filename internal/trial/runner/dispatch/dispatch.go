@@ -88,7 +88,7 @@ func (r *Runner) run(ctx context.Context, spec trial.Spec, progress trial.Progre
 		return nil, err
 	}
 	if b.notes != nil {
-		run.With, run.Notes = b.named.Environment.Asked(), append(b.notes, run.Notes...)
+		run.With, run.Notes = b.named.Environment.ChangeLabels(), append(b.notes, run.Notes...)
 	}
 	run.Seconds = time.Since(started).Round(time.Millisecond).Seconds()
 	return run, nil

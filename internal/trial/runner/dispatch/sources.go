@@ -40,7 +40,7 @@ func (r *Runner) repository(ctx context.Context, text string, progress trial.Pro
 	if err != nil {
 		return nil, "", err
 	}
-	repo, err = r.manager.Reporting(progress.Say).Repository(ctx, address)
+	repo, err = r.manager.Reporting(progress.Report).Repository(ctx, address)
 	return repo, subfolder, err
 }
 
@@ -110,8 +110,8 @@ func (r *Runner) buildSources(ctx context.Context, spec trial.Spec, progress tri
 		source.Name, _, _ = pyindex.SplitFileName(filepath.Base(wheel.Path()))
 		b.spec.Environment.With[i], with[i] = trial.Change{Name: source.Name, Wheel: wheel.Path()}, trial.FromSource(source)
 		b.notes = append(b.notes, fmt.Sprintf("%s %s was built from %s (%s).", source.Name, wheel.Version, git.Short(source.Revision), revision.Commit.Subject))
-		if revision.Lacking != nil {
-			b.notes = append(b.notes, "It was built without its submodules "+strings.Join(revision.Lacking, ", ")+", which could not be fetched.")
+		if revision.MissingSubmodules != nil {
+			b.notes = append(b.notes, "It was built without its submodules "+strings.Join(revision.MissingSubmodules, ", ")+", which could not be fetched.")
 		}
 		b.spec.Environment.Forced = append(slices.Clone(b.spec.Environment.Forced), source.Name)
 		if source.Extras != "" {
@@ -147,12 +147,12 @@ func (r *Runner) revisionOf(ctx context.Context, source trial.Source) (revision 
 	if revision.Commit, err = revision.Repo.Commit(ctx, source.Revision); err != nil {
 		return revision, err
 	}
-	revision.Lacking, err = revision.Repo.Gather(ctx, source.Revision)
+	revision.MissingSubmodules, err = revision.Repo.FetchSubmodules(ctx, source.Revision)
 	return revision, err
 }
 
 func (r *Runner) wheelBuilderFor(ctx context.Context, spec trial.Spec, progress trial.Progress) (pyenv.WheelBuilder, error) {
-	wheelBuilder := pyenv.WheelBuilder{Manager: r.manager.Reporting(progress.Say), Mechanism: sandbox.Mechanism{Name: sandbox.None}}
+	wheelBuilder := pyenv.WheelBuilder{Manager: r.manager.Reporting(progress.Report), Mechanism: sandbox.Mechanism{Name: sandbox.None}}
 	python, err := r.pythonToBuildFor(ctx, spec)
 	if err != nil {
 		return wheelBuilder, err

@@ -79,8 +79,8 @@ func ownFolders(in *builder.Installation, pattern string) (folders []string) {
 	return folders
 }
 
-// Surroundings returns this machine's folders and environment variables that every run under a policy gets.
-func Surroundings(policy sandbox.Policy) (folders, variables []string) {
+// HostAccess returns this machine's folders and environment variables that every run under a policy gets.
+func HostAccess(policy sandbox.Policy) (folders, variables []string) {
 	return toolkitFolders(envvars.Map(os.Environ())), envvars.List(machineVariables(policy))
 }
 

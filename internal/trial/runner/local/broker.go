@@ -30,8 +30,8 @@ func (e executor) openBroker(ctx context.Context, space *workspace, in *builder.
 	// The run may change its files, so they are read before it starts.
 	known := &knownNames{code: e.code, in: in, text: strings.Join(space.sources(), "\n")}
 	request := broker.Request{
-		Hub: e.code.Hub, Downloads: e.code.Downloads, Hosts: limits.AllowDownload, Limit: limits.MaxDownload, Say: e.progress.Say,
-		Spells: known.inCode, Names: known.names, Logins: e.mayUseCredentials,
+		Hub: e.code.Hub, Downloads: e.code.Downloads, Hosts: limits.AllowDownload, Limit: limits.MaxDownload, Progress: e.progress.Report,
+		CodeContains: known.inCode, NamesRepository: known.names, UseCredentials: e.mayUseCredentials,
 	}
 	service, err := e.broker.Open(ctx, request, place.Sandbox, space.home)
 	if fetch.IsRefusal(err) {

@@ -64,7 +64,7 @@ func (e executor) followCounts(spec trial.Spec, folder string, terminal *launch.
 				return
 			}
 			if !announced && point.Locate(spec, e.code, counts).SafelyPast(1) != "" {
-				e.progress.Say("the code got past the failure, and is still running")
+				e.progress.Report("the code got past the failure, and is still running")
 				announced = true
 			}
 		}

@@ -37,7 +37,7 @@ func whyUnreadable(path string, isPath bool, policy sandbox.Policy, space *works
 	switch {
 	case hereErr != nil:
 		return ""
-	case filepath.IsAbs(path) && !policy.Shows(path) && (policy.Image == nil || !policy.Image.Has(path)):
+	case filepath.IsAbs(path) && !policy.CanRead(path) && (policy.Image == nil || !policy.Image.Has(path)):
 		return "the code cannot read " + path + " from inside the sandbox"
 	case !filepath.IsAbs(path) && isPath && (thereErr != nil || path == "."):
 		return "the code runs in a separate folder, where " + path + " does not lead to your files"

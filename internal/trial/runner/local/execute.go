@@ -151,11 +151,11 @@ func (e executor) run(ctx context.Context, space *workspace, in *builder.Install
 			seen.Withheld, seen.PrivateHub = report.Withheld, report.Private
 		}()
 	}
-	if session := e.progress.Visit; session != nil {
+	if session := e.progress.Interactive; session != nil {
 		terminal.Console = session.Console
 		makeInteractive(&request, space, session)
 	}
-	e.progress.Say("running the code")
+	e.progress.Report("running the code")
 	lastCounts, err := e.followCounts(in.Spec, space.journal, &terminal)
 	if err != nil {
 		return nil, err
@@ -223,7 +223,7 @@ func describeProcess(ran *launch.Result, space *workspace) trial.Process {
 	}
 	process := trial.Process{
 		Cell: last.Number, Done: session.Done, Exception: innermost(last.Failure()), Death: innermost(session.Death(&ran.Exit)),
-		Ignored: session.Ignored(last.Number, captured).Failure, Tests: map[string]string{}, OtherPython: session.Stray(captured.Process),
+		Ignored: session.Ignored(last.Number, captured).Failure, Tests: map[string]string{}, OtherPython: session.PythonOutsideEnvironment(captured.Process),
 	}
 	for id, outcome := range session.TestOutcomes(last.Number) {
 		process.Tests[space.restore(id)] = outcome
@@ -236,8 +236,8 @@ func describeProcess(ran *launch.Result, space *workspace) trial.Process {
 	}
 	for _, failure := range []*schemas.Failure{process.Exception, process.Death, process.Ignored} {
 		if failure != nil {
-			session.Place(failure, space.isModule)
-			redact.Strings(failure, func(text string) string { return space.mover.Respell(space.restore(text)) })
+			session.MakePathsPortable(failure, space.isModule)
+			redact.Strings(failure, func(text string) string { return space.mover.NormalizePaths(space.restore(text)) })
 		}
 	}
 	for _, note := range session.Notes {

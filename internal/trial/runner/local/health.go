@@ -45,7 +45,7 @@ func (e executor) checkInstallation(in *builder.Installation, seen *trial.Observ
 			output += process.Exception.Message
 		}
 	}
-	if launch.CutBytecode.MatchString(output) && !launch.CutBytecode.MatchString(e.code.Failure.Message) {
+	if launch.TruncatedBytecode.MatchString(output) && !launch.TruncatedBytecode.MatchString(e.code.Failure.Message) {
 		return in.Cached.DiscardBytecode()
 	}
 	return in.Cached.Intact()

@@ -31,7 +31,7 @@ type condaChoice struct {
 }
 
 func (r *Runner) builder(ctx context.Context, spec trial.Spec, progress trial.Progress) (builder.Builder, error) {
-	manager := r.manager.Reporting(progress.Say)
+	manager := r.manager.Reporting(progress.Report)
 	if spec.Environment.AsInstalled {
 		return builder.AsInstalled{Code: r.code(spec), Manager: manager}, nil
 	}
@@ -60,7 +60,7 @@ func (r *Runner) inImage(spec trial.Spec, wheels builder.Wheels, uv builder.UV) 
 	case spec.Limits.NoSandbox:
 		return b, errors.New("--image cannot be used with --no-sandbox, because it needs bubblewrap to mount the image's files")
 	case uv.Mechanism.Name != sandbox.Bubblewrap:
-		return b, hint.Add(fmt.Errorf("--image needs bubblewrap, but %s", uv.Mechanism.Lacks), "%s", uv.Mechanism.Fix())
+		return b, hint.Add(fmt.Errorf("--image needs bubblewrap, but %s", uv.Mechanism.FallbackReason), "%s", uv.Mechanism.Fix())
 	case b.Ref != trial.Captured:
 		return b, nil
 	}
@@ -69,7 +69,7 @@ func (r *Runner) inImage(spec trial.Spec, wheels builder.Wheels, uv builder.UV) 
 		return b, err
 	}
 	// Untrusted code must not run in the user's private images.
-	mayUseCredentials, err := MayUseLogins(r.bundle, spec)
+	mayUseCredentials, err := MayUseCredentials(r.bundle, spec)
 	b.Anonymous = !mayUseCredentials
 	return b, err
 }
@@ -102,11 +102,11 @@ func (r *Runner) uv(spec trial.Spec, progress trial.Progress) (builder.UV, error
 	if err != nil {
 		return builder.UV{}, err
 	}
-	reach := pyenv.Reach{Hosts: spec.Limits.AllowDownload}
+	reach := pyenv.CommitAccess{Hosts: spec.Limits.AllowDownload}
 	if slices.ContainsFunc(r.bundle.Packages, func(p schemas.Package) bool { return trial.CommitVersion(p) != "" }) {
-		reach.Anywhere, err = MayUseLogins(r.bundle, spec)
+		reach.Anywhere, err = MayUseCredentials(r.bundle, spec)
 	}
-	return builder.UV{Manager: r.manager.Reporting(progress.Say), Mechanism: mechanism, Reach: reach, Progress: progress}, err
+	return builder.UV{Manager: r.manager.Reporting(progress.Report), Mechanism: mechanism, Reach: reach, Progress: progress}, err
 }
 
 // channel returns nil for a spec that gets wheels, and then says why if the reporter used conda.

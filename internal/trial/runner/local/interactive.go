@@ -12,7 +12,7 @@ import (
 )
 
 // makeInteractive sets a run up for a debugger or a shell, with no time limit.
-func makeInteractive(request *launch.Request, space *workspace, session *trial.Visit) {
+func makeInteractive(request *launch.Request, space *workspace, session *trial.InteractiveSession) {
 	request.Timeout, request.Program.HangSeconds, request.Program.Symptom = 0, 0, nil
 	request.Env = append(request.Env, "TERM="+cmp.Or(os.Getenv("TERM"), "dumb"))
 	failure, debug := space.code.Failure, &schemas.Debug{Shell: session.Shell}

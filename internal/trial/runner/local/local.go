@@ -62,7 +62,7 @@ func (r *Runner) Run(ctx context.Context, spec trial.Spec, progress trial.Progre
 	if err != nil {
 		return nil, err
 	}
-	mayUseCredentials, err := MayUseLogins(r.bundle, spec)
+	mayUseCredentials, err := MayUseCredentials(r.bundle, spec)
 	if err != nil {
 		return nil, err
 	}
@@ -101,7 +101,7 @@ func (r *Runner) Prepare(ctx context.Context, spec trial.Spec) error {
 
 // Machine describes this machine.
 func (r *Runner) Machine(ctx context.Context, spec trial.Spec) (trial.Machine, error) {
-	machine := trial.Machine{Platform: platform, Pythons: pyenv.Installed(), Room: parallelTrials()}
+	machine := trial.Machine{Platform: platform, Pythons: pyenv.Installed(), Capacity: parallelTrials()}
 	if spec.Device == trial.GPU || r.code(spec).MayNeedGPU() {
 		machine.NVIDIA = len(cuda.Cards(r.hardware(), "nvidia")) > 0
 	}
@@ -140,7 +140,7 @@ func (r *Runner) chooseSandbox(spec trial.Spec) (sandbox.Mechanism, error) {
 	if err != nil || trusted {
 		return mechanism, err
 	}
-	err = hint.Add(fmt.Errorf("%w, so nothing was run: %s", ErrUntrusted, mechanism.Lacks), "%s", mechanism.Fix())
+	err = hint.Add(fmt.Errorf("%w, so nothing was run: %s", ErrUntrusted, mechanism.FallbackReason), "%s", mechanism.Fix())
 	err = hint.Add(err, "run `reprobox doctor` for details")
 	return mechanism, hint.Add(err, "only if you have read the code (`reprobox inspect`) and trust its author, use `reprobox key trust BUNDLE` or --no-sandbox")
 }

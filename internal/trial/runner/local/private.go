@@ -17,8 +17,8 @@ import (
 
 // This file decides whether a bundle may use the user's credentials, and names those that a run may have had.
 
-// MayUseLogins reports whether the user's credentials may be used to fetch what a bundle names.
-func MayUseLogins(b *bundle.Bundle, spec trial.Spec) (bool, error) {
+// MayUseCredentials reports whether the user's credentials may be used to fetch what a bundle names.
+func MayUseCredentials(b *bundle.Bundle, spec trial.Spec) (bool, error) {
 	if spec.Limits.AllowPrivate {
 		return true, nil
 	}
@@ -37,14 +37,14 @@ func (r *Runner) privateInputs(ctx context.Context, spec trial.Spec, mechanism s
 	if mayUseCredentials && slices.ContainsFunc(r.bundle.Packages, func(p schemas.Package) bool { return p.Use != "" && trial.CommitVersion(p) != "" }) {
 		inputs = append(inputs, trial.PrivateGit)
 	}
-	if r.manager.HasIndexLogin(ctx) {
+	if r.manager.HasIndexCredentials(ctx) {
 		inputs = append(inputs, trial.PrivateIndex)
 	}
 	ref := spec.Environment.Image
 	if ref == trial.Captured && mayUseCredentials {
 		ref, _ = trial.CapturedImage(r.bundle.Fingerprint) // the builder reports a mistake
 	}
-	if ref != "" && ref != trial.Captured && image.HasLogin(ref) {
+	if ref != "" && ref != trial.Captured && image.HasCredentials(ref) {
 		inputs = append(inputs, trial.PrivateImage)
 	}
 	return inputs
@@ -62,7 +62,7 @@ func (b publicPackages) Build(ctx context.Context, spec trial.Spec) (*builder.In
 		return nil, err
 	}
 	listings := b.manager.Listings(ctx, in.Packages.Versions())
-	maps.DeleteFunc(listings, func(_ string, listing pyenv.Listing) bool { return listing != pyenv.BehindLogin })
+	maps.DeleteFunc(listings, func(_ string, listing pyenv.Listing) bool { return listing != pyenv.NeedsCredentials })
 	if len(listings) == 0 {
 		return in, nil
 	}

@@ -73,7 +73,7 @@ func OpenProject(options ProjectOptions) (*Project, error) {
 		if p.mechanism, err = sandbox.Best(); err != nil {
 			return nil, err
 		} else if p.mechanism.Name == sandbox.None {
-			return nil, hint.Add(fmt.Errorf("%w (%s), so nothing was run", ErrNoSandbox, p.mechanism.Lacks),
+			return nil, hint.Add(fmt.Errorf("%w (%s), so nothing was run", ErrNoSandbox, p.mechanism.FallbackReason),
 				"pass --no-sandbox to run in a copy of %s, which leaves your environment unchanged; but anything that your code does "+
 					"outside that folder, such as writing a file or calling a service, then really happens, many times", p.Root)
 		}
@@ -133,7 +133,7 @@ func (p *Project) protectFiles() (err error) {
 	if err := os.MkdirAll(root, 0o700); err != nil {
 		return err
 	}
-	p.copy, err = workcopy.New(workcopy.Options{Project: p.Root, Root: root, Guarded: p.mechanism.Name != sandbox.None, Edit: func(name string, text []byte) []byte {
+	p.copy, err = workcopy.New(workcopy.Options{Project: p.Root, Root: root, Sandboxed: p.mechanism.Name != sandbox.None, Edit: func(name string, text []byte) []byte {
 		if !relocate.MayNamePaths(schemas.File{Path: name, Kind: schemas.DataFile, Size: int64(len(text))}) {
 			return text
 		}

@@ -111,7 +111,7 @@ func (p *Project) variables(w *workspace, in *builder.Installation, policy sandb
 }
 
 func (p *Project) uv(progress trial.Progress) builder.UV {
-	return builder.UV{Manager: p.manager.Reporting(progress.Say), Mechanism: p.mechanism, Progress: progress}
+	return builder.UV{Manager: p.manager.Reporting(progress.Report), Mechanism: p.mechanism, Progress: progress}
 }
 
 // wheels returns a builder that installs on top of the user's packages.
@@ -181,9 +181,9 @@ func (w *ProjectWorld) Prepare(ctx context.Context, spec trial.Spec) error {
 // Machine describes this machine. It reports no GPU, so that a search leaves CUDA as the user's installer would set it up.
 func (w *ProjectWorld) Machine(context.Context, trial.Spec) (trial.Machine, error) {
 	pythons := append(pyenv.Installed(), pyenv.Minor(w.project.Python.Version))
-	machine := trial.Machine{Platform: platform, Pythons: slices.Compact(slices.SortedFunc(slices.Values(pythons), pep440.Compare)), Room: parallelTrials()}
+	machine := trial.Machine{Platform: platform, Pythons: slices.Compact(slices.SortedFunc(slices.Values(pythons), pep440.Compare)), Capacity: parallelTrials()}
 	if w.project.copy != nil {
-		machine.Room = 1
+		machine.Capacity = 1
 	}
 	return machine, nil
 }

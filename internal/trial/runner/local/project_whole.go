@@ -177,7 +177,7 @@ func (p *Project) runWhole(ctx context.Context, in *builder.Installation, whole 
 	}
 	var failures []*schemas.Inspection
 	e := p.executor(code, in.Spec, progress)
-	e.whole = &wholeRun{stopAfter: whole.UnderWay, ended: func(ran *launch.Result, program schemas.Program, space *workspace) {
+	e.whole = &wholeRun{stopAfter: whole.StopAfter, ended: func(ran *launch.Result, program schemas.Program, space *workspace) {
 		if ran.Limit == "" {
 			failures = p.Describe(ctx, ran, program)
 			for _, each := range failures {
@@ -211,7 +211,7 @@ func (p *Project) runWhole(ctx context.Context, in *builder.Installation, whole 
 	for _, each := range failures {
 		p.complete(each, seen)
 		obstacle := oracle.Obstacle(p.Limits, seen, &each.Failure)
-		if python := e.whole.session.Stray(each.Failure.Process); python != "" {
+		if python := e.whole.session.PythonOutsideEnvironment(each.Failure.Process); python != "" {
 			obstacle = fmt.Sprintf("The code ran with %s, and not with %s. Pass --python %[1]s.", python, p.Python.Executable)
 		}
 		run.Failures = append(run.Failures, trial.Failure{Inspection: each, Obstacle: obstacle})

@@ -42,7 +42,7 @@ func (e executor) writeSyntheticFiles(ctx context.Context, space *workspace, in 
 	if files == nil {
 		return nil, nil
 	}
-	e.progress.Say("generating synthetic data")
+	e.progress.Report("generating synthetic data")
 	var copied bool
 	var err error
 	if storable {
@@ -52,7 +52,7 @@ func (e executor) writeSyntheticFiles(ctx context.Context, space *workspace, in 
 		for i := range files {
 			files[i].Path = filepath.Join(space.root, files[i].Path)
 		}
-		err = launch.Tool(ctx, place, "write_stand_ins", files, new(any))
+		err = launch.Tool(ctx, place, "write_synthetic_files", files, new(any))
 	}
 	if errors.As(err, new(*launch.ToolError)) {
 		return trial.Explain("The synthetic files could not be generated: %s", space.restore(err.Error())), nil

@@ -45,6 +45,6 @@ func withNormalizedPaths(code *trial.Code) (*trial.Code, error) {
 	if err == nil {
 		err = json.Unmarshal(encoded, &normalized.Failure)
 	}
-	redact.Strings(&normalized.Failure, relocate.New(code.Description, false).Respell)
+	redact.Strings(&normalized.Failure, relocate.New(code.Description, false).NormalizePaths)
 	return &normalized, err
 }

@@ -89,7 +89,7 @@ func (l *link) deliver(reply answer) {
 			continue
 		}
 		if reply.Progress != "" {
-			waiting.progress.Say(reply.Progress + " on " + l.address)
+			waiting.progress.Report(reply.Progress + " on " + l.address)
 			continue
 		}
 		if reply.Output != nil {

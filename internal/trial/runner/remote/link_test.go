@@ -85,7 +85,7 @@ type fakeRemote struct{ waiting, cancelled chan struct{} }
 func newFakeRemote() fakeRemote { return fakeRemote{make(chan struct{}), make(chan struct{})} }
 
 func (fakeRemote) Run(_ context.Context, spec trial.Spec, progress trial.Progress) (*schemas.Replay, error) {
-	progress.Say("running the code")
+	progress.Report("running the code")
 	content, err := os.ReadFile(spec.Environment.With[0].Wheel)
 	return &schemas.Replay{Reason: string(content), Hints: []string{"use " + string(content)}}, err
 }

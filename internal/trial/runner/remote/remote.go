@@ -134,7 +134,7 @@ func (r *Runner) request(ctx context.Context, what string, spec trial.Spec) (req
 		return request{}, err
 	}
 	spec.On, spec.Limits.Trusted = "", trusted
-	sent := request{Version: version, Ask: what, Spec: spec, Sources: sources{Hub: hub.Here().Endpoint}}
+	sent := request{Version: version, Ask: what, Spec: spec, Sources: sources{Hub: hub.UserSettings().Endpoint}}
 	own, err := r.manager.Sources(ctx)
 	if err != nil && r.target.IsContainer() { // other remote machines have their own settings
 		return request{}, err
@@ -143,7 +143,7 @@ func (r *Runner) request(ctx context.Context, what string, spec trial.Spec) (req
 	sent.Sources.TrustedHosts = own.TrustedHosts
 	if r.target.IsContainer() {
 		for i, index := range sent.Sources.Indexes {
-			sent.Sources.Indexes[i] = own.WithLogin(index)
+			sent.Sources.Indexes[i] = own.WithCredentials(index)
 		}
 		sent.Sources.Certificates, _ = os.ReadFile(cmp.Or(own.CertFile, linuxAuthorities)) // other systems do not keep them in a file
 	}
@@ -181,9 +181,9 @@ func (r *Runner) savedBundle() (string, error) {
 }
 
 func (r *Runner) dial(ctx context.Context, bundleFile string, progress trial.Progress) (*link, error) {
-	progress.Say("waiting for " + r.target.Address)
+	progress.Report("waiting for " + r.target.Address)
 	uv, _ := r.manager.UV(ctx) // the remote machine can fetch its own
-	conn, err := r.target.Dial(ctx, uv, progress.Say)
+	conn, err := r.target.Dial(ctx, uv, progress.Report)
 	if err != nil {
 		return nil, err
 	}

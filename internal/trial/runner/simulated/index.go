@@ -178,5 +178,5 @@ func (w installer) FindBuild(context.Context, *pyenv.Interpreter, pyenv.Wanted) 
 
 // FromCommit treats every repository as unreachable.
 func (w installer) FromCommit(context.Context, *pyenv.Interpreter, schemas.Package) (pyenv.Pin, error) {
-	return pyenv.Pin{}, pyenv.ErrOutOfReach
+	return pyenv.Pin{}, pyenv.ErrCommitUnavailable
 }

@@ -133,7 +133,7 @@ func (p process) stack() cuda.Stack {
 func (p process) loadsItsStack() bool {
 	stack := p.stack()
 	for _, r := range p.packages {
-		if r.built.CUDA != "" && (stack.CUDA == "" || stack.CuDNN == "" || !stack.Serves(r.built)) {
+		if r.built.CUDA != "" && (stack.CUDA == "" || stack.CuDNN == "" || !stack.CompatibleWith(r.built)) {
 			return false
 		}
 	}

@@ -36,11 +36,11 @@ func (w *World) RunWhole(ctx context.Context, whole trial.Whole, _ trial.Progres
 	case failing != nil:
 		run.Failures = []trial.Failure{{Inspection: &failing.Bundle}}
 		w.runs.views.Store(&failing.Bundle, failing)
-	case w.endless && whole.UnderWay == 0:
+	case w.endless && whole.StopAfter == 0:
 		<-ctx.Done()
 		return nil, ctx.Err()
 	case w.endless:
-		run.Stopped, run.Seconds = true, whole.UnderWay.Seconds()
+		run.Stopped, run.Seconds = true, whole.StopAfter.Seconds()
 	}
 	return run, nil
 }

@@ -118,7 +118,7 @@ func (r *Repository) Line(ctx context.Context, last, other string) ([]git.Commit
 // Projects returns the repository's only project, which matches no other package's name.
 func (r *Repository) Projects(_ context.Context, _ string, names ...string) ([]git.Project, error) {
 	if slices.Contains(names, r.name) {
-		return []git.Project{{Likeness: 2}}, nil
+		return []git.Project{{MatchScore: 2}}, nil
 	}
 	return []git.Project{{}}, nil
 }
