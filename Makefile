@@ -42,7 +42,7 @@ test-all: build build/test.installed
 test-race:
 	CGO_ENABLED=1 go test -race -vet=off -short ./...
 
-# Holds the exported Go API to that of the last release.
+# Checks that the exported Go API is compatible with the last release.
 apidiff:
 	@sh tools/apidiff.sh $(RELEASED)
 
@@ -58,19 +58,19 @@ test-windows: build build/test.installed
 test-arm64:
 	GOARCH=arm64 sh tools/under_qemu.sh go test -short ./...
 
-# A real GPU, with the torch and the JAX of PYTHON and no network. It takes bin/reprobox as it is, so it needs no Go.
+# A real GPU, with the torch and the JAX of PYTHON and no network. It uses an existing bin/reprobox, so it needs no Go.
 test-gpu:
 	@test -x bin/reprobox || $(MAKE) build
 	@PATH="$(OWN_PATH):$$PATH" PYTHONPATH=tests $(PYTHON) tools/check_gpu.py $(GPUFLAGS)
 
-# golangci-lint caches findings with their paths, and with -trimpath would give one checkout those of another.
+# golangci-lint caches findings with their paths, and with -trimpath would show one checkout's findings in another.
 lint: build/test.installed build/lint.installed
 	GOLANGCI_LINT_CACHE=$(CURDIR)/build/lint-cache golangci-lint run
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/mypy
 
-# Each other system once. Only the sandbox depends on the architecture. Nothing is run, so nothing is optimised.
+# Compiles for each other system once. Only the sandbox depends on the architecture. Nothing is run, so nothing is optimised.
 cross:
 	GOOS=linux GOARCH=arm64 go build -gcflags='all=-N -l' ./internal/machine/sandbox
 	GOOS=darwin GOARCH=arm64 go build -gcflags='all=-N -l' -o /dev/null ./cmd/reprobox
@@ -86,7 +86,7 @@ fuzz:
 	for package in ./bundle ./internal/machine/journal ./internal/evidence/freeze ./internal/ecosystem/pep508 ./internal/sharing/post; do \
 		go test $$package -run - -fuzz Fuzz -fuzztime $(FUZZTIME) || exit 1; done
 
-# A wheel and a bare program for each platform. A program that stands beside reprobox under such a name goes to --on hosts of that platform.
+# A wheel and a standalone binary for each platform. If a binary with such a name is next to reprobox, --on sends it to hosts of that platform.
 dist: | $(VENV)/bin/uv
 	for system in linux darwin windows; do for arch in amd64 arm64; do export GOOS=$$system GOARCH=$$arch; \
 		go build -trimpath -buildvcs=false -ldflags='-s -w' -o dist/reprobox-$$system-$$arch$$(go env GOEXE) ./cmd/reprobox && \
@@ -109,7 +109,7 @@ demo-pandas: build build/demo.installed
 demo-pin: build build/demo.installed
 	@$(DEMO) sh tools/demo-pin.sh $(VENV)/bin/python
 
-# TensorFlow 2.13 holds typing_extensions back, which a later IPython cannot import with.
+# TensorFlow 2.13 requires a typing_extensions that is too old for later releases of IPython.
 demo-tensorflow: build build/demo.installed
 	@$(PYTHON_310) $(DEMO) PASSES=2.11.1 FIRST_BAD=2.13.0 \
 		sh tools/demo.sh tf-checkpoint-best-only $$python tensorflow-cpu 2.13.1 2.11 2.13 'ipython<8.22'

@@ -18,7 +18,7 @@ from run_notebook import Kernel
 from support import ROOT, WITHOUT_NAMESPACES, need, uv
 from thorough import THOROUGH
 
-# Many images set this. Each of a thousand processes would then compile pandas or IPython anew.
+# Many images set this. Each of a thousand processes would then recompile pandas or IPython.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 BINARY = str(ROOT / "bin" / "reprobox")
@@ -56,14 +56,14 @@ def pytest_collection_modifyitems(items):
 
 
 def pytest_terminal_summary(terminalreporter):
-    """Say what was skipped for want of what, and how to get it."""
+    """Print why tests were skipped, and how to install what they need."""
     skipped = terminalreporter.stats.get("skipped", ())
     reasons = collections.Counter(report.longrepr[2].replace("Skipped: ", "", 1) for report in skipped)
     for reason, count in reasons.most_common():
         terminalreporter.write_line(f"{count} skipped: {reason}")
     if reasons:
         terminalreporter.write_line("`.ci/run tools` installs all programs on Debian, as root, with micromamba.")
-    terminalreporter.write_line("`make test` leaves repeats to `make test-all`, and frameworks to `make test-slow`.")
+    terminalreporter.write_line("`make test-all` runs more variants, and `make test-slow` tests real frameworks.")
 
 
 def validate(name, document):
@@ -71,7 +71,7 @@ def validate(name, document):
 
 
 class Reprobox:
-    """The program, with a home of the test's own, run from the test's folder."""
+    """Runs the binary in the test's folder, with a separate REPROBOX_HOME."""
 
     def __init__(self, folder, env, binary=BINARY, **process):
         self.folder, self.env, self.binary, self.process = folder, env, binary, process
@@ -96,7 +96,7 @@ class Reprobox:
         return done
 
     def json(self, command, *args, **options):
-        """Run a command, and hold what it prints to its schema."""
+        """Run a command, and validate its output against its schema."""
         document = json.loads(self.run(command, "--json", *args, **options).stdout)
         validate(SCHEMAS[command], document)
         return document
@@ -130,7 +130,7 @@ class Reprobox:
         return re.findall(r"(?m)^([\w.]+(?:Error|Exception))\b", done.stderr)[-1]
 
     def as_on_ubuntu(self, *before):
-        """From now on, have Landlock 4 and no namespaces."""
+        """Run later commands with Landlock ABI 4 and no user namespaces."""
         script = self.write(
             "../ubuntu", f'#!/bin/sh\nexec {" ".join([*WITHOUT_NAMESPACES, *before])} {self.binary} "$@"\n'
         )
@@ -220,7 +220,7 @@ def browser():
 
 @pytest.fixture
 def lab(box, environment, browser, request):
-    """JupyterLab. The parameter has further packages for its kernels."""
+    """JupyterLab. The parameter lists extra packages for its kernels."""
     python = environment("jupyterlab", *getattr(request, "param", ()), versions=["3.10"])
     with jupyter_lab.serve(box, python, browser) as lab:
         yield lab
@@ -243,7 +243,7 @@ def index(toy_index, box):
 
 @pytest.fixture
 def repository(request, box, tmp_path):
-    """That of `app`, whose releases are on the box's only index. The parameter is the package's subfolder."""
+    """The git repository of `app`, whose releases are on the only index. The parameter is the package's subfolder."""
     with Index() as index:
         box.env.update(index.env)
         yield Repository(tmp_path / "checkout", index, getattr(request, "param", ""))
@@ -251,10 +251,10 @@ def repository(request, box, tmp_path):
 
 @pytest.fixture
 def capture_app(box, repository, environment, tmp_path):
-    """Returns a function that captures the failure of one of its releases."""
+    """Returns a function that captures the failure on a release of `app`."""
 
     def capture(version, last="app.fit()", flags=()):
-        # The marker keeps each test's environment its own.
+        # The marker gives each test a separate environment.
         python = environment(f"app=={version}", f"unused; os_name == '{tmp_path.name}'", index=repository.index)
         return box.capture("import app", "unused = 1", last, python=python, flags=["--no-check", *flags])
 

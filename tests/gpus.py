@@ -1,4 +1,4 @@
-"""Mocks of a GPU's driver, of NVIDIA's wheels and of the frameworks that use them. No GPU has a part in them."""
+"""Mocks of a GPU's driver, of NVIDIA's wheels and of the frameworks that use them. They need no GPU."""
 
 import functools
 import os
@@ -51,7 +51,7 @@ def cudnn(version):
 
 
 def driver(folder, version="570.86.10", card="Tesla V100", capability="7.0"):
-    """Make a driver's files in a folder, and return the variables of a machine that has them."""
+    """Make a driver's files in a folder, and return the environment variables that select them."""
     (folder / "bin").mkdir(parents=True)
     (folder / "bin" / "nvidia-smi").write_text(f"#!/bin/sh\necho '0, {card}, 16384 MiB, {version}, {capability}'\n")
     (folder / "bin" / "nvidia-smi").chmod(0o755)
@@ -60,7 +60,7 @@ def driver(folder, version="570.86.10", card="Tesla V100", capability="7.0"):
     return {"PATH": f"{folder}/bin:{os.environ['PATH']}", "LD_LIBRARY_PATH": str(folder / "lib")}
 
 
-# It finds its GPU if the driver and its own major of cuDNN load.
+# This mock finds a GPU if it can load the driver and the major version of cuDNN that it was built for.
 TENSORFLOW = """
 import ctypes, os, sys, types
 from tensorflow.python.platform.build_info import build_info

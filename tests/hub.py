@@ -1,4 +1,4 @@
-"""A model hub on loopback, with as much of the real one's protocol as huggingface_hub and reprobox use."""
+"""A mock Hugging Face Hub on loopback, with as much of the protocol as huggingface_hub and reprobox use."""
 
 import hashlib
 import json
@@ -33,7 +33,7 @@ class Hub:
         self.commits, self.access = {}, {}
         self.requests = []
         self.down = False
-        # The seconds from the next request on, for which all are over the rate limit.
+        # Starting with the next request, every request is rate-limited for this many seconds.
         self.limited_for, self._limited_until = 0, 0
 
     def publish(self, name, files, access="open"):

@@ -1,4 +1,4 @@
-"""Container images that are made on the spot, and pushed to a registry."""
+"""Container images that the tests generate, and pushed to a registry."""
 
 import functools
 import gzip
@@ -47,7 +47,7 @@ def ask(python, expression):
 
 @functools.lru_cache(None)
 def python_layer(python=SYSTEM_PYTHON, programs=()):
-    """Return a layer with one of this machine's Pythons, a shell, any other programs, and no more than those need."""
+    """Return a layer with one of this machine's Pythons, a shell, any other programs, and the libraries they need."""
     program, library = Path(python).resolve(), Path(ask(python, "sysconfig.get_path('stdlib')"))
     unwanted = re.compile(r"/(test|idlelib|__pycache__|config-[^/]*|(site|dist)-packages)/")
     files = {str(file): file for file in library.rglob("*") if file.is_file() and not unwanted.search(str(file))}

@@ -1,4 +1,4 @@
-"""A package index on loopback, with wheels that are made on the spot."""
+"""A package index on loopback, with wheels that the tests generate."""
 
 import base64
 import hashlib
@@ -70,22 +70,22 @@ class Index:
     def __init__(self, tls=None):
         self.pages, self.files, self._tls = {}, {}, tls
         self.heard = lambda headers: None
-        # Caches know a release by its address, and a later index may get the same port for other code of that name.
+        # Caches identify a release by its URL, and a later index may reuse the port for different code with that name.
         self.prefix = f"/{os.getpid()}/{next(NUMBERS)}"
         self.reset()
 
     def reset(self):
         self.html_only = False
         self.ranges = True
-        # As "user:password". With one, a request that lacks it gets 401.
+        # As "user:password". If it is set, a request without these credentials gets 401.
         self.login = None
-        # Called with each request's path. It returns None, a status to send in place of the answer, "slow" or "gone".
+        # Called with each request's path. It returns None, a status to send instead of the response, "slow" or "gone".
         self.fault = lambda path: None
 
     def add(
         self, name, version, code="", files=None, date="2020-01-01", yanked=False, python=None, source=False, **options
     ):
-        """Publish a release. With `folder`, it is on a further index at that path, which has only HTML."""
+        """Publish a release. With `folder`, it is on a separate index at that path, which serves only HTML."""
         page = "/".join(filter(None, [options.pop("folder", None), name]))
         files = files or {f"{name.replace('-', '_')}/__init__.py": f"__version__ = {version!r}\n{code}\n"}
         filename, data = (sdist if source else wheel)(name, version, files, **options)
@@ -191,14 +191,14 @@ def publish_toys(index):
     }.items():
         index.add("toy", version, code, yanked=version == "2.10.0", scripts="toy-fit = toy:fit")
 
-    # Two releases at gap's boundary give no answer, and the next has another error.
+    # Two releases at gap's boundary cannot be tested, and the next has a different error.
     index.add("gap", "1.0", WORKS)
     index.add("gap", "1.1", WORKS, tag="cp27-none-win32")
     index.add("gap", "1.2", "import no_such_module")
     index.add("gap", "1.3", OTHERWISE)
     index.add("gap", "1.4", FAILS)
 
-    # frame moves layers with it, as TensorFlow does Keras, and leaves base alone.
+    # Each release of frame pins layers, as TensorFlow pins Keras. It does not pin base.
     for version, code in {"1.0": WORKS, "1.1": WORKS, "1.2": FAILS}.items():
         index.add("layers", version, code)
         requires = [f"layers=={version}", "base"]
@@ -209,7 +209,7 @@ def publish_toys(index):
     index.add("base", "2.0", date="2024-01-01")
     index.add("base", "3.0", date="2025-01-01")
 
-    # Old releases of table do not cap base, and cannot be imported beside its later ones.
+    # Old releases of table do not cap base, and cannot be imported with later releases of base.
     index.add("table", "1.0", f"from base import old_name\n{WORKS}", requires=["base"])
     index.add("table", "2.0", FAILS, requires=["base"], date="2024-02-01")
     index.add("capped", "1.0", requires=["base<2"])
@@ -234,13 +234,13 @@ def publish_toys(index):
     for version in ("2.0", "3.0"):
         index.add("stuck", version, FAILS)
 
-    # lazy imports an optional package only on the way that the captured run did not take.
+    # lazy imports an optional package only on a code path that the captured run did not take.
     index.add("lazy", "1.0", "def fit():\n    import optional")
     index.add("lazy", "2.0", FAILS)
     index.add("optional", "1.0")
     index.add("unused", "1.0")
 
-    # model fails by what solver returns, so solver is in no traceback. wrapper 1.0 holds solver back.
+    # model fails on a value that solver returns, so solver is in no traceback. wrapper 1.0 requires an old solver.
     for minor in range(12):
         index.add("solver", f"1.{minor}", f"def solve():\n    return {int(minor < 5)}")
     for version in ("1.0", "1.1"):
@@ -248,7 +248,7 @@ def publish_toys(index):
     for version, cap in (("1.0", "<1.3"), ("2.0", "")):
         index.add("wrapper", version, "from model import fit", requires=["model", f"solver{cap}"])
 
-    # Only Python 3.10 has wheels of all of aged.
+    # Only Python 3.10 has a wheel for every release of aged.
     index.add("aged", "1.0", WORKS, tag="py310-none-any", python="<3.11")
     index.add("aged", "2.0", FAILS)
     index.add("aged", "3.0", FAILS)

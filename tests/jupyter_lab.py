@@ -40,7 +40,7 @@ class Lab:
         self.wait_for_kernel()
 
     def wait_for_kernel(self):
-        self.page.wait_for_timeout(2000)  # it says "idle" before the kernel is connected, too
+        self.page.wait_for_timeout(2000)  # the status is also "idle" before the kernel is connected
         kernel = "jupyterapp.shell.currentWidget.sessionContext.session?.kernel"
         self.page.wait_for_function(f"{kernel}?.connectionStatus == 'connected' && {kernel}.status != 'busy'")
         self.panel("await panel.sessionContext.session.kernel.requestKernelInfo()")
@@ -90,7 +90,7 @@ class Lab:
         self.page.wait_for_selector("#jupyterlab-splash", state="detached")
 
     def commands(self):
-        """Return what a click selects of each command on the cell's card."""
+        """Click each command on the cell's card, and return the text that each click selects."""
         selected = []
         for each in self.page.locator(".jp-NotebookPanel:visible .jp-Cell.jp-mod-active .jp-OutputArea code").all():
             each.click()

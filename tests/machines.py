@@ -27,7 +27,7 @@ def serving(command, **options):
 
 @contextlib.contextmanager
 def sshd(folder, path="/usr/bin:/bin", variables=""):
-    """Yields the variables under which `ssh far` logs in. The far side has neither reprobox nor uv."""
+    """Yields the environment variables with which `ssh far` logs in. The remote machine has neither reprobox nor uv."""
     for key in ("host", "client"):
         subprocess.run([program("ssh-keygen"), "-q", "-t", "ed25519", "-N", "", "-f", folder / key], check=True)
     if os.getuid() == 0:
@@ -42,7 +42,7 @@ def sshd(folder, path="/usr/bin:/bin", variables=""):
         f"Host far\nHostName 127.0.0.1\nPort {port}\nUser {getpass.getuser()}\nIdentityFile {folder}/client\n"
         f"UserKnownHostsFile {folder}/known\nStrictHostKeyChecking accept-new\nBatchMode yes\nLogLevel ERROR\n"
     )
-    # ssh finds ~/.ssh by the password file, so the test's config needs a wrapper.
+    # ssh finds ~/.ssh through /etc/passwd and ignores HOME, so the test's config needs a wrapper.
     wrapper = folder / "bin" / "ssh"
     wrapper.parent.mkdir()
     logs = f"echo $$ > {folder}/client.pid\necho $$ >> {folder}/logins"
@@ -55,8 +55,8 @@ def sshd(folder, path="/usr/bin:/bin", variables=""):
 
 @contextlib.contextmanager
 def slurm():
-    """Yields the variables under which srun finds a partition `debug` of one node with the feature `fast`."""
-    need(os.getuid() == 0, "root's right, which slurmd needs,")
+    """Yields the environment variables for srun. The partition `debug` has one node, with the feature `fast`."""
+    need(os.getuid() == 0, "root access, which slurmd needs,")
     with tempfile.TemporaryDirectory() as name, contextlib.ExitStack() as stack:
         folder, node = Path(name), socket.gethostname().partition(".")[0]
         folder.chmod(0o755)

@@ -1,4 +1,4 @@
-"""The private files that tests/notebooks read. Every string in them holds the marker."""
+"""The private files that tests/notebooks read. Every string in them contains the marker."""
 
 import json
 import sqlite3

@@ -5,7 +5,7 @@ import subprocess
 
 from index import WORKS
 
-# As setuptools does, it gathers the files in a folder that it never empties.
+# Like setuptools, this build backend copies the files in a folder that it never empties.
 BACKEND = """
 import os, pathlib, shutil, subprocess, zipfile
 def build_wheel(folder, *settings, **more):
@@ -43,7 +43,7 @@ class Repository:
             (self.folder / name).write_text(text)
 
     def commit(self, subject, code=None, **files):
-        """Return its id. A keyword is a file's name, less `.txt`."""
+        """Commit, and return the hash. Each extra keyword argument writes the file NAME.txt."""
         self.write({f"{name}.txt": text for name, text in files.items()})
         if code is not None:
             self.write({"app/__init__.py": code})
@@ -52,11 +52,11 @@ class Repository:
         return self.git("rev-parse", "HEAD")
 
     def release(self, version, tag="v{}", code=None):
-        """`code` is the wheel's, where that is not the commit's."""
+        """Tag HEAD and publish a wheel. Pass `code` if the wheel's code must differ from the commit's."""
         self.git("tag", "--annotate", "--message", "A release", tag.format(version))
         self.index.add("app", version, code or (self.folder / "app" / "__init__.py").read_text())
 
     def state(self):
-        """Return what would show a change to any file, git's own included."""
+        """Return the modification time and the hash of every file, including those in .git."""
         files = (file for file in self.top.rglob("*") if file.is_file())
         return {file: (file.stat().st_mtime_ns, hashlib.sha256(file.read_bytes()).digest()) for file in files}

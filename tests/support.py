@@ -11,7 +11,7 @@ import pytest
 import zstandard
 
 ROOT = Path(__file__).resolve().parent.parent
-#: Runs a command as on Ubuntu 24.04, where a plain user gets no namespace.
+#: Runs a command as on Ubuntu 24.04, where an unprivileged user cannot create namespaces.
 WITHOUT_NAMESPACES = ("bwrap", "--dev-bind", "/", "/", "--unshare-user", "--disable-userns", "--cap-drop", "ALL")
 
 _FROM_DEBIAN = {
@@ -38,7 +38,7 @@ def _how_to_get(what):
 
 
 def need(found, what):
-    """Skip without a program on a user's machine, and fail without it in CI."""
+    """If a program is missing, skip the test, or in CI fail it."""
     if not found:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is not installed{_how_to_get(what)}")
     return found
@@ -65,7 +65,7 @@ def listening(port):
 
 
 def running(word):
-    """Tell whether any process has the word in its command line."""
+    """Return whether any process has the word in its command line."""
     return subprocess.run(["pgrep", "-f", word], capture_output=True, check=False).returncode == 0
 
 

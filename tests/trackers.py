@@ -1,4 +1,4 @@
-"""Stand-ins for GitHub, GitLab and Jira, which refuse what those services' documentation says they refuse."""
+"""Mock GitHub, GitLab and Jira servers. They reject the requests that those services are documented to reject."""
 
 import base64
 import email
@@ -66,7 +66,7 @@ class Server:
     headers = {}  # noqa: RUF012
 
     def answer(self, request):
-        # A fault is the status for the next post of a text, and whether that post lands all the same.
+        # A fault is the status for the next post of a text, and whether that post is saved anyway.
         fault = self.faults.pop(0) if self.faults and request.command == "POST" and request.data[:1] == b"{" else None
         if fault and not fault[1]:
             raise Refusal(fault[0], "API rate limit exceeded" if fault[0] in (403, 429) else "oops", {"Retry-After": 0})

@@ -1,4 +1,4 @@
-"""A Windows machine of sorts: Wine, with conda-forge's Windows Python and reprobox's Windows build."""
+"""An emulated Windows machine: Wine, with conda-forge's Windows Python and reprobox's Windows build."""
 
 import json
 import os
@@ -12,13 +12,13 @@ FOLDER = ROOT / "build" / "wine"
 DRIVE = FOLDER / "prefix" / "drive_c"
 PYTHON = r"C:\Python\python.exe"
 PACKAGES = ("ipykernel", "numpy==1.26.4", "pandas==2.1.4", "pytest", "uv")
-# Go asks this library for random bytes, and Wine 8 lacks it.
+# Go asks this library for random bytes, and Wine 8 does not have it.
 RANDOM_SOURCE = """
 #include <windows.h>
 BOOLEAN NTAPI SystemFunction036(PVOID, ULONG);
 __declspec(dllexport) BOOL WINAPI ProcessPrng(PBYTE data, SIZE_T size) { return SystemFunction036(data, size); }
 """
-# Nor has it the newer way to delete a file.
+# Wine 8 does not have the newer call to delete a file either.
 OLDER_DELETION = "package windows\n\nfunc init() { TestDeleteatFallback = true }\n"
 
 
@@ -27,15 +27,15 @@ def program():
 
 
 def variables():
-    """Return the little of this machine's that Wine needs. The rest would lead Windows programs to Linux's files."""
+    """Return the few environment variables that Wine needs. Others would point Windows programs at Linux files."""
     kept = {name: os.environ[name] for name in ("PATH", "TERM") if name in os.environ}
-    kept["HOME"] = str(FOLDER / "home")  # the user's Documents lead there
+    kept["HOME"] = str(FOLDER / "home")  # Wine links the user's Documents folder to HOME
     search = r"C:\Python;C:\Python\Scripts;C:\Python\Library\bin"
     return dict(kept, WINEPREFIX=str(DRIVE.parent), WINEDEBUG="-all", WINEPATH=search, LANG="en_US.UTF-8")
 
 
 def install():
-    """Make the machine, unless that has been done, and give it the present reprobox."""
+    """Create the Wine prefix if it does not exist, and install the current reprobox in it."""
     python = DRIVE / "Python"
     if not (FOLDER / "installed").exists():
         shutil.rmtree(FOLDER, ignore_errors=True)

@@ -15,7 +15,7 @@ tar -xf "$work/released.tar" -C "$work"
 	cat "$work/log" >&2
 	exit 2
 }
-# apidiff exits with 0 whatever it finds. A name that no page or example has shown is no part of the API, and may go.
+# apidiff exits with 0 whatever it finds. These names were never documented, so they may be removed.
 if grep -v -F -e '(*Session).Prepare: removed' -e '(*Session).RunVariant: removed' \
 	-e 'Display.After: removed' -e 'Display.Confirm: removed' "$work/breaks"; then
 	exit 1

@@ -1,10 +1,10 @@
-"""Time a bisection with no flags beside plain ones with uv and pip, and a warm replay beside the bare script.
+"""Time `reprobox bisect` against plain bisections with uv and pip, and a warm replay against running the script.
 
 Usage: bench_bisect.py [CASE...]
 
-A plain bisection is told the package, a good release and the pins, and is handed the list of releases. It tries both
-ends, halves the rest, and confirms nothing. Every search starts with empty caches. reprobox and uv each get the better
-of two, so that neither pays for being the first to ask a mirror for a file; pip then fetches the same files as uv.
+reprobox gets no flags. A plain bisection is given the package, a good release, the pins and the list of releases. It
+tests both ends, does a binary search, and confirms nothing. Every search starts with empty caches. reprobox and uv each
+get the best of two runs, so that neither is timed on a cold mirror. pip then downloads the same files as uv.
 """
 
 from __future__ import annotations
@@ -23,7 +23,7 @@ from typing import Any
 import cases
 import find_python
 
-USUAL = [
+DEFAULT_CASES = [
     "numpy-ragged-array",
     "pandas-csv-none-string",
     "scipy-hidden-under-sklearn",
@@ -41,7 +41,7 @@ def scratch() -> tempfile.TemporaryDirectory[str]:
 
 
 def releases(case: dict[str, Any]) -> list[str]:
-    """Return those that have a wheel, from the first of the good series to the captured one."""
+    """Return the releases that have a wheel, from the start of the good release series to the captured release."""
     flags = ["--python-version", case["python"], "--only-binary", ":all:"]
     listed = run(sys.executable, "-m", "pip", "index", "versions", case["package"], *flags).stdout
     versions = re.findall(r"[^\s,]+", listed.split("Available versions:")[1].splitlines()[0])[::-1]
@@ -50,13 +50,13 @@ def releases(case: dict[str, Any]) -> list[str]:
     return versions[first : versions.index(case["captured"]) + 1]
 
 
-def plain_trial(way: str, name: str, version: str, folder: str) -> str:
+def plain_trial(installer: str, name: str, version: str, folder: str) -> str:
     """Return good, bad or skip."""
     case = cases.CASES[name]
     python, requirements = find_python.find(case["python"]), [f"{case['package']}=={version}", *case["beside"]]
     env = {**os.environ, "PIP_CACHE_DIR": f"{folder}/pip", "UV_CACHE_DIR": f"{folder}/uv"}
     command = ["uv", "run", "--no-project", "--python", python, *(f"--with={each}" for each in requirements)]
-    if way == "pip":
+    if installer == "pip":
         command = [f"{folder}/{version}/bin/python"]
         run(python, "-m", "venv", f"{folder}/{version}")
         run(*command, "-m", "pip", "install", *requirements, env=env)
@@ -66,14 +66,14 @@ def plain_trial(way: str, name: str, version: str, folder: str) -> str:
     return "bad" if f"\n{case['failure']}" in done.stderr and case.get("message", "") in done.stderr else "skip"
 
 
-def plain(way: str, name: str, versions: list[str]) -> float:
+def plain(installer: str, name: str, versions: list[str]) -> float:
     versions = list(versions)
     with scratch() as folder:
         started = time.perf_counter()
-        assert [plain_trial(way, name, versions[end], folder) for end in (-1, 0)] == ["bad", "good"]
+        assert [plain_trial(installer, name, versions[end], folder) for end in (-1, 0)] == ["bad", "good"]
         while len(versions) > 2:
             middle = len(versions) // 2
-            verdict = plain_trial(way, name, versions[middle], folder)
+            verdict = plain_trial(installer, name, versions[middle], folder)
             if verdict == "good":
                 del versions[:middle]
             elif verdict == "bad":
@@ -84,8 +84,8 @@ def plain(way: str, name: str, versions: list[str]) -> float:
         return time.perf_counter() - started
 
 
-def ours(name: str, bundle: Path) -> tuple[float, float]:
-    """Return the seconds to the result, and to the first line that has the right answer."""
+def time_reprobox(name: str, bundle: Path) -> tuple[float, float]:
+    """Return the seconds until the result, and until the first progress line that has the right answer."""
     first_bad = cases.CASES[name]["answer"]["first_bad"]
     with scratch() as folder, open(f"{folder}/result.json", "w+", encoding="utf-8") as output:
         env = {**os.environ, "REPROBOX_CACHE": folder, "UV_CACHE_DIR": f"{folder}/uv"}
@@ -101,7 +101,7 @@ def ours(name: str, bundle: Path) -> tuple[float, float]:
 
 
 def added_by_replay(bundle: Path) -> float:
-    """The bare script runs in the very environment that the replay uses, bytecode and all."""
+    """Return how many seconds longer a replay takes than the script alone, in the same environment and bytecode."""
     with scratch() as folder:
         env = {**os.environ, "REPROBOX_CACHE": folder}
         for _ in range(3):
@@ -124,13 +124,13 @@ def main() -> None:
     ratios: dict[str, list[float]] = {"uv": [], "pip": []}
     with scratch() as state:
         os.environ["REPROBOX_HOME"] = state
-        for name in sys.argv[1:] or USUAL:
+        for name in sys.argv[1:] or DEFAULT_CASES:
             bundle, versions = cases.capture(name), releases(cases.CASES[name])
-            own, first = min(ours(name, bundle) for _ in range(2))
+            own, first = min(time_reprobox(name, bundle) for _ in range(2))
             others = {"uv": min(plain("uv", name, versions) for _ in range(2)), "pip": plain("pip", name, versions)}
             cells = [f"{own:.1f} s", f"{first:.1f} s"]
-            for way, seconds in others.items():
-                ratios[way].append(seconds / own)
+            for installer, seconds in others.items():
+                ratios[installer].append(seconds / own)
                 cells.append(f"{seconds:.1f} s, {seconds / own:.2f} times")
             print(f"| {name} | {' | '.join(cells)} | {1000 * added_by_replay(bundle):.0f} ms |", flush=True)
     means = " | ".join(f"{statistics.geometric_mean(each):.2f} times" for each in ratios.values())

@@ -1,4 +1,4 @@
-"""Measure what capture costs a reporter, each figure beside its baseline in the same run.
+"""Measure the overhead of capture. Each figure has a baseline that is measured in the same run.
 
 Usage: bench_capture.py
 """
@@ -16,7 +16,7 @@ from typing import Callable
 
 from run_notebook import Kernel
 
-# Run inside a kernel, so that the time of the messages to and from it stays out.
+# Run inside a kernel, so that the time excludes the messages to and from the kernel.
 CELLS = """
 import statistics, time
 shell = get_ipython()
@@ -38,7 +38,7 @@ started = time.perf_counter()
 %load_ext reprobox
 time.perf_counter() - started
 """
-LIKE_FAILURES = """
+SIMILAR_FAILURES = """
 import json, pytest
 @pytest.mark.parametrize("i", range(500))
 def test_case(i):
@@ -109,7 +109,7 @@ def main() -> None:
         )
         subprocess.run(["reprobox", "install-extension", "--python", python], check=True, capture_output=True)
 
-        for crowded, title in ((False, "a cell"), (True, "a cell, beside 10,000 variables and a 2 GiB array")):
+        for crowded, title in ((False, "a cell"), (True, "a cell, with 10,000 variables and a 2 GiB array")):
             bare, loaded = (cell_seconds(python, folder, crowded, each) * 1000 for each in (False, True))
             print(f"{title}: {bare:.2f} ms bare, {loaded:.2f} ms with the journal, {loaded - bare:.2f} ms added")
         print(f"%load_ext: {statistics.median(load_seconds(python, folder) for _ in range(7)) * 1000:.0f} ms")
@@ -118,13 +118,13 @@ def main() -> None:
         command = [python, "-m", "torch.utils.collect_env"]
         theirs = seconds(lambda: subprocess.run(command, check=True, capture_output=True), 5)
         print(f"failure to signed bundle: {ours:.2f} s; collect_env: {theirs:.2f} s; {theirs / ours:.1f} times faster")
-        # Every library is then searched, in vain, for the words of the data.
+        # The worst case for masking: every library is searched for the quoted word, and none contains it.
         quoting = bundle_seconds(python, folder, "float('Quenneville'[::-1])")
         print(f"  with data in the message: {quoting:.2f} s; {theirs / quoting:.1f} times faster")
 
-        (folder / "test_many.py").write_text(LIKE_FAILURES)
+        (folder / "test_many.py").write_text(SIMILAR_FAILURES)
         bare, bundling = (pytest_seconds(python, folder, *flags) for flags in ([], ["--reprobox=out"]))
-        print(f"500 like failures: {bare:.1f} s under pytest, and --reprobox adds {bundling - bare:.1f} s")
+        print(f"500 similar failures: {bare:.1f} s under pytest, and --reprobox adds {bundling - bare:.1f} s")
 
 
 if __name__ == "__main__":

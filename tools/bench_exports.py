@@ -1,9 +1,9 @@
-"""Shrink and export bugs with real wheels, and run each export as its reader would.
+"""Shrink and export bugs with real wheels, and run each export as a user would.
 
 Usage: bench_exports.py [NAME | BUNDLE]...
 
-A NAME is one of examples/cases.json, and the default is all of them. It is captured and bisected first. A BUNDLE must
-have been bisected. The table has the script's lines below its header, the runs that shrinking took, whether the
+A NAME is a case in examples/cases.json, which is captured and bisected first. The default is all cases. A BUNDLE must
+have been bisected. The table shows the script's length without its header, the runs that shrinking took, whether the
 script fails under `uv run` and passes with the good releases, and whether the test does the same and passes ruff.
 """
 
@@ -36,7 +36,7 @@ def uv_run(folder: Path, python: str, *args: object) -> subprocess.CompletedProc
 
 
 def with_packages(script: str, packages: dict[str, str]) -> str:
-    """Return a script whose header asks for other releases."""
+    """Return the script with a header that requires the given packages."""
     pins = json.dumps([f"{name}=={version}" for name, version in packages.items()])
     header = f"# /// script\n# dependencies = {pins}\n# [tool.uv]\n# override-dependencies = {pins}\n# ///\n"
     return header + script.partition("\n# ///\n")[2]
@@ -67,14 +67,13 @@ def measure(bundle: Path) -> dict[str, Any]:
     )
     described = reprobox("inspect", small)
     if described.get("symptom", {}).get("kind") in ("time", "memory"):
-        return {**row, "note": "prints a measure"}
+        return {**row, "note": "prints a measurement"}
 
     python = described["fingerprint"]["python"]["version"].rpartition(".")[0]
     failure, bad = described["failure"], uv_run(folder, python, script)
-    said = {"expectation": "AssertionError", "value": "AssertionError", "hang": "Timeout ("}.get(
-        failure["kind"], failure["type"]
-    )
-    row["fails"] = bad.returncode != 0 and (failure["kind"] == "death" or said in bad.stderr)
+    by_kind = {"expectation": "AssertionError", "value": "AssertionError", "hang": "Timeout ("}
+    expected = by_kind.get(failure["kind"], failure["type"])
+    row["fails"] = bad.returncode != 0 and (failure["kind"] == "death" or expected in bad.stderr)
     row["test fails"] = run_test(folder, python, reprobox("replay", small).get("packages", {})) in (1, -6, 134)
     if "good" in shrunk:
         pins = [pin for pin in shrunk["good"] if not pin.startswith("python==")]
@@ -87,7 +86,7 @@ def measure(bundle: Path) -> dict[str, Any]:
 
 
 def good_packages(bundle: Path, pins: list[str], python: str) -> dict[str, str]:
-    """Return a whole environment with the good releases. An old release needs the packages of its time."""
+    """Return a whole environment with the good releases. An old release needs dependencies of the same age."""
     good = reprobox("replay", bundle, "--python", python, *(f"--with={pin}" for pin in pins))
     if good.get("packages") and good["verdict"] != "inconclusive":
         return dict(good["packages"])
@@ -101,6 +100,12 @@ def good_packages(bundle: Path, pins: list[str], python: str) -> dict[str, str]:
     return dict(re.findall(r"(?m)^(\S+)==(\S+)", listed))
 
 
+def format_cell(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "NO"
+    return str(value)
+
+
 def main() -> None:
     columns = ["lines", "runs", "fails", "passes", "test fails", "test passes", "ruff", "note"]
     print("| Case | " + " | ".join(columns) + " |\n" + "|---" * (len(columns) + 1) + "|")
@@ -111,10 +116,7 @@ def main() -> None:
             bundle = cases.capture(name)
             reprobox("bisect", bundle)
         rows.append(measure(bundle))
-        cells = (
-            {True: "yes", False: "NO"}[v] if isinstance(v, bool) else str(v)
-            for v in (rows[-1].get(c, "") for c in columns)
-        )
+        cells = (format_cell(rows[-1].get(column, "")) for column in columns)
         print(f"| {bundle.parent.name} | " + " | ".join(cells) + " |", flush=True)
     lines, runs = ([row[column] for row in rows if column in row] for column in ("lines", "runs"))
     print(f"\nOf {len(rows)}, {len(lines)} were shrunk, in a median of {statistics.median(runs):g} runs.")

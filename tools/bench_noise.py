@@ -1,9 +1,9 @@
-"""Count how often `bisect` is right about time, among twelve made-up releases on a loopback index.
+"""Count how often `bisect` is right about a slowdown, among twelve generated releases on a loopback index.
 
 Usage: bench_noise.py [BISECTIONS]
 
-First the releases are identical, and other processes load every core in bursts: nothing may be found.
-Then the eighth does 1.5 times the work, on a quiet machine: that one must be found.
+First the releases are identical, and other processes load every core in bursts: no release may be blamed.
+Then the eighth and later releases do 1.5 times the work, on an idle machine: the eighth must be blamed.
 """
 
 from __future__ import annotations
@@ -21,7 +21,7 @@ from typing import Iterator
 from index import Index
 
 VERSIONS = [f"1.{minor}" for minor in range(12)]
-PLANTED = VERSIONS[7]
+FIRST_SLOW = VERSIONS[7]
 WORK = "def step():\n    return sum(i * i for i in range({}))"
 BURSTS = """
 import random, time
@@ -63,13 +63,13 @@ def main() -> None:
     with Index() as index, tempfile.TemporaryDirectory() as scratch:
         for at, version in enumerate(VERSIONS):
             index.add("steady", version, WORK.format(400_000))
-            index.add("slowed", version, WORK.format(600_000 if at >= VERSIONS.index(PLANTED) else 400_000))
+            index.add("slowed", version, WORK.format(600_000 if at >= VERSIONS.index(FIRST_SLOW) else 400_000))
         env = {**os.environ, **index.env, "REPROBOX_HOME": f"{scratch}/home", "REPROBOX_CACHE": f"{scratch}/cache"}
         steady = bisect_often("steady", Path(scratch), env, times, load=(os.cpu_count() or 1) + 1)
         print(f"Identical releases, under bursts: {dict(steady)}", flush=True)
         slowed = bisect_often("slowed", Path(scratch), env, times, load=0)
-        print(f"1.5 times the work from {PLANTED} on: {dict(slowed)}")
-    sys.exit(any(answer.startswith("found") for answer in steady) or slowed[f"found {PLANTED}"] < 0.95 * times)
+        print(f"1.5 times the work from {FIRST_SLOW} on: {dict(slowed)}")
+    sys.exit(any(answer.startswith("found") for answer in steady) or slowed[f"found {FIRST_SLOW}"] < 0.95 * times)
 
 
 if __name__ == "__main__":

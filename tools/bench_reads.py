@@ -1,4 +1,4 @@
-"""Measure what watching adds to statements that read a lot, in kernels with and without the extension.
+"""Measure the extension's overhead on statements that read a lot of data, in kernels with and without it.
 
 Usage: bench_reads.py
 """
@@ -30,7 +30,7 @@ STATEMENTS = {
     "a table of 2,000,000 rows": "value = pd.read_pickle('long.pkl')",
     "50,000 files": "value = [open(f'many/{i}.txt').read() for i in range(50_000)]",
 }
-# The hooks stand outside the extension's, so that all of its work is inside the time.
+# These hooks run before and after the extension's hooks, so that the time includes all of its work.
 HOOKS = """
 import resource, time, numpy as np, pandas as pd
 marks = []
@@ -42,7 +42,7 @@ get_ipython().events.callbacks["post_run_cell"].append(mark)
 
 
 def measure(folder: Path, statement: str, loaded: bool) -> tuple[float, float]:
-    """Return a statement's milliseconds, and the megabytes by which it raises the peak of memory."""
+    """Return a statement's milliseconds, and the megabytes by which it raises peak memory use."""
     kernel = Kernel(sys.executable, folder)
     try:
         for cell in ("%load_ext reprobox" if loaded else "pass", HOOKS, "time.sleep(0.3)", statement):
@@ -65,7 +65,7 @@ def main() -> None:
             rounds = [
                 (*measure(Path(name), statement, False), *measure(Path(name), statement, True)) for _ in range(ROUNDS)
             ]
-            bare, bare_peak, watched, peak = map(min, zip(*rounds))  # the least is the least disturbed
+            bare, bare_peak, watched, peak = map(min, zip(*rounds))  # the minimum has the least noise
             print(
                 f"{title}: {bare:.0f} ms bare, {watched - bare:+.0f} ms ({watched / bare:.2f} times), "
                 f"{peak - bare_peak:+.0f} MB"

@@ -1,4 +1,4 @@
-"""Measure large inputs: included data beside tar and zstd, and a session ten times the usual beside the usual one.
+"""Measure large inputs: included data against tar and zstd, and a session of ten times the size against a usual one.
 
 Usage: bench_scale.py
 """
@@ -18,7 +18,7 @@ from index import FAILS, WORKS, Index, wheel
 
 
 def measure(command: str, status: int = 0) -> tuple[float, float]:
-    """Return a shell command's seconds, and the megabytes of its largest process."""
+    """Return a shell command's seconds, and the peak megabytes of its largest process."""
     started = time.perf_counter()
     timed = ["/usr/bin/time", "--quiet", "--format=%M", "--output=peak", "sh", "-c", command]
     assert subprocess.call(timed, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) == status, command

@@ -1,4 +1,4 @@
-"""Measure the triage of a hundred reports beside that of ten, on cached environments, as open issues on a real Gitea.
+"""Time the triage of a hundred issues against that of ten, on a real Gitea and with cached environments.
 
 Usage: bench_triage.py
 """

@@ -1,9 +1,9 @@
-"""Capture each bug of examples/cases.json in a real kernel, and hold reprobox to its known answer, with real wheels.
+"""Capture each bug of examples/cases.json in a real kernel with real wheels, and check reprobox's answer for it.
 
 Usage: cases.py [--all] [NAME...]
 
-It bisects each with no flags, prints a Markdown table, and exits with 1 if any answer is wrong. --all adds, where a
-case has them, its bounds, its real data and its fix, and runs its exported script.
+It bisects each case with no flags, prints a Markdown table, and exits with 1 if any answer is wrong. --all also checks
+what else a case has: the search with bounds, the exported script, the release with the fix, and the real data.
 """
 
 from __future__ import annotations
@@ -34,14 +34,14 @@ def requirements(case: dict[str, Any]) -> list[str]:
 
 
 def capture(name: str, *flags: str, edit: Callable[[str], str] = str) -> Path:
-    """Play the reporter, with a notebook that has gone through `edit`, and return the bundle."""
+    """Capture a case as its reporter would, after applying `edit` to the notebook, and return the bundle."""
     case, folder, env = CASES[name], WORK / name, WORK / "env"
     shutil.rmtree(folder, ignore_errors=True)
     shutil.copytree(ROOT / "examples" / name, folder)
     notebook = folder / "notebook.py"
     notebook.write_text(edit(notebook.read_text(encoding="utf-8")), encoding="utf-8")
     python = find_python.find(case["python"]) or case["python"]
-    # TensorFlow 2.13 holds typing_extensions back, which a later IPython cannot import with.
+    # TensorFlow 2.13 requires a typing_extensions that is too old for later releases of IPython.
     packages = ["ipykernel", "ipython<8.22", *requirements(case)]
     subprocess.run(["uv", "venv", "--quiet", "--clear", "--python", python, env], check=True)
     subprocess.run(["uv", "pip", "install", "--quiet", "--python", env, *packages], check=True)
@@ -63,7 +63,7 @@ def capture(name: str, *flags: str, edit: Callable[[str], str] = str) -> Path:
 
 @dataclass
 class Search:
-    """One bisection, held to a known answer."""
+    """One bisection. `mistake` is its reason if it did not give the known answer, and otherwise empty."""
 
     trials: int
     seconds: float
@@ -104,11 +104,11 @@ def export(bundle: Path, failure: str) -> str:
     return "same" if same else f"WRONG: {done.stderr[-300:]!r}"
 
 
-def words(answer: dict[str, str]) -> str:
+def format_answer(answer: dict[str, str]) -> str:
     return ", ".join(f"{field.replace('_', ' ')} {value}" for field, value in answer.items() if field != "outcome")
 
 
-def other_ways(name: str, bundle: Path) -> list[str]:
+def further_checks(name: str, bundle: Path) -> list[str]:
     case, results = CASES[name], []
     answer, says = case["answer"], case.get("says", "")
     if "bounds" in case:
@@ -131,11 +131,11 @@ def main() -> None:
         case, bundle = CASES[name], capture(name)
         answer, says = case["answer"], case.get("says", "")
         size = bundle.stat().st_size
-        weight = f"{size / 1000:.0f} kB" if size < 32_000 else f"WRONG: {size} bytes"
+        size_cell = f"{size / 1000:.0f} kB" if size < 32_000 else f"WRONG: {size} bytes"
         plain = bisect(bundle, answer, says)
-        searches = [str(plain), *(other_ways(name, bundle) if "--all" in sys.argv else [])]
-        told = words(answer).replace("package ", "") or f"{answer['outcome']} {says}".strip()
-        row = f"| {name} | {told} | {'; '.join(searches)} | {weight} |"
+        searches = [str(plain), *(further_checks(name, bundle) if "--all" in sys.argv else [])]
+        expected = format_answer(answer).replace("package ", "") or f"{answer['outcome']} {says}".strip()
+        row = f"| {name} | {expected} | {'; '.join(searches)} | {size_cell} |"
         print(row, flush=True)
         trials.append(plain.trials)
         wrong = wrong or "WRONG" in row

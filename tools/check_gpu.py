@@ -1,7 +1,7 @@
 """Check reprobox on a real GPU, with the torch and the JAX that this Python has, and no network.
 
-It needs only the standard library and bin/reprobox. With --rehearse it takes the CPU for the GPU, which
-checks this script and no more. What the probes printed is left in build/gpu.
+It needs only the standard library and bin/reprobox. With --rehearse it treats the CPU as the GPU, which
+only tests this script. The output of the probes is saved in build/gpu.
 """
 
 from __future__ import annotations
@@ -28,7 +28,7 @@ import images
 ROOT = Path(__file__).resolve().parent.parent
 REHEARSAL = "--rehearse" in sys.argv
 
-# Each defines work(), which runs a convolution and tells whether that was on the GPU.
+# Each defines work(), which runs a convolution and returns whether it ran on the GPU.
 WORK = {
     "torch": """import torch
 def work():
@@ -52,7 +52,7 @@ FAILURES = {
         "child.start()\nchild.join()\nsys.exit(child.exitcode)"
     ),
 }
-# What the frameworks' wheels take for granted of a system.
+# The system libraries that the frameworks' wheels need.
 SYSTEM_LIBRARIES = r"lib(stdc\+\+|gcc_s|z|dl|rt|m|util|pthread)\.so\.\d+ .*64.* => (\S+)"
 
 failed: list[str] = []
@@ -81,17 +81,17 @@ def replay(verdict: str, *flags: str, **env: str) -> Any:
     return result
 
 
-def keep(name: str, text: str) -> None:
+def save(name: str, text: str) -> None:
     (ROOT / "build" / "gpu").mkdir(parents=True, exist_ok=True)
     (ROOT / "build" / "gpu" / name).write_text(text)
 
 
 def check_machine() -> list[str]:
-    """Return the mechanisms of isolation that this machine has."""
+    """Return the sandbox mechanisms that this machine has."""
     mechanisms = []
     for mechanism in ("bubblewrap", "landlock"):
         checkup = reprobox("doctor", REPROBOX_SANDBOX=mechanism)
-        keep(f"doctor-{mechanism}.json", json.dumps(checkup, indent=1))
+        save(f"doctor-{mechanism}.json", json.dumps(checkup, indent=1))
         found = {each["name"]: each for each in checkup["checks"]}
         if not REHEARSAL and not checkup["fingerprint"]["devices"]:
             sys.exit("This machine has no GPU: " + found["GPU"]["detail"])
@@ -104,19 +104,19 @@ def check_machine() -> list[str]:
                 assert found["GPU kernel"]["status"] == "ok", found["GPU kernel"]
     if shutil.which("nvidia-smi"):
         with check("the fingerprint agrees with nvidia-smi"):
-            said = subprocess.run(["nvidia-smi", "--query"], capture_output=True, text=True, check=False).stdout
-            keep("nvidia-smi.txt", subprocess.run("nvidia-smi", capture_output=True, text=True, check=False).stdout)
+            output = subprocess.run(["nvidia-smi", "--query"], capture_output=True, text=True, check=False).stdout
+            save("nvidia-smi.txt", subprocess.run("nvidia-smi", capture_output=True, text=True, check=False).stdout)
             machine = checkup["fingerprint"]
-            assert [each["name"] for each in machine["devices"]] == re.findall(r"Product Name +: (.*)", said)
-            assert machine["driver"]["nvidia"] in said
-            assert machine["driver"]["cuda"] in said
+            assert [each["name"] for each in machine["devices"]] == re.findall(r"Product Name +: (.*)", output)
+            assert machine["driver"]["nvidia"] in output
+            assert machine["driver"]["cuda"] in output
     return mechanisms
 
 
 def capture(framework: str, kind: str) -> Any:
     Path("bug.py").write_text(f"import multiprocessing, os, sys, time\n{WORK[framework]}{FAILURES[kind]}\n")
     bundle = reprobox("capture", "-o", "bug.tgz", "--", sys.executable, "bug.py")
-    keep(f"{framework}-{kind}.json", json.dumps(bundle, indent=1))
+    save(f"{framework}-{kind}.json", json.dumps(bundle, indent=1))
     assert bundle["failure"]["type"] == ("SIGABRT" if kind == "crash" else "ValueError"), bundle["failure"]
     assert REHEARSAL or "cuda driver" in loaded(bundle) or "hip" in loaded(bundle), bundle["fingerprint"]
     return bundle
@@ -131,7 +131,7 @@ def check_here(framework: str, kind: str, mechanisms: list[str]) -> None:
     with check(f"{framework}, {kind}: capture"):
         capture(framework, kind)
     for mechanism in [*mechanisms, "none"]:
-        with check(f"{framework}, {kind}: replay --here, isolation {mechanism}"):
+        with check(f"{framework}, {kind}: replay --here, sandbox {mechanism}"):
             replay("reproduced", *here, REPROBOX_SANDBOX=mechanism)
     with check(f"{framework}, {kind}: replay --device cpu"):
         replay("passed", *here, "--device", "cpu")
@@ -156,7 +156,7 @@ def repack(name: str, index: Path) -> None:
 
 
 def make_image(served: Path) -> None:
-    """Lay an image of this Python out as a registry would serve it."""
+    """Write an image of this Python in the file layout that a registry serves."""
     known = subprocess.run(["/sbin/ldconfig", "-p"], capture_output=True, text=True, check=True).stdout
     libraries = {file: Path(file) for _, file in re.findall(SYSTEM_LIBRARIES, known)}
     manifest, blobs = images.describe([images.python_layer(sys.executable), images.layer(libraries)])
@@ -181,7 +181,7 @@ class Handler(http.server.SimpleHTTPRequestHandler):
 
 def check_built(framework: str, served: Path, address: str, has_images: bool) -> None:
     """Build environments from the installed packages, which a loopback index serves."""
-    with check(f"{framework}: its packages become wheels"):
+    with check(f"{framework}: repack its packages as wheels"):
         bundle = capture(framework, "exception")
         for package in bundle["packages"]:
             if package.get("use"):
@@ -205,7 +205,7 @@ def check_built(framework: str, served: Path, address: str, has_images: bool) ->
 def main() -> None:
     frameworks = [name for name in WORK if importlib.util.find_spec(name)]
     if not frameworks:
-        sys.exit(f"{sys.executable} has neither torch nor JAX. Name another Python, as in `make test-gpu PYTHON=...`.")
+        sys.exit(f"{sys.executable} has neither torch nor JAX. Choose another Python with `make test-gpu PYTHON=...`.")
     with tempfile.TemporaryDirectory() as name:
         served, work = Path(name, "served"), Path(name, "work")
         (served / "simple").mkdir(parents=True)
@@ -228,7 +228,7 @@ def main() -> None:
                 check_built(framework, served, address, "bubblewrap" in mechanisms)
             else:
                 print("absent uv, so --cuda and --image are not checked")
-    print("A rehearsal: no GPU had a part in this." if REHEARSAL else f"{len(failed)} checks failed.")
+    print("This was a rehearsal: no GPU was used." if REHEARSAL else f"{len(failed)} checks failed.")
     sys.exit(bool(failed))
 
 

@@ -47,7 +47,7 @@ def main() -> None:
         stable = [i for i in range(len(bare)) if bare[i] == again[i]]
         changed = [i for i in stable if bare[i] != watched[i]]
         print(
-            f"{notebook.name}: {len(bare)} cells, {len(bare) - len(stable)} vary by themselves, {len(changed)} differ",
+            f"{notebook.name}: {len(bare)} cells, {len(bare) - len(stable)} vary between runs, {len(changed)} differ",
             flush=True,
         )
         for i in changed:

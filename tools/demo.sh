@@ -1,10 +1,10 @@
 #!/bin/sh
-# Plays one example through, as its reporter and then as a maintainer.
+# Runs one example from start to end, first as its reporter and then as a maintainer.
 #
 # usage: demo.sh EXAMPLE PYTHON PACKAGE CAPTURED GOOD BAD [REQUIREMENT...]
 #
 # INCLUDE names a file for the bundle. PASSES is a release on which replay must pass, and
-# FIRST_BAD the one that bisect must find.
+# FIRST_BAD is the release that bisect must find.
 set -eu
 example=$1 python=$2 package=$3 captured=$4 good=$5 bad=$6
 shift 6
@@ -20,8 +20,8 @@ expect() {
 	shift
 	step reprobox "$@"
 	got=0
-	(cd "$folder" && reprobox "$@") >"$folder/said.txt" || got=$?
-	cat "$folder/said.txt"
+	(cd "$folder" && reprobox "$@") >"$folder/output.txt" || got=$?
+	cat "$folder/output.txt"
 	[ "$got" = "$want" ] || { echo "demo: reprobox exited with $got, not $want" >&2; exit 1; }
 }
 
@@ -39,4 +39,4 @@ expect 0 verify "$bundle"
 expect 1 replay "$bundle"
 expect 0 replay "$bundle" --with "$package==$PASSES"
 expect 0 bisect "$bundle" --package "$package" --good "$good" --bad "$bad"
-grep -q "^found: $package $FIRST_BAD[ ,]" "$folder/said.txt" || { echo "demo: expected $FIRST_BAD" >&2; exit 1; }
+grep -q "^found: $package $FIRST_BAD[ ,]" "$folder/output.txt" || { echo "demo: expected $FIRST_BAD" >&2; exit 1; }

@@ -1,4 +1,4 @@
-"""Build the Go program into the wheel, as a script beside the environment's Python."""
+"""Build the Go binary into the wheel, as a script that is installed next to the environment's Python."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from typing import Any
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
-# The program is static, so it runs on any libc.
+# The binary is static, so it runs on any libc.
 PLATFORMS = {
     "linux/amd64": "manylinux_2_17_x86_64.musllinux_1_1_x86_64",
     "linux/arm64": "manylinux_2_17_aarch64.musllinux_1_1_aarch64",
@@ -28,11 +28,11 @@ class GoBuild(BuildHookInterface):  # type: ignore[type-arg]
         system, arch = subprocess.check_output(["go", "env", "GOOS", "GOARCH"], text=True).split()
         if f"{system}/{arch}" not in PLATFORMS:
             raise SystemExit(f"reprobox has no build for {system}/{arch}")
-        programs = {system: "reprobox.exe" if system == "windows" else "reprobox"}
-        # Other systems get their sandbox from a Linux container, which --on sends this program to.
-        programs.setdefault("linux", f"reprobox-linux-{arch}")
+        binaries = {system: "reprobox.exe" if system == "windows" else "reprobox"}
+        # Other systems get their sandbox from a Linux container, and --on sends it this binary.
+        binaries.setdefault("linux", f"reprobox-linux-{arch}")
         self._folder = tempfile.TemporaryDirectory()
-        for target, name in programs.items():
+        for target, name in binaries.items():
             binary = os.path.join(self._folder.name, name)
             build = ["go", "build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", binary, "./cmd/reprobox"]
             subprocess.run(build, cwd=self.root, env={**os.environ, "CGO_ENABLED": "0", "GOOS": target}, check=True)

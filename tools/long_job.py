@@ -1,8 +1,8 @@
-"""Bisect an example as it is and with a million epochs, with no flags, and compare the answers and the times.
+"""Bisect an example unchanged and with a million epochs, with no flags, and compare the answers and the times.
 
 Usage: long_job.py NAME
 
-A first search fills the caches, so that neither time has a download in it. It exits with 1 if an answer is wrong.
+A first search fills the caches, so that neither time includes a download. Exits with 1 if an answer is wrong.
 """
 
 from __future__ import annotations
@@ -10,7 +10,7 @@ from __future__ import annotations
 import re
 import sys
 
-from cases import CASES, bisect, capture, words
+from cases import CASES, bisect, capture, format_answer
 
 
 def lengthen(notebook: str) -> str:
@@ -26,8 +26,8 @@ def main() -> None:
     bundle = capture(name)
     bisect(bundle, answer, "")
     short = bisect(bundle, answer, "")
-    long = bisect(capture(name, edit=lengthen), answer, "was not run to its end")
-    print(f"\n{name}: {words(answer)}\nAs it is: {short}\nWith a million epochs: {long}")
+    long = bisect(capture(name, edit=lengthen), answer, "was stopped before it finished")
+    print(f"\n{name}: {format_answer(answer)}\nUnchanged: {short}\nWith a million epochs: {long}")
     if short.mistake or long.mistake:
         sys.exit(1)
     print(f"The long job takes {long.seconds / short.seconds:.2f} times as long to bisect.")

@@ -70,7 +70,7 @@ class Kernel:
         return self.finish(self.start(code))
 
     def run_in_subshell(self, code: str) -> Output:
-        """Run a cell beside the one that is running, as JupyterLab's subshell console does."""
+        """Run a cell while another is running, as JupyterLab's subshell console does."""
         control = self._client.control_channel
         control.start()
         control.send(self._client.session.msg("create_subshell_request"))
@@ -107,7 +107,7 @@ class Kernel:
             if message["content"].get("execution_state") == "idle":
                 break
             output.add(message["msg_type"], message["content"])
-        # ipykernel 7 can miss a request that comes as it replies, and it may say "idle" before that.
+        # ipykernel 7 can miss a request that arrives while it replies, and may report "idle" before the reply.
         while self._client.get_shell_msg(timeout=60)["parent_header"].get("msg_id") != request:
             pass
         return output

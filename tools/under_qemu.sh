@@ -1,5 +1,5 @@
 #!/bin/sh
-# Runs a command with arm64 programs emulated, also those that start each other. Only its own namespace is changed.
+# Runs a command with every arm64 binary emulated, including child processes. It changes only its own namespaces.
 # It needs Debian's qemu-user-static, and Linux 6.7.
 set -eu
 exec unshare --map-root-user --mount sh -ec '
