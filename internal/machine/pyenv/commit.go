@@ -63,7 +63,8 @@ func (r CommitAccess) address(origin *schemas.Origin) (string, error) {
 	return "", fmt.Errorf("%w: its repository is not on a public code host", ErrCommitUnavailable)
 }
 
-// FromCommit returns the wheel of a package whose origin is a repository. Its errors may be ErrOutOfReach, ErrLoginWithheld and an UnsolvableError.
+// FromCommit returns the wheel of a package whose origin is a repository.
+// Its error may be ErrCommitUnavailable, ErrCredentialsWithheld or an UnsolvableError.
 func (w WheelBuilder) FromCommit(ctx context.Context, p schemas.Package, reach CommitAccess) (Pin, error) {
 	address, err := reach.address(p.Origin)
 	if err != nil {
