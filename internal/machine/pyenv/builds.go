@@ -35,14 +35,14 @@ var torchFolder = regexp.MustCompile(`^(nightly/)?(cpu|xpu|cu\d+|rocm[\d.]*\d)$`
 // Wanted is a wheel to look for. Folder is where PyTorch's index would have it, or empty.
 type Wanted struct {
 	Name, Version, Folder string
-	// Companions are packages that the wheel may require, and that are available only in the same Folder.
-	Companions []string
+	// Dependencies are packages that the wheel may require, and that are available only in the same Folder.
+	Dependencies []string
 }
 
 // Found is a wheel that an index has. Its Version is empty if none does.
 type Found struct {
 	Pin
-	// Links are the index pages of its Companions.
+	// Links are the index pages of its Dependencies.
 	Links []string
 }
 
@@ -74,12 +74,12 @@ func (m *Manager) searchIndexes(ctx context.Context, sources pyindex.Sources, py
 		return Found{}, err
 	}
 	if root := cmp.Or(os.Getenv(torchMirror), sources.TorchRoot()); root != "" {
-		return findInFolder(ctx, sources, build, wanted.Companions, strings.TrimSuffix(root, "/")+"/"+wanted.Folder)
+		return findInFolder(ctx, sources, build, wanted.Dependencies, strings.TrimSuffix(root, "/")+"/"+wanted.Folder)
 	}
 	if m.torchIndex.Load() == unreached {
 		return Found{}, ErrNoTorchIndex
 	}
-	found, err := findInFolder(ctx, sources, build, wanted.Companions, frameworks.TorchIndex+"/"+wanted.Folder)
+	found, err := findInFolder(ctx, sources, build, wanted.Dependencies, frameworks.TorchIndex+"/"+wanted.Folder)
 	if err == nil {
 		m.torchIndex.Store(reached)
 	}
@@ -91,7 +91,7 @@ func (m *Manager) searchIndexes(ctx context.Context, sources pyindex.Sources, py
 	return found, err
 }
 
-func findInFolder(ctx context.Context, sources pyindex.Sources, build pyindex.Build, companions []string, folder string) (Found, error) {
+func findInFolder(ctx context.Context, sources pyindex.Sources, build pyindex.Build, dependencies []string, folder string) (Found, error) {
 	sources.Indexes = slices.Concat([]string{folder}, sources.Indexes) // the user's own indexes supply the credentials
 	address, err := sources.FindBuild(ctx, build)
 	if err != nil {
@@ -101,7 +101,7 @@ func findInFolder(ctx context.Context, sources pyindex.Sources, build pyindex.Bu
 	}
 	found := Found{Pin: Pin{Version: build.Version, URL: address}}
 	sources.Indexes, sources.FindLinks = []string{folder}, nil
-	for _, name := range companions {
+	for _, name := range dependencies {
 		if releases, _ := sources.Releases(ctx, name); releases != nil { // the resolver reports anything that is missing
 			found.Links = append(found.Links, folder+"/"+name+"/")
 		}

@@ -50,7 +50,7 @@ func (a *accelerator) resolveBuilds(ctx context.Context, python *pyenv.Interpret
 			return nil, err
 		}
 	}
-	_, err = a.locateCompanions(ctx, python, pins)
+	_, err = a.locateDependencies(ctx, python, pins)
 	return pins, err
 }
 
@@ -128,7 +128,7 @@ func (a *accelerator) wantedBuild(name, version, beside string) pyenv.Wanted {
 	}
 	if usual := frameworks.TorchDependencies(version); name == torch && usual != nil {
 		reporters := slices.DeleteFunc(slices.Collect(maps.Keys(a.plan.captured)), func(name string) bool { return !frameworks.IsTorchDependency(name) })
-		wanted.Companions = slices.Compact(slices.Sorted(slices.Values(slices.Concat(usual, reporters))))
+		wanted.Dependencies = slices.Compact(slices.Sorted(slices.Values(slices.Concat(usual, reporters))))
 	}
 	return wanted
 }
@@ -152,11 +152,11 @@ func (a *accelerator) locateBuilds(ctx context.Context, python *pyenv.Interprete
 		}
 		pins[name] = found.Pin
 	}
-	return a.locateCompanions(ctx, python, pins)
+	return a.locateDependencies(ctx, python, pins)
 }
 
-// locateCompanions adds the URLs of the packages that are distributed with torch, and reports whether each has a wheel.
-func (a *accelerator) locateCompanions(ctx context.Context, python *pyenv.Interpreter, pins pyenv.Pins) (bool, error) {
+// locateDependencies adds the URLs of the packages that are distributed with torch, and reports whether each has a wheel.
+func (a *accelerator) locateDependencies(ctx context.Context, python *pyenv.Interpreter, pins pyenv.Pins) (bool, error) {
 	all := true
 	for name, pin := range pins {
 		if !isCompanion(name, pins) || pin.URL != "" {
