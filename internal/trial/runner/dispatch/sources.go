@@ -11,12 +11,12 @@ import (
 
 	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/internal/ecosystem/pyindex"
-	"github.com/reprobox/reprobox/internal/machine/sandbox"
-	"github.com/reprobox/reprobox/internal/machine/target"
-
 	"github.com/reprobox/reprobox/internal/machine/git"
 	"github.com/reprobox/reprobox/internal/machine/pyenv"
+	"github.com/reprobox/reprobox/internal/machine/sandbox"
+	"github.com/reprobox/reprobox/internal/machine/target"
 	"github.com/reprobox/reprobox/internal/trial"
+	"github.com/reprobox/reprobox/internal/trial/runner/local"
 )
 
 // This file turns the sources in a spec into wheels. They are built on this machine, wherever the trial is to run.
@@ -126,7 +126,11 @@ func (r *Runner) build(ctx context.Context, spec trial.Spec, source trial.Source
 	if err != nil {
 		return pyenv.Pin{}, revision, err
 	}
-	wheelBuilder, err := r.wheelBuilderFor(ctx, spec, progress)
+	mechanism, err := r.buildSandbox(spec, revision.Repo)
+	if err != nil {
+		return pyenv.Pin{}, revision, err
+	}
+	wheelBuilder, err := r.wheelBuilderFor(ctx, spec, mechanism, progress)
 	if err != nil {
 		return pyenv.Pin{}, revision, err
 	}
@@ -151,18 +155,31 @@ func (r *Runner) revisionOf(ctx context.Context, source trial.Source) (revision 
 	return revision, err
 }
 
-func (r *Runner) wheelBuilderFor(ctx context.Context, spec trial.Spec, progress trial.Progress) (pyenv.WheelBuilder, error) {
-	wheelBuilder := pyenv.WheelBuilder{Manager: r.manager.Reporting(progress.Report), Mechanism: sandbox.Mechanism{Name: sandbox.None}}
+// buildSandbox picks the sandbox for a build. Without a complete one, code from a URL is built only if the trial itself
+// would run it on this machine. The user's own checkout is always built.
+func (r *Runner) buildSandbox(spec trial.Spec, repo *git.Repo) (sandbox.Mechanism, error) {
+	if spec.Limits.NoSandbox || spec.Environment.AllowBuild {
+		return sandbox.Mechanism{Name: sandbox.None}, nil
+	}
+	mechanism, err := sandbox.Best()
+	if err != nil || mechanism.Complete() || repo.IsLocal() {
+		return mechanism, err
+	}
+	trusted, err := local.Trusted(r.bundle, spec)
+	if err != nil || trusted && target.IsLocal(spec.On) {
+		return mechanism, err
+	}
+	err = fmt.Errorf("%s was not built: sources are built on this machine, which has no complete sandbox", repo.Name())
+	return mechanism, hint.Add(err, "if you trust that code, pass --allow-build")
+}
+
+func (r *Runner) wheelBuilderFor(ctx context.Context, spec trial.Spec, mechanism sandbox.Mechanism, progress trial.Progress) (pyenv.WheelBuilder, error) {
+	wheelBuilder := pyenv.WheelBuilder{Manager: r.manager.Reporting(progress.Report), Mechanism: mechanism}
 	python, err := r.pythonToBuildFor(ctx, spec)
 	if err != nil {
 		return wheelBuilder, err
 	}
-	if wheelBuilder.Python, err = wheelBuilder.PythonFor(ctx, python, r.bundle.Fingerprint.Python.Version); err != nil {
-		return wheelBuilder, err
-	}
-	if !spec.Limits.NoSandbox && !spec.Environment.AllowBuild {
-		wheelBuilder.Mechanism, err = sandbox.Best()
-	}
+	wheelBuilder.Python, err = wheelBuilder.PythonFor(ctx, python, r.bundle.Fingerprint.Python.Version)
 	return wheelBuilder, err
 }
 
