@@ -83,7 +83,7 @@ bench-%: build build/test.installed
 	@PYTHONPATH=tests $(VENV)/bin/python tools/bench_$*.py
 
 fuzz:
-	for package in ./bundle ./internal/machine/journal ./internal/evidence/freeze ./internal/ecosystem/pep508 ./internal/sharing/post; do \
+	for package in ./bundle ./internal/machine/journal ./internal/evidence/freeze ./internal/evidence/issuetext ./internal/ecosystem/pep508 ./internal/sharing/post; do \
 		go test $$package -run - -fuzz Fuzz -fuzztime $(FUZZTIME) || exit 1; done
 
 # A wheel and a standalone binary for each platform. If a binary with such a name is next to reprobox, --on sends it to hosts of that platform.

@@ -25,7 +25,7 @@ func TestBundle(t *testing.T) {
 		{Format: "pytest"}:                    "def test_",
 		{Format: "requirements"}:              "\ntoy==2.0\n",
 		{Format: "pdf"}:                       "unknown --format pdf",
-		{Format: "html", Form: "keras"}:       "--form keras",
+		{Format: "html", Form: "keras"}:       `not "keras"`,
 	} {
 		made, err := Bundle(t.Context(), b, Options{Format: options.Format, Form: options.Form, CheckOptions: CheckOptions{Skip: true}})
 		got := made.Text

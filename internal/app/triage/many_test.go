@@ -131,7 +131,7 @@ func TestABetterMessageMayFixATextReport(t *testing.T) {
 
 func TestANewReleaseCanDisproveThatAllReleasesFail(t *testing.T) {
 	t.Setenv("REPROBOX_HOME", t.TempDir())
-	for _, c := range []struct{ releases, since, fixed string }{{"1.0 1.1", "always", "no"}, {"1.0 1.1 1.2", "could not tell", "toy 1.2"}} {
+	for _, c := range []struct{ releases, since, fixed string }{{"1.0 1.1", "no release", "no"}, {"1.0 1.1 1.2", "could not tell", "toy 1.2"}} {
 		tr := inWorld(t, "package toy "+c.releases+"\nimports toy==1.1\nbug toy<1.2", time.Hour, unwrapped)
 		tr.options.KeepsFinished = true
 		result, err := tr.run(t.Context())

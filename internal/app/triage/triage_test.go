@@ -47,9 +47,9 @@ func TestTheThreeAnswers(t *testing.T) {
 	t.Setenv("REPROBOX_HOME", t.TempDir())
 	// Each answer is followed by words that its reason must contain.
 	for name, c := range map[string]struct{ world, reproduces, since, fixed string }{
-		"a regression that is not fixed": {toy + "imports toy==1.3\nbug toy>=1.2", "yes", "yes toy 1.2", "no On toy 1.5, the newest release, it still fails"},
+		"a regression that is not fixed": {toy + "imports toy==1.3\nbug toy>=1.2", "yes", "yes toy 1.2", "no On the newest toy (1.5) it still fails"},
 		"a regression that is fixed":     {toy + "imports toy==1.2\nbug toy>=1.2,<1.4", "yes", "yes toy 1.2", "yes toy 1.4 is the first"},
-		"the reporter has the newest":    {toy + "imports toy\nbug toy>=1.2", "yes", "yes toy 1.2", "no toy 1.5"},
+		"the reporter has the newest":    {toy + "imports toy\nbug toy>=1.2", "yes", "yes toy 1.2", "no toy (1.5)"},
 		"only a fix":                     {toy + "imports toy==1.2\nbug toy<1.4", "yes", "unknown No older release", "yes toy 1.4"},
 		"no release is to blame":         {toy + "imports toy==1.2\nbug toy", "yes", "no It fails on every release", "no"},
 		"it does not fail here":          {toy + "imports toy==1.2", "no", "unknown was not reproduced", "unknown was not reproduced"},
