@@ -57,7 +57,9 @@ def main(folder: str) -> None:
     interpreter = Interpreter(echo=capturing and source["kind"] != "command", running_loop=in_loop)
     if source["kind"] == "cells":
         # Without a spec, each process that multiprocessing spawns would run the whole file again.
-        interpreter.namespace.update(__file__=os.path.abspath(source["name"]), __spec__=ModuleSpec("__main__", None))
+        # Libraries such as Flask find the program's folder through the spec's origin.
+        path = os.path.abspath(source["name"])
+        interpreter.namespace.update(__file__=path, __spec__=ModuleSpec("__main__", None, origin=path))
         # As in a kernel. A library that treated the cells as a script would look for its files next to the runner.
         sys.ps1 = "In : "
     namespace = interpreter.namespace if capturing else None
