@@ -15,6 +15,7 @@ import (
 	"syscall"
 
 	"github.com/urfave/cli/v2"
+	"github.com/xrash/smetrics"
 
 	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/internal/machine/journal"
@@ -89,7 +90,12 @@ func newApp(s streams) *cli.App {
 		},
 		Action: func(c *cli.Context) error {
 			if c.NArg() > 0 {
-				return hint.Add(fmt.Errorf("unknown command %q", c.Args().First()), "run `reprobox help` for the list of commands")
+				var names []string
+				for _, command := range c.App.VisibleCommands() {
+					names = append(names, command.Name)
+				}
+				err := withSuggestion(fmt.Errorf("unknown command %q", c.Args().First()), c.Args().First(), names)
+				return hint.Add(err, "run `reprobox help` for the list of commands")
 			}
 			return cli.ShowAppHelp(c)
 		},
@@ -113,5 +119,22 @@ func newApp(s streams) *cli.App {
 }
 
 func usageError(c *cli.Context, err error, _ bool) error {
+	if name, isUnknown := strings.CutPrefix(err.Error(), "flag provided but not defined: -"); isUnknown {
+		var names []string
+		for _, flag := range c.Command.VisibleFlags() {
+			names = append(names, "--"+flag.Names()[0])
+		}
+		typed := strings.Repeat("-", min(2, len(name))) + name
+		err = withSuggestion(fmt.Errorf("unknown flag %s", typed), typed, names)
+	}
 	return hint.Add(err, "see `%s --help`", c.Command.HelpName)
+}
+
+// withSuggestion adds a hint if one of the names is at most two keystrokes from what was typed.
+func withSuggestion(err error, typed string, names []string) error {
+	distance := func(name string) int { return smetrics.WagnerFischer(typed, name, 1, 1, 1) }
+	if nearest := slices.MinFunc(names, func(a, b string) int { return distance(a) - distance(b) }); distance(nearest) <= 2 {
+		return hint.Add(err, "did you mean %s?", nearest)
+	}
+	return err
 }

@@ -3,8 +3,10 @@ package main
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -13,6 +15,7 @@ import (
 
 	"github.com/reprobox/reprobox/bisect"
 	"github.com/reprobox/reprobox/bundle"
+	"github.com/reprobox/reprobox/internal/base/hint"
 	"github.com/reprobox/reprobox/internal/machine/sandbox"
 	"github.com/reprobox/reprobox/internal/present/report"
 	"github.com/reprobox/reprobox/internal/strategy/matrix"
@@ -165,7 +168,19 @@ func runOptions(c *cli.Context) (replay.Options, error) {
 		CUDA: c.String("cuda"), Image: c.String("image"), Tolerance: c.Float64("tolerance"),
 		AllowBuild: c.Bool("allow-build"), AllowNetwork: c.Bool("allow-network"), AllowPrivate: c.Bool("allow-private"), NoSandbox: c.Bool("no-sandbox"),
 		Timeout: limit, MaxMemory: memory, MaxOutput: output, AllowDownload: c.StringSlice("allow-download"), MaxDownload: download,
-	}, cmp.Or(timeErr, memoryErr, outputErr, downloadErr)
+	}, cmp.Or(timeErr, memoryErr, outputErr, downloadErr, checkProjectNames(c.StringSlice("with")))
+}
+
+// checkProjectNames rejects a --with such as "src" that is both a package's name and a project's folder. It would install an unrelated package.
+func checkProjectNames(with []string) error {
+	for _, name := range with {
+		isBareName := name == filepath.Base(name) && !strings.HasPrefix(name, ".")
+		if isBareName && (exists(filepath.Join(name, "pyproject.toml")) || exists(filepath.Join(name, "setup.py"))) {
+			return hint.Add(fmt.Errorf("--with %s could mean the folder or a package of that name", name),
+				"pass ./%s for the folder, or %[1]s==VERSION for the package", name)
+		}
+	}
+	return nil
 }
 
 // serveCommand is the hidden command that --on starts on the remote machine.

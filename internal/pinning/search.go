@@ -116,6 +116,9 @@ func (s search) reason() string {
 	if s.Result.Outcome == schemas.Range && s.Result.Unfinished && s.Result.Package != "" {
 		return s.Result.Summary + " The budget ran out before that was confirmed."
 	}
+	if _, is := s.Outcome.Outcome.(conclude.Uncleared); is { // the rest of the reason says which releases could not be tested
+		return s.Result.Reason
+	}
 	return s.Result.Summary
 }
 

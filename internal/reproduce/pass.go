@@ -43,6 +43,9 @@ func (a *attempt) explainPass(ctx context.Context, r *Result) error {
 	if doubts := slices.Concat(a.doubtsAboutCode(), a.doubtsAboutMachine()); len(doubts) > 0 {
 		r.Reproduces.Reason = passed + " But " + strings.Join(doubts, "; ") + "."
 		r.Ask = append(r.Ask, askForVersions)
+		if a.Date.IsZero() {
+			r.Hint = "if a dependency's release may be the cause, pass the report's date with --as-of"
+		}
 		return nil
 	}
 	for range passesForNo - 1 {

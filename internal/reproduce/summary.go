@@ -44,7 +44,7 @@ func (s *search) whatWasRead() []string {
 		}
 	}
 	if lines > 0 {
-		read = append(read, fmt.Sprintf("Code: %s, from %s.", count(lines, "line"), count(len(cells), "place")))
+		read = append(read, fmt.Sprintf("Code: %s, from %s.", count(lines, "line"), count(len(cells), "snippet")))
 	}
 	switch {
 	case s.Expect != "":
@@ -169,7 +169,7 @@ func (a *attempt) assumptions() []string {
 		}
 	}
 	if others != nil {
-		assumed = append(assumed, fmt.Sprintf("As of %s: %s.", day, shortList(others)))
+		assumed = append(assumed, fmt.Sprintf("The other packages, as close to %s as possible: %s.", day, shortList(others)))
 	}
 	return assumed
 }

@@ -134,11 +134,11 @@ func fixed(t *schemas.Triage, isFromText bool) schemas.Answer {
 		case b.SameErrorLater && b.FirstBad == "":
 			return unknown(fmt.Sprintf("%s %s gets past the failing statement, but a later statement fails with the same error.", b.Package, b.FirstFixed))
 		case b.Outcome == schemas.Found && b.Commit != nil && b.FirstBad == "":
-			return yes(fmt.Sprintf("%s %s is the first release that passes. The fix is commit %s", b.Package, b.FirstFixed, report.CommitLine(*b.Commit)))
+			return yes(firstFixed(b) + " The fix is commit " + report.CommitLine(*b.Commit))
 		case b.Outcome == schemas.Found && b.Commits != nil && b.FirstBad == "":
-			return yes(fmt.Sprintf("%s %s is the first release that passes. %s", b.Package, b.FirstFixed, b.Commits.Reason))
+			return yes(firstFixed(b) + " " + b.Commits.Reason)
 		case b.Outcome == schemas.Found:
-			return yes(fmt.Sprintf("%s %s is the first release that passes.", b.Package, b.FirstFixed))
+			return yes(firstFixed(b))
 		case b.Outcome == schemas.Range && !b.Unfinished:
 			return yes(fmt.Sprintf("It passes on %s %s, but not on %s.", b.Package, b.FirstFixed, b.LastBad))
 		}
@@ -160,6 +160,17 @@ func fixed(t *schemas.Triage, isFromText bool) schemas.Answer {
 		return no(text)
 	}
 	return unknown(text)
+}
+
+// firstFixed names the release with the fix. It says "passes" only if the code had no later failure there.
+func firstFixed(b *schemas.Bisection) string {
+	failsLater := slices.ContainsFunc(b.Trials, func(t schemas.Trial) bool {
+		return t.Version == b.FirstFixed && t.GotPast && t.Verdict == schemas.Different
+	})
+	if failsLater {
+		return fmt.Sprintf("%s %s is the first release without this failure, but the code then fails later.", b.Package, b.FirstFixed)
+	}
+	return fmt.Sprintf("%s %s is the first release that passes.", b.Package, b.FirstFixed)
 }
 
 // isCulpritTried reports whether the newest release of every culprit has been run. Triage never tries a newer Python, CUDA or image as a

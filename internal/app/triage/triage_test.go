@@ -50,6 +50,7 @@ func TestTheThreeAnswers(t *testing.T) {
 		"a regression that is not fixed": {toy + "imports toy==1.3\nbug toy>=1.2", "yes", "yes toy 1.2", "no On the newest toy (1.5) it still fails"},
 		"a regression that is fixed":     {toy + "imports toy==1.2\nbug toy>=1.2,<1.4", "yes", "yes toy 1.2", "yes toy 1.4 is the first"},
 		"the reporter has the newest":    {toy + "imports toy\nbug toy>=1.2", "yes", "yes toy 1.2", "no toy (1.5)"},
+		"a fix with a later failure":     {toy + "imports toy==1.2\nbug toy>=1.2,<1.4\nlater toy>=1.4 raises KeyError: 3", "yes", "yes toy 1.2", "yes without this failure, but the code then fails later"},
 		"only a fix":                     {toy + "imports toy==1.2\nbug toy<1.4", "yes", "unknown No older release", "yes toy 1.4"},
 		"no release is to blame":         {toy + "imports toy==1.2\nbug toy", "yes", "no It fails on every release", "no"},
 		"it does not fail here":          {toy + "imports toy==1.2", "no", "unknown was not reproduced", "unknown was not reproduced"},

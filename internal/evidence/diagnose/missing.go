@@ -36,7 +36,7 @@ func NotInstalled(f Facts) *schemas.Diagnosis {
 		return nil
 	default:
 		found.Summary = fmt.Sprintf("%s is neither installed nor on the import path.", module)
-		found.Next = "Install the package that provides this module, or check the module's name and the working folder."
+		found.Next = "Activate the environment that has this module, or install its package. Also check the module's name and the working folder."
 	}
 	return found
 }

@@ -113,7 +113,7 @@ func headline(b *conclude.Boundary) []string {
 			"The releases between them could not be tested: " + list(fieldsOf(b).Untested) + ".",
 		}
 	case b.Releases.NewestFirst:
-		return []string{fmt.Sprintf("%s is the first release that %s again.", releaseOf(b, b.Passing), passes), b.Failing.Label + " is the last that fails."}
+		return []string{fmt.Sprintf("%s is the first newer release that %s.", releaseOf(b, b.Passing), passes), b.Failing.Label + " is the last that fails."}
 	}
 	first := releaseOf(b, b.Failing) + " is the first release that fails"
 	if captured := b.OfCapturedError().Failing; captured != b.Failing {
@@ -182,7 +182,7 @@ func (w *writer) noteBoundary(b *conclude.Boundary) {
 		w.note(fmt.Sprintf("%s does not run with the passing environment's packages, so the culprit may be another package that changed: %s.", title(b.Failing.Trial), list(b.Inseparable)))
 	}
 	if b.Unchecked != nil {
-		w.note(fmt.Sprintf("These packages changed more recently, and their older releases could not be tested: %s.", list(b.Unchecked)))
+		w.note(fmt.Sprintf("Not ruled out as a second cause: %s. The reporter has a version that is newer than this change, and older versions could not be tested.", list(b.Unchecked)))
 	}
 	if b.Failing.IsReworded(&w.q.Code.Failure) {
 		first, _, _ := strings.Cut(strings.TrimSpace(b.Failing.Run.Failure.Message), "\n")
@@ -336,7 +336,7 @@ func Likely(found conclude.Finding) string {
 		return ""
 	}
 	if b.Releases.NewestFirst {
-		return fmt.Sprintf("Likely, but not yet confirmed: %s %s is the first release that passes again.", b.Releases.Name, b.Passing.Label)
+		return fmt.Sprintf("Likely, but not yet confirmed: %s %s is the first newer release that passes.", b.Releases.Name, b.Passing.Label)
 	}
 	return fmt.Sprintf("Likely, but not yet confirmed: %s %s is the first release that fails.", b.Releases.Name, b.Failing.Label)
 }

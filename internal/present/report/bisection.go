@@ -16,6 +16,9 @@ const asCaptured = "as captured"
 
 // Trial is one line of a bisection's progress.
 func Trial(t schemas.Trial) string {
+	if t.Change == asCaptured {
+		t.Change = "with the reporter's versions"
+	}
 	line := fmt.Sprintf("%s: %s (%.1f s)", OneLine(join(" ", t.Package, t.Version, t.Change)), toneStyles[verdictTones[t.Verdict]].Render(trialVerdict(t)), t.Seconds)
 	if t.Measure != nil {
 		line += ", " + measureOf(t.Measure)

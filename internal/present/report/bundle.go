@@ -44,7 +44,7 @@ func Captured(c *schemas.Captured, name string, again func(flags ...string) stri
 	} else {
 		addLogs(&p, c.Logs, 0)
 	}
-	p.add("Secrets", masked(c.Masked))
+	addMasked(&p, c.Masked)
 	p.add("Not recorded", unrecorded(c.Description))
 	if lines := standIns(c.StandIns); lines != nil {
 		p.add("Synthetic data", append(first(lines, 6), "Only shapes, column names and rounded ranges are recorded, and no row of your data.")...)
@@ -70,7 +70,15 @@ func Captured(c *schemas.Captured, name string, again func(flags ...string) stri
 		p.Instruction = "The bundle records the failure, but replaying it did not reproduce it. See \"Check\" below before you attach it."
 	}
 	p.add("Last worked", lastWorked(c.Description))
-	addNotes(&p, c.Notes)
+	// The reporter must see what was not masked before they are told to attach the bundle.
+	for _, note := range c.Notes {
+		if note.Kind == schemas.NoteLiteralData {
+			p.Lead = append(p.Lead, "", "NOT masked: "+note.Text)
+			p.Hints = []string{"if that is private, replace it with made-up values and capture again"}
+		} else {
+			addNotes(&p, []schemas.Note{note})
+		}
+	}
 	p.Next = append(p.Next, Step{"To review everything in the bundle", Command("reprobox", "inspect", name)})
 	return p
 }
@@ -135,8 +143,11 @@ func Inspection(in schemas.Inspection) Page {
 	title := Summary(in)
 	p := Page{Title: strings.ToUpper(title[:1]) + title[1:], Lead: brief(in.Failure)}
 	addDiagnosis(&p, in.Diagnosis)
-	p.add("Traceback", traceback(in.Failure)...)
+	p.add("Traceback", reportersTraceback(in)...)
 	p.add("Code", code(in.Cells)...)
+	if in.Source.Kind == schemas.SourceCommand {
+		p.add("Note", "reprobox generated that code to run the command.")
+	}
 	p.add("Variables", variables(in.Variables)...)
 	addPackages(&p, in.Description)
 	p.add("Machine", describeMachine(in.Fingerprint))
@@ -154,14 +165,14 @@ func Inspection(in schemas.Inspection) Page {
 	addObstacles(&p, in.Check)
 	p.add("Last worked", lastWorked(in.Description))
 	addLogs(&p, in.Logs, summaryLogLines)
-	p.add("Secrets", masked(in.Masked))
+	addMasked(&p, in.Masked)
 	addNotes(&p, in.Notes)
 	p.add("Bundle", in.Digest, "created "+in.Created.Format("2006-01-02 15:04 MST")+" by "+in.Tool+labelled(", shrunk from", in.Parent))
 	for _, each := range in.Signers {
 		p.add("Signed by", signer(each))
 	}
 	for _, signers := range in.Authors {
-		p.add("Code from", cmp.Or(strings.Join(signers, ", "), "an unknown author (unsigned)"))
+		p.add("Code from", cmp.Or(strings.Join(signers, ", "), "an author who did not sign it, such as the writer of an issue"))
 	}
 	p.add("Receipts", table(receiptGrid(in).Table)...)
 	return p
@@ -281,15 +292,15 @@ func addLogs(p *Page, logs []schemas.Log, n int) {
 	}
 }
 
-func masked(list []schemas.Masked) string {
+func addMasked(p *Page, list []schemas.Masked) {
 	var parts []string
 	for _, m := range list {
 		parts = append(parts, fmt.Sprintf("%s (%d)", m.What, m.Count))
 	}
 	if parts == nil {
-		return "none found"
+		p.add("Secrets", "none found")
 	}
-	return "masked: " + strings.Join(parts, ", ")
+	p.add("Masked", strings.Join(parts, ", "))
 }
 
 var noteLabels = map[string]string{schemas.NoteMaskedData: "Data", schemas.NoteQuotesData: "Data", schemas.NoteLiteralData: "Not masked"}

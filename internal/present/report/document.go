@@ -131,7 +131,7 @@ func (s Subject) code() []Block {
 		blocks = append(blocks, s.ownCode())
 	}
 	if !s.hasScript() {
-		return append(blocks, Block{Label: "Standalone script", Text: "not shown, because it is too long or contains a project's source code. Get it with reprobox export --format script, or shorten it first with reprobox shrink."})
+		return append(blocks, Block{Label: "Standalone script", Text: "not shown, because with its synthetic data and modules it is too long, or it contains a project's source code. Get it with reprobox export --format script, or shorten it first with reprobox shrink."})
 	}
 	blocks = append(blocks, Block{Label: "Standalone script (run it with uv run)", Code: s.Script, Language: "python", Folded: s.ScriptLines > openLines, Whole: true})
 	if s.ScriptCheck.Verdict != schemas.Reproduced {
@@ -159,7 +159,7 @@ func (s Subject) ownCode() Block {
 
 // logs returns the traceback and the logs. A test's logs are omitted, because pytest prints the project's source in them.
 func (s Subject) logs() []Block {
-	blocks := []Block{{Label: "Traceback", Code: s.withoutFolder(strings.Join(traceback(s.Failure), "\n")), Folded: true, Tail: true}}
+	blocks := []Block{{Label: "Traceback", Code: s.withoutFolder(strings.Join(reportersTraceback(s.Inspection), "\n")), Folded: true, Tail: true}}
 	var text string
 	for _, log := range s.Logs {
 		if s.Failure.Test == "" {

@@ -148,6 +148,14 @@ func traceback(failure schemas.Failure) []string {
 	return lines
 }
 
+// reportersTraceback is the captured traceback, without the cell that reprobox generates to start a command.
+func reportersTraceback(in schemas.Inspection) []string {
+	if in.Source.Kind == schemas.SourceCommand {
+		in.Failure.Frames = slices.DeleteFunc(slices.Clone(in.Failure.Frames), func(frame schemas.Frame) bool { return frame.Cell != 0 })
+	}
+	return traceback(in.Failure)
+}
+
 func addDiagnosis(p *Page, diagnoses []schemas.Diagnosis) {
 	for _, d := range diagnoses {
 		lines := []string{d.Summary + " [" + d.ID + "]"}

@@ -52,6 +52,16 @@ func TestTheSandboxIsOneLineUnlessSomethingIsOpen(t *testing.T) {
 	}
 }
 
+func TestUnmaskedDataIsShownBeforeTheAdviceToAttach(t *testing.T) {
+	var c schemas.Captured
+	c.Cells, c.Notes = []schemas.Cell{{Number: 1}}, []schemas.Note{{Kind: schemas.NoteLiteralData, Text: "clinic.yaml has data."}}
+	for _, text := range textAndCard(t, Captured(&c, "bug.tgz", func(...string) string { return "" })) {
+		if !inOrder(text, "NOT masked: clinic.yaml", "made-up values", "Attach bug.tgz") {
+			t.Errorf("wrong order:\n%s", text)
+		}
+	}
+}
+
 func TestTriageShowsHintsBelowItsThreeAnswers(t *testing.T) {
 	unknown := schemas.Answer{Answer: schemas.Unknown, Reason: "It timed out.\nhint: raise --timeout"}
 	text := Clean(Triage(&schemas.Triage{Reproduces: unknown, Since: unknown, Fixed: unknown}).Text())

@@ -28,6 +28,11 @@ func WholeInspection(in schemas.Inspection) Page {
 			p.add("File", file.Path+" is included, but is binary or too large to show")
 		}
 	}
+	for _, state := range in.Random {
+		if state.State != "" {
+			p.add("Random state", "the state of the random number generator "+state.Generator+", in base64. It holds none of your data.", state.State)
+		}
+	}
 	p.add("Other strings", otherStrings(in, Clean(p.Text()))...)
 	return p
 }

@@ -86,7 +86,7 @@ func Triages(all *schemas.Triages, with []string) Page {
 		case r.Unfinished != nil:
 			unfinishedCount++
 		case r.Reproduces.Answer == schemas.Unknown:
-			open = append(open, name+": "+shorten(withoutHints(r.Reproduces.Reason), 200))
+			open = append(open, name+": "+shorten(withoutHints(r.Reproduces.Reason), 400))
 		}
 		if r.Reproduces.Answer == schemas.Yes {
 			reproduced++
@@ -104,9 +104,9 @@ func Triages(all *schemas.Triages, with []string) Page {
 	p.Title = fmt.Sprintf("%d of %s reproduced. Already fixed: %d.", reproduced, count(len(all.Reports), "report"), fixedCount)
 	p.Lead = append([]string{""}, table(rows)...)
 	if with != nil && changed == nil {
-		changed = []string{"nothing"}
+		changed = []string{"no change for any report"}
 	}
-	p.add("What changed", changed...)
+	p.add("Candidate", changed...)
 	p.add("Duplicates", duplicateLines(all.Duplicates, names)...)
 	p.add("Could not tell", open...)
 	p.add("Errors", failed...)

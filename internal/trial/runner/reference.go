@@ -44,7 +44,7 @@ func (r *References) runWithPoint(ctx context.Context, run Run, spec trial.Spec,
 		return first, err
 	}
 
-	progress.Report("running the captured packages, to see how far they get")
+	progress.Report("running the reporter's versions first, to locate the failure")
 	failing, err := run(ctx, reference, trial.Progress{Step: progress.Step})
 	if err != nil {
 		return nil, err
