@@ -181,7 +181,7 @@ func (w *writer) explainOpenOutcome() {
 		w.explain(fmt.Sprintf("The failure is too flaky to bisect: runs %s disagree (%s, then %s).", trialPhrase(c.Trial), c.First.Verdict, c.Again.Verdict),
 			fmt.Sprintf("The code failed in %d of %d runs %s.", w.found.Rate.Failed, w.found.Rate.Runs, trialPhrase(w.found.Evidence.BadEnd.Trial)))
 	case conclude.Uncleared:
-		w.explain("No release that could be tested passes. Others could not be tested, so an upgrade may still be the cause.")
+		w.explain("No tested release passes, but the search was incomplete, so an upgrade may still be the cause.")
 		w.explainSettings()
 		w.explainDoubts(c.Doubts)
 		w.explain(w.allFail(), w.oldestDate())
