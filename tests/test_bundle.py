@@ -17,7 +17,7 @@ def bundle(box, tmp_path):
     return box.capture(code, flags=["--include", "data.txt"])
 
 
-def test_skopeo_opens_it(box, bundle):
+def test_skopeo_opens_a_bundle(box, bundle):
     skopeo = need(shutil.which("skopeo"), "skopeo")
     source = f"oci-archive:{box.folder}/bug.tgz:bundle"
     manifest = json.loads(subprocess.check_output([skopeo, "inspect", "--raw", source]))
@@ -29,7 +29,7 @@ def test_skopeo_opens_it(box, bundle):
     subprocess.run([skopeo, "--insecure-policy", "copy", "--quiet", source, f"dir:{box.folder}/copy"], check=True)
 
 
-def test_cosign_accepts_its_signature_and_no_other_key(box, bundle, tmp_path):
+def test_cosign_verifies_the_signature_only_with_the_signers_key(box, bundle, tmp_path):
     cosign = need(shutil.which("cosign"), "cosign")
     files = entries(box.folder / "bug.tgz")
     (box.folder / "manifest").write_bytes(blob(files, bundle))
@@ -67,7 +67,7 @@ def test_one_changed_byte_is_refused_before_anything_runs(box, bundle, tmp_path)
     assert mark.exists()
 
 
-def test_without_its_signature_it_is_refused(box, bundle):
+def test_an_unsigned_bundle_is_refused(box, bundle):
     files = entries(box.folder / "bug.tgz")
     index = json.loads(files["index.json"])
     assert manifests(files)[1]["subject"]["digest"] == bundle["digest"]
@@ -86,11 +86,11 @@ def test_an_unpacked_folder_is_the_same_bundle(box, bundle):
 
 
 @pytest.mark.parametrize("example", sorted((ROOT / "schemas" / "examples").glob("*.json")), ids=lambda path: path.stem)
-def test_examples_fit_their_schemas(example):
+def test_examples_match_their_schemas(example):
     validate(example.name.split(".")[0], json.loads(example.read_text()))
 
 
-def test_the_runner_takes_the_example_program_and_writes_valid_events(tmp_path):
+def test_the_runner_runs_the_example_program_and_writes_valid_events(tmp_path):
     shutil.copy(ROOT / "schemas" / "examples" / "program.json", tmp_path)
     subprocess.run([sys.executable, ROOT / "python" / "run.py", tmp_path], cwd=tmp_path, check=True)
     events = [json.loads(line) for line in (tmp_path / "journal.jsonl").read_text().splitlines()]

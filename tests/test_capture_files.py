@@ -35,7 +35,7 @@ SAVED = {
 
 
 @pytest.mark.parametrize("name", SAVED)
-def test_files_as_people_save_them(box, name):
+def test_common_encodings_and_line_endings_are_read(box, name):
     (box.folder / name).write_bytes(SAVED[name])
     bundle = box.json("capture", name, "--python", sys.executable)
     assert [cell["source"] for cell in bundle["cells"]] == CELLS[:2]
@@ -45,7 +45,7 @@ def test_files_as_people_save_them(box, name):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("cut.ipynb", notebook(CELLS)[:-20].encode(), "not a notebook's JSON"),
+        ("cut.ipynb", notebook(CELLS)[:-20].encode(), "not valid notebook JSON"),
         ("page.ipynb", b"<!DOCTYPE html>", "download the raw file"),
         ("old.ipynb", b'{"nbformat": 3, "worksheets": []}', "its format is 3"),
         ("r.ipynb", notebook(CELLS, metadata={"kernelspec": {"language": "R"}}).encode(), "its language is R"),
@@ -53,17 +53,17 @@ def test_files_as_people_save_them(box, name):
         ("notes.md", b"", "neither a .ipynb nor a .py"),
     ],
 )
-def test_files_that_cannot_be_read(box, name, content, message):
+def test_an_unreadable_file_is_explained(box, name, content, message):
     (box.folder / name).write_bytes(content)
     assert message in box.run("capture", name, status=2).stderr
 
 
-def test_nothing_failed(box):
+def test_no_bundle_is_written_if_nothing_fails(box):
     assert box.capture("text = '''\n# %%\n'''", "import sys\nsys.exit(0)", status=1) == {"written": False}
     assert not (box.folder / "bug.tgz").exists()
 
 
-def test_an_expected_failure_is_passed_over(box):
+def test_an_expected_failure_is_skipped(box):
     expected = {"cell_type": "code", "metadata": {"tags": ["raises-exception"]}, "source": "x = 1\n{}[0]"}
     box.write("nb.ipynb", notebook([expected, "x / 0"]))
     bundle = box.json("capture", "nb.ipynb", "--python", sys.executable, "-o", "bug.tgz")
@@ -71,7 +71,7 @@ def test_an_expected_failure_is_passed_over(box):
     assert box.replay_here()["failure"]["type"] == "ZeroDivisionError"
 
 
-def test_a_mistyped_flag_costs_no_run_and_a_default_name_replaces_nothing(box):
+def test_bad_paths_fail_before_the_run_and_the_default_name_overwrites_nothing(box):
     box.write("nb.py", "# %%\nopen('ran', 'w')\n1 / 0")
     for flags in (["--include", "nope"], ["--log", "nope"], ["-o", "nope/bug.tgz"]):
         assert "nope" in box.run("capture", "nb.py", *flags, status=2).stderr
@@ -80,7 +80,7 @@ def test_a_mistyped_flag_costs_no_run_and_a_default_name_replaces_nothing(box):
     assert names == ["nb.reprobox.tar.gz", "nb-2.reprobox.tar.gz"]
 
 
-def test_the_whole_traceback_with_its_causes_and_frames(box):
+def test_the_traceback_is_recorded_with_its_causes_and_frames(box):
     box.write("helper.py", "def split(batch):\n    half = batch[:2]\n    return half[5]")
     bundle = box.capture(
         "import numpy as np, helper\ndef step(rows):\n    try:\n        helper.split(np.zeros((rows, 3), 'float32'))\n"
@@ -117,7 +117,7 @@ def test_printed_output_stays_out_unless_asked_for(box):
     assert log(box.capture(*cells, flags=["--outputs"]), "outputs.log").count("PRIVATE") == 3
 
 
-def test_a_bundles_text_cannot_drive_the_terminal(box):
+def test_escape_sequences_in_a_bundle_do_not_reach_the_terminal(box):
     box.capture(
         "import sys\nsys.stderr.write('\\x1b]0;title\\x07log')  # \x1b[2J\nraise ValueError('\\x1b[2Ja\\rb\\x9b1m')"
     )
@@ -126,6 +126,6 @@ def test_a_bundles_text_cannot_drive_the_terminal(box):
     assert not set(shown) & set("\x1b\x07\x9b")
 
 
-def test_a_python_that_is_named_from_above_the_folder(box, environment):
+def test_python_can_be_a_relative_path_outside_the_folder(box, environment):
     python = os.path.relpath(environment(versions=["3.8"]), box.folder)
     assert box.capture("1 / 0", python=python)["check"]["verdict"] == "reproduced"

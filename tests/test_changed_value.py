@@ -1,4 +1,4 @@
-"""A changed value passes only if it is as it was before the change."""
+"""With --changed, a run passes only if it produces the value from before the change."""
 
 import pytest
 
@@ -35,7 +35,7 @@ def test_a_third_value_is_different(box, kiln, environment):
     assert box.json("bisect", "bug.tgz", "--find-fix", status=1)["first_fixed"] == "1.7"
 
 
-def test_a_third_value_is_no_fix(box, kiln):
+def test_a_third_value_is_not_a_fix(box, kiln):
     kiln(MEANS, "1.4")
     assert not box.json("bisect", "bug.tgz", "--find-fix", status=1).get("first_fixed")
     assert not box.json("bisect", "bug.tgz", "--good", "1.6", status=1).get("first_fixed")
@@ -43,6 +43,6 @@ def test_a_third_value_is_no_fix(box, kiln):
     assert (triage["fixed"]["answer"], triage["newest"][0]["verdict"]) == ("unknown", "different")
 
 
-def test_with_no_earlier_value_it_could_not_tell(box, kiln):
+def test_without_an_earlier_value_the_replay_is_inconclusive(box, kiln):
     kiln({"1.3": "2.5", "1.4": "2.5", "1.5": "2.0"}, "1.4")
-    assert "reprobox bisect" in box.replay("inconclusive", "--with", "kiln==1.5")["reason"]
+    assert "reprobox bisect" in box.replay("inconclusive", "--with", "kiln==1.5")["hints"][0]

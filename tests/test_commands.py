@@ -25,7 +25,7 @@ MODEL = "def forward(batch, name):\n    raise ValueError(name)\n"
 
 
 @pytest.mark.parametrize("command", [["src/train.py"], ["-uO", "-W", "ignore", "src/train.py"], ["-m", "job"]])
-def test_scripts_and_modules(box, command):
+def test_scripts_and_modules_are_captured_and_replay(box, command):
     box.write("src/train.py", TRAIN)
     box.write("src/model.py", MODEL)
     box.write("job/__init__.py", "")
@@ -42,7 +42,7 @@ def test_scripts_and_modules(box, command):
     box.replay_here("passed", "--env", "FIXED=1")
 
 
-def test_a_console_script_bisects(box, index, environment):
+def test_a_console_script_is_captured_and_replays(box, index, environment):
     program = Path(environment("toy==3.0.0", "unused", index=index)).with_name("toy-fit")
     bundle = box.json("capture", "-o", "bug.tgz", "--", "env", "TF_MODE=1", program, "--fast")
     assert (bundle["source"]["name"], bundle["environment"]["TF_MODE"]) == ("toy-fit --fast", "1")
@@ -62,7 +62,7 @@ def test_a_console_script_bisects(box, index, environment):
         ("import os, threading\nthreading.Thread(target=os.abort).start()\nthreading.Event().wait()", "SIGABRT"),
     ],
 )
-def test_ways_to_end(box, code, kind):
+def test_crashes_and_exits_are_captured_and_replay(box, code, kind):
     box.write("job.py", code)
     assert box.json("capture", "job.py", "-o", "bug.tgz", "--python", sys.executable)["failure"]["type"] == kind
     box.replay_here()
@@ -82,7 +82,7 @@ def test_a_hang_has_its_stacks_and_replays(box):
 
 
 @pytest.mark.parametrize("method", ["fork", "spawn"])
-def test_a_script_with_workers(box, method):
+def test_a_failure_in_a_multiprocessing_worker_replays(box, method):
     box.write(
         "job.py",
         "import multiprocessing\ndef work(n):\n    return 1 / n\nif __name__ == '__main__':\n"
@@ -94,7 +94,7 @@ def test_a_script_with_workers(box, method):
     box.replay_here()
 
 
-def test_commands_that_give_no_bundle(box):
+def test_a_command_that_succeeds_or_cannot_start_gives_no_bundle(box):
     assert box.run("capture", "--", sys.executable, "-c", "print(input())", input="in\n", status=1).stdout == "in\n"
     assert box.run("capture", "--", "echo", "hello", status=1).stdout == "hello\n"
     assert "no-such-program" in box.run("capture", "--", "no-such-program", status=2).stderr
@@ -120,7 +120,7 @@ except IndexError as error:
 """
 
 
-def test_a_block_in_a_script(box, environment):
+def test_a_with_block_in_a_script_is_captured(box, environment):
     box.write("job.py", BLOCK)
     assert python(box, environment, "job.py", "0").stderr == "about to\n"
     assert not (box.folder / "bug.tgz").exists()
@@ -159,7 +159,7 @@ with reprobox.capture("bug.tgz", source=code):
 
 
 @pytest.mark.parametrize("host", [HOST, EXECUTED], ids=["stored", "executed"])
-def test_a_block_whose_frames_have_no_source(box, environment, host):
+def test_a_with_block_without_a_source_file_uses_the_source_argument(box, environment, host):
     assert python(box, environment, "-", input=host).stderr.endswith("IndexError: list index out of range\n")
     (frame,) = box.inspect()["failure"]["frames"]
     assert frame["code"].endswith("rows[2]")
@@ -167,7 +167,7 @@ def test_a_block_whose_frames_have_no_source(box, environment, host):
     box.replay_here("passed", "--env", "FIXED=1")
 
 
-def test_a_block_with_no_source_at_all_is_bundled_but_proves_nothing(box, environment):
+def test_a_with_block_without_any_source_is_bundled_but_inconclusive(box, environment):
     done = python(box, environment, "-", input="import reprobox\nwith reprobox.capture('bug.tgz'):\n    1 / 0")
     assert "source=" in done.stderr
     assert box.inspect()["failure"]["type"] == "ZeroDivisionError"
@@ -175,7 +175,7 @@ def test_a_block_with_no_source_at_all_is_bundled_but_proves_nothing(box, enviro
 
 
 @pytest.mark.parametrize("broken", [{"REPROBOX_HOME": "/proc/none"}, {"REPROBOX_BINARY": "/none"}])
-def test_a_block_is_unharmed_by_our_troubles(box, environment, broken):
+def test_a_with_block_still_runs_if_reprobox_fails(box, environment, broken):
     box.write("job.py", BLOCK)
     done = python(box, environment, "job.py", "5", env=broken)
     assert done.stdout.startswith("carried on")

@@ -1,4 +1,4 @@
-"""Source as a version, and the search from a release to its commit."""
+"""Replaying with a source checkout, and bisecting from a release down to a commit."""
 
 import functools
 import shutil
@@ -38,7 +38,7 @@ def bisect(box, repository, *flags, **options):
     return box.json("bisect", "bug.tgz", "--repo", repository.top, "--confirm", "1", *flags, **options)
 
 
-def test_a_checkout_is_tried_as_it_is_and_left_as_it_was(box, repository, broken_once):
+def test_a_checkout_is_tested_with_its_uncommitted_changes_and_not_modified(box, repository, broken_once):
     box.replay("reproduced", "--with", repository.top)
     repository.write({"app/__init__.py": "from .new import fit", "app/new.py": WORKS, ".gitignore": "ignored.py"})
     before = repository.state()
@@ -46,7 +46,7 @@ def test_a_checkout_is_tried_as_it_is_and_left_as_it_was(box, repository, broken
     assert f"(Uncommitted changes to {broken_once[:10]})" in run["notes"][0]
     assert run["with"][0].startswith("app@")
     assert repository.state() == before
-    # The last build has left new.py in its folder.
+    # The previous build left new.py in the build folder, where this build must not find it.
     (repository.top / "app" / "new.py").rename(repository.top / "app" / "ignored.py")
     assert "app.new" in box.replay("inconclusive", "--with", repository.top)["reason"]
 
@@ -69,21 +69,21 @@ def served(tmp_path):
         server.shutdown()
 
 
-def test_a_revision_on_a_server(box, repository, broken_once, served):
-    address = f"{served}/checkout/.git"
+def test_a_revision_is_fetched_from_a_git_url(box, repository, broken_once, served):
+    url = f"{served}/checkout/.git"
     repository.git("update-ref", "refs/pull/7/head", repository.commit("Fix it", WORKS))
     repository.git("reset", "--hard", "v2.0")
     repository.git("branch", "master", "v1.0")
     repository.git("update-server-info")
     for revision, verdict in {"@master": "passed", "@HEAD": "reproduced", "@refs/pull/7/head": "passed"}.items():
-        box.replay(verdict, "--with", f"app @ git+{address}{revision}")
+        box.replay(verdict, "--with", f"app @ git+{url}{revision}")
     repository.git("branch", "--move", "master", "master/old")
     repository.git("update-server-info")
-    assert "did not give master" in box.run("replay", "bug.tgz", "--with", f"git+{address}@master", status=2).stderr
-    assert box.json("bisect", "bug.tgz", "--repo", address, "--confirm", "1")["commit"]["id"] == broken_once
+    assert "fetching master from" in box.run("replay", "bug.tgz", "--with", f"git+{url}@master", status=2).stderr
+    assert box.json("bisect", "bug.tgz", "--repo", url, "--confirm", "1")["commit"]["id"] == broken_once
 
 
-def test_a_build_is_isolated_and_has_git_and_its_submodules(box, repository, broken_once, tmp_path):
+def test_a_build_is_sandboxed_and_has_git_and_its_submodules(box, repository, broken_once, tmp_path):
     inner = Repository(tmp_path / "inner", repository.index)
     repository.git("-c", "protocol.file.allow=always", "submodule", "add", inner.top, "vendor")
     building = f"""
@@ -97,7 +97,7 @@ shutil.copy("vendor/app/__init__.py", "app")
     box.replay("reproduced", "--with", repository.top)
 
 
-def test_a_build_without_a_submodule_is_not_taken_for_one_with_it(box, repository, broken_once, tmp_path):
+def test_a_build_without_a_submodule_is_not_reused_once_the_submodule_exists(box, repository, broken_once, tmp_path):
     inner, local = Repository(tmp_path / "inner", repository.index), ("-c", "protocol.file.allow=always")
     repository.git(*local, "submodule", "add", inner.top, "vendor")
     repository.commit(
@@ -110,7 +110,7 @@ def test_a_build_without_a_submodule_is_not_taken_for_one_with_it(box, repositor
 
 
 @pytest.mark.parametrize("repository", ["python"], indirect=True)
-def test_a_sparse_monorepo_whose_package_another_one_bounds(box, repository, environment):
+def test_a_sparse_monorepo_checkout_installs_despite_a_dependents_version_bound(box, repository, environment):
     repository.write({"../pyproject.toml": "[project]\nname = 'workspace'", "app/far/__init__.py": WORKS})
     repository.commit("Move it", "from .far import fit")
     repository.git("sparse-checkout", "set", "--no-cone", "/*", "!far")
@@ -131,7 +131,7 @@ def test_meson_does_not_remember_an_old_default(box, environment):
         box.replay(verdict, "--with", "./six")
 
 
-def test_objects_are_reused_between_builds(box, repository, broken_once):
+def test_object_files_are_reused_between_builds(box, repository, broken_once):
     need(shutil.which("ccache", path="/usr/bin"), "ccache")
     repository.write({"fast.c": "int one(void) { return 1; }"})
     building = """
@@ -144,7 +144,7 @@ pathlib.Path("app/hits.py").write_text(repr(subprocess.check_output(["ccache", "
         box.replay("passed", "--with", repository.top)
 
 
-def test_edits_start_from_their_commits_objects_and_not_from_each_others(box, repository, broken_once):
+def test_uncommitted_edits_reuse_only_their_commits_object_files(box, repository, broken_once):
     need(shutil.which("ccache", path="/usr/bin"), "ccache")
     repository.write({"fast.c": "int one(void) { return 1; }"})
     building = """
@@ -158,7 +158,7 @@ pathlib.Path("app/hits.py").write_text(repr(subprocess.check_output(["ccache", "
         box.replay("passed", "--with", repository.top)
 
 
-def test_a_pull_requests_build_leaves_nothing_for_main(box, repository, broken_once):
+def test_a_pull_requests_build_cannot_affect_a_build_of_main(box, repository, broken_once):
     need(shutil.which("ccache", path="/usr/bin"), "ccache")
     repository.write({"fast.c": "int main(void) { return 1; }"})
     building = f"""
@@ -183,7 +183,7 @@ compiler.with_name("ccache.conf").write_text(f"compiler = {compiler}")
 
 
 @pytest.mark.parametrize("repository", ["libs/python"], indirect=True)
-def test_through_a_release_branch_a_merge_and_commits_that_do_not_build(box, repository, capture_app):
+def test_the_commit_is_found_across_a_release_branch_a_merge_and_broken_builds(box, repository, capture_app):
     repository.write({"../other/setup.py": "setup(name='other')"})
     repository.commit("Add another package")
     repository.git("tag", "other-v1.0")
@@ -226,11 +226,11 @@ def test_commits_that_do_not_build_are_not_blamed(box, repository, capture_app):
     assert "no such header" in box.run("bisect", "bug.tgz", "--repo", repository.top, "--confirm", "1").stdout
 
 
-def test_a_failure_that_the_release_branch_took_back(box, repository, capture_app):
+def test_a_bug_that_the_release_branch_reverted_is_found_before_the_branch(box, repository, capture_app):
     culprit = repository.commit("Fit faster", FAILS)
     repository.commit("Go on")
     repository.git("switch", "--create", "stable")
-    repository.commit("Take it back", WORKS)
+    repository.commit("Revert it", WORKS)
     repository.release("1.0")
     repository.git("switch", "main")
     repository.commit("Go further")
@@ -241,25 +241,25 @@ def test_a_failure_that_the_release_branch_took_back(box, repository, capture_ap
 
 
 @pytest.mark.parametrize("on_a_branch", [True, False])
-def test_an_earlier_bout_of_the_failure_is_not_blamed(box, repository, capture_app, on_a_branch):
+def test_an_earlier_bug_that_was_fixed_is_not_blamed(box, repository, capture_app, on_a_branch):
     if not on_a_branch:
         repository.release("1.0")
     repository.commit("The old bug", FAILS)
     if on_a_branch:
         repository.git("switch", "--create", "stable")
-        repository.commit("Backport the cure", WORKS)
+        repository.commit("Backport the fix", WORKS)
         repository.release("1.0")
         repository.git("switch", "main")
     for step in range(4):
         repository.commit("Go on", f"{FAILS}\n# {step}")
-    repository.commit("Cure it" if on_a_branch else "Revert the old bug", WORKS)
+    repository.commit("Fix it" if on_a_branch else "Revert the old bug", WORKS)
     culprit = repository.commit("The new bug", FAILS)
     repository.release("2.0")
     capture_app("2.0")
     assert bisect(box, repository)["commit"]["id"] == culprit
 
 
-def test_two_sides_that_fail_only_together_give_their_merge(box, repository, capture_app):
+def test_two_branches_that_fail_only_together_blame_their_merge(box, repository, capture_app):
     repository.release("1.0")
     repository.git("switch", "--create", "feature")
     repository.write({"app/extra.py": ""})
@@ -274,17 +274,17 @@ def test_two_sides_that_fail_only_together_give_their_merge(box, repository, cap
     assert bisect(box, repository)["commit"]["subject"] == "Merge"
 
 
-def test_a_wheel_that_is_not_its_tag_blames_no_commit(box, repository, capture_app):
+def test_a_wheel_that_differs_from_its_tag_blames_no_commit(box, repository, capture_app):
     repository.release("1.0")
     repository.commit("Go on")
     repository.release("2.0", code=FAILS)
     capture_app("2.0")
     result = bisect(box, repository)
     assert (result["first_bad"], "commit" in result) == ("2.0", False)
-    assert "do not do what their wheels do" in result["commits"]["reason"]
+    assert "do not behave like their released wheels" in result["commits"]["reason"]
 
 
-def test_the_commit_of_a_fix(box, repository, broken_once):
+def test_finds_the_commit_that_fixed_the_failure(box, repository, broken_once):
     repository.commit("Go on")
     fix = repository.commit("Fix it", WORKS)
     repository.commit("Go further")
@@ -292,7 +292,7 @@ def test_the_commit_of_a_fix(box, repository, broken_once):
     assert bisect(box, repository, "--find-fix")["commit"]["id"] == fix
 
 
-def test_the_commit_that_changed_a_value(box, repository, capture_app):
+def test_finds_the_commit_that_changed_a_value(box, repository, capture_app):
     repository.release("1.0")
     repository.commit("Round", "def fit(): return 1 + 0")
     culprit = repository.commit("Double", "def fit(): return 2")
@@ -302,7 +302,7 @@ def test_the_commit_that_changed_a_value(box, repository, capture_app):
     assert bisect(box, repository)["commit"]["id"] == culprit
 
 
-def test_repositories_that_cannot_serve(box, repository, broken_once, tmp_path):
+def test_an_unusable_repository_is_explained(box, repository, broken_once, tmp_path):
     repository.git("clone", "--depth=1", repository.top.as_uri(), tmp_path / "shallow")
     assert "--unshallow" in box.run("bisect", "bug.tgz", "--repo", tmp_path / "shallow", status=2).stderr
     assert "neither a folder nor" in box.run("bisect", "bug.tgz", "--repo", "nowhere", status=2).stderr
@@ -313,20 +313,20 @@ def test_repositories_that_cannot_serve(box, repository, broken_once, tmp_path):
     assert "the change is in app" in bisect(box, repository)["commits"]["reason"]
 
 
-def test_flags_that_can_have_no_effect_say_so(box, repository, broken_once):
+def test_flags_that_have_no_effect_are_reported(box, repository, broken_once):
     for folder in (repository.top, "../checkout"):
-        assert "give its path to --with" in box.replay("inconclusive", "--env", f"PYTHONPATH={folder}")["reason"]
+        assert "pass its path to --with" in box.replay("inconclusive", "--env", f"PYTHONPATH={folder}")["hints"][0]
     box.replay("reproduced", "--env", f"PYTHONPATH={repository.top}", "--no-sandbox")
     repository.index.add("other", "1.0")
-    said = box.run("replay", "bug.tgz", "--env", f"DATA={repository.top}", "--with", "other", "--yes", status=1)
-    assert "--yes has no effect" in said.stderr
-    assert "--env DATA has no effect" in said.stdout
-    assert "did not use other" in said.stdout
-    assert "needs a slash" in box.replay("inconclusive", "--with", "checkout")["reason"]
+    done = box.run("replay", "bug.tgz", "--env", f"DATA={repository.top}", "--with", "other", "--yes", status=1)
+    assert "--yes has no effect" in done.stderr
+    assert "--env DATA has no effect" in done.stdout
+    assert "did not use other" in done.stdout
+    assert "write its path with a slash" in box.replay("inconclusive", "--with", "checkout")["hints"][-1]
 
 
 @pytest.mark.parametrize("mechanism", ["bubblewrap", "landlock", "none"])
-def test_a_long_temporary_folder_leaves_room_for_sockets(box, tmp_path, mechanism):
+def test_unix_sockets_work_with_a_long_temporary_path(box, tmp_path, mechanism):
     box.capture("from multiprocessing.connection import Listener\nListener().close()", "1 / 0", flags=["--no-check"])
     long = Path(tmp_path, "t" * 60)
     long.mkdir()

@@ -89,7 +89,7 @@ def captured(box, reporter):
 
 
 @pytest.mark.timeout(900)
-def test_it_replays_and_bisects_as_conda(box, reporter, captured):
+def test_a_conda_environment_replays_and_bisects_with_conda(box, reporter, captured):
     solver = by_name(captured["conda"])["py-solver"]
     assert solver == {"name": "py-solver", "version": "1.3", "build": "0", "channel": "channel", "provides": ["solver"]}
     (reporter.folder / "escaped").unlink()
@@ -106,7 +106,7 @@ def test_it_replays_and_bisects_as_conda(box, reporter, captured):
 
 
 @pytest.mark.timeout(900)
-def test_a_wheel_on_top_is_installed_again_when_it_is_rebuilt(box, captured, tmp_path):
+def test_a_wheel_on_top_of_conda_is_reinstalled_when_it_is_rebuilt(box, captured, tmp_path):
     links = tmp_path / "dist"
     links.mkdir()
     for verdict, code in [("reproduced", ""), ("passed", "import solver\nsolver.fit = lambda: None\n")]:
@@ -120,15 +120,15 @@ def test_a_wheel_on_top_is_installed_again_when_it_is_rebuilt(box, captured, tmp
     [
         (["--installer", "uv"], {}, "--installer is uv"),
         ([], {"REPROBOX_MICROMAMBA": "no-such-program", "MAMBA_EXE": ""}, "micromamba is not installed"),
-        ([], {"CONDA_CHANNELS": "conda-forge"}, "your conda channels have no packages that fit"),
+        ([], {"CONDA_CHANNELS": "conda-forge"}, "your conda channels have no compatible packages"),
     ],
 )
-def test_a_result_says_when_wheels_took_condas_place(box, captured, flags, env, why):
+def test_a_note_explains_why_wheels_replaced_conda_packages(box, captured, flags, env, why):
     note = box.replay("reproduced", "--env", "ACTIVATED=yes", *flags, env=env)["notes"][0]
-    assert note.startswith(f"Wheels took the place of the reporter's conda packages, since {why}")
+    assert note.startswith(f"Wheels replaced the reporter's conda packages, because {why}")
 
 
-def test_an_older_micromamba_is_named(box, captured):
+def test_an_outdated_micromamba_is_reported(box, captured):
     program = box.write("micromamba", "#!/bin/sh\necho 2.8.1\n")
     program.chmod(0o755)
     env = {"REPROBOX_MICROMAMBA": str(program)}
@@ -137,7 +137,7 @@ def test_an_older_micromamba_is_named(box, captured):
 
 
 @pytest.mark.timeout(900)
-def test_other_settings_than_the_channels_have_no_effect(box, captured, tmp_path):
+def test_conda_settings_other_than_channels_have_no_effect(box, captured, tmp_path):
     channels = box.env.pop("CONDA_CHANNELS").split(",")
     harmful = {"always_softlink": True, "pinned_packages": ["py-solver<1.2"], "platform": "osx-64", "dry_run": True}
     settings = box.write("settings.yml", json.dumps({"channels": channels, **harmful}))
@@ -147,8 +147,8 @@ def test_other_settings_than_the_channels_have_no_effect(box, captured, tmp_path
 
 
 @pytest.mark.timeout(900)
-def test_a_package_whose_files_are_in_another_on_the_reporters_channel(box, reporter, tmp_path):
-    """So it is with Anaconda's numpy and numpy-base."""
+def test_a_package_that_the_reporters_channel_splits_in_two_replays(box, reporter, tmp_path):
+    """Anaconda splits numpy into numpy and numpy-base in this way."""
     files = {
         "site-packages/split.py": FAILS,
         "site-packages/split-1.0.dist-info/METADATA": "Name: split\nVersion: 1.0\n",
@@ -174,6 +174,6 @@ def test_a_package_whose_files_are_in_another_on_the_reporters_channel(box, repo
     assert box.replay("reproduced").get("notes") is None
 
 
-def test_conda_is_not_replaced_where_it_was_asked_for(box, captured):
+def test_installer_conda_never_falls_back_to_wheels(box, captured):
     reason = box.replay("inconclusive", "--installer", "conda", env={"CONDA_CHANNELS": "conda-forge"})["reason"]
     assert "conda has no solver==1.3" in reason

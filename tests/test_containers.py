@@ -1,4 +1,4 @@
-"""A real podman container with its default rights, as a maintainer's machine and as the target of --on."""
+"""A real podman container with its default privileges, as a maintainer's machine and as the target of --on."""
 
 import gzip
 import json
@@ -17,7 +17,7 @@ from test_isolation import check_guards
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the engine runs Linux")
 
-# These suit a machine that is a container itself, with no systemd.
+# These settings work on a machine that is itself a container, without systemd.
 SETTINGS = """
 [containers]
 default_ulimits = ["nofile=1024:1024", "nproc=4096:4096"]
@@ -33,8 +33,8 @@ PYTHON = ("--python", "python3")
 
 @pytest.fixture(scope="module")
 def engine(tmp_path_factory):
-    """Yields the variables of a podman that has only IMAGE, and keeps all in a folder of the test's."""
-    need(os.getuid() == 0, "root's right")
+    """Yields the environment variables for a podman that has only IMAGE, and stores its data in a temporary folder."""
+    need(os.getuid() == 0, "root access")
     program("runc")
     folder = tmp_path_factory.mktemp("podman")
     (folder / "containers.conf").write_text(SETTINGS)
@@ -64,29 +64,29 @@ def inside(engine, *command, flags=(), **options):
 
 
 @pytest.fixture
-def strangers(box, index, environment, tmp_path):
+def untrusted_bundle(box, index, environment, tmp_path):
     box.capture("import toy", "toy.fit()", python=environment("toy==3.0.0", index=index))
     box.env["REPROBOX_HOME"] = str(tmp_path / "maintainer")
 
 
 @pytest.mark.parametrize(("sandbox", "user"), [("landlock-4", "0"), ("landlock-3", "1000")])
-def test_the_guards_hold(engine, sandbox, user):
+def test_the_sandbox_holds_in_a_container(engine, sandbox, user):
     flags = [f"--env=REPROBOX_SANDBOX={sandbox}", f"--user={user}", "--network=none"]
     check_guards(json.loads(inside(engine, "python3", "/usr/local/guards.py", "reprobox", flags=flags)), "landlock")
 
 
-@pytest.mark.usefixtures("strangers")
-def test_a_strangers_bundle_bisects(engine, box, index):
+@pytest.mark.usefixtures("untrusted_bundle")
+def test_an_untrusted_bundle_bisects(engine, box, index):
     (box.folder / "bug.tgz").chmod(0o644)
-    variables = {**index.env, "REPROBOX_SANDBOX": "landlock-4", "HOME": "/tmp/home"}
-    flags = [f"--env={name}={value}" for name, value in variables.items()]
+    env = {**index.env, "REPROBOX_SANDBOX": "landlock-4", "HOME": "/tmp/home"}
+    flags = [f"--env={name}={value}" for name, value in env.items()]
     flags += ["--user=1000", f"--volume={box.folder}/bug.tgz:/bug.tgz:ro"]
     found = json.loads(inside(engine, "reprobox", "bisect", "/bug.tgz", "--json", *PYTHON, flags=flags))
     assert (found["outcome"], found["last_good"], found["first_bad"]) == ("found", "2.9.1.post1", "2.10.0")
 
 
-@pytest.mark.usefixtures("strangers")
-def test_trials_run_through_the_engine_with_a_cache_that_lasts(engine, box, index):
+@pytest.mark.usefixtures("untrusted_bundle")
+def test_trials_run_in_podman_with_a_persistent_cache(engine, box, index):
     box.env.update(engine, REPROBOX_SANDBOX="none")
     on = ["--on", f"podman://{IMAGE}", *PYTHON]
     result = box.replay("reproduced", *on)
@@ -99,8 +99,8 @@ def test_trials_run_through_the_engine_with_a_cache_that_lasts(engine, box, inde
     assert "There is no result" in box.replay("inconclusive", "--on", "podman://localhost/none?pull=never")["reason"]
 
 
-@pytest.mark.usefixtures("strangers")
-def test_the_container_has_the_logins_of_indexes(engine, box, index):
+@pytest.mark.usefixtures("untrusted_bundle")
+def test_the_container_gets_the_index_credentials(engine, box, index):
     index.login = "me:secret"
     box.env.update(engine, NETRC=str(box.write("netrc", "machine 127.0.0.1 login me password secret")))
     result = box.replay("passed", "--on", f"podman://{IMAGE}", *PYTHON, "--with", "toy==2.8.0")
@@ -116,16 +116,16 @@ def test_a_killed_reprobox_leaves_no_container(engine, box):
     with box.start("replay", "bug.tgz", "--on", f"podman://{IMAGE}", *PYTHON, "--env", "TRY=1") as replay:
         until(lambda: running(word), "the child starts")
         replay.kill()
-    until(lambda: not podman(engine, "ps", "--all", "--quiet").strip(), "the container has gone", 30)
+    until(lambda: not podman(engine, "ps", "--all", "--quiet").strip(), "the container is removed", 30)
 
 
-@pytest.mark.usefixtures("strangers")
-def test_the_refusals_fix_works(engine, box, tmp_path):
-    """The container's kernel has no Landlock, as its filter has it."""
+@pytest.mark.usefixtures("untrusted_bundle")
+def test_the_options_suggested_for_a_missing_sandbox_work(engine, box, tmp_path):
+    """A seccomp filter hides Landlock from the container."""
     calls = {"names": ["landlock_create_ruleset"], "action": "SCMP_ACT_ERRNO", "errnoRet": 38}
     (tmp_path / "filter.json").write_text(json.dumps({"defaultAction": "SCMP_ACT_ALLOW", "syscalls": [calls]}))
     box.env.update(engine)
-    address = f"podman://{IMAGE}?security-opt=seccomp={tmp_path}/filter.json"
-    refusal = box.run("replay", "bug.tgz", "--on", address, *PYTHON, status=2).stderr
+    target = f"podman://{IMAGE}?security-opt=seccomp={tmp_path}/filter.json"
+    refusal = box.run("replay", "bug.tgz", "--on", target, *PYTHON, status=2).stderr
     (added,) = (line.strip()[1:] for line in refusal.splitlines() if line.strip().startswith("?"))
-    assert box.replay("reproduced", "--on", f"{address}&{added}", *PYTHON)["isolation"]["mechanism"] == "bubblewrap"
+    assert box.replay("reproduced", "--on", f"{target}&{added}", *PYTHON)["isolation"]["mechanism"] == "bubblewrap"

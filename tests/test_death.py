@@ -1,4 +1,4 @@
-"""Kernels that die, and what the restarted one makes of it."""
+"""Kernels that die, and how the restarted kernel reports and captures the crash."""
 
 import os
 import stat
@@ -82,7 +82,7 @@ def test_notebooks_never_get_each_others_journals(box, start_kernel, newest_pyth
     assert not third.finish(busy).error
 
 
-def test_a_new_kernel_of_the_same_notebook_is_told(box, start_kernel, newest_python):
+def test_a_new_kernel_of_the_same_notebook_reports_the_death(box, start_kernel, newest_python):
     with pytest.raises(Died):
         # A worker that outlives the kernel must not make it look alive.
         start_kernel(newest_python, JPY_SESSION_NAME="a.ipynb").run(
@@ -93,7 +93,7 @@ def test_a_new_kernel_of_the_same_notebook_is_told(box, start_kernel, newest_pyt
 
 
 @pytest.mark.parametrize("forced", [False, True])
-def test_a_restart_is_no_death(box, start_kernel, kernel_python, forced):
+def test_a_restart_is_not_a_death(box, start_kernel, kernel_python, forced):
     kernel = start_kernel(kernel_python)
     kernel.run("import os\npid = os.fork() or os.abort()\nos.waitpid(pid, 0)")
     kernel.restart(now=forced)
@@ -101,7 +101,7 @@ def test_a_restart_is_no_death(box, start_kernel, kernel_python, forced):
     box.run("capture", "--last", status=1)
 
 
-def test_a_death_is_news_once_and_a_newer_failure_comes_first(box, start_kernel, newest_python):
+def test_a_death_is_reported_once_and_a_newer_failure_comes_first(box, start_kernel, newest_python):
     kernel = start_kernel(newest_python)
     die(kernel)
     kernel.run("%load_ext reprobox\nundefined")
@@ -113,7 +113,7 @@ def test_a_death_is_news_once_and_a_newer_failure_comes_first(box, start_kernel,
     assert kernel.run("%load_ext reprobox").stderr == ""
 
 
-def test_what_the_dying_cell_loaded_is_kept(box, start_kernel, newest_python):
+def test_modules_that_the_dying_cell_imported_are_recorded(box, start_kernel, newest_python):
     box.write("late.py", "")
     kernel = start_kernel(newest_python)
     die(kernel, "import os, time\n__import__('la' + 'te')\ntime.sleep(0.5)\nos.abort()")
@@ -144,7 +144,7 @@ os.dup2(os.open('/dev/full', os.O_WRONLY), int(journal));
 """
 
 
-def test_a_full_disk_costs_one_warning(box, start_kernel, kernel_python):
+def test_a_full_disk_gives_one_warning(box, start_kernel, kernel_python):
     kernel = start_kernel(kernel_python)
     shown = kernel.run(FULL_DISK)
     assert (shown.error, shown.stderr.count("\n")) == ("", 1)
@@ -155,7 +155,7 @@ def test_a_full_disk_costs_one_warning(box, start_kernel, kernel_python):
     assert "ZeroDivisionError" in kernel.run("%reprobox").text
 
 
-def test_an_unwritable_home_costs_one_warning(box, start_kernel, kernel_python):
+def test_an_unwritable_home_gives_one_warning(box, start_kernel, kernel_python):
     kernel = start_kernel(kernel_python, load=False, REPROBOX_HOME="/proc/none")
     shown = kernel.run("%load_ext reprobox")
     assert (shown.error, shown.stderr.count("\n")) == ("", 2)
@@ -164,14 +164,14 @@ def test_an_unwritable_home_costs_one_warning(box, start_kernel, kernel_python):
     assert (after.text, after.stderr) == ("42", "")
 
 
-def test_a_missing_program_costs_one_warning(box, start_kernel, newest_python):
+def test_a_missing_binary_gives_one_warning(box, start_kernel, newest_python):
     kernel = start_kernel(newest_python, REPROBOX_BINARY="/no/such/program")
     shown = kernel.run("%%reprobox\n1 / 0")
     assert shown.error == "ZeroDivisionError"
     assert shown.stderr == "reprobox: REPROBOX_BINARY is set to /no/such/program, which is not an executable\n"
 
 
-def test_hostile_objects_are_left_alone(box, start_kernel, newest_python):
+def test_properties_and_repr_of_user_objects_are_not_called(box, start_kernel, newest_python):
     kernel = start_kernel(newest_python)
     kernel.run("calls = []\nclass Odd:\n    shape = property(calls.append)\n    __repr__ = lambda self: 1 / 0")
     assert kernel.run("odd = Odd()").stderr == ""

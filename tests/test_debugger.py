@@ -28,7 +28,7 @@ def spawn(box, program, *args):
     return pexpect.spawn(program, list(args), cwd=box.folder, env=env, encoding="utf-8", timeout=60)
 
 
-def visit(box, flag):
+def start_replay(box, flag):
     return spawn(box, BINARY, "replay", "bug.tgz", flag, *HERE)
 
 
@@ -45,7 +45,7 @@ def status(terminal):
 
 def test_the_debugger_stops_at_the_failure(box, mechanism):
     box.capture(FIT, "count = 3\nfit(count)")
-    terminal = visit(box, "--pdb")
+    terminal = start_replay(box, "--pdb")
     terminal.expect("ZeroDivisionError")
     ask(terminal, "p rows * 111, share", r"\(333, 0\)")
     ask(terminal, "u", r"fit\(count\)")
@@ -70,20 +70,20 @@ CHILDREN = {
 
 
 @pytest.mark.parametrize("kind", CHILDREN)
-def test_it_stops_in_the_process_that_failed(box, mechanism, kind):
+def test_the_debugger_stops_in_the_process_that_failed(box, mechanism, kind):
     command, name, code = CHILDREN[kind]
     box.write(name, code)
     box.write("run.sh", f"{sys.executable} train.py")
     box.run("capture", "-o", "bug.tgz", "--no-check", "--", *command)
-    terminal = visit(box, "--pdb")
+    terminal = start_replay(box, "--pdb")
     ask(terminal, "p rows * 111", "333")
     ask(terminal, "q", "reproduced")
     assert status(terminal) == 1
 
 
-def test_it_stops_before_a_crash(box):
+def test_the_debugger_stops_before_a_crash(box):
     box.capture("import os\ndef crash(size):\n    os.abort()", "crash(111)")
-    terminal = visit(box, "--pdb")
+    terminal = start_replay(box, "--pdb")
     ask(terminal, "p size * 3", "333")
     ask(terminal, "c", "gives no verdict")
     assert status(terminal) == 125
@@ -93,32 +93,32 @@ def test_it_stops_before_a_crash(box):
 def test_next_goes_from_one_statement_of_a_cell_to_the_next(box, environment, version):
     box.capture("import os", "size = len(os.sep)\nsize *= 333\nloss = size", flags=["--changed", "loss"])
     flags = ["--pdb", "--here", "--python", environment(versions=[version])]
-    said = box.run("replay", "bug.tgz", *flags, input="n\nn\np size * 3\nq\n", status=125).stdout
-    assert re.findall("-> (.*)", said) == ["size = len(os.sep)", "size *= 333", "loss = size"]
-    assert "999" in said
+    stdout = box.run("replay", "bug.tgz", *flags, input="n\nn\np size * 3\nq\n", status=125).stdout
+    assert re.findall("-> (.*)", stdout) == ["size = len(os.sep)", "size *= 333", "loss = size"]
+    assert "999" in stdout
 
 
-BESIDE_OUR_CODE = {
+FAILS_IN_THE_RUNNER = {
     "in a wrapped stream": "import sys\nsys.stdout.write(turns)",
     "in a cell that does not parse": "turns +",
 }
 
 
 @pytest.mark.parametrize("version", ["3.8", "3.15"])
-@pytest.mark.parametrize("where", BESIDE_OUR_CODE)
-def test_it_never_stops_in_the_runners_own_code(box, environment, where, version):
-    box.capture("turns = 111", BESIDE_OUR_CODE[where], flags=["--no-check"])
+@pytest.mark.parametrize("where", FAILS_IN_THE_RUNNER)
+def test_the_debugger_never_stops_in_the_runners_own_code(box, environment, where, version):
+    box.capture("turns = 111", FAILS_IN_THE_RUNNER[where], flags=["--no-check"])
     flags = ["--pdb", "--here", "--python", environment(versions=[version])]
-    said = box.run("replay", "bug.tgz", *flags, input="p turns * 3\nw\nq\n", status=1).stdout
-    assert "333\n" in said
-    assert not re.search(r"reprobox/_\w+/", said)
+    stdout = box.run("replay", "bug.tgz", *flags, input="p turns * 3\nw\nq\n", status=1).stdout
+    assert "333\n" in stdout
+    assert not re.search(r"reprobox/_\w+/", stdout)
 
 
 def test_ctrl_c_stops_in_a_hang(box):
-    # Python leaves a signal that comes just before a sleep until the sleep is over, so these are short.
+    # Python handles a signal that arrives just before a sleep only after the sleep, so the sleeps are short.
     code = "import time\nturns = 111\nprint('waiting')\nwhile True: time.sleep(0.05)"
     box.capture(code, flags=["--timeout", "2", "--no-check"])
-    terminal = visit(box, "--pdb")
+    terminal = start_replay(box, "--pdb")
     terminal.expect("waiting")
     terminal.sendintr()
     ask(terminal, "p turns * 3", "333")
@@ -128,13 +128,13 @@ def test_ctrl_c_stops_in_a_hang(box):
 def test_commands_may_come_from_a_pipe(box):
     box.capture(FIT, "fit(3)")
     assert "333" in box.run("replay", "bug.tgz", "--pdb", *HERE, input="p rows * 111\n", status=1).stdout
-    assert "do not take --json" in box.run("replay", "bug.tgz", "--pdb", "--json", status=2).stderr
+    assert "--json cannot be used with --pdb" in box.run("replay", "bug.tgz", "--pdb", "--json", status=2).stderr
 
 
-def test_the_shell_has_the_folder_and_stays_isolated(box, mechanism):
+def test_the_shell_has_the_bundles_files_and_is_sandboxed(box, mechanism):
     box.write("rows.csv", "size\n3\n")
     box.capture(FIT, "fit(len(open('rows.csv').readlines()) + 1)")
-    terminal, prompt = visit(box, "--shell"), r"\(reprobox\) \$ "
+    terminal, prompt = start_replay(box, "--shell"), r"\(reprobox\) \$ "
     ask(terminal, "ls -m", "cells.py, rows.csv", prompt)
     ask(terminal, "pip list", "pexpect==", prompt)
     ask(terminal, "echo ${SECRET_OF_THE_USER:-un}set", "unset", prompt)
@@ -147,7 +147,7 @@ def test_the_shell_has_the_folder_and_stays_isolated(box, mechanism):
     assert status(terminal) == 0
 
 
-TYPES = r"""
+INJECTS_INPUT = r"""
 import contextlib, fcntl, os, termios
 for fd in (0, 1, 2, "/dev/tty"):
     with contextlib.suppress(OSError):
@@ -160,7 +160,7 @@ os._exit(0)
 
 
 def test_the_code_cannot_type_into_the_terminal(box, mechanism):
-    box.capture(f"import sys\nif sys.stdout.isatty(): exec({TYPES!r})", "1 / 0")
+    box.capture(f"import sys\nif sys.stdout.isatty(): exec({INJECTS_INPUT!r})", "1 / 0")
     after = 'echo over; read -r line; echo "then <$line>"'
     terminal = spawn(box, "sh", "-c", f'"$0" "$@"; {after}', BINARY, "replay", "bug.tgz", "--pdb", *HERE)
     terminal.expect("asked")
@@ -175,7 +175,7 @@ def test_the_code_cannot_type_into_the_terminal(box, mechanism):
 def test_the_escape_key_ends_code_that_ignores_ctrl_c(box):
     stubborn = "import signal, sys, time\nif sys.stdout.isatty():\n    signal.signal(2, signal.SIG_IGN)\n"
     box.capture(stubborn + "    print('stuck')\n    time.sleep(600)", "1 / 0")
-    terminal = visit(box, "--pdb")
+    terminal = start_replay(box, "--pdb")
     terminal.expect("stuck")
     terminal.sendcontrol("]")
     assert status(terminal) == 125

@@ -15,8 +15,8 @@ from index import FAILS, WORKS, Index
 from support import ROOT
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", ROOT / "examples" / "README.md", *ROOT.glob("docs/**/*.md")]
-# These name a machine, a service or a state that only the reader has, so only their flags are checked here.
-ELSEWHERE = re.compile(
+# Such commands need a machine, a service or a state that only the reader has, so only their flags are checked.
+NOT_RUNNABLE = re.compile(
     r"://|REGISTRY|github:|--last|--ssh-key|--here|--good-env last|--image|tensorflow/|cudnn|"
     r"git:|colleague|\.venv|numpy|pandas|keras|--pdb|--shell"
 )
@@ -38,25 +38,31 @@ def examples(text):
     return [(["capture"] if magic else []) + shlex.split(line) for magic, line in lines]
 
 
-def documented():
-    blocks = [block for page in PAGES for block in re.findall(r"(?s)```(?:sh|python)\n(.*?)```", page.read_text())]
-    described = [re.search(r"(?s)DESCRIPTION:.*?\n\n(.*)OPTIONS:", help_of(name))[1] for name in commands()]
+def description_and_flags(command):
+    """Split a command's help at the first heading after its description, such as OPTIONS: or COMMON OPTIONS:."""
+    return re.split(r"(?m)^[A-Z ]+:$", help_of(command).partition("DESCRIPTION:")[2], maxsplit=1)
+
+
+def documented(languages):
+    """Return the example commands in the help, and in the manual's code blocks in these languages."""
+    blocks = [block for page in PAGES for block in re.findall(rf"(?s)```(?:{languages})\n(.*?)```", page.read_text())]
+    described = [description_and_flags(name)[0].partition("\n\n")[2] for name in commands()]
     return list({shlex.join(each): each for text in blocks + described for each in examples(text)}.values())
 
 
 def test_every_command_has_an_example_in_its_help():
     assert len(commands()) >= 16
     for name in commands():
-        assert name in [each[0] for each in examples(help_of(name).partition("DESCRIPTION:")[2])], name
+        assert name in [each[0] for each in examples(description_and_flags(name)[0])], name
 
 
 def test_every_documented_flag_exists():
-    known = {name: set(re.findall(r" (--?[a-z-]+)", help_of(name).partition("OPTIONS:")[2])) for name in commands()}
-    for arguments in documented():
+    known = {name: set(re.findall(r" (--?[a-z-]+)", description_and_flags(name)[1])) for name in commands()}
+    for arguments in documented("sh|python|console"):
         own = itertools.takewhile(lambda argument: argument != "--", arguments)
         assert {each for each in own if each.startswith("-")} <= known[arguments[0]], arguments
     for page in PAGES:
-        assert set(re.findall(r"`(--[a-z-]+)", page.read_text())) <= set().union(*known.values()), page.name
+        assert set(re.findall(r"`(--[a-z-]+)", page.read_text())) <= {"--help"}.union(*known.values()), page.name
 
 
 def test_the_documented_commands_run(box, environment, tmp_path):
@@ -75,16 +81,17 @@ def test_the_documented_commands_run(box, environment, tmp_path):
         box.write("reports/empty.md", "It is slow.")
         box.write("reporter.pub", box.run("key").stdout)
         box.run("capture", "analysis.ipynb", "-o", "bug.reprobox.tar.gz")
-        for arguments in documented():
+        # test_guides.py runs the console blocks.
+        for arguments in documented("sh|python"):
             # A bundle made from a file has no last good environment to compare with.
-            if not ELSEWHERE.search(" ".join(arguments)) and arguments != ["diff", "bug.reprobox.tar.gz"]:
+            if not NOT_RUNNABLE.search(" ".join(arguments)) and arguments != ["diff", "bug.reprobox.tar.gz"]:
                 magic = arguments[0] == "capture" and not {"analysis.ipynb", "--"} & set(arguments)
                 fails = arguments[0] == "replay" and not {"--with", "--each"} & set(arguments)
                 box.run(*arguments, *["analysis.ipynb"] * magic, status=int(fails))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
-def test_links_lead_somewhere(page):
+def test_links_are_not_broken(page):
     for name, heading in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
         target = page.parent / name if name else page
         assert target.exists(), name

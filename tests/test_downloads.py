@@ -1,4 +1,4 @@
-"""Downloads from plain addresses: recorded, fetched only where that is allowed, and never waited for."""
+"""Downloads from URLs are recorded, are fetched only from allowed hosts, and fail at once if blocked."""
 
 import gzip
 import hashlib
@@ -13,7 +13,7 @@ import pytest
 
 from support import every_byte
 
-# A replay's proxy leaves 127.0.0.1 to the run itself.
+# A replay does not proxy 127.0.0.1, which is reserved for servers that the code starts.
 HOST = "127.0.0.2"
 ROWS = json.dumps([{"who": f"name{i}", "score": i} for i in range(30)]).encode()
 FAIL = "raise ValueError(rows[0]['who'] if rows[0]['who'] == 'name0' else 1 / 0)"
@@ -93,7 +93,7 @@ CLIENTS = {
 
 
 @pytest.mark.parametrize("client", CLIENTS)
-def test_clients_with_sockets_of_their_own(box, serve, environment, client):
+def test_downloads_with_httpx_and_aiohttp_are_recorded_and_replay(box, serve, environment, client):
     first, second, python = serve("https"), serve("https"), environment("httpx", "fsspec", "aiohttp")
     first.elsewhere = second.url
     fetch = CLIENTS[client].replace("URL", repr(first.url + "/moved"))
@@ -107,7 +107,7 @@ def test_clients_with_sockets_of_their_own(box, serve, environment, client):
     box.replay_here("reproduced", *flags, python=python)
 
 
-def test_a_login_in_a_redirect_stays_out_and_mocks_work(box, serve, environment):
+def test_credentials_in_a_redirect_are_not_recorded_and_mocks_work(box, serve, environment):
     first, second, python = serve(), serve(), environment("httpx", "fsspec", "aiohttp")
     first.elsewhere = second.url.replace("//", "//me:c2VjcmV0@")
     mocks = (
@@ -125,7 +125,7 @@ def test_a_download_that_has_changed_is_not_given_to_the_code(box, serve):
     box.capture(with_urllib(server.url + "/rows"), FAIL, flags=["--no-check"])
     server.body = ROWS.replace(b"29", b"30")
     result = box.replay_here("inconclusive", "--allow-download", server.host)
-    assert "has changed since the reporter fetched it" in result["reason"]
+    assert "has changed since the reporter downloaded it" in result["reason"]
     assert result["stand_ins"] == ["rows"]
 
 
@@ -137,7 +137,7 @@ def test_a_redirect_needs_its_own_host_allowed(box, serve):
     assert b"c2VjcmV0" not in every_byte(box.folder / "bug.tgz")
     second.requests.clear()
     assert (
-        f"--allow-download {second.host}" in box.replay_here("inconclusive", "--allow-download", first.host)["reason"]
+        f"--allow-download {second.host}" in box.replay_here("inconclusive", "--allow-download", first.host)["hints"][0]
     )
     assert second.requests == []
     box.replay_here("reproduced", "--allow-download", first.host, "--allow-download", second.host)
@@ -147,26 +147,27 @@ def test_an_allowed_host_is_only_read_from(box, serve):
     server = serve()
     box.capture(f"import urllib.request\nurllib.request.urlopen({server.url!r}, b'x') and 1 / 0", flags=["--no-check"])
     server.requests.clear()
-    assert "only fetches" in box.replay_here("inconclusive", "--allow-download", server.host)["reason"]
+    assert "allows only GET and HEAD" in box.replay_here("inconclusive", "--allow-download", server.host)["reason"]
     assert server.requests == []
 
 
-def test_an_address_that_is_made_of_data_stays_out(box, serve):
+def test_a_url_built_from_data_is_not_recorded(box, serve):
     server = serve()
     fetch = f"import urllib.request\nurllib.request.urlopen({server.url!r} + '/' + 'ssendoog'[::-1]).read()"
     assert "downloads" not in box.capture(fetch, "1 / 0", flags=["--no-check"])
 
 
-def test_a_name_that_the_network_was_to_set_is_no_verdict(box, serve):
+def test_a_variable_left_unset_by_a_blocked_download_is_inconclusive(box, serve):
     server = serve()
     box.capture(f"import urllib.request\nreply = urllib.request.urlopen('{server.url}/rows')", "reply.status / 0")
-    reason = box.replay_here("inconclusive")["reason"]
-    assert f"Cell 1 needs a download. If you trust its host, fetch it with --allow-download {server.host}" in reason
+    result = box.replay_here("inconclusive")
+    assert "Cell 1 needs a download that was not allowed" in result["reason"]
+    assert f"if you trust the host, pass --allow-download {server.host}" in result["hints"]
 
 
 @pytest.mark.parametrize("in_child", [False, True])
-def test_retries_do_not_wait_for_a_closed_network(box, in_child):
-    # Only a replay gets as far as the lookup. Were it to wait, it would reach the time limit.
+def test_retries_do_not_wait_for_a_blocked_network(box, in_child):
+    # Only the replay reaches the lookup. If it slept between attempts, it would hit the time limit.
     retries = (
         "import os, socket, time\nfor attempt in range(5 * ('RETRY' in os.environ)):\n"
         "    try: socket.getaddrinfo('models.invalid', 443)\n    except OSError: time.sleep(3600)\n"

@@ -50,7 +50,7 @@ def test_a_notebook_is_valid_and_fails_the_same(box, index, environment, toy):
     assert "cannot fit" in box.json("capture", "bug.ipynb", "--python", python, "--no-check")["failure"]["message"]
 
 
-def test_requirements_hold_what_the_code_needs(box, toy):
+def test_requirements_list_only_what_the_code_needs(box, toy):
     lines = box.json("export", "bug.tgz", "--format", "requirements")["text"].splitlines()
     assert [line for line in lines if not line.startswith("#")] == ["toy==3.0.0"]
 
@@ -62,21 +62,21 @@ def test_a_message_cannot_add_code_to_a_script(box):
         "planted"
         not in subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=False).stdout
     )
-    assert "none of markdown" in box.run("export", "bug.tgz", "--format", "pdf", status=2).stderr
+    assert "unknown --format pdf: expected markdown" in box.run("export", "bug.tgz", "--format", "pdf", status=2).stderr
 
 
-def test_the_files_ending_picks_the_format(box):
+def test_the_file_extension_picks_the_format(box):
     box.capture("1 / 0", flags=["--no-check"])
     formats = [box.json("export", "bug.tgz", "-o", name)["format"] for name in ("a.ipynb", "a.py", "a.txt")]
     assert formats == ["ipynb", "script", "markdown"]
 
 
-@pytest.mark.parametrize("moves", ["os.chdir('out')", "helper.enter()"])
-def test_each_run_of_a_script_has_a_folder_of_its_own(box, moves, tmp_path):
+@pytest.mark.parametrize("chdir", ["os.chdir('out')", "helper.enter()"])
+def test_each_run_of_a_script_has_a_folder_of_its_own(box, chdir, tmp_path):
     out = box.folder / "out"
     box.write("helper.py", f"import os\nOUT = {str(out)!r}\ndef enter():\n    os.chdir('out')")
     cells = [
-        f"import inspect, os, helper\nos.mkdir('out')\n{moves}\nprint(os.getcwd())",
+        f"import inspect, os, helper\nos.mkdir('out')\n{chdir}\nprint(os.getcwd())",
         f"def place():\n    return {str(out)!r}\nassert 'def place' in inspect.getsource(place)",
         "assert os.getcwd() == place() == helper.OUT\n1 / 0",
     ]

@@ -1,4 +1,4 @@
-"""Bad bundles, bundles that travelled badly, and kills and full disks at the worst moment."""
+"""Invalid bundles, bundles that a browser renamed or unpacked, and kills and full disks during a write."""
 
 import functools
 import gzip
@@ -26,7 +26,7 @@ def limit(kind, size):
 
 @pytest.fixture
 def serve():
-    """Returns a function that serves a folder on loopback, and returns its address."""
+    """Returns a function that serves a folder on loopback, and returns its URL."""
     servers = []
 
     def start(folder):
@@ -49,8 +49,8 @@ def temporary(box, tmp_path):
 
 
 @pytest.mark.parametrize("vector", sorted(VECTORS.glob("*.tar.gz")), ids=lambda path: path.name[:-7])
-def test_a_bad_bundle_is_refused_within_caps_and_leaves_nothing(box, serve, temporary, vector):
-    def caps():
+def test_a_bad_bundle_is_refused_within_resource_limits_and_leaves_no_files(box, serve, temporary, vector):
+    def set_limits():
         limit(resource.RLIMIT_DATA, 400 << 20)()
         limit(resource.RLIMIT_CPU, 5)()
 
@@ -63,13 +63,13 @@ def test_a_bad_bundle_is_refused_within_caps_and_leaves_nothing(box, serve, temp
     ]
     for command, name in commands:
         done = box.run(
-            command, name, status=1 if command == "verify" and kind != "newer-format" else 2, preexec_fn=caps
+            command, name, status=1 if command == "verify" and kind != "newer-format" else 2, preexec_fn=set_limits
         )
         assert REFUSALS[kind] in (done.stdout + done.stderr).replace(vector.name, "")
     assert [*box.folder.iterdir(), *temporary.iterdir()] == []
 
 
-def test_a_bundle_that_a_browser_has_been_at(box):
+def test_a_bundle_that_a_browser_renamed_or_unpacked_opens(box):
     digest, original = box.capture("1 / 0")["digest"], box.folder / "bug.tgz"
     shutil.copy(original, box.folder / "Büg.reprobox.tar (1).gz")
     (box.folder / "bug.tar").write_bytes(gzip.decompress(original.read_bytes()))
@@ -82,7 +82,7 @@ def test_a_bundle_that_a_browser_has_been_at(box):
 
 @pytest.fixture(params=["capture", "record", "pull"])
 def writing(request, box, serve, temporary, tmp_path):
-    """A command that takes a while to write bug.tgz, which is there already."""
+    """A command that takes a while to overwrite an existing bug.tgz."""
     (box.folder / "noise.bin").write_bytes(b"\0" + os.urandom(40 << 20))
     box.capture("1 / 0", flags=["--include", "noise.bin", "--no-check"])
     shutil.copy(box.folder / "bug.tgz", tmp_path / "served.tgz")
@@ -103,7 +103,7 @@ def writing(request, box, serve, temporary, tmp_path):
     }[request.param]
 
 
-def test_a_kill_in_the_middle_leaves_a_whole_file(box, writing):
+def test_a_kill_during_a_write_leaves_a_valid_bundle(box, writing):
     with box.start(*writing) as command:
         while command.poll() is None and not any(box.folder.glob(".reprobox-*")):
             pass
@@ -116,8 +116,8 @@ def test_a_kill_in_the_middle_leaves_a_whole_file(box, writing):
 def test_a_full_disk_leaves_the_old_file(box, writing, temporary):
     before = (box.folder / "bug.tgz").read_bytes()
     # Each blob fits, and the whole file does not.
-    said = box.run(*writing, status=2, preexec_fn=limit(resource.RLIMIT_FSIZE, len(before) - 100)).stderr
-    assert "file too large" in said
+    stderr = box.run(*writing, status=2, preexec_fn=limit(resource.RLIMIT_FSIZE, len(before) - 100)).stderr
+    assert "file too large" in stderr
     assert (box.folder / "bug.tgz").read_bytes() == before
     assert [*box.folder.glob(".reprobox-*"), *temporary.iterdir()] == []
 
@@ -137,5 +137,5 @@ def test_an_interrupted_build_leaves_a_cache_that_works(box, index, environment,
     box.replay("reproduced")
 
 
-def test_first_runs_at_once_end_up_with_one_key(box):
+def test_concurrent_first_runs_create_one_key(box):
     assert len({run.communicate()[0] for run in [box.start("key") for _ in range(12)]}) == 1

@@ -1,4 +1,4 @@
-"""Code that changes its folder: only the files that it read there are described."""
+"""Code that changes its working directory: only the files that it actually read are described."""
 
 import contextlib
 import sqlite3
@@ -13,7 +13,7 @@ from support import ROOT, every_byte
 
 @pytest.fixture
 def tables(box):
-    """The same names in two folders. Those in the first have a private column."""
+    """Files with the same names in two folders. The files in the starting folder have a private column."""
     (box.folder / "public").mkdir()
     for folder, column in ((box.folder, MARKER), (box.folder / "public", "width")):
         table = pd.DataFrame({"height": [1, 2], column: [3, 4]})
@@ -30,7 +30,7 @@ def described(box, bundle):
     return {each["name"] for each in bundle.get("stand_ins", ()) if each["kind"] == "file"} - {"public"}
 
 
-# It stands for a native reader: it needs the file, and Python sees nothing opened.
+# size() mimics a native reader: it needs the file, but Python does not see the file being opened.
 START = "import contextlib, os\nfrom pathlib import Path\nsize = os.path.getsize\n"
 INSIDE = """
 @contextlib.contextmanager
@@ -61,7 +61,7 @@ def test_a_path_is_relative_to_the_folder_it_was_used_in(box, tables, name):
     assert (described(box, bundle), bundle["check"]["verdict"]) == ({"public/train.csv"}, "reproduced")
 
 
-def test_a_file_that_was_read_before_the_change(box, tables):
+def test_a_file_read_before_chdir_is_from_the_starting_folder(box, tables):
     box.write("first.csv", "a,b\n1,2\n")
     box.write("public/first.csv", f"{MARKER},b\n1,2\n")
     bundle = box.capture(START, "size('first.csv')\n%cd public", "assert Path.cwd().name != 'public'")
@@ -85,19 +85,19 @@ main()
 """
 
 
-def test_a_script_with_native_readers(box, tables):
+def test_a_script_with_native_readers_describes_only_what_it_read(box, tables):
     box.write("main.py", SCRIPT)
     bundle = box.json("capture", "-o", "bug.tgz", "--", sys.executable, "main.py")
     assert described(box, bundle) == {"public/train.parquet", "public/train.db"}
     assert bundle["check"]["verdict"] == "reproduced"
 
 
-def test_a_kernel_and_a_script_that_it_starts(box, tables, start_kernel):
+def test_a_kernel_and_a_script_that_it_starts_both_follow_chdir(box, tables, start_kernel):
     box.write("public/child.py", "import os\nos.path.getsize('train.parquet')")
     kernel = start_kernel(sys.executable, PYTHONPATH=str(ROOT / "python"), REPROBOX_BINARY=box.binary)
     for cell in (START, "%cd public", f"!{sys.executable} child.py", "size('train.csv')", "1 / 0"):
         kernel.run(cell)
-    assert "reproduced, in a fresh" in kernel.run(f"%reprobox -o {box.folder}/bug.tgz").text
+    assert "reproduced in a new process and an empty folder" in kernel.run(f"%reprobox -o {box.folder}/bug.tgz").text
     assert described(box, box.inspect()) == {"public/train.csv", "public/train.parquet"}
 
 
@@ -107,7 +107,7 @@ def test_the_advice_names_the_file_and_not_its_folder(box):
     assert bundle["check"]["needs"] == ["public/code.txt"]
 
 
-def test_a_configuration_and_a_script_of_the_first_folder_stay_out(box):
+def test_a_config_and_a_script_in_the_starting_folder_are_not_included(box):
     for name in ("run.yaml", "step.py"):
         box.write(name, f"{MARKER}: 1")
         box.write(f"public/{name}", "rate: 1")

@@ -1,4 +1,4 @@
-"""What release 0.1.0 stored must open whole in every later one."""
+"""Every later release must be able to read everything that release 0.1.0 stored."""
 
 import os
 import shutil
@@ -32,7 +32,7 @@ def test_a_bundle_verifies_with_its_key_and_replays(box, index, name):
     assert result.get("stand_ins") == (["rows.csv", "limits"] if name == "stand-ins" else None)
 
 
-def test_receipts_and_the_last_good_environment(box):
+def test_receipts_and_the_last_good_environment_are_readable(box):
     matrix, bisection = box.json("inspect", FROZEN / "receipts.reprobox.tar.gz")["receipts"]
     assert [run["verdict"] for run in matrix["runs"]] == ["passed", "reproduced"]
     assert bisection["bisection"]["first_bad"] == "2.10.0"
@@ -40,7 +40,7 @@ def test_receipts_and_the_last_good_environment(box):
     assert changes == [{"name": "toy", "from": "2.8.0", "to": "3.0.0"}]
 
 
-def test_a_dead_kernels_journal(box):
+def test_a_dead_kernels_journal_can_be_captured(box):
     shutil.copytree(FROZEN / "journal", os.path.join(box.env["REPROBOX_HOME"], "journals", "frozen"))
     bundle = box.json("capture", "--last", "--no-check", "-o", "bug.tgz")
     assert bundle["failure"]["message"] == "F shape.cc:18] Check failed: size >= 0"

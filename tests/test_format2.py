@@ -1,4 +1,4 @@
-"""Bundles of format 2 must open whole in every later release."""
+"""Every later release must be able to read and replay bundles of format 2."""
 
 import sys
 

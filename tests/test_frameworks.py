@@ -30,7 +30,7 @@ def example(box, start_kernel, python, name, **env):
     return box.inspect()
 
 
-def test_an_abort_goes_from_a_dead_kernel_to_its_fix(box, start_kernel, tensorflow):
+def test_an_abort_is_captured_from_a_dead_kernel_and_passes_on_a_fixed_release(box, start_kernel, tensorflow):
     bundle = example(box, start_kernel, tensorflow("2.10.0"), "tf-abort-conv-transpose", TF_ENABLE_ONEDNN_OPTS="0")
     assert bundle["failure"]["type"] == "SIGABRT"
     assert "Expected shape dimensions to be non-negative" in bundle["failure"]["message"]
@@ -39,14 +39,14 @@ def test_an_abort_goes_from_a_dead_kernel_to_its_fix(box, start_kernel, tensorfl
     box.replay("passed", "--with", "tensorflow-cpu==2.13.1")
 
 
-def test_an_abort_that_needs_its_variable(box, start_kernel, tensorflow):
+def test_an_abort_that_depends_on_an_environment_variable(box, start_kernel, tensorflow):
     bundle = example(box, start_kernel, tensorflow("2.13.1"), "tf-abort-onednn-only", TF_ENABLE_ONEDNN_OPTS="1")
     assert bundle["environment"]["TF_ENABLE_ONEDNN_OPTS"] == "1"
     assert box.replay("reproduced")["match"] == "exact"
     box.replay("passed", "--env", "TF_ENABLE_ONEDNN_OPTS=0")
 
 
-def test_a_gpu_only_op(box, start_kernel, tensorflow):
+def test_a_gpu_only_op_is_diagnosed(box, start_kernel, tensorflow):
     bundle = example(box, start_kernel, tensorflow("2.13.1"), "tf-needs-gpu-cudnn")
     (diagnosis,) = bundle["diagnosis"]
     assert diagnosis["id"] == "no-gpu"
@@ -58,7 +58,7 @@ def shapes(bundle):
     return {v["name"]: (v.get("shape"), v.get("dtype")) for v in bundle["variables"]}
 
 
-def test_tensorflows_shapes(box, tensorflow):
+def test_tensorflow_shapes_are_recorded(box, tensorflow):
     bundle = box.capture(
         "import tensorflow as tf\nweights = tf.Variable(tf.zeros([2, 3]))\nragged = tf.ragged.constant([[1], [2, 3]])",
         "symbolic = tf.keras.Input((5,))\nseen = []\ndef rows():\n    seen.append(1)\n    yield [1.0]",

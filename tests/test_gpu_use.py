@@ -11,7 +11,7 @@ BOOSTER = LOAD + "def fit():\n    if cuda and cuda.cuInit(0) == 0: raise Runtime
 
 
 def write_torch(box, cuda):
-    """A build for CUDA loads the driver as it is imported."""
+    """A CUDA build loads the driver when it is imported."""
     code = f"import types\n__version__ = '2.4.0'\nversion = types.SimpleNamespace(cuda={cuda!r})\n"
     box.write("torch/__init__.py", code + (LOAD + "cuda and cuda.cuInit(0)\n" if cuda else ""))
 
@@ -22,7 +22,7 @@ def capture(box, machine, code):
 
 
 @pytest.mark.parametrize("cuda", [None, "12.4"])
-def test_another_library_used_the_gpu_beside_an_idle_framework(box, tmp_path, cuda):
+def test_gpu_use_by_another_library_counts_although_the_framework_is_idle(box, tmp_path, cuda):
     machine = driver(tmp_path / "driver")
     write_torch(box, cuda)
     box.write("booster.py", BOOSTER)
@@ -33,7 +33,7 @@ def test_another_library_used_the_gpu_beside_an_idle_framework(box, tmp_path, cu
 
 
 @pytest.mark.parametrize("hidden", [False, True])
-def test_a_machine_that_merely_has_a_gpu(box, tmp_path, hidden):
+def test_a_gpu_that_was_not_used_is_not_required(box, tmp_path, hidden):
     machine = {**driver(tmp_path / "driver"), **({"CUDA_VISIBLE_DEVICES": ""} if hidden else {})}
     write_torch(box, "12.4")
     box.write("booster.py", BOOSTER if hidden else "def fit(): pass")

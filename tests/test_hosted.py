@@ -8,7 +8,7 @@ from index import wheel
 from private_data import MARKER
 from support import by_name, every_byte
 
-# As much of Colab's package as shows what a replay must do without: it owns google/__init__.py, and needs a front end.
+# A mock of Colab's package, which a replay cannot use: it owns google/__init__.py, and needs a front end.
 COLAB = {
     "google/__init__.py": "__path__ = __import__('pkgutil').extend_path(__path__, __name__)",
     "google/colab/__init__.py": "import os\nos.environ['FRONT_END']",
@@ -57,11 +57,11 @@ def test_a_bundle_replays_and_exports_without_the_platform(box, capture, environ
     assert "google-colab" not in box.run("export", "bug.tgz", "--format", "requirements").stdout
 
 
-def test_a_secrets_placeholder_is_a_stand_in(box, capture):
+def test_a_secrets_placeholder_counts_as_synthetic_data(box, capture):
     captured = capture("from google.colab import userdata\nraise ValueError(userdata.get('BATCH').split()[-1])")
     assert "does not know the values" in captured["notes"][0]["text"]
     result = box.replay("different")
-    assert (result["stand_ins"], "--env BATCH=VALUE" in result["reason"]) == (["the secret BATCH"], True)
+    assert (result["stand_ins"], "--env BATCH=VALUE" in result["hints"][0]) == (["the secret BATCH"], True)
     assert "stand_ins" not in box.replay("reproduced", "--env", "BATCH=end")
 
 
@@ -79,15 +79,18 @@ def test_a_folder_above_the_drive_is_not_described(box, capture, environment, in
 
 
 @pytest.mark.parametrize(
-    ("cell", "said"),
+    ("cell", "reason"),
     [
-        ("from google.colab import drive\ndrive.mount('elsewhere')", "inside a module of Colab's or Kaggle's own"),
-        ("from google.colab import sheets\n1 / 0", "needs a part of google.colab that works only on its platform"),
+        ("from google.colab import drive\ndrive.mount('elsewhere')", "inside a Colab or Kaggle module"),
+        (
+            "from google.colab import sheets\n1 / 0",
+            "needs a part of google.colab that works only on the hosted platform",
+        ),
     ],
 )
-def test_what_works_only_on_the_platform_is_no_verdict(box, capture, cell, said):
+def test_code_that_works_only_on_the_platform_is_inconclusive(box, capture, cell, reason):
     capture(cell)
-    assert said in box.replay("inconclusive")["reason"]
+    assert reason in box.replay("inconclusive")["reason"]
 
 
 EXTENSION = """
@@ -105,11 +108,11 @@ def load_ipython_extension(shell):
     ],
     ids=["in-a-magic", "after-a-magic", "beside-a-magic"],
 )
-def test_the_kernel_goes_along_only_where_the_failure_needs_it(box, kernel_python, start_kernel, cells, needs_kernel):
+def test_ipython_is_required_only_if_the_failure_needs_it(box, kernel_python, start_kernel, cells, needs_kernel):
     box.write("divisors.py", EXTENSION)
     kernel = start_kernel(kernel_python)
     failure = [kernel.run(cell) for cell in cells][-1].error
-    assert "reproduced, in a fresh process" in kernel.run("%reprobox -o bug.tgz").text
+    assert "reproduced in a new process and an empty folder" in kernel.run("%reprobox -o bug.tgz").text
     bundle = box.inspect()
     assert bundle.get("kernel", False) == needs_kernel
     assert ("use" in by_name(bundle["packages"])["ipython"]) == needs_kernel

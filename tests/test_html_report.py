@@ -7,7 +7,7 @@ from support import ROOT
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(900)]
 
 
-def test_the_report_fits_a_telephone(box, browser, environment):
+def test_the_report_fits_a_phone_screen(box, browser, environment):
     box.write("rows.csv", "a,b\n" + "1,2\n" * 30)
     cells = ["import csv, numpy as np\nrows = list(csv.reader(open('rows.csv')))", "np.array([rows[1], [1]])"]
     box.capture(*cells, python=environment("numpy==2.2.6", versions=["3.10"]))
@@ -28,7 +28,7 @@ def test_the_report_fits_a_telephone(box, browser, environment):
 
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])
-def test_the_answers_of_a_triage_are_in_view_on_a_telephone(box, browser, index, environment, scheme):
+def test_triage_answers_are_visible_on_a_phone_without_scrolling(box, browser, index, environment, scheme):
     box.capture("import toy", "toy.fit()", python=environment("toy==3.0.0", index=index))
     box.run("triage", "bug.tgz", "--record")
     box.run("export", "bug.tgz", "-o", "report.html")

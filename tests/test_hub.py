@@ -1,4 +1,4 @@
-"""Models and datasets from a hub, with the real huggingface_hub."""
+"""Models and datasets from a mock Hugging Face Hub, with the real huggingface_hub library."""
 
 import hashlib
 import os
@@ -72,7 +72,7 @@ def test_a_snapshot_is_recorded(box, python, replay, call):
     assert replay().get("stand_ins") is None or "local_dir" in call
 
 
-def test_a_librarys_look_at_the_cache_does_not_record_all_of_it(box, hub, python):
+def test_a_librarys_cache_lookup_does_not_record_the_whole_cache(box, hub, python):
     box.capture(LOAD, FAIL, python=python, flags=["--no-check"])
     box.write(
         "transformers/hub.py", "import huggingface_hub as h\nh.snapshot_download('acme/tiny', local_files_only=True)"
@@ -109,13 +109,13 @@ def test_the_code_has_neither_the_token_nor_a_way_to_change_the_files(box, hub, 
     captured = box.capture(LOAD, probe, FAIL, python=python, env={"HF_TOKEN": TOKEN})
     assert captured["check"]["verdict"] == "reproduced"
     assert "acme/tiny is gated" in captured["check"]["obstacles"][0]
-    assert "Get access on its page and log in" in replay("inconclusive")["reason"]
+    assert "request access on its page, and log in" in replay("inconclusive")["hints"][0]
     output = replay("reproduced", "--env", "PROBE=1", HF_TOKEN=TOKEN)["output"]
     assert "writable: False" in output
     assert TOKEN not in output
 
 
-def test_the_replayers_own_cache_serves_with_no_hub(box, hub, python, replay, tmp_path):
+def test_the_maintainers_own_cache_is_used_without_contacting_the_hub(box, hub, python, replay, tmp_path):
     box.capture(LOAD, FAIL, python=python, flags=["--no-check"])
     shutil.copytree(tmp_path / "reporter", tmp_path / "maintainer", symlinks=True)
     hub.down = True
@@ -131,7 +131,7 @@ assert publish(blob_path=blob, xet_hash=xet, cache_dir=cache, expected_size=7000
 """
 
 
-def test_a_cache_in_the_xet_layout(box, hub, python, replay, tmp_path):
+def test_a_cache_in_the_xet_layout_is_read(box, hub, python, replay, tmp_path):
     box.env["HF_HOME"] = str(box.folder / "models")
     subprocess.run([python, "-c", SHARE], env={**os.environ, **box.env}, check=True)
     read = "open(os.path.realpath(weights), 'rb').read()"
@@ -145,7 +145,7 @@ def test_a_cache_in_the_xet_layout(box, hub, python, replay, tmp_path):
     assert hub.downloads() == []
 
 
-def test_an_expired_token_does_not_close_a_public_repository(box, hub, python, replay):
+def test_an_expired_token_does_not_block_a_public_repository(box, hub, python, replay):
     box.capture(LOAD, FAIL, python=python, flags=["--no-check"])
     replay(HF_TOKEN="expired")
 
@@ -156,40 +156,42 @@ def test_a_rate_limit_is_waited_out(box, hub, python, replay):
     replay()
 
 
-def test_a_hub_that_is_down_is_an_error_and_no_verdict(box, hub, python, tmp_path):
+def test_a_hub_outage_is_an_error_and_not_a_verdict(box, hub, python, tmp_path):
     box.capture(LOAD, FAIL, python=python, flags=["--no-check"])
     hub.down = True
     env = {"HF_HOME": str(tmp_path / "maintainer"), "REPROBOX_CACHE": str(tmp_path / "cache")}
     assert "503" in box.run("replay", "bug.tgz", "--here", "--python", python, env=env, status=2).stderr
 
 
-def test_a_mirror_with_only_the_newest_commit(box, hub, python, replay, tmp_path):
+def test_a_mirror_without_the_commit_is_used_only_if_the_files_match(box, hub, python, replay, tmp_path):
     box.capture(LOAD, FAIL, python=python, flags=["--no-check"])
     hub.commits.clear()
     hub.publish("acme/tiny", {**FILES, "model.bin": b"WEIGHTS" * 1000})
-    assert "is not the one that" in replay("inconclusive")["reason"]
+    assert "differs from the file on" in replay("inconclusive")["reason"]
     hub.publish("acme/tiny", {**FILES, "README.md": b"new"})
-    assert "lacks the commit" in replay()["notes"][0]
+    assert "does not have commit" in replay()["notes"][0]
 
 
 @pytest.mark.parametrize(
-    ("name", "access", "verdict", "said"),
+    ("name", "access", "verdict", "message"),
     [
         ("'acme/second'", "open", "reproduced", "no record of the model acme/second"),
         ("'acme/second'", "private", "inconclusive", "private model acme/second"),
-        ("'acme/' + 'dnoces'[::-1]", "open", "inconclusive", "which it does not spell"),
+        ("'acme/' + 'dnoces'[::-1]", "open", "inconclusive", "which is not named in the code"),
     ],
 )
-def test_a_repository_that_is_not_on_record(box, hub, python, replay, name, access, verdict, said):
+def test_an_unrecorded_repository_is_fetched_only_if_public_and_named_in_the_code(
+    box, hub, python, replay, name, access, verdict, message
+):
     hub.publish("acme/second", FILES, access)
     other = f"import os\nif os.environ.get('OTHER_RELEASE'):\n    hf_hub_download({name}, 'config.json')"
     box.capture(LOAD, other, FAIL, python=python, flags=["--no-check"])
     result = replay(verdict, "--env", "OTHER_RELEASE=1", HF_TOKEN=TOKEN)
-    assert said in " ".join([result["reason"], *result.get("notes", ())])
+    assert message in " ".join([result["reason"], *result.get("notes", ())])
     assert ("config.json" in hub.downloads()) == (verdict == "reproduced")
 
 
-def test_a_librarys_default_model(box, hub, environment, tmp_path):
+def test_a_librarys_default_model_is_fetched(box, hub, environment, tmp_path):
     hub.publish("acme/second", FILES)
     source = "import huggingface_hub\ndef load():\n    huggingface_hub.hf_hub_download('acme/second', 'config.json')"
     name, data = wheel("tasks", "1.0", {"tasks/__init__.py": source})
@@ -214,13 +216,13 @@ def test_another_machine_fetches_from_its_own_endpoint(box, hub, python, tmp_pat
         assert (mirror.downloads(), hub.requests) == (["model.bin"], [])
 
 
-def test_a_limit_on_downloads(box, hub, python, replay):
+def test_max_download_is_enforced_before_any_request(box, hub, python, replay):
     box.capture(LOAD, FAIL, python=python, flags=["--no-check"])
-    assert "7.0 kB, and their limit is 5.0 kB" in replay("inconclusive", "--max-download", "5kB")["reason"]
+    assert "7.0 kB, over the limit of 5.0 kB" in replay("inconclusive", "--max-download", "5kB")["reason"]
     assert hub.requests == []
 
 
-def test_it_asks_above_two_gigabytes(box, hub, python, tmp_path):
+def test_a_download_above_two_gigabytes_needs_confirmation(box, hub, python, tmp_path):
     box.capture(LOAD, "raise ValueError", python=python, flags=["--no-check"])
     (blob,) = (tmp_path / "reporter").glob("hub/models--*/blobs/*")
     blob.chmod(0o600)
@@ -234,7 +236,7 @@ def test_it_asks_above_two_gigabytes(box, hub, python, tmp_path):
         done = box.run("replay", "bug.tgz", "--here", "--python", python, env=env, status=125, stdin=theirs)
         os.close(ours)
         os.close(theirs)
-        assert "Fetch 3.0 GB?" in done.stderr
+        assert "Download 3.0 GB?" in done.stderr
         assert bool(hub.requests) == asks_hub
 
 

@@ -1,7 +1,8 @@
-"""Bisecting with no bounds, from a good environment, and where no release is to blame."""
+"""Bisecting without --good and --bad, from a good environment, and when no release is to blame."""
 
 import json
 import os
+import re
 import shutil
 import signal
 
@@ -40,13 +41,13 @@ def toy(capture):
 
 
 @pytest.mark.parametrize("jobs", ["1", "3"])
-def test_needs_no_hints_and_says_what_to_expect(box, toy, jobs):
+def test_needs_no_flags_and_prints_an_estimate(box, toy, jobs):
     done = box.run("bisect", "bug.tgz", "--jobs", jobs)
-    assert "toy has 7 releases to search, in about" in done.stderr.partition("toy 2.")[0]
+    assert "Searching 7 releases of toy: about" in done.stderr.partition("toy 2.")[0]
     assert "of disk" in done.stderr
     assert "toy 2.10.0 is the first release that fails" in done.stdout
     assert "2020-01-01" in done.stdout
-    again = done.stdout.rpartition("To repeat it: reprobox ")[2].split()
+    again = re.search(r"Repeat with:? +reprobox (.*)", done.stdout)[1].split()
     assert "toy 2.10.0 is the first" in box.run(*again).stdout
 
 
@@ -63,7 +64,7 @@ def test_find_fix_pre_and_versions(box, toy):
 
 
 @pytest.mark.parametrize("ranges", [True, False])
-def test_the_wheels_suggest_where_a_method_went(box, environment, tmp_path, ranges):
+def test_the_wheels_suggest_which_release_removed_a_method(box, environment, tmp_path, ranges):
     with Index() as index:
         for minor in range(12):
             method = "fit" if minor < 2 else "train"
@@ -77,7 +78,7 @@ def test_the_wheels_suggest_where_a_method_went(box, environment, tmp_path, rang
     assert not ranges or {trial["version"] for trial in result["trials"]} == {"1.1", "1.2"}
 
 
-def test_a_slow_cell_is_paid_for_twice_by_bisect_and_once_by_shrink(box, capture, tmp_path):
+def test_a_slow_cell_is_run_twice_by_bisect_and_once_by_shrink(box, capture, tmp_path):
     slow = "import os, time\ntime.sleep(5.1)\nwith open(os.environ['COUNT'], 'a') as runs:\n    runs.write('x')"
     capture("solver", "import solver", slow, "1 / solver.solve()", env={"COUNT": "count"}, flags=["--no-check"])
     counted = ["--no-sandbox", "--env", f"COUNT={tmp_path / 'count'}"]
@@ -93,8 +94,8 @@ def test_a_pinned_suspect_leads_to_the_package_that_pins_it(box, capture):
     assert (boundary(result), result["culprit"]) == (("frame-cpu", "1.1", "1.2"), "layers")
 
 
-def test_a_cross_test_moves_only_what_it_names(box, environment, tmp_path):
-    """As TensorFlow 2.12 brings jax, whose newest release needs a newer numpy than TensorFlow allows."""
+def test_swapping_one_dependency_keeps_the_other_versions(box, environment, tmp_path):
+    """For example, TensorFlow 2.12 requires jax, whose newest release needs a newer numpy than TensorFlow allows."""
     with Index() as index:
         for version, code in {"1.0": WORKS, "2.0": FAILS, "3.0": FAILS}.items():
             needs = [f"layers=={version}", f"base=={version}"]
@@ -116,15 +117,15 @@ def test_a_cross_test_moves_only_what_it_names(box, environment, tmp_path):
 
 def test_versions_are_not_cleared_when_no_older_release_runs(box, capture):
     capture("stuck==2.0", "import stuck\nstuck.fit()")
-    assert "No older release of stuck could be run" in bisect(box, "inconsistent")["reason"]
+    assert "No release of stuck older than 2.0 could be run" in bisect(box, "inconsistent")["reason"]
 
 
-def test_a_dependency_that_nothing_names(box, capture):
+def test_finds_a_dependency_that_the_failure_does_not_mention(box, capture):
     capture("model", "import model\nmodel.fit()")
     assert boundary(bisect(box, "found")) == ("solver", "1.4", "1.5")
 
 
-def test_a_culprit_that_can_move_alone_is_bisected(box, capture):
+def test_a_culprit_that_can_be_upgraded_alone_is_bisected(box, capture):
     capture("wrapper", "import wrapper\nwrapper.fit()")
     result = bisect(box, "found", "--package", "wrapper", "--good", "1.0")
     assert (boundary(result), result["culprit"]) == (("solver", "1.4", "1.5"), "solver")
@@ -133,16 +134,17 @@ def test_a_culprit_that_can_move_alone_is_bisected(box, capture):
 @pytest.mark.parametrize(
     ("captured", "flags", "fixed"), [("3.0", ["--good", "1.0"], None), ("3.0", [], "4.0"), ("2.0", [], "4.0")]
 )
-def test_a_range_that_needs_another_python(box, index, environment, captured, flags, fixed):
+def test_old_releases_are_searched_on_an_older_python(box, index, environment, captured, flags, fixed):
     need(find_python.find("3.10"), "Python 3.10")
     python = environment(f"aged=={captured}", index=index, versions=["3.15", "3.14", "3.13", "3.12"])
     box.capture("import aged\naged.fit()", python=python)
     result = bisect(box, "found", *flags)
     assert (boundary(result), result.get("first_fixed")) == (("aged", "1.0", "2.0"), fixed)
-    assert any("searched on 3.10" in note for note in result["notes"])
+    expected = "so the search used 3.10" if flags else "so they were searched on 3.10"
+    assert any(expected in note for note in result["notes"])
 
 
-def test_a_sibling_stands_for_a_distribution_of_another_platform(box, environment, index):
+def test_a_distribution_for_another_platform_is_replaced_by_its_equivalent(box, environment, index):
     python = environment("--python-platform", "aarch64-apple-darwin", "tensorflow-macos", index=index)
     box.capture("import flow\nflow.fit()", python=python)
     result = bisect(box, "found")
@@ -150,7 +152,7 @@ def test_a_sibling_stands_for_a_distribution_of_another_platform(box, environmen
     assert "tensorflow is bisected in its place" in result["notes"][0]
 
 
-def test_a_variable_is_to_blame(box, capture):
+def test_an_environment_variable_is_found_to_be_the_cause(box, capture):
     capture(
         "base", "import base, os\nassert os.environ.get('TF_FAST', '1') != '1'", env={"TF_FAST": "1", "TF_OTHER": "x"}
     )
@@ -159,7 +161,7 @@ def test_a_variable_is_to_blame(box, capture):
     assert "base 1.0 (January 2019) to 3.0" in result["reason"]
 
 
-def test_with_stand_ins_it_asks_for_the_real_input(box, capture):
+def test_with_synthetic_data_bisect_asks_for_the_real_input(box, capture):
     box.write("rows.txt", "alpha\n")
     capture("base", "import base\nopen('rows.txt').readlines()[3]")
     result = bisect(box, "inconsistent")
@@ -214,16 +216,16 @@ def test_from_a_good_freeze(box, capture, form):
 def test_a_range_in_a_good_environment_is_its_newest_release_that_is_not_yanked(box, toy):
     box.write("base.txt", "toy>=2.8,<2.10.1\n")
     box.write("old.txt", "-r base.txt\nunused @ file:///build/unused_17/work\n")
-    said = box.run("bisect", "bug.tgz", "--good-env", "old.txt", "--confirm", "1")
-    assert "toy 2.10.0 is the first release that fails" in said.stdout
-    assert 'base.txt:1: "toy>=2.8,<2.10.1" is taken as 2.9.1' in said.stderr
-    assert "old.txt:2:" in said.stderr
+    done = box.run("bisect", "bug.tgz", "--good-env", "old.txt", "--confirm", "1")
+    assert "toy 2.10.0 is the first release that fails" in done.stdout
+    assert 'base.txt:1: "toy>=2.8,<2.10.1" is treated as 2.9.1' in done.stderr
+    assert "old.txt:2:" in done.stderr
     box.write("base.txt", "toy>=2.8\n")
     refused = box.run("bisect", "bug.tgz", "--good-env", "old.txt", status=2)
     assert 'base.txt:1: "toy>=2.8" also allows 3.0.0' in refused.stderr
 
 
-def test_two_changes_that_each_break_it_and_two_that_do_so_together(box, capture):
+def test_two_changes_that_each_break_the_code_and_two_that_do_so_together(box, capture):
     box.write("good.txt", "solver==1.0\nbase==1.0\n")
     capture("solver base", "import base, solver\nassert solver.solve() and hasattr(base, 'old_name')")
     result = bisect(box, "found", "--good-env", "good.txt")
@@ -246,7 +248,7 @@ def test_a_good_freeze_that_fails_too_lists_the_other_differences(box, capture):
 
 
 @pytest.mark.parametrize("killed", [False, True])
-def test_it_worked_last_week(box, index, environment, start_kernel, killed):
+def test_the_last_good_environment_is_recorded_and_bisected_from(box, index, environment, start_kernel, killed):
     python = environment("ipykernel", f"six>={int(killed)}")
     for version in ("1.3", "1.9"):
         uv("pip", "install", "--python", python, f"solver=={version}", env=index.env)
@@ -254,14 +256,14 @@ def test_it_worked_last_week(box, index, environment, start_kernel, killed):
         kernel.run("import solver\n1 / solver.solve()")
         if version == "1.3":
             kernel.restart(now=killed)
-    assert "with solver 1.3; `reprobox diff`" in kernel.run("%reprobox -o bug.tgz").text
+    assert "with solver 1.3 (`reprobox diff`" in kernel.run("%reprobox -o bug.tgz").text
     assert box.json("diff", "bug.tgz")["changes"] == [{"name": "solver", "from": "1.3", "to": "1.9"}]
     assert box.json("diff", "bug.tgz", "here", "--python", python)["changes"] == []
     assert boundary(bisect(box, "found", "--good-env", "last")) == ("solver", "1.4", "1.5")
 
 
 @pytest.mark.parametrize(("times", "status"), [(1, 1), (2, 2)])
-def test_a_full_disk_is_met_by_pruning(box, capture, tmp_path, times, status):
+def test_a_full_disk_prunes_the_cache_and_retries_once(box, capture, tmp_path, times, status):
     capture("solver", "import solver\n1 / solver.solve()")
     box.env["REPROBOX_CACHE"] = str(tmp_path / "cache")
     box.replay("passed", "--with", "solver==1.0")
@@ -274,13 +276,13 @@ def test_a_full_disk_is_met_by_pruning(box, capture, tmp_path, times, status):
         f'esac\nexec {shutil.which("uv")} "$@"\n'
     )
     uv.chmod(0o755)
-    said = box.run("replay", "bug.tgz", status=status, env={"REPROBOX_UV": str(uv)}).stderr
-    assert ("make room" in said) == (times == 2)
-    assert "Downloading" not in said
+    stderr = box.run("replay", "bug.tgz", status=status, env={"REPROBOX_UV": str(uv)}).stderr
+    assert ("hint: free some disk space" in stderr) == (times == 2)
+    assert "Downloading" not in stderr
     assert not os.path.exists(idle["path"])
 
 
-def test_the_cache_is_shown_limited_and_pruned_beside_a_running_replay(box, capture, tmp_path):
+def test_the_cache_is_shown_limited_and_pruned_during_a_replay(box, capture, tmp_path):
     box.env["REPROBOX_CACHE"] = str(tmp_path / "own")
     capture("solver", "import os, solver, time\ntime.sleep(float(os.environ.get('WAIT', 0)))\n1 / solver.solve()")
     replays = [box.start("replay", "bug.tgz", "--with", f"solver=={version}") for version in ("1.0", "1.0", "1.9")]

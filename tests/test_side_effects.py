@@ -1,4 +1,4 @@
-"""Watching changes nothing that the user's code or its children can see."""
+"""Recording has no effect that the user's code or its child processes can observe."""
 
 import os
 import pty
@@ -47,12 +47,12 @@ def kernel(start_kernel, box):
 
 
 def backdate(box):
-    """A file that is written right beside a cell counts as that cell's own."""
+    """Make the files look old, because a file written just before a cell runs counts as that cell's output."""
     for file in box.folder.iterdir():
         os.utime(file, (1e9, 1e9))
 
 
-def test_no_method_of_the_users_runs(box, kernel):
+def test_no_user_defined_method_is_called(box, kernel):
     box.write("a.txt", "a")
     backdate(box)
     assert kernel.run(SUBCLASSES).error == ""
@@ -63,7 +63,7 @@ def test_no_method_of_the_users_runs(box, kernel):
     assert "list of 900" in by_name(box.inspect()["stand_ins"])["a, b, c, d, e, f, g, h, i, j"]["summary"]
 
 
-def test_a_mapped_file_is_not_read_and_a_wide_table_waits_for_the_magic(box, kernel):
+def test_a_mapped_file_is_not_read_and_a_wide_table_is_described_only_at_capture(box, kernel):
     np.lib.format.open_memmap(box.folder / "mapped.npy", "w+", "f4", (4_000_000, 16))
     pd.DataFrame(np.ones((30, 3000))).to_pickle(box.folder / "wide.pkl")
     backdate(box)
@@ -81,7 +81,7 @@ def test_a_table_is_described_as_it_was_read(box, kernel):
     backdate(box)
     kernel.run("import pandas as pd\ntable = pd.read_pickle('t.pkl')\ncolumn = table.pop('x')\ndel table")
     kernel.run("column.astype(int)")
-    assert "reproduced, in a fresh" in kernel.run("%reprobox").text
+    assert "reproduced in a new process and an empty folder" in kernel.run("%reprobox").text
 
 
 def test_children_write_to_stderr_as_without_reprobox(box, start_kernel, newest_python):
@@ -132,10 +132,10 @@ def test_a_killed_capture_leaves_no_process_and_no_journal(box, tmp_path):
         until((box.folder / "started").exists, "the script has started")
         assert running(word)
         os.killpg(process.pid, signal.SIGKILL)
-    until(lambda: not running(word) and not os.listdir(tmp_path / "temp"), "all has gone", 10)
+    until(lambda: not running(word) and not os.listdir(tmp_path / "temp"), "the process and the journal are gone", 10)
 
 
-def test_a_script_that_ends_well_prints_only_its_own(box):
+def test_a_successful_script_prints_only_its_own_output(box):
     box.write("ok.py", "password = 'Global9Walrus'\nprint('done')")
     assert box.run("capture", "--", sys.executable, "ok.py", status=1).stdout == "done\n"
 
