@@ -1,4 +1,4 @@
-"""A recipe's ranges hold no row's value, and keep what code depends on."""
+"""The ranges in a recipe for synthetic data reveal no real value, but keep the properties that code depends on."""
 
 import datetime
 import decimal
@@ -29,15 +29,15 @@ def describe(value, code="", quick=False):
     return json.loads(json.dumps(parts, allow_nan=False))
 
 
-def made(value, **options):
+def synthesize(value, **options):
     return synthetic_value(describe(value, **options))
 
 
-def stored(recipe):
+def stored_bounds(recipe):
     if isinstance(recipe, dict):
         own = {recipe[name] for name in ("min", "max", "start", "keys_up_to") if name in recipe}
-        return own | stored(list(recipe.values()))
-    return set().union(*map(stored, recipe)) if isinstance(recipe, list) else set()
+        return own | stored_bounds(list(recipe.values()))
+    return set().union(*map(stored_bounds, recipe)) if isinstance(recipe, list) else set()
 
 
 def through_files(folder, code="", **tables):
@@ -53,7 +53,7 @@ def through_files(folder, code="", **tables):
 
 
 def through_statements(_folder, code="", **tables):
-    """As a script's, which have only their quick descriptions, and one after the other."""
+    """Describe the tables as a script's statement results are described: in quick mode only, and one at a time."""
     recipes, values = {}, {name: pd.DataFrame(table) for name, table in tables.items()}
     results = Results(values, (), lambda _, recipe, **__: recipes.update(json.loads(json.dumps(recipe["values"]))))
     results.limits.add_from_code(code)
@@ -62,8 +62,8 @@ def through_statements(_folder, code="", **tables):
     return [synthetic_value(recipes[name]) for name in tables]
 
 
-def planted(rng):
-    """Return some numbers that are wide, narrow or constant, and whose ends are round or not."""
+def random_numbers(rng):
+    """Return numbers with a wide, narrow or zero range, whose minimum and maximum may be round."""
     unit = 10 ** rng.randrange(3, 15)
     low, high = sorted(rng.sample(range(11, 99), 2))
     low, high = (end * unit + rng.choice([0, rng.randrange(unit)]) for end in (low, high))
@@ -88,16 +88,16 @@ KINDS = {
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_no_end_is_stored_or_made(kind):
+def test_the_real_minimum_and_maximum_are_neither_stored_nor_generated(kind):
     build, number = KINDS[kind]
     rng = random.Random(kind)
     for _ in range(100):
-        value = build(planted(rng))
+        value = build(random_numbers(rng))
         recipe = describe(value, quick=rng.random() < 0.5)
         real, other = [number(each) for each in value], [number(each) for each in synthetic_value(recipe)]
         low, high = min(real), max(real)
-        assert len(stored(recipe)) == 2
-        assert min(stored(recipe)) < low <= high < max(stored(recipe))
+        assert len(stored_bounds(recipe)) == 2
+        assert min(stored_bounds(recipe)) < low <= high < max(stored_bounds(recipe))
         assert not {low, high} & set(other)
         assert all(1 / 10 < end / real_end < 10 for end, real_end in ((min(other), low), (max(other), high)))
         assert (len(set(other)) == 1) == (low == high)
@@ -108,14 +108,14 @@ def test_no_end_is_stored_or_made(kind):
 @pytest.mark.parametrize(
     "form", [datetime.datetime.date, pd.Timestamp, "{:%Y-%m-%d}".format, "{:%d.%m.%Y %H:%M}".format]
 )
-def test_no_date_is_stored_or_made(form):
+def test_the_real_first_and_last_dates_are_neither_stored_nor_generated(form):
     rng = random.Random(0)
     for _ in range(30):
         first = datetime.datetime(rng.randrange(1901, 1969), *rng.choice([(1, 1), (12, 31), (7, 23)]))
         days = rng.choice([0, 5000, 20_000])
         times = [first, *(first + datetime.timedelta(rng.randint(0, days)) for _ in range(30))]
         recipe = describe([form(each) for each in times])
-        low, high = (EPOCH + datetime.timedelta(seconds=end) for end in sorted(stored(recipe)))
+        low, high = (EPOCH + datetime.timedelta(seconds=end) for end in sorted(stored_bounds(recipe)))
         assert low < first <= max(times) < high
         assert (f"{low:%m-%d}", f"{high:%m-%d}") == ("01-01", "12-31")
         assert not {form(first), form(max(times))} & set(synthetic_value(recipe))
@@ -126,13 +126,13 @@ NEAR = [7001, 7391, 8000], [52.918273, 55.5], [datetime.date(1950, 1, 2), dateti
 
 @pytest.mark.parametrize("alike", NEAR)
 def test_constants_that_are_near_each_other_have_one_recipe(alike):
-    assert len({json.dumps(sorted(stored(describe([value] * 30)))) for value in alike}) == 1
+    assert len({json.dumps(sorted(stored_bounds(describe([value] * 30)))) for value in alike}) == 1
 
 
 @pytest.mark.parametrize("cell", ["{:.2f}", '"{:,.2f}"', "${:.0f}", '"{:.0f},5"'])
-def test_numbers_in_text(tmp_path, cell):
+def test_formatted_numbers_get_rounded_bounds(tmp_path, cell):
     (tmp_path / "a.csv").write_text("".join(f"x,{cell.format(41234 + 7001 * i)}\n" for i in range(30)))
-    assert stored(_profile_files.Files([], [], [], [], {}).any(str(tmp_path / "a.csv"))) == {40_000, 300_000}
+    assert stored_bounds(_profile_files.Files([], [], [], [], {}).any(str(tmp_path / "a.csv"))) == {40_000, 300_000}
 
 
 def spanning(low, high, dtype=None):
@@ -167,31 +167,31 @@ def spanning(low, high, dtype=None):
     ],
 )
 @pytest.mark.parametrize("quick", [False, True])
-def test_limits_hold(values, ends, quick):
-    other = made(values, quick=quick)
+def test_rounded_bounds_stay_within_common_limits(values, ends, quick):
+    other = synthesize(values, quick=quick)
     assert (other.dtype, other.min(), other.max()) == (values.dtype, *ends)
 
 
 def test_large_hashes_do_not_wrap_around():
-    other = made(np.random.default_rng(0).integers(0, 2**63, 400).repeat([2] * 200 + [1] * 200), quick=True)
+    other = synthesize(np.random.default_rng(0).integers(0, 2**63, 400).repeat([2] * 200 + [1] * 200), quick=True)
     assert other.min() > 0
 
 
-def test_values_that_are_not_whole_stay_so():
-    assert (made(np.array([2.5, 3.5] * 15)) % 1).any()
+def test_fractional_values_stay_fractional():
+    assert (synthesize(np.array([2.5, 3.5] * 15)) % 1).any()
 
 
 @pytest.mark.parametrize(("high", "expected"), [(4321, 4321), (4300, 4320), (4567, 5000)])
 @pytest.mark.parametrize("through", [through_files, through_statements])
-def test_an_index_stays_on_its_side_of_a_size(tmp_path, through, high, expected):
+def test_rounding_does_not_move_an_index_in_or_out_of_bounds(tmp_path, through, high, expected):
     rows = {"item": spanning(0, high), "n": 1}
     assert through(tmp_path, "Embedding(4_321, 8)", rows=rows)[0]["item"].max() == expected
     assert through(tmp_path, table={"w": np.linspace(0, 1, 4321), "n": 1}, rows=rows)[1]["item"].max() == expected
 
 
-def test_a_size_that_a_later_cell_spells_counts_too(tmp_path):
+def test_a_size_literal_in_a_later_cell_also_limits_the_range(tmp_path):
     events, values = [], {"codes": spanning(0, 4321).tolist()}
-    results = Results(values, (), lambda _, recipe, **__: events.append(stored(recipe)))
+    results = Results(values, (), lambda _, recipe, **__: events.append(stored_bounds(recipe)))
     results.add({"names": ["codes"], "handles": []}, [], "", 10)
     values.clear()
     results.limits.add_from_code("Embedding(4321, 8)")
@@ -199,13 +199,13 @@ def test_a_size_that_a_later_cell_spells_counts_too(tmp_path):
     assert events == [{0, 5000}, {0, 4321}]
 
 
-def test_a_card_number_in_the_code_is_not_repeated():
-    assert 4111111111111111 not in stored(describe([4111111111111111] * 30, "card == 4111111111111111"))
+def test_a_card_number_in_the_code_is_not_stored_as_a_bound():
+    assert 4111111111111111 not in stored_bounds(describe([4111111111111111] * 30, "card == 4111111111111111"))
 
 
-def test_rows_that_the_code_picks_are_there():
-    assert 2021 in made(np.arange(60) % 3 + 2020, code="year == 2021")
-    assert 48_207 in made(np.arange(48_151, 48_251), code="store == 48207")
+def test_values_that_the_code_filters_on_are_generated():
+    assert 2021 in synthesize(np.arange(60) % 3 + 2020, code="year == 2021")
+    assert 48_207 in synthesize(np.arange(48_151, 48_251), code="store == 48207")
 
 
 @pytest.mark.parametrize("through", [through_files, through_statements])
@@ -226,14 +226,14 @@ def test_keys_still_join(tmp_path, through):
 
 def test_keys_that_are_too_many_to_count_still_join():
     ids = np.arange(120_001, 123_001)
-    people, orders = made((ids, np.random.default_rng(0).choice(ids, 2000).astype("int32")), quick=True)
+    people, orders = synthesize((ids, np.random.default_rng(0).choice(ids, 2000).astype("int32")), quick=True)
     assert len(set(people)) == len(ids)
     assert set(orders) <= set(people)
     assert not {120_001, 123_000} & set(people)
 
 
 @pytest.mark.parametrize("frequency", ["15min", "h", "D", "W-WED", "MS", "QS"])
-def test_a_series_in_a_file_stays_regular(tmp_path, frequency):
+def test_a_time_series_in_a_file_keeps_its_frequency(tmp_path, frequency):
     real = pd.date_range("2021-03-05", periods=40, freq=frequency)
     other = pd.DatetimeIndex(through_files(tmp_path, series={"at": real, "n": 1})[0]["at"])
     assert other.equals(pd.date_range(other[0], periods=40, freq=frequency))
@@ -241,9 +241,9 @@ def test_a_series_in_a_file_stays_regular(tmp_path, frequency):
 
 
 @pytest.mark.parametrize("frequency", ["D", "B"])
-def test_a_series_keeps_the_dates_that_the_code_spells(frequency):
+def test_a_time_series_covers_the_date_literals_in_the_code(frequency):
     real = pd.Series(1.5, pd.date_range("2021-09-06", periods=80, freq=frequency))
-    other = made(real, code="train, test = s[:'2021-10-31'], s['2021-11-01':]")
+    other = synthesize(real, code="train, test = s[:'2021-10-31'], s['2021-11-01':]")
     assert other.index.freq == real.index.freq
     assert other.index[0] != real.index[0]
     assert min(len(other[:"2021-10-31"]), len(other["2021-11-01":])) > 15
@@ -252,12 +252,12 @@ def test_a_series_keeps_the_dates_that_the_code_spells(frequency):
 @pytest.mark.parametrize("ends", [("1677-09-25", "2262-04-02"), ("0001-01-01", "9999-12-31")])
 def test_dates_stay_within_their_limits(ends):
     low, high = map(datetime.date.fromisoformat, ends)
-    other = made([low, high, *(low + datetime.timedelta(i * i) for i in range(30))])
+    other = synthesize([low, high, *(low + datetime.timedelta(i * i) for i in range(30))])
     limits = pd.Timestamp.min.date(), pd.Timestamp.max.date()
     assert (min(other) > limits[0], max(other) <= limits[1]) == (low > limits[0], high <= limits[1])
 
 
-def test_a_bundle_has_no_end_and_an_off_by_one_error_comes_back(box):
+def test_a_bundle_has_rounded_bounds_and_reproduces_an_off_by_one_error(box):
     rows = [f"{7001 * i + 45_678},{i * 97},48151623,19{50 + i}-07-23" for i in range(29)]
     box.write("a.csv", "\n".join(["salary,item,account,born", "250000,4321,48151623,1931-01-01", *rows]))
     read = "[int(row['item']) for row in csv.DictReader(open('a.csv'))]"
@@ -266,4 +266,4 @@ def test_a_bundle_has_no_end_and_an_off_by_one_error_comes_back(box):
     dates = {
         (each - EPOCH).total_seconds() for each in (datetime.datetime(1930, 1, 1), datetime.datetime(1978, 12, 31))
     }
-    assert stored(bundle["stand_ins"]) == {40_000, 300_000, 0, 4321, 40_000_000, 60_000_000, *dates}
+    assert stored_bounds(bundle["stand_ins"]) == {40_000, 300_000, 0, 4321, 40_000_000, 60_000_000, *dates}

@@ -1,7 +1,6 @@
 """NVIDIA's real wheels and real Debian images, with no GPU. These download gigabytes, so `make test-slow` runs them."""
 
 import os
-import re
 import subprocess
 
 import pytest
@@ -27,17 +26,17 @@ if os.environ.get("LOAD"):
 
 
 @pytest.mark.parametrize(
-    ("release", "said", "runtime"),
+    ("release", "versions", "runtime"),
     [("2.11.1", "11.2 8500", "11.7.99"), ("2.13.1", "11.8 8600", "11.8.89"), ("2.17.1", "12.3 8907", "12.3.101")],
 )
-def test_tensorflow_loads_a_stack_that_fits_its_build(box, environment, release, said, runtime):
+def test_tensorflow_loads_a_stack_that_fits_its_build(box, environment, release, versions, runtime):
     box.capture(LOADS_ITS_STACK, "1 / 0", python=environment("tensorflow==2.13.1", versions=["3.10"]))
     result = box.replay("reproduced", "--cuda", "built", "--with", f"tensorflow=={release}", "--env", "LOAD=1")
-    assert f"built {said}\n" in result["output"]
+    assert f"built {versions}\n" in result["output"]
     assert by_name(result["fingerprint"]["libraries"])["cuda"]["version"] == runtime
 
 
-def test_jax_moves_with_its_plugin(box, environment):
+def test_changing_jax_also_changes_its_plugin(box, environment):
     box.capture("import jax\n1 / 0", python=environment("jax[cuda12]==0.7.2", versions=["3.11"]))
     packages = box.replay("reproduced", "--with", "jax==0.6.2", "--cuda", "built")["packages"]
     assert {packages[name] for name in ("jaxlib", "jax-cuda12-plugin", "jax-cuda12-pjrt")} == {"0.6.2"}
@@ -46,8 +45,8 @@ def test_jax_moves_with_its_plugin(box, environment):
 
 @pytest.fixture(scope="module")
 def debian(tmp_path_factory):
-    """Three images on one Debian, with a library that few machines have and a rising networkx."""
-    need(os.getuid() == 0, "root's right")
+    """Three images on one Debian base, with a rarely installed system library and increasing networkx versions."""
+    need(os.getuid() == 0, "root access")
     folder = tmp_path_factory.mktemp("debian")
     options = ["--variant=minbase", "--include=python3,libspeexdsp1", "bookworm", folder / "root"]
     subprocess.run([program("debootstrap"), *options], check=True, capture_output=True)
@@ -79,7 +78,9 @@ def test_debian_images_as_a_plain_user(person, box, environment, debian, tmp_pat
         env={"LD_LIBRARY_PATH": str(tmp_path)},
     )
     (person.folder / "bug.tgz").write_bytes((box.folder / "bug.tgz").read_bytes())
-    assert re.search(r"libspeexdsp.* --image captured", person.replay("inconclusive")["reason"])
+    result = person.replay("inconclusive")
+    assert "libspeexdsp" in result["reason"]
+    assert "--image captured" in result["hints"][0]
     person.replay("reproduced", "--image", "captured")
     found = person.json("bisect", "bug.tgz", "--images", ",".join(refs))
     assert (found["image"]["last_good"], found["image"]["first_bad"]) == (refs[1], refs[2])

@@ -45,7 +45,7 @@ def test_a_rebuilt_wheel_is_installed_again(box, toy):
         assert box.replay(verdict, "--with", f"my wheels/{name}")["packages"] == {"toy": "4.0.dev0"}
 
 
-def test_a_release_moves_what_it_requires_and_nothing_else(box, index, environment):
+def test_changing_a_release_changes_only_the_packages_that_it_requires(box, index, environment):
     box.capture("import frame\nframe.fit()", python=environment("frame-cpu==1.2", "base==2.0", index=index))
     packages = box.replay("passed", "--with", "Frame_CPU==1.0")["packages"]
     assert packages == {"frame-cpu": "1.0", "layers": "1.0", "base": "2.0"}
@@ -61,7 +61,7 @@ def test_an_old_release_that_cannot_be_imported_gets_the_dependencies_of_its_tim
 
 
 @pytest.mark.parametrize("undated", [False, True])
-def test_a_companion_that_an_old_release_does_not_declare_moves_too(box, index, environment, undated):
+def test_an_undeclared_dependency_is_downgraded_with_an_old_release(box, index, environment, undated):
     box.capture("import kit", "kit.fit()", python=environment("kit", "kitlib", index=index))
     index.html_only = undated
     assert box.replay("passed", "--with", "kit==2.0.1")["packages"] == {"kit": "2.0.1", "kitlib": "2.0.1"}
@@ -91,7 +91,7 @@ def test_a_package_that_a_library_only_looks_for_is_added(box, index, environmen
     assert "unused" in box.replay("reproduced")["packages"]
 
 
-def test_a_package_that_the_index_lacks(box, index, environment):
+def test_a_package_missing_from_the_index_blocks_a_replay_only_if_the_code_imports_it(box, index, environment):
     name, data = wheel("private", "1.0", {"private.py": ""})
     (box.folder / name).write_bytes(data)
     python = environment("toy==3.0.0", str(box.folder / name), index=index)
@@ -123,7 +123,7 @@ def test_no_other_distribution_overwrites_the_release_that_is_asked_for(box, env
         assert box.replay("passed", "--with", "keras==1.0")["packages"] == {"keras": "1.0", "trainer": "1.0"}
         assert "keras" not in box.replay("reproduced", "--with", "keras-nightly")["packages"]
         reason = box.replay("inconclusive", "--with", "keras==1.0", "--with", "trainer==4.0")["reason"]
-        assert "layers-fork 3.0 has the module layers too" in reason
+        assert "layers-fork 3.0 also provides the module layers" in reason
         box.replay("inconclusive", "--with", "keras==1.0", "--with", "layers-fork==3.0")
 
 
@@ -135,7 +135,7 @@ def test_a_build_label_falls_back_to_the_public_release(box, index, environment)
 
 
 @pytest.mark.parametrize("status", [401, 500])
-def test_an_index_that_fails_is_an_error_and_no_verdict(box, index, toy, status):
+def test_an_index_failure_is_an_error_and_not_a_verdict(box, index, toy, status):
     index.fault = lambda path: status
     done = box.run("replay", "bug.tgz", "--with", "toy==2.8.0", status=2)
     assert str(status) in done.stderr
@@ -153,14 +153,15 @@ def test_here_installs_nothing(box, index, toy, environment):
     good, empty = environment("toy==2.8.0", index=index), environment()
     index.fault = lambda path: 500
     box.replay_here("passed", python=good)
-    assert "lacks toy" in box.replay_here("inconclusive", python=empty)["reason"]
+    assert "is missing toy" in box.replay_here("inconclusive", python=empty)["reason"]
 
 
-def test_another_python(box, toy, environment):
+def test_a_replay_uses_the_requested_python_or_says_how_to_install_it(box, toy, environment):
     oldest = environment(versions=["3.8"])
     here = by_name(box.replay("reproduced", "--python", oldest)["differences"])["Python"]["here"]
     assert here.startswith("3.8.")
-    assert "install Python 3.99" in box.replay("inconclusive", "--python", "3.99", env={"UV_OFFLINE": "1"})["reason"]
+    hints = box.replay("inconclusive", "--python", "3.99", env={"UV_OFFLINE": "1"})["hints"]
+    assert "install Python 3.99" in hints[0]
 
 
 @pytest.mark.parametrize("place", [".pyenv/versions/3.8.1", "miniconda3/envs/old"])
@@ -185,7 +186,7 @@ def test_pythons_are_found_in_pyenv_and_conda(box, toy, environment, tmp_path, p
     assert marker.exists()
 
 
-def test_variables_are_the_reporters_but_for_paths_and_devices(box):
+def test_environment_variables_are_restored_except_for_paths_and_devices(box):
     code = (
         "import os\nraise ValueError([os.getenv(n) for n in 'TF_A TF_B CUDA_HOME CUDA_VISIBLE_DEVICES MINE'.split()])"
     )
@@ -210,9 +211,9 @@ LATER = "import os\nlater = 'LATER' in os.environ"
 @pytest.mark.parametrize(
     ("cells", "verdict", "reason"),
     [
-        (["assert not later", "assert later"], "different", "Cell 2 fails, before"),
-        (["assert not later\nassert later"], "different", "Another statement"),
-        (["def main():\n    assert not later\n    assert later", "main()"], "different", "Another statement"),
+        (["assert not later", "assert later"], "different", "Cell 2 fails before"),
+        (["assert not later\nassert later"], "different", "A different statement"),
+        (["def main():\n    assert not later\n    assert later", "main()"], "different", "A different statement"),
         (["1 / later + {}[0]"], "different", "not with ZeroDivisionError"),
         (["later and os.abort()\nassert later"], "different", "SIGABRT"),
         (["later and os._exit(0)", "assert later"], "different", "Exit"),
@@ -222,12 +223,12 @@ LATER = "import os\nlater = 'LATER' in os.environ"
         (["%sql select 1\nassert later"], "inconclusive", "magic"),
     ],
 )
-def test_what_is_not_the_captured_failure(box, cells, verdict, reason):
+def test_other_failures_are_different_or_inconclusive(box, cells, verdict, reason):
     box.capture(LATER, *cells)
     assert reason in box.replay_here(verdict, "--env", "LATER=1", "--timeout", "3")["reason"]
 
 
-def test_modules_and_files_keep_their_places(box, tmp_path):
+def test_modules_and_files_are_found_at_their_original_paths(box, tmp_path):
     box.write("helpers/__init__.py", "from .load import read")
     box.write("helpers/load.py", "def read(path):\n    return open(path).read()")
     box.write("../lib/outside.py", "def fail(text):\n    raise ValueError(text)")
@@ -251,16 +252,16 @@ def test_modules_and_files_keep_their_places(box, tmp_path):
     box.replay_here("passed", "--env", "FIXED=1", cwd=moved)
 
 
-def test_data_stays_out_and_both_sides_are_told(box):
-    box.write("data/rows.bin", "1\n")  # of a kind that has no stand-in
+def test_a_data_file_is_left_out_and_both_capture_and_replay_report_it(box):
+    box.write("data/rows.bin", "1\n")  # a file type for which no synthetic data can be generated
     box.write("job.py", "open('made.txt', 'w').close()\nassert not open('data/rows.bin').read()")
     bundle = box.json("capture", "-o", "bug.tgz", "--", sys.executable, "job.py")
     assert bundle["left_out"] == ["data/rows.bin"]
     assert "data" not in [file["kind"] for file in bundle["files"]]
-    assert "--include" in box.replay_here("different")["reason"]
+    assert "--include" in box.replay_here("different")["hints"][0]
 
 
-def test_an_editable_install_travels_in_the_bundle(box, index, environment, tmp_path):
+def test_an_editable_install_is_included_in_the_bundle(box, index, environment, tmp_path):
     project = tmp_path / "project"
     box.write(
         "../project/src/mine/__init__.py", "import importlib.metadata as m, toy\nv = m.version('mine')\nfit = toy.fit"

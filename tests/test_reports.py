@@ -41,7 +41,7 @@ def publish(index, version, code, mean="sum(rows) / len(rows)", date="2020-01-01
 
 @pytest.fixture
 def releases(box):
-    """An index on which app 2.0 has brought two bugs."""
+    """An index on which app 2.0 introduced two bugs."""
     with Index() as index:
         box.env.update(index.env)
         publish(index, "1.0", WORKS)
@@ -55,18 +55,19 @@ def table(box, *args, **options):
     return result
 
 
-def test_a_text_becomes_a_bundle_that_nobody_trusts(box, releases):
+def test_a_text_report_becomes_an_untrusted_bundle(box, releases):
     publish(releases, "3.0", WORKS, date="2022-01-01")
     text = "# Fit fails\r\nWith app 2.0:\r\n\r\n    >>> Forest()\r\n    <Forest>\r\n    >>> os.sep and fit()\r\n"
     (box.folder / "report.md").write_text(text + "\r\nIt says `ValueError: cannot fit`.", encoding="utf-16")
     lines = box.run("triage", "report.md", "--package", "app").stdout.splitlines()
     assert [line.split(".")[0] for line in lines[:3]] == ["Reproduces: yes", "Since:      app 2", "Fixed:      yes"]
-    assert "Repaired      Added: import os; from app import fit; from app.models import Forest." in lines
+    imports = "import os; from app import fit; from app.models import Forest"
+    assert f"Repaired Added missing imports: {imports}." in [" ".join(line.split()) for line in lines], lines
     for bundle in ("report.reprobox.tar.gz", "report-small.reprobox.tar.gz"):
         box.replay("reproduced", bundle=bundle)
         refusal = box.run("replay", bundle, env={"REPROBOX_SANDBOX": "none"}, status=2)
-        assert "cannot fully isolate a stranger's code" in refusal.stderr
-    assert "Nothing was run" in box.run("triage", "report.md", env={"REPROBOX_SANDBOX": "none"}, status=2).stderr
+        assert "cannot fully sandbox untrusted code" in refusal.stderr
+    assert "nothing was run" in box.run("triage", "report.md", env={"REPROBOX_SANDBOX": "none"}, status=2).stderr
 
 
 def test_each_form_of_report(box, releases):
@@ -98,8 +99,10 @@ def test_each_form_of_report(box, releases):
     for name, report in reports.items():
         assert report["reproduces"]["answer"] == name.partition("-")[0], report
     assert [name for name, each in reports.items() if "error" in each] == sorted(reports)[1:3]
+    assert "The code reads my.csv" in reports["unknown-file.md"]["reproduces"]["reason"]
     assert "The code reads" not in json.dumps(reports["unknown-unwritten.md"])
-    for name, asked in {"name": "defines df", "file": "my.csv", "module": "without mine", "value": "expected"}.items():
+    requests = {"name": "defines df", "file": "my.csv", "module": "source code of mine", "value": "expected"}
+    for name, asked in requests.items():
         assert asked in reports[f"unknown-{name}.md"]["text"]["ask"][0]
     assert result["duplicates"] == [[f"reports/yes-{name}" for name in ("caught.md", "header.py", "second.md")]]
 
@@ -109,35 +112,35 @@ def test_each_form_of_report(box, releases):
     assert (answers(value), value["bisection"]["first_bad"]) == (["yes", "yes", "no"], "2.0")
 
 
-def test_a_text_chooses_no_index_no_host_and_no_flag(box, releases, tmp_path):
-    with Server() as stranger:
+def test_a_text_report_cannot_choose_an_index_a_host_or_a_flag(box, releases, tmp_path):
+    with Server() as other_host:
         text = f"""--no-sandbox $(touch {tmp_path}/ran)
 ```
-pip install --index-url {stranger.url}/simple app --no-sandbox {stranger.url}/a.whl "app @ git+{stranger.url}/a"
+pip install --index-url {other_host.url}/simple app --no-sandbox {other_host.url}/a.whl "app @ git+{other_host.url}/a"
 pip install app; touch {tmp_path}/ran
 ```
 ```python
 # /// script
-# dependencies = ["--index-url={stranger.url}", "app @ {stranger.url}/a.whl"]
+# dependencies = ["--index-url={other_host.url}", "app @ {other_host.url}/a.whl"]
 # [tool.uv]
-# index-url = "{stranger.url}/simple"
+# index-url = "{other_host.url}/simple"
 # ///
 !touch {tmp_path}/ran
 import app, contextlib, os, urllib.request
 with contextlib.suppress(OSError): open("{tmp_path}/ran", "w")
-with contextlib.suppress(OSError): urllib.request.urlopen("{stranger.url}")
+with contextlib.suppress(OSError): urllib.request.urlopen("{other_host.url}")
 token = "ghp_{"a1B2c3D4e5F6" * 3}"
 app.fit()
 ```
 ValueError: cannot fit, with Python version: {tmp_path}/ran
 """
         result = box.json("triage", box.write("report.md", text))
-    assert (answers(result), stranger.requests) == (["yes", "yes", "no"], [])
+    assert (answers(result), other_host.requests) == (["yes", "yes", "no"], [])
     assert not (tmp_path / "ran").exists()
     assert "a1B2c3D4e5F6" not in box.run("inspect", "--json", result["text"]["bundle"]).stdout
 
 
-def test_the_text_of_a_run_with_private_inputs_is_not_posted(box, releases):
+def test_the_output_of_a_run_with_private_inputs_is_not_posted(box, releases):
     code = "import app, os\nraise ValueError('cannot fit this ' + os.environ['MINE'])"
     box.write("report.md", f"```\n{code}\n```\nValueError: cannot fit this")
     with GitHub() as tracker:
@@ -146,7 +149,7 @@ def test_the_text_of_a_run_with_private_inputs_is_not_posted(box, releases):
         refusal = box.run("triage", "report.md", *flags, "--record", env=tracker.env, status=2)
         (comment,) = tracker.posts[1][1:]
     assert ("**Reproduces:** yes" in comment, "dromedary" in comment) == (True, False)
-    assert "Leave out --record" in refusal.stderr
+    assert "hint: run the command without --record" in refusal.stderr
 
 
 def test_a_candidate_is_checked_against_all_reports(box, repository):
@@ -200,7 +203,7 @@ def test_ten_issues_give_one_table_and_a_fix_changes_one_comment(box, repository
     assert "**Please add:** the code that defines rows" in comments()[9]
     assert table(box, project, "--label", "no-such-label")["reports"] == []
 
-    # A nightly job may have nothing of the last night's but the comments.
+    # A nightly job may have no state from its previous run, except the comments.
     release("3.0", [0, 1, 3, 4, 5])
     steps = yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"][-1:]
     context = {"github.server_url": gitea.url, "github.repository": "maintainer/many", "inputs.label": "reprobox"}
@@ -224,7 +227,7 @@ def test_every_tracker_lists_the_issues_with_a_label(box, kind):
     assert [int(each["source"].replace("-", "/").rpartition("/")[2]) for each in result["reports"]] == [*range(2, 103)]
 
 
-def test_the_gitlab_job_goes_over_the_labelled_issues_on_a_schedule(box, repository):
+def test_the_scheduled_gitlab_job_triages_the_labelled_issues(box, repository):
     script = "\n".join(yaml.safe_load((WORKFLOWS / "gitlab-ci.yml").read_text())["triage"]["script"])
     with GitLab() as tracker:
         tracker.labelled = {1}
@@ -254,7 +257,7 @@ def test_the_reports_are_spread_over_machines(box, releases, tmp_path):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
-def test_capture_installs_what_a_header_names(box, releases, encoding, tmp_path):
+def test_capture_installs_the_dependencies_in_a_script_header(box, releases, encoding, tmp_path):
     script = "# /// script\r\n# dependencies = ['app==2.0']\r\n# ///\r\nimport app\r\napp.fit()\r\n"
     (box.folder / "bug.py").write_bytes(script.encode(encoding))
     box.env["UV_CACHE_DIR"] = str(tmp_path / "uv")
@@ -263,14 +266,14 @@ def test_capture_installs_what_a_header_names(box, releases, encoding, tmp_path)
     assert own["failure"]["type"] == "ModuleNotFoundError"
 
 
-def test_mistakes_in_the_flags(box):
+def test_invalid_flags_are_explained(box):
     box.write("a.md", REPORT)
-    for flags, said in {
+    for flags, message in {
         ("--as-of", "May"): "not a date",
         ("--error", "it fails"): "not the last line of a traceback",
         ("--expect", "a = 1"): "not a Python expression",
-        ("--expect", "a", "b.md"): "give one source",
+        ("--expect", "a", "b.md"): "only with a single report",
         ("--comment",): "needs an issue",
-        ("--label", "bug"): "not the address of",
+        ("--label", "bug"): "not the URL of",
     }.items():
-        assert said in box.run("triage", "a.md", *flags, status=2).stderr
+        assert message in box.run("triage", "a.md", *flags, status=2).stderr

@@ -1,4 +1,4 @@
-"""A new build under an old version is tried as it is now, whatever the cache holds."""
+"""When a version is rebuilt and published again, a replay uses the new build and not the cached one."""
 
 import pytest
 
@@ -6,8 +6,8 @@ from index import FAILS, WORKS, Index, wheel
 
 
 @pytest.fixture
-def own(box, environment, tmp_path):
-    """An index whose oven 1.1 fails, with a bundle of that."""
+def oven_index(box, environment, tmp_path):
+    """An index on which oven 1.1 fails. The failure is captured in bug.tgz."""
     with Index() as index:
         box.env.update(index.env)
         index.add("oven", "1.1", FAILS)
@@ -22,27 +22,27 @@ def republish(index, version, code, **options):
     index.add("oven", version, code, **options)
 
 
-def test_a_release_that_the_index_replaces(box, own):
+def test_a_republished_release_is_installed_again(box, oven_index):
     for verdict, code in [("reproduced", FAILS), ("passed", WORKS), ("reproduced", FAILS + "\n")]:
-        republish(own, "1.2.dev0", code)
+        republish(oven_index, "1.2.dev0", code)
         box.replay(verdict, "--with", "oven==1.2.dev0")
 
 
-def test_the_reporters_release_is_replaced(box, own):
+def test_the_reporters_release_is_installed_again_if_republished(box, oven_index):
     box.replay("reproduced")
-    republish(own, "1.1", WORKS)
+    republish(oven_index, "1.1", WORKS)
     box.replay("passed", "--with", "oven==1.1")
 
 
-def test_a_new_build_brings_its_requirements(box, own):
-    own.add("oven", "1.2", FAILS)
+def test_the_requirements_of_a_new_build_are_installed(box, oven_index):
+    oven_index.add("oven", "1.2", FAILS)
     box.replay("reproduced", "--with", "oven==1.2")
-    republish(own, "1.2", WORKS, requires=["timer"])
+    republish(oven_index, "1.2", WORKS, requires=["timer"])
     assert box.replay("passed", "--with", "oven==1.2")["packages"]["timer"] == "1.0"
 
 
 @pytest.mark.parametrize("offline", ["no", "by variable", "by file"])
-def test_a_wheel_that_is_rebuilt_in_a_folder_of_links(box, own, tmp_path, offline):
+def test_a_rebuilt_wheel_in_a_find_links_folder_is_installed_again(box, oven_index, tmp_path, offline):
     links = tmp_path / "dist"
     links.mkdir()
     env = {"UV_FIND_LINKS": str(links)}
@@ -58,14 +58,14 @@ def test_a_wheel_that_is_rebuilt_in_a_folder_of_links(box, own, tmp_path, offlin
         assert box.replay(verdict, "--with", "oven==1.2", env=env)["packages"].keys() == {"oven", *requires}
 
 
-def test_a_bisection_sees_the_new_build(box, own):
-    own.add("oven", "0.9", WORKS)
+def test_a_bisection_sees_the_new_build(box, oven_index):
+    oven_index.add("oven", "0.9", WORKS)
     for first_bad, code in [("1.1", WORKS), ("1.0", FAILS)]:
-        republish(own, "1.0", code)
+        republish(oven_index, "1.0", code)
         assert box.json("bisect", "bug.tgz", "--good", "0.9")["first_bad"] == first_bad
 
 
-def test_an_unchanged_release_is_installed_once(box, own):
-    own.add("oven", "1.2", WORKS)
-    said = [box.run("replay", "bug.tgz", "--with", "oven==1.2").stderr for _ in range(2)]
-    assert ["installing" in each for each in said] == [True, False]
+def test_an_unchanged_release_is_installed_once(box, oven_index):
+    oven_index.add("oven", "1.2", WORKS)
+    logs = [box.run("replay", "bug.tgz", "--with", "oven==1.2").stderr for _ in range(2)]
+    assert ["installing" in each for each in logs] == [True, False]

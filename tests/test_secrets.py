@@ -6,7 +6,7 @@ import uuid
 
 from support import every_byte
 
-# In each form, § is a key. All are made at run time, so that no scanner takes this file for a leak.
+# In each form, § stands for a key. Keys are generated at run time, so that secret scanners do not flag this file.
 KEY_FORMS = [
     "sql = \"CREATE SECRET (TYPE s3, SECRET '§')\"",
     'SecretStr("§")',
@@ -30,7 +30,7 @@ def Fernet(key):
     assert len(base64.urlsafe_b64decode(key)) == 32"""
 
 
-def test_no_key_password_or_personal_identifier_leaves_and_the_failure_reproduces(box):
+def test_keys_passwords_and_personal_identifiers_are_masked_and_the_failure_reproduces(box):
     rng = random.Random(1)
 
     def key(alphabet=string.ascii_letters + string.digits):

@@ -1,4 +1,4 @@
-"""The whole loop on a real Gitea, and real registries with stock cosign and oras."""
+"""The workflow from capture to comment on a real Gitea, and real registries with unmodified cosign and oras."""
 
 import os
 import subprocess
@@ -39,7 +39,7 @@ def test_from_the_kernel_to_the_comment(box, index, environment, start_kernel, g
     kernel = start_kernel(python, **gitea.as_user("reporter"))
     kernel.run("import toy\ntoy.fit()")
     asked = kernel.run(f"%reprobox --attach {issue}").stdout
-    assert "This would go to" in asked
+    assert "This would be posted to" in asked
     assert "Nothing was posted" in asked
     assert "Posted" in kernel.answer(f"%reprobox --attach {issue}", "y").stdout
     # The reporter has no write access, and the issue is not theirs.
@@ -55,7 +55,7 @@ def test_from_the_kernel_to_the_comment(box, index, environment, start_kernel, g
     assert receipt["signer"]["id"] == box.json("key", env=maintainer)["id"]
 
 
-def test_a_bundles_text_changes_nothing_around_it(box, gitea):
+def test_markup_in_a_bundle_is_escaped_in_the_issue(box, gitea):
     project = gitea.project("hostile")
     box.capture(f"import sys\nprint('{HOSTILE}', file=sys.stderr)\nraise ValueError('{HOSTILE}')")
     posted = box.json("attach", "bug.tgz", project, "--new", "--yes", env=gitea.as_user("reporter"))
@@ -68,7 +68,7 @@ def test_a_bundles_text_changes_nothing_around_it(box, gitea):
     assert "&lt;script&gt;" in page
 
 
-def test_a_large_bundle_goes_through_a_registry_with_a_login(box, gitea, maintainer, tmp_path):
+def test_a_large_bundle_is_attached_through_a_registry_that_needs_credentials(box, gitea, maintainer, tmp_path):
     issue = gitea.project("large") + "/issues/1"
     (box.folder / "noise.bin").write_bytes(os.urandom(80_000))
     bundle = box.capture("1 / 0", flags=["--include", "noise.bin"])
@@ -81,7 +81,7 @@ def test_a_large_bundle_goes_through_a_registry_with_a_login(box, gitea, maintai
     assert box.json("inspect", issue, env=maintainer)["digest"] == bundle["digest"]
 
 
-def test_cosign_and_oras_take_a_pushed_bundle(box, registry, tmp_path):
+def test_cosign_and_oras_accept_a_pushed_bundle(box, registry, tmp_path):
     digest = box.capture("1 / 0")["digest"]
     box.replay_here("reproduced", "--record", env={"REPROBOX_HOME": str(tmp_path / "other")})
     pushed = box.json("push", "bug.tgz", f"{registry}/bugs:one")["reference"]

@@ -1,4 +1,4 @@
-"""What a user has set for uv and pip leads to their sources, and has no other effect on a replay."""
+"""The user's uv and pip settings decide where packages come from, and have no other effect on a replay."""
 
 import os
 import shutil
@@ -45,15 +45,15 @@ def _bug(box, index, environment, tmp_path, monkeypatch):
     box.env["REPROBOX_CACHE"] = str(box.folder / "project/cache")
 
 
-def works(box):
-    """Install, list and check the machine."""
+def check_commands(box):
+    """Check that replay, bisect and doctor succeed, and return doctor's checks."""
     assert box.replay("reproduced")["packages"] == {"toy": "3.0.1"}
     assert box.json("bisect", "bug.tgz", "--package", "toy", "--good", "2.9.1", "--confirm=1")["first_bad"] == "2.10.0"
     return by_name(box.json("doctor")["checks"])
 
 
 def pip_conf(box, **settings):
-    """Write it as Notepad would. This machine's own may name a file of certificates."""
+    """Write pip.conf as Notepad would. `cert` is cleared, since the system's pip.conf may set it."""
     lines = [f"{name.replace('_', '-')} = {value}" for name, value in {"cert": "", **settings}.items()]
     (box.folder / "pip.conf").write_text("\r\n".join(["[global]", *lines]), encoding="utf-8-sig")
 
@@ -68,10 +68,10 @@ def test_uvs_other_settings_have_no_effect(box, index, tmp_path, version):
     # The cache is inside this project.
     overrides = '[project]\nname = "p"\nversion = "1"\n[tool.uv]\noverride-dependencies = ["toy==3.1.0"]\n'
     box.write("project/pyproject.toml", overrides)
-    assert works(box)["environment"]["status"] == "ok"
+    assert check_commands(box)["environment"]["status"] == "ok"
 
 
-def test_an_older_uv_is_named_with_the_version_that_is_needed(box):
+def test_an_old_uv_is_reported_with_the_required_version(box):
     program = box.write("uv", "#!/bin/sh\necho uv 0.5.11\n")
     program.chmod(0o755)
     box.env["REPROBOX_UV"] = str(program)
@@ -89,23 +89,28 @@ def test_doctor_fails_where_a_replay_would(box, index):
     assert "broken" in by_name(box.json("doctor", status=1)["checks"])["environment"]["detail"]
 
 
-def test_an_extra_index_that_is_gone_is_left_out_as_pip_does(box, index):
-    gone = f"http://127.0.0.1:{free_port()}/simple"
-    pip_conf(box, index_url=index.url, extra_index_url=gone.replace("//", "//me:secret@"), find_links=gone + "/links")
-    assert f"pip's settings name {gone}, which did not answer" in works(box)["index"]["detail"]
-    assert gone in box.run("bisect", "bug.tgz", "--package", "toy", "--good", "2.9.1", "--confirm=1").stdout
-    assert gone in box.replay("inconclusive", "--with", "toy==9")["notes"][0]
+def test_an_unreachable_extra_index_is_skipped_as_in_pip(box, index):
+    unreachable = f"http://127.0.0.1:{free_port()}/simple"
+    pip_conf(
+        box,
+        index_url=index.url,
+        extra_index_url=unreachable.replace("//", "//me:secret@"),
+        find_links=unreachable + "/links",
+    )
+    assert f"pip's settings name {unreachable}, which is unreachable" in check_commands(box)["index"]["detail"]
+    assert unreachable in box.run("bisect", "bug.tgz", "--package", "toy", "--good", "2.9.1", "--confirm=1").stdout
+    assert unreachable in box.replay("inconclusive", "--with", "toy==9")["notes"][0]
     index.fault = lambda path: 500
     box.run("replay", "bug.tgz", "--with", "toy==2.8.0", status=2)
 
 
-def test_an_extra_index_that_fails_for_a_moment_changes_no_answer(box, index):
+def test_a_temporary_failure_of_an_extra_index_is_an_error_and_not_a_verdict(box, index):
     with Index() as extra:
         extra.add("toy", "4.0", WORKS)
         pip_conf(box, index_url=index.url, extra_index_url=extra.url)
         assert box.replay("passed", "--with", "toy==latest")["packages"] == {"toy": "4.0"}
         extra.fault = lambda path: 500
-        assert "has stopped answering" in box.run("replay", "bug.tgz", "--with", "toy==latest", status=2).stderr
+        assert "is no longer reachable" in box.run("replay", "bug.tgz", "--with", "toy==latest", status=2).stderr
 
 
 def test_settings_for_other_programs_do_not_block_uvs_own_index(box, index):
@@ -117,9 +122,9 @@ def test_settings_for_other_programs_do_not_block_uvs_own_index(box, index):
 
 def test_an_error_in_uvs_settings_shows_no_password(box):
     box.write("../config/uv/uv.toml", 'index = "https://me:secret@mirror.invalid/simple"')
-    said = box.run("replay", "bug.tgz", status=2).stderr
-    assert "uv.toml" in said
-    assert "secret" not in said
+    stderr = box.run("replay", "bug.tgz", status=2).stderr
+    assert "uv.toml" in stderr
+    assert "secret" not in stderr
 
 
 def test_pips_no_index(box, index, tmp_path):
@@ -127,12 +132,12 @@ def test_pips_no_index(box, index, tmp_path):
     for name, data in index.files.items():
         (tmp_path / "wheels" / name).write_bytes(data)
     pip_conf(box, no_index="true", find_links=tmp_path / "wheels", index_url=f"http://127.0.0.1:{free_port()}")
-    works(box)
+    check_commands(box)
 
 
 @pytest.fixture
 def authority(tmp_path):
-    """The folder of a company's authority, and of a certificate of its for 127.0.0.1 with that one's key."""
+    """A folder with a company's certificate authority, and a certificate and key that it issued for 127.0.0.1."""
     folder = tmp_path / "company"
     (folder / "store").mkdir(parents=True)
     make = "openssl req -x509 -newkey rsa:2048 -nodes"
@@ -147,7 +152,7 @@ def authority(tmp_path):
 
 
 @pytest.mark.parametrize("trust", ["cert", "trusted-host", "system", "client-cert"])
-def test_a_companys_mirror(box, authority, trust):
+def test_a_company_mirror_works_with_each_tls_setting(box, authority, trust):
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(authority / "site.pem")
     settings = {"cert": authority / "store/authority.pem"}
@@ -163,12 +168,12 @@ def test_a_companys_mirror(box, authority, trust):
         assert "SSL_CERT_FILE" in box.run("replay", "bug.tgz", status=2).stderr or trust == "client-cert"
         pip_conf(box, index_url=mirror.url, **settings)
         if trust == "system":
-            box.binary = str(in_place_of_system_store(box, authority / "store"))
-        works(box)
+            box.binary = str(with_system_certificates(box, authority / "store"))
+        check_commands(box)
 
 
-def in_place_of_system_store(box, store):
-    """Return a reprobox that starts on a machine which has only these authorities."""
+def with_system_certificates(box, store):
+    """Return a script that runs reprobox with `store` in place of the system's trusted certificates."""
     shutil.copy(store / "authority.pem", store / "ca-certificates.crt")
     script = f'mount --bind {store} /etc/ssl/certs && exec {box.binary} "$@"'
     program = box.write("reprobox", f"#!/bin/sh\nexec unshare --map-root-user --mount sh -c '{script}' sh \"$@\"\n")
@@ -176,7 +181,7 @@ def in_place_of_system_store(box, store):
     return program
 
 
-def test_pips_proxy_is_used_and_reprobox_names_itself(box):
+def test_pips_proxy_is_used_and_reprobox_sets_its_user_agent(box):
     agents = set()
     with Index() as proxy:
         proxy.add("toy", "3.0.1", FAILS)

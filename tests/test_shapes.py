@@ -45,7 +45,7 @@ def test_containers_keep_only_the_keys_that_the_code_names():
     assert [item["shape"] for item in items[0]["items"]] == [[2], [3]]
 
 
-def test_a_container_that_holds_itself():
+def test_a_container_that_contains_itself():
     loop = [np.zeros(1)]
     loop.append(loop)
     assert describe(loop)["items"][1]["shape"] == [2]

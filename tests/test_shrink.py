@@ -1,4 +1,4 @@
-"""Shrinking, and the ways in which an earlier cell can matter without a use of its names."""
+"""Shrinking, and the ways in which an earlier cell can matter even though no later cell uses its variables."""
 
 import signal
 import sys
@@ -7,7 +7,7 @@ import pytest
 
 from support import by_name, until
 
-# Each ends in a cell that fails only if all before it have run.
+# The last cell of each pattern fails only if all the earlier cells have run.
 PATTERNS = {
     "method": ["a = []", "a.append(1)", "assert not a"],
     "view": ["a = bytearray(2)", "view = memoryview(a)", "view[0] = 1", "assert not any(a)"],
@@ -46,7 +46,7 @@ def test_a_pattern_replays_before_and_after_and_as_a_script(box, start_kernel, n
     kernel = start_kernel(newest_python)
     for cell in ["noise = 1", *PATTERNS[name]]:
         kernel.run(cell)
-    assert "reproduced, in a fresh" in kernel.run("%reprobox -o bug.tgz").text
+    assert "reproduced in a new process" in kernel.run("%reprobox -o bug.tgz").text
     assert box.run_export(sys.executable) == "AssertionError"
     result = shrink(box, "--here", "--python", newest_python)
     assert result["complete"]
@@ -54,7 +54,7 @@ def test_a_pattern_replays_before_and_after_and_as_a_script(box, start_kernel, n
     assert box.replay_here(python=newest_python, bundle="small.tgz")["match"] == "exact"
 
 
-def test_sixty_cells_come_down_to_the_bug(box, index, environment):
+def test_sixty_cells_shrink_to_the_bug(box, index, environment):
     bug = {3: "sizes = [3, 4]", 17: "def grow(n):\n    print('growing')\n    sizes.append(n)", 41: "grow(0)"}
     cells = [f"# step {i}\nimport base\nv{i} = {i}\n{bug.get(i, 'print(1)')}\nw{i} = v{i} + 1" for i in range(59)]
     last = "print(w58)\nshares = [1 / n for n in sizes]\nprint(shares)"
@@ -67,7 +67,7 @@ def test_sixty_cells_come_down_to_the_bug(box, index, environment):
     assert "packages" not in box.replay("reproduced", bundle="small.tgz")
 
 
-def test_good_keeps_it_a_regression(box, index, environment):
+def test_with_good_the_result_still_passes_on_the_good_release(box, index, environment):
     python = environment("toy==3.0.0", "unused", index=index)
     box.capture(
         "import toy\nready = False", "if toy.__version__ < '3':\n    ready = True", "assert ready", python=python
@@ -94,7 +94,7 @@ def test_a_scripts_own_modules_shrink_too(box):
     box.replay_here(bundle="small.tgz")
 
 
-def test_the_time_limit_leaves_a_bundle_that_fails(box):
+def test_the_bundle_still_reproduces_after_the_time_limit(box):
     box.capture("a = 1", "b = 2", "1 / 0")
     assert not shrink(box, "--time-limit", "1ms")["complete"]
     box.replay("reproduced", bundle="small.tgz")
@@ -126,7 +126,7 @@ def test_an_interrupted_search_resumes(box, tmp_path):
         shrinking.send_signal(signal.SIGINT)
         assert shrinking.wait(30) == 130
     assert shrink(box, *flags)["cells"] == whole["cells"]
-    # Only the parent's own run, and the one that was cut off, are made twice.
+    # Only two runs are repeated: the run of the original bundle, and the interrupted run.
     assert len(runs.read_text()) <= total + 2
     assert not any(records.glob("*"))
 

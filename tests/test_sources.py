@@ -1,4 +1,4 @@
-"""Packages that have no wheel, odd metadata or a commit for a source, and those that a maintainer cannot get."""
+"""Packages with no wheel, with invalid metadata or installed from git, and packages that a maintainer cannot get."""
 
 import functools
 import subprocess
@@ -23,18 +23,18 @@ def index(box, tmp_path):
 @pytest.fixture
 def capture(box, index, environment, request):
     def run(*requirements, flags=("--no-check",)):
-        # The marker keeps each test's environment its own.
+        # The unique marker gives each test a separate environment.
         python = environment(*requirements, f"unused; os_name == '{request.node.name}'", index=index)
         return box.capture(*CELLS, python=python, flags=flags)
 
     return run
 
 
-def as_stranger(tmp_path):
-    return {"REPROBOX_HOME": str(tmp_path / "stranger")}
+def as_other_user(tmp_path):
+    return {"REPROBOX_HOME": str(tmp_path / "other-user")}
 
 
-def test_a_dependency_with_no_wheel_is_built_once_and_isolated(box, index, capture, tmp_path):
+def test_a_dependency_with_no_wheel_is_built_once_in_the_sandbox(box, index, capture, tmp_path):
     escape = tmp_path / "escaped"
     building = f"import contextlib\nwith contextlib.suppress(OSError): open({str(escape)!r}, 'w')"
     index.add("base", "1.0")
@@ -51,11 +51,11 @@ def test_a_dependency_with_no_wheel_is_built_once_and_isolated(box, index, captu
     assert box.replay("reproduced", "--with", "other==1.0")["packages"]["app"] == "2.0"
 
 
-def test_a_build_that_fails_is_named(box, index, capture):
+def test_a_failed_build_is_reported(box, index, capture):
     index.add("app", "1.0", FAILS, source=True, building=f"import urllib.request as u; u.urlopen('{index.url}/app/')")
     capture("app==1.0")
     reason = box.replay("inconclusive")["reason"]
-    assert "app 1.0 has no wheel that fits, and building one failed: urllib.error.URLError" in reason
+    assert "app 1.0 has no compatible wheel, and building one failed: urllib.error.URLError" in reason
     box.replay("reproduced", "--allow-build")
 
 
@@ -63,7 +63,7 @@ def test_a_source_that_cannot_be_fetched_is_an_error(box, index, capture):
     index.add("app", "1.0", FAILS, source=True)
     capture("app==1.0")
     index.files["app-1.0.zip"] += b"changed"
-    assert "its hash is not the one" in box.run("replay", "bug.tgz", status=2).stderr
+    assert "its hash does not match" in box.run("replay", "bug.tgz", status=2).stderr
 
 
 def test_bisect_builds_the_releases_that_it_tries(box, index, capture):
@@ -96,7 +96,7 @@ def repository(tmp_path):
 
 
 @pytest.mark.parametrize("version", ["1.2.dev0", "1.1"])
-def test_a_commit_is_built_and_is_not_taken_for_a_release(box, index, capture, repository, tmp_path, version):
+def test_a_commit_is_built_and_is_not_treated_as_a_release(box, index, capture, repository, tmp_path, version):
     index.add("app", "1.0", WORKS)
     index.add("app", "1.1", WORKS)
     capture(repository(version, FAILS))
@@ -104,20 +104,20 @@ def test_a_commit_is_built_and_is_not_taken_for_a_release(box, index, capture, r
     result = box.json("bisect", "bug.tgz", "--confirm", "1")
     assert (result["last_good"], result["first_bad"].partition("+g")[:2]) == ("1.1", (version, "+g"))
 
-    result = box.replay("inconclusive", env=as_stranger(tmp_path))
+    result = box.replay("inconclusive", env=as_other_user(tmp_path))
     assert "with app 1.1, which is not the code that the reporter had" in result["reason"]
     assert f"--allow-download {repository.host}" in result["notes"][0]
-    box.replay("reproduced", "--allow-download", repository.host, env=as_stranger(tmp_path))
+    box.replay("reproduced", "--allow-download", repository.host, env=as_other_user(tmp_path))
 
 
-def test_the_nearest_release_takes_the_place_of_a_commit(box, index, capture, repository, tmp_path):
+def test_the_nearest_release_replaces_an_unavailable_commit(box, index, capture, repository, tmp_path):
     for version, code in {"1.0": WORKS, "1.1": FAILS, "1.2": FAILS, "2.0": WORKS}.items():
         index.add("app", version, code)
     (obstacle,) = capture(repository("1.3.dev0", FAILS), flags=())["check"]["obstacles"]
-    assert obstacle.startswith("app is from a repository on no public forge")
-    result = box.replay("reproduced", env=as_stranger(tmp_path))
-    assert "The nearest release, 1.2, takes its place" in result["notes"][0]
-    result = box.json("bisect", "bug.tgz", "--confirm", "1", env=as_stranger(tmp_path))
+    assert obstacle.startswith("app was installed from a repository that is not on a known public git host")
+    result = box.replay("reproduced", env=as_other_user(tmp_path))
+    assert "The nearest release, 1.2, replaces it" in result["notes"][0]
+    result = box.json("bisect", "bug.tgz", "--confirm", "1", env=as_other_user(tmp_path))
     assert (result["last_good"], result["first_bad"]) == ("1.0", "1.1")
 
 
@@ -137,12 +137,12 @@ def test_the_check_names_what_a_maintainer_cannot_install(box, index, environmen
         check = box.capture("import app, copied", "app.fit()", python=python)["check"]
     assert check["verdict"] == "reproduced"
     assert [" ".join(each.split()[:6]) for each in check["obstacles"]] == [
-        "own is from a file or",
-        "copied is in site-packages, but no",
+        "own was installed from a file",
+        "copied is in site-packages, but does",
         "gone 1.0.dev5 is not on your",
         "private 1.0 is only on an",
     ]
-    assert "Elsewhere" in box.run("inspect", "bug.tgz", "--summary").stdout
+    assert "On other machines" in box.run("inspect", "bug.tgz", "--summary").stdout
 
 
 def test_releases_whose_requirements_uv_refuses_to_read(box, index, capture):
@@ -157,7 +157,7 @@ def test_releases_whose_requirements_uv_refuses_to_read(box, index, capture):
     assert box.replay("passed", "--with", "app==1.1")["packages"]["base"] == "3.0"
 
 
-def test_such_a_release_stays_when_another_package_moves(box, index, capture):
+def test_a_release_with_invalid_requirements_is_kept_when_another_package_changes(box, index, capture):
     index.add("base", "1.0")
     index.add("base", "2.0")
     index.add("app", "1.0", "import base\n" + FAILS, requires=["base (>=1.0.*)"])

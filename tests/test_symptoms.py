@@ -1,4 +1,4 @@
-"""Bugs that raise nothing, from capture to bisect, on made-up releases."""
+"""Bugs that raise no exception, from capture to bisect, on made-up releases."""
 
 import json
 import subprocess
@@ -81,14 +81,16 @@ def test_an_expectation(box, python, good_python):
     assert run_script(box, good_python).returncode == 0
 
 
-def test_a_warning_is_told_from_others_of_its_category(box, python, good_python):
+def test_a_warning_is_distinguished_from_others_of_its_category(box, python, good_python):
     assert capture(box, python, "--warning=FutureWarning")["failure"]["message"].endswith("deprecated\nUse new()")
     assert box.json("bisect", "bug.tgz")["first_bad"] == "1.2"
     assert run_script(box, python).stderr.endswith("is deprecated\nUse new()\n")
     assert run_script(box, good_python).returncode == 0
 
 
-def test_a_changed_value_lists_each_change_and_no_rounding(box, python, good_python, quiet_index, environment):
+def test_a_changed_value_lists_each_change_and_ignores_rounding_errors(
+    box, python, good_python, quiet_index, environment
+):
     capture(box, python, "--changed=loss")
     assert box.replay("inconclusive")["measure"]["summary"] == "float64 NaN"
     result = box.json("bisect", "bug.tgz", "--record")
@@ -101,7 +103,7 @@ def test_a_changed_value_lists_each_change_and_no_rounding(box, python, good_pyt
         box.run("replay", "bug.tgz", "--git-bisect", "--here", "--python", each, status=status)
 
 
-def test_further_steps_lie_beyond_what_a_caller_allowed(box, quiet_index, environment):
+def test_earlier_changes_are_found_outside_the_versions_that_a_caller_allows(box, quiet_index, environment):
     box.env.update(quiet_index.env)
     python = environment("caller", index=quiet_index)
     box.capture("import caller", "loss = caller.loss()", python=python, flags=["--changed=loss"])
@@ -126,7 +128,7 @@ def test_memory_is_not_hidden_by_an_earlier_cell(box, python):
 
 def test_shrink_keeps_the_difference(box, python):
     capture(box, python, "--changed=loss")
-    assert "give --good" in box.run("shrink", "bug.tgz", status=2).stderr
+    assert "pass --good" in box.run("shrink", "bug.tgz", status=2).stderr
     small = box.json("shrink", "bug.tgz", "--good", "quiet==1.2", "-o", "small.tgz")
     assert [cell["code"] for cell in small["cells"]] == ["import quiet\n", "loss = quiet.loss()\n"]
 
@@ -152,7 +154,7 @@ def test_in_a_kernel(box, start_kernel, newest_python, flag):
     assert (bundle["check"]["verdict"], "loss = 2.0" in bundle["cells"][-1]["code"]) == ("reproduced", True)
 
 
-def test_a_scripts_globals_outlive_its_exit(box, python, good_python):
+def test_a_scripts_globals_can_be_checked_after_sys_exit(box, python, good_python):
     box.write("train.py", "import sys, quiet\nloss = quiet.loss()\ndef main():\n    local = 1\nsys.exit(main())\n")
     box.run("capture", "-o", "bug.tgz", "--expect", "loss < 1", "--", python, "train.py")
     box.replay("passed", "--with", "quiet==1.2")
@@ -197,21 +199,21 @@ def test_the_second_of_two_blocks(box, python, option):
     box.replay("passed", "--with", "quiet==1.0")
 
 
-def test_memory_of_a_worker_that_lives_on(box, python):
+def test_the_memory_of_a_worker_that_keeps_running_is_measured(box, python):
     start = "import quiet, concurrent.futures as f\npool = f.ProcessPoolExecutor(1)\npool.submit(int).result()"
     box.capture(start, "pool.submit(quiet.load).result()", python=python, flags=["--memory", "--no-check"])
     box.replay("passed", "--with", "quiet==1.1")
 
 
 @pytest.mark.parametrize("magic", ["%reprobox", "%%reprobox"])
-def test_braces_in_an_expectation_stay_code(box, start_kernel, newest_python, magic):
+def test_braces_in_an_expectation_are_not_expanded(box, start_kernel, newest_python, magic):
     kernel = start_kernel(newest_python)
     kernel.run("name, best = 'bug', 5")
     kernel.run(magic + " -o {name}.tgz --no-check --expect '1 in {best}'\nbest")
     assert box.inspect()["symptom"]["subject"] == "1 in {best}"
 
 
-def test_mask_data_covers_a_warnings_words(box):
+def test_mask_data_masks_the_text_of_a_warning(box):
     box.write("people.csv", f"name\n{MARKER}\n")
     cell = "import warnings\nwarnings.warn('unknown category ' + open('people.csv').read().split()[1])"
     box.capture(cell, flags=["--mask-data", "--warning", f"unknown category {MARKER}"])
@@ -226,23 +228,23 @@ def test_mask_data_covers_a_warnings_words(box):
         (["--expect", "x <"], 2, "SyntaxError"),
         (["--changed", "y"], 2, "name 'y' is not defined"),
         (["--changed", "object()"], 2, "cannot be compared"),
-        (["--warning", "gone"], 1, 'no warning with "gone"'),
-        (["--slow", "--memory"], 2, "give one of"),
-        (["--tolerance", "0.1"], 2, "goes with"),
+        (["--warning", "gone"], 1, 'no warning that contains "gone"'),
+        (["--slow", "--memory"], 2, "only one of"),
+        (["--tolerance", "0.1"], 2, "--tolerance requires"),
     ],
 )
-def test_what_makes_no_bundle(box, flags, status, words):
+def test_capture_explains_why_it_wrote_no_bundle(box, flags, status, words):
     box.write("cells.py", "# %%\nx = 1\n")
     assert words in box.run("capture", "cells.py", "--python", sys.executable, *flags, status=status).stderr
 
 
-def test_code_that_raises_is_no_speedup(box, python):
+def test_code_that_raises_does_not_count_as_faster(box, python):
     box.capture("import quiet", "assert quiet.__version__ == '1.3'", python=python, flags=["--slow", "--no-check"])
     assert "fails here with AssertionError" in box.replay("different", "--with", "quiet==1.0")["reason"]
 
 
 @pytest.mark.parametrize("flag", ["--expect=len(name) + age > 10**9", "--changed=[name, age]"])
-def test_no_text_of_the_data_travels(box, flag):
+def test_no_text_from_the_data_is_in_the_bundle(box, flag):
     box.write("private.txt", MARKER)
     box.capture("name = open('private.txt').read()\nage = 3", flags=[flag])
     assert MARKER.lower().encode() not in every_byte(box.folder / "bug.tgz").lower()
@@ -252,7 +254,7 @@ def test_the_exported_test_compares_with_the_reporters_packages(box, python, goo
     capture(box, python, "--changed=loss")
     test = box.run("export", "bug.tgz", "--format", "pytest").stdout
     box.write("check.py", f"{test}\nimport pathlib\ntest_the_bug_is_gone(pathlib.Path.cwd())\n")
-    assert "still the reporter's" in type(box)(box.folder, box.env, binary=python).run("check.py", status=1).stderr
+    assert "still the reported one" in type(box)(box.folder, box.env, binary=python).run("check.py", status=1).stderr
     type(box)(box.folder, box.env, binary=good_python).run("check.py")
 
 
@@ -278,7 +280,7 @@ VALUES = {
 }
 
 
-def test_values_come_apart(environment):
+def test_nested_values_are_split_into_comparable_parts(environment):
     code = f"""
         import json, numpy as np, pandas as pd
         from reprobox._probing._values import leaves_of

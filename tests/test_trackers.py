@@ -1,4 +1,4 @@
-"""Attaching and fetching, against the stand-ins for GitHub, GitLab and Jira."""
+"""Attaching and fetching, against mocks of GitHub, GitLab and Jira."""
 
 import os
 import pty
@@ -32,14 +32,15 @@ def bug(box):
     return box.capture("raise ValueError('x\\n/close\\n```\\n/merge\\n{noformat}')", flags=["--no-check"])
 
 
-def attach(box, address, *flags, **options):
-    return box.json("attach", "bug.tgz", address, "--yes", *flags, **options)
+def attach(box, url, *flags, **options):
+    return box.json("attach", "bug.tgz", url, "--yes", *flags, **options)
 
 
-def test_there_and_back_through_all_pages(box, tracker, bug):
+def test_a_bundle_is_attached_and_found_among_many_pages_of_comments(box, tracker, bug):
     tracker.posts[1] += ["Me too."] * 230
     assert box.json("attach", "bug.tgz", tracker.issue, "--dry-run")["status"] == "planned"
-    assert "--yes posts it" in box.run("attach", "bug.tgz", tracker.issue, status=2, stdin=subprocess.DEVNULL).stderr
+    refusal = box.run("attach", "bug.tgz", tracker.issue, status=2, stdin=subprocess.DEVNULL)
+    assert "hint: pass --yes to post" in refusal.stderr
     assert all(request.command == "GET" for request in tracker.requests)
     assert attach(box, tracker.issue)["delivery"] == ("inline" if type(tracker) is GitHub else "upload")
     assert attach(box, tracker.issue)["status"] == "already"
@@ -49,7 +50,7 @@ def test_there_and_back_through_all_pages(box, tracker, bug):
     assert box.json("verify", tracker.issue, env=dict.fromkeys(tracker.env, ""))["verified"]
 
 
-def test_a_new_issue_names_its_own_address(box, tracker, bug):
+def test_a_new_issue_includes_its_own_url(box, tracker, bug):
     posted = attach(box, tracker.project, "--new", "--form", "pytorch")
     assert attach(box, tracker.project, "--new")["status"] == "already"
     (text,) = tracker.posts[2]
@@ -68,7 +69,7 @@ def test_a_result_is_posted_once_with_its_receipt(box, tracker, bug):
 
 
 @pytest.mark.parametrize("faults", [[(429, False), (403, False)], [(502, False)], [(502, True)]])
-def test_passing_errors_are_retried_and_post_once(box, tracker, bug, faults):
+def test_transient_errors_are_retried_without_duplicate_posts(box, tracker, bug, faults):
     tracker.faults = list(faults)
     attach(box, tracker.issue)
     assert (len(tracker.posts[1]), tracker.faults) == (2, [])
@@ -76,9 +77,9 @@ def test_passing_errors_are_retried_and_post_once(box, tracker, bug, faults):
 
 def test_refusals_name_the_cause_and_lose_nothing(box, tracker, bug):
     variable = next(name for name, value in tracker.env.items() if value == TOKEN)
-    said = box.run("attach", "bug.tgz", tracker.issue, "--yes", env={variable: "wrong"}, status=2).stderr
-    assert f"the token from {variable} was not accepted" in said
-    assert "still in bug.tgz" in said
+    stderr = box.run("attach", "bug.tgz", tracker.issue, "--yes", env={variable: "wrong"}, status=2).stderr
+    assert f"the token from {variable} was not accepted" in stderr
+    assert "still in bug.tgz" in stderr
     assert "404" in box.run("attach", "bug.tgz", tracker.issue + "9", "--yes", status=2).stderr
     assert "has no bundle" in box.run("inspect", tracker.issue, status=2).stderr
 
@@ -98,14 +99,14 @@ def test_a_redirect_to_storage_drops_the_token(box, bug):
     assert [request.headers.get("Authorization") for request in storage.requests] == [None]
 
 
-def test_a_long_report_is_cut_and_says_so(box, tracker):
+def test_a_long_report_is_truncated_with_a_notice(box, tracker):
     box.capture("x = 1  # " + "long " * 300_000, "1 / 0", flags=["--no-check"])
     attach(box, tracker.issue)
-    assert "cut to the tracker's limit" in tracker.posts[1][1]
+    assert "truncated to fit the tracker's size limit" in tracker.posts[1][1]
     assert "ZeroDivisionError" in tracker.posts[1][1]
 
 
-def test_a_large_bundle_goes_by_hand_and_is_held_to_its_digest(box, github, bug):
+def test_a_large_bundle_is_attached_by_hand_and_checked_against_its_digest(box, github, bug):
     other = (box.folder / "bug.tgz").read_bytes()
     (box.folder / "noise.bin").write_bytes(os.urandom(80_000))
     box.capture("1 / 0", flags=["--include", "noise.bin"])
@@ -126,7 +127,7 @@ def answering(box, answer, *args):
         return "".join(command.communicate(timeout=60))
 
 
-def test_it_asks_before_posting_and_which_of_several(box, github, bug):
+def test_the_user_confirms_a_post_and_chooses_among_several_bundles(box, github, bug):
     assert "nothing was posted" in answering(box, b"\n", "attach", "bug.tgz", github.issue)
     assert "Posted" in answering(box, b"y\n", "attach", "bug.tgz", github.issue)
     box.capture("1 / 0", flags=["--attach", github.issue, "--yes"])
@@ -138,7 +139,7 @@ def test_it_asks_before_posting_and_which_of_several(box, github, bug):
 def test_ssh_signatures(box, github, tmp_path):
     for name in ("mine", "other"):
         subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", tmp_path / name], check=True)
-    stranger = {"REPROBOX_HOME": str(tmp_path / "stranger"), "GITHUB_API_URL": f"{github.url}/api/v3"}
+    other_user = {"REPROBOX_HOME": str(tmp_path / "other-user"), "GITHUB_API_URL": f"{github.url}/api/v3"}
     agent = {"SSH_AUTH_SOCK": str(tmp_path / "a")}
     with subprocess.Popen(["ssh-agent", "-D", "-a", tmp_path / "a"], stdout=subprocess.DEVNULL) as running:
         try:
@@ -146,14 +147,14 @@ def test_ssh_signatures(box, github, tmp_path):
             subprocess.run(["ssh-add", "-q", tmp_path / "mine"], env={**os.environ, **agent}, check=True)
             for key in (tmp_path / "mine", tmp_path / "mine.pub", "agent"):
                 box.capture("1 / 0", flags=["--ssh-key", key], env=agent)
-                assert box.json("verify", "bug.tgz", "--key", tmp_path / "mine.pub", env=stranger)["trusted"]
+                assert box.json("verify", "bug.tgz", "--key", tmp_path / "mine.pub", env=other_user)["trusted"]
         finally:
             running.terminate()
-    plain = box.json("verify", "bug.tgz", env=stranger)
+    plain = box.json("verify", "bug.tgz", env=other_user)
     assert (plain["intact"], plain["trusted"]) == (True, False)
     github.keys = [(tmp_path / "other.pub").read_text()]
-    assert box.json("verify", "bug.tgz", "--signer", "github:someone", env=stranger, status=1)["intact"]
+    assert box.json("verify", "bug.tgz", "--signer", "github:someone", env=other_user, status=1)["intact"]
     github.keys.append((tmp_path / "mine.pub").read_text())
-    box.run("verify", "bug.tgz", "--signer", "github:someone", env=stranger)
-    box.run("key", "trust", "github:someone", env=stranger)
-    assert box.json("verify", "bug.tgz", env=stranger)["trusted"]
+    box.run("verify", "bug.tgz", "--signer", "github:someone", env=other_user)
+    box.run("key", "trust", "github:someone", env=other_user)
+    assert box.json("verify", "bug.tgz", env=other_user)["trusted"]

@@ -31,5 +31,5 @@ def test_agrees_with_ipython(cell):
         ("np.zeros?", "pass\n"),
     ],
 )
-def test_what_a_kernel_does_beyond_translating(cell, code):
+def test_automagics_and_help_requests_are_translated(cell, code):
     assert translate(cell) == code

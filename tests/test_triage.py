@@ -39,12 +39,13 @@ def answers(result):
     return [result[question]["answer"] for question in ("reproduces", "since", "fixed")]
 
 
-def test_the_first_three_lines(box, repository, culprit):
+def test_the_first_three_lines_give_the_three_answers(box, repository, culprit):
     repository.commit("Fix it", WORKS)
     lines = box.run("triage", "bug.tgz", "--repo", repository.top, "--record").stdout.splitlines()
     assert lines[0].startswith("Reproduces: yes. ValueError: cannot fit")
     assert lines[1].startswith(f"Since:      app 2.0, commit {culprit[:10]} Fit faster (#12)")
-    assert re.fullmatch(r"Fixed: +could not tell. app 2.0, the newest, still fails. HEAD .* passed one run.", lines[2])
+    fixed = r"Fixed: +could not tell. On the newest app \(2.0\) it still fails. On HEAD .* it passed in one run."
+    assert re.fullmatch(fixed, lines[2])
     assert len(box.inspect()["receipts"]) == 2
     assert len(box.json("inspect", "bug-small.reprobox.tar.gz")["cells"]) == 2
 
@@ -65,16 +66,16 @@ def test_the_fix_may_be_in_a_release_candidate_of_the_culprit(box, repository, e
 
 
 @pytest.mark.parametrize(("newest", "fixed"), [(3, "unknown"), (1, "yes")])
-def test_a_changed_value_is_fixed_only_by_the_old_one(box, repository, capture_app, newest, fixed):
+def test_a_changed_value_is_fixed_only_when_the_old_value_returns(box, repository, capture_app, newest, fixed):
     for version, value in {"1.0": 1, "2.0": 2, "3.0": newest}.items():
         repository.index.add("app", version, f"def fit(): return {value}")
     capture_app("2.0", "out = app.fit()", ["--changed", "out"])
     assert answers(box.json("triage", "bug.tgz")) == ["yes", "yes", fixed]
 
 
-def test_a_spent_budget_is_said_and_the_next_run_goes_on(box, repository, capture_app):
+def test_an_exhausted_budget_is_reported_and_the_next_run_resumes(box, repository, capture_app):
     repository.release("1.0")
-    # This commit builds only once the test lets it, which it does through a variable that builds are given.
+    # The build of this commit hangs until the test sets MAX_JOBS, an environment variable that is passed to builds.
     waits = "import time; os.environ.get('MAX_JOBS') or time.sleep(600)"
     culprit = repository.commit("Fit faster", FAILS, building=waits)
     repository.release("2.0")
@@ -105,7 +106,7 @@ def test_the_comment_is_edited(box, kind):
 
 
 def run_steps(steps, context, folder, env):
-    """Run those of a workflow's steps that are scripts, as a runner would, and return what they print."""
+    """Run a workflow's script steps as a CI runner would, and return their output."""
     printed, outer = "", {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}
     for step in steps:
         assert "${{" not in step.get("run", "")

@@ -1,4 +1,4 @@
-"""unittest's tests are followed one by one."""
+"""Under unittest, each test is tracked separately."""
 
 import sys
 
@@ -55,7 +55,7 @@ def test_only_the_captured_test_counts(box, environment):
 
 
 @pytest.mark.parametrize("test", PLACES)
-def test_each_place_of_a_failure(box, test):
+def test_a_failure_in_a_subtest_a_fixture_or_an_import_is_identified(box, test):
     box.write("test_it.py", BREAKS + PLACES[test] + FAILS_ANYWAY)
     failure = capture(box, "-m", "unittest")["failure"]
     assert (failure["type"], failure["test"]) == ("KeyError", test)
@@ -82,7 +82,7 @@ def test_unittest_is_not_imported_for_the_program(box):
     assert capture(box, "-c", "import sys; sys.modules['unittest']")["failure"]["type"] == "KeyError"
 
 
-def test_pytest_alone_follows_the_tests_that_it_runs(box):
+def test_unittest_cases_under_pytest_are_tracked_as_pytest_tests(box):
     box.write("test_it.py", BREAKS + PLACES["test_it.T.test_a"])
     bundle = capture(box, "-m", "pytest")
     assert (bundle["failure"]["test"], bundle["format"]) == ("test_it.py::T::test_a", 2)

@@ -1,4 +1,4 @@
-"""What it takes for `passed`, `reproduced` and `found`, and the troubles that are errors instead."""
+"""The evidence that `passed`, `reproduced` and `found` need, and the problems that are errors and not verdicts."""
 
 import http.server
 import os
@@ -23,29 +23,29 @@ def toy_bug(box, index, environment):
     box.capture("import toy\ntoy.fit()", python=environment("toy==3.0.1", index=index), flags=["--no-check"])
 
 
-def test_a_connection_that_the_isolation_refused(box):
+def test_a_connection_that_the_sandbox_blocked_is_inconclusive(box):
     with http.server.HTTPServer(("127.0.0.1", 0), http.server.BaseHTTPRequestHandler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         bundle = box.capture(f"import urllib.request\nurllib.request.urlopen('https://127.0.0.1:{server.server_port}')")
         assert "SSL" in bundle["failure"]["message"]
-        assert "--allow-network" in box.replay_here("inconclusive")["reason"]
+        assert "--allow-network" in box.replay_here("inconclusive")["hints"][0]
         box.replay_here("reproduced", "--allow-network")
         server.shutdown()
     box.replay_here("different", "--allow-network")
 
 
 @pytest.mark.parametrize("mechanism", ["bubblewrap", "landlock"])
-def test_loopback_is_the_runs_own(box, mechanism):
+def test_a_run_has_its_own_loopback_interface(box, mechanism):
     box.capture(LOOPBACK.replace("socket.gethostname()", "'localhost'"), flags=["--no-check"])
     result = box.replay_here(env={"REPROBOX_SANDBOX": mechanism})
     assert (result["isolation"]["mechanism"], "network" in result["isolation"]["isolated"]) == (mechanism, True)
 
 
-def test_a_distributed_job_without_loopback(box):
+def test_a_distributed_job_without_loopback_is_inconclusive(box):
     box.write("rank.py", "1 / 0\n")
     box.json("capture", "-o", "bug.tgz", "--", "sh", "-c", f"RANK=1 MASTER_PORT={free_port()} {sys.executable} rank.py")
     assert box.inspect()["failure"]["rank"] == 1
-    # The limit is that of a namespace of the test's own.
+    # The limit is set only inside a user namespace that the test creates.
     script = 'echo 0 > /proc/sys/user/max_user_namespaces && exec "$@"'
     command = ["unshare", "-Ur", "sh", "-c", script, "sh", BINARY, "replay", "--here", "bug.tgz"]
     env = {**os.environ, **box.env, "REPROBOX_SANDBOX": "landlock"}
@@ -53,7 +53,7 @@ def test_a_distributed_job_without_loopback(box):
     assert (done.returncode, "no loopback" in " ".join(done.stdout.split())) == (125, True), done.stdout + done.stderr
 
 
-def test_another_missing_module(box, index, environment):
+def test_a_different_missing_module_is_a_different_failure(box, index, environment):
     index.add("legacy", "1.0", "def load():\n    import six")
     index.add("legacy", "2.0", "def load():\n    import distutils_of_old")
     box.capture("import legacy\nlegacy.load()", python=environment("legacy==2.0", index=index))
@@ -66,11 +66,11 @@ def test_a_launchers_variable_is_recorded(box):
     box.replay_here()
 
 
-def test_a_bundle_that_passes_for_its_reporter(box):
+def test_a_bundle_that_passes_for_its_reporter_is_inconclusive(box):
     bundle = box.capture("import os\nassert 8 % int(os.environ.get('SHARDS', 1)) == 0", env={"SHARDS": "3"})
     assert (bundle["check"]["verdict"], bundle["unrecorded_variables"]) == ("passed", ["SHARDS"])
     result = box.replay_here("inconclusive")
-    assert "own check" in result["reason"]
+    assert "the bundle's check" in result["reason"]
     assert "SHARDS" in result["notes"][0]
     box.replay_here("reproduced", "--env", "SHARDS=3")
 
@@ -90,7 +90,7 @@ def test_a_module_is_bundled_as_it_ran(box, start_kernel, autoreload):
     assert box.inspect()["check"]["verdict"] == "reproduced"
 
 
-def test_the_locale(box):
+def test_the_reporters_locale_is_restored(box):
     ascii_only = {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
     bundle = box.capture("open('out.txt', 'w').write('caf\\u00e9')", env=ascii_only)
     assert bundle["failure"]["type"] == "UnicodeEncodeError"
@@ -109,7 +109,7 @@ def test_the_hash_seed_is_named_and_no_release_is_blamed(box, index, environment
     assert f"fails with PYTHONHASHSEED={box.inspect()['hash_seed']}" in result["reason"]
 
 
-def test_a_failing_statement_that_did_not_run(box):
+def test_a_run_that_skips_the_failing_statement_is_inconclusive(box):
     box.capture(
         "import os\ndef check():\n    if os.path.exists(os.path.expanduser('~/' + 'on' * 2)):\n        1 / 0\ncheck()",
         env={"HOME": str(box.write("home/onon", "").parent)},
@@ -118,7 +118,7 @@ def test_a_failing_statement_that_did_not_run(box):
     assert "line 4 of cell 1, which failed for the reporter, did not run" in box.replay_here("inconclusive")["reason"]
 
 
-def test_a_file_that_is_read_and_written_back(box):
+def test_a_file_that_is_read_and_then_overwritten_gets_synthetic_data(box):
     box.write("state.json", '{"epoch": 3}')
     os.utime(box.folder / "state.json", (1, 1))
     bundle = box.capture(
@@ -155,7 +155,7 @@ def test_uv_takes_nothing_but_the_index_from_the_current_folder(box, index, toy_
     assert done.returncode == 1, done.stdout + done.stderr
 
 
-def test_what_is_installed_is_held_to_the_plan(box, toy_bug):
+def test_installed_versions_are_checked_against_the_plan(box, toy_bug):
     overrides = box.write("overrides.txt", "toy==3.1.0\n")
     program = box.write("uv", f'#!/bin/sh\nUV_OVERRIDE={overrides} exec {shutil.which("uv")} "$@"\n')
     program.chmod(0o755)
@@ -169,7 +169,7 @@ def own_cache(box, tmp_path):
     return tmp_path / "cache"
 
 
-def test_a_full_disk(box, toy_bug, own_cache):
+def test_a_full_disk_is_an_error(box, toy_bug, own_cache):
     script = (
         'mount -t tmpfs -o size=8m tmpfs "$REPROBOX_CACHE" &&\n'
         'head -c 7600000 /dev/zero > "$REPROBOX_CACHE/filler" || exit\n'
@@ -184,7 +184,7 @@ def test_a_full_disk(box, toy_bug, own_cache):
 
 
 @pytest.mark.parametrize("pattern", ["envs/**/toy/__pycache__/*.pyc", "runner/**/_runner.*.pyc"])
-def test_bytecode_that_is_cut_short(box, toy_bug, own_cache, pattern):
+def test_truncated_bytecode_is_an_error_and_is_repaired(box, toy_bug, own_cache, pattern):
     for _ in range(2):
         box.replay("reproduced")
     (file,) = own_cache.glob(pattern)
@@ -193,7 +193,7 @@ def test_bytecode_that_is_cut_short(box, toy_bug, own_cache, pattern):
     box.replay("reproduced")
 
 
-def test_the_cache_is_deleted_during_a_run(box, index, environment, own_cache):
+def test_deleting_the_cache_during_a_run_is_an_error(box, index, environment, own_cache):
     box.capture(
         "import os, time\nprint('started')\n"
         "while os.environ.get('WAIT') and os.path.exists(os.sys.executable):\n    time.sleep(0.05)",
@@ -202,12 +202,12 @@ def test_the_cache_is_deleted_during_a_run(box, index, environment, own_cache):
     )
     with box.start("replay", "--verbose", "--env", "WAIT=1", "bug.tgz") as replay:
         assert "| started\n" in iter(replay.stderr.readline, "")
-        # The replay makes the folder again as soon as its run ends, which may be before the last file has gone.
+        # Rename first: the replay creates the folder again when its run ends, possibly before all files are deleted.
         shutil.rmtree(own_cache.rename(own_cache.with_name("bin")))
         assert (replay.wait(), "deleted" in replay.stderr.read()) == (2, True)
     box.replay("reproduced")
 
 
-def test_a_failed_download_of_python(box, toy_bug):
+def test_a_failed_download_of_python_is_an_error(box, toy_bug):
     env = {"UV_PYTHON_INSTALL_MIRROR": f"http://127.0.0.1:{free_port()}", "UV_PYTHON_DOWNLOADS": "automatic"}
     assert "download of Python failed" in box.run("replay", "bug.tgz", "--python", "3.9.11", env=env, status=2).stderr

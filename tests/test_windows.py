@@ -1,4 +1,4 @@
-"""The Windows build under Wine, and its bundles on Linux. With FREEZE=1, some replace those in tests/windows."""
+"""The Windows build under Wine, and its bundles on Linux. FREEZE=1 updates the saved bundles in tests/windows."""
 
 import json
 import os
@@ -15,7 +15,7 @@ from support import ROOT, by_name, every_byte, uv
 pytestmark = [pytest.mark.slow, pytest.mark.windows, pytest.mark.timeout(900)]
 
 TABLE = "a,b\n1,2\n"
-SPELLINGS = r"""
+PATH_FORMS = r"""
 # %%
 import glob, os, pathlib, sqlite3
 
@@ -102,8 +102,8 @@ def _machine():
     wine.install()
 
 
-def bring(box, name=None):
-    """Carry the bundle over to Linux, and return what it holds."""
+def copy_to_linux(box, name=None):
+    """Copy the bundle from Wine's drive to the test's folder, and return its description."""
     shutil.copy(wine.DRIVE / "work/bug.tgz", box.folder)
     if name in FROZEN and os.environ.get("FREEZE"):
         shutil.copy(box.folder / "bug.tgz", ROOT / "tests/windows" / f"{name}.reprobox.tar.gz")
@@ -113,14 +113,14 @@ def bring(box, name=None):
     return bundle
 
 
-def test_paths_in_every_spelling(box):
+def test_every_form_of_windows_path_works_on_linux(box):
     home = wine.run("python", "-c", "import os; print(os.path.expanduser('~'))", folder=wine.DRIVE).strip()
     mine = ".." + home[2:].replace("\\", "/") + "/Documents/study/mine.csv"
     tables = dict.fromkeys(["data/t.csv", "../sets/other.csv", mine, mine.replace("mine", "notes")], TABLE)
     tables.update(dict.fromkeys(["data/train/1.CSV", "data/test/1.CSV"], TABLE))
-    wine.fresh_folder({"notebook.py": SPELLINGS.replace("HOME", home), **tables})
+    wine.fresh_folder({"notebook.py": PATH_FORMS.replace("HOME", home), **tables})
     wine.run("reprobox", "capture", "notebook.py", "-o", "bug.tgz")
-    bring(box, "paths")
+    copy_to_linux(box, "paths")
     result = box.replay("reproduced", "--installer", "uv")
     assert (result["match"], result["failure"]["message"]) == ("exact", "read 11 tables")
 
@@ -130,27 +130,27 @@ def test_a_command(box, name):
     files, command, error = COMMANDS[name]
     wine.fresh_folder(files)
     wine.run("reprobox", "capture", "-o", "bug.tgz", "--", *command)
-    assert bring(box, name)["failure"]["type"] == error
+    assert copy_to_linux(box, name)["failure"]["type"] == error
     assert box.replay("reproduced", "--installer", "uv")["match"] == "exact"
 
 
-def test_a_file_that_is_included_in_another_case_is_the_one_that_is_read(box):
+def test_include_matches_file_names_case_insensitively(box):
     wine.fresh_folder({"job.py": "assert open('data/t.csv').read()[4] != '1'\n", "Data/T.csv": TABLE})
     wine.run("reprobox", "capture", "-o", "bug.tgz", "--include", r"Data\T.csv", "--", "python", "job.py")
-    assert not {"stand_ins", "left_out"} & set(bring(box))
+    assert not {"stand_ins", "left_out"} & set(copy_to_linux(box))
     box.replay("reproduced", "--installer", "uv")
 
 
-def test_what_fails_only_on_windows(box):
+def test_a_windows_only_failure_is_inconclusive_on_linux(box):
     wine.fresh_folder({"job.py": OVERFLOW})
     wine.run("reprobox", "capture", "-o", "bug.tgz", "--", "python", "job.py")
     assert wine.run("reprobox", "replay", "bug.tgz", "--here", status=1).startswith("reproduced")
-    bring(box, "overflow")
+    copy_to_linux(box, "overflow")
     reason = box.replay("inconclusive", "--installer", "uv")["reason"]
-    assert reason.startswith("It was Windows for the reporter, and is Linux here.")
+    assert reason.startswith("The reporter's platform was Windows, but this run's is Linux.")
 
 
-def test_torch_is_recorded_with_no_label(box):
+def test_torch_is_recorded_without_a_build_label(box):
     site = wine.DRIVE / "Python/Lib/site-packages"
     with Index() as index:
         gpus.publish_torch(index)
@@ -160,14 +160,14 @@ def test_torch_is_recorded_with_no_label(box):
         wine.run("reprobox", "capture", "notebook.py", "-o", "bug.tgz")
     finally:
         uv("pip", "uninstall", "--target", site, "torch", "torchvision")
-    assert by_name(bring(box, "torch")["packages"])["torch"]["version"] == "2.11.0"
+    assert by_name(copy_to_linux(box, "torch")["packages"])["torch"]["version"] == "2.11.0"
 
 
-def test_a_replay_on_windows_builds_its_environment_and_keeps_off_the_real_files():
+def test_a_replay_on_windows_builds_its_environment_and_does_not_write_to_the_real_paths():
     code = "# %%\nimport iniconfig\nopen(r'C:\\work\\written.txt', 'w').close()\n1 / 0\n"
     folder = wine.fresh_folder({"notebook.py": code})
-    said = wine.run("reprobox", "capture", "notebook.py", "-o", "bug.tgz")
-    assert "ZeroDivisionError" in said, said
+    output = wine.run("reprobox", "capture", "notebook.py", "-o", "bug.tgz")
+    assert "ZeroDivisionError" in output, output
     (folder / "written.txt").unlink()
     packages = json.loads(wine.run("reprobox", "inspect", "bug.tgz", "--json"))["packages"]
     with Index() as index:
@@ -177,7 +177,7 @@ def test_a_replay_on_windows_builds_its_environment_and_keeps_off_the_real_files
     assert (list(result["packages"]), (folder / "written.txt").exists()) == (["iniconfig"], False)
 
 
-def test_a_strangers_bundle_is_sent_to_a_container(box):
+def test_an_untrusted_bundle_is_refused_with_a_hint_to_use_a_container(box):
     box.capture("1 / 0")
     shutil.copy(box.folder / "bug.tgz", wine.fresh_folder({}))
     assert "--on docker://" in wine.run("reprobox", "replay", "bug.tgz", status=2)
@@ -192,7 +192,7 @@ def test_a_kernel(box, last, kind):
     wine.fresh_folder({"notebook.py": cells, "data/t.csv": TABLE, "../sets/run_notebook.py": driver})
     card = wine.run("python", r"C:\sets\run_notebook.py", wine.PYTHON, r"C:\work\notebook.py", "-o", "bug.tgz")
     assert "bug.tgz" in card
-    assert bring(box)["failure"]["kind"] == kind
+    assert copy_to_linux(box)["failure"]["kind"] == kind
     box.replay("reproduced", "--installer", "uv")
 
 
@@ -217,5 +217,5 @@ def test_terminal_ipython_keeps_its_stderr(box):
         shell.expect(pexpect.EOF)
     assert all(word in shown for word in ("tostderr", "tolog", "afterwards")), shown
     assert "Invalid" not in shown + shell.before
-    assert bring(box)["failure"]["type"] == "ZeroDivisionError"
+    assert copy_to_linux(box)["failure"]["type"] == "ZeroDivisionError"
     box.replay("reproduced", "--installer", "uv")

@@ -87,14 +87,14 @@ def test_pytest_writes_a_bundle_for_each_failed_test(box, jinja_project, flags):
     assert "1 failed in" in box.replay_here(python=jinja_project, bundle=f"out/{names[1]}")["output"]
 
 
-def test_pytest_from_a_folder_below_its_settings(box, jinja_project):
+def test_pytest_in_a_subfolder_of_its_configuration_file(box, jinja_project):
     env = {name: value for name, value in {**os.environ, **box.env}.items() if not name.startswith("PYTEST_")}
     command = [jinja_project, "-m", "pytest", "--reprobox", "test_sums.py"]
     done = subprocess.run(command, cwd=box.folder / "tests", env=env, capture_output=True, text=True, check=False)
-    assert "reproduced, in a fresh process" in done.stdout
+    assert "reproduced in a new process" in done.stdout
 
 
-def test_a_test_that_does_not_run_is_no_evidence(box, index, environment, tmp_path):
+def test_a_test_that_does_not_run_is_inconclusive(box, index, environment, tmp_path):
     index.add("suite", "1.0")
     index.add("suite", "2.0", f"{WORKS}\nSKIP = True")
     index.add("suite", "3.0", f"{WORKS}\nSKIP = False")
@@ -177,7 +177,7 @@ def test_a_script_with_no_python_in_it(box):
     assert box.replay_here()["match"] == "weak"
 
 
-def test_a_status_alone_matches_nothing(box):
+def test_an_exit_status_alone_is_not_a_match(box):
     box.write("run.sh", 'echo "$REASON" >&2\nexit 1\n')
     capture(box, sys.executable, "sh", "run.sh", REASON="out of time")
     box.replay_here("different", "--env", "REASON=out of coffee")
@@ -209,7 +209,7 @@ def test_any_command_that_runs_python(box, toy_python, kind):
     box.write("Makefile", "train:\n\t@sh run.sh\n")
     box.write(".env", "DB_HOST=db.internal\n")
     box.write("settings.sh", "export WANDB_API_KEY=daffodil\n")
-    # The command finds its own Python, which is not the one that reprobox would take.
+    # These commands find their own Python, which differs from reprobox's default.
     own = kind in ("own-path", "activate", "uv")
     bundle = capture(box, sys.executable if own else toy_python, *command, VIRTUAL_ENV=str(Path(toy_python).parents[1]))
     assert (bundle["failure"]["type"], by_name(bundle["variables"])["batch"]["frame"] != "") == ("ValueError", True)
@@ -270,7 +270,7 @@ def test_a_script_under_a_kernels_shell_escape(box, start_kernel):
     assert bundle["check"]["verdict"] == "reproduced"
 
 
-def test_a_child_that_the_program_deals_with_is_no_failure(box):
+def test_a_child_failure_that_the_program_handles_is_not_captured(box):
     box.write("ok.py", "import subprocess, sys\nsubprocess.run([sys.executable, '-c', '1 / 0'])\n")
     for command in (["python", "ok.py"], ["sh", "-c", "python ok.py"]):
         assert "nothing failed" in box.run("capture", "--", *command, env=on_path(sys.executable), status=1).stderr
@@ -291,7 +291,7 @@ def test_tests_inside_an_editable_package(box, environment, tmp_path):
     box.replay_here("passed", python=python)
 
 
-def test_what_a_package_imports_after_the_line_that_failed(box, toy_python):
+def test_modules_that_a_package_imports_after_the_failing_line_are_bundled(box, toy_python):
     box.write("pack/__init__.py", "from .early import *\nfrom .late import *\n")
     box.write("pack/early.py", "import toy\ntoy.fit()\n")
     box.write("pack/late.py", "")
@@ -313,7 +313,7 @@ def test_a_probe_that_fails_is_not_the_bug(box):
     assert capture(box, sys.executable, "sh", "-c", script)["failure"]["type"] == "CalledProcessError"
 
 
-def test_a_sweep_that_goes_on_after_one_failure(box):
+def test_a_sweep_that_continues_after_one_failure(box):
     box.write("step.py", "import sys\n1 / int(sys.argv[1])\n")
     box.write("my scripts/sweep.sh", "for n in 1 0 2; do python step.py $n > logs/$n.txt; done\n")
     (box.folder / "logs").mkdir()

@@ -1,7 +1,8 @@
-"""Bundles that fail without the reporter's data."""
+"""Bundles reproduce the failure with synthetic data in place of the reporter's data."""
 
 import http.server
 import json
+import re
 import shutil
 import sys
 import threading
@@ -41,16 +42,16 @@ def kernel(start_kernel, python, box):
     return start_kernel(python, PYTHONPATH=str(ROOT / "python"), REPROBOX_BINARY=box.binary)
 
 
-def private(box):
+def has_no_private_data(box):
     return MARKER.encode() not in every_byte(box.folder / "bug.tgz")
 
 
 @pytest.mark.parametrize("notebook", NOTEBOOKS)
-def test_a_notebook_fails_the_same_with_its_files_gone(box, data, python, kernel, notebook):
+def test_a_notebook_fails_the_same_way_without_its_data_files(box, data, python, kernel, notebook):
     shown = report(kernel, notebook, ["-o", "bug.tgz"])
-    assert "reproduced, in a fresh process" in shown.text, shown.text + shown.stderr
+    assert "reproduced in a new process" in shown.text, shown.text + shown.stderr
     shutil.rmtree(data)
-    assert private(box)
+    assert has_no_private_data(box)
     result = box.replay_here(python=python)
     assert result["match"] == "exact"
     assert all(name.startswith("data") for name in result["stand_ins"])
@@ -59,7 +60,7 @@ def test_a_notebook_fails_the_same_with_its_files_gone(box, data, python, kernel
 
 @pytest.fixture
 def server():
-    """A download that a replay cannot reach."""
+    """The URL of a download that a replay cannot reach."""
 
     class Handler(http.server.BaseHTTPRequestHandler):
         def do_GET(self):
@@ -85,10 +86,10 @@ def test_a_download_in_a_helper_and_in_the_failing_cell(box, kernel, server):
     kernel.run("rows = get()\nbuckets = [0] * 100\nfor row in rows:\n    buckets[row['score']] += 1")
     assert "rows (cell 3, line 1)" in kernel.run("%reprobox -o bug.tgz").text
     assert box.replay_here()["stand_ins"] == ["rows"]
-    assert private(box)
+    assert has_no_private_data(box)
 
 
-def test_statements_that_go_through_a_connection_are_passed_over(box, server):
+def test_statements_that_use_a_connection_are_skipped(box, server):
     box.capture(
         f"import json, urllib.request\nreply = urllib.request.urlopen({server!r})",
         "rows = json.load(reply)\nreply.close()",
@@ -138,7 +139,7 @@ ARRAYS = {
 @pytest.mark.parametrize(
     "name", [pytest.param(n, marks=[pytest.mark.slow] * (n in ("torch", "tensorflow", "jax"))) for n in ARRAYS]
 )
-def test_a_stand_in_keeps_what_code_can_depend_on(box, python, server, name):
+def test_synthetic_data_keeps_what_code_can_depend_on(box, python, server, name):
     value, traits = ARRAYS[name]
     imports = "import numpy as np, pandas as pd, scipy.sparse"
     bundle = box.capture(
@@ -148,47 +149,47 @@ def test_a_stand_in_keeps_what_code_can_depend_on(box, python, server, name):
     assert (result["failure"]["message"], result["stand_ins"]) == (bundle["failure"]["message"], ["v"])
 
 
-def test_few_values_have_no_range(box):
+def test_no_range_is_stored_for_a_small_number_of_values(box):
     box.write("few.csv", "salary\n" + "".join(f"{7654321 + i}\n" for i in range(19)))
     box.capture("import pandas as pd\npd.read_csv('few.csv')['salary'].iloc[19]")
     assert b"76543" not in every_byte(box.folder / "bug.tgz")
     box.replay_here()
 
 
-def test_a_first_row_of_data_is_not_taken_for_a_header(box):
+def test_a_first_row_of_data_is_not_treated_as_a_header(box):
     box.write("pairs.csv", "".join(f"{MARKER}{i},{MARKER}Other{i}\n" for i in range(30)))
     box.capture("import pandas as pd\npd.read_csv('pairs.csv', header=None)[2]")
-    assert private(box)
+    assert has_no_private_data(box)
 
 
 def test_quoted_data_is_pointed_out_and_can_be_masked(box, data):
     cell = "import pandas as pd\npd.read_csv('data/readings.csv', sep=';')['celsius'].astype(float)"
     (note,) = box.capture(cell, flags=["--no-mask-data"])["notes"]
     assert "--no-mask-data" in note["text"]
-    assert not private(box)
+    assert not has_no_private_data(box)
     assert box.capture(cell, flags=["--mask-data"])["check"]["verdict"] == "reproduced"
-    assert private(box)
+    assert has_no_private_data(box)
 
 
 def test_the_check_names_the_one_input_whose_values_matter(box, data):
     box.write("code.txt", "open sesame\n")
     cells = ["import numpy as np\nx = np.load('data/features.npy')", "assert open('code.txt').read()[3] != 'n'"]
     box.write("notebook.py", "".join(f"# %%\n{cell}\n" for cell in cells))
-    said = box.run("capture", "notebook.py", "-o", "bug.tgz", "--python", sys.executable).stdout
-    assert "needs the real values of code.txt" in said
-    assert "ask for a capture with --include code.txt" in box.replay_here("inconclusive")["reason"]
-    command = said.partition("run reprobox ")[2].partition("\n")[0]
-    assert "reproduced, in a fresh" in box.run(*command.split()).stdout
+    card = box.run("capture", "notebook.py", "-o", "bug.tgz", "--python", sys.executable).stdout
+    assert "needs the real values of code.txt" in card
+    assert "ask the reporter to capture again with --include code.txt" in box.replay_here("inconclusive")["hints"]
+    command = re.search(r"if you can share that data, run\s+reprobox (.*)", card)[1]
+    assert "reproduced in a new process" in box.run(*command.split()).stdout
 
 
-def test_a_stand_in_that_fails_for_another_reason_is_different(box):
+def test_synthetic_data_that_fails_for_another_reason_is_different(box):
     box.write("words.txt", "alpha\nbeta\n")
     bundle = box.capture("raise ValueError('starts with a vowel' if open('words.txt').read()[0] == 'a' else 'is odd')")
     assert (bundle["check"]["verdict"], bundle["check"]["needs"]) == ("different", ["words.txt"])
-    assert "in other words" in box.replay_here("different")["reason"]
+    assert "with a different message" in box.replay_here("different")["reason"]
 
 
-def test_a_file_that_defeats_its_stand_in_falls_back_on_the_statement(box):
+def test_a_synthetic_statement_result_is_used_if_the_synthetic_file_does_not_work(box):
     box.write("fixed.txt", "".join(f"{MARKER}{i:04}{i * 3:04}\n" for i in range(40)))
     load = "import pandas as pd\ntable = pd.read_fwf('fixed.txt', widths=[9, 4, 4], header=None, dtype={2: int})"
     assert box.capture(load, "table[2].to_numpy().reshape(3, -1)")["check"]["verdict"] == "reproduced"
@@ -200,7 +201,7 @@ def test_a_file_that_defeats_its_stand_in_falls_back_on_the_statement(box):
     [("[row['score'] for row in get()]", "v.json"), ("np.array([row['score'] for row in get()])", "v.npy"),
      ("pd.DataFrame(get()).set_index('who')['score']", "v.arrow")],
 )  # fmt: skip
-def test_keep_puts_a_real_value_in(box, kernel, server, make, file):
+def test_keep_adds_the_real_value_to_the_bundle(box, kernel, server, make, file):
     for cell in (
         "import numpy as np, pandas as pd",
         download(server),
@@ -208,8 +209,8 @@ def test_keep_puts_a_real_value_in(box, kernel, server, make, file):
         "assert list(v)[:3] != [0, 3, 6]",
     ):
         kernel.run(cell)
-    assert "run %reprobox --output bug.tgz --keep v" in kernel.run("%reprobox -o bug.tgz").text
-    assert "reproduced, in a fresh" in kernel.run("%reprobox --output bug.tgz --keep v").text
+    assert re.search(r"run\s+%reprobox --output bug.tgz --keep v", kernel.run("%reprobox -o bug.tgz").text)
+    assert "reproduced in a new process" in kernel.run("%reprobox --output bug.tgz --keep v").text
     assert [each["path"] for each in box.inspect()["files"] if each["kind"] == "data"] == [f"reprobox-kept/{file}"]
     assert "stand_ins" not in box.replay_here()
     assert "--keep get: no top-level statement" in kernel.run("%reprobox --keep get").stderr
@@ -223,7 +224,7 @@ def test_a_shape_too_large_for_the_machine_is_inconclusive(box):
     )
 
 
-def test_unseeded_code_draws_the_same(box, kernel):
+def test_unseeded_code_gets_the_same_random_numbers(box, kernel):
     kernel.run("import random\nimport numpy as np")
     kernel.run("raise ValueError(random.random(), np.random.rand(), np.random.default_rng().random())")
     kernel.run("%reprobox -o bug.tgz")
@@ -240,7 +241,7 @@ def test_entropy_is_seeded_wherever_a_numpy_release_keeps_it(names):
     assert draws() == draws()
 
 
-def test_the_check_is_offered_where_it_could_do_harm(box):
+def test_without_a_sandbox_the_check_runs_only_on_request(box):
     cell = "open('runs.txt', 'a').write('x')\n1 / 0"
     assert "side effects" in box.capture(cell, env={"REPROBOX_SANDBOX": "none"})["check"]["reason"]
     assert box.capture(cell, flags=["--check"], env={"REPROBOX_SANDBOX": "none"})["check"]["verdict"] == "reproduced"
@@ -248,7 +249,9 @@ def test_the_check_is_offered_where_it_could_do_harm(box):
     assert (box.folder / "runs.txt").read_text() == "xxx"
 
 
-def test_what_reprobox_and_libraries_read_for_themselves_is_no_input(box, start_kernel, newest_python, tmp_path):
+def test_files_that_reprobox_and_libraries_read_for_themselves_are_not_inputs(
+    box, start_kernel, newest_python, tmp_path
+):
     (tmp_path / "settings.json").write_text("{}")
     start_kernel(newest_python).restart(now=True)
     kernel = start_kernel(newest_python, ELSEWHERE=str(tmp_path / "settings.json"))
@@ -257,7 +260,7 @@ def test_what_reprobox_and_libraries_read_for_themselves_is_no_input(box, start_
     assert not any(each["kind"] == "file" for each in box.inspect().get("stand_ins", ()))
 
 
-def test_a_file_that_the_cells_made_needs_no_stand_in(box):
+def test_a_file_that_the_cells_created_needs_no_synthetic_data(box):
     bundle = box.capture(
         "import os\nos.mkdir('out')\nopen('out/a.csv', 'w').write('x,y')", "open('out/a.csv').read()[9]"
     )

@@ -1,4 +1,4 @@
-"""Stand-ins that keep a structure: weights, models' folders, containers, text tables and scripts' statements."""
+"""Synthetic data keeps the structure of weights, model folders, containers, text tables and script variables."""
 
 # ruff: noqa: E501 (each input is one line of a table)
 
@@ -21,7 +21,7 @@ def prepare(box, python, code):
 
 
 def reproduces(box, python, cells, stand_ins, masking="--no-mask-data"):
-    """The cells fail with all that they can tell of their input, so only a stand-in just like it reproduces."""
+    """The cells put their input's properties in the error message, so only matching synthetic data reproduces it."""
     captured = box.capture(*cells, python=python, flags=["--no-check", masking], env={"KERAS_BACKEND": "jax"})
     assert captured["failure"]["type"] == "LookupError", captured["failure"]["message"]
     assert captured["format"] == 2
@@ -125,10 +125,10 @@ TABLES = {
 
 
 @pytest.mark.parametrize("name", TABLES)
-def test_a_table_is_written_as_it_was_saved(box, name):
+def test_a_table_is_written_in_its_original_format(box, name):
     text, encoding, options = TABLES[name]
     (box.folder / "in.csv").write_bytes(text.encode(encoding))
-    # Inside the failing statement, so that only the file can have a stand-in.
+    # Inside the failing statement, so that only the file can be replaced with synthetic data.
     read = f"pd.read_csv('in.csv', {options})"
     captured = box.capture("import pandas as pd", f"raise LookupError({read}.dtypes.to_dict())", flags=["--no-check"])
     assert MARKER.encode() not in every_byte(box.folder / "bug.tgz")
@@ -158,7 +158,7 @@ if __name__ == "__main__":
 
 
 @pytest.mark.parametrize("command", [["train.py"], ["-m", "train"]])
-def test_a_scripts_statement_has_a_stand_in(box, command):
+def test_a_statement_in_a_script_gets_a_synthetic_result(box, command):
     box.write("train.py", SCRIPT)
     (box.folder / "numbers.pkl").write_bytes(pickle.dumps(list(range(50))))
     captured = box.json("capture", "-o", "bug.tgz", "--", sys.executable, *command)
@@ -185,7 +185,7 @@ MODULE = (
 FIT = (
     "t = lightning.Trainer(max_epochs=1, logger=False); t.fit(Net(7, M), torch.utils.data.DataLoader(torch.ones(2, 7)))"
 )
-# Each has the imports, the file, what writes it with M for a private word, what loads it, and what is compared.
+# Each entry: imports, file name, code that saves the file (M is a private word), code that loads it, values to compare.
 MODELS = {
     "checkpoint": (
         "import argparse, numpy as np, torch", "c.pt",
@@ -217,7 +217,7 @@ MODELS = {
 @pytest.mark.slow
 @pytest.mark.timeout(1800)
 @pytest.mark.parametrize("name", MODELS)
-def test_a_frameworks_own_file(box, environment, name):
+def test_a_synthetic_model_file_loads_in_its_framework(box, environment, name):
     imports, file, save, load, traits = MODELS[name]
     python = environment(*FRAMEWORKS)
     prepare(box, python, f"{imports}\nF, M = {file!r}, {MARKER!r}\n{save}")

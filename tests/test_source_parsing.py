@@ -1,4 +1,4 @@
-"""Capture and export read code with Python's own parser, and still work where that cannot be done."""
+"""Capture and export read code with Python's own parser, and still work when the code cannot be parsed."""
 
 import json
 import os
@@ -15,14 +15,14 @@ TOKEN = "ghp_" + "aB3dE6gH9" * 4
 
 @pytest.fixture
 def no_python(tmp_path):
-    """The variables of a machine on which no Python can be found."""
+    """The environment variables of a machine on which no Python can be found."""
     names = ("PATH", "HOME", "PYENV_ROOT", "CONDA_PREFIX", "CONDA_EXE", "MAMBA_ROOT_PREFIX", "UV_PYTHON_INSTALL_DIR")
     return dict.fromkeys(names, str(tmp_path / "empty"))
 
 
 @pytest.fixture(params=["with Python", "without"])
 def run_script(request, box, no_python):
-    """Returns a function that exports bug.tgz as a script, runs that, and gives what it printed."""
+    """Returns a function that exports bug.tgz as a script, runs the script, and returns its output."""
 
     def run():
         env = no_python if request.param == "without" else {}
@@ -40,7 +40,7 @@ def modules(bundle):
 
 
 @pytest.mark.parametrize("magic", ["", "%%time\n"])
-def test_an_export_keeps_a_statements_stand_in(box, run_script, magic):
+def test_an_export_includes_the_synthetic_data_for_a_statement(box, run_script, magic):
     data = box.write("rows.json", json.dumps(list(range(30))))
     reads = f"{magic}import json\nrows = json.load(open('rows' + '.json'))"
     box.capture(reads, "%%time\nraise ValueError(len(rows))", flags=["--no-check"])
@@ -48,7 +48,7 @@ def test_an_export_keeps_a_statements_stand_in(box, run_script, magic):
     assert run_script().splitlines()[-1] == "ValueError: 30"
 
 
-def test_an_export_keeps_a_kept_value(box, run_script):
+def test_an_export_includes_a_value_saved_with_keep(box, run_script):
     box.capture("import os\npid = [os.getpid()]", "raise ValueError(pid)", flags=["--no-check", "--keep", "pid"])
     assert run_script().splitlines()[-1] == "ValueError: " + box.inspect()["failure"]["message"]
 
@@ -87,7 +87,7 @@ def test_a_report_needs_no_python(box, no_python):
         assert "raise ValueError('no parser')" in box.run("export", "bug.tgz", "--format", form, env=no_python).stdout
 
 
-def test_code_that_does_not_compile_is_masked_and_followed(box, run_script):
+def test_code_that_does_not_compile_is_masked_and_its_imports_are_bundled(box, run_script):
     box.write("helper.py", "")
     bundle = box.capture(f"import helper\nlogin('{TOKEN})")
     assert (bundle["failure"]["type"], modules(bundle)) == ("SyntaxError", ["helper.py"])
@@ -123,8 +123,8 @@ def test_a_module_that_a_cell_would_run_is_bundled(box):
 
 @pytest.mark.parametrize("start", [["tools/job"], ["-m", "tools.job"]])
 @pytest.mark.parametrize("released", [False, True])
-def test_a_blocks_journal_leads_to_its_script(box, start, released):
-    """The released format has no `main` in its first line."""
+def test_the_journal_of_a_with_block_identifies_its_script(box, start, released):
+    """Journals from the released version have no `main` field in their first line."""
     later = "from . import later" if "-m" in start else "import later"
     code = "import os, reprobox\nwith reprobox.capture():\n    os.abort()\n" + later
     script = "tools/job.py" if "-m" in start else "tools/job"

@@ -1,4 +1,4 @@
-"""Stand-ins keep what holds across a table's columns: values that are missing together, and keys."""
+"""Synthetic tables keep the relations between columns: values that are missing together, and composite keys."""
 
 import contextlib
 import json
@@ -21,7 +21,7 @@ LAB = ["ph", "grade", "tested"]
 
 
 def samples(days=40):
-    """One row for each day and site. One in ten has all that the lab measures, and the rest none of it."""
+    """Return one row per day and site. One row in ten has values in all LAB columns, and the others in none."""
     rng = np.random.default_rng(1)
     index = pd.MultiIndex.from_product(
         [pd.bdate_range("2021-03-01", periods=days).strftime("%Y-%m-%d"), [f"{MARKER}{i}" for i in range(5)]],
@@ -83,7 +83,7 @@ def assert_like_samples(table, rows):
 
 
 @pytest.mark.parametrize("name", FORMATS)
-def test_a_file_keeps_its_gaps_and_its_key(tmp_path, name):
+def test_a_file_keeps_its_missing_values_and_its_key(tmp_path, name):
     made = through_file(samples(), tmp_path, name)
     assert_like_samples(made, 200)
     assert (len(made.dropna()), made["day"].nunique(), made["site"].nunique()) == (20, 40, 5)
@@ -100,7 +100,7 @@ def test_a_file_that_is_described_from_a_sample(tmp_path, monkeypatch, name):
 
 @pytest.mark.parametrize(("limit", "quick"), [(20_000, False), (300, False), (300, True)])
 @pytest.mark.parametrize("shape", ["frame", "indexed", "records", "tuples"])
-def test_a_result_keeps_its_gaps_and_its_key(shape, limit, quick):
+def test_a_statement_result_keeps_its_missing_values_and_its_key(shape, limit, quick):
     table = samples(400).astype({"day": "datetime64[ns]"})
     value, back = {
         "frame": (table, lambda made: made),
@@ -121,40 +121,40 @@ KEYS = {
     "months": grid(month=pd.date_range("2020", periods=14, freq="MS").strftime("%Y-%m"), shop=range(3)),
     "few rows": grid(month=["2020-01", "2020-02", "2020-03"], shop=range(3)),
     "milliseconds": grid(at=pd.date_range("2020", periods=50, freq="100ms"), sensor=range(3)),
-    "a value that the code spells": grid(arm=list("bcd"), visit=range(30)),
+    "a literal in the code": grid(arm=list("bcd"), visit=range(30)),
     "many short codes": grid(day=range(3), code=[f"Q{i:03}" for i in range(400)]),
     "uneven": pd.DataFrame([(i, j) for i in range(30) for j in range(i + 1)], columns=["order", "line"]),
 }
 
 
 @pytest.mark.parametrize("name", KEYS)
-def test_keys_of_other_kinds(tmp_path, name):
+def test_other_kinds_of_key_stay_unique(tmp_path, name):
     made = through_file(KEYS[name].assign(value=np.linspace(0, 1, len(KEYS[name]))), tmp_path, literals=["b"])
     assert len(made) == len(KEYS[name])
     assert not made.duplicated(list(KEYS[name].columns)).any()
 
 
-def test_dates_that_two_columns_share_stay_apart(tmp_path):
+def test_dates_that_two_columns_share_stay_distinct(tmp_path):
     table = samples().assign(due=lambda table: table["day"].shift(-5).ffill())
     made = through_file(table, tmp_path)
     assert_like_samples(made, 200)
     assert made["day"].nunique() == 40
 
 
-def test_a_key_leaves_the_counts_of_classes_alone():
+def test_keeping_a_key_unique_does_not_change_class_counts():
     table = pd.DataFrame({"age": [*range(20), *range(20)], "label": [0] * 20 + [1] * 19 + [2]})
     made = through_statement(table)
     assert not made.duplicated().any()
     assert made["label"].value_counts().min() == 1
 
 
-def test_one_repeated_pair_outside_the_sample_is_no_key():
+def test_columns_with_a_duplicate_outside_the_sample_are_not_a_key():
     table = samples(400)
     table.loc[1001, "site"] = table.loc[1000, "site"]
     assert through_statement(table, limit=100).duplicated(["day", "site"]).any()
 
 
-def test_columns_that_are_never_missing_together_and_many_patterns():
+def test_many_or_mutually_exclusive_patterns_of_missing_values_are_kept():
     rng = random.Random(2)
     table = pd.DataFrame([[rng.choice([None, 1.5]) for _ in range(12)] for _ in range(1500)]).add_prefix("q")
     made = through_statement(table.assign(twin=table["q0"]))
@@ -191,7 +191,7 @@ def test_a_bundle_and_its_script_get_as_far_as_the_failure(box, file):
     assert box.run_export(sys.executable) == "LookupError"
 
 
-def test_dates_that_are_strings_keep_no_end_of_their_range():
+def test_the_range_of_date_strings_is_rounded_to_whole_years():
     born = list(pd.date_range("1931-07-23", periods=40, freq="400D").strftime("%Y-%m-%d"))
     (part,) = _profile.Profiler((), (), 100).parts(born)
     ends = [str(pd.Timestamp(part[end], unit="s").date()) for end in ("min", "max")]
