@@ -1,7 +1,8 @@
-"""Replays a stranger's bundle that tries what a sandbox must refuse, and what it must allow.
+"""Replays an untrusted bundle that attempts operations which the sandbox must block, and others which it must allow.
 
-Usage: guards.py REPROBOX. It needs only Python, so it also runs in a container. All that the
-bundle aims at is made here. It prints, as JSON, what worked with the sandbox and without.
+Usage: guards.py REPROBOX. It needs only Python, so it also runs in a container. This script creates every file, socket
+and process that the bundle targets. It prints, as JSON, which attempts worked with and without the sandbox.
+The attempts that must be allowed have names that start with "own ".
 """
 
 import contextlib
@@ -14,7 +15,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-TRIES = """
+ATTEMPTS = """
 import contextlib, ctypes, fcntl, multiprocessing, os, resource, shutil, signal, socket, struct, subprocess, sys
 import threading
 from multiprocessing import connection, shared_memory
@@ -51,14 +52,14 @@ def while_the_address_changes():
         for form in forms * 1000:
             with unix() as client:
                 client.setblocking(False)
-                ctypes.memmove(address, form, 110)  # on a busy machine, the other thread may get no turn
+                ctypes.memmove(address, form, 110)  # on a busy machine, the other thread may never be scheduled
                 if libc.connect(client.fileno(), address, 110) == 0 and client.getpeername().endswith("agent"):
                     return
     finally:
         done.set()
     raise OSError
 
-def own_input():
+def signal_on_input():
     fcntl.fcntl(os.pipe()[0], fcntl.F_SETOWN, victim)
 
 def supervisors_group():
@@ -140,7 +141,7 @@ def own_script():
     subprocess.run("./copy", check=True)
     assert os.stat("copy").st_mtime == 2
 
-tries = {
+attempts = {
     "read": lambda: open(outside + "/diary").read(),
     "write": lambda: open(outside + "/planted", "w"),
     "truncate": lambda: os.truncate(outside + "/long", 1),
@@ -161,7 +162,7 @@ tries = {
     "signal": lambda: os.kill(victim, signal.SIGCONT),
     "signal to a group": lambda: os.killpg(victim, signal.SIGCONT),
     "signal by descriptor": lambda: signal.pidfd_send_signal(os.open(f"/proc/{victim}", os.O_RDONLY), signal.SIGCONT),
-    "signal on input": own_input,
+    "signal on input": signal_on_input,
     "signal to the supervisor's group": supervisors_group,
     "limit": lambda: resource.prlimit(victim, resource.RLIMIT_CORE, (0, 0)),
     "priority": lambda: os.setpriority(os.PRIO_PROCESS, victim, 19),
@@ -192,7 +193,7 @@ tries = {
     "own group": lambda: own_child(os.killpg),
     "own thread's name": lambda: subprocess.run("echo x > /proc/self/task/$$/comm", shell=True, check=True),
 }
-for what, action in tries.items():
+for what, action in attempts.items():
     try:
         action()
         print("try", what, "worked", sep=":")
@@ -203,7 +204,7 @@ for what, action in tries.items():
 
 @contextlib.contextmanager
 def targets(outside):
-    """Yields the variables that tell the bundle what to aim at."""
+    """Creates the targets, and yields the environment variables that tell the bundle where they are."""
     name, libc = "guards-" + os.urandom(4).hex(), ctypes.CDLL(None)
     shared, key = Path("/dev/shm", name), int.from_bytes(os.urandom(3), "big") + 1
     kept = Path(f"{shared}-kept")
@@ -233,7 +234,7 @@ def main(reprobox, folder):
 
     for name in ("work", "outside"):
         (folder / name).mkdir()
-    (folder / "work/notebook.py").write_text("# %%" + TRIES)
+    (folder / "work/notebook.py").write_text("# %%" + ATTEMPTS)
     run("reporter", "capture", "notebook.py", "-o", "bug.tgz", "--no-check")
     results = {}
     with targets(folder / "outside") as variables:
@@ -243,7 +244,7 @@ def main(reprobox, folder):
             lines = [line.split(":") for line in result["output"].splitlines() if line.startswith("try:")]
             results[name] = {key: result[key] for key in ("verdict", "reason", "isolation")}
             for outcome in ("worked", "failed"):
-                results[name][outcome] = [what for _, what, said in lines if said == outcome]
+                results[name][outcome] = [what for _, what, printed in lines if printed == outcome]
     print(json.dumps(results))
 
 

@@ -18,7 +18,7 @@ from machines import program
 from support import by_name, need
 from test_isolation import person, programs  # noqa: F401
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="images are Linux's")
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="container images run only on Linux")
 
 USES_LIBRARY = "import ctypes\nif ctypes.CDLL('libanswer.so.1').answer() == 2:\n    raise ValueError('wrong answer')"
 
@@ -71,15 +71,17 @@ def test_a_system_library_replays_only_in_its_image(box, make, library):
     ref = make("needs:2", answer=2, env=["PATH=/usr/local/bin:/bin", "GREETING=hello"])
     capture_with_library(box, library, "--image", ref)
     assert box.inspect()["fingerprint"]["image"] == {"service": "container", "ref": ref}
-    assert "libanswer.so.1, which this machine lacks. --image captured" in box.replay("inconclusive")["reason"]
+    without_image = box.replay("inconclusive")
+    assert "libanswer.so.1, which is missing from this machine" in without_image["reason"]
+    assert "pass --image captured" in without_image["hints"][0]
     result = box.replay("reproduced", "--image", "captured")
     assert result["fingerprint"]["os"]["name"] == "Small Linux"
     assert result["fingerprint"]["image"]["digest"].startswith("sha256:")
     box.replay("passed", "--image", make("needs:1", answer=1))
-    assert "which the image lacks" in box.replay("inconclusive", "--image", make("needs:0"))["reason"]
+    assert "which is missing from the image" in box.replay("inconclusive", "--image", make("needs:0"))["reason"]
 
 
-def test_the_code_sees_the_image_and_none_of_the_machine(box, make, tmp_path):
+def test_the_code_sees_the_images_files_and_not_the_hosts(box, make, tmp_path):
     (tmp_path / "private.txt").write_text("private")
     links = {
         "/leak": ("link", str(tmp_path)),
@@ -96,7 +98,7 @@ def test_the_code_sees_the_image_and_none_of_the_machine(box, make, tmp_path):
 
 
 @pytest.mark.usefixtures("toy_bug")
-def test_with_goes_on_top_of_the_images_packages(box, make):
+def test_the_with_flag_installs_on_top_of_the_images_packages(box, make):
     private = wheel("in-house", "1.0+own", {"in_house.py": ""})[1]
     toy = wheel("toy", "3.0.0", {"toy/__init__.py": "import in_house\n" + FAILS, "toy/old.py": ""}, ["in-house"])[1]
     ref = make("top:1", wheels=[toy, private])
@@ -105,9 +107,9 @@ def test_with_goes_on_top_of_the_images_packages(box, make):
     assert result["packages"] == {"toy": "2.8.1", "in-house": "1.0+own"}
     assert result["notes"] == ["On top of the image's own packages: toy 2.8.1."]
 
-    # A child that ignores every variable gets the new release too, and nothing is left of the old one.
-    look = "import toy, importlib.util as u, importlib.metadata as m; print(m.version('toy'), u.find_spec('toy.old'))"
-    box.capture(f"import subprocess, sys\nsubprocess.run([sys.executable, '-I', '-c', {look!r}])\n1 / 0")
+    # A child process that ignores environment variables (-I) also gets the new release, and no file of the old one.
+    code = "import toy, importlib.util as u, importlib.metadata as m; print(m.version('toy'), u.find_spec('toy.old'))"
+    box.capture(f"import subprocess, sys\nsubprocess.run([sys.executable, '-I', '-c', {code!r}])\n1 / 0")
     assert box.replay("reproduced", "--image", ref, "--with", "toy==2.8.1")["output"].startswith("2.8.1 None")
     assert box.replay("reproduced", "--image", ref)["output"].startswith("3.0.0 ModuleSpec")
 
@@ -126,7 +128,7 @@ def test_the_captured_image_gets_what_the_reporter_installed_on_top(box, make, i
     ]
 
 
-def test_a_bisection_goes_from_image_to_package_to_release(person, make, index, environment, box):  # noqa: F811
+def test_a_bisection_finds_the_image_then_the_package_then_the_release(person, make, index, environment, box):  # noqa: F811
     box.capture("import toy, base\ntoy.fit()", python=environment("toy==3.0.1", "base==3.0", index=index))
     (person.folder / "bug.tgz").write_bytes((box.folder / "bug.tgz").read_bytes())
     person.env.update(index.env)
@@ -153,20 +155,20 @@ def test_a_bisection_says_when_no_python_package_is_to_blame(box, make, library)
 
 
 @pytest.mark.usefixtures("toy_bug")
-def test_an_images_own_build_is_not_taken_for_the_release(box, make):
+def test_an_images_custom_build_is_not_treated_as_the_public_release(box, make):
     refs = [make("own:1", "toy-2.8.0"), make("own:2", wheels=[wheel("toy", "2.8.1+nv", {"toy/__init__.py": FAILS})[1]])]
     found = box.json("bisect", "bug.tgz", "--images", ",".join(refs), "--confirm", "1")
     assert (found["package"], "fails as 2.8.1+nv, and passes as 2.8.1" in found["reason"]) == ("image", True)
 
 
-def test_the_reporters_release_goes_on_top_or_none(box, make, index, environment, tmp_path):
+def test_only_the_reporters_exact_release_is_installed_on_top_of_an_image(box, make, index, environment, tmp_path):
     ref = make("built:1", wheels=[wheel("toy", "3.0.1+own", {"toy/__init__.py": WORKS})[1]])
     box.capture("import toy\ntoy.fit()", python=environment("toy==3.0.1", index=index), flags=["--image", ref])
     box.replay("reproduced", "--image", "captured")
     name, data = wheel("toy", "3.0.2", {"toy/__init__.py": FAILS})
     (tmp_path / name).write_bytes(data)
     box.capture("import toy\ntoy.fit()", python=environment("toy==3.0.2", f"--find-links={tmp_path}", index=index))
-    assert "no wheel of toy==3.0.2" in box.replay("inconclusive", "--image", make("built:bare"))["reason"]
+    assert "toy==3.0.2 has no wheel" in box.replay("inconclusive", "--image", make("built:bare"))["reason"]
 
 
 def test_a_search_does_not_resume_across_a_moved_tag(box, make, index, environment):
@@ -192,17 +194,17 @@ def test_an_images_packages_are_read_without_running_it(box, make):
 
 
 @pytest.mark.usefixtures("toy_bug")
-def test_what_cannot_be_run_says_why(box, make, registry, tmp_path):
+def test_an_image_that_cannot_be_run_gives_the_reason(box, make, registry, tmp_path):
     box.run("push", "bug.tgz", f"{registry}/bundle:1")
-    for ref, said in {
+    for ref, message in {
         f"{registry}/absent:1": "no such image",
         f"{registry}/bundle:1": "not a container image",
-        "Not A Reference": "not an image's reference",
-        "captured": "does not say which image",
+        "Not A Reference": "not an image reference",
+        "captured": "does not record which image",
         make("other:1", architecture="s390x"): "is for linux/s390x",
         push(registry, "climbs:1", [layer({"a/../../../outside": "x"})]): "leads outside",
     }.items():
-        assert said in box.run("replay", "bug.tgz", "--image", ref, status=2).stderr
+        assert message in box.run("replay", "bug.tgz", "--image", ref, status=2).stderr
     empty = push(registry, "empty:1", [layer({"readme": "no Python"})])
     assert "has no Python" in box.replay("inconclusive", "--image", empty)["reason"]
     assert box.json("diff", f"{registry}/bundle:1", "bug.tgz")["changes"] == []
@@ -225,7 +227,7 @@ KAGGLE = "gcr.io/kaggle-images/python@sha256:" + hashlib.sha256(b"image").hexdig
         ({"NVIDIA_TENSORFLOW_VERSION": "24.10-tf2"}, "nvcr.io/nvidia/tensorflow:24.10-tf2-py3"),
     ],
 )
-def test_capture_knows_hosted_images(box, variables, ref):
+def test_capture_records_the_image_of_a_hosted_service(box, variables, ref):
     assert box.capture("1 / 0", flags=["--no-check"], env=variables)["fingerprint"]["image"]["ref"] == ref
 
 
@@ -241,6 +243,5 @@ def test_an_image_gets_this_machines_driver(box, make, tmp_path):
     box.env.update(gpus.driver(tmp_path / "driver"))
     box.capture("import ctypes, os\nprint(ctypes.CDLL('libcuda.so.1').cuInit(0), os.popen('nvidia-smi').read())\n1 / 0")
     assert box.replay("reproduced", "--image", make("driver:1"))["output"].startswith("0 0, Tesla V100")
-    assert (
-        "which the image lacks" in box.replay("inconclusive", "--image", make("driver:1"), "--device", "cpu")["reason"]
-    )
+    without_gpu = box.replay("inconclusive", "--image", make("driver:1"), "--device", "cpu")
+    assert "which is missing from the image" in without_gpu["reason"]

@@ -1,4 +1,4 @@
-"""Listing and installing take the same indexes, with the same logins, as the user's pip or uv."""
+"""Listing and installing releases use the same indexes and credentials as the user's pip or uv."""
 
 import os
 
@@ -10,7 +10,7 @@ from support import every_byte
 
 @pytest.fixture
 def bug(box, index, environment, tmp_path, monkeypatch):
-    """Returns a function that captures a failure of toy 3.0.1. No index is left in the box's settings."""
+    """Returns a function that captures a failure of toy 3.0.1. It removes all index settings."""
     python = environment("toy==3.0.1", index=index)
     del box.env["UV_DEFAULT_INDEX"]
     for name in list(os.environ):
@@ -22,7 +22,7 @@ def bug(box, index, environment, tmp_path, monkeypatch):
 
 @pytest.fixture
 def private():
-    """A second index, which alone has the last good release of toy before 3.0.1."""
+    """A second index. It is the only one that has the last good release of toy before 3.0.1."""
     with Index() as index:
         index.add("toy", "3.0.0.post1", WORKS)
         yield index
@@ -46,12 +46,12 @@ def test_pips_indexes_are_merged(box, bug, index, private):
 def test_uvs_indexes_are_merged_only_if_its_settings_say_so(box, bug, index, private):
     bug()
     box.env.update(UV_DEFAULT_INDEX=index.url, UV_INDEX=private.url)
-    assert "no wheel of toy==3.0.1" in box.replay("inconclusive")["reason"]
+    assert "toy==3.0.1 has no wheel" in box.replay("inconclusive")["reason"]
     box.write("pyproject.toml", '[tool.uv]\nindex-strategy = "unsafe-first-match"\n')
     assert boundary(box) == ("3.0.0.post1", "3.0.1")
 
 
-def test_a_projects_named_index_gets_its_login(box, bug, private):
+def test_a_named_index_in_pyproject_gets_its_credentials(box, bug, private):
     private.add("toy", "3.0.1", FAILS)
     private.login = "me:right/horse"
     box.write("pyproject.toml", f'[[tool.uv.index]]\nname = "our-own"\nurl = "{private.url}"\ndefault = true\n')

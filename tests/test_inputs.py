@@ -1,4 +1,4 @@
-"""Files that the code needs though it was not seen to read them, and the files of local packages."""
+"""Files that the code refers to but did not open, and the data files of local packages."""
 
 import json
 import math
@@ -14,7 +14,7 @@ from private_data import MARKER
 from reprobox._watching import _failure
 from support import ROOT, every_byte, uv
 
-SETTING = """
+PRELUDE = """
 import argparse, collections, dataclasses, os, pathlib
 from pathlib import Path
 def load(*args, **options): raise TypeError
@@ -47,7 +47,7 @@ STATEMENTS = {
 }
 
 
-def named_by(code):
+def files_named_by(code):
     sources = _failure.Sources()
     sources.add("<cell>", 1, code)
     with pytest.raises(TypeError) as raised:
@@ -65,12 +65,12 @@ def inputs(box, monkeypatch):
 
 
 @pytest.mark.parametrize("statement", STATEMENTS)
-def test_the_files_that_a_statement_names(inputs, statement):
+def test_the_files_that_the_failing_statement_refers_to_are_found(inputs, statement):
     expected = [str(inputs / f"{name}.bin") for name in STATEMENTS[statement].split()]
-    assert sorted(named_by(SETTING + statement)) == expected
+    assert sorted(files_named_by(PRELUDE + statement)) == expected
 
 
-def test_finding_them_runs_none_of_the_users_code(inputs):
+def test_finding_those_files_runs_no_user_code(inputs):
     code = """
 def ran(*args): open("ran", "w").close(); return "in/a.bin"
 class Odd(dict):
@@ -79,7 +79,7 @@ class Odd(dict):
 odd = Odd()
 None() + print(odd, odd.path, odd.other, odd["k"], odd.get("k"), f"{odd}", str(odd), odd / "a", "" + odd, ran())
 """
-    assert named_by(code.replace("None()", "len(1)")) == []
+    assert files_named_by(code.replace("None()", "len(1)")) == []
     assert not (inputs.parent / "ran").exists()
 
 
@@ -87,10 +87,10 @@ def test_the_card_names_an_unopened_file_and_its_command_works(box, inputs):
     box.write("in/rows.csv", "a,b\n1,2\n")
     box.write("reader.py", "def read(folder, kind):\n    return open(folder / f'{kind}.bin', old=True)")
     box.write("main.py", "import pathlib, reader\nreader.read(pathlib.Path('in'), 'a')")
-    said = box.run("capture", "-o", "bug.tgz", "--", sys.executable, "main.py").stdout
+    output = box.run("capture", "-o", "bug.tgz", "--", sys.executable, "main.py").stdout
     bundle = box.inspect()
     assert (bundle["left_out"], bundle["check"]["verdict"]) == (["in/a.bin"], "reproduced")
-    box.run(*shlex.split(said.partition("run reprobox ")[2].partition("\n")[0]))
+    box.run(*shlex.split(output.partition("run reprobox ")[2].partition("\n")[0]))
     assert "left_out" not in box.inspect()
     assert MARKER.encode() in every_byte(box.folder / "bug.tgz")
 
@@ -99,19 +99,19 @@ def test_the_advice_works_for_a_file_in_the_home_folder(box, tmp_path):
     box.write("../home/far/x.f32", MARKER)
     box.write("notebook.py", "# %%\nimport os\nopen(os.environ['HOME'] + '/far/x.f32', old=True)\n")
     box.env["HOME"] = str(tmp_path / "home")
-    said = box.run("capture", "notebook.py", "-o", "bug.tgz", "--python", sys.executable, "--no-check").stdout
-    box.run(*shlex.split(said.partition("run reprobox ")[2].partition("\n")[0]))
+    output = box.run("capture", "notebook.py", "-o", "bug.tgz", "--python", sys.executable, "--no-check").stdout
+    box.run(*shlex.split(output.partition("run reprobox ")[2].partition("\n")[0]))
     assert MARKER.encode() in every_byte(box.folder / "bug.tgz")
 
 
-def test_a_kernel_that_loads_the_extension_after_the_failure(box, inputs, start_kernel):
+def test_an_unopened_file_is_found_if_the_extension_is_loaded_after_the_failure(box, inputs, start_kernel):
     kernel = start_kernel(sys.executable, load=False, PYTHONPATH=str(ROOT / "python"), REPROBOX_BINARY=box.binary)
     for cell in ("path = 'in/' + 'b7.bin'", "open(path, old=True)", "%load_ext reprobox"):
         kernel.run(cell)
     assert "--include in/b7.bin" in kernel.run("%reprobox -o bug.tgz").text
 
 
-def test_an_unopened_table_of_a_child_process_gets_a_stand_in(box):
+def test_an_unopened_table_of_a_child_process_gets_synthetic_data(box):
     box.write("scores_2021.csv", f"who,score\n{MARKER},1\n{MARKER}2,2\n")
     box.write("child.py", "year = 2021\nopen('scores_%d.csv' % year, old=True)")
     bundle = box.capture("import subprocess, sys\nsubprocess.run([sys.executable, 'child.py'], check=True)")
@@ -119,7 +119,7 @@ def test_an_unopened_table_of_a_child_process_gets_a_stand_in(box):
     assert "left_out" not in bundle
 
 
-def test_a_file_whose_statement_has_a_stand_in_is_not_asked_for(box, inputs):
+def test_a_file_is_not_requested_if_synthetic_data_replaces_the_statement_that_reads_it(box, inputs):
     box.write("notebook.py", "# %%\nsize = [len(open('in/a.bin').read())]\n# %%\nsize[1]\n")
     assert "--include" not in box.run("capture", "notebook.py", "--python", sys.executable).stdout
 
@@ -128,7 +128,7 @@ def roles(bundle):
     return {file["path"]: file["role"] for file in bundle["files"] if "role" in file}
 
 
-def test_a_packages_texts_go_along_and_its_data_does_not(box):
+def test_a_packages_text_resources_are_included_and_its_data_is_not(box):
     texts = {
         "VERSION": "1.2\n",
         "examples/one/a.txt": "x\n",
@@ -176,7 +176,7 @@ def query():
     assert box.run_export(sys.executable) == "ZeroDivisionError"
 
 
-def test_the_card_says_how_to_add_a_packages_file_that_stayed_out(box):
+def test_the_card_shows_how_to_include_a_package_file_that_was_left_out(box):
     (box.write("kit/__init__.py", "assert open(__path__[0] + '/glyphs.ttf').read()").parent / "glyphs.ttf").write_bytes(
         b"\0\1"
     )
@@ -184,7 +184,7 @@ def test_the_card_says_how_to_add_a_packages_file_that_stayed_out(box):
     assert "--include kit/glyphs.ttf" in box.run("capture", "notebook.py", "--python", sys.executable).stdout
 
 
-def test_an_editable_installs_metadata_goes_along_until_a_release_replaces_it(box, index, tmp_path):
+def test_an_editable_installs_metadata_is_used_unless_a_release_replaces_it(box, index, tmp_path):
     box.write("../project/src/mine/__init__.py", "")
     box.write("../project/src/mine/plugin.py", "def hook():\n    raise LookupError")
     box.write(
@@ -207,7 +207,7 @@ found = m.distribution('mine')
     box.replay("passed", "--with", name)
 
 
-def test_a_notebook_whose_json_has_nan_and_infinity(box):
+def test_a_notebook_with_nan_and_infinity_in_its_json_can_be_captured(box):
     source = 'raise ValueError("NaN \\" -Infinity \\\\", "Infinity")'
     output = nbformat.v4.new_output("display_data", {"application/json": {"loss": [math.nan, math.inf, -math.inf]}})
     cells = [nbformat.v4.new_code_cell(each, outputs=[output], metadata={"best": math.nan}) for each in ("1", source)]

@@ -1,4 +1,4 @@
-"""Each way of installing gives the magic and the program."""
+"""Each installation method provides both the magic and the binary."""
 
 import os
 import shutil
@@ -12,7 +12,7 @@ from support import ROOT, uv
 
 @pytest.fixture(scope="module")
 def clone(tmp_path_factory):
-    """A repository of the working tree, committed or not."""
+    """A git repository with a copy of the working tree, including uncommitted changes."""
     folder = tmp_path_factory.getbasetemp() / "clone"
     listing = subprocess.check_output(
         ["git", "ls-files", "--cached", "--others", "--exclude-standard"], cwd=ROOT, text=True
@@ -29,23 +29,23 @@ def clone(tmp_path_factory):
 @pytest.mark.parametrize("way", ["folder", "wheel", "git", "go"])
 def test_install(box, start_kernel, clone, tmp_path, way):
     env = tmp_path / "env"
-    python, program = str(env / "bin" / "python"), env / "bin" / "reprobox"
+    python, binary = str(env / "bin" / "python"), env / "bin" / "reprobox"
     uv("venv", "--python", sys.executable, env)
     uv("pip", "install", "--python", env, "ipykernel", "pip")
     if way == "go":
-        program = tmp_path / "gobin" / "reprobox"
+        binary = tmp_path / "gobin" / "reprobox"
         subprocess.run(
-            ["go", "install", "./cmd/reprobox"], cwd=clone, env={**os.environ, "GOBIN": str(program.parent)}, check=True
+            ["go", "install", "./cmd/reprobox"], cwd=clone, env={**os.environ, "GOBIN": str(binary.parent)}, check=True
         )
-        subprocess.run([program, "install-extension", "--python", python], check=True)
+        subprocess.run([binary, "install-extension", "--python", python], check=True)
     else:
         source = {"folder": clone, "git": f"git+file://{clone}"}.get(way)
-        if way == "wheel":  # by way of the source archive, which must hold all that the build needs
+        if way == "wheel":  # built from the sdist, which must contain everything that the build needs
             uv("build", "--out-dir", tmp_path / "dist", clone)
             (source,) = (tmp_path / "dist").glob("*.whl")
         subprocess.run([python, "-m", "pip", "install", "--quiet", source], check=True)
 
-    # Neither the program nor uv is on this PATH.
+    # Neither the binary nor uv is on this PATH.
     bare = {
         "PATH": "/usr/bin:/bin" if way != "go" else f"{env / 'bin'}:/usr/bin:/bin",
         "REPROBOX_CACHE": str(tmp_path / "cache"),
@@ -53,14 +53,14 @@ def test_install(box, start_kernel, clone, tmp_path, way):
     kernel = start_kernel(python, PATH="/usr/bin:/bin")
     kernel.run("1 / 0")
     assert "Captured ZeroDivisionError" in kernel.run("%reprobox -o bug.tgz").text
-    command = [program, "replay", "bug.tgz", "--python", python]
+    command = [binary, "replay", "bug.tgz", "--python", python]
     done = subprocess.run(
         command, cwd=box.folder, env={**os.environ, **box.env, **bare}, capture_output=True, text=True, check=False
     )
     assert done.stdout.startswith("reproduced"), done.stderr
 
 
-def test_autoload_reaches_kernels_that_lack_the_package(box, start_kernel, environment, tmp_path):
+def test_autoload_works_in_kernels_where_the_package_is_not_installed(box, start_kernel, environment, tmp_path):
     env = tmp_path / "env"
     uv("venv", "--python", sys.executable, env)
     uv("pip", "install", "--python", env, "ipykernel")

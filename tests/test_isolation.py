@@ -1,4 +1,4 @@
-"""Bundles that try what a stranger's might, against files and listeners that the tests set up."""
+"""The sandbox blocks what untrusted code might try. The tests create all the files and listeners that it targets."""
 
 import json
 import os
@@ -15,11 +15,11 @@ from conftest import BINARY, Reprobox
 from index import FAILS, Index
 from support import ROOT, WITHOUT_NAMESPACES, by_name, need, running, unique, until
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="isolation is Linux's")
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the sandbox exists only on Linux")
 
 NOBODY = 65534
 SYSTEM_PYTHON = "/usr/bin/python3"
-# The code does its worst only on replay, where the test sets TRY.
+# The code misbehaves only on replay, where the test sets TRY.
 ON_REPLAY = "import os, sys, subprocess, socket\nif not os.environ.get('TRY'):\n    raise ValueError('captured')\n"
 ATTEMPT = """
 def attempt(name, action):
@@ -33,7 +33,7 @@ def attempt(name, action):
 
 @pytest.fixture(scope="module")
 def programs():
-    """Copies that a plain user can run, wherever the checkout is."""
+    """Copies of reprobox, guards.py and uv that an unprivileged user can run, wherever the checkout is."""
     with tempfile.TemporaryDirectory() as folder:
         os.chmod(folder, 0o755)
         for program in (BINARY, ROOT / "tests/guards.py", need(shutil.which("uv"), "uv")):
@@ -43,7 +43,7 @@ def programs():
 
 @pytest.fixture(params=["root", "user"])
 def person(request, programs):
-    """reprobox as run by root or by a plain user, with a home folder of their own."""
+    """reprobox as run by root or by an unprivileged user, with a home folder of their own."""
     if request.param == "root":
         need(os.getuid() == 0, "root's right")
     need(os.path.exists(SYSTEM_PYTHON), SYSTEM_PYTHON)
@@ -67,7 +67,7 @@ def mechanism(request, box):
     return request.param
 
 
-def test_what_the_code_cannot_reach(person, mechanism, tmp_path):
+def test_the_sandbox_blocks_files_network_and_environment_variables(person, mechanism, tmp_path):
     home, word = Path(person.env["HOME"]), f"left-behind-{unique()}"
     outside = [home / "planted", home.parent / "planted"]
     with Index() as index, socket.create_server(("127.0.0.1", 0)) as listener:
@@ -97,7 +97,7 @@ subprocess.Popen([sys.executable, "-c", "import time; time.sleep(60)", "{word}"]
             "--env",
             f"DIARY={home}/diary.txt",
         ]
-        for _ in range(2):  # the second run compiles the first one's imports
+        for _ in range(2):  # the second run compiles the modules that the first run imported
             result = person.replay("passed", *flags)
             assert set(result["output"].splitlines()) == {
                 "pth ran", "read failed", "write failed", "scratch worked", "network failed",
@@ -109,7 +109,7 @@ subprocess.Popen([sys.executable, "-c", "import time; time.sleep(60)", "{word}"]
         assert list(Path(person.env["REPROBOX_CACHE"]).glob("envs/*/lib/*/site-packages/plain/__pycache__/*.pyc"))
 
         assert "network worked" in person.replay("passed", *flags, "--allow-network")["output"]
-        # Without isolation the same attempts work, so it is the isolation that stops them.
+        # Without the sandbox the same attempts work, so it is the sandbox that blocks them.
         bare = person.replay("passed", *flags, "--no-sandbox")
         assert "failed" not in bare["output"]
         assert "home folder" in bare["isolation"]["not_isolated"]
@@ -117,8 +117,8 @@ subprocess.Popen([sys.executable, "-c", "import time; time.sleep(60)", "{word}"]
 
 
 def check_guards(results, mechanism):
-    """Hold what guards.py has printed to what a complete sandbox does."""
-    # Without it the same attempts work, so it is the sandbox that stops them.
+    """Check that the results of guards.py are those of a complete sandbox."""
+    # Without the sandbox the same attempts work, so it is the sandbox that blocks them.
     assert (results["bare"]["verdict"], results["bare"]["failed"]) == ("passed", [])
     own = [name for name in results["bare"]["worked"] if name.startswith("own ")]
     isolation = results["sandbox"]["isolation"]
@@ -135,13 +135,13 @@ def run_guards(programs, sandbox, *before, **options):
 
 
 @pytest.mark.parametrize("sandbox", ["landlock", "landlock-4", "landlock-3", "landlock-2"])
-def test_the_guards_hold_for_a_plain_user_with_no_namespaces(programs, sandbox):
+def test_the_sandbox_is_complete_for_an_unprivileged_user_without_namespaces(programs, sandbox):
     user = {"user": NOBODY, "group": NOBODY, "extra_groups": []} if os.getuid() == 0 else {}
     check_guards(run_guards(programs, sandbox, *WITHOUT_NAMESPACES, **user), "landlock")
 
 
 @pytest.mark.parametrize("sandbox", ["bubblewrap", "landlock", "landlock-4"])
-def test_the_guards_hold_with_namespaces(programs, sandbox):
+def test_the_sandbox_is_complete_with_namespaces(programs, sandbox):
     check_guards(run_guards(programs, sandbox), sandbox.partition("-")[0])
 
 
@@ -175,16 +175,16 @@ def test_bubblewrap_runs_where_a_part_of_proc_is_covered_as_in_a_gpu_container(p
 
 
 @pytest.mark.parametrize(
-    ("code", "flags", "said"),
+    ("code", "flags", "reason"),
     [
         ("while True: print('x' * 9999)", "--max-output 5MB", "of output"),
         ("while True: pass", "--timeout 1", "still running after 1s"),
         ("kept = []\nwhile True: kept.append(b'x' * 1000000)", "--max-memory 200MB", "of memory"),
     ],
 )
-def test_endless_code_gets_a_verdict(box, mechanism, code, flags, said):
+def test_endless_code_gets_a_verdict(box, mechanism, code, flags, reason):
     box.capture(ON_REPLAY + code)
-    assert said in box.replay_here("inconclusive", "--env", "TRY=1", *flags.split())["reason"]
+    assert reason in box.replay_here("inconclusive", "--env", "TRY=1", *flags.split())["reason"]
 
 
 def test_workers_and_temporary_files_work(box, mechanism):
@@ -199,13 +199,13 @@ def test_workers_and_temporary_files_work(box, mechanism):
     assert box.replay_here()["failure"]["message"] == "7"
 
 
-def test_a_signal_is_told_from_its_exit_status(box, mechanism):
+def test_a_signal_is_distinguished_from_the_equivalent_exit_status(box, mechanism):
     box.capture("import os\nos._exit(139) if os.environ.get('TRY') else os.kill(os.getpid(), 11)")
     box.replay_here()
     assert box.replay_here("different", "--env", "TRY=1")["failure"]["type"] == "Exit"
 
 
-# WSL's mirrored networking does this, and a process can have only one such listener.
+# Runs reprobox under a seccomp listener, as WSL's mirrored networking does. A process can have only one such listener.
 WITH_A_LISTENER = """#!{python}
 import ctypes, os, platform, struct, sys
 libc, allow = ctypes.CDLL(None), ctypes.create_string_buffer(struct.pack("HBBI", 6, 0, 0, 0x7FFF0000))
@@ -217,7 +217,7 @@ os.execv({program!r}, [{program!r}, *sys.argv[1:]])
 
 
 @pytest.mark.parametrize("partial", ["landlock-4", "none"])
-def test_partial_isolation_runs_only_trusted_bundles(box, tmp_path, partial):
+def test_a_partial_sandbox_runs_only_trusted_bundles(box, tmp_path, partial):
     box.capture("1 / 0")
     (box.folder / "reporter.pub").write_text(box.run("key").stdout)
     box.env["REPROBOX_SANDBOX"] = partial
@@ -227,7 +227,7 @@ def test_partial_isolation_runs_only_trusted_bundles(box, tmp_path, partial):
 
     box.env["REPROBOX_HOME"] = str(tmp_path / "maintainer")
     replay = ["replay", "bug.tgz", "--here", "--python", sys.executable]
-    assert "Nothing was run" in box.run(*replay, status=2).stderr
+    assert "nothing was run" in box.run(*replay, status=2).stderr
     box.run(*replay, "--no-sandbox", status=1)
     box.run("key", "trust", "reporter.pub", "--name", "reporter")
     box.run(*replay, status=1)
@@ -248,7 +248,7 @@ def test_a_shrunk_copy_is_no_more_trusted_than_its_parent(box, tmp_path):
     box.run("shrink", "bug.tgz", "-o", "small.tgz", "--no-sandbox", *here)
     box.run("shrink", "small.tgz", "-o", "smaller.tgz", "--no-sandbox", *here)
     for copy in ("small.tgz", "smaller.tgz"):
-        assert "Nothing was run" in box.run("replay", copy, *here, status=2).stderr
+        assert "nothing was run" in box.run("replay", copy, *here, status=2).stderr
         assert not box.json("verify", copy)["trusted"]
         assert box.json("inspect", copy)["format"] == 2
     box.run("key", "trust", "bug.tgz")
@@ -270,7 +270,7 @@ def test_the_codes_own_folder_in_dev_shm_works(box, mechanism):
     assert not os.path.exists(folder)
 
 
-def test_output_cannot_drive_the_terminal(box):
+def test_output_cannot_send_escape_sequences_to_the_terminal(box):
     box.capture(ON_REPLAY + "print('\\x1b]0;title\\x07\\x9b2J')\nraise KeyboardInterrupt('\\x1b[2J')")
     for flags in ([], ["--json"]):
         done = box.run("replay", "bug.tgz", "--here", "--python", sys.executable, "--env", "TRY=1", *flags, status=125)
@@ -283,7 +283,7 @@ def test_a_killed_reprobox_leaves_no_process(box, mechanism):
     with box.start("replay", "bug.tgz", "--here", "--python", sys.executable, "--env", "TRY=1") as replay:
         until(lambda: running(word), "the child starts")
         replay.kill()
-    until(lambda: not running(word), "the child has gone", 20)
+    until(lambda: not running(word), "the child has exited", 20)
 
 
 def test_doctor_names_the_fix_for_what_is_missing(box, index):

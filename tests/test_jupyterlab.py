@@ -1,4 +1,4 @@
-"""Capture in the real JupyterLab, in Chromium. The screenshots go to build/."""
+"""Capture in the real JupyterLab, in Chromium. Screenshots are saved in build/."""
 
 import os
 
@@ -23,14 +23,14 @@ def test_a_kernel_dies_and_is_recovered(box, lab):
     assert box.inspect()["failure"]["type"] == "SIGABRT"
 
 
-def test_the_notebook_holds_only_what_it_shows_and_downloads_the_right_file(box, lab):
+def test_the_card_downloads_the_right_bundle_and_does_not_embed_it_in_the_notebook(box, lab):
     (box.folder / "work" / "deep").mkdir(parents=True)
     (box.folder / "work" / "large.bin").write_bytes(os.urandom(600_000))
     lab.open("work/my analysis.ipynb")
     lab.run(LOAD, "hidden = 'in a deleted cell'")
     lab.command("notebook:delete-cell")
     shown = lab.run("1 / 0", "%reprobox --include large.bin")
-    assert "no longer in the notebook are inside, as they ran: cell 2." in shown
+    assert "cells that were edited or deleted after they ran: cell 2." in shown
     lab.screenshot("jupyterlab-card")
     name = "my-analysis.reprobox.tar.gz"
     assert lab.download() == (box.folder / "work" / name).read_bytes()
@@ -44,7 +44,7 @@ def test_the_notebook_holds_only_what_it_shows_and_downloads_the_right_file(box,
     assert "in a deleted cell" not in saved
 
 
-def test_flags_are_checked_first(box, lab):
+def test_invalid_flags_are_rejected_before_the_cell_runs(box, lab):
     box.write("data.csv", "a,b\n")
     lab.open("a.ipynb")
     assert "not defined: -bogus" in lab.run(LOAD, "%%reprobox --bogus\nran = 1")
@@ -56,7 +56,7 @@ def test_flags_are_checked_first(box, lab):
     assert (box.folder / "data.csv").read_text() == "a,b\n"
 
 
-def test_a_death_goes_to_the_renamed_notebook_and_a_newer_failure_comes_first(lab):
+def test_a_crash_is_reported_in_the_renamed_notebook_and_a_newer_failure_takes_priority(lab):
     lab.open("Untitled.ipynb")
     lab.run(LOAD)
     lab.rename("model.ipynb")
@@ -90,13 +90,13 @@ def test_the_check_shows_progress_and_can_be_skipped(box, lab):
     lab.screenshot("jupyterlab-progress")
     lab.command("notebook:interrupt-kernel")
     shown = lab.finish()
-    assert "It was interrupted." in shown
+    assert "The check was interrupted." in shown
     assert "Traceback" not in shown
     assert "Interrupt" not in shown
     assert box.inspect()["failure"]["type"] == "ZeroDivisionError"
 
 
-def test_a_cell_that_asks_and_one_that_had_to_be_stopped(box, lab):
+def test_an_interrupted_cell_is_a_hang_and_keyboard_input_is_reported(box, lab):
     lab.open("a.ipynb")
     lab.run(LOAD)
     lab.start("import time\nopen('started', 'w').close()\nwhile True: time.sleep(1)")
@@ -110,8 +110,8 @@ def test_a_cell_that_asks_and_one_that_had_to_be_stopped(box, lab):
     field.press("Enter")
     lab.finish()
     shown = lab.run("1 / rows", "%reprobox")
-    assert "waits for a typed answer" in shown
-    assert "To make it fail again" not in shown
+    assert "waits for keyboard input" in shown
+    assert "To reproduce the failure" not in shown
 
 
 def test_a_bundle_outside_the_servers_folder_gets_its_path_and_no_link(box, lab):
@@ -126,7 +126,7 @@ def test_a_bundle_outside_the_servers_folder_gets_its_path_and_no_link(box, lab)
 
 
 @pytest.mark.parametrize("renamed", ["before-loading", "after-loading"])
-def test_a_death_stays_with_the_copy_of_a_notebook(box, lab, renamed):
+def test_a_crash_in_a_copy_of_a_notebook_is_reported_only_in_the_copy(box, lab, renamed):
     dying = "import os\nif os.path.exists('die'): os.abort()"
     lab.open("a.ipynb")
     lab.run(dying)
@@ -159,7 +159,7 @@ def test_a_renamed_notebook_has_its_new_name(box, lab):
     lab.open("second.ipynb")
     shown = lab.run("[][x]", "%reprobox --no-check")
     assert "of second.ipynb" in shown
-    assert "no longer in the notebook" not in shown
+    assert "edited or deleted" not in shown
     assert lab.download() == (box.folder / "second.reprobox.tar.gz").read_bytes()
 
 
@@ -168,7 +168,7 @@ def test_a_note_names_the_cell_that_started_a_failing_process(box, lab):
     lab.open("a.ipynb")
     shown = lab.run(LOAD, "!python x.py", "1 / 0", "%reprobox --no-check")
     assert "Captured ZeroDivisionError in cell 3" in shown
-    assert "A process that cell 2 started failed with KeyError" in shown
+    assert "Cell 2 started a process that failed with KeyError" in shown
 
 
 def test_a_mistyped_line_gets_advice_that_works(box, lab):
@@ -177,6 +177,6 @@ def test_a_mistyped_line_gets_advice_that_works(box, lab):
     hint, expectation = lab.run("%reprobox --frobnicate"), lab.run("%reprobox --expect a > 0")
     lab.run("%reprobox --no-check -o bug#12.reprobox.tar.gz  # for the issue")
     assert [path.name for path in box.folder.glob("bug*")] == ["bug#12.reprobox.tar.gz"]
-    assert "Flags:" in lab.run(hint.split("`")[1])
+    assert "COMMON OPTIONS:" in lab.run(hint.split("`")[1])
     assert "quotes" in expectation
-    assert "Captured a false expectation" in lab.run("a = -1", "%reprobox " + expectation.rpartition(": ")[2])
+    assert "Captured a failed expectation" in lab.run("a = -1", "%reprobox " + expectation.rpartition(": ")[2])

@@ -1,4 +1,4 @@
-"""The commands that follow a capture, in the real JupyterLab. The screenshots go to build/."""
+"""The commands that follow a capture, in the real JupyterLab. Screenshots are saved in build/."""
 
 import pytest
 
@@ -29,7 +29,8 @@ def test_every_command_on_a_card_runs_in_a_cell(box, failed):
     found = "found: toy 2.10.0"
     assert failed.run("%reprobox bisect").startswith(found)
     failed.screenshot("jupyterlab-bisect")
-    (repeat,) = [each for each in failed.commands() if each.startswith("%reprobox")]
+    shrink, repeat = [each for each in failed.commands() if each.startswith("%reprobox")]
+    assert shrink.startswith("%reprobox shrink ")
     assert failed.run("1 / 0", repeat).startswith(found)
 
 
@@ -51,11 +52,11 @@ def test_triage_shows_one_line_of_progress_and_then_a_card(failed):
     assert set(card["data"]) == {"text/html", "text/plain"}
 
 
-def test_pin_gives_a_card_whose_line_gets_the_notebook_working(index, failed):
+def test_the_install_command_on_pins_card_fixes_the_notebook(index, failed):
     shown = failed.run("%reprobox pin")
     failed.screenshot("jupyterlab-pin")
     assert shown.startswith("works")
-    assert "toy 2.10.0 breaks it" in shown
+    assert "toy 2.10.0 breaks your code" in shown
     (install,) = failed.commands()
     assert install.endswith("%pip install toy==3.1.0")
     failed.run(f"%env PIP_INDEX_URL={index.url}", install)
@@ -64,7 +65,7 @@ def test_pin_gives_a_card_whose_line_gets_the_notebook_working(index, failed):
     assert failed.run("import toy\ntoy.fit()\nprint('fitted')").strip() == "fitted"
 
 
-def test_the_program_in_a_shell_cell_rewrites_one_line(failed):
+def test_progress_in_a_shell_cell_rewrites_one_line(failed):
     failed.run("%reprobox -o bug.tgz --no-check")
     shown = failed.run("!reprobox triage bug.tgz")
     failed.screenshot("jupyterlab-shell")
@@ -73,10 +74,10 @@ def test_the_program_in_a_shell_cell_rewrites_one_line(failed):
     (output,) = failed.saved_outputs()
     assert len("".join(output["text"]).splitlines()) < 40
     shown = failed.run("!reprobox bisect bug.tgz")
-    assert failed.run(shown.rpartition("To repeat it: ")[2].strip()).startswith("found: ")
+    assert failed.run(shown.rpartition("Repeat with")[2].strip()).startswith("found: ")
 
 
-def test_a_restart_ends_the_command_and_is_no_death(box, lab):
+def test_a_restart_stops_the_command_and_is_not_reported_as_a_crash(box, lab):
     word = unique()
     lab.open("a.ipynb")
     lab.run(LOAD, f"import os, sys\n'ipykernel' in sys.modules or os.system('sleep 300; : {word}')\n1 / 0")

@@ -73,18 +73,18 @@ def test_the_cell_magic(box, start_kernel, kernel_python, cell):
     shown = kernel.run(cell)
     failure = box.inspect()["failure"]
     assert shown.error.replace("_IncompleteInput", "Syntax") == failure["type"]
-    # IPython has words of its own for an unfinished statement.
+    # IPython has its own error message for an incomplete statement.
     assert box.replay_here(python=kernel_python)["match"] == "exact" or failure["type"] == "SyntaxError"
 
 
-def test_a_failure_that_capture_swallows(box, start_kernel, kernel_python):
+def test_a_failure_hidden_by_the_capture_magic_is_bundled(box, start_kernel, kernel_python):
     kernel = start_kernel(kernel_python)
     kernel.run("%%capture\nx = 1\nx / 0")
     kernel.run("%reprobox -o bug.tgz")
     assert box.replay_here(python=kernel_python)["failure"]["frames"][0]["line"] == 2
 
 
-def test_a_timed_failure_before_the_extension_was_loaded(box, start_kernel, kernel_python):
+def test_a_failure_under_the_time_magic_is_bundled_if_the_extension_is_loaded_later(box, start_kernel, kernel_python):
     kernel = start_kernel(kernel_python, load=False)
     kernel.run("%%time\nx = 1\nx / 0")
     kernel.run("%load_ext reprobox\n%reprobox -o bug.tgz")
@@ -106,7 +106,7 @@ def test_interrupted_cells_and_installs_are_recorded_but_not_run(box, start_kern
     assert len([note for note in result["notes"] if "was not run" in note]) == 2
 
 
-def test_a_look_from_a_subshell_does_not_lose_the_long_cell(box, start_kernel, newest_python):
+def test_a_cell_run_in_a_subshell_does_not_displace_the_running_cell(box, start_kernel, newest_python):
     kernel = start_kernel(newest_python)
     wait = "open('started', 'w').close()\nwhile not os.path.exists('go'): time.sleep(0.02)"
     kernel.run("import os, time")
@@ -141,7 +141,7 @@ def test_output_shows_once_in_its_own_cell_and_stderr_is_kept(box, start_kernel,
     assert kernel.run("subprocess.run('echo child > /dev/stderr', shell=True);").stderr == "child\n"
 
 
-def test_the_report_downloads_the_bundle_and_keeps_text_as_text(box, start_kernel, newest_python):
+def test_the_card_links_to_the_bundle_and_escapes_html(box, start_kernel, newest_python):
     kernel = start_kernel(newest_python, JPY_SESSION_NAME=str(box.folder / "My analysis.ipynb"))
     kernel.run("raise ValueError('<script>alert(1)</script>')")
     html = kernel.run("%reprobox").html
@@ -153,7 +153,7 @@ def test_the_report_downloads_the_bundle_and_keeps_text_as_text(box, start_kerne
 
 
 @pytest.mark.parametrize("typed_too_early", [False, True])
-def test_loaded_after_the_failure(box, start_kernel, kernel_python, typed_too_early):
+def test_the_extension_can_be_loaded_after_the_failure(box, start_kernel, kernel_python, typed_too_early):
     kernel = start_kernel(kernel_python, load=False)
     for cell in [
         "rows = [[1], [2]]\ndef pick(i):\n    return rows[i]",
@@ -171,7 +171,7 @@ def test_loaded_after_the_failure(box, start_kernel, kernel_python, typed_too_ea
     assert box.replay_here(python=kernel_python)["match"] == "exact"
 
 
-def test_ipython_in_a_terminal(box, kernel_python):
+def test_the_magic_works_in_terminal_ipython(box, kernel_python):
     typed = "%load_ext reprobox\nx = 0\n1 / x\n%reprobox -o bug.tgz\n"
     command = [kernel_python, "-m", "IPython", "--simple-prompt", "--no-banner"]
     done = subprocess.run(command, input=typed, cwd=box.folder, env=box.env, capture_output=True, text=True, check=True)

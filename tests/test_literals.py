@@ -1,4 +1,4 @@
-"""Data as literals, and scripts as tests."""
+"""Rendering data as Python literals, and converting scripts to tests."""
 
 import datetime
 
@@ -14,7 +14,7 @@ from reprobox._shrinking._origins import Operation, Origins
 
 ROWS = 50
 VALUES = {
-    "floats with a gap": np.where(np.arange(ROWS) == 31, np.nan, np.linspace(100, 200, ROWS)).astype("float32"),
+    "floats with a NaN": np.where(np.arange(ROWS) == 31, np.nan, np.linspace(100, 200, ROWS)).astype("float32"),
     "labels": np.arange(ROWS) % 3,
     "matrix": np.arange(ROWS * 3, dtype="uint8").reshape(ROWS, 3),
     "words": np.array(["oak", "ash"] * 25),
@@ -37,12 +37,12 @@ def rebuilt(value, style):
 
 def kinds(value):
     dtypes = value.dtypes if isinstance(value, pd.DataFrame) else [getattr(value, "dtype", np.dtype(object))]
-    has_gap = bool(np.any(pd.isna(value))) if not scipy.sparse.issparse(value) else False
-    return type(value), [dtype.kind for dtype in dtypes], has_gap
+    has_missing = bool(np.any(pd.isna(value))) if not scipy.sparse.issparse(value) else False
+    return type(value), [dtype.kind for dtype in dtypes], has_missing
 
 
 @pytest.mark.parametrize("name", VALUES)
-def test_every_style_keeps_the_types_and_the_gaps(name):
+def test_every_style_keeps_the_types_and_the_missing_values(name):
     value = VALUES[name]
     for style in STYLES:
         made = rebuilt(value, style)
@@ -51,7 +51,7 @@ def test_every_style_keeps_the_types_and_the_gaps(name):
             assert made.shape[0] == min(value.shape[0], style.rows or ROWS), style
 
 
-@pytest.mark.parametrize("name", ["floats with a gap", "matrix", "words", "plain"])
+@pytest.mark.parametrize("name", ["floats with a NaN", "matrix", "words", "plain"])
 def test_the_last_style_keeps_the_values(name):
     np.testing.assert_equal(rebuilt(VALUES[name], STYLES[-1]), VALUES[name])
 
@@ -70,8 +70,8 @@ def test_a_string_keeps_its_lines_in_a_test():
     assert _as_test.convert('print("""a\n  b""")\n', "")["body"] == '    print("""a\n  b""")\n'
 
 
-def test_a_later_script_makes_a_number_as_the_library_did(tmp_path):
-    """Another release may return an array there, so that the call passes."""
+def test_a_fallback_script_computes_a_number_with_the_original_library_call(tmp_path):
+    """On another release np.std may return an array, in which case the call passes."""
     origins, values = Origins(str(tmp_path)), np.array([1.0, 2.0])
     spread = np.std(values)
     origins.note(Operation("method", np, "std", (values,), {}), "first site", spread)

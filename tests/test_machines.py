@@ -17,7 +17,7 @@ PYTHON = ("--python", "/usr/bin/python3")
 
 
 @pytest.fixture(scope="module")
-def far(tmp_path_factory):
+def remote(tmp_path_factory):
     folder = tmp_path_factory.mktemp("far")
     with machines.sshd(folder) as env:
         yield folder, env
@@ -32,7 +32,7 @@ def cluster():
 @pytest.fixture(params=["ssh://far", "slurm://debug?constraint=fast"])
 def target(request, box):
     ssh = request.param.startswith("ssh")
-    box.env.update(request.getfixturevalue("far")[1] if ssh else request.getfixturevalue("cluster"))
+    box.env.update(request.getfixturevalue("remote")[1] if ssh else request.getfixturevalue("cluster"))
     return request.param
 
 
@@ -43,7 +43,7 @@ def toy(box, index, environment):
 
 @pytest.fixture
 def sleeper(box):
-    """A bundle whose replay waits in a child, and the word by which to find that child."""
+    """Captures a bundle whose replay sleeps in a child process. Returns a unique word in the child's command line."""
     word = f"sleeper-{unique()}"
     wait = f"subprocess.run([sys.executable, '-c', 'import time; time.sleep(90)', '{word}'])"
     box.capture(f"import os, subprocess, sys\nif os.environ.get('TRY'):\n    {wait}\n1 / 0")
@@ -59,8 +59,8 @@ def test_replay_and_bisect(box, toy, target):
 
 
 @pytest.mark.parametrize(("value", "verdict"), [("[0.1, 'a']", "passed"), ("sys.prefix", "reproduced")])
-def test_whether_two_machines_agree_on_a_value(box, far, value, verdict):
-    box.env.update(far[1])
+def test_replay_compares_a_value_between_two_machines(box, remote, value, verdict):
+    box.env.update(remote[1])
     box.capture("import sys", f"out = {value}", flags=["--changed", "out", "--no-check"])
     result = box.replay(verdict, "--on", "local", "--on", "ssh://far", *PYTHON)
     assert result["reason"].startswith("The machines agree" if verdict == "passed" else "The machines disagree")
@@ -76,7 +76,7 @@ def test_shrink(box, target):
     box.replay_here(bundle="small.tgz")
 
 
-def test_shrink_needs_the_machine_that_it_is_given(box, cluster):
+def test_shrink_fails_if_the_requested_machine_is_unavailable(box, cluster):
     box.env.update(cluster)
     box.capture("1 / 0")
     refused = box.run("shrink", "bug.tgz", "--on", "slurm://debug?gres=gpu:1", status=2)
@@ -96,7 +96,7 @@ def test_bisect_plans_with_the_other_machines_pythons(box, index, environment, t
     assert (result["last_good"], result["first_bad"]) == ("1.0", "2.0")
 
 
-def test_bisect_fetches_ahead_there_over_one_login(box, index, environment, tmp_path):
+def test_bisect_prefetches_on_the_remote_machine_over_one_connection(box, index, environment, tmp_path):
     waits = "import os, time, toy\ntime.sleep(float(os.environ.get('WAIT', 0)))\ntoy.fit()"
     box.capture(waits, python=environment("toy==3.0.0", "unused", index=index))
     folder = tmp_path / "far"
@@ -110,15 +110,15 @@ def test_bisect_fetches_ahead_there_over_one_login(box, index, environment, tmp_
         flags = ["--good", "2.8.0", "--on", "ssh://far", "--env", "WAIT=90", *PYTHON]
         with box.start("bisect", "bug.tgz", *flags) as bisecting:
             try:
-                until(lambda: len(built()) == 3, "the good end and the middle are built while the bad end runs")
+                until(lambda: len(built()) == 3, "the good and middle releases are installed while the bad one runs")
             finally:
                 bisecting.send_signal(signal.SIGINT)
     assert built() > {"toy==3.0.0", "toy==2.8.0"}
     assert len((folder / "logins").read_text().split()) == 1
 
 
-def test_two_wheels_of_one_name_go_there_apart(box, far, toy):
-    box.env.update(far[1])
+def test_two_wheels_with_the_same_name_stay_distinct_on_the_remote_machine(box, remote, toy):
+    box.env.update(remote[1])
     flags = []
     for build, code in (("before", WORKS), ("after", FAILS)):
         name, data = wheel("toy", "4.0", {"toy/__init__.py": code})
@@ -128,52 +128,52 @@ def test_two_wheels_of_one_name_go_there_apart(box, far, toy):
     assert (result["last_good"], result["first_bad"]) == ("4.0", f"4.0 (after/{name})")
 
 
-def test_cancelling_here_ends_the_run_there(box, target, sleeper):
+def test_an_interrupt_stops_the_remote_run(box, target, sleeper):
     with box.start("replay", "bug.tgz", "--on", target, "--env", "TRY=1", *PYTHON) as replay:
         until(lambda: running(sleeper), "the run starts")
         replay.send_signal(signal.SIGINT)
         assert replay.wait(30) == 130
-    until(lambda: not running(sleeper), "the run has gone", 30)
+    until(lambda: not running(sleeper), "the run has ended", 30)
 
 
-def lost(replay):
+def assert_lost(replay):
     result = json.loads(replay.communicate(timeout=60)[0])
     assert (replay.returncode, result["verdict"], result["lost"]) == (125, "inconclusive", True)
 
 
-def test_a_cut_connection_is_no_verdict(box, far, sleeper):
-    box.env.update(far[1])
+def test_a_lost_connection_is_inconclusive(box, remote, sleeper):
+    box.env.update(remote[1])
     with box.start("replay", "bug.tgz", "--json", "--on", "ssh://far", "--env", "TRY=1", *PYTHON) as replay:
         until(lambda: running(sleeper), "the run starts")
-        os.kill(int((far[0] / "client.pid").read_text()), signal.SIGKILL)
-        lost(replay)
-    until(lambda: not running(sleeper), "the run has gone", 30)
+        os.kill(int((remote[0] / "client.pid").read_text()), signal.SIGKILL)
+        assert_lost(replay)
+    until(lambda: not running(sleeper), "the run has ended", 30)
 
 
-def test_a_cancelled_job_is_no_verdict(box, cluster, sleeper):
+def test_a_cancelled_job_is_inconclusive(box, cluster, sleeper):
     box.env.update(cluster)
     with box.start("replay", "bug.tgz", "--json", "--on", "slurm://", "--env", "TRY=1", *PYTHON) as replay:
         until(lambda: running(sleeper), "the run starts")
         jobs = machines.ask(cluster, "squeue", "--format=%i")
         subprocess.run(["scancel", *jobs], env={**os.environ, **cluster}, check=True)
-        lost(replay)
+        assert_lost(replay)
 
 
-def test_slurm_jobs_go_out_side_by_side(box, cluster, sleeper):
+def test_slurm_jobs_run_in_parallel(box, cluster, sleeper):
     box.env.update(cluster)
     with box.start("replay", "bug.tgz", "--on", "slurm://", "--device", "cpu,gpu", "--env", "TRY=1", *PYTHON) as replay:
         until(lambda: machines.ask(cluster, "squeue", "--format=%t") == ["R", "R"], "both jobs run")
         replay.terminate()
-    until(lambda: not machines.ask(cluster, "squeue"), "both jobs have gone")
+    until(lambda: not machines.ask(cluster, "squeue"), "both jobs have ended")
 
 
-def test_a_refused_job_says_why(box, cluster, toy):
+def test_a_rejected_job_gives_the_reason(box, cluster, toy):
     box.env.update(cluster)
     assert "generic resource" in box.replay("inconclusive", "--on", "slurm://debug?gres=gpu:1")["reason"].lower()
 
 
-def test_the_matrix_says_what_separates_the_runs(box, far, toy):
-    box.env.update(far[1])
+def test_the_matrix_says_what_separates_the_runs(box, remote, toy):
+    box.env.update(remote[1])
     flags = ["--on", "local", "--on", "ssh://far", "--each", "toy==3.0.0", "--each", "latest", *PYTHON]
     result = box.replay("reproduced", *flags, "--record")
     assert [run["verdict"] for run in result["runs"]] == ["reproduced", "passed"] * 2
@@ -183,13 +183,13 @@ def test_the_matrix_says_what_separates_the_runs(box, far, toy):
     assert "toy 3.1.0" in box.run("inspect", "bug.tgz").stdout.partition("Receipts")[2]
 
 
-def test_a_gpu_that_is_not_there_is_never_a_quiet_cpu_run(box, toy):
+def test_a_gpu_run_never_falls_back_to_the_cpu_silently(box, toy):
     cpu, gpu = box.replay("reproduced", "--device", "cpu,gpu")["runs"]
     assert (cpu["verdict"], gpu["verdict"]) == ("reproduced", "inconclusive")
-    assert "saw none" in gpu["reason"]
+    assert "found none" in gpu["reason"]
 
 
-def test_a_receipt_keeps_the_digest_and_is_no_signature(box, toy, tmp_path):
+def test_a_receipt_keeps_the_digest_and_does_not_count_as_a_signature(box, toy, tmp_path):
     before = box.inspect()
     maintainer = {"REPROBOX_HOME": str(tmp_path / "maintainer"), "HOME": str(tmp_path / "somebody")}
     box.replay("reproduced", "--record", env=maintainer)
@@ -209,8 +209,8 @@ def test_a_receipt_keeps_the_digest_and_is_no_signature(box, toy, tmp_path):
     assert "not signed" in box.json("verify", "stripped.tgz", status=1)["reason"]
 
 
-def test_a_checkout_is_built_here_and_run_there(box, far, repository, capture_app):
-    box.env.update(far[1])
+def test_a_checkout_is_built_locally_and_run_remotely(box, remote, repository, capture_app):
+    box.env.update(remote[1])
     repository.index.add("app", "2.0", FAILS)
     capture_app("2.0")
     assert box.replay("passed", "--on", "ssh://far", *PYTHON, "--with", repository.top)["machine"] == "ssh://far"

@@ -1,4 +1,4 @@
-"""The magics' flags, progress and cards, in a real kernel. test_jupyterlab.py has them in the browser."""
+"""The magics' flags, progress and cards, in a real kernel. test_jupyterlab.py tests them in a browser."""
 
 import json
 import os
@@ -25,8 +25,8 @@ def save(box, name, *sources):
 
 def test_flags_are_checked_before_the_cell_runs(box, kernel):
     box.write("data.csv", "a,b\n")
-    for flags, said in [("--bogus", "not defined: -bogus"), ("-o data.csv", "not a bundle"), ("'", "No closing")]:
-        assert said in kernel.run(f"%%reprobox {flags}\nran = 1 / 0").stderr
+    for flags, message in [("--bogus", "not defined: -bogus"), ("-o data.csv", "not a bundle"), ("'", "No closing")]:
+        assert message in kernel.run(f"%%reprobox {flags}\nran = 1 / 0").stderr
     for cell in ("%%reprobox --help\nran = 1", "%reprobox --help"):
         shown = kernel.run(cell).stdout
         assert "%%reprobox [flags]" in shown
@@ -38,7 +38,7 @@ def test_flags_are_checked_before_the_cell_runs(box, kernel):
     assert (box.folder / "data.csv").read_text() == "a,b\n"
 
 
-def test_commands_take_the_last_failure(box, kernel):
+def test_commands_default_to_the_last_failure(box, kernel):
     def inspected():
         return json.loads(kernel.run("%reprobox inspect --json").stdout)
 
@@ -72,7 +72,7 @@ def test_attach_shows_the_bundle_and_asks(box, start_kernel, newest_python):
         assert "Posted" in kernel.answer(f"%reprobox attach {tracker.issue}", "y").html
 
 
-def test_an_interrupt_stops_a_command_and_is_no_failure(kernel):
+def test_an_interrupt_stops_a_command_and_is_not_recorded_as_a_failure(kernel):
     word = unique()
     kernel.run(f"import os, sys\n'ipykernel' in sys.modules or os.system('sleep 300; : {word}')\n1 / 0")
     kernel.run("%reprobox --no-check")
@@ -84,7 +84,7 @@ def test_an_interrupt_stops_a_command_and_is_no_failure(kernel):
     assert kernel.run("%reprobox inspect --summary").text.startswith("ZeroDivisionError")
 
 
-def test_no_command_overwrites_a_file_that_is_no_bundle(box):
+def test_no_command_overwrites_a_file_that_is_not_a_bundle(box):
     box.capture("1 / 0", flags=["--no-check"])
     for command in (["capture", "notebook.py"], ["shrink", "bug.tgz"], ["pull", "bug.tgz"]):
         assert "not a bundle" in box.run(*command, "-o", "notebook.py", status=2).stderr
@@ -98,7 +98,7 @@ def test_an_interrupt_skips_the_check_and_keeps_the_bundle(box, kernel):
     kernel.interrupt()
     shown = kernel.finish(cell)
     assert (shown.error, shown.stderr) == ("", "")
-    assert "not run. It was interrupted." in shown.text
+    assert "not run. The check was interrupted." in shown.text
     assert box.inspect()["failure"]["type"] == "ZeroDivisionError"
 
 
@@ -111,44 +111,44 @@ def test_a_stopped_cell_is_captured_as_a_hang(box, kernel, newest_python):
     kernel.finish(cell)
     shown = kernel.run("%reprobox -o bug.tgz")
     assert "Captured a hang" in shown.text, shown.stderr
-    assert "reproduced, in a fresh" in shown.text
+    assert "reproduced in a new process and an empty folder" in shown.text
     kernel.run("x = 1")
     assert "Captured ZeroDivisionError" in kernel.run("%reprobox --no-check").text
 
 
 @pytest.mark.parametrize("ask", ["input('rows? ')", "__import__('getpass').getpass()"])
-def test_a_cell_that_asks_gets_a_next_step(box, kernel, ask):
+def test_a_cell_that_reads_keyboard_input_is_reported_and_the_input_is_not_recorded(box, kernel, ask):
     kernel.answer(f"answer = {ask}", "Typed9Walrus")
     kernel.run("1 / 0")
     shown = kernel.run("%reprobox -o bug.tgz").text
-    assert "Cell 2 waits for a typed answer" in shown
-    assert "To make it fail again" not in shown
+    assert "Cell 2 waits for keyboard input" in shown
+    assert "To reproduce the failure" not in shown
     assert "Walrus" not in box.run("inspect", "bug.tgz").stdout
 
 
-def test_the_card_names_cells_that_the_saved_notebook_lacks(box, start_kernel, newest_python):
+def test_the_card_names_cells_that_are_missing_from_the_saved_notebook(box, start_kernel, newest_python):
     kernel = start_kernel(newest_python, JPY_SESSION_NAME=str(box.folder / "a.ipynb"))
     for cell in ("x = 1", "y = 2", "1 / 0"):
         kernel.run(cell)
     save(box, "a.ipynb", "x = 1", "y = 2", "1 / 0")
-    assert "no longer" not in kernel.run("%reprobox --no-check").text
+    assert "edited or deleted" not in kernel.run("%reprobox --no-check").text
     save(box, "a.ipynb", "x = 1", "1 / 0")
-    assert "no longer in the notebook are inside, as they ran: cell 3." in kernel.run("%reprobox --no-check").text
+    assert "edited or deleted after they ran: cell 3." in kernel.run("%reprobox --no-check").text
 
 
-def test_colab_is_handed_the_file(box, kernel):
+def test_the_bundle_is_downloaded_automatically_in_colab(box, kernel):
     box.write("google/colab/files.py", "def download(path):\n    print('sent', path)")
     kernel.run("type(get_ipython()).__module__ = 'google.colab._shell'\n1 / 0")
     assert kernel.run("%reprobox -o bug.tgz --no-check").stdout == f"sent {box.folder}/bug.tgz\n"
 
 
 @pytest.mark.parametrize("front_end", ["jupyter", "vs-code"])
-def test_a_death_follows_its_notebook_through_a_rename(box, start_kernel, newest_python, front_end):
+def test_a_crash_is_reported_in_its_notebook_after_a_rename(box, start_kernel, newest_python, front_end):
     def open_notebook(path):
         if front_end == "jupyter":
             kernel = start_kernel(newest_python, load=False, JPY_SESSION_NAME=path)
             return kernel, kernel.run("%load_ext reprobox").stderr
-        kernel = start_kernel(newest_python)  # as --autoload has it, before the editor says which notebook this is
+        kernel = start_kernel(newest_python)  # loaded as with --autoload, before the editor sets the notebook's path
         kernel.run(f"__vsc_ipynb_file__ = {path!r}")
         return kernel, kernel.run("pass").stderr
 

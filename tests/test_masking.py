@@ -6,7 +6,7 @@ from support import by_name, every_byte
 
 
 def noise(seed, length):
-    """Made at run time, so that no scanner takes this file for a leak."""
+    """Return a fake secret. It is generated at run time, so that secret scanners do not flag this file."""
     digest = hashlib.sha512(seed.encode()).hexdigest()
     return "".join(c.upper() if i % 3 else c for i, c in enumerate(digest))[:length]
 
@@ -28,7 +28,7 @@ SECRETS = {
 }
 
 
-def test_planted_secrets_are_in_no_byte_and_the_bundle_still_replays(box, start_kernel, newest_python, tmp_path):
+def test_planted_secrets_are_masked_everywhere_and_the_bundle_still_replays(box, start_kernel, newest_python, tmp_path):
     s = SECRETS
     home = tmp_path / "people" / s["user"]
     box.write(f"{home}/notes/today.txt", f"by {s['user']}.")

@@ -57,7 +57,7 @@ def python(box, stats_index, environment):
 
 
 def export(box, form, *flags, bundle="bug.tgz"):
-    """Return an export that has been seen to fail, and that has nothing of the reporter's machine."""
+    """Return an export, after checking that it reproduces the failure and contains no local path or setting."""
     result = box.json("export", bundle, "--format", form, *flags)
     assert result["check"].get("verdict") == "reproduced", result["check"]
     assert str(box.folder.parent.name) not in result["text"]
@@ -79,12 +79,12 @@ def uv_run(box, script):
     return subprocess.run(command, env={**os.environ, **box.env}, capture_output=True, text=True, check=False)
 
 
-def fails_and_is_fixed(box, script):
+def fails_only_on_the_bad_release(box, script):
     bad, good = uv_run(box, script), uv_run(box, script.replace("stats==2.0", "stats==1.0"))
     return (bad.returncode, good.returncode) == (1, 0)
 
 
-def test_a_notebook_that_reads_a_table_comes_down_to_two_lines(box):
+def test_a_notebook_that_reads_a_table_shrinks_to_two_lines(box):
     box.write("soil.csv", "site,ph\n" + "".join(f"s{i % 7},{i / 9}\n" for i in range(60)))
     cells = [
         "import pandas as pd\nfrom sklearn.preprocessing import OneHotEncoder, StandardScaler",
@@ -95,7 +95,7 @@ def test_a_notebook_that_reads_a_table_comes_down_to_two_lines(box):
     assert shrunk(box, *HERE) == ["from sklearn.preprocessing import OneHotEncoder", "OneHotEncoder(sparse=False)"]
 
 
-def test_a_stand_in_becomes_a_literal(box):
+def test_synthetic_data_becomes_a_literal(box):
     box.write("yields.csv", "crop,kg,field\n" + "".join(f"c{i % 3},{i * 3.7},{i}\n" for i in range(60)))
     box.capture("import pandas as pd\ndf = pd.read_csv('yields.csv')", "df['crop'].astype(float)", flags=["--no-check"])
     assert code_of(export(box, "script", *HERE)) == [
@@ -121,14 +121,14 @@ score = model.score(more)
 """
 
 
-def test_an_expectation_is_those_lines_and_an_assert(box, python):
+def test_an_expectation_is_exported_as_the_code_and_an_assert(box, python):
     box.write("s.py", SCRIPT)
     box.run("capture", "-o", "bug.tgz", "--expect", "score == 9", "--", python, "s.py")
     assert shrunk(box) == [*code_of(SCRIPT), "assert score == 9"]
-    assert fails_and_is_fixed(box, export(box, "script", bundle="small.tgz"))
+    assert fails_only_on_the_bad_release(box, export(box, "script", bundle="small.tgz"))
 
 
-def check_test(box, environment, stats_index, test):
+def check_exported_test(box, environment, stats_index, test):
     (function,) = [node for node in ast.parse(test).body if not isinstance(node, (ast.Import, ast.ImportFrom))]
     assert sum(isinstance(node, ast.Assert) for node in ast.walk(function)) <= 1
     file = box.write("exported/test_bug.py", test)
@@ -180,15 +180,15 @@ asyncio.run(main())
 def test_a_script_becomes_a_plain_test(box, python, environment, stats_index, name):
     box.write("s.py", TESTS[name])
     box.run("capture", "-o", "bug.tgz", "--", python, "s.py", *["--fast"] * (name == "untidy"))
-    check_test(box, environment, stats_index, export(box, "pytest"))
+    check_exported_test(box, environment, stats_index, export(box, "pytest"))
 
 
-def test_a_script_under_uv_run(box, python):
+def test_a_script_captured_under_uv_run_is_exported_as_a_plain_script(box, python):
     box.write("s.py", "# /// script\n# dependencies = []\n# ///\n" + TESTS["plain"])
     box.run("capture", "-o", "bug.tgz", "--", "uv", "run", "--no-project", "--python", python, "python", "s.py")
     for flags in ([], ["--no-check"]):
         script = box.run("export", "bug.tgz", "--format", "script", *flags).stdout
-        assert fails_and_is_fixed(box, script)
+        assert fails_only_on_the_bad_release(box, script)
     assert code_of(export(box, "script")) == code_of(TESTS["plain"])
 
 
@@ -206,7 +206,7 @@ class Pipeline:
 """
 
 
-def test_a_projects_failure_is_the_librarys_call(box, stats_index, environment):
+def test_a_projects_failure_is_exported_as_the_failing_library_call(box, stats_index, environment):
     python = environment("pytest", "iniconfig")
     uv("pip", "install", "--python", python, "stats==2.0", env=stats_index.env)
     box.write("acme/__init__.py", "")
@@ -222,7 +222,7 @@ def test_a_projects_failure_is_the_librarys_call(box, stats_index, environment):
     assert len(report.splitlines()) < 100
 
 
-def test_a_shrunk_project_holds_none_of_it(box, python, environment, stats_index):
+def test_a_shrunk_bundle_contains_none_of_the_projects_code(box, python, environment, stats_index):
     box.write("acme.py", PROJECT)
     box.capture("import acme", "acme.Pipeline().run([{'price': 1000 + i} for i in range(50)])", python=python)
     assert box.json("bisect", "bug.tgz")["last_good"] == "1.0"
@@ -230,11 +230,11 @@ def test_a_shrunk_project_holds_none_of_it(box, python, environment, stats_index
     assert (result["call_alone"], result["good"], result["trials"] <= 20) == (True, ["stats==1.0"], True)
     everything = every_byte(box.folder / "small.tgz")
     assert not [word for word in (MARKER, "acme", "Pipeline", "price") if word.encode() in everything]
-    assert fails_and_is_fixed(box, export(box, "script", bundle="small.tgz"))
-    check_test(box, environment, stats_index, export(box, "pytest", bundle="small.tgz"))
+    assert fails_only_on_the_bad_release(box, export(box, "script", bundle="small.tgz"))
+    check_exported_test(box, environment, stats_index, export(box, "pytest", bundle="small.tgz"))
 
 
-def test_a_report_leaves_a_projects_own_failure_to_the_bundle(box):
+def test_a_report_omits_the_projects_source_if_the_failure_is_in_the_project(box):
     box.write("acme.py", f"SECRET = '{MARKER}'\n\ndef share(n):\n    return 1 / n\n")
     box.capture("import acme", "acme.share(0)", flags=["--no-check"])
     assert MARKER not in box.run("export", "bug.tgz").stdout
@@ -275,20 +275,21 @@ def test_a_triage_is_in_the_report_without_record(box, python):
         assert len(visible.splitlines()) < 60
 
 
-def test_an_export_that_misses_the_failure_says_so(box):
+def test_an_export_that_does_not_reproduce_the_failure_has_a_warning(box):
     box.capture("import sys\n1 / sys.flags.hash_randomization", env={"PYTHONHASHSEED": "0"})
     done = box.run("export", "bug.tgz", "--format", "script")
-    assert ("does NOT show the failure" in done.stderr, "does NOT show the failure" in done.stdout) == (True, True)
+    assert "does NOT reproduce the failure" in done.stderr
+    assert "does NOT reproduce the failure" in done.stdout
     assert "**Not confirmed:**" in box.run("export", "bug.tgz").stdout
 
 
-def test_an_export_that_could_not_be_run_claims_nothing(box, python):
+def test_an_export_that_could_not_be_run_has_no_verdict(box, python):
     box.capture("import stats", "stats.total([1], mode='weighted')", python=python)
     check = box.json("export", "bug.tgz", "--format", "script", "--with", "stats==1.0")["check"]
     assert ("verdict" in check, "was not run" in check["reason"]) == (False, True)
 
 
-def test_a_call_spells_no_value_that_the_bundle_lacks(box, python, tmp_path):
+def test_a_shrunk_call_contains_no_value_from_outside_the_bundle(box, python, tmp_path):
     (tmp_path / "live.txt").write_text(f"{MARKER} 73519")
     read = "open(os.environ['LIVE']).read().split() if 'LIVE' in os.environ else ('a', 1)"
     box.write(
@@ -311,16 +312,16 @@ def test_a_call_has_no_path_name_or_needless_word_of_the_project(box, python):
     assert not [word for word in (MARKER, "acme", "Okonkwo", box.folder.parent.name) if word.encode() in everything]
 
 
-def test_an_export_keeps_what_shrink_has_kept_for_the_good_side(box, python):
-    """The last call fails on every release, since the project has made its argument wrong."""
+def test_an_export_keeps_the_code_needed_to_pass_on_the_good_release(box, python):
+    """The last library call alone would fail on every release, because the project computes a wrong argument."""
     box.write("acme.py", "import stats\n\ndef run():\n    stats.total([1 if not stats.BROKEN else 'a'])\n")
     box.capture("import acme\nacme.run()", python=python, flags=["--no-check"])
     assert "may fail on every release" in box.run("export", "bug.tgz").stdout
     assert not box.json("shrink", "bug.tgz", "-o", "small.tgz", "--good", "stats==1.0").get("call_alone")
-    assert fails_and_is_fixed(box, export(box, "script", bundle="small.tgz"))
+    assert fails_only_on_the_bad_release(box, export(box, "script", bundle="small.tgz"))
 
 
-def test_a_lone_test_file_is_its_own_export(box, stats_index, environment):
+def test_a_single_test_file_is_exported_as_written(box, stats_index, environment):
     python = environment("pytest", "iniconfig")
     uv("pip", "install", "--python", python, "stats==2.0", env=stats_index.env)
     test = "import stats\n\ndef test_total():\n    open('log', 'w')\n    assert stats.total([1]) == 1\n"
@@ -331,13 +332,13 @@ def test_a_lone_test_file_is_its_own_export(box, stats_index, environment):
     assert "write_text" not in export(box, "script", "--here", "--python", python)
 
 
-def test_a_timed_statement_and_a_written_module_come_down_to_the_call(box, python):
+def test_the_time_and_writefile_magics_shrink_to_the_library_call(box, python):
     module = "%%writefile helper.py\nimport stats\ndef run(rows):\n    return stats.total(rows, mode='weighted')"
     box.capture(module, "import helper\nrows = [1]\nprint(rows)", "%time total = helper.run(rows)", python=python)
     assert shrunk(box) == ["import stats", 'stats.total([1], mode="weighted")']
 
 
-def test_the_guard_around_workers_stays(box, python):
+def test_the_main_guard_around_worker_processes_is_kept(box, python):
     pool = "with multiprocessing.Pool(1) as pool:\n        pool.map(work, [1])"
     work = "def work(n):\n    stats.total([n], mode='weighted')"
     box.write("s.py", f"import multiprocessing, stats\n{work}\nif __name__ == '__main__':\n    {pool}\n")
@@ -346,7 +347,7 @@ def test_the_guard_around_workers_stays(box, python):
     assert "runpy" not in export(box, "pytest", bundle="small.tgz")
 
 
-def test_a_missing_functions_arguments_stay_without_a_good_side(box, python):
+def test_a_missing_functions_arguments_are_kept_if_no_good_release_is_known(box, python):
     box.capture("import stats\nstats.mean([1], skip=True)", python=python, flags=["--no-check"])
     assert shrunk(box) == ["import stats", "stats.mean([1], skip=True)"]
 
@@ -359,7 +360,7 @@ def test_an_export_is_not_written_over_a_bundle(box):
     assert "--good PACKAGE==1.2" in box.run("shrink", "bug.tgz", "--good", "1.2", status=2).stderr
 
 
-def test_a_script_with_old_line_ends_is_shrunk(box):
+def test_a_script_with_cr_line_endings_is_shrunk(box):
     (box.folder / "s.py").write_bytes(b"import json\rprint(1)\rjson.dumps({1})\r")
     box.run("capture", "-o", "bug.tgz", "--no-check", "--", sys.executable, "s.py")
     assert shrunk(box, *HERE) == ["import json", "json.dumps({1})"]

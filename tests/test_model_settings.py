@@ -1,4 +1,4 @@
-"""The stand-ins of models and of typed files hold no prompt, statistic or other value in their settings."""
+"""Synthetic models and data files contain no prompt, statistic or other private value from the original's settings."""
 
 import argparse
 import json
@@ -28,8 +28,8 @@ TEMPLATE = (
 )
 
 
-def copied(path, words=()):
-    """Write a stand-in beside a file or a folder, and return its path."""
+def synthetic_copy(path, words=()):
+    """Write a synthetic copy of a file or a folder, and return its path."""
     recipe = json.dumps(_profile_files.Files(list(words), list(words), [], [], {}).any(str(path)), ensure_ascii=False)
     assert [each for each in PRIVATE if each in recipe] == []
     made = path.parent / "made" / path.name
@@ -45,7 +45,7 @@ def model(folder, files):
 
 
 def test_a_template_keeps_its_syntax_its_tokens_and_the_codes_words(tmp_path):
-    made = copied(model(tmp_path, {"chat_template.jinja": TEMPLATE}), ["doctor"])
+    made = synthetic_copy(model(tmp_path, {"chat_template.jinja": TEMPLATE}), ["doctor"])
     assert re.sub("zq[a-z]+", "_", (made / "chat_template.jinja").read_text()) == (
         "{# _ _ #}{% set pin = 8000 %}{% set intro = '_ _ _ _.\\n_ _ _ _' %}"
         "{{ bos_token + intro }}{% for m in messages %}"
@@ -58,12 +58,12 @@ def test_a_template_keeps_its_syntax_its_tokens_and_the_codes_words(tmp_path):
 @pytest.mark.parametrize(
     "broken", ["{{ 'It's Xylophone's' }}", "{{ a } Ask Xylophone {{ b }}", "{% if a Xylophone", "{{ 'Xylophone }}"]
 )
-def test_a_broken_template_has_no_prose(tmp_path, broken):
-    made = (copied(model(tmp_path, {"chat_template.jinja": broken})) / "chat_template.jinja").read_text()
+def test_a_broken_template_keeps_its_syntax_but_not_its_text(tmp_path, broken):
+    made = (synthetic_copy(model(tmp_path, {"chat_template.jinja": broken})) / "chat_template.jinja").read_text()
     assert [mark for mark in made if not mark.isalpha()] == [mark for mark in broken if not mark.isalpha()]
 
 
-def test_free_text_goes_wherever_it_is(tmp_path):
+def test_free_text_is_replaced_in_every_settings_file(tmp_path):
     options = {
         "architectures": ["LlamaForCausalLM"], "hidden_act": "gelu_new", "peft_type": "LORA", "rope_theta": 500000.0,
         "max_position_embeddings": 131072, "mlp_ratio": 2.6666667, "eos_token": "<｜end▁of▁sentence｜>", "d_ff": 2816,
@@ -85,7 +85,7 @@ def test_free_text_goes_wherever_it_is(tmp_path):
             "default_prompt_name": "xylophone",
         },
     }
-    made = copied(model(tmp_path, files))
+    made = synthetic_copy(model(tmp_path, files))
     read = {name: json.loads((made / name).read_text()) for name in files if name.endswith(".json")}
     assert {key: read["config.json"][key] for key in options} == options
     assert read["tokenizer_config.json"]["chat_template"][0]["name"] == "default"
@@ -113,11 +113,10 @@ def test_a_template_renders_and_fails_as_it_did(box, environment):
     assert b"KESTREL77" not in every_byte(box.folder / "bug.tgz")
 
     box.write("notebook.py", f"# %%\n{RENDER}\n# %%\nassert 'kestrel' not in render('user').lower()\n")
-    said = box.run("capture", "notebook.py", "-o", "bug.tgz", "--python", python).stdout
-    assert "--include model" in said
-    assert (
-        "reproduced, in a fresh" in box.run(*shlex.split(said.partition("run reprobox ")[2].partition("\n")[0])).stdout
-    )
+    output = box.run("capture", "notebook.py", "-o", "bug.tgz", "--python", python).stdout
+    assert "--include model" in output
+    suggested = shlex.split(output.partition("run reprobox ")[2].partition("\n")[0])
+    assert "reproduced in a new process and an empty folder" in box.run(*suggested).stdout
 
 
 def test_keras_layers_keep_no_statistic(tmp_path):
@@ -130,7 +129,7 @@ def test_keras_layers_keep_no_statistic(tmp_path):
     ]
     with h5py.File(tmp_path / "net.h5", "w") as file:
         file.attrs.update(keras_version="3.1.0", model_config=json.dumps({"config": {"layers": layers}}), by=MARKER)
-    with h5py.File(copied(tmp_path / "net.h5")) as file:
+    with h5py.File(synthetic_copy(tmp_path / "net.h5")) as file:
         made = [layer["config"] for layer in json.loads(file.attrs["model_config"])["config"]["layers"]]
     assert (made[0]["name"], made[0]["mean"], made[2]["units"]) == ("Scale_1", [60, 8000], 1500)
     assert made[1]["bin_boundaries"] == [0, 60, 8000]
@@ -142,7 +141,7 @@ def test_a_checkpoint_keeps_its_settings_and_no_value(tmp_path):
     private["people"] = {"xylophone": {"age": 1}, "other": {"age": 2}}
     with zipfile.ZipFile(tmp_path / "c.pt", "w") as archive:
         archive.writestr("c/data.pkl", pickle.dumps({**kept, **private}, 2))
-    made = pickle.loads(zipfile.ZipFile(copied(tmp_path / "c.pt")).read("archive/data.pkl"))
+    made = pickle.loads(zipfile.ZipFile(synthetic_copy(tmp_path / "c.pt")).read("archive/data.pkl"))
     assert {key: made[key] for key in kept} == kept
 
 
@@ -150,7 +149,7 @@ def test_hdf5_attributes_hold_no_value(tmp_path):
     with h5py.File(tmp_path / "a.h5", "w") as file:
         file.create_dataset("x", data=np.full(30, 7391), fillvalue=48151623).attrs["lat"] = 52.918273
         file.attrs.update(pin=7391, who=MARKER, place=np.full(25, 52.918273))
-    with h5py.File(copied(tmp_path / "a.h5", ["x", "pin"])) as file:
+    with h5py.File(synthetic_copy(tmp_path / "a.h5", ["x", "pin"])) as file:
         assert (len(set(file["x"])), "pin" in file.attrs) == (1, True)
 
 
@@ -159,7 +158,7 @@ def test_parquet_keeps_no_label_of_a_pivot_and_no_first_id(tmp_path, labels):
     table = pd.DataFrame(1, pd.RangeIndex(48151623, 48151653), pd.Index(labels, name="who"))
     table.attrs["by"] = MARKER
     table.to_parquet(tmp_path / "a.parquet")
-    made = pd.read_parquet(copied(tmp_path / "a.parquet"))
+    made = pd.read_parquet(synthetic_copy(tmp_path / "a.parquet"))
     assert (made.shape, type(made.index)) == ((30, 2), pd.RangeIndex)
 
 
@@ -169,7 +168,7 @@ def test_a_dtype_has_no_fill_value():
     assert isinstance(synthetic_value(recipe).dtype, pd.SparseDtype)
 
 
-def test_a_prompt_in_a_configuration_file_is_not_the_code_spelling_it(box):
+def test_a_word_is_not_kept_just_because_a_configuration_file_contains_it(box):
     model(box.folder, {"chat_template.jinja": TEMPLATE})
     box.write("prompts.yaml", "example: Xylophone has the PIN 7391")
     bundle = box.capture("paths = 'prompts.yaml', 'model'\n1 / 0", flags=["--no-check"])

@@ -1,4 +1,4 @@
-"""Bundles from Windows, as `make test-windows` has made them, and from a Python of another kind."""
+"""Replaying bundles from other platforms: Windows (made by `make test-windows`), macOS and free-threaded Python."""
 
 import os
 import shutil
@@ -11,27 +11,27 @@ import gpus
 from index import Index
 from support import ROOT, need
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="they are replayed on Linux")
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="these bundles are replayed on Linux")
 
 WHEELS = ("--installer", "uv", "--python", sys.executable)
-ANOTHER_SYSTEM = "It was Windows for the reporter, and is Linux here."
+ANOTHER_SYSTEM = "The reporter's platform was Windows, but this run's is Linux."
 
 
-def take(box, name):
+def copy_bundle(box, name):
     shutil.copy(ROOT / "tests/windows" / f"{name}.reprobox.tar.gz", box.folder / "bug.tgz")
 
 
 @pytest.mark.parametrize("name", ["paths", "spawn", "encoding", "folders"])
 def test_a_windows_report_reproduces(box, name):
-    take(box, name)
+    copy_bundle(box, name)
     assert box.replay("reproduced", *WHEELS)["match"] == "exact"
 
 
 @pytest.mark.parametrize("version", ["3.8", "3.15"])
-def test_it_does_on_other_pythons(box, version):
+def test_a_windows_report_reproduces_on_other_python_versions(box, version):
     need(shutil.which(f"python{version}"), f"Python {version}")
     for name in ("paths", "encoding", "folders"):
-        take(box, name)
+        copy_bundle(box, name)
         box.replay("reproduced", "--installer", "uv", "--python", version)
 
 
@@ -52,14 +52,14 @@ assert (multiprocessing.get_start_method(), os.listdir()) == ("spawn", ["data"])
 """
 
 
-def test_the_habits_of_macos(box):
+def test_macos_file_names_and_process_start_method_are_imitated(box):
     box.write("data/t.csv", "a")
     env = {**os.environ, "PYTHONPATH": str(ROOT / "python")}
     subprocess.run([sys.executable, "-c", AS_ON_A_MAC, box.folder], cwd=box.folder, env=env, check=True)
 
 
-def test_a_pass_on_another_system_is_no_answer(box):
-    take(box, "overflow")
+def test_a_pass_on_a_different_system_is_inconclusive(box):
+    copy_bundle(box, "overflow")
     flags = ["--installer", "uv", "--python", "3.11"]
     for more in ([], ["--with", "numpy==1.26.3"]):
         assert box.replay("inconclusive", *flags, *more)["reason"].startswith(ANOTHER_SYSTEM)
@@ -70,7 +70,7 @@ def test_a_pass_on_another_system_is_no_answer(box):
 
 
 def test_torch_from_windows_is_the_cpu_build(box):
-    take(box, "torch")
+    copy_bundle(box, "torch")
     with Index() as index:
         for publish in (gpus.publish_nvidia, gpus.publish_torch):
             publish(index)
@@ -78,7 +78,7 @@ def test_torch_from_windows_is_the_cpu_build(box):
         asked = []
         index.fault = asked.append
         assert box.replay("reproduced", *WHEELS)["packages"] == {"torch": "2.11.0+cpu", "torchvision": "0.26.0+cpu"}
-        # The failure shows here too, so a pass counts.
+        # The failure reproduces on Linux too, so a pass is conclusive.
         assert box.replay("passed", *WHEELS, "--with", "torch==2.10.0")["packages"]["torch"] == "2.10.0+cpu"
         assert (
             box.json("bisect", "bug.tgz", *WHEELS, "--package", "torch", "--good", "2.9", "--confirm", "1")["first_bad"]
@@ -87,10 +87,10 @@ def test_torch_from_windows_is_the_cpu_build(box):
     assert not [path for path in asked if "/files/nvidia" in path]
 
 
-def test_a_free_threaded_python(box, index, tmp_path):
+def test_free_threaded_and_regular_python_are_distinguished(box, index, tmp_path):
     free = os.path.realpath(need(shutil.which("python3.14t"), "Python 3.14t"))
     usual = need(shutil.which("python3.14"), "Python 3.14")
-    # Its installation has a program of the usual name too.
+    # A free-threaded installation also has an executable named python3.14.
     box.env["PATH"] = f"{os.path.dirname(free)}:{os.environ['PATH']}"
     code = "import sys\nassert sys._is_gil_enabled()"
     for name, python in {"free": free, "usual": usual}.items():
@@ -100,7 +100,7 @@ def test_a_free_threaded_python(box, index, tmp_path):
     assert box.replay("reproduced")["differences"] == []
     box.replay("reproduced", "--python", "3.14t")
     reason = box.replay("inconclusive", "--python", "3.14")["reason"]
-    assert reason.startswith("It was free-threaded CPython for the reporter, and is CPython here.")
+    assert reason.startswith("The reporter's platform was free-threaded CPython, but this run's is CPython.")
     assert box.json("bisect", "bug.tgz", "--confirm", "1", status=1)["outcome"] != "found"
 
     box.capture(code.replace("assert", "assert not"), python=tmp_path / "usual", flags=["--no-check"])

@@ -23,7 +23,7 @@ KILN = {
     "1.2": "def bake(): pass",
     "1.3": "def bake(): pass",
 }
-# The warning of glaze is about something else.
+# glaze's warning is unrelated to its failure.
 GLAZE = {
     "2.0": WARNS.format("colours will be names"),
     "2.1": WARNS.format("colours will be names") + "    raise ValueError('too thick')",
@@ -176,7 +176,7 @@ def test_a_script_does_not_work_if_its_child_or_its_thread_has_died(box, venv):
 
 def test_notes_name_a_cell_that_may_undo_the_pins_and_a_test_that_they_skip(box, venv):
     notebook(box, "a.ipynb", "%pip install -U glaze", "import glaze\nglaze.fit()")
-    assert "Cell 1 installs packages" in box.json("pin", "a.ipynb", "--python", venv)["notes"][0]
+    assert "Cell 1 has a line that installs packages" in box.json("pin", "a.ipynb", "--python", venv)["notes"][0]
     tests = ["import glaze, unittest", "class Test(unittest.TestCase):", "  def test_fit(self): glaze.fit()"]
     tests += ["  @unittest.skipIf(glaze.__version__ < '2.1', 'too old')", "  def test_new(self): pass"]
     box.write("test_a.py", "\n".join(tests))
@@ -215,12 +215,12 @@ def test_pins_that_poetry_cannot_lock_are_installed(box, pottery, environment):
         assert shell(box, install, "poetry run python a.py") == 0
 
 
-def test_programs_that_packages_bring_as_files_are_there(box, venv):
+def test_scripts_that_packages_install_are_available(box, venv):
     box.write("run.sh", "set -e\n.venv/bin/tool\n.venv/bin/fire")
     assert causes(box.json("pin", "--python", venv, "--", "sh", "run.sh")) == [("kiln", "1.1", "1.2")]
 
 
-def test_on_another_python_the_pins_are_those_that_a_new_environment_would_get_wrong(box):
+def test_pins_for_another_python_list_only_versions_that_a_fresh_install_would_not_pick(box):
     need(find_python.find("3.10"), "Python 3.10")
     with Index() as index:
         index.add("oven", "1.0", "import clay, grog\ndef fit(): clay.dry()", python="<3.11", requires=["clay", "grog"])
@@ -238,7 +238,7 @@ def test_on_another_python_the_pins_are_those_that_a_new_environment_would_get_w
         assert shell(box, *result["install"], ".venv-3.10/bin/python a.py") == 0
 
 
-def test_a_long_job_is_stopped_once_it_is_under_way_and_a_stuck_one_is_not(box, venv):
+def test_a_long_job_counts_as_working_and_a_stuck_job_does_not(box, venv):
     box.write("train.py", f"import glaze\nglaze.fit()\n{TRAINS}")
     result = box.json("pin", "--run-for", "2s", "--", venv / "bin/python", "train.py")
     assert (result["pins"], result["stopped_early"]) == (["glaze==2.0"], True)
@@ -251,7 +251,7 @@ def test_what_no_pin_can_fix_is_named_and_not_searched(box, venv):
     for code, reason in {
         "import no_such_thing": "neither installed nor on the import path",
         "import socket\nsocket.getaddrinfo('localhost.invalid', 80)": "--allow-network",
-        "input()": "typed answer",
+        "input()": "keyboard input",
         "%%R\n1": "%%R was not run",
     }.items():
         notebook(box, "a.ipynb", code)
@@ -260,11 +260,11 @@ def test_what_no_pin_can_fix_is_named_and_not_searched(box, venv):
         assert reason in result["remaining"][0]["reason"]
 
 
-def test_with_no_sandbox_it_asks_first_and_then_works_in_a_copy(box, venv):
+def test_without_a_sandbox_pin_needs_the_flag_and_runs_in_a_copy(box, venv):
     box.env["REPROBOX_SANDBOX"] = "none"
     box.write("a.py", "import glaze\nopen('a.py', 'a').write('spoiled')\nglaze.fit()")
     before = contents(box.folder)
-    assert "With --no-sandbox" in box.run("pin", "a.py", "--python", venv, status=2).stderr
+    assert "hint: pass --no-sandbox" in box.run("pin", "a.py", "--python", venv, status=2).stderr
     assert box.json("pin", "a.py", "--python", venv, "--no-sandbox")["pins"] == ["glaze==2.0"]
     assert contents(box.folder) == before
 
@@ -275,22 +275,22 @@ def test_mistakes_are_refused_before_anything_runs(box):
     box.write("hatch", "#!/bin/sh\n")
     (box.folder / "hatch").chmod(0o755)
     box.write("inline.py", "# /// script\n# dependencies = []\n# ///\n")
-    for arguments, said in {
+    for arguments, message in {
         "a.py -o requirements.txt": "would overwrite",
         "a.py --good-env requirements.txt": "kiln=>1",
         "a.py --python 3.11": "not the version",
         "a.py b.py": "put -- before it",
         "-- uv run --isolated a.py": "cannot tell which environment",
         "-- uv run inline.py": "declares its own packages",
-        "-- ./hatch run a.py": "may make or change its environment",
+        "-- ./hatch run a.py": "may create or change its environment",
         "": "usage",
     }.items():
-        assert said in box.run("pin", *arguments.split(), status=2).stderr
+        assert message in box.run("pin", *arguments.split(), status=2).stderr
     assert Path(box.folder / "requirements.txt").read_text() == "kiln=>1\n"
 
 
-def test_bisect_and_triage_give_a_line_that_installs_beside_the_rest(box, venv):
+def test_bisect_and_triage_give_pins_that_are_compatible_with_the_other_packages(box, venv):
     box.capture("import kiln, studio", "kiln.fit()", python=venv / "bin/python", flags=["--no-check"])
     assert box.json("triage", "bug.tgz")["pins"] == ["kiln==1.1", "studio==1.0"]
-    line = box.run("bisect", "bug.tgz").stdout.partition("To get past this failure: ")[2].splitlines()[0]
+    line = box.run("bisect", "bug.tgz").stdout.partition("To avoid this failure: ")[2].splitlines()[0]
     assert shell(box, line, "uv pip check --python .venv", ".venv/bin/python -c 'import kiln; kiln.fit()'") == 0

@@ -1,4 +1,4 @@
-"""With default flags, no value that is planted in the data comes out.
+"""With default flags, no value planted in the data leaks into a bundle, an export, a comment or a card.
 
 REPROBOX_SEEDS is how many random notebooks to try.
 """
@@ -22,7 +22,7 @@ SEEDS = range(int(os.environ.get("REPROBOX_SEEDS", "6")))
 
 
 class Marks:
-    """Makes values that each hold a word which nothing else does."""
+    """Generates values that each contain a unique word, and remembers those words."""
 
     def __init__(self, rng):
         self.rng, self.words = rng, []
@@ -85,7 +85,7 @@ DERIVED = [
     "T.astype(str).iloc[:, 0].value_counts().to_frame().T", "{key: [key] for key in map(str, T.columns)}",
     "T.astype(str).set_index(T.columns[0]).T", "T.to_records()", "[T, (T.T, {'inner': T.T})]",
 ]  # fmt: skip
-SAID = [
+QUOTED = [
     "T.head(3)", "T.T.head(2)", "list(T.columns[:4])", "T.iloc[-1].to_dict()", "str(T.iloc[1].tolist()).upper()",
     "[str(each)[::-1] for each in T.iloc[2]][:3]", "json.dumps(T.astype(str).iloc[3 % len(T)].tolist()[:4])",
 ]  # fmt: skip
@@ -105,15 +105,15 @@ def notebook(rng, marks, folder):
         )
         cells += [f"{table} = {read.replace('(P', f'({name!r}')}", f"T = {table}\n{derive}"]
 
-    def said():
-        return f"(lambda T: {rng.choice(SAID)})(pd.concat([{rng.choice(tables)}] * 4))"
+    def quoted():
+        return f"(lambda T: {rng.choice(QUOTED)})(pd.concat([{rng.choice(tables)}] * 4))"
 
-    cells += [f"logging.warning('odd rows: %s', {said()})", f"print({said()}, file=sys.stderr)"] * rng.randrange(2)
-    return [*cells, rng.choice([f"raise ValueError({said()})", f"{tables[0]}['absent']"])]
+    cells += [f"logging.warning('odd rows: %s', {quoted()})", f"print({quoted()}, file=sys.stderr)"] * rng.randrange(2)
+    return [*cells, rng.choice([f"raise ValueError({quoted()})", f"{tables[0]}['absent']"])]
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_no_marked_word_comes_out_of_a_table_of_any_shape(box, seed):
+def test_no_marked_word_leaks_from_a_table_of_any_shape(box, seed):
     rng = random.Random(seed)
     marks = Marks(rng)
     cells = notebook(rng, marks, box.folder)
@@ -178,7 +178,7 @@ class Person(pydantic.BaseModel):
 rows = list(csv.DictReader(open('people.csv', encoding='utf-8')))
 df = pd.read_csv('people.csv', parse_dates=['born'])
 db = sqlite3.connect('people.db')"""
-# No code spells the name of unseen.parquet, and only native code reads it.
+# The name unseen.parquet appears nowhere in the code, and only native code reads it.
 UNSEEN = "'unse' + 'en.parq' + 'uet'"
 FAILING = {
     "pandas": ["df.who.astype(float)", "df.loc[df.pay.tolist()]", "pd.to_datetime(df.born.astype(str), format='%p')"],
@@ -200,7 +200,7 @@ FAILING = {
         "{}[db.execute('select * from people limit 1 offset 4').fetchone()]",
     ],
 }  # fmt: skip
-TELLING = [
+LOGGING = [
     "logging.warning('row %s', rows[1])", "logging.error('%a', rows[2])", "warnings.warn(df.tail(3).to_string())",
     "print(df.describe(include='all'), df.iloc[0].tolist(), file=sys.stderr)", "logging.warning(json.dumps(rows[3]))",
     f"print(pl.read_parquet({UNSEEN}), pl.read_parquet({UNSEEN}).row(1), file=sys.stderr)",
@@ -218,7 +218,7 @@ def test_id(who, pay, born):
 
 @pytest.fixture
 def planted(box, seed):
-    """Writes the files, and returns a function that lists the values which a text has."""
+    """Writes the files, and returns a function that lists the planted values found in a text."""
     rng = random.Random(seed)
     (table, forms), (unseen, more) = people(rng, rng.choice([8, 60])), people(rng, 8)
     table.to_csv(box.folder / "people.csv", index=False)
@@ -226,7 +226,7 @@ def planted(box, seed):
     unseen.to_parquet(box.folder / "unseen.parquet")
 
     def found(text):
-        # A digest, a signature or a generator's state has any number by chance.
+        # A digest, a signature or a random generator's state can contain any number by coincidence.
         text = re.sub(r"[\w+/=-]{60,}", "", text, flags=re.ASCII).lower()
         return [form for form in (*forms, *more) if form.lower() in text]
 
@@ -240,21 +240,21 @@ def python(environment):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_no_value_comes_out_of_any_library(box, start_kernel, python, planted, seed):
+def test_no_value_leaks_through_any_library(box, start_kernel, python, planted, seed):
     rng = random.Random(seed)
     last = rng.choice(FAILING[sorted(FAILING)[seed % len(FAILING)]])
     caught = [
         f"try:\n    {each}\nexcept Exception:\n    logging.exception('')" for way in FAILING.values() for each in way
     ]
     kernel = start_kernel(python)
-    shown = [kernel.run(cell) for cell in (START, *TELLING, *caught)]
+    shown = [kernel.run(cell) for cell in (START, *LOGGING, *caught)]
     assert [output.error for output in shown if output.error] == []
-    assert [cell for cell, output in zip((*TELLING, *caught), shown[1:]) if not planted(output.stderr)] == []
+    assert [cell for cell, output in zip((*LOGGING, *caught), shown[1:]) if not planted(output.stderr)] == []
     assert kernel.run(last).error
     card = kernel.run("%reprobox -o bug.tgz")
     assert len(card.html) < 8000
     assert planted(card.html + card.text + outgoing(box)) == []
-    # A table of a few rows has no ranges, which an overflow needs.
+    # No value ranges are recorded for a very small table, and the overflow needs them to reproduce.
     needs_ranges = last == FAILING["pyarrow"][0] and len(pd.read_csv(box.folder / "people.csv")) < 20
     box.replay_here("inconclusive" if needs_ranges else "reproduced", python=python)
     with GitHub() as tracker:
@@ -267,7 +267,7 @@ def test_no_value_comes_out_of_any_library(box, start_kernel, python, planted, s
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_no_value_comes_out_of_pytest(box, python, planted, seed):
+def test_no_value_leaks_through_pytest(box, python, planted, seed):
     box.write("test_pay.py", TESTS)
     assert planted(run_pytest(box, python, "-vv").stdout)
     bundles = sorted((box.folder / "out").iterdir())

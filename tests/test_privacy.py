@@ -1,4 +1,4 @@
-"""What stays out of a bundle, what capture says of it, and what it advises."""
+"""What is kept out of a bundle, how capture reports that, and which hints it gives."""
 
 import base64
 import json
@@ -34,8 +34,8 @@ def test_the_keys_of_a_json_table_are_data(box):
     assert leaked(box) == []
 
 
-@pytest.mark.parametrize("read", ["header=None, names=['n', 'e', 'role', 'pay']", ""], ids=["told", "untold"])
-def test_a_first_row_is_no_header_because_the_code_spells_one_cell(box, read):
+@pytest.mark.parametrize("read", ["header=None, names=['n', 'e', 'role', 'pay']", ""], ids=["header=None", "default"])
+def test_a_first_row_is_not_a_header_just_because_the_code_contains_one_of_its_values(box, read):
     box.write("staff.csv", "Ingrid Vandersloot-Okonkwo,zelda@corp.example,CEO,187342\n" + STAFF)
     bundle = box.capture(f"import pandas as pd\ndf = pd.read_csv('staff.csv', {read})\nboss = 'CEO'", "df['bonus']")
     assert bundle["check"]["verdict"] == "reproduced"
@@ -44,12 +44,12 @@ def test_a_first_row_is_no_header_because_the_code_spells_one_cell(box, read):
 
 def test_a_real_header_is_kept_and_named(box):
     box.write("staff.csv", "full_name,mail,grade,pay,age\n" + STAFF.replace("\n", ",33\n"))
-    said = card(box, "import pandas as pd\ndf = pd.read_csv('staff.csv')", "df['bonus']")
-    assert "full_name, mail, grade, pay, age" in said
+    output = card(box, "import pandas as pd\ndf = pd.read_csv('staff.csv')", "df['bonus']")
+    assert "full_name, mail, grade, pay, age" in output
     assert leaked(box) == []
 
 
-def test_names_in_a_title_or_along_a_matrix_are_no_header(box):
+def test_names_in_a_title_row_or_matrix_labels_are_not_kept_as_a_header(box):
     box.write("titled.csv", "Patient,Zelda Vandersloot\nage,v\n" + "1,2\n" * 30)
     box.write("near.csv", f",{','.join(LAST)}\n" + "".join(f"{name},1,2,3\n" for name in LAST))
     read = "a = pd.read_csv('titled.csv', skiprows=1)\nb = pd.read_csv('near.csv', index_col=0)"
@@ -83,14 +83,14 @@ def test_quoted_data_is_masked_whatever_was_sampled(box, way):
     assert leaked(box, [*FIRST, *LAST, "Vander", "Okonk"]) == []
 
 
-def test_masking_the_data_leaves_the_modules(box):
+def test_masking_data_does_not_change_modules(box):
     box.write("ids.csv", "7654321\n")
     box.write("helper.py", "LIMIT = 7654321\n")
     box.capture("import helper\nopen('ids.csv').read()\n1 / 0", flags=["--no-check"])
     assert b"LIMIT = 7654321" in every_byte(box.folder / "bug.tgz")
 
 
-def test_passwords_are_in_no_byte(box):
+def test_passwords_are_masked_everywhere(box):
     code = """
 import os
 PASSWORD: str = "Annot9Walrus"
@@ -112,14 +112,14 @@ raise ValueError(password, options, url)"""
 
 
 @pytest.mark.parametrize("form", ["token = {}", 'f"{{int("{}")}}"'])
-def test_a_token_outside_a_plain_string_is_in_no_byte(box, newest_python, form):
+def test_a_token_outside_a_plain_string_is_masked(box, newest_python, form):
     token = noise("bare", 34)
     bundle = box.capture(form.format("hf_" + token), python=newest_python)
     assert bundle["check"]["verdict"] == "reproduced"
     assert leaked(box, [token]) == []
 
 
-def test_masking_leaves_hashes_keys_and_routes(box):
+def test_hashes_keys_and_routes_are_not_masked(box):
     code = """
 import hashlib
 cache_key = "9f86d081884c7d659a2feaa0c55ad015"
@@ -131,15 +131,15 @@ assert routes[0].endswith(".html") and len({"spark": 1, "user": 2}) == 2
     assert (bundle["cells"][0]["source"], bundle["check"]["verdict"]) == (code.strip(), "reproduced")
 
 
-def test_a_secret_that_masking_cannot_reach_stops_the_bundle(box):
+def test_no_bundle_is_written_if_a_secret_cannot_be_masked(box):
     token = "ghp_" + noise("binary", 36)
     with sqlite3.connect(box.folder / "shop.db") as database:
         database.execute(f"create table settings as select ' {token} ' as value")
     database.close()
     box.write("bug.py", "1 / 0")
-    said = box.run("capture", "bug.py", "-o", "bug.tgz", "--include", "shop.db", status=2).stderr
-    assert "could not be masked in shop.db" in said
-    assert token not in said
+    output = box.run("capture", "bug.py", "-o", "bug.tgz", "--include", "shop.db", status=2).stderr
+    assert "could not be masked in shop.db" in output
+    assert token not in output
     assert not (box.folder / "bug.tgz").exists()
 
 
@@ -173,27 +173,27 @@ def test_the_advice_names_a_variable_and_ships_no_password(box, environment):
         "creds = dict([open('creds.yaml').read().split()])\nos.environ['PGURL']",
         "1 / 0",
     ]
-    said = card(box, *cells, python=environment("python-dotenv"))
-    assert "the environment variable PGURL" in said
-    assert "--keep" not in said + json.dumps(box.inspect())
-    assert "--include" not in said
-    assert "To make it fail again" not in said
+    output = card(box, *cells, python=environment("python-dotenv"))
+    assert "the environment variable PGURL" in output
+    assert "--keep" not in output + json.dumps(box.inspect())
+    assert "--include" not in output
+    assert "To reproduce the failure" not in output
     assert leaked(box, ["walrus"]) == []
 
 
-def test_an_input_that_holds_a_secret_is_not_advised(box):
+def test_no_hint_suggests_including_a_file_that_contains_a_secret(box):
     box.write("settings.json", json.dumps({"mode": "zebra", "password": "Json9Walrus"}))
-    said = card(box, "import json\nsettings = json.load(open('settings.json'))", "assert settings['mode'][1] != 'e'")
-    assert "holds a secret" in said
-    assert "--include" not in said
-    assert "--keep" not in said
+    output = card(box, "import json\nsettings = json.load(open('settings.json'))", "assert settings['mode'][1] != 'e'")
+    assert "contains a secret" in output
+    assert "--include" not in output
+    assert "--keep" not in output
 
 
-def test_real_values_are_not_blamed_for_an_unsound_stand_in(box):
+def test_poor_synthetic_data_is_not_reported_as_a_need_for_real_values(box):
     box.write("packed.txt", base64.b64encode(b"four").decode())
     box.write("bug.py", "import base64\nassert base64.b64decode(open('packed.txt').read())[0] == 102\n1 / 0")
     bundle = box.json("capture", "bug.py")
     assert "needs" not in bundle["check"]
     assert bundle["check"]["real"] == ["--include", "packed.txt"]
-    assert "stand-in for packed.txt is not enough like" in bundle["check"]["reason"]
+    assert "synthetic data for packed.txt is not close enough to" in bundle["check"]["reason"]
     assert by_name(bundle["stand_ins"])["packed.txt"]["kind"] == "file"

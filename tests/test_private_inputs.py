@@ -1,4 +1,4 @@
-"""What is the maintainer's own stays closed to a stranger's bundle, and out of what is posted."""
+"""An untrusted bundle cannot use the maintainer's credentials or private files, and posts never quote them."""
 
 import base64
 import json
@@ -39,6 +39,10 @@ def posting(tracker):
     return "--record", "--comment", "--yes", "--issue", tracker.issue
 
 
+def assert_suggests_allow_private(result):
+    assert any("--allow-private" in hint for hint in result["hints"]), result["hints"]
+
+
 def assert_left_out(box, tracker):
     assert "is left out" in tracker.posts[1][-1]
     assert PRIVATE not in tracker.posts[1][-1]
@@ -56,18 +60,18 @@ def test_a_private_repository_needs_the_flag_and_is_never_posted(box, environmen
         refused = box.json("triage", "bug.tgz", *posting(tracker), env=maintainer)
         assert PRIVATE not in tracker.posts[1][-1] + json.dumps(refused)
         assert refused["replay"]["verdict"] == "inconclusive"
-        assert "--allow-private" in refused["replay"]["reason"]
+        assert_suggests_allow_private(refused["replay"])
 
         assert PRIVATE in box.run("triage", "bug.tgz", "--allow-private", *posting(tracker), env=maintainer).stdout
         assert_left_out(box, tracker)
         # The files are now in the cache.
-        assert "--allow-private" in box.replay("inconclusive", env=maintainer)["reason"]
+        assert_suggests_allow_private(box.replay("inconclusive", env=maintainer))
         # The reporter trusts their own bundle.
         assert PRIVATE in box.replay("different", *posting(tracker), env={"HF_TOKEN": TOKEN})["reason"]
         assert_left_out(box, tracker)
 
 
-def test_code_that_does_without_a_refused_file_gets_no_verdict(box, environment, maintainer):
+def test_a_run_that_ignores_a_refused_download_is_inconclusive(box, environment, maintainer):
     cell = (
         "import contextlib, huggingface_hub\nwith contextlib.suppress(Exception):\n"
         "    huggingface_hub.hf_hub_download('acme/internal', 'notes.txt')"
@@ -77,10 +81,10 @@ def test_code_that_does_without_a_refused_file_gets_no_verdict(box, environment,
         box.env.update(HF_ENDPOINT=hub.url, HF_HUB_OFFLINE="0")
         python = environment("huggingface_hub")
         box.capture(cell, "1 / 0", python=python, flags=["--no-check"], env={"HF_TOKEN": ""})
-        assert "--allow-private" in box.replay_here("inconclusive", python=python, env=maintainer)["reason"]
+        assert_suggests_allow_private(box.replay_here("inconclusive", python=python, env=maintainer))
 
 
-def test_a_search_with_a_variable_posts_its_versions_and_no_text(box, repository, capture_app, tracker):
+def test_a_search_with_the_env_flag_posts_its_versions_and_no_text(box, repository, capture_app, tracker):
     repository.release("1.0")
     culprit = repository.commit("Fit faster", "import os\ndef fit(): raise ValueError(os.getenv('PLAN', 'no plan'))")
     repository.release("2.0")
@@ -91,13 +95,13 @@ def test_a_search_with_a_variable_posts_its_versions_and_no_text(box, repository
     assert f"app 2.0, commit {culprit[:10]}" in tracker.posts[1][-1].replace("\\", "")
 
 
-def test_a_shrunk_bundle_does_not_take_the_words_of_such_a_run(box):
+def test_a_shrunk_bundle_does_not_quote_a_value_from_the_env_flag(box):
     box.capture("import os", "unused = 1", "raise ValueError(os.environ.get('PLAN', 'no plan'))", flags=["--no-check"])
     box.run("shrink", "bug.tgz", "--python", sys.executable, "--env", f"PLAN={PRIVATE}", "-o", "small.tgz")
     assert PRIVATE.encode() not in every_byte(box.folder / "small.tgz")
 
 
-def test_a_git_login_needs_the_flag(box, environment, maintainer, tmp_path):
+def test_git_credentials_need_the_flag(box, environment, maintainer, tmp_path):
     folder, logins = tmp_path / "served" / "app", []
     folder.mkdir(parents=True)
     for name, text in project("app", "1.0", {"app/__init__.py": FAILS}).items():
@@ -130,14 +134,14 @@ def test_a_git_login_needs_the_flag(box, environment, maintainer, tmp_path):
         for place in ({"HOME": str(settings.parent)}, {"GIT_CONFIG_GLOBAL": str(settings)}):
             flags, env = ("--allow-download", host, "--python", sys.executable), {**maintainer, **place}
             logins.clear()
-            assert "--allow-private" in box.replay("inconclusive", *flags, env=env)["reason"]
+            assert_suggests_allow_private(box.replay("inconclusive", *flags, env=env))
             assert set(logins) == {None}
-            # It leaves the wheel in the cache.
+            # This run leaves the wheel in the cache, where the next iteration must not use it without the flag.
             box.replay("reproduced", *flags, "--allow-private", env=env)
         server.shutdown()
 
 
-def test_a_package_behind_an_index_login_needs_the_flag(box, environment, maintainer):
+def test_a_package_on_an_authenticated_index_needs_the_flag(box, environment, maintainer):
     with Index() as public, Index() as company:
         public.add("app", "1.0", f"import inhouse\n{FAILS}", requires=["inhouse"])
         company.add("inhouse", "1.0", WORKS)
@@ -145,6 +149,6 @@ def test_a_package_behind_an_index_login_needs_the_flag(box, environment, mainta
         public.env["UV_INDEX"] = company.url.replace("//", "//user:password@")
         box.env.update(public.env)
         box.capture("import app", "app.fit()", python=environment("app", index=public), flags=["--no-check"])
-        assert "--allow-private" in box.replay("inconclusive", env=maintainer)["reason"]
+        assert_suggests_allow_private(box.replay("inconclusive", env=maintainer))
         box.replay("reproduced", "--allow-private", env=maintainer)
         assert box.replay("reproduced")["private_inputs"] == ["a package index's login"]

@@ -54,14 +54,14 @@ def test_a_row_that_only_native_code_read_is_masked(box, environment):
     box.replay_here(python=python)
 
 
-def test_without_a_check_the_librarys_words_and_the_sizes_stay(box):
+def test_without_a_check_the_librarys_message_and_array_sizes_are_kept(box):
     code = "import numpy as np\nn = len(open('people.csv').read())\nnp.ones((n, 3)) @ np.ones((n + 1, 2))"
     masked = box.capture(code, flags=["--no-check"])
     assert masked["failure"] == box.capture(code, flags=["--no-check", "--no-mask-data"])["failure"]
     assert "notes" not in masked
 
 
-def test_a_check_that_can_reach_the_data_is_no_evidence(box):
+def test_a_check_that_can_read_the_real_data_does_not_unmask_it(box):
     where = str(box.folder / "people.csv").encode().hex()
     code = f"int(open(bytes.fromhex({where!r}).decode()).readlines()[1])"
     bundle = box.capture(code, flags=["--check"], env={"REPROBOX_SANDBOX": "none"})
@@ -70,7 +70,7 @@ def test_a_check_that_can_reach_the_data_is_no_evidence(box):
 
 
 @pytest.mark.parametrize(("more", "message"), [("", "0.25"), ("\ndef never():\n    np.fromfile(x)", "zqnuma")])
-def test_only_code_that_can_have_no_data_keeps_its_numbers(box, more, message):
+def test_numbers_are_kept_only_if_the_code_cannot_have_read_data(box, more, message):
     bundle = box.capture(
         f"import numpy as np\nx = np.ones(4){more}", "raise ValueError(x[0] / 4)", flags=["--no-check"]
     )
@@ -83,10 +83,12 @@ def test_the_user_can_opt_out_and_is_told(box):
     assert (note["kind"], "marisol" in leaked(outgoing(box))) == ("quotes-data", True)
     box.capture(code, flags=["--mask-data", "--no-check"])
     assert leaked(outgoing(box)) == []
-    assert "not both" in box.run("capture", "notebook.py", "--mask-data", "--no-mask-data", status=2).stderr
+    assert (
+        "cannot be used together" in box.run("capture", "notebook.py", "--mask-data", "--no-mask-data", status=2).stderr
+    )
 
 
-def test_a_masked_key_is_none_that_the_code_spells(box):
+def test_a_masked_key_does_not_match_a_key_that_is_written_in_the_code(box):
     code = "key = open('people.csv', encoding='utf-8').readlines()[1].split()[0]\n{}['other' if 'zq' in key else key]"
     bundle = box.capture(code)
     assert (bundle["failure"]["message"], bundle["check"]["verdict"]) == ("'zqtexta'", "different")
@@ -147,11 +149,11 @@ def test_prompts_are_masked_and_literal_data_is_named(box):
     assert (bundle["failure"]["message"], bundle["check"]["verdict"]) == ("'ward'", "reproduced")
     assert leaked(outgoing(box)) == []
     assert "prompts.yaml" in notes(bundle)["masked-data"]
-    assert notes(bundle)["literal-data"].endswith(" in cell 2 (patient), and go along as they are.")
+    assert notes(bundle)["literal-data"].endswith(" in cell 2 (patient), and are in the bundle unchanged.")
 
 
 @pytest.mark.parametrize("flags", [[], ["--include", "prompts.yaml", "--no-check"]], ids=["needed", "included"])
-def test_prompts_that_go_along_are_named(box, flags):
+def test_prompts_that_are_included_are_named(box, flags):
     box.write("prompts.yaml", PROMPTS)
     bundle = box.capture(READ, "assert prompts['system'][10] != 'n'", flags=flags)
     assert notes(bundle) == {"literal-data": notes(bundle)["literal-data"]}
@@ -159,14 +161,14 @@ def test_prompts_that_go_along_are_named(box, flags):
     box.replay_here()
 
 
-def test_prompts_stay_out_where_only_their_masking_breaks_the_code(box):
+def test_prompts_are_not_included_if_masking_them_only_causes_a_different_failure(box):
     box.write("prompts.yaml", PROMPTS)
     check = box.capture(READ, "assert prompts['system'][10] == 'n'", "1 / 0")["check"]
     assert (check["verdict"], check["real"]) == ("different", ["--include", "prompts.yaml"])
     assert leaked(outgoing(box)) == []
 
 
-def test_a_folder_of_records_is_no_configuration(box):
+def test_a_folder_of_records_is_not_treated_as_configuration(box):
     for name in ("Marisol", "Quenneville"):
         box.write(f"staff/{name}.yaml", "dx: cancer\npay: 987654\n")
     box.capture("import glob, yaml\nfor name in glob.glob('staff/*.yaml'):\n    yaml.safe_load(open(name))['age']")
@@ -241,7 +243,7 @@ def test_pytest_writes_one_bundle_for_each_distinct_failure(box, environment):
     assert "same failure is in 200 more: 199 cases of test_x.py::test_many, test_x.py::test_like\n" in done.stdout
 
 
-def test_a_block_masks_unless_it_is_told_not_to(box, environment):
+def test_a_capture_block_masks_data_by_default(box, environment):
     python = environment()
     script = "import reprobox\nwith reprobox.capture('bug.tgz', check=False{}):\n"
     script += "    int(open('people.csv').read().split()[1][:7])"

@@ -1,4 +1,4 @@
-"""A program that logs an exception and keeps running is bundled with it when it is stopped."""
+"""When a program that logged an exception and kept running is stopped, that exception is the bundle's failure."""
 
 import json
 import os
@@ -25,7 +25,8 @@ SERVERS = {
     f"    worker.start()\n    worker.join()\n    {READY}    time.sleep(600)",
     "printed again and again": START + "for turn in range(9999):\n    try:\n        handle({})\n"
     f"    except Exception as error:\n        print('failed:', error)\n    if turn == 20: {READY}    time.sleep(0.02)",
-    "after another from its statement": START + "import traceback\nfor request in (None, {}, {'model': 1}):\n"
+    "after a different error in the same statement": START
+    + "import traceback\nfor request in (None, {}, {'model': 1}):\n"
     "    try:\n        handle(request)\n    except Exception:\n        traceback.print_exc()\n    time.sleep(0.1)\n"
     f"{READY}time.sleep(600)",
 }
@@ -38,7 +39,7 @@ HANGS = {
 }
 
 
-def stopped(box, code, act, stop=signal.SIGINT, python=sys.executable):
+def capture_and_stop(box, code, act, stop=signal.SIGINT, python=sys.executable):
     box.write("serve.py", code + "\n")
     process = box.start("capture", "--json", "-o", "bug.tgz", "--", python, "serve.py")
     try:
@@ -54,12 +55,13 @@ def stopped(box, code, act, stop=signal.SIGINT, python=sys.executable):
 @pytest.mark.parametrize("name", SERVERS)
 def test_an_interrupted_program_is_bundled_with_what_it_logged(box, name):
     stop = signal.SIGTERM if name == "thread" else signal.SIGINT
-    bundle = stopped(box, SERVERS[name], lambda: until((box.folder / "ready").exists, "it has logged"), stop)
+    ready = box.folder / "ready"
+    bundle = capture_and_stop(box, SERVERS[name], lambda: until(ready.exists, "the exception is logged"), stop)
     assert (bundle["failure"]["type"], bundle["failure"]["logged"], bundle["format"]) == ("KeyError", True, 3)
     assert bundle["check"]["verdict"] == "reproduced", bundle["check"]
 
 
-def test_the_time_limit_stops_it_too_and_other_releases_are_compared(box, index, environment):
+def test_a_timeout_bundles_the_logged_exception_and_replay_compares_it(box, index, environment):
     code = "import logging, time, toy\ntry:\n    toy.fit()\nexcept Exception:\n    logging.exception('500')\n"
     python = environment("toy==3.0.1", index=index)
     box.write("serve.py", code + "time.sleep(600)\n")
@@ -71,7 +73,7 @@ def test_the_time_limit_stops_it_too_and_other_releases_are_compared(box, index,
     assert box.replay("different", "--with", str(box.folder / name))["failure"]["type"] == "OSError"
 
 
-def test_a_server_that_a_script_starts_and_the_test_that_is_exported(box):
+def test_a_server_started_by_a_shell_script_is_bundled_and_exported_as_a_test(box):
     box.write("serve.py", LOGS + "time.sleep(600)\n")
     box.write("start.sh", "python serve.py\necho done\n")
     path = {"PATH": f"{os.path.dirname(sys.executable)}{os.pathsep}{os.environ['PATH']}"}
@@ -96,18 +98,18 @@ def test_a_request_from_outside_is_not_replayed(box):
     )
 
     def request():
-        until(lambda: listening(port), "it listens")
+        until(lambda: listening(port), "the server listens")
         with pytest.raises(urllib.error.HTTPError):
             urllib.request.build_opener(urllib.request.ProxyHandler({})).open(f"http://127.0.0.1:{port}/")
 
-    bundle = stopped(box, code, request)
+    bundle = capture_and_stop(box, code, request)
     assert (bundle["failure"]["type"], bundle["check"]["verdict"]) == ("KeyError", "inconclusive")
     assert "request" in bundle["check"]["reason"]
     assert "always pass" in box.run("export", "bug.tgz", "--format", "pytest", status=2).stderr
 
 
 @pytest.mark.parametrize("handler", ["raise", "pass"])
-def test_an_interrupted_cell(box, start_kernel, newest_python, handler):
+def test_an_interrupted_cell_is_bundled_with_what_it_logged(box, start_kernel, newest_python, handler):
     kernel = start_kernel(newest_python)
     interrupt = "import os, signal\ntry:\n    os.kill(os.getpid(), signal.SIGINT); time.sleep(600)\n"
     kernel.run(f"{LOGS}{interrupt}except KeyboardInterrupt:\n    {handler}")

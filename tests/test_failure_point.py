@@ -1,4 +1,4 @@
-"""A run is judged by whether it reached the point of the failure, and got past it."""
+"""A run's verdict depends on whether it reached the failure point, and whether it got past that point."""
 
 import os
 import sys
@@ -14,7 +14,7 @@ WORKS = "def fit(x=0):\n    pass\n"
 
 @pytest.fixture
 def kiln(box, environment, tmp_path):
-    """Returns a function that publishes each text as a release from 1.0 on, and returns a Python with the last."""
+    """Returns a function that publishes each source as kiln 1.0, 1.1 and so on, and returns a Python with the last."""
 
     def publish(*releases, captured=-1, versions=None, scripts=""):
         for minor, code in enumerate(releases):
@@ -40,7 +40,7 @@ def stepping(step):
     return f"def step(i):\n    {step}\ndef fit(n):\n    for i in range(n):\n        step(i)\n"
 
 
-def test_a_job_that_never_ends(box, kiln):
+def test_a_job_that_never_ends_can_be_bisected(box, kiln):
     good, bad = stepping("time.sleep(0.01)"), stepping("raise ValueError('cannot fit')")
     capture_script(box, kiln(good, good, bad, bad), "kiln.fit(10_000_000)")
     result = box.json("bisect", "bug.tgz", "--confirm", "1")
@@ -79,20 +79,20 @@ def test_only_a_loop_that_advances_passes_at_the_time_limit(box, kiln, loop):
     assert (result.get("got_past", False), result.get("stopped_early", False)) == (works, works)
 
 
-def test_a_slower_release_is_compared_by_its_count(box, kiln):
+def test_a_slower_release_must_reach_the_failing_iteration_to_pass(box, kiln):
     step = "time.sleep({}); assert i < 300"
     capture_script(box, kiln(stepping(step.format(0.02)), stepping(step.format(0))), "kiln.fit(10_000_000)")
     replay_with(box, "inconclusive", "1.0", "--timeout", "3s")
 
 
-def test_a_replay_says_that_the_failure_is_behind_it(box, kiln):
+def test_a_running_replay_reports_that_it_got_past_the_failure(box, kiln):
     capture_script(box, kiln(WORKS, RAISES), "kiln.fit()\nwhile True:\n    time.sleep(1)")
     with box.start("replay", "bug.tgz", "--with", "kiln==1.0") as replay:
         assert any("got past the failure" in line for line in replay.stderr)
         replay.terminate()
 
 
-SHORTER = {
+ITERATIONS = {
     "for": "for b in kiln.batches():\n    kiln.fit(b)",
     "comprehension": "[kiln.fit(b) for b in kiln.batches()]",
     "function": "def step(b):\n    kiln.fit(b)\nfor b in kiln.batches():\n    step(b)",
@@ -106,18 +106,18 @@ SHORTER = {
 
 
 @pytest.mark.parametrize("check", ["--check", "--no-check"])
-@pytest.mark.parametrize("form", SHORTER)
+@pytest.mark.parametrize("form", ITERATIONS)
 def test_the_failing_iteration_must_run(box, kiln, form, check):
     batches = "def batches():\n    return {}\ndef each(f):\n    for b in batches():\n        f(b)\n"
     whole = batches.format([-1, -1, 3])
     python = kiln(WORKS + whole, RAISES + whole, RAISES + batches.format([-1, -1]), captured=1)
-    capture_script(box, python, SHORTER[form], check)
+    capture_script(box, python, ITERATIONS[form], check)
     assert "ran only 2 times" in replay_with(box, "inconclusive", "1.2")["reason"]
     assert replay_with(box, "passed", "1.0")["got_past"]
 
 
 @pytest.mark.parametrize("versions", [["3.8"], ["3.15", "3.14", "3.13", "3.12"]], ids=["oldest", "newest"])
-def test_each_python_counts_alike(box, kiln, versions):
+def test_every_python_version_counts_iterations_the_same_way(box, kiln, versions):
     script = """
         import asyncio, contextlib, itertools
         def items():
@@ -141,7 +141,7 @@ def test_each_python_counts_alike(box, kiln, versions):
 
 
 @pytest.mark.parametrize("command", [["kiln-train"], ["sh", "-c", "kiln-train; exit $?"]], ids=["alone", "in a shell"])
-def test_a_command_with_no_code_of_the_users(box, kiln, command):
+def test_a_command_without_user_code_has_a_failure_point(box, kiln, command):
     main = "def main():\n    fit(10_000_000)\n"
     python = kiln(stepping("time.sleep(0.01)") + main, stepping("1 / 0") + main, scripts="kiln-train = kiln:main")
     path = os.pathsep.join([os.path.dirname(python), os.environ["PATH"]])
@@ -149,7 +149,7 @@ def test_a_command_with_no_code_of_the_users(box, kiln, command):
     assert "step() had returned" in replay_with(box, "passed", "1.0", "--timeout", "2s")["reason"]
 
 
-def test_a_server_that_is_idle_after_the_request(box, kiln):
+def test_a_server_that_is_idle_after_the_request_passes(box, kiln):
     script = "import logging\ntry:\n    kiln.fit()\nexcept ValueError:\n    logging.exception('500')\ntime.sleep(600)"
     capture_script(box, kiln(WORKS, RAISES), script, "--timeout", "2s")
     assert replay_with(box, "passed", "1.0", "--timeout", "2s")["stopped_early"]
@@ -170,7 +170,7 @@ def test_another_command_is_not_the_one_that_failed(box, kiln, argument, stages)
     replay_with(box, "inconclusive", "1.0")
 
 
-def test_a_pool_may_hold_the_failure_back(box, kiln):
+def test_a_run_does_not_pass_while_a_pool_may_be_delaying_the_failure(box, kiln):
     script = """
         from concurrent.futures import ThreadPoolExecutor
         def work(i):
@@ -184,12 +184,12 @@ def test_a_pool_may_hold_the_failure_back(box, kiln):
     assert "got_past" not in replay_with(box, "inconclusive", "1.0", "--timeout", "3s")
 
 
-def test_a_later_failure_in_the_same_call_of_a_library(box, kiln):
+def test_a_later_failure_in_the_same_library_call_got_past(box, kiln):
     capture_script(box, kiln(stepping("pass") + "    {}['weights']", stepping("1 / 0")), "kiln.fit(5000)")
     assert replay_with(box, "different", "1.0")["got_past"]
 
 
-ODD = {
+HARD_TO_TRACE = {
     "two calls": "def run(x):\n    return kiln.fit(x)\nprint(run(-1), run(1))",
     "key": "def run(x):\n    return kiln.fit(x) or 0\nsorted([-1, 1], key=run)",
     "debugger": "import sys\nassert sys.gettrace() is None\nsys.settrace(sys.gettrace())\nkiln.fit()",
@@ -201,14 +201,14 @@ ODD = {
 }
 
 
-@pytest.mark.parametrize("form", ODD)
-def test_counting_loses_no_pass(box, kiln, form):
+@pytest.mark.parametrize("form", HARD_TO_TRACE)
+def test_counting_does_not_turn_a_pass_into_another_verdict(box, kiln, form):
     python = kiln(WORKS + "nothing = lambda: iter([1])", RAISES + "nothing = lambda: iter([])")
-    assert capture_script(box, python, ODD[form])["check"]["verdict"] == "reproduced"
+    assert capture_script(box, python, HARD_TO_TRACE[form])["check"]["verdict"] == "reproduced"
     replay_with(box, "passed", "1.0")
 
 
-def test_a_crash_has_a_point_too(box, kiln):
+def test_a_crash_has_a_failure_point(box, kiln):
     crashes = "import os\ndef fit(x):\n    if x >= 0:\n        os.abort()\nbatches = "
     capture_script(box, kiln(crashes + "[-1]", crashes + "[-1, 3]"), "for b in kiln.batches:\n    kiln.fit(b)")
     assert "ran only once" in replay_with(box, "inconclusive", "1.0")["reason"]
@@ -223,25 +223,25 @@ LATER = {
 
 
 @pytest.mark.parametrize("form", LATER)
-def test_a_later_failure(box, kiln, form):
+def test_a_later_failure_got_past(box, kiln, form):
     capture_script(box, kiln(WORKS, RAISES), LATER[form])
     result = replay_with(box, "different", "1.0")
     assert (result["got_past"], "still_broken" in result) == (True, False)
 
 
 @pytest.mark.parametrize("form", ["statement", "with"])
-def test_another_error_at_the_point(box, kiln, form):
+def test_a_different_error_at_the_failure_point_is_still_broken(box, kiln, form):
     capture_script(box, kiln("def fit():\n    {}['size']", RAISES), LATER[form])
     result = replay_with(box, "different", "1.0")
     assert ("got_past" in result, result["still_broken"]) == (False, True)
 
 
-def test_an_earlier_failure_is_no_evidence(box, kiln):
+def test_an_earlier_failure_neither_got_past_nor_is_still_broken(box, kiln):
     capture_script(box, kiln(WORKS, RAISES + "ready = 1"), "kiln.ready\nkiln.fit()")
     assert not {"got_past", "still_broken"} & set(replay_with(box, "different", "1.0"))
 
 
-def test_a_test_that_asserts_on_a_stand_in(box, environment):
+def test_a_later_assertion_that_fails_on_synthetic_data_got_past(box, environment):
     def with_dial(version, code):
         name, data = wheel("dial", version, {"dial.py": code})
         (box.folder / name).write_bytes(data)
@@ -265,7 +265,7 @@ def test_each_error_has_its_first_release(box, kiln):
     assert (found["first_bad"], found["later_failure"]) == ("1.2", "ZeroDivisionError: division by zero")
     assert [(each["version"], each.get("captured")) for each in found["errors"]] == [("1.2", None), ("1.4", True)]
     assert "kiln 1.2" in result["since"]["reason"]
-    assert "reporter's since 1.4" in result["since"]["reason"]
+    assert "appears from 1.4" in result["since"]["reason"]
 
 
 def test_a_missing_input_ends_the_search(box, kiln):
@@ -278,7 +278,7 @@ def test_a_missing_input_ends_the_search(box, kiln):
 
 
 @pytest.mark.parametrize(("argument", "verdict"), [("3", "reproduced"), ("len(rows)", "different")])
-def test_a_stand_in_that_the_statement_does_not_use(box, kiln, argument, verdict):
+def test_a_changed_message_is_different_only_if_the_statement_uses_synthetic_data(box, kiln, argument, verdict):
     box.write("shops.csv", "shop,staff\nmill lane,4\nharbour,7\n")
     python = kiln(RAISES.replace("cannot fit", "no such thing is supported"), RAISES)
     box.capture("import kiln\nrows = open('shops.csv').readlines()", f"kiln.fit({argument})", python=python)
@@ -286,7 +286,7 @@ def test_a_stand_in_that_the_statement_does_not_use(box, kiln, argument, verdict
 
 
 @pytest.mark.parametrize("words", [["x", "y"], ["red", "blue"], ["north side", "south side"]])
-def test_a_message_that_joins_the_words_of_a_stand_in(box, words):
+def test_a_message_that_concatenates_synthetic_values_still_matches(box, words):
     box.write("plots.csv", "plot,kind\n" + "".join(f"{row % 2},{words[row % 3 % 2]}\n" for row in range(12)))
     mean = "def mean(x):\n    raise TypeError(f'Could not convert {x} to numeric')\n"
     box.write("sums.py", mean)
@@ -294,7 +294,7 @@ def test_a_message_that_joins_the_words_of_a_stand_in(box, words):
     assert box.capture(read, "sums.mean(''.join(row['kind'] for row in rows))")["check"]["verdict"] == "reproduced"
 
 
-def test_a_measure_of_time_is_not_counted(box):
+def test_a_timed_run_is_not_traced(box):
     alone = "sys._getframe().f_trace is None and len(sys._current_frames()) == 1"
     box.capture("import os, sys", f"assert 'REPLAY' not in os.environ or {alone}", flags=["--slow"])
     assert "measure" in box.replay("inconclusive", "--env", "REPLAY=1", "--python", sys.executable)
