@@ -16,7 +16,6 @@ from index import Index, publish_toys
 from repositories import Repository
 from run_notebook import Kernel
 from support import ROOT, WITHOUT_NAMESPACES, need, uv
-from thorough import THOROUGH
 
 # Many images set this. Each of a thousand processes would then recompile pandas or IPython.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
@@ -50,8 +49,10 @@ KERNELS = {
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
+    thorough = set((ROOT / "tests" / "thorough.txt").read_text().splitlines())
     for item in items:
-        if THOROUGH.search(item.nodeid):
+        names = {f"{item.path.name}::{name}" for name in (item.name, item.originalname)}
+        if names & thorough or "[middle" in item.name:
             item.add_marker("thorough")
 
 

@@ -11,7 +11,7 @@ from conftest import BINARY
 from index import Index
 from machines import program
 from support import by_name, free_port, need, uv
-from test_isolation import mechanism  # noqa: F401
+from test_sandbox import mechanism  # noqa: F401
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="CUDA wheels exist only for Linux")
 

@@ -83,6 +83,19 @@ def test_a_revision_is_fetched_from_a_git_url(box, repository, broken_once, serv
     assert box.json("bisect", "bug.tgz", "--repo", url, "--confirm", "1")["commit"]["id"] == broken_once
 
 
+def test_code_from_a_server_is_not_built_without_a_sandbox(box, repository, broken_once, served):
+    repository.git("update-server-info")
+    box.env["REPROBOX_SANDBOX"] = "none"
+    flags = ["--with", f"app @ git+{served}/checkout/.git@v1.0"]
+    # The bundle is the user's own, so its trial runs the code on this machine anyway.
+    box.replay("passed", *flags)
+    in_container = box.run("replay", "bug.tgz", *flags, "--on", "podman://unused", status=2)
+    untrusted = box.run("replay", "bug.tgz", *flags, status=2, env={"REPROBOX_HOME": str(box.folder / "other")})
+    for done in (in_container, untrusted):
+        assert "was not built" in done.stderr
+        assert "hint: if you trust that code, pass --allow-build" in done.stderr
+
+
 def test_a_build_is_sandboxed_and_has_git_and_its_submodules(box, repository, broken_once, tmp_path):
     inner = Repository(tmp_path / "inner", repository.index)
     repository.git("-c", "protocol.file.allow=always", "submodule", "add", inner.top, "vendor")

@@ -13,7 +13,7 @@ import images
 from conftest import BINARY
 from machines import program
 from support import ROOT, need, running, unique, until
-from test_isolation import check_guards
+from test_sandbox import check_guards
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the engine runs Linux")
 

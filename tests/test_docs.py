@@ -108,3 +108,8 @@ def test_bash_completes_commands_and_flags():
 
     assert offered("bis") == ["bisect"]
     assert offered("bisect", "bug.tgz", "--goo") == ["--good", "--good-env"]
+
+
+def test_the_list_of_thorough_tests_names_tests_that_exist():
+    for file, name in re.findall(r"(?m)^(\S+\.py)::(\w+)", (ROOT / "tests" / "thorough.txt").read_text()):
+        assert f"def {name}(" in (ROOT / "tests" / file).read_text(), name

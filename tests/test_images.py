@@ -16,7 +16,7 @@ from images import SYSTEM_PYTHON, layer, push, python_layer, unpacked
 from index import FAILS, WORKS, wheel
 from machines import program
 from support import by_name, need
-from test_isolation import person, programs  # noqa: F401
+from test_sandbox import person, programs  # noqa: F401
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="container images run only on Linux")
 

@@ -9,7 +9,7 @@ import images
 import services
 from machines import program
 from support import by_name, need, uv
-from test_isolation import person, programs  # noqa: F401
+from test_sandbox import person, programs  # noqa: F401
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(1800)]
 

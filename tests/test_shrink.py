@@ -46,7 +46,7 @@ def test_a_pattern_replays_before_and_after_and_as_a_script(box, start_kernel, n
     kernel = start_kernel(newest_python)
     for cell in ["noise = 1", *PATTERNS[name]]:
         kernel.run(cell)
-    assert "reproduced in a new process" in kernel.run("%reprobox -o bug.tgz").text
+    assert "reproduced in a new process and an empty folder" in kernel.run("%reprobox -o bug.tgz").text
     assert box.run_export(sys.executable) == "AssertionError"
     result = shrink(box, "--here", "--python", newest_python)
     assert result["complete"]

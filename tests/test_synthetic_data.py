@@ -49,7 +49,7 @@ def has_no_private_data(box):
 @pytest.mark.parametrize("notebook", NOTEBOOKS)
 def test_a_notebook_fails_the_same_way_without_its_data_files(box, data, python, kernel, notebook):
     shown = report(kernel, notebook, ["-o", "bug.tgz"])
-    assert "reproduced in a new process" in shown.text, shown.text + shown.stderr
+    assert "reproduced in a new process and an empty folder" in shown.text, shown.text + shown.stderr
     shutil.rmtree(data)
     assert has_no_private_data(box)
     result = box.replay_here(python=python)
@@ -179,7 +179,7 @@ def test_the_check_names_the_one_input_whose_values_matter(box, data):
     assert "needs the real values of code.txt" in card
     assert "ask the reporter to capture again with --include code.txt" in box.replay_here("inconclusive")["hints"]
     command = re.search(r"if you can share that data, run\s+reprobox (.*)", card)[1]
-    assert "reproduced in a new process" in box.run(*command.split()).stdout
+    assert "reproduced in a new process and an empty folder" in box.run(*command.split()).stdout
 
 
 def test_synthetic_data_that_fails_for_another_reason_is_different(box):
@@ -210,7 +210,7 @@ def test_keep_adds_the_real_value_to_the_bundle(box, kernel, server, make, file)
     ):
         kernel.run(cell)
     assert re.search(r"run\s+%reprobox --output bug.tgz --keep v", kernel.run("%reprobox -o bug.tgz").text)
-    assert "reproduced in a new process" in kernel.run("%reprobox --output bug.tgz --keep v").text
+    assert "reproduced in a new process and an empty folder" in kernel.run("%reprobox --output bug.tgz --keep v").text
     assert [each["path"] for each in box.inspect()["files"] if each["kind"] == "data"] == [f"reprobox-kept/{file}"]
     assert "stand_ins" not in box.replay_here()
     assert "--keep get: no top-level statement" in kernel.run("%reprobox --keep get").stderr

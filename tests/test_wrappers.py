@@ -91,7 +91,7 @@ def test_pytest_in_a_subfolder_of_its_configuration_file(box, jinja_project):
     env = {name: value for name, value in {**os.environ, **box.env}.items() if not name.startswith("PYTEST_")}
     command = [jinja_project, "-m", "pytest", "--reprobox", "test_sums.py"]
     done = subprocess.run(command, cwd=box.folder / "tests", env=env, capture_output=True, text=True, check=False)
-    assert "reproduced in a new process" in done.stdout
+    assert "reproduced in a new process and an empty folder" in done.stdout
 
 
 def test_a_test_that_does_not_run_is_inconclusive(box, index, environment, tmp_path):
