@@ -47,7 +47,7 @@ def test_the_card_downloads_the_right_bundle_and_does_not_embed_it_in_the_notebo
 def test_invalid_flags_are_rejected_before_the_cell_runs(box, lab):
     box.write("data.csv", "a,b\n")
     lab.open("a.ipynb")
-    assert "not defined: -bogus" in lab.run(LOAD, "%%reprobox --bogus\nran = 1")
+    assert "unknown flag --bogus" in lab.run(LOAD, "%%reprobox --bogus\nran = 1")
     assert "%%reprobox [flags]" in lab.run("%%reprobox --help\nran = 1")
     assert "NameError" in lab.run("ran")
     assert "--include data.csv" in lab.run("%reprobox data.csv")

@@ -25,7 +25,7 @@ def save(box, name, *sources):
 
 def test_flags_are_checked_before_the_cell_runs(box, kernel):
     box.write("data.csv", "a,b\n")
-    for flags, message in [("--bogus", "not defined: -bogus"), ("-o data.csv", "not a bundle"), ("'", "No closing")]:
+    for flags, message in [("--bogus", "unknown flag --bogus"), ("-o data.csv", "not a bundle"), ("'", "No closing")]:
         assert message in kernel.run(f"%%reprobox {flags}\nran = 1 / 0").stderr
     for cell in ("%%reprobox --help\nran = 1", "%reprobox --help"):
         shown = kernel.run(cell).stdout
