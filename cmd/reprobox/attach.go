@@ -100,7 +100,7 @@ func (s streams) confirm(planned schemas.Post) error {
 	case strings.EqualFold(answer, "y") || strings.EqualFold(answer, "yes"):
 		return nil
 	case s.cell != nil:
-		fmt.Fprintln(s.out, "Nothing was posted.\n"+hint.Prefix+"pass --yes to post without asking")
+		fmt.Fprintln(s.out, hint.Join("Nothing was posted.", "pass --yes to post without asking"))
 		return exitNo
 	case !asked:
 		return hint.Add(errors.New("nothing was posted, because there is no terminal to ask for confirmation"), "pass --yes to post without asking")

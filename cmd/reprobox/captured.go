@@ -45,7 +45,7 @@ func (s streams) showCard(page report.Page, captured *schemas.Captured) error {
 	page.Next = append(report.Offers(captured, typedPath(captured.Path), isLast), page.Next...)
 	err := s.cell.card(page, report.NewDownload(captured, kernel.Link(captured.Path)))
 	if kernel.Dead != "" && isLast && captured.Symptom == nil && kernel.Newest() == kernel.Journal {
-		s.say("bundled the latest failure, not the earlier kernel crash\n" + hint.Prefix + "to bundle the crash, run %reprobox --last")
+		s.say(hint.Join("bundled the latest failure, not the earlier kernel crash", "to bundle the crash, run %reprobox --last"))
 	}
 	return err
 }

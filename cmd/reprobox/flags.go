@@ -125,9 +125,10 @@ func typedFlags(c *cli.Context, except ...string) (args []string) {
 // followUp returns another command on the same bundle, with the flags that say where and how its code runs.
 func followUp(c *cli.Context, command string) string {
 	var others []string
+	shared := &cli.Command{Flags: runFlags()}
 	for _, flag := range c.Command.Flags {
 		name := flag.Names()[0]
-		if name != "on" && name != "pick" && flagNamed(&cli.Command{Flags: runFlags()}, name) == nil {
+		if name != "on" && name != "pick" && flagNamed(shared, name) == nil {
 			others = append(others, name)
 		}
 	}

@@ -24,16 +24,16 @@ func Explain(format string, args ...any) *Explanation {
 }
 
 // ExplainError separates an error's cause from the advice that hint.Add has attached.
-func ExplainError(err error) *Explanation {
-	reason, hints := hint.Split(err.Error())
+func ExplainError(err error) *Explanation { return ExplainText(err.Error()) }
+
+// ExplainText is ExplainError for an error that was stored as text.
+func ExplainText(text string) *Explanation {
+	reason, hints := hint.Split(text)
 	if len(hints) == 0 {
 		hints = nil
 	}
 	return &Explanation{Reason: reason, Hints: hints}
 }
-
-// ExplainText is ExplainError for an error that was stored as text.
-func ExplainText(text string) *Explanation { return ExplainError(errors.New(text)) }
 
 // WithHint returns a copy with one more hint.
 func (e *Explanation) WithHint(format string, args ...any) *Explanation {
@@ -41,13 +41,7 @@ func (e *Explanation) WithHint(format string, args ...any) *Explanation {
 }
 
 // Err returns an error from which ExplainError recovers the explanation.
-func (e *Explanation) Err() error {
-	err := errors.New(e.Reason)
-	for _, each := range e.Hints {
-		err = hint.Add(err, "%s", each)
-	}
-	return err
-}
+func (e *Explanation) Err() error { return hint.AddAll(errors.New(e.Reason), e.Hints) }
 
 // Sentences returns the reason followed by each hint as a sentence, for a result that has no field for hints. It returns "" for nil.
 func (e *Explanation) Sentences() string {

@@ -15,6 +15,14 @@ func Add(err error, format string, args ...any) error {
 	return fmt.Errorf("%w\n%s%s", err, Prefix, fmt.Sprintf(format, args...))
 }
 
+// AddAll is Add for a list of hints.
+func AddAll(err error, hints []string) error {
+	for _, each := range hints {
+		err = Add(err, "%s", each)
+	}
+	return err
+}
+
 // Join returns a message with a line for each hint, for a result that has no field for hints.
 func Join(message string, hints ...string) string {
 	return strings.Join(append([]string{message}, hints...), "\n"+Prefix)

@@ -182,7 +182,7 @@ func unrecorded(d schemas.Description) string {
 	if len(d.UnrecordedVariables) == 0 {
 		return ""
 	}
-	return "the values of these environment variables: " + strings.Join(first(d.UnrecordedVariables, 10), ", ") + "\n" + hint.Prefix + "set them for a replay with --env"
+	return hint.Join("the values of these environment variables: "+strings.Join(first(d.UnrecordedVariables, 10), ", "), "set them for a replay with --env")
 }
 
 func code(cells []schemas.Cell) (lines []string) {

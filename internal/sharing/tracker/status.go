@@ -28,7 +28,7 @@ func (e *statusError) Error() string {
 		text += ": " + e.text
 	}
 	for _, advice := range e.hints {
-		text += "\n" + hint.Prefix + advice
+		text = hint.Join(text, advice)
 	}
 	return text
 }

@@ -77,13 +77,6 @@ func (s *shrinker) runBaseline(ctx context.Context, options Options, mayDelete b
 
 var errNotGood = errors.New("the bundle does not pass")
 
-func addHints(err error, hints []string) error {
-	for _, each := range hints {
-		err = hint.Add(err, "%s", each)
-	}
-	return err
-}
-
 // runPassingBaseline runs the code in the passing environment, if one is known, and sets s.passing if it passes there.
 func (s *shrinker) runPassingBaseline(ctx context.Context, passing trial.Spec, options Options) error {
 	switch {
@@ -109,7 +102,7 @@ func (s *shrinker) runPassingBaseline(ctx context.Context, passing trial.Spec, o
 		return err
 	case !good.IsGood():
 		err := fmt.Errorf("%w with --good %s (%s). %s", errNotGood, strings.Join(trial.Texts(options.Good), " "), good.Verdict, good.Reason)
-		return addHints(err, good.Hints)
+		return hint.AddAll(err, good.Hints)
 	}
 	s.passing, s.mustFinish = &passing, good.Verdict == schemas.Passed
 	if good.Measure != nil {
