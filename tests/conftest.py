@@ -158,6 +158,8 @@ def box(tmp_path, cache):
         "REPROBOX_HOME": str(tmp_path / "state"),
         "REPROBOX_CACHE": str(cache),
         "IPYTHONDIR": str(tmp_path / "ipython"),
+        # A pytest under test would otherwise delete the folders of earlier test runs, which can take minutes.
+        "PYTEST_DEBUG_TEMPROOT": str(tmp_path),
     }
     return Reprobox(folder, env)
 
