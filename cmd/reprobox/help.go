@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 
@@ -46,7 +47,13 @@ USAGE:
 
 DESCRIPTION:
    {{wrap .Description 3}}
-`
+{{flagHelp .}}`
+
+func init() {
+	cli.HelpPrinter = func(out io.Writer, template string, data any) {
+		cli.HelpPrinterCustom(out, template, data, map[string]any{"flagHelp": flagHelp})
+	}
+}
 
 // flagHelp lists a command's visible flags in groups, the common ones first.
 func flagHelp(command *cli.Command) string {
@@ -54,7 +61,7 @@ func flagHelp(command *cli.Command) string {
 	if common := commonFlags[command.Name]; common != nil {
 		groups = slices.Concat([]flagGroup{{"COMMON OPTIONS", common}}, flagGroups, []flagGroup{{heading: "OTHER OPTIONS"}})
 	}
-	left := command.VisibleFlags()
+	left := slices.DeleteFunc(command.VisibleFlags(), func(flag cli.Flag) bool { return flag == cli.HelpFlag })
 	for _, flag := range left { // the last group takes what no other has listed
 		groups[len(groups)-1].names = append(groups[len(groups)-1].names, flag.Names()[0])
 	}

@@ -142,7 +142,7 @@ func plainMagic(app *cli.App) *cli.Command {
 			each.Hidden = true
 		}
 	}
-	command.HelpName, command.CustomHelpTemplate = app.HelpName, magicHelp+commands.String()+flagHelp(command)
+	command.HelpName, command.CustomHelpTemplate = app.HelpName, magicHelp+commands.String()+"{{flagHelp .}}"
 	return command
 }
 

@@ -113,7 +113,7 @@ func newApp(s streams) *cli.App {
 		}
 		command.UsageText = strings.TrimSpace("reprobox " + command.Name + " [flags] " + command.ArgsUsage)
 		command.OnUsageError, command.HideHelpCommand = usageError, true
-		command.CustomHelpTemplate = commandHelp + flagHelp(command)
+		command.CustomHelpTemplate = commandHelp
 	}
 	return app
 }
