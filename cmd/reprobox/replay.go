@@ -16,6 +16,7 @@ import (
 	"github.com/reprobox/reprobox/bisect"
 	"github.com/reprobox/reprobox/bundle"
 	"github.com/reprobox/reprobox/internal/base/hint"
+	"github.com/reprobox/reprobox/internal/machine/git"
 	"github.com/reprobox/reprobox/internal/machine/sandbox"
 	"github.com/reprobox/reprobox/internal/present/report"
 	"github.com/reprobox/reprobox/internal/strategy/matrix"
@@ -175,7 +176,7 @@ func runOptions(c *cli.Context) (replay.Options, error) {
 func checkProjectNames(with []string) error {
 	for _, name := range with {
 		isBareName := name == filepath.Base(name) && !strings.HasPrefix(name, ".")
-		if isBareName && (exists(filepath.Join(name, "pyproject.toml")) || exists(filepath.Join(name, "setup.py"))) {
+		if isBareName && slices.ContainsFunc(git.ProjectFiles, func(file string) bool { return exists(filepath.Join(name, file)) }) {
 			return hint.Add(fmt.Errorf("--with %s could mean the folder or a package of that name", name),
 				"pass ./%s for the folder, or %[1]s==VERSION for the package", name)
 		}

@@ -13,8 +13,10 @@ import (
 
 // This file finds a Python package, and its releases, in a repository.
 
+// ProjectFiles are the files that make a folder a Python project.
+var ProjectFiles = []string{"pyproject.toml", "setup.cfg", "setup.py"}
+
 var (
-	projectFiles = []string{"pyproject.toml", "setup.cfg", "setup.py"}
 	declaredName = regexp.MustCompile(`(?im)(?:^|[\s(,])(?:\w*_|dist)?name\s*=\s*["']?([\w.-]+)`)
 	compiledFile = regexp.MustCompile(`\.(c|cc|cpp|cxx|cu|pyx|f|f90|rs)$`)
 )
@@ -38,7 +40,7 @@ func (r *Repo) Projects(ctx context.Context, commit string, names ...string) ([]
 	for _, file := range files {
 		folder, base := path.Split(file)
 		isListed := slices.ContainsFunc(projects, func(p Project) bool { return path.Join(p.Folder, base) == file })
-		if isListed || !slices.Contains(projectFiles, base) {
+		if isListed || !slices.Contains(ProjectFiles, base) {
 			continue
 		}
 		p := Project{Folder: strings.TrimSuffix(folder, "/"), MatchScore: r.matchScore(ctx, commit, files, folder, names)}
@@ -64,7 +66,7 @@ func (r *Repo) matchScore(ctx context.Context, commit string, files []string, fo
 			}
 		}
 	}
-	for _, base := range projectFiles {
+	for _, base := range ProjectFiles {
 		if !slices.Contains(files, folder+base) {
 			continue
 		}
