@@ -1,4 +1,5 @@
 import collections
+import functools
 import json
 import os
 import re
@@ -67,8 +68,16 @@ def pytest_terminal_summary(terminalreporter):
     terminalreporter.write_line("`make test-all` runs more variants, and `make test-slow` tests real frameworks.")
 
 
+@functools.cache
+def validator(name):
+    """Checking a schema takes far longer than checking a document, so it is done once."""
+    schema = json.loads((ROOT / "schemas" / f"{name}.schema.json").read_text())
+    jsonschema.Draft202012Validator.check_schema(schema)
+    return jsonschema.Draft202012Validator(schema)
+
+
 def validate(name, document):
-    jsonschema.validate(document, json.loads((ROOT / "schemas" / f"{name}.schema.json").read_text()))
+    validator(name).validate(document)
 
 
 class Reprobox:
