@@ -13,6 +13,7 @@ def test_the_report_fits_a_phone_screen(box, browser, environment):
     box.capture(*cells, python=environment("numpy==2.2.6", versions=["3.10"]))
     box.run("bisect", "bug.tgz", "--package", "numpy", "--good", "1.22", "--confirm", "1", "--record")
     box.run("export", "bug.tgz", "--format", "html", "-o", "report.html")
+    script = box.run("export", "bug.tgz", "--format", "script").stdout
     page = browser.new_page(viewport={"width": 390, "height": 800})
     page.goto((box.folder / "report.html").as_uri())
     page.screenshot(path=ROOT / "build" / "report-390.png", full_page=True)
@@ -21,10 +22,8 @@ def test_the_report_fits_a_phone_screen(box, browser, environment):
     assert first_bad["x"] + first_bad["width"] <= 390
     code = page.locator("pre.copy").first
     code.click()
-    assert page.evaluate("getSelection().toString()").strip() == "\n\n".join(cells)
+    assert page.evaluate("getSelection().toString()").strip() == script.strip()
     assert page.locator("a[href^='https://']").count() > 0
-    page.set_viewport_size({"width": 1000, "height": 800})
-    page.screenshot(path=ROOT / "build" / "report.png")
 
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])
