@@ -213,6 +213,8 @@ type (
 	NoImagePasses struct{ First *ledger.Result }
 	// NoClearStep means that the measurements on the two sides of a boundary do not clearly differ from each other.
 	NoClearStep struct{ Step }
+	// PythonBuilds means that the code is faster on another Python, but by so little that the way each was compiled may be the cause.
+	PythonBuilds struct{ Step }
 	// MissingInput means that a trial failed because an input file is missing.
 	MissingInput struct{ Trial *ledger.Result }
 	// Unknown means that the trials so far show nothing.
@@ -235,6 +237,7 @@ func (OnlySyntheticData) isOutcome() {}
 func (NoFix) isOutcome()             {}
 func (NoImagePasses) isOutcome()     {}
 func (NoClearStep) isOutcome()       {}
+func (PythonBuilds) isOutcome()      {}
 func (MissingInput) isOutcome()      {}
 func (Unknown) isOutcome()           {}
 

@@ -6,12 +6,22 @@ import (
 	"github.com/reprobox/reprobox/internal/bisection/ledger"
 	"github.com/reprobox/reprobox/internal/trial/axis"
 	"github.com/reprobox/reprobox/internal/trial/measure"
+	"github.com/reprobox/reprobox/schemas"
 )
 
 // This file handles bugs in a value, time or memory. Each trial is a comparison with the bad end, so the usual search finds the change
 // nearest to the bad end. The passing side then becomes the bad end of the search for the next change.
 
 const maxSteps = 4
+
+// pythonBuildsRatio is how much faster one build of a Python version can be than another, because of its compiler options.
+const pythonBuildsRatio = 2
+
+// mayBePythonBuilds reports whether two results ran on different Pythons, and the passing one is no faster than a better build can be.
+func mayBePythonBuilds(passing, failing *ledger.Result) bool {
+	m := passing.Run.Measure
+	return m != nil && m.Kind == schemas.Time && passing.RanOn() != failing.RanOn() && m.Low < pythonBuildsRatio
+}
 
 // compare requests new runs that compare a boundary's sides directly. Both may lie near the tolerance, with no real step between them.
 func (j *judge) compare(passing, failing *ledger.Result) *ledger.Result {
@@ -38,6 +48,11 @@ func (j *judge) differ(at *Boundary, passing, failing *ledger.Result) bool {
 	step := Step{At: at, Direct: j.compare(passing, failing), Failing: failing}
 	if !step.Direct.Passes() {
 		j.Outcome = NoClearStep{step}
+		return false
+	}
+	// An image's Python is part of the image, so its build is a valid reason to blame the image.
+	if passing.Name != axis.Image && mayBePythonBuilds(step.Direct, failing) {
+		j.Outcome = PythonBuilds{step}
 		return false
 	}
 	j.Steps = []Step{step}
@@ -120,6 +135,9 @@ func (j *judge) nextStep(last *Boundary) *Boundary {
 	direct := j.compare(found.Passing, found.Failing)
 	if !direct.Passes() {
 		j.MoreSteps = true
+		return nil
+	}
+	if mayBePythonBuilds(direct, found.Failing) {
 		return nil
 	}
 	found.Proven, j.Steps = true, append(j.Steps, Step{At: found, Direct: direct, Failing: found.Failing})

@@ -70,6 +70,9 @@ func (j *judge) explainPass(releases *axis.Releases) *Boundary {
 	if b == nil || !b.Narrowed {
 		return b
 	}
+	if mayBePythonBuilds(b.Passing, b.Failing) {
+		return nil
+	}
 	// Set iteration order differs between Pythons, even with the same hash seed.
 	if releases.Name == frameworks.Python && !guess.IsMissingName(&j.q.Code.Failure) && j.needed(j.q.WithOtherSeeds(j.e, j.e.BadEnd)) != nil {
 		return nil

@@ -12,6 +12,7 @@ import (
 	"github.com/reprobox/reprobox/internal/ecosystem/frameworks"
 	"github.com/reprobox/reprobox/internal/ecosystem/pep508"
 	"github.com/reprobox/reprobox/internal/trial"
+	"github.com/reprobox/reprobox/internal/trial/measure"
 	"github.com/reprobox/reprobox/internal/trial/oracle"
 	"github.com/reprobox/reprobox/schemas"
 )
@@ -205,6 +206,11 @@ func (w *writer) explainOpenOutcome() {
 		w.explain("Could not tell where the change is: it is gradual, or was measurement noise.",
 			fmt.Sprintf("%s passed and %s failed, but the two do not clearly differ from each other.", title(c.Direct.Trial), title(c.Failing.Trial)),
 			"Compared directly: "+c.Direct.Run.Reason)
+	case conclude.PythonBuilds:
+		w.explain("Could not tell whether a release is to blame.",
+			fmt.Sprintf("A run on this machine's Python %s was faster than one on its Python %s, by %s.", c.Direct.RanOn(), c.Failing.RanOn(), measure.Ratio(*c.Direct.Run.Measure)),
+			"Two builds of the same Python version can differ by as much.")
+		w.hint("time the code on two Pythons that were built the same way, such as two from `uv python install`")
 	case conclude.MissingInput:
 		w.Needs = c.Trial.Run.Needs
 		w.explain("The search stopped, since a file that the code reads is missing from the bundle.",
