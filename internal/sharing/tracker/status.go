@@ -27,10 +27,7 @@ func (e *statusError) Error() string {
 	if e.text != "" {
 		text += ": " + e.text
 	}
-	for _, advice := range e.hints {
-		text = hint.Join(text, advice)
-	}
-	return text
+	return hint.Join(text, e.hints...)
 }
 
 // Refused reports whether the tracker rejected a request permanently: it is not allowed, too large or of the wrong kind.
