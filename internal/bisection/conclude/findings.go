@@ -152,6 +152,10 @@ type Doubt struct {
 	Oldest, Goal string
 	// Obstacle is the nearest older release that was tried, or nil.
 	Obstacle *ledger.Result
+	// Python is set if Oldest was timed on this other Python, whose build may hide that the release is faster.
+	// Faster is then the comparison there that shows it to be faster, or nil.
+	Python string
+	Faster *Step
 }
 
 // The outcomes that identify or narrow down the cause.

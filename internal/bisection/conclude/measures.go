@@ -6,22 +6,12 @@ import (
 	"github.com/reprobox/reprobox/internal/bisection/ledger"
 	"github.com/reprobox/reprobox/internal/trial/axis"
 	"github.com/reprobox/reprobox/internal/trial/measure"
-	"github.com/reprobox/reprobox/schemas"
 )
 
 // This file handles bugs in a value, time or memory. Each trial is a comparison with the bad end, so the usual search finds the change
 // nearest to the bad end. The passing side then becomes the bad end of the search for the next change.
 
 const maxSteps = 4
-
-// pythonBuildsRatio is how much faster one build of a Python version can be than another, because of its compiler options.
-const pythonBuildsRatio = 2
-
-// mayBePythonBuilds reports whether two results ran on different Pythons, and the passing one is no faster than a better build can be.
-func mayBePythonBuilds(passing, failing *ledger.Result) bool {
-	m := passing.Run.Measure
-	return m != nil && m.Kind == schemas.Time && passing.RanOn() != failing.RanOn() && m.Low < pythonBuildsRatio
-}
 
 // compare requests new runs that compare a boundary's sides directly. Both may lie near the tolerance, with no real step between them.
 func (j *judge) compare(passing, failing *ledger.Result) *ledger.Result {

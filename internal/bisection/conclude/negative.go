@@ -141,6 +141,10 @@ func (j *judge) clearVersions() {
 			doubts = append(doubts, Doubt{Name: name, Why: NotListed})
 		case !j.isCleared(older):
 			doubts = append(doubts, j.doubtAbout(older))
+		case name != frameworks.Python:
+			if doubt := j.doubtAboutPythons(older); doubt != nil {
+				doubts = append(doubts, *doubt)
+			}
 		}
 	}
 	doubts = append(doubts, slices.DeleteFunc(j.leftOutByFlags(), func(d Doubt) bool { return slices.Contains(pointed, d.Name) })...)

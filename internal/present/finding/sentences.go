@@ -249,6 +249,12 @@ func (w *writer) explainDoubts(doubts []conclude.Doubt) {
 			unasked = append(unasked, d.Name)
 		case d.Why != conclude.NoOmission:
 			w.explain(fmt.Sprintf("%s was not fully searched: %s.", d.Name, omissions[d.Why]))
+		case d.Faster != nil:
+			w.explain(fmt.Sprintf("On Python %s, %s %s is faster than %s, by %s.", d.Python, d.Name, d.Oldest, d.Faster.Failing.Label, measure.Ratio(*d.Faster.Direct.Run.Measure)),
+				"It is no faster than the reporter's release on the reporter's Python, perhaps because builds of Python differ in speed.")
+			w.hint(fmt.Sprintf("capture the code on Python %s with %s %s, and bisect that bundle", d.Python, d.Name, d.Faster.Failing.Label))
+		case d.Python != "":
+			w.explain(fmt.Sprintf("%s %s was timed on Python %s, where it could not be compared with the newer releases. A slower build of Python can hide a faster release.", d.Name, d.Oldest, d.Python))
 		case d.Obstacle == nil:
 			w.explain(fmt.Sprintf("The releases of %s from %s up to, but not including, %s were not tried.", d.Name, d.Goal, d.Oldest))
 		case d.Obstacle.Run.Verdict == schemas.Different:

@@ -46,12 +46,16 @@ func (w *World) Machine(context.Context, trial.Spec) (trial.Machine, error) {
 
 func (w *World) hardware() schemas.Fingerprint { return schemas.Fingerprint{Devices: w.cards} }
 
-// builder treats the packages of the spec's image as the reporter's, as the real builder does.
+// builder treats the Python and the packages of the spec's image as the reporter's, as the real builder does.
 func (w *World) builder(code *trial.Code, spec trial.Spec) builder.Builder {
 	code = new(*code)
 	code.Packages = slices.Clone(code.Packages)
 	for _, pin := range w.images[spec.Environment.Image] {
-		code.Package(pin.Name).Version = strings.TrimPrefix(pin.Specifier, "==")
+		if version := strings.TrimPrefix(pin.Specifier, "=="); pin.Name == "python" {
+			code.Fingerprint.Python.Version = version
+		} else {
+			code.Package(pin.Name).Version = version
+		}
 	}
 	return builder.Wheels{Code: code, Installer: installer{w}, Platform: w.platform, Hardware: w.hardware}
 }

@@ -22,7 +22,7 @@
 //	RELEASES says TEXT        the body of their commit's message
 //	RELEASES no-tag           the repository has no tag for them
 //
-//	image NAME PIN...         a container image, and the packages in which it differs from the reporter's
+//	image NAME PIN...         a container image, and the packages or python in which it differs from the reporter's
 //
 //	imports PIN...            the reporter's packages that the code imports
 //	loads PIN...              the packages that were only loaded
