@@ -13,11 +13,17 @@ import (
 
 const maxSteps = 4
 
+// comparedWith returns a result's trial, with another result's environment as its reference.
+func comparedWith(r, reference *ledger.Result) ledger.Trial {
+	t, against := r.Trial, reference.Spec
+	against.Against = nil
+	t.Spec.Against = &against
+	return t
+}
+
 // compare requests new runs that compare a boundary's sides directly. Both may lie near the tolerance, with no real step between them.
 func (j *judge) compare(passing, failing *ledger.Result) *ledger.Result {
-	t, reference := passing.Trial, failing.Spec
-	reference.Against = nil
-	t.Spec.Against = &reference
+	t := comparedWith(passing, failing)
 	wanted := 1
 	if t.Spec.Key() == passing.Spec.Key() {
 		wanted++

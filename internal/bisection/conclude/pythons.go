@@ -22,18 +22,17 @@ func mayBePythonBuilds(passing, failing *ledger.Result) bool {
 // doubtAboutPythons returns nil if a package's oldest failing release is shown to be no faster than the reporter's, whatever the builds of Python.
 // On each older Python it compares the oldest release with the newest that runs there. That release is then the oldest for the next Python.
 func (j *judge) doubtAboutPythons(releases *axis.Releases) *Doubt {
-	name, own := releases.Name, j.e.BadEnd.RanOn()
-	older := j.oldestFailureOf(name)
-	if older == nil || j.q.Code.Symptom == nil || j.q.Code.Symptom.Kind != schemas.Time {
+	if symptom := j.q.Code.Symptom; symptom == nil || symptom.Kind != schemas.Time {
 		return nil
 	}
-	for older.RanOn() != own {
+	name, own := releases.Name, j.e.BadEnd.RanOn()
+	older := j.oldestFailureOf(name)
+	for older != nil && older.RanOn() != own {
 		doubt := &Doubt{Name: name, Oldest: older.Version(name), Python: older.RanOn()}
 		there := j.q.Catalog.AllOn(releases, doubt.Python)
-		usual := there.Usual(axis.None, there.End())
-		at := usual[len(usual)-1]
-		if !there.List[at].Supports(doubt.Python) && len(usual) > 1 {
-			at = usual[len(usual)-2]
+		at := there.End()
+		if !there.List[at].Supports(doubt.Python) && there.Before() != axis.None {
+			at = there.Before()
 		}
 		newer := j.askAt(there.Axis, at)
 		if !newer.Reproduces() {
@@ -58,10 +57,7 @@ func (j *judge) doubtAboutPythons(releases *axis.Releases) *Doubt {
 
 // compareOnce measures one result's environment with another's as its reference.
 func (j *judge) compareOnce(r, reference *ledger.Result) *ledger.Result {
-	t, against := r.Trial, reference.Spec
-	against.Against = nil
-	t.Spec.Against = &against
-	direct, step := j.e.Ask(t)
+	direct, step := j.e.Ask(comparedWith(r, reference))
 	if step != nil {
 		step.Against = &reference.Trial
 	}
